@@ -1,0 +1,1 @@
+"""The neural networks: arrays in, arrays out. Internal to Skyloupe."""

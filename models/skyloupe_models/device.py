@@ -1,0 +1,23 @@
+"""Where a network runs."""
+
+import torch
+
+from skyloupe_models.errors import ModelError
+
+
+def choose_device(requested: str | None = None) -> torch.device:
+    """The requested device, or else CUDA, Apple's MPS or the CPU, whichever is present first."""
+    if requested is None:
+        if torch.cuda.is_available():
+            return torch.device("cuda")
+        return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+    try:
+        device = torch.device(requested.lower())
+        torch.zeros(1, device=device).cpu()
+    # torch reports a missing backend in several ways, depending on how it was built.
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0]
+        raise ModelError(
+            f"The device {requested!r} cannot be used ({cause}). Choose cpu, cuda or mps."
+        ) from error
+    return device
