@@ -1,0 +1,1 @@
+"""Values and edits. Nothing here knows of files' formats, models or widgets."""

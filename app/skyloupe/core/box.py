@@ -1,0 +1,68 @@
+from dataclasses import dataclass
+from typing import Self
+
+
+@dataclass(frozen=True, slots=True)
+class Box:
+    """Half-open pixel bounds in the full-resolution image, with the origin at the top left."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.left < self.right and 0 <= self.top < self.bottom):
+            raise ValueError(f"{self} is empty or starts outside the image")
+
+    @classmethod
+    def of_size(cls, width: int, height: int) -> Self:
+        return cls(0, 0, width, height)
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def longer_side(self) -> int:
+        return max(self.width, self.height)
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def slices_in(self, outer: "Box") -> tuple[slice, slice]:
+        """Where this box lies in an array that covers `outer`."""
+        rows = slice(self.top - outer.top, self.bottom - outer.top)
+        return rows, slice(self.left - outer.left, self.right - outer.left)
+
+    def contains(self, x: float, y: float) -> bool:
+        return self.left <= x < self.right and self.top <= y < self.bottom
+
+    def covers(self, other: "Box") -> bool:
+        return self.hull(other) == self
+
+    def hull(self, other: "Box") -> "Box":
+        return Box(
+            min(self.left, other.left),
+            min(self.top, other.top),
+            max(self.right, other.right),
+            max(self.bottom, other.bottom),
+        )
+
+    def overlap(self, other: "Box") -> "Box | None":
+        return self.clip(other.left, other.top, other.right, other.bottom)
+
+    def clip(self, left: int, top: int, right: int, bottom: int) -> "Box | None":
+        """The part of any bounds, negative ones too, that lies in this box."""
+        left, top = max(left, self.left), max(top, self.top)
+        right, bottom = min(right, self.right), min(bottom, self.bottom)
+        return Box(left, top, right, bottom) if left < right and top < bottom else None

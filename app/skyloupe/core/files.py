@@ -1,0 +1,33 @@
+"""Reading with a size limit, and writing that a crash cannot leave half done."""
+
+import os
+import secrets
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+
+
+def read_limited(path: Path, max_bytes: int) -> bytes:
+    if path.stat().st_size > max_bytes:
+        raise SkyloupeError(f"{path}: larger than the limit of {max_bytes // 10**6} MB")
+    return path.read_bytes()
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a kill or a power cut, `path` holds either its old bytes or all of the new ones."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+    if os.name == "posix":  # the rename itself lives in the folder; Windows cannot open one
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

@@ -1,0 +1,1 @@
+"""Finding, reading and displaying images."""

@@ -1,0 +1,42 @@
+"""Opening an image file with Pillow, with our limit and our errors."""
+
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from PIL import Image, UnidentifiedImageError
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+
+MAX_PIXELS = 250_000_000
+SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
+
+# Pillow warns from 89 MP, which cameras now exceed. Its refusal comes at twice this figure.
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
+
+
+class ImageError(SkyloupeError):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(f"{path}: {cause}")
+        self.cause = cause
+
+
+@contextmanager
+def open_image(path: Path) -> Iterator[Image.Image]:
+    """Reads the header only. Failures while decoding in the block become `ImageError`, too."""
+    limit = f"the limit of {MAX_PIXELS // 10**6} megapixels. Cut it into tiles first"
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise ImageError(path, f"{image.width} × {image.height} is above {limit}")
+            yield image
+    except Image.DecompressionBombError as error:
+        raise ImageError(path, f"far above {limit}") from error
+    except UnidentifiedImageError as error:
+        empty = path.stat().st_size == 0
+        cause = "the file is empty" if empty else "not a JPEG, PNG, TIFF, WebP or BMP image"
+        raise ImageError(path, cause) from error
+    except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
+        raise ImageError(path, f"cannot be read ({cause_of(error)})") from error

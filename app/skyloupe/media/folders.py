@@ -1,0 +1,91 @@
+"""Finding the images in a folder, and naming what is made from them."""
+
+import os
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePath, PurePosixPath
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.media.decoding import SUFFIXES
+
+STORE_FOLDER = "skyloupe"
+PICTURE_FOLDERS = frozenset({"imgs", "image", "images"})
+MASK_FOLDERS = frozenset({"gt", "gt_object", "masks"})
+_DERIVED_FOLDERS = frozenset({"edge", "gt_edge", "gt_instance"})
+
+
+@dataclass(frozen=True, slots=True)
+class Scan:
+    """Paths are relative to the scanned folder, with forward slashes, in natural order."""
+
+    images: list[str] = field(default_factory=list)
+    masks: list[str] = field(default_factory=list)  # in a `GT` folder beside an `Imgs` folder
+    inner_projects: list[str] = field(default_factory=list)
+    unreadable_folders: list[str] = field(default_factory=list)
+
+
+def scan_folder(root: Path) -> Scan:
+    """Skips hidden files and folders, and projects' stores."""
+    if not root.is_dir():
+        raise SkyloupeError(f"{root}: there is no such folder")
+    scan = Scan()
+    pending = [(root, "", scan.images, frozenset[Path]())]
+    while pending:
+        folder, prefix, found, parents = pending.pop()
+        real = folder.resolve()
+        if real in parents:  # a link back to a folder above
+            continue
+        try:
+            with os.scandir(folder) as listing:
+                entries = [entry for entry in listing if not entry.name.startswith(".")]
+        except OSError as error:
+            scan.unreadable_folders.append(f"{folder}: {cause_of(error)}")
+            continue
+        subfolders = {entry.name for entry in entries if entry.is_dir()}
+        found += (prefix + e.name for e in entries if e.name not in subfolders and _is_image(e.name))
+        is_dataset = any(name.casefold() in PICTURE_FOLDERS for name in subfolders)
+        for name in subfolders:
+            kind = name.casefold()
+            if kind == STORE_FOLDER:
+                if prefix:
+                    scan.inner_projects.append(prefix.rstrip("/"))
+            elif not (is_dataset and kind in _DERIVED_FOLDERS):
+                into = scan.masks if is_dataset and kind in MASK_FOLDERS else found
+                pending.append((folder / name, f"{prefix}{name}/", into, parents | {real}))
+    for names in (scan.images, scan.masks, scan.inner_projects):
+        names.sort(key=natural_order)
+    return scan
+
+
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """Puts frame 9 before frame 10."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def fold(name: str) -> str:
+    """Equal for two names that Windows or macOS would take for one file."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def output_stems(images: Sequence[PurePath]) -> list[PurePosixPath]:
+    """Each path without its suffix, relative to the folder that they all have in common."""
+    if not images:
+        return []
+    common = os.path.commonpath([image.parent for image in images])
+    stems = [PurePosixPath(*image.relative_to(common).with_suffix("").parts) for image in images]
+    sharing = defaultdict(list)
+    for image, stem in zip(images, stems, strict=True):
+        sharing[fold(str(stem))].append(str(image))
+    if clashes := [" and ".join(names) for names in sharing.values() if len(names) > 1]:
+        raise SkyloupeError(
+            f"{'; '.join(clashes[:5])} would get masks of the same name. Rename one of each."
+        )
+    return stems
+
+
+def _is_image(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in SUFFIXES

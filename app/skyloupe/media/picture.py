@@ -1,0 +1,122 @@
+"""Images, upright and ready to show."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps
+
+from skyloupe.core.box import Box
+from skyloupe.core.errors import cause_of
+from skyloupe.media.decoding import ImageError, open_image
+
+Rgb = NDArray[np.uint8]
+
+_PERCENTILES = (0.1, 99.9)
+_STRIP_ROWS = 256  # converting in strips avoids whole-image copies, of 150 MB each at 48 MP
+
+
+@dataclass(frozen=True, slots=True)
+class Fingerprint:
+    """Tells whether an image is still the one that was annotated."""
+
+    width: int
+    height: int
+    sha256: str
+
+    @property
+    def frame(self) -> Box:
+        return Box.of_size(self.width, self.height)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Picture:
+    """An upright image. `raw` holds the file's own values where they have more than 8 bits."""
+
+    rgb: Rgb
+    fingerprint: Fingerprint
+    raw: NDArray[Any] | None = None
+
+    @property
+    def frame(self) -> Box:
+        return self.fingerprint.frame
+
+    def values_at(self, x: int, y: int) -> list[float]:
+        values = self.rgb if self.raw is None else self.raw
+        return list(np.atleast_1d(values[y, x]).tolist())
+
+
+def read_picture(path: str | Path) -> Picture:
+    """Applies the EXIF rotation, ignores alpha, and windows 16-bit and float values."""
+    path = Path(path)
+    with open_image(path) as image:
+        rgb, raw = _decode(image, path)
+    return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], sha256_of(path)), raw)
+
+
+def read_thumbnail(path: Path, side: int) -> Rgb:
+    with open_image(path) as image:
+        image.draft("RGB", (side, side))  # a JPEG then decodes at an eighth of its size
+        rgb, _ = _decode(image, path)
+    scale = side / max(rgb.shape[:2])
+    size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
+    return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def sha256_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
+
+
+def is_turned(image: Image.Image) -> bool:
+    """Whether a loader that ignores EXIF would see other pixels than we do."""
+    return image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
+
+
+def _decode(image: Image.Image, path: Path) -> tuple[Rgb, NDArray[Any] | None]:
+    if _is_deep_colour(image):  # Pillow would keep only the high byte
+        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+        bgr = cv2.imdecode(np.fromfile(path, np.uint8), flags)
+        if bgr is None:
+            raise ImageError(path, "its 16-bit data is damaged")
+        return _windowed(bgr[..., ::-1]), bgr[..., ::-1]
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        raw = np.asarray(image)
+        return _windowed(raw), raw
+    image.info.pop("transparency", None)
+    rgb = np.empty((image.height, image.width, 3), np.uint8)
+    for top in range(0, image.height, _STRIP_ROWS):
+        bottom = min(top + _STRIP_ROWS, image.height)
+        rgb[top:bottom] = np.asarray(image.crop((0, top, image.width, bottom)).convert("RGB"))
+    return rgb, None
+
+
+def _is_deep_colour(image: Image.Image) -> bool:
+    tiles = getattr(image, "tile", ())
+    return image.mode in ("RGB", "RGBA") and any(
+        depth in str(tile.args) for tile in tiles[:1] for depth in (";16B", ";16L", ";16N")
+    )
+
+
+def _windowed(raw: NDArray[Any]) -> Rgb:
+    """Stretches between two percentiles, so that a hot pixel cannot flatten the rest."""
+    step = max(1, round((raw.size / 1e6) ** 0.5))
+    sample = raw[::step, ::step].astype(np.float32)
+    sample = sample[np.isfinite(sample)]
+    low, high = np.percentile(sample, _PERCENTILES).tolist() if sample.size else (0, 0)
+    if high == low:  # a flat field: whatever differs from it is the target
+        spread = float(np.abs(sample - low).max(initial=0))
+        low, high = low - (spread or 1), high + (spread or 1)
+    rgb = np.empty((*raw.shape[:2], 3), np.uint8)
+    for top in range(0, len(raw), _STRIP_ROWS):
+        strip = (raw[top : top + _STRIP_ROWS].astype(np.float32) - low) * (255 / (high - low))
+        rgb[top : top + _STRIP_ROWS] = np.atleast_3d(np.nan_to_num(strip).clip(0, 255).round())
+    return rgb

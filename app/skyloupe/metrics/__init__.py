@@ -1,0 +1,1 @@
+"""Scores, as plain functions. An undefined score is None, never zero."""

@@ -1,0 +1,28 @@
+"""Annotators' names, and the folder names that stand for them."""
+
+import getpass
+import hashlib
+import re
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.folders import fold
+
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
+
+
+def annotator_id(name: str) -> str:
+    """A folder name that is safe on every system. Letter case and spacing make no difference."""
+    plain = " ".join(fold(name).split())
+    if not plain:
+        raise SkyloupeError("The annotator's name is empty.")
+    slug = re.sub(r"[^a-z0-9]+", "-", plain)[:48].strip("-")
+    if slug == plain and not _RESERVED_ON_WINDOWS.fullmatch(slug):
+        return slug
+    return f"{slug[:32].strip('-') or 'annotator'}-{hashlib.sha256(plain.encode()).hexdigest()[:8]}"
+
+
+def login_name() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):  # a container's user may have no name
+        return "annotator"

@@ -1,0 +1,154 @@
+"""The JSON files of a project. `docs/project-format.md` describes them."""
+
+from dataclasses import astuple
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Self, TypeVar
+
+import msgspec
+import numpy as np
+
+from skyloupe.core.annotation import Annotation, Instance, Origin, Status
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.media.decoding import MAX_PIXELS
+from skyloupe.media.picture import Fingerprint
+
+FORMAT_VERSION = 1
+MAX_MASK_PIXELS = 8 * MAX_PIXELS  # the boxes of one image's masks, together
+
+_Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_PIXELS)]
+_Bounds = tuple[_Count, _Count, _Count, _Count]
+
+
+class Record(msgspec.Struct, kw_only=True):
+    version: int
+
+
+class ProjectRecord(Record, kw_only=True):
+    media: str
+    classes: Annotated[list[str], msgspec.Meta(min_length=1)]
+    attributes: list[str]
+
+
+class ItemRecord(Record, kw_only=True):
+    attributes: dict[str, str]
+
+
+class MaskRecord(msgspec.Struct):
+    box: _Bounds
+    runs: str  # text, so that an indented file does not give each number a line
+
+    @classmethod
+    def of(cls, mask: Mask) -> Self:
+        flat = mask.pixels.ravel()
+        starts = np.flatnonzero(np.diff(flat, prepend=False))
+        runs = np.diff(starts, prepend=0, append=flat.size)
+        return cls(astuple(mask.box), " ".join(map(str, runs.tolist())))
+
+    def __post_init__(self) -> None:
+        box, runs = Box(*self.box), self._lengths()
+        if len(runs) < 2 or min(runs) < 0 or sum(runs) != box.width * box.height:
+            raise ValueError("a mask's runs do not fill its box")
+
+    def _lengths(self) -> list[int]:
+        return [int(run) for run in self.runs.split()]
+
+    def to_mask(self) -> Mask:
+        box, runs = Box(*self.box), self._lengths()
+        flat = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
+        return Mask(flat.reshape(box.height, box.width), box.left, box.top)
+
+
+class InstanceRecord(msgspec.Struct, kw_only=True):
+    id: str
+    class_name: str = msgspec.field(name="class")
+    origin: Origin
+    created: datetime
+    modified: datetime
+    mask: MaskRecord
+
+
+class AnnotationRecord(Record, kw_only=True):
+    annotator: str
+    image: Fingerprint
+    status: Status
+    note: str = ""
+    inspected: list[_Bounds] = msgspec.field(default_factory=list)
+    instances: list[InstanceRecord]
+
+    @classmethod
+    def of(cls, annotation: Annotation, image: Fingerprint, annotator: str) -> Self:
+        instances = [
+            InstanceRecord(
+                id=instance.id,
+                class_name=instance.class_name,
+                origin=instance.origin,
+                created=instance.created,
+                modified=instance.modified,
+                mask=MaskRecord.of(instance.mask),
+            )
+            for instance in annotation.instances
+        ]
+        return cls(
+            version=FORMAT_VERSION,
+            annotator=annotator,
+            image=image,
+            status=annotation.status,
+            note=annotation.note,
+            inspected=sorted(map(astuple, annotation.inspected)),
+            instances=instances,
+        )
+
+    def __post_init__(self) -> None:
+        """Runs on reading and before writing, so nothing is saved that would not open again."""
+        frame = self.image.frame
+        boxes = [Box(*instance.mask.box) for instance in self.instances]
+        if frame.width * frame.height > MAX_PIXELS:
+            raise ValueError(f"the image is above {MAX_PIXELS // 10**6} megapixels")
+        if sum(box.width * box.height for box in boxes) > MAX_MASK_PIXELS:
+            raise ValueError(f"the masks span more than {MAX_MASK_PIXELS // 10**6} megapixels")
+        if not all(map(frame.covers, boxes + [Box(*tile) for tile in self.inspected])):
+            raise ValueError("a mask or tile lies outside the image")
+        if len({instance.id for instance in self.instances}) < len(self.instances):
+            raise ValueError("two instances have one id")
+
+    def to_annotation(self) -> Annotation:
+        instances = (
+            Instance(
+                id=record.id,
+                class_name=record.class_name,
+                origin=record.origin,
+                created=record.created,
+                modified=record.modified,
+                mask=record.mask.to_mask(),
+            )
+            for record in self.instances
+        )
+        return Annotation(
+            status=self.status,
+            instances=tuple(instance for instance in instances if instance.mask),
+            note=self.note,
+            inspected=frozenset(Box(*tile) for tile in self.inspected),
+        )
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+def encode(record: Record) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
+
+
+def decode(data: bytes, kind: type[AnyRecord], path: Path) -> AnyRecord:
+    try:
+        text = data.decode("utf-8-sig")
+        version = msgspec.json.decode(text, type=Record).version
+        if version > FORMAT_VERSION:
+            raise SkyloupeError(
+                f"{path}: written by a newer Skyloupe (format {version}). Update to open it."
+            )
+        return msgspec.json.decode(text, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise SkyloupeError(f"{path}: the file is damaged ({error})") from error

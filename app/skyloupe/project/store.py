@@ -1,0 +1,167 @@
+"""A folder of images, and the `skyloupe/` folder that holds the work done on them."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import write_atomically
+from skyloupe.media.folders import STORE_FOLDER, natural_order
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.record_file import RecordFile
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, ProjectRecord
+
+_PROJECT_FILE = "project.json"
+_LOCK_SECONDS = 2
+
+
+class SaveError(SkyloupeError):
+    """The disk refused a write. Trying again, or elsewhere, may work."""
+
+
+class Store:
+    """Items are named by their path under `media`. Nothing is written before the first edit."""
+
+    def __init__(self, media: Path, folder: Path) -> None:
+        self.media, self.folder = media, folder
+        record = _project_file(folder).read()
+        self.classes = record.classes if record else ["person"]
+        self.attributes = record.attributes if record else ["scene"]
+
+    @classmethod
+    def open(cls, path: Path, project: Path | None = None) -> "Store":
+        """`path` is an image, a folder of images or a project; `project` puts the store apart."""
+        path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        if not path.exists():
+            raise SkyloupeError(f"{path}: there is no such file or folder")
+        start = path if path.is_dir() else path.parent
+        own = _store_in(start)
+        if project is None and (media := _recorded_media(own)):
+            if not media.is_dir():
+                raise SkyloupeError(
+                    f"{own}: its images were in {media}, which is gone. "
+                    f'Open them with: skyloupe IMAGES --project "{own}"'
+                )
+            return cls(media, own)
+        # A part of a project opens that project, or its work would seem to have vanished.
+        stores = [_store_in(project.resolve())] if project else [
+            parent / STORE_FOLDER for parent in start.parents
+        ]
+        for folder in stores:
+            if (media := _recorded_media(folder)) and start.is_relative_to(media):
+                return cls(media, folder)
+        return cls(start, stores[0] if project else start / STORE_FOLDER)
+
+    def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
+        return RecordFile(self._annotations(annotator) / f"{item}.json", AnnotationRecord)
+
+    def item_file(self, item: str) -> RecordFile[ItemRecord]:
+        return RecordFile(self.folder / "items" / f"{item}.json", ItemRecord)
+
+    def annotated_items(self, annotator: str) -> list[str]:
+        root = self._annotations(annotator)
+        files = (file for file in root.rglob("*.json") if not file.name.startswith("."))
+        items = (file.relative_to(root).as_posix().removesuffix(".json") for file in files)
+        return sorted(items, key=natural_order)
+
+    def annotators(self) -> list[str]:
+        """The names of those who have saved something."""
+        names = []
+        for folder in sorted((self.folder / "annotations").glob("*/")):
+            for path in folder.rglob("*.json"):
+                try:
+                    record = RecordFile(path, AnnotationRecord).read()
+                except SkyloupeError:
+                    continue  # reported where the image is listed
+                if record:
+                    own = annotator_id(record.annotator) == folder.name
+                    names.append(record.annotator if own else folder.name)
+                    break
+        return names
+
+    def declare(self, *, class_name: str | None = None, attribute: str | None = None) -> None:
+        """Adds a class or an attribute, for everyone on the project."""
+        if class_name and class_name not in self.classes:
+            self.classes.append(class_name)
+        if attribute and attribute not in self.attributes:
+            self.attributes.append(attribute)
+        with self.writing():
+            pass
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Creates the store if need be, and keeps other windows from writing meanwhile."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS):
+                self._merge_project_file()
+                yield
+        except Timeout as error:
+            raise SaveError(f"{self.folder}: another program is holding its lock") from error
+        except OSError as error:
+            raise SaveError(f"{self.folder}: cannot be written ({cause_of(error)})") from error
+
+    def move_to(self, project: Path) -> None:
+        """Continues in a copy of the store, leaving the old one as it is."""
+        folder = _store_in(project.resolve())
+        if (folder / _PROJECT_FILE).exists() or folder.is_relative_to(self.folder):
+            raise SkyloupeError(f"{project}: already part of a project. Choose an empty folder.")
+
+        try:
+            # File by file, since a copy of the tree would inherit its read-only permissions.
+            for source in self.folder.rglob("[!.]*"):
+                if source.is_file() and source != self.folder / _PROJECT_FILE:
+                    copy = folder / source.relative_to(self.folder)
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(source, copy)
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise SaveError(f"{folder}: cannot be written ({cause_of(error)})") from error
+        self.folder = folder
+
+    def _annotations(self, annotator: str) -> Path:
+        return self.folder / "annotations" / annotator_id(annotator)
+
+    def _merge_project_file(self) -> None:
+        """Classes and attributes are only ever added, so two windows' lists cannot conflict."""
+        file = _project_file(self.folder)
+        stored = file.read()
+        media = _relative(self.media, self.folder)
+        if stored:
+            self.classes = list(dict.fromkeys(stored.classes + self.classes))
+            self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
+            media = stored.media if (self.folder / stored.media).is_dir() else media
+        else:
+            write_atomically(self.folder / ".gitignore", b".lock\n.*.tmp\n")
+        record = ProjectRecord(
+            version=FORMAT_VERSION, media=media, classes=self.classes, attributes=self.attributes
+        )
+        if record != stored:
+            file.write(record)
+
+
+def _project_file(folder: Path) -> RecordFile[ProjectRecord]:
+    return RecordFile(folder / _PROJECT_FILE, ProjectRecord)
+
+
+def _store_in(folder: Path) -> Path:
+    is_store = folder.name == STORE_FOLDER or (
+        (folder / _PROJECT_FILE).is_file() and (folder / "annotations").is_dir()
+    )
+    return folder if is_store and not (folder / STORE_FOLDER).is_dir() else folder / STORE_FOLDER
+
+
+def _recorded_media(folder: Path) -> Path | None:
+    record = _project_file(folder).read()
+    return (folder / record.media).resolve() if record else None
+
+
+def _relative(media: Path, folder: Path) -> str:
+    """Relative for a store inside its media, so that the two can move together."""
+    if folder.is_relative_to(media):
+        return Path(os.path.relpath(media, folder)).as_posix()
+    return media.as_posix()
