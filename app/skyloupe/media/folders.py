@@ -71,11 +71,12 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def output_stems(images: Sequence[PurePath]) -> list[PurePosixPath]:
-    """Each path without its suffix, relative to the folder that they all have in common."""
-    if not images:
-        return []
-    common = os.path.commonpath([image.parent for image in images])
+def output_stems(images: Sequence[PurePath], among: Sequence[PurePath] = ()) -> list[PurePosixPath]:
+    """Each path without its suffix, relative to the folder that they (or all `among`) share."""
+    try:
+        common = os.path.commonpath([image.parent for image in among or images])
+    except ValueError as error:
+        raise SkyloupeError("The images must all be on one drive.") from error
     stems = [PurePosixPath(*image.relative_to(common).with_suffix("").parts) for image in images]
     sharing = defaultdict(list)
     for image, stem in zip(images, stems, strict=True):

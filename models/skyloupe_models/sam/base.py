@@ -1,6 +1,7 @@
 """What both versions of SAM share: a slow encode, then any number of quick decodes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -70,7 +71,7 @@ class Sam(ABC):
         """Returns (K, *mask_shape) logits and the K IoUs that SAM expects of them.
 
         `points` (N, 2) and the `box` corners (2, 2) are x, y as fractions of the picture.
-        `previous` holds logits of `mask_shape`. K is 3 if `ambiguous`, else 1.
+        `previous` holds logits that cover the picture. K is 3 if `ambiguous`, else 1.
         """
         rows, columns = embedding.mask_shape
 
@@ -83,7 +84,7 @@ class Sam(ABC):
         if previous is not None:
             side = embedding.size // MASK_STRIDE
             mask = torch.full((1, 1, side, side), float(previous.min()), device=self.device)
-            mask[0, 0, :rows, :columns] = torch.from_numpy(previous)
+            mask[0, 0, :rows, :columns] = torch.from_numpy(cv2.resize(previous, (columns, rows)))
         labels = torch.tensor(positive, dtype=torch.int32, device=self.device)[None]
         logits, scores = self._masks(
             embedding,
@@ -93,6 +94,14 @@ class Sam(ABC):
             ambiguous,
         )
         return logits[:, :rows, :columns].cpu().numpy(), scores.cpu().numpy()
+
+    def between_blocks(self, callback: Callable[[], None]) -> None:
+        """Calls back several times during each encode. The callback may decode, or raise."""
+        for block in self._encoder_blocks():
+            block.register_forward_pre_hook(lambda *_: callback())
+
+    @abstractmethod
+    def _encoder_blocks(self) -> Iterable[torch.nn.Module]: ...
 
     @abstractmethod
     def _extent(self, width: int, height: int, size: int) -> tuple[int, int]:

@@ -23,6 +23,9 @@ class Sam1(Sam):
         self._net = _read(file).to(device).eval()
         self._positions = self._net.image_encoder.pos_embed.detach().permute(0, 3, 1, 2)
 
+    def _encoder_blocks(self) -> list[Any]:
+        return list(self._net.image_encoder.blocks)
+
     def _extent(self, width: int, height: int, size: int) -> tuple[int, int]:
         # It was trained on padded pictures. Whole mask cells keep the logits aligned.
         cells = size / MASK_STRIDE / max(width, height)

@@ -22,8 +22,11 @@ class Sam2(Sam):
     def __init__(self, folder: Path, device: torch.device) -> None:
         super().__init__(device)
         self._net = _read(folder).to(device).eval()
-        for block in self._net.vision_encoder.backbone.blocks:
+        for block in self._encoder_blocks():
             block.attn.forward = partial(_attend, block.attn)
+
+    def _encoder_blocks(self) -> list[Any]:
+        return list(self._net.vision_encoder.backbone.blocks)
 
     def _extent(self, width: int, height: int, size: int) -> tuple[int, int]:
         return size, size  # it was trained on pictures stretched to a square

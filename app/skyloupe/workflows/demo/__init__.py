@@ -1,0 +1,1 @@
+"""A generated sample project: terrain, partly hidden people, and their true masks."""
