@@ -1,1 +1,22 @@
-"""x"""
+"""Skyloupe's public API: the names below, and no submodule. See `docs/python.md`."""
+
+from skyloupe.core.annotation import Annotation, Instance, Status
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.metrics.masks import iou
+from skyloupe.workflows.api import Sam, export, read_annotations, read_mask
+
+__all__ = [
+    "Annotation",
+    "Box",
+    "Instance",
+    "Mask",
+    "Sam",
+    "SkyloupeError",
+    "Status",
+    "export",
+    "iou",
+    "read_annotations",
+    "read_mask",
+]

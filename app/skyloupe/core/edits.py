@@ -7,8 +7,10 @@ from skyloupe.core.annotation import Annotation, Instance, Status, now
 from skyloupe.core.mask import Mask, union
 
 
-def add(annotation: Annotation, instance: Instance) -> Annotation:
-    return _with_instances(annotation, [*annotation.instances, instance])
+def put(annotation: Annotation, instance: Instance) -> Annotation:
+    """Adds an instance, or replaces the one with its id."""
+    by_id = {each.id: each for each in (*annotation.instances, instance)}
+    return _with_instances(annotation, by_id.values())
 
 
 def delete(annotation: Annotation, ids: Collection[str]) -> Annotation:

@@ -49,11 +49,11 @@ class View:
         width, height = round(self.width * ratio), round(self.height * ratio)
         return View(self.centre, self.zoom * ratio, width, height)
 
-    def pixel_indices(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    def pixel_indices(self, margin: int = 0) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
         """The image row under each screen row, and the image column under each screen column."""
         left, top = self.to_image(0.5, 0.5)
-        rows = np.floor(top + np.arange(self.height) / self.zoom)
-        columns = np.floor(left + np.arange(self.width) / self.zoom)
+        rows = np.floor(top + np.arange(-margin, self.height + margin) / self.zoom)
+        columns = np.floor(left + np.arange(-margin, self.width + margin) / self.zoom)
         return rows.astype(np.intp), columns.astype(np.intp)
 
     def screen_box(self, box: Box) -> Box | None:

@@ -94,7 +94,9 @@ def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[st
 
 def _names(cells: list[str]) -> list[str]:
     """Column names, without their letter case, a leading # or a unit such as "(px)"."""
-    names = (re.sub(r"^#|[(\[]\s*(px|pixels?)\s*[)\]]$", "", cell.lower()).strip() for cell in cells)
+    names = (
+        re.sub(r"^#|[(\[]\s*(px|pixels?)\s*[)\]]$", "", cell.lower()).strip() for cell in cells
+    )
     return [_SYNONYMS.get(name, name) for name in names]
 
 

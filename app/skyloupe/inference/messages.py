@@ -51,7 +51,7 @@ class SamInfo:
 @dataclass(frozen=True, slots=True)
 class Download:
     done_bytes: int
-    total_bytes: int | None
+    total_bytes: int
 
 
 OnDownload = Callable[[Download], None]

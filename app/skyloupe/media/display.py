@@ -36,7 +36,9 @@ class Display:
         self._levels: list[NDArray[Any]] = [picture.rgb]
         while max((level := self._levels[-1]).shape) > _COARSEST_SIDE and min(level.shape[:2]) > 1:
             even = level[: level.shape[0] // 2 * 2, : level.shape[1] // 2 * 2]
-            self._levels.append(cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+            self._levels.append(
+                cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            )
 
     def render(self, view: View, enhancement: Enhancement) -> tuple[Box, Rgb] | None:
         """The screen pixels that the picture covers, and their colours."""

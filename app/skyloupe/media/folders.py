@@ -45,7 +45,9 @@ def scan_folder(root: Path) -> Scan:
             scan.unreadable_folders.append(f"{folder}: {cause_of(error)}")
             continue
         subfolders = {entry.name for entry in entries if entry.is_dir()}
-        found += (prefix + e.name for e in entries if e.name not in subfolders and _is_image(e.name))
+        found += (
+            prefix + e.name for e in entries if e.name not in subfolders and _is_image(e.name)
+        )
         is_dataset = any(name.casefold() in PICTURE_FOLDERS for name in subfolders)
         for name in subfolders:
             kind = name.casefold()

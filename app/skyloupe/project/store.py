@@ -48,13 +48,19 @@ class Store:
                 )
             return cls(media, own)
         # A part of a project opens that project, or its work would seem to have vanished.
-        stores = [_store_in(project.resolve())] if project else [
-            parent / STORE_FOLDER for parent in start.parents
-        ]
+        stores = (
+            [_store_in(project.resolve())]
+            if project
+            else [parent / STORE_FOLDER for parent in start.parents]
+        )
         for folder in stores:
             if (media := _recorded_media(folder)) and start.is_relative_to(media):
                 return cls(media, folder)
         return cls(start, stores[0] if project else start / STORE_FOLDER)
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / _PROJECT_FILE).exists()
 
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
         return RecordFile(self._annotations(annotator) / f"{item}.json", AnnotationRecord)
@@ -118,7 +124,8 @@ class Store:
                     copy = folder / source.relative_to(self.folder)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, copy)
-            folder.mkdir(parents=True, exist_ok=True)
+            _create_ignore_file(folder)
+            _project_file(folder).write(self._record(_relative(self.media, folder)))
         except OSError as error:
             raise SaveError(f"{folder}: cannot be written ({cause_of(error)})") from error
         self.folder = folder
@@ -136,12 +143,18 @@ class Store:
             self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
             media = stored.media if (self.folder / stored.media).is_dir() else media
         else:
-            write_atomically(self.folder / ".gitignore", b".lock\n.*.tmp\n")
-        record = ProjectRecord(
+            _create_ignore_file(self.folder)
+        if (record := self._record(media)) != stored:
+            file.write(record)
+
+    def _record(self, media: str) -> ProjectRecord:
+        return ProjectRecord(
             version=FORMAT_VERSION, media=media, classes=self.classes, attributes=self.attributes
         )
-        if record != stored:
-            file.write(record)
+
+
+def _create_ignore_file(folder: Path) -> None:
+    write_atomically(folder / ".gitignore", b".lock\n.*.tmp\n")
 
 
 def _project_file(folder: Path) -> RecordFile[ProjectRecord]:

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.formats import cod_folder
-from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.media.folders import output_stems
+from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.project.records import AnnotationRecord
 from skyloupe.workflows.project import Project
 
@@ -25,6 +25,12 @@ class ExportResult:
     unfinished: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    def describe(self, destination: Path) -> str:
+        return (
+            f"Dataset in {destination}: {len(self.exported):,} exported, "
+            f"{len(self.unfinished):,} left out as unfinished, {len(self.failed):,} failed."
+        )
 
 
 def export_dataset(

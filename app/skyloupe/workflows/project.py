@@ -1,6 +1,7 @@
 """One annotator's view of a folder of images."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skyloupe.core.annotation import Annotation, Status
@@ -22,15 +23,20 @@ class Summary:
     status: Status = Status.TODO
     instances: int = 0
     iou: float | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict)
     problem: str | None = None
 
     @classmethod
-    def of(
-        cls, annotation: Annotation, reference: Mask | None, problem: Exception | None = None
-    ) -> "Summary":
-        cause = problem.cause if isinstance(problem, ImageError) else problem and str(problem)
+    def of(cls, annotation: Annotation, reference: Mask | None) -> "Summary":
         iou = score(annotation, reference)
-        return cls(annotation.status, len(annotation.instances), iou, cause or None)
+        return cls(annotation.status, len(annotation.instances), iou, annotation.attributes)
+
+    def with_problem(self, problem: SkyloupeError | None) -> "Summary":
+        if problem is None:
+            return self
+        return replace(
+            self, problem=problem.cause if isinstance(problem, ImageError) else str(problem)
+        )
 
 
 class Project:
@@ -57,6 +63,22 @@ class Project:
             for name in scan.inner_projects
         ]
         self._documents: dict[str, Document] = {}
+
+    @classmethod
+    def of_saved_work(cls, path: Path, project: Path | None, annotator: str | None) -> "Project":
+        """For reading: with no name given, the annotator is the only one there is."""
+        store = Store.open(path, project)
+        names = store.annotators()
+        if not names:
+            raise SkyloupeError(
+                f"{store.folder}: no annotations here. If they are kept elsewhere, add --project."
+            )
+        wanted = [
+            name for name in names if not annotator or annotator_id(name) == annotator_id(annotator)
+        ]
+        if len(wanted) != 1:
+            raise SkyloupeError(f"{store.folder}: choose an --annotator from {', '.join(names)}.")
+        return cls(path, project=project, annotator=wanted[0])
 
     def path_of(self, item: str) -> Path:
         return self.store.media / item
@@ -86,20 +108,28 @@ class Project:
         for document in self.unsaved:
             document.save()
 
-    def save_elsewhere(self, folder: Path) -> None:
+    def save_elsewhere(self, folder: Path) -> Path:
         self.store.move_to(folder)
         self.save_all()
+        return self.store.folder
+
+    def read(self, item: str) -> tuple[Annotation, Fingerprint | None]:
+        """What is on disk, and the image that it was made for."""
+        record = self.store.annotation_file(self.annotator, item).read()
+        facts = self.store.item_file(item).read()
+        annotation = record.to_annotation() if record else Annotation()
+        annotation = replace(annotation, attributes=facts.attributes if facts else {})
+        return annotation, record.image if record else None
 
     def summarise(self, item: str) -> Summary:
-        """What is on disk, without decoding the image. Safe to call from another thread."""
-        annotation = Annotation()
+        """Does not decode the image, and is safe to call from another thread."""
+        annotation, reference = Annotation(), None
         try:
-            record = self.store.annotation_file(self.annotator, item).read()
-            annotation = record.to_annotation() if record else annotation
+            annotation, image = self.read(item)
             with open_image(self.path_of(item)):
                 pass
-            if record and annotation.has_verdict:
-                return Summary.of(annotation, self.references.read(item, record.image.frame))
+            if image and annotation.has_verdict:
+                reference = self.references.read(item, image.frame)
         except SkyloupeError as error:
-            return Summary.of(annotation, None, error)
-        return Summary.of(annotation, None)
+            return Summary.of(annotation, None).with_problem(error)
+        return Summary.of(annotation, reference)

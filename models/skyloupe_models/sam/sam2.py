@@ -64,7 +64,7 @@ def _read(folder: Path) -> Any:
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        net, report = Sam2Model.from_pretrained(
+        loaded: Any = Sam2Model.from_pretrained(
             folder,
             use_safetensors=True,
             local_files_only=True,
@@ -74,6 +74,7 @@ def _read(folder: Path) -> Any:
     except (OSError, ValueError, RuntimeError, TypeError, SafetensorError) as error:
         cause = str(error).splitlines()[0]
         raise ModelError(f"{folder}: cannot be read as SAM 2 weights ({cause})") from error
+    net, report = loaded
     if missing := report["missing_keys"]:
         raise ModelError(f"{folder}: not SAM 2 weights ({len(missing)} tensors are missing)")
     return net

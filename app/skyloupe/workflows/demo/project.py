@@ -3,6 +3,7 @@
 import io
 from pathlib import Path
 
+import platformdirs
 from PIL import Image
 
 from skyloupe.core.box import Box
@@ -15,6 +16,10 @@ from skyloupe.workflows.export import OnProgress
 
 # Landscape and number of people. One frame is empty, as most real ones are.
 _FRAMES = (("meadow", 3), ("scrub", 2), ("karst", 2), ("meadow", 0), ("forest", 1), ("scrub", 3))
+
+
+def demo_folder() -> Path:
+    return platformdirs.user_data_path("skyloupe", appauthor=False) / "demo"
 
 
 def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:

@@ -52,5 +52,7 @@ def generate_scene(
         patch, hidden = paint_bush(image, rng, land, (x, y), radius)
         visible[patch] *= 1 - hidden
     photo = cv2.GaussianBlur(image, (0, 0), 0.55).clip(0, 255).astype(np.uint8)
-    masks = [Mask(visible[rows, columns] > 0.5, columns.start, rows.start) for rows, columns in patches]
+    masks = [
+        Mask(visible[rows, columns] > 0.5, columns.start, rows.start) for rows, columns in patches
+    ]
     return Scene(photo, masks)

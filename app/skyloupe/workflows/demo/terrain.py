@@ -28,7 +28,9 @@ class Landscape:
 LANDSCAPES = {
     "meadow": Landscape((142, 124, 88), (104, 126, 62), (62, 92, 44), (158, 154, 142), 0.9, 45, 40),
     "scrub": Landscape((168, 146, 110), (126, 126, 76), (76, 92, 52), (176, 168, 152), 0, 130, 130),
-    "karst": Landscape((150, 142, 126), (112, 118, 78), (58, 80, 50), (190, 188, 180), -0.3, 60, 700),
+    "karst": Landscape(
+        (150, 142, 126), (112, 118, 78), (58, 80, 50), (190, 188, 180), -0.3, 60, 700
+    ),
     "forest": Landscape((112, 94, 66), (84, 104, 54), (48, 78, 40), (132, 130, 120), 0.5, 260, 30),
 }
 
@@ -71,7 +73,7 @@ def paint_ground(rng: Generator, landscape: Landscape, width: int, height: int) 
     relief = 3 * noise(rng, shape, 60, 5) + tufts * (0.12 + 0.3 * grass)
     image *= (sunlight(relief) * (1 + 0.04 * noise(rng, shape, 1.5) + 0.1 * track))[..., None]
     for _ in range(round(landscape.rocks * width * height / 1e6)):
-        x, y = rng.integers(width), rng.integers(height)
+        x, y = rng.integers((width, height)).tolist()
         if grass[y, x] < rng.uniform(0, 1.3) and track[y, x] < 0.1:
             paint_rock(image, rng, landscape, (x, y), min(2 + rng.exponential(3.5), 22))
     return image
@@ -121,6 +123,9 @@ def _track(rng: Generator, shape: tuple[int, int]) -> Field:
     xs = np.linspace(0, 1, width, dtype=np.float32)
     start, end = rng.uniform(0.1, 0.9, 2).tolist()
     wander = 0.08 * np.sin(xs * rng.uniform(3, 7) + rng.uniform(0, 6))
-    offset = np.arange(height, dtype=np.float32)[:, None] - (start + (end - start) * xs + wander) * height
+    offset = (
+        np.arange(height, dtype=np.float32)[:, None]
+        - (start + (end - start) * xs + wander) * height
+    )
     rut = 1.6 - np.abs(np.abs(offset) - 16) / 6 + 0.35 * noise(rng, shape, 24, 4)
     return np.asarray(rut).clip(0, 1)

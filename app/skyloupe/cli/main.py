@@ -1,0 +1,48 @@
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+
+from typer import Exit, Option, Typer, echo
+
+from skyloupe.cli.convert import convert
+from skyloupe.cli.output import warn
+from skyloupe.cli.segment import segment
+from skyloupe.cli.window import demo, open_window
+from skyloupe.core.errors import SkyloupeError
+
+_COMMANDS = {"open": open_window, "demo": demo, "segment": segment, "convert": convert}
+
+app = Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in _COMMANDS.items():
+    app.command(_name)(_command)  # type: ignore[type-var]
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        echo(f"skyloupe {version('skyloupe')}")
+        raise Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Annotate very small targets in aerial images. `skyloupe PATH` opens the window."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or words[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+        words.insert(0, "open")
+    try:
+        app(words, prog_name="skyloupe")
+    except SkyloupeError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)

@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+ProjectFolder = Annotated[
+    Path | None,
+    Option("--project", metavar="DIR", help="Keep the work in DIR, not beside the images."),
+]
+Annotator = Annotated[
+    str | None, Option("--annotator", metavar="NAME", help="Whose masks. Each name has its own.")
+]
+Model = Annotated[
+    str | None,
+    Option(
+        "--model",
+        metavar="NAME_OR_FILE",
+        help="tiny (the default), small, base-plus, large, a SAM 2 folder or a SAM 1 .pth file.",
+    ),
+]
+Device = Annotated[
+    str | None, Option("--device", metavar="NAME", help="cpu, cuda or mps. By default, the best.")
+]
+Force = Annotated[bool, Option("--force", help="Replace what is already there.")]
+Json = Annotated[bool, Option("--json", help="Report as JSON on standard output.")]

@@ -1,0 +1,53 @@
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from skyloupe.cli.options import Device, Force, Json, Model
+from skyloupe.cli.output import print_json, progress_bars, warn
+from skyloupe.inference.weights import DEFAULT_MODEL
+from skyloupe.workflows.segment import segment_table
+
+
+def segment(
+    prompts: Annotated[
+        Path, Argument(help="A CSV with the columns image,x,y (clicks) or image,x,y,w,h (boxes).")
+    ],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where masks go.")],
+    model: Model = None,
+    whole_frame: Annotated[
+        bool, Option("--whole-frame", help="Shrink each image to 1024 px, as other tools do.")
+    ] = False,
+    device: Device = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Turn a table of clicks or boxes into masks with SAM, one PNG per image."""
+    with progress_bars("Segmenting") as bars:
+        results = segment_table(
+            prompts,
+            output,
+            model=model or DEFAULT_MODEL,
+            device=device,
+            whole_frame=whole_frame,
+            force=force,
+            on_progress=bars.advance,
+            on_download=bars.download,
+        )
+    for result in results:
+        if result.problem:
+            warn(result.problem)
+    counts = Counter(result.outcome for result in results)
+    summary = {"written": counts["written"], "kept": counts["kept"], "failed": counts["failed"]}
+    if json:
+        print_json(summary, [asdict(result) for result in results])
+    else:
+        echo(
+            "Masks in {}: {written} written, {kept} already there, {failed} failed.".format(
+                output, **summary
+            )
+        )
+    if counts["failed"]:
+        raise Exit(1)

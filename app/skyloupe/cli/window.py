@@ -1,0 +1,43 @@
+"""The commands that open the window. No other command loads Qt."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit
+
+from skyloupe.cli.options import Annotator, Device, Model, ProjectFolder
+from skyloupe.core.errors import SkyloupeError
+
+
+def open_window(
+    path: Annotated[Path | None, Argument(help="An image, a folder or a project.")] = None,
+    project: ProjectFolder = None,
+    annotator: Annotator = None,
+    model: Model = None,
+    device: Device = None,
+) -> None:
+    """Open the window. The word "open" may be left out."""
+    if path and not path.exists():
+        raise SkyloupeError(f"{path}: no such file, folder or command. See skyloupe --help.")
+    _run(path=path, project=project, annotator=annotator, model=model, device=device)
+
+
+def demo(annotator: Annotator = None, model: Model = None, device: Device = None) -> None:
+    """Open the window on a generated sample project."""
+    _run(demo=True, annotator=annotator, model=model, device=device)
+
+
+def _run(**options: Any) -> None:
+    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+        raise SkyloupeError("The window needs a display. segment and convert work without one.")
+    try:
+        from skyloupe.gui.application import run
+    except ImportError as error:
+        raise SkyloupeError(
+            f"Qt cannot be loaded ({error}). On Debian or Ubuntu, packaging/setup.sh in the "
+            "source code installs its system libraries."
+        ) from error
+    raise Exit(run(**options))

@@ -1,0 +1,1 @@
+"""All Qt. Widgets turn input into edits and draw state."""

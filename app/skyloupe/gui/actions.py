@@ -1,0 +1,176 @@
+"""Every command of the window, declared once. Menus, buttons and the key sheet follow it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import qtawesome
+from PySide6.QtGui import QAction, QKeySequence, QPalette
+from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    name: str
+    text: str
+    keys: tuple[str, ...] = ()
+    icon: str | None = None
+    short: str | None = None  # the label on a button
+    checkable: bool = False
+    repeats: bool = False  # while its key is held
+
+
+# Each menu is a list of groups. The keys follow ISAT, which most users come from.
+MENUS: dict[str, list[list[Command]]] = {
+    "&File": [
+        [
+            Command("open_folder", "Open folder…", ("Ctrl+O",), "folder-open-outline"),
+            Command("open_image", "Open image…", ("Ctrl+Shift+O",), "image-outline"),
+            Command("recent", "Recent projects", icon="history"),
+            Command("demo", "Open the demo", icon="pine-tree"),
+        ],
+        [
+            Command("references", "Choose reference masks…", icon="compare", short="Choose…"),
+            Command("export", "Export Imgs and GT…", ("Ctrl+E",), "export"),
+            Command("save_elsewhere", "Save the project elsewhere…", icon="content-save-move"),
+        ],
+        [Command("annotator", "Change annotator…", icon="account-outline")],
+        [Command("quit", "Quit", ("Ctrl+Q",))],
+    ],
+    "&Edit": [
+        [
+            Command("undo", "Undo", ("Ctrl+Z",), "undo", "Undo", repeats=True),
+            Command("redo", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), "redo", "Redo", repeats=True),
+        ],
+        [
+            Command("accept", "Accept the mask or polygon", ("E", "Return", "Enter"), "check"),
+            Command("cancel", "Cancel, or deselect", ("Esc",), "close"),
+            Command("next_candidate", "SAM's next candidate", ("Tab",)),
+            Command("previous_candidate", "SAM's previous candidate", ("Shift+Tab",)),
+        ],
+        [
+            Command("refine", "Refine with SAM", ("R",), "auto-fix", "Refine"),
+            Command("fill_holes", "Fill holes", ("H",), "format-color-fill", "Fill"),
+            Command("remove_specks", "Remove specks", ("K",), "broom", "Specks"),
+            Command("merge", "Merge instances", ("M",), "set-all", "Merge"),
+            Command("delete", "Delete instances", ("Del", "Backspace"), "delete-outline", "Delete"),
+            Command("select_all", "Select all instances", ("Ctrl+A",)),
+        ],
+        [
+            Command("add_class", "Add a class…", icon="plus", short="Class"),
+            Command("add_attribute", "Add an attribute…", icon="plus", short="Attribute"),
+        ],
+    ],
+    "&Tools": [
+        [
+            Command("points", "SAM points", ("Q",), "cursor-default-click-outline", "Points", True),
+            Command("box", "SAM box", ("W",), "vector-rectangle", "Box", True),
+            Command("brush", "Brush", ("B",), "brush", "Brush", True),
+            Command("eraser", "Eraser", ("X",), "eraser", "Eraser", True),
+            Command("polygon", "Add a polygon", ("C",), "vector-polygon", "Polygon", True),
+            Command("cut", "Subtract a polygon", ("Shift+C",), "content-cut", "Cut", True),
+            Command("select", "Select instances", ("S",), "cursor-default-outline", "Select", True),
+        ],
+        [
+            Command("smaller_brush", "Smaller brush", ("[",), repeats=True),
+            Command("larger_brush", "Larger brush", ("]",), repeats=True),
+        ],
+        [
+            Command("hover_preview", "Preview where the cursor rests", checkable=True),
+            Command("model", "SAM model", icon="chip"),
+        ],
+    ],
+    "&Image": [
+        [
+            Command("previous_image", "Previous image", ("A",), "chevron-left", repeats=True),
+            Command("next_image", "Next image", ("D",), "chevron-right", repeats=True),
+            Command("next_unfinished", "Next unfinished image", ("N",)),
+            Command("previous_unfinished", "Previous unfinished image", ("Shift+N",)),
+        ],
+        [
+            Command("finish", "Finish, and go to the next", ("Shift+D",), "check-all"),
+            Command("reopen", "Mark as unfinished", icon="lock-open-outline", short="Reopen"),
+        ],
+    ],
+    "&View": [
+        [
+            Command("fit", "Fit the image", ("F",), "fit-to-screen-outline", "Fit"),
+            Command("zoom_to_target", "Zoom to the instance", ("Z",), "target", "Target"),
+            Command("zoom_in", "Zoom in", ("+", "="), repeats=True),
+            Command("zoom_out", "Zoom out", ("-",), repeats=True),
+        ],
+        [
+            Command("sweep", "Sweep to the next tile", ("T",), "view-grid-outline", "Sweep"),
+            Command("sweep_back", "Sweep back", ("Shift+T",)),
+            Command("sweep_reset", "Forget the inspected tiles"),
+        ],
+        [
+            Command("local_contrast", "Local contrast on or off", ("L",), "contrast-box"),
+            Command("show_reference", "Show the reference", ("G",), "eye-outline", "Show", True),
+            Command("theme", "Theme", icon="theme-light-dark"),
+        ],
+    ],
+    "&Help": [[Command("keys", "Keys and mouse", ("?", "F1"), "keyboard-outline")]],
+}
+
+GESTURES = (
+    ("Click", "This is the object"),
+    ("Right-click, Shift+click", "This is not the object"),
+    ("Wheel", "Zoom"),
+    ("Middle drag, Ctrl+drag", "Pan"),
+    ("Hold V", "Hide all overlays"),
+)
+
+COMMANDS = {command.name: command for menu in MENUS.values() for group in menu for command in group}
+
+
+def key_names(command: Command) -> str:
+    native = QKeySequence.SequenceFormat.NativeText
+    keys = (key for key in command.keys if key != "Return")  # one key with Enter, to a user
+    return " or ".join(QKeySequence(key).toString(native) for key in keys)
+
+
+class Actions:
+    """The QActions for `COMMANDS`, by name."""
+
+    def __init__(self, window: QWidget) -> None:
+        self._actions = {name: _create(command, window) for name, command in COMMANDS.items()}
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def connect(self, handlers: Mapping[str, Callable[[], object]]) -> None:
+        for name, handler in handlers.items():
+            self[name].triggered.connect(lambda _=False, handler=handler: handler())
+
+    def enable(self, **states: object) -> None:
+        for name, state in states.items():
+            self[name].setEnabled(bool(state))
+
+    def fill(self, bar: QMenuBar, submenus: Mapping[str, QMenu]) -> None:
+        for name, submenu in submenus.items():
+            self[name].setMenu(submenu)
+        for title, groups in MENUS.items():
+            menu = bar.addMenu(title)
+            for group in groups:
+                menu.addSeparator()
+                menu.addActions([self[command.name] for command in group])
+
+    def paint_icons(self) -> None:
+        """In the current theme's colours."""
+        palette, text = QApplication.palette(), QPalette.ColorRole.ButtonText
+        normal, faded = palette.color(text), palette.color(QPalette.ColorGroup.Disabled, text)
+        for name, command in COMMANDS.items():
+            if command.icon:
+                icon = qtawesome.icon(f"mdi6.{command.icon}", color=normal, color_disabled=faded)
+                self[name].setIcon(icon)
+
+
+def _create(command: Command, window: QWidget) -> QAction:
+    action = QAction(command.text, window)
+    action.setShortcuts([QKeySequence(key) for key in command.keys])
+    action.setCheckable(command.checkable)
+    action.setAutoRepeat(command.repeats)
+    action.setIconText(command.short or command.text)
+    action.setToolTip(f"{command.text} ({key_names(command)})" if command.keys else command.text)
+    window.addAction(action)
+    return action

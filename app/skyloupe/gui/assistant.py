@@ -1,0 +1,198 @@
+"""Carries clicks and a resting cursor to the loupe, and its answers back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from skyloupe.core.annotation import Instance
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.prompt import Click, Prompt
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.sam_service import SamService
+from skyloupe.inference.remote import WorkerStoppedError
+from skyloupe.media.display import Display
+from skyloupe.project.document import Document
+from skyloupe.workflows.candidates import Candidate
+from skyloupe.workflows.loupe import Loupe, Proposal
+from skyloupe.workflows.prompting import Prompting
+
+_REST_MS = 300  # before a new window is encoded
+_FOLLOW_MS = 30  # before the preview follows the cursor within an encoded window
+
+
+@dataclass(frozen=True, slots=True)
+class _Accepted:
+    """A prompt accepted before its answer. It holds its own image, as the user may move on."""
+
+    prompting: Prompting
+    document: Document
+    display: Display
+    class_name: str
+    visible: int
+
+
+class Assistant(QObject):
+    changed = Signal()
+
+    def __init__(self, editor: Editor, service: SamService, visible: Callable[[], int]) -> None:
+        """`visible` gives the shorter side of the canvas in image pixels: the user's zoom."""
+        super().__init__(editor)
+        self.service = service
+        self.prompting = Prompting()
+        self.preview: Proposal | None = None
+        self._editor, self._visible = editor, visible
+        self._loupe: Loupe | None = None
+        self._job = LatestJob(self)
+        self._cursor: Click | None = None
+        self.backlog: list[_Accepted] = []
+        self._previews = False
+        self._may_restart = True
+        self._rest = QTimer(self, singleShot=True)
+        self._rest.timeout.connect(self._look_ahead)
+        for signal in (service.changed, editor.item_changed, editor.loaded):
+            signal.connect(self._renew_loupe)
+        editor.enhancement_changed.connect(self._renew_loupe)
+
+    @property
+    def active(self) -> bool:
+        return self.prompting.started or self.prompting.instance is not None
+
+    def click(self, click: Click) -> None:
+        self.prompting.click(click)
+        if self.preview and self.preview.prompt == self.prompting.prompt:
+            self.prompting.answer(self.preview)
+        self._ask()
+
+    def set_box(self, box: Box) -> None:
+        self.prompting.set_box(box)
+        self._ask()
+
+    def refine(self, instance: Instance) -> None:
+        self.cancel()
+        self.prompting = Prompting(instance)
+        self.changed.emit()
+
+    def take_back(self) -> None:
+        if not self.prompting.started:
+            self.cancel()
+            return
+        self.prompting.take_back()
+        self._ask()
+
+    def cycle(self, step: int) -> None:
+        self.prompting.cycle(step)
+        self._ask()
+
+    def accept(self) -> None:
+        """Takes the mask on screen or, if the last click has no answer yet, the one to come."""
+        editor, prompting = self._editor, self.prompting
+        if prompting.waiting and not prompting.proposal and editor.document and editor.display:
+            where = editor.document, editor.display
+            self.backlog.append(_Accepted(prompting, *where, editor.class_name, self._visible()))
+            self.cancel()
+        else:
+            self.keep()
+
+    def keep(self) -> None:
+        """Ends the conversation now, saving whatever mask is on screen."""
+        prompting, document = self.prompting, self._editor.document
+        self.cancel()
+        if document and (instance := prompting.result(self._editor.class_name)):
+            self._editor.put("SAM mask", instance, document)
+
+    def cancel(self) -> None:
+        self.prompting = Prompting()
+        self._ask()
+
+    def hover(self, cursor: Click | None) -> None:
+        if not self._previews or self.active or self.backlog or (cursor and cursor == self._cursor):
+            return
+        self._cursor = cursor
+        self._rest.stop()
+        ready = cursor and self._loupe and self._loupe.has_encoded(cursor, self._visible())
+        if cursor:
+            self._rest.start(_FOLLOW_MS if ready else _REST_MS)
+        if not ready:
+            self._job.cancel()
+            if self.preview:
+                self.preview = None
+                self.changed.emit()
+
+    def set_previews(self, wanted: bool) -> None:
+        self._previews = wanted
+        self._ask()
+
+    def drop_backlog(self) -> None:
+        self.backlog.clear()
+        self._ask()
+
+    def close(self) -> None:
+        self._rest.stop()
+        self._job.close()
+
+    def _renew_loupe(self) -> None:
+        sam, display = self.service.sam, self._editor.display
+        self._loupe = Loupe(sam, display, self._editor.enhancement) if sam and display else None
+        self._ask()
+
+    def _ask(self) -> None:
+        """Starts the most urgent work. What it interrupts is cached, and quick to redo."""
+        self._job.cancel()
+        self._rest.stop()
+        self.preview = self._cursor = None
+        if self.backlog and self.service.sam:
+            first = self.backlog[0]
+            loupe = Loupe(self.service.sam, first.display, self._editor.enhancement)
+            prompt, previous = first.prompting.prompt, first.prompting.previous
+            self._propose(loupe, prompt, previous, first.visible, partial(self._deliver, first))
+        elif self.prompting.waiting and self._loupe:
+            prompt, previous = self.prompting.prompt, self.prompting.previous
+            self._propose(self._loupe, prompt, previous, self._visible(), self._answered)
+        self.changed.emit()
+
+    def _look_ahead(self) -> None:
+        if self._cursor and self._loupe:
+            prompt = Prompt((self._cursor,))
+            self._propose(self._loupe, prompt, None, self._visible(), self._previewed)
+
+    def _propose(
+        self,
+        loupe: Loupe,
+        prompt: Prompt,
+        previous: Candidate | None,
+        visible: int,
+        show: Callable[[Proposal], None],
+    ) -> None:
+        def work(task: Task) -> None:
+            for proposal in loupe.propose(prompt, previous, visible=visible, stop=task.stop):
+                task.post(show, proposal)
+
+        self._job.submit(work, on_error=self._failed)
+
+    def _answered(self, proposal: Proposal) -> None:
+        self._may_restart = True
+        self.prompting.answer(proposal)
+        self.changed.emit()
+
+    def _deliver(self, accepted: _Accepted, proposal: Proposal) -> None:
+        if proposal.settled:
+            self.backlog.pop(0)
+            accepted.prompting.answer(proposal)
+            if instance := accepted.prompting.result(accepted.class_name):
+                self._editor.put("SAM mask", instance, accepted.document)
+            self._ask()
+
+    def _previewed(self, proposal: Proposal) -> None:
+        self.preview = proposal
+        self.changed.emit()
+
+    def _failed(self, problem: SkyloupeError) -> None:
+        if isinstance(problem, WorkerStoppedError) and self._may_restart:
+            self._may_restart = False  # a second death in a row would only repeat
+            self.service.load(self.service.model)
+        else:
+            self.service.fail(problem)

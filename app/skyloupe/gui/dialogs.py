@@ -1,0 +1,90 @@
+"""Questions, progress and the key sheet."""
+
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QFormLayout,
+    QMessageBox,
+    QProgressDialog,
+    QWidget,
+)
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.gui.actions import GESTURES, MENUS, key_names
+from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.widgets import label, row
+from skyloupe.workflows.export import OnProgress
+
+Result = TypeVar("Result")
+
+
+def ask(
+    parent: QWidget, title: str, text: str, choices: Mapping[str, QMessageBox.ButtonRole]
+) -> QMessageBox.ButtonRole:
+    """The first choice is the default, so it should be the safe one."""
+    box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    buttons = [box.addButton(name, role) for name, role in choices.items()]
+    box.setDefaultButton(buttons[0])
+    box.setEscapeButton(buttons[0])
+    box.exec()
+    box.deleteLater()
+    return box.buttonRole(box.clickedButton())
+
+
+def run_with_progress(
+    parent: QWidget,
+    job: LatestJob,
+    text: str,
+    work: Callable[[OnProgress], Result],
+    on_done: Callable[[Result], object],
+    on_error: Callable[[SkyloupeError], object],
+) -> None:
+    """The dialog appears only if the work takes a while, and can cancel it."""
+    dialog = QProgressDialog(text, "Cancel", 0, 0, parent, minimumDuration=400)
+    dialog.setWindowTitle("Skyloupe")
+    dialog.setWindowModality(Qt.WindowModality.WindowModal)
+    dialog.canceled.connect(job.cancel)
+    dialog.setValue(0)
+
+    def show(done: int, total: int) -> None:
+        dialog.setMaximum(total)
+        dialog.setValue(done)
+
+    def run(task: Task) -> Result:
+        return work(lambda done, total: task.post(show, done, total))
+
+    def dismiss() -> None:
+        dialog.reset()
+        dialog.deleteLater()
+
+    job.submit(run, on_done, on_error, on_end=dismiss)
+
+
+class KeySheet(QDialog):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Keys and mouse")
+        sections = {"Mouse": list(GESTURES)} | {
+            title.replace("&", ""): [
+                (key_names(command), command.text.rstrip("…"))
+                for group in groups
+                for command in group
+                if command.keys
+            ]
+            for title, groups in MENUS.items()
+        }
+        layout = row(margin=18, spacing=30)
+        for titles in (("Mouse", "Tools"), ("Edit", "File"), ("Image", "View")):
+            form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
+            for title in titles:
+                heading = label(title, "heading")
+                heading.setContentsMargins(0, 10 if form.rowCount() else 0, 0, 0)
+                form.addRow(heading)
+                for keys, text in sections[title]:
+                    form.addRow(label(keys, "key"), label(text))
+            layout.addLayout(form)
+        self.setLayout(layout)

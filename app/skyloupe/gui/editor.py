@@ -1,0 +1,170 @@
+"""The image being worked on. Tools and panels change it here, and redraw on its signals."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from PySide6.QtCore import QObject, Signal
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Annotation, Instance, Origin, Source
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.theme import class_colour
+from skyloupe.media.display import Display, Enhancement
+from skyloupe.media.picture import read_picture
+from skyloupe.project.document import Document
+from skyloupe.workflows.project import Project, Summary
+from skyloupe.workflows.references import References
+
+
+@dataclass(frozen=True, slots=True)
+class _Loaded:
+    display: Display
+    reference: Mask | None
+    reference_problem: SkyloupeError | None
+
+
+class Editor(QObject):
+    """`document` is None while an image loads or cannot be read, and edits are then ignored."""
+
+    project_changed = Signal()
+    leaving = Signal()  # the last moment to keep work in progress on this image
+    item_changed = Signal()
+    loaded = Signal()
+    changed = Signal()
+    changed_elsewhere = Signal(str)  # an item that is no longer on screen
+    enhancement_changed = Signal()
+    said = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project: Project | None = None
+        self.item: str | None = None
+        self.document: Document | None = None
+        self.display: Display | None = None
+        self.load_problem: SkyloupeError | None = None
+        self.reference: Mask | None = None
+        self.reference_problem: SkyloupeError | None = None
+        self.enhancement = Enhancement()
+        self.class_name = ""
+        self._selection: frozenset[str] = frozenset()
+        self._loader = LatestJob(self)
+
+    @property
+    def annotation(self) -> Annotation:
+        return self.document.annotation if self.document else Annotation()
+
+    @property
+    def selected(self) -> list[Instance]:
+        return [each for each in self.annotation.instances if each.id in self._selection]
+
+    @property
+    def summary(self) -> Summary:
+        problem = (self.document and self.document.problem) or self.reference_problem
+        return Summary.of(self.annotation, self.reference).with_problem(problem)
+
+    def colour_of(self, class_name: str) -> str:
+        return class_colour(class_name, self.project.store.classes if self.project else [])
+
+    def open(self, project: Project, item: str) -> None:
+        self.leaving.emit()
+        self.project, self.item, self.document = project, None, None
+        self.class_name = project.store.classes[0]
+        self.project_changed.emit()
+        self.go_to(item)
+
+    def go_to(self, item: str) -> None:
+        if self.project is None:
+            return
+        self.leaving.emit()
+        self.item, self._selection = item, frozenset()
+        self.document = self.display = self.load_problem = None
+        self.reference = self.reference_problem = None
+        self.item_changed.emit()
+        self.changed.emit()
+        project = self.project
+        self._loader.submit(lambda _: _load(project, item), self._show, self._fail)
+
+    def set_references(self, references: References) -> None:
+        if self.project and self.item:
+            self.project.references = references
+            self.project_changed.emit()
+            self.go_to(self.item)
+
+    def set_enhancement(self, enhancement: Enhancement) -> None:
+        self.enhancement = enhancement
+        self.enhancement_changed.emit()
+
+    def select(self, ids: Iterable[str]) -> None:
+        self._selection = frozenset(ids)
+        self.changed.emit()
+
+    def edit(
+        self, label: str, change: Callable[[Annotation], Annotation], *, typing: bool = False
+    ) -> None:
+        self.with_document(
+            lambda open_: open_.apply(label, change(open_.annotation), typing=typing)
+        )
+
+    def edit_selected(
+        self, label: str, change: Callable[[Annotation, set[str]], Annotation]
+    ) -> None:
+        ids = {instance.id for instance in self.selected}
+        self.edit(label, lambda annotation: change(annotation, ids))
+
+    def reshape(
+        self, label: str, instances: list[Instance], change: Callable[[Mask], Mask]
+    ) -> None:
+        ids = {instance.id for instance in instances}
+        self.edit(label, lambda annotation: edits.reshape(annotation, ids, change))
+
+    def put(self, label: str, instance: Instance, document: Document) -> None:
+        """The instance is selected, so that the next stroke fixes it."""
+        document.apply(label, edits.put(document.annotation, instance))
+        if document is self.document:
+            self._selection = frozenset({instance.id})
+        else:
+            self.changed_elsewhere.emit(document.item)
+        self.changed.emit()
+
+    def targets(self, *, subtract: bool) -> list[Instance]:
+        """What drawing would change. Adding to none makes a new instance."""
+        return (self.selected or list(self.annotation.instances)) if subtract else self.selected[:1]
+
+    def draw(self, label: str, shape: Mask, source: Source, *, subtract: bool) -> None:
+        if targets := self.targets(subtract=subtract):
+            self.reshape(label, targets, lambda mask: mask - shape if subtract else mask | shape)
+        elif self.document and not subtract:
+            instance = Instance(mask=shape, class_name=self.class_name, origin=Origin(source))
+            self.put(label, instance, self.document)
+
+    def with_document(self, act: Callable[[Document], object]) -> None:
+        if self.document:
+            act(self.document)
+            self.changed.emit()
+
+    def close(self) -> None:
+        self._loader.close()
+
+    def _show(self, loaded: _Loaded) -> None:
+        assert self.project
+        assert self.item
+        self.display = loaded.display
+        self.reference, self.reference_problem = loaded.reference, loaded.reference_problem
+        self.document = self.project.document(self.item, loaded.display.picture.fingerprint)
+        self.loaded.emit()
+        self.changed.emit()
+
+    def _fail(self, problem: SkyloupeError) -> None:
+        self.load_problem = problem
+        self.loaded.emit()
+        self.changed.emit()
+
+
+def _load(project: Project, item: str) -> _Loaded:
+    display = Display(read_picture(project.path_of(item)))
+    try:
+        return _Loaded(display, project.references.read(item, display.picture.frame), None)
+    except SkyloupeError as problem:
+        return _Loaded(display, None, problem)

@@ -1,0 +1,172 @@
+"""Opening, leaving and exporting projects, and returning to where the user was in each."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.gui.canvas.canvas import Canvas
+from skyloupe.gui.dialogs import run_with_progress
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.export_dialog import ExportDialog, describe_export
+from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.notices import Notices
+from skyloupe.gui.preferences import Place, Preferences
+from skyloupe.media.decoding import SUFFIXES
+from skyloupe.project.store import Store
+from skyloupe.workflows.demo.project import create_demo, demo_folder
+from skyloupe.workflows.export import OnProgress, export_dataset
+from skyloupe.workflows.project import Project, Summary
+from skyloupe.workflows.references import References
+
+Result = TypeVar("Result")
+
+
+class Projects:
+    def __init__(
+        self,
+        parent: QWidget,
+        editor: Editor,
+        canvas: Canvas,
+        notices: Notices,
+        preferences: Preferences,
+        may_leave: Callable[[], bool],
+    ) -> None:
+        self._parent, self._editor, self._canvas = parent, editor, canvas
+        self._notices, self._preferences, self._may_leave = notices, preferences, may_leave
+        self.annotator: str | None = None  # for this run only, in place of the remembered one
+        self._job = LatestJob(parent)
+        self._returning_to: Place | None = None
+        editor.loaded.connect(self._restore_view)
+
+    def open(self, path: Path, project: Path | None = None) -> None:
+        if self._may_leave():
+            self.remember_place()
+            self._run("Opening the folder…", lambda _: self._read(path, project), self._enter)
+
+    def open_demo(self) -> None:
+        folder = demo_folder()
+        self._run("Generating the demo…", partial(create_demo, folder), lambda _: self.open(folder))
+
+    def choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._parent, "Open folder", self._near()):
+            self.open(Path(folder))
+
+    def choose_image(self) -> None:
+        kinds = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES))})"
+        if file := QFileDialog.getOpenFileName(self._parent, "Open image", self._near(), kinds)[0]:
+            self.open(Path(file))
+
+    def choose_annotator(self) -> None:
+        project = self._editor.project
+        if project is None:
+            return
+        names = list(dict.fromkeys([project.annotator, *project.store.annotators()]))
+        question = "Each annotator has their own masks. Choose or type a name:"
+        name, confirmed = QInputDialog.getItem(self._parent, "Annotator", question, names)
+        if confirmed and name.strip():
+            self.annotator = self._preferences.annotator = name.strip()
+            self.open(project.store.media, project.store.folder)
+
+    def choose_references(self, on_chosen: Callable[[], object]) -> None:
+        project, title = self._editor.project, "Choose a folder of reference masks"
+
+        def use(references: References) -> None:
+            self._editor.set_references(references)
+            on_chosen()
+
+        if project and (
+            folder := QFileDialog.getExistingDirectory(self._parent, title, self._near())
+        ):
+            self._run(
+                "Pairing…", lambda _: References.from_folder(Path(folder), project.items), use
+            )
+
+    def export(self, summaries: Callable[[], list[Summary]]) -> None:
+        project = self._editor.project
+        if project is None:
+            return
+        self._editor.leaving.emit()
+        project.save_all()
+        if project.unsaved:
+            self._notices.post("outcome", "Some edits are not saved. Save them before exporting.")
+            return
+        media = project.store.media
+        dialog = ExportDialog(self._parent, media.parent / f"{media.name}-export", summaries())
+        if dialog.exec():
+            destination = dialog.destination
+            export = partial(
+                export_dataset,
+                project,
+                destination,
+                include_unfinished=dialog.unfinished.isChecked(),
+                force=dialog.replace.isChecked(),
+            )
+            self._run(
+                "Exporting…",
+                lambda progress: export(on_progress=progress),
+                lambda result: self._notices.post("outcome", describe_export(result, destination)),
+            )
+        dialog.deleteLater()
+
+    def remember_place(self) -> None:
+        editor, canvas = self._editor, self._canvas
+        if project := editor.project:
+            store, references = project.store, project.references.folder
+            place = Place(media=str(store.media), store=str(store.folder), item=editor.item)
+            place.references = None if references == store.media else str(references)
+            if editor.display and canvas.display is editor.display and not canvas.fitted:
+                place.centre, place.zoom = canvas.view.centre, canvas.view.zoom
+            self._preferences.remember(place)
+
+    def close(self) -> None:
+        self._job.close()
+
+    def _run(
+        self, text: str, work: Callable[[OnProgress], Result], on_done: Callable[[Result], object]
+    ) -> None:
+        self._notices.withdraw("outcome")
+        run_with_progress(self._parent, self._job, text, work, on_done, self._report)
+
+    def _report(self, problem: SkyloupeError) -> None:
+        self._notices.post("outcome", str(problem))
+
+    def _read(self, path: Path, store: Path | None) -> tuple[Project, str | None]:
+        """Runs in the background."""
+        found = Store.open(path, store)
+        place = self._preferences.place_of(found.media)
+        if place and store is None and not found.exists and Path(place.store).is_dir():
+            store = Path(place.store)  # it was saved elsewhere
+        project = Project(
+            path, project=store, annotator=self.annotator or self._preferences.annotator
+        )
+        if place and place.references:
+            try:
+                project.references = References.from_folder(Path(place.references), project.items)
+            except SkyloupeError as problem:
+                project.notices.append(f"The reference masks are gone. {problem}")
+        return project, project.item_at(path)
+
+    def _enter(self, opened: tuple[Project, str | None]) -> None:
+        project, item = opened
+        if not self._may_leave():  # the user may have gone on editing meanwhile
+            return
+        place = self._preferences.place_of(project.store.media)
+        if item is None and place and place.item in project.items:
+            item, self._returning_to = place.item, place
+        self._canvas.show_picture(None)
+        self._editor.open(project, item or project.items[0])
+        if project.notices:
+            self._notices.post("outcome", "\n".join(project.notices[:4]))
+
+    def _restore_view(self) -> None:
+        place, self._returning_to = self._returning_to, None
+        if place and place.item == self._editor.item and place.centre and place.zoom:
+            self._canvas.look_at(place.centre, place.zoom)
+
+    def _near(self) -> str:
+        places = self._preferences.places
+        return str(Path(places[0].media).parent) if places else ""

@@ -1,0 +1,100 @@
+"""Tells the user when work is not on disk, and offers the ways to get it there."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.gui.dialogs import ask
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.notices import Notices
+from skyloupe.gui.widgets import counted
+from skyloupe.project.document import Document, UnusableFileError
+from skyloupe.project.record_file import ConflictError
+
+_RETRY_MS = 5000
+
+
+class SaveGuard(QObject):
+    moved = Signal()
+
+    def __init__(self, parent: QWidget, editor: Editor, notices: Notices) -> None:
+        super().__init__(parent)
+        self._parent, self._editor, self._notices = parent, editor, notices
+        self._retry = QTimer(self, singleShot=True, interval=_RETRY_MS)
+        self._retry.timeout.connect(self.retry)
+        editor.changed.connect(self._refresh)
+
+    def retry(self) -> None:
+        if self._editor.project:
+            self._editor.project.save_all()
+            self._editor.changed.emit()
+
+    def save_elsewhere(self) -> None:
+        title = "Choose a folder for the project (the images stay where they are)"
+        project = self._editor.project
+        if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
+            self._attempt(lambda: f"The project is now in {project.save_elsewhere(Path(folder))}.")
+            self.moved.emit()
+
+    def may_leave(self) -> bool:
+        """Whether the project can be closed: all is saved, or the user gives the rest up."""
+        self._editor.leaving.emit()
+        self.retry()
+        project = self._editor.project
+        while project and (unsaved := project.unsaved):
+            text = (
+                f"Edits to {counted(len(unsaved), 'image')} are not saved.\n\n{unsaved[0].problem}"
+            )
+            roles = QMessageBox.ButtonRole
+            choices = {"Keep working": roles.RejectRole, "Discard them": roles.DestructiveRole}
+            if not isinstance(unsaved[0].problem, ConflictError):
+                choices["Save elsewhere…"] = roles.AcceptRole
+            answer = ask(self._parent, "Unsaved edits", text, choices)
+            if answer != roles.AcceptRole:
+                return answer == roles.DestructiveRole
+            self.save_elsewhere()
+        return True
+
+    def _refresh(self) -> None:
+        editor = self._editor
+        troubled = [editor.document, *(editor.project.unsaved if editor.project else [])]
+        if document := next((each for each in troubled if each and each.problem), None):
+            self._report(document)
+        else:
+            self._notices.withdraw("save")
+
+    def _report(self, document: Document) -> None:
+        problem = document.problem
+
+        def keep_mine() -> None:
+            self._attempt(lambda: f"The other file is kept as {_names(document.keep_mine())}.")
+
+        def take_theirs() -> None:
+            self._attempt(lambda: f"Your version is kept as {document.take_theirs()}.")
+
+        if isinstance(problem, UnusableFileError):
+            text = f"{problem}. It is untouched, and edits to this image cannot be saved yet."
+            self._notices.post("save", text, {"Set it aside": keep_mine})
+        elif isinstance(problem, ConflictError):
+            text = f"Not saved. {problem}. Choose one version; the other is kept beside it."
+            self._notices.post("save", text, {"Keep mine": keep_mine, "Take theirs": take_theirs})
+        else:
+            text = f"Not saved. {problem}. Your edits stay in memory until they can be saved."
+            choices = {"Try again": self.retry, "Save elsewhere…": self.save_elsewhere}
+            self._notices.post("save", text, choices)
+            if not self._retry.isActive():
+                self._retry.start()
+
+    def _attempt(self, act: Callable[[], str]) -> None:
+        try:
+            self._notices.post("outcome", act())
+        except SkyloupeError as problem:
+            self._notices.post("outcome", str(problem))
+        self._editor.changed.emit()
+
+
+def _names(paths: list[Path]) -> str:
+    return " and ".join(map(str, paths)) or "it was"

@@ -1,0 +1,60 @@
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QPainter
+
+from skyloupe.core.box import Box
+from skyloupe.core.view import View
+from skyloupe.gui.canvas.canvas import Pointer
+from skyloupe.gui.canvas.painting import Overlay
+from skyloupe.gui.editor import Editor
+
+
+class Tool(QObject):
+    """Gets pointer events only while an image is open. Override what the tool needs."""
+
+    changed = Signal()
+    cursor = Qt.CursorShape.CrossCursor
+
+    def __init__(self, editor: Editor) -> None:
+        super().__init__(editor)
+        self.editor = editor
+
+    @property
+    def frame(self) -> Box:
+        assert self.editor.document
+        return self.editor.document.image.frame
+
+    @property
+    def busy(self) -> bool:
+        """Whether there is work in progress, which accept, cancel and undo then act on."""
+        return False
+
+    @property
+    def hint(self) -> str:
+        """The next step, for the status bar."""
+        return ""
+
+    def press(self, pointer: Pointer) -> None: ...
+
+    def move(self, pointer: Pointer) -> None: ...
+
+    def release(self, pointer: Pointer) -> None: ...
+
+    def leave(self) -> None:
+        """The cursor has left the canvas."""
+
+    def accept(self) -> None:
+        self.keep()
+
+    def keep(self) -> None:
+        """Saves the work in progress at once, because the user is moving on."""
+
+    def cancel(self) -> None: ...
+
+    def take_back(self) -> None:
+        self.cancel()
+
+    def overlays(self, instances: dict[str, Overlay]) -> list[Overlay]:
+        """What to draw, given how each instance would be drawn."""
+        return list(instances.values())
+
+    def paint(self, painter: QPainter, view: View) -> None: ...

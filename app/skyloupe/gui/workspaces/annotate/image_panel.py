@@ -1,0 +1,93 @@
+"""What is said about the image as a whole: attributes, a note, and that it is finished."""
+
+from functools import partial
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy, QWidget
+
+from skyloupe.core import edits
+from skyloupe.gui.actions import COMMANDS, Actions, key_names
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.widgets import STRETCH, button, column, label, row, tool_button
+from skyloupe.gui.workspaces.annotate.item_model import ItemModel
+
+
+class ImagePanel(QWidget):
+    def __init__(self, editor: Editor, items: ItemModel, actions: Actions) -> None:
+        super().__init__()
+        self._editor, self._items = editor, items
+        self.attributes: dict[str, QComboBox] = {}
+        self._form = QFormLayout(verticalSpacing=4)
+        self.note = QPlainTextEdit(placeholderText="Note", tabChangesFocus=True)
+        self.note.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 12)
+        self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._status = label(kind="muted")
+        add = tool_button(actions["add_attribute"])
+        heading = row(label("Image", "heading"), self._status, STRETCH, add)
+        self.setLayout(column(heading, self._form, self.note, spacing=4))
+        self.note.textChanged.connect(self._set_note)
+        editor.changed.connect(self._refresh)
+        editor.loaded.connect(self._offer_values)
+
+    def _set_note(self) -> None:
+        note = self.note.toPlainText()
+        self._editor.edit("note", lambda old: edits.set_note(old, note), typing=True)
+
+    def _set_attribute(self, name: str, text: str) -> None:
+        change = partial(edits.set_attribute, name=name, value=text.strip())
+        self._editor.edit(f"set {name}", change, typing=True)
+
+    def _refresh(self) -> None:
+        editor, annotation = self._editor, self._editor.annotation
+        self.setEnabled(editor.document is not None)
+        self._status.setText(annotation.status if editor.document else "")
+        if self.note.toPlainText() != annotation.note:
+            with QSignalBlocker(self.note):
+                self.note.setPlainText(annotation.note)
+        declared = editor.project.store.attributes if editor.project else []
+        names = list(dict.fromkeys([*declared, *annotation.attributes]))
+        if names != list(self.attributes):
+            self._build_form(names)
+        for name, field in self.attributes.items():
+            if field.currentText().strip() != (value := annotation.attributes.get(name, "")):
+                with QSignalBlocker(field):
+                    field.setEditText(value)
+
+    def _build_form(self, names: list[str]) -> None:
+        while self._form.rowCount():
+            self._form.removeRow(0)
+        self.attributes = {name: QComboBox(editable=True) for name in names}
+        for name, field in self.attributes.items():
+            field.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+            field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+            field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            field.editTextChanged.connect(partial(self._set_attribute, name))
+            title = self.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, 110)
+            self._form.addRow(label(title), field)
+
+    def _offer_values(self) -> None:
+        """The values used on other images, so that one scene is not spelled three ways."""
+        for name, field in self.attributes.items():
+            used = {each.attributes.get(name, "") for each in self._items.summaries.values()}
+            with QSignalBlocker(field):
+                field.clear()
+                field.addItems(sorted(used | {""}))
+
+
+class FinishBar(QWidget):
+    """Says in words whether finishing means "done" or "nobody here"."""
+
+    def __init__(self, editor: Editor, actions: Actions) -> None:
+        super().__init__()
+        self.button = button("", actions["finish"].trigger, "primary")
+        self._reopen = tool_button(actions["reopen"])
+        self._editor = editor
+        self.setLayout(row(self.button, self._reopen))
+
+    def refresh(self, *, mask_pending: bool) -> None:
+        annotation, key = self._editor.annotation, key_names(COMMANDS["finish"])
+        verdict = "Done" if annotation.instances or mask_pending else "Confirm empty"
+        finished = annotation.status.finished
+        self.button.setText(f"Next image ({key})" if finished else f"{verdict}, next ({key})")
+        self.button.setEnabled(self._editor.document is not None)
+        self._reopen.setVisible(finished)

@@ -1,0 +1,177 @@
+"""The panel of images: search, filter, thumbnails, status and progress."""
+
+from functools import cache
+
+import qtawesome
+from PySide6.QtCore import QModelIndex, QRect, QSize, Qt, QTimer
+from PySide6.QtGui import QColor, QIcon, QPainter
+from PySide6.QtWidgets import (
+    QComboBox,
+    QLineEdit,
+    QProgressBar,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QWidget,
+)
+
+from skyloupe.gui import theme
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.widgets import HintedList, column, label, row
+from skyloupe.gui.workspaces.annotate.item_model import FILTERS, Index, ItemModel
+from skyloupe.workflows.project import Summary
+
+_ROW_HEIGHT = 48
+
+
+class ItemList(QWidget):
+    def __init__(self, editor: Editor) -> None:
+        super().__init__()
+        self._editor = editor
+        self.model = ItemModel(self)
+        self.search = QLineEdit(placeholderText="Search names", clearButtonEnabled=True)
+        self.filter, self.order = QComboBox(), QComboBox()
+        self.filter.addItems(list(FILTERS))
+        self.order.addItems(["By name", "Worst IoU"])
+        self.view = HintedList("No image matches.\nChange the search or the filter.")
+        self.view.setModel(self.model)
+        self.view.setItemDelegate(_Row(self.model))
+        self.progress, self._bar = label(kind="muted"), QProgressBar(textVisible=False)
+        self._bar.setFixedHeight(5)
+        choices = row(self.filter, self.order)
+        self.setLayout(column(self.search, choices, self.view, self._bar, self.progress, margin=8))
+
+        self._scrolled = QTimer(self, singleShot=True, interval=60)
+        self._scrolled.timeout.connect(self._load_thumbnails)
+        scroll_bar = self.view.verticalScrollBar()
+        for signal in (scroll_bar.valueChanged, scroll_bar.rangeChanged, self.model.modelReset):
+            signal.connect(lambda *_: self._scrolled.start())
+        self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.search.textChanged.connect(self._arrange)
+        for choice in (self.filter, self.order):
+            choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            choice.activated.connect(self._arrange)
+        self.view.pressed.connect(self._open)
+        self.model.modelReset.connect(self._mark_current)
+        self.model.summaries_changed.connect(self._show_progress)
+        editor.project_changed.connect(self._load_project)
+        editor.item_changed.connect(self._mark_current)
+        editor.changed.connect(self._follow_editor)
+        editor.changed_elsewhere.connect(self._summarise)
+
+    def step(self, direction: int, *, unfinished: bool = False) -> bool:
+        """Opens the next listed image, if there is one. The search for unfinished ones wraps."""
+        rows, item = self.model.rows[::direction], self._editor.item
+        start = rows.index(item) + 1 if item in rows else 0
+        ahead = rows[start:]
+        if unfinished:
+            others = ahead + rows[: max(0, start - 1)]
+            ahead = [each for each in others if not self.model.summary(each).status.finished]
+        if ahead:
+            self._editor.go_to(ahead[0])
+        elif unfinished:
+            self._editor.said.emit("No other listed image is unfinished")
+        else:
+            self._editor.said.emit(f"This is the {'last' if direction > 0 else 'first'} image")
+        return bool(ahead)
+
+    def _load_project(self) -> None:
+        if self._editor.project:
+            self.model.set_project(self._editor.project)
+
+    def _arrange(self) -> None:
+        worst_first = self.order.currentIndex() == 1
+        self.model.arrange(self.search.text(), self.filter.currentText(), worst_first)
+
+    def _open(self, index: QModelIndex) -> None:
+        if (item := self.model.rows[index.row()]) != self._editor.item:
+            self._editor.go_to(item)
+
+    def _mark_current(self) -> None:
+        if self._editor.item in self.model.rows:
+            self.view.setCurrentIndex(self.model.index(self.model.rows.index(self._editor.item)))
+
+    def _follow_editor(self) -> None:
+        editor = self._editor
+        if editor.document:
+            self.model.set_summary(editor.document.item, editor.summary)
+        elif editor.load_problem and editor.item:
+            summary = self.model.summary(editor.item).with_problem(editor.load_problem)
+            self.model.set_summary(editor.item, summary)
+
+    def _summarise(self, item: str) -> None:
+        if self._editor.project:
+            self.model.set_summary(item, self._editor.project.summarise(item))
+
+    def _show_progress(self) -> None:
+        total = len(self._editor.project.items) if self._editor.project else 0
+        finished = sum(summary.status.finished for summary in self.model.summaries.values())
+        self._bar.setRange(0, max(total, 1))
+        self._bar.setValue(finished)
+        counting = "" if self.model.surveyed else ", counting…"
+        self.progress.setText(f"{finished:,} of {total:,} finished{counting}")
+
+    def _load_thumbnails(self) -> None:
+        first = self.view.verticalScrollBar().value()
+        tallest = self.screen().size().height() // _ROW_HEIGHT
+        self.model.load_thumbnails(range(first, first + tallest + 1))
+
+
+class _Row(QStyledItemDelegate):
+    def __init__(self, model: ItemModel) -> None:
+        super().__init__(model)
+        self._model = model
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(120, _ROW_HEIGHT)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        item = self._model.rows[index.row()]
+        summary, palette = self._model.summary(item), option.palette
+        painter.save()
+        if option.state & QStyle.StateFlag.State_Selected:
+            highlight = palette.highlight().color()
+            highlight.setAlpha(70)
+            painter.fillRect(option.rect, highlight)
+        frame = QRect(option.rect.left() + 4, option.rect.top() + 5, 60, _ROW_HEIGHT - 10)
+        self._paint_thumbnail(painter, frame, item)
+
+        top = QRect(frame.right() + 8, frame.top(), option.rect.right() - frame.right() - 11, 19)
+        bottom = top.translated(0, 19)
+        marked = theme.PROBLEM_ICON if summary.problem else theme.STATUS_ICONS[summary.status]
+        _icon(*marked).paint(painter, QRect(bottom.left(), bottom.top() + 2, 14, 14))
+        for rect, text, brush, elide in (
+            (top, item, palette.text(), Qt.TextElideMode.ElideLeft),
+            (
+                bottom.adjusted(18, 0, 0, 0),
+                _describe(summary),
+                palette.placeholderText(),
+                Qt.TextElideMode.ElideRight,
+            ),
+        ):
+            painter.setPen(brush.color())
+            text = option.fontMetrics.elidedText(text, elide, rect.width())
+            painter.drawText(rect, Qt.AlignmentFlag.AlignVCenter, text)
+        painter.restore()
+
+    def _paint_thumbnail(self, painter: QPainter, frame: QRect, item: str) -> None:
+        image = self._model.thumbnail(item)
+        if image is None or image.isNull():
+            painter.fillRect(frame, QColor(128, 128, 128, 40))
+            return
+        size = image.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
+        fitted = QRect(frame.topLeft(), size)
+        fitted.moveCenter(frame.center())
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(fitted, image)
+
+
+def _describe(summary: Summary) -> str:
+    if summary.problem:
+        return summary.problem
+    return summary.status if summary.iou is None else f"{summary.status} · {summary.iou:.2f}"
+
+
+@cache
+def _icon(name: str, colour: str) -> QIcon:
+    return QIcon(qtawesome.icon(name, color=colour))

@@ -1,0 +1,151 @@
+"""The project's images as a list model. Summaries and thumbnails arrive in the background."""
+
+import time
+from collections.abc import Callable
+
+from cachetools import LRUCache
+from PySide6.QtCore import (
+    QAbstractListModel,
+    QModelIndex,
+    QObject,
+    QPersistentModelIndex,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QImage
+
+from skyloupe.core.annotation import Status
+from skyloupe.gui.canvas.painting import to_qimage
+from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.widgets import as_tooltip
+from skyloupe.media.decoding import ImageError
+from skyloupe.media.folders import fold
+from skyloupe.media.picture import read_thumbnail
+from skyloupe.workflows.project import Project, Summary
+
+Index = QModelIndex | QPersistentModelIndex
+
+FILTERS: dict[str, Callable[[Summary], bool]] = {
+    "All images": lambda _: True,
+    "Unfinished": lambda summary: not summary.status.finished,
+    "To do": lambda summary: summary.status is Status.TODO,
+    "In progress": lambda summary: summary.status is Status.IN_PROGRESS,
+    "Done": lambda summary: summary.status is Status.DONE,
+    "Confirmed empty": lambda summary: summary.status is Status.CONFIRMED_EMPTY,
+    "Problems": lambda summary: summary.problem is not None,
+}
+_THUMBNAIL_SIDE = 128
+_BATCH_SECONDS = 0.25
+_UNSEEN = Summary()
+
+
+class ItemModel(QAbstractListModel):
+    """`rows` is filtered when asked, not after each edit, so it holds still during the work."""
+
+    summaries_changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.rows: list[str] = []
+        self.summaries: dict[str, Summary] = {}
+        self.surveyed = False
+        self._project: Project | None = None
+        self._live: set[str] = set()  # known from the editor, which is ahead of the survey
+        self._query = "", "All images", False
+        self._thumbnails: LRUCache[str, QImage] = LRUCache(400)
+        self._survey, self._thumbnailer = LatestJob(self), LatestJob(self)
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.rows)
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
+        item = self.rows[index.row()]
+        if role == Qt.ItemDataRole.DisplayRole:
+            return item
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return as_tooltip("\n".join(filter(None, (item, self.summary(item).problem))))
+        return None
+
+    def summary(self, item: str) -> Summary:
+        return self.summaries.get(item, _UNSEEN)
+
+    def thumbnail(self, item: str) -> QImage | None:
+        return self._thumbnails.get(item)
+
+    def set_project(self, project: Project) -> None:
+        self._thumbnailer.cancel()
+        self._thumbnails.clear()
+        self._project, self.summaries, self._live, self.surveyed = project, {}, set(), False
+        self.arrange(*self._query)
+        self._survey.submit(lambda task: self._summarise_all(project, task), self._finish_survey)
+        self.summaries_changed.emit()
+
+    def arrange(self, text: str, filter_name: str, worst_first: bool) -> None:
+        self._query = text, filter_name, worst_first
+        wanted, text = FILTERS[filter_name], fold(text.strip())
+        items = self._project.items if self._project else []
+        rows = [item for item in items if wanted(self.summary(item)) and text in fold(item)]
+        if worst_first:
+            rows.sort(key=lambda item: 2 if (iou := self.summary(item).iou) is None else iou)
+        self.beginResetModel()
+        self.rows = rows
+        self.endResetModel()
+
+    def set_summary(self, item: str, summary: Summary) -> None:
+        self._live.add(item)
+        if self.summaries.get(item) != summary:
+            self.summaries[item] = summary
+            self._announce()
+
+    def load_thumbnails(self, rows: range) -> None:
+        project = self._project
+        items = [item for item in self.rows[rows.start : rows.stop] if item not in self._thumbnails]
+        if not (project and items):
+            return
+
+        def work(task: Task) -> None:
+            for item in items:
+                try:
+                    image = to_qimage(read_thumbnail(project.path_of(item), _THUMBNAIL_SIDE))
+                    task.post(self._add_thumbnail, item, image, None)
+                except ImageError as error:
+                    task.post(self._add_thumbnail, item, QImage(), error)
+
+        self._thumbnailer.submit(work)
+
+    def close(self) -> None:
+        self._survey.close()
+        self._thumbnailer.close()
+
+    def _summarise_all(self, project: Project, task: Task) -> dict[str, Summary]:
+        batch, due = {}, time.monotonic() + _BATCH_SECONDS
+        for item in project.items:
+            batch[item] = project.summarise(item)
+            if time.monotonic() > due:
+                task.post(self._add_summaries, batch)
+                batch, due = {}, time.monotonic() + _BATCH_SECONDS
+        return batch
+
+    def _add_summaries(self, batch: dict[str, Summary]) -> None:
+        self.summaries |= {item: each for item, each in batch.items() if item not in self._live}
+        self._announce()
+
+    def _finish_survey(self, batch: dict[str, Summary]) -> None:
+        self.surveyed = True
+        self._add_summaries(batch)
+        if self._query[1:] != ("All images", False):
+            self.arrange(*self._query)
+
+    def _add_thumbnail(self, item: str, image: QImage, error: ImageError | None) -> None:
+        self._thumbnails[item] = image
+        if error and self._project:  # damage past the header, which the survey does not read
+            self.set_summary(item, self._project.summarise(item).with_problem(error))
+        self._repaint()
+
+    def _announce(self) -> None:
+        self._repaint()
+        self.summaries_changed.emit()
+
+    def _repaint(self) -> None:
+        if self.rows:
+            self.dataChanged.emit(self.index(0), self.index(len(self.rows) - 1))

@@ -1,0 +1,218 @@
+"""Lays out the Annotate tab, and connects its commands."""
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtWidgets import QFrame, QInputDialog, QScrollArea, QSplitter, QToolBar, QWidget
+
+from skyloupe.core import edits
+from skyloupe.core.cleanup import fill_holes, remove_specks
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.gui import theme
+from skyloupe.gui.actions import Actions
+from skyloupe.gui.assistant import Assistant
+from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas
+from skyloupe.gui.canvas.magnifier import Magnifier
+from skyloupe.gui.canvas.painting import Overlay
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.sam_service import SamService
+from skyloupe.gui.tools.brush import BRUSH_SIZES
+from skyloupe.gui.tools.toolbox import Toolbox
+from skyloupe.gui.widgets import as_menu_text, column, label, slider
+from skyloupe.gui.workspaces.annotate.image_panel import FinishBar, ImagePanel
+from skyloupe.gui.workspaces.annotate.instance_panel import InstancePanel
+from skyloupe.gui.workspaces.annotate.item_list import ItemList
+from skyloupe.gui.workspaces.annotate.reference_panel import ReferencePanel
+from skyloupe.gui.workspaces.annotate.seeing_bar import SeeingBar
+from skyloupe.gui.workspaces.annotate.sweeper import Sweeper
+
+_TARGET_MARGIN = 3
+
+
+class AnnotateWorkspace(QSplitter):
+    def __init__(self, editor: Editor, service: SamService, actions: Actions) -> None:
+        super().__init__(childrenCollapsible=False, handleWidth=1)
+        self._editor, self._actions = editor, actions
+        self.canvas = Canvas()
+        self.magnifier = Magnifier(self.canvas)
+        self.assistant = Assistant(editor, service, lambda: self.canvas.visible_side)
+        self.toolbox = Toolbox(editor, self.assistant, self.canvas, actions)
+        self.items = ItemList(editor)
+        self.instances = InstancePanel(editor, actions)
+        self.reference = ReferencePanel(editor, self.items.model, actions)
+        self.image = ImagePanel(editor, self.items.model, actions)
+        self.finish_bar = FinishBar(editor, actions)
+        self.seeing = SeeingBar(editor)
+        self.brush_size = slider(0, len(BRUSH_SIZES) - 1, "Brush size")
+        self._sweeper = Sweeper(editor, self.canvas)
+        self._lay_out()
+        self._connect_commands()
+        editor.loaded.connect(self._show_image)
+        editor.enhancement_changed.connect(lambda: self.canvas.set_enhancement(editor.enhancement))
+        editor.changed.connect(self._refresh)
+        self.toolbox.changed.connect(self._refresh)
+        self._refresh()
+
+    def shut_down(self) -> None:
+        self.assistant.close()
+        self.items.model.close()
+
+    def _lay_out(self) -> None:
+        centre, panels, side = QWidget(), QWidget(), QWidget()
+        middle = column(self._build_toolbar(), self.canvas, self.seeing, spacing=0)
+        middle.setStretch(1, 1)
+        centre.setLayout(middle)
+        stack = column(self.instances, self.reference, self.image, spacing=10)
+        stack.setStretch(0, 1)
+        panels.setLayout(stack)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setFrameShape(QFrame.Shape.NoFrame)
+        scroll.setWidget(panels)
+        scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        side.setLayout(column(self.magnifier, scroll, self.finish_bar, margin=8, spacing=8))
+        side.setMinimumWidth(284)
+        for pane in (self.items, centre, side):
+            self.addWidget(pane)
+        self.setStretchFactor(1, 1)
+        self.setSizes([240, 820, 296])
+
+    def _build_toolbar(self) -> QToolBar:
+        bar = QToolBar(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+        bar.setIconSize(QSize(20, 20))
+        bar.addActions([self._actions[name] for name in self.toolbox.tools])
+        size_label, holder = label(kind="muted"), QWidget()
+        size_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        holder.setLayout(column(self.brush_size, size_label, margin=3, spacing=2))
+        holder.setFixedWidth(96)
+        bar.addWidget(holder)
+        for group in (("undo", "redo"), ("fit", "zoom_to_target", "sweep")):
+            bar.addSeparator()
+            bar.addActions([self._actions[name] for name in group])
+
+        def resize_brush(index: int) -> None:
+            self.toolbox.set_brush_size(BRUSH_SIZES[index])
+            size_label.setText(f"Size {BRUSH_SIZES[index]} px")
+
+        self.brush_size.valueChanged.connect(resize_brush)
+        resize_brush(0)
+        return bar
+
+    def _connect_commands(self) -> None:
+        editor, canvas, items, size = self._editor, self.canvas, self.items, self.brush_size
+        on_selection = {
+            "fill_holes": lambda: editor.reshape("fill holes", editor.selected, fill_holes),
+            "remove_specks": lambda: editor.reshape(
+                "remove specks", editor.selected, remove_specks
+            ),
+            "merge": lambda: editor.edit_selected("merge", edits.merge),
+            "delete": lambda: editor.edit_selected("delete", edits.delete),
+        }
+        # Connected first, so that these act on a mask that is still open, too.
+        self._actions.connect(dict.fromkeys([*on_selection, "finish"], self.toolbox.keep))
+        self._actions.connect(on_selection)
+        self._actions.connect(
+            {
+                "select_all": lambda: editor.select(i.id for i in editor.annotation.instances),
+                "add_class": self._add_class,
+                "add_attribute": lambda: self._declare("attribute"),
+                "smaller_brush": lambda: size.setValue(size.value() - 1),
+                "larger_brush": lambda: size.setValue(size.value() + 1),
+                "previous_image": lambda: items.step(-1),
+                "next_image": lambda: items.step(1),
+                "previous_unfinished": lambda: items.step(-1, unfinished=True),
+                "next_unfinished": lambda: items.step(1, unfinished=True),
+                "finish": self._finish,
+                "reopen": lambda: editor.edit("reopen", edits.reopen),
+                "fit": canvas.fit,
+                "zoom_to_target": self._zoom_to_target,
+                "zoom_in": lambda: canvas.zoom_by(ZOOM_STEP),
+                "zoom_out": lambda: canvas.zoom_by(1 / ZOOM_STEP),
+                "sweep": lambda: self._sweeper.step(1),
+                "sweep_back": lambda: self._sweeper.step(-1),
+                "sweep_reset": self._sweeper.reset,
+                "local_contrast": self.seeing.toggle_contrast,
+            }
+        )
+        self._actions["show_reference"].toggled.connect(self._refresh)
+
+    def _finish(self) -> None:
+        editor = self._editor
+        editor.edit("finish", edits.finish)
+        if not (editor.document and editor.document.problem):
+            self.items.step(1)
+
+    def _add_class(self) -> None:
+        if name := self._declare("class"):
+            self._editor.class_name = name
+            self._editor.select([])
+
+    def _declare(self, kind: str) -> str:
+        text, confirmed = QInputDialog.getText(self, f"Add {kind}", f"Name of the new {kind}:")
+        name, project = text.strip() if confirmed else "", self._editor.project
+        if name and project:
+            try:
+                project.store.declare(**{"class_name" if kind == "class" else kind: name})
+            except SkyloupeError as problem:  # it stays in memory, and goes with the next save
+                self._editor.said.emit(str(problem))
+            self._editor.changed.emit()
+        return name
+
+    def _zoom_to_target(self) -> None:
+        """To the open mask or the selection; when already there, on to the next instance."""
+        editor, shown = self._editor, self.assistant.prompting.shown
+        if shown and shown.mask:
+            self.canvas.zoom_to(shown.mask.box, _TARGET_MARGIN)
+        elif instances := editor.annotation.instances:
+            target = (editor.selected or instances)[0]
+            if self.canvas.view.centre == target.mask.box.centre:
+                target = instances[(instances.index(target) + 1) % len(instances)]
+            editor.select([target.id])
+            self.canvas.zoom_to(target.mask.box, _TARGET_MARGIN)
+        elif editor.reference and self._actions["show_reference"].isChecked():
+            self.canvas.zoom_to(editor.reference.box, _TARGET_MARGIN)
+
+    def _show_image(self) -> None:
+        problem = self._editor.load_problem
+        message = f"{problem}\n\nPress D for the next image." if problem else ""
+        self.canvas.show_picture(self._editor.display, message)
+
+    def _refresh(self) -> None:
+        editor, tool, shown = self._editor, self.toolbox.tool, self.assistant.prompting.shown
+        selected = {instance.id: instance for instance in editor.selected}
+        overlays = tool.overlays(
+            {
+                each.id: Overlay(
+                    each.mask,
+                    editor.colour_of(each.class_name),
+                    0.3 if each.id in selected else 0.08,
+                )
+                for each in editor.annotation.instances
+            }
+        )
+        if editor.reference and self._actions["show_reference"].isChecked():
+            overlays.insert(0, Overlay(editor.reference, theme.REFERENCE, fill=0, dashed=True))
+        self.canvas.set_overlays(overlays)
+        targets = [each.mask for each in (shown, *selected.values()) if each and each.mask]
+        self.magnifier.set_target(targets[0].box if targets else None)
+        self.finish_bar.refresh(mask_pending=tool.busy)
+        self._enable_commands()
+
+    def _enable_commands(self) -> None:
+        editor, busy, actions = self._editor, self.toolbox.tool.busy, self._actions
+        document, selected = editor.document, editor.selected
+        undo, redo = (
+            (document.history.undo_label, document.history.redo_label) if document else (None, None)
+        )
+        undo = "last step" if busy else undo
+        actions["undo"].setText(as_menu_text(f"Undo {undo or ''}".strip()))
+        actions["redo"].setText(as_menu_text(f"Redo {redo or ''}".strip()))
+        actions.enable(
+            undo=undo,
+            redo=redo and not busy,
+            merge=len(selected) > 1,
+            reopen=editor.annotation.status.finished,
+            show_reference=editor.project and editor.project.references,
+            **dict.fromkeys(("refine", "fill_holes", "remove_specks", "delete"), selected or busy),
+            **dict.fromkeys(("next_candidate", "previous_candidate"), self.assistant.active),
+            **dict.fromkeys(("finish", "sweep", "sweep_back", "sweep_reset"), document),
+            **dict.fromkeys(("add_class", "add_attribute"), editor.project),
+        )

@@ -1,0 +1,74 @@
+"""The calls that `skyloupe` offers to scripts. They take plain values, and keep their form."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from skyloupe.core.annotation import Annotation
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.core.prompt import Click, Prompt
+from skyloupe.formats import mask_png
+from skyloupe.inference.engine import SamEngine
+from skyloupe.inference.weights import DEFAULT_MODEL
+from skyloupe.media.display import Display
+from skyloupe.media.picture import read_picture
+from skyloupe.workflows.export import ExportResult, export_dataset
+from skyloupe.workflows.loupe import Loupe
+from skyloupe.workflows.project import Project
+
+
+class Sam:
+    """SAM behind the loupe. Making one loads torch and the weights, so keep it."""
+
+    def __init__(self, model: str | Path = DEFAULT_MODEL, *, device: str | None = None) -> None:
+        self._engine = SamEngine(str(model), device)
+
+    def segment(
+        self,
+        image: str | Path,
+        *,
+        points: Iterable[tuple[float, float]] = (),
+        negative_points: Iterable[tuple[float, float]] = (),
+        box: Box | None = None,
+        whole_frame: bool = False,
+    ) -> Mask:
+        """The mask of one object. Points are (x, y) in the upright image."""
+        clicks = [Click(int(x // 1), int(y // 1)) for x, y in points]
+        if not (clicks or box):
+            raise SkyloupeError(f"{image}: give at least one point or a box")
+        clicks += [Click(int(x // 1), int(y // 1), positive=False) for x, y in negative_points]
+        picture = read_picture(image)
+        frame = picture.frame
+        if not all(frame.contains(c.x, c.y) for c in clicks) or (box and not frame.overlap(box)):
+            raise SkyloupeError(f"{image}: a prompt is outside its {frame.width} × {frame.height}")
+        prompt = Prompt(tuple(clicks), frame.overlap(box) if box else None)
+        return Loupe(self._engine, Display(picture), whole_frame=whole_frame).settle(prompt).mask
+
+
+def read_mask(path: str | Path) -> Mask:
+    return mask_png.read(Path(path)).mask
+
+
+def read_annotations(
+    path: str | Path, *, project: str | Path | None = None, annotator: str | None = None
+) -> dict[str, Annotation]:
+    """Every image of a project by its relative path, those not looked at included."""
+    opened = Project.of_saved_work(Path(path), Path(project) if project else None, annotator)
+    return {item: opened.read(item)[0] for item in opened.items}
+
+
+def export(
+    path: str | Path,
+    destination: str | Path,
+    *,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    include_unfinished: bool = False,
+    force: bool = False,
+) -> ExportResult:
+    """Writes a project as `Imgs/` and `GT/` under `destination`."""
+    opened = Project.of_saved_work(Path(path), Path(project) if project else None, annotator)
+    return export_dataset(
+        opened, Path(destination), include_unfinished=include_unfinished, force=force
+    )

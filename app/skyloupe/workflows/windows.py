@@ -1,0 +1,56 @@
+"""Where the loupe looks: the geometry of its windows."""
+
+from skyloupe.core.box import Box
+
+CLICK_SIDE = 256  # holds a person of up to 150 px, and still resolves one of 15
+SMALLEST_SIDE = 64
+CONTEXT = 2.5  # a window's side over its target's
+_ZOOM_SIDES = (96, 128, 192, CLICK_SIDE, 384, 512, 768, 1024)
+_SMALLEST_CLICKABLE = 1 / 12  # a window's share of the view, for the least one can aim at
+
+
+def square(centre: tuple[float, float], side: float, frame: Box) -> Box:
+    """Slid, and if need be cut, to stay in the frame. Most of the frame becomes all of it."""
+    if side >= 0.55 * frame.longer_side and side > CLICK_SIDE:
+        return frame
+    side = max(round(side), SMALLEST_SIDE)
+    width, height = min(side, frame.width), min(side, frame.height)
+    left = min(max(int(centre[0] - width / 2), 0), frame.width - width)
+    top = min(max(int(centre[1] - height / 2), 0), frame.height - height)
+    return Box(left, top, left + width, top + height)
+
+
+def for_click(click: Box, frame: Box, visible: int | None) -> Box:
+    """With nothing else to go by, the zoom tells how large the target can be."""
+    side = CLICK_SIDE
+    if visible:
+        wanted = min(max(CLICK_SIDE, visible * _SMALLEST_CLICKABLE), visible)
+        side = min(_ZOOM_SIDES, key=lambda step: abs(step - wanted))
+    if side >= CLICK_SIDE and frame.longer_side <= 2 * CLICK_SIDE:
+        return frame  # small enough to be seen whole without shrinking
+    return square(click.centre, side, frame)
+
+
+def for_target(target: Box, frame: Box) -> Box:
+    return square(target.centre, CONTEXT * target.longer_side, frame)
+
+
+def grown(window: Box, factor: float, frame: Box) -> Box:
+    return square(window.centre, factor * window.longer_side, frame)
+
+
+def stands_in_for(known: Box, wanted: Box) -> bool:
+    """Whether an encoded window is so like the wanted one that encoding again is a waste."""
+    shift = max(abs(a - b) for a, b in zip(known.centre, wanted.centre, strict=True))
+    ratio = known.longer_side / wanted.longer_side
+    return 0.85 <= ratio <= 1.2 and shift <= wanted.longer_side / 8
+
+
+def suits(window: Box, target: Box, frame: Box) -> bool:
+    """Whether a window can go on serving: the target is well inside it, and not lost in it."""
+    margin = window.longer_side // 16
+    padded = frame.clip(
+        target.left - margin, target.top - margin, target.right + margin, target.bottom + margin
+    )
+    is_lost = window.longer_side > 2.5 * for_target(target, frame).longer_side
+    return padded is not None and window.covers(padded) and not is_lost
