@@ -187,7 +187,9 @@ class Assistant(QObject):
             self._ask()
 
     def _previewed(self, proposal: Proposal) -> None:
-        self.preview = proposal
+        if proposal.large:  # open ground, most likely, and not worth seconds of the CPU unasked
+            self._job.cancel()
+        self.preview = None if proposal.large else proposal
         self.changed.emit()
 
     def _failed(self, problem: SkyloupeError) -> None:

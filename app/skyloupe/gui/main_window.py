@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
@@ -89,6 +89,10 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self._remember()
+        self.shut_down()
+
+    def shut_down(self) -> None:
+        """Stops all background work."""
         self.annotate.shut_down()
         for part in (self.projects, self.editor, self.service):
             part.close()
@@ -141,7 +145,8 @@ class MainWindow(QMainWindow):
     def _restore(self) -> None:
         preferences, annotate = self.preferences, self.annotate
         if not self.restoreGeometry(preferences.geometry):
-            self.resize(self.screen().availableSize().boundedTo(QSize(1500, 900)))
+            self.resize(self.screen().availableSize() * 0.85)
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         annotate.restoreState(preferences.panels)
         annotate.brush_size.setValue(sum(size < preferences.brush_size for size in BRUSH_SIZES))
         self.commands["hover_preview"].setChecked(preferences.hover_preview)

@@ -17,6 +17,10 @@ _STATISTICS_CELL = 16  # image pixels per cell of the local mean and contrast ma
 _STATISTICS_SIGMA = 3  # in cells: a neighbourhood somewhat larger than a person
 _TARGET_CONTRAST = 70
 _MAX_GAIN = 5  # beyond this, flat ground shows nothing but JPEG blocks
+# The filter's output is held at a third of its range and then rolled off, so that a bright
+# jacket on dark grass keeps its detail and does not burn out.
+_HEADROOM = 3
+_SHOULDER = (127.5 + 127.5 * np.tanh(np.linspace(-_HEADROOM, _HEADROOM, 256))).astype(np.uint8)
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,9 +92,9 @@ class Display:
             gain, offset = (
                 _resample(cells, _STATISTICS_CELL, corner, steps, size) for cells in self._wallis
             )
-            gain = cv2.cvtColor(1 + strength * (gain - 1), cv2.COLOR_GRAY2RGB)
-            scaled = cv2.multiply(rgb, gain, dtype=cv2.CV_32F)
-            rgb = cv2.addWeighted(scaled, 1, offset, strength, 0, dtype=cv2.CV_8U)
+            scaled = cv2.multiply(rgb, cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB), dtype=cv2.CV_32F)
+            evened = cv2.LUT(cv2.add(scaled, offset, dtype=cv2.CV_8U), _SHOULDER)
+            rgb = cv2.addWeighted(evened, strength, rgb, 1 - strength, 0)
         if (enhancement.brightness, enhancement.gamma) != (0, 1):
             curve = np.linspace(0, 1, 256) ** (1 / enhancement.gamma) + enhancement.brightness / 2
             rgb = cv2.LUT(rgb, (curve.clip(0, 1) * 255).round().astype(np.uint8))
@@ -112,7 +116,8 @@ class Display:
         contrast = np.sqrt((local_mean(level * level) - mean * mean).mean(axis=2).clip(1))
         gain = (_TARGET_CONTRAST / contrast).clip(1, _MAX_GAIN)
         lift = 0.6 * (128 - mean.mean(axis=2, keepdims=True))
-        return gain, mean * (1 - gain[..., None]) + lift
+        offset = mean * (1 - gain[..., None]) + lift
+        return gain / _HEADROOM, (offset - 128) / _HEADROOM + 128
 
 
 def _resample(

@@ -17,6 +17,7 @@ from skyloupe.media.decoding import ImageError, open_image
 Rgb = NDArray[np.uint8]
 
 _PERCENTILES = (0.1, 99.9)
+_HEADROOM = 0.4
 _STRIP_ROWS = 256  # converting in strips avoids whole-image copies, of 150 MB each at 48 MP
 
 
@@ -112,9 +113,13 @@ def _windowed(raw: NDArray[Any]) -> Rgb:
     sample = raw[::step, ::step].astype(np.float32)
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, _PERCENTILES).tolist() if sample.size else (0, 0)
+    least, most = float(np.nanmin(raw)), float(np.nanmax(raw))
     if high == low:  # a flat field: whatever differs from it is the target
-        spread = float(np.abs(sample - low).max(initial=0))
-        low, high = low - (spread or 1), high + (spread or 1)
+        room = max(low - least, most - high)
+        low, high = (low - room, high + room) if 0 < room < np.inf else (low - 1, high + 1)
+    else:  # a tiny target lies beyond the percentiles, and needs room to stand out
+        room = (high - low) * _HEADROOM
+        low, high = max(low - room, least), min(high + room, most)
     rgb = np.empty((*raw.shape[:2], 3), np.uint8)
     for top in range(0, len(raw), _STRIP_ROWS):
         strip = (raw[top : top + _STRIP_ROWS].astype(np.float32) - low) * (255 / (high - low))

@@ -1,8 +1,12 @@
 """Which of SAM's masks the user most likely meant. `docs/loupe.md` gives the evidence."""
 
 from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
 
 from skyloupe.core.box import Box
+from skyloupe.core.mask import Mask
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.workflows.candidates import Candidate
 
@@ -10,24 +14,49 @@ _WHOLE_OBJECT = 0.4  # the power of area: a person is wanted more often than the
 _CUT_OFF = 0.1
 _SURE = 0.55
 _FLOOD = 0.3
+_QUORUM = 0.4
+_STAB = 0
+_FLOOR = 0.05
 
 
-def for_one_click(
-    looks: Sequence[Sequence[Candidate]], click: Click, frame: Box
-) -> list[Candidate]:
-    """Best first, from one or more windows. SAM's own score alone favours small, crisp parts."""
+Looks = Sequence[Sequence[Candidate]]
+"""The masks from each of one or more windows."""
+
+
+def for_one_click(looks: Looks, click: Click, frame: Box) -> list[Candidate]:
+    return list(_weigh(looks, click, frame))
+
+
+def with_consensus(looks: Looks, click: Click, frame: Box) -> list[Candidate]:
+    """Puts first the pixels that the likely masks agree on. They err in different places."""
+    weights = _weigh(looks, click, frame)
+    total = sum(weights.values()) or 1
+    shares = {each: int(255 * weight / total) for each, weight in weights.items()}
+    voters = [each for each, share in shares.items() if share]
+    if not voters:
+        return list(weights)
+    hull = reduce(Box.hull, (each.mask.box for each in voters))
+    votes = np.zeros((hull.height, hull.width), np.uint8)
+    for each in voters:
+        votes[each.mask.box.slices_in(hull)] += each.mask.pixels.view(np.uint8) * shares[each]
+    agreed = Mask(votes > 255 * _QUORUM, hull.left, hull.top)
+    return [Candidate(agreed, voters[0].score, looks[-1][0].window), *weights]
+
+
+def _weigh(looks: Looks, click: Click, frame: Box) -> dict[Candidate, float]:
+    """Heaviest first. SAM's own score alone favours small, crisp parts."""
     weights = {}
     for look in looks:
         largest = max(candidate.mask.area for candidate in look) or 1
         for candidate in look:
             weights[candidate] = (
-                candidate.score
-                * candidate.stability**0.5
-                * (0.05 + candidate.centredness(click) ** 2)  # people aim at the middle
+                max(candidate.score, 0)
+                * candidate.stability**_STAB
+                * (_FLOOR + candidate.centredness(click) ** 2)  # people aim at the middle
                 * (candidate.mask.area / largest) ** _WHOLE_OBJECT
                 * (_CUT_OFF if candidate.reaches_edge(frame) else 1)
             )
-    return sorted(weights, key=weights.__getitem__, reverse=True)
+    return dict(sorted(weights.items(), key=lambda pair: -pair[1]))
 
 
 def by_obedience(candidates: Sequence[Candidate], prompt: Prompt) -> list[Candidate]:

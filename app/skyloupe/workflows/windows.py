@@ -3,7 +3,8 @@
 from skyloupe.core.box import Box
 
 CLICK_SIDE = 256  # holds a person of up to 150 px, and still resolves one of 15
-SMALLEST_SIDE = 64
+SMALLEST_SIDE = 48
+SMALLEST_FOR_CLICK = 128  # the first mask may be only a part of the target
 CONTEXT = 2.5  # a window's side over its target's
 _ZOOM_SIDES = (96, 128, 192, CLICK_SIDE, 384, 512, 768, 1024)
 _SMALLEST_CLICKABLE = 1 / 12  # a window's share of the view, for the least one can aim at
@@ -13,7 +14,7 @@ def square(centre: tuple[float, float], side: float, frame: Box) -> Box:
     """Slid, and if need be cut, to stay in the frame. Most of the frame becomes all of it."""
     if side >= 0.55 * frame.longer_side and side > CLICK_SIDE:
         return frame
-    side = max(round(side), SMALLEST_SIDE)
+    side = round(side)
     width, height = min(side, frame.width), min(side, frame.height)
     left = min(max(int(centre[0] - width / 2), 0), frame.width - width)
     top = min(max(int(centre[1] - height / 2), 0), frame.height - height)
@@ -31,8 +32,8 @@ def for_click(click: Box, frame: Box, visible: int | None) -> Box:
     return square(click.centre, side, frame)
 
 
-def for_target(target: Box, frame: Box) -> Box:
-    return square(target.centre, CONTEXT * target.longer_side, frame)
+def for_target(target: Box, frame: Box, smallest: int = SMALLEST_SIDE) -> Box:
+    return square(target.centre, max(CONTEXT * target.longer_side, smallest), frame)
 
 
 def grown(window: Box, factor: float, frame: Box) -> Box:
@@ -43,7 +44,7 @@ def stands_in_for(known: Box, wanted: Box) -> bool:
     """Whether an encoded window is so like the wanted one that encoding again is a waste."""
     shift = max(abs(a - b) for a, b in zip(known.centre, wanted.centre, strict=True))
     ratio = known.longer_side / wanted.longer_side
-    return 0.85 <= ratio <= 1.2 and shift <= wanted.longer_side / 8
+    return 0.85 <= ratio <= 1.2 and shift <= min(wanted.width, wanted.height) / 8
 
 
 def suits(window: Box, target: Box, frame: Box) -> bool:
@@ -52,5 +53,8 @@ def suits(window: Box, target: Box, frame: Box) -> bool:
     padded = frame.clip(
         target.left - margin, target.top - margin, target.right + margin, target.bottom + margin
     )
-    is_lost = window.longer_side > 2.5 * for_target(target, frame).longer_side
-    return padded is not None and window.covers(padded) and not is_lost
+    return padded is not None and window.covers(padded) and not dwarfs(window, target, frame)
+
+
+def dwarfs(window: Box, target: Box, frame: Box) -> bool:
+    return window.longer_side > 3 * for_target(target, frame).longer_side

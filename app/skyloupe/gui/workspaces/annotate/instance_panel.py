@@ -1,7 +1,7 @@
 """This image's instances, their class, and what can be done to them."""
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
-from PySide6.QtGui import QColor, QStandardItem, QStandardItemModel
+from PySide6.QtGui import QColor, QIcon, QPixmap, QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QWidget
 
 from skyloupe.core import edits
@@ -78,6 +78,9 @@ class InstancePanel(QWidget):
         entry = QStandardItem(
             f"{number}  {instance.class_name} · {instance.mask.area:,} px · {made_by}"
         )
-        colour = QColor(self._editor.colour_of(instance.class_name))
-        entry.setData(colour, Qt.ItemDataRole.DecorationRole)
+        swatch = QPixmap(12, 12)
+        swatch.fill(QColor(self._editor.colour_of(instance.class_name)))
+        icon = QIcon(swatch)
+        icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt would tint it
+        entry.setIcon(icon)
         return entry

@@ -28,7 +28,7 @@ class ReferencePanel(QWidget):
         available = bool(editor.project and editor.project.references)
         self.figure.setVisible(available)
         if not available:
-            self.detail.setText("Choose a folder of masks to see each image's IoU.")
+            self.detail.setText("Choose masks to compare with, by IoU.")
             return
         iou = self._items.summary(editor.item).iou if editor.document and editor.item else None
         self.figure.setText("IoU –" if iou is None else f"IoU {iou:.3f}")

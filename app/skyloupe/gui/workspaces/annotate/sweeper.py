@@ -69,9 +69,12 @@ class Sweeper:
         bounds = QRectF(0, 0, small.width, small.height)
         painter.translate(_MAP_MARGIN, view.height - small.height - _MAP_MARGIN)
         painter.drawImage(bounds, self._map)
+        tint = QColor(theme.POSITIVE)
+        tint.setAlpha(150)
         for tile in self._tiles:
-            if tile not in seen:
-                painter.fillRect(screen_rect(small, tile).toRect(), QColor(0, 0, 0, 170))
+            painter.fillRect(
+                screen_rect(small, tile), tint if tile in seen else QColor(0, 0, 0, 90)
+            )
         draw_line(painter, rect_path(bounds), "#c4c9d1")
         left, top = small.to_screen(*view.to_image(0, 0))
         scale = zoom / view.zoom

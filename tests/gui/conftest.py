@@ -1,0 +1,39 @@
+import multiprocessing
+import threading
+
+import pytest
+
+from skyloupe.gui.main_window import MainWindow
+from tests.gui.user import User
+
+
+@pytest.fixture
+def launch(qtbot, tmp_path):
+    """Opens a real window. Unless a model is named, SAM fails to load, as with no network."""
+    windows = []
+
+    def launch(path=None, model="no such model", **options):
+        window = MainWindow(tmp_path / "preferences.json", model)
+        windows.append(window)
+        window.projects.annotator = "kim"
+        window.showNormal()
+        window.resize(1366, 740)
+        user = User(qtbot, window)
+        user.activate()
+        if path:
+            window.projects.open(path, **options)
+            user.wait_for_image()
+        return user
+
+    yield launch
+    for window in windows:
+        window.shut_down()
+        window.hide()
+        window.deleteLater()
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("skyloupe")]
+    assert not multiprocessing.active_children()
+
+
+@pytest.fixture
+def user(launch, folder):
+    return launch(folder)

@@ -1,0 +1,126 @@
+"""Drives the window with mouse and key events, aimed at image coordinates."""
+
+from contextlib import contextmanager
+
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
+from PySide6.QtGui import QKeySequence, QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
+
+import skyloupe
+
+PATIENCE_MS = 40_000
+LEFT, RIGHT, MIDDLE = Qt.LeftButton, Qt.RightButton, Qt.MiddleButton
+
+
+class User:
+    def __init__(self, qtbot, window):
+        self.qtbot, self.window = qtbot, window
+        self.editor, self.panels = window.editor, window.annotate
+        self.canvas, self.assistant = window.annotate.canvas, window.annotate.assistant
+
+    @property
+    def masks(self):
+        return [instance.mask for instance in self.editor.annotation.instances]
+
+    @property
+    def notices(self):
+        return "\n".join(self.window.notices.texts.values())
+
+    def on_disk(self, item=None):
+        store = self.editor.project.store
+        return skyloupe.read_annotations(store.media, project=store.folder)[
+            item or self.editor.item
+        ]
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
+
+    def wait_for_image(self, item=None):
+        editor = self.editor
+        self.wait(lambda: (editor.document or editor.load_problem) and item in (None, editor.item))
+
+    def wait_for_sam(self):
+        self.wait(lambda: not (self.assistant.prompting.waiting or self.assistant.backlog))
+
+    def activate(self):
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+
+    def keys(self, *sequences):
+        for sequence in sequences:
+            QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(sequence))
+
+    def type_into(self, widget, text):
+        QTest.mouseClick(getattr(widget, "viewport", lambda: widget)(), LEFT)
+        QTest.keyClicks(QApplication.focusWidget(), text)
+
+    def press(self, text, within=None):
+        buttons = (within or self.window).findChildren(QAbstractButton)
+        self.wait(lambda: any(each.text() == text and each.isVisible() for each in buttons))
+        QTest.mouseClick(next(b for b in buttons if b.text() == text and b.isVisible()), LEFT)
+
+    def at(self, x, y):
+        """The middle of an image pixel, on the canvas."""
+        return QPoint(*(int(value) for value in self.canvas.view.to_screen(x + 0.5, y + 0.5)))
+
+    def hover(self, x, y):
+        position = self.canvas.mapTo(self.window, self.at(x, y))
+        QTest.mouseMove(self.window.windowHandle(), position)
+
+    def click(self, x, y, button=LEFT, modifier=Qt.NoModifier):
+        QTest.mouseClick(self.canvas, button, modifier, self.at(x, y))
+
+    def drag(self, *points, button=LEFT):
+        positions = [self.at(*point) for point in points]
+        QTest.mousePress(self.canvas, button, pos=positions[0])
+        for position in positions[1:]:
+            QTest.mouseMove(self.canvas, position)
+        QTest.mouseRelease(self.canvas, button, pos=positions[-1])
+
+    def polygon(self, left, top, right, bottom):
+        """Covers the pixels from (left, top) up to, but without, (right, bottom)."""
+        for x, y in ((left, top), (right, top), (right, bottom), (left, bottom)):
+            self.click(x - 0.5, y - 0.5)
+        self.keys("Return")
+
+    def wheel(self, x, y, notches):
+        position = QPointF(self.at(x, y))
+        turn = QPoint(), QPoint(0, 120 * notches), Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase
+        QApplication.sendEvent(self.canvas, QWheelEvent(position, position, *turn, False))
+
+    @contextmanager
+    def answering(self, *answers):
+        """Each answer is called with the next modal dialog that opens."""
+        pending, timer = list(answers), QTimer(interval=20)
+
+        def answer():
+            if pending and (dialog := QApplication.activeModalWidget()):
+                pending.pop(0)(dialog)
+
+        timer.timeout.connect(answer)
+        timer.start()
+        yield
+        self.wait(lambda: not pending)
+        timer.stop()
+        if self.window.isVisible():
+            self.activate()
+
+
+def choose(path):
+    def answer(dialog):
+        assert isinstance(dialog, QFileDialog)
+        dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))
+        dialog.accept()
+
+    return answer
+
+
+def enter(text):
+    def answer(dialog):
+        field = dialog.findChild(QLineEdit)
+        field.selectAll()
+        QTest.keyClicks(field, text)
+        dialog.accept()
+
+    return answer

@@ -1,0 +1,54 @@
+import cv2
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+
+from skyloupe.core.annotation import Instance, Origin, Source
+from skyloupe.core.box import Box
+from skyloupe.core.mask import Mask
+from skyloupe.core.prompt import Click
+from skyloupe.media.display import Display
+from skyloupe.media.picture import Fingerprint, Picture, read_picture
+
+FRAME = Box.of_size(160, 120)
+
+masks = st.builds(
+    Mask,
+    arrays(bool, st.tuples(st.integers(1, 12), st.integers(1, 12)), fill=st.nothing()),
+    st.integers(0, 14),
+    st.integers(0, 14),
+)
+
+
+def block(left, top, width, height):
+    return Mask(np.ones((height, width), bool), left, top)
+
+
+def person(mask, class_name="person"):
+    return Instance(mask=mask, class_name=class_name, origin=Origin(Source.BRUSH))
+
+
+def noise_image(path, size=(FRAME.width, FRAME.height), seed=0, **options):
+    pixels = np.random.default_rng(seed).integers(40, 120, (size[1], size[0], 3), np.uint8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels).save(path, **options)
+    return pixels
+
+
+def open_document(project, item):
+    return project.document(item, read_picture(project.path_of(item)).fingerprint)
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def display_of(rgb):
+    return Display(Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], "")))
+
+
+def middle_of(mask):
+    depth = cv2.distanceTransform(np.pad(mask.pixels, 1).view(np.uint8), cv2.DIST_L2, 5)
+    y, x = divmod(int(depth.argmax()), depth.shape[1])
+    return Click(mask.box.left + x - 1, mask.box.top + y - 1)
