@@ -15,6 +15,7 @@ from skyloupe.workflows.lens import Lens, Look, Question
 FULL_SIZE = 1024  # what SAM was trained at
 _CLOSE_SIZE = 512
 _LARGE_TARGET = 160  # from this side on, a target has detail that only FULL_SIZE resolves
+_PART_OF_LARGE = 48  # a first mask this long, in a wide window, may be part of such a target
 _MAX_MOVES = 4
 
 
@@ -99,28 +100,32 @@ class Loupe:
                 return self._quick(window, prompt)
         return self._quick(windows.for_target(target, self._frame), prompt)
 
-    def _discover(self, look: Look, question: Question) -> Iterator[_Step]:
-        """One click says nothing of size: grow until the target fits, then look at it closely."""
-        frame, click = self._frame, question.prompt.clicks[0]
+    def _discover(self, opening: Look, question: Question) -> Iterator[_Step]:
+        """One click says nothing of size: grow until the target fits, then look again."""
+        frame, prompt, look = self._frame, question.prompt, opening
+        (click,) = prompt.clicks
+        found = first = self._lens.ask(look, question, ambiguous=True)
+        first_guess = ranking.for_one_click([first], click, frame)[0]
         while True:
-            found = self._lens.ask(look, question, ambiguous=True)
-            ranked = ranking.for_one_click([found], click, frame)
-            flooded = ranking.floods(found, ranked[0], frame)
-            if not (flooded or ranked[0].reaches_edge(frame)):
+            best, *_ = ranked = ranking.for_one_click([found], click, frame)
+            flooded = ranking.floods(found, best, frame)
+            if not (flooded or best.reaches_edge(frame)):
                 break
-            look = self._wider(look, 4 if flooded else 2, question.prompt)
+            look = self._wider(look, 4 if flooded else 2, prompt)
             yield _Step(ranked, look, large=flooded)
-        if ranked[0].mask:
-            target = ranked[0].mask.box.hull(click.box)
-            large = target.longer_side >= _LARGE_TARGET
-            window = windows.for_target(target, frame, windows.SMALLEST_FOR_CLICK)
-            closer = self._lens.look_at(
-                window, FULL_SIZE if large else _CLOSE_SIZE, question.prompt
-            )
-            yield _Step(ranked, closer, large)
-            looks = [found, self._lens.ask(closer, question, ambiguous=True)]
-            ranked = ranking.with_consensus(looks, click, frame)
-        yield _Step(ranked)
+            found = self._lens.ask(look, question, ambiguous=True)
+
+        target = best.mask.box if best.mask else click.box
+        is_wide = look != opening or look.window == frame
+        if is_wide and target.longer_side >= _PART_OF_LARGE:
+            last, looks = Look(look.window, FULL_SIZE), []
+        else:
+            window = windows.tightened(opening.window, click.box, target, frame)
+            last, looks = self._lens.look_at(window, _CLOSE_SIZE, prompt), [first]
+        yield _Step(ranked, last, large=last.size == FULL_SIZE)
+        looks.append(self._lens.ask(last, question, ambiguous=True))
+        # The first guess stays on offer, in case growing was a mistake.
+        yield _Step([*ranking.with_consensus(looks, click, frame), first_guess])
 
     def _follow(self, look: Look, question: Question) -> Iterator[_Step]:
         """A box or an earlier mask gives the size, so the window moves only if the mask does."""
@@ -131,7 +136,7 @@ class Loupe:
                 for ambiguous in (False, True)
                 for candidate in self._lens.ask(look, question, ambiguous=ambiguous)
             ]
-            ranked = ranking.by_obedience(found, question.prompt)
+            ranked = ranking.for_guided(found, question.prompt)
             look = self._better_look(look, ranked[0], question)
             if look in tried or len(tried) > _MAX_MOVES:
                 break
@@ -142,14 +147,15 @@ class Loupe:
     def _better_look(self, look: Look, best: Candidate, question: Question) -> Look:
         if not best.mask:
             return look
-        target = best.mask.box.hull(question.prompt.extent)
-        if best.reaches_edge(self._frame):
-            return self._wider(look, 2, question.prompt)
+        prompt = question.prompt
+        target = best.mask.box.hull(prompt.extent)
+        if target != prompt.box and best.reaches_edge(self._frame):
+            return self._wider(look, 2, prompt)
         if windows.dwarfs(look.window, target, self._frame):
-            return self._quick(windows.for_target(target, self._frame), question.prompt)
-        if target.longer_side >= _LARGE_TARGET and question.previous is None:
-            return Look(look.window, FULL_SIZE)
-        return look
+            return self._quick(windows.for_target(target, self._frame), prompt)
+        if question.previous:  # a further click should not have to wait
+            return look
+        return Look(look.window, FULL_SIZE if target.longer_side >= _LARGE_TARGET else _CLOSE_SIZE)
 
     def _wider(self, look: Look, factor: int, prompt: Prompt) -> Look:
         return self._quick(windows.grown(look.window, factor, self._frame), prompt)

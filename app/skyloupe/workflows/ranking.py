@@ -1,6 +1,7 @@
 """Which of SAM's masks the user most likely meant. `docs/loupe.md` gives the evidence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -15,8 +16,7 @@ _CUT_OFF = 0.1
 _SURE = 0.55
 _FLOOD = 0.3
 _QUORUM = 0.4
-_STAB = 0
-_FLOOR = 0.05
+_OFF_CENTRE = 0.03
 
 
 Looks = Sequence[Sequence[Candidate]]
@@ -40,7 +40,7 @@ def with_consensus(looks: Looks, click: Click, frame: Box) -> list[Candidate]:
     for each in voters:
         votes[each.mask.box.slices_in(hull)] += each.mask.pixels.view(np.uint8) * shares[each]
     agreed = Mask(votes > 255 * _QUORUM, hull.left, hull.top)
-    return [Candidate(agreed, voters[0].score, looks[-1][0].window), *weights]
+    return [Candidate(agreed, voters[0].score, voters[0].window), *weights]
 
 
 def _weigh(looks: Looks, click: Click, frame: Box) -> dict[Candidate, float]:
@@ -51,16 +51,21 @@ def _weigh(looks: Looks, click: Click, frame: Box) -> dict[Candidate, float]:
         for candidate in look:
             weights[candidate] = (
                 max(candidate.score, 0)
-                * candidate.stability**_STAB
-                * (_FLOOR + candidate.centredness(click) ** 2)  # people aim at the middle
+                * (_OFF_CENTRE + candidate.centredness(click) ** 2)  # people aim at the middle
                 * (candidate.mask.area / largest) ** _WHOLE_OBJECT
                 * (_CUT_OFF if candidate.reaches_edge(frame) else 1)
             )
     return dict(sorted(weights.items(), key=lambda pair: -pair[1]))
 
 
-def by_obedience(candidates: Sequence[Candidate], prompt: Prompt) -> list[Candidate]:
-    """Those that contradict the fewest clicks first, and otherwise in the given order."""
+def for_guided(found: Sequence[Candidate], prompt: Prompt) -> list[Candidate]:
+    """After a box or several clicks, in one window: the fewest contradicted clicks come first."""
+    candidates, box, window = list(found), prompt.box, found[0].window
+    if box and window and all(box.covers(each.box) for each in prompt.clicks if each.positive):
+        mean = np.mean([each.logits_over(window) for each in found], axis=0)
+        blend = Candidate.of_logits(mean, found[0].score, window)
+        boxed = Mask(blend.mask.within(box), box.left, box.top)
+        candidates.insert(0, replace(blend, mask=boxed))
     return sorted(
         candidates,
         key=lambda each: sum(each.mask.contains(c.x, c.y) != c.positive for c in prompt.clicks),

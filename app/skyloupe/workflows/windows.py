@@ -4,7 +4,6 @@ from skyloupe.core.box import Box
 
 CLICK_SIDE = 256  # holds a person of up to 150 px, and still resolves one of 15
 SMALLEST_SIDE = 48
-SMALLEST_FOR_CLICK = 128  # the first mask may be only a part of the target
 CONTEXT = 2.5  # a window's side over its target's
 _ZOOM_SIDES = (96, 128, 192, CLICK_SIDE, 384, 512, 768, 1024)
 _SMALLEST_CLICKABLE = 1 / 12  # a window's share of the view, for the least one can aim at
@@ -32,8 +31,19 @@ def for_click(click: Box, frame: Box, visible: int | None) -> Box:
     return square(click.centre, side, frame)
 
 
-def for_target(target: Box, frame: Box, smallest: int = SMALLEST_SIDE) -> Box:
-    return square(target.centre, max(CONTEXT * target.longer_side, smallest), frame)
+def for_target(target: Box, frame: Box) -> Box:
+    return square(target.centre, max(CONTEXT * target.longer_side, SMALLEST_SIDE), frame)
+
+
+def tightened(window: Box, click: Box, target: Box, frame: Box) -> Box:
+    """Half the size, or less for a speck of a target.
+
+    It stays centred on the click: a window fitted to a wrong mask makes SAM repeat the mistake.
+    """
+    side = window.longer_side / 2
+    while side >= max(8 * target.longer_side, 2 * SMALLEST_SIDE):
+        side /= 2
+    return square(click.centre, max(side, SMALLEST_SIDE), frame)
 
 
 def grown(window: Box, factor: float, frame: Box) -> Box:
