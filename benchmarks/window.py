@@ -120,6 +120,11 @@ def plain_canvas(folder: Path):
     from PySide6.QtWidgets import QGraphicsScene, QGraphicsView
 
     class View(QGraphicsView):
+        def mousePressEvent(self, event):  # noqa: N802
+            event.accept()
+
+        mouseReleaseEvent = mousePressEvent  # noqa: N815
+
         def mouseMoveEvent(self, event):  # noqa: N802
             layer = mask.pixmap()
             mask.setPixmap(QPixmap())  # or painting would copy it

@@ -3,23 +3,27 @@
 from functools import cache
 
 import qtawesome
-from PySide6.QtCore import QModelIndex, QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QColor, QIcon, QPainter
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, QTimer
+from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter
 from PySide6.QtWidgets import (
+    QAbstractItemView,
     QComboBox,
     QLineEdit,
     QProgressBar,
     QStyle,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QToolTip,
     QWidget,
 )
 
 from skyloupe.gui import theme
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.widgets import HintedList, column, label, row
-from skyloupe.gui.workspaces.annotate.item_model import FILTERS, Index, ItemModel
+from skyloupe.gui.widgets import HintedList, as_tooltip, column, label, row
+from skyloupe.gui.workspaces.annotate.item_model import FILTERS, ItemModel
 from skyloupe.workflows.project import Summary
+
+Index = QModelIndex | QPersistentModelIndex
 
 _ROW_HEIGHT = 48
 
@@ -54,6 +58,8 @@ class ItemList(QWidget):
         self.view.pressed.connect(self._open)
         self.model.modelReset.connect(self._mark_current)
         self.model.summaries_changed.connect(self._show_progress)
+        for signal in (self.model.summaries_changed, self.model.thumbnail_arrived):
+            signal.connect(lambda: self.view.viewport().update())
         editor.project_changed.connect(self._load_project)
         editor.item_changed.connect(self._mark_current)
         editor.changed.connect(self._follow_editor)
@@ -124,6 +130,15 @@ class _Row(QStyledItemDelegate):
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
         return QSize(120, _ROW_HEIGHT)
+
+    def helpEvent(
+        self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
+    ) -> bool:
+        if index.isValid():
+            item = self._model.rows[index.row()]
+            text = f"{item}\n{_describe(self._model.summary(item))}"
+            QToolTip.showText(event.globalPos(), as_tooltip(text), view)
+        return index.isValid()
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         item = self._model.rows[index.row()]

@@ -4,26 +4,16 @@ import time
 from collections.abc import Callable
 
 from cachetools import LRUCache
-from PySide6.QtCore import (
-    QAbstractListModel,
-    QModelIndex,
-    QObject,
-    QPersistentModelIndex,
-    Qt,
-    Signal,
-)
+from PySide6.QtCore import QObject, QStringListModel, Signal
 from PySide6.QtGui import QImage
 
 from skyloupe.core.annotation import Status
 from skyloupe.gui.canvas.painting import to_qimage
 from skyloupe.gui.jobs import LatestJob, Task
-from skyloupe.gui.widgets import as_tooltip
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.folders import fold
 from skyloupe.media.picture import read_thumbnail
 from skyloupe.workflows.project import Project, Summary
-
-Index = QModelIndex | QPersistentModelIndex
 
 FILTERS: dict[str, Callable[[Summary], bool]] = {
     "All images": lambda _: True,
@@ -39,10 +29,14 @@ _BATCH_SECONDS = 0.25
 _UNSEEN = Summary()
 
 
-class ItemModel(QAbstractListModel):
-    """`rows` is filtered when asked, not after each edit, so it holds still during the work."""
+class ItemModel(QStringListModel):
+    """`rows` is filtered when asked, not after each edit, so it holds still during the work.
+
+    It overrides nothing: a view calls its model for every row, which in Python would stall it.
+    """
 
     summaries_changed = Signal()
+    thumbnail_arrived = Signal()
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -54,17 +48,6 @@ class ItemModel(QAbstractListModel):
         self._query = "", "All images", False
         self._thumbnails: LRUCache[str, QImage] = LRUCache(400)
         self._survey, self._thumbnailer = LatestJob(self), LatestJob(self)
-
-    def rowCount(self, parent: Index | None = None) -> int:
-        return len(self.rows)
-
-    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> object:
-        item = self.rows[index.row()]
-        if role == Qt.ItemDataRole.DisplayRole:
-            return item
-        if role == Qt.ItemDataRole.ToolTipRole:
-            return as_tooltip("\n".join(filter(None, (item, self.summary(item).problem))))
-        return None
 
     def summary(self, item: str) -> Summary:
         return self.summaries.get(item, _UNSEEN)
@@ -87,15 +70,14 @@ class ItemModel(QAbstractListModel):
         rows = [item for item in items if wanted(self.summary(item)) and text in fold(item)]
         if worst_first:
             rows.sort(key=lambda item: 2 if (iou := self.summary(item).iou) is None else iou)
-        self.beginResetModel()
         self.rows = rows
-        self.endResetModel()
+        self.setStringList(rows)
 
     def set_summary(self, item: str, summary: Summary) -> None:
         self._live.add(item)
         if self.summaries.get(item) != summary:
             self.summaries[item] = summary
-            self._announce()
+            self.summaries_changed.emit()
 
     def load_thumbnails(self, rows: range) -> None:
         project = self._project
@@ -128,7 +110,7 @@ class ItemModel(QAbstractListModel):
 
     def _add_summaries(self, batch: dict[str, Summary]) -> None:
         self.summaries |= {item: each for item, each in batch.items() if item not in self._live}
-        self._announce()
+        self.summaries_changed.emit()
 
     def _finish_survey(self, batch: dict[str, Summary]) -> None:
         self.surveyed = True
@@ -140,12 +122,4 @@ class ItemModel(QAbstractListModel):
         self._thumbnails[item] = image
         if error and self._project:  # damage past the header, which the survey does not read
             self.set_summary(item, self._project.summarise(item).with_problem(error))
-        self._repaint()
-
-    def _announce(self) -> None:
-        self._repaint()
-        self.summaries_changed.emit()
-
-    def _repaint(self) -> None:
-        if self.rows:
-            self.dataChanged.emit(self.index(0), self.index(len(self.rows) - 1))
+        self.thumbnail_arrived.emit()
