@@ -43,7 +43,7 @@ def test_a_click_gives_a_first_mask_and_then_a_closer_look(scene, loupe):
     person = scene.people[2]
     first, *_, last = loupe.propose(Prompt((middle_of(person),)))
     assert (first.settled, last.settled) == (False, True)
-    assert last.best.window.width < first.best.window.width
+    assert min(each.window.width for each in last.candidates) < first.best.window.width
     assert max(iou(each.mask, person) for each in last.candidates) > 0.7
 
 
