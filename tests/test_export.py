@@ -135,3 +135,9 @@ def test_references_pair_by_subfolder_and_never_guess(tmp_path):
         references.read("c.jpg", FRAME)
     with pytest.raises(SkyloupeError, match=r"d\.png: 10 × 10, but the image is 160 × 120"):
         references.read("d.jpg", FRAME)
+
+
+@pytest.mark.parametrize("opened", ["", "Imgs"])
+def test_gt_beside_imgs_is_the_reference(dataset, opened):
+    project = Project(dataset / opened)
+    assert (len(project.items), len(project.references)) == (2, 1)

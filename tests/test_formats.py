@@ -70,6 +70,12 @@ def test_a_table_as_users_save_it_gives_the_same_prompts(tmp_path, text):
     ]
 
 
+@pytest.mark.parametrize("text", ["1513.5", "1513,5", "1,513.5", "1.513,5", "1\xa0513,5"])
+def test_grouped_numbers_are_read_where_they_are_clear(tmp_path, text):
+    (tmp_path / "p.csv").write_text(f"image;x;y\n;px;px\na.jpg;{text};2", encoding="utf-8")
+    assert [row.x for row in prompt_csv.read(tmp_path / "p.csv")] == [1513.5]
+
+
 def test_a_box_that_overhangs_is_clipped(tmp_path):
     ((_, prompt),) = read_table(tmp_path, "image,x,y,w,h\na.jpg,-3,110,10,20")
     assert prompt.box == Box(0, 110, 7, 120)
@@ -89,6 +95,7 @@ def test_a_box_that_overhangs_is_clipped(tmp_path):
         ("image,x,y\n,1,2", "line 2: the image is missing"),
         ("image,x,y\na.jpg,1,5,2,5", "line 2: more values than"),
         ("image;x;y\na.jpg;1,234;2", "line 2: .*thousands"),
+        ("image;x;y\na.jpg;1.234;2", "line 2: .*thousands"),
         ("image,x,y\na.jpg,160,2", "line 2: .*outside a.jpg, which is 160 × 120"),
         ("image,x,y,w,h\na.jpg,5,5,0,3", "line 2: .*above zero"),
         ("image,x,y,w,h\na.jpg,0.5,0.5,0.1,0.2", "line 2: .*fractions"),

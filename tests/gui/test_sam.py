@@ -3,7 +3,7 @@
 import pytest
 
 import skyloupe
-from skyloupe import iou
+from skyloupe import Status, iou
 from skyloupe.core.mask import union
 from skyloupe.inference.weights import find_weights
 from tests.gui.user import RIGHT, choose
@@ -99,6 +99,15 @@ def test_a_mask_accepted_early_lands_on_its_own_image(user, scene):
     (instance,) = user.on_disk("Imgs/a.jpg").instances
     assert iou(instance.mask, scene.people[2]) > 0.7
     assert (user.masks, user.canvas.overlays) == ([], [])
+
+
+def test_finishing_before_sam_has_answered_never_means_empty(user, scene):
+    drag_round(user, scene.people[2])
+    user.keys("Shift+D")
+    assert user.panels.items.model.summary("Imgs/a.jpg").status is Status.TODO
+    user.wait_for_sam()
+    stored = user.on_disk("Imgs/a.jpg")
+    assert (stored.status, len(stored.instances)) == (Status.DONE, 1)
 
 
 def test_a_killed_worker_restarts_and_answers(user, scene):

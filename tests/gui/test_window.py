@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PIL import Image
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
@@ -14,6 +15,7 @@ from tests.gui.user import choose, enter
 from tests.support import FRAME, block, files_in, noise_image, open_document, person
 
 
+@pytest.mark.filterwarnings("ignore:.*QDragEnterEvent:DeprecationWarning")
 def test_a_dropped_image_opens_its_folder_and_writes_nothing(launch, folder):
     user, before, data = launch(), files_in(folder), QMimeData()
     data.setUrls([QUrl.fromLocalFile(folder / "b.png")])
@@ -53,6 +55,7 @@ def test_the_place_and_the_layout_are_remembered(launch, folder, tmp_path):
     user.keys("Ctrl+Q")
 
     user = launch()
+    user.window.projects.annotator = None
     user.press(user.window.fontMetrics().elidedText(str(folder), Qt.ElideLeft, 520))
     user.wait_for_image("b.png")
     assert (user.canvas.view.centre, user.canvas.view.zoom) == (view.centre, view.zoom)
@@ -105,6 +108,7 @@ def test_each_annotator_has_their_own_masks(user):
         user.press("Annotator: kim ▾")
     user.wait(lambda: user.editor.project.annotator == "Lee" and user.editor.document)
     assert user.masks == []
+    assert "To see those of kim" in user.notices
 
 
 def test_a_failed_save_is_shown_and_the_work_can_go_elsewhere(user, folder, tmp_path):

@@ -1,6 +1,7 @@
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
@@ -41,6 +42,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     if not words or words[0] not in (*_COMMANDS, "-h", "--help", "--version"):
         words.insert(0, "open")
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot carry every file name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(words, prog_name="skyloupe")
     except SkyloupeError as error:

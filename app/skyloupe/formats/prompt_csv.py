@@ -54,18 +54,18 @@ def read(path: Path) -> list[PromptRow]:
         raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
     except UnicodeDecodeError as error:
         raise SkyloupeError(f'{path}: not UTF-8 text. Save it as "CSV UTF-8".') from error
-    header, lines = _find_table(path, text)
+    separator, header, lines = _find_table(path, text)
     rows = [
-        _parse(f"{path}, line {line}", path.parent, header, cells)
+        _parse(f"{path}, line {line}", path.parent, header, cells, separator)
         for line, cells in lines
-        if any(cells) and not _is_header(cells)
+        if not (_is_filler(cells) or _is_header(cells))
     ]
     if not rows:
         raise SkyloupeError(f"{path}: there are no rows below the header")
     return rows
 
 
-def _find_table(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, list[str]]]]:
+def _find_table(path: Path, text: str) -> tuple[str, list[str], Iterator[tuple[int, list[str]]]]:
     """The separator is the one that makes a header out of one of the first rows."""
     for separator in _SEPARATORS:
         lines = _split(path, text, separator)
@@ -76,7 +76,7 @@ def _find_table(path: Path, text: str) -> tuple[list[str], Iterator[tuple[int, l
                     raise SkyloupeError(f"{path}, line {line}: two columns mean {twice[0]!r}")
                 if ("w" in header) != ("h" in header):
                     raise SkyloupeError(f"{path}, line {line}: a box needs both w and h")
-                return header, lines
+                return separator, header, lines
     raise SkyloupeError(
         f"{path}: no header found. Name the columns image,x,y for clicks or image,x,y,w,h for "
         "boxes, and save the file as UTF-8."
@@ -104,7 +104,14 @@ def _is_header(cells: list[str]) -> bool:
     return {"image", "x", "y"} <= set(_names(cells))
 
 
-def _parse(place: str, folder: Path, header: list[str], cells: list[str]) -> PromptRow:
+def _is_filler(cells: list[str]) -> bool:
+    """An empty row, or one that only gives units."""
+    return all(cell.strip("()[]").lower() in ("", "px", "pixel", "pixels") for cell in cells)
+
+
+def _parse(
+    place: str, folder: Path, header: list[str], cells: list[str], separator: str
+) -> PromptRow:
     if any(cells[len(header) :]):
         raise SkyloupeError(
             f"{place}: more values than the {len(header)} columns. "
@@ -113,10 +120,14 @@ def _parse(place: str, folder: Path, header: list[str], cells: list[str]) -> Pro
     values = dict.fromkeys(_COLUMNS, "") | dict(zip(header, cells, strict=False))
     if not values["image"]:
         raise SkyloupeError(f"{place}: the image is missing")
-    x, y = (_number(place, name, values[name]) for name in "xy")
+
+    def number(name: str) -> float:
+        return _number(f"{place}: {name}", values[name], separator)
+
+    x, y = number("x"), number("y")
     size = None
     if values["w"] or values["h"]:
-        size = _number(place, "w", values["w"]), _number(place, "h", values["h"])
+        size = number("w"), number("h")
         if min(size) <= 0:
             raise SkyloupeError(f"{place}: a box's width and height must be above zero")
     if max(x, y, *(size or ())) <= 1 and any(0 < value < 1 for value in (x, y, *(size or ()))):
@@ -125,18 +136,20 @@ def _parse(place: str, folder: Path, header: list[str], cells: list[str]) -> Pro
     return PromptRow(place, image, x, y, size)
 
 
-def _number(place: str, name: str, text: str) -> float:
+def _number(subject: str, text: str, separator: str) -> float:
     if not text:
-        raise SkyloupeError(f"{place}: {name} is missing")
-    if re.fullmatch(r"[1-9]\d?,\d{3}", text):
+        raise SkyloupeError(f"{subject} is missing")
+    # Where semicolons separate the cells, a point may well group thousands.
+    if re.fullmatch(r"[1-9]\d?[,.]\d{3}", text) and ("," in text or separator == ";"):
         raise SkyloupeError(
-            f"{place}: {name} is {text!r}, which may have a decimal comma or a thousands "
-            "separator. Write it with a decimal point and no grouping."
+            f"{subject} is {text!r}, which may have decimals or a thousands separator. "
+            "Save the numbers without grouping, and with fewer than three decimals."
         )
+    ungrouped = re.sub(r"^(\d\d?)(?:[\s'](?=\d{3})|[,.](?=\d{3}[,.]))", r"\1", text)
     try:
-        value = float(text.replace(",", "."))
+        value = float(ungrouped.replace(",", "."))
     except ValueError:
         value = math.nan
     if not abs(value) < 1e9:
-        raise SkyloupeError(f"{place}: {name} is {text!r}, which is not a number of pixels")
+        raise SkyloupeError(f"{subject} is {text!r}, which is not a number of pixels")
     return value

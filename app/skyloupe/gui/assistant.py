@@ -6,6 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from skyloupe.core import edits
 from skyloupe.core.annotation import Instance
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
@@ -24,7 +25,7 @@ _REST_MS = 300  # before a new window is encoded
 _FOLLOW_MS = 30  # before the preview follows the cursor within an encoded window
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Accepted:
     """A prompt accepted before its answer. It holds its own image, as the user may move on."""
 
@@ -33,6 +34,7 @@ class _Accepted:
     display: Display
     class_name: str
     visible: int
+    finishes: bool = False  # the user has already called the image done
 
 
 class Assistant(QObject):
@@ -60,6 +62,11 @@ class Assistant(QObject):
     @property
     def active(self) -> bool:
         return self.prompting.started or self.prompting.instance is not None
+
+    @property
+    def awaited(self) -> list[_Accepted]:
+        """The part of the backlog that belongs to the image on screen."""
+        return [each for each in self.backlog if each.document is self._editor.document]
 
     def click(self, click: Click) -> None:
         self.prompting.click(click)
@@ -97,11 +104,19 @@ class Assistant(QObject):
         else:
             self.keep()
 
+    def finish_when_answered(self) -> bool:
+        """Whether this image awaits a mask. If so, it is marked as done when that comes."""
+        if waiting := self.awaited:
+            waiting[-1].finishes = True
+        return bool(waiting)
+
     def keep(self) -> None:
         """Ends the conversation now, saving whatever mask is on screen."""
         prompting, document = self.prompting, self._editor.document
         self.cancel()
-        if document and (instance := prompting.result(self._editor.class_name)):
+        if document and (
+            instance := prompting.result(document.annotation, self._editor.class_name)
+        ):
             self._editor.put("SAM mask", instance, document)
 
     def cancel(self) -> None:
@@ -182,8 +197,11 @@ class Assistant(QObject):
         if proposal.settled:
             self.backlog.pop(0)
             accepted.prompting.answer(proposal)
-            if instance := accepted.prompting.result(accepted.class_name):
-                self._editor.put("SAM mask", instance, accepted.document)
+            document = accepted.document
+            if instance := accepted.prompting.result(document.annotation, accepted.class_name):
+                self._editor.put("SAM mask", instance, document)
+                if accepted.finishes:
+                    self._editor.apply("finish", edits.finish(document.annotation), document)
             self._ask()
 
     def _previewed(self, proposal: Proposal) -> None:

@@ -121,10 +121,14 @@ class Editor(QObject):
 
     def put(self, label: str, instance: Instance, document: Document) -> None:
         """The instance is selected, so that the next stroke fixes it."""
-        document.apply(label, edits.put(document.annotation, instance))
         if document is self.document:
             self._selection = frozenset({instance.id})
-        else:
+        self.apply(label, edits.put(document.annotation, instance), document)
+
+    def apply(self, label: str, annotation: Annotation, document: Document) -> None:
+        """For work that may end after the user has left its image."""
+        document.apply(label, annotation)
+        if document is not self.document:
             self.changed_elsewhere.emit(document.item)
         self.changed.emit()
 

@@ -41,7 +41,7 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.setWindowTitle("Skyloupe")
         self.setAcceptDrops(True)
-        self._preferences_file = preferences_file
+        self._preferences_file, self._model_for_this_run = preferences_file, model
         self.preferences = Preferences.load(preferences_file)
         apply_theme(self.preferences.theme)
         self.commands = Actions(self)
@@ -158,7 +158,7 @@ class MainWindow(QMainWindow):
         preferences.panels = bytes(self.annotate.saveState().data())
         preferences.brush_size = BRUSH_SIZES[self.annotate.brush_size.value()]
         preferences.hover_preview = self.commands["hover_preview"].isChecked()
-        if self.service.sam:
+        if self.service.sam and self.service.model != self._model_for_this_run:
             preferences.model = self.service.model
         preferences.save(self._preferences_file)
 

@@ -16,6 +16,7 @@ class Place(msgspec.Struct, kw_only=True):
 
     media: str
     store: str
+    annotator: str
     item: str | None = None
     centre: tuple[float, float] | None = None
     zoom: float | None = None
@@ -40,7 +41,7 @@ class Preferences(msgspec.Struct, kw_only=True):
             return cls()  # conveniences only: none of the user's work is here
 
     def save(self, path: Path) -> None:
-        with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError, UnicodeError):
             write_atomically(path, msgspec.json.encode(self))
 
     def place_of(self, media: Path) -> Place | None:

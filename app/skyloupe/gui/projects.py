@@ -116,7 +116,12 @@ class Projects:
         editor, canvas = self._editor, self._canvas
         if project := editor.project:
             store, references = project.store, project.references.folder
-            place = Place(media=str(store.media), store=str(store.folder), item=editor.item)
+            place = Place(
+                media=str(store.media),
+                store=str(store.folder),
+                annotator=project.annotator,
+                item=editor.item,
+            )
             place.references = None if references == store.media else str(references)
             if editor.display and canvas.display is editor.display and not canvas.fitted:
                 place.centre, place.zoom = canvas.view.centre, canvas.view.zoom
@@ -140,9 +145,8 @@ class Projects:
         place = self._preferences.place_of(found.media)
         if place and store is None and not found.exists and Path(place.store).is_dir():
             store = Path(place.store)  # it was saved elsewhere
-        project = Project(
-            path, project=store, annotator=self.annotator or self._preferences.annotator
-        )
+        annotator = self.annotator or (place.annotator if place else self._preferences.annotator)
+        project = Project(path, project=store, annotator=annotator)
         if place and place.references:
             try:
                 project.references = References.from_folder(Path(place.references), project.items)

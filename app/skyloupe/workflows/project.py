@@ -52,16 +52,22 @@ class Project:
         self.store = Store.open(path, project)
         scan = scan_folder(self.store.media)
         # An annotated image that has gone missing stays listed, and says so.
-        missing = set(self.store.annotated_items(self.annotator)).difference(scan.images)
+        annotated = self.store.annotated_items(self.annotator)
+        missing = set(annotated).difference(scan.images)
         self.items = scan.images + sorted(missing, key=natural_order)
         if not self.items:
             causes = scan.unreadable_folders or [f"{path}: no JPEG, PNG, TIFF, WebP or BMP images"]
             raise SkyloupeError(causes[0])
-        self.references = References(self.store.media, scan.masks, self.items)
+        self.references = References.beside(self.store.media, scan, self.items)
         self.notices = [f"Skipped {cause}." for cause in scan.unreadable_folders] + [
             f"{name} has a project of its own. Open that folder to see the work done there."
             for name in scan.inner_projects
         ]
+        if not annotated and (others := self.store.annotators()):
+            self.notices.append(
+                f"{self.annotator} has no masks here yet. To see those of {', '.join(others)}, "
+                "change the annotator."
+            )
         self._documents: dict[str, Document] = {}
 
     @classmethod

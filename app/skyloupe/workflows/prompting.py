@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from skyloupe.core.annotation import Instance, Origin, Source, now
+from skyloupe.core.annotation import Annotation, Instance, Origin, Source, now
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.workflows.candidates import Candidate
@@ -73,12 +73,13 @@ class Prompting:
             self._turns[-1].proposal = replace(self.proposal, settled=True)
             self._turns[-1].choice = (self.choice + step) % len(self.proposal.candidates)
 
-    def result(self, class_name: str) -> Instance | None:
-        """The instance that accepting would give, if SAM has shown anything."""
+    def result(self, annotation: Annotation, class_name: str) -> Instance | None:
+        """The instance that accepting would put into `annotation`, if SAM has shown anything."""
         answers = [turn.proposal for turn in self._turns if turn.proposal]
         if not (answers and self.shown and self.shown.mask):
             return None
-        if self.instance:
-            return replace(self.instance, mask=self.shown.mask, modified=now())
+        for instance in annotation.instances:  # as it is now: its class may have been changed
+            if self.instance and instance.id == self.instance.id:
+                return replace(instance, mask=self.shown.mask, modified=now())
         origin = Origin(Source.SAM, answers[-1].model)
         return Instance(mask=self.shown.mask, class_name=class_name, origin=origin)

@@ -9,7 +9,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.formats import mask_png
-from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, scan_folder
+from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, Scan, fold, scan_folder
 from skyloupe.metrics.masks import iou
 
 _Key = tuple[str, ...]
@@ -41,6 +41,15 @@ class References:
         if not references:
             raise SkyloupeError(f"{folder}: no mask here is named like an image of this project")
         return references
+
+    @classmethod
+    def beside(cls, media: Path, scan: Scan, items: Sequence[str]) -> "References":
+        """The masks in a `GT` folder beside an `Imgs` folder, which may be `media` itself."""
+        if not scan.masks and fold(media.name) in PICTURE_FOLDERS:
+            for sibling in sorted(media.parent.glob("*/")):
+                if fold(sibling.name) in MASK_FOLDERS:
+                    return cls(sibling, scan_folder(sibling).images, items)
+        return cls(media, scan.masks, items)
 
     def __len__(self) -> int:
         return len(self._partners)

@@ -122,8 +122,7 @@ class SamTool(Tool):
             draw_line(painter, rect_path(screen_rect(view, prompting.prompt.box)), theme.PROPOSAL)
         elif self._boxes and self._at:
             self._paint_guides(painter, view, self._at)
-        accepted = (a for a in self._assistant.backlog if a.document is self.editor.document)
-        for each in (prompting, *(entry.prompting for entry in accepted)):
+        for each in (prompting, *(entry.prompting for entry in self._assistant.awaited)):
             for click in each.prompt.clicks:
                 _paint_click(painter, view, click)
 

@@ -7,8 +7,7 @@ from numpy.random import Generator
 from skyloupe.workflows.demo.terrain import Field, blend, cast_shadow, noise, sunlight
 
 _OVERSAMPLING = 6
-_JACKETS = ((70, 78, 96), (128, 84, 62), (96, 100, 66), (60, 62, 58), (150, 134, 96), (126, 64, 58))
-_TROUSERS = ((58, 64, 80), (84, 78, 58), (52, 54, 50), (110, 100, 76))
+_OUTFITS = ((70, 78, 96), (128, 84, 62), (84, 86, 62), (60, 62, 58), (104, 88, 66), (112, 68, 60))
 _SKIN, _HAIR = (196, 150, 122), (52, 40, 32)
 
 
@@ -40,7 +39,8 @@ def _figure(rng: Generator, side: int, length: float) -> Field:
     canvas = np.zeros((side, side, 4), np.float32)
     heading = rng.uniform(0, 2 * np.pi)
     bend = rng.choice([0.15, 0.35, 0.8])  # from stretched out to curled up
-    jacket, trousers = (colours[rng.integers(len(colours))] for colours in (_JACKETS, _TROUSERS))
+    jacket = _OUTFITS[rng.integers(len(_OUTFITS))]
+    trousers = tuple(round(0.85 * channel) for channel in jacket)
 
     def limb(
         start: Field, angle: float, reach: float, width: float, colour: tuple[int, ...]

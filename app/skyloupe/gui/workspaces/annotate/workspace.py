@@ -107,7 +107,7 @@ class AnnotateWorkspace(QSplitter):
             "delete": lambda: editor.edit_selected("delete", edits.delete),
         }
         # Connected first, so that these act on a mask that is still open, too.
-        self._actions.connect(dict.fromkeys([*on_selection, "finish"], self.toolbox.keep))
+        self._actions.connect(dict.fromkeys(on_selection, self.toolbox.keep))
         self._actions.connect(on_selection)
         self._actions.connect(
             {
@@ -136,7 +136,9 @@ class AnnotateWorkspace(QSplitter):
 
     def _finish(self) -> None:
         editor = self._editor
-        editor.edit("finish", edits.finish)
+        self.toolbox.tool.accept()
+        if not self.assistant.finish_when_answered():
+            editor.edit("finish", edits.finish)
         if not (editor.document and editor.document.problem):
             self.items.step(1)
 
@@ -193,7 +195,7 @@ class AnnotateWorkspace(QSplitter):
         self.canvas.set_overlays(overlays)
         targets = [each.mask for each in (shown, *selected.values()) if each and each.mask]
         self.magnifier.set_target(targets[0].box if targets else None)
-        self.finish_bar.refresh(mask_pending=tool.busy)
+        self.finish_bar.refresh(mask_pending=tool.busy or bool(self.assistant.awaited))
         self._enable_commands()
 
     def _enable_commands(self) -> None:
