@@ -128,7 +128,7 @@ def test_outlines_lie_outside_the_mask_and_v_hides_them(user):
 
     inside, row = user.canvas.view.screen_box(user.masks[0].box), user.at(45, 45).y()
     changed = np.flatnonzero((shown[row] != bare[row]).any(axis=1))
-    assert changed.tolist() == list(range(inside.left - 1, inside.right + 1))
+    assert changed.tolist() == list(range(inside.left - 2, inside.right + 2))
     outline = np.flatnonzero((shown[row] == (0xF0, 0xE4, 0x42)).all(axis=1))
     assert outline.tolist() == [inside.left - 1, inside.right]
 

@@ -46,7 +46,7 @@ def test_the_main_job_from_first_click_to_export(launch, user, dataset, scene, t
     assert (instance.mask, instance.origin.model) == (fixed, "SAM 2.1 tiny")
     assert user.panels.reference.figure.text() == f"IoU {iou(fixed, union(scene.people)):.3f}"
     with user.answering(lambda dialog: user.press("Export", dialog)):
-        user.keys("Ctrl+E")
+        user.keys("Ctrl+Shift+E")
     user.wait(lambda: "1 exported" in user.notices)
     assert skyloupe.read_mask(tmp_path / "flight-export/GT/a.png") == fixed
 
@@ -92,8 +92,8 @@ def test_a_resting_cursor_is_previewed_and_its_click_needs_no_wait(user, scene):
 def test_a_mask_accepted_early_lands_on_its_own_image(user, scene):
     drag_round(user, scene.people[2])
     user.keys("E")
-    user.click(*scene.people[2].box.centre)  # never accepted
-    user.keys("D")
+    user.click(*scene.people[2].box.centre)
+    user.keys("Esc", "D")
     user.wait_for_image("Imgs/b.jpg")
     user.wait_for_sam()
     (instance,) = user.on_disk("Imgs/a.jpg").instances
@@ -108,6 +108,13 @@ def test_finishing_before_sam_has_answered_never_means_empty(user, scene):
     user.wait_for_sam()
     stored = user.on_disk("Imgs/a.jpg")
     assert (stored.status, len(stored.instances)) == (Status.DONE, 1)
+
+
+def test_quitting_waits_for_the_answer_to_an_open_prompt(user, scene):
+    drag_round(user, scene.people[2])
+    user.keys("Ctrl+Q")
+    assert not user.window.isVisible()
+    assert iou(user.on_disk().mask, scene.people[2]) > 0.7
 
 
 def test_a_killed_worker_restarts_and_answers(user, scene):

@@ -127,6 +127,7 @@ def test_a_failed_save_is_shown_and_the_work_can_go_elsewhere(user, folder, tmp_
         user.press("Save elsewhere…")
     assert user.on_disk("a.png").mask == block(9, 9, 3, 3)
     assert user.window.status.saved.text() == "Saved"
+    assert user.panels.items.model.summary("a.png").problem is None
 
 
 def test_another_windows_edit_is_not_overwritten(user, folder):

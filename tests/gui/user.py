@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineE
 
 import skyloupe
 
-PATIENCE_MS = 40_000
+PATIENCE_MS = 180_000  # the first use of SAM downloads it
 LEFT, RIGHT, MIDDLE = Qt.LeftButton, Qt.RightButton, Qt.MiddleButton
 
 

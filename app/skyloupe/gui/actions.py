@@ -30,7 +30,7 @@ MENUS: dict[str, list[list[Command]]] = {
         ],
         [
             Command("references", "Choose reference masks…", icon="compare", short="Choose…"),
-            Command("export", "Export Imgs and GT…", ("Ctrl+E",), "export"),
+            Command("export", "Export Imgs and GT…", ("Ctrl+Shift+E",), "export"),
             Command("save_elsewhere", "Save the project elsewhere…", icon="content-save-move"),
         ],
         [Command("annotator", "Change annotator…", icon="account-outline")],

@@ -2,7 +2,9 @@
 
 import signal
 import sys
+from functools import partial
 from pathlib import Path
+from types import TracebackType
 
 import platformdirs
 import qtawesome
@@ -28,6 +30,7 @@ def run(
     preferences = platformdirs.user_config_path("skyloupe", appauthor=False) / "preferences.json"
     window = MainWindow(preferences, model, device)
     window.projects.annotator = annotator
+    sys.excepthook = partial(_report_bug, window)
     window.show()
     if demo:
         window.projects.open_demo()
@@ -36,3 +39,11 @@ def run(
     elif project:
         window.projects.open(project)
     return app.exec()
+
+
+def _report_bug(
+    window: MainWindow, kind: type[BaseException], error: BaseException, trace: TracebackType | None
+) -> None:
+    """Qt carries on after an exception in a slot, and most users have no terminal to see it in."""
+    sys.__excepthook__(kind, error, trace)
+    window.notices.post("bug", f"Skyloupe met an error of its own ({kind.__name__}: {error}).")

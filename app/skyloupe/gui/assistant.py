@@ -69,12 +69,14 @@ class Assistant(QObject):
         return [each for each in self.backlog if each.document is self._editor.document]
 
     def click(self, click: Click) -> None:
+        self._deselect_for_new_object()
         self.prompting.click(click)
         if self.preview and self.preview.prompt == self.prompting.prompt:
             self.prompting.answer(self.preview)
         self._ask()
 
     def set_box(self, box: Box) -> None:
+        self._deselect_for_new_object()
         self.prompting.set_box(box)
         self._ask()
 
@@ -94,30 +96,24 @@ class Assistant(QObject):
         self.prompting.cycle(step)
         self._ask()
 
-    def accept(self) -> None:
-        """Takes the mask on screen or, if the last click has no answer yet, the one to come."""
+    def keep(self) -> None:
+        """Takes the mask on screen or, if the last prompt has no answer yet, the one to come."""
         editor, prompting = self._editor, self.prompting
-        if prompting.waiting and not prompting.proposal and editor.document and editor.display:
-            where = editor.document, editor.display
-            self.backlog.append(_Accepted(prompting, *where, editor.class_name, self._visible()))
+        document, display = editor.document, editor.display
+        if document and display and prompting.started and not prompting.proposal:
+            entry = _Accepted(prompting, document, display, editor.class_name, self._visible())
+            self.backlog.append(entry)
             self.cancel()
-        else:
-            self.keep()
+            return
+        self.cancel()
+        if document and (instance := prompting.result(document.annotation, editor.class_name)):
+            editor.put("SAM mask", instance, document)
 
     def finish_when_answered(self) -> bool:
         """Whether this image awaits a mask. If so, it is marked as done when that comes."""
         if waiting := self.awaited:
             waiting[-1].finishes = True
         return bool(waiting)
-
-    def keep(self) -> None:
-        """Ends the conversation now, saving whatever mask is on screen."""
-        prompting, document = self.prompting, self._editor.document
-        self.cancel()
-        if document and (
-            instance := prompting.result(document.annotation, self._editor.class_name)
-        ):
-            self._editor.put("SAM mask", instance, document)
 
     def cancel(self) -> None:
         self.prompting = Prompting()
@@ -148,6 +144,11 @@ class Assistant(QObject):
     def close(self) -> None:
         self._rest.stop()
         self._job.close()
+
+    def _deselect_for_new_object(self) -> None:
+        """Or Del, pressed to be rid of a bad mask, could hit the instance before it."""
+        if not self.active:
+            self._editor.select([])
 
     def _renew_loupe(self) -> None:
         sam, display = self.service.sam, self._editor.display

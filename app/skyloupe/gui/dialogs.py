@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
     QDialog,
     QFormLayout,
@@ -22,17 +22,25 @@ Result = TypeVar("Result")
 
 
 def ask(
-    parent: QWidget, title: str, text: str, choices: Mapping[str, QMessageBox.ButtonRole]
-) -> QMessageBox.ButtonRole:
-    """The first choice is the default, so it should be the safe one."""
+    parent: QWidget,
+    title: str,
+    text: str,
+    choices: Mapping[str, QMessageBox.ButtonRole],
+    moot: Callable[[], bool] = lambda: False,
+) -> QMessageBox.ButtonRole | None:
+    """The first choice is the default, so make it the safe one. None if it became `moot`."""
     box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     buttons = [box.addButton(name, role) for name, role in choices.items()]
     box.setDefaultButton(buttons[0])
     box.setEscapeButton(buttons[0])
+    watch = QTimer(box, interval=100)
+    watch.timeout.connect(lambda: box.done(0) if moot() else None)
+    watch.start()
     box.exec()
+    watch.stop()
     box.deleteLater()
-    return box.buttonRole(box.clickedButton())
+    return None if moot() else box.buttonRole(box.clickedButton())
 
 
 def run_with_progress(

@@ -164,10 +164,12 @@ class MainWindow(QMainWindow):
 
     def _may_leave(self) -> bool:
         assistant, roles = self.annotate.assistant, QMessageBox.ButtonRole
+        self.editor.leaving.emit()
         if assistant.backlog:
-            text = f"SAM has yet to answer {counted(len(assistant.backlog), 'accepted prompt')}."
-            choices = {"Wait": roles.RejectRole, "Leave anyway": roles.DestructiveRole}
-            if ask(self, "SAM is still working", text, choices) == roles.RejectRole:
+            text = f"Waiting for SAM to answer {counted(len(assistant.backlog), 'prompt')}…"
+            choices = {"Go back": roles.RejectRole, "Discard": roles.DestructiveRole}
+            answer = ask(self, "SAM is still working", text, choices, lambda: not assistant.backlog)
+            if answer == roles.RejectRole:
                 return False
             assistant.drop_backlog()
         return self.guard.may_leave()

@@ -21,7 +21,9 @@ class Notices(QWidget):
         self._banners: dict[str, QFrame] = {}
         self.texts: dict[str, str] = {}
 
-    def post(self, topic: str, text: str, choices: Choices | None = None) -> None:
+    def post(
+        self, topic: str, text: str, choices: Choices | None = None, *, good: bool = False
+    ) -> None:
         """Without `choices`, the banner can simply be dismissed."""
         if self.texts.get(topic) == text:
             return
@@ -34,7 +36,7 @@ class Notices(QWidget):
         layout = row(message, *(button(*choice) for choice in choices.items()), margin=8)
         layout.setStretch(0, 1)
         banner = self._banners[topic] = QFrame()
-        banner.setProperty("kind", "notice")
+        banner.setProperty("kind", "good news" if good else "notice")
         banner.setLayout(layout)
         self._layout.addWidget(banner)
         self.texts[topic] = text

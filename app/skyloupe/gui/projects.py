@@ -108,7 +108,11 @@ class Projects:
             self._run(
                 "Exporting…",
                 lambda progress: export(on_progress=progress),
-                lambda result: self._notices.post("outcome", describe_export(result, destination)),
+                lambda result: self._notices.post(
+                    "outcome",
+                    describe_export(result, destination),
+                    good=not (result.failed or result.warnings),
+                ),
             )
         dialog.deleteLater()
 

@@ -25,6 +25,7 @@ class SaveGuard(QObject):
         self._parent, self._editor, self._notices = parent, editor, notices
         self._retry = QTimer(self, singleShot=True, interval=_RETRY_MS)
         self._retry.timeout.connect(self.retry)
+        self._troubled: set[Document] = set()
         editor.changed.connect(self._refresh)
 
     def retry(self) -> None:
@@ -41,7 +42,6 @@ class SaveGuard(QObject):
 
     def may_leave(self) -> bool:
         """Whether the project can be closed: all is saved, or the user gives the rest up."""
-        self._editor.leaving.emit()
         self.retry()
         project = self._editor.project
         while project and (unsaved := project.unsaved):
@@ -52,17 +52,21 @@ class SaveGuard(QObject):
             choices = {"Keep working": roles.RejectRole, "Discard them": roles.DestructiveRole}
             if not isinstance(unsaved[0].problem, ConflictError):
                 choices["Save elsewhere…"] = roles.AcceptRole
-            answer = ask(self._parent, "Unsaved edits", text, choices)
+            answer = ask(self._parent, "Unsaved edits", text, choices, lambda: not project.unsaved)
             if answer != roles.AcceptRole:
-                return answer == roles.DestructiveRole
+                return answer in (None, roles.DestructiveRole)
             self.save_elsewhere()
         return True
 
     def _refresh(self) -> None:
         editor = self._editor
-        troubled = [editor.document, *(editor.project.unsaved if editor.project else [])]
-        if document := next((each for each in troubled if each and each.problem), None):
-            self._report(document)
+        documents = [editor.document, *(editor.project.unsaved if editor.project else [])]
+        troubled = [each for each in documents if each and each.problem]
+        for saved in self._troubled.difference(troubled, [editor.document]):
+            editor.changed_elsewhere.emit(saved.item)
+        self._troubled = set(troubled)
+        if troubled:
+            self._report(troubled[0])
         else:
             self._notices.withdraw("save")
 
@@ -90,7 +94,7 @@ class SaveGuard(QObject):
 
     def _attempt(self, act: Callable[[], str]) -> None:
         try:
-            self._notices.post("outcome", act())
+            self._notices.post("outcome", act(), good=True)
         except SkyloupeError as problem:
             self._notices.post("outcome", str(problem))
         self._editor.changed.emit()

@@ -30,6 +30,7 @@ class StatusBar(QStatusBar):
         canvas.pressed.connect(self._message.stop)
         canvas.moved.connect(self._read_out)
         canvas.left.connect(self.readout.clear)
+        editor.item_changed.connect(self.readout.clear)
         canvas.view_changed.connect(lambda: self._zoom.setText(f" {canvas.view.zoom:.0%}"))
 
     def _say(self, message: str) -> None:

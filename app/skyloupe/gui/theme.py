@@ -108,6 +108,8 @@ def _style_sheet(scheme: _Scheme) -> str:
         [kind="title"] {{ font-size: 22pt; font-weight: 600; }}
         [kind="alarm"] {{ color: white; background: #b23c00; border-radius: 3px; padding: 0 6px; }}
         QFrame[kind="notice"] {{ background: {scheme.notice}; }}
+        QFrame[kind="good news"] {{ background: {scheme.selected}; }}
+        QCheckBox::indicator:unchecked {{ border: 1px solid {scheme.muted}; border-radius: 2px; }}
         QPushButton[kind="primary"] {{
             color: white; background: {_ACCENT};
             border: none; border-radius: 4px; padding: 7px 14px;

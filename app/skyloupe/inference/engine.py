@@ -35,9 +35,6 @@ class SamEngine:
     def is_encoded(self, request: SamRequest) -> bool:
         return request.embedding_key in self._embeddings
 
-    def forget(self) -> None:
-        self._embeddings.clear()
-
     def while_encoding(self, callback: Callable[[], None]) -> None:
         self._sam.between_blocks(callback)
 

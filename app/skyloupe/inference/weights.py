@@ -30,8 +30,17 @@ DEFAULT_MODEL = "tiny"
 
 def find_weights(model: str, on_download: OnDownload | None = None) -> Path:
     """A SAM 2 folder or a SAM 1 file. The network is used only for what is not here yet."""
-    if listed := _listed(model):
-        return _fetch(listed, on_download)
+    listed = _listed(model)
+    return _fetch(listed, on_download) if listed else _local(model)
+
+
+def check_model(model: str) -> None:
+    """Refuses a wrong name or folder, with no download."""
+    if not _listed(model):
+        _local(model)
+
+
+def _local(model: str) -> Path:
     path = Path(model).expanduser()
     if path.is_file() and path.name not in (_CONFIG, _TENSORS):
         return path

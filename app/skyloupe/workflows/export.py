@@ -46,11 +46,12 @@ def export_dataset(
     _check_destination(project, destination, force)
     result = ExportResult()
     chosen = _choose(project, include_unfinished, result)
+    stems = _stems(project, chosen)
     try:
         destination.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".exporting-", dir=destination) as scratch:
             staged = Path(scratch)
-            for done, (item, stem) in enumerate(_stems(project, chosen).items()):
+            for done, (item, stem) in enumerate(stems.items()):
                 if on_progress:
                     on_progress(done, len(chosen))
                 try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
-from skyloupe.media.decoding import SUFFIXES, ImageError, open_image
+from skyloupe.media.decoding import SUFFIXES, open_image
 from skyloupe.media.folders import natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.annotators import annotator_id, login_name
@@ -34,9 +34,8 @@ class Summary:
     def with_problem(self, problem: SkyloupeError | None) -> "Summary":
         if problem is None:
             return self
-        return replace(
-            self, problem=problem.cause if isinstance(problem, ImageError) else str(problem)
-        )
+        _file, _, cause = str(problem).partition(": ")  # the row already names the image
+        return replace(self, problem=cause or str(problem))
 
 
 class Project:

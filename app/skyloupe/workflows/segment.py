@@ -14,7 +14,7 @@ from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.prompt_csv import PromptRow
 from skyloupe.inference.engine import SamEngine
 from skyloupe.inference.messages import OnDownload, Segmenter
-from skyloupe.inference.weights import DEFAULT_MODEL, title_of
+from skyloupe.inference.weights import DEFAULT_MODEL, check_model, title_of
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
 from skyloupe.media.folders import output_stems
@@ -46,6 +46,7 @@ def segment_table(
     on_download: OnDownload | None = None,
 ) -> list[Segmented]:
     """A bad image is reported in its result, and does not stop the others."""
+    check_model(model)
     rows: dict[Path, list[PromptRow]] = defaultdict(list)
     for row in prompt_csv.read(table):
         rows[row.image].append(row)

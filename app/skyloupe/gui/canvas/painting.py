@@ -20,6 +20,7 @@ from skyloupe.media.picture import Rgb
 
 _RING_BELOW = 20  # a mask smaller than this on screen gets a ring
 _RING_RADIUS = 19
+_SHADE = QColor(0, 0, 0, 130)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +70,7 @@ def draw_line(
 ) -> None:
     """With a dark edge, to show on snow as well as in forest."""
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-    painter.strokePath(path, QPen(QColor(0, 0, 0, 110), width + 2))
+    painter.strokePath(path, QPen(_SHADE, width + 2))
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     painter.strokePath(path, QPen(QColor(colour), width, style))
 
@@ -92,25 +93,26 @@ def _paint_mask(painter: QPainter, view: View, overlay: Overlay, line: int) -> N
     shown = view.screen_box(boxes[0].hull(boxes[-1])) if boxes else None
     if shown is None:
         return
-    rows, columns = view.pixel_indices(margin=line)
-    rows = rows[shown.top : shown.bottom + 2 * line]
-    columns = columns[shown.left : shown.right + 2 * line]
+    margin = 2 * line  # the outline, and a shade round it for bright ground
+    rows, columns = view.pixel_indices(margin)
+    rows = rows[shown.top : shown.bottom + 2 * margin]
+    columns = columns[shown.left : shown.right + 2 * margin]
     inside = _sample(overlay.mask, rows, columns)
     if stroke:
         touched = _sample(stroke, rows, columns)
         inside = inside & ~touched if overlay.erasing else inside | touched
-    grown = cv2.dilate(inside.view(np.uint8), np.ones((2 * line + 1,) * 2, np.uint8))
-    outline = grown.astype(bool) & ~inside
-    indices = inside.view(np.uint8) + 2 * outline.view(np.uint8)
+    kernel = np.ones((2 * line + 1,) * 2, np.uint8)
+    outlined = cv2.dilate(inside.view(np.uint8), kernel)
+    indices = inside + outlined + cv2.dilate(outlined, kernel)  # 3 inside, 2 outline, 1 shade
     if overlay.dashed:
-        ys, xs = np.nonzero(outline)
-        indices[ys, xs] += ((xs + ys) // (4 * line) % 2).astype(np.uint8)
+        ys, xs = np.nonzero(indices == 2)
+        indices[ys, xs] -= ((xs + ys) // (4 * line) % 2).astype(np.uint8)
     height, width = indices.shape
     image = QImage(indices.data, width, height, width, QImage.Format.Format_Indexed8)
     fill = QColor(overlay.colour)
     fill.setAlpha(math.ceil(255 * overlay.fill))
-    image.setColorTable([0, fill.rgba(), QColor(overlay.colour).rgba(), QColor("black").rgba()])
-    painter.drawImage(shown.left - line, shown.top - line, image)
+    image.setColorTable([0, _SHADE.rgba(), QColor(overlay.colour).rgba(), fill.rgba()])
+    painter.drawImage(shown.left - margin, shown.top - margin, image)
 
 
 def _sample(shape: Mask | Stroke, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Bitmap:

@@ -85,9 +85,6 @@ class SamTool(Tool):
         self._at = None
         self._assistant.hover(None)
 
-    def accept(self) -> None:
-        self._assistant.accept()
-
     def keep(self) -> None:
         self._start = None
         self._assistant.keep()
@@ -118,11 +115,12 @@ class SamTool(Tool):
         if self._start and self._at and self._is_drag(self._at):
             corners = (QPointF(*view.to_screen(*point)) for point in (self._start.point, self._at))
             draw_line(painter, rect_path(QRectF(*corners)), theme.PROPOSAL)
-        elif prompting.prompt.box:
-            draw_line(painter, rect_path(screen_rect(view, prompting.prompt.box)), theme.PROPOSAL)
-        elif self._boxes and self._at:
+        elif self._boxes and self._at and not prompting.prompt.box:
             self._paint_guides(painter, view, self._at)
         for each in (prompting, *(entry.prompting for entry in self._assistant.awaited)):
+            if each.prompt.box:
+                outline = rect_path(screen_rect(view, each.prompt.box))
+                draw_line(painter, outline, theme.PROPOSAL, dashed=each is not prompting)
             for click in each.prompt.clicks:
                 _paint_click(painter, view, click)
 

@@ -42,11 +42,8 @@ class Tool(QObject):
     def leave(self) -> None:
         """The cursor has left the canvas."""
 
-    def accept(self) -> None:
-        self.keep()
-
     def keep(self) -> None:
-        """Saves the work in progress at once, because the user is moving on."""
+        """Saves the work in progress, because the user accepts it or is moving on."""
 
     def cancel(self) -> None: ...
 

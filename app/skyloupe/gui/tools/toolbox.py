@@ -100,7 +100,7 @@ class Toolbox(QObject):
 
     def _accept(self) -> None:
         self._canvas.setFocus()
-        self.tool.accept()
+        self.tool.keep()
 
     def _cancel(self) -> None:
         if not self._canvas.hasFocus():

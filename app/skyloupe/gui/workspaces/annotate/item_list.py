@@ -155,18 +155,17 @@ class _Row(QStyledItemDelegate):
         bottom = top.translated(0, 19)
         marked = theme.PROBLEM_ICON if summary.problem else theme.STATUS_ICONS[summary.status]
         _icon(*marked).paint(painter, QRect(bottom.left(), bottom.top() + 2, 14, 14))
-        for rect, text, brush, elide in (
-            (top, item, palette.text(), Qt.TextElideMode.ElideLeft),
-            (
-                bottom.adjusted(18, 0, 0, 0),
-                _describe(summary),
-                palette.placeholderText(),
-                Qt.TextElideMode.ElideRight,
-            ),
-        ):
-            painter.setPen(brush.color())
-            text = option.fontMetrics.elidedText(text, elide, rect.width())
-            painter.drawText(rect, Qt.AlignmentFlag.AlignVCenter, text)
+        metrics, middle = option.fontMetrics, Qt.AlignmentFlag.AlignVCenter
+        painter.setPen(palette.text().color())
+        painter.drawText(
+            top, middle, metrics.elidedText(item, Qt.TextElideMode.ElideLeft, top.width())
+        )
+        score = "" if summary.iou is None else f" {summary.iou:.2f}"
+        painter.drawText(bottom, middle | Qt.AlignmentFlag.AlignRight, score)
+        bottom.adjust(18, 0, -metrics.horizontalAdvance(score), 0)
+        state = metrics.elidedText(_describe(summary), Qt.TextElideMode.ElideRight, bottom.width())
+        painter.setPen(palette.placeholderText().color())
+        painter.drawText(bottom, middle, state)
         painter.restore()
 
     def _paint_thumbnail(self, painter: QPainter, frame: QRect, item: str) -> None:
@@ -182,9 +181,7 @@ class _Row(QStyledItemDelegate):
 
 
 def _describe(summary: Summary) -> str:
-    if summary.problem:
-        return summary.problem
-    return summary.status if summary.iou is None else f"{summary.status} · {summary.iou:.2f}"
+    return summary.problem or summary.status
 
 
 @cache

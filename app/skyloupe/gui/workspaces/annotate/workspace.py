@@ -136,7 +136,7 @@ class AnnotateWorkspace(QSplitter):
 
     def _finish(self) -> None:
         editor = self._editor
-        self.toolbox.tool.accept()
+        self.toolbox.keep()
         if not self.assistant.finish_when_answered():
             editor.edit("finish", edits.finish)
         if not (editor.document and editor.document.problem):
