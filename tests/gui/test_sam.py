@@ -93,7 +93,7 @@ def test_a_mask_accepted_early_lands_on_its_own_image(user, scene):
     drag_round(user, scene.people[2])
     user.keys("E")
     user.click(*scene.people[2].box.centre)
-    user.keys("Esc", "D")
+    user.keys("E", "Ctrl+Z", "D")
     user.wait_for_image("Imgs/b.jpg")
     user.wait_for_sam()
     (instance,) = user.on_disk("Imgs/a.jpg").instances

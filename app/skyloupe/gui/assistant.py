@@ -25,7 +25,7 @@ _REST_MS = 300  # before a new window is encoded
 _FOLLOW_MS = 30  # before the preview follows the cursor within an encoded window
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class _Accepted:
     """A prompt accepted before its answer. It holds its own image, as the user may move on."""
 
@@ -86,10 +86,13 @@ class Assistant(QObject):
         self.changed.emit()
 
     def take_back(self) -> None:
-        if not self.prompting.started:
-            self.cancel()
-            return
-        self.prompting.take_back()
+        """Undoes the last click or, with none open, the last prompt that awaits its mask."""
+        if self.prompting.started:
+            self.prompting.take_back()
+        elif self.active:
+            self.prompting = Prompting()
+        elif self.awaited:
+            self.backlog.remove(self.awaited[-1])
         self._ask()
 
     def cycle(self, step: int) -> None:

@@ -94,8 +94,10 @@ class Projects:
         if project.unsaved:
             self._notices.post("outcome", "Some edits are not saved. Save them before exporting.")
             return
-        media = project.store.media
-        dialog = ExportDialog(self._parent, media.parent / f"{media.name}-export", summaries())
+        media, store = project.store.media, project.store.folder
+        # A store kept apart suggests that the images' own disk is read-only.
+        near = media.parent if store.is_relative_to(media) else store.parent
+        dialog = ExportDialog(self._parent, near / f"{media.name}-export", summaries())
         if dialog.exec():
             destination = dialog.destination
             export = partial(

@@ -105,9 +105,9 @@ class Loupe:
         frame, prompt, look = self._frame, question.prompt, opening
         (click,) = prompt.clicks
         found = first = self._lens.ask(look, question, ambiguous=True)
-        first_guess = ranking.for_one_click([first], click, frame)[0]
+        first_guess = ranking.for_one_click(first, click, frame)[0]
         while True:
-            best, *_ = ranked = ranking.for_one_click([found], click, frame)
+            best, *_ = ranked = ranking.for_one_click(found, click, frame)
             flooded = ranking.floods(found, best, frame)
             if not (flooded or best.reaches_edge(frame)):
                 break

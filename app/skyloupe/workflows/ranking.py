@@ -1,4 +1,4 @@
-"""Which of SAM's masks the user most likely meant. `docs/loupe.md` gives the evidence."""
+"""Which of SAM's masks the user most likely meant. See `docs/loupe.md`."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,19 +12,18 @@ from skyloupe.core.prompt import Click, Prompt
 from skyloupe.workflows.candidates import Candidate
 
 _WHOLE_OBJECT = 0.4  # the power of area: a person is wanted more often than their backpack
-_CUT_OFF = 0.1
-_SURE = 0.55
-_FLOOD = 0.3
-_QUORUM = 0.4
-_OFF_CENTRE = 0.03
-
+_CUT_OFF = 0.1  # the weight left to a mask that runs off its window
+_OFF_CENTRE = 0.03  # the weight left to a mask that misses the click
+_QUORUM = 0.4  # of the total weight, for a pixel to be in the consensus
+_FLOOD = 0.3  # of a window
+_SURE = 0.55  # SAM's score times the outline's stability
 
 Looks = Sequence[Sequence[Candidate]]
 """The masks from each of one or more windows."""
 
 
-def for_one_click(looks: Looks, click: Click, frame: Box) -> list[Candidate]:
-    return list(_weigh(looks, click, frame))
+def for_one_click(look: Sequence[Candidate], click: Click, frame: Box) -> list[Candidate]:
+    return list(_weigh([look], click, frame))
 
 
 def with_consensus(looks: Looks, click: Click, frame: Box) -> list[Candidate]:

@@ -47,6 +47,8 @@ class SamTool(Tool):
         if proposal := prompting.proposal:
             if not (prompting.shown and prompting.shown.mask):
                 return "SAM found nothing there. Click again, drag a box, or press Esc"
+            if prompting.shown.mask.area > 0.8 * self.frame.width * self.frame.height:
+                return "This mask is nearly the whole image. If the click missed, press Esc"
             choice = f"Tab: candidate {prompting.choice + 1} of {len(proposal.candidates)}"
             state = choice if proposal.settled else "SAM is looking again…"
             return f"Enter accepts; click adds; right-click removes; Esc cancels; {state}"

@@ -113,6 +113,8 @@ class Toolbox(QObject):
     def _undo(self) -> None:
         if self.tool.busy:
             self.tool.take_back()
+        elif self._assistant.awaited:
+            self._assistant.take_back()
         else:
             self._editor.with_document(Document.undo)
 

@@ -201,10 +201,9 @@ class AnnotateWorkspace(QSplitter):
     def _enable_commands(self) -> None:
         editor, busy, actions = self._editor, self.toolbox.tool.busy, self._actions
         document, selected = editor.document, editor.selected
-        undo, redo = (
-            (document.history.undo_label, document.history.redo_label) if document else (None, None)
-        )
-        undo = "last step" if busy else undo
+        history = document.history if document else None
+        undo = "last step" if busy or self.assistant.awaited else history and history.undo_label
+        redo = history and history.redo_label
         actions["undo"].setText(as_menu_text(f"Undo {undo or ''}".strip()))
         actions["redo"].setText(as_menu_text(f"Redo {redo or ''}".strip()))
         actions.enable(
