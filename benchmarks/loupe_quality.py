@@ -23,6 +23,7 @@ from skyloupe.media.display import Display
 from skyloupe.media.picture import Fingerprint, Picture, read_picture
 from skyloupe.workflows.loupe import Loupe
 
+KINDS = ("one click", "box")
 REPORTED_CORRECTIONS = (3, 5)
 
 
@@ -72,15 +73,18 @@ def main() -> None:
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--enlarge", type=int, default=1)
     parser.add_argument("--corrections", type=int, default=0)
+    parser.add_argument("--only", choices=KINDS, help="one kind of prompt")
     parser.add_argument("--model", default="tiny")
     options = parser.parse_args()
     sam = SamEngine(options.model)
     clicks = prompt_csv.read(options.dataset / "clicks.csv")
     boxes = {row.image: row for row in prompt_csv.read(options.dataset / "boxes.csv")}
+    kinds = [options.only] if options.only else KINDS
     results = defaultdict(list)
     for click in track(clicks, "Segmenting", transient=True):
         display, truth = load(click.image, options.enlarge)
-        for kind, row in (("one click", click), ("box", boxes[click.image])):
+        for kind in kinds:
+            row = boxes[click.image] if kind == "box" else click
             prompt = enlarge(row, options.enlarge).prompt(display.picture.frame)
             for whole in (False, True):
                 loupe = Loupe(sam, display, whole_frame=whole)
@@ -88,7 +92,7 @@ def main() -> None:
 
     print(f"{len(clicks)} images, {sam.info.name}, {sam.info.device}")
     print(f"{'prompt':<22}{'loupe':>7}{'whole':>7}  difference (standard error)")
-    for kind in ("one click", "box"):
+    for kind in kinds:
         for step in (0, *(n for n in REPORTED_CORRECTIONS if n <= options.corrections)):
             ours, peer = ([each[step] for each in results[kind, whole]] for whole in (False, True))
             gains = [a - b for a, b in zip(ours, peer, strict=True)]

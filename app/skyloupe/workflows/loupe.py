@@ -72,11 +72,15 @@ class Loupe:
         if self._whole_frame:
             everything = Look(self._frame, FULL_SIZE)
             steps = iter([_Step(self._lens.ask(everything, question, ambiguous=one_click))])
+        elif one_click:
+            # A user who has zoomed in cannot mean something that is larger than the screen.
+            sees_all = visible is None or 2 * visible > min(self._frame.width, self._frame.height)
+            steps = self._discover(self._opening(prompt, None, visible), question, sees_all)
         else:
-            search = self._discover if one_click else self._follow
-            steps = search(self._opening(prompt, previous, visible), question)
+            steps = self._follow(self._opening(prompt, previous, visible), question)
         for step in steps:
-            if step.next_look not in self._lens.encoded:  # or it would only flicker past
+            # A mask that is about to be replaced would only flicker past.
+            if step.large or step.next_look not in self._lens.encoded:
                 settled = step.next_look is None
                 yield Proposal(prompt, distinct(step.ranked), self._info.name, settled, step.large)
 
@@ -100,7 +104,7 @@ class Loupe:
                 return self._quick(window, prompt)
         return self._quick(windows.for_target(target, self._frame), prompt)
 
-    def _discover(self, opening: Look, question: Question) -> Iterator[_Step]:
+    def _discover(self, opening: Look, question: Question, sees_all: bool) -> Iterator[_Step]:
         """One click says nothing of size: grow until the target fits, then look again."""
         frame, prompt, look = self._frame, question.prompt, opening
         (click,) = prompt.clicks
@@ -115,17 +119,27 @@ class Loupe:
             yield _Step(ranked, look, large=flooded)
             found = self._lens.ask(look, question, ambiguous=True)
 
+        stayed_close = look == opening and look.window != frame
+        if stayed_close and sees_all and ranking.is_doubtful(best, click):
+            overview = self._quick(frame, prompt)
+            yield _Step(ranked, overview)
+            found = self._lens.ask(overview, question, ambiguous=True)
+            wide = ranking.for_one_click(found, click, frame)
+            if ranking.outshines(wide[0], best, click):
+                look, best, ranked = overview, wide[0], wide
+
         target = best.mask.box if best.mask else click.box
         is_wide = look != opening or look.window == frame
         if is_wide and target.longer_side >= _PART_OF_LARGE:
-            last, looks = Look(look.window, FULL_SIZE), []
+            last, looks, leaning = Look(look.window, FULL_SIZE), [], ranking.LARGE
         else:
             window = windows.tightened(opening.window, click.box, target, frame)
-            last, looks = self._lens.look_at(window, _CLOSE_SIZE, prompt), [first]
-        yield _Step(ranked, last, large=last.size == FULL_SIZE)
+            last = self._lens.look_at(window, _CLOSE_SIZE, prompt)
+            looks, leaning = [first], ranking.SMALL
+        yield _Step(ranked, last, large=leaning is ranking.LARGE)
         looks.append(self._lens.ask(last, question, ambiguous=True))
         # The first guess stays on offer, in case growing was a mistake.
-        yield _Step([*ranking.with_consensus(looks, click, frame), first_guess])
+        yield _Step([*ranking.with_consensus(looks, click, frame, leaning), first_guess])
 
     def _follow(self, look: Look, question: Question) -> Iterator[_Step]:
         """A box or an earlier mask gives the size, so the window moves only if the mask does."""
