@@ -34,7 +34,7 @@ class SamService(QObject):
         if self._download and self._download.done_bytes < self._download.total_bytes:
             done, total = self._download.done_bytes / 1e6, self._download.total_bytes / 1e6
             return f"downloading, {done:.0f} of {total:.0f} MB"
-        return "loading…" if self._process else "starts with a project"
+        return "loading…"
 
     @property
     def title(self) -> str:

@@ -4,7 +4,7 @@ import os
 import signal
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
-from threading import Thread
+from threading import RLock, Thread
 
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.inference.engine import SamEngine
@@ -17,6 +17,9 @@ _Job = tuple[int, SamRequest]
 
 def serve(pipe: Connection, model: str, device: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the window to handle
+    from tqdm import tqdm
+
+    tqdm.set_lock(RLock())  # its default is a semaphore, which would leak when we are killed
     inbox: SimpleQueue[_Job] = SimpleQueue()
     Thread(target=_listen, args=(pipe, inbox), daemon=True).start()
     try:
