@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -5,12 +6,13 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
+from skyloupe.cli.main import main
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union
 from skyloupe.formats import mask_png
 from skyloupe.inference.engine import SamEngine
 from skyloupe.workflows.demo.scenes import generate_scene
-from tests.support import noise_image
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -49,9 +51,38 @@ def folder(tmp_path):
     return root
 
 
+@pytest.fixture
+def run(capsys):
+    def run(*words):
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in words])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
 @pytest.fixture(scope="session")
 def real_data():
     path = Path(__file__).parents[2] / "shared" / "data"
     if not path.is_dir():
         pytest.skip("the real sample data is not beside this checkout")
     return path
+
+
+@pytest.fixture(scope="session")
+def expected(real_data):
+    return json.loads((real_data / "expected.json").read_text())
+
+
+@pytest.fixture
+def team(folder):
+    """Kim and Lee outline one person differently in a.png, where Lee also misses another."""
+    annotate(
+        folder, "kim", {"a.png": [LEFT_PERSON, RIGHT_PERSON], "b.png": [LEFT_PERSON], "c.png": []}
+    )
+    annotate(
+        folder,
+        "lee",
+        {"a.png": [block(12, 10, 10, 20)], "b.png": [block(10, 10, 10, 18)], "c.png": []},
+    )
+    return folder

@@ -1,15 +1,20 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
 
-from skyloupe.core.annotation import Instance, Origin, Source
+from skyloupe.core import edits
+from skyloupe.core.annotation import Instance, Origin, Source, Status
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.core.prompt import Click
+from skyloupe.formats import mask_png
 from skyloupe.media.display import Display
 from skyloupe.media.picture import Fingerprint, Picture, read_picture
+from skyloupe.workflows.project import Project
 
 FRAME = Box.of_size(160, 120)
 
@@ -25,6 +30,9 @@ def block(left, top, width, height):
     return Mask(np.ones((height, width), bool), left, top)
 
 
+LEFT_PERSON, RIGHT_PERSON = block(10, 10, 10, 20), block(100, 60, 6, 12)
+
+
 def person(mask, class_name="person"):
     return Instance(mask=mask, class_name=class_name, origin=Origin(Source.BRUSH))
 
@@ -38,6 +46,27 @@ def noise_image(path, size=(FRAME.width, FRAME.height), seed=0, **options):
 
 def open_document(project, item):
     return project.document(item, read_picture(project.path_of(item)).fingerprint)
+
+
+def annotate(folder, name, people, *, finish=True, project=None, **attributes):
+    """Replaces the masks of the images that `people` names."""
+    opened = Project(folder, annotator=name, project=project)
+    for item, drawn in people.items():
+        document = open_document(opened, item)
+        annotation = replace(
+            document.annotation,
+            instances=tuple(map(person, drawn)),
+            status=Status.IN_PROGRESS,
+            attributes={**document.annotation.attributes, **attributes},
+        )
+        document.apply("annotate", edits.finish(annotation) if finish else annotation)
+    return opened
+
+
+def write_masks(folder, frame=FRAME, **masks):
+    for stem, mask in masks.items():
+        mask_png.write(folder / f"{stem}.png", mask, frame)
+    return folder
 
 
 def files_in(folder):

@@ -6,19 +6,8 @@ import sys
 import pytest
 
 import skyloupe
-from skyloupe.cli.main import main
 from skyloupe.core.mask import union
 from tests.support import files_in, noise_image
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*words):
-        with pytest.raises(SystemExit) as stop:
-            main([str(word) for word in words])
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def write_boxes(path, image, people):
@@ -81,7 +70,10 @@ def test_without_a_network_the_error_offers_local_weights(folder, tmp_path):
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("skyloupe.cli.main", {"torch", "PySide6"}), ("skyloupe.gui.application", {"torch"})],
+    [
+        ("skyloupe.cli.main", {"torch", "PySide6", "matplotlib"}),
+        ("skyloupe.gui.application", {"torch", "pyqtgraph", "matplotlib"}),
+    ],
 )
 def test_heavy_libraries_load_only_when_needed(module, heavy):
     command = [sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"]

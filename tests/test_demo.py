@@ -1,18 +1,44 @@
 import numpy as np
+import pytest
 
 import skyloupe
 from skyloupe.workflows.demo.project import create_demo
 from skyloupe.workflows.demo.scenes import generate_scene
 from skyloupe.workflows.project import Project
+from tests.support import files_in
 
 
-def test_the_demo_has_tiny_people_with_true_masks_and_one_empty_frame(tmp_path):
-    create_demo(tmp_path)
-    project = Project(tmp_path)
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    create_demo(folder := tmp_path_factory.mktemp("demo"))
+    return folder
+
+
+def test_the_demo_has_tiny_people_with_true_masks_and_one_empty_frame(demo):
+    project = Project(demo)
     assert len(project.references) == len(project.items) == 6
-    areas = sorted(skyloupe.read_mask(path).area for path in (tmp_path / "GT").iterdir())
+    areas = sorted(skyloupe.read_mask(path).area for path in (demo / "GT").iterdir())
     assert areas[0] == 0
     assert all(60 < area < 0.005 * 1920 * 1080 for area in areas[1:])
+
+
+def test_the_demo_has_simulated_disputes_and_the_metric_paradox(demo):
+    store = Project(demo).store
+    models = sorted(store.predictions.iterdir())
+    assert all(x.startswith("Simulated") for x in [*store.annotators(), *(y.name for y in models)])
+    agreement = skyloupe.agree(*store.annotators(), project=demo)["summary"]
+    assert 0.5 < agreement["mean_iou"] < 0.9
+    assert min(agreement["only_first"], agreement["only_second"]) > 0
+    scores = skyloupe.score_masks(models, demo / "GT")["summary"]
+    assert scores["models"]["Simulated lost"]["flagged"] > 0
+    assert set(scores["by"]["scene"]) == {"forest", "karst", "meadow", "scrub"}
+
+
+def test_making_the_demo_again_keeps_what_is_there(demo):
+    before = files_in(demo)
+    (demo / "skyloupe/predictions/Simulated lost/05_forest.png").unlink()
+    create_demo(demo)
+    assert files_in(demo) == before
 
 
 def test_a_seed_decides_the_scene():

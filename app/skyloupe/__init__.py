@@ -5,7 +5,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.metrics.masks import iou
-from skyloupe.workflows.api import Sam, export, read_annotations, read_mask
+from skyloupe.workflows.api import Sam, agree, export, read_annotations, read_mask, score_masks
 
 __all__ = [
     "Annotation",
@@ -15,8 +15,10 @@ __all__ = [
     "Sam",
     "SkyloupeError",
     "Status",
+    "agree",
     "export",
     "iou",
     "read_annotations",
     "read_mask",
+    "score_masks",
 ]

@@ -1,10 +1,9 @@
 import numpy as np
-import pytest
 from PIL import Image
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QLabel
 
 from skyloupe.core import edits
 from skyloupe.formats import mask_png
@@ -15,13 +14,9 @@ from tests.gui.user import choose, enter
 from tests.support import FRAME, block, files_in, noise_image, open_document, person
 
 
-@pytest.mark.filterwarnings("ignore:.*QDragEnterEvent:DeprecationWarning")
 def test_a_dropped_image_opens_its_folder_and_writes_nothing(launch, folder):
-    user, before, data = launch(), files_in(folder), QMimeData()
-    data.setUrls([QUrl.fromLocalFile(folder / "b.png")])
-    details = Qt.CopyAction, data, Qt.LeftButton, Qt.NoModifier
-    QApplication.sendEvent(user.window, QDragEnterEvent(QPoint(9, 9), *details))
-    QApplication.sendEvent(user.window, QDropEvent(QPointF(9, 9), *details))
+    user, before = launch(), files_in(folder)
+    user.drop(folder / "b.png")
     user.wait_for_image("b.png")
     assert user.panels.items.model.rows == ["a.png", "b.png", "c.png"]
     user.window.close()
@@ -30,8 +25,11 @@ def test_a_dropped_image_opens_its_folder_and_writes_nothing(launch, folder):
 
 def test_no_command_fails_before_a_project_is_open(launch):
     user = launch()
-    for name in COMMANDS.keys() - {"open_folder", "open_image", "demo", "quit"}:
-        user.window.commands[name].trigger()
+    asking = {"open_folder", "open_image", "open_package", "add_folder", "demo", "quit"}
+    for tab in ("Ctrl+1", "Ctrl+2", "Ctrl+3"):
+        for name in COMMANDS.keys() - asking:
+            user.keys(tab)
+            user.window.commands[name].trigger()
     assert user.editor.project is None
 
 

@@ -1,9 +1,10 @@
 """Drives the window with mouse and key events, aimed at image coordinates."""
 
+import warnings
 from contextlib import contextmanager
 
-from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
-from PySide6.QtGui import QKeySequence, QWheelEvent
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
 
@@ -24,6 +25,10 @@ class User:
         return [instance.mask for instance in self.editor.annotation.instances]
 
     @property
+    def tab(self):
+        return self.window.tabs.comparison
+
+    @property
     def notices(self):
         return "\n".join(self.window.notices.texts.values())
 
@@ -39,6 +44,9 @@ class User:
     def wait_for_image(self, item=None):
         editor = self.editor
         self.wait(lambda: (editor.document or editor.load_problem) and item in (None, editor.item))
+
+    def wait_for_comparison(self, image=None):
+        self.wait(lambda: self.tab.seen and image in (None, self.tab.seen.image.row.name))
 
     def wait_for_sam(self):
         self.wait(lambda: not (self.assistant.prompting.waiting or self.assistant.backlog))
@@ -56,9 +64,38 @@ class User:
         QTest.keyClicks(QApplication.focusWidget(), text)
 
     def press(self, text, within=None):
-        buttons = (within or self.window).findChildren(QAbstractButton)
-        self.wait(lambda: any(each.text() == text and each.isVisible() for each in buttons))
-        QTest.mouseClick(next(b for b in buttons if b.text() == text and b.isVisible()), LEFT)
+        def found():
+            buttons = (within or self.window).findChildren(QAbstractButton)
+            return [each for each in buttons if each.text() == text and each.isVisible()]
+
+        self.wait(found)
+        QTest.mouseClick(found()[0], LEFT)
+
+    def pick(self, button, text):
+        """From a button's menu, which in some versions of Qt blocks while it is open."""
+
+        def click():
+            menu = button.menu()
+            action = next(action for action in menu.actions() if action.text() == text)
+            QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(action).center())
+
+        QTimer.singleShot(50, click)
+        QTest.mouseClick(button, LEFT)
+        self.wait(lambda: not button.menu().isVisible())
+        self.activate()
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        details = Qt.CopyAction, data, LEFT, Qt.NoModifier
+        with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+            QApplication.sendEvent(self.window, QDragEnterEvent(QPoint(9, 9), *details))
+        QApplication.sendEvent(self.window, QDropEvent(QPointF(9, 9), *details))
+
+    def click_row(self, row):
+        table = self.tab.images
+        cell = table.visualRect(table.model().index(row, 0))
+        QTest.mouseClick(table.viewport(), LEFT, pos=cell.center())
 
     def at(self, x, y):
         """The middle of an image pixel, on the canvas."""

@@ -23,6 +23,9 @@ def convert(
     include_unfinished: Annotated[
         bool, Option("--include-unfinished", help="Also export images still in progress.")
     ] = False,
+    verified: Annotated[
+        bool, Option(help="Use the verifier's masks on the images that have them.")
+    ] = True,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -34,6 +37,7 @@ def convert(
             dest,
             include_unfinished=include_unfinished,
             force=force,
+            use_verified=verified,
             on_progress=bars.advance,
         )
     for message in (*opened.notices, *result.failed.values(), *result.warnings):

@@ -6,13 +6,22 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
+from skyloupe.cli import audit, score
+from skyloupe.cli.agree import agree
 from skyloupe.cli.convert import convert
 from skyloupe.cli.output import warn
 from skyloupe.cli.segment import segment
 from skyloupe.cli.window import demo, open_window
 from skyloupe.core.errors import SkyloupeError
 
-_COMMANDS = {"open": open_window, "demo": demo, "segment": segment, "convert": convert}
+_COMMANDS = {
+    "open": open_window,
+    "demo": demo,
+    "segment": segment,
+    "convert": convert,
+    "agree": agree,
+}
+_GROUPS = {"score": score.app, "audit": audit.app}
 
 app = Typer(
     add_completion=False,
@@ -21,6 +30,8 @@ app = Typer(
 )
 for _name, _command in _COMMANDS.items():
     app.command(_name)(_command)  # type: ignore[type-var]
+for _name, _group in _GROUPS.items():
+    app.add_typer(_group, name=_name)
 
 
 def _print_version(wanted: bool) -> None:
@@ -35,12 +46,12 @@ def _options(
         bool, Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Annotate very small targets in aerial images. `skyloupe PATH` opens the window."""
+    """Annotate and score very small targets in aerial images. `skyloupe PATH` opens the window."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if not words or words[0] not in (*_COMMANDS, "-h", "--help", "--version"):
+    if not words or words[0] not in (*_COMMANDS, *_GROUPS, "-h", "--help", "--version"):
         words.insert(0, "open")
     if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot carry every file name
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -12,7 +12,9 @@ from skyloupe.core.errors import SkyloupeError
 
 
 def open_window(
-    path: Annotated[Path | None, Argument(help="An image, a folder or a project.")] = None,
+    path: Annotated[
+        Path | None, Argument(help="An image, a folder, a project or an audit package.")
+    ] = None,
     project: ProjectFolder = None,
     annotator: Annotator = None,
     model: Model = None,
@@ -32,7 +34,7 @@ def demo(annotator: Annotator = None, model: Model = None, device: Device = None
 def _run(**options: Any) -> None:
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):
-        raise SkyloupeError("The window needs a display. segment and convert work without one.")
+        raise SkyloupeError("The window needs a display. The other commands work without one.")
     try:
         from skyloupe.gui.application import run
     except ImportError as error:

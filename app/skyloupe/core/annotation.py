@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.verdict import Verdict
 
 
 class Status(StrEnum):
@@ -20,6 +21,11 @@ class Status(StrEnum):
     @property
     def finished(self) -> bool:
         return self in (Status.DONE, Status.CONFIRMED_EMPTY)
+
+    @property
+    def was_finished(self) -> bool:
+        """An image that is sent back stays as it was finished, until its first edit."""
+        return self.finished or self is Status.SENT_BACK
 
 
 class Source(StrEnum):
@@ -61,6 +67,7 @@ class Annotation:
     note: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
     inspected: frozenset[Box] = frozenset()
+    verdicts: tuple[Verdict, ...] = ()  # how a verified annotation came about, oldest first
 
     @property
     def mask(self) -> Mask:
@@ -68,7 +75,7 @@ class Annotation:
         return union(instance.mask for instance in self.instances)
 
     @property
-    def has_verdict(self) -> bool:
+    def is_telling(self) -> bool:
         """Whether `mask` says anything: no mask on an unfinished image is not "nobody here"."""
         return bool(self.instances) or self.status is Status.CONFIRMED_EMPTY
 

@@ -28,6 +28,10 @@ class Box:
         return self.bottom - self.top
 
     @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
     def longer_side(self) -> int:
         return max(self.width, self.height)
 
@@ -56,6 +60,15 @@ class Box:
             min(self.top, other.top),
             max(self.right, other.right),
             max(self.bottom, other.bottom),
+        )
+
+    def grown(self, margin: int, frame: "Box") -> "Box":
+        """Wider by `margin` on every side, as far as `frame` allows."""
+        return Box(
+            max(self.left - margin, frame.left),
+            max(self.top - margin, frame.top),
+            min(self.right + margin, frame.right),
+            min(self.bottom + margin, frame.bottom),
         )
 
     def overlap(self, other: "Box") -> "Box | None":

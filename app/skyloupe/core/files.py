@@ -4,7 +4,7 @@ import os
 import secrets
 from pathlib import Path
 
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, cause_of
 
 
 def read_limited(path: Path, max_bytes: int) -> bytes:
@@ -31,3 +31,10 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def write_text(path: Path, text: str) -> None:
+    try:
+        write_atomically(path, text.encode(errors="backslashreplace"))
+    except OSError as error:
+        raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error

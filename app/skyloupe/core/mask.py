@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from skyloupe.core.box import Box
 
 Bitmap = NDArray[np.bool_]
+Map = NDArray[np.uint8]  # a whole frame of probabilities, from 0 to 255
 
 
 class Mask:
@@ -108,3 +109,12 @@ def union(masks: Iterable[Mask]) -> Mask:
     for part in parts:
         bitmap[part.box.slices_in(hull)] |= part.pixels
     return Mask(bitmap, hull.left, hull.top)
+
+
+def covered_by(masks: Iterable[Mask], at_least: int) -> Mask:
+    """The pixels that lie in that many of the masks, or more."""
+    levels = [Mask()] * at_least  # levels[n]: covered by more than n of the masks so far
+    for mask in masks:
+        promoted = [mask, *(level & mask for level in levels[:-1])]
+        levels = [level | more for level, more in zip(levels, promoted, strict=True)]
+    return levels[-1]

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyloupe.core.box import Box
-from skyloupe.core.drawing import Point
+from skyloupe.core.drawing import Point, Stroke
+from skyloupe.core.mask import Bitmap, Mask
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,3 +63,16 @@ class View:
         top, bottom = np.searchsorted(rows, (box.top, box.bottom)).tolist()
         left, right = np.searchsorted(columns, (box.left, box.right)).tolist()
         return Box(left, top, right, bottom) if left < right and top < bottom else None
+
+
+def sample(shape: Mask | Stroke, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Bitmap:
+    """The shape at the image rows and columns that `View.pixel_indices` gives."""
+    sampled = np.zeros((len(rows), len(columns)), bool)
+    if shape:
+        box = shape.box
+        down = slice(*np.searchsorted(rows, (box.top, box.bottom)))
+        across = slice(*np.searchsorted(columns, (box.left, box.right)))
+        if (wanted := columns[across] - box.left).size:
+            strip = shape.pixels[rows[down] - box.top, wanted[0] : wanted[-1] + 1]
+            sampled[down, across] = strip.take(wanted - wanted[0], axis=1)
+    return sampled

@@ -1,4 +1,4 @@
-"""Binary masks as image files."""
+"""Binary masks and probability maps as image files."""
 
 import io
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 from skyloupe.core.box import Box
 from skyloupe.core.files import write_atomically
-from skyloupe.core.mask import Mask
-from skyloupe.media.decoding import open_image
+from skyloupe.core.mask import Map, Mask
+from skyloupe.media.decoding import ImageError, open_image
 
 _RECIPE_KEY = "skyloupe-recipe"
 
@@ -25,27 +25,50 @@ def read(path: Path) -> MaskFile:
     """Reads 0/255, 0/1, label, palette, colour, 1-bit, 16-bit and soft-edged masks."""
     with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
-        return MaskFile(Mask(_foreground(image)), Box.of_size(*image.size))
+        return MaskFile(Mask(_threshold(_values(image))), Box.of_size(*image.size))
 
 
-def _foreground(image: Image.Image) -> np.ndarray:
+def read_map(path: Path) -> Map:
+    """Grey levels stay as they are, deeper ones are scaled, and coloured labels become 255."""
+    with open_image(path) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        values = _values(image)
+    if values.dtype == bool and values.all():
+        raise ImageError(path, "in colour with no black background, so neither a map nor a mask")
+    if values.dtype == np.uint8:
+        return values
+    low, top = float(values.min()), float(values.max())
+    is_fraction = values.dtype.kind in "bf" and top <= 1
+    if not 0 <= low <= top <= (255 if values.dtype.kind == "f" else 65535):
+        raise ImageError(path, f"its values run from {low:g} to {top:g}, so are not probabilities")
+    scale = 255 if is_fraction else 1 if top <= 255 else 1 / 257
+    return np.asarray((values * np.float32(scale)).round(), np.uint8)
+
+
+def _values(image: Image.Image) -> np.ndarray:
+    """One number a pixel, or one boolean where colours stand for labels."""
     if image.mode == "P":
         colours = np.asarray(image.convert("RGBA"))[..., :3]
-        if np.ptp(colours, axis=2).any() or not colours.any():
+        if _has_colour(colours) or not colours.any():
             return np.asarray(image) > 0  # true colours: the indices are labels
-        return _threshold(colours[..., 0])  # a grey mask that an optimiser gave a palette
+        return colours[..., 0].copy()  # a grey mask that an optimiser gave a palette
     if image.mode in ("RGBA", "LA"):
         alpha = np.asarray(image.getchannel("A"))
         if alpha.min() == 0 < alpha.max():  # painted on a transparent layer
-            return _threshold(alpha)
-    if image.mode.startswith(("I", "F")):
-        return _threshold(np.asarray(image))
-    if image.mode in ("1", "L"):
-        return _threshold(np.asarray(image.convert("L")))
+            return alpha
+    if image.mode == "L" or image.mode.startswith(("I", "F")):
+        return np.asarray(image)
+    if image.mode in ("1", "LA"):
+        return np.asarray(image.convert("L"))
     colours = np.asarray(image.convert("RGB"))
-    if image.format != "JPEG" and np.ptp(colours, axis=2).any():
-        return np.asarray(colours.any(axis=2))
-    return _threshold(colours.max(axis=2))
+    brightest = np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2])
+    return np.asarray(
+        brightest > 0 if image.format != "JPEG" and _has_colour(colours) else brightest
+    )
+
+
+def _has_colour(rgb: np.ndarray) -> bool:
+    return bool((rgb[..., 0] != rgb[..., 1]).any() or (rgb[..., 0] != rgb[..., 2]).any())
 
 
 def _threshold(values: np.ndarray) -> np.ndarray:
@@ -60,11 +83,15 @@ def _threshold(values: np.ndarray) -> np.ndarray:
 
 def write(path: Path, mask: Mask, frame: Box, recipe: str | None = None) -> None:
     """One channel, 0 and 255. A `recipe` rides along as text, to tell how the mask was made."""
+    write_map(path, mask.within(frame).view(np.uint8) * np.uint8(255), recipe)
+
+
+def write_map(path: Path, values: Map, recipe: str | None = None) -> None:
     text = PngImagePlugin.PngInfo()
     if recipe:
         text.add_text(_RECIPE_KEY, recipe)
     data = io.BytesIO()
-    Image.fromarray(mask.within(frame).view(np.uint8) * 255).save(data, "PNG", pnginfo=text)
+    Image.fromarray(values).save(data, "PNG", pnginfo=text)
     write_atomically(path, data.getvalue())
 
 

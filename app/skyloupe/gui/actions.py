@@ -7,6 +7,8 @@ import qtawesome
 from PySide6.QtGui import QAction, QKeySequence, QPalette
 from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
 
+from skyloupe.gui.widgets import as_menu_text
+
 
 @dataclass(frozen=True, slots=True)
 class Command:
@@ -19,12 +21,15 @@ class Command:
     repeats: bool = False  # while its key is held
 
 
+TAKE_KEYS = {"A": "1", "B": "2", "C": "6", "D": "7", "E": "8", "F": "9"}
+
 # Each menu is a list of groups. The keys follow ISAT, which most users come from.
 MENUS: dict[str, list[list[Command]]] = {
     "&File": [
         [
             Command("open_folder", "Open folder…", ("Ctrl+O",), "folder-open-outline"),
             Command("open_image", "Open image…", ("Ctrl+Shift+O",), "image-outline"),
+            Command("open_package", "Open an audit package…", icon="package-variant"),
             Command("recent", "Recent projects", icon="history"),
             Command("demo", "Open the demo", icon="pine-tree"),
         ],
@@ -44,8 +49,8 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("accept", "Accept the mask or polygon", ("E", "Return", "Enter"), "check"),
             Command("cancel", "Cancel, or deselect", ("Esc",), "close"),
-            Command("next_candidate", "SAM's next candidate", ("Tab",)),
-            Command("previous_candidate", "SAM's previous candidate", ("Shift+Tab",)),
+            Command("next_candidate", "Next candidate or person", ("Tab",)),
+            Command("previous_candidate", "Previous candidate or person", ("Shift+Tab",)),
         ],
         [
             Command("refine", "Refine with SAM", ("R",), "auto-fix", "Refine"),
@@ -83,18 +88,68 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("previous_image", "Previous image", ("A",), "chevron-left", repeats=True),
             Command("next_image", "Next image", ("D",), "chevron-right", repeats=True),
-            Command("next_unfinished", "Next unfinished image", ("N",)),
-            Command("previous_unfinished", "Previous unfinished image", ("Shift+N",)),
+            Command("next_unfinished", "Next image that needs work", ("N",)),
+            Command("previous_unfinished", "Previous image that needs work", ("Shift+N",)),
         ],
         [
             Command("finish", "Finish, and go to the next", ("Shift+D",), "check-all"),
             Command("reopen", "Mark as unfinished", icon="lock-open-outline", short="Reopen"),
         ],
     ],
+    "&Compare": [
+        [
+            Command("add_folder", "Add a folder of masks…", icon="folder-plus-outline"),
+            Command("refresh", "Read the files again", ("F5",), "refresh", "Refresh"),
+        ],
+        [
+            Command("errors", "Colour the errors", ("O",), "set-split", "Errors", True),
+            Command("heat_map", "Probability heat map", ("P",), "blur", "Heat map", True),
+            Command("side_by_side", "Side by side", ("Y",), "view-column-outline", None, True),
+            Command("next_model", "Next model", ("J",)),
+            Command("hide_names", "Hide the names", ("Shift+H",), "incognito", "Hide names", True),
+        ],
+        [
+            Command("save_report", "Save the HTML report…", icon="file-chart-outline"),
+            Command("save_table", "Save the table as CSV, Markdown or LaTeX…", icon="table"),
+            Command("save_images", "Save every image's scores as CSV…", icon="table-large"),
+        ],
+    ],
+    "&Audit": [
+        [
+            Command("start_audit", "Start an audit…", icon="plus", short="New audit…"),
+            Command("pack", "Save a package to send…", icon="package-up", short="Package…"),
+            Command("import", "Import returned masks…", icon="package-down", short="Import…"),
+            Command("close_audit", "Close the audit…", icon="lock-outline"),
+        ],
+        [
+            *(
+                Command(f"take_{letter}", f"Take {letter}", (key,), f"numeric-{key}-box", letter)
+                for letter, key in TAKE_KEYS.items()
+            ),
+            Command("union", "Take the union", ("3",), "numeric-3-box", "Union"),
+            Command(
+                "intersection", "Take the intersection", ("4",), "numeric-4-box", "Intersection"
+            ),
+            Command("majority", "Take the majority", ("5",), "numeric-5-box", "Majority"),
+            Command(
+                "whole_image", "Judge the whole image", ("I",), "select-all", "Whole image", True
+            ),
+        ],
+        [
+            Command("redraw", "Redraw", ("Shift+R",), "draw", "Redraw"),
+            Command("send_back", "Send back…", ("Shift+B",), "arrow-u-left-top", "Send back"),
+            Command("withdraw", "Withdraw the verdict", ("0",), "numeric-0-box", "Withdraw"),
+        ],
+    ],
     "&View": [
         [
+            Command("annotate_tab", "Annotate", ("Ctrl+1",)),
+            Command("agreement_tab", "Agreement", ("Ctrl+2",)),
+            Command("masks_tab", "Masks", ("Ctrl+3",)),
+        ],
+        [
             Command("fit", "Fit the image", ("F",), "fit-to-screen-outline", "Fit"),
-            Command("zoom_to_target", "Zoom to the instance", ("Z",), "target", "Target"),
+            Command("zoom_to_target", "Zoom to the target", ("Z",), "target", "Target"),
             Command("zoom_in", "Zoom in", ("+", "="), repeats=True),
             Command("zoom_out", "Zoom out", ("-",), repeats=True),
         ],
@@ -130,21 +185,53 @@ def key_names(command: Command) -> str:
 
 
 class Actions:
-    """The QActions for `COMMANDS`, by name."""
+    """The commands as one part of the window sees them.
 
-    def __init__(self, window: QWidget) -> None:
-        self._actions = {name: _create(command, window) for name, command in COMMANDS.items()}
+    Workspaces share keys such as D, so each has its own handlers and states, which count only
+    while it is `active`.
+    """
+
+    def __init__(self, actions: Mapping[str, QAction], *, active: bool = False) -> None:
+        self._actions, self.active = actions, active
+        self._enabled: dict[str, bool] = {}
+        self._texts: dict[str, str] = {}
 
     def __getitem__(self, name: str) -> QAction:
         return self._actions[name]
 
     def connect(self, handlers: Mapping[str, Callable[[], object]]) -> None:
         for name, handler in handlers.items():
-            self[name].triggered.connect(lambda _=False, handler=handler: handler())
+            self._enabled.setdefault(name, True)
+            self[name].triggered.connect(lambda _=False, run=handler: self.active and run())
 
     def enable(self, **states: object) -> None:
         for name, state in states.items():
-            self[name].setEnabled(bool(state))
+            self._enabled[name] = bool(state)
+            if self.active:
+                self[name].setEnabled(bool(state))
+
+    def describe(self, **texts: str) -> None:
+        """Changes what the menu calls some commands."""
+        self._texts |= texts
+        for name, text in texts.items() if self.active else ():
+            self[name].setText(as_menu_text(text.strip()))
+
+    def set_active(self, active: bool) -> None:
+        self.active = active
+        for name, state in self._enabled.items():
+            self[name].setEnabled(state and active)
+        self.describe(**self._texts)
+
+
+class WindowActions(Actions):
+    """Owns the QActions, and handles the commands that hold in every workspace."""
+
+    def __init__(self, window: QWidget) -> None:
+        actions = {name: _create(command, window) for name, command in COMMANDS.items()}
+        super().__init__(actions, active=True)
+
+    def for_workspace(self) -> Actions:
+        return Actions(self._actions)
 
     def fill(self, bar: QMenuBar, submenus: Mapping[str, QMenu]) -> None:
         for name, submenu in submenus.items():

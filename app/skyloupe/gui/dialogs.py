@@ -1,14 +1,18 @@
 """Questions, progress and the key sheet."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
     QDialog,
+    QDialogButtonBox,
+    QFileDialog,
     QFormLayout,
     QMessageBox,
     QProgressDialog,
+    QPushButton,
     QWidget,
 )
 
@@ -16,7 +20,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.actions import GESTURES, MENUS, key_names
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.widgets import label, row
-from skyloupe.workflows.export import OnProgress
+from skyloupe.workflows.progress import OnProgress
 
 Result = TypeVar("Result")
 
@@ -72,6 +76,31 @@ def run_with_progress(
     job.submit(run, on_done, on_error, on_end=dismiss)
 
 
+def confirm_buttons(dialog: QDialog, verb: str) -> tuple[QDialogButtonBox, QPushButton]:
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    confirm = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+    confirm.setDefault(True)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons, confirm
+
+
+def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, *kinds: str) -> Path | None:
+    """`kinds` are filters such as "CSV (*.csv)". A name with no suffix gets the chosen one's."""
+    dialog = QFileDialog(parent, title, str(suggestion))
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setNameFilters(kinds)
+
+    def follow(kind: str) -> None:
+        dialog.setDefaultSuffix(kind.rpartition(".")[2].rstrip(")"))
+
+    dialog.filterSelected.connect(follow)
+    follow(kinds[0])
+    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    dialog.deleteLater()
+    return chosen
+
+
 class KeySheet(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -86,7 +115,7 @@ class KeySheet(QDialog):
             for title, groups in MENUS.items()
         }
         layout = row(margin=18, spacing=30)
-        for titles in (("Mouse", "Tools"), ("Edit", "File"), ("Image", "View")):
+        for titles in (("Mouse", "Tools", "Image"), ("Edit", "File", "Compare"), ("View", "Audit")):
             form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
             for title in titles:
                 heading = label(title, "heading")

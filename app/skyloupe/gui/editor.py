@@ -33,6 +33,7 @@ class Editor(QObject):
     item_changed = Signal()
     loaded = Signal()
     changed = Signal()
+    edited = Signal()  # an annotation changed, not just the selection
     changed_elsewhere = Signal(str)  # an item that is no longer on screen
     enhancement_changed = Signal()
     said = Signal(str)
@@ -130,6 +131,7 @@ class Editor(QObject):
         document.apply(label, annotation)
         if document is not self.document:
             self.changed_elsewhere.emit(document.item)
+        self.edited.emit()
         self.changed.emit()
 
     def targets(self, *, subtract: bool) -> list[Instance]:
@@ -145,7 +147,10 @@ class Editor(QObject):
 
     def with_document(self, act: Callable[[Document], object]) -> None:
         if self.document:
+            before = self.document.annotation
             act(self.document)
+            if self.document.annotation is not before:
+                self.edited.emit()
             self.changed.emit()
 
     def close(self) -> None:

@@ -3,16 +3,20 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QLineEdit, QWidget
 
 from skyloupe.core.annotation import Status
-from skyloupe.gui.widgets import button, column, counted, label, row
-from skyloupe.workflows.export import ExportResult, holds_export
+from skyloupe.core.wording import counted
+from skyloupe.gui.dialogs import confirm_buttons
+from skyloupe.gui.widgets import button, column, label, row
+from skyloupe.workflows.export import holds_export
 from skyloupe.workflows.project import Summary
 
 
 class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, suggestion: Path, summaries: Collection[Summary]) -> None:
+    def __init__(
+        self, parent: QWidget, suggestion: Path, summaries: Collection[Summary], verified: int
+    ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export Imgs and GT")
         self.setMinimumWidth(560)
@@ -25,20 +29,27 @@ class ExportDialog(QDialog):
         self.unfinished.setEnabled(begun > 0)
         self.unfinished.setChecked(begun > 0 and not self._finished)
         self.replace = QCheckBox("Replace the Imgs and GT that are already there")
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.confirm = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.confirm.setDefault(True)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        self.verified = QCheckBox(f"Use the verifier's masks on {counted(verified, 'image')}")
+        self.verified.setChecked(verified > 0)
+        buttons, self.confirm = confirm_buttons(self, "Export")
         explanation = (
             f"{done:,} done and {empty:,} confirmed empty. Each gets its picture in Imgs and one "
             "black and white mask in GT. Images that nobody has looked at are left out."
         )
         place = row(label("Folder"), self.folder, button("Browse…", self._browse))
-        parts = label(explanation, wrap=True), place, self.unfinished, self.replace, buttons
+        parts = (
+            label(explanation, wrap=True),
+            place,
+            self.verified,
+            self.unfinished,
+            self.replace,
+            buttons,
+        )
         self.setLayout(column(*parts, margin=16, spacing=10))
-        for signal in (self.folder.textChanged, self.replace.toggled, self.unfinished.toggled):
-            signal.connect(self._refresh)
+        self.verified.setVisible(verified > 0)
+        self.folder.textChanged.connect(self._refresh)
+        for box in (self.replace, self.unfinished, self.verified):
+            box.toggled.connect(self._refresh)
         self._refresh()
 
     @property
@@ -53,10 +64,5 @@ class ExportDialog(QDialog):
         occupied = holds_export(self.destination)
         self.replace.setVisible(occupied)
         allowed = self.folder.text().strip() and (self.replace.isChecked() or not occupied)
-        self.confirm.setEnabled(bool(allowed and (self._finished or self.unfinished.isChecked())))
-
-
-def describe_export(result: ExportResult, destination: Path) -> str:
-    causes = [*result.failed.values(), *result.warnings]
-    more = [f"…and {len(causes) - 4:,} more."] if len(causes) > 4 else []
-    return "\n".join([result.describe(destination), *causes[:4], *more])
+        more = self.unfinished.isChecked() or self.verified.isChecked()
+        self.confirm.setEnabled(bool(allowed and (self._finished or more)))

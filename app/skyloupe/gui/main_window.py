@@ -10,12 +10,11 @@ from PySide6.QtWidgets import (
     QMainWindow,
     QMenu,
     QMessageBox,
-    QStackedWidget,
-    QTabWidget,
-    QWidget,
 )
 
-from skyloupe.gui.actions import Actions
+from skyloupe.core.wording import counted
+from skyloupe.gui.actions import WindowActions
+from skyloupe.gui.blind_pass import BlindPass
 from skyloupe.gui.dialogs import KeySheet, ask
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.model_chooser import ModelChooser
@@ -25,11 +24,13 @@ from skyloupe.gui.projects import Projects
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.save_guard import SaveGuard
 from skyloupe.gui.status_bar import StatusBar
+from skyloupe.gui.tabs import Tabs
 from skyloupe.gui.theme import apply_theme
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.welcome import Welcome
-from skyloupe.gui.widgets import as_menu_text, column, counted, row, tool_button
-from skyloupe.gui.workspaces.annotate.workspace import AnnotateWorkspace
+from skyloupe.gui.widgets import as_menu_text, column, panel, row, tool_button
+from skyloupe.project.store import VERIFIED
+from skyloupe.workflows.agreement.adjudication import note_for_annotator
 
 _RECENT = 8
 
@@ -44,20 +45,21 @@ class MainWindow(QMainWindow):
         self._preferences_file, self._model_for_this_run = preferences_file, model
         self.preferences = Preferences.load(preferences_file)
         apply_theme(self.preferences.theme)
-        self.commands = Actions(self)
+        self.commands = WindowActions(self)
         self.notices = Notices()
         self.editor = Editor(self)
         self.service = SamService(self, model or self.preferences.model, device)
-        self.annotate = AnnotateWorkspace(self.editor, self.service, self.commands)
+        self.tabs = Tabs(self.editor, self.service, self.commands, self.notices, self.preferences)
+        self.annotate = self.tabs.annotate
         canvas = self.annotate.canvas
         self.guard = SaveGuard(self, self.editor, self.notices)
         self.projects = Projects(
             self, self.editor, canvas, self.notices, self.preferences, self._may_leave
         )
+        self._blind = BlindPass(self, self.editor, self.notices, self.projects, self._may_leave)
         self.model_chooser = ModelChooser(self.service, self.notices)
         self.status = StatusBar(self.editor, canvas, self.annotate.toolbox)
         self._annotator = tool_button()
-        self._pages = QStackedWidget()
         self._lay_out()
         self._connect()
         self._restore()
@@ -65,15 +67,15 @@ class MainWindow(QMainWindow):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_V:
-            self.annotate.canvas.set_bare(True)
+            self.tabs.set_bare(True)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_V and not event.isAutoRepeat():
-            self.annotate.canvas.set_bare(False)
+            self.tabs.set_bare(False)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange:  # V may be released in another window
-            self.annotate.canvas.set_bare(False)
+            self.tabs.set_bare(False)
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -81,8 +83,9 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        first = next(url for url in event.mimeData().urls() if url.isLocalFile())
-        self.projects.open(Path(first.toLocalFile()))
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if not self.tabs.take_dropped(paths):
+            self.projects.open(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_leave():
@@ -93,21 +96,16 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Stops all background work."""
-        self.annotate.shut_down()
+        self.tabs.shut_down()
         for part in (self.projects, self.editor, self.service):
             part.close()
 
     def _lay_out(self) -> None:
-        corner, tabs, centre = QWidget(), QTabWidget(), QWidget()
-        corner.setLayout(row(self._annotator, self.model_chooser, margin=2, spacing=10))
-        tabs.addTab(self.annotate, "Annotate")
-        tabs.setCornerWidget(corner)
-        tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        corner = row(self._annotator, self.model_chooser, margin=2, spacing=10)
+        self.tabs.setCornerWidget(panel(corner))
         recent = self.preferences.places[:_RECENT]
-        self._pages.addWidget(Welcome(self.commands, recent, self.projects.open))
-        self._pages.addWidget(tabs)
-        centre.setLayout(column(self.notices, self._pages, spacing=0))
-        self.setCentralWidget(centre)
+        self.tabs.welcome_with(Welcome(self.commands, recent, self.projects.open))
+        self.setCentralWidget(panel(column(self.notices, self.tabs, spacing=0)))
         self.setStatusBar(self.status)
         recent_menu = QMenu(self)
         recent_menu.aboutToShow.connect(lambda: self._list_recent(recent_menu))
@@ -126,6 +124,8 @@ class MainWindow(QMainWindow):
             {
                 "open_folder": projects.choose_folder,
                 "open_image": projects.choose_image,
+                "open_package": projects.choose_package,
+                "local_contrast": self.annotate.seeing.toggle_contrast,
                 "demo": projects.open_demo,
                 "references": lambda: projects.choose_references(show_reference),
                 "export": lambda: projects.export(lambda: list(items.summaries.values())),
@@ -139,6 +139,10 @@ class MainWindow(QMainWindow):
         self._annotator.clicked.connect(projects.choose_annotator)
         self.editor.project_changed.connect(self._show_project)
         self.editor.loaded.connect(self._show_image)
+        self.tabs.hint_changed.connect(self.status.set_other_hint)
+        self.tabs.currentChanged.connect(self._report_on_image)
+        self.tabs.agreement.images_wanted.connect(projects.open)
+        self.tabs.agreement.audits.handed_over.connect(projects.reopen_as)
         self.guard.moved.connect(self._remember)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
@@ -176,27 +180,41 @@ class MainWindow(QMainWindow):
 
     def _show_project(self) -> None:
         project = self.editor.project
+        own = project and project.annotator != VERIFIED  # and not lent to a verifier
+        sighted = own and project and not project.blind_audit
         self.commands.enable(
-            **dict.fromkeys(("references", "export", "save_elsewhere", "annotator"), project)
+            references=sighted, export=sighted, annotator=own, save_elsewhere=project
         )
-        self.status.setVisible(project is not None)
+        self._annotator.setEnabled(bool(own))
+        for part in (self._annotator, self.model_chooser):
+            part.setVisible(project is not None)
         if project:
-            self._pages.setCurrentIndex(1)
             self._annotator.setText(as_menu_text(f"Annotator: {project.annotator[:40]} ▾"))
             self.annotate.canvas.setFocus()
 
     def _show_image(self) -> None:
-        editor = self.editor
-        assert editor.project
-        self.setWindowTitle(f"{editor.item} – {editor.project.store.media.name} – Skyloupe")
-        self.notices.withdraw("image")
-        if editor.document and editor.document.image_changed:
-            text = f"{editor.item} has changed since it was annotated. Check that its masks fit."
-            self.notices.post("image", text)
-        elif editor.reference_problem:
-            self.notices.post("image", f"The reference cannot be used. {editor.reference_problem}")
+        self._report_on_image()
         self._remember()
         self.service.start()  # only now, so that torch does not hold up the first image
+
+    def _report_on_image(self) -> None:
+        editor = self.editor
+        self.notices.withdraw("image")
+        if not (editor.project and editor.item):
+            return
+        title = f"{editor.project.store.media.name} – Skyloupe"
+        self.setWindowTitle(title if self.tabs.comparison else f"{editor.item} – {title}")
+        if self.tabs.comparison:
+            return
+        notes = [note_for_annotator(editor.project, editor.item)]
+        if editor.document and editor.document.image_changed:
+            notes.append(
+                f"{editor.item} has changed since it was annotated. Check that its masks fit."
+            )
+        elif editor.reference_problem:
+            notes.append(f"The reference cannot be used. {editor.reference_problem}")
+        if any(notes):
+            self.notices.post("image", "\n".join(filter(None, notes)))
 
     def _show_keys(self) -> None:
         (self.findChild(KeySheet) or KeySheet(self)).show()

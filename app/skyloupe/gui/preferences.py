@@ -32,6 +32,8 @@ class Preferences(msgspec.Struct, kw_only=True):
     geometry: bytes = b""
     panels: bytes = b""
     places: list[Place] = msgspec.field(default_factory=list)  # the latest first
+    # By project and then by role, such as "truth": the folders that were compared there.
+    folders: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
 
     @classmethod
     def load(cls, path: Path) -> "Preferences":

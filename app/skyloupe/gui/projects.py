@@ -8,17 +8,20 @@ from typing import TypeVar
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import listed
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.dialogs import run_with_progress
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.export_dialog import ExportDialog, describe_export
+from skyloupe.gui.export_dialog import ExportDialog
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.preferences import Place, Preferences
 from skyloupe.media.decoding import SUFFIXES
-from skyloupe.project.store import Store
-from skyloupe.workflows.demo.project import create_demo, demo_folder
-from skyloupe.workflows.export import OnProgress, export_dataset
+from skyloupe.project.store import VERIFIED, Store
+from skyloupe.workflows.audits.packages import unpack
+from skyloupe.workflows.demo.project import NOTICE, create_demo, demo_folder
+from skyloupe.workflows.export import export_dataset
+from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project, Summary
 from skyloupe.workflows.references import References
 
@@ -43,7 +46,9 @@ class Projects:
         editor.loaded.connect(self._restore_view)
 
     def open(self, path: Path, project: Path | None = None) -> None:
-        if self._may_leave():
+        if path.suffix.lower() == ".zip" and path.is_file():
+            self._run("Unpacking…", partial(unpack, path, None), self.open)
+        elif self._may_leave():
             self.remember_place()
             self._run("Opening the folder…", lambda _: self._read(path, project), self._enter)
 
@@ -60,16 +65,27 @@ class Projects:
         if file := QFileDialog.getOpenFileName(self._parent, "Open image", self._near(), kinds)[0]:
             self.open(Path(file))
 
+    def choose_package(self) -> None:
+        title, kind = "Open an audit package", "Audit packages (*.zip)"
+        if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
+            self.open(Path(file))
+
+    def reopen_as(self, annotator: str) -> None:
+        if project := self._editor.project:
+            self.annotator = annotator
+            self.open(project.store.media, project.store.folder)
+
     def choose_annotator(self) -> None:
         project = self._editor.project
         if project is None:
             return
-        names = list(dict.fromkeys([project.annotator, *project.store.annotators()]))
+        auditors = (audit.auditor for audit in project.store.audits()[0])
+        names = list(dict.fromkeys([project.annotator, *project.store.annotators(), *auditors]))
         question = "Each annotator has their own masks. Choose or type a name:"
         name, confirmed = QInputDialog.getItem(self._parent, "Annotator", question, names)
         if confirmed and name.strip():
-            self.annotator = self._preferences.annotator = name.strip()
-            self.open(project.store.media, project.store.folder)
+            self._preferences.annotator = name.strip()
+            self.reopen_as(name.strip())
 
     def choose_references(self, on_chosen: Callable[[], object]) -> None:
         project, title = self._editor.project, "Choose a folder of reference masks"
@@ -94,10 +110,8 @@ class Projects:
         if project.unsaved:
             self._notices.post("outcome", "Some edits are not saved. Save them before exporting.")
             return
-        media, store = project.store.media, project.store.folder
-        # A store kept apart suggests that the images' own disk is read-only.
-        near = media.parent if store.is_relative_to(media) else store.parent
-        dialog = ExportDialog(self._parent, near / f"{media.name}-export", summaries())
+        suggestion = project.store.outside / f"{project.store.media.name}-export"
+        dialog = ExportDialog(self._parent, suggestion, summaries(), project.count_verified())
         if dialog.exec():
             destination = dialog.destination
             export = partial(
@@ -106,13 +120,16 @@ class Projects:
                 destination,
                 include_unfinished=dialog.unfinished.isChecked(),
                 force=dialog.replace.isChecked(),
+                use_verified=dialog.verified.isChecked(),
             )
             self._run(
                 "Exporting…",
                 lambda progress: export(on_progress=progress),
                 lambda result: self._notices.post(
                     "outcome",
-                    describe_export(result, destination),
+                    listed(
+                        result.describe(destination), [*result.failed.values(), *result.warnings]
+                    ),
                     good=not (result.failed or result.warnings),
                 ),
             )
@@ -120,7 +137,7 @@ class Projects:
 
     def remember_place(self) -> None:
         editor, canvas = self._editor, self._canvas
-        if project := editor.project:
+        if (project := editor.project) and project.annotator != VERIFIED:
             store, references = project.store, project.references.folder
             place = Place(
                 media=str(store.media),
@@ -129,6 +146,8 @@ class Projects:
                 item=editor.item,
             )
             place.references = None if references == store.media else str(references)
+            if project.blind_audit and (earlier := self._preferences.place_of(store.media)):
+                place.references = earlier.references
             if editor.display and canvas.display is editor.display and not canvas.fitted:
                 place.centre, place.zoom = canvas.view.centre, canvas.view.zoom
             self._preferences.remember(place)
@@ -153,7 +172,7 @@ class Projects:
             store = Path(place.store)  # it was saved elsewhere
         annotator = self.annotator or (place.annotator if place else self._preferences.annotator)
         project = Project(path, project=store, annotator=annotator)
-        if place and place.references:
+        if place and place.references and not project.blind_audit:
             try:
                 project.references = References.from_folder(Path(place.references), project.items)
             except SkyloupeError as problem:
@@ -165,11 +184,16 @@ class Projects:
         if not self._may_leave():  # the user may have gone on editing meanwhile
             return
         place = self._preferences.place_of(project.store.media)
-        if item is None and place and place.item in project.items:
+        assigned = project.blind_audit.items if project.blind_audit else project.items
+        if project.blind_audit and place and place.annotator != project.annotator:
+            place = None  # where someone else was zoomed in would give a person away
+        if item is None and place and place.item in assigned:
             item, self._returning_to = place.item, place
         self._canvas.show_picture(None)
-        self._editor.open(project, item or project.items[0])
-        if project.notices:
+        self._editor.open(project, item or assigned[0])
+        if project.store.media == demo_folder().resolve() and not project.blind_audit:
+            self._notices.post("outcome", NOTICE, good=True)
+        elif project.notices:
             self._notices.post("outcome", "\n".join(project.notices[:4]))
 
     def _restore_view(self) -> None:

@@ -7,10 +7,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import counted
 from skyloupe.gui.dialogs import ask
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
-from skyloupe.gui.widgets import counted
 from skyloupe.project.document import Document, UnusableFileError
 from skyloupe.project.record_file import ConflictError
 

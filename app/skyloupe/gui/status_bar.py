@@ -15,6 +15,7 @@ class StatusBar(QStatusBar):
     def __init__(self, editor: Editor, canvas: Canvas, toolbox: Toolbox) -> None:
         super().__init__(sizeGripEnabled=False)
         self._editor, self._canvas, self._toolbox = editor, canvas, toolbox
+        self._other_hint: str | None = None
         self.saved, self.hint = label(), ElidedLabel()
         self.readout, self._zoom = label(kind="muted"), label(kind="muted")
         self.setContentsMargins(6, 0, 6, 0)
@@ -33,6 +34,14 @@ class StatusBar(QStatusBar):
         editor.item_changed.connect(self.readout.clear)
         canvas.view_changed.connect(lambda: self._zoom.setText(f" {canvas.view.zoom:.0%}"))
 
+    def set_other_hint(self, hint: str | None) -> None:
+        """For a workspace other than Annotate, which has no tool and no readout."""
+        self._other_hint = hint
+        self._message.stop()
+        for part in (self.readout, self._zoom):
+            part.setVisible(hint is None)
+        self._refresh()
+
     def _say(self, message: str) -> None:
         self.hint.setText(message)
         self._message.start()
@@ -40,13 +49,15 @@ class StatusBar(QStatusBar):
     def _refresh(self) -> None:
         editor = self._editor
         unsaved = bool(editor.project and editor.project.unsaved)
+        self.saved.setVisible(editor.project is not None)
         if self.saved.property("kind") != (kind := "alarm" if unsaved else "muted"):
             self.saved.setText("Not saved" if unsaved else "Saved")
             self.saved.setProperty("kind", kind)
             self.saved.style().polish(self.saved)
         if not self._message.isActive():
-            idle = "" if editor.load_problem else f"Opening {editor.item}…"
-            self.hint.setText(self._toolbox.tool.hint if editor.document else idle)
+            idle = "" if editor.load_problem or not editor.item else f"Opening {editor.item}…"
+            own = self._toolbox.tool.hint if editor.document else idle
+            self.hint.setText(self._other_hint or own)
 
     def _read_out(self, pointer: Pointer) -> None:
         display, (x, y) = self._editor.display, pointer.pixel

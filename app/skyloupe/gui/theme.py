@@ -99,6 +99,14 @@ def _style_sheet(scheme: _Scheme) -> str:
         QTabBar::tab:selected {{ border-bottom: 2px solid {_ACCENT}; }}
         QListView {{ border: 1px solid {scheme.line}; border-radius: 3px; }}
         QListView::item:selected {{ background: {scheme.selected}; color: {scheme.text}; }}
+        QTableView {{ border: none; outline: none; }}
+        QTableView::item:selected {{ background: {scheme.selected}; color: {scheme.text}; }}
+        QHeaderView {{ background: {scheme.base}; }}
+        QHeaderView::section {{
+            color: {scheme.muted}; background: {scheme.base}; padding: 2px 3px;
+            border: none; border-bottom: 1px solid {scheme.line};
+        }}
+        QHeaderView::up-arrow, QHeaderView::down-arrow {{ subcontrol-position: top left; }}
         QProgressBar {{ border: none; border-radius: 2px; background: {scheme.line}; }}
         QProgressBar::chunk {{ border-radius: 2px; background: {POSITIVE}; }}
         [kind="heading"] {{ color: {scheme.muted}; font-weight: 600; }}

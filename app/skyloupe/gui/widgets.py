@@ -4,16 +4,19 @@ import html
 from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QAction, QPainter, QPaintEvent
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
+    QComboBox,
     QHBoxLayout,
     QLabel,
     QLayout,
     QListView,
+    QMenu,
     QPushButton,
     QSizePolicy,
     QSlider,
+    QToolBar,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -40,10 +43,6 @@ def as_menu_text(text: str) -> str:
     return text.replace("&", "&&")
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def button(text: str, on_click: Callable[[], object], kind: str = "") -> QPushButton:
     """Takes no focus, so the keys stay with the canvas."""
     widget = QPushButton(text)
@@ -62,6 +61,51 @@ def tool_button(action: QAction | None = None, *, text_below: bool = False) -> Q
     )
     widget.setIconSize(QSize(18, 18) if text_below else QSize(16, 16))
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return widget
+
+
+def menu_button(text: str, fill: Callable[[QMenu], object]) -> QToolButton:
+    """Its menu is filled afresh each time it opens."""
+    widget = tool_button()
+    menu = QMenu(widget)
+
+    def refill() -> None:
+        menu.clear()
+        fill(menu)
+
+    menu.aboutToShow.connect(refill)
+    widget.setText(f"{text} ▾")
+    widget.setMenu(menu)
+    widget.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+    return widget
+
+
+def tool_bar() -> QToolBar:
+    bar = QToolBar(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
+    bar.setIconSize(QSize(20, 20))
+    return bar
+
+
+def choice_box(*choices: str) -> QComboBox:
+    """Takes no focus, and does not widen its panel to fit a long name."""
+    widget = QComboBox(minimumContentsLength=8)
+    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.addItems(choices)
+    return widget
+
+
+def swatch(colour: str) -> QIcon:
+    pixmap = QPixmap(12, 12)
+    pixmap.fill(QColor(colour))
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)  # or Qt would tint it
+    return icon
+
+
+def panel(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
     return widget
 
 

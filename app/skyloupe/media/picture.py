@@ -59,6 +59,13 @@ def read_picture(path: str | Path) -> Picture:
     return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], sha256_of(path)), raw)
 
 
+def read_frame(path: Path) -> Box:
+    """The upright size, without decoding."""
+    with open_image(path) as image:
+        sideways = image.getexif().get(ExifTags.Base.Orientation) in range(5, 9)
+        return Box.of_size(*(image.size[::-1] if sideways else image.size))
+
+
 def read_thumbnail(path: Path, side: int) -> Rgb:
     with open_image(path) as image:
         image.draft("RGB", (side, side))  # a JPEG then decodes at an eighth of its size

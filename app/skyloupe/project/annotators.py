@@ -21,6 +21,10 @@ def annotator_id(name: str) -> str:
     return f"{slug[:32].strip('-') or 'annotator'}-{hashlib.sha256(plain.encode()).hexdigest()[:8]}"
 
 
+def same_annotator(first: str, second: str) -> bool:
+    return annotator_id(first) == annotator_id(second)
+
+
 def login_name() -> str:
     try:
         return getpass.getuser()

@@ -23,10 +23,10 @@ class Document:
     """Edits never fail. If one cannot be saved it stays in memory, and `problem` says why."""
 
     def __init__(self, store: Store, annotator: str, item: str, image: Fingerprint) -> None:
-        self.item, self.image = item, image
+        self.annotator, self.item, self.image = annotator, item, image
         self.problem: SkyloupeError | None = None
         self.image_changed = False
-        self._store, self._annotator = store, annotator
+        self._store = store
         self._file = store.annotation_file(annotator, item)
         self._item_file = store.item_file(item)
         self._saved = self._read()
@@ -133,11 +133,11 @@ class Document:
 
     def _record(self) -> AnnotationRecord:
         try:
-            return AnnotationRecord.of(self.annotation, self.image, self._annotator)
+            return AnnotationRecord.of(self.annotation, self.image, self.annotator)
         except ValueError as error:
             raise SaveError(f"{self._file.path}: cannot be saved ({error})") from error
 
     def _follow_store(self) -> None:
         """The store may have been moved to a disk that has room."""
-        self._file.path = self._store.annotation_file(self._annotator, self.item).path
+        self._file.path = self._store.annotation_file(self.annotator, self.item).path
         self._item_file.path = self._store.item_file(self.item).path

@@ -45,6 +45,9 @@ class RecordFile(Generic[AnyRecord]):
         data = self._bytes()
         return data is not None and _digest(data) != self._known_digest
 
+    def holds(self, record: AnyRecord) -> bool:
+        return self._bytes() == records.encode(record)
+
     def write(self, record: AnyRecord) -> None:
         if self.changed_on_disk():
             raise ConflictError(f"{self.path}: changed by someone else since it was opened")

@@ -2,7 +2,6 @@
 
 from dataclasses import astuple
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated, Self, TypeVar
 
 import msgspec
@@ -12,6 +11,7 @@ from skyloupe.core.annotation import Annotation, Instance, Origin, Status
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
+from skyloupe.core.verdict import Verdict
 from skyloupe.media.decoding import MAX_PIXELS
 from skyloupe.media.picture import Fingerprint
 
@@ -77,6 +77,7 @@ class AnnotationRecord(Record, kw_only=True):
     note: str = ""
     inspected: list[_Bounds] = msgspec.field(default_factory=list)
     instances: list[InstanceRecord]
+    verdicts: list[Verdict] | msgspec.UnsetType = msgspec.UNSET
 
     @classmethod
     def of(cls, annotation: Annotation, image: Fingerprint, annotator: str) -> Self:
@@ -99,6 +100,7 @@ class AnnotationRecord(Record, kw_only=True):
             note=annotation.note,
             inspected=sorted(map(astuple, annotation.inspected)),
             instances=instances,
+            verdicts=list(annotation.verdicts) or msgspec.UNSET,
         )
 
     def __post_init__(self) -> None:
@@ -131,6 +133,7 @@ class AnnotationRecord(Record, kw_only=True):
             instances=tuple(instance for instance in instances if instance.mask),
             note=self.note,
             inspected=frozenset(Box(*tile) for tile in self.inspected),
+            verdicts=tuple(self.verdicts or ()),
         )
 
 
@@ -141,7 +144,7 @@ def encode(record: Record) -> bytes:
     return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
 
 
-def decode(data: bytes, kind: type[AnyRecord], path: Path) -> AnyRecord:
+def decode(data: bytes, kind: type[AnyRecord], path: object) -> AnyRecord:
     try:
         text = data.decode("utf-8-sig")
         version = msgspec.json.decode(text, type=Record).version

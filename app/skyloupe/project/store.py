@@ -12,8 +12,11 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_atomically
 from skyloupe.media.folders import STORE_FOLDER, natural_order
 from skyloupe.project.annotators import annotator_id
+from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, ProjectRecord
+
+VERIFIED = "(verified)"  # stands for the verified set wherever an annotator is asked for
 
 _PROJECT_FILE = "project.json"
 _LOCK_SECONDS = 2
@@ -62,11 +65,34 @@ class Store:
     def exists(self) -> bool:
         return (self.folder / _PROJECT_FILE).exists()
 
+    @property
+    def outside(self) -> Path:
+        """Where to suggest saving. A store kept apart hints that the images' disk is read-only."""
+        return (self.media if self.folder.is_relative_to(self.media) else self.folder).parent
+
+    @property
+    def predictions(self) -> Path:
+        """Holds a folder of maps for each model that is kept with the project."""
+        return self.folder / "predictions"
+
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
         return RecordFile(self._annotations(annotator) / f"{item}.json", AnnotationRecord)
 
     def item_file(self, item: str) -> RecordFile[ItemRecord]:
         return RecordFile(self.folder / "items" / f"{item}.json", ItemRecord)
+
+    def audit_file(self, name: str) -> RecordFile[AuditRecord]:
+        return RecordFile(self.folder / "audits" / annotator_id(name) / "audit.json", AuditRecord)
+
+    def audits(self) -> tuple[list[AuditRecord], list[SkyloupeError]]:
+        """Those that can be read, oldest first, and what is wrong with the others."""
+        audits, problems = [], []
+        for path in sorted((self.folder / "audits").glob("*/audit.json")):
+            try:
+                audits.append(RecordFile(path, AuditRecord).read())
+            except SkyloupeError as problem:
+                problems.append(problem)
+        return sorted(filter(None, audits), key=lambda audit: audit.created), problems
 
     def annotated_items(self, annotator: str) -> list[str]:
         root = self._annotations(annotator)
@@ -131,6 +157,8 @@ class Store:
         self.folder = folder
 
     def _annotations(self, annotator: str) -> Path:
+        if annotator == VERIFIED:
+            return self.folder / "verified"
         return self.folder / "annotations" / annotator_id(annotator)
 
     def _merge_project_file(self) -> None:

@@ -1,7 +1,8 @@
 """The calls that `skyloupe` offers to scripts. They take plain values, and keep their form."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
@@ -13,9 +14,14 @@ from skyloupe.inference.engine import SamEngine
 from skyloupe.inference.weights import DEFAULT_MODEL
 from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.workflows.agreement.results import compare_layers
+from skyloupe.workflows.comparing.opening import open_layers
 from skyloupe.workflows.export import ExportResult, export_dataset
 from skyloupe.workflows.loupe import Loupe
 from skyloupe.workflows.project import Project
+from skyloupe.workflows.scoring.images import Options
+from skyloupe.workflows.scoring.results import score_layers
 
 
 class Sam:
@@ -66,9 +72,43 @@ def export(
     annotator: str | None = None,
     include_unfinished: bool = False,
     force: bool = False,
+    use_verified: bool = True,
 ) -> ExportResult:
     """Writes a project as `Imgs/` and `GT/` under `destination`."""
     opened = Project.of_saved_work(Path(path), Path(project) if project else None, annotator)
     return export_dataset(
-        opened, Path(destination), include_unfinished=include_unfinished, force=force
+        opened,
+        Path(destination),
+        include_unfinished=include_unfinished,
+        force=force,
+        use_verified=use_verified,
     )
+
+
+def score_masks(
+    predictions: str | Path | Sequence[str | Path],
+    truth: str | Path,
+    *,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    resize: bool = False,
+    tolerance: int = DEFAULT_TOLERANCE,
+) -> dict[str, Any]:
+    """What `skyloupe score masks --json` prints."""
+    opened = Project.existing(Path(project)) if project else None
+    sources = [predictions] if isinstance(predictions, str | Path) else predictions
+    *models, reference = open_layers([*sources, truth], opened, annotator)
+    result = score_layers(models, reference, Options(resize, tolerance), opened)
+    return {"summary": result.summary(), "items": result.items()}
+
+
+def agree(
+    *annotators: str | Path,
+    project: str | Path | None = None,
+    tolerance: int = DEFAULT_TOLERANCE,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """What `skyloupe agree --json` prints."""
+    opened = Project.existing(Path(project)) if project else None
+    result = compare_layers(open_layers(annotators, opened), opened, tolerance=tolerance, seed=seed)
+    return {"summary": result.summary(), "items": result.items()}

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -11,10 +10,9 @@ from skyloupe.formats import cod_folder
 from skyloupe.media.folders import output_stems
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.project.records import AnnotationRecord
+from skyloupe.project.store import VERIFIED
+from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
-
-OnProgress = Callable[[int, int], None]
-"""Is told how many of how many are done. It cancels the work by raising."""
 
 _PARTS = (cod_folder.PICTURES, cod_folder.MASKS)
 
@@ -25,10 +23,12 @@ class ExportResult:
     unfinished: list[str] = field(default_factory=list)
     failed: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+    verified: list[str] = field(default_factory=list)  # the exported ones with a verifier's mask
 
     def describe(self, destination: Path) -> str:
+        verified = f" ({len(self.verified):,} with verified masks)" if self.verified else ""
         return (
-            f"Dataset in {destination}: {len(self.exported):,} exported, "
+            f"Dataset in {destination}: {len(self.exported):,} exported{verified}, "
             f"{len(self.unfinished):,} left out as unfinished, {len(self.failed):,} failed."
         )
 
@@ -39,13 +39,14 @@ def export_dataset(
     *,
     include_unfinished: bool = False,
     force: bool = False,
+    use_verified: bool = True,
     on_progress: OnProgress | None = None,
 ) -> ExportResult:
     """Writes `Imgs/` and `GT/`. They appear only once complete, `GT/` last."""
     destination = destination.resolve()
     _check_destination(project, destination, force)
     result = ExportResult()
-    chosen = _choose(project, include_unfinished, result)
+    chosen = _choose(project, include_unfinished, use_verified, result)
     stems = _stems(project, chosen)
     try:
         destination.mkdir(parents=True, exist_ok=True)
@@ -57,6 +58,8 @@ def export_dataset(
                 try:
                     _write(project.path_of(item), chosen[item], staged, stem, result)
                     result.exported.append(item)
+                    if chosen[item].annotator == VERIFIED:
+                        result.verified.append(item)
                 except SkyloupeError as error:
                     result.failed[item] = str(error)
             if not result.exported:
@@ -93,12 +96,13 @@ def _check_destination(project: Project, destination: Path, force: bool) -> None
 
 
 def _choose(
-    project: Project, include_unfinished: bool, result: ExportResult
+    project: Project, include_unfinished: bool, use_verified: bool, result: ExportResult
 ) -> dict[str, AnnotationRecord]:
     chosen = {}
     for item in project.items:
         try:
-            record = project.store.annotation_file(project.annotator, item).read()
+            verified = project.verified_record(item) if use_verified else None
+            record = verified or project.store.annotation_file(project.annotator, item).read()
         except SkyloupeError as error:
             result.failed[item] = str(error)
             continue

@@ -1,6 +1,8 @@
 """One annotator's view of a folder of images."""
 
+import copy
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,9 +12,11 @@ from skyloupe.core.mask import Mask
 from skyloupe.media.decoding import SUFFIXES, open_image
 from skyloupe.media.folders import natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
-from skyloupe.project.annotators import annotator_id, login_name
+from skyloupe.project.annotators import annotator_id, login_name, same_annotator
+from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.document import Document
-from skyloupe.project.store import Store
+from skyloupe.project.records import AnnotationRecord
+from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.references import References, score
 
 
@@ -49,6 +53,10 @@ class Project:
         if path.is_file() and path.suffix.lower() not in SUFFIXES and path.name != "project.json":
             raise SkyloupeError(f"{path}: not a JPEG, PNG, TIFF, WebP or BMP image")
         self.store = Store.open(path, project)
+        audits, damaged = self.store.audits()
+        # A package is for its auditor, whatever their login name is on this machine.
+        self.annotator = next((a.auditor for a in audits if a.packaged), self.annotator)
+        self.blind_audit = _blinding(audits, self.annotator)
         scan = scan_folder(self.store.media)
         # An annotated image that has gone missing stays listed, and says so.
         annotated = self.store.annotated_items(self.annotator)
@@ -57,33 +65,54 @@ class Project:
         if not self.items:
             causes = scan.unreadable_folders or [f"{path}: no JPEG, PNG, TIFF, WebP or BMP images"]
             raise SkyloupeError(causes[0])
-        self.references = References.beside(self.store.media, scan, self.items)
+        self.references = References(self.store.media, [], [])
+        if not self.blind_audit:
+            self.references = References.beside(self.store.media, scan, self.items)
         self.notices = [f"Skipped {cause}." for cause in scan.unreadable_folders] + [
             f"{name} has a project of its own. Open that folder to see the work done there."
             for name in scan.inner_projects
         ]
-        if not annotated and (others := self.store.annotators()):
+        self.notices += map(str, damaged)
+        if not (annotated or self.blind_audit) and (others := self.store.annotators()):
             self.notices.append(
                 f"{self.annotator} has no masks here yet. To see those of {', '.join(others)}, "
                 "change the annotator."
             )
-        self._documents: dict[str, Document] = {}
+        self._documents: dict[tuple[str, str], Document] = {}
+
+    @classmethod
+    def existing(cls, path: Path) -> "Project":
+        """The project at `path`, which is the folder of its images or of its store."""
+        if not Store.open(path).exists:
+            raise SkyloupeError(f"{path}: there is no Skyloupe project here")
+        return cls(path)
 
     @classmethod
     def of_saved_work(cls, path: Path, project: Path | None, annotator: str | None) -> "Project":
-        """For reading: with no name given, the annotator is the only one there is."""
+        """For reading. With no name given, the only annotator there is, auditors aside."""
         store = Store.open(path, project)
         names = store.annotators()
+        if annotator and (name := find_annotator(store, annotator)):
+            return cls(path, project=project, annotator=name)
+        if not names and store.annotated_items(VERIFIED):
+            names = [VERIFIED]
         if not names:
             raise SkyloupeError(
                 f"{store.folder}: no annotations here. If they are kept elsewhere, add --project."
             )
-        wanted = [
-            name for name in names if not annotator or annotator_id(name) == annotator_id(annotator)
-        ]
-        if len(wanted) != 1:
+        auditors = {annotator_id(audit.auditor) for audit in store.audits()[0]}
+        wanted = [name for name in names if annotator_id(name) not in auditors] or names
+        if annotator or len(wanted) != 1:
             raise SkyloupeError(f"{store.folder}: choose an --annotator from {', '.join(names)}.")
         return cls(path, project=project, annotator=wanted[0])
+
+    def as_annotator(self, annotator: str, items: list[str] | None = None) -> "Project":
+        """The same images with another's masks. Open documents are shared, so none goes unsaved."""
+        other = copy.copy(self)
+        other.annotator, other.items = annotator, items or self.items
+        if annotator == VERIFIED:  # a verdict is not made by the reference
+            other.references = References(self.store.media, [], [])
+        return other
 
     def path_of(self, item: str) -> Path:
         return self.store.media / item
@@ -98,11 +127,12 @@ class Project:
 
     def document(self, item: str, image: Fingerprint) -> Document:
         """Documents stay open, so that undo and unsaved work outlast a change of image."""
-        document = self._documents.get(item)
+        key = self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
+        document = self._documents.get(key)
         if document and (document.image == image or document.unsaved):
             document.refresh()
         else:
-            document = self._documents[item] = Document(self.store, self.annotator, item, image)
+            document = self._documents[key] = Document(self.store, self.annotator, item, image)
         return document
 
     @property
@@ -126,6 +156,18 @@ class Project:
         annotation = replace(annotation, attributes=facts.attributes if facts else {})
         return annotation, record.image if record else None
 
+    def verified_record(self, item: str) -> AnnotationRecord | None:
+        """The verifier's result, once it covers the whole image."""
+        record = self.store.annotation_file(VERIFIED, item).read()
+        return record if record and record.status.finished else None
+
+    def count_verified(self) -> int:
+        count = 0
+        for item in self.store.annotated_items(VERIFIED):
+            with suppress(SkyloupeError):  # export reports it
+                count += self.verified_record(item) is not None
+        return count
+
     def summarise(self, item: str) -> Summary:
         """Does not decode the image, and is safe to call from another thread."""
         annotation, reference = Annotation(), None
@@ -133,8 +175,22 @@ class Project:
             annotation, image = self.read(item)
             with open_image(self.path_of(item)):
                 pass
-            if image and annotation.has_verdict:
+            if image and annotation.is_telling:
                 reference = self.references.read(item, image.frame)
         except SkyloupeError as error:
             return Summary.of(annotation, None).with_problem(error)
         return Summary.of(annotation, reference)
+
+
+def find_annotator(store: Store, name: str) -> str | None:
+    """The name as it was saved. "verified" means the verified set, unless somebody is so called."""
+    if found := [each for each in store.annotators() if same_annotator(each, name)]:
+        return found[0]
+    return (
+        VERIFIED if same_annotator(name, "verified") and store.annotated_items(VERIFIED) else None
+    )
+
+
+def _blinding(audits: list[AuditRecord], annotator: str) -> AuditRecord | None:
+    """The oldest open audit in which the annotator makes the second pass."""
+    return next((a for a in audits if not a.closed and same_annotator(a.auditor, annotator)), None)

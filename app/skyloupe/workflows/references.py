@@ -1,8 +1,8 @@
 """Reference masks, paired with a project's images."""
 
-from collections import Counter, defaultdict
+import os
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
@@ -11,27 +11,13 @@ from skyloupe.core.mask import Mask
 from skyloupe.formats import mask_png
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, Scan, fold, scan_folder
 from skyloupe.metrics.masks import iou
-
-_Key = tuple[str, ...]
+from skyloupe.workflows.pairing import pair
 
 
 class References:
-    """Pairs by subfolder and stem, or by the stem alone where that is unique on both sides."""
-
     def __init__(self, folder: Path, masks: Sequence[str], items: Sequence[str]) -> None:
         self.folder = folder
-        by_key: dict[_Key, list[str]] = defaultdict(list)
-        by_stem: dict[str, list[str]] = defaultdict(list)
-        for name in masks:
-            by_key[key := _key(name)].append(name)
-            by_stem[key[-1]].append(name)
-        keys = {item: _key(item) for item in items} if masks else {}
-        uses = Counter(key[-1] for key in keys.values())
-        self._partners = {
-            item: partners
-            for item, key in keys.items()
-            if (partners := by_key.get(key) or (uses[key[-1]] == 1 and by_stem.get(key[-1])))
-        }
+        self._partners = pair(items, masks)
 
     @classmethod
     def from_folder(cls, folder: Path, items: Sequence[str]) -> "References":
@@ -50,6 +36,12 @@ class References:
                 if fold(sibling.name) in MASK_FOLDERS:
                     return cls(sibling, scan_folder(sibling).images, items)
         return cls(media, scan.masks, items)
+
+    @property
+    def root(self) -> Path:
+        """The deepest folder that holds all the paired masks."""
+        folders = [Path(name).parent for names in self._partners.values() for name in names]
+        return self.folder / os.path.commonpath(folders) if folders else self.folder
 
     def __len__(self) -> int:
         return len(self._partners)
@@ -73,12 +65,6 @@ class References:
 
 def score(annotation: Annotation, reference: Mask | None) -> float | None:
     """The IoU of the union. An image that nobody has looked at has none, rather than zero."""
-    if reference is None or not annotation.has_verdict:
+    if reference is None or not annotation.is_telling:
         return None
     return iou(annotation.mask, reference)
-
-
-def _key(name: str) -> _Key:
-    path = PurePosixPath(fold(name))
-    folders = (part for part in path.parts[:-1] if part not in PICTURE_FOLDERS | MASK_FOLDERS)
-    return *folders, path.stem

@@ -19,8 +19,8 @@ from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
 from skyloupe.media.folders import output_stems
 from skyloupe.media.picture import read_picture, sha256_of
-from skyloupe.workflows.export import OnProgress
 from skyloupe.workflows.loupe import Loupe
+from skyloupe.workflows.progress import OnProgress
 
 
 @dataclass(frozen=True, slots=True)

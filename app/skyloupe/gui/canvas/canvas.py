@@ -19,7 +19,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point
 from skyloupe.core.view import View
 from skyloupe.gui import theme
-from skyloupe.gui.canvas.painting import Overlay, render_picture, with_overlays
+from skyloupe.gui.canvas.painting import Drawable, render_picture, with_overlays
 from skyloupe.media.display import Display, Enhancement
 
 MAX_ZOOM = 64
@@ -49,17 +49,21 @@ class Canvas(QWidget):
     released = Signal(Pointer)
     left = Signal()
     view_changed = Signal()
+    steered = Signal()  # by the user's own zooming or panning
+    resized = Signal()
     scene_changed = Signal()
 
-    def __init__(self) -> None:
+    def __init__(self, *, drag_pans: bool = False) -> None:
+        """With `drag_pans` there are no tools, and the left button pans without Ctrl."""
         super().__init__()
+        self._drag_pans = drag_pans
         self.display: Display | None = None
         self.enhancement = Enhancement()
         self.view = View((0, 0), 1, 1, 1)
         self.fitted = True  # the whole image stays in view as the widget is resized
         self.message = ""
         self.decorations: list[Decoration] = []
-        self._overlays: Sequence[Overlay] = ()
+        self._overlays: Sequence[Drawable] = ()
         self._bare = False
         self._picture: QImage | None = None
         self._composed: QImage | None = None
@@ -69,10 +73,10 @@ class Canvas(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(320, 240)
-        self.setCursor(Qt.CursorShape.CrossCursor)
+        self.setCursor(Qt.CursorShape.OpenHandCursor if drag_pans else Qt.CursorShape.CrossCursor)
 
     @property
-    def overlays(self) -> Sequence[Overlay]:
+    def overlays(self) -> Sequence[Drawable]:
         return () if self._bare else self._overlays
 
     @property
@@ -87,7 +91,7 @@ class Canvas(QWidget):
         self.enhancement, self._picture = enhancement, None
         self._redraw()
 
-    def set_overlays(self, overlays: Sequence[Overlay]) -> None:
+    def set_overlays(self, overlays: Sequence[Drawable]) -> None:
         self._overlays = overlays
         self._redraw()
 
@@ -111,6 +115,7 @@ class Canvas(QWidget):
     def zoom_by(self, factor: float, anchor: Point | None = None) -> None:
         anchor = anchor or (self.width() / 2, self.height() / 2)
         self._set_view(self.view.zoomed(self._allowed(self.view.zoom * factor), anchor))
+        self.steered.emit()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -131,6 +136,7 @@ class Canvas(QWidget):
         self._picture = self._composed = None
         if self.fitted:
             self.fit()
+        self.resized.emit()
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         anchor = event.position().x(), event.position().y()
@@ -138,10 +144,10 @@ class Canvas(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         button, buttons = event.button(), Qt.MouseButton
-        control = event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        pans = self._drag_pans or event.modifiers() & Qt.KeyboardModifier.ControlModifier
         if self._tool_button is not None:
             return
-        if button == buttons.MiddleButton or (button == buttons.LeftButton and control):
+        if button == buttons.MiddleButton or (button == buttons.LeftButton and pans):
             self._pan_from = event.position()
         elif button in (buttons.LeftButton, buttons.RightButton):
             self._tool_button = button
@@ -151,6 +157,7 @@ class Canvas(QWidget):
         if self._pan_from is not None:
             shift, self._pan_from = event.position() - self._pan_from, event.position()
             self._set_view(self.view.panned(shift.x(), shift.y()))
+            self.steered.emit()
         else:
             self.moved.emit(self._pointer(event))
 

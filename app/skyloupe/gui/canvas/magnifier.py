@@ -11,7 +11,7 @@ from skyloupe.core.drawing import Point
 from skyloupe.core.view import View
 from skyloupe.gui import theme
 from skyloupe.gui.canvas.canvas import MAX_ZOOM, Canvas
-from skyloupe.gui.canvas.painting import draw_line, render_picture, with_overlays
+from skyloupe.gui.canvas.painting import Overlay, draw_line, render_picture, with_overlays
 
 
 class Magnifier(QWidget):
@@ -51,7 +51,7 @@ class Magnifier(QWidget):
                 return
             sharp = view.at_pixel_ratio(ratio)
             picture = render_picture(canvas.display, sharp, canvas.enhancement)
-            outlines = [replace(overlay, fill=0) for overlay in canvas.overlays]
+            outlines = [replace(x, fill=0) for x in canvas.overlays if isinstance(x, Overlay)]
             painter.drawImage(0, 0, with_overlays(picture, sharp, outlines, ratio))
             if self._cursor:
                 draw_line(painter, self._crosshair(), "#ffffff")

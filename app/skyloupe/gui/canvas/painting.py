@@ -3,23 +3,24 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen
+from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qRgba
 
 from skyloupe.core.box import Box
 from skyloupe.core.drawing import Stroke
-from skyloupe.core.mask import Bitmap, Mask
-from skyloupe.core.view import View
+from skyloupe.core.mask import Map, Mask
+from skyloupe.core.view import View, sample
 from skyloupe.gui import theme
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.picture import Rgb
 
 _RING_BELOW = 20  # a mask smaller than this on screen gets a ring
 _RING_RADIUS = 19
+_INDEXED = QImage.Format.Format_Indexed8
 _SHADE = QColor(0, 0, 0, 130)
 
 
@@ -33,6 +34,27 @@ class Overlay:
     dashed: bool = False
     stroke: Stroke | None = None
     erasing: bool = False
+    outlined: bool = True  # without it, masks that touch do not paint over each other
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Heat:
+    """A probability map, solid above the `threshold` and faint below it."""
+
+    values: Map
+    threshold: int
+
+
+@dataclass(frozen=True, slots=True)
+class Ring:
+    """Marks a place while that is too small on screen to be seen."""
+
+    box: Box
+    colour: str
+    dashed: bool = False
+
+
+Drawable = Overlay | Heat | Ring
 
 
 def to_qimage(rgb: Rgb) -> QImage:
@@ -51,16 +73,22 @@ def render_picture(display: Display, view: View, enhancement: Enhancement) -> QI
     return image
 
 
-def with_overlays(picture: QImage, view: View, overlays: Sequence[Overlay], ratio: float) -> QImage:
+def with_overlays(
+    picture: QImage, view: View, overlays: Sequence[Drawable], ratio: float
+) -> QImage:
     """`view` is in device pixels, of which `ratio` make one of Qt's."""
     image = picture.copy()
     with QPainter(image) as painter:
         for overlay in overlays:
-            _paint_mask(painter, view, overlay, max(1, int(ratio)))
-            if overlay.mask and overlay.mask.box.longer_side * view.zoom < _RING_BELOW * ratio:
-                ring, radius = QPainterPath(), _RING_RADIUS * ratio
-                ring.addEllipse(QPointF(*view.to_screen(*overlay.mask.box.centre)), radius, radius)
-                draw_line(painter, ring, overlay.colour, width=1.5 * ratio, dashed=overlay.dashed)
+            if isinstance(overlay, Heat):
+                _paint_heat(painter, view, overlay)
+            elif isinstance(overlay, Ring):
+                _paint_ring(painter, view, overlay, ratio)
+            else:
+                _paint_mask(painter, view, overlay, max(1, int(ratio)))
+                if overlay.mask and overlay.outlined:
+                    ring = Ring(overlay.mask.box, overlay.colour, overlay.dashed)
+                    _paint_ring(painter, view, ring, ratio)
     image.setDevicePixelRatio(ratio)
     return image
 
@@ -86,6 +114,32 @@ def rect_path(rect: QRectF) -> QPainterPath:
     return path
 
 
+@cache
+def heat_colours() -> list[QColor]:
+    """For each of the 256 levels. Inferno's dark end is left out: it would look like shadow."""
+    ramp = np.linspace(50, 255, 256).astype(np.uint8)
+    bgr = np.asarray(cv2.applyColorMap(ramp, cv2.COLORMAP_INFERNO), np.uint8).reshape(-1, 3)
+    return [QColor(red, green, blue) for blue, green, red in bgr.tolist()]
+
+
+def _paint_ring(painter: QPainter, view: View, ring: Ring, ratio: float) -> None:
+    if ring.box.longer_side * view.zoom < _RING_BELOW * ratio:
+        path, radius = QPainterPath(), _RING_RADIUS * ratio
+        path.addEllipse(QPointF(*view.to_screen(*ring.box.centre)), radius, radius)
+        draw_line(painter, path, ring.colour, width=1.5 * ratio, dashed=ring.dashed)
+
+
+def _paint_heat(painter: QPainter, view: View, heat: Heat) -> None:
+    if shown := view.screen_box(Box.of_size(*heat.values.shape[::-1])):
+        rows, columns = view.pixel_indices()
+        levels = heat.values[rows[shown.slices[0]]].take(columns[shown.slices[1]], axis=1)
+        image = QImage(levels.data, shown.width, shown.height, shown.width, _INDEXED)
+        opacities = [205 if level > heat.threshold else min(4 * level, 70) for level in range(256)]
+        colours = zip(heat_colours(), opacities, strict=True)
+        image.setColorTable([qRgba(x.red(), x.green(), x.blue(), alpha) for x, alpha in colours])
+        painter.drawImage(shown.left, shown.top, image)
+
+
 def _paint_mask(painter: QPainter, view: View, overlay: Overlay, line: int) -> None:
     """Works on screen pixels, so the outline is one of them wide and covers none of the mask."""
     stroke = overlay.stroke
@@ -97,9 +151,9 @@ def _paint_mask(painter: QPainter, view: View, overlay: Overlay, line: int) -> N
     rows, columns = view.pixel_indices(margin)
     rows = rows[shown.top : shown.bottom + 2 * margin]
     columns = columns[shown.left : shown.right + 2 * margin]
-    inside = _sample(overlay.mask, rows, columns)
+    inside = sample(overlay.mask, rows, columns)
     if stroke:
-        touched = _sample(stroke, rows, columns)
+        touched = sample(stroke, rows, columns)
         inside = inside & ~touched if overlay.erasing else inside | touched
     kernel = np.ones((2 * line + 1,) * 2, np.uint8)
     outlined = cv2.dilate(inside.view(np.uint8), kernel)
@@ -108,20 +162,9 @@ def _paint_mask(painter: QPainter, view: View, overlay: Overlay, line: int) -> N
         ys, xs = np.nonzero(indices == 2)
         indices[ys, xs] -= ((xs + ys) // (4 * line) % 2).astype(np.uint8)
     height, width = indices.shape
-    image = QImage(indices.data, width, height, width, QImage.Format.Format_Indexed8)
+    image = QImage(indices.data, width, height, width, _INDEXED)
     fill = QColor(overlay.colour)
     fill.setAlpha(math.ceil(255 * overlay.fill))
-    image.setColorTable([0, _SHADE.rgba(), QColor(overlay.colour).rgba(), fill.rgba()])
+    edge = (_SHADE.rgba(), QColor(overlay.colour).rgba()) if overlay.outlined else (0, 0)
+    image.setColorTable([0, *edge, fill.rgba()])
     painter.drawImage(shown.left - margin, shown.top - margin, image)
-
-
-def _sample(shape: Mask | Stroke, rows: NDArray[np.intp], columns: NDArray[np.intp]) -> Bitmap:
-    sampled = np.zeros((len(rows), len(columns)), bool)
-    if shape:
-        box = shape.box
-        down = slice(*np.searchsorted(rows, (box.top, box.bottom)))
-        across = slice(*np.searchsorted(columns, (box.left, box.right)))
-        if (wanted := columns[across] - box.left).size:
-            strip = shape.pixels[rows[down] - box.top, wanted[0] : wanted[-1] + 1]
-            sampled[down, across] = strip.take(wanted - wanted[0], axis=1)
-    return sampled

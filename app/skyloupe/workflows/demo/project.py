@@ -1,19 +1,30 @@
 """The demo as files on disk."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import platformdirs
 from PIL import Image
 
-from skyloupe.core.box import Box
+from skyloupe.core import edits
+from skyloupe.core.annotation import Instance, Origin, Source, Status
+from skyloupe.core.cleanup import remove_specks
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_atomically
-from skyloupe.core.mask import union
+from skyloupe.core.mask import Mask, union
 from skyloupe.formats import cod_folder, mask_png
+from skyloupe.media.picture import read_picture
+from skyloupe.project.document import Document
+from skyloupe.project.store import Store
 from skyloupe.workflows.demo.scenes import generate_scene
-from skyloupe.workflows.export import OnProgress
+from skyloupe.workflows.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
+from skyloupe.workflows.progress import OnProgress
 
+NOTICE = (
+    "In this demo the images are generated, and the annotators in Agreement and the models in "
+    "Masks are simulated: they are the true masks, with mistakes added."
+)
 # Landscape and number of people. One frame is empty, as most real ones are.
 _FRAMES = (("meadow", 3), ("scrub", 2), ("karst", 2), ("meadow", 0), ("forest", 1), ("scrub", 3))
 
@@ -24,19 +35,45 @@ def demo_folder() -> Path:
 
 def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
     """Adds whatever is missing, so work done in the demo is kept."""
-    for index, (landscape, people) in enumerate(_FRAMES):
-        stem = f"{index + 1:02}_{landscape}"
-        picture = folder / cod_folder.PICTURES / f"{stem}.jpg"
-        if picture.exists():
-            continue
-        if on_progress:
-            on_progress(index, len(_FRAMES))
-        scene = generate_scene(index, landscape, people)
-        image, jpeg = Image.fromarray(scene.rgb), io.BytesIO()
-        image.save(jpeg, "JPEG", quality=92)
-        try:
-            truth = folder / cod_folder.MASKS / f"{stem}.png"
-            mask_png.write(truth, union(scene.people), Box.of_size(*image.size))
-            write_atomically(picture, jpeg.getvalue())
-        except OSError as error:
-            raise SkyloupeError(f"{folder}: cannot be written ({cause_of(error)})") from error
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        store = Store.open(folder, folder)
+        for index in range(len(_FRAMES)):
+            if on_progress:
+                on_progress(index, len(_FRAMES))
+            _add_frame(store, index)
+    except OSError as error:
+        raise SkyloupeError(f"{folder}: cannot be written ({cause_of(error)})") from error
+
+
+def _add_frame(store: Store, index: int) -> None:
+    landscape, count = _FRAMES[index]
+    stem = f"{index + 1:02}_{landscape}"
+    item = f"{cod_folder.PICTURES}/{stem}.jpg"
+    maps = [store.predictions / name / f"{stem}.png" for name in MODELS]
+    if (store.media / item).exists() and maps[-1].exists():  # the last thing written
+        return
+    scene = generate_scene(index, landscape, count)
+    people = [remove_specks(person) for person in scene.people]
+    if not (store.media / item).exists():
+        jpeg = io.BytesIO()
+        Image.fromarray(scene.rgb).save(jpeg, "JPEG", quality=92)
+        write_atomically(store.media / item, jpeg.getvalue())
+    image = read_picture(store.media / item).fingerprint
+    mask_png.write(store.media / cod_folder.MASKS / f"{stem}.png", union(people), image.frame)
+    for number, (name, habits) in enumerate(ANNOTATORS.items()):
+        masks = simulate_masks(people, image.frame, habits, (number, index, 7))
+        _annotate(Document(store, name, item, image), masks, landscape)
+    for number, (path, habits) in enumerate(zip(maps, MODELS.values(), strict=True)):
+        mask_png.write_map(path, simulate_map(people, image.frame, habits, (index, number, 1)))
+
+
+def _annotate(document: Document, masks: list[Mask], landscape: str) -> None:
+    annotation, origin = document.annotation, Origin(Source.IMPORT)
+    if annotation.status is Status.TODO:
+        instances = tuple(Instance(mask=x, class_name="person", origin=origin) for x in masks if x)
+        attributes = {"scene": landscape, **annotation.attributes}
+        annotation = replace(annotation, instances=instances, attributes=attributes)
+        document.apply("simulate", edits.finish(annotation))
+    if document.problem:
+        raise document.problem

@@ -46,6 +46,8 @@ class ImagePanel(QWidget):
                 self.note.setPlainText(annotation.note)
         declared = editor.project.store.attributes if editor.project else []
         names = list(dict.fromkeys([*declared, *annotation.attributes]))
+        if editor.project and editor.project.blind_audit:
+            names = []  # others wrote them, and they may tell what the image holds
         if names != list(self.attributes):
             self._build_form(names)
         for name, field in self.attributes.items():

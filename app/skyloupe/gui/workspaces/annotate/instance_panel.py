@@ -1,14 +1,14 @@
 """This image's instances, their class, and what can be done to them."""
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
-from PySide6.QtGui import QColor, QIcon, QPixmap, QStandardItem, QStandardItemModel
+from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QWidget
 
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Source
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.widgets import HintedList, column, label, row, tool_button
+from skyloupe.gui.widgets import HintedList, column, label, row, swatch, tool_button
 
 _BUTTONS = ("refine", "fill_holes", "remove_specks", "merge", "delete")
 
@@ -78,9 +78,5 @@ class InstancePanel(QWidget):
         entry = QStandardItem(
             f"{number}  {instance.class_name} · {instance.mask.area:,} px · {made_by}"
         )
-        swatch = QPixmap(12, 12)
-        swatch.fill(QColor(self._editor.colour_of(instance.class_name)))
-        icon = QIcon(swatch)
-        icon.addPixmap(swatch, QIcon.Mode.Selected)  # or Qt would tint it
-        entry.setIcon(icon)
+        entry.setIcon(swatch(self._editor.colour_of(instance.class_name)))
         return entry

@@ -7,6 +7,7 @@ from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt,
 from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QCheckBox,
     QComboBox,
     QLineEdit,
     QProgressBar,
@@ -42,7 +43,11 @@ class ItemList(QWidget):
         self.view.setItemDelegate(_Row(self.model))
         self.progress, self._bar = label(kind="muted"), QProgressBar(textVisible=False)
         self._bar.setFixedHeight(5)
-        choices = row(self.filter, self.order)
+        self.sample_only = QCheckBox("Only the audit's sample")
+        self.sample_only.setChecked(True)
+        self.sample_only.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.sample_only.toggled.connect(self._arrange)
+        choices = column(row(self.filter, self.order), self.sample_only)
         self.setLayout(column(self.search, choices, self.view, self._bar, self.progress, margin=8))
 
         self._scrolled = QTimer(self, singleShot=True, interval=60)
@@ -83,11 +88,14 @@ class ItemList(QWidget):
 
     def _load_project(self) -> None:
         if self._editor.project:
+            self.sample_only.setVisible(self._editor.project.blind_audit is not None)
             self.model.set_project(self._editor.project)
 
     def _arrange(self) -> None:
         worst_first = self.order.currentIndex() == 1
+        self.model.sample_only = self.sample_only.isChecked()
         self.model.arrange(self.search.text(), self.filter.currentText(), worst_first)
+        self._show_progress()
 
     def _open(self, index: QModelIndex) -> None:
         if (item := self.model.rows[index.row()]) != self._editor.item:
@@ -110,8 +118,8 @@ class ItemList(QWidget):
             self.model.set_summary(item, self._editor.project.summarise(item))
 
     def _show_progress(self) -> None:
-        total = len(self._editor.project.items) if self._editor.project else 0
-        finished = sum(summary.status.finished for summary in self.model.summaries.values())
+        total = len(self.model.items)
+        finished = sum(self.model.summary(item).status.finished for item in self.model.items)
         self._bar.setRange(0, max(total, 1))
         self._bar.setValue(finished)
         counting = "" if self.model.surveyed else ", counting…"

@@ -22,6 +22,7 @@ FILTERS: dict[str, Callable[[Summary], bool]] = {
     "In progress": lambda summary: summary.status is Status.IN_PROGRESS,
     "Done": lambda summary: summary.status is Status.DONE,
     "Confirmed empty": lambda summary: summary.status is Status.CONFIRMED_EMPTY,
+    "Sent back": lambda summary: summary.status is Status.SENT_BACK,
     "Problems": lambda summary: summary.problem is not None,
 }
 _THUMBNAIL_SIDE = 128
@@ -43,11 +44,20 @@ class ItemModel(QStringListModel):
         self.rows: list[str] = []
         self.summaries: dict[str, Summary] = {}
         self.surveyed = False
+        self.sample_only = True
         self._project: Project | None = None
         self._live: set[str] = set()  # known from the editor, which is ahead of the survey
         self._query = "", "All images", False
         self._thumbnails: LRUCache[str, QImage] = LRUCache(400)
         self._survey, self._thumbnailer = LatestJob(self), LatestJob(self)
+
+    @property
+    def items(self) -> list[str]:
+        """What the filters choose from."""
+        project = self._project
+        if project and project.blind_audit and self.sample_only:
+            return project.blind_audit.items
+        return project.items if project else []
 
     def summary(self, item: str) -> Summary:
         return self.summaries.get(item, _UNSEEN)
@@ -66,8 +76,7 @@ class ItemModel(QStringListModel):
     def arrange(self, text: str, filter_name: str, worst_first: bool) -> None:
         self._query = text, filter_name, worst_first
         wanted, text = FILTERS[filter_name], fold(text.strip())
-        items = self._project.items if self._project else []
-        rows = [item for item in items if wanted(self.summary(item)) and text in fold(item)]
+        rows = [item for item in self.items if wanted(self.summary(item)) and text in fold(item)]
         if worst_first:
             rows.sort(key=lambda item: 2 if (iou := self.summary(item).iou) is None else iou)
         self.rows = rows

@@ -4,9 +4,10 @@ from statistics import fmean
 
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.wording import counted
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.widgets import STRETCH, column, counted, label, row, tool_button
+from skyloupe.gui.widgets import STRETCH, column, label, row, tool_button
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 
 
@@ -25,6 +26,7 @@ class ReferencePanel(QWidget):
 
     def _refresh(self) -> None:
         editor = self._editor
+        self.setHidden(bool(editor.project and editor.project.blind_audit))
         available = bool(editor.project and editor.project.references)
         self.figure.setVisible(available)
         if not available:
@@ -44,4 +46,4 @@ class ReferencePanel(QWidget):
             return "No image"
         if editor.reference is None:
             return "Unusable reference" if editor.reference_problem else "No reference here"
-        return "Both are empty" if editor.annotation.has_verdict else "Nothing marked yet"
+        return "Both are empty" if editor.annotation.is_telling else "Nothing marked yet"

@@ -1,6 +1,6 @@
 """Lays out the Annotate tab, and connects its commands."""
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QInputDialog, QScrollArea, QSplitter, QToolBar, QWidget
 
 from skyloupe.core import edits
@@ -16,7 +16,7 @@ from skyloupe.gui.editor import Editor
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.tools.toolbox import Toolbox
-from skyloupe.gui.widgets import as_menu_text, column, label, slider
+from skyloupe.gui.widgets import column, label, slider, tool_bar
 from skyloupe.gui.workspaces.annotate.image_panel import FinishBar, ImagePanel
 from skyloupe.gui.workspaces.annotate.instance_panel import InstancePanel
 from skyloupe.gui.workspaces.annotate.item_list import ItemList
@@ -31,6 +31,7 @@ class AnnotateWorkspace(QSplitter):
     def __init__(self, editor: Editor, service: SamService, actions: Actions) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._editor, self._actions = editor, actions
+        self.guides: list[Overlay] = []  # drawn under the instances, to redraw from
         self.canvas = Canvas()
         self.magnifier = Magnifier(self.canvas)
         self.assistant = Assistant(editor, service, lambda: self.canvas.visible_side)
@@ -76,8 +77,7 @@ class AnnotateWorkspace(QSplitter):
         self.setSizes([240, 820, 296])
 
     def _build_toolbar(self) -> QToolBar:
-        bar = QToolBar(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
-        bar.setIconSize(QSize(20, 20))
+        bar = tool_bar()
         bar.addActions([self._actions[name] for name in self.toolbox.tools])
         size_label, holder = label(kind="muted"), QWidget()
         size_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
@@ -129,7 +129,6 @@ class AnnotateWorkspace(QSplitter):
                 "sweep": lambda: self._sweeper.step(1),
                 "sweep_back": lambda: self._sweeper.step(-1),
                 "sweep_reset": self._sweeper.reset,
-                "local_contrast": self.seeing.toggle_contrast,
             }
         )
         self._actions["show_reference"].toggled.connect(self._refresh)
@@ -192,7 +191,7 @@ class AnnotateWorkspace(QSplitter):
         )
         if editor.reference and self._actions["show_reference"].isChecked():
             overlays.insert(0, Overlay(editor.reference, theme.REFERENCE, fill=0, dashed=True))
-        self.canvas.set_overlays(overlays)
+        self.canvas.set_overlays([*self.guides, *overlays])
         targets = [each.mask for each in (shown, *selected.values()) if each and each.mask]
         self.magnifier.set_target(targets[0].box if targets else None)
         self.finish_bar.refresh(mask_pending=tool.busy or bool(self.assistant.awaited))
@@ -204,8 +203,7 @@ class AnnotateWorkspace(QSplitter):
         history = document.history if document else None
         undo = "last step" if busy or self.assistant.awaited else history and history.undo_label
         redo = history and history.redo_label
-        actions["undo"].setText(as_menu_text(f"Undo {undo or ''}".strip()))
-        actions["redo"].setText(as_menu_text(f"Redo {redo or ''}".strip()))
+        actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
         actions.enable(
             undo=undo,
             redo=redo and not busy,
@@ -215,5 +213,6 @@ class AnnotateWorkspace(QSplitter):
             **dict.fromkeys(("refine", "fill_holes", "remove_specks", "delete"), selected or busy),
             **dict.fromkeys(("next_candidate", "previous_candidate"), self.assistant.active),
             **dict.fromkeys(("finish", "sweep", "sweep_back", "sweep_reset"), document),
-            **dict.fromkeys(("add_class", "add_attribute"), editor.project),
+            add_class=editor.project,
+            add_attribute=editor.project and not editor.project.blind_audit,
         )

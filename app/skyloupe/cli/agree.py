@@ -1,0 +1,46 @@
+from typing import Annotated
+
+from typer import Argument, Option
+
+from skyloupe.cli.options import Force, Json
+from skyloupe.cli.output import progress_bars
+from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, Tolerance
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.workflows.agreement import presentation
+from skyloupe.workflows.agreement.report import agreement_report
+from skyloupe.workflows.agreement.results import Agreement, compare_layers
+from skyloupe.workflows.comparing.opening import open_layers
+from skyloupe.workflows.project import Project
+
+
+def agree(
+    annotators: Annotated[
+        list[str], Argument(help="Two or more: folders of masks, projects, or annotators' names.")
+    ],
+    project: NamedProject = None,
+    tolerance: Tolerance = DEFAULT_TOLERANCE,
+    seed: Annotated[int, Option(min=0, metavar="N", help="For the bootstrap interval.")] = 0,
+    json: Json = False,
+    csv: Csv = None,
+    report: Html = None,
+    force: Force = False,
+) -> None:
+    """Measure how far annotators agree."""
+    delivery = Delivery(json, csv, report, force)
+    opened = Project.existing(project) if project else None
+    layers = open_layers(annotators, opened)
+    with progress_bars("Comparing") as bars:
+        result = compare_layers(
+            layers, opened, tolerance=tolerance, seed=seed, on_progress=bars.advance
+        )
+    deliver_agreement(result, opened, delivery)
+
+
+def deliver_agreement(result: Agreement, project: Project | None, delivery: Delivery) -> None:
+    delivery.deliver(
+        result,
+        presentation.tables(result),
+        presentation.remarks(result),
+        lambda: presentation.image_table(result),
+        lambda: agreement_report(result, project),
+    )

@@ -1,0 +1,165 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option, Typer, echo
+
+from skyloupe.cli.agree import deliver_agreement
+from skyloupe.cli.options import Force, Json, ProjectFolder
+from skyloupe.cli.output import print_json, progress_bars, warn
+from skyloupe.cli.results import Csv, Delivery, Html, Tolerance, check_free
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.project.store import Store
+from skyloupe.workflows.audits import audit as audits
+from skyloupe.workflows.audits import packages
+from skyloupe.workflows.project import Project
+
+app = Typer(help="Check an annotator with a blind second pass on a sample.", no_args_is_help=True)
+
+Images = Annotated[Path, Argument(help="A project, or its folder of images.")]
+Name = Annotated[
+    str | None, Option("--name", metavar="NAME", help="The audit, if there are several.")
+]
+Zip = Annotated[Path, Argument(help="A .zip file.")]
+
+
+def _parse_share(text: str) -> float:
+    try:
+        number = float(text.replace(",", ".").rstrip("% "))
+    except ValueError:
+        raise BadParameter("write it as 0.1 or as 10%") from None
+    return number / 100 if "%" in text else number
+
+
+@app.command()
+def start(
+    path: Images,
+    auditor: Annotated[str, Option(metavar="NAME", help="Who makes the second pass.")],
+    annotator: Annotated[str | None, Option(metavar="NAME", help="Whose work it checks.")] = None,
+    count: Annotated[
+        int | None, Option(metavar="N", help="Images to draw. By default, 30.")
+    ] = None,
+    share: Annotated[
+        float | None, Option(parser=_parse_share, metavar="10%", help="Instead of a count.")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="By default, random.")] = None,
+    stratify: Annotated[str | None, Option(metavar="BY", help="size, or an attribute.")] = None,
+    name: Annotated[str | None, Option("--name", metavar="NAME", help="For the audit.")] = None,
+    project: ProjectFolder = None,
+    json: Json = False,
+) -> None:
+    """Draw a sample of finished images, and assign it to an auditor."""
+    opened = Project.of_saved_work(path, project, annotator)
+    audit = audits.start_audit(
+        opened, auditor, count=count, share=share, seed=seed, stratify=stratify, name=name
+    )
+    if json:
+        print_json(audits.summarise_audit(opened.store, audit), [{"image": x} for x in audit.items])
+    else:
+        echo(f"{audit.name}: {audits.describe_audit(audit)}")
+        echo("They open this project under their name, or you send them an `audit pack`.")
+
+
+@app.command("list")
+def list_audits(path: Images, project: ProjectFolder = None, json: Json = False) -> None:
+    """Show each audit, and how far its auditor is."""
+    store = Store.open(path, project)
+    found, problems = store.audits()
+    items = [audits.summarise_audit(store, audit) for audit in found]
+    if json:
+        print_json({"audits": len(found)}, items)
+    else:
+        for audit, item in zip(found, items, strict=True):
+            state = f"{item['finished']:,} finished, {'closed' if audit.closed else 'open'}"
+            echo(f"{audit.name} ({state}): {audits.describe_audit(audit)}")
+        if not found:
+            echo(f"{store.folder}: no audits")
+    for problem in problems:
+        warn(str(problem))
+    if problems:
+        raise Exit(1)
+
+
+@app.command()
+def pack(
+    path: Images,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.zip")],
+    name: Name = None,
+    project: ProjectFolder = None,
+    force: Force = False,
+) -> None:
+    """Write the sample's images, with no masks, for an auditor on another machine."""
+    check_free(output, force)
+    store = Store.open(path, project)
+    audit = audits.find_audit(store, name)
+    with progress_bars("Packing") as bars:
+        packages.pack_images(store, audit, output, bars.advance)
+    echo(f"Send {output} to {audit.auditor}, who opens it with Skyloupe.")
+
+
+@app.command()
+def unpack(
+    package: Zip,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="DIR")] = None,
+) -> None:
+    """Turn a package into a project. Opening it in the window does the same."""
+    with progress_bars("Unpacking") as bars:
+        folder = packages.unpack(package, output, bars.advance)
+    echo(f"Unpacked in {folder}.")
+
+
+@app.command("hand-in")
+def hand_in(
+    path: Images,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE.zip", help="The masks to send back.")
+    ] = None,
+    name: Name = None,
+    project: ProjectFolder = None,
+    force: Force = False,
+) -> None:
+    """End the blind pass or, in an unpacked package, write its masks to a file."""
+    check_free(output, force)
+    store = Store.open(path, project)
+    audit = audits.find_audit(store, name)
+    if audit.packaged and not output:
+        raise BadParameter("name the file to send back", param_hint="--output")
+    for item in audits.unfinished_items(store, audit):
+        warn(f"{item}: not finished")
+    if output:
+        packages.pack_masks(store, audit, output)
+        echo(f"Send {output} back, for `audit import`.")
+    if not audit.packaged:
+        audits.close_audit(store, audit)
+        echo(f"{audit.name} is closed, and {audit.auditor}'s window is no longer blind.")
+
+
+@app.command("import")
+def import_masks(path: Images, package: Zip, project: ProjectFolder = None) -> None:
+    """Take in the masks that an auditor sent back."""
+    result = packages.import_masks(Store.open(path, project), package)
+    unfinished = (f"{item}: not finished" for item in result.unfinished)
+    for line in (*result.failed.values(), *result.warnings, *unfinished):
+        warn(line)
+    echo(result.describe())
+    if result.failed:
+        raise Exit(1)
+
+
+@app.command()
+def report(
+    path: Images,
+    name: Name = None,
+    project: ProjectFolder = None,
+    tolerance: Tolerance = DEFAULT_TOLERANCE,
+    json: Json = False,
+    csv: Csv = None,
+    report: Html = None,
+    force: Force = False,
+) -> None:
+    """Measure the agreement on an audit's sample."""
+    delivery = Delivery(json, csv, report, force)
+    opened = Project(path, project=project)
+    audit = audits.find_audit(opened.store, name)
+    with progress_bars("Comparing") as bars:
+        result = audits.score_audit(opened, audit, tolerance=tolerance, on_progress=bars.advance)
+    deliver_agreement(result, opened, delivery)

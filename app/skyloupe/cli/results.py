@@ -1,0 +1,105 @@
+"""The options and the output of the commands that compare masks."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from rich import box
+from rich.console import Console
+from rich.table import Table as TerminalTable
+from rich.text import Text
+from typer import Exit, Option, echo
+
+from skyloupe.cli.output import print_json, warn
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_text
+from skyloupe.formats.tables import Column, Table, to_csv
+from skyloupe.metrics.masks import MAX_TOLERANCE
+from skyloupe.workflows.comparing.outcome import Outcome
+
+Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row for each image.")]
+Html = Annotated[
+    Path | None, Option("--report", metavar="FILE.html", help="Write a self-contained report.")
+]
+Tolerance = Annotated[int, Option(min=0, max=MAX_TOLERANCE, metavar="PX", help="For boundary F.")]
+NamedProject = Annotated[
+    Path | None,
+    Option("--project", metavar="DIR", help="The project of the annotators and attributes."),
+]
+
+_LISTED = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    """Where results go. It is made first, so that a refusal comes before the work."""
+
+    json: bool
+    csv: Path | None
+    report: Path | None
+    force: bool
+
+    def __post_init__(self) -> None:
+        for path in (self.csv, self.report):
+            check_free(path, self.force)
+
+    def deliver(
+        self,
+        outcome: Outcome,
+        tables: Sequence[Table],
+        remarks: Sequence[str],
+        images: Callable[[], Table],
+        report: Callable[[], str],
+    ) -> None:
+        """What could be scored is delivered even if the exit code tells of bad input."""
+        if self.json:
+            print_json(outcome.summary(), outcome.items())
+        else:
+            for table in tables:
+                print_table(table)
+            for line in remarks:
+                echo(line)
+        for line in (*outcome.notices, *outcome.problems, *outcome.unfinished[:_LISTED]):
+            warn(line)
+        if (more := len(outcome.unfinished) - _LISTED) > 0:
+            warn(f"…and {more:,} more unfinished. --json, --csv and --report list them all.")
+        if self.csv:
+            write_text(self.csv, to_csv(images()))
+        if self.report:
+            write_text(self.report, report())
+        if outcome.problems:
+            raise Exit(1)
+
+
+def check_free(path: Path | None, force: bool) -> None:
+    if path and path.exists() and not force:
+        raise SkyloupeError(f"{path}: already exists. Add --force to replace it.")
+
+
+def print_table(table: Table) -> None:
+    """Columns that do not fit go on in a further block, since a cut number misleads."""
+    if not table.rows:
+        return
+    names = [column for column in table.columns if not column.style]
+    room = shutil.get_terminal_size((100, 0)).columns - sum(_width(table, x) for x in names)
+    blocks: list[list[Column]] = [[]]
+    for column in (column for column in table.columns if column.style):
+        if blocks[-1] and sum(_width(table, each) for each in (*blocks[-1], column)) > room:
+            blocks.append([])
+        blocks[-1].append(column)
+    console = Console(width=10_000)
+    for columns in ([*names, *block] for block in blocks):
+        shown = TerminalTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        for column in columns:
+            shown.add_column(Text(column.heading), justify="right" if column.style else "left")
+        for index, row in enumerate(table.rows):
+            shown.add_row(
+                *(Text(x.text(row), "bold" if table.is_best(index, x) else "") for x in columns)
+            )
+        console.print(shown, "")
+
+
+def _width(table: Table, column: Column) -> int:
+    return 2 + max(map(len, [*column.heading.split("\n"), *map(column.text, table.rows)]))

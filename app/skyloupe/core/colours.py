@@ -1,0 +1,16 @@
+"""Colours with a meaning, the same in the window and in reports.
+
+They follow Okabe and Ito's palette, which colour-blind users can tell apart.
+"""
+
+HIT = AGREED = "#2fd6a5"
+FALSE_ALARM = "#ff7433"
+MISS = "#3c9cf0"
+DISPUTED = "#f0e442"
+BASELINE = "#8a9099"
+_SERIES = ("#ff7433", "#3c9cf0", "#e377c2", "#b8a800", "#8f7cf0", "#00a6a6", "#a9745b")
+
+
+def series_colour(index: int) -> str:
+    """Of the layer at that place in a comparison."""
+    return _SERIES[index % len(_SERIES)]

@@ -1,0 +1,18 @@
+"""Small turns of phrase that messages share."""
+
+from collections.abc import Sequence
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def shortened(text: str, length: int) -> str:
+    """On one line. The end is kept, since that is where the names of runs and files differ."""
+    text = " ".join(text.split())
+    return text if len(text) <= length else f"…{text[1 - length :]}"
+
+
+def listed(heading: str, lines: Sequence[str], most: int = 4) -> str:
+    more = [f"…and {len(lines) - most:,} more."] if len(lines) > most else []
+    return "\n".join([heading, *lines[:most], *more])

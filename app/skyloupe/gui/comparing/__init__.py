@@ -1,0 +1,1 @@
+"""The widgets that the Masks and Agreement workspaces share."""

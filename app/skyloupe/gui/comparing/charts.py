@@ -1,0 +1,119 @@
+"""Draws `Chart`s side by side. A point stands for an image, and a click opens it."""
+
+import html
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pyqtgraph
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from skyloupe.core.colours import BASELINE
+from skyloupe.gui.comparing.legend import Legend
+from skyloupe.gui.widgets import column
+from skyloupe.workflows.reports.chart import Chart, Series
+
+
+class Charts(QWidget):
+    picked = Signal(str, str)  # an image, and the name of its series
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.view = pyqtgraph.GraphicsLayoutWidget()
+        self.view.setAntialiasing(True)
+        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.view.ci.setContentsMargins(2, 4, 8, 0)
+        self.plots: list[Any] = []
+        self.cursors: list[Any] = []
+        self._charts: Sequence[Chart] = ()
+        self._image: str | None = None
+        self._level: int | None = None
+        self._legend = Legend()
+        self.setLayout(column(self.view, self._legend, spacing=0))
+
+    def set_charts(self, charts: Sequence[Chart]) -> None:
+        self._charts = charts
+        self.view.clear()
+        self.view.setBackground(self.palette().base().color())
+        self.plots = [self._add_plot(chart) for chart in charts]
+        pen = pyqtgraph.mkPen(self.palette().text().color(), width=1.5)
+        self.cursors = [pyqtgraph.ScatterPlotItem(size=13, pen=pen, brush=None) for _ in charts]
+        for plot, cursor in zip(self.plots, self.cursors, strict=True):
+            cursor.setZValue(-1)  # or it would take the clicks
+            plot.addItem(cursor, ignoreBounds=True)
+        self._legend.set_keys({x.name: x.colour for chart in charts for x in chart.series})
+        self._move_cursors()
+
+    def mark_image(self, image: str | None) -> None:
+        self._image = image
+        self._move_cursors()
+
+    def mark_level(self, level: int) -> None:
+        """Rings the point for one threshold on every curve."""
+        self._level = level
+        self._move_cursors()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self._charts:
+            self.set_charts(self._charts)
+
+    def _add_plot(self, chart: Chart) -> Any:
+        plot, text = self.view.addPlot(enableMenu=False), self.palette().placeholderText().color()
+        for side, title in (("bottom", chart.x_label), ("left", chart.y_label)):
+            axis = plot.getAxis(side)
+            axis.setPen(text)
+            axis.setTextPen(text)
+            axis.setTickSpacing(levels=[(0.25, 0)])
+            axis.enableAutoSIPrefix(False)
+            axis.setLabel(html.escape(title))
+        plot.setYRange(0, 1, padding=0.06)
+        plot.setMouseEnabled(x=chart.log_x, y=False)
+        if chart.log_x:
+            ticks = [step * 10.0**power for power in range(-5, 3) for step in (1, 2, 5)]
+            plot.getAxis("bottom").setTicks([[(math.log10(x), f"{x:g}") for x in ticks]])
+        else:
+            plot.setXRange(0, 1, padding=0.03)
+            plot.hideButtons()
+        for mark in chart.marks:
+            pen = pyqtgraph.mkPen(BASELINE, style=Qt.PenStyle.DotLine)
+            plot.addItem(pyqtgraph.InfiniteLine(_placed(chart, mark), pen=pen), ignoreBounds=True)
+        for series in chart.series:
+            plot.addItem(self._item(chart, series))
+        return plot
+
+    def _item(self, chart: Chart, series: Series) -> Any:
+        x, y = [_placed(chart, value) for value in series.x], list(series.y)
+        if series.images is None:
+            pen = pyqtgraph.mkPen(series.colour, width=1.5)
+            return pyqtgraph.PlotCurveItem(x, y, pen=pen, antialias=True)
+        points = pyqtgraph.ScatterPlotItem(
+            x=x,
+            y=y,
+            data=list(series.images),
+            size=7,
+            pen=None,
+            brush=series.colour,
+            hoverable=True,
+            hoverSize=11,
+            tip=lambda x, y, data: f"<p>{html.escape(data)}: {y:.3f}</p>",
+        )
+        points.sigClicked.connect(lambda _, hit, __: self.picked.emit(hit[0].data(), series.name))
+        return points
+
+    def _move_cursors(self) -> None:
+        for chart, cursor in zip(self._charts, self.cursors, strict=True):
+            marked = [(x, index) for x in chart.series if (index := self._marked(x)) is not None]
+            cursor.setData(
+                [_placed(chart, series.x[index]) for series, index in marked],
+                [series.y[index] for series, index in marked],
+            )
+
+    def _marked(self, series: Series) -> int | None:
+        if series.images is None:
+            return self._level
+        return series.images.index(self._image) if self._image in series.images else None
+
+
+def _placed(chart: Chart, x: float) -> float:
+    return math.log10(x) if chart.log_x else x

@@ -1,0 +1,110 @@
+"""The workspaces, and which of them has the keys."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
+
+from skyloupe.gui.actions import WindowActions
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.notices import Notices
+from skyloupe.gui.preferences import Preferences
+from skyloupe.gui.redrawing import Redrawing
+from skyloupe.gui.sam_service import SamService
+from skyloupe.gui.workspaces.agreement.workspace import AgreementWorkspace
+from skyloupe.gui.workspaces.annotate.workspace import AnnotateWorkspace
+from skyloupe.gui.workspaces.masks.workspace import MasksWorkspace
+from skyloupe.project.document import Document
+
+
+class Tabs(QTabWidget):
+    hint_changed = Signal(object)  # None where the Annotate tab gives its own
+
+    def __init__(
+        self,
+        editor: Editor,
+        service: SamService,
+        commands: WindowActions,
+        notices: Notices,
+        preferences: Preferences,
+    ) -> None:
+        super().__init__()
+        self._editor, self._commands, self._notices = editor, commands, notices
+        self._scopes = [commands.for_workspace() for _ in range(3)]
+        self.annotate = AnnotateWorkspace(editor, service, self._scopes[0])
+        self.agreement = AgreementWorkspace(editor, self._scopes[1], notices, preferences)
+        self.masks = MasksWorkspace(editor, self._scopes[2], notices, preferences)
+        self._first = QStackedWidget()
+        self._first.addWidget(self.annotate)
+        pages = {
+            "annotate_tab": self._first,
+            "agreement_tab": self.agreement,
+            "masks_tab": self.masks,
+        }
+        for name, page in pages.items():
+            self.addTab(page, commands[name].text())
+        commands.connect({name: partial(self.setCurrentWidget, x) for name, x in pages.items()})
+        self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
+        self._redrawing.began.connect(lambda: self.setCurrentIndex(0))
+        self._redrawing.ended.connect(self._leave_annotate)
+        editor.project_changed.connect(self._follow_project)
+        self.currentChanged.connect(self._hand_over)
+        self._hand_over()
+
+    @property
+    def comparison(self) -> AgreementWorkspace | MasksWorkspace | None:
+        """The workspace in view, unless that is Annotate."""
+        return (None, self.agreement, self.masks)[self.currentIndex()]
+
+    def welcome_with(self, page: QWidget) -> None:
+        """Shown in the first tab until a project is open."""
+        self._first.setCurrentIndex(self._first.addWidget(page))
+
+    def take_dropped(self, paths: list[Path]) -> bool:
+        """Whether the workspace in view had a use for them."""
+        workspace = self.comparison
+        if workspace and all(path.is_dir() for path in paths):
+            workspace.layers.add(*paths)
+        elif workspace is self.agreement and workspace.audits.audit and paths[0].suffix == ".zip":
+            workspace.audits.import_package(paths[0])
+        else:
+            return False
+        return True
+
+    def set_bare(self, bare: bool) -> None:
+        for view in (self.annotate.canvas, self.agreement.viewer, self.masks.viewer):
+            view.set_bare(bare)
+
+    def shut_down(self) -> None:
+        for workspace in (self.annotate, self.agreement, self.masks):
+            workspace.shut_down()
+
+    def _follow_project(self) -> None:
+        self._first.setCurrentWidget(self.annotate)
+        blind = bool(self._editor.project and self._editor.project.blind_audit)
+        if blind:
+            self.setCurrentIndex(0)
+        self._commands.enable(agreement_tab=not blind, masks_tab=not blind)
+        for index in range(1, self.count()):
+            self.setTabEnabled(index, not blind)
+            self.setTabToolTip(index, "Closed until you hand in your blind pass" if blind else "")
+
+    def _leave_annotate(self) -> None:
+        if self.comparison is None:
+            self.setCurrentWidget(self.agreement)
+
+    def _hand_over(self) -> None:
+        for scope in self._scopes:
+            scope.set_active(False)
+        self._scopes[self.currentIndex()].set_active(True)
+        self._notices.withdraw("verdicts")
+        if workspace := self.comparison:
+            self._editor.leaving.emit()
+            self._redrawing.end()
+            workspace.enter()
+        else:
+            self._editor.with_document(Document.refresh)
+            self.annotate.canvas.setFocus()
+        self.hint_changed.emit(workspace.hint if workspace else None)

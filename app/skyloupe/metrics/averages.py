@@ -1,0 +1,33 @@
+"""Means that leave undefined values out, and how far they can be trusted."""
+
+from collections.abc import Iterable, Sequence
+from statistics import fmean
+
+import numpy as np
+
+RESAMPLES = 2000
+
+
+def mean_of(values: Iterable[float | None]) -> float | None:
+    defined = [value for value in values if value is not None]
+    return fmean(defined) if defined else None
+
+
+def bootstrap_interval(
+    table: Sequence[Sequence[float | None]], seed: int
+) -> tuple[float, float] | None:
+    """The 95% percentile interval of the mean of the columns' means.
+
+    Rows are resampled whole, since the pairs of annotators on one image are not independent.
+    """
+    values = np.array([row for row in table if mean_of(row) is not None], float)
+    if len(values) < 2:
+        return None
+    defined, filled = np.isfinite(values).astype(float), np.nan_to_num(values)
+    random, means = np.random.default_rng(seed), []
+    for _ in range(RESAMPLES):
+        draws = np.bincount(random.integers(len(values), size=len(values)), minlength=len(values))
+        sums, counts = draws @ filled, draws @ defined
+        means.append((sums[counts > 0] / counts[counts > 0]).mean())
+    low, high = np.percentile(means, (2.5, 97.5)).tolist()
+    return low, high

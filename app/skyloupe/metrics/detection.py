@@ -1,0 +1,44 @@
+"""Who was found, who was missed, and how large they were."""
+
+from enum import StrEnum
+
+import numpy as np
+import scipy
+from numpy.typing import NDArray
+
+from skyloupe.core.pieces import Bounds
+
+MATCH_IOU = 0.25
+TINY_SHARE, SMALL_SHARE = 0.001, 0.005
+
+
+class Size(StrEnum):
+    TINY = "tiny"
+    SMALL = "small"
+    LARGER = "larger"
+
+    @classmethod
+    def of(cls, share_of_frame: float) -> "Size":
+        if share_of_frame < TINY_SHARE:
+            return cls.TINY
+        return cls.SMALL if share_of_frame < SMALL_SHARE else cls.LARGER
+
+
+def box_ious(box: Bounds, others: Bounds) -> NDArray[np.float64]:
+    """Of one box with each of many."""
+    sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
+    shared = sides.clip(0).prod(axis=1)
+    areas = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1)
+    return np.asarray(shared / (areas - shared))
+
+
+def match_boxes(people: Bounds, detections: Bounds) -> NDArray[np.intp]:
+    """For each person, a detection of their own or -1. As many are matched as can be."""
+    if not (len(people) and len(detections)):
+        return np.full(len(people), -1)
+    fitting = [np.flatnonzero(box_ious(person, detections) >= MATCH_IOU) for person in people]
+    starts = np.cumsum([0, *map(len, fitting)])
+    graph = scipy.sparse.csr_array(
+        (np.ones(starts[-1]), np.concatenate(fitting), starts), (len(people), len(detections))
+    )
+    return np.asarray(scipy.sparse.csgraph.maximum_bipartite_matching(graph, "column"), np.intp)

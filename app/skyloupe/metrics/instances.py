@@ -1,0 +1,53 @@
+"""Which instances of several annotators are the same person."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import scipy
+
+from skyloupe.core.mask import Mask
+from skyloupe.core.pieces import bounds_of
+from skyloupe.metrics.detection import MATCH_IOU, box_ious
+
+MATCH_OVERLAP = 0.25  # of the smaller mask
+
+
+def group_instances(annotators: Sequence[Sequence[Mask]]) -> list[list[list[int]]]:
+    """For each person, the indices of each annotator's masks of them: none if they were missed.
+
+    Not one to one: a person behind a branch may be one piece to A and two to B, and that is a
+    different outline, not a missed person.
+    """
+    sides = [
+        [(side, index) for index in range(len(masks))] for side, masks in enumerate(annotators)
+    ]
+    people = scipy.cluster.hierarchy.DisjointSet([node for nodes in sides for node in nodes])
+    for side, masks in enumerate(annotators):  # a second click can leave the same mask twice
+        firsts: dict[Mask, int] = {}
+        for index, mask in enumerate(masks):
+            people.merge((side, firsts.setdefault(mask, index)), (side, index))
+    for first, second in combinations(range(len(annotators)), 2):
+        for a, b in _links(annotators[first], annotators[second]):
+            people.merge((first, a), (second, b))
+    return [
+        [sorted(index for side, index in person if side == wanted) for wanted in range(len(sides))]
+        for person in people.subsets()
+    ]
+
+
+def _links(firsts: Sequence[Mask], seconds: Sequence[Mask]) -> Iterator[tuple[int, int]]:
+    others = bounds_of([mask.box for mask in seconds])
+    by_box, linked_firsts, linked_seconds = [], set(), set()
+    for a, box in enumerate(bounds_of([mask.box for mask in firsts])):
+        ious = box_ious(box, others)
+        for b in np.flatnonzero(ious).tolist():
+            smaller = min(firsts[a].area, seconds[b].area)
+            if (firsts[a] & seconds[b]).area >= MATCH_OVERLAP * smaller:
+                linked_firsts.add(a)
+                linked_seconds.add(b)
+                yield a, b
+            elif ious[b] >= MATCH_IOU:
+                by_box.append((a, b))
+    # Two outlines of a thin figure can lie side by side, and share hardly a pixel.
+    yield from ((a, b) for a, b in by_box if a not in linked_firsts and b not in linked_seconds)

@@ -1,0 +1,51 @@
+"""The file that defines an audit."""
+
+from datetime import datetime
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Annotated
+
+import msgspec
+
+from skyloupe.media.decoding import SUFFIXES
+from skyloupe.media.folders import STORE_FOLDER, fold
+from skyloupe.project.records import Record
+
+MAX_SAMPLE = 100_000
+MAX_NAME = 200
+
+_Name = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=MAX_NAME)]
+
+
+class AuditRecord(Record, kw_only=True):
+    """It goes to the auditor, so it says nothing of what the images hold."""
+
+    id: str
+    name: _Name
+    annotator: _Name  # whose work is checked
+    auditor: _Name  # who makes the second pass
+    seed: Annotated[int, msgspec.Meta(ge=0)]
+    stratified_by: str | None
+    population: int  # how many images the sample was drawn from
+    items: Annotated[list[str], msgspec.Meta(min_length=1, max_length=MAX_SAMPLE)]
+    created: Annotated[datetime, msgspec.Meta(tz=True)]
+    closed: datetime | None = None  # until then, the auditor's window is blind
+    packaged: bool = False  # this is the auditor's copy
+
+    def __post_init__(self) -> None:
+        for item in self.items:
+            if not _is_image_inside(item):
+                raise ValueError(f"{item!r} is not the path of an image inside a project")
+
+
+def _is_image_inside(item: str) -> bool:
+    """By the rules of every system, since a package travels between them."""
+    path = PureWindowsPath(item)
+    return (
+        not path.anchor
+        and "\0" not in item
+        and PurePosixPath(item).suffix.lower() in SUFFIXES
+        and not any(
+            part.startswith(".") or fold(part) == STORE_FOLDER or PureWindowsPath(part).drive
+            for part in path.parts
+        )
+    )

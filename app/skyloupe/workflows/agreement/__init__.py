@@ -1,0 +1,1 @@
+"""Annotators against each other, and the verdicts that settle their differences."""

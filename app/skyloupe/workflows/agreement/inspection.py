@@ -1,0 +1,29 @@
+"""One image with everyone's masks, read again for a close look."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skyloupe.core.mask import Mask
+from skyloupe.media.display import Display
+from skyloupe.workflows.agreement.cases import Case, find_cases, read_markings
+from skyloupe.workflows.agreement.results import ComparedImage
+from skyloupe.workflows.comparing.layers import Layer
+from skyloupe.workflows.comparing.pictures import backdrop
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Inspection:
+    image: ComparedImage
+    display: Display
+    picture_problem: str | None
+    masks: dict[Layer, Mask]  # of those who finished it
+    cases: list[Case]
+
+
+def inspect(image: ComparedImage, layers: Sequence[Layer]) -> Inspection:
+    markings, problems = read_markings(image.row, layers)
+    if len(markings) < 2:
+        raise next(iter(problems.values()))
+    shown = backdrop(image.row, next(iter(markings.values())).frame)
+    masks = {layer: marking.mask for layer, marking in markings.items()}
+    return Inspection(image, *shown, masks, find_cases(markings))

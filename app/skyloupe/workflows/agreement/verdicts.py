@@ -1,0 +1,116 @@
+"""What a verdict does to an image's verified annotation."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from enum import StrEnum
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Annotation, Instance, Status, now
+from skyloupe.core.mask import Mask, covered_by, union
+from skyloupe.core.verdict import Choice, Verdict
+from skyloupe.workflows.agreement.cases import Case
+from skyloupe.workflows.comparing.layers import Layer
+
+
+class Standing(StrEnum):
+    """Of an image in the queue."""
+
+    OPEN = "open"
+    BEGUN = "begun"
+    OUTDATED = "outdated"  # verified, but on masks other than those now compared
+    SENT_BACK = "sent back"
+    VERIFIED = "verified"
+    AGREED = "identical"
+
+    @property
+    def needs_verdict(self) -> bool:
+        return self in (Standing.OPEN, Standing.BEGUN, Standing.OUTDATED)
+
+
+def standing_of(
+    status: Status, verdicts: Sequence[Verdict], disputes: frozenset[str], *, away: bool
+) -> Standing:
+    """`away` tells whether an annotator to whom the image was sent back still has it."""
+    if status.finished:
+        covered = disputes <= in_force(verdicts).keys()
+        return Standing.VERIFIED if covered else Standing.OUTDATED
+    if status is Status.SENT_BACK:
+        return Standing.SENT_BACK if away else Standing.OPEN
+    if status is Status.IN_PROGRESS:
+        return Standing.BEGUN
+    return Standing.OPEN if disputes else Standing.AGREED
+
+
+def in_force(verdicts: Sequence[Verdict]) -> dict[str, Verdict]:
+    """The verdict that stands for each case."""
+    current: dict[str, Verdict] = {}
+    for verdict in verdicts:
+        if verdict.choice is Choice.WITHDRAW:
+            kept = () if verdict.whole_image else current.keys() - verdict.cases
+            current = {key: current[key] for key in kept}
+        elif verdict.choice is not Choice.SEND_BACK:
+            current |= dict.fromkeys(verdict.cases, verdict)
+    return current
+
+
+def apply_verdict(
+    verified: Annotation, verdict: Verdict, cases: Sequence[Case], layers: Sequence[Layer]
+) -> Annotation:
+    """`cases` are all those of the image, and `layers` the annotators that the verdict names."""
+    verdicts = (*verified.verdicts, verdict)
+    choice = verdict.choice
+    if choice is Choice.SEND_BACK:
+        return replace(verified, verdicts=verdicts, status=Status.SENT_BACK)
+    keys = {case.key for case in cases}
+    judged = [case for case in cases if case.key in verdict.cases]
+    instances = list(verified.instances)
+    if choice is Choice.REDRAW:  # starts from what stands, and elsewhere from a first outline
+        decided = in_force(verified.verdicts)
+        judged = [
+            case
+            for case in judged
+            if case.key not in decided and not any(_stands_for(x, case, keys) for x in instances)
+        ]
+    elif verdict.whole_image:
+        instances = []
+    else:
+        instances = [x for x in instances if not any(_stands_for(x, case, keys) for case in judged)]
+    if choice is not Choice.WITHDRAW:
+        instances += [x for case in judged for x in _result(choice, case, cases, layers)]
+    changed = replace(verified, verdicts=verdicts, instances=tuple(instances))
+    if choice is Choice.WITHDRAW and not (instances or in_force(verdicts)):
+        return replace(changed, status=Status.TODO)
+    if choice in (Choice.REDRAW, Choice.WITHDRAW) or open_cases(changed, cases):
+        return replace(changed, status=Status.IN_PROGRESS)
+    return edits.finish(changed)
+
+
+def open_cases(verified: Annotation, cases: Sequence[Case]) -> list[Case]:
+    decided = in_force(verified.verdicts)
+    return [case for case in cases if case.key not in decided]
+
+
+def _stands_for(instance: Instance, case: Case, keys: Collection[str]) -> bool:
+    """By its id or, if it was redrawn or its case has lapsed, by where it lies."""
+    own_key = instance.id.partition("-")[0]
+    return own_key == case.key if own_key in keys else bool(instance.mask & case.extent)
+
+
+def _result(
+    choice: Choice, case: Case, cases: Sequence[Case], layers: Sequence[Layer]
+) -> list[Instance]:
+    first = next(drawn for drawn in case.instances.values() if drawn)
+    if choice is Choice.TAKE:
+        chosen = case.instances[layers[0]]
+    elif choice is Choice.REDRAW or not case.disputed:
+        chosen = first
+    else:
+        chosen = (replace(first[0], mask=_combined(choice, case, cases), modified=now()),)
+    return [replace(x, id=f"{case.key}-{index}") for index, x in enumerate(chosen) if x.mask]
+
+
+def _combined(choice: Choice, case: Case, cases: Sequence[Case]) -> Mask:
+    """A pixel has an annotator's vote whichever of two neighbours they gave it to."""
+    votes = [union(each.masks[layer] & case.extent for each in cases) for layer in case.masks]
+    needed = {Choice.UNION: 1, Choice.MAJORITY: len(votes) // 2 + 1}.get(choice, len(votes))
+    return covered_by(votes, needed)

@@ -1,0 +1,1 @@
+"""Blind second passes on a random sample."""

@@ -1,0 +1,95 @@
+"""Reading and writing the zip file of a package, within limits."""
+
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.media.folders import STORE_FOLDER, fold
+from skyloupe.project import records
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.record_file import MAX_BYTES
+from skyloupe.project.records import AnyRecord
+
+MAX_IMAGE_BYTES = 2 * 10**9
+
+_ZIP_ERRORS = EOFError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error
+
+
+class Package:
+    """Names are relative to the project, also where someone has zipped the folder round it."""
+
+    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+        self._path, self._archive = path, archive
+        # Windows' own zip tools have written backslashes, and macOS decomposes accents.
+        members = {
+            fold(x.filename.replace("\\", "/")): x for x in archive.infolist() if not x.is_dir()
+        }
+        pattern = f"{STORE_FOLDER}/audits/*/audit.json"
+        manifests = [name for name in members if PurePosixPath(name).match(pattern)]
+        if len(manifests) != 1:
+            raise SkyloupeError(f"{path}: not an audit package made by Skyloupe")
+        root = manifests[0].rpartition(f"{STORE_FOLDER}/audits/")[0]
+        self._members = {name.removeprefix(root): member for name, member in members.items()}
+        self.audit = self.record(manifests[0].removeprefix(root), AuditRecord)
+
+    def has(self, name: str) -> bool:
+        return fold(name) in self._members
+
+    def others(self, expected: Collection[str]) -> list[str]:
+        """The rest, but for hidden files."""
+        rest = self._members.keys() - map(fold, expected)
+        return sorted(self._members[x].filename for x in rest if PurePosixPath(x).name[0] != ".")
+
+    def size(self, name: str, limit: int = MAX_IMAGE_BYTES) -> int:
+        """As declared. The zipfile module reads no more than that."""
+        if not self.has(name):
+            raise SkyloupeError(f"{self._path}: {name} is missing from it")
+        if (size := self._members[fold(name)].file_size) > limit:
+            raise SkyloupeError(f"{self._path}: {name} is above the limit of {limit // 10**6:,} MB")
+        return size
+
+    def record(self, name: str, kind: type[AnyRecord]) -> AnyRecord:
+        size, place = self.size(name, MAX_BYTES), f"{self._path}: {name}"
+        try:
+            with self._archive.open(self._members[fold(name)]) as source:
+                return records.decode(source.read(size + 1), kind, place)
+        except _ZIP_ERRORS as error:
+            raise SkyloupeError(f"{place}: cannot be unpacked ({cause_of(error)})") from error
+
+    def copy(self, name: str, destination: Path) -> None:
+        destination.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            self._archive.open(self._members[fold(name)]) as source,
+            destination.open("xb") as file,
+        ):
+            shutil.copyfileobj(source, file)
+
+
+@contextmanager
+def read_package(path: Path) -> Iterator[Package]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield Package(path, archive)
+    except (OSError, *_ZIP_ERRORS) as error:
+        raise SkyloupeError(f"{path}: cannot be unpacked ({cause_of(error)})") from error
+
+
+@contextmanager
+def write_package(path: Path) -> Iterator[zipfile.ZipFile]:
+    """The file appears only once it is complete."""
+    if path.suffix.lower() != ".zip":
+        raise SkyloupeError(f"{path}: a package's name must end in .zip")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".packing-", dir=path.parent) as scratch:
+            staged = Path(scratch) / path.name
+            with zipfile.ZipFile(staged, "w", strict_timestamps=False) as archive:
+                yield archive
+            staged.replace(path)
+    except OSError as error:
+        raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error

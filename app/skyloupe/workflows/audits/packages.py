@@ -1,0 +1,155 @@
+"""Zip files that take an audit to another machine, and bring its masks back.
+
+A package is a small project. Files are read from one by the names that we expect, and written
+under names of our own, so no name inside a zip ever decides where something goes.
+"""
+
+import shutil
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_atomically
+from skyloupe.media.folders import STORE_FOLDER
+from skyloupe.project import records
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ProjectRecord
+from skyloupe.project.store import Store
+from skyloupe.workflows.audits.archive import read_package, write_package
+from skyloupe.workflows.audits.audit import close_audit, unfinished_items
+from skyloupe.workflows.progress import OnProgress
+
+_PROJECT = f"{STORE_FOLDER}/project.json"
+
+
+@dataclass(slots=True)
+class Imported:
+    audit: AuditRecord
+    imported: list[str] = field(default_factory=list)
+    unfinished: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def describe(self) -> str:
+        return (
+            f"{self.audit.name}: {len(self.imported):,} imported from {self.audit.auditor}, "
+            f"{len(self.unfinished):,} unfinished, {len(self.failed):,} failed."
+        )
+
+
+def pack_images(
+    store: Store, audit: AuditRecord, path: Path, on_progress: OnProgress | None = None
+) -> None:
+    """For the auditor: the sample's images and the list of classes, and no masks."""
+    project = ProjectRecord(
+        version=FORMAT_VERSION, media="..", classes=store.classes, attributes=[]
+    )
+    with write_package(path) as archive:
+        archive.writestr(_PROJECT, records.encode(project))
+        archive.writestr(
+            _audit_name(audit), records.encode(replace(audit, closed=None, packaged=True))
+        )
+        for done, item in enumerate(audit.items):
+            if on_progress:
+                on_progress(done, len(audit.items))
+            if not (store.media / item).is_file():
+                raise SkyloupeError(f"{store.media / item}: in the sample, but no longer there")
+            archive.write(store.media / item, item)
+
+
+def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
+    """From the auditor: their masks, and no images."""
+    with write_package(path) as archive:
+        archive.writestr(_audit_name(audit), records.encode(audit))
+        for item in audit.items:
+            if record := store.annotation_file(audit.auditor, item).read():
+                archive.writestr(_annotation_name(audit, item), records.encode(record))
+
+
+def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | None = None) -> Path:
+    """Into a new folder, by default beside the package. One unpacked before is left as it is."""
+    folder = folder or path.with_suffix("")
+    with read_package(path) as package:
+        audit = replace(package.audit, packaged=True)
+        if not (package.has(_PROJECT) and any(map(package.has, audit.items))):
+            raise SkyloupeError(
+                f"{path}: holds masks and no images. Import it into the audit's own project."
+            )
+        if folder.is_dir() and any(each.id == audit.id for each in Store.open(folder).audits()[0]):
+            return folder
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise SkyloupeError(f"{folder}: already exists. Move it, or unpack elsewhere.")
+        project = replace(package.record(_PROJECT, ProjectRecord), media="..")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        needed = sum(map(package.size, audit.items))
+        if needed > shutil.disk_usage(folder.parent).free:
+            raise SkyloupeError(f"{folder}: the disk has no room for {needed / 10**6:,.0f} MB")
+        with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=folder.parent) as scratch:
+            staged = Path(scratch) / "project"
+            write_atomically(staged / _PROJECT, records.encode(project))
+            write_atomically(staged / _audit_name(audit), records.encode(audit))
+            for done, item in enumerate(audit.items):
+                if on_progress:
+                    on_progress(done, len(audit.items))
+                package.copy(item, staged / item)
+            if folder.exists():
+                folder.rmdir()
+            staged.rename(folder)
+    return folder
+
+
+def import_masks(store: Store, path: Path) -> Imported:
+    """Takes the auditor's masks of the sample, and no more. A complete pass closes the audit."""
+    with read_package(path) as package:
+        audit = next((each for each in store.audits()[0] if each.id == package.audit.id), None)
+        if audit is None:
+            raise SkyloupeError(f"{path}: from {package.audit.name}, not an audit of this project")
+        result = Imported(audit)
+        names = {item: _annotation_name(audit, item) for item in audit.items}
+        if not any(map(package.has, names.values())):
+            raise SkyloupeError(
+                f"{path}: holds no masks by {audit.auditor}. Ask for the file that Hand in saves."
+            )
+        for item, name in names.items():
+            try:
+                if package.has(name):
+                    _take(store, item, package.record(name, AnnotationRecord), result)
+            except SkyloupeError as problem:
+                result.failed[item] = str(problem)
+        if others := package.others({_PROJECT, _audit_name(audit), *names, *names.values()}):
+            result.warnings.append(
+                f"{path}: not part of the audit, so left out: {', '.join(others[:5])}"
+            )
+    result.unfinished = [x for x in unfinished_items(store, audit) if x not in result.failed]
+    if not (result.unfinished or result.failed):
+        close_audit(store, audit)
+    return result
+
+
+def _take(store: Store, item: str, record: AnnotationRecord, result: Imported) -> None:
+    audit = result.audit
+    original = store.annotation_file(audit.annotator, item).read()
+    if original and original.image.frame != record.image.frame:
+        raise SkyloupeError(f"{item}: {audit.auditor} annotated an image of another size")
+    if original and original.image != record.image:
+        result.warnings.append(f"{item}: the two passes saw different versions of the file.")
+    record = replace(record, annotator=audit.auditor)
+    with store.writing():
+        file = store.annotation_file(audit.auditor, item)
+        if not file.holds(record):
+            if file.path.exists():
+                result.warnings.append(f"{item}: the earlier masks are kept as {file.set_aside()}.")
+            file.write(record)
+    result.imported.append(item)
+
+
+def _audit_name(audit: AuditRecord) -> str:
+    return f"{STORE_FOLDER}/audits/{annotator_id(audit.name)}/audit.json"
+
+
+def _annotation_name(audit: AuditRecord, item: str) -> str:
+    return f"{STORE_FOLDER}/annotations/{annotator_id(audit.auditor)}/{item}.json"

@@ -1,0 +1,183 @@
+"""Sources of masks: a folder of image files, an annotator, or a table of boxes."""
+
+import os
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from skyloupe.core.annotation import Instance, Origin, Source, Status
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Map, Mask, union
+from skyloupe.core.pieces import measure_pieces, pieces
+from skyloupe.formats import mask_png, prompt_csv
+from skyloupe.media.decoding import ImageError
+from skyloupe.media.folders import PICTURE_FOLDERS, fold, natural_order, scan_folder
+from skyloupe.project.store import VERIFIED
+from skyloupe.workflows.project import Project
+
+MAX_TARGETS = 5000  # in one mask
+_SAMPLED_MAPS = 15
+
+
+class UnfinishedError(SkyloupeError):
+    """Nobody has said yet what the image holds, which is not to say that it holds nothing."""
+
+
+@dataclass(frozen=True, eq=False)
+class Marking:
+    """What one layer says about one image."""
+
+    place: Path  # its file, for messages
+    frame: Box
+    mask: Mask
+    drawn: tuple[Instance, ...] | None = None  # None where the file holds only their union
+
+    def check_frame(self, frame: Box, other: object) -> None:
+        if self.frame != frame:
+            raise SkyloupeError(
+                f"{self.place}: {self.frame.width} × {self.frame.height}, "
+                f"but {other} is {frame.width} × {frame.height}"
+            )
+
+    def check_count(self, targets: int) -> None:
+        if targets > MAX_TARGETS:
+            raise SkyloupeError(
+                f"{self.place}: {targets:,} separate pieces, above the limit of {MAX_TARGETS:,}. "
+                "Is it a picture rather than a mask?"
+            )
+
+    @cached_property
+    def instances(self) -> tuple[Instance, ...]:
+        """As they were drawn or, in an image file, its 8-connected pieces, which have no class."""
+        if self.drawn is not None:
+            return self.drawn
+        self.check_count(len(measure_pieces(self.mask)[1]))
+        origin = Origin(Source.IMPORT)
+        return tuple(Instance(mask=x, class_name="", origin=origin) for x in pieces(self.mask))
+
+
+class Layer(ABC):
+    """Reading is safe from any thread."""
+
+    def __init__(self, name: str, source: str, entries: list[str], pictures: Path | None) -> None:
+        self.name = name  # made unique within a comparison
+        self.author = name
+        self.source = source  # as it is written on a command line
+        self.entries = entries  # relative paths, one for each image
+        self.pictures = pictures  # the folder of the images themselves, if it is known
+        self.notices: set[str] = set()
+
+    @abstractmethod
+    def read(self, entry: str) -> Marking: ...
+
+    def read_map(self, entry: str) -> Map:
+        marking = self.read(entry)
+        return marking.mask.within(marking.frame).view(np.uint8) * np.uint8(255)
+
+    def place(self, entry: str) -> str:
+        return f"{self.source}: {entry}"
+
+
+class FolderLayer(Layer):
+    """Masks or probability maps. Of a dataset with `Imgs` and `GT`, the latter."""
+
+    def __init__(self, folder: Path) -> None:
+        scan = scan_folder(folder)
+        if not (entries := scan.masks or scan.images):
+            causes = scan.unreadable_folders or [f"{folder}: no PNG or other image files"]
+            raise SkyloupeError(causes[0])
+        self.folder = folder
+        whole = Path(os.path.abspath(folder))  # noqa: PTH100 (a link keeps its own name)
+        pictures = whole if scan.masks else _pictures_beside(whole)
+        super().__init__(whole.name, str(folder), entries, pictures)
+        self.notices |= {f"Skipped {cause}." for cause in scan.unreadable_folders}
+
+    def read(self, entry: str) -> Marking:
+        file = mask_png.read(self.folder / entry)
+        return Marking(self.folder / entry, file.frame, file.mask)
+
+    def read_map(self, entry: str) -> Map:
+        values = mask_png.read_map(self.folder / entry)
+        if values.max() != 1:
+            return values
+        if self._holds_soft_maps:
+            self.notices.add(
+                f"{self.folder}: maps that peak at 1 are read as 1/255, like the rest."
+            )
+            return values
+        return values * np.uint8(255)
+
+    def place(self, entry: str) -> str:
+        return str(self.folder / entry)
+
+    @cached_property
+    def _holds_soft_maps(self) -> bool:
+        """Only its neighbours tell a 0/1 mask from a probability map that found next to nothing."""
+        votes = 0
+        for entry in self.entries[:: max(1, len(self.entries) // _SAMPLED_MAPS)]:
+            try:
+                values = mask_png.read_map(self.folder / entry)
+            except ImageError:
+                continue  # reported when it is scored
+            if top := values.max():
+                votes += 1 if ((values > 0) & (values < top)).any() else -1
+        return votes > 0
+
+
+class AnnotatorLayer(Layer):
+    """One annotator's finished images, or with `verified` what an export of them would hold."""
+
+    def __init__(self, project: Project, *, verified: bool = False) -> None:
+        self.project, self.verified = project, verified
+        media, name = project.store.media, project.annotator
+        name = "verified" if name == VERIFIED else name
+        super().__init__(name, str(media) if verified else name, project.items, media)
+
+    def read(self, entry: str) -> Marking:
+        file = self.project.store.annotation_file(self.project.annotator, entry)
+        record = (self.verified and self.project.verified_record(entry)) or file.read()
+        status = record.status if record else Status.TODO
+        # Leaving out what was sent back would flatter an annotator's scores.
+        counts = status.finished if self.project.annotator == VERIFIED else status.was_finished
+        if not (record and counts):
+            raise UnfinishedError(f"{entry}: not finished in {self.name} ({status})")
+        annotation = record.to_annotation()
+        return Marking(file.path, record.image.frame, annotation.mask, annotation.instances)
+
+
+class BoxLayer(Layer):
+    """A CSV of boxes, which can tell who was found but not how well they were outlined."""
+
+    def __init__(self, path: Path) -> None:
+        rows = prompt_csv.read(path)
+        if click := next((row for row in rows if row.size is None), None):
+            raise SkyloupeError(f"{click.place}: a truth needs boxes, with the columns w and h")
+        try:
+            common = Path(os.path.commonpath([row.image.parent for row in rows]))
+        except ValueError as error:
+            raise SkyloupeError(f"{path}: the images must all be on one drive") from error
+        self._rows: dict[str, list[prompt_csv.PromptRow]] = defaultdict(list)
+        for row in rows:
+            self._rows[row.image.relative_to(common).as_posix()].append(row)
+        entries = sorted(self._rows, key=natural_order)
+        super().__init__(path.name, str(path), entries, common if common.is_dir() else None)
+
+    def read(self, entry: str) -> Marking:
+        raise SkyloupeError(f"{self.source}: a table of boxes can only be the truth of a score")
+
+    def read_within(self, entry: str | None, frame: Box) -> Marking:
+        """The boxes as filled masks. A table knows no image's size, and lists no empty image."""
+        boxes = [row.prompt(frame).box for row in self._rows[entry]] if entry else []
+        masks = [Mask(np.ones((x.height, x.width), bool), x.left, x.top) for x in boxes if x]
+        drawn = (Instance(mask=x, class_name="", origin=Origin(Source.IMPORT)) for x in masks)
+        return Marking(Path(self.source), frame, union(masks), tuple(drawn))
+
+
+def _pictures_beside(folder: Path) -> Path | None:
+    siblings = sorted(set(folder.parent.glob("*/")) - {folder})
+    return next((each for each in siblings if fold(each.name) in PICTURE_FOLDERS), None)

@@ -1,0 +1,28 @@
+"""What every comparison reports beside its figures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.workflows.comparing.layers import UnfinishedError
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome(ABC):
+    problems: list[str]  # files that could not be used
+    unfinished: list[str]
+    notices: list[str]
+
+    @abstractmethod
+    def summary(self) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def items(self) -> list[dict[str, Any]]: ...
+
+
+def split_problems(problems: Iterable[SkyloupeError]) -> tuple[list[str], list[str]]:
+    """The messages about bad input and about unfinished images, each once."""
+    unfinished = {str(problem): isinstance(problem, UnfinishedError) for problem in problems}
+    return [x for x in unfinished if not unfinished[x]], [x for x in unfinished if unfinished[x]]

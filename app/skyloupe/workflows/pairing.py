@@ -1,0 +1,53 @@
+"""Which file in one folder belongs to which in another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import PurePosixPath
+
+from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold
+
+Key = tuple[str, ...]
+
+
+def key_of(name: str) -> Key:
+    """The subfolders and the stem, whatever their case, without folders such as `Imgs` and `GT`."""
+    path = PurePosixPath(fold(name))
+    folders = (part for part in path.parts[:-1] if part not in PICTURE_FOLDERS | MASK_FOLDERS)
+    return *folders, path.stem
+
+
+def pair(items: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
+    """The names that match each item that has any. More than one is a clash.
+
+    Subfolders count, because cameras reuse file names. A stem that is unique among the items
+    suffices only if one of the two is in no subfolder, or the sides have no subfolder in common.
+    """
+    if not (items and names):
+        return {}
+    wanted, offered = [key_of(item) for item in items], [key_of(name) for name in names]
+    if not _share_subfolders(wanted, offered):
+        wanted, offered = _below_common_folder(wanted), _below_common_folder(offered)
+    one_tree, uses = _share_subfolders(wanted, offered), Counter(key[-1] for key in wanted)
+    by_key: dict[Key, list[str]] = defaultdict(list)
+    by_stem: dict[str, list[tuple[str, Key]]] = defaultdict(list)
+    for name, key in zip(names, offered, strict=True):
+        by_key[key].append(name)
+        by_stem[key[-1]].append((name, key))
+
+    def namesakes(key: Key) -> list[str]:
+        found = by_stem[key[-1]] if uses[key[-1]] == 1 else []
+        return [name for name, other in found if not one_tree or 1 in (len(key), len(other))]
+
+    partners = (by_key.get(key) or namesakes(key) for key in wanted)
+    return {item: found for item, found in zip(items, partners, strict=True) if found}
+
+
+def _share_subfolders(first: list[Key], second: list[Key]) -> bool:
+    return any({key[:-1] for key in first} & {key[:-1] for key in second})
+
+
+def _below_common_folder(keys: list[Key]) -> list[Key]:
+    levels = zip(*(key[:-1] for key in keys), strict=False)
+    depth = sum(1 for _ in takewhile(lambda folders: len(set(folders)) == 1, levels))
+    return [key[depth:] for key in keys]

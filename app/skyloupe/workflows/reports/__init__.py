@@ -1,0 +1,1 @@
+"""Results as charts, crops and self-contained HTML."""

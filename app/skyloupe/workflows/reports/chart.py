@@ -1,0 +1,34 @@
+"""A plot as data, for the window and a report to draw each in its own way."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from skyloupe.metrics.detection import SMALL_SHARE, TINY_SHARE
+
+
+@dataclass(frozen=True, slots=True)
+class Series:
+    name: str
+    colour: str
+    x: Sequence[float]
+    y: Sequence[float]
+    images: Sequence[str] | None = None  # one for each point; a line has none
+
+
+@dataclass(frozen=True, slots=True)
+class Chart:
+    """Its y axis runs from 0 to 1."""
+
+    title: str
+    x_label: str
+    y_label: str
+    series: Sequence[Series]
+    log_x: bool = False
+    marks: Sequence[float] = ()  # upright lines, such as the bounds of the size bands
+
+
+def size_chart(measure: str, series: Sequence[Series]) -> Chart:
+    """For series whose x is a target's share of the frame, in percent."""
+    bands = 100 * TINY_SHARE, 100 * SMALL_SHARE
+    x_label = "Largest target, % of the frame"
+    return Chart(f"{measure} by target size", x_label, measure, series, log_x=True, marks=bands)

@@ -1,0 +1,48 @@
+"""Charts as SVG, with no display."""
+
+import io
+import warnings
+
+import matplotlib
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from skyloupe.core.colours import BASELINE
+from skyloupe.core.wording import shortened
+from skyloupe.workflows.reports.chart import Chart
+
+
+def to_svg(chart: Chart) -> bytes:
+    # Text stays text, so the browser's fonts show any name. The salt makes the ids repeatable.
+    settings = matplotlib.rc_context(
+        {
+            "svg.fonttype": "none",
+            "svg.hashsalt": "skyloupe",
+            "text.parse_math": False,
+            "font.size": 9,
+        }
+    )
+    with settings, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(3.85, 3.3), layout="constrained")
+        axes = figure.subplots()
+        lines = [
+            axes.plot(
+                x.x, x.y, "o" if x.images else "-", color=x.colour, markersize=3.5, alpha=0.85
+            )[0]
+            for x in chart.series
+        ]
+        for mark in chart.marks:
+            axes.axvline(mark, color=BASELINE, linestyle=":", linewidth=1)
+        if chart.log_x:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
+        axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=(-0.03, 1.03))
+        axes.spines[["top", "right"]].set_visible(False)
+        names = [shortened(series.name, 22) for series in chart.series]
+        figure.legend(lines, names, loc="outside lower center", ncols=2, frameon=False)
+        svg = io.BytesIO()
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return svg.getvalue()

@@ -1,0 +1,232 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QAbstractButton, QLabel
+
+import skyloupe
+from skyloupe.core.annotation import Status
+from skyloupe.core.mask import Mask
+from tests.gui.user import choose, enter
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in, write_masks
+
+LEES = block(12, 10, 10, 20)
+
+
+@pytest.fixture
+def user(launch, team):
+    user = launch(team)
+    user.keys("Ctrl+2")
+    user.wait_for_comparison("a.png")
+    return user
+
+
+def verified(folder, item="a.png"):
+    return skyloupe.read_annotations(folder, annotator="verified")[item]
+
+
+def standings(user):
+    return [row["verdict"] for row in user.tab.images.rows]
+
+
+def start_audit(user, auditor, count):
+    def fill(dialog):
+        QTest.keyClicks(dialog.auditor, auditor)
+        dialog.amount.selectAll()
+        QTest.keyClicks(dialog.amount, str(count))
+        user.press("Start", dialog)
+
+    user.keys("Ctrl+2")
+    with user.answering(fill):
+        user.press("New audit…")
+    user.wait(lambda: user.tab.audits.audit)
+
+
+def finish_sample(user):
+    for item in user.editor.project.blind_audit.items:
+        user.wait_for_image(item)
+        user.keys("C")
+        user.polygon(10, 10, 20, 20)
+        user.keys("Shift+D")
+
+
+def test_the_queue_starts_zoomed_in_on_the_missed_person(user):
+    assert standings(user) == ["open", "open", "identical"]
+    assert user.tab.viewer.canvas.view.centre == RIGHT_PERSON.box.centre
+    assert user.tab.cases.view.model().item(0).text() == "1  marked by A only"
+    assert not user.window.commands["majority"].isEnabled()
+
+
+@pytest.mark.parametrize(
+    ("keys", "result"),
+    [
+        ("12", RIGHT_PERSON | LEES),
+        ("23", LEFT_PERSON | LEES),
+        ("I4", LEFT_PERSON & LEES),
+        ("I1", LEFT_PERSON | RIGHT_PERSON),
+    ],
+)
+def test_one_key_settles_a_person_or_an_image_and_moves_on(user, team, keys, result):
+    originals = files_in(team / "skyloupe/annotations")
+    user.keys(*keys)
+    user.wait_for_comparison("b.png")
+    assert (verified(team).mask, verified(team).status) == (result, Status.DONE)
+    assert standings(user)[:2] == ["verified", "open"]
+    assert files_in(team / "skyloupe/annotations") == originals
+
+
+def test_a_third_annotator_brings_a_key_and_a_majority(user, team):
+    annotate(team, "max", {"a.png": [block(14, 10, 10, 20), RIGHT_PERSON]})
+    user.pick(user.tab.layers.add_button, "max")
+    user.wait_for_comparison("a.png")
+    user.keys("6", "5")
+    assert verified(team).mask == RIGHT_PERSON | LEES
+
+
+def test_undo_returns_to_the_image_and_the_verdict_is_gone(user, team):
+    user.keys("1", "2")
+    user.wait_for_comparison("b.png")
+    user.keys("Ctrl+Z")
+    user.wait_for_comparison("a.png")
+    assert (verified(team).mask, standings(user)[0]) == (RIGHT_PERSON, "begun")
+    assert user.tab.queue.case.extent == LEFT_PERSON | LEES
+    user.keys("Ctrl+Shift+Z")
+    assert verified(team).status is Status.DONE
+
+
+def test_redrawing_uses_the_normal_tools_and_settles_only_that_person(user, team):
+    originals = files_in(team / "skyloupe/annotations")
+    user.keys("Shift+R")
+    user.wait(lambda: user.masks == [RIGHT_PERSON])
+    user.keys("Ctrl+Z", "C")
+    user.polygon(100, 72, 106, 74)
+    user.keys("Shift+D")
+    user.wait(lambda: user.tab)
+    assert (verified(team).mask, standings(user)[0]) == (block(100, 60, 6, 14), "begun")
+    user.keys("2")
+    assert (verified(team).mask, verified(team).status) == (
+        block(100, 60, 6, 14) | LEES,
+        Status.DONE,
+    )
+    assert files_in(team / "skyloupe/annotations") == originals
+    user.keys("Ctrl+1")
+    user.wait(lambda: user.masks == [LEFT_PERSON, RIGHT_PERSON])
+    assert "has a verified mask" in user.notices
+
+
+def test_an_image_goes_back_with_a_note_to_whoever_missed_someone(user, launch, team):
+    with user.answering(enter("Right of the path")):
+        user.keys("Shift+B")
+    assert standings(user)[0] == "sent back"
+    user.keys("Ctrl+1")
+    with user.answering(enter("lee")):
+        user.press("Annotator: kim ▾")
+    user.wait(lambda: "kim sent it back to lee: Right of the path" in user.notices)
+    assert user.editor.annotation.status is Status.SENT_BACK
+
+
+def test_hidden_names_are_nowhere_and_the_keys_follow_the_letters(user, team):
+    user.keys("Shift+H", "I")
+    a = next(layer.name for layer, letter in user.tab.queue.letters.items() if letter == "A")
+    user.keys("1")
+    user.wait_for_comparison("b.png")
+    user.keys("A", "Y")
+    user.wait_for_comparison("a.png")
+    assert verified(team).mask == skyloupe.read_annotations(team, annotator=a)["a.png"].mask
+    shown = [x.text() for x in user.tab.findChildren(QLabel) if x.isVisible()]
+    shown += [user.tab.cases.log.toPlainText(), *(pane.caption for pane in user.tab.viewer.panes)]
+    assert "Image: kim took A" in shown
+    assert not [text for text in shown if "lee" in text]
+    assert not any(part.isVisible() for part in (user.tab.layers, user.tab.results))
+
+
+def test_a_verdict_that_cannot_be_saved_is_kept_and_reported(user, team):
+    (team / "skyloupe/verified").touch()
+    user.keys("I", "2")
+    assert ("Not saved" in user.notices, user.tab.image) == (True, "a.png")
+    (team / "skyloupe/verified").unlink()
+    user.press("Try again")
+    assert verified(team).mask == LEES
+
+
+def test_folders_of_masks_lead_to_a_project_for_the_verdicts(launch, folder, tmp_path):
+    user = launch()
+    user.keys("Ctrl+2")
+    user.drop(write_masks(tmp_path / "A", a=LEFT_PERSON), write_masks(tmp_path / "B", a=LEES))
+    user.press("Open it")
+    user.wait(lambda: user.tab.queue.document)
+    user.keys("3")
+    (instance,) = verified(folder).instances
+    assert (instance.mask, instance.class_name) == (LEFT_PERSON | LEES, "person")
+
+
+def test_a_blind_pass_shows_nothing_of_anyone_elses_work(launch, folder, tmp_path):
+    people = dict.fromkeys(("a.png", "b.png", "c.png"), (LEFT_PERSON,))
+    annotate(folder, "kim", people, scene="one man by the rock")
+    write_masks(tmp_path / "GT", a=LEFT_PERSON, b=LEFT_PERSON, c=LEFT_PERSON)
+    user = launch(folder)
+    user.keys("G", "Z")
+    start_audit(user, "Lee", 3)
+    user.press("Go on as Lee")
+    user.wait(lambda: user.editor.project.blind_audit and user.editor.document)
+    user.keys("Ctrl+2", "Ctrl+3", "G")
+    user.wait(lambda: user.panels.items.model.surveyed)
+    assert (user.tab, user.canvas.overlays, user.canvas.fitted) == (None, [], True)
+    assert {(x.status, x.instances, x.iou) for x in user.panels.items.model.summaries.values()} == {
+        (Status.TODO, 0, None)
+    }
+    widgets = user.window.findChildren(QLabel) + user.window.findChildren(QAbstractButton)
+    assert not [x for x in widgets if x.isVisible() and ("kim" in x.text() or "IoU" in x.text())]
+    assert (user.panels.image.attributes, user.window.commands["export"].isEnabled()) == ({}, False)
+
+    finish_sample(user)
+    user.press("Hand in…")
+    user.wait(lambda: not user.editor.project.blind_audit)
+    user.keys("Ctrl+2")
+    user.wait_for_comparison()
+    assert "Mean IoU 0.500" in user.tab.headline.text()
+
+
+def test_a_package_goes_out_and_its_masks_come_back(launch, folder, tmp_path):
+    annotate(folder, "kim", dict.fromkeys(("a.png", "b.png", "c.png"), (LEFT_PERSON,)))
+    home = launch(folder)
+    start_audit(home, "Lee", 2)
+    with home.answering(choose(tmp_path / "job")):
+        home.press("Package…")
+    home.wait(lambda: "job.zip to Lee" in home.notices)
+
+    away = launch(tmp_path / "job.zip")
+    assert (away.editor.project.annotator, len(away.panels.items.model.rows)) == ("Lee", 2)
+    finish_sample(away)
+    with away.answering(choose(tmp_path / "back.zip")):
+        away.press("Hand in…")
+
+    home.activate()
+    with home.answering(choose(tmp_path / "back.zip")):
+        home.press("Import…")
+    home.wait(lambda: "Mean IoU 0.500" in home.tab.headline.text() and home.tab.result)
+    assert "2 imported from Lee" in home.notices
+    assert home.tab.audits.description.text().startswith("Closed")
+
+
+def test_an_impossible_sample_is_explained_in_the_dialog(user):
+    def ask_too_much(dialog):
+        QTest.keyClicks(dialog.auditor, "lee")
+        user.press("Start", dialog)
+
+    def give_up(dialog):
+        causes.append(dialog.problem.text())
+        QTest.keyClick(dialog, Qt.Key_Escape)
+
+    causes = []
+    with user.answering(ask_too_much, give_up):
+        user.press("New audit…")
+    assert "no finished image that is new to lee" in causes[0]
+
+
+def test_export_offers_the_verified_masks(user, tmp_path):
+    user.keys("I", "2")
+    with user.answering(enter(str(tmp_path / "out"))):
+        user.keys("Ctrl+Shift+E")
+    user.wait(lambda: "3 exported (1 with verified masks)" in user.notices)
+    masks = [skyloupe.read_mask(tmp_path / f"out/GT/{name}.png") for name in "abc"]
+    assert masks == [LEES, LEFT_PERSON, Mask()]
