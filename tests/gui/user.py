@@ -56,6 +56,8 @@ class User:
         self.wait(self.window.isActiveWindow)
 
     def keys(self, *sequences):
+        if QApplication.activeWindow() is None:  # offscreen, a progress dialog gives no focus back
+            self.activate()
         for sequence in sequences:
             QTest.keySequence(QApplication.focusWidget() or self.window, QKeySequence(sequence))
 
