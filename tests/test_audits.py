@@ -125,19 +125,22 @@ def test_a_package_holds_the_sample_and_no_trace_of_the_first_pass(project, pack
 
 
 def test_the_whole_protocol_from_the_command_line(run, project, tmp_path):
+    early = tmp_path / "early.zip"
     home, job, back = project.store.media, tmp_path / "job.zip", tmp_path / "back.zip"
     run("audit", "start", home, "--auditor", "lee", "--count", 10, "--seed", 7)
     run("audit", "pack", home, "-o", job)
     run("audit", "unpack", job)
     away = Project(tmp_path / "job")
     annotate(away.store.media, "lee", dict.fromkeys(away.items[2:], (block(10, 10, 10, 10),)))
-    run("audit", "hand-in", away.store.media, "-o", back)
-    assert "8 imported from lee, 2 unfinished" in run("audit", "import", home, back)[1]
+    annotate(away.store.media, "lee", {away.items[0]: [LEFT_PERSON]}, finish=False)
+    run("audit", "hand-in", away.store.media, "-o", early)
+    assert "9 imported from lee, 2 unfinished" in run("audit", "import", home, early)[1]
     assert "8 finished, open" in run("audit", "list", home)[1]
 
     annotate(away.store.media, "lee", dict.fromkeys(away.items[:2], ()))
     run("audit", "hand-in", away.store.media, "-o", back, "--force")
-    assert run("audit", "import", home, back)[::2] == (0, "")
+    assert run("audit", "import", home, back)[0] == 0
+    assert "the finished one stays" in run("audit", "import", home, early)[2]
     assert "10 finished, closed" in run("audit", "list", home)[1]
     report = run("audit", "report", home, "--json", "--report", tmp_path / "audit.html")[1]
     summary = json.loads(report)["summary"]

@@ -8,6 +8,7 @@ import skyloupe
 from skyloupe import Mask, SkyloupeError
 from skyloupe.cli.main import main
 from skyloupe.core import edits
+from skyloupe.core.box import Box
 from skyloupe.core.errors import CancelledError
 from skyloupe.formats import mask_png
 from skyloupe.workflows.export import export_dataset
@@ -127,7 +128,7 @@ def test_references_pair_by_subfolder_and_never_guess(tmp_path):
     items = ["one/Imgs/a.jpg", "two/Imgs/a.jpg", "three/a.jpg", "three/B.jpg", "c.jpg", "d.jpg"]
     for area, name in enumerate(["one/a.png", "two/a.png", "b.png", "c.png", "c.bmp"], start=1):
         mask_png.write(tmp_path / name, block(0, 0, area, 1), FRAME)
-    noise_image(tmp_path / "d.png", size=(10, 10))
+    mask_png.write(tmp_path / "d.png", block(0, 0, 1, 1), Box.of_size(10, 10))
     references = References.from_folder(tmp_path, items)
     found = [references.read(item, FRAME) for item in items[:4]]
     assert [mask and mask.area for mask in found] == [1, 2, None, 3]

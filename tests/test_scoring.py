@@ -11,7 +11,7 @@ import skyloupe
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.formats import mask_png
-from tests.support import FRAME, annotate, block, noise_image, write_masks
+from tests.support import FRAME, annotate, block, files_in, noise_image, write_masks
 
 TINY, SMALL, LARGE = block(10, 10, 3, 6), block(50, 50, 6, 12), block(100, 20, 30, 30)
 
@@ -131,7 +131,7 @@ def test_among_soft_maps_one_that_peaks_at_1_is_faint_not_a_mask(run, tmp_path):
         mask_png.write_map(tmp_path / f"net/{stem}.png", values)
     _, report, warnings = run("score", "masks", tmp_path / "net", truth, "--json")
     assert json.loads(report)["summary"]["false_alarms"] == 0
-    assert "peak at 1" in warnings
+    assert "c.png: Read as a very faint map" in warnings
 
 
 def test_bad_files_are_named_and_the_rest_is_scored(run, model, truth):
@@ -161,7 +161,7 @@ def test_predictions_are_resized_only_when_asked_and_it_is_said(run, tmp_path):
     truth = write_masks(tmp_path / "GT", a=LARGE)
     half = write_masks(tmp_path / "net", Box.of_size(80, 60), a=block(50, 10, 15, 15))
     code, report, warnings = run("score", "masks", half, truth, "--resize", "--json")
-    assert (code, json.loads(report)["summary"]["iou"], "resized" in warnings) == (0, 1, True)
+    assert (code, json.loads(report)["summary"]["iou"], "Resized" in warnings) == (0, 1, True)
 
 
 @pytest.mark.parametrize("prefix", ["", "run/test/"])
@@ -240,3 +240,52 @@ def test_noise_given_as_a_truth_is_refused(tmp_path):
     dots[::2, ::2] = True
     folder = write_masks(tmp_path / "dots", Box.of_size(200, 200), a=Mask(dots))
     assert "10,000 separate pieces" in skyloupe.score_masks(folder, folder)["items"][0]["problem"]
+
+
+def test_not_even_force_replaces_an_input(run, model, truth, tmp_path):
+    (boxes := tmp_path / "boxes.csv").write_text("image,x,y,w,h\ntiny.png,1,1,5,5")
+    before = files_in(tmp_path)
+    for output in (boxes, model / "tiny.png"):
+        code, _, errors = run("score", "masks", model, boxes, "--csv", output, "--force")
+        assert (code, "an input" in errors, files_in(tmp_path)) == (1, True, before)
+
+
+def test_a_model_that_skipped_images_is_not_marked_best_and_spoils_no_other(
+    run, model, truth, tmp_path
+):
+    easy, wrong = write_masks(tmp_path / "easy", tiny=TINY), write_masks(tmp_path / "x", y=TINY)
+    words = "score", "masks", model, easy, wrong, truth, "--table", tmp_path / "t.md", "--json"
+    summary = json.loads(run(*words)[1])["summary"]
+    assert [figures["images"] for figures in summary["models"].values()] == [3, 1, 0]
+    assert "not all scored on the same images" in summary["notices"][0]
+    assert "**" not in (tmp_path / "t.md").read_text(encoding="utf-8")
+
+
+def test_predictions_inside_the_truths_folder_are_not_truth(truth):
+    inner = write_masks(truth / "net", tiny=TINY, small=SMALL, two=LARGE | SMALL, empty=Mask())
+    summary = skyloupe.score_masks(inner, truth)["summary"]
+    assert (summary["iou"], summary["failed"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("levels", "remark"),
+    [
+        ((0, 1, 255), "both 1 and 255"),
+        ((255, 0, 255), "inverted"),
+        ((60, 200, 0), "shades of grey"),
+        (((68, 1, 84), (253, 231, 36), (68, 1, 84)), "no black background"),
+    ],
+)
+def test_a_truth_that_may_be_misread_is_pointed_out(run, tmp_path, levels, remark):
+    regions = SMALL.within(FRAME) + 2 * LARGE.within(FRAME)
+    (truth := tmp_path / "GT").mkdir()
+    Image.fromarray(np.array(levels, np.uint8)[regions]).save(truth / "a.png")
+    assert remark in run("score", "masks", write_masks(tmp_path / "net", a=SMALL), truth)[2]
+
+
+def test_a_soft_map_in_one_colour_keeps_its_levels(tmp_path):
+    red = np.zeros((120, 160, 3), np.uint8)
+    red[..., 0] = np.maximum(np.arange(160) // 2, SMALL.within(FRAME) * 200)
+    (maps := tmp_path / "net").mkdir()
+    Image.fromarray(red).save(maps / "a.png")
+    assert skyloupe.score_masks(maps, write_masks(tmp_path / "GT", a=SMALL))["summary"]["iou"] == 1

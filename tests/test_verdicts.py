@@ -78,6 +78,7 @@ def test_export_uses_a_verified_image_once_everyone_in_it_is_judged(team):
     originals, verifier = files_in(team / "skyloupe/annotations"), Verifier(team)
     verifier.give(Choice.TAKE, verifier.lee, case=0)
     assert (verifier.standing, exported(team)) == ("begun", LEFT_PERSON | RIGHT_PERSON)
+    assert "not complete" in skyloupe.export(team, team.parent / "2", annotator="kim").warnings[0]
     verifier.give(Choice.UNION, verifier.kim, verifier.lee, case=1)
     assert (verifier.standing, exported(team)) == ("verified", block(10, 10, 12, 20))
     assert exported(team, use_verified=False) == LEFT_PERSON | RIGHT_PERSON

@@ -184,6 +184,7 @@ def test_a_blind_pass_shows_nothing_of_anyone_elses_work(launch, folder, tmp_pat
     user.keys("Ctrl+2")
     user.wait_for_comparison()
     assert "Mean IoU 0.500" in user.tab.headline.text()
+    assert user.editor.project.annotator == "kim"
 
 
 def test_a_package_goes_out_and_its_masks_come_back(launch, folder, tmp_path):
@@ -230,3 +231,34 @@ def test_export_offers_the_verified_masks(user, tmp_path):
     user.wait(lambda: "3 exported (1 with verified masks)" in user.notices)
     masks = [skyloupe.read_mask(tmp_path / f"out/GT/{name}.png") for name in "abc"]
     assert masks == [LEES, LEFT_PERSON, Mask()]
+
+
+@pytest.mark.parametrize("way_out", ["Back, with no verdict", "Ctrl+3", "Ctrl+Q"])
+def test_leaving_a_redrawing_untouched_changes_nothing(user, team, way_out):
+    user.keys("I", "2")
+    user.wait_for_comparison("b.png")
+    user.keys("A")
+    user.wait_for_comparison("a.png")
+    before = verified(team)
+    user.keys("Shift+R")
+    user.wait(lambda: user.masks == [LEES])
+    user.keys(way_out) if "+" in way_out else user.press(way_out)
+    assert verified(team) == before
+
+
+def test_an_unfinished_redrawing_is_kept_but_is_no_verdict(user, team):
+    user.keys("I", "Shift+R")
+    user.wait(lambda: len(user.masks) == 2)
+    user.keys("Esc", "B")
+    user.canvas.fit()
+    user.click(60, 100)
+    user.press("Back, with no verdict")
+    assert (len(verified(team).instances), verified(team).verdicts) == (3, ())
+    assert len(user.tab.queue.open_cases) == 2
+    assert user.tab.cases.view.model().item(2).text() == "1 more, drawn by a verifier"
+
+
+def test_the_theme_can_change_while_plots_are_drawn(user):
+    light = next(x for x in user.window.commands["theme"].menu().actions() if x.text() == "Light")
+    light.trigger()
+    user.wait(lambda: user.tab.results.charts.view.backgroundBrush().color().lightness() > 200)

@@ -14,12 +14,12 @@ from typer import Exit, Option, echo
 
 from skyloupe.cli.output import print_json, warn
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_text
-from skyloupe.formats.tables import Column, Table, to_csv
+from skyloupe.core.files import check_replaceable, write_text
+from skyloupe.formats.tables import Column, Table, to_csv, writer_for
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.workflows.comparing.outcome import Outcome
 
-Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row for each image.")]
+Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row for each item.")]
 Html = Annotated[
     Path | None, Option("--report", metavar="FILE.html", help="Write a self-contained report.")
 ]
@@ -27,6 +27,10 @@ Tolerance = Annotated[int, Option(min=0, max=MAX_TOLERANCE, metavar="PX", help="
 NamedProject = Annotated[
     Path | None,
     Option("--project", metavar="DIR", help="The project of the annotators and attributes."),
+]
+
+TableFile = Annotated[
+    Path | None, Option("--table", metavar="FILE", help="Write the main table: .csv, .md or .tex.")
 ]
 
 _LISTED = 20
@@ -40,10 +44,18 @@ class Delivery:
     csv: Path | None
     report: Path | None
     force: bool
+    inputs: Sequence[str | Path] = ()
+    table: Path | None = None  # gets the first of the tables
 
     def __post_init__(self) -> None:
-        for path in (self.csv, self.report):
+        paths = [path for path in (self.csv, self.report, self.table) if path]
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise SkyloupeError("Two outputs have one name. Give each its own.")
+        for path in paths:
             check_free(path, self.force)
+            check_replaceable(path, self.inputs)
+        if self.table:
+            writer_for(self.table)
 
     def deliver(
         self,
@@ -55,7 +67,7 @@ class Delivery:
     ) -> None:
         """What could be scored is delivered even if the exit code tells of bad input."""
         if self.json:
-            print_json(outcome.summary(), outcome.items())
+            print_json(**outcome.as_json())
         else:
             for table in tables:
                 print_table(table)
@@ -67,6 +79,8 @@ class Delivery:
             warn(f"…and {more:,} more unfinished. --json, --csv and --report list them all.")
         if self.csv:
             write_text(self.csv, to_csv(images()))
+        if self.table:
+            write_text(self.table, writer_for(self.table)(tables[0]))
         if self.report:
             write_text(self.report, report())
         if outcome.problems:

@@ -1,13 +1,10 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from skyloupe.cli.options import Annotator, Force, Json
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, Tolerance, check_free
-from skyloupe.core.files import write_text
-from skyloupe.formats.tables import writer_for
+from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, TableFile, Tolerance
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.workflows.comparing.opening import open_layers
 from skyloupe.workflows.project import Project
@@ -34,25 +31,18 @@ def masks(
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
-    table: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the model table: .csv, .md or .tex.")
-    ] = None,
+    table: TableFile = None,
     force: Force = False,
 ) -> None:
     """S, E, F, MAE, IoU, Dice, boundary F, and who was found, beside a blank map's scores."""
-    delivery = Delivery(json, csv, report, force)
-    check_free(table, force)
-    to_text = writer_for(table) if table else None
+    delivery = Delivery(json, csv, report, force, [*predictions, truth], table)
     opened = Project.existing(project) if project else None
     *models, reference = open_layers([*predictions, truth], opened, annotator)
     with progress_bars("Scoring") as bars:
         result = score_layers(models, reference, Options(resize, tolerance), opened, bars.advance)
-    overview = presentation.model_table(result)
-    if table and to_text:
-        write_text(table, to_text(overview))
     delivery.deliver(
         result,
-        [overview, *presentation.breakdown_tables(result)],
+        [presentation.model_table(result), *presentation.breakdown_tables(result)],
         presentation.remarks(result),
         lambda: presentation.image_table(result),
         lambda: scores_report(result, opened),

@@ -32,6 +32,10 @@ class Box:
         return self.width * self.height
 
     @property
+    def rect(self) -> tuple[int, int, int, int]:
+        return self.left, self.top, self.width, self.height
+
+    @property
     def longer_side(self) -> int:
         return max(self.width, self.height)
 

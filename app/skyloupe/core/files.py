@@ -2,9 +2,12 @@
 
 import os
 import secrets
+from collections.abc import Iterable
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+
+_RESULT_SUFFIXES = frozenset({".csv", ".tsv", ".md", ".tex", ".html", ".htm", ".svg", ".pdf"})
 
 
 def read_limited(path: Path, max_bytes: int) -> bytes:
@@ -38,3 +41,12 @@ def write_text(path: Path, text: str) -> None:
         write_atomically(path, text.encode(errors="backslashreplace"))
     except OSError as error:
         raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
+
+
+def check_replaceable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
+    """Results may replace earlier results, but never an image, a label file or another input."""
+    if not path.exists():
+        return
+    is_input = any(each and Path(each).exists() and path.samefile(each) for each in inputs)
+    if is_input or path.suffix.lower() not in _RESULT_SUFFIXES:
+        raise SkyloupeError(f"{path}: an input, or not a file of results. Choose another name.")

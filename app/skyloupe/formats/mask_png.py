@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import Image, ImageOps, PngImagePlugin
 
@@ -12,6 +13,7 @@ from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Map, Mask
 from skyloupe.media.decoding import ImageError, open_image
 
+_MOST_COLOURS = 64  # in a prediction whose colours are labels
 _RECIPE_KEY = "skyloupe-recipe"
 
 
@@ -19,22 +21,19 @@ _RECIPE_KEY = "skyloupe-recipe"
 class MaskFile:
     mask: Mask
     frame: Box
+    doubt: str | None = None  # why it may not be the mask that was meant
 
 
 def read(path: Path) -> MaskFile:
     """Reads 0/255, 0/1, label, palette, colour, 1-bit, 16-bit and soft-edged masks."""
-    with open_image(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        return MaskFile(Mask(_threshold(_values(image))), Box.of_size(*image.size))
+    values = _read_values(path)
+    mask = Mask(_threshold(values))
+    return MaskFile(mask, Box.of_size(*values.shape[::-1]), _doubt(values, mask))
 
 
 def read_map(path: Path) -> Map:
     """Grey levels stay as they are, deeper ones are scaled, and coloured labels become 255."""
-    with open_image(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        values = _values(image)
-    if values.dtype == bool and values.all():
-        raise ImageError(path, "in colour with no black background, so neither a map nor a mask")
+    values = _read_values(path, most_colours=_MOST_COLOURS)
     if values.dtype == np.uint8:
         return values
     low, top = float(values.min()), float(values.max())
@@ -43,6 +42,31 @@ def read_map(path: Path) -> Map:
         raise ImageError(path, f"its values run from {low:g} to {top:g}, so are not probabilities")
     scale = 255 if is_fraction else 1 if top <= 255 else 1 / 257
     return np.asarray((values * np.float32(scale)).round(), np.uint8)
+
+
+def _read_values(path: Path, most_colours: int | None = None) -> np.ndarray:
+    with open_image(path) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        values = _values(image)
+        if values.dtype == bool and values.all():
+            raise ImageError(path, "in colour with no black background, so its target is unclear")
+        if values.dtype == bool and most_colours and not image.getcolors(most_colours):
+            raise ImageError(path, "a picture or a colour-mapped plot. Save the map in grey")
+    return values
+
+
+def _doubt(values: np.ndarray, mask: Mask) -> str | None:
+    if values.dtype == np.uint8:
+        counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel()
+        if np.flatnonzero(counts[1:]).tolist() == [0, 254]:
+            return 'Holds both 1 and 255, and only 255 counts. If that means "ignore", clear it'
+        if counts[128:].any() and counts[16:240].sum() > min(3 * mask.area, values.size / 5):
+            return "Mostly shades of grey, so perhaps a photo or a soft map rather than a mask"
+    return (
+        "Covers nearly the whole frame. It may be inverted"
+        if mask.area > 0.95 * values.size
+        else None
+    )
 
 
 def _values(image: Image.Image) -> np.ndarray:
@@ -62,9 +86,10 @@ def _values(image: Image.Image) -> np.ndarray:
         return np.asarray(image.convert("L"))
     colours = np.asarray(image.convert("RGB"))
     brightest = np.maximum(np.maximum(colours[..., 0], colours[..., 1]), colours[..., 2])
-    return np.asarray(
-        brightest > 0 if image.format != "JPEG" and _has_colour(colours) else brightest
-    )
+    if image.format == "JPEG" or not _has_colour(colours):
+        return np.asarray(brightest)
+    in_one_channel = sum(bool(colours[..., channel].any()) for channel in range(3)) == 1
+    return np.asarray(brightest if in_one_channel and not image.getcolors(8) else brightest > 0)
 
 
 def _has_colour(rgb: np.ndarray) -> bool:

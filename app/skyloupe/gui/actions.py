@@ -119,6 +119,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("start_audit", "Start an audit…", icon="plus", short="New audit…"),
             Command("pack", "Save a package to send…", icon="package-up", short="Package…"),
             Command("import", "Import returned masks…", icon="package-down", short="Import…"),
+            Command("hand_in", "Hand in my blind pass…", icon="send-outline"),
             Command("close_audit", "Close the audit…", icon="lock-outline"),
         ],
         [

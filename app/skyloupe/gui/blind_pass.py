@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
+from skyloupe.gui.actions import Actions
 from skyloupe.gui.dialogs import ask, ask_where_to_save
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
@@ -22,6 +23,7 @@ class BlindPass:
         self,
         parent: QWidget,
         editor: Editor,
+        actions: Actions,
         notices: Notices,
         projects: Projects,
         all_saved: Callable[[], bool],
@@ -29,8 +31,18 @@ class BlindPass:
         self._parent, self._editor, self._notices = parent, editor, notices
         self._projects, self._all_saved = projects, all_saved
         editor.project_changed.connect(self._announce)
+        self._actions = actions
+        self._lender: str | None = None  # who gave this window to the auditor
+        actions.connect({"hand_in": self._hand_in})
+        self._announce()
+
+    def take_turn(self, auditor: str) -> None:
+        assert self._editor.project
+        self._lender = self._editor.project.annotator
+        self._projects.reopen_as(auditor)
 
     def _announce(self) -> None:
+        self._actions.enable(hand_in=self._editor.project and self._editor.project.blind_audit)
         self._notices.withdraw("audit")
         if self._editor.project and (audit := self._editor.project.blind_audit):
             text = (
@@ -50,7 +62,8 @@ class BlindPass:
                 self._save_masks(store, audit)
             else:
                 close_audit(store, audit)
-                self._projects.reopen_as(project.annotator)
+                self._projects.reopen_as(self._lender or project.annotator)
+                self._lender = None
         except SkyloupeError as problem:
             self._notices.post("outcome", str(problem))
 

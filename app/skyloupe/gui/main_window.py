@@ -56,7 +56,9 @@ class MainWindow(QMainWindow):
         self.projects = Projects(
             self, self.editor, canvas, self.notices, self.preferences, self._may_leave
         )
-        self._blind = BlindPass(self, self.editor, self.notices, self.projects, self._may_leave)
+        self._blind = BlindPass(
+            self, self.editor, self.commands, self.notices, self.projects, self._may_leave
+        )
         self.model_chooser = ModelChooser(self.service, self.notices)
         self.status = StatusBar(self.editor, canvas, self.annotate.toolbox)
         self._annotator = tool_button()
@@ -142,8 +144,13 @@ class MainWindow(QMainWindow):
         self.tabs.hint_changed.connect(self.status.set_other_hint)
         self.tabs.currentChanged.connect(self._report_on_image)
         self.tabs.agreement.images_wanted.connect(projects.open)
-        self.tabs.agreement.audits.handed_over.connect(projects.reopen_as)
-        self.guard.moved.connect(self._remember)
+        self.tabs.agreement.audits.handed_over.connect(self._blind.take_turn)
+        for signal in (
+            self.guard.moved,
+            self.tabs.agreement.remembered,
+            self.tabs.masks.remembered,
+        ):
+            signal.connect(self._remember)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
 
     def _restore(self) -> None:
@@ -176,6 +183,7 @@ class MainWindow(QMainWindow):
             if answer == roles.RejectRole:
                 return False
             assistant.drop_backlog()
+        self.tabs.redrawing.end()
         return self.guard.may_leave()
 
     def _show_project(self) -> None:

@@ -2,6 +2,7 @@
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from skyloupe.core.annotation import Status
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.workspaces.agreement.panes import outlines
@@ -29,18 +30,20 @@ class Redrawing(QObject):
         agreement.bar.redraw_wanted.connect(self._begin)
         editor.loaded.connect(self._aim)
         editor.changed.connect(self._end_when_finished)
-        editor.project_changed.connect(self._end_when_left)
 
     def end(self) -> None:
-        """Unfinished, the masks stay saved, but export does not use them."""
+        """What was drawn and not finished stays saved, but is no verdict."""
         if home := self._home:
-            self._forget()
+            self._home, self._annotate.guides = None, []
+            self._notices.withdraw("redrawing")
             self._editor.open(*home)
-            finished = self._agreement.queue.verified.status.finished
-            self._agreement.queue.end_redrawing()
+            queue = self._agreement.queue
+            finished = queue.end_redrawing()
             self.ended.emit()
             if finished:
                 self._agreement.advance()
+            elif queue.verified.status is Status.IN_PROGRESS:
+                self._editor.said.emit("No verdict yet. Shift+R goes on with what you drew.")
 
     def _begin(self) -> None:
         editor, queue = self._editor, self._agreement.queue
@@ -51,9 +54,9 @@ class Redrawing(QObject):
         self._home = home
         text = (
             f"Redrawing the verified masks of {item}. The annotators' outlines are dashed. "
-            "Finish the image (Shift+D) to return to the queue."
+            "Shift+D makes that your verdict."
         )
-        self._notices.post("redrawing", text, {"Back to the queue": self.end}, good=True)
+        self._notices.post("redrawing", text, {"Back, with no verdict": self.end}, good=True)
         self.began.emit()
 
     def _aim(self) -> None:
@@ -65,11 +68,3 @@ class Redrawing(QObject):
     def _end_when_finished(self) -> None:
         if self._home and self._editor.annotation.status.finished:
             QTimer.singleShot(0, self, self.end)  # not from within the edit
-
-    def _end_when_left(self) -> None:
-        if self._home:
-            self._forget()
-
-    def _forget(self) -> None:
-        self._home, self._annotate.guides = None, []
-        self._notices.withdraw("redrawing")

@@ -46,9 +46,9 @@ class Tabs(QTabWidget):
             self.addTab(page, commands[name].text())
         commands.connect({name: partial(self.setCurrentWidget, x) for name, x in pages.items()})
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
-        self._redrawing.began.connect(lambda: self.setCurrentIndex(0))
-        self._redrawing.ended.connect(self._leave_annotate)
+        self.redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
+        self.redrawing.began.connect(lambda: self.setCurrentIndex(0))
+        self.redrawing.ended.connect(self._leave_annotate)
         editor.project_changed.connect(self._follow_project)
         self.currentChanged.connect(self._hand_over)
         self._hand_over()
@@ -102,7 +102,7 @@ class Tabs(QTabWidget):
         self._notices.withdraw("verdicts")
         if workspace := self.comparison:
             self._editor.leaving.emit()
-            self._redrawing.end()
+            self.redrawing.end()
             workspace.enter()
         else:
             self._editor.with_document(Document.refresh)

@@ -59,6 +59,15 @@ def read_picture(path: str | Path) -> Picture:
     return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], sha256_of(path)), raw)
 
 
+def read_values(path: Path) -> NDArray[Any]:
+    """Upright RGB, or the file's own values where they have more than 8 bits."""
+    with open_image(path) as image:
+        if image.mode.startswith(("I", "F")):
+            return np.asarray(image)
+        rgb, raw = _decode(image, path)
+    return rgb if raw is None else raw
+
+
 def read_frame(path: Path) -> Box:
     """The upright size, without decoding."""
     with open_image(path) as image:
@@ -94,11 +103,11 @@ def _decode(image: Image.Image, path: Path) -> tuple[Rgb, NDArray[Any] | None]:
         bgr = cv2.imdecode(np.fromfile(path, np.uint8), flags)
         if bgr is None:
             raise ImageError(path, "its 16-bit data is damaged")
-        return _windowed(bgr[..., ::-1]), bgr[..., ::-1]
+        return windowed(bgr[..., ::-1]), bgr[..., ::-1]
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):
         raw = np.asarray(image)
-        return _windowed(raw), raw
+        return windowed(raw), raw
     image.info.pop("transparency", None)
     rgb = np.empty((image.height, image.width, 3), np.uint8)
     for top in range(0, image.height, _STRIP_ROWS):
@@ -114,9 +123,9 @@ def _is_deep_colour(image: Image.Image) -> bool:
     )
 
 
-def _windowed(raw: NDArray[Any]) -> Rgb:
+def windowed(raw: NDArray[Any], samples: int = 1_000_000) -> Rgb:
     """Stretches between two percentiles, so that a hot pixel cannot flatten the rest."""
-    step = max(1, round((raw.size / 1e6) ** 0.5))
+    step = max(1, round((raw.size / samples) ** 0.5))
     sample = raw[::step, ::step].astype(np.float32)
     sample = sample[np.isfinite(sample)]
     low, high = np.percentile(sample, _PERCENTILES).tolist() if sample.size else (0, 0)

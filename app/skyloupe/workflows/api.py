@@ -99,7 +99,7 @@ def score_masks(
     sources = [predictions] if isinstance(predictions, str | Path) else predictions
     *models, reference = open_layers([*sources, truth], opened, annotator)
     result = score_layers(models, reference, Options(resize, tolerance), opened)
-    return {"summary": result.summary(), "items": result.items()}
+    return result.as_json()
 
 
 def agree(
@@ -111,4 +111,4 @@ def agree(
     """What `skyloupe agree --json` prints."""
     opened = Project.existing(Path(project)) if project else None
     result = compare_layers(open_layers(annotators, opened), opened, tolerance=tolerance, seed=seed)
-    return {"summary": result.summary(), "items": result.items()}
+    return result.as_json()

@@ -99,13 +99,16 @@ def _choose(
     project: Project, include_unfinished: bool, use_verified: bool, result: ExportResult
 ) -> dict[str, AnnotationRecord]:
     chosen = {}
+    judged = set(project.store.annotated_items(VERIFIED)) if use_verified else set()
     for item in project.items:
         try:
-            verified = project.verified_record(item) if use_verified else None
+            verified = project.verified_record(item) if item in judged else None
             record = verified or project.store.annotation_file(project.annotator, item).read()
         except SkyloupeError as error:
             result.failed[item] = str(error)
             continue
+        if item in judged and not verified and project.has_begun_verdicts(item):
+            result.warnings.append(f"{item}: its verdicts are not complete, so are not used.")
         if record and (record.status.finished or (include_unfinished and record.instances)):
             chosen[item] = record
         else:

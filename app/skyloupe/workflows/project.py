@@ -161,6 +161,10 @@ class Project:
         record = self.store.annotation_file(VERIFIED, item).read()
         return record if record and record.status.finished else None
 
+    def has_begun_verdicts(self, item: str) -> bool:
+        record = self.store.annotation_file(VERIFIED, item).read()
+        return record is not None and record.status is Status.IN_PROGRESS
+
     def count_verified(self) -> int:
         count = 0
         for item in self.store.annotated_items(VERIFIED):

@@ -51,7 +51,9 @@ class Magnifier(QWidget):
                 return
             sharp = view.at_pixel_ratio(ratio)
             picture = render_picture(canvas.display, sharp, canvas.enhancement)
-            outlines = [replace(x, fill=0) for x in canvas.overlays if isinstance(x, Overlay)]
+            outlines = [
+                replace(x, fill=0) if isinstance(x, Overlay) else x for x in canvas.overlays
+            ]
             painter.drawImage(0, 0, with_overlays(picture, sharp, outlines, ratio))
             if self._cursor:
                 draw_line(painter, self._crosshair(), "#ffffff")

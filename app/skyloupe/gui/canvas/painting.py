@@ -11,7 +11,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qRgba
 
 from skyloupe.core.box import Box
-from skyloupe.core.drawing import Stroke
+from skyloupe.core.drawing import Point, Stroke
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.view import View, sample
 from skyloupe.gui import theme
@@ -54,7 +54,17 @@ class Ring:
     dashed: bool = False
 
 
-Drawable = Overlay | Heat | Ring
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """A rectangle of x, y, width and height, with the path by which it came there."""
+
+    rect: tuple[float, float, float, float]
+    colour: str
+    dashed: bool = False
+    trail: Sequence[Point] = ()
+
+
+Drawable = Overlay | Heat | Ring | Outline
 
 
 def to_qimage(rgb: Rgb) -> QImage:
@@ -82,6 +92,8 @@ def with_overlays(
         for overlay in overlays:
             if isinstance(overlay, Heat):
                 _paint_heat(painter, view, overlay)
+            elif isinstance(overlay, Outline):
+                _paint_outline(painter, view, overlay, ratio)
             elif isinstance(overlay, Ring):
                 _paint_ring(painter, view, overlay, ratio)
             else:
@@ -127,6 +139,19 @@ def _paint_ring(painter: QPainter, view: View, ring: Ring, ratio: float) -> None
         path, radius = QPainterPath(), _RING_RADIUS * ratio
         path.addEllipse(QPointF(*view.to_screen(*ring.box.centre)), radius, radius)
         draw_line(painter, path, ring.colour, width=1.5 * ratio, dashed=ring.dashed)
+
+
+def _paint_outline(painter: QPainter, view: View, outline: Outline, ratio: float) -> None:
+    x, y, width, height = outline.rect
+    corners = view.to_screen(x, y), view.to_screen(x + width, y + height)
+    # Just outside the pixels, and cut to the screen: Qt is slow to dash an endless line.
+    rect = QRectF(*(QPointF(*corner) for corner in corners)).adjusted(-ratio, -ratio, ratio, ratio)
+    rect &= QRectF(-9, -9, view.width + 18, view.height + 18)
+    draw_line(painter, rect_path(rect), outline.colour, width=1.5 * ratio, dashed=outline.dashed)
+    faded = QColor(outline.colour)
+    faded.setAlpha(150)
+    painter.setPen(QPen(faded, 1))
+    painter.drawPolyline([QPointF(*view.to_screen(*point)) for point in outline.trail])
 
 
 def _paint_heat(painter: QPainter, view: View, heat: Heat) -> None:

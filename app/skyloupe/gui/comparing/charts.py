@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import pyqtgraph
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.colours import BASELINE
@@ -37,8 +37,7 @@ class Charts(QWidget):
         self.view.clear()
         self.view.setBackground(self.palette().base().color())
         self.plots = [self._add_plot(chart) for chart in charts]
-        pen = pyqtgraph.mkPen(self.palette().text().color(), width=1.5)
-        self.cursors = [pyqtgraph.ScatterPlotItem(size=13, pen=pen, brush=None) for _ in charts]
+        self.cursors = [pyqtgraph.ScatterPlotItem(size=14, brush=None) for _ in charts]
         for plot, cursor in zip(self.plots, self.cursors, strict=True):
             cursor.setZValue(-1)  # or it would take the clicks
             plot.addItem(cursor, ignoreBounds=True)
@@ -56,25 +55,29 @@ class Charts(QWidget):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self._charts:
-            self.set_charts(self._charts)
+            # Later: Qt is going through every widget, and crashes if one is deleted meanwhile.
+            QTimer.singleShot(0, self, lambda: self.set_charts(self._charts))
 
     def _add_plot(self, chart: Chart) -> Any:
         plot, text = self.view.addPlot(enableMenu=False), self.palette().placeholderText().color()
-        for side, title in (("bottom", chart.x_label), ("left", chart.y_label)):
+        for side, title, span in (
+            ("bottom", chart.x_label, chart.x_max),
+            ("left", chart.y_label, 1),
+        ):
             axis = plot.getAxis(side)
             axis.setPen(text)
             axis.setTextPen(text)
-            axis.setTickSpacing(levels=[(0.25, 0)])
+            axis.setTickSpacing(levels=[(span / 5, 0)])
             axis.enableAutoSIPrefix(False)
             axis.setLabel(html.escape(title))
         plot.setYRange(0, 1, padding=0.06)
-        plot.setMouseEnabled(x=chart.log_x, y=False)
+        plot.setMouseEnabled(x=False, y=False)
+        plot.hideButtons()
         if chart.log_x:
             ticks = [step * 10.0**power for power in range(-5, 3) for step in (1, 2, 5)]
             plot.getAxis("bottom").setTicks([[(math.log10(x), f"{x:g}") for x in ticks]])
         else:
-            plot.setXRange(0, 1, padding=0.03)
-            plot.hideButtons()
+            plot.setXRange(0, chart.x_max, padding=0.03)
         for mark in chart.marks:
             pen = pyqtgraph.mkPen(BASELINE, style=Qt.PenStyle.DotLine)
             plot.addItem(pyqtgraph.InfiniteLine(_placed(chart, mark), pen=pen), ignoreBounds=True)
@@ -107,6 +110,7 @@ class Charts(QWidget):
             cursor.setData(
                 [_placed(chart, series.x[index]) for series, index in marked],
                 [series.y[index] for series, index in marked],
+                pen=[pyqtgraph.mkPen(series.colour, width=1.5) for series, _ in marked],
             )
 
     def _marked(self, series: Series) -> int | None:

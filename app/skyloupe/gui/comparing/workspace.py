@@ -6,25 +6,23 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu, QProgressBar, QSpinBox, QSplitter, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QSpinBox, QSplitter, QWidget
 
-from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_text
 from skyloupe.formats.tables import Record, Table, to_csv, writer_for
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.canvas.canvas import ZOOM_STEP
+from skyloupe.gui.comparing.background import TABLE_KINDS, ProgressRow, Saver
 from skyloupe.gui.comparing.layer_list import LayerList
 from skyloupe.gui.comparing.legend import Legend
 from skyloupe.gui.comparing.results_tabs import ResultsTabs
 from skyloupe.gui.comparing.table_view import TableView
 from skyloupe.gui.comparing.viewer import Viewer
-from skyloupe.gui.dialogs import ask_where_to_save, run_with_progress
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.preferences import Preferences
-from skyloupe.gui.widgets import Part, button, column, label, menu_button, panel, row, tool_button
+from skyloupe.gui.widgets import Part, column, label, menu_button, panel, row, tool_button
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, MAX_TOLERANCE
 from skyloupe.project.store import VERIFIED
 from skyloupe.workflows.comparing.opening import Source
@@ -35,13 +33,14 @@ from skyloupe.workflows.project import Project
 Result = TypeVar("Result", bound=Outcome)
 
 _EXPORTS = "save_report", "save_table", "save_images"
-_TABLE_KINDS = "CSV (*.csv)", "Markdown (*.md)", "LaTeX (*.tex)"
 
 
 class ComparisonWorkspace(QSplitter, Generic[Result]):
     """Compares only while it is in view. Subclasses fill in the methods at the end."""
 
     hint = ""
+
+    remembered = Signal()
 
     def __init__(
         self,
@@ -65,14 +64,13 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.tolerance.setKeyboardTracking(False)
         self.tolerance.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.tolerance.setToolTip("How far apart two outlines may be for boundary F")
-        self._bar = QProgressBar(textVisible=False)
-        self._progress = panel(row(self._bar, button("Cancel", self._cancel)))
-        self._comparing, self._loading, self._saving = (LatestJob(self) for _ in range(3))
+        self._progress, self._saver = ProgressRow(), Saver(self, notices)
+        self._loading = LatestJob(self)
         self._stale = True
         self._connect()
 
     def shut_down(self) -> None:
-        for job in (self._comparing, self._loading, self._saving):
+        for job in (self._progress.job, self._loading, self._saver.job):
             job.close()
 
     def enter(self) -> None:
@@ -85,16 +83,14 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def compare(self) -> None:
         """Now if the tab is in view, and otherwise when it next is."""
-        self._comparing.cancel()
+        self._progress.stop()
         self._stale = not self.commands.active
         if self._stale:
             return
         work = self.plan()
         self._clear("Comparing…" if callable(work) else work)
         if callable(work):
-            self._bar.setRange(0, 0)
-            self._progress.show()
-            self._comparing.submit(partial(self._run, work), self._arrived, self._failed)
+            self._progress.run(work, self._arrived, self._clear)
 
     def open_image(self, image: str) -> None:
         self.image = image
@@ -142,12 +138,12 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     ) -> None:
         folders = [str(source) for source in sources if isinstance(source, Path)]
         self._preferences.folders.setdefault(str(place or self._place), {})[role] = folders
+        self.remembered.emit()
 
     def suggest(self, name: str) -> Path:
         """For a file to save: beside the project, and not among its images."""
-        if self.project is None:
-            return Path.home() / name
-        return self.project.store.outside / name
+        folders = [source.parent for source in self.sources() if isinstance(source, Path)]
+        return (self.project.store.outside if self.project else (Path.home(), *folders)[-1]) / name
 
     def lay_out(self, head: Part, tools: QWidget, stage: QWidget, *view_actions: str) -> None:
         side = column(head, self.layers, self._progress, self.headline, self.images, margin=8)
@@ -217,34 +213,19 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         if drawn and self.editor.project is self.project:
             self._stale = True
 
-    def _run(self, work: Callable[[OnProgress], Result], task: Task) -> Result:
-        return work(lambda done, total: task.post(self._advance, done, total))
-
-    def _advance(self, done: int, total: int) -> None:
-        self._bar.setRange(0, total)
-        self._bar.setValue(done)
-
-    def _cancel(self) -> None:
-        self._comparing.cancel()
-        self._clear("Cancelled. Press F5 to start again.")
-
-    def _failed(self, problem: SkyloupeError) -> None:
-        self._clear(str(problem))
-
     def _clear(self, message: str) -> None:
         self.result = None
         self._loading.cancel()
         self.images.set_table(Table("", [], []))
         self.viewer.show_picture(None, message)
         self.legend.clear()
-        for widget in (self._progress, self.results, self.headline):
+        for widget in (self.results, self.headline):
             widget.hide()
         self.commands.enable(**dict.fromkeys(_EXPORTS, False))
         self.load(None)
 
     def _arrived(self, result: Result) -> None:
         self.result = result
-        self._progress.hide()
         self.results.show()
         self.commands.enable(**dict.fromkeys(_EXPORTS, True))
         self.show_result(result)
@@ -259,23 +240,17 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def _save_table(self) -> None:
         table = self.results.table
-        self._save_text("table", _TABLE_KINDS, lambda _, path: writer_for(path)(table))
+        self._save_text("table", TABLE_KINDS, lambda _, path: writer_for(path)(table))
 
     def _save_images(self) -> None:
-        self._save_text("images.csv", _TABLE_KINDS[:1], lambda x, _: to_csv(self.every_image(x)))
+        self._save_text("images.csv", TABLE_KINDS[:1], lambda x, _: to_csv(self.every_image(x)))
 
     def _save_text(
         self, name: str, kinds: Sequence[str], text_of: Callable[[Result, Path], str]
     ) -> None:
-        result = self.result
-        if result and (path := ask_where_to_save(self, "Save", self.suggest(name), *kinds)):
-            run_with_progress(
-                self,
-                self._saving,
-                "Saving…",
-                lambda _: write_text(path, text_of(result, path)),
-                lambda _: self.notices.post("outcome", f"Saved {path}.", good=True),
-                lambda problem: self.notices.post("outcome", str(problem)),
+        if result := self.result:
+            self._saver.save_text(
+                self.suggest(name), kinds, partial(text_of, result), self.sources()
             )
 
     def sources(self) -> Sequence[Source | None]:

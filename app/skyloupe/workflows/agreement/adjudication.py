@@ -18,6 +18,7 @@ from skyloupe.workflows.agreement.results import Agreement, ComparedImage
 from skyloupe.workflows.agreement.verdicts import (
     Standing,
     apply_verdict,
+    draft_of,
     open_cases,
     standing_of,
 )
@@ -42,6 +43,7 @@ class Adjudication:
         self._verified = project.as_annotator(VERIFIED)
         self._undo: list[_Step] = []
         self._redo: list[_Step] = []
+        self._draft = Annotation()
 
     @property
     def can_undo(self) -> bool:
@@ -54,9 +56,9 @@ class Adjudication:
     def document(self, item: str, image: Fingerprint) -> Document:
         return self._verified.document(item, image)
 
-    def standing(self, document: Document, disputes: frozenset[str]) -> Standing:
-        verified, away = document.annotation, bool(self._holders(document))
-        return standing_of(verified.status, verified.verdicts, disputes, away=away)
+    def standing(self, document: Document, image: ComparedImage) -> Standing:
+        verified, away = document.annotation, _is_away(self._holders(document), image)
+        return standing_of(verified.status, verified.verdicts, image.disputes, away=away)
 
     def can_reach(self, layer: Layer) -> bool:
         """Whether an image can be sent back to whoever made the layer."""
@@ -99,11 +101,28 @@ class Adjudication:
         self._store(document, after, verdict.annotators if choice is Choice.SEND_BACK else ())
         self._redo.clear()
 
-    def end_redrawing(self, document: Document, cases: Sequence[Case]) -> None:
-        """Finishing the drawing verifies the image only if nobody else in it awaits a verdict."""
+    def begin_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> None:
+        before, holders = document.annotation, self._holders(document)
+        self._undo.append(_Step(document, before.verdicts, before, holders))
+        self._store(document, draft_of(before, [case] if case else cases, cases), holders)
+        self._draft = document.annotation
+
+    def end_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> bool:
+        """Whether it was finished, and so is a verdict. An untouched draft leaves no trace."""
         drawn = document.annotation
-        if drawn.status.finished and open_cases(drawn, cases):
-            self._store(document, replace(drawn, status=Status.IN_PROGRESS), ())
+        if drawn.status.finished:
+            start = self._undo.pop()
+            self.give(document, cases, Choice.REDRAW, [], case=case)
+            self._undo[-1] = replace(start, expected=document.annotation.verdicts)
+        elif drawn == self._draft:
+            start = self._undo.pop()
+            self._store(document, start.target, start.holders)
+        return drawn.status.finished
+
+    def forget_steps(self) -> None:
+        """When other masks are compared, undo must not reach images that are out of sight."""
+        self._undo.clear()
+        self._redo.clear()
 
     def undo(self) -> Document:
         """Returns the document that it changed, as does `redo`."""
@@ -163,7 +182,7 @@ def read_verdicts(
             with suppress(SkyloupeError):
                 if record := project.store.annotation_file(VERIFIED, item).read():
                     status, verdicts = record.status, list(record.verdicts or ())
-                    away = bool(_holders(project, item, verdicts))
+                    away = _is_away(_holders(project, item, verdicts), image)
         found[image] = standing_of(status, verdicts, image.disputes, away=away), verdicts
     return found
 
@@ -193,6 +212,10 @@ def note_for_annotator(project: Project, item: str) -> str | None:
     if any(same_annotator(name, project.annotator) for name in _holders(project, item, verdicts)):
         return describe_verdict(verdicts[-1])
     return None
+
+
+def _is_away(holders: Sequence[str], image: ComparedImage) -> bool:
+    return any(layer.author in holders for layer in image.row.entries)
 
 
 def _holders(project: Project, item: str, verdicts: Sequence[Verdict]) -> list[str]:

@@ -26,7 +26,11 @@ _VERDICT_COLUMNS = [Column(key, key.capitalize()) for key in ("image", "on", "ve
 def agreement_report(result: Agreement, project: Project | None) -> str:
     audit, found = result.audit, read_verdicts(result, project)
     findings = [*([describe_audit(audit)] if audit else []), *presentation.remarks(result)]
-    if returned := sum(any(x.choice is Choice.SEND_BACK for x in log) for _, log in found.values()):
+    authors = {layer.author for layer in result.layers}
+    if returned := sum(
+        any(x.choice is Choice.SEND_BACK and authors & set(x.annotators) for x in verdicts)
+        for _, verdicts in found.values()
+    ):
         findings.append(
             f"Sent back by the verifier: {counted(returned, 'image')}. The figures are of the "
             "masks as they are now, so corrections made since are not independent."

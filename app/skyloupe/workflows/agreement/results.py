@@ -14,7 +14,7 @@ from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou, shi
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.workflows.agreement.cases import find_cases, read_markings
 from skyloupe.workflows.comparing.layers import Layer, Marking, UnfinishedError
-from skyloupe.workflows.comparing.lineup import Row, grouped, line_up
+from skyloupe.workflows.comparing.lineup import Row, grouped, line_up, unrelated
 from skyloupe.workflows.comparing.outcome import Outcome, split_problems
 from skyloupe.workflows.progress import OnProgress, on_every_core
 from skyloupe.workflows.project import Project
@@ -101,14 +101,11 @@ def compare_layers(
         raise SkyloupeError("Give at least two folders or annotators.")
     rows = line_up(layers, project)
     if not any(len(row.entries) > 1 for row in rows):
-        raise SkyloupeError(
-            f"{layers[1].source}: no file here is named like one in {layers[0].source} "
-            f"(compare {layers[1].entries[0]} with {layers[0].entries[0]})"
-        )
+        raise unrelated(layers[1], layers[0])
     work = partial(_compare_image, layers=layers, tolerance=tolerance)
     images = on_every_core(work, rows, on_progress)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
-    notices = sorted(notice for layer in layers for notice in layer.notices)
+    notices = sorted(notice for layer in layers for notice in layer.describe_doubts())
     pairs, sum_up = list(combinations(layers, 2)), partial(_sum_up, seed=seed)
     groups = grouped((x for x in images if x.pairs), lambda image: (image.size, image.row))
     return Agreement(

@@ -64,25 +64,36 @@ def apply_verdict(
     keys = {case.key for case in cases}
     judged = [case for case in cases if case.key in verdict.cases]
     instances = list(verified.instances)
-    if choice is Choice.REDRAW:  # starts from what stands, and elsewhere from a first outline
-        decided = in_force(verified.verdicts)
-        judged = [
-            case
-            for case in judged
-            if case.key not in decided and not any(_stands_for(x, case, keys) for x in instances)
-        ]
-    elif verdict.whole_image:
-        instances = []
-    else:
-        instances = [x for x in instances if not any(_stands_for(x, case, keys) for case in judged)]
-    if choice is not Choice.WITHDRAW:
+    if choice is not Choice.REDRAW:  # which only records what has been drawn
+        others = [x for x in instances if not any(_stands_for(x, case, keys) for case in judged)]
+        instances = [] if verdict.whole_image else others
+    if choice not in (Choice.REDRAW, Choice.WITHDRAW):
         instances += [x for case in judged for x in _result(choice, case, cases, layers)]
     changed = replace(verified, verdicts=verdicts, instances=tuple(instances))
     if choice is Choice.WITHDRAW and not (instances or in_force(verdicts)):
         return replace(changed, status=Status.TODO)
-    if choice in (Choice.REDRAW, Choice.WITHDRAW) or open_cases(changed, cases):
+    if choice is Choice.WITHDRAW or open_cases(changed, cases):
         return replace(changed, status=Status.IN_PROGRESS)
     return edits.finish(changed)
+
+
+def draft_of(verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]) -> Annotation:
+    """What a redrawing starts from: what stands, and elsewhere a first outline."""
+    keys = {case.key for case in cases}
+    first_outlines = (
+        instance
+        for case in open_cases(verified, judged)
+        if not any(_stands_for(each, case, keys) for each in verified.instances)
+        for instance in _result(Choice.REDRAW, case, cases, [])
+    )
+    instances = (*verified.instances, *first_outlines)
+    return replace(verified, instances=instances, status=Status.IN_PROGRESS)
+
+
+def added_by_verifier(verified: Annotation, cases: Sequence[Case]) -> list[Instance]:
+    """The people whom no annotator marked."""
+    keys = {case.key for case in cases}
+    return [x for x in verified.instances if not any(_stands_for(x, case, keys) for case in cases)]
 
 
 def open_cases(verified: Annotation, cases: Sequence[Case]) -> list[Case]:

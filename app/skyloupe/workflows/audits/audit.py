@@ -39,8 +39,10 @@ def start_audit(
 ) -> AuditRecord:
     """Checks the work of the project's annotator. Without a `seed`, one is chosen and recorded."""
     store, auditor = project.store, auditor.strip()
-    if same_annotator(auditor, project.annotator) or VERIFIED in (auditor, project.annotator):
+    if same_annotator(auditor, project.annotator):
         raise SkyloupeError(f"The second pass must be by someone other than {project.annotator}.")
+    if VERIFIED in (auditor, project.annotator) or same_annotator(auditor, "verified"):
+        raise SkyloupeError("An audit is between two annotators, and not the verified set.")
     name = (name or "").strip() or free_name(store)
     if max(map(len, (name, auditor, project.annotator))) > MAX_NAME:
         raise SkyloupeError(f"A name may have at most {MAX_NAME} characters.")
@@ -132,8 +134,8 @@ def score_audit(
 def describe_audit(audit: AuditRecord) -> str:
     strata = f", stratified by {audit.stratified_by}" if audit.stratified_by else ""
     return (
-        f"{len(audit.items):,} of {audit.population:,} images by {audit.annotator}, drawn with "
-        f"seed {audit.seed}{strata}, for a blind second pass by {audit.auditor}."
+        f"{len(audit.items):,} of {audit.population:,} eligible images by {audit.annotator}, "
+        f"drawn with seed {audit.seed}{strata}, for a blind second pass by {audit.auditor}."
     )
 
 
@@ -176,10 +178,15 @@ def _candidates(project: Project, auditor: str, stratify: str | None) -> dict[st
 def _sample_size(population: int, count: int | None, share: float | None) -> int:
     if share is not None:
         if count is not None or not 0 < share <= 1:
-            raise SkyloupeError("Give either a count, or a share above 0 and up to 100%.")
+            raise SkyloupeError(
+                "Give either a count, or a share of up to 100%, written as 0.1 or 10%."
+            )
         count = max(1, math.ceil(round(share * population, 6)))
     if count is None:
         return min(DEFAULT_COUNT, population)
     if not 1 <= count <= (most := min(population, MAX_SAMPLE)):
-        raise SkyloupeError(f"A sample of {count:,} is not possible: choose from 1 to {most:,}.")
+        raise SkyloupeError(
+            f"A sample of {count:,} is not possible: choose from 1 to {most:,}. Only finished "
+            "images that are new to the auditor can be drawn."
+        )
     return count

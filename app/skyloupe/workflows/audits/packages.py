@@ -63,6 +63,8 @@ def pack_images(
 
 def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
     """From the auditor: their masks, and no images."""
+    if not set(audit.items) & set(store.annotated_items(audit.auditor)):
+        raise SkyloupeError(f"{store.media}: {audit.auditor} has not annotated anything yet")
     with write_package(path) as archive:
         archive.writestr(_audit_name(audit), records.encode(audit))
         for item in audit.items:
@@ -108,7 +110,7 @@ def import_masks(store: Store, path: Path) -> Imported:
         audit = next((each for each in store.audits()[0] if each.id == package.audit.id), None)
         if audit is None:
             raise SkyloupeError(f"{path}: from {package.audit.name}, not an audit of this project")
-        result = Imported(audit)
+        result = Imported(audit, unfinished=unfinished_items(store, audit))
         names = {item: _annotation_name(audit, item) for item in audit.items}
         if not any(map(package.has, names.values())):
             raise SkyloupeError(
@@ -140,6 +142,9 @@ def _take(store: Store, item: str, record: AnnotationRecord, result: Imported) -
     record = replace(record, annotator=audit.auditor)
     with store.writing():
         file = store.annotation_file(audit.auditor, item)
+        if not record.status.finished and item not in result.unfinished:
+            result.warnings.append(f"{item}: unfinished in this file, so the finished one stays.")
+            return
         if not file.holds(record):
             if file.path.exists():
                 result.warnings.append(f"{item}: the earlier masks are kept as {file.set_aside()}.")

@@ -22,6 +22,8 @@ from skyloupe.workflows.project import Project
 
 MAX_TARGETS = 5000  # in one mask
 _SAMPLED_MAPS = 15
+_MOST_LABELS = 16
+_FAINT = "Read as a very faint map. If its values are labels, save it with 0 and 255"
 
 
 class UnfinishedError(SkyloupeError):
@@ -70,7 +72,7 @@ class Layer(ABC):
         self.source = source  # as it is written on a command line
         self.entries = entries  # relative paths, one for each image
         self.pictures = pictures  # the folder of the images themselves, if it is known
-        self.notices: set[str] = set()
+        self._doubts: dict[str, set[str]] = {}
 
     @abstractmethod
     def read(self, entry: str) -> Marking: ...
@@ -81,6 +83,16 @@ class Layer(ABC):
 
     def place(self, entry: str) -> str:
         return f"{self.source}: {entry}"
+
+    def doubt(self, place: str, remark: str) -> None:
+        """Notes something that may make a score wrong, but does not stop it."""
+        self._doubts.setdefault(remark, set()).add(place)
+
+    def describe_doubts(self) -> list[str]:
+        return [
+            f"{min(places)}{f' and {len(places) - 1:,} more' if len(places) > 1 else ''}: {remark}."
+            for remark, places in self._doubts.items()
+        ]
 
 
 class FolderLayer(Layer):
@@ -95,22 +107,30 @@ class FolderLayer(Layer):
         whole = Path(os.path.abspath(folder))  # noqa: PTH100 (a link keeps its own name)
         pictures = whole if scan.masks else _pictures_beside(whole)
         super().__init__(whole.name, str(folder), entries, pictures)
-        self.notices |= {f"Skipped {cause}." for cause in scan.unreadable_folders}
+        for cause in scan.unreadable_folders:
+            self.doubt(cause, "Skipped")
+
+    def leave_out(self, other: "FolderLayer") -> None:
+        """Another layer's folder may lie inside this one."""
+        outer, inner = self.folder.resolve(), other.folder.resolve()
+        if inner != outer and inner.is_relative_to(outer):
+            prefix = f"{inner.relative_to(outer).as_posix()}/"
+            self.entries = [x for x in self.entries if not x.startswith(prefix)] or self.entries
 
     def read(self, entry: str) -> Marking:
         file = mask_png.read(self.folder / entry)
+        if file.doubt:
+            self.doubt(self.place(entry), file.doubt)
         return Marking(self.folder / entry, file.frame, file.mask)
 
     def read_map(self, entry: str) -> Map:
         values = mask_png.read_map(self.folder / entry)
-        if values.max() != 1:
-            return values
-        if self._holds_soft_maps:
-            self.notices.add(
-                f"{self.folder}: maps that peak at 1 are read as 1/255, like the rest."
-            )
-            return values
-        return values * np.uint8(255)
+        top = values.max()
+        if top == 1 and not self._holds_soft_maps:
+            return values * np.uint8(255)
+        if 0 < top <= _MOST_LABELS:
+            self.doubt(self.place(entry), _FAINT)
+        return values
 
     def place(self, entry: str) -> str:
         return str(self.folder / entry)

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.media.folders import natural_order, scan_folder
+from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, natural_order, scan_folder
 from skyloupe.metrics.detection import Size
 from skyloupe.project.store import Store
 from skyloupe.workflows.comparing.layers import AnnotatorLayer, Layer
@@ -35,7 +35,8 @@ class Row:
             raise MissingError(f"{other.place(names[0])} has no partner in {layer.source}")
         if len(entries) > 1:
             raise SkyloupeError(
-                f"{layer.source}: {' and '.join(entries)} have one stem. Rename or remove one."
+                f"{layer.source}: {' and '.join(entries)} have one stem. Rename one or, if they "
+                "are different models' maps, give each folder on its own."
             )
         return entries[0]
 
@@ -57,6 +58,13 @@ def line_up(layers: Sequence[Layer], project: Project | None = None) -> list[Row
     _add_pictures(rows, layers, project)
     _add_subfolders(list(rows.values()))
     return sorted(rows.values(), key=lambda row: natural_order(row.name))
+
+
+def unrelated(layer: Layer, other: Layer) -> SkyloupeError:
+    return SkyloupeError(
+        f"{layer.source}: no file here is named like one in {other.source} "
+        f"(compare {layer.entries[0]} with {other.entries[0]})"
+    )
 
 
 def grouped(
@@ -106,14 +114,19 @@ def _attributes(store: Store, picture: Path, layer: Layer) -> Mapping[str, str]:
     try:
         facts = store.item_file(picture.relative_to(store.media).as_posix()).read()
     except SkyloupeError as problem:
-        layer.notices.add(f"{problem}. Its attributes are left out.")
+        layer.doubt(str(problem), "Its attributes are left out")
         return {}
     return facts.attributes if facts else {}
 
 
 def _add_subfolders(rows: list[Row]) -> None:
     """Outside a project, a subfolder is all that tells one flight or scene from another."""
-    folders = [PurePosixPath(row.name).parent.as_posix() for row in rows]
+    folders = [_subfolder(row.name) for row in rows]
     if len(set(folders)) > 1:
         for row, folder in zip(rows, folders, strict=True):
             row.attributes = {"folder": folder, **row.attributes}
+
+
+def _subfolder(name: str) -> str:
+    parts = PurePosixPath(name).parent.parts
+    return "/".join(x for x in parts if fold(x) not in PICTURE_FOLDERS | MASK_FOLDERS) or "."

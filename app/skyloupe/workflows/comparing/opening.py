@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import permutations
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
@@ -17,6 +18,8 @@ def open_layers(
 ) -> list[Layer]:
     """Text names an annotator of `project` if there is one, and otherwise a path."""
     layers = [_open(source, project, annotator) for source in sources]
+    for outer, inner in permutations((x for x in layers if isinstance(x, FolderLayer)), 2):
+        outer.leave_out(inner)
     _tell_apart(layers)
     return layers
 

@@ -21,6 +21,9 @@ class Outcome(ABC):
     @abstractmethod
     def items(self) -> list[dict[str, Any]]: ...
 
+    def as_json(self) -> dict[str, Any]:
+        return {"summary": self.summary() | {"notices": self.notices}, "items": self.items()}
+
 
 def split_problems(problems: Iterable[SkyloupeError]) -> tuple[list[str], list[str]]:
     """The messages about bad input and about unfinished images, each once."""

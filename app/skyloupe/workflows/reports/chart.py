@@ -23,6 +23,7 @@ class Chart:
     x_label: str
     y_label: str
     series: Sequence[Series]
+    x_max: float = 1
     log_x: bool = False
     marks: Sequence[float] = ()  # upright lines, such as the bounds of the size bands
 

@@ -149,7 +149,5 @@ def read_prediction(row: Row, layer: Layer, frame: Box, options: Options) -> Map
             f"{layer.place(entry)}: {width} × {height}, but the truth is "
             f"{frame.width} × {frame.height}. Use --resize (in the window, Resize) to scale it."
         )
-    layer.notices.add(
-        f"{layer.name}: maps of another size were resized to the truth's, bilinearly."
-    )
+    layer.doubt(layer.place(entry), "Resized to the size of the truth, bilinearly")
     return np.asarray(cv2.resize(values, (frame.width, frame.height)), np.uint8)

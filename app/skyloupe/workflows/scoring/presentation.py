@@ -1,10 +1,12 @@
 """Mask scores as the tables and charts that the window, the terminal and the report share."""
 
+from collections.abc import Sequence
+
 from skyloupe.core.colours import series_colour
 from skyloupe.core.wording import counted
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU
-from skyloupe.workflows.comparing.layers import Layer
+from skyloupe.workflows.comparing.layers import BoxLayer, Layer
 from skyloupe.workflows.comparing.lineup import attribute_names
 from skyloupe.workflows.reports.chart import Chart, Series, size_chart
 from skyloupe.workflows.scoring.images import GOOD_E, GOOD_MAE, ScoredImage
@@ -51,14 +53,19 @@ _IMAGE_COLUMNS = (
 def model_table(result: MaskScores) -> Table:
     """As in a paper, with a blank map's scores as the last row."""
     rows = _model_rows(result.overall)
-    return Table("Models", [Column("model", "Model"), *_SET_COLUMNS], rows, len(result.models))
+    columns = [Column("model", "Model"), *_defined(result, _SET_COLUMNS)]
+    return Table("Models", columns, rows, len(result.models) if result.comparable else 0)
 
 
 def breakdown_tables(result: MaskScores) -> list[Table]:
     return [
         Table(
             f"By {name}",
-            [Column("group", name.capitalize()), Column("model", "Model"), *_SET_COLUMNS],
+            [
+                Column("group", name.capitalize()),
+                Column("model", "Model"),
+                *_defined(result, _SET_COLUMNS),
+            ],
             [
                 {"group": value, **row}
                 for value, figures in groups.items()
@@ -87,7 +94,7 @@ def image_table(result: MaskScores, model: Layer | None = None) -> Table:
         Column("problem", "Problem"),
     ]
     rows = [item | {f"attribute:{k}": v for k, v in item["attributes"].items()} for item in items]
-    return Table("Images", columns, rows)
+    return Table("Images", _defined(result, columns), rows)
 
 
 def worst_first(result: MaskScores, model: Layer) -> list[ScoredImage]:
@@ -105,6 +112,8 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
     if model is None:
         return [f"{x.name}: {' '.join(remarks(result, x))}" for x in result.models]
     figures = result.overall[model]
+    if not (figures["images"] or figures["empty_truths"]):
+        return ["No image could be scored."]
     alarms = counted(figures["false_alarms"], "false alarm")
     lines = [f"Found {figures['found']:,} of {figures['people']:,} people, with {alarms}."]
     if flagged := figures["flagged"]:
@@ -134,6 +143,11 @@ def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
         Chart("F by threshold", "Threshold on the stretched map", "F", f_curves),
         size_chart(measure.title, by_size),
     ]
+
+
+def _defined(result: MaskScores, columns: Sequence[Column]) -> list[Column]:
+    """Against boxes there are only counts."""
+    return [x for x in columns if not (isinstance(result.truth, BoxLayer) and x in MEASURES)]
 
 
 def _model_rows(figures: ByModel) -> list[Figures]:

@@ -10,7 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.maps import KEYS, MapScores
 from skyloupe.workflows.comparing.layers import BoxLayer, Layer, UnfinishedError
-from skyloupe.workflows.comparing.lineup import grouped, line_up
+from skyloupe.workflows.comparing.lineup import grouped, line_up, unrelated
 from skyloupe.workflows.comparing.outcome import Outcome, split_problems
 from skyloupe.workflows.progress import OnProgress, on_every_core
 from skyloupe.workflows.project import Project
@@ -30,6 +30,10 @@ class MaskScores(Outcome):
     images: list[ScoredImage]
     overall: ByModel
     by_group: dict[str, dict[str, ByModel]]  # by size and by each attribute
+
+    @property
+    def comparable(self) -> bool:
+        return _same_images(self.images)
 
     def summary(self) -> Figures:
         """The first model's figures, and under `models` those of each."""
@@ -79,16 +83,12 @@ def score_layers(
     if not models:
         raise SkyloupeError("Give at least one folder of predictions, and then the truth.")
     rows = line_up([truth, *models], project)
-    for model in models:
-        if not any({model, truth} <= row.entries.keys() for row in rows):
-            raise SkyloupeError(
-                f"{model.source}: no file here is named like one in {truth.source} "
-                f"(compare {model.entries[0]} with {truth.entries[0]})"
-            )
+    if not any(truth in row.entries and len(row.entries) > 1 for row in rows):
+        raise unrelated(models[0], truth)
     work = partial(score_image, models=models, layer=truth, options=options)
     images = on_every_core(work, rows, on_progress)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
-    notices = sorted(notice for layer in (truth, *models) for notice in layer.notices)
+    notices = sorted(notice for layer in (truth, *models) for notice in layer.describe_doubts())
     notices += _cautions(models, truth, images)
     groups = grouped((x for x in images if x.blank), lambda image: (image.size, image.row))
     by_group = {
@@ -141,6 +141,11 @@ def _counts(scores: Sequence[Score]) -> Figures:
     }
 
 
+def _same_images(images: Sequence[ScoredImage]) -> bool:
+    """Whether every model was scored on every image that any of them was."""
+    return not any(image.scores and image.problems for image in images)
+
+
 def _cautions(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) -> list[str]:
     cautions = []
     if isinstance(truth, BoxLayer):
@@ -153,7 +158,7 @@ def _cautions(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) 
             f"{truth.name}: each separate piece counts as a person, and {specks:,} of them are "
             f"under {SPECK_SHARE:.0%} of the largest in their image. That may inflate the misses."
         )
-    if any(image.scores and image.problems for image in images):
+    if not _same_images(images):
         cautions.append("The models were not all scored on the same images. Compare with care.")
     for model in models:
         scores = [image.scores[model] for image in images if model in image.scores]

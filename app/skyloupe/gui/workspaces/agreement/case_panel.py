@@ -8,12 +8,15 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 
 from skyloupe.core import colours
 from skyloupe.core.verdict import Verdict
+from skyloupe.gui import theme
 from skyloupe.gui.widgets import STRETCH, HintedList, column, label, row, swatch
 from skyloupe.gui.workspaces.agreement.queue import Queue
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.masks import shift_iou
+from skyloupe.project.annotators import same_annotator
 from skyloupe.workflows.agreement.adjudication import describe_verdict
 from skyloupe.workflows.agreement.cases import Case
+from skyloupe.workflows.agreement.verdicts import added_by_verifier
 
 
 class CasePanel(QWidget):
@@ -21,16 +24,14 @@ class CasePanel(QWidget):
         super().__init__()
         self._queue = queue
         self._model = QStandardItemModel(self)
-        self.view = HintedList("Nobody is marked here.")
+        self.view = HintedList("")
         self.view.setModel(self._model)
-        self.standing = label(kind="muted")
+        self.standing, self.verifier = label(kind="muted"), label(kind="heading", wrap=True)
         self.log = QPlainTextEdit(readOnly=True, placeholderText="No verdict yet.")
         self.log.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.log.setMinimumHeight(40)
         heading = row(label("People", "heading"), STRETCH, self.standing)
-        layout = column(
-            heading, self.view, label("Verdicts", "heading"), self.log, margin=8, spacing=4
-        )
+        layout = column(heading, self.view, self.verifier, self.log, margin=8, spacing=4)
         layout.setStretch(1, 3)
         layout.setStretch(3, 2)
         self.setLayout(layout)
@@ -47,8 +48,21 @@ class CasePanel(QWidget):
             self._model.setItem(index, QStandardItem(swatch(colour), text))
             if case is queue.case:
                 self.view.setCurrentIndex(self._model.index(index, 0))
+        if added := len(added_by_verifier(queue.verified, queue.cases)):
+            extra = QStandardItem(swatch(theme.REFERENCE), f"{added} more, drawn by a verifier")
+            extra.setEnabled(False)
+            self._model.appendRow(extra)
+        self.verifier.setText(self._signature())
         self.standing.setText(queue.standing if queue.seen else "")
         self.log.setPlainText("\n".join(map(self._line, reversed(queue.verified.verdicts))))
+
+    def _signature(self) -> str:
+        queue = self._queue
+        if queue.adjudication is None:
+            return "Verdicts"
+        name = queue.adjudication.project.annotator
+        judged = any(same_annotator(name, layer.author or "?") for layer in queue.letters)
+        return f"Verdicts, as {name}" + (" (⚠ one of those compared)" if judged else "")
 
     def _describe(self, case: Case) -> str:
         letters = self._queue.letters
@@ -66,10 +80,14 @@ class CasePanel(QWidget):
         queue = self._queue
         if queue.names_hidden:
             letters = {layer.author: letter for layer, letter in queue.letters.items()}
-            hidden = sorted(letters.get(name, "another") for name in verdict.annotators)
+            hidden = sorted(letters.get(name, "someone else") for name in verdict.annotators)
             verdict = replace(verdict, annotators=tuple(hidden))
         numbers = [str(i + 1) for i, case in enumerate(queue.cases) if case.key in verdict.cases]
         about = (
-            "Image" if verdict.whole_image else f"Person {', '.join(numbers) or 'since changed'}"
+            "Image"
+            if verdict.whole_image
+            else f"Person {', '.join(numbers)}"
+            if numbers
+            else "Earlier masks"
         )
         return f"{about}: {describe_verdict(verdict)}"

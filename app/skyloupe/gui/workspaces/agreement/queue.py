@@ -30,6 +30,7 @@ class Queue(QObject):
         self.case: Case | None = None
         self.names_hidden = False
         self._layers: Sequence[Layer] = ()
+        self._redrawn: tuple[Adjudication, Document, list[Case], Case | None] | None = None
 
     @property
     def verified(self) -> Annotation:
@@ -37,10 +38,9 @@ class Queue(QObject):
 
     @property
     def standing(self) -> Standing:
-        disputes = frozenset(case.key for case in self.cases if case.disputed)
-        if self.adjudication and self.document:
-            return self.adjudication.standing(self.document, disputes)
-        return Standing.OPEN if disputes else Standing.AGREED
+        if self.adjudication and self.document and self.seen:
+            return self.adjudication.standing(self.document, self.seen.image)
+        return Standing.OPEN if self.open_cases else Standing.AGREED
 
     @property
     def cases(self) -> list[Case]:
@@ -94,10 +94,18 @@ class Queue(QObject):
             self.adjudication.give(self.document, self.cases, choice, layers, case=case, note=note)
             self.changed.emit()
 
-    def end_redrawing(self) -> None:
-        if self.adjudication and self.document:
-            self.adjudication.end_redrawing(self.document, self.cases)
-            self.changed.emit()
+    def begin_redrawing(self, *, whole: bool) -> None:
+        assert self.adjudication and self.document
+        case = None if whole else self.case
+        self.adjudication.begin_redrawing(self.document, self.cases, case)
+        self._redrawn = self.adjudication, self.document, self.cases, case
+
+    def end_redrawing(self) -> bool:
+        """Whether that gave a verdict."""
+        assert self._redrawn
+        finished = self._redrawn[0].end_redrawing(*self._redrawn[1:])
+        self.changed.emit()
+        return finished
 
 
 def letter_of(index: int) -> str:

@@ -91,7 +91,7 @@ class VerdictBar(QToolBar):
             self.settled.emit()
 
     def _redraw(self) -> None:
-        self._queue.give(Choice.REDRAW, [], whole=self._whole)
+        self._queue.begin_redrawing(whole=self._whole)
         self.redraw_wanted.emit()
 
     def _send_back(self) -> None:

@@ -36,7 +36,7 @@ from skyloupe.workflows.progress import OnProgress
 
 
 class AgreementWorkspace(ComparisonWorkspace[Agreement]):
-    hint = "1 takes A, 2 B, 3 the union, 4 the intersection, 5 the majority; Tab: next person"
+    hint = "A number key gives the verdict on its button; Tab: next person; N: next open image"
 
     images_wanted = Signal(Path)  # a folder to open as the project
 
@@ -157,14 +157,19 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             self.layers.set_sources(self.recall("annotators") or annotators)
 
     def _audit_chosen(self) -> None:
-        self.image = None
         self._list_layers()
-        self.compare()
+        self._start_afresh()
 
     def _choice_made(self) -> None:
         self.audits.leave_audit()
         self.layers.set_sources(self.layers.sources)
         self.remember("annotators", self.layers.sources)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.image = None
+        if self.queue.adjudication:
+            self.queue.adjudication.forget_steps()
         self.compare()
 
     def _hide_names(self) -> None:
@@ -185,7 +190,9 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.images.set_table(table)
         waiting = sum(standing.needs_verdict for standing in self._standings.values())
         left = f"Waiting for a verdict: {waiting:,} of {len(self._standings):,}."
-        self.set_headline([presentation.headline(self.result), left])
+        self.set_headline(
+            [presentation.headline(self.result), *([left] if self._standings else [])]
+        )
 
     def _show_image(self, seen: Inspection) -> None:
         self.viewer.show_picture(seen.display)
@@ -226,6 +233,6 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             self.queue.changed.emit()
         for image in self._standings:
             if item_of(image.row, self.project) == document.item:
-                self._standings[image] = self.queue.adjudication.standing(document, image.disputes)
+                self._standings[image] = self.queue.adjudication.standing(document, image)
                 self._list_images()
                 self.open_image(image.row.name)

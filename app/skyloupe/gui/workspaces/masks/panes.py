@@ -4,7 +4,7 @@ from skyloupe.core import colours
 from skyloupe.core.mask import Mask
 from skyloupe.core.wording import counted
 from skyloupe.gui import theme
-from skyloupe.gui.canvas.painting import Drawable, Heat, Overlay, Ring, heat_colours
+from skyloupe.gui.canvas.painting import Drawable, Heat, Outline, Overlay, Ring, heat_colours
 from skyloupe.gui.comparing.viewer import Pane, filled
 from skyloupe.metrics.masks import iou
 from skyloupe.workflows.comparing.colouring import colour_errors
@@ -26,12 +26,14 @@ def pane_of(seen: Inspection, model: Layer, threshold: int, *, heat: bool) -> Pa
         return Pane(f"{model.name}\n{seen.problems[model]}", [outline])
     marked = Mask(seen.maps[model] > threshold)
     overlays: list[Drawable] = [Heat(seen.maps[model], threshold), outline]
-    if not heat:
-        overlays = (
-            filled(colour_errors(marked, truth))
-            if seen.truth.outlined
-            else [Overlay(marked, colours.DISPUTED), outline]
-        )
+    if not seen.truth.outlined:
+        boxes = [Outline(box.rect, _RINGS[finding]) for finding, box in seen.places[model]]
+        overlays = [
+            overlays[0] if heat else Overlay(marked, colours.DISPUTED, 0.4, outlined=False),
+            *boxes,
+        ]
+    elif not heat:
+        overlays = filled(colour_errors(marked, truth))
     overlays += [Ring(box, _RINGS[finding]) for finding, box in seen.places[model]]
     lines = [model.name, *_figures(seen, model)]
     if threshold != THRESHOLD and seen.truth.outlined and (live := iou(marked, truth)) is not None:
@@ -45,7 +47,7 @@ def legend_of(seen: Inspection, *, heat: bool) -> dict[str, str]:
         return levels | {"truth": theme.REFERENCE}
     if seen.truth.outlined:
         return {patch.label: patch.colour for patch in colour_errors(Mask(), Mask())}
-    return {"prediction": colours.DISPUTED, "true box": theme.REFERENCE}
+    return {"prediction": colours.DISPUTED, **{str(x): colour for x, colour in _RINGS.items()}}
 
 
 def describe_threshold(level: int) -> str:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QMenu, QToolBar
 from skyloupe.core.wording import shortened
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.actions import Actions
-from skyloupe.gui.comparing.layer_list import LayerList, name_of
+from skyloupe.gui.comparing.layer_list import LayerList
 from skyloupe.gui.comparing.workspace import ComparisonWorkspace
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
@@ -174,7 +174,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
 
     def _show_truth(self, truth: Source | None) -> None:
         self.truth = truth
-        name = shortened(name_of(truth), 28) if truth else "Choose"
+        place = "/".join(truth.parts[-2:]) if isinstance(truth, Path) else truth
+        name = shortened(place or "Choose", 28)
         self.truth_button.setText(as_menu_text(f"{name} ▾"))
         self.truth_button.setToolTip(as_tooltip(str(truth)) if truth else "")
 

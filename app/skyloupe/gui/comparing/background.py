@@ -1,0 +1,97 @@
+"""Work that a results workspace does in the background: computing, and saving."""
+
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from skyloupe.core.files import check_replaceable, write_text
+from skyloupe.gui.dialogs import ask_where_to_save, run_with_progress
+from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.notices import Notices
+from skyloupe.gui.widgets import button, row
+from skyloupe.workflows.progress import OnProgress
+
+Result = TypeVar("Result")
+
+TABLE_KINDS = "CSV (*.csv)", "Markdown (*.md)", "LaTeX (*.tex)"
+
+
+class ProgressRow(QWidget):
+    """Shown only while its work runs. Unlike a dialog, it leaves the window usable."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.job = LatestJob(self)
+        self._bar = QProgressBar(textVisible=False)
+        self._on_failure: Callable[[str], object] = str
+        self.setLayout(row(self._bar, button("Cancel", self._cancel)))
+        self.hide()
+
+    def run(
+        self,
+        work: Callable[[OnProgress], Result],
+        on_done: Callable[[Result], object],
+        on_failure: Callable[[str], object],
+    ) -> None:
+        def start(task: Task) -> Result:
+            return work(lambda done, total: task.post(self._advance, done, total))
+
+        def finish(result: Result) -> None:
+            self.hide()
+            on_done(result)
+
+        self._on_failure = on_failure
+        self._advance(0, 0)
+        self.show()
+        self.job.submit(start, finish, lambda problem: self._fail(str(problem)))
+
+    def stop(self) -> None:
+        self.job.cancel()
+        self.hide()
+
+    def _advance(self, done: int, total: int) -> None:
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
+
+    def _cancel(self) -> None:
+        self._fail("Cancelled. Press F5 to start again.")
+
+    def _fail(self, message: str) -> None:
+        self.stop()
+        self._on_failure(message)
+
+
+class Saver:
+    """Asks for a name, writes the file, and says how it went."""
+
+    def __init__(self, parent: QWidget, notices: Notices) -> None:
+        self._parent, self._notices = parent, notices
+        self.job = LatestJob(parent)
+
+    def save(
+        self, suggestion: Path, kinds: Sequence[str], write: Callable[[Path, OnProgress], object]
+    ) -> None:
+        if path := ask_where_to_save(self._parent, "Save", suggestion, *kinds):
+            run_with_progress(
+                self._parent,
+                self.job,
+                "Saving…",
+                lambda on_progress: write(path, on_progress),
+                lambda _: self._notices.post("outcome", f"Saved {path}.", good=True),
+                lambda problem: self._notices.post("outcome", str(problem)),
+            )
+
+    def save_text(
+        self,
+        suggestion: Path,
+        kinds: Sequence[str],
+        text_for: Callable[[Path], str],
+        inputs: Iterable[str | Path | None] = (),
+    ) -> None:
+        def write(path: Path, _: OnProgress) -> None:
+            check_replaceable(path, inputs)
+            write_text(path, text_for(path))
+
+        self.save(suggestion, kinds, write)
