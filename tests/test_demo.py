@@ -34,6 +34,22 @@ def test_the_demo_has_simulated_disputes_and_the_metric_paradox(demo):
     assert set(scores["by"]["scene"]) == {"forest", "karst", "meadow", "scrub"}
 
 
+def test_the_demo_has_every_failure_and_finds_each_planted_cause(demo):
+    runs = sorted(Project(demo).store.runs.iterdir())
+    items = skyloupe.score_tracks(runs, demo / "thermal")["items"]
+    local = [item for item in items if item["tracker"] == "Simulated local"]
+    found = {(x["failure"], x["first"]): x["cause"] for item in local for x in item["episodes"]}
+    assert found == {
+        ("lost", 61): "camera motion",
+        ("drifted", 171): "fast target",
+        ("lost", 43): "low contrast",
+        ("wrong scale", 113): "tiny target",
+        ("false presence", 236): "left the view",
+        ("late recovery", 267): "left the view",
+    }
+    assert "false absence" in {x["failure"] for item in items for x in item["episodes"]}
+
+
 def test_making_the_demo_again_keeps_what_is_there(demo):
     before = files_in(demo)
     (demo / "skyloupe/predictions/Simulated lost/05_forest.png").unlink()

@@ -5,7 +5,15 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.metrics.masks import iou
-from skyloupe.workflows.api import Sam, agree, export, read_annotations, read_mask, score_masks
+from skyloupe.workflows.api import (
+    Sam,
+    agree,
+    export,
+    read_annotations,
+    read_mask,
+    score_masks,
+    score_tracks,
+)
 
 __all__ = [
     "Annotation",
@@ -21,4 +29,5 @@ __all__ = [
     "read_annotations",
     "read_mask",
     "score_masks",
+    "score_tracks",
 ]

@@ -25,8 +25,16 @@ def test_a_dropped_image_opens_its_folder_and_writes_nothing(launch, folder):
 
 def test_no_command_fails_before_a_project_is_open(launch):
     user = launch()
-    asking = {"open_folder", "open_image", "open_package", "add_folder", "demo", "quit"}
-    for tab in ("Ctrl+1", "Ctrl+2", "Ctrl+3"):
+    asking = {
+        "open_folder",
+        "open_image",
+        "open_video",
+        "open_package",
+        "add_folder",
+        "demo",
+        "quit",
+    }
+    for tab in ("Ctrl+1", "Ctrl+2", "Ctrl+3", "Ctrl+4"):
         for name in COMMANDS.keys() - asking:
             user.keys(tab)
             user.window.commands[name].trigger()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from skyloupe.cli import audit, score
+from skyloupe.cli import audit, score_masks, score_tracks
 from skyloupe.cli.agree import agree
 from skyloupe.cli.convert import convert
 from skyloupe.cli.output import warn
@@ -21,7 +21,10 @@ _COMMANDS = {
     "convert": convert,
     "agree": agree,
 }
-_GROUPS = {"score": score.app, "audit": audit.app}
+_score = Typer(help="Score predictions against a truth.", no_args_is_help=True)
+_score.command("masks")(score_masks.masks)
+_score.command("tracks")(score_tracks.tracks)
+_GROUPS = {"score": _score, "audit": audit.app}
 
 app = Typer(
     add_completion=False,

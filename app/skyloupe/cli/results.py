@@ -1,4 +1,4 @@
-"""The options and the output of the commands that compare masks."""
+"""The options and the output of the commands that score."""
 
 import shutil
 from collections.abc import Callable, Sequence
@@ -46,9 +46,10 @@ class Delivery:
     force: bool
     inputs: Sequence[str | Path] = ()
     table: Path | None = None  # gets the first of the tables
+    others: Sequence[Path | None] = ()  # that the command writes itself
 
     def __post_init__(self) -> None:
-        paths = [path for path in (self.csv, self.report, self.table) if path]
+        paths = [path for path in (self.csv, self.report, self.table, *self.others) if path]
         if len({path.resolve() for path in paths}) < len(paths):
             raise SkyloupeError("Two outputs have one name. Give each its own.")
         for path in paths:
@@ -104,7 +105,7 @@ def print_table(table: Table) -> None:
             blocks.append([])
         blocks[-1].append(column)
     console = Console(width=10_000)
-    for columns in ([*names, *block] for block in blocks):
+    for columns in ([x for x in table.columns if x in names or x in block] for block in blocks):
         shown = TerminalTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
         for column in columns:
             shown.add_column(Text(column.heading), justify="right" if column.style else "left")

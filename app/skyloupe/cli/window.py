@@ -13,7 +13,7 @@ from skyloupe.core.errors import SkyloupeError
 
 def open_window(
     path: Annotated[
-        Path | None, Argument(help="An image, a folder, a project or an audit package.")
+        Path | None, Argument(help="An image, a video, a folder, a project or an audit package.")
     ] = None,
     project: ProjectFolder = None,
     annotator: Annotator = None,

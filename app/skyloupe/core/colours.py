@@ -7,6 +7,7 @@ HIT = AGREED = "#2fd6a5"
 FALSE_ALARM = "#ff7433"
 MISS = "#3c9cf0"
 DISPUTED = "#f0e442"
+TRUTH = "#2fd6a5"
 BASELINE = "#8a9099"
 _SERIES = ("#ff7433", "#3c9cf0", "#e377c2", "#b8a800", "#8f7cf0", "#00a6a6", "#a9745b")
 

@@ -37,8 +37,12 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def write_text(path: Path, text: str) -> None:
+    write_output(path, text.encode(errors="backslashreplace"))
+
+
+def write_output(path: Path, data: bytes) -> None:
     try:
-        write_atomically(path, text.encode(errors="backslashreplace"))
+        write_atomically(path, data)
     except OSError as error:
         raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
 

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,9 @@ class Table:
     columns: Sequence[Column]
     rows: Sequence[Record]
     contenders: int = 0  # the best values among this many first rows are marked
+
+    def without(self, *keys: str) -> "Table":
+        return replace(self, columns=[column for column in self.columns if column.key not in keys])
 
     def is_best(self, index: int, column: Column) -> bool:
         return index < self.contenders and column.text(self.rows[index]) == self._best.get(column)

@@ -29,6 +29,7 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("open_folder", "Open folder…", ("Ctrl+O",), "folder-open-outline"),
             Command("open_image", "Open image…", ("Ctrl+Shift+O",), "image-outline"),
+            Command("open_video", "Open video…", icon="video-outline"),
             Command("open_package", "Open an audit package…", icon="package-variant"),
             Command("recent", "Recent projects", icon="history"),
             Command("demo", "Open the demo", icon="pine-tree"),
@@ -73,6 +74,14 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("eraser", "Eraser", ("X",), "eraser", "Eraser", True),
             Command("polygon", "Add a polygon", ("C",), "vector-polygon", "Polygon", True),
             Command("cut", "Subtract a polygon", ("Shift+C",), "content-cut", "Cut", True),
+            Command(
+                "draw_box",
+                "Draw or fix the true box",
+                ("Shift+W",),
+                "vector-square-edit",
+                "Draw",
+                True,
+            ),
             Command("select", "Select instances", ("S",), "cursor-default-outline", "Select", True),
         ],
         [
@@ -86,32 +95,83 @@ MENUS: dict[str, list[list[Command]]] = {
     ],
     "&Image": [
         [
-            Command("previous_image", "Previous image", ("A",), "chevron-left", repeats=True),
-            Command("next_image", "Next image", ("D",), "chevron-right", repeats=True),
-            Command("next_unfinished", "Next image that needs work", ("N",)),
-            Command("previous_unfinished", "Previous image that needs work", ("Shift+N",)),
+            Command(
+                "previous_image",
+                "Previous image or frame",
+                ("A", "Left"),
+                "chevron-left",
+                repeats=True,
+            ),
+            Command(
+                "next_image", "Next image or frame", ("D", "Right"), "chevron-right", repeats=True
+            ),
+            Command("next_unfinished", "Next unfinished image, or failure", ("N",)),
+            Command("previous_unfinished", "Previous unfinished image, or failure", ("Shift+N",)),
         ],
         [
             Command("finish", "Finish, and go to the next", ("Shift+D",), "check-all"),
             Command("reopen", "Mark as unfinished", icon="lock-open-outline", short="Reopen"),
         ],
     ],
+    "Vi&deo": [
+        [
+            Command("play", "Play or pause", ("Space",), "play-pause", "Play"),
+            Command("loop", "Loop the range", ("Shift+L",), "repeat", "Loop", True),
+            Command(
+                "range_start",
+                "Start the range here",
+                ("Shift+I",),
+                "format-horizontal-align-left",
+                "In",
+            ),
+            Command(
+                "range_end",
+                "End the range here",
+                ("Shift+O",),
+                "format-horizontal-align-right",
+                "Out",
+            ),
+            Command("previous_sequence", "Previous sequence", ("PgUp",)),
+            Command("next_sequence", "Next sequence", ("PgDown",)),
+        ],
+        [
+            Command(
+                "interpolate", "Interpolate between keyframes", ("U",), "vector-line", "Interpolate"
+            ),
+            Command(
+                "absent",
+                "Mark the frame or range absent",
+                ("Shift+A",),
+                "eye-off-outline",
+                "Absent",
+            ),
+            Command("flag", "Flag the frame…", ("Shift+F",), "flag-outline", "Flag"),
+        ],
+        [
+            Command("save_list", "Save the list as CSV…", icon="format-list-bulleted"),
+            Command("save_plots", "Save the plots…", icon="chart-line"),
+            Command("save_clip", "Save the range as an MP4 clip…", icon="movie-outline"),
+            Command("save_labels", "Save the corrected IR_label.json…", icon="code-json"),
+        ],
+    ],
     "&Compare": [
         [
-            Command("add_folder", "Add a folder of masks…", icon="folder-plus-outline"),
+            Command("add_folder", "Add a folder of masks or results…", icon="folder-plus-outline"),
             Command("refresh", "Read the files again", ("F5",), "refresh", "Refresh"),
         ],
         [
             Command("errors", "Colour the errors", ("O",), "set-split", "Errors", True),
             Command("heat_map", "Probability heat map", ("P",), "blur", "Heat map", True),
             Command("side_by_side", "Side by side", ("Y",), "view-column-outline", None, True),
-            Command("next_model", "Next model", ("J",)),
+            Command("next_model", "Next model or tracker", ("J",)),
             Command("hide_names", "Hide the names", ("Shift+H",), "incognito", "Hide names", True),
         ],
         [
             Command("save_report", "Save the HTML report…", icon="file-chart-outline"),
             Command("save_table", "Save the table as CSV, Markdown or LaTeX…", icon="table"),
-            Command("save_images", "Save every image's scores as CSV…", icon="table-large"),
+            Command(
+                "save_images", "Save each image's or sequence's scores as CSV…", icon="table-large"
+            ),
         ],
     ],
     "&Audit": [
@@ -147,6 +207,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("annotate_tab", "Annotate", ("Ctrl+1",)),
             Command("agreement_tab", "Agreement", ("Ctrl+2",)),
             Command("masks_tab", "Masks", ("Ctrl+3",)),
+            Command("tracks_tab", "Tracks", ("Ctrl+4",)),
         ],
         [
             Command("fit", "Fit the image", ("F",), "fit-to-screen-outline", "Fit"),
@@ -196,6 +257,7 @@ class Actions:
         self._actions, self.active = actions, active
         self._enabled: dict[str, bool] = {}
         self._texts: dict[str, str] = {}
+        self._checked: dict[str, bool] = {}
 
     def __getitem__(self, name: str) -> QAction:
         return self._actions[name]
@@ -218,9 +280,15 @@ class Actions:
             self[name].setText(as_menu_text(text.strip()))
 
     def set_active(self, active: bool) -> None:
+        if self.active and not active:
+            self._checked = {name: self[name].isChecked() for name in self._enabled}
         self.active = active
         for name, state in self._enabled.items():
             self[name].setEnabled(state and active)
+        for name, checked in self._checked.items() if active else ():
+            self[name].setChecked(checked)
+        for name in self._texts:
+            self[name].setText(COMMANDS[name].text)
         self.describe(**self._texts)
 
 

@@ -115,7 +115,11 @@ class KeySheet(QDialog):
             for title, groups in MENUS.items()
         }
         layout = row(margin=18, spacing=30)
-        for titles in (("Mouse", "Tools", "Image"), ("Edit", "File", "Compare"), ("View", "Audit")):
+        for titles in (
+            ("Mouse", "Tools", "Video"),
+            ("Edit", "File", "Image", "Compare"),
+            ("View", "Audit"),
+        ):
             form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
             for title in titles:
                 heading = label(title, "heading")

@@ -60,7 +60,9 @@ class MainWindow(QMainWindow):
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
         )
         self.model_chooser = ModelChooser(self.service, self.notices)
-        self.status = StatusBar(self.editor, canvas, self.annotate.toolbox)
+        self.status = StatusBar(
+            self.editor, canvas, self.annotate.toolbox, self.tabs.tracks.session
+        )
         self._annotator = tool_button()
         self._lay_out()
         self._connect()
@@ -90,7 +92,7 @@ class MainWindow(QMainWindow):
             self.projects.open(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not self._may_leave():
+        if not (self._may_leave() and self.tabs.tracks.guard.may_leave()):
             event.ignore()
             return
         self._remember()
@@ -126,6 +128,7 @@ class MainWindow(QMainWindow):
             {
                 "open_folder": projects.choose_folder,
                 "open_image": projects.choose_image,
+                "open_video": self.tabs.tracks.sources.choose_file,
                 "open_package": projects.choose_package,
                 "local_contrast": self.annotate.seeing.toggle_contrast,
                 "demo": projects.open_demo,
@@ -141,6 +144,11 @@ class MainWindow(QMainWindow):
         self._annotator.clicked.connect(projects.choose_annotator)
         self.editor.project_changed.connect(self._show_project)
         self.editor.loaded.connect(self._show_image)
+        projects.sequences_found.connect(self.tabs.open_sequences)
+        projects.demo_opened.connect(self.tabs.tracks.open)
+        self.tabs.tracks.sources.path_chosen.connect(
+            partial(self.tabs.open_sequences, project=None)
+        )
         self.tabs.hint_changed.connect(self.status.set_other_hint)
         self.tabs.currentChanged.connect(self._report_on_image)
         self.tabs.agreement.images_wanted.connect(projects.open)
@@ -149,6 +157,7 @@ class MainWindow(QMainWindow):
             self.guard.moved,
             self.tabs.agreement.remembered,
             self.tabs.masks.remembered,
+            self.tabs.tracks.sources.remembered,
         ):
             signal.connect(self._remember)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
@@ -19,16 +20,21 @@ from skyloupe.gui.preferences import Place, Preferences
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.audits.packages import unpack
+from skyloupe.workflows.demo import tracking
 from skyloupe.workflows.demo.project import NOTICE, create_demo, demo_folder
 from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project, Summary
 from skyloupe.workflows.references import References
+from skyloupe.workflows.tracks.discovery import holds_sequences
 
 Result = TypeVar("Result")
 
 
-class Projects:
+class Projects(QObject):
+    sequences_found = Signal(Path, object)  # where a path holds video, and the folder for its store
+    demo_opened = Signal(Path)
+
     def __init__(
         self,
         parent: QWidget,
@@ -38,6 +44,7 @@ class Projects:
         preferences: Preferences,
         may_leave: Callable[[], bool],
     ) -> None:
+        super().__init__(parent)
         self._parent, self._editor, self._canvas = parent, editor, canvas
         self._notices, self._preferences, self._may_leave = notices, preferences, may_leave
         self.annotator: str | None = None  # for this run only, in place of the remembered one
@@ -50,7 +57,13 @@ class Projects:
             self._run("Unpacking…", partial(unpack, path, None), self.open)
         elif self._may_leave():
             self.remember_place()
-            self._run("Opening the folder…", lambda _: self._read(path, project), self._enter)
+            self._run(
+                "Opening the folder…",
+                lambda _: None if holds_sequences(path) else self._read(path, project),
+                lambda found: (
+                    self._enter(found) if found else self.sequences_found.emit(path, project)
+                ),
+            )
 
     def open_demo(self) -> None:
         folder = demo_folder()
@@ -193,6 +206,7 @@ class Projects:
         self._editor.open(project, item or assigned[0])
         if project.store.media == demo_folder().resolve() and not project.blind_audit:
             self._notices.post("outcome", NOTICE, good=True)
+            self.demo_opened.emit(project.store.media / tracking.FOLDER)
         elif project.notices:
             self._notices.post("outcome", "\n".join(project.notices[:4]))
 

@@ -11,8 +11,10 @@ from skyloupe.core.wording import counted
 from skyloupe.gui.dialogs import ask
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
+from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.project.document import Document, UnusableFileError
 from skyloupe.project.record_file import ConflictError
+from skyloupe.project.track_document import TrackDocument
 
 _RETRY_MS = 5000
 
@@ -20,12 +22,15 @@ _RETRY_MS = 5000
 class SaveGuard(QObject):
     moved = Signal()
 
-    def __init__(self, parent: QWidget, editor: Editor, notices: Notices) -> None:
+    def __init__(
+        self, parent: QWidget, editor: Editor | TrackSession, notices: Notices, noun: str = "image"
+    ) -> None:
         super().__init__(parent)
         self._parent, self._editor, self._notices = parent, editor, notices
+        self._noun, self._topic = noun, f"save {noun}"
         self._retry = QTimer(self, singleShot=True, interval=_RETRY_MS)
         self._retry.timeout.connect(self.retry)
-        self._troubled: set[Document] = set()
+        self._troubled: set[Document | TrackDocument] = set()
         editor.changed.connect(self._refresh)
 
     def retry(self) -> None:
@@ -34,7 +39,7 @@ class SaveGuard(QObject):
             self._editor.changed.emit()
 
     def save_elsewhere(self) -> None:
-        title = "Choose a folder for the project (the images stay where they are)"
+        title = "Choose a folder for the project (the media stay where they are)"
         project = self._editor.project
         if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
             self._attempt(lambda: f"The project is now in {project.save_elsewhere(Path(folder))}.")
@@ -45,9 +50,8 @@ class SaveGuard(QObject):
         self.retry()
         project = self._editor.project
         while project and (unsaved := project.unsaved):
-            text = (
-                f"Edits to {counted(len(unsaved), 'image')} are not saved.\n\n{unsaved[0].problem}"
-            )
+            what = counted(len(unsaved), self._noun)
+            text = f"Edits to {what} are not saved.\n\n{unsaved[0].problem}"
             roles = QMessageBox.ButtonRole
             choices = {"Keep working": roles.RejectRole, "Discard them": roles.DestructiveRole}
             if not isinstance(unsaved[0].problem, ConflictError):
@@ -68,9 +72,9 @@ class SaveGuard(QObject):
         if troubled:
             self._report(troubled[0])
         else:
-            self._notices.withdraw("save")
+            self._notices.withdraw(self._topic)
 
-    def _report(self, document: Document) -> None:
+    def _report(self, document: Document | TrackDocument) -> None:
         problem = document.problem
 
         def keep_mine() -> None:
@@ -80,15 +84,19 @@ class SaveGuard(QObject):
             self._attempt(lambda: f"Your version is kept as {document.take_theirs()}.")
 
         if isinstance(problem, UnusableFileError):
-            text = f"{problem}. It is untouched, and edits to this image cannot be saved yet."
-            self._notices.post("save", text, {"Set it aside": keep_mine})
+            text = (
+                f"{problem}. It is untouched, and edits to this {self._noun} cannot be saved yet."
+            )
+            self._notices.post(self._topic, text, {"Set it aside": keep_mine})
         elif isinstance(problem, ConflictError):
             text = f"Not saved. {problem}. Choose one version; the other is kept beside it."
-            self._notices.post("save", text, {"Keep mine": keep_mine, "Take theirs": take_theirs})
+            self._notices.post(
+                self._topic, text, {"Keep mine": keep_mine, "Take theirs": take_theirs}
+            )
         else:
             text = f"Not saved. {problem}. Your edits stay in memory until they can be saved."
             choices = {"Try again": self.retry, "Save elsewhere…": self.save_elsewhere}
-            self._notices.post("save", text, choices)
+            self._notices.post(self._topic, text, choices)
             if not self._retry.isActive():
                 self._retry.start()
 

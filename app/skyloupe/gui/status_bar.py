@@ -7,14 +7,18 @@ from skyloupe.gui.canvas.canvas import Canvas, Pointer
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.tools.toolbox import Toolbox
 from skyloupe.gui.widgets import ElidedLabel, label
+from skyloupe.gui.workspaces.tracks.session import TrackSession
 
 _MESSAGE_MS = 3500
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, editor: Editor, canvas: Canvas, toolbox: Toolbox) -> None:
+    def __init__(
+        self, editor: Editor, canvas: Canvas, toolbox: Toolbox, tracks: TrackSession
+    ) -> None:
         super().__init__(sizeGripEnabled=False)
         self._editor, self._canvas, self._toolbox = editor, canvas, toolbox
+        self._tracks = tracks
         self._other_hint: str | None = None
         self.saved, self.hint = label(), ElidedLabel()
         self.readout, self._zoom = label(kind="muted"), label(kind="muted")
@@ -25,9 +29,10 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self._zoom)
         self.hint.setContentsMargins(10, 0, 0, 0)
         self._message = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
-        for signal in (self._message.timeout, editor.changed, toolbox.changed):
+        for signal in (self._message.timeout, editor.changed, toolbox.changed, tracks.changed):
             signal.connect(self._refresh)
         editor.said.connect(self._say)
+        tracks.said.connect(self._say)
         canvas.pressed.connect(self._message.stop)
         canvas.moved.connect(self._read_out)
         canvas.left.connect(self.readout.clear)
@@ -48,8 +53,9 @@ class StatusBar(QStatusBar):
 
     def _refresh(self) -> None:
         editor = self._editor
-        unsaved = bool(editor.project and editor.project.unsaved)
-        self.saved.setVisible(editor.project is not None)
+        projects = [each for each in (editor.project, self._tracks.project) if each]
+        unsaved = any(project.unsaved for project in projects)
+        self.saved.setVisible(bool(projects))
         if self.saved.property("kind") != (kind := "alarm" if unsaved else "muted"):
             self.saved.setText("Not saved" if unsaved else "Saved")
             self.saved.setProperty("kind", kind)

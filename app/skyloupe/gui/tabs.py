@@ -15,6 +15,7 @@ from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.workspaces.agreement.workspace import AgreementWorkspace
 from skyloupe.gui.workspaces.annotate.workspace import AnnotateWorkspace
 from skyloupe.gui.workspaces.masks.workspace import MasksWorkspace
+from skyloupe.gui.workspaces.tracks.workspace import TracksWorkspace
 from skyloupe.project.document import Document
 
 
@@ -31,16 +32,18 @@ class Tabs(QTabWidget):
     ) -> None:
         super().__init__()
         self._editor, self._commands, self._notices = editor, commands, notices
-        self._scopes = [commands.for_workspace() for _ in range(3)]
+        self._scopes = [commands.for_workspace() for _ in range(4)]
         self.annotate = AnnotateWorkspace(editor, service, self._scopes[0])
         self.agreement = AgreementWorkspace(editor, self._scopes[1], notices, preferences)
         self.masks = MasksWorkspace(editor, self._scopes[2], notices, preferences)
+        self.tracks = TracksWorkspace(service, self._scopes[3], notices, preferences)
         self._first = QStackedWidget()
         self._first.addWidget(self.annotate)
         pages = {
             "annotate_tab": self._first,
             "agreement_tab": self.agreement,
             "masks_tab": self.masks,
+            "tracks_tab": self.tracks,
         }
         for name, page in pages.items():
             self.addTab(page, commands[name].text())
@@ -54,18 +57,24 @@ class Tabs(QTabWidget):
         self._hand_over()
 
     @property
-    def comparison(self) -> AgreementWorkspace | MasksWorkspace | None:
+    def comparison(self) -> AgreementWorkspace | MasksWorkspace | TracksWorkspace | None:
         """The workspace in view, unless that is Annotate."""
-        return (None, self.agreement, self.masks)[self.currentIndex()]
+        return (None, self.agreement, self.masks, self.tracks)[self.currentIndex()]
 
     def welcome_with(self, page: QWidget) -> None:
         """Shown in the first tab until a project is open."""
         self._first.setCurrentIndex(self._first.addWidget(page))
 
+    def open_sequences(self, path: Path, project: Path | None) -> None:
+        self.tracks.open(path, project)
+        self.setCurrentWidget(self.tracks)
+
     def take_dropped(self, paths: list[Path]) -> bool:
         """Whether the workspace in view had a use for them."""
         workspace = self.comparison
-        if workspace and all(path.is_dir() for path in paths):
+        if isinstance(workspace, TracksWorkspace):
+            workspace.take_dropped(paths)
+        elif workspace and all(path.is_dir() for path in paths):
             workspace.layers.add(*paths)
         elif workspace is self.agreement and workspace.audits.audit and paths[0].suffix == ".zip":
             workspace.audits.import_package(paths[0])
@@ -74,11 +83,16 @@ class Tabs(QTabWidget):
         return True
 
     def set_bare(self, bare: bool) -> None:
-        for view in (self.annotate.canvas, self.agreement.viewer, self.masks.viewer):
+        for view in (
+            self.annotate.canvas,
+            self.agreement.viewer,
+            self.masks.viewer,
+            self.tracks.stage.canvas,
+        ):
             view.set_bare(bare)
 
     def shut_down(self) -> None:
-        for workspace in (self.annotate, self.agreement, self.masks):
+        for workspace in (self.annotate, self.agreement, self.masks, self.tracks):
             workspace.shut_down()
 
     def _follow_project(self) -> None:
@@ -86,7 +100,7 @@ class Tabs(QTabWidget):
         blind = bool(self._editor.project and self._editor.project.blind_audit)
         if blind:
             self.setCurrentIndex(0)
-        self._commands.enable(agreement_tab=not blind, masks_tab=not blind)
+        self._commands.enable(agreement_tab=not blind, masks_tab=not blind, tracks_tab=not blind)
         for index in range(1, self.count()):
             self.setTabEnabled(index, not blind)
             self.setTabToolTip(index, "Closed until you hand in your blind pass" if blind else "")
@@ -100,6 +114,7 @@ class Tabs(QTabWidget):
             scope.set_active(False)
         self._scopes[self.currentIndex()].set_active(True)
         self._notices.withdraw("verdicts")
+        self.tracks.stage.player.pause()
         if workspace := self.comparison:
             self._editor.leaving.emit()
             self.redrawing.end()

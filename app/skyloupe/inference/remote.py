@@ -2,7 +2,7 @@
 
 import multiprocessing
 from itertools import count
-from threading import Event
+from threading import Event, Lock
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.inference.messages import Download, OnDownload, SamAnswer, SamInfo, SamRequest
@@ -17,7 +17,7 @@ class WorkerStoppedError(SkyloupeError):
 
 
 class RemoteSam:
-    """Its calls block, so make them from one background thread. `close` is safe from any."""
+    """Its calls block, so make them in the background. `close` is safe from any thread."""
 
     info: SamInfo
 
@@ -30,6 +30,7 @@ class RemoteSam:
         self.process.start()
         theirs.close()
         self._tickets = count(LOADING + 1)
+        self._turn = Lock()
 
     def wait_until_ready(
         self, on_download: OnDownload | None = None, stop: Event | None = None
@@ -41,14 +42,15 @@ class RemoteSam:
         return reply
 
     def segment(self, request: SamRequest, stop: Event | None = None) -> SamAnswer:
-        if stop and stop.is_set():
-            raise CancelledError
-        ticket = next(self._tickets)
-        try:
-            self._pipe.send((ticket, request))
-        except OSError as error:
-            raise WorkerStoppedError from error
-        answer = self._receive(ticket, stop)
+        with self._turn:  # one thread would swallow the other's answer
+            if stop and stop.is_set():
+                raise CancelledError
+            ticket = next(self._tickets)
+            try:
+                self._pipe.send((ticket, request))
+            except OSError as error:
+                raise WorkerStoppedError from error
+            answer = self._receive(ticket, stop)
         assert isinstance(answer, SamAnswer)
         return answer
 

@@ -7,6 +7,8 @@ import numpy as np
 
 RESAMPLES = 2000
 
+_BATCH = 50
+
 
 def mean_of(values: Iterable[float | None]) -> float | None:
     defined = [value for value in values if value is not None]
@@ -25,9 +27,9 @@ def bootstrap_interval(
         return None
     defined, filled = np.isfinite(values).astype(float), np.nan_to_num(values)
     random, means = np.random.default_rng(seed), []
-    for _ in range(RESAMPLES):
-        draws = np.bincount(random.integers(len(values), size=len(values)), minlength=len(values))
-        sums, counts = draws @ filled, draws @ defined
-        means.append((sums[counts > 0] / counts[counts > 0]).mean())
+    for _ in range(RESAMPLES // _BATCH):
+        draws = random.integers(len(values), size=(_BATCH, len(values)))
+        sums, counts = filled[draws].sum(axis=1), defined[draws].sum(axis=1)
+        means += ((sums / counts.clip(1)).sum(axis=1) / (counts > 0).sum(axis=1)).tolist()
     low, high = np.percentile(means, (2.5, 97.5)).tolist()
     return low, high

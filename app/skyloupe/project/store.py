@@ -75,6 +75,11 @@ class Store:
         """Holds a folder of maps for each model that is kept with the project."""
         return self.folder / "predictions"
 
+    @property
+    def runs(self) -> Path:
+        """Holds a folder of results for each tracker that is kept with the project."""
+        return self.folder / "runs"
+
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
         return RecordFile(self._annotations(annotator) / f"{item}.json", AnnotationRecord)
 

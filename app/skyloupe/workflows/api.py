@@ -15,6 +15,7 @@ from skyloupe.inference.weights import DEFAULT_MODEL
 from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.agreement.results import compare_layers
 from skyloupe.workflows.comparing.opening import open_layers
 from skyloupe.workflows.export import ExportResult, export_dataset
@@ -22,6 +23,10 @@ from skyloupe.workflows.loupe import Loupe
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.scoring.images import Options
 from skyloupe.workflows.scoring.results import score_layers
+from skyloupe.workflows.tracks.discovery import Channel
+from skyloupe.workflows.tracks.review import EXAMINED, Rules, review_trackers, with_causes
+from skyloupe.workflows.tracks.sequences import SequenceSet
+from skyloupe.workflows.tracks.trackers import trackers_in
 
 
 class Sam:
@@ -112,3 +117,24 @@ def agree(
     opened = Project.existing(Path(project)) if project else None
     result = compare_layers(open_layers(annotators, opened), opened, tolerance=tolerance, seed=seed)
     return result.as_json()
+
+
+def score_tracks(
+    results: str | Path | Sequence[str | Path],
+    truth: str | Path,
+    *,
+    protocol: str = "focustrack",
+    channel: str = "thermal",
+    any_length: bool = False,
+    corners: bool = False,
+    zeros_absent: bool = False,
+) -> dict[str, Any]:
+    """What `skyloupe score tracks --json` prints."""
+    try:
+        rules, camera = Rules(Protocol(protocol), any_length), Channel(channel)
+    except ValueError as error:
+        raise SkyloupeError(str(error)) from error
+    folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
+    trackers = trackers_in(folders, corners=["all"] * corners, zeros_absent=["all"] * zeros_absent)
+    review = review_trackers(trackers, SequenceSet(Path(truth), channel=camera), rules)
+    return with_causes(review, EXAMINED).as_json()

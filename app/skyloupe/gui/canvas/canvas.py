@@ -56,7 +56,7 @@ class Canvas(QWidget):
     def __init__(self, *, drag_pans: bool = False) -> None:
         """With `drag_pans` there are no tools, and the left button pans without Ctrl."""
         super().__init__()
-        self._drag_pans = drag_pans
+        self.drag_pans = drag_pans
         self.display: Display | None = None
         self.enhancement = Enhancement()
         self.view = View((0, 0), 1, 1, 1)
@@ -86,6 +86,14 @@ class Canvas(QWidget):
     def show_picture(self, display: Display | None, message: str = "") -> None:
         self.display, self.message = display, message
         self.fit()
+
+    def swap_picture(self, display: Display) -> None:
+        """The next frame of a video keeps the view."""
+        if self.display is None or self.display.picture.frame != display.picture.frame:
+            self.show_picture(display)
+        else:
+            self.display, self._picture = display, None
+            self._redraw()
 
     def set_enhancement(self, enhancement: Enhancement) -> None:
         self.enhancement, self._picture = enhancement, None
@@ -144,7 +152,7 @@ class Canvas(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         button, buttons = event.button(), Qt.MouseButton
-        pans = self._drag_pans or event.modifiers() & Qt.KeyboardModifier.ControlModifier
+        pans = self.drag_pans or event.modifiers() & Qt.KeyboardModifier.ControlModifier
         if self._tool_button is not None:
             return
         if button == buttons.MiddleButton or (button == buttons.LeftButton and pans):

@@ -54,6 +54,9 @@ class LayerList(QWidget):
     def set_current(self, index: int) -> None:
         self.view.setCurrentIndex(self._model.index(index, 0))
 
+    def select_next(self) -> None:
+        self.set_current((self.current + 1) % max(1, len(self.sources)))
+
     def set_sources(self, sources: Sequence[Source], *, editable: bool = True) -> None:
         self.sources = list(sources)
         self._model.setRowCount(0)
@@ -69,7 +72,7 @@ class LayerList(QWidget):
         self.view.setFixedHeight(rows * line + 6)
 
     def set_names(self, names: Sequence[str]) -> None:
-        for index, name in enumerate(names):
+        for index, name in enumerate(names[: len(self.sources)]):
             self._model.item(index).setText(name)
 
     def add(self, *sources: Source) -> None:
@@ -87,7 +90,7 @@ class LayerList(QWidget):
         places = [self.project.store.media] if self.project else []
         places += [source.parent for source in self.sources if isinstance(source, Path)]
         near = str(places[-1]) if places else ""
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder of masks", near):
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder", near):
             take(Path(folder))
 
     def _remove_current(self) -> None:

@@ -19,9 +19,12 @@ if TYPE_CHECKING:
 
 class ResultsTabs(QTabWidget):
     picked = Signal(str, str)  # an image in a plot, and the name of its series
+    row_picked = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, row_key: str = "image") -> None:
         super().__init__()
+        self.leading: dict[str, QWidget] = {}  # pages of the workspace's own, by title
+        self._row_key = row_key
         self.charts: Charts | None = None
         self.tables: list[TableView] = []
         self.notes = QPlainTextEdit(readOnly=True)
@@ -37,6 +40,10 @@ class ResultsTabs(QTabWidget):
         page = self.currentWidget()
         return (page if isinstance(page, TableView) else self.tables[0]).table
 
+    def lead_with(self, title: str, page: QWidget) -> None:
+        self.insertTab(len(self.leading), page, title)
+        self.leading[title] = page
+
     def show_results(
         self,
         outcome: Outcome,
@@ -45,9 +52,11 @@ class ResultsTabs(QTabWidget):
         remarks: Sequence[str],
     ) -> None:
         chosen = self.tabText(self.currentIndex())
-        self.clear()
+        while self.count() > len(self.leading):
+            self.removeTab(self.count() - 1)
         while len(self.tables) < len(tables):
-            self.tables.append(TableView())
+            self.tables.append(TableView(self._row_key))
+            self.tables[-1].picked.connect(self.row_picked)
         for view, table in zip(self.tables, tables, strict=False):
             view.set_table(table)
             self._add(view, table.title, chosen)
@@ -61,7 +70,7 @@ class ResultsTabs(QTabWidget):
             "Unfinished, and so not scored": outcome.unfinished,
         }
         texts = ("\n".join([title, *lines]).strip() for title, lines in sections.items() if lines)
-        self.notes.setPlainText("\n\n".join(texts) or "Every image was scored.")
+        self.notes.setPlainText("\n\n".join(texts) or "Nothing to report.")
         self._add(self.notes, "Notes", chosen)
 
     def _add(self, page: QWidget, title: str, chosen: str) -> None:

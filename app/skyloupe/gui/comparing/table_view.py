@@ -69,12 +69,13 @@ class _Model(QAbstractTableModel):
 
 
 class TableView(QTableView):
-    picked = Signal(str)  # the image in the row that was clicked
+    picked = Signal(str)  # the key of the row that was clicked
 
-    def __init__(self) -> None:
+    def __init__(self, key: str = "image") -> None:
+        """`key` is the field that names a row."""
         super().__init__(showGrid=False, wordWrap=False)
         self.setAlternatingRowColors(True)
-        self._model = _Model(self)
+        self._model, self._key = _Model(self), key
         self._sorted_by: str | None = None
         self._descending = False
         self._marked: str | None = None
@@ -91,7 +92,7 @@ class TableView(QTableView):
         self.horizontalHeader().setHighlightSections(False)
         self.horizontalHeader().setMinimumSectionSize(30)
         self.horizontalHeader().sectionClicked.connect(self._sort)
-        self.pressed.connect(lambda index: self.picked.emit(self.rows[index.row()].get("image")))
+        self.pressed.connect(lambda index: self.picked.emit(self.rows[index.row()].get(self._key)))
 
     @property
     def table(self) -> Table:
@@ -103,19 +104,24 @@ class TableView(QTableView):
         return [self.table.rows[number] for number in self._model.order]
 
     def set_table(self, table: Table) -> None:
-        """The sorting and the marked image stay."""
+        """The sorting and the marked row stay."""
         same_columns = table.columns == self.table.columns and self.table.rows
         self._arrange(table)
         self._fit_columns(widen_only=bool(same_columns))
 
-    def mark(self, image: str | None) -> None:
-        self._marked = image
-        names = [row.get("image") for row in self.rows]
-        if image and image in names:
-            self.selectRow(names.index(image))
+    def mark(self, name: str | None) -> None:
+        self._marked = name
+        names = [row.get(self._key) for row in self.rows]
+        if name and name in names:
+            self.selectRow(names.index(name))
             sideways = self.horizontalScrollBar().value()
-            self.scrollTo(self._model.index(names.index(image), 0))
+            self.scrollTo(self._model.index(names.index(name), 0))
             self.horizontalScrollBar().setValue(sideways)
+
+    def after(self, name: str | None, direction: int) -> list[Record]:
+        """The rows that follow one in the order shown or, if it is not there, all of them."""
+        rows = self.rows[::direction]
+        return rows[next((i + 1 for i, row in enumerate(rows) if row[self._key] == name), 0) :]
 
     def _sort(self, section: int) -> None:
         """The worst come first, and a second click turns that round."""
@@ -140,7 +146,9 @@ class TableView(QTableView):
             cells = [advance(column.text(row)) for row in self.table.rows[:_MEASURED_ROWS]]
             widest = max(cells, default=0) * (1.14 if column.better else 1)  # room for bold
             heading = max(map(advance, column.heading.split("\n")))
-            limit = 4 * _WIDEST_TEXT if column.key == "problem" else _WIDEST_TEXT
+            limit = (
+                4 * _WIDEST_TEXT if column.key in ("problem", "evidence", "note") else _WIDEST_TEXT
+            )
             width = round(min(max(widest, heading), limit)) + (7 if column.style else 10)
             self.setColumnWidth(
                 section, max(width, self.columnWidth(section)) if widen_only else width

@@ -106,11 +106,10 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def step(self, direction: int, *, to_problem: bool = False) -> bool:
         """Opens the next listed image, if there is one. The search for a problem wraps."""
-        rows = self.images.rows[::direction]
-        start = next((i + 1 for i, row in enumerate(rows) if row["image"] == self.image), 0)
-        ahead = rows[start:]
+        ahead = self.images.after(self.image, direction)
         if to_problem:
-            ahead = list(filter(self.needs_work, ahead + rows[: max(0, start - 1)]))
+            around = ahead + self.images.after(None, direction)
+            ahead = [row for row in around if row["image"] != self.image and self.needs_work(row)]
         if ahead:
             self.open_image(ahead[0]["image"])
         elif to_problem:
@@ -121,11 +120,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def set_headline(self, lines: Sequence[str]) -> None:
         assert self.result
-        counts = {"could not be used": self.result.problems, "unfinished": self.result.unfinished}
-        gaps = ", ".join(f"{len(found):,} {what}" for what, found in counts.items() if found)
-        warning = [f"⚠ Left out: {gaps}. See Notes."] if gaps else []
-        warning = warning or (["⚠ See Notes."] if self.result.notices else [])
-        self.headline.setText("\n".join([*lines, *warning]))
+        self.headline.setText("\n".join([*lines, *self.result.cautions()]))
         self.headline.show()
 
     def recall(self, role: str) -> list[Source]:

@@ -21,6 +21,16 @@ class Outcome(ABC):
     @abstractmethod
     def items(self) -> list[dict[str, Any]]: ...
 
+    def cautions(self) -> list[str]:
+        """A line, if need be, that sends the reader to the notes."""
+        found = {
+            "could not be used": self.problems,
+            "unfinished": self.unfinished,
+            "to note": self.notices,
+        }
+        counts = ", ".join(f"{len(lines):,} {what}" for what, lines in found.items() if lines)
+        return [f"⚠ {counts}. See Notes."] if counts else []
+
     def as_json(self) -> dict[str, Any]:
         return {"summary": self.summary() | {"notices": self.notices}, "items": self.items()}
 

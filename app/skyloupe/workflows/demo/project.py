@@ -19,11 +19,12 @@ from skyloupe.project.document import Document
 from skyloupe.project.store import Store
 from skyloupe.workflows.demo.scenes import generate_scene
 from skyloupe.workflows.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
+from skyloupe.workflows.demo.tracking import add_sequences
 from skyloupe.workflows.progress import OnProgress
 
 NOTICE = (
-    "In this demo the images are generated, and the annotators in Agreement and the models in "
-    "Masks are simulated: they are the true masks, with mistakes added."
+    "In this demo the images and videos are generated. Its annotators, trackers and models are "
+    "simulated: they are the truth, with mistakes added."
 )
 # Landscape and number of people. One frame is empty, as most real ones are.
 _FRAMES = (("meadow", 3), ("scrub", 2), ("karst", 2), ("meadow", 0), ("forest", 1), ("scrub", 3))
@@ -42,6 +43,7 @@ def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
             if on_progress:
                 on_progress(index, len(_FRAMES))
             _add_frame(store, index)
+        add_sequences(store.media, store.runs)
     except OSError as error:
         raise SkyloupeError(f"{folder}: cannot be written ({cause_of(error)})") from error
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from PIL import ImageColor
 
@@ -10,7 +9,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.view import View, sample
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.workflows.comparing.colouring import Patch
-from skyloupe.workflows.reports.html import Crop, data_uri
+from skyloupe.workflows.reports.html import Crop, png_uri
 
 _SIDE, _GAP = 240, 4
 _MARGIN, _MAX_ZOOM = 1.6, 12
@@ -31,6 +30,5 @@ def crop_of(caption: str, display: Display, focus: Box, patches: Sequence[Patch]
         colour = np.array(ImageColor.getrgb(patch.colour))
         coloured[inside] = _OPACITY * colour + (1 - _OPACITY) * bare[inside]
     both = np.hstack([bare, np.full((_SIDE, _GAP, 3), 255, np.uint8), coloured])
-    png = cv2.imencode(".png", both[..., ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 6])[1].tobytes()
     legend = {patch.label: patch.colour for patch in patches}
-    return Crop(caption, data_uri("image/png", png), legend)
+    return Crop(caption, png_uri(both), legend)

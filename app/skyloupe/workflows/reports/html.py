@@ -1,14 +1,21 @@
 """One HTML file that needs no other. The same input gives the same bytes."""
 
 import base64
+import io
 import os
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from pathlib import Path
 
+from PIL import Image
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_output
 from skyloupe.formats.tables import Table
+from skyloupe.media.picture import Rgb
 from skyloupe.workflows.comparing.outcome import Outcome
 from skyloupe.workflows.reports.chart import Chart
 
@@ -36,7 +43,7 @@ def render(report: Report, outcome: Outcome) -> str:
     # Imported late, since together they would add half a second to every start.
     import jinja2
 
-    from skyloupe.workflows.reports.plotting import to_svg
+    from skyloupe.workflows.reports.plotting import draw_charts
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("skyloupe_resources"), autoescape=True, trim_blocks=True
@@ -46,11 +53,30 @@ def render(report: Report, outcome: Outcome) -> str:
     return templates.get_template("report.html").render(
         report=report,
         outcome=outcome,
-        charts=[(chart.title, data_uri("image/svg+xml", to_svg(chart))) for chart in drawn],
+        charts=[
+            (chart.title, _data_uri("image/svg+xml", draw_charts([chart], "svg")))
+            for chart in drawn
+        ],
         command=quote(["skyloupe", *report.arguments, "--report", "report.html"]),
         version=version("skyloupe"),
     )
 
 
-def data_uri(kind: str, data: bytes) -> str:
+def save_charts(path: Path, charts: Sequence[Chart]) -> None:
+    from skyloupe.workflows.reports.plotting import draw_charts
+
+    if path.suffix.lower() not in (".svg", ".pdf"):
+        raise SkyloupeError(f"{path}: the name of plots must end in .svg or .pdf")
+    if not charts:
+        raise SkyloupeError(f"{path}: there are no curves to plot")
+    write_output(path, draw_charts(charts, path.suffix[1:].lower()))
+
+
+def png_uri(rgb: Rgb) -> str:
+    png = io.BytesIO()
+    Image.fromarray(rgb).save(png, "PNG")
+    return _data_uri("image/png", png.getvalue())
+
+
+def _data_uri(kind: str, data: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"

@@ -1,10 +1,11 @@
-"""Charts as SVG, with no display."""
+"""Charts as SVG or PDF, with no display."""
 
 import io
 import warnings
+from collections.abc import Sequence
 
 import matplotlib
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import LogLocator
 
 from skyloupe.core.colours import BASELINE
@@ -12,7 +13,7 @@ from skyloupe.core.wording import shortened
 from skyloupe.workflows.reports.chart import Chart
 
 
-def to_svg(chart: Chart) -> bytes:
+def draw_charts(charts: Sequence[Chart], kind: str) -> bytes:
     # Text stays text, so the browser's fonts show any name. The salt makes the ids repeatable.
     settings = matplotlib.rc_context(
         {
@@ -24,25 +25,30 @@ def to_svg(chart: Chart) -> bytes:
     )
     with settings, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(3.85, 3.3), layout="constrained")
-        axes = figure.subplots()
-        lines = [
-            axes.plot(
-                x.x, x.y, "o" if x.images else "-", color=x.colour, markersize=3.5, alpha=0.85
-            )[0]
-            for x in chart.series
-        ]
-        for mark in chart.marks:
-            axes.axvline(mark, color=BASELINE, linestyle=":", linewidth=1)
-        if chart.log_x:
-            axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.minorticks_off()
-        axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=(-0.03, 1.03))
-        axes.spines[["top", "right"]].set_visible(False)
-        names = [shortened(series.name, 22) for series in chart.series]
-        figure.legend(lines, names, loc="outside lower center", ncols=2, frameon=False)
-        svg = io.BytesIO()
-        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
-    return svg.getvalue()
+        figure = Figure(figsize=(3.85 * len(charts), 3.3), layout="constrained")
+        for chart, part in zip(
+            charts, figure.subfigures(1, len(charts), squeeze=False)[0], strict=True
+        ):
+            _draw(chart, part)
+        data, undated = io.BytesIO(), "Date" if kind == "svg" else "CreationDate"
+        figure.savefig(data, format=kind, metadata={undated: None, "Creator": None})
+    return data.getvalue()
+
+
+def _draw(chart: Chart, figure: SubFigure) -> None:
+    axes = figure.subplots()
+    lines = [
+        axes.plot(x.x, x.y, "o" if x.images else "-", color=x.colour, markersize=3.5, alpha=0.85)[0]
+        for x in chart.series
+    ]
+    for mark in chart.marks:
+        axes.axvline(mark, color=BASELINE, linestyle=":", linewidth=1)
+    if chart.log_x:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.minorticks_off()
+    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=(-0.03, 1.03))
+    axes.spines[["top", "right"]].set_visible(False)
+    names = [shortened(series.name, 22) for series in chart.series]
+    figure.legend(lines, names, loc="outside lower center", ncols=2, frameon=False)

@@ -144,9 +144,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.commands.connect(
             {
                 **dict.fromkeys(("errors", "heat_map", "side_by_side"), self.draw),
-                "next_model": lambda: layers.set_current(
-                    (layers.current + 1) % max(1, len(layers.sources))
-                ),
+                "next_model": layers.select_next,
                 "next_candidate": lambda: self._visit(self._place_number + 1),
                 "previous_candidate": lambda: self._visit(self._place_number - 1),
                 "zoom_to_target": lambda: self._visit(self._place_number),

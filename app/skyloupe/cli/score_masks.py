@@ -1,6 +1,6 @@
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from skyloupe.cli.options import Annotator, Force, Json
 from skyloupe.cli.output import progress_bars
@@ -13,10 +13,7 @@ from skyloupe.workflows.scoring.images import Options
 from skyloupe.workflows.scoring.report import scores_report
 from skyloupe.workflows.scoring.results import score_layers
 
-app = Typer(help="Score predictions against a truth.", no_args_is_help=True)
 
-
-@app.command()
 def masks(
     predictions: Annotated[
         list[str], Argument(help="A folder of maps, a project or an annotator, for each model.")

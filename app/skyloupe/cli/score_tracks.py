@@ -1,0 +1,88 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from skyloupe.cli.options import Force, Json, ProjectFolder
+from skyloupe.cli.output import progress_bars
+from skyloupe.cli.results import Csv, Delivery, Html, TableFile
+from skyloupe.core.files import write_text
+from skyloupe.formats.tables import to_csv
+from skyloupe.metrics.tracks import Protocol
+from skyloupe.workflows.reports.html import save_charts
+from skyloupe.workflows.tracks import presentation
+from skyloupe.workflows.tracks.discovery import Channel
+from skyloupe.workflows.tracks.report import tracks_report
+from skyloupe.workflows.tracks.review import EXAMINED, Rules, review_trackers, with_causes
+from skyloupe.workflows.tracks.sequences import SequenceSet
+from skyloupe.workflows.tracks.trackers import trackers_in
+
+_LISTED = 10
+_WHICH = "A tracker's name, or all. Repeat it for more."
+
+
+def tracks(
+    results: Annotated[list[Path], Argument(help="A folder of <sequence>.txt for each tracker.")],
+    truth: Annotated[Path, Argument(help="<sequence>.txt files, or sequence folders with labels.")],
+    protocol: Annotated[Protocol, Option(case_sensitive=False)] = Protocol.FOCUSTRACK,
+    channel: Annotated[
+        Channel, Option(case_sensitive=False, help="Where both exist.")
+    ] = Channel.THERMAL,
+    any_length: Annotated[
+        bool, Option("--any-length", help="Let the protocol handle results of the wrong length.")
+    ] = False,
+    corners: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"Its boxes are x1,y1,x2,y2. {_WHICH}")
+    ] = None,
+    zeros_absent: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"Its 0,0,0,0 means absent. {_WHICH}")
+    ] = None,
+    trained: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"It was trained on this benchmark. {_WHICH}")
+    ] = None,
+    corrected: Annotated[
+        bool, Option("--corrected", help="Apply the corrections made in the window to the truth.")
+    ] = False,
+    project: ProjectFolder = None,
+    examine: Annotated[
+        int,
+        Option(min=0, metavar="N", help="Read frames for the causes of the N costliest failures."),
+    ] = EXAMINED,
+    json: Json = False,
+    csv: Csv = None,
+    report: Html = None,
+    table: TableFile = None,
+    failures: Annotated[
+        Path | None, Option(metavar="FILE.csv", help="Write every failure, the costliest first.")
+    ] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the plots: .svg or .pdf.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """AUC, P, PNorm and SA of trackers on Anti-UAV sequences, and where they fail."""
+    delivery = Delivery(
+        json, csv, report, force, [*results, truth], table, others=(failures, plots)
+    )
+    trackers = trackers_in(
+        results, trained=trained or (), corners=corners or (), zeros_absent=zeros_absent or ()
+    )
+    with progress_bars("Scoring") as bars:
+        sequences = SequenceSet(truth, channel=channel, project=project)
+        review = review_trackers(
+            trackers, sequences, Rules(protocol, any_length, corrected), bars.advance
+        )
+        review = with_causes(review, examine, bars.advance)
+    if failures:
+        write_text(failures, to_csv(presentation.episode_table(review, trackers)))
+    if plots:
+        save_charts(plots, presentation.charts(review))
+    leaderboard, *others = presentation.tables(review)
+    worst = presentation.episode_table(review, trackers, _LISTED)
+    delivery.deliver(
+        review,
+        [leaderboard, *others, worst.without("evidence", "protocol")],
+        [presentation.headline(review)],
+        lambda: presentation.sequence_table(review),
+        lambda: tracks_report(review),
+    )

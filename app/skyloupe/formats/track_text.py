@@ -1,0 +1,106 @@
+"""Boxes as text: one line of x, y, width and height for each frame."""
+
+import csv
+import io
+import re
+from pathlib import Path
+
+import numpy as np
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.track import Floats, Track
+
+_MAX_TITLE_ROWS = 50
+_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_COLUMNS = "x", "y", "w", "h"
+_SYNONYMS = {"left": "x", "top": "y", "width": "w", "height": "h"}
+
+
+def parse(text: str, path: Path) -> Track:
+    """`[]` or a single number says that the target is absent. Empty lines are not frames."""
+    boxes = _parse_plain(text)
+    return _parse_loose(text, path) if boxes is None else Track(boxes, np.ones(len(boxes), bool))
+
+
+def _parse_plain(text: str) -> Floats | None:
+    """Twenty times quicker, for a file as trackers write it."""
+    first = text[:200].partition("\n")[0]
+    if not _NUMBER.match(first):
+        return None
+    try:
+        delimiter = "," if "," in first else None
+        boxes = np.loadtxt(io.StringIO(text), delimiter=delimiter, ndmin=2)
+    except ValueError:
+        return None
+    return np.asfortranarray(boxes) if boxes.shape[1] == 4 else None
+
+
+def _parse_loose(text: str, path: Path) -> Track:
+    rows: list[list[float]] = []
+    columns: list[int] | None = None
+    titles = 0
+    for number, line in enumerate(text.splitlines(), start=1):
+        place, cells = f"{path}, line {number}", _cells(line)
+        if line.strip(" \t\"',;").lower() in ("[]", "()", "null", "none"):
+            rows.append([])
+        elif (found := _header(cells)) is not None:
+            columns = found
+        elif not any(cells) or line.lstrip().startswith("#"):
+            continue
+        elif rows or _starts_data(cells, columns) or titles >= _MAX_TITLE_ROWS:
+            rows.append(_numbers(cells, columns, place))
+        else:
+            titles += 1
+    if not rows:
+        raise SkyloupeError(f"{path}: no boxes. Write one line of x,y,w,h for each frame.")
+    boxes = np.array([row or [0, 0, 0, 0] for row in rows], float)
+    return Track(boxes, np.array([bool(row) for row in rows]))
+
+
+def _cells(line: str) -> list[str]:
+    """Where semicolons, bars, tabs or spaces separate the numbers, a comma is decimal."""
+    line = re.sub(r"^[\s\[(]+|[\s\])]+$|(?<=[\])]),\s*$", "", line.replace("\u2212", "-")).rstrip(
+        "])"
+    )
+    spaced = re.fullmatch(r"([-+]?\d+(,\d+)? +){3,}[-+]?\d+(,\d+)?", line)
+    if separator := next((x for x in ";|\t" if x in line), None) or (spaced and " +"):
+        cells = [
+            cell.strip().rstrip(",").replace(",", ".")
+            for cell in re.split(separator.replace("|", r"\|"), line)
+        ]
+    elif "," in line:
+        cells = [cell.replace(",", ".") for cell in next(csv.reader([line], skipinitialspace=True))]
+    else:
+        cells = line.split()
+    cells = [cell.strip().strip("\"'") for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _header(cells: list[str]) -> list[int] | None:
+    """Where the four columns are, if the line names them."""
+    names = [re.sub(r"^#\s*|\s*[(\[]\s*(px|pixels?)\s*[)\]]?$", "", cell.lower()) for cell in cells]
+    names = [_SYNONYMS.get(name, name) for name in names]
+    return [names.index(name) for name in _COLUMNS] if set(_COLUMNS) <= set(names) else None
+
+
+def _starts_data(cells: list[str], columns: list[int] | None) -> bool:
+    """A first row with a slip in it must not pass for a title, which would shift every frame."""
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return numbers > (0 if columns else len(cells) / 2)
+
+
+def _numbers(cells: list[str], columns: list[int] | None, place: str) -> list[float]:
+    if columns and len(cells) > 1:
+        cells = [cells[index] if index < len(cells) else "" for index in columns]
+        if not any(cells):
+            return []
+    if wrong := [cell for cell in cells if not _NUMBER.fullmatch(cell)]:
+        raise SkyloupeError(f"{place}: {wrong[0][:40]!r} is not a number")
+    if len(cells) not in (1, 4):
+        raise SkyloupeError(
+            f"{place}: {len(cells)} numbers, but a box is x,y,w,h. If there are other columns, "
+            "name them all in a header. Write [] where the target is absent."
+        )
+    return [float(cell) for cell in cells] if len(cells) == 4 else []

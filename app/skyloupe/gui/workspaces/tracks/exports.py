@@ -1,0 +1,99 @@
+"""Everything that the Tracks tab can save."""
+
+from contextlib import closing
+from pathlib import Path
+
+from PySide6.QtWidgets import QMenu
+
+from skyloupe.formats.tables import Table, writer_for
+from skyloupe.gui.actions import Actions
+from skyloupe.gui.comparing.background import TABLE_KINDS, Saver
+from skyloupe.gui.comparing.results_tabs import ResultsTabs
+from skyloupe.gui.workspaces.tracks.lists import Lists
+from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.gui.workspaces.tracks.session import TrackSession
+from skyloupe.workflows.progress import OnProgress
+from skyloupe.workflows.reports.html import save_charts
+from skyloupe.workflows.tracks import presentation
+from skyloupe.workflows.tracks.rendering import export_clip
+from skyloupe.workflows.tracks.report import tracks_report
+from skyloupe.workflows.tracks.review import Review
+
+
+class Exports:
+    def __init__(
+        self,
+        session: TrackSession,
+        player: Player,
+        lists: Lists,
+        results: ResultsTabs,
+        saver: Saver,
+        actions: Actions,
+    ) -> None:
+        self._session, self._player, self._saver, self._actions = session, player, saver, actions
+        self._handlers = {
+            "save_report": self._save_report,
+            "save_table": lambda: self._save_table(results.table, TABLE_KINDS),
+            "save_images": lambda: self._save_table(presentation.sequence_table(self._review)),
+            "save_list": lambda: self._save_table(lists.view.table),
+            "save_plots": self._save_plots,
+            "save_clip": self._save_clip,
+            "save_labels": self._save_labels,
+        }
+        actions.connect(self._handlers)
+        session.changed.connect(self._refresh)
+        self._refresh()
+
+    def offer(self, menu: QMenu) -> None:
+        menu.addActions([self._actions[name] for name in self._handlers])
+
+    @property
+    def _review(self) -> Review:
+        assert self._session.review
+        return self._session.review
+
+    def _suggest(self, name: str) -> Path:
+        return self._review.truth.store.outside / name
+
+    def _refresh(self) -> None:
+        session = self._session
+        self._actions.enable(**dict.fromkeys(self._handlers, session.runs))
+        filmed = session.tracks and session.sequence and session.sequence.recording.media
+        self._actions.enable(save_list=session.review, save_labels=session.tracks, save_clip=filmed)
+
+    def _save_report(self) -> None:
+        review = self._review
+        self._saver.save_text(
+            self._suggest("report.html"), ["HTML (*.html)"], lambda _: tracks_report(review)
+        )
+
+    def _save_table(self, table: Table, kinds: tuple[str, ...] = TABLE_KINDS[:1]) -> None:
+        suggestion = self._suggest(table.title.lower())
+        self._saver.save_text(suggestion, kinds, lambda path: writer_for(path)(table))
+
+    def _save_plots(self) -> None:
+        charts, kinds = presentation.charts(self._review), ("SVG (*.svg)", "PDF (*.pdf)")
+        self._saver.save(self._suggest("plots"), kinds, lambda path, _: save_charts(path, charts))
+
+    def _save_clip(self) -> None:
+        sequence, tracks = self._session.sequence, self._session.tracks
+        span, look, truth = self._player.chosen, self._player.look, self._review.truth
+        assert sequence
+
+        def write(path: Path, on_progress: OnProgress) -> None:
+            truth.refuse_own_file(path)
+            with closing(sequence.open_frames()) as frames:
+                export_clip(path, frames, tracks, span, look, sequence.name, on_progress)
+
+        name = f"{Path(sequence.name).name}-{span.start + 1}.mp4"
+        self._saver.save(self._suggest(name), ["MP4 (*.mp4)"], write)
+
+    def _save_labels(self) -> None:
+        sequence, truth = self._session.sequence, self._review.truth
+        assert sequence
+
+        def write(path: Path, _: OnProgress) -> None:
+            truth.refuse_own_file(path)
+            sequence.export_labels(path)
+
+        self._saver.save(self._suggest("IR_label.json"), ["JSON (*.json)"], write)

@@ -1,0 +1,188 @@
+"""Plots over time, under the video. A click seeks, Shift+drag picks a range, the wheel zooms."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph
+from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
+from PySide6.QtGui import QColor, QMouseEvent
+from PySide6.QtWidgets import QFrame, QGraphicsItem
+
+from skyloupe.core import colours
+from skyloupe.core.track import Floats, runs_of
+from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.gui.workspaces.tracks.session import TrackSession
+
+_ERROR_CEILING = 50  # px, where the precision curve ends
+_LANES = "IoU", "Error\npx", "Present", "Size,\nspeed"
+
+
+class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
+    def __init__(self, session: TrackSession, player: Player) -> None:
+        super().__init__()
+        self._session, self._player = session, player
+        self._anchor: int | None = None
+        self._drawn: object = None
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.ci.setContentsMargins(2, 4, 10, 0)
+        self.ci.setSpacing(5)
+        self._titles = [
+            self.addLabel(x.replace("\n", "<br>"), row, 0, size="8pt")
+            for row, x in enumerate(_LANES)
+        ]
+        self.plots = [self._add_lane(row) for row in range(len(_LANES))]
+        # Widgets, not items: moving an item would redraw every curve on every frame.
+        self._span, self.cursor_line = QFrame(self), QFrame(self)
+        for marker, colour in (
+            (self._span, "rgba(128, 160, 220, 50)"),
+            (self.cursor_line, "#e69f00"),
+        ):
+            marker.setStyleSheet(f"background: {colour}")
+            marker.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.plots[0].vb.sigTransformChanged.connect(self._place_markers)
+        session.changed.connect(self._refresh)
+        player.opened.connect(self._show_all)
+        player.shown.connect(self._place_markers)
+        player.state_changed.connect(self._place_markers)
+        self._recolour()
+
+    def x_of(self, frame: float) -> int:
+        """Where a frame lies on the widget."""
+        scene = self.plots[0].vb.mapViewToScene(QPointF(frame + 1, 0))
+        return int(self.mapFromScene(scene).x())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        self._anchor = self._frame_at(event) if shift else None
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.mouseMoveEvent(event)
+        else:
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not event.buttons() & Qt.MouseButton.LeftButton:
+            super().mouseMoveEvent(event)
+            return
+        self._player.seek(frame := self._frame_at(event))
+        if self._anchor is not None:
+            self._player.set_span(range(min(frame, self._anchor), max(frame, self._anchor) + 1))
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            QTimer.singleShot(0, self, self._recolour)
+
+    def _frame_at(self, event: QMouseEvent) -> int:
+        point = self.plots[0].vb.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        return min(max(0, round(float(point.x())) - 1), max(0, self._player.length - 1))
+
+    def _add_lane(self, row: int) -> Any:
+        plot = self.addPlot(row, 1, enableMenu=False)
+        plot.hideButtons()
+        plot.setMouseEnabled(x=True, y=False)
+        plot.getAxis("left").setWidth(22)
+        plot.showAxis("bottom", row == len(_LANES) - 1)
+        self.ci.layout.setRowStretchFactor(row, 20 if row == len(_LANES) - 1 else 10)
+        if row:
+            plot.setXLink(self.getItem(0, 1))
+        return plot
+
+    def _recolour(self) -> None:
+        text = self.palette().placeholderText().color()
+        self.setBackground(self.palette().base().color())
+        for plot, title in zip(self.plots, self._titles, strict=True):
+            title.setText(title.text, color=text)
+            for side in ("left", "bottom"):
+                plot.getAxis(side).setPen(text)
+                plot.getAxis(side).setTextPen(text)
+
+    def _show_all(self) -> None:
+        end = self._player.length + 0.5
+        for plot in self.plots:
+            plot.setLimits(xMin=0.5, xMax=max(end, 1.5))
+        self.plots[0].setXRange(0.5, end, padding=0)
+
+    def _refresh(self) -> None:
+        session = self._session
+        if self._drawn == (state := (session.tracks, session.tracker)):
+            return
+        self._drawn = state
+        for plot in self.plots:
+            plot.clear()
+        if not session.tracks:
+            return
+        ious, errors, presence, target = self.plots
+        for index, run in sorted(
+            enumerate(session.runs), key=lambda x: x[1].tracker == session.tracker
+        ):
+            colour = colours.series_colour(index)
+            if seen := run.compared():
+                visible = np.where(seen.truth.has_area, 1, np.nan)
+                self._curve(ious, seen.ious * visible, colour)
+                error = np.minimum(seen.errors, _ERROR_CEILING) * visible
+                self._curve(errors, np.where(seen.result.has_area, error, np.nan), colour)
+            if run.tracker == session.tracker:
+                self._bars(ious, [x.episode.frames for x in run.incidents], 0, 1, colour, alpha=45)
+        for row, each in enumerate(session.tracks):
+            self._bars(presence, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
+        marked = {"d": session.corrections.keyframes, "t": session.corrections.notes}
+        for symbol, frames in marked.items():
+            x = [frame + 1 for frame in frames]
+            presence.addItem(
+                pyqtgraph.ScatterPlotItem(
+                    x, [-0.5] * len(x), symbol=symbol, size=9, pen="k", brush=colours.DISPUTED
+                )
+            )
+        truth = session.tracks[0].track
+        self._curve(target, np.where(truth.has_area, truth.speeds, np.nan), colours.BASELINE)
+        self._curve(target, np.where(truth.has_area, truth.sizes, np.nan), colours.TRUTH)
+        top = int(max(truth.sizes.max(initial=0), truth.speeds.max(initial=0)) // 10 + 1) * 10
+        for plot, high in ((ious, 1), (errors, _ERROR_CEILING), (target, top)):
+            plot.setYRange(0, high, padding=0.18)
+            plot.getAxis("left").setTicks([[(0, "0"), (high, str(high))]])
+        presence.setYRange(-len(session.tracks), 0, padding=0.1)
+        presence.getAxis("left").setTicks([[]])
+
+    def _curve(self, plot: Any, values: Floats, colour: str) -> None:
+        curve = pyqtgraph.PlotCurveItem(
+            np.arange(len(values)) + 1, values, pen=colour, connect="finite"
+        )
+        curve.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
+        plot.addItem(curve, ignoreBounds=True)
+
+    def _bars(
+        self,
+        plot: Any,
+        spans: list[range],
+        bottom: float,
+        height: float,
+        colour: str,
+        alpha: int = 255,
+    ) -> None:
+        if spans:
+            brush = QColor(colour)
+            brush.setAlpha(alpha)
+            lefts, rights = [x.start + 0.5 for x in spans], [x.stop + 0.5 for x in spans]
+            bars = pyqtgraph.BarGraphItem(
+                x0=lefts,
+                x1=rights,
+                y0=bottom,
+                height=height,
+                brush=brush,
+                pen=pyqtgraph.mkPen(None),
+            )
+            plot.addItem(bars, ignoreBounds=True)
+
+    def _place_markers(self) -> None:
+        player, area = self._player, self.plots[0].vb.sceneBoundingRect()
+        x = self.x_of(player.frame)
+        self.cursor_line.setVisible(
+            bool(player.length) and area.left() - 1 <= x <= area.right() + 1
+        )
+        self.cursor_line.setGeometry(x, 0, 1, self.height())
+        self._span.setVisible(player.span is not None)
+        if span := player.span:
+            left, right = (
+                max(int(area.left()), self.x_of(span.start - 0.5)),
+                self.x_of(span.stop - 0.5),
+            )
+            self._span.setGeometry(left, 0, max(0, right - left), self.height())

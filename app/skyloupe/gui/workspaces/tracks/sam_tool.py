@@ -1,0 +1,119 @@
+"""SAM on a frame: its mask's bounds become the true box."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from skyloupe.core.box import Box
+from skyloupe.core.prompt import Click, Prompt
+from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.sam_service import SamService
+from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.gui.workspaces.tracks.session import TrackSession
+from skyloupe.media.display import Display
+from skyloupe.workflows.candidates import Candidate
+from skyloupe.workflows.loupe import Loupe, Proposal
+from skyloupe.workflows.tracks.sequences import Sequence
+
+
+@dataclass(eq=False)
+class _Question:
+    """It holds its own frame, as the user may move on before the answer."""
+
+    sequence: Sequence
+    frame: int
+    display: Display
+    visible: int
+    prompt: Prompt
+    candidates: tuple[Candidate, ...] = ()  # the one in use first
+
+
+class SamOnFrames(QObject):
+    changed = Signal()
+
+    def __init__(self, session: TrackSession, player: Player, service: SamService) -> None:
+        super().__init__(session)
+        self._session, self._player, self._service = session, player, service
+        self.waiting: list[_Question] = []
+        self._last: _Question | None = None
+        self._job = LatestJob(self)
+        service.changed.connect(self._ask)
+
+    @property
+    def current(self) -> _Question | None:
+        """What further clicks refine."""
+        last, here = self._last, (self._session.sequence, self._player.frame)
+        return last if last and (last.sequence, last.frame) == here else None
+
+    def click(self, click: Click, visible: int) -> None:
+        if self.current or click.positive:
+            self._pose(
+                (self.current.prompt if self.current else Prompt()).with_click(click), visible
+            )
+
+    def set_box(self, box: Box, visible: int) -> None:
+        self.forget()
+        self._pose(Prompt(box=box), visible)
+
+    def cycle(self, step: int) -> None:
+        if (question := self.current) and question.candidates and question not in self.waiting:
+            question.candidates = (*question.candidates[step:], *question.candidates[:step])
+            self._use(question)
+
+    def forget(self, *, cancel: bool = False) -> None:
+        """The next click starts afresh. With `cancel`, an answer that is still due is dropped."""
+        if cancel and self.current in self.waiting:
+            self.waiting.remove(self.current)
+            self._ask()
+        self._last = None
+        self.changed.emit()
+
+    def shut_down(self) -> None:
+        self._job.close()
+
+    def _pose(self, prompt: Prompt, visible: int) -> None:
+        sequence, player = self._session.sequence, self._player
+        if not (sequence and player.display and player.has_pixels):
+            self._session.said.emit("SAM needs the frame, and there is none")
+            return
+        question = self._last = self.current or _Question(
+            sequence, player.frame, player.display, visible, prompt
+        )
+        question.prompt = prompt
+        if question not in self.waiting:
+            self.waiting.append(question)
+        self._service.start()
+        self._ask()
+        self.changed.emit()
+
+    def _ask(self) -> None:
+        self._job.cancel()
+        if self.waiting and (sam := self._service.sam):
+            first = self.waiting[0]
+            loupe, prompt, previous = (
+                Loupe(sam, first.display),
+                first.prompt,
+                next(iter(first.candidates), None),
+            )
+            self._job.submit(
+                lambda task: [
+                    *loupe.propose(prompt, previous, visible=first.visible, stop=task.stop)
+                ][-1],
+                partial(self._answered, first),
+                self._service.fail,
+            )
+
+    def _answered(self, question: _Question, proposal: Proposal) -> None:
+        self.waiting.remove(question)
+        question.candidates = proposal.candidates
+        self._use(question)
+        self._ask()
+        self.changed.emit()
+
+    def _use(self, question: _Question) -> None:
+        if mask := question.candidates[0].mask:
+            frame, sequence = question.frame, question.sequence
+            self._session.edit(lambda edits: edits.with_box(frame, mask.box.rect, mask), sequence)
+        else:
+            self._session.said.emit("SAM found nothing there")

@@ -1,0 +1,97 @@
+"""The sequences under review. Panels change them here, and redraw on its signals."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QObject, Signal
+
+from skyloupe.core.corrections import Corrections
+from skyloupe.project.track_document import TrackDocument
+from skyloupe.workflows.tracks.rendering import Drawn, tracks_on
+from skyloupe.workflows.tracks.review import Incident, Review, Run
+from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
+from skyloupe.workflows.tracks.trackers import Tracker
+
+
+class TrackSession(QObject):
+    reviewed = Signal()  # the scores are new
+    sequence_changed = Signal()
+    changed = Signal()  # anything that is drawn for the open sequence
+    changed_elsewhere = Signal(str)
+    said = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project: SequenceSet | None = None
+        self.review: Review | None = None
+        self.sequence: Sequence | None = None
+        self.tracks: list[Drawn] = []  # the truth first; empty until the sequence's length is known
+        self.incident: Incident | None = None
+        self._tracker_number = 0
+        self._scored: dict[Sequence, Corrections] = {}
+        self.changed.connect(self._rescore)  # first, and whoever made the change
+
+    @property
+    def document(self) -> TrackDocument | None:
+        return self.sequence.document if self.sequence else None
+
+    @property
+    def corrections(self) -> Corrections:
+        return self.document.corrections if self.document else Corrections()
+
+    @property
+    def tracker(self) -> Tracker | None:
+        trackers = self.review.trackers if self.review else []
+        return trackers[self._tracker_number] if self._tracker_number < len(trackers) else None
+
+    @property
+    def runs(self) -> list[Run]:
+        """On the open sequence, in the order of the trackers."""
+        if self.review and self.sequence:
+            return [runs[self.sequence] for runs in self.review.runs.values()]
+        return []
+
+    def set_review(self, review: Review, scored: dict[Sequence, Corrections]) -> None:
+        """`scored` holds the corrections that it was made with."""
+        self.project, self.review, self._scored, self.incident = review.truth, review, scored, None
+        if self.sequence in review.truth.sequences:
+            self.draw_tracks()
+        else:
+            self.open(review.truth.sequences[0])
+        self.reviewed.emit()
+
+    def choose_tracker(self, number: int) -> None:
+        self._tracker_number = number
+        self.changed.emit()
+
+    def open(self, sequence: Sequence, incident: Incident | None = None) -> None:
+        self.incident = incident
+        if sequence is not self.sequence:
+            self.sequence, self.tracks = sequence, []
+            self.sequence_changed.emit()
+        self.changed.emit()
+
+    def draw_tracks(self) -> None:
+        if self.review and self.sequence:
+            self.tracks = tracks_on(self.review, self.sequence)
+            self.changed.emit()
+
+    def edit(
+        self, change: Callable[[Corrections], Corrections], sequence: Sequence | None = None
+    ) -> None:
+        """`sequence` is for work that ends after the user has left it."""
+        if sequence := sequence or self.sequence:
+            sequence.document.apply(change(sequence.document.corrections))
+            self.changed.emit()
+
+    def with_document(self, act: Callable[[TrackDocument], object]) -> None:
+        if self.document:
+            act(self.document)
+            self.changed.emit()
+
+    def _rescore(self) -> None:
+        edited = [x for x, scored in self._scored.items() if x.document.corrections is not scored]
+        if self.review and self.sequence and edited:
+            self._scored |= {each: each.document.corrections for each in edited}
+            self.review, self.incident = self.review.rescored(edited), None
+            self.tracks = tracks_on(self.review, self.sequence) if self.tracks else []
+            self.reviewed.emit()

@@ -1,0 +1,242 @@
+"""The video with its boxes, and the tools that correct the truth on it."""
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar, QWidget
+
+from skyloupe.core import colours
+from skyloupe.core.prompt import Click
+from skyloupe.core.track import Rect
+from skyloupe.gui import theme
+from skyloupe.gui.actions import Actions
+from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas, Pointer
+from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay
+from skyloupe.gui.sam_service import SamService
+from skyloupe.gui.widgets import ElidedLabel, column, label, row, tool_bar
+from skyloupe.gui.workspaces.tracks.box_tool import BoxDrag
+from skyloupe.gui.workspaces.tracks.frame_panel import FramePanel
+from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.gui.workspaces.tracks.sam_tool import SamOnFrames
+from skyloupe.gui.workspaces.tracks.session import TrackSession
+from skyloupe.gui.workspaces.tracks.transport import Transport
+from skyloupe.metrics.imagery import pixels_of
+from skyloupe.project.track_document import TrackDocument
+from skyloupe.workflows.tracks.rendering import Drawn
+from skyloupe.workflows.tracks.sequences import describe_frames
+
+_TOOLS = "select", "draw_box", "points", "box"
+_TRAIL = 25  # frames
+
+
+class Stage(QWidget):
+    def __init__(self, session: TrackSession, service: SamService, actions: Actions) -> None:
+        super().__init__()
+        self._session, self._service, self._actions = session, service, actions
+        self.player, self.canvas = Player(self), Canvas(drag_pans=True)
+        self.canvas.setMinimumSize(240, 160)
+        self.sam, self._drag = SamOnFrames(session, self.player, service), BoxDrag(self)
+        self.transport = Transport(self.player, actions)
+        self.side = FramePanel(session, self.player, self.canvas)
+        self.title, self.warning = label(kind="muted"), ElidedLabel()
+        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.title.setContentsMargins(10, 0, 4, 0)
+        self.warning.hide()
+        self.tool = "select"
+        top = row(self._build_toolbar(), self.title, spacing=0)
+        top.setStretch(1, 1)
+        middle = row(self.canvas, self.side, spacing=0)
+        middle.setStretch(0, 1)
+        self.warning.setContentsMargins(8, 2, 8, 2)
+        layout = column(top, self.warning, middle, self.transport, spacing=0)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self._connect()
+        self._refresh()
+
+    def shut_down(self) -> None:
+        for part in (self.sam, self.player):
+            part.shut_down()
+
+    def choose(self, tool: str) -> None:
+        self.tool, self.canvas.drag_pans = tool, tool == "select"
+        self._actions[tool].setChecked(True)
+        cursors = Qt.CursorShape
+        self.canvas.setCursor(cursors.OpenHandCursor if tool == "select" else cursors.CrossCursor)
+        if tool in ("points", "box"):
+            self._service.start()
+
+    def _build_toolbar(self) -> QToolBar:
+        bar = tool_bar()
+        self._actions["select"].actionGroup().addAction(self._actions["draw_box"])
+        groups = (
+            _TOOLS,
+            ("interpolate", "absent", "delete"),
+            ("undo", "redo"),
+            ("flag", "fit", "zoom_to_target"),
+        )
+        for index, group in enumerate(groups):
+            if index:
+                bar.addSeparator()
+            bar.addActions([self._actions[name] for name in group])
+        return bar
+
+    def _connect(self) -> None:
+        session, player, canvas = self._session, self.player, self.canvas
+        self._actions.connect({tool: partial(self.choose, tool) for tool in _TOOLS})
+        self._actions.connect(
+            {
+                "interpolate": self._interpolate,
+                "absent": self._mark_absent,
+                "delete": self._revert,
+                "flag": self._flag,
+                "undo": partial(self._take_back, TrackDocument.undo),
+                "redo": partial(self._take_back, TrackDocument.redo),
+                "accept": self.sam.forget,
+                "cancel": self._cancel,
+                "next_candidate": lambda: self.sam.cycle(1),
+                "previous_candidate": lambda: self.sam.cycle(-1),
+                "fit": canvas.fit,
+                "zoom_to_target": self._zoom_to_target,
+                "zoom_in": lambda: canvas.zoom_by(ZOOM_STEP),
+                "zoom_out": lambda: canvas.zoom_by(1 / ZOOM_STEP),
+            }
+        )
+        self._actions.describe(delete="Delete the corrections on the frame or range")
+        canvas.pressed.connect(self._press)
+        canvas.moved.connect(self._drag.move)
+        canvas.released.connect(self._release)
+        session.sequence_changed.connect(self._open_sequence)
+        player.opened.connect(session.draw_tracks)
+        player.shown.connect(self._show_frame)
+        for signal in (session.changed, player.opened):
+            signal.connect(self._refresh)
+        for signal in (self._drag.changed, self.sam.changed):
+            signal.connect(self._draw)
+
+    @property
+    def _true_box(self) -> Rect | None:
+        tracks = self._session.tracks
+        return tracks[0].track.at(self.player.frame) if tracks else None
+
+    def _open_sequence(self) -> None:
+        assert self._session.sequence
+        self.player.open(self._session.sequence)
+
+    def _press(self, pointer: Pointer) -> None:
+        self.player.pause()
+        if self._session.tracks and not pointer.right:
+            self._drag.press(pointer, self._true_box if self.tool == "draw_box" else None)
+
+    def _release(self, pointer: Pointer) -> None:
+        rect, player = self._drag.finish(), self.player
+        if player.display is None or not player.length:
+            return
+        frame, visible = player.display.picture.frame, self.canvas.visible_side
+        if self.tool == "draw_box":
+            if rect:
+                self._session.edit(lambda edits: edits.with_box(player.frame, rect))
+        elif rect and (box := pixels_of(rect, frame)):
+            self.sam.set_box(box, visible)
+        elif frame.contains(*pointer.pixel):
+            self.sam.click(Click(*pointer.pixel, not (pointer.right or pointer.shift)), visible)
+
+    def _interpolate(self) -> None:
+        """The stretch that the frame is in, or that ends on it."""
+        edits = self._session.corrections
+        end = edits.next_keyframe(self.player.frame)
+        if end is None or end == min(edits.keyframes):
+            self._session.said.emit("Draw boxes on two frames. Then press U on the later one.")
+            return
+        linked = not edits.keyframes[end].linked
+        self._session.edit(lambda old: old.with_link(end, linked))
+        frames = describe_frames(range(max(x for x in edits.keyframes if x < end), end + 1))
+        self._session.said.emit(f"Frames {frames} are {'' if linked else 'no longer '}interpolated")
+
+    def _mark_absent(self) -> None:
+        frames = self.player.chosen
+        self._session.edit(lambda edits: edits.with_absence(frames))
+        self._session.said.emit(f"Marked as absent: {describe_frames(frames)}")
+
+    def _revert(self) -> None:
+        frames = self.player.chosen
+        self.sam.forget(cancel=True)
+        self._session.edit(lambda edits: edits.without(frames))
+        self._session.said.emit(f"Corrections deleted: {describe_frames(frames)}")
+
+    def _flag(self) -> None:
+        self.player.pause()
+        frame = self.player.frame
+        old = self._session.corrections.notes.get(frame)
+        question = f"A note on frame {frame + 1}" + (
+            ":" if old is None else " (clear it to unflag):"
+        )
+        text, confirmed = QInputDialog.getText(self, "Flag", question, text=old or "")
+        if confirmed:
+            note = text.strip() or ("" if old is None else None)
+            self._session.edit(lambda edits: edits.with_note(frame, note))
+
+    def _take_back(self, move: Callable[[TrackDocument], None]) -> None:
+        """Goes to where the change is, so that nothing is undone out of sight."""
+        before = self._session.corrections
+        self.sam.forget(cancel=True)
+        self._session.with_document(move)
+        if (frame := before.first_difference(self._session.corrections)) is not None:
+            self.player.seek(frame)
+
+    def _cancel(self) -> None:
+        self._drag.finish()
+        if self.sam.current:
+            self.sam.forget(cancel=True)
+        else:
+            self.player.set_span(None)
+
+    def _zoom_to_target(self) -> None:
+        if box := self.side.target:
+            self.canvas.zoom_to(box, margin=3)
+
+    def _show_frame(self) -> None:
+        player = self.player
+        if player.display:
+            self.canvas.swap_picture(player.display)
+        else:
+            self.canvas.show_picture(None, "Opening…")
+        self.warning.setText(player.problem or "")
+        self.warning.setVisible(bool(player.problem))
+        self._draw()
+
+    def _refresh(self) -> None:
+        document, ready = self._session.document, self.player.length
+        self._actions.enable(
+            **dict.fromkeys(
+                ("interpolate", "absent", "delete", "flag", "range_start", "range_end"), ready
+            ),
+            undo=document and document.undo_steps,
+            redo=document and document.redo_steps,
+        )
+        self._draw()
+
+    def _draw(self) -> None:
+        frame, session = self.player.frame, self._session
+        overlays: list[Drawable] = [
+            x for each in session.tracks[::-1] if (x := _outline(each, frame))
+        ]
+        if (key := session.corrections.keyframes.get(frame)) and key.mask and self._true_box:
+            overlays.insert(0, Overlay(key.mask, theme.PROPOSAL, fill=0))
+        if question := self.sam.current:
+            marks = {True: theme.POSITIVE, False: theme.NEGATIVE}
+            overlays += [Outline(x.box.rect, marks[x.positive]) for x in question.prompt.clicks]
+            if question.prompt.box and question in self.sam.waiting:
+                overlays.append(Outline(question.prompt.box.rect, theme.PROPOSAL, dashed=True))
+        if self._drag.rect:
+            overlays.append(Outline(self._drag.rect, theme.PROPOSAL))
+        self.canvas.set_overlays(overlays)
+
+
+def _outline(drawn: Drawn, frame: int) -> Outline | None:
+    if (box := drawn.track.at(frame)) is None:
+        return None
+    recent = slice(max(0, frame - _TRAIL), frame + 1)
+    trail = drawn.track.centres[recent][drawn.track.has_area[recent]].tolist()
+    return Outline(box, drawn.colour, dashed=drawn.colour == colours.TRUTH, trail=trail)

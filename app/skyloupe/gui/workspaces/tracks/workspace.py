@@ -1,0 +1,225 @@
+"""The Tracks tab."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter
+
+from skyloupe.core.corrections import Corrections
+from skyloupe.gui.actions import Actions
+from skyloupe.gui.comparing.background import ProgressRow, Saver
+from skyloupe.gui.comparing.results_tabs import ResultsTabs
+from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.notices import Notices
+from skyloupe.gui.preferences import Preferences
+from skyloupe.gui.sam_service import SamService
+from skyloupe.gui.save_guard import SaveGuard
+from skyloupe.gui.widgets import column, label, menu_button, panel, row, tool_button
+from skyloupe.gui.workspaces.tracks.exports import Exports
+from skyloupe.gui.workspaces.tracks.incident_panel import IncidentPanel
+from skyloupe.gui.workspaces.tracks.lists import Lists
+from skyloupe.gui.workspaces.tracks.session import TrackSession
+from skyloupe.gui.workspaces.tracks.sources_panel import SourcesPanel
+from skyloupe.gui.workspaces.tracks.stage import Stage
+from skyloupe.workflows.tracks import presentation
+from skyloupe.workflows.tracks.discovery import Channel, holds_footage
+from skyloupe.workflows.tracks.review import EXAMINED, Review, examine, review_trackers
+from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
+
+if TYPE_CHECKING:
+    from skyloupe.gui.workspaces.tracks.lanes import Lanes
+
+_INVITATION = (
+    "Open a folder of Anti-UAV sequences or labels, or a video, at the top left, or drop one here."
+    "\n\nThen add a folder of results for each tracker."
+)
+
+
+class TracksWorkspace(QSplitter):
+    hint = "Space plays; A and D step; N: the next failure; Shift+drag on the lanes picks a range"
+
+    def __init__(
+        self, service: SamService, actions: Actions, notices: Notices, preferences: Preferences
+    ) -> None:
+        super().__init__(childrenCollapsible=False, handleWidth=1)
+        self._actions, self._notices = actions, notices
+        self.session = TrackSession(self)
+        self.guard = SaveGuard(self, self.session, notices, "sequence")
+        self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
+        self.stage = Stage(self.session, service, actions)
+        player = self.stage.player
+        self.lists, self.incident = Lists(self.session, player), IncidentPanel(self.session, player)
+        self.results = ResultsTabs("tracker")
+        self.lanes: Lanes | None = None
+        self._progress, self._saver = ProgressRow(), Saver(self, notices)
+        self._exports = Exports(
+            self.session, player, self.lists, self.results, self._saver, actions
+        )
+        self._summing, self._examining = LatestJob(self), LatestJob(self)
+        self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
+        self._sequences: SequenceSet | None = None
+        self._lay_out()
+        self._connect()
+        self.stage.canvas.show_picture(None, _INVITATION)
+
+    def open(
+        self, path: Path, project: Path | None = None, channel: Channel = Channel.THERMAL
+    ) -> None:
+        self._asked = path, project, channel
+        if self._actions.active:
+            self.enter()
+
+    def enter(self) -> None:
+        """The tab has come into view."""
+        self.stage.choose(self.stage.tool)
+        self.stage.canvas.setFocus()
+        asked, self._asked = self._asked, None
+        if asked and self.guard.may_leave():
+            path, project, channel = asked
+            self._notices.withdraw("tracks")
+            work = partial(SequenceSet, path, project=project, channel=channel)
+            self._progress.run(lambda _: work(), self._opened, self._report)
+
+    def take_dropped(self, paths: list[Path]) -> None:
+        """With sequences open, anything that is not itself video is a tracker's results."""
+        if self._sequences and not holds_footage(paths[0]):
+            self.sources.layers.add(*paths)
+        else:
+            self.open(paths[0])
+
+    def shut_down(self) -> None:
+        self.stage.shut_down()
+        for job in (
+            self._progress.job,
+            self._saver.job,
+            self._summing,
+            self._examining,
+            self.incident.job,
+        ):
+            job.close()
+
+    def _lay_out(self) -> None:
+        side = column(
+            self.sources, self._progress, self.headline, self.lists, self.incident, margin=8
+        )
+        side.setStretch(3, 1)
+        middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        middle.addWidget(self.stage)
+        middle.addWidget(self.results)
+        middle.setStretchFactor(0, 1)
+        middle.setSizes([460, 230])
+        corner = row(
+            tool_button(self._actions["refresh"]), menu_button("Save", self._exports.offer)
+        )
+        self.results.setCornerWidget(panel(corner))
+        self.results.hide()
+        self.addWidget(panel(side))
+        self.addWidget(middle)
+        self.setStretchFactor(1, 1)
+        self.setSizes([384, 982])
+
+    def _connect(self) -> None:
+        layers = self.sources.layers
+        self._actions.connect(
+            {
+                "next_unfinished": lambda: self.lists.step(1),
+                "previous_unfinished": lambda: self.lists.step(-1),
+                "next_sequence": partial(self._step_sequence, 1),
+                "previous_sequence": partial(self._step_sequence, -1),
+                "next_model": layers.select_next,
+                "add_folder": lambda: layers.choose_folder(layers.add),
+                "refresh": self._reopen,
+            }
+        )
+        self._actions.enable(add_folder=False)
+        self.sources.rules_changed.connect(self._review)
+        self.sources.channel_chosen.connect(self._reopen)
+        layers.current_changed.connect(self._follow_tracker)
+        self.session.reviewed.connect(self._sum_up)
+        self.session.sequence_changed.connect(self._write_headline)
+        self.results.row_picked.connect(self._show_failures_of)
+        self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
+        self.incident.examined.connect(self.lists.refresh)
+
+    def _reopen(self) -> None:
+        if sequences := self._sequences:
+            self.open(sequences.path, sequences.store.folder, self.sources.channel)
+
+    def _opened(self, sequences: SequenceSet) -> None:
+        if not self.guard.may_leave():  # the user may have gone on editing meanwhile
+            return
+        if self.lanes is None:
+            # Imported late, so that pyqtgraph does not hold up the window's start.
+            from skyloupe.gui.workspaces.tracks.lanes import Lanes
+
+            self.lanes = Lanes(self.session, self.stage.player)
+            self.results.lead_with("Lanes", self.lanes)
+        self._sequences = sequences
+        self._actions.enable(add_folder=True)
+        self.sources.show_set(sequences)
+        self._review()
+
+    def _review(self) -> None:
+        if sequences := self._sequences:
+            scored = {each: each.document.corrections for each in sequences.sequences}
+            work = partial(review_trackers, self.sources.trackers, sequences, self.sources.rules)
+            self._progress.run(work, partial(self._reviewed, scored), self._report)
+
+    def _reviewed(self, scored: dict[Sequence, Corrections], review: Review) -> None:
+        had_trackers = bool(self.session.runs)
+        self.sources.layers.set_names(
+            [x.name + (" (trained on it)" if x.trained else "") for x in review.runs]
+        )
+        self.session.set_review(review, scored)
+        self.results.show()
+        if not (had_trackers and review.runs):
+            self.lists.setCurrentWidget(
+                self.lists.failures if review.runs else self.lists.sequences
+            )
+
+    def _sum_up(self) -> None:
+        review = self.session.review
+        assert review
+        self._write_headline()
+        self._summing.submit(
+            lambda _: (presentation.tables(review), presentation.charts(review)),
+            lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
+        )
+        costliest = [
+            x for tracker in review.runs for _, x in review.incidents([tracker])[:EXAMINED]
+        ]
+
+        def read_frames(task: Task) -> None:
+            examine(costliest, lambda *_: task.post(lambda: None))  # which raises once cancelled
+
+        self._examining.submit(read_frames, lambda _: self.lists.refresh())
+
+    def _write_headline(self) -> None:
+        review, sequence, tracker = self.session.review, self.session.sequence, self.session.tracker
+        if review and sequence:
+            lines = [presentation.headline(review), *review.cautions()]
+            self.headline.setText("\n".join(lines))
+            self.stage.title.setText(presentation.describe_run(review, sequence, tracker))
+
+    def _follow_tracker(self) -> None:
+        self.session.choose_tracker(self.sources.layers.current)
+        self.lists.refresh()
+        self._write_headline()
+
+    def _show_failures_of(self, name: str) -> None:
+        assert self.session.review
+        self.sources.layers.set_current([x.name for x in self.session.review.runs].index(name))
+        self.lists.setCurrentWidget(self.lists.failures)
+
+    def _step_sequence(self, direction: int) -> None:
+        session = self.session
+        if session.project and session.sequence:
+            sequences = session.project.sequences
+            session.open(
+                sequences[(sequences.index(session.sequence) + direction) % len(sequences)]
+            )
+
+    def _report(self, problem: str) -> None:
+        self._notices.post("tracks", problem)

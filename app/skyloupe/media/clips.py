@@ -1,0 +1,31 @@
+"""Writing a short video that any player opens."""
+
+import tempfile
+from collections.abc import Iterable
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.media.picture import Rgb
+
+
+def write_clip(path: Path, frames: Iterable[Rgb], size: tuple[int, int], rate: float) -> None:
+    """H.264 in MP4, with an even width and height. The file appears only once it is complete."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".encoding-", dir=path.parent) as scratch:
+            staged = Path(scratch).absolute() / "clip.mp4"
+            with av.open(str(staged), "w") as container:
+                options = {"crf": "18", "preset": "veryfast", "g": "25"}
+                stream = container.add_stream(
+                    "h264", Fraction(rate).limit_denominator(1001), options
+                )
+                (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
+                for rgb in frames:
+                    container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
+                container.mux(stream.encode())
+            staged.replace(path)
+    except (OSError, av.FFmpegError) as error:
+        raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error

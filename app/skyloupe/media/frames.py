@@ -1,0 +1,85 @@
+"""A sequence of frames, whatever holds it."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+from threading import RLock
+from typing import Any
+
+from cachetools import LRUCache
+from numpy.typing import NDArray
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.media.decoding import SUFFIXES
+from skyloupe.media.folders import natural_order
+from skyloupe.media.picture import read_values
+
+DEFAULT_RATE = 25.0
+
+_CACHE_BYTES = 64_000_000
+
+
+class Frames(ABC):
+    """`frames[i]` is RGB, or the file's own values where they have more than 8 bits.
+
+    It is safe to read from any thread, and its memory does not grow with its length.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.rate = path, DEFAULT_RATE
+        self.notice: str | None = None  # what the user should know of it
+        self._lock = RLock()
+        self._cache: LRUCache[int, NDArray[Any]] = LRUCache(_CACHE_BYTES, lambda x: x.nbytes)
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        if not 0 <= index < len(self):
+            raise SkyloupeError(f"{self.path}: has no frame {index + 1:,}, only {len(self):,}")
+        with self._lock:
+            if (frame := self._cache.get(index)) is None:
+                self._keep(index, frame := self._decode(index))
+            return frame
+
+    def close(self) -> None:
+        self._cache.clear()
+
+    @abstractmethod
+    def _decode(self, index: int) -> NDArray[Any]: ...
+
+    def _keep(self, index: int, frame: NDArray[Any]) -> None:
+        if frame.nbytes <= _CACHE_BYTES:
+            self._cache[index] = frame
+
+
+class FrameFolder(Frames):
+    """Images in natural order, whatever number they start from."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        try:
+            names = (x.name for x in path.iterdir() if x.suffix.lower() in SUFFIXES)
+            self._names = sorted((x for x in names if not x.startswith(".")), key=natural_order)
+        except OSError as error:
+            raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
+        if not self._names:
+            raise SkyloupeError(f"{path}: holds no frames")
+        numbered = [
+            (x, int(found[-1])) for x in self._names if (found := re.findall(r"\d+", Path(x).stem))
+        ]
+        steps = Counter(b - a for (_, a), (_, b) in pairwise(numbered))
+        for (before, a), (after, b) in pairwise(numbered) if len(steps) > 1 else ():
+            if b - a != 1 and steps.most_common(1)[0][0] == 1:
+                self.notice = (
+                    f"{path}: {after} follows {before}, so later frames may not fit the labels."
+                )
+                break
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def _decode(self, index: int) -> NDArray[Any]:
+        return read_values(self.path / self._names[index])

@@ -1,0 +1,45 @@
+"""How a thermal frame's values become colours."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from skyloupe.media.picture import Fingerprint, Picture, windowed
+
+_SAMPLES = 30_000  # for the percentiles: enough for them, and quick enough for every frame
+
+
+class Palette(StrEnum):
+    WHITE_HOT = "White-hot"
+    BLACK_HOT = "Black-hot"
+    INFERNO = "Inferno"
+    TURBO = "Turbo"
+
+
+_COLOUR_MAPS = {Palette.INFERNO: cv2.COLORMAP_INFERNO, Palette.TURBO: cv2.COLORMAP_TURBO}
+
+
+@dataclass(frozen=True, slots=True)
+class Look:
+    """The defaults leave an 8-bit frame as it is. A deeper one is always stretched."""
+
+    palette: Palette = Palette.WHITE_HOT
+    stretch: bool = False
+
+    def apply(self, frame: NDArray[Any]) -> Picture:
+        deep = frame.dtype != np.uint8
+        rgb: NDArray[Any] = windowed(frame, _SAMPLES) if deep or self.stretch else frame
+        if self.palette is Palette.BLACK_HOT:
+            rgb = 255 - rgb
+        elif self.palette in _COLOUR_MAPS:
+            bgr = cv2.applyColorMap(
+                cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), _COLOUR_MAPS[self.palette]
+            )
+            rgb = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
+        return Picture(
+            rgb, Fingerprint(frame.shape[1], frame.shape[0], ""), frame if deep else None
+        )

@@ -1,0 +1,93 @@
+"""The stretches of a sequence on which a tracker fails, or two trackers differ."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+from skyloupe.core.track import Flags, Track, runs_of
+from skyloupe.metrics.tracks import NO_OVERLAP, Comparison
+
+FAILING_IOU = 0.5
+DIFFERING_IOU = 0.1
+SHORTEST = 3  # frames. Anything briefer is jitter, and there would be thousands.
+LONGEST_PAUSE = 4  # good frames within one episode
+
+
+class Failure(StrEnum):
+    LOST = "lost"
+    DRIFTED = "drifted"
+    WRONG_SCALE = "wrong scale"
+    FALSE_PRESENCE = "false presence"
+    FALSE_ABSENCE = "false absence"
+    LATE_RECOVERY = "late recovery"
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    failure: Failure
+    frames: range
+    cost: float  # the points of this sequence's SA that its failing frames lose
+
+
+def find_episodes(seen: Comparison) -> list[Episode]:
+    visible = seen.truth.present
+    failing = (seen.credits < FAILING_IOU) & seen.counted
+    stretches = [
+        frames
+        for part in (visible, ~visible)
+        for frames in _stretches(failing & part, barrier=~part)
+    ]
+    if not stretches:
+        return []
+    lost = np.concatenate(([0], ((1 - seen.credits) * failing).cumsum()))
+    points = 100 / np.count_nonzero(seen.counted)
+    return [
+        Episode(_failure(seen, x, failing), x, float(lost[x.stop] - lost[x.start]) * points)
+        for x in sorted(stretches, key=lambda frames: frames.start)
+    ]
+
+
+def find_disagreements(first: Track, second: Track) -> list[range]:
+    """Where only one of them has a box, or their boxes hardly overlap. It needs no truth."""
+    length = min(len(first), len(second))
+    first, second = first.resized(length), second.resized(length)
+    differing = (first.has_area | second.has_area) & (
+        Comparison(first, second).ious < DIFFERING_IOU
+    )
+    return _stretches(differing, barrier=np.zeros(length, bool))
+
+
+def _stretches(flags: Flags, barrier: Flags) -> list[range]:
+    joined: list[range] = []
+    for run in runs_of(flags):
+        last = joined[-1] if joined else None
+        if (
+            last
+            and run.start - last.stop <= LONGEST_PAUSE
+            and not barrier[last.stop : run.start].any()
+        ):
+            joined[-1] = range(last.start, run.stop)
+        else:
+            joined.append(run)
+    return [frames for frames in joined if len(frames) >= SHORTEST]
+
+
+def _failure(seen: Comparison, frames: range, failing: Flags) -> Failure:
+    """By what most of its failing frames show."""
+    visible, span = seen.truth.present, slice(frames.start, frames.stop)
+    if not visible[frames.start]:
+        return Failure.FALSE_PRESENCE
+    off = np.count_nonzero(seen.ious[span] <= NO_OVERLAP)
+    if 2 * off >= np.count_nonzero(failing[span]):
+        returned = frames.start > 0 and not visible[frames.start - 1]
+        if returned and frames.stop < len(visible) and visible[frames.stop]:
+            return Failure.LATE_RECOVERY
+        silent = len(frames) - np.count_nonzero(seen.result.has_area[span])
+        return Failure.FALSE_ABSENCE if 2 * silent > off else Failure.LOST
+    # Would it still fail if it were centred on the target?
+    mine, true = seen.result.boxes[span, 2:], seen.truth.boxes[span, 2:]
+    shared = np.minimum(mine, true).prod(axis=1)
+    covered = mine.prod(axis=1) + true.prod(axis=1) - shared
+    misfit = np.count_nonzero(shared < FAILING_IOU * covered)
+    return Failure.WRONG_SCALE if 2 * misfit > np.count_nonzero(failing[span]) else Failure.DRIFTED

@@ -1,0 +1,154 @@
+"""A tracker's scores on one sequence, under each of the protocols in use for Anti-UAV."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from skyloupe.core.track import Flags, Floats, Track
+
+KEYS = "auc", "p", "pnorm", "sa", "acc"
+THRESHOLDS = {
+    "success": np.arange(21) * 0.05,  # not k / 20, which differs in the last bit from the toolkits
+    "precision": np.arange(51.0),
+    "normalised": np.arange(51) / 100,
+}
+NO_OVERLAP = 1e-5
+
+
+class Protocol(StrEnum):
+    FOCUSTRACK = "focustrack"
+    ANTIUAV410 = "antiuav410"
+    CHALLENGE = "challenge"
+    CARD = "card"
+
+
+@dataclass(frozen=True, slots=True)
+class TrackScore:
+    """In percent. What a protocol does not define is left out."""
+
+    figures: dict[str, float]
+    curves: dict[str, Floats] = field(default_factory=dict)  # over `THRESHOLDS`
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """Two tracks of one length, frame by frame, as they were written."""
+
+    result: Track
+    truth: Track
+
+    @cached_property
+    def ious(self) -> Floats:
+        (x, y, w, h), (u, v, s, t) = self.result.boxes.T, self.truth.boxes.T
+        across = np.maximum(np.minimum(x + w, u + s) - np.maximum(x, u), 0)
+        shared = across * np.maximum(np.minimum(y + h, v + t) - np.maximum(y, v), 0)
+        # Rounding must not lift a perfect box above the last threshold.
+        return np.asarray(np.minimum(shared / np.maximum(w * h + s * t - shared, 1e-300), 1))
+
+    @cached_property
+    def offsets(self) -> Floats:
+        return self.result.centres - self.truth.centres
+
+    @cached_property
+    def errors(self) -> Floats:
+        """Between the centres, in pixels."""
+        return _lengths(self.offsets)
+
+    @cached_property
+    def credits(self) -> Floats:
+        """What each frame adds to state accuracy: its IoU, or 1 for rightly saying "absent"."""
+        return np.where(self.truth.present, self.ious, ~self.result.present)
+
+    @cached_property
+    def counted(self) -> Flags:
+        """State accuracy leaves out a frame that exists but has no box."""
+        return np.asarray(~self.truth.present | (self.truth.boxes.sum(axis=1) != 0))
+
+
+def score_track(written: Comparison, protocol: Protocol, truth: Track) -> TrackScore:
+    """`written` is cut to the shorter of the result and the whole `truth`."""
+    return _PROTOCOLS[protocol](written, truth)
+
+
+def _focustrack(written: Comparison, truth: Track) -> TrackScore:
+    """A box with no area repeats the one before, and a short result fails from its end on."""
+    result, seen = written.result, written
+    if len(result) < len(truth) or not result.has_area.all():
+        last = np.maximum.accumulate(np.arange(len(result)) * result.has_area)
+        seen = Comparison(Track(result.boxes[last], result.present).resized(len(truth)), truth)
+    sides = np.where(truth.has_area[:, None], truth.boxes[:, 2:], 1)
+    curves = _curves(seen, truth.has_area, _lengths(seen.offsets / sides))
+    figures = _curve_figures(curves) | {"pnorm": float(curves["normalised"][20])}
+    return TrackScore(figures | _state_accuracy(written), curves)
+
+
+def _antiuav410(written: Comparison, truth: Track) -> TrackScore:
+    """A target that touches the left or top edge counts as absent in the curves."""
+    curves = _curves(written, written.truth.boxes.min(axis=1) > 0, None)
+    return TrackScore(_curve_figures(curves) | _state_accuracy(written), curves)
+
+
+def _challenge(written: Comparison, truth: Track) -> TrackScore:
+    figures, visible = {"sa": 100 * float(written.credits.mean())}, written.truth.present
+    if visible.any():
+        missed = float((written.ious[visible] <= NO_OVERLAP).mean())
+        figures["acc"] = figures["sa"] - 20 * missed**0.3
+    return TrackScore(figures)
+
+
+def _card(written: Comparison, truth: Track) -> TrackScore:
+    visible = written.truth.has_area
+    errors = np.where(visible, written.errors, np.inf)
+    curves = _shares(written.ious, errors, errors / np.where(visible, written.truth.sizes, 1))
+    figures = {
+        "auc": 100 * float(written.ious.mean()),
+        "p": float(curves["precision"][20]),
+        "pnorm": float(curves["normalised"][50]),
+    }
+    return TrackScore(figures | _state_accuracy(written), curves)
+
+
+_PROTOCOLS: dict[Protocol, Callable[[Comparison, Track], TrackScore]] = {
+    Protocol.FOCUSTRACK: _focustrack,
+    Protocol.ANTIUAV410: _antiuav410,
+    Protocol.CHALLENGE: _challenge,
+    Protocol.CARD: _card,
+}
+
+
+def _curves(seen: Comparison, valid: Flags, normalised: Floats | None) -> dict[str, Floats]:
+    """The first frame is given. An invalid one misses in success, and hits in precision."""
+
+    def prepared(values: Floats, given: float) -> Floats:
+        values = np.where(valid, values, -1)
+        values[0] = given if valid[0] else -1
+        return values
+
+    scaled = None if normalised is None else prepared(normalised, 0)
+    return _shares(prepared(seen.ious, 1), prepared(seen.errors, 0), scaled)
+
+
+def _shares(ious: Floats, errors: Floats, normalised: Floats | None) -> dict[str, Floats]:
+    def up_to(values: Floats, curve: str) -> Floats:
+        return np.sort(values).searchsorted(THRESHOLDS[curve], "right") * 100.0 / len(values)
+
+    curves = {"success": 100 - up_to(ious, "success"), "precision": up_to(errors, "precision")}
+    return (
+        curves if normalised is None else curves | {"normalised": up_to(normalised, "normalised")}
+    )
+
+
+def _curve_figures(curves: dict[str, Floats]) -> dict[str, float]:
+    return {"auc": float(curves["success"].mean()), "p": float(curves["precision"][20])}
+
+
+def _state_accuracy(written: Comparison) -> dict[str, float]:
+    credits = written.credits[written.counted]
+    return {"sa": 100 * float(credits.mean())} if credits.size else {}
+
+
+def _lengths(vectors: Floats) -> Floats:
+    return np.asarray(np.sqrt(vectors[:, 0] ** 2 + vectors[:, 1] ** 2))

@@ -1,0 +1,1 @@
+"""Trackers against a truth: their scores, their failures, and corrections to the truth."""

@@ -1,0 +1,94 @@
+"""The likely cause of a failure, from the labels and, where there are any, the frames."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from math import hypot
+
+from skyloupe.core.track import Track
+from skyloupe.media.frames import Frames
+from skyloupe.metrics.episodes import Episode, Failure
+from skyloupe.metrics.imagery import as_grey, camera_shift, contrast
+
+BEFORE, AFTER = 4, 2  # the frames round an episode's start that are examined
+TINY_SIDE = 10  # px, as in Anti-UAV410
+FAST_SHARE = 0.5  # of the target's size, in one frame
+LEAST_JERK = 3  # px
+LOW_CONTRAST = 3  # standard deviations of the surroundings
+
+
+class Cause(StrEnum):
+    """In the order of their precedence."""
+
+    LEFT_VIEW = "left the view"
+    CAMERA_MOTION = "camera motion"
+    FAST_TARGET = "fast target"
+    LOW_CONTRAST = "low contrast"
+    TINY_TARGET = "tiny target"
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    evidence: dict[Cause, str]
+    from_frames: bool = False
+
+    @property
+    def cause(self) -> Cause | None:
+        return next((cause for cause in Cause if cause in self.evidence), None)
+
+    def describe(self) -> str:
+        found = " ".join(self.evidence[cause] for cause in Cause if cause in self.evidence)
+        unseen = "" if self.from_frames else " Camera motion and contrast were not measured."
+        return (found or "Nothing stands out.") + unseen
+
+
+def diagnose(episode: Episode, truth: Track, frames: Frames | None = None) -> Diagnosis:
+    start = episode.frames.start
+    window = slice(max(0, start - BEFORE), start + AFTER + 1)
+    evidence = {}
+    absent = episode.failure is Failure.FALSE_PRESENCE
+    if absent or not all(truth.present[window].tolist()):
+        gone = start if absent else window.start + int(truth.present[window].argmin())
+        evidence[Cause.LEFT_VIEW] = f"The target is out of view or hidden on frame {gone + 1}."
+    sizes = [size for size in truth.sizes[window].tolist() if size]
+    size = min(sizes, default=0)
+    if 0 < size < TINY_SIDE:
+        evidence[Cause.TINY_TARGET] = f"The target is {size:.0f} px across."
+    speeds = dict(enumerate(truth.speeds[window].tolist(), window.start))
+    if frames is not None:
+        evidence |= _measure(frames, truth, speeds, size, start)
+    fastest = max(speeds, key=speeds.__getitem__)
+    if size and speeds[fastest] >= FAST_SHARE * size:
+        evidence[Cause.FAST_TARGET] = (
+            f"The target moves {speeds[fastest]:.0f} px on frame {fastest + 1}, "
+            f"{speeds[fastest] / size:.1f} times its size."
+        )
+    return Diagnosis(evidence, frames is not None)
+
+
+def _measure(
+    frames: Frames, truth: Track, speeds: dict[int, float], size: float, start: int
+) -> dict[Cause, str]:
+    """Also takes the camera's share out of `speeds`."""
+    numbers = range(max(0, min(speeds) - 1), min(max(speeds) + 1, len(frames)))
+    greys = {number: as_grey(frames[number]) for number in numbers}
+    evidence, jerks = {}, {}
+    for number in numbers[1:]:
+        boxes = truth.at(number - 1), truth.at(number)
+        same_size = greys[number - 1].shape == greys[number].shape
+        if same_size and (shift := camera_shift(greys[number - 1], greys[number], boxes)):
+            jerks[number] = hypot(*shift)
+            if speeds.get(number):
+                own = truth.centres[number] - truth.centres[number - 1] - shift
+                speeds[number] = min(speeds[number], hypot(*own))
+    worst = max(jerks, key=jerks.__getitem__, default=0)
+    if jerks and jerks[worst] >= max(LEAST_JERK, FAST_SHARE * size):
+        evidence[Cause.CAMERA_MOTION] = (
+            f"The camera moves {jerks[worst]:.0f} px on frame {worst + 1}."
+        )
+    early = ((number, truth.at(number)) for number in numbers if number >= start)
+    ratios = [x for number, box in early if box and (x := contrast(greys[number], box)) is not None]
+    if ratios and (ratio := sum(ratios) / len(ratios)) < LOW_CONTRAST:
+        evidence[Cause.LOW_CONTRAST] = (
+            f"The target differs from its surroundings by only {ratio:.1f} times their variation."
+        )
+    return evidence
