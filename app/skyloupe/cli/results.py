@@ -15,6 +15,7 @@ from typer import Exit, Option, echo
 from skyloupe.cli.output import print_json, warn
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import check_replaceable, write_text
+from skyloupe.core.wording import listed
 from skyloupe.formats.tables import Column, Table, to_csv, writer_for
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.workflows.comparing.outcome import Outcome
@@ -74,10 +75,11 @@ class Delivery:
                 print_table(table)
             for line in remarks:
                 echo(line)
-        for line in (*outcome.notices, *outcome.problems, *outcome.unfinished[:_LISTED]):
+        for line in outcome.problems:
             warn(line)
-        if (more := len(outcome.unfinished) - _LISTED) > 0:
-            warn(f"…and {more:,} more unfinished. --json, --csv and --report list them all.")
+        for lines in (outcome.notices, outcome.unfinished):
+            if lines:
+                warn(listed(lines[0], lines[1:], _LISTED, "--json and --report list them all."))
         if self.csv:
             write_text(self.csv, to_csv(images()))
         if self.table:

@@ -13,6 +13,6 @@ def shortened(text: str, length: int) -> str:
     return text if len(text) <= length else f"…{text[1 - length :]}"
 
 
-def listed(heading: str, lines: Sequence[str], most: int = 4) -> str:
-    more = [f"…and {len(lines) - most:,} more."] if len(lines) > most else []
+def listed(heading: str, lines: Sequence[str], most: int = 4, advice: str = "") -> str:
+    more = [f"…and {len(lines) - most:,} more. {advice}".strip()] if len(lines) > most else []
     return "\n".join([heading, *lines[:most], *more])

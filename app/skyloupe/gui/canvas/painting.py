@@ -151,7 +151,8 @@ def _paint_outline(painter: QPainter, view: View, outline: Outline, ratio: float
     faded = QColor(outline.colour)
     faded.setAlpha(150)
     painter.setPen(QPen(faded, 1))
-    painter.drawPolyline([QPointF(*view.to_screen(*point)) for point in outline.trail])
+    trail = np.reshape(outline.trail, (-1, 2)) * view.zoom + view.to_screen(0, 0)
+    painter.drawPolyline([QPointF(x, y) for x, y in trail.tolist()])
 
 
 def _paint_heat(painter: QPainter, view: View, heat: Heat) -> None:

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph
-from PySide6.QtCore import QEvent, QPointF, Qt, QTimer
-from PySide6.QtGui import QColor, QMouseEvent
-from PySide6.QtWidgets import QFrame, QGraphicsItem
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtWidgets import QFrame
 
 from skyloupe.core import colours
 from skyloupe.core.track import Floats, runs_of
@@ -23,6 +23,8 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self._session, self._player = session, player
         self._anchor: int | None = None
         self._drawn: object = None
+        self._picture: QPixmap | None = None
+        self.scene().changed.connect(self._repaint)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.ci.setContentsMargins(2, 4, 10, 0)
         self.ci.setSpacing(5)
@@ -66,6 +68,22 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self._player.seek(frame := self._frame_at(event))
         if self._anchor is not None:
             self._player.set_span(range(min(frame, self._anchor), max(frame, self._anchor) + 1))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """From a picture of the plots, since the cursor uncovers a strip of them on every frame."""
+        ratio = self.devicePixelRatioF()
+        if self._picture is None or self._picture.size() != self.viewport().size() * ratio:
+            self.scene().prepareForPaint()
+            self._picture = QPixmap(self.viewport().size() * ratio)
+            self._picture.setDevicePixelRatio(ratio)
+            with QPainter(self._picture) as painter:
+                self.render(painter, QRectF(self.viewport().rect()))
+        with QPainter(self.viewport()) as painter:
+            painter.drawPixmap(0, 0, self._picture)
+
+    def _repaint(self) -> None:
+        self._picture = None
+        self.viewport().update()
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange:
@@ -146,7 +164,6 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         curve = pyqtgraph.PlotCurveItem(
             np.arange(len(values)) + 1, values, pen=colour, connect="finite"
         )
-        curve.setCacheMode(QGraphicsItem.CacheMode.DeviceCoordinateCache)
         plot.addItem(curve, ignoreBounds=True)
 
     def _bars(
