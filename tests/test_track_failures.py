@@ -91,7 +91,7 @@ def test_a_planted_cause_is_found_in_a_compressed_clip_and_no_other(tmp_path, fa
 def test_without_frames_the_diagnosis_says_what_it_could_not_measure():
     truth = Flight(40, jerks={30: (25, -12)}).truth()
     text = diagnose(Episode(Failure.LOST, range(30, 40), 1), truth).describe()
-    assert "on frame 31" in text
+    assert "on frame 31, 1.5 times its size, or the camera does" in text
     assert "Camera motion and contrast were not measured" in text
 
 
@@ -102,3 +102,10 @@ def test_a_still_real_camera_is_not_seen_to_jerk(real_data):
             greys = [as_grey(video[number]) for number in (99, 100)]
         shift = camera_shift(*greys, [truth.at(99), truth.at(100)])
         assert shift is None or np.hypot(*shift) < 3
+
+
+def test_a_jerk_of_half_the_frame_is_still_the_cameras():
+    flight = Flight(32, (208, 160), 5, jerks={30: (-70, 64)})
+    greys, truth = [as_grey(frame) for frame in flight.frames()][29:31], flight.truth()
+    assert camera_shift(*greys, [truth.at(29), truth.at(30)]) == (-70, 64)
+    assert camera_shift(*[np.full_like(greys[0], 90)] * 2, [truth.at(29), truth.at(30)]) is None

@@ -4,6 +4,7 @@ from html import unescape
 
 import numpy as np
 import pytest
+import scipy
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -70,7 +71,7 @@ def test_each_protocol_gives_its_own_values(score, protocol, published):
 def test_zeros_earn_no_absence_credit_and_that_is_said(score):
     _, summary, warnings = score(zeroed(RESULT), TRUTH)
     assert summary["sa"] == pytest.approx(36.7944, abs=1e-4)
-    assert "a.txt: 0,0,0,0 on 1 absent frame earns no credit" in warnings
+    assert "a.txt: 0,0,0,0 on absent frames earns no credit" in warnings
     assert score(zeroed(RESULT), TRUTH, "--zeros-absent", "net")[1]["sa"] == pytest.approx(
         49.2944, abs=1e-4
     )
@@ -137,6 +138,7 @@ def test_real_labels_with_each_spelling_of_absence(real_data, name, absent):
         "\ufeff  1.5  2 3 4\n\n[0]\n5 6 7 8\n\n",
         "Run 7\n\nX;Y;Width;Height\n1,5;2;3;4\n[]\n;;;\n5;6;7;8;\n",
         '"1,5",2,3,4,\nnull\n5, 6, 7, 8',
+        "# a comment\n,1.5,2,,3,4\n[]\n,5,6,,7,8",
         "1,5 2 3 4\n[]\n5 6 7 8",
         "[1.5, 2, 3, 4]\n[]\n[5, 6, 7, 8]",
         "frame,x,y,w,h,score\n1,1.5,2,3,4,0.9\n2,,,,,0.1\n3,5,6,7,8,0.8",
@@ -161,6 +163,8 @@ def test_every_form_of_a_result_reads_the_same(tmp_path, text):
         ('{"res": [[1, 2, 3, 4], [1, 2, NaN, 4]]}', "frame 2: NaN"),
         ("1,2,3,4\n1,2,-1,-1", "frame 2: a negative width"),
         ("1,2,3,4O\n1,2,3,4", "line 1: '4O' is not a number"),
+        ("1,2,3,4\n#N/A,2,3,4\n1,2,3,4", "line 2: '#N/A' is not a number"),
+        ("n/a,n/a,n/a,n/a\n1,2,3,4", "line 1: 'n/a' is not a number"),
         ("0,1,2,3,4\n1,1,2,3,4", "line 1: 5 numbers"),
         ('{"res": [[1, 2, 3]]}', "frame 1: not a box"),
         ('{"boxes": []}', "no boxes"),
@@ -232,7 +236,33 @@ def test_visible_light_boxes_against_thermal_truth_are_refused(score):
 
 def test_a_tracker_that_is_simply_bad_is_scored(score):
     code, summary, errors = score([[300, 300, 20, 10]] * 20, gliding(20))
-    assert (code, summary["sa"], errors) == (0, 0, "")
+    assert (code, summary["sa"], "off the target from the start" in errors) == (0, 0, True)
+
+
+def test_a_tracker_that_smooths_a_jerky_path_is_not_called_offset(score):
+    path = np.array(gliding(300), float)
+    path[:, :2] += 200 + np.random.default_rng(0).normal(0, 3, (300, 2))
+    smoothed = scipy.signal.lfilter([0.5], [1, -0.5], path - path[0], axis=0) + path[0]
+    assert score(smoothed.tolist(), path.tolist())[::2] == (0, "")
+
+
+def test_a_tracker_that_skipped_a_sequence_ranks_last(run, score, tmp_path):
+    score(gliding(9), gliding(9))
+    for name, rows in (
+        ("whole/a", gliding(9)),
+        ("whole/b", gliding(1) + [[]] * 8),
+        ("truth/b", gliding(9)),
+    ):
+        write_rows(tmp_path / f"{name}.txt", rows)
+    shown = run("score", "tracks", *(tmp_path / x for x in ("net", "whole", "truth")))[1]
+    assert shown.index("whole") < shown.index("net")
+
+
+def test_the_first_box_alone_is_not_scored_against(run, tmp_path):
+    write_label_json(tmp_path / "set/a/IR_label.json", gliding(1))
+    results = write_rows(tmp_path / "net/a.txt", gliding(9)).parent
+    code, _, errors = run("score", "tracks", results, tmp_path / "set", "--any-length")
+    assert (code, "no sequence is labelled on every frame" in errors) == (1, True)
 
 
 def test_a_missing_sequence_is_named_and_the_rest_is_scored(score, tmp_path):

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from skyloupe.cli.options import Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars
@@ -64,6 +64,8 @@ def tracks(
     delivery = Delivery(
         json, csv, report, force, [*results, truth], table, others=(failures, plots)
     )
+    if plots and protocol is Protocol.CHALLENGE:
+        raise BadParameter("the challenge protocol has no curves", param_hint="--plots")
     trackers = trackers_in(
         results, trained=trained or (), corners=corners or (), zeros_absent=zeros_absent or ()
     )
@@ -73,10 +75,11 @@ def tracks(
             trackers, sequences, Rules(protocol, any_length, corrected), bars.advance
         )
         review = with_causes(review, examine, bars.advance)
+    review.require_scores()
     if failures:
         write_text(failures, to_csv(presentation.episode_table(review, trackers)))
-    if plots:
-        save_charts(plots, presentation.charts(review))
+    if plots and (charts := presentation.charts(review)):
+        save_charts(plots, charts)
     leaderboard, *others = presentation.tables(review)
     worst = presentation.episode_table(review, trackers, _LISTED)
     delivery.deliver(

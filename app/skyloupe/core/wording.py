@@ -1,6 +1,6 @@
 """Small turns of phrase that messages share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 
 def counted(count: int, noun: str) -> str:
@@ -16,3 +16,7 @@ def shortened(text: str, length: int) -> str:
 def listed(heading: str, lines: Sequence[str], most: int = 4, advice: str = "") -> str:
     more = [f"…and {len(lines) - most:,} more. {advice}".strip()] if len(lines) > most else []
     return "\n".join([heading, *lines[:most], *more])
+
+
+def first_and_more(names: Collection[str]) -> str:
+    return min(names) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")

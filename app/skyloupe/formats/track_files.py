@@ -118,7 +118,10 @@ def _from_json(fields: dict[str, Any], path: Path) -> Track:
         raise SkyloupeError(f'{path}: no boxes. Expected a list under "res" or "gt_rect".')
     boxes, present = np.zeros((len(entries), 4)), np.zeros(len(entries), bool)
     for index, entry in enumerate(entries):
-        if entry and not (isinstance(entry, list) and len(entry) == 1):
+        says_absent = isinstance(entry, int | float) or (
+            isinstance(entry, list) and len(entry) == 1
+        )
+        if entry and not says_absent:
             try:
                 x, y, width, height = entry if isinstance(entry, list) else list[float]()
                 boxes[index], present[index] = (x, y, width, height), True

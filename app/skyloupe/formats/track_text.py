@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from skyloupe.core.track import Floats, Track
 
 _MAX_TITLE_ROWS = 50
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*(#(?![A-Z][A-Z/0]+[!?]?\b)|```)")  # but not a spreadsheet's #N/A
+_DECIMAL_COMMAS = re.compile(r"([-+]?\d+(,\d+)? +){3,}[-+]?\d+(,\d+)?")
 _COLUMNS = "x", "y", "w", "h"
 _SYNONYMS = {"left": "x", "top": "y", "width": "w", "height": "h"}
 
@@ -23,13 +26,13 @@ def parse(text: str, path: Path) -> Track:
 
 
 def _parse_plain(text: str) -> Floats | None:
-    """Twenty times quicker, for a file as trackers write it."""
+    """The quick way, for a file as trackers write it."""
     first = text[:200].partition("\n")[0]
     if not _NUMBER.match(first):
         return None
     try:
         delimiter = "," if "," in first else None
-        boxes = np.loadtxt(io.StringIO(text), delimiter=delimiter, ndmin=2)
+        boxes = np.loadtxt(io.StringIO(text), delimiter=delimiter, comments=None, ndmin=2)
     except ValueError:
         return None
     return np.asfortranarray(boxes) if boxes.shape[1] == 4 else None
@@ -45,7 +48,7 @@ def _parse_loose(text: str, path: Path) -> Track:
             rows.append([])
         elif (found := _header(cells)) is not None:
             columns = found
-        elif not any(cells) or line.lstrip().startswith("#"):
+        elif not any(cells) or _COMMENT.match(line):
             continue
         elif rows or _starts_data(cells, columns) or titles >= _MAX_TITLE_ROWS:
             rows.append(_numbers(cells, columns, place))
@@ -59,23 +62,16 @@ def _parse_loose(text: str, path: Path) -> Track:
 
 def _cells(line: str) -> list[str]:
     """Where semicolons, bars, tabs or spaces separate the numbers, a comma is decimal."""
-    line = re.sub(r"^[\s\[(]+|[\s\])]+$|(?<=[\])]),\s*$", "", line.replace("\u2212", "-")).rstrip(
-        "])"
-    )
-    spaced = re.fullmatch(r"([-+]?\d+(,\d+)? +){3,}[-+]?\d+(,\d+)?", line)
-    if separator := next((x for x in ";|\t" if x in line), None) or (spaced and " +"):
-        cells = [
-            cell.strip().rstrip(",").replace(",", ".")
-            for cell in re.split(separator.replace("|", r"\|"), line)
-        ]
-    elif "," in line:
-        cells = [cell.replace(",", ".") for cell in next(csv.reader([line], skipinitialspace=True))]
+    line = unicodedata.normalize("NFKC", line).replace("\u2212", "-").strip(" ")
+    if bracketed := re.fullmatch(r"[\[(](.*)[\])],?", line):
+        line = bracketed[1].strip()
+    if separator := next((each for each in ";|\t" if each in line), None):
+        cells = [cell.strip().rstrip(",") for cell in line.split(separator)]
+    elif "," in line and not _DECIMAL_COMMAS.fullmatch(line):
+        cells = next(csv.reader([line[:1000]], skipinitialspace=True))
     else:
         cells = line.split()
-    cells = [cell.strip().strip("\"'") for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    return [cell.strip().strip("\"'").replace(",", ".") for cell in cells]
 
 
 def _header(cells: list[str]) -> list[int] | None:
@@ -87,15 +83,16 @@ def _header(cells: list[str]) -> list[int] | None:
 
 def _starts_data(cells: list[str], columns: list[int] | None) -> bool:
     """A first row with a slip in it must not pass for a title, which would shift every frame."""
-    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
-    return numbers > (0 if columns else len(cells) / 2)
+    filled = [cell for cell in cells if cell]
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
+    return numbers > (0 if columns else len(filled) / 2) or filled == filled[:1] * 4
 
 
 def _numbers(cells: list[str], columns: list[int] | None, place: str) -> list[float]:
     if columns and len(cells) > 1:
-        cells = [cells[index] if index < len(cells) else "" for index in columns]
-        if not any(cells):
-            return []
+        cells = [cells[index] for index in columns if index < len(cells)]
+    if not (cells := [cell for cell in cells if cell]):
+        return []
     if wrong := [cell for cell in cells if not _NUMBER.fullmatch(cell)]:
         raise SkyloupeError(f"{place}: {wrong[0][:40]!r} is not a number")
     if len(cells) not in (1, 4):

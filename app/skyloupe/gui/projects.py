@@ -59,7 +59,7 @@ class Projects(QObject):
             self.remember_place()
             self._run(
                 "Opening the folder…",
-                lambda _: None if holds_sequences(path) else self._read(path, project),
+                lambda _: self._read(path, project),
                 lambda found: (
                     self._enter(found) if found else self.sequences_found.emit(path, project)
                 ),
@@ -177,12 +177,15 @@ class Projects(QObject):
     def _report(self, problem: SkyloupeError) -> None:
         self._notices.post("outcome", str(problem))
 
-    def _read(self, path: Path, store: Path | None) -> tuple[Project, str | None]:
-        """Runs in the background."""
+    def _read(self, path: Path, store: Path | None) -> tuple[Project, str | None] | None:
+        """Runs in the background. None if the path is for the Tracks tab."""
         found = Store.open(path, store)
         place = self._preferences.place_of(found.media)
         if place and store is None and not found.exists and Path(place.store).is_dir():
             store = Path(place.store)  # it was saved elsewhere
+        annotated = found.media == path.resolve() and Store.open(path, store).annotators()
+        if not annotated and holds_sequences(path):
+            return None
         annotator = self.annotator or (place.annotator if place else self._preferences.annotator)
         project = Project(path, project=store, annotator=annotator)
         if place and place.references and not project.blind_audit:

@@ -100,8 +100,8 @@ class Tabs(QTabWidget):
         blind = bool(self._editor.project and self._editor.project.blind_audit)
         if blind:
             self.setCurrentIndex(0)
-        self._commands.enable(agreement_tab=not blind, masks_tab=not blind, tracks_tab=not blind)
-        for index in range(1, self.count()):
+        self._commands.enable(agreement_tab=not blind, masks_tab=not blind)
+        for index in (self.indexOf(self.agreement), self.indexOf(self.masks)):
             self.setTabEnabled(index, not blind)
             self.setTabToolTip(index, "Closed until you hand in your blind pass" if blind else "")
 

@@ -130,11 +130,14 @@ def score_tracks(
     zeros_absent: bool = False,
 ) -> dict[str, Any]:
     """What `skyloupe score tracks --json` prints."""
-    try:
-        rules, camera = Rules(Protocol(protocol), any_length), Channel(channel)
-    except ValueError as error:
-        raise SkyloupeError(str(error)) from error
+    for choice, choices in ((protocol, list(Protocol)), (channel, list(Channel))):
+        if choice not in choices:
+            raise SkyloupeError(f"{choice}: choose from {', '.join(choices)}")
+    rules, camera = Rules(Protocol(protocol), any_length), Channel(channel)
     folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
+    if not folders:
+        raise SkyloupeError("Give at least one folder of results.")
     trackers = trackers_in(folders, corners=["all"] * corners, zeros_absent=["all"] * zeros_absent)
     review = review_trackers(trackers, SequenceSet(Path(truth), channel=camera), rules)
+    review.require_scores()
     return with_causes(review, EXAMINED).as_json()

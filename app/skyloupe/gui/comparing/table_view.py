@@ -1,5 +1,6 @@
 """Shows a `Table`, and sorts it by a click on a heading."""
 
+from dataclasses import replace
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
@@ -108,6 +109,10 @@ class TableView(QTableView):
         same_columns = table.columns == self.table.columns and self.table.rows
         self._arrange(table)
         self._fit_columns(widen_only=bool(same_columns))
+
+    def change_row(self, name: str, **cells: object) -> None:
+        rows = [{**row, **cells} if row[self._key] == name else row for row in self.table.rows]
+        self.set_table(replace(self.table, rows=rows))
 
     def mark(self, name: str | None) -> None:
         self._marked = name

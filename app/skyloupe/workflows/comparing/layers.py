@@ -14,6 +14,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import measure_pieces, pieces
+from skyloupe.core.wording import first_and_more
 from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.folders import PICTURE_FOLDERS, fold, natural_order, scan_folder
@@ -89,10 +90,7 @@ class Layer(ABC):
         self._doubts.setdefault(remark, set()).add(place)
 
     def describe_doubts(self) -> list[str]:
-        return [
-            f"{min(places)}{f' and {len(places) - 1:,} more' if len(places) > 1 else ''}: {remark}."
-            for remark, places in self._doubts.items()
-        ]
+        return [f"{first_and_more(places)}: {remark}." for remark, places in self._doubts.items()]
 
 
 class FolderLayer(Layer):

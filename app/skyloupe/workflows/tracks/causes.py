@@ -1,5 +1,6 @@
 """The likely cause of a failure, from the labels and, where there are any, the frames."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from math import hypot
@@ -22,6 +23,7 @@ class Cause(StrEnum):
     LEFT_VIEW = "left the view"
     CAMERA_MOTION = "camera motion"
     FAST_TARGET = "fast target"
+    SUDDEN_JUMP = "fast target or camera"  # where the frames cannot tell which
     LOW_CONTRAST = "low contrast"
     TINY_TARGET = "tiny target"
 
@@ -52,34 +54,37 @@ def diagnose(episode: Episode, truth: Track, frames: Frames | None = None) -> Di
     sizes = [size for size in truth.sizes[window].tolist() if size]
     size = min(sizes, default=0)
     if 0 < size < TINY_SIDE:
-        evidence[Cause.TINY_TARGET] = f"The target is {size:.0f} px across."
+        evidence[Cause.TINY_TARGET] = f"The target is {int(size)} px across."
     speeds = dict(enumerate(truth.speeds[window].tolist(), window.start))
+    measured: Collection[int] = ()
     if frames is not None:
-        evidence |= _measure(frames, truth, speeds, size, start)
+        found, own_speeds = _measure(frames, truth, list(speeds), size, start)
+        evidence, speeds, measured = evidence | found, speeds | own_speeds, own_speeds
     fastest = max(speeds, key=speeds.__getitem__)
     if size and speeds[fastest] >= FAST_SHARE * size:
-        evidence[Cause.FAST_TARGET] = (
+        known = fastest in measured
+        evidence[Cause.FAST_TARGET if known else Cause.SUDDEN_JUMP] = (
             f"The target moves {speeds[fastest]:.0f} px on frame {fastest + 1}, "
-            f"{speeds[fastest] / size:.1f} times its size."
+            f"{speeds[fastest] / size:.1f} times its size{'' if known else ', or the camera does'}."
         )
     return Diagnosis(evidence, frames is not None)
 
 
 def _measure(
-    frames: Frames, truth: Track, speeds: dict[int, float], size: float, start: int
-) -> dict[Cause, str]:
-    """Also takes the camera's share out of `speeds`."""
-    numbers = range(max(0, min(speeds) - 1), min(max(speeds) + 1, len(frames)))
+    frames: Frames, truth: Track, window: list[int], size: float, start: int
+) -> tuple[dict[Cause, str], dict[int, float]]:
+    """Also returns the target's own speed, on the frames where the camera's share is known."""
+    numbers = range(max(0, window[0] - 1), min(window[-1] + 1, len(frames)))
     greys = {number: as_grey(frames[number]) for number in numbers}
-    evidence, jerks = {}, {}
+    evidence, jerks, speeds = {}, {}, {}
     for number in numbers[1:]:
         boxes = truth.at(number - 1), truth.at(number)
         same_size = greys[number - 1].shape == greys[number].shape
         if same_size and (shift := camera_shift(greys[number - 1], greys[number], boxes)):
             jerks[number] = hypot(*shift)
-            if speeds.get(number):
+            if all(boxes):
                 own = truth.centres[number] - truth.centres[number - 1] - shift
-                speeds[number] = min(speeds[number], hypot(*own))
+                speeds[number] = min(truth.speeds[number], hypot(*own))
     worst = max(jerks, key=jerks.__getitem__, default=0)
     if jerks and jerks[worst] >= max(LEAST_JERK, FAST_SHARE * size):
         evidence[Cause.CAMERA_MOTION] = (
@@ -91,4 +96,4 @@ def _measure(
         evidence[Cause.LOW_CONTRAST] = (
             f"The target differs from its surroundings by only {ratio:.1f} times their variation."
         )
-    return evidence
+    return evidence, speeds

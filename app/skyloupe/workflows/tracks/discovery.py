@@ -64,14 +64,12 @@ def find_sequences(path: Path) -> list[Found]:
 
 
 def holds_sequences(path: Path) -> bool:
-    """Whether a path that was opened is for the Tracks tab rather than for annotating images."""
+    """Whether it is video or labels, rather than images to annotate."""
     if path.is_file():
         return path.suffix.lower() in VIDEO_SUFFIXES or _is_label_name(fold(path.name))
     has_images = has_others = False
     for folder, subfolders, files in os.walk(path):
         names = [fold(name) for name in files if not name.startswith(".")]
-        if (Path(folder) / STORE_FOLDER / "annotations").is_dir():
-            return False
         if any(map(_is_label_name, names)):
             return True
         suffixes = {name[name.rfind(".") :] for name in names}

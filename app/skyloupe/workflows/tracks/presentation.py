@@ -196,8 +196,12 @@ def charts(review: Review) -> list[Chart]:
 
 def _ranked(review: Review) -> list[Tracker]:
     key = measures(review)[0].key
-    scores = {tracker: review.figures(tracker)[key] for tracker in review.runs}
-    return sorted(scores, key=lambda tracker: 1000 if scores[tracker] is None else -scores[tracker])
+
+    def merit(tracker: Tracker) -> tuple[int, float]:
+        figures = review.figures(tracker)  # skipping hard sequences must not win
+        return figures["sequences"], figures[key] or 0
+
+    return sorted(review.runs, key=merit, reverse=True)
 
 
 def _attribute_table(review: Review) -> Table:
@@ -236,6 +240,7 @@ def _difference_table(review: Review) -> Table:
                     "other": second.name,
                     "measure": _MEASURES[key].title,
                     "difference": mean_of(gaps),
+                    "sequences": len(gaps),
                     "low": low,
                     "high": high,
                     "verdict": "within noise"
@@ -253,6 +258,7 @@ def _difference_table(review: Review) -> Table:
         Column("low", "95% from", "+.2f", hint=hint),
         Column("high", "95% to", "+.2f", hint=hint),
         Column("verdict", "It is"),
+        Column("sequences", "Sequences", ",", hint="On which both were scored"),
         _PROTOCOL,
     ]
     return Table("Differences", columns, rows)

@@ -13,7 +13,7 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Floats, Track
-from skyloupe.core.wording import counted
+from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.track_files import FLAGS
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.episodes import Episode, find_episodes
@@ -122,12 +122,18 @@ class Review(Outcome):
             costed += [(x.episode.cost * share, x) for run in runs for x in run.incidents]
         return sorted(costed, key=lambda each: -each[0])
 
+    def require_scores(self) -> None:
+        """For a command, which has nothing else to show."""
+        if not (self.problems or any(map(self.scores, self.runs))):
+            raise SkyloupeError(f"{self.truth.path}: no sequence is labelled on every frame")
+
     def summary(self) -> Figures:
         """The first tracker's figures, and under `trackers` those of each."""
         trackers = {
             tracker.name: {
                 **self.figures(tracker),
                 "trained": tracker.trained,
+                "unlabelled": sum(run.truth is None and not run.problem for run in runs.values()),
                 "failed": sum(bool(run.problem) for run in runs.values()),
                 "attributes": {x: self.figures(tracker, y) for x, y in self.attributes.items()},
             }
@@ -250,11 +256,9 @@ def _score(run: Run, rules: Rules) -> None:
         run.problem = problem
         return
     run.score = score_track(seen, rules.protocol, run.truth)
-    run.warnings = checks.warnings_about(run.path, seen)
+    run.warnings = checks.doubts_about(seen)
     if len(run.track) != len(run.truth):
-        run.warnings.append(
-            f"{run.path}: {len(run.track):,} frames, but the truth has {len(run.truth):,}."
-        )
+        run.warnings.append("Not as long as the truth, and so handled as the protocol does.")
     run.incidents = [Incident(run, x, diagnose(x, run.truth)) for x in find_episodes(seen)]
 
 
@@ -265,7 +269,11 @@ def _gathered(
     strays: list[str],
 ) -> Review:
     every = [run for own in runs.values() for run in own.values()]
-    notices = [*truth.notices, *strays, *(warning for run in every for warning in run.warnings)]
+    notices = [
+        *truth.notices,
+        *strays,
+        *(x for own in runs.values() for x in _doubts(own.values())),
+    ]
     if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
         notices.insert(
             0,
@@ -290,6 +298,14 @@ def _gathered(
     unfinished = [f"{x.name}: not labelled on every frame" for x in dict.fromkeys(unlabelled)]
     texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
     return Review(texts, unfinished, notices, truth, rules, runs, strays)
+
+
+def _doubts(runs: Iterable[Run]) -> list[str]:
+    files = defaultdict(list)
+    for run in runs:
+        for doubt in run.warnings:
+            files[doubt].append(str(run.path))
+    return [f"{first_and_more(paths)}: {doubt}" for doubt, paths in files.items()]
 
 
 def _same_sequences(runs: Mapping[Tracker, Mapping[Sequence, Run]]) -> bool:

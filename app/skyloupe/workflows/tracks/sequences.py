@@ -40,7 +40,7 @@ class Sequence:
     @property
     def fully_labelled(self) -> bool:
         """The challenge's test sets give the first box only."""
-        return self.labels is not None and (len(self.labels.track) > 1 or not self.recording.media)
+        return self.labels is not None and len(self.labels.track) > 1
 
     @property
     def length(self) -> int:
@@ -90,6 +90,8 @@ class SequenceSet:
         found = find_sequences(path)
         self.path, self.store = path, Store.open(path, project)
         self.channels = [x for x in Channel if any(x in each.recordings for each in found)]
+        if channel is Channel.VISIBLE and channel not in self.channels:
+            raise SkyloupeError(f"{path}: no sequence here has visible labels or video")
         self.channel = channel if channel in self.channels else self.channels[0]
         self.notices: list[str] = []
         self._listed: dict[Path, dict[str, frozenset[str]]] = {}

@@ -188,6 +188,16 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             kept = [x for x in table.columns if not x.key.startswith(("iou:", "problem"))]
             table = replace(table, columns=kept)
         self.images.set_table(table)
+        self._write_headline()
+
+    def _set_standing(self, image: ComparedImage, standing: Standing) -> None:
+        """In place, since making a table of thousands of rows again would hold up each key."""
+        self._standings[image] = standing
+        self.images.change_row(image.row.name, verdict=standing)
+        self._write_headline()
+
+    def _write_headline(self) -> None:
+        assert self.result
         waiting = sum(standing.needs_verdict for standing in self._standings.values())
         left = f"Waiting for a verdict: {waiting:,} of {len(self._standings):,}."
         self.set_headline(
@@ -218,8 +228,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def _note_standing(self) -> None:
         seen = self.seen
         if seen and self.queue.document and self._standings[seen.image] != self.queue.standing:
-            self._standings[seen.image] = self.queue.standing
-            self._list_images()
+            self._set_standing(seen.image, self.queue.standing)
 
     def _take_back(self, move: Callable[[Adjudication], Document]) -> None:
         assert self.project and self.queue.adjudication
@@ -233,6 +242,5 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             self.queue.changed.emit()
         for image in self._standings:
             if item_of(image.row, self.project) == document.item:
-                self._standings[image] = self.queue.adjudication.standing(document, image)
-                self._list_images()
+                self._set_standing(image, self.queue.adjudication.standing(document, image))
                 self.open_image(image.row.name)

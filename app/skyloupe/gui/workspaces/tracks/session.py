@@ -56,7 +56,8 @@ class TrackSession(QObject):
         if self.sequence in review.truth.sequences:
             self.draw_tracks()
         else:
-            self.open(review.truth.sequences[0])
+            name, sequences = self.sequence and self.sequence.name, review.truth.sequences
+            self.open(next((each for each in sequences if each.name == name), sequences[0]))
         self.reviewed.emit()
 
     def choose_tracker(self, number: int) -> None:
