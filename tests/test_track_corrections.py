@@ -160,3 +160,13 @@ def test_a_label_with_the_first_box_only_is_no_truth(tmp_path):
     (sequence,) = SequenceSet(tmp_path).sequences
     assert (sequence.length, sequence.truth(None)) == (3, None)
     assert np.array_equal(sequence.corrected(Corrections())[1], [1, 0, 0])
+
+
+def test_a_video_corrected_on_its_own_keeps_its_corrections_in_the_set(root):
+    SequenceSet(root / "a/IR.mp4").sequences[0].document.apply(Corrections().with_note(1, "first"))
+    document = SequenceSet(root).sequences[0].document
+    document.apply(document.corrections.with_note(2, "second"))
+    assert SequenceSet(root / "a").sequences[0].document.corrections.notes == {
+        1: "first",
+        2: "second",
+    }

@@ -130,6 +130,7 @@ def test_a_drawn_box_is_saved_scored_and_undone(user, root):
     user.drag((100.1, 70.1), (120.1, 80.1))
     assert stored(root).keyframes[30].box == (101, 71, 20, 10)
     user.wait(lambda: sa_of(user, "good") == pytest.approx(100 - 50 / 60))
+    assert user.tab.results.tables[0].rows[0]["protocol"] == "focustrack, corrected truth"
     user.drag((110, 75), (100, 70))
     user.drag((110.2, 75.2), (114.2, 77.2))
     assert stored(root).keyframes[30].box == (91, 66, 24, 12)
@@ -164,8 +165,7 @@ def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, t
     x, y, width, height = flight.truth().at(0)
     user.keys("W")
     user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
-    user.keys("D")
-    user.wait(lambda: user.tab.session.corrections.keyframes)
+    user.keys("D", "Ctrl+Q")  # which waits for the answer
     ((frame, key),) = stored(tmp_path / "set").keyframes.items()
     assert (frame, key.box) == (0, pytest.approx((x, y, width, height), abs=4))
     assert key.mask.box.rect == key.box
@@ -247,3 +247,22 @@ def test_the_original_labels_cannot_be_saved_over(user, root):
     user.wait(lambda: "never changed" in user.notices)
     assert track_files.read_labels(root / "b/IR_label.json").track.present.all()
     assert before.items() <= files_in(root).items()
+
+
+def test_a_range_that_is_out_of_sight_is_not_marked_absent(user, root):
+    user.keys("N", "N")
+    wait_for_frame(user, 10, "a")
+    seek(user, 50)
+    user.keys("Shift+A")
+    assert stored(root).absent == (range(50, 51),)
+    assert "False absence on frames 11–15" in user.tab.incident.text.text()
+    user.keys("J")
+    assert not user.tab.incident.isVisible()
+
+
+def test_a_folder_of_trackers_adds_each_of_them(review, root, tmp_path):
+    (tmp_path / "results").mkdir()
+    for name in ("good", "poor"):
+        (tmp_path / name).rename(tmp_path / "results" / name)
+    user = review(root, tmp_path / "results")
+    assert [run.tracker.name for run in user.tab.session.runs] == ["good", "poor"]

@@ -29,6 +29,12 @@ class Corrections:
     def change_truth(self) -> bool:
         return bool(self.keyframes or self.absent)
 
+    @property
+    def interpolated(self) -> list[range]:
+        """Each stretch with the keyframes at its ends."""
+        pairs = pairwise(sorted(self.keyframes))
+        return [range(first, last + 1) for first, last in pairs if self.keyframes[last].linked]
+
     def next_keyframe(self, frame: int) -> int | None:
         """At or after `frame`."""
         return min((each for each in self.keyframes if each >= frame), default=None)
@@ -76,14 +82,10 @@ class Corrections:
         known = np.arange(length) < (len(labels) if labels else 0)
         base = (labels or Track(np.zeros((0, 4)), known[:0])).resized(length)
         boxes, present = base.boxes.copy(), base.present.copy()
-        keys = sorted(self.keyframes.items())
-        spans = [(frame, key.box, frame, key.box) for frame, key in keys]
-        spans += [
-            (a, first.box, b, last.box) for (a, first), (b, last) in pairwise(keys) if last.linked
-        ]
-        for a, first, b, last in (span for span in spans if span[2] < length):
-            boxes[a : b + 1] = np.linspace(first, last, b - a + 1)
-            present[a : b + 1] = known[a : b + 1] = True
+        single = (range(frame, frame + 1) for frame in self.keyframes)
+        for span in (x for x in (*single, *self.interpolated) if x.stop <= length):
+            ends = self.keyframes[span[0]].box, self.keyframes[span[-1]].box
+            boxes[span], present[span], known[span] = np.linspace(*ends, len(span)), True, True
         for frames in (slice(x.start, x.stop) for x in self.absent):
             boxes[frames], present[frames], known[frames] = 0, False, True
         return Track(boxes, present), known

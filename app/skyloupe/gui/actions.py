@@ -169,9 +169,7 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("save_report", "Save the HTML report…", icon="file-chart-outline"),
             Command("save_table", "Save the table as CSV, Markdown or LaTeX…", icon="table"),
-            Command(
-                "save_images", "Save each image's or sequence's scores as CSV…", icon="table-large"
-            ),
+            Command("save_images", "Save every image's scores as CSV…", icon="table-large"),
         ],
     ],
     "&Audit": [

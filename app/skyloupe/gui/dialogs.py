@@ -1,6 +1,6 @@
 """Questions, progress and the key sheet."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sized
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import counted
 from skyloupe.gui.actions import GESTURES, MENUS, key_names
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.widgets import label, row
@@ -45,6 +46,18 @@ def ask(
     watch.stop()
     box.deleteLater()
     return None if moot() else box.buttonRole(box.clickedButton())
+
+
+def wait_for_sam(parent: QWidget, prompts: Sized) -> bool:
+    """Until `prompts` is empty, or the user gives them up. False if they would rather go back."""
+    roles, text = (
+        QMessageBox.ButtonRole,
+        f"Waiting for SAM to answer {counted(len(prompts), 'prompt')}…",
+    )
+    choices = {"Go back": roles.RejectRole, "Discard": roles.DestructiveRole}
+    return (
+        ask(parent, "SAM is still working", text, choices, lambda: not prompts) != roles.RejectRole
+    )
 
 
 def run_with_progress(

@@ -9,13 +9,11 @@ from PySide6.QtWidgets import (
     QApplication,
     QMainWindow,
     QMenu,
-    QMessageBox,
 )
 
-from skyloupe.core.wording import counted
 from skyloupe.gui.actions import WindowActions
 from skyloupe.gui.blind_pass import BlindPass
-from skyloupe.gui.dialogs import KeySheet, ask
+from skyloupe.gui.dialogs import KeySheet, wait_for_sam
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.model_chooser import ModelChooser
 from skyloupe.gui.notices import Notices
@@ -92,7 +90,7 @@ class MainWindow(QMainWindow):
             self.projects.open(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not (self._may_leave() and self.tabs.tracks.guard.may_leave()):
+        if not (self._may_leave() and self.tabs.tracks.may_leave()):
             event.ignore()
             return
         self._remember()
@@ -183,13 +181,10 @@ class MainWindow(QMainWindow):
         preferences.save(self._preferences_file)
 
     def _may_leave(self) -> bool:
-        assistant, roles = self.annotate.assistant, QMessageBox.ButtonRole
+        assistant = self.annotate.assistant
         self.editor.leaving.emit()
         if assistant.backlog:
-            text = f"Waiting for SAM to answer {counted(len(assistant.backlog), 'prompt')}…"
-            choices = {"Go back": roles.RejectRole, "Discard": roles.DestructiveRole}
-            answer = ask(self, "SAM is still working", text, choices, lambda: not assistant.backlog)
-            if answer == roles.RejectRole:
+            if not wait_for_sam(self, assistant.backlog):
                 return False
             assistant.drop_backlog()
         self.tabs.redrawing.end()

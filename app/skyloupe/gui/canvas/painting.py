@@ -7,7 +7,7 @@ from functools import cache
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qRgba
 
 from skyloupe.core.box import Box
@@ -113,6 +113,19 @@ def draw_line(
     painter.strokePath(path, QPen(_SHADE, width + 2))
     style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
     painter.strokePath(path, QPen(QColor(colour), width, style))
+
+
+def draw_caption(painter: QPainter, view: View, caption: str) -> None:
+    """At the top left. A long message loses the start of its path, and not its cause."""
+    metrics, top = painter.fontMetrics(), 0
+    painter.setPen(QColor("white"))
+    for line in caption.splitlines():
+        end = Qt.TextElideMode.ElideLeft if ": " in line else Qt.TextElideMode.ElideRight
+        text = metrics.elidedText(line, end, view.width - 12)
+        plate = QRect(0, top, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+        painter.fillRect(plate, QColor(0, 0, 0, 170))
+        painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
+        top += plate.height()
 
 
 def screen_rect(view: View, box: Box) -> QRectF:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QRect, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from skyloupe.core.box import Box
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Canvas
-from skyloupe.gui.canvas.painting import Drawable, Overlay
+from skyloupe.gui.canvas.painting import Drawable, Overlay, draw_caption
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.workflows.comparing.colouring import Patch
 
@@ -124,11 +123,5 @@ class Viewer(QWidget):
                 canvas.look_at(leader.view.centre, leader.view.zoom)
 
     def _paint_caption(self, index: int, painter: QPainter, view: View) -> None:
-        metrics, top = painter.fontMetrics(), 0
-        painter.setPen(QColor("white"))
-        for line in self.panes[index].caption.splitlines() if index < len(self.panes) else ():
-            text = metrics.elidedText(line, Qt.TextElideMode.ElideRight, view.width - 12)
-            plate = QRect(0, top, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
-            painter.fillRect(plate, QColor(0, 0, 0, 170))
-            painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, text)
-            top += plate.height()
+        if index < len(self.panes):
+            draw_caption(painter, view, self.panes[index].caption)

@@ -44,14 +44,14 @@ def measures(review: Review) -> list[Column]:
 
 def headline(review: Review) -> str:
     sequences = counted(len(review.truth.sequences), f"{review.truth.channel} sequence")
-    return f"Protocol {review.rules.protocol}, on {sequences}."
+    return f"Protocol {review.label}, on {sequences}."
 
 
 def describe_run(review: Review, sequence: Sequence, tracker: Tracker | None) -> str:
     """Two lines: the sequence, and the tracker's scores on it."""
     score = review.runs[tracker][sequence].score if tracker else None
     figures = (f"{x.title} {x.text(score.figures)}" for x in measures(review)) if score else ()
-    return f"{sequence.name} ({sequence.channel})\n{'  '.join(figures)}".strip()
+    return f"{sequence.name}{f', {tracker.name}' if tracker else ''}\n{'  '.join(figures)}".strip()
 
 
 def tables(review: Review) -> list[Table]:
@@ -63,7 +63,7 @@ def leaderboard(review: Review) -> Table:
     rows = [
         {
             "tracker": tracker.name,
-            "protocol": review.rules.protocol,
+            "protocol": review.label,
             "trained": "yes" if tracker.trained else None,
             "episodes": sum(len(run.incidents) for run in review.runs[tracker].values()),
             **review.figures(tracker),
@@ -85,11 +85,18 @@ def sequence_table(review: Review, tracker: Tracker | None = None) -> Table:
     ]
     rows: list[Figures] = [
         review.item(run, episodes=False)
-        | {"episodes": len(run.incidents), "attributes": " ".join(sorted(run.sequence.attributes))}
+        | {
+            "protocol": review.label,
+            "episodes": len(run.incidents),
+            "attributes": " ".join(sorted(run.sequence.attributes)),
+        }
         for run in runs
     ]
     if not runs:
-        rows = [{"sequence": sequence.name} for sequence in review.truth.sequences]
+        rows = [
+            {"sequence": x.name, "frames": x.labels and len(x.labels.track)}
+            for x in review.truth.sequences
+        ]
     elif tracker:
         key = measures(review)[0].key
         rows.sort(key=lambda row: 101 if row[key] is None else row[key])
@@ -119,7 +126,7 @@ def episode_table(review: Review, trackers: Iterable[Tracker], most: int | None 
             "sequence": incident.run.sequence.name,
             "frames": describe_frames(incident.episode.frames),
             "evidence": incident.diagnosis.describe(),
-            "protocol": review.rules.protocol,
+            "protocol": review.label,
         }
         for cost, incident in review.incidents(trackers)[:most]
     ]
@@ -190,7 +197,7 @@ def charts(review: Review) -> list[Chart]:
             if (curve := review.curve(tracker, name)) is not None
         ]
         if series:
-            found.append(Chart(f"{title} ({review.rules.protocol})", x_label, title, series, x[-1]))
+            found.append(Chart(f"{title} ({review.label})", x_label, title, series, x[-1]))
     return found
 
 
@@ -207,17 +214,14 @@ def _ranked(review: Review) -> list[Tracker]:
 def _attribute_table(review: Review) -> Table:
     groups = review.attributes
     rows = [
-        {"tracker": tracker.name, "measure": measure.title, "protocol": review.rules.protocol}
+        {"tracker": tracker.name, "measure": measure.title, "protocol": review.label}
         | {f"attribute:{name}": figures[measure.key] for name, figures in by_name.items()}
         for measure in measures(review)
         for tracker in (_ranked(review) if groups else ())
         for by_name in [{name: review.figures(tracker, having) for name, having in groups.items()}]
     ]
     columns = (Column(f"attribute:{x}", f"{x} ({len(y)})", ".1f", 1) for x, y in groups.items())
-    contenders = len(review.runs) if review.comparable else 0
-    return Table(
-        "Attributes", [_TRACKER, Column("measure", "Score"), *columns, _PROTOCOL], rows, contenders
-    )
+    return Table("Attributes", [_TRACKER, Column("measure", "Score"), *columns, _PROTOCOL], rows)
 
 
 def _difference_table(review: Review) -> Table:
@@ -246,18 +250,18 @@ def _difference_table(review: Review) -> Table:
                     "verdict": "within noise"
                     if low is None or high is None or low <= 0 <= high
                     else "clear",
-                    "protocol": review.rules.protocol,
+                    "protocol": review.label,
                 }
             )
     hint = "The 95% interval, from 2,000 resamples of the sequences"
     columns = [
         _TRACKER,
-        Column("other", "Minus"),
+        Column("other", "Compared with"),
         Column("measure", "Score"),
         Column("difference", "Difference", "+.2f"),
         Column("low", "95% from", "+.2f", hint=hint),
         Column("high", "95% to", "+.2f", hint=hint),
-        Column("verdict", "It is"),
+        Column("verdict", "Reading"),
         Column("sequences", "Sequences", ",", hint="On which both were scored"),
         _PROTOCOL,
     ]

@@ -64,7 +64,7 @@ def filmstrip(
             (3, 1),
             str(number + 1),
             DISPUTED if number == start else "white",
-            font_size=side / 6,
+            font_size=max(10, side / 8),
             stroke_width=1,
             stroke_fill="black",
         )

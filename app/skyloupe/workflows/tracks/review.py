@@ -84,6 +84,14 @@ class Review(Outcome):
     def trackers(self) -> list[Tracker]:
         return list(self.runs)
 
+    @cached_property
+    def label(self) -> str:
+        """The protocol as tables and plots name it. They must not pass for the benchmark's."""
+        changed = self.rules.corrected and any(
+            x.document.corrections.change_truth for x in self.truth.sequences
+        )
+        return self.rules.protocol + (", corrected truth" if changed else "")
+
     @property
     def comparable(self) -> bool:
         return _same_sequences(self.runs)

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 
 from skyloupe.core.corrections import Corrections
@@ -122,7 +123,9 @@ class SequenceSet:
             for x in (each.recording.media, each.recording.labels, each.other_labels)
         )
         if path.exists() and any(x and x.exists() and path.samefile(x) for x in own):
-            raise SkyloupeError(f"{path}: original labels or video, which are never changed")
+            raise SkyloupeError(
+                f"{path}: part of the dataset, which is never changed. Choose another name."
+            )
 
     def _read(self, found: Found) -> Sequence:
         recording = found.recordings[self.channel]
@@ -131,12 +134,8 @@ class SequenceSet:
         )
         root = self.path if self.path.is_dir() else self.path.parent
         place = root.resolve() / found.place.relative_to(root)
-        item = (place.relative_to(self.store.media) / self.channel).as_posix()
-        document = TrackDocument(self.store, item)
-        if place != self.store.media and (place / STORE_FOLDER / "tracks").is_dir():
-            self.notices.append(
-                f"{place} has corrections of its own. Open that folder to see them."
-            )
+        store = self._store_of(place)
+        document = TrackDocument(store, (place.relative_to(store.media) / self.channel).as_posix())
         sequence = Sequence(found.name, self.channel, recording, next(others, None), document)
         try:
             if recording.labels:
@@ -149,6 +148,13 @@ class SequenceSet:
         except SkyloupeError as problem:
             self.notices.append(f"{problem}. It is left out of the attribute table.")
         return sequence
+
+    def _store_of(self, place: Path) -> Store:
+        """A part of the set that was corrected on its own goes on with the store made then."""
+        for folder in takewhile(lambda each: each != self.store.media, (place, *place.parents)):
+            if (folder / STORE_FOLDER / "tracks").is_dir():
+                return Store(folder, folder / STORE_FOLDER)
+        return self.store
 
     def _attributes(self, place: Path) -> frozenset[str]:
         """From where Anti-UAV410 and Anti-UAV300 keep them."""

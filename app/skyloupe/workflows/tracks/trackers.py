@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from collections.abc import Sequence as Several
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -100,6 +101,15 @@ def trackers_in(
         )
         for folder, name in zip(folders, names, strict=True)
     ]
+
+
+def split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
+    """The subfolders, if each has its own results for the same sequences; otherwise the folder."""
+    with suppress(SkyloupeError):  # reported when it is scored
+        for files in Tracker(folder, "").files_for(truth)[0].values():
+            if len(tops := {file.relative_to(folder).parts[0] for file in files}) > 1:
+                return sorted(folder / top for top in tops if (folder / top).is_dir()) or [folder]
+    return [folder]
 
 
 def _names_for(folders: Several[Path]) -> list[str]:

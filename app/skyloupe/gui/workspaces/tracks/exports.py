@@ -12,6 +12,7 @@ from skyloupe.gui.comparing.results_tabs import ResultsTabs
 from skyloupe.gui.workspaces.tracks.lists import Lists
 from skyloupe.gui.workspaces.tracks.player import Player
 from skyloupe.gui.workspaces.tracks.session import TrackSession
+from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.reports.html import save_charts
 from skyloupe.workflows.tracks import presentation
@@ -41,6 +42,7 @@ class Exports:
             "save_labels": self._save_labels,
         }
         actions.connect(self._handlers)
+        actions.describe(save_images="Save every sequence's scores as CSV…")
         session.changed.connect(self._refresh)
         self._refresh()
 
@@ -58,6 +60,8 @@ class Exports:
     def _refresh(self) -> None:
         session = self._session
         self._actions.enable(**dict.fromkeys(self._handlers, session.runs))
+        curves = session.runs and self._review.rules.protocol is not Protocol.CHALLENGE
+        self._actions.enable(save_plots=curves)
         filmed = session.tracks and session.sequence and session.sequence.recording.media
         self._actions.enable(save_list=session.review, save_labels=session.tracks, save_clip=filmed)
 

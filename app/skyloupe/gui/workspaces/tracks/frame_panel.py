@@ -22,7 +22,7 @@ class FramePanel(QWidget):
         super().__init__()
         self._session, self._player = session, player
         self.magnifier, self.figures = Magnifier(canvas), _Figures()
-        self.magnifier.setFixedHeight(150)
+        self.magnifier.setFixedHeight(190)
         self._compared: list[Comparison | None] = []
         layout = column(self.magnifier, self.figures, margin=6, spacing=4)
         layout.setStretch(1, 1)
@@ -66,7 +66,12 @@ class FramePanel(QWidget):
     def _describe_truth(self) -> str:
         session, frame = self._session, self._player.frame
         if box := session.tracks[0].track.at(frame):
-            key = ", keyframe" if frame in session.corrections.keyframes else ""
+            between = any(frame in span for span in session.corrections.interpolated)
+            key = (
+                ", keyframe"
+                if frame in session.corrections.keyframes
+                else ", interpolated" * between
+            )
             return f"{box[2]:.0f} × {box[3]:.0f} px{key}"
         labels = session.sequence.labels if session.sequence else None
         said = (labels and frame < len(labels.track)) or any(

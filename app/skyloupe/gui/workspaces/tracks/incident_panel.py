@@ -45,7 +45,7 @@ class IncidentPanel(QWidget):
 
     def _refresh(self) -> None:
         incident, look = self._session.incident, self._player.look
-        tracks = self._session.tracks
+        tracks, ratio = self._session.tracks, self.devicePixelRatioF()
         if incident is self._shown or (incident and not tracks):
             return
         self._shown = incident
@@ -60,7 +60,9 @@ class IncidentPanel(QWidget):
         def read() -> dict[int, Rgb]:
             examine([incident])
             with closing(incident.run.sequence.open_frames()) as frames:
-                return filmstrip(frames, own, incident.episode.frames.start, look, 2 * _SIDE)
+                return filmstrip(
+                    frames, own, incident.episode.frames.start, look, round(_SIDE * ratio)
+                )
 
         if filmed:  # the player reports what cannot be read
             self.job.submit(lambda _: read(), partial(self._show, incident), lambda _: None)
@@ -68,6 +70,7 @@ class IncidentPanel(QWidget):
     def _show(self, incident: Incident, strip: dict[int, Rgb]) -> None:
         episode = incident.episode
         self.text.setText(
+            f"{incident.run.tracker.name}, {incident.run.sequence.name}\n"
             f"{episode.failure.capitalize()} on frames {describe_frames(episode.frames)}, for "
             f"{episode.cost:.1f} points of this sequence's SA. {incident.diagnosis.describe()}"
         )

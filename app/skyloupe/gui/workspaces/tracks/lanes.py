@@ -14,6 +14,7 @@ from skyloupe.gui.workspaces.tracks.player import Player
 from skyloupe.gui.workspaces.tracks.session import TrackSession
 
 _ERROR_CEILING = 50  # px, where the precision curve ends
+_AXIS_WIDTH = 24
 _LANES = "IoU", "Error\npx", "Present", "Size,\nspeed"
 
 
@@ -27,12 +28,16 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self.scene().changed.connect(self._repaint)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.ci.setContentsMargins(2, 4, 10, 0)
-        self.ci.setSpacing(5)
+        self.ci.layout.setVerticalSpacing(5)
+        self.ci.layout.setHorizontalSpacing(0)
+        self.ci.layout.setColumnFixedWidth(1, _AXIS_WIDTH + 1)
         self._titles = [
             self.addLabel(x.replace("\n", "<br>"), row, 0, size="8pt")
             for row, x in enumerate(_LANES)
         ]
         self.plots = [self._add_lane(row) for row in range(len(_LANES))]
+        self._frames_axis = pyqtgraph.AxisItem("bottom", linkView=self.plots[0].vb)
+        self.addItem(self._frames_axis, len(_LANES), 2)
         # Widgets, not items: moving an item would redraw every curve on every frame.
         self._span, self.cursor_line = QFrame(self), QFrame(self)
         for marker, colour in (
@@ -94,12 +99,11 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         return min(max(0, round(float(point.x())) - 1), max(0, self._player.length - 1))
 
     def _add_lane(self, row: int) -> Any:
-        plot = self.addPlot(row, 1, enableMenu=False)
+        plot = self.addPlot(row, 1, colspan=2, enableMenu=False)
         plot.hideButtons()
         plot.setMouseEnabled(x=True, y=False)
-        plot.getAxis("left").setWidth(22)
-        plot.showAxis("bottom", row == len(_LANES) - 1)
-        self.ci.layout.setRowStretchFactor(row, 20 if row == len(_LANES) - 1 else 10)
+        plot.getAxis("left").setWidth(_AXIS_WIDTH)
+        plot.hideAxis("bottom")
         if row:
             plot.setXLink(self.getItem(0, 1))
         return plot
@@ -107,11 +111,11 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
     def _recolour(self) -> None:
         text = self.palette().placeholderText().color()
         self.setBackground(self.palette().base().color())
-        for plot, title in zip(self.plots, self._titles, strict=True):
+        for title in self._titles:
             title.setText(title.text, color=text)
-            for side in ("left", "bottom"):
-                plot.getAxis(side).setPen(text)
-                plot.getAxis(side).setTextPen(text)
+        for axis in (self._frames_axis, *(plot.getAxis("left") for plot in self.plots)):
+            axis.setPen(text)
+            axis.setTextPen(text)
 
     def _show_all(self) -> None:
         end = self._player.length + 0.5
@@ -142,6 +146,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
                 self._bars(ious, [x.episode.frames for x in run.incidents], 0, 1, colour, alpha=45)
         for row, each in enumerate(session.tracks):
             self._bars(presence, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
+        self._bars(presence, session.corrections.interpolated, -0.65, 0.3, colours.DISPUTED)
         marked = {"d": session.corrections.keyframes, "t": session.corrections.notes}
         for symbol, frames in marked.items():
             x = [frame + 1 for frame in frames]

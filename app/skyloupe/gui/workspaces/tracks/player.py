@@ -46,7 +46,12 @@ class Player(QObject):
 
     @property
     def chosen(self) -> range:
-        return self.span or range(self.frame, self.frame + 1)
+        """The range if the frame is in it, so that no edit falls wholly out of sight."""
+        return (
+            self.span
+            if self.span and self.frame in self.span
+            else range(self.frame, self.frame + 1)
+        )
 
     def open(self, sequence: Sequence) -> None:
         self.pause()

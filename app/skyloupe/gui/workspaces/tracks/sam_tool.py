@@ -69,6 +69,11 @@ class SamOnFrames(QObject):
         self._last = None
         self.changed.emit()
 
+    def drop_waiting(self) -> None:
+        self.waiting.clear()
+        self._ask()
+        self.forget()
+
     def shut_down(self) -> None:
         self._job.close()
 

@@ -52,8 +52,9 @@ class TrackSession(QObject):
 
     def set_review(self, review: Review, scored: dict[Sequence, Corrections]) -> None:
         """`scored` holds the corrections that it was made with."""
-        self.project, self.review, self._scored, self.incident = review.truth, review, scored, None
+        self.project, self.review, self._scored = review.truth, review, scored
         if self.sequence in review.truth.sequences:
+            self._find_incident_again()
             self.draw_tracks()
         else:
             name, sequences = self.sequence and self.sequence.name, review.truth.sequences
@@ -62,6 +63,8 @@ class TrackSession(QObject):
 
     def choose_tracker(self, number: int) -> None:
         self._tracker_number = number
+        if self.incident and self.incident.run.tracker != self.tracker:
+            self.incident = None
         self.changed.emit()
 
     def open(self, sequence: Sequence, incident: Incident | None = None) -> None:
@@ -89,10 +92,15 @@ class TrackSession(QObject):
             act(self.document)
             self.changed.emit()
 
+    def _find_incident_again(self) -> None:
+        incidents = {each.id: each for run in self.runs for each in run.incidents}
+        self.incident = incidents.get(self.incident.id) if self.incident else None
+
     def _rescore(self) -> None:
         edited = [x for x, scored in self._scored.items() if x.document.corrections is not scored]
         if self.review and self.sequence and edited:
             self._scored |= {each: each.document.corrections for each in edited}
-            self.review, self.incident = self.review.rescored(edited), None
+            self.review = self.review.rescored(edited)
+            self._find_incident_again()
             self.tracks = tracks_on(self.review, self.sequence) if self.tracks else []
             self.reviewed.emit()

@@ -24,7 +24,7 @@ from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.review import Rules
 from skyloupe.workflows.tracks.sequences import SequenceSet
-from skyloupe.workflows.tracks.trackers import Tracker, trackers_in
+from skyloupe.workflows.tracks.trackers import Tracker, split_by_tracker, trackers_in
 
 _MARKS = {
     "trained": "Trained on this benchmark",
@@ -45,6 +45,7 @@ class SourcesPanel(QWidget):
         self._preferences = preferences
         self._kept: dict[str, list[str]] = {}  # this set's part of the preferences
         self._any_length = False
+        self._sequences: SequenceSet | None = None
         self.open_button = menu_button("Open", self._offer_sequences)
         self.channels, self.protocols = choice_box(), choice_box(*Protocol)
         self.channels.setMinimumContentsLength(6)
@@ -57,7 +58,7 @@ class SourcesPanel(QWidget):
         self.setLayout(column(top, self.layers, spacing=4))
         self.channels.activated.connect(self.channel_chosen)
         self.protocols.activated.connect(self.rules_changed)
-        self.layers.changed.connect(self._remember)
+        self.layers.changed.connect(self._layers_changed)
         self.layers.setEnabled(False)
         self.channels.hide()
 
@@ -77,7 +78,7 @@ class SourcesPanel(QWidget):
 
     def show_set(self, sequences: SequenceSet) -> None:
         path, folders = sequences.path.resolve(), self._preferences.folders
-        self._kept = folders.setdefault(str(path), {})
+        self._sequences, self._kept = sequences, folders.setdefault(str(path), {})
         recent = folders.setdefault("", {}).get("sequences", [])
         folders[""]["sequences"] = list(dict.fromkeys([str(path), *recent]))[:_RECENT]
         self.open_button.setText(as_menu_text(f"{shortened(path.name, 17)} ▾"))
@@ -127,6 +128,15 @@ class SourcesPanel(QWidget):
     def _toggle_any_length(self) -> None:
         self._any_length = not self._any_length
         self.rules_changed.emit()
+
+    def _layers_changed(self) -> None:
+        assert self._sequences
+        folders = [
+            x for y in self.layers.sources for x in split_by_tracker(Path(y), self._sequences)
+        ]
+        if folders != self.layers.sources:
+            self.layers.set_sources(list(dict.fromkeys(folders)))
+        self._remember()
 
     def _remember(self) -> None:
         self._kept["trackers"] = [str(source) for source in self.layers.sources]

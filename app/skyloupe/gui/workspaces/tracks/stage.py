@@ -12,9 +12,9 @@ from skyloupe.core.track import Rect
 from skyloupe.gui import theme
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas, Pointer
-from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay
+from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, draw_caption
 from skyloupe.gui.sam_service import SamService
-from skyloupe.gui.widgets import ElidedLabel, column, label, row, tool_bar
+from skyloupe.gui.widgets import column, label, row, tool_bar
 from skyloupe.gui.workspaces.tracks.box_tool import BoxDrag
 from skyloupe.gui.workspaces.tracks.frame_panel import FramePanel
 from skyloupe.gui.workspaces.tracks.player import Player
@@ -39,18 +39,19 @@ class Stage(QWidget):
         self.sam, self._drag = SamOnFrames(session, self.player, service), BoxDrag(self)
         self.transport = Transport(self.player, actions)
         self.side = FramePanel(session, self.player, self.canvas)
-        self.title, self.warning = label(kind="muted"), ElidedLabel()
+        self.title, self.warning = label(kind="muted"), ""
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.title.setContentsMargins(10, 0, 4, 0)
-        self.warning.hide()
         self.tool = "select"
         top = row(self._build_toolbar(), self.title, spacing=0)
         top.setStretch(1, 1)
         middle = row(self.canvas, self.side, spacing=0)
         middle.setStretch(0, 1)
-        self.warning.setContentsMargins(8, 2, 8, 2)
-        layout = column(top, self.warning, middle, self.transport, spacing=0)
-        layout.setStretch(2, 1)
+        self.canvas.decorations.append(
+            lambda painter, view: draw_caption(painter, view, self.warning)
+        )
+        layout = column(top, middle, self.transport, spacing=0)
+        layout.setStretch(1, 1)
         self.setLayout(layout)
         self._connect()
         self._refresh()
@@ -103,7 +104,7 @@ class Stage(QWidget):
                 "zoom_out": lambda: canvas.zoom_by(1 / ZOOM_STEP),
             }
         )
-        self._actions.describe(delete="Delete the corrections on the frame or range")
+        self._actions.describe(delete="Delete keyframes and absences")
         canvas.pressed.connect(self._press)
         canvas.moved.connect(self._drag.move)
         canvas.released.connect(self._release)
@@ -163,7 +164,7 @@ class Stage(QWidget):
         frames = self.player.chosen
         self.sam.forget(cancel=True)
         self._session.edit(lambda edits: edits.without(frames))
-        self._session.said.emit(f"Corrections deleted: {describe_frames(frames)}")
+        self._session.said.emit(f"Deleted any keyframes and absences on {describe_frames(frames)}")
 
     def _flag(self) -> None:
         self.player.pause()
@@ -202,8 +203,6 @@ class Stage(QWidget):
             self.canvas.swap_picture(player.display)
         else:
             self.canvas.show_picture(None, "Opening…")
-        self.warning.setText(player.problem or "")
-        self.warning.setVisible(bool(player.problem))
         self._draw()
 
     def _refresh(self) -> None:
@@ -232,6 +231,8 @@ class Stage(QWidget):
         if self._drag.rect:
             overlays.append(Outline(self._drag.rect, theme.PROPOSAL))
         self.canvas.set_overlays(overlays)
+        waiting = self.sam.waiting and "Waiting for SAM…"
+        self.warning = waiting or self.player.problem or ""
 
 
 def _outline(drawn: Drawn, frame: int) -> Outline | None:

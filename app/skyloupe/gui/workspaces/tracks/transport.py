@@ -62,11 +62,15 @@ class Transport(QWidget):
 
     def _start_range(self) -> None:
         player = self._player
-        player.set_span(range(player.frame, max(player.chosen.stop, player.frame + 1)))
+        player.set_span(
+            range(player.frame, max((player.span or player.chosen).stop, player.frame + 1))
+        )
 
     def _end_range(self) -> None:
         player = self._player
-        player.set_span(range(min(player.chosen.start, player.frame), player.frame + 1))
+        player.set_span(
+            range(min((player.span or player.chosen).start, player.frame), player.frame + 1)
+        )
 
     def _set_look(self) -> None:
         self._player.set_look(Look(Palette(self.palettes.currentText()), self.stretch.isChecked()))

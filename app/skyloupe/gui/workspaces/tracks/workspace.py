@@ -11,6 +11,7 @@ from skyloupe.core.corrections import Corrections
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.comparing.background import ProgressRow, Saver
 from skyloupe.gui.comparing.results_tabs import ResultsTabs
+from skyloupe.gui.dialogs import wait_for_sam
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.preferences import Preferences
@@ -76,7 +77,7 @@ class TracksWorkspace(QSplitter):
         self.stage.choose(self.stage.tool)
         self.stage.canvas.setFocus()
         asked, self._asked = self._asked, None
-        if asked and self.guard.may_leave():
+        if asked and self.may_leave():
             path, project, channel = asked
             self._notices.withdraw("tracks")
             work = partial(SequenceSet, path, project=project, channel=channel)
@@ -88,6 +89,13 @@ class TracksWorkspace(QSplitter):
             self.sources.layers.add(*paths)
         else:
             self.open(paths[0])
+
+    def may_leave(self) -> bool:
+        sam = self.stage.sam
+        if sam.waiting and not wait_for_sam(self, sam.waiting):
+            return False
+        sam.drop_waiting()
+        return self.guard.may_leave()
 
     def shut_down(self) -> None:
         self.stage.shut_down()
@@ -148,7 +156,7 @@ class TracksWorkspace(QSplitter):
             self.open(sequences.path, sequences.store.folder, self.sources.channel)
 
     def _opened(self, sequences: SequenceSet) -> None:
-        if not self.guard.may_leave():  # the user may have gone on editing meanwhile
+        if not self.may_leave():  # the user may have gone on editing meanwhile
             return
         if self.lanes is None:
             # Imported late, so that pyqtgraph does not hold up the window's start.
