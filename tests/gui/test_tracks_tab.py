@@ -11,7 +11,7 @@ from skyloupe.media.video import Video
 from skyloupe.workflows.demo.thermal import Flight
 from skyloupe.workflows.tracks.sequences import SequenceSet
 from tests.footage import gliding, number_on, write_label_json, write_rows, write_video
-from tests.gui.user import LEFT, choose, enter
+from tests.gui.user import LEFT, choose, enter, turn_wheel
 from tests.support import files_in
 
 ROWS, ASTRAY = gliding(60), [120, 10, 20, 10]
@@ -108,6 +108,17 @@ def test_keys_and_lanes_seek_and_the_cursor_follows(user):
     seek(user, 47)
     assert user.tab.lanes.cursor_line.x() == user.tab.lanes.x_of(47)
     assert user.tab.stage.side.magnifier.view.centre == (10 + 2 * 47 + 10, 45)
+
+
+def test_zoomed_lanes_are_redrawn_and_keep_the_cursor_in_view(user):
+    lanes = user.tab.lanes
+    before, step = lanes.viewport().grab().toImage(), lanes.x_of(11) - lanes.x_of(10)
+    turn_wheel(lanes.viewport(), QPoint(lanes.x_of(3), 20), 5)
+    assert lanes.x_of(11) - lanes.x_of(10) > 3 * step
+    user.wait(lambda: lanes.viewport().grab().toImage() != before)
+    QTest.keyClick(user.tab.stage.transport.scrubber, Qt.Key_End)
+    wait_for_frame(user, 59)
+    assert lanes.cursor_line.isVisible()
 
 
 def test_playing_stops_at_the_end_and_a_loop_stays_in_its_range(user):

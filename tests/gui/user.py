@@ -124,9 +124,7 @@ class User:
         self.keys("Return")
 
     def wheel(self, x, y, notches):
-        position = QPointF(self.at(x, y))
-        turn = QPoint(), QPoint(0, 120 * notches), Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase
-        QApplication.sendEvent(self.canvas, QWheelEvent(position, position, *turn, False))
+        turn_wheel(self.canvas, self.at(x, y), notches)
 
     @contextmanager
     def answering(self, *answers):
@@ -144,6 +142,11 @@ class User:
         timer.stop()
         if self.window.isVisible():
             self.activate()
+
+
+def turn_wheel(widget, point, notches):
+    turn = QPoint(), QPoint(0, 120 * notches), Qt.NoButton, Qt.NoModifier, Qt.NoScrollPhase
+    QApplication.sendEvent(widget, QWheelEvent(QPointF(point), QPointF(point), *turn, False))
 
 
 def choose(path):

@@ -5,7 +5,15 @@ from typing import Any
 import numpy as np
 import pyqtgraph
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap
+from PySide6.QtGui import (
+    QColor,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QSinglePointEvent,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QFrame
 
 from skyloupe.core import colours
@@ -15,6 +23,7 @@ from skyloupe.gui.workspaces.tracks.session import TrackSession
 
 _ERROR_CEILING = 50  # px, where the precision curve ends
 _AXIS_WIDTH = 24
+_ZOOM_STEP = 1.3
 _LANES = "IoU", "Error\npx", "Present", "Size,\nspeed"
 
 
@@ -49,7 +58,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self.plots[0].vb.sigTransformChanged.connect(self._place_markers)
         session.changed.connect(self._refresh)
         player.opened.connect(self._show_all)
-        player.shown.connect(self._place_markers)
+        player.shown.connect(self._follow_frame)
         player.state_changed.connect(self._place_markers)
         self._recolour()
 
@@ -61,18 +70,19 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
     def mousePressEvent(self, event: QMouseEvent) -> None:
         shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         self._anchor = self._frame_at(event) if shift else None
-        if event.button() == Qt.MouseButton.LeftButton:
-            self.mouseMoveEvent(event)
-        else:
-            super().mousePressEvent(event)
+        self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if not event.buttons() & Qt.MouseButton.LeftButton:
-            super().mouseMoveEvent(event)
             return
         self._player.seek(frame := self._frame_at(event))
         if self._anchor is not None:
             self._player.set_span(range(min(frame, self._anchor), max(frame, self._anchor) + 1))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Anywhere on the widget, and not just on one of its thin lanes."""
+        factor = _ZOOM_STEP ** (-event.angleDelta().y() / 120)
+        self.plots[0].vb.scaleBy(x=factor, center=QPointF(self._frame_at(event) + 1, 0))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """From a picture of the plots, since the cursor uncovers a strip of them on every frame."""
@@ -94,14 +104,14 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         if event.type() == QEvent.Type.PaletteChange:
             QTimer.singleShot(0, self, self._recolour)
 
-    def _frame_at(self, event: QMouseEvent) -> int:
+    def _frame_at(self, event: QSinglePointEvent) -> int:
         point = self.plots[0].vb.mapSceneToView(self.mapToScene(event.position().toPoint()))
         return min(max(0, round(float(point.x())) - 1), max(0, self._player.length - 1))
 
     def _add_lane(self, row: int) -> Any:
         plot = self.addPlot(row, 1, colspan=2, enableMenu=False)
         plot.hideButtons()
-        plot.setMouseEnabled(x=True, y=False)
+        plot.setMouseEnabled(x=False, y=False)
         plot.getAxis("left").setWidth(_AXIS_WIDTH)
         plot.hideAxis("bottom")
         if row:
@@ -120,7 +130,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
     def _show_all(self) -> None:
         end = self._player.length + 0.5
         for plot in self.plots:
-            plot.setLimits(xMin=0.5, xMax=max(end, 1.5))
+            plot.setLimits(xMin=0.5, xMax=max(end, 1.5), minXRange=min(10, end - 0.5))
         self.plots[0].setXRange(0.5, end, padding=0)
 
     def _refresh(self) -> None:
@@ -193,6 +203,13 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
                 pen=pyqtgraph.mkPen(None),
             )
             plot.addItem(bars, ignoreBounds=True)
+
+    def _follow_frame(self) -> None:
+        """Zoomed in, the lanes turn the page when the cursor leaves them."""
+        (first, last), frame = self.plots[0].viewRange()[0], self._player.frame + 1
+        if self._player.length and not first <= frame <= last:
+            self.plots[0].vb.translateBy(x=frame - first - 0.1 * (last - first))
+        self._place_markers()
 
     def _place_markers(self) -> None:
         player, area = self._player, self.plots[0].vb.sceneBoundingRect()
