@@ -67,12 +67,12 @@ def play(app, root):
     window.tabs.open_sequences(root, None)
     tab = window.tabs.tracks
     player = tab.stage.player
-    wait(app, lambda: player.display and tab.results.tables and tab.session.tracks)
+    wait(app, lambda: player.display and tab.results.tables and tab.editor.tracks)
     wait(
         app,
         lambda: all(
             x.diagnosis.from_frames
-            for _, x in tab.session.review.incidents(tab.session.review.runs)[:5]
+            for _, x in tab.editor.review.incidents(tab.editor.review.runs)[:5]
         ),
     )
     tab.stage.canvas.installEventFilter(painted := Painted(player))
@@ -85,7 +85,7 @@ def play(app, root):
     wait(app, lambda: not player.playing)
     rate = len(painted.frames) / (perf_counter() - start)
     window.shut_down()
-    return rate, max(memory) / 1e6
+    return rate, memory[len(memory) // 3] / 1e6, memory[-1] / 1e6
 
 
 def play_bare(app, root):
@@ -108,15 +108,16 @@ def main():
         player = {"ours": play, "bare": play_bare}[sys.argv[1]]
         print(json.dumps(player(QApplication([]), Path(sys.argv[2]))))
         return
-    print("| Frames | Skyloupe, frames/s | Bare, frames/s | Skyloupe, MB | Bare, MB |")
+    print("| Frames | Frames/s | Bare | MB a third of the way | MB at the end | Bare |")
     for length in LENGTHS:
         with tempfile.TemporaryDirectory() as root:
             generate(Path(root), length)
-            (rate, memory), (bare_rate, bare_memory) = (
+            (rate, early, late), (bare_rate, bare_memory) = (
                 json.loads(subprocess.check_output([sys.executable, __file__, kind, root]))
                 for kind in ("ours", "bare")
             )
-        print(f"| {length:,} | {rate:.0f} | {bare_rate:.0f} | {memory:.0f} | {bare_memory:.0f} |")
+        figures = rate, bare_rate, early, late, bare_memory
+        print(f"| {length:,} |", " | ".join(f"{figure:.0f}" for figure in figures), "|")
 
 
 if __name__ == "__main__":

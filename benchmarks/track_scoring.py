@@ -13,7 +13,8 @@ import numpy as np
 
 from skyloupe.metrics.episodes import Failure
 from skyloupe.workflows.demo.tracking import simulate_tracker
-from skyloupe.workflows.tracks.review import Rules, review_trackers
+from skyloupe.workflows.tracks.review import review_trackers
+from skyloupe.workflows.tracks.runs import Rules
 from skyloupe.workflows.tracks.sequences import SequenceSet
 from skyloupe.workflows.tracks.trackers import trackers_in
 

@@ -262,3 +262,13 @@ def test_the_theme_can_change_while_plots_are_drawn(user):
     light = next(x for x in user.window.commands["theme"].menu().actions() if x.text() == "Light")
     light.trigger()
     user.wait(lambda: user.tab.results.charts.view.backgroundBrush().color().lightness() > 200)
+
+
+def test_somebody_who_starts_after_the_project_was_opened_is_listed(launch, folder):
+    annotate(folder, "lee", {"a.png": [LEES]})
+    user = launch(folder)
+    user.keys("Ctrl+2", "Ctrl+1", "C")
+    user.polygon(12, 10, 22, 20)
+    user.keys("Shift+D", "Ctrl+2")
+    user.wait_for_comparison("a.png")
+    assert "Mean IoU 0.500" in user.tab.headline.text()

@@ -34,11 +34,11 @@ def review(launch):
     def review(path, *trackers, **options):
         user = launch(**options)
         user.drop(path)
-        user.wait(lambda: user.tab and user.tab.session.tracks)
+        user.wait(lambda: user.tab and user.tab.editor.tracks)
         user.canvas = user.tab.stage.canvas
         if trackers:
             user.drop(*trackers)
-            user.wait(lambda: user.tab.session.runs and user.tab.results.tables)
+            user.wait(lambda: user.tab.editor.runs and user.tab.results.tables)
         user.wait(lambda: user.canvas.display)
         return user
 
@@ -51,9 +51,9 @@ def user(review, root):
 
 
 def wait_for_frame(user, number, sequence=None):
-    player, session = user.tab.stage.player, user.tab.session
-    user.wait(lambda: player.display and player.frame == number and session.tracks)
-    assert sequence in (None, session.sequence.name)
+    player, editor = user.tab.stage.player, user.tab.editor
+    user.wait(lambda: player.display and player.frame == number and editor.tracks)
+    assert sequence in (None, editor.sequence.name)
     if player.has_pixels:
         assert number_on(user.canvas.display.picture.rgb) == number
 
@@ -276,4 +276,4 @@ def test_a_folder_of_trackers_adds_each_of_them(review, root, tmp_path):
     for name in ("good", "poor"):
         (tmp_path / name).rename(tmp_path / "results" / name)
     user = review(root, tmp_path / "results")
-    assert [run.tracker.name for run in user.tab.session.runs] == ["good", "poor"]
+    assert [run.tracker.name for run in user.tab.editor.runs] == ["good", "poor"]

@@ -26,7 +26,7 @@ class User:
 
     @property
     def tab(self):
-        return self.window.tabs.comparison
+        return self.window.tabs.reviewing
 
     @property
     def notices(self):

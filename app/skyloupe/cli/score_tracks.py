@@ -13,7 +13,8 @@ from skyloupe.workflows.reports.html import save_charts
 from skyloupe.workflows.tracks import presentation
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.report import tracks_report
-from skyloupe.workflows.tracks.review import EXAMINED, Rules, review_trackers, with_causes
+from skyloupe.workflows.tracks.review import EXAMINED, review_trackers, with_causes
+from skyloupe.workflows.tracks.runs import Rules
 from skyloupe.workflows.tracks.sequences import SequenceSet
 from skyloupe.workflows.tracks.trackers import trackers_in
 

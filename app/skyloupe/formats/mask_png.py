@@ -48,7 +48,7 @@ def _read_values(path: Path, most_colours: int | None = None) -> np.ndarray:
     with open_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         values = _values(image)
-        if values.dtype == bool and values.all():
+        if values.dtype == bool and values.all() and not image.getcolors(1):
             raise ImageError(path, "in colour with no black background, so its target is unclear")
         if values.dtype == bool and most_colours and not image.getcolors(most_colours):
             raise ImageError(path, "a picture or a colour-mapped plot. Save the map in grey")
@@ -62,11 +62,9 @@ def _doubt(values: np.ndarray, mask: Mask) -> str | None:
             return 'Holds both 1 and 255, and only 255 counts. If that means "ignore", clear it'
         if counts[128:].any() and counts[16:240].sum() > min(3 * mask.area, values.size / 5):
             return "Mostly shades of grey, so perhaps a photo or a soft map rather than a mask"
-    return (
-        "Covers nearly the whole frame. It may be inverted"
-        if mask.area > 0.95 * values.size
-        else None
-    )
+    if mask.area > 0.95 * values.size:
+        return "Covers nearly the whole frame. It may be inverted"
+    return None
 
 
 def _values(image: Image.Image) -> np.ndarray:

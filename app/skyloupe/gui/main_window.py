@@ -58,9 +58,7 @@ class MainWindow(QMainWindow):
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
         )
         self.model_chooser = ModelChooser(self.service, self.notices)
-        self.status = StatusBar(
-            self.editor, canvas, self.annotate.toolbox, self.tabs.tracks.session
-        )
+        self.status = StatusBar(self.editor, canvas, self.annotate.toolbox, self.tabs.tracks.editor)
         self._annotator = tool_button()
         self._lay_out()
         self._connect()
@@ -215,8 +213,8 @@ class MainWindow(QMainWindow):
         if not (editor.project and editor.item):
             return
         title = f"{editor.project.store.media.name} – Skyloupe"
-        self.setWindowTitle(title if self.tabs.comparison else f"{editor.item} – {title}")
-        if self.tabs.comparison:
+        self.setWindowTitle(title if self.tabs.reviewing else f"{editor.item} – {title}")
+        if self.tabs.reviewing:
             return
         notes = [note_for_annotator(editor.project, editor.item)]
         if editor.document and editor.document.image_changed:

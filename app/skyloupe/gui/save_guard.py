@@ -11,7 +11,7 @@ from skyloupe.core.wording import counted
 from skyloupe.gui.dialogs import ask
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
-from skyloupe.gui.workspaces.tracks.session import TrackSession
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.project.document import Document, UnusableFileError
 from skyloupe.project.record_file import ConflictError
 from skyloupe.project.track_document import TrackDocument
@@ -23,7 +23,7 @@ class SaveGuard(QObject):
     moved = Signal()
 
     def __init__(
-        self, parent: QWidget, editor: Editor | TrackSession, notices: Notices, noun: str = "image"
+        self, parent: QWidget, editor: Editor | TrackEditor, notices: Notices, noun: str = "image"
     ) -> None:
         super().__init__(parent)
         self._parent, self._editor, self._notices = parent, editor, notices

@@ -7,14 +7,14 @@ from skyloupe.gui.canvas.canvas import Canvas, Pointer
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.tools.toolbox import Toolbox
 from skyloupe.gui.widgets import ElidedLabel, label
-from skyloupe.gui.workspaces.tracks.session import TrackSession
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 
 _MESSAGE_MS = 3500
 
 
 class StatusBar(QStatusBar):
     def __init__(
-        self, editor: Editor, canvas: Canvas, toolbox: Toolbox, tracks: TrackSession
+        self, editor: Editor, canvas: Canvas, toolbox: Toolbox, tracks: TrackEditor
     ) -> None:
         super().__init__(sizeGripEnabled=False)
         self._editor, self._canvas, self._toolbox = editor, canvas, toolbox

@@ -57,7 +57,7 @@ class Tabs(QTabWidget):
         self._hand_over()
 
     @property
-    def comparison(self) -> AgreementWorkspace | MasksWorkspace | TracksWorkspace | None:
+    def reviewing(self) -> AgreementWorkspace | MasksWorkspace | TracksWorkspace | None:
         """The workspace in view, unless that is Annotate."""
         return (None, self.agreement, self.masks, self.tracks)[self.currentIndex()]
 
@@ -71,7 +71,7 @@ class Tabs(QTabWidget):
 
     def take_dropped(self, paths: list[Path]) -> bool:
         """Whether the workspace in view had a use for them."""
-        workspace = self.comparison
+        workspace = self.reviewing
         if isinstance(workspace, TracksWorkspace):
             workspace.take_dropped(paths)
         elif workspace and all(path.is_dir() for path in paths):
@@ -106,7 +106,7 @@ class Tabs(QTabWidget):
             self.setTabToolTip(index, "Closed until you hand in your blind pass" if blind else "")
 
     def _leave_annotate(self) -> None:
-        if self.comparison is None:
+        if self.reviewing is None:
             self.setCurrentWidget(self.agreement)
 
     def _hand_over(self) -> None:
@@ -115,7 +115,7 @@ class Tabs(QTabWidget):
         self._scopes[self.currentIndex()].set_active(True)
         self._notices.withdraw("verdicts")
         self.tracks.stage.player.pause()
-        if workspace := self.comparison:
+        if workspace := self.reviewing:
             self._editor.leaving.emit()
             self.redrawing.end()
             workspace.enter()

@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
-import av
-
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.media.picture import Rgb
 
 
 def write_clip(path: Path, frames: Iterable[Rgb], size: tuple[int, int], rate: float) -> None:
     """H.264 in MP4, with an even width and height. The file appears only once it is complete."""
+    import av  # late, so that FFmpeg does not slow every start
+
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".encoding-", dir=path.parent) as scratch:

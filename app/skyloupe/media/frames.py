@@ -16,6 +16,7 @@ from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import natural_order
 from skyloupe.media.picture import read_values
 
+VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".ts", ".mts", ".m2ts", ".m4v"})
 DEFAULT_RATE = 25.0
 
 _CACHE_BYTES = 64_000_000

@@ -24,7 +24,8 @@ from skyloupe.workflows.project import Project
 from skyloupe.workflows.scoring.images import Options
 from skyloupe.workflows.scoring.results import score_layers
 from skyloupe.workflows.tracks.discovery import Channel
-from skyloupe.workflows.tracks.review import EXAMINED, Rules, review_trackers, with_causes
+from skyloupe.workflows.tracks.review import EXAMINED, review_trackers, with_causes
+from skyloupe.workflows.tracks.runs import Rules
 from skyloupe.workflows.tracks.sequences import SequenceSet
 from skyloupe.workflows.tracks.trackers import trackers_in
 

@@ -204,8 +204,8 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
             self.compare()
 
     def _follow_edit(self) -> None:
-        drawn = any(isinstance(source, str) for source in self.sources())
-        if drawn and self.editor.project is self.project:
+        only_folders = self.result and not any(isinstance(x, str) for x in self.sources())
+        if not only_folders and self.editor.project is self.project:
             self._stale = True
 
     def _clear(self, message: str) -> None:

@@ -220,10 +220,10 @@ def _is_away(holders: Sequence[str], image: ComparedImage) -> bool:
 
 def _holders(project: Project, item: str, verdicts: Sequence[Verdict]) -> list[str]:
     """Those to whom the last verdict sent the image back, and who have not finished it again."""
+    if not verdicts or verdicts[-1].choice is not Choice.SEND_BACK:
+        return []
     holders = []
-    for name in (
-        verdicts[-1].annotators if verdicts and verdicts[-1].choice is Choice.SEND_BACK else ()
-    ):
+    for name in verdicts[-1].annotators:
         with suppress(SkyloupeError):  # a damaged file is reported by the comparison
             record = project.store.annotation_file(name, item).read()
             if record and not record.status.finished:

@@ -10,7 +10,7 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import STORE_FOLDER, fold, natural_order
-from skyloupe.media.video import VIDEO_SUFFIXES
+from skyloupe.media.frames import VIDEO_SUFFIXES
 
 MAX_DEPTH = 4
 
@@ -27,6 +27,7 @@ _STEMS = {Channel.THERMAL: ("ir", "infrared"), Channel.VISIBLE: ("rgb", "visible
 _LABEL_NAMES = {
     channel: (f"{short}_label.json", f"{long}.json") for channel, (short, long) in _STEMS.items()
 }
+_ALL_LABEL_NAMES = frozenset(name for names in _LABEL_NAMES.values() for name in names)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,15 +67,15 @@ def find_sequences(path: Path) -> list[Found]:
 def holds_sequences(path: Path) -> bool:
     """Whether it is video or labels, rather than images to annotate."""
     if path.is_file():
-        return path.suffix.lower() in VIDEO_SUFFIXES or _is_label_name(fold(path.name))
+        return path.suffix.lower() in VIDEO_SUFFIXES or path.name.lower() in _ALL_LABEL_NAMES
     has_images = has_others = False
     for folder, subfolders, files in os.walk(path):
-        names = [fold(name) for name in files if not name.startswith(".")]
-        if any(map(_is_label_name, names)):
+        names = [name.lower() for name in files if not name.startswith(".")]
+        if _ALL_LABEL_NAMES.intersection(names):
             return True
         suffixes = {name[name.rfind(".") :] for name in names}
         has_images |= bool(suffixes & SUFFIXES)
-        has_others |= bool(suffixes & VIDEO_SUFFIXES) or any(map(is_track_text, names))
+        has_others |= bool(suffixes & (VIDEO_SUFFIXES | {".txt"}))
         deep = len(Path(folder).relative_to(path).parts) >= MAX_DEPTH
         subfolders[:] = [x for x in subfolders if not (deep or x[0] == "." or x == STORE_FOLDER)]
     return has_others and not has_images
@@ -83,15 +84,13 @@ def holds_sequences(path: Path) -> bool:
 def holds_footage(path: Path) -> bool:
     """As opposed to text files alone, which may as well be a tracker's results."""
     files = path.rglob("*") if path.is_dir() else [path]
-    return any(x.suffix.lower() in VIDEO_SUFFIXES or _is_label_name(fold(x.name)) for x in files)
+    return any(
+        x.suffix.lower() in VIDEO_SUFFIXES or x.name.lower() in _ALL_LABEL_NAMES for x in files
+    )
 
 
 def is_track_text(name: str) -> bool:
     return fold(name).endswith(".txt") and not (name[0] == "." or _SIDE_FILES.fullmatch(fold(name)))
-
-
-def _is_label_name(name: str) -> bool:
-    return any(name in names for names in _LABEL_NAMES.values())
 
 
 def _search(folder: Path, root: Path, depth: int) -> Iterator[Found]:

@@ -1,6 +1,5 @@
 """Frames with their boxes burnt in: a filmstrip round a failure, and a clip of it."""
 
-from collections.abc import Sequence as Several
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,7 +44,7 @@ def tracks_on(review: Review, sequence: Sequence) -> list[Drawn]:
 
 
 def filmstrip(
-    frames: Frames, tracks: Several[Drawn], start: int, look: Look, side: int
+    frames: Frames, tracks: list[Drawn], start: int, look: Look, side: int
 ) -> dict[int, Rgb]:
     """Close-ups by frame. All show one place, so that a jerk of the camera can be seen."""
     numbers = [start + offset for offset in STRIP_OFFSETS if 0 <= start + offset < len(frames)]
@@ -75,7 +74,7 @@ def filmstrip(
 def export_clip(
     path: Path,
     frames: Frames,
-    tracks: Several[Drawn],
+    tracks: list[Drawn],
     span: range,
     look: Look,
     title: str,
@@ -102,7 +101,7 @@ def export_clip(
     write_clip(path, map(render, numbers), (view.width, view.height), frames.rate)
 
 
-def _draw(display: Display, view: View, tracks: Several[Drawn], frame: int) -> Image.Image:
+def _draw(display: Display, view: View, tracks: list[Drawn], frame: int) -> Image.Image:
     pixels = np.zeros((view.height, view.width, 3), np.uint8)
     if rendered := display.render(view, Enhancement()):
         pixels[rendered[0].slices] = rendered[1]

@@ -1,76 +1,36 @@
 """Trackers scored on a set of sequences, and their failures in order of cost."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from collections.abc import Sequence as Several
-from contextlib import closing
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.track import Floats, Track
+from skyloupe.core.track import Floats
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.track_files import FLAGS
 from skyloupe.metrics.averages import mean_of
-from skyloupe.metrics.episodes import Episode, find_episodes
-from skyloupe.metrics.tracks import KEYS, Comparison, Protocol, TrackScore, score_track
+from skyloupe.metrics.tracks import KEYS, TrackScore
 from skyloupe.workflows.comparing.outcome import Outcome
 from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.tracks import checks
-from skyloupe.workflows.tracks.causes import Diagnosis, diagnose
+from skyloupe.workflows.tracks.runs import (
+    Incident,
+    Rules,
+    Run,
+    examine,
+    read_run,
+    score_run,
+    truth_of,
+)
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 from skyloupe.workflows.tracks.trackers import Tracker
 
 Figures = dict[str, Any]
 
 EXAMINED = 50
-
-
-@dataclass(frozen=True, slots=True)
-class Rules:
-    protocol: Protocol = Protocol.FOCUSTRACK
-    any_length: bool = False
-    corrected: bool = False  # whether the user's corrections are part of the truth
-
-
-@dataclass(eq=False, slots=True)
-class Incident:
-    """An episode of one run, with what is known of its cause."""
-
-    run: "Run"
-    episode: Episode
-    diagnosis: Diagnosis
-
-    @property
-    def id(self) -> str:
-        return f"{self.run.tracker.name}\n{self.run.sequence.name}\n{self.episode.frames.start}"
-
-
-@dataclass(eq=False)
-class Run:
-    """One tracker on one sequence. With no truth it has a track, and no score."""
-
-    tracker: Tracker
-    sequence: Sequence
-    truth: Track | None
-    path: Path | None = None
-    track: Track | None = None
-    score: TrackScore | None = None
-    incidents: list[Incident] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    problem: SkyloupeError | None = None
-
-    def compared(self) -> Comparison | None:
-        """Made afresh: kept for a million frames, its arrays would triple the memory."""
-        if self.track is None or self.truth is None:
-            return None
-        length = min(len(self.track), len(self.truth))
-        result = self.track.resized(length)
-        return Comparison(Track(result.boxes, result.present), self.truth.resized(length))
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,9 +47,7 @@ class Review(Outcome):
     @cached_property
     def label(self) -> str:
         """The protocol as tables and plots name it. They must not pass for the benchmark's."""
-        changed = self.rules.corrected and any(
-            x.document.corrections.change_truth for x in self.truth.sequences
-        )
+        changed = _corrected(self.truth, self.rules)
         return self.rules.protocol + (", corrected truth" if changed else "")
 
     @property
@@ -166,26 +124,26 @@ class Review(Outcome):
             "problem": str(run.problem) if run.problem else None,
         }
 
-    def rescored(self, sequences: Several[Sequence]) -> "Review":
+    def rescored(self, sequences: list[Sequence]) -> "Review":
         """After corrections to their truth. No file is read again."""
         runs = {tracker: dict(own) for tracker, own in self.runs.items()}
         for sequence in sequences:
-            truth = _truth_of(sequence, self.rules)
+            truth = truth_of(sequence, self.rules)
             for tracker, own in runs.items():
                 if (old := own[sequence]).track:
                     own[sequence] = Run(tracker, sequence, truth, old.path, old.track)
-                    _score(own[sequence], self.rules)
+                    score_run(own[sequence], self.rules)
         return _gathered(self.truth, self.rules, runs, self.strays)
 
 
 def review_trackers(
-    trackers: Several[Tracker],
+    trackers: list[Tracker],
     truth: SequenceSet,
     rules: Rules,
     on_progress: OnProgress | None = None,
 ) -> Review:
     """What is wrong with one file is reported, and stops no other."""
-    truths = {sequence: _truth_of(sequence, rules) for sequence in truth.sequences}
+    truths = {sequence: truth_of(sequence, rules) for sequence in truth.sequences}
     runs: dict[Tracker, dict[Sequence, Run]] = {}
     strays = []
     for tracker in trackers:
@@ -196,8 +154,8 @@ def review_trackers(
         runs[tracker] = {}
         for sequence, track in truths.items():
             runs[tracker][sequence] = run = Run(tracker, sequence, track)
-            _read(run, files.get(sequence.name, []))
-            _score(run, rules)
+            read_run(run, files.get(sequence.name, []))
+            score_run(run, rules)
         if on_progress:
             on_progress(len(runs), len(trackers))
     return _gathered(truth, rules, runs, strays)
@@ -211,65 +169,6 @@ def with_causes(review: Review, most: int, on_progress: OnProgress | None = None
     return replace(review, notices=[*review.notices, *problems])
 
 
-def examine(incidents: Iterable[Incident], on_progress: OnProgress | None = None) -> list[str]:
-    """Adds what the frames say to each diagnosis. Returns what could not be read."""
-    waiting = defaultdict(list)
-    for incident in incidents:
-        if incident.run.sequence.recording.media and not incident.diagnosis.from_frames:
-            waiting[incident.run.sequence].append(incident)
-    problems = []
-    for done, (sequence, own) in enumerate(waiting.items()):
-        try:
-            with closing(sequence.open_frames()) as frames:
-                problems += [frames.notice] if frames.notice else []
-                for incident in sorted(own, key=lambda each: each.episode.frames.start):
-                    if on_progress:
-                        on_progress(done, len(waiting))
-                    if incident.run.truth and incident.episode.frames.start < len(frames):
-                        incident.diagnosis = diagnose(incident.episode, incident.run.truth, frames)
-        except SkyloupeError as problem:
-            problems.append(str(problem))
-    return problems
-
-
-def _truth_of(sequence: Sequence, rules: Rules) -> Track | None:
-    return sequence.truth(sequence.document.corrections if rules.corrected else None)
-
-
-def _read(run: Run, files: list[Path]) -> None:
-    folder, name = run.tracker.folder, run.sequence.name
-    try:
-        if not files:
-            raise SkyloupeError(
-                f"{folder}: {name}.txt is missing. Run the tracker on that sequence."
-            )
-        if len(files) > 1:
-            raise SkyloupeError(
-                f"{files[0]} and {files[1]} are both for {name}. Give one tracker's folder."
-            )
-        run.path, run.track = files[0], run.tracker.read(files[0])
-    except SkyloupeError as problem:
-        run.problem = problem
-
-
-def _score(run: Run, rules: Rules) -> None:
-    run.problem = run.sequence.problem or run.problem
-    if not (run.path and run.track and run.truth and (seen := run.compared())):
-        return
-    try:
-        if not rules.any_length:
-            checks.refuse_wrong_length(run.path, run.track, run.truth)
-        checks.refuse_other_coordinates(run.path, seen, run.sequence)
-    except SkyloupeError as problem:
-        run.problem = problem
-        return
-    run.score = score_track(seen, rules.protocol, run.truth)
-    run.warnings = checks.doubts_about(seen)
-    if len(run.track) != len(run.truth):
-        run.warnings.append("Not as long as the truth, and so handled as the protocol does.")
-    run.incidents = [Incident(run, x, diagnose(x, run.truth)) for x in find_episodes(seen)]
-
-
 def _gathered(
     truth: SequenceSet,
     rules: Rules,
@@ -277,35 +176,34 @@ def _gathered(
     strays: list[str],
 ) -> Review:
     every = [run for own in runs.values() for run in own.values()]
-    notices = [
-        *truth.notices,
-        *strays,
-        *(x for own in runs.values() for x in _doubts(own.values())),
-    ]
-    if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
-        notices.insert(
-            0,
-            f"Trained on this benchmark: {', '.join(trained)}. The others were not, so "
-            "the comparison is not like for like.",
-        )
-    if not _same_sequences(runs):
-        notices.insert(
-            0, "The trackers were not all scored on the same sequences. Compare with care."
-        )
-    if rules.corrected and (
-        changed := [x for x in truth.sequences if x.document.corrections.change_truth]
-    ):
-        count = counted(len(changed), "sequence")
-        notices.insert(
-            0,
-            f"The truth has your corrections to {count}, so these are not the benchmark's figures.",
-        )
+    doubts = (doubt for own in runs.values() for doubt in _doubts(own.values()))
+    notices = [*_cautions(truth, rules, runs), *truth.notices, *strays, *doubts]
     problems = [x.problem for x in truth.sequences] + [run.problem for run in every]
     problems += [x.document.problem for x in truth.sequences if rules.corrected]
     unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
     unfinished = [f"{x.name}: not labelled on every frame" for x in dict.fromkeys(unlabelled)]
     texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
     return Review(texts, unfinished, notices, truth, rules, runs, strays)
+
+
+def _cautions(
+    truth: SequenceSet, rules: Rules, runs: Mapping[Tracker, Mapping[Sequence, Run]]
+) -> Iterator[str]:
+    if changed := _corrected(truth, rules):
+        count = counted(changed, "sequence")
+        yield f"The truth has your corrections to {count}. These are not the benchmark's figures."
+    if not _same_sequences(runs):
+        yield "The trackers were not all scored on the same sequences. Compare with care."
+    if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
+        yield (
+            f"Trained on this benchmark: {', '.join(trained)}. The others were not, so the "
+            "comparison is not like for like."
+        )
+
+
+def _corrected(truth: SequenceSet, rules: Rules) -> int:
+    """How many sequences are scored against something other than their labels."""
+    return sum(rules.corrected and x.document.corrections.change_truth for x in truth.sequences)
 
 
 def _doubts(runs: Iterable[Run]) -> list[str]:

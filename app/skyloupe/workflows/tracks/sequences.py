@@ -12,7 +12,6 @@ from skyloupe.formats import track_files
 from skyloupe.formats.track_files import Labels
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.media.frames import FrameFolder, Frames
-from skyloupe.media.video import Video
 from skyloupe.project.store import Store
 from skyloupe.project.track_document import TrackDocument
 from skyloupe.workflows.tracks.discovery import Channel, Found, Recording, find_sequences
@@ -32,6 +31,8 @@ class Sequence:
 
     def open_frames(self) -> Frames:
         """The caller closes them."""
+        from skyloupe.media.video import Video  # late, so that FFmpeg does not slow every start
+
         if (media := self.recording.media) is None:
             raise SkyloupeError(f"{self.name}: there are only labels, and no frames")
         frames = FrameFolder(media) if media.is_dir() else Video(media)

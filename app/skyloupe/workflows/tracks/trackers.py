@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from collections.abc import Sequence as Several
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -83,7 +82,7 @@ class Tracker:
 
 
 def trackers_in(
-    folders: Several[Path],
+    folders: list[Path],
     *,
     trained: Collection[str] = (),
     corners: Collection[str] = (),
@@ -112,7 +111,7 @@ def split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
     return [folder]
 
 
-def _names_for(folders: Several[Path]) -> list[str]:
+def _names_for(folders: list[Path]) -> list[str]:
     """As short as tells them apart: results tend to lie in a folder named after the dataset."""
     paths = [(x.with_suffix("") if x.is_file() else x).resolve().parts for x in folders]
     for depth in (1, 2, 3):

@@ -49,6 +49,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.audits = AuditPanel(actions, notices)
         self.cases = CasePanel(self.queue)
         self.bar = VerdictBar(self.queue, actions)
+        self._customised = False
         self._standings: dict[ComparedImage, Standing] = {}
         stage = row(self.viewer, self.cases, spacing=0)
         stage.setStretch(0, 1)
@@ -71,6 +72,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
 
     def plan(self) -> Callable[[OnProgress], Agreement] | str:
         self.audits.refresh()
+        if not self._customised:  # somebody new may have started
+            self._list_layers()
         project, audit, sources = self.project, self.audits.audit, list(self.layers.sources)
         tolerance = self.tolerance.value()
         if len(sources) < 2:
@@ -150,6 +153,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         queue.case_changed.connect(self._zoom)
 
     def _list_layers(self) -> None:
+        self._customised = False
         if audit := self.audits.audit:
             self.layers.set_sources([audit.annotator, audit.auditor], editable=False)
         else:
@@ -161,6 +165,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self._start_afresh()
 
     def _choice_made(self) -> None:
+        self._customised = True
         self.audits.leave_audit()
         self.layers.set_sources(self.layers.sources)
         self.remember("annotators", self.layers.sources)

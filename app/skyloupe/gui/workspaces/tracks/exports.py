@@ -9,9 +9,9 @@ from skyloupe.formats.tables import Table, writer_for
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.comparing.background import TABLE_KINDS, Saver
 from skyloupe.gui.comparing.results_tabs import ResultsTabs
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.lists import Lists
 from skyloupe.gui.workspaces.tracks.player import Player
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.reports.html import save_charts
@@ -24,14 +24,14 @@ from skyloupe.workflows.tracks.review import Review
 class Exports:
     def __init__(
         self,
-        session: TrackSession,
+        editor: TrackEditor,
         player: Player,
         lists: Lists,
         results: ResultsTabs,
         saver: Saver,
         actions: Actions,
     ) -> None:
-        self._session, self._player, self._saver, self._actions = session, player, saver, actions
+        self._editor, self._player, self._saver, self._actions = editor, player, saver, actions
         self._handlers = {
             "save_report": self._save_report,
             "save_table": lambda: self._save_table(results.table, TABLE_KINDS),
@@ -43,7 +43,7 @@ class Exports:
         }
         actions.connect(self._handlers)
         actions.describe(save_images="Save every sequence's scores as CSV…")
-        session.changed.connect(self._refresh)
+        editor.changed.connect(self._refresh)
         self._refresh()
 
     def offer(self, menu: QMenu) -> None:
@@ -51,19 +51,19 @@ class Exports:
 
     @property
     def _review(self) -> Review:
-        assert self._session.review
-        return self._session.review
+        assert self._editor.review
+        return self._editor.review
 
     def _suggest(self, name: str) -> Path:
         return self._review.truth.store.outside / name
 
     def _refresh(self) -> None:
-        session = self._session
-        self._actions.enable(**dict.fromkeys(self._handlers, session.runs))
-        curves = session.runs and self._review.rules.protocol is not Protocol.CHALLENGE
+        editor = self._editor
+        self._actions.enable(**dict.fromkeys(self._handlers, editor.runs))
+        curves = editor.runs and self._review.rules.protocol is not Protocol.CHALLENGE
         self._actions.enable(save_plots=curves)
-        filmed = session.tracks and session.sequence and session.sequence.recording.media
-        self._actions.enable(save_list=session.review, save_labels=session.tracks, save_clip=filmed)
+        filmed = editor.tracks and editor.sequence and editor.sequence.recording.media
+        self._actions.enable(save_list=editor.review, save_labels=editor.tracks, save_clip=filmed)
 
     def _save_report(self) -> None:
         review = self._review
@@ -80,7 +80,7 @@ class Exports:
         self._saver.save(self._suggest("plots"), kinds, lambda path, _: save_charts(path, charts))
 
     def _save_clip(self) -> None:
-        sequence, tracks = self._session.sequence, self._session.tracks
+        sequence, tracks = self._editor.sequence, self._editor.tracks
         span, look, truth = self._player.chosen, self._player.look, self._review.truth
         assert sequence
 
@@ -93,7 +93,7 @@ class Exports:
         self._saver.save(self._suggest(name), ["MP4 (*.mp4)"], write)
 
     def _save_labels(self) -> None:
-        sequence, truth = self._session.sequence, self._review.truth
+        sequence, truth = self._editor.sequence, self._review.truth
         assert sequence
 
         def write(path: Path, _: OnProgress) -> None:

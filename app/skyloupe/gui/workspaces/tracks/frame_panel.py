@@ -9,8 +9,8 @@ from skyloupe.core.box import Box
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.widgets import column
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.metrics.imagery import pixels_of
 from skyloupe.metrics.tracks import Comparison
 
@@ -18,9 +18,9 @@ _MARGIN = 14  # px of the frame round the target
 
 
 class FramePanel(QWidget):
-    def __init__(self, session: TrackSession, player: Player, canvas: Canvas) -> None:
+    def __init__(self, editor: TrackEditor, player: Player, canvas: Canvas) -> None:
         super().__init__()
-        self._session, self._player = session, player
+        self._editor, self._player = editor, player
         self.magnifier, self.figures = Magnifier(canvas), _Figures()
         self.magnifier.setFixedHeight(190)
         self._compared: list[Comparison | None] = []
@@ -28,28 +28,28 @@ class FramePanel(QWidget):
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.setFixedWidth(270)
-        session.changed.connect(self._compare)
+        editor.changed.connect(self._compare)
         player.shown.connect(self._refresh)
 
     @property
     def target(self) -> Box | None:
         """The true box or, without one, a tracker's."""
         player = self._player
-        boxes = (each.track.at(player.frame) for each in self._session.tracks)
+        boxes = (each.track.at(player.frame) for each in self._editor.tracks)
         if player.display and (box := next(filter(None, boxes), None)):
             return pixels_of(box, player.display.picture.frame, _MARGIN)
         return None
 
     def _compare(self) -> None:
-        self._compared = [run.compared() for run in self._session.runs]
+        self._compared = [run.compared() for run in self._editor.runs]
         self._refresh()
 
     def _refresh(self) -> None:
-        session, frame = self._session, self._player.frame
+        editor, frame = self._editor, self._player.frame
         if target := self.target:
             self.magnifier.set_target(target)
-        lines = [(colours.TRUTH, "Truth", self._describe_truth())] if session.tracks else []
-        for index, (run, seen) in enumerate(zip(session.runs, self._compared, strict=False)):
+        lines = [(colours.TRUTH, "Truth", self._describe_truth())] if editor.tracks else []
+        for index, (run, seen) in enumerate(zip(editor.runs, self._compared, strict=False)):
             if run.track is None or frame >= len(run.track):
                 text = "no result"
             elif not run.track.has_area[frame]:
@@ -59,23 +59,23 @@ class FramePanel(QWidget):
             else:
                 text = "present"
             lines.append((colours.series_colour(index), run.tracker.name, text))
-        if (note := session.corrections.notes.get(frame)) is not None:
+        if (note := editor.corrections.notes.get(frame)) is not None:
             lines.insert(0, (colours.DISPUTED, "Flag", note))
         self.figures.set_lines(lines)
 
     def _describe_truth(self) -> str:
-        session, frame = self._session, self._player.frame
-        if box := session.tracks[0].track.at(frame):
-            between = any(frame in span for span in session.corrections.interpolated)
+        editor, frame = self._editor, self._player.frame
+        if box := editor.tracks[0].track.at(frame):
+            between = any(frame in span for span in editor.corrections.interpolated)
             key = (
                 ", keyframe"
-                if frame in session.corrections.keyframes
+                if frame in editor.corrections.keyframes
                 else ", interpolated" * between
             )
             return f"{box[2]:.0f} × {box[3]:.0f} px{key}"
-        labels = session.sequence.labels if session.sequence else None
+        labels = editor.sequence.labels if editor.sequence else None
         said = (labels and frame < len(labels.track)) or any(
-            frame in x for x in session.corrections.absent
+            frame in x for x in editor.corrections.absent
         )
         return "absent" if said else "not labelled"
 

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.gui.canvas.painting import to_qimage
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.widgets import STRETCH, column, label, row, tool_button
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.media.picture import Rgb
 from skyloupe.workflows.tracks.rendering import STRIP_OFFSETS, filmstrip
-from skyloupe.workflows.tracks.review import Incident, examine
+from skyloupe.workflows.tracks.runs import Incident, examine
 from skyloupe.workflows.tracks.sequences import describe_frames
 
 _SIDE = 58
@@ -23,9 +23,9 @@ _SIDE = 58
 class IncidentPanel(QWidget):
     examined = Signal()
 
-    def __init__(self, session: TrackSession, player: Player) -> None:
+    def __init__(self, editor: TrackEditor, player: Player) -> None:
         super().__init__()
-        self._session, self._player = session, player
+        self._editor, self._player = editor, player
         self._shown: Incident | None = None
         self._numbers: list[int] = []
         self.job = LatestJob(self)
@@ -38,14 +38,14 @@ class IncidentPanel(QWidget):
             cell.clicked.connect(partial(self._seek, index))
         self.setLayout(column(self.text, row(*self.cells, STRETCH, spacing=0), spacing=4))
         self.hide()
-        session.changed.connect(self._refresh)
+        editor.changed.connect(self._refresh)
 
     def _seek(self, index: int, _checked: bool = False) -> None:
         self._player.seek(self._numbers[index])
 
     def _refresh(self) -> None:
-        incident, look = self._session.incident, self._player.look
-        tracks, ratio = self._session.tracks, self.devicePixelRatioF()
+        incident, look = self._editor.incident, self._player.look
+        tracks, ratio = self._editor.tracks, self.devicePixelRatioF()
         if incident is self._shown or (incident and not tracks):
             return
         self._shown = incident

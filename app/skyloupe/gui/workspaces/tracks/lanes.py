@@ -18,8 +18,8 @@ from PySide6.QtWidgets import QFrame
 
 from skyloupe.core import colours
 from skyloupe.core.track import Floats, runs_of
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 
 _ERROR_CEILING = 50  # px, where the precision curve ends
 _AXIS_WIDTH = 24
@@ -28,9 +28,9 @@ _LANES = "IoU", "Error\npx", "Present", "Size,\nspeed"
 
 
 class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
-    def __init__(self, session: TrackSession, player: Player) -> None:
+    def __init__(self, editor: TrackEditor, player: Player) -> None:
         super().__init__()
-        self._session, self._player = session, player
+        self._editor, self._player = editor, player
         self._anchor: int | None = None
         self._drawn: object = None
         self._picture: QPixmap | None = None
@@ -56,7 +56,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
             marker.setStyleSheet(f"background: {colour}")
             marker.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.plots[0].vb.sigTransformChanged.connect(self._place_markers)
-        session.changed.connect(self._refresh)
+        editor.changed.connect(self._refresh)
         player.opened.connect(self._show_all)
         player.shown.connect(self._follow_frame)
         player.state_changed.connect(self._place_markers)
@@ -134,17 +134,17 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self.plots[0].setXRange(0.5, end, padding=0)
 
     def _refresh(self) -> None:
-        session = self._session
-        if self._drawn == (state := (session.tracks, session.tracker)):
+        editor = self._editor
+        if self._drawn == (state := (editor.tracks, editor.tracker)):
             return
         self._drawn = state
         for plot in self.plots:
             plot.clear()
-        if not session.tracks:
+        if not editor.tracks:
             return
         ious, errors, presence, target = self.plots
         for index, run in sorted(
-            enumerate(session.runs), key=lambda x: x[1].tracker == session.tracker
+            enumerate(editor.runs), key=lambda x: x[1].tracker == editor.tracker
         ):
             colour = colours.series_colour(index)
             if seen := run.compared():
@@ -152,12 +152,12 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
                 self._curve(ious, seen.ious * visible, colour)
                 error = np.minimum(seen.errors, _ERROR_CEILING) * visible
                 self._curve(errors, np.where(seen.result.has_area, error, np.nan), colour)
-            if run.tracker == session.tracker:
+            if run.tracker == editor.tracker:
                 self._bars(ious, [x.episode.frames for x in run.incidents], 0, 1, colour, alpha=45)
-        for row, each in enumerate(session.tracks):
+        for row, each in enumerate(editor.tracks):
             self._bars(presence, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
-        self._bars(presence, session.corrections.interpolated, -0.65, 0.3, colours.DISPUTED)
-        marked = {"d": session.corrections.keyframes, "t": session.corrections.notes}
+        self._bars(presence, editor.corrections.interpolated, -0.65, 0.3, colours.DISPUTED)
+        marked = {"d": editor.corrections.keyframes, "t": editor.corrections.notes}
         for symbol, frames in marked.items():
             x = [frame + 1 for frame in frames]
             presence.addItem(
@@ -165,14 +165,14 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
                     x, [-0.5] * len(x), symbol=symbol, size=9, pen="k", brush=colours.DISPUTED
                 )
             )
-        truth = session.tracks[0].track
+        truth = editor.tracks[0].track
         self._curve(target, np.where(truth.has_area, truth.speeds, np.nan), colours.BASELINE)
         self._curve(target, np.where(truth.has_area, truth.sizes, np.nan), colours.TRUTH)
         top = int(max(truth.sizes.max(initial=0), truth.speeds.max(initial=0)) // 10 + 1) * 10
         for plot, high in ((ious, 1), (errors, _ERROR_CEILING), (target, top)):
             plot.setYRange(0, high, padding=0.18)
             plot.getAxis("left").setTicks([[(0, "0"), (high, str(high))]])
-        presence.setYRange(-len(session.tracks), 0, padding=0.1)
+        presence.setYRange(-len(editor.tracks), 0, padding=0.1)
         presence.getAxis("left").setTicks([[]])
 
     def _curve(self, plot: Any, values: Floats, colour: str) -> None:

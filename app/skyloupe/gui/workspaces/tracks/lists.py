@@ -5,17 +5,17 @@ from PySide6.QtWidgets import QTabWidget
 
 from skyloupe.formats.tables import Table
 from skyloupe.gui.comparing.table_view import TableView
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.workflows.tracks import presentation
 
 
 class Lists(QTabWidget):
     went = Signal()  # to a frame
 
-    def __init__(self, session: TrackSession, player: Player) -> None:
+    def __init__(self, editor: TrackEditor, player: Player) -> None:
         super().__init__()
-        self._session, self._player = session, player
+        self._editor, self._player = editor, player
         self._open: str | None = None
         self.failures, self.sequences, self.disagreements, self.flags = views = [
             TableView("id") for _ in range(4)
@@ -28,8 +28,8 @@ class Lists(QTabWidget):
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setStyleSheet("QTabBar::tab { padding: 6px 10px; }")
         self.currentChanged.connect(self.refresh)
-        session.reviewed.connect(self.refresh)
-        session.sequence_changed.connect(self._mark_sequence)
+        editor.reviewed.connect(self.refresh)
+        editor.sequence_changed.connect(self._mark_sequence)
 
     @property
     def view(self) -> TableView:
@@ -37,7 +37,7 @@ class Lists(QTabWidget):
 
     def refresh(self) -> None:
         """Only the list in view: comparing ten trackers on a million frames takes a moment."""
-        review, tracker = self._session.review, self._session.tracker
+        review, tracker = self._editor.review, self._editor.tracker
         if review is None:
             return
         if self.view is self.sequences:
@@ -59,24 +59,22 @@ class Lists(QTabWidget):
         if ahead := self.view.after(self._open, direction):
             self.go_to(ahead[0]["id"])
         else:
-            self._session.said.emit(
-                f"There are no more {self.tabText(self.currentIndex()).lower()}"
-            )
+            self._editor.said.emit(f"There are no more {self.tabText(self.currentIndex()).lower()}")
 
     def go_to(self, name: str) -> None:
-        session, player = self._session, self._player
-        assert session.review
+        editor, player = self._editor, self._player
+        assert editor.review
         row = next(row for row in self.view.rows if row["id"] == name)
-        sequence = next(x for x in session.review.truth.sequences if x.name == row["sequence"])
+        sequence = next(x for x in editor.review.truth.sequences if x.name == row["sequence"])
         self._open = name
         self.view.mark(name)
         player.pause()
-        session.open(sequence, row.get("incident"))
+        editor.open(sequence, row.get("incident"))
         if frames := row.get("range"):
             player.set_span(frames if len(frames) > 1 else None)
             player.seek(frames.start)
         self.went.emit()
 
     def _mark_sequence(self) -> None:
-        if self._session.sequence:
-            self.sequences.mark(self._session.sequence.name)
+        if self._editor.sequence:
+            self.sequences.mark(self._editor.sequence.name)

@@ -9,8 +9,8 @@ from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.sam_service import SamService
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.media.display import Display
 from skyloupe.workflows.candidates import Candidate
 from skyloupe.workflows.loupe import Loupe, Proposal
@@ -32,9 +32,9 @@ class _Question:
 class SamOnFrames(QObject):
     changed = Signal()
 
-    def __init__(self, session: TrackSession, player: Player, service: SamService) -> None:
-        super().__init__(session)
-        self._session, self._player, self._service = session, player, service
+    def __init__(self, editor: TrackEditor, player: Player, service: SamService) -> None:
+        super().__init__(editor)
+        self._editor, self._player, self._service = editor, player, service
         self.waiting: list[_Question] = []
         self._last: _Question | None = None
         self._job = LatestJob(self)
@@ -43,7 +43,7 @@ class SamOnFrames(QObject):
     @property
     def current(self) -> _Question | None:
         """What further clicks refine."""
-        last, here = self._last, (self._session.sequence, self._player.frame)
+        last, here = self._last, (self._editor.sequence, self._player.frame)
         return last if last and (last.sequence, last.frame) == here else None
 
     def click(self, click: Click, visible: int) -> None:
@@ -78,9 +78,9 @@ class SamOnFrames(QObject):
         self._job.close()
 
     def _pose(self, prompt: Prompt, visible: int) -> None:
-        sequence, player = self._session.sequence, self._player
+        sequence, player = self._editor.sequence, self._player
         if not (sequence and player.display and player.has_pixels):
-            self._session.said.emit("SAM needs the frame, and there is none")
+            self._editor.said.emit("SAM needs the frame, and there is none")
             return
         question = self._last = self.current or _Question(
             sequence, player.frame, player.display, visible, prompt
@@ -119,6 +119,6 @@ class SamOnFrames(QObject):
     def _use(self, question: _Question) -> None:
         if mask := question.candidates[0].mask:
             frame, sequence = question.frame, question.sequence
-            self._session.edit(lambda edits: edits.with_box(frame, mask.box.rect, mask), sequence)
+            self._editor.edit(lambda edits: edits.with_box(frame, mask.box.rect, mask), sequence)
         else:
-            self._session.said.emit("SAM found nothing there")
+            self._editor.said.emit("SAM found nothing there")

@@ -19,10 +19,10 @@ from skyloupe.gui.widgets import (
     menu_button,
     row,
 )
-from skyloupe.media.video import VIDEO_SUFFIXES
+from skyloupe.media.frames import VIDEO_SUFFIXES
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.tracks.discovery import Channel
-from skyloupe.workflows.tracks.review import Rules
+from skyloupe.workflows.tracks.runs import Rules
 from skyloupe.workflows.tracks.sequences import SequenceSet
 from skyloupe.workflows.tracks.trackers import Tracker, split_by_tracker, trackers_in
 

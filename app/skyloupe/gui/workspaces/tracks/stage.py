@@ -16,10 +16,10 @@ from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, draw_captio
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.widgets import column, label, row, tool_bar
 from skyloupe.gui.workspaces.tracks.box_tool import BoxDrag
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.frame_panel import FramePanel
 from skyloupe.gui.workspaces.tracks.player import Player
 from skyloupe.gui.workspaces.tracks.sam_tool import SamOnFrames
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.gui.workspaces.tracks.transport import Transport
 from skyloupe.metrics.imagery import pixels_of
 from skyloupe.project.track_document import TrackDocument
@@ -31,14 +31,14 @@ _TRAIL = 25  # frames
 
 
 class Stage(QWidget):
-    def __init__(self, session: TrackSession, service: SamService, actions: Actions) -> None:
+    def __init__(self, editor: TrackEditor, service: SamService, actions: Actions) -> None:
         super().__init__()
-        self._session, self._service, self._actions = session, service, actions
+        self._editor, self._service, self._actions = editor, service, actions
         self.player, self.canvas = Player(self), Canvas(drag_pans=True)
         self.canvas.setMinimumSize(240, 160)
-        self.sam, self._drag = SamOnFrames(session, self.player, service), BoxDrag(self)
+        self.sam, self._drag = SamOnFrames(editor, self.player, service), BoxDrag(self)
         self.transport = Transport(self.player, actions)
-        self.side = FramePanel(session, self.player, self.canvas)
+        self.side = FramePanel(editor, self.player, self.canvas)
         self.title, self.warning = label(kind="muted"), ""
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.title.setContentsMargins(10, 0, 4, 0)
@@ -84,7 +84,7 @@ class Stage(QWidget):
         return bar
 
     def _connect(self) -> None:
-        session, player, canvas = self._session, self.player, self.canvas
+        editor, player, canvas = self._editor, self.player, self.canvas
         self._actions.connect({tool: partial(self.choose, tool) for tool in _TOOLS})
         self._actions.connect(
             {
@@ -108,26 +108,26 @@ class Stage(QWidget):
         canvas.pressed.connect(self._press)
         canvas.moved.connect(self._drag.move)
         canvas.released.connect(self._release)
-        session.sequence_changed.connect(self._open_sequence)
-        player.opened.connect(session.draw_tracks)
+        editor.sequence_changed.connect(self._open_sequence)
+        player.opened.connect(editor.draw_tracks)
         player.shown.connect(self._show_frame)
-        for signal in (session.changed, player.opened):
+        for signal in (editor.changed, player.opened):
             signal.connect(self._refresh)
         for signal in (self._drag.changed, self.sam.changed):
             signal.connect(self._draw)
 
     @property
     def _true_box(self) -> Rect | None:
-        tracks = self._session.tracks
+        tracks = self._editor.tracks
         return tracks[0].track.at(self.player.frame) if tracks else None
 
     def _open_sequence(self) -> None:
-        assert self._session.sequence
-        self.player.open(self._session.sequence)
+        assert self._editor.sequence
+        self.player.open(self._editor.sequence)
 
     def _press(self, pointer: Pointer) -> None:
         self.player.pause()
-        if self._session.tracks and not pointer.right:
+        if self._editor.tracks and not pointer.right:
             self._drag.press(pointer, self._true_box if self.tool == "draw_box" else None)
 
     def _release(self, pointer: Pointer) -> None:
@@ -137,7 +137,7 @@ class Stage(QWidget):
         frame, visible = player.display.picture.frame, self.canvas.visible_side
         if self.tool == "draw_box":
             if rect:
-                self._session.edit(lambda edits: edits.with_box(player.frame, rect))
+                self._editor.edit(lambda edits: edits.with_box(player.frame, rect))
         elif rect and (box := pixels_of(rect, frame)):
             self.sam.set_box(box, visible)
         elif frame.contains(*pointer.pixel):
@@ -145,45 +145,45 @@ class Stage(QWidget):
 
     def _interpolate(self) -> None:
         """The stretch that the frame is in, or that ends on it."""
-        edits = self._session.corrections
+        edits = self._editor.corrections
         end = edits.next_keyframe(self.player.frame)
         if end is None or end == min(edits.keyframes):
-            self._session.said.emit("Draw boxes on two frames. Then press U on the later one.")
+            self._editor.said.emit("Draw boxes on two frames. Then press U on the later one.")
             return
         linked = not edits.keyframes[end].linked
-        self._session.edit(lambda old: old.with_link(end, linked))
+        self._editor.edit(lambda old: old.with_link(end, linked))
         frames = describe_frames(range(max(x for x in edits.keyframes if x < end), end + 1))
-        self._session.said.emit(f"Frames {frames} are {'' if linked else 'no longer '}interpolated")
+        self._editor.said.emit(f"Frames {frames} are {'' if linked else 'no longer '}interpolated")
 
     def _mark_absent(self) -> None:
         frames = self.player.chosen
-        self._session.edit(lambda edits: edits.with_absence(frames))
-        self._session.said.emit(f"Marked as absent: {describe_frames(frames)}")
+        self._editor.edit(lambda edits: edits.with_absence(frames))
+        self._editor.said.emit(f"Marked as absent: {describe_frames(frames)}")
 
     def _revert(self) -> None:
         frames = self.player.chosen
         self.sam.forget(cancel=True)
-        self._session.edit(lambda edits: edits.without(frames))
-        self._session.said.emit(f"Deleted any keyframes and absences on {describe_frames(frames)}")
+        self._editor.edit(lambda edits: edits.without(frames))
+        self._editor.said.emit(f"Deleted any keyframes and absences on {describe_frames(frames)}")
 
     def _flag(self) -> None:
         self.player.pause()
         frame = self.player.frame
-        old = self._session.corrections.notes.get(frame)
+        old = self._editor.corrections.notes.get(frame)
         question = f"A note on frame {frame + 1}" + (
             ":" if old is None else " (clear it to unflag):"
         )
         text, confirmed = QInputDialog.getText(self, "Flag", question, text=old or "")
         if confirmed:
             note = text.strip() or ("" if old is None else None)
-            self._session.edit(lambda edits: edits.with_note(frame, note))
+            self._editor.edit(lambda edits: edits.with_note(frame, note))
 
     def _take_back(self, move: Callable[[TrackDocument], None]) -> None:
         """Goes to where the change is, so that nothing is undone out of sight."""
-        before = self._session.corrections
+        before = self._editor.corrections
         self.sam.forget(cancel=True)
-        self._session.with_document(move)
-        if (frame := before.first_difference(self._session.corrections)) is not None:
+        self._editor.with_document(move)
+        if (frame := before.first_difference(self._editor.corrections)) is not None:
             self.player.seek(frame)
 
     def _cancel(self) -> None:
@@ -206,7 +206,7 @@ class Stage(QWidget):
         self._draw()
 
     def _refresh(self) -> None:
-        document, ready = self._session.document, self.player.length
+        document, ready = self._editor.document, self.player.length
         self._actions.enable(
             **dict.fromkeys(
                 ("interpolate", "absent", "delete", "flag", "range_start", "range_end"), ready
@@ -217,11 +217,11 @@ class Stage(QWidget):
         self._draw()
 
     def _draw(self) -> None:
-        frame, session = self.player.frame, self._session
+        frame, editor = self.player.frame, self._editor
         overlays: list[Drawable] = [
-            x for each in session.tracks[::-1] if (x := _outline(each, frame))
+            x for each in editor.tracks[::-1] if (x := _outline(each, frame))
         ]
-        if (key := session.corrections.keyframes.get(frame)) and key.mask and self._true_box:
+        if (key := editor.corrections.keyframes.get(frame)) and key.mask and self._true_box:
             overlays.insert(0, Overlay(key.mask, theme.PROPOSAL, fill=0))
         if question := self.sam.current:
             marks = {True: theme.POSITIVE, False: theme.NEGATIVE}

@@ -18,15 +18,16 @@ from skyloupe.gui.preferences import Preferences
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.save_guard import SaveGuard
 from skyloupe.gui.widgets import column, label, menu_button, panel, row, tool_button
+from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.exports import Exports
 from skyloupe.gui.workspaces.tracks.incident_panel import IncidentPanel
 from skyloupe.gui.workspaces.tracks.lists import Lists
-from skyloupe.gui.workspaces.tracks.session import TrackSession
 from skyloupe.gui.workspaces.tracks.sources_panel import SourcesPanel
 from skyloupe.gui.workspaces.tracks.stage import Stage
 from skyloupe.workflows.tracks import presentation
 from skyloupe.workflows.tracks.discovery import Channel, holds_footage
-from skyloupe.workflows.tracks.review import EXAMINED, Review, examine, review_trackers
+from skyloupe.workflows.tracks.review import EXAMINED, Review, review_trackers
+from skyloupe.workflows.tracks.runs import examine
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 
 if TYPE_CHECKING:
@@ -46,18 +47,16 @@ class TracksWorkspace(QSplitter):
     ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._actions, self._notices = actions, notices
-        self.session = TrackSession(self)
-        self.guard = SaveGuard(self, self.session, notices, "sequence")
+        self.editor = TrackEditor(self)
+        self.guard = SaveGuard(self, self.editor, notices, "sequence")
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
-        self.stage = Stage(self.session, service, actions)
+        self.stage = Stage(self.editor, service, actions)
         player = self.stage.player
-        self.lists, self.incident = Lists(self.session, player), IncidentPanel(self.session, player)
+        self.lists, self.incident = Lists(self.editor, player), IncidentPanel(self.editor, player)
         self.results = ResultsTabs("tracker")
         self.lanes: Lanes | None = None
         self._progress, self._saver = ProgressRow(), Saver(self, notices)
-        self._exports = Exports(
-            self.session, player, self.lists, self.results, self._saver, actions
-        )
+        self._exports = Exports(self.editor, player, self.lists, self.results, self._saver, actions)
         self._summing, self._examining = LatestJob(self), LatestJob(self)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
@@ -145,8 +144,8 @@ class TracksWorkspace(QSplitter):
         self.sources.rules_changed.connect(self._review)
         self.sources.channel_chosen.connect(self._reopen)
         layers.current_changed.connect(self._follow_tracker)
-        self.session.reviewed.connect(self._sum_up)
-        self.session.sequence_changed.connect(self._write_headline)
+        self.editor.reviewed.connect(self._sum_up)
+        self.editor.sequence_changed.connect(self._write_headline)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
         self.incident.examined.connect(self.lists.refresh)
@@ -162,7 +161,7 @@ class TracksWorkspace(QSplitter):
             # Imported late, so that pyqtgraph does not hold up the window's start.
             from skyloupe.gui.workspaces.tracks.lanes import Lanes
 
-            self.lanes = Lanes(self.session, self.stage.player)
+            self.lanes = Lanes(self.editor, self.stage.player)
             self.results.lead_with("Lanes", self.lanes)
         self._sequences = sequences
         self._actions.enable(add_folder=True)
@@ -176,11 +175,11 @@ class TracksWorkspace(QSplitter):
             self._progress.run(work, partial(self._reviewed, scored), self._report)
 
     def _reviewed(self, scored: dict[Sequence, Corrections], review: Review) -> None:
-        had_trackers = bool(self.session.runs)
+        had_trackers = bool(self.editor.runs)
         self.sources.layers.set_names(
             [x.name + (" (trained on it)" if x.trained else "") for x in review.runs]
         )
-        self.session.set_review(review, scored)
+        self.editor.set_review(review, scored)
         self.results.show()
         if not (had_trackers and review.runs):
             self.lists.setCurrentWidget(
@@ -188,7 +187,7 @@ class TracksWorkspace(QSplitter):
             )
 
     def _sum_up(self) -> None:
-        review = self.session.review
+        review = self.editor.review
         assert review
         self._write_headline()
         self._summing.submit(
@@ -205,29 +204,27 @@ class TracksWorkspace(QSplitter):
         self._examining.submit(read_frames, lambda _: self.lists.refresh())
 
     def _write_headline(self) -> None:
-        review, sequence, tracker = self.session.review, self.session.sequence, self.session.tracker
+        review, sequence, tracker = self.editor.review, self.editor.sequence, self.editor.tracker
         if review and sequence:
             lines = [presentation.headline(review), *review.cautions()]
             self.headline.setText("\n".join(lines))
             self.stage.title.setText(presentation.describe_run(review, sequence, tracker))
 
     def _follow_tracker(self) -> None:
-        self.session.choose_tracker(self.sources.layers.current)
+        self.editor.choose_tracker(self.sources.layers.current)
         self.lists.refresh()
         self._write_headline()
 
     def _show_failures_of(self, name: str) -> None:
-        assert self.session.review
-        self.sources.layers.set_current([x.name for x in self.session.review.runs].index(name))
+        assert self.editor.review
+        self.sources.layers.set_current([x.name for x in self.editor.review.runs].index(name))
         self.lists.setCurrentWidget(self.lists.failures)
 
     def _step_sequence(self, direction: int) -> None:
-        session = self.session
-        if session.project and session.sequence:
-            sequences = session.project.sequences
-            session.open(
-                sequences[(sequences.index(session.sequence) + direction) % len(sequences)]
-            )
+        editor = self.editor
+        if editor.project and editor.sequence:
+            sequences = editor.project.sequences
+            editor.open(sequences[(sequences.index(editor.sequence) + direction) % len(sequences)])
 
     def _report(self, problem: str) -> None:
         self._notices.post("tracks", problem)

@@ -7,12 +7,13 @@ from PySide6.QtCore import QObject, Signal
 from skyloupe.core.corrections import Corrections
 from skyloupe.project.track_document import TrackDocument
 from skyloupe.workflows.tracks.rendering import Drawn, tracks_on
-from skyloupe.workflows.tracks.review import Incident, Review, Run
+from skyloupe.workflows.tracks.review import Review
+from skyloupe.workflows.tracks.runs import Incident, Run
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 from skyloupe.workflows.tracks.trackers import Tracker
 
 
-class TrackSession(QObject):
+class TrackEditor(QObject):
     reviewed = Signal()  # the scores are new
     sequence_changed = Signal()
     changed = Signal()  # anything that is drawn for the open sequence
