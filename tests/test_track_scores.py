@@ -341,7 +341,7 @@ def test_every_output_names_the_protocol_and_the_report_can_be_made_again(
     )[1]
     texts = [(tmp_path / name).read_text(encoding="utf-8") for name in outputs.values()]
     assert all("card" in text for text in (shown, *texts))
-    assert "+36.67  +33.33  +40.00  clear" in shown
+    assert "+36.67  +33.33  +40.00  too few sequences" in shown
     assert ",'=poor," in texts[2]
     assert texts[-1].count("data:image/png") == 3
     run(*shlex.split(unescape(texts[-1].split("<pre>")[1].split("</pre>")[0]))[1:])

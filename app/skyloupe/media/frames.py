@@ -19,7 +19,7 @@ from skyloupe.media.picture import read_values
 VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".ts", ".mts", ".m2ts", ".m4v"})
 DEFAULT_RATE = 25.0
 
-_CACHE_BYTES = 64_000_000
+_CACHE_BYTES, _CACHE_FRAMES = 100_000_000, 16
 
 
 class Frames(ABC):
@@ -32,7 +32,9 @@ class Frames(ABC):
         self.path, self.rate = path, DEFAULT_RATE
         self.notice: str | None = None  # what the user should know of it
         self._lock = RLock()
-        self._cache: LRUCache[int, NDArray[Any]] = LRUCache(_CACHE_BYTES, lambda x: x.nbytes)
+        self._cache: LRUCache[int, NDArray[Any]] = LRUCache(
+            _CACHE_BYTES, lambda frame: max(frame.nbytes, _CACHE_BYTES // _CACHE_FRAMES)
+        )
 
     @abstractmethod
     def __len__(self) -> int: ...

@@ -46,6 +46,7 @@ class Video(Frames):
         with self._lock:
             self._decoded, self._next = iter(()), -1
             self._container.close()
+            super().close()
 
     def _open(self) -> InputContainer:
         path = self.path

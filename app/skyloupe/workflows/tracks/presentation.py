@@ -34,6 +34,7 @@ _CURVES = {
 }
 _TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
 _PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
+_FEWEST_SEQUENCES = 6  # with fewer, winning them all happens by chance more than 5% of the time
 _MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
 
 
@@ -247,9 +248,7 @@ def _difference_table(review: Review) -> Table:
                     "sequences": len(gaps),
                     "low": low,
                     "high": high,
-                    "verdict": "within noise"
-                    if low is None or high is None or low <= 0 <= high
-                    else "clear",
+                    "verdict": _reading(low, high, len(gaps)),
                     "protocol": review.label,
                 }
             )
@@ -266,3 +265,9 @@ def _difference_table(review: Review) -> Table:
         _PROTOCOL,
     ]
     return Table("Differences", columns, rows)
+
+
+def _reading(low: float | None, high: float | None, sequences: int) -> str:
+    if low is None or high is None or sequences < _FEWEST_SEQUENCES:
+        return "too few sequences"
+    return "within noise" if low <= 0 <= high else "clear"

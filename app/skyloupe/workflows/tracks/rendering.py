@@ -93,9 +93,11 @@ def export_clip(
         image = _draw(Display(look.apply(frames[number])), view, tracks, number)
         lines = [(f"{title}, frame {number + 1}{' *' if number in span else ''}", TRUTH)]
         lines += [(x.name + ("" if x.track.at(number) else ": absent"), x.colour) for x in tracks]
-        for row, (text, colour) in enumerate(lines):
-            style = {"font_size": 14, "stroke_width": 1, "stroke_fill": "black"}
-            ImageDraw.Draw(image).text((6, 4 + 17 * row), text, colour, **style)  # type: ignore[arg-type]
+        pen = ImageDraw.Draw(image)
+        for row, (text, colour) in enumerate(lines):  # on plates, as footage has text of its own
+            top = view.height - 18 * (len(lines) - row)
+            pen.rectangle((0, top, pen.textlength(text, font_size=14) + 10, top + 18), "black")
+            pen.text((5, top), text, colour, font_size=14)
         return np.asarray(image)
 
     write_clip(path, map(render, numbers), (view.width, view.height), frames.rate)
@@ -114,6 +116,8 @@ def _draw(display: Display, view: View, tracks: list[Drawn], frame: int) -> Imag
                 (*view.to_screen(x, y), *view.to_screen(x + width, y + height)), -9, limit
             )
             pen.rectangle(
-                (corners + np.array([-1, -1, 0, 0])).round().tolist(), outline=each.colour
+                (corners + np.array([-1, -1, 0, 0])).round().tolist(),
+                outline=each.colour,
+                width=1 + view.width // _CLIP_WIDTH,
             )
     return image
