@@ -277,3 +277,14 @@ def test_a_folder_of_trackers_adds_each_of_them(review, root, tmp_path):
         (tmp_path / name).rename(tmp_path / "results" / name)
     user = review(root, tmp_path / "results")
     assert [run.tracker.name for run in user.tab.editor.runs] == ["good", "poor"]
+
+
+def test_corrections_that_were_saved_elsewhere_are_found_again(review, root, tmp_path):
+    (root / "skyloupe").touch()
+    (tmp_path / "usb").mkdir()
+    user = review(root)
+    user.keys("Shift+A")
+    with user.answering(choose(tmp_path / "usb")):
+        user.press("Save elsewhere…")
+    user.keys("Ctrl+Q")
+    assert review(root).tab.editor.corrections.absent == (range(1),)

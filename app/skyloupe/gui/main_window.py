@@ -145,6 +145,7 @@ class MainWindow(QMainWindow):
         self.tabs.tracks.sources.path_chosen.connect(
             partial(self.tabs.open_sequences, project=None)
         )
+        self.service.changed.connect(self.model_chooser.show)
         self.tabs.hint_changed.connect(self.status.set_other_hint)
         self.tabs.currentChanged.connect(self._report_on_image)
         self.tabs.agreement.images_wanted.connect(projects.open)

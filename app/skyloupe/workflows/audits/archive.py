@@ -43,7 +43,9 @@ class Package:
     def others(self, expected: Collection[str]) -> list[str]:
         """The rest, but for hidden files."""
         rest = self._members.keys() - map(fold, expected)
-        return sorted(self._members[x].filename for x in rest if PurePosixPath(x).name[0] != ".")
+        return sorted(
+            self._members[x].filename for x in rest if not PurePosixPath(x).name.startswith(".")
+        )
 
     def size(self, name: str, limit: int = MAX_IMAGE_BYTES) -> int:
         """As declared. The zipfile module reads no more than that."""

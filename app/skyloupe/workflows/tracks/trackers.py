@@ -72,9 +72,8 @@ class Tracker:
         return sorted(files, key=lambda path: natural_order(str(path)))
 
     def _sequence_of(self, file: Path, known: set[str]) -> str:
-        path = file.relative_to(self.folder if self.folder.is_dir() else file.parent).with_suffix(
-            ""
-        )
+        root = self.folder if self.folder.is_dir() else file.parent
+        path = file.relative_to(root).with_suffix("")
         if fold(path.name) in ("bounding_box", "ir_label") and path.parent.name:
             path = path.parent
         name = path.as_posix()

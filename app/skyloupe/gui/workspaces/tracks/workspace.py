@@ -78,7 +78,7 @@ class TracksWorkspace(QSplitter):
         asked, self._asked = self._asked, None
         if asked and self.may_leave():
             path, project, channel = asked
-            self._notices.withdraw("tracks")
+            project = project or self.sources.store_for(path)
             work = partial(SequenceSet, path, project=project, channel=channel)
             self._progress.run(lambda _: work(), self._opened, self._report)
 
@@ -141,6 +141,7 @@ class TracksWorkspace(QSplitter):
             }
         )
         self._actions.enable(add_folder=False)
+        self.guard.moved.connect(self.sources.remember_store)
         self.sources.rules_changed.connect(self._review)
         self.sources.channel_chosen.connect(self._reopen)
         layers.current_changed.connect(self._follow_tracker)
@@ -175,6 +176,7 @@ class TracksWorkspace(QSplitter):
             self._progress.run(work, partial(self._reviewed, scored), self._report)
 
     def _reviewed(self, scored: dict[Sequence, Corrections], review: Review) -> None:
+        self._notices.withdraw("tracks")
         had_trackers = bool(self.editor.runs)
         self.sources.layers.set_names(
             [x.name + (" (trained on it)" if x.trained else "") for x in review.runs]
