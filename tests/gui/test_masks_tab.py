@@ -138,6 +138,7 @@ def test_an_annotator_as_a_layer_follows_their_edits_and_folders_are_remembered(
     user.keys("Ctrl+3")
     assert user.tab.truth == maps / "GT"
     user.drop(maps / "good")
+    user.wait_for_comparison("c.png")
     user.pick(user.tab.layers.add_button, "kim")
     user.wait_for_comparison("a.png")
     assert [row["iou"] for row in user.tab.images.rows] == [0.5, None, None]

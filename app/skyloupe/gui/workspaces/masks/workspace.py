@@ -180,6 +180,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def _choice_made(self) -> None:
         self.remember("predictions", self.layers.sources)
         self.remember("truth", [self.truth])
+        self.image = None  # to start again from the worst
         self.compare()
 
     def _show_figures(self) -> None:
