@@ -272,3 +272,14 @@ def test_somebody_who_starts_after_the_project_was_opened_is_listed(launch, fold
     user.keys("Shift+D", "Ctrl+2")
     user.wait_for_comparison("a.png")
     assert "Mean IoU 0.500" in user.tab.headline.text()
+
+
+def test_an_image_finished_since_the_comparison_waits_for_a_refresh(user, team):
+    annotate(team, "lee", {"c.png": [LEES]}, finish=False)
+    user.keys("F5")
+    user.wait_for_comparison("a.png")
+    annotate(team, "lee", {"c.png": [LEES]})
+    user.click_row(2)
+    user.wait(lambda: "not finished in lee" in user.tab.viewer.canvas.message)
+    user.keys("F5")
+    user.wait_for_comparison("c.png")

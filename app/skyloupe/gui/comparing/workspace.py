@@ -84,7 +84,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     def compare(self) -> None:
         """Now if the tab is in view, and otherwise when it next is."""
         self._progress.stop()
-        self._stale = not self.commands.active
+        self._stale = not self.commands.active or bool(self.project and self.project.blind_audit)
         if self._stale:
             return
         work = self.plan()

@@ -21,6 +21,8 @@ class Inspection:
 
 
 def inspect(image: ComparedImage, layers: Sequence[Layer]) -> Inspection:
+    if not image.pairs:  # even if it has been finished since: it has no scores
+        raise next(iter(image.problems.values()))
     markings, problems = read_markings(image.row, layers)
     if len(markings) < 2:
         raise next(iter(problems.values()))
