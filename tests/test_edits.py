@@ -75,4 +75,4 @@ def test_an_image_is_confirmed_empty_only_on_purpose():
     done = edits.finish(edits.put(Annotation(), someone))
     assert edits.reshape(done, [someone.id], lambda m: m | block(3, 0, 1, 1)).status is Status.DONE
     erased = edits.reshape(done, [someone.id], lambda m: m - m)
-    assert (erased.instances, erased.status, erased.is_telling) == ((), Status.IN_PROGRESS, False)
+    assert (erased.instances, erased.status, erased.has_verdict) == ((), Status.IN_PROGRESS, False)

@@ -75,7 +75,7 @@ class Annotation:
         return union(instance.mask for instance in self.instances)
 
     @property
-    def is_telling(self) -> bool:
+    def has_verdict(self) -> bool:
         """Whether `mask` says anything: no mask on an unfinished image is not "nobody here"."""
         return bool(self.instances) or self.status is Status.CONFIRMED_EMPTY
 

@@ -179,7 +179,7 @@ class Project:
             annotation, image = self.read(item)
             with open_image(self.path_of(item)):
                 pass
-            if image and annotation.is_telling:
+            if image and annotation.has_verdict:
                 reference = self.references.read(item, image.frame)
         except SkyloupeError as error:
             return Summary.of(annotation, None).with_problem(error)

@@ -65,6 +65,6 @@ class References:
 
 def score(annotation: Annotation, reference: Mask | None) -> float | None:
     """The IoU of the union. An image that nobody has looked at has none, rather than zero."""
-    if reference is None or not annotation.is_telling:
+    if reference is None or not annotation.has_verdict:
         return None
     return iou(annotation.mask, reference)

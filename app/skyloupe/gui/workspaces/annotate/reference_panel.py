@@ -46,4 +46,4 @@ class ReferencePanel(QWidget):
             return "No image"
         if editor.reference is None:
             return "Unusable reference" if editor.reference_problem else "No reference here"
-        return "Both are empty" if editor.annotation.is_telling else "Nothing marked yet"
+        return "Both are empty" if editor.annotation.has_verdict else "Nothing marked yet"
