@@ -81,11 +81,10 @@ def tracks(
         write_text(failures, to_csv(presentation.episode_table(review, trackers)))
     if plots and (charts := presentation.charts(review)):
         save_charts(plots, charts)
-    leaderboard, *others = presentation.tables(review)
     worst = presentation.episode_table(review, trackers, _LISTED)
     delivery.deliver(
         review,
-        [leaderboard, *others, worst.without("evidence", "protocol")],
+        [*presentation.tables(review), worst.without("evidence", "protocol")],
         [presentation.headline(review)],
         lambda: presentation.sequence_table(review),
         lambda: tracks_report(review),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -17,7 +18,7 @@ class Keyframe:
     mask: Mask = field(default_factory=Mask)  # where SAM gave the box
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Corrections:
     """Its size follows the edits, not the video. An absent range overrides any box under it."""
 
@@ -29,7 +30,7 @@ class Corrections:
     def change_truth(self) -> bool:
         return bool(self.keyframes or self.absent)
 
-    @property
+    @cached_property
     def interpolated(self) -> list[range]:
         """Each stretch with the keyframes at its ends."""
         pairs = pairwise(sorted(self.keyframes))
@@ -62,7 +63,9 @@ class Corrections:
         whole = range(
             min(x.start for x in (frames, *touching)), max(x.stop for x in (frames, *touching))
         )
-        return replace(self, absent=tuple(sorted((*_cut(self.absent, whole), whole), key=min)))
+        return replace(
+            self, absent=tuple(sorted((*_cut(self.absent, whole), whole), key=lambda x: x.start))
+        )
 
     def without(self, frames: range) -> "Corrections":
         """The keyframes round them stay linked only if every step between them was."""

@@ -16,6 +16,15 @@ def read_limited(path: Path, max_bytes: int) -> bytes:
     return path.read_bytes()
 
 
+def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> str:
+    try:
+        return read_limited(path, max_bytes).decode("utf-8-sig")
+    except OSError as error:
+        raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
+    except UnicodeDecodeError as error:
+        raise SkyloupeError(f"{path}: not UTF-8 text. {advice}") from error
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """After a kill or a power cut, `path` holds either its old bytes or all of the new ones."""
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -11,8 +11,8 @@ from itertools import islice
 from pathlib import Path
 
 from skyloupe.core.box import Box
-from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import read_limited
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import read_text
 from skyloupe.core.prompt import Click, Prompt
 
 MAX_BYTES = 100_000_000
@@ -48,12 +48,7 @@ class PromptRow:
 
 def read(path: Path) -> list[PromptRow]:
     """Image paths are relative to the table. Titles, empty rows and other columns are skipped."""
-    try:
-        text = read_limited(path, MAX_BYTES).decode("utf-8-sig")
-    except OSError as error:
-        raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
-    except UnicodeDecodeError as error:
-        raise SkyloupeError(f'{path}: not UTF-8 text. Save it as "CSV UTF-8".') from error
+    text = read_text(path, MAX_BYTES, 'Save it as "CSV UTF-8".')
     separator, header, lines = _find_table(path, text)
     rows = [
         _parse(f"{path}, line {line}", path.parent, header, cells, separator)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import read_limited, write_text
+from skyloupe.core.files import read_text, write_text
 from skyloupe.core.track import Track
 from skyloupe.formats import track_text
 
@@ -58,7 +58,7 @@ def write_labels(path: Path, track: Track, extras: dict[str, Any]) -> None:
 
 
 def read_flags(path: Path) -> frozenset[str]:
-    cells = re.findall(r"[^\s,;|\"]+", _text(path))
+    cells = re.findall(r"[^\s,;|\"]+", read_text(path, MAX_BYTES))
     if len(cells) != len(FLAGS) or not set(cells) <= {"0", "1"}:
         raise SkyloupeError(f"{path}: expected ten flags of 0 or 1, for {', '.join(FLAGS)}")
     return frozenset(name for name, cell in zip(FLAGS, cells, strict=True) if cell == "1")
@@ -66,14 +66,14 @@ def read_flags(path: Path) -> frozenset[str]:
 
 def read_attribute_names(path: Path) -> dict[str, frozenset[str]]:
     """Anti-UAV300's `label_new` file, which lists the attributes of each sequence."""
-    fields = _json(_text(path), path)
+    fields = _json(read_text(path, MAX_BYTES), path)
     if not (isinstance(fields, dict) and all(isinstance(x, list) for x in fields.values())):
         raise SkyloupeError(f"{path}: expected a list of attributes for each sequence")
     return {sequence: frozenset(map(str, names)) for sequence, names in fields.items()}
 
 
 def _read(path: Path) -> tuple[Track, dict[str, Any]]:
-    text = _text(path)
+    text = read_text(path, MAX_BYTES)
     fields: dict[str, Any] = {}
     if _JSON.match(text):
         content = _json(text, path)
@@ -94,15 +94,6 @@ def _read(path: Path) -> tuple[Track, dict[str, Any]]:
             "If it means that the target is absent, write [] instead."
         )
     return track, fields
-
-
-def _text(path: Path) -> str:
-    try:
-        return read_limited(path, MAX_BYTES).decode("utf-8-sig")
-    except OSError as error:
-        raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
-    except UnicodeDecodeError as error:
-        raise SkyloupeError(f"{path}: not UTF-8 text. Save it as UTF-8.") from error
 
 
 def _json(text: str, path: Path) -> Any:

@@ -1,11 +1,11 @@
 """Every command of the window, declared once. Menus, buttons and the key sheet follow it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import qtawesome
 from PySide6.QtGui import QAction, QKeySequence, QPalette
-from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QWidget
+from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QToolBar, QWidget
 
 from skyloupe.gui.widgets import as_menu_text
 
@@ -270,6 +270,13 @@ class Actions:
             self._enabled[name] = bool(state)
             if self.active:
                 self[name].setEnabled(bool(state))
+
+    def add_to(self, bar: QToolBar, *groups: Iterable[str]) -> None:
+        """With a separator before each group that does not start the bar."""
+        for group in groups:
+            if bar.actions():
+                bar.addSeparator()
+            bar.addActions([self[name] for name in group])
 
     def describe(self, **texts: str) -> None:
         """Changes what the menu calls some commands."""

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QMessageBox, QWidget
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
 from skyloupe.gui.actions import Actions
-from skyloupe.gui.dialogs import ask, ask_where_to_save
+from skyloupe.gui.dialogs import PACKAGE_KIND, ask, ask_where_to_save
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.projects import Projects
@@ -75,7 +75,7 @@ class BlindPass:
 
     def _save_masks(self, store: Store, audit: AuditRecord) -> None:
         name = f"{annotator_id(audit.name)}-{annotator_id(audit.auditor)}-masks.zip"
-        title, kind = "Save your masks to send back", "Audit packages (*.zip)"
+        title, kind = "Save your masks to send back", PACKAGE_KIND
         if path := ask_where_to_save(self._parent, title, store.outside / name, kind):
             pack_masks(store, audit, path)
             self._notices.post("outcome", f"Send {path} back to whoever sent the audit.", good=True)

@@ -25,6 +25,8 @@ from skyloupe.workflows.progress import OnProgress
 
 Result = TypeVar("Result")
 
+PACKAGE_KIND = "Audit packages (*.zip)"
+
 
 def ask(
     parent: QWidget,

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import listed
 from skyloupe.gui.canvas.canvas import Canvas
-from skyloupe.gui.dialogs import run_with_progress
+from skyloupe.gui.dialogs import PACKAGE_KIND, run_with_progress
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.export_dialog import ExportDialog
 from skyloupe.gui.jobs import LatestJob
@@ -79,7 +79,7 @@ class Projects(QObject):
             self.open(Path(file))
 
     def choose_package(self) -> None:
-        title, kind = "Open an audit package", "Audit packages (*.zip)"
+        title, kind = "Open an audit package", PACKAGE_KIND
         if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
             self.open(Path(file))
 

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath
 
@@ -60,6 +60,12 @@ def scan_folder(root: Path) -> Scan:
     for names in (scan.images, scan.masks, scan.inner_projects):
         names.sort(key=natural_order)
     return scan
+
+
+def folder_beside(folder: Path, names: Collection[str]) -> Path | None:
+    """A sibling with one of these names, in any letter case."""
+    siblings = sorted(set(folder.parent.glob("*/")) - {folder})
+    return next((each for each in siblings if fold(each.name) in names), None)
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:

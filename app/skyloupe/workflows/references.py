@@ -9,7 +9,14 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.formats import mask_png
-from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, Scan, fold, scan_folder
+from skyloupe.media.folders import (
+    MASK_FOLDERS,
+    PICTURE_FOLDERS,
+    Scan,
+    fold,
+    folder_beside,
+    scan_folder,
+)
 from skyloupe.metrics.masks import iou
 from skyloupe.workflows.pairing import pair
 
@@ -31,10 +38,9 @@ class References:
     @classmethod
     def beside(cls, media: Path, scan: Scan, items: Sequence[str]) -> "References":
         """The masks in a `GT` folder beside an `Imgs` folder, which may be `media` itself."""
-        if not scan.masks and fold(media.name) in PICTURE_FOLDERS:
-            for sibling in sorted(media.parent.glob("*/")):
-                if fold(sibling.name) in MASK_FOLDERS:
-                    return cls(sibling, scan_folder(sibling).images, items)
+        is_half = not scan.masks and fold(media.name) in PICTURE_FOLDERS
+        if is_half and (sibling := folder_beside(media, MASK_FOLDERS)):
+            return cls(sibling, scan_folder(sibling).images, items)
         return cls(media, scan.masks, items)
 
     @property

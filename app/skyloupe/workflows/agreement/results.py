@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
 from statistics import fmean
-from typing import Any
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
@@ -15,11 +14,10 @@ from skyloupe.project.audit_record import AuditRecord
 from skyloupe.workflows.agreement.cases import find_cases, read_markings
 from skyloupe.workflows.comparing.layers import Layer, Marking, UnfinishedError
 from skyloupe.workflows.comparing.lineup import Row, grouped, line_up, unrelated
-from skyloupe.workflows.comparing.outcome import Outcome, split_problems
+from skyloupe.workflows.comparing.outcome import Figures, Outcome, split_problems
 from skyloupe.workflows.progress import OnProgress, on_every_core
 from skyloupe.workflows.project import Project
 
-Figures = dict[str, Any]
 Pair = tuple[Layer, Layer]
 
 MEASURES = "iou", "dice", "boundary_f", "outline_iou", "shift_iou"

@@ -17,7 +17,7 @@ from skyloupe.core.pieces import measure_pieces, pieces
 from skyloupe.core.wording import first_and_more
 from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.media.decoding import ImageError
-from skyloupe.media.folders import PICTURE_FOLDERS, fold, natural_order, scan_folder
+from skyloupe.media.folders import PICTURE_FOLDERS, folder_beside, natural_order, scan_folder
 from skyloupe.project.store import VERIFIED
 from skyloupe.workflows.project import Project
 
@@ -103,7 +103,7 @@ class FolderLayer(Layer):
             raise SkyloupeError(causes[0])
         self.folder = folder
         whole = Path(os.path.abspath(folder))  # noqa: PTH100 (a link keeps its own name)
-        pictures = whole if scan.masks else _pictures_beside(whole)
+        pictures = whole if scan.masks else folder_beside(whole, PICTURE_FOLDERS)
         super().__init__(whole.name, str(folder), entries, pictures)
         for cause in scan.unreadable_folders:
             self.doubt(cause, "Skipped")
@@ -194,8 +194,3 @@ class BoxLayer(Layer):
         masks = [Mask(np.ones((x.height, x.width), bool), x.left, x.top) for x in boxes if x]
         drawn = (Instance(mask=x, class_name="", origin=Origin(Source.IMPORT)) for x in masks)
         return Marking(Path(self.source), frame, union(masks), tuple(drawn))
-
-
-def _pictures_beside(folder: Path) -> Path | None:
-    siblings = sorted(set(folder.parent.glob("*/")) - {folder})
-    return next((each for each in siblings if fold(each.name) in PICTURE_FOLDERS), None)

@@ -17,10 +17,6 @@ from skyloupe.workflows.project import Project
 Member = TypeVar("Member")
 
 
-class MissingError(SkyloupeError):
-    """A layer has no file for an image that another layer has."""
-
-
 @dataclass(eq=False)
 class Row:
     name: str  # the entry of the first layer that has one
@@ -32,7 +28,7 @@ class Row:
         entries = self.entries.get(layer)
         if not entries:
             other, names = next(iter(self.entries.items()))
-            raise MissingError(f"{other.place(names[0])} has no partner in {layer.source}")
+            raise SkyloupeError(f"{other.place(names[0])} has no partner in {layer.source}")
         if len(entries) > 1:
             raise SkyloupeError(
                 f"{layer.source}: {' and '.join(entries)} have one stem. Rename one or, if they "

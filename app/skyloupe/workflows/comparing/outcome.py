@@ -8,6 +8,8 @@ from typing import Any
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.workflows.comparing.layers import UnfinishedError
 
+Figures = dict[str, Any]
+
 
 @dataclass(frozen=True, eq=False)
 class Outcome(ABC):
@@ -16,10 +18,10 @@ class Outcome(ABC):
     notices: list[str]
 
     @abstractmethod
-    def summary(self) -> dict[str, Any]: ...
+    def summary(self) -> Figures: ...
 
     @abstractmethod
-    def items(self) -> list[dict[str, Any]]: ...
+    def items(self) -> list[Figures]: ...
 
     def cautions(self) -> list[str]:
         """A line, if need be, that sends the reader to the notes."""
@@ -31,7 +33,7 @@ class Outcome(ABC):
         counts = ", ".join(f"{len(lines):,} {what}" for what, lines in found.items() if lines)
         return [f"⚠ {counts}. See Notes."] if counts else []
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> Figures:
         return {"summary": self.summary() | {"notices": self.notices}, "items": self.items()}
 
 

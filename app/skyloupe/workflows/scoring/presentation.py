@@ -8,9 +8,10 @@ from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU
 from skyloupe.workflows.comparing.layers import BoxLayer, Layer
 from skyloupe.workflows.comparing.lineup import attribute_names
+from skyloupe.workflows.comparing.outcome import Figures
 from skyloupe.workflows.reports.chart import Chart, Series, size_chart
 from skyloupe.workflows.scoring.images import GOOD_E, GOOD_MAE, ScoredImage
-from skyloupe.workflows.scoring.results import ByModel, Figures, MaskScores, mean_maps
+from skyloupe.workflows.scoring.results import ByModel, MaskScores, mean_maps
 
 BLANK = "Blank map"
 _THRESHOLDS = [level / 255 for level in range(256)]

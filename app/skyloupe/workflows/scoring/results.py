@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError
@@ -11,12 +10,11 @@ from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.maps import KEYS, MapScores
 from skyloupe.workflows.comparing.layers import BoxLayer, Layer, UnfinishedError
 from skyloupe.workflows.comparing.lineup import grouped, line_up, unrelated
-from skyloupe.workflows.comparing.outcome import Outcome, split_problems
+from skyloupe.workflows.comparing.outcome import Figures, Outcome, split_problems
 from skyloupe.workflows.progress import OnProgress, on_every_core
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.scoring.images import Options, Score, ScoredImage, score_image
 
-Figures = dict[str, Any]
 ByModel = dict[Layer | None, Figures]  # None stands for a blank map
 
 _OVERLAP_KEYS = "iou", "dice", "boundary_f"

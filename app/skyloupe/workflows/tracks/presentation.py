@@ -9,8 +9,9 @@ from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
 from skyloupe.metrics.episodes import find_disagreements
 from skyloupe.metrics.tracks import THRESHOLDS, Protocol
+from skyloupe.workflows.comparing.outcome import Figures
 from skyloupe.workflows.reports.chart import Chart, Series
-from skyloupe.workflows.tracks.review import Figures, Review
+from skyloupe.workflows.tracks.review import Review
 from skyloupe.workflows.tracks.sequences import Sequence, describe_frames
 from skyloupe.workflows.tracks.trackers import Tracker
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.track_files import FLAGS
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.tracks import KEYS, TrackScore
-from skyloupe.workflows.comparing.outcome import Outcome
+from skyloupe.workflows.comparing.outcome import Figures, Outcome
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.tracks.runs import (
     Incident,
@@ -27,8 +26,6 @@ from skyloupe.workflows.tracks.runs import (
 )
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 from skyloupe.workflows.tracks.trackers import Tracker
-
-Figures = dict[str, Any]
 
 EXAMINED = 50
 

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, listed, shortened
 from skyloupe.gui.actions import Actions
-from skyloupe.gui.dialogs import ask, ask_where_to_save, run_with_progress
+from skyloupe.gui.dialogs import PACKAGE_KIND, ask, ask_where_to_save, run_with_progress
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.widgets import (
@@ -33,8 +33,6 @@ from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
 
 Result = TypeVar("Result")
-
-_ZIP = "Audit packages (*.zip)"
 
 
 class AuditPanel(QWidget):
@@ -143,7 +141,7 @@ class AuditPanel(QWidget):
         assert self._project and self.audit
         store, audit = self._project.store, self.audit
         suggestion = store.outside / f"{annotator_id(audit.name)}.zip"
-        if path := ask_where_to_save(self, "Save the package", suggestion, _ZIP):
+        if path := ask_where_to_save(self, "Save the package", suggestion, PACKAGE_KIND):
             news = f"Send {path} to {audit.auditor}, who opens it with Skyloupe."
             work = partial(pack_images, store, audit, path)
             self._run("Packing…", work, lambda _: self._notices.post("outcome", news, good=True))
@@ -151,7 +149,7 @@ class AuditPanel(QWidget):
     def _import(self) -> None:
         assert self._project
         store, title = self._project.store, "Import returned masks"
-        if file := QFileDialog.getOpenFileName(self, title, str(store.outside), _ZIP)[0]:
+        if file := QFileDialog.getOpenFileName(self, title, str(store.outside), PACKAGE_KIND)[0]:
             self.import_package(Path(file))
 
     def import_package(self, path: Path) -> None:

@@ -24,16 +24,13 @@ class VerdictBar(QToolBar):
         super().__init__(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         self._queue, self._actions = queue, actions
         self.setIconSize(QSize(20, 20))
-        groups = (
+        actions.add_to(
+            self,
             [*(f"take_{letter}" for letter in TAKE_KEYS), *_COMBINING],
             ["whole_image"],
             ["redraw", "send_back", "withdraw"],
             ["undo", "redo"],
         )
-        for index, group in enumerate(groups):
-            if index:
-                self.addSeparator()
-            self.addActions([actions[name] for name in group])
         actions.connect({f"take_{letter}": partial(self._take, letter) for letter in TAKE_KEYS})
         actions.connect({choice: partial(self._combine, choice) for choice in _COMBINING})
         actions.connect(

@@ -78,15 +78,13 @@ class AnnotateWorkspace(QSplitter):
 
     def _build_toolbar(self) -> QToolBar:
         bar = tool_bar()
-        bar.addActions([self._actions[name] for name in self.toolbox.tools])
+        self._actions.add_to(bar, self.toolbox.tools)
         size_label, holder = label(kind="muted"), QWidget()
         size_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         holder.setLayout(column(self.brush_size, size_label, margin=3, spacing=2))
         holder.setFixedWidth(96)
         bar.addWidget(holder)
-        for group in (("undo", "redo"), ("fit", "zoom_to_target", "sweep")):
-            bar.addSeparator()
-            bar.addActions([self._actions[name] for name in group])
+        self._actions.add_to(bar, ("undo", "redo"), ("fit", "zoom_to_target", "sweep"))
 
         def resize_brush(index: int) -> None:
             self.toolbox.set_brush_size(BRUSH_SIZES[index])

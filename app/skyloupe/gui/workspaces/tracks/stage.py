@@ -71,16 +71,13 @@ class Stage(QWidget):
     def _build_toolbar(self) -> QToolBar:
         bar = tool_bar()
         self._actions["select"].actionGroup().addAction(self._actions["draw_box"])
-        groups = (
+        self._actions.add_to(
+            bar,
             _TOOLS,
             ("interpolate", "absent", "delete"),
             ("undo", "redo"),
             ("flag", "fit", "zoom_to_target"),
         )
-        for index, group in enumerate(groups):
-            if index:
-                bar.addSeparator()
-            bar.addActions([self._actions[name] for name in group])
         return bar
 
     def _connect(self) -> None:
@@ -111,8 +108,7 @@ class Stage(QWidget):
         editor.sequence_changed.connect(self._open_sequence)
         player.opened.connect(editor.draw_tracks)
         player.shown.connect(self._show_frame)
-        for signal in (editor.changed, player.opened):
-            signal.connect(self._refresh)
+        editor.changed.connect(self._refresh)
         for signal in (self._drag.changed, self.sam.changed):
             signal.connect(self._draw)
 
