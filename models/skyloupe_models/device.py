@@ -1,5 +1,7 @@
 """Where a network runs."""
 
+import os
+
 import torch
 
 from skyloupe_models.errors import ModelError
@@ -21,3 +23,11 @@ def choose_device(requested: str | None = None) -> torch.device:
             f"The device {requested!r} cannot be used ({cause}). Choose cpu, cuda or mps."
         ) from error
     return device
+
+
+def use_one_thread() -> None:
+    torch.set_num_threads(1)
+
+
+def leave_one_core() -> None:
+    torch.set_num_threads(max(1, min(torch.get_num_threads(), (os.cpu_count() or 1) - 1)))

@@ -1,0 +1,1 @@
+"""FocusTrack as published, and its small relative."""

@@ -1,0 +1,1 @@
+"""Pairs of a template and a search crop to train on."""

@@ -1,0 +1,54 @@
+"""What both tracking loops are told, and what they say of each frame."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from skyloupe_models.focustrack.crops import Floats, Image
+
+BASE_FACTOR = 6  # the side of the search region while all is well, in target sizes
+
+
+class Settings(Protocol):
+    @property
+    def presence_threshold(self) -> float: ...
+    @property
+    def score_threshold(self) -> float: ...
+    @property
+    def largest_factor(self) -> float: ...
+    @property
+    def window(self) -> bool: ...
+    @property
+    def sra(self) -> bool: ...
+    @property
+    def atm(self) -> bool: ...
+    @property
+    def whole_frame(self) -> bool: ...
+    @property
+    def camera_motion(self) -> bool: ...
+    @property
+    def size_tolerance(self) -> float: ...
+
+
+class Step(NamedTuple):
+    box: Floats | None  # None where the target is absent
+    presence: float | None
+    peak: float  # the score, without the window
+    region: Floats  # that was searched, and that `scores` covers
+    scores: Image
+    focus: Floats  # what `mask` covers
+    mask: Image
+
+
+class Loop(Protocol):
+    """Frames are 8-bit RGB."""
+
+    def start(self, frame: Image, box: Floats) -> None: ...
+
+    def update(self, frame: Image) -> Step: ...
+
+
+def hanning(cells: int) -> Image:
+    """Without the zeros at its ends."""
+    line = np.hanning(cells + 2)[1:-1]
+    return np.outer(line, line).astype(np.float32)

@@ -1,0 +1,74 @@
+"""What the training loop needs for each size of network."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from skyloupe_models.focustrack.crops import Image
+from skyloupe_models.focustrack.losses import nano_terms, published_terms
+from skyloupe_models.focustrack.nano import Nano
+from skyloupe_models.focustrack.published import FocusTrack
+from skyloupe_models.focustrack.samples.pairs import Clip, Pair, published_pair
+from skyloupe_models.focustrack.samples.scenes import Scenes
+from skyloupe_models.training import Task
+
+Batch = list[Tensor]  # the fields of `Pair`, stacked
+
+
+@dataclass(frozen=True, slots=True)
+class Samples:
+    clips: Callable[[int], Sequence[Clip]]  # by step, since a large set is read in turns
+    stills: Sequence[Image]  # more backgrounds, for the small network
+    batch_size: int
+    seed: int
+
+    def batches(
+        self, pair: Callable[[Generator, Sequence[Clip]], Pair], device: torch.device
+    ) -> Callable[[int], Batch]:
+        def batch(step: int) -> Batch:
+            random, clips = np.random.default_rng([self.seed, step]), self.clips(step)
+            fields = zip(*(pair(random, clips) for _ in range(self.batch_size)), strict=True)
+            return [torch.from_numpy(np.array(x, np.float32)).to(device) for x in fields]
+
+        return batch
+
+
+def fresh_nano(seed: int) -> Nano:
+    torch.manual_seed(seed)
+    net = Nano()
+    # Nearly every cell is empty. Starting from that spares a thousand steps of learning it.
+    torch.nn.init.constant_(net.box_head.get_parameter("conv2_ctr.bias"), -2.5)
+    return net
+
+
+def nano_task(
+    net: Nano, samples: Samples, score: Callable[[], float] | None, *, fresh: bool
+) -> Task[Batch]:
+    def pair(random: Generator, clips: Sequence[Clip]) -> Pair:
+        return Scenes(random, clips, samples.stills).pair()
+
+    def loss(batch: Batch) -> Tensor:
+        template, search, sizes, boxes, present = batch
+        maps = net(net.remember(template, sizes), search)
+        return torch.stack(list(nano_terms(maps, boxes, present > 0).values())).sum()
+
+    net.to(memory_format=torch.channels_last)
+    batches = samples.batches(pair, next(net.parameters()).device)
+    return Task(net, {net: 3e-3 if fresh else 3e-4}, batches, loss, score)
+
+
+def published_task(
+    net: FocusTrack, samples: Samples, score: Callable[[], float] | None
+) -> Task[Batch]:
+    def loss(batch: Batch) -> Tensor:
+        template, search, _, boxes, present = batch
+        terms = published_terms(net(template, search), boxes, present > 0)
+        return torch.stack(list(terms.values())).sum()
+
+    rates = {part: 4e-5 if part is net.backbone else 4e-4 for part in net.children()}
+    batches = samples.batches(published_pair, next(net.parameters()).device)
+    return Task(net, rates, batches, loss, score)

@@ -1,0 +1,160 @@
+"""A training loop that can be stopped at any moment, and goes on from there."""
+
+import copy
+import math
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from skyloupe_models.errors import ModelError
+
+Batch = TypeVar("Batch")
+
+_WARM_UP = 0.03  # of the run
+_SECONDS_BETWEEN_SAVES = 60
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """A run ends at whichever of its limits comes first."""
+
+    checkpoint: Path
+    identity: str  # of the data and options: another run's checkpoint is refused
+    steps: float = math.inf
+    minutes: float = math.inf
+    checks: int = 1  # how often the weights are scored, the last time at the end
+    score_start: bool = False  # whether the starting weights may be kept, if none are better
+
+
+@dataclass(slots=True)
+class State:
+    step: int = 0
+    seconds: float = 0
+    done: float = 0  # from 0 to 1
+    loss: float | None = None  # a running mean
+    scores: dict[int, float] = field(default_factory=dict)  # by step
+
+    @property
+    def best_step(self) -> int:
+        return max(reversed(self.scores), key=self.scores.__getitem__, default=self.step)
+
+
+@dataclass(frozen=True, slots=True)
+class Task(Generic[Batch]):
+    net: nn.Module
+    rates: Mapping[nn.Module, float]  # the highest learning rate of each part
+    batch: Callable[[int], Batch]  # from the step alone, so that a resumed run sees the same
+    loss: Callable[[Batch], Tensor]
+    score: Callable[[], float] | None  # higher is better
+
+
+def train(task: Task[Batch], plan: Plan, on_step: Callable[[State], None]) -> State:
+    """Leaves the best weights in the network. `on_step` stops the run by raising."""
+    run = _Run(task, plan)
+    try:
+        run.proceed(on_step)
+    finally:
+        run.save()
+    if run.best:
+        task.net.load_state_dict(run.best)
+    return run.state
+
+
+class _Run(Generic[Batch]):
+    def __init__(self, task: Task[Batch], plan: Plan) -> None:
+        self._task, self._plan = task, plan
+        groups = [{"params": part.parameters(), "peak": rate} for part, rate in task.rates.items()]
+        self._optimiser = torch.optim.AdamW(groups, weight_decay=1e-4)
+        self.state = State()
+        self.best: Mapping[str, Any] = {}
+        if plan.checkpoint.exists():
+            self._resume()
+
+    def proceed(self, on_step: Callable[[State], None]) -> None:
+        state, plan = self.state, self._plan
+        started, next_save = time.monotonic() - state.seconds, time.monotonic()
+        state.done = self._share_done()
+        on_step(state)
+        if plan.score_start and state.step == 0:
+            self._check()
+        with ThreadPoolExecutor(1) as ahead:
+            upcoming = ahead.submit(self._task.batch, state.step)
+            while state.done < 1:
+                batch, upcoming = upcoming.result(), ahead.submit(self._task.batch, state.step + 1)
+                self._learn(batch)
+                state.seconds, checks_due = (
+                    time.monotonic() - started,
+                    int(state.done * plan.checks),
+                )
+                state.done = self._share_done()
+                if int(state.done * plan.checks) > checks_due:
+                    self._check()
+                if (now := time.monotonic()) > next_save:
+                    self.save()  # the large network's takes a while, so it is saved less often
+                    next_save = now + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - now))
+                on_step(state)
+        self._check()
+
+    def save(self) -> None:
+        content = {
+            "identity": self._plan.identity,
+            "state": {name: getattr(self.state, name) for name in State.__slots__},
+            "net": self._task.net.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+            "best": self.best,
+        }
+        path = self._plan.checkpoint
+        temporary = path.with_name(f".{path.name}.tmp")
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            torch.save(content, temporary)
+            temporary.replace(path)
+        except (OSError, RuntimeError) as error:
+            raise ModelError(f"{path}: cannot be written ({error})") from error
+
+    def _resume(self) -> None:
+        path, advice = self._plan.checkpoint, "Use --force to start again, or another output."
+        try:
+            content = torch.load(path, map_location="cpu", weights_only=True)
+            identity = content["identity"]
+        except Exception as error:  # a damaged file fails in as many ways as it can be damaged
+            raise ModelError(f"{path}: damaged, so training cannot go on. {advice}") from error
+        if identity != self._plan.identity:
+            raise ModelError(f"{path}: left by a run with other data or options. {advice}")
+        self._task.net.load_state_dict(content["net"])
+        self._optimiser.load_state_dict(content["optimiser"])
+        self.state, self.best = State(**content["state"]), content["best"]
+
+    def _share_done(self) -> float:
+        state, plan = self.state, self._plan
+        return min(1, max(state.step / plan.steps, state.seconds / 60 / plan.minutes))
+
+    def _learn(self, batch: Batch) -> None:
+        state, net = self.state, self._task.net.train()
+        schedule = min(1, 0.05 + state.done / _WARM_UP) * (1 + math.cos(math.pi * state.done)) / 2
+        for group in self._optimiser.param_groups:
+            group["lr"] = group["peak"] * schedule
+        self._optimiser.zero_grad()
+        torch.manual_seed(state.step)  # for dropout
+        loss = self._task.loss(batch)
+        if not math.isfinite(value := loss.item()):
+            raise ModelError(f"Training diverged at step {state.step + 1:,}. Try another --seed.")
+        loss.backward()
+        nn.utils.clip_grad_norm_(net.parameters(), 0.1)
+        self._optimiser.step()
+        state.step += 1
+        state.loss = value if state.loss is None else 0.98 * state.loss + 0.02 * value
+
+    def _check(self) -> None:
+        state, net = self.state, self._task.net
+        if self._task.score and state.step not in state.scores:
+            net.eval()
+            state.scores[state.step] = self._task.score()
+            if state.best_step == state.step:
+                self.best = copy.deepcopy(net.state_dict())

@@ -1,0 +1,65 @@
+"""Weights on disk. Reading a file never runs code from it."""
+
+import json
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from skyloupe_models.errors import ModelError
+
+Tensors = dict[str, Tensor]
+
+
+def serialised(net: nn.Module, facts: Mapping[str, object]) -> bytes:
+    """As safetensors. `facts` says which network it is, and how it was made."""
+    tensors = {name: value.cpu().contiguous() for name, value in net.state_dict().items()}
+    return safetensors.torch.save(tensors, {"skyloupe": json.dumps(facts)})
+
+
+def read_tensors(path: Path, *, inside: Iterable[str], harmless: Iterable[str]) -> Tensors:
+    """From safetensors, or a PyTorch file that may keep its weights `inside` one of these keys.
+
+    The classes named as `harmless` are replaced by empty ones. Any other class is refused.
+    """
+    placeholders: list[Any] = [(type("Placeholder", (), {}), name) for name in harmless]
+    try:
+        with path.open("rb") as file:
+            is_safetensors = file.read(9)[8:] == b"{"
+        if is_safetensors:
+            return safetensors.torch.load_file(path)
+        with torch.serialization.safe_globals(placeholders):
+            content = torch.load(path, map_location="cpu", weights_only=True)
+    except OSError as error:
+        cause = error.strerror or error
+        raise ModelError(f"{path}: cannot be read ({cause})") from error
+    except Exception as error:  # a damaged file fails in as many ways as it can be damaged
+        if "GLOBAL" in str(error):
+            raise ModelError(
+                f"{path}: holds Python objects besides weights. Loading those could run code, "
+                "so it is refused. Save the weights alone."
+            ) from error
+        raise ModelError(f"{path}: not a weights file, or an incomplete download") from error
+    for key in inside:
+        if isinstance(content, dict) and isinstance(content.get(key), dict):
+            content = content[key]
+    if not (isinstance(content, dict) and all(isinstance(x, Tensor) for x in content.values())):
+        raise ModelError(f"{path}: holds no network's weights")
+    return {str(name).removeprefix("module."): value for name, value in content.items()}
+
+
+def fill(net: nn.Module, tensors: Tensors, path: Path, name: str) -> None:
+    """Every tensor must be there, so that no part is left with random weights."""
+    shapes = {key: value.shape for key, value in net.state_dict().items()}
+    given = {key: value.shape for key, value in tensors.items()}
+    if wrong := sorted(key for key in shapes | given if shapes.get(key) != given.get(key)):
+        raise ModelError(
+            f"{path}: not weights for {name}. {len(wrong):,} tensors are missing, extra or of "
+            f"another shape, such as {wrong[0]}."
+        )
+    if broken := next((key for key, value in tensors.items() if not value.isfinite().all()), None):
+        raise ModelError(f"{path}: damaged, as {broken} holds values that are not numbers")
+    net.load_state_dict(tensors)
