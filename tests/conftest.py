@@ -3,6 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
+import torch
 from hypothesis import settings
 from PIL import Image
 
@@ -49,6 +50,14 @@ def folder(tmp_path):
     for index, name in enumerate(("a.png", "b.png", "c.png")):
         noise_image(root / name, seed=index)
     return root
+
+
+@pytest.fixture
+def torch_threads():
+    """Trackers and training choose their own number, which must not slow the tests after them."""
+    threads = torch.get_num_threads()
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture

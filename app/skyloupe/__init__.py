@@ -4,6 +4,7 @@ from skyloupe.core.annotation import Annotation, Instance, Status
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
+from skyloupe.core.tracking import Estimate, Tracker
 from skyloupe.metrics.masks import iou
 from skyloupe.workflows.api import (
     Sam,
@@ -18,11 +19,13 @@ from skyloupe.workflows.api import (
 __all__ = [
     "Annotation",
     "Box",
+    "Estimate",
     "Instance",
     "Mask",
     "Sam",
     "SkyloupeError",
     "Status",
+    "Tracker",
     "agree",
     "export",
     "iou",

@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from skyloupe.workflows.tracks.discovery import Channel
+
 ProjectFolder = Annotated[
     Path | None,
     Option("--project", metavar="DIR", help="Keep the work in DIR, not beside the images."),
@@ -22,6 +24,12 @@ Model = Annotated[
 ]
 Device = Annotated[
     str | None, Option("--device", metavar="NAME", help="cpu, cuda or mps. By default, the best.")
+]
+Weights = Annotated[
+    Path | None, Option("--weights", metavar="FILE", help="In place of the built-in ones.")
+]
+CameraChannel = Annotated[
+    Channel, Option("--channel", case_sensitive=False, help="Where both exist.")
 ]
 Force = Annotated[bool, Option("--force", help="Replace what is already there.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON on standard output.")]

@@ -9,6 +9,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from typer import echo
 
 from skyloupe.inference.messages import Download
+from skyloupe.workflows.progress import OnProgress
 
 
 def warn(message: str) -> None:
@@ -27,6 +28,17 @@ class Bars:
 
     def advance(self, done: int, total: int) -> None:
         self._progress.update(self._work, completed=done, total=total)
+
+    def another(self, title: str) -> OnProgress:
+        """A second bar, which shows only while it is under way."""
+        task = self._progress.add_task(title, visible=False)
+        return lambda done, total: self._progress.update(
+            task, completed=done, total=total, visible=done < total
+        )
+
+    def warn(self, message: str) -> None:
+        """Above the bars."""
+        self._progress.console.out(message, highlight=False)
 
     def download(self, state: Download) -> None:
         done, total = state.done_bytes // 10**6, state.total_bytes // 10**6

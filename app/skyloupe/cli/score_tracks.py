@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from skyloupe.cli.options import Force, Json, ProjectFolder
+from skyloupe.cli.options import CameraChannel, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Delivery, Html, TableFile
 from skyloupe.core.files import write_text
@@ -26,9 +26,7 @@ def tracks(
     results: Annotated[list[Path], Argument(help="A folder of <sequence>.txt for each tracker.")],
     truth: Annotated[Path, Argument(help="<sequence>.txt files, or sequence folders with labels.")],
     protocol: Annotated[Protocol, Option(case_sensitive=False)] = Protocol.FOCUSTRACK,
-    channel: Annotated[
-        Channel, Option(case_sensitive=False, help="Where both exist.")
-    ] = Channel.THERMAL,
+    channel: CameraChannel = Channel.THERMAL,
     any_length: Annotated[
         bool, Option("--any-length", help="Let the protocol handle results of the wrong length.")
     ] = False,

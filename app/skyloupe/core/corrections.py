@@ -16,6 +16,7 @@ class Keyframe:
     box: Rect
     linked: bool = False  # the frames since the keyframe before are interpolated
     mask: Mask = field(default_factory=Mask)  # where SAM gave the box
+    proposed_by: str | None = None  # the model, if the user only accepted it
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,11 @@ class Corrections:
         """At or after `frame`."""
         return min((each for each in self.keyframes if each >= frame), default=None)
 
+    def speaks_of(self, frame: int) -> bool:
+        """Whether the user has drawn a box there, or marked an absence."""
+        key = self.keyframes.get(frame)
+        return bool(key and not key.proposed_by) or any(frame in span for span in self.absent)
+
     def first_difference(self, other: "Corrections") -> int | None:
         def marks(edits: Corrections) -> set[tuple[int, object]]:
             absent = ((frames.start, frames) for frames in edits.absent)
@@ -53,6 +59,13 @@ class Corrections:
         linked = following is not None and self.keyframes[following].linked
         keyframes = {**self.keyframes, frame: Keyframe(box, linked, mask or Mask())}
         return replace(self, keyframes=keyframes, absent=_cut(self.absent, range(frame, frame + 1)))
+
+    def with_accepted(self, proposals: Mapping[int, Keyframe]) -> "Corrections":
+        """What the user has said of a frame stands. So does an interpolation round them."""
+        free = {frame: key for frame, key in proposals.items() if not self.speaks_of(frame)}
+        inside = (x for span in self.interpolated for x in free if x in span)
+        linked = {frame: replace(free[frame], linked=True) for frame in inside}
+        return replace(self, keyframes={**self.keyframes, **free, **linked})
 
     def with_link(self, frame: int, linked: bool) -> "Corrections":
         changed = replace(self.keyframes[frame], linked=linked)
@@ -85,8 +98,10 @@ class Corrections:
         known = np.arange(length) < (len(labels) if labels else 0)
         base = (labels or Track(np.zeros((0, 4)), known[:0])).resized(length)
         boxes, present = base.boxes.copy(), base.present.copy()
-        single = (range(frame, frame + 1) for frame in self.keyframes)
-        for span in (x for x in (*single, *self.interpolated) if x.stop <= length):
+        if keyed := [frame for frame in self.keyframes if frame < length]:
+            boxes[keyed] = [self.keyframes[frame].box for frame in keyed]
+            present[keyed] = known[keyed] = True
+        for span in (x for x in self.interpolated if len(x) > 2 and x.stop <= length):
             ends = self.keyframes[span[0]].box, self.keyframes[span[-1]].box
             boxes[span], present[span], known[span] = np.linspace(*ends, len(span)), True, True
         for frames in (slice(x.start, x.stop) for x in self.absent):

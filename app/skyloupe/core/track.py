@@ -60,6 +60,9 @@ class Track:
         boxes = np.pad(self.boxes[:length], ((0, more), (0, 0)))
         return Track(boxes, np.pad(self.present[:length], (0, more)))
 
+    def then(self, later: "Track") -> "Track":
+        return Track(np.vstack([self.boxes, later.boxes]), np.append(self.present, later.present))
+
     def from_corners(self) -> "Track":
         """Reads the last two columns as the last pixel inside the box, as Anti-UAV410 does."""
         boxes = self.boxes.copy()

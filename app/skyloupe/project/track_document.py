@@ -23,6 +23,16 @@ class _KeyRecord(msgspec.Struct, omit_defaults=True):
     box: tuple[float, float, _Side, _Side]
     linked: bool = False
     mask: MaskRecord | None = None
+    proposed_by: str | None = None
+
+    @classmethod
+    def of(cls, key: Keyframe) -> Self:
+        mask = MaskRecord.of(key.mask) if key.mask else None
+        return cls(key.box, key.linked, mask, key.proposed_by)
+
+    def to_keyframe(self) -> Keyframe:
+        mask = self.mask.to_mask() if self.mask else Mask()
+        return Keyframe(self.box, self.linked, mask, self.proposed_by)
 
 
 class TrackRecord(Record, kw_only=True):
@@ -37,10 +47,7 @@ class TrackRecord(Record, kw_only=True):
         return cls(
             version=FORMAT_VERSION,
             keyframes={
-                frame + 1: _KeyRecord(
-                    key.box, key.linked, MaskRecord.of(key.mask) if key.mask else None
-                )
-                for frame, key in sorted(edits.keyframes.items())
+                frame + 1: _KeyRecord.of(key) for frame, key in sorted(edits.keyframes.items())
             },
             absent=[(frames.start + 1, frames.stop) for frames in edits.absent],
             notes={frame + 1: text for frame, text in sorted(edits.notes.items())},
@@ -48,10 +55,7 @@ class TrackRecord(Record, kw_only=True):
 
     def to_corrections(self) -> Corrections:
         return Corrections(
-            {
-                frame - 1: Keyframe(key.box, key.linked, key.mask.to_mask() if key.mask else Mask())
-                for frame, key in self.keyframes.items()
-            },
+            {frame - 1: key.to_keyframe() for frame, key in self.keyframes.items()},
             tuple(range(first - 1, last) for first, last in self.absent if first <= last),
             {frame - 1: text for frame, text in self.notes.items()},
         )

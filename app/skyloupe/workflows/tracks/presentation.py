@@ -8,7 +8,7 @@ from skyloupe.core.wording import counted
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
 from skyloupe.metrics.episodes import find_disagreements
-from skyloupe.metrics.tracks import THRESHOLDS, Protocol
+from skyloupe.metrics.tracks import THRESHOLDS, Protocol, score_track
 from skyloupe.workflows.comparing.outcome import Figures
 from skyloupe.workflows.reports.chart import Chart, Series
 from skyloupe.workflows.tracks.review import Review
@@ -51,8 +51,12 @@ def headline(review: Review) -> str:
 
 def describe_run(review: Review, sequence: Sequence, tracker: Tracker | None) -> str:
     """Two lines: the sequence, and the tracker's scores on it."""
-    score = review.runs[tracker][sequence].score if tracker else None
-    figures = (f"{x.title} {x.text(score.figures)}" for x in measures(review)) if score else ()
+    run, figures = review.runs[tracker][sequence] if tracker else None, []
+    if run and run.score:
+        figures = [f"{x.title} {x.text(run.score.figures)}" for x in measures(review)]
+    elif run and run.path is None and (seen := run.compared()):
+        so_far, first = score_track(seen, review.rules.protocol, seen.truth), measures(review)[0]
+        figures = [f"{first.title} {first.text(so_far.figures)} up to frame {len(seen.truth):,}"]
     return f"{sequence.name}{f', {tracker.name}' if tracker else ''}\n{'  '.join(figures)}".strip()
 
 

@@ -13,6 +13,7 @@ from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.track_files import FLAGS
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.tracks import KEYS, TrackScore
+from skyloupe.project.run_folder import RunFolder
 from skyloupe.workflows.comparing.outcome import Figures, Outcome
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.tracks.runs import (
@@ -128,7 +129,7 @@ class Review(Outcome):
             truth = truth_of(sequence, self.rules)
             for tracker, own in runs.items():
                 if (old := own[sequence]).track:
-                    own[sequence] = Run(tracker, sequence, truth, old.path, old.track)
+                    own[sequence] = Run(tracker, sequence, truth, old.path, old.track, old.record)
                     score_run(own[sequence], self.rules)
         return _gathered(self.truth, self.rules, runs, self.strays)
 
@@ -148,10 +149,14 @@ def review_trackers(
         if unmatched:
             count = counted(len(unmatched), "file")
             strays.append(f"{tracker.name}: no sequence goes with {count}, such as {unmatched[0]}.")
-        runs[tracker] = {}
+        runs[tracker], record = {}, None
+        try:
+            record = RunFolder(tracker.folder).read_record()
+        except SkyloupeError as problem:
+            strays.append(f"{problem}, so the settings of that run are not known.")
         for sequence, track in truths.items():
-            runs[tracker][sequence] = run = Run(tracker, sequence, track)
-            read_run(run, files.get(sequence.name, []))
+            runs[tracker][sequence] = run = Run(tracker, sequence, track, record=record)
+            read_run(run, files.get(sequence.name, []), rules)
             score_run(run, rules)
         if on_progress:
             on_progress(len(runs), len(trackers))
@@ -191,6 +196,15 @@ def _cautions(
         yield f"The truth has your corrections to {count}. These are not the benchmark's figures."
     if not _same_sequences(runs):
         yield "The trackers were not all scored on the same sequences. Compare with care."
+    for tracker, own in runs.items():
+        record = next(iter(own.values())).record
+        if record and record.restart:
+            yield (
+                f"{tracker.name} was given a new box on frame {record.restart.frame:,}. "
+                "Its figures are not those of one pass."
+            )
+        if record and record.channel != truth.channel:
+            yield f"{tracker.name} was run on the {record.channel} camera, not on this one."
     if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
         yield (
             f"Trained on this benchmark: {', '.join(trained)}. The others were not, so the "

@@ -10,6 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
 from skyloupe.metrics.episodes import Episode, find_episodes
 from skyloupe.metrics.tracks import Comparison, Protocol, TrackScore, score_track
+from skyloupe.project.run_folder import RunFolder, RunRecord, track_of
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.tracks import checks
 from skyloupe.workflows.tracks.causes import Diagnosis, diagnose
@@ -22,6 +23,7 @@ class Rules:
     protocol: Protocol = Protocol.FOCUSTRACK
     any_length: bool = False
     corrected: bool = False  # whether the user's corrections are part of the truth
+    unfinished: bool = False  # whether a run of Skyloupe's own may lack sequences, or their ends
 
 
 @dataclass(eq=False, slots=True)
@@ -39,13 +41,14 @@ class Incident:
 
 @dataclass(eq=False)
 class Run:
-    """One tracker on one sequence. With no truth it has a track, and no score."""
+    """One tracker on one sequence. With no truth, or no `path` yet, it has a track and no score."""
 
     tracker: Tracker
     sequence: Sequence
     truth: Track | None
     path: Path | None = None
     track: Track | None = None
+    record: RunRecord | None = None  # where Skyloupe ran the tracker
     score: TrackScore | None = None
     incidents: list[Incident] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -85,9 +88,12 @@ def truth_of(sequence: Sequence, rules: Rules) -> Track | None:
     return sequence.truth(sequence.document.corrections if rules.corrected else None)
 
 
-def read_run(run: Run, files: list[Path]) -> None:
+def read_run(run: Run, files: list[Path], rules: Rules) -> None:
     folder, name = run.tracker.folder, run.sequence.name
     try:
+        if not files and run.record and rules.unfinished:
+            run.track = track_of(RunFolder(folder).read_trace(name)) or None
+            return
         if not files:
             raise SkyloupeError(
                 f"{folder}: {name}.txt is missing. Run the tracker on that sequence."

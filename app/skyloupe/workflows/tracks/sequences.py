@@ -11,7 +11,8 @@ from skyloupe.core.track import Flags, Track, runs_of
 from skyloupe.formats import track_files
 from skyloupe.formats.track_files import Labels
 from skyloupe.media.folders import STORE_FOLDER
-from skyloupe.media.frames import FrameFolder, Frames
+from skyloupe.media.footage import open_frames
+from skyloupe.media.frames import Frames
 from skyloupe.project.store import Store
 from skyloupe.project.track_document import TrackDocument
 from skyloupe.workflows.tracks.discovery import Channel, Found, Recording, find_sequences
@@ -31,11 +32,9 @@ class Sequence:
 
     def open_frames(self) -> Frames:
         """The caller closes them."""
-        from skyloupe.media.video import Video  # late, so that FFmpeg does not slow every start
-
         if (media := self.recording.media) is None:
             raise SkyloupeError(f"{self.name}: there are only labels, and no frames")
-        frames = FrameFolder(media) if media.is_dir() else Video(media)
+        frames = open_frames(media)
         self._frame_count = len(frames)
         return frames
 
@@ -106,6 +105,10 @@ class SequenceSet:
     @property
     def unsaved(self) -> list[TrackDocument]:
         return [each.document for each in self.sequences if each.document.unsaved]
+
+    def is_like(self, other: "SequenceSet") -> bool:
+        """Whether it is the same set, read again."""
+        return (self.path, self.channel) == (other.path, other.channel)
 
     def save_all(self) -> None:
         for document in self.unsaved:

@@ -11,6 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
 from skyloupe.formats import track_files
 from skyloupe.media.folders import fold, natural_order
+from skyloupe.project.run_folder import RECORD_NAME
 from skyloupe.workflows.pairing import pair
 from skyloupe.workflows.tracks.discovery import Channel, is_track_text
 from skyloupe.workflows.tracks.sequences import SequenceSet
@@ -60,12 +61,13 @@ class Tracker:
             path
             for path in self.folder.rglob("*")
             if (is_track_text(path.name) or path.suffix.lower() == ".json")
+            and path.name != RECORD_NAME
             and not any(
                 x[0] == "." or fold(x) in ("att", "times")
                 for x in path.relative_to(self.folder).parts
             )
         ]
-        if not files:
+        if not (files or (self.folder / RECORD_NAME).exists()):
             raise SkyloupeError(
                 f"{self.folder}: no results here. Expected a <sequence>.txt for each."
             )

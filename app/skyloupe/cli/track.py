@@ -1,0 +1,83 @@
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from skyloupe.cli.options import CameraChannel, Device, Force, Json, Weights
+from skyloupe.cli.output import print_json, progress_bars, warn
+from skyloupe.inference.trackers.catalogue import NANO, set_up
+from skyloupe.workflows.tracking.batch import track_sequences
+from skyloupe.workflows.tracking.runner import Ending
+from skyloupe.workflows.tracks.discovery import Channel
+from skyloupe.workflows.tracks.sequences import SequenceSet
+
+
+def _setting(text: str, *names: str) -> object:
+    return Option(*names, help=text, rich_help_panel="Settings of FocusTrack", show_default=False)
+
+
+def track(
+    sequences: Annotated[Path, Argument(help="One sequence's folder, or a folder of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where results go.")],
+    tracker: Annotated[
+        str, Option(metavar="NAME", help=f"{NANO}, focustrack, csrt, kcf or a plug-in.")
+    ] = NANO,
+    weights: Weights = None,
+    presence_threshold: Annotated[float | None, _setting("Less presence is a doubt.")] = None,
+    score_threshold: Annotated[float | None, _setting("A lower peak is a doubt.")] = None,
+    largest_factor: Annotated[
+        float | None, _setting("How far SRA widens the search, in target sizes.")
+    ] = None,
+    window: Annotated[bool | None, _setting("The Hanning window.")] = None,
+    sra: Annotated[bool | None, _setting("Search region adjustment.")] = None,
+    atm: Annotated[bool | None, _setting("Attention-to-mask.")] = None,
+    whole_frame: Annotated[bool | None, _setting(f"The last resort of {NANO}.")] = None,
+    camera_motion: Annotated[bool | None, _setting(f"Whether {NANO} allows for it.")] = None,
+    size_tolerance: Annotated[
+        float | None, _setting(f"{NANO} keeps the box's size through changes below this share.")
+    ] = None,
+    channel: CameraChannel = Channel.THERMAL,
+    device: Device = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Run a tracker from the first box of each sequence. Run it again to go on where it stopped."""
+    given = {
+        "presence_threshold": presence_threshold,
+        "score_threshold": score_threshold,
+        "largest_factor": largest_factor,
+        "window": window,
+        "sra": sra,
+        "atm": atm,
+        "whole_frame": whole_frame,
+        "camera_motion": camera_motion,
+        "size_tolerance": size_tolerance,
+    }
+    setup = set_up(tracker, weights, **{key: x for key, x in given.items() if x is not None})
+    found, results = SequenceSet(sequences, channel=channel), []
+    with progress_bars("Sequences") as bars:
+        frames = bars.another("Frames")
+        bars.advance(0, len(found.sequences))
+        for result in track_sequences(
+            found, output, setup, device=device, force=force, on_progress=frames
+        ):
+            results.append(result)
+            bars.advance(len(results), len(found.sequences))
+            for text in filter(None, (result.problem, result.notice)):
+                bars.warn(text)
+    for notice in found.notices:
+        warn(notice)
+    counts, seconds = Counter(x.outcome for x in results), sum(x.seconds or 0 for x in results)
+    rate = sum(x.frames or 0 for x in results) / seconds if seconds else None
+    summary = {str(ending): counts[ending] for ending in Ending}
+    if json:
+        about = {"tracker": setup.tracker, "frames_per_second": rate}
+        print_json({**summary, **about}, [asdict(result) for result in results])
+    else:
+        text = "Results in {}: {written} written, {kept} already there, {failed} failed."
+        speed = f" {setup.tracker} ran at {rate:.3g} frames/s." if rate else ""
+        echo(text.format(output, **summary) + speed)
+    if counts[Ending.FAILED]:
+        raise Exit(1)

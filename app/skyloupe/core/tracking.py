@@ -1,0 +1,84 @@
+"""What a tracker is told, and what it says of each frame."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from numpy.typing import ArrayLike, NDArray
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.track import Rect
+
+LIMITS = {
+    "presence_threshold": (0, 1),
+    "score_threshold": (0, 1),
+    "largest_factor": (6, 96),
+    "size_tolerance": (0, 1),
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Estimate:
+    """A box, or None for "absent", with whatever the tracker can show of its reasons.
+
+    `presence`, `score` and the two maps lie between 0 and 1. `score_map` covers the search
+    `region`, and so does `mask` unless it has a `mask_region` of its own.
+    """
+
+    box: Rect | None
+    presence: float | None = None
+    score: float | None = None
+    region: Rect | None = None
+    score_map: ArrayLike | None = None
+    mask: ArrayLike | None = None
+    mask_region: Rect | None = None
+
+
+class Tracker(Protocol):
+    """Frames are (height, width, 3) arrays of 8-bit RGB, and boxes are x, y, width and height."""
+
+    def start(self, frame: NDArray[Any], box: Rect) -> None:
+        """Called for each sequence, so it must forget the one before."""
+
+    def update(self, frame: NDArray[Any]) -> Estimate | Rect | None:
+        """Called for every later frame, in order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """Of the two FocusTrack loops. The defaults are the published ones."""
+
+    presence_threshold: float = 0.8
+    score_threshold: float = 0.5
+    largest_factor: float = 8  # the search region's side, in target sizes
+    window: bool = True
+    sra: bool = True
+    atm: bool = True
+    whole_frame: bool = False
+    camera_motion: bool = False
+    size_tolerance: float = 0  # the share by which the target may grow before its box does
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in LIMITS.items():
+            if not low <= (value := getattr(self, name)) <= high:
+                words = name.replace("_", " ")
+                raise SkyloupeError(f"The {words} must be from {low} to {high}, not {value:g}.")
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """A tracker as it is run."""
+
+    tracker: str
+    weights: str | None = None
+    settings: Settings | None = None  # None for a tracker that has none
+
+
+def check_start(box: Rect, width: int, height: int) -> None:
+    x, y, across, down = box
+    if not (x < width and y < height and x + across > 0 and y + down > 0):
+        raise SkyloupeError(f"the first box lies outside the frame of {width} × {height}")
+    if math.sqrt(across * down) < 1 or across > 2 * width or down > 2 * height:
+        raise SkyloupeError(
+            f"the first box is {across:g} × {down:g} px, in a frame of {width} × {height}"
+        )

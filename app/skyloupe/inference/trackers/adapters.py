@@ -1,0 +1,82 @@
+"""Each kind of tracker behind the one protocol."""
+
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from skyloupe.core.track import Rect
+from skyloupe.core.tracking import Estimate, Setup, Tracker
+from skyloupe.inference.trackers.catalogue import NANO, offers, weights_of
+
+if TYPE_CHECKING:
+    from skyloupe_models.focustrack.steps import Loop
+
+_OPENCV = {"csrt": cv2.TrackerCSRT, "kcf": cv2.TrackerKCF}
+
+
+def create_tracker(setup: Setup, device: str | None = None) -> Tracker:
+    """In this process. The built-in network's tracker sets torch to one thread."""
+    if point := offers()[setup.tracker].plug_in:
+        plug_in: Tracker = point.load()(**({"weights": setup.weights} if setup.weights else {}))
+        return plug_in
+    if setup.tracker in _OPENCV:
+        return _OpenCv(_OPENCV[setup.tracker])
+    return FocusTracker(_loop(setup, device))
+
+
+class FocusTracker:
+    def __init__(self, loop: "Loop") -> None:
+        self._loop = loop
+
+    def start(self, frame: NDArray[Any], box: Rect) -> None:
+        self._loop.start(frame, np.array(box, float))
+
+    def update(self, frame: NDArray[Any]) -> Estimate:
+        step = self._loop.update(frame)
+        box = None if step.box is None else _rect(step.box)
+        region, focus = _rect(step.region), _rect(step.focus)
+        return Estimate(box, step.presence, step.peak, region, step.scores, step.mask, focus)
+
+
+class _OpenCv:
+    def __init__(self, kind: Any) -> None:
+        self._kind = kind
+
+    def start(self, frame: NDArray[Any], box: Rect) -> None:
+        x, y, width, height = (round(value) for value in box)
+        self._tracker = self._kind.create()
+        # It fails an assertion on a box of a pixel or two.
+        self._tracker.init(_bgr(frame), (x, y, max(width, 3), max(height, 3)))
+
+    def update(self, frame: NDArray[Any]) -> Rect | None:
+        found, box = self._tracker.update(_bgr(frame))
+        return box if found else None
+
+
+def _loop(setup: Setup, device: str | None) -> "Loop":
+    # Imported here: torch takes seconds, and the other trackers do without it.
+    from skyloupe_models.device import choose_device, use_one_thread
+    from skyloupe_models.focustrack.checkpoints import load_nano, load_published
+    from skyloupe_models.focustrack.nano_loop import NanoLoop
+    from skyloupe_models.focustrack.published_loop import PublishedLoop
+
+    weights = weights_of(setup)
+    assert weights
+    assert setup.settings
+    if setup.tracker == NANO:
+        # It is too small to gain from more threads, or from the trip to a GPU.
+        use_one_thread()
+        return NanoLoop(load_nano(weights).to(choose_device(device or "cpu")), setup.settings)
+    net, has_presence = load_published(weights)
+    return PublishedLoop(net.to(choose_device(device)), setup.settings, has_presence=has_presence)
+
+
+def _rect(values: NDArray[Any]) -> Rect:
+    x, y, width, height = values.tolist()
+    return x, y, width, height
+
+
+def _bgr(frame: NDArray[Any]) -> NDArray[Any]:
+    return cv2.cvtColor(frame, cv2.COLOR_RGB2BGR)

@@ -1,0 +1,79 @@
+"""Training either size of FocusTrack, in this process."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.tracking import Setup, Tracker
+from skyloupe.inference.trackers.adapters import FocusTracker
+from skyloupe.inference.trackers.catalogue import NANO, weights_of
+from skyloupe_models.device import choose_device, leave_one_core
+from skyloupe_models.errors import ModelError
+from skyloupe_models.focustrack import tasks
+from skyloupe_models.focustrack.checkpoints import load_nano, load_published
+from skyloupe_models.focustrack.nano import Nano
+from skyloupe_models.focustrack.nano_loop import NanoLoop
+from skyloupe_models.focustrack.published_loop import PublishedLoop
+from skyloupe_models.focustrack.samples.pairs import Clip
+from skyloupe_models.training import Plan, State, train
+from skyloupe_models.weight_files import serialised
+
+__all__ = ["Clip", "Material", "Plan", "State", "Trainer"]
+
+
+@dataclass(frozen=True, slots=True)
+class Material:
+    clips: Callable[[int], Sequence[Clip]]  # by step
+    stills: Sequence[NDArray[Any]]
+    score: Callable[[Tracker], float] | None
+
+
+class Trainer:
+    """Loads the starting weights at once, so that a wrong file is refused before any video."""
+
+    def __init__(self, setup: Setup, device: str | None, *, fresh: bool, seed: int) -> None:
+        self._setup, self._fresh, self._seed = setup, fresh, seed
+        weights = weights_of(setup)
+        assert weights
+        try:
+            self._net = (
+                load_published(weights, to_train=True)[0]
+                if setup.tracker != NANO
+                else tasks.fresh_nano(seed)
+                if fresh
+                else load_nano(weights)
+            )
+            self._net.to(chosen := choose_device(device))
+        except ModelError as error:
+            raise SkyloupeError(str(error)) from error
+        self.on_cpu = chosen.type == "cpu"
+        leave_one_core()  # for making the pairs
+
+    def train(
+        self, material: Material, batch_size: int, plan: Plan, on_step: Callable[[State], None]
+    ) -> State:
+        net, judge = self._net, material.score
+        samples = tasks.Samples(material.clips, material.stills, batch_size, self._seed)
+        score = (lambda: judge(self._tracker())) if judge else None
+        task = (
+            tasks.nano_task(net, samples, score, fresh=self._fresh)
+            if isinstance(net, Nano)
+            else tasks.published_task(net, samples, score)
+        )
+        try:
+            return train(task, plan, on_step)
+        except ModelError as error:
+            raise SkyloupeError(str(error)) from error
+
+    def weights(self, facts: Mapping[str, object]) -> bytes:
+        return serialised(self._net, {"network": self._setup.tracker, **facts})
+
+    def _tracker(self) -> Tracker:
+        net, settings = self._net, self._setup.settings
+        assert settings
+        return FocusTracker(
+            NanoLoop(net, settings) if isinstance(net, Nano) else PublishedLoop(net, settings)
+        )

@@ -1,0 +1,94 @@
+"""`skyloupe track`: a tracker over a dataset, going on from where it stopped."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.tracking import Setup
+from skyloupe.inference.trackers.remote import RemoteTracker
+from skyloupe.project.run_folder import Moment, RunFolder, RunRecord
+from skyloupe.workflows.progress import OnProgress
+from skyloupe.workflows.tracking.runner import Ending, OnMoments, Tracked, record_of, run_sequence
+from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
+
+
+def track_sequences(
+    sequences: SequenceSet,
+    output: Path,
+    setup: Setup,
+    *,
+    device: str | None = None,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Iterator[Tracked]:
+    """Yields as each sequence ends. `on_progress` counts the frames of the one in hand."""
+    folder, record = RunFolder(output), record_of(setup, sequences.channel)
+    _refuse_labels(folder, sequences.sequences)
+    _refuse_mixing(folder, record, sequences.sequences, force)
+    done = {x for x in sequences.sequences if not force and folder.result(x.name).exists()}
+    yield from (Tracked(x.name, Ending.KEPT) for x in sequences.sequences if x in done)
+    if not (waiting := [each for each in sequences.sequences if each not in done]):
+        return
+    with closing(RemoteTracker(setup, device)) as tracker:
+        tracker.load()  # wrong weights end it here, before anything is replaced
+        folder.clear([each.name for each in waiting])  # or a resumed --force would keep old ones
+        folder.write_record(record)
+        for sequence in waiting:
+            yield run_sequence(tracker, sequence, folder, _counter(on_progress))
+
+
+def _counter(on_progress: OnProgress | None) -> OnMoments:
+    done = 0
+
+    def count(moments: list[Moment], total: int) -> None:
+        nonlocal done
+        done += len(moments)
+        if on_progress:
+            on_progress(done, total)
+
+    return count
+
+
+def _refuse_labels(folder: RunFolder, sequences: list[Sequence]) -> None:
+    """Truth in text form has the very name and place that a result could get."""
+    for sequence in sequences:
+        media, labels = sequence.recording.media, sequence.recording.labels
+        places = (x.resolve() for x in (labels, media and media.parent / f"{media.stem}.txt") if x)
+        if folder.result(sequence.name).resolve() in places:
+            raise SkyloupeError(
+                f"{folder.path}: results here would pass for the labels. Choose another folder."
+            )
+
+
+def _refuse_mixing(
+    folder: RunFolder, record: RunRecord, sequences: list[Sequence], force: bool
+) -> None:
+    """One folder is one tracker with one set of settings."""
+    ours = {folder.result(each.name) for each in sequences}
+    if (stored := folder.read_record()) is None:
+        if not force and (taken := next((x for x in sorted(ours) if x.exists()), None)):
+            raise SkyloupeError(
+                f"{taken}: already there, from something else. Use --force to replace it."
+            )
+        return
+    finished = folder.results()
+    if finished and _essence(stored) != _essence(record) and not (force and finished <= ours):
+        same = stored.setup.tracker == record.setup.tracker
+        other = " with other weights or settings, or on the other camera" if same else ""
+        remedy = ", or use --force to replace them" if finished <= ours else ""
+        raise SkyloupeError(
+            f"{folder.path}: holds results of {stored.setup.tracker}{other}. "
+            f"Choose another folder{remedy}."
+        )
+
+
+def _essence(record: RunRecord) -> tuple[object, ...]:
+    """The weights may have moved, as long as they are the same."""
+    return (
+        replace(record.setup, weights=None),
+        record.weights_sha256,
+        record.channel,
+        record.restart,
+    )
