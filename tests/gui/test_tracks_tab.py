@@ -30,22 +30,6 @@ def root(tmp_path):
 
 
 @pytest.fixture
-def review(launch):
-    def review(path, *trackers, **options):
-        user = launch(**options)
-        user.drop(path)
-        user.wait(lambda: user.tab and user.tab.editor.tracks)
-        user.canvas = user.tab.stage.canvas
-        if trackers:
-            user.drop(*trackers)
-            user.wait(lambda: user.tab.editor.runs and user.tab.results.tables)
-        user.wait(lambda: user.canvas.display)
-        return user
-
-    return review
-
-
-@pytest.fixture
 def user(review, root):
     return review(root, root.parent / "good", root.parent / "poor")
 

@@ -139,6 +139,9 @@ MENUS: dict[str, list[list[Command]]] = {
                 "interpolate", "Interpolate between keyframes", ("U",), "vector-line", "Interpolate"
             ),
             Command(
+                "carry", "Carry the box or mask forward", ("Shift+E",), "fast-forward", "Carry"
+            ),
+            Command(
                 "absent",
                 "Mark the frame or range absent",
                 ("Shift+A",),
@@ -152,6 +155,17 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("save_plots", "Save the plots…", icon="chart-line"),
             Command("save_clip", "Save the range as an MP4 clip…", icon="movie-outline"),
             Command("save_labels", "Save the corrected IR_label.json…", icon="code-json"),
+        ],
+    ],
+    "Trac&ker": [
+        [
+            Command("run_tracker", "Run a tracker…", ("Ctrl+R",), "play-circle-outline", "Run…"),
+            Command("rerun", "Re-run from here…", ("Ctrl+Shift+R",), "replay"),
+            Command("stop_tracker", "Stop the tracker", icon="stop", short="Stop"),
+        ],
+        [
+            Command("score_map", "Score map on the video", ("Shift+S",), None, "Score map", True),
+            Command("atm_mask", "ATM mask on the video", ("Shift+M",), None, "ATM mask", True),
         ],
     ],
     "&Compare": [

@@ -29,6 +29,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     theme: str = "system"
     hover_preview: bool = True
     brush_size: int = 3
+    tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker
     geometry: bytes = b""
     panels: bytes = b""
     places: list[Place] = msgspec.field(default_factory=list)  # the latest first

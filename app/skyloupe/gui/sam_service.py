@@ -20,7 +20,7 @@ class SamService(QObject):
         self.model = model
         self.sam: RemoteSam | None = None
         self.problem: SkyloupeError | None = None
-        self._device = device
+        self.device = device
         self._download: Download | None = None
         self._process: RemoteSam | None = None
         self._loader = LatestJob(self)
@@ -47,7 +47,7 @@ class SamService(QObject):
     def load(self, model: str) -> None:
         self._stop()
         self.model, self.problem, self._download = model, None, None
-        process = self._process = RemoteSam(model, self._device)
+        process = self._process = RemoteSam(model, self.device)
 
         def wait(task: Task) -> RemoteSam:
             process.wait_until_ready(lambda state: task.post(self._downloaded, state), task.stop)

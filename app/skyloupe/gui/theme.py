@@ -9,6 +9,8 @@ from PySide6.QtWidgets import QApplication
 from skyloupe.core.annotation import Status
 
 PROPOSAL = "#56d4ff"
+ATTENTION = "#56b4e9"
+SEARCH_REGION = "#f0e442"
 REFERENCE = "#ffffff"
 POSITIVE = "#009e73"
 NEGATIVE = "#d55e00"

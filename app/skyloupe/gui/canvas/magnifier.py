@@ -11,7 +11,7 @@ from skyloupe.core.drawing import Point
 from skyloupe.core.view import View
 from skyloupe.gui import theme
 from skyloupe.gui.canvas.canvas import MAX_ZOOM, Canvas
-from skyloupe.gui.canvas.painting import Overlay, draw_line, render_picture, with_overlays
+from skyloupe.gui.canvas.painting import Glow, Overlay, draw_line, render_picture, with_overlays
 
 
 class Magnifier(QWidget):
@@ -52,7 +52,9 @@ class Magnifier(QWidget):
             sharp = view.at_pixel_ratio(ratio)
             picture = render_picture(canvas.display, sharp, canvas.enhancement)
             outlines = [
-                replace(x, fill=0) if isinstance(x, Overlay) else x for x in canvas.overlays
+                replace(x, fill=0) if isinstance(x, Overlay) else x
+                for x in canvas.overlays
+                if not isinstance(x, Glow)
             ]
             painter.drawImage(0, 0, with_overlays(picture, sharp, outlines, ratio))
             if self._cursor:

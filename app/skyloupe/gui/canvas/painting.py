@@ -64,7 +64,27 @@ class Outline:
     trail: Sequence[Point] = ()
 
 
-Drawable = Overlay | Heat | Ring | Outline
+@dataclass(frozen=True, slots=True, eq=False)
+class Glow:
+    """A coarse map stretched over a rectangle, in one `colour` or else in those of heat."""
+
+    rect: tuple[float, float, float, float]
+    values: Map
+    colour: str | None = None
+
+    def image(self, *, solid: bool = False) -> QImage:
+        """Clear at the map's usual level, which for the published score map is a half."""
+        height, width = self.values.shape
+        image = QImage(self.values.data, width, height, width, _INDEXED)
+        colours = [QColor(self.colour)] * 256 if self.colour else heat_colours()
+        floor = 0 if solid else min(float(np.median(self.values)), 128)
+        opacities = np.interp(range(256), (floor, 255), (0, 255 if solid else 170)).astype(int)
+        pairs = zip(colours, opacities.tolist(), strict=True)
+        image.setColorTable([x.rgb() & 0xFFFFFF | alpha << 24 for x, alpha in pairs])
+        return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
+
+
+Drawable = Overlay | Heat | Glow | Ring | Outline
 
 
 def to_qimage(rgb: Rgb) -> QImage:
@@ -92,6 +112,8 @@ def with_overlays(
         for overlay in overlays:
             if isinstance(overlay, Heat):
                 _paint_heat(painter, view, overlay)
+            elif isinstance(overlay, Glow):
+                _paint_glow(painter, view, overlay)
             elif isinstance(overlay, Outline):
                 _paint_outline(painter, view, overlay, ratio)
             elif isinstance(overlay, Ring):
@@ -166,6 +188,14 @@ def _paint_outline(painter: QPainter, view: View, outline: Outline, ratio: float
     painter.setPen(QPen(faded, 1))
     trail = np.reshape(outline.trail, (-1, 2)) * view.zoom + view.to_screen(0, 0)
     painter.drawPolyline([QPointF(x, y) for x, y in trail.tolist()])
+
+
+def _paint_glow(painter: QPainter, view: View, glow: Glow) -> None:
+    x, y, width, height = glow.rect
+    place = QRectF(*view.to_screen(x, y), width * view.zoom, height * view.zoom)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.drawImage(place, glow.image())
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
 
 
 def _paint_heat(painter: QPainter, view: View, heat: Heat) -> None:

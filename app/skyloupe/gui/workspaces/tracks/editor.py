@@ -1,10 +1,13 @@
 """The sequences under review. Panels change them here, and redraw on its signals."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from skyloupe.core.corrections import Corrections
+from skyloupe.core.corrections import Corrections, Keyframe
+from skyloupe.core.track import Track
+from skyloupe.project.run_folder import Moment, RunFolder
 from skyloupe.project.track_document import TrackDocument
 from skyloupe.workflows.tracks.rendering import Drawn, tracks_on
 from skyloupe.workflows.tracks.review import Review
@@ -27,6 +30,8 @@ class TrackEditor(QObject):
         self.sequence: Sequence | None = None
         self.tracks: list[Drawn] = []  # the truth first; empty until the sequence's length is known
         self.incident: Incident | None = None
+        self.trace: list[Moment] = []  # the chosen tracker's reasons on the open sequence
+        self.proposals: dict[Sequence, dict[int, Keyframe]] = {}
         self._tracker_number = 0
         self._scored: dict[Sequence, Corrections] = {}
         self.changed.connect(self._rescore)  # first, and whoever made the change
@@ -50,6 +55,16 @@ class TrackEditor(QObject):
         if self.review and self.sequence:
             return [runs[self.sequence] for runs in self.review.runs.values()]
         return []
+
+    @property
+    def run(self) -> Run | None:
+        """The chosen tracker's, on the open sequence."""
+        return next((run for run in self.runs if run.tracker == self.tracker), None)
+
+    @property
+    def proposed(self) -> dict[int, Keyframe]:
+        """On the open sequence. They are no part of the truth."""
+        return self.proposals.get(self.sequence, {}) if self.sequence else {}
 
     def set_review(self, review: Review, scored: dict[Sequence, Corrections]) -> None:
         """`scored` holds the corrections that it was made with."""
@@ -79,6 +94,29 @@ class TrackEditor(QObject):
         if self.review and self.sequence:
             self.tracks = tracks_on(self.review, self.sequence)
             self.changed.emit()
+
+    def extend_run(self, folder: Path, name: str, track: Track, *, complete: bool) -> bool:
+        """With what a running tracker has done. False while the review lacks that tracker."""
+        every = (
+            (run for own in self.review.runs.values() for run in own.values())
+            if self.review
+            else ()
+        )
+        run = next(
+            (x for x in every if x.tracker.folder == folder and x.sequence.name == name), None
+        )
+        if not (self.review and run):
+            return False
+        run.track = track
+        if complete:
+            run.path = RunFolder(folder).result(name)
+            self.review = self.review.rescored([run.sequence])
+            self._find_incident_again()
+        if run.sequence is self.sequence and self.tracks:
+            self.draw_tracks()
+        if complete:
+            self.reviewed.emit()
+        return True
 
     def edit(
         self, change: Callable[[Corrections], Corrections], sequence: Sequence | None = None

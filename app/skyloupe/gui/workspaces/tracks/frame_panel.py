@@ -6,11 +6,13 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core import colours
 from skyloupe.core.box import Box
+from skyloupe.gui.actions import Actions
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.widgets import column
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.gui.workspaces.tracks.reasons import Reasons
 from skyloupe.metrics.imagery import pixels_of
 from skyloupe.metrics.tracks import Comparison
 
@@ -18,30 +20,37 @@ _MARGIN = 14  # px of the frame round the target
 
 
 class FramePanel(QWidget):
-    def __init__(self, editor: TrackEditor, player: Player, canvas: Canvas) -> None:
+    def __init__(
+        self, editor: TrackEditor, player: Player, canvas: Canvas, actions: Actions
+    ) -> None:
         super().__init__()
         self._editor, self._player = editor, player
         self.magnifier, self.figures = Magnifier(canvas), _Figures()
-        self.magnifier.setFixedHeight(190)
+        self.reasons = Reasons(editor, player, actions)
         self._compared: list[Comparison | None] = []
-        layout = column(self.magnifier, self.figures, margin=6, spacing=4)
-        layout.setStretch(1, 1)
+        layout = column(self.magnifier, self.reasons, self.figures, margin=6, spacing=4)
+        layout.setStretch(2, 1)
         self.setLayout(layout)
         self.setFixedWidth(270)
+        self._compare()
         editor.changed.connect(self._compare)
         player.shown.connect(self._refresh)
 
     @property
     def target(self) -> Box | None:
-        """The true box or, without one, a tracker's."""
+        """A proposed box, or the true one, or else a tracker's."""
         player = self._player
-        boxes = (each.track.at(player.frame) for each in self._editor.tracks)
+        boxes = [each.track.at(player.frame) for each in self._editor.tracks]
+        if proposal := self._editor.proposed.get(player.frame):
+            boxes.insert(0, proposal.box)
         if player.display and (box := next(filter(None, boxes), None)):
             return pixels_of(box, player.display.picture.frame, _MARGIN)
         return None
 
     def _compare(self) -> None:
         self._compared = [run.compared() for run in self._editor.runs]
+        self.magnifier.setFixedHeight(140 if self.reasons.wanted else 190)
+        self.reasons.setVisible(self.reasons.wanted)
         self._refresh()
 
     def _refresh(self) -> None:
@@ -66,13 +75,12 @@ class FramePanel(QWidget):
     def _describe_truth(self) -> str:
         editor, frame = self._editor, self._player.frame
         if box := editor.tracks[0].track.at(frame):
-            between = any(frame in span for span in editor.corrections.interpolated)
-            key = (
-                ", keyframe"
-                if frame in editor.corrections.keyframes
-                else ", interpolated" * between
-            )
-            return f"{box[2]:.0f} × {box[3]:.0f} px{key}"
+            kind = ""
+            if key := editor.corrections.keyframes.get(frame):
+                kind = ", accepted" if key.proposed_by else ", keyframe"
+            elif any(frame in span for span in editor.corrections.interpolated):
+                kind = ", interpolated"
+            return f"{box[2]:.0f} × {box[3]:.0f} px{kind}"
         labels = editor.sequence.labels if editor.sequence else None
         said = (labels and frame < len(labels.track)) or any(
             frame in x for x in editor.corrections.absent

@@ -4,7 +4,7 @@ from contextlib import closing
 from functools import partial
 
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QAction, QIcon, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.gui.canvas.painting import to_qimage
@@ -23,7 +23,7 @@ _SIDE = 58
 class IncidentPanel(QWidget):
     examined = Signal()
 
-    def __init__(self, editor: TrackEditor, player: Player) -> None:
+    def __init__(self, editor: TrackEditor, player: Player, rerun: QAction) -> None:
         super().__init__()
         self._editor, self._player = editor, player
         self._shown: Incident | None = None
@@ -36,7 +36,8 @@ class IncidentPanel(QWidget):
             cell.setIconSize(QSize(_SIDE, _SIDE))
             cell.setStyleSheet("padding: 0")
             cell.clicked.connect(partial(self._seek, index))
-        self.setLayout(column(self.text, row(*self.cells, STRETCH, spacing=0), spacing=4))
+        strip = row(*self.cells, STRETCH, spacing=0)
+        self.setLayout(column(self.text, strip, row(tool_button(rerun), STRETCH), spacing=4))
         self.hide()
         editor.changed.connect(self._refresh)
 

@@ -18,13 +18,15 @@ from PySide6.QtWidgets import QFrame
 
 from skyloupe.core import colours
 from skyloupe.core.track import Floats, runs_of
+from skyloupe.gui import theme
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
 
 _ERROR_CEILING = 50  # px, where the precision curve ends
 _AXIS_WIDTH = 24
 _ZOOM_STEP = 1.3
-_LANES = "IoU", "Error\npx", "Present", "Size,\nspeed"
+_LIVE_REDRAW_MS = 300
+_LANES = "IoU", "Error\npx", "Present", "Size,\nspeed", "Presence,\npeak"
 
 
 class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
@@ -34,6 +36,8 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self._anchor: int | None = None
         self._drawn: object = None
         self._picture: QPixmap | None = None
+        self._rest = QTimer(self, interval=_LIVE_REDRAW_MS, singleShot=True)
+        self._rest.timeout.connect(self._refresh)
         self.scene().changed.connect(self._repaint)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.ci.setContentsMargins(2, 4, 10, 0)
@@ -135,14 +139,18 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def _refresh(self) -> None:
         editor = self._editor
-        if self._drawn == (state := (editor.tracks, editor.tracker)):
+        state = editor.tracks, editor.tracker, len(editor.trace), len(editor.proposed)
+        if self._drawn == state or self._rest.isActive():
             return
+        if self._player.limit is not None:  # a running tracker changes them many times a second
+            self._rest.start()
         self._drawn = state
         for plot in self.plots:
             plot.clear()
         if not editor.tracks:
             return
-        ious, errors, presence, target = self.plots
+        ious, errors, presence, target, belief = self.plots
+        self._draw_belief(belief)
         for index, run in sorted(
             enumerate(editor.runs), key=lambda x: x[1].tracker == editor.tracker
         ):
@@ -157,7 +165,15 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         for row, each in enumerate(editor.tracks):
             self._bars(presence, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
         self._bars(presence, editor.corrections.interpolated, -0.65, 0.3, colours.DISPUTED)
-        marked = {"d": editor.corrections.keyframes, "t": editor.corrections.notes}
+        proposed = np.isin(np.arange(self._player.length), list(editor.proposed))
+        self._bars(presence, runs_of(proposed), -0.85, 0.7, theme.PROPOSAL)
+        accepted = [x for x, key in editor.corrections.keyframes.items() if key.proposed_by]
+        flags = np.isin(np.arange(self._player.length), accepted)
+        self._bars(presence, runs_of(flags), -0.65, 0.3, colours.DISPUTED)
+        marked = {
+            "d": editor.corrections.keyframes.keys() - accepted,
+            "t": set(editor.corrections.notes),
+        }
         for symbol, frames in marked.items():
             x = [frame + 1 for frame in frames]
             presence.addItem(
@@ -169,11 +185,23 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self._curve(target, np.where(truth.has_area, truth.speeds, np.nan), colours.BASELINE)
         self._curve(target, np.where(truth.has_area, truth.sizes, np.nan), colours.TRUTH)
         top = int(max(truth.sizes.max(initial=0), truth.speeds.max(initial=0)) // 10 + 1) * 10
-        for plot, high in ((ious, 1), (errors, _ERROR_CEILING), (target, top)):
+        for plot, high in ((ious, 1), (errors, _ERROR_CEILING), (target, top), (belief, 1)):
             plot.setYRange(0, high, padding=0.18)
             plot.getAxis("left").setTicks([[(0, "0"), (high, str(high))]])
         presence.setYRange(-len(editor.tracks), 0, padding=0.1)
         presence.getAxis("left").setTicks([[]])
+
+    def _draw_belief(self, plot: Any) -> None:
+        """The chosen tracker's presence and peak score."""
+        trace, run = self._editor.trace, self._editor.run
+        values = np.array([(x.presence, x.score) for x in trace], float).reshape(-1, 2)
+        shown = bool(np.isfinite(values).any())
+        for item in (plot, self._titles[-1]):
+            item.setVisible(shown)
+        self.ci.layout.setRowMaximumHeight(len(_LANES) - 1, 10_000 if shown else 0)
+        if shown and run:
+            self._curve(plot, values[:, 1], colours.BASELINE)
+            self._curve(plot, values[:, 0], colours.series_colour(self._editor.runs.index(run)))
 
     def _curve(self, plot: Any, values: Floats, colour: str) -> None:
         curve = pyqtgraph.PlotCurveItem(

@@ -32,6 +32,7 @@ class Player(QObject):
         self.look, self.speed = Look(), 1.0
         self.span: range | None = None  # the range that is looped, marked absent or exported
         self.looping = False
+        self.limit: int | None = None  # the last frame that a running tracker has done
         self._frames: Frames | None = None
         self._sequence_problem: str | None = None
         self._wanted, self._busy = 0, False
@@ -58,7 +59,7 @@ class Player(QObject):
         self._job.cancel()
         if self._frames:
             self._frames.close()
-        self._frames = self.display = self.problem = self.span = None
+        self._frames = self.display = self.problem = self.span = self.limit = None
         self.length, self.frame, self._wanted, self._busy = 0, 0, 0, True
         self.shown.emit()
         self._job.submit(
@@ -118,6 +119,8 @@ class Player(QObject):
         since, first = self._started
         rate = self._frames.rate if self._frames else DEFAULT_RATE
         due = first + int((time.monotonic() - since) * rate * self.speed)
+        if self.limit is not None and self._wanted <= self.limit < due:
+            due, self._started = self.limit, (time.monotonic(), self.limit)
         bounds = self.span if self.looping and self.span else range(self.length)
         if due not in bounds and self.looping:
             self.seek(bounds.start)

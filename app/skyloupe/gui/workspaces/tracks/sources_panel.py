@@ -51,7 +51,9 @@ class SourcesPanel(QWidget):
         self.channels.setMinimumContentsLength(6)
         self.protocols.setToolTip("The protocol")
         self.channels.setToolTip("The camera")
-        self.layers = LayerList("Trackers", "Add or drop a folder of results for each tracker.")
+        self.layers = LayerList(
+            "Trackers", "Run a tracker, or add or drop a folder of its results."
+        )
         self.options = menu_button("Options", self._offer_options)
         self.layers.heading.insertWidget(2, self.options)
         top = row(self.open_button, STRETCH, self.channels, self.protocols, spacing=4)
@@ -68,7 +70,12 @@ class SourcesPanel(QWidget):
 
     @property
     def rules(self) -> Rules:
-        return Rules(Protocol(self.protocols.currentText()), self._any_length, corrected=True)
+        return Rules(
+            Protocol(self.protocols.currentText()),
+            self._any_length,
+            corrected=True,
+            unfinished=True,
+        )
 
     @property
     def trackers(self) -> list[Tracker]:

@@ -1,6 +1,6 @@
 """The video with its boxes, and the tools that correct the truth on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from PySide6.QtCore import Qt
@@ -16,6 +16,7 @@ from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, draw_captio
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.widgets import column, label, row, tool_bar
 from skyloupe.gui.workspaces.tracks.box_tool import BoxDrag
+from skyloupe.gui.workspaces.tracks.carrying import Carrying, ProposalBar
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.frame_panel import FramePanel
 from skyloupe.gui.workspaces.tracks.player import Player
@@ -31,18 +32,22 @@ _TRAIL = 25  # frames
 
 
 class Stage(QWidget):
-    def __init__(self, editor: TrackEditor, service: SamService, actions: Actions) -> None:
+    def __init__(
+        self, editor: TrackEditor, service: SamService, actions: Actions, weights: Mapping[str, str]
+    ) -> None:
         super().__init__()
         self._editor, self._service, self._actions = editor, service, actions
         self.player, self.canvas = Player(self), Canvas(drag_pans=True)
         self.canvas.setMinimumSize(240, 160)
         self.sam, self._drag = SamOnFrames(editor, self.player, service), BoxDrag(self)
         self.transport = Transport(self.player, actions)
-        self.side = FramePanel(editor, self.player, self.canvas)
+        self.side = FramePanel(editor, self.player, self.canvas, actions)
+        self.carrying = Carrying(editor, self.player, service, weights)
+        self._on_box: Callable[[Rect], None] | None = None
         self.title, self.warning = label(kind="muted"), ""
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.title.setContentsMargins(10, 0, 4, 0)
-        self.tool = "select"
+        self.tool, self._pressed = "select", False
         top = row(self._build_toolbar(), self.title, spacing=0)
         top.setStretch(1, 1)
         middle = row(self.canvas, self.side, spacing=0)
@@ -50,31 +55,40 @@ class Stage(QWidget):
         self.canvas.decorations.append(
             lambda painter, view: draw_caption(painter, view, self.warning)
         )
-        layout = column(top, middle, self.transport, spacing=0)
+        layout = column(top, middle, ProposalBar(self.carrying), self.transport, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self._connect()
         self._refresh()
 
     def shut_down(self) -> None:
-        for part in (self.sam, self.player):
+        for part in (self.sam, self.carrying, self.player):
             part.shut_down()
 
+    def ask_for_box(self, on_box: Callable[[Rect], None]) -> None:
+        """The next drag goes there, and changes no label."""
+        self.player.pause()
+        self._on_box, self.canvas.drag_pans = on_box, False
+        self.canvas.setCursor(Qt.CursorShape.CrossCursor)
+        self._draw()
+
     def choose(self, tool: str) -> None:
-        self.tool, self.canvas.drag_pans = tool, tool == "select"
+        self.tool, self.canvas.drag_pans, self._on_box = tool, tool == "select", None
         self._actions[tool].setChecked(True)
         cursors = Qt.CursorShape
         self.canvas.setCursor(cursors.OpenHandCursor if tool == "select" else cursors.CrossCursor)
         if tool in ("points", "box"):
             self._service.start()
+        self._draw()
 
     def _build_toolbar(self) -> QToolBar:
         bar = tool_bar()
+        bar.setStyleSheet("QToolButton { padding: 3px 0; }")  # leaves room for the scores beside it
         self._actions["select"].actionGroup().addAction(self._actions["draw_box"])
         self._actions.add_to(
             bar,
             _TOOLS,
-            ("interpolate", "absent", "delete"),
+            ("interpolate", "carry", "absent", "delete"),
             ("undo", "redo"),
             ("flag", "fit", "zoom_to_target"),
         )
@@ -91,7 +105,8 @@ class Stage(QWidget):
                 "flag": self._flag,
                 "undo": partial(self._take_back, TrackDocument.undo),
                 "redo": partial(self._take_back, TrackDocument.redo),
-                "accept": self.sam.forget,
+                "carry": self._carry,
+                "accept": self._accept,
                 "cancel": self._cancel,
                 "next_candidate": lambda: self.sam.cycle(1),
                 "previous_candidate": lambda: self.sam.cycle(-1),
@@ -109,7 +124,7 @@ class Stage(QWidget):
         player.opened.connect(editor.draw_tracks)
         player.shown.connect(self._show_frame)
         editor.changed.connect(self._refresh)
-        for signal in (self._drag.changed, self.sam.changed):
+        for signal in (self._drag.changed, self.sam.changed, self.side.reasons.toggled):
             signal.connect(self._draw)
 
     @property
@@ -117,21 +132,35 @@ class Stage(QWidget):
         tracks = self._editor.tracks
         return tracks[0].track.at(self.player.frame) if tracks else None
 
+    @property
+    def _shown_box(self) -> Rect | None:
+        """A proposal can be dragged into place, and so becomes the user's own."""
+        proposal = self._editor.proposed.get(self.player.frame)
+        return proposal.box if proposal else self._true_box
+
     def _open_sequence(self) -> None:
         assert self._editor.sequence
+        if self._on_box:
+            self.choose(self.tool)
         self.player.open(self._editor.sequence)
 
     def _press(self, pointer: Pointer) -> None:
         self.player.pause()
+        self._pressed = True
         if self._editor.tracks and not pointer.right:
-            self._drag.press(pointer, self._true_box if self.tool == "draw_box" else None)
+            editing = self.tool == "draw_box" and not self._on_box
+            self._drag.press(pointer, self._shown_box if editing else None)
 
     def _release(self, pointer: Pointer) -> None:
         rect, player = self._drag.finish(), self.player
-        if player.display is None or not player.length:
+        if player.display is None or not (player.length and self._pressed):
             return
         frame, visible = player.display.picture.frame, self.canvas.visible_side
-        if self.tool == "draw_box":
+        if on_box := self._on_box:
+            if rect:
+                self.choose(self.tool)
+                on_box(rect)
+        elif self.tool == "draw_box":
             if rect:
                 self._editor.edit(lambda edits: edits.with_box(player.frame, rect))
         elif rect and (box := pixels_of(rect, frame)):
@@ -150,6 +179,19 @@ class Stage(QWidget):
         self._editor.edit(lambda old: old.with_link(end, linked))
         frames = describe_frames(range(max(x for x in edits.keyframes if x < end), end + 1))
         self._editor.said.emit(f"Frames {frames} are {'' if linked else 'no longer '}interpolated")
+
+    def _carry(self) -> None:
+        if self.sam.waiting:
+            self._editor.said.emit("Wait for SAM's mask, and then carry it")
+        else:
+            self.sam.forget()
+            self.carrying.start()
+
+    def _accept(self) -> None:
+        if self.sam.current:
+            self.sam.forget()
+        else:
+            self.carrying.accept_seen()
 
     def _mark_absent(self) -> None:
         frames = self.player.chosen
@@ -184,7 +226,12 @@ class Stage(QWidget):
 
     def _cancel(self) -> None:
         self._drag.finish()
-        if self.sam.current:
+        self._pressed = False  # or letting go of the button would count as a click
+        if self._on_box:
+            self.choose(self.tool)
+        elif self.carrying.running:
+            self.carrying.stop()
+        elif self.sam.current:
             self.sam.forget(cancel=True)
         else:
             self.player.set_span(None)
@@ -207,6 +254,7 @@ class Stage(QWidget):
             **dict.fromkeys(
                 ("interpolate", "absent", "delete", "flag", "range_start", "range_end"), ready
             ),
+            carry=ready and self._editor.sequence and self._editor.sequence.recording.media,
             undo=document and document.undo_steps,
             redo=document and document.redo_steps,
         )
@@ -219,6 +267,13 @@ class Stage(QWidget):
         ]
         if (key := editor.corrections.keyframes.get(frame)) and key.mask and self._true_box:
             overlays.insert(0, Overlay(key.mask, theme.PROPOSAL, fill=0))
+        overlays[:0] = self.side.reasons.overlays()
+        if proposal := editor.proposed.get(frame):
+            overlays.append(
+                Overlay(proposal.mask, theme.PROPOSAL, dashed=True)
+                if proposal.mask
+                else Outline(proposal.box, theme.PROPOSAL, dashed=True)
+            )
         if question := self.sam.current:
             marks = {True: theme.POSITIVE, False: theme.NEGATIVE}
             overlays += [Outline(x.box.rect, marks[x.positive]) for x in question.prompt.clicks]
@@ -228,7 +283,8 @@ class Stage(QWidget):
             overlays.append(Outline(self._drag.rect, theme.PROPOSAL))
         self.canvas.set_overlays(overlays)
         waiting = self.sam.waiting and "Waiting for SAM…"
-        self.warning = waiting or self.player.problem or ""
+        asking = self._on_box and "Drag a box round the target to start from it. Esc cancels."
+        self.warning = asking or waiting or self.player.problem or ""
 
 
 def _outline(drawn: Drawn, frame: int) -> Outline | None:

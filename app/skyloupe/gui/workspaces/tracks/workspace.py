@@ -22,6 +22,8 @@ from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.exports import Exports
 from skyloupe.gui.workspaces.tracks.incident_panel import IncidentPanel
 from skyloupe.gui.workspaces.tracks.lists import Lists
+from skyloupe.gui.workspaces.tracks.live_run import LiveRun
+from skyloupe.gui.workspaces.tracks.run_panel import RunPanel
 from skyloupe.gui.workspaces.tracks.sources_panel import SourcesPanel
 from skyloupe.gui.workspaces.tracks.stage import Stage
 from skyloupe.workflows.tracks import presentation
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
 
 _INVITATION = (
     "Open a folder of Anti-UAV sequences or labels, or a video, at the top left, or drop one here."
-    "\n\nThen add a folder of results for each tracker."
+    "\n\nThen run a tracker, or add a folder of its results."
 )
 
 
@@ -50,9 +52,12 @@ class TracksWorkspace(QSplitter):
         self.editor = TrackEditor(self)
         self.guard = SaveGuard(self, self.editor, notices, "sequence")
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
-        self.stage = Stage(self.editor, service, actions)
+        self.stage = Stage(self.editor, service, actions, preferences.tracker_weights)
         player = self.stage.player
-        self.lists, self.incident = Lists(self.editor, player), IncidentPanel(self.editor, player)
+        self.lists = Lists(self.editor, player)
+        self.incident = IncidentPanel(self.editor, player, actions["rerun"])
+        self.live = LiveRun(self.editor, player, service.device)
+        self.runs = RunPanel(self.editor, self.stage, self.live, actions, preferences)
         self.results = ResultsTabs("tracker")
         self.lanes: Lanes | None = None
         self._progress, self._saver = ProgressRow(), Saver(self, notices)
@@ -97,6 +102,7 @@ class TracksWorkspace(QSplitter):
         return self.guard.may_leave()
 
     def shut_down(self) -> None:
+        self.live.shut_down()
         self.stage.shut_down()
         for job in (
             self._progress.job,
@@ -109,9 +115,16 @@ class TracksWorkspace(QSplitter):
 
     def _lay_out(self) -> None:
         side = column(
-            self.sources, self._progress, self.headline, self.lists, self.incident, margin=8
+            self.sources,
+            self.runs,
+            self._progress,
+            self.headline,
+            self.lists,
+            self.incident,
+            margin=8,
         )
-        side.setStretch(3, 1)
+        side.setStretch(4, 1)
+        self.sources.layers.heading.insertWidget(2, tool_button(self._actions["run_tracker"]))
         middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         middle.addWidget(self.stage)
         middle.addWidget(self.results)
@@ -147,6 +160,12 @@ class TracksWorkspace(QSplitter):
         layers.current_changed.connect(self._follow_tracker)
         self.editor.reviewed.connect(self._sum_up)
         self.editor.sequence_changed.connect(self._write_headline)
+        self.editor.changed.connect(self._write_title)
+        self.live.began.connect(self._show_run)
+        self.live.ended.connect(self._review)
+        self.live.failed.connect(partial(self._notices.post, "tracker"))
+        self.stage.carrying.failed.connect(partial(self._notices.post, "tracker"))
+        self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
         self.incident.examined.connect(self.lists.refresh)
@@ -164,6 +183,9 @@ class TracksWorkspace(QSplitter):
 
             self.lanes = Lanes(self.editor, self.stage.player)
             self.results.lead_with("Lanes", self.lanes)
+        if not (self._sequences and self._sequences.is_like(sequences)):
+            self.live.stop()
+        self.stage.carrying.stop()
         self._sequences = sequences
         self._actions.enable(add_folder=True)
         self.sources.show_set(sequences)
@@ -206,11 +228,19 @@ class TracksWorkspace(QSplitter):
         self._examining.submit(read_frames, lambda _: self.lists.refresh())
 
     def _write_headline(self) -> None:
+        if review := self.editor.review:
+            self.headline.setText("\n".join([presentation.headline(review), *review.cautions()]))
+        self._write_title()
+
+    def _write_title(self) -> None:
         review, sequence, tracker = self.editor.review, self.editor.sequence, self.editor.tracker
         if review and sequence:
-            lines = [presentation.headline(review), *review.cautions()]
-            self.headline.setText("\n".join(lines))
             self.stage.title.setText(presentation.describe_run(review, sequence, tracker))
+
+    def _show_run(self, folder: Path) -> None:
+        self._notices.withdraw("tracker")
+        self.sources.layers.add(folder)
+        self.results.setCurrentIndex(0)
 
     def _follow_tracker(self) -> None:
         self.editor.choose_tracker(self.sources.layers.current)
