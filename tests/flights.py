@@ -37,6 +37,7 @@ class Still:
         self.score = float(Path(weights).read_text()) if weights else None
 
     def start(self, frame, box):
+        os.write(1, b"as a C library prints\n")
         self.box, self.number = box, 0
 
     def update(self, frame):

@@ -9,7 +9,10 @@ from PIL import Image
 import skyloupe
 from skyloupe import Estimate, SkyloupeError
 from skyloupe.inference.trackers.answers import as_moment
+from skyloupe.inference.trackers.catalogue import set_up
 from skyloupe.project.run_folder import RunFolder, unpack_map
+from skyloupe.workflows.tracking.batch import track_sequences
+from skyloupe.workflows.tracks.sequences import SequenceSet
 from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
 from tests.footage import write_label_json, write_rows
 from tests.support import files_in
@@ -121,6 +124,19 @@ def test_it_goes_on_where_it_stopped_and_never_mixes_trackers(run, root, out):
     )
     assert files_in(out) == before
     assert "2 written" in run("track", root, "-o", out, "--tracker", "kcf", "--force")[1]
+
+
+def test_results_inside_the_dataset_are_not_taken_for_sequences(run, root):
+    write_flight(root / "day 2/c", LENGTH)
+    command = "track", root, "-o", root / "results", "--tracker", "still"
+    assert "3 written" in run(*command)[1]
+    assert "0 written, 3 already there, 0 failed" in run(*command)[1]
+
+
+def test_what_a_plug_in_prints_stays_out_of_the_json(root, out, capfd):
+    list(track_sequences(SequenceSet(root), out, set_up("still")))
+    printed = capfd.readouterr()
+    assert (printed.out, printed.err.count("as a C library prints")) == ("", 2)
 
 
 def test_other_settings_are_another_run(run, root, out):

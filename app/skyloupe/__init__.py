@@ -7,6 +7,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.tracking import Estimate, Tracker
 from skyloupe.metrics.masks import iou
 from skyloupe.workflows.api import (
+    Predictor,
     Sam,
     agree,
     export,
@@ -22,6 +23,7 @@ __all__ = [
     "Estimate",
     "Instance",
     "Mask",
+    "Predictor",
     "Sam",
     "SkyloupeError",
     "Status",

@@ -25,9 +25,25 @@ def choose_device(requested: str | None = None) -> torch.device:
     return device
 
 
+def fast_precision(device: torch.device) -> torch.dtype | None:
+    """For mixed precision, where the hardware has it. Emulated, it is slower than none."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if native else torch.float16
+    # Older versions cannot tell.
+    capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+    if device.type == "cpu" and capabilities.get("avx512_bf16"):
+        return torch.bfloat16
+    return None
+
+
 def use_one_thread() -> None:
     torch.set_num_threads(1)
 
 
 def leave_one_core() -> None:
     torch.set_num_threads(max(1, min(torch.get_num_threads(), (os.cpu_count() or 1) - 1)))
+
+
+def seed_weights(seed: int) -> None:
+    torch.manual_seed(seed)

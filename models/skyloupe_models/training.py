@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -18,6 +19,7 @@ Batch = TypeVar("Batch")
 
 _WARM_UP = 0.03  # of the run
 _SECONDS_BETWEEN_SAVES = 60
+_MARKS = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +41,7 @@ class State:
     done: float = 0  # from 0 to 1
     loss: float | None = None  # a running mean
     scores: dict[int, float] = field(default_factory=dict)  # by step
+    marks: dict[int, tuple[float, float]] = field(default_factory=dict)  # `done` and `loss` then
 
     @property
     def best_step(self) -> int:
@@ -52,11 +55,13 @@ class Task(Generic[Batch]):
     batch: Callable[[int], Batch]  # from the step alone, so that a resumed run sees the same
     loss: Callable[[Batch], Tensor]
     score: Callable[[], float] | None  # higher is better
+    precision: torch.dtype | None = None  # to mix with 32 bits
 
 
 def train(task: Task[Batch], plan: Plan, on_step: Callable[[State], None]) -> State:
     """Leaves the best weights in the network. `on_step` stops the run by raising."""
     run = _Run(task, plan)
+    run.save()  # a place that cannot be written is refused before any work is done
     try:
         run.proceed(on_step)
     finally:
@@ -71,6 +76,8 @@ class _Run(Generic[Batch]):
         self._task, self._plan = task, plan
         groups = [{"params": part.parameters(), "peak": rate} for part, rate in task.rates.items()]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=1e-4)
+        self._device = next(task.net.parameters()).device.type
+        self._scaler = torch.GradScaler(self._device, enabled=task.precision == torch.float16)
         self.state = State()
         self.best: Mapping[str, Any] = {}
         if plan.checkpoint.exists():
@@ -88,12 +95,12 @@ class _Run(Generic[Batch]):
             while state.done < 1:
                 batch, upcoming = upcoming.result(), ahead.submit(self._task.batch, state.step + 1)
                 self._learn(batch)
-                state.seconds, checks_due = (
-                    time.monotonic() - started,
-                    int(state.done * plan.checks),
-                )
+                state.seconds, before = time.monotonic() - started, state.done
                 state.done = self._share_done()
-                if int(state.done * plan.checks) > checks_due:
+                check_due = int(state.done * plan.checks) > int(before * plan.checks)
+                if check_due or int(state.done * _MARKS) > int(before * _MARKS):
+                    state.marks[state.step] = state.done, state.loss or 0
+                if check_due:
                     self._check()
                 if (now := time.monotonic()) > next_save:
                     self.save()  # the large network's takes a while, so it is saved less often
@@ -116,7 +123,8 @@ class _Run(Generic[Batch]):
             torch.save(content, temporary)
             temporary.replace(path)
         except (OSError, RuntimeError) as error:
-            raise ModelError(f"{path}: cannot be written ({error})") from error
+            cause = "its folder is a file" if isinstance(error, FileExistsError) else error
+            raise ModelError(f"{path}: cannot be written ({cause})") from error
 
     def _resume(self) -> None:
         path, advice = self._plan.checkpoint, "Use --force to start again, or another output."
@@ -142,14 +150,19 @@ class _Run(Generic[Batch]):
             group["lr"] = group["peak"] * schedule
         self._optimiser.zero_grad()
         torch.manual_seed(state.step)  # for dropout
-        loss = self._task.loss(batch)
+        precision = self._task.precision
+        with torch.autocast(self._device, precision) if precision else nullcontext():
+            loss = self._task.loss(batch)
         if not math.isfinite(value := loss.item()):
             raise ModelError(f"Training diverged at step {state.step + 1:,}. Try another --seed.")
-        loss.backward()
+        self._scaler.scale(loss).backward()
+        self._scaler.unscale_(self._optimiser)
         nn.utils.clip_grad_norm_(net.parameters(), 0.1)
-        self._optimiser.step()
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
         state.step += 1
-        state.loss = value if state.loss is None else 0.98 * state.loss + 0.02 * value
+        share = max(0.02, 1 / state.step)
+        state.loss = (1 - share) * (state.loss or 0) + share * value
 
     def _check(self) -> None:
         state, net = self.state, self._task.net

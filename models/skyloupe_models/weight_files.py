@@ -14,13 +14,32 @@ from skyloupe_models.errors import ModelError
 Tensors = dict[str, Tensor]
 
 
-def serialised(net: nn.Module, facts: Mapping[str, object]) -> bytes:
-    """As safetensors. `facts` says which network it is, and how it was made."""
-    tensors = {name: value.cpu().contiguous() for name, value in net.state_dict().items()}
+def serialised(net: nn.Module, facts: Mapping[str, object], *, halved: bool = False) -> bytes:
+    """As safetensors. `facts` says which network it is, and how it was made.
+
+    `halved` keeps the kernels in 16 bits. Batch norms stay whole, as their variances may not fit.
+    """
+    tensors = {
+        name: (value.half() if halved and value.ndim > 1 else value).cpu().contiguous()
+        for name, value in net.state_dict().items()
+    }
     return safetensors.torch.save(tensors, {"skyloupe": json.dumps(facts)})
 
 
-def read_tensors(path: Path, *, inside: Iterable[str], harmless: Iterable[str]) -> Tensors:
+def read_facts(path: Path) -> dict[str, Any] | None:
+    """None unless it is a whole file that `serialised` wrote."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            return dict(json.loads(file.metadata()["skyloupe"]))
+    except OSError as error:
+        raise ModelError(f"{path}: cannot be read ({error.strerror or error})") from error
+    except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError):
+        return None
+
+
+def read_tensors(
+    path: Path, *, inside: Iterable[str] = (), harmless: Iterable[str] = ()
+) -> Tensors:
     """From safetensors, or a PyTorch file that may keep its weights `inside` one of these keys.
 
     The classes named as `harmless` are replaced by empty ones. Any other class is refused.

@@ -134,6 +134,28 @@ def test_the_window_and_the_frames_so_far_outlive_a_tracker(user, tracker, cause
     assert not user.notices
 
 
+def test_a_restart_beyond_a_failed_run_says_what_was_never_tracked(user):
+    start(user, "raising")
+    wait_for_end(user, "raising")
+    user.wait(lambda: "raising has not reached the end of a" in str(user.tab.editor.review.notices))
+    go_to(user, 30)
+    start(user, "kcf", key="Ctrl+Shift+R")
+    wait_for_end(user, "kcf from 31")
+    assert "absent on 20 earlier frames" in str(user.tab.editor.review.notices)
+
+
+def test_a_removed_run_stops_and_stays_off_the_list(user):
+    tab = user.tab
+    start(user, "slow")
+    user.wait(lambda: tab.editor.trace)
+    user.press("Remove")
+    assert not tab.live.experiment
+    before = tab.editor.sequence
+    user.keys("F5")
+    user.wait(lambda: tab.editor.sequence is not before)
+    assert not tab.editor.runs
+
+
 def test_the_published_tracker_asks_for_its_weights(user, root):
     def answer(dialog):
         dialog.trackers.setCurrentText("focustrack")
@@ -215,6 +237,11 @@ def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(rev
     assert sorted(stored(folder).keyframes) == [x for x in range(25) if x != 15]
     user.keys("Ctrl+Z")
     assert len(stored(folder).keyframes) == 11
+    waiting, before = [x for x in range(11, 25) if x != 15], editor.sequence
+    assert list(editor.proposed) == waiting
+    user.keys("F5")
+    user.wait(lambda: editor.sequence is not before and editor.tracks)
+    assert list(editor.proposed) == waiting
 
     go_to(user, 10)
     user.keys("Shift+E")
@@ -223,6 +250,19 @@ def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(rev
     user.press("Discard")
     assert not editor.proposed
     assert len(stored(folder).keyframes) == 11
+
+
+def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
+    stage = user.tab.stage
+    for frames in (range(4), range(10, 15)):
+        stage.player.set_span(frames)
+        go_to(user, frames.start)
+        user.keys("Shift+E")
+        user.wait(lambda: not stage.carrying.running)
+    go_to(user, 12)
+    user.keys("E")
+    assert list(stored(root).keyframes) == [11, 12]
+    assert sorted(user.tab.editor.proposed) == [1, 2, 3, 13, 14]
 
 
 def test_a_mask_is_carried_with_sam_over_the_range(review, unlabelled):

@@ -6,10 +6,11 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from skyloupe.cli import audit, score_masks, score_tracks, train_tracker
+from skyloupe.cli import audit, score_masks, score_tracks, train_segmenter, train_tracker
 from skyloupe.cli.agree import agree
 from skyloupe.cli.convert import convert
 from skyloupe.cli.output import warn
+from skyloupe.cli.predict import predict
 from skyloupe.cli.segment import segment
 from skyloupe.cli.track import track
 from skyloupe.cli.window import demo, open_window
@@ -19,6 +20,7 @@ _COMMANDS = {
     "open": open_window,
     "demo": demo,
     "segment": segment,
+    "predict": predict,
     "track": track,
     "convert": convert,
     "agree": agree,
@@ -27,6 +29,7 @@ _score = Typer(help="Score predictions against a truth.", no_args_is_help=True)
 _score.command("masks")(score_masks.masks)
 _score.command("tracks")(score_tracks.tracks)
 _train = Typer(help="Train a model on your own data.", no_args_is_help=True)
+_train.command("segmenter")(train_segmenter.segmenter)
 _train.command("tracker")(train_tracker.tracker)
 _GROUPS = {"score": _score, "train": _train, "audit": audit.app}
 

@@ -28,6 +28,13 @@ Device = Annotated[
 Weights = Annotated[
     Path | None, Option("--weights", metavar="FILE", help="In place of the built-in ones.")
 ]
+Scale = Annotated[
+    float | None,
+    Option("--scale", metavar="N", help="Of the tiles. By default, it suits the training masks."),
+]
+WholeImage = Annotated[
+    bool, Option("--whole-image", help="Shrink each image to one square, as the papers do.")
+]
 CameraChannel = Annotated[
     Channel, Option("--channel", case_sensitive=False, help="Where both exist.")
 ]

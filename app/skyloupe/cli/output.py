@@ -1,12 +1,16 @@
 """Results go to standard output; progress and warnings to standard error."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
-from typer import echo
+from typer import Exit, echo
 
 from skyloupe.inference.messages import Download
 from skyloupe.workflows.progress import OnProgress
@@ -18,6 +22,21 @@ def warn(message: str) -> None:
 
 def print_json(summary: Mapping[str, object], items: Sequence[Mapping[str, object]]) -> None:
     echo(json.dumps({"summary": summary, "items": items}, indent=1, default=str))
+
+
+def report_batch(things: str, output: Path, results: Sequence[Any], *, json: bool) -> None:
+    """For dataclasses with an `outcome` and a `problem`. Exits with 1 if any has failed."""
+    for problem in filter(None, (result.problem for result in results)):
+        warn(problem)
+    counts = Counter(result.outcome for result in results)
+    summary = {outcome: counts[outcome] for outcome in ("written", "kept", "failed")}
+    if json:
+        print_json(summary, [asdict(result) for result in results])
+    else:
+        text = "{} in {}: {written} written, {kept} already there, {failed} failed."
+        echo(text.format(things, output, **summary))
+    if counts["failed"]:
+        raise Exit(1)
 
 
 class Bars:
@@ -53,3 +72,12 @@ def progress_bars(title: str) -> Iterator[Bars]:
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bars:
         yield Bars(bars, title)
+
+
+@contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn("Stopped. Run the same command, without --force, to go on from here.")
+        raise Exit(130) from None

@@ -1,12 +1,10 @@
-from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option
 
 from skyloupe.cli.options import Device, Force, Json, Model
-from skyloupe.cli.output import print_json, progress_bars, warn
+from skyloupe.cli.output import progress_bars, report_batch
 from skyloupe.inference.weights import DEFAULT_MODEL
 from skyloupe.workflows.segment import segment_table
 
@@ -36,18 +34,4 @@ def segment(
             on_progress=bars.advance,
             on_download=bars.download,
         )
-    for result in results:
-        if result.problem:
-            warn(result.problem)
-    counts = Counter(result.outcome for result in results)
-    summary = {"written": counts["written"], "kept": counts["kept"], "failed": counts["failed"]}
-    if json:
-        print_json(summary, [asdict(result) for result in results])
-    else:
-        echo(
-            "Masks in {}: {written} written, {kept} already there, {failed} failed.".format(
-                output, **summary
-            )
-        )
-    if counts["failed"]:
-        raise Exit(1)
+    report_batch("Masks", output, results, json=json)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, echo
 
 from skyloupe.cli.options import CameraChannel, Device, Force, Json, Weights
-from skyloupe.cli.output import print_json, progress_bars, warn
+from skyloupe.cli.output import print_json, progress_bars, resumable, warn
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.workflows.tracking.batch import track_sequences
 from skyloupe.workflows.tracking.runner import Ending
@@ -57,7 +57,7 @@ def track(
     }
     setup = set_up(tracker, weights, **{key: x for key, x in given.items() if x is not None})
     found, results = SequenceSet(sequences, channel=channel), []
-    with progress_bars("Sequences") as bars:
+    with resumable(), progress_bars("Sequences") as bars:
         frames = bars.another("Frames")
         bars.advance(0, len(found.sequences))
         for result in track_sequences(
@@ -77,7 +77,7 @@ def track(
         print_json({**summary, **about}, [asdict(result) for result in results])
     else:
         text = "Results in {}: {written} written, {kept} already there, {failed} failed."
-        speed = f" {setup.tracker} ran at {rate:.3g} frames/s." if rate else ""
+        speed = f" {setup.tracker} ran at {rate:,.1f} frames/s." if rate else ""
         echo(text.format(output, **summary) + speed)
     if counts[Ending.FAILED]:
         raise Exit(1)

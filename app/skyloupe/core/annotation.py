@@ -67,6 +67,7 @@ class Annotation:
     note: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
     inspected: frozenset[Box] = frozenset()
+    rejected: frozenset[Box] = frozenset()  # where a model pointed, and nobody is
     verdicts: tuple[Verdict, ...] = ()  # how a verified annotation came about, oldest first
 
     @property

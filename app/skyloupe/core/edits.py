@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
 from skyloupe.core.annotation import Annotation, Instance, Status, now
+from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
 
 
@@ -48,6 +49,10 @@ def set_class(annotation: Annotation, ids: Collection[str], class_name: str) -> 
             for instance in annotation.instances
         ),
     )
+
+
+def reject(annotation: Annotation, box: Box) -> Annotation:
+    return replace(annotation, rejected=annotation.rejected | {box})
 
 
 def finish(annotation: Annotation) -> Annotation:

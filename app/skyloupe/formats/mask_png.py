@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps, PngImagePlugin
 
 from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Map, Mask
 from skyloupe.media.decoding import ImageError, open_image
@@ -121,3 +122,12 @@ def write_map(path: Path, values: Map, recipe: str | None = None) -> None:
 def read_recipe(path: Path) -> str | None:
     with open_image(path) as image:
         return image.info.get(_RECIPE_KEY)
+
+
+def is_made(path: Path, recipe: str, ingredients: str) -> bool:
+    """Resuming must not pass off another run's file as this one's."""
+    if path.exists() and read_recipe(path) != recipe:
+        raise SkyloupeError(
+            f"{path}: already there, and not made from {ingredients}. Add --force to replace it."
+        )
+    return path.exists()

@@ -48,7 +48,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("redo", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), "redo", "Redo", repeats=True),
         ],
         [
-            Command("accept", "Accept the mask or polygon", ("E", "Return", "Enter"), "check"),
+            Command("accept", "Accept the mask or candidate", ("E", "Return", "Enter"), "check"),
             Command("cancel", "Cancel, or deselect", ("Esc",), "close"),
             Command("next_candidate", "Next candidate or person", ("Tab",)),
             Command("previous_candidate", "Previous candidate or person", ("Shift+Tab",)),
@@ -111,6 +111,16 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("finish", "Finish, and go to the next", ("Shift+D",), "check-all"),
             Command("reopen", "Mark as unfinished", icon="lock-open-outline", short="Reopen"),
+        ],
+    ],
+    "&Model": [
+        [
+            Command("overlay", "Overlay the model's map", ("Shift+P",), "blur", "Overlay", True),
+            Command("search_folder", "Search the folder for people", ("Ctrl+F",), "magnify"),
+        ],
+        [
+            Command("segmenter", "Segmenter", icon="chip"),
+            Command("train", "Train on the finished images…", ("Ctrl+T",), "school", "Train…"),
         ],
     ],
     "Vi&deo": [

@@ -85,6 +85,12 @@ class Assistant(QObject):
         self.prompting = Prompting(instance)
         self.changed.emit()
 
+    def refine_proposal(self, box: Box, model: str) -> None:
+        """Accepts whatever SAM makes of a box that a model proposed."""
+        self.prompting = Prompting(proposed_by=model)
+        self.prompting.set_box(box)
+        self.keep()
+
     def take_back(self) -> None:
         """Undoes the last click or, with none open, the last prompt that awaits its mask."""
         if self.prompting.started:

@@ -133,7 +133,7 @@ class KeySheet(QDialog):
         for titles in (
             ("Mouse", "Tools", "Video"),
             ("Edit", "File", "Image", "Compare"),
-            ("View", "Audit", "Tracker"),
+            ("View", "Audit", "Tracker", "Model"),
         ):
             form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
             for title in titles:

@@ -17,6 +17,8 @@ from skyloupe.gui.dialogs import KeySheet, wait_for_sam
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.model_chooser import ModelChooser
 from skyloupe.gui.notices import Notices
+from skyloupe.gui.predicting.models import Models
+from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.preferences import Preferences
 from skyloupe.gui.projects import Projects
 from skyloupe.gui.sam_service import SamService
@@ -47,8 +49,12 @@ class MainWindow(QMainWindow):
         self.notices = Notices()
         self.editor = Editor(self)
         self.service = SamService(self, model or self.preferences.model, device)
-        self.tabs = Tabs(self.editor, self.service, self.commands, self.notices, self.preferences)
+        last = Path(self.preferences.segmenter or "")
+        self.predictors = PredictorService(self, last if last.is_file() else None, device)
+        shared = self.predictors, self.commands, self.notices
+        self.tabs = Tabs(self.editor, self.service, *shared, self.preferences)
         self.annotate = self.tabs.annotate
+        self.models = Models(self, self.editor, self.annotate.items.model, *shared)
         canvas = self.annotate.canvas
         self.guard = SaveGuard(self, self.editor, self.notices)
         self.projects = Projects(
@@ -97,7 +103,8 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """Stops all background work."""
         self.tabs.shut_down()
-        for part in (self.projects, self.editor, self.service):
+        self.models.run.shut_down()
+        for part in (self.projects, self.editor, self.service, self.predictors):
             part.close()
 
     def _lay_out(self) -> None:
@@ -112,6 +119,7 @@ class MainWindow(QMainWindow):
         submenus = {
             "recent": recent_menu,
             "model": self.model_chooser.menu(),
+            "segmenter": self.models.menu,
             "theme": self._theme_menu(),
         }
         self.commands.fill(self.menuBar(), submenus)
@@ -177,6 +185,8 @@ class MainWindow(QMainWindow):
         preferences.hover_preview = self.commands["hover_preview"].isChecked()
         if self.service.sam and self.service.model != self._model_for_this_run:
             preferences.model = self.service.model
+        if self.predictors.predictor:
+            preferences.segmenter = str(self.predictors.weights or "") or None
         preferences.save(self._preferences_file)
 
     def _may_leave(self) -> bool:

@@ -30,6 +30,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     hover_preview: bool = True
     brush_size: int = 3
     tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker
+    segmenter: str | None = None  # the last that loaded, unless it was the built-in one
     geometry: bytes = b""
     panels: bytes = b""
     places: list[Place] = msgspec.field(default_factory=list)  # the latest first

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
 from skyloupe.gui.actions import WindowActions
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
+from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.preferences import Preferences
 from skyloupe.gui.redrawing import Redrawing
 from skyloupe.gui.sam_service import SamService
@@ -26,6 +27,7 @@ class Tabs(QTabWidget):
         self,
         editor: Editor,
         service: SamService,
+        predictors: PredictorService,
         commands: WindowActions,
         notices: Notices,
         preferences: Preferences,
@@ -33,10 +35,10 @@ class Tabs(QTabWidget):
         super().__init__()
         self._editor, self._commands, self._notices = editor, commands, notices
         self._scopes = [commands.for_workspace() for _ in range(4)]
-        self.annotate = AnnotateWorkspace(editor, service, self._scopes[0])
+        self.annotate = AnnotateWorkspace(editor, service, predictors, self._scopes[0])
         self.agreement = AgreementWorkspace(editor, self._scopes[1], notices, preferences)
         self.masks = MasksWorkspace(editor, self._scopes[2], notices, preferences)
-        self.tracks = TracksWorkspace(service, self._scopes[3], notices, preferences)
+        self.tracks = TracksWorkspace(service, predictors, self._scopes[3], notices, preferences)
         self._first = QStackedWidget()
         self._first.addWidget(self.annotate)
         pages = {

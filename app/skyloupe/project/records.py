@@ -77,6 +77,7 @@ class AnnotationRecord(Record, kw_only=True):
     note: str = ""
     inspected: list[_Bounds] = msgspec.field(default_factory=list)
     instances: list[InstanceRecord]
+    rejected: list[_Bounds] | msgspec.UnsetType = msgspec.UNSET
     verdicts: list[Verdict] | msgspec.UnsetType = msgspec.UNSET
 
     @classmethod
@@ -100,6 +101,7 @@ class AnnotationRecord(Record, kw_only=True):
             note=annotation.note,
             inspected=sorted(map(astuple, annotation.inspected)),
             instances=instances,
+            rejected=sorted(map(astuple, annotation.rejected)) or msgspec.UNSET,
             verdicts=list(annotation.verdicts) or msgspec.UNSET,
         )
 
@@ -111,7 +113,8 @@ class AnnotationRecord(Record, kw_only=True):
             raise ValueError(f"the image is above {MAX_PIXELS // 10**6} megapixels")
         if sum(box.width * box.height for box in boxes) > MAX_MASK_PIXELS:
             raise ValueError(f"the masks span more than {MAX_MASK_PIXELS // 10**6} megapixels")
-        if not all(map(frame.covers, boxes + [Box(*tile) for tile in self.inspected])):
+        places = [Box(*each) for each in self.inspected + (self.rejected or [])]
+        if not all(map(frame.covers, boxes + places)):
             raise ValueError("a mask or tile lies outside the image")
         if len({instance.id for instance in self.instances}) < len(self.instances):
             raise ValueError("two instances have one id")
@@ -133,6 +136,7 @@ class AnnotationRecord(Record, kw_only=True):
             instances=tuple(instance for instance in instances if instance.mask),
             note=self.note,
             inspected=frozenset(Box(*tile) for tile in self.inspected),
+            rejected=frozenset(Box(*place) for place in self.rejected or ()),
             verdicts=tuple(self.verdicts or ()),
         )
 

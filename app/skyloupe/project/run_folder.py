@@ -30,6 +30,7 @@ class Restart(msgspec.Struct, frozen=True):
     box: Rect
     drawn: bool  # or else it is the truth's
     after: str | None = None  # the run whose earlier frames were kept
+    untracked: int = 0  # how many of the earlier frames no run had reached
 
 
 class RunRecord(Record, kw_only=True):

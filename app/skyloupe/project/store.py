@@ -80,6 +80,16 @@ class Store:
         """Holds a folder of results for each tracker that is kept with the project."""
         return self.folder / "runs"
 
+    @property
+    def models(self) -> Path:
+        """Holds the segmenters that were trained in the window."""
+        return self.folder / "models"
+
+    @property
+    def proposals(self) -> Path:
+        """Holds a folder of candidates for each model that has searched the images."""
+        return self.folder / "proposals"
+
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
         return RecordFile(self._annotations(annotator) / f"{item}.json", AnnotationRecord)
 

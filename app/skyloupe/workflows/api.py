@@ -7,7 +7,7 @@ from typing import Any
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.mask import Mask
+from skyloupe.core.mask import Map, Mask
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.formats import mask_png
 from skyloupe.inference.engine import SamEngine
@@ -20,6 +20,7 @@ from skyloupe.workflows.agreement.results import compare_layers
 from skyloupe.workflows.comparing.opening import open_layers
 from skyloupe.workflows.export import ExportResult, export_dataset
 from skyloupe.workflows.loupe import Loupe
+from skyloupe.workflows.predicting.tiles import Mosaic, check_viewing, overruled
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.scoring.images import Options
 from skyloupe.workflows.scoring.results import score_layers
@@ -56,6 +57,23 @@ class Sam:
             raise SkyloupeError(f"{image}: a prompt is outside its {frame.width} × {frame.height}")
         prompt = Prompt(tuple(clicks), frame.overlap(box) if box else None)
         return Loupe(self._engine, Display(picture), whole_frame=whole_frame).settle(prompt).mask
+
+
+class Predictor:
+    """A segmenter that looks for people. Making one loads torch and the weights, so keep it."""
+
+    def __init__(self, weights: str | Path | None = None, *, device: str | None = None) -> None:
+        from skyloupe.inference.predictors.engine import load_predictor
+
+        self._engine = load_predictor(Path(weights) if weights else None, device)
+
+    def predict(
+        self, image: str | Path, *, scale: float | None = None, whole_image: bool = False
+    ) -> Map:
+        """What `skyloupe predict` writes: probability × 255 for each pixel of the upright image."""
+        check_viewing(scale, whole_image)
+        viewing = overruled(self._engine.info.viewing, scale, whole_image)
+        return Mosaic(self._engine, read_picture(image).rgb, viewing).finish()
 
 
 def read_mask(path: str | Path) -> Mask:

@@ -127,13 +127,16 @@ class Project:
 
     def document(self, item: str, image: Fingerprint) -> Document:
         """Documents stay open, so that undo and unsaved work outlast a change of image."""
-        key = self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
-        document = self._documents.get(key)
+        document = self.open_document(item)
         if document and (document.image == image or document.unsaved):
             document.refresh()
         else:
-            document = self._documents[key] = Document(self.store, self.annotator, item, image)
+            document = Document(self.store, self.annotator, item, image)
+            self._documents[self._key(item)] = document
         return document
+
+    def open_document(self, item: str) -> Document | None:
+        return self._documents.get(self._key(item))
 
     @property
     def unsaved(self) -> list[Document]:
@@ -184,6 +187,9 @@ class Project:
         except SkyloupeError as error:
             return Summary.of(annotation, None).with_problem(error)
         return Summary.of(annotation, reference)
+
+    def _key(self, item: str) -> tuple[str, str]:
+        return self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
 
 
 def find_annotator(store: Store, name: str) -> str | None:

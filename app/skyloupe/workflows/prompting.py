@@ -20,8 +20,8 @@ class _Turn:
 class Prompting:
     """If `instance` is given, the conversation starts from its mask and will replace it."""
 
-    def __init__(self, instance: Instance | None = None) -> None:
-        self.instance = instance
+    def __init__(self, instance: Instance | None = None, proposed_by: str | None = None) -> None:
+        self.instance, self._proposed_by = instance, proposed_by
         self._turns = [_Turn(Prompt(), Candidate(instance.mask) if instance else None)]
 
     @property
@@ -82,4 +82,6 @@ class Prompting:
             if self.instance and instance.id == self.instance.id:
                 return replace(instance, mask=self.shown.mask, modified=now())
         origin = Origin(Source.SAM, answers[-1].model)
+        if self._proposed_by:
+            origin = Origin(Source.PROPOSAL, f"{self._proposed_by} and {origin.model}")
         return Instance(mask=self.shown.mask, class_name=class_name, origin=origin)

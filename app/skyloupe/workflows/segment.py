@@ -75,7 +75,7 @@ class _Job:
     def run(self, load: Callable[[], Segmenter], model: str, force: bool) -> Segmented:
         try:
             recipe = self._recipe(model)
-            if not force and self._is_done(recipe):
+            if not force and mask_png.is_made(self.target, recipe, "these prompts and this model"):
                 return Segmented(self.image, self.target, len(self.rows), "kept")
             picture = read_picture(self.image)
             prompts = [row.prompt(picture.frame) for row in self.rows]
@@ -97,14 +97,3 @@ class _Job:
         prompts = [(row.x, row.y, row.size) for row in self.rows]
         ingredients = sha256_of(self.image), prompts, model, self.whole_frame
         return hashlib.sha256(repr(ingredients).encode()).hexdigest()
-
-    def _is_done(self, recipe: str) -> bool:
-        """Resuming must not pass off a mask from other prompts as this run's."""
-        if not self.target.exists():
-            return False
-        if mask_png.read_recipe(self.target) != recipe:
-            raise SkyloupeError(
-                f"{self.target}: already there, and not made from these prompts and this model. "
-                "Add --force to replace it."
-            )
-        return True

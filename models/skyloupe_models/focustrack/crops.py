@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from skyloupe_models.pixels import DEVIATION, MEAN
+
 Image = NDArray[Any]
 Floats = NDArray[np.float64]
-
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)
-_DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 def centre_of(box: Floats) -> Floats:
@@ -45,7 +44,7 @@ def published_crop(frame: Image, box: Floats, factor: float, output: int) -> Ima
 
 def normalised(rgb: Image) -> Image:
     """The published network's input, channels first."""
-    return ((rgb.astype(np.float32) / 255 - _MEAN) / _DEVIATION).transpose(2, 0, 1)
+    return ((rgb.astype(np.float32) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
 
 
 def resample(grey: Image, centre: Floats, zoom: float, size: tuple[int, int]) -> Image:

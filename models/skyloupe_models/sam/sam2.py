@@ -21,9 +21,7 @@ class Sam2(Sam):
 
     def __init__(self, folder: Path, device: torch.device) -> None:
         super().__init__(device)
-        self._net = _read(folder).to(device).eval()
-        for block in self._encoder_blocks():
-            block.attn.forward = partial(_attend, block.attn)
+        self._net = read_sam2(folder).to(device).eval()
 
     def _encoder_blocks(self) -> list[Any]:
         return list(self._net.vision_encoder.backbone.blocks)
@@ -59,7 +57,7 @@ class Sam2(Sam):
         return output.pred_masks[0, 0], output.iou_scores[0, 0]
 
 
-def _read(folder: Path) -> Any:
+def read_sam2(folder: Path) -> Any:
     # The published folders also hold the video model, which makes for pages of warnings.
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -77,6 +75,8 @@ def _read(folder: Path) -> Any:
     net, report = loaded
     if missing := report["missing_keys"]:
         raise ModelError(f"{folder}: not SAM 2 weights ({len(missing)} tensors are missing)")
+    for block in net.vision_encoder.backbone.blocks:
+        block.attn.forward = partial(_attend, block.attn)
     return net
 
 

@@ -62,7 +62,7 @@ class Charts(QWidget):
         plot, text = self.view.addPlot(enableMenu=False), self.palette().placeholderText().color()
         for side, title, span in (
             ("bottom", chart.x_label, chart.x_max),
-            ("left", chart.y_label, 1),
+            ("left", chart.y_label, chart.y_max),
         ):
             axis = plot.getAxis(side)
             axis.setPen(text)
@@ -70,7 +70,7 @@ class Charts(QWidget):
             axis.setTickSpacing(levels=[(span / 5, 0)])
             axis.enableAutoSIPrefix(False)
             axis.setLabel(html.escape(title))
-        plot.setYRange(0, 1, padding=0.06)
+        plot.setYRange(0, chart.y_max, padding=0.06)
         plot.setMouseEnabled(x=False, y=False)
         plot.hideButtons()
         if chart.log_x:

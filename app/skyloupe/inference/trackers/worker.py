@@ -1,9 +1,5 @@
 """The body of a tracker's process. It reads the frames itself, and skips none."""
 
-import multiprocessing
-import os
-import signal
-import sys
 import time
 import traceback
 from collections.abc import Iterator
@@ -11,7 +7,6 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from threading import Thread
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.track import Rect
@@ -32,9 +27,6 @@ class Job:
 
 def serve(pipe: Connection, setup: Setup, device: str | None) -> None:
     """Answers None when it is ready, and after the last `Moment` of each job."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle
-    sys.stdout = sys.stderr  # what a plug-in prints must not get into a command's JSON
-    Thread(target=_leave_with_parent, daemon=True).start()
     try:
         with _blamed(f"{setup.tracker} could not be loaded"):
             tracker = create_tracker(setup, device)
@@ -51,8 +43,6 @@ def serve(pipe: Connection, setup: Setup, device: str | None) -> None:
             pipe.send(None)
         except SkyloupeError as problem:
             pipe.send(SkyloupeError(str(problem)))  # its subclasses do not all survive the pipe
-        except (EOFError, OSError):
-            return
 
 
 def _follow(tracker: Tracker, name: str, job: Job) -> Iterator[Moment]:
@@ -79,14 +69,13 @@ def _blamed(what: str) -> Iterator[None]:
     except SkyloupeError as error:
         raise SkyloupeError(f"{what}: {error}.") from error
     except Exception as error:  # anything may come from other people's code
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        raise SkyloupeError(
-            f"{what} with {type(error).__name__}: {cause_of(error)} "
-            f"({Path(place.filename).name}, line {place.lineno})."
-        ) from error
+        cause = f"{type(error).__name__}: {cause_of(error)}"
+        raise SkyloupeError(f"{what} with {cause}{_place_of(error)}.") from error
 
 
-def _leave_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
+def _place_of(error: Exception) -> str:
+    """Unless it lies in the code that loads trackers, which tells their authors nothing."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    if "importlib" in place.filename or Path(place.filename).parent == Path(__file__).parent:
+        return ""
+    return f" ({Path(place.filename).name}, line {place.lineno})"

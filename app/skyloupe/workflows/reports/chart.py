@@ -17,7 +17,7 @@ class Series:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """Its y axis runs from 0 to 1."""
+    """Its y axis starts at 0."""
 
     title: str
     x_label: str
@@ -26,6 +26,7 @@ class Chart:
     x_max: float = 1
     log_x: bool = False
     marks: Sequence[float] = ()  # upright lines, such as the bounds of the size bands
+    y_max: float = 1
 
 
 def size_chart(measure: str, series: Sequence[Series]) -> Chart:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import PurePath
 
+from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Settings, Setup
 from skyloupe.inference.trackers.catalogue import offers
 from skyloupe.project.run_folder import Moment, Restart, RunFolder, RunRecord
@@ -52,6 +53,14 @@ class Experiment:
             earlier = RunFolder(self.after.tracker.folder).read_trace(sequence.name)
             earlier = earlier or [Moment(track.at(number)) for number in range(frame)]
         return Start(frame, self.restart.box, earlier)
+
+
+def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Restart:
+    if not (after and after.track and frame):
+        return Restart(frame + 1, box, drawn, untracked=frame)
+    inherited = after.record.restart.untracked if after.record and after.record.restart else 0
+    untracked = min(frame, inherited + max(0, frame - len(after.track)))
+    return Restart(frame + 1, box, drawn, after.tracker.name, untracked)
 
 
 def describe_record(record: RunRecord) -> str:

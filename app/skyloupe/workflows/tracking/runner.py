@@ -64,7 +64,7 @@ def first_box(sequence: Sequence, *, corrected: bool = False) -> Start:
     if not (track and (box := track.at(frame))):
         raise sequence.problem or SkyloupeError(
             f"{sequence.recording.labels or sequence.recording.media}: no box to start from. "
-            "Give the first frame one, in IR_label.json or in the window."
+            f"Give the first frame one{'' if corrected else ' in IR_label.json'}."
         )
     return Start(frame, box)
 

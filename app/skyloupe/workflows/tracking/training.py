@@ -6,20 +6,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
 from skyloupe.core.tracking import Setup
 from skyloupe.core.wording import first_and_more
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
-from skyloupe.inference.trackers.training import Material, Plan, State, Trainer
+from skyloupe.inference.trackers.training import Material, Plan, Trainer
 from skyloupe.media.picture import sha256_of
 from skyloupe.workflows.tracking.material import Labelled, Pool, read_stills
 from skyloupe.workflows.tracking.trial import held_out_score
 from skyloupe.workflows.tracks.sequences import SequenceSet
-
-DEFAULT_MINUTES = 10
+from skyloupe.workflows.training import (
+    Watcher,
+    check_minutes,
+    check_output,
+    checkpoint_of,
+    minutes_of,
+)
 
 _HELD_OUT_EVERY, _MOST_HELD_OUT = 8, 12
 _LONGEST_TRIAL = 300  # frames
@@ -48,18 +52,6 @@ class Trained:
     held_out: list[str]
 
 
-class Watcher(Protocol):
-    def notice(self, text: str) -> None: ...
-
-    def reading(self, done: int, total: int) -> None: ...
-
-    def training(self, state: State) -> None: ...
-
-
-def checkpoint_of(output: Path) -> Path:
-    return output.with_name(f"{output.name}.checkpoint")
-
-
 def train_tracker(
     sequences: SequenceSet,
     output: Path,
@@ -81,7 +73,7 @@ def train_tracker(
         watcher.notice(f"{PUBLISHED} learns a few pairs a minute on a CPU. It wants a GPU.")
     batch_size = recipe.batch_size or (32 if small else 2 if trainer.on_cpu else 16)
 
-    minutes = recipe.minutes or (math.inf if recipe.steps else DEFAULT_MINUTES)
+    minutes = minutes_of(recipe.minutes, recipe.steps)
     expected = min(minutes, (recipe.steps or math.inf) / _STEPS_PER_MINUTE)
     # Scoring stays a small part of the run, however short that is.
     frames = expected * (300 if small or not trainer.on_cpu else 1) / max(1, len(held_out))
@@ -117,19 +109,8 @@ def _check(recipe: Recipe, output: Path, force: bool) -> None:
         raise SkyloupeError(f"Only {NANO} can start from scratch, and then it takes no weights.")
     if recipe.backgrounds and tracker != NANO:
         raise SkyloupeError(f"Only {NANO} trains on generated scenes, and takes backgrounds.")
-    if recipe.minutes is not None and not 0 < recipe.minutes < math.inf:
-        raise SkyloupeError(f"The minutes must be more than 0, not {recipe.minutes:g}.")
-    if output.exists() and not (force and _holds_weights(output)):
-        advice = "Use --force to replace it." if _holds_weights(output) else "Choose another name."
-        raise SkyloupeError(f"{output}: already there. {advice}")
-
-
-def _holds_weights(path: Path) -> bool:
-    """Even with `force`, nothing but an earlier result of training is replaced."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b'"skyloupe"' in file.read(200)
+    check_minutes(recipe.minutes)
+    check_output(output, force)
 
 
 def _usable(sequences: SequenceSet, notice: Callable[[str], None]) -> list[Labelled]:

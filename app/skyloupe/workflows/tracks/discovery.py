@@ -11,6 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import STORE_FOLDER, fold, natural_order
 from skyloupe.media.frames import VIDEO_SUFFIXES
+from skyloupe.project.run_folder import RECORD_NAME
 
 MAX_DEPTH = 4
 
@@ -105,6 +106,8 @@ def _search(folder: Path, root: Path, depth: int) -> Iterator[Found]:
         x.stem: path for name, path in files.items() if (x := Path(name)).suffix in VIDEO_SUFFIXES
     }
     has_frames = any(Path(name).suffix in SUFFIXES for name in files)
+    if depth and RECORD_NAME in files and not (has_frames or holds_footage(folder)):
+        return  # a tracker's results, which would pass for more labels
 
     def named(place: Path, recordings: dict[Channel, Recording]) -> Found:
         name = place.relative_to(root).as_posix() if place != root else root.resolve().name

@@ -13,7 +13,7 @@ from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.track_files import FLAGS
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.tracks import KEYS, TrackScore
-from skyloupe.project.run_folder import RunFolder
+from skyloupe.project.run_folder import RunFolder, RunRecord
 from skyloupe.workflows.comparing.outcome import Figures, Outcome
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.tracks.runs import (
@@ -197,19 +197,30 @@ def _cautions(
     if not _same_sequences(runs):
         yield "The trackers were not all scored on the same sequences. Compare with care."
     for tracker, own in runs.items():
-        record = next(iter(own.values())).record
-        if record and record.restart:
-            yield (
-                f"{tracker.name} was given a new box on frame {record.restart.frame:,}. "
-                "Its figures are not those of one pass."
-            )
-        if record and record.channel != truth.channel:
-            yield f"{tracker.name} was run on the {record.channel} camera, not on this one."
+        if record := next(iter(own.values())).record:
+            yield from _cautions_on_run(tracker.name, record, own.values(), truth)
     if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
         yield (
             f"Trained on this benchmark: {', '.join(trained)}. The others were not, so the "
             "comparison is not like for like."
         )
+
+
+def _cautions_on_run(
+    name: str, record: RunRecord, runs: Iterable[Run], truth: SequenceSet
+) -> Iterator[str]:
+    if (restart := record.restart) and restart.frame > 1:
+        yield (
+            f"{name} was given a box on frame {restart.frame:,}. "
+            "Its figures are not those of one pass."
+        )
+        if restart.untracked:
+            count = counted(restart.untracked, "earlier frame")
+            yield f"{name} counts as absent on {count}, which no tracker had reached."
+    if partial := [run.sequence.name for run in runs if run.track and not run.path]:
+        yield f"{name} has not reached the end of {first_and_more(partial)}, so has no score there."
+    if record.channel != truth.channel:
+        yield f"{name} was run on the {record.channel} camera, not on this one."
 
 
 def _corrected(truth: SequenceSet, rules: Rules) -> int:

@@ -1,7 +1,15 @@
 """Lays out the Annotate tab, and connects its commands."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QInputDialog, QScrollArea, QSplitter, QToolBar, QWidget
+from PySide6.QtWidgets import (
+    QFrame,
+    QInputDialog,
+    QScrollArea,
+    QSplitter,
+    QTabWidget,
+    QToolBar,
+    QWidget,
+)
 
 from skyloupe.core import edits
 from skyloupe.core.cleanup import fill_holes, remove_specks
@@ -11,24 +19,32 @@ from skyloupe.gui.actions import Actions
 from skyloupe.gui.assistant import Assistant
 from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas
 from skyloupe.gui.canvas.magnifier import Magnifier
-from skyloupe.gui.canvas.painting import Overlay
+from skyloupe.gui.canvas.painting import Drawable, Overlay, Ring
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.predicting.model_bar import ModelBar
+from skyloupe.gui.predicting.overlay import LiveOverlay
+from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.tools.toolbox import Toolbox
 from skyloupe.gui.widgets import column, label, slider, tool_bar
+from skyloupe.gui.workspaces.annotate.finder import Finder
+from skyloupe.gui.workspaces.annotate.finding_sheet import FindingSheet
 from skyloupe.gui.workspaces.annotate.image_panel import FinishBar, ImagePanel
 from skyloupe.gui.workspaces.annotate.instance_panel import InstancePanel
 from skyloupe.gui.workspaces.annotate.item_list import ItemList
+from skyloupe.gui.workspaces.annotate.model_panel import ModelPanel
 from skyloupe.gui.workspaces.annotate.reference_panel import ReferencePanel
 from skyloupe.gui.workspaces.annotate.seeing_bar import SeeingBar
 from skyloupe.gui.workspaces.annotate.sweeper import Sweeper
 
-_TARGET_MARGIN = 3
+_TARGET_MARGIN, _CANDIDATE_MARGIN = 3, 5
 
 
 class AnnotateWorkspace(QSplitter):
-    def __init__(self, editor: Editor, service: SamService, actions: Actions) -> None:
+    def __init__(
+        self, editor: Editor, service: SamService, predictors: PredictorService, actions: Actions
+    ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._editor, self._actions = editor, actions
         self.guides: list[Overlay] = []  # drawn under the instances, to redraw from
@@ -37,6 +53,14 @@ class AnnotateWorkspace(QSplitter):
         self.assistant = Assistant(editor, service, lambda: self.canvas.visible_side)
         self.toolbox = Toolbox(editor, self.assistant, self.canvas, actions)
         self.items = ItemList(editor)
+        self.overlay = LiveOverlay(predictors, self.canvas)
+        self.finder = Finder(editor, self.assistant, self.overlay)
+        self.sheet = FindingSheet(editor, self.finder, actions)
+        self.model_bar, self.model = (
+            ModelBar(self.overlay),
+            ModelPanel(editor, self.overlay, actions),
+        )
+        self.lists = QTabWidget()
         self.instances = InstancePanel(editor, actions)
         self.reference = ReferencePanel(editor, self.items.model, actions)
         self.image = ImagePanel(editor, self.items.model, actions)
@@ -46,22 +70,28 @@ class AnnotateWorkspace(QSplitter):
         self._sweeper = Sweeper(editor, self.canvas)
         self._lay_out()
         self._connect_commands()
+        self._connect_finder()
         editor.loaded.connect(self._show_image)
         editor.enhancement_changed.connect(lambda: self.canvas.set_enhancement(editor.enhancement))
-        editor.changed.connect(self._refresh)
-        self.toolbox.changed.connect(self._refresh)
+        for signal in (
+            editor.changed,
+            self.toolbox.changed,
+            self.overlay.changed,
+            self.finder.changed,
+        ):
+            signal.connect(self._refresh)
         self._refresh()
 
     def shut_down(self) -> None:
-        self.assistant.close()
-        self.items.model.close()
+        for part in (self.assistant, self.items.model, self.overlay, self.finder, self.model.job):
+            part.close()
 
     def _lay_out(self) -> None:
         centre, panels, side = QWidget(), QWidget(), QWidget()
-        middle = column(self._build_toolbar(), self.canvas, self.seeing, spacing=0)
+        middle = column(self._build_toolbar(), self.canvas, self.model_bar, self.seeing, spacing=0)
         middle.setStretch(1, 1)
         centre.setLayout(middle)
-        stack = column(self.instances, self.reference, self.image, spacing=10)
+        stack = column(self.instances, self.reference, self.model, self.image, spacing=10)
         stack.setStretch(0, 1)
         panels.setLayout(stack)
         scroll = QScrollArea(widgetResizable=True)
@@ -71,7 +101,10 @@ class AnnotateWorkspace(QSplitter):
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         side.setLayout(column(self.magnifier, scroll, self.finish_bar, margin=8, spacing=8))
         side.setMinimumWidth(284)
-        for pane in (self.items, centre, side):
+        self.lists.addTab(self.items, "Images")
+        self.lists.addTab(self.sheet, "Candidates")
+        self.lists.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for pane in (self.lists, centre, side):
             self.addWidget(pane)
         self.setStretchFactor(1, 1)
         self.setSizes([240, 820, 296])
@@ -131,6 +164,32 @@ class AnnotateWorkspace(QSplitter):
         )
         self._actions["show_reference"].toggled.connect(self._refresh)
 
+    def _connect_finder(self) -> None:
+        """It shares the tools' keys. A candidate is let go once a tool has work in hand."""
+        finder = self.finder
+        self._actions.connect(
+            {
+                "search_folder": self._search,
+                "next_candidate": lambda: finder.step(1),
+                "previous_candidate": lambda: finder.step(-1),
+                "accept": finder.accept,
+                "delete": finder.reject,
+                "cancel": finder.let_go,
+            }
+        )
+        self.canvas.pressed.connect(finder.let_go)
+        finder.arrived.connect(self._show_candidate, Qt.ConnectionType.QueuedConnection)
+
+    def _search(self) -> None:
+        self.lists.setCurrentWidget(self.sheet)
+        self.finder.toggle_search()
+
+    def _show_candidate(self) -> None:
+        if finding := self.finder.in_hand:
+            self.lists.setCurrentWidget(self.sheet)
+            self.canvas.zoom_to(finding.mask.box, _CANDIDATE_MARGIN)
+            self._editor.said.emit("E accepts this candidate, Del rejects it, Tab goes to the next")
+
     def _finish(self) -> None:
         editor = self._editor
         self.toolbox.keep()
@@ -189,17 +248,27 @@ class AnnotateWorkspace(QSplitter):
         )
         if editor.reference and self._actions["show_reference"].isChecked():
             overlays.insert(0, Overlay(editor.reference, theme.REFERENCE, fill=0, dashed=True))
-        self.canvas.set_overlays([*self.guides, *overlays])
-        targets = [each.mask for each in (shown, *selected.values()) if each and each.mask]
+        self.canvas.set_overlays([*self._model_marks(), *self.guides, *overlays])
+        foci = shown, self.finder.in_hand, *selected.values()
+        targets = [each.mask for each in foci if each and each.mask]
         self.magnifier.set_target(targets[0].box if targets else None)
         self.finish_bar.refresh(mask_pending=tool.busy or bool(self.assistant.awaited))
         self._enable_commands()
+
+    def _model_marks(self) -> list[Drawable]:
+        marks: list[Drawable] = [*self.overlay.drawables()]
+        if self.overlay.prediction is not None:
+            marks += [Ring(x.mask.box, theme.PROPOSAL, dashed=True) for x in self.finder.here]
+        if finding := self.finder.in_hand:
+            marks.append(Overlay(finding.mask, theme.PROPOSAL, fill=0, dashed=True))
+        return marks
 
     def _enable_commands(self) -> None:
         editor, busy, actions = self._editor, self.toolbox.tool.busy, self._actions
         document, selected = editor.document, editor.selected
         history = document.history if document else None
         undo = "last step" if busy or self.assistant.awaited else history and history.undo_label
+        sighted = editor.project and not editor.project.blind_audit
         redo = history and history.redo_label
         actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
         actions.enable(
@@ -208,9 +277,14 @@ class AnnotateWorkspace(QSplitter):
             merge=len(selected) > 1,
             reopen=editor.annotation.status.finished,
             show_reference=editor.project and editor.project.references,
-            **dict.fromkeys(("refine", "fill_holes", "remove_specks", "delete"), selected or busy),
-            **dict.fromkeys(("next_candidate", "previous_candidate"), self.assistant.active),
+            **dict.fromkeys(("refine", "fill_holes", "remove_specks"), selected or busy),
+            delete=selected or busy or self.finder.in_hand,
+            **dict.fromkeys(
+                ("next_candidate", "previous_candidate"),
+                self.assistant.active or self.finder.listed,
+            ),
             **dict.fromkeys(("finish", "sweep", "sweep_back", "sweep_reset"), document),
             add_class=editor.project,
-            add_attribute=editor.project and not editor.project.blind_audit,
+            **dict.fromkeys(("add_attribute", "search_folder"), sighted),
         )
+        self.lists.setTabVisible(1, bool(sighted))

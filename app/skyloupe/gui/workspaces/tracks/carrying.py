@@ -1,13 +1,15 @@
 """Proposals that are carried forward from a box or a mask, until they are accepted."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import partial
 
+import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtWidgets import QFrame
 
 from skyloupe.core.corrections import Keyframe
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.track import runs_of
 from skyloupe.core.wording import counted
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.sam_service import SamService
@@ -20,6 +22,7 @@ from skyloupe.workflows.tracking.carry import Carry, careful_setup, carry_forwar
 from skyloupe.workflows.tracks.sequences import describe_frames
 
 _REDRAW_MS = 80
+_GIVE_A_BOX = "Give this frame a box or a SAM mask"
 
 
 class Carrying(QObject):
@@ -39,13 +42,13 @@ class Carrying(QObject):
         self._redraw.timeout.connect(editor.changed)
         service.changed.connect(self._submit)
         editor.sequence_changed.connect(self._leave)
-        editor.changed.connect(self._drop_overruled)
 
     def start(self) -> None:
         editor, player, frame = self.editor, self.player, self.player.frame
         box = editor.tracks[0].track.at(frame) if editor.tracks else None
         if not (editor.sequence and box):
-            editor.said.emit("Give this frame a box or a SAM mask first, and then carry it")
+            missing = "Accept this proposal" if frame in editor.proposed else _GIVE_A_BOX
+            editor.said.emit(f"{missing} first, and then carry it")
             return
         stop = player.chosen.stop if len(player.chosen) > 1 else player.length
         key = editor.corrections.keyframes.get(frame) or Keyframe(box)
@@ -53,8 +56,8 @@ class Carrying(QObject):
         self.running = Carry(
             editor.sequence, range(frame, stop), key, editor.corrections, player.look
         )
-        earlier = {number: x for number, x in editor.proposed.items() if number < frame}
-        editor.proposals[editor.sequence] = earlier
+        for number in [x for x in editor.proposals if x in self.running.frames[1:]]:
+            del editor.proposals[number]
         self._waiting_for_sam = True
         if key.mask:
             self._service.start()
@@ -65,26 +68,24 @@ class Carrying(QObject):
         if self.running:
             self._job.cancel()
             self.running, self.reason, self._waiting_for_sam = None, reason, False
-            if reason and not self.editor.proposed:
-                self.editor.said.emit(f"Nothing to propose. {reason}")
             self.player.limit = None
             self.editor.changed.emit()
+            if reason and not self.editor.proposed:
+                self.editor.said.emit(f"Nothing to propose. {reason}")
 
     def accept_seen(self) -> None:
-        self.accept(self.player.frame)
+        """Only the stretch that leads here: one from an earlier carry may not have been seen."""
+        editor = self.editor
+        if reached := [x for x in editor.proposed if x <= self.player.frame]:
+            stretch = next(x for x in _stretches(editor.proposals) if max(reached) in x)
+            self._accept([x for x in reached if x in stretch])
 
-    def accept(self, last: int | None = None) -> None:
-        """As one edit, which one undo takes back."""
-        proposed = self.editor.proposed
-        taken = {x: proposed.pop(x) for x in list(proposed) if last is None or x <= last}
-        if taken:
-            self.editor.edit(lambda edits: edits.with_accepted(taken))
-            frames = describe_frames(range(min(taken), max(taken) + 1))
-            self.editor.said.emit(f"Accepted {counted(len(taken), 'proposal')}: {frames}")
+    def accept_all(self) -> None:
+        self._accept(list(self.editor.proposed))
 
     def discard(self) -> None:
         self.stop()
-        self.editor.proposed.clear()
+        self.editor.proposals.clear()
         self.editor.changed.emit()
 
     def shut_down(self) -> None:
@@ -92,6 +93,12 @@ class Carrying(QObject):
         self._job.close()
         if self._tracker:
             self._tracker.close()
+
+    def _accept(self, frames: list[int]) -> None:
+        """As one edit, which one undo takes back."""
+        taken = {frame: self.editor.proposed[frame] for frame in frames}
+        self.editor.edit(lambda edits: edits.with_accepted(taken))
+        self.editor.said.emit(f"Accepted {counted(len(taken), 'proposal')}: {_described(taken)}")
 
     def _submit(self) -> None:
         carry, service = self.running, self._service
@@ -110,22 +117,16 @@ class Carrying(QObject):
                 if self._tracker:
                     self._tracker.close()
                 self._tracker = RemoteTracker(setup, service.device)
-            propose = partial(task.post, self._take, carry)
+            propose = partial(task.post, self._take)
             return carry_forward(carry, self._tracker, sam, propose, task.stop)
 
         self._job.submit(work, self.stop, self._fail)
 
-    def _take(self, carry: Carry, frame: int, key: Keyframe) -> None:
-        self.editor.proposals[carry.sequence][frame] = key
+    def _take(self, frame: int, key: Keyframe) -> None:
+        self.editor.proposals[frame] = key
         self.player.limit = frame
         if not self._redraw.isActive():
             self._redraw.start()
-
-    def _drop_overruled(self) -> None:
-        """A frame that the user has since labelled needs no proposal."""
-        proposed, edits = self.editor.proposed, self.editor.corrections
-        for frame in [frame for frame in proposed if edits.speaks_of(frame)]:
-            del proposed[frame]
 
     def _leave(self) -> None:
         self.stop()
@@ -143,7 +144,7 @@ class ProposalBar(QFrame):
         self._stop = button("Stop", carrying.stop)
         self._verdicts = [
             button("Accept to here (E)", carrying.accept_seen),
-            button("Accept all", carrying.accept),
+            button("Accept all", carrying.accept_all),
             button("Discard", carrying.discard),
         ]
         layout = row(self.text, self._stop, *self._verdicts, margin=4)
@@ -161,6 +162,13 @@ class ProposalBar(QFrame):
         for verdict in self._verdicts[1:]:
             verdict.setEnabled(bool(proposed))
         self._verdicts[0].setEnabled(bool(proposed) and min(proposed) <= carrying.player.frame)
-        frames = describe_frames(range(min(proposed), max(proposed) + 1)) if proposed else ""
         state = "Carrying…" if carrying.running else carrying.reason
-        self.text.setText(f"Proposed: {frames}. {state}" if proposed else state)
+        self.text.setText(f"Proposed: {_described(proposed)}. {state}" if proposed else state)
+
+
+def _stretches(frames: Collection[int]) -> list[range]:
+    return runs_of(np.bincount(list(frames)) > 0)
+
+
+def _described(frames: Collection[int]) -> str:
+    return ", ".join(map(describe_frames, _stretches(frames)))

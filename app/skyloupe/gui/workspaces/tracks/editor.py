@@ -1,5 +1,6 @@
 """The sequences under review. Panels change them here, and redraw on its signals."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from skyloupe.core.corrections import Corrections, Keyframe
 from skyloupe.core.track import Track
 from skyloupe.project.run_folder import Moment, RunFolder
 from skyloupe.project.track_document import TrackDocument
+from skyloupe.workflows.tracks.discovery import Recording
 from skyloupe.workflows.tracks.rendering import Drawn, tracks_on
 from skyloupe.workflows.tracks.review import Review
 from skyloupe.workflows.tracks.runs import Incident, Run
@@ -31,10 +33,12 @@ class TrackEditor(QObject):
         self.tracks: list[Drawn] = []  # the truth first; empty until the sequence's length is known
         self.incident: Incident | None = None
         self.trace: list[Moment] = []  # the chosen tracker's reasons on the open sequence
-        self.proposals: dict[Sequence, dict[int, Keyframe]] = {}
+        self.proposed: dict[int, Keyframe] = {}  # those of `proposals` that still wait
+        self._proposals: defaultdict[Recording | None, dict[int, Keyframe]] = defaultdict(dict)
         self._tracker_number = 0
         self._scored: dict[Sequence, Corrections] = {}
         self.changed.connect(self._rescore)  # first, and whoever made the change
+        self.changed.connect(self._sift_proposals)
 
     @property
     def document(self) -> TrackDocument | None:
@@ -62,9 +66,9 @@ class TrackEditor(QObject):
         return next((run for run in self.runs if run.tracker == self.tracker), None)
 
     @property
-    def proposed(self) -> dict[int, Keyframe]:
-        """On the open sequence. They are no part of the truth."""
-        return self.proposals.get(self.sequence, {}) if self.sequence else {}
+    def proposals(self) -> dict[int, Keyframe]:
+        """On the open sequence, and no part of its truth. Accepted ones stay, for an undo."""
+        return self._proposals[self.sequence.recording if self.sequence else None]
 
     def set_review(self, review: Review, scored: dict[Sequence, Corrections]) -> None:
         """`scored` holds the corrections that it was made with."""
@@ -134,6 +138,14 @@ class TrackEditor(QObject):
     def _find_incident_again(self) -> None:
         incidents = {each.id: each for run in self.runs for each in run.incidents}
         self.incident = incidents.get(self.incident.id) if self.incident else None
+
+    def _sift_proposals(self) -> None:
+        edits = self.corrections
+        self.proposed = {
+            frame: key
+            for frame, key in self.proposals.items()
+            if not edits.speaks_of(frame) and edits.keyframes.get(frame) != key
+        }
 
     def _rescore(self) -> None:
         edited = [x for x, scored in self._scored.items() if x.document.corrections is not scored]

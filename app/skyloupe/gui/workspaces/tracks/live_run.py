@@ -47,7 +47,7 @@ class LiveRun(QObject):
         self.experiment: Experiment | None = None
         self.progress: Progress | None = None
         self.finished: list[Tracked] = []
-        self._folder: Path | None = None
+        self.folder: Path | None = None
         self._play_from: int | None = None  # once there is something to see
         self._traced: object = None
         self._job, self._reader = LatestJob(self), LatestJob(self)
@@ -75,7 +75,7 @@ class LiveRun(QObject):
                     task.post(self._finish, outcome)
 
         self.stop()
-        self.experiment, self.finished = experiment, []
+        self.experiment, self.finished, self.folder = experiment, [], None
         self._job.submit(work, lambda _: self.stop(), self._fail)
         self.changed.emit()
 
@@ -95,7 +95,7 @@ class LiveRun(QObject):
             job.close()
 
     def _begin(self, folder: Path) -> None:
-        self._folder, self._play_from = folder, None
+        self.folder, self._play_from = folder, None
         self._clock.start()
         self.began.emit(folder)
 
@@ -120,18 +120,18 @@ class LiveRun(QObject):
 
     def _show_progress(self, *, complete: bool = False) -> None:
         progress, editor = self.progress, self._editor
-        if not (progress and self._folder and progress.moments):
+        if not (progress and self.folder and progress.moments):
             return
         if editor.sequence and editor.sequence.name == progress.name:
             self._player.limit = len(progress.moments) - 1
         if complete or len(progress.track) < len(progress.moments) or self._play_from is not None:
-            editor.extend_run(self._folder, progress.name, progress.catch_up(), complete=complete)
+            editor.extend_run(self.folder, progress.name, progress.catch_up(), complete=complete)
             self._play()
             self.changed.emit()
 
     def _play(self) -> None:
         run, player = self._editor.run, self._player
-        if self._play_from is not None and run and run.track and run.tracker.folder == self._folder:
+        if self._play_from is not None and run and run.track and run.tracker.folder == self.folder:
             first, self._play_from = self._play_from, None
             player.pause()
             player.seek(first)
@@ -141,7 +141,7 @@ class LiveRun(QObject):
         """Keeps the editor's trace that of the chosen tracker on the open sequence."""
         run, progress = self._editor.run, self.progress
         chosen = run and (run.tracker.folder, run.sequence.name)
-        live = progress and chosen == (self._folder, progress.name)
+        live = progress and chosen == (self.folder, progress.name)
         traced = chosen, progress if live else run and run.track
         if traced == self._traced:
             return

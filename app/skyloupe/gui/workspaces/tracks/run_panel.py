@@ -14,8 +14,8 @@ from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.live_run import LiveRun
 from skyloupe.gui.workspaces.tracks.run_dialog import RunDialog, Scope
 from skyloupe.gui.workspaces.tracks.stage import Stage
-from skyloupe.project.run_folder import Restart, RunRecord
-from skyloupe.workflows.tracking.experiments import Experiment, describe_record
+from skyloupe.project.run_folder import RunRecord
+from skyloupe.workflows.tracking.experiments import Experiment, describe_record, restart_at
 from skyloupe.workflows.tracks.runs import Run
 
 
@@ -80,8 +80,7 @@ class RunPanel(QWidget):
     def _restart(self, setup: Setup, after: Run | None, box: Rect, *, drawn: bool) -> None:
         editor = self._editor
         assert editor.project and editor.sequence
-        name = after.tracker.name if after and after.track else None
-        restart = Restart(self._stage.player.frame + 1, box, drawn, name)
+        restart = restart_at(self._stage.player.frame, box, after, drawn=drawn)
         self._live.start(Experiment(editor.project, setup, [editor.sequence], restart, after))
 
     def _refresh(self) -> None:

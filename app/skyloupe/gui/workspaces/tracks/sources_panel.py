@@ -94,8 +94,8 @@ class SourcesPanel(QWidget):
         self.channels.addItems(sequences.channels)
         self.channels.setCurrentText(sequences.channel)
         self.channels.show()
-        added = [Path(x) for x in self._kept.get("trackers", ()) if Path(x).exists()]
-        self.layers.set_sources(added or sorted(sequences.store.runs.glob("[!.]*/")))
+        listed = self._kept.get("trackers", sorted(sequences.store.runs.glob("[!.]*/")))
+        self.layers.set_sources([Path(x) for x in listed if Path(x).exists()])
         self.layers.setEnabled(True)
         self.remember_store()
 

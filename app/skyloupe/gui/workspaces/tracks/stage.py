@@ -13,6 +13,9 @@ from skyloupe.gui import theme
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas, Pointer
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, draw_caption
+from skyloupe.gui.predicting.model_bar import ModelBar
+from skyloupe.gui.predicting.overlay import LiveOverlay
+from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.widgets import column, label, row, tool_bar
 from skyloupe.gui.workspaces.tracks.box_tool import BoxDrag
@@ -33,7 +36,12 @@ _TRAIL = 25  # frames
 
 class Stage(QWidget):
     def __init__(
-        self, editor: TrackEditor, service: SamService, actions: Actions, weights: Mapping[str, str]
+        self,
+        editor: TrackEditor,
+        service: SamService,
+        predictors: PredictorService,
+        actions: Actions,
+        weights: Mapping[str, str],
     ) -> None:
         super().__init__()
         self._editor, self._service, self._actions = editor, service, actions
@@ -43,6 +51,7 @@ class Stage(QWidget):
         self.transport = Transport(self.player, actions)
         self.side = FramePanel(editor, self.player, self.canvas, actions)
         self.carrying = Carrying(editor, self.player, service, weights)
+        self.overlay = LiveOverlay(predictors, self.canvas)
         self._on_box: Callable[[Rect], None] | None = None
         self.title, self.warning = label(kind="muted"), ""
         self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
@@ -55,7 +64,8 @@ class Stage(QWidget):
         self.canvas.decorations.append(
             lambda painter, view: draw_caption(painter, view, self.warning)
         )
-        layout = column(top, middle, ProposalBar(self.carrying), self.transport, spacing=0)
+        bars = ModelBar(self.overlay), ProposalBar(self.carrying), self.transport
+        layout = column(top, middle, *bars, spacing=0)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self._connect()
@@ -64,6 +74,7 @@ class Stage(QWidget):
     def shut_down(self) -> None:
         for part in (self.sam, self.carrying, self.player):
             part.shut_down()
+        self.overlay.close()
 
     def ask_for_box(self, on_box: Callable[[Rect], None]) -> None:
         """The next drag goes there, and changes no label."""
@@ -126,6 +137,7 @@ class Stage(QWidget):
         editor.changed.connect(self._refresh)
         for signal in (self._drag.changed, self.sam.changed, self.side.reasons.toggled):
             signal.connect(self._draw)
+        self.overlay.changed.connect(self._draw)
 
     @property
     def _true_box(self) -> Rect | None:
@@ -267,7 +279,7 @@ class Stage(QWidget):
         ]
         if (key := editor.corrections.keyframes.get(frame)) and key.mask and self._true_box:
             overlays.insert(0, Overlay(key.mask, theme.PROPOSAL, fill=0))
-        overlays[:0] = self.side.reasons.overlays()
+        overlays[:0] = [*self.overlay.drawables(), *self.side.reasons.overlays()]
         if proposal := editor.proposed.get(frame):
             overlays.append(
                 Overlay(proposal.mask, theme.PROPOSAL, dashed=True)

@@ -14,6 +14,7 @@ from skyloupe.gui.comparing.results_tabs import ResultsTabs
 from skyloupe.gui.dialogs import wait_for_sam
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.notices import Notices
+from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.preferences import Preferences
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.save_guard import SaveGuard
@@ -45,14 +46,19 @@ class TracksWorkspace(QSplitter):
     hint = "Space plays; A and D step; N: the next failure; Shift+drag on the lanes picks a range"
 
     def __init__(
-        self, service: SamService, actions: Actions, notices: Notices, preferences: Preferences
+        self,
+        service: SamService,
+        predictors: PredictorService,
+        actions: Actions,
+        notices: Notices,
+        preferences: Preferences,
     ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._actions, self._notices = actions, notices
         self.editor = TrackEditor(self)
         self.guard = SaveGuard(self, self.editor, notices, "sequence")
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
-        self.stage = Stage(self.editor, service, actions, preferences.tracker_weights)
+        self.stage = Stage(self.editor, service, predictors, actions, preferences.tracker_weights)
         player = self.stage.player
         self.lists = Lists(self.editor, player)
         self.incident = IncidentPanel(self.editor, player, actions["rerun"])
@@ -158,6 +164,7 @@ class TracksWorkspace(QSplitter):
         self.sources.rules_changed.connect(self._review)
         self.sources.channel_chosen.connect(self._reopen)
         layers.current_changed.connect(self._follow_tracker)
+        layers.changed.connect(self._stop_removed_run)
         self.editor.reviewed.connect(self._sum_up)
         self.editor.sequence_changed.connect(self._write_headline)
         self.editor.changed.connect(self._write_title)
@@ -241,6 +248,10 @@ class TracksWorkspace(QSplitter):
         self._notices.withdraw("tracker")
         self.sources.layers.add(folder)
         self.results.setCurrentIndex(0)
+
+    def _stop_removed_run(self) -> None:
+        if self.live.folder and self.live.folder not in self.sources.layers.sources:
+            self.live.stop()
 
     def _follow_tracker(self) -> None:
         self.editor.choose_tracker(self.sources.layers.current)

@@ -1,0 +1,85 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, echo
+
+from skyloupe.cli.options import Annotator, Device, Json, ProjectFolder, Scale, WholeImage
+from skyloupe.cli.output import progress_bars, resumable
+from skyloupe.cli.training import (
+    BatchSize,
+    Minutes,
+    Output,
+    Reporter,
+    Seed,
+    StartAgain,
+    Steps,
+    print_run,
+)
+from skyloupe.core.wording import counted
+from skyloupe.inference.predictors.messages import DEFAULT_NETWORK, NETWORKS
+from skyloupe.workflows.predicting.examples import Data
+from skyloupe.workflows.predicting.recipe import Recipe
+
+if TYPE_CHECKING:
+    from skyloupe.workflows.predicting.training import Trained
+
+
+def segmenter(
+    data: Annotated[Path, Argument(help="A project, or a folder with Imgs and GT.")],
+    output: Output,
+    minutes: Minutes = None,
+    steps: Steps = None,
+    network: Annotated[str, Option(metavar="NAME", help=", ".join(NETWORKS))] = DEFAULT_NETWORK,
+    backbone: Annotated[
+        str | None, Option(metavar="NAME", help="A timm model, in place of the network's own.")
+    ] = None,
+    weights: Annotated[
+        Path | None, Option(metavar="FILE", help="An earlier result, to go on training.")
+    ] = None,
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="With no pretrained backbone, and so no download.")
+    ] = False,
+    scale: Scale = None,
+    whole_image: WholeImage = False,
+    batch_size: BatchSize = None,
+    seed: Seed = 0,
+    project: ProjectFolder = None,
+    annotator: Annotator = None,
+    device: Device = None,
+    force: StartAgain = False,
+    json: Json = False,
+) -> None:
+    """Train a network to find people, on your masks. Run it again to go on where it stopped."""
+    start = str(weights.expanduser().absolute()) if weights else None
+    recipe = Recipe(
+        network.lower(),
+        backbone,
+        start,
+        from_scratch,
+        scale,
+        whole_image,
+        minutes,
+        steps,
+        batch_size,
+        seed,
+    )
+    from skyloupe.workflows.predicting.training import train_segmenter  # it loads torch
+
+    with resumable(), progress_bars("Training (%)") as bars:
+        source, reporter = Data(data, project, annotator), Reporter(bars, "images", "IoU {:.3f}")
+        trained = train_segmenter(source, output, recipe, reporter, device=device, force=force)
+    if json:
+        print_run(asdict(trained), "iou")
+    else:
+        echo(_describe(trained, output))
+
+
+def _describe(trained: "Trained", output: Path) -> str:
+    viewing = f"at scale {trained.scale:g}" if trained.scale else "resized whole"
+    return (
+        f"Weights in {output}, after {counted(trained.steps, 'step')} on "
+        f"{counted(len(trained.trained_on), 'image')} {viewing}.\n"
+        f"Those of step {trained.kept_step:,} were kept: "
+        f"IoU {trained.scores[trained.kept_step]:.3f} on the held-out images."
+    )

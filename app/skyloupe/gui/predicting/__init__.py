@@ -1,0 +1,1 @@
+"""A segmenter in the window: its overlay, its controls and its training."""

@@ -1,0 +1,80 @@
+"""A segmenter being trained on the open project."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.workflows.predicting.background import BackgroundTraining, Curves, Report
+from skyloupe.workflows.predicting.examples import Data
+from skyloupe.workflows.predicting.recipe import Recipe
+from skyloupe.workflows.project import Project
+from skyloupe.workflows.training import checkpoint_of
+
+
+class TrainingRun(QObject):
+    changed = Signal()
+    ended = Signal()
+
+    def __init__(self, parent: QObject, device: str | None) -> None:
+        super().__init__(parent)
+        self._device = device
+        self.running: BackgroundTraining | None = None
+        self.output: Path | None = None
+        self.curves: Curves | None = None
+        self.notices: list[str] = []
+        self.state, self.completed = "", False
+        self._stopping = False
+        self._job = LatestJob(self)
+
+    def start(self, project: Project, output: Path, recipe: Recipe) -> None:
+        data = Data(project.store.media, project.store.folder, project.annotator)
+        running = self.running = BackgroundTraining(data, output, recipe, self._device)
+        self.output, self.curves, self.notices = output, None, []
+        self.state, self.completed, self._stopping = "Starting…", False, False
+
+        def listen(task: Task) -> None:
+            for report in running.reports():
+                task.post(self._take, report)
+
+        self._job.submit(listen, self._end, self._end)
+        self.changed.emit()
+
+    def stop(self) -> None:
+        if self.running:
+            self.running.stop()
+            self.state, self._stopping = "Stopping…", True
+            self.changed.emit()
+
+    def shut_down(self) -> None:
+        self._job.cancel()
+        if self.running:
+            self.running.close()
+        self._job.close()
+
+    def _take(self, report: Report) -> None:
+        if isinstance(report, str):
+            self.notices.append(report)
+        elif isinstance(report, Curves):
+            self.curves, self.state = report, f"Step {report.step:,}.{self._best(report)}"
+        else:
+            self.state = "Reading image {:,} of {:,}…".format(*report)
+        self.state = "Stopping…" if self._stopping else self.state
+        self.changed.emit()
+
+    def _end(self, problem: SkyloupeError | None) -> None:
+        assert self.running and self.output
+        self.running.close()
+        self.running = None
+        self.completed = self.output.exists() and not checkpoint_of(self.output).exists()
+        ending = f"{self.output.stem} is trained." if self.completed else "Stopped."
+        self.state = f"⚠ {problem}" if problem else ending + self._best(self.curves)
+        self.changed.emit()
+        self.ended.emit()
+
+    @staticmethod
+    def _best(curves: Curves | None) -> str:
+        if not (curves and curves.scores):
+            return ""
+        return f" Its best IoU on the held-out images is {max(y for _, y in curves.scores):.3f}."

@@ -1,0 +1,20 @@
+"""What one model found in one image. It can be made again, so a damaged file is just replaced."""
+
+from typing import Annotated
+
+import msgspec
+
+from skyloupe.media.picture import Fingerprint
+from skyloupe.project.records import MaskRecord, Record
+
+
+class FindingRecord(msgspec.Struct):
+    mask: MaskRecord
+    confidence: Annotated[float, msgspec.Meta(ge=0, le=1)]
+    peak: int
+    thumbnail: bytes  # a JPEG
+
+
+class FindingsRecord(Record, kw_only=True):
+    image: Fingerprint
+    findings: list[FindingRecord]

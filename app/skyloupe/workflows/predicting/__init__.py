@@ -1,0 +1,1 @@
+"""Segmenters at work: tiles, maps for a folder, candidates, and training."""

@@ -1,0 +1,98 @@
+"""Candidates: the places in a map that may be people, and which of them still need a verdict."""
+
+import heapq
+import io
+from dataclasses import dataclass
+from operator import attrgetter
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from skyloupe.core.annotation import Annotation
+from skyloupe.core.mask import Map, Mask
+from skyloupe.core.pieces import bounds_of, clusters, pieces
+from skyloupe.media.picture import Rgb
+from skyloupe.metrics.detection import MATCH_IOU, box_ious
+
+FAINTEST = 25  # of 255: nothing below it is a candidate, whatever the threshold
+MOST_PER_IMAGE, MOST_LISTED = 100, 1000
+CONFIDENT = 0.8
+THUMBNAIL_SIDE = 128
+
+_LEAST_AREA = 4
+_CONTEXT, _LEAST_VIEW = 2, 32
+_COVERED = 0.25  # of the smaller mask
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Finding:
+    item: str
+    mask: Mask
+    confidence: float  # the mean probability in the mask
+    peak: int
+    thumbnail: bytes
+
+
+def find_in(item: str, rgb: Rgb, values: Map) -> list[Finding]:
+    """Each hill of the map is cut at half its height, so that a faint one has an outline too."""
+    hills = []
+    for cluster in clusters(Mask(values > FAINTEST), gap=64):
+        levels, (left, top, *_) = values[cluster.box.slices], cluster.box.rect
+        count, numbers = cv2.connectedComponents(cluster.pixels.view(np.uint8))
+        labels, peaks = np.asarray(numbers, np.int32), np.zeros(count, np.uint8)
+        np.maximum.at(peaks, labels[cluster.pixels], levels[cluster.pixels])
+        tops = Mask(cluster.pixels & (levels > peaks[labels] // 2), left, top)
+        hills += [
+            (x, values[x.box.slices][x.pixels]) for x in pieces(tops) if x.area >= _LEAST_AREA
+        ]
+    return [
+        Finding(item, mask, float(inside.mean()) / 255, int(inside.max()), _thumbnail(rgb, mask))
+        for mask, inside in heapq.nlargest(MOST_PER_IMAGE, hills, key=lambda x: x[1].mean())
+    ]
+
+
+def is_settled(finding: Finding, annotation: Annotation) -> bool:
+    """Annotated or rejected. Both go by place, and so hold for a later model's candidates too."""
+    mask, rejected = finding.mask, bounds_of(list(annotation.rejected))
+    drawn = (instance.mask for instance in annotation.instances)
+    return bool((box_ious(bounds_of([mask.box])[0], rejected) >= MATCH_IOU).any()) or any(
+        (mask & other).area >= _COVERED * min(mask.area, other.area) for other in drawn
+    )
+
+
+class Shortlist:
+    """One model's candidates across a folder."""
+
+    def __init__(self) -> None:
+        self.found: dict[str, list[Finding]] = {}
+        self._open: dict[str, tuple[bool, list[Finding]]] = {}  # and whether it is finished
+
+    def add(self, item: str, findings: list[Finding], annotation: Annotation) -> None:
+        self.found.setdefault(item, findings)
+        self.follow(item, annotation)
+
+    def follow(self, item: str, annotation: Annotation) -> bool:
+        """Whether that has changed anything."""
+        unsettled = [x for x in self.found.get(item, ()) if not is_settled(x, annotation)]
+        before, self._open[item] = self._open.get(item), (annotation.status.finished, unsettled)
+        return before != self._open[item]
+
+    def ranked(self, threshold: int, *, missed: bool) -> list[Finding]:
+        """Those in unfinished images or, as `missed`, the confident ones in finished images."""
+        every = (x for finished, own in self._open.values() if finished == missed for x in own)
+        wanted = (x for x in every if x.peak > threshold and x.confidence >= CONFIDENT * missed)
+        return heapq.nlargest(MOST_LISTED, wanted, key=attrgetter("confidence"))
+
+    def open_in(self, item: str, threshold: int) -> list[Finding]:
+        return [x for x in self._open.get(item, (False, []))[1] if x.peak > threshold]
+
+
+def _thumbnail(rgb: Rgb, mask: Mask) -> bytes:
+    size = np.array(rgb.shape[1::-1])
+    sides = np.minimum(max(_CONTEXT * mask.box.longer_side, _LEAST_VIEW), size)
+    left, top = (mask.box.centre - sides / 2).clip(0, size - sides).astype(int)
+    crop = Image.fromarray(rgb[top : top + sides[1], left : left + sides[0]])
+    fitted = (sides * THUMBNAIL_SIDE / sides.max()).clip(1).astype(int).tolist()
+    crop.resize(fitted, Image.Resampling.BICUBIC).save(data := io.BytesIO(), "JPEG", quality=85)
+    return data.getvalue()

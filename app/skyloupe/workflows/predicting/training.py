@@ -1,0 +1,141 @@
+"""`skyloupe train segmenter`. Importing this module loads torch."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_output
+from skyloupe.core.wording import counted
+from skyloupe.inference.predictors.messages import NETWORKS, Design, Viewing
+from skyloupe.inference.predictors.training import Plan, State, Trainer
+from skyloupe.project import records
+from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out
+from skyloupe.workflows.predicting.recipe import Recipe, RunRecord, run_file
+from skyloupe.workflows.predicting.sheets import (
+    SMALL_CROP,
+    held_out_score,
+    read_sheets,
+    viewing_for,
+)
+from skyloupe.workflows.training import Watcher, check_output, checkpoint_of, minutes_of
+
+TAUGHT_PIXELS = 300_000_000  # of 4 bytes each
+
+_SCORED_PIXELS_PER_MINUTE = 1_000_000  # so that scoring stays a small part of any run
+_MOST_SCORED_PIXELS = 30_000_000
+_CHECKS = 8
+_STEPS_PER_MINUTE = 150  # roughly, on a laptop
+_FEW_IMAGES = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Trained:
+    network: str
+    scale: float | None  # None for whole images
+    steps: int
+    minutes: float
+    kept_step: int
+    scores: dict[int, float]  # IoU on the held-out images, by step
+    trained_on: list[str]
+    held_out: list[str]
+
+
+def train_segmenter(
+    data: Data,
+    output: Path,
+    recipe: Recipe,
+    watcher: Watcher,
+    *,
+    device: str | None = None,
+    force: bool = False,
+) -> Trained:
+    """`output` holds the best weights so far. A stopped run goes on, unless `force` is set."""
+    checkpoint, file = checkpoint_of(output), run_file(output)
+    stopped = file.read() if checkpoint.exists() and not force else None
+    check_output(output, force or bool(stopped))
+    examples = gather(data, watcher.notice, watcher.reading)
+    run = (
+        _resumed(stopped, recipe, examples, output)
+        if stopped
+        else _planned(recipe, examples, watcher)
+    )
+    trainer = _trainer(recipe, run.viewing, device)
+
+    minutes = minutes_of(recipe.minutes, recipe.steps)
+    expected = min(minutes, (recipe.steps or math.inf) / _STEPS_PER_MINUTE)
+    scored = int(min(expected * _SCORED_PIXELS_PER_MINUTE, _MOST_SCORED_PIXELS))
+    taught, held_out = (
+        read_sheets(_named(examples, names), run.viewing, pixels, watcher.notice, watcher.reading)
+        for names, pixels in ((run.taught, TAUGHT_PIXELS), (run.held_out, scored))
+    )
+    write_output(file.path, records.encode(run))
+    if force:
+        checkpoint.unlink(missing_ok=True)
+    batch_size = recipe.batch_size or (16 if run.viewing.scale or not trainer.on_cpu else 8)
+    identity, steps = repr((_essence(recipe), run.taught)), recipe.steps or math.inf
+    plan = Plan(checkpoint, identity, steps, minutes, _CHECKS, score_start=bool(recipe.weights))
+
+    def save(state: State) -> None:
+        facts = {"steps": state.best_step, "batch_size": batch_size, "seed": recipe.seed}
+        write_output(output, trainer.weights(facts | {"images": len(run.taught)}))
+
+    def on_step(state: State) -> None:
+        if state.step in state.scores and state.step == state.best_step:
+            save(state)
+        watcher.training(state)
+
+    state = trainer.train(
+        taught, partial(held_out_score, sheets=held_out), batch_size, plan, on_step
+    )
+    save(state)
+    for path in (checkpoint, file.path):
+        path.unlink()
+    outcome = state.step, state.seconds / 60, state.best_step, state.scores
+    return Trained(trainer.design.network, run.viewing.scale, *outcome, run.taught, run.held_out)
+
+
+def _planned(recipe: Recipe, examples: list[Example], watcher: Watcher) -> RunRecord:
+    held_out = {each.name: each for each in hold_out(examples, watcher.notice)}
+    taught = [each for each in examples if each.name not in held_out]
+    if (peopled := sum(bool(each.areas) for each in taught)) < _FEW_IMAGES:
+        watcher.notice(f"It has only {counted(peopled, 'image')} of people to learn from.")
+    whole = Viewing(None, NETWORKS[recipe.network].side)
+    return RunRecord(
+        version=records.FORMAT_VERSION,
+        recipe=recipe,
+        viewing=whole if recipe.whole_image else viewing_for(taught, recipe.scale),
+        taught=[each.name for each in taught],
+        held_out=list(held_out),
+    )
+
+
+def _resumed(run: RunRecord, recipe: Recipe, examples: list[Example], output: Path) -> RunRecord:
+    if _essence(run.recipe) != _essence(recipe) or 2 * len(_named(examples, run.taught)) < len(
+        run.taught
+    ):
+        raise SkyloupeError(
+            f"{checkpoint_of(output)}: left by a run with other data or options. "
+            "Use --force to start again, or another output."
+        )
+    run.recipe = recipe
+    return run
+
+
+def _trainer(recipe: Recipe, viewing: Viewing, device: str | None) -> Trainer:
+    design = Design(recipe.network, recipe.backbone_name, viewing, viewing.side == SMALL_CROP)
+    start = Path(recipe.weights) if recipe.weights else design
+    trainer = Trainer(start, device, pretrained=not recipe.from_scratch, seed=recipe.seed)
+    trainer.view_with(viewing)
+    return trainer
+
+
+def _named(examples: list[Example], names: list[str]) -> list[Example]:
+    wanted = set(names)
+    return [each for each in examples if each.name in wanted]
+
+
+def _essence(recipe: Recipe) -> Recipe:
+    """All but the length of the run, which may be changed on the way."""
+    return replace(recipe, minutes=None, steps=None)

@@ -1,0 +1,20 @@
+"""Between 8-bit images and tensors, for networks that were pretrained on ImageNet."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+MEAN = np.array([0.485, 0.456, 0.406], np.float32)
+DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
+
+
+def as_input(rgb: NDArray[np.uint8], device: torch.device) -> Tensor:
+    """From (B, H, W, 3) to (B, 3, H, W)."""
+    mean, deviation = (torch.from_numpy(255 * x).to(device) for x in (MEAN, DEVIATION))
+    return ((torch.tensor(rgb, device=device) - mean) / deviation).permute(0, 3, 1, 2)
+
+
+def as_levels(probabilities: Tensor) -> NDArray[np.uint8]:
+    """From (1, 1, H, W) to (H, W)."""
+    return (255 * probabilities[0, 0]).round().byte().cpu().numpy()

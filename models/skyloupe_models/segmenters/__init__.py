@@ -1,0 +1,1 @@
+"""The networks that find people, with RGAM and without, and their training."""

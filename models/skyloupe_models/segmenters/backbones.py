@@ -1,0 +1,65 @@
+"""From normalised pixels to one feature map for each stride."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Self
+
+import timm
+from torch import Tensor, nn
+
+from skyloupe_models.errors import ModelError
+
+
+class Backbone(nn.Module):
+    net: Any
+    channels: list[int]
+    frozen = False
+
+
+class TimmBackbone(Backbone):
+    def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool) -> None:
+        super().__init__()
+        if not timm.is_model(name):  # which also keeps a weights file from naming a download
+            raise ModelError(f"{name}: not a timm model. One that is: resnet18.a1_in1k.")
+        try:
+            offered = _created(name).feature_info.reduction()
+            levels = [offered.index(stride) for stride in strides]
+        except (RuntimeError, ValueError, AssertionError, TypeError) as error:
+            wanted = ", ".join(map(str, strides))
+            raise ModelError(f"{name}: timm gives no features of it at strides {wanted}") from error
+        try:
+            self.net = _created(name, pretrained=pretrained, out_indices=levels)
+        except Exception as error:  # the hub's HTTP clients share no base class
+            raise ModelError(
+                f"{name} could not be downloaded from huggingface.co. Check the network, or train "
+                f"from scratch. ({str(error).splitlines()[0]})"
+            ) from error
+        self.channels = self.net.feature_info.channels()
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        last = str(getattr(self.net, "output_fmt", "")).endswith("NHWC")
+        return [x.permute(0, 3, 1, 2) if last else x for x in self.net(pixels)]
+
+
+class SamBackbone(Backbone):
+    """SAM 2's Hiera, which is never trained, and so is no part of a weights file."""
+
+    frozen = True
+
+    def __init__(self, folder: Path, strides: Sequence[int]) -> None:
+        from skyloupe_models.sam.sam2 import read_sam2  # transformers takes seconds
+
+        super().__init__()
+        self.net = read_sam2(folder).vision_encoder.backbone.requires_grad_(False)
+        self.channels = list(self.net.config.embed_dim_per_stage)[: len(strides)]
+
+    def train(self, mode: bool = True) -> Self:
+        return super().train(False)
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        levels = self.net(pixels).intermediate_hidden_states[: len(self.channels)]
+        return [level.permute(0, 3, 1, 2) for level in levels]
+
+
+def _created(name: str, **options: Any) -> Any:
+    return timm.create_model(name, features_only=True, **options)

@@ -1,0 +1,54 @@
+"""Which network, and how it looks at an image. This module needs no torch."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+DEFAULT_NETWORK = "rgam-lite"
+SAM_BACKBONE = "sam2.1-tiny"
+SCALES = 0.02, 4
+MULTIPLE = 32  # of every input's sides
+BLANK = 124, 116, 104  # ImageNet's mean colour, which fills what lies outside an image
+
+
+@dataclass(frozen=True, slots=True)
+class Architecture:
+    family: str
+    variant: str
+    backbone: str
+    side: int  # of a whole image, as its authors resize it
+
+
+_PAPERS = {
+    "sinet": ("resnet50.a1_in1k", 352),
+    "bgnet": ("res2net50d.in1k", 416),  # timm's name for Res2Net-50 v1b
+    "prnet": ("resnet18.a1_in1k", 384),  # timm has no SMT-Tiny. This has its widths and size.
+}
+NETWORKS = {
+    DEFAULT_NETWORK: Architecture("lite", "rgam", "resnet18.a1_in1k", 352),
+    "plain-lite": Architecture("lite", "light", "resnet18.a1_in1k", 352),
+    "rgam-sam": Architecture("lite", "rgam", SAM_BACKBONE, 352),
+} | {
+    f"{family}-{variant}": Architecture(family, variant, *usual)
+    for family, usual in _PAPERS.items()
+    for variant in ("base", "light", "rgam")
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Viewing:
+    """An image is scaled and cut into tiles or, with no `scale`, squeezed into one square."""
+
+    scale: Annotated[float, Meta(ge=SCALES[0], le=SCALES[1])] | None
+    side: Annotated[int, Meta(ge=64, le=2048, multiple_of=MULTIPLE)]  # of a training crop
+
+
+@dataclass(frozen=True, slots=True)
+class Design:
+    """All that is needed to build a network again. It is stored with the weights."""
+
+    network: str
+    backbone: str
+    viewing: Viewing
+    shallow: bool = False  # without the stage of stride 32, which a tiny target does not reach

@@ -1,0 +1,73 @@
+"""A backbone and a decoder, built from a design or read from a file."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import msgspec
+from torch import Tensor, nn
+
+from skyloupe_models import weight_files
+from skyloupe_models.errors import ModelError
+from skyloupe_models.segmenters.backbones import Backbone, SamBackbone, TimmBackbone
+from skyloupe_models.segmenters.bgnet import BGNet
+from skyloupe_models.segmenters.blocks import JOINS, Outputs, TopDown
+from skyloupe_models.segmenters.design import NETWORKS, SAM_BACKBONE, Design
+from skyloupe_models.segmenters.prnet import PRNet
+from skyloupe_models.segmenters.sinet import SINet
+
+FindSam = Callable[[], Path]
+
+
+def _lite(backbone: Backbone, variant: str) -> nn.Module:
+    return TopDown(backbone.channels, 64, JOINS[variant])
+
+
+_DECODERS: dict[str, Callable[[Backbone, str], nn.Module]] = {
+    "lite": _lite,
+    "sinet": SINet,
+    "bgnet": BGNet,
+    "prnet": PRNet,
+}
+
+
+class Network(nn.Module):
+    def __init__(self, design: Design, find_sam: FindSam, *, pretrained: bool) -> None:
+        super().__init__()
+        self.design, kind = design, NETWORKS[design.network]
+        strides = [2] * (kind.family == "sinet") + [4, 8, 16, 32]
+        strides = strides[:-1] if design.shallow and kind.family == "lite" else strides
+        self.backbone: Backbone = (
+            SamBackbone(find_sam(), strides)
+            if design.backbone == SAM_BACKBONE
+            else TimmBackbone(design.backbone, strides, pretrained=pretrained)
+        )
+        self.decoder = _DECODERS[kind.family](self.backbone, kind.variant)
+
+    @property
+    def learned(self) -> nn.Module:
+        return self.decoder if self.backbone.frozen else self
+
+    def forward(self, pixels: Tensor) -> Outputs:
+        outputs: Outputs = self.decoder(self.backbone(pixels))
+        return outputs
+
+    def serialised(self, facts: Mapping[str, object]) -> bytes:
+        return weight_files.serialised(self.learned, {**asdict(self.design), **facts}, halved=True)
+
+
+def load_network(path: Path, find_sam: FindSam) -> Network:
+    facts = weight_files.read_facts(path)
+    if facts is None:
+        raise ModelError(
+            f"{path}: not weights from `skyloupe train segmenter`, or an incomplete download. "
+            "For a model of your own, export it as .pt2 or .onnx."
+        )
+    if (name := str(facts.get("network"))) not in NETWORKS:
+        raise ModelError(f"{path}: weights for {name[:40]}, which is not a segmenter known here")
+    try:
+        net = Network(msgspec.convert(facts, Design), find_sam, pretrained=False)
+    except (msgspec.ValidationError, ModelError) as error:
+        raise ModelError(f"{path}: its network cannot be built ({error})") from error
+    weight_files.fill(net.learned, weight_files.read_tensors(path), path, name)
+    return net

@@ -1,0 +1,38 @@
+"""A network at work on one tile, with a view of what its RGAMs do."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from skyloupe_models.pixels import as_input, as_levels
+from skyloupe_models.rgam import RGAM, resized
+from skyloupe_models.segmenters.networks import Network
+
+
+class NetworkPredictor:
+    def __init__(self, net: Network) -> None:
+        self._net = net.to(memory_format=torch.channels_last)
+        self.layers: dict[str, nn.Module] = {}
+        modules = (each for each in net.modules() if isinstance(each, RGAM))
+        for number, module in enumerate(modules, start=1):
+            self.layers[f"RGAM {number}: gate"] = module.gate
+            if isinstance(module.head, nn.Conv2d):
+                self.layers[f"RGAM {number}: side prediction"] = module.head
+
+    @torch.inference_mode()
+    def predict(self, rgb: NDArray[np.uint8], layer: str | None = None) -> NDArray[np.uint8]:
+        """Probabilities from 0 to 255. A gate is the mean of its channels."""
+        pixels, seen = as_input(rgb[None], next(self._net.parameters()).device), list[Tensor]()
+        if layer is None:
+            return as_levels(resized(self._net(pixels).maps[-1], rgb.shape[:2]).sigmoid())
+        with self.layers[layer].register_forward_hook(partial(_keep, seen)):
+            self._net(pixels)
+        values = resized(seen[0].mean(1, keepdim=True), rgb.shape[:2])
+        return as_levels(values if isinstance(self.layers[layer], nn.Sigmoid) else values.sigmoid())
+
+
+def _keep(seen: list[Tensor], module: nn.Module, inputs: object, output: Tensor) -> None:
+    seen.append(output)

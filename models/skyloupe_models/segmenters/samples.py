@@ -1,0 +1,60 @@
+"""Augmented crops at the targets' own scale, and of the ground between them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from skyloupe_models.segmenters.design import BLANK, Viewing
+
+BACKGROUND_SHARE = 0.3
+
+_ZOOM, _STRETCH, _TURN = 0.35, 0.12, 15  # the first two as logarithms, the last in degrees
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sheet:
+    """An image or a part of one, already at the network's scale."""
+
+    rgb: NDArray[np.uint8]
+    truth: NDArray[np.uint8]  # from 0 to 255
+    targets: NDArray[np.float64]  # (N, 2): the x and y of each one's centre
+
+
+class Crops:
+    def __init__(self, sheets: Sequence[Sheet], viewing: Viewing) -> None:
+        self._sheets, self._viewing = sheets, viewing
+        # Between every image alike and every target alike: a crowd must not drown the rest.
+        crowds = np.sqrt([len(sheet.targets) for sheet in sheets])
+        self._odds = crowds / crowds.sum()
+
+    def draw(self, random: Generator) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+        side = self._viewing.side
+        aimed = self._viewing.scale is not None and random.random() > BACKGROUND_SHARE
+        sheet = self._sheets[random.choice(len(self._sheets), p=self._odds if aimed else None)]
+        size = np.array(sheet.truth.shape[::-1])
+        zoom = np.exp(random.uniform(-_ZOOM, _ZOOM) + random.uniform(-_STRETCH, _STRETCH, 2))
+        reach = np.minimum(side / zoom, size) / 2
+        centre = random.uniform(0, size)
+        if aimed:
+            centre = random.choice(sheet.targets) + random.uniform(-0.8, 0.8, 2) * reach
+        centre = centre.clip(reach, size - reach)
+        turn = cv2.getRotationMatrix2D((0, 0), random.uniform(-_TURN, _TURN), 1)[:, :2]
+        linear = turn * zoom * (random.choice([-1, 1]), 1)
+        matrix = np.column_stack([linear, (side - 1) / 2 - linear @ (centre - 0.5)])
+        rgb = cv2.warpAffine(sheet.rgb, matrix, (side, side), borderValue=BLANK)
+        truth = cv2.warpAffine(sheet.truth, matrix, (side, side))
+        return _recoloured(rgb, random), np.asarray(truth, np.uint8)
+
+
+def _recoloured(rgb: NDArray[Any], random: Generator) -> NDArray[np.uint8]:
+    """Saturation, tint, contrast and brightness, as one matrix."""
+    saturation, contrast = np.exp(random.uniform(-0.35, 0.35, 2))
+    mix = saturation * np.eye(3) + (1 - saturation) / 3
+    mix *= contrast * np.exp(random.uniform(-0.06, 0.06, (3, 1)))
+    lift = 110 * (1 - contrast) + random.uniform(-25, 25)
+    return np.asarray(cv2.transform(rgb, np.column_stack([mix, np.full(3, lift)])), np.uint8)

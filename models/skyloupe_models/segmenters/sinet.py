@@ -1,0 +1,105 @@
+"""SINet (Fan et al., 2020): search for a coarse map, then identify within it."""
+
+import copy
+from collections.abc import Sequence
+from itertools import accumulate
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from skyloupe_models.errors import ModelError
+from skyloupe_models.segmenters.backbones import Backbone
+from skyloupe_models.segmenters.blocks import JOINS, Outputs, TopDown, conv_bn, like
+
+_WIDTH = 32
+_BLUR_SIDE, _BLUR_SIGMA = 31, 4
+
+
+class SINet(nn.Module):
+    def __init__(self, backbone: Backbone, variant: str) -> None:
+        super().__init__()
+        if len(backbone.channels) < 5 or not hasattr(backbone.net, "layer4"):
+            raise ModelError("SINet repeats a ResNet's last two stages, so it needs a ResNet.")
+        self.stages = nn.ModuleList(
+            copy.deepcopy(backbone.net.get_submodule(name)) for name in ("layer3", "layer4")
+        )
+        stem, first, *deep = backbone.channels
+        self.search: nn.Module
+        self.identify: nn.Module
+        if variant == "base":
+            self.search, self.identify = _Search(stem + first, deep), _PartialDecoder(deep)
+        else:
+            self.search = TopDown([stem + first, *deep], _WIDTH, JOINS[variant])
+            self.identify = TopDown(deep, _WIDTH, JOINS[variant])
+        bell = torch.signal.windows.gaussian(_BLUR_SIDE, std=_BLUR_SIGMA)
+        self.blur = nn.Parameter(bell.outer(bell)[None, None] / bell.sum() ** 2)
+
+    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+        stem, first, *deep = levels
+        shallow = torch.cat([functional.max_pool2d(stem, 3, 2, 1), first], 1)
+        coarse = self.search([functional.max_pool2d(shallow, 2, ceil_mode=True), *deep]).maps
+        gated = [deep[0] * self._attention(coarse[-1].sigmoid())]
+        for stage in self.stages:
+            gated.append(stage(gated[-1]))
+        return Outputs([*coarse, *self.identify(gated).maps])
+
+    def _attention(self, coarse: Tensor) -> Tensor:
+        blurred = functional.conv2d(coarse, self.blur, padding=_BLUR_SIDE // 2)
+        blurred = blurred - blurred.amin((2, 3), keepdim=True)
+        return torch.maximum(blurred / (blurred.amax((2, 3), keepdim=True) + 1e-8), coarse)
+
+
+def _linear(
+    inputs: int, outputs: int, kernel: int | tuple[int, int] = 3, dilation: int = 1
+) -> nn.Sequential:
+    return conv_bn(inputs, outputs, kernel, nn.Identity, dilation)
+
+
+class _ReceptiveField(nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.branches = nn.ModuleList([_linear(channels, _WIDTH, 1)])
+        for reach in (3, 5, 7):
+            strips = (_linear(_WIDTH, _WIDTH, x) for x in ((1, reach), (reach, 1)))
+            dilated = _linear(_WIDTH, _WIDTH, dilation=reach)
+            self.branches.append(nn.Sequential(_linear(channels, _WIDTH, 1), *strips, dilated))
+        self.fuse, self.shortcut = _linear(4 * _WIDTH, _WIDTH), _linear(channels, _WIDTH, 1)
+
+    def forward(self, level: Tensor) -> Tensor:
+        joined = torch.cat([branch(level) for branch in self.branches], 1)
+        return functional.relu(self.fuse(joined) + self.shortcut(level))
+
+
+class _PartialDecoder(nn.Module):
+    """Over three levels, and in the search half a fourth that joins the last step as it is."""
+
+    def __init__(self, channels: Sequence[int]) -> None:
+        super().__init__()
+        self.fields = nn.ModuleList(map(_ReceptiveField, channels))
+        self.gates = nn.ModuleList(_linear(_WIDTH, _WIDTH) for _ in range(3))
+        self.lift_deep, self.lift_middle = (_linear(x, x) for x in (_WIDTH, 2 * _WIDTH))
+        self.fuse = _linear(2 * _WIDTH, 2 * _WIDTH)
+        joined = len(channels) * _WIDTH
+        self.head = nn.Sequential(
+            _linear(joined, joined), _linear(joined, joined), nn.Conv2d(joined, 1, 1)
+        )
+
+    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+        *extra, fine, middle, deep = (x(y) for x, y in zip(self.fields, levels, strict=True))
+        fine = fine * self.gates[0](like(deep, fine)) * self.gates[1](like(middle, fine))
+        middle = middle * self.gates[2](like(deep, middle))
+        middle = self.fuse(torch.cat([middle, self.lift_deep(like(deep, middle))], 1))
+        joined = torch.cat([fine, self.lift_middle(like(middle, fine)), *extra], 1)
+        return Outputs([self.head(joined)])
+
+
+class _Search(_PartialDecoder):
+    """Each deep level is seen together with those below it."""
+
+    def __init__(self, shallow: int, deep: Sequence[int]) -> None:
+        super().__init__([shallow, *list(accumulate(deep[::-1]))[::-1]])
+
+    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+        stacked = accumulate(levels[:0:-1], lambda deep, x: torch.cat([x, like(deep, x)], 1))
+        return super().forward([levels[0], *list(stacked)[::-1]])

@@ -1,0 +1,64 @@
+"""What the training loop needs for a segmenter."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from skyloupe_models.device import fast_precision
+from skyloupe_models.pixels import as_input
+from skyloupe_models.segmenters.losses import deep_loss
+from skyloupe_models.segmenters.networks import Network
+from skyloupe_models.segmenters.samples import Crops, Sheet
+from skyloupe_models.training import Task
+
+_CACHE_BYTES = 1_500_000_000
+_CACHED_BYTES_PER_PIXEL = 23  # Hiera-tiny's four levels, in half precision
+_CACHED_PER_TARGET = 12
+
+
+class Batch(NamedTuple):
+    keys: list[int]  # each seeds one crop
+    pixels: Tensor
+    truth: Tensor
+
+
+def segmenter_task(
+    net: Network,
+    sheets: Sequence[Sheet],
+    score: Callable[[], float],
+    *,
+    batch_size: int,
+    seed: int,
+    pretrained: bool,
+) -> Task[Batch]:
+    """A frozen backbone encodes each crop once, so it is shown a fixed stock of them."""
+    viewing, frozen = net.design.viewing, net.backbone.frozen
+    crops, device = Crops(sheets, viewing), next(net.parameters()).device
+    room = _CACHE_BYTES // (_CACHED_BYTES_PER_PIXEL * viewing.side**2)
+    targets = sum(len(sheet.targets) for sheet in sheets)
+    stock = min(room, _CACHED_PER_TARGET * targets) if frozen else 2**62
+    cache: dict[int, list[Tensor]] = {}
+
+    def batch(step: int) -> Batch:
+        keys = np.random.default_rng([seed, step]).integers(stock, size=batch_size).tolist()
+        rgb, truth = zip(*(crops.draw(np.random.default_rng([seed, x])) for x in keys), strict=True)
+        masks = torch.from_numpy(np.stack(truth)).to(device)[:, None] / 255
+        return Batch(keys, as_input(np.stack(rgb), device), masks)
+
+    def remembered(batch: Batch) -> list[Tensor]:
+        if new := [index for index, key in enumerate(batch.keys) if key not in cache]:
+            for index, *levels in zip(new, *net.backbone(batch.pixels[new]), strict=True):
+                cache[batch.keys[index]] = [level.half() for level in levels]
+        stacks = zip(*(cache[key] for key in batch.keys), strict=True)
+        return [torch.stack(x).to(torch.float, memory_format=torch.channels_last) for x in stacks]
+
+    def loss(batch: Batch) -> Tensor:
+        levels = remembered(batch) if frozen else net.backbone(batch.pixels)
+        return deep_loss(net.decoder(levels), batch.truth)
+
+    net.to(memory_format=torch.channels_last)
+    rates = {net.decoder: 3e-3} | ({} if frozen else {net.backbone: 6e-4 if pretrained else 3e-3})
+    return Task(net.learned, rates, batch, loss, score, fast_precision(device))
