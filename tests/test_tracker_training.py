@@ -22,6 +22,7 @@ from skyloupe_models.focustrack.samples.scenes import Scenes
 from skyloupe_models.training import Plan, train
 from tests.flights import write_flight
 from tests.footage import write_label_json
+from tests.watchers import Quiet
 
 QUICK = "--steps", "4", "--batch-size", "4"
 
@@ -51,20 +52,6 @@ def lit_clip(level):
 def flight_clip(*, grey):
     frames = [x[..., 0] if grey else x for x in Flight(6, (320, 256)).frames()]
     return Clip(np.arange(6), frames, Flight(6, (320, 256)).truth().boxes)
-
-
-class Quiet:
-    def __init__(self, stop_at=None):
-        self.stop_at, self.steps = stop_at, []
-
-    def notice(self, text): ...
-
-    def reading(self, done, total): ...
-
-    def training(self, state):
-        self.steps.append(state.step)
-        if state.step == self.stop_at:
-            raise KeyboardInterrupt
 
 
 def test_the_search_frame_is_up_to_199_frames_after_the_template():

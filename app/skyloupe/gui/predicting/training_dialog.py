@@ -38,6 +38,7 @@ class TrainingDialog(QDialog):
         self.setWindowTitle("Train a segmenter")
         self._editor, self._run, self._summaries = editor, run, summaries
         self._drawn: object = ()
+        self._stopped: tuple[Path, Recipe] | None = None
         self.material, self.state = label(wrap=True), label(wrap=True)
         self._notices = label(kind="muted", wrap=True)
         self.networks, self.charts = QComboBox(), Charts()
@@ -78,7 +79,7 @@ class TrainingDialog(QDialog):
             part.setEnabled(idle)
         self._train.setEnabled(idle and done >= LEAST_IMAGES)
         self._stop.setVisible(not idle)
-        self._resume.setVisible(idle and stopped_run(project.store) is not None)
+        self._offer_to_resume(stopped_run(project.store) if idle else None)
         self._use.setVisible(bool(run.output and run.output.exists() and not run.completed))
         self.state.setText(run.state)
         self._notices.setText("\n".join(run.notices))
@@ -94,13 +95,19 @@ class TrainingDialog(QDialog):
         recipe = Recipe(self.networks.currentText(), minutes=self.minutes.value())
         self._run.start(project, next_output(project.store, recipe.network), recipe)
 
+    def _offer_to_resume(self, stopped: tuple[Path, Recipe] | None) -> None:
+        if stopped and stopped != self._stopped:
+            self.networks.setCurrentText(stopped[1].network)
+            self.minutes.setValue(stopped[1].minutes or DEFAULT_MINUTES)
+        self._stopped = stopped
+        self._resume.setVisible(stopped is not None)
+
     def _go_on(self) -> None:
         project = self._editor.project
-        if project and (stopped := stopped_run(project.store)):
-            output, recipe = stopped
-            self.networks.setCurrentText(recipe.network)
-            self.minutes.setValue(recipe.minutes or DEFAULT_MINUTES)
-            self._run.start(project, output, replace(recipe, minutes=self.minutes.value()))
+        assert project and self._stopped
+        output, recipe = self._stopped
+        self.networks.setCurrentText(recipe.network)
+        self._run.start(project, output, replace(recipe, minutes=self.minutes.value()))
 
     def _choose(self) -> None:
         self.model_chosen.emit(self._run.output)

@@ -1,0 +1,187 @@
+"""What a segmenter learns from, and `skyloupe train segmenter`."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+import skyloupe
+from skyloupe import SkyloupeError
+from skyloupe.core.box import Box
+from skyloupe.core.mask import Mask
+from skyloupe.inference.predictors.engine import find_sam, load_predictor
+from skyloupe.inference.predictors.messages import STARTER, Design, Viewing
+from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out, video_of
+from skyloupe.workflows.predicting.recipe import Recipe
+from skyloupe.workflows.predicting.sheets import read_sheets, viewing_for
+from skyloupe.workflows.predicting.training import train_segmenter
+from skyloupe_models.segmenters.networks import Network
+from skyloupe_models.segmenters.tasks import segmenter_task
+from skyloupe_models.training import Plan, train
+from tests.spots import spotted, write_dataset
+from tests.support import annotate, block, files_in, write_masks
+from tests.watchers import Quiet
+
+NAMES = [f"{video}_{frame}" for video in ("east", "west", "north") for frame in (10, 20)]
+QUICK = "--steps", "2", "--batch-size", "2"
+
+pytestmark = pytest.mark.usefixtures("torch_threads")
+
+
+@pytest.fixture
+def root(tmp_path):
+    write_dataset(tmp_path / "set", NAMES)
+    return tmp_path / "set"
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "mine.safetensors"
+
+
+def example(name, areas=(100,)):
+    return Example(name, None, Box.of_size(9, 9), Mask, None, list(areas), video_of(name, {}))
+
+
+def test_what_it_learns_finds_people_in_new_images(run, root, output, tmp_path):
+    before = files_in(root)
+    words = "--steps", "40", "--batch-size", "4", "--json"
+    code, printed, _ = run("train", "segmenter", root, "-o", output, *words)
+    result = json.loads(printed)
+    best = max(result["items"][::-1], key=lambda item: item["iou"])
+    assert (code, result["summary"]["kept_step"]) == (0, best["step"])
+    assert len({name.split("_")[0] for name in result["summary"]["held_out"]}) == 1
+    assert (len(result["summary"]["held_out"]), len(result["summary"]["trained_on"])) == (2, 4)
+    assert (files_in(root), sorted(tmp_path.glob("mine*"))) == (before, [output])
+    spotted(tmp_path / "new.png", {(person := block(700, 450, 14, 18)): 230}, size=(900, 600))
+    found = Mask(skyloupe.Predictor(output).predict(tmp_path / "new.png") > 127)
+    assert skyloupe.iou(found, person) > 0.6
+
+
+def test_a_stopped_run_goes_on_to_the_same_weights(root, output, tmp_path):
+    recipe, unbroken = Recipe(from_scratch=True, steps=6, batch_size=2), tmp_path / "unbroken"
+    train_segmenter(Data(root), unbroken, recipe, Quiet())
+    with pytest.raises(KeyboardInterrupt):
+        train_segmenter(Data(root), output, recipe, Quiet(stop_at=3))
+    assert load_predictor(output).info.viewing == Viewing(1, 128)
+    with pytest.raises(SkyloupeError, match="other data or options"):
+        train_segmenter(Data(root), output, replace(recipe, seed=1), Quiet())
+    write_dataset(root, [*NAMES, "south_10"])  # finished meanwhile
+    train_segmenter(Data(root), output, recipe, watcher := Quiet())
+    assert watcher.steps == [3, 4, 5, 6]
+    assert output.read_bytes() == unbroken.read_bytes()
+
+
+def test_the_time_budget_ends_a_run(root, output):
+    trained = train_segmenter(Data(root), output, Recipe(minutes=1e-6, batch_size=2), Quiet())
+    assert (trained.steps, trained.kept_step) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "viewing"),
+    [
+        (("--whole-image", "--network", "PRNet-RGAM"), Viewing(None, 384)),
+        (("--network", "rgam-sam", "--scale", "1.5"), Viewing(1.5, 128)),
+        (("--weights", STARTER), Viewing(1, 128)),
+    ],
+)
+def test_the_way_of_looking_is_stored_with_the_weights(run, root, output, words, viewing):
+    assert run("train", "segmenter", root / "Imgs", "-o", output, *QUICK, *words)[0] == 0
+    assert load_predictor(output).info.viewing == viewing
+
+
+def test_nothing_is_replaced_unasked(run, root, output):
+    output.write_bytes(STARTER.read_bytes())
+    code, _, warned = run("train", "segmenter", root, "-o", output, *QUICK)
+    assert (code, "--force" in warned) == (1, True)
+    image = root / "Imgs/east_10.png"
+    code, _, warned = run("train", "segmenter", root, "-o", image, *QUICK, "--force")
+    assert (code, "another name" in warned) == (1, True)
+
+
+def test_only_finished_images_are_used_and_too_few_are_explained(run, tmp_path, output):
+    root = tmp_path / "set"
+    people = write_dataset(root, NAMES)
+    names = sorted(people)
+    annotate(root, "kim", people, finish=False)
+    annotate(root, "kim", {name: people[name] for name in names[:3]} | {names[3]: []})
+    code, _, warned = run("train", "segmenter", root, "-o", output)
+    assert (code, "3 finished images with somebody marked, of 6" in warned) == (1, True)
+    annotate(root, "kim", {names[4]: people[names[4]][:1]})
+    examples = gather(Data(root), print)
+    assert [(x.name, len(x.areas)) for x in examples] == list(
+        zip(names, [2, 2, 2, 0, 1], strict=False)
+    )
+
+
+def test_bad_files_are_left_out_by_name(root):
+    (root / "Imgs/east_10.png").write_bytes(b"no image")
+    (root / "GT/west_10.png").unlink()
+    notices = []
+    assert len(gather(Data(root), notices.append)) == 4
+    assert "1 image with no mask" in notices[0]
+    assert "east_10.png" in notices[1]
+
+
+@given(st.lists(st.integers(1, 40), min_size=2, max_size=12))
+def test_no_video_is_on_both_sides(lengths):
+    examples = [
+        example(f"DJI_{video:04}_frame{frame}.jpg")
+        for video, length in enumerate(lengths)
+        for frame in range(length)
+    ]
+    held_out = hold_out(examples, pytest.fail)
+    assert 0 < len(held_out) < len(examples)
+    assert {x.video for x in held_out}.isdisjoint(x.video for x in examples if x not in held_out)
+
+
+def test_folders_and_attributes_name_videos_and_one_video_brings_a_warning():
+    assert video_of("a/001.jpg", {}) == video_of("A/002.png", {}) != video_of("b/001.jpg", {})
+    assert video_of("x.jpg", {"Video": "7"}) == video_of("b/y.jpg", {"Video": "7"})
+    examples, notices = [example(f"{number:02}.jpg") for number in range(20)], []
+    assert hold_out(examples, notices.append) == examples[-2:]
+    assert "do not tell videos apart" in notices[0]
+
+
+@pytest.mark.parametrize(("side", "scale"), [(4, 2), (20, 1), (70, 1), (480, 0.2)])
+def test_the_scale_comes_from_the_masks(side, scale):
+    assert viewing_for([example("a", [1, side**2, 10**7])]).scale == scale
+
+
+def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
+    person, frame = block(1500, 900, 10, 20), Box.of_size(1920, 1080)
+    for name in "abcd":
+        spotted(tmp_path / f"Imgs/{name}.png", {person: 230}, size=(1920, 1080))
+        write_masks(tmp_path / "GT", frame, **{name: person})
+    sheets = read_sheets(gather(Data(tmp_path), print), Viewing(1, 128), 1_000_000, print)
+    assert sum(sheet.truth.size for sheet in sheets) <= 1_000_000
+    aimed = [(sheet, *target.astype(int)) for sheet in sheets for target in sheet.targets]
+    assert len(aimed) >= 4
+    assert all((sheet.truth[y, x], sheet.rgb[y, x, 0]) == (255, 230) for sheet, x, y in aimed)
+
+
+def small_task(root, network, backbone):
+    net = Network(Design(network, backbone, Viewing(1, 64), True), find_sam, pretrained=False)
+    sheets = read_sheets(gather(Data(root), print)[:1], net.design.viewing, 10**6, print)
+    return net, segmenter_task(net, sheets, None, batch_size=4, seed=0, pretrained=False)
+
+
+def test_a_frozen_encoder_sees_each_crop_once(root, tmp_path):
+    (net, task), encoded = small_task(root, "rgam-sam", "sam2.1-tiny"), []
+    net.backbone.register_forward_hook(lambda _, given, __: encoded.append(len(given[0])))
+    train(task, Plan(tmp_path / "checkpoint", "", steps=30), print)
+    assert sum(encoded) < 30  # of 120 crops
+
+
+def test_half_precision_learns_with_a_scaled_loss(root, tmp_path):
+    """As on a GPU without bfloat16."""
+    _, task = small_task(root, "rgam-lite", "resnet10t")
+    task = replace(task, precision=torch.float16)
+    state = train(task, Plan(tmp_path / "checkpoint", "", steps=12), print)
+    losses = [loss for _, loss in state.marks.values()]
+    assert np.isfinite(losses).all()
+    assert losses[-1] < losses[0]
