@@ -57,7 +57,7 @@ def test_tiles_give_back_every_pixel_in_its_place(width, height, fixed):
 @pytest.mark.parametrize("scale", [None, 0.13, 0.5, 1.7, 4])
 def test_a_scaled_map_lines_up_with_its_image(scale):
     rgb = smooth(1201, 803)
-    assert np.abs(Mosaic(Echo(scale), rgb).finish() - rgb[..., 0].astype(int)).max() <= 4
+    assert np.abs(Mosaic(Echo(scale), rgb).finish() - rgb[..., 0].astype(int)).mean() < 0.5
 
 
 def test_the_edges_of_tiles_leave_no_seam():

@@ -52,8 +52,8 @@ def segmenter_task(
         if new := [index for index, key in enumerate(batch.keys) if key not in cache]:
             for index, *levels in zip(new, *net.backbone(batch.pixels[new]), strict=True):
                 cache[batch.keys[index]] = [level.half() for level in levels]
-        stacks = zip(*(cache[key] for key in batch.keys), strict=True)
-        return [torch.stack(x).to(torch.float, memory_format=torch.channels_last) for x in stacks]
+        stacks = zip(*(map(Tensor.float, cache[key]) for key in batch.keys), strict=True)
+        return [torch.stack(x).contiguous(memory_format=torch.channels_last) for x in stacks]
 
     def loss(batch: Batch) -> Tensor:
         levels = remembered(batch) if frozen else net.backbone(batch.pixels)

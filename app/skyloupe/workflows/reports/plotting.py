@@ -48,7 +48,8 @@ def _draw(chart: Chart, figure: SubFigure) -> None:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
-    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=(-0.03, 1.03))
+    limits = -0.03 * chart.y_max, 1.03 * chart.y_max
+    axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=limits)
     axes.spines[["top", "right"]].set_visible(False)
     names = [shortened(series.name, 22) for series in chart.series]
     figure.legend(lines, names, loc="outside lower center", ncols=2, frameon=False)
