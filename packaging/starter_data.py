@@ -14,6 +14,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 from skyloupe.core.box import Box
 from skyloupe.core.cleanup import remove_specks
@@ -71,16 +72,33 @@ def outline(sam, people):
     return masks
 
 
+def parted(mask, boxes, frame):
+    """With a gap between people who touch, or the model would learn to count them as one."""
+    pixels = mask.within(frame)
+    y, x = np.nonzero(pixels)
+    far = [
+        np.hypot((x + 0.5 - b.centre[0]) / b.width, (y + 0.5 - b.centre[1]) / b.height)
+        for b in boxes
+    ]
+    owners = np.full(pixels.shape, -1)
+    owners[y, x] = np.argmin(far, axis=0)
+    highest = ndimage.maximum_filter(owners, 3)
+    lowest = ndimage.minimum_filter(np.where(pixels, owners, len(boxes)), 3)
+    return Mask(pixels & (highest == lowest))
+
+
 def add_thermal(table, output):
-    rows, masks, sam = prompt_csv.read(table), defaultdict(list), SamEngine()
+    rows, found, sam = prompt_csv.read(table), defaultdict(list), SamEngine()
     pictures = {path: read_picture(path) for path in {row.image for row in rows}}
     for first in range(0, len(rows), ACROSS**2):
         some = rows[first : first + ACROSS**2]
         people = [(pictures[x.image].rgb, x.prompt(pictures[x.image].frame).box) for x in some]
-        for row, mask in zip(some, outline(sam, people), strict=True):
-            masks[row.image].append(mask)
+        for row, (_, box), mask in zip(some, people, outline(sam, people), strict=True):
+            found[row.image].append((mask, box))
     for path, picture in pictures.items():
-        mask_png.write(output / "GT" / f"{path.stem}.png", union(masks[path]), picture.frame)
+        masks, boxes = zip(*found[path], strict=True)
+        mask = parted(union(masks), boxes, picture.frame)
+        mask_png.write(output / "GT" / f"{path.stem}.png", mask, picture.frame)
         shutil.copyfile(path, output / "Imgs" / path.name)
 
 
