@@ -32,7 +32,13 @@ class Offer:
 _BUILT_IN = {
     NANO: Offer(
         "Built in, and fast on a CPU. It reports absence, and finds the target again.",
-        Settings(largest_factor=24, whole_frame=True, camera_motion=True, size_tolerance=0.4),
+        Settings(
+            score_threshold=0.3,
+            largest_factor=24,
+            whole_frame=True,
+            camera_motion=True,
+            size_tolerance=0.4,
+        ),
         _ALL_SETTINGS,
         takes_weights=True,
     ),
