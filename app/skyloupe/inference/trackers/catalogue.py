@@ -33,7 +33,7 @@ _BUILT_IN = {
     NANO: Offer(
         "Built in, and fast on a CPU. It reports absence, and finds the target again.",
         Settings(
-            score_threshold=0.3,
+            presence_threshold=0.5,
             largest_factor=24,
             whole_frame=True,
             camera_motion=True,
