@@ -82,8 +82,8 @@ def parted(mask, boxes, frame):
     ]
     owners = np.full(pixels.shape, -1)
     owners[y, x] = np.argmin(far, axis=0)
-    highest = ndimage.maximum_filter(owners, 3)
-    lowest = ndimage.minimum_filter(np.where(pixels, owners, len(boxes)), 3)
+    highest = ndimage.maximum_filter(owners, 5)
+    lowest = ndimage.minimum_filter(np.where(pixels, owners, len(boxes)), 5)
     return Mask(pixels & (highest == lowest))
 
 

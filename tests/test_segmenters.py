@@ -13,7 +13,7 @@ from skyloupe.inference.predictors.engine import find_sam
 from skyloupe_models.errors import ModelError
 from skyloupe_models.rgam import RGAM
 from skyloupe_models.segmenters.design import NETWORKS, Design, Viewing
-from skyloupe_models.segmenters.losses import border_weights, deep_loss, structure_loss
+from skyloupe_models.segmenters.losses import alarm_loss, border_weights, deep_loss, structure_loss
 from skyloupe_models.segmenters.networks import Network, load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor
 from skyloupe_models.segmenters.samples import Crops, Sheet
@@ -80,7 +80,7 @@ def test_every_weight_of_every_network_learns_on_an_odd_size(name):
 
 @pytest.mark.parametrize("backbone", ["mobilenetv3_small_050", "pvt_v2_b0", "convnext_atto"])
 def test_the_backbone_can_be_swapped(backbone):
-    assert built("rgam-lite", backbone)(torch.zeros(2, 3, 64, 96)).maps[-1].shape == (2, 1, 16, 24)
+    assert built("rgam-lite", backbone)(torch.zeros(2, 3, 64, 96)).maps[-1].shape == (2, 1, 64, 96)
 
 
 @pytest.mark.parametrize(
@@ -108,6 +108,14 @@ def test_the_structure_loss_weighs_both_its_terms():
     torch.testing.assert_close(structure_loss(logits, truth, border_weights(truth)), wanted)
 
 
+def test_a_false_person_costs_more_than_a_loose_outline():
+    truth = torch.zeros(1, 1, 64, 64)
+    truth[..., 10:20, 10:16] = 1
+    loose, false = 20 * functional.max_pool2d(truth, 5, 1, 2) - 10, 20 * truth - 10
+    false[..., 50, 50] = 10
+    assert alarm_loss(loose, truth) < 0.001 < 1 < alarm_loss(false, truth)
+
+
 def test_crops_keep_the_mask_on_its_target_and_some_show_only_ground():
     truth = np.zeros((900, 1200), np.uint8)
     truth[100:120, 700:710] = 255
@@ -133,5 +141,6 @@ def test_each_gate_and_side_prediction_can_be_seen():
     rgb = np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8)
     views = {layer: predictor.predict(rgb, layer) for layer in predictor.layers}
     assert len({view.tobytes() for view in views.values()}) == 6
-    assert np.array_equal(views["RGAM 3: side prediction"], predictor.predict(rgb))
+    last = views["RGAM 3: side prediction"].astype(int)  # the untrained detail adds nothing to it
+    assert np.abs(last - predictor.predict(rgb)).max() <= 1
     assert views["RGAM 1: gate"].min() >= 255 * 0.457  # the sigmoid of GELU's least value

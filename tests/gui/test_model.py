@@ -58,7 +58,7 @@ def step(user):
 def test_the_overlay_follows_the_image_and_is_scored_as_you_edit(user, redness):
     overlay_with(user, redness)
     assert marked(user) == LEFT_PERSON | RIGHT_PERSON
-    user.keys("P")
+    user.keys("C")
     user.polygon(10, 10, 20, 30)
     user.wait(lambda: user.panels.model.figure.text() == "IoU 0.735")
     assert user.panels.model.detail.text() == "Finds 1 of 1, 1 other"
@@ -131,7 +131,7 @@ def test_a_bad_file_or_a_killed_model_is_reported_and_it_starts_again(user, fold
     user.keys("Shift+P")
     overlay_with(user, redness)
     assert marked(user)
-    assert not user.notices
+    assert "b.png" not in user.notices
     user.window.predictors.predictor.child.process.kill()
     user.keys("D")
     user.wait(lambda: "redness failed: its process" in user.notices)

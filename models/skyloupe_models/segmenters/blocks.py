@@ -60,8 +60,12 @@ class TopDown(nn.Module):
             self.joins.append(join(deep, shallow, deep := width or shallow))
 
     def forward(self, levels: Sequence[Tensor]) -> Outputs:
+        return Outputs(self.descend(levels)[1])
+
+    def descend(self, levels: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
+        """The last feature, and each join's logits."""
         feature, maps = levels[-1], []
         for join, level in zip(self.joins, levels[-2::-1], strict=True):
             feature, logits = join(feature, level)
             maps.append(logits)
-        return Outputs(maps)
+        return feature, maps

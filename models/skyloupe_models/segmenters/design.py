@@ -8,6 +8,7 @@ from msgspec import Meta
 DEFAULT_NETWORK = "rgam-lite"
 SAM_BACKBONE = "sam2.1-tiny"
 SCALES = 0.02, 4
+SMALL_CROP, LARGE_CROP = 128, 224
 MULTIPLE = 32  # of every input's sides
 BLANK = 124, 116, 104  # ImageNet's mean colour, which fills what lies outside an image
 

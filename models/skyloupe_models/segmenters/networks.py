@@ -11,20 +11,16 @@ from skyloupe_models import weight_files
 from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.backbones import Backbone, SamBackbone, TimmBackbone
 from skyloupe_models.segmenters.bgnet import BGNet
-from skyloupe_models.segmenters.blocks import JOINS, Outputs, TopDown
+from skyloupe_models.segmenters.blocks import Outputs
 from skyloupe_models.segmenters.design import NETWORKS, SAM_BACKBONE, Design
+from skyloupe_models.segmenters.lite import Lite
 from skyloupe_models.segmenters.prnet import PRNet
 from skyloupe_models.segmenters.sinet import SINet
 
 FindSam = Callable[[], Path]
 
-
-def _lite(backbone: Backbone, variant: str) -> nn.Module:
-    return TopDown(backbone.channels, 64, JOINS[variant])
-
-
 _DECODERS: dict[str, Callable[[Backbone, str], nn.Module]] = {
-    "lite": _lite,
+    "lite": Lite,
     "sinet": SINet,
     "bgnet": BGNet,
     "prnet": PRNet,

@@ -9,7 +9,8 @@ from torch import Tensor
 
 from skyloupe_models.device import fast_precision
 from skyloupe_models.pixels import as_input
-from skyloupe_models.segmenters.losses import deep_loss
+from skyloupe_models.segmenters.design import SMALL_CROP
+from skyloupe_models.segmenters.losses import alarm_loss, deep_loss, gap_loss
 from skyloupe_models.segmenters.networks import Network
 from skyloupe_models.segmenters.samples import Crops, Sheet
 from skyloupe_models.training import Task
@@ -57,7 +58,11 @@ def segmenter_task(
 
     def loss(batch: Batch) -> Tensor:
         levels = remembered(batch) if frozen else net.backbone(batch.pixels)
-        return deep_loss(net.decoder(levels), batch.truth)
+        outputs = net.decoder(levels)
+        total, last = deep_loss(outputs, batch.truth), outputs.maps[-1]
+        if viewing.side == SMALL_CROP:
+            total = total + alarm_loss(last, batch.truth) + gap_loss(last, batch.truth)
+        return total
 
     net.to(memory_format=torch.channels_last)
     rates = {net.decoder: 3e-3} | ({} if frozen else {net.backbone: 6e-4 if pretrained else 3e-3})

@@ -11,10 +11,12 @@ from skyloupe.media.picture import Rgb
 from skyloupe_models.segmenters.design import (
     BLANK,
     DEFAULT_NETWORK,
+    LARGE_CROP,
     MULTIPLE,
     NETWORKS,
     SAM_BACKBONE,
     SCALES,
+    SMALL_CROP,
     Design,
     Viewing,
 )
@@ -22,10 +24,12 @@ from skyloupe_models.segmenters.design import (
 __all__ = [
     "BLANK",
     "DEFAULT_NETWORK",
+    "LARGE_CROP",
     "MULTIPLE",
     "NETWORKS",
     "SAM_BACKBONE",
     "SCALES",
+    "SMALL_CROP",
     "STARTER",
     "Design",
     "Predictor",

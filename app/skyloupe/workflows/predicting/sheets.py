@@ -9,7 +9,13 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.wording import first_and_more
-from skyloupe.inference.predictors.messages import SCALES, Predictor, Viewing
+from skyloupe.inference.predictors.messages import (
+    LARGE_CROP,
+    SCALES,
+    SMALL_CROP,
+    Predictor,
+    Viewing,
+)
 from skyloupe.inference.predictors.training import Sheet
 from skyloupe.media.picture import read_picture
 from skyloupe.metrics.masks import iou
@@ -20,7 +26,6 @@ from skyloupe.workflows.scoring.images import THRESHOLD
 
 TARGET_SIZES = 8, 96  # the square root of the median target's area is brought into this range
 SMALL_TARGET = 32
-SMALL_CROP, LARGE_CROP = 128, 224
 
 _PATCH_CROPS = 2.5  # a patch's side, which leaves room to shift and zoom a crop
 

@@ -8,17 +8,12 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
 from skyloupe.core.wording import counted
-from skyloupe.inference.predictors.messages import NETWORKS, Design, Viewing
+from skyloupe.inference.predictors.messages import NETWORKS, SMALL_CROP, Design, Viewing
 from skyloupe.inference.predictors.training import Plan, State, Trainer
 from skyloupe.project import records
 from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out
 from skyloupe.workflows.predicting.recipe import Recipe, RunRecord, run_file
-from skyloupe.workflows.predicting.sheets import (
-    SMALL_CROP,
-    held_out_score,
-    read_sheets,
-    viewing_for,
-)
+from skyloupe.workflows.predicting.sheets import held_out_score, read_sheets, viewing_for
 from skyloupe.workflows.training import Watcher, check_output, checkpoint_of, minutes_of
 
 TAUGHT_PIXELS = 300_000_000  # of 4 bytes each

@@ -256,10 +256,14 @@ class AnnotateWorkspace(QSplitter):
         self._enable_commands()
 
     def _model_marks(self) -> list[Drawable]:
-        marks: list[Drawable] = [*self.overlay.drawables()]
-        if self.overlay.prediction is not None:
+        finding, overlay = self.finder.in_hand, self.overlay
+        # The map would hide the very person who is to be judged.
+        marks: list[Drawable] = (
+            [] if finding and not overlay.service.layer else [*overlay.drawables()]
+        )
+        if overlay.prediction is not None:
             marks += [Ring(x.mask.box, theme.PROPOSAL, dashed=True) for x in self.finder.here]
-        if finding := self.finder.in_hand:
+        if finding:
             marks.append(Overlay(finding.mask, theme.PROPOSAL, fill=0, dashed=True))
         return marks
 
