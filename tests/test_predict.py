@@ -68,6 +68,12 @@ def test_a_wrong_scale_is_refused(run, folder, tmp_path, words):
     assert (code, "scale" in warned) == (1, True)
 
 
+def test_earlier_maps_are_not_taken_for_images(run, folder, tmp_path, redness):
+    for output in (folder / "maps", folder / "maps", tmp_path / "out"):
+        printed = run("predict", folder, "-o", output, "--weights", redness, "--json")[1]
+        assert len(outcomes(printed)) == 3
+
+
 def test_a_search_is_kept_until_the_image_changes(tmp_path, redness):
     spotted(tmp_path / "a.png", {LEFT_PERSON: 230})
     store, predictor = Store.open(tmp_path), load_predictor(redness)

@@ -103,6 +103,12 @@ def test_nothing_is_replaced_unasked(run, root, output):
     assert (code, "another name" in warned) == (1, True)
 
 
+def test_an_exported_model_cannot_be_trained(run, root, output, tmp_path):
+    (exported := tmp_path / "mine.pt2").touch()
+    code, _, warned = run("train", "segmenter", root, "-o", output, "--weights", exported)
+    assert (code, "not be trained" in warned) == (1, True)
+
+
 def test_only_finished_images_are_used_and_too_few_are_explained(run, tmp_path, output):
     root = tmp_path / "set"
     people = write_dataset(root, NAMES)
@@ -110,7 +116,7 @@ def test_only_finished_images_are_used_and_too_few_are_explained(run, tmp_path, 
     annotate(root, "kim", people, finish=False)
     annotate(root, "kim", {name: people[name] for name in names[:3]} | {names[3]: []})
     code, _, warned = run("train", "segmenter", root, "-o", output)
-    assert (code, "3 finished images with somebody marked, of 6" in warned) == (1, True)
+    assert (code, "3 usable images with somebody marked, of 6" in warned) == (1, True)
     annotate(root, "kim", {names[4]: people[names[4]][:1]})
     examples = gather(Data(root), print)
     assert [(x.name, len(x.areas)) for x in examples] == list(

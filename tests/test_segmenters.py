@@ -13,7 +13,13 @@ from skyloupe.inference.predictors.engine import find_sam
 from skyloupe_models.errors import ModelError
 from skyloupe_models.rgam import RGAM
 from skyloupe_models.segmenters.design import NETWORKS, Design, Viewing
-from skyloupe_models.segmenters.losses import alarm_loss, border_weights, deep_loss, structure_loss
+from skyloupe_models.segmenters.losses import (
+    alarm_loss,
+    border_weights,
+    deep_loss,
+    gap_loss,
+    structure_loss,
+)
 from skyloupe_models.segmenters.networks import Network, load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor
 from skyloupe_models.segmenters.samples import Crops, Sheet
@@ -114,6 +120,14 @@ def test_a_false_person_costs_more_than_a_loose_outline():
     loose, false = 20 * functional.max_pool2d(truth, 5, 1, 2) - 10, 20 * truth - 10
     false[..., 50, 50] = 10
     assert alarm_loss(loose, truth) < 0.001 < 1 < alarm_loss(false, truth)
+
+
+def test_joining_two_people_costs_more_than_a_loose_outline():
+    truth = torch.zeros(1, 1, 64, 64)
+    truth[..., 10:20, 10:16] = truth[..., 10:20, 19:25] = 1
+    loose, joined = 20 * truth - 10, 20 * truth - 10
+    loose[..., 10:20, 7:10] = joined[..., 10:20, 16:19] = 10
+    assert gap_loss(loose, truth) < 0.001 < 0.5 < gap_loss(joined, truth)
 
 
 def test_crops_keep_the_mask_on_its_target_and_some_show_only_ground():

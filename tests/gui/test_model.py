@@ -84,6 +84,11 @@ def test_one_key_each_goes_to_accepts_and_rejects_a_candidate(launch, user, fold
     assert (accepted.mask, accepted.origin.source) == (OTHER, Source.PROPOSAL)
     assert accepted.origin.model == "redness"
     assert step(user) == ("a.png", LEFT_PERSON)
+    user.keys("Ctrl+Z")
+    user.wait(lambda: user.panels.finder.in_hand)
+    assert (user.panels.finder.in_hand.mask, user.on_disk("b.png").instances) == (OTHER, ())
+    user.keys("E")
+    assert step(user) == ("a.png", LEFT_PERSON)
     user.keys("Del")
     assert [each.mask for each in user.panels.finder.listed] == [RIGHT_PERSON]
     user.keys("Ctrl+Z")
@@ -128,6 +133,8 @@ def test_sam_refines_a_candidate_though_you_have_moved_on(launch, folder, rednes
 def test_a_bad_file_or_a_killed_model_is_reported_and_it_starts_again(user, folder, redness):
     overlay_with(user, folder / "b.png")
     user.wait(lambda: "b.png: not weights" in user.notices)
+    marked(user)
+    assert (user.window.predictors.name, "b.png" in user.notices) == ("rgam-starter", True)
     user.keys("Shift+P")
     overlay_with(user, redness)
     assert marked(user)
@@ -161,7 +168,7 @@ def test_a_video_frame_gets_its_own_map(review, tmp_path):
         assert user.canvas.overlays[0].values is stage.overlay.values
 
 
-def test_training_stops_resumes_and_lets_you_annotate(launch, tmp_path):
+def test_training_stops_resumes_and_lets_you_annotate(launch, folder, tmp_path):
     people = write_dataset(tmp_path / "set", "abcdef")
     annotate(tmp_path / "set", "kim", dict(list(people.items())[1:]))
     user = launch(tmp_path / "set")
@@ -183,11 +190,14 @@ def test_training_stops_resumes_and_lets_you_annotate(launch, tmp_path):
     user.wait(lambda: run.completed)
     assert run.curves.step >= stopped_at
     assert run.curves.scores
-    user.wait(lambda: user.panels.overlay.prediction is not None)
-    assert (
-        user.window.predictors.weights
-        == user.editor.project.store.models / "rgam-lite-1.safetensors"
-    )
+    if not run.useful:  # on a slow machine, six seconds teach it nothing
+        user.press("Use it", dialog)
+    marked(user)
+    assert user.window.predictors.name == "rgam-lite-1"
+    user.window.projects.open(folder)
+    user.wait_for_image("a.png")
+    marked(user)
+    assert user.window.predictors.name == "rgam-starter"
 
 
 def test_too_little_to_train_on_is_explained(user):

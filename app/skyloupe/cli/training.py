@@ -40,6 +40,7 @@ class Reporter:
     def training(self, state: "State") -> None:
         if self._scores is None and state.step:
             self.notice(f"Going on from step {state.step:,}.")
+            self._scores = len(state.scores)
         for step, score in list(state.scores.items())[self._scores or 0 :]:
             self.notice(f"Step {step:,}: {self._on_held_out.format(score)}")
         self._scores = len(state.scores)

@@ -65,7 +65,9 @@ class Child:
 def give_way() -> None:
     """For a child whose work can wait for the window's and SAM's. Call it before torch loads."""
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or its idle threads would spin
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
+    # Only a little lower: at the lowest priority, any busy program would starve it.
+    process = psutil.Process()
+    process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(process.nice() + 5, 19)))
 
 
 def _live(body: Callable[..., None], *arguments: object) -> None:

@@ -56,7 +56,7 @@ def load_network(path: Path, find_sam: FindSam) -> Network:
     facts = weight_files.read_facts(path)
     if facts is None:
         raise ModelError(
-            f"{path}: not weights from `skyloupe train segmenter`, or an incomplete download. "
+            f"{path}: not weights that Skyloupe trained, or an incomplete download. "
             "For a model of your own, export it as .pt2 or .onnx."
         )
     if (name := str(facts.get("network"))) not in NETWORKS:

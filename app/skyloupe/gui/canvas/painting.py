@@ -43,6 +43,7 @@ class Heat:
 
     values: Map
     threshold: int
+    tint: str | None = None  # one colour, thin enough to judge a person through, in place of heat
 
 
 @dataclass(frozen=True, slots=True)
@@ -203,8 +204,10 @@ def _paint_heat(painter: QPainter, view: View, heat: Heat) -> None:
         rows, columns = view.pixel_indices()
         levels = heat.values[rows[shown.slices[0]]].take(columns[shown.slices[1]], axis=1)
         image = QImage(levels.data, shown.width, shown.height, shown.width, _INDEXED)
-        opacities = [205 if level > heat.threshold else min(4 * level, 70) for level in range(256)]
-        colours = zip(heat_colours(), opacities, strict=True)
+        solid, faint = (85, 35) if heat.tint else (205, 70)
+        opacities = [solid if x > heat.threshold else min(4 * x, faint) for x in range(256)]
+        scale = [QColor(heat.tint)] * 256 if heat.tint else heat_colours()
+        colours = zip(scale, opacities, strict=True)
         image.setColorTable([qRgba(x.red(), x.green(), x.blue(), alpha) for x, alpha in colours])
         painter.drawImage(shown.left, shown.top, image)
 

@@ -28,7 +28,7 @@ class ModelBar(QWidget):
         super().__init__()
         self._overlay, self._service = overlay, overlay.service
         self.models = menu_button("", partial(offer_models, self._service))
-        self.layers, self.threshold = choice_box(), slider(FAINTEST, 254, "Threshold")
+        self.layers, self.threshold = choice_box(), slider(FAINTEST, 252, "Threshold")
         self.layers.setMinimumContentsLength(18)
         self._level, self.state = label(kind="muted"), ElidedLabel()
         layout = row(self.models, self.layers, self._level, self.threshold, self.state, spacing=8)
@@ -62,7 +62,7 @@ class ModelBar(QWidget):
         if predictor is None:
             text = "Unavailable" if self._service.problem else "Loading…"
         elif overlay.done < 1:
-            text = f"{overlay.done:.0%} done"
+            text = f"Looking: {overlay.done:.0%} of this frame"
         elif overlay.gains:
             text = "Gain {:.2f} (dark) to {:.2f} (bright)".format(*overlay.gains)
         else:

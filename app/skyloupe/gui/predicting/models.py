@@ -40,15 +40,11 @@ class Models(QObject):
         commands.connect({"train": self._open_dialog})
         commands["overlay"].toggled.connect(service.show)
         service.failed.connect(lambda text: notices.post("segmenter", text))
-        service.changed.connect(self._clear_problem)
+        service.asked.connect(lambda: notices.withdraw("segmenter"))
         editor.project_changed.connect(self._follow_project)
         self.run.changed.connect(self._show_progress)
         self.run.ended.connect(self._end)
         self._follow_project()
-
-    def _clear_problem(self) -> None:
-        if not self._service.problem:
-            self._notices.withdraw("segmenter")
 
     def _fill_menu(self) -> None:
         self.menu.clear()
@@ -60,7 +56,8 @@ class Models(QObject):
         blind = bool(project and project.blind_audit)
         own = project and not blind and project.annotator != VERIFIED
         self._commands.enable(overlay=not blind, segmenter=not blind, train=own)
-        self._service.offered = trained_models(project.store) if project else []
+        if project:
+            self._service.offer(trained_models(project.store))
         if blind:
             self._commands["overlay"].setChecked(False)
         if self.dialog and not own:
@@ -86,10 +83,10 @@ class Models(QObject):
 
     def _end(self) -> None:
         self._follow_project()
-        if self.run.completed and self.run.output:
+        if self.run.useful and self.run.output:
             self._use(self.run.output)
         if not (self.dialog and self.dialog.isVisible()):
-            self._notices.post("training", self.run.state, good=self.run.completed)
+            self._notices.post("training", self.run.state, good=self.run.useful)
 
     def _use(self, weights: Path) -> None:
         self._service.load(weights)

@@ -17,6 +17,8 @@ from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.media.display import Display
 from skyloupe.workflows.predicting.tiles import Mosaic
 
+_TINT = "#ff2bd6"  # which neither ground nor a class has
+
 
 class LiveOverlay(QObject):
     """`values` always belongs to `display`, and fills in until `done` is 1."""
@@ -44,8 +46,10 @@ class LiveOverlay(QObject):
         return self.values if self.done == 1 and self.service.layer is None else None
 
     def drawables(self) -> list[Heat]:
+        if self.values is None:
+            return []
         threshold = -1 if self._shows_gate else self.service.threshold
-        return [] if self.values is None else [Heat(self.values, threshold)]
+        return [Heat(self.values, threshold, None if self.service.layer else _TINT)]
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):

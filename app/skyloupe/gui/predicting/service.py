@@ -11,6 +11,7 @@ from skyloupe.core.mask import Map
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.inference.predictors.messages import STARTER
 from skyloupe.inference.predictors.remote import RemotePredictor
+from skyloupe.workflows.predicting.background import is_trained_model
 from skyloupe.workflows.scoring.images import THRESHOLD
 
 _CACHE_BYTES = 200_000_000  # a hundred 1080p maps
@@ -21,6 +22,7 @@ class PredictorService(QObject):
 
     changed = Signal()
     failed = Signal(str)
+    asked = Signal()  # for a model, so that the last failure is no longer news
 
     def __init__(self, parent: QObject, weights: Path | None, device: str | None) -> None:
         super().__init__(parent)
@@ -32,6 +34,7 @@ class PredictorService(QObject):
         self.layer: str | None = None
         self.maps: LRUCache[Hashable, Map] = LRUCache(_CACHE_BYTES, lambda values: values.nbytes)
         self._process: RemotePredictor | None = None
+        self._last_good: Path | None = None
         self._loader = LatestJob(self)
 
     @property
@@ -44,16 +47,16 @@ class PredictorService(QObject):
             self.load(self.weights)
 
     def load(self, weights: Path | None) -> None:
-        self._stop()
-        self.weights, self.problem, self.layer = weights, None, None
-        process = self._process = RemotePredictor(weights, self.device)
+        self.asked.emit()
+        self._load(weights)
 
-        def wait(task: Task) -> RemotePredictor:
-            process.wait_until_ready(task.stop)
-            return process
-
-        self._loader.submit(wait, self._ready, self.fail)
-        self.changed.emit()
+    def offer(self, own: list[Path]) -> None:
+        """The open project's own models. Another project's does not follow the user here."""
+        self.offered = own
+        if self.weights and self.weights not in own and is_trained_model(self.weights):
+            self._stop()
+            self.weights = self._last_good = None
+            self.show(self.shown)
 
     def show(self, shown: bool) -> None:
         self.shown = shown
@@ -79,6 +82,18 @@ class PredictorService(QObject):
         self._stop()
         self._loader.close()
 
+    def _load(self, weights: Path | None) -> None:
+        self._stop()
+        self.weights, self.problem, self.layer = weights, None, None
+        process = self._process = RemotePredictor(weights, self.device)
+
+        def wait(task: Task) -> RemotePredictor:
+            process.wait_until_ready(task.stop)
+            return process
+
+        self._loader.submit(wait, self._ready, self._refuse)
+        self.changed.emit()
+
     def _stop(self) -> None:
         self._loader.cancel()
         if self._process:
@@ -86,5 +101,13 @@ class PredictorService(QObject):
         self.predictor = self._process = None
 
     def _ready(self, predictor: RemotePredictor) -> None:
-        self.predictor = predictor
+        self.predictor, self._last_good = predictor, self.weights
         self.changed.emit()
+
+    def _refuse(self, problem: SkyloupeError) -> None:
+        """A wrong file does not cost the user the model that worked."""
+        if self.weights == self._last_good:
+            self.fail(problem)
+        else:
+            self._load(self._last_good)
+            self.failed.emit(str(problem))

@@ -80,8 +80,9 @@ class TrainingDialog(QDialog):
         self._train.setEnabled(idle and done >= LEAST_IMAGES)
         self._stop.setVisible(not idle)
         self._offer_to_resume(stopped_run(project.store) if idle else None)
-        self._use.setVisible(bool(run.output and run.output.exists() and not run.completed))
-        self.state.setText(run.state)
+        self._use.setVisible(bool(run.output and run.output.exists() and not run.useful))
+        left = f"{self._stopped[0].stem} was stopped, and can be resumed." if self._stopped else ""
+        self.state.setText(run.state or left)
         self._notices.setText("\n".join(run.notices))
         self._notices.setVisible(bool(run.notices))
         self._bar.setValue(int(1000 * run.curves.done) if run.curves else 0)

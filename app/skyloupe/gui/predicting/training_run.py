@@ -12,6 +12,8 @@ from skyloupe.workflows.predicting.recipe import Recipe
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.training import checkpoint_of
 
+_LEAST_IOU = 0.05
+
 
 class TrainingRun(QObject):
     changed = Signal()
@@ -27,6 +29,11 @@ class TrainingRun(QObject):
         self.state, self.completed = "", False
         self._stopping = False
         self._job = LatestJob(self)
+
+    @property
+    def useful(self) -> bool:
+        """Whether it has ended with a model that the overlay should switch to."""
+        return self.completed and (self._best_score(self.curves) or 0) >= _LEAST_IOU
 
     def start(self, project: Project, output: Path, recipe: Recipe) -> None:
         data = Data(project.store.media, project.store.folder, project.annotator)
@@ -70,11 +77,15 @@ class TrainingRun(QObject):
         self.completed = self.output.exists() and not checkpoint_of(self.output).exists()
         ending = f"{self.output.stem} is trained." if self.completed else "Stopped."
         self.state = f"⚠ {problem}" if problem else ending + self._best(self.curves)
+        if self.completed and not self.useful:
+            self.state += " It has learned next to nothing: give it more time, or more images."
         self.changed.emit()
         self.ended.emit()
 
+    def _best(self, curves: Curves | None) -> str:
+        best = self._best_score(curves)
+        return "" if best is None else f" Its best IoU on the held-out images is {best:.3f}."
+
     @staticmethod
-    def _best(curves: Curves | None) -> str:
-        if not (curves and curves.scores):
-            return ""
-        return f" Its best IoU on the held-out images is {max(y for _, y in curves.scores):.3f}."
+    def _best_score(curves: Curves | None) -> float | None:
+        return max((score for _, score in curves.scores), default=None) if curves else None

@@ -49,7 +49,6 @@ class Toolbox(QObject):
             {
                 "accept": self._accept,
                 "cancel": self._cancel,
-                "undo": self._undo,
                 "redo": lambda: editor.with_document(Document.redo),
                 "refine": self._refine,
                 "next_candidate": lambda: assistant.cycle(1),
@@ -110,7 +109,7 @@ class Toolbox(QObject):
         else:
             self._editor.select([])
 
-    def _undo(self) -> None:
+    def undo(self) -> None:
         if self.tool.busy:
             self.tool.take_back()
         elif self._assistant.awaited:

@@ -7,7 +7,7 @@ from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
-from skyloupe.inference.predictors.messages import STARTER, PredictorInfo, Viewing
+from skyloupe.inference.predictors.messages import FOREIGN_SUFFIXES, STARTER, PredictorInfo, Viewing
 from skyloupe.inference.weights import DEFAULT_MODEL, find_weights
 from skyloupe.media.picture import Rgb, sha256_of
 from skyloupe_models.device import choose_device
@@ -16,7 +16,6 @@ from skyloupe_models.segmenters.foreign import ForeignPredictor
 from skyloupe_models.segmenters.networks import load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor
 
-_FOREIGN_SUFFIXES = ".pt2", ".onnx"
 _FOREIGN_SIDE = 352
 
 
@@ -36,7 +35,7 @@ def load_predictor(weights: Path | None = None, device: str | None = None) -> Pr
     identity = path.stem, sha256_of(path)
     with for_user():
         chosen = choose_device(device)
-        if path.suffix.lower() in _FOREIGN_SUFFIXES:
+        if path.suffix.lower() in FOREIGN_SUFFIXES:
             foreign = ForeignPredictor(path, chosen)
             # A model of one input size was most likely trained on whole images.
             viewing = Viewing(None if foreign.fixed else 1, _FOREIGN_SIDE)

@@ -24,6 +24,7 @@ from skyloupe_models.segmenters.design import (
 __all__ = [
     "BLANK",
     "DEFAULT_NETWORK",
+    "FOREIGN_SUFFIXES",
     "LARGE_CROP",
     "MULTIPLE",
     "NETWORKS",
@@ -37,6 +38,7 @@ __all__ = [
     "Viewing",
 ]
 
+FOREIGN_SUFFIXES = ".pt2", ".onnx"
 STARTER = Path(str(resources.files("skyloupe_resources") / "weights" / "rgam-starter.safetensors"))
 
 

@@ -61,6 +61,11 @@ def trained_models(store: Store) -> list[Path]:
     return sorted(store.models.glob("*.safetensors"), key=lambda x: -x.stat().st_mtime)
 
 
+def is_trained_model(path: Path) -> bool:
+    """Whether it lies with some project."""
+    return path.parent.name == "models" and (path.parent.parent / "project.json").is_file()
+
+
 def next_output(store: Store, network: str) -> Path:
     paths = (store.models / f"{network}-{number}.safetensors" for number in count(1))
     return next(x for x in paths if not (x.exists() or checkpoint_of(x).exists()))

@@ -33,8 +33,9 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
     inner = output.resolve()
     if inner == folder.resolve():
         raise SkyloupeError(f"{output}: maps here would pass for images. Choose another folder.")
-    if inner.is_relative_to(folder.resolve()):
-        images = [x for x in images if not (x.resolve().is_relative_to(inner) and _is_map(x))]
+    if output.is_file():
+        raise SkyloupeError(f"{output}: a file, where the folder of maps should go")
+    images = [x for x in images if x == source or not _is_map(x)]  # an earlier run's are no images
     if not images:
         causes = scan.unreadable_folders or [f"{source}: no JPEG, PNG, TIFF, WebP or BMP images"]
         raise SkyloupeError(causes[0])
@@ -70,6 +71,6 @@ def write_maps(
 
 def _is_map(path: Path) -> bool:
     try:
-        return mask_png.read_recipe(path) is not None
+        return path.suffix == ".png" and mask_png.read_recipe(path) is not None
     except SkyloupeError:
         return False

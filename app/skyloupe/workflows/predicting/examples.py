@@ -66,9 +66,9 @@ def gather(
     examples = [each for each in outcomes if isinstance(each, Example)]
     if (peopled := sum(bool(each.areas) for each in examples)) < LEAST_IMAGES:
         raise SkyloupeError(
-            f"Too little to learn from: {counted(peopled, 'finished image')} with somebody marked, "
+            f"Too little to learn from: {counted(peopled, 'usable image')} with somebody marked, "
             f"of {len(items):,} in {data.path}. Training needs at least {LEAST_IMAGES}, and does "
-            "far better with dozens. Only images that are done or confirmed empty count."
+            "far better with dozens. In a project, only finished images count."
         )
     return examples
 

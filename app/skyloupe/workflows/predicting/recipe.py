@@ -6,6 +6,7 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.inference.predictors.messages import (
     DEFAULT_NETWORK,
+    FOREIGN_SUFFIXES,
     NETWORKS,
     SAM_BACKBONE,
     Viewing,
@@ -33,7 +34,14 @@ class Recipe:
         if self.network not in NETWORKS:
             raise SkyloupeError(f"{self.network}: no such network. Choose {', '.join(NETWORKS)}.")
         if self.weights and (self.backbone or self.from_scratch or self.network != DEFAULT_NETWORK):
-            raise SkyloupeError("Weights bring their own network and backbone, already trained.")
+            raise SkyloupeError(
+                "Weights bring their own network, so leave out --network, --backbone and "
+                "--from-scratch."
+            )
+        if self.weights and Path(self.weights).suffix.lower() in FOREIGN_SUFFIXES:
+            raise SkyloupeError(
+                f"{self.weights}: an exported model cannot be trained"
+            )
         if self.weights and not Path(self.weights).is_file():
             raise SkyloupeError(f"{self.weights}: there is no such file")
         if self.from_scratch and self.backbone_name == SAM_BACKBONE:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
-from skyloupe.core.wording import counted
 from skyloupe.inference.predictors.messages import NETWORKS, SMALL_CROP, Design, Viewing
 from skyloupe.inference.predictors.training import Plan, State, Trainer
 from skyloupe.project import records
@@ -68,7 +67,8 @@ def train_segmenter(
     write_output(file.path, records.encode(run))
     if force:
         checkpoint.unlink(missing_ok=True)
-    batch_size = recipe.batch_size or (16 if run.viewing.scale or not trainer.on_cpu else 8)
+    cheap = run.viewing.side == SMALL_CROP or not trainer.on_cpu
+    batch_size = recipe.batch_size or (16 if cheap else 8)
     identity, steps = repr((_essence(recipe), run.taught)), recipe.steps or math.inf
     plan = Plan(checkpoint, identity, steps, minutes, _CHECKS, score_start=bool(recipe.weights))
 
@@ -95,7 +95,9 @@ def _planned(recipe: Recipe, examples: list[Example], watcher: Watcher) -> RunRe
     held_out = {each.name: each for each in hold_out(examples, watcher.notice)}
     taught = [each for each in examples if each.name not in held_out]
     if (peopled := sum(bool(each.areas) for each in taught)) < _FEW_IMAGES:
-        watcher.notice(f"It has only {counted(peopled, 'image')} of people to learn from.")
+        watcher.notice(
+            f"With {len(held_out):,} held out, it has only {peopled} images of people."
+        )
     whole = Viewing(None, NETWORKS[recipe.network].side)
     return RunRecord(
         version=records.FORMAT_VERSION,

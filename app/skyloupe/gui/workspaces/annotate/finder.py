@@ -22,6 +22,7 @@ _REDRAW_MS = 300
 class Finder(QObject):
     changed = Signal()
     arrived = Signal()  # the image of `current` is on screen
+    returned = Signal()  # to the image of the last verdict, for that to be undone
 
     def __init__(self, editor: Editor, assistant: Assistant, overlay: LiveOverlay) -> None:
         super().__init__(editor)
@@ -33,6 +34,8 @@ class Finder(QObject):
         self.missed = self.refines = self.searching = False
         self._problems: list[str] = []
         self._last_confidence: float | None = None  # where the next step goes on from
+        self._judged: Finding | None = None  # the last, until something else is edited
+        self._returning_to: Finding | None = None
         self._basis: object = None
         self._search, self._reader = LatestJob(self), LatestJob(self)
         self._redraw = QTimer(self, interval=_REDRAW_MS, singleShot=True)
@@ -41,6 +44,7 @@ class Finder(QObject):
             signal.connect(self._follow_basis)
         overlay.changed.connect(self._take_overlay)
         editor.changed.connect(self._follow_editor)
+        editor.edited.connect(self._forget_verdict)
         editor.changed_elsewhere.connect(self._follow_other)
         editor.loaded.connect(self._announce)
         assistant.changed.connect(self._list)
@@ -55,6 +59,11 @@ class Finder(QObject):
     def here(self) -> list[Finding]:
         item = self._editor.item if self._editor.document else None
         return self._unclaimed(self.shortlist.open_in(item or "", self.service.threshold))
+
+    @property
+    def judged_elsewhere(self) -> bool:
+        """Undo is by image, but the step to the next candidate must leave a verdict in reach."""
+        return bool(self.in_hand and self._judged and self._judged.item != self._editor.item)
 
     @property
     def problem(self) -> str:
@@ -104,10 +113,17 @@ class Finder(QObject):
             origin = Origin(Source.PROPOSAL, model)
             instance = Instance(mask=finding.mask, class_name=editor.class_name, origin=origin)
             editor.put("accept the candidate", instance, editor.document)
+        self._note_verdict(finding, "Accepted")
 
     def reject(self) -> None:
         if finding := self.in_hand:
             self._editor.edit("reject the candidate", partial(edits.reject, box=finding.mask.box))
+            self._note_verdict(finding, "Rejected")
+
+    def return_to_verdict(self) -> None:
+        finding = self._returning_to = self._judged
+        assert finding
+        self._editor.go_to(finding.item)
 
     def let_go(self) -> None:
         if self.current:
@@ -119,8 +135,21 @@ class Finder(QObject):
         for job in (self._search, self._reader):
             job.close()
 
+    def _note_verdict(self, finding: Finding, verdict: str) -> None:
+        self._judged = finding
+        self._editor.said.emit(f"{verdict}. Tab goes to the next candidate")
+
+    def _forget_verdict(self) -> None:
+        self._judged = None
+
     def _announce(self) -> None:
-        if self.in_hand:
+        finding, self._returning_to = self._returning_to, None
+        if finding and finding.item == self._editor.item:
+            self._judged = None
+            self.returned.emit()
+            if finding in self.listed:
+                self.go_to(finding)
+        elif self.in_hand:
             self.arrived.emit()
 
     def _follow_basis(self) -> None:
@@ -130,6 +159,7 @@ class Finder(QObject):
             same_project = isinstance(self._basis, tuple) and self._basis[0] is project
             self._basis, self.shortlist, self._last_confidence = basis, Shortlist(), None
             self._reader.cancel()
+            self._judged = None
             self.searching &= same_project
             self._submit()
         self.searching &= not self.service.problem

@@ -22,7 +22,7 @@ class FindingSheet(QWidget):
         self._marked: Finding | None = None
         self.kinds = choice_box("In unfinished images", "Missed in finished images?")
         self._search = button("", actions["search_folder"].trigger)
-        self.view = HintedList("No candidates here.\nSearch the folder, or lower the threshold.")
+        self.view = HintedList("No candidates in the images searched so far.")
         self.view.setViewMode(QListView.ViewMode.IconMode)
         self.view.setMovement(QListView.Movement.Static)
         self.view.setResizeMode(QListView.ResizeMode.Adjust)

@@ -74,7 +74,7 @@ class InstancePanel(QWidget):
 
     def _entry(self, number: int, instance: Instance) -> QStandardItem:
         source = instance.origin.source
-        made_by = "SAM" if source is Source.SAM else source
+        made_by = {Source.SAM: "SAM", Source.PROPOSAL: "model"}.get(source, source)
         entry = QStandardItem(
             f"{number}  {instance.class_name} · {instance.mask.area:,} px · {made_by}"
         )

@@ -170,6 +170,7 @@ class AnnotateWorkspace(QSplitter):
         self._actions.connect(
             {
                 "search_folder": self._search,
+                "undo": self._undo,
                 "next_candidate": lambda: finder.step(1),
                 "previous_candidate": lambda: finder.step(-1),
                 "accept": finder.accept,
@@ -178,7 +179,14 @@ class AnnotateWorkspace(QSplitter):
             }
         )
         self.canvas.pressed.connect(finder.let_go)
+        finder.returned.connect(self.toolbox.undo)
         finder.arrived.connect(self._show_candidate, Qt.ConnectionType.QueuedConnection)
+
+    def _undo(self) -> None:
+        if self.finder.judged_elsewhere:
+            self.finder.return_to_verdict()
+        else:
+            self.toolbox.undo()
 
     def _search(self) -> None:
         self.lists.setCurrentWidget(self.sheet)
@@ -256,14 +264,10 @@ class AnnotateWorkspace(QSplitter):
         self._enable_commands()
 
     def _model_marks(self) -> list[Drawable]:
-        finding, overlay = self.finder.in_hand, self.overlay
-        # The map would hide the very person who is to be judged.
-        marks: list[Drawable] = (
-            [] if finding and not overlay.service.layer else [*overlay.drawables()]
-        )
-        if overlay.prediction is not None:
+        marks: list[Drawable] = [*self.overlay.drawables()]
+        if self.overlay.prediction is not None:
             marks += [Ring(x.mask.box, theme.PROPOSAL, dashed=True) for x in self.finder.here]
-        if finding:
+        if finding := self.finder.in_hand:
             marks.append(Overlay(finding.mask, theme.PROPOSAL, fill=0, dashed=True))
         return marks
 
@@ -272,6 +276,7 @@ class AnnotateWorkspace(QSplitter):
         document, selected = editor.document, editor.selected
         history = document.history if document else None
         undo = "last step" if busy or self.assistant.awaited else history and history.undo_label
+        undo = "the last verdict" if self.finder.judged_elsewhere else undo
         sighted = editor.project and not editor.project.blind_audit
         redo = history and history.redo_label
         actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
