@@ -21,12 +21,12 @@ from skyloupe_models.segmenters.losses import (
     structure_loss,
 )
 from skyloupe_models.segmenters.networks import Network, load_network
-from skyloupe_models.segmenters.predictor import NetworkPredictor
+from skyloupe_models.segmenters.predictor import NetworkPredictor, doubted
 from skyloupe_models.segmenters.samples import Crops, Sheet
 
 
-def built(name, backbone=None, **options):
-    design = Design(name, backbone or NETWORKS[name].backbone, Viewing(1, 128), **options)
+def built(name, backbone=None, crop=128, **options):
+    design = Design(name, backbone or NETWORKS[name].backbone, Viewing(1, crop), **options)
     return Network(design, find_sam, pretrained=False)
 
 
@@ -151,10 +151,19 @@ def test_a_file_gives_back_the_network_with_its_scale(tmp_path):
 
 
 def test_each_gate_and_side_prediction_can_be_seen():
-    predictor = NetworkPredictor(built("rgam-lite").eval())
+    predictor = NetworkPredictor(built("rgam-lite", crop=224).eval())
     rgb = np.random.default_rng(0).integers(256, size=(64, 96, 3), dtype=np.uint8)
     views = {layer: predictor.predict(rgb, layer) for layer in predictor.layers}
     assert len({view.tobytes() for view in views.values()}) == 6
-    last = views["RGAM 3: side prediction"].astype(int)  # the untrained detail adds nothing to it
-    assert np.abs(last - predictor.predict(rgb)).max() <= 1
+    last = views["RGAM 3: side prediction"]  # the untrained detail adds nothing to it
+    assert np.abs(last.astype(int) - predictor.predict(rgb)).max() <= 1
     assert views["RGAM 1: gate"].min() >= 255 * 0.457  # the sigmoid of GELU's least value
+
+
+def test_a_weak_mark_is_dropped_and_a_sure_one_keeps_its_weak_rim():
+    logits = torch.full((1, 1, 40, 80), -5.0)
+    logits[..., 10:20, 10:16] = logits[..., 10:20, 50:56] = 1
+    logits[..., 14, 12] = 4
+    kept = doubted(logits) > 0
+    assert kept[..., 10:20, 10:16].all()
+    assert kept.sum() == 60

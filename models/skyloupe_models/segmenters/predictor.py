@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import cv2
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -9,7 +10,10 @@ from torch import Tensor, nn
 
 from skyloupe_models.pixels import as_input, as_levels
 from skyloupe_models.rgam import RGAM, resized
+from skyloupe_models.segmenters.design import SMALL_CROP
 from skyloupe_models.segmenters.networks import Network
+
+_NEARBY, _DOUBT = 15, 1.6  # pixels, and a logit: where the starter had one false alarm an image
 
 
 class NetworkPredictor:
@@ -27,11 +31,20 @@ class NetworkPredictor:
         """Probabilities from 0 to 255. A gate is the mean of its channels."""
         pixels, seen = as_input(rgb[None], next(self._net.parameters()).device), list[Tensor]()
         if layer is None:
-            return as_levels(resized(self._net(pixels).maps[-1], rgb.shape[:2]).sigmoid())
+            logits = resized(self._net(pixels).maps[-1], rgb.shape[:2])
+            tiny = self._net.design.viewing.side == SMALL_CROP
+            return as_levels((doubted(logits) if tiny else logits).sigmoid())
         with self.layers[layer].register_forward_hook(partial(_keep, seen)):
             self._net(pixels)
         values = resized(seen[0].mean(1, keepdim=True), rgb.shape[:2])
         return as_levels(values if isinstance(self.layers[layer], nn.Sigmoid) else values.sigmoid())
+
+
+def doubted(logits: Tensor) -> Tensor:
+    """Lowers the marks that are nowhere sure, and leaves the outlines of the others as they are."""
+    values = logits[0, 0].cpu().numpy()
+    surest = cv2.dilate(values, np.ones((_NEARBY, _NEARBY), np.uint8))
+    return torch.from_numpy(np.minimum(values, surest - _DOUBT))[None, None]
 
 
 def _keep(seen: list[Tensor], module: nn.Module, inputs: object, output: Tensor) -> None:
