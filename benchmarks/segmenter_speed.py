@@ -1,6 +1,6 @@
 """The cost of each network, and of a whole frame beside SAM's encoder.
 
-python benchmarks/segmenter_speed.py
+python benchmarks/segmenter_speed.py [--frames]
 
 Apart from the starter, the weights are random, which changes no time.
 """
@@ -94,7 +94,8 @@ def memory(rgb, scratch):
 
 def main():
     rgb = generate_scene(0, "meadow", 3).rgb
-    networks()
+    if "--frames" not in sys.argv:
+        networks()
     with tempfile.TemporaryDirectory() as scratch:
         frames(rgb, Path(scratch))
         memory(rgb, Path(scratch))

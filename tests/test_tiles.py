@@ -70,7 +70,7 @@ def test_what_is_in_view_comes_first():
     mosaic.advance(seen := Box(1800, 1000, 1900, 1060))
     assert (mosaic.values[seen.slices] == 200).all()
     assert not mosaic.values[:500].any()
-    assert 0 < mosaic.done < 0.1
+    assert 0 < mosaic.done < 0.2
 
 
 FAINT = block(60, 90, 8, 8)

@@ -39,9 +39,7 @@ class Recipe:
                 "--from-scratch."
             )
         if self.weights and Path(self.weights).suffix.lower() in FOREIGN_SUFFIXES:
-            raise SkyloupeError(
-                f"{self.weights}: an exported model cannot be trained"
-            )
+            raise SkyloupeError(f"{self.weights}: an exported model cannot be trained")
         if self.weights and not Path(self.weights).is_file():
             raise SkyloupeError(f"{self.weights}: there is no such file")
         if self.from_scratch and self.backbone_name == SAM_BACKBONE:

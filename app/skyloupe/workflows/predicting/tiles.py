@@ -16,7 +16,7 @@ from skyloupe.core.mask import Map
 from skyloupe.inference.predictors.messages import BLANK, MULTIPLE, SCALES, Predictor, Viewing
 from skyloupe.media.picture import Rgb
 
-TILE_SIDE = 512  # in the network's pixels
+TILE_SIDE, OVERLAP = 704, 64  # in the network's pixels
 PAPER_SIDE = 352
 
 _UNTRUSTED = 0.2  # of an overlap, at a tile's edge, where the network lacks context
@@ -64,7 +64,7 @@ class Mosaic:
         fixed, axes = predictor.info.fixed, []
         for length, side in zip(rgb.shape[1::-1], fixed or (TILE_SIDE,) * 2, strict=True):
             if scale := viewing.scale:
-                overlap = min(viewing.side, side) // 2
+                overlap = min(OVERLAP, side // 2)
                 reach = max(2, int(side / scale)), int(overlap / scale)
                 axes.append(spans(length, *reach, fixed=bool(fixed)))
             else:

@@ -95,9 +95,7 @@ def _planned(recipe: Recipe, examples: list[Example], watcher: Watcher) -> RunRe
     held_out = {each.name: each for each in hold_out(examples, watcher.notice)}
     taught = [each for each in examples if each.name not in held_out]
     if (peopled := sum(bool(each.areas) for each in taught)) < _FEW_IMAGES:
-        watcher.notice(
-            f"With {len(held_out):,} held out, it has only {peopled} images of people."
-        )
+        watcher.notice(f"With {len(held_out):,} held out, it has only {peopled} images of people.")
     whole = Viewing(None, NETWORKS[recipe.network].side)
     return RunRecord(
         version=records.FORMAT_VERSION,
