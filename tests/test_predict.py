@@ -97,4 +97,4 @@ def test_the_starter_finds_people_in_a_generated_scene(run, dataset, tmp_path):
     assert mask_png.read_map(tmp_path / "maps/a.png").shape == (1080, 1920)
     summary = skyloupe.score_masks(tmp_path / "maps", dataset / "GT")["summary"]
     assert summary["found"] >= 2
-    assert summary["false_alarms"] <= 3
+    assert summary["iou"] > 0.5

@@ -97,6 +97,16 @@ def test_candidates_are_ranked_and_a_lower_threshold_adds_faint_ones(shortlist):
     assert ranked(shortlist, Annotation(), 40) == [LEFT_PERSON, RIGHT_PERSON, FAINT]
 
 
+def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
+    head, neighbour = block(12, 5, 4, 4), block(23, 10, 9, 18)
+    values = block(8, 3, 28, 30).within(FRAME) * np.uint8(60)
+    values[(LEFT_PERSON | head | neighbour).within(FRAME)] = 240
+    assert {x.mask for x in find_in("a", smooth(160, 120), values)} == {
+        LEFT_PERSON | head,
+        neighbour,
+    }
+
+
 def test_a_place_that_is_annotated_or_rejected_is_no_candidate(shortlist):
     drawn = Annotation(instances=(person(block(12, 12, 10, 20)),))
     assert ranked(shortlist, drawn) == [RIGHT_PERSON]

@@ -2,6 +2,8 @@
 
 import heapq
 import io
+import math
+from collections import defaultdict
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -10,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from skyloupe.core.annotation import Annotation
-from skyloupe.core.mask import Map, Mask
+from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import bounds_of, clusters, pieces
 from skyloupe.media.picture import Rgb
 from skyloupe.metrics.detection import MATCH_IOU, box_ious
@@ -21,6 +23,7 @@ CONFIDENT = 0.8
 THUMBNAIL_SIDE = 128
 
 _LEAST_AREA = 4
+_LIMB = 0.25  # of the largest top of its hill
 _CONTEXT, _LEAST_VIEW = 2, 32
 _COVERED = 0.25  # of the smaller mask
 
@@ -43,9 +46,13 @@ def find_in(item: str, rgb: Rgb, values: Map) -> list[Finding]:
         labels, peaks = np.asarray(numbers, np.int32), np.zeros(count, np.uint8)
         np.maximum.at(peaks, labels[cluster.pixels], levels[cluster.pixels])
         tops = Mask(cluster.pixels & (levels > peaks[labels] // 2), left, top)
-        hills += [
-            (x, values[x.box.slices][x.pixels]) for x in pieces(tops) if x.area >= _LEAST_AREA
-        ]
+        by_hill = defaultdict(list)
+        for piece in pieces(tops):
+            by_hill[
+                labels[piece.box.top - top, piece.box.left - left + piece.pixels[0].argmax()]
+            ].append(piece)
+        whole = (x for parts in by_hill.values() for x in _with_limbs(parts))
+        hills += [(x, values[x.box.slices][x.pixels]) for x in whole if x.area >= _LEAST_AREA]
     return [
         Finding(item, mask, float(inside.mean()) / 255, int(inside.max()), _thumbnail(rgb, mask))
         for mask, inside in heapq.nlargest(MOST_PER_IMAGE, hills, key=lambda x: x[1].mean())
@@ -86,6 +93,16 @@ class Shortlist:
 
     def open_in(self, item: str, threshold: int) -> list[Finding]:
         return [x for x in self._open.get(item, (False, []))[1] if x.peak > threshold]
+
+
+def _with_limbs(tops: list[Mask]) -> list[Mask]:
+    """A small top joins the nearest large one: it is a head or a hand, and no second person."""
+    least = _LIMB * max(top.area for top in tops)
+    bodies = [[top] for top in tops if top.area >= least]
+    for limb in (top for top in tops if top.area < least):
+        gaps = [math.dist(body[0].box.centre, limb.box.centre) for body in bodies]
+        bodies[int(np.argmin(gaps))].append(limb)
+    return [union(body) for body in bodies]
 
 
 def _thumbnail(rgb: Rgb, mask: Mask) -> bytes:
