@@ -13,7 +13,7 @@ from skyloupe_models.rgam import RGAM, resized
 from skyloupe_models.segmenters.design import SMALL_CROP
 from skyloupe_models.segmenters.networks import Network
 
-_NEARBY, _DOUBT = 15, 1.6  # pixels, and a logit: where the starter had one false alarm an image
+_NEARBY, _DOUBT = 15, 1.6  # pixels, and a logit: for about one false alarm an image
 
 
 class NetworkPredictor:

@@ -48,9 +48,8 @@ def find_in(item: str, rgb: Rgb, values: Map) -> list[Finding]:
         tops = Mask(cluster.pixels & (levels > peaks[labels] // 2), left, top)
         by_hill = defaultdict(list)
         for piece in pieces(tops):
-            by_hill[
-                labels[piece.box.top - top, piece.box.left - left + piece.pixels[0].argmax()]
-            ].append(piece)
+            column = piece.box.left + piece.pixels[0].argmax()
+            by_hill[labels[piece.box.top - top, column - left]].append(piece)
         whole = (x for parts in by_hill.values() for x in _with_limbs(parts))
         hills += [(x, values[x.box.slices][x.pixels]) for x in whole if x.area >= _LEAST_AREA]
     return [
