@@ -25,16 +25,29 @@ def print_json(summary: Mapping[str, object], items: Sequence[Mapping[str, objec
 
 
 def report_batch(things: str, output: Path, results: Sequence[Any], *, json: bool) -> None:
-    """For dataclasses with an `outcome` and a `problem`. Exits with 1 if any has failed."""
+    """For dataclasses with an `outcome` and a `problem`."""
     for problem in filter(None, (result.problem for result in results)):
         warn(problem)
+    sum_up_batch(things, output, results, json=json)
+
+
+def sum_up_batch(
+    things: str,
+    output: Path,
+    results: Sequence[Any],
+    *,
+    json: bool,
+    remark: str = "",
+    **about: object,
+) -> None:
+    """`remark` ends the text, and `about` joins the JSON. Exits with 1 if any has failed."""
     counts = Counter(result.outcome for result in results)
     summary = {outcome: counts[outcome] for outcome in ("written", "kept", "failed")}
     if json:
-        print_json(summary, [asdict(result) for result in results])
+        print_json({**summary, **about}, [asdict(result) for result in results])
     else:
         text = "{} in {}: {written} written, {kept} already there, {failed} failed."
-        echo(text.format(things, output, **summary))
+        echo(text.format(things, output, **summary) + remark)
     if counts["failed"]:
         raise Exit(1)
 

@@ -1,15 +1,12 @@
-from collections import Counter
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option
 
 from skyloupe.cli.options import CameraChannel, Device, Force, Json, Weights
-from skyloupe.cli.output import print_json, progress_bars, resumable, warn
+from skyloupe.cli.output import progress_bars, resumable, sum_up_batch, warn
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.workflows.tracking.batch import track_sequences
-from skyloupe.workflows.tracking.runner import Ending
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.sequences import SequenceSet
 
@@ -69,15 +66,15 @@ def track(
                 bars.warn(text)
     for notice in found.notices:
         warn(notice)
-    counts, seconds = Counter(x.outcome for x in results), sum(x.seconds or 0 for x in results)
+    seconds = sum(x.seconds or 0 for x in results)
     rate = sum(x.frames or 0 for x in results) / seconds if seconds else None
-    summary = {str(ending): counts[ending] for ending in Ending}
-    if json:
-        about = {"tracker": setup.tracker, "frames_per_second": rate}
-        print_json({**summary, **about}, [asdict(result) for result in results])
-    else:
-        text = "Results in {}: {written} written, {kept} already there, {failed} failed."
-        speed = f" {setup.tracker} ran at {rate:,.1f} frames/s." if rate else ""
-        echo(text.format(output, **summary) + speed)
-    if counts[Ending.FAILED]:
-        raise Exit(1)
+    speed = f" {setup.tracker} ran at {rate:,.1f} frames/s." if rate else ""
+    sum_up_batch(
+        "Results",
+        output,
+        results,
+        json=json,
+        remark=speed,
+        tracker=setup.tracker,
+        frames_per_second=rate,
+    )

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
-from skyloupe.core.errors import CancelledError, SkyloupeError
+from skyloupe.core.errors import CancelledError
 from skyloupe.inference.messages import OnDownload, SamAnswer, SamInfo, SamRequest
+from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.weights import DEFAULT_MODEL, find_weights, title_of
-from skyloupe_models.errors import ModelError
 
 if TYPE_CHECKING:
     from skyloupe_models.sam.base import Embedding, Sam
@@ -62,7 +62,7 @@ def _load(weights: Path, device: str | None) -> "Sam":
     # Imported here: torch takes seconds, and each version of SAM needs only its own library.
     from skyloupe_models.device import choose_device
 
-    try:
+    with for_user():
         if weights.is_dir():
             from skyloupe_models.sam.sam2 import Sam2
 
@@ -70,5 +70,3 @@ def _load(weights: Path, device: str | None) -> "Sam":
         from skyloupe_models.sam.sam1 import Sam1
 
         return Sam1(weights, choose_device(device))
-    except ModelError as error:
-        raise SkyloupeError(str(error)) from error

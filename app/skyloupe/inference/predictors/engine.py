@@ -1,17 +1,15 @@
 """A predictor in this process. Importing this module loads torch."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
+from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.predictors.messages import FOREIGN_SUFFIXES, STARTER, PredictorInfo, Viewing
 from skyloupe.inference.weights import DEFAULT_MODEL, find_weights
 from skyloupe.media.picture import Rgb, sha256_of
 from skyloupe_models.device import choose_device
-from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.foreign import ForeignPredictor
 from skyloupe_models.segmenters.networks import load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor
@@ -49,11 +47,3 @@ def load_predictor(weights: Path | None = None, device: str | None = None) -> Pr
 
 def find_sam() -> Path:
     return find_weights(DEFAULT_MODEL)
-
-
-@contextmanager
-def for_user() -> Iterator[None]:
-    try:
-        yield
-    except ModelError as error:
-        raise SkyloupeError(str(error)) from error

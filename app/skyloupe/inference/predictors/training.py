@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from skyloupe.inference.predictors.engine import PredictorEngine, find_sam, for_user
+from skyloupe.inference.model_errors import for_user
+from skyloupe.inference.predictors.engine import PredictorEngine, find_sam
 from skyloupe.inference.predictors.messages import Design, Predictor, PredictorInfo, Viewing
 from skyloupe_models.device import choose_device, leave_one_core, seed_weights
 from skyloupe_models.segmenters.networks import Network, load_network

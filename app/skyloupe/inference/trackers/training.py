@@ -6,12 +6,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import Setup, Tracker
+from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.trackers.adapters import FocusTracker
 from skyloupe.inference.trackers.catalogue import NANO, weights_of
 from skyloupe_models.device import choose_device, leave_one_core
-from skyloupe_models.errors import ModelError
 from skyloupe_models.focustrack import tasks
 from skyloupe_models.focustrack.checkpoints import load_nano, load_published
 from skyloupe_models.focustrack.nano import Nano
@@ -38,7 +37,7 @@ class Trainer:
         self._setup, self._fresh, self._seed = setup, fresh, seed
         weights = weights_of(setup)
         assert weights
-        try:
+        with for_user():
             self._net = (
                 load_published(weights, to_train=True)[0]
                 if setup.tracker != NANO
@@ -47,8 +46,6 @@ class Trainer:
                 else load_nano(weights)
             )
             self._net.to(chosen := choose_device(device))
-        except ModelError as error:
-            raise SkyloupeError(str(error)) from error
         self.on_cpu = chosen.type == "cpu"
         leave_one_core()  # for making the pairs
 
@@ -63,10 +60,8 @@ class Trainer:
             if isinstance(net, Nano)
             else tasks.published_task(net, samples, score)
         )
-        try:
+        with for_user():
             return train(task, plan, on_step)
-        except ModelError as error:
-            raise SkyloupeError(str(error)) from error
 
     def weights(self, facts: Mapping[str, object]) -> bytes:
         return serialised(self._net, {"network": self._setup.tracker, **facts})
