@@ -8,6 +8,7 @@ from PIL import Image
 
 import skyloupe
 from skyloupe.core.mask import Mask
+from skyloupe.core.pieces import pieces
 from skyloupe.formats import mask_png
 from skyloupe.inference.predictors.engine import load_predictor
 from skyloupe.inference.predictors.messages import STARTER
@@ -92,9 +93,12 @@ def test_the_starter_is_small_and_has_a_card():
     assert "model-labelled" in STARTER.with_suffix(".md").read_text("utf-8")
 
 
-def test_the_starter_finds_people_in_a_generated_scene(run, dataset, tmp_path):
+def test_the_starter_finds_people_in_a_generated_scene(run, dataset, scene, tmp_path):
     assert run("predict", dataset / "Imgs/a.jpg", "-o", tmp_path / "maps")[0] == 0
     assert mask_png.read_map(tmp_path / "maps/a.png").shape == (1080, 1920)
     summary = skyloupe.score_masks(tmp_path / "maps", dataset / "GT")["summary"]
     assert summary["found"] >= 2
     assert summary["iou"] > 0.5
+    marks = pieces(mask_png.read(tmp_path / "maps/a.png").mask)
+    astray = [x for x in marks if not any(x.box.overlap(each.box) for each in scene.people)]
+    assert len(astray) <= 3
