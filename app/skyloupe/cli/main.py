@@ -9,6 +9,7 @@ from typer import Exit, Option, Typer, echo
 from skyloupe.cli import audit, score_masks, score_tracks, train_segmenter, train_tracker
 from skyloupe.cli.agree import agree
 from skyloupe.cli.convert import convert
+from skyloupe.cli.frames import frames
 from skyloupe.cli.output import warn
 from skyloupe.cli.predict import predict
 from skyloupe.cli.segment import segment
@@ -22,6 +23,7 @@ _COMMANDS = {
     "segment": segment,
     "predict": predict,
     "track": track,
+    "frames": frames,
     "convert": convert,
     "agree": agree,
 }

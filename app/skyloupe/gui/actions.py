@@ -113,6 +113,9 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("reopen", "Mark as unfinished", icon="lock-open-outline", short="Reopen"),
         ],
     ],
+    "Data&set": [
+        [Command("frames", "Take frames from a video…", icon="filmstrip")],
+    ],
     "&Model": [
         [
             Command("overlay", "Overlay the model's map", ("Shift+P",), "blur", "Overlay", True),

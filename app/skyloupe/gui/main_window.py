@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 
 from skyloupe.gui.actions import WindowActions
 from skyloupe.gui.blind_pass import BlindPass
+from skyloupe.gui.datasets.frame_taker import FrameTaker
 from skyloupe.gui.dialogs import KeySheet, wait_for_sam
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.model_chooser import ModelChooser
@@ -63,6 +64,7 @@ class MainWindow(QMainWindow):
         self._blind = BlindPass(
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
         )
+        self.frames = FrameTaker(self, self._annotate_folder)
         self.model_chooser = ModelChooser(self.service, self.notices)
         self.status = StatusBar(self.editor, canvas, self.annotate.toolbox, self.tabs.tracks.editor)
         self._annotator = tool_button()
@@ -104,7 +106,7 @@ class MainWindow(QMainWindow):
         """Stops all background work."""
         self.tabs.shut_down()
         self.models.run.shut_down()
-        for part in (self.projects, self.editor, self.service, self.predictors):
+        for part in (self.frames, self.projects, self.editor, self.service, self.predictors):
             part.close()
 
     def _lay_out(self) -> None:
@@ -138,6 +140,7 @@ class MainWindow(QMainWindow):
                 "demo": projects.open_demo,
                 "references": lambda: projects.choose_references(show_reference),
                 "export": lambda: projects.export(lambda: list(items.summaries.values())),
+                "frames": self.frames.show,
                 "save_elsewhere": self.guard.save_elsewhere,
                 "annotator": projects.choose_annotator,
                 "quit": self.close,
@@ -198,6 +201,10 @@ class MainWindow(QMainWindow):
             assistant.drop_backlog()
         self.tabs.redrawing.end()
         return self.guard.may_leave()
+
+    def _annotate_folder(self, folder: Path) -> None:
+        self.tabs.setCurrentIndex(0)
+        self.projects.open(folder)
 
     def _show_project(self) -> None:
         project = self.editor.project

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import av
+import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
@@ -22,8 +23,10 @@ _KEPT_BEHIND = 12  # frames decoded on the way to a seek's goal, which makes ste
 
 
 class Video(Frames):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, stills: bool = False) -> None:
+        """`stills` are turned as a player shows them, unlike the frames that labels refer to."""
         super().__init__(path)
+        self._stills = stills
         self._container = self._open()
         self._decoded: Iterator[av.VideoFrame] = iter(())
         self._next = -1  # the frame that `_decoded` yields next, if that is known
@@ -36,11 +39,17 @@ class Video(Frames):
             raise
         stream = self._container.streams.video[0]
         self.rate = float(stream.average_rate or stream.guessed_rate or DEFAULT_RATE)
+        self._tick = float(stream.time_base or 0) if self._index.timed else 0
         if self._index.truncated:
             self.notice = f"{path}: cut short or damaged. It opens up to frame {len(self):,}."
 
     def __len__(self) -> int:
         return len(self._index.times)
+
+    def seconds_at(self, index: int) -> float:
+        """From the first frame, by the frame's own timestamp where it has one."""
+        times = self._index.times
+        return (times[index] - times[0]) * self._tick if self._tick else index / self.rate
 
     def close(self) -> None:
         with self._lock:
@@ -108,9 +117,11 @@ class Video(Frames):
                 if number < len(self) and self._index.times[number] != frame.pts:
                     continue
             self._next = number + 1
-            if number >= index:
-                return _pixels(frame) if number == index else None
-            if number >= index - _KEPT_BEHIND:
+            if number > index:
+                return None
+            if number == index:
+                return _as_shown(frame) if self._stills else _pixels(frame)
+            if number >= index - _KEPT_BEHIND and not self._stills:
                 self._keep(number, _pixels(frame))
         return None
 
@@ -118,3 +129,13 @@ class Video(Frames):
 def _pixels(frame: av.VideoFrame) -> NDArray[Any]:
     deep = frame.format.name.startswith("gray") and frame.format.components[0].bits > 8
     return frame.to_ndarray(format="gray16le" if deep else "rgb24")
+
+
+def _as_shown(frame: av.VideoFrame) -> NDArray[Any]:
+    pixels, matrix = _pixels(frame), frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return pixels
+    a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
+    if abs(b) > abs(a):  # a player shows (x, y) at (ax + cy, bx + dy)
+        pixels, a, d = pixels.swapaxes(0, 1), c, b
+    return np.ascontiguousarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])

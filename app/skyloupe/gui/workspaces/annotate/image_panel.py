@@ -10,6 +10,7 @@ from skyloupe.gui.actions import COMMANDS, Actions, key_names
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.widgets import STRETCH, button, column, label, row, tool_button
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
+from skyloupe.gui.workspaces.annotate.source_line import SourceLine
 
 
 class ImagePanel(QWidget):
@@ -24,7 +25,8 @@ class ImagePanel(QWidget):
         self._status = label(kind="muted")
         add = tool_button(actions["add_attribute"])
         heading = row(label("Image", "heading"), self._status, STRETCH, add)
-        self.setLayout(column(heading, self._form, self.note, spacing=4))
+        self.source = SourceLine(editor)
+        self.setLayout(column(heading, self.source, self._form, self.note, spacing=4))
         self.note.textChanged.connect(self._set_note)
         editor.changed.connect(self._refresh)
         editor.loaded.connect(self._offer_values)

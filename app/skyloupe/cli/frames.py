@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from skyloupe.cli.options import Force, Json
+from skyloupe.cli.output import print_json, progress_bars, resumable, warn
+from skyloupe.cli.results import Csv, Delivery, Html
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_text
+from skyloupe.formats.tables import to_csv
+from skyloupe.workflows.datasets.frame_report import contact_sheet, in_words, summary_of, table_of
+from skyloupe.workflows.datasets.frames import (
+    InTheWayError,
+    Stills,
+    Taken,
+    find_videos,
+    take_frames,
+)
+from skyloupe.workflows.datasets.screening import DEFAULT_EVERY, Step
+
+
+def frames(
+    video: Annotated[Path, Argument(help="A video, or a folder of them.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where frames go.")],
+    every: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help=f"Take every Nth frame. By default, {DEFAULT_EVERY}."),
+    ] = None,
+    seconds: Annotated[
+        float | None, Option(metavar="S", help="Take a frame every S seconds instead.")
+    ] = None,
+    skip_flagged: Annotated[
+        bool, Option("--skip-flagged", help="Leave out blurred frames and near-duplicates.")
+    ] = False,
+    png: Annotated[bool, Option("--png", help="Write lossless PNG, not JPEG.")] = False,
+    force: Force = False,
+    json: Json = False,
+    csv: Csv = None,
+    report: Html = None,
+) -> None:
+    """Take frames from video, and flag blurred ones and near-duplicates. Run it again to go on."""
+    if every is not None and seconds is not None:
+        raise SkyloupeError("Give --every or --seconds, not both.")
+    step, videos = Step(every or DEFAULT_EVERY, seconds), find_videos(video)
+    Delivery(json, csv, report, force, list(videos.values()))  # refuses before the work
+    try:
+        plans = [Stills(path, output, name, png=png, force=force) for name, path in videos.items()]
+    except InTheWayError as error:
+        raise SkyloupeError(f"{error} Choose another folder, or add --force.") from error
+    results: list[Taken] = []
+    with resumable(), progress_bars("Videos") as bars:
+        progress = bars.another("Frames")
+        for done, stills in enumerate(plans):
+            bars.advance(done, len(plans))
+            results += take_frames(
+                stills,
+                step,
+                progress,
+                bars.warn,
+                skip_flagged=skip_flagged,
+                thumbnails=report is not None,
+            )
+    summary, table = summary_of(results), table_of(results)
+    for problem in filter(None, (each.problem for each in results)):
+        warn(problem)
+    if json:
+        print_json(summary, table.rows)
+    else:
+        echo(f"Frames in {output}: {in_words(results)}")
+    if csv:
+        write_text(csv, to_csv(table))
+    if report:
+        write_text(report, contact_sheet(results))
+    if summary["failed"]:
+        raise Exit(1)

@@ -1,0 +1,1 @@
+"""The dialogs that build a dataset."""

@@ -1,0 +1,228 @@
+"""Choosing a video, screening its frames and saving the good ones."""
+
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QProgressBar,
+    QPushButton,
+    QSplitter,
+    QWidget,
+)
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import counted
+from skyloupe.gui.datasets.frame_preview import FramePreview
+from skyloupe.gui.datasets.frame_sheet import FrameSheet
+from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.widgets import STRETCH, button, column, label, panel, row
+from skyloupe.media.frames import VIDEO_SUFFIXES
+from skyloupe.workflows.datasets.frames import InTheWayError, Stills, save_frames
+from skyloupe.workflows.datasets.screening import (
+    DEFAULT_EVERY,
+    Step,
+    open_video,
+    screen,
+    thumbnail_of,
+)
+
+_HINT = "Click or Space ticks a frame. The arrow keys or a right click only show it."
+
+
+class FramesDialog(QDialog):
+    saved = Signal(Path)  # the folder
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Take frames from a video")
+        self.resize(self.screen().availableSize().boundedTo(parent.size()) * 0.9)
+        self._job, self._path, self.busy = LatestJob(self), Path(), False
+        self.video = QLineEdit(readOnly=True, placeholderText="None chosen")
+        self.amount = QDoubleSpinBox(maximum=100_000)
+        self.amount.setKeyboardTracking(False)
+        self.unit, self.folder = QComboBox(), QLineEdit()
+        self.unit.addItems(["frames", "seconds"])
+        self.png, self.replace = QCheckBox("Lossless PNG"), QCheckBox("Replace what is there")
+        self.sheet, self.preview = FrameSheet(), FramePreview()
+        self._frames = self.sheet.frames
+        self.caption, self.count, self.message = label(wrap=True), label(), label(wrap=True)
+        self._bar = QProgressBar(textVisible=False)
+        self._bar.setFixedSize(160, 6)
+        self._stop = button("Stop", self._halt)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.confirm = buttons.addButton("", QDialogButtonBox.ButtonRole.AcceptRole)
+        self._lay_out(buttons)
+        buttons.accepted.connect(self._save)
+        buttons.rejected.connect(self.reject)
+        self._set_unit()
+        self.unit.currentIndexChanged.connect(self._set_unit)
+        self.amount.valueChanged.connect(self._screen)
+        self.folder.textChanged.connect(self._folder_changed)
+        self._frames.changed.connect(self._refresh)
+        self.sheet.selectionModel().currentChanged.connect(self._look_at)
+        self.finished.connect(self._forget)
+        self._forget()
+
+    def shut_down(self) -> None:
+        self._job.close()
+        self.preview.shut_down()
+        self.hide()
+
+    def _lay_out(self, buttons: QDialogButtonBox) -> None:
+        choose = QPushButton("Choose…")
+        choose.clicked.connect(self._choose_video)
+        form = QFormLayout()
+        step = label("One frame every"), self.amount, self.unit
+        form.addRow("Video", row(self.video, choose, *step))
+        form.addRow("Folder", row(self.folder, button("Browse…", self._browse), self.png))
+        self._settings = panel(column(form))
+        ticks = (
+            button(text, partial(self._tick_all, on))
+            for text, on in (("Tick all", True), ("Untick all", False))
+        )
+        self._middle = QSplitter(childrenCollapsible=False, handleWidth=6)
+        self._middle.setStyleSheet("QSplitter::handle { background: none; }")
+        self._middle.addWidget(panel(column(self.sheet, row(label(_HINT, "muted"), STRETCH))))
+        self._middle.addWidget(panel(column(self.preview, self.caption)))
+        self._middle.setSizes([640, self.width() - 680])
+        foot = row(*ticks, self.count, self._bar, self._stop, STRETCH, self.replace, buttons)
+        layout = column(self._settings, self._middle, self.message, foot, margin=12, spacing=8)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+        for each in self.findChildren(QPushButton):  # Enter in a field must not start saving
+            each.setAutoDefault(False)
+
+    def _choose_video(self) -> None:
+        kinds = f"Videos ({' '.join(f'*{s} *{s.upper()}' for s in sorted(VIDEO_SUFFIXES))})"
+        if file := QFileDialog.getOpenFileName(self, "Choose a video", str(self._path), kinds)[0]:
+            if self.folder.text() in ("", self._suggestion(self._path)):
+                self.folder.setText(self._suggestion(Path(file)))
+            self._path = Path(file)
+            self.video.setText(file)
+            self._screen()
+            self.sheet.setFocus()
+
+    @staticmethod
+    def _suggestion(video: Path) -> str:
+        return str(video.parent / f"{video.stem}-frames")
+
+    def _browse(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Save frames in", self.folder.text()):
+            self.folder.setText(folder)
+
+    def _set_unit(self) -> None:
+        timed = bool(self.unit.currentIndex())
+        self.amount.setDecimals(2 * timed)
+        self.amount.setMinimum(0.01 if timed else 1)
+        self.amount.setValue(1 if timed else DEFAULT_EVERY)
+        self._screen()
+
+    def _screen(self) -> None:
+        self._frames.clear()
+        self.preview.clear()
+        self.caption.clear()
+        if not self.video.text():
+            return
+        path, amount = self._path, self.amount.value()
+        step = Step(seconds=amount) if self.unit.currentIndex() else Step(round(amount))
+
+        def work(task: Task) -> None:
+            with closing(open_video(path)) as video:
+                task.post(self._say, video.notice or "")
+                indices = step.indices(video)
+                for done, (sample, pixels) in enumerate(screen(video, indices), 1):
+                    thumbnail = b"" if pixels is None else thumbnail_of(pixels)
+                    task.post(self._frames.add, sample, thumbnail)
+                    task.post(self._advance, done, len(indices))
+
+        self._start(work, self._halt)
+
+    def _save(self) -> None:
+        folder = Path(self.folder.text().strip()).expanduser().absolute()
+        samples = sorted(self._frames.ticked, key=lambda sample: sample.index)
+        stills = partial(
+            Stills, self._path, folder, png=self.png.isChecked(), force=self.replace.isChecked()
+        )
+
+        def finish() -> None:
+            self.accept()
+            self.saved.emit(folder)
+
+        self._start(
+            lambda task: save_frames(stills(), samples, partial(task.post, self._advance)), finish
+        )
+        self._lock(True)
+
+    def _start(self, work: Callable[[Task], None], on_done: Callable[[], None]) -> None:
+        self.busy = True
+        self._say("")
+        self._advance(0, 0)
+        self._job.submit(work, lambda _: on_done(), self._fail)
+        self._refresh()
+
+    def _halt(self) -> None:
+        self._job.cancel()
+        self.busy = False
+        self._lock(False)
+        self._refresh()
+
+    def _lock(self, locked: bool) -> None:
+        for part in (self._settings, self._middle):
+            part.setEnabled(not locked)
+
+    def _forget(self) -> None:
+        self._halt()
+        self._say("")
+        self.video.clear()
+        self._folder_changed()
+        self._screen()
+
+    def _fail(self, problem: SkyloupeError) -> None:
+        self._halt()
+        in_the_way = isinstance(problem, InTheWayError)
+        self.replace.setVisible(in_the_way or self.replace.isChecked())
+        self._say(f"{problem}{' Choose another folder, or replace what is there.' * in_the_way}")
+
+    def _say(self, text: str) -> None:
+        self.message.setText(text)
+        self.message.setVisible(bool(text))
+
+    def _advance(self, done: int, total: int) -> None:
+        self._bar.setMaximum(total)
+        self._bar.setValue(done)
+
+    def _tick_all(self, on: bool) -> None:
+        self._frames.tick(self._frames.samples, on)
+
+    def _folder_changed(self) -> None:
+        self.replace.setChecked(False)
+        self.replace.hide()
+        self._refresh()
+
+    def _look_at(self, index: QModelIndex) -> None:
+        if index.isValid():
+            sample = self._frames.samples[index.row()]
+            self.preview.show_frame(self._path, sample.index, self._frames.thumbnails[index.row()])
+            words = f"Frame {sample.index} at {sample.clock}", sample.remark
+            self.caption.setText(": ".join(filter(None, words)))
+
+    def _refresh(self) -> None:
+        ticked, total = len(self._frames.ticked), len(self._frames.samples)
+        if total and not self.sheet.currentIndex().isValid():
+            self.sheet.setCurrentIndex(self._frames.index(0))
+        self.count.setText(f"{ticked:,} of {counted(total, 'frame')} ticked" if total else "")
+        self.confirm.setText(f"Save {counted(ticked, 'frame')} and annotate")
+        self.confirm.setEnabled(bool(ticked and self.folder.text().strip() and not self.busy))
+        for part in (self._bar, self._stop):
+            part.setVisible(self.busy)

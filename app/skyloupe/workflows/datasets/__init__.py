@@ -1,0 +1,1 @@
+"""Building a dataset, from flight video to a published set."""

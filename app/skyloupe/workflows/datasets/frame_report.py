@@ -1,0 +1,45 @@
+"""What became of a video's frames: in figures, as a table and as a contact sheet."""
+
+import base64
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+from typing import get_args
+
+from skyloupe.formats.tables import Column, Table
+from skyloupe.workflows.datasets.frames import Outcome, Taken
+
+
+def summary_of(results: Sequence[Taken]) -> dict[str, int]:
+    outcomes = Counter(each.outcome for each in results)
+    flags = Counter(each.sample.flag for each in results if each.sample)
+    return {
+        "videos": len({each.video for each in results}),
+        "sampled": flags.total(),
+        **{outcome: outcomes[outcome] for outcome in get_args(Outcome)},
+        "blurred": flags["blurred"],
+        "duplicates": flags["duplicate"],
+    }
+
+
+def in_words(results: Sequence[Taken]) -> str:
+    return (
+        "{written:,} written, {kept:,} already there, {skipped:,} left out, {failed:,} failed. "
+        "Flagged: {blurred:,} blurred, {duplicates:,} nearly the same as an earlier frame."
+    ).format(**summary_of(results))
+
+
+def table_of(results: Sequence[Taken]) -> Table:
+    rows = [each.as_row() for each in results]
+    return Table("Frames", [Column(key, key) for key in rows[0]], rows)
+
+
+def contact_sheet(results: Sequence[Taken]) -> str:
+    import jinja2  # late, so that it does not slow every start
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("skyloupe_resources"), autoescape=True, trim_blocks=True
+    )
+    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
+    videos = groupby(results, lambda each: each.video)
+    return templates.get_template("frames.html").render(summary=in_words(results), videos=videos)

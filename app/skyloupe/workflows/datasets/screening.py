@@ -1,0 +1,127 @@
+"""Sampling a video, and flagging the frames that are not worth annotating."""
+
+import math
+import statistics
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cv2
+from numpy.typing import NDArray
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.footage import as_rgb
+from skyloupe.metrics.likeness import Look, shrunk
+
+if TYPE_CHECKING:
+    from skyloupe.media.video import Video
+
+DEFAULT_EVERY = 10
+THUMBNAIL_SIDE = 160
+
+# Sharpness depends on the camera and the ground, so a frame is held against those around it.
+_BLURRED_SHARE, _BEFORE, _AFTER = 0.6, 15, 4
+_BLURRED_ANYWHERE = 0.04
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """Every so many frames, or else the first frame in each span of `seconds`."""
+
+    every: int = DEFAULT_EVERY
+    seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.every < 1 or not (self.seconds is None or 0 < self.seconds < math.inf):
+            raise SkyloupeError("The step between frames must be a number above 0.")
+
+    def indices(self, video: "Video") -> Sequence[int]:
+        if self.seconds is None:
+            return range(0, len(video), self.every)
+        # A microsecond is added since 0.3 / 0.1 falls just short of 3.
+        spans = [(video.seconds_at(index) + 1e-6) // self.seconds for index in range(len(video))]
+        return [index for index, span in enumerate(spans) if not index or span != spans[index - 1]]
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    index: int
+    seconds: float
+    sharpness: float | None = None
+    blurred: bool = False
+    duplicate_of: int | None = None  # the last frame before it that is not flagged
+    problem: str | None = None  # why it cannot be decoded
+
+    @property
+    def flag(self) -> str:
+        """In a word; empty for a good frame."""
+        if self.problem or self.blurred:
+            return "damaged" if self.problem else "blurred"
+        return "" if self.duplicate_of is None else "duplicate"
+
+    @property
+    def remark(self) -> str:
+        if self.flag == "duplicate":
+            return f"nearly the same as frame {self.duplicate_of}"
+        return self.problem or self.flag
+
+    @property
+    def clock(self) -> str:
+        minutes, seconds = divmod(round(self.seconds, 1), 60)
+        return f"{minutes:.0f}:{seconds:04.1f}"
+
+
+Pixels = NDArray[Any]
+_Measured = tuple[Sample, Pixels | None, Look | None]
+
+
+def open_video(path: Path) -> "Video":
+    """The caller closes it."""
+    from skyloupe.media.video import Video  # late, so that FFmpeg does not slow every start
+
+    return Video(path, stills=True)
+
+
+def screen(video: "Video", indices: Sequence[int]) -> Iterator[tuple[Sample, Pixels | None]]:
+    """Holds only a few frames at a time. A damaged one comes with no pixels."""
+    kept: tuple[int, Look] | None = None
+    for (sample, pixels, look), usual in _with_usual_sharpness(video, indices):
+        limit = max(_BLURRED_SHARE * usual, _BLURRED_ANYWHERE)
+        if sample.sharpness is not None and sample.sharpness < limit:
+            sample = replace(sample, blurred=True)
+        elif look and kept and look.repeats(kept[1]):
+            sample = replace(sample, duplicate_of=kept[0])
+        elif look:
+            kept = sample.index, look
+        yield sample, pixels
+
+
+def thumbnail_of(pixels: Pixels) -> bytes:
+    """As a JPEG, so that thousands take little memory."""
+    small = shrunk(as_rgb(pixels), THUMBNAIL_SIDE)
+    return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def _with_usual_sharpness(
+    video: "Video", indices: Sequence[int]
+) -> Iterator[tuple[_Measured, float]]:
+    waiting: deque[_Measured] = deque()
+    around: deque[float] = deque(maxlen=_BEFORE + 1 + _AFTER)
+    for index in indices:
+        waiting.append(measured := _measure(video, index))
+        if (sharpness := measured[0].sharpness) is not None:
+            around.append(sharpness)
+        while len(waiting) > (0 if index == indices[-1] else _AFTER):
+            yield waiting.popleft(), statistics.median(around or [0])
+
+
+def _measure(video: "Video", index: int) -> _Measured:
+    seconds = round(video.seconds_at(index), 6)
+    try:
+        pixels = video[index]
+    except SkyloupeError as problem:
+        return Sample(index, seconds, problem=str(problem)), None, None
+    look = Look.of(as_rgb(pixels))
+    return Sample(index, seconds, look.sharpness()), pixels, look
