@@ -20,6 +20,7 @@ _FAINT = 0.3  # in grey levels: a pattern this weak is noise
 _BLOCK = 256  # signatures that are compared with all the others at once
 _DETAIL_SIDE = 960
 _REACH = 4  # pixels, against which the step to the next pixel is measured
+_RIM = 3  # pixels at the edge, which lack neighbours to be smoothed with
 _CHANGED = 20  # grey levels
 
 
@@ -88,10 +89,11 @@ class Look:
             ours, theirs = _overlap(ours, theirs)
         elif max(look.signature @ look.signature for look in (self, other)) >= ALIKE:
             return False
-        ours = ours - np.mean(ours - theirs)  # the exposure may drift
+        ours = ours - np.mean(ours - theirs).clip(-_CHANGED, _CHANGED)  # the exposure may drift
         near = np.ones((3, 3), np.uint8)  # forgives what is left of the shift
         beyond = np.maximum(ours - cv2.dilate(theirs, near), cv2.erode(theirs, near) - ours)
-        return bool(beyond.max() < _CHANGED)
+        inner = beyond[_RIM:-_RIM, _RIM:-_RIM]
+        return bool(inner.max(initial=0) < _CHANGED)
 
 
 def shrunk(rgb: Rgb, side: int) -> Rgb:

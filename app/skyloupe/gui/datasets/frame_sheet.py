@@ -20,6 +20,7 @@ Index = QModelIndex | QPersistentModelIndex
 
 _PICTURE = QSize(144, 96)
 _MARGIN, _TICK = 4, 18
+_STEPS: dict[int, int] = {Qt.Key.Key_Left: -1, Qt.Key.Key_Right: 1}
 _CENTRED = Qt.AlignmentFlag.AlignCenter
 
 
@@ -92,6 +93,9 @@ class FrameSheet(HintedList):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Space:
             self._toggle(self.currentIndex())
+        elif step := _STEPS.get(event.key()):  # Qt's own would stop at the end of a row
+            if (index := self.frames.index(self.currentIndex().row() + step)).isValid():
+                self.setCurrentIndex(index)
         else:
             super().keyPressEvent(event)
 

@@ -25,6 +25,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
 from skyloupe.gui.datasets.frame_preview import FramePreview
 from skyloupe.gui.datasets.frame_sheet import FrameSheet
+from skyloupe.gui.dialogs import confirm_buttons
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.widgets import STRETCH, button, column, label, panel, row
 from skyloupe.media.frames import VIDEO_SUFFIXES
@@ -60,11 +61,8 @@ class FramesDialog(QDialog):
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedSize(160, 6)
         self._stop = button("Stop", self._halt)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.confirm = buttons.addButton("", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons, self.confirm = confirm_buttons(self, "")
         self._lay_out(buttons)
-        buttons.accepted.connect(self._save)
-        buttons.rejected.connect(self.reject)
         self._set_unit()
         self.unit.currentIndexChanged.connect(self._set_unit)
         self.amount.valueChanged.connect(self._screen)
@@ -80,7 +78,7 @@ class FramesDialog(QDialog):
         self.hide()
 
     def _lay_out(self, buttons: QDialogButtonBox) -> None:
-        choose = QPushButton("Choose…")
+        choose = QPushButton("Choose…", autoDefault=False)
         choose.clicked.connect(self._choose_video)
         form = QFormLayout()
         step = label("One frame every"), self.amount, self.unit
@@ -100,8 +98,7 @@ class FramesDialog(QDialog):
         layout = column(self._settings, self._middle, self.message, foot, margin=12, spacing=8)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        for each in self.findChildren(QPushButton):  # Enter in a field must not start saving
-            each.setAutoDefault(False)
+        choose.setFocus()
 
     def _choose_video(self) -> None:
         kinds = f"Videos ({' '.join(f'*{s} *{s.upper()}' for s in sorted(VIDEO_SUFFIXES))})"
@@ -148,7 +145,8 @@ class FramesDialog(QDialog):
 
         self._start(work, self._halt)
 
-    def _save(self) -> None:
+    def accept(self) -> None:
+        """It closes only once the frames are saved."""
         folder = Path(self.folder.text().strip()).expanduser().absolute()
         samples = sorted(self._frames.ticked, key=lambda sample: sample.index)
         stills = partial(
@@ -156,7 +154,7 @@ class FramesDialog(QDialog):
         )
 
         def finish() -> None:
-            self.accept()
+            self.done(QDialog.DialogCode.Accepted)
             self.saved.emit(folder)
 
         self._start(

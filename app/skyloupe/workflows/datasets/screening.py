@@ -22,7 +22,7 @@ DEFAULT_EVERY = 10
 THUMBNAIL_SIDE = 160
 
 # Sharpness depends on the camera and the ground, so a frame is held against those around it.
-_BLURRED_SHARE, _BEFORE, _AFTER = 0.6, 15, 4
+_BLURRED_SHARE, _BEFORE, _AFTER = 0.5, 45, 4
 _BLURRED_ANYWHERE = 0.04
 
 
