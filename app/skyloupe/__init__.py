@@ -10,11 +10,14 @@ from skyloupe.workflows.api import (
     Predictor,
     Sam,
     agree,
+    convert,
     export,
     read_annotations,
     read_mask,
     score_masks,
     score_tracks,
+    split,
+    stats,
 )
 
 __all__ = [
@@ -29,10 +32,13 @@ __all__ = [
     "Status",
     "Tracker",
     "agree",
+    "convert",
     "export",
     "iou",
     "read_annotations",
     "read_mask",
     "score_masks",
     "score_tracks",
+    "split",
+    "stats",
 ]

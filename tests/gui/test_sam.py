@@ -1,5 +1,7 @@
 """The window with the real SAM, in its real process."""
 
+import shutil
+
 import pytest
 
 import skyloupe
@@ -99,6 +101,34 @@ def test_a_mask_accepted_early_lands_on_its_own_image(user, scene):
     (instance,) = user.on_disk("Imgs/a.jpg").instances
     assert iou(instance.mask, scene.people[2]) > 0.7
     assert (user.masks, user.canvas.overlays) == ([], [])
+
+
+def test_holding_next_while_sam_encodes_puts_each_mask_on_its_own_image(launch, dataset, scene):
+    for name in "cdefgh":
+        shutil.copy(dataset / "Imgs/b.jpg", dataset / f"Imgs/{name}.jpg")
+    user = launch(dataset, model="tiny")
+    user.wait(lambda: user.window.service.sam)
+    drag_round(user, scene.people[2])
+    for _ in range(20):
+        user.keys("D")
+        user.qtbot.wait(15)
+    user.wait_for_image("Imgs/h.jpg")
+    user.wait_for_sam()
+    saved = skyloupe.read_annotations(dataset)
+    assert [item for item, each in saved.items() if each.instances] == ["Imgs/a.jpg"]
+    assert iou(saved["Imgs/a.jpg"].mask, scene.people[2]) > 0.7
+
+
+def test_a_pending_prompt_outlasts_a_change_of_model(user, scene):
+    user.wait(lambda: user.window.service.sam)
+    first = user.window.service.sam
+    drag_round(user, scene.people[2])
+    user.window.service.load(str(find_weights("tiny")))
+    user.keys("D")
+    user.wait_for_image("Imgs/b.jpg")
+    user.wait_for_sam()
+    assert (user.window.service.sam is first, user.masks) == (False, [])
+    assert iou(user.on_disk("Imgs/a.jpg").mask, scene.people[2]) > 0.7
 
 
 def test_finishing_before_sam_has_answered_never_means_empty(user, scene):

@@ -1,23 +1,32 @@
-from enum import StrEnum
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option, echo
 
-from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
+from skyloupe.cli.options import Annotator, Device, Force, Json, Model, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
+from skyloupe.cli.results import Csv, check_free
+from skyloupe.cli.sources import Format, From, Images, Source, StripLocation
+from skyloupe.core.files import check_replaceable, write_text
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.tables import to_csv
+from skyloupe.inference.engine import SamEngine
+from skyloupe.inference.weights import DEFAULT_MODEL
+from skyloupe.workflows.datasets.export_result import ExportResult
+from skyloupe.workflows.datasets.layout import Layout
+from skyloupe.workflows.datasets.opening import open_dataset
+from skyloupe.workflows.datasets.outlining import Outlined
 from skyloupe.workflows.export import export_dataset
-from skyloupe.workflows.project import Project
-
-
-class Format(StrEnum):
-    PNG = "png"
+from skyloupe.workflows.tracks.conversion import export_tracks, is_video_set
 
 
 def convert(
-    source: Annotated[Path, Argument(help="A project, or its folder of images.")],
-    dest: Annotated[Path, Argument(help="The folder that gets Imgs/ and GT/.")],
+    source: Source,
+    dest: Annotated[Path, Argument(help="The folder that gets the dataset.")],
     to: Annotated[Format, Option("--to", case_sensitive=False, help="The format to write.")],
+    kind: From = None,
+    images: Images = None,
     project: ProjectFolder = None,
     annotator: Annotator = None,
     include_unfinished: Annotated[
@@ -26,35 +35,69 @@ def convert(
     verified: Annotated[
         bool, Option(help="Use the verifier's masks on the images that have them.")
     ] = True,
+    edges: Annotated[bool, Option("--edges", help="png: add Edge/, which BGNet needs.")] = False,
+    instances: Annotated[bool, Option("--instances", help="png: add GT_Instance/.")] = False,
+    palette: Annotated[bool, Option("--palette", help="png: add GT_Class/, by class.")] = False,
+    tile: Annotated[int | None, Option(metavar="PX", help="Cut into tiles of this side.")] = None,
+    overlap: Annotated[int, Option(metavar="PX", help="Of neighbouring tiles.")] = 0,
+    by_split: Annotated[bool, Option("--by-split", help="Write train/, val/ and test/.")] = False,
+    strip_location: StripLocation = False,
+    sam: Annotated[bool, Option("--sam", help="Let SAM outline imported boxes.")] = False,
+    model: Model = None,
+    device: Device = None,
     force: Force = False,
     json: Json = False,
+    csv: Csv = None,
 ) -> None:
-    """Export a project's finished images as a CPD-UAV-style dataset."""
-    opened = Project.of_saved_work(source, project, annotator)
+    """Import or export annotations, and count the pixels that changed on the way."""
+    layout = Layout(
+        to=Kind(to),
+        edges=edges,
+        instances=instances,
+        palette=palette,
+        tile=tile,
+        overlap=overlap,
+        by_split=by_split,
+        strip_location=strip_location,
+    )
+    check_free(csv, force)
+    if csv:
+        check_replaceable(csv, [source])
     with progress_bars("Exporting") as bars:
-        result = export_dataset(
-            opened,
-            dest,
-            include_unfinished=include_unfinished,
-            force=force,
-            use_verified=verified,
-            on_progress=bars.advance,
-        )
-    for message in (*opened.notices, *result.failed.values(), *result.warnings):
-        warn(message)
-    outcomes = {
-        "exported": result.exported,
-        "unfinished": result.unfinished,
-        "failed": result.failed,
-    }
+        if layout.to is Kind.CVAT and not kind and is_video_set(source, project):
+            result = export_tracks(source, dest, project, force=force)
+        else:
+            dataset = open_dataset(
+                source,
+                project=project,
+                annotator=annotator,
+                kind=kind,
+                images=images,
+                use_verified=verified,
+            )
+            if sam:
+                load = cache(lambda: SamEngine(model or DEFAULT_MODEL, device, bars.download))
+                dataset = Outlined.of(dataset, load, finishes=layout.to is not Kind.SKYLOUPE)
+            result = export_dataset(
+                dataset,
+                dest,
+                layout,
+                include_unfinished=include_unfinished,
+                force=force,
+                annotator=annotator,
+                on_progress=bars.advance,
+            )
+    if csv:
+        write_text(csv, to_csv(result.table()))
     if json:
-        items = [
-            {"image": image, "outcome": outcome, "problem": result.failed.get(image)}
-            for outcome, images in outcomes.items()
-            for image in images
-        ]
-        print_json({outcome: len(images) for outcome, images in outcomes.items()}, items)
+        print_json(**result.as_json())
     else:
         echo(result.describe(dest))
+    warn_of(result)
+
+
+def warn_of(result: ExportResult) -> None:
+    for message in (*result.failed.values(), *result.warnings):
+        warn(message)
     if result.failed:
         raise Exit(1)

@@ -13,6 +13,8 @@ from skyloupe.cli.frames import frames
 from skyloupe.cli.output import warn
 from skyloupe.cli.predict import predict
 from skyloupe.cli.segment import segment
+from skyloupe.cli.split import split
+from skyloupe.cli.stats import stats
 from skyloupe.cli.track import track
 from skyloupe.cli.window import demo, open_window
 from skyloupe.core.errors import SkyloupeError
@@ -25,6 +27,8 @@ _COMMANDS = {
     "track": track,
     "frames": frames,
     "convert": convert,
+    "split": split,
+    "stats": stats,
     "agree": agree,
 }
 _score = Typer(help="Score predictions against a truth.", no_args_is_help=True)

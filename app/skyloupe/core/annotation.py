@@ -60,10 +60,19 @@ class Instance:
     modified: datetime = field(default_factory=now)
 
 
+@dataclass(frozen=True, slots=True)
+class LabelledBox:
+    """An object that was imported as a box, and waits for SAM to outline it."""
+
+    class_name: str
+    box: Box
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Annotation:
     status: Status = Status.TODO
     instances: tuple[Instance, ...] = ()
+    boxes: tuple[LabelledBox, ...] = ()
     note: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
     inspected: frozenset[Box] = frozenset()
@@ -74,6 +83,10 @@ class Annotation:
     def mask(self) -> Mask:
         """The union of the instances."""
         return union(instance.mask for instance in self.instances)
+
+    @property
+    def class_names(self) -> list[str]:
+        return [x.class_name for x in self.instances] + [x.class_name for x in self.boxes]
 
     @property
     def has_verdict(self) -> bool:

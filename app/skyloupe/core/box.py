@@ -1,4 +1,7 @@
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Self
 
 
@@ -18,6 +21,10 @@ class Box:
     @classmethod
     def of_size(cls, width: int, height: int) -> Self:
         return cls(0, 0, width, height)
+
+    @staticmethod
+    def hull_of(boxes: Iterable["Box"]) -> "Box":
+        return reduce(Box.hull, boxes)
 
     @property
     def width(self) -> int:
@@ -77,6 +84,16 @@ class Box:
 
     def overlap(self, other: "Box") -> "Box | None":
         return self.clip(other.left, other.top, other.right, other.bottom)
+
+    def around(self, points: Iterable[Sequence[float]], margin: float = 0) -> "Box | None":
+        """The part of this box that some points span, with a margin."""
+        xs, ys = zip(*points, strict=True)
+        return self.clip(
+            math.floor(min(xs) - margin),
+            math.floor(min(ys) - margin),
+            math.ceil(max(xs) + margin),
+            math.ceil(max(ys) + margin),
+        )
 
     def clip(self, left: int, top: int, right: int, bottom: int) -> "Box | None":
         """The part of any bounds, negative ones too, that lies in this box."""

@@ -9,6 +9,7 @@ MISS = "#3c9cf0"
 DISPUTED = "#f0e442"
 TRUTH = "#2fd6a5"
 BASELINE = "#8a9099"
+SIZE_RAMP = ("#c43c9c", "#8f7cf0", "#3c9cf0", "#2fb89a", "#c9b800")  # from small to large
 _SERIES = ("#ff7433", "#3c9cf0", "#e377c2", "#b8a800", "#8f7cf0", "#00a6a6", "#a9745b")
 
 

@@ -58,7 +58,7 @@ class Stroke:
 
     def _sweep(self, start: Point, end: Point) -> None:
         radius = self._diameter / 2
-        box = _bounds([start, end], radius, self._frame)
+        box = self._frame.around([start, end], radius)
         if box is None:
             return
         xs = np.arange(box.left, box.right)[None, :] + (0.5 - start[0])
@@ -71,7 +71,7 @@ class Stroke:
 
 def fill_polygon(corners: Sequence[Point], frame: Box) -> Mask:
     """Even-odd filling. OpenCV's own rule adds a rim, which is much of a 20 px person."""
-    box = _bounds(corners, 0, frame) if len(corners) >= 3 else None
+    box = frame.around(corners) if len(corners) >= 3 else None
     if box is None:
         return Mask()
     crossings = np.zeros((box.height, box.width + 1), bool)
@@ -83,13 +83,3 @@ def fill_polygon(corners: Sequence[Point], frame: Box) -> Mask:
         xs = x0 + (ys[rows] - y0) * (x1 - x0) / (y1 - y0)
         crossings[rows, np.clip(np.ceil(xs - 0.5) - box.left, 0, box.width).astype(int)] ^= True
     return Mask(np.logical_xor.accumulate(crossings, axis=1)[:, :-1], box.left, box.top)
-
-
-def _bounds(points: Sequence[Point], margin: float, frame: Box) -> Box | None:
-    xs, ys = zip(*points, strict=True)
-    return frame.clip(
-        math.floor(min(xs) - margin),
-        math.floor(min(ys) - margin),
-        math.ceil(max(xs) + margin),
-        math.ceil(max(ys) + margin),
-    )

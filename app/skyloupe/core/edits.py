@@ -3,15 +3,18 @@
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 
-from skyloupe.core.annotation import Annotation, Instance, Status, now
+from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Status, now
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
 
 
-def put(annotation: Annotation, instance: Instance) -> Annotation:
-    """Adds an instance, or replaces the one with its id."""
+def put(
+    annotation: Annotation, instance: Instance, replacing: LabelledBox | None = None
+) -> Annotation:
+    """Adds an instance, or replaces the one with its id. An imported box may make way for it."""
     by_id = {each.id: each for each in (*annotation.instances, instance)}
-    return _with_instances(annotation, by_id.values())
+    boxes = tuple(each for each in annotation.boxes if each != replacing)
+    return _with_instances(replace(annotation, boxes=boxes), by_id.values())
 
 
 def delete(annotation: Annotation, ids: Collection[str]) -> Annotation:
@@ -53,6 +56,10 @@ def set_class(annotation: Annotation, ids: Collection[str], class_name: str) -> 
 
 def reject(annotation: Annotation, box: Box) -> Annotation:
     return replace(annotation, rejected=annotation.rejected | {box})
+
+
+def drop_boxes(annotation: Annotation) -> Annotation:
+    return replace(annotation, boxes=())
 
 
 def finish(annotation: Annotation) -> Annotation:

@@ -16,11 +16,16 @@ def read_limited(path: Path, max_bytes: int) -> bytes:
     return path.read_bytes()
 
 
-def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> str:
+def read_bytes(path: Path, max_bytes: int) -> bytes:
     try:
-        return read_limited(path, max_bytes).decode("utf-8-sig")
+        return read_limited(path, max_bytes)
     except OSError as error:
         raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
+
+
+def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> str:
+    try:
+        return read_bytes(path, max_bytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise SkyloupeError(f"{path}: not UTF-8 text. {advice}") from error
 

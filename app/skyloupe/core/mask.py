@@ -29,6 +29,15 @@ class Mask:
         self._area = int(np.count_nonzero(self._pixels))
         self._box = Box(left + x, top + y, left + x + width, top + y + height) if width else None
 
+    @staticmethod
+    def placed(pixels: NDArray[np.generic], left: int, top: int, frame: Box) -> "Mask":
+        """The part inside `frame` of pixels that may overhang it on any side."""
+        box = frame.clip(left, top, left + pixels.shape[1], top + pixels.shape[0])
+        if box is None:
+            return Mask()
+        inside = pixels[box.top - top : box.bottom - top, box.left - left : box.right - left]
+        return Mask(inside, box.left, box.top)
+
     @property
     def box(self) -> Box:
         if self._box is None:
@@ -102,9 +111,7 @@ def union(masks: Iterable[Mask]) -> Mask:
     parts = [mask for mask in masks if mask]
     if len(parts) < 2:
         return parts[0] if parts else Mask()
-    hull = parts[0].box
-    for part in parts:
-        hull = hull.hull(part.box)
+    hull = Box.hull_of(part.box for part in parts)
     bitmap = np.zeros((hull.height, hull.width), bool)
     for part in parts:
         bitmap[part.box.slices_in(hull)] |= part.pixels

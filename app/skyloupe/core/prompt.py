@@ -32,7 +32,4 @@ class Prompt:
         parts = [click.box for click in self.clicks] + ([self.box] if self.box else [])
         if not parts:
             raise ValueError("a prompt needs a click or a box")
-        extent = parts[0]
-        for part in parts:
-            extent = extent.hull(part)
-        return extent
+        return Box.hull_of(parts)

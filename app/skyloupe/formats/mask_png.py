@@ -6,6 +6,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, PngImagePlugin
 
 from skyloupe.core.box import Box
@@ -15,6 +16,7 @@ from skyloupe.core.mask import Map, Mask
 from skyloupe.media.decoding import ImageError, open_image
 
 _MOST_COLOURS = 64  # in a prediction whose colours are labels
+_SOFT = "Has shades of grey, of which those above the middle count"
 _RECIPE_KEY = "skyloupe-recipe"
 
 
@@ -23,13 +25,35 @@ class MaskFile:
     mask: Mask
     frame: Box
     doubt: str | None = None  # why it may not be the mask that was meant
+    softness: str | None = None  # how its shades of grey were decided, if it has any
 
 
 def read(path: Path) -> MaskFile:
     """Reads 0/255, 0/1, label, palette, colour, 1-bit, 16-bit and soft-edged masks."""
     values = _read_values(path)
     mask = Mask(_threshold(values))
-    return MaskFile(mask, Box.of_size(*values.shape[::-1]), _doubt(values, mask))
+    frame = Box.of_size(*values.shape[::-1])
+    softness = _SOFT if np.count_nonzero(values) > mask.area else None
+    return MaskFile(mask, frame, _doubt(values, mask), softness)
+
+
+def read_labels(path: Path, *, certain: bool = False) -> NDArray[np.uint8 | np.uint16] | None:
+    """The numbers of a palette, colour or label image. None for a plain or soft-edged mask.
+
+    With `certain`, as in a folder of instances, every grey level is taken for a number.
+    """
+    with open_image(path) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        values = _values(image)
+        if values.dtype == bool and image.mode == "P":
+            return np.asarray(image)
+        if values.dtype == bool and image.getcolors(_MOST_COLOURS):
+            colours = np.asarray(image.convert("RGB")) @ np.array([1 << 16, 1 << 8, 1], np.int32)
+            return np.asarray(np.searchsorted(np.union1d(colours, [0]), colours), np.uint8)
+    if values.dtype.kind not in "ui" or not 0 <= values.min() <= (top := values.max()) <= 65535:
+        return None
+    is_numbered = top > 1 and not 128 < top <= 255 and top != 65535
+    return values.astype(np.uint16) if certain or is_numbered else None
 
 
 def read_map(path: Path) -> Map:

@@ -89,11 +89,12 @@ def to_csv(table: Table) -> str:
     return text.getvalue()
 
 
-def to_markdown(table: Table) -> str:
-    def escape(text: str) -> str:
-        return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
+def as_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
 
-    header, *rows = _cells(table, escape, "**{}**")
+
+def to_markdown(table: Table) -> str:
+    header, *rows = _cells(table, as_markdown, "**{}**")
     rule = ["---:" if column.style else "---" for column in table.columns]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows))
 

@@ -1,4 +1,4 @@
-"""Trackers' results and Anti-UAV's labels, as text or JSON, whatever the file's suffix."""
+"""Trackers' results and labels, as text, JSON or CVAT's XML, whatever the file's suffix."""
 
 import json
 import re
@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text, write_text
 from skyloupe.core.track import Track
-from skyloupe.formats import track_text
+from skyloupe.formats import cvat_tracks, track_text
+from skyloupe.formats.documents import parse_json
 
 MAX_BYTES = 100_000_000
 MAX_COORDINATE = 1e9
@@ -51,7 +52,10 @@ def read_labels(path: Path) -> Labels:
 
 
 def write_labels(path: Path, track: Track, extras: dict[str, Any]) -> None:
-    """Absent frames get four zeros, which every reader takes."""
+    """CVAT's XML if the name says so. In JSON absence is four zeros, which every reader takes."""
+    if path.suffix.lower() == ".xml":
+        cvat_tracks.write(path, track)
+        return
     rows = [[int(x) if x.is_integer() else x for x in row] for row in track.boxes.round(2).tolist()]
     fields = {"exist": track.present.astype(int).tolist(), "gt_rect": rows}
     write_text(path, json.dumps(fields | extras))
@@ -66,7 +70,7 @@ def read_flags(path: Path) -> frozenset[str]:
 
 def read_attribute_names(path: Path) -> dict[str, frozenset[str]]:
     """Anti-UAV300's `label_new` file, which lists the attributes of each sequence."""
-    fields = _json(read_text(path, MAX_BYTES), path)
+    fields = parse_json(read_text(path, MAX_BYTES), path)
     if not (isinstance(fields, dict) and all(isinstance(x, list) for x in fields.values())):
         raise SkyloupeError(f"{path}: expected a list of attributes for each sequence")
     return {sequence: frozenset(map(str, names)) for sequence, names in fields.items()}
@@ -76,9 +80,11 @@ def _read(path: Path) -> tuple[Track, dict[str, Any]]:
     text = read_text(path, MAX_BYTES)
     fields: dict[str, Any] = {}
     if _JSON.match(text):
-        content = _json(text, path)
+        content = parse_json(text, path)
         fields = content if isinstance(content, dict) else {"res": content}
         track = _from_json(fields, path)
+    elif text.lstrip().startswith("<"):
+        track = cvat_tracks.read(path)
     else:
         track = track_text.parse(text, path)
     if not np.abs(track.boxes).max() < MAX_COORDINATE:
@@ -94,13 +100,6 @@ def _read(path: Path) -> tuple[Track, dict[str, Any]]:
             "If it means that the target is absent, write [] instead."
         )
     return track, fields
-
-
-def _json(text: str, path: Path) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise SkyloupeError(f"{path}: damaged JSON ({cause_of(error)})") from error
 
 
 def _from_json(fields: dict[str, Any], path: Path) -> Track:

@@ -30,13 +30,13 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("open_folder", "Open folder…", ("Ctrl+O",), "folder-open-outline"),
             Command("open_image", "Open image…", ("Ctrl+Shift+O",), "image-outline"),
             Command("open_video", "Open video…", icon="video-outline"),
+            Command("open_labels", "Open a COCO or CVAT file…", icon="code-json"),
             Command("open_package", "Open an audit package…", icon="package-variant"),
             Command("recent", "Recent projects", icon="history"),
             Command("demo", "Open the demo", icon="pine-tree"),
         ],
         [
             Command("references", "Choose reference masks…", icon="compare", short="Choose…"),
-            Command("export", "Export Imgs and GT…", ("Ctrl+Shift+E",), "export"),
             Command("save_elsewhere", "Save the project elsewhere…", icon="content-save-move"),
         ],
         [Command("annotator", "Change annotator…", icon="account-outline")],
@@ -114,7 +114,24 @@ MENUS: dict[str, list[list[Command]]] = {
         ],
     ],
     "Data&set": [
-        [Command("frames", "Take frames from a video…", icon="filmstrip")],
+        [
+            Command("frames", "Take frames from a video…", icon="filmstrip"),
+            Command("import_folder", "Import annotations from a folder…", icon="import"),
+            Command("import_file", "Import annotations from a file…"),
+        ],
+        [
+            Command(
+                "outline_boxes", "Outline the imported boxes with SAM", ("Shift+Q",), "auto-fix"
+            ),
+            Command("drop_boxes", "Discard the imported boxes"),
+        ],
+        [
+            Command("statistics", "Statistics and checks", ("Ctrl+I",), "chart-bar", None, True),
+            Command("split", "Split into train, val and test…", icon="call-split", short="Split…"),
+            Command("check_split", "Check the split for leaks", icon="water-alert", short="Leaks"),
+            Command("card", "Save the dataset card…", icon="card-text-outline", short="Card…"),
+            Command("export", "Export the dataset…", ("Ctrl+Shift+E",), "export", "Export…"),
+        ],
     ],
     "&Model": [
         [
@@ -167,7 +184,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("save_list", "Save the list as CSV…", icon="format-list-bulleted"),
             Command("save_plots", "Save the plots…", icon="chart-line"),
             Command("save_clip", "Save the range as an MP4 clip…", icon="movie-outline"),
-            Command("save_labels", "Save the corrected IR_label.json…", icon="code-json"),
+            Command("save_labels", "Save the corrected labels…", icon="code-json"),
         ],
     ],
     "Trac&ker": [
@@ -269,6 +286,10 @@ def key_names(command: Command) -> str:
     native = QKeySequence.SequenceFormat.NativeText
     keys = (key for key in command.keys if key != "Return")  # one key with Enter, to a user
     return " or ".join(QKeySequence(key).toString(native) for key in keys)
+
+
+def keyed(text: str, command: str) -> str:
+    return f"{text} ({key_names(COMMANDS[command])})"
 
 
 class Actions:

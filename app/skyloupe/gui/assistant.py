@@ -7,7 +7,7 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Instance
+from skyloupe.core.annotation import Instance, LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.prompt import Click, Prompt
@@ -34,6 +34,7 @@ class _Accepted:
     display: Display
     class_name: str
     visible: int
+    imported: LabelledBox | None = None  # which the mask replaces
     finishes: bool = False  # the user has already called the image done
 
 
@@ -90,6 +91,18 @@ class Assistant(QObject):
         self.prompting = Prompting(proposed_by=model)
         self.prompting.set_box(box)
         self.keep()
+
+    def outline_boxes(self) -> None:
+        """Accepts whatever SAM makes of each imported box."""
+        document, display = self._editor.document, self._editor.display
+        if not (document and display):
+            return
+        asked = [each.imported for each in self.awaited]
+        for each in (x for x in document.annotation.boxes if x not in asked):
+            (prompting := Prompting()).set_box(each.box)
+            entry = _Accepted(prompting, document, display, each.class_name, self._visible(), each)
+            self.backlog.append(entry)
+        self._ask()
 
     def take_back(self) -> None:
         """Undoes the last click or, with none open, the last prompt that awaits its mask."""
@@ -209,7 +222,7 @@ class Assistant(QObject):
             accepted.prompting.answer(proposal)
             document = accepted.document
             if instance := accepted.prompting.result(document.annotation, accepted.class_name):
-                self._editor.put("SAM mask", instance, document)
+                self._editor.put("SAM mask", instance, document, accepted.imported)
                 if accepted.finishes:
                     self._editor.apply("finish", edits.finish(document.annotation), document)
             self._ask()

@@ -131,7 +131,7 @@ class KeySheet(QDialog):
         }
         layout = row(margin=18, spacing=30)
         for titles in (
-            ("Mouse", "Tools", "Video"),
+            ("Mouse", "Tools", "Video", "Dataset"),
             ("Edit", "File", "Image", "Compare"),
             ("View", "Audit", "Tracker", "Model"),
         ):

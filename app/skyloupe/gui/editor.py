@@ -1,12 +1,13 @@
 """The image being worked on. Tools and panels change it here, and redraw on its signals."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Annotation, Instance, Origin, Source
+from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.gui.jobs import LatestJob
@@ -88,8 +89,13 @@ class Editor(QObject):
         self._loader.submit(lambda _: _load(project, item), self._show, self._fail)
 
     def set_references(self, references: References) -> None:
-        if self.project and self.item:
+        if self.project:
             self.project.references = references
+            self.reload()
+
+    def reload(self) -> None:
+        """After something has changed for many images."""
+        if self.item:
             self.project_changed.emit()
             self.go_to(self.item)
 
@@ -120,11 +126,17 @@ class Editor(QObject):
         ids = {instance.id for instance in instances}
         self.edit(label, lambda annotation: edits.reshape(annotation, ids, change))
 
-    def put(self, label: str, instance: Instance, document: Document) -> None:
+    def put(
+        self,
+        label: str,
+        instance: Instance,
+        document: Document,
+        replacing: LabelledBox | None = None,
+    ) -> None:
         """The instance is selected, so that the next stroke fixes it."""
         if document is self.document:
             self._selection = frozenset({instance.id})
-        self.apply(label, edits.put(document.annotation, instance), document)
+        self.apply(label, edits.put(document.annotation, instance, replacing), document)
 
     def apply(self, label: str, annotation: Annotation, document: Document) -> None:
         """For work that may end after the user has left its image."""
@@ -173,6 +185,8 @@ class Editor(QObject):
 
 def _load(project: Project, item: str) -> _Loaded:
     display = Display(read_picture(project.path_of(item)))
+    with suppress(SkyloupeError):  # drawn here, off the window's thread; the document reports
+        project.inherited_reading(item)
     try:
         return _Loaded(display, project.references.read(item, display.picture.frame), None)
     except SkyloupeError as problem:

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 
 from skyloupe.gui.actions import WindowActions
 from skyloupe.gui.blind_pass import BlindPass
+from skyloupe.gui.datasets.commands import DatasetCommands
 from skyloupe.gui.datasets.frame_taker import FrameTaker
 from skyloupe.gui.dialogs import KeySheet, wait_for_sam
 from skyloupe.gui.editor import Editor
@@ -65,6 +66,10 @@ class MainWindow(QMainWindow):
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
         )
         self.frames = FrameTaker(self, self._annotate_folder)
+        items, statistics = self.annotate.items.model, self.tabs.statistics
+        self.datasets = DatasetCommands(
+            self, self.editor, items, statistics, self.commands, self.notices
+        )
         self.model_chooser = ModelChooser(self.service, self.notices)
         self.status = StatusBar(self.editor, canvas, self.annotate.toolbox, self.tabs.tracks.editor)
         self._annotator = tool_button()
@@ -106,7 +111,14 @@ class MainWindow(QMainWindow):
         """Stops all background work."""
         self.tabs.shut_down()
         self.models.run.shut_down()
-        for part in (self.frames, self.projects, self.editor, self.service, self.predictors):
+        for part in (
+            self.frames,
+            self.datasets,
+            self.projects,
+            self.editor,
+            self.service,
+            self.predictors,
+        ):
             part.close()
 
     def _lay_out(self) -> None:
@@ -128,18 +140,18 @@ class MainWindow(QMainWindow):
         self.commands.paint_icons()
 
     def _connect(self) -> None:
-        projects, commands, items = self.projects, self.commands, self.annotate.items.model
+        projects, commands = self.projects, self.commands
         show_reference = partial(commands["show_reference"].setChecked, True)
         commands.connect(
             {
                 "open_folder": projects.choose_folder,
                 "open_image": projects.choose_image,
                 "open_video": self.tabs.tracks.sources.choose_file,
+                "open_labels": projects.choose_labels,
                 "open_package": projects.choose_package,
                 "local_contrast": self.annotate.seeing.toggle_contrast,
                 "demo": projects.open_demo,
                 "references": lambda: projects.choose_references(show_reference),
-                "export": lambda: projects.export(lambda: list(items.summaries.values())),
                 "frames": self.frames.show,
                 "save_elsewhere": self.guard.save_elsewhere,
                 "annotator": projects.choose_annotator,
@@ -156,6 +168,7 @@ class MainWindow(QMainWindow):
         self.tabs.tracks.sources.path_chosen.connect(
             partial(self.tabs.open_sequences, project=None)
         )
+        self.datasets.panel_shown.connect(partial(self.tabs.setCurrentIndex, 0))
         self.service.changed.connect(self.model_chooser.show)
         self.tabs.hint_changed.connect(self.status.set_other_hint)
         self.tabs.currentChanged.connect(self._report_on_image)
@@ -210,9 +223,7 @@ class MainWindow(QMainWindow):
         project = self.editor.project
         own = project and project.annotator != VERIFIED  # and not lent to a verifier
         sighted = own and project and not project.blind_audit
-        self.commands.enable(
-            references=sighted, export=sighted, annotator=own, save_elsewhere=project
-        )
+        self.commands.enable(references=sighted, annotator=own, save_elsewhere=project)
         self._annotator.setEnabled(bool(own))
         for part in (self._annotator, self.model_chooser):
             part.setVisible(project is not None)

@@ -1,4 +1,4 @@
-"""Opening, leaving and exporting projects, and returning to where the user was in each."""
+"""Opening and leaving projects, and returning to where the user was in each."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,22 +9,20 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.wording import listed
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.dialogs import PACKAGE_KIND, run_with_progress
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.export_dialog import ExportDialog
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.preferences import Place, Preferences
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.audits.packages import unpack
+from skyloupe.workflows.datasets.inheritance import is_yolo_folder
 from skyloupe.workflows.demo import tracking
 from skyloupe.workflows.demo.project import NOTICE, create_demo, demo_folder
-from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.project import Project, Summary
+from skyloupe.workflows.project import Project
 from skyloupe.workflows.references import References
 from skyloupe.workflows.tracks.discovery import holds_sequences
 
@@ -78,6 +76,11 @@ class Projects(QObject):
         if file := QFileDialog.getOpenFileName(self._parent, "Open image", self._near(), kinds)[0]:
             self.open(Path(file))
 
+    def choose_labels(self) -> None:
+        title, kind = "Open a file of annotations", "Annotations (*.json *.xml)"
+        if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
+            self.open(Path(file))
+
     def choose_package(self) -> None:
         title, kind = "Open an audit package", PACKAGE_KIND
         if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
@@ -86,7 +89,7 @@ class Projects(QObject):
     def reopen_as(self, annotator: str) -> None:
         if project := self._editor.project:
             self.annotator = annotator
-            self.open(project.store.media, project.store.folder)
+            self.open(project.origin, project.store.folder)
 
     def choose_annotator(self) -> None:
         project = self._editor.project
@@ -113,40 +116,6 @@ class Projects(QObject):
             self._run(
                 "Pairing…", lambda _: References.from_folder(Path(folder), project.items), use
             )
-
-    def export(self, summaries: Callable[[], list[Summary]]) -> None:
-        project = self._editor.project
-        if project is None:
-            return
-        self._editor.leaving.emit()
-        project.save_all()
-        if project.unsaved:
-            self._notices.post("outcome", "Some edits are not saved. Save them before exporting.")
-            return
-        suggestion = project.store.outside / f"{project.store.media.name}-export"
-        dialog = ExportDialog(self._parent, suggestion, summaries(), project.count_verified())
-        if dialog.exec():
-            destination = dialog.destination
-            export = partial(
-                export_dataset,
-                project,
-                destination,
-                include_unfinished=dialog.unfinished.isChecked(),
-                force=dialog.replace.isChecked(),
-                use_verified=dialog.verified.isChecked(),
-            )
-            self._run(
-                "Exporting…",
-                lambda progress: export(on_progress=progress),
-                lambda result: self._notices.post(
-                    "outcome",
-                    listed(
-                        result.describe(destination), [*result.failed.values(), *result.warnings]
-                    ),
-                    good=not (result.failed or result.warnings),
-                ),
-            )
-        dialog.deleteLater()
 
     def remember_place(self) -> None:
         editor, canvas = self._editor, self._canvas
@@ -184,7 +153,7 @@ class Projects(QObject):
         if place and store is None and not found.exists and Path(place.store).is_dir():
             store = Path(place.store)  # it was saved elsewhere
         annotated = found.media == path.resolve() and Store.open(path, store).annotators()
-        if not annotated and holds_sequences(path):
+        if not annotated and holds_sequences(path) and not is_yolo_folder(path):
             return None
         annotator = self.annotator or (place.annotator if place else self._preferences.annotator)
         project = Project(path, project=store, annotator=annotator)

@@ -4,9 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from skyloupe.gui.actions import WindowActions
+from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.predicting.service import PredictorService
@@ -39,8 +40,13 @@ class Tabs(QTabWidget):
         self.agreement = AgreementWorkspace(editor, self._scopes[1], notices, preferences)
         self.masks = MasksWorkspace(editor, self._scopes[2], notices, preferences)
         self.tracks = TracksWorkspace(service, predictors, self._scopes[3], notices, preferences)
+        self.statistics = StatisticsPanel(editor, commands)
+        self._annotating = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        for part in (self.annotate, self.statistics):
+            self._annotating.addWidget(part)
+        self._annotating.setSizes([400, 290])
         self._first = QStackedWidget()
-        self._first.addWidget(self.annotate)
+        self._first.addWidget(self._annotating)
         pages = {
             "annotate_tab": self._first,
             "agreement_tab": self.agreement,
@@ -98,7 +104,7 @@ class Tabs(QTabWidget):
             workspace.shut_down()
 
     def _follow_project(self) -> None:
-        self._first.setCurrentWidget(self.annotate)
+        self._first.setCurrentWidget(self._annotating)
         blind = bool(self._editor.project and self._editor.project.blind_audit)
         if blind:
             self.setCurrentIndex(0)

@@ -1,5 +1,6 @@
 """Opening an image file with Pillow, with our limit and our errors."""
 
+import io
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from PIL import Image, UnidentifiedImageError
 from skyloupe.core.errors import SkyloupeError, cause_of
 
 MAX_PIXELS = 250_000_000
+MAX_MASK_PIXELS = 8 * MAX_PIXELS  # the boxes of one image's masks, together
 SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP")
 
@@ -23,11 +25,16 @@ class ImageError(SkyloupeError):
 
 
 @contextmanager
-def open_image(path: Path) -> Iterator[Image.Image]:
-    """Reads the header only. Failures while decoding in the block become `ImageError`, too."""
+def open_image(path: Path, embedded: bytes | None = None) -> Iterator[Image.Image]:
+    """Reads the header only. Failures while decoding in the block become `ImageError`, too.
+
+    `embedded` is an image that the file at `path` carries inside it.
+    """
     limit = f"the limit of {MAX_PIXELS // 10**6} megapixels. Cut it into tiles first"
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with Image.open(
+            path if embedded is None else io.BytesIO(embedded), formats=_FORMATS
+        ) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ImageError(path, f"{image.width} × {image.height} is above {limit}")
             yield image
@@ -36,6 +43,8 @@ def open_image(path: Path) -> Iterator[Image.Image]:
     except UnidentifiedImageError as error:
         empty = path.stat().st_size == 0
         cause = "the file is empty" if empty else "not a JPEG, PNG, TIFF, WebP or BMP image"
-        raise ImageError(path, cause) from error
+        raise ImageError(
+            path, cause if embedded is None else f"what it embeds is {cause}"
+        ) from error
     except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
         raise ImageError(path, f"cannot be read ({cause_of(error)})") from error

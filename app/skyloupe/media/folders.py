@@ -14,7 +14,8 @@ from skyloupe.media.decoding import SUFFIXES
 STORE_FOLDER = "skyloupe"
 PICTURE_FOLDERS = frozenset({"imgs", "image", "images"})
 MASK_FOLDERS = frozenset({"gt", "gt_object", "masks"})
-_DERIVED_FOLDERS = frozenset({"edge", "gt_edge", "gt_instance"})
+_DERIVED_FOLDERS = frozenset({"edge", "gt_edge", "gt_instance", "gt_class"})
+LABEL_SUFFIXES = frozenset({".json", ".xml", ".txt"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class Scan:
 
     images: list[str] = field(default_factory=list)
     masks: list[str] = field(default_factory=list)  # in a `GT` folder beside an `Imgs` folder
+    labels: list[str] = field(default_factory=list)  # files that may be another tool's
     inner_projects: list[str] = field(default_factory=list)
     unreadable_folders: list[str] = field(default_factory=list)
 
@@ -45,9 +47,9 @@ def scan_folder(root: Path) -> Scan:
             scan.unreadable_folders.append(f"{folder}: {cause_of(error)}")
             continue
         subfolders = {entry.name for entry in entries if entry.is_dir()}
-        found += (
-            prefix + e.name for e in entries if e.name not in subfolders and _is_image(e.name)
-        )
+        files = [prefix + entry.name for entry in entries if entry.name not in subfolders]
+        found += (name for name in files if _suffix(name) in SUFFIXES)
+        scan.labels.extend(name for name in files if _suffix(name) in LABEL_SUFFIXES)
         is_dataset = any(name.casefold() in PICTURE_FOLDERS for name in subfolders)
         for name in subfolders:
             kind = name.casefold()
@@ -57,7 +59,7 @@ def scan_folder(root: Path) -> Scan:
             elif not (is_dataset and kind in _DERIVED_FOLDERS):
                 into = scan.masks if is_dataset and kind in MASK_FOLDERS else found
                 pending.append((folder / name, f"{prefix}{name}/", into, parents | {real}))
-    for names in (scan.images, scan.masks, scan.inner_projects):
+    for names in (scan.images, scan.masks, scan.labels, scan.inner_projects):
         names.sort(key=natural_order)
     return scan
 
@@ -96,5 +98,5 @@ def output_stems(images: Sequence[PurePath], among: Sequence[PurePath] = ()) -> 
     return stems
 
 
-def _is_image(name: str) -> bool:
-    return name[name.rfind(".") :].lower() in SUFFIXES
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower()

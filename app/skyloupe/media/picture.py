@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageOps
 from skyloupe.core.box import Box
 from skyloupe.core.errors import cause_of
 from skyloupe.media.decoding import ImageError, open_image
+from skyloupe.media.orientation import Orientation
 
 Rgb = NDArray[np.uint8]
 
@@ -27,11 +28,14 @@ class Fingerprint:
 
     width: int
     height: int
-    sha256: str
+    sha256: str  # empty where it is not known, as in another tool's file
 
     @property
     def frame(self) -> Box:
         return Box.of_size(self.width, self.height)
+
+    def rules_out(self, sha256: str) -> bool:
+        return self.sha256 not in ("", sha256)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -70,9 +74,7 @@ def read_values(path: Path) -> NDArray[Any]:
 
 def read_frame(path: Path) -> Box:
     """The upright size, without decoding."""
-    with open_image(path) as image:
-        sideways = image.getexif().get(ExifTags.Base.Orientation) in range(5, 9)
-        return Box.of_size(*(image.size[::-1] if sideways else image.size))
+    return Orientation.of(path).upright
 
 
 def read_thumbnail(path: Path, side: int) -> Rgb:

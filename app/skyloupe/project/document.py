@@ -116,7 +116,7 @@ class Document:
                 f"{self._file.path}: made for a {annotated.width} × {annotated.height} image, "
                 f"but {self.item} is now {self.image.width} × {self.image.height}"
             )
-        self.image_changed = annotated != self.image
+        self.image_changed = annotated.rules_out(self.image.sha256)
 
     def _write(self, *, everything: bool = False) -> None:
         self._follow_store()

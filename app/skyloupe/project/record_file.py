@@ -1,6 +1,7 @@
 """One file of the store, which is never overwritten unseen."""
 
 import hashlib
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 from typing import Generic
@@ -20,9 +21,15 @@ class ConflictError(SkyloupeError):
 class RecordFile(Generic[AnyRecord]):
     """Remembers the bytes that it last read or wrote, and replaces only those."""
 
-    def __init__(self, path: Path, kind: type[AnyRecord]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        kind: type[AnyRecord],
+        inherited: Callable[[], AnyRecord | None] = lambda: None,
+    ) -> None:
+        """`inherited` stands in for the file until that is first written."""
         self.path = path
-        self._kind = kind
+        self._kind, self._inherited = kind, inherited
         self._known_digest: bytes | None = None
 
     def read(self) -> AnyRecord | None:
@@ -32,7 +39,7 @@ class RecordFile(Generic[AnyRecord]):
         except OSError as error:
             raise SkyloupeError(f"{self.path}: cannot be read ({cause_of(error)})") from error
         if data is None:
-            return None
+            return self._inherited()
         record = records.decode(data, self._kind, self.path)
         self._known_digest = _digest(data)
         return record

@@ -5,18 +5,17 @@ from datetime import datetime
 from typing import Annotated, Self, TypeVar
 
 import msgspec
-import numpy as np
 
-from skyloupe.core.annotation import Annotation, Instance, Origin, Status
+from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Status
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
+from skyloupe.core.runs import check_runs, from_runs, runs_in
 from skyloupe.core.verdict import Verdict
-from skyloupe.media.decoding import MAX_PIXELS
+from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.picture import Fingerprint
 
 FORMAT_VERSION = 1
-MAX_MASK_PIXELS = 8 * MAX_PIXELS  # the boxes of one image's masks, together
 
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_PIXELS)]
 _Bounds = tuple[_Count, _Count, _Count, _Count]
@@ -26,10 +25,19 @@ class Record(msgspec.Struct, kw_only=True):
     version: int
 
 
-class ProjectRecord(Record, kw_only=True):
+class Link(msgspec.Struct, frozen=True):
+    """Another tool's files, which stand for an annotator's work on the images not edited yet."""
+
+    annotator: str
+    source: str  # relative to the images
+    format: str
+
+
+class ProjectRecord(Record, kw_only=True, omit_defaults=True):
     media: str
     classes: Annotated[list[str], msgspec.Meta(min_length=1)]
     attributes: list[str]
+    link: Link | None = None
 
 
 class ItemRecord(Record, kw_only=True):
@@ -42,23 +50,17 @@ class MaskRecord(msgspec.Struct):
 
     @classmethod
     def of(cls, mask: Mask) -> Self:
-        flat = mask.pixels.ravel()
-        starts = np.flatnonzero(np.diff(flat, prepend=False))
-        runs = np.diff(starts, prepend=0, append=flat.size)
-        return cls(astuple(mask.box), " ".join(map(str, runs.tolist())))
+        return cls(astuple(mask.box), " ".join(map(str, runs_in(mask.pixels))))
 
     def __post_init__(self) -> None:
-        box, runs = Box(*self.box), self._lengths()
-        if len(runs) < 2 or min(runs) < 0 or sum(runs) != box.width * box.height:
-            raise ValueError("a mask's runs do not fill its box")
+        check_runs(self._lengths(), Box(*self.box).area)
 
     def _lengths(self) -> list[int]:
         return [int(run) for run in self.runs.split()]
 
     def to_mask(self) -> Mask:
-        box, runs = Box(*self.box), self._lengths()
-        flat = np.repeat(np.arange(len(runs)) % 2 == 1, runs)
-        return Mask(flat.reshape(box.height, box.width), box.left, box.top)
+        box = Box(*self.box)
+        return Mask(from_runs(self._lengths(), box.width), box.left, box.top)
 
 
 class InstanceRecord(msgspec.Struct, kw_only=True):
@@ -70,6 +72,11 @@ class InstanceRecord(msgspec.Struct, kw_only=True):
     mask: MaskRecord
 
 
+class BoxRecord(msgspec.Struct):
+    class_name: str = msgspec.field(name="class")
+    box: _Bounds
+
+
 class AnnotationRecord(Record, kw_only=True):
     annotator: str
     image: Fingerprint
@@ -77,6 +84,7 @@ class AnnotationRecord(Record, kw_only=True):
     note: str = ""
     inspected: list[_Bounds] = msgspec.field(default_factory=list)
     instances: list[InstanceRecord]
+    boxes: list[BoxRecord] | msgspec.UnsetType = msgspec.UNSET
     rejected: list[_Bounds] | msgspec.UnsetType = msgspec.UNSET
     verdicts: list[Verdict] | msgspec.UnsetType = msgspec.UNSET
 
@@ -101,6 +109,8 @@ class AnnotationRecord(Record, kw_only=True):
             note=annotation.note,
             inspected=sorted(map(astuple, annotation.inspected)),
             instances=instances,
+            boxes=[BoxRecord(x.class_name, astuple(x.box)) for x in annotation.boxes]
+            or msgspec.UNSET,
             rejected=sorted(map(astuple, annotation.rejected)) or msgspec.UNSET,
             verdicts=list(annotation.verdicts) or msgspec.UNSET,
         )
@@ -114,6 +124,7 @@ class AnnotationRecord(Record, kw_only=True):
         if sum(box.width * box.height for box in boxes) > MAX_MASK_PIXELS:
             raise ValueError(f"the masks span more than {MAX_MASK_PIXELS // 10**6} megapixels")
         places = [Box(*each) for each in self.inspected + (self.rejected or [])]
+        places += [Box(*each.box) for each in self.boxes or ()]
         if not all(map(frame.covers, boxes + places)):
             raise ValueError("a mask or tile lies outside the image")
         if len({instance.id for instance in self.instances}) < len(self.instances):
@@ -134,6 +145,7 @@ class AnnotationRecord(Record, kw_only=True):
         return Annotation(
             status=self.status,
             instances=tuple(instance for instance in instances if instance.mask),
+            boxes=tuple(LabelledBox(x.class_name, Box(*x.box)) for x in self.boxes or ()),
             note=self.note,
             inspected=frozenset(Box(*tile) for tile in self.inspected),
             rejected=frozenset(Box(*place) for place in self.rejected or ()),

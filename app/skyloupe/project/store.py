@@ -2,16 +2,18 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from filelock import FileLock, Timeout
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_atomically
 from skyloupe.media.folders import STORE_FOLDER, natural_order
-from skyloupe.project.annotators import annotator_id
+from skyloupe.project.annotators import annotator_id, same_annotator
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, ProjectRecord
@@ -26,6 +28,17 @@ class SaveError(SkyloupeError):
     """The disk refused a write. Trying again, or elsewhere, may work."""
 
 
+class Inheritance(Protocol):
+    """What a `Link` leads to."""
+
+    @property
+    def items(self) -> Collection[str]: ...
+
+    def annotation(self, item: str) -> AnnotationRecord | None: ...
+
+    def facts(self, item: str) -> ItemRecord | None: ...
+
+
 class Store:
     """Items are named by their path under `media`. Nothing is written before the first edit."""
 
@@ -34,6 +47,8 @@ class Store:
         record = _project_file(folder).read()
         self.classes = record.classes if record else ["person"]
         self.attributes = record.attributes if record else ["scene"]
+        self.link = record.link if record else None
+        self.inheritance: Inheritance | None = None
 
     @classmethod
     def open(cls, path: Path, project: Path | None = None) -> "Store":
@@ -91,10 +106,16 @@ class Store:
         return self.folder / "proposals"
 
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
-        return RecordFile(self._annotations(annotator) / f"{item}.json", AnnotationRecord)
+        path = self._annotations(annotator) / f"{item}.json"
+        if inheritance := self.inheritance_of(annotator):
+            return RecordFile(path, AnnotationRecord, partial(inheritance.annotation, item))
+        return RecordFile(path, AnnotationRecord)
 
     def item_file(self, item: str) -> RecordFile[ItemRecord]:
-        return RecordFile(self.folder / "items" / f"{item}.json", ItemRecord)
+        path = self.folder / "items" / f"{item}.json"
+        if self.inheritance:
+            return RecordFile(path, ItemRecord, partial(self.inheritance.facts, item))
+        return RecordFile(path, ItemRecord)
 
     def audit_file(self, name: str) -> RecordFile[AuditRecord]:
         return RecordFile(self.folder / "audits" / annotator_id(name) / "audit.json", AuditRecord)
@@ -113,10 +134,11 @@ class Store:
         root = self._annotations(annotator)
         files = (file for file in root.rglob("*.json") if not file.name.startswith("."))
         items = (file.relative_to(root).as_posix().removesuffix(".json") for file in files)
-        return sorted(items, key=natural_order)
+        inheritance = self.inheritance_of(annotator)
+        return sorted({*items, *(inheritance.items if inheritance else ())}, key=natural_order)
 
     def annotators(self) -> list[str]:
-        """The names of those who have saved something."""
+        """The names of those who have saved something, or whom the link is for."""
         names = []
         for folder in sorted((self.folder / "annotations").glob("*/")):
             for path in folder.rglob("*.json"):
@@ -128,6 +150,8 @@ class Store:
                     own = annotator_id(record.annotator) == folder.name
                     names.append(record.annotator if own else folder.name)
                     break
+        if self.link and not any(same_annotator(x, self.link.annotator) for x in names):
+            names.append(self.link.annotator)
         return names
 
     def declare(self, *, class_name: str | None = None, attribute: str | None = None) -> None:
@@ -171,6 +195,19 @@ class Store:
             raise SaveError(f"{folder}: cannot be written ({cause_of(error)})") from error
         self.folder = folder
 
+    def unlink(self) -> None:
+        """For when all that the link leads to has been copied into the store."""
+        with self.writing():
+            self.link = self.inheritance = None
+            if stored := (file := _project_file(self.folder)).read():
+                file.write(self._record(stored.media))
+
+    def inheritance_of(self, annotator: str) -> Inheritance | None:
+        is_heir = (
+            self.link and annotator != VERIFIED and same_annotator(annotator, self.link.annotator)
+        )
+        return self.inheritance if is_heir else None
+
     def _annotations(self, annotator: str) -> Path:
         if annotator == VERIFIED:
             return self.folder / "verified"
@@ -184,6 +221,7 @@ class Store:
         if stored:
             self.classes = list(dict.fromkeys(stored.classes + self.classes))
             self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
+            self.link = stored.link or self.link
             media = stored.media if (self.folder / stored.media).is_dir() else media
         else:
             _create_ignore_file(self.folder)
@@ -192,7 +230,11 @@ class Store:
 
     def _record(self, media: str) -> ProjectRecord:
         return ProjectRecord(
-            version=FORMAT_VERSION, media=media, classes=self.classes, attributes=self.attributes
+            version=FORMAT_VERSION,
+            media=media,
+            classes=self.classes,
+            attributes=self.attributes,
+            link=self.link,
         )
 
 

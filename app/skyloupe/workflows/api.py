@@ -10,6 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.formats import mask_png
+from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.inference.engine import SamEngine
 from skyloupe.inference.weights import DEFAULT_MODEL
 from skyloupe.media.display import Display
@@ -18,7 +19,19 @@ from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.agreement.results import compare_layers
 from skyloupe.workflows.comparing.opening import open_layers
-from skyloupe.workflows.export import ExportResult, export_dataset
+from skyloupe.workflows.datasets.export_result import ExportResult
+from skyloupe.workflows.datasets.layout import WRITABLE, Layout
+from skyloupe.workflows.datasets.opening import ProjectDataset, open_dataset
+from skyloupe.workflows.datasets.splitting import (
+    DEFAULT_SHARES,
+    Plan,
+    check_split,
+    draw_split,
+    save_split,
+)
+from skyloupe.workflows.datasets.statistics import describe
+from skyloupe.workflows.datasets.survey import SCENE
+from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.loupe import Loupe
 from skyloupe.workflows.predicting.tiles import Mosaic, check_viewing, overruled
 from skyloupe.workflows.project import Project
@@ -65,7 +78,7 @@ class Predictor:
     def __init__(self, weights: str | Path | None = None, *, device: str | None = None) -> None:
         from skyloupe.inference.predictors.engine import load_predictor
 
-        self._engine = load_predictor(Path(weights) if weights else None, device)
+        self._engine = load_predictor(_path(weights), device)
 
     def predict(
         self, image: str | Path, *, scale: float | None = None, whole_image: bool = False
@@ -84,7 +97,7 @@ def read_annotations(
     path: str | Path, *, project: str | Path | None = None, annotator: str | None = None
 ) -> dict[str, Annotation]:
     """Every image of a project by its relative path, those not looked at included."""
-    opened = Project.of_saved_work(Path(path), Path(project) if project else None, annotator)
+    opened = Project.of_saved_work(Path(path), _path(project), annotator)
     return {item: opened.read(item)[0] for item in opened.items}
 
 
@@ -99,7 +112,7 @@ def export(
     use_verified: bool = True,
 ) -> ExportResult:
     """Writes a project as `Imgs/` and `GT/` under `destination`."""
-    opened = Project.of_saved_work(Path(path), Path(project) if project else None, annotator)
+    opened = Project.of_saved_work(Path(path), _path(project), annotator)
     return export_dataset(
         opened,
         Path(destination),
@@ -107,6 +120,83 @@ def export(
         force=force,
         use_verified=use_verified,
     )
+
+
+def convert(
+    source: str | Path,
+    destination: str | Path,
+    to: str,
+    *,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    include_unfinished: bool = False,
+    force: bool = False,
+    edges: bool = False,
+    instances: bool = False,
+    palette: bool = False,
+    tile: int | None = None,
+    overlap: int = 0,
+    by_split: bool = False,
+    strip_location: bool = False,
+) -> dict[str, Any]:
+    """What `skyloupe convert --json` does and prints."""
+    if to not in WRITABLE:
+        raise SkyloupeError(f"{to}: choose from {', '.join(WRITABLE)}")
+    layout = Layout(
+        to=Kind(to),
+        edges=edges,
+        instances=instances,
+        palette=palette,
+        tile=tile,
+        overlap=overlap,
+        by_split=by_split,
+        strip_location=strip_location,
+    )
+    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator)
+    return export_dataset(
+        dataset,
+        Path(destination),
+        layout,
+        include_unfinished=include_unfinished,
+        force=force,
+        annotator=annotator,
+    ).as_json()
+
+
+def split(
+    source: str | Path,
+    *,
+    shares: str = DEFAULT_SHARES,
+    seed: int = 0,
+    by: str = SCENE,
+    check: bool = False,
+    force: bool = False,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+) -> dict[str, Any]:
+    """What `skyloupe split --json` does and prints."""
+    dataset = open_dataset(
+        Path(source), project=_path(project), annotator=annotator, unannotated=True
+    )
+    plan = Plan(shares=shares, seed=seed, by=by, afresh=force)
+    result = (check_split if check else draw_split)(dataset, plan)
+    if isinstance(dataset, ProjectDataset) and not check:
+        save_split(result, dataset.project.store)
+    return result.as_json()
+
+
+def stats(
+    source: str | Path,
+    *,
+    by: str = SCENE,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+) -> dict[str, Any]:
+    """What `skyloupe stats --json` prints."""
+    dataset = open_dataset(
+        Path(source), project=_path(project), annotator=annotator, unannotated=True
+    )
+    return describe(dataset, by).as_json()
 
 
 def score_masks(
@@ -160,3 +250,7 @@ def score_tracks(
     review = review_trackers(trackers, SequenceSet(Path(truth), channel=camera), rules)
     review.require_scores()
     return with_causes(review, EXAMINED).as_json()
+
+
+def _path(path: str | Path | None) -> Path | None:
+    return Path(path) if path else None

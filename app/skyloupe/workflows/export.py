@@ -1,139 +1,172 @@
-"""From a project to a dataset that others can train on."""
+"""From a project, or another tool's files, to a dataset that others can train on."""
 
-import shutil
-import tempfile
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.formats import cod_folder
-from skyloupe.media.folders import output_stems
-from skyloupe.media.picture import read_picture, sha256_of
-from skyloupe.project.records import AnnotationRecord
-from skyloupe.project.store import VERIFIED
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.formats.annotations import yolo
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.labels import Labels, Shape, Writer
+from skyloupe.media.folders import fold
+from skyloupe.media.picture import read_frame, sha256_of
+from skyloupe.project.annotators import login_name
+from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks
+from skyloupe.workflows.datasets.export_result import ExportResult
+from skyloupe.workflows.datasets.importing import write_project
+from skyloupe.workflows.datasets.layout import Layout
+from skyloupe.workflows.datasets.opening import ProjectDataset
+from skyloupe.workflows.datasets.sides import SIDES, SPLIT, side_of
+from skyloupe.workflows.datasets.staging import check_destination, staged
+from skyloupe.workflows.datasets.volume import Volume
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
 
-_PARTS = (cod_folder.PICTURES, cod_folder.MASKS)
-
-
-@dataclass(frozen=True, slots=True)
-class ExportResult:
-    exported: list[str] = field(default_factory=list)
-    unfinished: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    verified: list[str] = field(default_factory=list)  # the exported ones with a verifier's mask
-
-    def describe(self, destination: Path) -> str:
-        verified = f" ({len(self.verified):,} with verified masks)" if self.verified else ""
-        return (
-            f"Dataset in {destination}: {len(self.exported):,} exported{verified}, "
-            f"{len(self.unfinished):,} left out as unfinished, {len(self.failed):,} failed."
-        )
+_BOXES = "boxes with no mask"
 
 
 def export_dataset(
-    project: Project,
+    source: Project | Dataset,
     destination: Path,
+    layout: Layout | None = None,
     *,
     include_unfinished: bool = False,
     force: bool = False,
     use_verified: bool = True,
+    annotator: str | None = None,
+    sides: Mapping[str, str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> ExportResult:
-    """Writes `Imgs/` and `GT/`. They appear only once complete, `GT/` last."""
-    destination = destination.resolve()
-    _check_destination(project, destination, force)
-    result = ExportResult()
-    chosen = _choose(project, include_unfinished, use_verified, result)
-    stems = _stems(project, chosen)
-    try:
-        destination.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".exporting-", dir=destination) as scratch:
-            staged = Path(scratch)
-            for done, (item, stem) in enumerate(stems.items()):
-                if on_progress:
-                    on_progress(done, len(chosen))
-                try:
-                    _write(project.path_of(item), chosen[item], staged, stem, result)
-                    result.exported.append(item)
-                    if chosen[item].annotator == VERIFIED:
-                        result.verified.append(item)
-                except SkyloupeError as error:
-                    result.failed[item] = str(error)
-            if not result.exported:
-                raise SkyloupeError(f"Nothing was exported. {next(iter(result.failed.values()))}")
-            for part in reversed(_PARTS):
-                if (destination / part).exists():
-                    (destination / part).rename(staged / f"old {part}")
-            for part in _PARTS:
-                shutil.move(staged / part, destination / part)
-    except OSError as error:
-        raise SkyloupeError(f"{destination}: cannot be written ({cause_of(error)})") from error
+    """`annotator` gets the masks of a new project, and `sides` replaces the images' own split."""
+    if isinstance(source, Project):
+        source = ProjectDataset.of(source, use_verified=use_verified)
+    layout, destination = layout or Layout(), destination.resolve()
+    check_destination(source, destination, layout.parts)
+    with staged(destination, layout.parts, force=force) as folder:
+        if layout.to is Kind.SKYLOUPE:
+            own = source.project.annotator if isinstance(source, ProjectDataset) else login_name()
+            result = write_project(source, folder, layout, annotator or own, on_progress)
+        else:
+            result = _Export(source, folder, layout, include_unfinished, sides or {}).run(
+                on_progress
+            )
+        if not result.exported:
+            raise _nothing_exported(source, result)
     return result
 
 
-def holds_export(folder: Path) -> bool:
-    return any((folder / part).exists() for part in _PARTS)
+class _Export:
+    def __init__(
+        self,
+        dataset: Dataset,
+        folder: Path,
+        layout: Layout,
+        include_unfinished: bool,
+        sides: Mapping[str, str],
+    ) -> None:
+        self._dataset, self._folder, self._layout = dataset, folder, layout
+        self._include_unfinished, self._sides = include_unfinished, sides
+        self._classes = list(dataset.classes)
+        self._volumes: dict[str, Volume] = {}
+        self._remarks = Remarks()
+        self._result = ExportResult(warnings=list(dataset.notices), lossy=layout.writer_type.LOSSY)
 
+    def run(self, on_progress: OnProgress | None) -> ExportResult:
+        result, names = self._result, self._layout.names(self._dataset.items)
+        self._refuse_clashes(names)
+        for done, (item, name) in enumerate(names.items()):
+            if on_progress:
+                on_progress(done, len(names))
+            try:
+                self._add(item, name)
+            except SkyloupeError as problem:
+                result.failed[item] = str(problem)
+        changed: Counter[str] = Counter()
+        for volume in self._volumes.values():
+            changed.update(volume.finish(on_progress))
+        if self._layout.by_split and self._layout.to is Kind.YOLO:
+            folders = {side: f"{side}/{Writer.PICTURES}" for side in self._volumes}
+            yolo.describe(self._folder, self._classes, folders)
+            for side in folders:
+                (self._folder / side / yolo.SETTINGS).unlink()
+        result.changed_pixels.update(changed)
+        result.close(self._remarks)
+        return result
 
-def _check_destination(project: Project, destination: Path, force: bool) -> None:
-    media = project.store.media
-    if destination.is_relative_to(media):
-        raise SkyloupeError(
-            f"{destination}: inside the image folder, where its pictures would be listed as "
-            "more work. Choose a folder outside it."
-        )
-    sources = media, project.store.folder, project.references.folder.resolve()
-    for part in _PARTS:
-        if any(source.is_relative_to((destination / part).resolve()) for source in sources):
-            raise SkyloupeError(
-                f"{destination / part}: holds this project's own files. Choose another folder."
-            )
-    if holds_export(destination) and not force:
-        raise SkyloupeError(f"{destination}: already has Imgs or GT. Add --force to replace them.")
+    def _is_wanted(self, reading: Reading) -> bool:
+        annotation = reading.annotation
+        return annotation.status.finished or (self._include_unfinished and annotation.has_verdict)
 
+    def _side(self, item: str, reading: Reading) -> str:
+        if not self._layout.by_split:
+            return ""
+        side = self._sides.get(item) or side_of(item, reading.annotation.attributes)
+        if side is None or side not in SIDES:
+            raise SkyloupeError(f"{item}: not in train, val or test. Split the dataset first.")
+        return side
 
-def _choose(
-    project: Project, include_unfinished: bool, use_verified: bool, result: ExportResult
-) -> dict[str, AnnotationRecord]:
-    chosen = {}
-    judged = set(project.store.annotated_items(VERIFIED)) if use_verified else set()
-    for item in project.items:
-        try:
-            verified = project.verified_record(item) if item in judged else None
-            record = verified or project.store.annotation_file(project.annotator, item).read()
-        except SkyloupeError as error:
-            result.failed[item] = str(error)
-            continue
-        if item in judged and not verified and project.has_begun_verdicts(item):
-            result.warnings.append(f"{item}: its verdicts are not complete, so are not used.")
-        if record and (record.status.finished or (include_unfinished and record.instances)):
-            chosen[item] = record
-        else:
+    def _refuse_clashes(self, names: Mapping[str, PurePosixPath]) -> None:
+        sharing = defaultdict(list)
+        for item, name in names.items():
+            sharing[fold(str(name.with_suffix("")))].append(item)
+        for items in (each for each in sharing.values() if len(each) > 1):
+            seen: dict[str, str] = {}
+            for item in items:
+                with suppress(SkyloupeError):  # reported in its turn
+                    if self._is_wanted(reading := self._dataset.read(item)):
+                        seen[item] = self._side(item, reading)
+            if len(set(seen.values())) < len(seen):
+                raise SkyloupeError(
+                    f"{' and '.join(seen)} would get masks of the same name. Rename one."
+                )
+
+    def _add(self, item: str, name: PurePosixPath) -> None:
+        result, reading = self._result, self._dataset.read(item)
+        annotation = reading.annotation
+        self._remarks.take(item, reading)
+        self._remarks.skipped += Counter({_BOXES: len(annotation.boxes)})
+        if not (reading.image and self._is_wanted(reading)):
             result.unfinished.append(item)
-    if not chosen:
-        raise SkyloupeError(
-            next(iter(result.failed.values()), None)
-            or f"{project.store.media}: {project.annotator} has finished no image. Mark some as "
-            "done, or export those in progress too (--include-unfinished)."
+            return
+        side, picture = self._side(item, reading), self._picture(item, reading)
+        shapes = [Shape(each.class_name, each.mask) for each in annotation.instances]
+        attributes = {**annotation.attributes, **({SPLIT: side} if side else {})}
+        labels = Labels(reading.image.frame, shapes, note=annotation.note, attributes=attributes)
+        if side not in self._volumes:
+            self._volumes[side] = Volume(self._folder / side, self._layout, self._classes)
+        self._volumes[side].add(item, name, picture, labels)
+        result.exported.append(item)
+        result.verified.extend([item] * reading.verified)
+        result.missing.extend([item] * (picture is None))
+        if self._layout.to is Kind.ISAT and labels.mask.area < sum(x.mask.area for x in shapes):
+            self._remarks.add(
+                item, "ISAT gives a pixel to one object, so overlaps went to the smaller"
+            )
+
+    def _picture(self, item: str, reading: Reading) -> Path | None:
+        path, image = self._dataset.path_of(item), reading.image
+        assert image
+        if reading.embedded:
+            (path := self._folder / f"embedded{path.suffix}").write_bytes(reading.embedded)
+        elif not (image.sha256 or path.is_file()):
+            return None  # an image that we have never seen is missing, and not lost
+        if read_frame(path) != image.frame:
+            raise SkyloupeError(f"{path}: its size has changed since it was annotated")
+        if image.sha256 and image.rules_out(sha256_of(path)):
+            self._result.warnings.append(f"{path}: changed since it was annotated. Check its mask.")
+        return path
+
+
+def _nothing_exported(dataset: Dataset, result: ExportResult) -> SkyloupeError:
+    if result.failed:
+        return SkyloupeError(f"Nothing was exported. {next(iter(result.failed.values()))}")
+    if boxes := result.skipped.get(_BOXES):
+        return SkyloupeError(
+            f"{dataset.source}: has {boxes:,} boxes and no masks. Let SAM outline them: with "
+            "--sam, or in the window."
         )
-    return chosen
-
-
-def _stems(project: Project, chosen: dict[str, AnnotationRecord]) -> dict[str, PurePosixPath]:
-    """Named by the whole project, so that finishing another subfolder renames nothing."""
-    paths = [PurePosixPath(item) for item in chosen]
-    everything = [PurePosixPath(item) for item in project.items]
-    return dict(zip(chosen, output_stems(paths, among=everything), strict=True))
-
-
-def _write(
-    image: Path, record: AnnotationRecord, root: Path, stem: PurePosixPath, result: ExportResult
-) -> None:
-    if sha256_of(image) != record.image.sha256:
-        if read_picture(image).frame != record.image.frame:
-            raise SkyloupeError(f"{image}: its size has changed since it was annotated")
-        result.warnings.append(f"{image}: changed since it was annotated. Check its mask.")
-    cod_folder.write_pair(root, stem, image, record.to_annotation().mask, record.image.frame)
+    return SkyloupeError(
+        f"{dataset.source}: no image is finished. Mark some as done, or export those in progress "
+        "too (--include-unfinished)."
+    )

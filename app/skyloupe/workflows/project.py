@@ -10,13 +10,15 @@ from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.media.decoding import SUFFIXES, open_image
-from skyloupe.media.folders import natural_order, scan_folder
+from skyloupe.media.folders import Scan, natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.annotators import annotator_id, login_name, same_annotator
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.document import Document
 from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
+from skyloupe.workflows.datasets.dataset import Reading
+from skyloupe.workflows.datasets.inheritance import Inherited, find_inheritable, follow_link
 from skyloupe.workflows.references import References, score
 
 
@@ -50,14 +52,14 @@ class Project:
     ) -> None:
         self.annotator = (annotator or login_name()).strip()
         annotator_id(self.annotator)  # refuses an unusable name before any work is done
-        if path.is_file() and path.suffix.lower() not in SUFFIXES and path.name != "project.json":
-            raise SkyloupeError(f"{path}: not a JPEG, PNG, TIFF, WebP or BMP image")
         self.store = Store.open(path, project)
+        self.notices: list[str] = []
+        self.inherited: Inherited | None = None
+        scan = self._scan(path, project)
         audits, damaged = self.store.audits()
         # A package is for its auditor, whatever their login name is on this machine.
         self.annotator = next((a.auditor for a in audits if a.packaged), self.annotator)
         self.blind_audit = _blinding(audits, self.annotator)
-        scan = scan_folder(self.store.media)
         # An annotated image that has gone missing stays listed, and says so.
         annotated = self.store.annotated_items(self.annotator)
         missing = set(annotated).difference(scan.images)
@@ -68,7 +70,7 @@ class Project:
         self.references = References(self.store.media, [], [])
         if not self.blind_audit:
             self.references = References.beside(self.store.media, scan, self.items)
-        self.notices = [f"Skipped {cause}." for cause in scan.unreadable_folders] + [
+        self.notices += [f"Skipped {cause}." for cause in scan.unreadable_folders] + [
             f"{name} has a project of its own. Open that folder to see the work done there."
             for name in scan.inner_projects
         ]
@@ -92,6 +94,13 @@ class Project:
         """For reading. With no name given, the only annotator there is, auditors aside."""
         store = Store.open(path, project)
         names = store.annotators()
+        if not names and (fresh := _inheriting(path, project, annotator)):
+            is_saved_elsewhere = fresh.store.exists and fresh.store.media != store.media
+            return (
+                cls.of_saved_work(fresh.store.media, project, annotator)
+                if is_saved_elsewhere
+                else fresh
+            )
         if annotator and (name := find_annotator(store, annotator)):
             return cls(path, project=project, annotator=name)
         if not names and store.annotated_items(VERIFIED):
@@ -113,6 +122,22 @@ class Project:
         if annotator == VERIFIED:  # a verdict is not made by the reference
             other.references = References(self.store.media, [], [])
         return other
+
+    @property
+    def is_heir(self) -> bool:
+        """Whether another tool's files stand for this annotator's work."""
+        return self.store.inheritance_of(self.annotator) is not None
+
+    @property
+    def origin(self) -> Path:
+        """What opens this project again. Before the first edit, nothing records a link."""
+        unrecorded = self.inherited and not self.store.exists
+        return self.inherited.dataset.source if self.inherited and unrecorded else self.store.media
+
+    @property
+    def arguments(self) -> list[str]:
+        """The words that open it on a command line."""
+        return [str(self.origin), f"--project={self.store.folder}", f"--annotator={self.annotator}"]
 
     def path_of(self, item: str) -> Path:
         return self.store.media / item
@@ -159,6 +184,13 @@ class Project:
         annotation = replace(annotation, attributes=facts.attributes if facts else {})
         return annotation, record.image if record else None
 
+    def inherited_reading(self, item: str) -> Reading:
+        """What another tool's file says, for as long as that stands for the annotator's work."""
+        file = self.store.annotation_file(self.annotator, item)
+        if self.inherited and self.is_heir and not file.path.exists():
+            return self.inherited.read(item)
+        return Reading()
+
     def verified_record(self, item: str) -> AnnotationRecord | None:
         """The verifier's result, once it covers the whole image."""
         record = self.store.annotation_file(VERIFIED, item).read()
@@ -188,6 +220,43 @@ class Project:
             return Summary.of(annotation, None).with_problem(error)
         return Summary.of(annotation, reference)
 
+    def _scan(self, path: Path, project: Path | None) -> Scan:
+        """Also finds other tools' files. If their images lie elsewhere, so does the project."""
+        is_label_file = (
+            path.is_file() and path.suffix.lower() not in SUFFIXES and path.name != "project.json"
+        )
+        scan, found = scan_folder(self.store.media), None
+        try:
+            if is_label_file or not self.store.annotators():
+                found = find_inheritable(path if is_label_file else self.store.media, scan)
+        except SkyloupeError as problem:
+            if is_label_file or not scan.images:
+                raise
+            self.notices.append(f"Another tool's annotations cannot be read. {problem}")
+        if is_label_file and not found:
+            raise SkyloupeError(
+                f"{path}: not a JPEG, PNG, TIFF, WebP or BMP image, nor a known file of annotations"
+            )
+        if found and not found.media.is_relative_to(self.store.media):
+            self.store = Store.open(found.media, project)
+            scan = scan_folder(self.store.media)
+        if found and not self.store.annotators():
+            self.inherited = Inherited(found, self.store, self.annotator)
+            self.notices += found.notices
+            return scan
+        try:
+            self.inherited = follow_link(self.store, scan)
+        except SkyloupeError as problem:
+            self.notices.append(
+                f"The annotations that this project started from are gone. {problem}"
+            )
+        if found and not (self.inherited and self.inherited.dataset.source == found.source):
+            self.notices.append(
+                f"These images have a project already. To add {path.name} to it, choose "
+                "Dataset › Import annotations from a file."
+            )
+        return scan
+
     def _key(self, item: str) -> tuple[str, str]:
         return self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
 
@@ -199,6 +268,13 @@ def find_annotator(store: Store, name: str) -> str | None:
     return (
         VERIFIED if same_annotator(name, "verified") and store.annotated_items(VERIFIED) else None
     )
+
+
+def _inheriting(path: Path, project: Path | None, annotator: str | None) -> Project | None:
+    with suppress(SkyloupeError):  # the caller says what is lacking
+        opened = Project(path, project=project, annotator=annotator)
+        return opened if opened.inherited else None
+    return None
 
 
 def _blinding(audits: list[AuditRecord], annotator: str) -> AuditRecord | None:

@@ -1,4 +1,4 @@
-"""Draws `Chart`s side by side. A point stands for an image, and a click opens it."""
+"""Draws `Chart`s side by side. A click on a point or a bar opens an image."""
 
 import html
 import math
@@ -30,6 +30,7 @@ class Charts(QWidget):
         self._image: str | None = None
         self._level: int | None = None
         self._legend = Legend()
+        self.view.scene().sigMouseClicked.connect(self._pick_bar)
         self.setLayout(column(self.view, self._legend, spacing=0))
 
     def set_charts(self, charts: Sequence[Chart]) -> None:
@@ -73,6 +74,15 @@ class Charts(QWidget):
         plot.setYRange(0, chart.y_max, padding=0.06)
         plot.setMouseEnabled(x=False, y=False)
         plot.hideButtons()
+        plot.invertY(chart.y_down)
+        if chart.named_ticks:
+            plot.getAxis("bottom").setTicks([chart.named_ticks])
+        for bar in chart.bars:
+            ends = {"x0": [_placed(chart, bar.start)], "x1": [_placed(chart, bar.stop)]}
+            gap = pyqtgraph.mkPen(self.palette().base().color())
+            plot.addItem(
+                pyqtgraph.BarGraphItem(**ends, height=[bar.height], brush=bar.colour, pen=gap)
+            )
         if chart.log_x:
             ticks = [step * 10.0**power for power in range(-5, 3) for step in (1, 2, 5)]
             plot.getAxis("bottom").setTicks([[(math.log10(x), f"{x:g}") for x in ticks]])
@@ -80,7 +90,9 @@ class Charts(QWidget):
             plot.setXRange(0, chart.x_max, padding=0.03)
         for mark in chart.marks:
             pen = pyqtgraph.mkPen(BASELINE, style=Qt.PenStyle.DotLine)
-            plot.addItem(pyqtgraph.InfiniteLine(_placed(chart, mark), pen=pen), ignoreBounds=True)
+            plot.addItem(
+                pyqtgraph.InfiniteLine(_placed(chart, mark), pen=pen), ignoreBounds=not chart.bars
+            )
         for series in chart.series:
             plot.addItem(self._item(chart, series))
         return plot
@@ -103,6 +115,17 @@ class Charts(QWidget):
         )
         points.sigClicked.connect(lambda _, hit, __: self.picked.emit(hit[0].data(), series.name))
         return points
+
+    def _pick_bar(self, click: Any) -> None:
+        """Anywhere above it will do, as it may be low. Further clicks go through its images."""
+        for chart, plot in zip(self._charts, self.plots, strict=True):
+            if plot.vb.sceneBoundingRect().contains(click.scenePos()):
+                x = plot.vb.mapSceneToView(click.scenePos()).x()
+                for bar in chart.bars:
+                    if _placed(chart, bar.start) <= x < _placed(chart, bar.stop):
+                        images = list(dict.fromkeys(bar.images))
+                        after = images.index(self._image) + 1 if self._image in images else 0
+                        self.picked.emit(images[after % len(images)], bar.name)
 
     def _move_cursors(self) -> None:
         for chart, cursor in zip(self._charts, self.cursors, strict=True):

@@ -50,6 +50,8 @@ class ResultsTabs(QTabWidget):
         tables: Sequence[Table],
         charts: Sequence[Chart],
         remarks: Sequence[str],
+        *,
+        plots_first: bool = False,
     ) -> None:
         chosen = self.tabText(self.currentIndex())
         while self.count() > len(self.leading):
@@ -60,10 +62,12 @@ class ResultsTabs(QTabWidget):
         for view, table in zip(self.tables, tables, strict=False):
             view.set_table(table)
             self._add(view, table.title, chosen)
-        if any(chart.series for chart in charts):
+        if any(chart.series or chart.bars for chart in charts):
             plots = self.charts or self._create_charts()
             plots.set_charts(charts)
             self._add(plots, "Plots", chosen)
+            if plots_first:
+                self.tabBar().moveTab(self.indexOf(plots), 0)
         sections = {
             "": [*remarks, *outcome.notices],
             "Could not be used": outcome.problems,
@@ -72,6 +76,11 @@ class ResultsTabs(QTabWidget):
         texts = ("\n".join([title, *lines]).strip() for title, lines in sections.items() if lines)
         self.notes.setPlainText("\n\n".join(texts) or "Nothing to report.")
         self._add(self.notes, "Notes", chosen)
+
+    def turn_to(self, title: str) -> bool:
+        found = [index for index in range(self.count()) if self.tabText(index) == title]
+        self.setCurrentIndex(found[0] if found else self.currentIndex())
+        return bool(found)
 
     def _add(self, page: QWidget, title: str, chosen: str) -> None:
         index = self.addTab(page, as_menu_text(shortened(title, 24)))

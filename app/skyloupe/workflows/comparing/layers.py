@@ -1,4 +1,4 @@
-"""Sources of masks: a folder of image files, an annotator, or a table of boxes."""
+"""Sources of masks: image files, an annotator, another tool's files, or a table of boxes."""
 
 import os
 from abc import ABC, abstractmethod
@@ -19,6 +19,7 @@ from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.folders import PICTURE_FOLDERS, folder_beside, natural_order, scan_folder
 from skyloupe.project.store import VERIFIED
+from skyloupe.workflows.datasets.foreign import ForeignDataset
 from skyloupe.workflows.project import Project
 
 MAX_TARGETS = 5000  # in one mask
@@ -166,6 +167,26 @@ class AnnotatorLayer(Layer):
             raise UnfinishedError(f"{entry}: not finished in {self.name} ({status})")
         annotation = record.to_annotation()
         return Marking(file.path, record.image.frame, annotation.mask, annotation.instances)
+
+
+class ForeignLayer(Layer):
+    """Another tool's annotations, drawn by that tool's rule."""
+
+    def __init__(self, dataset: ForeignDataset, source: Path) -> None:
+        self._dataset = dataset
+        pictures = dataset.media if dataset.has_pictures else None
+        super().__init__(dataset.source.name, str(source), list(dataset.entries), pictures)
+        for notice in dataset.notices:
+            self.doubt(*notice.rstrip(".").split(": ", 1))
+
+    def read(self, entry: str) -> Marking:
+        reading, file = self._dataset.read(entry), self._dataset.entries[entry].entry.file
+        annotation = reading.annotation
+        if not (reading.image and annotation.status.finished):
+            raise UnfinishedError(f"{entry}: {file.name} has objects, but no masks")
+        for what in (*reading.skipped, *["boxes with no mask"] * bool(annotation.boxes)):
+            self.doubt(self.place(entry), f"Its {what} do not count")
+        return Marking(file, reading.image.frame, annotation.mask, annotation.instances)
 
 
 class BoxLayer(Layer):

@@ -6,8 +6,17 @@ from itertools import permutations
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.formats.annotations.png import look_like_masks
+from skyloupe.media.folders import scan_folder
 from skyloupe.project.store import VERIFIED, Store
-from skyloupe.workflows.comparing.layers import AnnotatorLayer, BoxLayer, FolderLayer, Layer
+from skyloupe.workflows.comparing.layers import (
+    AnnotatorLayer,
+    BoxLayer,
+    FolderLayer,
+    ForeignLayer,
+    Layer,
+)
+from skyloupe.workflows.datasets.foreign import find_foreign
 from skyloupe.workflows.project import Project, find_annotator
 
 Source = str | Path
@@ -58,6 +67,8 @@ def _open(source: Source, project: Project | None, annotator: str | None) -> Lay
     path = Path(source)
     if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt"):
         return BoxLayer(path)
+    if path.is_file() and (found := find_foreign(path)):
+        return ForeignLayer(found, path)
     if path.is_file():
         raise SkyloupeError(f"{path}: a file. Give the folder that holds the masks.")
     if not path.is_dir():
@@ -68,7 +79,17 @@ def _open(source: Source, project: Project | None, annotator: str | None) -> Lay
     if store := _store_at(path, project):
         saved = Project.of_saved_work(store.media, store.folder, annotator)
         return AnnotatorLayer(saved, verified=True)
-    return FolderLayer(path)
+    return _folder_layer(path)
+
+
+def _folder_layer(folder: Path) -> Layer:
+    """Image files that are masks win over any file that lies among them."""
+    scan = scan_folder(folder)
+    if scan.labels and not (scan.masks or look_like_masks([folder / x for x in scan.images])):
+        found = find_foreign(folder, scan=scan, masks=False)
+        if found and (found.has_pictures or not scan.images):
+            return ForeignLayer(found, folder)
+    return FolderLayer(folder)
 
 
 def _store_at(folder: Path, project: Project | None) -> Store | None:
@@ -83,7 +104,7 @@ def _tell_apart(layers: Sequence[Layer]) -> None:
     """Each model's folder of maps tends to be named after the dataset."""
     uses = Counter(layer.name for layer in layers)
     for layer in layers:
-        if uses[layer.name] > 1 and (path := Path(layer.source)).is_dir():
+        if uses[layer.name] > 1 and (path := Path(layer.source)).exists():
             layer.name = "/".join(path.resolve().parts[-2:])
     taken: set[str] = set()
     for number, layer in enumerate(layers, start=1):

@@ -13,7 +13,8 @@ from skyloupe.core.cleanup import remove_specks
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Mask, union
-from skyloupe.formats import cod_folder, mask_png
+from skyloupe.formats import mask_png
+from skyloupe.formats.annotations import png
 from skyloupe.media.picture import read_picture
 from skyloupe.project.document import Document
 from skyloupe.project.store import Store
@@ -51,7 +52,7 @@ def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
 def _add_frame(store: Store, index: int) -> None:
     landscape, count = _FRAMES[index]
     stem = f"{index + 1:02}_{landscape}"
-    item = f"{cod_folder.PICTURES}/{stem}.jpg"
+    item = f"{png.PICTURES}/{stem}.jpg"
     maps = [store.predictions / name / f"{stem}.png" for name in MODELS]
     if (store.media / item).exists() and maps[-1].exists():  # the last thing written
         return
@@ -62,7 +63,7 @@ def _add_frame(store: Store, index: int) -> None:
         Image.fromarray(scene.rgb).save(jpeg, "JPEG", quality=92)
         write_atomically(store.media / item, jpeg.getvalue())
     image = read_picture(store.media / item).fingerprint
-    mask_png.write(store.media / cod_folder.MASKS / f"{stem}.png", union(people), image.frame)
+    mask_png.write(store.media / png.MASKS / f"{stem}.png", union(people), image.frame)
     for number, (name, habits) in enumerate(ANNOTATORS.items()):
         masks = simulate_masks(people, image.frame, habits, (number, index, 7))
         _annotate(Document(store, name, item, image), masks, landscape)

@@ -19,6 +19,7 @@ from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, folder_b
 from skyloupe.media.picture import read_frame
 from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
+from skyloupe.workflows.datasets.kinship import VIDEO_ATTRIBUTES
 from skyloupe.workflows.progress import OnProgress, on_every_core
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.references import References
@@ -26,7 +27,6 @@ from skyloupe.workflows.references import References
 LEAST_IMAGES = 4  # with somebody in them
 HELD_OUT_SHARE = 0.1
 
-_VIDEO_ATTRIBUTES = "video", "source video", "flight"
 _FRAME_NUMBER = re.compile(r"\d+(?=\D*$)")
 
 
@@ -102,7 +102,7 @@ def hold_out(examples: Sequence[Example], notice: Callable[[str], None]) -> list
 
 def video_of(item: str, attributes: Mapping[str, str]) -> str:
     """By an attribute or else by the folder and the name, less its last number."""
-    named = (value for name, value in attributes.items() if fold(name) in _VIDEO_ATTRIBUTES)
+    named = (value for name, value in attributes.items() if fold(name) in VIDEO_ATTRIBUTES)
     folder, _, name = item.rpartition("/")
     return fold(next(named, None) or f"{folder}/{_FRAME_NUMBER.sub('', Path(name).stem)}")
 

@@ -16,6 +16,16 @@ class Series:
 
 
 @dataclass(frozen=True, slots=True)
+class Bar:
+    start: float
+    stop: float
+    height: float
+    colour: str
+    images: Sequence[str]
+    name: str = ""  # for under it, in place of numbers
+
+
+@dataclass(frozen=True, slots=True)
 class Chart:
     """Its y axis starts at 0."""
 
@@ -27,6 +37,16 @@ class Chart:
     log_x: bool = False
     marks: Sequence[float] = ()  # upright lines, such as the bounds of the size bands
     y_max: float = 1
+    y_down: bool = False  # as in an image
+    bars: Sequence[Bar] = ()
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.bars or any(series.x for series in self.series))
+
+    @property
+    def named_ticks(self) -> list[tuple[float, str]]:
+        return [((bar.start + bar.stop) / 2, bar.name) for bar in self.bars if bar.name]
 
 
 def size_chart(measure: str, series: Sequence[Series]) -> Chart:

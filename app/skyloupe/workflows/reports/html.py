@@ -49,7 +49,7 @@ def render(report: Report, outcome: Outcome) -> str:
         loader=jinja2.PackageLoader("skyloupe_resources"), autoescape=True, trim_blocks=True
     )
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    drawn = [chart for chart in report.charts if any(series.x for series in chart.series)]
+    drawn = [chart for chart in report.charts if not chart.is_empty]
     return templates.get_template("report.html").render(
         report=report,
         outcome=outcome,
@@ -68,7 +68,7 @@ def save_charts(path: Path, charts: Sequence[Chart]) -> None:
     if path.suffix.lower() not in (".svg", ".pdf"):
         raise SkyloupeError(f"{path}: the name of plots must end in .svg or .pdf")
     if not charts:
-        raise SkyloupeError(f"{path}: there are no curves to plot")
+        raise SkyloupeError(f"{path}: there is nothing to plot")
     write_output(path, draw_charts(charts, path.suffix[1:].lower()))
 
 

@@ -41,6 +41,11 @@ def _draw(chart: Chart, figure: SubFigure) -> None:
         axes.plot(x.x, x.y, "o" if x.images else "-", color=x.colour, markersize=3.5, alpha=0.85)[0]
         for x in chart.series
     ]
+    for bar in chart.bars:
+        width = bar.stop - bar.start
+        axes.bar(bar.start, bar.height, width, align="edge", color=bar.colour, edgecolor="white")
+    if chart.named_ticks:
+        axes.set_xticks(*zip(*chart.named_ticks, strict=True), rotation=25, ha="right")
     for mark in chart.marks:
         axes.axvline(mark, color=BASELINE, linestyle=":", linewidth=1)
     if chart.log_x:
@@ -48,8 +53,11 @@ def _draw(chart: Chart, figure: SubFigure) -> None:
         axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
-    limits = -0.03 * chart.y_max, 1.03 * chart.y_max
+    limits = 0 if chart.bars else -0.03 * chart.y_max, 1.03 * chart.y_max
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=limits)
+    if chart.y_down:
+        axes.set(xlim=(-0.03 * chart.x_max, 1.03 * chart.x_max), ylim=limits[::-1])
     axes.spines[["top", "right"]].set_visible(False)
     names = [shortened(series.name, 22) for series in chart.series]
-    figure.legend(lines, names, loc="outside lower center", ncols=2, frameon=False)
+    if lines:
+        figure.legend(lines, names, loc="outside lower center", ncols=2, frameon=False)

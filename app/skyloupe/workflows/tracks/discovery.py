@@ -118,9 +118,10 @@ def _search(folder: Path, root: Path, depth: int) -> Iterator[Found]:
         return
     texts = {name[:-4]: path for name, path in files.items() if is_track_text(path.name)}
     for stem, video in videos.items():
-        beside = (files.get(f"{stem}{end}") for end in ("_label.json", ".json", ".txt"))
+        beside = (files.get(f"{stem}{end}") for end in ("_label.json", ".json", ".txt", ".xml"))
+        by_cvat = files.get("annotations.xml") if len(videos) == 1 else None
         texts.pop(stem, None)
-        recording = Recording(video, next(filter(None, beside), None))
+        recording = Recording(video, next(filter(None, beside), by_cvat))
         yield named(video.with_suffix(""), {Channel.THERMAL: recording})
     inner = [
         found

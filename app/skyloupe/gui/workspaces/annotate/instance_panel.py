@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QWidget
 
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Source
-from skyloupe.gui.actions import Actions
+from skyloupe.gui.actions import Actions, keyed
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.widgets import HintedList, column, label, row, swatch, tool_button
+from skyloupe.gui.widgets import HintedList, button, column, label, row, swatch, tool_button
 
 _BUTTONS = ("refine", "fill_holes", "remove_specks", "merge", "delete")
 
@@ -36,12 +36,14 @@ class InstancePanel(QWidget):
         buttons = row(
             *(tool_button(actions[name], text_below=True) for name in _BUTTONS), spacing=0
         )
-        self.setLayout(column(heading, self.view, buttons, spacing=4))
+        self._outline = button("", actions["outline_boxes"].trigger)
+        self.setLayout(column(heading, self.view, self._outline, buttons, spacing=4))
 
         self.view.selectionModel().selectionChanged.connect(self._select)
         self.view.doubleClicked.connect(actions["zoom_to_target"].trigger)
         self.classes.textActivated.connect(self.set_class)
         editor.changed.connect(self._refresh)
+        self._outline.hide()
 
     def set_class(self, name: str) -> None:
         self._editor.class_name = name
@@ -68,6 +70,9 @@ class InstancePanel(QWidget):
         flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
         self.view.selectionModel().select(selection, flags)
         self._syncing = False
+        boxes = len(editor.annotation.boxes)
+        self._outline.setText(keyed(f"Outline the boxes: {boxes:,}", "outline_boxes"))
+        self._outline.setVisible(boxes > 0)
         self.classes.clear()
         self.classes.addItems(editor.project.store.classes if editor.project else [])
         self.classes.setCurrentText(selected[0].class_name if selected else editor.class_name)

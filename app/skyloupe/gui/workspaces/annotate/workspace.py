@@ -1,5 +1,7 @@
 """Lays out the Annotate tab, and connects its commands."""
 
+from collections.abc import Iterator
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QFrame,
@@ -19,7 +21,7 @@ from skyloupe.gui.actions import Actions
 from skyloupe.gui.assistant import Assistant
 from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas
 from skyloupe.gui.canvas.magnifier import Magnifier
-from skyloupe.gui.canvas.painting import Drawable, Overlay, Ring
+from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, Ring
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.predicting.model_bar import ModelBar
 from skyloupe.gui.predicting.overlay import LiveOverlay
@@ -153,6 +155,8 @@ class AnnotateWorkspace(QSplitter):
                 "next_unfinished": lambda: items.step(1, unfinished=True),
                 "finish": self._finish,
                 "reopen": lambda: editor.edit("reopen", edits.reopen),
+                "outline_boxes": self._outline_boxes,
+                "drop_boxes": lambda: editor.edit("discard the boxes", edits.drop_boxes),
                 "fit": canvas.fit,
                 "zoom_to_target": self._zoom_to_target,
                 "zoom_in": lambda: canvas.zoom_by(ZOOM_STEP),
@@ -206,6 +210,10 @@ class AnnotateWorkspace(QSplitter):
         if not (editor.document and editor.document.problem):
             self.items.step(1)
 
+    def _outline_boxes(self) -> None:
+        self.toolbox.keep()
+        self.assistant.outline_boxes()
+
     def _add_class(self) -> None:
         if name := self._declare("class"):
             self._editor.class_name = name
@@ -256,12 +264,19 @@ class AnnotateWorkspace(QSplitter):
         )
         if editor.reference and self._actions["show_reference"].isChecked():
             overlays.insert(0, Overlay(editor.reference, theme.REFERENCE, fill=0, dashed=True))
-        self.canvas.set_overlays([*self._model_marks(), *self.guides, *overlays])
+        self.canvas.set_overlays(
+            [*self._model_marks(), *self._imported_boxes(), *self.guides, *overlays]
+        )
         foci = shown, self.finder.in_hand, *selected.values()
         targets = [each.mask for each in foci if each and each.mask]
         self.magnifier.set_target(targets[0].box if targets else None)
         self.finish_bar.refresh(mask_pending=tool.busy or bool(self.assistant.awaited))
         self._enable_commands()
+
+    def _imported_boxes(self) -> Iterator[Drawable]:
+        for each in self._editor.annotation.boxes:
+            colour = self._editor.colour_of(each.class_name)
+            yield from (Outline(each.box.rect, colour, dashed=True), Ring(each.box, colour, True))
 
     def _model_marks(self) -> list[Drawable]:
         marks: list[Drawable] = [*self.overlay.drawables()]
@@ -293,6 +308,7 @@ class AnnotateWorkspace(QSplitter):
                 self.assistant.active or self.finder.listed,
             ),
             **dict.fromkeys(("finish", "sweep", "sweep_back", "sweep_reset"), document),
+            **dict.fromkeys(("outline_boxes", "drop_boxes"), editor.annotation.boxes),
             add_class=editor.project,
             **dict.fromkeys(("add_attribute", "search_folder"), sighted),
         )

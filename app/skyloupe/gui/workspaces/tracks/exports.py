@@ -100,4 +100,6 @@ class Exports:
             truth.refuse_own_file(path)
             sequence.export_labels(path)
 
-        self._saver.save(self._suggest("IR_label.json"), ["JSON (*.json)"], write)
+        self._saver.save(
+            self._suggest("IR_label.json"), ["JSON (*.json)", "CVAT for video (*.xml)"], write
+        )

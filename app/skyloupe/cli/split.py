@@ -1,0 +1,88 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from skyloupe.cli.convert import warn_of
+from skyloupe.cli.options import Annotator, Json, ProjectFolder
+from skyloupe.cli.output import progress_bars, warn
+from skyloupe.cli.results import Csv, Delivery, Html
+from skyloupe.cli.sources import By, Format, From, Images, Source, StripLocation, source_arguments
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.workflows.datasets import split_presentation as presentation
+from skyloupe.workflows.datasets.layout import Layout
+from skyloupe.workflows.datasets.opening import ProjectDataset, open_dataset
+from skyloupe.workflows.datasets.splitting import (
+    DEFAULT_SHARES,
+    Plan,
+    check_split,
+    draw_split,
+    save_split,
+)
+from skyloupe.workflows.datasets.survey import SCENE
+from skyloupe.workflows.export import export_dataset
+
+
+def split(
+    source: Source,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="Export train/, val/ and test/.")
+    ] = None,
+    to: Annotated[Format, Option("--to", case_sensitive=False, help="Of the export.")] = Format.PNG,
+    shares: Annotated[
+        str, Option(metavar="A/B/C", help="Of train, val and test.")
+    ] = DEFAULT_SHARES,
+    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed, the same split.")] = 0,
+    by: By = SCENE,
+    check: Annotated[
+        bool, Option("--check", help="Find leaks in the split that is there.")
+    ] = False,
+    ignore_names: Annotated[
+        bool, Option("--ignore-names", help="Do not take a_001 and a_002 for one video.")
+    ] = False,
+    kind: From = None,
+    images: Images = None,
+    project: ProjectFolder = None,
+    annotator: Annotator = None,
+    strip_location: StripLocation = False,
+    json: Json = False,
+    csv: Csv = None,
+    report: Html = None,
+    force: Annotated[bool, Option("--force", help="Draw afresh, and replace outputs.")] = False,
+) -> None:
+    """Divide a dataset into train, val and test, with no video or duplicate on two sides."""
+    delivery = Delivery(json, csv, report, force, [source])
+    layout = Layout(to=Kind(to), by_split=True, strip_location=strip_location)
+    plan = Plan(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=force)
+    dataset = open_dataset(
+        source, project=project, annotator=annotator, kind=kind, images=images, unannotated=True
+    )
+    exported = None
+    with progress_bars("Splitting") as bars:
+        result = (check_split if check else draw_split)(dataset, plan, bars.advance)
+        if output:
+            exported = export_dataset(
+                dataset, output, layout, force=force, sides=result.by_item, on_progress=bars.advance
+            )
+        if isinstance(dataset, ProjectDataset) and not check:
+            save_split(result, dataset.project.store, bars.advance)
+        elif not (check or output or csv or json):
+            result = replace(
+                result, notices=[*result.notices, "Nothing was saved. Add -o or --csv."]
+            )
+    options = {"from_": kind, "images": images, "project": project, "annotator": annotator}
+    arguments = ["split", *source_arguments(source, **options, shares=shares, seed=seed, by=by)]
+    arguments += ["--check"] * check + ["--ignore-names"] * ignore_names
+    delivery.deliver(
+        result,
+        presentation.tables(result),
+        presentation.remarks(result),
+        lambda: presentation.image_table(result),
+        lambda: presentation.split_report(result, arguments),
+    )
+    if exported and output:
+        warn(exported.describe(output))
+        warn_of(exported)
+    if result.leaks:
+        raise Exit(1)

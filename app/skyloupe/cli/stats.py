@@ -1,0 +1,67 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
+from skyloupe.cli.output import progress_bars
+from skyloupe.cli.results import Csv, Delivery, Html
+from skyloupe.cli.sources import By, From, Images, Source, source_arguments
+from skyloupe.core.files import write_text
+from skyloupe.workflows.datasets import figures, presentation
+from skyloupe.workflows.datasets.opening import open_dataset
+from skyloupe.workflows.datasets.statistics import describe
+from skyloupe.workflows.datasets.survey import SCENE
+from skyloupe.workflows.reports.html import save_charts
+
+_LISTED = 20
+
+
+def stats(
+    source: Source,
+    by: By = SCENE,
+    kind: From = None,
+    images: Images = None,
+    project: ProjectFolder = None,
+    annotator: Annotator = None,
+    json: Json = False,
+    csv: Csv = None,
+    report: Html = None,
+    card: Annotated[
+        Path | None, Option(metavar="FILE.md", help="Write a dataset card to publish.")
+    ] = None,
+    plots: Annotated[
+        Path | None, Option(metavar="FILE", help="Write them as .svg or .pdf.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Describe a dataset as the CPD-UAV paper does, and check it for likely mistakes."""
+    delivery = Delivery(json, csv, report, force, [source], others=[card, plots])
+    dataset = open_dataset(
+        source, project=project, annotator=annotator, kind=kind, images=images, unannotated=True
+    )
+    with progress_bars("Measuring") as bars:
+        result = describe(dataset, by, bars.advance)
+    if plots:
+        save_charts(plots, figures.charts(result))
+    if card:
+        write_text(card, presentation.card(result))
+    checks, remarks = presentation.check_table(result), presentation.remarks(result)
+    if (more := len(checks.rows) - _LISTED) > 0:
+        remarks.append(f"The checks found {more:,} more. --json, --csv and --report list them all.")
+    options = {
+        "from_": kind,
+        "images": images,
+        "project": project,
+        "annotator": annotator,
+        "by": by,
+    }
+    arguments = ["stats", *source_arguments(source, **options)]
+    delivery.deliver(
+        result,
+        [*presentation.tables(result), replace(checks, rows=checks.rows[:_LISTED])],
+        remarks,
+        lambda: presentation.image_table(result),
+        lambda: presentation.statistics_report(result, arguments),
+    )

@@ -1,0 +1,19 @@
+"""The images' attributes, in a file beside an export, since most formats have no place for them."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+from skyloupe.core.files import write_text
+from skyloupe.formats.documents import read_json
+
+FILE = "skyloupe-attributes.json"
+
+
+def read(path: Path) -> dict[str, dict[str, str]]:
+    return read_json(path, dict[str, dict[str, str]])
+
+
+def write(folder: Path, by_picture: Mapping[str, Mapping[str, str]]) -> None:
+    if kept := {name: dict(each) for name, each in by_picture.items() if each}:
+        write_text(folder / FILE, json.dumps(kept, indent=1))

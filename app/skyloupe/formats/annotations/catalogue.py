@@ -1,0 +1,68 @@
+"""The formats by name, and telling from a file's first bytes which one it is."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from skyloupe.formats.annotations import coco, cvat, isat, labelme, png, voc, yolo
+from skyloupe.formats.annotations.labels import Listing, Writer
+
+_HEAD_BYTES = 16_384
+
+
+class Kind(StrEnum):
+    """Where a folder holds several, the first is read."""
+
+    SKYLOUPE = "skyloupe"
+    ISAT = "isat"
+    LABELME = "labelme"
+    CVAT = "cvat"
+    COCO = "coco"
+    PNG = "png"
+    YOLO = "yolo"
+    VOC = "voc"
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    title: str
+    read: Callable[[list[Path]], Listing]
+    writer: type[Writer] | None
+    suffix: str = ""
+    signature: re.Pattern[bytes] | None = None
+    per_image: bool = True
+
+
+FORMATS = {
+    Kind.ISAT: Format("ISAT", isat.read, isat.IsatWriter, ".json", isat.SIGNATURE),
+    Kind.LABELME: Format(
+        "LabelMe", labelme.read, labelme.LabelMeWriter, ".json", labelme.SIGNATURE
+    ),
+    Kind.CVAT: Format("CVAT", cvat.read, cvat.CvatWriter, ".xml", cvat.SIGNATURE, per_image=False),
+    Kind.COCO: Format("COCO", coco.read, coco.CocoWriter, ".json", coco.SIGNATURE, per_image=False),
+    Kind.PNG: Format("PNG", png.read, png.PngWriter),
+    Kind.YOLO: Format("YOLO", yolo.read, yolo.YoloWriter, ".txt", yolo.SIGNATURE),
+    Kind.VOC: Format("VOC", voc.read, None, ".xml", voc.SIGNATURE),
+}
+
+
+def kind_of(file: Path) -> Kind | None:
+    head = b""
+    with suppress(OSError), file.open("rb") as opened:  # reported if it turns out to be wanted
+        head = opened.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 is known, to be refused
+    for kind, each in FORMATS.items():
+        if each.signature and each.suffix == file.suffix.lower() and each.signature.search(head):
+            return kind
+    is_empty_label = not head and file.suffix == ".txt" and yolo.LABELS in file.parts[-3:]
+    return Kind.YOLO if is_empty_label else None
+
+
+def sort_files(files: Iterable[Path]) -> dict[Kind | None, list[Path]]:
+    found = defaultdict(list)
+    for file in files:
+        found[kind_of(file)].append(file)
+    return dict(found)

@@ -1,0 +1,155 @@
+"""Collecting one image's shapes as its file gives them, and turning them upright."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from skyloupe.core.annotation import LabelledBox
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask, union
+from skyloupe.formats.annotations.labels import Labels, Pictured, Shape
+from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
+from skyloupe.media.orientation import Orientation
+
+MAX_OUTLINE = 10_000_000  # pixels along one ring
+
+Ring = NDArray[np.float64]
+Drawable = Mask | Callable[[], Mask]
+
+
+class Drawing:
+    """`frame` is the image as the file's coordinates see it, which may be before EXIF turns it."""
+
+    def __init__(
+        self, image: Pictured, width: float | None, height: float | None, *, as_stored: bool
+    ) -> None:
+        """`as_stored` is the tool's habit. A declared size that only fits the other way wins."""
+        declared = _declared_frame(width, height)
+        self.skipped: Counter[str] = Counter()
+        self.remarks: list[str] = []
+        self._parts: dict[Hashable, tuple[str, list[Mask]]] = {}
+        self._steps: list[Callable[[], None]] = []
+        self._boxes: list[LabelledBox] = []
+        self._spanned = 0
+        if isinstance(image, Path):
+            self._orientation = _fitting(Orientation.of(image), declared, as_stored, image)
+        elif size := declared or image:
+            self._orientation = Orientation(size)
+        else:
+            raise ValueError("its image is missing, and it gives no size")
+        self.frame = self._orientation.stored
+
+    def ring(self, numbers: Sequence[Any]) -> Ring:
+        """Pairs or a flat list of x and y, refused before any work if they are absurd."""
+        flat = np.asarray(numbers, np.float64).ravel()
+        if flat.size % 2:
+            raise ValueError("an outline has an odd number of coordinates")
+        ring = flat.reshape(-1, 2)
+        if not (
+            (np.abs(ring) <= MAX_OUTLINE).all()
+            and np.abs(np.diff(ring, axis=0)).sum() <= MAX_OUTLINE
+        ):
+            raise ValueError(f"an outline is not finite, or longer than {MAX_OUTLINE:,} px")
+        if len(ring) and (box := self.frame.around(ring.tolist(), 1)):
+            self.reserve(box.area)
+        return ring
+
+    def reserve(self, pixels: int) -> None:
+        self._spanned += pixels
+        if pixels > MAX_PIXELS:
+            raise ValueError(f"a mask is above the limit of {MAX_PIXELS // 10**6} megapixels")
+        if self._spanned > MAX_MASK_PIXELS:
+            raise ValueError(f"its masks span more than {MAX_MASK_PIXELS // 10**6:,} megapixels")
+
+    def add(self, class_name: str, mask: Drawable, group: Hashable | None = None) -> None:
+        """Masks that share a class and a group are one object."""
+        self._steps.append(partial(self._add, class_name, mask, group))
+
+    def erase(self, hole: Drawable, *, enclosing_only: bool = False) -> None:
+        """From all that has been added so far."""
+        self._steps.append(partial(self._erase, hole, enclosing_only))
+
+    def add_box(self, class_name: str, corners: Sequence[float]) -> None:
+        """Left, top, right and bottom, on the lines between pixels."""
+        if len(corners) != 4 or not all(map(math.isfinite, corners)):
+            raise ValueError("a box is not four numbers")
+        (left, right), (top, bottom) = (sorted(map(round, corners[i::2])) for i in (0, 1))
+        if box := self.frame.clip(left, top, max(right, left + 1), max(bottom, top + 1)):
+            self._boxes.append(LabelledBox(class_name, self._orientation.turn_box(box)))
+        else:
+            self.skipped["boxes outside the image"] += 1
+
+    def labels(self, **more: Any) -> Labels:
+        """Only now is anything drawn, so a file that is too large has cost nothing."""
+        for step in self._steps:
+            step()
+        shapes = []
+        for class_name, masks in self._parts.values():
+            if len(parts := [mask.box for mask in masks if mask]) > 1:
+                self.reserve(Box.hull_of(parts).area)
+            if mask := union(masks):
+                shapes.append(Shape(class_name, self._orientation.turn(mask)))
+            else:
+                self.skipped["objects with no pixel of their own"] += 1
+        return Labels(
+            self._orientation.upright,
+            shapes,
+            self._boxes,
+            skipped=+self.skipped,
+            remarks=self.remarks,
+            **more,
+        )
+
+    def _add(self, class_name: str, mask: Drawable, group: Hashable | None) -> None:
+        key = object() if group is None else (class_name, group)
+        self._parts.setdefault(key, (class_name, []))[1].append(_drawn(mask))
+
+    def _erase(self, drawable: Drawable, enclosing_only: bool) -> None:
+        hole = _drawn(drawable)
+        for _, masks in self._parts.values():
+            for index, mask in enumerate(masks):
+                if not enclosing_only or (mask and hole and not hole.box.covers(mask.box)):
+                    masks[index] = mask - hole
+
+
+def _drawn(mask: Drawable) -> Mask:
+    return mask if isinstance(mask, Mask) else mask()
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Gives a `ValueError` from reading or drawing the name of its file."""
+    try:
+        yield
+    except (ValueError, OverflowError) as error:
+        raise SkyloupeError(f"{place}: {error}") from error
+
+
+def _declared_frame(width: float | None, height: float | None) -> Box | None:
+    if not (width and height and width >= 1 and height >= 1):
+        return None
+    if width * height > MAX_PIXELS:
+        raise ValueError(
+            f"{width:.0f} × {height:.0f} is above the limit of {MAX_PIXELS // 10**6} megapixels"
+        )
+    return Box.of_size(int(width), int(height))
+
+
+def _fitting(found: Orientation, declared: Box | None, as_stored: bool, image: Path) -> Orientation:
+    upright = Orientation(found.upright)
+    for orientation in (found, upright) if as_stored else (upright, found):
+        if declared in (None, orientation.stored):
+            return orientation
+    assert declared
+    raise ValueError(
+        f"made for a {declared.width} × {declared.height} image, "
+        f"but {image.name} is {found.upright.width} × {found.upright.height}"
+    )

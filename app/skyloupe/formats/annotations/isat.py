@@ -1,0 +1,137 @@
+"""ISAT's JSON: a file for each image, whose objects are rings painted over one another."""
+
+import json
+import re
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import cv2
+import msgspec
+import numpy as np
+import yaml
+
+from skyloupe.core.colours import series_colour
+from skyloupe.core.files import write_text
+from skyloupe.formats.annotations import isat_raster
+from skyloupe.formats.annotations.drawing import Drawing, Ring, blaming
+from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
+from skyloupe.formats.documents import read_json, read_yaml
+
+SIGNATURE = re.compile(rb'"description"\s*:\s*"ISAT"')
+BACKGROUND = "__background__"
+
+_CLASS_FILE = "isat.yaml"
+
+
+class _Info(msgspec.Struct):
+    name: str = ""
+    width: float | None = None
+    height: float | None = None
+    note: str | None = None
+
+
+class _Ring(msgspec.Struct):
+    category: str = "unknown"
+    group: int | float | str | None = None
+    segmentation: list[tuple[float, float]] = []
+    layer: float = 2
+    iscrowd: bool | None = False
+    note: str | None = None
+
+
+class _File(msgspec.Struct):
+    info: _Info
+    objects: list[_Ring] = []
+
+
+class _Class(msgspec.Struct):
+    name: str
+
+
+class _Settings(msgspec.Struct):
+    label: list[_Class] = []
+
+
+def read(files: list[Path]) -> Listing:
+    settings = (folder / _CLASS_FILE for folder in dict.fromkeys(file.parent for file in files))
+    classes = [
+        x.name for path in settings if path.exists() for x in read_yaml(path, _Settings).label
+    ]
+    entries = [Entry(x, x.name, partial(_labels, x), partial(_image_name, x)) for x in files]
+    return Listing(entries, [name for name in classes if name != BACKGROUND])
+
+
+def _image_name(path: Path) -> str:
+    return read_json(path, _File).info.name
+
+
+def _labels(path: Path, image: Pictured) -> Labels:
+    file = read_json(path, _File)
+    with blaming(path):
+        drawing = Drawing(image, file.info.width, file.info.height, as_stored=True)
+        owners: dict[tuple[str, object], int] = {}
+        layers = []
+        for ring in sorted(file.objects, key=lambda ring: ring.layer):
+            owner = 0
+            if ring.category != BACKGROUND:
+                group = str(ring.group or 0).strip().removesuffix(".0")
+                if group == "0":
+                    drawing.remarks.append("Rings of group 0 are kept as separate objects")
+                key = ring.category, object() if group == "0" else group
+                owner = owners.setdefault(key, len(owners) + 1)
+            layers.append((owner, drawing.ring(ring.segmentation)))
+            drawing.skipped.update(_extras(ring))
+        shown = isat_raster.flatten([(x, isat_raster.fill(y, drawing.frame)) for x, y in layers])
+        for (class_name, _), owner in owners.items():
+            drawing.add(class_name, shown[owner])
+        return drawing.labels(note=file.info.note or "")
+
+
+def _extras(ring: _Ring) -> dict[str, int]:
+    return {"crowd flags": bool(ring.iscrowd), "notes on objects": bool(ring.note)}
+
+
+class IsatWriter(Writer):
+    FLATTENS = True
+
+    def __init__(self, root: Path, classes: list[str]) -> None:
+        super().__init__(root, classes)
+        self._folders: set[Path] = set()
+
+    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+        names = [BACKGROUND, *(shape.class_name for shape in labels.shapes)]
+        for name in names[1:]:
+            self.number_of(name)
+        rings = isat_raster.trace([shape.mask for shape in labels.shapes], labels.frame)
+        size = {"width": labels.frame.width, "height": labels.frame.height, "depth": 3}
+        info = {"description": "ISAT", "folder": "", "name": picture.name, **size}
+        objects = [
+            _object(names[owner], owner, ring, layer)
+            for layer, (owner, ring) in enumerate(rings, start=1)
+        ]
+        path = self.root / self.PICTURES / picture.with_suffix(".json")
+        write_text(path, json.dumps({"info": info | {"note": labels.note}, "objects": objects}))
+        self._folders.add(path.parent)
+        return path
+
+    def finish(self) -> None:
+        """In every folder, since ISAT opens one at a time."""
+        classes = [{"name": x, "color": series_colour(i)} for i, x in enumerate(self.classes)]
+        settings = {"label": [{"name": BACKGROUND, "color": "#000000"}, *classes]}
+        for folder in self._folders:
+            write_text(folder / _CLASS_FILE, yaml.safe_dump(settings))
+
+
+def _object(class_name: str, group: int, ring: Ring, layer: int) -> dict[str, Any]:
+    points = ring.astype(np.int32)
+    return {
+        "category": class_name,
+        "group": group,
+        "segmentation": points.tolist(),
+        "area": cv2.contourArea(points),
+        "layer": float(layer),
+        "bbox": [*points.min(axis=0).tolist(), *points.max(axis=0).tolist()],
+        "iscrowd": False,
+        "note": "",
+    }

@@ -1,0 +1,163 @@
+"""Masks as images: binary, palette or instance, alone or in CPD-UAV's `Imgs/` and `GT/`."""
+
+import io
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import cv2
+import numpy as np
+import scipy
+from PIL import Image
+
+from skyloupe.core.box import Box
+from skyloupe.core.files import write_output, write_text
+from skyloupe.core.mask import Mask
+from skyloupe.core.pieces import measure_pieces, pieces
+from skyloupe.formats import mask_png
+from skyloupe.formats.annotations import class_list
+from skyloupe.formats.annotations.drawing import Drawing, blaming
+from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
+from skyloupe.media.decoding import ImageError
+from skyloupe.media.folders import MASK_FOLDERS, fold
+
+PICTURES, MASKS, EDGES, INSTANCES, CLASSES = "Imgs", "GT", "Edge", "GT_Instance", "GT_Class"
+
+_CLASS_FILES = "classification.txt", "class_names.txt"  # ISAT's and labelme's
+_ONLY_CLASS = "person"
+_MOST_PIECES = 5000
+_VOID = 255  # in a Pascal VOC palette
+_SAMPLED = 5
+_VOC_PALETTE = [
+    sum((index >> 3 * bit + channel & 1) << 7 - bit for bit in range(3))
+    for index in range(256)
+    for channel in range(3)
+]
+
+
+def look_like_masks(files: Sequence[Path]) -> bool:
+    def is_mask(file: Path) -> bool:
+        try:
+            return file.suffix.lower() not in (".jpg", ".jpeg") and not mask_png.read(file).doubt
+        except ImageError:
+            return False
+
+    sample = files[:: max(1, len(files) // _SAMPLED)]
+    return 2 * sum(map(is_mask, sample)) > len(sample)
+
+
+def read(files: list[Path]) -> Listing:
+    classes = _class_names(_twin(files[0], CLASSES) or files[0])[1:]
+    return Listing([Entry(file, file.name, partial(_labels, file)) for file in files], classes)
+
+
+def _labels(path: Path, image: Pictured) -> Labels:
+    file = mask_png.read(path)
+    with blaming(path):
+        drawing = Drawing(image, file.frame.width, file.frame.height, as_stored=False)
+        drawing.remarks.extend(filter(None, [file.doubt, file.softness]))
+        instances, classes = (_twin(path, folder) for folder in (INSTANCES, CLASSES))
+        if not (instances or classes) and (numbers := mask_png.read_labels(path)) is not None:
+            instances, classes = (None, path) if _class_names(path) else (path, None)
+            if numbers.dtype == np.uint8 and (void := Mask(numbers == _VOID)):
+                drawing.skipped["regions to ignore"] += 1
+                file = mask_png.MaskFile(file.mask - void, file.frame)
+        names = _class_names(classes) if classes else []
+        for kind, area in _numbered(classes, file.mask, file.frame):
+            name = names[kind] if 0 < kind < len(names) else _ONLY_CLASS
+            for number, mask in _numbered(instances, area, file.frame):
+                for part in [mask] if number else _people(mask, drawing):
+                    drawing.reserve(part.box.area)
+                    drawing.add(name, part, number or None)
+        return drawing.labels()
+
+
+def _numbered(path: Path | None, area: Mask, frame: Box) -> Iterator[tuple[int, Mask]]:
+    """The parts of `area` by their number in a label image. Those with none have 0."""
+    if path and area:
+        numbers = mask_png.read_labels(path, certain=True)
+        if numbers is None or numbers.shape != (frame.height, frame.width):
+            raise ValueError(f"{path} does not number the objects of this mask")
+        box, inside = area.box, numbers[area.box.slices] * area.pixels
+        for number, found in enumerate(scipy.ndimage.find_objects(inside), start=1):
+            if found:
+                corner = box.left + found[1].start, box.top + found[0].start
+                yield number, Mask(inside[found] == number, *corner)
+        area = Mask(area.pixels & (inside == 0), box.left, box.top)
+    if area:
+        yield 0, area
+
+
+def _people(mask: Mask, drawing: Drawing) -> list[Mask]:
+    if not 1 < len(measure_pieces(mask)[1]) <= _MOST_PIECES:
+        return [mask]
+    drawing.remarks.append("Does not tell objects apart, so each connected piece is one")
+    return pieces(mask)
+
+
+def _twin(mask: Path, folder: str) -> Path | None:
+    """The same file in a folder beside `GT`."""
+    masks = next((each for each in mask.parents if fold(each.name) in MASK_FOLDERS), None)
+    twin = masks and masks.with_name(folder) / mask.relative_to(masks).with_suffix(".png")
+    return twin if twin and twin.is_file() else None
+
+
+def _class_names(file: Path) -> list[str]:
+    """By the number in the image, so the first is the background."""
+    folder = next((each for each in file.parents if each.name == CLASSES), None)
+    path = class_list.find(folder / file.name if folder else file, _CLASS_FILES)
+    is_of_objects = any(word in fold(file.parent.name) for word in ("instance", "object"))
+    names = class_list.read(path) if path and not is_of_objects else []
+    return [name for name in names if name != "__ignore__"]
+
+
+class PngWriter(Writer):
+    PICTURES = PICTURES
+    PARTS = EDGES, INSTANCES, CLASSES, MASKS
+    FLATTENS = True
+
+    def __init__(self, root: Path, classes: list[str], extras: Sequence[str] = ()) -> None:
+        """`extras` names the folders that are wanted beside `GT`."""
+        super().__init__(root, classes)
+        self._extras = extras
+
+    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+        name, frame, mask = picture.with_suffix(".png"), labels.frame, labels.mask
+        mask_png.write(self.root / MASKS / name, mask, frame)
+        if EDGES in self._extras:
+            mask_png.write(self.root / EDGES / name, _edge(mask, frame), frame)
+        numberings = {
+            INSTANCES: range(1, len(labels.shapes) + 1),
+            CLASSES: [self.number_of(shape.class_name) + 1 for shape in labels.shapes],
+        }
+        for folder in numberings.keys() & self._extras:
+            write_output(self.root / folder / name, _painted(labels, numberings[folder]))
+        return self.root / MASKS / name
+
+    def finish(self) -> None:
+        if CLASSES in self._extras:
+            names = (" ".join(name.split()) for name in ("__background__", *self.classes))
+            write_text(self.root / CLASSES / _CLASS_FILES[0], "".join(f"{x}\n" for x in names))
+
+
+def _edge(mask: Mask, frame: Box) -> Mask:
+    """The pixels on both sides of the outline, since a thinner line is lost when nets shrink it."""
+    if not mask:
+        return mask
+    box, cross = mask.box.grown(1, frame), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+    outline = cv2.morphologyEx(mask.within(box).view(np.uint8), cv2.MORPH_GRADIENT, cross)
+    return Mask(outline, box.left, box.top)
+
+
+def _painted(labels: Labels, numbers: Sequence[int]) -> bytes:
+    """With Pascal VOC's palette or, past its reach, in 16 bits. The smaller object is on top."""
+    fits = max(numbers, default=0) < _VOID
+    canvas = np.zeros((labels.frame.height, labels.frame.width), np.uint8 if fits else np.uint16)
+    layers = zip(numbers, labels.shapes, strict=True)
+    for number, (_, mask) in sorted(layers, key=lambda layer: -layer[1].mask.area):
+        canvas[mask.box.slices][mask.pixels] = number
+    image, png = Image.fromarray(canvas), io.BytesIO()
+    if fits:
+        image.putpalette(_VOC_PALETTE)
+    image.save(png, "PNG")
+    return png.getvalue()

@@ -1,0 +1,209 @@
+"""The Dataset menu's work on the open project: import, split, card and export."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from skyloupe.core.wording import counted, listed
+from skyloupe.gui.actions import Actions
+from skyloupe.gui.comparing.background import Saver
+from skyloupe.gui.datasets.export_dialog import ExportDialog
+from skyloupe.gui.datasets.split_dialog import SplitDialog
+from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
+from skyloupe.gui.dialogs import run_with_progress
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.notices import Notices
+from skyloupe.gui.workspaces.annotate.item_model import ItemModel
+from skyloupe.project.store import VERIFIED
+from skyloupe.workflows.datasets import presentation, split_presentation
+from skyloupe.workflows.datasets.dataset import describe_skipped
+from skyloupe.workflows.datasets.export_result import ExportResult
+from skyloupe.workflows.datasets.importing import adopt, import_into
+from skyloupe.workflows.datasets.opening import ProjectDataset, dataset_of
+from skyloupe.workflows.datasets.sides import SPLIT, side_of
+from skyloupe.workflows.datasets.splitting import Plan, Split, check_split, draw_split, save_split
+from skyloupe.workflows.datasets.statistics import describe
+from skyloupe.workflows.export import export_dataset
+from skyloupe.workflows.progress import OnProgress
+from skyloupe.workflows.project import Project
+
+Result = TypeVar("Result")
+
+_LABEL_FILES = "Annotations (*.json *.xml *.txt)"
+
+
+class DatasetCommands(QObject):
+    panel_shown = Signal()
+
+    def __init__(
+        self,
+        parent: QWidget,
+        editor: Editor,
+        items: ItemModel,
+        panel: StatisticsPanel,
+        actions: Actions,
+        notices: Notices,
+    ) -> None:
+        super().__init__(parent)
+        self._parent, self._editor, self._items = parent, editor, items
+        self._panel, self._actions, self._notices = panel, actions, notices
+        self._saver = Saver(parent, notices)
+        self._handlers: dict[str, Callable[[Project], object]] = {
+            "import_folder": self._import_folder,
+            "import_file": self._import_file,
+            "split": self._split,
+            "check_split": self._check_split,
+            "card": self._save_card,
+            "export": self._export,
+        }
+        actions.connect({name: partial(self._once_saved, x) for name, x in self._handlers.items()})
+        actions["statistics"].toggled.connect(self._show_panel)
+        editor.project_changed.connect(self._follow_project)
+        editor.loaded.connect(self._tell_of_skipped)
+        self._follow_project()
+
+    def close(self) -> None:
+        self._saver.job.close()
+        self._panel.progress.job.close()
+
+    def _follow_project(self) -> None:
+        project = self._editor.project
+        sighted = project and project.annotator != VERIFIED and not project.blind_audit
+        self._actions.enable(**dict.fromkeys((*self._handlers, "statistics"), sighted))
+        if not sighted:
+            self._actions["statistics"].setChecked(False)
+        self._notices.withdraw("inherited")
+        if project and sighted and project.is_heir and project.inherited:
+            text = (
+                f"Showing the {project.inherited.dataset.title} annotations of "
+                f"{counted(len(project.inherited.items), 'image')}. Their files are only read, "
+                "and your edits are saved in the project."
+            )
+            choices = {
+                "Copy them all into the project": partial(self._once_saved, self._adopt),
+                "Dismiss": partial(self._notices.withdraw, "inherited"),
+            }
+            self._notices.post("inherited", text, choices, good=True)
+
+    def _tell_of_skipped(self) -> None:
+        editor = self._editor
+        if editor.project and editor.document and not editor.document.problem:
+            skipped = editor.project.inherited_reading(editor.document.item).skipped
+            boxes = len(editor.annotation.boxes)
+            lines = [f"Shift+Q lets SAM outline the imported boxes ({boxes:,})."] * bool(boxes)
+            if text := " ".join([*lines, describe_skipped(skipped)]).strip():
+                editor.said.emit(text)
+
+    def _show_panel(self, shown: bool) -> None:
+        self._panel.setVisible(shown)
+        if shown:
+            self.panel_shown.emit()
+
+    def _once_saved(self, handler: Callable[[Project], object]) -> None:
+        """All of this works from the files."""
+        if project := self._editor.project:
+            self._editor.leaving.emit()
+            project.save_all()
+            if project.unsaved:
+                self._notices.post("outcome", "Some edits are not saved. Save them first.")
+            else:
+                handler(project)
+
+    def _run(
+        self, text: str, work: Callable[[OnProgress], Result], on_done: Callable[[Result], object]
+    ) -> None:
+        self._notices.withdraw("outcome")
+        report = partial(self._notices.post, "outcome")
+        run_with_progress(
+            self._parent, self._saver.job, text, work, on_done, lambda x: report(str(x))
+        )
+
+    def _report(self, heading: str, result: ExportResult) -> None:
+        lines = [*result.failed.values(), *result.warnings]
+        self._notices.post("outcome", listed(heading, lines), good=not lines)
+
+    def _import_folder(self, project: Project) -> None:
+        title, near = "Import a folder of annotations or masks", str(project.store.media.parent)
+        if folder := QFileDialog.getExistingDirectory(self._parent, title, near):
+            self._run("Importing…", partial(import_into, project, Path(folder)), self._imported)
+
+    def _import_file(self, project: Project) -> None:
+        title, near = "Import a file of annotations", str(project.store.media.parent)
+        if file := QFileDialog.getOpenFileName(self._parent, title, near, _LABEL_FILES)[0]:
+            self._run("Importing…", partial(import_into, project, Path(file)), self._imported)
+
+    def _adopt(self, project: Project) -> None:
+        self._run("Importing…", partial(adopt, project), self._imported)
+
+    def _imported(self, result: ExportResult) -> None:
+        self._editor.reload()
+        self._report(
+            f"Imported the annotations of {counted(len(result.exported), 'image')}.", result
+        )
+
+    def _split(self, project: Project) -> None:
+        summaries = self._items.summaries
+        used = sorted({name for each in summaries.values() for name in each.attributes} - {SPLIT})
+        has_split = any(side_of(item, each.attributes) for item, each in summaries.items())
+        dialog = SplitDialog(self._parent, used, has_split)
+        if dialog.exec():
+            self._run(
+                "Splitting…", partial(_split_and_save, project, dialog.plan), self._show_split
+            )
+        dialog.deleteLater()
+
+    def _check_split(self, project: Project) -> None:
+        check = partial(check_split, ProjectDataset.of(project), Plan())
+        self._run("Looking for leaks…", check, self._show_split)
+
+    def _show_split(self, split: Split) -> None:
+        if split.plan:
+            self._editor.reload()
+        self._actions["statistics"].setChecked(True)
+        self._panel.show_split(split)
+        lines = [*split.problems, *split.notices]
+        text = listed(" ".join(split_presentation.remarks(split)), lines)
+        self._notices.post("outcome", text, good=not (split.leaks or split.problems))
+
+    def _save_card(self, project: Project) -> None:
+        def text_for(path: Path) -> str:
+            result = describe(dataset_of(project))
+            if path.suffix.lower() == ".md":
+                return presentation.card(result)
+            return presentation.statistics_report(result, ["stats", *project.arguments])
+
+        kinds = "Markdown (*.md)", "HTML with plots (*.html)"
+        self._saver.save_text(project.store.outside / "dataset-card", kinds, text_for)
+
+    def _export(self, project: Project) -> None:
+        suggestion = project.store.outside / f"{project.store.media.name}-export"
+        dialog = ExportDialog(
+            self._parent, suggestion, self._items.summaries, project.count_verified()
+        )
+        if dialog.exec():
+            destination = dialog.destination
+            export = partial(
+                export_dataset,
+                project,
+                destination,
+                dialog.chosen,
+                include_unfinished=dialog.unfinished.isChecked(),
+                force=dialog.replace.isChecked(),
+                use_verified=dialog.verified.isChecked(),
+            )
+            self._run(
+                "Exporting…",
+                lambda on_progress: export(on_progress=on_progress),
+                lambda result: self._report(result.describe(destination), result),
+            )
+        dialog.deleteLater()
+
+
+def _split_and_save(project: Project, plan: Plan, on_progress: OnProgress) -> Split:
+    split = draw_split(ProjectDataset.of(project), plan, on_progress)
+    save_split(split, project.store)  # with no way to cancel, since half of a new split would leak
+    return split

@@ -1,0 +1,56 @@
+"""Asks how a dataset is to be split."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
+
+from skyloupe.gui.dialogs import confirm_buttons
+from skyloupe.gui.widgets import column, label, row
+from skyloupe.workflows.datasets.splitting import Plan
+from skyloupe.workflows.datasets.survey import SCENE
+
+
+class SplitDialog(QDialog):
+    def __init__(self, parent: QWidget, attributes: Sequence[str], has_split: bool) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Split into train, val and test")
+        self.setMinimumWidth(460)
+        self.val = QSpinBox(prefix="val ", suffix="%", maximum=49, value=10)
+        self.test = QSpinBox(prefix="test ", suffix="%", maximum=50, value=10)
+        self.seed, self.by, self._train = QSpinBox(maximum=10**9), QComboBox(), label()
+        self.by.addItems(list(dict.fromkeys([SCENE, *attributes])))
+        self.by_name = QCheckBox("Take names such as a_001 and a_002 for one video")
+        self.by_name.setChecked(True)
+        self.afresh = QCheckBox("Also move the images that already have a side")
+        form = QFormLayout(verticalSpacing=8)
+        form.addRow("Shares", row(self._train, self.val, self.test))
+        form.addRow("Balance by size and", self.by)
+        form.addRow("Seed", self.seed)
+        explanation = (
+            "Frames of one video and near-duplicates stay on one side. Each image gets the "
+            "attribute “split”, which you can change by hand."
+        )
+        buttons, _ = confirm_buttons(self, "Split")
+        parts = label(explanation, wrap=True), form, self.by_name, self.afresh, buttons
+        self.setLayout(column(*parts, margin=16, spacing=10))
+        self.afresh.setVisible(has_split)
+        for share in (self.val, self.test):
+            share.valueChanged.connect(self._show_rest)
+        self._show_rest()
+
+    @property
+    def plan(self) -> Plan:
+        return Plan(
+            shares=f"{self._rest}/{self.val.value()}/{self.test.value()}",
+            seed=self.seed.value(),
+            by=self.by.currentText(),
+            by_name=self.by_name.isChecked(),
+            afresh=self.afresh.isChecked(),
+        )
+
+    @property
+    def _rest(self) -> int:
+        return 100 - self.val.value() - self.test.value()
+
+    def _show_rest(self) -> None:
+        self._train.setText(f"train {self._rest}%")

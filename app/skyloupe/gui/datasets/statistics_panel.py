@@ -1,0 +1,107 @@
+"""The dataset's plots, tables and checks, under the image that a click on them opens."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from skyloupe.gui.actions import Actions
+from skyloupe.gui.comparing.background import ProgressRow
+from skyloupe.gui.comparing.results_tabs import ResultsTabs
+from skyloupe.gui.editor import Editor
+from skyloupe.gui.widgets import ElidedLabel, as_tooltip, column, row, tool_button
+from skyloupe.workflows.datasets import figures, presentation, split_presentation
+from skyloupe.workflows.datasets.opening import dataset_of
+from skyloupe.workflows.datasets.splitting import Split
+from skyloupe.workflows.datasets.statistics import Statistics, describe
+
+_SETTLE_MS = 1500  # after the last edit
+
+
+class StatisticsPanel(QWidget):
+    def __init__(self, editor: Editor, actions: Actions) -> None:
+        super().__init__()
+        self._editor = editor
+        self.result: Statistics | None = None
+        self._split: Split | None = None
+        self._stale, self._wanted_page = True, "Plots"
+        self.headline, self.progress, self.tabs = ElidedLabel(), ProgressRow(), ResultsTabs()
+        self.progress.setFixedWidth(220)
+        self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
+        self._settle.timeout.connect(self._measure)
+        buttons = (tool_button(actions[x]) for x in ("split", "check_split", "card", "export"))
+        heading = row(self.headline, self.progress, *buttons, margin=4)
+        heading.setStretch(0, 1)
+        heading.setContentsMargins(8, 2, 4, 0)
+        self.setLayout(column(heading, self.tabs, spacing=0))
+        self.tabs.picked.connect(self._open)
+        self.tabs.row_picked.connect(self._open)
+        editor.project_changed.connect(self._start_over)
+        editor.edited.connect(self._outdate)
+        editor.item_changed.connect(self._mark)
+        self.hide()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._measure()
+
+    def show_split(self, split: Split) -> None:
+        self._split, self._wanted_page = split, "Leaks" if split.leaks else "Balance"
+        self._draw()
+
+    def _start_over(self) -> None:
+        self.progress.stop()
+        self.result, self._split, self._stale = None, None, True
+        self.tabs.clear()
+        self._measure()
+
+    def _outdate(self) -> None:
+        self._stale = True
+        self._settle.start()
+
+    def _measure(self) -> None:
+        project = self._editor.project
+        if project and self._stale and self.isVisible() and not project.blind_audit:
+            self._stale = False
+            if self.result is None:
+                self.headline.setText("Measuring…")
+            self.progress.run(
+                lambda on_progress: describe(dataset_of(project), on_progress=on_progress),
+                self._take,
+                self._give_up,
+            )
+
+    def _give_up(self, message: str) -> None:
+        self._stale = True
+        self.headline.setText(message.replace("Press F5", "Open this panel"))
+
+    def _take(self, result: Statistics) -> None:
+        self.result = result
+        self._draw()
+
+    def _draw(self) -> None:
+        if (result := self.result) is None:
+            return
+        remarks = presentation.remarks(result)
+        tables = [presentation.check_table(result), *presentation.tables(result)]
+        tables += split_presentation.tables(self._split) if self._split else []
+        tables = [table for table in tables if table.rows]
+        self.tabs.show_results(result, tables, figures.charts(result), remarks, plots_first=True)
+        if self.tabs.turn_to(self._wanted_page):
+            self._wanted_page = ""
+        hint = [] if result.finished else ["Finish an image (Shift+D) to see the plots."]
+        self.headline.setText(" ".join([*result.cautions(), *remarks, *hint]))
+        self.headline.setToolTip(as_tooltip("\n".join(remarks)))
+        self._mark()
+
+    def _open(self, image: str) -> None:
+        project = self._editor.project
+        if project and self.result and image:
+            item = project.item_at(self.result.dataset.path_of(image))
+            if item and item != self._editor.item:
+                self._editor.go_to(item)
+
+    def _mark(self) -> None:
+        project, item = self._editor.project, self._editor.item
+        if project and item and self.result and self.tabs.charts:
+            path, media = project.path_of(item), self.result.dataset.media
+            image = path.relative_to(media).as_posix() if path.is_relative_to(media) else None
+            self.tabs.charts.mark_image(image)

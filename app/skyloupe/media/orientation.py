@@ -1,0 +1,45 @@
+"""From an image's pixels as they are stored to the upright ones, by its EXIF tag."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from PIL import ExifTags
+
+from skyloupe.core.box import Box
+from skyloupe.core.mask import Mask
+from skyloupe.media.decoding import open_image
+
+_TRANSPOSED, _MIRRORED, _FLIPPED = (5, 6, 7, 8), (2, 3, 6, 7), (3, 4, 7, 8)
+
+
+@dataclass(frozen=True, slots=True)
+class Orientation:
+    stored: Box
+    tag: object = 1
+
+    @classmethod
+    def of(cls, path: Path) -> Self:
+        with open_image(path) as image:
+            return cls(Box.of_size(*image.size), image.getexif().get(ExifTags.Base.Orientation))
+
+    @property
+    def upright(self) -> Box:
+        return self._transposed(self.stored)
+
+    def turn_box(self, box: Box) -> Box:
+        box, frame = self._transposed(box), self.upright
+        left = frame.width - box.right if self.tag in _MIRRORED else box.left
+        top = frame.height - box.bottom if self.tag in _FLIPPED else box.top
+        return Box(left, top, left + box.width, top + box.height)
+
+    def turn(self, mask: Mask) -> Mask:
+        if not mask or self.tag not in range(2, 9):
+            return mask
+        pixels = mask.pixels.T if self.tag in _TRANSPOSED else mask.pixels
+        down, across = (-1 if self.tag in tags else 1 for tags in (_FLIPPED, _MIRRORED))
+        box = self.turn_box(mask.box)
+        return Mask(pixels[::down, ::across].copy(), box.left, box.top)
+
+    def _transposed(self, box: Box) -> Box:
+        return Box(box.top, box.left, box.bottom, box.right) if self.tag in _TRANSPOSED else box

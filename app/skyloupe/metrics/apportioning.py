@@ -1,0 +1,38 @@
+"""Sharing out groups that cannot be divided, so that each side gets its share of everything."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+_TOTAL_WEIGHT = 8  # of a side's size, against each stratum's share
+_PASSES = 5
+
+
+def apportion(
+    counts: NDArray[np.float64], shares: Sequence[float], seed: int, fixed: Mapping[int, int]
+) -> list[int]:
+    """The side of each group. A row of `counts` is its size, and then its count in each stratum.
+
+    Groups go, largest first and then stratum by stratum, where they add least to the chi-squared
+    distance from the shares, and then move for as long as that helps. Those in `fixed` stay.
+    """
+    used = np.flatnonzero(shares)
+    weights = np.ones(counts.shape[1])
+    weights[0] = _TOTAL_WEIGHT
+    costs = weights / np.outer(np.array(shares)[used], counts.sum(axis=0))
+    sides, held = np.full(len(counts), -1), np.zeros((len(shares), counts.shape[1]))
+    for group, side in fixed.items():
+        sides[group] = side
+        held[side] += counts[group]
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(sides < 0)).tolist()
+    free = sorted(shuffled, key=lambda group: (-counts[group]).tolist())
+    for group in free * _PASSES:
+        if sides[group] >= 0:
+            held[sides[group]] -= counts[group]
+        sides[group] = used[(costs * (2 * held[used] + counts[group]) @ counts[group]).argmin()]
+        held[sides[group]] += counts[group]
+    for side in used.tolist():  # a test set of the wrong size is better than none
+        spare = [x for x in free if (sides == sides[x]).sum() > 1] if side not in sides else []
+        sides[spare[-1:]] = side
+    return list(sides.tolist())

@@ -1,0 +1,73 @@
+"""Annotated images, whether a project or another tool's files hold them."""
+
+from abc import ABC, abstractmethod
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+
+from skyloupe.core.annotation import Annotation
+from skyloupe.core.wording import first_and_more
+from skyloupe.media.picture import Fingerprint
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    annotation: Annotation = field(default_factory=Annotation)
+    image: Fingerprint | None = None  # None if nobody has looked at it
+    verified: bool = False
+    skipped: Mapping[str, int] = field(default_factory=dict)  # what its file has and we cannot hold
+    remarks: Sequence[str] = ()
+    embedded: bytes | None = None  # the image, where there is no file of it
+
+
+@dataclass(eq=False)
+class Dataset(ABC):
+    """`items` are paths under `media`, and need not exist. Reading is safe from any thread."""
+
+    source: Path
+    title: str  # of its format
+    media: Path
+    items: list[str]
+    classes: list[str]
+    notices: list[str]
+
+    @abstractmethod
+    def read(self, item: str) -> Reading: ...
+
+    @abstractmethod
+    def own_places(self) -> list[Path]:
+        """Files and folders that nothing may replace."""
+
+    def path_of(self, item: str) -> Path:
+        return self.media / item
+
+
+class Remarks:
+    """Gathers what was left out or decided, so that each thing is said once."""
+
+    def __init__(self) -> None:
+        self.skipped: Counter[str] = Counter()
+        self._items: dict[str, set[str]] = defaultdict(set)
+        self._lock = Lock()
+
+    def take(self, item: str, reading: Reading) -> None:
+        with self._lock:
+            self.skipped.update(reading.skipped)
+            for remark in reading.remarks:
+                self.add(item, remark)
+
+    def add(self, item: str, remark: str) -> None:
+        self._items[remark].add(item)
+
+    def lines(self) -> list[str]:
+        lines = [
+            f"{first_and_more(items)}: {remark}." for remark, items in sorted(self._items.items())
+        ]
+        return [*filter(None, [describe_skipped(self.skipped)]), *lines]
+
+
+def describe_skipped(skipped: Mapping[str, int]) -> str:
+    counts = ", ".join(f"{what} ({count:,})" for what, count in sorted(skipped.items()))
+    return f"Not carried over: {counts}." if counts else ""

@@ -1,0 +1,76 @@
+"""From a path to a dataset, in whatever format it is."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.media.folders import LABEL_SUFFIXES
+from skyloupe.project.store import VERIFIED, Store
+from skyloupe.workflows.datasets.dataset import Dataset, Reading
+from skyloupe.workflows.datasets.foreign import explain_absence, find_foreign
+from skyloupe.workflows.project import Project
+
+_UNJUDGED = "its verdicts are not complete, so are not used"
+
+
+@dataclass(eq=False)
+class ProjectDataset(Dataset):
+    project: Project
+    judged: frozenset[str]  # the images on which a verifier's masks win
+
+    @classmethod
+    def of(cls, project: Project, *, use_verified: bool = True) -> "ProjectDataset":
+        store = project.store
+        judged = frozenset(store.annotated_items(VERIFIED) if use_verified else ())
+        lists = project.items, list(store.classes), list(project.notices)
+        return cls(store.media, "Skyloupe", store.media, *lists, project, judged)
+
+    def read(self, item: str) -> Reading:
+        project = self.project
+        annotation, image = project.read(item)
+        if item in self.judged and (record := project.verified_record(item)):
+            verified = replace(record.to_annotation(), attributes=annotation.attributes)
+            return Reading(verified, record.image, verified=True)
+        reading = replace(project.inherited_reading(item), annotation=annotation, image=image)
+        if item in self.judged and project.has_begun_verdicts(item):
+            return replace(reading, remarks=[*reading.remarks, _UNJUDGED])
+        return reading
+
+    def own_places(self) -> list[Path]:
+        project = self.project
+        linked = project.inherited.dataset.own_places() if project.inherited else []
+        return [self.media, project.store.folder, project.references.folder.resolve(), *linked]
+
+
+def open_dataset(
+    path: Path,
+    *,
+    project: Path | None = None,
+    annotator: str | None = None,
+    kind: Kind | None = None,
+    images: Path | None = None,
+    use_verified: bool = True,
+    unannotated: bool = False,
+) -> Dataset:
+    """Saved work wins over other tools' files. With `unannotated`, bare images will do."""
+    store = Store.open(path, project)
+    is_label_file = path.is_file() and path.suffix.lower() in LABEL_SUFFIXES
+    has_work = store.annotators() or store.annotated_items(VERIFIED)
+    is_ours = kind is Kind.SKYLOUPE or (has_work and not (kind or is_label_file))
+    if is_ours or path.name == "project.json":
+        saved = Project.of_saved_work(path, project, annotator)
+        return ProjectDataset.of(saved, use_verified=use_verified)
+    if found := find_foreign(path, kind, images=images):
+        return found
+    if not unannotated or is_label_file:
+        raise explain_absence(path)
+    return dataset_of(Project(path, project=project, annotator=annotator))
+
+
+def dataset_of(project: Project) -> Dataset:
+    """The annotator's work or, before there is any, the reference masks."""
+    is_unannotated = not project.store.annotated_items(project.annotator)
+    if project.references and is_unannotated:
+        masks = find_foreign(project.references.root, Kind.PNG, images=project.store.media)
+        return masks or ProjectDataset.of(project)
+    return ProjectDataset.of(project)
