@@ -7,7 +7,7 @@ from skyloupe import Mask, iou
 from tests.foreign import coco, corners, isat, masks_in, save, voc
 from tests.gui.user import LEFT, choose
 from tests.scenery import landscape, turned_photo
-from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in, write_masks
 
 
 def click_plot(user, number, x, y):
@@ -109,3 +109,20 @@ def test_a_split_is_drawn_checked_and_described(launch, tmp_path):
         user.press("Card…")
     user.wait(lambda: "Saved" in user.notices)
     assert "| train | 8 | 80.0% |" in (tmp_path / "card.md").read_text()
+
+
+def test_a_published_set_is_split_and_exported_from_its_reference_masks(launch, tmp_path):
+    root = tmp_path / "set"
+    for number in range(10):
+        landscape(root / f"Imgs/{number}.jpg", number)
+    write_masks(root / "GT", **dict.fromkeys("0123456789", LEFT_PERSON))
+    user = launch(root)
+    with user.answering(lambda dialog: user.press("Split", dialog)):
+        user.window.commands["split"].trigger()
+    user.wait(lambda: "8 train" in user.notices and user.panels.items.model.surveyed)
+    with user.answering(lambda dialog: user.press("Export", dialog)):
+        user.keys("Ctrl+Shift+E")
+    user.wait(lambda: "10 exported" in user.notices)
+    (tested,) = (tmp_path / "set-export/test/GT").iterdir()
+    assert skyloupe.read_mask(tested) == LEFT_PERSON
+    assert skyloupe.stats(root)["summary"]["splits"]["test"]["count"] == 1

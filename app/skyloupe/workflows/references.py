@@ -1,7 +1,7 @@
 """Reference masks, paired with a project's images."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skyloupe.core.annotation import Annotation
@@ -51,6 +51,10 @@ class References:
 
     def __len__(self) -> int:
         return len(self._partners)
+
+    def __iter__(self) -> Iterator[str]:
+        """The images that have one."""
+        return iter(self._partners)
 
     def read(self, item: str, frame: Box) -> Mask | None:
         """None if the image has no reference."""

@@ -75,18 +75,17 @@ class Charts(QWidget):
         plot.setMouseEnabled(x=False, y=False)
         plot.hideButtons()
         plot.invertY(chart.y_down)
-        if chart.named_ticks:
-            plot.getAxis("bottom").setTicks([chart.named_ticks])
+        if chart.ticks:
+            plot.getAxis("bottom").setTicks(
+                [[(_placed(chart, x), name) for x, name in chart.ticks]]
+            )
         for bar in chart.bars:
             ends = {"x0": [_placed(chart, bar.start)], "x1": [_placed(chart, bar.stop)]}
             gap = pyqtgraph.mkPen(self.palette().base().color())
             plot.addItem(
                 pyqtgraph.BarGraphItem(**ends, height=[bar.height], brush=bar.colour, pen=gap)
             )
-        if chart.log_x:
-            ticks = [step * 10.0**power for power in range(-5, 3) for step in (1, 2, 5)]
-            plot.getAxis("bottom").setTicks([[(math.log10(x), f"{x:g}") for x in ticks]])
-        else:
+        if not chart.log_x:
             plot.setXRange(0, chart.x_max, padding=0.03)
         for mark in chart.marks:
             pen = pyqtgraph.mkPen(BASELINE, style=Qt.PenStyle.DotLine)
@@ -129,17 +128,17 @@ class Charts(QWidget):
 
     def _move_cursors(self) -> None:
         for chart, cursor in zip(self._charts, self.cursors, strict=True):
-            marked = [(x, index) for x in chart.series if (index := self._marked(x)) is not None]
+            marked = [(series, index) for series in chart.series for index in self._marked(series)]
             cursor.setData(
                 [_placed(chart, series.x[index]) for series, index in marked],
                 [series.y[index] for series, index in marked],
                 pen=[pyqtgraph.mkPen(series.colour, width=1.5) for series, _ in marked],
             )
 
-    def _marked(self, series: Series) -> int | None:
+    def _marked(self, series: Series) -> list[int]:
         if series.images is None:
-            return self._level
-        return series.images.index(self._image) if self._image in series.images else None
+            return [] if self._level is None else [self._level]
+        return [index for index, image in enumerate(series.images) if image == self._image]
 
 
 def _placed(chart: Chart, x: float) -> float:

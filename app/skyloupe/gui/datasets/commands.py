@@ -1,6 +1,7 @@
 """The Dataset menu's work on the open project: import, split, card and export."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -8,6 +9,7 @@ from typing import TypeVar
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from skyloupe.core.annotation import Status
 from skyloupe.core.wording import counted, listed
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.comparing.background import Saver
@@ -23,13 +25,13 @@ from skyloupe.workflows.datasets import presentation, split_presentation
 from skyloupe.workflows.datasets.dataset import describe_skipped
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.importing import adopt, import_into
-from skyloupe.workflows.datasets.opening import ProjectDataset, dataset_of
+from skyloupe.workflows.datasets.opening import dataset_of, stands_on_references
 from skyloupe.workflows.datasets.sides import SPLIT, side_of
 from skyloupe.workflows.datasets.splitting import Plan, Split, check_split, draw_split, save_split
 from skyloupe.workflows.datasets.statistics import describe
 from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.project import Project
+from skyloupe.workflows.project import Project, Summary
 
 Result = TypeVar("Result")
 
@@ -157,8 +159,11 @@ class DatasetCommands(QObject):
         dialog.deleteLater()
 
     def _check_split(self, project: Project) -> None:
-        check = partial(check_split, ProjectDataset.of(project), Plan())
-        self._run("Looking for leaks…", check, self._show_split)
+        self._run(
+            "Looking for leaks…",
+            lambda on_progress: check_split(dataset_of(project), Plan(), on_progress),
+            self._show_split,
+        )
 
     def _show_split(self, split: Split) -> None:
         if split.plan:
@@ -181,29 +186,33 @@ class DatasetCommands(QObject):
 
     def _export(self, project: Project) -> None:
         suggestion = project.store.outside / f"{project.store.media.name}-export"
-        dialog = ExportDialog(
-            self._parent, suggestion, self._items.summaries, project.count_verified()
-        )
+        summaries = self._items.summaries
+        if stands_on_references(project):
+            summaries = {
+                x: replace(summaries.get(x, Summary()), status=Status.DONE)
+                for x in project.references
+            }
+        dialog = ExportDialog(self._parent, suggestion, summaries, project.count_verified())
         if dialog.exec():
-            destination = dialog.destination
+            destination, verified = dialog.destination, dialog.verified.isChecked()
             export = partial(
                 export_dataset,
-                project,
-                destination,
-                dialog.chosen,
+                destination=destination,
+                layout=dialog.chosen,
                 include_unfinished=dialog.unfinished.isChecked(),
                 force=dialog.replace.isChecked(),
-                use_verified=dialog.verified.isChecked(),
             )
             self._run(
                 "Exporting…",
-                lambda on_progress: export(on_progress=on_progress),
+                lambda on_progress: export(
+                    dataset_of(project, use_verified=verified), on_progress=on_progress
+                ),
                 lambda result: self._report(result.describe(destination), result),
             )
         dialog.deleteLater()
 
 
 def _split_and_save(project: Project, plan: Plan, on_progress: OnProgress) -> Split:
-    split = draw_split(ProjectDataset.of(project), plan, on_progress)
+    split = draw_split(dataset_of(project), plan, on_progress)
     save_split(split, project.store)  # with no way to cancel, since half of a new split would leak
     return split

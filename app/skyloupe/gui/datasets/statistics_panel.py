@@ -10,7 +10,7 @@ from skyloupe.gui.comparing.results_tabs import ResultsTabs
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.widgets import ElidedLabel, as_tooltip, column, row, tool_button
 from skyloupe.workflows.datasets import figures, presentation, split_presentation
-from skyloupe.workflows.datasets.opening import dataset_of
+from skyloupe.workflows.datasets.opening import ReferenceDataset, dataset_of
 from skyloupe.workflows.datasets.splitting import Split
 from skyloupe.workflows.datasets.statistics import Statistics, describe
 
@@ -88,20 +88,15 @@ class StatisticsPanel(QWidget):
         if self.tabs.turn_to(self._wanted_page):
             self._wanted_page = ""
         hint = [] if result.finished else ["Finish an image (Shift+D) to see the plots."]
-        self.headline.setText(" ".join([*result.cautions(), *remarks, *hint]))
+        whose = ["Of the reference masks:"] * isinstance(result.dataset, ReferenceDataset)
+        self.headline.setText(" ".join([*result.cautions(), *whose, *remarks, *hint]))
         self.headline.setToolTip(as_tooltip("\n".join(remarks)))
         self._mark()
 
     def _open(self, image: str) -> None:
-        project = self._editor.project
-        if project and self.result and image:
-            item = project.item_at(self.result.dataset.path_of(image))
-            if item and item != self._editor.item:
-                self._editor.go_to(item)
+        if image and image != self._editor.item:
+            self._editor.go_to(image)
 
     def _mark(self) -> None:
-        project, item = self._editor.project, self._editor.item
-        if project and item and self.result and self.tabs.charts:
-            path, media = project.path_of(item), self.result.dataset.media
-            image = path.relative_to(media).as_posix() if path.is_relative_to(media) else None
-            self.tabs.charts.mark_image(image)
+        if self.tabs.charts:
+            self.tabs.charts.mark_image(self._editor.item)

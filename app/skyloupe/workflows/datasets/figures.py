@@ -8,6 +8,7 @@ from skyloupe.core.colours import BASELINE, SIZE_RAMP, series_colour
 from skyloupe.core.wording import shortened
 from skyloupe.metrics.detection import SMALL_SHARE, TINY_SHARE
 from skyloupe.workflows.datasets.statistics import Statistics
+from skyloupe.workflows.datasets.survey import NOT_SET
 from skyloupe.workflows.reports.chart import Bar, Chart, Series
 
 _MOST_SCENES = 7
@@ -23,17 +24,19 @@ def charts(result: Statistics) -> list[Chart]:
 
 def _scenes(result: Statistics) -> Chart:
     scenes = [(name, [x.item for x in images]) for name, images in result.by_scene().items()]
-    colours = [series_colour(index) for index in range(_MOST_SCENES)]
+    colours = [BASELINE if x == NOT_SET else series_colour(at) for at, (x, _) in enumerate(scenes)]
     if len(scenes) > _MOST_SCENES:
         rest = [item for _, items in scenes[_MOST_SCENES - 1 :] for item in items]
-        scenes[_MOST_SCENES - 1 :], colours[-1] = [("others", rest)], BASELINE
+        scenes[_MOST_SCENES - 1 :], colours[_MOST_SCENES - 1] = [("others", rest)], BASELINE
     total = len(result.finished)
     bars = [
         Bar(at + 0.15, at + 0.85, 100 * len(items) / total, colours[at], items, shortened(name, 11))
         for at, (name, items) in enumerate(scenes)
     ]
     title, top = f"Images by {result.by}", _round_up(max(bar.height for bar in bars))
-    return Chart(title, result.by.capitalize(), "% of images", [], len(bars), y_max=top, bars=bars)
+    return Chart(
+        title, result.by.capitalize(), "% of images", [], max(3, len(bars)), y_max=top, bars=bars
+    )
 
 
 def _centres(result: Statistics) -> Chart:

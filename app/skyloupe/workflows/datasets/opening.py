@@ -7,7 +7,7 @@ from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.media.folders import LABEL_SUFFIXES
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.datasets.dataset import Dataset, Reading
-from skyloupe.workflows.datasets.foreign import explain_absence, find_foreign
+from skyloupe.workflows.datasets.foreign import ForeignDataset, explain_absence, find_foreign
 from skyloupe.workflows.project import Project
 
 _UNJUDGED = "its verdicts are not complete, so are not used"
@@ -42,6 +42,20 @@ class ProjectDataset(Dataset):
         return [self.media, project.store.folder, project.references.folder.resolve(), *linked]
 
 
+@dataclass(eq=False)
+class ReferenceDataset(ProjectDataset):
+    """A project's images and attributes, with its reference masks."""
+
+    masks: ForeignDataset
+
+    def read(self, item: str) -> Reading:
+        path, media = self.path_of(item), self.masks.media
+        theirs = path.relative_to(media).as_posix() if path.is_relative_to(media) else ""
+        reading, own = self.masks.read(theirs), self.project.read(item)[0].attributes
+        attributes = {**reading.annotation.attributes, **own}
+        return replace(reading, annotation=replace(reading.annotation, attributes=attributes))
+
+
 def open_dataset(
     path: Path,
     *,
@@ -60,17 +74,27 @@ def open_dataset(
     if is_ours or path.name == "project.json":
         saved = Project.of_saved_work(path, project, annotator)
         return ProjectDataset.of(saved, use_verified=use_verified)
-    if found := find_foreign(path, kind, images=images):
+    found = find_foreign(path, kind, images=images)
+    # The window may have given such a folder scenes or a split, and no masks of its own.
+    is_described = found and found.kind is Kind.PNG and store.exists and store.media == found.source
+    if found and not (is_described and found.has_pictures):
         return found
-    if not unannotated or is_label_file:
+    if not (found or unannotated) or is_label_file:
         raise explain_absence(path)
     return dataset_of(Project(path, project=project, annotator=annotator))
 
 
-def dataset_of(project: Project) -> Dataset:
+def dataset_of(project: Project, *, use_verified: bool = True) -> Dataset:
     """The annotator's work or, before there is any, the reference masks."""
-    is_unannotated = not project.store.annotated_items(project.annotator)
-    if project.references and is_unannotated:
-        masks = find_foreign(project.references.root, Kind.PNG, images=project.store.media)
-        return masks or ProjectDataset.of(project)
-    return ProjectDataset.of(project)
+    own = ProjectDataset.of(project, use_verified=use_verified)
+    if not stands_on_references(project):
+        return own
+    references = project.references
+    is_inside = references.folder == project.store.media
+    masks = find_foreign(references.folder, Kind.PNG, images=None if is_inside else own.media)
+    assert masks
+    return ReferenceDataset(**vars(own) | {"title": masks.title, "masks": masks})
+
+
+def stands_on_references(project: Project) -> bool:
+    return bool(project.references) and not project.store.annotated_items(project.annotator)

@@ -1,5 +1,6 @@
 """A plot as data, for the window and a report to draw each in its own way."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,8 +46,19 @@ class Chart:
         return not (self.bars or any(series.x for series in self.series))
 
     @property
-    def named_ticks(self) -> list[tuple[float, str]]:
-        return [((bar.start + bar.stop) / 2, bar.name) for bar in self.bars if bar.name]
+    def ticks(self) -> list[tuple[float, str]]:
+        """The bars' names, or as many round numbers as fit on a log scale. Otherwise none."""
+        if not self.log_x:
+            return [((bar.start + bar.stop) / 2, bar.name) for bar in self.bars if bar.name]
+        xs = [
+            *self.marks,
+            *(bar.start for bar in self.bars),
+            *(x for y in self.series for x in y.x),
+        ]
+        decades = math.log10(max(xs, default=1) / min(xs, default=1))
+        steps = (1, 2, 5) if decades < 2 else (1, 3) if decades < 3 else (1,)
+        values = (step * 10.0**power for power in range(-7, 3, 1 + (decades > 5)) for step in steps)
+        return [(x, f"{x:.7f}".rstrip("0").rstrip(".")) for x in values]
 
 
 def size_chart(measure: str, series: Sequence[Series]) -> Chart:

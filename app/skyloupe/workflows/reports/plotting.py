@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 import matplotlib
 from matplotlib.figure import Figure, SubFigure
-from matplotlib.ticker import LogLocator
 
 from skyloupe.core.colours import BASELINE
 from skyloupe.core.wording import shortened
@@ -44,15 +43,15 @@ def _draw(chart: Chart, figure: SubFigure) -> None:
     for bar in chart.bars:
         width = bar.stop - bar.start
         axes.bar(bar.start, bar.height, width, align="edge", color=bar.colour, edgecolor="white")
-    if chart.named_ticks:
-        axes.set_xticks(*zip(*chart.named_ticks, strict=True), rotation=25, ha="right")
     for mark in chart.marks:
         axes.axvline(mark, color=BASELINE, linestyle=":", linewidth=1)
     if chart.log_x:
         axes.set_xscale("log")
-        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
-        axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
+    if chart.ticks:
+        shown = axes.get_xlim() if chart.log_x else (0, chart.x_max)
+        axes.set_xticks(*zip(*chart.ticks, strict=True), rotation=0 if chart.log_x else 25)
+        axes.set_xlim(shown)
     limits = 0 if chart.bars else -0.03 * chart.y_max, 1.03 * chart.y_max
     axes.set(title=chart.title, xlabel=chart.x_label, ylabel=chart.y_label, ylim=limits)
     if chart.y_down:
