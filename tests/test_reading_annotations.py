@@ -86,6 +86,15 @@ def test_isats_layers_groups_and_holes(root):
     assert "group 0" in reading.remarks[0]
 
 
+def test_files_that_a_script_has_written_loosely(root):
+    loose = isat([{"segmentation": SQUARE, "layer": None, "category": "person "}])
+    del loose["info"]["description"]
+    shape = {"points": SQUARE, "shape_type": " Polygon", "label": "person\n"}
+    for content in (loose, labelme([shape])):
+        (instance,) = only(save(root / "a.json", content)).annotation.instances
+        assert (instance.class_name, instance.mask) == ("person", block(2, 2, 4, 4))
+
+
 def test_labelmes_shapes_are_those_that_pillow_draws(root):
     drawings = {
         "rectangle": ([[30.5, 40.5], [20.2, 31.7]], "rectangle", [20.2, 31.7, 30.5, 40.5], {}),

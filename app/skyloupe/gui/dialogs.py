@@ -11,6 +11,7 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QFormLayout,
     QMessageBox,
+    QProgressBar,
     QProgressDialog,
     QPushButton,
     QWidget,
@@ -74,12 +75,14 @@ def run_with_progress(
     dialog = QProgressDialog(text, "Cancel", 0, 0, parent, minimumDuration=400)
     dialog.setWindowTitle("Skyloupe")
     dialog.setWindowModality(Qt.WindowModality.WindowModal)
+    dialog.setBar(bar := QProgressBar(minimum=0, maximum=0))
     dialog.canceled.connect(job.cancel)
     dialog.setValue(0)
 
     def show(done: int, total: int) -> None:
-        dialog.setMaximum(total)
-        dialog.setValue(done)
+        # Not the dialog's own `setValue`: that runs the event loop, in which the work may end.
+        bar.setMaximum(total)
+        bar.setValue(done)
 
     def run(task: Task) -> Result:
         return work(lambda done, total: task.post(show, done, total))

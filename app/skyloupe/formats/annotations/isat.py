@@ -18,10 +18,11 @@ from skyloupe.formats.annotations.drawing import Drawing, Ring, blaming
 from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
 from skyloupe.formats.documents import read_json, read_yaml
 
-SIGNATURE = re.compile(rb'"description"\s*:\s*"ISAT"')
+SIGNATURE = re.compile(rb'"description"\s*:\s*"ISAT"|"objects"\s*:\s*\[\s*\{\s*"category"')
 BACKGROUND = "__background__"
 
 _CLASS_FILE = "isat.yaml"
+_USUAL_LAYER = 2
 
 
 class _Info(msgspec.Struct):
@@ -35,7 +36,7 @@ class _Ring(msgspec.Struct):
     category: str = "unknown"
     group: int | float | str | None = None
     segmentation: list[tuple[float, float]] = []
-    layer: float = 2
+    layer: float | None = None
     iscrowd: bool | None = False
     note: str | None = None
 
@@ -72,7 +73,9 @@ def _labels(path: Path, image: Pictured) -> Labels:
         drawing = Drawing(image, file.info.width, file.info.height, as_stored=True)
         owners: dict[tuple[str, object], int] = {}
         layers = []
-        for ring in sorted(file.objects, key=lambda ring: ring.layer):
+        for ring in sorted(
+            file.objects, key=lambda x: _USUAL_LAYER if x.layer is None else x.layer
+        ):
             owner = 0
             if ring.category != BACKGROUND:
                 group = str(ring.group or 0).strip().removesuffix(".0")

@@ -20,6 +20,7 @@ from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, blamin
 from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Shape, Writer
 from skyloupe.formats.documents import read_json
 from skyloupe.media.decoding import open_image
+from skyloupe.media.folders import fold
 
 SIGNATURE = re.compile(rb'"shapes"\s*:\s*\[|"image(Path|Data)"\s*:')
 
@@ -78,7 +79,7 @@ def _labels(path: Path, image: Pictured) -> Labels:
 
 
 def _add(drawing: Drawing, shape: _Shape, path: Path) -> None:
-    kind, ring = shape.shape_type or "polygon", drawing.ring(shape.points)
+    kind, ring = fold(shape.shape_type or "polygon").strip(), drawing.ring(shape.points)
     if len(ring) < (_LEAST_POINTS | {"point": 1}).get(kind, math.inf):
         drawing.skipped[f"{kind} shapes that cannot be drawn"] += 1
         return

@@ -93,7 +93,7 @@ def dataset_of(project: Project, *, use_verified: bool = True) -> Dataset:
     is_inside = references.folder == project.store.media
     masks = find_foreign(references.folder, Kind.PNG, images=None if is_inside else own.media)
     assert masks
-    return ReferenceDataset(**vars(own) | {"title": masks.title, "masks": masks})
+    return ReferenceDataset(**vars(replace(own, title=masks.title)), masks=masks)
 
 
 def stands_on_references(project: Project) -> bool:
