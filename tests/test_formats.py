@@ -5,7 +5,7 @@ from PIL import Image
 
 from skyloupe import Box, SkyloupeError, read_mask
 from skyloupe.core.prompt import Click, Prompt
-from skyloupe.formats import mask_png, prompt_csv
+from skyloupe.formats import mask_png, prompt_csv, track_files
 from tests.support import FRAME, block, masks
 
 SHAPE = block(16, 16, 32, 32) - block(24, 24, 8, 8)
@@ -60,6 +60,7 @@ def read_table(folder, text):
         "\ufeffImage;X;Y;Width;Height\r\nI\\é.jpg;10,4;20,0\r\n;;;;\r\nb c.jpg;1;2;30;40\r\n",
         "Flight 3, prompts\n\nimage\tx\ty\tw\th\nI/é.jpg\t10\t20\n\nb c.jpg\t1\t2\t30\t40",
         'sep=,\nh, w, note, y, x (px), "image"\n,,"a, b",20,10,./I/é.jpg\n40,30,,2,1,b c.jpg,\n',
+        "```csv\nimage,x,y,w,h\n,-,-,-,-\nI/é.jpg,\uff110,20\nb c.jpg,1,2,30,40\nSum,11,22\n```",
         "image|x|y|w|h\rI/é.jpg|10.9|2e1\rimage|x|y|w|h\rb c.jpg|1.2|1.8|29.9|40.1\r",
     ],
 )
@@ -74,6 +75,8 @@ def test_a_table_as_users_save_it_gives_the_same_prompts(tmp_path, text):
 def test_grouped_numbers_are_read_where_they_are_clear(tmp_path, text):
     (tmp_path / "p.csv").write_text(f"image;x;y\n;px;px\na.jpg;{text};2", encoding="utf-8")
     assert [row.x for row in prompt_csv.read(tmp_path / "p.csv")] == [1513.5]
+    (tmp_path / "t.txt").write_text(f"{text};2;3;4", encoding="utf-8")
+    assert track_files.read_result(tmp_path / "t.txt").at(0) == (1513.5, 2, 3, 4)
 
 
 def test_a_box_that_overhangs_is_clipped(tmp_path):

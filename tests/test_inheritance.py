@@ -82,7 +82,7 @@ def test_an_import_keeps_the_annotators_own_work(folder, tmp_path):
     result = import_into(project, masks)
     assert (result.exported, areas(folder)) == (["b.png"], [72, 200, 0])
     assert [line.split()[0] for line in result.warnings] == ["a.png:", "Not"]
-    with pytest.raises(SkyloupeError, match="speaks of no image"):
+    with pytest.raises(SkyloupeError, match="none of its images"):
         import_into(project, write_masks(tmp_path / "more", other=LEFT_PERSON))
 
 

@@ -209,6 +209,27 @@ def test_an_instance_png_keeps_touching_objects_apart(tmp_path, mode):
     ]
 
 
+@pytest.mark.parametrize(
+    ("mode", "names"), [("P", ["class 1", "class 2"]), ("RGB", ["cat", "dog"])]
+)
+def test_the_masks_of_voc_and_cvat_have_classes_and_objects(tmp_path, mode, names):
+    noise_image(tmp_path / "JPEGImages/a.jpg", (4, 1))
+    save(tmp_path / "Annotations/a.xml", voc(0, 0, 2, 1))
+    if mode == "RGB":
+        save(
+            tmp_path / "labelmap.txt",
+            "# label:color_rgb\nbackground:0,0,0::\ndog:9,0,0::\ncat:0,9,0::",
+        )
+    for folder, row in (("Class", [0, 1, 2, 2]), ("Object", [0, 1, 2, 3])):
+        image = Image.fromarray(np.array([row], np.uint8))
+        image.putpalette([0, 0, 0, 0, 9, 0, 9, 0, 0, 9, 9, 0])
+        (tmp_path / f"Segmentation{folder}").mkdir()
+        image.convert(mode).save(tmp_path / f"Segmentation{folder}/a.png")
+    (reading,) = read_all(tmp_path).values()
+    found = [(each.class_name, each.mask.box.left) for each in reading.annotation.instances]
+    assert found == [(names[0], 1), (names[1], 2), (names[1], 3)]
+
+
 def test_coco_files_for_train_and_val_find_their_own_images(tmp_path):
     for width, side in enumerate(("train2017", "val2017"), start=1):
         noise_image(tmp_path / side / "a.png")

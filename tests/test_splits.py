@@ -14,6 +14,7 @@ from skyloupe import SkyloupeError
 from skyloupe.metrics.apportioning import apportion
 from skyloupe.workflows.datasets.splitting import Plan
 from tests.footage import write_video
+from tests.foreign import save
 from tests.scenery import landscape
 from tests.support import annotate, block, files_in, write_masks
 
@@ -41,8 +42,8 @@ def test_a_split_is_seeded_and_balanced_by_scene_and_size(photos):
     for key in ("scene", "size"):
         counts = Counter((each[key], each["split"]) for each in result["items"])
         assert sorted(counts.values()) == [2, 2, 2, 2, 16, 16]
-    assert sides(skyloupe.split(photos, force=True)) == sides(result)
-    assert sides(skyloupe.split(photos, force=True, seed=1)) != sides(result)
+    assert sides(skyloupe.split(photos, afresh=True)) == sides(result)
+    assert sides(skyloupe.split(photos, afresh=True, seed=1)) != sides(result)
 
 
 def test_a_saved_split_only_grows_and_is_exported_by_side(photos, tmp_path):
@@ -68,7 +69,7 @@ def test_frames_of_one_video_stay_together_whatever_they_are_called(run, photos,
     for number in range(5):
         landscape(photos / f"ridge_{number}.jpg", 100 + number)
     for seed in range(4):
-        found = sides(skyloupe.split(photos, shares="1/1/1", seed=seed, force=True))
+        found = sides(skyloupe.split(photos, shares="1/1/1", seed=seed, afresh=True))
         assert len({found[f"{name}.jpg"] for name in "uvwxyz"}) == 1
         assert len({found[f"ridge_{number}.jpg"] for number in range(5)}) == 1
 
@@ -85,6 +86,15 @@ def test_the_check_names_each_leak_and_fails(run, tmp_path):
     assert (code, leaks) == (1, {"named like frames of ridge": 3, "near-duplicates": 2})
     assert "TestDataset/Imgs/c.jpg" in run("split", tmp_path, "--check", "--ignore-names")[1]
     assert files_in(tmp_path) == before
+
+
+def test_the_check_knows_the_lists_of_voc_and_the_copies_of_roboflow(tmp_path):
+    for seed, side in enumerate(("train", "val")):
+        landscape(tmp_path / f"JPEGImages/hut_jpg.rf.{seed}a.jpg", seed)
+        write_masks(tmp_path / "SegmentationClass", **{f"hut_jpg.rf.{seed}a": TINY})
+        save(tmp_path / f"ImageSets/Segmentation/{side}.txt", f"hut_jpg.rf.{seed}a\n")
+    (leak,) = skyloupe.split(tmp_path, check=True)["summary"]["leaks"]
+    assert (leak["reason"], [*leak["images"].values()]) == ("variants of hut_jpg", ["train", "val"])
 
 
 def test_a_dataset_of_masks_is_split_into_folders(run, photos, tmp_path):

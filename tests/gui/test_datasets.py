@@ -40,7 +40,7 @@ def test_imported_boxes_are_outlined_by_sam_on_one_key(launch, dataset, scene):
         voc(person.box.left, person.box.top, person.box.right, person.box.bottom),
     )
     user = launch(dataset, model="tiny")
-    user.keys("Shift+Q", "Shift+Q", "Shift+D")
+    user.keys("Shift+D", "Shift+Q", "Shift+D")
     user.wait_for_image("Imgs/b.jpg")
     user.wait_for_sam()
     saved = user.on_disk("Imgs/a.jpg")

@@ -51,6 +51,10 @@ def search(user, weights):
 
 def step(user):
     user.keys("Tab")
+    return in_hand(user)
+
+
+def in_hand(user):
     user.wait(lambda: user.panels.finder.in_hand)
     return user.editor.item, user.panels.finder.in_hand.mask
 
@@ -80,14 +84,16 @@ def test_one_key_each_goes_to_accepts_and_rejects_a_candidate(launch, user, fold
     search(user, redness)
     assert step(user) == ("b.png", OTHER)
     user.keys("E")
-    (accepted,) = user.on_disk().instances
+    (accepted,) = user.on_disk("b.png").instances
     assert (accepted.mask, accepted.origin.source) == (OTHER, Source.PROPOSAL)
     assert accepted.origin.model == "redness"
-    assert step(user) == ("a.png", LEFT_PERSON)
+    assert in_hand(user) == ("a.png", LEFT_PERSON)
     user.keys("Ctrl+Z")
     user.wait(lambda: user.panels.finder.in_hand)
     assert (user.panels.finder.in_hand.mask, user.on_disk("b.png").instances) == (OTHER, ())
+    QTest.keyClick(user.panels.sheet.goes_on, Qt.Key_Space)
     user.keys("E")
+    assert (user.editor.item, user.panels.finder.in_hand) == ("b.png", None)
     assert step(user) == ("a.png", LEFT_PERSON)
     user.keys("Del")
     assert [each.mask for each in user.panels.finder.listed] == [RIGHT_PERSON]
@@ -121,7 +127,7 @@ def test_sam_refines_a_candidate_though_you_have_moved_on(launch, folder, rednes
     QTest.keyClick(user.panels.sheet.refines, Qt.Key_Space)
     step(user)
     user.keys("E")
-    assert step(user) == ("a.png", LEFT_PERSON)
+    assert in_hand(user) == ("a.png", LEFT_PERSON)
     user.wait_for_sam()
     (accepted,) = user.on_disk("b.png").instances
     assert iou(accepted.mask, OTHER) > 0.8

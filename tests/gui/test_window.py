@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QLabel
 
 from skyloupe.core import edits
 from skyloupe.formats import mask_png
-from skyloupe.gui.actions import COMMANDS
-from skyloupe.gui.dialogs import KeySheet
+from skyloupe.gui.commands import COMMANDS
+from skyloupe.gui.key_sheet import KeySheet
 from skyloupe.workflows.project import Project
 from tests.gui.user import choose, enter
 from tests.support import FRAME, block, files_in, noise_image, open_document, person
@@ -30,6 +30,9 @@ def test_no_command_fails_before_a_project_is_open(launch):
         "open_image",
         "open_video",
         "open_package",
+        "open_labels",
+        "palette",
+        "shortcuts",
         "add_folder",
         "demo",
         "quit",
@@ -163,6 +166,4 @@ def test_every_key_has_one_meaning_and_is_on_the_sheet(user):
     assert len(set(keys)) == len(keys)
     user.keys("?")
     texts = {label.text() for label in user.window.findChild(KeySheet).findChildren(QLabel)}
-    assert {each.text.rstrip("…") for each in COMMANDS.values() if each.keys} - texts == {
-        "Keys and mouse"
-    }
+    assert {each.text.rstrip("…") for each in COMMANDS.values() if each.keys} <= texts

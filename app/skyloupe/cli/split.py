@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from skyloupe.cli.convert import warn_of
-from skyloupe.cli.options import Annotator, Json, ProjectFolder
+from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars, warn
 from skyloupe.cli.results import Csv, Delivery, Html
 from skyloupe.cli.sources import By, Format, From, Images, Source, StripLocation, source_arguments
@@ -31,7 +31,7 @@ def split(
     ] = None,
     to: Annotated[Format, Option("--to", case_sensitive=False, help="Of the export.")] = Format.PNG,
     shares: Annotated[
-        str, Option(metavar="A/B/C", help="Of train, val and test.")
+        str, Option(metavar="A/B/C", help="Of train, val and test. Two leave out val.")
     ] = DEFAULT_SHARES,
     seed: Annotated[int, Option(min=0, metavar="N", help="The same seed, the same split.")] = 0,
     by: By = SCENE,
@@ -41,6 +41,7 @@ def split(
     ignore_names: Annotated[
         bool, Option("--ignore-names", help="Do not take a_001 and a_002 for one video.")
     ] = False,
+    afresh: Annotated[bool, Option("--afresh", help="Also move images that have a side.")] = False,
     kind: From = None,
     images: Images = None,
     project: ProjectFolder = None,
@@ -49,12 +50,12 @@ def split(
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
-    force: Annotated[bool, Option("--force", help="Draw afresh, and replace outputs.")] = False,
+    force: Force = False,
 ) -> None:
     """Divide a dataset into train, val and test, with no video or duplicate on two sides."""
     delivery = Delivery(json, csv, report, force, [source])
     layout = Layout(to=Kind(to), by_split=True, strip_location=strip_location)
-    plan = Plan(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=force)
+    plan = Plan(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)
     dataset = open_dataset(
         source, project=project, annotator=annotator, kind=kind, images=images, unannotated=True
     )
@@ -73,7 +74,7 @@ def split(
             )
     options = {"from_": kind, "images": images, "project": project, "annotator": annotator}
     arguments = ["split", *source_arguments(source, **options, shares=shares, seed=seed, by=by)]
-    arguments += ["--check"] * check + ["--ignore-names"] * ignore_names
+    arguments += ["--check"] * check + ["--afresh"] * afresh + ["--ignore-names"] * ignore_names
     delivery.deliver(
         result,
         presentation.tables(result),

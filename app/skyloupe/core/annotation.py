@@ -89,6 +89,10 @@ class Annotation:
         return [x.class_name for x in self.instances] + [x.class_name for x in self.boxes]
 
     @property
+    def is_only_boxes(self) -> bool:
+        return bool(self.boxes) and not self.instances
+
+    @property
     def has_verdict(self) -> bool:
         """Whether `mask` says anything: no mask on an unfinished image is not "nobody here"."""
         return bool(self.instances) or self.status is Status.CONFIRMED_EMPTY

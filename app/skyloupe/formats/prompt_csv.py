@@ -14,11 +14,13 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text
 from skyloupe.core.prompt import Click, Prompt
+from skyloupe.formats import numerals
 
 MAX_BYTES = 100_000_000
 _MAX_TITLE_ROWS = 50
 _SEPARATORS = ",;\t| "
 _SYNONYMS = {"width": "w", "height": "h", "file": "image", "filename": "image", "path": "image"}
+_TOTALS = frozenset({"total", "sum", "mean", "average"})
 _COLUMNS = ("image", "x", "y", "w", "h")
 
 
@@ -100,8 +102,10 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _is_filler(cells: list[str]) -> bool:
-    """An empty row, or one that only gives units."""
-    return all(cell.strip("()[]").lower() in ("", "px", "pixel", "pixels") for cell in cells)
+    """An empty row, one that only gives units, a Markdown fence, or a spreadsheet's total."""
+    filled = [text for cell in cells if (text := cell.strip("()[]:-–").lower())]
+    is_units = all(text in ("px", "pixel", "pixels") for text in filled)
+    return is_units or filled[0].startswith("```") or filled[0] in _TOTALS
 
 
 def _parse(
@@ -140,9 +144,8 @@ def _number(subject: str, text: str, separator: str) -> float:
             f"{subject} is {text!r}, which may have decimals or a thousands separator. "
             "Save the numbers without grouping, and with fewer than three decimals."
         )
-    ungrouped = re.sub(r"^(\d\d?)(?:[\s'](?=\d{3})|[,.](?=\d{3}[,.]))", r"\1", text)
     try:
-        value = float(ungrouped.replace(",", "."))
+        value = float(numerals.plain(text))
     except ValueError:
         value = math.nan
     if not abs(value) < 1e9:

@@ -20,7 +20,7 @@ MAX_COORDINATE = 1e9
 # The order of the ten flags in Anti-UAV410's `att` files.
 FLAGS = "TC", "OV", "SV", "FM", "OC", "DBC", "TS", "SS", "MS", "NS"
 
-_JSON = re.compile(r"\s*(\{|\[\s*\[)")
+_JSON = re.compile(r'\s*(\{|\[\s*\[)|.{0,200}"(res|exist|gt_rect)"\s*:', re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,11 +124,11 @@ def _from_json(fields: dict[str, Any], path: Path) -> Track:
         if not (
             isinstance(exists, list)
             and len(exists) == len(entries)
-            and all(x in (0, 1) for x in exists)
+            and all(x in (0, 1, "0", "1") for x in exists)
         ):
             raise SkyloupeError(
                 f'{path}: "exist" must be 0 or 1 for each of {len(entries):,} boxes'
             )
-        present = np.array(exists, bool)
+        present = np.array([int(x) for x in exists], bool)
         boxes[~present] = 0
     return Track(boxes, present)

@@ -10,6 +10,7 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Floats, Track
+from skyloupe.formats import numerals
 
 _MAX_TITLE_ROWS = 50
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
@@ -62,7 +63,7 @@ def _parse_loose(text: str, path: Path) -> Track:
 
 def _cells(line: str) -> list[str]:
     """Where semicolons, bars, tabs or spaces separate the numbers, a comma is decimal."""
-    line = unicodedata.normalize("NFKC", line).replace("\u2212", "-").strip(" ")
+    line = unicodedata.normalize("NFKC", line).strip(" ")
     if bracketed := re.fullmatch(r"[\[(](.*)[\])],?", line):
         line = bracketed[1].strip()
     if separator := next((each for each in ";|\t" if each in line), None):
@@ -71,7 +72,7 @@ def _cells(line: str) -> list[str]:
         cells = next(csv.reader([line[:1000]], skipinitialspace=True))
     else:
         cells = line.split()
-    return [cell.strip().strip("\"'").replace(",", ".") for cell in cells]
+    return [numerals.plain(cell.strip().strip("\"'")) for cell in cells]
 
 
 def _header(cells: list[str]) -> list[int] | None:

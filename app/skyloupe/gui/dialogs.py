@@ -1,4 +1,4 @@
-"""Questions, progress and the key sheet."""
+"""Questions and progress."""
 
 from collections.abc import Callable, Mapping, Sized
 from pathlib import Path
@@ -9,7 +9,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFileDialog,
-    QFormLayout,
     QMessageBox,
     QProgressBar,
     QProgressDialog,
@@ -19,9 +18,7 @@ from PySide6.QtWidgets import (
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
-from skyloupe.gui.actions import GESTURES, MENUS, key_names
 from skyloupe.gui.jobs import LatestJob, Task
-from skyloupe.gui.widgets import label, row
 from skyloupe.workflows.progress import OnProgress
 
 Result = TypeVar("Result")
@@ -117,33 +114,3 @@ def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, *kinds: str
     chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
     return chosen
-
-
-class KeySheet(QDialog):
-    def __init__(self, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Keys and mouse")
-        sections = {"Mouse": list(GESTURES)} | {
-            title.replace("&", ""): [
-                (key_names(command), command.text.rstrip("…"))
-                for group in groups
-                for command in group
-                if command.keys
-            ]
-            for title, groups in MENUS.items()
-        }
-        layout = row(margin=18, spacing=30)
-        for titles in (
-            ("Mouse", "Tools", "Video", "Dataset"),
-            ("Edit", "File", "Image", "Compare"),
-            ("View", "Audit", "Tracker", "Model"),
-        ):
-            form = QFormLayout(verticalSpacing=4, horizontalSpacing=14)
-            for title in titles:
-                heading = label(title, "heading")
-                heading.setContentsMargins(0, 10 if form.rowCount() else 0, 0, 0)
-                form.addRow(heading)
-                for keys, text in sections[title]:
-                    form.addRow(label(keys, "key"), label(text))
-            layout.addLayout(form)
-        self.setLayout(layout)

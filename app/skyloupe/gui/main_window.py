@@ -13,10 +13,12 @@ from PySide6.QtWidgets import (
 
 from skyloupe.gui.actions import WindowActions
 from skyloupe.gui.blind_pass import BlindPass
+from skyloupe.gui.command_palette import run_from_palette
 from skyloupe.gui.datasets.commands import DatasetCommands
 from skyloupe.gui.datasets.frame_taker import FrameTaker
-from skyloupe.gui.dialogs import KeySheet, wait_for_sam
+from skyloupe.gui.dialogs import wait_for_sam
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.key_sheet import KeySheet
 from skyloupe.gui.model_chooser import ModelChooser
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.predicting.models import Models
@@ -25,6 +27,7 @@ from skyloupe.gui.preferences import Preferences
 from skyloupe.gui.projects import Projects
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.save_guard import SaveGuard
+from skyloupe.gui.shortcut_editor import ShortcutEditor
 from skyloupe.gui.status_bar import StatusBar
 from skyloupe.gui.tabs import Tabs
 from skyloupe.gui.theme import apply_theme
@@ -48,6 +51,7 @@ class MainWindow(QMainWindow):
         self.preferences = Preferences.load(preferences_file)
         apply_theme(self.preferences.theme)
         self.commands = WindowActions(self)
+        self.commands.bind_keys(self.preferences.shortcuts)
         self.notices = Notices()
         self.editor = Editor(self)
         self.service = SamService(self, model or self.preferences.model, device)
@@ -157,6 +161,8 @@ class MainWindow(QMainWindow):
                 "annotator": projects.choose_annotator,
                 "quit": self.close,
                 "keys": self._show_keys,
+                "palette": lambda: run_from_palette(self, commands),
+                "shortcuts": self._edit_shortcuts,
             }
         )
         commands["hover_preview"].toggled.connect(self.annotate.assistant.set_previews)
@@ -168,6 +174,7 @@ class MainWindow(QMainWindow):
         self.tabs.tracks.sources.path_chosen.connect(
             partial(self.tabs.open_sequences, project=None)
         )
+        commands["statistics"].toggled.connect(self.annotate.magnifier.setHidden)  # for room
         self.datasets.panel_shown.connect(partial(self.tabs.setCurrentIndex, 0))
         self.service.changed.connect(self.model_chooser.show)
         self.tabs.hint_changed.connect(self.status.set_other_hint)
@@ -256,7 +263,17 @@ class MainWindow(QMainWindow):
             self.notices.post("image", "\n".join(filter(None, notes)))
 
     def _show_keys(self) -> None:
-        (self.findChild(KeySheet) or KeySheet(self)).show()
+        (self.findChild(KeySheet) or KeySheet(self, self._edit_shortcuts)).show()
+
+    def _edit_shortcuts(self) -> None:
+        dialog = ShortcutEditor(self, self.commands)
+        if dialog.exec():
+            self.preferences.shortcuts = dialog.keymap.changed
+            self.commands.bind_keys(self.preferences.shortcuts)
+            self._remember()
+            self.tabs.show_hint()
+            self.editor.changed.emit()
+        dialog.deleteLater()
 
     def _list_recent(self, menu: QMenu) -> None:
         menu.clear()

@@ -29,6 +29,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     theme: str = "system"
     hover_preview: bool = True
     brush_size: int = 3
+    shortcuts: dict[str, list[str]] = msgspec.field(default_factory=dict)  # if not the default
     tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker
     segmenter: str | None = None  # the last that loaded, unless it was the built-in one
     geometry: bytes = b""

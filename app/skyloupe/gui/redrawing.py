@@ -4,6 +4,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core.annotation import Status
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.workspaces.agreement.panes import outlines
 from skyloupe.gui.workspaces.agreement.workspace import AgreementWorkspace
@@ -43,7 +44,9 @@ class Redrawing(QObject):
             if finished:
                 self._agreement.advance()
             elif queue.verified.status is Status.IN_PROGRESS:
-                self._editor.said.emit("No verdict yet. Shift+R goes on with what you drew.")
+                self._editor.said.emit(
+                    with_keys("No verdict yet. {redraw} goes on with what you drew.")
+                )
 
     def _begin(self) -> None:
         editor, queue = self._editor, self._agreement.queue
@@ -54,7 +57,7 @@ class Redrawing(QObject):
         self._home = home
         text = (
             f"Redrawing the verified masks of {item}. The annotators' outlines are dashed. "
-            "Shift+D makes that your verdict."
+            + with_keys("{finish} makes that your verdict.")
         )
         self._notices.post("redrawing", text, {"Back, with no verdict": self.end}, good=True)
         self.began.emit()

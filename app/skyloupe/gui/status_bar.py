@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QStatusBar
 
 from skyloupe.gui.canvas.canvas import Canvas, Pointer
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.tools.toolbox import Toolbox
 from skyloupe.gui.widgets import ElidedLabel, label
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
@@ -62,7 +63,7 @@ class StatusBar(QStatusBar):
             self.saved.style().polish(self.saved)
         if not self._message.isActive():
             idle = "" if editor.load_problem or not editor.item else f"Opening {editor.item}…"
-            own = self._toolbox.tool.hint if editor.document else idle
+            own = with_keys(self._toolbox.tool.hint) if editor.document else idle
             self.hint.setText(self._other_hint or own)
 
     def _read_out(self, pointer: Pointer) -> None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
 from skyloupe.gui.actions import WindowActions
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.preferences import Preferences
@@ -90,6 +91,9 @@ class Tabs(QTabWidget):
             return False
         return True
 
+    def show_hint(self) -> None:
+        self.hint_changed.emit(with_keys(self.reviewing.hint) if self.reviewing else None)
+
     def set_bare(self, bare: bool) -> None:
         for view in (
             self.annotate.canvas,
@@ -130,4 +134,4 @@ class Tabs(QTabWidget):
         else:
             self._editor.with_document(Document.refresh)
             self.annotate.canvas.setFocus()
-        self.hint_changed.emit(workspace.hint if workspace else None)
+        self.show_hint()

@@ -24,7 +24,8 @@ class Welcome(QWidget):
             row(
                 button("Open a folder…", actions["open_folder"].trigger, "primary"),
                 tool_button(actions["demo"]),
-                tool_button(actions["keys"]),
+                tool_button(actions["frames"]),
+                tool_button(actions["palette"]),
                 STRETCH,
                 spacing=12,
             ),

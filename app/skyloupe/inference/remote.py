@@ -1,14 +1,12 @@
 """SAM in a process of its own: torch cannot freeze the window, and its crash loses no edit."""
 
-import multiprocessing
 from itertools import count
 from threading import Event, Lock
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
+from skyloupe.inference.child import Child, ChildError
 from skyloupe.inference.messages import Download, OnDownload, SamAnswer, SamInfo, SamRequest
 from skyloupe.inference.worker import LOADING, serve
-
-_POLL_SECONDS = 0.005
 
 
 class WorkerStoppedError(SkyloupeError):
@@ -22,13 +20,8 @@ class RemoteSam:
     info: SamInfo
 
     def __init__(self, model: str, device: str | None = None) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self.process = context.Process(
-            target=serve, args=(theirs, model, device), name="skyloupe-sam", daemon=True
-        )
-        self.process.start()
-        theirs.close()
+        self._child = Child("sam", serve, model, device)
+        self.process = self._child.process
         self._tickets = count(LOADING + 1)
         self._turn = Lock()
 
@@ -46,28 +39,21 @@ class RemoteSam:
             if stop and stop.is_set():
                 raise CancelledError
             ticket = next(self._tickets)
-            try:
-                self._pipe.send((ticket, request))
-            except OSError as error:
-                raise WorkerStoppedError from error
+            self._child.send((ticket, request))
             answer = self._receive(ticket, stop)
         assert isinstance(answer, SamAnswer)
         return answer
 
     def close(self) -> None:
-        self.process.kill()  # it holds nothing that needs saving
-        self.process.join()
+        self._child.close()
 
     def _receive(self, ticket: int, stop: Event | None) -> object:
-        while not (stop and stop.is_set()):
+        replied_to = reply = None
+        while replied_to != ticket:
             try:
-                if not self._pipe.poll(_POLL_SECONDS):
-                    continue
-                replied_to, reply = self._pipe.recv()
-            except (EOFError, OSError) as error:
+                replied_to, reply = self._child.receive("SAM stopped", stop)
+            except ChildError as error:  # its own errors come with a ticket, so it has died
                 raise WorkerStoppedError from error
-            if replied_to == ticket:
-                if isinstance(reply, SkyloupeError):
-                    raise reply
-                return reply
-        raise CancelledError
+        if isinstance(reply, SkyloupeError):
+            raise reply
+        return reply

@@ -1,7 +1,6 @@
 """The body of the SAM process. Of the requests that reach it, only the newest is answered."""
 
 import os
-import signal
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from threading import RLock, Thread
@@ -16,7 +15,6 @@ _Job = tuple[int, SamRequest]
 
 
 def serve(pipe: Connection, model: str, device: str | None) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the window to handle
     from tqdm import tqdm
 
     tqdm.set_lock(RLock())  # its default is a semaphore, which would leak when we are killed

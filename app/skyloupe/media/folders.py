@@ -12,9 +12,9 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.media.decoding import SUFFIXES
 
 STORE_FOLDER = "skyloupe"
-PICTURE_FOLDERS = frozenset({"imgs", "image", "images"})
-MASK_FOLDERS = frozenset({"gt", "gt_object", "masks"})
-_DERIVED_FOLDERS = frozenset({"edge", "gt_edge", "gt_instance", "gt_class"})
+PICTURE_FOLDERS = frozenset({"imgs", "image", "images", "jpegimages"})
+MASK_FOLDERS = frozenset({"gt", "gt_object", "masks", "segmentationclass"})
+_DERIVED_FOLDERS = frozenset({"edge", "gt_edge", "gt_instance", "gt_class", "segmentationobject"})
 LABEL_SUFFIXES = frozenset({".json", ".xml", ".txt"})
 
 

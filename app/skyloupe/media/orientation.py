@@ -27,6 +27,11 @@ class Orientation:
     def upright(self) -> Box:
         return self._transposed(self.stored)
 
+    @property
+    def is_turned(self) -> bool:
+        """Whether a loader that ignores EXIF would see other pixels than we do."""
+        return self.tag in range(2, 9)
+
     def turn_box(self, box: Box) -> Box:
         box, frame = self._transposed(box), self.upright
         left = frame.width - box.right if self.tag in _MIRRORED else box.left
@@ -34,7 +39,7 @@ class Orientation:
         return Box(left, top, left + box.width, top + box.height)
 
     def turn(self, mask: Mask) -> Mask:
-        if not mask or self.tag not in range(2, 9):
+        if not (mask and self.is_turned):
             return mask
         pixels = mask.pixels.T if self.tag in _TRANSPOSED else mask.pixels
         down, across = (-1 if self.tag in tags else 1 for tags in (_FLIPPED, _MIRRORED))

@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image, ImageOps
 
 from skyloupe.core.box import Box
 from skyloupe.core.errors import cause_of
@@ -92,11 +92,6 @@ def sha256_of(path: Path) -> str:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:
         raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
-
-
-def is_turned(image: Image.Image) -> bool:
-    """Whether a loader that ignores EXIF would see other pixels than we do."""
-    return image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
 
 
 def _decode(image: Image.Image, path: Path) -> tuple[Rgb, NDArray[Any] | None]:

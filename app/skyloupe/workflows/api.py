@@ -170,7 +170,7 @@ def split(
     seed: int = 0,
     by: str = SCENE,
     check: bool = False,
-    force: bool = False,
+    afresh: bool = False,
     project: str | Path | None = None,
     annotator: str | None = None,
 ) -> dict[str, Any]:
@@ -178,7 +178,7 @@ def split(
     dataset = open_dataset(
         Path(source), project=_path(project), annotator=annotator, unannotated=True
     )
-    plan = Plan(shares=shares, seed=seed, by=by, afresh=force)
+    plan = Plan(shares=shares, seed=seed, by=by, afresh=afresh)
     result = (check_split if check else draw_split)(dataset, plan)
     if isinstance(dataset, ProjectDataset) and not check:
         save_split(result, dataset.project.store)

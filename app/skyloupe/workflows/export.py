@@ -10,6 +10,7 @@ from skyloupe.formats.annotations import yolo
 from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.formats.annotations.labels import Labels, Shape, Writer
 from skyloupe.media.folders import fold
+from skyloupe.media.orientation import Orientation
 from skyloupe.media.picture import read_frame, sha256_of
 from skyloupe.project.annotators import login_name
 from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks
@@ -137,6 +138,10 @@ class _Export:
             self._volumes[side] = Volume(self._folder / side, self._layout, self._classes)
         self._volumes[side].add(item, name, picture, labels)
         result.exported.append(item)
+        if self._layout.to is Kind.YOLO and not side and side_of(item, attributes):
+            self._remarks.add(item, "In a split, which data.yaml follows only with --by-split")
+        if picture and Orientation.of(picture).is_turned:
+            self._remarks.add(item, "Turned by EXIF, and so saved upright as PNG")
         result.verified.extend([item] * reading.verified)
         result.missing.extend([item] * (picture is None))
         if self._layout.to is Kind.ISAT and labels.mask.area < sum(x.mask.area for x in shapes):
@@ -163,8 +168,8 @@ def _nothing_exported(dataset: Dataset, result: ExportResult) -> SkyloupeError:
         return SkyloupeError(f"Nothing was exported. {next(iter(result.failed.values()))}")
     if boxes := result.skipped.get(_BOXES):
         return SkyloupeError(
-            f"{dataset.source}: has {boxes:,} boxes and no masks. Let SAM outline them: with "
-            "--sam, or in the window."
+            f"{dataset.source}: has only boxes ({boxes:,}), and no masks. Let SAM outline them: "
+            "with --sam, or in the window."
         )
     return SkyloupeError(
         f"{dataset.source}: no image is finished. Mark some as done, or export those in progress "

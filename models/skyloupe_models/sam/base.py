@@ -10,11 +10,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skyloupe_models.pixels import DEVIATION, MEAN
+
 PATCH = 16  # input pixels per embedding cell
 MASK_STRIDE = 4  # input pixels per mask cell
-
-_MEAN = np.array([123.675, 116.28, 103.53], np.float32)
-_STD = np.array([58.395, 57.12, 57.375], np.float32)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,7 +52,7 @@ class Sam(ABC):
         method = cv2.INTER_CUBIC if enlarging else cv2.INTER_AREA
         square = np.zeros((size, size, 3), np.float32)
         resized = cv2.resize(rgb, (width, height), interpolation=method)
-        square[:height, :width] = (resized - _MEAN) / _STD
+        square[:height, :width] = (resized - 255 * MEAN) / (255 * DEVIATION)
         pixels = torch.from_numpy(square).to(self.device).permute(2, 0, 1)[None]
         return Embedding(self._features(pixels), size, width, height)
 

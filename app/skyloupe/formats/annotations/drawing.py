@@ -15,7 +15,7 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
-from skyloupe.formats.annotations.labels import Labels, Pictured, Shape
+from skyloupe.formats.annotations.labels import Labels, Pictured, Shape, tidy
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.orientation import Orientation
 
@@ -83,7 +83,7 @@ class Drawing:
             raise ValueError("a box is not four numbers")
         (left, right), (top, bottom) = (sorted(map(round, corners[i::2])) for i in (0, 1))
         if box := self.frame.clip(left, top, max(right, left + 1), max(bottom, top + 1)):
-            self._boxes.append(LabelledBox(_tidy(class_name), self._orientation.turn_box(box)))
+            self._boxes.append(LabelledBox(tidy(class_name), self._orientation.turn_box(box)))
         else:
             self.skipped["boxes outside the image"] += 1
 
@@ -96,7 +96,7 @@ class Drawing:
             if len(parts := [mask.box for mask in masks if mask]) > 1:
                 self.reserve(Box.hull_of(parts).area)
             if mask := union(masks):
-                shapes.append(Shape(_tidy(class_name), self._orientation.turn(mask)))
+                shapes.append(Shape(tidy(class_name), self._orientation.turn(mask)))
             else:
                 self.skipped["objects with no pixel of their own"] += 1
         return Labels(
@@ -118,10 +118,6 @@ class Drawing:
             for index, mask in enumerate(masks):
                 if not enclosing_only or (mask and hole and not hole.box.covers(mask.box)):
                     masks[index] = mask - hole
-
-
-def _tidy(class_name: str) -> str:
-    return class_name.strip(" \t\r\n\0") or "unnamed"
 
 
 def _drawn(mask: Drawable) -> Mask:

@@ -80,3 +80,8 @@ class Writer(ABC):
         if class_name not in self.classes:
             self.classes.append(class_name)
         return self.classes.index(class_name)
+
+
+def tidy(class_name: str) -> str:
+    """Stray or unusual spaces must not make two classes of one."""
+    return " ".join(class_name.replace("\0", "").split()) or "unnamed"

@@ -1,4 +1,4 @@
-"""Masks as images: binary, palette or instance, alone or in CPD-UAV's `Imgs/` and `GT/`."""
+"""Masks as images: binary, palette or instance, alone or in the folders of CPD-UAV or VOC."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -18,12 +18,14 @@ from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import class_list
 from skyloupe.formats.annotations.drawing import Drawing, blaming
 from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
-from skyloupe.media.decoding import ImageError
+from skyloupe.media.decoding import ImageError, open_image
 from skyloupe.media.folders import MASK_FOLDERS, fold
 
 PICTURES, MASKS, EDGES, INSTANCES, CLASSES = "Imgs", "GT", "Edge", "GT_Instance", "GT_Class"
 
 _CLASS_FILES = "classification.txt", "class_names.txt"  # ISAT's and labelme's
+_COLOUR_FILE = "labelmap.txt"
+_VOC_CLASSES, _VOC_INSTANCES = "SegmentationClass", "SegmentationObject"
 _ONLY_CLASS = "person"
 _MOST_PIECES = 5000
 _VOID = 255  # in a Pascal VOC palette
@@ -56,15 +58,17 @@ def _labels(path: Path, image: Pictured) -> Labels:
     with blaming(path):
         drawing = Drawing(image, file.frame.width, file.frame.height, as_stored=False)
         drawing.remarks.extend(filter(None, [file.doubt, file.softness]))
-        instances, classes = (_twin(path, folder) for folder in (INSTANCES, CLASSES))
-        if not (instances or classes) and (numbers := mask_png.read_labels(path)) is not None:
-            instances, classes = (None, path) if _class_names(path) else (path, None)
+        instances = _twin(path, INSTANCES) or _twin(path, _VOC_INSTANCES)
+        classes, whole = _twin(path, CLASSES), file.mask
+        if (numbers := mask_png.read_labels(path)) is not None:
+            if _VOC_CLASSES in path.parts or _class_names(path):
+                classes = path
+            instances = instances or (None if classes == path else path)
             if numbers.dtype == np.uint8 and (void := Mask(numbers == _VOID)):
                 drawing.skipped["regions to ignore"] += 1
-                file = mask_png.MaskFile(file.mask - void, file.frame)
-        names = _class_names(classes) if classes else []
-        for kind, area in _numbered(classes, file.mask, file.frame):
-            name = names[kind] if 0 < kind < len(names) else _ONLY_CLASS
+                whole -= void
+        for kind, area in _numbered(classes, whole, file.frame):
+            name = _class_name(classes, kind, area) if classes and kind else _ONLY_CLASS
             for number, mask in _numbered(instances, area, file.frame):
                 for part in [mask] if number else _people(mask, drawing):
                     drawing.reserve(part.box.area)
@@ -100,6 +104,17 @@ def _twin(mask: Path, folder: str) -> Path | None:
     masks = next((each for each in mask.parents if fold(each.name) in MASK_FOLDERS), None)
     twin = masks and masks.with_name(folder) / mask.relative_to(masks).with_suffix(".png")
     return twin if twin and twin.is_file() else None
+
+
+def _class_name(file: Path, number: int, area: Mask) -> str:
+    if colour_list := class_list.find(file, [_COLOUR_FILE]):
+        with open_image(file) as image:
+            x, y = area.box.left + int(area.pixels[0].argmax()), area.box.top
+            colour = image.crop((x, y, x + 1, y + 1)).convert("RGB").tobytes()
+        if name := class_list.read_colours(colour_list).get(tuple(colour)):
+            return name
+    names = _class_names(file)
+    return names[number] if number < len(names) else f"class {number}"
 
 
 def _class_names(file: Path) -> list[str]:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from skyloupe.core.files import check_replaceable, write_text
 from skyloupe.gui.dialogs import ask_where_to_save, run_with_progress
 from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.widgets import button, row
 from skyloupe.workflows.progress import OnProgress
@@ -21,8 +22,9 @@ TABLE_KINDS = "CSV (*.csv)", "Markdown (*.md)", "LaTeX (*.tex)"
 class ProgressRow(QWidget):
     """Shown only while its work runs. Unlike a dialog, it leaves the window usable."""
 
-    def __init__(self) -> None:
+    def __init__(self, restart: str = "Press {refresh}") -> None:
         super().__init__()
+        self._restart = restart
         self.job = LatestJob(self)
         self._bar = QProgressBar(textVisible=False)
         self._on_failure: Callable[[str], object] = str
@@ -56,7 +58,7 @@ class ProgressRow(QWidget):
         self._bar.setValue(done)
 
     def _cancel(self) -> None:
-        self._fail("Cancelled. Press F5 to start again.")
+        self._fail(f"Cancelled. {with_keys(self._restart)} to start again.")
 
     def _fail(self, message: str) -> None:
         self.stop()

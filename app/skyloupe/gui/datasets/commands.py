@@ -18,6 +18,7 @@ from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
 from skyloupe.gui.dialogs import run_with_progress
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 from skyloupe.project.store import VERIFIED
@@ -95,8 +96,10 @@ class DatasetCommands(QObject):
         editor = self._editor
         if editor.project and editor.document and not editor.document.problem:
             skipped = editor.project.inherited_reading(editor.document.item).skipped
-            boxes = len(editor.annotation.boxes)
-            lines = [f"Shift+Q lets SAM outline the imported boxes ({boxes:,})."] * bool(boxes)
+            boxes = editor.annotation.boxes
+            lines = (
+                [with_keys("{outline_boxes} lets SAM outline the imported boxes.")] if boxes else []
+            )
             if text := " ".join([*lines, describe_skipped(skipped)]).strip():
                 editor.said.emit(text)
 

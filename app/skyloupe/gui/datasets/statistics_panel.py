@@ -8,6 +8,7 @@ from skyloupe.gui.actions import Actions
 from skyloupe.gui.comparing.background import ProgressRow
 from skyloupe.gui.comparing.results_tabs import ResultsTabs
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.widgets import ElidedLabel, as_tooltip, column, row, tool_button
 from skyloupe.workflows.datasets import figures, presentation, split_presentation
 from skyloupe.workflows.datasets.opening import ReferenceDataset, dataset_of
@@ -24,7 +25,11 @@ class StatisticsPanel(QWidget):
         self.result: Statistics | None = None
         self._split: Split | None = None
         self._stale, self._wanted_page = True, "Plots"
-        self.headline, self.progress, self.tabs = ElidedLabel(), ProgressRow(), ResultsTabs()
+        self.headline, self.progress, self.tabs = (
+            ElidedLabel(),
+            ProgressRow("Reopen this panel"),
+            ResultsTabs(),
+        )
         self.progress.setFixedWidth(220)
         self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
         self._settle.timeout.connect(self._measure)
@@ -71,7 +76,7 @@ class StatisticsPanel(QWidget):
 
     def _give_up(self, message: str) -> None:
         self._stale = True
-        self.headline.setText(message.replace("Press F5", "Open this panel"))
+        self.headline.setText(message)
 
     def _take(self, result: Statistics) -> None:
         self.result = result
@@ -87,7 +92,9 @@ class StatisticsPanel(QWidget):
         self.tabs.show_results(result, tables, figures.charts(result), remarks, plots_first=True)
         if self.tabs.turn_to(self._wanted_page):
             self._wanted_page = ""
-        hint = [] if result.finished else ["Finish an image (Shift+D) to see the plots."]
+        hint = (
+            [] if result.finished else [with_keys("Finish an image ({finish}) to see the plots.")]
+        )
         whose = ["Of the reference masks:"] * isinstance(result.dataset, ReferenceDataset)
         self.headline.setText(" ".join([*result.cautions(), *whose, *remarks, *hint]))
         self.headline.setToolTip(as_tooltip("\n".join(remarks)))

@@ -72,7 +72,7 @@ class TrainingDialog(QDialog):
             text + "It learns from those alone, and you can go on annotating meanwhile."
             if done >= LEAST_IMAGES
             else text + f"That is too little: finish at least {LEAST_IMAGES} images with "
-            "somebody in them (Shift+D). Dozens are far better."
+            "somebody in them. Dozens are far better."
         )
         idle = not run.running
         for part in (self.networks, self.minutes):

@@ -35,7 +35,7 @@ class BrushTool(Tool):
             scope = "the selection" if self.editor.selected else "any instance"
             return f"Drag to erase from {scope}; [ and ] change the size"
         if self.editor.selected:
-            return "Drag to add to the selected instance; right-drag erases; Esc deselects"
+            return "Drag to add to the selected instance; right-drag erases; {cancel} deselects"
         return "Drag to paint a new instance; [ and ] change the size"
 
     def press(self, pointer: Pointer) -> None:

@@ -29,12 +29,16 @@ class PolygonTool(Tool):
     @property
     def hint(self) -> str:
         if self._corners:
-            return "Click more corners; right-click takes one back; Enter closes; Esc cancels"
+            return (
+                "Click more corners; right-click takes one back; {accept} closes; {cancel} cancels"
+            )
         if self._subtracts:
             scope = "the selection" if self.editor.selected else "any instance"
             return f"Click the corners of an area to cut from {scope}"
         if self.editor.selected:
-            return "Click the corners of an area to add to the selected instance; Esc deselects"
+            return (
+                "Click the corners of an area to add to the selected instance; {cancel} deselects"
+            )
         return "Click the corners of a new instance"
 
     def press(self, pointer: Pointer) -> None:

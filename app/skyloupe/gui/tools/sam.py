@@ -13,6 +13,7 @@ from skyloupe.gui.assistant import Assistant
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import Overlay, draw_line, rect_path, screen_rect
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.tools.tool import Tool
 
 _DRAG_DISTANCE = 5  # screen pixels, below which a drag was meant as a click
@@ -38,7 +39,7 @@ class SamTool(Tool):
     def hint(self) -> str:
         service, prompting = self._assistant.service, self._assistant.prompting
         if service.problem:
-            return "SAM is unavailable. The brush (B) and the polygon (C) work without it"
+            return "SAM is unavailable. The brush ({brush}) and the polygon ({polygon}) still work"
         asking = (prompting.started and not prompting.proposal) or self._assistant.backlog
         if asking and not service.sam:
             return "SAM will answer as soon as it has loaded"
@@ -46,18 +47,19 @@ class SamTool(Tool):
             return "SAM is looking…"
         if proposal := prompting.proposal:
             if not (prompting.shown and prompting.shown.mask):
-                return "SAM found nothing there. Click again, drag a box, or press Esc"
+                return "SAM found nothing there. Click again, drag a box, or press {cancel}"
             if prompting.shown.mask.area > 0.8 * self.frame.width * self.frame.height:
-                return "This mask is nearly the whole image. If the click missed, press Esc"
-            choice = f"Tab: candidate {prompting.choice + 1} of {len(proposal.candidates)}"
+                return "This mask is nearly the whole image. If the click missed, press {cancel}"
+            place = f"{prompting.choice + 1} of {len(proposal.candidates)}"
+            choice = "{next_candidate}: candidate " + place
             state = choice if proposal.settled else "SAM is looking again…"
-            return f"Enter accepts; click adds; right-click removes; Esc cancels; {state}"
+            return "{accept} accepts; click adds; right-click removes; {cancel} cancels; " + state
         if prompting.instance:
-            return "Refining: click what is missing; right-click what is too much; Esc cancels"
+            return "Click what is missing; right-click what is too much; {cancel} cancels"
         ask = "Drag a box round" if self._boxes else "Click"
         if self.editor.annotation.instances:
-            return f"{ask} the next person; B and X fix a mask; Shift+D finishes the image"
-        return f"{ask} a person; the wheel zooms; T sweeps the image tile by tile"
+            return ask + " the next person; {brush} and {eraser} fix a mask; {finish} finishes"
+        return ask + " a person; the wheel zooms; {sweep} sweeps the image tile by tile"
 
     def press(self, pointer: Pointer) -> None:
         self._start, self._at = pointer, pointer.point
@@ -75,7 +77,7 @@ class SamTool(Tool):
         if start is None:
             return
         if self._assistant.service.problem:
-            self.editor.said.emit(self.hint)
+            self.editor.said.emit(with_keys(self.hint))
         elif dragged:
             (left, right), (top, bottom) = map(sorted, zip(start.point, pointer.point, strict=True))
             if box := self.frame.clip(round(left), round(top), round(right), round(bottom)):
@@ -139,7 +141,11 @@ class SamTool(Tool):
             if under:
                 editor.select([under.id])
                 if click.positive:
-                    editor.said.emit("Selected. R refines it with SAM; B and X paint; Del deletes")
+                    editor.said.emit(
+                        with_keys(
+                            "{refine} refines it; {brush} and {eraser} paint; {delete} deletes"
+                        )
+                    )
                     return
                 assistant.refine(under)
             elif not click.positive:

@@ -9,7 +9,7 @@ class SelectTool(Tool):
 
     @property
     def hint(self) -> str:
-        return "Click an instance; Shift+click adds another; M merges; Del deletes"
+        return "Click an instance; Shift+click adds another; {merge} merges; {delete} deletes"
 
     def press(self, pointer: Pointer) -> None:
         instance = self.editor.annotation.instance_at(*pointer.pixel)

@@ -30,7 +30,7 @@ class Tool(QObject):
 
     @property
     def hint(self) -> str:
-        """The next step, for the status bar."""
+        """The next step, for the status bar. `{name}` stands for the key of that command."""
         return ""
 
     def press(self, pointer: Pointer) -> None: ...

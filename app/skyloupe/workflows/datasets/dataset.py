@@ -70,4 +70,4 @@ class Remarks:
 
 def describe_skipped(skipped: Mapping[str, int]) -> str:
     counts = ", ".join(f"{what} ({count:,})" for what, count in sorted(skipped.items()))
-    return f"Not carried over: {counts}." if counts else ""
+    return f"Left out: {counts}." if counts else ""

@@ -27,7 +27,7 @@ class ExportResult:
         if self.missing:
             self.warnings.append(
                 f"No image was found for {first_and_more(self.missing)}. The masks have the size "
-                "that their file declares."
+                "that their file declares. If the images are elsewhere, add --images."
             )
 
     def describe(self, destination: Path) -> str:

@@ -9,16 +9,18 @@ from pathlib import Path, PurePosixPath
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, first_and_more
-from skyloupe.formats.annotations import attributes, png
+from skyloupe.formats.annotations import attributes, class_list, png
 from skyloupe.formats.annotations.catalogue import FORMATS, Kind, sort_files
-from skyloupe.formats.annotations.labels import Labels
+from skyloupe.formats.annotations.labels import Labels, tidy
 from skyloupe.formats.documents import read_json, read_xml
 from skyloupe.media.folders import MASK_FOLDERS, Scan, fold, natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
 from skyloupe.workflows.datasets.dataset import Dataset, Reading
 from skyloupe.workflows.datasets.locating import Located, image_folders_near, locate
-from skyloupe.workflows.datasets.sides import SPLIT, side_named
+from skyloupe.workflows.datasets.sides import SIDES, SPLIT, side_named
 from skyloupe.workflows.pairing import pair
+
+_VOC_SETS = "ImageSets"
 
 
 @dataclass(eq=False)
@@ -92,10 +94,15 @@ def find_foreign(
     located = [each for each in located if each.pictures or each.entry.file not in doubtful]
     if not located:
         raise SkyloupeError(f"{path}: lists no images")
-    dataset = _assemble(path, root, kind, located, list(dict.fromkeys(listing.classes)))
+    dataset = _assemble(path, root, kind, located, list(dict.fromkeys(map(tidy, listing.classes))))
     if path == root == dataset.media and not is_bare:
         dataset.items = sorted({*dataset.items, *scan.images}, key=natural_order)
     _add_attributes(dataset, root, scan)
+    if kind is Kind.YOLO and (bare := set(dataset.items) - dataset.entries.keys()):
+        dataset.notices.append(
+            f"{first_and_more(bare)}: no label file, so not looked at. If nothing is there, give "
+            "it an empty one."
+        )
     dataset.notices += [f"Skipped {cause}." for cause in scan.unreadable_folders]
     for other in filter(None, files):
         unused = counted(len(files[other]), f"{FORMATS[other].title} file")
@@ -119,7 +126,7 @@ def explain_absence(path: Path) -> SkyloupeError:
     titles = ", ".join(each.title for each in FORMATS.values())
     return SkyloupeError(
         f"{path}: no annotations here, of ours or as {titles}. If they are kept elsewhere, "
-        "add --project."
+        "add --project or, for another tool's, name their folder and add --images."
     )
 
 
@@ -127,8 +134,10 @@ def _mask_files(
     root: Path, scan: Scan, others: Mapping[Kind | None, list[Path]], wanted: Kind | None
 ) -> list[Path]:
     files = [root / name for name in scan.masks or scan.images]
-    if scan.masks or wanted is Kind.PNG or fold(root.name) in MASK_FOLDERS:
+    if scan.masks or fold(root.name) in MASK_FOLDERS:
         return files
+    if wanted is Kind.PNG:
+        return [file for file in files if file.suffix.lower() == ".png"]
     return files if not any(others) and png.look_like_masks(files) else []
 
 
@@ -164,6 +173,11 @@ def _add_attributes(dataset: ForeignDataset, root: Path, scan: Scan) -> None:
         for item, each in dataset.entries.items():
             if side := side_named(each.entry.file.stem, within=True):
                 dataset.attributes[item] = {SPLIT: side}
+    sets = (x for x in map(PurePosixPath, scan.labels) if _VOC_SETS in x.parts and x.stem in SIDES)
+    sides = {stem: file.stem for file in sets for stem in class_list.read(root / file)}
+    for item in dataset.items:
+        if side := sides.get(PurePosixPath(item).stem):
+            dataset.attributes[item] = {SPLIT: side}
     listed = {
         str(file.parent / name): values
         for file in map(PurePosixPath, scan.labels)

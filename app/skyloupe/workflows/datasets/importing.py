@@ -37,7 +37,7 @@ def import_into(
         if x.pictures and x.pictures[0].is_relative_to(store.media)
     }
     if not pairs:
-        raise SkyloupeError(f"{source}: speaks of no image in {store.media}")
+        raise SkyloupeError(f"{source}: none of its images is in {store.media}")
     result = _copy(dataset, pairs, store, project.annotator, on_progress)
     if others := dataset.entries.keys() - set(pairs.values()):
         result.warnings.append(f"Not in this project, and left out: {first_and_more(others)}.")

@@ -22,6 +22,7 @@ VIDEO_ATTRIBUTES = "video", "source video", "flight"
 
 _THUMBNAIL = 128
 _LAST_NUMBER = re.compile(r"[\W_]*\d+$")
+_AUGMENTED = re.compile(r"(.+)\.rf\.[0-9a-f]+")  # as Roboflow names its copies
 _CAMERA_NAME = re.compile(r"(dji|img|image|dsc[fn]?|photo|pic|p)?")
 _FRAME_NAME = re.compile(r"(frame)?")
 
@@ -51,7 +52,9 @@ def find_kin(
             groups[f"frames of {videos.setdefault(key, origin.video)}", key].append(image)
         if whole := image.value(TILE_OF):
             groups[f"tiles of {whole}", None].append(image)
-        if by_name and not (video or origin) and (name := _video_in_name(whole or image.item)):
+        if copy := _AUGMENTED.fullmatch(PurePosixPath(image.item).stem):
+            groups[f"variants of {copy[1]}", None].append(image)
+        elif by_name and not (video or origin) and (name := _video_in_name(whole or image.item)):
             named[name].append(image)
     notices = []
     if any(len(members) == len(images) > 1 for members in named.values()):
@@ -62,7 +65,7 @@ def find_kin(
     for image, group in zip(seen, group_alike(list(seen.values())), strict=True):
         groups["near-duplicates", group].append(image)
     if unseen := len(images) - len(seen):
-        notices.append(f"Missing or unreadable, so not checked for duplicates: {unseen:,} images.")
+        notices.append(f"Missing or unreadable, so not checked for duplicates: {unseen:,}.")
     return [Kin(reason, x) for (reason, _), x in groups.items() if len(x) > 1], notices
 
 

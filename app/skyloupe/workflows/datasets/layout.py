@@ -64,8 +64,10 @@ class Layout:
     def names(self, items: Sequence[str]) -> dict[str, PurePosixPath]:
         """Below the folder that all the items share, so that finishing more renames nothing."""
         paths = {item: PurePosixPath(item) for item in items}
-        if self.by_split:  # or train/Imgs/a.jpg would go to train/Imgs/train/Imgs/a.jpg
-            paths = {item: _without_layout(path) for item, path in paths.items()}
+        if (
+            self.by_split or self.to is Kind.YOLO
+        ):  # whose loaders swap the last `images` for `labels`
+            paths = {item: self._without_layout(path) for item, path in paths.items()}
         common = posixpath.commonpath([path.parent for path in paths.values()])
         return {item: path.relative_to(common) for item, path in paths.items()}
 
@@ -74,7 +76,9 @@ class Layout:
         wanted = {png.EDGES: self.edges, png.INSTANCES: self.instances, png.CLASSES: self.palette}
         return [folder for folder in wanted if wanted[folder]]
 
-
-def _without_layout(path: PurePosixPath) -> PurePosixPath:
-    kept = (x for x in path.parent.parts if not (side_named(x) or fold(x) in PICTURE_FOLDERS))
-    return PurePosixPath(*kept, path.name)
+    def _without_layout(self, path: PurePosixPath) -> PurePosixPath:
+        """Or train/Imgs/a.jpg would go to train/Imgs/train/Imgs/a.jpg."""
+        folders = (x for x in path.parent.parts if fold(x) not in PICTURE_FOLDERS)
+        return PurePosixPath(
+            *(x for x in folders if not (self.by_split and side_named(x))), path.name
+        )

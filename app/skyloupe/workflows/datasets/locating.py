@@ -14,7 +14,6 @@ from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, folder_b
 from skyloupe.workflows.pairing import pair
 
 _LABEL_FOLDERS = frozenset({"labels", "label", "annotations"}) | MASK_FOLDERS
-_PICTURE_FOLDERS = PICTURE_FOLDERS | {"jpegimages"}
 
 
 @dataclass(eq=False)
@@ -27,7 +26,7 @@ class Located:
 def locate(entries: Sequence[Entry], root: Path, folder: Path, images: list[str]) -> list[Located]:
     """`root` holds the entries' files, and `images` are paths under `folder`."""
     parents = {PurePosixPath(image).parent.as_posix() for image in images}
-    subsets = {fold(PurePosixPath(parent).name) for parent in parents} - _PICTURE_FOLDERS
+    subsets = {fold(PurePosixPath(parent).name) for parent in parents} - PICTURE_FOLDERS
     located = [Located(entry, _expected_name(entry, root, subsets)) for entry in entries]
     partners = pair(list(dict.fromkeys(str(each.name) for each in located)), images)
     for each in located:
@@ -54,7 +53,7 @@ def locate(entries: Sequence[Entry], root: Path, folder: Path, images: list[str]
 def image_folders_near(root: Path, *, or_above: bool) -> Iterator[tuple[Path, list[str]]]:
     """Where the images of a folder of labels tend to be, each with its images."""
     for level in (root, root.parent):
-        sibling = folder_beside(level, _PICTURE_FOLDERS)
+        sibling = folder_beside(level, PICTURE_FOLDERS)
         if sibling and (folder := sibling / root.relative_to(level)).is_dir():
             yield folder, scan_folder(folder).images
     if or_above:

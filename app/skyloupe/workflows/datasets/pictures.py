@@ -12,7 +12,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations.labels import Labels, Shape
 from skyloupe.media.decoding import open_image
 from skyloupe.media.location import copy_without_location
-from skyloupe.media.picture import is_turned
+from skyloupe.media.orientation import Orientation
 
 TILE_OF = "tile of"  # the attribute that keeps an image's tiles on one side of a split
 
@@ -31,7 +31,7 @@ def write_whole(
     """A turned image is saved as PNG, which spares it a second loss."""
     with open_image(source) as opened:
         suffix = _SUFFIX_BY_FORMAT.get(opened.format or "", source.suffix.lower())
-        upright = ImageOps.exif_transpose(opened) if is_turned(opened) else None
+        upright = ImageOps.exif_transpose(opened) if Orientation.of(source).is_turned else None
     if upright:
         return _save(upright, folder, stem)
     copy_picture(source, folder / f"{stem}{suffix}", strip_location=strip_location)

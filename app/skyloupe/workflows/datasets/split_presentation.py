@@ -15,7 +15,7 @@ _MOST_LEAKS = 200
 def remarks(split: Split) -> list[str]:
     counts = Counter(split.sides.values())
     sizes = ", ".join(f"{counts[side]:,} {side}" for side in split.side_names)
-    seed = f", drawn with seed {split.plan.seed}" if split.plan else ""
+    seed = f", drawn with seed {split.plan.seed}" if split.plan and split.is_new else ""
     leaking = {image for kin in split.leaks for image in kin.images}
     verdict = (
         f"{counted(len(split.leaks), 'leak')} between sides, in {counted(len(leaking), 'image')}."

@@ -61,6 +61,10 @@ class Split(Outcome):
     leaks: list[Kin]
 
     @property
+    def is_new(self) -> bool:
+        return any(side != image.side for image, side in self.sides.items())
+
+    @property
     def side_names(self) -> list[str]:
         return [*SIDES, *sorted(set(self.sides.values()) - set(SIDES), key=natural_order)]
 
@@ -106,12 +110,12 @@ def draw_split(dataset: Dataset, plan: Plan, on_progress: OnProgress | None = No
     chosen = apportion(_counts(images, scenes, groups), fractions, plan.seed, fixed)
     sides = {image: kept.get(image) or SIDES[chosen[groups[image]]] for image in images}
     if kept:
-        more.append(f"{len(kept):,} images keep the side they had. To draw afresh, add --force.")
+        more.append(f"{len(kept):,} images keep the side they had. To move them too, add --afresh.")
     counts, largest = Counter(sides.values()), max(Counter(groups.values()).values())
     errors = (
         abs(counts[x] - share * len(images)) for x, share in zip(SIDES, fractions, strict=True)
     )
-    if largest > 1 and max(errors) > max(1, _TOLERATED * len(images)):
+    if largest > 1 and not kept and max(errors) > max(1, _TOLERATED * len(images)):
         more.append(
             f"The shares are not met, because up to {largest:,} frames of one video or "
             "near-duplicates must stay on one side."

@@ -77,9 +77,8 @@ def scenes_of(images: Sequence[Surveyed], attribute: str) -> dict[Surveyed, str]
         return {image: image.value(attribute) or NOT_SET for image in images}
     if fold(attribute) != SCENE:
         known = sorted({name for image in images for name in image.attributes})
-        raise SkyloupeError(
-            f"No image has the attribute {attribute}, only: {', '.join(known) or 'none'}."
-        )
+        others = f" Choose from {', '.join(known)}." if known else ""
+        raise SkyloupeError(f"No image has the attribute {attribute}.{others}")
     folders = {image: _subfolder(image.item) for image in images}
     differ = len(set(folders.values())) > 1
     return {image: (differ and folder) or NOT_SET for image, folder in folders.items()}

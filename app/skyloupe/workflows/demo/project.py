@@ -25,7 +25,7 @@ from skyloupe.workflows.progress import OnProgress
 
 NOTICE = (
     "In this demo the images and videos are generated. Its annotators, trackers and models are "
-    "simulated: they are the truth, with mistakes added. Shift+P overlays a real model."
+    "simulated: they are the truth, with mistakes added. The Model menu has a real one."
 )
 # Landscape and number of people. One frame is empty, as most real ones are.
 _FRAMES = (("meadow", 3), ("scrub", 2), ("karst", 2), ("meadow", 0), ("forest", 1), ("scrub", 3))

@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QToolBar
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.verdict import Choice
-from skyloupe.gui.actions import TAKE_KEYS, Actions
+from skyloupe.gui.actions import Actions
+from skyloupe.gui.commands import TAKE_KEYS
 from skyloupe.gui.workspaces.agreement.dialogs import SendBackDialog
 from skyloupe.gui.workspaces.agreement.queue import Queue
 from skyloupe.workflows.comparing.layers import Layer

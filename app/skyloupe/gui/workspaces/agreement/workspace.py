@@ -36,7 +36,9 @@ from skyloupe.workflows.progress import OnProgress
 
 
 class AgreementWorkspace(ComparisonWorkspace[Agreement]):
-    hint = "A number key gives the verdict on its button; Tab: next person; N: next open image"
+    hint = (
+        "Each verdict has a key; {next_candidate}: next person; {next_unfinished}: next open image"
+    )
 
     images_wanted = Signal(Path)  # a folder to open as the project
 

@@ -11,6 +11,7 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.gui.assistant import Assistant
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.jobs import LatestJob, Task
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.predicting.overlay import LiveOverlay
 from skyloupe.inference.child import ChildError
 from skyloupe.workflows.predicting.findings import Finding, Shortlist, find_in
@@ -32,6 +33,7 @@ class Finder(QObject):
         self.listed: list[Finding] = []
         self.current: Finding | None = None
         self.missed = self.refines = self.searching = False
+        self.goes_on = True  # to the next candidate, after a verdict
         self._problems: list[str] = []
         self._last_confidence: float | None = None  # where the next step goes on from
         self._judged: Finding | None = None  # the last, until something else is edited
@@ -137,7 +139,13 @@ class Finder(QObject):
 
     def _note_verdict(self, finding: Finding, verdict: str) -> None:
         self._judged = finding
-        self._editor.said.emit(f"{verdict}. Tab goes to the next candidate")
+        if self.goes_on and self.listed:
+            self.step(1)
+        else:
+            rest = (
+                "{next_candidate} goes to the next candidate" if self.listed else "It was the last"
+            )
+            self._editor.said.emit(f"{verdict}. {with_keys(rest)}")
 
     def _forget_verdict(self) -> None:
         self._judged = None

@@ -7,12 +7,14 @@ from PySide6.QtWidgets import QCheckBox, QListView, QWidget
 from skyloupe.core.wording import counted
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.widgets import HintedList, as_tooltip, button, choice_box, column, label, row
 from skyloupe.gui.workspaces.annotate.finder import Finder
 from skyloupe.gui.workspaces.annotate.item_list import Index
 from skyloupe.workflows.predicting.findings import MOST_LISTED, Finding
 
 _CROP = 60
+_VERDICTS = "Accept ({accept})", "Reject ({delete})"
 
 
 class FindingSheet(QWidget):
@@ -30,12 +32,17 @@ class FindingSheet(QWidget):
         self.view.setGridSize(QSize(_CROP + 7, _CROP + self.fontMetrics().height() + 8))
         self.view.setModel(self._model)
         self.count, self.refines = label(kind="muted", wrap=True), QCheckBox("Refine with SAM")
-        self.refines.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._verdicts = button("Accept (E)", finder.accept), button("Reject (Del)", finder.reject)
-        parts = self._search, self.kinds, self.view, self.count, self.refines, row(*self._verdicts)
+        self.goes_on = QCheckBox("Go on after a verdict")
+        self.goes_on.setChecked(finder.goes_on)
+        options = self.refines, self.goes_on
+        for option in options:
+            option.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._verdicts = button("", finder.accept), button("", finder.reject)
+        parts = self._search, self.kinds, self.view, self.count, *options, row(*self._verdicts)
         self.setLayout(column(*parts, margin=8))
         self.kinds.activated.connect(lambda index: finder.show_missed(bool(index)))
         self.refines.toggled.connect(lambda checked: setattr(finder, "refines", checked))
+        self.goes_on.toggled.connect(lambda checked: setattr(finder, "goes_on", checked))
         self.view.pressed.connect(lambda index: finder.go_to(self._model.findings[index.row()]))
         finder.changed.connect(self._refresh)
         editor.loaded.connect(self._refresh)
@@ -55,13 +62,18 @@ class FindingSheet(QWidget):
             if finder.current is not self._marked:
                 view.scrollTo(index)
         self._marked = finder.current
-        for verdict in self._verdicts:
+        for verdict, text in zip(self._verdicts, _VERDICTS, strict=True):
+            verdict.setText(with_keys(text))
             verdict.setEnabled(finder.in_hand is not None)
         self._search.setText("Stop searching" if finder.searching else "Search the folder")
         count, total = len(finder.listed), len(project.items) if project else 0
         some = f"The best {count:,}" if count == MOST_LISTED else counted(count, "candidate")
         searched = f"{len(finder.shortlist.found):,} of {counted(total, 'image')} searched"
-        lines = searched, f"{some}. Tab: next" if count else "", finder.problem
+        lines = (
+            searched,
+            some + with_keys(". {next_candidate}: next") if count else "",
+            finder.problem,
+        )
         self.count.setText("\n".join(filter(None, lines)))
 
 

@@ -6,8 +6,9 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy, QWidget
 
 from skyloupe.core import edits
-from skyloupe.gui.actions import COMMANDS, Actions, key_names
+from skyloupe.gui.actions import Actions
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.widgets import STRETCH, button, column, label, row, tool_button
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 from skyloupe.gui.workspaces.annotate.source_line import SourceLine
@@ -89,9 +90,11 @@ class FinishBar(QWidget):
         self.setLayout(row(self.button, self._reopen))
 
     def refresh(self, *, mask_pending: bool) -> None:
-        annotation, key = self._editor.annotation, key_names(COMMANDS["finish"])
+        annotation, key = self._editor.annotation, with_keys("{finish}")
         verdict = "Done" if annotation.instances or mask_pending else "Confirm empty"
         finished = annotation.status.finished
         self.button.setText(f"Next image ({key})" if finished else f"{verdict}, next ({key})")
+        if annotation.is_only_boxes and not mask_pending:
+            self.button.setText(f"Outline the boxes ({key})")
         self.button.setEnabled(self._editor.document is not None)
         self._reopen.setVisible(finished)

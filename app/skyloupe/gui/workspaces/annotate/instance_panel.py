@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QWidget
 
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Source
-from skyloupe.gui.actions import Actions, keyed
+from skyloupe.gui.actions import Actions
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.widgets import HintedList, button, column, label, row, swatch, tool_button
 
 _BUTTONS = ("refine", "fill_holes", "remove_specks", "merge", "delete")
@@ -71,8 +72,8 @@ class InstancePanel(QWidget):
         self.view.selectionModel().select(selection, flags)
         self._syncing = False
         boxes = len(editor.annotation.boxes)
-        self._outline.setText(keyed(f"Outline the boxes: {boxes:,}", "outline_boxes"))
-        self._outline.setVisible(boxes > 0)
+        self._outline.setText(f"Outline the boxes: {boxes:,} " + with_keys("({outline_boxes})"))
+        self._outline.setVisible(boxes > 0 and bool(self._listed))  # else it is the main button
         self.classes.clear()
         self.classes.addItems(editor.project.store.classes if editor.project else [])
         self.classes.setCurrentText(selected[0].class_name if selected else editor.class_name)

@@ -23,6 +23,7 @@ from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, Ring
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.predicting.model_bar import ModelBar
 from skyloupe.gui.predicting.overlay import LiveOverlay
 from skyloupe.gui.predicting.service import PredictorService
@@ -200,11 +201,16 @@ class AnnotateWorkspace(QSplitter):
         if finding := self.finder.in_hand:
             self.lists.setCurrentWidget(self.sheet)
             self.canvas.zoom_to(finding.mask.box, _CANDIDATE_MARGIN)
-            self._editor.said.emit("E accepts this candidate, Del rejects it, Tab goes to the next")
+            self._editor.said.emit(
+                with_keys("{accept} accepts; {delete} rejects; {next_candidate} skips it")
+            )
 
     def _finish(self) -> None:
         editor = self._editor
         self.toolbox.keep()
+        if editor.annotation.is_only_boxes and not self.assistant.awaited:
+            self.assistant.outline_boxes()  # or it would be confirmed empty
+            return
         if not self.assistant.finish_when_answered():
             editor.edit("finish", edits.finish)
         if not (editor.document and editor.document.problem):
@@ -246,7 +252,11 @@ class AnnotateWorkspace(QSplitter):
 
     def _show_image(self) -> None:
         problem = self._editor.load_problem
-        message = f"{problem}\n\nPress D for the next image." if problem else ""
+        message = (
+            f"{problem}\n\n" + with_keys("Press {next_image} for the next image.")
+            if problem
+            else ""
+        )
         self.canvas.show_picture(self._editor.display, message)
 
     def _refresh(self) -> None:

@@ -39,7 +39,10 @@ from skyloupe.workflows.scoring.results import MaskScores, score_layers
 
 
 class MasksWorkspace(ComparisonWorkspace[MaskScores]):
-    hint = "A and D step through the images; N finds a miss or false alarm; Tab the next target"
+    hint = (
+        "{previous_image} and {next_image} step; {next_unfinished}: next miss or false alarm; "
+        "{next_candidate}: next target"
+    )
 
     def __init__(
         self, editor: Editor, actions: Actions, notices: Notices, preferences: Preferences

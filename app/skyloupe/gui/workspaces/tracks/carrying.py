@@ -143,7 +143,7 @@ class ProposalBar(QFrame):
         self._carrying, self.text = carrying, ElidedLabel()
         self._stop = button("Stop", carrying.stop)
         self._verdicts = [
-            button("Accept to here (E)", carrying.accept_seen),
+            button("Accept to here", carrying.accept_seen),
             button("Accept all", carrying.accept_all),
             button("Discard", carrying.discard),
         ]

@@ -13,6 +13,7 @@ from skyloupe.gui import theme
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas, Pointer
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, draw_caption
+from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.predicting.model_bar import ModelBar
 from skyloupe.gui.predicting.overlay import LiveOverlay
 from skyloupe.gui.predicting.service import PredictorService
@@ -185,7 +186,9 @@ class Stage(QWidget):
         edits = self._editor.corrections
         end = edits.next_keyframe(self.player.frame)
         if end is None or end == min(edits.keyframes):
-            self._editor.said.emit("Draw boxes on two frames. Then press U on the later one.")
+            self._editor.said.emit(
+                with_keys("Draw boxes on two frames. Then press {interpolate} on the later one.")
+            )
             return
         linked = not edits.keyframes[end].linked
         self._editor.edit(lambda old: old.with_link(end, linked))
@@ -295,7 +298,9 @@ class Stage(QWidget):
             overlays.append(Outline(self._drag.rect, theme.PROPOSAL))
         self.canvas.set_overlays(overlays)
         waiting = self.sam.waiting and "Waiting for SAM…"
-        asking = self._on_box and "Drag a box round the target to start from it. Esc cancels."
+        asking = self._on_box and with_keys(
+            "Drag a box round the target to start from it. {cancel} cancels."
+        )
         self.warning = asking or waiting or self.player.problem or ""
 
 

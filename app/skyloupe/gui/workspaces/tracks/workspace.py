@@ -43,7 +43,10 @@ _INVITATION = (
 
 
 class TracksWorkspace(QSplitter):
-    hint = "Space plays; A and D step; N: the next failure; Shift+drag on the lanes picks a range"
+    hint = (
+        "{play} plays; {previous_image} and {next_image} step; {next_unfinished}: next failure; "
+        "Shift+drag on the lanes picks a range"
+    )
 
     def __init__(
         self,

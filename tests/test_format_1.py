@@ -1,0 +1,105 @@
+"""A project as format 1 stored it. It must always open: never change or regenerate its files."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import skyloupe
+from skyloupe import Box
+from skyloupe.core.annotation import LabelledBox
+from skyloupe.core.corrections import Corrections, Keyframe
+from skyloupe.project.finding_record import FindingsRecord
+from skyloupe.project.record_file import RecordFile
+from skyloupe.project.run_folder import Restart, RunFolder, unpack_map
+from skyloupe.workflows.audits.packages import unpack
+from skyloupe.workflows.project import Project
+from skyloupe.workflows.tracks.sequences import SequenceSet
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in
+
+FROZEN = Path(__file__).parent / "fixtures/format-1"
+
+
+@pytest.fixture
+def root(tmp_path):
+    return shutil.copytree(FROZEN, tmp_path / "copy") / "project"
+
+
+def test_the_annotations_open_whole_and_nothing_is_rewritten(root):
+    before = files_in(root)
+    kim = skyloupe.read_annotations(root, annotator="kim")
+    assert {item: each.status for item, each in kim.items()} == {
+        "a.png": "done",
+        "b.png": "done",
+        "c.png": "confirmed empty",
+        "d.png": "in progress",
+        "e.png": "done",
+        "flight 2/f.png": "todo",
+    }
+    assert (kim["e.png"].mask, kim["a.png"].attributes) == (
+        LEFT_PERSON,
+        {"scene": "forest", "split": "train"},
+    )
+    begun, ring = kim["d.png"], (block(0, 10, 10, 10) - block(3, 13, 4, 4)) | block(0, 30, 1, 1)
+    assert [(x.class_name, x.origin.source, x.origin.model) for x in begun.instances] == [
+        ("person", "sam", "SAM 2.1 tiny"),
+        ("person", "brush", None),
+        ("person", "polygon", None),
+        ("person", "import", None),
+        ("dog", "proposal", "rgam-starter"),
+    ]
+    assert (begun.instances[0].mask, begun.instances[0].created.year) == (ring, 2026)
+    assert (begun.note, begun.boxes) == ("无人机 é", (LabelledBox("person", Box(5, 50, 25, 90)),))
+    assert (begun.inspected, begun.rejected) == ({Box(0, 0, 80, 60)}, {Box(100, 100, 110, 110)})
+    assert (Project(root).store.classes, files_in(root)) == (["person", "dog"], before)
+
+
+def test_the_audit_and_its_verdicts_open(root):
+    (audit,), problems = Project(root).store.audits()
+    assert (audit.auditor, audit.seed, audit.stratified_by, bool(audit.closed)) == (
+        "lee",
+        7,
+        "size",
+        True,
+    )
+    assert (audit.items, problems) == (["a.png", "b.png", "c.png", "e.png"], [])
+    verified = skyloupe.read_annotations(root, annotator="verified")
+    assert verified["a.png"].mask == block(10, 10, 12, 20) | RIGHT_PERSON
+    verdicts = [*verified["a.png"].verdicts, *verified["b.png"].verdicts]
+    assert [(x.choice, x.annotators, x.verifier, x.note) for x in verdicts] == [
+        ("take", ("kim",), "pat", ""),
+        ("union", ("kim", "lee"), "pat", "both"),
+        ("send back", ("lee",), "pat", "the feet"),
+    ]
+    assert skyloupe.read_annotations(root, annotator="lee")["b.png"].status == "sent back"
+    unpacked = Project(unpack(root.parent / "package.zip", None))
+    assert (unpacked.annotator, unpacked.blind_audit.items) == ("lee", audit.items)
+
+
+def test_corrections_runs_and_candidates_open(root):
+    (sequence,) = SequenceSet(root / "videos").sequences
+    keyframes = {
+        1: Keyframe((12, 10, 8, 6), mask=block(12, 10, 8, 6)),
+        3: Keyframe((16, 10, 8, 6), linked=True),
+        4: Keyframe((18.5, 10, 8, 6), proposed_by="focustrack-nano"),
+    }
+    assert sequence.document.corrections == Corrections(keyframes, (range(6, 8),), {2: "a bird"})
+    run = RunFolder(root / "skyloupe/runs/nano")
+    record, (first, *_, last) = run.read_record(), run.read_trace("one")
+    assert (record.setup.tracker, record.restart) == (
+        "focustrack-nano",
+        Restart(2, (12, 10, 8, 6), True, "csrt", 1),
+    )
+    assert (first.box, first.presence, last.box) == ((10, 10, 8, 6), 0.9, None)
+    assert np.array_equal(unpack_map(first.score_map), 255 * np.eye(4))
+    assert skyloupe.score_tracks(run.path, root / "videos")["summary"]["sa"] == 75
+    (file,) = (root / "skyloupe/proposals").rglob("*.json")
+    (finding,) = RecordFile(file, FindingsRecord).read().findings
+    assert (finding.mask.to_mask(), finding.confidence) == (RIGHT_PERSON, 0.75)
+
+
+def test_work_goes_on_in_it(root, tmp_path):
+    annotate(root, "kim", {"d.png": [RIGHT_PERSON]})
+    result = skyloupe.export(root, tmp_path / "out", annotator="kim")
+    assert (len(result.exported), result.verified, result.failed) == (5, ["a.png"], {})
