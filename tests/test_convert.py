@@ -141,6 +141,16 @@ def test_an_interrupted_export_leaves_nothing_to_be_taken_for_a_dataset(team, tm
     assert not files_in(tmp_path / "out")
 
 
+@pytest.mark.parametrize(("to", "opened"), [("png", "Imgs"), ("skyloupe", "")])
+def test_replacing_an_export_keeps_the_work_that_was_done_in_it(folder, tmp_path, to, opened):
+    annotate(folder, "kim", {"a.png": [RING]})
+    skyloupe.convert(folder, out := tmp_path / "out", to)
+    project = annotate(out / opened, "lee", {f"{'' if opened else 'images/'}a.png": [BLOB]})
+    work = project.store.annotation_file("lee", project.items[0]).path.read_bytes()
+    assert "is kept as" in skyloupe.convert(folder, out, to, force=True)["summary"]["notices"][0]
+    assert (work in files_in(out).values(), by_stem(out)["a"].mask) == (True, RING)
+
+
 def test_a_conversion_never_replaces_its_source(tmp_path):
     noise_image(tmp_path / "set/images/a.png")
     file = save(tmp_path / "set/annotations.json", coco([{"segmentation": [[1, 1, 9, 1, 9, 9]]}]))

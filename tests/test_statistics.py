@@ -8,7 +8,7 @@ from skyloupe.workflows.datasets.figures import charts
 from skyloupe.workflows.datasets.opening import open_dataset
 from skyloupe.workflows.datasets.statistics import describe
 from skyloupe.workflows.project import Project
-from tests.support import LEFT_PERSON, annotate, block, noise_image
+from tests.support import LEFT_PERSON, annotate, block, noise_image, write_masks
 
 TINY, SMALL = block(38, 28, 4, 4), block(116, 85, 8, 10)  # of 19,200 px, with bounds at 19 and 96
 
@@ -110,3 +110,11 @@ def test_images_that_nobody_has_annotated_have_no_figures(run, folder):
     code, text, _ = run("stats", folder, "--json")
     summary = json.loads(text)["summary"]
     assert (code, summary["finished"], summary["median_share"]) == (0, 0, None)
+
+
+def test_a_team_needs_no_name_and_its_gt_folder_is_a_dataset_of_its_own(project):
+    annotate(project, "ann", {"a.png": [TINY]})
+    summary = skyloupe.stats(project)["summary"]
+    assert (summary["targets"], summary["notices"][0][:19]) == (3, "The masks are kim's")
+    assert [each["finished_share"] for each in summary["annotators"]] == [0.25, 0.75]
+    assert skyloupe.stats(write_masks(project / "GT", a=SMALL))["summary"]["targets"] == 1

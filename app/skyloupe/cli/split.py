@@ -57,7 +57,7 @@ def split(
     layout = Layout(to=Kind(to), by_split=True, strip_location=strip_location)
     plan = Plan(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)
     dataset = open_dataset(
-        source, project=project, annotator=annotator, kind=kind, images=images, unannotated=True
+        source, project=project, annotator=annotator, kind=kind, images=images, lenient=True
     )
     exported = None
     with progress_bars("Splitting") as bars:

@@ -39,7 +39,7 @@ def stats(
     """Describe a dataset as the CPD-UAV paper does, and check it for likely mistakes."""
     delivery = Delivery(json, csv, report, force, [source], others=[card, plots])
     dataset = open_dataset(
-        source, project=project, annotator=annotator, kind=kind, images=images, unannotated=True
+        source, project=project, annotator=annotator, kind=kind, images=images, lenient=True
     )
     with progress_bars("Measuring") as bars:
         result = describe(dataset, by, bars.advance)

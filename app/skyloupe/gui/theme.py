@@ -101,6 +101,7 @@ def _style_sheet(scheme: _Scheme) -> str:
         QTabBar::tab:selected {{ border-bottom: 2px solid {_ACCENT}; }}
         QListView {{ border: 1px solid {scheme.line}; border-radius: 3px; }}
         QListView::item:selected {{ background: {scheme.selected}; color: {scheme.text}; }}
+        QTreeView::item {{ padding: 3px 6px; }}
         QTableView {{ border: none; outline: none; }}
         QTableView::item:selected {{ background: {scheme.selected}; color: {scheme.text}; }}
         QHeaderView {{ background: {scheme.base}; }}

@@ -175,9 +175,7 @@ def split(
     annotator: str | None = None,
 ) -> dict[str, Any]:
     """What `skyloupe split --json` does and prints."""
-    dataset = open_dataset(
-        Path(source), project=_path(project), annotator=annotator, unannotated=True
-    )
+    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator, lenient=True)
     plan = Plan(shares=shares, seed=seed, by=by, afresh=afresh)
     result = (check_split if check else draw_split)(dataset, plan)
     if isinstance(dataset, ProjectDataset) and not check:
@@ -193,9 +191,7 @@ def stats(
     annotator: str | None = None,
 ) -> dict[str, Any]:
     """What `skyloupe stats --json` prints."""
-    dataset = open_dataset(
-        Path(source), project=_path(project), annotator=annotator, unannotated=True
-    )
+    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator, lenient=True)
     return describe(dataset, by).as_json()
 
 

@@ -19,7 +19,13 @@ from skyloupe.workflows.datasets.importing import write_project
 from skyloupe.workflows.datasets.layout import Layout
 from skyloupe.workflows.datasets.opening import ProjectDataset
 from skyloupe.workflows.datasets.sides import SIDES, SPLIT, side_of
-from skyloupe.workflows.datasets.staging import check_destination, staged
+from skyloupe.workflows.datasets.staging import (
+    KEPT,
+    check_destination,
+    holds_project,
+    occupied,
+    staged,
+)
 from skyloupe.workflows.datasets.volume import Volume
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
@@ -44,6 +50,7 @@ def export_dataset(
         source = ProjectDataset.of(source, use_verified=use_verified)
     layout, destination = layout or Layout(), destination.resolve()
     check_destination(source, destination, layout.parts)
+    worked_in = [x for x in occupied(destination, layout.parts) if holds_project(destination / x)]
     with staged(destination, layout.parts, force=force) as folder:
         if layout.to is Kind.SKYLOUPE:
             own = source.project.annotator if isinstance(source, ProjectDataset) else login_name()
@@ -54,6 +61,9 @@ def export_dataset(
             )
         if not result.exported:
             raise _nothing_exported(source, result)
+    result.warnings.extend(
+        f"The old {x} held a project, and is kept as {KEPT}*." for x in worked_in
+    )
     return result
 
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skyloupe.formats.annotations.catalogue import Kind
-from skyloupe.media.folders import LABEL_SUFFIXES
+from skyloupe.media.folders import LABEL_SUFFIXES, MASK_FOLDERS, fold
+from skyloupe.project.annotators import annotator_id
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.datasets.dataset import Dataset, Reading
 from skyloupe.workflows.datasets.foreign import ForeignDataset, explain_absence, find_foreign
@@ -64,22 +65,29 @@ def open_dataset(
     kind: Kind | None = None,
     images: Path | None = None,
     use_verified: bool = True,
-    unannotated: bool = False,
+    lenient: bool = False,
 ) -> Dataset:
-    """Saved work wins over other tools' files. With `unannotated`, bare images will do."""
+    """Saved work wins over other tools' files.
+
+    With `lenient`, bare images will do, and so will the busiest of several annotators.
+    """
     store = Store.open(path, project)
     is_label_file = path.is_file() and path.suffix.lower() in LABEL_SUFFIXES
     has_work = store.annotators() or store.annotated_items(VERIFIED)
-    is_ours = kind is Kind.SKYLOUPE or (has_work and not (kind or is_label_file))
+    is_masks = fold(path.name) in MASK_FOLDERS and path.resolve() != store.media
+    is_ours = kind is Kind.SKYLOUPE or (has_work and not (kind or is_label_file or is_masks))
     if is_ours or path.name == "project.json":
-        saved = Project.of_saved_work(path, project, annotator)
+        busiest = _busiest(store) if lenient and not annotator else None
+        saved = Project.of_saved_work(path, project, annotator or busiest)
+        if busiest:
+            saved.notices.append(f"The masks are {busiest}'s. For another's, add --annotator.")
         return ProjectDataset.of(saved, use_verified=use_verified)
     found = find_foreign(path, kind, images=images)
     # The window may have given such a folder scenes or a split, and no masks of its own.
     is_described = found and found.kind is Kind.PNG and store.exists and store.media == found.source
     if found and not (is_described and found.has_pictures):
         return found
-    if not (found or unannotated) or is_label_file:
+    if not (found or lenient) or is_label_file:
         raise explain_absence(path)
     return dataset_of(Project(path, project=project, annotator=annotator))
 
@@ -98,3 +106,10 @@ def dataset_of(project: Project, *, use_verified: bool = True) -> Dataset:
 
 def stands_on_references(project: Project) -> bool:
     return bool(project.references) and not project.store.annotated_items(project.annotator)
+
+
+def _busiest(store: Store) -> str | None:
+    """None unless there is a choice. An auditor has only a sample, and is no candidate."""
+    auditors = {annotator_id(audit.auditor) for audit in store.audits()[0]}
+    names = [name for name in store.annotators() if annotator_id(name) not in auditors]
+    return max(names, key=lambda name: len(store.annotated_items(name))) if len(names) > 1 else None

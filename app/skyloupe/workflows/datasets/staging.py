@@ -6,11 +6,19 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.workflows.datasets.dataset import Dataset
+
+KEPT = ".kept-"  # starts the name of a replaced folder in which somebody had worked
+_SCRATCH = ".exporting-"
 
 
 def occupied(destination: Path, parts: Sequence[str]) -> list[str]:
     return [part for part in parts if (destination / part).exists()]
+
+
+def holds_project(part: Path) -> bool:
+    return part.name == STORE_FOLDER or any(part.glob(f"**/{STORE_FOLDER}/"))
 
 
 def check_destination(dataset: Dataset, destination: Path, parts: Sequence[str]) -> None:
@@ -37,10 +45,12 @@ def staged(destination: Path, parts: Sequence[str], *, force: bool) -> Iterator[
         )
     try:
         destination.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".exporting-", dir=destination) as scratch:
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=destination) as scratch:
             yield (folder := Path(scratch))
             for part in reversed(occupied(destination, parts)):
-                (destination / part).rename(folder / f"old {part}")
+                spare = destination / f"{KEPT}{folder.name.removeprefix(_SCRATCH)}-{part}"
+                has_work = holds_project(destination / part)
+                (destination / part).rename(spare if has_work else folder / f"old {part}")
             for part in occupied(folder, parts):
                 (folder / part).rename(destination / part)
     except OSError as error:
