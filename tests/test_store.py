@@ -15,8 +15,7 @@ from skyloupe.core import edits
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project import records
 from skyloupe.project.annotators import annotator_id
-from skyloupe.project.document import UnusableFileError
-from skyloupe.project.record_file import ConflictError
+from skyloupe.project.record_file import ConflictError, UnusableFileError
 from skyloupe.project.store import SaveError
 from skyloupe.workflows.project import Project
 from tests.support import block, files_in, masks, noise_image, open_document, person

@@ -12,9 +12,8 @@ from skyloupe.gui.dialogs import ask
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
-from skyloupe.project.document import Document, UnusableFileError
-from skyloupe.project.record_file import ConflictError
-from skyloupe.project.track_document import TrackDocument
+from skyloupe.project.record_file import ConflictError, UnusableFileError
+from skyloupe.project.saving import SavedDocument
 
 _RETRY_MS = 5000
 
@@ -30,7 +29,7 @@ class SaveGuard(QObject):
         self._noun, self._topic = noun, f"save {noun}"
         self._retry = QTimer(self, singleShot=True, interval=_RETRY_MS)
         self._retry.timeout.connect(self.retry)
-        self._troubled: set[Document | TrackDocument] = set()
+        self._troubled: set[SavedDocument] = set()
         editor.changed.connect(self._refresh)
 
     def retry(self) -> None:
@@ -74,7 +73,7 @@ class SaveGuard(QObject):
         else:
             self._notices.withdraw(self._topic)
 
-    def _report(self, document: Document | TrackDocument) -> None:
+    def _report(self, document: SavedDocument) -> None:
         problem = document.problem
 
         def keep_mine() -> None:

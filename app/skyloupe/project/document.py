@@ -6,25 +6,17 @@ from pathlib import Path
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_atomically
 from skyloupe.core.history import History
 from skyloupe.media.picture import Fingerprint
-from skyloupe.project import records
-from skyloupe.project.record_file import ConflictError
+from skyloupe.project.record_file import UnusableFileError
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
+from skyloupe.project.saving import SavedDocument
 from skyloupe.project.store import SaveError, Store
 
 
-class UnusableFileError(ConflictError):
-    """A stored file is damaged, too new, or made for an image of another size."""
-
-
-class Document:
-    """Edits never fail. If one cannot be saved it stays in memory, and `problem` says why."""
-
+class Document(SavedDocument):
     def __init__(self, store: Store, annotator: str, item: str, image: Fingerprint) -> None:
         self.annotator, self.item, self.image = annotator, item, image
-        self.problem: SkyloupeError | None = None
         self.image_changed = False
         self._store = store
         self._file = store.annotation_file(annotator, item)
@@ -56,16 +48,6 @@ class Document:
         self.history.current = replace(self.annotation, inspected=tiles)
         self.save()
 
-    def save(self) -> None:
-        if isinstance(self.problem, UnusableFileError):
-            return
-        self.problem = None
-        if self.unsaved:
-            try:
-                self._write()
-            except SkyloupeError as error:
-                self.problem = error
-
     def refresh(self) -> None:
         """Picks up what others saved while this image was not on screen."""
         if not self.unsaved and (stored := self._read()) != self._saved:
@@ -73,7 +55,6 @@ class Document:
             self.history = History(stored)
 
     def keep_mine(self) -> list[Path]:
-        """Ends a conflict by saving ours. Returns where the other versions were put."""
         self._follow_store()
         with self._store.writing():
             theirs = [file for file in (self._file, self._item_file) if file.changed_on_disk()]
@@ -83,10 +64,8 @@ class Document:
         return kept
 
     def take_theirs(self) -> Path:
-        """Ends a conflict by loading the stored version. Returns where ours was put."""
         with self._store.writing():
-            kept = self._file.spare_path()
-            write_atomically(kept, records.encode(self._record()))
+            kept = self._file.write_aside(self._record())
         self._saved = self._read()
         self.history.record("take the other version", self._saved)
         return kept

@@ -18,6 +18,10 @@ class ConflictError(SkyloupeError):
     """The file on disk is not the one that we read, so writing would destroy something."""
 
 
+class UnusableFileError(ConflictError):
+    """A stored file is damaged, too new, or made for an image of another size."""
+
+
 class RecordFile(Generic[AnyRecord]):
     """Remembers the bytes that it last read or wrote, and replaces only those."""
 
@@ -62,15 +66,20 @@ class RecordFile(Generic[AnyRecord]):
         write_atomically(self.path, data)
         self._known_digest = _digest(data)
 
-    def spare_path(self) -> Path:
+    def write_aside(self, record: AnyRecord) -> Path:
+        spare = self._spare_path()
+        write_atomically(spare, records.encode(record))
+        return spare
+
+    def set_aside(self) -> Path:
+        spare = self._spare_path()
+        self.path.rename(spare)
+        return spare
+
+    def _spare_path(self) -> Path:
         """A free name beside the file, for a version that loses a conflict."""
         names = (self.path.with_name(f"{self.path.name}.kept-{n}") for n in count(1))
         return next(name for name in names if not name.exists())
-
-    def set_aside(self) -> Path:
-        spare = self.spare_path()
-        self.path.rename(spare)
-        return spare
 
     def _bytes(self) -> bytes | None:
         try:

@@ -7,12 +7,10 @@ import msgspec
 
 from skyloupe.core.corrections import Corrections, Keyframe
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Mask
-from skyloupe.project import records
-from skyloupe.project.document import UnusableFileError
-from skyloupe.project.record_file import RecordFile
+from skyloupe.project.record_file import RecordFile, UnusableFileError
 from skyloupe.project.records import FORMAT_VERSION, MaskRecord, Record
+from skyloupe.project.saving import SavedDocument
 from skyloupe.project.store import Store
 
 _Frame = Annotated[int, msgspec.Meta(ge=1, le=10**8)]
@@ -61,12 +59,9 @@ class TrackRecord(Record, kw_only=True):
         )
 
 
-class TrackDocument:
-    """As with a `Document`, edits never fail: one that cannot be saved stays, with a `problem`."""
-
+class TrackDocument(SavedDocument):
     def __init__(self, store: Store, item: str) -> None:
         self.item, self._store = item, store
-        self.problem: SkyloupeError | None = None
         self._file = RecordFile(self._path, TrackRecord)
         self.corrections = self._saved = self._read()
         self.undo_steps: list[Corrections] = []
@@ -89,20 +84,8 @@ class TrackDocument:
     def redo(self) -> None:
         self._move(self.redo_steps, self.undo_steps)
 
-    def save(self) -> None:
-        if isinstance(self.problem, UnusableFileError):
-            return
-        self.problem, self._file.path = None, self._path
-        if self.unsaved:
-            try:
-                with self._store.writing():
-                    self._file.write(TrackRecord.of(self.corrections))
-                self._saved = self.corrections
-            except SkyloupeError as error:
-                self.problem = error
-
     def keep_mine(self) -> list[Path]:
-        """Ends a conflict by saving ours. Returns where the other version was put."""
+        self._file.path = self._path
         with self._store.writing():
             kept = [self._file.set_aside()] if self._file.changed_on_disk() else []
         self.problem, self._saved = None, Corrections()
@@ -110,10 +93,8 @@ class TrackDocument:
         return kept
 
     def take_theirs(self) -> Path:
-        """Ends a conflict by loading the stored version. Returns where ours was put."""
         with self._store.writing():
-            kept = self._file.spare_path()
-            write_atomically(kept, records.encode(TrackRecord.of(self.corrections)))
+            kept = self._file.write_aside(TrackRecord.of(self.corrections))
         self.problem = None
         self._saved = self._read()
         self.apply(self._saved)
@@ -130,6 +111,12 @@ class TrackDocument:
         except SkyloupeError as error:
             self.problem, record = UnusableFileError(str(error)), None
         return record.to_corrections() if record else Corrections()
+
+    def _write(self) -> None:
+        self._file.path = self._path
+        with self._store.writing():
+            self._file.write(TrackRecord.of(self.corrections))
+        self._saved = self.corrections
 
     def _move(self, source: list[Corrections], opposite: list[Corrections]) -> None:
         if source:

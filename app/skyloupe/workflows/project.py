@@ -1,7 +1,7 @@
 """One annotator's view of a folder of images."""
 
 import copy
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,16 +9,17 @@ from pathlib import Path
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
-from skyloupe.media.decoding import SUFFIXES, open_image
-from skyloupe.media.folders import Scan, natural_order, scan_folder
+from skyloupe.media.decoding import open_image
+from skyloupe.media.folders import Scan, natural_order
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.annotators import annotator_id, login_name, same_annotator
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.document import Document
 from skyloupe.project.records import AnnotationRecord
+from skyloupe.project.saving import DocumentSet
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.datasets.dataset import Reading
-from skyloupe.workflows.datasets.inheritance import Inherited, find_inheritable, follow_link
+from skyloupe.workflows.project_contents import find_contents
 from skyloupe.workflows.references import References, score
 
 
@@ -44,7 +45,7 @@ class Summary:
         return replace(self, problem=cause or str(problem))
 
 
-class Project:
+class Project(DocumentSet):
     """`items` names the images by their paths under `store.media`."""
 
     def __init__(
@@ -52,10 +53,8 @@ class Project:
     ) -> None:
         self.annotator = (annotator or login_name()).strip()
         annotator_id(self.annotator)  # refuses an unusable name before any work is done
-        self.store = Store.open(path, project)
-        self.notices: list[str] = []
-        self.inherited: Inherited | None = None
-        scan = self._scan(path, project)
+        contents = find_contents(path, project, self.annotator)
+        self.store, self.inherited, scan = contents.store, contents.inherited, contents.scan
         audits, damaged = self.store.audits()
         # A package is for its auditor, whatever their login name is on this machine.
         self.annotator = next((a.auditor for a in audits if a.packaged), self.annotator)
@@ -70,11 +69,7 @@ class Project:
         self.references = References(self.store.media, [], [])
         if not self.blind_audit:
             self.references = References.beside(self.store.media, scan, self.items)
-        self.notices += [f"Skipped {cause}." for cause in scan.unreadable_folders] + [
-            f"{name} has a project of its own. Open that folder to see the work done there."
-            for name in scan.inner_projects
-        ]
-        self.notices += map(str, damaged)
+        self.notices = [*contents.notices, *_left_out(scan), *map(str, damaged)]
         if not (annotated or self.blind_audit) and (others := self.store.annotators()):
             self.notices.append(
                 f"{self.annotator} has no masks here yet. To see those of {', '.join(others)}, "
@@ -163,19 +158,6 @@ class Project:
     def open_document(self, item: str) -> Document | None:
         return self._documents.get(self._key(item))
 
-    @property
-    def unsaved(self) -> list[Document]:
-        return [document for document in self._documents.values() if document.unsaved]
-
-    def save_all(self) -> None:
-        for document in self.unsaved:
-            document.save()
-
-    def save_elsewhere(self, folder: Path) -> Path:
-        self.store.move_to(folder)
-        self.save_all()
-        return self.store.folder
-
     def read(self, item: str) -> tuple[Annotation, Fingerprint | None]:
         """What is on disk, and the image that it was made for."""
         record = self.store.annotation_file(self.annotator, item).read()
@@ -220,42 +202,8 @@ class Project:
             return Summary.of(annotation, None).with_problem(error)
         return Summary.of(annotation, reference)
 
-    def _scan(self, path: Path, project: Path | None) -> Scan:
-        """Also finds other tools' files. If their images lie elsewhere, so does the project."""
-        is_label_file = (
-            path.is_file() and path.suffix.lower() not in SUFFIXES and path.name != "project.json"
-        )
-        scan, found = scan_folder(self.store.media), None
-        try:
-            if is_label_file or not self.store.annotators():
-                found = find_inheritable(path if is_label_file else self.store.media, scan)
-        except SkyloupeError as problem:
-            if is_label_file or not scan.images:
-                raise
-            self.notices.append(f"Another tool's annotations cannot be read. {problem}")
-        if is_label_file and not found:
-            raise SkyloupeError(
-                f"{path}: not a JPEG, PNG, TIFF, WebP or BMP image, nor a known file of annotations"
-            )
-        if found and not found.media.is_relative_to(self.store.media):
-            self.store = Store.open(found.media, project)
-            scan = scan_folder(self.store.media)
-        if found and not self.store.annotators():
-            self.inherited = Inherited(found, self.store, self.annotator)
-            self.notices += found.notices
-            return scan
-        try:
-            self.inherited = follow_link(self.store, scan)
-        except SkyloupeError as problem:
-            self.notices.append(
-                f"The annotations that this project started from are gone. {problem}"
-            )
-        if found and not (self.inherited and self.inherited.dataset.source == found.source):
-            self.notices.append(
-                f"These images have a project already. To add {path.name} to it, choose "
-                "Dataset › Import annotations from a file."
-            )
-        return scan
+    def _open_documents(self) -> Iterable[Document]:
+        return self._documents.values()
 
     def _key(self, item: str) -> tuple[str, str]:
         return self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
@@ -275,6 +223,13 @@ def _inheriting(path: Path, project: Path | None, annotator: str | None) -> Proj
         opened = Project(path, project=project, annotator=annotator)
         return opened if opened.inherited else None
     return None
+
+
+def _left_out(scan: Scan) -> list[str]:
+    return [f"Skipped {cause}." for cause in scan.unreadable_folders] + [
+        f"{name} has a project of its own. Open that folder to see the work done there."
+        for name in scan.inner_projects
+    ]
 
 
 def _blinding(audits: list[AuditRecord], annotator: str) -> AuditRecord | None:

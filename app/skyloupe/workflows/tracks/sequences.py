@@ -1,5 +1,6 @@
 """A set of sequences: their frames, their labels, and the user's corrections."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -13,6 +14,7 @@ from skyloupe.formats.track_files import Labels
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.media.footage import open_frames
 from skyloupe.media.frames import Frames
+from skyloupe.project.saving import DocumentSet
 from skyloupe.project.store import Store
 from skyloupe.project.track_document import TrackDocument
 from skyloupe.workflows.tracks.discovery import Channel, Found, Recording, find_sequences
@@ -82,7 +84,7 @@ class Sequence:
         track_files.write_labels(path, track, self.labels.extras if self.labels else {})
 
 
-class SequenceSet:
+class SequenceSet(DocumentSet):
     """Reads every label file, and no frames."""
 
     def __init__(
@@ -102,22 +104,9 @@ class SequenceSet:
                 f"Left out, having no {self.channel} recording: {', '.join(others)}."
             )
 
-    @property
-    def unsaved(self) -> list[TrackDocument]:
-        return [each.document for each in self.sequences if each.document.unsaved]
-
     def is_like(self, other: "SequenceSet") -> bool:
         """Whether it is the same set, read again."""
         return (self.path, self.channel) == (other.path, other.channel)
-
-    def save_all(self) -> None:
-        for document in self.unsaved:
-            document.save()
-
-    def save_elsewhere(self, folder: Path) -> Path:
-        self.store.move_to(folder)
-        self.save_all()
-        return self.store.folder
 
     def refuse_own_file(self, path: Path) -> None:
         """No export may replace a video or the original labels."""
@@ -130,6 +119,9 @@ class SequenceSet:
             raise SkyloupeError(
                 f"{path}: part of the dataset, which is never changed. Choose another name."
             )
+
+    def _open_documents(self) -> Iterable[TrackDocument]:
+        return (each.document for each in self.sequences)
 
     def _read(self, found: Found) -> Sequence:
         recording = found.recordings[self.channel]

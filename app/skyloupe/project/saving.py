@@ -1,0 +1,61 @@
+"""What images and sequences share: edits are saved at once, or kept until they can be."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.project.record_file import UnusableFileError
+from skyloupe.project.store import Store
+
+
+class SavedDocument(ABC):
+    """Edits never fail. If one cannot be saved it stays in memory, and `problem` says why."""
+
+    item: str
+    problem: SkyloupeError | None = None
+
+    @property
+    @abstractmethod
+    def unsaved(self) -> bool: ...
+
+    def save(self) -> None:
+        if isinstance(self.problem, UnusableFileError):
+            return
+        self.problem = None
+        if self.unsaved:
+            try:
+                self._write()
+            except SkyloupeError as error:
+                self.problem = error
+
+    @abstractmethod
+    def keep_mine(self) -> list[Path]:
+        """Ends a conflict by saving ours. Returns where the other versions were put."""
+
+    @abstractmethod
+    def take_theirs(self) -> Path:
+        """Ends a conflict by loading the stored version. Returns where ours was put."""
+
+    @abstractmethod
+    def _write(self) -> None: ...
+
+
+class DocumentSet(ABC):
+    store: Store
+
+    @property
+    def unsaved(self) -> list[SavedDocument]:
+        return [document for document in self._open_documents() if document.unsaved]
+
+    def save_all(self) -> None:
+        for document in self.unsaved:
+            document.save()
+
+    def save_elsewhere(self, folder: Path) -> Path:
+        self.store.move_to(folder)
+        self.save_all()
+        return self.store.folder
+
+    @abstractmethod
+    def _open_documents(self) -> Iterable[SavedDocument]: ...
