@@ -8,6 +8,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 import skyloupe
 from skyloupe import SkyloupeError
@@ -15,6 +16,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.inference.predictors.engine import find_sam, load_predictor
 from skyloupe.inference.predictors.messages import STARTER, Design, Viewing
+from skyloupe.media.frame_origin import FrameOrigin, exif_with
 from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out, video_of
 from skyloupe.workflows.predicting.recipe import Recipe
 from skyloupe.workflows.predicting.sheets import read_sheets, viewing_for
@@ -143,6 +145,14 @@ def test_no_video_is_on_both_sides(lengths):
     held_out = hold_out(examples, pytest.fail)
     assert 0 < len(held_out) < len(examples)
     assert {x.video for x in held_out}.isdisjoint(x.video for x in examples if x not in held_out)
+
+
+def test_renamed_frames_are_grouped_by_the_video_that_they_remember(root):
+    for number, path in enumerate(sorted((root / "Imgs").iterdir())):
+        origin = FrameOrigin("DJI_0001.MP4", number, digest=f"card {number % 2}")
+        with Image.open(path) as image:
+            image.copy().save(path, exif=exif_with(origin))
+    assert [each.video for each in gather(Data(root), pytest.fail)] == ["card 0", "card 1"] * 3
 
 
 def test_folders_and_attributes_name_videos_and_one_video_brings_a_warning():

@@ -16,6 +16,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import Bounds, bounds_of, measure_pieces
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, folder_beside, scan_folder
+from skyloupe.media.frame_origin import FrameOrigin, read_origin
 from skyloupe.media.picture import read_frame
 from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
@@ -100,11 +101,13 @@ def hold_out(examples: Sequence[Example], notice: Callable[[str], None]) -> list
     return list(examples[last:])
 
 
-def video_of(item: str, attributes: Mapping[str, str]) -> str:
-    """By an attribute or else by the folder and the name, less its last number."""
+def video_of(item: str, attributes: Mapping[str, str], origin: FrameOrigin | None = None) -> str:
+    """By an attribute, by what the frame remembers, or by the name less its last number."""
     named = (value for name, value in attributes.items() if fold(name) in VIDEO_ATTRIBUTES)
+    remembered = origin and (origin.digest or origin.video)
     folder, _, name = item.rpartition("/")
-    return fold(next(named, None) or f"{folder}/{_FRAME_NUMBER.sub('', Path(name).stem)}")
+    by_name = f"{folder}/{_FRAME_NUMBER.sub('', Path(name).stem)}"
+    return fold(next(named, None) or remembered or by_name)
 
 
 def _reader(
@@ -151,7 +154,7 @@ def _annotated(project: Project, item: str) -> Example | None:
         lambda: record.to_annotation().mask,
         bounds_of([mask.box for mask in masks]),
         [mask.area for mask in masks],
-        video_of(item, stored.attributes if (stored := facts.read()) else {}),
+        video_of(item, stored.attributes if (stored := facts.read()) else {}, read_origin(path)),
     )
 
 
@@ -168,5 +171,5 @@ def _referenced(folder: Path, references: References, item: str) -> Example | No
         lambda: references.read(item, frame) or Mask(),
         targets[people],
         areas[people].tolist(),
-        video_of(item, {}),
+        video_of(item, {}, read_origin(folder / item)),
     )
