@@ -81,6 +81,15 @@ def read_thumbnail(path: Path, side: int) -> Rgb:
     with open_image(path) as image:
         image.draft("RGB", (side, side))  # a JPEG then decodes at an eighth of its size
         rgb, _ = _decode(image, path)
+    return _with_longer_side(rgb, side)
+
+
+def shrunk(rgb: Rgb, side: int) -> Rgb:
+    """No longer than `side`, and never enlarged."""
+    return _with_longer_side(rgb, min(side, max(rgb.shape[:2])))
+
+
+def _with_longer_side(rgb: Rgb, side: int) -> Rgb:
     scale = side / max(rgb.shape[:2])
     size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from skyloupe.media.picture import Rgb
+from skyloupe.media.picture import Rgb, shrunk
 from skyloupe.metrics.imagery import Grey, as_grey
 
 Signature = NDArray[np.float32]
@@ -94,13 +94,6 @@ class Look:
         beyond = np.maximum(ours - cv2.dilate(theirs, near), cv2.erode(theirs, near) - ours)
         inner = beyond[_RIM:-_RIM, _RIM:-_RIM]
         return bool(inner.max(initial=0) < _CHANGED)
-
-
-def shrunk(rgb: Rgb, side: int) -> Rgb:
-    """No longer than `side`, and never enlarged."""
-    scale = min(1, side / max(rgb.shape[:2]))
-    size = max(1, round(rgb.shape[1] * scale)), max(1, round(rgb.shape[0] * scale))
-    return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _overlap(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:

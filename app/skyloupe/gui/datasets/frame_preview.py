@@ -13,7 +13,7 @@ from skyloupe.gui.datasets.frame_sheet import fitted
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.theme import CANVAS
 from skyloupe.media.footage import as_rgb
-from skyloupe.metrics.likeness import shrunk
+from skyloupe.media.picture import shrunk
 from skyloupe.workflows.datasets.screening import open_video
 
 if TYPE_CHECKING:

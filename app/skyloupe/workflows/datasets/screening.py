@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.footage import as_rgb
-from skyloupe.metrics.likeness import Look, shrunk
+from skyloupe.media.picture import shrunk
+from skyloupe.metrics.likeness import Look
 
 if TYPE_CHECKING:
     from skyloupe.media.video import Video
