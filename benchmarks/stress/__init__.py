@@ -1,0 +1,1 @@
+"""Seeded attempts to break Skyloupe. `docs/stress.md` has their methods and results."""

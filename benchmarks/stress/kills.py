@@ -1,0 +1,145 @@
+"""Kills the window at random moments while it edits, and reads what is left on disk."""
+
+import hashlib
+import os
+import random
+import shutil
+import signal
+import time
+from collections import Counter
+from functools import partial
+
+import skyloupe.gui.workspaces.tracks.lanes  # noqa: F401 (once, and not in every child)
+from benchmarks.stress import harness, material
+from benchmarks.stress.desk import Desk
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.picture import read_picture
+from skyloupe.project.document import Document
+from skyloupe.project.track_document import TrackDocument
+from skyloupe.workflows.project import Project
+from skyloupe.workflows.tracks.sequences import SequenceSet
+
+LONGEST_LIFE = 1.2  # seconds of editing
+LENGTH_OF_A_SAVE = 0.003  # so short that few kills would fall in one by chance
+KILLS_PER_PROJECT = 10  # so that some fall on the first save, which creates the store
+
+
+def state_of(document):
+    """A hash of all that it holds, taken without the code that writes files."""
+    if isinstance(document, TrackDocument):
+        edits = document.corrections
+        held = sorted((n, *map(float, x.box), x.linked) for n, x in edits.keyframes.items())
+        held += edits.absent
+    else:
+        now = document.annotation
+        held = [(x.id, x.mask.box, x.mask.pixels.tobytes()) for x in now.instances]
+        held += [now.status, now.note, sorted(now.attributes.items())]
+    return document.item, hashlib.sha256(repr(held).encode()).hexdigest()
+
+
+def edit_until_killed(desk, root, seed, video, send):
+    for kind in (Document, TrackDocument):
+        kind.save = _announcing(kind.save, send)
+    desk.open(root / "images", root / "videos/thermal" if video else None)
+    desk.go_to_tab(4 if video else 1)
+    editor, chance = desk.tracks.editor if video else desk.editor, random.Random(seed)
+    send(("ready", None, None))
+    while not desk.errors:
+        before = state_of(editor.document)
+        kind = (edit_video if video else edit_image)(desk, chance)
+        desk.breathe()
+        assert not editor.document.problem, editor.document.problem
+        if (after := state_of(editor.document)) != before:
+            send((kind, *after))
+        if chance.random() < 0.2:
+            desk.keys(chance.choice("AD"))
+            desk.wait_for_frame() if video else desk.wait_for_image()
+    raise AssertionError(desk.errors[0])
+
+
+def _announcing(save, send):
+    """An edit that is under way may or may not be on disk, but nothing else may be."""
+    return lambda document: (send(("begun", *state_of(document))), save(document))
+
+
+def edit_image(desk, chance):
+    points = [(chance.randrange(150), chance.randrange(110)) for _ in range(2)]
+    if (roll := chance.random()) < 0.3:
+        desk.type_into(desk.panels.image.attributes["scene"], chance.choice("abc"))
+        desk.canvas.setFocus()
+        return "attributes"
+    if roll < 0.8:
+        desk.keys(chance.choice(["Esc", "B", "X"]), chance.choice("BBX"))
+        desk.drag(*points)
+    else:
+        desk.keys(chance.choice(["Ctrl+Z", "Ctrl+Shift+Z", "Del", "H"]))
+    return "masks"
+
+
+def edit_video(desk, chance):
+    desk.keys(*"D" * chance.randrange(3))
+    if chance.random() < 0.6:
+        desk.keys("Shift+W")
+        desk.drag(*[(chance.randrange(300), chance.randrange(240)) for _ in range(2)])
+    else:
+        desk.keys(chance.choice(["Shift+A", "U", "Del", "Ctrl+Z"]))
+    return "video corrections"
+
+
+def read_states(root):
+    project = Project(root / "images", annotator="kim")
+    documents = [each.document for each in SequenceSet(root / "videos/thermal").sequences]
+    for item in project.items:
+        documents.append(project.document(item, read_picture(project.path_of(item)).fingerprint))
+    if problem := next((each.problem for each in documents if each.problem), None):
+        raise problem
+    return dict(map(state_of, documents))
+
+
+def _kill_after(seconds, pid):
+    time.sleep(seconds)
+    os.kill(pid, signal.SIGKILL)
+
+
+def stress(scratch, seed, kills):
+    chance, counts = random.Random(seed), Counter()
+    root = scratch / "media"
+    material.write_images(root / "images", 3, seed, annotators=())
+    material.write_videos(root / "videos", 1)
+    desk = Desk(scratch)
+    for number in range(kills):
+        if number % KILLS_PER_PROJECT == 0:
+            for store in list(root.rglob("skyloupe")):
+                shutil.rmtree(store)
+        allowed = {item: {state} for item, state in read_states(root).items()}
+        video, aims_at_a_save = number % 3 == 2, number % 2
+        pid, messages = harness.fork(partial(edit_until_killed, desk, root, chance.random(), video))
+        for kind, item, state in messages:
+            if kind == "ready":
+                end = time.monotonic() + (life := chance.uniform(0, LONGEST_LIFE))
+                if not aims_at_a_save:
+                    _kill_after(life, pid)
+            elif kind == "begun":
+                allowed[item].add(state)
+                if aims_at_a_save and time.monotonic() > end:
+                    _kill_after(chance.uniform(0, LENGTH_OF_A_SAVE), pid)
+            else:
+                allowed[item] = {state}
+                counts[f"accepted edits to {kind}"] += 1
+        if os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]) != -signal.SIGKILL:
+            yield f"kill {number}: the window had already stopped"
+        counts["kills during an edit"] += any(len(each) > 1 for each in allowed.values())
+        for leftover in root.rglob(".*.tmp"):
+            counts["kills during a write"] += 1
+            leftover.unlink()
+        try:
+            lost = [item for item, x in read_states(root).items() if x not in allowed[item]]
+        except SkyloupeError as damage:
+            yield f"kill {number}: {damage}"
+            return
+        yield from (f"kill {number}: an accepted edit to {item} is lost" for item in lost)
+    print(f"{kills} kills.", *(f"{n:,} {what}" for what, n in sorted(counts.items())), sep="\n")
+
+
+if __name__ == "__main__":
+    harness.run(stress, __doc__, kills=200)

@@ -1,0 +1,108 @@
+"""Each job at ten times its usual size, and the window's memory over many changes of image."""
+
+import os
+from functools import partial
+
+import skyloupe
+from benchmarks.stress import harness, material
+from benchmarks.stress.desk import Desk
+
+TINY = 3
+FRAMES = 1000  # in a sequence, about as in Anti-UAV410
+# Ten times the work may cost this much more, beside a floor under which figures are noise.
+MOST_GROWTH, NOISE_SECONDS, NOISE_MEGABYTES = 15, 1, 20
+MOST_LEAK = 10  # MB, over the last four fifths of the changes
+
+
+def open_window(root):
+    desk = Desk(root.parent).open(root)
+    desk.wait(lambda: desk.panels.items.model.surveyed)
+    assert not desk.errors, desk.errors
+    return sum(each.instances > 0 for each in desk.panels.items.model.summaries.values())
+
+
+def agree(root):
+    return len(skyloupe.agree(*material.ANNOTATORS, project=root)["items"])
+
+
+def stats(root):
+    return len(skyloupe.stats(root, annotator="kim")["items"])
+
+
+def split(root):
+    return len(skyloupe.split(root, annotator="kim")["items"])
+
+
+def convert(root):
+    return skyloupe.convert(root, root.parent / "out", "coco", annotator="kim")["summary"][
+        "exported"
+    ]
+
+
+def score_tracks(folders):
+    return len({each["sequence"] for each in skyloupe.score_tracks(*folders)["items"]})
+
+
+def measure(job, tiny, subject):
+    """How many items it did, its CPU seconds, and how far it raised the peak memory."""
+    job(tiny)  # or loading the libraries would hide the growth
+    harness.forget_peak()
+    before, start, count = harness.megabytes(), sum(os.times()[:4]), job(subject)
+    return count, sum(os.times()[:4]) - start, harness.megabytes("VmHWM") - before
+
+
+def compare(job, sizes, subjects):
+    tiny, *subjects = subjects
+    small, large = (harness.forked(partial(measure, job, tiny, each)) for each in subjects)
+    name = job.__name__.replace("_", " ")
+    print(
+        f"| {name} | {sizes[1]:,} | {small[1]:.1f} | {large[1]:.1f} | {large[1] / max(small[1], 0.01):.1f} "
+        f"| {small[2]:.0f} | {large[2]:.0f} |"
+    )
+    if (small[0], large[0]) != sizes:
+        yield f"{name}: did {small[0]} and {large[0]} items, of {sizes}"
+    for index, what, noise in ((1, "time", NOISE_SECONDS), (2, "memory", NOISE_MEGABYTES)):
+        if large[index] > MOST_GROWTH * small[index] + noise:
+            yield f"{name}: its {what} grows faster than the work"
+
+
+def change_images(root, changes):
+    """The memory after a fifth of the changes, when the caches are warm, and after all."""
+    desk, readings = Desk(root.parent).open(root), []
+    desk.wait(lambda: desk.panels.items.model.surveyed)
+    for item in desk.editor.project.items[1 : changes + 1]:
+        desk.keys("D")
+        desk.wait_for_image(item)
+        desk.window.repaint()
+        readings.append(harness.megabytes())
+    assert not desk.errors, desk.errors
+    return readings[changes // 5], readings[-1]
+
+
+def stress(scratch, seed, images, sequences, changes):
+    print("| Job | Size | CPU s, a tenth | CPU s | Ratio | MB, a tenth | MB |")
+    sizes = images // 10, images
+    write = partial(material.write_images, seed=seed)
+    roots = [
+        harness.forked(partial(write, scratch / f"{n} images/media", n)) for n in (TINY, *sizes)
+    ]
+    for job in (open_window, agree, stats, split, convert):
+        yield from compare(job, sizes, roots)
+    sizes, write = (sequences // 10, sequences), material.write_labelled_sequences
+    sets = [
+        harness.forked(partial(write, scratch / f"{n} videos", n, FRAMES)) for n in (TINY, *sizes)
+    ]
+    yield from compare(score_tracks, sizes, sets)
+
+    root = scratch / "browsing/media"
+    harness.forked(partial(material.write_images, root, changes + 1, seed, size=(640, 480)))
+    early, late = harness.forked(partial(change_images, root, changes))
+    print(
+        f"Memory after {changes // 5} changes of image: {early:.0f} MB; after {changes}: {late:.0f}"
+    )
+    if late - early > MOST_LEAK:
+        yield "the window's memory grows with each change of image"
+
+
+if __name__ == "__main__":
+    harness.run(stress, __doc__, images=10_000, sequences=1200, changes=500)
