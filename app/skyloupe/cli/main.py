@@ -9,7 +9,9 @@ from typer import Exit, Option, Typer, echo
 from skyloupe.cli import audit, score_masks, score_tracks, train_segmenter, train_tracker
 from skyloupe.cli.agree import agree
 from skyloupe.cli.convert import convert
+from skyloupe.cli.doctor import doctor
 from skyloupe.cli.frames import frames
+from skyloupe.cli.models import models
 from skyloupe.cli.output import warn
 from skyloupe.cli.predict import predict
 from skyloupe.cli.segment import segment
@@ -18,6 +20,8 @@ from skyloupe.cli.stats import stats
 from skyloupe.cli.track import track
 from skyloupe.cli.window import demo, open_window
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.log import log, record_error, start_log
+from skyloupe.inference.privacy import download_anonymously
 
 _COMMANDS = {
     "open": open_window,
@@ -30,6 +34,8 @@ _COMMANDS = {
     "split": split,
     "stats": stats,
     "agree": agree,
+    "models": models,
+    "doctor": doctor,
 }
 _score = Typer(help="Score predictions against a truth.", no_args_is_help=True)
 _score.command("masks")(score_masks.masks)
@@ -66,7 +72,21 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    """With `arguments`, the process is the caller's, and so are its unexpected errors."""
+    if arguments is not None:
+        _run(list(arguments))
+        return
+    start_log()
+    download_anonymously()
+    try:
+        _run(sys.argv[1:])
+    except Exception as error:
+        kept = f"The details are in {file}. " if (file := record_error(error)) else ""
+        warn(f"Skyloupe met an error of its own. {kept}`skyloupe doctor` checks the installation.")
+        sys.exit(1)
+
+
+def _run(words: list[str]) -> None:
     if not words or words[0] not in (*_COMMANDS, *_GROUPS, "-h", "--help", "--version"):
         words.insert(0, "open")
     if isinstance(sys.stdout, TextIOWrapper):  # a pipe on Windows cannot carry every file name
@@ -74,5 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(words, prog_name="skyloupe")
     except SkyloupeError as error:
+        if words[0] in ("open", "demo"):  # started from a menu, it has no terminal
+            log.error("The window did not open: %s", error)
         warn(f"Error: {error}")
         sys.exit(1)

@@ -1,7 +1,5 @@
 """The commands that open the window. No other command loads Qt."""
 
-import os
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,6 +7,7 @@ from typer import Argument, Exit
 
 from skyloupe.cli.options import Annotator, Device, Model, ProjectFolder
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.gui.checkup import has_display
 
 
 def open_window(
@@ -32,14 +31,12 @@ def demo(annotator: Annotator = None, model: Model = None, device: Device = None
 
 
 def _run(**options: Any) -> None:
-    screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    if sys.platform == "linux" and not any(map(os.environ.get, screens)):
+    if not has_display():
         raise SkyloupeError("The window needs a display. The other commands work without one.")
     try:
         from skyloupe.gui.application import run
     except ImportError as error:
         raise SkyloupeError(
-            f"Qt cannot be loaded ({error}). On Debian or Ubuntu, packaging/setup.sh in the "
-            "source code installs its system libraries."
+            f"Qt cannot be loaded ({error}). `skyloupe doctor` says what to install."
         ) from error
     raise Exit(run(**options))

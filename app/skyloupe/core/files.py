@@ -1,19 +1,32 @@
 """Reading with a size limit, and writing that a crash cannot leave half done."""
 
+import errno
 import os
+import re
 import secrets
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 
 _RESULT_SUFFIXES = frozenset({".csv", ".tsv", ".md", ".tex", ".html", ".htm", ".svg", ".pdf"})
+_ON_WINDOWS = os.name == "nt"
+_PAUSES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.4  # seconds
+_UNFIT_FOR_WINDOWS = re.compile(
+    r'^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)|[<>:"|?*\\\x00-\x1f]|[. ]$',
+    re.IGNORECASE,
+)
+
+_Result = TypeVar("_Result")
 
 
 def read_limited(path: Path, max_bytes: int) -> bytes:
     if path.stat().st_size > max_bytes:
         raise SkyloupeError(f"{path}: larger than the limit of {max_bytes // 10**6} MB")
-    return path.read_bytes()
+    return _patiently(path.read_bytes)
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -32,6 +45,7 @@ def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """After a kill or a power cut, `path` holds either its old bytes or all of the new ones."""
+    _check_name(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
@@ -39,15 +53,23 @@ def write_atomically(path: Path, data: bytes) -> None:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        temporary.replace(path)
+        move(temporary, path)
     finally:
-        temporary.unlink(missing_ok=True)
-    if os.name == "posix":  # the rename itself lives in the folder; Windows cannot open one
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        with suppress(OSError):  # which would hide why the write failed
+            temporary.unlink()
+    if not _ON_WINDOWS:  # the rename itself lives in the folder; Windows cannot open one
+        _sync_folder(path.parent)
+
+
+def move(source: Path, target: Path) -> None:
+    """Renames a file or folder. A file at `target` is replaced."""
+    _check_name(target)
+    _patiently(lambda: source.replace(target))
+
+
+def is_portable_name(name: str) -> bool:
+    """Windows takes `aux.jpg` for a device, hides `a:b` inside `a`, and drops a final dot."""
+    return not _UNFIT_FOR_WINDOWS.search(name)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -68,3 +90,30 @@ def check_replaceable(path: Path, inputs: Iterable[str | Path | None] = ()) -> N
     is_input = any(each and Path(each).exists() and path.samefile(each) for each in inputs)
     if is_input or path.suffix.lower() not in _RESULT_SUFFIXES:
         raise SkyloupeError(f"{path}: an input, or not a file of results. Choose another name.")
+
+
+def _check_name(path: Path) -> None:
+    if _ON_WINDOWS:
+        for name in path.parts[bool(path.anchor) :]:
+            if name != ".." and not is_portable_name(name):
+                raise OSError(errno.EINVAL, f"Windows does not allow the name {name!r}", str(path))
+
+
+def _patiently(act: Callable[[], _Result]) -> _Result:
+    """Windows refuses a file while a virus scanner, an indexer or another window has it open."""
+    for pause in _PAUSES if _ON_WINDOWS else ():
+        with suppress(PermissionError):
+            return act()
+        time.sleep(pause)
+    return act()
+
+
+def _sync_folder(path: Path) -> None:
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some shared drives cannot
+            raise
+    finally:
+        os.close(folder)

@@ -1,23 +1,12 @@
 """From a model's name, folder or file to weights on this disk."""
 
-import io
 import json
-from dataclasses import dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_limited
-from skyloupe.inference.messages import Download, OnDownload
-
-_CONFIG, _TENSORS = "config.json", "model.safetensors"
-
-
-@dataclass(frozen=True, slots=True)
-class HubModel:
-    title: str
-    repository: str
-    megabytes: int
-
+from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
+from skyloupe.inference.messages import OnDownload
 
 HUB_MODELS = {
     "tiny": HubModel("SAM 2.1 tiny", "facebook/sam2.1-hiera-tiny", 156),
@@ -31,7 +20,8 @@ DEFAULT_MODEL = "tiny"
 def find_weights(model: str, on_download: OnDownload | None = None) -> Path:
     """A SAM 2 folder or a SAM 1 file. The network is used only for what is not here yet."""
     listed = _listed(model)
-    return _fetch(listed, on_download) if listed else _local(model)
+    advice = "Check the network, or choose a folder or file with SAM's weights."
+    return listed.fetch(on_download, advice) if listed else _local(model)
 
 
 def check_model(model: str) -> None:
@@ -42,7 +32,7 @@ def check_model(model: str) -> None:
 
 def _local(model: str) -> Path:
     path = Path(model).expanduser()
-    if path.is_file() and path.name not in (_CONFIG, _TENSORS):
+    if path.is_file() and path.name not in (CONFIG, TENSORS):
         return path
     if not path.exists():
         raise SkyloupeError(
@@ -56,7 +46,7 @@ def title_of(model: str) -> str:
     if listed := _listed(model):
         return listed.title
     path = Path(model).absolute()
-    return path.parent.name if path.name in (_CONFIG, _TENSORS) else path.name
+    return path.parent.name if path.name in (CONFIG, TENSORS) else path.name
 
 
 def _listed(model: str) -> HubModel | None:
@@ -67,48 +57,17 @@ def _listed(model: str) -> HubModel | None:
 
 
 def _checked_folder(folder: Path) -> Path:
-    if missing := [name for name in (_CONFIG, _TENSORS) if not (folder / name).is_file()]:
+    if missing := [name for name in (CONFIG, TENSORS) if not (folder / name).is_file()]:
         raise SkyloupeError(
             f"{folder}: no {' or '.join(missing)} here. A SAM 2 folder holds both; "
             "for SAM 1, choose the .pth file itself."
         )
     try:
-        kind = json.loads(read_limited(folder / _CONFIG, 10**6))["model_type"]
+        kind = json.loads(read_limited(folder / CONFIG, 10**6))["model_type"]
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise SkyloupeError(f"{folder / _CONFIG}: damaged ({cause_of(error)})") from error
+        raise SkyloupeError(f"{folder / CONFIG}: damaged ({cause_of(error)})") from error
     if kind not in ("sam2", "sam2_video"):
         raise SkyloupeError(
             f"{folder}: holds a {kind!r} model, not SAM 2. SAM 1 loads from its .pth file."
         )
     return folder
-
-
-def _fetch(model: HubModel, on_download: OnDownload | None) -> Path:
-    # Imported here, to keep them out of the window's start-up.
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from tqdm import tqdm
-
-    cached = [try_to_load_from_cache(model.repository, name) for name in (_CONFIG, _TENSORS)]
-    if all(isinstance(path, str) for path in cached):
-        return Path(str(cached[0])).parent
-
-    class Reporter(tqdm):  # type: ignore[misc]
-        def __init__(self, **options: object) -> None:
-            options.pop("name", None)
-            super().__init__(**options | {"disable": False, "file": io.StringIO()})
-
-        def display(self, *_: object, **__: object) -> None:
-            if on_download and (self.total or 0) > 10**6:
-                on_download(Download(int(self.n), int(self.total)))
-
-    try:
-        paths = [
-            hf_hub_download(model.repository, name, tqdm_class=Reporter)
-            for name in (_CONFIG, _TENSORS)
-        ]
-    except Exception as error:  # its HTTP clients share no base class with its own errors
-        raise SkyloupeError(
-            f"{model.title} could not be downloaded from huggingface.co. Check the network, or "
-            f"choose a folder or file with SAM's weights. ({cause_of(error)})"
-        ) from error
-    return Path(paths[0]).parent

@@ -5,9 +5,8 @@ import hashlib
 import re
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import is_portable_name
 from skyloupe.media.folders import fold
-
-_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|com\d|lpt\d")
 
 
 def annotator_id(name: str) -> str:
@@ -16,7 +15,7 @@ def annotator_id(name: str) -> str:
     if not plain:
         raise SkyloupeError("The annotator's name is empty.")
     slug = re.sub(r"[^a-z0-9]+", "-", plain)[:48].strip("-")
-    if slug == plain and not _RESERVED_ON_WINDOWS.fullmatch(slug):
+    if slug == plain and is_portable_name(slug):
         return slug
     return f"{slug[:32].strip('-') or 'annotator'}-{hashlib.sha256(plain.encode()).hexdigest()[:8]}"
 
@@ -28,5 +27,5 @@ def same_annotator(first: str, second: str) -> bool:
 def login_name() -> str:
     try:
         return getpass.getuser()
-    except (OSError, KeyError):  # a container's user may have no name
+    except (OSError, KeyError, ImportError):  # a user with no name; on Windows, it tries `pwd`
         return "annotator"

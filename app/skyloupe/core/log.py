@@ -1,0 +1,88 @@
+"""The log of unexpected errors. It stays in the user's log folder, and is sent to nobody."""
+
+import faulthandler
+import logging
+import os
+import platform
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import platformdirs
+
+MAX_BYTES, OLDER_KEPT = 1_000_000, 3
+
+log = logging.getLogger("skyloupe")
+log.addHandler(logging.NullHandler())  # a script that uses the API logs as it chooses
+
+
+def log_file() -> Path:
+    return platformdirs.user_log_path("skyloupe", appauthor=False) / "skyloupe.log"
+
+
+def about() -> str:
+    system = f"{platform.system()} {platform.release()} {platform.machine()}"
+    kind = "stand-alone" if getattr(sys, "frozen", False) else "installed"
+    return f"Skyloupe {version('skyloupe')} ({kind}), Python {platform.python_version()}, {system}"
+
+
+def start_log() -> None:
+    """For a process of our own. A folder that cannot be written stops nothing."""
+    log.addHandler(_SharedFile())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    on_unexpected_error(record_error)
+    crashes = log_file().with_name("crashes.log")
+    with suppress(OSError):
+        _make_room(crashes)
+        # Open for good: after a native crash, nothing more than a write is safe.
+        faulthandler.enable(os.open(crashes, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666))
+
+
+def on_unexpected_error(report: Callable[[BaseException], object]) -> None:
+    """`report` is called on the thread that failed."""
+
+    def report_thread(failure: threading.ExceptHookArgs) -> None:
+        if failure.exc_value and failure.exc_type is not SystemExit:
+            report(failure.exc_value)
+
+    sys.excepthook = lambda _, error, __: report(error)
+    threading.excepthook = report_thread
+
+
+def record_error(error: BaseException) -> Path | None:
+    """Prints and logs it. Returns the log file, unless that could not be written."""
+    sys.__excepthook__(type(error), error, error.__traceback__)
+    log.error("Unexpected error in %s", about(), exc_info=error)
+    written = any(isinstance(each, _SharedFile) and each.written for each in log.handlers)
+    return log_file() if written else None
+
+
+class _SharedFile(logging.Handler):
+    """Holds no file open, or on Windows a second window would keep the log from rotating."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.written = False
+        self.setFormatter(logging.Formatter("%(asctime)s [%(process)d] %(levelname)s %(message)s"))
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.written = False
+        with suppress(OSError):
+            _make_room(path := log_file())
+            with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
+                file.write(f"{self.format(record)}\n")
+            self.written = True
+
+
+def _make_room(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(OSError):  # there is none yet, or another process has it open
+        if path.stat().st_size >= MAX_BYTES:
+            full = path.replace(f"{path}.0")
+            for number in reversed(range(OLDER_KEPT)):
+                with suppress(FileNotFoundError):
+                    full.with_suffix(f".{number}").replace(f"{path}.{number + 1}")

@@ -1,0 +1,91 @@
+"""Every model that Skyloupe knows by name, and whether it is on this machine."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.tracking import Setup
+from skyloupe.inference.hub import TENSORS, HubModel
+from skyloupe.inference.messages import OnDownload
+from skyloupe.inference.predictors.messages import DEFAULT_NETWORK, NETWORKS, STARTER
+from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
+from skyloupe.inference.weights import DEFAULT_MODEL, HUB_MODELS
+
+FIELD_KIT = DEFAULT_MODEL, NETWORKS[DEFAULT_NETWORK].backbone  # all that the defaults download
+
+_BACKBONES = {
+    "resnet18.a1_in1k": (47, "Apache-2.0"),
+    "resnet50.a1_in1k": (102, "Apache-2.0"),
+    "res2net50d.in1k": (103, "not stated"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class KnownModel:
+    name: str
+    use: str
+    source: str
+    megabytes: float | None
+    licence: str
+    hub: HubModel | None = None
+    built_in: Path | None = None
+
+    @property
+    def path(self) -> Path | None:
+        return self.hub.cached() if self.hub else self.built_in
+
+    @property
+    def state(self) -> str:
+        if self.hub:
+            return "downloaded" if self.path else "not downloaded"
+        return "built in" if self.built_in else "your own file"
+
+    def download(self, on_download: OnDownload | None = None) -> None:
+        if self.hub:
+            self.hub.fetch(on_download, "Check the network, and run this again.")
+
+
+def known_models() -> list[KnownModel]:
+    return [
+        *(_from_hub(name, "SAM 2.1 masks", hub) for name, hub in HUB_MODELS.items()),
+        *(_backbone(name, *facts) for name, facts in _BACKBONES.items()),
+        _built_in("finding people", STARTER),
+        _built_in("tracking", weights_of(Setup(NANO, None, None))),
+        KnownModel("sam1", "SAM 1 masks", "Meta's .pth files", None, "Apache-2.0"),
+        KnownModel(PUBLISHED, "tracking", "github.com/vero1925/FocusTrack", None, "its authors'"),
+    ]
+
+
+def choose_models(names: Sequence[str]) -> list[KnownModel]:
+    """Besides the known names, `all`, and `timm/NAME` for any other backbone."""
+    known = known_models()
+    chosen: list[KnownModel] = []
+    for name in map(str.lower, names):
+        if matches := [each for each in known if name in ("all", each.name, each.source)]:
+            chosen += matches
+        elif re.fullmatch(r"timm/\w+\.\w+", name):
+            chosen.append(_backbone(name.removeprefix("timm/"), None, "see its card"))
+        else:
+            raise SkyloupeError(
+                f"{name}: no such model. Choose from {', '.join(each.name for each in known)}, "
+                "all, or timm/NAME.TAG for another backbone."
+            )
+    return list(dict.fromkeys(chosen))
+
+
+def _from_hub(name: str, use: str, hub: HubModel) -> KnownModel:
+    return KnownModel(name, use, hub.repository, hub.megabytes, hub.licence, hub)
+
+
+def _backbone(name: str, megabytes: int | None, licence: str) -> KnownModel:
+    families = dict.fromkeys(x.family for x in NETWORKS.values() if x.backbone == name)
+    use = f"training {', '.join(families) or 'with --backbone'}"
+    return _from_hub(name, use, HubModel(name, f"timm/{name}", megabytes, licence, (TENSORS,)))
+
+
+def _built_in(use: str, path: Path | None) -> KnownModel:
+    assert path
+    megabytes = round(path.stat().st_size / 1e6, 1) if path.is_file() else None
+    return KnownModel(path.stem, use, "Skyloupe", megabytes, "Apache-2.0", built_in=path)

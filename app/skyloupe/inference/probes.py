@@ -1,0 +1,73 @@
+"""Trials that may fail to import, crash or hang, and so run in a process of their own."""
+
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from multiprocessing.connection import Connection
+from threading import Event, Timer
+
+from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
+from skyloupe.inference.child import Child
+from skyloupe_models import health
+
+_PATIENCE_SECONDS = 300
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """`run` says what it found, or raises, or from a callback calls `sys.excepthook`."""
+
+    name: str
+    run: Callable[[], str]
+    fix: str
+
+
+def torch_probes(device: str | None, reinstall: Callable[[str], str]) -> list[Probe]:
+    together = reinstall("torch torchvision")
+    return [
+        Probe("torch", health.try_torch, together),
+        Probe(
+            "torchvision", health.try_torchvision, f"It must be built for this torch. {together}"
+        ),
+        Probe("Networks", health.try_networks, reinstall("transformers timm segment-anything")),
+        Probe(
+            "Device",
+            partial(health.try_device, device),
+            "Update the graphics driver, or work with --device cpu.",
+        ),
+    ]
+
+
+def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | SkyloupeError]]:
+    """Each builds on those before it, so the first that fails is the last."""
+    timer = Timer(_PATIENCE_SECONDS, (late := Event()).set)
+    timer.daemon = True
+    timer.start()
+    with closing(Child("doctor", _serve, probes)) as child:
+        for probe in probes:
+            try:
+                answer = child.receive("The trial failed", late)
+            except CancelledError:
+                answer = SkyloupeError(f"No answer in {_PATIENCE_SECONDS} seconds.")
+            except SkyloupeError as problem:
+                answer = problem
+            yield probe, answer
+            if not isinstance(answer, str):
+                break
+    timer.cancel()
+
+
+def _serve(pipe: Connection, probes: Sequence[Probe]) -> None:
+    def give_up(error: BaseException) -> None:
+        pipe.send(SkyloupeError(cause_of(error)))
+        os._exit(1)
+
+    sys.excepthook = lambda _, error, __: give_up(error)
+    try:
+        for probe in probes:
+            pipe.send(probe.run())
+    except Exception as error:  # a broken library fails in any way
+        give_up(error)
