@@ -37,6 +37,13 @@ def fast_precision(device: torch.device) -> torch.dtype | None:
     return None
 
 
+def use_threads(count: int) -> int:
+    """Returns how many it was before."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    return before
+
+
 def use_one_thread() -> None:
     torch.set_num_threads(1)
 

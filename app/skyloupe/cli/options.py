@@ -38,5 +38,19 @@ WholeImage = Annotated[
 CameraChannel = Annotated[
     Channel, Option("--channel", case_sensitive=False, help="Where both exist.")
 ]
+WorkerCount = Annotated[
+    int | None,
+    Option(
+        "--workers",
+        min=1,
+        max=1024,
+        metavar="N",
+        help="How many processes. By default, what suits the machine and the job.",
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster that shares the files."),
+]
 Force = Annotated[bool, Option("--force", help="Replace what is already there.")]
 Json = Annotated[bool, Option("--json", help="Report as JSON on standard output.")]

@@ -3,10 +3,20 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skyloupe.cli.options import Device, Force, Json, Scale, Weights, WholeImage
+from skyloupe.cli.options import (
+    Device,
+    Force,
+    Json,
+    Scale,
+    Scheduler,
+    Weights,
+    WholeImage,
+    WorkerCount,
+)
 from skyloupe.cli.output import progress_bars, report_batch, resumable
-from skyloupe.workflows.predicting.batch import plan_maps, write_maps
-from skyloupe.workflows.predicting.tiles import check_viewing, overruled
+from skyloupe.workflows.predicting.batch import Mapper, write_maps
+from skyloupe.workflows.predicting.tiles import check_viewing
+from skyloupe.workflows.spreading.workers import Workers
 
 
 def predict(
@@ -16,18 +26,16 @@ def predict(
     scale: Scale = None,
     whole_image: WholeImage = False,
     device: Device = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
     """Write a map of where people probably are, for each image. Run it again to go on."""
     check_viewing(scale, whole_image)
-    targets, results = plan_maps(images, output), []
-    from skyloupe.inference.predictors.engine import load_predictor  # it loads torch
-
-    predictor = load_predictor(weights, device)
-    viewing = overruled(predictor.info.viewing, scale, whole_image)
+    mapper, crew = Mapper(weights, device, scale, whole_image), Workers(workers, scheduler)
     with resumable(), progress_bars("Predicting") as bars:
-        for result in write_maps(targets, predictor, viewing, force=force):
-            results.append(result)
-            bars.advance(len(results), len(targets))
+        results = write_maps(
+            images, output, mapper, force=force, on_progress=bars.advance, workers=crew
+        )
     report_batch("Maps", output, results, json=json)

@@ -2,16 +2,18 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skyloupe.cli.options import Annotator, Force, Json
+from skyloupe.cli.options import Annotator, Force, Json, Scheduler, WorkerCount
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, TableFile, Tolerance
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.workflows.comparing.opening import open_layers
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.scoring import presentation
+from skyloupe.workflows.scoring.batch import Sharing
 from skyloupe.workflows.scoring.images import Options
 from skyloupe.workflows.scoring.report import scores_report
 from skyloupe.workflows.scoring.results import score_layers
+from skyloupe.workflows.spreading.workers import Workers
 
 
 def masks(
@@ -29,14 +31,18 @@ def masks(
     csv: Csv = None,
     report: Html = None,
     table: TableFile = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
     force: Force = False,
 ) -> None:
     """S, E, F, MAE, IoU, Dice, boundary F, and who was found, beside a blank map's scores."""
     delivery = Delivery(json, csv, report, force, [*predictions, truth], table)
     opened = Project.existing(project) if project else None
     *models, reference = open_layers([*predictions, truth], opened, annotator)
+    sharing = Sharing(Workers(workers, scheduler), [*predictions, truth], project, annotator)
+    options = Options(resize, tolerance)
     with progress_bars("Scoring") as bars:
-        result = score_layers(models, reference, Options(resize, tolerance), opened, bars.advance)
+        result = score_layers(models, reference, options, opened, bars.advance, sharing)
     delivery.deliver(
         result,
         [presentation.model_table(result), *presentation.breakdown_tables(result)],

@@ -3,13 +3,14 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from skyloupe.cli.options import CameraChannel, Force, Json, ProjectFolder
+from skyloupe.cli.options import CameraChannel, Force, Json, ProjectFolder, Scheduler, WorkerCount
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Delivery, Html, TableFile
 from skyloupe.core.files import write_text
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.reports.html import save_charts
+from skyloupe.workflows.spreading.workers import Workers
 from skyloupe.workflows.tracks import presentation
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.report import tracks_report
@@ -57,6 +58,8 @@ def tracks(
     plots: Annotated[
         Path | None, Option(metavar="FILE", help="Write the plots: .svg or .pdf.")
     ] = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
     force: Force = False,
 ) -> None:
     """AUC, P, PNorm and SA of trackers on Anti-UAV sequences, and where they fail."""
@@ -70,10 +73,9 @@ def tracks(
     )
     with progress_bars("Scoring") as bars:
         sequences = SequenceSet(truth, channel=channel, project=project)
-        review = review_trackers(
-            trackers, sequences, Rules(protocol, any_length, corrected), bars.advance
-        )
-        review = with_causes(review, examine, bars.advance)
+        rules, crew = Rules(protocol, any_length, corrected), Workers(workers, scheduler)
+        review = review_trackers(trackers, sequences, rules, bars.advance, crew)
+        review = with_causes(review, examine, bars.advance, crew)
     review.require_scores()
     if failures:
         write_text(failures, to_csv(presentation.episode_table(review, trackers)))

@@ -3,10 +3,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skyloupe.cli.options import Device, Force, Json, Model
+from skyloupe.cli.options import Device, Force, Json, Model, Scheduler, WorkerCount
 from skyloupe.cli.output import progress_bars, report_batch
 from skyloupe.inference.weights import DEFAULT_MODEL
 from skyloupe.workflows.segment import segment_table
+from skyloupe.workflows.spreading.workers import Workers
 
 
 def segment(
@@ -19,6 +20,8 @@ def segment(
         bool, Option("--whole-frame", help="Shrink each image to 1024 px, as other tools do.")
     ] = False,
     device: Device = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -33,5 +36,6 @@ def segment(
             force=force,
             on_progress=bars.advance,
             on_download=bars.download,
+            workers=Workers(workers, scheduler),
         )
     report_batch("Masks", output, results, json=json)

@@ -1,11 +1,13 @@
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from skyloupe.cli.options import CameraChannel, Device, Force, Json, Weights
+from skyloupe.cli.options import CameraChannel, Device, Force, Json, Scheduler, Weights, WorkerCount
 from skyloupe.cli.output import progress_bars, resumable, sum_up_batch, warn
 from skyloupe.inference.trackers.catalogue import NANO, set_up
+from skyloupe.workflows.spreading.workers import Workers
 from skyloupe.workflows.tracking.batch import track_sequences
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.sequences import SequenceSet
@@ -37,6 +39,8 @@ def track(
     ] = None,
     channel: CameraChannel = Channel.THERMAL,
     device: Device = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
@@ -57,13 +61,16 @@ def track(
     with resumable(), progress_bars("Sequences") as bars:
         frames = bars.another("Frames")
         bars.advance(0, len(found.sequences))
-        for result in track_sequences(
-            found, output, setup, device=device, force=force, on_progress=frames
-        ):
-            results.append(result)
-            bars.advance(len(results), len(found.sequences))
-            for text in filter(None, (result.problem, result.notice)):
-                bars.warn(text)
+        crew = Workers(workers, scheduler)
+        tracked = track_sequences(
+            found, output, setup, device=device, force=force, on_progress=frames, workers=crew
+        )
+        with closing(tracked):
+            for result in tracked:
+                results.append(result)
+                bars.advance(len(results), len(found.sequences))
+                for text in filter(None, (result.problem, result.notice)):
+                    bars.warn(text)
     for notice in found.notices:
         warn(notice)
     seconds = sum(x.seconds or 0 for x in results)

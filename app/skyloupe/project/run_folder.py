@@ -1,7 +1,7 @@
 """A folder of results that Skyloupe wrote, with how they were made and the tracker's reasons."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -115,6 +115,9 @@ class RunFolder:
         path = self.trace(sequence)
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
+            # A new file, since a worker that was given up may still be writing to the old one.
+            with suppress(FileNotFoundError, PermissionError):
+                path.unlink()
             with path.open("wb", buffering=0) as file:
                 yield TraceWriter(file)
         except OSError as error:

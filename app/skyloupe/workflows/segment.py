@@ -2,9 +2,8 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
@@ -14,13 +13,21 @@ from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.prompt_csv import PromptRow
 from skyloupe.inference.engine import SamEngine
 from skyloupe.inference.messages import OnDownload, Segmenter
-from skyloupe.inference.weights import DEFAULT_MODEL, check_model, title_of
+from skyloupe.inference.weights import DEFAULT_MODEL, check_model, find_weights, title_of
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
 from skyloupe.media.folders import output_stems
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workflows.loupe import Loupe
 from skyloupe.workflows.progress import OnProgress
+from skyloupe.workflows.spreading.demand import (
+    MEGABYTE,
+    Demand,
+    file_bytes,
+    image_pixels,
+    model_threads,
+)
+from skyloupe.workflows.spreading.workers import HERE, Workers
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +51,7 @@ def segment_table(
     force: bool = False,
     on_progress: OnProgress | None = None,
     on_download: OnDownload | None = None,
+    workers: Workers = HERE,
 ) -> list[Segmented]:
     """A bad image is reported in its result, and does not stop the others."""
     check_model(model)
@@ -55,14 +63,43 @@ def segment_table(
     if clash := next((target for target in targets if target.resolve() in sources), None):
         raise SkyloupeError(f"{clash}: a mask would replace this image. Choose another folder.")
 
-    load = cache(lambda: SamEngine(model, device, on_download))  # not needed if all is kept
-    results = []
-    for done, (image, target) in enumerate(zip(rows, targets, strict=True)):
-        if on_progress:
-            on_progress(done, len(rows))
-        job = _Job(image, rows[image], target, whole_frame)
-        results.append(job.run(load, title_of(model), force))
-    return results
+    jobs = [
+        _Job(image, rows[image], target, whole_frame, force, target.exists())
+        for image, target in zip(rows, targets, strict=True)
+    ]
+    fresh = [job for job in jobs if force or not job.existed]
+    # Fetched once, and with a bar. A cluster's workers have their own downloads.
+    weights = find_weights(model, on_download) if fresh and not workers.scheduler else None
+    size = file_bytes([weights, *weights.glob("*.safetensors")]) if weights else 0
+    at_1024 = whole_frame or bool(weights and weights.is_file())
+    demand = Demand(
+        items=len(jobs),
+        seconds=sum(len(job.rows) for job in fresh) * (10 if at_1024 else 2),
+        memory=(4000 if at_1024 else 1200) * MEGABYTE + 3 * size + 16 * image_pixels([*rows])[1],
+        reads=[table, *{image.parent for image in rows}, Path(model)],
+        writes=output,
+        threads=model_threads(len(jobs)),
+        device=device,
+    )
+    if on_progress:
+        on_progress(0, len(jobs))
+    with workers.hire(_Sam(model, device), demand) as crew:
+        return list(crew.map(_segment, jobs, _Job.give_up, on_progress))
+
+
+@dataclass
+class _Sam:
+    model: str
+    device: str | None
+
+    @cached_property
+    def engine(self) -> Segmenter:
+        """Not needed if all is kept."""
+        return SamEngine(self.model, self.device)
+
+
+def _segment(sam: _Sam, job: "_Job") -> Segmented:
+    return job.run(sam)
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,20 +108,23 @@ class _Job:
     rows: list[PromptRow]
     target: Path
     whole_frame: bool
+    force: bool
+    existed: bool  # if not, a mask that is there was left by a worker that died before it told
 
-    def run(self, load: Callable[[], Segmenter], model: str, force: bool) -> Segmented:
+    def run(self, sam: _Sam) -> Segmented:
         try:
-            recipe = self._recipe(model)
-            if not force and mask_png.is_made(self.target, recipe, "these prompts and this model"):
+            recipe = self._recipe(title_of(sam.model))
+            made_from = "these prompts and this model"
+            if not self.force and mask_png.is_made(self.target, recipe, made_from) and self.existed:
                 return Segmented(self.image, self.target, len(self.rows), "kept")
             picture = read_picture(self.image)
             prompts = [row.prompt(picture.frame) for row in self.rows]
         except SkyloupeError as error:
             place = f"{self.rows[0].place}: " if isinstance(error, ImageError) else ""
             return Segmented(self.image, self.target, len(self.rows), "failed", f"{place}{error}")
-        sam, display = load(), Display(picture)
+        loupe = partial(Loupe, sam.engine, Display(picture), whole_frame=self.whole_frame)
         # A loupe each, so that no row's mask depends on the windows of the rows before it.
-        masks = [Loupe(sam, display, whole_frame=self.whole_frame).settle(p).mask for p in prompts]
+        masks = [loupe().settle(prompt).mask for prompt in prompts]
         try:
             mask_png.write(self.target, union(masks), picture.frame, recipe)
         except OSError as error:
@@ -92,6 +132,10 @@ class _Job:
         empty = [row.place for row, mask in zip(self.rows, masks, strict=True) if not mask]
         problem = f"{'; '.join(empty)}: SAM found nothing there" if empty else None
         return Segmented(self.image, self.target, len(self.rows), "written", problem)
+
+    def give_up(self, cause: str) -> Segmented:
+        problem = f"{self.rows[0].place}: {self.image}: {cause}"
+        return Segmented(self.image, self.target, len(self.rows), "failed", problem)
 
     def _recipe(self, model: str) -> str:
         prompts = [(row.x, row.y, row.size) for row in self.rows]

@@ -90,6 +90,11 @@ class Layer(ABC):
         """Notes something that may make a score wrong, but does not stop it."""
         self._doubts.setdefault(remark, set()).add(place)
 
+    def take_doubts(self) -> list[tuple[str, str]]:
+        """For a worker, whose copy of the layer hands them to the command's."""
+        doubts, self._doubts = self._doubts, {}
+        return [(place, remark) for remark, places in doubts.items() for place in places]
+
     def describe_doubts(self) -> list[str]:
         return [f"{first_and_more(places)}: {remark}." for remark, places in self._doubts.items()]
 

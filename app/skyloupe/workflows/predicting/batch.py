@@ -1,18 +1,27 @@
 """`skyloupe predict`: a map for each image, going on from where it stopped."""
 
 import hashlib
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.formats import mask_png
-from skyloupe.inference.predictors.messages import Predictor, Viewing
+from skyloupe.inference.predictors.messages import STARTER, Predictor
 from skyloupe.media.folders import output_stems, scan_folder
 from skyloupe.media.picture import read_picture, sha256_of
-from skyloupe.workflows.predicting.tiles import Mosaic
+from skyloupe.workflows.predicting.tiles import Mosaic, overruled
+from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.references import References
+from skyloupe.workflows.spreading.demand import (
+    MEGABYTE,
+    Demand,
+    file_bytes,
+    image_pixels,
+    model_threads,
+)
+from skyloupe.workflows.spreading.workers import HERE, Workers
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +32,33 @@ class Predicted:
     map: Path
     outcome: Literal["written", "kept", "failed"]
     problem: str | None = None
+
+
+@dataclass
+class Mapper:
+    """A segmenter as the user chose it. It is loaded where it is first used."""
+
+    weights: Path | None = None
+    device: str | None = None
+    scale: float | None = None
+    whole_image: bool = False
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        from skyloupe.inference.predictors.engine import load_predictor  # it loads torch
+
+        return load_predictor(self.weights, self.device)
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    image: Path
+    target: Path
+    force: bool
+    existed: bool  # if not, a map that is there was left by a worker that died before it told
+
+    def give_up(self, cause: str) -> Predicted:
+        return Predicted(self.image, self.target, "failed", f"{self.image}: {cause}")
 
 
 def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
@@ -48,25 +84,47 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
 
 
 def write_maps(
-    targets: dict[Path, Path], predictor: Predictor, viewing: Viewing, *, force: bool = False
-) -> Iterator[Predicted]:
+    source: Path,
+    output: Path,
+    mapper: Mapper,
+    *,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+    workers: Workers = HERE,
+) -> list[Predicted]:
     """A bad image is reported in its result, and does not stop the others."""
-    for image, target in targets.items():
-        try:
-            ingredients = sha256_of(image), predictor.info.sha256, viewing
-            recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
-            if not force and mask_png.is_made(target, recipe, "this image and this model"):
-                yield Predicted(image, target, "kept")
-                continue
-            rgb = read_picture(image).rgb
-        except SkyloupeError as problem:
-            yield Predicted(image, target, "failed", str(problem))
-            continue
-        try:
-            mask_png.write_map(target, Mosaic(predictor, rgb, viewing).finish(), recipe)
-        except OSError as error:
-            raise SkyloupeError(f"{target}: cannot be written ({cause_of(error)})") from error
-        yield Predicted(image, target, "written")
+    jobs = [_Job(x, y, force, y.exists()) for x, y in plan_maps(source, output).items()]
+    mean, most = image_pixels([job.image for job in jobs])
+    weights = [mapper.weights.expanduser()] if mapper.weights else []
+    demand = Demand(
+        items=len(jobs),
+        seconds=sum(force or not job.existed for job in jobs) * mean / 10**6,
+        memory=1200 * MEGABYTE + 20 * file_bytes(weights or [STARTER]) + 16 * most,
+        reads=[jobs[0].image, *weights],
+        writes=output,
+        threads=model_threads(len(jobs)),
+        device=mapper.device,
+    )
+    with workers.hire(mapper, demand) as crew:
+        return list(crew.map(_write_map, jobs, _Job.give_up, on_progress))
+
+
+def _write_map(mapper: Mapper, job: _Job) -> Predicted:
+    predictor, image, target = mapper.predictor, job.image, job.target
+    viewing = overruled(predictor.info.viewing, mapper.scale, mapper.whole_image)
+    try:
+        ingredients = sha256_of(image), predictor.info.sha256, viewing
+        recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
+        if not job.force and mask_png.is_made(target, recipe, "this image and this model"):
+            return Predicted(image, target, "kept" if job.existed else "written")
+        rgb = read_picture(image).rgb
+    except SkyloupeError as problem:
+        return Predicted(image, target, "failed", str(problem))
+    try:
+        mask_png.write_map(target, Mosaic(predictor, rgb, viewing).finish(), recipe)
+    except OSError as error:
+        raise SkyloupeError(f"{target}: cannot be written ({cause_of(error)})") from error
+    return Predicted(image, target, "written")
 
 
 def _is_map(path: Path) -> bool:

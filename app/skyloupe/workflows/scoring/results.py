@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError
@@ -11,9 +10,10 @@ from skyloupe.metrics.maps import KEYS, MapScores
 from skyloupe.workflows.comparing.layers import BoxLayer, Layer, UnfinishedError
 from skyloupe.workflows.comparing.lineup import grouped, line_up, unrelated
 from skyloupe.workflows.comparing.outcome import Figures, Outcome, split_problems
-from skyloupe.workflows.progress import OnProgress, on_every_core
+from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
-from skyloupe.workflows.scoring.images import Options, Score, ScoredImage, score_image
+from skyloupe.workflows.scoring.batch import Sharing, score_images
+from skyloupe.workflows.scoring.images import Options, Score, ScoredImage
 
 ByModel = dict[Layer | None, Figures]  # None stands for a blank map
 
@@ -77,14 +77,14 @@ def score_layers(
     options: Options,
     project: Project | None = None,
     on_progress: OnProgress | None = None,
+    sharing: Sharing | None = None,
 ) -> MaskScores:
     if not models:
         raise SkyloupeError("Give at least one folder of predictions, and then the truth.")
     rows = line_up([truth, *models], project)
     if not any(truth in row.entries and len(row.entries) > 1 for row in rows):
         raise unrelated(models[0], truth)
-    work = partial(score_image, models=models, layer=truth, options=options)
-    images = on_every_core(work, rows, on_progress)
+    images = score_images(rows, models, truth, options, on_progress, sharing)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in (truth, *models) for notice in layer.describe_doubts())
     notices += _cautions(models, truth, images)

@@ -1,15 +1,21 @@
 """`skyloupe track`: a tracker over a dataset, going on from where it stopped."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import Setup
+from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.project.run_folder import Moment, RunFolder, RunRecord
 from skyloupe.workflows.progress import OnProgress
+from skyloupe.workflows.spreading.crew import ATTEMPTS
+from skyloupe.workflows.spreading.demand import MEGABYTE, Demand, model_threads
+from skyloupe.workflows.spreading.workers import HERE, Workers
 from skyloupe.workflows.tracking.runner import Ending, OnMoments, Tracked, record_of, run_sequence
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 
@@ -22,8 +28,9 @@ def track_sequences(
     device: str | None = None,
     force: bool = False,
     on_progress: OnProgress | None = None,
-) -> Iterator[Tracked]:
-    """Yields as each sequence ends. `on_progress` counts the frames of the one in hand."""
+    workers: Workers = HERE,
+) -> Generator[Tracked, None, None]:
+    """Yields in order. With no workers, `on_progress` counts the frames of the one in hand."""
     folder, record = RunFolder(output), record_of(setup, sequences.channel)
     _refuse_labels(folder, sequences.sequences)
     _refuse_mixing(folder, record, sequences.sequences, force)
@@ -31,12 +38,58 @@ def track_sequences(
     yield from (Tracked(x.name, Ending.KEPT) for x in sequences.sequences if x in done)
     if not (waiting := [each for each in sequences.sequences if each not in done]):
         return
-    with closing(RemoteTracker(setup, device)) as tracker:
-        tracker.load()  # wrong weights end it here, before anything is replaced
+    tracker, demand = RemoteTracker(setup, device), _demand(sequences, waiting, setup, device)
+    with closing(tracker), workers.hire(tracker, replace(demand, writes=output)) as crew:
+        # Wrong weights end it here, before anything is replaced.
+        list(crew.map(_load, [setup.tracker], _unloadable))
         folder.clear([each.name for each in waiting])  # or a resumed --force would keep old ones
         folder.write_record(record)
-        for sequence in waiting:
-            yield run_sequence(tracker, sequence, folder, _counter(on_progress))
+        work = partial(_track, folder=folder, on_progress=on_progress if crew.is_here else None)
+        yield from crew.map(work, waiting, _give_up)
+
+
+def _demand(
+    every: SequenceSet, waiting: list[Sequence], setup: Setup, device: str | None
+) -> Demand:
+    frames = sum(len(x.labels.track) if x.labels and x.fully_labelled else 1000 for x in waiting)
+    reads = [every.path, *([Path(setup.weights)] if setup.weights else [])]
+    demand = Demand(len(waiting), frames / 100, 1000 * MEGABYTE, reads, threads=1)
+    if setup.tracker == PUBLISHED:
+        threads = model_threads(len(every.sequences))
+        return replace(
+            demand, seconds=frames, memory=2500 * MEGABYTE, threads=threads, device=device
+        )
+    if offers()[setup.tracker].plug_in:  # its needs are unknown, so only --workers adds any
+        return replace(demand, seconds=0, threads=model_threads(1))
+    return replace(demand, device=device) if device and setup.tracker == NANO else demand
+
+
+def _load(tracker: RemoteTracker, _name: str) -> None:
+    tracker.load()
+
+
+def _unloadable(name: str, cause: str) -> NoReturn:
+    raise SkyloupeError(f"{name} could not be loaded: {cause}")
+
+
+def _track(
+    tracker: RemoteTracker, sequence: Sequence, folder: RunFolder, on_progress: OnProgress | None
+) -> Tracked:
+    """The tracker has a process of its own, which is the likeliest to be killed."""
+    for _ in range(ATTEMPTS):
+        try:
+            process = tracker.load().process
+        except SkyloupeError as problem:
+            result = Tracked(sequence.name, Ending.FAILED, problem=str(problem))
+            continue
+        result = run_sequence(tracker, sequence, folder, _counter(on_progress))
+        if result.outcome is Ending.WRITTEN or process.is_alive():
+            break
+    return result
+
+
+def _give_up(sequence: Sequence, cause: str) -> Tracked:
+    return Tracked(sequence.name, Ending.FAILED, problem=f"{sequence.recording.media}: {cause}")
 
 
 def _counter(on_progress: OnProgress | None) -> OnMoments:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -16,15 +17,9 @@ from skyloupe.metrics.tracks import KEYS, TrackScore
 from skyloupe.project.run_folder import RunFolder, RunRecord
 from skyloupe.workflows.comparing.outcome import Figures, Outcome
 from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.tracks.runs import (
-    Incident,
-    Rules,
-    Run,
-    examine,
-    read_run,
-    score_run,
-    truth_of,
-)
+from skyloupe.workflows.spreading.workers import HERE, Workers
+from skyloupe.workflows.tracks.batch import examine_all, score_all
+from skyloupe.workflows.tracks.runs import Incident, Rules, Run, score_run, truth_of
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 from skyloupe.workflows.tracks.trackers import Tracker
 
@@ -139,35 +134,37 @@ def review_trackers(
     truth: SequenceSet,
     rules: Rules,
     on_progress: OnProgress | None = None,
+    workers: Workers = HERE,
 ) -> Review:
     """What is wrong with one file is reported, and stops no other."""
     truths = {sequence: truth_of(sequence, rules) for sequence in truth.sequences}
-    runs: dict[Tracker, dict[Sequence, Run]] = {}
+    waiting: dict[Sequence, list[tuple[Run, list[Path]]]] = {sequence: [] for sequence in truths}
     strays = []
     for tracker in trackers:
         files, unmatched = tracker.files_for(truth)
         if unmatched:
             count = counted(len(unmatched), "file")
             strays.append(f"{tracker.name}: no sequence goes with {count}, such as {unmatched[0]}.")
-        runs[tracker], record = {}, None
+        record = None
         try:
             record = RunFolder(tracker.folder).read_record()
         except SkyloupeError as problem:
             strays.append(f"{problem}, so the settings of that run are not known.")
         for sequence, track in truths.items():
-            runs[tracker][sequence] = run = Run(tracker, sequence, track, record=record)
-            read_run(run, files.get(sequence.name, []), rules)
-            score_run(run, rules)
-        if on_progress:
-            on_progress(len(runs), len(trackers))
+            run = Run(tracker, sequence, track, record=record)
+            waiting[sequence].append((run, files.get(sequence.name, [])))
+    runs: dict[Tracker, dict[Sequence, Run]] = {tracker: {} for tracker in trackers}
+    for run in score_all(list(waiting.values()), rules, truth.path, workers, on_progress):
+        runs[run.tracker][run.sequence] = run
     return _gathered(truth, rules, runs, strays)
 
 
-def with_causes(review: Review, most: int, on_progress: OnProgress | None = None) -> Review:
+def with_causes(
+    review: Review, most: int, on_progress: OnProgress | None = None, workers: Workers = HERE
+) -> Review:
     """Reads frames for the costliest failures."""
-    problems = examine(
-        [incident for _, incident in review.incidents(review.runs)[:most]], on_progress
-    )
+    costliest = [incident for _, incident in review.incidents(review.runs)[:most]]
+    problems = examine_all(costliest, workers, on_progress)
     return replace(review, notices=[*review.notices, *problems])
 
 

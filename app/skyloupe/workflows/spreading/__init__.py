@@ -1,0 +1,1 @@
+"""A batch on this process, on local processes or on a Dask cluster."""

@@ -1,0 +1,88 @@
+"""What a batch needs, and how many workers this machine should give it."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.inference.threads import runs_on_cpu
+from skyloupe.media.picture import read_frame
+
+MEGABYTE = 10**6
+
+_SECONDS_WORTH_A_WORKER = 10  # starting one takes about a tenth of that
+_MEMORY_SHARE = 0.7  # of what is free
+_MODEL_THREADS = 4  # beyond a few, cores do more as further workers
+_SAMPLED_IMAGES = 30
+_CONTAINER = Path("/sys/fs/cgroup")
+
+
+@dataclass(frozen=True, slots=True)
+class Demand:
+    """`seconds` and `memory` are rough. They decide how many workers start, and never a result."""
+
+    items: int
+    seconds: float  # for them all, on one core
+    memory: float  # bytes, for each worker
+    reads: Sequence[Path] = ()
+    writes: Path | None = None
+    threads: int | None = None  # torch's, in each worker
+    device: str | None = "cpu"
+
+
+def workers_for(demand: Demand) -> int:
+    threads = demand.threads or 1
+    count = min(
+        demand.items,
+        usable_cores() // threads,
+        int(demand.seconds / threads / _SECONDS_WORTH_A_WORKER),
+        int(_MEMORY_SHARE * free_memory() / demand.memory),
+    )
+    # A GPU has its own memory to run out of, and one worker keeps it busy.
+    return count if count > 1 and runs_on_cpu(demand.device) else 1
+
+
+def model_threads(items: int) -> int:
+    """Torch rounds differently with each number, so it never follows from the workers.
+
+    `items` includes those that are done, so that a resumed run gets the same.
+    """
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return int(asked)
+    cores = min(usable_cores(), psutil.cpu_count(logical=False) or usable_cores())
+    return max(min(cores, _MODEL_THREADS), cores // items)
+
+
+def usable_cores() -> int:
+    process, cores = psutil.Process(), os.cpu_count() or 1
+    if hasattr(process, "cpu_affinity"):  # not on macOS
+        cores = len(process.cpu_affinity())
+    with suppress(OSError, ValueError):
+        quota, period = map(int, (_CONTAINER / "cpu.max").read_text().split())
+        cores = min(cores, max(1, quota // period))
+    return cores
+
+
+def free_memory() -> int:
+    free: int = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):
+        limit = int((_CONTAINER / "memory.max").read_text())
+        free = min(free, limit - psutil.Process().memory_info().rss)
+    return free
+
+
+def image_pixels(images: Sequence[Path]) -> tuple[float, int]:
+    """The mean and the most, from the headers of a sample."""
+    areas = []
+    for image in images[:: max(1, len(images) // _SAMPLED_IMAGES)]:
+        with suppress(SkyloupeError):  # reported when its turn comes
+            areas.append(read_frame(image).area)
+    return sum(areas) / max(1, len(areas)), max(areas, default=0)
+
+
+def file_bytes(paths: Iterable[Path]) -> int:
+    return sum(path.stat().st_size for path in paths if path.is_file())
