@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from skyloupe_models.errors import ModelError
+from skyloupe_models.ranks import ALONE, Ranks
 
 Batch = TypeVar("Batch")
 
@@ -58,9 +59,15 @@ class Task(Generic[Batch]):
     precision: torch.dtype | None = None  # to mix with 32 bits
 
 
-def train(task: Task[Batch], plan: Plan, on_step: Callable[[State], None]) -> State:
+def train(
+    task: Task[Batch], plan: Plan, on_step: Callable[[State], None], ranks: Ranks = ALONE
+) -> State:
     """Leaves the best weights in the network. `on_step` stops the run by raising."""
-    run = _Run(task, plan)
+    ranks.meet(None)  # the leader may first have had a checkpoint to remove
+    run = _Run(task, plan, ranks)
+    if len(set(ranks.meet(run.state.step))) > 1:
+        raise ModelError(f"{plan.checkpoint}: not every rank sees it. Put it on a shared disk.")
+    ranks.follow_leader(task.net)
     run.save()  # a place that cannot be written is refused before any work is done
     try:
         run.proceed(on_step)
@@ -68,12 +75,13 @@ def train(task: Task[Batch], plan: Plan, on_step: Callable[[State], None]) -> St
         run.save()
     if run.best:
         task.net.load_state_dict(run.best)
+    ranks.follow_leader(task.net)
     return run.state
 
 
 class _Run(Generic[Batch]):
-    def __init__(self, task: Task[Batch], plan: Plan) -> None:
-        self._task, self._plan = task, plan
+    def __init__(self, task: Task[Batch], plan: Plan, ranks: Ranks) -> None:
+        self._task, self._plan, self._ranks = task, plan, ranks
         groups = [{"params": part.parameters(), "peak": rate} for part, rate in task.rates.items()]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=1e-4)
         self._device = next(task.net.parameters()).device.type
@@ -91,12 +99,14 @@ class _Run(Generic[Batch]):
         if plan.score_start and state.step == 0:
             self._check()
         with ThreadPoolExecutor(1) as ahead:
-            upcoming = ahead.submit(self._task.batch, state.step)
+            upcoming = ahead.submit(self._task.batch, self._draw(state.step))
             while state.done < 1:
-                batch, upcoming = upcoming.result(), ahead.submit(self._task.batch, state.step + 1)
+                batch = upcoming.result()
+                upcoming = ahead.submit(self._task.batch, self._draw(state.step + 1))
                 self._learn(batch)
-                state.seconds, before = time.monotonic() - started, state.done
-                state.done = self._share_done()
+                # By the leader's clock, so that all have one schedule and one end.
+                state.seconds = self._ranks.meet(time.monotonic() - started)[0]
+                before, state.done = state.done, self._share_done()
                 check_due = int(state.done * plan.checks) > int(before * plan.checks)
                 if check_due or int(state.done * _MARKS) > int(before * _MARKS):
                     state.marks[state.step] = state.done, state.loss or 0
@@ -106,9 +116,12 @@ class _Run(Generic[Batch]):
                     self.save()  # the large network's takes a while, so it is saved less often
                     next_save = now + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - now))
                 on_step(state)
+                self._ranks.stop_if_asked()
         self._check()
 
     def save(self) -> None:
+        if not self._ranks.leads:
+            return
         content = {
             "identity": self._plan.identity,
             "state": {name: getattr(self.state, name) for name in State.__slots__},
@@ -139,6 +152,10 @@ class _Run(Generic[Batch]):
         self._optimiser.load_state_dict(content["optimiser"])
         self.state, self.best = State(**content["state"]), content["best"]
 
+    def _draw(self, step: int) -> int:
+        """The ranks deal out the batches that one process would take in turn."""
+        return step * self._ranks.count + self._ranks.rank
+
     def _share_done(self) -> float:
         state, plan = self.state, self._plan
         return min(1, max(state.step / plan.steps, state.seconds / 60 / plan.minutes))
@@ -149,13 +166,13 @@ class _Run(Generic[Batch]):
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * schedule
         self._optimiser.zero_grad()
-        torch.manual_seed(state.step)  # for dropout
+        torch.manual_seed(self._draw(state.step))  # for dropout
         precision = self._task.precision
         with torch.autocast(self._device, precision) if precision else nullcontext():
             loss = self._task.loss(batch)
-        if not math.isfinite(value := loss.item()):
-            raise ModelError(f"Training diverged at step {state.step + 1:,}. Try another --seed.")
         self._scaler.scale(loss).backward()
+        if not math.isfinite(value := self._ranks.average(net, loss.item())):
+            raise ModelError(f"Training diverged at step {state.step + 1:,}. Try another --seed.")
         self._scaler.unscale_(self._optimiser)
         nn.utils.clip_grad_norm_(net.parameters(), 0.1)
         self._scaler.step(self._optimiser)
@@ -166,7 +183,7 @@ class _Run(Generic[Batch]):
 
     def _check(self) -> None:
         state, net = self.state, self._task.net
-        if self._task.score and state.step not in state.scores:
+        if self._task.score and self._ranks.leads and state.step not in state.scores:
             net.eval()
             state.scores[state.step] = self._task.score()
             if state.best_step == state.step:

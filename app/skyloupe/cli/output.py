@@ -78,8 +78,8 @@ class Bars:
 
 
 @contextmanager
-def progress_bars(title: str) -> Iterator[Bars]:
-    console = Console(stderr=True)
+def progress_bars(title: str, *, quiet: bool = False) -> Iterator[Bars]:
+    console = Console(stderr=True, quiet=quiet)
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal

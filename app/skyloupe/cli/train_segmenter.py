@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 from skyloupe.cli.options import Annotator, Device, Json, ProjectFolder, Scale, WholeImage
-from skyloupe.cli.output import progress_bars, resumable
 from skyloupe.cli.training import (
     BatchSize,
     Minutes,
     Output,
-    Reporter,
     Seed,
     StartAgain,
     Steps,
     print_run,
+    training_run,
 )
 from skyloupe.core.wording import counted
 from skyloupe.inference.predictors.messages import DEFAULT_NETWORK, NETWORKS
@@ -52,23 +51,25 @@ def segmenter(
 ) -> None:
     """Train a network to find people, on your masks. Run it again to go on where it stopped."""
     start = str(weights.expanduser().absolute()) if weights else None
-    recipe = Recipe(
-        network.lower(),
-        backbone,
-        start,
-        from_scratch,
-        scale,
-        whole_image,
-        minutes,
-        steps,
-        batch_size,
-        seed,
-    )
-    from skyloupe.workflows.predicting.training import train_segmenter  # it loads torch
+    with training_run("images", "IoU {:.3f}") as (ranks, reporter):
+        from skyloupe.workflows.predicting.training import train_segmenter  # it loads torch
 
-    with resumable(), progress_bars("Training (%)") as bars:
-        source, reporter = Data(data, project, annotator), Reporter(bars, "images", "IoU {:.3f}")
-        trained = train_segmenter(source, output, recipe, reporter, device=device, force=force)
+        recipe = Recipe(
+            network.lower(),
+            backbone,
+            start,
+            from_scratch,
+            scale,
+            whole_image,
+            minutes,
+            steps,
+            batch_size,
+            seed,
+        )
+        source = Data(data, project, annotator)
+        trained = train_segmenter(
+            source, output, recipe, reporter, device=device, force=force, ranks=ranks
+        )
     if json:
         print_run(asdict(trained), "iou")
     else:

@@ -5,16 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, echo
 
 from skyloupe.cli.options import CameraChannel, Device, Json, ProjectFolder
-from skyloupe.cli.output import progress_bars, resumable
 from skyloupe.cli.training import (
     BatchSize,
     Minutes,
     Output,
-    Reporter,
     Seed,
     StartAgain,
     Steps,
     print_run,
+    training_run,
 )
 from skyloupe.core.wording import counted
 from skyloupe.inference.trackers.catalogue import NANO, set_up
@@ -49,14 +48,15 @@ def tracker(
     json: Json = False,
 ) -> None:
     """Fine-tune or train FocusTrack. Run it again to go on where it stopped."""
-    setup = set_up(tracker, weights)
-    sequences = SequenceSet(data, channel=channel, project=project)
-    from skyloupe.workflows.tracking.training import Recipe, train_tracker  # it loads torch
+    with training_run("sequences", "SA {:.1f}") as (ranks, reporter):
+        from skyloupe.workflows.tracking.training import Recipe, train_tracker  # it loads torch
 
-    recipe = Recipe(setup, from_scratch, minutes, steps, batch_size, seed, backgrounds)
-    with resumable(), progress_bars("Training (%)") as bars:
-        watcher = Reporter(bars, "sequences", "SA {:.1f}")
-        trained = train_tracker(sequences, output, recipe, watcher, device=device, force=force)
+        setup = set_up(tracker, weights)
+        sequences = SequenceSet(data, channel=channel, project=project)
+        recipe = Recipe(setup, from_scratch, minutes, steps, batch_size, seed, backgrounds)
+        trained = train_tracker(
+            sequences, output, recipe, reporter, device=device, force=force, ranks=ranks
+        )
     if json:
         print_run(asdict(trained), "sa")
     else:

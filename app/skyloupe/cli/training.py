@@ -1,14 +1,18 @@
 """What the two training commands share."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
-from skyloupe.cli.output import Bars, print_json
+from skyloupe.cli.output import Bars, print_json, progress_bars, resumable
+from skyloupe.core.errors import SkyloupeError
 
 if TYPE_CHECKING:
+    from skyloupe.inference.ranks import Ranks
     from skyloupe.inference.trackers.training import State
 
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .safetensors file.")]
@@ -48,6 +52,24 @@ class Reporter:
         if state.loss is not None and time.monotonic() > self._next_line:
             self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
             self.notice(f"Step {state.step:,} ({state.done:.0%}): loss {state.loss:.3f}.")
+
+
+@contextmanager
+def training_run(things: str, score: str) -> Iterator[tuple["Ranks", Reporter]]:
+    """Under `torchrun`, every rank but the leader is silent, and ends here."""
+    from skyloupe.inference.ranks import ALONE, joined  # it loads torch
+
+    ranks = ALONE
+    with resumable():
+        try:
+            with joined() as ranks, progress_bars("Training (%)", quiet=not ranks.leads) as bars:
+                yield ranks, Reporter(bars, things, score)
+        except (SkyloupeError, KeyboardInterrupt) as error:
+            if ranks.leads:
+                raise
+            raise Exit(130 if isinstance(error, KeyboardInterrupt) else 1) from None
+    if not ranks.leads:
+        raise Exit
 
 
 def print_run(summary: dict[str, Any], score: str) -> None:

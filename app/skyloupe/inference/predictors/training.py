@@ -7,7 +7,8 @@ from pathlib import Path
 from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.predictors.engine import PredictorEngine, find_sam
 from skyloupe.inference.predictors.messages import Design, Predictor, PredictorInfo, Viewing
-from skyloupe_models.device import choose_device, leave_one_core, seed_weights
+from skyloupe_models.device import leave_one_core, seed_weights
+from skyloupe_models.ranks import ALONE, Ranks
 from skyloupe_models.segmenters.networks import Network, load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor
 from skyloupe_models.segmenters.samples import Sheet
@@ -19,12 +20,18 @@ __all__ = ["Plan", "Sheet", "State", "Trainer", "leave_one_core"]
 
 class Trainer:
     def __init__(
-        self, start: Design | Path, device: str | None, *, pretrained: bool, seed: int
+        self,
+        start: Design | Path,
+        device: str | None,
+        *,
+        pretrained: bool,
+        seed: int,
+        ranks: Ranks = ALONE,
     ) -> None:
         """`start` is a network to build, or the file of one to go on training."""
-        self._pretrained, self._seed = pretrained, seed
+        self._pretrained, self._seed, self._ranks = pretrained, seed, ranks
         with for_user():
-            chosen = choose_device(device)
+            chosen = ranks.device(device)
             seed_weights(seed)
             self._net = (
                 load_network(start, find_sam)
@@ -58,7 +65,7 @@ class Trainer:
             pretrained=self._pretrained,
         )
         with for_user():
-            return train(task, plan, on_step)
+            return train(task, plan, on_step, self._ranks)
 
     def weights(self, facts: Mapping[str, object]) -> bytes:
         return self._net.serialised(facts)

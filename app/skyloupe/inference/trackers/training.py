@@ -10,13 +10,14 @@ from skyloupe.core.tracking import Setup, Tracker
 from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.trackers.adapters import FocusTracker
 from skyloupe.inference.trackers.catalogue import NANO, weights_of
-from skyloupe_models.device import choose_device, leave_one_core
+from skyloupe_models.device import leave_one_core
 from skyloupe_models.focustrack import tasks
 from skyloupe_models.focustrack.checkpoints import load_nano, load_published
 from skyloupe_models.focustrack.nano import Nano
 from skyloupe_models.focustrack.nano_loop import NanoLoop
 from skyloupe_models.focustrack.published_loop import PublishedLoop
 from skyloupe_models.focustrack.samples.pairs import Clip
+from skyloupe_models.ranks import ALONE, Ranks
 from skyloupe_models.training import Plan, State, train
 from skyloupe_models.weight_files import serialised
 
@@ -33,8 +34,10 @@ class Material:
 class Trainer:
     """Loads the starting weights at once, so that a wrong file is refused before any video."""
 
-    def __init__(self, setup: Setup, device: str | None, *, fresh: bool, seed: int) -> None:
-        self._setup, self._fresh, self._seed = setup, fresh, seed
+    def __init__(
+        self, setup: Setup, device: str | None, *, fresh: bool, seed: int, ranks: Ranks = ALONE
+    ) -> None:
+        self._setup, self._fresh, self._seed, self._ranks = setup, fresh, seed, ranks
         weights = weights_of(setup)
         assert weights
         with for_user():
@@ -45,7 +48,7 @@ class Trainer:
                 if fresh
                 else load_nano(weights)
             )
-            self._net.to(chosen := choose_device(device))
+            self._net.to(chosen := ranks.device(device))
         self.on_cpu = chosen.type == "cpu"
         leave_one_core()  # for making the pairs
 
@@ -61,7 +64,7 @@ class Trainer:
             else tasks.published_task(net, samples, score)
         )
         with for_user():
-            return train(task, plan, on_step)
+            return train(task, plan, on_step, self._ranks)
 
     def weights(self, facts: Mapping[str, object]) -> bytes:
         return serialised(self._net, {"network": self._setup.tracker, **facts})

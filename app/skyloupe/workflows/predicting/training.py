@@ -8,7 +8,8 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
 from skyloupe.inference.predictors.messages import NETWORKS, SMALL_CROP, Design, Viewing
-from skyloupe.inference.predictors.training import Plan, State, Trainer
+from skyloupe.inference.predictors.training import Plan, Sheet, State, Trainer
+from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.project import records
 from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out
 from skyloupe.workflows.predicting.recipe import Recipe, RunRecord, run_file
@@ -44,6 +45,7 @@ def train_segmenter(
     *,
     device: str | None = None,
     force: bool = False,
+    ranks: Ranks = ALONE,
 ) -> Trained:
     """`output` holds the best weights so far. A stopped run goes on, unless `force` is set."""
     checkpoint, file = checkpoint_of(output), run_file(output)
@@ -55,18 +57,22 @@ def train_segmenter(
         if stopped
         else _planned(recipe, examples, watcher)
     )
-    trainer = _trainer(recipe, run.viewing, device)
+    trainer = _trainer(recipe, run.viewing, device, ranks)
 
     minutes = minutes_of(recipe.minutes, recipe.steps)
     expected = min(minutes, (recipe.steps or math.inf) / _STEPS_PER_MINUTE)
     scored = int(min(expected * _SCORED_PIXELS_PER_MINUTE, _MOST_SCORED_PIXELS))
-    taught, held_out = (
-        read_sheets(_named(examples, names), run.viewing, pixels, watcher.notice, watcher.reading)
-        for names, pixels in ((run.taught, TAUGHT_PIXELS), (run.held_out, scored))
-    )
-    write_output(file.path, records.encode(run))
-    if force:
-        checkpoint.unlink(missing_ok=True)
+
+    def sheets(names: list[str], pixels: int) -> list[Sheet]:
+        chosen = _named(examples, names)
+        return read_sheets(chosen, run.viewing, pixels, watcher.notice, watcher.reading)
+
+    taught, held_out = sheets(run.taught, TAUGHT_PIXELS), []
+    if ranks.leads:
+        held_out = sheets(run.held_out, scored)
+        write_output(file.path, records.encode(run))
+        if force:
+            checkpoint.unlink(missing_ok=True)
     cheap = run.viewing.side == SMALL_CROP or not trainer.on_cpu
     batch_size = recipe.batch_size or (16 if cheap else 8)
     identity, steps = repr((_essence(recipe), run.taught)), recipe.steps or math.inf
@@ -77,16 +83,17 @@ def train_segmenter(
         write_output(output, trainer.weights(facts | {"images": len(run.taught)}))
 
     def on_step(state: State) -> None:
-        if state.step in state.scores and state.step == state.best_step:
+        if ranks.leads and state.step in state.scores and state.step == state.best_step:
             save(state)
         watcher.training(state)
 
     state = trainer.train(
         taught, partial(held_out_score, sheets=held_out), batch_size, plan, on_step
     )
-    save(state)
-    for path in (checkpoint, file.path):
-        path.unlink()
+    if ranks.leads:
+        save(state)
+        for path in (checkpoint, file.path):
+            path.unlink()
     outcome = state.step, state.seconds / 60, state.best_step, state.scores
     return Trained(trainer.design.network, run.viewing.scale, *outcome, run.taught, run.held_out)
 
@@ -118,10 +125,12 @@ def _resumed(run: RunRecord, recipe: Recipe, examples: list[Example], output: Pa
     return run
 
 
-def _trainer(recipe: Recipe, viewing: Viewing, device: str | None) -> Trainer:
+def _trainer(recipe: Recipe, viewing: Viewing, device: str | None, ranks: Ranks) -> Trainer:
     design = Design(recipe.network, recipe.backbone_name, viewing, viewing.side == SMALL_CROP)
     start = Path(recipe.weights) if recipe.weights else design
-    trainer = Trainer(start, device, pretrained=not recipe.from_scratch, seed=recipe.seed)
+    trainer = Trainer(
+        start, device, pretrained=not recipe.from_scratch, seed=recipe.seed, ranks=ranks
+    )
     trainer.view_with(viewing)
     return trainer
 

@@ -11,6 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
 from skyloupe.core.tracking import Setup
 from skyloupe.core.wording import first_and_more
+from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 from skyloupe.inference.trackers.training import Material, Plan, Trainer
 from skyloupe.media.picture import sha256_of
@@ -60,11 +61,14 @@ def train_tracker(
     *,
     device: str | None = None,
     force: bool = False,
+    ranks: Ranks = ALONE,
 ) -> Trained:
     """Goes on from a checkpoint beside `output`, unless `force` is set."""
     _check(recipe, output, force)
     small = recipe.setup.tracker == NANO
-    trainer = Trainer(recipe.setup, device, fresh=recipe.from_scratch, seed=recipe.seed)
+    trainer = Trainer(
+        recipe.setup, device, fresh=recipe.from_scratch, seed=recipe.seed, ranks=ranks
+    )
     stills = read_stills(recipe.backgrounds) if recipe.backgrounds else []
     taught, held_out = _split(_usable(sequences, watcher.notice))
     if not held_out:
@@ -87,15 +91,16 @@ def train_tracker(
         checks=int(min(max(expected / 3, 1), _MOST_CHECKS)),
         score_start=not recipe.from_scratch,
     )
-    if force:
+    if force and ranks.leads:
         plan.checkpoint.unlink(missing_ok=True)
     pool = Pool(taught, recipe.seed, grey=small, on_progress=watcher.reading)
     state = trainer.train(Material(pool.clips, stills, score), batch_size, plan, watcher.training)
 
     taught_names, held_names = ([x.sequence.name for x in part] for part in (taught, held_out))
     facts = {"steps": state.best_step, "batch_size": batch_size, "seed": recipe.seed}
-    write_output(output, trainer.weights(facts | {"sequences": len(taught)}))
-    plan.checkpoint.unlink()
+    if ranks.leads:
+        write_output(output, trainer.weights(facts | {"sequences": len(taught)}))
+        plan.checkpoint.unlink()
     return Trained(
         state.step, state.seconds / 60, state.best_step, state.scores, taught_names, held_names
     )
