@@ -224,6 +224,16 @@ def test_a_package_cannot_point_its_project_at_other_folders(package, tmp_path):
     assert Project(folder).store.media == folder
 
 
+def test_a_nameless_member_is_ignored_and_an_unbounded_compression_refused(package, tmp_path):
+    with zipfile.ZipFile(package, "a") as archive:
+        archive.writestr(zipfile.ZipInfo(""), b"x")
+    assert len(Project(unpack(package)).items) == 3
+    with zipfile.ZipFile(package, "a") as archive:
+        archive.writestr("notes.txt", b"x", zipfile.ZIP_LZMA)
+    with pytest.raises(SkyloupeError, match="unusual compression"):
+        unpack(package, tmp_path / "again")
+
+
 def test_one_bad_record_does_not_lose_the_others(project, returned):
     def spoil(members):
         damaged, huge = [name for name in members if "annotations" in name][:2]

@@ -96,6 +96,7 @@ def test_a_box_that_overhangs_is_clipped(tmp_path):
         ("image,x,y\na.jpg,1,nan", "line 2: y is 'nan'"),
         ("image,x,y\na.jpg,1", "line 2: y is missing"),
         ("image,x,y\n,1,2", "line 2: the image is missing"),
+        ("image,x,y\na\0.jpg,1,2", "line 2: the image's name is damaged"),
         ("image,x,y\na.jpg,1,5,2,5", "line 2: more values than"),
         ("image;x;y\na.jpg;1,234;2", "line 2: .*thousands"),
         ("image;x;y\na.jpg;1.234;2", "line 2: .*thousands"),

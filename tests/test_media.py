@@ -12,7 +12,7 @@ from PIL import Image
 from skyloupe import Box, SkyloupeError
 from skyloupe.core.view import View
 from skyloupe.media.display import Enhancement
-from skyloupe.media.folders import output_stems, scan_folder
+from skyloupe.media.folders import natural_order, output_stems, scan_folder
 from skyloupe.media.picture import read_picture, read_thumbnail
 from tests.support import display_of, noise_image
 
@@ -100,6 +100,10 @@ def test_an_unreadable_image_names_the_file_and_the_cause(tmp_path, spoil, cause
     path.write_bytes(spoil(path.read_bytes()))
     with pytest.raises(SkyloupeError, match=rf"a\.jpg: .*{cause}"):
         read_picture(path)
+
+
+def test_a_value_of_thousands_of_digits_can_be_sorted():
+    assert sorted(["9" * 5000, "10", "9"], key=natural_order) == ["9", "10", "9" * 5000]
 
 
 def test_a_scan_finds_images_in_natural_order_and_nothing_else(tmp_path):

@@ -176,6 +176,15 @@ def test_a_changed_or_missing_image_is_reported(folder):
     assert "cannot be read" in project.summarise("a.png").problem
 
 
+@pytest.mark.parametrize("name", ["x" * 5000, "a\0"], ids=["long", "null"])
+@pytest.mark.usefixtures("stored")
+def test_a_recorded_place_that_cannot_exist_is_named(folder, name):
+    record = json.loads((path := folder / "skyloupe/project.json").read_text())
+    path.write_text(json.dumps(record | {"media": name}))
+    with pytest.raises(SkyloupeError, match=r"project\.json: .* cannot be opened"):
+        Project(folder, annotator="kim")
+
+
 def test_a_write_that_fails_midway_keeps_the_old_file_and_the_new_work(folder, stored):
     resource = pytest.importorskip("resource")
     document, before = open_a(folder), files_in(folder)

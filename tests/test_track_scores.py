@@ -169,6 +169,8 @@ def test_every_form_of_a_result_reads_the_same(tmp_path, text):
         ('{"res": [[1, 2, 3]]}', "frame 1: not a box"),
         ('{"boxes": []}', "no boxes"),
         ("", "no boxes"),
+        (f"1,2,3,4\n1;2;3;{'9' * 10**6}x", "line 2: '9{40}' is not a number"),  # once took hours
+        (f"1,2,3,4\n1;2;3;4{' ' * 10**6}x", "line 2: '4 {39}' is not a number"),
         ("[" * 10**5, "damaged JSON"),
     ],
     ids=lambda value: value[:20],

@@ -119,6 +119,8 @@ def _parse(
     values = dict.fromkeys(_COLUMNS, "") | dict(zip(header, cells, strict=False))
     if not values["image"]:
         raise SkyloupeError(f"{place}: the image is missing")
+    if "\0" in values["image"]:
+        raise SkyloupeError(f"{place}: the image's name is damaged")
 
     def number(name: str) -> float:
         return _number(f"{place}: {name}", values[name], separator)

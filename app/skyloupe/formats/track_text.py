@@ -13,9 +13,10 @@ from skyloupe.core.track import Floats, Track
 from skyloupe.formats import numerals
 
 _MAX_TITLE_ROWS = 50
-_NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*(#(?![A-Z][A-Z/0]+[!?]?\b)|```)")  # but not a spreadsheet's #N/A
 _DECIMAL_COMMAS = re.compile(r"([-+]?\d+(,\d+)? +){3,}[-+]?\d+(,\d+)?")
+_DECORATION = re.compile(r"^#|[(\[]\s*(px|pixels?)\s*[)\]]?$")
 _COLUMNS = "x", "y", "w", "h"
 _SYNONYMS = {"left": "x", "top": "y", "width": "w", "height": "h"}
 
@@ -77,7 +78,7 @@ def _cells(line: str) -> list[str]:
 
 def _header(cells: list[str]) -> list[int] | None:
     """Where the four columns are, if the line names them."""
-    names = [re.sub(r"^#\s*|\s*[(\[]\s*(px|pixels?)\s*[)\]]?$", "", cell.lower()) for cell in cells]
+    names = [_DECORATION.sub("", cell.lower()).strip() for cell in cells]
     names = [_SYNONYMS.get(name, name) for name in names]
     return [names.index(name) for name in _COLUMNS] if set(_COLUMNS) <= set(names) else None
 

@@ -72,7 +72,7 @@ def folder_beside(folder: Path, names: Collection[str]) -> Path | None:
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """Puts frame 9 before frame 10."""
-    parts = re.split(r"(\d+)", name.casefold())
+    parts = re.split(r"(\d{1,300})", name.casefold())  # `int` refuses thousands of digits
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 

@@ -238,6 +238,17 @@ class Store:
         )
 
 
+def recorded_place(base: Path, name: str, record: Path) -> Path:
+    """Where a name in a `record` leads. There need be nothing there, but it can be looked for."""
+    try:
+        (place := (base / name).resolve()).exists()
+    except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
+        raise SkyloupeError(
+            f"{record}: {name[:80]!r} cannot be opened ({cause_of(error)})"
+        ) from error
+    return place
+
+
 def _create_ignore_file(folder: Path) -> None:
     write_atomically(folder / ".gitignore", b".lock\n.*.tmp\n")
 
@@ -255,7 +266,7 @@ def _store_in(folder: Path) -> Path:
 
 def _recorded_media(folder: Path) -> Path | None:
     record = _project_file(folder).read()
-    return (folder / record.media).resolve() if record else None
+    return recorded_place(folder, record.media, folder / _PROJECT_FILE) if record else None
 
 
 def _relative(media: Path, folder: Path) -> str:

@@ -17,7 +17,8 @@ from skyloupe.project.records import AnyRecord
 
 MAX_IMAGE_BYTES = 2 * 10**9
 
-_ZIP_ERRORS = EOFError, RuntimeError, UnicodeError, zipfile.BadZipFile, zlib.error
+_ZIP_ERRORS = EOFError, OverflowError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error
+_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the others with no limit
 
 
 class Package:
@@ -26,9 +27,10 @@ class Package:
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self._path, self._archive = path, archive
         # Windows' own zip tools have written backslashes, and macOS decomposes accents.
-        members = {
-            fold(x.filename.replace("\\", "/")): x for x in archive.infolist() if not x.is_dir()
-        }
+        files = [x for x in archive.infolist() if x.filename and not x.is_dir()]
+        members = {fold(x.filename.replace("\\", "/")): x for x in files}
+        if any(x.compress_type not in _METHODS for x in files):
+            raise SkyloupeError(f"{path}: has an unusual compression. Zip it again with Deflate.")
         pattern = f"{STORE_FOLDER}/audits/*/audit.json"
         manifests = [name for name in members if PurePosixPath(name).match(pattern)]
         if len(manifests) != 1:
