@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Makes .venv with Skyloupe in it and, on Debian or Ubuntu, installs the system libraries that
 # Qt needs. Does nothing if all is in place. Set PYTHON to choose the interpreter.
+# With --system-only, it makes no .venv.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
@@ -29,6 +30,7 @@ install_system_packages() {
 if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
   install_system_packages
 fi
+[[ ${1:-} != --system-only ]] || exit 0
 
 if ! cmp -s pyproject.toml .venv/installed-pyproject.toml; then
   if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
