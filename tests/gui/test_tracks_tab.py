@@ -166,6 +166,21 @@ def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, t
     assert key.mask.box.rect == key.box
 
 
+def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):
+    flight = Flight(6, (320, 256))
+    write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
+    user = review(tmp_path / "set", model="tiny")
+    x, y, width, height = flight.truth().at(0)
+    service = user.window.service
+    user.keys("W")
+    user.wait(lambda: service.sam)
+    service.sam.process.kill()
+    user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
+    user.wait(lambda: service.problem or not user.tab.stage.sam.waiting)
+    assert service.problem is None
+    assert stored(tmp_path / "set").keyframes[0].box == pytest.approx((x, y, width, height), abs=4)
+
+
 def test_a_flag_is_listed_and_leads_back_to_its_frame(user, root):
     seek(user, 33)
     with user.answering(enter("=bird")):

@@ -9,12 +9,10 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, LabelledBox
 from skyloupe.core.box import Box
-from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.sam_service import SamService
-from skyloupe.inference.remote import WorkerStoppedError
 from skyloupe.media.display import Display
 from skyloupe.project.document import Document
 from skyloupe.workflows.candidates import Candidate
@@ -53,7 +51,6 @@ class Assistant(QObject):
         self._cursor: Click | None = None
         self.backlog: list[_Accepted] = []
         self._previews = False
-        self._may_restart = True
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._look_ahead)
         for signal in (service.changed, editor.item_changed, editor.loaded):
@@ -209,15 +206,17 @@ class Assistant(QObject):
             for proposal in loupe.propose(prompt, previous, visible=visible, stop=task.stop):
                 task.post(show, proposal)
 
-        self._job.submit(work, on_error=self._failed)
+        self._job.submit(work, on_error=self.service.recover)
 
     def _answered(self, proposal: Proposal) -> None:
-        self._may_restart = True
+        if proposal.settled:
+            self.service.note_answer()
         self.prompting.answer(proposal)
         self.changed.emit()
 
     def _deliver(self, accepted: _Accepted, proposal: Proposal) -> None:
         if proposal.settled:
+            self.service.note_answer()
             self.backlog.pop(0)
             accepted.prompting.answer(proposal)
             document = accepted.document
@@ -232,10 +231,3 @@ class Assistant(QObject):
             self._job.cancel()
         self.preview = None if proposal.large else proposal
         self.changed.emit()
-
-    def _failed(self, problem: SkyloupeError) -> None:
-        if isinstance(problem, WorkerStoppedError) and self._may_restart:
-            self._may_restart = False  # a second death in a row would only repeat
-            self.service.load(self.service.model)
-        else:
-            self.service.fail(problem)

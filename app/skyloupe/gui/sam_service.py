@@ -5,7 +5,7 @@ from PySide6.QtCore import QObject, Signal
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.inference.messages import Download
-from skyloupe.inference.remote import RemoteSam
+from skyloupe.inference.remote import RemoteSam, WorkerStoppedError
 from skyloupe.inference.weights import title_of
 
 
@@ -23,6 +23,7 @@ class SamService(QObject):
         self.device = device
         self._download: Download | None = None
         self._process: RemoteSam | None = None
+        self._may_restart = True
         self._loader = LatestJob(self)
 
     @property
@@ -53,17 +54,29 @@ class SamService(QObject):
             process.wait_until_ready(lambda state: task.post(self._downloaded, state), task.stop)
             return process
 
-        self._loader.submit(wait, self._ready, self.fail)
+        self._loader.submit(wait, self._ready, self._fail)
         self.changed.emit()
 
-    def fail(self, problem: SkyloupeError) -> None:
-        self._stop()
-        self.problem = problem
-        self.changed.emit()
+    def recover(self, problem: SkyloupeError) -> None:
+        """From a failed prompt. A second death with no answer between would only repeat."""
+        if isinstance(problem, WorkerStoppedError) and self._may_restart:
+            self._may_restart = False
+            self.load(self.model)
+        else:
+            self._fail(problem)
+
+    def note_answer(self) -> None:
+        """Only a settled one: a prompt may yield its first mask, and then kill every process."""
+        self._may_restart = True
 
     def close(self) -> None:
         self._stop()
         self._loader.close()
+
+    def _fail(self, problem: SkyloupeError) -> None:
+        self._stop()
+        self.problem = problem
+        self.changed.emit()
 
     def _stop(self) -> None:
         self._loader.cancel()

@@ -108,27 +108,24 @@ class Loupe:
         """One click says nothing of size: grow until the target fits, then look again."""
         frame, prompt, look = self._frame, question.prompt, opening
         (click,) = prompt.clicks
-        found = first = self._lens.ask(look, question, ambiguous=True)
-        first_guess = ranking.for_one_click(first, click, frame)[0]
+        first = ranked = self._ask_of_click(look, question)
         while True:
-            best, *_ = ranked = ranking.for_one_click(found, click, frame)
-            flooded = ranking.floods(found, best, frame)
-            if not (flooded or best.reaches_edge(frame)):
+            flooded = ranking.floods(ranked, ranked[0], frame)
+            if not (flooded or ranked[0].reaches_edge(frame)):
                 break
             look = self._wider(look, 4 if flooded else 2, prompt)
             yield _Step(ranked, look, large=flooded)
-            found = self._lens.ask(look, question, ambiguous=True)
+            ranked = self._ask_of_click(look, question)
 
         stayed_close = look == opening and look.window != frame
-        if stayed_close and sees_all and ranking.is_doubtful(best, click):
+        if stayed_close and sees_all and ranking.is_doubtful(ranked[0], click):
             overview = self._quick(frame, prompt)
             yield _Step(ranked, overview)
-            found = self._lens.ask(overview, question, ambiguous=True)
-            wide = ranking.for_one_click(found, click, frame)
-            if ranking.outshines(wide[0], best, click):
-                look, best, ranked = overview, wide[0], wide
+            wide = self._ask_of_click(overview, question)
+            if ranking.outshines(wide[0], ranked[0], click):
+                look, ranked = overview, wide
 
-        target = best.mask.box if best.mask else click.box
+        target = ranked[0].mask.box if ranked[0].mask else click.box
         is_wide = look != opening or look.window == frame
         if is_wide and target.longer_side >= _PART_OF_LARGE:
             last, looks, leaning = Look(look.window, FULL_SIZE), [], ranking.LARGE
@@ -139,7 +136,11 @@ class Loupe:
         yield _Step(ranked, last, large=leaning is ranking.LARGE)
         looks.append(self._lens.ask(last, question, ambiguous=True))
         # The first guess stays on offer, in case growing was a mistake.
-        yield _Step([*ranking.with_consensus(looks, click, frame, leaning), first_guess])
+        yield _Step([*ranking.with_consensus(looks, click, frame, leaning), first[0]])
+
+    def _ask_of_click(self, look: Look, question: Question) -> list[Candidate]:
+        found = self._lens.ask(look, question, ambiguous=True)
+        return ranking.for_one_click(found, question.prompt.clicks[0], self._frame)
 
     def _follow(self, look: Look, question: Question) -> Iterator[_Step]:
         """A box or an earlier mask gives the size, so the window moves only if the mask does."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 
@@ -47,7 +46,7 @@ def with_consensus(looks: Looks, click: Click, frame: Box, leaning: Leaning) -> 
     voters = [each for each, share in shares.items() if share]
     if not voters:
         return list(weights)
-    hull = reduce(Box.hull, (each.mask.box for each in voters))
+    hull = Box.hull_of(each.mask.box for each in voters)
     votes = np.zeros((hull.height, hull.width), np.uint8)
     for each in voters:
         votes[each.mask.box.slices_in(hull)] += each.mask.pixels.view(np.uint8) * shares[each]

@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
-from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
@@ -94,22 +94,20 @@ class SamOnFrames(QObject):
 
     def _ask(self) -> None:
         self._job.cancel()
-        if self.waiting and (sam := self._service.sam):
-            first = self.waiting[0]
-            loupe, prompt, previous = (
-                Loupe(sam, first.display),
-                first.prompt,
-                next(iter(first.candidates), None),
-            )
-            self._job.submit(
-                lambda task: [
-                    *loupe.propose(prompt, previous, visible=first.visible, stop=task.stop)
-                ][-1],
-                partial(self._answered, first),
-                self._service.fail,
-            )
+        if not (self.waiting and (sam := self._service.sam)):
+            return
+        first = self.waiting[0]
+        loupe, prompt = Loupe(sam, first.display), first.prompt
+        previous = next(iter(first.candidates), None)
+
+        def work(task: Task) -> Proposal:
+            *_, settled = loupe.propose(prompt, previous, visible=first.visible, stop=task.stop)
+            return settled
+
+        self._job.submit(work, partial(self._answered, first), self._service.recover)
 
     def _answered(self, question: _Question, proposal: Proposal) -> None:
+        self._service.note_answer()
         self.waiting.remove(question)
         question.candidates = proposal.candidates
         self._use(question)
