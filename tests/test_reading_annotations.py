@@ -305,6 +305,22 @@ def test_bad_or_oversized_input_is_refused_with_its_file_and_cause(root, name, c
         read_all(save(root / name, content))
 
 
+def test_half_a_character_becomes_a_question_mark(root):
+    shapes = [{"points": SQUARE, "label": "a\ud800"}]
+    content = labelme(shapes) | {"description": "b\udfff", "flags": {"c\ud800": True}}
+    save(root / "a.json", json.dumps(content))
+    save(root / "skyloupe-attributes.json", json.dumps({"a.png": {"scene": "d\ud800"}}))
+    read = only(root).annotation
+    assert (read.class_names, read.note) == (["a?"], "b?")
+    assert read.attributes == {"c?": "yes", "scene": "d?"}
+
+
+def test_a_name_that_no_file_can_have_is_refused(root):
+    save(root / "c.json", coco([{"bbox": [1, 1, 2, 2]}], name="x" * 300 + ".png"))
+    with pytest.raises(SkyloupeError, match=r"c\.json: 'x+' cannot be opened"):
+        read_all(root)
+
+
 def test_isats_examples_give_the_pngs_that_isat_exported(real_data):
     folder = real_data / "annotation-files/isat"
     classes = (folder / "semantic/classification.txt").read_text().split()

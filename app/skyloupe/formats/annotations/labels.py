@@ -82,6 +82,11 @@ class Writer(ABC):
         return self.classes.index(class_name)
 
 
+def storable(text: str) -> str:
+    """JSON and YAML can escape half of a character, which UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
 def tidy(class_name: str) -> str:
     """Stray or unusual spaces must not make two classes of one."""
-    return " ".join(class_name.replace("\0", "").split()) or "unnamed"
+    return " ".join(storable(class_name).replace("\0", "").split()) or "unnamed"

@@ -11,10 +11,11 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.annotations import attributes, class_list, png
 from skyloupe.formats.annotations.catalogue import FORMATS, Kind, sort_files
-from skyloupe.formats.annotations.labels import Labels, tidy
+from skyloupe.formats.annotations.labels import Labels, storable, tidy
 from skyloupe.formats.documents import read_json, read_xml
 from skyloupe.media.folders import MASK_FOLDERS, Scan, fold, natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
+from skyloupe.project.store import recorded_place
 from skyloupe.workflows.datasets.dataset import Dataset, Reading
 from skyloupe.workflows.datasets.locating import Located, image_folders_near, locate
 from skyloupe.workflows.datasets.sides import SIDES, SPLIT, side_named
@@ -156,6 +157,8 @@ def _assemble(
     for each in located:
         missing = each.name if each.name.is_relative_to(inner) else inner / each.name
         item = (each.pictures[0].relative_to(media) if each.pictures else missing).as_posix()
+        if not each.pictures:
+            recorded_place(media, item, each.entry.file)  # refuses what cannot even be looked for
         if entries.setdefault(item, each) is not each:
             repeated.setdefault(each.entry.file, set()).add(item)
     notices = [
@@ -185,7 +188,11 @@ def _add_attributes(dataset: ForeignDataset, root: Path, scan: Scan) -> None:
         for name, values in attributes.read(root / file).items()
     }
     for item, names in pair(dataset.items, list(listed)).items():
-        dataset.attributes[item] = listed[names[0]]
+        dataset.attributes[item] = _storable_values(listed[names[0]])
+
+
+def _storable_values(values: Mapping[str, str]) -> dict[str, str]:
+    return {storable(name): storable(value) for name, value in values.items()}
 
 
 def _annotation(labels: Labels, file: Path, known: Mapping[str, str]) -> Annotation:
@@ -206,8 +213,8 @@ def _annotation(labels: Labels, file: Path, known: Mapping[str, str]) -> Annotat
         status=Status.DONE,
         instances=instances,
         boxes=tuple(labels.boxes),
-        note=labels.note,
-        attributes={**known, **labels.attributes},
+        note=storable(labels.note),
+        attributes={**known, **_storable_values(labels.attributes)},
     )
     if instances:
         return annotation
