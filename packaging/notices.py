@@ -46,7 +46,7 @@ _CONDITIONS = {
         "Font Awesome and Elusive Icons (OFL-1.1), Phosphor (MIT), Remix Icon (Apache-2.0) and "
         "Microsoft's Codicons (CC BY 4.0)."
     ),
-    r"pyiboot|pyi_rth": "PyInstaller's GPL has an exception for the programs that it builds.",
+    r"pyi_rth": "PyInstaller's GPL has an exception for the programs that it builds.",
     r"rgam-starter": (
         "The built-in models were trained on HIT-UAV (CC BY 4.0) and the Halmstad drone dataset "
         "(CC0). Their cards, in skyloupe_resources/weights, give the credits."

@@ -71,7 +71,7 @@ misleading = re.compile(rf"^({'|'.join(LEFT_OUT)})-.*dist-info|direct_url\.json$
 analysis.datas = [entry for entry in analysis.datas if not misleading.search(entry[0])]
 
 notices = WORK / "THIRD-PARTY-NOTICES.txt"
-entries = analysis.pure + analysis.binaries + analysis.datas
+entries = analysis.scripts + analysis.pure + analysis.binaries + analysis.datas
 sources = [Path(source) for _, source, kind in entries if source and kind != "SYMLINK"]
 notices.write_text(third_party_notices(sources), encoding="utf-8")
 analysis.datas += [(file.name, str(file), "DATA") for file in (notices, ROOT / "LICENSE")]

@@ -68,7 +68,7 @@ class BugDialog(QDialog):
         self.message = label(wrap=True)
         self.details = QPlainTextEdit(about(), readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        close = button("Carry on", self.accept, "primary")
+        close = button("Carry on", self.accept)
         close.setDefault(True)
         buttons = row(button("Copy the details", self._copy), close)
         buttons.insertStretch(1)
