@@ -28,11 +28,7 @@ def as_grey(frame: NDArray[Any]) -> Grey:
 def pixels_of(rect: Rect, frame: Box, margin: float = 0) -> Box | None:
     """The pixels under a rectangle that is wider by `margin` on each side, if any are in view."""
     x, y, width, height = rect
-    low, high = (
-        np.floor([x - margin, y - margin]),
-        np.ceil([x + width + margin, y + height + margin]),
-    )
-    return frame.clip(int(low[0]), int(low[1]), int(high[0]), int(high[1]))
+    return frame.around([(x, y), (x + width, y + height)], margin)
 
 
 def camera_shift(before: Grey, after: Grey, targets: Sequence[Rect | None]) -> Shift | None:

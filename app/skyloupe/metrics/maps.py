@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Map, Mask
+from skyloupe.core.track import Floats
 from skyloupe.metrics.weighted_f import EPSILON, weighted_f
-
-Floats = NDArray[np.float64]
 
 KEYS = "s", "e_adaptive", "e_mean", "e_max", "f_adaptive", "f_mean", "f_max", "f_weighted", "mae"
 

@@ -25,13 +25,13 @@ from skyloupe.workflows.scoring.results import MaskScores
 _LARGEST_FALSE_ALARMS = 20
 
 
-class Finding(StrEnum):
+class PlaceKind(StrEnum):
     MISSED = "missed"
     FOUND = "found"
     FALSE_ALARM = "false alarm"
 
 
-Place = tuple[Finding, Box]
+Place = tuple[PlaceKind, Box]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -64,7 +64,7 @@ def _places(values: Map | None, truth: Truth) -> list[Place]:
     largest = unmatched[np.argsort(-areas[unmatched])][:_LARGEST_FALSE_ALARMS]
     bounds = truth.people[matches < 0], truth.people[matches >= 0], detections[largest]
     return [
-        (finding, box)
-        for finding, rows in zip(Finding, bounds, strict=True)
+        (kind, box)
+        for kind, rows in zip(PlaceKind, bounds, strict=True)
         for box in sorted((Box(*row) for row in rows.tolist()), key=lambda box: -box.area)
     ]

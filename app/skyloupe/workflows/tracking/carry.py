@@ -69,13 +69,12 @@ def carry_forward(
 
 def _is_sure(moment: Moment, setup: Setup) -> bool:
     assert setup.settings
-    return (moment.presence or 0) >= setup.settings.presence_threshold and (
-        moment.score or 0
-    ) >= setup.settings.score_threshold
+    present = (moment.presence or 0) >= setup.settings.presence_threshold
+    return present and (moment.score or 0) >= setup.settings.score_threshold
 
 
 def _outlined(sam: Segmenter, display: Display, rect: Rect, stop: Event | None) -> Mask:
     if (box := pixels_of(rect, display.picture.frame)) is None:
         return Mask()
     *_, settled = Loupe(sam, display).propose(Prompt(box=box), stop=stop)
-    return settled.candidates[0].mask
+    return settled.best.mask

@@ -10,12 +10,12 @@ from skyloupe.metrics.masks import iou
 from skyloupe.workflows.comparing.colouring import colour_errors
 from skyloupe.workflows.comparing.layers import Layer
 from skyloupe.workflows.scoring.images import THRESHOLD
-from skyloupe.workflows.scoring.inspection import Finding, Inspection
+from skyloupe.workflows.scoring.inspection import Inspection, PlaceKind
 
 _RINGS = {
-    Finding.FOUND: colours.HIT,
-    Finding.MISSED: colours.MISS,
-    Finding.FALSE_ALARM: colours.FALSE_ALARM,
+    PlaceKind.FOUND: colours.HIT,
+    PlaceKind.MISSED: colours.MISS,
+    PlaceKind.FALSE_ALARM: colours.FALSE_ALARM,
 }
 
 
@@ -27,14 +27,14 @@ def pane_of(seen: Inspection, model: Layer, threshold: int, *, heat: bool) -> Pa
     marked = Mask(seen.maps[model] > threshold)
     overlays: list[Drawable] = [Heat(seen.maps[model], threshold), outline]
     if not seen.truth.outlined:
-        boxes = [Outline(box.rect, _RINGS[finding]) for finding, box in seen.places[model]]
+        boxes = [Outline(box.rect, _RINGS[kind]) for kind, box in seen.places[model]]
         overlays = [
             overlays[0] if heat else Overlay(marked, colours.DISPUTED, 0.4, outlined=False),
             *boxes,
         ]
     elif not heat:
         overlays = filled(colour_errors(marked, truth))
-    overlays += [Ring(box, _RINGS[finding]) for finding, box in seen.places[model]]
+    overlays += [Ring(box, _RINGS[kind]) for kind, box in seen.places[model]]
     lines = [model.name, *_figures(seen, model)]
     if threshold != THRESHOLD and seen.truth.outlined and (live := iou(marked, truth)) is not None:
         lines.append(f"Above {describe_threshold(threshold)}: IoU {live:.3f}")
