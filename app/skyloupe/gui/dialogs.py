@@ -50,10 +50,8 @@ def ask(
 
 def wait_for_sam(parent: QWidget, prompts: Sized) -> bool:
     """Until `prompts` is empty, or the user gives them up. False if they would rather go back."""
-    roles, text = (
-        QMessageBox.ButtonRole,
-        f"Waiting for SAM to answer {counted(len(prompts), 'prompt')}…",
-    )
+    roles = QMessageBox.ButtonRole
+    text = f"Waiting for SAM to answer {counted(len(prompts), 'prompt')}…"
     choices = {"Go back": roles.RejectRole, "Discard": roles.DestructiveRole}
     return (
         ask(parent, "SAM is still working", text, choices, lambda: not prompts) != roles.RejectRole

@@ -3,16 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.canvas.canvas import Canvas
-from skyloupe.gui.dialogs import PACKAGE_KIND, run_with_progress
+from skyloupe.gui.dialogs import PACKAGE_KIND
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.errands import Errands
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.preferences import Place, Preferences
 from skyloupe.media.decoding import SUFFIXES
@@ -21,12 +20,9 @@ from skyloupe.workflows.audits.packages import unpack
 from skyloupe.workflows.datasets.inheritance import is_yolo_folder
 from skyloupe.workflows.demo import tracking
 from skyloupe.workflows.demo.project import NOTICE, create_demo, demo_folder
-from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.references import References
 from skyloupe.workflows.tracks.discovery import holds_sequences
-
-Result = TypeVar("Result")
 
 
 class Projects(QObject):
@@ -46,16 +42,16 @@ class Projects(QObject):
         self._parent, self._editor, self._canvas = parent, editor, canvas
         self._notices, self._preferences, self._may_leave = notices, preferences, may_leave
         self.annotator: str | None = None  # for this run only, in place of the remembered one
-        self._job = LatestJob(parent)
+        self._errands = Errands(parent, notices)
         self._returning_to: Place | None = None
         editor.loaded.connect(self._restore_view)
 
     def open(self, path: Path, project: Path | None = None) -> None:
         if path.suffix.lower() == ".zip" and path.is_file():
-            self._run("Unpacking…", partial(unpack, path, None), self.open)
+            self._errands.run("Unpacking…", partial(unpack, path, None), self.open)
         elif self._may_leave():
             self.remember_place()
-            self._run(
+            self._errands.run(
                 "Opening the folder…",
                 lambda _: self._read(path, project),
                 lambda found: (
@@ -65,7 +61,9 @@ class Projects(QObject):
 
     def open_demo(self) -> None:
         folder = demo_folder()
-        self._run("Generating the demo…", partial(create_demo, folder), lambda _: self.open(folder))
+        self._errands.run(
+            "Generating the demo…", partial(create_demo, folder), lambda _: self.open(folder)
+        )
 
     def choose_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self._parent, "Open folder", self._near()):
@@ -113,7 +111,7 @@ class Projects(QObject):
         if project and (
             folder := QFileDialog.getExistingDirectory(self._parent, title, self._near())
         ):
-            self._run(
+            self._errands.run(
                 "Pairing…", lambda _: References.from_folder(Path(folder), project.items), use
             )
 
@@ -135,16 +133,7 @@ class Projects(QObject):
             self._preferences.remember(place)
 
     def close(self) -> None:
-        self._job.close()
-
-    def _run(
-        self, text: str, work: Callable[[OnProgress], Result], on_done: Callable[[Result], object]
-    ) -> None:
-        self._notices.withdraw("outcome")
-        run_with_progress(self._parent, self._job, text, work, on_done, self._report)
-
-    def _report(self, problem: SkyloupeError) -> None:
-        self._notices.post("outcome", str(problem))
+        self._errands.job.close()
 
     def _read(self, path: Path, store: Path | None) -> tuple[Project, str | None] | None:
         """Runs in the background. None if the path is for the Tracks tab."""

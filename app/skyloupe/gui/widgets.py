@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable
 
-from PySide6.QtCore import QSize, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
 from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -24,6 +24,7 @@ from PySide6.QtWidgets import (
 
 STRETCH = None
 Part = QWidget | QLayout | None
+Index = QModelIndex | QPersistentModelIndex
 
 
 def label(text: str = "", kind: str = "", *, wrap: bool = False) -> QLabel:
@@ -98,9 +99,20 @@ def choice_box(*choices: str) -> QComboBox:
 def swatch(colour: str) -> QIcon:
     pixmap = QPixmap(12, 12)
     pixmap.fill(QColor(colour))
+    return untinted_icon(pixmap)
+
+
+def untinted_icon(pixmap: QPixmap) -> QIcon:
+    """Qt would tint it in a selected row."""
     icon = QIcon(pixmap)
-    icon.addPixmap(pixmap, QIcon.Mode.Selected)  # or Qt would tint it
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)
     return icon
+
+
+def fitted(size: QSize, within: QRect) -> QRect:
+    rect = QRect(within.topLeft(), size.scaled(within.size(), Qt.AspectRatioMode.KeepAspectRatio))
+    rect.moveCenter(within.center())
+    return rect
 
 
 def panel(layout: QLayout) -> QWidget:

@@ -7,10 +7,10 @@ from typing import TypeVar
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from skyloupe.core.files import check_replaceable, write_text
-from skyloupe.gui.dialogs import ask_where_to_save, run_with_progress
+from skyloupe.gui.dialogs import ask_where_to_save
+from skyloupe.gui.errands import Errands
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.keymap import with_keys
-from skyloupe.gui.notices import Notices
 from skyloupe.gui.widgets import button, row
 from skyloupe.workflows.progress import OnProgress
 
@@ -65,24 +65,17 @@ class ProgressRow(QWidget):
         self._on_failure(message)
 
 
-class Saver:
+class Saver(Errands):
     """Asks for a name, writes the file, and says how it went."""
-
-    def __init__(self, parent: QWidget, notices: Notices) -> None:
-        self._parent, self._notices = parent, notices
-        self.job = LatestJob(parent)
 
     def save(
         self, suggestion: Path, kinds: Sequence[str], write: Callable[[Path, OnProgress], object]
     ) -> None:
         if path := ask_where_to_save(self._parent, "Save", suggestion, *kinds):
-            run_with_progress(
-                self._parent,
-                self.job,
+            self.run(
                 "Saving…",
                 lambda on_progress: write(path, on_progress),
                 lambda _: self._notices.post("outcome", f"Saved {path}.", good=True),
-                lambda problem: self._notices.post("outcome", str(problem)),
             )
 
     def save_text(

@@ -3,15 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from skyloupe.formats.tables import Record, Table
-from skyloupe.gui.widgets import as_tooltip
+from skyloupe.gui.widgets import Index, as_tooltip
 from skyloupe.media.folders import natural_order
-
-Index = QModelIndex | QPersistentModelIndex
 
 _ROOT = QModelIndex()
 _WIDEST_TEXT = 150

@@ -1,9 +1,7 @@
 """Chooses, starts, sends out and closes audits."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
@@ -12,7 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, listed, shortened
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.dialogs import PACKAGE_KIND, ask, ask_where_to_save, run_with_progress
-from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.errands import Errands
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.widgets import (
     STRETCH,
@@ -29,10 +27,7 @@ from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.workflows.audits import audit as audits
 from skyloupe.workflows.audits.packages import Imported, import_masks, pack_images
-from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
-
-Result = TypeVar("Result")
 
 
 class AuditPanel(QWidget):
@@ -44,7 +39,7 @@ class AuditPanel(QWidget):
         self._actions, self._notices = actions, notices
         self._project: Project | None = None
         self._audits: list[AuditRecord] = []
-        self._job = LatestJob(self)
+        self._errands = Errands(self, notices)
         self.choice, self.description = choice_box(), label(kind="muted", wrap=True)
         self._begin = tool_button()
         buttons = (tool_button(actions[name]) for name in ("pack", "import"))
@@ -85,7 +80,7 @@ class AuditPanel(QWidget):
         self._describe()
 
     def shut_down(self) -> None:
-        self._job.close()
+        self._errands.job.close()
 
     def _list(self, keep: AuditRecord | None) -> None:
         self._audits = self._project.store.audits()[0] if self._project else []
@@ -114,7 +109,7 @@ class AuditPanel(QWidget):
         if self._project and self._project.store.annotators():
             self._ask_for_sample(AuditDialog(self, self._project), self._project)
         else:
-            self._report("An audit checks finished images. Annotate some first.")
+            self._errands.report("An audit checks finished images. Annotate some first.")
 
     def _ask_for_sample(self, dialog: AuditDialog, project: Project) -> None:
         def ask_again(problem: SkyloupeError) -> None:
@@ -129,7 +124,9 @@ class AuditPanel(QWidget):
         if dialog.exec():
             checked, options = project.as_annotator(dialog.annotator.currentText()), dialog.options
             draw = partial(audits.start_audit, checked, **options)
-            run_with_progress(self, self._job, "Drawing…", lambda _: draw(), started, ask_again)
+            run_with_progress(
+                self, self._errands.job, "Drawing…", lambda _: draw(), started, ask_again
+            )
         else:
             dialog.deleteLater()
 
@@ -144,7 +141,9 @@ class AuditPanel(QWidget):
         if path := ask_where_to_save(self, "Save the package", suggestion, PACKAGE_KIND):
             news = f"Send {path} to {audit.auditor}, who opens it with Skyloupe."
             work = partial(pack_images, store, audit, path)
-            self._run("Packing…", work, lambda _: self._notices.post("outcome", news, good=True))
+            self._errands.run(
+                "Packing…", work, lambda _: self._notices.post("outcome", news, good=True)
+            )
 
     def _import(self) -> None:
         assert self._project
@@ -154,7 +153,9 @@ class AuditPanel(QWidget):
 
     def import_package(self, path: Path) -> None:
         if project := self._project:
-            self._run("Importing…", lambda _: import_masks(project.store, path), self._imported)
+            self._errands.run(
+                "Importing…", lambda _: import_masks(project.store, path), self._imported
+            )
 
     def _imported(self, result: Imported) -> None:
         causes = [*result.failed.values(), *result.warnings]
@@ -168,18 +169,10 @@ class AuditPanel(QWidget):
         text = f"{audit.auditor} has {left} left. Once closed, their window is no longer blind."
         choices = {"Keep it open": roles.RejectRole, "Close it": roles.AcceptRole}
         if ask(self, "Close the audit", text, choices) == roles.AcceptRole:
-            self._run(
+            self._errands.run(
                 "Closing…", lambda _: audits.close_audit(store, audit), lambda _: self.refresh()
             )
 
     def _show(self, audit: AuditRecord) -> None:
         self._list(audit)
         self._choose()
-
-    def _run(
-        self, text: str, work: Callable[[OnProgress], Result], on_done: Callable[[Result], object]
-    ) -> None:
-        run_with_progress(self, self._job, text, work, on_done, self._report)
-
-    def _report(self, problem: object) -> None:
-        self._notices.post("outcome", str(problem))

@@ -83,11 +83,6 @@ class CasePanel(QWidget):
             hidden = sorted(letters.get(name, "someone else") for name in verdict.annotators)
             verdict = replace(verdict, annotators=tuple(hidden))
         numbers = [str(i + 1) for i, case in enumerate(queue.cases) if case.key in verdict.cases]
-        about = (
-            "Image"
-            if verdict.whole_image
-            else f"Person {', '.join(numbers)}"
-            if numbers
-            else "Earlier masks"
-        )
+        people = f"Person {', '.join(numbers)}" if numbers else "Earlier masks"
+        about = "Image" if verdict.whole_image else people
         return f"{about}: {describe_verdict(verdict)}"

@@ -82,8 +82,8 @@ class VerdictBar(QToolBar):
     def _combine(self, choice: Choice) -> None:
         self._give(choice, self._present)
 
-    def _give(self, choice: Choice, layers: list[Layer]) -> None:
-        self._queue.give(choice, layers, whole=self._whole)
+    def _give(self, choice: Choice, layers: list[Layer], note: str = "") -> None:
+        self._queue.give(choice, layers, whole=self._whole or choice is Choice.SEND_BACK, note=note)
         self.given.emit()
         if choice is not Choice.WITHDRAW:
             self.settled.emit()
@@ -97,9 +97,5 @@ class VerdictBar(QToolBar):
         names = {layer: queue.names[layer] for layer in self._reachable}
         dialog = SendBackDialog(self, names, queue.case.missed_by if queue.case else [])
         if dialog.exec():
-            queue.give(
-                Choice.SEND_BACK, dialog.recipients, whole=True, note=dialog.note.text().strip()
-            )
-            self.given.emit()
-            self.settled.emit()
+            self._give(Choice.SEND_BACK, dialog.recipients, dialog.note.text().strip())
         dialog.deleteLater()

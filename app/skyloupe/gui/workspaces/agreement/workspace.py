@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -230,7 +230,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         if queue.case:
             whole = self.commands["whole_image"].isChecked()
             boxes = [case.extent.box for case in (queue.cases if whole else [queue.case])]
-            self.viewer.zoom_to(reduce(Box.hull, boxes))
+            self.viewer.zoom_to(Box.hull_of(boxes))
 
     def _note_standing(self) -> None:
         seen = self.seen

@@ -1,16 +1,25 @@
 """The candidates of the whole folder, as a sheet of crops with the surest first."""
 
 from PySide6.QtCore import QAbstractListModel, QItemSelectionModel, QModelIndex, QSize, Qt
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QCheckBox, QListView, QWidget
 
 from skyloupe.core.wording import counted
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.keymap import with_keys
-from skyloupe.gui.widgets import HintedList, as_tooltip, button, choice_box, column, label, row
+from skyloupe.gui.widgets import (
+    HintedList,
+    Index,
+    as_tooltip,
+    button,
+    choice_box,
+    column,
+    label,
+    row,
+    untinted_icon,
+)
 from skyloupe.gui.workspaces.annotate.finder import Finder
-from skyloupe.gui.workspaces.annotate.item_list import Index
 from skyloupe.workflows.predicting.findings import MOST_LISTED, Finding
 
 _CROP = 60
@@ -95,9 +104,7 @@ class _Crops(QAbstractListModel):
         if role == Qt.ItemDataRole.DecorationRole:
             pixmap = QPixmap()
             pixmap.loadFromData(finding.thumbnail)
-            icon = QIcon(pixmap)
-            icon.addPixmap(pixmap, QIcon.Mode.Selected)  # or Qt would tint it
-            return icon
+            return untinted_icon(pixmap)
         if role == Qt.ItemDataRole.ToolTipRole:
             return as_tooltip(finding.item)
         return f"{finding.confidence:.2f}" if role == Qt.ItemDataRole.DisplayRole else None

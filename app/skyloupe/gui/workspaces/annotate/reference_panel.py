@@ -2,25 +2,17 @@
 
 from statistics import fmean
 
-from PySide6.QtWidgets import QWidget
-
 from skyloupe.core.wording import counted
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.widgets import STRETCH, column, label, row, tool_button
+from skyloupe.gui.workspaces.annotate.iou_panel import IouPanel
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 
 
-class ReferencePanel(QWidget):
+class ReferencePanel(IouPanel):
     def __init__(self, editor: Editor, items: ItemModel, actions: Actions) -> None:
-        super().__init__()
+        super().__init__("Reference", actions["show_reference"], actions["references"])
         self._editor, self._items = editor, items
-        self.figure, self.detail = label(kind="figure"), label(kind="muted", wrap=True)
-        buttons = (tool_button(actions[name]) for name in ("show_reference", "references"))
-        figures = row(self.figure, self.detail, spacing=10)
-        figures.setStretch(1, 1)
-        heading = row(label("Reference", "heading"), STRETCH, *buttons, spacing=2)
-        self.setLayout(column(heading, figures, spacing=2))
         editor.changed.connect(self._refresh)
         items.summaries_changed.connect(self._refresh)
 
@@ -33,12 +25,11 @@ class ReferencePanel(QWidget):
             self.detail.setText("Choose masks to compare with, by IoU.")
             return
         iou = self._items.summary(editor.item).iou if editor.document and editor.item else None
-        self.figure.setText("IoU –" if iou is None else f"IoU {iou:.3f}")
         scores = [each.iou for each in self._items.summaries.values() if each.iou is not None]
         lines = [self._why_undefined()] if iou is None else []
         if scores:
             lines.append(f"Mean {fmean(scores):.3f}, {counted(len(scores), 'image')}")
-        self.detail.setText("\n".join(lines))
+        self.show_iou(iou, "\n".join(lines))
 
     def _why_undefined(self) -> str:
         editor = self._editor

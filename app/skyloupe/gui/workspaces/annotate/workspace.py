@@ -10,7 +10,6 @@ from PySide6.QtWidgets import (
     QSplitter,
     QTabWidget,
     QToolBar,
-    QWidget,
 )
 
 from skyloupe.core import edits
@@ -30,10 +29,11 @@ from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.tools.toolbox import Toolbox
-from skyloupe.gui.widgets import column, label, slider, tool_bar
+from skyloupe.gui.widgets import column, label, panel, slider, tool_bar
 from skyloupe.gui.workspaces.annotate.finder import Finder
 from skyloupe.gui.workspaces.annotate.finding_sheet import FindingSheet
-from skyloupe.gui.workspaces.annotate.image_panel import FinishBar, ImagePanel
+from skyloupe.gui.workspaces.annotate.finish_bar import FinishBar
+from skyloupe.gui.workspaces.annotate.image_panel import ImagePanel
 from skyloupe.gui.workspaces.annotate.instance_panel import InstancePanel
 from skyloupe.gui.workspaces.annotate.item_list import ItemList
 from skyloupe.gui.workspaces.annotate.model_panel import ModelPanel
@@ -59,10 +59,8 @@ class AnnotateWorkspace(QSplitter):
         self.overlay = LiveOverlay(predictors, self.canvas)
         self.finder = Finder(editor, self.assistant, self.overlay)
         self.sheet = FindingSheet(editor, self.finder, actions)
-        self.model_bar, self.model = (
-            ModelBar(self.overlay),
-            ModelPanel(editor, self.overlay, actions),
-        )
+        self.model_bar = ModelBar(self.overlay)
+        self.model = ModelPanel(editor, self.overlay, actions)
         self.lists = QTabWidget()
         self.instances = InstancePanel(editor, actions)
         self.reference = ReferencePanel(editor, self.items.model, actions)
@@ -90,24 +88,21 @@ class AnnotateWorkspace(QSplitter):
             part.close()
 
     def _lay_out(self) -> None:
-        centre, panels, side = QWidget(), QWidget(), QWidget()
         middle = column(self._build_toolbar(), self.canvas, self.model_bar, self.seeing, spacing=0)
         middle.setStretch(1, 1)
-        centre.setLayout(middle)
         stack = column(self.instances, self.reference, self.model, self.image, spacing=10)
         stack.setStretch(0, 1)
-        panels.setLayout(stack)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setFrameShape(QFrame.Shape.NoFrame)
-        scroll.setWidget(panels)
+        scroll.setWidget(panel(stack))
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        side.setLayout(column(self.magnifier, scroll, self.finish_bar, margin=8, spacing=8))
+        side = panel(column(self.magnifier, scroll, self.finish_bar, margin=8, spacing=8))
         side.setMinimumWidth(284)
         self.lists.addTab(self.items, "Images")
         self.lists.addTab(self.sheet, "Candidates")
         self.lists.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for pane in (self.lists, centre, side):
+        for pane in (self.lists, panel(middle), side):
             self.addWidget(pane)
         self.setStretchFactor(1, 1)
         self.setSizes([240, 820, 296])
@@ -115,9 +110,9 @@ class AnnotateWorkspace(QSplitter):
     def _build_toolbar(self) -> QToolBar:
         bar = tool_bar()
         self._actions.add_to(bar, self.toolbox.tools)
-        size_label, holder = label(kind="muted"), QWidget()
+        size_label = label(kind="muted")
         size_label.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        holder.setLayout(column(self.brush_size, size_label, margin=3, spacing=2))
+        holder = panel(column(self.brush_size, size_label, margin=3, spacing=2))
         holder.setFixedWidth(96)
         bar.addWidget(holder)
         self._actions.add_to(bar, ("undo", "redo"), ("fit", "zoom_to_target", "sweep"))

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QObject, QTimer, Signal
-from PySide6.QtWidgets import QFrame
 
 from skyloupe.core.corrections import Keyframe
 from skyloupe.core.errors import SkyloupeError
@@ -13,7 +12,6 @@ from skyloupe.core.track import runs_of
 from skyloupe.core.wording import counted
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.sam_service import SamService
-from skyloupe.gui.widgets import ElidedLabel, button, row
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
 from skyloupe.inference.trackers.catalogue import NANO
@@ -98,7 +96,9 @@ class Carrying(QObject):
         """As one edit, which one undo takes back."""
         taken = {frame: self.editor.proposed[frame] for frame in frames}
         self.editor.edit(lambda edits: edits.with_accepted(taken))
-        self.editor.said.emit(f"Accepted {counted(len(taken), 'proposal')}: {_described(taken)}")
+        self.editor.said.emit(
+            f"Accepted {counted(len(taken), 'proposal')}: {describe_stretches(taken)}"
+        )
 
     def _submit(self) -> None:
         carry, service = self.running, self._service
@@ -137,38 +137,9 @@ class Carrying(QObject):
         self.failed.emit(str(problem))
 
 
-class ProposalBar(QFrame):
-    def __init__(self, carrying: Carrying) -> None:
-        super().__init__()
-        self._carrying, self.text = carrying, ElidedLabel()
-        self._stop = button("Stop", carrying.stop)
-        self._verdicts = [
-            button("Accept to here", carrying.accept_seen),
-            button("Accept all", carrying.accept_all),
-            button("Discard", carrying.discard),
-        ]
-        layout = row(self.text, self._stop, *self._verdicts, margin=4)
-        layout.setStretch(0, 1)
-        self.setLayout(layout)
-        self.setProperty("kind", "good news")
-        for signal in (carrying.editor.changed, carrying.player.shown):
-            signal.connect(self._refresh)
-        self.hide()
-
-    def _refresh(self) -> None:
-        carrying, proposed = self._carrying, self._carrying.editor.proposed
-        self.setVisible(bool(proposed or carrying.running))
-        self._stop.setVisible(carrying.running is not None)
-        for verdict in self._verdicts[1:]:
-            verdict.setEnabled(bool(proposed))
-        self._verdicts[0].setEnabled(bool(proposed) and min(proposed) <= carrying.player.frame)
-        state = "Carrying…" if carrying.running else carrying.reason
-        self.text.setText(f"Proposed: {_described(proposed)}. {state}" if proposed else state)
-
-
 def _stretches(frames: Collection[int]) -> list[range]:
     return runs_of(np.bincount(list(frames)) > 0)
 
 
-def _described(frames: Collection[int]) -> str:
+def describe_stretches(frames: Collection[int]) -> str:
     return ", ".join(map(describe_frames, _stretches(frames)))

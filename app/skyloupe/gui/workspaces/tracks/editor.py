@@ -101,14 +101,9 @@ class TrackEditor(QObject):
 
     def extend_run(self, folder: Path, name: str, track: Track, *, complete: bool) -> bool:
         """With what a running tracker has done. False while the review lacks that tracker."""
-        every = (
-            (run for own in self.review.runs.values() for run in own.values())
-            if self.review
-            else ()
-        )
-        run = next(
-            (x for x in every if x.tracker.folder == folder and x.sequence.name == name), None
-        )
+        by_tracker = self.review.runs if self.review else {}
+        own = (runs for tracker, runs in by_tracker.items() if tracker.folder == folder)
+        run = next((x for runs in own for x in runs.values() if x.sequence.name == name), None)
         if not (self.review and run):
             return False
         run.track = track

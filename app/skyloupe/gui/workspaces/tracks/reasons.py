@@ -10,7 +10,7 @@ from skyloupe.core.track import Rect
 from skyloupe.gui import theme
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.canvas.painting import Drawable, Glow, Outline
-from skyloupe.gui.widgets import STRETCH, column, row, tool_button
+from skyloupe.gui.widgets import STRETCH, column, fitted, row, tool_button
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
 from skyloupe.project.run_folder import Moment, unpack_map
@@ -71,12 +71,7 @@ class Reasons(QWidget):
                 painter.fillRect(tile, QColor(theme.CANVAS))
                 if glow:
                     image = glow.image(solid=True)
-                    fitted = QRect(tile)
-                    fitted.setSize(
-                        image.size().scaled(tile.size(), Qt.AspectRatioMode.KeepAspectRatio)
-                    )
-                    fitted.moveCenter(tile.center())
-                    painter.drawImage(fitted, image)
+                    painter.drawImage(fitted(image.size(), tile), image)
             left = 2 * (_TILE + _GAP) + 2
             for index, (name, value) in enumerate(self.figures()):
                 place = QRect(left, index * line, self.width() - left, line)

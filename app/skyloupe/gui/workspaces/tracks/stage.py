@@ -20,10 +20,11 @@ from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.widgets import column, label, row, tool_bar
 from skyloupe.gui.workspaces.tracks.box_tool import BoxDrag
-from skyloupe.gui.workspaces.tracks.carrying import Carrying, ProposalBar
+from skyloupe.gui.workspaces.tracks.carrying import Carrying
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.frame_panel import FramePanel
 from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.gui.workspaces.tracks.proposal_bar import ProposalBar
 from skyloupe.gui.workspaces.tracks.sam_tool import SamOnFrames
 from skyloupe.gui.workspaces.tracks.transport import Transport
 from skyloupe.metrics.imagery import pixels_of

@@ -82,7 +82,6 @@ class Transport(QWidget):
                 self.scrubber.setRange(0, max(0, player.length - 1))
                 self.scrubber.setValue(player.frame)
         widest = self.fontMetrics().horizontalAdvance(f"{player.length} / {player.length} ")
-        self.position.setFixedSize(
-            widest, self.fontMetrics().height()
-        )  # or each frame would lay the tab out again
+        # Fixed, or each frame would lay the tab out again.
+        self.position.setFixedSize(widest, self.fontMetrics().height())
         self.position.setText(f"{player.frame + 1} / {player.length}" if player.length else "")

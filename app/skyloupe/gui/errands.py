@@ -1,0 +1,28 @@
+"""Work behind a progress dialog, whose outcome is a notice."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from PySide6.QtWidgets import QWidget
+
+from skyloupe.gui.dialogs import run_with_progress
+from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.notices import Notices
+from skyloupe.workflows.progress import OnProgress
+
+Result = TypeVar("Result")
+
+
+class Errands:
+    def __init__(self, parent: QWidget, notices: Notices) -> None:
+        self._parent, self._notices = parent, notices
+        self.job = LatestJob(parent)
+
+    def run(
+        self, text: str, work: Callable[[OnProgress], Result], on_done: Callable[[Result], object]
+    ) -> None:
+        self._notices.withdraw("outcome")
+        run_with_progress(self._parent, self.job, text, work, on_done, self.report)
+
+    def report(self, problem: object) -> None:
+        self._notices.post("outcome", str(problem))
