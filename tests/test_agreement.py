@@ -47,8 +47,8 @@ def test_unfinished_images_are_listed_and_never_scored_as_empty(run, folder):
     code, report, warnings = run("agree", "kim", "lee", "--project", folder, "--json")
     summary = json.loads(report)["summary"]
     assert (code, summary["mean_iou"], summary["images"], summary["unfinished"]) == (0, 1, 1, 2)
-    assert "b.png: not finished in lee (in progress)" in warnings
-    assert "c.png: not finished in lee (todo)" in warnings
+    assert "b.png: not finished by lee (in progress)" in warnings
+    assert "c.png: not finished by lee (todo)" in warnings
 
 
 def test_one_annotators_bad_file_leaves_the_other_pairs(run, tmp_path):
@@ -98,6 +98,6 @@ def test_the_report_has_its_seed_and_is_made_again_by_its_command(run, team, tmp
     )
     html = (tmp_path / "first.html").read_text(encoding="utf-8")
     assert ("with seed 77" in html, "<b>" in html) == (True, False)
-    assert "a.png: missed by lee and &lt;b&gt;" in html
+    assert "a.png: not marked by lee or &lt;b&gt;" in html
     run(*shlex.split(unescape(html.split("<pre>")[1].split("</pre>")[0]))[1:])
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == html

@@ -10,6 +10,7 @@ import skyloupe
 from skyloupe import Box
 from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.corrections import Corrections, Keyframe
+from skyloupe.core.prompt import Click, Prompt
 from skyloupe.project.finding_record import FindingsRecord
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.run_folder import Restart, RunFolder, unpack_map
@@ -51,6 +52,12 @@ def test_the_annotations_open_whole_and_nothing_is_rewritten(root):
     ]
     assert (begun.instances[0].mask, begun.instances[0].created.year) == (ring, 2026)
     assert (begun.note, begun.boxes) == ("无人机 é", (LabelledBox("person", Box(5, 50, 25, 90)),))
+    (waiting,), prompt = begun.waiting, Prompt((Click(3, 4, positive=False),), Box(1, 2, 9, 9))
+    assert (waiting.prompt, waiting.refines, waiting.finishes) == (
+        prompt,
+        begun.instances[0].id,
+        True,
+    )
     assert (begun.inspected, begun.rejected) == ({Box(0, 0, 80, 60)}, {Box(100, 100, 110, 110)})
     assert (Project(root).store.classes, files_in(root)) == (["person", "dog"], before)
 

@@ -134,7 +134,7 @@ def test_the_table_and_the_contact_sheet_keep_names_as_text(take, tmp_path):
     rows, page = list(csv.DictReader(table.read_text().splitlines())), sheet.read_text("utf-8")
     assert (rows[2]["video"], rows[2]["duplicate_of"], len(rows)) == ("'=a&b.mp4", "10", 6)
     assert page.count("data:image/jpeg") == 6
-    assert all(x in page for x in ("=a&amp;b.mp4", "same as frame 10</b>, left out", "<b>blurred"))
+    assert all(x in page for x in ("=a&amp;b.mp4", "same as index 10</b>, left out", "<b>blurred"))
 
 
 @pytest.mark.parametrize(

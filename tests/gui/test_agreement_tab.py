@@ -1,7 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QLabel
+from PySide6.QtWidgets import QAbstractButton, QCheckBox, QLabel
 
 import skyloupe
 from skyloupe.core.annotation import Status
@@ -134,7 +134,7 @@ def test_hidden_names_are_nowhere_and_the_keys_follow_the_letters(user, team):
     assert verified(team).mask == skyloupe.read_annotations(team, annotator=a)["a.png"].mask
     shown = [x.text() for x in user.tab.findChildren(QLabel) if x.isVisible()]
     shown += [user.tab.cases.log.toPlainText(), *(pane.caption for pane in user.tab.viewer.panes)]
-    assert "Image: kim took A" in shown
+    assert "Image: kim took the masks of A" in shown
     assert not [text for text in shown if "lee" in text]
     assert not any(part.isVisible() for part in (user.tab.layers, user.tab.results))
 
@@ -280,6 +280,23 @@ def test_an_image_finished_since_the_comparison_waits_for_a_refresh(user, team):
     user.wait_for_comparison("a.png")
     annotate(team, "lee", {"c.png": [LEES]})
     user.click_row(2)
-    user.wait(lambda: "not finished in lee" in user.tab.viewer.canvas.message)
+    user.wait(lambda: "not finished by lee" in user.tab.viewer.canvas.message)
     user.keys("F5")
     user.wait_for_comparison("c.png")
+
+
+def test_the_list_of_images_shows_what_was_sent_back_meanwhile(user):
+    def to_everybody(dialog):
+        for box in dialog.findChildren(QCheckBox):
+            box.setChecked(True)
+        dialog.accept()
+
+    user.keys("D")
+    user.wait_for_comparison("b.png")
+    with user.answering(to_everybody):
+        user.keys("Shift+B")
+    user.keys("Ctrl+1")
+    assert (user.editor.item, user.panels.items.model.summary("b.png").status) == (
+        "a.png",
+        "sent back",
+    )

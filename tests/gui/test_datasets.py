@@ -27,7 +27,7 @@ def test_an_isat_folder_opens_with_its_masks_on_a_turned_photo(launch, tmp_path,
     user.keys("Ctrl+A", "Del")
     assert not user.on_disk().instances
     user.keys("Ctrl+Z")
-    user.press("Copy them all into the project")
+    user.window.commands["adopt"].trigger()
     user.wait(lambda: "Imported" in user.notices and user.editor.document)
     (root / "a.json").unlink()
     assert (user.on_disk().mask, "ISAT" in user.notices) == (user.masks[0], False)

@@ -22,10 +22,9 @@ def video(tmp_path):
 
 
 def screen(user, video):
-    user.window.commands["frames"].trigger()
-    dialog = user.window.frames.dialog
     with user.answering(choose(video)):
-        user.press("Choose…", dialog)
+        user.window.commands["frames"].trigger()
+    dialog = user.window.frames.dialog
     dialog.activateWindow()
     user.wait(lambda: dialog.isActiveWindow() and not dialog.busy)
     return dialog
@@ -55,7 +54,7 @@ def test_the_ticked_frames_are_saved_and_opened_in_annotate(launch, video, tmp_p
     assert ticked(dialog) == [0, 10, 40, 50]
     click(dialog, 0)
     click(dialog, 2, RIGHT)
-    assert dialog.caption.text() == "Frame 20 at 0:00.8: nearly the same as frame 10"
+    assert dialog.caption.text() == "Index 20 at 0:00.8: nearly the same as index 10"
     user.wait(lambda: dialog.preview.image.width() == 320)
     for key in (Qt.Key_Right, Qt.Key_Space):
         QTest.keyClick(dialog.sheet, key)
@@ -65,7 +64,7 @@ def test_the_ticked_frames_are_saved_and_opened_in_annotate(launch, video, tmp_p
     user.wait_for_image("flight_000010.jpg")
     assert list(user.editor.project.items) == [f"flight_0000{x}.jpg" for x in (10, 30, 40, 50)]
     assert (dialog.isVisible(), user.tab) == (False, None)
-    assert source_of(user) == "frame 10 of flight.mp4"
+    assert source_of(user) == "index 10 of flight.mp4"
 
 
 def test_a_new_step_samples_again(launch, video):
@@ -116,7 +115,7 @@ def test_other_images_are_replaced_only_when_asked(launch, video, tmp_path):
     QTest.keyClick(dialog.replace, Qt.Key_Space)
     user.press("Save 4 frames and annotate", dialog)
     user.wait_for_image(old.name)
-    assert source_of(user) == "frame 0 of flight.mp4"
+    assert source_of(user) == "index 0 of flight.mp4"
 
 
 def test_flight_data_shows_only_where_there_is_some(launch, folder):

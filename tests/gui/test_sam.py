@@ -140,6 +140,21 @@ def test_finishing_before_sam_has_answered_never_means_empty(user, scene):
     assert (stored.status, len(stored.instances)) == (Status.DONE, 1)
 
 
+def test_prompts_that_sam_has_not_answered_outlast_a_crash(launch, dataset, scene):
+    first = launch(dataset, model="tiny")
+    drag_round(first, scene.people[2])  # while SAM is still loading
+    first.keys("Shift+D")
+    assert first.panels.items.model.summary("Imgs/a.jpg").waiting
+    first.window.shut_down()
+    user = launch(dataset / "Imgs/a.jpg", model="tiny")
+    user.wait_for_sam()
+    stored = user.on_disk()
+    assert (stored.status, stored.waiting, len(stored.instances)) == (Status.DONE, (), 1)
+    assert iou(stored.mask, scene.people[2]) > 0.7
+    user.keys("Ctrl+Z", "Ctrl+Z")
+    assert (user.masks, user.on_disk().waiting) == ([], ())
+
+
 def test_quitting_waits_for_the_answer_to_an_open_prompt(user, scene):
     drag_round(user, scene.people[2])
     user.keys("Ctrl+Q")

@@ -10,7 +10,7 @@ from skyloupe.formats import mask_png
 from skyloupe.gui.commands import COMMANDS
 from skyloupe.gui.key_sheet import KeySheet
 from skyloupe.workflows.project import Project
-from tests.gui.user import choose, enter
+from tests.gui.user import LEFT, choose, enter
 from tests.support import FRAME, block, files_in, noise_image, open_document, person
 
 
@@ -31,6 +31,7 @@ def test_no_command_fails_before_a_project_is_open(launch):
         "open_video",
         "open_package",
         "open_labels",
+        "frames",
         "palette",
         "shortcuts",
         "add_folder",
@@ -167,3 +168,14 @@ def test_every_key_has_one_meaning_and_is_on_the_sheet(user):
     user.keys("?")
     texts = {label.text() for label in user.window.findChild(KeySheet).findChildren(QLabel)}
     assert {each.text.rstrip("…") for each in COMMANDS.values() if each.keys} <= texts
+
+
+def test_the_keys_go_to_the_image_after_a_search(user):
+    items = user.panels.items
+    user.type_into(items.search, "b.")
+    QTest.mouseClick(
+        items.view.viewport(), LEFT, pos=items.view.visualRect(items.model.index(0)).center()
+    )
+    user.wait_for_image("b.png")
+    user.keys("Shift+D")
+    assert (items.search.text(), user.on_disk("b.png").status) == ("b.", "confirmed empty")

@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.prompt import Prompt
 from skyloupe.core.verdict import Verdict
 
 
@@ -69,10 +70,22 @@ class LabelledBox:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Waiting:
+    """A prompt that was accepted before SAM had answered. It is work, and must outlast a crash."""
+
+    prompt: Prompt
+    class_name: str
+    refines: str | None = None  # the id of the instance that its mask replaces
+    proposed_by: str | None = None
+    finishes: bool = False  # the user has already called the image done
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Annotation:
     status: Status = Status.TODO
     instances: tuple[Instance, ...] = ()
     boxes: tuple[LabelledBox, ...] = ()
+    waiting: tuple[Waiting, ...] = ()
     note: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
     inspected: frozenset[Box] = frozenset()

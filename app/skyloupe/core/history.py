@@ -54,8 +54,9 @@ class History:
         step = source.pop()
         restored = _xor_masks(step.difference, self.current)
         opposite.append(_Step(step.label, _xor_masks(self.current, restored)))
-        # Undoing a stroke does not make a tile unseen.
-        self.current = replace(restored, inspected=self.current.inspected)
+        # Undoing a stroke does not make a tile unseen, or ask SAM again.
+        now = self.current
+        self.current = replace(restored, inspected=now.inspected, waiting=now.waiting)
         self._typing = None
 
 

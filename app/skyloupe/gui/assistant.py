@@ -1,13 +1,13 @@
 """Carries clicks and a resting cursor to the loupe, and its answers back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Instance, LabelledBox
+from skyloupe.core.annotation import Instance, LabelledBox, Waiting
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.gui.editor import Editor
@@ -32,8 +32,23 @@ class _Accepted:
     display: Display
     class_name: str
     visible: int
-    imported: LabelledBox | None = None  # which the mask replaces
-    finishes: bool = False  # the user has already called the image done
+    finishes: bool = False
+
+    def to_keep(self) -> Waiting:
+        prompting = self.prompting
+        return Waiting(
+            prompt=prompting.prompt,
+            class_name=self.class_name,
+            refines=prompting.instance.id if prompting.instance else None,
+            proposed_by=prompting.proposed_by,
+            finishes=self.finishes,
+        )
+
+    @property
+    def box(self) -> LabelledBox | None:
+        """If that was imported, the mask takes its place."""
+        box = self.prompting.prompt.box
+        return LabelledBox(self.class_name, box) if box else None
 
 
 class Assistant(QObject):
@@ -53,6 +68,7 @@ class Assistant(QObject):
         self._previews = False
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._look_ahead)
+        editor.loaded.connect(self._resume)
         for signal in (service.changed, editor.item_changed, editor.loaded):
             signal.connect(self._renew_loupe)
         editor.enhancement_changed.connect(self._renew_loupe)
@@ -91,15 +107,9 @@ class Assistant(QObject):
 
     def outline_boxes(self) -> None:
         """Accepts whatever SAM makes of each imported box."""
-        document, display = self._editor.document, self._editor.display
-        if not (document and display):
-            return
-        asked = [each.imported for each in self.awaited]
-        for each in (x for x in document.annotation.boxes if x not in asked):
-            (prompting := Prompting()).set_box(each.box)
-            entry = _Accepted(prompting, document, display, each.class_name, self._visible(), each)
-            self.backlog.append(entry)
-        self._ask()
+        asked = [each.box for each in self.awaited]
+        boxes = (each for each in self._editor.annotation.boxes if each not in asked)
+        self._queue([Waiting(prompt=Prompt(box=x.box), class_name=x.class_name) for x in boxes])
 
     def take_back(self) -> None:
         """Undoes the last click or, with none open, the last prompt that awaits its mask."""
@@ -108,7 +118,8 @@ class Assistant(QObject):
         elif self.active:
             self.prompting = Prompting()
         elif self.awaited:
-            self.backlog.remove(self.awaited[-1])
+            self.backlog.remove(last := self.awaited[-1])
+            self._save_backlog(last.document)
         self._ask()
 
     def cycle(self, step: int) -> None:
@@ -123,6 +134,7 @@ class Assistant(QObject):
             entry = _Accepted(prompting, document, display, editor.class_name, self._visible())
             self.backlog.append(entry)
             self.cancel()
+            self._save_backlog(document)
             return
         self.cancel()
         if document and (instance := prompting.result(document.annotation, editor.class_name)):
@@ -132,6 +144,7 @@ class Assistant(QObject):
         """Whether this image awaits a mask. If so, it is marked as done when that comes."""
         if waiting := self.awaited:
             waiting[-1].finishes = True
+            self._save_backlog(waiting[-1].document)
         return bool(waiting)
 
     def cancel(self) -> None:
@@ -157,12 +170,34 @@ class Assistant(QObject):
         self._ask()
 
     def drop_backlog(self) -> None:
+        documents = {each.document for each in self.backlog}
         self.backlog.clear()
+        for document in documents:
+            self._save_backlog(document)
         self._ask()
 
     def close(self) -> None:
         self._rest.stop()
         self._job.close()
+
+    def _resume(self) -> None:
+        """Asks again what was still unanswered when the window was killed."""
+        if not self.awaited:
+            self._queue(self._editor.annotation.waiting)
+
+    def _queue(self, prompts: Sequence[Waiting]) -> None:
+        document, display = self._editor.document, self._editor.display
+        if prompts and document and display:
+            for each in prompts:
+                prompting = Prompting.resumed(each, document.annotation)
+                details = each.class_name, self._visible(), each.finishes
+                self.backlog.append(_Accepted(prompting, document, display, *details))
+            self._save_backlog(document)
+            self._ask()
+
+    def _save_backlog(self, document: Document) -> None:
+        document.set_waiting(tuple(x.to_keep() for x in self.backlog if x.document is document))
+        self._editor.announce(document)
 
     def _deselect_for_new_object(self) -> None:
         """Or Del, pressed to be rid of a bad mask, could hit the instance before it."""
@@ -221,9 +256,10 @@ class Assistant(QObject):
             accepted.prompting.answer(proposal)
             document = accepted.document
             if instance := accepted.prompting.result(document.annotation, accepted.class_name):
-                self._editor.put("SAM mask", instance, document, accepted.imported)
+                self._editor.put("SAM mask", instance, document, accepted.box)
                 if accepted.finishes:
                     self._editor.apply("finish", edits.finish(document.annotation), document)
+            self._save_backlog(document)
             self._ask()
 
     def _previewed(self, proposal: Proposal) -> None:

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from skyloupe.gui.commands import COMMANDS, MENU_OF
+from skyloupe.gui.commands import ALSO_KNOWN_AS, COMMANDS, MENU_OF
 from skyloupe.gui.keymap import Keymap
 from skyloupe.gui.widgets import column
 from skyloupe.media.folders import fold
@@ -47,6 +47,9 @@ class CommandList(QWidget):
     def refill(self, keep: str | None = None) -> None:
         self.view.clear()
         names = self._matches(fold(self.search.text()).strip())
+        if not names:
+            self.view.addTopLevelItem(nothing := QTreeWidgetItem(["No command has these words."]))
+            nothing.setDisabled(True)
         for name in names:
             item = QTreeWidgetItem(
                 [COMMANDS[name].text, MENU_OF[name], self._keymap.describe(name)]
@@ -73,7 +76,7 @@ class CommandList(QWidget):
             return query in fold(self._keymap.describe(name)).split(" or ")
 
         def fits(name: str) -> bool:
-            text = fold(f"{COMMANDS[name].text} {MENU_OF[name]}")
+            text = fold(f"{COMMANDS[name].text} {MENU_OF[name]} {ALSO_KNOWN_AS.get(name, '')}")
             return all(word in text for word in query.split())
 
         def rank(name: str) -> tuple[bool, ...]:

@@ -66,7 +66,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("brush", "Brush", ("B",), "brush", "Brush", True),
             Command("eraser", "Eraser", ("X",), "eraser", "Eraser", True),
             Command("polygon", "Add a polygon", ("C",), "vector-polygon", "Polygon", True),
-            Command("cut", "Subtract a polygon", ("Shift+C",), "content-cut", "Cut", True),
+            Command("cut", "Cut out a polygon", ("Shift+C",), "content-cut", "Cut", True),
             Command(
                 "draw_box",
                 "Draw or fix the true box",
@@ -111,6 +111,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("frames", "Take frames from a video…", icon="filmstrip"),
             Command("import_folder", "Import annotations from a folder…", icon="import"),
             Command("import_file", "Import annotations from a file…"),
+            Command("adopt", "Copy the other tool's annotations into the project"),
         ],
         [
             Command(
@@ -194,7 +195,7 @@ MENUS: dict[str, list[list[Command]]] = {
     "&Compare": [
         [
             Command("add_folder", "Add a folder of masks or results…", icon="folder-plus-outline"),
-            Command("refresh", "Read the files again", ("F5",), "refresh", "Refresh"),
+            Command("refresh", "Refresh from the files", ("F5",), "refresh", "Refresh"),
         ],
         [
             Command("errors", "Colour the errors", ("O",), "set-split", "Errors", True),
@@ -211,7 +212,7 @@ MENUS: dict[str, list[list[Command]]] = {
     ],
     "&Audit": [
         [
-            Command("start_audit", "Start an audit…", icon="plus", short="New audit…"),
+            Command("start_audit", "New audit…", icon="plus"),
             Command("pack", "Save a package to send…", icon="package-up", short="Package…"),
             Command("import", "Import returned masks…", icon="package-down", short="Import…"),
             Command("hand_in", "Hand in my blind pass…", icon="send-outline"),
@@ -284,4 +285,11 @@ MENU_OF = {
     for title, groups in MENUS.items()
     for group in groups
     for command in group
+}
+
+# Other words under which people look for a command.
+ALSO_KNOWN_AS = {
+    "theme": "dark light",
+    "shortcuts": "keys keyboard",
+    **{name: "export" for name in COMMANDS if name.startswith(("save_", "card"))},
 }

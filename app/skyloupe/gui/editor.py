@@ -89,15 +89,15 @@ class Editor(QObject):
         self._loader.submit(lambda _: _load(project, item), self._show, self._fail)
 
     def set_references(self, references: References) -> None:
-        if self.project:
+        if self.project and self.item:
             self.project.references = references
-            self.reload()
-
-    def reload(self) -> None:
-        """After something has changed for many images."""
-        if self.item:
             self.project_changed.emit()
             self.go_to(self.item)
+
+    def reload(self) -> None:
+        """After the files of many images have changed. The view stays."""
+        self.project_changed.emit()
+        self.with_document(Document.refresh)
 
     def set_enhancement(self, enhancement: Enhancement) -> None:
         self.enhancement = enhancement
@@ -141,9 +141,12 @@ class Editor(QObject):
     def apply(self, label: str, annotation: Annotation, document: Document) -> None:
         """For work that may end after the user has left its image."""
         document.apply(label, annotation)
+        self.edited.emit()
+        self.announce(document)
+
+    def announce(self, document: Document) -> None:
         if document is not self.document:
             self.changed_elsewhere.emit(document.item)
-        self.edited.emit()
         self.changed.emit()
 
     def targets(self, *, subtract: bool) -> list[Instance]:

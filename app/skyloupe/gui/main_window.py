@@ -178,7 +178,8 @@ class MainWindow(QMainWindow):
         self.datasets.panel_shown.connect(partial(self.tabs.setCurrentIndex, 0))
         self.service.changed.connect(self.model_chooser.show)
         self.tabs.hint_changed.connect(self.status.set_other_hint)
-        self.tabs.currentChanged.connect(self._report_on_image)
+        for signal in (self.tabs.currentChanged, self.tabs.tracks.editor.sequence_changed):
+            signal.connect(self._report_on_image)
         self.tabs.agreement.images_wanted.connect(projects.open)
         self.tabs.agreement.audits.handed_over.connect(self._blind.take_turn)
         for signal in (
@@ -246,6 +247,11 @@ class MainWindow(QMainWindow):
     def _report_on_image(self) -> None:
         editor = self.editor
         self.notices.withdraw("image")
+        if self.tabs.reviewing is self.tabs.tracks and (
+            sequences := self.tabs.tracks.editor.project
+        ):
+            self.setWindowTitle(f"{sequences.path.resolve().name} – Skyloupe")
+            return
         if not (editor.project and editor.item):
             return
         title = f"{editor.project.store.media.name} – Skyloupe"

@@ -126,6 +126,7 @@ class Tabs(QTabWidget):
             scope.set_active(False)
         self._scopes[self.currentIndex()].set_active(True)
         self._notices.withdraw("verdicts")
+        self._notices.withdraw("inherited")
         self.tracks.stage.player.pause()
         if workspace := self.reviewing:
             self._editor.leaving.emit()

@@ -110,7 +110,9 @@ def _style_sheet(scheme: _Scheme) -> str:
             border: none; border-bottom: 1px solid {scheme.line};
         }}
         QHeaderView::up-arrow, QHeaderView::down-arrow {{ subcontrol-position: top left; }}
-        QProgressBar {{ border: none; border-radius: 2px; background: {scheme.line}; }}
+        QProgressBar {{
+            border: none; border-radius: 2px; background: {scheme.line}; text-align: center;
+        }}
         QProgressBar::chunk {{ border-radius: 2px; background: {POSITIVE}; }}
         [kind="heading"] {{ color: {scheme.muted}; font-weight: 600; }}
         [kind="muted"] {{ color: {scheme.muted}; }}

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from skyloupe.core.annotation import Annotation
+from skyloupe.core.annotation import Annotation, Waiting
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import History
@@ -46,6 +46,10 @@ class Document(SavedDocument):
 
     def set_inspected(self, tiles: frozenset[Box]) -> None:
         self.history.current = replace(self.annotation, inspected=tiles)
+        self.save()
+
+    def set_waiting(self, waiting: tuple[Waiting, ...]) -> None:
+        self.history.current = replace(self.annotation, waiting=waiting)
         self.save()
 
     def refresh(self) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, Self, TypeVar
 
 import msgspec
 
-from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Status
+from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Status, Waiting
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
@@ -85,6 +85,7 @@ class AnnotationRecord(Record, kw_only=True):
     inspected: list[_Bounds] = msgspec.field(default_factory=list)
     instances: list[InstanceRecord]
     boxes: list[BoxRecord] | msgspec.UnsetType = msgspec.UNSET
+    waiting: list[Waiting] | msgspec.UnsetType = msgspec.UNSET
     rejected: list[_Bounds] | msgspec.UnsetType = msgspec.UNSET
     verdicts: list[Verdict] | msgspec.UnsetType = msgspec.UNSET
 
@@ -111,6 +112,7 @@ class AnnotationRecord(Record, kw_only=True):
             instances=instances,
             boxes=[BoxRecord(x.class_name, astuple(x.box)) for x in annotation.boxes]
             or msgspec.UNSET,
+            waiting=list(annotation.waiting) or msgspec.UNSET,
             rejected=sorted(map(astuple, annotation.rejected)) or msgspec.UNSET,
             verdicts=list(annotation.verdicts) or msgspec.UNSET,
         )
@@ -125,6 +127,7 @@ class AnnotationRecord(Record, kw_only=True):
             raise ValueError(f"the masks span more than {MAX_MASK_PIXELS // 10**6} megapixels")
         places = [Box(*each) for each in self.inspected + (self.rejected or [])]
         places += [Box(*each.box) for each in self.boxes or ()]
+        places += [each.prompt.extent for each in self.waiting or ()]
         if not all(map(frame.covers, boxes + places)):
             raise ValueError("a mask or tile lies outside the image")
         if len({instance.id for instance in self.instances}) < len(self.instances):
@@ -146,6 +149,7 @@ class AnnotationRecord(Record, kw_only=True):
             status=self.status,
             instances=tuple(instance for instance in instances if instance.mask),
             boxes=tuple(LabelledBox(x.class_name, Box(*x.box)) for x in self.boxes or ()),
+            waiting=tuple(self.waiting or ()),
             note=self.note,
             inspected=frozenset(Box(*tile) for tile in self.inspected),
             rejected=frozenset(Box(*place) for place in self.rejected or ()),

@@ -67,6 +67,15 @@ def track_of(moments: list[Moment]) -> Track:
     return Track(boxes, np.array([each.box is not None for each in moments], bool))
 
 
+def runs_in(folder: Path) -> list[Path]:
+    """In the order in which they were made, so that a new one changes no other's colour."""
+
+    def made(run: Path) -> float:
+        return record.stat().st_mtime if (record := run / RECORD_NAME).exists() else 0
+
+    return sorted(sorted(folder.glob("[!.]*/")), key=made)
+
+
 class RunFolder:
     """A trace grows frame by frame, and outlives a crash. A result appears only once complete."""
 

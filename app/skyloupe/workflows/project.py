@@ -32,11 +32,13 @@ class Summary:
     iou: float | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
     problem: str | None = None
+    waiting: bool = False  # for SAM
 
     @classmethod
     def of(cls, annotation: Annotation, reference: Mask | None) -> "Summary":
         iou = score(annotation, reference)
-        return cls(annotation.status, len(annotation.instances), iou, annotation.attributes)
+        count, waiting = len(annotation.instances), bool(annotation.waiting)
+        return cls(annotation.status, count, iou, annotation.attributes, waiting=waiting)
 
     def with_problem(self, problem: SkyloupeError | None) -> "Summary":
         if problem is None:
@@ -90,12 +92,9 @@ class Project(DocumentSet):
         store = Store.open(path, project)
         names = store.annotators()
         if not names and (fresh := _inheriting(path, project, annotator)):
-            is_saved_elsewhere = fresh.store.exists and fresh.store.media != store.media
-            return (
-                cls.of_saved_work(fresh.store.media, project, annotator)
-                if is_saved_elsewhere
-                else fresh
-            )
+            if fresh.store.exists and fresh.store.media != store.media:  # saved with its images
+                return cls.of_saved_work(fresh.store.media, project, annotator)
+            return fresh
         if annotator and (name := find_annotator(store, annotator)):
             return cls(path, project=project, annotator=name)
         if not names and store.annotated_items(VERIFIED):

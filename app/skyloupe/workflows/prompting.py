@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from skyloupe.core.annotation import Annotation, Instance, Origin, Source, now
+from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Waiting, now
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.workflows.candidates import Candidate
@@ -21,8 +21,16 @@ class Prompting:
     """If `instance` is given, the conversation starts from its mask and will replace it."""
 
     def __init__(self, instance: Instance | None = None, proposed_by: str | None = None) -> None:
-        self.instance, self._proposed_by = instance, proposed_by
+        self.instance, self.proposed_by = instance, proposed_by
         self._turns = [_Turn(Prompt(), Candidate(instance.mask) if instance else None)]
+
+    @classmethod
+    def resumed(cls, waiting: Waiting, annotation: Annotation) -> "Prompting":
+        instance = next((x for x in annotation.instances if x.id == waiting.refines), None)
+        prompting = cls(instance, waiting.proposed_by)
+        previous = None if waiting.prompt.box else prompting.previous
+        prompting._turns.append(_Turn(waiting.prompt, previous))
+        return prompting
 
     @property
     def prompt(self) -> Prompt:
@@ -82,6 +90,6 @@ class Prompting:
             if self.instance and instance.id == self.instance.id:
                 return replace(instance, mask=self.shown.mask, modified=now())
         origin = Origin(Source.SAM, answers[-1].model)
-        if self._proposed_by:
-            origin = Origin(Source.PROPOSAL, f"{self._proposed_by} and {origin.model}")
+        if self.proposed_by:
+            origin = Origin(Source.PROPOSAL, f"{self.proposed_by} and {origin.model}")
         return Instance(mask=self.shown.mask, class_name=class_name, origin=origin)

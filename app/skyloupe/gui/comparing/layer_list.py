@@ -31,8 +31,11 @@ class LayerList(QWidget):
     changed = Signal()
     current_changed = Signal()
 
-    def __init__(self, title: str, hint: str) -> None:
+    def __init__(
+        self, title: str, hint: str, colour_of: Callable[[int], str] = series_colour
+    ) -> None:
         super().__init__()
+        self._colour_of = colour_of
         self.project: Project | None = None
         self.sources: list[Source] = []
         self._model = QStandardItemModel(self)
@@ -61,7 +64,7 @@ class LayerList(QWidget):
         self.sources = list(sources)
         self._model.setRowCount(0)
         for index, source in enumerate(sources):
-            entry = QStandardItem(swatch(series_colour(index)), name_of(source))
+            entry = QStandardItem(swatch(self._colour_of(index)), name_of(source))
             entry.setToolTip(as_tooltip(str(source)))
             self._model.appendRow(entry)
         self.set_current(0)

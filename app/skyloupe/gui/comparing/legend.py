@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from skyloupe.core.wording import shortened
+from skyloupe.gui.theme import REFERENCE
 
 
 class Legend(QLabel):
@@ -17,8 +18,10 @@ class Legend(QLabel):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def set_keys(self, colours: Mapping[str, str]) -> None:
-        keys = (
-            f'<span style="color: {colour}">■</span> {html.escape(shortened(name, 30))}'
-            for name, colour in colours.items()
-        )
+        keys = (f"{_swatch(x)} {html.escape(shortened(name, 30))}" for name, x in colours.items())
         self.setText(" &nbsp; ".join(keys))
+
+
+def _swatch(colour: str) -> str:
+    """White stands for an outline, and would vanish in the light theme."""
+    return "□" if colour == REFERENCE else f'<span style="color: {colour}">■</span>'

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
@@ -16,10 +15,9 @@ from skyloupe.gui.comparing.background import Saver
 from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
-from skyloupe.gui.dialogs import run_with_progress
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.keymap import with_keys
-from skyloupe.gui.notices import Notices
+from skyloupe.gui.notices import Choices, Notices
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 from skyloupe.project.store import VERIFIED
 from skyloupe.workflows.datasets import presentation, split_presentation
@@ -33,8 +31,6 @@ from skyloupe.workflows.datasets.statistics import describe
 from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project, Summary
-
-Result = TypeVar("Result")
 
 _LABEL_FILES = "Annotations (*.json *.xml *.txt)"
 
@@ -55,9 +51,11 @@ class DatasetCommands(QObject):
         self._parent, self._editor, self._items = parent, editor, items
         self._panel, self._actions, self._notices = panel, actions, notices
         self._saver = Saver(parent, notices)
+        self._announced: Project | None = None
         self._handlers: dict[str, Callable[[Project], object]] = {
             "import_folder": self._import_folder,
             "import_file": self._import_file,
+            "adopt": self._adopt,
             "split": self._split,
             "check_split": self._check_split,
             "card": self._save_card,
@@ -66,6 +64,7 @@ class DatasetCommands(QObject):
         actions.connect({name: partial(self._once_saved, x) for name, x in self._handlers.items()})
         actions["statistics"].toggled.connect(self._show_panel)
         editor.project_changed.connect(self._follow_project)
+        editor.edited.connect(partial(notices.withdraw, "inherited"))
         editor.loaded.connect(self._tell_of_skipped)
         self._follow_project()
 
@@ -79,15 +78,19 @@ class DatasetCommands(QObject):
         self._actions.enable(**dict.fromkeys((*self._handlers, "statistics"), sighted))
         if not sighted:
             self._actions["statistics"].setChecked(False)
-        self._notices.withdraw("inherited")
-        if project and sighted and project.is_heir and project.inherited:
+        inherits = project and sighted and project.is_heir
+        self._actions.enable(adopt=inherits)
+        if not inherits:
+            self._notices.withdraw("inherited")
+        elif project and project.inherited and project is not self._announced:
+            self._announced = project
             text = (
                 f"Showing the {project.inherited.dataset.title} annotations of "
                 f"{counted(len(project.inherited.items), 'image')}. Their files are only read, "
                 "and your edits are saved in the project."
             )
-            choices = {
-                "Copy them all into the project": partial(self._once_saved, self._adopt),
+            choices: Choices = {
+                "Copy them all into the project": self._actions["adopt"].trigger,
                 "Dismiss": partial(self._notices.withdraw, "inherited"),
             }
             self._notices.post("inherited", text, choices, good=True)
@@ -96,7 +99,9 @@ class DatasetCommands(QObject):
         editor = self._editor
         if editor.project and editor.document and not editor.document.problem:
             skipped = editor.project.inherited_reading(editor.document.item).skipped
-            boxes = editor.annotation.boxes
+            boxes = (
+                editor.annotation.boxes and not editor.annotation.is_only_boxes
+            )  # else a button says it
             lines = (
                 [with_keys("{outline_boxes} lets SAM outline the imported boxes.")] if boxes else []
             )
@@ -118,15 +123,6 @@ class DatasetCommands(QObject):
             else:
                 handler(project)
 
-    def _run(
-        self, text: str, work: Callable[[OnProgress], Result], on_done: Callable[[Result], object]
-    ) -> None:
-        self._notices.withdraw("outcome")
-        report = partial(self._notices.post, "outcome")
-        run_with_progress(
-            self._parent, self._saver.job, text, work, on_done, lambda x: report(str(x))
-        )
-
     def _report(self, heading: str, result: ExportResult) -> None:
         lines = [*result.failed.values(), *result.warnings]
         self._notices.post("outcome", listed(heading, lines), good=not lines)
@@ -134,15 +130,17 @@ class DatasetCommands(QObject):
     def _import_folder(self, project: Project) -> None:
         title, near = "Import a folder of annotations or masks", str(project.store.media.parent)
         if folder := QFileDialog.getExistingDirectory(self._parent, title, near):
-            self._run("Importing…", partial(import_into, project, Path(folder)), self._imported)
+            self._saver.run(
+                "Importing…", partial(import_into, project, Path(folder)), self._imported
+            )
 
     def _import_file(self, project: Project) -> None:
         title, near = "Import a file of annotations", str(project.store.media.parent)
         if file := QFileDialog.getOpenFileName(self._parent, title, near, _LABEL_FILES)[0]:
-            self._run("Importing…", partial(import_into, project, Path(file)), self._imported)
+            self._saver.run("Importing…", partial(import_into, project, Path(file)), self._imported)
 
     def _adopt(self, project: Project) -> None:
-        self._run("Importing…", partial(adopt, project), self._imported)
+        self._saver.run("Importing…", partial(adopt, project), self._imported)
 
     def _imported(self, result: ExportResult) -> None:
         self._editor.reload()
@@ -156,13 +154,13 @@ class DatasetCommands(QObject):
         has_split = any(side_of(item, each.attributes) for item, each in summaries.items())
         dialog = SplitDialog(self._parent, used, has_split)
         if dialog.exec():
-            self._run(
+            self._saver.run(
                 "Splitting…", partial(_split_and_save, project, dialog.plan), self._show_split
             )
         dialog.deleteLater()
 
     def _check_split(self, project: Project) -> None:
-        self._run(
+        self._saver.run(
             "Looking for leaks…",
             lambda on_progress: check_split(dataset_of(project), Plan(), on_progress),
             self._show_split,
@@ -205,7 +203,7 @@ class DatasetCommands(QObject):
                 include_unfinished=dialog.unfinished.isChecked(),
                 force=dialog.replace.isChecked(),
             )
-            self._run(
+            self._saver.run(
                 "Exporting…",
                 lambda on_progress: export(
                     dataset_of(project, use_verified=verified), on_progress=on_progress

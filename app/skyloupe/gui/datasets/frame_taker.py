@@ -21,6 +21,8 @@ class FrameTaker:
         self.dialog.show()
         self.dialog.raise_()
         self.dialog.activateWindow()
+        if not self.dialog.video.text():
+            self.dialog.choose_video()
 
     def close(self) -> None:
         if self.dialog:

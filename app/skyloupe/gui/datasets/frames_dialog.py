@@ -79,7 +79,7 @@ class FramesDialog(QDialog):
 
     def _lay_out(self, buttons: QDialogButtonBox) -> None:
         choose = QPushButton("Choose…", autoDefault=False)
-        choose.clicked.connect(self._choose_video)
+        choose.clicked.connect(self.choose_video)
         form = QFormLayout()
         step = label("One frame every"), self.amount, self.unit
         form.addRow("Video", row(self.video, choose, *step))
@@ -100,7 +100,7 @@ class FramesDialog(QDialog):
         self.setLayout(layout)
         choose.setFocus()
 
-    def _choose_video(self) -> None:
+    def choose_video(self) -> None:
         kinds = f"Videos ({' '.join(f'*{s} *{s.upper()}' for s in sorted(VIDEO_SUFFIXES))})"
         if file := QFileDialog.getOpenFileName(self, "Choose a video", str(self._path), kinds)[0]:
             if self.folder.text() in ("", self._suggestion(self._path)):
@@ -212,7 +212,7 @@ class FramesDialog(QDialog):
         if index.isValid():
             sample = self._frames.samples[index.row()]
             self.preview.show_frame(self._path, sample.index, self._frames.thumbnails[index.row()])
-            words = f"Frame {sample.index} at {sample.clock}", sample.remark
+            words = f"Index {sample.index} at {sample.clock}", sample.remark
             self.caption.setText(": ".join(filter(None, words)))
 
     def _refresh(self) -> None:

@@ -21,7 +21,7 @@ class SplitDialog(QDialog):
         self.by.addItems(list(dict.fromkeys([SCENE, *attributes])))
         self.by_name = QCheckBox("Take names such as a_001 and a_002 for one video")
         self.by_name.setChecked(True)
-        self.afresh = QCheckBox("Also move the images that already have a side")
+        self.afresh = QCheckBox("Split afresh: also move the images that already have a side")
         form = QFormLayout(verticalSpacing=8)
         form.addRow("Shares", row(self._train, self.val, self.test))
         form.addRow("Balance by size and", self.by)

@@ -112,6 +112,7 @@ class TrainingDialog(QDialog):
 
     def _choose(self) -> None:
         self.model_chosen.emit(self._run.output)
+        self.close()
 
 
 def _charts(curves: Curves) -> list[Chart]:

@@ -190,7 +190,7 @@ def read_verdicts(
 def describe_verdict(verdict: Verdict) -> str:
     names = " and ".join(verdict.annotators)
     what = {
-        Choice.TAKE: f"took {names}",
+        Choice.TAKE: f"took the masks of {names}",
         Choice.REDRAW: "redrew it",
         Choice.SEND_BACK: f"sent it back to {names}",
         Choice.WITHDRAW: "withdrew the verdict",

@@ -74,8 +74,8 @@ def _crops(result: Agreement) -> Iterator[Crop]:
         if not seen.cases:  # changed since it was scored
             continue
         worst = seen.cases[0]
-        missed = " and ".join(layer.name for layer in worst.missed_by)
-        what = f"missed by {missed}" if missed else "different outlines"
+        unmarked = " or ".join(layer.name for layer in worst.missed_by)  # perhaps rightly
+        what = f"not marked by {unmarked}" if unmarked else "different outlines"
         caption = f"{image.row.name}: {what}, image IoU {image.mean('iou'):.3f}"
         patches = colour_disagreement(seen.masks, {layer: layer.name for layer in result.layers})
         yield crop_of(caption, seen.display, worst.extent.box, patches)

@@ -169,7 +169,7 @@ class AnnotatorLayer(Layer):
         # Leaving out what was sent back would flatter an annotator's scores.
         counts = status.finished if self.project.annotator == VERIFIED else status.was_finished
         if not (record and counts):
-            raise UnfinishedError(f"{entry}: not finished in {self.name} ({status})")
+            raise UnfinishedError(f"{entry}: not finished by {self.name} ({status})")
         annotation = record.to_annotation()
         return Marking(file.path, record.image.frame, annotation.mask, annotation.instances)
 

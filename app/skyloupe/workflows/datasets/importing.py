@@ -106,7 +106,9 @@ def _copy(
 def _is_begun(store: Store, annotator: str, item: str) -> bool:
     file = store.annotation_file(annotator, item)
     record = file.read() if file.path.exists() else None
-    return record is not None and (record.status is not Status.TODO or bool(record.note))
+    return record is not None and (
+        record.status is not Status.TODO or bool(record.note or record.waiting)
+    )
 
 
 def _save(store: Store, annotator: str, item: str, reading: Reading) -> int:

@@ -36,8 +36,10 @@ class Inherited:
         with suppress(ValueError):  # on another drive
             source = Path(os.path.relpath(source, store.media))
         store.link, store.inheritance = Link(annotator, source.as_posix(), dataset.kind), self
-        if dataset.classes and not store.exists:
-            store.classes = list(dataset.classes)
+        if not store.exists:  # so that new masks get their name for a person, and not ours
+            store.classes = list(
+                dict.fromkeys(dataset.classes or self._first_classes() or store.classes)
+            )
 
     def annotation(self, item: str) -> AnnotationRecord | None:
         reading = self.read(item)
@@ -54,6 +56,11 @@ class Inherited:
             if attributes := self.read(item).annotation.attributes:
                 return ItemRecord(version=FORMAT_VERSION, attributes=dict(attributes))
         return None
+
+    def _first_classes(self) -> list[str]:
+        with suppress(SkyloupeError):  # reported with its masks
+            return self.read(next(iter(self.items), "")).annotation.class_names
+        return []
 
     def _read(self, item: str) -> Reading:
         return self.dataset.read(self.items[item]) if item in self.items else Reading()

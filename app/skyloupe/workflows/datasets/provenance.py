@@ -10,7 +10,7 @@ def describe_source(path: Path) -> list[str]:
     """Only what the file's header tells, so often nothing."""
     facts = []
     if origin := read_origin(path):
-        facts.append(f"frame {origin.index} of {origin.video}")
+        facts.append(f"index {origin.index} of {origin.video}")
     if flight := read_flight(path):
         for value, wording in (
             (flight.above_takeoff, "{:.1f} m above take-off"),

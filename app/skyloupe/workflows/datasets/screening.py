@@ -65,7 +65,7 @@ class Sample:
     @property
     def remark(self) -> str:
         if self.flag == "duplicate":
-            return f"nearly the same as frame {self.duplicate_of}"
+            return f"nearly the same as index {self.duplicate_of}"
         return self.problem or self.flag
 
     @property

@@ -110,7 +110,7 @@ def draw_split(dataset: Dataset, plan: Plan, on_progress: OnProgress | None = No
     chosen = apportion(_counts(images, scenes, groups), fractions, plan.seed, fixed)
     sides = {image: kept.get(image) or SIDES[chosen[groups[image]]] for image in images}
     if kept:
-        more.append(f"{len(kept):,} images keep the side they had. To move them too, add --afresh.")
+        more.append(f"{len(kept):,} images keep the side they had, unless split afresh.")
     counts, largest = Counter(sides.values()), max(Counter(groups.values()).values())
     errors = (
         abs(counts[x] - share * len(images)) for x, share in zip(SIDES, fractions, strict=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skyloupe.core.colours import series_colour
+from skyloupe.core.colours import model_colour
 from skyloupe.core.wording import counted
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU
@@ -130,7 +130,7 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
 def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
     precision_recall, f_curves, by_size = [], [], []
     for index, model in enumerate(result.models):
-        style = model.name, series_colour(index)
+        style = model.name, model_colour(index)
         images = [image for image in result.images if image.share and model in image.scores]
         if maps := mean_maps(image.scores[model] for image in images):
             precision, recall, f, _ = maps.curves.tolist()

@@ -73,10 +73,10 @@ class Review(Outcome):
         return np.mean(curves, axis=0) if curves else None
 
     def incidents(self, trackers: Iterable[Tracker]) -> list[tuple[float, Incident]]:
-        """The costliest first, each with the points that it takes from its tracker's SA."""
-        costed = []
+        """The costliest first, each with the points that it takes from the set's SA."""
+        # One scale for all, or a re-run of one sequence would seem to fail far worse.
+        costed, share = [], 1 / max([1, *(len(self.scores(each)) for each in self.runs)])
         for tracker in trackers:
-            share = 1 / max(1, len(self.scores(tracker)))
             runs = self.runs[tracker].values()
             costed += [(x.episode.cost * share, x) for run in runs for x in run.incidents]
         return sorted(costed, key=lambda each: -each[0])

@@ -25,7 +25,7 @@ from skyloupe.workflows.project import Project
 class AuditDialog(QDialog):
     def __init__(self, parent: QWidget, project: Project) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Start an audit")
+        self.setWindowTitle("New audit")
         self.setMinimumWidth(460)
         store = project.store
         names = sorted(store.annotators(), key=lambda x: not same_annotator(x, project.annotator))
@@ -88,7 +88,8 @@ class SendBackDialog(QDialog):
         for layer, box in self._boxes.items():
             box.setChecked(layer in ticked or not set(ticked) & names.keys())
             box.toggled.connect(lambda: self._confirm.setEnabled(bool(self.recipients)))
-        parts = label("Send this image back to"), *self._boxes.values(), self.note, buttons
+        reach = label("It does not reach anybody who works from a package.", "muted")
+        parts = label("Send this image back to"), *self._boxes.values(), reach, self.note, buttons
         self.setLayout(column(*parts, margin=16, spacing=8))
         self.note.setFocus()
 

@@ -3,8 +3,8 @@
 from functools import cache
 
 import qtawesome
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter
+from PySide6.QtCore import QModelIndex, QRect, QSize, Qt, QTimer
+from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -20,11 +20,9 @@ from PySide6.QtWidgets import (
 
 from skyloupe.gui import theme
 from skyloupe.gui.editor import Editor
-from skyloupe.gui.widgets import HintedList, as_tooltip, column, label, row
+from skyloupe.gui.widgets import HintedList, Index, as_tooltip, column, fitted, label, row
 from skyloupe.gui.workspaces.annotate.item_model import FILTERS, ItemModel
 from skyloupe.workflows.project import Summary
-
-Index = QModelIndex | QPersistentModelIndex
 
 _ROW_HEIGHT = 48
 
@@ -97,7 +95,15 @@ class ItemList(QWidget):
         self.model.arrange(self.search.text(), self.filter.currentText(), worst_first)
         self._show_progress()
 
+    def showEvent(self, event: QShowEvent) -> None:
+        """A verdict in another tab may have sent an image back."""
+        for item, summary in list(self.model.summaries.items()):
+            document = self._editor.project and self._editor.project.open_document(item)
+            if document and document.annotation.status is not summary.status:
+                self._summarise(item)
+
     def _open(self, index: QModelIndex) -> None:
+        self.search.clearFocus()  # or it would take the keys that are meant for the image
         if (item := self.model.rows[index.row()]) != self._editor.item:
             self._editor.go_to(item)
 
@@ -181,15 +187,12 @@ class _Row(QStyledItemDelegate):
         if image is None or image.isNull():
             painter.fillRect(frame, QColor(128, 128, 128, 40))
             return
-        size = image.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
-        fitted = QRect(frame.topLeft(), size)
-        fitted.moveCenter(frame.center())
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(fitted, image)
+        painter.drawImage(fitted(image.size(), frame), image)
 
 
 def _describe(summary: Summary) -> str:
-    return summary.problem or summary.status
+    return summary.problem or ("waiting for SAM" if summary.waiting else summary.status)
 
 
 @cache

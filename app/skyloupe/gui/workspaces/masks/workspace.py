@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QMenu, QToolBar
 
+from skyloupe.core.colours import model_colour
 from skyloupe.core.wording import shortened
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.actions import Actions
@@ -47,7 +48,9 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def __init__(
         self, editor: Editor, actions: Actions, notices: Notices, preferences: Preferences
     ) -> None:
-        layers = LayerList("Predictions", "Add or drop a folder of maps for each model.")
+        layers = LayerList(
+            "Predictions", "Add or drop a folder of maps for each model.", model_colour
+        )
         super().__init__(editor, actions, notices, preferences, layers)
         self.truth: Source | None = None
         self.seen: Inspection | None = None

@@ -204,8 +204,9 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
             self._curve(plot, values[:, 0], colours.series_colour(self._editor.runs.index(run)))
 
     def _curve(self, plot: Any, values: Floats, colour: str) -> None:
+        pen = pyqtgraph.mkPen(colour, width=self.devicePixelRatioF())  # it is in device pixels
         curve = pyqtgraph.PlotCurveItem(
-            np.arange(len(values)) + 1, values, pen=colour, connect="finite"
+            np.arange(len(values)) + 1, values, pen=pen, connect="finite"
         )
         plot.addItem(curve, ignoreBounds=True)
 

@@ -33,6 +33,7 @@ class RunPanel(QWidget):
         super().__init__()
         self._editor, self._stage, self._live, self._actions = editor, stage, live, actions
         self._weights = preferences.tracker_weights
+        self._last_scope = Scope.SEQUENCE
         self._described: RunRecord | None = None
         self.about, self.bar = label(kind="muted", wrap=True), QProgressBar()
         self._running = panel(row(self.bar, tool_button(actions["stop_tracker"])))
@@ -65,9 +66,12 @@ class RunPanel(QWidget):
         scopes = [x for x in Scope if available[x] and (x.restarts or not again)]
         setup = run.record.setup if run and run.record else None
         dialog = RunDialog(self, scopes, player.frame, setup, self._weights)
+        if self._last_scope in scopes:  # a second tracker is mostly run like the first
+            dialog.scope.setCurrentIndex(scopes.index(self._last_scope))
         setup, scope = dialog.ask()
         if setup is None:
             return
+        self._last_scope = self._last_scope if scope.restarts else scope
         self.remembered.emit()
         if scope is Scope.DRAWN:
             self._stage.ask_for_box(partial(self._restart, setup, run, drawn=True))

@@ -16,11 +16,13 @@ from skyloupe.gui.widgets import (
     as_tooltip,
     choice_box,
     column,
+    label,
     menu_button,
     row,
 )
 from skyloupe.media.frames import VIDEO_SUFFIXES
 from skyloupe.metrics.tracks import Protocol
+from skyloupe.project.run_folder import runs_in
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.runs import Rules
 from skyloupe.workflows.tracks.sequences import SequenceSet
@@ -49,15 +51,16 @@ class SourcesPanel(QWidget):
         self.open_button = menu_button("Open", self._offer_sequences)
         self.channels, self.protocols = choice_box(), choice_box(*Protocol)
         self.channels.setMinimumContentsLength(6)
-        self.protocols.setToolTip("The protocol")
         self.channels.setToolTip("The camera")
         self.layers = LayerList(
             "Trackers", "Run a tracker, or add or drop a folder of its results."
         )
         self.options = menu_button("Options", self._offer_options)
         self.layers.heading.insertWidget(2, self.options)
-        top = row(self.open_button, STRETCH, self.channels, self.protocols, spacing=4)
-        self.setLayout(column(top, self.layers, spacing=4))
+        top = row(self.open_button, STRETCH, self.channels)
+        scoring = row(label("Protocol", "heading"), self.protocols)
+        scoring.setStretch(1, 1)
+        self.setLayout(column(top, scoring, self.layers, spacing=4))
         self.channels.activated.connect(self.channel_chosen)
         self.protocols.activated.connect(self.rules_changed)
         self.layers.changed.connect(self._layers_changed)
@@ -94,7 +97,7 @@ class SourcesPanel(QWidget):
         self.channels.addItems(sequences.channels)
         self.channels.setCurrentText(sequences.channel)
         self.channels.show()
-        listed = self._kept.get("trackers", sorted(sequences.store.runs.glob("[!.]*/")))
+        listed = self._kept.get("trackers", runs_in(sequences.store.runs))
         self.layers.set_sources([Path(x) for x in listed if Path(x).exists()])
         self.layers.setEnabled(True)
         self.remember_store()
