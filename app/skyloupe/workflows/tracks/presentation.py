@@ -13,7 +13,7 @@ from skyloupe.workflows.comparing.outcome import Figures
 from skyloupe.workflows.reports.chart import Chart, Series
 from skyloupe.workflows.tracks.review import Review
 from skyloupe.workflows.tracks.sequences import Sequence, describe_frames
-from skyloupe.workflows.tracks.trackers import Tracker
+from skyloupe.workflows.tracks.trackers import TrackerResults
 
 _MEASURES = {
     "auc": Column("auc", "AUC", ".2f", 1, "The area under the success curve"),
@@ -49,7 +49,7 @@ def headline(review: Review) -> str:
     return f"Protocol {review.label}, on {sequences}."
 
 
-def describe_run(review: Review, sequence: Sequence, tracker: Tracker | None) -> str:
+def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | None) -> str:
     """Two lines: the sequence, and the tracker's scores on it."""
     run, figures = review.runs[tracker][sequence] if tracker else None, []
     if run and run.score:
@@ -82,7 +82,7 @@ def leaderboard(review: Review) -> Table:
     return Table("Leaderboard", columns, rows, len(rows) if review.comparable else 0)
 
 
-def sequence_table(review: Review, tracker: Tracker | None = None) -> Table:
+def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Table:
     """One tracker's sequences, worst first, or those of all trackers by name."""
     runs = [
         run
@@ -119,7 +119,9 @@ def sequence_table(review: Review, tracker: Tracker | None = None) -> Table:
     return Table("Sequences", columns, [row | {"id": row["sequence"]} for row in rows])
 
 
-def episode_table(review: Review, trackers: Iterable[Tracker], most: int | None = None) -> Table:
+def episode_table(
+    review: Review, trackers: Iterable[TrackerResults], most: int | None = None
+) -> Table:
     rows = [
         {
             "id": incident.id,
@@ -151,7 +153,7 @@ def episode_table(review: Review, trackers: Iterable[Tracker], most: int | None 
     return Table("Failures", columns, rows)
 
 
-def disagreement_table(review: Review, tracker: Tracker) -> Table:
+def disagreement_table(review: Review, tracker: TrackerResults) -> Table:
     """Where one tracker differs from each of the others, the longest first."""
     rows: list[Figures] = [
         {
@@ -207,10 +209,10 @@ def charts(review: Review) -> list[Chart]:
     return found
 
 
-def _ranked(review: Review) -> list[Tracker]:
+def _ranked(review: Review) -> list[TrackerResults]:
     key = measures(review)[0].key
 
-    def merit(tracker: Tracker) -> tuple[int, float]:
+    def merit(tracker: TrackerResults) -> tuple[int, float]:
         figures = review.figures(tracker)  # skipping hard sequences must not win
         return figures["sequences"], figures[key] or 0
 

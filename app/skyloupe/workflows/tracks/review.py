@@ -21,7 +21,7 @@ from skyloupe.workflows.spreading.workers import HERE, Workers
 from skyloupe.workflows.tracks.batch import examine_all, score_all
 from skyloupe.workflows.tracks.runs import Incident, Rules, Run, score_run, truth_of
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
-from skyloupe.workflows.tracks.trackers import Tracker
+from skyloupe.workflows.tracks.trackers import TrackerResults as Tracker
 
 EXAMINED = 50
 

@@ -15,7 +15,7 @@ from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.tracks import checks
 from skyloupe.workflows.tracks.causes import Diagnosis, diagnose
 from skyloupe.workflows.tracks.sequences import Sequence
-from skyloupe.workflows.tracks.trackers import Tracker
+from skyloupe.workflows.tracks.trackers import TrackerResults
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,7 @@ class Incident:
 class Run:
     """One tracker on one sequence. With no truth, or no `path` yet, it has a track and no score."""
 
-    tracker: Tracker
+    tracker: TrackerResults
     sequence: Sequence
     truth: Track | None
     path: Path | None = None

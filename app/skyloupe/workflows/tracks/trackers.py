@@ -20,7 +20,7 @@ _ENDINGS = {Channel.THERMAL: "_ir", Channel.VISIBLE: "_rgb"}
 
 
 @dataclass(frozen=True, slots=True)
-class Tracker:
+class TrackerResults:
     folder: Path  # or one result file
     name: str
     trained: bool = False  # on the benchmark that it is scored on
@@ -88,13 +88,13 @@ def trackers_in(
     trained: Collection[str] = (),
     corners: Collection[str] = (),
     zeros_absent: Collection[str] = (),
-) -> list[Tracker]:
+) -> list[TrackerResults]:
     """The options list the trackers that they hold for: by name, by path, or as "all"."""
     names = _names_for(folders)
     if unknown := {*trained, *corners, *zeros_absent} - {"all", *names, *map(str, folders)}:
         raise SkyloupeError(f"{min(unknown)}: not one of the trackers ({', '.join(names)}), or all")
     return [
-        Tracker(
+        TrackerResults(
             folder,
             name,
             *(bool({"all", name, str(folder)} & set(x)) for x in (trained, corners, zeros_absent)),
@@ -106,7 +106,7 @@ def trackers_in(
 def split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
     """The subfolders, if each has its own results for the same sequences; otherwise the folder."""
     with suppress(SkyloupeError):  # reported when it is scored
-        for files in Tracker(folder, "").files_for(truth)[0].values():
+        for files in TrackerResults(folder, "").files_for(truth)[0].values():
             if len(tops := {file.relative_to(folder).parts[0] for file in files}) > 1:
                 return sorted(folder / top for top in tops if (folder / top).is_dir()) or [folder]
     return [folder]

@@ -15,7 +15,7 @@ from skyloupe.workflows.tracks.rendering import Drawn, tracks_on
 from skyloupe.workflows.tracks.review import Review
 from skyloupe.workflows.tracks.runs import Incident, Run
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
-from skyloupe.workflows.tracks.trackers import Tracker
+from skyloupe.workflows.tracks.trackers import TrackerResults
 
 
 class TrackEditor(QObject):
@@ -49,7 +49,7 @@ class TrackEditor(QObject):
         return self.document.corrections if self.document else Corrections()
 
     @property
-    def tracker(self) -> Tracker | None:
+    def tracker(self) -> TrackerResults | None:
         trackers = self.review.trackers if self.review else []
         return trackers[self._tracker_number] if self._tracker_number < len(trackers) else None
 

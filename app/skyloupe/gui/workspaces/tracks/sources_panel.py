@@ -26,7 +26,7 @@ from skyloupe.project.run_folder import runs_in
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.runs import Rules
 from skyloupe.workflows.tracks.sequences import SequenceSet
-from skyloupe.workflows.tracks.trackers import Tracker, split_by_tracker, trackers_in
+from skyloupe.workflows.tracks.trackers import TrackerResults, split_by_tracker, trackers_in
 
 _MARKS = {
     "trained": "Trained on this benchmark",
@@ -81,7 +81,7 @@ class SourcesPanel(QWidget):
         )
 
     @property
-    def trackers(self) -> list[Tracker]:
+    def trackers(self) -> list[TrackerResults]:
         folders = [Path(source) for source in self.layers.sources]
         marks = {x: set(self._kept.get(x, ())) & set(map(str, folders)) for x in _MARKS}
         return trackers_in(folders, **marks)
