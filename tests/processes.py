@@ -23,3 +23,7 @@ def python(home, *words, **variables):
 
 def skyloupe(home, *words, **variables):
     return python(home, "-m", "skyloupe", *words, **variables)
+
+
+def crash(_pipe):
+    os.abort()

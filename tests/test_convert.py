@@ -1,5 +1,6 @@
 import base64
 import csv
+import errno
 import json
 import tempfile
 from pathlib import Path
@@ -149,6 +150,22 @@ def test_replacing_an_export_keeps_the_work_that_was_done_in_it(folder, tmp_path
     work = project.store.annotation_file("lee", project.items[0]).path.read_bytes()
     assert "is kept as" in skyloupe.convert(folder, out, to, force=True)["summary"]["notices"][0]
     assert (work in files_in(out).values(), by_stem(out)["a"].mask) == (True, RING)
+
+
+def test_an_old_export_stays_whole_if_a_part_of_it_cannot_be_moved(folder, tmp_path, monkeypatch):
+    annotate(folder, "kim", {"a.png": [RING]})
+    skyloupe.convert(folder, out := tmp_path / "out", "png")
+    before, replace = files_in(out), Path.replace
+
+    def held_open(source, target):
+        if source == out / "Imgs":
+            raise OSError(errno.EBUSY, "in use")
+        return replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    with pytest.raises(SkyloupeError, match="in use"):
+        skyloupe.convert(folder, out, "png", force=True)
+    assert files_in(out) == before
 
 
 def test_a_conversion_never_replaces_its_source(tmp_path):

@@ -1,3 +1,6 @@
+import os
+import sys
+
 import pytest
 
 from skyloupe.core.log import MAX_BYTES, OLDER_KEPT
@@ -39,6 +42,15 @@ def test_a_bug_in_a_thread_is_logged(fail, tmp_path):
 def test_a_native_crash_leaves_its_place(fail, tmp_path):
     assert fail("ctypes.string_at(0)").returncode
     assert "in bug" in next(tmp_path.rglob("crashes.log")).read_text("utf-8")
+
+
+def test_a_workers_crash_is_logged(fail, tmp_path):
+    fail(
+        "from skyloupe.inference.child import Child; from tests.processes import crash; "
+        "Child('x', crash).process.join()",
+        PYTHONPATH=os.pathsep.join(sys.path),
+    )
+    assert "in _live" in next(tmp_path.rglob("crashes.log")).read_text("utf-8")
 
 
 def test_only_the_newest_logs_are_kept(fail, tmp_path):

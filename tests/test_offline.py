@@ -82,12 +82,9 @@ def test_one_download_says_nothing_of_the_user_and_then_no_network_is_needed(
     command("models", "--download")
     assert command("segment", table, "-o", tmp_path / "masks")["summary"]["written"] == 1
     assert command("predict", data / "Imgs", "-o", tmp_path / "maps")["summary"]["written"] == 4
-    assert not hub.requests
-
-    hub.shutdown()
-    hub.server_close()
     training = "train", "segmenter", data, "-o", tmp_path / "m.safetensors", "--steps", 1
     assert command(*training, "--batch-size", 2)["summary"]["steps"] == 1
+    assert not hub.requests
 
 
 def test_a_failed_download_stops_no_other(command):

@@ -81,3 +81,10 @@ def test_a_shared_drive_that_cannot_sync_a_folder_still_takes_a_save(tmp_path, m
     monkeypatch.setattr(os, "fsync", sync)
     files.write_text(tmp_path / "a.json", "saved")
     assert (tmp_path / "a.json").read_text() == "saved"
+
+
+def test_an_output_that_differs_from_the_source_only_in_case_is_refused(run, folder):
+    (table := folder / "p.csv").write_text("image,x,y\na.png,9,9")
+    for command in (("segment", table), ("predict", folder)):
+        code, _, errors = run(*command, "-o", folder.with_name("IMAGES"), "--force")
+        assert (code, "Choose another folder" in errors) == (1, True)

@@ -17,6 +17,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import check_replaceable, write_text
 from skyloupe.core.wording import listed
 from skyloupe.formats.tables import Column, Table, to_csv, writer_for
+from skyloupe.media.folders import folded
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.workflows.comparing.outcome import Outcome
 
@@ -51,7 +52,7 @@ class Delivery:
 
     def __post_init__(self) -> None:
         paths = [path for path in (self.csv, self.report, self.table, *self.others) if path]
-        if len({path.resolve() for path in paths}) < len(paths):
+        if len(set(map(folded, paths))) < len(paths):
             raise SkyloupeError("Two outputs have one name. Give each its own.")
         for path in paths:
             check_free(path, self.force)

@@ -45,7 +45,7 @@ def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> 
 
 def write_atomically(path: Path, data: bytes) -> None:
     """After a kill or a power cut, `path` holds either its old bytes or all of the new ones."""
-    _check_name(path)
+    check_name(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
@@ -63,7 +63,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 def move(source: Path, target: Path) -> None:
     """Renames a file or folder. A file at `target` is replaced."""
-    _check_name(target)
+    check_name(target)
     _patiently(lambda: source.replace(target))
 
 
@@ -92,7 +92,7 @@ def check_replaceable(path: Path, inputs: Iterable[str | Path | None] = ()) -> N
         raise SkyloupeError(f"{path}: an input, or not a file of results. Choose another name.")
 
 
-def _check_name(path: Path) -> None:
+def check_name(path: Path) -> None:
     if _ON_WINDOWS:
         for name in path.parts[bool(path.anchor) :]:
             if name != ".." and not is_portable_name(name):

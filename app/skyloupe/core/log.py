@@ -42,6 +42,10 @@ def start_log() -> None:
         faulthandler.enable(os.open(crashes, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666))
 
 
+def is_logging() -> bool:
+    return any(isinstance(each, _SharedFile) for each in log.handlers)
+
+
 def on_unexpected_error(report: Callable[[BaseException], object]) -> None:
     """`report` is called on the thread that failed."""
 

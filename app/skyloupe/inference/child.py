@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
+from skyloupe.core.log import is_logging, log, start_log
 
 _POLL_SECONDS = 0.02
 
@@ -26,7 +27,10 @@ class Child:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self.process = context.Process(
-            target=_live, args=(body, theirs, *arguments), name=f"skyloupe-{name}", daemon=True
+            target=_live,
+            args=(is_logging(), body, theirs, *arguments),
+            name=f"skyloupe-{name}",
+            daemon=True,
         )
         self.process.start()
         theirs.close()
@@ -70,13 +74,19 @@ def give_way() -> None:
     process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(process.nice() + 5, 19)))
 
 
-def _live(body: Callable[..., None], *arguments: object) -> None:
+def _live(logged: bool, body: Callable[..., None], *arguments: object) -> None:
+    if logged:
+        start_log()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle
     with suppress(OSError):  # a window on Windows has neither stream
         os.dup2(2, 1)  # what other people's code prints must not get into a command's JSON
     Thread(target=_leave_with_parent, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
-        body(*arguments)
+    try:
+        with suppress(EOFError, ConnectionError):
+            body(*arguments)
+    except Exception:
+        log.exception("Unexpected error in a worker")
+        raise
 
 
 def _leave_with_parent() -> None:

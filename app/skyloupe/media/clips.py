@@ -6,6 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import move
 from skyloupe.media.picture import Rgb
 
 
@@ -26,6 +27,6 @@ def write_clip(path: Path, frames: Iterable[Rgb], size: tuple[int, int], rate: f
                 for rgb in frames:
                     container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
                 container.mux(stream.encode())
-            staged.replace(path)
+            move(staged, path)
     except (OSError, av.FFmpegError) as error:
         raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error

@@ -81,6 +81,11 @@ def fold(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
+def folded(path: Path) -> PurePath:
+    """For refusing to write over something. On macOS, `resolve` keeps a name as it was typed."""
+    return PurePath(fold(str(path.resolve())))
+
+
 def output_stems(images: Sequence[PurePath], among: Sequence[PurePath] = ()) -> list[PurePosixPath]:
     """Each path without its suffix, relative to the folder that they (or all `among`) share."""
     try:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Generic
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import read_limited, write_atomically
+from skyloupe.core.files import move, read_limited, write_atomically
 from skyloupe.project import records
 from skyloupe.project.records import AnyRecord
 
@@ -73,7 +73,7 @@ class RecordFile(Generic[AnyRecord]):
 
     def set_aside(self) -> Path:
         spare = self._spare_path()
-        self.path.rename(spare)
+        move(self.path, spare)
         return spare
 
     def _spare_path(self) -> Path:

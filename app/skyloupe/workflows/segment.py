@@ -16,7 +16,7 @@ from skyloupe.inference.messages import OnDownload, Segmenter
 from skyloupe.inference.weights import DEFAULT_MODEL, check_model, find_weights, title_of
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
-from skyloupe.media.folders import output_stems
+from skyloupe.media.folders import folded, output_stems
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workflows.loupe import Loupe
 from skyloupe.workflows.progress import OnProgress
@@ -59,8 +59,8 @@ def segment_table(
     for row in prompt_csv.read(table):
         rows[row.image].append(row)
     targets = [output / f"{stem}.png" for stem in output_stems(list(rows))]
-    sources = {image.resolve() for image in rows}
-    if clash := next((target for target in targets if target.resolve() in sources), None):
+    sources = {folded(image) for image in rows}
+    if clash := next((target for target in targets if folded(target) in sources), None):
         raise SkyloupeError(f"{clash}: a mask would replace this image. Choose another folder.")
 
     jobs = [

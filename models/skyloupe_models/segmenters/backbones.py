@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import timm
+from huggingface_hub import try_to_load_from_cache
 from torch import Tensor, nn
 
 from skyloupe_models.errors import ModelError
@@ -28,7 +29,10 @@ class TimmBackbone(Backbone):
             wanted = ", ".join(map(str, strides))
             raise ModelError(f"{name}: timm gives no features of it at strides {wanted}") from error
         try:
-            self.net = _created(name, pretrained=pretrained, out_indices=levels)
+            source = _downloaded(name) if pretrained else None
+            self.net = _created(
+                name, pretrained=pretrained, pretrained_cfg_overlay=source, out_indices=levels
+            )
         except Exception as error:  # the hub's HTTP clients share no base class
             raise ModelError(
                 f"{name} could not be downloaded from huggingface.co. Check the network, or train "
@@ -59,6 +63,13 @@ class SamBackbone(Backbone):
     def forward(self, pixels: Tensor) -> list[Tensor]:
         levels = self.net(pixels).intermediate_hidden_states[: len(self.channels)]
         return [level.permute(0, 3, 1, 2) for level in levels]
+
+
+def _downloaded(name: str) -> dict[str, str] | None:
+    """Left to itself, timm asks the hub each time whether the weights have changed."""
+    repository = getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None)
+    file = repository and try_to_load_from_cache(repository, "model.safetensors")
+    return {"file": file} if isinstance(file, str) else None
 
 
 def _created(name: str, **options: Any) -> Any:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import check_name, move
 from skyloupe.media.folders import STORE_FOLDER, fold
 from skyloupe.project import records
 from skyloupe.project.audit_record import AuditRecord
@@ -66,6 +67,7 @@ class Package:
             raise SkyloupeError(f"{place}: cannot be unpacked ({cause_of(error)})") from error
 
     def copy(self, name: str, destination: Path) -> None:
+        check_name(destination)
         destination.parent.mkdir(parents=True, exist_ok=True)
         with (
             self._archive.open(self._members[fold(name)]) as source,
@@ -94,6 +96,6 @@ def write_package(path: Path) -> Iterator[zipfile.ZipFile]:
             staged = Path(scratch) / path.name
             with zipfile.ZipFile(staged, "w", strict_timestamps=False) as archive:
                 yield archive
-            staged.replace(path)
+            move(staged, path)
     except OSError as error:
         raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error

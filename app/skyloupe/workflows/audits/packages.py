@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_atomically
+from skyloupe.core.files import move, write_atomically
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.project import records
 from skyloupe.project.annotators import annotator_id
@@ -100,7 +100,7 @@ def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | Non
                 package.copy(item, staged / item)
             if folder.exists():
                 folder.rmdir()
-            staged.rename(folder)
+            move(staged, folder)
     return folder
 
 

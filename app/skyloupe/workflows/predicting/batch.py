@@ -9,7 +9,7 @@ from typing import Literal
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.formats import mask_png
 from skyloupe.inference.predictors.messages import STARTER, Predictor
-from skyloupe.media.folders import output_stems, scan_folder
+from skyloupe.media.folders import folded, output_stems, scan_folder
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workflows.predicting.tiles import Mosaic, overruled
 from skyloupe.workflows.progress import OnProgress
@@ -66,8 +66,8 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
     folder = source.parent if source.is_file() else source
     scan = scan_folder(folder)
     images = [source] if source.is_file() else [folder / name for name in scan.images]
-    inner = output.resolve()
-    if inner == folder.resolve():
+    inner = folded(output)
+    if inner == folded(folder):
         raise SkyloupeError(f"{output}: maps here would pass for images. Choose another folder.")
     if output.is_file():
         raise SkyloupeError(f"{output}: a file, where the folder of maps should go")
@@ -76,8 +76,8 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
         causes = scan.unreadable_folders or [f"{source}: no JPEG, PNG, TIFF, WebP or BMP images"]
         raise SkyloupeError(causes[0])
     truth = References.beside(folder.resolve(), scan, scan.images)
-    if (truth and inner.is_relative_to(truth.root)) or any(
-        x.parent.resolve() == inner for x in images
+    if (truth and inner.is_relative_to(folded(truth.root))) or any(
+        folded(x.parent) == inner for x in images
     ):
         raise SkyloupeError(f"{output}: holds the images or their truth. Choose another folder.")
     return {x: output / f"{y}.png" for x, y in zip(images, output_stems(images), strict=True)}

@@ -11,6 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import Setup
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers
 from skyloupe.inference.trackers.remote import RemoteTracker
+from skyloupe.media.folders import folded
 from skyloupe.project.run_folder import Moment, RunFolder, RunRecord
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.spreading.crew import ATTEMPTS
@@ -108,8 +109,8 @@ def _refuse_labels(folder: RunFolder, sequences: list[Sequence]) -> None:
     """Truth in text form has the very name and place that a result could get."""
     for sequence in sequences:
         media, labels = sequence.recording.media, sequence.recording.labels
-        places = (x.resolve() for x in (labels, media and media.parent / f"{media.stem}.txt") if x)
-        if folder.result(sequence.name).resolve() in places:
+        places = (folded(x) for x in (labels, media and media.parent / f"{media.stem}.txt") if x)
+        if folded(folder.result(sequence.name)) in places:
             raise SkyloupeError(
                 f"{folder.path}: results here would pass for the labels. Choose another folder."
             )
