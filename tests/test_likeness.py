@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from skyloupe.media.picture import read_thumbnail
-from skyloupe.metrics.likeness import Look, group_alike, signature
+from skyloupe.metrics.likeness import Appearance, group_alike, signature
 from tests.scenery import ground
 
 
@@ -64,25 +64,27 @@ def test_ten_thousand_alike_need_little_memory():
 @pytest.mark.parametrize("kernel", [np.ones((5, 5)), np.ones((1, 9)), np.ones((9, 1)), np.eye(7)])
 def test_blur_in_any_direction_lowers_sharpness(kernel):
     blurred = cv2.filter2D(ground(), -1, kernel / kernel.sum())
-    assert Look.of(blurred).sharpness() < 0.5 * Look.of(ground()).sharpness()
+    assert Appearance.of(blurred).sharpness() < 0.5 * Appearance.of(ground()).sharpness()
 
 
 def test_sharpness_ignores_contrast_and_needs_some():
-    assert Look.of(ground() // 4).sharpness() == pytest.approx(Look.of(ground()).sharpness(), 0.05)
-    assert Look.of(ground() * 0).sharpness() is None
-    assert Look.of(ground()[:4]).sharpness() is None
+    assert Appearance.of(ground() // 4).sharpness() == pytest.approx(
+        Appearance.of(ground()).sharpness(), 0.05
+    )
+    assert Appearance.of(ground() * 0).sharpness() is None
+    assert Appearance.of(ground()[:4]).sharpness() is None
 
 
 def test_a_frame_repeats_another_unless_something_has_moved():
-    first = Look.of(with_target(ground(), 100)[:-4, :-4])
-    assert Look.of(with_target(ground(), 100)[2:-2, 4:]).repeats(first)
-    assert not Look.of(with_target(ground(), 120)[:-4, :-4]).repeats(first)
-    assert not Look.of(ground()[:-4, :-4]).repeats(first)
-    assert not Look.of(ground(1)[:-4, :-4]).repeats(first)
+    first = Appearance.of(with_target(ground(), 100)[:-4, :-4])
+    assert Appearance.of(with_target(ground(), 100)[2:-2, 4:]).repeats(first)
+    assert not Appearance.of(with_target(ground(), 120)[:-4, :-4]).repeats(first)
+    assert not Appearance.of(ground()[:-4, :-4]).repeats(first)
+    assert not Appearance.of(ground(1)[:-4, :-4]).repeats(first)
     sky = np.full_like(ground(), 90)
-    assert Look.of(sky).repeats(Look.of(sky))
-    assert not Look.of(sky).repeats(Look.of(sky * 0))
-    assert not Look.of(with_target(sky, 9)).repeats(Look.of(sky))
+    assert Appearance.of(sky).repeats(Appearance.of(sky))
+    assert not Appearance.of(sky).repeats(Appearance.of(sky * 0))
+    assert not Appearance.of(with_target(sky, 9)).repeats(Appearance.of(sky))
 
 
 def test_real_scenes_stay_apart(real_data):

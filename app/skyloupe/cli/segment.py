@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from skyloupe.cli.options import Device, Force, Json, Model, Scheduler, WorkerCount
-from skyloupe.cli.output import progress_bars, report_batch
+from skyloupe.cli.output import progress_bars, report_batch, resumable
 from skyloupe.inference.weights import DEFAULT_MODEL
 from skyloupe.workflows.segment import segment_table
 from skyloupe.workflows.spreading.workers import Workers
@@ -26,7 +26,7 @@ def segment(
     json: Json = False,
 ) -> None:
     """Turn a table of clicks or boxes into masks with SAM, one PNG per image."""
-    with progress_bars("Segmenting") as bars:
+    with resumable(), progress_bars("Segmenting") as bars:
         results = segment_table(
             prompts,
             output,

@@ -10,6 +10,8 @@ from skyloupe.formats.annotations.catalogue import Kind
 
 
 class Format(StrEnum):
+    """Those that can be written."""
+
     PNG = "png"
     ISAT = "isat"
     LABELME = "labelme"

@@ -57,7 +57,7 @@ class Download:
 OnDownload = Callable[[Download], None]
 
 
-class Segmenter(Protocol):
+class SamModel(Protocol):
     @property
     def info(self) -> SamInfo: ...
 

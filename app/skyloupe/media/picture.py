@@ -77,6 +77,11 @@ def read_frame(path: Path) -> Box:
     return Orientation.of(path).upright
 
 
+def check_unresized(path: Path, annotated: Box) -> None:
+    if read_frame(path) != annotated:
+        raise ImageError(path, "its size has changed since it was annotated")
+
+
 def read_thumbnail(path: Path, side: int) -> Rgb:
     with open_image(path) as image:
         image.draft("RGB", (side, side))  # a JPEG then decodes at an eighth of its size

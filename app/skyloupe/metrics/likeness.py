@@ -51,14 +51,14 @@ def group_alike(signatures: Sequence[Signature]) -> list[int]:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Look:
+class Appearance:
     """As much of a frame as screening needs."""
 
     grey: Grey
     signature: Signature
 
     @classmethod
-    def of(cls, rgb: Rgb) -> "Look":
+    def of(cls, rgb: Rgb) -> "Appearance":
         small = shrunk(rgb, _DETAIL_SIDE)
         return cls(as_grey(small), signature(small))
 
@@ -80,7 +80,7 @@ class Look:
         ]
         return max(0, (_REACH * min(shares) - 1) / (_REACH - 1)) if shares else None
 
-    def repeats(self, other: "Look") -> bool:
+    def repeats(self, other: "Appearance") -> bool:
         """The same view, with nothing moved in it: a tiny target is all that a hover adds."""
         if self.grey.shape != other.grey.shape:
             return False

@@ -11,7 +11,7 @@ from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.formats.annotations.labels import Labels, Shape, Writer
 from skyloupe.media.folders import fold
 from skyloupe.media.orientation import Orientation
-from skyloupe.media.picture import read_frame, sha256_of
+from skyloupe.media.picture import check_unresized, sha256_of
 from skyloupe.project.annotators import login_name
 from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks
 from skyloupe.workflows.datasets.export_result import ExportResult
@@ -166,8 +166,7 @@ class _Export:
             (path := self._folder / f"embedded{path.suffix}").write_bytes(reading.embedded)
         elif not (image.sha256 or path.is_file()):
             return None  # an image that we have never seen is missing, and not lost
-        if read_frame(path) != image.frame:
-            raise SkyloupeError(f"{path}: its size has changed since it was annotated")
+        check_unresized(path, image.frame)
         if image.sha256 and image.rules_out(sha256_of(path)):
             self._result.warnings.append(f"{path}: changed since it was annotated. Check its mask.")
         return path

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Prompt
-from skyloupe.inference.messages import Floats, SamRequest, Segmenter
+from skyloupe.inference.messages import Floats, SamModel, SamRequest
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.picture import Rgb
 from skyloupe.workflows import windows
@@ -33,7 +33,7 @@ class Question:
 class Lens:
     """SAM sees what the user sees, `enhancement` included."""
 
-    def __init__(self, sam: Segmenter, display: Display, enhancement: Enhancement) -> None:
+    def __init__(self, sam: SamModel, display: Display, enhancement: Enhancement) -> None:
         self._sam, self._display, self._enhancement = sam, display, enhancement
         self._pixels: LRUCache[Look, Rgb] = LRUCache(_LOOKS_KEPT)
         self.encoded: tuple[Look, ...] = ()  # replaced, never changed: two threads read it

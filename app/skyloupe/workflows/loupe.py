@@ -6,7 +6,7 @@ from threading import Event
 
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
-from skyloupe.inference.messages import Segmenter
+from skyloupe.inference.messages import SamModel
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.workflows import ranking, windows
 from skyloupe.workflows.candidates import Candidate, distinct
@@ -46,7 +46,7 @@ class Loupe:
 
     def __init__(
         self,
-        sam: Segmenter,
+        sam: SamModel,
         display: Display,
         enhancement: Enhancement | None = None,
         *,

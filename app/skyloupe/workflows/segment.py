@@ -12,7 +12,7 @@ from skyloupe.core.mask import union
 from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.prompt_csv import PromptRow
 from skyloupe.inference.engine import SamEngine
-from skyloupe.inference.messages import OnDownload, Segmenter
+from skyloupe.inference.messages import OnDownload, SamModel
 from skyloupe.inference.weights import DEFAULT_MODEL, check_model, find_weights, title_of
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
@@ -93,7 +93,7 @@ class _Sam:
     device: str | None
 
     @cached_property
-    def engine(self) -> Segmenter:
+    def engine(self) -> SamModel:
         """Not needed if all is kept."""
         return SamEngine(self.model, self.device)
 

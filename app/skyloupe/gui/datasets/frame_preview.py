@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.canvas.painting import to_qimage
-from skyloupe.gui.datasets.frame_sheet import fitted
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.theme import CANVAS
+from skyloupe.gui.widgets import fitted
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import shrunk
 from skyloupe.workflows.datasets.screening import open_video

@@ -3,7 +3,6 @@
 from PySide6.QtCore import (
     QAbstractListModel,
     QModelIndex,
-    QPersistentModelIndex,
     QRect,
     QSize,
     Qt,
@@ -13,10 +12,8 @@ from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from skyloupe.gui.theme import CANVAS, POSITIVE, WARNING
-from skyloupe.gui.widgets import HintedList
+from skyloupe.gui.widgets import HintedList, Index, fitted
 from skyloupe.workflows.datasets.screening import Sample
-
-Index = QModelIndex | QPersistentModelIndex
 
 _PICTURE = QSize(144, 96)
 _MARGIN, _TICK = 4, 18
@@ -139,9 +136,3 @@ class _Cell(QStyledItemDelegate):
             painter.setPen(QColor(CANVAS))
         painter.drawText(caption, _CENTRED, index.data())
         painter.restore()
-
-
-def fitted(size: QSize, within: QRect) -> QRect:
-    rect = QRect(within.topLeft(), size.scaled(within.size(), Qt.AspectRatioMode.KeepAspectRatio))
-    rect.moveCenter(within.center())
-    return rect

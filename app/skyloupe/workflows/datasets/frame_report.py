@@ -1,6 +1,5 @@
 """What became of a video's frames: in figures, as a table and as a contact sheet."""
 
-import base64
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
@@ -8,6 +7,7 @@ from typing import get_args
 
 from skyloupe.formats.tables import Column, Table
 from skyloupe.workflows.datasets.frames import Outcome, Taken
+from skyloupe.workflows.reports.html import fill_template
 
 
 def summary_of(results: Sequence[Taken]) -> dict[str, int]:
@@ -35,11 +35,5 @@ def table_of(results: Sequence[Taken]) -> Table:
 
 
 def contact_sheet(results: Sequence[Taken]) -> str:
-    import jinja2  # late, so that it does not slow every start
-
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("skyloupe_resources"), autoescape=True, trim_blocks=True
-    )
-    templates.filters["base64"] = lambda data: base64.b64encode(data).decode()
     videos = groupby(results, lambda each: each.video)
-    return templates.get_template("frames.html").render(summary=in_words(results), videos=videos)
+    return fill_template("frames.html", summary=in_words(results), videos=videos)

@@ -11,7 +11,7 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.formats.annotations.drawing import blaming
 from skyloupe.formats.annotations.labels import Writer
 from skyloupe.media.folders import STORE_FOLDER
-from skyloupe.media.picture import read_frame, sha256_of
+from skyloupe.media.picture import check_unresized, sha256_of
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
 from skyloupe.project.store import SaveError, Store
 from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks
@@ -116,8 +116,7 @@ def _save(store: Store, annotator: str, item: str, reading: Reading) -> int:
     annotation, image, path = reading.annotation, reading.image, store.media / item
     file, facts = store.annotation_file(annotator, item), store.item_file(item)
     if image and path.is_file():
-        if read_frame(path) != image.frame:
-            raise SkyloupeError(f"{path}: its size has changed since it was annotated")
+        check_unresized(path, image.frame)
         image = replace(image, sha256=sha256_of(path))
     store.classes = list(dict.fromkeys([*store.classes, *annotation.class_names]))
     with store.writing():

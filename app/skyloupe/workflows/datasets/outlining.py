@@ -7,7 +7,7 @@ from pathlib import Path
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Origin, Source
 from skyloupe.core.prompt import Prompt
-from skyloupe.inference.messages import Segmenter
+from skyloupe.inference.messages import SamModel
 from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
 from skyloupe.workflows.datasets.dataset import Dataset, Reading
@@ -19,11 +19,11 @@ class Outlined(Dataset):
     """Reads another dataset, with SAM's masks in place of its boxes."""
 
     boxed: Dataset
-    load: Callable[[], Segmenter]
+    load: Callable[[], SamModel]
     finishes: bool  # if not, the images stay in progress, for somebody to check
 
     @classmethod
-    def of(cls, boxed: Dataset, load: Callable[[], Segmenter], *, finishes: bool) -> "Outlined":
+    def of(cls, boxed: Dataset, load: Callable[[], SamModel], *, finishes: bool) -> "Outlined":
         facts = boxed.source, boxed.title, boxed.media, boxed.items, boxed.classes, boxed.notices
         return cls(*facts, boxed, load, finishes)
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import shrunk
-from skyloupe.metrics.likeness import Look
+from skyloupe.metrics.likeness import Appearance
 
 if TYPE_CHECKING:
     from skyloupe.media.video import Video
@@ -75,7 +75,7 @@ class Sample:
 
 
 Pixels = NDArray[Any]
-_Measured = tuple[Sample, Pixels | None, Look | None]
+_Measured = tuple[Sample, Pixels | None, Appearance | None]
 
 
 def open_video(path: Path) -> "Video":
@@ -87,7 +87,7 @@ def open_video(path: Path) -> "Video":
 
 def screen(video: "Video", indices: Sequence[int]) -> Iterator[tuple[Sample, Pixels | None]]:
     """Holds only a few frames at a time. A damaged one comes with no pixels."""
-    kept: tuple[int, Look] | None = None
+    kept: tuple[int, Appearance] | None = None
     for (sample, pixels, look), usual in _with_usual_sharpness(video, indices):
         limit = max(_BLURRED_SHARE * usual, _BLURRED_ANYWHERE)
         if sample.sharpness is not None and sample.sharpness < limit:
@@ -124,5 +124,5 @@ def _measure(video: "Video", index: int) -> _Measured:
         pixels = video[index]
     except SkyloupeError as problem:
         return Sample(index, seconds, problem=str(problem)), None, None
-    look = Look.of(as_rgb(pixels))
+    look = Appearance.of(as_rgb(pixels))
     return Sample(index, seconds, look.sharpness()), pixels, look

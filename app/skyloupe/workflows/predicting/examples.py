@@ -17,7 +17,7 @@ from skyloupe.core.pieces import Bounds, bounds_of, measure_pieces
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, folder_beside, scan_folder
 from skyloupe.media.frame_origin import FrameOrigin, read_origin
-from skyloupe.media.picture import read_frame
+from skyloupe.media.picture import check_unresized, read_frame
 from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.datasets.kinship import VIDEO_ATTRIBUTES
@@ -144,8 +144,7 @@ def _annotated(project: Project, item: str) -> Example | None:
     if (record := finished()) is None:
         return None
     path, frame, facts = project.path_of(item), record.image.frame, project.store.item_file(item)
-    if read_frame(path) != frame:
-        raise SkyloupeError(f"{path}: its size has changed since it was annotated")
+    check_unresized(path, frame)
     masks = [each.mask for each in record.to_annotation().instances]
     return Example(
         item,

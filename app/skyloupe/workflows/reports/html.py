@@ -39,18 +39,22 @@ class Report:
     arguments: Sequence[str]  # of the command that gives these figures
 
 
-def render(report: Report, outcome: Outcome) -> str:
-    # Imported late, since together they would add half a second to every start.
-    import jinja2
-
-    from skyloupe.workflows.reports.plotting import draw_charts
+def fill_template(name: str, **values: object) -> str:
+    import jinja2  # late, so that it does not slow every start
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("skyloupe_resources"), autoescape=True, trim_blocks=True
     )
+    return templates.get_template(name).render(values, data_uri=_data_uri)
+
+
+def render(report: Report, outcome: Outcome) -> str:
+    from skyloupe.workflows.reports.plotting import draw_charts  # late: it takes half a second
+
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     drawn = [chart for chart in report.charts if not chart.is_empty]
-    return templates.get_template("report.html").render(
+    return fill_template(
+        "report.html",
         report=report,
         outcome=outcome,
         charts=[

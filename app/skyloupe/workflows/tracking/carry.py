@@ -10,7 +10,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.prompt import Prompt
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Setup
-from skyloupe.inference.messages import Segmenter
+from skyloupe.inference.messages import SamModel
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.inference.trackers.worker import Job
@@ -41,7 +41,7 @@ def careful_setup(weights: str | None) -> Setup:
 def carry_forward(
     carry: Carry,
     tracker: RemoteTracker,
-    sam: Segmenter | None,
+    sam: SamModel | None,
     on_proposal: Callable[[int, Keyframe], None],
     stop: Event | None = None,
 ) -> str:
@@ -73,7 +73,7 @@ def _is_sure(moment: Moment, setup: Setup) -> bool:
     return present and (moment.score or 0) >= setup.settings.score_threshold
 
 
-def _outlined(sam: Segmenter, display: Display, rect: Rect, stop: Event | None) -> Mask:
+def _outlined(sam: SamModel, display: Display, rect: Rect, stop: Event | None) -> Mask:
     if (box := pixels_of(rect, display.picture.frame)) is None:
         return Mask()
     *_, settled = Loupe(sam, display).propose(Prompt(box=box), stop=stop)

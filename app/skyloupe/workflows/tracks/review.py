@@ -21,7 +21,7 @@ from skyloupe.workflows.spreading.workers import HERE, Workers
 from skyloupe.workflows.tracks.batch import examine_all, score_all
 from skyloupe.workflows.tracks.runs import Incident, Rules, Run, score_run, truth_of
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
-from skyloupe.workflows.tracks.trackers import TrackerResults as Tracker
+from skyloupe.workflows.tracks.trackers import TrackerResults
 
 EXAMINED = 50
 
@@ -30,11 +30,11 @@ EXAMINED = 50
 class Review(Outcome):
     truth: SequenceSet
     rules: Rules
-    runs: Mapping[Tracker, Mapping[Sequence, Run]]
+    runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
     strays: list[str]  # notices on result files that match no sequence
 
     @property
-    def trackers(self) -> list[Tracker]:
+    def trackers(self) -> list[TrackerResults]:
         return list(self.runs)
 
     @cached_property
@@ -57,22 +57,24 @@ class Review(Outcome):
         return dict(sorted(having.items(), key=lambda x: (order.get(x[0], len(order)), x[0])))
 
     def scores(
-        self, tracker: Tracker, sequences: Iterable[Sequence] | None = None
+        self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
     ) -> list[TrackScore]:
         runs = self.runs[tracker]
         return [x for sequence in sequences or runs if (x := runs[sequence].score)]
 
-    def figures(self, tracker: Tracker, sequences: Iterable[Sequence] | None = None) -> Figures:
+    def figures(
+        self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
+    ) -> Figures:
         """The unweighted means over the sequences."""
         scores = self.scores(tracker, sequences)
         means = {key: mean_of(score.figures.get(key) for score in scores) for key in KEYS}
         return means | {"sequences": len(scores)}
 
-    def curve(self, tracker: Tracker, name: str) -> Floats | None:
+    def curve(self, tracker: TrackerResults, name: str) -> Floats | None:
         curves = [score.curves[name] for score in self.scores(tracker) if name in score.curves]
         return np.mean(curves, axis=0) if curves else None
 
-    def incidents(self, trackers: Iterable[Tracker]) -> list[tuple[float, Incident]]:
+    def incidents(self, trackers: Iterable[TrackerResults]) -> list[tuple[float, Incident]]:
         """The costliest first, each with the points that it takes from the set's SA."""
         # One scale for all, or a re-run of one sequence would seem to fail far worse.
         costed, share = [], 1 / max([1, *(len(self.scores(each)) for each in self.runs)])
@@ -130,7 +132,7 @@ class Review(Outcome):
 
 
 def review_trackers(
-    trackers: list[Tracker],
+    trackers: list[TrackerResults],
     truth: SequenceSet,
     rules: Rules,
     on_progress: OnProgress | None = None,
@@ -153,7 +155,7 @@ def review_trackers(
         for sequence, track in truths.items():
             run = Run(tracker, sequence, track, record=record)
             waiting[sequence].append((run, files.get(sequence.name, [])))
-    runs: dict[Tracker, dict[Sequence, Run]] = {tracker: {} for tracker in trackers}
+    runs: dict[TrackerResults, dict[Sequence, Run]] = {tracker: {} for tracker in trackers}
     for run in score_all(list(waiting.values()), rules, truth.path, workers, on_progress):
         runs[run.tracker][run.sequence] = run
     return _gathered(truth, rules, runs, strays)
@@ -171,7 +173,7 @@ def with_causes(
 def _gathered(
     truth: SequenceSet,
     rules: Rules,
-    runs: Mapping[Tracker, Mapping[Sequence, Run]],
+    runs: Mapping[TrackerResults, Mapping[Sequence, Run]],
     strays: list[str],
 ) -> Review:
     every = [run for own in runs.values() for run in own.values()]
@@ -186,7 +188,7 @@ def _gathered(
 
 
 def _cautions(
-    truth: SequenceSet, rules: Rules, runs: Mapping[Tracker, Mapping[Sequence, Run]]
+    truth: SequenceSet, rules: Rules, runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
 ) -> Iterator[str]:
     if changed := _corrected(truth, rules):
         count = counted(changed, "sequence")
@@ -233,7 +235,7 @@ def _doubts(runs: Iterable[Run]) -> list[str]:
     return [f"{first_and_more(paths)}: {doubt}" for doubt, paths in files.items()]
 
 
-def _same_sequences(runs: Mapping[Tracker, Mapping[Sequence, Run]]) -> bool:
+def _same_sequences(runs: Mapping[TrackerResults, Mapping[Sequence, Run]]) -> bool:
     return len({frozenset(x for x, run in own.items() if run.score) for own in runs.values()}) < 2
 
 

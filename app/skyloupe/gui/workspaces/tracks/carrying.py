@@ -14,6 +14,7 @@ from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.inference.remote import WorkerStoppedError
 from skyloupe.inference.trackers.catalogue import NANO
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.workflows.tracking.carry import Carry, careful_setup, carry_forward
@@ -135,6 +136,8 @@ class Carrying(QObject):
     def _fail(self, problem: SkyloupeError) -> None:
         self.stop()
         self.failed.emit(str(problem))
+        if isinstance(problem, WorkerStoppedError) and self._service.sam:
+            self._service.recover(problem)
 
 
 def _stretches(frames: Collection[int]) -> list[range]:
