@@ -13,6 +13,7 @@ from skyloupe.media.folders import natural_order
 
 _ROOT = QModelIndex()
 _WIDEST_TEXT = 150
+_WIDEST = {"tracker": 260, "model": 220, "problem": 600, "evidence": 600, "note": 600}
 _MEASURED_ROWS = 60
 
 
@@ -149,9 +150,7 @@ class TableView(QTableView):
             cells = [advance(column.text(row)) for row in self.table.rows[:_MEASURED_ROWS]]
             widest = max(cells, default=0) * (1.14 if column.better else 1)  # room for bold
             heading = max(map(advance, column.heading.split("\n")))
-            limit = (
-                4 * _WIDEST_TEXT if column.key in ("problem", "evidence", "note") else _WIDEST_TEXT
-            )
+            limit = _WIDEST.get(column.key, _WIDEST_TEXT)
             width = round(min(max(widest, heading), limit)) + (7 if column.style else 10)
             self.setColumnWidth(
                 section, max(width, self.columnWidth(section)) if widen_only else width
