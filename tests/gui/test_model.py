@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 from skyloupe import Mask, iou
 from skyloupe.core.annotation import Source
 from skyloupe.gui.canvas.painting import Heat
+from skyloupe.inference.child import Child
 from tests.flights import write_flight
 from tests.gui.user import LEFT, choose
 from tests.spots import Redness, export, spotted, write_dataset
@@ -145,11 +146,18 @@ def test_a_bad_file_or_a_killed_model_is_reported_and_it_starts_again(user, fold
     overlay_with(user, redness)
     assert marked(user)
     assert "b.png" not in user.notices
-    user.window.predictors.predictor.child.process.kill()
+    service = user.window.predictors
+    (killed := service.predictor).close()
     user.keys("D")
-    user.wait(lambda: "redness failed: its process" in user.notices)
-    user.keys("Shift+P", "Shift+P")
+    user.wait(lambda: service.problem or service.predictor not in (None, killed))
+    assert not service.problem
     assert marked(user) == OTHER
+    with pytest.MonkeyPatch.context() as patch:  # an image that kills it every time
+        patch.setattr(Child, "send", lambda child, _: child.close())
+        user.keys("D")
+        user.wait(lambda: "redness failed: its process" in user.notices)
+    user.keys("Shift+P", "Shift+P")
+    assert marked(user) == RIGHT_PERSON
 
 
 def test_the_starter_shows_its_gates(user):

@@ -91,9 +91,10 @@ class LiveOverlay(QObject):
                 mosaic.advance(self._seen, task.stop)
             return mosaic.values
 
-        self._job.submit(work, partial(self._finish, key), service.fail)
+        self._job.submit(work, partial(self._finish, key), service.recover)
 
     def _finish(self, key: Hashable, values: Map) -> None:
+        self.service.note_answer()
         if values.nbytes <= self.service.maps.maxsize:
             self.service.maps[key] = values
         if self._shows_gate:  # its mean varies little, and would look flat

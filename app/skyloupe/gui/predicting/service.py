@@ -35,6 +35,7 @@ class PredictorService(QObject):
         self.maps: LRUCache[Hashable, Map] = LRUCache(_CACHE_BYTES, lambda values: values.nbytes)
         self._process: RemotePredictor | None = None
         self._last_good: Path | None = None
+        self._may_restart = True
         self._loader = LatestJob(self)
 
     @property
@@ -77,6 +78,17 @@ class PredictorService(QObject):
         self.problem = problem
         self.changed.emit()
         self.failed.emit(str(problem))
+
+    def recover(self, problem: SkyloupeError) -> None:
+        """From a failed prediction. A second death with no answer between would only repeat."""
+        if self._may_restart and self._process and not self._process.child.process.is_alive():
+            self._may_restart = False
+            self._load(self.weights)
+        else:
+            self.fail(problem)
+
+    def note_answer(self) -> None:
+        self._may_restart = True
 
     def close(self) -> None:
         self._stop()

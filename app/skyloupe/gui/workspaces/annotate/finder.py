@@ -190,9 +190,10 @@ class Finder(QObject):
                 except SkyloupeError as problem:
                     task.post(self._problems.append, str(problem))
 
-        self._search.submit(work, self._end_search, self.service.fail)
+        self._search.submit(work, self._end_search, self.service.recover)
 
     def _end_search(self, _: None) -> None:
+        self.service.note_answer()
         self.searching = False
         self._list()
 
