@@ -183,6 +183,9 @@ def test_a_recorded_place_that_cannot_exist_is_named(folder, name):
     path.write_text(json.dumps(record | {"media": name}))
     with pytest.raises(SkyloupeError, match=r"project\.json: .* cannot be opened"):
         Project(folder, annotator="kim")
+    link = {"annotator": "kim", "source": name, "format": "coco"}
+    path.write_text(json.dumps(record | {"link": link}))
+    assert "cannot be opened" in Project(folder, annotator="kim").notices[0]
 
 
 def test_a_write_that_fails_midway_keeps_the_old_file_and_the_new_work(folder, stored):

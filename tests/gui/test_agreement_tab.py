@@ -113,6 +113,17 @@ def test_redrawing_uses_the_normal_tools_and_settles_only_that_person(user, team
     assert "has a verified mask" in user.notices
 
 
+def test_a_redrawing_cannot_change_the_attributes_that_the_annotators_share(user, team):
+    user.keys("Shift+R")
+    user.wait(lambda: user.masks == [RIGHT_PERSON])
+    user.type_into(user.panels.image.attributes["scene"], "j")
+    user.press("Back, with no verdict")
+    user.keys("Ctrl+1")
+    user.wait(lambda: user.masks == [LEFT_PERSON, RIGHT_PERSON])
+    user.type_into(user.panels.image.attributes["scene"], "snow")
+    assert user.editor.annotation.attributes == {"scene": "snow"}
+
+
 def test_an_image_goes_back_with_a_note_to_whoever_missed_someone(user, launch, team):
     with user.answering(enter("Right of the path")):
         user.keys("Shift+B")

@@ -14,7 +14,7 @@ from skyloupe.formats.annotations.catalogue import Kind, kind_of
 from skyloupe.formats.annotations.drawing import blaming
 from skyloupe.media.folders import Scan
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, Link
-from skyloupe.project.store import Store
+from skyloupe.project.store import Store, recorded_place
 from skyloupe.workflows.datasets.dataset import Reading
 from skyloupe.workflows.datasets.foreign import ForeignDataset, find_foreign
 
@@ -69,7 +69,7 @@ class Inherited:
 def follow_link(store: Store, scan: Scan) -> Inherited | None:
     if (link := store.link) is None:
         return None
-    source = (store.media / link.source).resolve()
+    source = recorded_place(store.media, link.source, store.folder)
     if not (source.exists() and link.format in list(Kind)):
         raise SkyloupeError(f"{source}: there is no such file or folder")
     dataset = find_foreign(

@@ -11,6 +11,7 @@ from skyloupe.gui.editor import Editor
 from skyloupe.gui.widgets import STRETCH, column, label, row, tool_button
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 from skyloupe.gui.workspaces.annotate.source_line import SourceLine
+from skyloupe.project.store import VERIFIED
 
 
 class ImagePanel(QWidget):
@@ -52,7 +53,10 @@ class ImagePanel(QWidget):
             names = []  # others wrote them, and they may tell what the image holds
         if names != list(self.attributes):
             self._build_form(names)
+        # Changed in a verifier's redrawing, they could not be undone, nor could earlier strokes.
+        own = bool(editor.project and editor.project.annotator != VERIFIED)
         for name, field in self.attributes.items():
+            field.setEnabled(own)
             if field.currentText().strip() != (value := annotation.attributes.get(name, "")):
                 with QSignalBlocker(field):
                     field.setEditText(value)
