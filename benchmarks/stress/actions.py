@@ -6,7 +6,6 @@ from collections import deque
 
 from benchmarks.stress import harness, material
 from benchmarks.stress.monkey import Monkey
-from skyloupe.core.annotation import Source
 
 ROUND = 500  # actions before everything is undone
 _MOST_UNDOS = 10 * ROUND
@@ -47,8 +46,6 @@ def undo_everything(monkey):
     for _ in tracks.editor.project.sequences:
         monkey.keys("Esc", "Esc", "PgDown")
         monkey.wait_for_frame()
-        keyframes = tracks.editor.corrections.keyframes.values()
-        monkey.counts["masks by SAM undone"] += sum(bool(x.mask) for x in keyframes)
         unwind()
         truth = tracks.editor.tracks[0].track
         shown[tracks.editor.sequence.name] = truth.boxes.tolist(), tracks.editor.corrections.notes
@@ -57,8 +54,6 @@ def undo_everything(monkey):
     for item in monkey.editor.project.items:
         monkey.editor.go_to(item)  # the list may be filtered
         monkey.wait_for_image(item)
-        sources = [each.origin.source for each in monkey.editor.annotation.instances]
-        monkey.counts["masks by SAM undone"] += sources.count(Source.SAM)
         unwind()
         panel = monkey.panels.image
         shown[item] = (
@@ -95,6 +90,7 @@ def stress(scratch, seed, actions, sam):
         yield from _play(monkey, root / "skyloupe", actions)
     finally:
         monkey.window.shut_down()
+    monkey.counts["masks by SAM"] = len(monkey.sam_masks)
     counts = (f"{n:,} {what}" for what, n in sorted(monkey.counts.items()))
     print(f"{actions:,} actions.", *counts, sep="\n")
 

@@ -31,10 +31,13 @@ class Desk(User):
         if not sam:
             self.window.service.problem = SkyloupeError("SAM is not started")
 
-    def open(self, images, videos=None):
+    def show(self):
         self.window.showNormal()
         self.window.resize(1366, 740)
         self.activate()
+
+    def open(self, images, videos=None):
+        self.show()
         self.drop(images)
         self.wait_for_image()
         if videos:

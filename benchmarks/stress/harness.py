@@ -1,6 +1,7 @@
 """What the scripts share: their options, a scratch folder, child processes and the exit code."""
 
 import argparse
+import faulthandler
 import os
 import pickle
 import sys
@@ -15,6 +16,7 @@ def run(stress, description, **defaults):
     for name, default in {"seed": 0, **defaults}.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     options, failures = vars(parser.parse_args()), 0
+    faulthandler.enable()
     sys.stdout.reconfigure(line_buffering=True, errors="backslashreplace")
     with tempfile.TemporaryDirectory(prefix="skyloupe-stress-") as scratch:
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

@@ -19,7 +19,7 @@ from skyloupe.project.track_document import TrackDocument
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.tracks.sequences import SequenceSet
 
-LONGEST_LIFE = 1.2  # seconds of editing
+LONGEST_LIFE = 0.8  # seconds of editing
 LENGTH_OF_A_SAVE = 0.003  # so short that few kills would fall in one by chance
 KILLS_PER_PROJECT = 10  # so that some fall on the first save, which creates the store
 
@@ -107,6 +107,7 @@ def stress(scratch, seed, kills):
     material.write_images(root / "images", 3, seed, annotators=())
     material.write_videos(root / "videos", 1)
     desk = Desk(scratch)
+    desk.show()  # once, so that each child has its fonts and icons ready
     for number in range(kills):
         if number % KILLS_PER_PROJECT == 0:
             for store in list(root.rglob("skyloupe")):

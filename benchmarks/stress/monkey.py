@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from benchmarks.stress.desk import Desk
+from skyloupe.core.annotation import Source
 from skyloupe.gui.commands import COMMANDS
 from skyloupe.gui.comparing.layer_list import LayerList
 from skyloupe.gui.workspaces.agreement.audit_panel import AuditPanel
@@ -25,15 +26,15 @@ from tests.gui.user import LEFT, MIDDLE, RIGHT, turn_wheel
 _NEVER = {"quit", "demo"}
 _OUT_OF_BOUNDS = LayerList, AuditPanel, SourcesPanel
 # How much more often than others a command is chosen. Those that start a model are rarer.
-_WEIGHTS = {"carry": 0.3, "search_folder": 0.5, "overlay": 0.5, "points": 2, "box": 2} | (
-    dict.fromkeys(["brush", "eraser", "polygon", "draw_box", "accept", "undo", "next_image"], 6)
-)
+_WEIGHTS = {"carry": 0.3, "search_folder": 0.5, "overlay": 0.5, "points": 0.7, "box": 0.7}
+_WEIGHTS |= dict.fromkeys(["accept", "undo", "next_image", "take_A", "take_B", "union"], 4)
 
 
 class Monkey(Desk):
     def __init__(self, scratch, chance, *, sam):
         super().__init__(scratch, sam=sam)
         self.chance, self.counts = chance, Counter()
+        self.sam_masks = set()
         self._doorman = QTimer(interval=15, timeout=self._dismiss)
 
     def act(self):
@@ -56,6 +57,11 @@ class Monkey(Desk):
         if self.chance.random() < 0.8:  # the rest of the time it is ahead of the window
             self.wait(self._is_loaded)
         self.clear_desk()
+        instances = self.editor.annotation.instances
+        self.sam_masks |= {x.id for x in instances if x.origin.source is Source.SAM}
+        self.sam_masks |= {
+            x.box for x in self.tracks.editor.corrections.keyframes.values() if x.mask
+        }
         return f"{move.__name__[1:]} {detail}"
 
     def clear_desk(self):
@@ -106,7 +112,15 @@ class Monkey(Desk):
         self.keys(f"Ctrl+{number}")
         return number
 
+    def _pick_up_a_tool(self):
+        """Now and then, or few strokes would land on the image with a tool that draws."""
+        if self.chance.random() < 0.4:
+            self._surface.setFocus()
+            tools = ["Shift+W"] if self.tab else ["B", "B", "B", "X", "C", "Shift+C"]
+            self.keys("F", self.chance.choice(tools))
+
     def _click(self):
+        self._pick_up_a_tool()
         button = self.chance.choice([LEFT] * 5 + [RIGHT])
         held = self.chance.choice([Qt.NoModifier] * 5 + [Qt.ShiftModifier])
         click = self.chance.choice([QTest.mouseClick] * 9 + [QTest.mouseDClick])
@@ -114,6 +128,7 @@ class Monkey(Desk):
         return point.toTuple()
 
     def _drag(self):
+        self._pick_up_a_tool()
         surface, button = self._surface, self.chance.choice([LEFT] * 8 + [RIGHT, MIDDLE])
         point, interruption = self._point_on(surface), ""
         QTest.mousePress(surface, button, pos=point)

@@ -17,7 +17,7 @@ _TEXTS = [
     " ",
     ".",
     "..",
-    "/",
+    "a/",
     "a/../../b.png",
     "\0",
     "a\0.png",
@@ -153,7 +153,7 @@ def _zip(data, chance):
         members[name] = mutate(content, chance)
     elif roll > 0.1:
         members[chance.choice(_TEXTS) + name] = content
-    method = chance.choice([0, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+    method = chance.choice([zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED] * 9 + [zipfile.ZIP_LZMA])
     with zipfile.ZipFile(packed := io.BytesIO(), "w", method) as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content, method)

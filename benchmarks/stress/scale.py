@@ -11,7 +11,7 @@ TINY = 3
 FRAMES = 1000  # in a sequence, about as in Anti-UAV410
 # Ten times the work may cost this much more, beside a floor under which figures are noise.
 MOST_GROWTH, NOISE_SECONDS, NOISE_MEGABYTES = 15, 1, 20
-MOST_LEAK = 10  # MB, over the last four fifths of the changes
+MOST_LEAK = 10  # MB
 
 
 def open_window(root):
@@ -34,9 +34,8 @@ def split(root):
 
 
 def convert(root):
-    return skyloupe.convert(root, root.parent / "out", "coco", annotator="kim")["summary"][
-        "exported"
-    ]
+    result = skyloupe.convert(root, root.parent / "out", "coco", annotator="kim", force=True)
+    return result["summary"]["exported"]
 
 
 def score_tracks(folders):
@@ -54,9 +53,9 @@ def measure(job, tiny, subject):
 def compare(job, sizes, subjects):
     tiny, *subjects = subjects
     small, large = (harness.forked(partial(measure, job, tiny, each)) for each in subjects)
-    name = job.__name__.replace("_", " ")
+    name, ratio = job.__name__.replace("_", " "), large[1] / max(small[1], 0.01)
     print(
-        f"| {name} | {sizes[1]:,} | {small[1]:.1f} | {large[1]:.1f} | {large[1] / max(small[1], 0.01):.1f} "
+        f"| {name} | {sizes[1]:,} | {small[1]:.1f} | {large[1]:.1f} | {ratio:.1f} "
         f"| {small[2]:.0f} | {large[2]:.0f} |"
     )
     if (small[0], large[0]) != sizes:
@@ -67,16 +66,16 @@ def compare(job, sizes, subjects):
 
 
 def change_images(root, changes):
-    """The memory after a fifth of the changes, when the caches are warm, and after all."""
+    """The memory before and after. As many changes go first, to fill the thumbnails' cache."""
     desk, readings = Desk(root.parent).open(root), []
     desk.wait(lambda: desk.panels.items.model.surveyed)
-    for item in desk.editor.project.items[1 : changes + 1]:
+    for item in desk.editor.project.items[1:]:
         desk.keys("D")
         desk.wait_for_image(item)
         desk.window.repaint()
         readings.append(harness.megabytes())
     assert not desk.errors, desk.errors
-    return readings[changes // 5], readings[-1]
+    return readings[changes - 1], readings[-1]
 
 
 def stress(scratch, seed, images, sequences, changes):
@@ -94,13 +93,15 @@ def stress(scratch, seed, images, sequences, changes):
     ]
     yield from compare(score_tracks, sizes, sets)
 
-    root = scratch / "browsing/media"
-    harness.forked(partial(material.write_images, root, changes + 1, seed, size=(640, 480)))
-    early, late = harness.forked(partial(change_images, root, changes))
-    print(
-        f"Memory after {changes // 5} changes of image: {early:.0f} MB; after {changes}: {late:.0f}"
-    )
-    if late - early > MOST_LEAK:
+    yield from browse(scratch / "browsing/media", seed, changes)
+
+
+def browse(root, seed, changes):
+    write = partial(material.write_images, size=(640, 480), annotators=["kim"])
+    harness.forked(partial(write, root, 2 * changes + 1, seed))
+    before, after = harness.forked(partial(change_images, root, changes))
+    print(f"Memory before {changes} changes of image: {before:.0f} MB. After: {after:.0f} MB.")
+    if after - before > MOST_LEAK:
         yield "the window's memory grows with each change of image"
 
 

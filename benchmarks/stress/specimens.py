@@ -157,6 +157,13 @@ def project_records(root):
     return files, partial(_each, open_image, stats, agree)
 
 
+def linked_project(root):
+    noise_image(root / "a.png")
+    foreign.save(root / "a.json", foreign.labelme([_SQUARE]))
+    Project(root, annotator="kim").store.declare()
+    return [root / "skyloupe/project.json"], partial(skyloupe.read_annotations, root)
+
+
 def video_corrections(root):
     _, labels, _ = _scoring(root)
     edits = Corrections().with_box(2, (1, 2, 3, 4)).with_box(9, (5, 6, 7, 8), LEFT_PERSON)
@@ -266,7 +273,7 @@ PARSERS = {
     "VOC": [_written("a.xml", foreign.voc(1, 2, 30, 40))],
     "PNG masks": [mask_images, _exported("png", "GT*/*", "*.txt", instances=True, palette=True)],
     "attributes": [_exported("png", "skyloupe-attributes.json")],
-    "project records": [project_records, video_corrections],
+    "project records": [project_records, linked_project, project_records, video_corrections],
     "audit packages": [audit_packages],
     "image tags": [image_tags],
 }
