@@ -98,4 +98,4 @@ def stress(scratch, seed, inputs, only, keep):
 
 
 if __name__ == "__main__":
-    harness.run(stress, __doc__, inputs=500, only="", keep="")
+    harness.run(stress, __doc__, inputs=2000, only="", keep="")
