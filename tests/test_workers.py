@@ -176,7 +176,7 @@ def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):
 def test_without_dask_the_error_says_what_to_install(run, cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     code, _, warned = run(*COMMANDS["predict"].split(), "--scheduler", cluster.address)
-    assert (code, "skyloupe[cluster]" in warned) == (1, True)
+    assert (code, "pip install distributed" in warned) == (1, True)
 
 
 def test_an_unguarded_script_starts_no_process_and_loads_no_dask(inputs, tmp_path):

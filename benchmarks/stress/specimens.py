@@ -57,6 +57,14 @@ def _files(root, *patterns):
     return sorted(path for each in patterns for path in root.rglob(each) if path.is_file())
 
 
+def exported_models(root):
+    from tests.spots import Redness, export  # late, so that no other parser's process holds torch
+
+    noise_image(root / "a.png")
+    file = export(Redness(), root / "model.pt2")
+    return [file], lambda: skyloupe.Predictor(file, device="cpu").predict(root / "a.png")
+
+
 def prompts(root):
     path = foreign.save(
         root / "a.csv", 'Flight 1\nimage,x,y,w,h\na.png,5,6,,\n"b,c.png",1,2.5,3,4\n'
@@ -276,4 +284,5 @@ PARSERS = {
     "project records": [project_records, linked_project, project_records, video_corrections],
     "audit packages": [audit_packages],
     "image tags": [image_tags],
+    "exported models": [exported_models],
 }

@@ -31,7 +31,7 @@ class Workers:
             return LocalPool(_briefing(kit, demand), count) if count > 1 else None
         if not find_spec("distributed"):
             raise SkyloupeError(
-                '--scheduler needs Dask, which is not installed. pip install "skyloupe[cluster]"'
+                "--scheduler needs Dask, which is not installed. Run: pip install distributed"
             )
         from skyloupe.workflows.spreading.cluster import ClusterPool
 
