@@ -2,10 +2,12 @@
 
 import os
 from functools import partial
+from statistics import median
 
 import skyloupe
 from benchmarks.stress import harness, material
 from benchmarks.stress.desk import Desk
+from skyloupe.gui.workspaces.annotate.item_model import KEPT_THUMBNAILS
 
 TINY = 3
 FRAMES = 1000  # in a sequence, about as in Anti-UAV410
@@ -66,16 +68,23 @@ def compare(job, sizes, subjects):
 
 
 def change_images(root, changes):
-    """The memory before and after. As many changes go first, to fill the thumbnails' cache."""
+    """The memory at the start and the end. It swings by some MB, so each is a median."""
     desk, readings = Desk(root.parent).open(root), []
-    desk.wait(lambda: desk.panels.items.model.surveyed)
-    for item in desk.editor.project.items[1:]:
+    model, items = desk.panels.items.model, desk.editor.project.items
+    desk.wait(lambda: model.surveyed)
+    # The thumbnails' cache is bounded, and must be full first. Scrolling cancels what is loading.
+    rows = range(min(len(items), KEPT_THUMBNAILS))
+    desk.wait(lambda: model.thumbnail(items[0]) is not None)
+    model.load_thumbnails(rows)
+    desk.wait(lambda: model.thumbnail(items[rows[-1]]) is not None)
+    for item in items[1:]:
         desk.keys("D")
         desk.wait_for_image(item)
         desk.window.repaint()
         readings.append(harness.megabytes())
     assert not desk.errors, desk.errors
-    return readings[changes - 1], readings[-1]
+    some = max(1, changes // 10)
+    return median(readings[changes - some : changes]), median(readings[-some:])
 
 
 def stress(scratch, seed, images, sequences, changes):

@@ -179,3 +179,13 @@ def test_the_keys_go_to_the_image_after_a_search(user):
     user.wait_for_image("b.png")
     user.keys("Shift+D")
     assert (items.search.text(), user.on_disk("b.png").status) == ("b.", "confirmed empty")
+
+
+def test_only_edited_images_stay_in_memory(user):
+    user.keys("B")
+    user.click(20, 20)
+    for item in ("b.png", "c.png"):
+        user.keys("D")
+        user.wait_for_image(item)
+    project = user.editor.project
+    assert [bool(project.open_document(item)) for item in project.items] == [True, False, True]

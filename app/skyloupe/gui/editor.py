@@ -80,6 +80,8 @@ class Editor(QObject):
         if self.project is None:
             return
         self.leaving.emit()
+        if self.document:
+            self.project.release(self.document)
         self.item, self._selection = item, frozenset()
         self.document = self.display = self.load_problem = None
         self.reference = self.reference_problem = None

@@ -154,6 +154,13 @@ class Project(DocumentSet):
             self._documents[self._key(item)] = document
         return document
 
+    def release(self, document: Document) -> None:
+        """Lets go of one that was only looked at, or memory would grow with every image."""
+        history, is_own = document.history, document is self.open_document(document.item)
+        is_used = history.undo_label or history.redo_label or document.annotation.waiting
+        if is_own and not (is_used or document.unsaved or self.annotator == VERIFIED):
+            del self._documents[self._key(document.item)]
+
     def open_document(self, item: str) -> Document | None:
         return self._documents.get(self._key(item))
 

@@ -25,6 +25,7 @@ FILTERS: dict[str, Callable[[Summary], bool]] = {
     "Sent back": lambda summary: summary.status is Status.SENT_BACK,
     "Problems": lambda summary: summary.problem is not None,
 }
+KEPT_THUMBNAILS = 400
 _THUMBNAIL_SIDE = 128
 _BATCH_SECONDS = 0.25
 _UNSEEN = Summary()
@@ -48,7 +49,7 @@ class ItemModel(QStringListModel):
         self._project: Project | None = None
         self._live: set[str] = set()  # known from the editor, which is ahead of the survey
         self._query = "", "All images", False
-        self._thumbnails: LRUCache[str, QImage] = LRUCache(400)
+        self._thumbnails: LRUCache[str, QImage] = LRUCache(KEPT_THUMBNAILS)
         self._survey, self._thumbnailer = LatestJob(self), LatestJob(self)
 
     @property
