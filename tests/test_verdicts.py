@@ -167,3 +167,10 @@ def test_a_damaged_verified_file_is_not_passed_over_by_export(team, tmp_path):
     verifier.give(Choice.TAKE, verifier.lee)
     (team / "skyloupe/verified/a.png.json").write_text("{")
     assert "damaged" in skyloupe.export(team, tmp_path / "out", annotator="kim").failed["a.png"]
+
+
+def test_a_verified_image_is_exported_without_reading_the_annotators_file(team):
+    verifier = Verifier(team)
+    verifier.give(Choice.TAKE, verifier.kim)
+    verifier.project.store.annotation_file("kim", "a.png").path.write_text("{")
+    assert exported(team) == LEFT_PERSON | RIGHT_PERSON

@@ -86,10 +86,10 @@ def folded(path: Path) -> PurePath:
     return PurePath(fold(str(path.resolve())))
 
 
-def output_stems(images: Sequence[PurePath], among: Sequence[PurePath] = ()) -> list[PurePosixPath]:
-    """Each path without its suffix, relative to the folder that they (or all `among`) share."""
+def output_stems(images: Sequence[PurePath]) -> list[PurePosixPath]:
+    """Each path without its suffix, relative to the folder that they share."""
     try:
-        common = os.path.commonpath([image.parent for image in among or images])
+        common = os.path.commonpath([image.parent for image in images])
     except ValueError as error:
         raise SkyloupeError("The images must all be on one drive.") from error
     stems = [PurePosixPath(*image.relative_to(common).with_suffix("").parts) for image in images]

@@ -103,8 +103,7 @@ class Project(DocumentSet):
             raise SkyloupeError(
                 f"{store.folder}: no annotations here. If they are kept elsewhere, add --project."
             )
-        auditors = {annotator_id(audit.auditor) for audit in store.audits()[0]}
-        wanted = [name for name in names if annotator_id(name) not in auditors] or names
+        wanted = main_annotators(store) or names
         if annotator or len(wanted) != 1:
             raise SkyloupeError(f"{store.folder}: choose an --annotator from {', '.join(names)}.")
         return cls(path, project=project, annotator=wanted[0])
@@ -167,10 +166,13 @@ class Project(DocumentSet):
     def read(self, item: str) -> tuple[Annotation, Fingerprint | None]:
         """What is on disk, and the image that it was made for."""
         record = self.store.annotation_file(self.annotator, item).read()
-        facts = self.store.item_file(item).read()
         annotation = record.to_annotation() if record else Annotation()
-        annotation = replace(annotation, attributes=facts.attributes if facts else {})
+        annotation = replace(annotation, attributes=self.attributes_of(item))
         return annotation, record.image if record else None
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        facts = self.store.item_file(item).read()
+        return facts.attributes if facts else {}
 
     def inherited_reading(self, item: str) -> Reading:
         """What another tool's file says, for as long as that stands for the annotator's work."""
@@ -213,6 +215,12 @@ class Project(DocumentSet):
 
     def _key(self, item: str) -> tuple[str, str]:
         return self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
+
+
+def main_annotators(store: Store) -> list[str]:
+    """Without the auditors, who have only a sample."""
+    auditors = {annotator_id(audit.auditor) for audit in store.audits()[0]}
+    return [name for name in store.annotators() if annotator_id(name) not in auditors]
 
 
 def find_annotator(store: Store, name: str) -> str | None:

@@ -5,11 +5,10 @@ from pathlib import Path
 
 from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.media.folders import LABEL_SUFFIXES, MASK_FOLDERS, fold
-from skyloupe.project.annotators import annotator_id
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.datasets.dataset import Dataset, Reading
 from skyloupe.workflows.datasets.foreign import ForeignDataset, explain_absence, find_foreign
-from skyloupe.workflows.project import Project
+from skyloupe.workflows.project import Project, main_annotators
 
 _UNJUDGED = "its verdicts are not complete, so are not used"
 
@@ -28,10 +27,10 @@ class ProjectDataset(Dataset):
 
     def read(self, item: str) -> Reading:
         project = self.project
-        annotation, image = project.read(item)
         if item in self.judged and (record := project.verified_record(item)):
-            verified = replace(record.to_annotation(), attributes=annotation.attributes)
+            verified = replace(record.to_annotation(), attributes=project.attributes_of(item))
             return Reading(verified, record.image, verified=True)
+        annotation, image = project.read(item)
         reading = replace(project.inherited_reading(item), annotation=annotation, image=image)
         if item in self.judged and project.has_begun_verdicts(item):
             return replace(reading, remarks=[*reading.remarks, _UNJUDGED])
@@ -52,7 +51,7 @@ class ReferenceDataset(ProjectDataset):
     def read(self, item: str) -> Reading:
         path, media = self.path_of(item), self.masks.media
         theirs = path.relative_to(media).as_posix() if path.is_relative_to(media) else ""
-        reading, own = self.masks.read(theirs), self.project.read(item)[0].attributes
+        reading, own = self.masks.read(theirs), self.project.attributes_of(item)
         attributes = {**reading.annotation.attributes, **own}
         return replace(reading, annotation=replace(reading.annotation, attributes=attributes))
 
@@ -109,7 +108,6 @@ def stands_on_references(project: Project) -> bool:
 
 
 def _busiest(store: Store) -> str | None:
-    """None unless there is a choice. An auditor has only a sample, and is no candidate."""
-    auditors = {annotator_id(audit.auditor) for audit in store.audits()[0]}
-    names = [name for name in store.annotators() if annotator_id(name) not in auditors]
+    """None unless there is a choice."""
+    names = main_annotators(store)
     return max(names, key=lambda name: len(store.annotated_items(name))) if len(names) > 1 else None

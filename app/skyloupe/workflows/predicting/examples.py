@@ -143,7 +143,7 @@ def _annotated(project: Project, item: str) -> Example | None:
 
     if (record := finished()) is None:
         return None
-    path, frame, facts = project.path_of(item), record.image.frame, project.store.item_file(item)
+    path, frame = project.path_of(item), record.image.frame
     check_unresized(path, frame)
     masks = [each.mask for each in record.to_annotation().instances]
     return Example(
@@ -153,7 +153,7 @@ def _annotated(project: Project, item: str) -> Example | None:
         lambda: record.to_annotation().mask,
         bounds_of([mask.box for mask in masks]),
         [mask.area for mask in masks],
-        video_of(item, stored.attributes if (stored := facts.read()) else {}, read_origin(path)),
+        video_of(item, project.attributes_of(item), read_origin(path)),
     )
 
 
