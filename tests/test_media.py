@@ -157,3 +157,13 @@ def test_gamma_and_brightness_change_the_view_only():
     assert display.crop(box, Enhancement(gamma=2))[0, 0, 0] == 128
     assert display.crop(box, Enhancement(brightness=-1))[0, 0, 0] == 0
     assert (rgb == 64).all()
+
+
+def test_a_fingerprint_follows_the_pixels_and_not_the_bytes(tmp_path):
+    pixels = noise_image(path := tmp_path / "a.png")
+    annotated = read_picture(path).fingerprint
+    Image.fromarray(pixels).save(path, compress_level=0)
+    assert read_picture(path).fingerprint.sha256 != annotated.sha256
+    assert annotated.matches_file(path)
+    Image.fromarray(pixels[:, ::-1]).save(path, compress_level=0)
+    assert not annotated.matches_file(path)

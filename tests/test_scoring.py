@@ -247,7 +247,7 @@ def test_not_even_force_replaces_an_input(run, model, truth, tmp_path):
     before = files_in(tmp_path)
     for output in (boxes, model / "tiny.png"):
         code, _, errors = run("score", "masks", model, boxes, "--csv", output, "--force")
-        assert (code, "an input" in errors, files_in(tmp_path)) == (1, True, before)
+        assert (code, "never replaced" in errors, files_in(tmp_path)) == (1, True, before)
 
 
 def test_a_model_that_skipped_images_is_not_marked_best_and_spoils_no_other(

@@ -8,11 +8,12 @@ from skyloupe.cli.options import Annotator, Device, Force, Json, Model, ProjectF
 from skyloupe.cli.output import print_json, progress_bars, warn
 from skyloupe.cli.results import Csv, check_free
 from skyloupe.cli.sources import Format, From, Images, Source, StripLocation
-from skyloupe.core.files import check_replaceable, write_text
+from skyloupe.core.files import write_text
 from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.formats.tables import to_csv
 from skyloupe.inference.engine import SamEngine
 from skyloupe.inference.weights import DEFAULT_MODEL
+from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.layout import Layout
 from skyloupe.workflows.datasets.opening import open_dataset
@@ -62,7 +63,7 @@ def convert(
     )
     check_free(csv, force)
     if csv:
-        check_replaceable(csv, [source])
+        OutputGuard([source]).check(csv, is_report)
     with progress_bars("Exporting") as bars:
         if layout.to is Kind.CVAT and not kind and is_video_set(source, project):
             result = export_tracks(source, dest, project, force=force)

@@ -14,10 +14,11 @@ from typer import Exit, Option, echo
 
 from skyloupe.cli.output import print_json, warn
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import check_replaceable, write_text
+from skyloupe.core.files import write_text
 from skyloupe.core.wording import listed
 from skyloupe.formats.tables import Column, Table, to_csv, writer_for
 from skyloupe.media.folders import folded
+from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.workflows.comparing.outcome import Outcome
 
@@ -55,8 +56,8 @@ class Delivery:
         if len(set(map(folded, paths))) < len(paths):
             raise SkyloupeError("Two outputs have one name. Give each its own.")
         for path in paths:
+            OutputGuard(self.inputs).check(path, is_report)
             check_free(path, self.force)
-            check_replaceable(path, self.inputs)
         if self.table:
             writer_for(self.table)
 

@@ -5,14 +5,13 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 
-_RESULT_SUFFIXES = frozenset({".csv", ".tsv", ".md", ".tex", ".html", ".htm", ".svg", ".pdf"})
 _ON_WINDOWS = os.name == "nt"
 _PAUSES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.4  # seconds
 _UNFIT_FOR_WINDOWS = re.compile(
@@ -81,15 +80,6 @@ def write_output(path: Path, data: bytes) -> None:
         write_atomically(path, data)
     except OSError as error:
         raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
-
-
-def check_replaceable(path: Path, inputs: Iterable[str | Path | None] = ()) -> None:
-    """Results may replace earlier results, but never an image, a label file or another input."""
-    if not path.exists():
-        return
-    is_input = any(each and Path(each).exists() and path.samefile(each) for each in inputs)
-    if is_input or path.suffix.lower() not in _RESULT_SUFFIXES:
-        raise SkyloupeError(f"{path}: an input, or not a file of results. Choose another name.")
 
 
 def check_name(path: Path) -> None:

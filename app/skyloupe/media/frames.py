@@ -1,5 +1,6 @@
 """A sequence of frames, whatever holds it."""
 
+import hashlib
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -20,6 +21,7 @@ VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".ts", ".mts", ".m2t
 DEFAULT_RATE = 25.0
 
 _CACHE_BYTES, _CACHE_FRAMES = 100_000_000, 16
+_DIGESTED_BYTES = 1 << 20  # from each end: reading all of a flight would take minutes
 
 
 class Frames(ABC):
@@ -86,3 +88,15 @@ class FrameFolder(Frames):
 
     def _decode(self, index: int) -> NDArray[Any]:
         return read_values(self.path / self._names[index])
+
+
+def video_digest(video: Path) -> str:
+    """Identifies a video file by its content."""
+    try:
+        size = video.stat().st_size
+        with video.open("rb") as file:
+            head = file.read(_DIGESTED_BYTES)
+            file.seek(max(0, size - _DIGESTED_BYTES))
+            return hashlib.sha256(b"%d" % size + head + file.read()).hexdigest()[:16]
+    except OSError as error:
+        raise SkyloupeError(f"{video}: cannot be read ({cause_of(error)})") from error

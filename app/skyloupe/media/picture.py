@@ -1,7 +1,9 @@
 """Images, upright and ready to show."""
 
 import hashlib
+import time
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,8 @@ Rgb = NDArray[np.uint8]
 _PERCENTILES = (0.1, 99.9)
 _HEADROOM = 0.4
 _STRIP_ROWS = 256  # converting in strips avoids whole-image copies, of 150 MB each at 48 MP
+_REMEMBERED_FILES = 50_000
+_COARSEST_CLOCK_NS = 2 * 10**9  # of the FAT file system, as on a camera's card
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,14 +32,26 @@ class Fingerprint:
 
     width: int
     height: int
-    sha256: str  # empty where it is not known, as in another tool's file
+    sha256: str  # of the file; empty where it is not known, as in another tool's file
+    pixels_sha256: str = ""  # of the upright pixels, which outlast saving the file again
 
     @property
     def frame(self) -> Box:
         return Box.of_size(self.width, self.height)
 
-    def rules_out(self, sha256: str) -> bool:
-        return self.sha256 not in ("", sha256)
+    def matches(self, other: "Fingerprint") -> bool:
+        """Whether both are of one picture. With no hash to go by, the size decides."""
+        return self.frame == other.frame and (
+            not (self.sha256 and other.sha256)
+            or self.sha256 == other.sha256
+            or self.pixels_sha256 == other.pixels_sha256 != ""
+        )
+
+    def matches_file(self, path: Path) -> bool:
+        """Decodes the file only if its bytes have changed."""
+        if not self.sha256:
+            return read_frame(path) == self.frame
+        return sha256_of(path) == self.sha256 or self.matches(read_fingerprint(path))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -60,7 +76,17 @@ def read_picture(path: str | Path) -> Picture:
     path = Path(path)
     with open_image(path) as image:
         rgb, raw = _decode(image, path)
-    return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], sha256_of(path)), raw)
+    hashes = sha256_of(path), _sha256_of_pixels(rgb if raw is None else raw)
+    return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], *hashes), raw)
+
+
+def read_fingerprint(path: Path) -> Fingerprint:
+    return _fingerprint_of_bytes(path, sha256_of(path))
+
+
+@lru_cache(_REMEMBERED_FILES)
+def _fingerprint_of_bytes(path: Path, _sha256: str) -> Fingerprint:
+    return read_picture(path).fingerprint
 
 
 def read_values(path: Path) -> NDArray[Any]:
@@ -102,10 +128,28 @@ def _with_longer_side(rgb: Rgb, side: int) -> Rgb:
 
 def sha256_of(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        stat = path.stat()
+        changed = max(stat.st_mtime_ns, stat.st_ctime_ns)
+        if time.time_ns() - changed < _COARSEST_CLOCK_NS:  # its next change may get the same time
+            return _hash_file.__wrapped__(path, None)
+        return _hash_file(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     except OSError as error:
         raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
+
+
+@lru_cache(_REMEMBERED_FILES)
+def _hash_file(path: Path, _state: object) -> str:
+    """Cached, since the window's statistics ask again after every edit."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _sha256_of_pixels(values: NDArray[Any]) -> str:
+    """Deep values count as floats, so that a file's byte order and sample type do not matter."""
+    digest, kind = hashlib.sha256(), "u1" if values.dtype == np.uint8 else "<f4"
+    for top in range(0, len(values), _STRIP_ROWS):
+        digest.update(np.ascontiguousarray(values[top : top + _STRIP_ROWS], kind).data)
+    return digest.hexdigest()
 
 
 def _decode(image: Image.Image, path: Path) -> tuple[Rgb, NDArray[Any] | None]:

@@ -99,7 +99,7 @@ class Document(SavedDocument):
                 f"{self._file.path}: made for a {annotated.width} × {annotated.height} image, "
                 f"but {self.item} is now {self.image.width} × {self.image.height}"
             )
-        self.image_changed = annotated.rules_out(self.image.sha256)
+        self.image_changed = not annotated.matches(self.image)
 
     def _write(self, *, everything: bool = False) -> None:
         self._follow_store()

@@ -11,7 +11,7 @@ from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.formats.annotations.labels import Labels, Shape, Writer
 from skyloupe.media.folders import fold
 from skyloupe.media.orientation import Orientation
-from skyloupe.media.picture import check_unresized, sha256_of
+from skyloupe.media.picture import check_unresized
 from skyloupe.project.annotators import login_name
 from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks
 from skyloupe.workflows.datasets.export_result import ExportResult
@@ -167,7 +167,7 @@ class _Export:
         elif not (image.sha256 or path.is_file()):
             return None  # an image that we have never seen is missing, and not lost
         check_unresized(path, image.frame)
-        if image.sha256 and image.rules_out(sha256_of(path)):
+        if not image.matches_file(path):
             self._result.warnings.append(f"{path}: changed since it was annotated. Check its mask.")
         return path
 

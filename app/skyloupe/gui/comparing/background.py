@@ -6,12 +6,13 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from skyloupe.core.files import check_replaceable, write_text
+from skyloupe.core.files import write_text
 from skyloupe.gui.dialogs import ask_where_to_save
 from skyloupe.gui.errands import Errands
 from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.widgets import button, row
+from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.workflows.progress import OnProgress
 
 Result = TypeVar("Result")
@@ -86,7 +87,7 @@ class Saver(Errands):
         inputs: Iterable[str | Path | None] = (),
     ) -> None:
         def write(path: Path, _: OnProgress) -> None:
-            check_replaceable(path, inputs)
+            OutputGuard(inputs).check(path, is_report)
             write_text(path, text_for(path))
 
         self.save(suggestion, kinds, write)

@@ -137,7 +137,7 @@ def _take(store: Store, item: str, record: AnnotationRecord, result: Imported) -
     original = store.annotation_file(audit.annotator, item).read()
     if original and original.image.frame != record.image.frame:
         raise SkyloupeError(f"{item}: {audit.auditor} annotated an image of another size")
-    if original and original.image.rules_out(record.image.sha256):
+    if original and not original.image.matches(record.image):
         result.warnings.append(f"{item}: the two passes saw different versions of the file.")
     record = replace(record, annotator=audit.auditor)
     with store.writing():

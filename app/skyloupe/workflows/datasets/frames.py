@@ -1,6 +1,5 @@
 """Writing a video's frames as images to annotate, going on from where it stopped."""
 
-import hashlib
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +15,7 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_output
 from skyloupe.media.folders import STORE_FOLDER, fold, natural_order
 from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
-from skyloupe.media.frames import VIDEO_SUFFIXES
+from skyloupe.media.frames import VIDEO_SUFFIXES, video_digest
 from skyloupe.workflows.datasets.screening import (
     Pixels,
     Sample,
@@ -26,8 +25,6 @@ from skyloupe.workflows.datasets.screening import (
     thumbnail_of,
 )
 from skyloupe.workflows.progress import OnProgress
-
-_DIGESTED_BYTES = 1 << 20  # from each end: reading all of a flight would take minutes
 
 Outcome = Literal["written", "kept", "skipped", "failed"]
 
@@ -61,7 +58,7 @@ class Stills:
     ) -> None:
         """`name` is the video's path below a folder of videos, which the frames then keep."""
         self.video, self.name, self._png, self._force = video, name or video.name, png, force
-        self._folder, self._digest = output / Path(self.name).parent, _digest_of(video)
+        self._folder, self._digest = output / Path(self.name).parent, video_digest(video)
         pattern = re.compile(rf"{re.escape(fold(video.stem))}_\d{{6,}}\.(jpg|png)")
         try:
             if output.is_file():
@@ -151,14 +148,3 @@ def save_frames(stills: Stills, samples: Sequence[Sample], on_progress: OnProgre
         for done, sample in enumerate(samples, 1):
             stills.write(sample, video[sample.index])
             on_progress(done, len(samples))
-
-
-def _digest_of(video: Path) -> str:
-    try:
-        size = video.stat().st_size
-        with video.open("rb") as file:
-            head = file.read(_DIGESTED_BYTES)
-            file.seek(max(0, size - _DIGESTED_BYTES))
-            return hashlib.sha256(b"%d" % size + head + file.read()).hexdigest()[:16]
-    except OSError as error:
-        raise SkyloupeError(f"{video}: cannot be read ({cause_of(error)})") from error

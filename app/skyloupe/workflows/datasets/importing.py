@@ -1,7 +1,6 @@
 """Copying a dataset's annotations into a project."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from skyloupe.core.annotation import Status
@@ -11,7 +10,7 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.formats.annotations.drawing import blaming
 from skyloupe.formats.annotations.labels import Writer
 from skyloupe.media.folders import STORE_FOLDER
-from skyloupe.media.picture import check_unresized, sha256_of
+from skyloupe.media.picture import check_unresized, read_fingerprint
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
 from skyloupe.project.store import SaveError, Store
 from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks
@@ -117,7 +116,7 @@ def _save(store: Store, annotator: str, item: str, reading: Reading) -> int:
     file, facts = store.annotation_file(annotator, item), store.item_file(item)
     if image and path.is_file():
         check_unresized(path, image.frame)
-        image = replace(image, sha256=sha256_of(path))
+        image = read_fingerprint(path)
     store.classes = list(dict.fromkeys([*store.classes, *annotation.class_names]))
     with store.writing():
         if annotation.attributes:

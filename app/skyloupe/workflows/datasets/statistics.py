@@ -3,14 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
-from pathlib import Path
+from functools import partial
 from statistics import median
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.folders import natural_order
-from skyloupe.media.picture import read_frame, sha256_of
+from skyloupe.media.picture import read_frame
 from skyloupe.metrics.detection import Size
 from skyloupe.metrics.mistakes import size_outliers
 from skyloupe.project.store import Store
@@ -130,25 +129,14 @@ def _check_file(dataset: Dataset, image: Surveyed) -> list[Suspicion]:
     if not path.is_file():
         return [] if image.embedded else [Suspicion("missing image", "its file was not found")]
     try:
-        frame, stat = read_frame(path), path.stat()
+        frame = read_frame(path)
         if annotated and annotated.frame != frame:
             return [Suspicion("changed image", f"it is now {frame.width} × {frame.height}")]
-        is_known = annotated and annotated.sha256
-        if (
-            annotated
-            and is_known
-            and annotated.rules_out(_hash(path, stat.st_mtime_ns, stat.st_size))
-        ):
+        if annotated and not annotated.matches_file(path):
             return [Suspicion("changed image", "its file is not the one that was annotated")]
     except SkyloupeError as problem:
         return [Suspicion("unreadable image", str(problem).removeprefix(f"{path}: "))]
     return []
-
-
-@lru_cache(200_000)
-def _hash(path: Path, _modified: int, _size: int) -> str:
-    """Kept, since the window asks again after every edit."""
-    return sha256_of(path)
 
 
 def _add_outliers(suspicions: dict[Surveyed, list[Suspicion]]) -> None:

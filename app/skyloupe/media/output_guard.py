@@ -1,0 +1,43 @@
+"""The check that every command makes before it replaces a file, with or without `--force`."""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.folders import folded
+
+_REPORT_SUFFIXES = frozenset({".csv", ".tsv", ".md", ".tex", ".html", ".htm", ".svg", ".pdf"})
+
+
+class OutputGuard:
+    """Lets a command replace only results, and never one that it also reads.
+
+    Paths are compared with their links resolved, and whatever their letter case.
+    """
+
+    def __init__(self, inputs: Iterable[str | Path | None] = ()) -> None:
+        self._inputs = {folded(Path(each)) for each in inputs if each}
+        self._folders = {folder for each in self._inputs for folder in each.parents}
+
+    def check(self, target: Path, is_result: Callable[[Path], bool]) -> None:
+        """`is_result` tells whether a file that is there is an earlier result of this kind."""
+        self.check_not_input(target)
+        if os.path.lexists(target) and not is_result(target):
+            raise SkyloupeError(
+                f"{target}: already there, and not a result of this command, so it is never "
+                "replaced. Move it, or write somewhere else."
+            )
+
+    def check_not_input(self, target: Path) -> None:
+        """For a file or a folder."""
+        real = folded(target)
+        if real in self._inputs:
+            raise SkyloupeError(f"{target}: an input, so it is never replaced. Write elsewhere.")
+        if real in self._folders:
+            raise SkyloupeError(f"{target}: holds the source's own files. Choose another folder.")
+
+
+def is_report(path: Path) -> bool:
+    """A table, a report or a plot. The user names each of these, and no label file is one."""
+    return path.suffix.lower() in _REPORT_SUFFIXES and not path.is_dir()
