@@ -8,6 +8,7 @@ from skyloupe.media.folders import fold
 
 SPLIT = "split"  # the attribute
 SIDES = "train", "val", "test"
+EXCLUDED = "excluded"  # the attribute's value for an image that no export or training may use
 
 _NAME = r"(train|val|test)(ing|id|idation)?[ _-]?(data|set|dataset|\d{4})?"
 
@@ -19,7 +20,7 @@ def side_named(name: str, *, within: bool = False) -> str | None:
 
 
 def side_of(item: str, attributes: Mapping[str, str]) -> str | None:
-    """By its attribute or else by a folder."""
+    """By its attribute or else by a folder. It may be `EXCLUDED`."""
     if value := next((x for name, x in attributes.items() if fold(name) == SPLIT), None):
-        return side_named(value) or value
+        return EXCLUDED if fold(value).strip() == EXCLUDED else side_named(value) or value
     return next(filter(None, map(side_named, PurePosixPath(item).parent.parts)), None)
