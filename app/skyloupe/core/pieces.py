@@ -1,7 +1,11 @@
 """Taking a mask apart."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import cv2
 import numpy as np
+import scipy
 from numpy.typing import NDArray
 
 from skyloupe.core.box import Box
@@ -9,6 +13,16 @@ from skyloupe.core.mask import Mask
 
 Bounds = NDArray[np.int64]
 """Many boxes: one row of left, top, right and bottom for each."""
+
+
+# Enough for a branch across a person. More would often join people who stand side by side.
+JOINED_GAP = 0.25  # of the square root of the larger piece's area
+WIDEST_GAP = 64  # px
+JOINING_RULE = (
+    "In a binary mask, two pieces are one object if the gap between them is at most "
+    f"{JOINED_GAP} times the square root of the larger one's area, and at most {WIDEST_GAP} px."
+)
+_NONE = np.empty(0, np.intp)
 
 
 def bounds_of(boxes: list[Box]) -> Bounds:
@@ -36,6 +50,72 @@ def pieces(mask: Mask) -> list[Mask]:
             pixels = labels[y : y + height, x : x + width] == label
             found.append(Mask(pixels, cluster.box.left + x, cluster.box.top + y))
     return found
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Objects:
+    """The objects of a binary mask: its 8-connected pieces, joined where they are close."""
+
+    pieces: Bounds
+    piece_areas: NDArray[np.int64]
+    owners: NDArray[np.intp]  # the number of each piece's object
+
+    @classmethod
+    def of(cls, mask: Mask) -> "Objects":
+        bounds, areas, owners = [np.empty((0, 4), np.int64)], [np.empty(0, np.int64)], [_NONE]
+        count = 0
+        for cluster in clusters(mask, WIDEST_GAP):
+            _, stats, own = _label_objects(cluster)
+            corner = stats[:, :2] + (cluster.box.left, cluster.box.top)
+            bounds.append(np.hstack([corner, corner + stats[:, 2:4]]))
+            areas.append(stats[:, 4])
+            owners.append(own + count)
+            count += own.max() + 1
+        return cls(np.concatenate(bounds), np.concatenate(areas), np.concatenate(owners))
+
+    @property
+    def areas(self) -> NDArray[np.int64]:
+        return np.bincount(self.owners, self.piece_areas).astype(np.int64)
+
+    @property
+    def bounds(self) -> Bounds:
+        hulls = np.empty((self.owners.max(initial=-1) + 1, 4), np.int64)
+        hulls[self.owners] = self.pieces
+        np.minimum.at(hulls[:, :2], self.owners, self.pieces[:, :2])
+        np.maximum.at(hulls[:, 2:], self.owners, self.pieces[:, 2:])
+        return hulls
+
+
+def split_objects(mask: Mask) -> list[Mask]:
+    """A mask for each of its `Objects`."""
+    found = []
+    for cluster in clusters(mask, WIDEST_GAP):
+        labels, _, owners = _label_objects(cluster)
+        numbers = np.append(0, owners + 1).astype(np.int32)[labels]
+        for number, (rows, columns) in enumerate(scipy.ndimage.find_objects(numbers), start=1):
+            corner = cluster.box.left + columns.start, cluster.box.top + rows.start
+            found.append(Mask(numbers[rows, columns] == number, *corner))
+    return found
+
+
+def _label_objects(mask: Mask) -> tuple[NDArray[Any], NDArray[np.int64], NDArray[np.intp]]:
+    """The image of the pieces' labels, and each piece's statistics and object."""
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(mask.pixels.view(np.uint8))
+    rows = stats[1:].astype(np.int64)
+    if count == 2:
+        return labels, rows, np.zeros(1, np.intp)
+    gaps = np.minimum(JOINED_GAP * np.sqrt(rows[:, 4]), WIDEST_GAP).astype(int)
+    firsts, seconds = [_NONE], [_NONE]
+    for piece in np.flatnonzero(gaps).tolist():
+        (x, y, width, height, _), reach = rows[piece].tolist(), int(gaps[piece]) + 1
+        near = labels[max(0, y - reach) : y + height + reach, max(0, x - reach) : x + width + reach]
+        square = np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)
+        reached = cv2.dilate((near == piece + 1).view(np.uint8), square).view(bool)
+        seconds.append(np.unique(near[reached & (near > 0)]) - 1)
+        firsts.append(np.full(len(seconds[-1]), piece))
+    links = np.concatenate(firsts), np.concatenate(seconds)
+    graph = scipy.sparse.coo_array((np.ones(len(links[0])), links), (count - 1, count - 1))
+    return labels, rows, scipy.sparse.csgraph.connected_components(graph, directed=False)[1]
 
 
 def clusters(mask: Mask, gap: int) -> list[Mask]:

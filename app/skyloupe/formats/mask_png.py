@@ -26,6 +26,7 @@ class MaskFile:
     frame: Box
     doubt: str | None = None  # why it may not be the mask that was meant
     softness: str | None = None  # how its shades of grey were decided, if it has any
+    has_labels: bool = False  # its values are colours or small numbers, and not just 0 and 255
 
 
 def read(path: Path) -> MaskFile:
@@ -34,7 +35,8 @@ def read(path: Path) -> MaskFile:
     mask = Mask(_threshold(values))
     frame = Box.of_size(*values.shape[::-1])
     softness = _SOFT if np.count_nonzero(values) > mask.area else None
-    return MaskFile(mask, frame, _doubt(values, mask), softness)
+    has_labels = values.dtype == bool or _is_numbered(values)
+    return MaskFile(mask, frame, _doubt(values, mask), softness, has_labels)
 
 
 def read_labels(path: Path, *, certain: bool = False) -> NDArray[np.uint8 | np.uint16] | None:
@@ -50,10 +52,14 @@ def read_labels(path: Path, *, certain: bool = False) -> NDArray[np.uint8 | np.u
         if values.dtype == bool and image.getcolors(_MOST_COLOURS):
             colours = np.asarray(image.convert("RGB")) @ np.array([1 << 16, 1 << 8, 1], np.int32)
             return np.asarray(np.searchsorted(np.union1d(colours, [0]), colours), np.uint8)
-    if values.dtype.kind not in "ui" or not 0 <= values.min() <= (top := values.max()) <= 65535:
+    if values.dtype.kind not in "ui" or not 0 <= values.min() <= values.max() <= 65535:
         return None
-    is_numbered = top > 1 and not 128 < top <= 255 and top != 65535
-    return values.astype(np.uint16) if certain or is_numbered else None
+    return values.astype(np.uint16) if certain or _is_numbered(values) else None
+
+
+def _is_numbered(values: np.ndarray) -> bool:
+    top = values.max()
+    return values.dtype.kind in "ui" and bool(1 < top < 65535) and not 128 < top <= 255
 
 
 def read_map(path: Path) -> Map:
@@ -146,6 +152,14 @@ def write_map(path: Path, values: Map, recipe: str | None = None) -> None:
 def read_recipe(path: Path) -> str | None:
     with open_image(path) as image:
         return image.info.get(_RECIPE_KEY)
+
+
+def has_recipe(path: Path) -> bool:
+    """Whether `segment` or `predict` wrote it."""
+    try:
+        return path.suffix == ".png" and read_recipe(path) is not None
+    except SkyloupeError:
+        return False
 
 
 def is_made(path: Path, recipe: str, ingredients: str) -> bool:

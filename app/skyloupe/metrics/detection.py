@@ -6,7 +6,8 @@ import numpy as np
 import scipy
 from numpy.typing import NDArray
 
-from skyloupe.core.pieces import Bounds
+from skyloupe.core.mask import Mask
+from skyloupe.core.pieces import Bounds, Objects
 
 MATCH_IOU = 0.25
 TINY_SHARE, SMALL_SHARE = 0.001, 0.005
@@ -42,3 +43,26 @@ def match_boxes(people: Bounds, detections: Bounds) -> NDArray[np.intp]:
         (np.ones(starts[-1]), np.concatenate(fitting), starts), (len(people), len(detections))
     )
     return np.asarray(scipy.sparse.csgraph.maximum_bipartite_matching(graph, "column"), np.intp)
+
+
+def find_detections(marked: Mask, people: Bounds) -> Bounds:
+    """The boxes of a prediction's objects, which are joined from pieces as a truth's are.
+
+    Pieces stay apart where they then match more people: labels may say that two stand that close.
+    """
+    objects = Objects.of(marked)
+    whole = objects.bounds
+    is_kept, parts = np.ones(len(whole), bool), []
+    for number in np.flatnonzero(np.bincount(objects.owners) > 1).tolist() if len(people) else ():
+        near = people[box_ious(whole[number], people) > 0]
+        if not len(near):
+            continue
+        pieces = objects.pieces[objects.owners == number]
+        matches = match_boxes(near, pieces)
+        found = near[matches >= 0]
+        if len(found) > (match_boxes(near, whole[[number]]) >= 0).sum():
+            # The other pieces of a found person are no false alarm.
+            is_stray = ~np.any([box_ious(person, pieces) for person in found], axis=0)
+            is_kept[number] = False
+            parts += [pieces[matches[matches >= 0]], pieces[is_stray]]
+    return np.concatenate([whole[is_kept], *parts])

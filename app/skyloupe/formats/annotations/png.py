@@ -13,7 +13,7 @@ from PIL import Image
 from skyloupe.core.box import Box
 from skyloupe.core.files import write_output, write_text
 from skyloupe.core.mask import Mask
-from skyloupe.core.pieces import measure_pieces, pieces
+from skyloupe.core.pieces import Objects, split_objects
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import class_list
 from skyloupe.formats.annotations.drawing import Drawing, blaming
@@ -27,7 +27,7 @@ _CLASS_FILES = "classification.txt", "class_names.txt"  # ISAT's and labelme's
 _COLOUR_FILE = "labelmap.txt"
 _VOC_CLASSES, _VOC_INSTANCES = "SegmentationClass", "SegmentationObject"
 _ONLY_CLASS = "person"
-_MOST_PIECES = 5000
+_MOST_OBJECTS = 5000
 _VOID = 255  # in a Pascal VOC palette
 _SAMPLED = 5
 _VOC_PALETTE = [
@@ -53,17 +53,28 @@ def read(files: list[Path]) -> Listing:
     return Listing([Entry(file, file.name, partial(_labels, file)) for file in files], classes)
 
 
+def labelled_objects(path: Path, file: mask_png.MaskFile) -> list[Mask] | None:
+    """The objects as the mask's values or an instance map beside it label them, if they do."""
+    if not (file.has_labels or _instance_map(path)):
+        return None
+    return [shape.mask for shape in _draw(path, file, None).shapes]
+
+
 def _labels(path: Path, image: Pictured) -> Labels:
-    file = mask_png.read(path)
+    return _draw(path, mask_png.read(path), image)
+
+
+def _draw(path: Path, file: mask_png.MaskFile, image: Pictured) -> Labels:
     with blaming(path):
         drawing = Drawing(image, file.frame.width, file.frame.height, as_stored=False)
         drawing.remarks.extend(filter(None, [file.doubt, file.softness]))
-        instances = _twin(path, INSTANCES) or _twin(path, _VOC_INSTANCES)
-        classes, whole = _twin(path, CLASSES), file.mask
-        if (numbers := mask_png.read_labels(path)) is not None:
+        instances, classes, whole = _instance_map(path), _twin(path, CLASSES), file.mask
+        if file.has_labels and (numbers := mask_png.read_labels(path)) is not None:
             if _VOC_CLASSES in path.parts or _class_names(path):
                 classes = path
-            instances = instances or (None if classes == path else path)
+            # One colour on black is a binary mask, in which it may stand for several people.
+            elif _is_of_objects(path) or np.count_nonzero(np.unique(numbers)) > 1:
+                instances = instances or path
             if numbers.dtype == np.uint8 and (void := Mask(numbers == _VOID)):
                 drawing.skipped["regions to ignore"] += 1
                 whole -= void
@@ -93,10 +104,18 @@ def _numbered(path: Path | None, area: Mask, frame: Box) -> Iterator[tuple[int, 
 
 
 def _people(mask: Mask, drawing: Drawing) -> list[Mask]:
-    if not 1 < len(measure_pieces(mask)[1]) <= _MOST_PIECES:
+    if not 1 < len(Objects.of(mask).areas) <= _MOST_OBJECTS:
         return [mask]
-    drawing.remarks.append("Does not tell objects apart, so each connected piece is one")
-    return pieces(mask)
+    drawing.remarks.append("Does not tell objects apart, so pieces that lie close together are one")
+    return split_objects(mask)
+
+
+def _instance_map(mask: Path) -> Path | None:
+    return _twin(mask, INSTANCES) or _twin(mask, _VOC_INSTANCES)
+
+
+def _is_of_objects(file: Path) -> bool:
+    return any(word in fold(file.parent.name) for word in ("instance", "object"))
 
 
 def _twin(mask: Path, folder: str) -> Path | None:
@@ -121,8 +140,7 @@ def _class_names(file: Path) -> list[str]:
     """By the number in the image, so the first is the background."""
     folder = next((each for each in file.parents if each.name == CLASSES), None)
     path = class_list.find(folder / file.name if folder else file, _CLASS_FILES)
-    is_of_objects = any(word in fold(file.parent.name) for word in ("instance", "object"))
-    names = class_list.read(path) if path and not is_of_objects else []
+    names = class_list.read(path) if path and not _is_of_objects(file) else []
     return [name for name in names if name != "__ignore__"]
 
 

@@ -2,19 +2,19 @@
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.mask import Map, Mask
-from skyloupe.core.pieces import bounds_of, measure_pieces
+from skyloupe.core.pieces import bounds_of
 from skyloupe.core.wording import counted
-from skyloupe.metrics.detection import match_boxes
+from skyloupe.metrics.detection import find_detections, match_boxes
 from skyloupe.metrics.masks import iou
 
 
 def compare(values: Map, threshold: int, annotation: Annotation) -> tuple[float | None, str]:
     """The IoU, and who was found, as `score masks` counts them."""
     marked = Mask(values > threshold)
-    detections, _ = measure_pieces(marked)
+    people = bounds_of([instance.mask.box for instance in annotation.instances])
+    detections = find_detections(marked, people)
     if not annotation.has_verdict:
         return None, f"Marks {counted(len(detections), 'place')}"
-    people = bounds_of([instance.mask.box for instance in annotation.instances])
     found = int((match_boxes(people, detections) >= 0).sum())
     # Until the image is finished, the rest may be people whom nobody has marked yet.
     rest = counted(

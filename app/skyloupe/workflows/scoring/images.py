@@ -12,9 +12,9 @@ from skyloupe.core.box import Box
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
-from skyloupe.core.pieces import Bounds, bounds_of, measure_pieces
+from skyloupe.core.pieces import Bounds, Objects, bounds_of
 from skyloupe.media.picture import read_frame
-from skyloupe.metrics.detection import Size, match_boxes
+from skyloupe.metrics.detection import Size, find_detections, match_boxes
 from skyloupe.metrics.maps import MapScores, score_map
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou
 from skyloupe.workflows.comparing.layers import BoxLayer, Layer, Marking
@@ -40,7 +40,8 @@ class Truth:
     @classmethod
     def of(cls, marking: Marking, *, outlined: bool = True) -> "Truth":
         if marking.drawn is None:
-            people, areas = measure_pieces(marking.mask)
+            objects = Objects.of(marking.mask)
+            people, areas = objects.bounds, objects.areas
             marking.check_count(len(people))
         else:
             people = bounds_of([instance.mask.box for instance in marking.drawn])
@@ -49,7 +50,7 @@ class Truth:
 
     @property
     def specks(self) -> int:
-        """How many of an image file's pieces look more like a hand or a dot than a person."""
+        """How many of an image file's objects look more like a hand or a dot than a person."""
         if self.marking.drawn is not None:
             return 0
         return int(np.count_nonzero(self.areas < SPECK_SHARE * self.areas.max(initial=0)))
@@ -113,7 +114,7 @@ def score_image(row: Row, models: Sequence[Layer], layer: Layer, options: Option
 
 def score(values: Map, truth: Truth, options: Options) -> Score:
     marked, mask = Mask(values > THRESHOLD), truth.marking.mask
-    detections, _ = measure_pieces(marked)
+    detections = find_detections(marked, truth.people)
     found = int(np.count_nonzero(match_boxes(truth.people, detections) >= 0))
     counts = len(truth.people), found, len(detections) - found
     if not truth.outlined:

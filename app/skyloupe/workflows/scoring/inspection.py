@@ -8,9 +8,8 @@ import numpy as np
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
-from skyloupe.core.pieces import measure_pieces
 from skyloupe.media.display import Display
-from skyloupe.metrics.detection import match_boxes
+from skyloupe.metrics.detection import find_detections, match_boxes
 from skyloupe.workflows.comparing.layers import Layer
 from skyloupe.workflows.comparing.pictures import backdrop
 from skyloupe.workflows.scoring.images import (
@@ -58,7 +57,9 @@ def inspect(result: MaskScores, image: ScoredImage) -> Inspection:
 
 
 def _places(values: Map | None, truth: Truth) -> list[Place]:
-    detections, areas = measure_pieces(Mask() if values is None else Mask(values > THRESHOLD))
+    marked = Mask() if values is None else Mask(values > THRESHOLD)
+    detections = find_detections(marked, truth.people)
+    areas = (detections[:, 2:] - detections[:, :2]).prod(axis=1)
     matches = match_boxes(truth.people, detections)
     unmatched = np.setdiff1d(np.arange(len(detections)), matches)
     largest = unmatched[np.argsort(-areas[unmatched])][:_LARGEST_FALSE_ALARMS]

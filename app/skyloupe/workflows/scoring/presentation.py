@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from skyloupe.core.colours import model_colour
+from skyloupe.core.translation import tr_n
 from skyloupe.core.wording import counted
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU
@@ -38,7 +39,7 @@ _SET_COLUMNS = (
     *MEASURES,
     _FOUND,
     _MISSED,
-    Column("false_alarms_per_image", "False alarms per image", ".2f", -1, "Unmatched parts"),
+    Column("false_alarms_per_image", "False alarms per image", ".2f", -1, "Over all scored images"),
     Column("images", "Images", ",", hint="With a target. Empty truths are counted apart."),
 )
 _FLAG_HINT = f"Nobody was found, yet MAE is at most {GOOD_MAE} or E at least {GOOD_E}"
@@ -71,7 +72,7 @@ def breakdown_tables(result: MaskScores) -> list[Table]:
                 {"group": value, **row}
                 for value, figures in groups.items()
                 for row in _model_rows(figures)
-                if row["images"]
+                if row["images"] or row["empty_truths"]
             ],
         )
         for name, groups in result.by_group.items()
@@ -122,8 +123,12 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
             f"On {counted(flagged, 'image')}, MAE or E looks good although nobody was found."
         )
     if empty := figures["empty_truths"]:
-        alarms = counted(figures["false_alarms_on_empty"], "false alarm")
-        lines.append(f"Counted apart: {counted(empty, 'image')} with an empty truth and {alarms}.")
+        text = tr_n(
+            "{count:,} image has an empty truth, and {alarms:,} of those false alarms.",
+            "{count:,} images have an empty truth, and {alarms:,} of those false alarms.",
+            empty,
+        )
+        lines.append(text.format(count=empty, alarms=figures["false_alarms_on_empty"]))
     return lines
 
 

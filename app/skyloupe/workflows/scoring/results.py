@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.maps import KEYS, MapScores
 from skyloupe.workflows.comparing.layers import BoxLayer, Layer, UnfinishedError
@@ -113,15 +114,15 @@ def _sum_up(models: Sequence[Layer], images: Sequence[ScoredImage]) -> ByModel:
 
 
 def _figures(scores: Sequence[Score]) -> Figures:
-    """Images with an empty truth are counted apart: most measures mean nothing there."""
+    """Images with an empty truth count for false alarms only: no other measure is defined there."""
     marked = [score for score in scores if score.people]
     maps = mean_maps(marked)
     return {
         "images": len(marked),
         **(maps.figures if maps else dict.fromkeys(KEYS)),
         **{key: mean_of(score.measures.get(key) for score in marked) for key in _OVERLAP_KEYS},
-        **_counts(marked),
-        "false_alarms_per_image": mean_of(score.false_alarms for score in marked),
+        **_counts(scores),
+        "false_alarms_per_image": mean_of(score.false_alarms for score in scores),
         "flagged": sum(bool(score.flatterers) for score in marked),
         "empty_truths": len(scores) - len(marked),
         "false_alarms_on_empty": sum(score.false_alarms for score in scores if not score.people),
@@ -153,8 +154,10 @@ def _cautions(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) 
         )
     if specks := sum(image.specks for image in images):
         cautions.append(
-            f"{truth.name}: each separate piece counts as a person, and {specks:,} of them are "
-            f"under {SPECK_SHARE:.0%} of the largest in their image. That may inflate the misses."
+            tr(
+                "{truth}: {count:,} of its people are under {share:.0%} of the largest in their "
+                "image, and far from it. Check that they are not stray marks."
+            ).format(truth=truth.name, count=specks, share=SPECK_SHARE)
         )
     if not _same_images(images):
         cautions.append("The models were not all scored on the same images. Compare with care.")
