@@ -82,6 +82,7 @@ class Table:
 def to_csv(table: Table) -> str:
     """Numbers keep all their digits, and an undefined one is an empty cell."""
     text = io.StringIO()
+    text.write("\N{BYTE ORDER MARK}")  # without it, Excel does not read the file as UTF-8
     writer = csv.writer(text)
     writer.writerow(_inert(column.key) for column in table.columns)
     for row in table.rows:

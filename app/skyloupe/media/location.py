@@ -1,7 +1,7 @@
 """Copying an image without its position.
 
 Makers hide positions in many places, so only what is known to be harmless is kept: the coded
-pixels, what is needed to show them, and a frame's origin.
+pixels, what is needed to show them, a thermal JPEG's temperatures, and a frame's origin.
 """
 
 import io
@@ -9,14 +9,18 @@ import re
 import struct
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from PIL import ExifTags, Image
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.media.decoding import open_image
 from skyloupe.media.frame_origin import exif_with, origin_in
-from skyloupe.media.tags import header_exif
+from skyloupe.media.radiometry import radiometric_segments
+from skyloupe.media.tags import gps_tags, header_exif
 from skyloupe.media.tiff_tags import with_only_picture_tags
 
 _CUT_SHORT = "the file is cut short or damaged"
@@ -26,36 +30,83 @@ _JPEG_CODING, _JPEG_END = range(0xC0, 0xE0), 0xD9
 _PNG_CHUNKS = b"IHDR PLTE IDAT IEND tRNS gAMA cHRM sRGB iCCP cICP sBIT pHYs".split()
 _WEBP_CHUNKS = b"VP8X", b"ICCP", b"ANIM", b"ANMF", b"ALPH", b"VP8 ", b"VP8L"
 _WEBP_HAS_EXIF, _WEBP_HAS_XMP = 0x08, 0x04
+_GEOTIFF_TAGS = frozenset({33922, 34264})  # tie points, and a transformation
+_CAMERA_TAGS = ExifTags.Base.Make, ExifTags.Base.Model
 
 
-def copy_without_location(source: Path, target: Path) -> None:
-    """Nothing is encoded again. Previews, and a thermal JPEG's raw temperatures, are left out."""
+def without_location(source: Path) -> bytes:
+    """The file's bytes with nothing encoded again. Previews are left out, as they have tags too."""
     with open_image(source) as image:
         if image.format == "PNG":
             image.load()  # its tags may follow its pixels
-        copy = _CLEANERS[image.format or ""](source.read_bytes(), _harmless_exif(image))
+        tags = harmless_exif(image)
+        exif = tags.tobytes().removeprefix(_EXIF_PREFIX) if tags else b""
+        if image.format in ("JPEG", "MPO"):
+            copy = _jpeg(source.read_bytes(), exif, image)
+        else:
+            copy = _CLEANERS[image.format or ""](source.read_bytes(), exif)
         Image.open(io.BytesIO(copy)).close()
-    write_output(target, copy)
+    return copy
 
 
-def _harmless_exif(image: Image.Image) -> bytes:
+def copy_without_location(source: Path, target: Path) -> None:
+    write_output(target, without_location(source))
+
+
+def has_position(path: Path) -> bool:
+    """Whether EXIF, XMP or GeoTIFF tags say where a picture was taken."""
+    with suppress(SkyloupeError), open_image(path) as image:
+        xmp = image.info.get("xmp")
+        return (
+            ExifTags.GPS.GPSLatitude in gps_tags(image)
+            or not _GEOTIFF_TAGS.isdisjoint(header_exif(image))
+            or (isinstance(xmp, bytes) and b"gpslatitude" in xmp.lower())
+        )
+    return False
+
+
+def describe_location(located: int, *, stripped: bool) -> str:
+    """What became of the pictures' tags. `located` is how many of them had a position."""
+    if not stripped:
+        text = tr_n(
+            "{count:,} picture keeps its GPS position.",
+            "{count:,} pictures keep their GPS position.",
+            located,
+        )
+        return text.format(count=located) if located else ""
+    if not located:
+        return tr("No picture had a GPS position, and any other camera tags were dropped.")
+    text = tr_n(
+        "The GPS position of {count:,} picture was dropped, with the other camera tags.",
+        "The GPS positions of {count:,} pictures were dropped, with the other camera tags.",
+        located,
+    )
+    return text.format(count=located)
+
+
+def harmless_exif(image: Image.Image) -> Image.Exif:
     old = header_exif(image)
     new = exif_with(origin_in(old))
     if (orientation := old.get(ExifTags.Base.Orientation, 1)) in range(2, 9):
         new[ExifTags.Base.Orientation] = int(orientation)
-    return new.tobytes().removeprefix(_EXIF_PREFIX) if new else b""
+    if radiometric_segments(image):  # programs choose how to read them by the camera's model
+        new.update({tag: old[tag] for tag in _CAMERA_TAGS if isinstance(old.get(tag), str)})
+    return new
 
 
-def _jpeg(data: bytes, exif: bytes) -> bytes:
+def _jpeg(data: bytes, exif: bytes, image: Image.Image) -> bytes:
     def segment(marker: int, body: bytes) -> bytes:
         return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
 
-    jfif, parts, at, in_scan = b"", [], 2, False
-    while found := _JPEG_MARKER.search(data, at):
+    parts = [segment(*each) for each in radiometric_segments(image)]
+    jfif, at, in_scan, ended = b"", 2, False, data + bytes([0xFF, _JPEG_END])
+    while found := _JPEG_MARKER.search(ended, at):
         if in_scan:
             parts.append(data[at : found.start()])
         marker, start = found[0][1], found.end()
         if marker == _JPEG_END:  # previews follow, each with tags of its own
+            if start > len(data):  # the file has no end mark, which is a fault only if it is cut
+                image.load()
             tags = segment(0xE1, _EXIF_PREFIX + exif) if exif else b""
             return b"".join([data[:2], jfif, tags, *parts, found[0]])
         at = start + max(2, int.from_bytes(data[start : start + 2]))
@@ -105,8 +156,6 @@ def _bmp(data: bytes, _: bytes) -> bytes:
 
 
 _CLEANERS: dict[str, Callable[[bytes, bytes], bytes]] = {
-    "JPEG": _jpeg,
-    "MPO": _jpeg,
     "PNG": _png,
     "WEBP": _webp,
     "TIFF": with_only_picture_tags,

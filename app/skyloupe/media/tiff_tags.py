@@ -15,7 +15,7 @@ _PICTURE_TAGS = frozenset(
         TileWidth TileLength InkSet ExtraSamples SampleFormat JPEGTables YCbCrCoefficients
         YCbCrSubSampling YCbCrPositioning ReferenceBlackWhite InterColorProfile
     """.split()  # noqa: SIM905
-)
+) | {42113}  # GDAL's value for "no data"
 _HEADER_BYTES = 8
 
 
