@@ -11,6 +11,7 @@ from skyloupe.core import edits
 from skyloupe.core.box import Box
 from skyloupe.core.errors import CancelledError
 from skyloupe.formats import mask_png
+from skyloupe.workflows.datasets.opening import ProjectDataset
 from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.references import References
@@ -41,7 +42,7 @@ def project(folder):
 
 def test_only_finished_images_are_exported(project, folder, tmp_path):
     out = tmp_path / "out"
-    result = export_dataset(project, out)
+    result = export_dataset(ProjectDataset.of(project), out)
     assert listing(out) == ["GT/a.png", "GT/b.png", "Imgs/a.png", "Imgs/b.png"]
     assert result.unfinished == ["c.png", "d.png"]
     assert (skyloupe.read_mask(out / "GT/a.png"), RING.area) == (RING, 85)
@@ -92,7 +93,7 @@ def test_an_export_never_replaces_its_own_sources(tmp_path):
     before = files_in(tmp_path)
     for destination in ("set", "set/Imgs", "set/Imgs/out"):
         with pytest.raises(SkyloupeError, match="Choose"):
-            export_dataset(project, tmp_path / destination, force=True)
+            export_dataset(ProjectDataset.of(project), tmp_path / destination, force=True)
     assert files_in(tmp_path) == before
 
 
@@ -101,17 +102,17 @@ def test_a_cancelled_export_leaves_the_last_one_whole(project, tmp_path):
         if done:
             raise CancelledError
 
-    export_dataset(project, tmp_path / "out")
+    export_dataset(ProjectDataset.of(project), tmp_path / "out")
     before = files_in(tmp_path / "out")
     annotate(project, "a.png", block(90, 90, 5, 5))
     with pytest.raises(CancelledError):
-        export_dataset(project, tmp_path / "out", force=True, on_progress=cancel_midway)
+        export_dataset(ProjectDataset.of(project), tmp_path / "out", force=True, on_progress=cancel_midway)
     assert files_in(tmp_path / "out") == before
 
 
 def test_a_resized_image_is_reported_and_the_rest_exported(project, folder, tmp_path):
     noise_image(folder / "a.png", size=(80, 60))
-    result = export_dataset(project, tmp_path / "out")
+    result = export_dataset(ProjectDataset.of(project), tmp_path / "out")
     assert "size has changed" in result.failed["a.png"]
     assert listing(tmp_path / "out") == ["GT/b.png", "Imgs/b.png"]
 

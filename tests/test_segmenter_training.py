@@ -120,7 +120,7 @@ def test_only_finished_images_are_used_and_too_few_are_explained(run, tmp_path, 
     code, _, warned = run("train", "segmenter", root, "-o", output)
     assert (code, "3 usable images with somebody marked, of 6" in warned) == (1, True)
     annotate(root, "kim", {names[4]: people[names[4]][:1]})
-    examples = gather(Data(root), print)
+    examples = gather(Data(root), print)[0]
     assert [(x.name, len(x.areas)) for x in examples] == list(
         zip(names, [2, 2, 2, 0, 1], strict=False)
     )
@@ -130,7 +130,7 @@ def test_bad_files_are_left_out_by_name(root):
     (root / "Imgs/east_10.png").write_bytes(b"no image")
     (root / "GT/west_10.png").unlink()
     notices = []
-    assert len(gather(Data(root), notices.append)) == 4
+    assert len(gather(Data(root), notices.append)[0]) == 4
     assert "1 image with no mask" in notices[0]
     assert "east_10.png" in notices[1]
 
@@ -152,7 +152,7 @@ def test_renamed_frames_are_grouped_by_the_video_that_they_remember(root):
         origin = FrameOrigin("DJI_0001.MP4", number, digest=f"card {number % 2}")
         with Image.open(path) as image:
             image.copy().save(path, exif=exif_with(origin))
-    assert [each.video for each in gather(Data(root), pytest.fail)] == ["card 0", "card 1"] * 3
+    assert [each.video for each in gather(Data(root), pytest.fail)[0]] == ["card 0", "card 1"] * 3
 
 
 def test_folders_and_attributes_name_videos_and_one_video_brings_a_warning():
@@ -173,7 +173,7 @@ def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
     for name in "abcd":
         spotted(tmp_path / f"Imgs/{name}.png", {person: 230}, size=(1920, 1080))
         write_masks(tmp_path / "GT", frame, **{name: person})
-    sheets = read_sheets(gather(Data(tmp_path), print), Viewing(1, 128), 1_000_000, print)
+    sheets = read_sheets(gather(Data(tmp_path), print)[0], Viewing(1, 128), 1_000_000, print)
     assert sum(sheet.truth.size for sheet in sheets) <= 1_000_000
     aimed = [(sheet, *target.astype(int)) for sheet in sheets for target in sheet.targets]
     assert len(aimed) >= 4
@@ -182,7 +182,7 @@ def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
 
 def small_task(root, network, backbone):
     net = Network(Design(network, backbone, Viewing(1, 64), True), find_sam, pretrained=False)
-    sheets = read_sheets(gather(Data(root), print)[:1], net.design.viewing, 10**6, print)
+    sheets = read_sheets(gather(Data(root), print)[0][:1], net.design.viewing, 10**6, print)
     return net, segmenter_task(net, sheets, None, batch_size=4, seed=0, pretrained=False)
 
 

@@ -26,7 +26,7 @@ def agree(
     force: Force = False,
 ) -> None:
     """Measure how far annotators agree."""
-    delivery = Delivery(json, csv, report, force)
+    delivery = Delivery(json, csv, report, force, [*annotators, project])
     opened = Project.existing(project) if project else None
     layers = open_layers(annotators, opened)
     with progress_bars("Comparing") as bars:

@@ -7,6 +7,7 @@ from skyloupe.cli.agree import deliver_agreement
 from skyloupe.cli.options import Force, Json, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
 from skyloupe.cli.results import Csv, Delivery, Html, Tolerance, check_free
+from skyloupe.cli.sources import StripLocation
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.project.store import Store
 from skyloupe.workflows.audits import audit as audits
@@ -85,6 +86,7 @@ def pack(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.zip")],
     name: Name = None,
     project: ProjectFolder = None,
+    strip_location: StripLocation = None,
     force: Force = False,
 ) -> None:
     """Write the sample's images, with no masks, for an auditor on another machine."""
@@ -92,8 +94,10 @@ def pack(
     store = Store.open(path, project)
     audit = audits.find_audit(store, name)
     with progress_bars("Packing") as bars:
-        packages.pack_images(store, audit, output, bars.advance)
-    echo(f"Send {output} to {audit.auditor}, who opens it with Skyloupe.")
+        news = packages.pack_images(
+            store, audit, output, bars.advance, strip_location=strip_location is not False
+        )
+    echo(news)
 
 
 @app.command()
@@ -123,13 +127,15 @@ def hand_in(
     audit = audits.find_audit(store, name)
     if audit.packaged and not output:
         raise BadParameter("name the file to send back", param_hint="--output")
+    if output:
+        packages.pack_masks(store, audit, output)
+    if not audit.packaged:
+        audits.close_audit(store, audit)
     for item in audits.unfinished_items(store, audit):
         warn(f"{item}: not finished")
     if output:
-        packages.pack_masks(store, audit, output)
         echo(f"Send {output} back, for `audit import`.")
     if not audit.packaged:
-        audits.close_audit(store, audit)
         echo(f"{audit.name} is closed, and {audit.auditor}'s window is no longer blind.")
 
 
@@ -157,7 +163,7 @@ def report(
     force: Force = False,
 ) -> None:
     """Measure the agreement on an audit's sample."""
-    delivery = Delivery(json, csv, report, force)
+    delivery = Delivery(json, csv, report, force, [path, project])
     opened = Project(path, project=project)
     audit = audits.find_audit(opened.store, name)
     with progress_bars("Comparing") as bars:

@@ -6,14 +6,11 @@ from typer import Argument, Exit, Option, echo
 
 from skyloupe.cli.options import Annotator, Device, Force, Json, Model, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
-from skyloupe.cli.results import Csv, check_free
+from skyloupe.cli.results import Csv, Delivery
 from skyloupe.cli.sources import Format, From, Images, Source, StripLocation
-from skyloupe.core.files import write_text
 from skyloupe.formats.annotations.catalogue import Kind
-from skyloupe.formats.tables import to_csv
 from skyloupe.inference.engine import SamEngine
 from skyloupe.inference.weights import DEFAULT_MODEL
-from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.layout import Layout
 from skyloupe.workflows.datasets.opening import open_dataset
@@ -41,8 +38,13 @@ def convert(
     palette: Annotated[bool, Option("--palette", help="png: add GT_Class/, by class.")] = False,
     tile: Annotated[int | None, Option(metavar="PX", help="Cut into tiles of this side.")] = None,
     overlap: Annotated[int, Option(metavar="PX", help="Of neighbouring tiles.")] = 0,
-    by_split: Annotated[bool, Option("--by-split", help="Write train/, val/ and test/.")] = False,
-    strip_location: StripLocation = False,
+    by_split: Annotated[
+        bool | None,
+        Option(
+            help="Write train/, val/ and test/. By default, if it is split.", show_default=False
+        ),
+    ] = None,
+    strip_location: StripLocation = None,
     sam: Annotated[bool, Option("--sam", help="Let SAM outline imported boxes.")] = False,
     model: Model = None,
     device: Device = None,
@@ -61,9 +63,7 @@ def convert(
         by_split=by_split,
         strip_location=strip_location,
     )
-    check_free(csv, force)
-    if csv:
-        OutputGuard([source]).check(csv, is_report)
+    delivery = Delivery(json, csv, None, force, [source, images, project])
     with progress_bars("Exporting") as bars:
         if layout.to is Kind.CVAT and not kind and is_video_set(source, project):
             result = export_tracks(source, dest, project, force=force)
@@ -88,8 +88,7 @@ def convert(
                 annotator=annotator,
                 on_progress=bars.advance,
             )
-    if csv:
-        write_text(csv, to_csv(result.table()))
+    delivery.write_csv(result.table)
     if json:
         print_json(**result.as_json())
     else:

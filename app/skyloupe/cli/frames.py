@@ -62,15 +62,15 @@ def frames(
                 thumbnails=report is not None,
             )
     summary, table = summary_of(results), table_of(results)
+    if csv:
+        write_text(csv, to_csv(table))
+    if report:
+        write_text(report, contact_sheet(results))
     for problem in filter(None, (each.problem for each in results)):
         warn(problem)
     if json:
         print_json(summary, table.rows)
     else:
         echo(f"Frames in {output}: {in_words(results)}")
-    if csv:
-        write_text(csv, to_csv(table))
-    if report:
-        write_text(report, contact_sheet(results))
     if summary["failed"]:
         raise Exit(1)

@@ -21,6 +21,7 @@ from skyloupe.media.folders import folded
 from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.workflows.comparing.outcome import Outcome
+from skyloupe.workflows.reports.paths import ShortPaths
 
 Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row for each item.")]
 Html = Annotated[
@@ -47,7 +48,7 @@ class Delivery:
     csv: Path | None
     report: Path | None
     force: bool
-    inputs: Sequence[str | Path] = ()
+    inputs: Sequence[str | Path | None] = ()
     table: Path | None = None  # gets the first of the tables
     others: Sequence[Path | None] = ()  # that the command writes itself
 
@@ -61,6 +62,10 @@ class Delivery:
         if self.table:
             writer_for(self.table)
 
+    def write_csv(self, images: Callable[[], Table]) -> None:
+        if self.csv:
+            write_text(self.csv, ShortPaths.among(self.inputs).shorten(to_csv(images())))
+
     def deliver(
         self,
         outcome: Outcome,
@@ -70,6 +75,12 @@ class Delivery:
         report: Callable[[], str],
     ) -> None:
         """What could be scored is delivered even if the exit code tells of bad input."""
+        # Files come first, since printing fails if the program behind a pipe has ended.
+        self.write_csv(images)
+        if self.table:
+            write_text(self.table, writer_for(self.table)(tables[0]))
+        if self.report:
+            write_text(self.report, report())
         if self.json:
             print_json(**outcome.as_json())
         else:
@@ -82,12 +93,6 @@ class Delivery:
         for lines in (outcome.notices, outcome.unfinished):
             if lines:
                 warn(listed(lines[0], lines[1:], _LISTED, "--json and --report list them all."))
-        if self.csv:
-            write_text(self.csv, to_csv(images()))
-        if self.table:
-            write_text(self.table, writer_for(self.table)(tables[0]))
-        if self.report:
-            write_text(self.report, report())
         if outcome.problems:
             raise Exit(1)
 

@@ -36,7 +36,7 @@ def masks(
     force: Force = False,
 ) -> None:
     """S, E, F, MAE, IoU, Dice, boundary F, and who was found, beside a blank map's scores."""
-    delivery = Delivery(json, csv, report, force, [*predictions, truth], table)
+    delivery = Delivery(json, csv, report, force, [*predictions, truth, project], table)
     opened = Project.existing(project) if project else None
     *models, reference = open_layers([*predictions, truth], opened, annotator)
     sharing = Sharing(Workers(workers, scheduler), [*predictions, truth], project, annotator)

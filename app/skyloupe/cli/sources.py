@@ -31,11 +31,19 @@ Images = Annotated[
 ]
 By = Annotated[str, Option("--by", metavar="ATTRIBUTE", help="What stands for the scene.")]
 StripLocation = Annotated[
-    bool, Option("--strip-location", help="Leave GPS and other tags out of the pictures.")
+    bool | None,
+    Option(
+        "--strip-location/--keep-location",
+        help="Whether the pictures lose their GPS position and other tags. By default, they do.",
+        show_default=False,
+    ),
 ]
 
 
-def source_arguments(source: Path, **options: object) -> list[str]:
+def source_arguments(source: Path, **options: object) -> list[str | Path]:
     """The words that open the same dataset again."""
-    flags = (f"--{name.rstrip('_')}={value}" for name, value in options.items() if value)
-    return [str(source), *flags]
+    words: list[str | Path] = [source]
+    for name, value in options.items():
+        flag = f"--{name.rstrip('_')}"
+        words += [flag, value] if isinstance(value, Path) else [f"{flag}={value}"] * bool(value)
+    return words

@@ -46,14 +46,14 @@ def split(
     images: Images = None,
     project: ProjectFolder = None,
     annotator: Annotator = None,
-    strip_location: StripLocation = False,
+    strip_location: StripLocation = None,
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
     force: Force = False,
 ) -> None:
     """Divide a dataset into train, val and test, with no video or duplicate on two sides."""
-    delivery = Delivery(json, csv, report, force, [source])
+    delivery = Delivery(json, csv, report, force, [source, images, project])
     layout = Layout(to=Kind(to), by_split=True, strip_location=strip_location)
     plan = Plan(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)
     dataset = open_dataset(
@@ -73,7 +73,10 @@ def split(
                 result, notices=[*result.notices, "Nothing was saved. Add -o or --csv."]
             )
     options = {"from_": kind, "images": images, "project": project, "annotator": annotator}
-    arguments = ["split", *source_arguments(source, **options, shares=shares, seed=seed, by=by)]
+    arguments: list[str | Path] = [
+        "split",
+        *source_arguments(source, **options, shares=shares, seed=seed, by=by),
+    ]
     arguments += ["--check"] * check + ["--afresh"] * afresh + ["--ignore-names"] * ignore_names
     delivery.deliver(
         result,

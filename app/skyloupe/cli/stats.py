@@ -37,7 +37,7 @@ def stats(
     force: Force = False,
 ) -> None:
     """Describe a dataset as the CPD-UAV paper does, and check it for likely mistakes."""
-    delivery = Delivery(json, csv, report, force, [source], others=[card, plots])
+    delivery = Delivery(json, csv, report, force, [source, images, project], others=[card, plots])
     dataset = open_dataset(
         source, project=project, annotator=annotator, kind=kind, images=images, lenient=True
     )
@@ -57,7 +57,7 @@ def stats(
         "annotator": annotator,
         "by": by,
     }
-    arguments = ["stats", *source_arguments(source, **options)]
+    arguments: list[str | Path] = ["stats", *source_arguments(source, **options)]
     delivery.deliver(
         result,
         [*presentation.tables(result), replace(checks, rows=checks.rows[:_LISTED])],

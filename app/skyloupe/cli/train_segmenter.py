@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def segmenter(
-    data: Annotated[Path, Argument(help="A project, or a folder with Imgs and GT.")],
+    data: Annotated[Path, Argument(help="A project, or a dataset in any format.")],
     output: Output,
     minutes: Minutes = None,
     steps: Steps = None,
@@ -45,6 +45,9 @@ def segmenter(
     seed: Seed = 0,
     project: ProjectFolder = None,
     annotator: Annotator = None,
+    by_split: Annotated[
+        bool, Option(help="Learn from train, choose on val, and never open test.")
+    ] = True,
     device: Device = None,
     force: StartAgain = False,
     json: Json = False,
@@ -66,7 +69,7 @@ def segmenter(
             batch_size,
             seed,
         )
-        source = Data(data, project, annotator)
+        source = Data(data, project, annotator, by_split)
         trained = train_segmenter(
             source, output, recipe, reporter, device=device, force=force, ranks=ranks
         )

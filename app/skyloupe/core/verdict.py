@@ -1,8 +1,12 @@
 """What a verifier decided where annotators differ."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
 from datetime import datetime
 from enum import StrEnum
+
+from skyloupe.core.mask import Mask
 
 
 class Choice(StrEnum):
@@ -24,3 +28,26 @@ class Verdict:
     verifier: str
     time: datetime
     note: str = ""
+    passes: Mapping[str, str] | None = None  # a digest of each annotator's masks at that time
+
+
+def case_key(masks: Iterable[Mask]) -> str:
+    """Names a person by the annotators' masks of them, so a verdict lapses when those change."""
+    digests = (hashlib.sha256(_as_bytes(mask)).digest() for mask in masks)
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:12]
+
+
+def in_force(verdicts: Sequence[Verdict]) -> dict[str, Verdict]:
+    """The verdict that stands for each case."""
+    current: dict[str, Verdict] = {}
+    for verdict in verdicts:
+        if verdict.choice is Choice.WITHDRAW:
+            kept = () if verdict.whole_image else current.keys() - verdict.cases
+            current = {key: current[key] for key in kept}
+        elif verdict.choice is not Choice.SEND_BACK:
+            current |= dict.fromkeys(verdict.cases, verdict)
+    return current
+
+
+def _as_bytes(mask: Mask) -> bytes:
+    return f"{astuple(mask.box)}".encode() + mask.pixels.tobytes() if mask else b""

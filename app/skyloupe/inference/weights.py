@@ -7,6 +7,7 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_limited
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.inference.messages import OnDownload
+from skyloupe.media.picture import sha256_of
 
 HUB_MODELS = {
     "tiny": HubModel("SAM 2.1 tiny", "facebook/sam2.1-hiera-tiny", 156),
@@ -47,6 +48,14 @@ def title_of(model: str) -> str:
         return listed.title
     path = Path(model).absolute()
     return path.parent.name if path.name in (CONFIG, TENSORS) else path.name
+
+
+def identity_of(model: str) -> str:
+    """Tells models apart. Two files of one name may hold different weights."""
+    if listed := _listed(model):
+        return listed.title
+    path = _local(model)
+    return sha256_of(path if path.is_file() else path / TENSORS)
 
 
 def _listed(model: str) -> HubModel | None:

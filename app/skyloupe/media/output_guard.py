@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.media.folders import folded
+from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, folded
 
 _REPORT_SUFFIXES = frozenset({".csv", ".tsv", ".md", ".tex", ".html", ".htm", ".svg", ".pdf"})
 
@@ -26,16 +26,32 @@ class OutputGuard:
         if os.path.lexists(target) and not is_result(target):
             raise SkyloupeError(
                 f"{target}: already there, and not a result of this command, so it is never "
-                "replaced. Move it, or write somewhere else."
+                "replaced. Move it, or choose another folder."
             )
 
     def check_not_input(self, target: Path) -> None:
         """For a file or a folder."""
         real = folded(target)
         if real in self._inputs:
-            raise SkyloupeError(f"{target}: an input, so it is never replaced. Write elsewhere.")
+            raise SkyloupeError(
+                f"{target}: an input, so it is never replaced. Choose another folder."
+            )
         if real in self._folders:
             raise SkyloupeError(f"{target}: holds the source's own files. Choose another folder.")
+
+
+def truth_folders(images: Iterable[Path]) -> set[PurePath]:
+    """The folders such as `GT` beside these images' `Imgs`, as `folded` gives them."""
+    parents = {image.parent for image in images}
+    routes = {route for each in parents for route in (each.absolute(), each.resolve())}
+    above = {folder for route in routes for folder in (route, *route.parents)}
+    return {
+        folded(sibling)
+        for folder in above
+        if fold(folder.name) in PICTURE_FOLDERS
+        for sibling in folder.parent.glob("*/")
+        if fold(sibling.name) in MASK_FOLDERS
+    }
 
 
 def is_report(path: Path) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import STORE_FOLDER, fold
-from skyloupe.project.records import Record
+from skyloupe.project.records import AnnotationRecord, Record
 
 MAX_SAMPLE = 100_000
 MAX_NAME = 200
@@ -35,6 +35,12 @@ class AuditRecord(Record, kw_only=True):
         for item in self.items:
             if not _is_image_inside(item):
                 raise ValueError(f"{item!r} is not the path of an image inside a project")
+
+
+class PassesRecord(Record, kw_only=True):
+    """One image of an audit as it was handed in: the annotator's pass, and the auditor's."""
+
+    passes: tuple[AnnotationRecord | None, AnnotationRecord | None]
 
 
 def _is_image_inside(item: str) -> bool:

@@ -21,7 +21,7 @@ from skyloupe.workflows.agreement.results import compare_layers
 from skyloupe.workflows.comparing.opening import open_layers
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.layout import WRITABLE, Layout
-from skyloupe.workflows.datasets.opening import ProjectDataset, open_dataset
+from skyloupe.workflows.datasets.opening import ProjectDataset, open_dataset, open_saved_work
 from skyloupe.workflows.datasets.splitting import (
     DEFAULT_SHARES,
     Plan,
@@ -110,15 +110,16 @@ def export(
     include_unfinished: bool = False,
     force: bool = False,
     use_verified: bool = True,
+    by_split: bool | None = None,
+    strip_location: bool = True,
 ) -> ExportResult:
-    """Writes a project as `Imgs/` and `GT/` under `destination`."""
-    opened = Project.of_saved_work(Path(path), _path(project), annotator)
+    """Writes a project as `Imgs/` and `GT/` under `destination`, or under each of its splits."""
     return export_dataset(
-        opened,
+        open_saved_work(Path(path), _path(project), annotator, use_verified=use_verified),
         Path(destination),
+        Layout(by_split=by_split, strip_location=strip_location),
         include_unfinished=include_unfinished,
         force=force,
-        use_verified=use_verified,
     )
 
 
@@ -136,8 +137,8 @@ def convert(
     palette: bool = False,
     tile: int | None = None,
     overlap: int = 0,
-    by_split: bool = False,
-    strip_location: bool = False,
+    by_split: bool | None = None,
+    strip_location: bool | None = None,
 ) -> dict[str, Any]:
     """What `skyloupe convert --json` does and prints."""
     if to not in WRITABLE:

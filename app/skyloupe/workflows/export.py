@@ -3,67 +3,65 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import listed
 from skyloupe.formats.annotations import yolo
 from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.formats.annotations.labels import Labels, Shape, Writer
+from skyloupe.media.decoding import open_image
 from skyloupe.media.folders import fold
+from skyloupe.media.location import has_position
 from skyloupe.media.orientation import Orientation
 from skyloupe.media.picture import check_unresized
+from skyloupe.media.radiometry import radiometric_segments
 from skyloupe.project.annotators import login_name
-from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks
+from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks, is_split, sides_of
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.importing import write_project
 from skyloupe.workflows.datasets.layout import Layout
 from skyloupe.workflows.datasets.opening import ProjectDataset
-from skyloupe.workflows.datasets.sides import SIDES, SPLIT, side_of
+from skyloupe.workflows.datasets.sides import EXCLUDED, SIDES, SPLIT, side_of
 from skyloupe.workflows.datasets.staging import (
-    KEPT,
     check_destination,
-    holds_project,
     occupied,
     staged,
 )
 from skyloupe.workflows.datasets.volume import Volume
 from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.project import Project
 
 _BOXES = "boxes with no mask"
 
 
 def export_dataset(
-    source: Project | Dataset,
+    source: Dataset,
     destination: Path,
     layout: Layout | None = None,
     *,
     include_unfinished: bool = False,
     force: bool = False,
-    use_verified: bool = True,
     annotator: str | None = None,
     sides: Mapping[str, str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> ExportResult:
     """`annotator` gets the masks of a new project, and `sides` replaces the images' own split."""
-    if isinstance(source, Project):
-        source = ProjectDataset.of(source, use_verified=use_verified)
     layout, destination = layout or Layout(), destination.resolve()
-    check_destination(source, destination, layout.parts)
-    worked_in = [x for x in occupied(destination, layout.parts) if holds_project(destination / x)]
-    with staged(destination, layout.parts, force=force) as folder:
+    sides = sides or sides_of(source)
+    if layout.by_split is None:
+        layout = replace(layout, by_split=layout.to is not Kind.SKYLOUPE and is_split(sides))
+    check_destination(source, destination, occupied(destination, layout.parts, layout.to))
+    with staged(destination, layout.parts, force=force, kind=layout.to) as folder:
         if layout.to is Kind.SKYLOUPE:
-            own = source.project.annotator if isinstance(source, ProjectDataset) else login_name()
-            result = write_project(source, folder, layout, annotator or own, on_progress)
+            own = source.sole_annotator if isinstance(source, ProjectDataset) else None
+            name = annotator or own or login_name()
+            result = write_project(source, folder, layout, name, on_progress)
         else:
-            result = _Export(source, folder, layout, include_unfinished, sides or {}).run(
-                on_progress
-            )
+            result = _Export(source, folder, layout, include_unfinished, sides).run(on_progress)
         if not result.exported:
             raise _nothing_exported(source, result)
-    result.warnings.extend(
-        f"The old {x} held a project, and is kept as {KEPT}*." for x in worked_in
-    )
     return result
 
 
@@ -81,7 +79,11 @@ class _Export:
         self._classes = list(dataset.classes)
         self._volumes: dict[str, Volume] = {}
         self._remarks = Remarks()
-        self._result = ExportResult(warnings=list(dataset.notices), lossy=layout.writer_type.LOSSY)
+        self._result = ExportResult(
+            warnings=list(dataset.notices),
+            lossy=layout.writer_type.LOSSY,
+            stripped=layout.strips_location,
+        )
 
     def run(self, on_progress: OnProgress | None) -> ExportResult:
         result, names = self._result, self._layout.names(self._dataset.items)
@@ -101,6 +103,10 @@ class _Export:
             yolo.describe(self._folder, self._classes, folders)
             for side in folders:
                 (self._folder / side / yolo.SETTINGS).unlink()
+        if self._layout.to is Kind.YOLO and "val" not in self._volumes:
+            result.warnings.append(
+                tr("data.yaml names no validation images. To train with it, split the dataset.")
+            )
         result.changed_pixels.update(changed)
         result.close(self._remarks)
         return result
@@ -113,8 +119,9 @@ class _Export:
         if not self._layout.by_split:
             return ""
         side = self._sides.get(item) or side_of(item, reading.annotation.attributes)
-        if side is None or side not in SIDES:
-            raise SkyloupeError(f"{item}: not in train, val or test. Split the dataset first.")
+        if side is None or side not in (*SIDES, EXCLUDED):
+            text = tr("{item}: not in train, val or test. Split the dataset to place it.")
+            raise SkyloupeError(text.format(item=item))
         return side
 
     def _refuse_clashes(self, names: Mapping[str, PurePosixPath]) -> None:
@@ -140,24 +147,36 @@ class _Export:
         if not (reading.image and self._is_wanted(reading)):
             result.unfinished.append(item)
             return
-        side, picture = self._side(item, reading), self._picture(item, reading)
+        if (side := self._side(item, reading)) == EXCLUDED:
+            result.excluded.append(item)
+            return
+        picture = self._picture(item, reading)
         shapes = [Shape(each.class_name, each.mask) for each in annotation.instances]
         attributes = {**annotation.attributes, **({SPLIT: side} if side else {})}
-        labels = Labels(reading.image.frame, shapes, note=annotation.note, attributes=attributes)
+        labels = Labels(reading.image.frame, shapes, attributes=attributes)
         if side not in self._volumes:
             self._volumes[side] = Volume(self._folder / side, self._layout, self._classes)
         self._volumes[side].add(item, name, picture, labels)
         result.exported.append(item)
-        if self._layout.to is Kind.YOLO and not side and side_of(item, attributes):
-            self._remarks.add(item, "In a split, which data.yaml follows only with --by-split")
-        if picture and Orientation.of(picture).is_turned:
-            self._remarks.add(item, "Turned by EXIF, and so saved upright as PNG")
+        if picture:
+            self._note_tags(item, picture)
         result.verified.extend([item] * reading.verified)
         result.missing.extend([item] * (picture is None))
         if self._layout.to is Kind.ISAT and labels.mask.area < sum(x.mask.area for x in shapes):
             self._remarks.add(
                 item, "ISAT gives a pixel to one object, so overlaps went to the smaller"
             )
+
+    def _note_tags(self, item: str, picture: Path) -> None:
+        if is_turned := Orientation.of(picture).is_turned:
+            self._remarks.add(item, "Turned by EXIF, and so saved upright as PNG")
+        if has_position(picture):
+            self._result.located.append(item)
+        with open_image(picture) as image:
+            if (is_turned or self._layout.tile) and radiometric_segments(image):
+                self._remarks.add(
+                    item, tr("Its temperatures were dropped, as PNG cannot hold them")
+                )
 
     def _picture(self, item: str, reading: Reading) -> Path | None:
         path, image = self._dataset.path_of(item), reading.image
@@ -167,14 +186,12 @@ class _Export:
         elif not (image.sha256 or path.is_file()):
             return None  # an image that we have never seen is missing, and not lost
         check_unresized(path, image.frame)
-        if not image.matches_file(path):
-            self._result.warnings.append(f"{path}: changed since it was annotated. Check its mask.")
         return path
 
 
 def _nothing_exported(dataset: Dataset, result: ExportResult) -> SkyloupeError:
     if result.failed:
-        return SkyloupeError(f"Nothing was exported. {next(iter(result.failed.values()))}")
+        return SkyloupeError(listed("Nothing was exported.", list(result.failed.values()), 20))
     if boxes := result.skipped.get(_BOXES):
         return SkyloupeError(
             f"{dataset.source}: has only boxes ({boxes:,}), and no masks. Let SAM outline them: "

@@ -13,10 +13,11 @@ from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.prompt_csv import PromptRow
 from skyloupe.inference.engine import SamEngine
 from skyloupe.inference.messages import OnDownload, SamModel
-from skyloupe.inference.weights import DEFAULT_MODEL, check_model, find_weights, title_of
+from skyloupe.inference.weights import DEFAULT_MODEL, check_model, find_weights, identity_of
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
-from skyloupe.media.folders import folded, output_stems
+from skyloupe.media.folders import output_stems
+from skyloupe.media.output_guard import OutputGuard
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workflows.loupe import Loupe
 from skyloupe.workflows.progress import OnProgress
@@ -59,10 +60,9 @@ def segment_table(
     for row in prompt_csv.read(table):
         rows[row.image].append(row)
     targets = [output / f"{stem}.png" for stem in output_stems(list(rows))]
-    sources = {folded(image) for image in rows}
-    if clash := next((target for target in targets if folded(target) in sources), None):
-        raise SkyloupeError(f"{clash}: a mask would replace this image. Choose another folder.")
-
+    guard = OutputGuard([table, *rows])
+    for target in targets:
+        guard.check(target, mask_png.has_recipe)
     jobs = [
         _Job(image, rows[image], target, whole_frame, force, target.exists())
         for image, target in zip(rows, targets, strict=True)
@@ -113,7 +113,7 @@ class _Job:
 
     def run(self, sam: _Sam) -> Segmented:
         try:
-            recipe = self._recipe(title_of(sam.model))
+            recipe = self._recipe(identity_of(sam.model))
             made_from = "these prompts and this model"
             if not self.force and mask_png.is_made(self.target, recipe, made_from) and self.existed:
                 return Segmented(self.image, self.target, len(self.rows), "kept")

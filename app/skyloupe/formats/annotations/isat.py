@@ -114,7 +114,7 @@ class IsatWriter(Writer):
             for layer, (owner, ring) in enumerate(rings, start=1)
         ]
         path = self.root / self.PICTURES / picture.with_suffix(".json")
-        write_text(path, json.dumps({"info": info | {"note": labels.note}, "objects": objects}))
+        write_text(path, json.dumps({"info": info | {"note": ""}, "objects": objects}))
         self._folders.add(path.parent)
         return path
 

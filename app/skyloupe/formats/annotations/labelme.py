@@ -154,7 +154,6 @@ class LabelMeWriter(Writer):
             "imageData": None,
             "imageHeight": labels.frame.height,
             "imageWidth": labels.frame.width,
-            **({"description": labels.note} if labels.note else {}),
         }
         path = self.root / self.PICTURES / picture.with_suffix(".json")
         write_text(path, json.dumps(content, indent=1))

@@ -122,13 +122,15 @@ class YoloWriter(Writer):
         return path
 
     def finish(self) -> None:
-        describe(self.root, self.classes, dict.fromkeys(("train", "val"), self.PICTURES))
+        describe(self.root, self.classes, {"train": self.PICTURES})
 
 
 def describe(root: Path, classes: Sequence[str], folders: dict[str, str]) -> None:
     """With no `path`, the folders are relative to the file, wherever it is moved."""
     settings = yaml.safe_dump({**folders, "names": dict(enumerate(classes))}, sort_keys=False)
     warning = "# Lossy: an object is one ring, so its pieces are joined by lines of pixels.\n"
+    if "val" not in folders:
+        warning += "# There is no val. To get one, run `skyloupe split`, and export again.\n"
     write_text(root / SETTINGS, warning + settings)
 
 

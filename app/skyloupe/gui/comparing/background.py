@@ -1,6 +1,6 @@
 """Work that a results workspace does in the background: computing, and saving."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from skyloupe.gui.keymap import with_keys
 from skyloupe.gui.widgets import button, row
 from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.workflows.progress import OnProgress
+from skyloupe.workflows.reports.paths import ShortPaths
 
 Result = TypeVar("Result")
 
@@ -84,10 +85,12 @@ class Saver(Errands):
         suggestion: Path,
         kinds: Sequence[str],
         text_for: Callable[[Path], str],
-        inputs: Iterable[str | Path | None] = (),
+        inputs: Sequence[str | Path | None] = (),
     ) -> None:
         def write(path: Path, _: OnProgress) -> None:
             OutputGuard(inputs).check(path, is_report)
-            write_text(path, text_for(path))
+            text = text_for(path)
+            is_csv = path.suffix.lower() == ".csv"  # a report shortens its own paths
+            write_text(path, ShortPaths.among(inputs).shorten(text) if is_csv else text)
 
         self.save(suggestion, kinds, write)

@@ -1,14 +1,13 @@
 """The Dataset menu's work on the open project: import, split, card and export."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from skyloupe.core.annotation import Status
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, listed
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.comparing.background import Saver
@@ -21,16 +20,17 @@ from skyloupe.gui.notices import Choices, Notices
 from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 from skyloupe.project.store import VERIFIED
 from skyloupe.workflows.datasets import presentation, split_presentation
+from skyloupe.workflows.datasets.counts import ImageCounts, count_images
 from skyloupe.workflows.datasets.dataset import describe_skipped
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.importing import adopt, import_into
-from skyloupe.workflows.datasets.opening import dataset_of, stands_on_references
+from skyloupe.workflows.datasets.opening import dataset_of
 from skyloupe.workflows.datasets.sides import SPLIT, side_of
 from skyloupe.workflows.datasets.splitting import Plan, Split, check_split, draw_split, save_split
 from skyloupe.workflows.datasets.statistics import describe
 from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.project import Project, Summary
+from skyloupe.workflows.project import Project
 
 _LABEL_FILES = "Annotations (*.json *.xml *.txt)"
 
@@ -180,22 +180,25 @@ class DatasetCommands(QObject):
             result = describe(dataset_of(project))
             if path.suffix.lower() == ".md":
                 return presentation.card(result)
-            return presentation.statistics_report(result, ["stats", *project.arguments])
+            arguments = "stats", project.origin, "--project", project.store.folder
+            return presentation.statistics_report(result, arguments)
 
         kinds = "Markdown (*.md)", "HTML with plots (*.html)"
         self._saver.save_text(project.store.outside / "dataset-card", kinds, text_for)
 
     def _export(self, project: Project) -> None:
+        self._saver.run(
+            tr("Counting the finished images…"),
+            lambda on_progress: count_images(dataset_of(project), on_progress),
+            partial(self._ask_how_to_export, project),
+        )
+
+    def _ask_how_to_export(self, project: Project, counts: ImageCounts) -> None:
         suggestion = project.store.outside / f"{project.store.media.name}-export"
-        summaries = self._items.summaries
-        if stands_on_references(project):
-            summaries = {
-                x: replace(summaries.get(x, Summary()), status=Status.DONE)
-                for x in project.references
-            }
-        dialog = ExportDialog(self._parent, suggestion, summaries, project.count_verified())
+        dialog = ExportDialog(self._parent, suggestion, counts, project.store.annotators())
         if dialog.exec():
             destination, verified = dialog.destination, dialog.verified.isChecked()
+            annotator = dialog.annotator
             export = partial(
                 export_dataset,
                 destination=destination,
@@ -206,7 +209,7 @@ class DatasetCommands(QObject):
             self._saver.run(
                 "Exporting…",
                 lambda on_progress: export(
-                    dataset_of(project, use_verified=verified), on_progress=on_progress
+                    dataset_of(project, annotator, use_verified=verified), on_progress=on_progress
                 ),
                 lambda result: self._report(result.describe(destination), result),
             )

@@ -1,6 +1,6 @@
 """Asks where a dataset goes, in which format, and what goes into it."""
 
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtWidgets import (
@@ -14,15 +14,14 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from skyloupe.core.annotation import Status
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted
 from skyloupe.formats.annotations.catalogue import Kind
 from skyloupe.gui.dialogs import confirm_buttons
 from skyloupe.gui.widgets import STRETCH, button, column, label, row
+from skyloupe.workflows.datasets.counts import ImageCounts
 from skyloupe.workflows.datasets.layout import TILE_SIDES, Layout
-from skyloupe.workflows.datasets.sides import SIDES, side_of
 from skyloupe.workflows.datasets.staging import occupied
-from skyloupe.workflows.project import Summary
 
 _FORMATS = {
     "PNG: Imgs and GT, as in CPD-UAV": Kind.PNG,
@@ -36,15 +35,17 @@ _FORMATS = {
 
 class ExportDialog(QDialog):
     def __init__(
-        self, parent: QWidget, suggestion: Path, summaries: dict[str, Summary], verified: int
+        self, parent: QWidget, suggestion: Path, counts: ImageCounts, annotators: Sequence[str]
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Export the dataset")
         self.setMinimumWidth(560)
-        statuses = Counter(each.status for each in summaries.values())
-        done, empty = statuses[Status.DONE], statuses[Status.CONFIRMED_EMPTY]
-        begun = sum(bool(x.instances) and not x.status.finished for x in summaries.values())
-        self._finished = done + empty
+        self._counts, begun, verified = counts, counts.begun, counts.verified
+        self._finished = counts.done + counts.empty
+        self.explanation, self.whose = label(wrap=True), QComboBox()
+        self.whose.addItem(tr("The whole team"))
+        for name in annotators:
+            self.whose.addItem(tr("Only {annotator}").format(annotator=name), name)
         self.folder, self.format = QLineEdit(str(suggestion)), QComboBox()
         self.format.addItems(list(_FORMATS))
         self.edges, self.instances = QCheckBox("Edge maps"), QCheckBox("Instance maps")
@@ -53,23 +54,25 @@ class ExportDialog(QDialog):
         self.tile = QSpinBox(suffix=" px", minimum=TILE_SIDES[0], maximum=TILE_SIDES[-1], value=640)
         self.overlap = QSpinBox(prefix="overlapping by ", suffix=" px", singleStep=16)
         self.by_split = QCheckBox("A folder each for train, val and test")
-        self.by_split.setEnabled(
-            any(side_of(k, x.attributes) in SIDES for k, x in summaries.items())
-        )
+        self.by_split.setEnabled(counts.is_split)
         self.by_split.setChecked(self.by_split.isEnabled())
         self.by_split.setToolTip("Needs a split: Dataset › Split")
-        self.strip_location = QCheckBox("Strip the location from the pictures")
+        self.strip_location = QCheckBox(
+            tr("Remove GPS positions and camera tags from the pictures")
+        )
+        self.strip_location.setChecked(True)
         self.unfinished = QCheckBox(f"Also export {counted(begun, 'image')} still in progress")
         self.unfinished.setEnabled(begun > 0)
         self.unfinished.setChecked(begun > 0 and not self._finished)
         self.replace = QCheckBox()
         self.verified = QCheckBox(f"Use the verifier's masks on {counted(verified, 'image')}")
-        self.verified.setChecked(verified > 0)
-        self._lay_out(f"{done:,} done and {empty:,} confirmed empty.")
+        self.verified.setChecked(True)
+        self._lay_out(is_team=len(annotators) > 1)
         self.verified.setVisible(verified > 0)
         for signal in (
             self.folder.textChanged,
             self.format.currentIndexChanged,
+            self.whose.currentIndexChanged,
             self.tile.valueChanged,
         ):
             signal.connect(self._refresh)
@@ -80,6 +83,11 @@ class ExportDialog(QDialog):
     @property
     def destination(self) -> Path:
         return Path(self.folder.text().strip()).expanduser()
+
+    @property
+    def annotator(self) -> str | None:
+        name: str | None = self.whose.currentData()
+        return name
 
     @property
     def chosen(self) -> Layout:
@@ -99,32 +107,52 @@ class ExportDialog(QDialog):
             strip_location=self.strip_location.isChecked(),
         )
 
-    def _lay_out(self, counts: str) -> None:
+    def _lay_out(self, *, is_team: bool) -> None:
         buttons, self.confirm = confirm_buttons(self, "Export")
         form = QFormLayout(verticalSpacing=10)
         form.addRow("Folder", row(self.folder, button("Browse…", self._browse)))
+        form.addRow(tr("Masks of"), self.whose)
+        form.setRowVisible(self.whose, is_team)
         form.addRow("Format", self.format)
         form.addRow("Add", row(self.edges, self.instances, self.classes, STRETCH, spacing=14))
-        explanation = f"{counts} Images that nobody has looked at are left out."
         tiles = row(self.tiled, self.tile, self.overlap, STRETCH)
         options = self.by_split, self.strip_location, self.verified, self.unfinished, self.replace
-        parts = label(explanation, wrap=True), form, tiles, *options, buttons
+        parts = self.explanation, form, tiles, *options, buttons
         self.setLayout(column(*parts, margin=16, spacing=10))
 
     def _browse(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Export to", self.folder.text()):
             self.folder.setText(folder)
 
+    def _explain(self) -> str:
+        counts = self._counts
+        if self.annotator:
+            text = tr("The images that {annotator} has finished, and the verified ones.")
+            return text.format(annotator=self.annotator)
+        text = tr(
+            "{done:,} done and {empty:,} confirmed empty. Images that nobody has looked at are "
+            "left out."
+        ).format(done=counts.done, empty=counts.empty)
+        held = tr_n(
+            "{count:,} image is held back. The statistics (Dataset menu) say why.",
+            "{count:,} images are held back. The statistics (Dataset menu) say why.",
+            counts.held_back,
+        )
+        return f"{text} {held.format(count=counts.held_back)}" if counts.held_back else text
+
     def _refresh(self) -> None:
+        self.explanation.setText(self._explain())
         self.overlap.setMaximum(self.tile.value() // 2)
         layout = self.chosen
         for box in (self.edges, self.instances, self.classes):
             box.setEnabled(layout.to is Kind.PNG)
         for field in (self.tile, self.overlap):
             field.setEnabled(layout.tile is not None)
-        taken = occupied(self.destination, layout.parts)
-        self.replace.setText(f"Replace what is already there: {', '.join(taken)}")
+        taken = occupied(self.destination, layout.parts, layout.to)
+        self.replace.setText(
+            tr("Replace the earlier export: {parts}").format(parts=", ".join(taken))
+        )
         self.replace.setVisible(bool(taken))
         allowed = self.folder.text().strip() and (self.replace.isChecked() or not taken)
-        more = self.unfinished.isChecked() or self.verified.isChecked()
+        more = self.unfinished.isChecked() or self.annotator
         self.confirm.setEnabled(bool(allowed and (self._finished or more)))

@@ -68,14 +68,12 @@ class Models(QObject):
             # Imported late, so that pyqtgraph does not hold up the window's start.
             from skyloupe.gui.predicting.training_dialog import TrainingDialog
 
-            self.dialog = TrainingDialog(
-                self._window, self._editor, self.run, lambda: self._items.summaries.values()
-            )
+            self.dialog = TrainingDialog(self._window, self._editor, self.run)
             self.dialog.model_chosen.connect(self._use)
-            self._items.summaries_changed.connect(self.dialog.refresh)
         self.dialog.show()
         self.dialog.raise_()
         self.dialog.refresh()
+        self.dialog.count()
 
     def _show_progress(self) -> None:
         done = self.run.curves.done if self.run.curves else 0

@@ -1,27 +1,32 @@
 """Starts, watches, stops and resumes training. It is not modal, so annotating goes on."""
 
 import math
-from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QProgressBar, QWidget
 
-from skyloupe.core.annotation import Status
 from skyloupe.core.colours import series_colour
-from skyloupe.core.wording import counted
+from skyloupe.core.errors import CancelledError
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.gui.comparing.charts import Charts
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.jobs import Task
 from skyloupe.gui.predicting.training_run import TrainingRun
 from skyloupe.gui.widgets import STRETCH, button, column, label, row
 from skyloupe.inference.predictors.messages import NETWORKS
+from skyloupe.workflows.datasets.counts import ImageCounts, count_images
+from skyloupe.workflows.datasets.opening import dataset_of
 from skyloupe.workflows.predicting.background import Curves, next_output, stopped_run
-from skyloupe.workflows.predicting.examples import LEAST_IMAGES
+from skyloupe.workflows.predicting.examples import LEAST_IMAGES, training_part
 from skyloupe.workflows.predicting.recipe import Recipe
-from skyloupe.workflows.project import Summary
+from skyloupe.workflows.project import Project
 from skyloupe.workflows.reports.chart import Chart, Series
 from skyloupe.workflows.training import DEFAULT_MINUTES
+
+_SETTLE_MS = 1000  # after the last edit
 
 
 class TrainingDialog(QDialog):
@@ -32,14 +37,15 @@ class TrainingDialog(QDialog):
         parent: QWidget,
         editor: Editor,
         run: TrainingRun,
-        summaries: Callable[[], Iterable[Summary]],
     ) -> None:
         super().__init__(parent)
         self.setWindowTitle("Train a segmenter")
-        self._editor, self._run, self._summaries = editor, run, summaries
+        self._editor, self._run = editor, run
+        self._counts: ImageCounts | None = None
         self._drawn: object = ()
         self._stopped: tuple[Path, Recipe] | None = None
-        self.material, self.state = label(wrap=True), label(wrap=True)
+        self.material = label(tr("Counting the finished images…"), wrap=True)
+        self.state = label(wrap=True)
         self._notices = label(kind="muted", wrap=True)
         self.networks, self.charts = QComboBox(), Charts()
         self.networks.addItems(list(NETWORKS))
@@ -60,21 +66,25 @@ class TrainingDialog(QDialog):
         self.setLayout(layout)
         self.resize(680, 420)
         run.changed.connect(self.refresh)
+        self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
+        self._settle.timeout.connect(self.count)
+        for signal in (editor.edited, editor.project_changed):
+            signal.connect(self._settle.start)
+
+    def count(self) -> None:
+        """Counts the images of the whole team, in the background."""
+        if (project := self._editor.project) and self.isVisible():
+            self._run.counting.submit(
+                partial(_count, project),
+                self._take_counts,
+                lambda problem: self.material.setText(str(problem)),
+            )
 
     def refresh(self) -> None:
         run, project = self._run, self._editor.project
         if not (project and self.isVisible()):
             return
-        statuses = [each.status for each in self._summaries()]
-        done, empty = (statuses.count(x) for x in (Status.DONE, Status.CONFIRMED_EMPTY))
-        text = f"{counted(done, 'image')} done and {empty:,} confirmed empty. "
-        self.material.setText(
-            text + "It learns from those alone, and you can go on annotating meanwhile."
-            if done >= LEAST_IMAGES
-            else text + f"That is too little: finish at least {LEAST_IMAGES} images with "
-            "somebody in them. Dozens are far better."
-        )
-        idle = not run.running
+        idle, done = not run.running, self._counts.done if self._counts else 0
         for part in (self.networks, self.minutes):
             part.setEnabled(idle)
         self._train.setEnabled(idle and done >= LEAST_IMAGES)
@@ -89,6 +99,25 @@ class TrainingDialog(QDialog):
         if (drawn := run.curves and (run.curves.losses, run.curves.scores)) != self._drawn:
             self._drawn = drawn
             self.charts.set_charts(_charts(run.curves or Curves(0, 0, [], [])))
+
+    def _take_counts(self, counts: ImageCounts) -> None:
+        self._counts = counts
+        text = tr_n(
+            "{done:,} image done and {empty:,} confirmed empty.",
+            "{done:,} images done and {empty:,} confirmed empty.",
+            counts.done,
+        )
+        advice = tr(
+            "It learns from the whole team's finished images, and never from test images. You can "
+            "go on annotating meanwhile."
+        )
+        if counts.done < LEAST_IMAGES:
+            advice = tr(
+                "That is too little: finish at least {least} images with somebody in them. Dozens "
+                "are far better."
+            ).format(least=LEAST_IMAGES)
+        self.material.setText(f"{text.format(done=counts.done, empty=counts.empty)} {advice}")
+        self.refresh()
 
     def _start(self) -> None:
         project = self._editor.project
@@ -113,6 +142,14 @@ class TrainingDialog(QDialog):
     def _choose(self) -> None:
         self.model_chosen.emit(self._run.output)
         self.close()
+
+
+def _count(project: Project, task: Task) -> ImageCounts:
+    def stop_if_cancelled(_done: int, _total: int) -> None:
+        if task.stop.is_set():
+            raise CancelledError
+
+    return count_images(training_part(dataset_of(project))[0], stop_if_cancelled)
 
 
 def _charts(curves: Curves) -> list[Chart]:

@@ -29,6 +29,7 @@ class TrainingRun(QObject):
         self.state, self.completed = "", False
         self._stopping = False
         self._job = LatestJob(self)
+        self.counting = LatestJob(self)  # of the images that it would learn from
 
     @property
     def useful(self) -> bool:
@@ -36,7 +37,7 @@ class TrainingRun(QObject):
         return self.completed and (self._best_score(self.curves) or 0) >= _LEAST_IOU
 
     def start(self, project: Project, output: Path, recipe: Recipe) -> None:
-        data = Data(project.store.media, project.store.folder, project.annotator)
+        data = Data(project.origin, project.store.folder)
         running = self.running = BackgroundTraining(data, output, recipe, self._device)
         self.output, self.curves, self.notices = output, None, []
         self.state, self.completed, self._stopping = "Starting…", False, False
@@ -59,6 +60,7 @@ class TrainingRun(QObject):
         if self.running:
             self.running.close()
         self._job.close()
+        self.counting.close()
 
     def _take(self, report: Report) -> None:
         if isinstance(report, str):

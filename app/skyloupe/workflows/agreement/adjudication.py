@@ -8,11 +8,14 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Status, now
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import History
+from skyloupe.core.translation import tr
 from skyloupe.core.verdict import Choice, Verdict
 from skyloupe.media.picture import Fingerprint
-from skyloupe.project.annotators import same_annotator
+from skyloupe.project.annotators import annotator_id, same_annotator
+from skyloupe.project.dataset import DatasetRule
 from skyloupe.project.document import Document
 from skyloupe.project.store import VERIFIED
+from skyloupe.project.verdicts import masks_digest, readable_passes
 from skyloupe.workflows.agreement.cases import Case
 from skyloupe.workflows.agreement.results import Agreement, ComparedImage
 from skyloupe.workflows.agreement.verdicts import (
@@ -22,6 +25,7 @@ from skyloupe.workflows.agreement.verdicts import (
     open_cases,
     standing_of,
 )
+from skyloupe.workflows.audits.passes import freeze_before_review
 from skyloupe.workflows.comparing.layers import AnnotatorLayer, Layer
 from skyloupe.workflows.comparing.lineup import Row
 from skyloupe.workflows.project import Project
@@ -57,12 +61,12 @@ class Adjudication:
         return self._verified.document(item, image)
 
     def standing(self, document: Document, image: ComparedImage) -> Standing:
-        verified, away = document.annotation, _is_away(self._holders(document), image)
-        return standing_of(verified.status, verified.verdicts, image.disputes, away=away)
+        rule = DatasetRule(self.project.store, use_verified=False)
+        return _standing(self.project, rule, document.item, document.annotation, image)
 
     def can_reach(self, layer: Layer) -> bool:
         """Whether an image can be sent back to whoever made the layer."""
-        if not isinstance(layer, AnnotatorLayer) or layer.verified:
+        if not isinstance(layer, AnnotatorLayer):
             return False
         return layer.project.store is self.project.store and layer.project.annotator != VERIFIED
 
@@ -82,11 +86,8 @@ class Adjudication:
             judged = list(cases)
         elif choice is Choice.WITHDRAW:
             judged = [case]
-        else:  # people on whom all agree need no key of their own
-            judged = [
-                case,
-                *(x for x in open_cases(before, cases) if not (x.disputed or x is case)),
-            ]
+        else:
+            judged = _with_undisputed(case, before, cases)
         verdict = Verdict(
             choice=choice,
             annotators=tuple(layer.author for layer in layers),
@@ -95,7 +96,10 @@ class Adjudication:
             verifier=self.project.annotator,
             time=now(),
             note=note,
+            passes=self._passes_seen(document.item, cases),
         )
+        if choice is Choice.SEND_BACK:
+            freeze_before_review(self.project.store, document.item)
         after = apply_verdict(before, verdict, cases, layers)
         self._undo.append(_Step(document, after.verdicts, before, self._holders(document)))
         self._store(document, after, verdict.annotators if choice is Choice.SEND_BACK else ())
@@ -104,7 +108,8 @@ class Adjudication:
     def begin_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> None:
         before, holders = document.annotation, self._holders(document)
         self._undo.append(_Step(document, before.verdicts, before, holders))
-        self._store(document, draft_of(before, [case] if case else cases, cases), holders)
+        drawn = _with_undisputed(case, before, cases) if case else cases
+        self._store(document, draft_of(before, drawn, cases), holders)
         self._draft = document.annotation
 
     def end_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> bool:
@@ -142,6 +147,16 @@ class Adjudication:
         self._store(document, replace(step.target, attributes=current.attributes), step.holders)
         return document
 
+    def _passes_seen(self, item: str, cases: Sequence[Case]) -> dict[str, str]:
+        """Of those compared, the masks on screen count: their files may have changed since."""
+        store = self.project.store
+        stored = readable_passes(store, store.annotators(), item)
+        seen = {annotator_id(name): masks_digest(x.instances) for name, x in stored.items()}
+        for layer in filter(self.can_reach, cases[0].instances if cases else ()):
+            shown = (x for case in cases for x in case.instances[layer])
+            seen[annotator_id(layer.author)] = masks_digest(shown)
+        return seen
+
     def _holders(self, document: Document) -> list[str]:
         return _holders(self.project, document.item, document.annotation.verdicts)
 
@@ -161,6 +176,11 @@ class Adjudication:
                 )
 
 
+def _with_undisputed(case: Case, verified: Annotation, cases: Sequence[Case]) -> list[Case]:
+    """People on whom all agree need no verdict of their own, so they go with the first one."""
+    return [case, *(x for x in open_cases(verified, cases) if not (x.disputed or x is case))]
+
+
 def item_of(row: Row, project: Project) -> str | None:
     """The row's image in the project. Without one, there is nowhere to keep a verdict."""
     media = project.store.media
@@ -175,15 +195,16 @@ def read_verdicts(
     """Where each compared image stands, and its verdicts so far."""
     found: dict[ComparedImage, tuple[Standing, Sequence[Verdict]]] = {}
     judged = set(project.store.annotated_items(VERIFIED)) if project else set()
+    rule = DatasetRule(project.store, use_verified=False) if project and judged else None
     for image in (image for image in result.images if image.pairs):
-        status, verdicts, away = Status.TODO, [], False
-        if project and judged and (item := item_of(image.row, project)) in judged:
+        found[image] = Standing.OPEN if image.disputes else Standing.AGREED, ()
+        if project and rule and (item := item_of(image.row, project)) in judged:
             # A damaged file is reported when its image is opened, and by export.
             with suppress(SkyloupeError):
                 if record := project.store.annotation_file(VERIFIED, item).read():
-                    status, verdicts = record.status, list(record.verdicts or ())
-                    away = _is_away(_holders(project, item, verdicts), image)
-        found[image] = standing_of(status, verdicts, image.disputes, away=away), verdicts
+                    verified = record.to_annotation()
+                    standing = _standing(project, rule, item, verified, image)
+                    found[image] = standing, verified.verdicts
     return found
 
 
@@ -207,15 +228,21 @@ def note_for_annotator(project: Project, item: str) -> str | None:
     except SkyloupeError as problem:
         return str(problem)
     if record and record.status.finished:
-        return f"{item} has a verified mask. Export uses that one, whatever is drawn here."
+        text = tr("{item} has verified masks. If you change yours, it goes back to the verifier.")
+        return text.format(item=item)
     verdicts = (record.verdicts or []) if record else []
     if any(same_annotator(name, project.annotator) for name in _holders(project, item, verdicts)):
         return describe_verdict(verdicts[-1])
     return None
 
 
-def _is_away(holders: Sequence[str], image: ComparedImage) -> bool:
-    return any(layer.author in holders for layer in image.row.entries)
+def _standing(
+    project: Project, rule: DatasetRule, item: str, verified: Annotation, image: ComparedImage
+) -> Standing:
+    holders = _holders(project, item, verified.verdicts)
+    away = any(layer.author in holders for layer in image.row.entries)
+    changed = verified.status.finished and bool(rule.changed_since(item, verified))
+    return standing_of(verified, image.disputes, away=away, changed=changed)
 
 
 def _holders(project: Project, item: str, verdicts: Sequence[Verdict]) -> list[str]:

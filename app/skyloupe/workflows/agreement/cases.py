@@ -1,14 +1,14 @@
 """An image as a list of people, each with every annotator's outline of them."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
 from skyloupe.core.annotation import Instance
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.verdict import case_key
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.instances import group_instances
 from skyloupe.metrics.masks import iou
@@ -36,7 +36,10 @@ class Case:
 
     @property
     def disputed(self) -> bool:
-        return len(set(self.masks.values())) > 1
+        """By its pixels or, among those who gave classes, by its classes or instances."""
+        marks = (frozenset((x.class_name, x.mask) for x in y) for y in self.instances.values())
+        classed = {each for each in marks if all(name for name, _ in each)}
+        return len(set(self.masks.values())) > 1 or len(classed) > 1
 
     @cached_property
     def iou(self) -> float | None:
@@ -44,9 +47,7 @@ class Case:
 
     @cached_property
     def key(self) -> str:
-        """Made from the pixels, so that a verdict lapses when an annotator changes them."""
-        digests = (hashlib.sha256(_as_bytes(mask)).digest() for mask in self.masks.values())
-        return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:12]
+        return case_key(self.masks.values())
 
 
 def read_markings(
@@ -81,7 +82,3 @@ def find_cases(markings: dict[Layer, Marking]) -> list[Case]:
         for person in people
     ]
     return sorted(cases, key=lambda case: (case.iou or 0, -case.extent.area, case.key))
-
-
-def _as_bytes(mask: Mask) -> bytes:
-    return f"{astuple(mask.box)}".encode() + mask.pixels.tobytes() if mask else b""

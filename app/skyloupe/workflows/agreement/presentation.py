@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 from skyloupe.core import colours
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.formats.tables import Column, Table
 from skyloupe.workflows.agreement.results import Agreement, ComparedImage
 from skyloupe.workflows.comparing.lineup import attribute_names
+from skyloupe.workflows.comparing.outcome import Figures
 from skyloupe.workflows.reports.chart import Chart, Series, size_chart
 
 _MEASURES = (
@@ -34,7 +36,26 @@ _COUNT_COLUMNS = (
 
 
 def headline(result: Agreement) -> str:
-    figures = result.overall
+    if (later := result.reviewed_figures) is None:
+        return _describe(result.overall)
+    if result.is_reviewed:
+        return f"{describe_lost_passes()} {describe_reviewed(later)}"
+    blind = tr("Blind, at hand-in: {figures}").format(figures=_describe(result.overall))
+    return f"{blind} {describe_reviewed(later)}"
+
+
+def describe_reviewed(figures: Figures) -> str:
+    if figures["mean_iou"] is None:
+        return tr("After review, no image with a target is finished by both annotators.")
+    text = tr("After review, which is not blind, the mean IoU is {mean_iou:.3f}.")
+    return text.format(**figures)
+
+
+def describe_lost_passes() -> str:
+    return tr("There is no blind figure, because the audit's masks were changed after hand-in.")
+
+
+def _describe(figures: Figures) -> str:
     if figures["mean_iou"] is None:
         return "There is no mean IoU: no image with a target is finished by two annotators."
     interval = ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from skyloupe.core.pieces import JOINING_RULE
 from skyloupe.core.verdict import Choice
 from skyloupe.core.wording import counted
 from skyloupe.formats.tables import Column, Table
@@ -17,20 +18,21 @@ from skyloupe.workflows.comparing.colouring import colour_disagreement
 from skyloupe.workflows.comparing.opening import command_arguments
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.reports.crops import crop_of
-from skyloupe.workflows.reports.html import Crop, Report, render
+from skyloupe.workflows.reports.html import Arguments, Crop, Report, render
 
 _WORST = 9
 _VERDICT_COLUMNS = [Column(key, key.capitalize()) for key in ("image", "on", "verdict", "time")]
 
 
 def agreement_report(result: Agreement, project: Project | None) -> str:
-    audit, found = result.audit, read_verdicts(result, project)
+    audit, found = result.audit, read_verdicts(result.current, project)
     findings = [*([describe_audit(audit)] if audit else []), *presentation.remarks(result)]
     authors = {layer.author for layer in result.layers}
-    if returned := sum(
+    returned = sum(
         any(x.choice is Choice.SEND_BACK and authors & set(x.annotators) for x in verdicts)
         for _, verdicts in found.values()
-    ):
+    )
+    if returned and not audit:
         findings.append(
             f"Sent back by the verifier: {counted(returned, 'image')}. The figures are of the "
             "masks as they are now, so corrections made since are not independent."
@@ -45,7 +47,8 @@ def agreement_report(result: Agreement, project: Project | None) -> str:
         for image, (_, verdicts) in found.items()
         for verdict in verdicts
     ]
-    standings = {image: standing for image, (standing, _) in found.items()}
+    by_name = {image.row.name: standing for image, (standing, _) in found.items()}
+    standings = {x: by_name[x.row.name] for x in result.images if x.row.name in by_name}
     names = ", ".join(layer.name for layer in result.layers)
     report = Report(
         title=f"Audit: {audit.name}" if audit else f"Agreement: {names}",
@@ -60,9 +63,9 @@ def agreement_report(result: Agreement, project: Project | None) -> str:
     return render(report, result)
 
 
-def _arguments(result: Agreement, project: Project | None) -> list[str]:
+def _arguments(result: Agreement, project: Project | None) -> Arguments:
     if result.audit and project:
-        place = str(project.store.media), "--project", str(project.store.folder)
+        place = project.store.media, "--project", project.store.folder
         return ["audit", "report", *place, f"--name={result.audit.name}"]
     return ["agree", *command_arguments(result.layers, project), "--seed", str(result.seed)]
 
@@ -90,8 +93,7 @@ def _method(result: Agreement) -> list[str]:
         f"with seed {result.seed}.",
         f"Boundary F has a tolerance of {result.tolerance} px.",
         f"Two annotators' instances are one person if they share {MATCH_OVERLAP:.0%} of the "
-        f"smaller one or, failing that, their boxes have an IoU of {MATCH_IOU}. In an image file, "
-        "each 8-connected piece is an instance.",
+        f"smaller one or, failing that, their boxes have an IoU of {MATCH_IOU}. {JOINING_RULE}",
         "Outline IoU is the mean over the people whom both marked.",
         "1 px shift is the IoU of each person's mask with itself, moved by one pixel along the "
         "axis where that costs more. It is 0.71 for a box of 6 × 12 px.",

@@ -52,12 +52,28 @@ class Agreement(Outcome):
     overall: Figures
     by_pair: dict[Pair, Figures]
     by_group: dict[str, dict[str, Figures]]  # by size and by each attribute
+    is_reviewed: bool = False  # it is of an audit's masks as they were corrected after hand-in
+    after_review: "Agreement | None" = None  # of a blind result, once its masks have changed
+
+    @property
+    def current(self) -> "Agreement":
+        """The comparison of the masks as they are now."""
+        return self.after_review or self
+
+    @property
+    def blind_figures(self) -> Figures:
+        return dict.fromkeys(self.overall) if self.is_reviewed else self.overall
+
+    @property
+    def reviewed_figures(self) -> Figures | None:
+        return self.current.overall if self.current.is_reviewed else None
 
     def summary(self) -> Figures:
         unfinished = [_is_unfinished(image) for image in self.images if image.problems]
         audit, fields = self.audit, ("name", "seed", "stratified_by", "population")
         return {
-            **self.overall,
+            **self.blind_figures,
+            "after_review": self.reviewed_figures,
             "unfinished": sum(unfinished),
             "failed": len(unfinished) - sum(unfinished),
             "annotators": [layer.name for layer in self.layers],

@@ -7,7 +7,7 @@ from enum import StrEnum
 from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Instance, Status, now
 from skyloupe.core.mask import Mask, covered_by, union
-from skyloupe.core.verdict import Choice, Verdict
+from skyloupe.core.verdict import Choice, Verdict, in_force
 from skyloupe.workflows.agreement.cases import Case
 from skyloupe.workflows.comparing.layers import Layer
 
@@ -28,29 +28,18 @@ class Standing(StrEnum):
 
 
 def standing_of(
-    status: Status, verdicts: Sequence[Verdict], disputes: frozenset[str], *, away: bool
+    verified: Annotation, disputes: frozenset[str], *, away: bool, changed: bool
 ) -> Standing:
-    """`away` tells whether an annotator to whom the image was sent back still has it."""
+    """`away`: an annotator to whom it was sent back still has it. `changed`: since its verdicts."""
+    status = verified.status
     if status.finished:
-        covered = disputes <= in_force(verdicts).keys()
+        covered = not changed and disputes <= in_force(verified.verdicts).keys()
         return Standing.VERIFIED if covered else Standing.OUTDATED
     if status is Status.SENT_BACK:
         return Standing.SENT_BACK if away else Standing.OPEN
     if status is Status.IN_PROGRESS:
         return Standing.BEGUN
     return Standing.OPEN if disputes else Standing.AGREED
-
-
-def in_force(verdicts: Sequence[Verdict]) -> dict[str, Verdict]:
-    """The verdict that stands for each case."""
-    current: dict[str, Verdict] = {}
-    for verdict in verdicts:
-        if verdict.choice is Choice.WITHDRAW:
-            kept = () if verdict.whole_image else current.keys() - verdict.cases
-            current = {key: current[key] for key in kept}
-        elif verdict.choice is not Choice.SEND_BACK:
-            current |= dict.fromkeys(verdict.cases, verdict)
-    return current
 
 
 def apply_verdict(

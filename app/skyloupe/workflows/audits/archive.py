@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import check_name, move
 from skyloupe.media.folders import STORE_FOLDER, fold
+from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project import records
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.record_file import MAX_BYTES
@@ -85,11 +86,20 @@ def read_package(path: Path) -> Iterator[Package]:
         raise SkyloupeError(f"{path}: cannot be unpacked ({cause_of(error)})") from error
 
 
+def _is_package(path: Path) -> bool:
+    try:
+        with read_package(path):
+            return True
+    except SkyloupeError:
+        return False
+
+
 @contextmanager
 def write_package(path: Path) -> Iterator[zipfile.ZipFile]:
     """The file appears only once it is complete."""
     if path.suffix.lower() != ".zip":
         raise SkyloupeError(f"{path}: a package's name must end in .zip")
+    OutputGuard().check(path, _is_package)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".packing-", dir=path.parent) as scratch:

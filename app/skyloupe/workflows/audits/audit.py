@@ -1,8 +1,11 @@
 """Starting, finding, closing and scoring audits."""
 
+import dataclasses
 import math
 import secrets
 import uuid
+from collections.abc import Mapping
+from functools import partial
 from itertools import count as numbers
 from typing import Any
 
@@ -14,10 +17,11 @@ from skyloupe.media.folders import natural_order
 from skyloupe.metrics.detection import Size
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.project.annotators import same_annotator
-from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE, AuditRecord
-from skyloupe.project.records import FORMAT_VERSION
+from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE, AuditRecord, PassesRecord
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.agreement.results import Agreement, compare_layers
+from skyloupe.workflows.audits.passes import freeze_passes, frozen_passes, has_blind_passes
 from skyloupe.workflows.audits.sampling import draw_sample
 from skyloupe.workflows.comparing.layers import AnnotatorLayer
 from skyloupe.workflows.progress import OnProgress
@@ -110,7 +114,10 @@ def unfinished_items(store: Store, audit: AuditRecord) -> list[str]:
 
 
 def close_audit(store: Store, audit: AuditRecord) -> None:
-    """Ends the blind pass."""
+    """Ends the blind pass, and freezes both passes as they are."""
+    stored = store.audit_file(audit.name).read()
+    if stored and not stored.closed:
+        freeze_passes(store, stored, stored.items)
     with store.writing():
         file = store.audit_file(audit.name)
         if (stored := file.read()) and not stored.closed:
@@ -124,11 +131,41 @@ def score_audit(
     tolerance: int = DEFAULT_TOLERANCE,
     on_progress: OnProgress | None = None,
 ) -> Agreement:
-    names = audit.annotator, audit.auditor
-    layers = [AnnotatorLayer(project.as_annotator(name, audit.items)) for name in names]
-    return compare_layers(
-        layers, project, tolerance=tolerance, seed=audit.seed, audit=audit, on_progress=on_progress
+    """The blind agreement. Once masks have been corrected, `after_review` has the later one."""
+    store, names = project.store, (audit.annotator, audit.auditor)
+    views = [project.as_annotator(name, audit.items) for name in names]
+    compare = partial(
+        compare_layers,
+        project=project,
+        tolerance=tolerance,
+        seed=audit.seed,
+        audit=audit,
+        on_progress=on_progress,
     )
+    current = compare([AnnotatorLayer(view) for view in views])
+    if not has_blind_passes(store, audit):
+        return dataclasses.replace(current, is_reviewed=True)
+    frozen = {x: record for x in audit.items if (record := frozen_passes(store, audit, x))}
+    if not frozen:
+        return current
+    blind = compare([_FrozenLayer(view, number, frozen) for number, view in enumerate(views)])
+    if [x.disputes for x in blind.images] == [x.disputes for x in current.images] and (
+        blind.overall == current.overall
+    ):
+        return current
+    return dataclasses.replace(blind, after_review=dataclasses.replace(current, is_reviewed=True))
+
+
+class _FrozenLayer(AnnotatorLayer):
+    """One of an audit's two passes, as it was handed in."""
+
+    def __init__(self, project: Project, number: int, frozen: Mapping[str, PassesRecord]) -> None:
+        super().__init__(project)
+        self._number, self._frozen = number, frozen
+
+    def _record(self, entry: str) -> AnnotationRecord | None:
+        frozen = self._frozen.get(entry)
+        return frozen.passes[self._number] if frozen else super()._record(entry)
 
 
 def describe_audit(audit: AuditRecord) -> str:

@@ -4,8 +4,11 @@ A package is a small project. Files are read from one by the names that we expec
 under names of our own, so no name inside a zip ever decides where something goes.
 """
 
+import hashlib
+import re
 import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,7 +16,10 @@ from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import move, write_atomically
-from skyloupe.media.folders import STORE_FOLDER
+from skyloupe.core.translation import tr
+from skyloupe.media.folders import STORE_FOLDER, fold
+from skyloupe.media.location import describe_location, has_position, without_location
+from skyloupe.media.picture import read_fingerprint
 from skyloupe.project import records
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord
@@ -21,9 +27,11 @@ from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ProjectRe
 from skyloupe.project.store import Store
 from skyloupe.workflows.audits.archive import read_package, write_package
 from skyloupe.workflows.audits.audit import close_audit, unfinished_items
+from skyloupe.workflows.audits.passes import freeze_passes, frozen_passes
 from skyloupe.workflows.progress import OnProgress
 
 _PROJECT = f"{STORE_FOLDER}/project.json"
+_WITHHELD = "(withheld)"
 
 
 @dataclass(slots=True)
@@ -42,34 +50,54 @@ class Imported:
 
 
 def pack_images(
-    store: Store, audit: AuditRecord, path: Path, on_progress: OnProgress | None = None
-) -> None:
-    """For the auditor: the sample's images and the list of classes, and no masks."""
+    store: Store,
+    audit: AuditRecord,
+    path: Path,
+    on_progress: OnProgress | None = None,
+    *,
+    strip_location: bool = True,
+) -> str:
+    """For the auditor: the sample's images and the classes. Returns what to tell the user."""
     project = ProjectRecord(
         version=FORMAT_VERSION, media="..", classes=store.classes, attributes=[]
     )
+    packaged = replace(_anonymous(audit), closed=None, packaged=True)
     with write_package(path) as archive:
         archive.writestr(_PROJECT, records.encode(project))
-        archive.writestr(
-            _audit_name(audit), records.encode(replace(audit, closed=None, packaged=True))
-        )
+        archive.writestr(_audit_name(packaged), records.encode(packaged))
         for done, item in enumerate(audit.items):
             if on_progress:
                 on_progress(done, len(audit.items))
-            if not (store.media / item).is_file():
-                raise SkyloupeError(f"{store.media / item}: in the sample, but no longer there")
-            archive.write(store.media / item, item)
+            if not (picture := store.media / item).is_file():
+                raise SkyloupeError(f"{picture}: in the sample, but no longer there")
+            if strip_location:
+                archive.writestr(item, without_location(picture))
+            else:
+                archive.write(picture, item)
+    advice = tr("Send {path} to {auditor}, who opens it with Skyloupe.")
+    located = sum(has_position(store.media / item) for item in audit.items)
+    dropped = describe_location(located, stripped=strip_location)
+    return f"{advice.format(path=path, auditor=audit.auditor)} {dropped}".strip()
 
 
 def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
-    """From the auditor: their masks, and no images."""
+    """From the auditor: their masks, without their notes, and no images."""
     if not set(audit.items) & set(store.annotated_items(audit.auditor)):
         raise SkyloupeError(f"{store.media}: {audit.auditor} has not annotated anything yet")
     with write_package(path) as archive:
-        archive.writestr(_audit_name(audit), records.encode(audit))
+        packaged = _anonymous(audit)
+        archive.writestr(_audit_name(packaged), records.encode(packaged))
         for item in audit.items:
             if record := store.annotation_file(audit.auditor, item).read():
-                archive.writestr(_annotation_name(audit, item), records.encode(record))
+                data = records.encode(replace(record, note=""))
+                archive.writestr(_annotation_name(audit, item), data)
+
+
+def _anonymous(audit: AuditRecord) -> AuditRecord:
+    """Without whose work is checked, which the audit's own name may also give away."""
+    words = set(re.findall(r"[^\W\d_]{2,}", fold(audit.annotator))) or {fold(audit.annotator)}
+    is_telling = any(word in fold(audit.name) for word in words)
+    return replace(audit, annotator=_WITHHELD, name="audit" if is_telling else audit.name)
 
 
 def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | None = None) -> Path:
@@ -122,18 +150,25 @@ def import_masks(store: Store, path: Path) -> Imported:
                     _take(store, item, package.record(name, AnnotationRecord), result)
             except SkyloupeError as problem:
                 result.failed[item] = str(problem)
-        if others := package.others({_PROJECT, _audit_name(audit), *names, *names.values()}):
+        if others := package.others(
+            {_PROJECT, _audit_name(package.audit), *names, *names.values()}
+        ):
             result.warnings.append(
                 f"{path}: not part of the audit, so left out: {', '.join(others[:5])}"
             )
     result.unfinished = [x for x in unfinished_items(store, audit) if x not in result.failed]
-    if not (result.unfinished or result.failed):
+    if audit.closed:  # an auditor with a package stays blind, however late they hand in
+        freeze_passes(store, audit, [x for x in result.imported if frozen_passes(store, audit, x)])
+    elif not (result.unfinished or result.failed):
         close_audit(store, audit)
     return result
 
 
 def _take(store: Store, item: str, record: AnnotationRecord, result: Imported) -> None:
-    audit = result.audit
+    audit, picture = result.audit, store.media / item
+    with suppress(SkyloupeError):  # a picture that is gone is reported where it is needed
+        if record.image.sha256 == hashlib.sha256(without_location(picture)).hexdigest():
+            record = replace(record, image=read_fingerprint(picture))
     original = store.annotation_file(audit.annotator, item).read()
     if original and original.image.frame != record.image.frame:
         raise SkyloupeError(f"{item}: {audit.auditor} annotated an image of another size")

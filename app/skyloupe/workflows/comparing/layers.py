@@ -13,13 +13,17 @@ from skyloupe.core.annotation import Instance, Origin, Source, Status
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask, union
-from skyloupe.core.pieces import measure_pieces, pieces
+from skyloupe.core.pieces import Objects, split_objects
 from skyloupe.core.wording import first_and_more
 from skyloupe.formats import mask_png, prompt_csv
+from skyloupe.formats.annotations import png
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.folders import PICTURE_FOLDERS, folder_beside, natural_order, scan_folder
+from skyloupe.project.dataset import DatasetRule, changed_image, fits_picture
+from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED
 from skyloupe.workflows.datasets.foreign import ForeignDataset
+from skyloupe.workflows.datasets.opening import ProjectDataset
 from skyloupe.workflows.project import Project
 
 MAX_TARGETS = 5000  # in one mask
@@ -57,12 +61,11 @@ class Marking:
 
     @cached_property
     def instances(self) -> tuple[Instance, ...]:
-        """As they were drawn or, in an image file, its 8-connected pieces, which have no class."""
+        """As they were drawn or, in an image file, its objects, which have no class."""
         if self.drawn is not None:
             return self.drawn
-        self.check_count(len(measure_pieces(self.mask)[1]))
-        origin = Origin(Source.IMPORT)
-        return tuple(Instance(mask=x, class_name="", origin=origin) for x in pieces(self.mask))
+        self.check_count(len(Objects.of(self.mask).areas))
+        return _unclassed(split_objects(self.mask))
 
 
 class Layer(ABC):
@@ -125,7 +128,9 @@ class FolderLayer(Layer):
         file = mask_png.read(self.folder / entry)
         if file.doubt:
             self.doubt(self.place(entry), file.doubt)
-        return Marking(self.folder / entry, file.frame, file.mask)
+        labelled = png.labelled_objects(self.folder / entry, file)
+        drawn = None if labelled is None else _unclassed(labelled)
+        return Marking(self.folder / entry, file.frame, file.mask, drawn)
 
     def read_map(self, entry: str) -> Map:
         values = mask_png.read_map(self.folder / entry)
@@ -153,25 +158,67 @@ class FolderLayer(Layer):
         return votes > 0
 
 
-class AnnotatorLayer(Layer):
-    """One annotator's finished images, or with `verified` what an export of them would hold."""
+class ProjectLayer(Layer):
+    """Masks that a project holds."""
 
-    def __init__(self, project: Project, *, verified: bool = False) -> None:
-        self.project, self.verified = project, verified
-        media, name = project.store.media, project.annotator
-        name = "verified" if name == VERIFIED else name
-        super().__init__(name, str(media) if verified else name, project.items, media)
+    def __init__(self, project: Project, name: str, source: str, entries: list[str]) -> None:
+        self.project = project
+        super().__init__(name, source, entries, project.store.media)
+
+    def _marking(self, entry: str, annotator: str, record: AnnotationRecord) -> Marking:
+        annotation, file = (
+            record.to_annotation(),
+            self.project.store.annotation_file(annotator, entry),
+        )
+        return Marking(file.path, record.image.frame, annotation.mask, annotation.instances)
+
+
+class AnnotatorLayer(ProjectLayer):
+    """One annotator's finished images, or the verifier's."""
+
+    def __init__(self, project: Project) -> None:
+        name = "verified" if project.annotator == VERIFIED else project.annotator
+        super().__init__(project, name, name, project.items)
 
     def read(self, entry: str) -> Marking:
-        file = self.project.store.annotation_file(self.project.annotator, entry)
-        record = (self.verified and self.project.verified_record(entry)) or file.read()
+        record = self._record(entry)
         status = record.status if record else Status.TODO
         # Leaving out what was sent back would flatter an annotator's scores.
         counts = status.finished if self.project.annotator == VERIFIED else status.was_finished
         if not (record and counts):
             raise UnfinishedError(f"{entry}: not finished by {self.name} ({status})")
-        annotation = record.to_annotation()
-        return Marking(file.path, record.image.frame, annotation.mask, annotation.instances)
+        return self._marking(entry, self.project.annotator, record)
+
+    def _record(self, entry: str) -> AnnotationRecord | None:
+        store, annotator = self.project.store, self.project.annotator
+        record = store.annotation_file(annotator, entry).read()
+        if record and not fits_picture(store, entry, record):
+            raise changed_image(entry)
+        if record and annotator == VERIFIED and record.status.finished:
+            return self._verified.select(entry).record  # which refuses outdated verdicts
+        return record
+
+    @cached_property
+    def _verified(self) -> DatasetRule:
+        return DatasetRule(self.project.store, VERIFIED)
+
+
+class DatasetLayer(ProjectLayer):
+    """A project's dataset, as an export would hold it."""
+
+    def __init__(self, dataset: ProjectDataset) -> None:
+        self.rule = dataset.rule
+        name = dataset.sole_annotator or dataset.media.name
+        super().__init__(dataset.project, name, str(dataset.media), dataset.items)
+
+    def read(self, entry: str) -> Marking:
+        chosen = self.rule.select(entry)
+        status = chosen.record.status if chosen.record else Status.TODO
+        if not (chosen.record and chosen.annotator and status.finished):
+            raise UnfinishedError(f"{entry}: not finished in {self.name} ({status})")
+        for remark in chosen.remarks:
+            self.doubt(entry, remark)
+        return self._marking(entry, chosen.annotator, chosen.record)
 
 
 class ForeignLayer(Layer):
@@ -218,5 +265,8 @@ class BoxLayer(Layer):
         """The boxes as filled masks. A table knows no image's size, and lists no empty image."""
         boxes = [row.prompt(frame).box for row in self._rows[entry]] if entry else []
         masks = [Mask(np.ones((x.height, x.width), bool), x.left, x.top) for x in boxes if x]
-        drawn = (Instance(mask=x, class_name="", origin=Origin(Source.IMPORT)) for x in masks)
-        return Marking(Path(self.source), frame, union(masks), tuple(drawn))
+        return Marking(Path(self.source), frame, union(masks), _unclassed(masks))
+
+
+def _unclassed(masks: list[Mask]) -> tuple[Instance, ...]:
+    return tuple(Instance(mask=x, class_name="", origin=Origin(Source.IMPORT)) for x in masks)

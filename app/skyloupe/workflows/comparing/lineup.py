@@ -10,7 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, natural_order, scan_folder
 from skyloupe.metrics.detection import Size
 from skyloupe.project.store import Store
-from skyloupe.workflows.comparing.layers import AnnotatorLayer, Layer
+from skyloupe.workflows.comparing.layers import Layer, ProjectLayer
 from skyloupe.workflows.pairing import Key, key_of, pair
 from skyloupe.workflows.project import Project
 
@@ -85,13 +85,13 @@ def attribute_names(rows: Iterable[Row]) -> list[str]:
 def _add_pictures(rows: dict[str, Row], layers: Sequence[Layer], project: Project | None) -> None:
     """From the layers' own images if they have any: an open project may be about others."""
     folder = next((layer.pictures for layer in layers if layer.pictures), None)
-    stores = [layer.project.store for layer in layers if isinstance(layer, AnnotatorLayer)]
+    stores = [layer.project.store for layer in layers if isinstance(layer, ProjectLayer)]
     stores += [project.store] if project else []
     if folder := folder or (project.store.media if project else None):
         folder = folder.resolve()
         store = next((x for x in stores if folder.is_relative_to(x.media)), None)
         store = store or Store.open(folder)
-        masks = [Path(x.source).resolve() for x in layers if not isinstance(x, AnnotatorLayer)]
+        masks = [Path(x.source).resolve() for x in layers if not isinstance(x, ProjectLayer)]
         masks = [each for each in masks if each != folder and each.is_relative_to(folder)]
         images = [
             name

@@ -12,11 +12,13 @@ from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.comparing.layers import (
     AnnotatorLayer,
     BoxLayer,
+    DatasetLayer,
     FolderLayer,
     ForeignLayer,
     Layer,
 )
 from skyloupe.workflows.datasets.foreign import find_foreign
+from skyloupe.workflows.datasets.opening import open_saved_work
 from skyloupe.workflows.project import Project, find_annotator
 
 Source = str | Path
@@ -45,17 +47,13 @@ def default_truth(project: Project | None) -> Path | None:
     return folder if folder and not _store_at(folder, project) else None
 
 
-def command_arguments(layers: Sequence[Layer], project: Project | None) -> list[str]:
+def command_arguments(layers: Sequence[Layer], project: Project | None) -> list[str | Path]:
     """The words that open these layers again."""
-    words = [layer.source for layer in layers]
-    whole = [x.project for x in layers if isinstance(x, AnnotatorLayer) and x.verified]
-    if (
-        len(names := {each.annotator for each in whole}) == 1
-        and len(whole[0].store.annotators()) > 1
-    ):
+    words = [x.source if isinstance(x, AnnotatorLayer) else Path(x.source) for x in layers]
+    if names := {x.rule.annotator for x in layers if isinstance(x, DatasetLayer)} - {None}:
         words.append(f"--annotator={names.pop()}")
     if project and project.store.exists:
-        words += ["--project", str(project.store.folder)]
+        words += ["--project", project.store.folder]
     return words
 
 
@@ -77,8 +75,7 @@ def _open(source: Source, project: Project | None, annotator: str | None) -> Lay
         names = ", ".join(project.store.annotators()) or "nobody yet"
         raise SkyloupeError(f"{source}: neither a folder nor one of the annotators ({names})")
     if store := _store_at(path, project):
-        saved = Project.of_saved_work(store.media, store.folder, annotator)
-        return AnnotatorLayer(saved, verified=True)
+        return DatasetLayer(open_saved_work(store.media, store.folder, annotator))
     return _folder_layer(path)
 
 

@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 
 from skyloupe.core.annotation import Annotation
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import first_and_more
 from skyloupe.media.picture import Fingerprint
+from skyloupe.workflows.datasets.sides import EXCLUDED, SIDES, side_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,8 +43,31 @@ class Dataset(ABC):
     def own_places(self) -> list[Path]:
         """Files and folders that nothing may replace."""
 
+    @abstractmethod
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        """Those that are known without opening the picture or its masks."""
+
     def path_of(self, item: str) -> Path:
         return self.media / item
+
+
+def sides_of(dataset: Dataset) -> dict[str, str]:
+    """The split of each image that has one, without opening any picture or mask.
+
+    Where some are held out and none is marked `train`, the others are for training.
+    """
+    sides: dict[str, str | None] = {}
+    for item in dataset.items:
+        with suppress(SkyloupeError):  # reported when the image is read
+            sides[item] = side_of(item, dataset.attributes_of(item))
+    named = set(sides.values()).intersection(SIDES)
+    default = "train" if named and "train" not in named else None
+    return {item: found for item, side in sides.items() if (found := side or default)}
+
+
+def is_split(sides: Mapping[str, str]) -> bool:
+    """A single part, such as the file `instances_val.json`, is not a split."""
+    return len(set(sides.values()).intersection([*SIDES, EXCLUDED])) > 1
 
 
 class Remarks:

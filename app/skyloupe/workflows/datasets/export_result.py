@@ -4,8 +4,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from skyloupe.core.translation import tr_n
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.tables import Column, Table
+from skyloupe.media.location import describe_location
 from skyloupe.workflows.datasets.dataset import Remarks
 
 
@@ -20,6 +22,9 @@ class ExportResult:
     changed_pixels: dict[str, int] = field(default_factory=dict)  # on reading the export back
     skipped: dict[str, int] = field(default_factory=dict)
     lossy: bool = False
+    excluded: list[str] = field(default_factory=list)  # by the split, to keep its parts apart
+    located: list[str] = field(default_factory=list)  # the exported ones that had a position
+    stripped: bool | None = None  # of the location; None where no picture is passed on
 
     def close(self, remarks: Remarks) -> None:
         self.skipped.update(remarks.skipped)
@@ -34,17 +39,29 @@ class ExportResult:
         verified = f" ({len(self.verified):,} with verified masks)" if self.verified else ""
         changed = counted(sum(self.changed_pixels.values()), "pixel")
         check = f" Read back, {changed} changed{' (this format is lossy)' * self.lossy}."
-        return (
+        sentences = [
             f"Dataset in {destination}: {len(self.exported):,} exported{verified}, "
             f"{len(self.unfinished):,} left out as unfinished, {len(self.failed):,} failed."
             f"{check if self.changed_pixels else ''}"
-        )
+        ]
+        if count := len(self.excluded):
+            text = tr_n(
+                "The split leaves out {count:,} image.",
+                "The split leaves out {count:,} images.",
+                count,
+            )
+            sentences.append(text.format(count=count))
+        if self.stripped is not None:
+            sentences.append(describe_location(len(self.located), stripped=self.stripped))
+        return " ".join(sentences).strip()
 
     def as_json(self) -> dict[str, Any]:
         summary = {outcome: len(images) for outcome, images in self._outcomes().items()} | {
             "missing": len(self.missing),
             "changed_pixels": sum(self.changed_pixels.values()),
             "lossy": self.lossy,
+            "location_stripped": bool(self.stripped),
+            "positions_dropped": len(self.located) if self.stripped else 0,
             "skipped": self.skipped,
             "notices": self.warnings,
         }
@@ -67,4 +84,9 @@ class ExportResult:
         return Table("Images", [Column(key, key) for key in keys], rows)
 
     def _outcomes(self) -> dict[str, list[str]]:
-        return {"exported": self.exported, "unfinished": self.unfinished, "failed": [*self.failed]}
+        return {
+            "exported": self.exported,
+            "unfinished": self.unfinished,
+            "excluded": self.excluded,
+            "failed": [*self.failed],
+        }

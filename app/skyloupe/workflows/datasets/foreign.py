@@ -35,7 +35,7 @@ class ForeignDataset(Dataset):
         return any(each.pictures for each in self.entries.values())
 
     def read(self, item: str) -> Reading:
-        known = self.attributes.get(item, {})
+        known = self.attributes_of(item)
         if (located := self.entries.get(item)) is None:
             return Reading(Annotation(attributes=known))
         entry, pictures = located.entry, located.pictures
@@ -46,6 +46,9 @@ class ForeignDataset(Dataset):
         annotation = _annotation(labels, entry.file, known)
         image = Fingerprint(labels.frame.width, labels.frame.height, "")
         return Reading(annotation, image, False, labels.skipped, labels.remarks, labels.embedded)
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        return self.attributes.get(item, {})
 
     def own_places(self) -> list[Path]:
         return list(

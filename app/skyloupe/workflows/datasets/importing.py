@@ -81,10 +81,12 @@ def _copy(
         try:
             source, target = dataset.path_of(theirs), store.media / item
             if with_pictures and source.is_file():
-                copy_picture(source, target, strip_location=with_pictures.strip_location)
+                copy_picture(source, target, strip_location=with_pictures.strips_location)
             reading = dataset.read(theirs)
             if with_pictures and reading.embedded:
                 write_atomically(target, reading.embedded)
+                if with_pictures.strips_location:
+                    copy_picture(target, target, strip_location=True)
             if _is_begun(store, annotator, item):
                 remarks.add(item, f"Keeps the masks that {annotator} has already")
                 continue

@@ -24,8 +24,8 @@ class Layout:
     palette: bool = False
     tile: int | None = None
     overlap: int = 0
-    by_split: bool = False
-    strip_location: bool = False
+    by_split: bool | None = None  # by default, if the dataset has a split
+    strip_location: bool | None = None  # by default, unless it is the user's own copy
 
     def __post_init__(self) -> None:
         if self.to not in WRITABLE:
@@ -40,6 +40,10 @@ class Layout:
             )
         if not 0 <= self.overlap <= (self.tile or 0) // 2:
             raise SkyloupeError("Tiles can overlap by at most half of their side.")
+
+    @property
+    def strips_location(self) -> bool:
+        return self.to is not Kind.SKYLOUPE if self.strip_location is None else self.strip_location
 
     @property
     def writer_type(self) -> type[Writer]:

@@ -1,6 +1,6 @@
 """Masks for the objects that were imported as boxes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -43,6 +43,9 @@ class Outlined(Dataset):
             annotation = edits.finish(annotation)
         remarks = [*reading.remarks, "SAM made masks from its boxes, and nobody has checked them"]
         return replace(reading, annotation=annotation, remarks=remarks)
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        return self.boxed.attributes_of(item)
 
     def own_places(self) -> list[Path]:
         return self.boxed.own_places()

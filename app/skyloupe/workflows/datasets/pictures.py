@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations.labels import Labels, Shape
 from skyloupe.media.decoding import open_image
-from skyloupe.media.location import copy_without_location
+from skyloupe.media.location import copy_without_location, harmless_exif
 from skyloupe.media.orientation import Orientation
+from skyloupe.media.tags import gps_tags
 
 TILE_OF = "tile of"  # the attribute that keeps an image's tiles on one side of a split
 
@@ -31,7 +32,7 @@ def write_whole(
     """A turned image is saved as PNG, which spares it a second loss."""
     with open_image(source) as opened:
         suffix = _SUFFIX_BY_FORMAT.get(opened.format or "", source.suffix.lower())
-        upright = ImageOps.exif_transpose(opened) if Orientation.of(source).is_turned else None
+        upright = _upright(opened, strip_location) if Orientation.of(source).is_turned else None
     if upright:
         return _save(upright, folder, stem)
     copy_picture(source, folder / f"{stem}{suffix}", strip_location=strip_location)
@@ -39,12 +40,19 @@ def write_whole(
 
 
 def write_tiles(
-    source: Path | None, folder: Path, stem: PurePosixPath, labels: Labels, side: int, overlap: int
+    source: Path | None,
+    folder: Path,
+    stem: PurePosixPath,
+    labels: Labels,
+    side: int,
+    overlap: int,
+    *,
+    strip_location: bool,
 ) -> Iterator[tuple[PurePosixPath, Labels]]:
     upright = None
     if source:
         with open_image(source) as opened:
-            upright = ImageOps.exif_transpose(opened)
+            upright = _upright(opened, strip_location)
     for tile in _tiles(labels.frame, side, overlap):
         name = PurePosixPath(f"{stem}_x{tile.left}_y{tile.top}.png")
         if upright:
@@ -76,11 +84,25 @@ def _tiles(frame: Box, side: int, overlap: int) -> list[Box]:
     ]
 
 
+def _upright(image: Image.Image, strip_location: bool) -> Image.Image:
+    """The pixels, turned as EXIF says. Its `info` holds just what may be saved with them."""
+    exif, position = harmless_exif(image), {} if strip_location else gps_tags(image)
+    exif.pop(ExifTags.Base.Orientation, None)
+    if position:
+        exif[ExifTags.IFD.GPSInfo] = position
+    upright = ImageOps.exif_transpose(image)
+    kept = {"icc_profile", "transparency", *([] if strip_location else ["xmp"])}
+    upright.info = {key: value for key, value in upright.info.items() if key in kept}
+    upright.info["exif"] = exif.tobytes() if exif else b""
+    return upright
+
+
 def _save(image: Image.Image, folder: Path, stem: PurePosixPath) -> PurePosixPath:
-    """With no tags, and so with no location."""
     fits_png = image.mode not in ("I", "F", "CMYK")
     name = PurePosixPath(f"{stem}{'.png' if fits_png else '.tif'}")
     (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    image.info = {key: x for key, x in image.info.items() if key in ("icc_profile", "transparency")}
-    image.save(folder / name, compress_level=3)
+    text = PngImagePlugin.PngInfo()
+    if xmp := image.info.get("xmp"):
+        text.add_itxt("XML:com.adobe.xmp", xmp)
+    image.save(folder / name, compress_level=3, exif=image.info["exif"], pnginfo=text)
     return name

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from skyloupe.core.wording import counted
 from skyloupe.formats.tables import Column, Table, as_markdown, to_markdown
 from skyloupe.metrics import mistakes
+from skyloupe.workflows.agreement.presentation import describe_lost_passes, describe_reviewed
 from skyloupe.workflows.comparing.outcome import Figures
 from skyloupe.workflows.datasets.figures import charts
 from skyloupe.workflows.datasets.statistics import Statistics
-from skyloupe.workflows.reports.html import Report, render
+from skyloupe.workflows.reports.html import Arguments, Report, render
 
 _METHOD = (
-    "The figures are of the finished images. A verifier's masks stand in where there are any.",
+    "The figures are of the images that the team has finished. A verifier's masks stand in where "
+    "there are any.",
     "A target's relative area is its pixels over the frame's. It is tiny under 0.1% and small "
     "under 0.5%. Its centre is that of its box.",
 )
@@ -74,7 +76,7 @@ def image_table(result: Statistics) -> Table:
     )
 
 
-def statistics_report(result: Statistics, arguments: Sequence[str]) -> str:
+def statistics_report(result: Statistics, arguments: Arguments) -> str:
     report = Report(
         title=f"Dataset card: {result.dataset.source.name}",
         findings=[*remarks(result), *([result.audit["method"]] if result.audit else [])],
@@ -84,6 +86,7 @@ def statistics_report(result: Statistics, arguments: Sequence[str]) -> str:
         method=[*_METHOD, _CHECKS],
         details=image_table(result),
         arguments=arguments,
+        places=[result.dataset.media],
     )
     return render(report, result)
 
@@ -113,6 +116,13 @@ def _paragraphs(lines: Sequence[str]) -> str:
 
 
 def _agreement(audit: Figures) -> str:
+    later = audit["after_review"]
+    return " ".join([_blind_agreement(audit), *([describe_reviewed(later)] if later else [])])
+
+
+def _blind_agreement(audit: Figures) -> str:
+    if audit["images"] is None:
+        return describe_lost_passes()
     compared, sample = audit["images"] + audit["both_empty"], counted(audit["sample"], "image")
     start = f"The latest audit's blind second pass covers {compared:,} of its {sample}"
     if audit["mean_iou"] is None:

@@ -1,13 +1,12 @@
 """A split as tables, sentences and a report."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.likeness import ALIKE
 from skyloupe.workflows.datasets.splitting import Split
-from skyloupe.workflows.reports.html import Report, render
+from skyloupe.workflows.reports.html import Arguments, Report, render
 
 _MOST_LEAKS = 200
 
@@ -62,7 +61,7 @@ def image_table(split: Split) -> Table:
     return Table("Images", [Column(key, key.capitalize()) for key in keys], split.items())
 
 
-def split_report(split: Split, arguments: Sequence[str]) -> str:
+def split_report(split: Split, arguments: Arguments) -> str:
     report = Report(
         title=f"The split of {split.dataset.source.name}",
         findings=remarks(split),
@@ -77,5 +76,6 @@ def split_report(split: Split, arguments: Sequence[str]) -> str:
         ],
         details=image_table(split),
         arguments=arguments,
+        places=[split.dataset.media],
     )
     return render(report, split)

@@ -132,8 +132,6 @@ def _check_file(dataset: Dataset, image: Surveyed) -> list[Suspicion]:
         frame = read_frame(path)
         if annotated and annotated.frame != frame:
             return [Suspicion("changed image", f"it is now {frame.width} × {frame.height}")]
-        if annotated and not annotated.matches_file(path):
-            return [Suspicion("changed image", "its file is not the one that was annotated")]
     except SkyloupeError as problem:
         return [Suspicion("unreadable image", str(problem).removeprefix(f"{path}: "))]
     return []
@@ -175,13 +173,14 @@ def _progress(store: Store, annotator: str, images: int) -> Figures:
 def _latest_audit(project: Project) -> Figures | None:
     """The last one that has a figure, since a new audit starts with none."""
     for audit in reversed(project.store.audits()[0]):
-        overall = score_audit(project, audit).overall
-        if overall["images"] or overall["both_empty"]:
+        result = score_audit(project, audit)
+        if result.overall["images"] or result.overall["both_empty"]:
             return {
                 "name": audit.name,
                 "method": describe_audit(audit),
                 "sample": len(audit.items),
                 "closed": bool(audit.closed),
-                **overall,
+                **result.blind_figures,
+                "after_review": result.reviewed_figures,
             }
     return None

@@ -1,6 +1,7 @@
 """One pass over a dataset, which keeps a few numbers for each image and none of its pixels."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import PurePosixPath
@@ -13,6 +14,7 @@ from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold
 from skyloupe.media.picture import Fingerprint
 from skyloupe.metrics import mistakes
 from skyloupe.metrics.detection import Size
+from skyloupe.project.dataset import HeldBackError
 from skyloupe.workflows.datasets.dataset import Dataset, Remarks
 from skyloupe.workflows.datasets.sides import side_named, side_of
 from skyloupe.workflows.progress import OnProgress, on_every_core
@@ -46,6 +48,7 @@ class Surveyed:
     suspicions: Sequence[Suspicion] = ()
     embedded: bool = False
     problem: str | None = None
+    verified: bool = False
 
     @property
     def size(self) -> str:
@@ -94,7 +97,7 @@ def _survey_image(dataset: Dataset, remarks: Remarks, item: str) -> Surveyed:
     try:
         reading = dataset.read(item)
     except SkyloupeError as problem:
-        return Surveyed(item, problem=str(problem))
+        return _unusable(dataset, item, problem)
     remarks.take(item, reading)
     annotation, image = reading.annotation, reading.image
     return Surveyed(
@@ -105,7 +108,19 @@ def _survey_image(dataset: Dataset, remarks: Remarks, item: str) -> Surveyed:
         annotation.attributes,
         list(_suspicions(annotation)),
         embedded=bool(reading.embedded),
+        verified=reading.verified,
     )
+
+
+def _unusable(dataset: Dataset, item: str, problem: SkyloupeError) -> Surveyed:
+    """It keeps its attributes, so that it keeps its flight and its split."""
+    attributes: Mapping[str, str] = {}
+    with suppress(SkyloupeError):
+        attributes = dataset.attributes_of(item)
+    held = []
+    if isinstance(problem, HeldBackError):
+        held.append(Suspicion(problem.reason.value, str(problem).removeprefix(f"{item}: ")))
+    return Surveyed(item, attributes=attributes, suspicions=held, problem=str(problem))
 
 
 def _targets(annotation: Annotation, frame: Box) -> list[Target]:

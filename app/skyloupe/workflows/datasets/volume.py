@@ -62,10 +62,12 @@ class Volume:
         self, name: PurePosixPath, source: Path | None, labels: Labels
     ) -> Iterable[tuple[PurePosixPath, Labels]]:
         layout, folder, stem = self._layout, self._pictures, name.with_suffix("")
+        strip = layout.strips_location
         if layout.tile:
-            return pictures.write_tiles(source, folder, stem, labels, layout.tile, layout.overlap)
+            sizes = layout.tile, layout.overlap
+            return pictures.write_tiles(source, folder, stem, labels, *sizes, strip_location=strip)
         if source:
-            name = pictures.write_whole(source, folder, stem, strip_location=layout.strip_location)
+            name = pictures.write_whole(source, folder, stem, strip_location=strip)
         return [(name, labels)]
 
     def _compared(self, labels: Labels) -> list[Mask]:

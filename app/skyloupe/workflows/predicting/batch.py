@@ -10,10 +10,10 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.formats import mask_png
 from skyloupe.inference.predictors.messages import STARTER, Predictor
 from skyloupe.media.folders import folded, output_stems, scan_folder
+from skyloupe.media.output_guard import OutputGuard, truth_folders
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workflows.predicting.tiles import Mosaic, overruled
 from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.references import References
 from skyloupe.workflows.spreading.demand import (
     MEGABYTE,
     Demand,
@@ -66,21 +66,25 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
     folder = source.parent if source.is_file() else source
     scan = scan_folder(folder)
     images = [source] if source.is_file() else [folder / name for name in scan.images]
-    inner = folded(output)
-    if inner == folded(folder):
+    if folded(output) == folded(folder):
         raise SkyloupeError(f"{output}: maps here would pass for images. Choose another folder.")
     if output.is_file():
         raise SkyloupeError(f"{output}: a file, where the folder of maps should go")
-    images = [x for x in images if x == source or not _is_map(x)]  # an earlier run's are no images
+    # An earlier run's maps are no images.
+    images = [x for x in images if x == source or not mask_png.has_recipe(x)]
     if not images:
         causes = scan.unreadable_folders or [f"{source}: no JPEG, PNG, TIFF, WebP or BMP images"]
         raise SkyloupeError(causes[0])
-    truth = References.beside(folder.resolve(), scan, scan.images)
-    if (truth and inner.is_relative_to(folded(truth.root))) or any(
-        folded(x.parent) == inner for x in images
-    ):
-        raise SkyloupeError(f"{output}: holds the images or their truth. Choose another folder.")
-    return {x: output / f"{y}.png" for x, y in zip(images, output_stems(images), strict=True)}
+    targets = [output / f"{stem}.png" for stem in output_stems(images)]
+    truth = truth_folders(images)
+    taken = {folded(image.parent) for image in images} | truth
+    for place in {target.parent for target in targets}:
+        if (real := folded(place)) in taken or not truth.isdisjoint(real.parents):
+            raise SkyloupeError(f"{place}: holds the images or their truth. Choose another folder.")
+    guard = OutputGuard(images)
+    for target in targets:
+        guard.check(target, mask_png.has_recipe)
+    return dict(zip(images, targets, strict=True))
 
 
 def write_maps(
@@ -125,10 +129,3 @@ def _write_map(mapper: Mapper, job: _Job) -> Predicted:
     except OSError as error:
         raise SkyloupeError(f"{target}: cannot be written ({cause_of(error)})") from error
     return Predicted(image, target, "written")
-
-
-def _is_map(path: Path) -> bool:
-    try:
-        return path.suffix == ".png" and mask_png.read_recipe(path) is not None
-    except SkyloupeError:
-        return False

@@ -3,30 +3,38 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from skyloupe.core.annotation import Source
 from skyloupe.core.box import Box
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.mask import Mask
-from skyloupe.core.pieces import Bounds, bounds_of, measure_pieces
-from skyloupe.core.wording import counted, first_and_more
-from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, folder_beside, scan_folder
+from skyloupe.core.mask import Mask, union
+from skyloupe.core.pieces import Bounds, bounds_of
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import counted, first_and_more, listed
+from skyloupe.media.folders import fold
 from skyloupe.media.frame_origin import FrameOrigin, read_origin
-from skyloupe.media.picture import check_unresized, read_frame
-from skyloupe.project.records import AnnotationRecord
-from skyloupe.project.store import VERIFIED, Store
+from skyloupe.media.picture import check_unresized
+from skyloupe.project.records import MaskRecord
+from skyloupe.project.verdicts import masks_digest
+from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks, sides_of
 from skyloupe.workflows.datasets.kinship import VIDEO_ATTRIBUTES
+from skyloupe.workflows.datasets.opening import (
+    ProjectDataset,
+    ReferenceDataset,
+    has_work,
+    open_dataset,
+)
+from skyloupe.workflows.datasets.sides import EXCLUDED, SIDES, side_of
 from skyloupe.workflows.progress import OnProgress, on_every_core
-from skyloupe.workflows.project import Project
-from skyloupe.workflows.references import References
 
 LEAST_IMAGES = 4  # with somebody in them
 HELD_OUT_SHARE = 0.1
+_USED = "train", "val"
 
 _FRAME_NUMBER = re.compile(r"\d+(?=\D*$)")
 
@@ -36,6 +44,7 @@ class Data:
     path: Path
     project: Path | None = None
     annotator: str | None = None
+    by_split: bool = True
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -43,35 +52,71 @@ class Example:
     name: str
     path: Path
     frame: Box
-    read_mask: Callable[[], Mask]  # not kept, as a few people far apart span megabytes
+    read_mask: Callable[[], Mask]  # kept as runs, as a few people far apart span megabytes
     targets: Bounds
     areas: list[int]
-    video: str
+    attributes: Mapping[str, str]
+    is_val: bool
+    masks_digest: str
+
+    @property
+    def video(self) -> str:
+        return video_of(self.name, self.attributes, read_origin(self.path))
+
+
+def training_part(dataset: Dataset, *, by_split: bool = True) -> tuple[Dataset, dict[str, str]]:
+    """The images of `train` and `val`, and every image's split. With no split, all the images."""
+    sides = sides_of(dataset) if by_split else {}
+    if set(SIDES).isdisjoint(sides.values()):
+        return dataset, {}
+    return replace(dataset, items=[x for x in dataset.items if sides.get(x) in _USED]), sides
 
 
 def gather(
     data: Data, notice: Callable[[str], None], on_progress: OnProgress | None = None
-) -> list[Example]:
-    """A project's finished images or else those with a mask in GT, in the order of their names."""
-    read, items = _reader(data, notice)
+) -> tuple[list[Example], set[str]]:
+    """The dataset's finished images, and the names of those that must not be trained on."""
+    whole = open_dataset(data.path, project=data.project, annotator=data.annotator, lenient=True)
+    _check_source(whole, data, notice)
+    dataset, sides = training_part(whole, by_split=data.by_split)
+    remarks = Remarks()
 
     def attempt(item: str) -> Example | SkyloupeError | None:
         try:
-            return read(item)
+            remarks.take(item, reading := dataset.read(item))
+            side = sides.get(item) or side_of(item, reading.annotation.attributes)
+            if data.by_split and side in ("test", EXCLUDED):  # as only its labels say
+                return None
+            return _example(dataset, item, reading, is_val=data.by_split and side == "val")
         except SkyloupeError as problem:
             return problem
 
-    outcomes = on_every_core(attempt, items, on_progress)
+    outcomes = on_every_core(attempt, dataset.items, on_progress)
     if problems := [str(each) for each in outcomes if isinstance(each, SkyloupeError)]:
-        notice(f"Left out: {first_and_more(problems)}.")
+        notice(listed(tr("These images are left out:"), problems))
+    for line in remarks.lines():
+        notice(line)
+    if sides and (unplaced := [item for item in whole.items if item not in sides]):
+        text = tr("Left out, as they are in no split: {items}. Split again to place them.")
+        notice(text.format(items=first_and_more(unplaced)))
+    if unmarked := outcomes.count(None):
+        text = tr_n(
+            "Left out: {count:,} image that has no mask or is not finished.",
+            "Left out: {count:,} images that have no mask or are not finished.",
+            unmarked,
+        )
+        notice(text.format(count=unmarked))
     examples = [each for each in outcomes if isinstance(each, Example)]
-    if (peopled := sum(bool(each.areas) for each in examples)) < LEAST_IMAGES:
+    if (peopled := sum(bool(x.areas) and not x.is_val for x in examples)) < LEAST_IMAGES:
+        advice = tr("Only finished images count.")
+        if sides:
+            advice = tr("Only finished images in train count, unless you add --no-by-split.")
         raise SkyloupeError(
             f"Too little to learn from: {counted(peopled, 'usable image')} with somebody marked, "
-            f"of {len(items):,} in {data.path}. Training needs at least {LEAST_IMAGES}, and does "
-            "far better with dozens. In a project, only finished images count."
+            f"of {len(whole.items):,} in {data.path}. Training needs at least {LEAST_IMAGES}, and "
+            f"does far better with dozens. {advice}"
         )
-    return examples
+    return examples, {item for item, side in sides.items() if side != "train"}
 
 
 def hold_out(examples: Sequence[Example], notice: Callable[[str], None]) -> list[Example]:
@@ -110,65 +155,40 @@ def video_of(item: str, attributes: Mapping[str, str], origin: FrameOrigin | Non
     return fold(next(named, None) or remembered or by_name)
 
 
-def _reader(
-    data: Data, notice: Callable[[str], None]
-) -> tuple[Callable[[str], Example | None], list[str]]:
-    path = data.path.resolve()
-    pictures = folder_beside(path, PICTURE_FOLDERS) if fold(path.name) in MASK_FOLDERS else None
-    store = Store.open(data.path, data.project)
-    if not pictures and (data.annotator or store.annotators() or store.annotated_items(VERIFIED)):
-        project = Project.of_saved_work(data.path, data.project, data.annotator)
-        if project.references:
-            notice(
-                f"Using {project.annotator}'s masks, and not those in {project.references.root}."
-            )
-        return partial(_annotated, project), project.items
-    folder = pictures or path
-    scan = scan_folder(folder)
-    if not (references := References.beside(folder, scan, scan.images)):
+def _check_source(dataset: Dataset, data: Data, notice: Callable[[str], None]) -> None:
+    if not isinstance(dataset, ProjectDataset) or isinstance(dataset, ReferenceDataset):
+        return
+    project = dataset.project
+    if not has_work(project.store):
         raise SkyloupeError(
             f"{data.path}: no annotations, and no GT folder of masks beside an Imgs folder. "
             "If the annotations are kept elsewhere, add --project."
         )
-    if unpaired := len(scan.images) - len(references):
-        notice(f"Left out: {counted(unpaired, 'image')} with no mask in {references.root}.")
-    return partial(_referenced, folder, references), scan.images
+    if project.references:
+        text = tr("Using the project's masks, and not those in {folder}.")
+        notice(text.format(folder=project.references.root))
 
 
-def _annotated(project: Project, item: str) -> Example | None:
-    def finished() -> AnnotationRecord | None:
-        own = project.store.annotation_file(project.annotator, item)
-        record = project.verified_record(item) or own.read()
-        return record if record and record.status.finished else None
-
-    if (record := finished()) is None:
+def _example(dataset: Dataset, item: str, reading: Reading, *, is_val: bool) -> Example | None:
+    annotation, path = reading.annotation, dataset.path_of(item)
+    if not (reading.image and annotation.status.finished):
         return None
-    path, frame = project.path_of(item), record.image.frame
-    check_unresized(path, frame)
-    masks = [each.mask for each in record.to_annotation().instances]
+    check_unresized(path, reading.image.frame)
+    largest = max((each.mask.area for each in annotation.instances), default=0)
+    people = [
+        each.mask
+        for each in annotation.instances
+        if each.origin.source is not Source.IMPORT or each.mask.area >= SPECK_SHARE * largest
+    ]
+    runs = [MaskRecord.of(each.mask) for each in annotation.instances]
     return Example(
         item,
         path,
-        frame,
-        lambda: record.to_annotation().mask,
-        bounds_of([mask.box for mask in masks]),
-        [mask.area for mask in masks],
-        video_of(item, project.attributes_of(item), read_origin(path)),
-    )
-
-
-def _referenced(folder: Path, references: References, item: str) -> Example | None:
-    frame = read_frame(folder / item)
-    if (mask := references.read(item, frame)) is None:
-        return None
-    targets, areas = measure_pieces(mask)
-    people = areas >= SPECK_SHARE * areas.max(initial=0)
-    return Example(
-        item,
-        folder / item,
-        frame,
-        lambda: references.read(item, frame) or Mask(),
-        targets[people],
-        areas[people].tolist(),
-        video_of(item, {}, read_origin(folder / item)),
+        reading.image.frame,
+        lambda: union(each.to_mask() for each in runs),
+        bounds_of([mask.box for mask in people]),
+        [mask.area for mask in people],
+        annotation.attributes,
+        is_val,
+        masks_digest(annotation.instances),
     )

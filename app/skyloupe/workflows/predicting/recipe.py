@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import msgspec
+
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.inference.predictors.messages import (
     DEFAULT_NETWORK,
@@ -60,6 +62,8 @@ class RunRecord(Record, kw_only=True):
     viewing: Viewing
     taught: list[str]
     held_out: list[str]
+    # For each image that it learns from: the SHA-256 of the file, and a digest of the masks.
+    sources: dict[str, tuple[str, str]] = msgspec.field(default_factory=dict)
 
 
 def run_file(output: Path) -> RecordFile[RunRecord]:

@@ -10,6 +10,7 @@ from skyloupe.core.files import write_output
 from skyloupe.inference.predictors.messages import NETWORKS, SMALL_CROP, Design, Viewing
 from skyloupe.inference.predictors.training import Plan, Sheet, State, Trainer
 from skyloupe.inference.ranks import ALONE, Ranks
+from skyloupe.media.picture import sha256_of
 from skyloupe.project import records
 from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out
 from skyloupe.workflows.predicting.recipe import Recipe, RunRecord, run_file
@@ -51,9 +52,9 @@ def train_segmenter(
     checkpoint, file = checkpoint_of(output), run_file(output)
     stopped = file.read() if checkpoint.exists() and not force else None
     check_output(output, force or bool(stopped))
-    examples = gather(data, watcher.notice, watcher.reading)
+    examples, reserved = gather(data, watcher.notice, watcher.reading)
     run = (
-        _resumed(stopped, recipe, examples, output)
+        _resumed(stopped, recipe, examples, reserved, output)
         if stopped
         else _planned(recipe, examples, watcher)
     )
@@ -99,8 +100,10 @@ def train_segmenter(
 
 
 def _planned(recipe: Recipe, examples: list[Example], watcher: Watcher) -> RunRecord:
-    held_out = {each.name: each for each in hold_out(examples, watcher.notice)}
-    taught = [each for each in examples if each.name not in held_out]
+    taught, held_out = ([x for x in examples if x.is_val is wanted] for wanted in (False, True))
+    if not any(each.areas for each in held_out):
+        held_out = hold_out(taught, watcher.notice)
+        taught = [each for each in taught if each not in held_out]
     if (peopled := sum(bool(each.areas) for each in taught)) < _FEW_IMAGES:
         watcher.notice(f"With {len(held_out):,} held out, it has only {peopled} images of people.")
     whole = Viewing(None, NETWORKS[recipe.network].side)
@@ -109,13 +112,23 @@ def _planned(recipe: Recipe, examples: list[Example], watcher: Watcher) -> RunRe
         recipe=recipe,
         viewing=whole if recipe.whole_image else viewing_for(taught, recipe.scale),
         taught=[each.name for each in taught],
-        held_out=list(held_out),
+        held_out=[each.name for each in held_out],
+        sources={each.name: (sha256_of(each.path), each.masks_digest) for each in taught},
     )
 
 
-def _resumed(run: RunRecord, recipe: Recipe, examples: list[Example], output: Path) -> RunRecord:
-    if _essence(run.recipe) != _essence(recipe) or 2 * len(_named(examples, run.taught)) < len(
-        run.taught
+def _resumed(
+    run: RunRecord, recipe: Recipe, examples: list[Example], reserved: set[str], output: Path
+) -> RunRecord:
+    """Annotating goes on between runs, so up to half of the images may have been touched up."""
+    taught = _named(examples, run.taught)
+    known = [(each, *run.sources[each.name]) for each in taught if each.name in run.sources]
+    redrawn = sum(each.masks_digest != masks for each, _, masks in known)
+    if (
+        _essence(run.recipe) != _essence(recipe)
+        or 2 * (len(taught) - redrawn) < len(run.taught)
+        or any(sha256_of(each.path) != picture for each, picture, _ in known)
+        or not reserved.isdisjoint(run.taught)
     ):
         raise SkyloupeError(
             f"{checkpoint_of(output)}: left by a run with other data or options. "

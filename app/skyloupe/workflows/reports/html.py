@@ -18,6 +18,9 @@ from skyloupe.formats.tables import Table
 from skyloupe.media.picture import Rgb
 from skyloupe.workflows.comparing.outcome import Outcome
 from skyloupe.workflows.reports.chart import Chart
+from skyloupe.workflows.reports.paths import ShortPaths
+
+Arguments = Sequence[str | Path]
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,14 +39,19 @@ class Report:
     galleries: Mapping[str, Sequence[Crop]]
     method: Sequence[str]
     details: Table
-    arguments: Sequence[str]  # of the command that gives these figures
+    arguments: Arguments  # of the command that gives these figures
+    places: Sequence[Path] = ()  # the other folders that its messages may name
 
 
-def fill_template(name: str, **values: object) -> str:
+def fill_template(name: str, paths: ShortPaths | None = None, /, **values: object) -> str:
     import jinja2  # late, so that it does not slow every start
 
+    shorten = (paths or ShortPaths([])).shorten
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("skyloupe_resources"), autoescape=True, trim_blocks=True
+        loader=jinja2.PackageLoader("skyloupe_resources"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: shorten(value) if type(value) is str else value,
     )
     return templates.get_template(name).render(values, data_uri=_data_uri)
 
@@ -53,17 +61,25 @@ def render(report: Report, outcome: Outcome) -> str:
 
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     drawn = [chart for chart in report.charts if not chart.is_empty]
+    paths = ShortPaths([*(x for x in report.arguments if isinstance(x, Path)), *report.places])
+    words = [_word(paths.of(x), report) if isinstance(x, Path) else x for x in report.arguments]
     return fill_template(
         "report.html",
+        paths,
         report=report,
         outcome=outcome,
         charts=[
             (chart.title, _data_uri("image/svg+xml", draw_charts([chart], "svg")))
             for chart in drawn
         ],
-        command=quote(["skyloupe", *report.arguments, "--report", "report.html"]),
+        command=quote(["skyloupe", *words, "--report", "report.html"]),
         version=version("skyloupe"),
     )
+
+
+def _word(path: str, report: Report) -> str:
+    """A folder's name must not pass for a flag or for an annotator's."""
+    return f"./{path}" if path.startswith("-") or path in report.arguments else path
 
 
 def save_charts(path: Path, charts: Sequence[Chart]) -> None:

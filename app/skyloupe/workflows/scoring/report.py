@@ -1,6 +1,9 @@
 """The HTML report on predictions."""
 
+from pathlib import Path
+
 from skyloupe.core.mask import Mask
+from skyloupe.core.pieces import JOINING_RULE
 from skyloupe.metrics.detection import MATCH_IOU
 from skyloupe.workflows.comparing.colouring import colour_errors
 from skyloupe.workflows.comparing.layers import Layer
@@ -18,7 +21,11 @@ _WORST = 6  # for each model
 
 def scores_report(result: MaskScores, project: Project | None) -> str:
     options = result.options
-    arguments = ["score", "masks", *command_arguments([*result.models, result.truth], project)]
+    arguments: list[str | Path] = [
+        "score",
+        "masks",
+        *command_arguments([*result.models, result.truth], project),
+    ]
     arguments += ["--tolerance", str(options.tolerance), *(["--resize"] if options.resize else [])]
     report = Report(
         title=f"Masks scored against {result.truth.name}",
@@ -51,11 +58,12 @@ def _method(tolerance: int) -> list[str]:
         "S, E, F and MAE follow PySODMetrics: each map is first stretched to the range 0 to 1. "
         "F has β² = 0.3, and weighted F has β² = 1.",
         "A set's figure is the mean over its images. For the mean and max variants, the curves "
-        "over 256 thresholds are averaged first. Images with an empty truth are counted apart.",
+        "over 256 thresholds are averaged first. Images with an empty truth count only for "
+        "false alarms.",
         "IoU, Dice, boundary F and the counts use the unstretched map above 0.5. Boundary F has a "
         f"tolerance of {tolerance} px.",
-        "A person is found when an 8-connected part of the map matches them one to one at a box "
-        f"IoU of {MATCH_IOU} or more. An unmatched part is a false alarm.",
+        "A person is found when an object in the map matches them one to one at a box IoU of "
+        f"{MATCH_IOU} or more. An unmatched object is a false alarm. {JOINING_RULE}",
         "An image is tiny if its largest target covers under 0.1% of the frame, and small if under "
         "0.5%.",
         f"A score looks good on a miss if nobody was found, yet MAE is at most {GOOD_MAE}, or mean "

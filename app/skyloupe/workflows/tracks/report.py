@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -53,9 +54,9 @@ def tracks_report(review: Review) -> str:
     return render(report, review)
 
 
-def _arguments(review: Review) -> list[str]:
+def _arguments(review: Review) -> list[str | Path]:
     rules, truth = review.rules, review.truth
-    words = ["score", "tracks", *(str(x.folder) for x in review.runs), str(truth.path)]
+    words: list[str | Path] = ["score", "tracks", *(x.folder for x in review.runs), truth.path]
     words += ["--protocol", rules.protocol, "--channel", truth.channel]
     for tracker in review.runs:
         marks = {
@@ -65,7 +66,7 @@ def _arguments(review: Review) -> list[str]:
         }
         words += [f"--{flag}={tracker.name}" for flag, marked in marks.items() if marked]
     if rules.corrected and truth.store.exists:
-        words += ["--corrected", "--project", str(truth.store.folder)]
+        words += ["--corrected", "--project", truth.store.folder]
     return words + (["--any-length"] if rules.any_length else [])
 
 

@@ -139,10 +139,9 @@ class AuditPanel(QWidget):
         store, audit = self._project.store, self.audit
         suggestion = store.outside / f"{annotator_id(audit.name)}.zip"
         if path := ask_where_to_save(self, "Save the package", suggestion, PACKAGE_KIND):
-            news = f"Send {path} to {audit.auditor}, who opens it with Skyloupe."
             work = partial(pack_images, store, audit, path)
             self._errands.run(
-                "Packing…", work, lambda _: self._notices.post("outcome", news, good=True)
+                "Packing…", work, lambda news: self._notices.post("outcome", news, good=True)
             )
 
     def _import(self) -> None:

@@ -93,9 +93,10 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         return work
 
     def show_result(self, result: Agreement) -> None:
-        verdicts = read_verdicts(result, self.project)
+        current = result.current  # an audit's figures are frozen, but verdicts are on today's masks
+        verdicts = read_verdicts(current, self.project)
         self._standings = {image: standing for image, (standing, _) in verdicts.items()}
-        self.queue.show(None, result.layers)
+        self.queue.show(None, current.layers)
         self.layers.set_names([lettered(letter_of(i), x) for i, x in enumerate(result.layers)])
         tables, remarks = presentation.tables(result), presentation.remarks(result)
         self.results.show_results(result, tables, presentation.charts(result), remarks)
@@ -105,8 +106,9 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.queue.show(None)
         self.notices.withdraw("verdicts")
         if self.result:
-            compared = next(each for each in self.result.images if each.row.name == image)
-            self.inspect(partial(inspect, compared, self.result.layers), self._show_image)
+            current = self.result.current
+            compared = next(each for each in current.images if each.row.name == image)
+            self.inspect(partial(inspect, compared, current.layers), self._show_image)
 
     def draw(self) -> None:
         if self.seen:
@@ -122,7 +124,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         return agreement_report(result, self.project)
 
     def every_image(self, result: Agreement) -> Table:
-        return presentation.image_table(result, self._standings)
+        return presentation.image_table(result.current, self._standings)
 
     def advance(self) -> None:
         """On to the next person who needs a verdict, in this image or another."""
@@ -190,7 +192,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def _list_images(self) -> None:
         if self.result is None:
             return
-        table = presentation.image_table(self.result, self._standings)
+        table = presentation.image_table(self.result.current, self._standings)
         if self.queue.names_hidden:
             kept = [x for x in table.columns if not x.key.startswith(("iou:", "problem"))]
             table = replace(table, columns=kept)

@@ -1,0 +1,72 @@
+"""Whether a verifier's result still covers what the annotators have marked."""
+
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import combinations
+
+from skyloupe.core.annotation import Annotation, Instance, Status
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import union
+from skyloupe.core.verdict import case_key, in_force
+from skyloupe.metrics.instances import group_instances
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.store import Store
+
+_MOST_COMPARED = 6  # annotators, as many as have a key in the Agreement tab
+
+
+def masks_digest(instances: Iterable[Instance]) -> str:
+    """Equal for two passes with the same masks and classes, in any order."""
+    marks = sorted({(case_key([each.mask]), each.class_name) for each in instances})
+    return hashlib.sha256(ascii(marks).encode()).hexdigest()[:16]
+
+
+def readable_passes(store: Store, annotators: Iterable[str], item: str) -> dict[str, Annotation]:
+    """Each annotator's work on an image. A damaged file is left out, as it holds nothing newer."""
+    passes = {}
+    for name in annotators:
+        with suppress(SkyloupeError):
+            if record := store.annotation_file(name, item).read():
+                passes[name] = record.to_annotation()
+    return passes
+
+
+def changed_since(verified: Annotation, passes: Mapping[str, Annotation]) -> list[str]:
+    """The annotators whose masks the verifier has not seen. Any makes the verdicts outdated."""
+    if not verified.verdicts:
+        return []
+    result, seen = masks_digest(verified.instances), verified.verdicts[-1].passes
+    digests = {name: masks_digest(each.instances) for name, each in passes.items()}
+    differing = [x for x in passes if digests[x] != result and passes[x].status is not Status.TODO]
+    if seen is None:
+        suspects = _changed_by_content(verified, passes)
+        return [name for name in differing if name in suspects]
+    return [
+        name
+        for name in differing
+        # Somebody who has only begun since then has not said anything yet.
+        if (annotator_id(name) in seen or passes[name].status.finished)
+        and digests[name] != seen.get(annotator_id(name))
+    ]
+
+
+def _changed_by_content(verified: Annotation, passes: Mapping[str, Annotation]) -> set[str]:
+    """For verdicts that do not record the passes: by the masks' times, and the cases' keys."""
+    time, judged = verified.verdicts[-1].time, in_force(verified.verdicts).keys()
+    if later := {x for x, y in passes.items() if any(z.modified > time for z in y.instances)}:
+        return later
+    # Annotators who still give one of the judged keys are those who were compared.
+    compared = {names: keys for names, keys in _case_keys(passes) if not keys.isdisjoint(judged)}
+    if any(keys <= judged for keys in compared.values()):
+        return set()
+    return {name for names in compared for name in names}
+
+
+def _case_keys(passes: Mapping[str, Annotation]) -> Iterator[tuple[tuple[str, ...], set[str]]]:
+    """The keys of the cases that each choice of annotators gives."""
+    for count in range(2, _MOST_COMPARED + 1):
+        for names in combinations(passes, count):
+            masks = [[each.mask for each in passes[name].instances] for name in names]
+            people = (zip(masks, person, strict=True) for person in group_instances(masks))
+            yield names, {case_key(union(own[i] for i in x) for own, x in each) for each in people}

@@ -1,0 +1,71 @@
+"""An audit's two passes as they were handed in, so that corrections cannot raise its figure."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.verdict import Choice
+from skyloupe.project.audit_record import AuditRecord, PassesRecord
+from skyloupe.project.record_file import RecordFile
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord
+from skyloupe.project.store import VERIFIED, Store
+
+
+def freeze_passes(store: Store, audit: AuditRecord, items: Iterable[str]) -> None:
+    """Copies both passes of these images. A finished pass that was copied before stays as it is."""
+    for item in items:
+        with store.writing():
+            file = _passes_file(store, audit, item)
+            frozen = file.read()
+            if frozen is None and _was_reviewed(store, audit, item):
+                continue
+            earlier = frozen.passes if frozen else (None, None)
+            first, second = (
+                old if old and old.status.was_finished else new
+                for old, new in zip(earlier, _current(store, audit, item), strict=True)
+            )
+            if (first, second) != earlier:
+                file.write(PassesRecord(version=FORMAT_VERSION, passes=(first, second)))
+
+
+def freeze_before_review(store: Store, item: str) -> None:
+    """Once an image is sent back, its annotators know of each other's masks."""
+    for audit in store.audits()[0]:
+        if item in audit.items and not (audit.closed and frozen_passes(store, audit, item)):
+            freeze_passes(store, audit, [item])
+
+
+def frozen_passes(store: Store, audit: AuditRecord, item: str) -> PassesRecord | None:
+    return _passes_file(store, audit, item).read()
+
+
+def has_blind_passes(store: Store, audit: AuditRecord) -> bool:
+    """False if an image was reviewed before any copy of its passes was kept."""
+    uncopied = (x for x in audit.items if not _passes_file(store, audit, x).path.exists())
+    return not any(_was_reviewed(store, audit, item) for item in uncopied)
+
+
+def _passes_file(store: Store, audit: AuditRecord, item: str) -> RecordFile[PassesRecord]:
+    folder = store.audit_file(audit.name).path.parent
+    return RecordFile(folder / "passes" / f"{item}.json", PassesRecord)
+
+
+def _current(store: Store, audit: AuditRecord, item: str) -> list[AnnotationRecord | None]:
+    return [_readable(store, name, item) for name in (audit.annotator, audit.auditor)]
+
+
+def _readable(store: Store, annotator: str, item: str) -> AnnotationRecord | None:
+    with suppress(SkyloupeError):  # the comparison reports it
+        return store.annotation_file(annotator, item).read()
+    return None
+
+
+def _was_reviewed(store: Store, audit: AuditRecord, item: str) -> bool:
+    """Whether the image was sent back during the audit, or redrawn after it was closed."""
+    verified = _readable(store, VERIFIED, item)
+    verdicts = (verified and verified.verdicts) or ()
+    if any(x.choice is Choice.SEND_BACK and x.time >= audit.created for x in verdicts):
+        return True
+    records = filter(None, _current(store, audit, item))
+    times = [each.modified for record in records for each in record.instances]
+    return bool(audit.closed and times and max(times) > audit.closed)

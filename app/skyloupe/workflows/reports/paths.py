@@ -1,0 +1,67 @@
+"""Short paths for files that are passed on. An absolute path would give the user's name away."""
+
+import os
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from skyloupe.media.folders import fold
+from skyloupe.project.annotators import login_name
+
+
+class ShortPaths:
+    """Names the inputs from the folder that they share or, if they lie far apart, by name alone."""
+
+    def __init__(self, inputs: Iterable[Path]) -> None:
+        typed = {_absolute(path): path.resolve() for path in inputs}
+        base = _shared_folder(list(typed.values()))
+        self._short: dict[Path, str] = {}
+        for path, real in typed.items():
+            short = real.relative_to(base).as_posix() if base else real.name
+            self._short |= dict.fromkeys((path, real), short)
+        above = {folder for path in (*self._short, Path.home() / "_") for folder in path.parents}
+        folders = dict.fromkeys(above, ".") | self._short
+        self._by_text = {
+            text: short
+            for folder, short in folders.items()
+            if folder.name
+            for text in (str(folder), folder.as_posix())
+        }
+        longest_first = sorted(self._by_text, key=len, reverse=True)
+        names = "|".join(map(re.escape, longest_first)) or "(?!)"
+        self._pattern = re.compile(rf"(?<![\w./\\+-])({names})(?:([/\\])|(?![\w-]|\.\w))")
+
+    @classmethod
+    def among(cls, sources: Iterable[str | Path | None]) -> Self:
+        """Of those sources that are paths, and not annotators' names."""
+        return cls(Path(each) for each in sources if each and os.path.exists(each))  # noqa: PTH110
+
+    def of(self, path: Path) -> str:
+        """For one of the inputs."""
+        return self._short[_absolute(path)]
+
+    def shorten(self, text: str) -> str:
+        """Every path in a text that starts in or above an input, or in the user's home."""
+
+        def short(found: re.Match[str]) -> str:
+            name, separator = self._by_text[found[1]], found[2] or ""
+            return "" if name == "." and separator else name + separator
+
+        return self._pattern.sub(short, text)
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+
+
+def _shared_folder(paths: list[Path]) -> Path | None:
+    """None if the way down from it would name the user."""
+    private = {fold(login_name()), fold(Path.home().name)}
+    with suppress(ValueError):  # there are none, or they lie on two drives
+        base = Path(os.path.commonpath([path.parent for path in paths]))
+        between = {fold(part) for path in paths for part in path.relative_to(base).parts[:-1]}
+        if len(base.parts) > 2 and private.isdisjoint(between):  # not `/` or `/home`
+            return base
+    return None
