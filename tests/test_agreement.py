@@ -81,8 +81,8 @@ def test_wrong_names_are_explained(run, team, words, cause):
     assert (code, cause in errors) == (1, True)
 
 
-def test_the_report_has_its_seed_and_is_made_again_by_its_command(run, team, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_report_has_its_seed_and_is_made_again_by_its_command(run, team, monkeypatch):
+    monkeypatch.chdir(team)  # the folder that holds the report's inputs
     annotate(team, "<b>o'hara", {"a.png": [block(11, 10, 10, 20)]})
     run(
         "agree",
@@ -96,8 +96,8 @@ def test_the_report_has_its_seed_and_is_made_again_by_its_command(run, team, tmp
         "--report",
         "first.html",
     )
-    html = (tmp_path / "first.html").read_text(encoding="utf-8")
+    html = (team / "first.html").read_text(encoding="utf-8")
     assert ("with seed 77" in html, "<b>" in html) == (True, False)
     assert "a.png: not marked by lee or &lt;b&gt;" in html
     run(*shlex.split(unescape(html.split("<pre>")[1].split("</pre>")[0]))[1:])
-    assert (tmp_path / "report.html").read_text(encoding="utf-8") == html
+    assert (team / "report.html").read_text(encoding="utf-8") == html

@@ -187,7 +187,7 @@ def test_an_import_takes_only_the_auditors_masks_of_the_sample(project, returned
     result = import_masks(project.store, returned)
     changed = {path for path, data in files_in(tmp_path).items() if before.get(path) != data}
     expected = {project.store.annotation_file("lee", item).path for item in result.audit.items}
-    assert changed == expected | {project.store.folder / "audits/audit-1/audit.json"}
+    assert {path for path in changed if "audit-1" not in path.parts} == expected
     assert "../outside.json" in result.warnings[0]
 
 

@@ -143,13 +143,14 @@ def test_an_interrupted_export_leaves_nothing_to_be_taken_for_a_dataset(team, tm
 
 
 @pytest.mark.parametrize(("to", "opened"), [("png", "Imgs"), ("skyloupe", "")])
-def test_replacing_an_export_keeps_the_work_that_was_done_in_it(folder, tmp_path, to, opened):
+def test_an_export_in_which_somebody_has_worked_is_not_replaced(folder, tmp_path, to, opened):
     annotate(folder, "kim", {"a.png": [RING]})
     skyloupe.convert(folder, out := tmp_path / "out", to)
-    project = annotate(out / opened, "lee", {f"{'' if opened else 'images/'}a.png": [BLOB]})
-    work = project.store.annotation_file("lee", project.items[0]).path.read_bytes()
-    assert "is kept as" in skyloupe.convert(folder, out, to, force=True)["summary"]["notices"][0]
-    assert (work in files_in(out).values(), by_stem(out)["a"].mask) == (True, RING)
+    annotate(out / opened, "lee", {f"{'' if opened else 'images/'}a.png": [BLOB]})
+    before = files_in(out)
+    with pytest.raises(SkyloupeError, match=r"skyloupe.*not written by an export"):
+        skyloupe.convert(folder, out, to, force=True)
+    assert files_in(out) == before
 
 
 def test_an_old_export_stays_whole_if_a_part_of_it_cannot_be_moved(folder, tmp_path, monkeypatch):
@@ -233,7 +234,7 @@ def test_a_name_that_starts_with_an_equals_sign_stays_text(run, tmp_path):
     for words in (("convert", tmp_path / "out", "--to", "png"), ("stats",), ("split",)):
         table = tmp_path / f"{words[0]}.csv"
         assert run(words[0], tmp_path / "in", *words[1:], "--csv", table)[0] == 0
-        (row,) = csv.DictReader(table.read_text().splitlines())
+        (row,) = csv.DictReader(table.read_text("utf-8-sig").splitlines())
         assert (row["image"], row.get("scene", "'=cmd()")) == ("'=1+1.png", "'=cmd()")
 
 

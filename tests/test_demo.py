@@ -34,6 +34,12 @@ def test_the_demo_has_simulated_disputes_and_the_metric_paradox(demo):
     assert set(scores["by"]["scene"]) == {"forest", "karst", "meadow", "scrub"}
 
 
+def test_the_demo_is_a_whole_dataset_with_an_audit(demo):
+    summary = skyloupe.stats(demo)["summary"]
+    assert (summary["finished"], summary["failed"], summary["targets"]) == (6, 0, 11)
+    assert 0.5 < summary["audit"]["mean_iou"] < 0.95
+
+
 def test_the_demo_has_every_failure_and_finds_each_planted_cause(demo):
     runs = sorted(Project(demo).store.runs.iterdir())
     items = skyloupe.score_tracks(runs, demo / "thermal")["items"]

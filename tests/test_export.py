@@ -12,6 +12,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import CancelledError
 from skyloupe.formats import mask_png
 from skyloupe.workflows.datasets.opening import ProjectDataset
+from skyloupe.workflows.datasets.staging import MANIFEST
 from skyloupe.workflows.export import export_dataset
 from skyloupe.workflows.project import Project
 from skyloupe.workflows.references import References
@@ -27,7 +28,8 @@ def annotate(project, item, mask, *, finish=True):
 
 
 def listing(folder):
-    return sorted(path.relative_to(folder).as_posix() for path in files_in(folder))
+    files = (path for path in files_in(folder) if path.name != MANIFEST)
+    return sorted(path.relative_to(folder).as_posix() for path in files)
 
 
 @pytest.fixture
@@ -65,10 +67,10 @@ def test_the_command_exports_and_replaces_only_with_force(folder, tmp_path, caps
     assert listing(tmp_path / "out/GT") == ["a.png", "b.png"]
 
 
-def test_several_annotators_need_a_name(project, folder, tmp_path):
+def test_an_annotator_is_named_in_any_letter_case(project, folder, tmp_path):
     annotate(Project(folder, annotator="李 Lee"), "d.png", RING)
     with pytest.raises(SkyloupeError, match="kim, 李 Lee"):
-        skyloupe.export(folder, tmp_path / "out")
+        skyloupe.export(folder, tmp_path / "out", annotator="pat")
     assert skyloupe.export(folder, tmp_path / "out", annotator="李 lee").exported == ["d.png"]
 
 
@@ -106,14 +108,16 @@ def test_a_cancelled_export_leaves_the_last_one_whole(project, tmp_path):
     before = files_in(tmp_path / "out")
     annotate(project, "a.png", block(90, 90, 5, 5))
     with pytest.raises(CancelledError):
-        export_dataset(ProjectDataset.of(project), tmp_path / "out", force=True, on_progress=cancel_midway)
+        export_dataset(
+            ProjectDataset.of(project), tmp_path / "out", force=True, on_progress=cancel_midway
+        )
     assert files_in(tmp_path / "out") == before
 
 
 def test_a_resized_image_is_reported_and_the_rest_exported(project, folder, tmp_path):
     noise_image(folder / "a.png", size=(80, 60))
     result = export_dataset(ProjectDataset.of(project), tmp_path / "out")
-    assert "size has changed" in result.failed["a.png"]
+    assert "the picture has changed" in result.failed["a.png"]
     assert listing(tmp_path / "out") == ["GT/b.png", "Imgs/b.png"]
 
 

@@ -8,7 +8,7 @@ from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.flight import Flight, read_flight
 from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
-from skyloupe.media.location import copy_without_location
+from skyloupe.media.location import copy_without_location, has_position
 from skyloupe.media.picture import read_values
 from tests.support import noise_image
 
@@ -184,7 +184,10 @@ def test_a_real_flight_is_read(real_data):
         "thermal-stills/mavic3t_raw16.tif",
     ],
 )
-def test_real_photos_lose_every_tag(real_data, tmp_path, name):
+def test_real_photos_lose_their_position(real_data, tmp_path, name):
     copy_without_location(real_data / name, copy := tmp_path / "copy")
-    assert not [x for x in (b"Exif\0", b"drone-dji", b"FLIR", b"MPF\0") if x in copy.read_bytes()]
+    assert not [x for x in (b"drone-dji", b"xmpmeta", b"MPF\0") if x in copy.read_bytes()]
+    assert not has_position(copy)
+    with Image.open(copy) as image:
+        assert ExifTags.IFD.GPSInfo not in image.getexif()
     assert np.array_equal(read_values(copy), read_values(real_data / name))

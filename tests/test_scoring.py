@@ -46,8 +46,8 @@ def test_empty_truths_are_counted_apart(model, truth):
     summary = result["summary"]
     assert summary["iou"] == pytest.approx((0 + 60 / 84 + 900 / 972) / 3)
     counts = "images", "found", "missed", "false_alarms", "empty_truths", "false_alarms_on_empty"
-    assert [summary[key] for key in counts] == [3, 2, 2, 1, 1, 1]
-    assert summary["false_alarms_per_image"] == pytest.approx(1 / 3)
+    assert [summary[key] for key in counts] == [3, 2, 2, 2, 1, 1]
+    assert summary["false_alarms_per_image"] == 2 / 4
     assert by_image(result)["empty"]["size"] == "empty"
 
 
@@ -180,6 +180,16 @@ def test_folders_with_no_names_in_common_are_refused(run, truth, tmp_path):
     assert (code, report, "compare tiny_pred.png with empty.png" in errors) == (1, "", True)
 
 
+def test_false_alarms_per_image_count_every_scored_image(tmp_path):
+    truth = write_masks(tmp_path / "GT", a=SMALL, b=Mask())
+    model = write_masks(tmp_path / "net", a=SMALL, b=TINY | LARGE)
+    summary = skyloupe.score_masks(model, truth)["summary"]
+    assert (summary["false_alarms_per_image"], summary["iou"]) == (1, 1)
+    assert summary["by"]["size"]["empty"]["false_alarms_per_image"] == 2
+    (model / "a.png").unlink(), (truth / "a.png").unlink()
+    assert skyloupe.score_masks(model, truth)["summary"]["false_alarms_per_image"] == 2
+
+
 def test_a_table_of_boxes_gives_the_counts_alone(model, tmp_path):
     rows = (
         "tiny.jpg;10;10;3;6",
@@ -190,7 +200,7 @@ def test_a_table_of_boxes_gives_the_counts_alone(model, tmp_path):
     (table := tmp_path / "boxes.csv").write_text("\n".join(["Boxes", "Image;X;Y;W;H", *rows]))
     summary = skyloupe.score_masks(model, table)["summary"]
     keys = "found", "missed", "false_alarms", "false_alarms_on_empty", "iou", "s", "failed"
-    assert [summary[key] for key in keys] == [2, 2, 1, 1, None, None, 0]
+    assert [summary[key] for key in keys] == [2, 2, 2, 1, None, None, 0]
 
 
 def test_models_with_one_folder_name_are_told_apart(truth, tmp_path):

@@ -115,6 +115,6 @@ def test_images_that_nobody_has_annotated_have_no_figures(run, folder):
 def test_a_team_needs_no_name_and_its_gt_folder_is_a_dataset_of_its_own(project):
     annotate(project, "ann", {"a.png": [TINY]})
     summary = skyloupe.stats(project)["summary"]
-    assert (summary["targets"], summary["notices"][0][:19]) == (3, "The masks are kim's")
+    assert (summary["finished"], summary["failed"]) == (2, 1)  # their a.png differ
     assert [each["finished_share"] for each in summary["annotators"]] == [0.25, 0.75]
     assert skyloupe.stats(write_masks(project / "GT", a=SMALL))["summary"]["targets"] == 1

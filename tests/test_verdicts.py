@@ -8,38 +8,14 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, covered_by, union
 from skyloupe.core.verdict import Choice, Verdict
 from skyloupe.workflows.agreement.adjudication import (
-    Adjudication,
     note_for_annotator,
-    read_verdicts,
 )
 from skyloupe.workflows.agreement.cases import find_cases
-from skyloupe.workflows.agreement.inspection import inspect
-from skyloupe.workflows.agreement.results import compare_layers
 from skyloupe.workflows.agreement.verdicts import apply_verdict
 from skyloupe.workflows.comparing.layers import Marking
-from skyloupe.workflows.comparing.opening import open_layers
 from skyloupe.workflows.project import Project
 from tests.support import FRAME, LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in, masks, person
-
-
-class Verifier:
-    """Opens a.png afresh, as after a restart. Its cases are the missed person, then the other."""
-
-    def __init__(self, folder):
-        self.project = Project(folder, annotator="pat")
-        self.kim, self.lee = layers = open_layers(["kim", "lee"], self.project)
-        self.result = compare_layers(layers, self.project)
-        seen = inspect(self.result.images[0], layers)
-        self.cases, self.work = seen.cases, Adjudication(self.project)
-        self.document = self.work.document("a.png", seen.display.picture.fingerprint)
-
-    def give(self, choice, *layers, case=None, note=""):
-        case = None if case is None else self.cases[case]
-        self.work.give(self.document, self.cases, choice, layers, case=case, note=note)
-
-    @property
-    def standing(self):
-        return read_verdicts(self.result, self.project)[self.result.images[0]][0]
+from tests.verifier import Verifier
 
 
 def exported(team, **options):
@@ -83,7 +59,7 @@ def test_export_uses_a_verified_image_once_everyone_in_it_is_judged(team):
     assert (verifier.standing, exported(team)) == ("verified", block(10, 10, 12, 20))
     assert exported(team, use_verified=False) == LEFT_PERSON | RIGHT_PERSON
     assert files_in(team / "skyloupe/annotations") == originals
-    assert "Export uses that one" in note_for_annotator(Project(team, annotator="kim"), "a.png")
+    assert "has verified masks" in note_for_annotator(Project(team, annotator="kim"), "a.png")
 
 
 def test_the_verified_set_can_be_scored_against_and_exported_alone(team, tmp_path):

@@ -1,6 +1,7 @@
 """The demo as files on disk."""
 
 import io
+import uuid
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import platformdirs
 from PIL import Image
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Instance, Origin, Source, Status
+from skyloupe.core.annotation import Instance, Origin, Source, Status, now
 from skyloupe.core.cleanup import remove_specks
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_atomically
@@ -16,8 +17,11 @@ from skyloupe.core.mask import Mask, union
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import png
 from skyloupe.media.picture import read_picture
+from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.document import Document
+from skyloupe.project.records import FORMAT_VERSION
 from skyloupe.project.store import Store
+from skyloupe.workflows.audits.audit import close_audit
 from skyloupe.workflows.demo.scenes import generate_scene
 from skyloupe.workflows.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
 from skyloupe.workflows.demo.tracking import add_sequences
@@ -44,6 +48,7 @@ def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
             if on_progress:
                 on_progress(index, len(_FRAMES))
             _add_frame(store, index)
+        _add_audits(store)
         add_sequences(store.media, store.runs)
     except OSError as error:
         raise SkyloupeError(f"{folder}: cannot be written ({cause_of(error)})") from error
@@ -69,6 +74,28 @@ def _add_frame(store: Store, index: int) -> None:
         _annotate(Document(store, name, item, image), masks, landscape)
     for number, (path, habits) in enumerate(zip(maps, MODELS.values(), strict=True)):
         mask_png.write_map(path, simulate_map(people, image.frame, habits, (index, number, 1)))
+
+
+def _add_audits(store: Store) -> None:
+    """These make the first annotator's masks the dataset, where three rival passes give none."""
+    first, *auditors = ANNOTATORS
+    items = sorted(store.annotated_items(first))
+    for auditor in auditors:
+        if not (file := store.audit_file(auditor)).path.exists():
+            audit = AuditRecord(
+                version=FORMAT_VERSION,
+                id=uuid.uuid4().hex,
+                name=auditor,
+                annotator=first,
+                auditor=auditor,
+                seed=0,
+                stratified_by=None,
+                population=len(items),
+                items=items,
+                created=now(),
+            )
+            file.write(audit)
+            close_audit(store, audit)
 
 
 def _annotate(document: Document, masks: list[Mask], landscape: str) -> None:

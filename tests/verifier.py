@@ -1,0 +1,25 @@
+from skyloupe.workflows.agreement.adjudication import Adjudication, read_verdicts
+from skyloupe.workflows.agreement.inspection import inspect
+from skyloupe.workflows.agreement.results import compare_layers
+from skyloupe.workflows.comparing.opening import open_layers
+from skyloupe.workflows.project import Project
+
+
+class Verifier:
+    """Opens a.png afresh, as after a restart. In `team`, the first case is the missed person."""
+
+    def __init__(self, folder):
+        self.project = Project(folder, annotator="pat")
+        self.kim, self.lee = layers = open_layers(["kim", "lee"], self.project)
+        self.result = compare_layers(layers, self.project)
+        seen = inspect(self.result.images[0], layers)
+        self.cases, self.work = seen.cases, Adjudication(self.project)
+        self.document = self.work.document("a.png", seen.display.picture.fingerprint)
+
+    def give(self, choice, *layers, case=None, note=""):
+        case = None if case is None else self.cases[case]
+        self.work.give(self.document, self.cases, choice, layers, case=case, note=note)
+
+    @property
+    def standing(self):
+        return read_verdicts(self.result, self.project)[self.result.images[0]][0]
