@@ -87,6 +87,13 @@ def test_one_download_says_nothing_of_the_user_and_then_no_network_is_needed(
     assert not hub.requests
 
 
+def test_a_script_does_not_send_its_users_login_either(hub, tmp_path):
+    variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_TOKEN": "hf_kim"}
+    assert python(tmp_path, "-c", "import skyloupe; skyloupe.Sam()", **variables).returncode == 0
+    assert hub.requests
+    assert not any("hf_kim" in headers for _, _, headers in hub.requests)
+
+
 def test_a_failed_download_stops_no_other(command):
     report = command("models", "--download", "timm/nonesuch.in1k", "resnet18.a1_in1k", code=1)
     failed, fetched = report["items"]

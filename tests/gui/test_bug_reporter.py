@@ -1,5 +1,6 @@
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QTimer
@@ -38,13 +39,14 @@ def test_a_storm_of_errors_is_one_dialog_whose_details_can_be_copied(user, repor
     user.keys("C")
     user.polygon(10, 10, 30, 40)
     fail_in_slots(user, divide, 50)
-    fail_in_slots(user, lambda: {}["other"])
+    fail_in_slots(user, lambda: {}[(Path.home() / "flight").as_posix()])
     (dialog,) = user.window.findChildren(BugDialog)
     assert "Every finished edit is saved" in dialog.message.text()
     assert len(user.on_disk().instances) == 1
     user.press("Copy the details", dialog)
     copied = QApplication.clipboard().text()
     assert [copied.count(x) for x in ("Skyloupe 0", "ZeroDivisionError", "KeyError")] == [1, 1, 1]
+    assert "KeyError: 'flight'" in copied
 
     user.press("Carry on", dialog)
     fail_in_slots(user, divide)

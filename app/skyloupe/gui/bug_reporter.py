@@ -12,6 +12,7 @@ from skyloupe.core.errors import cause_of
 from skyloupe.core.log import about, record_error
 from skyloupe.core.wording import counted
 from skyloupe.gui.widgets import button, column, label, row
+from skyloupe.workflows.reports.paths import ShortPaths
 
 _LOGGED_REPEATS = 3  # an error in painting comes with every frame
 
@@ -78,7 +79,9 @@ class BugDialog(QDialog):
     def add(self, error: BaseException, advice: str) -> None:
         cause = f"{type(error).__name__}: {cause_of(error)[:200]}"
         self.message.setText(f"Skyloupe met an error of its own ({cause}).\n\n{advice}")
-        self.details.appendPlainText("\n" + "".join(traceback.format_exception(error)).rstrip())
+        details = "".join(traceback.format_exception(error)).rstrip()
+        # They are copied into bug reports, where a path in the home folder would name the user.
+        self.details.appendPlainText("\n" + ShortPaths([]).shorten(details))
 
     def _copy(self) -> None:
         QApplication.clipboard().setText(self.details.toPlainText())

@@ -60,7 +60,7 @@ class MainWindow(QMainWindow):
         shared = self.predictors, self.commands, self.notices
         self.tabs = Tabs(self.editor, self.service, *shared, self.preferences)
         self.annotate = self.tabs.annotate
-        self.models = Models(self, self.editor, self.annotate.items.model, *shared)
+        self.models = Models(self, self.editor, *shared)
         canvas = self.annotate.canvas
         self.guard = SaveGuard(self, self.editor, self.notices)
         self.projects = Projects(

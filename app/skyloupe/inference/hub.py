@@ -5,6 +5,7 @@ Its client is imported late, to keep it out of the window's start-up.
 
 import io
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
@@ -51,7 +52,8 @@ class HubModel:
                     on_download(Download(int(self.n), int(self.total)))
 
         try:
-            paths = [hf_hub_download(self.repository, x, tqdm_class=Reporter) for x in self.files]
+            download = partial(hf_hub_download, self.repository, token=False, tqdm_class=Reporter)
+            paths = [download(name) for name in self.files]
         except Exception as error:  # its HTTP clients share no base class with its own errors
             if isinstance(error, OSError) and error.filename:
                 raise SkyloupeError(

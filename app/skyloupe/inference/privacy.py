@@ -12,5 +12,5 @@ def switch_off_telemetry() -> None:
 
 
 def download_anonymously() -> None:
-    """Not for the Python API, whose caller may need their Hugging Face login for other models."""
+    """For timm's own downloads. Not for the Python API, whose caller may need their login."""
     os.environ.setdefault("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")

@@ -12,7 +12,6 @@ from skyloupe.gui.notices import Notices
 from skyloupe.gui.predicting.model_bar import offer_models
 from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.predicting.training_run import TrainingRun
-from skyloupe.gui.workspaces.annotate.item_model import ItemModel
 from skyloupe.project.store import VERIFIED
 from skyloupe.workflows.predicting.background import trained_models
 
@@ -25,13 +24,12 @@ class Models(QObject):
         self,
         window: QWidget,
         editor: Editor,
-        items: ItemModel,
         service: PredictorService,
         commands: Actions,
         notices: Notices,
     ) -> None:
         super().__init__(window)
-        self._window, self._editor, self._items = window, editor, items
+        self._window, self._editor = window, editor
         self._service, self._commands, self._notices = service, commands, notices
         self.run = TrainingRun(self, service.device)
         self.dialog: TrainingDialog | None = None

@@ -32,12 +32,7 @@ _SETTLE_MS = 1000  # after the last edit
 class TrainingDialog(QDialog):
     model_chosen = Signal(Path)
 
-    def __init__(
-        self,
-        parent: QWidget,
-        editor: Editor,
-        run: TrainingRun,
-    ) -> None:
+    def __init__(self, parent: QWidget, editor: Editor, run: TrainingRun) -> None:
         super().__init__(parent)
         self.setWindowTitle("Train a segmenter")
         self._editor, self._run = editor, run

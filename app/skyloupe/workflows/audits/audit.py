@@ -168,11 +168,12 @@ class _FrozenLayer(AnnotatorLayer):
         return frozen.passes[self._number] if frozen else super()._record(entry)
 
 
-def describe_audit(audit: AuditRecord) -> str:
+def describe_audit(audit: AuditRecord, *, with_names: bool = True) -> str:
     strata = f", stratified by {audit.stratified_by}" if audit.stratified_by else ""
+    first, second = (f" by {name}" * with_names for name in (audit.annotator, audit.auditor))
     return (
-        f"{len(audit.items):,} of {audit.population:,} eligible images by {audit.annotator}, "
-        f"drawn with seed {audit.seed}{strata}, for a blind second pass by {audit.auditor}."
+        f"{len(audit.items):,} of {audit.population:,} eligible images{first}, "
+        f"drawn with seed {audit.seed}{strata}, for a blind second pass{second}."
     )
 
 

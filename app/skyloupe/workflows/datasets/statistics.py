@@ -177,7 +177,7 @@ def _latest_audit(project: Project) -> Figures | None:
         if result.overall["images"] or result.overall["both_empty"]:
             return {
                 "name": audit.name,
-                "method": describe_audit(audit),
+                "method": describe_audit(audit, with_names=False),  # a card is published
                 "sample": len(audit.items),
                 "closed": bool(audit.closed),
                 **result.blind_figures,
