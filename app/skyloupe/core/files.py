@@ -71,6 +71,11 @@ def is_portable_name(name: str) -> bool:
     return not _UNFIT_FOR_WINDOWS.search(name)
 
 
+def storable_name(name: str) -> str:
+    """A file's name for JSON, which cannot hold the bytes of one that is not UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def write_text(path: Path, text: str) -> None:
     write_output(path, text.encode(errors="backslashreplace"))
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from skyloupe.media.frames import FrameFolder, Frames
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.frames import FrameFolder, Frames, video_digest
 from skyloupe.media.picture import Rgb, windowed
 
 
@@ -15,6 +16,16 @@ def open_frames(media: Path) -> Frames:
     from skyloupe.media.video import Video  # late, so that FFmpeg does not slow every start
 
     return FrameFolder(media) if media.is_dir() else Video(media)
+
+
+def footage_digest(media: Path | None) -> str | None:
+    """Identifies a video or a folder of frames by its content. None if it cannot be read."""
+    if media is None:
+        return None
+    try:
+        return FrameFolder(media).digest() if media.is_dir() else video_digest(media)
+    except SkyloupeError:
+        return None  # reported where the frames are wanted
 
 
 def as_rgb(frame: NDArray[Any]) -> Rgb:

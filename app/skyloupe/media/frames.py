@@ -15,13 +15,14 @@ from numpy.typing import NDArray
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import natural_order
-from skyloupe.media.picture import read_values
+from skyloupe.media.picture import read_values, sha256_of
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".ts", ".mts", ".m2ts", ".m4v"})
 DEFAULT_RATE = 25.0
 
 _CACHE_BYTES, _CACHE_FRAMES = 100_000_000, 16
 _DIGESTED_BYTES = 1 << 20  # from each end: reading all of a flight would take minutes
+_DIGESTED_FRAME_BYTES = 2 << 20  # of a folder, for the same reason
 
 
 class Frames(ABC):
@@ -85,6 +86,17 @@ class FrameFolder(Frames):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    def digest(self) -> str:
+        """Identifies the frames, whatever their names: by all their sizes, and a spread of them."""
+        files = [self.path / name for name in self._names]
+        try:
+            sizes = [file.stat().st_size for file in files]
+        except OSError as error:
+            raise SkyloupeError(f"{error.filename}: cannot be read ({cause_of(error)})") from error
+        step = max(1, min(sum(sizes) // _DIGESTED_FRAME_BYTES, len(files) // 2))
+        hashes = [sha256_of(file) for file in (*files[:-1:step], files[-1])]
+        return hashlib.sha256(repr((sizes, hashes)).encode()).hexdigest()[:16]
 
     def _decode(self, index: int) -> NDArray[Any]:
         return read_values(self.path / self._names[index])

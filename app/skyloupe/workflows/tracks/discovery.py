@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from pathlib import Path
 
@@ -19,6 +21,10 @@ _SIDE_FOLDERS = frozenset({STORE_FOLDER, "att", "annos", "times", "label_new", "
 _SIDE_FILES = re.compile(r"(list|readme|licen[cs]e|notes?|requirements|.*_time)\.txt")
 
 
+class NoSequencesError(SkyloupeError):
+    """The search found nothing."""
+
+
 class Channel(StrEnum):
     THERMAL = "thermal"
     VISIBLE = "visible"
@@ -29,6 +35,7 @@ _LABEL_NAMES = {
     channel: (f"{short}_label.json", f"{long}.json") for channel, (short, long) in _STEMS.items()
 }
 _ALL_LABEL_NAMES = frozenset(name for names in _LABEL_NAMES.values() for name in names)
+_LABEL_ENDINGS = "_label.json", ".json", ".txt", ".xml"  # after the stem of a video
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +44,11 @@ class Recording:
 
     media: Path | None = None  # a video, or a folder of frames
     labels: Path | None = None
+    clash: tuple[Path, ...] = ()  # files that would be one sequence, of which none is then used
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path in (self.media, self.labels, *self.clash) if path]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,25 +56,45 @@ class Found:
     name: str  # its path below the folder that was searched
     place: Path  # its folder, or its file without the suffix
     recordings: dict[Channel, Recording] = field(default_factory=dict)
+    unused: tuple[Path, ...] = ()  # other footage in its folder
 
 
-def find_sequences(path: Path) -> list[Found]:
+SkipFolder = Callable[[Path], bool]
+
+
+def skip_none(_folder: Path) -> bool:
+    return False
+
+
+def find_sequences(path: Path, skip: SkipFolder = skip_none) -> list[Found]:
     """`path` is a video, a label file, one sequence's folder, or a folder above many."""
     if not path.exists():
         raise SkyloupeError(f"{path}: there is no such file or folder")
-    if path.is_dir():
-        found = list(_search(path, path, 0))
-    else:
-        found = [
-            each
-            for each in _search(path.parent, path.parent, MAX_DEPTH)
-            if any(path in (x.media, x.labels) for x in each.recordings.values())
-        ]
+    found = _merged(_search(path, path, 0, skip)) if path.is_dir() else _sequences_of_file(path)
     if not found:
-        raise SkyloupeError(
+        raise NoSequencesError(
             f"{path}: no videos, folders of frames, or labels such as IR_label.json"
         )
     return sorted(found, key=lambda each: natural_order(each.name))
+
+
+def recording_at(place: Path, channel: Channel) -> Recording | None:
+    """What is now at the place of a sequence, if anything."""
+    for folder in (place, place.parent):
+        with suppress(SkyloupeError):
+            for found in _search(folder, folder, MAX_DEPTH):
+                if found.place == place and channel in found.recordings:
+                    return found.recordings[channel]
+    return None
+
+
+def is_labelled_footage(path: Path) -> bool:
+    """Whether a file is either half of a recording that has both frames and labels."""
+    with suppress(SkyloupeError):
+        for found in _search(path.parent, path.parent, MAX_DEPTH - 1):
+            if any(path in x.paths and len(x.paths) > 1 for x in found.recordings.values()):
+                return True
+    return False
 
 
 def holds_sequences(path: Path) -> bool:
@@ -94,72 +126,136 @@ def is_track_text(name: str) -> bool:
     return fold(name).endswith(".txt") and not (name[0] == "." or _SIDE_FILES.fullmatch(fold(name)))
 
 
-def _search(folder: Path, root: Path, depth: int) -> Iterator[Found]:
-    try:
-        with os.scandir(folder) as listing:
-            entries = [entry for entry in listing if not entry.name.startswith(".")]
-    except OSError as error:
-        raise SkyloupeError(f"{folder}: cannot be read ({error.strerror})") from error
-    files = {fold(x.name): folder / x.name for x in entries if not x.is_dir()}
-    subfolders = {fold(x.name): folder / x.name for x in entries if x.is_dir()}
-    videos = {
-        x.stem: path for name, path in files.items() if (x := Path(name)).suffix in VIDEO_SUFFIXES
-    }
-    has_frames = any(Path(name).suffix in SUFFIXES for name in files)
-    if depth and RECORD_NAME in files and not (has_frames or holds_footage(folder)):
+class _Listing:
+    """A folder's entries. Names are looked up in any letter case, so each may have several."""
+
+    def __init__(self, folder: Path, skip: SkipFolder) -> None:
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted((x.name, x.is_dir()) for x in listing if x.name[0] != ".")
+        except OSError as error:
+            raise SkyloupeError(f"{folder}: cannot be read ({error.strerror})") from error
+        self.has_frames = False
+        self.files: dict[str, list[Path]] = {}
+        self.videos: dict[str, list[Path]] = {}  # by stem
+        self.subfolders: dict[str, list[Path]] = {}
+        for name, is_folder in entries:
+            stem, dot, suffix = fold(name).rpartition(".")
+            if is_folder:
+                if not skip(folder / name):
+                    self.subfolders.setdefault(fold(name), []).append(folder / name)
+            elif dot + suffix in SUFFIXES:
+                self.has_frames = True
+            elif dot + suffix in VIDEO_SUFFIXES:
+                self.videos.setdefault(stem, []).append(folder / name)
+            else:
+                self.files.setdefault(fold(name), []).append(folder / name)
+
+    def choose(self, file: Path) -> None:
+        """Forgets the files whose names clash with one that the user has named."""
+        for paths in (*self.files.values(), *self.videos.values()):
+            if file in paths:
+                paths[:] = [file]
+
+    def labels_of(self, stem: str) -> list[Path]:
+        beside = (self.files.get(f"{stem}{end}") for end in _LABEL_ENDINGS)
+        return next(filter(None, beside), [])
+
+
+def _sequences_of_file(file: Path) -> list[Found]:
+    return [
+        each
+        for each in _search(file.parent, file.parent, MAX_DEPTH, chosen=file)
+        if any(file in x.paths for x in each.recordings.values())
+    ]
+
+
+def _search(
+    folder: Path, root: Path, depth: int, skip: SkipFolder = skip_none, chosen: Path | None = None
+) -> Iterator[Found]:
+    here = _Listing(folder, skip)
+    if chosen:
+        here.choose(chosen)
+    if depth and RECORD_NAME in here.files and not (here.has_frames or holds_footage(folder)):
         return  # a tracker's results, which would pass for more labels
 
     def named(place: Path, recordings: dict[Channel, Recording]) -> Found:
         name = place.relative_to(root).as_posix() if place != root else root.resolve().name
         return Found(name, place, recordings)
 
-    if recordings := _recordings(files, subfolders, videos, folder if has_frames else None):
-        yield named(folder, recordings)
+    def loose(media: list[Path], labels: list[Path]) -> Found:
+        place = (media or labels)[0].with_suffix("")
+        return named(place, {Channel.THERMAL: _recording(media, labels)})
+
+    if recordings := _recordings(here, folder):
+        used = {path for each in recordings.values() for path in each.paths}
+        stems = (stem for channel in recordings for stem in _STEMS[channel])
+        unused = [x for stem in stems for x in here.subfolders.get(stem, ()) if x not in used]
+        for stem, videos in here.videos.items():
+            if used.isdisjoint(videos):
+                if (labels := here.labels_of(stem)) and used.isdisjoint(labels):
+                    yield loose(videos, labels)
+                else:
+                    unused += videos
+        yield replace(named(folder, recordings), unused=tuple(unused))
         return
-    texts = {name[:-4]: path for name, path in files.items() if is_track_text(path.name)}
-    for stem, video in videos.items():
-        beside = (files.get(f"{stem}{end}") for end in ("_label.json", ".json", ".txt", ".xml"))
-        by_cvat = files.get("annotations.xml") if len(videos) == 1 else None
+    texts = {name[:-4]: paths for name, paths in here.files.items() if is_track_text(name)}
+    by_cvat = here.files.get("annotations.xml", []) if len(here.videos) == 1 else []
+    for stem, videos in here.videos.items():
         texts.pop(stem, None)
-        recording = Recording(video, next(filter(None, beside), by_cvat))
-        yield named(video.with_suffix(""), {Channel.THERMAL: recording})
+        yield loose(videos, here.labels_of(stem) or by_cvat)
     inner = [
         found
-        for name, subfolder in subfolders.items()
+        for name, subfolders in here.subfolders.items()
         if depth < MAX_DEPTH and name not in _SIDE_FOLDERS
-        for found in _search(subfolder, root, depth + 1)
+        for subfolder in subfolders
+        for found in _search(subfolder, root, depth + 1, skip)
     ]
     for found in inner:
         text = texts.pop(fold(found.place.name), None) if found.place.parent == folder else None
         thermal = found.recordings.get(Channel.THERMAL, Recording())
-        if text and not thermal.labels:
-            found.recordings[Channel.THERMAL] = Recording(thermal.media, text)
+        if text and not (thermal.labels or thermal.clash):
+            found.recordings[Channel.THERMAL] = _recording(thermal.paths, text)
         yield found
-    if has_frames and not (videos or inner or len(texts) > 1):
-        yield named(folder, {Channel.THERMAL: Recording(folder, next(iter(texts.values()), None))})
+    if here.has_frames and not (here.videos or inner or len(texts) > 1):
+        yield named(folder, {Channel.THERMAL: _recording([folder], next(iter(texts.values()), []))})
     else:
-        for text in texts.values():
-            yield named(text.with_suffix(""), {Channel.THERMAL: Recording(None, text)})
+        yield from (loose([], text) for text in texts.values())
 
 
-def _recordings(
-    files: dict[str, Path],
-    subfolders: dict[str, Path],
-    videos: dict[str, Path],
-    frames: Path | None,
-) -> dict[Channel, Recording]:
+def _recordings(here: _Listing, folder: Path) -> dict[Channel, Recording]:
     """Of a folder that is laid out as one Anti-UAV sequence."""
     recordings: dict[Channel, Recording] = {}
     for channel, stems in _STEMS.items():
-        labels = next(filter(None, map(files.get, _LABEL_NAMES[channel])), None)
-        media = next(filter(None, map(videos.get, stems)), None)
+        labels = next(filter(None, map(here.files.get, _LABEL_NAMES[channel])), [])
+        media = [video for stem in stems for video in here.videos.get(stem, ())]
         if labels and not media:
-            only = next(iter(videos.values())) if len(videos) == 1 and not recordings else None
-            folders = (
-                *map(subfolders.get, stems),
-                *(() if recordings else (frames, subfolders.get("img"))),
-            )
-            media = next(filter(None, folders), only)
+            places = [here.subfolders.get(stem) for stem in stems]
+            if not recordings:
+                places += [[folder] if here.has_frames else None, here.subfolders.get("img")]
+                places += here.videos.values() if len(here.videos) == 1 else []
+            media = next(filter(None, places), [])
         if labels or media:
-            recordings[channel] = Recording(media, labels)
+            recordings[channel] = _recording(media, labels)
     return recordings
+
+
+def _recording(media: list[Path], labels: list[Path]) -> Recording:
+    if len(media) > 1 or len(labels) > 1:
+        return Recording(clash=(*media, *labels))
+    return Recording(next(iter(media), None), next(iter(labels), None))
+
+
+def _merged(found: Iterator[Found]) -> list[Found]:
+    """Makes one clash of the sequences whose results would have one name."""
+    by_name = defaultdict(list)
+    for each in found:
+        by_name[fold(each.name)].append(each)
+    merged = []
+    for first, *others in by_name.values():
+        if others:
+            parts = [item for each in (first, *others) for item in each.recordings.items()]
+            clash = Recording(clash=tuple(path for _, part in parts for path in part.paths))
+            first.recordings.update((channel, clash) for channel, _ in parts)
+        merged.append(first)
+    return merged

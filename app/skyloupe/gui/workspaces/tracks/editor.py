@@ -72,6 +72,9 @@ class TrackEditor(QObject):
 
     def set_review(self, review: Review, scored: dict[Sequence, Corrections]) -> None:
         """`scored` holds the corrections that it was made with."""
+        for old in self.project.sequences if self.project else ():
+            if self._proposals.get(old.recording) and old.content.has_changed():
+                del self._proposals[old.recording]  # they are of a video that has been replaced
         self.project, self.review, self._scored = review.truth, review, scored
         if self.sequence in review.truth.sequences:
             self._find_incident_again()

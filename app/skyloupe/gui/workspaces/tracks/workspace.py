@@ -8,6 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter
 
 from skyloupe.core.corrections import Corrections
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.gui.actions import Actions
 from skyloupe.gui.comparing.background import ProgressRow, Saver
 from skyloupe.gui.comparing.results_tabs import ResultsTabs
@@ -74,6 +76,7 @@ class TracksWorkspace(QSplitter):
         self._summing, self._examining = LatestJob(self), LatestJob(self)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
+        self._declined: set[Path | None] = set()  # files of corrections that were held back
         self._lay_out()
         self._connect()
         self.stage.canvas.show_picture(None, _INVITATION)
@@ -170,7 +173,9 @@ class TracksWorkspace(QSplitter):
         layers.changed.connect(self._stop_removed_run)
         self.editor.reviewed.connect(self._sum_up)
         self.editor.sequence_changed.connect(self._write_headline)
+        self.editor.sequence_changed.connect(partial(self._notices.withdraw, "held back"))
         self.editor.changed.connect(self._write_title)
+        self.editor.changed.connect(self._offer_held_back)
         self.live.began.connect(self._show_run)
         self.live.ended.connect(self._review)
         self.live.failed.connect(partial(self._notices.post, "tracker"))
@@ -246,6 +251,26 @@ class TracksWorkspace(QSplitter):
         review, sequence, tracker = self.editor.review, self.editor.sequence, self.editor.tracker
         if review and sequence:
             self.stage.title.setText(presentation.describe_run(review, sequence, tracker))
+
+    def _offer_held_back(self) -> None:
+        sequence = self.editor.sequence
+        text = sequence and sequence.held_back not in self._declined and sequence.held_back_notice
+        if not (sequence and text):
+            self._notices.withdraw("held back")
+            return
+
+        def use() -> None:
+            try:
+                self.editor.with_document(lambda _: sequence.use_held_back())
+            except SkyloupeError as problem:
+                self._report(str(problem))
+
+        def decline() -> None:
+            self._declined.add(sequence.held_back)
+            self._offer_held_back()
+
+        choices = {tr("Use them for this video"): use, tr("Not now"): decline}
+        self._notices.post("held back", text, choices)
 
     def _show_run(self, folder: Path) -> None:
         self._notices.withdraw("tracker")
