@@ -2,15 +2,20 @@
 
 import json
 import math
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 from skyloupe.inference.trackers.catalogue import NANO, set_up, weights_of
+from skyloupe.project.records import ItemRecord
+from skyloupe.project.store import Store
 from skyloupe.workflows.demo.thermal import Flight
 from skyloupe.workflows.tracking import material
 from skyloupe.workflows.tracking.training import Recipe, checkpoint_of, train_tracker
+from skyloupe.workflows.tracking.training_split import background_files
 from skyloupe.workflows.tracks.sequences import SequenceSet
 from skyloupe_models.focustrack import tasks
 from skyloupe_models.focustrack.checkpoints import load_nano
@@ -22,6 +27,7 @@ from skyloupe_models.focustrack.samples.scenes import Scenes
 from skyloupe_models.training import Plan, train
 from tests.flights import write_flight
 from tests.footage import write_label_json
+from tests.support import noise_image
 from tests.watchers import Quiet
 
 QUICK = "--steps", "4", "--batch-size", "4"
@@ -224,3 +230,87 @@ def test_training_never_replaces_anything_but_its_own_weights(run, root):
     before = video.read_bytes()
     assert "Choose another name" in run("train", "tracker", root, "-o", video, "--force")[2]
     assert video.read_bytes() == before
+
+
+def test_training_replaces_neither_its_starting_weights_nor_a_file_in_the_checkpoints_place(
+    run, root, output
+):
+    shutil.copy(weights_of(set_up(NANO)), output)
+    command = "train", "tracker", root, "-o", output, *QUICK, "--force"
+    assert "an input" in run(*command, "--weights", output)[2]
+    checkpoint_of(output).write_text("notes")
+    assert "not a result" in run(*command)[2]
+    assert checkpoint_of(output).read_text() == "notes"
+
+
+def test_a_checkpoint_of_other_footage_with_the_same_labels_is_not_taken_up(run, root, output):
+    recipe = Recipe(set_up(NANO), steps=4, batch_size=4)
+    with pytest.raises(KeyboardInterrupt):
+        train_tracker(SequenceSet(root), output, recipe, Quiet(stop_at=0))
+    shutil.copy(root / "b/IR.mp4", root / "a/IR.mp4")
+    assert "other data or options" in run("train", "tracker", root, "-o", output, *QUICK)[2]
+
+
+@pytest.fixture
+def train_on(run, output):
+    def train_on(data, *options):
+        """The sequences that it learnt from and chose on, and its notices."""
+        quickest = "--steps", 1, "--batch-size", 2, "--force", "--json"
+        code, text, notices = run("train", "tracker", data, "-o", output, *quickest, *options)
+        assert code == 0, notices
+        summary = json.loads(text)["summary"]
+        return summary["trained_on"], summary["held_out"], notices
+
+    return train_on
+
+
+def lay_out(root, names):
+    for name in names.split():
+        shutil.copytree(root / "a", root.parent / "split" / name)
+    return root.parent / "split"
+
+
+def test_it_learns_from_train_chooses_on_val_and_never_opens_test(
+    train_on, root, output, monkeypatch
+):
+    data = lay_out(root, "train/a train/b Validation/c test/d loose")
+    (data / "linked").symlink_to(data / "test/d")
+    for side in ("train", "test"):
+        noise_image(root.parent / f"stills/{side}/a.png")
+    opened, plain_open = [], Path.open
+    monkeypatch.setattr(Path, "open", lambda x, *a, **k: opened.append(x) or plain_open(x, *a, **k))
+    *used, notices = train_on(data, "--backgrounds", root.parent / "stills")
+    assert used == [["train/a", "train/b"], ["Validation/c"]]
+    assert "Left out, being in no split: loose." in notices
+    folders = {x.resolve().parent for x in opened}
+    assert {data / "train/a", root.parent / "stills/train"} <= folders
+    assert not {data / "test/d", root.parent / "stills/test"} & folders
+    assert root.parent.name.encode() not in output.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("names", "below", "options", "used"),
+    [
+        ("train/a train/b test/c", "", [], [["train/a"], ["train/b"]]),
+        ("a b test/c", "", [], [["a"], ["b"]]),
+        ("training_data/train/a training_data/test/b", "", [], [["training_data/train/a"], []]),
+        ("train/a test/b test/c", "test", [], [["b"], ["c"]]),
+        ("test/a train/b", "", ["--no-by-split"], [["test/a"], ["train/b"]]),
+    ],
+)
+def test_other_layouts_of_a_split(train_on, root, names, below, options, used):
+    assert list(train_on(lay_out(root, names) / below, *options)[:2]) == used
+
+
+@pytest.mark.parametrize("names", ["test/a", "val/a test/b"])
+def test_a_split_with_no_train_is_refused(run, root, output, names):
+    code, _, errors = run("train", "tracker", lay_out(root, names), "-o", output, *QUICK)
+    assert (code, "--no-by-split" in errors) == (1, True)
+
+
+def test_backgrounds_follow_a_projects_split(folder):
+    for name, side in zip("abc", ("train", "test", "excluded"), strict=True):
+        facts = ItemRecord(version=1, attributes={"split": side})
+        Store.open(folder).item_file(f"{name}.png").write(facts)
+    assert background_files(folder, print, by_split=True) == [folder / "a.png"]
+    assert len(background_files(folder, print, by_split=False)) == 3

@@ -17,8 +17,8 @@ from skyloupe.cli.training import (
 )
 from skyloupe.core.wording import counted
 from skyloupe.inference.trackers.catalogue import NANO, set_up
+from skyloupe.workflows.tracking.training_split import open_for_training
 from skyloupe.workflows.tracks.discovery import Channel
-from skyloupe.workflows.tracks.sequences import SequenceSet
 
 if TYPE_CHECKING:
     from skyloupe.workflows.tracking.training import Trained
@@ -39,6 +39,9 @@ def tracker(
     backgrounds: Annotated[
         Path | None, Option(metavar="DIR", help="Images without the target, for more clutter.")
     ] = None,
+    by_split: Annotated[
+        bool, Option(help="Learn from train/, choose on val/, and never open test/.")
+    ] = True,
     batch_size: BatchSize = None,
     seed: Seed = 0,
     channel: CameraChannel = Channel.THERMAL,
@@ -52,8 +55,12 @@ def tracker(
         from skyloupe.workflows.tracking.training import Recipe, train_tracker  # it loads torch
 
         setup = set_up(tracker, weights)
-        sequences = SequenceSet(data, channel=channel, project=project)
-        recipe = Recipe(setup, from_scratch, minutes, steps, batch_size, seed, backgrounds)
+        sequences = open_for_training(
+            data, reporter.notice, channel=channel, project=project, by_split=by_split
+        )
+        recipe = Recipe(
+            setup, from_scratch, minutes, steps, batch_size, seed, backgrounds, by_split
+        )
         trained = train_tracker(
             sequences, output, recipe, reporter, device=device, force=force, ranks=ranks
         )

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Flags, Track
 from skyloupe.inference.trackers.training import Clip
-from skyloupe.media.folders import scan_folder
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import read_picture
 from skyloupe.workflows.progress import OnProgress
@@ -86,13 +85,11 @@ class Pool:
         return Clip(numbers, kept, labelled.truth.boxes[numbers])
 
 
-def read_stills(folder: Path) -> list[NDArray[Any]]:
-    """As many as fit, spread evenly over the folder."""
-    if not (folder.is_dir() and (names := scan_folder(folder).images)):
-        raise SkyloupeError(f"{folder}: no images here, to use as backgrounds")
+def read_stills(files: list[Path]) -> list[NDArray[Any]]:
+    """As many as fit, spread evenly over the files."""
     stills, room = [], STILL_BYTES
-    for index in np.random.default_rng(0).permutation(len(names)):
-        stills.append(_grey(read_picture(folder / names[index]).rgb))
+    for index in np.random.default_rng(0).permutation(len(files)):
+        stills.append(_grey(read_picture(files[index]).rgb))
         if (room := room - stills[-1].nbytes) < 0:
             break
     return stills

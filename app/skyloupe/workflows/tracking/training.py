@@ -2,10 +2,12 @@
 
 import hashlib
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
@@ -14,10 +16,17 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 from skyloupe.inference.trackers.training import Material, Plan, Trainer
+from skyloupe.media.output_guard import OutputGuard
 from skyloupe.media.picture import sha256_of
 from skyloupe.workflows.tracking.material import Labelled, Pool, read_stills
+from skyloupe.workflows.tracking.training_split import (
+    Notice,
+    background_files,
+    hold_out,
+    train_and_val,
+)
 from skyloupe.workflows.tracking.trial import held_out_score
-from skyloupe.workflows.tracks.sequences import SequenceSet
+from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 from skyloupe.workflows.training import (
     Watcher,
     check_minutes,
@@ -26,7 +35,6 @@ from skyloupe.workflows.training import (
     minutes_of,
 )
 
-_HELD_OUT_EVERY, _MOST_HELD_OUT = 8, 12
 _LONGEST_TRIAL = 300  # frames
 _MOST_CHECKS = 6
 _STEPS_PER_MINUTE = 200  # of the small network, roughly, on a laptop
@@ -41,6 +49,7 @@ class Recipe:
     batch_size: int | None = None
     seed: int = 0
     backgrounds: Path | None = None
+    by_split: bool = True
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +78,10 @@ def train_tracker(
     trainer = Trainer(
         recipe.setup, device, fresh=recipe.from_scratch, seed=recipe.seed, ranks=ranks
     )
-    stills = read_stills(recipe.backgrounds) if recipe.backgrounds else []
-    taught, held_out = _split(_usable(sequences, watcher.notice))
+    stills = []
+    if folder := recipe.backgrounds:
+        stills = read_stills(background_files(folder, watcher.notice, by_split=recipe.by_split))
+    train, held_out = _choose(sequences, recipe.by_split, watcher.notice)
     if not held_out:
         watcher.notice("With one sequence none can be held out, so the last weights are kept.")
     if not small and trainer.on_cpu:
@@ -85,7 +96,7 @@ def train_tracker(
     score = partial(held_out_score, held_out=held_out, length=length) if held_out else None
     plan = Plan(
         checkpoint_of(output),
-        _identity(recipe, batch_size, [*taught, *held_out]),
+        _identity(recipe, batch_size, train, held_out, stills),
         recipe.steps or math.inf,
         minutes,
         checks=int(min(max(expected / 3, 1), _MOST_CHECKS)),
@@ -93,16 +104,16 @@ def train_tracker(
     )
     if force and ranks.leads:
         plan.checkpoint.unlink(missing_ok=True)
-    pool = Pool(taught, recipe.seed, grey=small, on_progress=watcher.reading)
+    pool = Pool(train, recipe.seed, grey=small, on_progress=watcher.reading)
     state = trainer.train(Material(pool.clips, stills, score), batch_size, plan, watcher.training)
 
-    taught_names, held_names = ([x.sequence.name for x in part] for part in (taught, held_out))
+    train_names, held_names = ([x.sequence.name for x in part] for part in (train, held_out))
     facts = {"steps": state.best_step, "batch_size": batch_size, "seed": recipe.seed}
     if ranks.leads:
-        write_output(output, trainer.weights(facts | {"sequences": len(taught)}))
+        write_output(output, trainer.weights(facts | {"sequences": len(train)}))
         plan.checkpoint.unlink()
     return Trained(
-        state.step, state.seconds / 60, state.best_step, state.scores, taught_names, held_names
+        state.step, state.seconds / 60, state.best_step, state.scores, train_names, held_names
     )
 
 
@@ -115,35 +126,57 @@ def _check(recipe: Recipe, output: Path, force: bool) -> None:
     if recipe.backgrounds and tracker != NANO:
         raise SkyloupeError(f"Only {NANO} trains on generated scenes, and takes backgrounds.")
     check_minutes(recipe.minutes)
+    guard = OutputGuard([weights_of(recipe.setup)])
+    guard.check_not_input(output)
+    guard.check(checkpoint_of(output), _is_checkpoint)
     check_output(output, force)
 
 
-def _usable(sequences: SequenceSet, notice: Callable[[str], None]) -> list[Labelled]:
+def _is_checkpoint(path: Path) -> bool:
+    """Torch writes a zip, whose first member begins with the first key."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return not start or (start.startswith(b"PK") and b"identity" in start)
+
+
+def _choose(
+    sequences: SequenceSet, by_split: bool, notice: Notice
+) -> tuple[list[Labelled], list[Labelled]]:
+    """Those to train on, and those to choose the checkpoint by."""
+    train, val = train_and_val(sequences, notice) if by_split else (sequences.sequences, [])
+    usable, problems = _usable(train)
+    if not usable:
+        raise SkyloupeError(f"{sequences.path}: nothing to train on. {first_and_more(problems)}.")
+    usable_val, val_problems = _usable(val)
+    for text in problems + val_problems:
+        notice(f"Left out: {text}")
+    return hold_out(usable, usable_val)
+
+
+def _usable(sequences: list[Sequence]) -> tuple[list[Labelled], list[str]]:
     usable, problems = [], []
-    for sequence in sequences.sequences:
+    for sequence in sequences:
         try:
             usable.append(Labelled.of(sequence))
         except SkyloupeError as problem:
             problems.append(str(problem))
-    if not usable:
-        raise SkyloupeError(f"{sequences.path}: nothing to train on. {first_and_more(problems)}.")
-    for text in problems:
-        notice(f"Left out: {text}")
-    return usable
+    return usable, problems
 
 
-def _split(usable: list[Labelled]) -> tuple[list[Labelled], list[Labelled]]:
-    """Those to train on, and those to choose the checkpoint by."""
-    every = max(_HELD_OUT_EVERY, math.ceil(len(usable) / _MOST_HELD_OUT))
-    held_out = usable[every // 2 :: every] or usable[1:][-1:]
-    return [each for each in usable if each not in held_out], held_out
-
-
-def _identity(recipe: Recipe, batch_size: int, labelled: list[Labelled]) -> str:
+def _identity(
+    recipe: Recipe,
+    batch_size: int,
+    train: list[Labelled],
+    held_out: list[Labelled],
+    stills: list[NDArray[Any]],
+) -> str:
     """All but the length of the run, which may be changed on the way."""
     weights = None if recipe.from_scratch else weights_of(recipe.setup)
     options = recipe.setup.tracker, weights and sha256_of(weights), batch_size, recipe.seed
-    digest = hashlib.sha256(repr((*options, bool(recipe.backgrounds))).encode())
-    for each in labelled:
-        digest.update(each.truth.boxes.tobytes())
+    footage = [[each.sequence.content.get() for each in part] for part in (train, held_out)]
+    digest = hashlib.sha256(repr((options, footage)).encode())
+    for values in (*(each.truth.boxes for each in train + held_out), *stills):
+        digest.update(values.tobytes())
     return digest.hexdigest()
