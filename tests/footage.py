@@ -23,10 +23,13 @@ def number_on(frame):
     return sum(int(frame[30, 16 * bit + 8, 0] > 120) << bit for bit in range(BITS))
 
 
-def write_video(path, count, codec="h264", *, times=None, container_options=None, **options):
+def write_video(
+    path, count, codec="h264", *, times=None, container_options=None, metadata=(), **options
+):
     """`times` are in hundredths of a second."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=container_options) as container:
+        container.metadata.update(metadata)
         stream = container.add_stream(
             codec,
             100 if times else 25,

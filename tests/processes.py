@@ -25,5 +25,14 @@ def skyloupe(home, *words, **variables):
     return python(home, "-m", "skyloupe", *words, **variables)
 
 
+def skyloupe_unread(home, *words):
+    """With both its outputs piped to a program that has ended."""
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        command = [sys.executable, "-m", "skyloupe", *map(str, words)]
+        subprocess.run(command, env=environment_in(home), stdout=pipe, stderr=pipe)
+
+
 def crash(_pipe):
     os.abort()

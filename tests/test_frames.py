@@ -2,14 +2,18 @@ import csv
 import json
 import shutil
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 from skyloupe.media.frame_origin import FrameOrigin, read_origin
 from skyloupe.media.picture import read_values
 from tests.footage import number_on, write_video
+from tests.processes import skyloupe_unread
 from tests.scenery import ground, write_flight, write_frames
+from tests.support import LEFT_PERSON, annotate, files_in, noise_image
 
 
 @pytest.fixture
@@ -106,6 +110,38 @@ def test_another_video_of_the_same_name_needs_force(take, run, tmp_path, out):
     assert (code, "a_000000.jpg" in error, "--force" in error) == (1, True, True)
     assert ((out / "a_000000.jpg").read_bytes(), len(names_in(out))) == (before, 2)
     assert take(other, "--force")["summary"]["written"] == 6
+    take(tmp_path / "monday/a.mp4", "--force")
+    assert names_in(out) == ["a_000000.jpg", "a_000010.jpg"]
+
+
+def test_a_renamed_frame_is_neither_kept_nor_overwritten_unasked(take, run, tmp_path, out):
+    take(video := write_video(tmp_path / "a.mp4", 15))
+    (out / "a_000010.jpg").replace(out / "a_000000.jpg")
+    assert "a_000000.jpg: already exists" in run("frames", video, "-o", out)[2]
+
+
+def test_force_never_replaces_a_picture_that_is_no_frame(run, tmp_path, out):
+    noise_image(out / "a_000010.jpg")
+    before = files_in(out)
+    code, _, error = run("frames", write_video(tmp_path / "a.mp4", 15), "-o", out, "--force")
+    assert (code, "a_000010.jpg: already there" in error, files_in(out)) == (1, True, before)
+
+
+@pytest.mark.parametrize("work", ["here", "above", "out/a_000010.json", "GT/a_000010.png"])
+def test_force_never_replaces_annotated_frames(take, run, tmp_path, out, work):
+    take(video := write_video(tmp_path / "monday/a.mp4", 15))
+    if work == "here":
+        annotate(out, "kim", {"a_000010.jpg": [LEFT_PERSON]})
+    elif work == "above":
+        annotate(tmp_path, "kim", {"out/a_000010.jpg": [LEFT_PERSON]})
+    else:
+        (tmp_path / work).parent.mkdir(exist_ok=True)
+        (tmp_path / work).touch()
+    (link := tmp_path / "monday/link").symlink_to(out)
+    before, other = files_in(out), write_video(tmp_path / "tuesday/a.mp4", 25)
+    code, _, error = run("frames", other, "-o", link, "--force")
+    assert (code, "there are annotations here" in error, files_in(out)) == (1, True, before)
+    assert take(video, "--force")["summary"]["kept"] == 2
 
 
 def test_a_folder_keeps_its_subfolders_and_survives_a_bad_video(take, tmp_path, out):
@@ -131,10 +167,44 @@ def test_a_video_that_was_cut_short_gives_what_it_has(run, tmp_path, out):
 def test_the_table_and_the_contact_sheet_keep_names_as_text(take, tmp_path):
     table, sheet = tmp_path / "frames.csv", tmp_path / "frames.html"
     take(write_flight(tmp_path / "=a&b.mp4"), "--csv", table, "--report", sheet, "--skip-flagged")
-    rows, page = list(csv.DictReader(table.read_text().splitlines())), sheet.read_text("utf-8")
+    rows = list(csv.DictReader(table.read_text("utf-8-sig").splitlines()))
+    page = sheet.read_text("utf-8")
     assert (rows[2]["video"], rows[2]["duplicate_of"], len(rows)) == ("'=a&b.mp4", "10", 6)
     assert page.count("data:image/jpeg") == 6
     assert all(x in page for x in ("=a&amp;b.mp4", "same as index 10</b>, left out", "<b>blurred"))
+
+
+def test_the_table_and_the_contact_sheet_hold_no_absolute_path(take, tmp_path):
+    write_video(tmp_path / "videos/day 1/a.mp4", 5)
+    (tmp_path / "videos/bad.mp4").write_text("no video")
+    table, sheet = tmp_path / "frames.csv", tmp_path / "frames.html"
+    take(tmp_path / "videos", "--csv", table, "--report", sheet, code=1)
+    bad, good = csv.DictReader(table.read_text("utf-8-sig").splitlines())
+    assert Path(good["file"]) == Path("out/day 1/a_000000.jpg")
+    assert bad["problem"].startswith("videos/bad.mp4: ")
+    assert "bad.mp4: " in sheet.read_text("utf-8")
+    assert not [x for x in (table, sheet) if tmp_path.name.encode() in x.read_bytes()]
+
+
+@pytest.mark.parametrize("options", [[], ["--png"]])
+def test_a_frame_does_not_carry_its_videos_position(take, tmp_path, out, options):
+    position = "+46.8420-091.9940/"
+    video = write_video(tmp_path / "a.mkv", 5, metadata={"location": position})
+    assert position.encode() in video.read_bytes()
+    take(video, *options)
+    (frame,) = out.iterdir()
+    with Image.open(frame) as image:
+        assert list(image.getexif()) == [ExifTags.Base.ImageDescription]
+    assert b"46.842" not in frame.read_bytes()
+
+
+def test_every_file_is_written_though_nothing_reads_the_messages(tmp_path, out):
+    video = write_video(tmp_path / "a.mkv", 100)
+    video.write_bytes(video.read_bytes()[: video.stat().st_size // 2])  # which gives a notice
+    table, sheet = tmp_path / "frames.csv", tmp_path / "frames.html"
+    skyloupe_unread(tmp_path, "frames", video, "-o", out, "--csv", table, "--report", sheet)
+    assert len(names_in(out)) == table.read_text("utf-8-sig").count("written") > 3
+    assert sheet.exists()
 
 
 @pytest.mark.parametrize(

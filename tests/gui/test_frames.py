@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QApplication, QPushButton
 from skyloupe.gui.workspaces.annotate.source_line import SourceLine
 from skyloupe.workflows.audits.audit import start_audit
 from skyloupe.workflows.project import Project
+from tests.footage import write_video
 from tests.gui.user import LEFT, RIGHT, choose
 from tests.scenery import write_flight
 from tests.support import LEFT_PERSON, annotate, noise_image
@@ -104,8 +105,9 @@ def test_a_bad_video_says_why(launch, tmp_path):
     assert not dialog.confirm.isEnabled()
 
 
-def test_other_images_are_replaced_only_when_asked(launch, video, tmp_path):
-    noise_image(old := tmp_path / "flight-frames/flight_000000.jpg")
+def test_another_videos_frames_are_replaced_only_when_asked(run, launch, video, tmp_path):
+    old = tmp_path / "flight-frames/flight_000000.jpg"
+    run("frames", write_video(tmp_path / "monday/flight.mp4", 5), "-o", old.parent)
     user, before = launch(), old.read_bytes()
     dialog = screen(user, video)
     user.press("Save 4 frames and annotate", dialog)
@@ -115,7 +117,16 @@ def test_other_images_are_replaced_only_when_asked(launch, video, tmp_path):
     QTest.keyClick(dialog.replace, Qt.Key_Space)
     user.press("Save 4 frames and annotate", dialog)
     user.wait_for_image(old.name)
-    assert source_of(user) == "index 0 of flight.mp4"
+    assert old.read_bytes() != before
+
+
+def test_there_is_no_offer_to_replace_other_pictures(launch, video, tmp_path):
+    noise_image(tmp_path / "flight-frames/flight_000000.jpg")
+    user = launch()
+    dialog = screen(user, video)
+    user.press("Save 4 frames and annotate", dialog)
+    user.wait(lambda: "never replaced" in dialog.message.text())
+    assert not dialog.replace.isVisible()
 
 
 def test_flight_data_shows_only_where_there_is_some(launch, folder):

@@ -8,7 +8,6 @@ from skyloupe.cli.output import print_json, progress_bars, resumable, warn
 from skyloupe.cli.results import Csv, Delivery, Html
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
-from skyloupe.formats.tables import to_csv
 from skyloupe.workflows.datasets.frame_report import contact_sheet, in_words, summary_of, table_of
 from skyloupe.workflows.datasets.frames import (
     InTheWayError,
@@ -43,7 +42,7 @@ def frames(
     if every is not None and seconds is not None:
         raise SkyloupeError("Give --every or --seconds, not both.")
     step, videos = Step(every or DEFAULT_EVERY, seconds), find_videos(video)
-    Delivery(json, csv, report, force, list(videos.values()))  # refuses before the work
+    delivery = Delivery(json, csv, report, force, [video, output, *videos.values()])
     try:
         plans = [Stills(path, output, name, png=png, force=force) for name, path in videos.items()]
     except InTheWayError as error:
@@ -62,10 +61,9 @@ def frames(
                 thumbnails=report is not None,
             )
     summary, table = summary_of(results), table_of(results)
-    if csv:
-        write_text(csv, to_csv(table))
+    delivery.write_csv(lambda: table)
     if report:
-        write_text(report, contact_sheet(results))
+        write_text(report, contact_sheet(results, video))
     for problem in filter(None, (each.problem for each in results)):
         warn(problem)
     if json:

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ from skyloupe.workflows.progress import OnProgress
 
 
 def warn(message: str) -> None:
-    echo(message, err=True)
+    with suppress(OSError):  # the program behind a pipe has ended, which must not stop the work
+        echo(message, err=True)
 
 
 def print_json(summary: Mapping[str, object], items: Sequence[Mapping[str, object]]) -> None:
@@ -70,7 +71,11 @@ class Bars:
 
     def warn(self, message: str) -> None:
         """Above the bars."""
-        self._progress.console.out(message, highlight=False)
+        console = self._progress.console
+        if console.is_terminal:
+            console.out(message, highlight=False)
+        elif not console.quiet:
+            warn(message)
 
     def download(self, state: Download) -> None:
         done, total = state.done_bytes // 10**6, state.total_bytes // 10**6

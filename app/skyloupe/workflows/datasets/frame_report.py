@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import groupby
+from pathlib import Path
 from typing import get_args
 
 from skyloupe.formats.tables import Column, Table
 from skyloupe.workflows.datasets.frames import Outcome, Taken
 from skyloupe.workflows.reports.html import fill_template
+from skyloupe.workflows.reports.paths import ShortPaths
 
 
 def summary_of(results: Sequence[Taken]) -> dict[str, int]:
@@ -34,6 +36,7 @@ def table_of(results: Sequence[Taken]) -> Table:
     return Table("Frames", [Column(key, key) for key in rows[0]], rows)
 
 
-def contact_sheet(results: Sequence[Taken]) -> str:
-    videos = groupby(results, lambda each: each.video)
-    return fill_template("frames.html", summary=in_words(results), videos=videos)
+def contact_sheet(results: Sequence[Taken], source: Path) -> str:
+    """`source` is the video or the folder of videos, which a failure's message may name."""
+    videos, paths = groupby(results, lambda each: each.video), ShortPaths([source])
+    return fill_template("frames.html", paths, summary=in_words(results), videos=videos)

@@ -13,9 +13,12 @@ from PIL import Image
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_output
+from skyloupe.core.translation import tr
 from skyloupe.media.folders import STORE_FOLDER, fold, natural_order
 from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
 from skyloupe.media.frames import VIDEO_SUFFIXES, video_digest
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.workflows.datasets.frames_in_use import is_annotated
 from skyloupe.workflows.datasets.screening import (
     Pixels,
     Sample,
@@ -30,7 +33,7 @@ Outcome = Literal["written", "kept", "skipped", "failed"]
 
 
 class InTheWayError(SkyloupeError):
-    """The folder holds other images under the names that the frames would get."""
+    """Another video's frames have the names that these would get. Forcing replaces them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,11 +69,40 @@ class Stills:
             there = sorted(self._folder.iterdir()) if self._folder.exists() else []
         except OSError as error:
             raise SkyloupeError(f"{self._folder}: cannot be read ({cause_of(error)})") from error
-        for path in () if force else (x for x in there if pattern.fullmatch(fold(x.name))):
-            if not (origin := read_origin(path)) or origin.digest != self._digest:
-                raise InTheWayError(f"{path}: already exists, and is not a frame of {video}.")
+        frames = {x: read_origin(x) for x in there if pattern.fullmatch(fold(x.name))}
+        self._others = [x for x, origin in frames.items() if not self._is_own(x, origin)]
+        for path in self._others:
+            OutputGuard([video]).check(path, lambda file: frames[file] is not None)
+        if frames and (force or self._others) and is_annotated(self._folder, list(frames)):
+            if self._others:
+                raise SkyloupeError(
+                    tr(
+                        "{file}: not this frame of {video}, and never replaced, since there are "
+                        "annotations here. Choose another folder."
+                    ).format(file=self._others[0], video=video)
+                )
+            self._force = False  # they are this video's, and now a project's source pictures
+        if self._others and not force:
+            raise InTheWayError(
+                tr("{file}: already exists, and is not this frame of {video}.").format(
+                    file=self._others[0], video=video
+                )
+            )
+
+    def _is_own(self, path: Path, origin: FrameOrigin | None) -> bool:
+        index = int(path.stem.rpartition("_")[2])
+        return origin is not None and (origin.digest, origin.index) == (self._digest, index)
+
+    def _remove_others(self) -> None:
+        """All at once, or a shorter video's frames would end in the other's."""
+        try:
+            while self._others:
+                self._others.pop().unlink(missing_ok=True)
+        except OSError as error:
+            raise SkyloupeError(f"{self._folder}: cannot be written ({cause_of(error)})") from error
 
     def write(self, sample: Sample, pixels: Pixels) -> tuple[Outcome, Path]:
+        self._remove_others()
         png = self._png or pixels.dtype != np.uint8
         path = self._folder / f"{self.video.stem}_{sample.index:06d}.{'png' if png else 'jpg'}"
         if (twin := path.with_suffix(".jpg" if png else ".png")).exists():
@@ -78,7 +110,7 @@ class Stills:
                 f"{twin}: this frame is already there in another format. Choose another folder."
             )
         origin = FrameOrigin(self.name, sample.index, self._digest)
-        if not self._force and (old := read_origin(path)) and old.index == sample.index:
+        if not self._force and self._is_own(path, read_origin(path)):
             return "kept", path
         data, image, exif = io.BytesIO(), Image.fromarray(pixels), exif_with(origin)
         if png:

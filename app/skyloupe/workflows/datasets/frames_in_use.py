@@ -1,0 +1,24 @@
+"""Whether frames that were taken from a video have since become somebody's source pictures."""
+
+from pathlib import Path
+
+from skyloupe.media.folders import LABEL_SUFFIXES, MASK_FOLDERS, fold
+from skyloupe.project.store import VERIFIED, Store
+
+_LABEL_FOLDERS = MASK_FOLDERS | {"labels", "annotations"}
+_LIST_NAMES = "annotations", "instances", "_annotations"  # how COCO's and CVAT's files begin
+
+
+def is_annotated(folder: Path, frames: list[Path]) -> bool:
+    """Any work in the project counts, since work on a renamed image is still under its old name."""
+    store = Store.open(folder)
+    if store.annotators() or store.annotated_items(VERIFIED) or any(store.folder.glob("items/*")):
+        return True
+    stems = {fold(frame.stem) for frame in frames}
+    beside = (x for x in folder.iterdir() if x.suffix.lower() in LABEL_SUFFIXES)
+    if any(fold(x.stem) in stems or fold(x.stem).startswith(_LIST_NAMES) for x in beside):
+        return True
+    own = folder.resolve()
+    nearby = (x for parent in (own, *own.parents[:2]) for x in parent.glob("*/"))
+    apart = (x for x in nearby if fold(x.name) in _LABEL_FOLDERS and not own.is_relative_to(x))
+    return any(fold(file.stem) in stems for labels in apart for file in labels.rglob("*"))
