@@ -148,7 +148,7 @@ def test_other_settings_are_another_run(run, root, out):
 
 def test_it_replaces_neither_strangers_results_nor_labels(run, root, out, tmp_path):
     write_rows(out / "a.txt", [[1, 2, 3, 4]])
-    assert "a.txt: already there" in run("track", root, "-o", out)[2]
+    assert "a.txt: already there" in run("track", root, "-o", out, "--force")[2]
     (root / "a/IR.mp4").rename(video := out / "a.mp4")
     assert "pass for the labels" in run("track", video, "-o", out, "--force")[2]
     assert (out / "a.txt").read_text() == "1,2,3,4\n"

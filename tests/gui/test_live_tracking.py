@@ -265,6 +265,18 @@ def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
     assert sorted(user.tab.editor.proposed) == [1, 2, 3, 13, 14]
 
 
+def test_proposals_do_not_pass_to_another_video_of_the_same_name(user, root):
+    editor, stage = user.tab.editor, user.tab.stage
+    stage.player.set_span(range(4))
+    user.keys("Shift+E")
+    user.wait(lambda: not stage.carrying.running and editor.proposed)
+    (root / "b/IR.mp4").replace(root / "a/IR.mp4")
+    before = editor.sequence
+    user.keys("F5")
+    user.wait(lambda: editor.sequence is not before and editor.tracks)
+    assert not editor.proposed
+
+
 def test_a_mask_is_carried_with_sam_over_the_range(review, unlabelled):
     folder, truth = unlabelled
     user = review(folder, model="tiny")
@@ -280,3 +292,25 @@ def test_a_mask_is_carried_with_sam_over_the_range(review, unlabelled):
     key = stored(folder).keyframes[3]
     assert key.proposed_by == "focustrack-nano and SAM 2.1 tiny"
     assert key.box == key.mask.box.rect == pytest.approx(truth[3], abs=5)
+
+
+def test_a_run_is_repeated_with_its_own_weights_and_never_shown_on_another_video(
+    run, review, root, tmp_path
+):
+    (weights := tmp_path / "models/mine.bin").parent.mkdir()
+    weights.write_text("0.5")
+    run("track", root / "a", "-o", tmp_path / "out", "--tracker", "still", "--weights", weights)
+    user = review(root, tmp_path / "out")
+    assert "still with mine.bin" in user.tab.runs.about.text()
+    go_to(user, 5)
+    start(user, "still", key="Ctrl+Shift+R")
+    wait_for_end(user, "still from 6")
+    user.wait(lambda: len(user.tab.editor.trace) == LENGTH)
+    assert user.tab.editor.trace[7].score == 0.5
+    assert tmp_path.name not in (root / "skyloupe/runs/still from 6/skyloupe-run.json").read_text()
+
+    (root / "a/IR.mp4").write_bytes((root / "b/IR.mp4").read_bytes())
+    user.keys("F5")
+    user.wait(lambda: all("another video" in str(x.problem) for x in user.tab.editor.runs))
+    user.wait(lambda: [x.name for x in user.tab.editor.tracks] == ["truth"])
+    assert not user.tab.editor.trace

@@ -5,6 +5,7 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
+from skyloupe.core.corrections import Corrections
 from skyloupe.formats import track_files
 from skyloupe.media.clips import write_clip
 from skyloupe.media.video import Video
@@ -287,3 +288,40 @@ def test_corrections_that_were_saved_elsewhere_are_found_again(review, root, tmp
         user.press("Save elsewhere…")
     user.keys("Ctrl+Q")
     assert review(root).tab.editor.corrections.absent == (range(1),)
+
+
+def save_as(user, command, path):
+    def answer(dialog):
+        dialog.setOption(dialog.Option.DontConfirmOverwrite)
+        choose(path)(dialog)
+
+    user.window.notices.withdraw("outcome")
+    with user.answering(answer):
+        user.window.commands[command].trigger()
+    user.wait(lambda: str(path) in user.notices)
+    return "Saved" in user.notices
+
+
+def test_an_export_replaces_only_an_earlier_export(user, tmp_path):
+    labels = write_label_json(tmp_path / "other/c/IR_label.json", ROWS)
+    video, before = write_video(tmp_path / "other/flight.mp4", 2), files_in(tmp_path / "other")
+    assert not save_as(user, "save_labels", labels)
+    assert not save_as(user, "save_clip", video)
+    assert files_in(tmp_path / "other") == before
+    for command, name in (("save_labels", "a.xml"), ("save_clip", "clip.mp4")):
+        assert [save_as(user, command, tmp_path / name) for _ in range(2)] == [True, True]
+        assert tmp_path.name.encode() not in (tmp_path / name).read_bytes()
+    write_video(tmp_path / "a.mp4", 60)
+    assert not save_as(user, "save_labels", tmp_path / "a.xml")
+
+
+def test_another_video_gets_the_old_corrections_only_when_asked(review, root):
+    edits = Corrections().with_absence(range(3))
+    SequenceSet(root).sequences[0].document.apply(edits)
+    write_video(root / "a/IR.mp4", 60, "mpeg4")
+    (root / "b/IR.mp4").unlink()
+    user = review(root)
+    assert "a is not the video that was corrected" in user.notices
+    assert user.tab.editor.corrections == Corrections()
+    user.press("Use them for this video")
+    assert (stored(root), user.notices) == (edits, "")

@@ -1,8 +1,12 @@
 """A folder of results that Skyloupe wrote, with how they were made and the tracker's reasons."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, BinaryIO
 
 import cv2
@@ -11,16 +15,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import read_limited, write_output, write_text
+from skyloupe.core.files import move, read_limited, storable_name, write_output, write_text
 from skyloupe.core.track import Rect, Track
 from skyloupe.core.tracking import Setup
 from skyloupe.formats.track_files import write_result
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.media.picture import sha256_of
 from skyloupe.project import records
+from skyloupe.project.known_files import WEIGHTS
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import Record
 
 RECORD_NAME = "skyloupe-run.json"
 MAX_TRACE_BYTES = 1_000_000_000
+
+# How each of a sequence's files begins when a run has written it.
+_RESULT, _TIMES = re.compile(rb'\{"res": \[\['), re.compile(rb"\d+\.\d{8}\r?\n")
+_TRACE = re.compile(rb'\{"box":|\0*\Z')  # or what a crash has left of one
 
 
 class Restart(msgspec.Struct, frozen=True):
@@ -33,11 +44,32 @@ class Restart(msgspec.Struct, frozen=True):
     untracked: int = 0  # how many of the earlier frames no run had reached
 
 
+class Source(msgspec.Struct, frozen=True):
+    """What one sequence's result was made from."""
+
+    digest: str  # of the video or the frames
+    frame: int  # from 1
+    box: Rect  # on that frame
+
+
 class RunRecord(Record, kw_only=True):
-    setup: Setup
+    setup: Setup  # as stored, its weights are only a file's name
     weights_sha256: str | None = None
     channel: str
     restart: Restart | None = None
+    sources: dict[str, Source] = msgspec.field(default_factory=dict)  # by sequence
+
+    @property
+    def weights_name(self) -> str | None:
+        """Older runs hold a whole path, which may be from any system."""
+        return self.setup.weights and PureWindowsPath(self.setup.weights).name
+
+    def source_of(self, sequence: str) -> Source | None:
+        return self.sources.get(storable_name(sequence))
+
+    def with_sources(self, sources: Mapping[str, Source]) -> "RunRecord":
+        added = {storable_name(name): source for name, source in sources.items()}
+        return msgspec.structs.replace(self, sources=self.sources | added)
 
 
 class Moment(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -86,7 +118,23 @@ class RunFolder:
         return RecordFile(self.path / RECORD_NAME, RunRecord).read()
 
     def write_record(self, record: RunRecord) -> None:
-        write_output(self.path / RECORD_NAME, records.encode(record))
+        """Without the path of the weights, which stays on this computer."""
+        if (weights := record.setup.weights) and Path(weights).is_absolute():
+            WEIGHTS.add(Path(weights))
+        setup = replace(record.setup, weights=weights and storable_name(record.weights_name or ""))
+        stored = msgspec.structs.replace(record, setup=setup)
+        write_output(self.path / RECORD_NAME, records.encode(stored))
+
+    def setup_to_repeat(self, record: RunRecord) -> Setup:
+        """With the weights where they are now. If they are not found, it has only their name."""
+        if not ((name := record.weights_name) and record.setup.weights and record.weights_sha256):
+            return record.setup
+        nearby = (folder / name for folder in (self.path, *self.path.absolute().parents))
+        for path in (Path(record.setup.weights), *WEIGHTS.places(record.weights_sha256), *nearby):
+            with suppress(OSError, ValueError, SkyloupeError):
+                if path.is_file() and sha256_of(path) == record.weights_sha256:
+                    return replace(record.setup, weights=str(path.absolute()))
+        return replace(record.setup, weights=name)
 
     def result(self, sequence: str) -> Path:
         return self.path / f"{sequence}.txt"
@@ -94,17 +142,54 @@ class RunFolder:
     def trace(self, sequence: str) -> Path:
         return self.path / "traces" / f"{sequence}.jsonl"
 
-    def results(self) -> set[Path]:
-        traces = self.path / "traces"
-        names = (x.relative_to(traces).with_suffix("") for x in traces.rglob("*.jsonl"))
-        return {result for name in names if (result := self.result(name.as_posix())).exists()}
+    def times(self, sequence: str) -> Path:
+        return self.path / "times" / f"{sequence}_time.txt"
 
-    def clear(self, sequences: list[str]) -> None:
+    def sequences(self) -> set[str]:
+        """Those that a run has been started on here. None, unless the folder has a record."""
+        if (record := self.read_record()) is None:
+            return set()
+        names = set(record.sources)
+        for part, ending in (("traces", ".jsonl"), ("times", "_time.txt")):
+            files = (
+                x.relative_to(self.path / part) for x in (self.path / part).rglob(f"*{ending}")
+            )
+            names.update(file.as_posix().removesuffix(ending) for file in files)
+        return names
+
+    def results(self) -> set[Path]:
+        return {result for name in self.sequences() if (result := self.result(name)).exists()}
+
+    def check_replaceable(self, sequences: list[str], guard: OutputGuard) -> None:
+        """Refuses unless all that is in the place of these sequences' files is a run's own."""
+        guard.check_not_input(self.path / RECORD_NAME)
+        started = self.sequences()
+        for name in sequences:
+            for path, start in self._files(name).items():
+                guard.check(path, partial(_is_own_file, start if name in started else None))
+
+    def clear(self, sequences: list[str], *, keep_results: bool = False) -> dict[str, Path]:
+        """Deletes their files. Returns where the results were put, if those are to be kept."""
+        self.check_replaceable(sequences, OutputGuard())
+        kept = {}
         try:
-            for path in (x for name in sequences for x in (self.result(name), self.trace(name))):
-                path.unlink(missing_ok=True)
+            for name in sequences:
+                if keep_results and (result := self.result(name)).exists():
+                    spares = (result.with_name(f"{result.name}.kept-{n}") for n in count(1))
+                    kept[name] = next(spare for spare in spares if not spare.exists())
+                    move(result, kept[name])
+                for path in self._files(name):
+                    path.unlink(missing_ok=True)
         except OSError as error:
             raise SkyloupeError(f"{self.path}: cannot be written ({cause_of(error)})") from error
+        return kept
+
+    def _files(self, sequence: str) -> dict[Path, re.Pattern[bytes]]:
+        return {
+            self.result(sequence): _RESULT,
+            self.times(sequence): _TIMES,
+            self.trace(sequence): _TRACE,
+        }
 
     def read_trace(self, sequence: str) -> list[Moment]:
         """Empty if there is none. A last line that was cut short is left out."""
@@ -135,8 +220,16 @@ class RunFolder:
     def finish(self, sequence: str, moments: list[Moment]) -> None:
         """The names and forms are those of the Anti-UAV410 toolkit."""
         times = "".join(f"{each.seconds:.8f}\n" for each in moments)
-        write_text(self.path / "times" / f"{sequence}_time.txt", times)
+        write_text(self.times(sequence), times)
         write_result(self.result(sequence), track_of(moments))
+
+
+def _is_own_file(start: re.Pattern[bytes] | None, path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return bool(start and start.match(file.read(64)))
+    except OSError:
+        return False
 
 
 class TraceWriter:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
@@ -52,13 +53,24 @@ class ShortPaths:
         return self._pattern.sub(short, text)
 
 
+def public_parts(path: Path) -> list[str]:
+    """The end of an absolute path, below any folder that is named after the user."""
+    private = _private_names()
+    above = takewhile(lambda part: fold(part) not in private, reversed(path.parts[1:-1]))
+    return [*reversed(list(above)), path.name]
+
+
+def _private_names() -> set[str]:
+    return {fold(login_name()), fold(Path.home().name)}
+
+
 def _absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
 
 
 def _shared_folder(paths: list[Path]) -> Path | None:
     """None if the way down from it would name the user."""
-    private = {fold(login_name()), fold(Path.home().name)}
+    private = _private_names()
     with suppress(ValueError):  # there are none, or they lie on two drives
         base = Path(os.path.commonpath([path.parent for path in paths]))
         between = {fold(part) for path in paths for part in path.relative_to(base).parts[:-1]}

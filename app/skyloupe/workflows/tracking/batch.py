@@ -9,15 +9,24 @@ from typing import NoReturn
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import Setup
-from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers
+from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers, weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.media.folders import folded
-from skyloupe.project.run_folder import Moment, RunFolder, RunRecord
+from skyloupe.media.frames import VIDEO_SUFFIXES
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.project.run_folder import Moment, RunFolder, RunRecord, Source
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.spreading.crew import ATTEMPTS
 from skyloupe.workflows.spreading.demand import MEGABYTE, Demand, model_threads
 from skyloupe.workflows.spreading.workers import HERE, Workers
-from skyloupe.workflows.tracking.runner import Ending, OnMoments, Tracked, record_of, run_sequence
+from skyloupe.workflows.tracking.runner import (
+    Ending,
+    OnMoments,
+    Tracked,
+    record_of,
+    run_sequence,
+    sources_of,
+)
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 
 
@@ -31,22 +40,49 @@ def track_sequences(
     on_progress: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> Generator[Tracked, None, None]:
-    """Yields in order. With no workers, `on_progress` counts the frames of the one in hand."""
+    """Yields in order. With no workers, `on_progress` counts the frames of the one in hand.
+
+    A result that was made from something else is made again, and the old one is set aside.
+    """
     folder, record = RunFolder(output), record_of(setup, sequences.channel)
     _refuse_labels(folder, sequences.sequences)
-    _refuse_mixing(folder, record, sequences.sequences, force)
-    done = {x for x in sequences.sequences if not force and folder.result(x.name).exists()}
-    yield from (Tracked(x.name, Ending.KEPT) for x in sequences.sequences if x in done)
-    if not (waiting := [each for each in sequences.sequences if each not in done]):
+    names = [each.name for each in sequences.sequences]
+    folder.check_replaceable(names, OutputGuard([*sequences.files, weights_of(setup)]))
+    _refuse_mixing(folder, record, names, force)
+    sources = sources_of(sequences.sequences)
+    done = set() if force else _finished(folder, sources)
+    yield from (Tracked(name, Ending.KEPT) for name in names if name in done)
+    if not (waiting := [each for each in sequences.sequences if each.name not in done]):
         return
     tracker, demand = RemoteTracker(setup, device), _demand(sequences, waiting, setup, device)
     with closing(tracker), workers.hire(tracker, replace(demand, writes=output)) as crew:
         # Wrong weights end it here, before anything is replaced.
         list(crew.map(_load, [setup.tracker], _unloadable))
-        folder.clear([each.name for each in waiting])  # or a resumed --force would keep old ones
-        folder.write_record(record)
+        # All at once, or a resumed run would keep old results under the new record.
+        outdated = [x.name for x in waiting if force or x.name in sources]
+        stored, kept = folder.read_record(), folder.clear(outdated, keep_results=not force)
+        folder.write_record(record.with_sources((stored.sources if stored else {}) | sources))
         work = partial(_track, folder=folder, on_progress=on_progress if crew.is_here else None)
-        yield from crew.map(work, waiting, _give_up)
+        for result in crew.map(work, waiting, _give_up):
+            if stored and (old := kept.get(result.sequence)):
+                why = _why_again(stored.source_of(result.sequence), sources[result.sequence])
+                notice = f"{result.sequence}: the earlier result {why}. It is kept as {old}."
+                yield replace(result, notice=" ".join(filter(None, (notice, result.notice))))
+            else:
+                yield result
+
+
+def _finished(folder: RunFolder, sources: dict[str, Source]) -> set[str]:
+    """The sequences whose result was made from what they now hold."""
+    stored = folder.read_record()
+    same = (name for name, now in sources.items() if stored and stored.source_of(name) == now)
+    return {name for name in same if folder.result(name).exists()}
+
+
+def _why_again(before: Source | None, now: Source) -> str:
+    if before is None:
+        return "does not say what it was made from"
+    return f"was made from another {'first box' if before.digest == now.digest else 'video'}"
 
 
 def _demand(
@@ -107,26 +143,27 @@ def _counter(on_progress: OnProgress | None) -> OnMoments:
 
 def _refuse_labels(folder: RunFolder, sequences: list[Sequence]) -> None:
     """Truth in text form has the very name and place that a result could get."""
-    for sequence in sequences:
-        media, labels = sequence.recording.media, sequence.recording.labels
-        places = (folded(x) for x in (labels, media and media.parent / f"{media.stem}.txt") if x)
-        if folded(folder.result(sequence.name)) in places:
-            raise SkyloupeError(
-                f"{folder.path}: results here would pass for the labels. Choose another folder."
-            )
+    places = {
+        folded(media.parent / f"{media.name if media.is_dir() else media.stem}.txt")
+        for each in sequences
+        if (media := each.recording.media)
+    }
+    places.update(folded(labels) for each in sequences if (labels := each.recording.labels))
+    results = {folded(folder.result(each.name)): folder.result(each.name) for each in sequences}
+    for parent in {result.parent for result in results.values()}:  # another set's videos too
+        videos = (x for x in parent.glob("*.*") if x.suffix.lower() in VIDEO_SUFFIXES)
+        places.update(folded(video.with_suffix(".txt")) for video in videos)
+    if taken := sorted(results[place] for place in places.intersection(results)):
+        raise SkyloupeError(
+            f"{taken[0]}: a result here would pass for the labels. Choose another folder."
+        )
 
 
-def _refuse_mixing(
-    folder: RunFolder, record: RunRecord, sequences: list[Sequence], force: bool
-) -> None:
+def _refuse_mixing(folder: RunFolder, record: RunRecord, names: list[str], force: bool) -> None:
     """One folder is one tracker with one set of settings."""
-    ours = {folder.result(each.name) for each in sequences}
     if (stored := folder.read_record()) is None:
-        if not force and (taken := next((x for x in sorted(ours) if x.exists()), None)):
-            raise SkyloupeError(
-                f"{taken}: already there, from something else. Use --force to replace it."
-            )
         return
+    ours = set(map(folder.result, names))
     finished = folder.results()
     if finished and _essence(stored) != _essence(record) and not (force and finished <= ours):
         same = stored.setup.tracker == record.setup.tracker

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 from itertools import chain, count
-from pathlib import PurePath
 
+from skyloupe.core.files import storable_name
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Settings, Setup
 from skyloupe.inference.trackers.catalogue import offers
 from skyloupe.project.run_folder import Moment, Restart, RunFolder, RunRecord
-from skyloupe.workflows.tracking.runner import Start, first_box, record_of
+from skyloupe.workflows.tracking.runner import Start, first_box, record_of, sources_of
 from skyloupe.workflows.tracks.runs import Run
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 
@@ -37,6 +37,7 @@ class Experiment:
     def create_folder(self) -> RunFolder:
         store, restart = self.project.store, self.restart
         record = record_of(self.setup, self.project.channel, restart)
+        record = record.with_sources(sources_of(self.sequences, self.start_of))
         stem = re.sub(r"[^\w.-]", "_", self.setup.tracker)
         stem += f" from {restart.frame}" if restart else ""
         names = chain([stem], (f"{stem} ({number})" for number in count(2)))
@@ -60,13 +61,13 @@ def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Rest
         return Restart(frame + 1, box, drawn, untracked=frame)
     inherited = after.record.restart.untracked if after.record and after.record.restart else 0
     untracked = min(frame, inherited + max(0, frame - len(after.track)))
-    return Restart(frame + 1, box, drawn, after.tracker.name, untracked)
+    return Restart(frame + 1, box, drawn, storable_name(after.tracker.name), untracked)
 
 
 def describe_record(record: RunRecord) -> str:
     """How a run differs from its tracker's usual one."""
     setup, restart = record.setup, record.restart
-    parts = [setup.tracker + (f" with {PurePath(setup.weights).name}" if setup.weights else "")]
+    parts = [setup.tracker + (f" with {record.weights_name}" if setup.weights else "")]
     if setup.settings and (offer := offers().get(setup.tracker)) and offer.defaults:
         parts += _differences(setup.settings, offer.defaults) or ["usual settings"]
     if restart:

@@ -1,7 +1,7 @@
 """A tracker run over one sequence, into a folder that can be scored."""
 
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import chain
@@ -15,9 +15,10 @@ from skyloupe.core.tracking import Setup
 from skyloupe.inference.trackers.catalogue import weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.inference.trackers.worker import Job
+from skyloupe.media.footage import footage_digest
 from skyloupe.media.picture import sha256_of
 from skyloupe.project.records import FORMAT_VERSION
-from skyloupe.project.run_folder import Moment, Restart, RunFolder, RunRecord
+from skyloupe.project.run_folder import Moment, Restart, RunFolder, RunRecord, Source
 from skyloupe.workflows.tracks.discovery import Channel
 from skyloupe.workflows.tracks.sequences import Sequence
 
@@ -67,6 +68,19 @@ def first_box(sequence: Sequence, *, corrected: bool = False) -> Start:
             f"Give the first frame one{'' if corrected else ' in IR_label.json'}."
         )
     return Start(frame, box)
+
+
+def sources_of(
+    sequences: Iterable[Sequence], start_of: Callable[[Sequence], Start] = first_box
+) -> dict[str, Source]:
+    """What a run would now be made from, for each sequence that can be run."""
+    sources = {}
+    for sequence in sequences:
+        with suppress(SkyloupeError):  # reported by `run_sequence`
+            start = start_of(sequence)
+            if digest := footage_digest(sequence.recording.media):
+                sources[sequence.name] = Source(digest, start.frame + 1, start.box)
+    return sources
 
 
 def run_sequence(

@@ -3,11 +3,13 @@
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.folders import fold
+from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project.store import Store
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.staging import staged
-from skyloupe.workflows.tracks.discovery import holds_footage, holds_sequences
-from skyloupe.workflows.tracks.sequences import SequenceSet
+from skyloupe.workflows.tracks.discovery import holds_footage, holds_sequences, is_labelled_footage
+from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 
 
 def is_video_set(path: Path, project: Path | None) -> bool:
@@ -23,9 +25,10 @@ def export_tracks(
     """Writes `<sequence>.xml` for each."""
     truth = SequenceSet(source, project=project)
     result = ExportResult(warnings=list(truth.notices))
-    files = {f"{'_'.join(PurePosixPath(x.name).parts)}.xml": x for x in truth.sequences}
+    files = _by_file_name(truth.sequences)
     for name in files:
         truth.refuse_own_file(destination / name)
+        OutputGuard().check(destination / name, lambda path: not is_labelled_footage(path))
     with staged(destination, list(files), force=force) as folder:
         for name, sequence in files.items():
             try:
@@ -34,3 +37,14 @@ def export_tracks(
             except SkyloupeError as problem:
                 result.failed[sequence.name] = str(problem)
     return result
+
+
+def _by_file_name(sequences: list[Sequence]) -> dict[str, Sequence]:
+    files: dict[str, tuple[str, Sequence]] = {}
+    for sequence in sequences:
+        name = f"{'_'.join(PurePosixPath(sequence.name).parts)}.xml"
+        if (other := files.setdefault(fold(name), (name, sequence))[1]) is not sequence:
+            raise SkyloupeError(
+                f"{other.name} and {sequence.name} would both be written as {name}. Rename one."
+            )
+    return dict(files.values())

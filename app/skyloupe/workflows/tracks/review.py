@@ -19,6 +19,7 @@ from skyloupe.workflows.comparing.outcome import Figures, Outcome
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.spreading.workers import HERE, Workers
 from skyloupe.workflows.tracks.batch import examine_all, score_all
+from skyloupe.workflows.tracks.provenance import SourceCheck
 from skyloupe.workflows.tracks.runs import Incident, Rules, Run, score_run, truth_of
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 from skyloupe.workflows.tracks.trackers import TrackerResults
@@ -141,7 +142,7 @@ def review_trackers(
     """What is wrong with one file is reported, and stops no other."""
     truths = {sequence: truth_of(sequence, rules) for sequence in truth.sequences}
     waiting: dict[Sequence, list[tuple[Run, list[Path]]]] = {sequence: [] for sequence in truths}
-    strays = []
+    strays, sources = [], SourceCheck()
     for tracker in trackers:
         files, unmatched = tracker.files_for(truth)
         if unmatched:
@@ -153,8 +154,9 @@ def review_trackers(
         except SkyloupeError as problem:
             strays.append(f"{problem}, so the settings of that run are not known.")
         for sequence, track in truths.items():
-            run = Run(tracker, sequence, track, record=record)
-            waiting[sequence].append((run, files.get(sequence.name, [])))
+            run, own = Run(tracker, sequence, track, record=record), files.get(sequence.name, [])
+            run.problem = sources.problem_with(run, own)
+            waiting[sequence].append((run, own))
     runs: dict[TrackerResults, dict[Sequence, Run]] = {tracker: {} for tracker in trackers}
     for run in score_all(list(waiting.values()), rules, truth.path, workers, on_progress):
         runs[run.tracker][run.sequence] = run

@@ -89,6 +89,8 @@ def truth_of(sequence: Sequence, rules: Rules) -> Track | None:
 
 
 def read_run(run: Run, files: list[Path], rules: Rules) -> None:
+    if run.problem:
+        return
     folder, name = run.tracker.folder, run.sequence.name
     try:
         if not files and run.record and rules.unfinished:

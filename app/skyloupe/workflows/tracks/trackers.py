@@ -13,6 +13,7 @@ from skyloupe.formats import track_files
 from skyloupe.media.folders import fold, natural_order
 from skyloupe.project.run_folder import RECORD_NAME
 from skyloupe.workflows.pairing import pair
+from skyloupe.workflows.reports.paths import public_parts
 from skyloupe.workflows.tracks.discovery import Channel, is_track_text
 from skyloupe.workflows.tracks.sequences import SequenceSet
 
@@ -114,9 +115,9 @@ def split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
 
 def _names_for(folders: list[Path]) -> list[str]:
     """As short as tells them apart: results tend to lie in a folder named after the dataset."""
-    paths = [(x.with_suffix("") if x.is_file() else x).resolve().parts for x in folders]
+    paths = [(x.with_suffix("") if x.is_file() else x).resolve() for x in folders]
     for depth in (1, 2, 3):
-        names = ["/".join(parts[-depth:]) for parts in paths]
+        names = ["/".join(public_parts(path)[-depth:]) for path in paths]
         if len(set(names)) == len(set(paths)):
             break
     uses = Counter(names)

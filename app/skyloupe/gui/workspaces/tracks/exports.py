@@ -12,10 +12,12 @@ from skyloupe.gui.comparing.results_tabs import ResultsTabs
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.lists import Lists
 from skyloupe.gui.workspaces.tracks.player import Player
+from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.reports.html import save_charts
 from skyloupe.workflows.tracks import presentation
+from skyloupe.workflows.tracks.export_guard import exporting, inputs_of
 from skyloupe.workflows.tracks.rendering import export_clip
 from skyloupe.workflows.tracks.report import tracks_report
 from skyloupe.workflows.tracks.review import Review
@@ -68,37 +70,47 @@ class Exports:
     def _save_report(self) -> None:
         review = self._review
         self._saver.save_text(
-            self._suggest("report.html"), ["HTML (*.html)"], lambda _: tracks_report(review)
+            self._suggest("report.html"),
+            ["HTML (*.html)"],
+            lambda _: tracks_report(review),
+            inputs_of(review),
         )
 
     def _save_table(self, table: Table, kinds: tuple[str, ...] = TABLE_KINDS[:1]) -> None:
         suggestion = self._suggest(table.title.lower())
-        self._saver.save_text(suggestion, kinds, lambda path: writer_for(path)(table))
+        self._saver.save_text(
+            suggestion, kinds, lambda path: writer_for(path)(table), inputs_of(self._review)
+        )
 
     def _save_plots(self) -> None:
         charts, kinds = presentation.charts(self._review), ("SVG (*.svg)", "PDF (*.pdf)")
-        self._saver.save(self._suggest("plots"), kinds, lambda path, _: save_charts(path, charts))
+        guard = OutputGuard(inputs_of(self._review))
+
+        def write(path: Path, _: OnProgress) -> None:
+            guard.check(path, is_report)
+            save_charts(path, charts)
+
+        self._saver.save(self._suggest("plots"), kinds, write)
 
     def _save_clip(self) -> None:
         sequence, tracks = self._editor.sequence, self._editor.tracks
-        span, look, truth = self._player.chosen, self._player.look, self._review.truth
+        span, look, review = self._player.chosen, self._player.look, self._review
         assert sequence
 
         def write(path: Path, on_progress: OnProgress) -> None:
-            truth.refuse_own_file(path)
-            with closing(sequence.open_frames()) as frames:
+            with exporting(path, review), closing(sequence.open_frames()) as frames:
                 export_clip(path, frames, tracks, span, look, sequence.name, on_progress)
 
         name = f"{Path(sequence.name).name}-{span.start + 1}.mp4"
         self._saver.save(self._suggest(name), ["MP4 (*.mp4)"], write)
 
     def _save_labels(self) -> None:
-        sequence, truth = self._editor.sequence, self._review.truth
+        sequence, review = self._editor.sequence, self._review
         assert sequence
 
         def write(path: Path, _: OnProgress) -> None:
-            truth.refuse_own_file(path)
-            sequence.export_labels(path)
+            with exporting(path, review):
+                sequence.export_labels(path)
 
         self._saver.save(
             self._suggest("IR_label.json"), ["JSON (*.json)", "CVAT for video (*.xml)"], write

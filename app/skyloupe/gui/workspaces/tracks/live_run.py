@@ -151,9 +151,9 @@ class LiveRun(QObject):
         if progress and live:
             self._editor.trace = progress.moments
             return
-        if not same_run:
+        if not (same_run and run and run.track):  # a run of another video has no track
             self._editor.trace = []
-        if run and run.record:
+        if run and run.record and run.track:
             self._reader.submit(
                 lambda _: RunFolder(run.tracker.folder).read_trace(run.sequence.name),
                 self._show_trace,

@@ -14,7 +14,7 @@ from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.live_run import LiveRun
 from skyloupe.gui.workspaces.tracks.run_dialog import RunDialog, Scope
 from skyloupe.gui.workspaces.tracks.stage import Stage
-from skyloupe.project.run_folder import RunRecord
+from skyloupe.project.run_folder import RunFolder, RunRecord
 from skyloupe.workflows.tracking.experiments import Experiment, describe_record, restart_at
 from skyloupe.workflows.tracks.runs import Run
 
@@ -64,7 +64,11 @@ class RunPanel(QWidget):
             Scope.DRAWN: True,
         }
         scopes = [x for x in Scope if available[x] and (x.restarts or not again)]
-        setup = run.record.setup if run and run.record else None
+        setup = (
+            RunFolder(run.tracker.folder).setup_to_repeat(run.record)
+            if run and run.record
+            else None
+        )
         dialog = RunDialog(self, scopes, player.frame, setup, self._weights)
         if self._last_scope in scopes:  # a second tracker is mostly run like the first
             dialog.scope.setCurrentIndex(scopes.index(self._last_scope))

@@ -1,0 +1,54 @@
+"""Where this user keeps certain files, found by their content.
+
+It is kept in the user's own folder, since a path holds their name and results are passed on.
+"""
+
+import hashlib
+import os
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_atomically
+from skyloupe.media.picture import sha256_of
+
+
+class KnownFiles:
+    """One small note for each file, so that programs which run at once need no lock."""
+
+    def __init__(self, kind: str) -> None:
+        self._kind = kind
+
+    def add(self, path: Path) -> None:
+        """Failing is harmless: the user is then asked for the file, or for another name."""
+        with suppress(OSError, SkyloupeError):
+            write_atomically(self._note(path), os.fsencode(path.resolve()))
+
+    def holds(self, path: Path) -> bool:
+        """Whether it was added, and has not changed since."""
+        with suppress(OSError, SkyloupeError):
+            return path.is_file() and self._note(path).exists()
+        return False
+
+    def places(self, sha256: str) -> list[Path]:
+        """Where files with this content were. They may since have changed or gone."""
+        with suppress(OSError, ValueError):
+            notes = sorted(self._folder(sha256).glob("[!.]*"))
+            return [Path(os.fsdecode(note.read_bytes())) for note in notes]
+        return []
+
+    def _folder(self, sha256: str) -> Path:
+        state = platformdirs.user_state_path("skyloupe", appauthor=False)
+        return state / "known-files" / self._kind / _short(sha256.encode())
+
+    def _note(self, path: Path) -> Path:
+        return self._folder(sha256_of(path)) / _short(os.fsencode(path.resolve()))
+
+
+def _short(name: bytes) -> str:
+    return hashlib.sha256(name).hexdigest()[:24]
+
+
+WEIGHTS, EXPORTS = KnownFiles("weights"), KnownFiles("exports")
