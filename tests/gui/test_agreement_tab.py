@@ -110,7 +110,7 @@ def test_redrawing_uses_the_normal_tools_and_settles_only_that_person(user, team
     assert files_in(team / "skyloupe/annotations") == originals
     user.keys("Ctrl+1")
     user.wait(lambda: user.masks == [LEFT_PERSON, RIGHT_PERSON])
-    assert "has a verified mask" in user.notices
+    assert "has verified masks" in user.notices
 
 
 def test_a_redrawing_cannot_change_the_attributes_that_the_annotators_share(user, team):
@@ -235,12 +235,24 @@ def test_an_impossible_sample_is_explained_in_the_dialog(user):
     assert "no finished image that is new to lee" in causes[0]
 
 
-def test_export_offers_the_verified_masks(user, tmp_path):
+def test_export_takes_the_verified_masks_and_holds_back_an_open_dispute(user, tmp_path):
+    def as_team(dialog):
+        assert "1 image is held back" in dialog.explanation.text()
+        enter(str(tmp_path / "team"))(dialog)
+
+    def as_kim(dialog):
+        QTest.keyClicks(dialog.whose, "Only k")
+        enter(str(tmp_path / "kim"))(dialog)
+
     user.keys("I", "2")
-    with user.answering(enter(str(tmp_path / "out"))):
+    with user.answering(as_team):
+        user.keys("Ctrl+Shift+E")
+    user.wait(lambda: "2 exported (1 with verified masks)" in user.notices)
+    assert "b.png: finished with different masks by kim, lee" in user.notices
+    with user.answering(as_kim):
         user.keys("Ctrl+Shift+E")
     user.wait(lambda: "3 exported (1 with verified masks)" in user.notices)
-    masks = [skyloupe.read_mask(tmp_path / f"out/GT/{name}.png") for name in "abc"]
+    masks = [skyloupe.read_mask(tmp_path / f"kim/GT/{name}.png") for name in "abc"]
     assert masks == [LEES, LEFT_PERSON, Mask()]
 
 
