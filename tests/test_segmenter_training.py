@@ -100,6 +100,10 @@ def test_nothing_is_replaced_unasked(run, root, output):
     output.write_bytes(STARTER.read_bytes())
     code, _, warned = run("train", "segmenter", root, "-o", output, *QUICK)
     assert (code, "--force" in warned) == (1, True)
+    warned = run("train", "segmenter", root, "-o", output, *QUICK, "--weights", output, "--force")[
+        2
+    ]
+    assert ("an input" in warned, output.read_bytes()) == (True, STARTER.read_bytes())
     image = root / "Imgs/east_10.png"
     code, _, warned = run("train", "segmenter", root, "-o", image, *QUICK, "--force")
     assert (code, "another name" in warned) == (1, True)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.output_guard import OutputGuard
 
 if TYPE_CHECKING:
     from skyloupe.inference.trackers.training import State
@@ -35,11 +36,23 @@ def check_minutes(minutes: float | None) -> None:
         raise SkyloupeError(f"The minutes must be more than 0, not {minutes:g}.")
 
 
-def check_output(output: Path, force: bool) -> None:
+def check_output(output: Path, start_weights: str | Path | None, force: bool) -> None:
     """Even with `force`, nothing but an earlier result of training is replaced."""
+    guard = OutputGuard([start_weights])
+    guard.check_not_input(output)
+    guard.check(checkpoint_of(output), _is_checkpoint)
     if output.exists() and not (force and _holds_weights(output)):
         advice = "Use --force to replace it." if _holds_weights(output) else "Choose another name."
         raise SkyloupeError(f"{output}: already there. {advice}")
+
+
+def _is_checkpoint(path: Path) -> bool:
+    """Torch writes a zip, whose first member begins with the first key."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        start = file.read(1000)
+    return not start or (start.startswith(b"PK") and b"identity" in start)
 
 
 def _holds_weights(path: Path) -> bool:

@@ -51,7 +51,7 @@ def train_segmenter(
     """`output` holds the best weights so far. A stopped run goes on, unless `force` is set."""
     checkpoint, file = checkpoint_of(output), run_file(output)
     stopped = file.read() if checkpoint.exists() and not force else None
-    check_output(output, force or bool(stopped))
+    check_output(output, recipe.weights, force or bool(stopped))
     examples, reserved = gather(data, watcher.notice, watcher.reading)
     run = (
         _resumed(stopped, recipe, examples, reserved, output)

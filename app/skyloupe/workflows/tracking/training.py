@@ -16,7 +16,6 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 from skyloupe.inference.trackers.training import Material, Plan, Trainer
-from skyloupe.media.output_guard import OutputGuard
 from skyloupe.media.picture import sha256_of
 from skyloupe.workflows.tracking.material import Labelled, Pool, read_stills
 from skyloupe.workflows.tracking.training_split import (
@@ -126,19 +125,7 @@ def _check(recipe: Recipe, output: Path, force: bool) -> None:
     if recipe.backgrounds and tracker != NANO:
         raise SkyloupeError(f"Only {NANO} trains on generated scenes, and takes backgrounds.")
     check_minutes(recipe.minutes)
-    guard = OutputGuard([weights_of(recipe.setup)])
-    guard.check_not_input(output)
-    guard.check(checkpoint_of(output), _is_checkpoint)
-    check_output(output, force)
-
-
-def _is_checkpoint(path: Path) -> bool:
-    """Torch writes a zip, whose first member begins with the first key."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(1000)
-    return not start or (start.startswith(b"PK") and b"identity" in start)
+    check_output(output, weights_of(recipe.setup), force)
 
 
 def _choose(
