@@ -81,3 +81,15 @@ def middle_of(mask):
     depth = cv2.distanceTransform(np.pad(mask.pixels, 1).view(np.uint8), cv2.DIST_L2, 5)
     y, x = divmod(int(depth.argmax()), depth.shape[1])
     return Click(mask.box.left + x - 1, mask.box.top + y - 1)
+
+
+def stroke(document, mask):
+    document.apply("add", edits.put(document.annotation, person(mask)))
+
+
+def rename(folder, names):
+    """All at once, so that files can swap names."""
+    spares = {old: (folder / old).rename(folder / f".{n}") for n, old in enumerate(names)}
+    for old, new in names.items():
+        (folder / new).parent.mkdir(parents=True, exist_ok=True)
+        spares[old].replace(folder / new)

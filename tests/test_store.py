@@ -149,7 +149,6 @@ def edited(change):
         (edited(lambda r: r["instances"][0]["mask"].update(runs="0 99999999999")), "runs"),
         (edited(lambda r: r["instances"][0]["mask"].update(box=[159, 1, 161, 3])), "outside"),
         (edited(lambda r: r["image"].update(width=10**7)), "megapixels"),
-        (edited(lambda r: r["image"].update(width=120, height=160)), "made for a 120 × 160"),
     ],
 )
 def test_an_unusable_file_is_never_overwritten(folder, stored, spoil, cause):

@@ -65,6 +65,7 @@ def test_a_bug_while_saving_is_not_called_saved(user, reporter, monkeypatch):
     user.polygon(10, 10, 30, 40)
     user.wait(lambda: reporter.dialog)
     assert "Edits to 1 file are not saved" in reporter.dialog.message.text()
+    assert user.window.status.saved.text() == "Not saved"
 
 
 def test_the_icon_is_drawn(qapp):

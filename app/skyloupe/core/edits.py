@@ -1,6 +1,6 @@
 """Every change to an annotation, as a function from the old one to the new one."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
 from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Status, now
@@ -76,8 +76,12 @@ def set_note(annotation: Annotation, note: str) -> Annotation:
 
 
 def set_attribute(annotation: Annotation, name: str, value: str) -> Annotation:
+    return set_attributes(annotation, {name: value})
+
+
+def set_attributes(annotation: Annotation, values: Mapping[str, str]) -> Annotation:
     """An empty value removes the attribute."""
-    attributes = {**annotation.attributes, name: value}
+    attributes = {**annotation.attributes, **values}
     return replace(annotation, attributes={key: text for key, text in attributes.items() if text})
 
 

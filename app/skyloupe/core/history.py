@@ -1,8 +1,10 @@
 """Undo and redo."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from skyloupe.core.annotation import Annotation
+from skyloupe.core.edits import set_attributes
 from skyloupe.core.mask import Mask
 
 
@@ -41,6 +43,13 @@ class History:
         self._typing = label if typing else None
         self._redo.clear()
         self.current = annotation
+
+    def adopt_attributes(self, values: Mapping[str, str]) -> None:
+        """Takes values that somebody else has set. They are no edit, so undo leaves them."""
+        if values:
+            self.current = set_attributes(self.current, values)
+            for steps in (self._undo, self._redo):
+                steps[:] = (_Step(x.label, set_attributes(x.difference, values)) for x in steps)
 
     def undo(self) -> None:
         self._move(self._undo, self._redo)

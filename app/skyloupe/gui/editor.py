@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
@@ -10,11 +11,12 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
-from skyloupe.gui.jobs import LatestJob
+from skyloupe.gui.jobs import LatestJob, Task
 from skyloupe.gui.theme import class_colour
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.picture import read_picture
 from skyloupe.project.document import Document
+from skyloupe.project.store import VERIFIED
 from skyloupe.workflows.project import Project, Summary
 from skyloupe.workflows.references import References
 
@@ -36,6 +38,7 @@ class Editor(QObject):
     changed = Signal()
     edited = Signal()  # an annotation changed, not just the selection
     changed_elsewhere = Signal(str)  # an item that is no longer on screen
+    listed_again = Signal()  # images were found to have been renamed or changed
     enhancement_changed = Signal()
     said = Signal(str)
 
@@ -51,7 +54,7 @@ class Editor(QObject):
         self.enhancement = Enhancement()
         self.class_name = ""
         self._selection: frozenset[str] = frozenset()
-        self._loader = LatestJob(self)
+        self._loader, self._checker = LatestJob(self), LatestJob(self)
 
     @property
     def annotation(self) -> Annotation:
@@ -75,6 +78,10 @@ class Editor(QObject):
         self.class_name = project.store.classes[0]
         self.project_changed.emit()
         self.go_to(item)
+        if project.store.linker.links.is_checked or project.annotator == VERIFIED:
+            self._checker.cancel()
+        else:
+            self._checker.submit(partial(_check, project), self._show_check, lambda _: None)
 
     def go_to(self, item: str) -> None:
         if self.project is None:
@@ -87,8 +94,7 @@ class Editor(QObject):
         self.reference = self.reference_problem = None
         self.item_changed.emit()
         self.changed.emit()
-        project = self.project
-        self._loader.submit(lambda _: _load(project, item), self._show, self._fail)
+        self._loader.submit(partial(self._load, self.project, item), self._show, self._fail)
 
     def set_references(self, references: References) -> None:
         if self.project and self.item:
@@ -172,6 +178,28 @@ class Editor(QObject):
 
     def close(self) -> None:
         self._loader.close()
+        self._checker.close()
+
+    def _load(self, project: Project, item: str, task: Task) -> _Loaded:
+        """Runs in the background."""
+        if project.is_outdated(item):
+            project.list_again(task.watch)
+            self.listed_again.emit()
+            if project.items and item not in project.items:
+                renamed = project.store.linker.links.renamed.get(item)
+                task.post(self.go_to, renamed if renamed in project.items else project.items[0])
+        display = Display(read_picture(project.path_of(item)))
+        with suppress(SkyloupeError):  # drawn here, off the window's thread; the document reports
+            project.inherited_reading(item)
+        try:
+            return _Loaded(display, project.references.read(item, display.picture.frame), None)
+        except SkyloupeError as problem:
+            return _Loaded(display, None, problem)
+
+    def _show_check(self, has_news: bool) -> None:
+        if has_news:
+            self.listed_again.emit()
+            self.with_document(Document.refresh)
 
     def _show(self, loaded: _Loaded) -> None:
         assert self.project
@@ -188,11 +216,8 @@ class Editor(QObject):
         self.changed.emit()
 
 
-def _load(project: Project, item: str) -> _Loaded:
-    display = Display(read_picture(project.path_of(item)))
-    with suppress(SkyloupeError):  # drawn here, off the window's thread; the document reports
-        project.inherited_reading(item)
-    try:
-        return _Loaded(display, project.references.read(item, display.picture.frame), None)
-    except SkyloupeError as problem:
-        return _Loaded(display, None, problem)
+def _check(project: Project, task: Task) -> bool:
+    """Hashing every annotated image takes long, so the first image does not wait for it."""
+    project.list_again(task.watch)
+    links = project.store.linker.links
+    return bool(links.moves or links.changed)

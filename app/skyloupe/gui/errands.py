@@ -5,6 +5,7 @@ from typing import TypeVar
 
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.dialogs import run_with_progress
 from skyloupe.gui.jobs import LatestJob
 from skyloupe.gui.notices import Notices
@@ -19,10 +20,14 @@ class Errands:
         self.job = LatestJob(parent)
 
     def run(
-        self, text: str, work: Callable[[OnProgress], Result], on_done: Callable[[Result], object]
+        self,
+        text: str,
+        work: Callable[[OnProgress], Result],
+        on_done: Callable[[Result], object],
+        on_error: Callable[[SkyloupeError], object] | None = None,
     ) -> None:
         self._notices.withdraw("outcome")
-        run_with_progress(self._parent, self.job, text, work, on_done, self.report)
+        run_with_progress(self._parent, self.job, text, work, on_done, on_error or self.report)
 
     def report(self, problem: object) -> None:
         self._notices.post("outcome", str(problem))

@@ -27,6 +27,11 @@ class Task:
             raise CancelledError
         self._deliver(self.stop, partial(callback, *arguments))
 
+    def watch(self, _done: int, _total: int) -> None:
+        """An `OnProgress` that shows nothing, and ends work that was cancelled."""
+        if self.stop.is_set():
+            raise CancelledError
+
 
 class LatestJob(QObject):
     """Runs one piece of work at a time. A new one cancels the last, and silences its results."""

@@ -18,17 +18,19 @@ from skyloupe.gui.datasets.commands import DatasetCommands
 from skyloupe.gui.datasets.frame_taker import FrameTaker
 from skyloupe.gui.dialogs import wait_for_sam
 from skyloupe.gui.editor import Editor
+from skyloupe.gui.image_notices import ImageNotices
 from skyloupe.gui.key_sheet import KeySheet
 from skyloupe.gui.model_chooser import ModelChooser
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.predicting.models import Models
 from skyloupe.gui.predicting.service import PredictorService
-from skyloupe.gui.preferences import Preferences
+from skyloupe.gui.preferences import PreferencesFile
 from skyloupe.gui.projects import Projects
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.save_guard import SaveGuard
 from skyloupe.gui.shortcut_editor import ShortcutEditor
 from skyloupe.gui.status_bar import StatusBar
+from skyloupe.gui.store_finder import StoreFinder
 from skyloupe.gui.tabs import Tabs
 from skyloupe.gui.theme import apply_theme
 from skyloupe.gui.tools.brush import BRUSH_SIZES
@@ -47,24 +49,26 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.setWindowTitle("Skyloupe")
         self.setAcceptDrops(True)
-        self._preferences_file, self._model_for_this_run = preferences_file, model
-        self.preferences = Preferences.load(preferences_file)
+        self._preferences_file, self._model_for_this_run = PreferencesFile(preferences_file), model
+        self.preferences = self._preferences_file.preferences
         apply_theme(self.preferences.theme)
         self.commands = WindowActions(self)
         self.commands.bind_keys(self.preferences.shortcuts)
         self.notices = Notices()
+        self._stores = StoreFinder(self, self.notices, self._preferences_file)
         self.editor = Editor(self)
         self.service = SamService(self, model or self.preferences.model, device)
         last = Path(self.preferences.segmenter or "")
         self.predictors = PredictorService(self, last if last.is_file() else None, device)
         shared = self.predictors, self.commands, self.notices
-        self.tabs = Tabs(self.editor, self.service, *shared, self.preferences)
+        self.tabs = Tabs(self.editor, self.service, *shared, self.preferences, self._stores)
         self.annotate = self.tabs.annotate
         self.models = Models(self, self.editor, *shared)
         canvas = self.annotate.canvas
         self.guard = SaveGuard(self, self.editor, self.notices)
+        self._image_notices = ImageNotices(self, self.editor, self.notices, self.tabs.document)
         self.projects = Projects(
-            self, self.editor, canvas, self.notices, self.preferences, self._may_leave
+            self, self.editor, canvas, self.notices, self.preferences, self._stores, self._may_leave
         )
         self._blind = BlindPass(
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
@@ -119,6 +123,7 @@ class MainWindow(QMainWindow):
             self.frames,
             self.datasets,
             self.projects,
+            self._image_notices,
             self.editor,
             self.service,
             self.predictors,
@@ -180,10 +185,15 @@ class MainWindow(QMainWindow):
         self.tabs.hint_changed.connect(self.status.set_other_hint)
         for signal in (self.tabs.currentChanged, self.tabs.tracks.editor.sequence_changed):
             signal.connect(self._report_on_image)
+        queue = self.tabs.agreement.queue
+        for signal in (self.tabs.currentChanged, queue.changed):
+            signal.connect(self._image_notices.refresh)
+        self._image_notices.settled.connect(queue.changed)
+        for signal in (self.editor.changed, self.tabs.tracks.editor.changed):
+            signal.connect(self._remember_stores)
         self.tabs.agreement.images_wanted.connect(projects.open)
         self.tabs.agreement.audits.handed_over.connect(self._blind.take_turn)
         for signal in (
-            self.guard.moved,
             self.tabs.agreement.remembered,
             self.tabs.masks.remembered,
             self.tabs.tracks.sources.remembered,
@@ -202,6 +212,7 @@ class MainWindow(QMainWindow):
 
     def _remember(self) -> None:
         preferences = self.preferences
+        self._remember_stores()
         self.projects.remember_place()
         preferences.geometry = bytes(self.saveGeometry().data())
         preferences.panels = bytes(self.annotate.saveState().data())
@@ -211,7 +222,11 @@ class MainWindow(QMainWindow):
             preferences.model = self.service.model
         if self.predictors.predictor:
             preferences.segmenter = str(self.predictors.weights or "") or None
-        preferences.save(self._preferences_file)
+        self._preferences_file.save()
+
+    def _remember_stores(self) -> None:
+        for project in filter(None, (self.editor.project, self.tabs.tracks.editor.project)):
+            self._stores.remember(project.store)
 
     def _may_leave(self) -> bool:
         assistant = self.annotate.assistant
@@ -259,11 +274,7 @@ class MainWindow(QMainWindow):
         if self.tabs.reviewing:
             return
         notes = [note_for_annotator(editor.project, editor.item)]
-        if editor.document and editor.document.image_changed:
-            notes.append(
-                f"{editor.item} has changed since it was annotated. Check that its masks fit."
-            )
-        elif editor.reference_problem:
+        if editor.reference_problem:
             notes.append(f"The reference cannot be used. {editor.reference_problem}")
         if any(notes):
             self.notices.post("image", "\n".join(filter(None, notes)))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.widgets import button, column, label, row
 
 Choices = Mapping[str, Callable[[], object]]
@@ -40,6 +41,15 @@ class Notices(QWidget):
         banner.setLayout(layout)
         self._layout.addWidget(banner)
         self.texts[topic] = text
+
+    def attempt(self, act: Callable[[], str | None]) -> None:
+        """Carries out a choice, and shows what it returns or what stops it."""
+        self.withdraw("outcome")
+        try:
+            if outcome := act():
+                self.post("outcome", outcome, good=True)
+        except SkyloupeError as problem:
+            self.post("outcome", str(problem))
 
     def withdraw(self, topic: str) -> None:
         self.texts.pop(topic, None)

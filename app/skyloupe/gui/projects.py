@@ -14,15 +14,21 @@ from skyloupe.gui.editor import Editor
 from skyloupe.gui.errands import Errands
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.preferences import Place, Preferences
+from skyloupe.gui.store_finder import StoreFinder
 from skyloupe.media.decoding import SUFFIXES
+from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.workflows.audits.packages import unpack
 from skyloupe.workflows.datasets.inheritance import is_yolo_folder
 from skyloupe.workflows.demo import tracking
 from skyloupe.workflows.demo.project import NOTICE, create_demo, demo_folder
+from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project import Project
+from skyloupe.workflows.project_notices import describe_other_annotators
 from skyloupe.workflows.references import References
 from skyloupe.workflows.tracks.discovery import holds_sequences
+
+_Opened = tuple[Project, str | None]  # with the image to show, if one was asked for
 
 
 class Projects(QObject):
@@ -36,11 +42,13 @@ class Projects(QObject):
         canvas: Canvas,
         notices: Notices,
         preferences: Preferences,
+        stores: StoreFinder,
         may_leave: Callable[[], bool],
     ) -> None:
         super().__init__(parent)
         self._parent, self._editor, self._canvas = parent, editor, canvas
         self._notices, self._preferences, self._may_leave = notices, preferences, may_leave
+        self._stores = stores
         self.annotator: str | None = None  # for this run only, in place of the remembered one
         self._errands = Errands(parent, notices)
         self._returning_to: Place | None = None
@@ -51,12 +59,22 @@ class Projects(QObject):
             self._errands.run("Unpacking…", partial(unpack, path, None), self.open)
         elif self._may_leave():
             self.remember_place()
+            choose = self._stores.chooser(path, project)
+
+            def enter(opened: _Opened | None) -> None:
+                if opened:
+                    self._enter(*opened)
+                else:
+                    self.sequences_found.emit(path, project)
+
+            def fail(problem: SkyloupeError) -> None:
+                if isinstance(problem, UnreachableStoreError):
+                    self._stores.ask(problem, project, partial(self.open, path))
+                else:
+                    self._errands.report(problem)
+
             self._errands.run(
-                "Opening the folder…",
-                lambda _: self._read(path, project),
-                lambda found: (
-                    self._enter(found) if found else self.sequences_found.emit(path, project)
-                ),
+                "Opening the folder…", lambda show: self._read(path, *choose(), show), enter, fail
             )
 
     def open_demo(self) -> None:
@@ -135,17 +153,22 @@ class Projects(QObject):
     def close(self) -> None:
         self._errands.job.close()
 
-    def _read(self, path: Path, store: Path | None) -> tuple[Project, str | None] | None:
+    def _read(
+        self, path: Path, store: Path | None, notices: list[str], on_progress: OnProgress
+    ) -> _Opened | None:
         """Runs in the background. None if the path is for the Tracks tab."""
         found = Store.open(path, store)
         place = self._preferences.place_of(found.media)
-        if place and store is None and not found.exists and Path(place.store).is_dir():
-            store = Path(place.store)  # it was saved elsewhere
-        annotated = found.media == path.resolve() and Store.open(path, store).annotators()
+        annotated = found.media == path.resolve() and found.annotators()
         if not annotated and holds_sequences(path) and not is_yolo_folder(path):
             return None
         annotator = self.annotator or (place.annotator if place else self._preferences.annotator)
-        project = Project(path, project=store, annotator=annotator)
+        project = Project(
+            path, project=store, annotator=annotator, quick=True, on_progress=on_progress
+        )
+        project.notices[:0] = notices
+        if not project.blind_audit:
+            project.notices += describe_other_annotators(project.store, project.annotator)
         if place and place.references and not project.blind_audit:
             try:
                 project.references = References.from_folder(Path(place.references), project.items)
@@ -153,8 +176,7 @@ class Projects(QObject):
                 project.notices.append(f"The reference masks are gone. {problem}")
         return project, project.item_at(path)
 
-    def _enter(self, opened: tuple[Project, str | None]) -> None:
-        project, item = opened
+    def _enter(self, project: Project, item: str | None) -> None:
         if not self._may_leave():  # the user may have gone on editing meanwhile
             return
         place = self._preferences.place_of(project.store.media)

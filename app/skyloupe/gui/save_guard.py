@@ -3,24 +3,24 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.gui.dialogs import ask
 from skyloupe.gui.editor import Editor
 from skyloupe.gui.notices import Notices
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
+from skyloupe.project.changed_images import ImageChangedError
 from skyloupe.project.record_file import ConflictError, UnusableFileError
 from skyloupe.project.saving import SavedDocument
+from skyloupe.project.store import FolderGoneError
 
 _RETRY_MS = 5000
 
 
 class SaveGuard(QObject):
-    moved = Signal()
-
     def __init__(
         self, parent: QWidget, editor: Editor | TrackEditor, notices: Notices, noun: str = "image"
     ) -> None:
@@ -42,7 +42,6 @@ class SaveGuard(QObject):
         project = self._editor.project
         if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
             self._attempt(lambda: f"The project is now in {project.save_elsewhere(Path(folder))}.")
-            self.moved.emit()
 
     def may_leave(self) -> bool:
         """Whether the project can be closed: all is saved, or the user gives the rest up."""
@@ -68,8 +67,9 @@ class SaveGuard(QObject):
         for saved in self._troubled.difference(troubled, [editor.document]):
             editor.changed_elsewhere.emit(saved.item)
         self._troubled = set(troubled)
-        if troubled:
-            self._report(troubled[0])
+        # `ImageNotices` asks about an image that has changed.
+        if failed := [x for x in troubled if not isinstance(x.problem, ImageChangedError)]:
+            self._report(failed[0])
         else:
             self._notices.withdraw(self._topic)
 
@@ -77,7 +77,7 @@ class SaveGuard(QObject):
         problem = document.problem
 
         def keep_mine() -> None:
-            self._attempt(lambda: f"The other file is kept as {_names(document.keep_mine())}.")
+            self._attempt(lambda: _describe_kept(document.keep_mine()))
 
         def take_theirs() -> None:
             self._attempt(lambda: f"Your version is kept as {document.take_theirs()}.")
@@ -95,17 +95,22 @@ class SaveGuard(QObject):
         else:
             text = f"Not saved. {problem}. Your edits stay in memory until they can be saved."
             choices = {"Try again": self.retry, "Save elsewhere…": self.save_elsewhere}
+            if isinstance(problem, FolderGoneError):
+                choices = {tr("Find it…"): self._find_folder} | choices
             self._notices.post(self._topic, text, choices)
             if not self._retry.isActive():
                 self._retry.start()
 
-    def _attempt(self, act: Callable[[], str]) -> None:
-        try:
-            self._notices.post("outcome", act(), good=True)
-        except SkyloupeError as problem:
-            self._notices.post("outcome", str(problem))
+    def _find_folder(self) -> None:
+        project, title = self._editor.project, tr("Choose the folder where it is now")
+        if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
+            self._attempt(lambda: project.relocate(Path(folder)))
+
+    def _attempt(self, act: Callable[[], str | None]) -> None:
+        self._notices.attempt(act)
         self._editor.changed.emit()
 
 
-def _names(paths: list[Path]) -> str:
-    return " and ".join(map(str, paths)) or "it was"
+def _describe_kept(paths: list[Path]) -> str | None:
+    text = tr("The other version is kept as {files}.")
+    return text.format(files=", ".join(map(str, paths))) if paths else None

@@ -15,6 +15,7 @@ from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.preferences import Preferences
 from skyloupe.gui.redrawing import Redrawing
 from skyloupe.gui.sam_service import SamService
+from skyloupe.gui.store_finder import StoreFinder
 from skyloupe.gui.workspaces.agreement.workspace import AgreementWorkspace
 from skyloupe.gui.workspaces.annotate.workspace import AnnotateWorkspace
 from skyloupe.gui.workspaces.masks.workspace import MasksWorkspace
@@ -33,6 +34,7 @@ class Tabs(QTabWidget):
         commands: WindowActions,
         notices: Notices,
         preferences: Preferences,
+        stores: StoreFinder,
     ) -> None:
         super().__init__()
         self._editor, self._commands, self._notices = editor, commands, notices
@@ -40,7 +42,9 @@ class Tabs(QTabWidget):
         self.annotate = AnnotateWorkspace(editor, service, predictors, self._scopes[0])
         self.agreement = AgreementWorkspace(editor, self._scopes[1], notices, preferences)
         self.masks = MasksWorkspace(editor, self._scopes[2], notices, preferences)
-        self.tracks = TracksWorkspace(service, predictors, self._scopes[3], notices, preferences)
+        self.tracks = TracksWorkspace(
+            service, predictors, self._scopes[3], notices, preferences, stores
+        )
         self.statistics = StatisticsPanel(editor, commands)
         self._annotating = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for part in (self.annotate, self.statistics):
@@ -69,6 +73,12 @@ class Tabs(QTabWidget):
     def reviewing(self) -> AgreementWorkspace | MasksWorkspace | TracksWorkspace | None:
         """The workspace in view, unless that is Annotate."""
         return (None, self.agreement, self.masks, self.tracks)[self.currentIndex()]
+
+    def document(self) -> Document | None:
+        """The one on screen."""
+        if self.reviewing is self.agreement:
+            return self.agreement.queue.document
+        return None if self.reviewing else self._editor.document
 
     def welcome_with(self, page: QWidget) -> None:
         """Shown in the first tab until a project is open."""

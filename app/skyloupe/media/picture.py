@@ -129,12 +129,16 @@ def _with_longer_side(rgb: Rgb, side: int) -> Rgb:
 def sha256_of(path: Path) -> str:
     try:
         stat = path.stat()
-        changed = max(stat.st_mtime_ns, stat.st_ctime_ns)
-        if time.time_ns() - changed < _COARSEST_CLOCK_NS:  # its next change may get the same time
+        if not is_settled(max(stat.st_mtime_ns, stat.st_ctime_ns)):
             return _hash_file.__wrapped__(path, None)
         return _hash_file(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     except OSError as error:
         raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
+
+
+def is_settled(changed_ns: int) -> bool:
+    """False while the next change to a file may still get the same time as its last."""
+    return time.time_ns() - changed_ns >= _COARSEST_CLOCK_NS
 
 
 @lru_cache(_REMEMBERED_FILES)

@@ -30,6 +30,7 @@ class AuditRecord(Record, kw_only=True):
     created: Annotated[datetime, msgspec.Meta(tz=True)]
     closed: datetime | None = None  # until then, the auditor's window is blind
     packaged: bool = False  # this is the auditor's copy
+    hashes: dict[str, str] | msgspec.UnsetType = msgspec.UNSET  # of the images that were renamed
 
     def __post_init__(self) -> None:
         for item in self.items:

@@ -1,28 +1,40 @@
 """One annotator's work on one image, saved after every edit."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Waiting
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import History
+from skyloupe.core.translation import tr
 from skyloupe.media.picture import Fingerprint
+from skyloupe.project.attributes import SharedAttributes, changes
+from skyloupe.project.changed_images import ImageChangedError, confirm_record, fits_file
+from skyloupe.project.image_hashes import state_of
 from skyloupe.project.record_file import UnusableFileError
-from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
+from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.saving import SavedDocument
-from skyloupe.project.store import SaveError, Store
+from skyloupe.project.store import VERIFIED, SaveError, Store
 
 
 class Document(SavedDocument):
+    """If the picture has changed, the stored masks stay the old one's until the user chooses.
+
+    Until then notes, statuses and attributes are saved, and edits to masks stay in memory.
+    """
+
     def __init__(self, store: Store, annotator: str, item: str, image: Fingerprint) -> None:
         self.annotator, self.item, self.image = annotator, item, image
-        self.image_changed = False
-        self._store = store
+        self._store, self._made_for = store, image
+        self._name = item  # of the picture now, which may be renamed while it is open
+        self._state = state_of(store.media / item)
         self._file = store.annotation_file(annotator, item)
-        self._item_file = store.item_file(item)
-        self._saved = self._read()
-        self.history = History(self._saved)
+        self._attributes = SharedAttributes(store.item_file(item))
+        self._saved = Annotation()  # without the attributes
+        self.history = History(self._read())
 
     @property
     def annotation(self) -> Annotation:
@@ -30,7 +42,13 @@ class Document(SavedDocument):
 
     @property
     def unsaved(self) -> bool:
-        return self.annotation != self._saved
+        return self._own != self._saved or bool(
+            changes(self._attributes.saved, self.annotation.attributes)
+        )
+
+    @property
+    def image_changed(self) -> bool:
+        return self._made_for != self.image
 
     def apply(self, label: str, annotation: Annotation, *, typing: bool = False) -> None:
         self.history.record(label, annotation, typing=typing)
@@ -52,75 +70,174 @@ class Document(SavedDocument):
         self.history.current = replace(self.annotation, waiting=waiting)
         self.save()
 
+    def save(self) -> None:
+        if isinstance(self.problem, ImageChangedError) and not self._needs_choice:
+            self.problem = None
+        super().save()
+        self.problem = self.problem or self._change_of_image()
+
     def refresh(self) -> None:
         """Picks up what others saved while this image was not on screen."""
-        if not self.unsaved and (stored := self._read()) != self._saved:
-            self._saved = stored
+        if self.unsaved:
+            return
+        before, stored = self._saved, self._read()
+        if self._saved != before:
             self.history = History(stored)
+        else:
+            self.history.adopt_attributes(changes(self.annotation.attributes, stored.attributes))
 
     def keep_mine(self) -> list[Path]:
-        self._follow_store()
+        self._follow_picture()
         with self._store.writing():
-            theirs = [file for file in (self._file, self._item_file) if file.changed_on_disk()]
-            kept = [file.set_aside() for file in theirs]
+            kept = [self._file.set_aside()] if self._file.changed_on_disk() else []
+            if (kept or self._own != self._saved) and not self._needs_choice:
+                self._write_record()
+            kept += self._attributes.keep_mine(self.annotation.attributes)
         self.problem = None
-        self._write(everything=True)
+        self.save()
         return kept
 
     def take_theirs(self) -> Path:
+        """Of the masks if they are in conflict, and otherwise of the attributes."""
+        self._follow_picture()
         with self._store.writing():
-            kept = self._file.write_aside(self._record())
-        self._saved = self._read()
-        self.history.record("take the other version", self._saved)
+            mine = self.annotation
+            if self._own != self._saved:
+                kept = self._file.write_aside(self._record())
+                self.problem = None
+                theirs = replace(self._read_record(), attributes=mine.attributes)
+            else:
+                kept = self._attributes.write_aside(mine.attributes)
+                self._attributes.saved = self._attributes.read()
+                theirs = replace(mine, attributes=self._attributes.saved)
+        self.apply("take the other version", theirs)
         return kept
 
+    def confirm_masks(self) -> None:
+        """Says that the masks, as they are now, fit the changed picture.
+
+        The verified masks of the old picture are confirmed too, unless these had to be edited.
+        """
+        if self._is_resized:
+            raise SkyloupeError(str(self.problem))
+        self._follow_picture()
+        with self._store.writing():
+            self._file.write(self._record(self.image))
+            if not self._needs_choice:
+                confirm_record(self._store, VERIFIED, self._name, self.image, self._made_for)
+        self._made_for, self._saved, self.problem = self.image, self._own, None
+        self.save()
+
+    def start_again(self) -> list[Path]:
+        """Keeps only what was drawn on the changed picture. Returns where the old work is kept."""
+        self._follow_picture()
+        with self._store.writing():
+            kept = [self._file.set_aside()] if self._file.path.exists() else []
+            self._file.write(AnnotationRecord.of(Annotation(), self.image, self.annotator))
+        now, old = self.annotation, {each.id for each in self._saved.instances}
+        fresh = Annotation(note=now.note, attributes=now.attributes)
+        for instance in now.instances:
+            if instance.id not in old and self.annotator != VERIFIED:
+                fresh = edits.put(fresh, instance)
+        self.history = History(fresh)  # or undo would bring the old masks to the new picture
+        self._made_for, self._saved, self.problem = self.image, Annotation(), None
+        self.save()
+        return kept
+
+    @property
+    def _own(self) -> Annotation:
+        return replace(self.annotation, attributes={})
+
+    @property
+    def _is_resized(self) -> bool:
+        return self._made_for.frame != self.image.frame
+
+    @property
+    def _needs_choice(self) -> bool:
+        """Whether saving would put work on the new picture into a record of the old one."""
+        now, saved = self.annotation, self._saved
+        is_redrawn = (now.instances, now.waiting) != (saved.instances, saved.waiting)
+        return self.image_changed and (is_redrawn or self._is_resized)
+
     def _read(self) -> Annotation:
-        self._follow_store()
+        self._follow_picture()
         self.problem = None
-        annotation, attributes = Annotation(), {}
         try:
-            if facts := self._item_file.read():
-                attributes = facts.attributes
-        except SkyloupeError as error:
-            self._item_file.forget()
-            self.problem = UnusableFileError(str(error))
+            self._attributes.saved = self._attributes.read()
+        except UnusableFileError as error:
+            self._attributes.saved, self.problem = {}, error
+        annotation = self._read_record()
+        self.problem = self.problem or self._change_of_image()
+        return replace(annotation, attributes=self._attributes.saved)
+
+    def _read_record(self) -> Annotation:
+        self._saved, self._made_for = Annotation(), self.image
         try:
-            if record := self._file.read():
-                self._check_image(record.image)
-                annotation = record.to_annotation()
+            record = self._file.read()
         except SkyloupeError as error:
             self._file.forget()
-            self.problem = UnusableFileError(str(error))
-        return replace(annotation, attributes=attributes)
-
-    def _check_image(self, annotated: Fingerprint) -> None:
-        if annotated.frame != self.image.frame:
-            raise SkyloupeError(
-                f"{self._file.path}: made for a {annotated.width} × {annotated.height} image, "
-                f"but {self.item} is now {self.image.width} × {self.image.height}"
+            self.problem, record = UnusableFileError(str(error)), None
+        if record and record.image.matches(self.image):
+            self._saved = record.to_annotation()
+            return self._saved
+        if record and record.has_marks:
+            self._made_for = record.image
+            if self._is_resized:
+                self._file.forget()
+            else:
+                self._saved = record.to_annotation()
+            return self._saved
+        if record:  # it has no marks that could mislead, but nobody has seen the new picture
+            self._saved = replace(
+                record.to_annotation(), inspected=frozenset(), rejected=frozenset()
             )
-        self.image_changed = not annotated.matches(self.image)
+        return self._saved
 
-    def _write(self, *, everything: bool = False) -> None:
-        self._follow_store()
-        current = self.annotation
+    def _change_of_image(self) -> ImageChangedError | None:
+        if not self.image_changed:
+            return None
+        if not self._is_resized:
+            message = tr("{item} has changed since it was annotated").format(item=self.item)
+            return ImageChangedError(message, resized=False)
+        old, new = (f"{x.width} × {x.height}" for x in (self._made_for, self.image))
+        message = tr("{path}: made for a {old} image, but {item} is now {new}")
+        details = {"path": self._file.path, "old": old, "item": self.item, "new": new}
+        return ImageChangedError(message.format(**details), resized=True)
+
+    def _write(self) -> None:
+        if self._needs_choice:
+            return
+        self._follow_picture()
         with self._store.writing():
-            if everything or replace(current, attributes=self._saved.attributes) != self._saved:
-                self._file.write(self._record())
-                self._saved = replace(current, attributes=self._saved.attributes)
-                self.image_changed = False
-            if everything or current.attributes != self._saved.attributes:
-                facts = ItemRecord(version=FORMAT_VERSION, attributes=dict(current.attributes))
-                self._item_file.write(facts)
-                self._saved = current
+            if self._own != self._saved:
+                self._write_record()
+            if changes(self._attributes.saved, self.annotation.attributes):
+                self.history.adopt_attributes(self._attributes.merge(self.annotation.attributes))
+                self._attributes.check(self.annotation.attributes)
 
-    def _record(self) -> AnnotationRecord:
+    def _write_record(self) -> None:
+        self._file.write(self._record())
+        self._saved = self._own
+
+    def _record(self, image: Fingerprint | None = None) -> AnnotationRecord:
         try:
-            return AnnotationRecord.of(self.annotation, self.image, self.annotator)
+            return AnnotationRecord.of(self.annotation, image or self._made_for, self.annotator)
         except ValueError as error:
             raise SaveError(f"{self._file.path}: cannot be saved ({error})") from error
 
-    def _follow_store(self) -> None:
-        """The store may have been moved to a disk that has room."""
-        self._file.path = self._store.annotation_file(self.annotator, self.item).path
-        self._item_file.path = self._store.item_file(self.item).path
+    def _follow_picture(self) -> None:
+        """If it was renamed while it was open, its work goes with it."""
+        store, known = self._store, self._state
+        with suppress(SaveError):  # a write reports it
+            store.follow_folder()
+        path = store.media / self._name
+        if not known or known == state_of(path) or not store.media.is_dir():
+            return
+        if not fits_file(self.image, path) and (
+            name := store.linker.find_renamed(self.image.sha256, known)
+        ):
+            store.linker.relink()
+            self._name = name
+            self._file.follow(store.annotation_file(self.annotator, name))
+            self._attributes.file.follow(store.item_file(name))
+        self._state = state_of(store.media / self._name)

@@ -10,6 +10,7 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import move, read_limited, write_atomically
 from skyloupe.project import records
 from skyloupe.project.records import AnyRecord
+from skyloupe.project.stored_files import KEPT
 
 MAX_BYTES = 200_000_000
 
@@ -19,7 +20,7 @@ class ConflictError(SkyloupeError):
 
 
 class UnusableFileError(ConflictError):
-    """A stored file is damaged, too new, or made for an image of another size."""
+    """A stored file is damaged, too new, or made for another picture."""
 
 
 class RecordFile(Generic[AnyRecord]):
@@ -27,42 +28,59 @@ class RecordFile(Generic[AnyRecord]):
 
     def __init__(
         self,
-        path: Path,
+        path: Path | Callable[[], Path],
         kind: type[AnyRecord],
         inherited: Callable[[], AnyRecord | None] = lambda: None,
+        complete: Callable[[AnyRecord], AnyRecord] = lambda record: record,
     ) -> None:
-        """`inherited` stands in for the file until that is first written."""
-        self.path = path
-        self._kind, self._inherited = kind, inherited
+        """`path` is a function for a file that may move.
+
+        `inherited` stands in for the file until that is first written, and `complete` fills in
+        what writers leave out.
+        """
+        self._path, self._kind, self._inherited, self._complete = path, kind, inherited, complete
         self._known_digest: bytes | None = None
+
+    @property
+    def path(self) -> Path:
+        return self._path if isinstance(self._path, Path) else self._path()
+
+    @path.setter
+    def path(self, path: Path) -> None:
+        self._path = path
 
     def read(self) -> AnyRecord | None:
         """None if there is no file. One that fails to read stays unknown, and so protected."""
+        path = self.path
         try:
-            data = self._bytes()
+            data = _bytes_of(path)
         except OSError as error:
-            raise SkyloupeError(f"{self.path}: cannot be read ({cause_of(error)})") from error
+            raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
         if data is None:
             return self._inherited()
-        record = records.decode(data, self._kind, self.path)
+        record = records.decode(data, self._kind, path)
         self._known_digest = _digest(data)
         return record
+
+    def follow(self, other: "RecordFile[AnyRecord]") -> None:
+        """Goes on under the name of `other`, to which this file has moved."""
+        self._path, self._complete = other._path, other._complete
 
     def forget(self) -> None:
         """Protects the file again, when what was read from it turned out to be unusable."""
         self._known_digest = None
 
     def changed_on_disk(self) -> bool:
-        data = self._bytes()
+        data = _bytes_of(self.path)
         return data is not None and _digest(data) != self._known_digest
 
     def holds(self, record: AnyRecord) -> bool:
-        return self._bytes() == records.encode(record)
+        return _bytes_of(self.path) == records.encode(self._complete(record))
 
     def write(self, record: AnyRecord) -> None:
         if self.changed_on_disk():
             raise ConflictError(f"{self.path}: changed by someone else since it was opened")
-        data = records.encode(record)
+        data = records.encode(self._complete(record))
         write_atomically(self.path, data)
         self._known_digest = _digest(data)
 
@@ -71,21 +89,29 @@ class RecordFile(Generic[AnyRecord]):
         write_atomically(spare, records.encode(record))
         return spare
 
-    def set_aside(self) -> Path:
+    def copy_aside(self) -> Path:
         spare = self._spare_path()
-        move(self.path, spare)
+        write_atomically(spare, _bytes_of(self.path) or b"")
+        return spare
+
+    def set_aside(self, copy: Path | None = None) -> Path:
+        """Renames the file, or a second version of it, to a name that nothing reads."""
+        spare = self._spare_path()
+        spare.parent.mkdir(parents=True, exist_ok=True)
+        move(copy or self.path, spare)
         return spare
 
     def _spare_path(self) -> Path:
         """A free name beside the file, for a version that loses a conflict."""
-        names = (self.path.with_name(f"{self.path.name}.kept-{n}") for n in count(1))
+        names = (self.path.with_name(f"{self.path.name}.{KEPT}-{n}") for n in count(1))
         return next(name for name in names if not name.exists())
 
-    def _bytes(self) -> bytes | None:
-        try:
-            return read_limited(self.path, MAX_BYTES)
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+
+def _bytes_of(path: Path) -> bytes | None:
+    try:
+        return read_limited(path, MAX_BYTES)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
 
 
 def _digest(data: bytes) -> bytes:

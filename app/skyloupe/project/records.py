@@ -1,8 +1,10 @@
 """The JSON files of a project. `docs/project-format.md` describes them."""
 
+import os
 from dataclasses import astuple
 from datetime import datetime
 from typing import Annotated, Self, TypeVar
+from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
@@ -17,6 +19,7 @@ from skyloupe.media.picture import Fingerprint
 
 FORMAT_VERSION = 1
 
+_ESCAPED_PATH = "file:"
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_PIXELS)]
 _Bounds = tuple[_Count, _Count, _Count, _Count]
 
@@ -40,8 +43,9 @@ class ProjectRecord(Record, kw_only=True, omit_defaults=True):
     link: Link | None = None
 
 
-class ItemRecord(Record, kw_only=True):
+class ItemRecord(Record, kw_only=True, omit_defaults=True):
     attributes: dict[str, str]
+    sha256: str = ""  # of the image. The store fills it in.
 
 
 class MaskRecord(msgspec.Struct):
@@ -133,6 +137,11 @@ class AnnotationRecord(Record, kw_only=True):
         if len({instance.id for instance in self.instances}) < len(self.instances):
             raise ValueError("two instances have one id")
 
+    @property
+    def has_marks(self) -> bool:
+        """Whether it says who is in the image, or that nobody is."""
+        return bool(self.instances or self.boxes or self.waiting or self.status.was_finished)
+
     def to_annotation(self) -> Annotation:
         instances = (
             Instance(
@@ -158,6 +167,21 @@ class AnnotationRecord(Record, kw_only=True):
 
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+def path_text(path: str) -> str:
+    """A path as JSON can hold it. One that is not UTF-8 is escaped as in a URL."""
+    try:
+        return path.encode().decode()
+    except UnicodeEncodeError:
+        return _ESCAPED_PATH + quote(os.fsencode(path))
+
+
+def text_path(text: str) -> str:
+    """The reverse of `path_text`."""
+    if not text.startswith(_ESCAPED_PATH):
+        return text
+    return os.fsdecode(unquote_to_bytes(text.removeprefix(_ESCAPED_PATH)))
 
 
 def encode(record: Record) -> bytes:

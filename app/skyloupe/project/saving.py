@@ -1,12 +1,13 @@
 """What images and sequences share: edits are saved at once, or kept until they can be."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
 
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.project.record_file import UnusableFileError
-from skyloupe.project.store import Store
+from skyloupe.project.store import SaveError, Store
 
 
 class SavedDocument(ABC):
@@ -28,6 +29,9 @@ class SavedDocument(ABC):
                 self._write()
             except SkyloupeError as error:
                 self.problem = error
+            except Exception as error:  # a bug, which must not pass for a saved edit either
+                self.problem = SaveError(f"{self.item}: cannot be saved ({cause_of(error)})")
+                sys.excepthook(type(error), error, error.__traceback__)
 
     @abstractmethod
     def keep_mine(self) -> list[Path]:
@@ -56,6 +60,10 @@ class DocumentSet(ABC):
         self.store.move_to(folder)
         self.save_all()
         return self.store.folder
+
+    def relocate(self, folder: Path) -> None:
+        self.store.relocate(folder)
+        self.save_all()
 
     @abstractmethod
     def _open_documents(self) -> Iterable[SavedDocument]: ...

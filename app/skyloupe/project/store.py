@@ -3,29 +3,61 @@
 import os
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
 from filelock import FileLock, Timeout
+from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import write_atomically
+from skyloupe.core.translation import tr
 from skyloupe.media.folders import STORE_FOLDER, natural_order
+from skyloupe.media.picture import sha256_of
 from skyloupe.project.annotators import annotator_id, same_annotator
-from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.audit_record import AuditRecord, PassesRecord
+from skyloupe.project.linker import Linker
+from skyloupe.project.location import (
+    POINTER_FILE,
+    PROJECT_FILE,
+    TrackedFolder,
+    UnreachableStoreError,
+    follow_pointers,
+    recorded_place,
+    set_pointer,
+)
 from skyloupe.project.record_file import RecordFile
-from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, ProjectRecord
+from skyloupe.project.records import (
+    FORMAT_VERSION,
+    AnnotationRecord,
+    ItemRecord,
+    ProjectRecord,
+    path_text,
+    text_path,
+)
+from skyloupe.project.stored_files import (
+    ANNOTATIONS,
+    AUDITS,
+    ITEMS,
+    PASSES,
+    VERIFIED_FOLDER,
+    annotator_folders,
+    files_in,
+)
 
 VERIFIED = "(verified)"  # stands for the verified set wherever an annotator is asked for
 
-_PROJECT_FILE = "project.json"
 _LOCK_SECONDS = 2
 
 
 class SaveError(SkyloupeError):
     """The disk refused a write. Trying again, or elsewhere, may work."""
+
+
+class FolderGoneError(SaveError):
+    """The folder that holds the store was moved or removed while it was open."""
 
 
 class Inheritance(Protocol):
@@ -43,7 +75,8 @@ class Store:
     """Items are named by their path under `media`. Nothing is written before the first edit."""
 
     def __init__(self, media: Path, folder: Path) -> None:
-        self.media, self.folder = media, folder
+        self.linker = Linker(media, folder)
+        self._tracked_media, self._tracked_folder = TrackedFolder(media), TrackedFolder(folder)
         record = _project_file(folder).read()
         self.classes = record.classes if record else ["person"]
         self.attributes = record.attributes if record else ["scene"]
@@ -59,6 +92,7 @@ class Store:
         start = path if path.is_dir() else path.parent
         own = _store_in(start)
         if project is None and (media := _recorded_media(own)):
+            own = follow_pointers(own)
             if not media.is_dir():
                 raise SkyloupeError(
                     f"{own}: its images were in {media}, which is gone. "
@@ -73,12 +107,25 @@ class Store:
         )
         for folder in stores:
             if (media := _recorded_media(folder)) and start.is_relative_to(media):
-                return cls(media, folder)
-        return cls(start, stores[0] if project else start / STORE_FOLDER)
+                return cls(media, follow_pointers(folder))
+        return cls(start, follow_pointers(stores[0]) if project else start / STORE_FOLDER)
+
+    @property
+    def media(self) -> Path:
+        return self.linker.media
+
+    @property
+    def folder(self) -> Path:
+        return self.linker.store
 
     @property
     def exists(self) -> bool:
-        return (self.folder / _PROJECT_FILE).exists()
+        return (self.folder / PROJECT_FILE).exists()
+
+    @property
+    def is_apart(self) -> bool:
+        """Whether the images' folder alone does not lead to it."""
+        return self.folder != self.media / STORE_FOLDER
 
     @property
     def outside(self) -> Path:
@@ -106,49 +153,58 @@ class Store:
         return self.folder / "proposals"
 
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
-        path = self._annotations(annotator) / f"{item}.json"
+        path = partial(self.linker.path_of, folder_of(annotator), item)
         if inheritance := self.inheritance_of(annotator):
             return RecordFile(path, AnnotationRecord, partial(inheritance.annotation, item))
         return RecordFile(path, AnnotationRecord)
 
     def item_file(self, item: str) -> RecordFile[ItemRecord]:
-        path = self.folder / "items" / f"{item}.json"
+        path, complete = partial(self.linker.path_of, ITEMS, item), partial(self._with_hash, item)
         if self.inheritance:
-            return RecordFile(path, ItemRecord, partial(self.inheritance.facts, item))
-        return RecordFile(path, ItemRecord)
+            return RecordFile(path, ItemRecord, partial(self.inheritance.facts, item), complete)
+        return RecordFile(path, ItemRecord, complete=complete)
 
     def audit_file(self, name: str) -> RecordFile[AuditRecord]:
-        return RecordFile(self.folder / "audits" / annotator_id(name) / "audit.json", AuditRecord)
+        """For writing. Until then, only `audit` and `audits` have renamed images' new names."""
+        path = partial(self.linker.locate, f"{AUDITS}/{annotator_id(name)}/audit.json")
+        return RecordFile(path, AuditRecord)
+
+    def passes_file(self, audit: str, item: str) -> RecordFile[PassesRecord]:
+        folder = f"{AUDITS}/{annotator_id(audit)}/{PASSES}"
+        return RecordFile(partial(self.linker.path_of, folder, item), PassesRecord)
+
+    def audit(self, name: str) -> AuditRecord | None:
+        return self._read_audit(self.audit_file(name).path)
 
     def audits(self) -> tuple[list[AuditRecord], list[SkyloupeError]]:
         """Those that can be read, oldest first, and what is wrong with the others."""
         audits, problems = [], []
-        for path in sorted((self.folder / "audits").glob("*/audit.json")):
+        for path in sorted((self.folder / AUDITS).glob("*/audit.json")):
             try:
-                audits.append(RecordFile(path, AuditRecord).read())
+                audits.append(self._read_audit(path))
             except SkyloupeError as problem:
                 problems.append(problem)
         return sorted(filter(None, audits), key=lambda audit: audit.created), problems
 
     def annotated_items(self, annotator: str) -> list[str]:
-        root = self._annotations(annotator)
-        files = (file for file in root.rglob("*.json") if not file.name.startswith("."))
-        items = (file.relative_to(root).as_posix().removesuffix(".json") for file in files)
-        inheritance = self.inheritance_of(annotator)
+        items, inheritance = (
+            self.linker.items_in(folder_of(annotator)),
+            self.inheritance_of(annotator),
+        )
         return sorted({*items, *(inheritance.items if inheritance else ())}, key=natural_order)
 
     def annotators(self) -> list[str]:
         """The names of those who have saved something, or whom the link is for."""
         names = []
-        for folder in sorted((self.folder / "annotations").glob("*/")):
-            for path in folder.rglob("*.json"):
+        for name, original in annotator_folders(self.folder).items():
+            for file in files_in(self.folder, f"{ANNOTATIONS}/{name}") if name == original else ():
                 try:
-                    record = RecordFile(path, AnnotationRecord).read()
+                    record = RecordFile(self.folder / file.path, AnnotationRecord).read()
                 except SkyloupeError:
                     continue  # reported where the image is listed
                 if record:
-                    own = annotator_id(record.annotator) == folder.name
-                    names.append(record.annotator if own else folder.name)
+                    own = annotator_id(record.annotator) == name
+                    names.append(record.annotator if own else name)
                     break
         if self.link and not any(same_annotator(x, self.link.annotator) for x in names):
             names.append(self.link.annotator)
@@ -166,34 +222,70 @@ class Store:
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Creates the store if need be, and keeps other windows from writing meanwhile."""
+        self.follow_folder()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS):
+            with FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS), self.linker.writing():
                 self._merge_project_file()
+                if not self._tracked_folder.existed:
+                    self._tracked_folder = TrackedFolder(self.folder)
                 yield
         except Timeout as error:
             raise SaveError(f"{self.folder}: another program is holding its lock") from error
-        except OSError as error:
+        except (OSError, UnicodeEncodeError) as error:
             raise SaveError(f"{self.folder}: cannot be written ({cause_of(error)})") from error
 
-    def move_to(self, project: Path) -> None:
-        """Continues in a copy of the store, leaving the old one as it is."""
-        folder = _store_in(project.resolve())
-        if (folder / _PROJECT_FILE).exists() or folder.is_relative_to(self.folder):
-            raise SkyloupeError(f"{project}: already part of a project. Choose an empty folder.")
+    def follow_folder(self) -> None:
+        """Goes where the folders are now, after a renaming or another window's Save elsewhere."""
+        if media := self._tracked_media.find():
+            self._set_media(media)
+        if not self.folder.is_relative_to(self.media):
+            folder = self._tracked_folder.find()
+        elif media and (self.folder.is_dir() or not self._tracked_folder.existed):
+            folder = self.folder
+        else:
+            folder = None
+        if folder is None:
+            gone = self.media if self._is_gone_with_media else self.folder
+            message = tr("{folder} has been moved, renamed or disconnected")
+            raise FolderGoneError(message.format(folder=gone))
+        try:
+            self._set_folder(follow_pointers(folder))
+        except UnreachableStoreError as error:
+            raise SaveError(str(error).removesuffix(".")) from error
 
+    def relocate(self, chosen: Path) -> None:
+        """Continues in the folder that the user has found, after a `FolderGoneError`."""
+        if not self._is_gone_with_media:
+            self._set_folder(existing_store(chosen))
+        elif self._tracked_media.is_like(chosen):
+            self._set_media(chosen.resolve())
+        else:
+            message = tr("{chosen} does not hold what {folder} held. Choose that folder itself.")
+            raise SkyloupeError(message.format(chosen=chosen, folder=self.media))
+
+    def move_to(self, project: Path) -> None:
+        """Continues in a copy of the store. The old one stays, and points here if it can."""
+        with suppress(SaveError):  # then only what is in memory can be saved
+            self.follow_folder()
+        folder, old = _store_in(project.resolve()), self.folder
+        if (folder / PROJECT_FILE).exists() or folder.is_relative_to(old):
+            raise SkyloupeError(f"{project}: already part of a project. Choose an empty folder.")
         try:
             # File by file, since a copy of the tree would inherit its read-only permissions.
-            for source in self.folder.rglob("[!.]*"):
-                if source.is_file() and source != self.folder / _PROJECT_FILE:
-                    copy = folder / source.relative_to(self.folder)
+            for source in old.rglob("[!.]*"):
+                if source.is_file() and source not in (old / PROJECT_FILE, old / POINTER_FILE):
+                    copy = folder / source.relative_to(old)
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, copy)
             _create_ignore_file(folder)
             _project_file(folder).write(self._record(_relative(self.media, folder)))
         except OSError as error:
             raise SaveError(f"{folder}: cannot be written ({cause_of(error)})") from error
-        self.folder = folder
+        self._set_folder(folder)
+        with suppress(OSError, SkyloupeError):  # the window remembers the new store as well
+            if (old / PROJECT_FILE).exists():
+                set_pointer(old, folder)
 
     def unlink(self) -> None:
         """For when all that the link leads to has been copied into the store."""
@@ -208,10 +300,28 @@ class Store:
         )
         return self.inheritance if is_heir else None
 
-    def _annotations(self, annotator: str) -> Path:
-        if annotator == VERIFIED:
-            return self.folder / "verified"
-        return self.folder / "annotations" / annotator_id(annotator)
+    @property
+    def _is_gone_with_media(self) -> bool:
+        return self.folder.is_relative_to(self.media) and not self._tracked_media.find()
+
+    def _set_media(self, media: Path) -> None:
+        if media != self.media:
+            if self.folder.is_relative_to(self.media):
+                self.linker.store = media / self.folder.relative_to(self.media)
+            self.linker.media, self._tracked_media = media, TrackedFolder(media)
+
+    def _set_folder(self, folder: Path) -> None:
+        if folder != self.folder:
+            self.linker.store, self._tracked_folder = folder, TrackedFolder(folder)
+
+    def _read_audit(self, path: Path) -> AuditRecord | None:
+        audit = RecordFile(path, AuditRecord).read()
+        return audit and self.linker.links.rename_sample(audit, self.media)
+
+    def _with_hash(self, item: str, record: ItemRecord) -> ItemRecord:
+        with suppress(SkyloupeError):  # the image is missing
+            return replace(record, sha256=sha256_of(self.media / item))
+        return record
 
     def _merge_project_file(self) -> None:
         """Classes and attributes are only ever added, so two windows' lists cannot conflict."""
@@ -222,7 +332,7 @@ class Store:
             self.classes = list(dict.fromkeys(stored.classes + self.classes))
             self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
             self.link = stored.link or self.link
-            media = stored.media if (self.folder / stored.media).is_dir() else media
+            media = stored.media if (self.folder / text_path(stored.media)).is_dir() else media
         else:
             _create_ignore_file(self.folder)
         if (record := self._record(media)) != stored:
@@ -238,15 +348,16 @@ class Store:
         )
 
 
-def recorded_place(base: Path, name: str, record: Path) -> Path:
-    """Where a name in a `record` leads. There need be nothing there, but it can be looked for."""
-    try:
-        (place := (base / name).resolve()).exists()
-    except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
-        raise SkyloupeError(
-            f"{record}: {name[:80]!r} cannot be opened ({cause_of(error)})"
-        ) from error
-    return place
+def existing_store(folder: Path) -> Path:
+    """The store that the user means by a folder: that folder, or the one inside it."""
+    if not ((store := _store_in(folder.resolve())) / PROJECT_FILE).is_file():
+        raise SkyloupeError(tr("{folder}: there is no Skyloupe project here").format(folder=folder))
+    return store
+
+
+def folder_of(annotator: str) -> str:
+    """Where in a store the annotator's files are."""
+    return VERIFIED_FOLDER if annotator == VERIFIED else f"{ANNOTATIONS}/{annotator_id(annotator)}"
 
 
 def _create_ignore_file(folder: Path) -> None:
@@ -254,23 +365,23 @@ def _create_ignore_file(folder: Path) -> None:
 
 
 def _project_file(folder: Path) -> RecordFile[ProjectRecord]:
-    return RecordFile(folder / _PROJECT_FILE, ProjectRecord)
+    return RecordFile(folder / PROJECT_FILE, ProjectRecord)
 
 
 def _store_in(folder: Path) -> Path:
     is_store = folder.name == STORE_FOLDER or (
-        (folder / _PROJECT_FILE).is_file() and (folder / "annotations").is_dir()
+        (folder / PROJECT_FILE).is_file() and (folder / "annotations").is_dir()
     )
     return folder if is_store and not (folder / STORE_FOLDER).is_dir() else folder / STORE_FOLDER
 
 
 def _recorded_media(folder: Path) -> Path | None:
     record = _project_file(folder).read()
-    return recorded_place(folder, record.media, folder / _PROJECT_FILE) if record else None
+    return recorded_place(folder, record.media, folder / PROJECT_FILE) if record else None
 
 
 def _relative(media: Path, folder: Path) -> str:
     """Relative for a store inside its media, so that the two can move together."""
     if folder.is_relative_to(media):
         return Path(os.path.relpath(media, folder)).as_posix()
-    return media.as_posix()
+    return path_text(media.as_posix())

@@ -9,17 +9,24 @@ from pathlib import Path
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import tr
 from skyloupe.media.decoding import open_image
-from skyloupe.media.folders import Scan, natural_order
+from skyloupe.media.folders import Scan, natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.annotators import annotator_id, login_name, same_annotator
 from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.changed_images import ImageChangedError
 from skyloupe.project.document import Document
-from skyloupe.project.records import AnnotationRecord
+from skyloupe.project.image_hashes import state_of
 from skyloupe.project.saving import DocumentSet
-from skyloupe.project.store import VERIFIED, Store
+from skyloupe.project.second_versions import SecondVersion, second_versions
+from skyloupe.project.store import VERIFIED, SaveError, Store, folder_of
+from skyloupe.project.stored_files import ITEMS
 from skyloupe.workflows.datasets.dataset import Reading
+from skyloupe.workflows.datasets.inheritance import follow_link
+from skyloupe.workflows.progress import OnProgress
 from skyloupe.workflows.project_contents import find_contents
+from skyloupe.workflows.project_notices import describe_left_out, describe_uncounted
 from skyloupe.workflows.references import References, score
 
 
@@ -43,6 +50,8 @@ class Summary:
     def with_problem(self, problem: SkyloupeError | None) -> "Summary":
         if problem is None:
             return self
+        if isinstance(problem, ImageChangedError):
+            return replace(self, status=Status.IN_PROGRESS, problem=tr("image has changed"))
         _file, _, cause = str(problem).partition(": ")  # the row already names the image
         return replace(self, problem=cause or str(problem))
 
@@ -51,33 +60,34 @@ class Project(DocumentSet):
     """`items` names the images by their paths under `store.media`."""
 
     def __init__(
-        self, path: Path, *, project: Path | None = None, annotator: str | None = None
+        self,
+        path: Path,
+        *,
+        project: Path | None = None,
+        annotator: str | None = None,
+        quick: bool = False,
+        on_progress: OnProgress | None = None,
     ) -> None:
+        """With `quick`, images that have only swapped names are found by `list_again`."""
         self.annotator = (annotator or login_name()).strip()
         annotator_id(self.annotator)  # refuses an unusable name before any work is done
         contents = find_contents(path, project, self.annotator)
         self.store, self.inherited, scan = contents.store, contents.inherited, contents.scan
+        self.store.linker.relink(scan.images, quick=quick, on_progress=on_progress)
         audits, damaged = self.store.audits()
         # A package is for its auditor, whatever their login name is on this machine.
         self.annotator = next((a.auditor for a in audits if a.packaged), self.annotator)
         self.blind_audit = _blinding(audits, self.annotator)
-        # An annotated image that has gone missing stays listed, and says so.
-        annotated = self.store.annotated_items(self.annotator)
-        missing = set(annotated).difference(scan.images)
-        self.items = scan.images + sorted(missing, key=natural_order)
+        self.references = References(self.store.media, [], [])
+        self._list(scan, find_references=True)
         if not self.items:
             causes = scan.unreadable_folders or [f"{path}: no JPEG, PNG, TIFF, WebP or BMP images"]
             raise SkyloupeError(causes[0])
-        self.references = References(self.store.media, [], [])
+        self.notices = [*contents.notices, *describe_left_out(scan), *map(str, damaged)]
         if not self.blind_audit:
-            self.references = References.beside(self.store.media, scan, self.items)
-        self.notices = [*contents.notices, *_left_out(scan), *map(str, damaged)]
-        if not (annotated or self.blind_audit) and (others := self.store.annotators()):
-            self.notices.append(
-                f"{self.annotator} has no masks here yet. To see those of {', '.join(others)}, "
-                "change the annotator."
-            )
+            self.notices += describe_uncounted(self.store)
         self._documents: dict[tuple[str, str], Document] = {}
+        self._displaced: list[Document] = []  # unsaved, and their names show other pictures now
 
     @classmethod
     def existing(cls, path: Path) -> "Project":
@@ -127,11 +137,6 @@ class Project(DocumentSet):
         unrecorded = self.inherited and not self.store.exists
         return self.inherited.dataset.source if self.inherited and unrecorded else self.store.media
 
-    @property
-    def arguments(self) -> list[str]:
-        """The words that open it on a command line."""
-        return [str(self.origin), f"--project={self.store.folder}", f"--annotator={self.annotator}"]
-
     def path_of(self, item: str) -> Path:
         return self.store.media / item
 
@@ -146,12 +151,50 @@ class Project(DocumentSet):
     def document(self, item: str, image: Fingerprint) -> Document:
         """Documents stay open, so that undo and unsaved work outlast a change of image."""
         document = self.open_document(item)
-        if document and (document.image == image or document.unsaved):
+        if document and document.image.matches(image):
             document.refresh()
-        else:
-            document = Document(self.store, self.annotator, item, image)
-            self._documents[self._key(item)] = document
+            return document
+        if document and document.unsaved:
+            self._displaced.append(document)
+        document = self._documents[self._key(item)] = Document(
+            self.store, self.annotator, item, image
+        )
         return document
+
+    def is_outdated(self, item: str) -> bool:
+        """Whether this image shows that files may have been renamed since they were listed."""
+        with suppress(SaveError):  # a save reports it
+            self.store.follow_folder()
+        linker = self.store.linker
+        if self.annotator == VERIFIED or not self.store.media.is_dir():
+            return False
+        is_touched = state_of(self.path_of(item)) != self._states.get(item)
+        if is_touched or (self._listed_in, self._states) != (self.store.media, linker.links.states):
+            return True
+        with suppress(SkyloupeError):  # the document reports it
+            file = self.store.annotation_file(self.annotator, item)
+            if not linker.links.is_checked and (record := file.read()):
+                return not record.image.matches_file(self.path_of(item))
+        return False
+
+    def list_again(self, on_progress: OnProgress | None = None) -> None:
+        """Checks all the work against the images as they are now. Any thread may call it."""
+        store, old = self.store, self._listed_in
+        scan = scan_folder(store.media)
+        store.linker.relink(scan.images, on_progress=on_progress)
+        if self.inherited and store.media != old:
+            with suppress(SkyloupeError):  # reported for each image
+                self.inherited = follow_link(store, scan)
+        self.blind_audit = self.blind_audit and (
+            _blinding(store.audits()[0], self.annotator) or self.blind_audit
+        )
+        self._list(scan, find_references=self.references.folder == old)
+
+    def second_versions(self, item: str) -> list[SecondVersion]:
+        """Those of the image's files that this annotator may choose between."""
+        shared = () if self.blind_audit else (ITEMS, folder_of(VERIFIED))
+        folders = folder_of(self.annotator), *shared
+        return [x for x in second_versions(self.store, item) if x.copy.folder in folders]
 
     def release(self, document: Document) -> None:
         """Lets go of one that was only looked at, or memory would grow with every image."""
@@ -181,22 +224,6 @@ class Project(DocumentSet):
             return self.inherited.read(item)
         return Reading()
 
-    def verified_record(self, item: str) -> AnnotationRecord | None:
-        """The verifier's result, once it covers the whole image."""
-        record = self.store.annotation_file(VERIFIED, item).read()
-        return record if record and record.status.finished else None
-
-    def has_begun_verdicts(self, item: str) -> bool:
-        record = self.store.annotation_file(VERIFIED, item).read()
-        return record is not None and record.status is Status.IN_PROGRESS
-
-    def count_verified(self) -> int:
-        count = 0
-        for item in self.store.annotated_items(VERIFIED):
-            with suppress(SkyloupeError):  # export reports it
-                count += self.verified_record(item) is not None
-        return count
-
     def summarise(self, item: str) -> Summary:
         """Does not decode the image, and is safe to call from another thread."""
         annotation, reference = Annotation(), None
@@ -204,14 +231,33 @@ class Project(DocumentSet):
             annotation, image = self.read(item)
             with open_image(self.path_of(item)):
                 pass
+            if self._has_changed(item):
+                raise ImageChangedError(item, resized=False)
             if image and annotation.has_verdict:
                 reference = self.references.read(item, image.frame)
         except SkyloupeError as error:
             return Summary.of(annotation, None).with_problem(error)
         return Summary.of(annotation, reference)
 
+    def _list(self, scan: Scan, *, find_references: bool) -> None:
+        """An annotated image that has gone missing stays listed, and says so."""
+        missing = set(self.store.annotated_items(self.annotator)).difference(scan.images)
+        self.items = scan.images + sorted(missing, key=natural_order)
+        self._listed_in, self._states = self.store.media, self.store.linker.links.states
+        if find_references and not self.blind_audit:
+            self.references = References.beside(self.store.media, scan, self.items)
+
+    def _has_changed(self, item: str) -> bool:
+        """Hashes only the images that the store has found to differ."""
+        if item not in self.store.linker.links.changed:
+            return False
+        record = self.store.annotation_file(self.annotator, item).read()
+        return bool(
+            record and record.has_marks and not record.image.matches_file(self.path_of(item))
+        )
+
     def _open_documents(self) -> Iterable[Document]:
-        return self._documents.values()
+        return [*self._documents.values(), *self._displaced]
 
     def _key(self, item: str) -> tuple[str, str]:
         return self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
@@ -237,13 +283,6 @@ def _inheriting(path: Path, project: Path | None, annotator: str | None) -> Proj
         opened = Project(path, project=project, annotator=annotator)
         return opened if opened.inherited else None
     return None
-
-
-def _left_out(scan: Scan) -> list[str]:
-    return [f"Skipped {cause}." for cause in scan.unreadable_folders] + [
-        f"{name} has a project of its own. Open that folder to see the work done there."
-        for name in scan.inner_projects
-    ]
 
 
 def _blinding(audits: list[AuditRecord], annotator: str) -> AuditRecord | None:

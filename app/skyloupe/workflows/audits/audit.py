@@ -85,7 +85,7 @@ def free_name(store: Store) -> str:
 
 def find_audit(store: Store, name: str | None) -> AuditRecord:
     """With no name, the only one there is."""
-    if name and (audit := store.audit_file(name).read()):
+    if name and (audit := store.audit(name)):
         return audit
     audits, problems = store.audits()
     if problems:
@@ -115,7 +115,7 @@ def unfinished_items(store: Store, audit: AuditRecord) -> list[str]:
 
 def close_audit(store: Store, audit: AuditRecord) -> None:
     """Ends the blind pass, and freezes both passes as they are."""
-    stored = store.audit_file(audit.name).read()
+    stored = store.audit(audit.name)
     if stored and not stored.closed:
         freeze_passes(store, stored, stored.items)
     with store.writing():

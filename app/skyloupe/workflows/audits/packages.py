@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
@@ -97,7 +98,8 @@ def _anonymous(audit: AuditRecord) -> AuditRecord:
     """Without whose work is checked, which the audit's own name may also give away."""
     words = set(re.findall(r"[^\W\d_]{2,}", fold(audit.annotator))) or {fold(audit.annotator)}
     is_telling = any(word in fold(audit.name) for word in words)
-    return replace(audit, annotator=_WITHHELD, name="audit" if is_telling else audit.name)
+    name = "audit" if is_telling else audit.name
+    return replace(audit, annotator=_WITHHELD, name=name, hashes=UNSET)
 
 
 def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | None = None) -> Path:
@@ -139,7 +141,10 @@ def import_masks(store: Store, path: Path) -> Imported:
         if audit is None:
             raise SkyloupeError(f"{path}: from {package.audit.name}, not an audit of this project")
         result = Imported(audit, unfinished=unfinished_items(store, audit))
-        names = {item: _annotation_name(audit, item) for item in audit.items}
+        # Images may have been renamed on either side, which keeps their order in the sample.
+        is_whole = len(package.audit.items) == len(audit.items)
+        pairs = zip(audit.items, (package.audit if is_whole else audit).items, strict=True)
+        names = {item: _annotation_name(audit, theirs) for item, theirs in pairs}
         if not any(map(package.has, names.values())):
             raise SkyloupeError(
                 f"{path}: holds no masks by {audit.auditor}. Ask for the file that Hand in saves."

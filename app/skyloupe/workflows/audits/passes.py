@@ -6,7 +6,6 @@ from contextlib import suppress
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.verdict import Choice
 from skyloupe.project.audit_record import AuditRecord, PassesRecord
-from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
 
@@ -15,7 +14,7 @@ def freeze_passes(store: Store, audit: AuditRecord, items: Iterable[str]) -> Non
     """Copies both passes of these images. A finished pass that was copied before stays as it is."""
     for item in items:
         with store.writing():
-            file = _passes_file(store, audit, item)
+            file = store.passes_file(audit.name, item)
             frozen = file.read()
             if frozen is None and _was_reviewed(store, audit, item):
                 continue
@@ -36,18 +35,13 @@ def freeze_before_review(store: Store, item: str) -> None:
 
 
 def frozen_passes(store: Store, audit: AuditRecord, item: str) -> PassesRecord | None:
-    return _passes_file(store, audit, item).read()
+    return store.passes_file(audit.name, item).read()
 
 
 def has_blind_passes(store: Store, audit: AuditRecord) -> bool:
     """False if an image was reviewed before any copy of its passes was kept."""
-    uncopied = (x for x in audit.items if not _passes_file(store, audit, x).path.exists())
+    uncopied = (x for x in audit.items if not store.passes_file(audit.name, x).path.exists())
     return not any(_was_reviewed(store, audit, item) for item in uncopied)
-
-
-def _passes_file(store: Store, audit: AuditRecord, item: str) -> RecordFile[PassesRecord]:
-    folder = store.audit_file(audit.name).path.parent
-    return RecordFile(folder / "passes" / f"{item}.json", PassesRecord)
 
 
 def _current(store: Store, audit: AuditRecord, item: str) -> list[AnnotationRecord | None]:

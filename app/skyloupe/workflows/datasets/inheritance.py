@@ -13,8 +13,9 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.formats.annotations.catalogue import Kind, kind_of
 from skyloupe.formats.annotations.drawing import blaming
 from skyloupe.media.folders import Scan
-from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, Link
-from skyloupe.project.store import Store, recorded_place
+from skyloupe.project.location import recorded_place
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, Link, path_text
+from skyloupe.project.store import Store
 from skyloupe.workflows.datasets.dataset import Reading
 from skyloupe.workflows.datasets.foreign import ForeignDataset, find_foreign
 
@@ -35,7 +36,8 @@ class Inherited:
         source = dataset.source
         with suppress(ValueError):  # on another drive
             source = Path(os.path.relpath(source, store.media))
-        store.link, store.inheritance = Link(annotator, source.as_posix(), dataset.kind), self
+        store.link = Link(annotator, path_text(source.as_posix()), dataset.kind)
+        store.inheritance = self
         if not store.exists:  # so that new masks get their name for a person, and not ours
             store.classes = list(
                 dict.fromkeys(dataset.classes or self._first_classes() or store.classes)

@@ -51,8 +51,7 @@ class ImagePanel(QWidget):
         names = list(dict.fromkeys([*declared, *annotation.attributes]))
         if editor.project and editor.project.blind_audit:
             names = []  # others wrote them, and they may tell what the image holds
-        if names != list(self.attributes):
-            self._build_form(names)
+        self._show_fields(names)
         # Changed in a verifier's redrawing, they could not be undone, nor could earlier strokes.
         own = bool(editor.project and editor.project.annotator != VERIFIED)
         for name, field in self.attributes.items():
@@ -61,11 +60,14 @@ class ImagePanel(QWidget):
                 with QSignalBlocker(field):
                     field.setEditText(value)
 
-    def _build_form(self, names: list[str]) -> None:
-        while self._form.rowCount():
-            self._form.removeRow(0)
-        self.attributes = {name: QComboBox(editable=True) for name in names}
-        for name, field in self.attributes.items():
+    def _show_fields(self, names: list[str]) -> None:
+        """Those that stay are not rebuilt, since the user may be typing in one."""
+        for name, field in list(self.attributes.items()):
+            is_typed_in = field.hasFocus() and self._editor.document  # and so empty for a moment
+            if name not in names and not is_typed_in:
+                self._form.removeRow(self.attributes.pop(name))
+        for name in (name for name in names if name not in self.attributes):
+            field = self.attributes[name] = QComboBox(editable=True)
             field.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
             field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
             field.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)

@@ -64,6 +64,7 @@ class ItemList(QWidget):
         for signal in (self.model.summaries_changed, self.model.thumbnail_arrived):
             signal.connect(lambda: self.view.viewport().update())
         editor.project_changed.connect(self._load_project)
+        editor.listed_again.connect(self._load_project)
         editor.item_changed.connect(self._mark_current)
         editor.changed.connect(self._follow_editor)
         editor.changed_elsewhere.connect(self._summarise)

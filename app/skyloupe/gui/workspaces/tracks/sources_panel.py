@@ -100,17 +100,7 @@ class SourcesPanel(QWidget):
         listed = self._kept.get("trackers", runs_in(sequences.store.runs))
         self.layers.set_sources([Path(x) for x in listed if Path(x).exists()])
         self.layers.setEnabled(True)
-        self.remember_store()
-
-    def remember_store(self) -> None:
-        assert self._sequences
-        self._kept["store"] = [str(self._sequences.store.folder)]
         self.remembered.emit()
-
-    def store_for(self, path: Path) -> Path | None:
-        """Where its corrections went last time, which need not be beside it."""
-        stores = self._preferences.folders.get(str(path.resolve()), {}).get("store", ())
-        return next((store for store in map(Path, stores) if store.is_dir()), None)
 
     def choose_file(self) -> None:
         patterns = " ".join(f"*{x} *{x.upper()}" for x in sorted(VIDEO_SUFFIXES))

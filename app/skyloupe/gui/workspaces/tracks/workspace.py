@@ -20,6 +20,7 @@ from skyloupe.gui.predicting.service import PredictorService
 from skyloupe.gui.preferences import Preferences
 from skyloupe.gui.sam_service import SamService
 from skyloupe.gui.save_guard import SaveGuard
+from skyloupe.gui.store_finder import StoreFinder
 from skyloupe.gui.widgets import column, label, menu_button, panel, row, tool_button
 from skyloupe.gui.workspaces.tracks.editor import TrackEditor
 from skyloupe.gui.workspaces.tracks.exports import Exports
@@ -29,6 +30,7 @@ from skyloupe.gui.workspaces.tracks.live_run import LiveRun
 from skyloupe.gui.workspaces.tracks.run_panel import RunPanel
 from skyloupe.gui.workspaces.tracks.sources_panel import SourcesPanel
 from skyloupe.gui.workspaces.tracks.stage import Stage
+from skyloupe.project.location import UnreachableStoreError
 from skyloupe.workflows.tracks import presentation
 from skyloupe.workflows.tracks.discovery import Channel, holds_footage
 from skyloupe.workflows.tracks.review import EXAMINED, Review, review_trackers
@@ -57,9 +59,10 @@ class TracksWorkspace(QSplitter):
         actions: Actions,
         notices: Notices,
         preferences: Preferences,
+        stores: StoreFinder,
     ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
-        self._actions, self._notices = actions, notices
+        self._actions, self._notices, self._stores = actions, notices, stores
         self.editor = TrackEditor(self)
         self.guard = SaveGuard(self, self.editor, notices, "sequence")
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
@@ -94,10 +97,7 @@ class TracksWorkspace(QSplitter):
         self.stage.canvas.setFocus()
         asked, self._asked = self._asked, None
         if asked and self.may_leave():
-            path, project, channel = asked
-            project = project or self.sources.store_for(path)
-            work = partial(SequenceSet, path, project=project, channel=channel)
-            self._progress.run(lambda _: work(), self._opened, self._report)
+            self._read(*asked)
 
     def take_dropped(self, paths: list[Path]) -> None:
         """With sequences open, anything that is not itself video is a tracker's results."""
@@ -166,7 +166,6 @@ class TracksWorkspace(QSplitter):
             }
         )
         self._actions.enable(add_folder=False)
-        self.guard.moved.connect(self.sources.remember_store)
         self.sources.rules_changed.connect(self._review)
         self.sources.channel_chosen.connect(self._reopen)
         layers.current_changed.connect(self._follow_tracker)
@@ -188,6 +187,27 @@ class TracksWorkspace(QSplitter):
     def _reopen(self) -> None:
         if sequences := self._sequences:
             self.open(sequences.path, sequences.store.folder, self.sources.channel)
+
+    def _read(self, path: Path, project: Path | None, channel: Channel) -> None:
+        choose = self._stores.chooser(path, project)
+
+        def read(_: object) -> tuple[SequenceSet, list[str]] | UnreachableStoreError:
+            try:
+                store, notices = choose()
+            except UnreachableStoreError as problem:
+                return problem
+            return SequenceSet(path, project=store, channel=channel), notices
+
+        def show(found: tuple[SequenceSet, list[str]] | UnreachableStoreError) -> None:
+            if isinstance(found, UnreachableStoreError):
+                self._stores.ask(found, project, partial(self.open, path, channel=channel))
+                return
+            sequences, notices = found
+            if notices:
+                self._notices.post("outcome", "\n".join(notices))
+            self._opened(sequences)
+
+        self._progress.run(read, show, self._report)
 
     def _opened(self, sequences: SequenceSet) -> None:
         if not self.may_leave():  # the user may have gone on editing meanwhile

@@ -1,0 +1,109 @@
+"""Which stored file belongs to which image after a renaming, and moving the files to match."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain, count
+from pathlib import Path, PurePosixPath
+
+import msgspec
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import move
+from skyloupe.media.picture import sha256_of
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.image_hashes import FileState
+from skyloupe.project.record_file import RecordFile
+from skyloupe.project.records import ItemRecord
+from skyloupe.project.stored_files import AUDITS, ITEMS, StoredFile
+
+
+@dataclass(frozen=True)
+class Links:
+    """Until `move_files` has run, files are read where they still lie."""
+
+    states: Mapping[str, FileState] = field(default_factory=dict)  # of the images, at the search
+    copies: Iterable[StoredFile] = ()  # the second versions that stay where they are
+    is_checked: bool = True  # or only the names were compared
+    changed: frozenset[str] = frozenset()  # images with work that was made for another picture
+    moves: Mapping[StoredFile, StoredFile] = field(default_factory=dict)
+    renamed: Mapping[str, str] = field(default_factory=dict)  # the images' new names by their old
+    hashes: Mapping[str, str] = field(default_factory=dict)  # of the images that files move to
+
+    @cached_property
+    def sources(self) -> dict[str, str]:
+        """Where to read a file that has yet to move, by the path that it will have."""
+        nowhere = {file.path: f".moved/{file.path}" for file in self.moves}
+        return nowhere | {target.path: file.path for file, target in self.moves.items()}
+
+    @cached_property
+    def copies_by_item(self) -> dict[str, list[StoredFile]]:
+        copies = defaultdict(list)
+        for file in (*self.copies, *(x for x in self.moves.values() if x.is_copy)):
+            copies[file.item].append(file)
+        return dict(copies)
+
+    def rename_sample(self, audit: AuditRecord, media: Path) -> AuditRecord:
+        """The audit with its images' present names, in the same order."""
+        known, items, hashes = audit.hashes or {}, [], {}
+        for item in audit.items:
+            # The audit is saved before the files move, and a kill can come between.
+            is_due = item in self.renamed and not has_hash(media / item, known.get(item, ""))
+            items.append(name := self.renamed[item] if is_due else item)
+            if sha256 := self.hashes[name] if is_due else known.get(item):
+                hashes[name] = sha256
+        return msgspec.structs.replace(audit, items=items, hashes=hashes or msgspec.UNSET)
+
+    def move_files(self, store: Path, media: Path) -> "Links":
+        """After a kill midway, the files' hashes lead the next search to the same images."""
+        for path in store.glob(f"{AUDITS}/*/audit.json"):
+            with suppress(SkyloupeError, UnicodeError):  # reported where the audit is used
+                audit = (record := RecordFile(path, AuditRecord)).read()
+                if audit and (renamed := self.rename_sample(audit, media)) != audit:
+                    record.write(renamed)
+        for file, target in self.moves.items():
+            if file.folder == ITEMS:
+                _set_hash(store / file.path, self.hashes[target.item])
+        waiting = {}
+        for file, target in self.moves.items():
+            if (store / target.path).exists():  # as when two images have swapped names
+                names = (marked(file.item, f"moving {number}") for number in count(1))
+                spares = (StoredFile.record(file.folder, name) for name in names)
+                waiting[_move(store, file, spares)] = target
+            else:
+                _move(store, file, [target])
+        for file, target in waiting.items():
+            _move(store, file, chain([target], target.second_versions()))
+        copies = [x for each in self.copies_by_item.values() for x in each]
+        return replace(self, copies=copies, moves={}, renamed={}, hashes={})
+
+
+def marked(item: str, words: str) -> str:
+    """Such as `a (replaced).png`: a name for work that no image of its old name may take."""
+    path = PurePosixPath(item)
+    return str(path.with_name(f"{path.stem} ({words}){path.suffix}"))
+
+
+def has_hash(picture: Path, sha256: str) -> bool:
+    with suppress(SkyloupeError):
+        return bool(sha256) and sha256_of(picture) == sha256
+    return False
+
+
+def _set_hash(path: Path, sha256: str) -> None:
+    with suppress(SkyloupeError):  # a damaged file moves as it is
+        if (record := (file := RecordFile(path, ItemRecord)).read()) and record.sha256 != sha256:
+            file.write(msgspec.structs.replace(record, sha256=sha256))
+
+
+def _move(store: Path, file: StoredFile, choices: Iterable[StoredFile]) -> StoredFile:
+    """To the first of the `choices` that is free."""
+    target = next(each for each in choices if not (store / each.path).exists())
+    (store / target.path).parent.mkdir(parents=True, exist_ok=True)
+    move(store / file.path, store / target.path)
+    with suppress(OSError):  # a folder is not empty
+        for folder in PurePosixPath(file.path).parents[: file.item.count("/")]:
+            (store / folder).rmdir()
+    return target

@@ -1,0 +1,126 @@
+"""Where a store is: following a folder that was renamed, and a store that was saved elsewhere."""
+
+import os
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.translation import tr
+from skyloupe.project.record_file import RecordFile
+from skyloupe.project.records import FORMAT_VERSION, Record, path_text, text_path
+from skyloupe.project.stored_files import ANNOTATIONS, ITEMS, VERIFIED_FOLDER
+
+PROJECT_FILE, POINTER_FILE = "project.json", "moved.json"
+_WORK_FOLDERS = ANNOTATIONS, VERIFIED_FOLDER, ITEMS, "tracks"
+_NAMES_REMEMBERED = 20
+
+
+class UnreachableStoreError(SkyloupeError):
+    """Work is kept in a store that is not there, perhaps on a disk that is unplugged."""
+
+    def __init__(self, message: str, store: Path, pointed_from: Path | None = None) -> None:
+        super().__init__(message)
+        self.store, self.pointed_from = store, pointed_from
+
+
+class _Pointer(Record, kw_only=True):
+    to: str
+
+
+class TrackedFolder:
+    """A folder that can be found again after it, or a folder above it, has been renamed."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.existed = path, os.path.isdir(path)  # noqa: PTH112
+        self._ids = [_id_of(folder) for folder in (*reversed(path.parents), path)]
+        self._names: list[str] = []
+        with suppress(OSError), os.scandir(path) as listing:
+            self._names = [entry.name for entry in islice(listing, _NAMES_REMEMBERED)]
+
+    def find(self) -> Path | None:
+        """None if it is gone. One that did not exist yet is where it was meant to be."""
+        is_same = _id_of(self.path) == self._ids[-1]
+        if not self.existed or (is_same and self.is_like(self.path)):
+            return self.path
+        place = Path()
+        for name, wanted in zip(self.path.parts, self._ids, strict=True):
+            parent, place = place, place / name
+            if wanted and _id_of(place) != wanted:
+                with suppress(OSError):
+                    renamed = (x for x in parent.iterdir() if not x.is_symlink())
+                    place = next((x for x in renamed if _id_of(x) == wanted), place)
+        # A disk that is plugged in again may give its folders new ids.
+        if self.is_like(place):
+            return place
+        return self.path if is_same and self.path.is_dir() else None
+
+    def is_like(self, folder: Path) -> bool:
+        """Whether it holds some of what this folder held."""
+        names = (os.path.lexists(folder / name) for name in self._names)
+        return os.path.isdir(folder) and (not self._names or any(names))  # noqa: PTH112
+
+
+def follow_pointers(folder: Path) -> Path:
+    """The store in which the work of this one goes on."""
+    seen = {folder}
+    while pointer := RecordFile(file := folder / POINTER_FILE, _Pointer).read():
+        folder = recorded_place(folder, pointer.to, file)
+        if folder in seen or not (folder / PROJECT_FILE).is_file():
+            message = tr(
+                "This project was saved elsewhere. Its newest work is in {store}, which cannot "
+                "be reached. Connect that disk, or delete {pointer} to use the older copy."
+            )
+            raise UnreachableStoreError(
+                message.format(store=folder, pointer=file), folder, file.parent
+            )
+        seen.add(folder)
+    return folder
+
+
+def set_pointer(old: Path, new: Path | None) -> None:
+    """Makes the `old` store lead to the `new` one, or with None, stand for itself again."""
+    file = RecordFile(old / POINTER_FILE, _Pointer)
+    try:
+        file.path.unlink(missing_ok=True)
+        if new:
+            file.write(_Pointer(version=FORMAT_VERSION, to=path_text(new.as_posix())))
+    except OSError as error:
+        raise SkyloupeError(f"{file.path}: cannot be written ({cause_of(error)})") from error
+
+
+def save_times(store: Path) -> dict[Path, int]:
+    """When each file of work was saved, in nanoseconds, by its path in the store."""
+    times = {}
+    for name in _WORK_FOLDERS:
+        for file in (store / name).rglob("[!.]*.json"):
+            with suppress(OSError):
+                times[file.relative_to(store)] = file.stat().st_mtime_ns
+    return times
+
+
+def is_used_despite_pointer(store: Path) -> bool:
+    """Whether work was saved there after Save elsewhere, as by a version that ignores pointers."""
+    with suppress(OSError):
+        moved = (store / POINTER_FILE).stat().st_mtime_ns
+        return any(time > moved for time in save_times(store).values())
+    return False
+
+
+def recorded_place(base: Path, name: str, record: Path) -> Path:
+    """Where a name in a `record` leads. There need be nothing there, but it can be looked for."""
+    try:
+        (place := (base / text_path(name)).resolve()).exists()
+    except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
+        raise SkyloupeError(
+            f"{record}: {name[:80]!r} cannot be opened ({cause_of(error)})"
+        ) from error
+    return place
+
+
+def _id_of(folder: Path) -> tuple[int, int] | None:
+    """None if it is not there, or its file system gives no ids."""
+    with suppress(OSError):
+        stat = folder.stat()
+        return (stat.st_dev, stat.st_ino) if stat.st_ino else None
+    return None

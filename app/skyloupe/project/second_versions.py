@@ -1,0 +1,94 @@
+"""The copies that a sync program leaves when two machines have changed one file."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import move, read_bytes
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.project.record_file import MAX_BYTES, RecordFile
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
+from skyloupe.project.store import Store
+from skyloupe.project.stored_files import AUDITS, ITEMS, StoredFile
+
+
+@dataclass(frozen=True)
+class SecondVersion:
+    """It is never counted. Whichever version is not chosen is kept beside the other."""
+
+    store: Store
+    copy: StoredFile
+
+    @property
+    def path(self) -> Path:
+        return self.store.linker.locate(self.copy.path)
+
+    @property
+    def original(self) -> Path:
+        return self.store.linker.path_of(self.copy.folder, self.copy.item)
+
+    def keep_mine(self) -> Path:
+        """Returns where the copy is kept. Attributes that only the copy has are taken over."""
+        with self.store.writing():
+            if self.copy.folder == ITEMS:
+                self._merge_attributes(self.path, self.original)
+            return RecordFile(self.original, AnnotationRecord).set_aside(self.path)
+
+    def take_theirs(self) -> Path | None:
+        """Returns where the replaced version is kept, if there was one."""
+        with self.store.writing():
+            copy, file = self.path, RecordFile(self.original, AnnotationRecord)
+            RecordFile(copy, ItemRecord if self.copy.folder == ITEMS else AnnotationRecord).read()
+            kept = file.copy_aside() if file.path.exists() else None
+            if self.copy.folder == ITEMS:
+                self._merge_attributes(file.path, copy)
+                file.set_aside(copy)
+            else:
+                file.path.parent.mkdir(parents=True, exist_ok=True)
+                move(copy, file.path)
+        return kept
+
+    def describe(self) -> tuple[str, str]:
+        """What the version in use holds, and what this one does."""
+        return self._describe(self.original), self._describe(self.path)
+
+    def _describe(self, path: Path) -> str:
+        try:
+            if self.copy.folder == ITEMS:
+                attributes = _attributes_in(path)
+                return ", ".join(f"{x} = {y}" for x, y in attributes.items()) or tr("nothing")
+            record = RecordFile(path, AnnotationRecord).read()
+        except SkyloupeError:
+            return tr("a damaged file")
+        if record is None:
+            return tr("nothing")
+        count = len(record.instances)
+        text = tr_n("{count} instance, {status}", "{count} instances, {status}", count)
+        return text.format(status=record.status, count=count)
+
+    def _merge_attributes(self, loser: Path, winner: Path) -> None:
+        with suppress(SkyloupeError):  # a damaged file is only set aside
+            merged = {**_attributes_in(loser), **_attributes_in(winner)}
+            (file := self.store.item_file(self.copy.item)).read()
+            file.write(ItemRecord(version=FORMAT_VERSION, attributes=merged))
+
+
+def second_versions(store: Store, item: str | None = None) -> list[SecondVersion]:
+    """Of one image's files, or of all. A copy that differs in nothing is left out."""
+    copies = store.linker.links.copies_by_item
+    files = copies.get(item, []) if item else [x for each in copies.values() for x in each]
+    versions = (SecondVersion(store, x) for x in files if not x.folder.startswith(f"{AUDITS}/"))
+    return [each for each in versions if each.path.exists() and not _is_identical(each)]
+
+
+def _is_identical(version: SecondVersion) -> bool:
+    with suppress(SkyloupeError):
+        return read_bytes(version.path, MAX_BYTES) == read_bytes(version.original, MAX_BYTES)
+    return False
+
+
+def _attributes_in(path: Path) -> Mapping[str, str]:
+    record = RecordFile(path, ItemRecord).read()
+    return record.attributes if record else {}
