@@ -77,11 +77,22 @@ def test_no_key_gets_two_meanings(qapp):
         keymap.assign("fit", ["V"])
 
 
+def plain_texts(node):
+    """Without the translated sentences whose `{names}` are filled in by `format`."""
+    called = getattr(getattr(node, "func", None), "id", None)
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    elif called == "with_keys":
+        yield from (x.value for x in ast.walk(node) if isinstance(getattr(x, "value", 0), str))
+    elif called not in ("tr", "tr_n"):
+        for child in ast.iter_child_nodes(node):
+            yield from plain_texts(child)
+
+
 def test_every_key_in_a_hint_is_a_commands():
     named = set()
     for path in Path(skyloupe.gui.__file__).parent.rglob("*.py"):
-        nodes = ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        texts = (x.value for x in nodes if isinstance(x, ast.Constant) and isinstance(x.value, str))
+        texts = plain_texts(ast.parse(path.read_text(encoding="utf-8")))
         named |= {name for text in texts for name in re.findall(r"(?<!`)\{([a-z_]+)\}", text)}
     assert len(named) > 10
     assert named <= COMMANDS.keys()
