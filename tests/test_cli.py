@@ -48,7 +48,11 @@ def test_a_mask_never_replaces_its_image(run, folder):
     (table := folder / "p.csv").write_text("image,x,y\na.png,9,9")
     before = files_in(folder)
     code, _, errors = run("segment", table, "-o", folder, "--force")
-    assert (code, "an input, so it is never replaced" in errors, files_in(folder)) == (1, True, before)
+    assert (code, "an input, so it is never replaced" in errors, files_in(folder)) == (
+        1,
+        True,
+        before,
+    )
 
 
 def test_a_mistyped_command_is_not_taken_for_a_folder(run):

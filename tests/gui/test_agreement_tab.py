@@ -237,7 +237,7 @@ def test_an_impossible_sample_is_explained_in_the_dialog(user):
 
 def test_export_takes_the_verified_masks_and_holds_back_an_open_dispute(user, tmp_path):
     def as_team(dialog):
-        assert "1 image is held back" in dialog.explanation.text()
+        assert "1 image is held back:\nb.png: finished with different" in dialog.explanation.text()
         enter(str(tmp_path / "team"))(dialog)
 
     def as_kim(dialog):
@@ -248,7 +248,7 @@ def test_export_takes_the_verified_masks_and_holds_back_an_open_dispute(user, tm
     with user.answering(as_team):
         user.keys("Ctrl+Shift+E")
     user.wait(lambda: "2 exported (1 with verified masks)" in user.notices)
-    assert "b.png: finished with different masks by kim, lee" in user.notices
+    assert all(x in user.notices for x in ("1 held back, 0 failed", "b.png: finished with"))
     with user.answering(as_kim):
         user.keys("Ctrl+Shift+E")
     user.wait(lambda: "3 exported (1 with verified masks)" in user.notices)

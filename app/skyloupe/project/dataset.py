@@ -118,7 +118,7 @@ class DatasetRule:
             if finished:
                 text = tr(
                     "{item}: finished with different masks by {names}. Give a verdict in the "
-                    "Agreement tab, or choose one annotator with --annotator."
+                    "Agreement tab, or choose one annotator (--annotator)."
                 )
                 message = text.format(item=item, names=", ".join(rivals))
                 raise HeldBackError(message, HoldReason.DIFFERING_PASSES)

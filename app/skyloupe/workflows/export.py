@@ -19,6 +19,7 @@ from skyloupe.media.orientation import Orientation
 from skyloupe.media.picture import check_unresized
 from skyloupe.media.radiometry import radiometric_segments
 from skyloupe.project.annotators import login_name
+from skyloupe.project.dataset import HeldBackError
 from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks, is_split, sides_of
 from skyloupe.workflows.datasets.export_result import ExportResult
 from skyloupe.workflows.datasets.importing import write_project
@@ -95,6 +96,7 @@ class _Export:
                 self._add(item, name)
             except SkyloupeError as problem:
                 result.failed[item] = str(problem)
+                result.held_back.extend([item] * isinstance(problem, HeldBackError))
         changed: Counter[str] = Counter()
         for volume in self._volumes.values():
             changed.update(volume.finish(on_progress))

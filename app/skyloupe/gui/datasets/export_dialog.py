@@ -133,12 +133,14 @@ class ExportDialog(QDialog):
             "{done:,} done and {empty:,} confirmed empty. Images that nobody has looked at are "
             "left out."
         ).format(done=counts.done, empty=counts.empty)
+        if not counts.held_back:
+            return text
         held = tr_n(
-            "{count:,} image is held back. The statistics (Dataset menu) say why.",
-            "{count:,} images are held back. The statistics (Dataset menu) say why.",
-            counts.held_back,
+            "{count:,} image is held back:",
+            "{count:,} images are held back, starting with this one:",
+            len(counts.held_back),
         )
-        return f"{text} {held.format(count=counts.held_back)}" if counts.held_back else text
+        return f"{text}\n\n{held.format(count=len(counts.held_back))}\n{counts.held_back[0]}"
 
     def _refresh(self) -> None:
         self.explanation.setText(self._explain())

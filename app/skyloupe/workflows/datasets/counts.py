@@ -14,7 +14,7 @@ class ImageCounts:
     empty: int
     begun: int  # unfinished, but with masks
     verified: int
-    held_back: int
+    held_back: list[str]  # why, for each such image
     is_split: bool
 
 
@@ -25,6 +25,6 @@ def count_images(dataset: Dataset, on_progress: OnProgress | None = None) -> Ima
         empty=sum(image.status is Status.CONFIRMED_EMPTY for image in images),
         begun=sum(bool(image.targets) and not image.status.finished for image in images),
         verified=sum(image.verified for image in images),
-        held_back=sum(bool(image.problem) for image in images),
+        held_back=[image.problem for image in images if image.problem],
         is_split=is_split(sides_of(dataset)),
     )

@@ -22,6 +22,7 @@ class ExportResult:
     changed_pixels: dict[str, int] = field(default_factory=dict)  # on reading the export back
     skipped: dict[str, int] = field(default_factory=dict)
     lossy: bool = False
+    held_back: list[str] = field(default_factory=list)  # the failed ones that await a decision
     excluded: list[str] = field(default_factory=list)  # by the split, to keep its parts apart
     located: list[str] = field(default_factory=list)  # the exported ones that had a position
     stripped: bool | None = None  # of the location; None where no picture is passed on
@@ -39,9 +40,11 @@ class ExportResult:
         verified = f" ({len(self.verified):,} with verified masks)" if self.verified else ""
         changed = counted(sum(self.changed_pixels.values()), "pixel")
         check = f" Read back, {changed} changed{' (this format is lossy)' * self.lossy}."
+        held = f"{len(self.held_back):,} held back, " if self.held_back else ""
         sentences = [
             f"Dataset in {destination}: {len(self.exported):,} exported{verified}, "
-            f"{len(self.unfinished):,} left out as unfinished, {len(self.failed):,} failed."
+            f"{len(self.unfinished):,} left out as unfinished, {held}"
+            f"{len(self.failed) - len(self.held_back):,} failed."
             f"{check if self.changed_pixels else ''}"
         ]
         if count := len(self.excluded):
