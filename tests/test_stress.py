@@ -16,6 +16,7 @@ Toolbox.choose = lambda self, name, old=Toolbox.choose: (old(self, name), 1 / 0)
 from benchmarks.stress.monkey import Monkey
 Monkey.act = lambda self: str((self.keys("B"), self.drag((5, 5), (9, 9))))
 """
+NO_RELINKING = "from skyloupe.project import linker; linker.all_files = lambda _: []"
 CARELESS_PARSER = "from skyloupe.formats import prompt_csv; prompt_csv.SkyloupeError = KeyError"
 
 
@@ -58,9 +59,10 @@ def test_a_script_passes(stress, script, options):
             CARELESS_UNDO,
             ["ZeroDivisionError", "undo leaves Imgs/", "undo leaves annotations/kim/"],
         ),
+        ("mishaps", "--rounds 2 --only renumbered", NO_RELINKING, ["has lost its masks"]),
         ("fuzz", "--inputs 9 --only prompt", CARELESS_PARSER, ["KeyError at prompt_csv.py"]),
     ],
-    ids=["kills", "actions", "fuzz"],
+    ids=["kills", "actions", "mishaps", "fuzz"],
 )
 def test_a_script_notices_a_fault(stress, script, options, fault, signs):
     _, output = stress(script, options, fault)

@@ -1,4 +1,4 @@
-"""The window meets a full disk, a read-only folder, a second window, and killed models."""
+"""The window meets failing disks, other windows, files that move, and killed models."""
 
 import os
 import random
@@ -8,7 +8,7 @@ import subprocess
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
-from benchmarks.stress import harness, material
+from benchmarks.stress import file_mishaps, harness, material
 from benchmarks.stress.desk import Desk
 from benchmarks.stress.kills import edit_image, edit_video, read_states, state_of
 from skyloupe.project import records
@@ -147,6 +147,7 @@ MISHAPS = {
     "full disk": partial(unwritable, no_room),
     "read-only folder": partial(unwritable, no_permission),
     "two windows": two_windows,
+    **file_mishaps.MISHAPS,
     "killed SAM": killed_sam,
     "killed segmenter": killed_segmenter,
 }
@@ -160,10 +161,10 @@ def _suffer(mishap, root, seed, rounds):
     assert not desk.errors, desk.errors[0]
 
 
-def stress(scratch, seed, rounds, models):
+def stress(scratch, seed, rounds, models, only):
     for number, (name, mishap) in enumerate(MISHAPS.items()):
         times = models if name.startswith("killed") else rounds
-        if not times:
+        if not times or only.casefold() not in name.casefold():
             continue
         (root := scratch / f"disk{number}").mkdir()
         try:
@@ -175,4 +176,4 @@ def stress(scratch, seed, rounds, models):
 
 
 if __name__ == "__main__":
-    harness.run(stress, __doc__, rounds=20, models=4)
+    harness.run(stress, __doc__, rounds=20, models=4, only="")

@@ -8,6 +8,7 @@ import skyloupe
 from benchmarks.stress import harness, material
 from benchmarks.stress.desk import Desk
 from skyloupe.gui.workspaces.annotate.item_model import KEPT_THUMBNAILS
+from skyloupe.workflows.project import Project
 
 TINY = 3
 FRAMES = 1000  # in a sequence, about as in Anti-UAV410
@@ -21,6 +22,16 @@ def open_window(root):
     desk.wait(lambda: desk.panels.items.model.surveyed)
     assert not desk.errors, desk.errors
     return sum(each.instances > 0 for each in desk.panels.items.model.summaries.values())
+
+
+def relink(root):
+    """Finds the work of a folder that was renamed, moves it, and then does the same back."""
+    for old, new in (("Imgs", "Images"), ("Images", "Imgs")):
+        (root / old).rename(root / new)
+        project = Project(root, annotator="kim")
+        with project.store.writing():
+            moved = project.store.annotation_file("kim", project.items[0]).path.parent
+    return sum(1 for _ in moved.iterdir())
 
 
 def agree(root):
@@ -94,7 +105,7 @@ def stress(scratch, seed, images, sequences, changes):
     roots = [
         harness.forked(partial(write, scratch / f"{n} images/media", n)) for n in (TINY, *sizes)
     ]
-    for job in (open_window, agree, stats, split, convert):
+    for job in (open_window, relink, agree, stats, split, convert):
         yield from compare(job, sizes, roots)
     sizes, write = (sequences // 10, sequences), material.write_labelled_sequences
     sets = [

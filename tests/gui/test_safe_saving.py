@@ -6,6 +6,7 @@ import shutil
 import sys
 
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -199,6 +200,25 @@ def test_renumbered_images_show_their_own_masks(launch, folder, is_open):
     assert [user.on_disk(x).mask for x in ("b.png", "d.png")] == [LEFT_PERSON | DAB, RIGHT_PERSON]
 
 
+def test_a_renaming_shows_on_coming_back_to_the_window(user, folder, qapp):
+    dab(user)
+    rename(folder, {"a.png": "c.png", "c.png": "z.png"})
+    qapp.applicationStateChanged.emit(Qt.ApplicationActive)
+    user.wait_for_image("c.png")
+    assert (user.panels.items.model.rows, user.masks) == (["b.png", "c.png", "z.png"], [DAB])
+
+
+def test_masks_stay_while_their_folder_is_away(user, folder, tmp_path):
+    dab(user)
+    (tmp_path / "far").mkdir()
+    folder.rename(tmp_path / "far/away")
+    user.keys("Ctrl+4", "Ctrl+1", "Esc")
+    user.click(90, 90)
+    (tmp_path / "far/away").rename(folder)
+    user.press("Try again")
+    assert user.on_disk().mask == DAB | block(89, 89, 3, 3)
+
+
 def test_images_that_swapped_names_are_found_in_the_background(launch, folder):
     annotate(folder, "kim", {"b.png": [LEFT_PERSON]})
     rename(folder, {"b.png": "c.png", "c.png": "b.png"})
@@ -269,8 +289,9 @@ def test_a_sync_programs_copy_is_offered(launch, folder):
     annotate(folder, "kim", {"a.png": [LEFT_PERSON]})
     user = launch(folder)
     assert user.panels.items.model.rows == ["a.png", "b.png", "c.png"]
-    assert "Mine: 1 instance, done. Theirs: 2 instances, done." in user.notices
-    user.press("Take theirs")
+    assert user.panels.items.model.summary("a.png").problem == "has a second version"
+    assert "Shown: 1 instance, done. The other: 2 instances, done." in user.notices
+    user.press("Use the other")
     assert user.masks == [LEFT_PERSON, RIGHT_PERSON]
     assert "second version" not in user.notices
 

@@ -16,7 +16,7 @@ from skyloupe.gui.theme import class_colour
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.picture import read_picture
 from skyloupe.project.document import Document
-from skyloupe.project.store import VERIFIED
+from skyloupe.project.image_hashes import FileState, state_of
 from skyloupe.workflows.project import Project, Summary
 from skyloupe.workflows.references import References
 
@@ -24,6 +24,7 @@ from skyloupe.workflows.references import References
 @dataclass(frozen=True, slots=True)
 class _Loaded:
     display: Display
+    file_state: FileState | None
     reference: Mask | None
     reference_problem: SkyloupeError | None
 
@@ -54,6 +55,7 @@ class Editor(QObject):
         self.enhancement = Enhancement()
         self.class_name = ""
         self._selection: frozenset[str] = frozenset()
+        self._file_state: FileState | None = None
         self._loader, self._checker = LatestJob(self), LatestJob(self)
 
     @property
@@ -67,6 +69,8 @@ class Editor(QObject):
     @property
     def summary(self) -> Summary:
         problem = (self.document and self.document.problem) or self.reference_problem
+        if self.project and self.item:
+            problem = problem or self.project.version_problem(self.item)
         return Summary.of(self.annotation, self.reference).with_problem(problem)
 
     def colour_of(self, class_name: str) -> str:
@@ -78,10 +82,12 @@ class Editor(QObject):
         self.class_name = project.store.classes[0]
         self.project_changed.emit()
         self.go_to(item)
-        if project.store.linker.links.is_checked or project.annotator == VERIFIED:
-            self._checker.cancel()
-        else:
-            self._checker.submit(partial(_check, project), self._show_check, lambda _: None)
+        self.check_files()
+
+    def check_files(self) -> None:
+        """Looks for renamed and changed images. That takes long, so no image waits for it."""
+        if self.project:
+            self._checker.submit(partial(self._check, self.project), on_error=lambda _: None)
 
     def go_to(self, item: str) -> None:
         if self.project is None:
@@ -182,29 +188,47 @@ class Editor(QObject):
 
     def _load(self, project: Project, item: str, task: Task) -> _Loaded:
         """Runs in the background."""
-        if project.is_outdated(item):
-            project.list_again(task.watch)
+        if project.is_outdated(item) and project.list_again(task.watch):
             self.listed_again.emit()
-            if project.items and item not in project.items:
-                renamed = project.store.linker.links.renamed.get(item)
-                task.post(self.go_to, renamed if renamed in project.items else project.items[0])
+            if item not in project.items:
+                task.post(self._follow_renaming, item)
+        state = state_of(project.path_of(item))
         display = Display(read_picture(project.path_of(item)))
         with suppress(SkyloupeError):  # drawn here, off the window's thread; the document reports
             project.inherited_reading(item)
         try:
-            return _Loaded(display, project.references.read(item, display.picture.frame), None)
+            return _Loaded(
+                display, state, project.references.read(item, display.picture.frame), None
+            )
         except SkyloupeError as problem:
-            return _Loaded(display, None, problem)
+            return _Loaded(display, state, None, problem)
 
-    def _show_check(self, has_news: bool) -> None:
-        if has_news:
+    def _check(self, project: Project, task: Task) -> None:
+        """Runs in the background."""
+        if project.list_again(task.watch):
             self.listed_again.emit()
+            task.post(self._show_check)
+
+    def _show_check(self) -> None:
+        assert self.project
+        assert self.item
+        state = state_of(self.project.path_of(self.item))
+        if self.load_problem or (self.document and state != self._file_state):
+            self._follow_renaming(self.item)
+        else:
             self.with_document(Document.refresh)
+
+    def _follow_renaming(self, item: str) -> None:
+        """Shows the same picture under its new name, or else what has its old one."""
+        assert self.project
+        items, new = self.project.items, self.project.store.linker.links.renamed.get(item)
+        if choices := [name for name in (new, item, *items[:1]) if name and name in items]:
+            self.go_to(choices[0])
 
     def _show(self, loaded: _Loaded) -> None:
         assert self.project
         assert self.item
-        self.display = loaded.display
+        self.display, self._file_state = loaded.display, loaded.file_state
         self.reference, self.reference_problem = loaded.reference, loaded.reference_problem
         self.document = self.project.document(self.item, loaded.display.picture.fingerprint)
         self.loaded.emit()
@@ -214,10 +238,3 @@ class Editor(QObject):
         self.load_problem = problem
         self.loaded.emit()
         self.changed.emit()
-
-
-def _check(project: Project, task: Task) -> bool:
-    """Hashing every annotated image takes long, so the first image does not wait for it."""
-    project.list_again(task.watch)
-    links = project.store.linker.links
-    return bool(links.moves or links.changed)

@@ -63,17 +63,15 @@ class ImageNotices(QObject):
             tr("Start again"): partial(self._settle, document.start_again, document)
         }
         if problem.resized:
-            text = tr("{problem}. The old masks cannot be used, and are kept if you start again.")
+            text = tr("{problem}. The old masks cannot be used.")
         else:
             text = tr("{problem}, and is left out of the dataset. Do its masks still fit?")
             fit = {tr("The masks fit"): partial(self._settle, document.confirm_masks, document)}
             choices = {**fit, **choices}
             if project.store.linker.links.changed - {document.item} and not project.blind_audit:
                 choices = {**choices, tr("All changed images fit…"): self._confirm_all}
-        text = text.format(problem=problem)
-        if document.unsaved:
-            text += " " + tr("Your edits are saved once you choose.")
-        self._notices.post(_CHANGED, text, choices)
+        when = tr("Edits to the masks are saved once you choose.")
+        self._notices.post(_CHANGED, f"{text.format(problem=problem)} {when}", choices)
 
     def _settle(self, choice: Callable[[], list[Path] | None], document: Document) -> None:
         def act() -> str | None:
@@ -113,12 +111,12 @@ class ImageNotices(QObject):
             ITEMS: tr("The attributes of this image have a second version, {name}."),
             VERIFIED_FOLDER: tr("The verified masks of this image have a second version, {name}."),
         }.get(version.copy.folder, tr("Your work on this image has a second version, {name}."))
-        details = tr("Mine: {mine}. Theirs: {theirs}. The one that you do not choose is kept.")
+        details = tr("Shown: {mine}. The other: {theirs}. Both files are kept.")
         mine, theirs = version.describe()
         text = f"{text.format(name=version.path.name)} {details.format(mine=mine, theirs=theirs)}"
         choices = {
-            tr("Keep mine"): partial(self._choose, version.keep_mine),
-            tr("Take theirs"): partial(self._choose, version.take_theirs),
+            tr("Keep this one"): partial(self._choose, version.keep_mine),
+            tr("Use the other"): partial(self._choose, version.take_theirs),
         }
         self._notices.post(_SECOND, text, choices)
 

@@ -199,7 +199,15 @@ class MainWindow(QMainWindow):
             self.tabs.tracks.sources.remembered,
         ):
             signal.connect(self._remember)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.applicationStateChanged.connect(self._come_back)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+
+    def _come_back(self, state: Qt.ApplicationState) -> None:
+        """The user may have been renaming files in another program."""
+        if state is Qt.ApplicationState.ApplicationActive:
+            self.editor.check_files()
 
     def _restore(self) -> None:
         preferences, annotate = self.preferences, self.annotate

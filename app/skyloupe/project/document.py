@@ -1,6 +1,5 @@
 """One annotator's work on one image, saved after every edit."""
 
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -71,14 +70,14 @@ class Document(SavedDocument):
         self.save()
 
     def save(self) -> None:
-        if isinstance(self.problem, ImageChangedError) and not self._needs_choice:
+        if isinstance(self.problem, ImageChangedError):
             self.problem = None
         super().save()
         self.problem = self.problem or self._change_of_image()
 
     def refresh(self) -> None:
         """Picks up what others saved while this image was not on screen."""
-        if self.unsaved:
+        if self.unsaved or not self._store.is_reachable():
             return
         before, stored = self._saved, self._read()
         if self._saved != before:
@@ -206,6 +205,7 @@ class Document(SavedDocument):
 
     def _write(self) -> None:
         if self._needs_choice:
+            self._store.follow_folder()  # or the user would be given a choice that cannot be saved
             return
         self._follow_picture()
         with self._store.writing():
@@ -228,10 +228,9 @@ class Document(SavedDocument):
     def _follow_picture(self) -> None:
         """If it was renamed while it was open, its work goes with it."""
         store, known = self._store, self._state
-        with suppress(SaveError):  # a write reports it
-            store.follow_folder()
-        path = store.media / self._name
-        if not known or known == state_of(path) or not store.media.is_dir():
+        if not (store.is_reachable() and store.media.is_dir()):  # a write reports it
+            return
+        if not known or known == state_of(path := store.media / self._name):
             return
         if not fits_file(self.image, path) and (
             name := store.linker.find_renamed(self.image.sha256, known)

@@ -70,9 +70,15 @@ class Linker:
             files = [moves.get(file, file) for file in files_in(self.store, folder)]
         return {file.item for file in files if not file.is_copy}
 
+    def states_of(self, images: Iterable[str] | None) -> dict[str, FileState]:
+        """Without `images`, the folder is listed."""
+        if images is None:
+            images = scan_folder(self.media).images if self.media.is_dir() else ()
+        return {name: state for name in images if (state := state_of(self.media / name))}
+
     def find_renamed(self, sha256: str, old: FileState) -> str | None:
         """What the file that had this hash and state is called now."""
-        states = self._states(None)
+        states = self.states_of(None)
         before = self.links.states
         alike = [name for name, now in states.items() if now.size == old.size]
         # Of identical files, the one that was moved comes first.
@@ -92,7 +98,7 @@ class Linker:
         self, images: Iterable[str] | None, quick: bool, on_progress: OnProgress | None
     ) -> Links:
         files = all_files(self.store)
-        states = self._states(images) if files or images else {}
+        states = self.states_of(images) if files or images else {}
         if not files or (quick and all(x.item in states for x in files if not x.is_copy)):
             return Links(states, [file for file in files if file.is_copy], is_checked=not files)
         hashes = self._cache()
@@ -111,11 +117,6 @@ class Linker:
     def _use(self, links: Links | None) -> None:
         first = islice(links.moves if links else (), 1)
         self._links, self._watched = links, {x.path: state_of(self.store / x.path) for x in first}
-
-    def _states(self, images: Iterable[str] | None) -> dict[str, FileState]:
-        if images is None:
-            images = scan_folder(self.media).images if self.media.is_dir() else ()
-        return {name: state for name in images if (state := state_of(self.media / name))}
 
     def _cache(self) -> ImageHashes:
         if self._hashes is None or self._hashes.media != self.media:

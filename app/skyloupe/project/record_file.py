@@ -57,6 +57,7 @@ class RecordFile(Generic[AnyRecord]):
         except OSError as error:
             raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
         if data is None:
+            self.forget()  # its disk may only be away
             return self._inherited()
         record = records.decode(data, self._kind, path)
         self._known_digest = _digest(data)

@@ -254,6 +254,14 @@ class Store:
         except UnreachableStoreError as error:
             raise SaveError(str(error).removesuffix(".")) from error
 
+    def is_reachable(self) -> bool:
+        """Follows the folders first."""
+        try:
+            self.follow_folder()
+        except SkyloupeError:
+            return False
+        return True
+
     def relocate(self, chosen: Path) -> None:
         """Continues in the folder that the user has found, after a `FolderGoneError`."""
         if not self._is_gone_with_media:

@@ -20,7 +20,7 @@ from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import state_of
 from skyloupe.project.saving import DocumentSet
 from skyloupe.project.second_versions import SecondVersion, second_versions
-from skyloupe.project.store import VERIFIED, SaveError, Store, folder_of
+from skyloupe.project.store import VERIFIED, Store, folder_of
 from skyloupe.project.stored_files import ITEMS
 from skyloupe.workflows.datasets.dataset import Reading
 from skyloupe.workflows.datasets.inheritance import follow_link
@@ -156,39 +156,47 @@ class Project(DocumentSet):
             return document
         if document and document.unsaved:
             self._displaced.append(document)
-        document = self._documents[self._key(item)] = Document(
-            self.store, self.annotator, item, image
-        )
+        document = Document(self.store, self.annotator, item, image)
+        self._documents[self._key(item)] = document
         return document
 
     def is_outdated(self, item: str) -> bool:
         """Whether this image shows that files may have been renamed since they were listed."""
-        with suppress(SaveError):  # a save reports it
-            self.store.follow_folder()
-        linker = self.store.linker
-        if self.annotator == VERIFIED or not self.store.media.is_dir():
+        store = self.store
+        if not self._can_list_again():
             return False
         is_touched = state_of(self.path_of(item)) != self._states.get(item)
-        if is_touched or (self._listed_in, self._states) != (self.store.media, linker.links.states):
+        if is_touched or (self._listed_in, self._states) != (
+            store.media,
+            store.linker.links.states,
+        ):
             return True
         with suppress(SkyloupeError):  # the document reports it
-            file = self.store.annotation_file(self.annotator, item)
-            if not linker.links.is_checked and (record := file.read()):
+            file = store.annotation_file(self.annotator, item)
+            if not store.linker.links.is_checked and (record := file.read()):
                 return not record.image.matches_file(self.path_of(item))
         return False
 
-    def list_again(self, on_progress: OnProgress | None = None) -> None:
-        """Checks all the work against the images as they are now. Any thread may call it."""
-        store, old = self.store, self._listed_in
+    def list_again(self, on_progress: OnProgress | None = None) -> bool:
+        """Checks the work against the images as they are now, and says if that has shown anything.
+
+        Any thread may call it.
+        """
+        if not self._can_list_again():
+            return False
+        store, old, linker = self.store, self._listed_in, self.store.linker
         scan = scan_folder(store.media)
-        store.linker.relink(scan.images, on_progress=on_progress)
+        is_same = (old, self._states) == (store.media, linker.states_of(scan.images))
+        if is_same and linker.links.is_checked and linker.links.states == self._states:
+            return False
+        links = linker.relink(scan.images, on_progress=on_progress)
         if self.inherited and store.media != old:
             with suppress(SkyloupeError):  # reported for each image
                 self.inherited = follow_link(store, scan)
-        self.blind_audit = self.blind_audit and (
-            _blinding(store.audits()[0], self.annotator) or self.blind_audit
-        )
+        if self.blind_audit:
+            self.blind_audit = _blinding(store.audits()[0], self.annotator) or self.blind_audit
         self._list(scan, find_references=self.references.folder == old)
+        return not is_same or bool(links.moves or links.changed)
 
     def second_versions(self, item: str) -> list[SecondVersion]:
         """Those of the image's files that this annotator may choose between."""
@@ -237,7 +245,17 @@ class Project(DocumentSet):
                 reference = self.references.read(item, image.frame)
         except SkyloupeError as error:
             return Summary.of(annotation, None).with_problem(error)
-        return Summary.of(annotation, reference)
+        return Summary.of(annotation, reference).with_problem(self.version_problem(item))
+
+    def version_problem(self, item: str) -> SkyloupeError | None:
+        has_copy = item in self.store.linker.links.copies_by_item and self.second_versions(item)
+        return SkyloupeError(tr("has a second version")) if has_copy else None
+
+    def _can_list_again(self) -> bool:
+        """A verifier who is redrawing has only one image."""
+        return (
+            self.annotator != VERIFIED and self.store.is_reachable() and self.store.media.is_dir()
+        )
 
     def _list(self, scan: Scan, *, find_references: bool) -> None:
         """An annotated image that has gone missing stays listed, and says so."""
