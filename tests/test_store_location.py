@@ -8,6 +8,7 @@ import pytest
 
 import skyloupe
 from skyloupe import SkyloupeError
+from skyloupe.core.files import write_atomically
 from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.store import FolderGoneError, SaveError
@@ -80,6 +81,23 @@ def test_commands_and_other_windows_follow_a_project_that_was_saved_elsewhere(fo
         skyloupe.export(folder, tmp_path / "out")
 
 
+def test_commands_follow_a_project_whose_old_store_is_read_only(folder, tmp_path, monkeypatch):
+    def write(path, data):
+        if path.is_relative_to(folder):
+            raise PermissionError
+        write_atomically(path, data)
+
+    project = annotate(folder, "kim", {"a.png": [LEFT_PERSON]})
+    with monkeypatch.context() as patch:
+        patch.setattr("skyloupe.project.record_file.write_atomically", write)
+        project.save_elsewhere(tmp_path / "usb")
+    stroke(open_document(project, "b.png"), LEFT_PERSON)
+    assert marked(folder) == ["a.png", "b.png"]
+
+    shutil.rmtree(folder / "skyloupe")
+    assert marked(annotate(folder, "kim", {"c.png": [LEFT_PERSON]}).store.media) == ["c.png"]
+
+
 def test_work_that_an_older_version_saved_in_the_old_place_is_named(folder, tmp_path):
     annotate(folder, "kim", {"a.png": [LEFT_PERSON]}).save_elsewhere(tmp_path / "usb")
     later = (folder / "skyloupe/moved.json").stat().st_mtime + 1
@@ -89,7 +107,7 @@ def test_work_that_an_older_version_saved_in_the_old_place_is_named(folder, tmp_
 
 def test_the_store_with_the_newest_work_is_chosen(folder, tmp_path):
     annotate(folder, "kim", {"a.png": [LEFT_PERSON]}).save_elsewhere(tmp_path / "usb")
-    (folder / "skyloupe/moved.json").unlink()  # as where the old store is read-only
+    (folder / "skyloupe/moved.json").unlink()  # as after choosing the older copy
     known = {folder: [usb := tmp_path / "usb/skyloupe"]}
     assert choose_store(folder / "b.png", None, known) == (usb, [])
     annotate(folder, "kim", {"b.png": [RIGHT_PERSON]}, project=usb)

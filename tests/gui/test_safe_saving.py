@@ -61,7 +61,7 @@ def test_a_project_opens_where_it_was_last_saved(launch, folder, tmp_path, has_p
     (tmp_path / "usb").mkdir()
     with user.answering(choose(tmp_path / "usb")):
         user.window.commands["save_elsewhere"].trigger()
-    if not has_pointer:  # as where the old store is read-only
+    if not has_pointer:  # as the first release left it
         (folder / "skyloupe/moved.json").unlink()
     go_on(user, "b.png")
     dab(user)

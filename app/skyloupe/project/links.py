@@ -1,5 +1,6 @@
 """Which stored file belongs to which image after a renaming, and moving the files to match."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -66,16 +67,20 @@ class Links:
         for file, target in self.moves.items():
             if file.folder == ITEMS:
                 _set_hash(store / file.path, self.hashes[target.item])
+        for folder in _folders_of(self.moves.values()):
+            (store / folder).mkdir(parents=True, exist_ok=True)
         waiting = {}
         for file, target in self.moves.items():
-            if (store / target.path).exists():  # as when two images have swapped names
-                names = (marked(file.item, f"moving {number}") for number in count(1))
-                spares = (StoredFile.record(file.folder, name) for name in names)
-                waiting[_move(store, file, spares)] = target
-            else:
-                _move(store, file, [target])
+            # The target is still taken where two images have swapped names.
+            names = (marked(file.item, f"moving {number}") for number in count(1))
+            spares = (StoredFile.record(file.folder, name) for name in names)
+            if (moved := _move(store, file, chain([target], spares))) != target:
+                waiting[moved] = target
         for file, target in waiting.items():
             _move(store, file, chain([target], target.second_versions()))
+        for folder in _folders_of(self.moves):
+            with suppress(OSError):  # it is not empty
+                os.removedirs(store / folder)
         copies = [x for each in self.copies_by_item.values() for x in each]
         return replace(self, copies=copies, moves={}, renamed={}, hashes={})
 
@@ -101,9 +106,9 @@ def _set_hash(path: Path, sha256: str) -> None:
 def _move(store: Path, file: StoredFile, choices: Iterable[StoredFile]) -> StoredFile:
     """To the first of the `choices` that is free."""
     target = next(each for each in choices if not (store / each.path).exists())
-    (store / target.path).parent.mkdir(parents=True, exist_ok=True)
     move(store / file.path, store / target.path)
-    with suppress(OSError):  # a folder is not empty
-        for folder in PurePosixPath(file.path).parents[: file.item.count("/")]:
-            (store / folder).rmdir()
     return target
+
+
+def _folders_of(files: Iterable[StoredFile]) -> set[str]:
+    return {file.path.rpartition("/")[0] for file in files}

@@ -1,9 +1,12 @@
 """Where a store is: following a folder that was renamed, and a store that was saved elsewhere."""
 
+import hashlib
 import os
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+
+import platformdirs
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.translation import tr
@@ -24,8 +27,9 @@ class UnreachableStoreError(SkyloupeError):
         self.store, self.pointed_from = store, pointed_from
 
 
-class _Pointer(Record, kw_only=True):
+class _Pointer(Record, kw_only=True, omit_defaults=True):
     to: str
+    project_saved: int | None = None  # in the user's own pointer: the time of the `project.json`
 
 
 class TrackedFolder:
@@ -64,29 +68,37 @@ class TrackedFolder:
 def follow_pointers(folder: Path) -> Path:
     """The store in which the work of this one goes on."""
     seen = {folder}
-    while pointer := RecordFile(file := folder / POINTER_FILE, _Pointer).read():
-        folder = recorded_place(folder, pointer.to, file)
+    while found := _find_pointer(folder):
+        (file, to), old = found, folder
+        folder = recorded_place(old, to, file)
         if folder in seen or not (folder / PROJECT_FILE).is_file():
             message = tr(
                 "This project was saved elsewhere. Its newest work is in {store}, which cannot "
                 "be reached. Connect that disk, or delete {pointer} to use the older copy."
             )
-            raise UnreachableStoreError(
-                message.format(store=folder, pointer=file), folder, file.parent
-            )
+            raise UnreachableStoreError(message.format(store=folder, pointer=file), folder, old)
         seen.add(folder)
     return folder
 
 
 def set_pointer(old: Path, new: Path | None) -> None:
-    """Makes the `old` store lead to the `new` one, or with None, stand for itself again."""
-    file = RecordFile(old / POINTER_FILE, _Pointer)
+    """Makes the `old` store lead to the `new` one, or with None, stand for itself again.
+
+    If it cannot be written, the pointer is kept in the user's own folder.
+    """
+    shared, own = old / POINTER_FILE, _own_pointer(old)
     try:
-        file.path.unlink(missing_ok=True)
+        for file in filter(Path.exists, (shared, own)):
+            file.unlink()
         if new:
-            file.write(_Pointer(version=FORMAT_VERSION, to=path_text(new.as_posix())))
+            pointer = _Pointer(version=FORMAT_VERSION, to=path_text(new.as_posix()))
+            try:
+                RecordFile(shared, _Pointer).write(pointer)
+            except OSError:
+                pointer.project_saved = _time_of(old / PROJECT_FILE)
+                RecordFile(own, _Pointer).write(pointer)
     except OSError as error:
-        raise SkyloupeError(f"{file.path}: cannot be written ({cause_of(error)})") from error
+        raise SkyloupeError(f"{shared}: cannot be written ({cause_of(error)})") from error
 
 
 def save_times(store: Path) -> dict[Path, int]:
@@ -101,10 +113,9 @@ def save_times(store: Path) -> dict[Path, int]:
 
 def is_used_despite_pointer(store: Path) -> bool:
     """Whether work was saved there after Save elsewhere, as by a version that ignores pointers."""
-    with suppress(OSError):
-        moved = (store / POINTER_FILE).stat().st_mtime_ns
-        return any(time > moved for time in save_times(store).values())
-    return False
+    found = _find_pointer(store)
+    moved = _time_of(found[0]) if found else None
+    return moved is not None and any(time > moved for time in save_times(store).values())
 
 
 def recorded_place(base: Path, name: str, record: Path) -> Path:
@@ -116,6 +127,26 @@ def recorded_place(base: Path, name: str, record: Path) -> Path:
             f"{record}: {name[:80]!r} cannot be opened ({cause_of(error)})"
         ) from error
     return place
+
+
+def _find_pointer(store: Path) -> tuple[Path, str] | None:
+    """Its file, and where it leads. The user's own is void for another project of that path."""
+    for file in (store / POINTER_FILE, _own_pointer(store)):
+        pointer = RecordFile(file, _Pointer).read() if _time_of(file) is not None else None
+        if pointer and pointer.project_saved in (None, _time_of(store / PROJECT_FILE)):
+            return file, pointer.to
+    return None
+
+
+def _own_pointer(store: Path) -> Path:
+    name = hashlib.sha256(os.fsencode(store)).hexdigest()[:24]
+    return platformdirs.user_state_path("skyloupe", appauthor=False) / "moved" / f"{name}.json"
+
+
+def _time_of(file: Path) -> int | None:
+    with suppress(OSError):
+        return file.stat().st_mtime_ns
+    return None
 
 
 def _id_of(folder: Path) -> tuple[int, int] | None:

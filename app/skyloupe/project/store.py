@@ -273,7 +273,7 @@ class Store:
             raise SkyloupeError(message.format(chosen=chosen, folder=self.media))
 
     def move_to(self, project: Path) -> None:
-        """Continues in a copy of the store. The old one stays, and points here if it can."""
+        """Continues in a copy of the store. The old one stays, and points to the new one."""
         with suppress(SaveError):  # then only what is in memory can be saved
             self.follow_folder()
         folder, old = _store_in(project.resolve()), self.folder
