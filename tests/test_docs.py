@@ -116,7 +116,7 @@ def test_the_examples_of_your_own_model_and_tracker_run(folder, monkeypatch, tor
 
 def test_the_way_from_a_video_to_a_dataset(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_frames(Path("flight.mp4"), [ground(number // 10) for number in range(30)])
+    write_frames(Path("flight.mp4"), [ground(number // 10) for number in range(70)])
     first, *rest = map(shlex.split, command_lines("docs/datasets.md"))
     assert run(*first[1:])[0] == 0
     annotate(Path("frames"), "kim", {x.name: [LEFT_PERSON] for x in Path("frames").glob("*.jpg")})

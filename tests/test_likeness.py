@@ -4,10 +4,18 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.cluster.hierarchy import DisjointSet
 
 from skyloupe.media.picture import read_thumbnail
-from skyloupe.metrics.likeness import Appearance, group_alike, signature
+from skyloupe.metrics.likeness import ALIKE, Appearance, find_copies, signature
 from tests.scenery import ground
+
+
+def group_alike(signatures):
+    joined, numbers = DisjointSet(range(len(signatures))), {}
+    for first, second, _ in find_copies(signatures):
+        joined.merge(first, second)
+    return [numbers.setdefault(joined[index], len(numbers)) for index in range(len(signatures))]
 
 
 def groups_of(*images):
@@ -27,7 +35,18 @@ def test_edited_copies_are_alike_and_other_scenes_are_not(tmp_path):
     paths = [tmp_path / f"{index}.jpg" for index in range(len(images))]
     for path, image in zip(paths, images, strict=True):
         Image.fromarray(image).save(path, quality=50)
-    assert groups_of(*(read_thumbnail(path, 128) for path in paths)) == [0, 1, 1, 1, 1, 2, 3]
+    assert groups_of(*(read_thumbnail(path, 128) for path in paths)) == [0, 1, 1, 1, 1, 1, 2]
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_a_mirrored_or_turned_copy_is_found_with_its_orientation(turn):
+    scene = ground()
+    scene[30, 100] = 255
+    copy = np.asarray(Image.fromarray(scene).transpose(turn))
+    ((first, second, transform),) = find_copies([signature(x) for x in (scene, ground(1), copy)])
+    y, x = np.argwhere(copy[..., 2] == 255)[0] / copy.shape[:2]
+    assert (first, second) == (2, 0)
+    assert transform @ [x, y, 1] == pytest.approx([100 / 320, 30 / 192, 1], abs=0.01)
 
 
 def test_featureless_images_are_like_nothing():
@@ -35,6 +54,14 @@ def test_featureless_images_are_like_nothing():
     noise = np.random.default_rng(0).normal(0, 2, (2, 96, 128, 1))
     skies = (np.linspace(60, 200, 96)[:, None, None] + noise).repeat(3, -1).astype(np.uint8)
     assert groups_of(*flat, *skies, flat[2][:1, :1]) == list(range(7))
+
+
+def test_the_copy_of_a_faint_sky_is_found_and_a_speck_joins_nothing():
+    skies = [ground(seed) // 32 + 100 for seed in (0, 1)]
+    assert np.linalg.norm(signature(skies[0])) ** 2 < ALIKE
+    specks = np.full((2, 480, 640, 3), 90, np.uint8)
+    specks[0, 100:104, 100:104] = specks[1, 100:104, 536:540] = 240
+    assert groups_of(*skies, skies[0][:, ::-1], *specks) == [0, 1, 0, 2, 3]
 
 
 def test_black_bars_do_not_make_faint_scenes_alike():

@@ -1,14 +1,16 @@
 """What a segmenter learns from, and `skyloupe train segmenter`."""
 
 import json
+import os
+import sys
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 import skyloupe
 from skyloupe import SkyloupeError
@@ -16,9 +18,11 @@ from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.inference.predictors.engine import find_sam, load_predictor
 from skyloupe.inference.predictors.messages import STARTER, Design, Viewing
+from skyloupe.media import picture
 from skyloupe.media.frame_origin import FrameOrigin, exif_with
-from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out, video_of
-from skyloupe.workflows.predicting.recipe import Recipe
+from skyloupe.workflows.datasets.sides import SIDES
+from skyloupe.workflows.predicting.examples import Data, Example, gather
+from skyloupe.workflows.predicting.recipe import Recipe, run_file
 from skyloupe.workflows.predicting.sheets import read_sheets, viewing_for
 from skyloupe.workflows.predicting.training import train_segmenter
 from skyloupe_models.segmenters.networks import Network
@@ -26,10 +30,12 @@ from skyloupe_models.segmenters.tasks import segmenter_task
 from skyloupe_models.training import Plan, train
 from tests.spots import spotted, write_dataset
 from tests.support import annotate, block, files_in, write_masks
+from tests.surveys import line, photograph
 from tests.watchers import Quiet
 
 NAMES = [f"{video}_{frame}" for video in ("east", "west", "north") for frame in (10, 20)]
 QUICK = "--steps", "2", "--batch-size", "2"
+SHORT = Recipe(from_scratch=True, steps=2, batch_size=2)
 
 pytestmark = pytest.mark.usefixtures("torch_threads")
 
@@ -46,7 +52,27 @@ def output(tmp_path):
 
 
 def example(name, areas=(100,)):
-    return Example(name, None, Box.of_size(9, 9), Mask, None, list(areas), video_of(name, {}))
+    return Example(name, None, Box.of_size(9, 9), Mask, None, list(areas), {}, False, "")
+
+
+def stems(paths):
+    return {Path(path).stem for path in paths}
+
+
+@contextmanager
+def files_opened():
+    """Python reports each file that it opens to its audit hooks, which cannot be removed."""
+    opened, listening = set(), True
+
+    def note(event, arguments):
+        if listening and event == "open" and not isinstance(arguments[0], int):
+            opened.add(Path(os.fsdecode(arguments[0])))
+
+    sys.addaudithook(note)
+    try:
+        yield opened
+    finally:
+        listening = False
 
 
 def test_what_it_learns_finds_people_in_new_images(run, root, output, tmp_path):
@@ -135,36 +161,85 @@ def test_bad_files_are_left_out_by_name(root):
     (root / "GT/west_10.png").unlink()
     notices = []
     assert len(gather(Data(root), notices.append)[0]) == 4
-    assert "1 image with no mask" in notices[0]
-    assert "east_10.png" in notices[1]
+    assert "east_10.png" in notices[0]
+    assert "1 image that has no mask" in notices[-1]
 
 
-@given(st.lists(st.integers(1, 40), min_size=2, max_size=12))
-def test_no_video_is_on_both_sides(lengths):
-    examples = [
-        example(f"DJI_{video:04}_frame{frame}.jpg")
-        for video, length in enumerate(lengths)
-        for frame in range(length)
-    ]
-    held_out = hold_out(examples, pytest.fail)
-    assert 0 < len(held_out) < len(examples)
-    assert {x.video for x in held_out}.isdisjoint(x.video for x in examples if x not in held_out)
-
-
-def test_renamed_frames_are_grouped_by_the_video_that_they_remember(root):
-    for number, path in enumerate(sorted((root / "Imgs").iterdir())):
-        origin = FrameOrigin("DJI_0001.MP4", number, digest=f"card {number % 2}")
+def test_renamed_frames_are_held_out_by_the_video_that_they_remember(root, output):
+    paths = sorted((root / "Imgs").iterdir())
+    for number, path in enumerate(paths):
+        origin = FrameOrigin("DJI_0001.MP4", number, digest=f"card {number % 3}")
         with Image.open(path) as image:
             image.copy().save(path, exif=exif_with(origin))
-    assert [each.video for each in gather(Data(root), pytest.fail)[0]] == ["card 0", "card 1"] * 3
+    held_out = train_segmenter(Data(root), output, SHORT, Quiet()).held_out
+    assert held_out in [[f"Imgs/{path.name}" for path in paths[card::3]] for card in range(3)]
 
 
-def test_folders_and_attributes_name_videos_and_one_video_brings_a_warning():
-    assert video_of("a/001.jpg", {}) == video_of("A/002.png", {}) != video_of("b/001.jpg", {})
-    assert video_of("x.jpg", {"Video": "7"}) == video_of("b/y.jpg", {"Video": "7"})
-    examples, notices = [example(f"{number:02}.jpg") for number in range(20)], []
-    assert hold_out(examples, notices.append) == examples[-2:]
-    assert "do not tell videos apart" in notices[0]
+def test_one_view_is_learned_whole_and_gets_no_score(run, tmp_path, output):
+    root = tmp_path / "set"
+    corners = photograph(root, line(4, 20))
+    annotate(root, "kim", {name: [block(5, 5, 12, 20)] for name in corners})
+    code, printed, warned = run("train", "segmenter", root, "-o", output, *QUICK)
+    assert (code, "on 4 images" in printed, "IoU" in printed) == (0, True, False)
+    assert "no score" in warned
+    assert load_predictor(output).info.viewing == Viewing(1, 128)
+
+
+@pytest.mark.parametrize("is_exported", [False, True])
+def test_it_learns_on_train_chooses_on_val_and_never_opens_test(
+    run, tmp_path, output, monkeypatch, is_exported
+):
+    # Opening a project hashes every file that is too new for its date to be trusted.
+    monkeypatch.setattr(picture, "_COARSEST_CLOCK_NS", 0)
+    root, names = tmp_path / "set", [f"{flight}_{frame}" for flight in "abcd" for frame in (10, 20)]
+    annotate(root, "kim", write_dataset(root, names))
+    items = skyloupe.split(root, shares="2/1/1")["items"]
+    train, val, test = (stems(x["image"] for x in items if x["split"] == side) for side in SIDES)
+    if is_exported:
+        skyloupe.convert(root, root := tmp_path / "export", "png")
+    command = "train", "segmenter", root, "-o", output, *QUICK, "--json", "--force"
+    with files_opened() as opened:
+        summary = json.loads(run(*command)[1])["summary"]
+    assert (stems(summary["trained_on"]), stems(summary["held_out"])) == (train, val)
+    assert stems(path for path in opened if path.suffix == ".png") == train | val
+
+    summary = json.loads(run(*command, "--no-by-split")[1])["summary"]
+    assert stems(summary["trained_on"] + summary["held_out"]) == train | val | test == set(names)
+
+
+def test_it_learns_from_the_whole_team(tmp_path, output):
+    people = write_dataset(root := tmp_path / "set", NAMES)
+    names = sorted(people)
+    for annotator, own in (("kim", names[:4]), ("lee", names[4:])):
+        annotate(root, annotator, {name: people[name] for name in own})
+    trained = train_segmenter(Data(root), output, SHORT, Quiet())
+    assert sorted(trained.trained_on + trained.held_out) == names
+    assert [each.name for each in gather(Data(root, annotator="kim"), print)[0]] == names[:4]
+
+
+@pytest.mark.parametrize(
+    ("source", "part", "change"),
+    [
+        ("GT", "taught", "flipped"),
+        ("project", "taught", "flipped"),
+        ("project", "taught", "val"),
+        ("project", "taught", "test"),
+        ("project", "held_out", "test"),
+    ],
+)
+def test_a_run_does_not_resume_on_other_images(tmp_path, output, source, part, change):
+    people = write_dataset(root := tmp_path / "set", [*NAMES, "south_10", "south_20"])
+    if source == "project":
+        annotate(root, "kim", people)
+    with pytest.raises(KeyboardInterrupt):
+        train_segmenter(Data(root), output, SHORT, Quiet(stop_at=1))
+    name = getattr(run_file(output).read(), part)[0]
+    if change == "flipped":
+        ImageOps.mirror(Image.open(root / name)).save(root / name)
+    else:
+        annotate(root, "kim", {name: people[name]}, split=change)
+    with pytest.raises(SkyloupeError, match="other data or options"):
+        train_segmenter(Data(root), output, SHORT, Quiet())
 
 
 @pytest.mark.parametrize(("side", "scale"), [(4, 2), (20, 1), (70, 1), (480, 0.2)])

@@ -39,7 +39,7 @@ def split(
         bool, Option("--check", help="Find leaks in the split that is there.")
     ] = False,
     ignore_names: Annotated[
-        bool, Option("--ignore-names", help="Do not take a_001 and a_002 for one video.")
+        bool, Option("--ignore-names", help="Do not take a_001 and a_002 for one flight.")
     ] = False,
     afresh: Annotated[bool, Option("--afresh", help="Also move images that have a side.")] = False,
     kind: From = None,
@@ -52,7 +52,7 @@ def split(
     report: Html = None,
     force: Force = False,
 ) -> None:
-    """Divide a dataset into train, val and test, with no video or duplicate on two sides."""
+    """Divide a dataset into train, val and test, with no flight, overlap or copy in two."""
     delivery = Delivery(json, csv, report, force, [source, images, project])
     layout = Layout(to=Kind(to), by_split=True, strip_location=strip_location)
     plan = Plan(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)

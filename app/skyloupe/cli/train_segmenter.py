@@ -81,9 +81,13 @@ def segmenter(
 
 def _describe(trained: "Trained", output: Path) -> str:
     viewing = f"at scale {trained.scale:g}" if trained.scale else "resized whole"
-    return (
+    lines = [
         f"Weights in {output}, after {counted(trained.steps, 'step')} on "
-        f"{counted(len(trained.trained_on), 'image')} {viewing}.\n"
-        f"Those of step {trained.kept_step:,} were kept: "
-        f"IoU {trained.scores[trained.kept_step]:.3f} on the held-out images."
-    )
+        f"{counted(len(trained.trained_on), 'image')} {viewing}."
+    ]
+    if trained.scores:
+        lines.append(
+            f"Those of step {trained.kept_step:,} were kept: "
+            f"IoU {trained.scores[trained.kept_step]:.3f} on the held-out images."
+        )
+    return "\n".join(lines)

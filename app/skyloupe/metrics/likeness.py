@@ -1,7 +1,8 @@
 """Whether two images show the same view, and how sharp one is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import cv2
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from skyloupe.media.picture import Rgb, shrunk
 from skyloupe.metrics.imagery import Grey, as_grey
+from skyloupe.metrics.registration import Transform
 
 Signature = NDArray[np.float32]
 
@@ -17,7 +19,14 @@ ALIKE = 0.75  # the least correlation of two signatures
 _SIDE, _CELLS = 128, 20
 _FINE, _COARSE = 4, 10  # finer detail moves with a slight shift, and coarser is only the lighting
 _FAINT = 0.3  # in grey levels: a pattern this weak is noise
-_BLOCK = 256  # signatures that are compared with all the others at once
+_FAINT_ALIKE = 0.95  # the least correlation of two weak patterns, whatever their strength
+_SHORTEST = 0.15  # a signature shorter than this holds only a speck or rounding errors
+_BLOCK = 32  # signatures that are compared with all the others at once
+_TURNS = list(product((1, -1), repeat=3))  # -1 transposes, flips down, and flips across
+_NUMBERS = np.arange(_CELLS**2).reshape(_CELLS, _CELLS)
+_TURNED_CELLS = np.array(
+    [(_NUMBERS.T if t < 0 else _NUMBERS)[::y, ::x].ravel() for t, y, x in _TURNS]
+)
 _DETAIL_SIDE = 960
 _REACH = 4  # pixels, against which the step to the next pixel is measured
 _RIM = 3  # pixels at the edge, which lack neighbours to be smoothed with
@@ -37,17 +46,31 @@ def signature(rgb: Rgb) -> Signature:
     return np.asarray(cells.ravel() / length, np.float32)
 
 
-def group_alike(signatures: Sequence[Signature]) -> list[int]:
-    """A group for each, numbered from 0 as they first occur. A chain of likenesses is one group."""
-    stacked, groups = np.asarray(signatures, np.float32), np.arange(len(signatures))
+def find_copies(signatures: Sequence[Signature]) -> Iterator[tuple[int, int, Transform]]:
+    """Pairs that are alike in any of the eight orientations, and how the first lies on the second.
+
+    Each image is paired only with its best match in each chain of earlier ones, so the number of
+    pairs is linear even if all are alike.
+    """
+    stacked, chains = np.asarray(signatures, np.float32), np.arange(len(signatures))
+    lengths = np.linalg.norm(stacked, axis=-1).clip(_SHORTEST)
     for start in range(0, len(stacked), _BLOCK):
-        alike = stacked[start : start + _BLOCK] @ stacked[: start + _BLOCK].T >= ALIKE
-        for index, row in enumerate(alike, start):
-            if (met := groups[:index][row[:index]]).size:
-                groups[index] = first = met.min()
-                if (others := met[met != first]).size:
-                    groups[np.isin(groups, others)] = first
-    return list(np.unique(groups, return_inverse=True)[1].tolist())
+        turned = stacked[start : start + _BLOCK][:, _TURNED_CELLS]
+        products = turned.reshape(-1, _CELLS**2) @ stacked[: start + _BLOCK].T
+        for index, by_turn in enumerate(products.reshape(*turned.shape[:2], -1), start):
+            row = by_turn.max(axis=0)
+            least = np.minimum(ALIKE, _FAINT_ALIKE * lengths[:index] * lengths[index])
+            alike = np.flatnonzero(row[:index] >= least)
+            while alike.size:
+                best = int(alike[row[alike].argmax()])
+                yield index, best, _transform_of(*_TURNS[by_turn[:, best].argmax()])
+                alike = alike[chains[alike] != chains[best]]
+                chains[chains == chains[index]] = chains[best]
+
+
+def _transform_of(order: int, down: int, across: int) -> Transform:
+    transform = np.array([[across, 0, across < 0], [0, down, down < 0], [0, 0, 1]], np.float64)
+    return transform if order > 0 else transform[:, [1, 0, 2]]
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 def segmenter_task(
     net: Network,
     sheets: Sequence[Sheet],
-    score: Callable[[], float],
+    score: Callable[[], float] | None,
     *,
     batch_size: int,
     seed: int,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.dialogs import confirm_buttons
 from skyloupe.gui.widgets import column, label, row
 from skyloupe.workflows.datasets.splitting import Plan
@@ -19,15 +20,16 @@ class SplitDialog(QDialog):
         self.test = QSpinBox(prefix="test ", suffix="%", maximum=50, value=10)
         self.seed, self.by, self._train = QSpinBox(maximum=10**9), QComboBox(), label()
         self.by.addItems(list(dict.fromkeys([SCENE, *attributes])))
-        self.by_name = QCheckBox("Take names such as a_001 and a_002 for one video")
+        self.by_name = QCheckBox(tr("Treat names such as a_001 and a_002 as one flight"))
         self.by_name.setChecked(True)
-        self.afresh = QCheckBox("Split afresh: also move the images that already have a side")
+        self.afresh = QCheckBox(tr("Split afresh: also move the images that are already placed"))
         form = QFormLayout(verticalSpacing=8)
         form.addRow("Shares", row(self._train, self.val, self.test))
         form.addRow("Balance by size and", self.by)
         form.addRow("Seed", self.seed)
-        explanation = (
-            "Frames of one video and near-duplicates stay on one side. Each image gets the "
+        explanation = tr(
+            "Frames of one flight, overlapping shots and copies stay together. A single flight "
+            "is cut into stretches, and the shots between them are excluded. Each image gets the "
             "attribute “split”, which you can change by hand."
         )
         buttons, _ = confirm_buttons(self, "Split")

@@ -34,7 +34,8 @@ class TrainingRun(QObject):
     @property
     def useful(self) -> bool:
         """Whether it has ended with a model that the overlay should switch to."""
-        return self.completed and (self._best_score(self.curves) or 0) >= _LEAST_IOU
+        best = self._best_score(self.curves)  # None if no image could be held out
+        return self.completed and (best is None or best >= _LEAST_IOU)
 
     def start(self, project: Project, output: Path, recipe: Recipe) -> None:
         data = Data(project.origin, project.store.folder)

@@ -50,7 +50,7 @@ class Trainer:
     def train(
         self,
         sheets: Sequence[Sheet],
-        judge: Callable[[Predictor], float],
+        judge: Callable[[Predictor], float] | None,
         batch_size: int,
         plan: Plan,
         on_step: Callable[[State], None],
@@ -59,7 +59,7 @@ class Trainer:
         task = segmenter_task(
             self._net,
             sheets,
-            lambda: judge(PredictorEngine(NetworkPredictor(self._net), info)),
+            (lambda: judge(PredictorEngine(NetworkPredictor(self._net), info))) if judge else None,
             batch_size=batch_size,
             seed=self._seed,
             pretrained=self._pretrained,

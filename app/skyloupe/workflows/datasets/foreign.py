@@ -16,9 +16,10 @@ from skyloupe.formats.documents import read_json, read_xml
 from skyloupe.media.folders import MASK_FOLDERS, Scan, fold, natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.location import recorded_place
+from skyloupe.project.split_names import side_named
 from skyloupe.workflows.datasets.dataset import Dataset, Reading
 from skyloupe.workflows.datasets.locating import Located, image_folders_near, locate
-from skyloupe.workflows.datasets.sides import SIDES, SPLIT, side_named
+from skyloupe.workflows.datasets.sides import SIDES, SPLIT
 from skyloupe.workflows.pairing import pair
 
 _VOC_SETS = "ImageSets"

@@ -10,7 +10,8 @@ from skyloupe.formats.annotations import attributes, png, yolo
 from skyloupe.formats.annotations.catalogue import FORMATS, Kind
 from skyloupe.formats.annotations.labels import Writer
 from skyloupe.media.folders import PICTURE_FOLDERS, STORE_FOLDER, fold
-from skyloupe.workflows.datasets.sides import SIDES, side_named
+from skyloupe.project.split_names import side_named
+from skyloupe.workflows.datasets.sides import SIDES
 
 WRITABLE = [Kind.PNG, Kind.ISAT, Kind.LABELME, Kind.COCO, Kind.CVAT, Kind.YOLO, Kind.SKYLOUPE]
 TILE_SIDES = range(32, 16_385)

@@ -1,22 +1,14 @@
-"""The sides of a split, and the names that datasets give them."""
+"""The sides of a split, and which one an image is on."""
 
-import re
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 from skyloupe.media.folders import fold
+from skyloupe.project.split_names import side_named
 
 SPLIT = "split"  # the attribute
 SIDES = "train", "val", "test"
 EXCLUDED = "excluded"  # the attribute's value for an image that no export or training may use
-
-_NAME = r"(train|val|test)(ing|id|idation)?[ _-]?(data|set|dataset|\d{4})?"
-
-
-def side_named(name: str, *, within: bool = False) -> str | None:
-    """`Train`, `validation` or `TestDataset`. With `within`, also `instances_val2017`."""
-    found = re.fullmatch(rf"(?:.*[\W_])?{_NAME}" if within else _NAME, fold(name).strip())
-    return found[1] if found else None
 
 
 def side_of(item: str, attributes: Mapping[str, str]) -> str | None:

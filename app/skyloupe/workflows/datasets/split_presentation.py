@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.likeness import ALIKE
+from skyloupe.workflows.datasets.sides import EXCLUDED
 from skyloupe.workflows.datasets.splitting import Split
 from skyloupe.workflows.reports.html import Arguments, Report, render
 
@@ -15,13 +17,14 @@ def remarks(split: Split) -> list[str]:
     counts = Counter(split.sides.values())
     sizes = ", ".join(f"{counts[side]:,} {side}" for side in split.side_names)
     seed = f", drawn with seed {split.plan.seed}" if split.plan and split.is_new else ""
-    leaking = {image for kin in split.leaks for image in kin.images}
+    leaking = {image for leak in split.leaks for image in leak.images}
     verdict = (
         f"{counted(len(split.leaks), 'leak')} between sides, in {counted(len(leaking), 'image')}."
         if leaking
-        else "No video and no near-duplicates lie on two sides."
+        else tr("No leak was found between the sides.")
     )
-    return [f"{sizes}{seed}.", verdict]
+    advice = [tr("To mend this, split afresh.")] if leaking else []
+    return [f"{sizes}{seed}.", verdict, *advice]
 
 
 def tables(split: Split) -> list[Table]:
@@ -44,21 +47,22 @@ def balance_table(split: Split) -> Table:
 
 def leak_table(split: Split) -> Table:
     """A leak is named by an image of its smallest side, which is the likeliest to be misplaced."""
-    rows = []
-    for kin in split.leaks[:_MOST_LEAKS]:
+    rows, sides = [], split.by_item
+    for leak in split.leaks[:_MOST_LEAKS]:
         by_side = defaultdict(list)
-        for image in kin.images:
-            by_side[split.sides[image]].append(image.item)
+        for item in leak.images:
+            by_side[sides[item]].append(item)
         where = "; ".join(f"{side}: {first_and_more(items)}" for side, items in by_side.items())
         image_name = sorted(by_side.values(), key=len)[0][0]
-        rows.append({"image": image_name, "problem": kin.reason, "evidence": where})
+        rows.append({"image": image_name, "problem": leak.reason, "evidence": where})
     columns = Column("image", "Image"), Column("problem", "Leak"), Column("evidence", "Where")
     return Table("Leaks", columns, rows)
 
 
 def image_table(split: Split) -> Table:
     keys = "image", "split", "group", "scene", "size", "leak"
-    return Table("Images", [Column(key, key.capitalize()) for key in keys], split.items())
+    rows = [{**row, "split": row["split"] or EXCLUDED} for row in split.items()]
+    return Table("Images", [Column(key, key.capitalize()) for key in keys], rows)
 
 
 def split_report(split: Split, arguments: Arguments) -> str:
@@ -69,9 +73,13 @@ def split_report(split: Split, arguments: Arguments) -> str:
         charts=[],
         galleries={},
         method=[
-            "Frames of one video, tiles of one image and near-duplicates form a group, which stays "
-            "on one side. A leak is a group on more than one.",
-            f"Images are near-duplicates if their coarse patterns correlate by {ALIKE} or more.",
+            "Frames of one flight, overlapping shots, tiles of one image and near-duplicates form "
+            "a group, which stays on one side. A leak is a group on more than one.",
+            "If there are too few groups to fill the sides, one is cut into stretches, and the "
+            "shots that overlap another side are excluded.",
+            "Shots overlap if their SIFT features agree on one shift, turn and zoom.",
+            f"Images are near-duplicates if their coarse patterns correlate by {ALIKE} or more, "
+            "as they are, mirrored or turned. Faint patterns must agree more closely.",
             "Groups are shared out so that each side has its share of every scene and target size.",
         ],
         details=image_table(split),

@@ -3,23 +3,22 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import scipy
-
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.media.folders import fold, natural_order
-from skyloupe.metrics.apportioning import apportion
 from skyloupe.project.records import FORMAT_VERSION, ItemRecord
 from skyloupe.project.store import Store
 from skyloupe.workflows.comparing.outcome import Figures, Outcome
-from skyloupe.workflows.datasets.dataset import Dataset
-from skyloupe.workflows.datasets.kinship import Kin, find_kin
-from skyloupe.workflows.datasets.sides import SIDES, SPLIT
+from skyloupe.workflows.datasets.assignment import Assignment, assign_splits
+from skyloupe.workflows.datasets.dataset import Dataset, sides_of
+from skyloupe.workflows.datasets.leakage import LeakageGroup, Relations
+from skyloupe.workflows.datasets.shots import Shot
+from skyloupe.workflows.datasets.sides import EXCLUDED, SIDES, SPLIT
 from skyloupe.workflows.datasets.survey import SCENE, Surveyed, scenes_of, survey
-from skyloupe.workflows.progress import OnProgress
+from skyloupe.workflows.progress import OnProgress, on_every_core
 
 DEFAULT_SHARES = "80/10/10"
 
@@ -31,7 +30,7 @@ class Plan:
     shares: str = DEFAULT_SHARES
     seed: int = 0
     by: str = SCENE
-    by_name: bool = True  # names such as flight3_0120.jpg stand for a video
+    by_name: bool = True  # names such as flight3_0120.jpg stand for a flight
     afresh: bool = False  # if not, an image that has a side keeps it
 
     @property
@@ -55,10 +54,10 @@ class Plan:
 class Split(Outcome):
     dataset: Dataset
     plan: Plan | None  # None where an existing split was checked
-    sides: dict[Surveyed, str]
+    sides: dict[Surveyed, str]  # `EXCLUDED` for an image that is left out
     scenes: dict[Surveyed, str]
-    groups: dict[Surveyed, int]
-    leaks: list[Kin]
+    groups: dict[str, int]  # by item
+    leaks: list[LeakageGroup]
 
     @property
     def is_new(self) -> bool:
@@ -66,83 +65,76 @@ class Split(Outcome):
 
     @property
     def side_names(self) -> list[str]:
-        return [*SIDES, *sorted(set(self.sides.values()) - set(SIDES), key=natural_order)]
+        others = set(self.sides.values()) - set(SIDES)
+        return [*SIDES, *sorted(others, key=natural_order)]
 
     @property
     def by_item(self) -> dict[str, str]:
         return {image.item: side for image, side in self.sides.items()}
 
     def summary(self) -> Figures:
-        counts = Counter(self.sides.values())
+        counts, sides = Counter(self.sides.values()), self.by_item
         return {
             "images": len(self.sides),
-            **{side: counts[side] for side in SIDES},
+            **{side: counts[side] for side in (*SIDES, EXCLUDED)},
             "groups": len(set(self.groups.values())),
             "seed": self.plan and self.plan.seed,
             "leaks": [
-                {"reason": kin.reason, "images": {x.item: self.sides[x] for x in kin.images}}
-                for kin in self.leaks
+                {"reason": leak.reason, "images": {item: sides[item] for item in leak.images}}
+                for leak in self.leaks
             ],
         }
 
     def items(self) -> list[Figures]:
-        leaks = {image: kin.reason for kin in self.leaks for image in kin.images}
+        leaks = {item: leak.reason for leak in self.leaks for item in leak.images}
         return [
             {
                 "image": image.item,
-                "split": side,
-                "group": self.groups[image],
+                "split": None if side == EXCLUDED else side,
+                "group": self.groups.get(image.item),
                 "scene": self.scenes[image],
                 "size": image.size,
-                "leak": leaks.get(image),
+                "leak": leaks.get(image.item),
             }
             for image, side in self.sides.items()
         ]
 
 
 def draw_split(dataset: Dataset, plan: Plan, on_progress: OnProgress | None = None) -> Split:
-    fractions = plan.fractions
+    shares = dict(zip(SIDES, plan.fractions, strict=True))
     images, notices = survey(dataset, on_progress)
-    kin, more = find_kin(dataset, images, by_name=plan.by_name, on_progress=on_progress)
-    scenes, groups = scenes_of(images, plan.by), _groups(images, kin)
-    kept = {} if plan.afresh else {x: side for x in images if (side := x.side) in SIDES and side}
-    fixed = {groups[image]: SIDES.index(side) for image, side in kept.items()}
-    chosen = apportion(_counts(images, scenes, groups), fractions, plan.seed, fixed)
-    sides = {image: kept.get(image) or SIDES[chosen[groups[image]]] for image in images}
-    if kept:
-        more.append(f"{len(kept):,} images keep the side they had, unless split afresh.")
-    counts, largest = Counter(sides.values()), max(Counter(groups.values()).values())
-    errors = (
-        abs(counts[x] - share * len(images)) for x, share in zip(SIDES, fractions, strict=True)
+    scenes = scenes_of(images, plan.by)
+    strata = {x.item: [("scene", scenes[x]), ("size", x.size)] for x in images}
+    placed = {x.item: side for x in images if (side := x.side) and side in (*SIDES, EXCLUDED)}
+    kept = {} if plan.afresh else placed
+    relations = _relations(dataset, images, plan, notices, on_progress)
+    result = assign_splits(
+        relations, shares, strata, seed=plan.seed, kept=kept, on_progress=on_progress
     )
-    if largest > 1 and not kept and max(errors) > max(1, _TOLERATED * len(images)):
-        more.append(
-            f"The shares are not met, because up to {largest:,} frames of one video or "
-            "near-duplicates must stay on one side."
-        )
+    notices += _notices(result, shares, kept)
     problems = [image.problem for image in images if image.problem]
-    return Split(
-        problems, [], notices + more, dataset, plan, sides, scenes, groups, _leaks(kin, sides)
-    )
+    sides = {image: result.splits[image.item] for image in images}
+    groups = _numbered(result.groups)
+    return Split(problems, [], notices, dataset, plan, sides, scenes, groups, result.leaks)
 
 
 def check_split(dataset: Dataset, plan: Plan, on_progress: OnProgress | None = None) -> Split:
     everything, notices = survey(dataset, on_progress)
-    sides = {image: side for image in everything if (side := image.side)}
-    if not sides:
+    followed = sides_of(dataset)  # by exports and training, where unmarked images may be `train`
+    sides = {x: side for x in everything if (side := x.side or followed.get(x.item))}
+    if not (used := {image: side for image, side in sides.items() if side != EXCLUDED}):
         raise SkyloupeError(
             f"{dataset.source}: no split to check. Expected folders such as train and test, or "
             f"the attribute {SPLIT}."
         )
     if outside := len(everything) - len(sides):
         notices.append(f"On no side, and so not checked: {outside:,} images.")
-    images = list(sides)
-    kin, more = find_kin(dataset, images, by_name=plan.by_name, on_progress=on_progress)
+    scenes = scenes_of(list(sides), plan.by)
+    relations = _relations(dataset, list(used), plan, notices, on_progress)
+    leaks = relations.leaks({image.item: side for image, side in used.items()})
     problems = [image.problem for image in everything if image.problem]
-    scenes, groups = scenes_of(images, plan.by), _groups(images, kin)
-    return Split(
-        problems, [], notices + more, dataset, None, sides, scenes, groups, _leaks(kin, sides)
-    )
+    groups = _numbered(relations.groups)
+    return Split(problems, [], notices, dataset, None, sides, scenes, groups, leaks)
 
 
 def save_split(split: Split, store: Store, on_progress: OnProgress | None = None) -> None:
@@ -160,28 +152,55 @@ def save_split(split: Split, store: Store, on_progress: OnProgress | None = None
             file.write(ItemRecord(version=FORMAT_VERSION, attributes=others | {SPLIT: side}))
 
 
-def _groups(images: Sequence[Surveyed], kin: Sequence[Kin]) -> dict[Surveyed, int]:
-    joined = scipy.cluster.hierarchy.DisjointSet(images)
-    for each in kin:
-        for image in each.images:
-            joined.merge(each.images[0], image)
-    numbers: dict[Surveyed, int] = {}
-    return {image: numbers.setdefault(joined[image], len(numbers)) for image in images}
+def _relations(
+    dataset: Dataset,
+    images: Sequence[Surveyed],
+    plan: Plan,
+    notices: list[str],
+    on_progress: OnProgress | None,
+) -> Relations:
+    def read(image: Surveyed) -> Shot:
+        path = dataset.path_of(image.item)
+        return Shot.read(image.item, path, image.attributes, by_name=plan.by_name)
+
+    relations = Relations.find(on_every_core(read, images, on_progress), on_progress)
+    if unseen := relations.links.unreadable:
+        text = tr("Missing or unreadable, so not checked for overlaps and duplicates: {count}.")
+        notices.append(text.format(count=f"{unseen:,}"))
+    return relations
 
 
-def _counts(
-    images: Sequence[Surveyed], scenes: dict[Surveyed, str], groups: dict[Surveyed, int]
-) -> np.ndarray:
-    columns: dict[object, int] = {"all": 0}
-    cells = [
-        (groups[image], columns.setdefault(stratum, len(columns)))
-        for image in images
-        for stratum in ("all", ("scene", scenes[image]), ("size", image.size))
-    ]
-    counts = np.zeros((max(groups.values()) + 1, len(columns)))
-    np.add.at(counts, tuple(np.transpose(cells)), 1)
-    return counts
+def _numbered(groups: Sequence[Sequence[str]]) -> dict[str, int]:
+    return {item: number for number, group in enumerate(groups) for item in group}
 
 
-def _leaks(kin: Sequence[Kin], sides: dict[Surveyed, str]) -> list[Kin]:
-    return [each for each in kin if len({sides[image] for image in each.images}) > 1]
+def _notices(
+    result: Assignment, shares: Mapping[str, float], kept: Mapping[str, str]
+) -> Iterator[str]:
+    counts = Counter(result.splits.values())
+    total = len(result.splits) - counts[EXCLUDED]
+    error = max(abs(counts[side] - share * total) for side, share in shares.items())
+    largest = max(map(len, result.groups))
+    if kept:
+        yield tr_n(
+            "{count} image keeps the side it had, unless split afresh.",
+            "{count} images keep the side they had, unless split afresh.",
+            len(kept),
+        ).format(count=f"{len(kept):,}")
+    if result.was_cut:
+        yield tr("There are too few flights to fill every split, so one was cut into stretches.")
+    elif largest > 1 and not kept and error > max(1, _TOLERATED * total):
+        yield tr(
+            "The shares are not met, because up to {count} images of one flight or one view must "
+            "stay on one side."
+        ).format(count=f"{largest:,}")
+    if empty := [side for side, share in shares.items() if share and not counts[side]]:
+        yield tr("No image is in: {splits}.").format(splits=", ".join(empty))
+    if left_out := counts[EXCLUDED] - Counter(kept.values())[EXCLUDED]:
+        yield tr_n(
+            "{count} image is excluded from exports and training, because it overlaps another "
+            "split.",
+            "{count} images are excluded from exports and training, because they overlap another "
+            "split.",
+            left_out,
+        ).format(count=f"{left_out:,}")

@@ -15,8 +15,9 @@ from skyloupe.media.picture import Fingerprint
 from skyloupe.metrics import mistakes
 from skyloupe.metrics.detection import Size
 from skyloupe.project.dataset import HeldBackError
+from skyloupe.project.split_names import side_named
 from skyloupe.workflows.datasets.dataset import Dataset, Remarks
-from skyloupe.workflows.datasets.sides import side_named, side_of
+from skyloupe.workflows.datasets.sides import side_of
 from skyloupe.workflows.progress import OnProgress, on_every_core
 
 SCENE = "scene"

@@ -1,12 +1,8 @@
 """The images that a segmenter may learn from, and which of them it must not see."""
 
-import re
-from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import numpy as np
 
 from skyloupe.core.annotation import Source
 from skyloupe.core.box import Box
@@ -16,13 +12,11 @@ from skyloupe.core.mask import Mask, union
 from skyloupe.core.pieces import Bounds, bounds_of
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted, first_and_more, listed
-from skyloupe.media.folders import fold
-from skyloupe.media.frame_origin import FrameOrigin, read_origin
 from skyloupe.media.picture import check_unresized
+from skyloupe.project.dataset import HeldBackError, HoldReason
 from skyloupe.project.records import MaskRecord
 from skyloupe.project.verdicts import masks_digest
 from skyloupe.workflows.datasets.dataset import Dataset, Reading, Remarks, sides_of
-from skyloupe.workflows.datasets.kinship import VIDEO_ATTRIBUTES
 from skyloupe.workflows.datasets.opening import (
     ProjectDataset,
     ReferenceDataset,
@@ -33,10 +27,7 @@ from skyloupe.workflows.datasets.sides import EXCLUDED, SIDES, side_of
 from skyloupe.workflows.progress import OnProgress, on_every_core
 
 LEAST_IMAGES = 4  # with somebody in them
-HELD_OUT_SHARE = 0.1
 _USED = "train", "val"
-
-_FRAME_NUMBER = re.compile(r"\d+(?=\D*$)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,10 +50,6 @@ class Example:
     is_val: bool
     masks_digest: str
 
-    @property
-    def video(self) -> str:
-        return video_of(self.name, self.attributes, read_origin(self.path))
-
 
 def training_part(dataset: Dataset, *, by_split: bool = True) -> tuple[Dataset, dict[str, str]]:
     """The images of `train` and `val`, and every image's split. With no split, all the images."""
@@ -74,8 +61,8 @@ def training_part(dataset: Dataset, *, by_split: bool = True) -> tuple[Dataset, 
 
 def gather(
     data: Data, notice: Callable[[str], None], on_progress: OnProgress | None = None
-) -> tuple[list[Example], set[str]]:
-    """The dataset's finished images, and the names of those that must not be trained on."""
+) -> tuple[list[Example], dict[str, str]]:
+    """The dataset's finished images, and the splits. A replaced picture counts as `EXCLUDED`."""
     whole = open_dataset(data.path, project=data.project, annotator=data.annotator, lenient=True)
     _check_source(whole, data, notice)
     dataset, sides = training_part(whole, by_split=data.by_split)
@@ -116,43 +103,12 @@ def gather(
             f"of {len(whole.items):,} in {data.path}. Training needs at least {LEAST_IMAGES}, and "
             f"does far better with dozens. {advice}"
         )
-    return examples, {item for item, side in sides.items() if side != "train"}
-
-
-def hold_out(examples: Sequence[Example], notice: Callable[[str], None]) -> list[Example]:
-    """Whole videos, since a frame's neighbour would give its answer away."""
-    peopled = [each for each in examples if each.areas]
-    wanted = max(1, round(HELD_OUT_SHARE * len(peopled)))
-    videos = defaultdict(list)
-    for each in peopled:
-        videos[each.video].append(each)
-    if 1 < len(videos) <= len(peopled) / 2:
-        names, chosen, room = list(videos), set(), wanted
-        for name in (names[index] for index in np.random.default_rng(0).permutation(len(names))):
-            if len(videos[name]) <= room:
-                chosen.add(name)
-                room -= len(videos[name])
-        chosen = chosen or {min(videos, key=lambda name: len(videos[name]))}
-        return [each for each in examples if each.video in chosen]
-    last = examples.index(peopled[-wanted])
-    if len(videos) > 1:
-        chosen = {each.video for each in peopled[-wanted:]}
-        if any(each.video not in chosen for each in peopled):
-            return [each for each in examples if each.video in chosen]
-    notice(
-        "The names and folders do not tell videos apart, so the last images are held out. "
-        "If all are from one video, the score will flatter."
+    replaced = (
+        item
+        for item, each in zip(dataset.items, outcomes, strict=True)
+        if isinstance(each, HeldBackError) and each.reason is HoldReason.CHANGED_IMAGE
     )
-    return list(examples[last:])
-
-
-def video_of(item: str, attributes: Mapping[str, str], origin: FrameOrigin | None = None) -> str:
-    """By an attribute, by what the frame remembers, or by the name less its last number."""
-    named = (value for name, value in attributes.items() if fold(name) in VIDEO_ATTRIBUTES)
-    remembered = origin and (origin.digest or origin.video)
-    folder, _, name = item.rpartition("/")
-    by_name = f"{folder}/{_FRAME_NUMBER.sub('', Path(name).stem)}"
-    return fold(next(named, None) or remembered or by_name)
+    return examples, sides | dict.fromkeys(replaced, EXCLUDED)
 
 
 def _check_source(dataset: Dataset, data: Data, notice: Callable[[str], None]) -> None:

@@ -12,7 +12,8 @@ from skyloupe.inference.predictors.training import Plan, Sheet, State, Trainer
 from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.media.picture import sha256_of
 from skyloupe.project import records
-from skyloupe.workflows.predicting.examples import Data, Example, gather, hold_out
+from skyloupe.workflows.predicting.examples import Data, Example, gather
+from skyloupe.workflows.predicting.hold_out import hold_out
 from skyloupe.workflows.predicting.recipe import Recipe, RunRecord, run_file
 from skyloupe.workflows.predicting.sheets import held_out_score, read_sheets, viewing_for
 from skyloupe.workflows.training import Watcher, check_output, checkpoint_of, minutes_of
@@ -33,7 +34,7 @@ class Trained:
     steps: int
     minutes: float
     kept_step: int
-    scores: dict[int, float]  # IoU on the held-out images, by step
+    scores: dict[int, float]  # IoU on the held-out images, by step; empty if there are none
     trained_on: list[str]
     held_out: list[str]
 
@@ -52,9 +53,9 @@ def train_segmenter(
     checkpoint, file = checkpoint_of(output), run_file(output)
     stopped = file.read() if checkpoint.exists() and not force else None
     check_output(output, recipe.weights, force or bool(stopped))
-    examples, reserved = gather(data, watcher.notice, watcher.reading)
+    examples, splits = gather(data, watcher.notice, watcher.reading)
     run = (
-        _resumed(stopped, recipe, examples, reserved, output)
+        _resumed(stopped, recipe, examples, splits, output)
         if stopped
         else _planned(recipe, examples, watcher)
     )
@@ -70,7 +71,7 @@ def train_segmenter(
 
     taught, held_out = sheets(run.taught, TAUGHT_PIXELS), []
     if ranks.leads:
-        held_out = sheets(run.held_out, scored)
+        held_out = sheets(run.held_out, scored) if run.held_out else []
         write_output(file.path, records.encode(run))
         if force:
             checkpoint.unlink(missing_ok=True)
@@ -88,9 +89,8 @@ def train_segmenter(
             save(state)
         watcher.training(state)
 
-    state = trainer.train(
-        taught, partial(held_out_score, sheets=held_out), batch_size, plan, on_step
-    )
+    judge = partial(held_out_score, sheets=held_out) if held_out else None
+    state = trainer.train(taught, judge, batch_size, plan, on_step)
     if ranks.leads:
         save(state)
         for path in (checkpoint, file.path):
@@ -102,8 +102,7 @@ def train_segmenter(
 def _planned(recipe: Recipe, examples: list[Example], watcher: Watcher) -> RunRecord:
     taught, held_out = ([x for x in examples if x.is_val is wanted] for wanted in (False, True))
     if not any(each.areas for each in held_out):
-        held_out = hold_out(taught, watcher.notice)
-        taught = [each for each in taught if each not in held_out]
+        taught, held_out = hold_out(taught, watcher.notice, watcher.reading)
     if (peopled := sum(bool(each.areas) for each in taught)) < _FEW_IMAGES:
         watcher.notice(f"With {len(held_out):,} held out, it has only {peopled} images of people.")
     whole = Viewing(None, NETWORKS[recipe.network].side)
@@ -118,7 +117,7 @@ def _planned(recipe: Recipe, examples: list[Example], watcher: Watcher) -> RunRe
 
 
 def _resumed(
-    run: RunRecord, recipe: Recipe, examples: list[Example], reserved: set[str], output: Path
+    run: RunRecord, recipe: Recipe, examples: list[Example], splits: dict[str, str], output: Path
 ) -> RunRecord:
     """Annotating goes on between runs, so up to half of the images may have been touched up."""
     taught = _named(examples, run.taught)
@@ -128,7 +127,9 @@ def _resumed(
         _essence(run.recipe) != _essence(recipe)
         or 2 * (len(taught) - redrawn) < len(run.taught)
         or any(sha256_of(each.path) != picture for each, picture, _ in known)
-        or not reserved.isdisjoint(run.taught)
+        or any(splits.get(name, "train") != "train" for name in run.taught)
+        or any(splits.get(name) == "test" for name in run.held_out)
+        or (run.held_out and not _named(examples, run.held_out))
     ):
         raise SkyloupeError(
             f"{checkpoint_of(output)}: left by a run with other data or options. "

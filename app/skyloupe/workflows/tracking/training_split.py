@@ -8,8 +8,9 @@ from typing import TypeVar
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import first_and_more
 from skyloupe.media.folders import scan_folder
+from skyloupe.project.split_names import side_named
 from skyloupe.project.store import Store
-from skyloupe.workflows.datasets.sides import side_named, side_of
+from skyloupe.workflows.datasets.sides import side_of
 from skyloupe.workflows.tracks.discovery import Channel, NoSequencesError
 from skyloupe.workflows.tracks.sequences import Sequence, SequenceSet
 

@@ -1,0 +1,40 @@
+"""Which images overlap, worked out from the pairs that were registered."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+
+import numpy as np
+
+from skyloupe.metrics.registration import Transform, covered_share
+
+Link = tuple[str, str, Transform]  # two images, and how the first lies on the second
+
+_LEAST_SHARE = 0.005  # less is within the error of the transforms
+_DETOUR = 0.5  # how far from an image a chain may lead, as a share of its side
+
+
+class OverlapGraph:
+    def __init__(self, links: Iterable[Link]) -> None:
+        self._onto: dict[str, dict[str, Transform]] = defaultdict(dict)
+        for first, second, transform in links:
+            self._onto[second][first] = transform
+            self._onto[first][second] = np.linalg.inv(transform).astype(np.float64)
+
+    def overlapping(self, image: str) -> set[str]:
+        """Chains the transforms, which also finds overlaps that are too thin to register.
+
+        Only chains that stay near the image are followed, so their errors stay small.
+        """
+        found, seen, pending = set(), {image}, deque([(image, np.eye(3))])
+        while pending:
+            current, onto_image = pending.popleft()
+            for other, onto_current in self._onto[current].items():
+                if other in seen:
+                    continue
+                seen.add(other)
+                transform = onto_image @ onto_current
+                if current == image or covered_share(transform) > _LEAST_SHARE:
+                    found.add(other)
+                if other in found or covered_share(transform, _DETOUR):
+                    pending.append((other, transform))
+        return found
