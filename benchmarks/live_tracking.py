@@ -12,9 +12,9 @@ import numpy as np
 from playback import Painted, wait
 from PySide6.QtWidgets import QApplication
 
-from skyloupe.gui.main_window import MainWindow
+from skyloupe.features.tracking.experiments import Experiment
+from skyloupe.gui.window.main_window import MainWindow
 from skyloupe.inference.trackers.catalogue import NANO, set_up
-from skyloupe.workflows.tracking.experiments import Experiment
 
 
 def watch(app, path, scratch, tracker):

@@ -17,11 +17,11 @@ from rich.progress import track
 
 from skyloupe import Mask, iou, read_mask
 from skyloupe.core.prompt import Click, Prompt
+from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.formats import prompt_csv
-from skyloupe.inference.engine import SamEngine
+from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.media.display import Display
 from skyloupe.media.picture import Fingerprint, Picture, read_picture
-from skyloupe.workflows.loupe import Loupe
 
 KINDS = ("one click", "box")
 REPORTED_CORRECTIONS = (3, 5)

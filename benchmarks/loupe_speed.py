@@ -10,12 +10,12 @@ from statistics import median
 from time import perf_counter
 
 from skyloupe.core.prompt import Click, Prompt
+from skyloupe.features.loupe.candidates import Candidate
+from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.formats import prompt_csv
-from skyloupe.inference.remote import RemoteSam
+from skyloupe.inference.sam.remote import RemoteSam
 from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
-from skyloupe.workflows.candidates import Candidate
-from skyloupe.workflows.loupe import Loupe
 
 
 def timed(loupe: Loupe, prompt: Prompt, previous: Candidate | None = None):

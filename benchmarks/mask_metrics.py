@@ -15,10 +15,10 @@ import numpy as np
 import skyloupe
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
+from skyloupe.features.demo.scenes import generate_scene
+from skyloupe.features.demo.simulation import MODELS, simulate_map
 from skyloupe.formats import mask_png
 from skyloupe.metrics.maps import MapScores, score_map
-from skyloupe.workflows.demo.scenes import generate_scene
-from skyloupe.workflows.demo.simulation import MODELS, simulate_map
 
 FRAME = Box.of_size(1920, 1080)
 PEER = "pysodmetrics==1.6.2"

@@ -18,12 +18,12 @@ from PySide6.QtCore import QEvent, QEventLoop, QObject
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication, QLabel
 
+from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.tracking import simulate_tracker
 from skyloupe.formats import track_files
-from skyloupe.gui.main_window import MainWindow
+from skyloupe.gui.window.main_window import MainWindow
 from skyloupe.media.clips import write_clip
 from skyloupe.metrics.episodes import Failure
-from skyloupe.workflows.demo.thermal import Flight
-from skyloupe.workflows.demo.tracking import simulate_tracker
 
 LENGTHS = 1500, 15_000
 

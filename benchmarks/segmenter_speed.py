@@ -19,11 +19,11 @@ from PIL import Image
 from torch.utils.flop_counter import FlopCounterMode
 
 from skyloupe.core.box import Box
-from skyloupe.inference.predictors.engine import find_sam
-from skyloupe.inference.predictors.messages import LARGE_CROP, NETWORKS, SMALL_CROP, Design, Viewing
-from skyloupe.inference.predictors.remote import RemotePredictor
-from skyloupe.workflows.demo.scenes import generate_scene
-from skyloupe.workflows.predicting.tiles import Mosaic
+from skyloupe.features.demo.scenes import generate_scene
+from skyloupe.features.detection.tiles import Mosaic
+from skyloupe.inference.segmenters.engine import find_sam
+from skyloupe.inference.segmenters.messages import LARGE_CROP, NETWORKS, SMALL_CROP, Design, Viewing
+from skyloupe.inference.segmenters.remote import RemotePredictor
 from skyloupe_models.sam.sam2 import read_sam2
 from skyloupe_models.segmenters.networks import Network
 

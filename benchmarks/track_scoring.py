@@ -11,12 +11,12 @@ from time import perf_counter
 
 import numpy as np
 
+from skyloupe.features.demo.tracking import simulate_tracker
+from skyloupe.features.tracking.review import review_trackers
+from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.metrics.episodes import Failure
-from skyloupe.workflows.demo.tracking import simulate_tracker
-from skyloupe.workflows.tracks.review import review_trackers
-from skyloupe.workflows.tracks.runs import Rules
-from skyloupe.workflows.tracks.sequences import SequenceSet
-from skyloupe.workflows.tracks.trackers import trackers_in
+from skyloupe.project.sequences.sequence_set import SequenceSet
 
 KINDS = Failure.LOST, Failure.DRIFTED, Failure.WRONG_SCALE, Failure.FALSE_ABSENCE
 

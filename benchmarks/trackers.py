@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 
 from skyloupe.core.track import Track
+from skyloupe.features.training.tracker.validation import follow
 from skyloupe.inference.trackers.adapters import create_tracker
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.media.footage import as_rgb
 from skyloupe.metrics.tracks import Comparison, Protocol, score_track
-from skyloupe.workflows.tracking.trial import follow
-from skyloupe.workflows.tracks.sequences import SequenceSet
+from skyloupe.project.sequences.sequence_set import SequenceSet
 
 ABLATIONS = {
     "without ATM": {"atm": False},

@@ -33,7 +33,7 @@ def first_paint(*, ours: bool, folder: Path) -> dict[str, float]:
         os._exit(0)
 
     if ours:
-        from skyloupe.gui.main_window import MainWindow
+        from skyloupe.gui.window.main_window import MainWindow
 
         MainWindow.paintEvent = report
         command([str(folder / "large")])
@@ -83,7 +83,7 @@ def large_image(*, ours: bool, folder: Path) -> dict[str, float]:
 
 
 def our_window(folder: Path):
-    from skyloupe.gui.main_window import MainWindow
+    from skyloupe.gui.window.main_window import MainWindow
 
     window = MainWindow(folder / "preferences.json")
     window.showNormal()
@@ -177,7 +177,7 @@ def make_images(folder: Path) -> None:
     import numpy as np
     from PIL import Image
 
-    from skyloupe.workflows.demo.scenes import generate_scene
+    from skyloupe.features.demo.scenes import generate_scene
 
     rgb = generate_scene(0, width=2000, height=1500).rgb
     (folder / "large").mkdir()

@@ -19,12 +19,12 @@ from scipy import ndimage
 from skyloupe.core.box import Box
 from skyloupe.core.cleanup import remove_specks
 from skyloupe.core.mask import Mask, union
+from skyloupe.features.demo.scenes import generate_scene
+from skyloupe.features.demo.terrain import LANDSCAPES
 from skyloupe.formats import mask_png, prompt_csv
-from skyloupe.inference.engine import SamEngine
-from skyloupe.inference.messages import SamRequest
+from skyloupe.inference.sam.engine import SamEngine
+from skyloupe.inference.sam.messages import SamRequest
 from skyloupe.media.picture import read_picture
-from skyloupe.workflows.demo.scenes import generate_scene
-from skyloupe.workflows.demo.terrain import LANDSCAPES
 
 # Sixteen people share one pass of SAM's encoder, each enlarged to a cell of its input.
 ACROSS, CELL, CONTEXT = 4, 112, 2

@@ -7,10 +7,10 @@ import msgspec
 import numpy as np
 from PIL import Image
 
-from skyloupe.project.run_folder import RunFolder
+from skyloupe.project.sequences.run_folder import RunFolder
 from tests.flights import write_flight
 from tests.footage import write_rows
-from tests.spots import write_dataset
+from tests.segmenter_helpers import write_dataset
 from tests.support import annotate, files_in
 
 LENGTH = 16

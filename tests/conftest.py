@@ -10,9 +10,9 @@ from PIL import Image
 from skyloupe.cli.main import main
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union
+from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.formats import mask_png
-from skyloupe.inference.engine import SamEngine
-from skyloupe.workflows.demo.scenes import generate_scene
+from skyloupe.inference.sam.engine import SamEngine
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from skyloupe import Estimate
+from skyloupe.features.demo.thermal import Flight
 from skyloupe.formats.track_files import write_labels
 from skyloupe.media.clips import write_clip
-from skyloupe.workflows.demo.thermal import Flight
 
 PLUG_INS = "Still", "Slow", "Raising", "Dying", "Garbled", "Missing"
 FATAL_FRAME = 10  # counted from 0

@@ -2,7 +2,7 @@
 
 import json
 
-from skyloupe.workflows.datasets.opening import open_dataset
+from skyloupe.project.project_dataset import open_dataset
 
 FORMATS = "png", "isat", "labelme", "coco", "cvat", "yolo", "skyloupe"
 

@@ -14,7 +14,7 @@ from skyloupe.core.prompt import Click
 from skyloupe.formats import mask_png
 from skyloupe.media.display import Display
 from skyloupe.media.picture import Fingerprint, Picture, read_picture
-from skyloupe.workflows.project import Project
+from skyloupe.project.project import Project
 
 FRAME = Box.of_size(160, 120)
 

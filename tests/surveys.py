@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image
 
-from tests.scenery import ground
+from tests.landscapes import ground
 
 WIDTH, HEIGHT = 320, 240
 

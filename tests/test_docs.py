@@ -10,10 +10,10 @@ import typer
 
 import skyloupe
 from skyloupe.cli.main import app
-from skyloupe.gui.commands import COMMANDS
-from skyloupe.gui.keymap import Keymap
+from skyloupe.gui.commands.catalogue import COMMANDS
+from skyloupe.gui.commands.keymap import Keymap
 from tests.flights import write_flight
-from tests.scenery import ground, landscape, write_frames
+from tests.landscapes import ground, landscape, write_frames
 from tests.support import LEFT_PERSON, annotate, write_masks
 
 ROOT = Path(__file__).parents[1]

@@ -11,12 +11,12 @@ from skyloupe import Box
 from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.corrections import Corrections, Keyframe
 from skyloupe.core.prompt import Click, Prompt
-from skyloupe.project.finding_record import FindingsRecord
+from skyloupe.features.agreement.audit_packages import unpack
+from skyloupe.project.detection_record import FindingsRecord
+from skyloupe.project.project import Project
 from skyloupe.project.record_file import RecordFile
-from skyloupe.project.run_folder import Restart, RunFolder, unpack_map
-from skyloupe.workflows.audits.packages import unpack
-from skyloupe.workflows.project import Project
-from skyloupe.workflows.tracks.sequences import SequenceSet
+from skyloupe.project.sequences.run_folder import Restart, RunFolder, unpack_map
+from skyloupe.project.sequences.sequence_set import SequenceSet
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in
 
 FROZEN = Path(__file__).parent / "fixtures/format-1"

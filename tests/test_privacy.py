@@ -11,13 +11,13 @@ import pytest
 from PIL import ExifTags, Image
 
 import skyloupe
+from skyloupe.features.agreement.audit import start_audit
+from skyloupe.features.agreement.audit_packages import import_masks, pack_images, pack_masks, unpack
 from skyloupe.media.location import has_position, without_location
 from skyloupe.media.picture import read_values
 from skyloupe.media.radiometry import radiometric_segments
-from skyloupe.workflows.audits.audit import start_audit
-from skyloupe.workflows.audits.packages import import_masks, pack_images, pack_masks, unpack
-from skyloupe.workflows.project import Project
-from skyloupe.workflows.reports.paths import ShortPaths
+from skyloupe.project.project import Project
+from skyloupe.reports.paths import ShortPaths
 from tests.foreign import FORMATS
 from tests.support import (
     LEFT_PERSON,

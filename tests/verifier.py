@@ -1,8 +1,8 @@
-from skyloupe.workflows.agreement.adjudication import Adjudication, read_verdicts
-from skyloupe.workflows.agreement.inspection import inspect
-from skyloupe.workflows.agreement.results import compare_layers
-from skyloupe.workflows.comparing.opening import open_layers
-from skyloupe.workflows.project import Project
+from skyloupe.features.agreement.adjudication import Adjudication, read_verdicts
+from skyloupe.features.agreement.inspection import inspect
+from skyloupe.features.agreement.results import compare_layers
+from skyloupe.features.comparison.opening import open_layers
+from skyloupe.project.project import Project
 
 
 class Verifier:

@@ -42,7 +42,7 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface/hub
-          key: models-${{ runner.os }}-${{ hashFiles('app/skyloupe/inference/weights.py') }}
+          key: models-${{ runner.os }}-${{ hashFiles('app/skyloupe/inference/sam/weights.py') }}
       - name: Check style, types and layers
         if: runner.os == 'Linux' && matrix.python == '3.11'
         run: |

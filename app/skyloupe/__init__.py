@@ -1,12 +1,6 @@
 """Skyloupe's public API: the names below, and no submodule. See `docs/python.md`."""
 
-from skyloupe.core.annotation import Annotation, Instance, Status
-from skyloupe.core.box import Box
-from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.mask import Mask
-from skyloupe.core.tracking import Estimate, Tracker
-from skyloupe.metrics.masks import iou
-from skyloupe.workflows.api import (
+from skyloupe.api import (
     Predictor,
     Sam,
     agree,
@@ -19,6 +13,12 @@ from skyloupe.workflows.api import (
     split,
     stats,
 )
+from skyloupe.core.annotation import Annotation, Instance, Status
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.core.tracking import Estimate, Tracker
+from skyloupe.metrics.masks import iou
 
 __all__ = [
     "Annotation",

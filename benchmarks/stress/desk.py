@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent, QEventLoop, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.gui.main_window import MainWindow
+from skyloupe.gui.window.main_window import MainWindow
 from tests.gui.user import User
 
 PATIENCE_SECONDS = 120  # for a model to load on a busy machine

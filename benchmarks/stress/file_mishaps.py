@@ -10,7 +10,7 @@ import skyloupe
 from benchmarks.stress.desk import Desk
 from skyloupe.core import edits
 from skyloupe.media.picture import sha256_of
-from skyloupe.workflows.project import Project
+from skyloupe.project.project import Project
 from tests.gui.user import choose
 from tests.support import open_document, rename
 

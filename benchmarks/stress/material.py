@@ -5,12 +5,12 @@ from PIL import Image
 
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status
 from skyloupe.core.mask import Mask, union
+from skyloupe.features.demo.tracking import simulate_tracker
 from skyloupe.formats import mask_png
 from skyloupe.media.picture import read_picture
 from skyloupe.metrics.episodes import Failure
 from skyloupe.project import records
 from skyloupe.project.store import Store
-from skyloupe.workflows.demo.tracking import simulate_tracker
 from tests.flights import write_flight
 from tests.footage import gliding, track_of, write_label_json
 

@@ -15,11 +15,11 @@ from PySide6.QtWidgets import (
 
 from benchmarks.stress.desk import Desk
 from skyloupe.core.annotation import Source
-from skyloupe.gui.commands import COMMANDS
-from skyloupe.gui.comparing.layer_list import LayerList
-from skyloupe.gui.workspaces.agreement.audit_panel import AuditPanel
-from skyloupe.gui.workspaces.agreement.dialogs import SendBackDialog
-from skyloupe.gui.workspaces.tracks.sources_panel import SourcesPanel
+from skyloupe.gui.agreement.audit_panel import AuditPanel
+from skyloupe.gui.agreement.dialogs import SendBackDialog
+from skyloupe.gui.commands.catalogue import COMMANDS
+from skyloupe.gui.comparison.layer_list import LayerList
+from skyloupe.gui.tracking.sources_panel import SourcesPanel
 from tests.gui.user import LEFT, MIDDLE, RIGHT, turn_wheel
 
 # These close the project, or change what is compared, which ends its undo history.

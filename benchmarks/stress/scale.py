@@ -7,8 +7,8 @@ from statistics import median
 import skyloupe
 from benchmarks.stress import harness, material
 from benchmarks.stress.desk import Desk
-from skyloupe.gui.workspaces.annotate.item_model import KEPT_THUMBNAILS
-from skyloupe.workflows.project import Project
+from skyloupe.gui.annotate.item_model import KEPT_THUMBNAILS
+from skyloupe.project.project import Project
 
 TINY = 3
 FRAMES = 1000  # in a sequence, about as in Anti-UAV410

@@ -15,22 +15,22 @@ from skyloupe import Box, SkyloupeError
 from skyloupe.core.corrections import Corrections
 from skyloupe.core.tracking import Setup
 from skyloupe.core.verdict import Choice
+from skyloupe.features.agreement import audit_packages as packages
+from skyloupe.features.agreement.adjudication import Adjudication
+from skyloupe.features.agreement.audit import start_audit
 from skyloupe.formats import mask_png, prompt_csv, track_files
 from skyloupe.media.flight import read_flight
 from skyloupe.media.frame_origin import read_origin
 from skyloupe.media.location import copy_without_location
 from skyloupe.media.picture import read_picture
-from skyloupe.project import run_folder
+from skyloupe.project.project import Project
+from skyloupe.project.sequences import run_folder
+from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.store import Store
-from skyloupe.workflows.agreement.adjudication import Adjudication
-from skyloupe.workflows.audits import packages
-from skyloupe.workflows.audits.audit import start_audit
-from skyloupe.workflows.project import Project
-from skyloupe.workflows.tracks.sequences import SequenceSet
 from tests import foreign
 from tests.footage import gliding, track_of
+from tests.media.test_flight_tags import ATTRIBUTES, PROFILE, tags
 from tests.support import LEFT_PERSON, annotate, noise_image
-from tests.test_flight import ATTRIBUTES, PROFILE, tags
 
 _SQUARE = foreign.corners(10, 10, 40, 50)
 
@@ -58,7 +58,10 @@ def _files(root, *patterns):
 
 
 def exported_models(root):
-    from tests.spots import Redness, export  # late, so that no other parser's process holds torch
+    from tests.segmenter_helpers import (  # late, so that no other parser's process holds torch
+        Redness,
+        export,
+    )
 
     noise_image(root / "a.png")
     file = export(Redness(), root / "model.pt2")

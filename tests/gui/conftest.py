@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from skyloupe.gui.main_window import MainWindow
+from skyloupe.gui.window.main_window import MainWindow
 from tests.gui.user import User
 
 

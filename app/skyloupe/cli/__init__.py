@@ -1,1 +1,1 @@
-"""Thin commands over the workflows."""
+"""Thin commands over the features."""

@@ -5,12 +5,12 @@ from typer import Argument, Option
 from skyloupe.cli.options import Force, Json
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, Tolerance
+from skyloupe.features.agreement import presentation
+from skyloupe.features.agreement.report import agreement_report
+from skyloupe.features.agreement.results import Agreement, compare_layers
+from skyloupe.features.comparison.opening import open_layers
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
-from skyloupe.workflows.agreement import presentation
-from skyloupe.workflows.agreement.report import agreement_report
-from skyloupe.workflows.agreement.results import Agreement, compare_layers
-from skyloupe.workflows.comparing.opening import open_layers
-from skyloupe.workflows.project import Project
+from skyloupe.project.project import Project
 
 
 def agree(

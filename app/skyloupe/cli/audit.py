@@ -8,11 +8,11 @@ from skyloupe.cli.options import Force, Json, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
 from skyloupe.cli.results import Csv, Delivery, Html, Tolerance, check_free
 from skyloupe.cli.sources import StripLocation
+from skyloupe.features.agreement import audit as audits
+from skyloupe.features.agreement import audit_packages
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.project.project import Project
 from skyloupe.project.store import Store
-from skyloupe.workflows.audits import audit as audits
-from skyloupe.workflows.audits import packages
-from skyloupe.workflows.project import Project
 
 app = Typer(help="Check an annotator with a blind second pass on a sample.", no_args_is_help=True)
 
@@ -94,7 +94,7 @@ def pack(
     store = Store.open(path, project)
     audit = audits.find_audit(store, name)
     with progress_bars("Packing") as bars:
-        news = packages.pack_images(
+        news = audit_packages.pack_images(
             store, audit, output, bars.advance, strip_location=strip_location is not False
         )
     echo(news)
@@ -107,7 +107,7 @@ def unpack(
 ) -> None:
     """Turn a package into a project. Opening it in the window does the same."""
     with progress_bars("Unpacking") as bars:
-        folder = packages.unpack(package, output, bars.advance)
+        folder = audit_packages.unpack(package, output, bars.advance)
     echo(f"Unpacked in {folder}.")
 
 
@@ -128,7 +128,7 @@ def hand_in(
     if audit.packaged and not output:
         raise BadParameter("name the file to send back", param_hint="--output")
     if output:
-        packages.pack_masks(store, audit, output)
+        audit_packages.pack_masks(store, audit, output)
     if not audit.packaged:
         audits.close_audit(store, audit)
     for item in audits.unfinished_items(store, audit):
@@ -142,7 +142,7 @@ def hand_in(
 @app.command("import")
 def import_masks(path: Images, package: Zip, project: ProjectFolder = None) -> None:
     """Take in the masks that an auditor sent back."""
-    result = packages.import_masks(Store.open(path, project), package)
+    result = audit_packages.import_masks(Store.open(path, project), package)
     unfinished = (f"{item}: not finished" for item in result.unfinished)
     for line in (*result.failed.values(), *result.warnings, *unfinished):
         warn(line)

@@ -8,15 +8,15 @@ from skyloupe.cli.options import Annotator, Device, Force, Json, Model, ProjectF
 from skyloupe.cli.output import print_json, progress_bars, warn
 from skyloupe.cli.results import Csv, Delivery
 from skyloupe.cli.sources import Format, From, Images, Source, StripLocation
+from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.export.layout import Layout
+from skyloupe.features.datasets.export.result import ExportResult
+from skyloupe.features.datasets.outlining import Outlined
+from skyloupe.features.tracking.conversion import export_tracks, is_video_set
 from skyloupe.formats.annotations.catalogue import Kind
-from skyloupe.inference.engine import SamEngine
-from skyloupe.inference.weights import DEFAULT_MODEL
-from skyloupe.workflows.datasets.export_result import ExportResult
-from skyloupe.workflows.datasets.layout import Layout
-from skyloupe.workflows.datasets.opening import open_dataset
-from skyloupe.workflows.datasets.outlining import Outlined
-from skyloupe.workflows.export import export_dataset
-from skyloupe.workflows.tracks.conversion import export_tracks, is_video_set
+from skyloupe.inference.sam.engine import SamEngine
+from skyloupe.inference.sam.weights import DEFAULT_MODEL
+from skyloupe.project.project_dataset import open_dataset
 
 
 def convert(

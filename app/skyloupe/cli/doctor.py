@@ -8,8 +8,8 @@ from typer import Exit, echo, style
 from skyloupe.cli.options import Device, Json
 from skyloupe.cli.output import print_json
 from skyloupe.core.wording import counted
-from skyloupe.gui.checkup import check_window
-from skyloupe.workflows.checkup import Check, check_installation
+from skyloupe.features.checkup import Check, check_installation
+from skyloupe.gui.window.checkup import check_window
 
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
 

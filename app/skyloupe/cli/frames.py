@@ -8,15 +8,15 @@ from skyloupe.cli.output import print_json, progress_bars, resumable, warn
 from skyloupe.cli.results import Csv, Delivery, Html
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
-from skyloupe.workflows.datasets.frame_report import contact_sheet, in_words, summary_of, table_of
-from skyloupe.workflows.datasets.frames import (
+from skyloupe.features.datasets.frames.extraction import (
     InTheWayError,
     Stills,
     Taken,
     find_videos,
     take_frames,
 )
-from skyloupe.workflows.datasets.screening import DEFAULT_EVERY, Step
+from skyloupe.features.datasets.frames.report import contact_sheet, in_words, summary_of, table_of
+from skyloupe.features.datasets.frames.screening import DEFAULT_EVERY, Step
 
 
 def frames(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from skyloupe.workflows.tracks.discovery import Channel
+from skyloupe.project.sequences.discovery import Channel
 
 ProjectFolder = Annotated[
     Path | None,

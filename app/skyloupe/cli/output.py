@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from typer import Exit, echo
 
-from skyloupe.inference.messages import Download
-from skyloupe.workflows.progress import OnProgress
+from skyloupe.core.progress import OnProgress
+from skyloupe.inference.sam.messages import Download
 
 
 def warn(message: str) -> None:

@@ -14,9 +14,9 @@ from skyloupe.cli.options import (
     WorkerCount,
 )
 from skyloupe.cli.output import progress_bars, report_batch, resumable
-from skyloupe.workflows.predicting.batch import Mapper, write_maps
-from skyloupe.workflows.predicting.tiles import check_viewing
-from skyloupe.workflows.spreading.workers import Workers
+from skyloupe.features.detection.batch import Mapper, write_maps
+from skyloupe.features.detection.tiles import check_viewing
+from skyloupe.workers.config import Workers
 
 
 def predict(

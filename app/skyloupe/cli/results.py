@@ -20,8 +20,8 @@ from skyloupe.formats.tables import Column, Table, to_csv, writer_for
 from skyloupe.media.folders import folded
 from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.metrics.masks import MAX_TOLERANCE
-from skyloupe.workflows.comparing.outcome import Outcome
-from skyloupe.workflows.reports.paths import ShortPaths
+from skyloupe.reports.paths import ShortPaths
+from skyloupe.reports.results import Outcome
 
 Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row for each item.")]
 Html = Annotated[

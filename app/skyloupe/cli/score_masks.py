@@ -5,15 +5,15 @@ from typer import Argument, Option
 from skyloupe.cli.options import Annotator, Force, Json, Scheduler, WorkerCount
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, TableFile, Tolerance
+from skyloupe.features.comparison.opening import open_layers
+from skyloupe.features.mask_eval import presentation
+from skyloupe.features.mask_eval.batch import Sharing
+from skyloupe.features.mask_eval.images import Options
+from skyloupe.features.mask_eval.report import scores_report
+from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
-from skyloupe.workflows.comparing.opening import open_layers
-from skyloupe.workflows.project import Project
-from skyloupe.workflows.scoring import presentation
-from skyloupe.workflows.scoring.batch import Sharing
-from skyloupe.workflows.scoring.images import Options
-from skyloupe.workflows.scoring.report import scores_report
-from skyloupe.workflows.scoring.results import score_layers
-from skyloupe.workflows.spreading.workers import Workers
+from skyloupe.project.project import Project
+from skyloupe.workers.config import Workers
 
 
 def masks(

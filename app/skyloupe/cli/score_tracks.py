@@ -7,17 +7,17 @@ from skyloupe.cli.options import CameraChannel, Force, Json, ProjectFolder, Sche
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Delivery, Html, TableFile
 from skyloupe.core.files import write_text
+from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.report import tracks_report
+from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
+from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
-from skyloupe.workflows.reports.html import save_charts
-from skyloupe.workflows.spreading.workers import Workers
-from skyloupe.workflows.tracks import presentation
-from skyloupe.workflows.tracks.discovery import Channel
-from skyloupe.workflows.tracks.report import tracks_report
-from skyloupe.workflows.tracks.review import EXAMINED, review_trackers, with_causes
-from skyloupe.workflows.tracks.runs import Rules
-from skyloupe.workflows.tracks.sequences import SequenceSet
-from skyloupe.workflows.tracks.trackers import trackers_in
+from skyloupe.project.sequences.discovery import Channel
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.reports.html import save_charts
+from skyloupe.workers.config import Workers
 
 _LISTED = 10
 _WHICH = "A tracker's name, or all. Repeat it for more."

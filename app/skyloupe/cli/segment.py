@@ -5,9 +5,9 @@ from typer import Argument, Option
 
 from skyloupe.cli.options import Device, Force, Json, Model, Scheduler, WorkerCount
 from skyloupe.cli.output import progress_bars, report_batch, resumable
-from skyloupe.inference.weights import DEFAULT_MODEL
-from skyloupe.workflows.segment import segment_table
-from skyloupe.workflows.spreading.workers import Workers
+from skyloupe.features.loupe.batch import segment_table
+from skyloupe.inference.sam.weights import DEFAULT_MODEL
+from skyloupe.workers.config import Workers
 
 
 def segment(

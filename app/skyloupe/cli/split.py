@@ -9,19 +9,19 @@ from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars, warn
 from skyloupe.cli.results import Csv, Delivery, Html
 from skyloupe.cli.sources import By, Format, From, Images, Source, StripLocation, source_arguments
-from skyloupe.formats.annotations.catalogue import Kind
-from skyloupe.workflows.datasets import split_presentation as presentation
-from skyloupe.workflows.datasets.layout import Layout
-from skyloupe.workflows.datasets.opening import ProjectDataset, open_dataset
-from skyloupe.workflows.datasets.splitting import (
+from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.export.layout import Layout
+from skyloupe.features.datasets.splits import presentation
+from skyloupe.features.datasets.splits.splitting import (
     DEFAULT_SHARES,
     Plan,
     check_split,
     draw_split,
     save_split,
 )
-from skyloupe.workflows.datasets.survey import SCENE
-from skyloupe.workflows.export import export_dataset
+from skyloupe.features.datasets.survey import SCENE
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.project.project_dataset import ProjectDataset, open_dataset
 
 
 def split(

@@ -9,11 +9,11 @@ from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Delivery, Html
 from skyloupe.cli.sources import By, From, Images, Source, source_arguments
 from skyloupe.core.files import write_text
-from skyloupe.workflows.datasets import figures, presentation
-from skyloupe.workflows.datasets.opening import open_dataset
-from skyloupe.workflows.datasets.statistics import describe
-from skyloupe.workflows.datasets.survey import SCENE
-from skyloupe.workflows.reports.html import save_charts
+from skyloupe.features.datasets.statistics import figures, presentation
+from skyloupe.features.datasets.statistics.statistics import describe
+from skyloupe.features.datasets.survey import SCENE
+from skyloupe.project.project_dataset import open_dataset
+from skyloupe.reports.html import save_charts
 
 _LISTED = 20
 

@@ -6,11 +6,11 @@ from typer import Argument, Option
 
 from skyloupe.cli.options import CameraChannel, Device, Force, Json, Scheduler, Weights, WorkerCount
 from skyloupe.cli.output import progress_bars, resumable, sum_up_batch, warn
+from skyloupe.features.tracking.batch import track_sequences
 from skyloupe.inference.trackers.catalogue import NANO, set_up
-from skyloupe.workflows.spreading.workers import Workers
-from skyloupe.workflows.tracking.batch import track_sequences
-from skyloupe.workflows.tracks.discovery import Channel
-from skyloupe.workflows.tracks.sequences import SequenceSet
+from skyloupe.project.sequences.discovery import Channel
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.workers.config import Workers
 
 
 def _setting(text: str, *names: str) -> object:

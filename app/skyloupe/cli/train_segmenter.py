@@ -16,12 +16,12 @@ from skyloupe.cli.training import (
     training_run,
 )
 from skyloupe.core.wording import counted
-from skyloupe.inference.predictors.messages import DEFAULT_NETWORK, NETWORKS
-from skyloupe.workflows.predicting.examples import Data
-from skyloupe.workflows.predicting.recipe import Recipe
+from skyloupe.features.training.segmenter.config import Recipe
+from skyloupe.features.training.segmenter.examples import Data
+from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS
 
 if TYPE_CHECKING:
-    from skyloupe.workflows.predicting.training import Trained
+    from skyloupe.features.training.segmenter.training import Trained
 
 
 def segmenter(
@@ -55,7 +55,7 @@ def segmenter(
     """Train a network to find people, on your masks. Run it again to go on where it stopped."""
     start = str(weights.expanduser().absolute()) if weights else None
     with training_run("images", "IoU {:.3f}") as (ranks, reporter):
-        from skyloupe.workflows.predicting.training import train_segmenter  # it loads torch
+        from skyloupe.features.training.segmenter.training import train_segmenter  # it loads torch
 
         recipe = Recipe(
             network.lower(),

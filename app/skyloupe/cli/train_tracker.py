@@ -16,12 +16,12 @@ from skyloupe.cli.training import (
     training_run,
 )
 from skyloupe.core.wording import counted
+from skyloupe.features.training.tracker.split import open_for_training
 from skyloupe.inference.trackers.catalogue import NANO, set_up
-from skyloupe.workflows.tracking.training_split import open_for_training
-from skyloupe.workflows.tracks.discovery import Channel
+from skyloupe.project.sequences.discovery import Channel
 
 if TYPE_CHECKING:
-    from skyloupe.workflows.tracking.training import Trained
+    from skyloupe.features.training.tracker.training import Trained
 
 
 def tracker(
@@ -52,7 +52,10 @@ def tracker(
 ) -> None:
     """Fine-tune or train FocusTrack. Run it again to go on where it stopped."""
     with training_run("sequences", "SA {:.1f}") as (ranks, reporter):
-        from skyloupe.workflows.tracking.training import Recipe, train_tracker  # it loads torch
+        from skyloupe.features.training.tracker.training import (  # it loads torch
+            Recipe,
+            train_tracker,
+        )
 
         setup = set_up(tracker, weights)
         sequences = open_for_training(

@@ -7,7 +7,7 @@ from typer import Argument, Exit
 
 from skyloupe.cli.options import Annotator, Device, Model, ProjectFolder
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.gui.checkup import has_display
+from skyloupe.gui.window.checkup import has_display
 
 
 def open_window(
@@ -34,7 +34,7 @@ def _run(**options: Any) -> None:
     if not has_display():
         raise SkyloupeError("The window needs a display. The other commands work without one.")
     try:
-        from skyloupe.gui.application import run
+        from skyloupe.gui.window.application import run
     except ImportError as error:
         raise SkyloupeError(
             f"Qt cannot be loaded ({error}). `skyloupe doctor` says what to install."

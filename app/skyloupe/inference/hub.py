@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.inference.messages import Download, OnDownload
 from skyloupe.inference.privacy import switch_off_telemetry
+from skyloupe.inference.sam.messages import Download, OnDownload
 
 CONFIG, TENSORS = "config.json", "model.safetensors"
 

@@ -8,10 +8,10 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import Setup
 from skyloupe.inference.hub import TENSORS, HubModel
-from skyloupe.inference.messages import OnDownload
-from skyloupe.inference.predictors.messages import DEFAULT_NETWORK, NETWORKS, STARTER
+from skyloupe.inference.sam.messages import OnDownload
+from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
+from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
-from skyloupe.inference.weights import DEFAULT_MODEL, HUB_MODELS
 
 FIELD_KIT = DEFAULT_MODEL, NETWORKS[DEFAULT_NETWORK].backbone  # all that the defaults download
 

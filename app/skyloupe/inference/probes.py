@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 from threading import Event, Timer
 
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
-from skyloupe.inference.child import Child
+from skyloupe.workers.child import Child
 from skyloupe_models import health
 
 _PATIENCE_SECONDS = 300

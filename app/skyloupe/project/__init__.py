@@ -1,1 +1,1 @@
-"""The store on disk."""
+"""The store on disk, and the projects, datasets and sequences that it holds."""

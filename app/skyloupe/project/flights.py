@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
 
+from skyloupe.formats.splits import side_named
 from skyloupe.media.folders import PICTURE_FOLDERS, fold
 from skyloupe.media.frame_origin import FrameOrigin
-from skyloupe.project.split_names import side_named
 
 FLIGHT_ATTRIBUTES = "flight", "video", "source video"  # one flight may have several videos
 

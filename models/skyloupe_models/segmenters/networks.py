@@ -12,7 +12,7 @@ from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.backbones import Backbone, SamBackbone, TimmBackbone
 from skyloupe_models.segmenters.bgnet import BGNet
 from skyloupe_models.segmenters.blocks import Outputs
-from skyloupe_models.segmenters.design import NETWORKS, SAM_BACKBONE, Design
+from skyloupe_models.segmenters.config import NETWORKS, SAM_BACKBONE, Design
 from skyloupe_models.segmenters.lite import Lite
 from skyloupe_models.segmenters.prnet import PRNet
 from skyloupe_models.segmenters.sinet import SINet

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from skyloupe_models.pixels import as_input, as_levels
 from skyloupe_models.rgam import RGAM, resized
-from skyloupe_models.segmenters.design import SMALL_CROP
+from skyloupe_models.segmenters.config import SMALL_CROP
 from skyloupe_models.segmenters.networks import Network
 
 _NEARBY, _DOUBT = 15, 1.6  # pixels, and a logit: for about one false alarm an image

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from skyloupe_models.segmenters.design import BLANK, Viewing
+from skyloupe_models.segmenters.config import BLANK, Viewing
 
 BACKGROUND_SHARE = 0.3
 

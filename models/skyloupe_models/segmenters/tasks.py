@@ -9,7 +9,7 @@ from torch import Tensor
 
 from skyloupe_models.device import fast_precision
 from skyloupe_models.pixels import as_input
-from skyloupe_models.segmenters.design import SMALL_CROP
+from skyloupe_models.segmenters.config import SMALL_CROP
 from skyloupe_models.segmenters.losses import alarm_loss, deep_loss, gap_loss
 from skyloupe_models.segmenters.networks import Network
 from skyloupe_models.segmenters.samples import Crops, Sheet

@@ -18,8 +18,8 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point
 from skyloupe.core.view import View
-from skyloupe.gui import theme
 from skyloupe.gui.canvas.painting import Drawable, render_picture, with_overlays
+from skyloupe.gui.common import theme
 from skyloupe.media.display import Display, Enhancement
 
 MAX_ZOOM = 64

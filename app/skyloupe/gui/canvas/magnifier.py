@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point
 from skyloupe.core.view import View
-from skyloupe.gui import theme
 from skyloupe.gui.canvas.canvas import MAX_ZOOM, Canvas
 from skyloupe.gui.canvas.painting import Glow, Overlay, draw_line, render_picture, with_overlays
+from skyloupe.gui.common import theme
 
 
 class Magnifier(QWidget):

@@ -14,7 +14,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point, Stroke
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.view import View, sample
-from skyloupe.gui import theme
+from skyloupe.gui.common import theme
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.picture import Rgb
 

@@ -7,30 +7,37 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, listed
-from skyloupe.gui.actions import Actions
-from skyloupe.gui.comparing.background import Saver
+from skyloupe.features.datasets.counts import ImageCounts, count_images
+from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.export.importing import adopt, import_into
+from skyloupe.features.datasets.export.result import ExportResult
+from skyloupe.features.datasets.splits import presentation as split_presentation
+from skyloupe.features.datasets.splits.splitting import (
+    Plan,
+    Split,
+    check_split,
+    draw_split,
+    save_split,
+)
+from skyloupe.features.datasets.statistics import presentation
+from skyloupe.features.datasets.statistics.statistics import describe
+from skyloupe.formats.splits import SPLIT, side_of
+from skyloupe.gui.annotate.item_model import ItemModel
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.commands.keymap import with_keys
+from skyloupe.gui.common.notices import Choices, Notices
+from skyloupe.gui.comparison.background import Saver
 from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
-from skyloupe.gui.editor import Editor
-from skyloupe.gui.keymap import with_keys
-from skyloupe.gui.notices import Choices, Notices
-from skyloupe.gui.workspaces.annotate.item_model import ItemModel
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.project.dataset import describe_skipped
+from skyloupe.project.project import Project
+from skyloupe.project.project_dataset import dataset_of
 from skyloupe.project.store import VERIFIED
-from skyloupe.workflows.datasets import presentation, split_presentation
-from skyloupe.workflows.datasets.counts import ImageCounts, count_images
-from skyloupe.workflows.datasets.dataset import describe_skipped
-from skyloupe.workflows.datasets.export_result import ExportResult
-from skyloupe.workflows.datasets.importing import adopt, import_into
-from skyloupe.workflows.datasets.opening import dataset_of
-from skyloupe.workflows.datasets.sides import SPLIT, side_of
-from skyloupe.workflows.datasets.splitting import Plan, Split, check_split, draw_split, save_split
-from skyloupe.workflows.datasets.statistics import describe
-from skyloupe.workflows.export import export_dataset
-from skyloupe.workflows.progress import OnProgress
-from skyloupe.workflows.project import Project
 
 _LABEL_FILES = "Annotations (*.json *.xml *.txt)"
 

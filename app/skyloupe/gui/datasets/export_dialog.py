@@ -16,12 +16,12 @@ from PySide6.QtWidgets import (
 
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted
+from skyloupe.features.datasets.counts import ImageCounts
+from skyloupe.features.datasets.export.layout import TILE_SIDES, Layout
+from skyloupe.features.datasets.export.staging import occupied
 from skyloupe.formats.annotations.catalogue import Kind
-from skyloupe.gui.dialogs import confirm_buttons
-from skyloupe.gui.widgets import STRETCH, button, column, label, row
-from skyloupe.workflows.datasets.counts import ImageCounts
-from skyloupe.workflows.datasets.layout import TILE_SIDES, Layout
-from skyloupe.workflows.datasets.staging import occupied
+from skyloupe.gui.common.dialogs import confirm_buttons
+from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
 
 _FORMATS = {
     "PNG: Imgs and GT, as in CPD-UAV": Kind.PNG,

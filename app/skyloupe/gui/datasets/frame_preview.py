@@ -8,13 +8,13 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.datasets.frames.screening import open_video
 from skyloupe.gui.canvas.painting import to_qimage
-from skyloupe.gui.jobs import LatestJob
-from skyloupe.gui.theme import CANVAS
-from skyloupe.gui.widgets import fitted
+from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.theme import CANVAS
+from skyloupe.gui.common.widgets import fitted
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import shrunk
-from skyloupe.workflows.datasets.screening import open_video
 
 if TYPE_CHECKING:
     from skyloupe.media.video import Video

@@ -23,20 +23,20 @@ from PySide6.QtWidgets import (
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
-from skyloupe.gui.datasets.frame_preview import FramePreview
-from skyloupe.gui.datasets.frame_sheet import FrameSheet
-from skyloupe.gui.dialogs import confirm_buttons
-from skyloupe.gui.jobs import LatestJob, Task
-from skyloupe.gui.widgets import STRETCH, button, column, label, panel, row
-from skyloupe.media.frames import VIDEO_SUFFIXES
-from skyloupe.workflows.datasets.frames import InTheWayError, Stills, save_frames
-from skyloupe.workflows.datasets.screening import (
+from skyloupe.features.datasets.frames.extraction import InTheWayError, Stills, save_frames
+from skyloupe.features.datasets.frames.screening import (
     DEFAULT_EVERY,
     Step,
     open_video,
     screen,
     thumbnail_of,
 )
+from skyloupe.gui.common.dialogs import confirm_buttons
+from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.common.widgets import STRETCH, button, column, label, panel, row
+from skyloupe.gui.datasets.frame_grid import FrameSheet
+from skyloupe.gui.datasets.frame_preview import FramePreview
+from skyloupe.media.frames import VIDEO_SUFFIXES
 
 _HINT = "Click or Space ticks a frame. The arrow keys or a right click only show it."
 

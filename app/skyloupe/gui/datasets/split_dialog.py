@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
 
 from skyloupe.core.translation import tr
-from skyloupe.gui.dialogs import confirm_buttons
-from skyloupe.gui.widgets import column, label, row
-from skyloupe.workflows.datasets.splitting import Plan
-from skyloupe.workflows.datasets.survey import SCENE
+from skyloupe.features.datasets.splits.splitting import Plan
+from skyloupe.features.datasets.survey import SCENE
+from skyloupe.gui.common.dialogs import confirm_buttons
+from skyloupe.gui.common.widgets import column, label, row
 
 
 class SplitDialog(QDialog):

@@ -4,16 +4,17 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from skyloupe.gui.actions import Actions
-from skyloupe.gui.comparing.background import ProgressRow
-from skyloupe.gui.comparing.results_tabs import ResultsTabs
-from skyloupe.gui.editor import Editor
-from skyloupe.gui.keymap import with_keys
-from skyloupe.gui.widgets import ElidedLabel, as_tooltip, column, row, tool_button
-from skyloupe.workflows.datasets import figures, presentation, split_presentation
-from skyloupe.workflows.datasets.opening import ReferenceDataset, dataset_of
-from skyloupe.workflows.datasets.splitting import Split
-from skyloupe.workflows.datasets.statistics import Statistics, describe
+from skyloupe.features.datasets.splits import presentation as split_presentation
+from skyloupe.features.datasets.splits.splitting import Split
+from skyloupe.features.datasets.statistics import figures, presentation
+from skyloupe.features.datasets.statistics.statistics import Statistics, describe
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.commands.keymap import with_keys
+from skyloupe.gui.common.widgets import ElidedLabel, as_tooltip, column, row, tool_button
+from skyloupe.gui.comparison.background import ProgressRow
+from skyloupe.gui.comparison.results_tabs import ResultsTabs
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.project.project_dataset import ReferenceDataset, dataset_of
 
 _SETTLE_MS = 1500  # after the last edit
 

@@ -9,7 +9,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import Overlay, draw_line
-from skyloupe.gui.editor import Editor
+from skyloupe.gui.editor.editor import Editor
 from skyloupe.gui.tools.tool import Tool
 
 BRUSH_SIZES = (1, 2, 3, 4, 5, 7, 9, 13, 19, 27, 41, 61, 91, 141, 201)

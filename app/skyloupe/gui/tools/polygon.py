@@ -6,10 +6,10 @@ from PySide6.QtGui import QPainter, QPainterPath
 from skyloupe.core.annotation import Source
 from skyloupe.core.drawing import Point, fill_polygon
 from skyloupe.core.view import View
-from skyloupe.gui import theme
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import draw_line
-from skyloupe.gui.editor import Editor
+from skyloupe.gui.common import theme
+from skyloupe.gui.editor.editor import Editor
 from skyloupe.gui.tools.tool import Tool
 
 _CLOSING_DISTANCE = 6  # screen pixels from the first corner

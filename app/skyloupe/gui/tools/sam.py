@@ -8,12 +8,12 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from skyloupe.core.drawing import Point
 from skyloupe.core.prompt import Click
 from skyloupe.core.view import View
-from skyloupe.gui import theme
-from skyloupe.gui.assistant import Assistant
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import Overlay, draw_line, rect_path, screen_rect
-from skyloupe.gui.editor import Editor
-from skyloupe.gui.keymap import with_keys
+from skyloupe.gui.commands.keymap import with_keys
+from skyloupe.gui.common import theme
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.loupe.controller import Assistant
 from skyloupe.gui.tools.tool import Tool
 
 _DRAG_DISTANCE = 5  # screen pixels, below which a drag was meant as a click

@@ -5,7 +5,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import Overlay
-from skyloupe.gui.editor import Editor
+from skyloupe.gui.editor.editor import Editor
 
 
 class Tool(QObject):

@@ -6,10 +6,10 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QActionGroup
 
-from skyloupe.gui.actions import Actions
-from skyloupe.gui.assistant import Assistant
 from skyloupe.gui.canvas.canvas import Canvas, Pointer
-from skyloupe.gui.editor import Editor
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.loupe.controller import Assistant
 from skyloupe.gui.tools.brush import BrushTool
 from skyloupe.gui.tools.polygon import PolygonTool
 from skyloupe.gui.tools.sam import SamTool

@@ -11,7 +11,7 @@ from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Estimate
 from skyloupe.core.wording import shortened
 from skyloupe.formats.track_files import MAX_COORDINATE
-from skyloupe.project.run_folder import Moment, pack_map
+from skyloupe.project.sequences.run_folder import Moment, pack_map
 
 MAX_MAP_SIDE = 64
 

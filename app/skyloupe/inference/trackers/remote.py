@@ -7,9 +7,9 @@ from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import Setup
-from skyloupe.inference.child import Child
 from skyloupe.inference.trackers.worker import Job, serve
-from skyloupe.project.run_folder import Moment
+from skyloupe.project.sequences.run_folder import Moment
+from skyloupe.workers.child import Child
 
 
 class RemoteTracker:

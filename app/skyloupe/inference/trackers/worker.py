@@ -14,7 +14,7 @@ from skyloupe.core.tracking import Setup, Tracker, check_start
 from skyloupe.inference.trackers.adapters import create_tracker
 from skyloupe.inference.trackers.answers import as_moment
 from skyloupe.media.footage import as_rgb, open_frames
-from skyloupe.project.run_folder import Moment
+from skyloupe.project.sequences.run_folder import Moment
 from skyloupe_models.errors import ModelError
 
 

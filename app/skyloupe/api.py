@@ -1,0 +1,253 @@
+"""The calls that `skyloupe` offers to scripts. They take plain values, and keep their form."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from skyloupe.core.annotation import Annotation
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Map, Mask
+from skyloupe.core.prompt import Click, Prompt
+from skyloupe.features.agreement.results import compare_layers
+from skyloupe.features.comparison.opening import open_layers
+from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.export.layout import WRITABLE, Layout
+from skyloupe.features.datasets.export.result import ExportResult
+from skyloupe.features.datasets.splits.splitting import (
+    DEFAULT_SHARES,
+    Plan,
+    check_split,
+    draw_split,
+    save_split,
+)
+from skyloupe.features.datasets.statistics.statistics import describe
+from skyloupe.features.datasets.survey import SCENE
+from skyloupe.features.detection.tiles import Mosaic, check_viewing, overruled
+from skyloupe.features.loupe.loupe import Loupe
+from skyloupe.features.mask_eval.images import Options
+from skyloupe.features.mask_eval.results import score_layers
+from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
+from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.trackers import trackers_in
+from skyloupe.formats import mask_png
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.inference.sam.engine import SamEngine
+from skyloupe.inference.sam.weights import DEFAULT_MODEL
+from skyloupe.media.display import Display
+from skyloupe.media.picture import read_picture
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.metrics.tracks import Protocol
+from skyloupe.project.project import Project
+from skyloupe.project.project_dataset import ProjectDataset, open_dataset, open_saved_work
+from skyloupe.project.sequences.discovery import Channel
+from skyloupe.project.sequences.sequence_set import SequenceSet
+
+
+class Sam:
+    """SAM behind the loupe. Making one loads torch and the weights, so keep it."""
+
+    def __init__(self, model: str | Path = DEFAULT_MODEL, *, device: str | None = None) -> None:
+        self._engine = SamEngine(str(model), device)
+
+    def segment(
+        self,
+        image: str | Path,
+        *,
+        points: Iterable[tuple[float, float]] = (),
+        negative_points: Iterable[tuple[float, float]] = (),
+        box: Box | None = None,
+        whole_frame: bool = False,
+    ) -> Mask:
+        """The mask of one object. Points are (x, y) in the upright image."""
+        clicks = [Click(int(x // 1), int(y // 1)) for x, y in points]
+        if not (clicks or box):
+            raise SkyloupeError(f"{image}: give at least one point or a box")
+        clicks += [Click(int(x // 1), int(y // 1), positive=False) for x, y in negative_points]
+        picture = read_picture(image)
+        frame = picture.frame
+        if not all(frame.contains(c.x, c.y) for c in clicks) or (box and not frame.overlap(box)):
+            raise SkyloupeError(f"{image}: a prompt is outside its {frame.width} × {frame.height}")
+        prompt = Prompt(tuple(clicks), frame.overlap(box) if box else None)
+        return Loupe(self._engine, Display(picture), whole_frame=whole_frame).settle(prompt).mask
+
+
+class Predictor:
+    """A segmenter that looks for people. Making one loads torch and the weights, so keep it."""
+
+    def __init__(self, weights: str | Path | None = None, *, device: str | None = None) -> None:
+        from skyloupe.inference.segmenters.engine import load_predictor
+
+        self._engine = load_predictor(_path(weights), device)
+
+    def predict(
+        self, image: str | Path, *, scale: float | None = None, whole_image: bool = False
+    ) -> Map:
+        """What `skyloupe predict` writes: probability × 255 for each pixel of the upright image."""
+        check_viewing(scale, whole_image)
+        viewing = overruled(self._engine.info.viewing, scale, whole_image)
+        return Mosaic(self._engine, read_picture(image).rgb, viewing).finish()
+
+
+def read_mask(path: str | Path) -> Mask:
+    return mask_png.read(Path(path)).mask
+
+
+def read_annotations(
+    path: str | Path, *, project: str | Path | None = None, annotator: str | None = None
+) -> dict[str, Annotation]:
+    """Every image of a project by its relative path, those not looked at included."""
+    opened = Project.of_saved_work(Path(path), _path(project), annotator)
+    return {item: opened.read(item)[0] for item in opened.items}
+
+
+def export(
+    path: str | Path,
+    destination: str | Path,
+    *,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    include_unfinished: bool = False,
+    force: bool = False,
+    use_verified: bool = True,
+    by_split: bool | None = None,
+    strip_location: bool = True,
+) -> ExportResult:
+    """Writes a project as `Imgs/` and `GT/` under `destination`, or under each of its splits."""
+    return export_dataset(
+        open_saved_work(Path(path), _path(project), annotator, use_verified=use_verified),
+        Path(destination),
+        Layout(by_split=by_split, strip_location=strip_location),
+        include_unfinished=include_unfinished,
+        force=force,
+    )
+
+
+def convert(
+    source: str | Path,
+    destination: str | Path,
+    to: str,
+    *,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    include_unfinished: bool = False,
+    force: bool = False,
+    edges: bool = False,
+    instances: bool = False,
+    palette: bool = False,
+    tile: int | None = None,
+    overlap: int = 0,
+    by_split: bool | None = None,
+    strip_location: bool | None = None,
+) -> dict[str, Any]:
+    """What `skyloupe convert --json` does and prints."""
+    if to not in WRITABLE:
+        raise SkyloupeError(f"{to}: choose from {', '.join(WRITABLE)}")
+    layout = Layout(
+        to=Kind(to),
+        edges=edges,
+        instances=instances,
+        palette=palette,
+        tile=tile,
+        overlap=overlap,
+        by_split=by_split,
+        strip_location=strip_location,
+    )
+    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator)
+    return export_dataset(
+        dataset,
+        Path(destination),
+        layout,
+        include_unfinished=include_unfinished,
+        force=force,
+        annotator=annotator,
+    ).as_json()
+
+
+def split(
+    source: str | Path,
+    *,
+    shares: str = DEFAULT_SHARES,
+    seed: int = 0,
+    by: str = SCENE,
+    check: bool = False,
+    afresh: bool = False,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+) -> dict[str, Any]:
+    """What `skyloupe split --json` does and prints."""
+    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator, lenient=True)
+    plan = Plan(shares=shares, seed=seed, by=by, afresh=afresh)
+    result = (check_split if check else draw_split)(dataset, plan)
+    if isinstance(dataset, ProjectDataset) and not check:
+        save_split(result, dataset.project.store)
+    return result.as_json()
+
+
+def stats(
+    source: str | Path,
+    *,
+    by: str = SCENE,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+) -> dict[str, Any]:
+    """What `skyloupe stats --json` prints."""
+    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator, lenient=True)
+    return describe(dataset, by).as_json()
+
+
+def score_masks(
+    predictions: str | Path | Sequence[str | Path],
+    truth: str | Path,
+    *,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    resize: bool = False,
+    tolerance: int = DEFAULT_TOLERANCE,
+) -> dict[str, Any]:
+    """What `skyloupe score masks --json` prints."""
+    opened = Project.existing(Path(project)) if project else None
+    sources = [predictions] if isinstance(predictions, str | Path) else predictions
+    *models, reference = open_layers([*sources, truth], opened, annotator)
+    result = score_layers(models, reference, Options(resize, tolerance), opened)
+    return result.as_json()
+
+
+def agree(
+    *annotators: str | Path,
+    project: str | Path | None = None,
+    tolerance: int = DEFAULT_TOLERANCE,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """What `skyloupe agree --json` prints."""
+    opened = Project.existing(Path(project)) if project else None
+    result = compare_layers(open_layers(annotators, opened), opened, tolerance=tolerance, seed=seed)
+    return result.as_json()
+
+
+def score_tracks(
+    results: str | Path | Sequence[str | Path],
+    truth: str | Path,
+    *,
+    protocol: str = "focustrack",
+    channel: str = "thermal",
+    any_length: bool = False,
+    corners: bool = False,
+    zeros_absent: bool = False,
+) -> dict[str, Any]:
+    """What `skyloupe score tracks --json` prints."""
+    for choice, choices in ((protocol, list(Protocol)), (channel, list(Channel))):
+        if choice not in choices:
+            raise SkyloupeError(f"{choice}: choose from {', '.join(choices)}")
+    rules, camera = Rules(Protocol(protocol), any_length), Channel(channel)
+    folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
+    if not folders:
+        raise SkyloupeError("Give at least one folder of results.")
+    trackers = trackers_in(folders, corners=["all"] * corners, zeros_absent=["all"] * zeros_absent)
+    review = review_trackers(trackers, SequenceSet(Path(truth), channel=camera), rules)
+    review.require_scores()
+    return with_causes(review, EXAMINED).as_json()
+
+
+def _path(path: str | Path | None) -> Path | None:
+    return Path(path) if path else None

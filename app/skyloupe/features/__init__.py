@@ -1,0 +1,1 @@
+"""The jobs that the window, the commands and scripts share, free of Qt."""

@@ -1,0 +1,1 @@
+"""Agreement between annotators, blind audits, and the verdicts that settle differences."""

@@ -1,0 +1,258 @@
+"""A verifier's work on a project: giving verdicts, saving them, and taking them back."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Annotation, Status, now
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.history import History
+from skyloupe.core.translation import tr
+from skyloupe.core.verdict import Choice, Verdict
+from skyloupe.features.agreement.audit_passes import freeze_before_review
+from skyloupe.features.agreement.cases import Case
+from skyloupe.features.agreement.results import Agreement, ComparedImage
+from skyloupe.features.agreement.verdicts import (
+    Standing,
+    apply_verdict,
+    draft_of,
+    open_cases,
+    standing_of,
+)
+from skyloupe.features.comparison.layers import AnnotatorLayer, Layer
+from skyloupe.features.comparison.rows import Row
+from skyloupe.media.picture import Fingerprint
+from skyloupe.project.annotators import annotator_id, same_annotator
+from skyloupe.project.dataset_rule import DatasetRule
+from skyloupe.project.document import Document
+from skyloupe.project.project import Project
+from skyloupe.project.store import VERIFIED
+from skyloupe.project.verdicts import masks_digest, readable_passes
+
+
+@dataclass(frozen=True, slots=True)
+class _Step:
+    document: Document
+    expected: tuple[Verdict, ...]  # what the file must still hold for the step to be safe
+    target: Annotation
+    holders: list[str]  # to whom the image was sent back at that point
+
+
+class Adjudication:
+    """The verifier is the project's annotator. Annotators' masks are never changed."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self._verified = project.as_annotator(VERIFIED)
+        self._undo: list[_Step] = []
+        self._redo: list[_Step] = []
+        self._draft = Annotation()
+
+    @property
+    def can_undo(self) -> bool:
+        return bool(self._undo)
+
+    @property
+    def can_redo(self) -> bool:
+        return bool(self._redo)
+
+    def document(self, item: str, image: Fingerprint) -> Document:
+        return self._verified.document(item, image)
+
+    def standing(self, document: Document, image: ComparedImage) -> Standing:
+        rule = DatasetRule(self.project.store, use_verified=False)
+        return _standing(self.project, rule, document.item, document.annotation, image)
+
+    def can_reach(self, layer: Layer) -> bool:
+        """Whether an image can be sent back to whoever made the layer."""
+        if not isinstance(layer, AnnotatorLayer):
+            return False
+        return layer.project.store is self.project.store and layer.project.annotator != VERIFIED
+
+    def give(
+        self,
+        document: Document,
+        cases: Sequence[Case],
+        choice: Choice,
+        layers: Sequence[Layer],
+        *,
+        case: Case | None = None,
+        note: str = "",
+    ) -> None:
+        """On one `case`, or on the whole image."""
+        before = document.annotation
+        if case is None:
+            judged = list(cases)
+        elif choice is Choice.WITHDRAW:
+            judged = [case]
+        else:
+            judged = _with_undisputed(case, before, cases)
+        verdict = Verdict(
+            choice=choice,
+            annotators=tuple(layer.author for layer in layers),
+            cases=tuple(each.key for each in judged),
+            whole_image=case is None,
+            verifier=self.project.annotator,
+            time=now(),
+            note=note,
+            passes=self._passes_seen(document.item, cases),
+        )
+        if choice is Choice.SEND_BACK:
+            freeze_before_review(self.project.store, document.item)
+        after = apply_verdict(before, verdict, cases, layers)
+        self._undo.append(_Step(document, after.verdicts, before, self._holders(document)))
+        self._store(document, after, verdict.annotators if choice is Choice.SEND_BACK else ())
+        self._redo.clear()
+
+    def begin_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> None:
+        before, holders = document.annotation, self._holders(document)
+        self._undo.append(_Step(document, before.verdicts, before, holders))
+        drawn = _with_undisputed(case, before, cases) if case else cases
+        self._store(document, draft_of(before, drawn, cases), holders)
+        self._draft = document.annotation
+
+    def end_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> bool:
+        """Whether it was finished, and so is a verdict. An untouched draft leaves no trace."""
+        drawn = document.annotation
+        if drawn.status.finished:
+            start = self._undo.pop()
+            self.give(document, cases, Choice.REDRAW, [], case=case)
+            self._undo[-1] = replace(start, expected=document.annotation.verdicts)
+        elif drawn == self._draft:
+            start = self._undo.pop()
+            self._store(document, start.target, start.holders)
+        return drawn.status.finished
+
+    def forget_steps(self) -> None:
+        """When other masks are compared, undo must not reach images that are out of sight."""
+        self._undo.clear()
+        self._redo.clear()
+
+    def undo(self) -> Document:
+        """Returns the document that it changed, as does `redo`."""
+        return self._move(self._undo, self._redo)
+
+    def redo(self) -> Document:
+        return self._move(self._redo, self._undo)
+
+    def _move(self, source: list[_Step], opposite: list[_Step]) -> Document:
+        step = source.pop()
+        document = step.document
+        document.refresh()
+        current = document.annotation
+        if current.verdicts != step.expected:
+            raise SkyloupeError(f"{document.item}: someone has given another verdict on it since.")
+        opposite.append(_Step(document, step.target.verdicts, current, self._holders(document)))
+        self._store(document, replace(step.target, attributes=current.attributes), step.holders)
+        return document
+
+    def _passes_seen(self, item: str, cases: Sequence[Case]) -> dict[str, str]:
+        """Of those compared, the masks on screen count: their files may have changed since."""
+        store = self.project.store
+        stored = readable_passes(store, store.annotators(), item)
+        seen = {annotator_id(name): masks_digest(x.instances) for name, x in stored.items()}
+        for layer in filter(self.can_reach, cases[0].instances if cases else ()):
+            shown = (x for case in cases for x in case.instances[layer])
+            seen[annotator_id(layer.author)] = masks_digest(shown)
+        return seen
+
+    def _holders(self, document: Document) -> list[str]:
+        return _holders(self.project, document.item, document.annotation.verdicts)
+
+    def _store(self, document: Document, annotation: Annotation, holders: Sequence[str]) -> None:
+        """Of the annotators' own files only the status changes, to "sent back" and from it."""
+        changes = dict.fromkeys(self._holders(document), False) | dict.fromkeys(holders, True)
+        default = self.project.store.classes[0]
+        classed = (replace(x, class_name=x.class_name or default) for x in annotation.instances)
+        document.apply("verdict", replace(annotation, instances=tuple(classed)))
+        document.history = History(document.annotation)  # or undoing strokes could undo verdicts
+        for name, sent in changes.items():
+            theirs = self.project.as_annotator(name).document(document.item, document.image)
+            if theirs.annotation.status.was_finished:
+                finished = edits.finish(theirs.annotation)
+                theirs.apply(
+                    "verdict", replace(finished, status=Status.SENT_BACK) if sent else finished
+                )
+
+
+def _with_undisputed(case: Case, verified: Annotation, cases: Sequence[Case]) -> list[Case]:
+    """People on whom all agree need no verdict of their own, so they go with the first one."""
+    return [case, *(x for x in open_cases(verified, cases) if not (x.disputed or x is case))]
+
+
+def item_of(row: Row, project: Project) -> str | None:
+    """The row's image in the project. Without one, there is nowhere to keep a verdict."""
+    media = project.store.media
+    if row.picture and row.picture.is_relative_to(media):
+        return row.picture.relative_to(media).as_posix()
+    return None
+
+
+def read_verdicts(
+    result: Agreement, project: Project | None
+) -> dict[ComparedImage, tuple[Standing, Sequence[Verdict]]]:
+    """Where each compared image stands, and its verdicts so far."""
+    found: dict[ComparedImage, tuple[Standing, Sequence[Verdict]]] = {}
+    judged = set(project.store.annotated_items(VERIFIED)) if project else set()
+    rule = DatasetRule(project.store, use_verified=False) if project and judged else None
+    for image in (image for image in result.images if image.pairs):
+        found[image] = Standing.OPEN if image.disputes else Standing.AGREED, ()
+        if project and rule and (item := item_of(image.row, project)) in judged:
+            # A damaged file is reported when its image is opened, and by export.
+            with suppress(SkyloupeError):
+                if record := project.store.annotation_file(VERIFIED, item).read():
+                    verified = record.to_annotation()
+                    standing = _standing(project, rule, item, verified, image)
+                    found[image] = standing, verified.verdicts
+    return found
+
+
+def describe_verdict(verdict: Verdict) -> str:
+    names = " and ".join(verdict.annotators)
+    what = {
+        Choice.TAKE: f"took the masks of {names}",
+        Choice.REDRAW: "redrew it",
+        Choice.SEND_BACK: f"sent it back to {names}",
+        Choice.WITHDRAW: "withdrew the verdict",
+    }.get(verdict.choice, f"took the {verdict.choice}")
+    return f"{verdict.verifier} {what}" + (f": {verdict.note}" if verdict.note else "")
+
+
+def note_for_annotator(project: Project, item: str) -> str | None:
+    """What someone who opens an image should know of its verdicts."""
+    if project.blind_audit or project.annotator == VERIFIED:
+        return None
+    try:
+        record = project.store.annotation_file(VERIFIED, item).read()
+    except SkyloupeError as problem:
+        return str(problem)
+    if record and record.status.finished:
+        text = tr("{item} has verified masks. If you change yours, it goes back to the verifier.")
+        return text.format(item=item)
+    verdicts = (record.verdicts or []) if record else []
+    if any(same_annotator(name, project.annotator) for name in _holders(project, item, verdicts)):
+        return describe_verdict(verdicts[-1])
+    return None
+
+
+def _standing(
+    project: Project, rule: DatasetRule, item: str, verified: Annotation, image: ComparedImage
+) -> Standing:
+    holders = _holders(project, item, verified.verdicts)
+    away = any(layer.author in holders for layer in image.row.entries)
+    changed = verified.status.finished and bool(rule.changed_since(item, verified))
+    return standing_of(verified, image.disputes, away=away, changed=changed)
+
+
+def _holders(project: Project, item: str, verdicts: Sequence[Verdict]) -> list[str]:
+    """Those to whom the last verdict sent the image back, and who have not finished it again."""
+    if not verdicts or verdicts[-1].choice is not Choice.SEND_BACK:
+        return []
+    holders = []
+    for name in verdicts[-1].annotators:
+        with suppress(SkyloupeError):  # a damaged file is reported by the comparison
+            record = project.store.annotation_file(name, item).read()
+            if record and not record.status.finished:
+                holders.append(name)
+    return holders

@@ -1,0 +1,230 @@
+"""Starting, finding, closing and scoring audits."""
+
+import dataclasses
+import math
+import secrets
+import uuid
+from collections.abc import Mapping
+from functools import partial
+from itertools import count as numbers
+from typing import Any
+
+from msgspec.structs import replace
+
+from skyloupe.core.annotation import now
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.agreement.audit_passes import freeze_passes, frozen_passes, has_blind_passes
+from skyloupe.features.agreement.audit_sampling import draw_sample
+from skyloupe.features.agreement.results import Agreement, compare_layers
+from skyloupe.features.comparison.layers import AnnotatorLayer
+from skyloupe.media.folders import natural_order
+from skyloupe.metrics.detection import Size
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.project.annotators import same_annotator
+from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE, AuditRecord, PassesRecord
+from skyloupe.project.project import Project
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord
+from skyloupe.project.store import VERIFIED, Store
+
+BY_SIZE = "size"
+DEFAULT_COUNT = 30  # as for CPD-UAV
+
+
+def start_audit(
+    project: Project,
+    auditor: str,
+    *,
+    count: int | None = None,
+    share: float | None = None,
+    seed: int | None = None,
+    stratify: str | None = None,
+    name: str | None = None,
+) -> AuditRecord:
+    """Checks the work of the project's annotator. Without a `seed`, one is chosen and recorded."""
+    store, auditor = project.store, auditor.strip()
+    if same_annotator(auditor, project.annotator):
+        raise SkyloupeError(f"The second pass must be by someone other than {project.annotator}.")
+    if VERIFIED in (auditor, project.annotator) or same_annotator(auditor, "verified"):
+        raise SkyloupeError("An audit is between two annotators, and not the verified set.")
+    name = (name or "").strip() or free_name(store)
+    if max(map(len, (name, auditor, project.annotator))) > MAX_NAME:
+        raise SkyloupeError(f"A name may have at most {MAX_NAME} characters.")
+    if stratify:
+        stratify = _known_stratum(store, stratify)
+    strata = _candidates(project, auditor, stratify)
+    seed = new_seed() if seed is None else seed
+    sample = draw_sample(strata, _sample_size(len(strata), count, share), seed)
+    audit = AuditRecord(
+        version=FORMAT_VERSION,
+        id=uuid.uuid4().hex,
+        name=name,
+        annotator=project.annotator,
+        auditor=auditor,
+        seed=seed,
+        stratified_by=stratify,
+        population=len(strata),
+        items=sorted(sample, key=natural_order),  # the order of the draw would give the strata away
+        created=now(),
+    )
+    with store.writing():
+        if (file := store.audit_file(name)).path.exists():
+            raise SkyloupeError(f"{store.folder}: there is already an audit called {name}.")
+        file.write(audit)
+    return audit
+
+
+def new_seed() -> int:
+    return secrets.randbelow(10**6)
+
+
+def free_name(store: Store) -> str:
+    names = (f"audit-{number}" for number in numbers(1))
+    return next(name for name in names if not store.audit_file(name).path.exists())
+
+
+def find_audit(store: Store, name: str | None) -> AuditRecord:
+    """With no name, the only one there is."""
+    if name and (audit := store.audit(name)):
+        return audit
+    audits, problems = store.audits()
+    if problems:
+        raise problems[0]
+    if not audits:
+        raise SkyloupeError(
+            f"{store.folder}: no audit here. If it is kept elsewhere, add --project."
+        )
+    if name or len(audits) > 1:
+        names = ", ".join(audit.name for audit in audits)
+        raise SkyloupeError(f"{store.folder}: choose a --name from {names}.")
+    return audits[0]
+
+
+def unfinished_items(store: Store, audit: AuditRecord) -> list[str]:
+    """What the auditor still has to do. A file that cannot be read is among it."""
+
+    def is_finished(item: str) -> bool:
+        try:
+            record = store.annotation_file(audit.auditor, item).read()
+        except SkyloupeError:
+            return False
+        return bool(record and record.status.was_finished)
+
+    return [item for item in audit.items if not is_finished(item)]
+
+
+def close_audit(store: Store, audit: AuditRecord) -> None:
+    """Ends the blind pass, and freezes both passes as they are."""
+    stored = store.audit(audit.name)
+    if stored and not stored.closed:
+        freeze_passes(store, stored, stored.items)
+    with store.writing():
+        file = store.audit_file(audit.name)
+        if (stored := file.read()) and not stored.closed:
+            file.write(replace(stored, closed=now()))
+
+
+def score_audit(
+    project: Project,
+    audit: AuditRecord,
+    *,
+    tolerance: int = DEFAULT_TOLERANCE,
+    on_progress: OnProgress | None = None,
+) -> Agreement:
+    """The blind agreement. Once masks have been corrected, `after_review` has the later one."""
+    store, names = project.store, (audit.annotator, audit.auditor)
+    views = [project.as_annotator(name, audit.items) for name in names]
+    compare = partial(
+        compare_layers,
+        project=project,
+        tolerance=tolerance,
+        seed=audit.seed,
+        audit=audit,
+        on_progress=on_progress,
+    )
+    current = compare([AnnotatorLayer(view) for view in views])
+    if not has_blind_passes(store, audit):
+        return dataclasses.replace(current, is_reviewed=True)
+    frozen = {x: record for x in audit.items if (record := frozen_passes(store, audit, x))}
+    if not frozen:
+        return current
+    blind = compare([_FrozenLayer(view, number, frozen) for number, view in enumerate(views)])
+    if [x.disputes for x in blind.images] == [x.disputes for x in current.images] and (
+        blind.overall == current.overall
+    ):
+        return current
+    return dataclasses.replace(blind, after_review=dataclasses.replace(current, is_reviewed=True))
+
+
+class _FrozenLayer(AnnotatorLayer):
+    """One of an audit's two passes, as it was handed in."""
+
+    def __init__(self, project: Project, number: int, frozen: Mapping[str, PassesRecord]) -> None:
+        super().__init__(project)
+        self._number, self._frozen = number, frozen
+
+    def _record(self, entry: str) -> AnnotationRecord | None:
+        frozen = self._frozen.get(entry)
+        return frozen.passes[self._number] if frozen else super()._record(entry)
+
+
+def describe_audit(audit: AuditRecord, *, with_names: bool = True) -> str:
+    strata = f", stratified by {audit.stratified_by}" if audit.stratified_by else ""
+    first, second = (f" by {name}" * with_names for name in (audit.annotator, audit.auditor))
+    return (
+        f"{len(audit.items):,} of {audit.population:,} eligible images{first}, "
+        f"drawn with seed {audit.seed}{strata}, for a blind second pass{second}."
+    )
+
+
+def summarise_audit(store: Store, audit: AuditRecord) -> dict[str, Any]:
+    fields = "name", "annotator", "auditor", "seed", "stratified_by", "population"
+    return {name: getattr(audit, name) for name in fields} | {
+        "sample": len(audit.items),
+        "finished": len(audit.items) - len(unfinished_items(store, audit)),
+        "closed": bool(audit.closed),
+    }
+
+
+def _known_stratum(store: Store, wanted: str) -> str:
+    known = [BY_SIZE, *store.attributes]
+    if found := [name for name in known if name.casefold() == wanted.strip().casefold()]:
+        return found[0]
+    raise SkyloupeError(f"Cannot stratify by {wanted}. Choose from {', '.join(known)}.")
+
+
+def _candidates(project: Project, auditor: str, stratify: str | None) -> dict[str, str]:
+    """The stratum of each finished image that the auditor has not worked on."""
+    store, strata = project.store, {}
+    seen = set(store.annotated_items(auditor))
+    for item in store.annotated_items(project.annotator):
+        annotation, image = project.read(item)
+        usable = annotation.status.finished and project.path_of(item).is_file()
+        if not (image and usable) or item in seen:
+            continue
+        strata[item] = annotation.attributes.get(stratify or "", "")
+        if stratify == BY_SIZE:
+            largest = max((instance.mask.area for instance in annotation.instances), default=0)
+            strata[item] = Size.of(largest / image.frame.area) if largest else "empty"
+    if not strata:
+        raise SkyloupeError(
+            f"{store.media}: {project.annotator} has no finished image that is new to {auditor}."
+        )
+    return strata
+
+
+def _sample_size(population: int, count: int | None, share: float | None) -> int:
+    if share is not None:
+        if count is not None or not 0 < share <= 1:
+            raise SkyloupeError(
+                "Give either a count, or a share of up to 100%, written as 0.1 or 10%."
+            )
+        count = max(1, math.ceil(round(share * population, 6)))
+    if count is None:
+        return min(DEFAULT_COUNT, population)
+    if not 1 <= count <= (most := min(population, MAX_SAMPLE)):
+        raise SkyloupeError(
+            f"A sample of {count:,} is not possible: choose from 1 to {most:,}. Only finished "
+            "images that are new to the auditor can be drawn."
+        )
+    return count

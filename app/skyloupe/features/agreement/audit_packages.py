@@ -1,0 +1,200 @@
+"""Zip files that take an audit to another machine, and bring its masks back.
+
+A package is a small project. Files are read from one by the names that we expect, and written
+under names of our own, so no name inside a zip ever decides where something goes.
+"""
+
+import hashlib
+import re
+import shutil
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import move, write_atomically
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
+from skyloupe.features.agreement.audit import close_audit, unfinished_items
+from skyloupe.features.agreement.audit_archive import read_package, write_package
+from skyloupe.features.agreement.audit_passes import freeze_passes, frozen_passes
+from skyloupe.media.folders import STORE_FOLDER, fold
+from skyloupe.media.location import describe_location, has_position, without_location
+from skyloupe.media.picture import read_fingerprint
+from skyloupe.project import records
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ProjectRecord
+from skyloupe.project.store import Store
+
+_PROJECT = f"{STORE_FOLDER}/project.json"
+_WITHHELD = "(withheld)"
+
+
+@dataclass(slots=True)
+class Imported:
+    audit: AuditRecord
+    imported: list[str] = field(default_factory=list)
+    unfinished: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def describe(self) -> str:
+        return (
+            f"{self.audit.name}: {len(self.imported):,} imported from {self.audit.auditor}, "
+            f"{len(self.unfinished):,} unfinished, {len(self.failed):,} failed."
+        )
+
+
+def pack_images(
+    store: Store,
+    audit: AuditRecord,
+    path: Path,
+    on_progress: OnProgress | None = None,
+    *,
+    strip_location: bool = True,
+) -> str:
+    """For the auditor: the sample's images and the classes. Returns what to tell the user."""
+    project = ProjectRecord(
+        version=FORMAT_VERSION, media="..", classes=store.classes, attributes=[]
+    )
+    packaged = replace(_anonymous(audit), closed=None, packaged=True)
+    with write_package(path) as archive:
+        archive.writestr(_PROJECT, records.encode(project))
+        archive.writestr(_audit_name(packaged), records.encode(packaged))
+        for done, item in enumerate(audit.items):
+            if on_progress:
+                on_progress(done, len(audit.items))
+            if not (picture := store.media / item).is_file():
+                raise SkyloupeError(f"{picture}: in the sample, but no longer there")
+            if strip_location:
+                archive.writestr(item, without_location(picture))
+            else:
+                archive.write(picture, item)
+    advice = tr("Send {path} to {auditor}, who opens it with Skyloupe.")
+    located = sum(has_position(store.media / item) for item in audit.items)
+    dropped = describe_location(located, stripped=strip_location)
+    return f"{advice.format(path=path, auditor=audit.auditor)} {dropped}".strip()
+
+
+def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
+    """From the auditor: their masks, without their notes, and no images."""
+    if not set(audit.items) & set(store.annotated_items(audit.auditor)):
+        raise SkyloupeError(f"{store.media}: {audit.auditor} has not annotated anything yet")
+    with write_package(path) as archive:
+        packaged = _anonymous(audit)
+        archive.writestr(_audit_name(packaged), records.encode(packaged))
+        for item in audit.items:
+            if record := store.annotation_file(audit.auditor, item).read():
+                data = records.encode(replace(record, note=""))
+                archive.writestr(_annotation_name(audit, item), data)
+
+
+def _anonymous(audit: AuditRecord) -> AuditRecord:
+    """Without whose work is checked, which the audit's own name may also give away."""
+    words = set(re.findall(r"[^\W\d_]{2,}", fold(audit.annotator))) or {fold(audit.annotator)}
+    is_telling = any(word in fold(audit.name) for word in words)
+    name = "audit" if is_telling else audit.name
+    return replace(audit, annotator=_WITHHELD, name=name, hashes=UNSET)
+
+
+def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | None = None) -> Path:
+    """Into a new folder, by default beside the package. One unpacked before is left as it is."""
+    folder = folder or path.with_suffix("")
+    with read_package(path) as package:
+        audit = replace(package.audit, packaged=True)
+        if not (package.has(_PROJECT) and any(map(package.has, audit.items))):
+            raise SkyloupeError(
+                f"{path}: holds masks and no images. Import it into the audit's own project."
+            )
+        if folder.is_dir() and any(each.id == audit.id for each in Store.open(folder).audits()[0]):
+            return folder
+        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+            raise SkyloupeError(f"{folder}: already exists. Move it, or unpack elsewhere.")
+        project = replace(package.record(_PROJECT, ProjectRecord), media="..")
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        needed = sum(map(package.size, audit.items))
+        if needed > shutil.disk_usage(folder.parent).free:
+            raise SkyloupeError(f"{folder}: the disk has no room for {needed / 10**6:,.0f} MB")
+        with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=folder.parent) as scratch:
+            staged = Path(scratch) / "project"
+            write_atomically(staged / _PROJECT, records.encode(project))
+            write_atomically(staged / _audit_name(audit), records.encode(audit))
+            for done, item in enumerate(audit.items):
+                if on_progress:
+                    on_progress(done, len(audit.items))
+                package.copy(item, staged / item)
+            if folder.exists():
+                folder.rmdir()
+            move(staged, folder)
+    return folder
+
+
+def import_masks(store: Store, path: Path) -> Imported:
+    """Takes the auditor's masks of the sample, and no more. A complete pass closes the audit."""
+    with read_package(path) as package:
+        audit = next((each for each in store.audits()[0] if each.id == package.audit.id), None)
+        if audit is None:
+            raise SkyloupeError(f"{path}: from {package.audit.name}, not an audit of this project")
+        result = Imported(audit, unfinished=unfinished_items(store, audit))
+        # Images may have been renamed on either side, which keeps their order in the sample.
+        is_whole = len(package.audit.items) == len(audit.items)
+        pairs = zip(audit.items, (package.audit if is_whole else audit).items, strict=True)
+        names = {item: _annotation_name(audit, theirs) for item, theirs in pairs}
+        if not any(map(package.has, names.values())):
+            raise SkyloupeError(
+                f"{path}: holds no masks by {audit.auditor}. Ask for the file that Hand in saves."
+            )
+        for item, name in names.items():
+            try:
+                if package.has(name):
+                    _take(store, item, package.record(name, AnnotationRecord), result)
+            except SkyloupeError as problem:
+                result.failed[item] = str(problem)
+        if others := package.others(
+            {_PROJECT, _audit_name(package.audit), *names, *names.values()}
+        ):
+            result.warnings.append(
+                f"{path}: not part of the audit, so left out: {', '.join(others[:5])}"
+            )
+    result.unfinished = [x for x in unfinished_items(store, audit) if x not in result.failed]
+    if audit.closed:  # an auditor with a package stays blind, however late they hand in
+        freeze_passes(store, audit, [x for x in result.imported if frozen_passes(store, audit, x)])
+    elif not (result.unfinished or result.failed):
+        close_audit(store, audit)
+    return result
+
+
+def _take(store: Store, item: str, record: AnnotationRecord, result: Imported) -> None:
+    audit, picture = result.audit, store.media / item
+    with suppress(SkyloupeError):  # a picture that is gone is reported where it is needed
+        if record.image.sha256 == hashlib.sha256(without_location(picture)).hexdigest():
+            record = replace(record, image=read_fingerprint(picture))
+    original = store.annotation_file(audit.annotator, item).read()
+    if original and original.image.frame != record.image.frame:
+        raise SkyloupeError(f"{item}: {audit.auditor} annotated an image of another size")
+    if original and not original.image.matches(record.image):
+        result.warnings.append(f"{item}: the two passes saw different versions of the file.")
+    record = replace(record, annotator=audit.auditor)
+    with store.writing():
+        file = store.annotation_file(audit.auditor, item)
+        if not record.status.finished and item not in result.unfinished:
+            result.warnings.append(f"{item}: unfinished in this file, so the finished one stays.")
+            return
+        if not file.holds(record):
+            if file.path.exists():
+                result.warnings.append(f"{item}: the earlier masks are kept as {file.set_aside()}.")
+            file.write(record)
+    result.imported.append(item)
+
+
+def _audit_name(audit: AuditRecord) -> str:
+    return f"{STORE_FOLDER}/audits/{annotator_id(audit.name)}/audit.json"
+
+
+def _annotation_name(audit: AuditRecord, item: str) -> str:
+    return f"{STORE_FOLDER}/annotations/{annotator_id(audit.auditor)}/{item}.json"

@@ -1,0 +1,202 @@
+"""How far annotators agree, image by image and over a set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import combinations
+from statistics import fmean
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.features.agreement.cases import find_cases, read_markings
+from skyloupe.features.comparison.layers import Layer, Marking, UnfinishedError
+from skyloupe.features.comparison.rows import Row, grouped, line_up, unrelated
+from skyloupe.metrics.averages import bootstrap_interval, mean_of
+from skyloupe.metrics.detection import Size
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou, shift_iou
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.project import Project
+from skyloupe.reports.results import Figures, Outcome, split_problems
+
+Pair = tuple[Layer, Layer]
+
+MEASURES = "iou", "dice", "boundary_f", "outline_iou", "shift_iou"
+COUNTS = "matched", "only_first", "only_second"
+
+
+@dataclass(eq=False)
+class ComparedImage:
+    row: Row
+    problems: dict[Layer, SkyloupeError]
+    pairs: dict[Pair, Figures] = field(default_factory=dict)  # `MEASURES` and `COUNTS`
+    share: float = 0  # of the frame, in its largest target
+    people: int = 0
+    missed: int = 0  # people whom at least one annotator left out
+    disputes: frozenset[str] = frozenset()  # the keys of the cases that need a verdict
+
+    @property
+    def size(self) -> Size | None:
+        return Size.of(self.share) if self.share else None
+
+    def mean(self, measure: str) -> float | None:
+        return mean_of(figures[measure] for figures in self.pairs.values())
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement(Outcome):
+    layers: Sequence[Layer]
+    images: list[ComparedImage]
+    tolerance: int
+    seed: int
+    audit: AuditRecord | None
+    overall: Figures
+    by_pair: dict[Pair, Figures]
+    by_group: dict[str, dict[str, Figures]]  # by size and by each attribute
+    is_reviewed: bool = False  # it is of an audit's masks as they were corrected after hand-in
+    after_review: "Agreement | None" = None  # of a blind result, once its masks have changed
+
+    @property
+    def current(self) -> "Agreement":
+        """The comparison of the masks as they are now."""
+        return self.after_review or self
+
+    @property
+    def blind_figures(self) -> Figures:
+        return dict.fromkeys(self.overall) if self.is_reviewed else self.overall
+
+    @property
+    def reviewed_figures(self) -> Figures | None:
+        return self.current.overall if self.current.is_reviewed else None
+
+    def summary(self) -> Figures:
+        unfinished = [_is_unfinished(image) for image in self.images if image.problems]
+        audit, fields = self.audit, ("name", "seed", "stratified_by", "population")
+        return {
+            **self.blind_figures,
+            "after_review": self.reviewed_figures,
+            "unfinished": sum(unfinished),
+            "failed": len(unfinished) - sum(unfinished),
+            "annotators": [layer.name for layer in self.layers],
+            "tolerance": self.tolerance,
+            "seed": self.seed,
+            "pairs": [_names(pair) | figures for pair, figures in self.by_pair.items()],
+            "by": self.by_group,
+            "audit": audit and {name: getattr(audit, name) for name in fields},
+        }
+
+    def items(self) -> list[Figures]:
+        return [self.item(image) for image in self.images]
+
+    def item(self, image: ComparedImage) -> Figures:
+        compared = bool(image.pairs)
+        return {
+            "image": image.row.name,
+            **{key: image.mean(key) for key in MEASURES},
+            "people": image.people if compared else None,
+            "missed": image.missed if compared else None,
+            "size": (image.size or "empty") if compared else None,
+            "target_share": image.share if compared else None,
+            "attributes": dict(image.row.attributes),
+            "pairs": [_names(pair) | figures for pair, figures in image.pairs.items()],
+            "problem": "; ".join(map(str, image.problems.values())) or None,
+        }
+
+
+def compare_layers(
+    layers: Sequence[Layer],
+    project: Project | None = None,
+    *,
+    tolerance: int = DEFAULT_TOLERANCE,
+    seed: int = 0,
+    audit: AuditRecord | None = None,
+    on_progress: OnProgress | None = None,
+) -> Agreement:
+    if len(layers) < 2:
+        raise SkyloupeError("Give at least two folders or annotators.")
+    rows = line_up(layers, project)
+    if not any(len(row.entries) > 1 for row in rows):
+        raise unrelated(layers[1], layers[0])
+    work = partial(_compare_image, layers=layers, tolerance=tolerance)
+    images = on_every_core(work, rows, on_progress)
+    problems, unfinished = split_problems(p for image in images for p in image.problems.values())
+    notices = sorted(notice for layer in layers for notice in layer.describe_doubts())
+    pairs, sum_up = list(combinations(layers, 2)), partial(_sum_up, seed=seed)
+    groups = grouped((x for x in images if x.pairs), lambda image: (image.size, image.row))
+    return Agreement(
+        problems,
+        unfinished,
+        notices,
+        layers,
+        images,
+        tolerance,
+        seed,
+        audit,
+        overall=sum_up(pairs, images),
+        by_pair={pair: sum_up([pair], images) for pair in pairs},
+        by_group={
+            name: {value: sum_up(pairs, members) for value, members in values.items()}
+            for name, values in groups.items()
+        },
+    )
+
+
+def _sum_up(pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int) -> Figures:
+    """Means over images, and then over pairs. Images that both left empty are counted apart."""
+    table = [[image.pairs.get(pair, {}) for pair in pairs] for image in images]
+    table = [row for row in table if any(row)]
+    ious = [[cell.get("iou") for cell in row] for row in table]
+    scored = sum(mean_of(row) is not None for row in ious)
+    low, high = bootstrap_interval(ious, seed) or (None, None)
+    columns = list(zip(*table, strict=True))
+    return {
+        "images": scored,
+        "both_empty": len(table) - scored,
+        **{
+            f"mean_{key}": mean_of(mean_of(cell.get(key) for cell in column) for column in columns)
+            for key in MEASURES
+        },
+        "iou_low": low,
+        "iou_high": high,
+        **{key: sum(cell.get(key, 0) for row in table for cell in row) for key in COUNTS},
+    }
+
+
+def _compare_image(row: Row, layers: Sequence[Layer], tolerance: int) -> ComparedImage:
+    markings, problems = read_markings(row, layers)
+    if len(markings) < 2:
+        return ComparedImage(row, problems)
+    cases = find_cases(markings)
+    areas = (fmean(mask.area for mask in case.masks.values() if mask) for case in cases)
+    return ComparedImage(
+        row,
+        problems,
+        {pair: _compare_pair(pair, markings, tolerance) for pair in combinations(markings, 2)},
+        share=max(areas, default=0) / next(iter(markings.values())).frame.area,
+        people=len(cases),
+        missed=sum(bool(case.missed_by) for case in cases),
+        disputes=frozenset(case.key for case in cases if case.disputed),
+    )
+
+
+def _compare_pair(pair: Pair, markings: dict[Layer, Marking], tolerance: int) -> Figures:
+    first, second = (markings[layer].mask for layer in pair)
+    cases = find_cases({layer: markings[layer] for layer in pair})
+    matched = [case for case in cases if not case.missed_by]
+    return {
+        "iou": iou(first, second),
+        "dice": dice(first, second),
+        "boundary_f": boundary_f(first, second, tolerance),
+        "outline_iou": mean_of(case.iou for case in matched),
+        "shift_iou": mean_of(shift_iou(mask) for case in cases for mask in case.masks.values()),
+        "matched": len(matched),
+        "only_first": sum(case.missed_by == [pair[1]] for case in cases),
+        "only_second": sum(case.missed_by == [pair[0]] for case in cases),
+    }
+
+
+def _is_unfinished(image: ComparedImage) -> bool:
+    return all(isinstance(problem, UnfinishedError) for problem in image.problems.values())
+
+
+def _names(pair: Pair) -> Figures:
+    return {"first": pair[0].name, "second": pair[1].name}

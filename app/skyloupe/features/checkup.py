@@ -1,0 +1,136 @@
+"""What `skyloupe doctor` checks, but for the window. It uses no network."""
+
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+import psutil
+
+from skyloupe.core.errors import cause_of
+from skyloupe.core.log import about, log_file
+from skyloupe.features.demo.project import demo_folder
+from skyloupe.inference.hub import cache_folder
+from skyloupe.inference.inventory import FIELD_KIT, choose_models, known_models
+from skyloupe.inference.probes import Probe, run_probes, torch_probes
+
+_OPENCV = "opencv-contrib-python-headless"
+_OPENCV_WHEELS = _OPENCV, "opencv-contrib-python", "opencv-python", "opencv-python-headless"
+_LIBRARIES = "numpy", "scipy", "pillow", "huggingface-hub", "onnxruntime", "distributed"
+_LITTLE_ROOM = 500e6
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """A note is worth knowing, but nothing is broken."""
+
+    name: str
+    state: Literal["ok", "note", "fault"]
+    detail: str
+    fix: str | None = None
+    path: Path | None = None
+
+
+def settings_folder() -> Path:
+    return platformdirs.user_config_path("skyloupe", appauthor=False)
+
+
+def check_installation(device: str | None = None) -> Iterator[Check]:
+    yield Check("Version", "ok", about())
+    memory = psutil.virtual_memory().total / 2**30
+    yield Check("Machine", "ok", f"{os.cpu_count()} cores, {memory:.0f} GB of memory")
+    yield Check("Libraries", "ok", _with_versions(_installed(_LIBRARIES)))
+    yield _check_opencv()
+    yield from check_apart([Probe("Video", _try_video, reinstall("av"))])
+    yield from check_apart(torch_probes(device, reinstall))
+    yield _check_models()
+    # Downloads are only read once they are there, so a shared, read-only copy will do.
+    complete = all(model.path for model in choose_models(FIELD_KIT))
+    yield _check_folder("Model folder", cache_folder(), "HF_HOME", needed=not complete)
+    for name, folder, kind in (
+        ("Settings folder", settings_folder(), "CONFIG"),
+        ("Demo folder", demo_folder(), "DATA"),
+        ("Log folder", log_file().parent, "STATE"),
+    ):
+        yield _check_folder(name, folder, f"XDG_{kind}_HOME" if sys.platform == "linux" else None)
+
+
+def check_apart(probes: Sequence[Probe]) -> Iterator[Check]:
+    for probe, answer in run_probes(probes):
+        if isinstance(answer, str):
+            yield Check(probe.name, "ok", answer)
+        else:
+            yield Check(probe.name, "fault", str(answer), probe.fix)
+
+
+def reinstall(packages: str) -> str:
+    if getattr(sys, "frozen", False):
+        return "Unpack the application again, all of it, into an empty folder."
+    return f"Run: pip install --force-reinstall {packages}"
+
+
+def _installed(names: Sequence[str]) -> dict[str, str]:
+    return {name: x.version for name in names for x in metadata.distributions(name=name)}
+
+
+def _with_versions(packages: dict[str, str]) -> str:
+    return ", ".join(f"{name} {version}" for name, version in packages.items())
+
+
+def _check_opencv() -> Check:
+    import cv2
+
+    wheels = _installed(_OPENCV_WHEELS)
+    found = _with_versions(wheels) or cv2.__version__
+    # The wheels share their files, so removing just one of them breaks the other.
+    fix = f"Run: pip uninstall -y {' '.join(wheels or [_OPENCV])}, and then: pip install {_OPENCV}"
+    if len(wheels) > 1:
+        return Check("OpenCV", "fault", f"{found} overwrite each other's files", fix)
+    if any("headless" not in name for name in wheels):
+        return Check("OpenCV", "fault", f"{found} brings its own Qt, which upsets the window", fix)
+    if not hasattr(cv2, "TrackerCSRT"):
+        return Check("OpenCV", "fault", f"{found} lacks the CSRT and KCF trackers", fix)
+    return Check("OpenCV", "ok", found)
+
+
+def _try_video() -> str:
+    import av
+
+    reader, writer = (av.Codec("h264", mode).name for mode in ("r", "w"))
+    return f"PyAV {av.__version__}, which reads {reader} and writes it with {writer}"
+
+
+def _check_models() -> Check:
+    models = known_models()
+    if lost := [x.built_in for x in models if x.built_in and not x.built_in.is_file()]:
+        return Check("Models", "fault", f"{lost[0]} is missing", "Install Skyloupe again.")
+    here = ", ".join(model.name for model in models if model.path)
+    if absent := [model.name for model in choose_models(FIELD_KIT) if not model.path]:
+        detail = f"{here}. Not yet downloaded: {', '.join(absent)}"
+        return Check("Models", "note", detail, "To work offline, run: skyloupe models --download")
+    return Check("Models", "ok", f"{here}. Ready to work offline")
+
+
+def _check_folder(name: str, folder: Path, variable: str | None, *, needed: bool = True) -> Check:
+    """Creates nothing: a folder that is not there yet is judged by the one that would hold it."""
+    elsewhere = f", or set {variable} to another folder." if variable else "."
+    lineage = folder.absolute(), *folder.absolute().parents
+    holder = next((each for each in lineage if os.path.lexists(each)), folder)
+    try:
+        with tempfile.TemporaryFile(dir=holder, buffering=0) as trial:
+            trial.write(b"trial")
+        free = shutil.disk_usage(holder).free
+    except OSError as error:
+        detail = f"{folder} cannot be written ({cause_of(error)})"
+        fix = f"Make {holder} a folder that you can write to{elsewhere}"
+        return Check(name, "fault" if needed else "note", detail, fix, folder)
+    if free < _LITTLE_ROOM:
+        detail = f"{folder} has only {free / 1e6:.0f} MB free"
+        return Check(name, "note", detail, f"Make room on that disk{elsewhere}", folder)
+    return Check(name, "ok", str(folder), path=folder)

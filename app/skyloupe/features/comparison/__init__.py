@@ -1,0 +1,1 @@
+"""What scoring and agreement share: sources of masks, paired image by image."""

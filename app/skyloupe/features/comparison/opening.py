@@ -1,0 +1,110 @@
+"""From what a user types or picks to a layer."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import permutations
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.comparison.layers import (
+    AnnotatorLayer,
+    BoxLayer,
+    DatasetLayer,
+    FolderLayer,
+    ForeignLayer,
+    Layer,
+)
+from skyloupe.formats.annotations.png import look_like_masks
+from skyloupe.media.folders import scan_folder
+from skyloupe.project.foreign_dataset import find_foreign
+from skyloupe.project.project import Project, find_annotator
+from skyloupe.project.project_dataset import open_saved_work
+from skyloupe.project.store import VERIFIED, Store
+
+Source = str | Path
+
+
+def open_layers(
+    sources: Sequence[Source], project: Project | None, annotator: str | None = None
+) -> list[Layer]:
+    """Text names an annotator of `project` if there is one, and otherwise a path."""
+    layers = [_open(source, project, annotator) for source in sources]
+    for outer, inner in permutations((x for x in layers if isinstance(x, FolderLayer)), 2):
+        outer.leave_out(inner)
+    _tell_apart(layers)
+    return layers
+
+
+def saved_sets(project: Project) -> list[str]:
+    """The names that can stand for a layer."""
+    verified = ["verified"] if project.store.annotated_items(VERIFIED) else []
+    return list(dict.fromkeys([*project.store.annotators(), *verified]))
+
+
+def default_truth(project: Project | None) -> Path | None:
+    """The project's reference masks, unless their folder would be taken for the project itself."""
+    folder = project.references.root if project and project.references else None
+    return folder if folder and not _store_at(folder, project) else None
+
+
+def command_arguments(layers: Sequence[Layer], project: Project | None) -> list[str | Path]:
+    """The words that open these layers again."""
+    words = [x.source if isinstance(x, AnnotatorLayer) else Path(x.source) for x in layers]
+    if names := {x.rule.annotator for x in layers if isinstance(x, DatasetLayer)} - {None}:
+        words.append(f"--annotator={names.pop()}")
+    if project and project.store.exists:
+        words += ["--project", project.store.folder]
+    return words
+
+
+def _open(source: Source, project: Project | None, annotator: str | None) -> Layer:
+    if not str(source).strip():
+        raise SkyloupeError("A folder's or an annotator's name is empty.")
+    if project and isinstance(source, str) and (name := find_annotator(project.store, source)):
+        return AnnotatorLayer(project.as_annotator(name))
+    path = Path(source)
+    if path.is_file() and path.suffix.lower() in (".csv", ".tsv", ".txt"):
+        return BoxLayer(path)
+    if path.is_file() and (found := find_foreign(path)):
+        return ForeignLayer(found, path)
+    if path.is_file():
+        raise SkyloupeError(f"{path}: a file. Give the folder that holds the masks.")
+    if not path.is_dir():
+        if project is None:
+            raise SkyloupeError(f"{path}: no such folder. For an annotator's name, add --project.")
+        names = ", ".join(project.store.annotators()) or "nobody yet"
+        raise SkyloupeError(f"{source}: neither a folder nor one of the annotators ({names})")
+    if store := _store_at(path, project):
+        return DatasetLayer(open_saved_work(store.media, store.folder, annotator))
+    return _folder_layer(path)
+
+
+def _folder_layer(folder: Path) -> Layer:
+    """Image files that are masks win over any file that lies among them."""
+    scan = scan_folder(folder)
+    if scan.labels and not (scan.masks or look_like_masks([folder / x for x in scan.images])):
+        found = find_foreign(folder, scan=scan, masks=False)
+        if found and (found.has_pictures or not scan.images):
+            return ForeignLayer(found, folder)
+    return FolderLayer(folder)
+
+
+def _store_at(folder: Path, project: Project | None) -> Store | None:
+    """The project that `folder` is. One that merely lies inside a project is a plain folder."""
+    folder = folder.resolve()
+    store = project.store if project and project.store.media == folder else Store.open(folder)
+    is_root = folder in (store.media, store.folder, store.folder.parent)
+    return store if is_root and (store.annotators() or store.annotated_items(VERIFIED)) else None
+
+
+def _tell_apart(layers: Sequence[Layer]) -> None:
+    """Each model's folder of maps tends to be named after the dataset."""
+    uses = Counter(layer.name for layer in layers)
+    for layer in layers:
+        if uses[layer.name] > 1 and (path := Path(layer.source)).exists():
+            layer.name = "/".join(path.resolve().parts[-2:])
+    taken: set[str] = set()
+    for number, layer in enumerate(layers, start=1):
+        while layer.name in taken:
+            layer.name += f" ({number})"
+        taken.add(layer.name)

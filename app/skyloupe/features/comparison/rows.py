@@ -1,0 +1,128 @@
+"""Several layers side by side, one row for each image."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import TypeVar
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.comparison.layers import Layer, ProjectLayer
+from skyloupe.formats.pairing import Key, key_of, pair
+from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, natural_order, scan_folder
+from skyloupe.metrics.detection import Size
+from skyloupe.project.project import Project
+from skyloupe.project.store import Store
+
+Member = TypeVar("Member")
+
+
+@dataclass(eq=False)
+class Row:
+    name: str  # the entry of the first layer that has one
+    entries: dict[Layer, list[str]]
+    picture: Path | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict)
+
+    def entry(self, layer: Layer) -> str:
+        entries = self.entries.get(layer)
+        if not entries:
+            other, names = next(iter(self.entries.items()))
+            raise SkyloupeError(f"{other.place(names[0])} has no partner in {layer.source}")
+        if len(entries) > 1:
+            raise SkyloupeError(
+                f"{layer.source}: {' and '.join(entries)} have one stem. Rename one or, if they "
+                "are different models' maps, give each folder on its own."
+            )
+        return entries[0]
+
+
+def line_up(layers: Sequence[Layer], project: Project | None = None) -> list[Row]:
+    """Every entry of every layer is in a row, whether or not it has partners."""
+    rows: dict[str, Row] = {}
+    for layer in layers:
+        partners = pair(list(rows), layer.entries)
+        for name, entries in partners.items():
+            rows[name].entries[layer] = entries
+        paired = {entry for entries in partners.values() for entry in entries}
+        alone: dict[Key, list[str]] = defaultdict(list)
+        for entry in layer.entries:
+            if entry not in paired:
+                alone[key_of(entry)].append(entry)
+        for entries in alone.values():
+            rows.setdefault(entries[0], Row(entries[0], {})).entries[layer] = entries
+    _add_pictures(rows, layers, project)
+    _add_subfolders(list(rows.values()))
+    return sorted(rows.values(), key=lambda row: natural_order(row.name))
+
+
+def unrelated(layer: Layer, other: Layer) -> SkyloupeError:
+    return SkyloupeError(
+        f"{layer.source}: no file here is named like one in {other.source} "
+        f"(compare {layer.entries[0]} with {other.entries[0]})"
+    )
+
+
+def grouped(
+    members: Iterable[Member], describe: Callable[[Member], tuple[Size | None, Row]]
+) -> dict[str, dict[str, list[Member]]]:
+    """By target size and by each attribute. Those that lack an attribute make a group, too."""
+    described = [(member, *describe(member)) for member in members]
+    groups = {"size": {str(size): [x for x, s, _ in described if s is size] for size in Size}}
+    for name in attribute_names(row for _, _, row in described):
+        by_value = defaultdict(list)
+        for member, _, row in described:
+            by_value[row.attributes.get(name) or "(not set)"].append(member)
+        title = "size (attribute)" if name == "size" else name
+        groups[title] = {value: by_value[value] for value in sorted(by_value, key=natural_order)}
+    return groups
+
+
+def attribute_names(rows: Iterable[Row]) -> list[str]:
+    return sorted({name for row in rows for name in row.attributes})
+
+
+def _add_pictures(rows: dict[str, Row], layers: Sequence[Layer], project: Project | None) -> None:
+    """From the layers' own images if they have any: an open project may be about others."""
+    folder = next((layer.pictures for layer in layers if layer.pictures), None)
+    stores = [layer.project.store for layer in layers if isinstance(layer, ProjectLayer)]
+    stores += [project.store] if project else []
+    if folder := folder or (project.store.media if project else None):
+        folder = folder.resolve()
+        store = next((x for x in stores if folder.is_relative_to(x.media)), None)
+        store = store or Store.open(folder)
+        masks = [Path(x.source).resolve() for x in layers if not isinstance(x, ProjectLayer)]
+        masks = [each for each in masks if each != folder and each.is_relative_to(folder)]
+        images = [
+            name
+            for name in scan_folder(folder).images
+            if not any(map((folder / name).is_relative_to, masks))
+        ]
+        for name, found in pair(list(rows), images).items():
+            if len(found) == 1:
+                rows[name].picture = picture = folder / found[0]
+                rows[name].attributes = _attributes(store, picture, layers[0])
+
+
+def _attributes(store: Store, picture: Path, layer: Layer) -> Mapping[str, str]:
+    if not picture.is_relative_to(store.media):
+        return {}
+    try:
+        facts = store.item_file(picture.relative_to(store.media).as_posix()).read()
+    except SkyloupeError as problem:
+        layer.doubt(str(problem), "Its attributes are left out")
+        return {}
+    return facts.attributes if facts else {}
+
+
+def _add_subfolders(rows: list[Row]) -> None:
+    """Outside a project, a subfolder is all that tells one flight or scene from another."""
+    folders = [_subfolder(row.name) for row in rows]
+    if len(set(folders)) > 1:
+        for row, folder in zip(rows, folders, strict=True):
+            row.attributes = {"folder": folder, **row.attributes}
+
+
+def _subfolder(name: str) -> str:
+    parts = PurePosixPath(name).parent.parts
+    return "/".join(x for x in parts if fold(x) not in PICTURE_FOLDERS | MASK_FOLDERS) or "."

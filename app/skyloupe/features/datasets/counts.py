@@ -1,0 +1,30 @@
+"""How many images a dataset has in each state, for the dialogs that export it or train on it."""
+
+from dataclasses import dataclass
+
+from skyloupe.core.annotation import Status
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.datasets.survey import survey
+from skyloupe.project.dataset import Dataset, is_split, sides_of
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ImageCounts:
+    done: int
+    empty: int
+    begun: int  # unfinished, but with masks
+    verified: int
+    held_back: list[str]  # why, for each such image
+    is_split: bool
+
+
+def count_images(dataset: Dataset, on_progress: OnProgress | None = None) -> ImageCounts:
+    images, _ = survey(dataset, on_progress)
+    return ImageCounts(
+        done=sum(image.status is Status.DONE for image in images),
+        empty=sum(image.status is Status.CONFIRMED_EMPTY for image in images),
+        begun=sum(bool(image.targets) and not image.status.finished for image in images),
+        verified=sum(image.verified for image in images),
+        held_back=[image.problem for image in images if image.problem],
+        is_split=is_split(sides_of(dataset)),
+    )

@@ -1,0 +1,205 @@
+"""From a project, or another tool's files, to a dataset that others can train on."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import listed
+from skyloupe.features.datasets.export.folder_writer import Volume
+from skyloupe.features.datasets.export.importing import write_project
+from skyloupe.features.datasets.export.layout import Layout
+from skyloupe.features.datasets.export.result import ExportResult
+from skyloupe.features.datasets.export.staging import (
+    check_destination,
+    occupied,
+    staged,
+)
+from skyloupe.formats.annotations import yolo
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.labels import Labels, Shape, Writer
+from skyloupe.formats.splits import EXCLUDED, SIDES, SPLIT, side_of
+from skyloupe.media.decoding import open_image
+from skyloupe.media.folders import fold
+from skyloupe.media.location import has_position
+from skyloupe.media.orientation import Orientation
+from skyloupe.media.picture import check_unresized
+from skyloupe.media.radiometry import radiometric_segments
+from skyloupe.project.annotators import login_name
+from skyloupe.project.dataset import Dataset, Reading, Remarks, is_split, sides_of
+from skyloupe.project.dataset_rule import HeldBackError
+from skyloupe.project.project_dataset import ProjectDataset
+
+_BOXES = "boxes with no mask"
+
+
+def export_dataset(
+    source: Dataset,
+    destination: Path,
+    layout: Layout | None = None,
+    *,
+    include_unfinished: bool = False,
+    force: bool = False,
+    annotator: str | None = None,
+    sides: Mapping[str, str] | None = None,
+    on_progress: OnProgress | None = None,
+) -> ExportResult:
+    """`annotator` gets the masks of a new project, and `sides` replaces the images' own split."""
+    layout, destination = layout or Layout(), destination.resolve()
+    sides = sides or sides_of(source)
+    if layout.by_split is None:
+        layout = replace(layout, by_split=layout.to is not Kind.SKYLOUPE and is_split(sides))
+    check_destination(source, destination, occupied(destination, layout.parts, layout.to))
+    with staged(destination, layout.parts, force=force, kind=layout.to) as folder:
+        if layout.to is Kind.SKYLOUPE:
+            own = source.sole_annotator if isinstance(source, ProjectDataset) else None
+            name = annotator or own or login_name()
+            result = write_project(source, folder, layout, name, on_progress)
+        else:
+            result = _Export(source, folder, layout, include_unfinished, sides).run(on_progress)
+        if not result.exported:
+            raise _nothing_exported(source, result)
+    return result
+
+
+class _Export:
+    def __init__(
+        self,
+        dataset: Dataset,
+        folder: Path,
+        layout: Layout,
+        include_unfinished: bool,
+        sides: Mapping[str, str],
+    ) -> None:
+        self._dataset, self._folder, self._layout = dataset, folder, layout
+        self._include_unfinished, self._sides = include_unfinished, sides
+        self._classes = list(dataset.classes)
+        self._volumes: dict[str, Volume] = {}
+        self._remarks = Remarks()
+        self._result = ExportResult(
+            warnings=list(dataset.notices),
+            lossy=layout.writer_type.LOSSY,
+            stripped=layout.strips_location,
+        )
+
+    def run(self, on_progress: OnProgress | None) -> ExportResult:
+        result, names = self._result, self._layout.names(self._dataset.items)
+        self._refuse_clashes(names)
+        for done, (item, name) in enumerate(names.items()):
+            if on_progress:
+                on_progress(done, len(names))
+            try:
+                self._add(item, name)
+            except SkyloupeError as problem:
+                result.failed[item] = str(problem)
+                result.held_back.extend([item] * isinstance(problem, HeldBackError))
+        changed: Counter[str] = Counter()
+        for volume in self._volumes.values():
+            changed.update(volume.finish(on_progress))
+        if self._layout.by_split and self._layout.to is Kind.YOLO:
+            folders = {side: f"{side}/{Writer.PICTURES}" for side in self._volumes}
+            yolo.describe(self._folder, self._classes, folders)
+            for side in folders:
+                (self._folder / side / yolo.SETTINGS).unlink()
+        if self._layout.to is Kind.YOLO and "val" not in self._volumes:
+            result.warnings.append(
+                tr("data.yaml names no validation images. To train with it, split the dataset.")
+            )
+        result.changed_pixels.update(changed)
+        result.close(self._remarks)
+        return result
+
+    def _is_wanted(self, reading: Reading) -> bool:
+        annotation = reading.annotation
+        return annotation.status.finished or (self._include_unfinished and annotation.has_verdict)
+
+    def _side(self, item: str, reading: Reading) -> str:
+        if not self._layout.by_split:
+            return ""
+        side = self._sides.get(item) or side_of(item, reading.annotation.attributes)
+        if side is None or side not in (*SIDES, EXCLUDED):
+            text = tr("{item}: not in train, val or test. Split the dataset to place it.")
+            raise SkyloupeError(text.format(item=item))
+        return side
+
+    def _refuse_clashes(self, names: Mapping[str, PurePosixPath]) -> None:
+        sharing = defaultdict(list)
+        for item, name in names.items():
+            sharing[fold(str(name.with_suffix("")))].append(item)
+        for items in (each for each in sharing.values() if len(each) > 1):
+            seen: dict[str, str] = {}
+            for item in items:
+                with suppress(SkyloupeError):  # reported in its turn
+                    if self._is_wanted(reading := self._dataset.read(item)):
+                        seen[item] = self._side(item, reading)
+            if len(set(seen.values())) < len(seen):
+                raise SkyloupeError(
+                    f"{' and '.join(seen)} would get masks of the same name. Rename one."
+                )
+
+    def _add(self, item: str, name: PurePosixPath) -> None:
+        result, reading = self._result, self._dataset.read(item)
+        annotation = reading.annotation
+        self._remarks.take(item, reading)
+        self._remarks.skipped += Counter({_BOXES: len(annotation.boxes)})
+        if not (reading.image and self._is_wanted(reading)):
+            result.unfinished.append(item)
+            return
+        if (side := self._side(item, reading)) == EXCLUDED:
+            result.excluded.append(item)
+            return
+        picture = self._picture(item, reading)
+        shapes = [Shape(each.class_name, each.mask) for each in annotation.instances]
+        attributes = {**annotation.attributes, **({SPLIT: side} if side else {})}
+        labels = Labels(reading.image.frame, shapes, attributes=attributes)
+        if side not in self._volumes:
+            self._volumes[side] = Volume(self._folder / side, self._layout, self._classes)
+        self._volumes[side].add(item, name, picture, labels)
+        result.exported.append(item)
+        if picture:
+            self._note_tags(item, picture)
+        result.verified.extend([item] * reading.verified)
+        result.missing.extend([item] * (picture is None))
+        if self._layout.to is Kind.ISAT and labels.mask.area < sum(x.mask.area for x in shapes):
+            self._remarks.add(
+                item, "ISAT gives a pixel to one object, so overlaps went to the smaller"
+            )
+
+    def _note_tags(self, item: str, picture: Path) -> None:
+        if is_turned := Orientation.of(picture).is_turned:
+            self._remarks.add(item, "Turned by EXIF, and so saved upright as PNG")
+        if has_position(picture):
+            self._result.located.append(item)
+        with open_image(picture) as image:
+            if (is_turned or self._layout.tile) and radiometric_segments(image):
+                self._remarks.add(
+                    item, tr("Its temperatures were dropped, as PNG cannot hold them")
+                )
+
+    def _picture(self, item: str, reading: Reading) -> Path | None:
+        path, image = self._dataset.path_of(item), reading.image
+        assert image
+        if reading.embedded:
+            (path := self._folder / f"embedded{path.suffix}").write_bytes(reading.embedded)
+        elif not (image.sha256 or path.is_file()):
+            return None  # an image that we have never seen is missing, and not lost
+        check_unresized(path, image.frame)
+        return path
+
+
+def _nothing_exported(dataset: Dataset, result: ExportResult) -> SkyloupeError:
+    if result.failed:
+        return SkyloupeError(listed("Nothing was exported.", list(result.failed.values()), 20))
+    if boxes := result.skipped.get(_BOXES):
+        return SkyloupeError(
+            f"{dataset.source}: has only boxes ({boxes:,}), and no masks. Let SAM outline them: "
+            "with --sam, or in the window."
+        )
+    return SkyloupeError(
+        f"{dataset.source}: no image is finished. Mark some as done, or export those in progress "
+        "too (--include-unfinished)."
+    )

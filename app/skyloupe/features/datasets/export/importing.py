@@ -1,0 +1,137 @@
+"""Copying a dataset's annotations into a project."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from skyloupe.core.annotation import Status
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_atomically
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.wording import first_and_more
+from skyloupe.features.datasets.export.folder_writer import changed_pixels
+from skyloupe.features.datasets.export.layout import Layout
+from skyloupe.features.datasets.export.pictures import copy_picture
+from skyloupe.features.datasets.export.result import ExportResult
+from skyloupe.formats.annotations.drawing import blaming
+from skyloupe.formats.annotations.labels import Writer
+from skyloupe.media.folders import STORE_FOLDER
+from skyloupe.media.picture import check_unresized, read_fingerprint
+from skyloupe.project.dataset import Dataset, Reading, Remarks
+from skyloupe.project.foreign_dataset import explain_absence, find_foreign
+from skyloupe.project.project import Project
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
+from skyloupe.project.store import SaveError, Store
+
+
+def import_into(
+    project: Project, source: Path, on_progress: OnProgress | None = None
+) -> ExportResult:
+    """As the annotator's work on the project's own images. What they have saved stays."""
+    store = project.store
+    if (dataset := find_foreign(source, images=store.media)) is None:
+        raise explain_absence(source)
+    pairs = {
+        x.pictures[0].relative_to(store.media).as_posix(): item
+        for item, x in dataset.entries.items()
+        if x.pictures and x.pictures[0].is_relative_to(store.media)
+    }
+    if not pairs:
+        raise SkyloupeError(f"{source}: none of its images is in {store.media}")
+    result = _copy(dataset, pairs, store, project.annotator, on_progress)
+    if others := dataset.entries.keys() - set(pairs.values()):
+        result.warnings.append(f"Not in this project, and left out: {first_and_more(others)}.")
+    return result
+
+
+def adopt(project: Project, on_progress: OnProgress | None = None) -> ExportResult:
+    """Copies what the project inherits. If all goes well, it no longer needs those files."""
+    store, inherited = project.store, project.inherited
+    assert inherited and store.link  # noqa: PT018
+    result = _copy(inherited.dataset, inherited.items, store, store.link.annotator, on_progress)
+    if not result.failed:
+        store.unlink()
+    return result
+
+
+def write_project(
+    dataset: Dataset, root: Path, layout: Layout, annotator: str, on_progress: OnProgress | None
+) -> ExportResult:
+    """A new project, with a copy of every image, whether or not anybody has looked at it."""
+    store = Store(root, root / STORE_FOLDER)
+    store.classes = dataset.classes or store.classes
+    pairs = {
+        f"{Writer.PICTURES}/{name}": item for item, name in layout.names(dataset.items).items()
+    }
+    return _copy(dataset, pairs, store, annotator, on_progress, layout)
+
+
+def _copy(
+    dataset: Dataset,
+    pairs: Mapping[str, str],
+    store: Store,
+    annotator: str,
+    on_progress: OnProgress | None,
+    with_pictures: Layout | None = None,
+) -> ExportResult:
+    """`pairs` gives the dataset's name for each of the store's items."""
+    result, remarks = ExportResult(warnings=list(dataset.notices)), Remarks()
+    for done, (item, theirs) in enumerate(pairs.items()):
+        if on_progress:
+            on_progress(done, len(pairs))
+        try:
+            source, target = dataset.path_of(theirs), store.media / item
+            if with_pictures and source.is_file():
+                copy_picture(source, target, strip_location=with_pictures.strips_location)
+            reading = dataset.read(theirs)
+            if with_pictures and reading.embedded:
+                write_atomically(target, reading.embedded)
+                if with_pictures.strips_location:
+                    copy_picture(target, target, strip_location=True)
+            if _is_begun(store, annotator, item):
+                remarks.add(item, f"Keeps the masks that {annotator} has already")
+                continue
+            result.changed_pixels[item] = _save(store, annotator, item, reading)
+        except SaveError:
+            raise
+        except SkyloupeError as problem:
+            result.failed[item] = str(problem)
+            continue
+        remarks.take(item, reading)
+        result.exported.append(item)
+        if not target.is_file():
+            result.missing.append(item)
+    result.close(remarks)
+    return result
+
+
+def _is_begun(store: Store, annotator: str, item: str) -> bool:
+    file = store.annotation_file(annotator, item)
+    record = file.read() if file.path.exists() else None
+    return record is not None and (
+        record.status is not Status.TODO or bool(record.note or record.waiting)
+    )
+
+
+def _save(store: Store, annotator: str, item: str, reading: Reading) -> int:
+    """Returns the pixels that differ when it is read again."""
+    annotation, image, path = reading.annotation, reading.image, store.media / item
+    file, facts = store.annotation_file(annotator, item), store.item_file(item)
+    if image and path.is_file():
+        check_unresized(path, image.frame)
+        image = read_fingerprint(path)
+    store.classes = list(dict.fromkeys([*store.classes, *annotation.class_names]))
+    with store.writing():
+        if annotation.attributes:
+            known = facts.read()
+            attributes = {**annotation.attributes, **(known.attributes if known else {})}
+            facts.write(ItemRecord(version=FORMAT_VERSION, attributes=attributes))
+        if image is None:
+            return 0
+        if file.path.exists():
+            file.read()  # it holds no work, and may be replaced
+        with blaming(path):
+            file.write(AnnotationRecord.of(annotation, image, annotator))
+    stored = file.read()
+    assert stored
+    both = annotation.instances, stored.to_annotation().instances
+    return changed_pixels(*([each.mask for each in instances] for instances in both))

@@ -1,0 +1,88 @@
+"""What an export holds, and under which names."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.formats.annotations import attributes, png, yolo
+from skyloupe.formats.annotations.catalogue import FORMATS, Kind
+from skyloupe.formats.annotations.labels import Writer
+from skyloupe.formats.splits import SIDES, side_named
+from skyloupe.media.folders import PICTURE_FOLDERS, STORE_FOLDER, fold
+
+WRITABLE = [Kind.PNG, Kind.ISAT, Kind.LABELME, Kind.COCO, Kind.CVAT, Kind.YOLO, Kind.SKYLOUPE]
+TILE_SIDES = range(32, 16_385)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Layout:
+    to: Kind = Kind.PNG
+    edges: bool = False
+    instances: bool = False
+    palette: bool = False
+    tile: int | None = None
+    overlap: int = 0
+    by_split: bool | None = None  # by default, if the dataset has a split
+    strip_location: bool | None = None  # by default, unless it is the user's own copy
+
+    def __post_init__(self) -> None:
+        if self.to not in WRITABLE:
+            raise SkyloupeError(f"{self.to}: cannot be written. Choose from {', '.join(WRITABLE)}.")
+        if self._extras and self.to is not Kind.PNG:
+            raise SkyloupeError("Edge, instance and palette maps go with the png format only.")
+        if self.to is Kind.SKYLOUPE and (self.tile or self.by_split):
+            raise SkyloupeError("A project is not cut into tiles or splits. Choose another format.")
+        if self.tile is not None and self.tile not in TILE_SIDES:
+            raise SkyloupeError(
+                f"A tile's side must be from {TILE_SIDES[0]} to {TILE_SIDES[-1]:,} px."
+            )
+        if not 0 <= self.overlap <= (self.tile or 0) // 2:
+            raise SkyloupeError("Tiles can overlap by at most half of their side.")
+
+    @property
+    def strips_location(self) -> bool:
+        return self.to is not Kind.SKYLOUPE if self.strip_location is None else self.strip_location
+
+    @property
+    def writer_type(self) -> type[Writer]:
+        writer = FORMATS[self.to].writer
+        assert writer
+        return writer
+
+    @property
+    def parts(self) -> list[str]:
+        """What it puts in the destination, in the order in which that appears."""
+        if self.to is Kind.SKYLOUPE:
+            return [Writer.PICTURES, STORE_FOLDER]
+        if self.by_split:
+            return [*SIDES, *[yolo.SETTINGS] * (self.to is Kind.YOLO)]
+        return [attributes.FILE, self.writer_type.PICTURES, *self.writer_type.PARTS]
+
+    def writer(self, root: Path, classes: list[str]) -> Writer:
+        if self.to is Kind.PNG:
+            return png.PngWriter(root, classes, self._extras)
+        return self.writer_type(root, classes)
+
+    def names(self, items: Sequence[str]) -> dict[str, PurePosixPath]:
+        """Below the folder that all the items share, so that finishing more renames nothing."""
+        paths = {item: PurePosixPath(item) for item in items}
+        if (
+            self.by_split or self.to is Kind.YOLO
+        ):  # whose loaders swap the last `images` for `labels`
+            paths = {item: self._without_layout(path) for item, path in paths.items()}
+        common = posixpath.commonpath([path.parent for path in paths.values()])
+        return {item: path.relative_to(common) for item, path in paths.items()}
+
+    @property
+    def _extras(self) -> list[str]:
+        wanted = {png.EDGES: self.edges, png.INSTANCES: self.instances, png.CLASSES: self.palette}
+        return [folder for folder in wanted if wanted[folder]]
+
+    def _without_layout(self, path: PurePosixPath) -> PurePosixPath:
+        """Or train/Imgs/a.jpg would go to train/Imgs/train/Imgs/a.jpg."""
+        folders = (x for x in path.parent.parts if fold(x) not in PICTURE_FOLDERS)
+        return PurePosixPath(
+            *(x for x in folders if not (self.by_split and side_named(x))), path.name
+        )

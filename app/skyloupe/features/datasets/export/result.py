@@ -1,0 +1,95 @@
+"""What an export or an import did."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from skyloupe.core.translation import tr_n
+from skyloupe.core.wording import counted, first_and_more
+from skyloupe.formats.tables import Column, Table
+from skyloupe.media.location import describe_location
+from skyloupe.project.dataset import Remarks
+
+
+@dataclass(frozen=True, slots=True)
+class ExportResult:
+    exported: list[str] = field(default_factory=list)
+    unfinished: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    verified: list[str] = field(default_factory=list)  # the exported ones with a verifier's mask
+    missing: list[str] = field(default_factory=list)  # the exported ones with no image
+    changed_pixels: dict[str, int] = field(default_factory=dict)  # on reading the export back
+    skipped: dict[str, int] = field(default_factory=dict)
+    lossy: bool = False
+    held_back: list[str] = field(default_factory=list)  # the failed ones that await a decision
+    excluded: list[str] = field(default_factory=list)  # by the split, to keep its parts apart
+    located: list[str] = field(default_factory=list)  # the exported ones that had a position
+    stripped: bool | None = None  # of the location; None where no picture is passed on
+
+    def close(self, remarks: Remarks) -> None:
+        self.skipped.update(remarks.skipped)
+        self.warnings.extend(remarks.lines())
+        if self.missing:
+            self.warnings.append(
+                f"No image was found for {first_and_more(self.missing)}. The masks have the size "
+                "that their file declares. If the images are elsewhere, add --images."
+            )
+
+    def describe(self, destination: Path) -> str:
+        verified = f" ({len(self.verified):,} with verified masks)" if self.verified else ""
+        changed = counted(sum(self.changed_pixels.values()), "pixel")
+        check = f" Read back, {changed} changed{' (this format is lossy)' * self.lossy}."
+        held = f"{len(self.held_back):,} held back, " if self.held_back else ""
+        sentences = [
+            f"Dataset in {destination}: {len(self.exported):,} exported{verified}, "
+            f"{len(self.unfinished):,} left out as unfinished, {held}"
+            f"{len(self.failed) - len(self.held_back):,} failed."
+            f"{check if self.changed_pixels else ''}"
+        ]
+        if count := len(self.excluded):
+            text = tr_n(
+                "The split leaves out {count:,} image.",
+                "The split leaves out {count:,} images.",
+                count,
+            )
+            sentences.append(text.format(count=count))
+        if self.stripped is not None:
+            sentences.append(describe_location(len(self.located), stripped=self.stripped))
+        return " ".join(sentences).strip()
+
+    def as_json(self) -> dict[str, Any]:
+        summary = {outcome: len(images) for outcome, images in self._outcomes().items()} | {
+            "missing": len(self.missing),
+            "changed_pixels": sum(self.changed_pixels.values()),
+            "lossy": self.lossy,
+            "location_stripped": bool(self.stripped),
+            "positions_dropped": len(self.located) if self.stripped else 0,
+            "skipped": self.skipped,
+            "notices": self.warnings,
+        }
+        return {"summary": summary, "items": self.table().rows}
+
+    def table(self) -> Table:
+        missing = set(self.missing)
+        rows = [
+            {
+                "image": image,
+                "outcome": outcome,
+                "problem": self.failed.get(image),
+                "missing": image in missing,
+                "changed_pixels": self.changed_pixels.get(image),
+            }
+            for outcome, images in self._outcomes().items()
+            for image in images
+        ]
+        keys = "image", "outcome", "problem", "missing", "changed_pixels"
+        return Table("Images", [Column(key, key) for key in keys], rows)
+
+    def _outcomes(self) -> dict[str, list[str]]:
+        return {
+            "exported": self.exported,
+            "unfinished": self.unfinished,
+            "excluded": self.excluded,
+            "failed": [*self.failed],
+        }

@@ -1,0 +1,131 @@
+"""Writing a dataset so that it appears whole or not at all, and replaces only an earlier export."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import msgspec
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import move, write_text
+from skyloupe.core.translation import tr
+from skyloupe.formats.documents import read_json
+from skyloupe.media.folders import folded
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.media.picture import sha256_of
+from skyloupe.project.dataset import Dataset
+
+MANIFEST = ".skyloupe-export.json"
+_SCRATCH = ".exporting-"
+# File managers and YOLO trainers leave these in a folder, and make them again.
+_CACHES = frozenset({".DS_Store", "Thumbs.db", "labels.cache"})
+
+
+class _Part(msgspec.Struct):
+    """A file or folder that an export wrote."""
+
+    format: str | None
+    files: dict[str, str]  # the SHA-256 of each, by its path in the destination
+
+
+def occupied(destination: Path, parts: Sequence[str], kind: str | None = None) -> list[str]:
+    """What an export would replace: its own `parts`, and the rest of an earlier one of its kind."""
+    earlier = (x for x, part in _read_manifest(destination).items() if kind and part.format == kind)
+    return [x for x in dict.fromkeys([*parts, *earlier]) if os.path.lexists(destination / x)]
+
+
+def check_destination(dataset: Dataset, destination: Path, replaced: Sequence[str]) -> None:
+    if folded(destination).is_relative_to(folded(dataset.source)):
+        raise SkyloupeError(
+            f"{destination}: inside the image folder, where its pictures would be listed as "
+            "more work. Choose a folder outside it."
+        )
+    if replaced:
+        guard = OutputGuard([*dataset.own_places(), *map(dataset.path_of, dataset.items)])
+        for part in replaced:
+            guard.check_not_input(destination / part)
+
+
+@contextmanager
+def staged(
+    destination: Path, parts: Sequence[str], *, force: bool, kind: str | None = None
+) -> Iterator[Path]:
+    """A hidden folder to write in. Its `parts` are then moved into place, in that order."""
+    try:
+        _replaceable(destination, parts, kind, force)
+        destination.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=destination) as scratch:
+            yield (folder := Path(scratch))
+            old = _replaceable(destination, parts, kind, force)  # again, since time has passed
+            new = occupied(folder, parts)
+            manifest = {x: y for x, y in _read_manifest(destination).items() if x not in old}
+            for part in new:
+                hashes = {x: sha256_of(folder / x) for x in _files_in(folder, part)}
+                manifest[part] = _Part(kind, hashes)
+            write_text(folder / MANIFEST, json.dumps(msgspec.to_builtins(manifest), indent=1))
+            away = [(destination / x, folder / f"old {x}") for x in reversed(old)]
+            _move_all(away + [(folder / x, destination / x) for x in (*new, MANIFEST)])
+    except OSError as error:
+        raise SkyloupeError(f"{destination}: cannot be written ({cause_of(error)})") from error
+
+
+def _replaceable(
+    destination: Path, parts: Sequence[str], kind: str | None, force: bool
+) -> list[str]:
+    """What is `occupied`, once each of its files is known to be as an export left it."""
+    taken, manifest = occupied(destination, parts, kind), _read_manifest(destination)
+    for part in taken:
+        hashes = manifest[part].files if part in manifest else {}
+        for name in _files_in(destination, part):
+            _check_written(destination / name, hashes.get(name))
+    if taken and not force:
+        raise SkyloupeError(
+            f"{destination}: already has {' and '.join(taken)}. Add --force to replace them."
+        )
+    return taken
+
+
+def _check_written(path: Path, sha256: str | None) -> None:
+    if sha256 is None or path.is_symlink():
+        text = tr(
+            "{path}: in the way, and not written by an export, so not even --force replaces it. "
+            "Move it, or choose another folder."
+        )
+    elif sha256_of(path) != sha256:
+        text = tr(
+            "{path}: changed since it was exported, so not even --force replaces it. "
+            "Move it, or choose another folder."
+        )
+    else:
+        return
+    raise SkyloupeError(text.format(path=path))
+
+
+def _files_in(root: Path, part: str) -> list[str]:
+    """As paths below `root`. A link to a folder counts as a file."""
+    path = root / part
+    if path.is_symlink() or not path.is_dir():
+        return [part]
+    names = sorted(each.name for each in path.iterdir() if each.name not in _CACHES)
+    return [file for name in names for file in _files_in(root, f"{part}/{name}")]
+
+
+def _read_manifest(destination: Path) -> Mapping[str, _Part]:
+    """Without one that can be read, nothing counts as an earlier export's."""
+    try:
+        manifest = read_json(destination / MANIFEST, dict[str, _Part])
+    except SkyloupeError:
+        return {}
+    return {x: part for x, part in manifest.items() if x == Path(x).name and x not in ("", "..")}
+
+
+def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """Or none, as when Windows holds one of the folders open."""
+    with ExitStack() as undo:
+        for source, target in moves:
+            move(source, target)
+            undo.callback(move, target, source)
+        undo.pop_all()

@@ -1,0 +1,1 @@
+"""Taking still frames from video."""

@@ -1,0 +1,182 @@
+"""Writing a video's frames as images to annotate, going on from where it stopped."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from PIL import Image
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import write_output
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
+from skyloupe.features.datasets.frames.in_use import is_annotated
+from skyloupe.features.datasets.frames.screening import (
+    Pixels,
+    Sample,
+    Step,
+    open_video,
+    screen,
+    thumbnail_of,
+)
+from skyloupe.media.folders import STORE_FOLDER, fold, natural_order
+from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
+from skyloupe.media.frames import VIDEO_SUFFIXES, video_digest
+from skyloupe.media.output_guard import OutputGuard
+
+Outcome = Literal["written", "kept", "skipped", "failed"]
+
+
+class InTheWayError(SkyloupeError):
+    """Another video's frames have the names that these would get. Forcing replaces them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Taken:
+    """What became of one frame. "kept" means that an earlier run wrote it."""
+
+    video: str
+    sample: Sample | None  # none if the video cannot be opened
+    outcome: Outcome
+    file: Path | None = None
+    problem: str | None = None
+    thumbnail: bytes = b""
+
+    def as_row(self) -> dict[str, object]:
+        about = asdict(self.sample) if self.sample else dict.fromkeys(Sample.__annotations__)
+        result = {"file": self.file, "outcome": self.outcome, "problem": self.problem}
+        return {"video": self.video, **about, **result}
+
+
+class Stills:
+    """The files that one video's frames become. Making it refuses a folder that will not do."""
+
+    def __init__(
+        self, video: Path, output: Path, name: str = "", *, png: bool = False, force: bool = False
+    ) -> None:
+        """`name` is the video's path below a folder of videos, which the frames then keep."""
+        self.video, self.name, self._png, self._force = video, name or video.name, png, force
+        self._folder, self._digest = output / Path(self.name).parent, video_digest(video)
+        pattern = re.compile(rf"{re.escape(fold(video.stem))}_\d{{6,}}\.(jpg|png)")
+        try:
+            if output.is_file():
+                raise SkyloupeError(f"{output}: a file, where the folder of frames should go")
+            there = sorted(self._folder.iterdir()) if self._folder.exists() else []
+        except OSError as error:
+            raise SkyloupeError(f"{self._folder}: cannot be read ({cause_of(error)})") from error
+        frames = {x: read_origin(x) for x in there if pattern.fullmatch(fold(x.name))}
+        self._others = [x for x, origin in frames.items() if not self._is_own(x, origin)]
+        for path in self._others:
+            OutputGuard([video]).check(path, lambda file: frames[file] is not None)
+        if frames and (force or self._others) and is_annotated(self._folder, list(frames)):
+            if self._others:
+                raise SkyloupeError(
+                    tr(
+                        "{file}: not this frame of {video}, and never replaced, since there are "
+                        "annotations here. Choose another folder."
+                    ).format(file=self._others[0], video=video)
+                )
+            self._force = False  # they are this video's, and now a project's source pictures
+        if self._others and not force:
+            raise InTheWayError(
+                tr("{file}: already exists, and is not this frame of {video}.").format(
+                    file=self._others[0], video=video
+                )
+            )
+
+    def _is_own(self, path: Path, origin: FrameOrigin | None) -> bool:
+        index = int(path.stem.rpartition("_")[2])
+        return origin is not None and (origin.digest, origin.index) == (self._digest, index)
+
+    def _remove_others(self) -> None:
+        """All at once, or a shorter video's frames would end in the other's."""
+        try:
+            while self._others:
+                self._others.pop().unlink(missing_ok=True)
+        except OSError as error:
+            raise SkyloupeError(f"{self._folder}: cannot be written ({cause_of(error)})") from error
+
+    def write(self, sample: Sample, pixels: Pixels) -> tuple[Outcome, Path]:
+        self._remove_others()
+        png = self._png or pixels.dtype != np.uint8
+        path = self._folder / f"{self.video.stem}_{sample.index:06d}.{'png' if png else 'jpg'}"
+        if (twin := path.with_suffix(".jpg" if png else ".png")).exists():
+            raise SkyloupeError(
+                f"{twin}: this frame is already there in another format. Choose another folder."
+            )
+        origin = FrameOrigin(self.name, sample.index, self._digest)
+        if not self._force and self._is_own(path, read_origin(path)):
+            return "kept", path
+        data, image, exif = io.BytesIO(), Image.fromarray(pixels), exif_with(origin)
+        if png:
+            image.save(data, "PNG", exif=exif, compress_level=3)
+        else:  # with colour at full resolution, which a tiny target needs
+            image.save(data, "JPEG", exif=exif, quality=95, subsampling=0)
+        write_output(path, data.getvalue())
+        return "written", path
+
+
+def find_videos(source: Path) -> dict[str, Path]:
+    """By the name that their frames will carry."""
+    if not source.is_dir():
+        if not source.exists():
+            raise SkyloupeError(f"{source}: there is no such video or folder")
+        return {source.name: source}
+    found = (x for x in source.rglob("*") if x.suffix.lower() in VIDEO_SUFFIXES and x.is_file())
+    names = [
+        path.as_posix()
+        for path in (each.relative_to(source) for each in found)
+        if not any(part.startswith(".") or fold(part) == STORE_FOLDER for part in path.parts)
+    ]
+    if not names:
+        raise SkyloupeError(f"{source}: holds no videos ({', '.join(sorted(VIDEO_SUFFIXES))})")
+    stems: dict[str, str] = {}
+    for name in sorted(names, key=natural_order):
+        if (other := stems.setdefault(fold(name.rpartition(".")[0]), name)) != name:
+            raise SkyloupeError(
+                f"{source}: {other} and {name} would give frames of the same name. Rename one."
+            )
+    return {name: source / name for name in stems.values()}
+
+
+def take_frames(
+    stills: Stills,
+    step: Step,
+    on_progress: OnProgress,
+    on_notice: Callable[[str], object],
+    *,
+    skip_flagged: bool = False,
+    thumbnails: bool = False,
+) -> Iterator[Taken]:
+    """A bad video or frame is reported in its result, and does not stop the others."""
+    try:
+        video = open_video(stills.video)
+    except SkyloupeError as problem:
+        yield Taken(stills.name, None, "failed", problem=str(problem))
+        return
+    with closing(video):
+        if video.notice:
+            on_notice(video.notice)
+        indices = step.indices(video)
+        for done, (sample, pixels) in enumerate(screen(video, indices), 1):
+            thumbnail = thumbnail_of(pixels) if thumbnails and pixels is not None else b""
+            if pixels is None:
+                yield Taken(stills.name, sample, "failed", problem=sample.problem)
+            elif skip_flagged and sample.flag:
+                yield Taken(stills.name, sample, "skipped", thumbnail=thumbnail)
+            else:
+                yield Taken(stills.name, sample, *stills.write(sample, pixels), thumbnail=thumbnail)
+            on_progress(done, len(indices))
+
+
+def save_frames(stills: Stills, samples: Sequence[Sample], on_progress: OnProgress) -> None:
+    """Those that someone has picked from a sheet."""
+    with closing(open_video(stills.video)) as video:
+        for done, sample in enumerate(samples, 1):
+            stills.write(sample, video[sample.index])
+            on_progress(done, len(samples))

@@ -1,0 +1,51 @@
+"""Masks for the objects that were imported as boxes."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Instance, Origin, Source
+from skyloupe.core.prompt import Prompt
+from skyloupe.features.loupe.loupe import Loupe
+from skyloupe.inference.sam.messages import SamModel
+from skyloupe.media.display import Display
+from skyloupe.media.picture import read_picture
+from skyloupe.project.dataset import Dataset, Reading
+
+
+@dataclass(eq=False)
+class Outlined(Dataset):
+    """Reads another dataset, with SAM's masks in place of its boxes."""
+
+    boxed: Dataset
+    load: Callable[[], SamModel]
+    finishes: bool  # if not, the images stay in progress, for somebody to check
+
+    @classmethod
+    def of(cls, boxed: Dataset, load: Callable[[], SamModel], *, finishes: bool) -> "Outlined":
+        facts = boxed.source, boxed.title, boxed.media, boxed.items, boxed.classes, boxed.notices
+        return cls(*facts, boxed, load, finishes)
+
+    def read(self, item: str) -> Reading:
+        reading, path = self.boxed.read(item), self.path_of(item)
+        annotation = reading.annotation
+        if not (annotation.boxes and path.is_file()):
+            return reading
+        display = Display(read_picture(path))
+        for each in annotation.boxes:
+            sam = self.load()
+            if mask := Loupe(sam, display).settle(Prompt(box=each.box)).mask:
+                origin = Origin(Source.SAM, sam.info.name)
+                instance = Instance(mask=mask, class_name=each.class_name, origin=origin)
+                annotation = edits.put(annotation, instance, each)
+        if self.finishes and annotation.instances:
+            annotation = edits.finish(annotation)
+        remarks = [*reading.remarks, "SAM made masks from its boxes, and nobody has checked them"]
+        return replace(reading, annotation=annotation, remarks=remarks)
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        return self.boxed.attributes_of(item)
+
+    def own_places(self) -> list[Path]:
+        return self.boxed.own_places()

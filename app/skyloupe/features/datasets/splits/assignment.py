@@ -1,0 +1,226 @@
+"""Giving each image a split so that nothing leaks: whole groups if possible, or else stretches."""
+
+from collections import Counter
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
+from skyloupe.features.datasets.splits.leakage import LeakageGroup, Relations, count_returns
+from skyloupe.formats.splits import EXCLUDED
+from skyloupe.metrics.apportioning import apportion
+from skyloupe.metrics.stretches import Cutter
+
+_LEAST_FILLED = 0.25  # of the smaller splits' shares, which whole groups must be able to fill
+
+
+class CannotSplitError(SkyloupeError):
+    """No split without a leak gives every wanted split an image."""
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    splits: dict[str, str]  # of each image; it may be `EXCLUDED`
+    groups: list[list[str]]
+    leaks: list[LeakageGroup]  # only among images whose split was kept
+    was_cut: bool
+
+
+def assign_splits(
+    relations: Relations,
+    shares: Mapping[str, float],
+    strata: Mapping[str, Sequence[Hashable]],
+    *,
+    seed: int = 0,
+    kept: Mapping[str, str] | None = None,
+    on_progress: OnProgress | None = None,
+) -> Assignment:
+    """Only the images in `strata` count towards the shares. Those in `kept` stay where they are."""
+    return _Assigner(relations, shares, strata, seed, kept or {}).run(on_progress)
+
+
+class _Assigner:
+    def __init__(
+        self,
+        relations: Relations,
+        shares: Mapping[str, float],
+        strata: Mapping[str, Sequence[Hashable]],
+        seed: int,
+        kept: Mapping[str, str],
+    ) -> None:
+        self._names, self._shares = list(shares), list(shares.values())
+        self._wanted = [name for name in shares if shares[name]]
+        self._strata = {x: each for x, each in strata.items() if kept.get(x) != EXCLUDED}
+        self._seed, self._kept, self._splits = seed, kept, dict(kept)
+        self._relations = relations = self._without_mere_numbering(relations)
+        self._exposure = {image: each for each in relations.exposures for image in each}
+        self._flight = {image: each for each in relations.flights.values() for image in each}
+
+    def run(self, on_progress: OnProgress | None) -> Assignment:
+        groups = self._relations.groups
+        counted = [group for group in groups if self._weight(group)]
+        is_new = set(self._kept.values()) <= {EXCLUDED}
+        must_fill = is_new and len(self._strata) > len(self._wanted)  # fewer are no dataset yet
+        was_cut = must_fill and any(self._cut(group, counted) for group in self._to_cut(counted))
+        if counted and not was_cut:
+            self._apportion(counted)
+        largest = self._names[self._shares.index(max(self._shares))]
+        for group in groups:
+            self._complete(group, largest)
+        leaks = self._verify(on_progress)
+        if must_fill and set(self._wanted) - {self._splits[image] for image in self._strata}:
+            raise self._refusal()
+        return Assignment(self._splits, groups, leaks, was_cut)
+
+    def _without_mere_numbering(self, relations: Relations) -> Relations:
+        """A split that has already shuffled a numbered dataset grows image by image."""
+        for flight, images in relations.flights.items():
+            if relations.is_only_numbering(flight) and count_returns(self._splits_of(images)):
+                return replace(relations, shots=[replace(x, flight=None) for x in relations.shots])
+        return relations
+
+    def _apportion(self, groups: Sequence[list[str]]) -> None:
+        """Places the groups that have no split yet. A divided group counts part by part."""
+        parts, fixed = list[list[str]](), {}
+        for group in groups:
+            present = Counter(self._splits_of(group))
+            commonest = max(present, key=present.__getitem__, default="")
+            for split in present:
+                fixed[len(parts)] = self._names.index(split)
+                parts.append([x for x in group if self._splits.get(x, commonest) == split])
+            if not present:
+                parts.append(group)
+        columns: dict[Hashable, int] = {None: 0}
+        cells = [
+            (row, columns.setdefault(stratum, len(columns)))
+            for row, part in enumerate(parts)
+            for image in filter(self._strata.__contains__, part)
+            for stratum in (None, *self._strata[image])
+        ]
+        counts = np.zeros((len(parts), len(columns)))
+        np.add.at(counts, tuple(np.transpose(cells)), 1)
+        for row, chosen in enumerate(apportion(counts, self._shares, self._seed, fixed)):
+            if row not in fixed:
+                self._give(parts[row], self._names[chosen])
+
+    def _to_cut(self, groups: Sequence[list[str]]) -> list[list[str]]:
+        """Any group if they are too few, or else one that is nearly all. The largest is first."""
+        ranked, total = sorted(groups, key=self._weight, reverse=True), len(self._strata)
+        if len(groups) < len(self._wanted):
+            return ranked
+        needed = _LEAST_FILLED * (1 - max(self._shares)) * total
+        return ranked[:1] if total - self._weight(ranked[0]) < needed else []
+
+    def _cut(self, group: list[str], groups: Sequence[list[str]]) -> bool:
+        """Whether the group could be cut. If so, the others go whole to the split they suit."""
+        whole = [image for other in groups if other is not group for image in other]
+        shots = self._along_flight(group)
+        alone, options = self._cutter(shots), []
+        for home in self._wanted if whole else self._wanted[:1]:
+            held = [self._weight(whole) * (name == home) for name in self._names]
+            cutter = replace(alone, held=held)
+            options += [(round(cutter.error(cut), 6), cut, home) for cut in cutter.cuts()]
+        if not options:
+            return False
+        least = min(error for error, *_ in options)
+        best = [option for option in options if option[0] == least]
+        _, cut, home = best[self._seed % len(best)]
+        self._give(whole, home)
+        for shot, split in cut.splits.items():
+            self._give(shots[shot], self._names[split])
+        return True
+
+    def _along_flight(self, group: list[str]) -> list[list[str]]:
+        """The group's shots, by their time if no flight gives them an order."""
+        times = {x.name: x.time for x in self._relations.shots if x.time and not x.flight}
+        if all(image in times for image in group):
+            group = sorted(group, key=times.__getitem__)
+        shots = [self._exposure[image] for image in group if image == self._exposure[image][0]]
+        return [shot for shot in shots if not all(image in self._kept for image in shot)]
+
+    def _cutter(self, shots: Sequence[list[str]]) -> Cutter:
+        numbers = {image: number for number, shot in enumerate(shots) for image in shot}
+
+        @cache
+        def overlapping(number: int) -> list[int]:
+            return [numbers[x] for x in self._overlapping(shots[number]) if x in numbers]
+
+        return Cutter([self._weight(shot) for shot in shots], overlapping, self._shares, held=[])
+
+    def _complete(self, group: list[str], default: str) -> None:
+        """Places the group's other images. In a divided group, each goes where it leaks nothing."""
+        present = self._splits_of(group)
+        if len(set(present)) <= 1:
+            self._give(group, present[0] if present else default)
+            return
+        previous = present[0]
+        for image in group:
+            if image not in self._splits:
+                self._give(self._exposure[image], self._safe_split(image, previous))
+            if self._splits[image] != EXCLUDED:
+                previous = self._splits[image]
+
+    def _safe_split(self, image: str, previous: str) -> str:
+        shot, flight = self._exposure[image], self._flight.get(image, [])
+        near = set(self._splits_of([*shot, *self._overlapping(shot)]))
+        if len(near) > 1:
+            return EXCLUDED
+        returns = count_returns(self._splits_of(flight))
+        for split in near or [previous, *self._names]:
+            along = [split if x == image else self._splits.get(x, EXCLUDED) for x in flight]
+            if count_returns([x for x in along if x != EXCLUDED]) <= returns:
+                return split
+        return EXCLUDED
+
+    def _verify(self, on_progress: OnProgress | None) -> list[LeakageGroup]:
+        """Looks for leaks as a check would, and leaves out what it finds.
+
+        Without the excluded images, others become neighbours and are compared for the first time.
+        """
+        relations = self._relations
+        while True:
+            shots = [x for x in relations.shots if self._splits[x.name] != EXCLUDED]
+            if len(shots) < len(relations.shots):
+                relations = Relations.find(shots, on_progress)
+            splits = {shot.name: self._splits[shot.name] for shot in shots}
+            sizes, leaking = Counter(splits.values()), set[str]()
+            for images in (
+                *relations.pairs,
+                *(x.images for x in relations.leaking_flights(splits)),
+            ):
+                # The smallest split can least spare an image.
+                stays = min(images, key=lambda x: (x not in self._kept, sizes[splits[x]]))
+                leaking.update(x for x in images if splits[x] != splits[stays])
+            if not (leaking := leaking - set(self._kept)):
+                return relations.leaks(splits)
+            self._splits |= dict.fromkeys(leaking, EXCLUDED)
+
+    def _refusal(self) -> CannotSplitError:
+        wanted = ", ".join(self._wanted)
+        group = max(self._relations.groups, key=len)
+        text = tr(
+            "No split was made, because it would leak. {count} images, from {first} to {last}, "
+            "overlap or repeat each other so much that these splits cannot each get a view of "
+            "their own: {wanted}. Add images of another place, or ask for fewer splits, as with "
+            "the shares 80/0/20."
+        )
+        return CannotSplitError(
+            text.format(count=f"{len(group):,}", first=group[0], last=group[-1], wanted=wanted)
+        )
+
+    def _give(self, images: Sequence[str], split: str) -> None:
+        for image in images:
+            self._splits.setdefault(image, split)
+
+    def _overlapping(self, images: Sequence[str]) -> set[str]:
+        return set[str]().union(*map(self._relations.overlapping, images))
+
+    def _splits_of(self, images: Sequence[str]) -> list[str]:
+        return [split for x in images if (split := self._splits.get(x, EXCLUDED)) != EXCLUDED]
+
+    def _weight(self, images: Sequence[str]) -> int:
+        return sum(image in self._strata for image in images)

@@ -1,0 +1,151 @@
+"""Which images would give each other away across a split."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import groupby
+from typing import Self
+
+import scipy
+
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.datasets.splits.shots import Links, Shot, find_links, in_order
+from skyloupe.metrics.overlap_graph import OverlapGraph
+from skyloupe.project.flights import FlightId, exposure_of, original_of
+
+_LONG_FLIGHT = 10  # images
+_UNSEEN_OVERLAP = 0.05  # of a flight, before and after a frame that cannot be registered
+
+
+@dataclass(frozen=True, slots=True)
+class LeakageGroup:
+    """Images that belong in one split."""
+
+    reason: str
+    images: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    """How the images of a dataset are related. All lists of images are in the order of `shots`."""
+
+    shots: list[Shot]
+    links: Links
+
+    @classmethod
+    def find(cls, shots: Sequence[Shot], on_progress: OnProgress | None) -> Self:
+        ordered = in_order(shots)
+        return cls(ordered, find_links(ordered, on_progress))
+
+    @cached_property
+    def flights(self) -> dict[FlightId, list[str]]:
+        flights = defaultdict(list)
+        for shot in self.shots:
+            if shot.flight:
+                flights[shot.flight].append(shot.name)
+        return dict(flights)
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Images that were seen to overlap, or to be copies."""
+        return [link[:2] for link in (*self.links.overlaps, *self.links.copies)]
+
+    @cached_property
+    def groups(self) -> list[list[str]]:
+        """Images that are related in any way, even through others. Each image is in one group."""
+        return self._joined([*self.flights.values(), *self.exposures, *self.pairs])
+
+    @cached_property
+    def exposures(self) -> list[list[str]]:
+        """The images that come from one shot, which no cut divides. Each image is in one list."""
+        return self._joined(each.images for each in self._derived)
+
+    def overlapping(self, image: str) -> set[str]:
+        """The images that show some of the same ground, or may do so for all that can be seen."""
+        if found := self._graph.overlapping(image):
+            return found
+        # Water and sky cannot be registered, though a video's next frames show the same people.
+        frames, place = self._recorded_places.get(image, ([], 0))
+        reach = math.ceil(_UNSEEN_OVERLAP * len(frames))
+        return set(frames[max(0, place - reach) : place + reach + 1]) - {image}
+
+    def leaks(self, splits: Mapping[str, str]) -> list[LeakageGroup]:
+        """The groups that lie in more than one split."""
+        copies = self._joined(link[:2] for link in self.links.copies)
+        original = {image: group[0] for group in copies for image in group}
+        # Only the shots at the border are named, since all of a survey is joined by overlaps.
+        crossing = (
+            (a, b)
+            for a, b, _ in self.links.overlaps
+            if splits[a] != splits[b] and original[a] != original[b]
+        )
+        found = [
+            *self.leaking_flights(splits),
+            *self._derived,
+            *(LeakageGroup("near-duplicates", x) for x in copies),
+            *(LeakageGroup("overlapping shots", x) for x in self._joined(crossing)),
+        ]
+        return [each for each in found if len({splits[image] for image in each.images}) > 1]
+
+    def leaking_flights(self, splits: Mapping[str, str]) -> list[LeakageGroup]:
+        """The flights in several splits, but for those that were properly cut into stretches."""
+        linked = {image for pair in self.pairs for image in pair}
+        had_to_cut = len(self.groups) < len(set(splits.values()))
+        leaks = []
+        for flight, images in self.flights.items():
+            along = [splits[image] for image in images]
+            if len(set(along)) == 1 or self.is_only_numbering(flight):
+                continue
+            # Where shots are seen to overlap, an overlap across the cut would be seen too.
+            is_checked = not linked.isdisjoint(images)
+            is_most = len(images) >= max(_LONG_FLIGHT, len(self.shots) / 2)
+            if count_returns(along) or not (is_checked or had_to_cut or is_most):
+                known = "named like frames" if flight.source == "name" else "frames"
+                leaks.append(LeakageGroup(f"{known} of {flight.title}", images))
+        return leaks
+
+    def is_only_numbering(self, flight: FlightId) -> bool:
+        """Whether all images have this name, which many datasets of unrelated images do too."""
+        return flight.source == "name" and len(self.flights[flight]) == len(self.shots)
+
+    @cached_property
+    def _derived(self) -> list[LeakageGroup]:
+        groups = defaultdict(list)
+        for shot in self.shots:
+            sources = {
+                "tiles of": shot.tile_of,
+                "variants of": original_of(shot.name),
+                "lenses of": exposure_of(shot.name),
+            }
+            for kind in filter(sources.get, sources):
+                groups[f"{kind} {sources[kind]}"].append(shot.name)
+        return [LeakageGroup(reason, images) for reason, images in groups.items()]
+
+    @cached_property
+    def _recorded_places(self) -> dict[str, tuple[list[str], int]]:
+        """For each image whose flight is known by more than a name: the flight, and its place."""
+        recorded = (images for flight, images in self.flights.items() if flight.source != "name")
+        return {x: (images, place) for images in recorded for place, x in enumerate(images)}
+
+    @cached_property
+    def _graph(self) -> OverlapGraph:
+        """A near-duplicate may be shifted a little, so a registered transform comes first."""
+        return OverlapGraph([*self.links.copies, *self.links.overlaps])
+
+    def _joined(self, sets: Iterable[Sequence[str]]) -> list[list[str]]:
+        names = [shot.name for shot in self.shots]
+        joined = scipy.cluster.hierarchy.DisjointSet(names)
+        for first, *others in sets:
+            for image in others:
+                joined.merge(first, image)
+        groups = defaultdict(list)
+        for name in names:
+            groups[joined[name]].append(name)
+        return list(groups.values())
+
+
+def count_returns(splits: Sequence[Hashable]) -> int:
+    """How often a flight goes back to a split that it has left: 0 if each has one stretch."""
+    return len(list(groupby(splits))) - len(set(splits))

@@ -1,0 +1,1 @@
+"""A dataset's figures, checks and card."""

@@ -1,0 +1,76 @@
+"""The three plots of the CPD-UAV paper, for any dataset."""
+
+import math
+from bisect import bisect
+from collections import defaultdict
+
+from skyloupe.core.colours import BASELINE, SIZE_RAMP, series_colour
+from skyloupe.core.wording import shortened
+from skyloupe.features.datasets.statistics.statistics import Statistics
+from skyloupe.features.datasets.survey import NOT_SET
+from skyloupe.metrics.detection import SMALL_SHARE, TINY_SHARE
+from skyloupe.reports.chart import Bar, Chart, Series
+
+_MOST_SCENES = 7
+_STEPS = 0.02, 100 * TINY_SHARE, 100 * SMALL_SHARE, 2  # percent of the frame
+_STEP_NAMES = "< 0.02% (tiny)", "< 0.1% (tiny)", "< 0.5% (small)", "< 2%", "≥ 2%"
+# The bounds of the size bands are among these, so no bar lies in two bands.
+_EDGES = [step * 10.0**power for power in range(-7, 3) for step in (1, 1.5, 2, 3, 5, 7)]
+
+
+def charts(result: Statistics) -> list[Chart]:
+    return [_scenes(result), _centres(result), _areas(result)] if result.finished else []
+
+
+def _scenes(result: Statistics) -> Chart:
+    scenes = [(name, [x.item for x in images]) for name, images in result.by_scene().items()]
+    colours = [BASELINE if x == NOT_SET else series_colour(at) for at, (x, _) in enumerate(scenes)]
+    if len(scenes) > _MOST_SCENES:
+        rest = [item for _, items in scenes[_MOST_SCENES - 1 :] for item in items]
+        scenes[_MOST_SCENES - 1 :], colours[_MOST_SCENES - 1] = [("others", rest)], BASELINE
+    total = len(result.finished)
+    bars = [
+        Bar(at + 0.15, at + 0.85, 100 * len(items) / total, colours[at], items, shortened(name, 11))
+        for at, (name, items) in enumerate(scenes)
+    ]
+    title, top = f"Images by {result.by}", _round_up(max(bar.height for bar in bars))
+    return Chart(
+        title, result.by.capitalize(), "% of images", [], max(3, len(bars)), y_max=top, bars=bars
+    )
+
+
+def _centres(result: Statistics) -> Chart:
+    by_step = defaultdict(list)
+    for image, target in result.targets:
+        by_step[bisect(_STEPS, 100 * target.share)].append((target.x, target.y, image.item))
+    series = [
+        Series(_STEP_NAMES[step], SIZE_RAMP[step], *map(list, zip(*by_step[step], strict=True)))
+        for step in sorted(by_step)
+    ]
+    return Chart("Target centres, by relative area", "x / width", "y / height", series, y_down=True)
+
+
+def _areas(result: Statistics) -> Chart:
+    by_bin = defaultdict(list)
+    for image, target in result.targets:
+        by_bin[bisect(_EDGES, 100 * target.share)].append(image.item)
+    bars = [
+        Bar(_EDGES[at - 1], _EDGES[at], len(x), SIZE_RAMP[bisect(_STEPS, _EDGES[at - 1])], x)
+        for at, x in sorted(by_bin.items())
+    ]
+    return Chart(
+        "Relative area",
+        "% of the frame (lines: tiny, small)",
+        "Targets",
+        [],
+        log_x=True,
+        marks=(100 * TINY_SHARE, 100 * SMALL_SHARE),
+        y_max=_round_up(max((bar.height for bar in bars), default=1)),
+        bars=bars,
+    )
+
+
+def _round_up(height: float) -> float:
+    """To five round steps."""
+    unit = 10 ** max(0, math.floor(math.log10(height / 5)))
+    return float(5 * unit * next(x for x in (1, 2, 3, 4, 5, 6, 8, 10) if 5 * unit * x >= height))

@@ -1,0 +1,186 @@
+"""A dataset in figures: what it holds, who has done how much, and what looks wrong."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+
+from skyloupe.core.annotation import Status
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.features.agreement.audit import describe_audit, score_audit
+from skyloupe.features.datasets.survey import SCENE, Surveyed, Suspicion, Target, scenes_of, survey
+from skyloupe.media.folders import natural_order
+from skyloupe.media.picture import read_frame
+from skyloupe.metrics.detection import Size
+from skyloupe.metrics.mistakes import size_outliers
+from skyloupe.project.dataset import Dataset
+from skyloupe.project.project import Project
+from skyloupe.project.project_dataset import ProjectDataset
+from skyloupe.project.store import Store
+from skyloupe.reports.results import Figures, Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics(Outcome):
+    """The figures are of the finished images, which are what an export holds."""
+
+    dataset: Dataset
+    by: str  # the attribute that stands for the scene
+    scenes: dict[Surveyed, str]  # of every image
+    suspicions: dict[Surveyed, list[Suspicion]]
+    annotators: list[Figures]
+    audit: Figures | None
+
+    @property
+    def finished(self) -> list[Surveyed]:
+        return [image for image in self.scenes if image.status.finished]
+
+    @property
+    def targets(self) -> list[tuple[Surveyed, Target]]:
+        return [(image, target) for image in self.finished for target in image.targets]
+
+    def by_scene(self) -> dict[str, list[Surveyed]]:
+        """The largest first."""
+        groups = defaultdict(list)
+        for image in self.finished:
+            groups[self.scenes[image]].append(image)
+        return dict(sorted(groups.items(), key=lambda x: (-len(x[1]), natural_order(x[0]))))
+
+    def summary(self) -> Figures:
+        finished, targets = self.finished, [target for _, target in self.targets]
+        sizes = Counter(Size.of(target.share) for target in targets)
+        return {
+            "format": self.dataset.title,
+            "images": len(self.scenes),
+            "finished": len(finished),
+            "empty": sum(not image.targets for image in finished),
+            "failed": len(self.problems),
+            "targets": len(targets),
+            "median_pixels": median(x.pixels for x in targets) if targets else None,
+            "median_share": median(x.share for x in targets) if targets else None,
+            "scenes": _shares({name: len(images) for name, images in self.by_scene().items()}),
+            "sizes": _shares({str(size): sizes[size] for size in Size}),
+            "classes": _shares(dict(Counter(x.class_name for x in targets).most_common())),
+            "splits": _shares(Counter(image.side for image in finished if image.side)),
+            "annotators": self.annotators,
+            "checks": Counter(x.kind for found in self.suspicions.values() for x in found),
+            "audit": self.audit,
+        }
+
+    def items(self) -> list[Figures]:
+        return [
+            {
+                "image": image.item,
+                "status": image.status,
+                "scene": scene,
+                "split": image.side,
+                "width": image.image and image.image.width,
+                "height": image.image and image.image.height,
+                "size": image.size,
+                "targets": [
+                    {
+                        "class": x.class_name,
+                        "pixels": x.pixels,
+                        "share": x.share,
+                        "x": x.x,
+                        "y": x.y,
+                    }
+                    for x in image.targets
+                ],
+                "checks": [f"{x.kind}: {x.evidence}" for x in self.suspicions[image]],
+                "problem": image.problem,
+            }
+            for image, scene in self.scenes.items()
+        ]
+
+
+def describe(
+    dataset: Dataset, by: str = SCENE, on_progress: OnProgress | None = None
+) -> Statistics:
+    images, notices = survey(dataset, on_progress)
+    of_files = on_every_core(partial(_check_file, dataset), images, on_progress)
+    suspicions = {x: [*found, *x.suspicions] for x, found in zip(images, of_files, strict=True)}
+    _add_outliers(suspicions)
+    project = dataset.project if isinstance(dataset, ProjectDataset) else None
+    return Statistics(
+        [image.problem for image in images if image.problem],
+        [],
+        notices,
+        dataset,
+        by,
+        scenes_of(images, by),
+        suspicions,
+        [_progress(project.store, x, len(images)) for x in project.store.annotators()]
+        if project
+        else [],
+        _latest_audit(project) if project else None,
+    )
+
+
+def _shares(counts: dict[str, int]) -> dict[str, Figures]:
+    total = sum(counts.values())
+    return {name: {"count": x, "share": x / total if total else None} for name, x in counts.items()}
+
+
+def _check_file(dataset: Dataset, image: Surveyed) -> list[Suspicion]:
+    path, annotated = dataset.path_of(image.item), image.image
+    if not path.is_file():
+        return [] if image.embedded else [Suspicion("missing image", "its file was not found")]
+    try:
+        frame = read_frame(path)
+        if annotated and annotated.frame != frame:
+            return [Suspicion("changed image", f"it is now {frame.width} × {frame.height}")]
+    except SkyloupeError as problem:
+        return [Suspicion("unreadable image", str(problem).removeprefix(f"{path}: "))]
+    return []
+
+
+def _add_outliers(suspicions: dict[Surveyed, list[Suspicion]]) -> None:
+    by_class = defaultdict(list)
+    for image in suspicions:
+        for number, target in enumerate(image.targets, start=1):
+            by_class[target.class_name].append((image, number, target.share))
+    for name, members in by_class.items():
+        for index, ratio in size_outliers([share for *_, share in members]).items():
+            image, number, _ = members[index]
+            times = f"{ratio:,.0f} times" if ratio > 1 else f"1/{1 / ratio:,.0f} of"
+            evidence = f"instance {number} is {times} the median {name}"
+            suspicions[image].append(Suspicion("size outlier", evidence))
+
+
+def _progress(store: Store, annotator: str, images: int) -> Figures:
+    statuses: Counter[Status] = Counter()
+    instances = 0
+    for item in store.annotated_items(annotator):
+        try:
+            record = store.annotation_file(annotator, item).read()
+        except SkyloupeError:
+            continue  # not finished, as far as anybody can tell
+        if record:
+            statuses[record.status] += 1
+            instances += len(record.instances)
+    counted: Sequence[Status] = [status for status in Status if status is not Status.TODO]
+    return {
+        "annotator": annotator,
+        **{status.name.lower(): statuses[status] for status in counted},
+        "instances": instances,
+        "finished_share": sum(statuses[x] for x in counted if x.finished) / images,
+    }
+
+
+def _latest_audit(project: Project) -> Figures | None:
+    """The last one that has a figure, since a new audit starts with none."""
+    for audit in reversed(project.store.audits()[0]):
+        result = score_audit(project, audit)
+        if result.overall["images"] or result.overall["both_empty"]:
+            return {
+                "name": audit.name,
+                "method": describe_audit(audit, with_names=False),  # a card is published
+                "sample": len(audit.items),
+                "closed": bool(audit.closed),
+                **result.blind_figures,
+                "after_review": result.reviewed_figures,
+            }
+    return None

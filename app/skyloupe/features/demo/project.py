@@ -1,0 +1,109 @@
+"""The demo as files on disk."""
+
+import io
+import uuid
+from dataclasses import replace
+from pathlib import Path
+
+import platformdirs
+from PIL import Image
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Instance, Origin, Source, Status, now
+from skyloupe.core.cleanup import remove_specks
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import write_atomically
+from skyloupe.core.mask import Mask, union
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.agreement.audit import close_audit
+from skyloupe.features.demo.scenes import generate_scene
+from skyloupe.features.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
+from skyloupe.features.demo.tracking import add_sequences
+from skyloupe.formats import mask_png
+from skyloupe.formats.annotations import png
+from skyloupe.media.picture import read_picture
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.document import Document
+from skyloupe.project.records import FORMAT_VERSION
+from skyloupe.project.store import Store
+
+NOTICE = (
+    "In this demo the images and videos are generated. Its annotators, trackers and models are "
+    "simulated: they are the truth, with mistakes added. The Model menu has a real one."
+)
+# Landscape and number of people. One frame is empty, as most real ones are.
+_FRAMES = (("meadow", 3), ("scrub", 2), ("karst", 2), ("meadow", 0), ("forest", 1), ("scrub", 3))
+
+
+def demo_folder() -> Path:
+    return platformdirs.user_data_path("skyloupe", appauthor=False) / "demo"
+
+
+def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
+    """Adds whatever is missing, so work done in the demo is kept."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        store = Store.open(folder, folder)
+        for index in range(len(_FRAMES)):
+            if on_progress:
+                on_progress(index, len(_FRAMES))
+            _add_frame(store, index)
+        _add_audits(store)
+        add_sequences(store.media, store.runs)
+    except OSError as error:
+        raise SkyloupeError(f"{folder}: cannot be written ({cause_of(error)})") from error
+
+
+def _add_frame(store: Store, index: int) -> None:
+    landscape, count = _FRAMES[index]
+    stem = f"{index + 1:02}_{landscape}"
+    item = f"{png.PICTURES}/{stem}.jpg"
+    maps = [store.predictions / name / f"{stem}.png" for name in MODELS]
+    if (store.media / item).exists() and maps[-1].exists():  # the last thing written
+        return
+    scene = generate_scene(index, landscape, count)
+    people = [remove_specks(person) for person in scene.people]
+    if not (store.media / item).exists():
+        jpeg = io.BytesIO()
+        Image.fromarray(scene.rgb).save(jpeg, "JPEG", quality=92)
+        write_atomically(store.media / item, jpeg.getvalue())
+    image = read_picture(store.media / item).fingerprint
+    mask_png.write(store.media / png.MASKS / f"{stem}.png", union(people), image.frame)
+    for number, (name, habits) in enumerate(ANNOTATORS.items()):
+        masks = simulate_masks(people, image.frame, habits, (number, index, 7))
+        _annotate(Document(store, name, item, image), masks, landscape)
+    for number, (path, habits) in enumerate(zip(maps, MODELS.values(), strict=True)):
+        mask_png.write_map(path, simulate_map(people, image.frame, habits, (index, number, 1)))
+
+
+def _add_audits(store: Store) -> None:
+    """These make the first annotator's masks the dataset, where three rival passes give none."""
+    first, *auditors = ANNOTATORS
+    items = sorted(store.annotated_items(first))
+    for auditor in auditors:
+        if not (file := store.audit_file(auditor)).path.exists():
+            audit = AuditRecord(
+                version=FORMAT_VERSION,
+                id=uuid.uuid4().hex,
+                name=auditor,
+                annotator=first,
+                auditor=auditor,
+                seed=0,
+                stratified_by=None,
+                population=len(items),
+                items=items,
+                created=now(),
+            )
+            file.write(audit)
+            close_audit(store, audit)
+
+
+def _annotate(document: Document, masks: list[Mask], landscape: str) -> None:
+    annotation, origin = document.annotation, Origin(Source.IMPORT)
+    if annotation.status is Status.TODO:
+        instances = tuple(Instance(mask=x, class_name="person", origin=origin) for x in masks if x)
+        attributes = {"scene": landscape, **annotation.attributes}
+        annotation = replace(annotation, instances=instances, attributes=attributes)
+        document.apply("simulate", edits.finish(annotation))
+    if document.problem:
+        raise document.problem

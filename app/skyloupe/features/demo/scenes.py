@@ -1,0 +1,58 @@
+"""Whole frames, with the true mask of everyone in them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from skyloupe.core.mask import Mask
+from skyloupe.features.demo.people import paint_person
+from skyloupe.features.demo.terrain import LANDSCAPES, paint_bush, paint_ground
+from skyloupe.media.picture import Rgb
+
+_LENGTHS = (30, 64)  # of a person, in pixels
+_MARGIN = 80
+_CLEARING = 75  # no bush but a person's own stands this close, so nobody is wholly hidden
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Scene:
+    rgb: Rgb
+    people: list[Mask]  # their visible parts only
+
+
+def generate_scene(
+    seed: int, landscape: str = "scrub", people: int = 2, width: int = 1920, height: int = 1080
+) -> Scene:
+    rng, land = np.random.default_rng(seed), LANDSCAPES[landscape]
+    image = paint_ground(rng, land, width, height)
+    # One upright strip each, so that no two people overlap.
+    strips = np.linspace(0, width, people + 1).astype(int)
+    places = [
+        (
+            int(rng.integers(strips[index] + _MARGIN, strips[index + 1] - _MARGIN)),
+            int(rng.integers(_MARGIN, height - _MARGIN)),
+        )
+        for index in range(people)
+    ]
+    visible = np.zeros((height, width), np.float32)
+    patches, bushes = [], []
+    for place in places:
+        length = rng.uniform(*_LENGTHS)
+        patch, visible[patch] = paint_person(image, rng, place, length)
+        patches.append(patch)
+        angle, radius = rng.uniform(0, 2 * np.pi), length * rng.uniform(0.25, 0.4)
+        offset = (radius + length * 0.1) * np.array([np.cos(angle), np.sin(angle)])
+        bushes.append((place + offset, radius))
+    for _ in range(round(land.bushes * width * height / 1e6)):
+        centre = rng.uniform(0, (width, height))
+        if all(np.hypot(*(centre - place)) > _CLEARING for place in places):
+            bushes.append((centre, min(7 + rng.exponential(12), 48)))
+    for (x, y), radius in sorted(bushes, key=lambda bush: bush[1]):
+        patch, hidden = paint_bush(image, rng, land, (x, y), radius)
+        visible[patch] *= 1 - hidden
+    photo = cv2.GaussianBlur(image, (0, 0), 0.55).clip(0, 255).astype(np.uint8)
+    masks = [
+        Mask(visible[rows, columns] > 0.5, columns.start, rows.start) for rows, columns in patches
+    ]
+    return Scene(photo, masks)

@@ -1,0 +1,80 @@
+"""The demo's thermal sequences, and simulated trackers that fail on them in every way."""
+
+from pathlib import Path
+
+import numpy as np
+
+from skyloupe.core.files import write_text
+from skyloupe.core.track import Track
+from skyloupe.features.demo.thermal import Flight
+from skyloupe.formats import track_files
+from skyloupe.media.clips import write_clip
+from skyloupe.metrics.episodes import Failure
+
+FOLDER = "thermal"
+
+Faults = list[tuple[Failure, range]]
+
+_FLIGHTS = {
+    "jerks": Flight(240, seed=1, jerks={60: (-46, 18)}, dashes={170: (30, -14)}),
+    "clouds": Flight(330, seed=2, faint=range(40, 70), tiny=range(110, 150), away=range(235, 265)),
+}
+_ATTRIBUTES = {"jerks": "0,0,0,1,0,0,0,1,0,0", "clouds": "1,1,1,0,0,0,1,1,0,0"}
+_FAULTS: dict[str, dict[str, Faults]] = {
+    "Simulated local": {
+        "jerks": [(Failure.LOST, range(60, 135)), (Failure.DRIFTED, range(170, 195))],
+        "clouds": [
+            (Failure.LOST, range(42, 80)),
+            (Failure.WRONG_SCALE, range(112, 150)),
+            (Failure.FALSE_PRESENCE, range(235, 266)),
+            (Failure.LATE_RECOVERY, range(266, 300)),
+        ],
+    },
+    "Simulated global": {
+        "jerks": [(Failure.FALSE_ABSENCE, range(60, 68))],
+        "clouds": [
+            (Failure.FALSE_ABSENCE, range(41, 70)),
+            (Failure.LATE_RECOVERY, range(266, 272)),
+        ],
+    },
+}
+
+
+def simulate_tracker(
+    truth: Track, faults: Faults, random: np.random.Generator, jitter: float = 0.035
+) -> Track:
+    """Follows the truth with some jitter, except where it is told to fail."""
+    boxes, present = truth.boxes.copy(), truth.present.copy()
+    boxes[1:] += (random.normal(0, jitter, boxes.shape) * np.tile(boxes[:, 2:], 2))[1:]
+    for failure, frames in faults:
+        span = slice(frames.start, frames.stop)
+        last_seen = truth.boxes[np.flatnonzero(truth.has_area[: frames.start + 1])[-1]]
+        if failure in (Failure.FALSE_ABSENCE, Failure.LATE_RECOVERY):
+            boxes[span], present[span] = 0, False
+        elif failure is Failure.DRIFTED:
+            boxes[span, 0] += 0.6 * boxes[span, 2]
+        elif failure is Failure.WRONG_SCALE:
+            boxes[span] += np.tile(boxes[span, 2:], 2) * (-0.6, -0.6, 1.2, 1.2)
+        else:  # it holds on to something beside the target's path
+            sway = random.normal(0, 0.4, (len(frames), 4)) * (1, 1, 0, 0)
+            boxes[span], present[span] = (
+                last_seen + np.array([0, 3 * last_seen[3], 0, 0]) + sway,
+                True,
+            )
+    return Track(boxes, present)
+
+
+def add_sequences(media: Path, runs: Path) -> None:
+    """Adds whatever is missing."""
+    for name, flight in _FLIGHTS.items():
+        folder, truth = media / FOLDER / name, flight.truth()
+        if (folder / "IR.mp4").exists():  # the last thing written
+            continue
+        track_files.write_labels(folder / "IR_label.json", truth, {})
+        write_text(media / FOLDER / "att" / f"{name}.txt", _ATTRIBUTES[name])
+        for number, (tracker, faults) in enumerate(_FAULTS.items()):
+            track = simulate_tracker(
+                truth, faults[name], np.random.default_rng([flight.seed, number])
+            )
+            track_files.write_result(runs / tracker / f"{name}.txt", track)
+        write_clip(folder / "IR.mp4", flight.frames(), flight.size, rate=25)

@@ -1,0 +1,1 @@
+"""Finding people with a segmenter: tiles, maps and detections."""

@@ -1,0 +1,131 @@
+"""`skyloupe predict`: a map for each image, going on from where it stopped."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.detection.tiles import Mosaic, overruled
+from skyloupe.formats import mask_png
+from skyloupe.inference.segmenters.messages import STARTER, Predictor
+from skyloupe.media.folders import folded, output_stems, scan_folder
+from skyloupe.media.output_guard import OutputGuard, truth_folders
+from skyloupe.media.picture import read_picture, sha256_of
+from skyloupe.workers.config import HERE, Workers
+from skyloupe.workers.workload import (
+    MEGABYTE,
+    Demand,
+    file_bytes,
+    image_pixels,
+    model_threads,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Predicted:
+    """What became of one image. "kept" means that an earlier run made this very map."""
+
+    image: Path
+    map: Path
+    outcome: Literal["written", "kept", "failed"]
+    problem: str | None = None
+
+
+@dataclass
+class Mapper:
+    """A segmenter as the user chose it. It is loaded where it is first used."""
+
+    weights: Path | None = None
+    device: str | None = None
+    scale: float | None = None
+    whole_image: bool = False
+
+    @cached_property
+    def predictor(self) -> Predictor:
+        from skyloupe.inference.segmenters.engine import load_predictor  # it loads torch
+
+        return load_predictor(self.weights, self.device)
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    image: Path
+    target: Path
+    force: bool
+    existed: bool  # if not, a map that is there was left by a worker that died before it told
+
+    def give_up(self, cause: str) -> Predicted:
+        return Predicted(self.image, self.target, "failed", f"{self.image}: {cause}")
+
+
+def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
+    """Where each image's map goes. It never replaces an image, or a mask of the truth."""
+    folder = source.parent if source.is_file() else source
+    scan = scan_folder(folder)
+    images = [source] if source.is_file() else [folder / name for name in scan.images]
+    if folded(output) == folded(folder):
+        raise SkyloupeError(f"{output}: maps here would pass for images. Choose another folder.")
+    if output.is_file():
+        raise SkyloupeError(f"{output}: a file, where the folder of maps should go")
+    # An earlier run's maps are no images.
+    images = [x for x in images if x == source or not mask_png.has_recipe(x)]
+    if not images:
+        causes = scan.unreadable_folders or [f"{source}: no JPEG, PNG, TIFF, WebP or BMP images"]
+        raise SkyloupeError(causes[0])
+    targets = [output / f"{stem}.png" for stem in output_stems(images)]
+    truth = truth_folders(images)
+    taken = {folded(image.parent) for image in images} | truth
+    for place in {target.parent for target in targets}:
+        if (real := folded(place)) in taken or not truth.isdisjoint(real.parents):
+            raise SkyloupeError(f"{place}: holds the images or their truth. Choose another folder.")
+    guard = OutputGuard(images)
+    for target in targets:
+        guard.check(target, mask_png.has_recipe)
+    return dict(zip(images, targets, strict=True))
+
+
+def write_maps(
+    source: Path,
+    output: Path,
+    mapper: Mapper,
+    *,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+    workers: Workers = HERE,
+) -> list[Predicted]:
+    """A bad image is reported in its result, and does not stop the others."""
+    jobs = [_Job(x, y, force, y.exists()) for x, y in plan_maps(source, output).items()]
+    mean, most = image_pixels([job.image for job in jobs])
+    weights = [mapper.weights.expanduser()] if mapper.weights else []
+    demand = Demand(
+        items=len(jobs),
+        seconds=sum(force or not job.existed for job in jobs) * mean / 10**6,
+        memory=1200 * MEGABYTE + 20 * file_bytes(weights or [STARTER]) + 16 * most,
+        reads=[jobs[0].image, *weights],
+        writes=output,
+        threads=model_threads(len(jobs)),
+        device=mapper.device,
+    )
+    with workers.hire(mapper, demand) as crew:
+        return list(crew.map(_write_map, jobs, _Job.give_up, on_progress))
+
+
+def _write_map(mapper: Mapper, job: _Job) -> Predicted:
+    predictor, image, target = mapper.predictor, job.image, job.target
+    viewing = overruled(predictor.info.viewing, mapper.scale, mapper.whole_image)
+    try:
+        ingredients = sha256_of(image), predictor.info.sha256, viewing
+        recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
+        if not job.force and mask_png.is_made(target, recipe, "this image and this model"):
+            return Predicted(image, target, "kept" if job.existed else "written")
+        rgb = read_picture(image).rgb
+    except SkyloupeError as problem:
+        return Predicted(image, target, "failed", str(problem))
+    try:
+        mask_png.write_map(target, Mosaic(predictor, rgb, viewing).finish(), recipe)
+    except OSError as error:
+        raise SkyloupeError(f"{target}: cannot be written ({cause_of(error)})") from error
+    return Predicted(image, target, "written")

@@ -1,0 +1,137 @@
+"""A map of a whole image from overlapping tiles, which fade into each other."""
+
+import math
+from dataclasses import dataclass, replace
+from itertools import product
+from threading import Event
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Map
+from skyloupe.inference.segmenters.messages import BLANK, MULTIPLE, SCALES, Predictor, Viewing
+from skyloupe.media.picture import Rgb
+
+TILE_SIDE, OVERLAP = 704, 64  # in the network's pixels
+PAPER_SIDE = 352
+
+_UNTRUSTED = 0.2  # of an overlap, at a tile's edge, where the network lacks context
+_FRACTIONS = 256  # of a level, so that sums need only 16 bits
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Span:
+    start: int
+    stop: int
+    weights: NDArray[np.float32]
+
+
+def spans(length: int, side: int, overlap: int, *, fixed: bool = False) -> list[Span]:
+    """As few as will do, and unless `fixed` as short. At each pixel the weights add up to 1."""
+    count = max(1, math.ceil((length - overlap) / (side - overlap)))
+    side = min(length, side if fixed else math.ceil((length + (count - 1) * overlap) / count))
+    starts = np.linspace(0, length - side, count).round().astype(int).tolist()
+    rise = np.interp(
+        np.arange(side) + 0.5, (_UNTRUSTED * overlap, (1 - _UNTRUSTED) * overlap), (1e-6, 1)
+    )
+    total, ramps = np.zeros(length), []
+    for start in starts:
+        ramps.append(np.ones(side) * (rise if start else 1))
+        ramps[-1] *= rise[::-1] if start + side < length else 1
+        total[start : start + side] += ramps[-1]
+    return [
+        Span(start, start + side, (ramp / total[start : start + side]).astype(np.float32))
+        for start, ramp in zip(starts, ramps, strict=True)
+    ]
+
+
+class Mosaic:
+    """`values` fills in with each `advance`."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        rgb: Rgb,
+        viewing: Viewing | None = None,
+        layer: str | None = None,
+    ) -> None:
+        self._predictor, self._rgb, self._layer = predictor, rgb, layer
+        self._viewing = viewing = viewing or predictor.info.viewing
+        fixed, axes = predictor.info.fixed, []
+        for length, side in zip(rgb.shape[1::-1], fixed or (TILE_SIDE,) * 2, strict=True):
+            if scale := viewing.scale:
+                overlap = min(OVERLAP, side // 2)
+                reach = max(2, int(side / scale)), int(overlap / scale)
+                axes.append(spans(length, *reach, fixed=bool(fixed)))
+            else:
+                axes.append(spans(length, length, 0))
+        self._waiting = {Box(x.start, y.start, x.stop, y.stop): (x, y) for x, y in product(*axes)}
+        self._count = len(self._waiting)
+        self._sums = np.zeros(rgb.shape[:2], np.uint16)
+        self.values: Map = np.zeros(rgb.shape[:2], np.uint8)
+
+    @property
+    def done(self) -> float:
+        return 1 - len(self._waiting) / self._count
+
+    def advance(self, seen: Box | None = None, stop: Event | None = None) -> None:
+        """Does one tile: first those that are `seen`, from its middle outwards."""
+
+        def urgency(tile: Box) -> tuple[bool, float]:
+            assert seen
+            return not tile.overlap(seen), math.dist(tile.centre, seen.centre)
+
+        tile = min(self._waiting, key=urgency) if seen else next(iter(self._waiting))
+        across, down = self._waiting[tile]
+        weighted = self._predict(self._rgb[tile.slices], stop) * across.weights
+        weighted *= _FRACTIONS * down.weights[:, None]
+        self._sums[tile.slices] += weighted.astype(np.uint16)
+        self.values[tile.slices] = (self._sums[tile.slices] + _FRACTIONS // 2) // _FRACTIONS
+        del self._waiting[tile]
+
+    def finish(self, stop: Event | None = None) -> Map:
+        while self._waiting:
+            self.advance(stop=stop)
+        return self.values
+
+    def _predict(self, crop: Rgb, stop: Event | None) -> Map:
+        fixed, viewing = self._predictor.info.fixed, self._viewing
+        width, height = size = scaled_size(crop, viewing, fixed)
+        padded = fixed or [-(-max(side, 2 * MULTIPLE) // MULTIPLE) * MULTIPLE for side in size]
+        tile = np.full((padded[1], padded[0], 3), BLANK, np.uint8)
+        tile[:height, :width] = resize(crop, size)
+        values = self._predictor.predict(tile, self._layer, stop)[:height, :width]
+        return resize(values, (crop.shape[1], crop.shape[0]))
+
+
+def scaled_size(
+    image: NDArray[Any], viewing: Viewing, fixed: tuple[int, int] | None = None
+) -> tuple[int, int]:
+    if viewing.scale is None:
+        return fixed or (viewing.side, viewing.side)
+    width, height = (max(1, round(side * viewing.scale)) for side in image.shape[1::-1])
+    return (min(width, fixed[0]), min(height, fixed[1])) if fixed else (width, height)
+
+
+def resize(image: NDArray[Any], size: tuple[int, int]) -> NDArray[np.uint8]:
+    shrinking = size[0] * size[1] < image.shape[0] * image.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image, size, interpolation=method), np.uint8)
+
+
+def check_viewing(scale: float | None, whole_image: bool) -> None:
+    if scale is not None and whole_image:
+        raise SkyloupeError("Whole images are resized to a square, so they take no scale.")
+    if scale is not None and not SCALES[0] <= scale <= SCALES[1]:
+        raise SkyloupeError(f"The scale must be from {SCALES[0]} to {SCALES[1]}, not {scale:g}.")
+
+
+def overruled(viewing: Viewing, scale: float | None, whole_image: bool) -> Viewing:
+    """The model's own way of looking, unless the user asks for another."""
+    if whole_image and viewing.scale:
+        return Viewing(None, PAPER_SIDE)
+    return replace(viewing, scale=scale) if scale else viewing

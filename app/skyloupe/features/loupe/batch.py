@@ -1,0 +1,143 @@
+"""From a table of clicks or boxes to a folder of masks."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Literal
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.mask import union
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.loupe.loupe import Loupe
+from skyloupe.formats import mask_png, prompt_csv
+from skyloupe.formats.prompt_csv import PromptRow
+from skyloupe.inference.sam.engine import SamEngine
+from skyloupe.inference.sam.messages import OnDownload, SamModel
+from skyloupe.inference.sam.weights import DEFAULT_MODEL, check_model, find_weights, identity_of
+from skyloupe.media.decoding import ImageError
+from skyloupe.media.display import Display
+from skyloupe.media.folders import output_stems
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.media.picture import read_picture, sha256_of
+from skyloupe.workers.config import HERE, Workers
+from skyloupe.workers.workload import (
+    MEGABYTE,
+    Demand,
+    file_bytes,
+    image_pixels,
+    model_threads,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Segmented:
+    """What became of one image. "kept" means that an earlier run made this very mask."""
+
+    image: Path
+    mask: Path
+    objects: int
+    outcome: Literal["written", "kept", "failed"]
+    problem: str | None = None
+
+
+def segment_table(
+    table: Path,
+    output: Path,
+    *,
+    model: str = DEFAULT_MODEL,
+    device: str | None = None,
+    whole_frame: bool = False,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+    on_download: OnDownload | None = None,
+    workers: Workers = HERE,
+) -> list[Segmented]:
+    """A bad image is reported in its result, and does not stop the others."""
+    check_model(model)
+    rows: dict[Path, list[PromptRow]] = defaultdict(list)
+    for row in prompt_csv.read(table):
+        rows[row.image].append(row)
+    targets = [output / f"{stem}.png" for stem in output_stems(list(rows))]
+    guard = OutputGuard([table, *rows])
+    for target in targets:
+        guard.check(target, mask_png.has_recipe)
+    jobs = [
+        _Job(image, rows[image], target, whole_frame, force, target.exists())
+        for image, target in zip(rows, targets, strict=True)
+    ]
+    fresh = [job for job in jobs if force or not job.existed]
+    # Fetched once, and with a bar. A cluster's workers have their own downloads.
+    weights = find_weights(model, on_download) if fresh and not workers.scheduler else None
+    size = file_bytes([weights, *weights.glob("*.safetensors")]) if weights else 0
+    at_1024 = whole_frame or bool(weights and weights.is_file())
+    demand = Demand(
+        items=len(jobs),
+        seconds=sum(len(job.rows) for job in fresh) * (10 if at_1024 else 2),
+        memory=(4000 if at_1024 else 1200) * MEGABYTE + 3 * size + 16 * image_pixels([*rows])[1],
+        reads=[table, *{image.parent for image in rows}, Path(model)],
+        writes=output,
+        threads=model_threads(len(jobs)),
+        device=device,
+    )
+    if on_progress:
+        on_progress(0, len(jobs))
+    with workers.hire(_Sam(model, device), demand) as crew:
+        return list(crew.map(_segment, jobs, _Job.give_up, on_progress))
+
+
+@dataclass
+class _Sam:
+    model: str
+    device: str | None
+
+    @cached_property
+    def engine(self) -> SamModel:
+        """Not needed if all is kept."""
+        return SamEngine(self.model, self.device)
+
+
+def _segment(sam: _Sam, job: "_Job") -> Segmented:
+    return job.run(sam)
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    image: Path
+    rows: list[PromptRow]
+    target: Path
+    whole_frame: bool
+    force: bool
+    existed: bool  # if not, a mask that is there was left by a worker that died before it told
+
+    def run(self, sam: _Sam) -> Segmented:
+        try:
+            recipe = self._recipe(identity_of(sam.model))
+            made_from = "these prompts and this model"
+            if not self.force and mask_png.is_made(self.target, recipe, made_from) and self.existed:
+                return Segmented(self.image, self.target, len(self.rows), "kept")
+            picture = read_picture(self.image)
+            prompts = [row.prompt(picture.frame) for row in self.rows]
+        except SkyloupeError as error:
+            place = f"{self.rows[0].place}: " if isinstance(error, ImageError) else ""
+            return Segmented(self.image, self.target, len(self.rows), "failed", f"{place}{error}")
+        loupe = partial(Loupe, sam.engine, Display(picture), whole_frame=self.whole_frame)
+        # A loupe each, so that no row's mask depends on the windows of the rows before it.
+        masks = [loupe().settle(prompt).mask for prompt in prompts]
+        try:
+            mask_png.write(self.target, union(masks), picture.frame, recipe)
+        except OSError as error:
+            raise SkyloupeError(f"{self.target}: cannot be written ({cause_of(error)})") from error
+        empty = [row.place for row, mask in zip(self.rows, masks, strict=True) if not mask]
+        problem = f"{'; '.join(empty)}: SAM found nothing there" if empty else None
+        return Segmented(self.image, self.target, len(self.rows), "written", problem)
+
+    def give_up(self, cause: str) -> Segmented:
+        problem = f"{self.rows[0].place}: {self.image}: {cause}"
+        return Segmented(self.image, self.target, len(self.rows), "failed", problem)
+
+    def _recipe(self, model: str) -> str:
+        prompts = [(row.x, row.y, row.size) for row in self.rows]
+        ingredients = sha256_of(self.image), prompts, model, self.whole_frame
+        return hashlib.sha256(repr(ingredients).encode()).hexdigest()

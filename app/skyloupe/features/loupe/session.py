@@ -1,0 +1,95 @@
+"""A conversation with SAM about one object, from the first click until it is accepted."""
+
+from dataclasses import dataclass, replace
+
+from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Waiting, now
+from skyloupe.core.box import Box
+from skyloupe.core.prompt import Click, Prompt
+from skyloupe.features.loupe.candidates import Candidate
+from skyloupe.features.loupe.loupe import Proposal
+
+
+@dataclass(slots=True)
+class _Turn:
+    prompt: Prompt
+    previous: Candidate | None  # what was on screen when the prompt was given
+    proposal: Proposal | None = None
+    choice: int = 0
+
+
+class Prompting:
+    """If `instance` is given, the conversation starts from its mask and will replace it."""
+
+    def __init__(self, instance: Instance | None = None, proposed_by: str | None = None) -> None:
+        self.instance, self.proposed_by = instance, proposed_by
+        self._turns = [_Turn(Prompt(), Candidate(instance.mask) if instance else None)]
+
+    @classmethod
+    def resumed(cls, waiting: Waiting, annotation: Annotation) -> "Prompting":
+        instance = next((x for x in annotation.instances if x.id == waiting.refines), None)
+        prompting = cls(instance, waiting.proposed_by)
+        previous = None if waiting.prompt.box else prompting.previous
+        prompting._turns.append(_Turn(waiting.prompt, previous))
+        return prompting
+
+    @property
+    def prompt(self) -> Prompt:
+        return self._turns[-1].prompt
+
+    @property
+    def previous(self) -> Candidate | None:
+        return self._turns[-1].previous
+
+    @property
+    def proposal(self) -> Proposal | None:
+        return self._turns[-1].proposal
+
+    @property
+    def choice(self) -> int:
+        return self._turns[-1].choice
+
+    @property
+    def shown(self) -> Candidate | None:
+        """The chosen answer to the last prompt or, until there is one, to the one before."""
+        return self.proposal.candidates[self.choice] if self.proposal else self.previous
+
+    @property
+    def started(self) -> bool:
+        return len(self._turns) > 1
+
+    @property
+    def waiting(self) -> bool:
+        return self.started and not (self.proposal and self.proposal.settled)
+
+    def click(self, click: Click) -> None:
+        self._turns.append(_Turn(self.prompt.with_click(click), self.shown))
+
+    def set_box(self, box: Box) -> None:
+        # A box says where the object is, so the last mask would only argue with it.
+        self._turns.append(_Turn(Prompt(self.prompt.clicks, box), None))
+
+    def take_back(self) -> None:
+        if self.started:
+            self._turns.pop()
+
+    def answer(self, proposal: Proposal) -> None:
+        self._turns[-1].proposal, self._turns[-1].choice = proposal, 0
+
+    def cycle(self, step: int) -> None:
+        """Also settles the proposal: the user is choosing among these, so they must hold still."""
+        if self.proposal:
+            self._turns[-1].proposal = replace(self.proposal, settled=True)
+            self._turns[-1].choice = (self.choice + step) % len(self.proposal.candidates)
+
+    def result(self, annotation: Annotation, class_name: str) -> Instance | None:
+        """The instance that accepting would put into `annotation`, if SAM has shown anything."""
+        answers = [turn.proposal for turn in self._turns if turn.proposal]
+        if not (answers and self.shown and self.shown.mask):
+            return None
+        for instance in annotation.instances:  # as it is now: its class may have been changed
+            if self.instance and instance.id == self.instance.id:
+                return replace(instance, mask=self.shown.mask, modified=now())
+        origin = Origin(Source.SAM, answers[-1].model)
+        if self.proposed_by:
+            origin = Origin(Source.PROPOSAL, f"{self.proposed_by} and {origin.model}")
+        return Instance(mask=self.shown.mask, class_name=class_name, origin=origin)

@@ -1,0 +1,121 @@
+"""Scoring many images: on this process's threads, or on workers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+
+import cv2
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.features.comparison.layers import FolderLayer, Layer
+from skyloupe.features.comparison.opening import open_layers
+from skyloupe.features.comparison.rows import Row
+from skyloupe.features.mask_eval.images import Options, Score, ScoredImage, score_image
+from skyloupe.project.project import Project
+from skyloupe.workers.config import Workers
+from skyloupe.workers.process import LEAST_OPENCV_THREADS
+from skyloupe.workers.workload import MEGABYTE, Demand, file_bytes, image_pixels
+
+
+@dataclass
+class Sharing:
+    """Layers cannot be sent, so each worker opens them from what the user typed."""
+
+    workers: Workers
+    sources: Sequence[str]  # the models, and then the truth
+    project: Path | None = None
+    annotator: str | None = None
+
+    @cached_property
+    def layers(self) -> list[Layer]:
+        project = Project.existing(self.project) if self.project else None
+        return open_layers(self.sources, project, self.annotator)
+
+
+@dataclass(frozen=True, slots=True)
+class _Job:
+    """A row, with each layer as its number."""
+
+    name: str
+    entries: dict[int, list[str]]
+    picture: Path | None
+
+
+@dataclass(frozen=True, slots=True)
+class _Answer:
+    """A scored image, likewise."""
+
+    problems: dict[int, SkyloupeError]
+    scores: dict[int, Score] = field(default_factory=dict)
+    share: float | None = None
+    specks: int = 0
+    blank: Score | None = None
+    doubts: Sequence[list[tuple[str, str]]] = ()
+
+
+def score_images(
+    rows: list[Row],
+    models: Sequence[Layer],
+    truth: Layer,
+    options: Options,
+    on_progress: OnProgress | None,
+    sharing: Sharing | None,
+) -> list[ScoredImage]:
+    layers = [*models, truth]
+
+    def give_up(job: _Job, cause: str) -> _Answer:
+        return _Answer(dict.fromkeys(range(len(models)), SkyloupeError(f"{job.name}: {cause}")))
+
+    if sharing:
+        cv2.setNumThreads(max(LEAST_OPENCV_THREADS, cv2.getNumThreads()))
+        with sharing.workers.hire(sharing, _demand(rows, layers, sharing)) as crew:
+            if not crew.is_here:
+                jobs = [
+                    _Job(
+                        row.name, {layers.index(x): y for x, y in row.entries.items()}, row.picture
+                    )
+                    for row in rows
+                ]
+                answers = crew.map(partial(_score, options=options), jobs, give_up, on_progress)
+                return [_received(x, row, layers) for x, row in zip(answers, rows, strict=True)]
+    work = partial(score_image, models=models, layer=truth, options=options)
+    return on_every_core(work, rows, on_progress)
+
+
+def _demand(rows: list[Row], layers: list[Layer], sharing: Sharing) -> Demand:
+    folder = next((layer for layer in layers if isinstance(layer, FolderLayer)), None)
+    images = [folder.folder / entry for entry in folder.entries] if folder else []
+    mean, most = image_pixels(images or [row.picture for row in rows if row.picture])
+    reads = [*map(Path, sharing.sources), *filter(None, [sharing.project])]
+    return Demand(
+        items=len(rows),
+        # Threads share the cores too, so only the part that holds the interpreter counts.
+        seconds=len(rows) * len(layers) * (0.002 + mean / 10**9),
+        memory=300 * MEGABYTE + 64 * most + 10 * file_bytes(reads),
+        reads=reads,
+    )
+
+
+def _score(sharing: Sharing, job: _Job, options: Options) -> _Answer:
+    *models, truth = layers = sharing.layers
+    row = Row(job.name, {layers[number]: x for number, x in job.entries.items()}, job.picture)
+    image = score_image(row, models, truth, options)
+    return _Answer(
+        {layers.index(model): problem for model, problem in image.problems.items()},
+        {layers.index(model): score for model, score in image.scores.items()},
+        image.share,
+        image.specks,
+        image.blank,
+        [layer.take_doubts() for layer in layers],
+    )
+
+
+def _received(answer: _Answer, row: Row, layers: list[Layer]) -> ScoredImage:
+    for layer, doubts in zip(layers, answer.doubts, strict=False):
+        for place, remark in doubts:
+            layer.doubt(place, remark)
+    scores = {layers[number]: score for number, score in answer.scores.items()}
+    problems = {layers[number]: problem for number, problem in answer.problems.items()}
+    return ScoredImage(row, answer.share, answer.specks, answer.blank, scores, problems)

@@ -1,0 +1,154 @@
+"""Reading and scoring one image."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from skyloupe.core.box import Box
+from skyloupe.core.cleanup import SPECK_SHARE
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Map, Mask
+from skyloupe.core.pieces import Bounds, Objects, bounds_of
+from skyloupe.features.comparison.layers import BoxLayer, Layer, Marking
+from skyloupe.features.comparison.rows import Row
+from skyloupe.media.picture import read_frame
+from skyloupe.metrics.detection import Size, find_detections, match_boxes
+from skyloupe.metrics.maps import MapScores, score_map
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou
+
+THRESHOLD = 127  # a value above it is above 0.5
+GOOD_MAE, GOOD_E = 0.01, 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    resize: bool = False
+    tolerance: int = DEFAULT_TOLERANCE
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Truth:
+    marking: Marking
+    people: Bounds
+    areas: NDArray[np.int64]
+    outlined: bool  # False if there are only boxes
+
+    @classmethod
+    def of(cls, marking: Marking, *, outlined: bool = True) -> "Truth":
+        if marking.drawn is None:
+            objects = Objects.of(marking.mask)
+            people, areas = objects.bounds, objects.areas
+            marking.check_count(len(people))
+        else:
+            people = bounds_of([instance.mask.box for instance in marking.drawn])
+            areas = np.array([instance.mask.area for instance in marking.drawn], np.int64)
+        return cls(marking, people, areas, outlined)
+
+    @property
+    def specks(self) -> int:
+        """How many of an image file's objects look more like a hand or a dot than a person."""
+        if self.marking.drawn is not None:
+            return 0
+        return int(np.count_nonzero(self.areas < SPECK_SHARE * self.areas.max(initial=0)))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Score:
+    """One map against one truth."""
+
+    people: int
+    found: int
+    false_alarms: int
+    maps: MapScores | None = None
+    measures: Mapping[str, Any] = field(default_factory=dict)  # those of `maps`, and the overlaps
+
+    @property
+    def flatterers(self) -> list[str]:
+        """The measures that look good although nobody was found."""
+        if self.found or not (self.people and self.measures):
+            return []
+        good = {
+            "MAE": self.measures["mae"] <= GOOD_MAE,
+            "E": max(self.measures["e_mean"], self.measures["e_adaptive"]) >= GOOD_E,
+        }
+        return [name for name, looks_good in good.items() if looks_good]
+
+
+@dataclass(eq=False)
+class ScoredImage:
+    row: Row
+    share: float | None = None  # of the frame, in its largest target; None without a truth
+    specks: int = 0
+    blank: Score | None = None
+    scores: dict[Layer, Score] = field(default_factory=dict)
+    problems: dict[Layer, SkyloupeError] = field(default_factory=dict)
+
+    @property
+    def size(self) -> Size | None:
+        return Size.of(self.share) if self.share else None
+
+
+def score_image(row: Row, models: Sequence[Layer], layer: Layer, options: Options) -> ScoredImage:
+    """`layer` is the truth. What stops one model's score is kept, and stops no other's."""
+    image = ScoredImage(row)
+    try:
+        truth = read_truth(row, layer, models)
+    except SkyloupeError as problem:
+        image.problems = dict.fromkeys(models, problem)
+        return image
+    frame = truth.marking.frame
+    image.share = int(truth.areas.max(initial=0)) / frame.area
+    image.specks = truth.specks
+    image.blank = score(np.zeros((frame.height, frame.width), np.uint8), truth, options)
+    for model in models:
+        try:
+            image.scores[model] = score(read_prediction(row, model, frame, options), truth, options)
+        except SkyloupeError as problem:
+            image.problems[model] = problem
+    return image
+
+
+def score(values: Map, truth: Truth, options: Options) -> Score:
+    marked, mask = Mask(values > THRESHOLD), truth.marking.mask
+    detections = find_detections(marked, truth.people)
+    found = int(np.count_nonzero(match_boxes(truth.people, detections) >= 0))
+    counts = len(truth.people), found, len(detections) - found
+    if not truth.outlined:
+        return Score(*counts)
+    maps = score_map(values, mask)
+    overlaps = {
+        "iou": iou(marked, mask),
+        "dice": dice(marked, mask),
+        "boundary_f": boundary_f(marked, mask, options.tolerance),
+    }
+    return Score(*counts, maps, maps.figures | overlaps)
+
+
+def read_truth(row: Row, layer: Layer, models: Sequence[Layer]) -> Truth:
+    if not isinstance(layer, BoxLayer):
+        return Truth.of(layer.read(row.entry(layer)))
+    if row.picture:
+        frame = read_frame(row.picture)
+    else:
+        model = next((model for model in models if model in row.entries), models[0])
+        frame = Box.of_size(*model.read_map(row.entry(model)).shape[::-1])
+    entry = row.entry(layer) if layer in row.entries else None
+    return Truth.of(layer.read_within(entry, frame), outlined=False)
+
+
+def read_prediction(row: Row, layer: Layer, frame: Box, options: Options) -> Map:
+    values = layer.read_map(entry := row.entry(layer))
+    height, width = values.shape
+    if (width, height) == (frame.width, frame.height):
+        return values
+    if not options.resize:
+        raise SkyloupeError(
+            f"{layer.place(entry)}: {width} × {height}, but the truth is "
+            f"{frame.width} × {frame.height}. Use --resize (in the window, Resize) to scale it."
+        )
+    layer.doubt(layer.place(entry), "Resized to the size of the truth, bilinearly")
+    return np.asarray(cv2.resize(values, (frame.width, frame.height)), np.uint8)

@@ -1,0 +1,160 @@
+"""Mask scores as the tables and charts that the window, the terminal and the report share."""
+
+from collections.abc import Sequence
+
+from skyloupe.core.colours import model_colour
+from skyloupe.core.translation import tr_n
+from skyloupe.core.wording import counted
+from skyloupe.features.comparison.layers import BoxLayer, Layer
+from skyloupe.features.comparison.rows import attribute_names
+from skyloupe.features.mask_eval.images import GOOD_E, GOOD_MAE, ScoredImage
+from skyloupe.features.mask_eval.results import ByModel, MaskScores, mean_maps
+from skyloupe.formats.tables import Column, Table
+from skyloupe.metrics.detection import MATCH_IOU
+from skyloupe.reports.chart import Chart, Series, size_chart
+from skyloupe.reports.results import Figures
+
+BLANK = "Blank map"
+_THRESHOLDS = [level / 255 for level in range(256)]
+
+_ADAPTIVE = "at twice the map's mean"
+IOU = Column("iou", "IoU", ".3f", 1, "Of the unstretched map above 0.5")
+MEASURES = (
+    Column("s", "S", ".3f", 1, "Structure measure. A complete miss scores about 0.5."),
+    Column("e_adaptive", "E adaptive", ".3f", 1, f"Enhanced alignment {_ADAPTIVE}"),
+    Column("e_mean", "E mean", ".3f", 1, "Enhanced alignment, the mean over 256 thresholds"),
+    Column("e_max", "E max", ".3f", 1, "Enhanced alignment at the best threshold"),
+    Column("f_adaptive", "F adaptive", ".3f", 1, f"F with β² = 0.3, {_ADAPTIVE}"),
+    Column("f_mean", "F mean", ".3f", 1, "F with β² = 0.3, the mean over 256 thresholds"),
+    Column("f_max", "F max", ".3f", 1, "F with β² = 0.3, at the best threshold"),
+    Column("f_weighted", "F weighted", ".3f", 1, "Weighted F, with β² = 1"),
+    Column("mae", "MAE", ".4f", -1, "Mean absolute error. On tiny targets a blank map does well."),
+    IOU,
+    Column("dice", "Dice", ".3f", 1, "Of the unstretched map above 0.5"),
+    Column("boundary_f", "Boundary F", ".3f", 1, "How much of each outline is near the other"),
+)
+_FOUND = Column("found", "Found", ",", 1, f"People matched one to one at box IoU {MATCH_IOU}")
+_MISSED = Column("missed", "Missed", ",", -1, "People with no match")
+_SET_COLUMNS = (
+    *MEASURES,
+    _FOUND,
+    _MISSED,
+    Column("false_alarms_per_image", "False alarms per image", ".2f", -1, "Over all scored images"),
+    Column("images", "Images", ",", hint="With a target. Empty truths are counted apart."),
+)
+_FLAG_HINT = f"Nobody was found, yet MAE is at most {GOOD_MAE} or E at least {GOOD_E}"
+_IMAGE_COLUMNS = (
+    _FOUND,
+    _MISSED,
+    Column("false_alarms", "False alarms", ",", -1, "Parts of the map that match nobody"),
+    Column("flag", "Misleading", hint=_FLAG_HINT),
+    Column("size", "Size", hint="Of the largest target: tiny under 0.1%, small under 0.5%"),
+)
+
+
+def model_table(result: MaskScores) -> Table:
+    """As in a paper, with a blank map's scores as the last row."""
+    rows = _model_rows(result.overall)
+    columns = [Column("model", "Model"), *_defined(result, _SET_COLUMNS)]
+    return Table("Models", columns, rows, len(result.models) if result.comparable else 0)
+
+
+def breakdown_tables(result: MaskScores) -> list[Table]:
+    return [
+        Table(
+            f"By {name}",
+            [
+                Column("group", name.capitalize()),
+                Column("model", "Model"),
+                *_defined(result, _SET_COLUMNS),
+            ],
+            [
+                {"group": value, **row}
+                for value, figures in groups.items()
+                for row in _model_rows(figures)
+                if row["images"] or row["empty_truths"]
+            ],
+        )
+        for name, groups in result.by_group.items()
+    ]
+
+
+def image_table(result: MaskScores, model: Layer | None = None) -> Table:
+    """One model's images, worst first, or those of all models in the order of their names."""
+    items = (
+        [result.item(image, model) for image in worst_first(result, model)]
+        if model
+        else result.items()
+    )
+    columns = [
+        Column("image", "Image"),
+        *([] if model else [Column("model", "Model")]),
+        IOU,
+        *_IMAGE_COLUMNS,
+        *(column for column in MEASURES if column is not IOU),
+        *(Column(f"attribute:{x}", x) for x in attribute_names(x.row for x in result.images)),
+        Column("problem", "Problem"),
+    ]
+    rows = [item | {f"attribute:{k}": v for k, v in item["attributes"].items()} for item in items]
+    return Table("Images", _defined(result, columns), rows)
+
+
+def worst_first(result: MaskScores, model: Layer) -> list[ScoredImage]:
+    def merit(image: ScoredImage) -> tuple[float, int, int]:
+        if (score := image.scores.get(model)) is None:
+            return 2, 0, 0
+        iou = score.measures.get("iou")
+        return 1 if iou is None else iou, score.found - score.people, -score.false_alarms
+
+    return sorted(result.images, key=merit)
+
+
+def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
+    """What a reader must know beside the model table, of one model or of each by name."""
+    if model is None:
+        return [f"{x.name}: {' '.join(remarks(result, x))}" for x in result.models]
+    figures = result.overall[model]
+    if not (figures["images"] or figures["empty_truths"]):
+        return ["No image could be scored."]
+    alarms = counted(figures["false_alarms"], "false alarm")
+    lines = [f"Found {figures['found']:,} of {figures['people']:,} people, with {alarms}."]
+    if flagged := figures["flagged"]:
+        lines.append(
+            f"On {counted(flagged, 'image')}, MAE or E looks good although nobody was found."
+        )
+    if empty := figures["empty_truths"]:
+        text = tr_n(
+            "{count:,} image has an empty truth, and {alarms:,} of those false alarms.",
+            "{count:,} images have an empty truth, and {alarms:,} of those false alarms.",
+            empty,
+        )
+        lines.append(text.format(count=empty, alarms=figures["false_alarms_on_empty"]))
+    return lines
+
+
+def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
+    precision_recall, f_curves, by_size = [], [], []
+    for index, model in enumerate(result.models):
+        style = model.name, model_colour(index)
+        images = [image for image in result.images if image.share and model in image.scores]
+        if maps := mean_maps(image.scores[model] for image in images):
+            precision, recall, f, _ = maps.curves.tolist()
+            precision_recall.append(Series(*style, recall, precision))
+            f_curves.append(Series(*style, _THRESHOLDS, f))
+            shares = [100 * (image.share or 0) for image in images]
+            values = [image.scores[model].measures[measure.key] for image in images]
+            by_size.append(Series(*style, shares, values, [image.row.name for image in images]))
+    return [
+        Chart("Precision and recall", "Recall", "Precision", precision_recall),
+        Chart("F by threshold", "Threshold on the stretched map", "F", f_curves),
+        size_chart(measure.title, by_size),
+    ]
+
+
+def _defined(result: MaskScores, columns: Sequence[Column]) -> list[Column]:
+    """Against boxes there are only counts."""
+    return [x for x in columns if not (isinstance(result.truth, BoxLayer) and x in MEASURES)]
+
+
+def _model_rows(figures: ByModel) -> list[Figures]:
+    return [{"model": model.name if model else BLANK, **each} for model, each in figures.items()]

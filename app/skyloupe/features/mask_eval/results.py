@@ -1,0 +1,168 @@
+"""Scoring whole folders, and summing the scores up."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from skyloupe.core.cleanup import SPECK_SHARE
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
+from skyloupe.features.comparison.layers import BoxLayer, Layer, UnfinishedError
+from skyloupe.features.comparison.rows import grouped, line_up, unrelated
+from skyloupe.features.mask_eval.batch import Sharing, score_images
+from skyloupe.features.mask_eval.images import Options, Score, ScoredImage
+from skyloupe.metrics.averages import mean_of
+from skyloupe.metrics.maps import KEYS, MapScores
+from skyloupe.project.project import Project
+from skyloupe.reports.results import Figures, Outcome, split_problems
+
+ByModel = dict[Layer | None, Figures]  # None stands for a blank map
+
+_OVERLAP_KEYS = "iou", "dice", "boundary_f"
+
+
+@dataclass(frozen=True, eq=False)
+class MaskScores(Outcome):
+    models: Sequence[Layer]
+    truth: Layer
+    options: Options
+    images: list[ScoredImage]
+    overall: ByModel
+    by_group: dict[str, dict[str, ByModel]]  # by size and by each attribute
+
+    @property
+    def comparable(self) -> bool:
+        return _same_images(self.images)
+
+    def summary(self) -> Figures:
+        """The first model's figures, and under `models` those of each."""
+        models = {model.name: self._summary(model) for model in self.models}
+        shared = {
+            "tolerance": self.options.tolerance,
+            "blank": self.overall[None],
+            "models": models,
+        }
+        return models[self.models[0].name] | shared
+
+    def items(self) -> list[Figures]:
+        return [self.item(image, model) for model in self.models for image in self.images]
+
+    def item(self, image: ScoredImage, model: Layer) -> Figures:
+        score, problem = image.scores.get(model), image.problems.get(model)
+        return {
+            "image": image.row.name,
+            "model": model.name,
+            **dict.fromkeys([*KEYS, *_OVERLAP_KEYS, *_counts([])]),
+            **({**score.measures, **_counts([score])} if score else {}),
+            "size": "empty" if image.share == 0 else image.size,
+            "target_share": image.share,
+            "flag": (" and ".join(score.flatterers) or None) if score else None,
+            "attributes": dict(image.row.attributes),
+            "problem": str(problem) if problem else None,
+        }
+
+    def _summary(self, model: Layer) -> Figures:
+        problems = [image.problems[model] for image in self.images if model in image.problems]
+        unfinished = sum(isinstance(problem, UnfinishedError) for problem in problems)
+        by = {
+            name: {value: figures[model] for value, figures in groups.items()}
+            for name, groups in self.by_group.items()
+        }
+        gaps = {"unfinished": unfinished, "failed": len(problems) - unfinished}
+        return self.overall[model] | gaps | {"by": by}
+
+
+def score_layers(
+    models: Sequence[Layer],
+    truth: Layer,
+    options: Options,
+    project: Project | None = None,
+    on_progress: OnProgress | None = None,
+    sharing: Sharing | None = None,
+) -> MaskScores:
+    if not models:
+        raise SkyloupeError("Give at least one folder of predictions, and then the truth.")
+    rows = line_up([truth, *models], project)
+    if not any(truth in row.entries and len(row.entries) > 1 for row in rows):
+        raise unrelated(models[0], truth)
+    images = score_images(rows, models, truth, options, on_progress, sharing)
+    problems, unfinished = split_problems(p for image in images for p in image.problems.values())
+    notices = sorted(notice for layer in (truth, *models) for notice in layer.describe_doubts())
+    notices += _cautions(models, truth, images)
+    groups = grouped((x for x in images if x.blank), lambda image: (image.size, image.row))
+    by_group = {
+        name: {value: _sum_up(models, members) for value, members in values.items()}
+        for name, values in groups.items()
+    }
+    overall = _sum_up(models, images)
+    return MaskScores(
+        problems, unfinished, notices, models, truth, options, images, overall, by_group
+    )
+
+
+def mean_maps(scores: Iterable[Score]) -> MapScores | None:
+    maps = [score.maps for score in scores if score.maps]
+    return MapScores.mean(maps) if maps else None
+
+
+def _sum_up(models: Sequence[Layer], images: Sequence[ScoredImage]) -> ByModel:
+    by_model: ByModel = {
+        model: _figures([image.scores[model] for image in images if model in image.scores])
+        for model in models
+    }
+    return by_model | {None: _figures([x.blank for x in images if x.blank and x.scores])}
+
+
+def _figures(scores: Sequence[Score]) -> Figures:
+    """Images with an empty truth count for false alarms only: no other measure is defined there."""
+    marked = [score for score in scores if score.people]
+    maps = mean_maps(marked)
+    return {
+        "images": len(marked),
+        **(maps.figures if maps else dict.fromkeys(KEYS)),
+        **{key: mean_of(score.measures.get(key) for score in marked) for key in _OVERLAP_KEYS},
+        **_counts(scores),
+        "false_alarms_per_image": mean_of(score.false_alarms for score in scores),
+        "flagged": sum(bool(score.flatterers) for score in marked),
+        "empty_truths": len(scores) - len(marked),
+        "false_alarms_on_empty": sum(score.false_alarms for score in scores if not score.people),
+    }
+
+
+def _counts(scores: Sequence[Score]) -> Figures:
+    people, found = sum(x.people for x in scores), sum(x.found for x in scores)
+    false_alarms = sum(score.false_alarms for score in scores)
+    return {
+        "people": people,
+        "found": found,
+        "missed": people - found,
+        "false_alarms": false_alarms,
+    }
+
+
+def _same_images(images: Sequence[ScoredImage]) -> bool:
+    """Whether every model was scored on every image that any of them was."""
+    return not any(image.scores and image.problems for image in images)
+
+
+def _cautions(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) -> list[str]:
+    cautions = []
+    if isinstance(truth, BoxLayer):
+        cautions.append(
+            "The truth is boxes, so only people and false alarms are counted. "
+            "An image with no row counts as empty."
+        )
+    if specks := sum(image.specks for image in images):
+        cautions.append(
+            tr(
+                "{truth}: {count:,} of its people are under {share:.0%} of the largest in their "
+                "image, and far from it. Check that they are not stray marks."
+            ).format(truth=truth.name, count=specks, share=SPECK_SHARE)
+        )
+    if not _same_images(images):
+        cautions.append("The models were not all scored on the same images. Compare with care.")
+    for model in models:
+        scores = [image.scores[model] for image in images if model in image.scores]
+        if scores and not any(score.found or score.false_alarms for score in scores):
+            cautions.append(f"{model.name}: no map passes 0.5, which IoU, Dice and the counts use.")
+    return cautions

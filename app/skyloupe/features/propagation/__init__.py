@@ -1,0 +1,1 @@
+"""Carrying a label to other frames."""

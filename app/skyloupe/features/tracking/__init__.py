@@ -1,0 +1,1 @@
+"""Running trackers, scoring them, and finding why they fail."""

@@ -1,0 +1,185 @@
+"""`skyloupe track`: a tracker over a dataset, going on from where it stopped."""
+
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.tracking import Setup
+from skyloupe.features.tracking.runner import (
+    Ending,
+    OnMoments,
+    Tracked,
+    record_of,
+    run_sequence,
+    sources_of,
+)
+from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers, weights_of
+from skyloupe.inference.trackers.remote import RemoteTracker
+from skyloupe.media.folders import folded
+from skyloupe.media.frames import VIDEO_SUFFIXES
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.project.sequences.run_folder import Moment, RunFolder, RunRecord, Source
+from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.workers.config import HERE, Workers
+from skyloupe.workers.executor import ATTEMPTS
+from skyloupe.workers.workload import MEGABYTE, Demand, model_threads
+
+
+def track_sequences(
+    sequences: SequenceSet,
+    output: Path,
+    setup: Setup,
+    *,
+    device: str | None = None,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+    workers: Workers = HERE,
+) -> Generator[Tracked, None, None]:
+    """Yields in order. With no workers, `on_progress` counts the frames of the one in hand.
+
+    A result that was made from something else is made again, and the old one is set aside.
+    """
+    folder, record = RunFolder(output), record_of(setup, sequences.channel)
+    _refuse_labels(folder, sequences.sequences)
+    names = [each.name for each in sequences.sequences]
+    folder.check_replaceable(names, OutputGuard([*sequences.files, weights_of(setup)]))
+    _refuse_mixing(folder, record, names, force)
+    sources = sources_of(sequences.sequences)
+    done = set() if force else _finished(folder, sources)
+    yield from (Tracked(name, Ending.KEPT) for name in names if name in done)
+    if not (waiting := [each for each in sequences.sequences if each.name not in done]):
+        return
+    tracker, demand = RemoteTracker(setup, device), _demand(sequences, waiting, setup, device)
+    with closing(tracker), workers.hire(tracker, replace(demand, writes=output)) as crew:
+        # Wrong weights end it here, before anything is replaced.
+        list(crew.map(_load, [setup.tracker], _unloadable))
+        # All at once, or a resumed run would keep old results under the new record.
+        outdated = [x.name for x in waiting if force or x.name in sources]
+        stored, kept = folder.read_record(), folder.clear(outdated, keep_results=not force)
+        folder.write_record(record.with_sources((stored.sources if stored else {}) | sources))
+        work = partial(_track, folder=folder, on_progress=on_progress if crew.is_here else None)
+        for result in crew.map(work, waiting, _give_up):
+            if stored and (old := kept.get(result.sequence)):
+                why = _why_again(stored.source_of(result.sequence), sources[result.sequence])
+                notice = f"{result.sequence}: the earlier result {why}. It is kept as {old}."
+                yield replace(result, notice=" ".join(filter(None, (notice, result.notice))))
+            else:
+                yield result
+
+
+def _finished(folder: RunFolder, sources: dict[str, Source]) -> set[str]:
+    """The sequences whose result was made from what they now hold."""
+    stored = folder.read_record()
+    same = (name for name, now in sources.items() if stored and stored.source_of(name) == now)
+    return {name for name in same if folder.result(name).exists()}
+
+
+def _why_again(before: Source | None, now: Source) -> str:
+    if before is None:
+        return "does not say what it was made from"
+    return f"was made from another {'first box' if before.digest == now.digest else 'video'}"
+
+
+def _demand(
+    every: SequenceSet, waiting: list[Sequence], setup: Setup, device: str | None
+) -> Demand:
+    frames = sum(len(x.labels.track) if x.labels and x.fully_labelled else 1000 for x in waiting)
+    reads = [every.path, *([Path(setup.weights)] if setup.weights else [])]
+    demand = Demand(len(waiting), frames / 100, 1000 * MEGABYTE, reads, threads=1)
+    if setup.tracker == PUBLISHED:
+        threads = model_threads(len(every.sequences))
+        return replace(
+            demand, seconds=frames, memory=2500 * MEGABYTE, threads=threads, device=device
+        )
+    if offers()[setup.tracker].plug_in:  # its needs are unknown, so only --workers adds any
+        return replace(demand, seconds=0, threads=model_threads(1))
+    return replace(demand, device=device) if device and setup.tracker == NANO else demand
+
+
+def _load(tracker: RemoteTracker, _name: str) -> None:
+    tracker.load()
+
+
+def _unloadable(name: str, cause: str) -> NoReturn:
+    raise SkyloupeError(f"{name} could not be loaded: {cause}")
+
+
+def _track(
+    tracker: RemoteTracker, sequence: Sequence, folder: RunFolder, on_progress: OnProgress | None
+) -> Tracked:
+    """The tracker has a process of its own, which is the likeliest to be killed."""
+    for _ in range(ATTEMPTS):
+        try:
+            process = tracker.load().process
+        except SkyloupeError as problem:
+            result = Tracked(sequence.name, Ending.FAILED, problem=str(problem))
+            continue
+        result = run_sequence(tracker, sequence, folder, _counter(on_progress))
+        if result.outcome is Ending.WRITTEN or process.is_alive():
+            break
+    return result
+
+
+def _give_up(sequence: Sequence, cause: str) -> Tracked:
+    return Tracked(sequence.name, Ending.FAILED, problem=f"{sequence.recording.media}: {cause}")
+
+
+def _counter(on_progress: OnProgress | None) -> OnMoments:
+    done = 0
+
+    def count(moments: list[Moment], total: int) -> None:
+        nonlocal done
+        done += len(moments)
+        if on_progress:
+            on_progress(done, total)
+
+    return count
+
+
+def _refuse_labels(folder: RunFolder, sequences: list[Sequence]) -> None:
+    """Truth in text form has the very name and place that a result could get."""
+    places = {
+        folded(media.parent / f"{media.name if media.is_dir() else media.stem}.txt")
+        for each in sequences
+        if (media := each.recording.media)
+    }
+    places.update(folded(labels) for each in sequences if (labels := each.recording.labels))
+    results = {folded(folder.result(each.name)): folder.result(each.name) for each in sequences}
+    for parent in {result.parent for result in results.values()}:  # another set's videos too
+        videos = (x for x in parent.glob("*.*") if x.suffix.lower() in VIDEO_SUFFIXES)
+        places.update(folded(video.with_suffix(".txt")) for video in videos)
+    if taken := sorted(results[place] for place in places.intersection(results)):
+        raise SkyloupeError(
+            f"{taken[0]}: a result here would pass for the labels. Choose another folder."
+        )
+
+
+def _refuse_mixing(folder: RunFolder, record: RunRecord, names: list[str], force: bool) -> None:
+    """One folder is one tracker with one set of settings."""
+    if (stored := folder.read_record()) is None:
+        return
+    ours = set(map(folder.result, names))
+    finished = folder.results()
+    if finished and _essence(stored) != _essence(record) and not (force and finished <= ours):
+        same = stored.setup.tracker == record.setup.tracker
+        other = " with other weights or settings, or on the other camera" if same else ""
+        remedy = ", or use --force to replace them" if finished <= ours else ""
+        raise SkyloupeError(
+            f"{folder.path}: holds results of {stored.setup.tracker}{other}. "
+            f"Choose another folder{remedy}."
+        )
+
+
+def _essence(record: RunRecord) -> tuple[object, ...]:
+    """The weights may have moved, as long as they are the same."""
+    return (
+        replace(record.setup, weights=None),
+        record.weights_sha256,
+        record.channel,
+        record.restart,
+    )

@@ -1,0 +1,88 @@
+"""Runs made in the window. Each is a new folder in the project, so that none replaces another."""
+
+import re
+from dataclasses import dataclass
+from itertools import chain, count
+
+from skyloupe.core.files import storable_name
+from skyloupe.core.track import Rect
+from skyloupe.core.tracking import Settings, Setup
+from skyloupe.features.tracking.runner import Start, first_box, record_of, sources_of
+from skyloupe.features.tracking.runs import Run
+from skyloupe.inference.trackers.catalogue import offers
+from skyloupe.project.sequences.run_folder import Moment, Restart, RunFolder, RunRecord
+from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+
+SETTING_TITLES = {
+    "presence_threshold": "Presence threshold",
+    "score_threshold": "Score threshold",
+    "largest_factor": "Largest factor",
+    "size_tolerance": "Size tolerance",
+    "window": "Hanning window",
+    "sra": "Search region adjustment (SRA)",
+    "atm": "Attention-to-mask (ATM)",
+    "whole_frame": "Whole-frame search",
+    "camera_motion": "Camera motion",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Experiment:
+    project: SequenceSet
+    setup: Setup
+    sequences: list[Sequence]
+    restart: Restart | None = None  # for a single sequence
+    after: Run | None = None  # whose frames before the restart are kept
+
+    def create_folder(self) -> RunFolder:
+        store, restart = self.project.store, self.restart
+        record = record_of(self.setup, self.project.channel, restart)
+        record = record.with_sources(sources_of(self.sequences, self.start_of))
+        stem = re.sub(r"[^\w.-]", "_", self.setup.tracker)
+        stem += f" from {restart.frame}" if restart else ""
+        names = chain([stem], (f"{stem} ({number})" for number in count(2)))
+        with store.writing():
+            path = next(store.runs / name for name in names if not (store.runs / name).exists())
+            RunFolder(path).write_record(record)
+        return RunFolder(path)
+
+    def start_of(self, sequence: Sequence) -> Start:
+        if self.restart is None:
+            return first_box(sequence, corrected=True)
+        frame, earlier = self.restart.frame - 1, []
+        if self.after and (track := self.after.track):
+            earlier = RunFolder(self.after.tracker.folder).read_trace(sequence.name)
+            earlier = earlier or [Moment(track.at(number)) for number in range(frame)]
+        return Start(frame, self.restart.box, earlier)
+
+
+def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Restart:
+    if not (after and after.track and frame):
+        return Restart(frame + 1, box, drawn, untracked=frame)
+    inherited = after.record.restart.untracked if after.record and after.record.restart else 0
+    untracked = min(frame, inherited + max(0, frame - len(after.track)))
+    return Restart(frame + 1, box, drawn, storable_name(after.tracker.name), untracked)
+
+
+def describe_record(record: RunRecord) -> str:
+    """How a run differs from its tracker's usual one."""
+    setup, restart = record.setup, record.restart
+    parts = [setup.tracker + (f" with {record.weights_name}" if setup.weights else "")]
+    if setup.settings and (offer := offers().get(setup.tracker)) and offer.defaults:
+        parts += _differences(setup.settings, offer.defaults) or ["usual settings"]
+    if restart:
+        box = "a drawn box" if restart.drawn else "the truth"
+        after = f", after {restart.after}" if restart.after else ""
+        parts.append(f"from {box} on frame {restart.frame:,}{after}")
+    return "; ".join(parts) + "."
+
+
+def _differences(settings: Settings, usual: Settings) -> list[str]:
+    values = (
+        (title, getattr(settings, x), getattr(usual, x)) for x, title in SETTING_TITLES.items()
+    )
+    return [
+        f"{title} {('off', 'on')[value] if isinstance(value, bool) else f'{value:g}'}"
+        for title, value, default in values
+        if value != default
+    ]

@@ -1,0 +1,280 @@
+"""A review as the tables and charts that the window, the terminal and the report share."""
+
+from collections.abc import Iterable
+from itertools import combinations
+
+from skyloupe.core.colours import series_colour
+from skyloupe.core.wording import counted
+from skyloupe.features.tracking.review import Review
+from skyloupe.features.tracking.trackers import TrackerResults
+from skyloupe.formats.tables import Column, Table
+from skyloupe.metrics.averages import bootstrap_interval, mean_of
+from skyloupe.metrics.episodes import find_disagreements
+from skyloupe.metrics.tracks import THRESHOLDS, Protocol, score_track
+from skyloupe.project.sequences.sequence_set import Sequence, describe_frames
+from skyloupe.reports.chart import Chart, Series
+from skyloupe.reports.results import Figures
+
+_MEASURES = {
+    "auc": Column("auc", "AUC", ".2f", 1, "The area under the success curve"),
+    "p": Column("p", "P", ".2f", 1, "The share of frames within 20 px"),
+    "pnorm": Column("pnorm", "PNorm", ".2f", 1, "Precision relative to the target's size"),
+    "sa": Column("sa", "SA", ".2f", 1, "State accuracy: IoU, or 1 for rightly saying absent"),
+    "acc": Column("acc", "Acc", ".2f", 1, "SA, less the challenge's penalty for misses"),
+}
+_DEFINED = {
+    Protocol.FOCUSTRACK: ("auc", "p", "pnorm", "sa"),
+    Protocol.ANTIUAV410: ("auc", "p", "sa"),
+    Protocol.CHALLENGE: ("acc", "sa"),
+    Protocol.CARD: ("auc", "p", "pnorm", "sa"),
+}
+_CURVES = {
+    "success": ("Success", "IoU threshold"),
+    "precision": ("Precision", "Centre error, px"),
+    "normalised": ("Normalised precision", "Centre error over size"),
+}
+_TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
+_PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
+_FEWEST_SEQUENCES = 6  # with fewer, winning them all happens by chance more than 5% of the time
+_MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
+
+
+def measures(review: Review) -> list[Column]:
+    """The first is the one that ranks."""
+    return [_MEASURES[key] for key in _DEFINED[review.rules.protocol]]
+
+
+def headline(review: Review) -> str:
+    sequences = counted(len(review.truth.sequences), f"{review.truth.channel} sequence")
+    return f"Protocol {review.label}, on {sequences}."
+
+
+def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | None) -> str:
+    """Two lines: the sequence, and the tracker's scores on it."""
+    run, figures = review.runs[tracker][sequence] if tracker else None, []
+    if run and run.score:
+        figures = [f"{x.title} {x.text(run.score.figures)}" for x in measures(review)]
+    elif run and run.path is None and (seen := run.compared()):
+        so_far, first = score_track(seen, review.rules.protocol, seen.truth), measures(review)[0]
+        figures = [f"{first.title} {first.text(so_far.figures)} up to frame {len(seen.truth):,}"]
+    return f"{sequence.name}{f', {tracker.name}' if tracker else ''}\n{'  '.join(figures)}".strip()
+
+
+def tables(review: Review) -> list[Table]:
+    found = leaderboard(review), _attribute_table(review), _difference_table(review)
+    return [table for table in found if table.rows]
+
+
+def leaderboard(review: Review) -> Table:
+    rows = [
+        {
+            "tracker": tracker.name,
+            "protocol": review.label,
+            "trained": "yes" if tracker.trained else None,
+            "episodes": sum(len(run.incidents) for run in review.runs[tracker].values()),
+            **review.figures(tracker),
+        }
+        for tracker in _ranked(review)
+    ]
+    trained = [Column("trained", "Trained on it")] if any(x.trained for x in review.runs) else []
+    counts = Column("sequences", "Sequences", ","), Column("episodes", "Failures", ",")
+    columns = [_TRACKER, *measures(review), *counts, *trained, _PROTOCOL]
+    return Table("Leaderboard", columns, rows, len(rows) if review.comparable else 0)
+
+
+def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Table:
+    """One tracker's sequences, worst first, or those of all trackers by name."""
+    runs = [
+        run
+        for each in ([tracker] if tracker else review.runs)
+        for run in review.runs[each].values()
+    ]
+    rows: list[Figures] = [
+        review.item(run, episodes=False)
+        | {
+            "protocol": review.label,
+            "episodes": len(run.incidents),
+            "attributes": " ".join(sorted(run.sequence.attributes)),
+        }
+        for run in runs
+    ]
+    if not runs:
+        rows = [
+            {"sequence": x.name, "frames": x.labels and len(x.labels.track)}
+            for x in review.truth.sequences
+        ]
+    elif tracker:
+        key = measures(review)[0].key
+        rows.sort(key=lambda row: 101 if row[key] is None else row[key])
+    columns = [
+        _SEQUENCE,
+        *([] if tracker or not runs else [_TRACKER]),
+        *measures(review),
+        Column("episodes", "Failures", ",", -1),
+        Column("frames", "Frames", ","),
+        Column("attributes", "Attributes"),
+        _PROTOCOL,
+        Column("problem", "Problem"),
+    ]
+    return Table("Sequences", columns, [row | {"id": row["sequence"]} for row in rows])
+
+
+def episode_table(
+    review: Review, trackers: Iterable[TrackerResults], most: int | None = None
+) -> Table:
+    rows = [
+        {
+            "id": incident.id,
+            "incident": incident,
+            "range": incident.episode.frames,
+            "cost": cost,
+            "failure": incident.episode.failure,
+            "cause": incident.diagnosis.cause or "unclear",
+            "tracker": incident.run.tracker.name,
+            "sequence": incident.run.sequence.name,
+            "frames": describe_frames(incident.episode.frames),
+            "evidence": incident.diagnosis.describe(),
+            "protocol": review.label,
+        }
+        for cost, incident in review.incidents(trackers)[:most]
+    ]
+    columns = [
+        Column(
+            "cost", "Cost", ".2f", -1, "The points that it takes from the tracker's SA on the set"
+        ),
+        Column("failure", "Failure"),
+        Column("cause", "Likely cause"),
+        _SEQUENCE,
+        _FRAMES,
+        _TRACKER,
+        Column("evidence", "Evidence"),
+        _PROTOCOL,
+    ]
+    return Table("Failures", columns, rows)
+
+
+def disagreement_table(review: Review, tracker: TrackerResults) -> Table:
+    """Where one tracker differs from each of the others, the longest first."""
+    rows: list[Figures] = [
+        {
+            "id": f"{other.name}\n{sequence.name}\n{frames.start}",
+            "length": len(frames),
+            "tracker": tracker.name,
+            "other": other.name,
+            "sequence": sequence.name,
+            "frames": describe_frames(frames),
+            "range": frames,
+        }
+        for other in review.runs
+        for sequence, run in review.runs[tracker].items()
+        if other != tracker and run.track and (theirs := review.runs[other][sequence].track)
+        for frames in find_disagreements(run.track, theirs)
+    ]
+    columns = [
+        Column("length", "Length", ",", -1),
+        _SEQUENCE,
+        _FRAMES,
+        Column("other", "With"),
+        _TRACKER,
+    ]
+    return Table("Disagreements", columns, sorted(rows, key=lambda row: -len(row["range"])))
+
+
+def flag_table(review: Review) -> Table:
+    rows = [
+        {
+            "id": f"{sequence.name}\n{frame}",
+            "sequence": sequence.name,
+            "frame": frame + 1,
+            "note": note,
+            "range": range(frame, frame + 1),
+        }
+        for sequence in review.truth.sequences
+        for frame, note in sorted(sequence.document.corrections.notes.items())
+    ]
+    return Table("Flags", [_SEQUENCE, Column("frame", "Frame", "d"), Column("note", "Note")], rows)
+
+
+def charts(review: Review) -> list[Chart]:
+    found = []
+    for name, (title, x_label) in _CURVES.items():
+        x = THRESHOLDS[name].tolist()
+        series = [
+            Series(tracker.name, series_colour(index), x, (curve / 100).tolist())
+            for index, tracker in enumerate(review.runs)
+            if (curve := review.curve(tracker, name)) is not None
+        ]
+        if series:
+            found.append(Chart(f"{title} ({review.label})", x_label, title, series, x[-1]))
+    return found
+
+
+def _ranked(review: Review) -> list[TrackerResults]:
+    key = measures(review)[0].key
+
+    def merit(tracker: TrackerResults) -> tuple[int, float]:
+        figures = review.figures(tracker)  # skipping hard sequences must not win
+        return figures["sequences"], figures[key] or 0
+
+    return sorted(review.runs, key=merit, reverse=True)
+
+
+def _attribute_table(review: Review) -> Table:
+    groups = review.attributes
+    rows = [
+        {"tracker": tracker.name, "measure": measure.title, "protocol": review.label}
+        | {f"attribute:{name}": figures[measure.key] for name, figures in by_name.items()}
+        for measure in measures(review)
+        for tracker in (_ranked(review) if groups else ())
+        for by_name in [{name: review.figures(tracker, having) for name, having in groups.items()}]
+    ]
+    columns = (Column(f"attribute:{x}", f"{x} ({len(y)})", ".1f", 1) for x, y in groups.items())
+    return Table("Attributes", [_TRACKER, Column("measure", "Score"), *columns, _PROTOCOL], rows)
+
+
+def _difference_table(review: Review) -> Table:
+    """Paired: the sequences are resampled, with both trackers' scores on each."""
+    ranked = _ranked(review)
+    pairs = list(combinations(ranked, 2))
+    rows = []
+    for first, second in pairs if len(pairs) <= _MOST_PAIRS else pairs[: len(ranked) - 1]:
+        both = [
+            (a.score.figures, b.score.figures)
+            for a, b in zip(review.runs[first].values(), review.runs[second].values(), strict=True)
+            if a.score and b.score
+        ]
+        for key in dict.fromkeys((measures(review)[0].key, "sa")) if both else ():
+            gaps = [a[key] - b[key] for a, b in both if key in a and key in b]
+            low, high = bootstrap_interval([[gap] for gap in gaps], seed=0) or (None, None)
+            rows.append(
+                {
+                    "tracker": first.name,
+                    "other": second.name,
+                    "measure": _MEASURES[key].title,
+                    "difference": mean_of(gaps),
+                    "sequences": len(gaps),
+                    "low": low,
+                    "high": high,
+                    "verdict": _reading(low, high, len(gaps)),
+                    "protocol": review.label,
+                }
+            )
+    hint = "The 95% interval, from 2,000 resamples of the sequences"
+    columns = [
+        _TRACKER,
+        Column("other", "Compared with"),
+        Column("measure", "Score"),
+        Column("difference", "Difference", "+.2f"),
+        Column("low", "95% from", "+.2f", hint=hint),
+        Column("high", "95% to", "+.2f", hint=hint),
+        Column("verdict", "Reading"),
+        Column("sequences", "Sequences", ",", hint="On which both were scored"),
+        _PROTOCOL,
+    ]
+    return Table("Differences", columns, rows)
+
+
+def _reading(low: float | None, high: float | None, sequences: int) -> str:
+    if low is None or high is None or sequences < _FEWEST_SEQUENCES:
+        return "too few sequences"
+    return "within noise" if low <= 0 <= high else "clear"

@@ -1,0 +1,93 @@
+"""The HTML report on trackers."""
+
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.rendering import filmstrip, tracks_on
+from skyloupe.features.tracking.review import Review
+from skyloupe.media.palettes import Look
+from skyloupe.metrics.episodes import FAILING_IOU, LONGEST_PAUSE, SHORTEST
+from skyloupe.metrics.tracks import Protocol
+from skyloupe.project.sequences.sequence_set import describe_frames
+from skyloupe.reports.html import Crop, Report, png_uri, render
+
+_LISTED, _SHOWN = 30, 9
+_PROTOCOLS = {
+    Protocol.FOCUSTRACK: "The first frame is given, and a box with no area repeats the one before. "
+    "A frame with no target is a miss in AUC, and a hit in P and PNorm. PNorm is read at 0.20.",
+    Protocol.ANTIUAV410: "The first frame is given in AUC and P. A frame with no target, or with "
+    "one that touches the left or top edge, is a miss in AUC and a hit in P.",
+    Protocol.CHALLENGE: "Acc is SA less 20 × (the share of visible frames with no overlap) ^ 0.3.",
+    Protocol.CARD: "AUC is the mean IoU. PNorm is read at half the square root of the true area. "
+    "A frame with no target is a miss in all three.",
+}
+
+
+def tracks_report(review: Review) -> str:
+    rules = review.rules
+    report = Report(
+        title=f"Trackers on {review.truth.path.resolve().name}",
+        findings=[presentation.headline(review)],
+        tables=[
+            *presentation.tables(review),
+            presentation.episode_table(review, review.runs, _LISTED),
+            presentation.flag_table(review),
+        ],
+        charts=presentation.charts(review),
+        galleries={"The costliest failures": list(_strips(review))},
+        method=[
+            f"Protocol {rules.protocol}. {_PROTOCOLS[rules.protocol]}",
+            "SA is a frame's IoU, or 1 for saying that an absent target is absent. Every figure is "
+            "in percent, and the unweighted mean over the sequences.",
+            f"A failure is {SHORTEST} or more frames that earn under {FAILING_IOU} in SA, with at "
+            f"most {LONGEST_PAUSE} good ones in a row. Its cost is what they take from the SA.",
+            "A difference's interval is from 2,000 resamples of the sequences, with seed 0.",
+        ],
+        details=presentation.sequence_table(review),
+        arguments=_arguments(review),
+    )
+    return render(report, review)
+
+
+def _arguments(review: Review) -> list[str | Path]:
+    rules, truth = review.rules, review.truth
+    words: list[str | Path] = ["score", "tracks", *(x.folder for x in review.runs), truth.path]
+    words += ["--protocol", rules.protocol, "--channel", truth.channel]
+    for tracker in review.runs:
+        marks = {
+            "trained": tracker.trained,
+            "corners": tracker.corners,
+            "zeros-absent": tracker.zeros_absent,
+        }
+        words += [f"--{flag}={tracker.name}" for flag, marked in marks.items() if marked]
+    if rules.corrected and truth.store.exists:
+        words += ["--corrected", "--project", truth.store.folder]
+    return words + (["--any-length"] if rules.any_length else [])
+
+
+def _strips(review: Review) -> Iterator[Crop]:
+    filmed = [x for _, x in review.incidents(review.runs) if x.run.sequence.recording.media]
+    for incident in filmed[:_SHOWN]:
+        run, episode = incident.run, incident.episode
+        with suppress(SkyloupeError), closing(run.sequence.open_frames()) as frames:  # see notices
+            tracks = [
+                x for x in tracks_on(review, run.sequence) if x.name in ("truth", run.tracker.name)
+            ]
+            if strip := filmstrip(frames, tracks, episode.frames.start, Look(), side=120):
+                cells = [
+                    np.pad(cell, ((1, 1), (1, 1), (0, 0)), constant_values=255)
+                    for cell in strip.values()
+                ]
+                cells += [np.full_like(cells[0], 255)] * (6 - len(cells))
+                where = f"{run.sequence.name}, frames {describe_frames(episode.frames)}"
+                shown = ", ".join(str(number + 1) for number in strip)
+                caption = (
+                    f"{where}: {episode.failure}. {incident.diagnosis.describe()} Shown: {shown}."
+                )
+                sheet = np.vstack([np.hstack(cells[:3]), np.hstack(cells[3:])])
+                yield Crop(caption, png_uri(sheet), {x.name: x.colour for x in tracks})

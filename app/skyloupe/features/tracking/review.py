@@ -1,0 +1,253 @@
+"""Trackers scored on a set of sequences, and their failures in order of cost."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.track import Floats
+from skyloupe.core.wording import counted, first_and_more
+from skyloupe.features.tracking.provenance import SourceCheck
+from skyloupe.features.tracking.runs import Incident, Rules, Run, score_run, truth_of
+from skyloupe.features.tracking.scoring import examine_all, score_all
+from skyloupe.features.tracking.trackers import TrackerResults
+from skyloupe.formats.track_files import FLAGS
+from skyloupe.metrics.averages import mean_of
+from skyloupe.metrics.tracks import KEYS, TrackScore
+from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
+from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.reports.results import Figures, Outcome
+from skyloupe.workers.config import HERE, Workers
+
+EXAMINED = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Review(Outcome):
+    truth: SequenceSet
+    rules: Rules
+    runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
+    strays: list[str]  # notices on result files that match no sequence
+
+    @property
+    def trackers(self) -> list[TrackerResults]:
+        return list(self.runs)
+
+    @cached_property
+    def label(self) -> str:
+        """The protocol as tables and plots name it. They must not pass for the benchmark's."""
+        changed = _corrected(self.truth, self.rules)
+        return self.rules.protocol + (", corrected truth" if changed else "")
+
+    @property
+    def comparable(self) -> bool:
+        return _same_sequences(self.runs)
+
+    @cached_property
+    def attributes(self) -> dict[str, list[Sequence]]:
+        having = defaultdict(list)
+        for sequence in self.truth.sequences:
+            for name in sorted(sequence.attributes):
+                having[name].append(sequence)
+        order = {name: place for place, name in enumerate(FLAGS)}
+        return dict(sorted(having.items(), key=lambda x: (order.get(x[0], len(order)), x[0])))
+
+    def scores(
+        self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
+    ) -> list[TrackScore]:
+        runs = self.runs[tracker]
+        return [x for sequence in sequences or runs if (x := runs[sequence].score)]
+
+    def figures(
+        self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
+    ) -> Figures:
+        """The unweighted means over the sequences."""
+        scores = self.scores(tracker, sequences)
+        means = {key: mean_of(score.figures.get(key) for score in scores) for key in KEYS}
+        return means | {"sequences": len(scores)}
+
+    def curve(self, tracker: TrackerResults, name: str) -> Floats | None:
+        curves = [score.curves[name] for score in self.scores(tracker) if name in score.curves]
+        return np.mean(curves, axis=0) if curves else None
+
+    def incidents(self, trackers: Iterable[TrackerResults]) -> list[tuple[float, Incident]]:
+        """The costliest first, each with the points that it takes from the set's SA."""
+        # One scale for all, or a re-run of one sequence would seem to fail far worse.
+        costed, share = [], 1 / max([1, *(len(self.scores(each)) for each in self.runs)])
+        for tracker in trackers:
+            runs = self.runs[tracker].values()
+            costed += [(x.episode.cost * share, x) for run in runs for x in run.incidents]
+        return sorted(costed, key=lambda each: -each[0])
+
+    def require_scores(self) -> None:
+        """For a command, which has nothing else to show."""
+        if not (self.problems or any(map(self.scores, self.runs))):
+            raise SkyloupeError(f"{self.truth.path}: no sequence is labelled on every frame")
+
+    def summary(self) -> Figures:
+        """The first tracker's figures, and under `trackers` those of each."""
+        trackers = {
+            tracker.name: {
+                **self.figures(tracker),
+                "trained": tracker.trained,
+                "unlabelled": sum(run.truth is None and not run.problem for run in runs.values()),
+                "failed": sum(bool(run.problem) for run in runs.values()),
+                "attributes": {x: self.figures(tracker, y) for x, y in self.attributes.items()},
+            }
+            for tracker, runs in self.runs.items()
+        }
+        about = {"protocol": self.rules.protocol, "channel": self.truth.channel}
+        return about | next(iter(trackers.values())) | {"trackers": trackers}
+
+    def items(self) -> list[Figures]:
+        return [self.item(run) for runs in self.runs.values() for run in runs.values()]
+
+    def item(self, run: Run, *, episodes: bool = True) -> Figures:
+        return {
+            "sequence": run.sequence.name,
+            "tracker": run.tracker.name,
+            "protocol": self.rules.protocol,
+            **dict.fromkeys(KEYS),
+            **(run.score.figures if run.score else {}),
+            "frames": len(run.truth) if run.truth else None,
+            "attributes": sorted(run.sequence.attributes),
+            "episodes": [_episode_item(incident) for incident in run.incidents if episodes],
+            "problem": str(run.problem) if run.problem else None,
+        }
+
+    def rescored(self, sequences: list[Sequence]) -> "Review":
+        """After corrections to their truth. No file is read again."""
+        runs = {tracker: dict(own) for tracker, own in self.runs.items()}
+        for sequence in sequences:
+            truth = truth_of(sequence, self.rules)
+            for tracker, own in runs.items():
+                if (old := own[sequence]).track:
+                    own[sequence] = Run(tracker, sequence, truth, old.path, old.track, old.record)
+                    score_run(own[sequence], self.rules)
+        return _gathered(self.truth, self.rules, runs, self.strays)
+
+
+def review_trackers(
+    trackers: list[TrackerResults],
+    truth: SequenceSet,
+    rules: Rules,
+    on_progress: OnProgress | None = None,
+    workers: Workers = HERE,
+) -> Review:
+    """What is wrong with one file is reported, and stops no other."""
+    truths = {sequence: truth_of(sequence, rules) for sequence in truth.sequences}
+    waiting: dict[Sequence, list[tuple[Run, list[Path]]]] = {sequence: [] for sequence in truths}
+    strays, sources = [], SourceCheck()
+    for tracker in trackers:
+        files, unmatched = tracker.files_for(truth)
+        if unmatched:
+            count = counted(len(unmatched), "file")
+            strays.append(f"{tracker.name}: no sequence goes with {count}, such as {unmatched[0]}.")
+        record = None
+        try:
+            record = RunFolder(tracker.folder).read_record()
+        except SkyloupeError as problem:
+            strays.append(f"{problem}, so the settings of that run are not known.")
+        for sequence, track in truths.items():
+            run, own = Run(tracker, sequence, track, record=record), files.get(sequence.name, [])
+            run.problem = sources.problem_with(run, own)
+            waiting[sequence].append((run, own))
+    runs: dict[TrackerResults, dict[Sequence, Run]] = {tracker: {} for tracker in trackers}
+    for run in score_all(list(waiting.values()), rules, truth.path, workers, on_progress):
+        runs[run.tracker][run.sequence] = run
+    return _gathered(truth, rules, runs, strays)
+
+
+def with_causes(
+    review: Review, most: int, on_progress: OnProgress | None = None, workers: Workers = HERE
+) -> Review:
+    """Reads frames for the costliest failures."""
+    costliest = [incident for _, incident in review.incidents(review.runs)[:most]]
+    problems = examine_all(costliest, workers, on_progress)
+    return replace(review, notices=[*review.notices, *problems])
+
+
+def _gathered(
+    truth: SequenceSet,
+    rules: Rules,
+    runs: Mapping[TrackerResults, Mapping[Sequence, Run]],
+    strays: list[str],
+) -> Review:
+    every = [run for own in runs.values() for run in own.values()]
+    doubts = (doubt for own in runs.values() for doubt in _doubts(own.values()))
+    notices = [*_cautions(truth, rules, runs), *truth.notices, *strays, *doubts]
+    problems = [x.problem for x in truth.sequences] + [run.problem for run in every]
+    problems += [x.document.problem for x in truth.sequences if rules.corrected]
+    unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
+    unfinished = [f"{x.name}: not labelled on every frame" for x in dict.fromkeys(unlabelled)]
+    texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
+    return Review(texts, unfinished, notices, truth, rules, runs, strays)
+
+
+def _cautions(
+    truth: SequenceSet, rules: Rules, runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
+) -> Iterator[str]:
+    if changed := _corrected(truth, rules):
+        count = counted(changed, "sequence")
+        yield f"The truth has your corrections to {count}. These are not the benchmark's figures."
+    if not _same_sequences(runs):
+        yield "The trackers were not all scored on the same sequences. Compare with care."
+    for tracker, own in runs.items():
+        if record := next(iter(own.values())).record:
+            yield from _cautions_on_run(tracker.name, record, own.values(), truth)
+    if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
+        yield (
+            f"Trained on this benchmark: {', '.join(trained)}. The others were not, so the "
+            "comparison is not like for like."
+        )
+
+
+def _cautions_on_run(
+    name: str, record: RunRecord, runs: Iterable[Run], truth: SequenceSet
+) -> Iterator[str]:
+    if (restart := record.restart) and restart.frame > 1:
+        yield (
+            f"{name} was given a box on frame {restart.frame:,}. "
+            "Its figures are not those of one pass."
+        )
+        if restart.untracked:
+            count = counted(restart.untracked, "earlier frame")
+            yield f"{name} counts as absent on {count}, which no tracker had reached."
+    if partial := [run.sequence.name for run in runs if run.track and not run.path]:
+        yield f"{name} has not reached the end of {first_and_more(partial)}, so has no score there."
+    if record.channel != truth.channel:
+        yield f"{name} was run on the {record.channel} camera, not on this one."
+
+
+def _corrected(truth: SequenceSet, rules: Rules) -> int:
+    """How many sequences are scored against something other than their labels."""
+    return sum(rules.corrected and x.document.corrections.change_truth for x in truth.sequences)
+
+
+def _doubts(runs: Iterable[Run]) -> list[str]:
+    files = defaultdict(list)
+    for run in runs:
+        for doubt in run.warnings:
+            files[doubt].append(str(run.path))
+    return [f"{first_and_more(paths)}: {doubt}" for doubt, paths in files.items()]
+
+
+def _same_sequences(runs: Mapping[TrackerResults, Mapping[Sequence, Run]]) -> bool:
+    return len({frozenset(x for x, run in own.items() if run.score) for own in runs.values()}) < 2
+
+
+def _episode_item(incident: Incident) -> Figures:
+    episode, diagnosis = incident.episode, incident.diagnosis
+    return {
+        "failure": episode.failure,
+        "first": episode.frames.start + 1,
+        "last": episode.frames.stop,
+        "cost": episode.cost,
+        "cause": diagnosis.cause,
+        "evidence": diagnosis.describe(),
+    }

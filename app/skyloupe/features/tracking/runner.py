@@ -1,0 +1,112 @@
+"""A tracker run over one sequence, into a folder that can be scored."""
+
+from collections.abc import Callable, Iterable
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from enum import StrEnum
+from itertools import chain
+from threading import Event
+
+import numpy as np
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.track import Rect
+from skyloupe.core.tracking import Setup
+from skyloupe.inference.trackers.catalogue import weights_of
+from skyloupe.inference.trackers.remote import RemoteTracker
+from skyloupe.inference.trackers.worker import Job
+from skyloupe.media.footage import footage_digest
+from skyloupe.media.picture import sha256_of
+from skyloupe.project.records import FORMAT_VERSION
+from skyloupe.project.sequences.discovery import Channel
+from skyloupe.project.sequences.run_folder import Moment, Restart, RunFolder, RunRecord, Source
+from skyloupe.project.sequences.sequence_set import Sequence
+
+
+class Ending(StrEnum):
+    WRITTEN = "written"
+    KEPT = "kept"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    sequence: str
+    outcome: Ending
+    frames: int | None = None
+    seconds: float | None = None  # in the tracker, without decoding
+    problem: str | None = None
+    notice: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    frame: int
+    box: Rect
+    earlier: list[Moment] = field(default_factory=list)  # stands for the frames before it
+
+
+OnMoments = Callable[[list[Moment], int], None]
+"""Is given the next frames, and how many the sequence has. It cancels the run by raising."""
+
+
+def record_of(setup: Setup, channel: Channel, restart: Restart | None = None) -> RunRecord:
+    digest = sha256_of(weights) if (weights := weights_of(setup)) else None
+    return RunRecord(
+        version=FORMAT_VERSION, setup=setup, weights_sha256=digest, channel=channel, restart=restart
+    )
+
+
+def first_box(sequence: Sequence, *, corrected: bool = False) -> Start:
+    track = sequence.labels.track if sequence.labels else None
+    if corrected:
+        track = sequence.corrected(sequence.document.corrections)[0]
+    frame = int(np.argmax(track.has_area)) if track else 0
+    if not (track and (box := track.at(frame))):
+        raise sequence.problem or SkyloupeError(
+            f"{sequence.recording.labels or sequence.recording.media}: no box to start from. "
+            f"Give the first frame one{'' if corrected else ' in IR_label.json'}."
+        )
+    return Start(frame, box)
+
+
+def sources_of(
+    sequences: Iterable[Sequence], start_of: Callable[[Sequence], Start] = first_box
+) -> dict[str, Source]:
+    """What a run would now be made from, for each sequence that can be run."""
+    sources = {}
+    for sequence in sequences:
+        with suppress(SkyloupeError):  # reported by `run_sequence`
+            start = start_of(sequence)
+            if digest := footage_digest(sequence.recording.media):
+                sources[sequence.name] = Source(digest, start.frame + 1, start.box)
+    return sources
+
+
+def run_sequence(
+    tracker: RemoteTracker,
+    sequence: Sequence,
+    folder: RunFolder,
+    on_moments: OnMoments,
+    *,
+    start_of: Callable[[Sequence], Start] = first_box,
+    stop: Event | None = None,
+) -> Tracked:
+    """What goes wrong is returned, so that it stops no other sequence."""
+    try:
+        start = start_of(sequence)
+        with closing(sequence.open_frames()) as frames:
+            job = Job(frames.path, range(start.frame, len(frames)), start.box)
+            notice = sequence.misfit(frames)
+        if not job.frames:
+            raise SkyloupeError(f"{job.media}: ends before frame {start.frame + 1:,}")
+        earlier = (start.earlier + [Moment(None)] * start.frame)[: start.frame]
+        with folder.tracing(sequence.name) as trace:
+            for moments in chain([earlier], ([each] for each in tracker.follow(job, stop))):
+                trace.add(moments)
+                on_moments(moments, job.frames.stop)
+        folder.finish(sequence.name, trace.moments)
+    except SkyloupeError as problem:
+        return Tracked(sequence.name, Ending.FAILED, problem=str(problem))
+    seconds = sum(each.seconds for each in trace.moments[start.frame :])
+    return Tracked(sequence.name, Ending.WRITTEN, len(job.frames), seconds, notice=notice)

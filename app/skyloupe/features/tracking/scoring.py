@@ -1,0 +1,77 @@
+"""Scoring and examining many sequences, each as one task."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.tracking.causes import Diagnosis
+from skyloupe.features.tracking.runs import Incident, Rules, Run, examine, read_run, score_run
+from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.workers.config import Workers
+from skyloupe.workers.workload import MEGABYTE, Demand
+
+Unscored = list[tuple[Run, list[Path]]]  # each tracker's run on one sequence, with its files
+_Examined = tuple[list[Diagnosis], list[str]]
+
+
+def score_all(
+    jobs: list[Unscored],
+    rules: Rules,
+    truth: Path,
+    workers: Workers,
+    on_progress: OnProgress | None,
+) -> list[Run]:
+    runs = [run for job in jobs for run, _ in job]
+    seconds = sum(len(run.truth) for run in runs if run.truth) / 500_000
+    reads = [truth, *{run.tracker.folder for run in runs}]
+    with workers.hire(rules, Demand(len(jobs), seconds, 300 * MEGABYTE, reads)) as crew:
+        scored = []
+        for job, answer in zip(jobs, crew.map(_score, jobs, _unscored, on_progress), strict=True):
+            for (sent, _), run in zip(job, answer, strict=True):  # a worker's has copies of these
+                run.sequence, run.truth, run.record = sent.sequence, sent.truth, sent.record
+            scored += answer
+    return scored
+
+
+def examine_all(
+    incidents: list[Incident], workers: Workers, on_progress: OnProgress | None
+) -> list[str]:
+    """As `examine` does."""
+    by_sequence: dict[Sequence, list[Incident]] = defaultdict(list)
+    for incident in incidents:
+        if incident.run.sequence.recording.media:
+            by_sequence[incident.run.sequence].append(incident)
+    if not (jobs := list(by_sequence.values())):
+        return []
+    reads = [media for sequence in by_sequence if (media := sequence.recording.media)]
+    problems = []
+    with workers.hire(None, Demand(len(jobs), len(incidents) / 10, 600 * MEGABYTE, reads)) as crew:
+        answers = crew.map(_examine, jobs, _unexamined, on_progress)
+        for job, (diagnoses, unread) in zip(jobs, answers, strict=True):
+            for incident, diagnosis in zip(job, diagnoses, strict=True):
+                incident.diagnosis = diagnosis
+            problems += unread
+    return problems
+
+
+def _score(rules: Rules, job: Unscored) -> list[Run]:
+    for run, files in job:
+        read_run(run, files, rules)
+        score_run(run, rules)
+    return [run for run, _ in job]
+
+
+def _unscored(job: Unscored, cause: str) -> list[Run]:
+    for run, _ in job:
+        run.problem = SkyloupeError(f"{run.sequence.name}: {cause}")
+    return [run for run, _ in job]
+
+
+def _examine(_: None, job: list[Incident]) -> _Examined:
+    problems = examine(job)
+    return [incident.diagnosis for incident in job], problems
+
+
+def _unexamined(job: list[Incident], cause: str) -> _Examined:
+    return [x.diagnosis for x in job], [f"{job[0].run.sequence.recording.media}: {cause}"]

@@ -1,0 +1,119 @@
+"""Training in a process of its own, beside the window. This module loads no torch."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
+from skyloupe.features.training.driver import checkpoint_of
+from skyloupe.features.training.segmenter.config import Recipe, run_file
+from skyloupe.features.training.segmenter.examples import Data
+from skyloupe.project.store import Store
+from skyloupe.workers.child import Child, give_way
+
+if TYPE_CHECKING:
+    from skyloupe.inference.segmenters.training import State
+
+_SECONDS_BETWEEN_REPORTS = 0.5
+_SECONDS_TO_SAVE = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Curves:
+    """Each point is the share of the run that was done, and the value then."""
+
+    step: int
+    done: float
+    losses: list[tuple[float, float]]
+    scores: list[tuple[float, float]]
+
+
+Report = str | tuple[int, int] | Curves
+"""A notice, how many of how many images have been read, or the state of the training."""
+
+
+class BackgroundTraining:
+    def __init__(self, data: Data, output: Path, recipe: Recipe, device: str | None) -> None:
+        self.output = output
+        self._child = Child("training", _train, data, output, recipe, device)
+
+    def reports(self) -> Iterator[Report]:
+        """Blocks, and ends when the run has ended or has stopped."""
+        while (report := self._child.receive("Training failed")) is not None:
+            yield report
+
+    def stop(self) -> None:
+        self._child.send(None)
+
+    def close(self) -> None:
+        """Leaves it the time to save its checkpoint."""
+        self.stop()
+        self._child.close(_SECONDS_TO_SAVE)
+
+
+def trained_models(store: Store) -> list[Path]:
+    """The newest first."""
+    return sorted(store.models.glob("*.safetensors"), key=lambda x: -x.stat().st_mtime)
+
+
+def is_trained_model(path: Path) -> bool:
+    """Whether it lies with some project."""
+    return path.parent.name == "models" and (path.parent.parent / "project.json").is_file()
+
+
+def next_output(store: Store, network: str) -> Path:
+    paths = (store.models / f"{network}-{number}.safetensors" for number in count(1))
+    return next(x for x in paths if not (x.exists() or checkpoint_of(x).exists()))
+
+
+def stopped_run(store: Store) -> tuple[Path, Recipe] | None:
+    """The latest that can go on."""
+    for checkpoint in sorted(store.models.glob("*.checkpoint"), key=lambda x: -x.stat().st_mtime):
+        with suppress(SkyloupeError):
+            if record := run_file(output := checkpoint.with_suffix("")).read():
+                return output, record.recipe
+    return None
+
+
+class _Relay:
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self._next_report = pipe, 0.0
+
+    def notice(self, text: str) -> None:
+        self._pipe.send(text)
+
+    def reading(self, done: int, total: int) -> None:
+        if self._is_due():
+            self._pipe.send((done, total))
+
+    def training(self, state: "State") -> None:
+        if self._is_due() or state.done == 1:
+            marks = {0: (0, 0)} | state.marks
+            scores = [(marks.get(x, (1,))[0], score) for x, score in state.scores.items()]
+            self._pipe.send(Curves(state.step, state.done, list(state.marks.values()), scores))
+
+    def _is_due(self) -> bool:
+        if self._pipe.poll():
+            raise CancelledError
+        if due := time.monotonic() > self._next_report:
+            self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
+        return due
+
+
+def _train(pipe: Connection, data: Data, output: Path, recipe: Recipe, device: str | None) -> None:
+    give_way()
+    from skyloupe.features.training.segmenter.training import train_segmenter
+    from skyloupe.inference.segmenters.training import leave_one_core
+
+    leave_one_core()
+    try:
+        with suppress(CancelledError):
+            train_segmenter(data, output, recipe, _Relay(pipe), device=device)
+        pipe.send(None)
+    except (SkyloupeError, RuntimeError) as error:  # the latter is out of memory
+        pipe.send(SkyloupeError(cause_of(error)))

@@ -1,0 +1,105 @@
+"""Examples at the network's scale, within a bound on memory."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.core.wording import first_and_more
+from skyloupe.features.detection.tiles import Mosaic, resize, scaled_size
+from skyloupe.features.mask_eval.images import THRESHOLD
+from skyloupe.features.training.segmenter.examples import Example
+from skyloupe.inference.segmenters.messages import (
+    LARGE_CROP,
+    SCALES,
+    SMALL_CROP,
+    Predictor,
+    Viewing,
+)
+from skyloupe.inference.segmenters.training import Sheet
+from skyloupe.media.picture import read_picture
+from skyloupe.metrics.masks import iou
+
+TARGET_SIZES = 8, 96  # the square root of the median target's area is brought into this range
+SMALL_TARGET = 32
+
+_PATCH_CROPS = 2.5  # a patch's side, which leaves room to shift and zoom a crop
+
+
+def viewing_for(examples: Sequence[Example], scale: float | None = None) -> Viewing:
+    size = math.sqrt(np.median([area for each in examples for area in each.areas]))
+    scale = scale or round(float(np.clip(np.clip(size, *TARGET_SIZES) / size, *SCALES)), 2)
+    return Viewing(scale, SMALL_CROP if size * scale <= SMALL_TARGET else LARGE_CROP)
+
+
+def read_sheets(
+    examples: Sequence[Example],
+    viewing: Viewing,
+    pixels: int,
+    notice: Callable[[str], None],
+    on_progress: OnProgress | None = None,
+) -> list[Sheet]:
+    """Whole images if they fit in so many pixels, or else patches of people and of ground."""
+    patch = int(_PATCH_CROPS * viewing.side)
+    areas = [
+        x.frame.area * viewing.scale**2 if viewing.scale else viewing.side**2 for x in examples
+    ]
+    least = float(np.minimum(areas, 2 * patch**2).mean())
+    if (count := max(1, int(pixels / least))) < len(examples):
+        kept = set(np.linspace(0, len(examples) - 1, count).astype(int).tolist())
+        kept.add(next((index for index, each in enumerate(examples) if each.areas), 0))
+        examples = [examples[index] for index in sorted(kept)]
+    share = math.inf if sum(areas) <= pixels else pixels / len(examples)
+    problems = []
+
+    def read(example: Example) -> list[Sheet]:
+        try:
+            sheet = _scaled(example, viewing)
+        except SkyloupeError as problem:
+            problems.append(str(problem))
+            return []
+        if sheet.truth.size <= max(share, 2 * patch**2):
+            return [sheet]
+        return _patches(sheet, patch, max(2, int(share / patch**2)))
+
+    sheets = [sheet for some in on_every_core(read, examples, on_progress) for sheet in some]
+    if problems:
+        notice(f"Left out: {first_and_more(problems)}.")
+    if not any(len(sheet.targets) for sheet in sheets):
+        cause = first_and_more(problems) if problems else "Finish more images"
+        raise SkyloupeError(f"No image with somebody in it is left to train or score on. {cause}.")
+    return sheets
+
+
+def held_out_score(predictor: Predictor, sheets: Sequence[Sheet]) -> float:
+    """The mean IoU. Empty ground counts only where it is marked, as 0."""
+    viewing = predictor.info.viewing
+    viewing = replace(viewing, scale=viewing.scale and 1)  # sheets are scaled already
+    maps = (Mosaic(predictor, sheet.rgb, viewing).finish() for sheet in sheets)
+    pairs = zip(maps, sheets, strict=True)
+    ious = (iou(Mask(x > THRESHOLD), Mask(sheet.truth > THRESHOLD)) for x, sheet in pairs)
+    return float(np.mean([each for each in ious if each is not None] or [0]))
+
+
+def _scaled(example: Example, viewing: Viewing) -> Sheet:
+    rgb = read_picture(example.path).rgb
+    size, truth = scaled_size(rgb, viewing), example.read_mask().within(example.frame)
+    centres = (example.targets[:, :2] + example.targets[:, 2:]) / 2 * size / rgb.shape[1::-1]
+    return Sheet(resize(rgb, size), resize(truth.view(np.uint8) * np.uint8(255), size), centres)
+
+
+def _patches(sheet: Sheet, side: int, count: int) -> list[Sheet]:
+    size = np.array(sheet.truth.shape[::-1])
+    random, sides = np.random.default_rng(sheet.rgb[0, :8].ravel()), np.minimum(side, size)
+    people = random.permutation(sheet.targets)[: (count + 1) // 2]
+    patches = []
+    for centre in (*people, *random.uniform(0, size, (count - len(people), 2))):
+        left, top = corner = (centre - sides / 2).clip(0, size - sides).astype(int)
+        part, targets = np.s_[top : top + sides[1], left : left + sides[0]], sheet.targets - corner
+        inside = ((targets >= 0) & (targets < sides)).all(axis=1)
+        patches.append(Sheet(sheet.rgb[part].copy(), sheet.truth[part].copy(), targets[inside]))
+    return patches

@@ -1,0 +1,111 @@
+"""What a tracker may learn from and be chosen on, by the split that its data already has."""
+
+import math
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TypeVar
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import first_and_more
+from skyloupe.formats.splits import side_named, side_of
+from skyloupe.media.folders import scan_folder
+from skyloupe.project.sequences.discovery import Channel, NoSequencesError
+from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.project.store import Store
+
+_HELD_OUT_EVERY, _MOST_HELD_OUT = 8, 12
+_ADVICE = "Name the folder to learn from, or add --no-by-split."
+
+Notice = Callable[[str], None]
+_Item = TypeVar("_Item")
+
+
+def open_for_training(
+    path: Path, notice: Notice, *, channel: Channel, project: Path | None, by_split: bool
+) -> SequenceSet:
+    """With `by_split`, nothing in a test folder is opened."""
+    skipped = set()
+
+    def skip(folder: Path) -> bool:
+        if is_test := by_split and split_of(folder, path) == "test":
+            skipped.add(str(folder))
+        return is_test
+
+    try:
+        sequences = SequenceSet(path, channel=channel, project=project, skip=skip)
+    except NoSequencesError as error:
+        if skipped:
+            raise SkyloupeError(f"{path}: holds only a test split. {_ADVICE}") from error
+        raise
+    if skipped:
+        notice(f"Not opened, being the test split: {first_and_more(skipped)}.")
+    for text in sequences.notices:
+        notice(text)
+    return sequences
+
+
+def split_of(folder: Path, root: Path) -> str | None:
+    """By the folders below `root`, where a link leads as well. `test` wins over any other."""
+    routes = (folder, root), (folder.resolve(), root.resolve())
+    parts = [x.relative_to(top).parts if x.is_relative_to(top) else () for x, top in routes]
+    own, linked = ([side for name in names if (side := side_named(name))] for names in parts)
+    return "test" if "test" in own + linked else next(reversed(own), None)
+
+
+def train_and_val(sequences: SequenceSet, notice: Notice) -> tuple[list[Sequence], list[Sequence]]:
+    splits = {
+        each: _split_of_files(each.recording.paths, sequences.path) for each in sequences.sequences
+    }
+    train = _training_part(splits, lambda each: each.name, sequences.path, notice)
+    return train, [each for each, split in splits.items() if split == "val"]
+
+
+def hold_out(train: list[_Item], val: list[_Item]) -> tuple[list[_Item], list[_Item]]:
+    """Those to train on, and those to choose the checkpoint by."""
+    if val:
+        count = min(len(val), _MOST_HELD_OUT)
+        return train, [val[number * len(val) // count] for number in range(count)]
+    every = max(_HELD_OUT_EVERY, math.ceil(len(train) / _MOST_HELD_OUT))
+    held_out = train[every // 2 :: every] or train[1:][-1:]
+    return [each for each in train if each not in held_out], held_out
+
+
+def background_files(folder: Path, notice: Notice, *, by_split: bool) -> list[Path]:
+    """An image's split is its attribute in a project, or else its folder."""
+    if not (folder.is_dir() and (names := scan_folder(folder).images)):
+        raise SkyloupeError(f"{folder}: no images here, to use as backgrounds")
+    if not by_split:
+        return [folder / name for name in names]
+    store, splits = Store.open(folder), {}
+    for name in names:
+        facts = store.item_file(
+            (folder.resolve() / name).relative_to(store.media).as_posix()
+        ).read()
+        assigned = facts and side_of("", facts.attributes)
+        splits[folder / name] = assigned or _split_of_files([folder / name], folder)
+    if chosen := side_named(folder.resolve().name):  # naming a split's own folder is a choice
+        splits = {path: "train" if split == chosen else split for path, split in splits.items()}
+    return _training_part(splits, str, folder, notice)
+
+
+def _split_of_files(paths: Iterable[Path], root: Path) -> str | None:
+    folders = (
+        x
+        for path in paths
+        for x in ([path] if path.is_dir() else [path.parent, path.resolve().parent])
+    )
+    splits = [split_of(folder, root) for folder in folders]
+    return "test" if "test" in splits else splits[0]
+
+
+def _training_part(
+    splits: dict[_Item, str | None], name_of: Callable[[_Item], str], root: Path, notice: Notice
+) -> list[_Item]:
+    """What is in no split is left out beside a train split, and otherwise stands for it."""
+    train, loose = ([x for x in splits if splits[x] == split] for split in ("train", None))
+    if not (train or loose):
+        raise SkyloupeError(f"{root}: nothing here is in the train split. {_ADVICE}")
+    if loose and len(loose) < len(splits):
+        names = first_and_more([name_of(each) for each in loose])
+        notice(f"{'Left out' if train else 'Used as the train split'}, being in no split: {names}.")
+    return train or loose

@@ -1,0 +1,99 @@
+"""Which image each entry of another tool's files is about."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.formats.annotations.labels import Entry
+from skyloupe.formats.pairing import pair
+from skyloupe.media.decoding import SUFFIXES
+from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, folder_beside, scan_folder
+
+_LABEL_FOLDERS = frozenset({"labels", "label", "annotations"}) | MASK_FOLDERS
+
+
+@dataclass(eq=False)
+class Located:
+    entry: Entry
+    name: PurePosixPath  # where its image would be below the dataset's folder
+    pictures: list[Path] = field(default_factory=list)  # more than one is a clash
+
+
+def locate(entries: Sequence[Entry], root: Path, folder: Path, images: list[str]) -> list[Located]:
+    """`root` holds the entries' files, and `images` are paths under `folder`."""
+    parents = {PurePosixPath(image).parent.as_posix() for image in images}
+    subsets = {fold(PurePosixPath(parent).name) for parent in parents} - PICTURE_FOLDERS
+    located = [Located(entry, _expected_name(entry, root, subsets)) for entry in entries]
+    partners = pair(list(dict.fromkeys(str(each.name) for each in located)), images)
+    for each in located:
+        found = [folder / image for image in partners.get(str(each.name), [])]
+        each.pictures = found if each.entry.has_own_file else _named(found, each.name)
+    links = {each: _link(each.entry) for each in located if len(each.pictures) != 1}
+    for each, link in links.items():
+        _follow(each, link)
+    # By name alone, but not for a file among images: cameras reuse names between folders.
+    pictured, taken = {folder / x for x in parents}, {x for each in located for x in each.pictures}
+    lost = {
+        each: _with_image_suffix(link.name)
+        for each, link in links.items()
+        if link.name and not each.pictures
+        if not (each.entry.has_own_file and each.entry.file.parent in pictured)
+    }
+    free = [image for image in images if folder / image not in taken]
+    namesakes = pair(list(lost.values()), free)
+    for each, name in lost.items():
+        each.pictures = [folder / image for image in namesakes.get(name, [])]
+    return located
+
+
+def image_folders_near(root: Path, *, or_above: bool) -> Iterator[tuple[Path, list[str]]]:
+    """Where the images of a folder of labels tend to be, each with its images."""
+    for level in (root, root.parent):
+        sibling = folder_beside(level, PICTURE_FOLDERS)
+        if sibling and (folder := sibling / root.relative_to(level)).is_dir():
+            yield folder, scan_folder(folder).images
+    if or_above:
+        yield (
+            root.parent,
+            [x.name for x in root.parent.glob("[!.]*") if x.suffix.lower() in SUFFIXES],
+        )
+
+
+def _expected_name(entry: Entry, root: Path, subsets: set[str]) -> PurePosixPath:
+    """Never above the dataset's folder, whatever the file says."""
+    listed = PureWindowsPath(entry.name.replace("\0", ""))
+    *inner, last = [x for x in listed.parts if x.strip(". ") and x != listed.anchor] or ["unnamed"]
+    if entry.has_own_file:
+        last = f"{entry.file.stem}.jpg"
+    elif not inner:  # instances_train.json lists the images of the folder train
+        inner = [x for x in re.split(r"[^\w]|_", fold(entry.file.stem)) if x in subsets - {""}][:1]
+    above = (x for x in entry.file.parent.relative_to(root).parts if fold(x) not in _LABEL_FOLDERS)
+    return PurePosixPath(*above, *(x.replace(":", "_") for x in inner), _with_image_suffix(last))
+
+
+def _with_image_suffix(name: str) -> str:
+    return name if PurePosixPath(name).suffix.lower() in SUFFIXES else f"{name}.jpg"
+
+
+def _link(entry: Entry) -> PureWindowsPath:
+    with suppress(SkyloupeError):  # reported when the entry is read
+        return PureWindowsPath(entry.link().replace("\0", ""))
+    return PureWindowsPath()
+
+
+def _follow(located: Located, link: PureWindowsPath) -> None:
+    """An absolute path was written on another computer, so only its last part counts."""
+    if link.suffix.lower() in SUFFIXES:
+        located.name = located.name.with_suffix(link.suffix)
+        path = Path(os.path.normpath(located.entry.file.parent / link.as_posix()))
+        if not link.anchor and os.path.isfile(path):  # noqa: PTH113 (a name may be too long)
+            located.pictures = [path]
+        located.pictures = _named(located.pictures, link)
+
+
+def _named(pictures: list[Path], wanted: PurePosixPath | PureWindowsPath) -> list[Path]:
+    return [each for each in pictures if fold(each.name) == fold(wanted.name)] or pictures

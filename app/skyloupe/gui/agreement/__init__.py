@@ -1,0 +1,1 @@
+"""The Agreement workspace: annotators, audits and verdicts."""

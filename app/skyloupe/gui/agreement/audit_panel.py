@@ -1,0 +1,177 @@
+"""Chooses, starts, sends out and closes audits."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import counted, listed, shortened
+from skyloupe.features.agreement import audit as audits
+from skyloupe.features.agreement.audit_packages import Imported, import_masks, pack_images
+from skyloupe.gui.agreement.dialogs import AuditDialog
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save, run_with_progress
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.progress_runner import Errands
+from skyloupe.gui.common.widgets import (
+    STRETCH,
+    as_menu_text,
+    choice_box,
+    column,
+    label,
+    panel,
+    row,
+    tool_button,
+)
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.project import Project
+
+
+class AuditPanel(QWidget):
+    chosen = Signal()
+    handed_over = Signal(str)  # to the auditor, who goes on in this window
+
+    def __init__(self, actions: Actions, notices: Notices) -> None:
+        super().__init__()
+        self._actions, self._notices = actions, notices
+        self._project: Project | None = None
+        self._audits: list[AuditRecord] = []
+        self._errands = Errands(self, notices)
+        self.choice, self.description = choice_box(), label(kind="muted", wrap=True)
+        self._begin = tool_button()
+        buttons = (tool_button(actions[name]) for name in ("pack", "import"))
+        self._open_only = panel(row(self._begin, *buttons, STRETCH, spacing=2))
+        top = row(label("Audit", "heading"), self.choice, tool_button(actions["start_audit"]))
+        top.setStretch(1, 1)
+        self.setLayout(column(top, self.description, self._open_only, spacing=4))
+        actions.connect(
+            {
+                "start_audit": self._start,
+                "pack": self._pack,
+                "import": self._import,
+                "close_audit": self._close,
+            }
+        )
+        self.choice.activated.connect(self._choose)
+        self._begin.clicked.connect(self._hand_over)
+        self.set_project(None)
+
+    @property
+    def audit(self) -> AuditRecord | None:
+        index = self.choice.currentIndex()
+        return self._audits[index - 1] if index > 0 else None
+
+    def set_project(self, project: Project | None) -> None:
+        """Chooses its latest audit."""
+        self._project = project
+        self._list(None)
+        self.choice.setCurrentIndex(len(self._audits))
+        self._describe()
+
+    def refresh(self) -> None:
+        self._list(self.audit)
+        self._describe()
+
+    def leave_audit(self) -> None:
+        self.choice.setCurrentIndex(0)
+        self._describe()
+
+    def shut_down(self) -> None:
+        self._errands.job.close()
+
+    def _list(self, keep: AuditRecord | None) -> None:
+        self._audits = self._project.store.audits()[0] if self._project else []
+        self.choice.clear()
+        self.choice.addItems(["None: compare all images", *(audit.name for audit in self._audits)])
+        ids = [audit.id for audit in self._audits]
+        self.choice.setCurrentIndex(ids.index(keep.id) + 1 if keep and keep.id in ids else 0)
+
+    def _choose(self) -> None:
+        self._describe()
+        self.chosen.emit()
+
+    def _describe(self) -> None:
+        audit, project = self.audit, self._project
+        is_open = audit and not audit.closed
+        self.description.setVisible(audit is not None)
+        self._open_only.setVisible(bool(is_open))
+        enabled = {"pack": is_open, "close_audit": is_open, "import": self._audits}
+        self._actions.enable(start_audit=project, **enabled)
+        if audit:
+            state = "Open" if is_open else "Closed"
+            self.description.setText(f"{state}. {audits.describe_audit(audit)}")
+            self._begin.setText(as_menu_text(f"Go on as {shortened(audit.auditor, 16)}"))
+
+    def _start(self) -> None:
+        if self._project and self._project.store.annotators():
+            self._ask_for_sample(AuditDialog(self, self._project), self._project)
+        else:
+            self._errands.report("An audit checks finished images. Annotate some first.")
+
+    def _ask_for_sample(self, dialog: AuditDialog, project: Project) -> None:
+        def ask_again(problem: SkyloupeError) -> None:
+            dialog.problem.setText(str(problem))
+            dialog.problem.show()
+            self._ask_for_sample(dialog, project)
+
+        def started(audit: AuditRecord) -> None:
+            dialog.deleteLater()
+            self._show(audit)
+
+        if dialog.exec():
+            checked, options = project.as_annotator(dialog.annotator.currentText()), dialog.options
+            draw = partial(audits.start_audit, checked, **options)
+            run_with_progress(
+                self, self._errands.job, "Drawing…", lambda _: draw(), started, ask_again
+            )
+        else:
+            dialog.deleteLater()
+
+    def _hand_over(self) -> None:
+        assert self.audit
+        self.handed_over.emit(self.audit.auditor)
+
+    def _pack(self) -> None:
+        assert self._project and self.audit
+        store, audit = self._project.store, self.audit
+        suggestion = store.outside / f"{annotator_id(audit.name)}.zip"
+        if path := ask_where_to_save(self, "Save the package", suggestion, PACKAGE_KIND):
+            work = partial(pack_images, store, audit, path)
+            self._errands.run(
+                "Packing…", work, lambda news: self._notices.post("outcome", news, good=True)
+            )
+
+    def _import(self) -> None:
+        assert self._project
+        store, title = self._project.store, "Import returned masks"
+        if file := QFileDialog.getOpenFileName(self, title, str(store.outside), PACKAGE_KIND)[0]:
+            self.import_package(Path(file))
+
+    def import_package(self, path: Path) -> None:
+        if project := self._project:
+            self._errands.run(
+                "Importing…", lambda _: import_masks(project.store, path), self._imported
+            )
+
+    def _imported(self, result: Imported) -> None:
+        causes = [*result.failed.values(), *result.warnings]
+        self._notices.post("outcome", listed(result.describe(), causes), good=not causes)
+        self._show(result.audit)
+
+    def _close(self) -> None:
+        assert self._project and self.audit
+        store, audit, roles = self._project.store, self.audit, QMessageBox.ButtonRole
+        left = counted(len(audits.unfinished_items(store, audit)), "image")
+        text = f"{audit.auditor} has {left} left. Once closed, their window is no longer blind."
+        choices = {"Keep it open": roles.RejectRole, "Close it": roles.AcceptRole}
+        if ask(self, "Close the audit", text, choices) == roles.AcceptRole:
+            self._errands.run(
+                "Closing…", lambda _: audits.close_audit(store, audit), lambda _: self.refresh()
+            )
+
+    def _show(self, audit: AuditRecord) -> None:
+        self._list(audit)
+        self._choose()

@@ -1,0 +1,88 @@
+"""The people in the image being judged, and the verdicts on it so far."""
+
+from dataclasses import replace
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QPlainTextEdit, QWidget
+
+from skyloupe.core import colours
+from skyloupe.core.verdict import Verdict
+from skyloupe.features.agreement.adjudication import describe_verdict
+from skyloupe.features.agreement.cases import Case
+from skyloupe.features.agreement.verdicts import added_by_verifier
+from skyloupe.gui.agreement.queue import Queue
+from skyloupe.gui.common import theme
+from skyloupe.gui.common.widgets import STRETCH, HintedList, column, label, row, swatch
+from skyloupe.metrics.averages import mean_of
+from skyloupe.metrics.masks import shift_iou
+from skyloupe.project.annotators import same_annotator
+
+
+class CasePanel(QWidget):
+    def __init__(self, queue: Queue) -> None:
+        super().__init__()
+        self._queue = queue
+        self._model = QStandardItemModel(self)
+        self.view = HintedList("")
+        self.view.setModel(self._model)
+        self.standing, self.verifier = label(kind="muted"), label(kind="heading", wrap=True)
+        self.log = QPlainTextEdit(readOnly=True, placeholderText="No verdict yet.")
+        self.log.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.log.setMinimumHeight(40)
+        heading = row(label("People", "heading"), STRETCH, self.standing)
+        layout = column(heading, self.view, self.verifier, self.log, margin=8, spacing=4)
+        layout.setStretch(1, 3)
+        layout.setStretch(3, 2)
+        self.setLayout(layout)
+        self.setFixedWidth(236)
+        self.view.pressed.connect(lambda index: queue.choose(queue.cases[index.row()]))
+        queue.changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        queue, waiting = self._queue, self._queue.open_cases
+        self._model.setRowCount(len(queue.cases))
+        for index, case in enumerate(queue.cases):
+            colour = colours.DISPUTED if case in waiting else colours.AGREED
+            text = f"{index + 1}  {self._describe(case)}"
+            self._model.setItem(index, QStandardItem(swatch(colour), text))
+            if case is queue.case:
+                self.view.setCurrentIndex(self._model.index(index, 0))
+        if added := len(added_by_verifier(queue.verified, queue.cases)):
+            extra = QStandardItem(swatch(theme.REFERENCE), f"{added} more, drawn by a verifier")
+            extra.setEnabled(False)
+            self._model.appendRow(extra)
+        self.verifier.setText(self._signature())
+        self.standing.setText(queue.standing if queue.seen else "")
+        self.log.setPlainText("\n".join(map(self._line, reversed(queue.verified.verdicts))))
+
+    def _signature(self) -> str:
+        queue = self._queue
+        if queue.adjudication is None:
+            return "Verdicts"
+        name = queue.adjudication.project.annotator
+        judged = any(same_annotator(name, layer.author or "?") for layer in queue.letters)
+        return f"Verdicts, as {name}" + (" (⚠ one of those compared)" if judged else "")
+
+    def _describe(self, case: Case) -> str:
+        letters = self._queue.letters
+        if len(marked := case.instances.keys() - case.missed_by) == 1:
+            return f"marked by {letters[marked.pop()]} only"
+        if case.missed_by:
+            return f"missed by {', '.join(sorted(letters[x] for x in case.missed_by))}"
+        if not case.disputed:
+            return "identical"
+        return (
+            f"IoU {case.iou:.2f} (1 px shift: {mean_of(map(shift_iou, case.masks.values())):.2f})"
+        )
+
+    def _line(self, verdict: Verdict) -> str:
+        queue = self._queue
+        if queue.names_hidden:
+            letters = {layer.author: letter for layer, letter in queue.letters.items()}
+            hidden = sorted(letters.get(name, "someone else") for name in verdict.annotators)
+            verdict = replace(verdict, annotators=tuple(hidden))
+        numbers = [str(i + 1) for i, case in enumerate(queue.cases) if case.key in verdict.cases]
+        people = f"Person {', '.join(numbers)}" if numbers else "Earlier masks"
+        about = "Image" if verdict.whole_image else people
+        return f"{about}: {describe_verdict(verdict)}"

@@ -1,0 +1,98 @@
+"""Asks for an audit's sample, and for the note that goes back with an image."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QFormLayout,
+    QLineEdit,
+    QSpinBox,
+    QWidget,
+)
+
+from skyloupe.features.agreement.audit import BY_SIZE, DEFAULT_COUNT, free_name, new_seed
+from skyloupe.features.comparison.layers import Layer
+from skyloupe.gui.common.dialogs import confirm_buttons
+from skyloupe.gui.common.widgets import as_menu_text, column, label, row
+from skyloupe.project.annotators import same_annotator
+from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE
+from skyloupe.project.project import Project
+
+
+class AuditDialog(QDialog):
+    def __init__(self, parent: QWidget, project: Project) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("New audit")
+        self.setMinimumWidth(460)
+        store = project.store
+        names = sorted(store.annotators(), key=lambda x: not same_annotator(x, project.annotator))
+        self.annotator, self.auditor = QComboBox(), QComboBox(editable=True)
+        self.annotator.addItems(names)
+        self.auditor.addItems(["", *names])
+        self.amount = QSpinBox(minimum=1, maximum=MAX_SAMPLE)
+        self.unit, self.stratify = QComboBox(), QComboBox()
+        self.unit.addItems(["images", "% of the finished images"])
+        self.stratify.addItems(["Nothing", BY_SIZE, *store.attributes])
+        self.seed = QSpinBox(maximum=10**9, value=new_seed())
+        self.name = QLineEdit(free_name(store), maxLength=MAX_NAME)
+        self.problem = label(kind="alarm", wrap=True)
+        self.problem.hide()
+        form = QFormLayout()
+        form.addRow("Check the work of", self.annotator)
+        form.addRow("Second pass by", self.auditor)
+        form.addRow("Sample", row(self.amount, self.unit))
+        form.addRow("Stratify by", self.stratify)
+        form.addRow("Seed", self.seed)
+        form.addRow("Name", self.name)
+        explanation = (
+            "A random sample of finished images goes to a second annotator, who sees nobody "
+            "else's masks until they hand it in."
+        )
+        buttons, self.confirm = confirm_buttons(self, "Start")
+        self.setLayout(
+            column(
+                label(explanation, wrap=True), form, self.problem, buttons, margin=16, spacing=12
+            )
+        )
+        self.amount.setValue(min(DEFAULT_COUNT, len(project.items)))
+        self.auditor.editTextChanged.connect(
+            lambda text: self.confirm.setEnabled(bool(text.strip()))
+        )
+        self.confirm.setEnabled(False)
+        self.auditor.setFocus()
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments of `start_audit`."""
+        amount = self.amount.value()
+        return {
+            "auditor": self.auditor.currentText(),
+            **({"share": amount / 100} if self.unit.currentIndex() else {"count": amount}),
+            "seed": self.seed.value(),
+            "stratify": self.stratify.currentText() if self.stratify.currentIndex() else None,
+            "name": self.name.text(),
+        }
+
+
+class SendBackDialog(QDialog):
+    def __init__(self, parent: QWidget, names: Mapping[Layer, str], ticked: list[Layer]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Send back")
+        self.setMinimumWidth(420)
+        self.note = QLineEdit(placeholderText="What should they look at?")
+        self._boxes = {layer: QCheckBox(as_menu_text(name)) for layer, name in names.items()}
+        buttons, self._confirm = confirm_buttons(self, "Send back")
+        for layer, box in self._boxes.items():
+            box.setChecked(layer in ticked or not set(ticked) & names.keys())
+            box.toggled.connect(lambda: self._confirm.setEnabled(bool(self.recipients)))
+        reach = label("It does not reach anybody who works from a package.", "muted")
+        parts = label("Send this image back to"), *self._boxes.values(), reach, self.note, buttons
+        self.setLayout(column(*parts, margin=16, spacing=8))
+        self.note.setFocus()
+
+    @property
+    def recipients(self) -> list[Layer]:
+        return [layer for layer, box in self._boxes.items() if box.isChecked()]

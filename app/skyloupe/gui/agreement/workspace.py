@@ -1,0 +1,255 @@
+"""The Agreement tab."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.agreement import presentation
+from skyloupe.features.agreement.adjudication import Adjudication, item_of, read_verdicts
+from skyloupe.features.agreement.audit import score_audit
+from skyloupe.features.agreement.inspection import Inspection, inspect
+from skyloupe.features.agreement.report import agreement_report
+from skyloupe.features.agreement.results import Agreement, ComparedImage, compare_layers
+from skyloupe.features.agreement.verdicts import Standing
+from skyloupe.features.comparison.opening import open_layers
+from skyloupe.formats.tables import Record, Table
+from skyloupe.gui.agreement.audit_panel import AuditPanel
+from skyloupe.gui.agreement.case_panel import CasePanel
+from skyloupe.gui.agreement.panes import draw_apart, draw_together
+from skyloupe.gui.agreement.queue import Queue, letter_of, lettered
+from skyloupe.gui.agreement.verdict_bar import VerdictBar
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.preferences import Preferences
+from skyloupe.gui.common.widgets import panel, row
+from skyloupe.gui.comparison.layer_list import LayerList
+from skyloupe.gui.comparison.workspace import ComparisonWorkspace
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.project.document import Document
+from skyloupe.project.store import Store
+
+
+class AgreementWorkspace(ComparisonWorkspace[Agreement]):
+    hint = (
+        "Each verdict has a key; {next_candidate}: next person; {next_unfinished}: next open image"
+    )
+
+    images_wanted = Signal(Path)  # a folder to open as the project
+
+    def __init__(
+        self, editor: Editor, actions: Actions, notices: Notices, preferences: Preferences
+    ) -> None:
+        layers = LayerList("Annotators", "Add annotators, or folders of their masks.")
+        super().__init__(editor, actions, notices, preferences, layers)
+        self.queue = Queue(self)
+        self.audits = AuditPanel(actions, notices)
+        self.cases = CasePanel(self.queue)
+        self.bar = VerdictBar(self.queue, actions)
+        self._customised = False
+        self._standings: dict[ComparedImage, Standing] = {}
+        stage = row(self.viewer, self.cases, spacing=0)
+        stage.setStretch(0, 1)
+        self.lay_out(self.audits, self.bar, panel(stage), "hide_names", "side_by_side")
+        self._connect_own()
+        self.restore()
+
+    @property
+    def seen(self) -> Inspection | None:
+        return self.queue.seen
+
+    def shut_down(self) -> None:
+        super().shut_down()
+        self.audits.shut_down()
+
+    def restore(self) -> None:
+        self.queue.adjudication = Adjudication(self.project) if self.project else None
+        self.audits.set_project(self.project)
+        self._list_layers()
+
+    def plan(self) -> Callable[[OnProgress], Agreement] | str:
+        self.audits.refresh()
+        if not self._customised:  # somebody new may have started
+            self._list_layers()
+        project, audit, sources = self.project, self.audits.audit, list(self.layers.sources)
+        tolerance = self.tolerance.value()
+        if len(sources) < 2:
+            return (
+                "Add two or more annotators or folders of masks on the left.\n\n"
+                "Or start an audit, to have a sample annotated a second time."
+            )
+
+        def work(on_progress: OnProgress) -> Agreement:
+            if project and audit:
+                return score_audit(project, audit, tolerance=tolerance, on_progress=on_progress)
+            layers = open_layers(sources, project)
+            return compare_layers(layers, project, tolerance=tolerance, on_progress=on_progress)
+
+        return work
+
+    def show_result(self, result: Agreement) -> None:
+        current = result.current  # an audit's figures are frozen, but verdicts are on today's masks
+        verdicts = read_verdicts(current, self.project)
+        self._standings = {image: standing for image, (standing, _) in verdicts.items()}
+        self.queue.show(None, current.layers)
+        self.layers.set_names([lettered(letter_of(i), x) for i, x in enumerate(result.layers)])
+        tables, remarks = presentation.tables(result), presentation.remarks(result)
+        self.results.show_results(result, tables, presentation.charts(result), remarks)
+        self._hide_names()
+
+    def load(self, image: str | None) -> None:
+        self.queue.show(None)
+        self.notices.withdraw("verdicts")
+        if self.result:
+            current = self.result.current
+            compared = next(each for each in current.images if each.row.name == image)
+            self.inspect(partial(inspect, compared, current.layers), self._show_image)
+
+    def draw(self) -> None:
+        if self.seen:
+            apart = self.commands["side_by_side"].isChecked()
+            panes, legend = (draw_apart if apart else draw_together)(self.queue)
+            self.viewer.set_panes(panes)
+            self.legend.set_keys(legend)
+
+    def needs_work(self, row: Record) -> bool:
+        return bool(row["verdict"] and row["verdict"].needs_verdict)
+
+    def report(self, result: Agreement) -> str:
+        return agreement_report(result, self.project)
+
+    def every_image(self, result: Agreement) -> Table:
+        return presentation.image_table(result.current, self._standings)
+
+    def advance(self) -> None:
+        """On to the next person who needs a verdict, in this image or another."""
+        if self.queue.document and self.queue.document.problem:
+            return
+        if self.queue.standing.needs_verdict and self.queue.open_cases:
+            self.queue.choose(self.queue.open_cases[0])
+        elif not self.step(1, to_problem=True):
+            self.editor.said.emit("The queue is done. Export now uses the verified masks.")
+
+    def _connect_own(self) -> None:
+        queue = self.queue
+        self.commands.connect(
+            {
+                "next_candidate": lambda: queue.step(1),
+                "previous_candidate": lambda: queue.step(-1),
+                "zoom_to_target": self._zoom,
+                "side_by_side": self.draw,
+                "hide_names": self._hide_names,
+                "undo": lambda: self._take_back(Adjudication.undo),
+                "redo": lambda: self._take_back(Adjudication.redo),
+            }
+        )
+        self.layers.changed.connect(self._choice_made)
+        self.audits.chosen.connect(self._audit_chosen)
+        self.bar.given.connect(self.editor.changed)  # which reports a verdict that was not saved
+        self.bar.settled.connect(self.advance)
+        queue.changed.connect(self.draw)
+        queue.changed.connect(self._note_standing)
+        queue.case_changed.connect(self._zoom)
+
+    def _list_layers(self) -> None:
+        self._customised = False
+        if audit := self.audits.audit:
+            self.layers.set_sources([audit.annotator, audit.auditor], editable=False)
+        else:
+            annotators = self.project.store.annotators() if self.project else []
+            self.layers.set_sources(self.recall("annotators") or annotators)
+
+    def _audit_chosen(self) -> None:
+        self._list_layers()
+        self._start_afresh()
+
+    def _choice_made(self) -> None:
+        self._customised = True
+        self.audits.leave_audit()
+        self.layers.set_sources(self.layers.sources)
+        self.remember("annotators", self.layers.sources)
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self.image = None
+        if self.queue.adjudication:
+            self.queue.adjudication.forget_steps()
+        self.compare()
+
+    def _hide_names(self) -> None:
+        hidden = self.commands["hide_names"].isChecked()
+        for part in (self.audits, self.layers):
+            part.setVisible(not hidden)
+        self.results.setVisible(self.result is not None and not hidden)
+        self.queue.hide_names(hidden)
+        self._list_images()
+
+    def _list_images(self) -> None:
+        if self.result is None:
+            return
+        table = presentation.image_table(self.result.current, self._standings)
+        if self.queue.names_hidden:
+            kept = [x for x in table.columns if not x.key.startswith(("iou:", "problem"))]
+            table = replace(table, columns=kept)
+        self.images.set_table(table)
+        self._write_headline()
+
+    def _set_standing(self, image: ComparedImage, standing: Standing) -> None:
+        """In place, since making a table of thousands of rows again would hold up each key."""
+        self._standings[image] = standing
+        self.images.change_row(image.row.name, verdict=standing)
+        self._write_headline()
+
+    def _write_headline(self) -> None:
+        assert self.result
+        waiting = sum(standing.needs_verdict for standing in self._standings.values())
+        left = f"Waiting for a verdict: {waiting:,} of {len(self._standings):,}."
+        self.set_headline(
+            [presentation.headline(self.result), *([left] if self._standings else [])]
+        )
+
+    def _show_image(self, seen: Inspection) -> None:
+        self.viewer.show_picture(seen.display)
+        self.queue.show(seen)
+        folder = next((layer.pictures for layer in seen.masks if layer.pictures), None)
+        if seen.picture_problem:
+            self.editor.said.emit(f"{seen.picture_problem}. Verdicts need the image.")
+        elif self.queue.document is None and folder:
+            text = f"Verdicts are kept in a project. To give them, open {folder} as one."
+            self.notices.post("verdicts", text, {"Open it": partial(self._open_images, folder)})
+
+    def _open_images(self, folder: Path) -> None:
+        self.remember("annotators", self.layers.sources, Store.open(folder).media)
+        self.images_wanted.emit(folder)
+
+    def _zoom(self) -> None:
+        queue = self.queue
+        if queue.case:
+            whole = self.commands["whole_image"].isChecked()
+            boxes = [case.extent.box for case in (queue.cases if whole else [queue.case])]
+            self.viewer.zoom_to(Box.hull_of(boxes))
+
+    def _note_standing(self) -> None:
+        seen = self.seen
+        if seen and self.queue.document and self._standings[seen.image] != self.queue.standing:
+            self._set_standing(seen.image, self.queue.standing)
+
+    def _take_back(self, move: Callable[[Adjudication], Document]) -> None:
+        assert self.project and self.queue.adjudication
+        try:
+            document = move(self.queue.adjudication)
+        except SkyloupeError as problem:
+            self.notices.post("outcome", str(problem))
+            return
+        finally:
+            self.editor.changed.emit()
+            self.queue.changed.emit()
+        for image in self._standings:
+            if item_of(image.row, self.project) == document.item:
+                self._set_standing(image, self.queue.adjudication.standing(document, image))
+                self.open_image(image.row.name)

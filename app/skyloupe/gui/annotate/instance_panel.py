@@ -1,0 +1,88 @@
+"""This image's instances, their class, and what can be done to them."""
+
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QWidget
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Instance, Source
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.commands.keymap import with_keys
+from skyloupe.gui.common.widgets import HintedList, button, column, label, row, swatch, tool_button
+from skyloupe.gui.editor.editor import Editor
+
+_BUTTONS = ("refine", "fill_holes", "remove_specks", "merge", "delete")
+
+
+class InstancePanel(QWidget):
+    def __init__(self, editor: Editor, actions: Actions) -> None:
+        super().__init__()
+        self._editor = editor
+        self._listed: tuple[Instance, ...] = ()
+        self._syncing = False
+        self._model = QStandardItemModel(self)
+        self.view = HintedList("Nobody marked yet.\nClick a person in the image.")
+        self.view.setModel(self._model)
+        self.view.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
+        self.view.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.view.setMinimumHeight(64)
+        self.classes = QComboBox()
+        self.classes.setToolTip("The class of the selection, and of new instances")
+        self.classes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.classes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        heading = row(
+            label("Instances", "heading"), self.classes, tool_button(actions["add_class"])
+        )
+        heading.setStretch(1, 1)
+        buttons = row(
+            *(tool_button(actions[name], text_below=True) for name in _BUTTONS), spacing=0
+        )
+        self._outline = button("", actions["outline_boxes"].trigger)
+        self.setLayout(column(heading, self.view, self._outline, buttons, spacing=4))
+
+        self.view.selectionModel().selectionChanged.connect(self._select)
+        self.view.doubleClicked.connect(actions["zoom_to_target"].trigger)
+        self.classes.textActivated.connect(self.set_class)
+        editor.changed.connect(self._refresh)
+        self._outline.hide()
+
+    def set_class(self, name: str) -> None:
+        self._editor.class_name = name
+        self._editor.edit_selected("change class", lambda old, ids: edits.set_class(old, ids, name))
+
+    def _select(self) -> None:
+        if not self._syncing:
+            rows = self.view.selectionModel().selectedRows()
+            self._editor.select(self._listed[index.row()].id for index in rows)
+
+    def _refresh(self) -> None:
+        editor, selected = self._editor, self._editor.selected
+        self._syncing = True
+        if editor.annotation.instances != self._listed:
+            self._listed = editor.annotation.instances
+            self._model.setRowCount(len(self._listed))
+            for index, instance in enumerate(self._listed):
+                self._model.setItem(index, self._entry(index + 1, instance))
+        selection, ids = QItemSelection(), {instance.id for instance in selected}
+        for index, instance in enumerate(self._listed):
+            if instance.id in ids:
+                selection.select(self._model.index(index, 0), self._model.index(index, 0))
+                self.view.scrollTo(self._model.index(index, 0))
+        flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
+        self.view.selectionModel().select(selection, flags)
+        self._syncing = False
+        boxes = len(editor.annotation.boxes)
+        self._outline.setText(f"Outline the boxes: {boxes:,} " + with_keys("({outline_boxes})"))
+        self._outline.setVisible(boxes > 0 and bool(self._listed))  # else it is the main button
+        self.classes.clear()
+        self.classes.addItems(editor.project.store.classes if editor.project else [])
+        self.classes.setCurrentText(selected[0].class_name if selected else editor.class_name)
+
+    def _entry(self, number: int, instance: Instance) -> QStandardItem:
+        source = instance.origin.source
+        made_by = {Source.SAM: "SAM", Source.PROPOSAL: "model"}.get(source, source)
+        entry = QStandardItem(
+            f"{number}  {instance.class_name} · {instance.mask.area:,} px · {made_by}"
+        )
+        entry.setIcon(swatch(self._editor.colour_of(instance.class_name)))
+        return entry

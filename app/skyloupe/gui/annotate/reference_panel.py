@@ -1,0 +1,40 @@
+"""How this image, and the set so far, compare with the reference masks."""
+
+from statistics import fmean
+
+from skyloupe.core.wording import counted
+from skyloupe.gui.annotate.iou_panel import IouPanel
+from skyloupe.gui.annotate.item_model import ItemModel
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.editor.editor import Editor
+
+
+class ReferencePanel(IouPanel):
+    def __init__(self, editor: Editor, items: ItemModel, actions: Actions) -> None:
+        super().__init__("Reference", actions["show_reference"], actions["references"])
+        self._editor, self._items = editor, items
+        editor.changed.connect(self._refresh)
+        items.summaries_changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        editor = self._editor
+        self.setHidden(bool(editor.project and editor.project.blind_audit))
+        available = bool(editor.project and editor.project.references)
+        self.figure.setVisible(available)
+        if not available:
+            self.detail.setText("Choose masks to compare with, by IoU.")
+            return
+        iou = self._items.summary(editor.item).iou if editor.document and editor.item else None
+        scores = [each.iou for each in self._items.summaries.values() if each.iou is not None]
+        lines = [self._why_undefined()] if iou is None else []
+        if scores:
+            lines.append(f"Mean {fmean(scores):.3f}, {counted(len(scores), 'image')}")
+        self.show_iou(iou, "\n".join(lines))
+
+    def _why_undefined(self) -> str:
+        editor = self._editor
+        if editor.document is None:
+            return "No image"
+        if editor.reference is None:
+            return "Unusable reference" if editor.reference_problem else "No reference here"
+        return "Both are empty" if editor.annotation.has_verdict else "Nothing marked yet"

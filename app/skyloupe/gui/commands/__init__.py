@@ -1,0 +1,1 @@
+"""The window's commands, their keys, and the ways to find them."""

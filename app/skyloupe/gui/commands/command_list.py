@@ -1,0 +1,87 @@
+"""Every command with its menu and keys, under a field that searches them."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QHeaderView,
+    QLineEdit,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from skyloupe.gui.commands.catalogue import ALSO_KNOWN_AS, COMMANDS, MENU_OF
+from skyloupe.gui.commands.keymap import Keymap
+from skyloupe.gui.common.widgets import column
+from skyloupe.media.folders import fold
+
+_LIST_KEYS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown
+
+
+class CommandList(QWidget):
+    def __init__(self, keymap: Keymap, usable: Callable[[str], bool]) -> None:
+        """Commands that are not `usable` come last, and cannot be chosen."""
+        super().__init__()
+        self._keymap, self._usable = keymap, usable
+        self.search = QLineEdit(placeholderText="Search the commands, or type a key")
+        self.view = QTreeWidget(columnCount=3)
+        self.view.setHeaderHidden(True)
+        self.view.setRootIsDecorated(False)
+        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.view.header().setStretchLastSection(False)
+        self.view.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.view.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        self.setLayout(column(self.search, self.view))
+        self.search.textChanged.connect(lambda: self.refill())
+        self.search.installEventFilter(self)
+        self.refill()
+
+    @property
+    def chosen(self) -> str | None:
+        item = self.view.currentItem()
+        return item.data(0, Qt.ItemDataRole.UserRole) if item and not item.isDisabled() else None
+
+    def refill(self, keep: str | None = None) -> None:
+        self.view.clear()
+        names = self._matches(fold(self.search.text()).strip())
+        if not names:
+            self.view.addTopLevelItem(nothing := QTreeWidgetItem(["No command has these words."]))
+            nothing.setDisabled(True)
+        for name in names:
+            item = QTreeWidgetItem(
+                [COMMANDS[name].text, MENU_OF[name], self._keymap.describe(name)]
+            )
+            item.setData(0, Qt.ItemDataRole.UserRole, name)
+            item.setForeground(1, self.palette().placeholderText())
+            item.setDisabled(not self._usable(name))
+            self.view.addTopLevelItem(item)
+            if name == (keep if keep in names else names[0]):
+                self.view.setCurrentItem(item)
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        if (
+            event.type() == QEvent.Type.KeyPress
+            and isinstance(event, QKeyEvent)
+            and event.key() in _LIST_KEYS
+        ):
+            QApplication.sendEvent(self.view, event)
+            return True
+        return False
+
+    def _matches(self, query: str) -> list[str]:
+        def has_key(name: str) -> bool:
+            return query in fold(self._keymap.describe(name)).split(" or ")
+
+        def fits(name: str) -> bool:
+            text = fold(f"{COMMANDS[name].text} {MENU_OF[name]} {ALSO_KNOWN_AS.get(name, '')}")
+            return all(word in text for word in query.split())
+
+        def rank(name: str) -> tuple[bool, ...]:
+            text = fold(COMMANDS[name].text)
+            fit = query and has_key(name), text.startswith(query), query in text
+            return tuple(not each for each in (self._usable(name), *fit))
+
+        return sorted((name for name in COMMANDS if fits(name) or has_key(name)), key=rank)

@@ -1,0 +1,1 @@
+"""Widgets, dialogs, background jobs and preferences that all of the window uses."""

@@ -1,0 +1,58 @@
+"""Things that need the user's attention, shown without blocking the work."""
+
+from collections.abc import Callable, Mapping
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.gui.common.widgets import button, column, label, row
+
+Choices = Mapping[str, Callable[[], object]]
+
+
+class Notices(QWidget):
+    """A stack of banners, at most one per topic."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._layout = column(spacing=1)
+        self.setLayout(self._layout)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+        self._banners: dict[str, QFrame] = {}
+        self.texts: dict[str, str] = {}
+
+    def post(
+        self, topic: str, text: str, choices: Choices | None = None, *, good: bool = False
+    ) -> None:
+        """Without `choices`, the banner can simply be dismissed."""
+        if self.texts.get(topic) == text:
+            return
+        self.withdraw(topic)
+        message = label(text, wrap=True)
+        message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        message.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        choices = choices or {"Dismiss": lambda: self.withdraw(topic)}
+        layout = row(message, *(button(*choice) for choice in choices.items()), margin=8)
+        layout.setStretch(0, 1)
+        banner = self._banners[topic] = QFrame()
+        banner.setProperty("kind", "good news" if good else "notice")
+        banner.setLayout(layout)
+        self._layout.addWidget(banner)
+        self.texts[topic] = text
+
+    def attempt(self, act: Callable[[], str | None]) -> None:
+        """Carries out a choice, and shows what it returns or what stops it."""
+        self.withdraw("outcome")
+        try:
+            if outcome := act():
+                self.post("outcome", outcome, good=True)
+        except SkyloupeError as problem:
+            self.post("outcome", str(problem))
+
+    def withdraw(self, topic: str) -> None:
+        self.texts.pop(topic, None)
+        if banner := self._banners.pop(topic, None):
+            banner.hide()
+            banner.deleteLater()

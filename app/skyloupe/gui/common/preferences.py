@@ -1,0 +1,133 @@
+"""What is remembered between runs. It is the user's own, so it lives outside every project."""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from filelock import FileLock
+
+from skyloupe.core.files import write_atomically
+from skyloupe.inference.sam.weights import DEFAULT_MODEL
+
+_PLACES_KEPT = 200
+_LOCK_SECONDS = 1
+
+_Json = dict[str, Any]
+
+
+class Place(msgspec.Struct, kw_only=True):
+    """Where the user was in one project."""
+
+    media: str
+    store: str
+    annotator: str
+    item: str | None = None
+    centre: tuple[float, float] | None = None
+    zoom: float | None = None
+    references: str | None = None
+
+
+class Preferences(msgspec.Struct, kw_only=True):
+    annotator: str | None = None
+    model: str = DEFAULT_MODEL
+    theme: str = "system"
+    hover_preview: bool = True
+    brush_size: int = 3
+    shortcuts: dict[str, list[str]] = msgspec.field(default_factory=dict)  # if not the default
+    tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker
+    segmenter: str | None = None  # the last that loaded, unless it was the built-in one
+    geometry: bytes = b""
+    panels: bytes = b""
+    places: list[Place] = msgspec.field(default_factory=list)  # the latest first
+    # By project and then by role, such as "truth": the folders that were compared there.
+    folders: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
+    # By folder of media: the stores that hold work on it, and are kept apart from it.
+    stores: dict[str, list[str]] = msgspec.field(default_factory=dict)
+
+    def place_of(self, media: Path) -> Place | None:
+        return next((place for place in self.places if Path(place.media) == media), None)
+
+    def remember(self, place: Place) -> None:
+        others = (other for other in self.places if other.media != place.media)
+        self.places = [place, *others][:_PLACES_KEPT]
+
+    def remember_store(self, media: Path, store: Path) -> None:
+        if str(store) not in (known := self.stores.get(str(media), [])):
+            self.stores[str(media)] = [*known, str(store)]
+
+    def forget_store(self, store: Path) -> None:
+        self.stores = {x: [z for z in y if z != str(store)] for x, y in self.stores.items()}
+
+    def rename_media(self, old: Path, new: Path) -> None:
+        for place in self.places:
+            if Path(place.media) == old:
+                place.media = str(new)
+        for store in self.stores.pop(str(old), ()):
+            if not Path(store).is_relative_to(old):
+                self.remember_store(new, Path(store))
+
+
+class PreferencesFile:
+    """Several windows share it, so each saves only what it has changed itself."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.preferences = self._read() or Preferences()
+        self._base = _as_json(self.preferences)
+
+    def save(self) -> None:
+        """Also takes over the places and stores that other windows have saved."""
+        with contextlib.suppress(OSError):  # which includes waiting too long for the lock
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(self._path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
+                merged = self._merged()
+                # The standard library's JSON, since it can hold paths that are not UTF-8.
+                write_atomically(self._path, json.dumps(msgspec.to_builtins(merged)).encode())
+            self.preferences.places, self.preferences.stores = merged.places, merged.stores
+            self._base = _as_json(self.preferences)
+
+    def _merged(self) -> Preferences:
+        mine, base = _as_json(self.preferences), self._base
+        stored = self._read()
+        merged = _merge(base, mine, _as_json(stored) if stored else base)
+        latest = list(mine["places"])[:1]
+        if latest != list(base["places"])[:1] and latest and latest[0] in merged["places"]:
+            merged["places"] = {latest[0]: None} | merged["places"]
+        merged["places"] = [place for (place,) in merged["places"].values()][:_PLACES_KEPT]
+        merged["stores"] = {x: list(stores) for x, stores in merged["stores"].items() if stores}
+        return msgspec.convert(merged, Preferences)
+
+    def _read(self) -> Preferences | None:
+        try:
+            stored = json.loads(self._path.read_bytes())
+            preferences = msgspec.convert(stored, Preferences)
+        except (OSError, ValueError, RecursionError, msgspec.ValidationError):
+            return None  # none of the user's work is here
+        if "stores" not in stored:  # version 0.1 kept one with each place
+            pairs = [(place.media, place.store) for place in preferences.places]
+            pairs += [(x, y) for x, z in preferences.folders.items() for y in z.get("store", ())]
+            for media, store in ((Path(media), Path(store)) for media, store in pairs):
+                if not media.is_relative_to(store.parent):
+                    preferences.remember_store(media, store)
+        return preferences
+
+
+def _as_json(preferences: Preferences) -> _Json:
+    """With the lists that merge entry by entry turned into tables."""
+    data: _Json = json.loads(json.dumps(msgspec.to_builtins(preferences)))
+    data["places"] = {place["media"]: [place] for place in data["places"]}  # each as one value
+    data["stores"] = {x: dict.fromkeys(stores, True) for x, stores in data["stores"].items()}
+    return data
+
+
+def _merge(base: _Json, mine: _Json, theirs: _Json) -> _Json:
+    """Theirs, with what differs between `base` and mine."""
+    merged = {key: value for key, value in theirs.items() if key in mine or key not in base}
+    for key, value in mine.items():
+        if isinstance(value, dict) and key in theirs:
+            merged[key] = _merge(base.get(key, {}), value, theirs[key])
+        elif key not in base or value != base[key]:
+            merged[key] = value
+    return merged

@@ -1,1 +1,0 @@
-"""The widgets that the Masks and Agreement workspaces share."""

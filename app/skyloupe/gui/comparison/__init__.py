@@ -1,0 +1,1 @@
+"""The widgets that show results and compare masks."""

@@ -1,0 +1,96 @@
+"""Work that a results workspace does in the background: computing, and saving."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from skyloupe.core.files import write_text
+from skyloupe.core.progress import OnProgress
+from skyloupe.gui.commands.keymap import with_keys
+from skyloupe.gui.common.dialogs import ask_where_to_save
+from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.common.progress_runner import Errands
+from skyloupe.gui.common.widgets import button, row
+from skyloupe.media.output_guard import OutputGuard, is_report
+from skyloupe.reports.paths import ShortPaths
+
+Result = TypeVar("Result")
+
+TABLE_KINDS = "CSV (*.csv)", "Markdown (*.md)", "LaTeX (*.tex)"
+
+
+class ProgressRow(QWidget):
+    """Shown only while its work runs. Unlike a dialog, it leaves the window usable."""
+
+    def __init__(self, restart: str = "Press {refresh}") -> None:
+        super().__init__()
+        self._restart = restart
+        self.job = LatestJob(self)
+        self._bar = QProgressBar(textVisible=False)
+        self._on_failure: Callable[[str], object] = str
+        self.setLayout(row(self._bar, button("Cancel", self._cancel)))
+        self.hide()
+
+    def run(
+        self,
+        work: Callable[[OnProgress], Result],
+        on_done: Callable[[Result], object],
+        on_failure: Callable[[str], object],
+    ) -> None:
+        def start(task: Task) -> Result:
+            return work(lambda done, total: task.post(self._advance, done, total))
+
+        def finish(result: Result) -> None:
+            self.hide()
+            on_done(result)
+
+        self._on_failure = on_failure
+        self._advance(0, 0)
+        self.show()
+        self.job.submit(start, finish, lambda problem: self._fail(str(problem)))
+
+    def stop(self) -> None:
+        self.job.cancel()
+        self.hide()
+
+    def _advance(self, done: int, total: int) -> None:
+        self._bar.setRange(0, total)
+        self._bar.setValue(done)
+
+    def _cancel(self) -> None:
+        self._fail(f"Cancelled. {with_keys(self._restart)} to start again.")
+
+    def _fail(self, message: str) -> None:
+        self.stop()
+        self._on_failure(message)
+
+
+class Saver(Errands):
+    """Asks for a name, writes the file, and says how it went."""
+
+    def save(
+        self, suggestion: Path, kinds: Sequence[str], write: Callable[[Path, OnProgress], object]
+    ) -> None:
+        if path := ask_where_to_save(self._parent, "Save", suggestion, *kinds):
+            self.run(
+                "Saving…",
+                lambda on_progress: write(path, on_progress),
+                lambda _: self._notices.post("outcome", f"Saved {path}.", good=True),
+            )
+
+    def save_text(
+        self,
+        suggestion: Path,
+        kinds: Sequence[str],
+        text_for: Callable[[Path], str],
+        inputs: Sequence[str | Path | None] = (),
+    ) -> None:
+        def write(path: Path, _: OnProgress) -> None:
+            OutputGuard(inputs).check(path, is_report)
+            text = text_for(path)
+            is_csv = path.suffix.lower() == ".csv"  # a report shortens its own paths
+            write_text(path, ShortPaths.among(inputs).shorten(text) if is_csv else text)
+
+        self.save(suggestion, kinds, write)

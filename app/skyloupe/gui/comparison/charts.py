@@ -1,0 +1,145 @@
+"""Draws `Chart`s side by side. A click on a point or a bar opens an image."""
+
+import html
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pyqtgraph
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtWidgets import QWidget
+
+from skyloupe.core.colours import BASELINE
+from skyloupe.gui.common.widgets import column
+from skyloupe.gui.comparison.legend import Legend
+from skyloupe.reports.chart import Chart, Series
+
+
+class Charts(QWidget):
+    picked = Signal(str, str)  # an image, and the name of its series
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.view = pyqtgraph.GraphicsLayoutWidget()
+        self.view.setAntialiasing(True)
+        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.view.ci.setContentsMargins(2, 4, 8, 0)
+        self.plots: list[Any] = []
+        self.cursors: list[Any] = []
+        self._charts: Sequence[Chart] = ()
+        self._image: str | None = None
+        self._level: int | None = None
+        self._legend = Legend()
+        self.view.scene().sigMouseClicked.connect(self._pick_bar)
+        self.setLayout(column(self.view, self._legend, spacing=0))
+
+    def set_charts(self, charts: Sequence[Chart]) -> None:
+        self._charts = charts
+        self.view.clear()
+        self.view.setBackground(self.palette().base().color())
+        self.plots = [self._add_plot(chart) for chart in charts]
+        self.cursors = [pyqtgraph.ScatterPlotItem(size=14, brush=None) for _ in charts]
+        for plot, cursor in zip(self.plots, self.cursors, strict=True):
+            cursor.setZValue(-1)  # or it would take the clicks
+            plot.addItem(cursor, ignoreBounds=True)
+        self._legend.set_keys({x.name: x.colour for chart in charts for x in chart.series})
+        self._move_cursors()
+
+    def mark_image(self, image: str | None) -> None:
+        self._image = image
+        self._move_cursors()
+
+    def mark_level(self, level: int) -> None:
+        """Rings the point for one threshold on every curve."""
+        self._level = level
+        self._move_cursors()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange and self._charts:
+            # Later: Qt is going through every widget, and crashes if one is deleted meanwhile.
+            QTimer.singleShot(0, self, lambda: self.set_charts(self._charts))
+
+    def _add_plot(self, chart: Chart) -> Any:
+        plot, text = self.view.addPlot(enableMenu=False), self.palette().placeholderText().color()
+        for side, title, span in (
+            ("bottom", chart.x_label, chart.x_max),
+            ("left", chart.y_label, chart.y_max),
+        ):
+            axis = plot.getAxis(side)
+            axis.setPen(text)
+            axis.setTextPen(text)
+            axis.setTickSpacing(levels=[(span / 5, 0)])
+            axis.enableAutoSIPrefix(False)
+            axis.setLabel(html.escape(title))
+        plot.setYRange(0, chart.y_max, padding=0.06)
+        plot.setMouseEnabled(x=False, y=False)
+        plot.hideButtons()
+        plot.invertY(chart.y_down)
+        if chart.ticks:
+            plot.getAxis("bottom").setTicks(
+                [[(_placed(chart, x), name) for x, name in chart.ticks]]
+            )
+        for bar in chart.bars:
+            ends = {"x0": [_placed(chart, bar.start)], "x1": [_placed(chart, bar.stop)]}
+            gap = pyqtgraph.mkPen(self.palette().base().color())
+            plot.addItem(
+                pyqtgraph.BarGraphItem(**ends, height=[bar.height], brush=bar.colour, pen=gap)
+            )
+        if not chart.log_x:
+            plot.setXRange(0, chart.x_max, padding=0.03)
+        for mark in chart.marks:
+            pen = pyqtgraph.mkPen(BASELINE, style=Qt.PenStyle.DotLine)
+            plot.addItem(
+                pyqtgraph.InfiniteLine(_placed(chart, mark), pen=pen), ignoreBounds=not chart.bars
+            )
+        for series in chart.series:
+            plot.addItem(self._item(chart, series))
+        return plot
+
+    def _item(self, chart: Chart, series: Series) -> Any:
+        x, y = [_placed(chart, value) for value in series.x], list(series.y)
+        if series.images is None:
+            pen = pyqtgraph.mkPen(series.colour, width=1.5)
+            return pyqtgraph.PlotCurveItem(x, y, pen=pen, antialias=True)
+        points = pyqtgraph.ScatterPlotItem(
+            x=x,
+            y=y,
+            data=list(series.images),
+            size=7,
+            pen=None,
+            brush=series.colour,
+            hoverable=True,
+            hoverSize=11,
+            tip=lambda x, y, data: f"<p>{html.escape(data)}: {y:.3f}</p>",
+        )
+        points.sigClicked.connect(lambda _, hit, __: self.picked.emit(hit[0].data(), series.name))
+        return points
+
+    def _pick_bar(self, click: Any) -> None:
+        """Anywhere above it will do, as it may be low. Further clicks go through its images."""
+        for chart, plot in zip(self._charts, self.plots, strict=True):
+            if plot.vb.sceneBoundingRect().contains(click.scenePos()):
+                x = plot.vb.mapSceneToView(click.scenePos()).x()
+                for bar in chart.bars:
+                    if _placed(chart, bar.start) <= x < _placed(chart, bar.stop):
+                        images = list(dict.fromkeys(bar.images))
+                        after = images.index(self._image) + 1 if self._image in images else 0
+                        self.picked.emit(images[after % len(images)], bar.name)
+
+    def _move_cursors(self) -> None:
+        for chart, cursor in zip(self._charts, self.cursors, strict=True):
+            marked = [(series, index) for series in chart.series for index in self._marked(series)]
+            cursor.setData(
+                [_placed(chart, series.x[index]) for series, index in marked],
+                [series.y[index] for series, index in marked],
+                pen=[pyqtgraph.mkPen(series.colour, width=1.5) for series, _ in marked],
+            )
+
+    def _marked(self, series: Series) -> list[int]:
+        if series.images is None:
+            return [] if self._level is None else [self._level]
+        return [index for index, image in enumerate(series.images) if image == self._image]
+
+
+def _placed(chart: Chart, x: float) -> float:
+    return math.log10(x) if chart.log_x else x

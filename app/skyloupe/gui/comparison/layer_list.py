@@ -1,0 +1,105 @@
+"""The folders and annotators that are compared."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from skyloupe.core.colours import series_colour
+from skyloupe.features.comparison.opening import Source, saved_sets
+from skyloupe.gui.common.widgets import (
+    STRETCH,
+    HintedList,
+    as_menu_text,
+    as_tooltip,
+    column,
+    label,
+    menu_button,
+    row,
+    swatch,
+    tool_button,
+)
+from skyloupe.project.project import Project
+
+_SHOWN_ROWS = 3, 6
+
+
+class LayerList(QWidget):
+    changed = Signal()
+    current_changed = Signal()
+
+    def __init__(
+        self, title: str, hint: str, colour_of: Callable[[int], str] = series_colour
+    ) -> None:
+        super().__init__()
+        self._colour_of = colour_of
+        self.project: Project | None = None
+        self.sources: list[Source] = []
+        self._model = QStandardItemModel(self)
+        self.view = HintedList(hint)
+        self.view.setModel(self._model)
+        self.add_button = menu_button("Add", lambda menu: self.offer(menu, self.add))
+        self._remove = tool_button()
+        self._remove.setText("Remove")
+        self._remove.clicked.connect(self._remove_current)
+        self.heading = row(label(title, "heading"), STRETCH, self.add_button, self._remove)
+        self.setLayout(column(self.heading, self.view, spacing=2))
+        self.view.selectionModel().currentChanged.connect(self.current_changed)
+        self.set_sources([])
+
+    @property
+    def current(self) -> int:
+        return max(0, self.view.currentIndex().row())
+
+    def set_current(self, index: int) -> None:
+        self.view.setCurrentIndex(self._model.index(index, 0))
+
+    def select_next(self) -> None:
+        self.set_current((self.current + 1) % max(1, len(self.sources)))
+
+    def set_sources(self, sources: Sequence[Source], *, editable: bool = True) -> None:
+        self.sources = list(sources)
+        self._model.setRowCount(0)
+        for index, source in enumerate(sources):
+            entry = QStandardItem(swatch(self._colour_of(index)), name_of(source))
+            entry.setToolTip(as_tooltip(str(source)))
+            self._model.appendRow(entry)
+        self.set_current(0)
+        self.add_button.setVisible(editable)
+        self._remove.setVisible(editable and bool(sources))
+        rows = min(max(len(sources), _SHOWN_ROWS[0]), _SHOWN_ROWS[1])
+        line = self.view.sizeHintForRow(0) if sources else self.fontMetrics().height()
+        self.view.setFixedHeight(rows * line + 6)
+
+    def set_names(self, names: Sequence[str]) -> None:
+        for index, name in enumerate(names[: len(self.sources)]):
+            self._model.item(index).setText(name)
+
+    def add(self, *sources: Source) -> None:
+        self.set_sources(list(dict.fromkeys([*self.sources, *sources])))
+        self.set_current(len(self.sources) - 1)
+        self.changed.emit()
+
+    def offer(self, menu: QMenu, take: Callable[[Source], object]) -> None:
+        menu.addAction("Folder…", partial(self.choose_folder, take))
+        menu.addSeparator()
+        for name in saved_sets(self.project) if self.project else ():
+            menu.addAction(as_menu_text(name), partial(take, name))
+
+    def choose_folder(self, take: Callable[[Source], object]) -> None:
+        places = [self.project.store.media] if self.project else []
+        places += [source.parent for source in self.sources if isinstance(source, Path)]
+        near = str(places[-1]) if places else ""
+        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder", near):
+            take(Path(folder))
+
+    def _remove_current(self) -> None:
+        self.set_sources(self.sources[: self.current] + self.sources[self.current + 1 :])
+        self.changed.emit()
+
+
+def name_of(source: Source) -> str:
+    return source.name if isinstance(source, Path) else source

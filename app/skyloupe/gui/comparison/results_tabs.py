@@ -1,0 +1,96 @@
+"""The figures of the whole set: tables, plots, and what was left out."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTabWidget, QWidget
+
+from skyloupe.core.wording import shortened
+from skyloupe.formats.tables import Table
+from skyloupe.gui.common.widgets import as_menu_text
+from skyloupe.gui.comparison.table_view import TableView
+from skyloupe.reports.chart import Chart
+from skyloupe.reports.results import Outcome
+
+if TYPE_CHECKING:
+    from skyloupe.gui.comparison.charts import Charts
+
+
+class ResultsTabs(QTabWidget):
+    picked = Signal(str, str)  # an image in a plot, and the name of its series
+    row_picked = Signal(str)
+
+    def __init__(self, row_key: str = "image") -> None:
+        super().__init__()
+        self.leading: dict[str, QWidget] = {}  # pages of the workspace's own, by title
+        self._row_key = row_key
+        self.charts: Charts | None = None
+        self.tables: list[TableView] = []
+        self.notes = QPlainTextEdit(readOnly=True)
+        self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.notes.setFrameShape(QPlainTextEdit.Shape.NoFrame)
+        self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(110)
+
+    @property
+    def table(self) -> Table:
+        """The one in view or, on another tab, the first."""
+        page = self.currentWidget()
+        return (page if isinstance(page, TableView) else self.tables[0]).table
+
+    def lead_with(self, title: str, page: QWidget) -> None:
+        self.insertTab(len(self.leading), page, title)
+        self.leading[title] = page
+
+    def show_results(
+        self,
+        outcome: Outcome,
+        tables: Sequence[Table],
+        charts: Sequence[Chart],
+        remarks: Sequence[str],
+        *,
+        plots_first: bool = False,
+    ) -> None:
+        chosen = self.tabText(self.currentIndex())
+        while self.count() > len(self.leading):
+            self.removeTab(self.count() - 1)
+        while len(self.tables) < len(tables):
+            self.tables.append(TableView(self._row_key))
+            self.tables[-1].picked.connect(self.row_picked)
+        for view, table in zip(self.tables, tables, strict=False):
+            view.set_table(table)
+            self._add(view, table.title, chosen)
+        if any(chart.series or chart.bars for chart in charts):
+            plots = self.charts or self._create_charts()
+            plots.set_charts(charts)
+            self._add(plots, "Plots", chosen)
+            if plots_first:
+                self.tabBar().moveTab(self.indexOf(plots), 0)
+        sections = {
+            "": [*remarks, *outcome.notices],
+            "Could not be used": outcome.problems,
+            "Unfinished, and so not scored": outcome.unfinished,
+        }
+        texts = ("\n".join([title, *lines]).strip() for title, lines in sections.items() if lines)
+        self.notes.setPlainText("\n\n".join(texts) or "Nothing to report.")
+        self._add(self.notes, "Notes", chosen)
+
+    def turn_to(self, title: str) -> bool:
+        found = [index for index in range(self.count()) if self.tabText(index) == title]
+        self.setCurrentIndex(found[0] if found else self.currentIndex())
+        return bool(found)
+
+    def _add(self, page: QWidget, title: str, chosen: str) -> None:
+        index = self.addTab(page, as_menu_text(shortened(title, 24)))
+        if self.tabText(index) == chosen:
+            self.setCurrentIndex(index)
+
+    def _create_charts(self) -> "Charts":
+        # Imported late, so that pyqtgraph does not hold up the window's start.
+        from skyloupe.gui.comparison.charts import Charts
+
+        self.charts = Charts()
+        self.charts.picked.connect(self.picked)
+        return self.charts

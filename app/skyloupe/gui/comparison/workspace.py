@@ -1,0 +1,278 @@
+"""What the Masks and Agreement tabs have in common: layers and images on the left, the image in
+the middle, and the figures of the set below it."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QSpinBox, QSplitter, QWidget
+
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.comparison.opening import Source
+from skyloupe.formats.tables import Record, Table, to_csv, writer_for
+from skyloupe.gui.canvas.canvas import ZOOM_STEP
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.preferences import Preferences
+from skyloupe.gui.common.widgets import Part, column, label, menu_button, panel, row, tool_button
+from skyloupe.gui.comparison.background import TABLE_KINDS, ProgressRow, Saver
+from skyloupe.gui.comparison.layer_list import LayerList
+from skyloupe.gui.comparison.legend import Legend
+from skyloupe.gui.comparison.results_tabs import ResultsTabs
+from skyloupe.gui.comparison.table_view import TableView
+from skyloupe.gui.comparison.viewer import Viewer
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.metrics.masks import DEFAULT_TOLERANCE, MAX_TOLERANCE
+from skyloupe.project.project import Project
+from skyloupe.project.store import VERIFIED
+from skyloupe.reports.results import Outcome
+
+Result = TypeVar("Result", bound=Outcome)
+
+_EXPORTS = "save_report", "save_table", "save_images"
+
+
+class ComparisonWorkspace(QSplitter, Generic[Result]):
+    """Compares only while it is in view. Subclasses fill in the methods at the end."""
+
+    hint = ""
+
+    remembered = Signal()
+
+    def __init__(
+        self,
+        editor: Editor,
+        actions: Actions,
+        notices: Notices,
+        preferences: Preferences,
+        layers: LayerList,
+    ) -> None:
+        super().__init__(childrenCollapsible=False, handleWidth=1)
+        self.editor, self.commands, self.notices = editor, actions, notices
+        self._preferences = preferences
+        self.project: Project | None = None
+        self.result: Result | None = None
+        self.image: str | None = None
+        self.layers, self.images = layers, TableView()
+        self.viewer, self.legend, self.results = Viewer(), Legend(), ResultsTabs()
+        self.headline = label(wrap=True)
+        self.tolerance = QSpinBox(prefix="Tolerance ", suffix=" px", maximum=MAX_TOLERANCE)
+        self.tolerance.setValue(DEFAULT_TOLERANCE)
+        self.tolerance.setKeyboardTracking(False)
+        self.tolerance.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self.tolerance.setToolTip("How far apart two outlines may be for boundary F")
+        self._progress, self._saver = ProgressRow(), Saver(self, notices)
+        self._loading = LatestJob(self)
+        self._stale = True
+        self._connect()
+
+    def shut_down(self) -> None:
+        for job in (self._progress.job, self._loading, self._saver.job):
+            job.close()
+
+    def enter(self) -> None:
+        """The tab has come into view."""
+        self.viewer.canvas.setFocus()
+        if self._stale:
+            self.compare()
+        else:
+            self.draw()
+
+    def compare(self) -> None:
+        """Now if the tab is in view, and otherwise when it next is."""
+        self._progress.stop()
+        self._stale = not self.commands.active or bool(self.project and self.project.blind_audit)
+        if self._stale:
+            return
+        work = self.plan()
+        self._clear("Comparing…" if callable(work) else work)
+        if callable(work):
+            self._progress.run(work, self._arrived, self._clear)
+
+    def open_image(self, image: str) -> None:
+        self.image = image
+        self.images.mark(image)
+        if self.results.charts:
+            self.results.charts.mark_image(image)
+        self.load(image)
+
+    def inspect(self, read: Callable[[], Any], show: Callable[[Any], object]) -> None:
+        self._loading.submit(
+            lambda _: read(), show, lambda problem: self.viewer.show_picture(None, str(problem))
+        )
+
+    def step(self, direction: int, *, to_problem: bool = False) -> bool:
+        """Opens the next listed image, if there is one. The search for a problem wraps."""
+        ahead = self.images.after(self.image, direction)
+        if to_problem:
+            around = ahead + self.images.after(None, direction)
+            ahead = [row for row in around if row["image"] != self.image and self.needs_work(row)]
+        if ahead:
+            self.open_image(ahead[0]["image"])
+        elif to_problem:
+            self.editor.said.emit("No other image needs work")
+        else:
+            self.editor.said.emit(f"This is the {'last' if direction > 0 else 'first'} image")
+        return bool(ahead)
+
+    def set_headline(self, lines: Sequence[str]) -> None:
+        assert self.result
+        self.headline.setText("\n".join([*lines, *self.result.cautions()]))
+        self.headline.show()
+
+    def recall(self, role: str) -> list[Source]:
+        """The folders that were compared in this project last time."""
+        folders = self._preferences.folders.get(self._place, {}).get(role, [])
+        return [Path(folder) for folder in folders if Path(folder).exists()]
+
+    def remember(
+        self, role: str, sources: Sequence[Source | None], place: Path | None = None
+    ) -> None:
+        folders = [str(source) for source in sources if isinstance(source, Path)]
+        self._preferences.folders.setdefault(str(place or self._place), {})[role] = folders
+        self.remembered.emit()
+
+    def suggest(self, name: str) -> Path:
+        """For a file to save: beside the project, and not among its images."""
+        folders = [source.parent for source in self.sources() if isinstance(source, Path)]
+        return (self.project.store.outside if self.project else (Path.home(), *folders)[-1]) / name
+
+    def lay_out(self, head: Part, tools: QWidget, stage: QWidget, *view_actions: str) -> None:
+        side = column(head, self.layers, self._progress, self.headline, self.images, margin=8)
+        side.setStretch(4, 1)
+        buttons = (tool_button(self.commands[x]) for x in (*view_actions, "fit", "zoom_to_target"))
+        under = row(self.legend, *buttons, spacing=2)
+        under.setStretch(0, 1)
+        top = column(tools, stage, under, spacing=0)
+        top.setStretch(1, 1)
+        middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        middle.addWidget(panel(top))
+        middle.addWidget(self.results)
+        middle.setStretchFactor(0, 1)
+        middle.setSizes([460, 230])
+        self.corner = row(
+            self.tolerance,
+            tool_button(self.commands["refresh"]),
+            menu_button("Save", self._offer_exports),
+        )
+        self.results.setCornerWidget(panel(self.corner))
+        self.addWidget(panel(side))
+        self.addWidget(middle)
+        self.setStretchFactor(1, 1)
+        self.setSizes([384, 982])
+        self._clear("")
+
+    @property
+    def _place(self) -> str:
+        return str(self.project.store.media) if self.project else ""
+
+    def _connect(self) -> None:
+        editor, viewer = self.editor, self.viewer
+        self.commands.connect(
+            {
+                "previous_image": lambda: self.step(-1),
+                "next_image": lambda: self.step(1),
+                "previous_unfinished": lambda: self.step(-1, to_problem=True),
+                "next_unfinished": lambda: self.step(1, to_problem=True),
+                "fit": viewer.fit,
+                "zoom_in": lambda: viewer.canvas.zoom_by(ZOOM_STEP),
+                "zoom_out": lambda: viewer.canvas.zoom_by(1 / ZOOM_STEP),
+                "add_folder": lambda: self.layers.choose_folder(self.layers.add),
+                "refresh": self.compare,
+                "save_report": self._save_report,
+                "save_table": self._save_table,
+                "save_images": self._save_images,
+            }
+        )
+        self.tolerance.valueChanged.connect(self.compare)
+        self.images.picked.connect(self.open_image)
+        self.results.picked.connect(lambda image, _: self.open_image(image))
+        editor.project_changed.connect(self._follow_project)
+        editor.edited.connect(self._follow_edit)
+        editor.enhancement_changed.connect(lambda: viewer.set_enhancement(editor.enhancement))
+
+    def _follow_project(self) -> None:
+        project = self.editor.project
+        if project and project is not self.project and project.annotator != VERIFIED:
+            self.project = self.layers.project = project
+            self.image = None
+            self._clear("")
+            self.restore()
+            self.compare()
+
+    def _follow_edit(self) -> None:
+        only_folders = self.result and not any(isinstance(x, str) for x in self.sources())
+        if not only_folders and self.editor.project is self.project:
+            self._stale = True
+
+    def _clear(self, message: str) -> None:
+        self.result = None
+        self._loading.cancel()
+        self.images.set_table(Table("", [], []))
+        self.viewer.show_picture(None, message)
+        self.legend.clear()
+        for widget in (self.results, self.headline):
+            widget.hide()
+        self.commands.enable(**dict.fromkeys(_EXPORTS, False))
+        self.load(None)
+
+    def _arrived(self, result: Result) -> None:
+        self.result = result
+        self.results.show()
+        self.commands.enable(**dict.fromkeys(_EXPORTS, True))
+        self.show_result(result)
+        names = [row["image"] for row in self.images.rows]
+        self.open_image(self.image if self.image and self.image in names else names[0])
+
+    def _offer_exports(self, menu: QMenu) -> None:
+        menu.addActions([self.commands[name] for name in _EXPORTS])
+
+    def _save_report(self) -> None:
+        self._save_text("report.html", ["HTML (*.html)"], lambda result, _: self.report(result))
+
+    def _save_table(self) -> None:
+        table = self.results.table
+        self._save_text("table", TABLE_KINDS, lambda _, path: writer_for(path)(table))
+
+    def _save_images(self) -> None:
+        self._save_text("images.csv", TABLE_KINDS[:1], lambda x, _: to_csv(self.every_image(x)))
+
+    def _save_text(
+        self, name: str, kinds: Sequence[str], text_of: Callable[[Result, Path], str]
+    ) -> None:
+        if result := self.result:
+            self._saver.save_text(
+                self.suggest(name), kinds, partial(text_of, result), self.sources()
+            )
+
+    def sources(self) -> Sequence[Source | None]:
+        return self.layers.sources
+
+    def restore(self) -> None:
+        """Chooses the layers for a project that has just opened."""
+        raise NotImplementedError
+
+    def plan(self) -> Callable[[OnProgress], Result] | str:
+        """The comparison to run in the background, or what the user must do first."""
+        raise NotImplementedError
+
+    def show_result(self, result: Result) -> None:
+        raise NotImplementedError
+
+    def load(self, image: str | None) -> None:
+        raise NotImplementedError
+
+    def draw(self) -> None:
+        raise NotImplementedError
+
+    def needs_work(self, row: Record) -> bool:
+        raise NotImplementedError
+
+    def report(self, result: Result) -> str:
+        raise NotImplementedError
+
+    def every_image(self, result: Result) -> Table:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""A segmenter's overlay in the window."""

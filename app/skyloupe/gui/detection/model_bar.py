@@ -1,0 +1,87 @@
+"""Under a canvas while its overlay is on: the model, what of it is shown, and the threshold."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from skyloupe.core.wording import shortened
+from skyloupe.features.detection.detections import FAINTEST
+from skyloupe.gui.common.widgets import (
+    ElidedLabel,
+    as_menu_text,
+    choice_box,
+    label,
+    menu_button,
+    row,
+    slider,
+)
+from skyloupe.gui.detection.overlay import LiveOverlay
+from skyloupe.gui.detection.service import PredictorService
+
+_PREDICTION = "Prediction"
+
+
+class ModelBar(QWidget):
+    def __init__(self, overlay: LiveOverlay) -> None:
+        super().__init__()
+        self._overlay, self._service = overlay, overlay.service
+        self.models = menu_button("", partial(offer_models, self._service))
+        self.layers, self.threshold = choice_box(), slider(FAINTEST, 252, "Threshold")
+        self.layers.setMinimumContentsLength(18)
+        self._level, self.state = label(kind="muted"), ElidedLabel()
+        layout = row(self.models, self.layers, self._level, self.threshold, self.state, spacing=8)
+        layout.setContentsMargins(2, 6, 6, 0)
+        layout.setStretch(3, 1)
+        layout.setStretch(4, 1)
+        self.setLayout(layout)
+        self.threshold.valueChanged.connect(self._service.set_threshold)
+        self.layers.textActivated.connect(
+            lambda text: self._service.set_layer(None if text == _PREDICTION else text)
+        )
+        self._service.changed.connect(self._show_choices)
+        overlay.changed.connect(self._show_state)
+        self._show_choices()
+
+    def _show_choices(self) -> None:
+        service = self._service
+        self.setVisible(service.shown)
+        self.models.setText(as_menu_text(f"{shortened(service.name, 24)} ▾"))
+        layers = [_PREDICTION, *(service.predictor.info.layers if service.predictor else ())]
+        self.layers.clear()
+        self.layers.addItems(layers)
+        self.layers.setCurrentText(service.layer or _PREDICTION)
+        self.layers.setEnabled(len(layers) > 1)
+        self._level.setText(f"Threshold {service.threshold / 255:.2f}")
+        with QSignalBlocker(self.threshold):
+            self.threshold.setValue(service.threshold)
+
+    def _show_state(self) -> None:
+        overlay, predictor = self._overlay, self._service.predictor
+        if predictor is None:
+            text = "Unavailable" if self._service.problem else "Loading…"
+        elif overlay.done < 1:
+            text = f"Looking: {overlay.done:.0%} of this frame"
+        elif overlay.gains:
+            text = "Gain {:.2f} (dark) to {:.2f} (bright)".format(*overlay.gains)
+        else:
+            scale = predictor.info.viewing.scale
+            viewing = f"Tiles at scale {scale:g}" if scale else "Whole image"
+            text = f"{viewing} ({predictor.info.device})"
+        self.state.setText(text)
+
+
+def offer_models(service: PredictorService, menu: QMenu) -> None:
+    def browse() -> None:
+        kinds = "Models (*.safetensors *.pt2 *.onnx);;All files (*)"
+        if path := QFileDialog.getOpenFileName(menu.window(), "Choose a model", "", kinds)[0]:
+            service.load(Path(path))
+
+    for path in dict.fromkeys([None, *service.offered, service.weights]):
+        text = as_menu_text(path.stem) if path else "rgam-starter (built in)"
+        action = menu.addAction(text, partial(service.load, path))
+        action.setCheckable(True)
+        action.setChecked(path == service.weights)
+    menu.addSeparator()
+    menu.addAction("From a file…", browse)

@@ -1,0 +1,1 @@
+"""The picture that is being edited, and the state of its saving."""

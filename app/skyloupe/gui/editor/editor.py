@@ -1,0 +1,240 @@
+"""The image being worked on. Tools and panels change it here, and redraw on its signals."""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QObject, Signal
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Source
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.common.theme import class_colour
+from skyloupe.media.display import Display, Enhancement
+from skyloupe.media.picture import read_picture
+from skyloupe.project.document import Document
+from skyloupe.project.image_hashes import FileState, state_of
+from skyloupe.project.project import Project, Summary
+from skyloupe.project.references import References
+
+
+@dataclass(frozen=True, slots=True)
+class _Loaded:
+    display: Display
+    file_state: FileState | None
+    reference: Mask | None
+    reference_problem: SkyloupeError | None
+
+
+class Editor(QObject):
+    """`document` is None while an image loads or cannot be read, and edits are then ignored."""
+
+    project_changed = Signal()
+    leaving = Signal()  # the last moment to keep work in progress on this image
+    item_changed = Signal()
+    loaded = Signal()
+    changed = Signal()
+    edited = Signal()  # an annotation changed, not just the selection
+    changed_elsewhere = Signal(str)  # an item that is no longer on screen
+    listed_again = Signal()  # images were found to have been renamed or changed
+    enhancement_changed = Signal()
+    said = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project: Project | None = None
+        self.item: str | None = None
+        self.document: Document | None = None
+        self.display: Display | None = None
+        self.load_problem: SkyloupeError | None = None
+        self.reference: Mask | None = None
+        self.reference_problem: SkyloupeError | None = None
+        self.enhancement = Enhancement()
+        self.class_name = ""
+        self._selection: frozenset[str] = frozenset()
+        self._file_state: FileState | None = None
+        self._loader, self._checker = LatestJob(self), LatestJob(self)
+
+    @property
+    def annotation(self) -> Annotation:
+        return self.document.annotation if self.document else Annotation()
+
+    @property
+    def selected(self) -> list[Instance]:
+        return [each for each in self.annotation.instances if each.id in self._selection]
+
+    @property
+    def summary(self) -> Summary:
+        problem = (self.document and self.document.problem) or self.reference_problem
+        if self.project and self.item:
+            problem = problem or self.project.version_problem(self.item)
+        return Summary.of(self.annotation, self.reference).with_problem(problem)
+
+    def colour_of(self, class_name: str) -> str:
+        return class_colour(class_name, self.project.store.classes if self.project else [])
+
+    def open(self, project: Project, item: str) -> None:
+        self.leaving.emit()
+        self.project, self.item, self.document = project, None, None
+        self.class_name = project.store.classes[0]
+        self.project_changed.emit()
+        self.go_to(item)
+        self.check_files()
+
+    def check_files(self) -> None:
+        """Looks for renamed and changed images. That takes long, so no image waits for it."""
+        if self.project:
+            self._checker.submit(partial(self._check, self.project), on_error=lambda _: None)
+
+    def go_to(self, item: str) -> None:
+        if self.project is None:
+            return
+        self.leaving.emit()
+        if self.document:
+            self.project.release(self.document)
+        self.item, self._selection = item, frozenset()
+        self.document = self.display = self.load_problem = None
+        self.reference = self.reference_problem = None
+        self.item_changed.emit()
+        self.changed.emit()
+        self._loader.submit(partial(self._load, self.project, item), self._show, self._fail)
+
+    def set_references(self, references: References) -> None:
+        if self.project and self.item:
+            self.project.references = references
+            self.project_changed.emit()
+            self.go_to(self.item)
+
+    def reload(self) -> None:
+        """After the files of many images have changed. The view stays."""
+        self.project_changed.emit()
+        self.with_document(Document.refresh)
+
+    def set_enhancement(self, enhancement: Enhancement) -> None:
+        self.enhancement = enhancement
+        self.enhancement_changed.emit()
+
+    def select(self, ids: Iterable[str]) -> None:
+        self._selection = frozenset(ids)
+        self.changed.emit()
+
+    def edit(
+        self, label: str, change: Callable[[Annotation], Annotation], *, typing: bool = False
+    ) -> None:
+        self.with_document(
+            lambda open_: open_.apply(label, change(open_.annotation), typing=typing)
+        )
+
+    def edit_selected(
+        self, label: str, change: Callable[[Annotation, set[str]], Annotation]
+    ) -> None:
+        ids = {instance.id for instance in self.selected}
+        self.edit(label, lambda annotation: change(annotation, ids))
+
+    def reshape(
+        self, label: str, instances: list[Instance], change: Callable[[Mask], Mask]
+    ) -> None:
+        ids = {instance.id for instance in instances}
+        self.edit(label, lambda annotation: edits.reshape(annotation, ids, change))
+
+    def put(
+        self,
+        label: str,
+        instance: Instance,
+        document: Document,
+        replacing: LabelledBox | None = None,
+    ) -> None:
+        """The instance is selected, so that the next stroke fixes it."""
+        if document is self.document:
+            self._selection = frozenset({instance.id})
+        self.apply(label, edits.put(document.annotation, instance, replacing), document)
+
+    def apply(self, label: str, annotation: Annotation, document: Document) -> None:
+        """For work that may end after the user has left its image."""
+        document.apply(label, annotation)
+        self.edited.emit()
+        self.announce(document)
+
+    def announce(self, document: Document) -> None:
+        if document is not self.document:
+            self.changed_elsewhere.emit(document.item)
+        self.changed.emit()
+
+    def targets(self, *, subtract: bool) -> list[Instance]:
+        """What drawing would change. Adding to none makes a new instance."""
+        return (self.selected or list(self.annotation.instances)) if subtract else self.selected[:1]
+
+    def draw(self, label: str, shape: Mask, source: Source, *, subtract: bool) -> None:
+        if targets := self.targets(subtract=subtract):
+            self.reshape(label, targets, lambda mask: mask - shape if subtract else mask | shape)
+        elif self.document and not subtract:
+            instance = Instance(mask=shape, class_name=self.class_name, origin=Origin(source))
+            self.put(label, instance, self.document)
+
+    def with_document(self, act: Callable[[Document], object]) -> None:
+        if self.document:
+            before = self.document.annotation
+            act(self.document)
+            if self.document.annotation is not before:
+                self.edited.emit()
+            self.changed.emit()
+
+    def close(self) -> None:
+        self._loader.close()
+        self._checker.close()
+
+    def _load(self, project: Project, item: str, task: Task) -> _Loaded:
+        """Runs in the background."""
+        if project.is_outdated(item) and project.list_again(task.watch):
+            self.listed_again.emit()
+            if item not in project.items:
+                task.post(self._follow_renaming, item)
+        state = state_of(project.path_of(item))
+        display = Display(read_picture(project.path_of(item)))
+        with suppress(SkyloupeError):  # drawn here, off the window's thread; the document reports
+            project.inherited_reading(item)
+        try:
+            return _Loaded(
+                display, state, project.references.read(item, display.picture.frame), None
+            )
+        except SkyloupeError as problem:
+            return _Loaded(display, state, None, problem)
+
+    def _check(self, project: Project, task: Task) -> None:
+        """Runs in the background."""
+        if project.list_again(task.watch):
+            self.listed_again.emit()
+            task.post(self._show_check)
+
+    def _show_check(self) -> None:
+        assert self.project
+        assert self.item
+        state = state_of(self.project.path_of(self.item))
+        if self.load_problem or (self.document and state != self._file_state):
+            self._follow_renaming(self.item)
+        else:
+            self.with_document(Document.refresh)
+
+    def _follow_renaming(self, item: str) -> None:
+        """Shows the same picture under its new name, or else what has its old one."""
+        assert self.project
+        items, new = self.project.items, self.project.store.linker.links.renamed.get(item)
+        if choices := [name for name in (new, item, *items[:1]) if name and name in items]:
+            self.go_to(choices[0])
+
+    def _show(self, loaded: _Loaded) -> None:
+        assert self.project
+        assert self.item
+        self.display, self._file_state = loaded.display, loaded.file_state
+        self.reference, self.reference_problem = loaded.reference, loaded.reference_problem
+        self.document = self.project.document(self.item, loaded.display.picture.fingerprint)
+        self.loaded.emit()
+        self.changed.emit()
+
+    def _fail(self, problem: SkyloupeError) -> None:
+        self.load_problem = problem
+        self.loaded.emit()
+        self.changed.emit()

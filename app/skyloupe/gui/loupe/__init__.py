@@ -1,0 +1,1 @@
+"""SAM in the window."""

@@ -1,0 +1,269 @@
+"""Carries clicks and a resting cursor to the loupe, and its answers back."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Instance, LabelledBox, Waiting
+from skyloupe.core.box import Box
+from skyloupe.core.prompt import Click, Prompt
+from skyloupe.features.loupe.candidates import Candidate
+from skyloupe.features.loupe.loupe import Loupe, Proposal
+from skyloupe.features.loupe.session import Prompting
+from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.loupe.service import SamService
+from skyloupe.media.display import Display
+from skyloupe.project.document import Document
+
+_REST_MS = 300  # before a new window is encoded
+_FOLLOW_MS = 30  # before the preview follows the cursor within an encoded window
+
+
+@dataclass(slots=True, eq=False)
+class _Accepted:
+    """A prompt accepted before its answer. It holds its own image, as the user may move on."""
+
+    prompting: Prompting
+    document: Document
+    display: Display
+    class_name: str
+    visible: int
+    finishes: bool = False
+
+    def to_keep(self) -> Waiting:
+        prompting = self.prompting
+        return Waiting(
+            prompt=prompting.prompt,
+            class_name=self.class_name,
+            refines=prompting.instance.id if prompting.instance else None,
+            proposed_by=prompting.proposed_by,
+            finishes=self.finishes,
+        )
+
+    @property
+    def box(self) -> LabelledBox | None:
+        """If that was imported, the mask takes its place."""
+        box = self.prompting.prompt.box
+        return LabelledBox(self.class_name, box) if box else None
+
+
+class Assistant(QObject):
+    changed = Signal()
+
+    def __init__(self, editor: Editor, service: SamService, visible: Callable[[], int]) -> None:
+        """`visible` gives the shorter side of the canvas in image pixels: the user's zoom."""
+        super().__init__(editor)
+        self.service = service
+        self.prompting = Prompting()
+        self.preview: Proposal | None = None
+        self._editor, self._visible = editor, visible
+        self._loupe: Loupe | None = None
+        self._job = LatestJob(self)
+        self._cursor: Click | None = None
+        self.backlog: list[_Accepted] = []
+        self._previews = False
+        self._rest = QTimer(self, singleShot=True)
+        self._rest.timeout.connect(self._look_ahead)
+        editor.loaded.connect(self._resume)
+        for signal in (service.changed, editor.item_changed, editor.loaded):
+            signal.connect(self._renew_loupe)
+        editor.enhancement_changed.connect(self._renew_loupe)
+
+    @property
+    def active(self) -> bool:
+        return self.prompting.started or self.prompting.instance is not None
+
+    @property
+    def awaited(self) -> list[_Accepted]:
+        """The part of the backlog that belongs to the image on screen."""
+        return [each for each in self.backlog if each.document is self._editor.document]
+
+    def click(self, click: Click) -> None:
+        self._deselect_for_new_object()
+        self.prompting.click(click)
+        if self.preview and self.preview.prompt == self.prompting.prompt:
+            self.prompting.answer(self.preview)
+        self._ask()
+
+    def set_box(self, box: Box) -> None:
+        self._deselect_for_new_object()
+        self.prompting.set_box(box)
+        self._ask()
+
+    def refine(self, instance: Instance) -> None:
+        self.cancel()
+        self.prompting = Prompting(instance)
+        self.changed.emit()
+
+    def refine_proposal(self, box: Box, model: str) -> None:
+        """Accepts whatever SAM makes of a box that a model proposed."""
+        self.prompting = Prompting(proposed_by=model)
+        self.prompting.set_box(box)
+        self.keep()
+
+    def outline_boxes(self) -> None:
+        """Accepts whatever SAM makes of each imported box."""
+        asked = [each.box for each in self.awaited]
+        boxes = (each for each in self._editor.annotation.boxes if each not in asked)
+        self._queue([Waiting(prompt=Prompt(box=x.box), class_name=x.class_name) for x in boxes])
+
+    def take_back(self) -> None:
+        """Undoes the last click or, with none open, the last prompt that awaits its mask."""
+        if self.prompting.started:
+            self.prompting.take_back()
+        elif self.active:
+            self.prompting = Prompting()
+        elif self.awaited:
+            self.backlog.remove(last := self.awaited[-1])
+            self._save_backlog(last.document)
+        self._ask()
+
+    def cycle(self, step: int) -> None:
+        self.prompting.cycle(step)
+        self._ask()
+
+    def keep(self) -> None:
+        """Takes the mask on screen or, if the last prompt has no answer yet, the one to come."""
+        editor, prompting = self._editor, self.prompting
+        document, display = editor.document, editor.display
+        if document and display and prompting.started and not prompting.proposal:
+            entry = _Accepted(prompting, document, display, editor.class_name, self._visible())
+            self.backlog.append(entry)
+            self.cancel()
+            self._save_backlog(document)
+            return
+        self.cancel()
+        if document and (instance := prompting.result(document.annotation, editor.class_name)):
+            editor.put("SAM mask", instance, document)
+
+    def finish_when_answered(self) -> bool:
+        """Whether this image awaits a mask. If so, it is marked as done when that comes."""
+        if waiting := self.awaited:
+            waiting[-1].finishes = True
+            self._save_backlog(waiting[-1].document)
+        return bool(waiting)
+
+    def cancel(self) -> None:
+        self.prompting = Prompting()
+        self._ask()
+
+    def hover(self, cursor: Click | None) -> None:
+        if not self._previews or self.active or self.backlog or (cursor and cursor == self._cursor):
+            return
+        self._cursor = cursor
+        self._rest.stop()
+        ready = cursor and self._loupe and self._loupe.has_encoded(cursor, self._visible())
+        if cursor:
+            self._rest.start(_FOLLOW_MS if ready else _REST_MS)
+        if not ready:
+            self._job.cancel()
+            if self.preview:
+                self.preview = None
+                self.changed.emit()
+
+    def set_previews(self, wanted: bool) -> None:
+        self._previews = wanted
+        self._ask()
+
+    def drop_backlog(self) -> None:
+        documents = {each.document for each in self.backlog}
+        self.backlog.clear()
+        for document in documents:
+            self._save_backlog(document)
+        self._ask()
+
+    def close(self) -> None:
+        self._rest.stop()
+        self._job.close()
+
+    def _resume(self) -> None:
+        """Asks again what was still unanswered when the window was killed."""
+        if not self.awaited:
+            self._queue(self._editor.annotation.waiting)
+
+    def _queue(self, prompts: Sequence[Waiting]) -> None:
+        document, display = self._editor.document, self._editor.display
+        if prompts and document and display:
+            for each in prompts:
+                prompting = Prompting.resumed(each, document.annotation)
+                details = each.class_name, self._visible(), each.finishes
+                self.backlog.append(_Accepted(prompting, document, display, *details))
+            self._save_backlog(document)
+            self._ask()
+
+    def _save_backlog(self, document: Document) -> None:
+        document.set_waiting(tuple(x.to_keep() for x in self.backlog if x.document is document))
+        self._editor.announce(document)
+
+    def _deselect_for_new_object(self) -> None:
+        """Or Del, pressed to be rid of a bad mask, could hit the instance before it."""
+        if not self.active:
+            self._editor.select([])
+
+    def _renew_loupe(self) -> None:
+        sam, display = self.service.sam, self._editor.display
+        self._loupe = Loupe(sam, display, self._editor.enhancement) if sam and display else None
+        self._ask()
+
+    def _ask(self) -> None:
+        """Starts the most urgent work. What it interrupts is cached, and quick to redo."""
+        self._job.cancel()
+        self._rest.stop()
+        self.preview = self._cursor = None
+        if self.backlog and self.service.sam:
+            first = self.backlog[0]
+            loupe = Loupe(self.service.sam, first.display, self._editor.enhancement)
+            prompt, previous = first.prompting.prompt, first.prompting.previous
+            self._propose(loupe, prompt, previous, first.visible, partial(self._deliver, first))
+        elif self.prompting.waiting and self._loupe:
+            prompt, previous = self.prompting.prompt, self.prompting.previous
+            self._propose(self._loupe, prompt, previous, self._visible(), self._answered)
+        self.changed.emit()
+
+    def _look_ahead(self) -> None:
+        if self._cursor and self._loupe:
+            prompt = Prompt((self._cursor,))
+            self._propose(self._loupe, prompt, None, self._visible(), self._previewed)
+
+    def _propose(
+        self,
+        loupe: Loupe,
+        prompt: Prompt,
+        previous: Candidate | None,
+        visible: int,
+        show: Callable[[Proposal], None],
+    ) -> None:
+        def work(task: Task) -> None:
+            for proposal in loupe.propose(prompt, previous, visible=visible, stop=task.stop):
+                task.post(show, proposal)
+
+        self._job.submit(work, on_error=self.service.recover)
+
+    def _answered(self, proposal: Proposal) -> None:
+        if proposal.settled:
+            self.service.note_answer()
+        self.prompting.answer(proposal)
+        self.changed.emit()
+
+    def _deliver(self, accepted: _Accepted, proposal: Proposal) -> None:
+        if proposal.settled:
+            self.service.note_answer()
+            self.backlog.pop(0)
+            accepted.prompting.answer(proposal)
+            document = accepted.document
+            if instance := accepted.prompting.result(document.annotation, accepted.class_name):
+                self._editor.put("SAM mask", instance, document, accepted.box)
+                if accepted.finishes:
+                    self._editor.apply("finish", edits.finish(document.annotation), document)
+            self._save_backlog(document)
+            self._ask()
+
+    def _previewed(self, proposal: Proposal) -> None:
+        if proposal.large:  # open ground, most likely, and not worth seconds of the CPU unasked
+            self._job.cancel()
+        self.preview = None if proposal.large else proposal
+        self.changed.emit()

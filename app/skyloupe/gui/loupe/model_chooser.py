@@ -1,0 +1,63 @@
+"""Shows SAM's state, and lets the user choose its weights."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMenu, QToolButton
+
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.widgets import as_menu_text
+from skyloupe.gui.loupe.service import SamService
+from skyloupe.inference.sam.weights import HUB_MODELS
+
+
+class ModelChooser(QToolButton):
+    def __init__(self, service: SamService, notices: Notices) -> None:
+        super().__init__(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
+        self._service, self._notices = service, notices
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setToolTip("Choose SAM's weights")
+        menu = QMenu(self)
+        self._listed = {
+            name: menu.addAction(
+                f"{model.title} ({model.megabytes} MB)", partial(service.load, name)
+            )
+            for name, model in HUB_MODELS.items()
+        }
+        menu.addSeparator()
+        menu.addAction("A SAM 2 folder…", self._choose_folder)
+        menu.addAction("A SAM 1 .pth file…", self._choose_file)
+        self.setMenu(menu)
+        service.changed.connect(self._refresh)
+        service.progressed.connect(self._refresh)
+        self._refresh()
+
+    def _choose_folder(self) -> None:
+        title = "Choose a folder with config.json and model.safetensors"
+        if folder := QFileDialog.getExistingDirectory(self, title):
+            self._service.load(str(Path(folder)))
+
+    def _choose_file(self) -> None:
+        kinds = "SAM weights (*.pth *.pt model.safetensors)"
+        if file := QFileDialog.getOpenFileName(self, "Choose SAM's weights", filter=kinds)[0]:
+            self._service.load(str(Path(file)))
+
+    def _refresh(self) -> None:
+        service = self._service
+        title = self.fontMetrics().elidedText(service.title, Qt.TextElideMode.ElideMiddle, 200)
+        self.setText(as_menu_text(f"{title}: {service.state} ▾"))
+        for name, action in self._listed.items():
+            action.setCheckable(True)
+            action.setChecked(name == service.model)
+        if service.problem:
+            choices = {
+                "Try again": lambda: service.load(service.model),
+                "Choose a folder…": self._choose_folder,
+                "Choose a file…": self._choose_file,
+                "Dismiss": lambda: self._notices.withdraw("sam"),
+            }
+            text = f"{service.problem}\nThe brush, eraser and polygon work without SAM."
+            self._notices.post("sam", text, choices)
+        else:
+            self._notices.withdraw("sam")

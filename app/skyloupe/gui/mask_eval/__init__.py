@@ -1,0 +1,1 @@
+"""The Masks workspace: predictions against a truth."""

@@ -1,1 +1,0 @@
-"""A segmenter in the window: its overlay, its controls and its training."""

@@ -1,0 +1,1 @@
+"""The Tracks workspace: video, its labels and trackers."""

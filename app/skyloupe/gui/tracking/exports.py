@@ -1,0 +1,117 @@
+"""Everything that the Tracks tab can save."""
+
+from contextlib import closing
+from pathlib import Path
+
+from PySide6.QtWidgets import QMenu
+
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.export_guard import exporting, inputs_of
+from skyloupe.features.tracking.rendering import export_clip
+from skyloupe.features.tracking.report import tracks_report
+from skyloupe.features.tracking.review import Review
+from skyloupe.formats.tables import Table, writer_for
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.comparison.background import TABLE_KINDS, Saver
+from skyloupe.gui.comparison.results_tabs import ResultsTabs
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.lists import Lists
+from skyloupe.gui.tracking.player import Player
+from skyloupe.media.output_guard import OutputGuard, is_report
+from skyloupe.metrics.tracks import Protocol
+from skyloupe.reports.html import save_charts
+
+
+class Exports:
+    def __init__(
+        self,
+        editor: TrackEditor,
+        player: Player,
+        lists: Lists,
+        results: ResultsTabs,
+        saver: Saver,
+        actions: Actions,
+    ) -> None:
+        self._editor, self._player, self._saver, self._actions = editor, player, saver, actions
+        self._handlers = {
+            "save_report": self._save_report,
+            "save_table": lambda: self._save_table(results.table, TABLE_KINDS),
+            "save_images": lambda: self._save_table(presentation.sequence_table(self._review)),
+            "save_list": lambda: self._save_table(lists.view.table),
+            "save_plots": self._save_plots,
+            "save_clip": self._save_clip,
+            "save_labels": self._save_labels,
+        }
+        actions.connect(self._handlers)
+        actions.describe(save_images="Save every sequence's scores as CSV…")
+        editor.changed.connect(self._refresh)
+        self._refresh()
+
+    def offer(self, menu: QMenu) -> None:
+        menu.addActions([self._actions[name] for name in self._handlers])
+
+    @property
+    def _review(self) -> Review:
+        assert self._editor.review
+        return self._editor.review
+
+    def _suggest(self, name: str) -> Path:
+        return self._review.truth.store.outside / name
+
+    def _refresh(self) -> None:
+        editor = self._editor
+        self._actions.enable(**dict.fromkeys(self._handlers, editor.runs))
+        curves = editor.runs and self._review.rules.protocol is not Protocol.CHALLENGE
+        self._actions.enable(save_plots=curves)
+        filmed = editor.tracks and editor.sequence and editor.sequence.recording.media
+        self._actions.enable(save_list=editor.review, save_labels=editor.tracks, save_clip=filmed)
+
+    def _save_report(self) -> None:
+        review = self._review
+        self._saver.save_text(
+            self._suggest("report.html"),
+            ["HTML (*.html)"],
+            lambda _: tracks_report(review),
+            inputs_of(review),
+        )
+
+    def _save_table(self, table: Table, kinds: tuple[str, ...] = TABLE_KINDS[:1]) -> None:
+        suggestion = self._suggest(table.title.lower())
+        self._saver.save_text(
+            suggestion, kinds, lambda path: writer_for(path)(table), inputs_of(self._review)
+        )
+
+    def _save_plots(self) -> None:
+        charts, kinds = presentation.charts(self._review), ("SVG (*.svg)", "PDF (*.pdf)")
+        guard = OutputGuard(inputs_of(self._review))
+
+        def write(path: Path, _: OnProgress) -> None:
+            guard.check(path, is_report)
+            save_charts(path, charts)
+
+        self._saver.save(self._suggest("plots"), kinds, write)
+
+    def _save_clip(self) -> None:
+        sequence, tracks = self._editor.sequence, self._editor.tracks
+        span, look, review = self._player.chosen, self._player.look, self._review
+        assert sequence
+
+        def write(path: Path, on_progress: OnProgress) -> None:
+            with exporting(path, review), closing(sequence.open_frames()) as frames:
+                export_clip(path, frames, tracks, span, look, sequence.name, on_progress)
+
+        name = f"{Path(sequence.name).name}-{span.start + 1}.mp4"
+        self._saver.save(self._suggest(name), ["MP4 (*.mp4)"], write)
+
+    def _save_labels(self) -> None:
+        sequence, review = self._editor.sequence, self._review
+        assert sequence
+
+        def write(path: Path, _: OnProgress) -> None:
+            with exporting(path, review):
+                sequence.export_labels(path)
+
+        self._saver.save(
+            self._suggest("IR_label.json"), ["JSON (*.json)", "CVAT for video (*.xml)"], write
+        )

@@ -1,0 +1,117 @@
+"""Beside the video: a magnifier on the target, and each tracker's figures on this frame."""
+
+from PySide6.QtCore import QRect, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from skyloupe.core import colours
+from skyloupe.core.box import Box
+from skyloupe.gui.canvas.canvas import Canvas
+from skyloupe.gui.canvas.magnifier import Magnifier
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.widgets import column
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.tracking.tracker_maps import Reasons
+from skyloupe.metrics.imagery import pixels_of
+from skyloupe.metrics.tracks import Comparison
+
+_MARGIN = 14  # px of the frame round the target
+
+
+class FramePanel(QWidget):
+    def __init__(
+        self, editor: TrackEditor, player: Player, canvas: Canvas, actions: Actions
+    ) -> None:
+        super().__init__()
+        self._editor, self._player = editor, player
+        self.magnifier, self.figures = Magnifier(canvas), _Figures()
+        self.reasons = Reasons(editor, player, actions)
+        self._compared: list[Comparison | None] = []
+        layout = column(self.magnifier, self.reasons, self.figures, margin=6, spacing=4)
+        layout.setStretch(2, 1)
+        self.setLayout(layout)
+        self.setFixedWidth(270)
+        self._compare()
+        editor.changed.connect(self._compare)
+        player.shown.connect(self._refresh)
+
+    @property
+    def target(self) -> Box | None:
+        """A proposed box, or the true one, or else a tracker's."""
+        player = self._player
+        boxes = [each.track.at(player.frame) for each in self._editor.tracks]
+        if proposal := self._editor.proposed.get(player.frame):
+            boxes.insert(0, proposal.box)
+        if player.display and (box := next(filter(None, boxes), None)):
+            return pixels_of(box, player.display.picture.frame, _MARGIN)
+        return None
+
+    def _compare(self) -> None:
+        self._compared = [run.compared() for run in self._editor.runs]
+        self.magnifier.setFixedHeight(140 if self.reasons.wanted else 190)
+        self.reasons.setVisible(self.reasons.wanted)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        editor, frame = self._editor, self._player.frame
+        if target := self.target:
+            self.magnifier.set_target(target)
+        lines = [(colours.TRUTH, "Truth", self._describe_truth())] if editor.tracks else []
+        for index, (run, seen) in enumerate(zip(editor.runs, self._compared, strict=False)):
+            if run.track is None or frame >= len(run.track):
+                text = "no result"
+            elif not run.track.has_area[frame]:
+                text = "0,0,0,0" if run.track.present[frame] else "absent"
+            elif seen and frame < len(seen.truth) and seen.truth.has_area[frame]:
+                text = f"IoU {seen.ious[frame]:.2f}, {seen.errors[frame]:.0f} px"
+            else:
+                text = "present"
+            lines.append((colours.series_colour(index), run.tracker.name, text))
+        if (note := editor.corrections.notes.get(frame)) is not None:
+            lines.insert(0, (colours.DISPUTED, "Flag", note))
+        self.figures.set_lines(lines)
+
+    def _describe_truth(self) -> str:
+        editor, frame = self._editor, self._player.frame
+        if box := editor.tracks[0].track.at(frame):
+            kind = ""
+            if key := editor.corrections.keyframes.get(frame):
+                kind = ", accepted" if key.proposed_by else ", keyframe"
+            elif any(frame in span for span in editor.corrections.interpolated):
+                kind = ", interpolated"
+            return f"{box[2]:.0f} × {box[3]:.0f} px{kind}"
+        labels = editor.sequence.labels if editor.sequence else None
+        said = (labels and frame < len(labels.track)) or any(
+            frame in x for x in editor.corrections.absent
+        )
+        return "absent" if said else "not labelled"
+
+
+class _Figures(QWidget):
+    """Painted by hand, since labels would lay the panel out again on every frame."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.lines: list[tuple[str, str, str]] = []  # a colour, a name and a value
+
+    def set_lines(self, lines: list[tuple[str, str, str]]) -> None:
+        self.lines = lines
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        metrics, align = self.fontMetrics(), Qt.AlignmentFlag
+        with QPainter(self) as painter:
+            for index, (colour, name, value) in enumerate(self.lines):
+                line = QRect(
+                    16, index * (metrics.height() + 3), self.width() - 16, metrics.height()
+                )
+                painter.fillRect(0, line.center().y() - 4, 10, 10, QColor(colour))
+                value = metrics.elidedText(value, Qt.TextElideMode.ElideRight, line.width() - 45)
+                room = line.width() - metrics.horizontalAdvance(value) - 8
+                painter.drawText(
+                    line,
+                    align.AlignLeft,
+                    metrics.elidedText(name, Qt.TextElideMode.ElideLeft, room),
+                )
+                painter.drawText(line, align.AlignRight, value)

@@ -1,0 +1,256 @@
+"""Plots over time, under the video. A click seeks, Shift+drag picks a range, the wheel zooms."""
+
+from typing import Any
+
+import numpy as np
+import pyqtgraph
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
+from PySide6.QtGui import (
+    QColor,
+    QMouseEvent,
+    QPainter,
+    QPaintEvent,
+    QPixmap,
+    QSinglePointEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QFrame
+
+from skyloupe.core import colours
+from skyloupe.core.track import Floats, runs_of
+from skyloupe.gui.common import theme
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.player import Player
+
+_ERROR_CEILING = 50  # px, where the precision curve ends
+_AXIS_WIDTH = 24
+_ZOOM_STEP = 1.3
+_LIVE_REDRAW_MS = 300
+_LANES = "IoU", "Error\npx", "Present", "Size,\nspeed", "Presence,\npeak"
+
+
+class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
+    def __init__(self, editor: TrackEditor, player: Player) -> None:
+        super().__init__()
+        self._editor, self._player = editor, player
+        self._anchor: int | None = None
+        self._drawn: object = None
+        self._picture: QPixmap | None = None
+        self._rest = QTimer(self, interval=_LIVE_REDRAW_MS, singleShot=True)
+        self._rest.timeout.connect(self._refresh)
+        self.scene().changed.connect(self._repaint)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.ci.setContentsMargins(2, 4, 10, 0)
+        self.ci.layout.setVerticalSpacing(5)
+        self.ci.layout.setHorizontalSpacing(0)
+        self.ci.layout.setColumnFixedWidth(1, _AXIS_WIDTH + 1)
+        self._titles = [
+            self.addLabel(x.replace("\n", "<br>"), row, 0, size="8pt")
+            for row, x in enumerate(_LANES)
+        ]
+        self.plots = [self._add_lane(row) for row in range(len(_LANES))]
+        self._frames_axis = pyqtgraph.AxisItem("bottom", linkView=self.plots[0].vb)
+        self.addItem(self._frames_axis, len(_LANES), 2)
+        # Widgets, not items: moving an item would redraw every curve on every frame.
+        self._span, self.cursor_line = QFrame(self), QFrame(self)
+        for marker, colour in (
+            (self._span, "rgba(128, 160, 220, 50)"),
+            (self.cursor_line, "#e69f00"),
+        ):
+            marker.setStyleSheet(f"background: {colour}")
+            marker.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.plots[0].vb.sigTransformChanged.connect(self._place_markers)
+        editor.changed.connect(self._refresh)
+        player.opened.connect(self._show_all)
+        player.shown.connect(self._follow_frame)
+        player.state_changed.connect(self._place_markers)
+        self._recolour()
+
+    def x_of(self, frame: float) -> int:
+        """Where a frame lies on the widget."""
+        scene = self.plots[0].vb.mapViewToScene(QPointF(frame + 1, 0))
+        return int(self.mapFromScene(scene).x())
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        self._anchor = self._frame_at(event) if shift else None
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if not event.buttons() & Qt.MouseButton.LeftButton:
+            return
+        self._player.seek(frame := self._frame_at(event))
+        if self._anchor is not None:
+            self._player.set_span(range(min(frame, self._anchor), max(frame, self._anchor) + 1))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Anywhere on the widget, and not just on one of its thin lanes."""
+        factor = _ZOOM_STEP ** (-event.angleDelta().y() / 120)
+        self.plots[0].vb.scaleBy(x=factor, center=QPointF(self._frame_at(event) + 1, 0))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """From a picture of the plots, since the cursor uncovers a strip of them on every frame."""
+        ratio = self.devicePixelRatioF()
+        if self._picture is None or self._picture.size() != self.viewport().size() * ratio:
+            self.scene().prepareForPaint()
+            self._picture = QPixmap(self.viewport().size() * ratio)
+            self._picture.setDevicePixelRatio(ratio)
+            with QPainter(self._picture) as painter:
+                self.render(painter, QRectF(self.viewport().rect()))
+        with QPainter(self.viewport()) as painter:
+            painter.drawPixmap(0, 0, self._picture)
+
+    def _repaint(self) -> None:
+        self._picture = None
+        self.viewport().update()
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.PaletteChange:
+            QTimer.singleShot(0, self, self._recolour)
+
+    def _frame_at(self, event: QSinglePointEvent) -> int:
+        point = self.plots[0].vb.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        return min(max(0, round(float(point.x())) - 1), max(0, self._player.length - 1))
+
+    def _add_lane(self, row: int) -> Any:
+        plot = self.addPlot(row, 1, colspan=2, enableMenu=False)
+        plot.hideButtons()
+        plot.setMouseEnabled(x=False, y=False)
+        plot.getAxis("left").setWidth(_AXIS_WIDTH)
+        plot.hideAxis("bottom")
+        if row:
+            plot.setXLink(self.getItem(0, 1))
+        return plot
+
+    def _recolour(self) -> None:
+        text = self.palette().placeholderText().color()
+        self.setBackground(self.palette().base().color())
+        for title in self._titles:
+            title.setText(title.text, color=text)
+        for axis in (self._frames_axis, *(plot.getAxis("left") for plot in self.plots)):
+            axis.setPen(text)
+            axis.setTextPen(text)
+
+    def _show_all(self) -> None:
+        end = self._player.length + 0.5
+        for plot in self.plots:
+            plot.setLimits(xMin=0.5, xMax=max(end, 1.5), minXRange=min(10, end - 0.5))
+        self.plots[0].setXRange(0.5, end, padding=0)
+
+    def _refresh(self) -> None:
+        editor = self._editor
+        state = editor.tracks, editor.tracker, len(editor.trace), len(editor.proposed)
+        if self._drawn == state or self._rest.isActive():
+            return
+        if self._player.limit is not None:  # a running tracker changes them many times a second
+            self._rest.start()
+        self._drawn = state
+        for plot in self.plots:
+            plot.clear()
+        if not editor.tracks:
+            return
+        ious, errors, presence, target, belief = self.plots
+        self._draw_belief(belief)
+        for index, run in sorted(
+            enumerate(editor.runs), key=lambda x: x[1].tracker == editor.tracker
+        ):
+            colour = colours.series_colour(index)
+            if seen := run.compared():
+                visible = np.where(seen.truth.has_area, 1, np.nan)
+                self._curve(ious, seen.ious * visible, colour)
+                error = np.minimum(seen.errors, _ERROR_CEILING) * visible
+                self._curve(errors, np.where(seen.result.has_area, error, np.nan), colour)
+            if run.tracker == editor.tracker:
+                self._bars(ious, [x.episode.frames for x in run.incidents], 0, 1, colour, alpha=45)
+        for row, each in enumerate(editor.tracks):
+            self._bars(presence, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
+        self._bars(presence, editor.corrections.interpolated, -0.65, 0.3, colours.DISPUTED)
+        proposed = np.isin(np.arange(self._player.length), list(editor.proposed))
+        self._bars(presence, runs_of(proposed), -0.85, 0.7, theme.PROPOSAL)
+        accepted = [x for x, key in editor.corrections.keyframes.items() if key.proposed_by]
+        flags = np.isin(np.arange(self._player.length), accepted)
+        self._bars(presence, runs_of(flags), -0.65, 0.3, colours.DISPUTED)
+        marked = {
+            "d": editor.corrections.keyframes.keys() - accepted,
+            "t": set(editor.corrections.notes),
+        }
+        for symbol, frames in marked.items():
+            x = [frame + 1 for frame in frames]
+            presence.addItem(
+                pyqtgraph.ScatterPlotItem(
+                    x, [-0.5] * len(x), symbol=symbol, size=9, pen="k", brush=colours.DISPUTED
+                )
+            )
+        truth = editor.tracks[0].track
+        self._curve(target, np.where(truth.has_area, truth.speeds, np.nan), colours.BASELINE)
+        self._curve(target, np.where(truth.has_area, truth.sizes, np.nan), colours.TRUTH)
+        top = int(max(truth.sizes.max(initial=0), truth.speeds.max(initial=0)) // 10 + 1) * 10
+        for plot, high in ((ious, 1), (errors, _ERROR_CEILING), (target, top), (belief, 1)):
+            plot.setYRange(0, high, padding=0.18)
+            plot.getAxis("left").setTicks([[(0, "0"), (high, str(high))]])
+        presence.setYRange(-len(editor.tracks), 0, padding=0.1)
+        presence.getAxis("left").setTicks([[]])
+
+    def _draw_belief(self, plot: Any) -> None:
+        """The chosen tracker's presence and peak score."""
+        trace, run = self._editor.trace, self._editor.run
+        values = np.array([(x.presence, x.score) for x in trace], float).reshape(-1, 2)
+        shown = bool(np.isfinite(values).any())
+        for item in (plot, self._titles[-1]):
+            item.setVisible(shown)
+        self.ci.layout.setRowMaximumHeight(len(_LANES) - 1, 10_000 if shown else 0)
+        if shown and run:
+            self._curve(plot, values[:, 1], colours.BASELINE)
+            self._curve(plot, values[:, 0], colours.series_colour(self._editor.runs.index(run)))
+
+    def _curve(self, plot: Any, values: Floats, colour: str) -> None:
+        pen = pyqtgraph.mkPen(colour, width=self.devicePixelRatioF())  # it is in device pixels
+        curve = pyqtgraph.PlotCurveItem(
+            np.arange(len(values)) + 1, values, pen=pen, connect="finite"
+        )
+        plot.addItem(curve, ignoreBounds=True)
+
+    def _bars(
+        self,
+        plot: Any,
+        spans: list[range],
+        bottom: float,
+        height: float,
+        colour: str,
+        alpha: int = 255,
+    ) -> None:
+        if spans:
+            brush = QColor(colour)
+            brush.setAlpha(alpha)
+            lefts, rights = [x.start + 0.5 for x in spans], [x.stop + 0.5 for x in spans]
+            bars = pyqtgraph.BarGraphItem(
+                x0=lefts,
+                x1=rights,
+                y0=bottom,
+                height=height,
+                brush=brush,
+                pen=pyqtgraph.mkPen(None),
+            )
+            plot.addItem(bars, ignoreBounds=True)
+
+    def _follow_frame(self) -> None:
+        """Zoomed in, the lanes turn the page when the cursor leaves them."""
+        (first, last), frame = self.plots[0].viewRange()[0], self._player.frame + 1
+        if self._player.length and not first <= frame <= last:
+            self.plots[0].vb.translateBy(x=frame - first - 0.1 * (last - first))
+        self._place_markers()
+
+    def _place_markers(self) -> None:
+        player, area = self._player, self.plots[0].vb.sceneBoundingRect()
+        x = self.x_of(player.frame)
+        self.cursor_line.setVisible(
+            bool(player.length) and area.left() - 1 <= x <= area.right() + 1
+        )
+        self.cursor_line.setGeometry(x, 0, 1, self.height())
+        self._span.setVisible(player.span is not None)
+        if span := player.span:
+            left, right = (
+                max(int(area.left()), self.x_of(span.start - 0.5)),
+                self.x_of(span.stop - 0.5),
+            )
+            self._span.setGeometry(left, 0, max(0, right - left), self.height())

@@ -1,0 +1,80 @@
+"""The places to go: failures, sequences, disagreements and flags."""
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QTabWidget
+
+from skyloupe.features.tracking import presentation
+from skyloupe.formats.tables import Table
+from skyloupe.gui.comparison.table_view import TableView
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.player import Player
+
+
+class Lists(QTabWidget):
+    went = Signal()  # to a frame
+
+    def __init__(self, editor: TrackEditor, player: Player) -> None:
+        super().__init__()
+        self._editor, self._player = editor, player
+        self._open: str | None = None
+        self.failures, self.sequences, self.disagreements, self.flags = views = [
+            TableView("id") for _ in range(4)
+        ]
+        for view, title in zip(
+            views, ("Failures", "Sequences", "Disagreements", "Flags"), strict=True
+        ):
+            self.addTab(view, title)
+            view.picked.connect(self.go_to)
+        self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setStyleSheet("QTabBar::tab { padding: 6px 10px; }")
+        self.currentChanged.connect(self.refresh)
+        editor.reviewed.connect(self.refresh)
+        editor.sequence_changed.connect(self._mark_sequence)
+
+    @property
+    def view(self) -> TableView:
+        return (self.failures, self.sequences, self.disagreements, self.flags)[self.currentIndex()]
+
+    def refresh(self) -> None:
+        """Only the list in view: comparing ten trackers on a million frames takes a moment."""
+        review, tracker = self._editor.review, self._editor.tracker
+        if review is None:
+            return
+        if self.view is self.sequences:
+            table = presentation.sequence_table(review, tracker)
+        elif self.view is self.flags:
+            table = presentation.flag_table(review)
+        elif self.view is self.failures:
+            table = presentation.episode_table(review, [tracker] if tracker else [])
+        else:
+            table = (
+                presentation.disagreement_table(review, tracker) if tracker else Table("", [], [])
+            )
+        self.view.set_table(table)
+
+    def step(self, direction: int) -> None:
+        """Through the failures, or through the disagreements or flags if those are in view."""
+        if self.view is self.sequences:
+            self.setCurrentWidget(self.failures)
+        if ahead := self.view.after(self._open, direction):
+            self.go_to(ahead[0]["id"])
+        else:
+            self._editor.said.emit(f"There are no more {self.tabText(self.currentIndex()).lower()}")
+
+    def go_to(self, name: str) -> None:
+        editor, player = self._editor, self._player
+        assert editor.review
+        row = next(row for row in self.view.rows if row["id"] == name)
+        sequence = next(x for x in editor.review.truth.sequences if x.name == row["sequence"])
+        self._open = name
+        self.view.mark(name)
+        player.pause()
+        editor.open(sequence, row.get("incident"))
+        if frames := row.get("range"):
+            player.set_span(frames if len(frames) > 1 else None)
+            player.seek(frames.start)
+        self.went.emit()
+
+    def _mark_sequence(self) -> None:
+        if self._editor.sequence:
+            self.sequences.mark(self._editor.sequence.name)

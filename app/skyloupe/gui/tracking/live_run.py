@@ -1,0 +1,165 @@
+"""A tracker at work, and the traces that it and earlier ones have left."""
+
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.track import Track
+from skyloupe.core.wording import first_and_more
+from skyloupe.features.tracking.experiments import Experiment
+from skyloupe.features.tracking.runner import Ending, Tracked, run_sequence
+from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.player import Player
+from skyloupe.inference.trackers.remote import RemoteTracker
+from skyloupe.project.sequences.run_folder import Moment, RunFolder, track_of
+
+_REDRAW_MS = 80
+
+
+@dataclass(slots=True, eq=False)
+class Progress:
+    """On one sequence."""
+
+    name: str
+    length: int
+    moments: list[Moment] = field(default_factory=list)
+    track: Track = field(default_factory=lambda: track_of([]))
+
+    def catch_up(self) -> Track:
+        self.track = self.track.then(track_of(self.moments[len(self.track) :]))
+        return self.track
+
+
+class LiveRun(QObject):
+    began = Signal(Path)  # the new folder
+    changed = Signal()
+    failed = Signal(str)
+    ended = Signal()
+
+    def __init__(self, editor: TrackEditor, player: Player, device: str | None) -> None:
+        super().__init__(editor)
+        self._editor, self._player, self._device = editor, player, device
+        self.experiment: Experiment | None = None
+        self.progress: Progress | None = None
+        self.finished: list[Tracked] = []
+        self.folder: Path | None = None
+        self._play_from: int | None = None  # once there is something to see
+        self._traced: object = None
+        self._job, self._reader = LatestJob(self), LatestJob(self)
+        self._clock = QTimer(self, interval=_REDRAW_MS)
+        self._clock.timeout.connect(self._show_progress)
+        editor.changed.connect(self._follow_choice)
+        editor.reviewed.connect(self._play)
+
+    def start(self, experiment: Experiment) -> None:
+        def work(task: Task) -> None:
+            with closing(RemoteTracker(experiment.setup, self._device)) as tracker:
+                tracker.load(task.stop)  # first, so that wrong weights leave no empty run
+                folder = experiment.create_folder()
+                task.post(self._begin, folder.path)
+                for sequence in experiment.sequences:
+                    on_moments = partial(task.post, self._take, sequence.name)
+                    outcome = run_sequence(
+                        tracker,
+                        sequence,
+                        folder,
+                        on_moments,
+                        start_of=experiment.start_of,
+                        stop=task.stop,
+                    )
+                    task.post(self._finish, outcome)
+
+        self.stop()
+        self.experiment, self.finished, self.folder = experiment, [], None
+        self._job.submit(work, lambda _: self.stop(), self._fail)
+        self.changed.emit()
+
+    def stop(self) -> None:
+        """What has been tracked is on disk already."""
+        if self.experiment:
+            self._job.cancel()
+            self._clock.stop()
+            self._show_progress()
+            self.experiment = self.progress = self._player.limit = None
+            self.changed.emit()
+            self.ended.emit()
+
+    def shut_down(self) -> None:
+        self._clock.stop()
+        for job in (self._job, self._reader):
+            job.close()
+
+    def _begin(self, folder: Path) -> None:
+        self.folder, self._play_from = folder, None
+        self._clock.start()
+        self.began.emit(folder)
+
+    def _take(self, name: str, moments: list[Moment], length: int) -> None:
+        if self.progress is None:
+            self.progress = Progress(name, length)
+            if not self.finished:
+                self._play_from = len(moments)  # these are the frames before its start
+        self.progress.moments += moments
+
+    def _finish(self, outcome: Tracked) -> None:
+        self._show_progress(complete=outcome.outcome is Ending.WRITTEN)
+        self.finished.append(outcome)
+        self.progress = self._player.limit = None
+        if outcome.problem:
+            problems = [each.problem for each in self.finished if each.problem]
+            self.failed.emit(f"{first_and_more(problems)} What was tracked before that is kept.")
+
+    def _fail(self, problem: SkyloupeError) -> None:
+        self.failed.emit(str(problem))
+        self.stop()
+
+    def _show_progress(self, *, complete: bool = False) -> None:
+        progress, editor = self.progress, self._editor
+        if not (progress and self.folder and progress.moments):
+            return
+        if editor.sequence and editor.sequence.name == progress.name:
+            self._player.limit = len(progress.moments) - 1
+        if complete or len(progress.track) < len(progress.moments) or self._play_from is not None:
+            editor.extend_run(self.folder, progress.name, progress.catch_up(), complete=complete)
+            self._play()
+            self.changed.emit()
+
+    def _play(self) -> None:
+        run, player = self._editor.run, self._player
+        if self._play_from is not None and run and run.track and run.tracker.folder == self.folder:
+            first, self._play_from = self._play_from, None
+            player.pause()
+            player.seek(first)
+            player.toggle()
+
+    def _follow_choice(self) -> None:
+        """Keeps the editor's trace that of the chosen tracker on the open sequence."""
+        run, progress = self._editor.run, self.progress
+        chosen = run and (run.tracker.folder, run.sequence.name)
+        live = progress and chosen == (self.folder, progress.name)
+        traced = chosen, progress if live else run and run.track
+        if traced == self._traced:
+            return
+        same_run = isinstance(self._traced, tuple) and self._traced[0] == chosen
+        self._traced = traced
+        self._reader.cancel()
+        if progress and live:
+            self._editor.trace = progress.moments
+            return
+        if not (same_run and run and run.track):  # a run of another video has no track
+            self._editor.trace = []
+        if run and run.record and run.track:
+            self._reader.submit(
+                lambda _: RunFolder(run.tracker.folder).read_trace(run.sequence.name),
+                self._show_trace,
+                lambda problem: self.failed.emit(str(problem)),
+            )
+
+    def _show_trace(self, moments: list[Moment]) -> None:
+        self._editor.trace = moments
+        self._editor.changed.emit()

@@ -1,0 +1,37 @@
+"""Under the video while there are proposals: which they are, and the verdicts on them."""
+
+from PySide6.QtWidgets import QFrame
+
+from skyloupe.gui.common.widgets import ElidedLabel, button, row
+from skyloupe.gui.tracking.carrying import Carrying, describe_stretches
+
+
+class ProposalBar(QFrame):
+    def __init__(self, carrying: Carrying) -> None:
+        super().__init__()
+        self._carrying, self.text = carrying, ElidedLabel()
+        self._stop = button("Stop", carrying.stop)
+        self._verdicts = [
+            button("Accept to here", carrying.accept_seen),
+            button("Accept all", carrying.accept_all),
+            button("Discard", carrying.discard),
+        ]
+        layout = row(self.text, self._stop, *self._verdicts, margin=4)
+        layout.setStretch(0, 1)
+        self.setLayout(layout)
+        self.setProperty("kind", "good news")
+        for signal in (carrying.editor.changed, carrying.player.shown):
+            signal.connect(self._refresh)
+        self.hide()
+
+    def _refresh(self) -> None:
+        carrying, proposed = self._carrying, self._carrying.editor.proposed
+        self.setVisible(bool(proposed or carrying.running))
+        self._stop.setVisible(carrying.running is not None)
+        for verdict in self._verdicts[1:]:
+            verdict.setEnabled(bool(proposed))
+        self._verdicts[0].setEnabled(bool(proposed) and min(proposed) <= carrying.player.frame)
+        state = "Carrying…" if carrying.running else carrying.reason
+        self.text.setText(
+            f"Proposed: {describe_stretches(proposed)}. {state}" if proposed else state
+        )

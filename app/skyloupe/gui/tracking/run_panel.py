@@ -1,0 +1,114 @@
+"""Starts and stops trackers, and says how the chosen run was made."""
+
+from functools import partial
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from skyloupe.core.track import Rect
+from skyloupe.core.tracking import Setup
+from skyloupe.features.tracking.experiments import Experiment, describe_record, restart_at
+from skyloupe.features.tracking.runs import Run
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.preferences import Preferences
+from skyloupe.gui.common.widgets import column, label, panel, row, tool_button
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.live_run import LiveRun
+from skyloupe.gui.tracking.run_dialog import RunDialog, Scope
+from skyloupe.gui.tracking.stage import Stage
+from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
+
+
+class RunPanel(QWidget):
+    remembered = Signal()
+
+    def __init__(
+        self,
+        editor: TrackEditor,
+        stage: Stage,
+        live: LiveRun,
+        actions: Actions,
+        preferences: Preferences,
+    ) -> None:
+        super().__init__()
+        self._editor, self._stage, self._live, self._actions = editor, stage, live, actions
+        self._weights = preferences.tracker_weights
+        self._last_scope = Scope.SEQUENCE
+        self._described: RunRecord | None = None
+        self.about, self.bar = label(kind="muted", wrap=True), QProgressBar()
+        self._running = panel(row(self.bar, tool_button(actions["stop_tracker"])))
+        self.setLayout(column(self.about, self._running, spacing=4))
+        actions.connect(
+            {
+                "run_tracker": partial(self._ask, again=False),
+                "rerun": partial(self._ask, again=True),
+                "stop_tracker": live.stop,
+            }
+        )
+        for signal in (editor.changed, live.changed):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    def _ask(self, *, again: bool) -> None:
+        editor, player = self._editor, self._stage.player
+        assert editor.project and editor.sequence
+        player.pause()
+        run, truth = editor.run if again else None, editor.tracks[0].track
+        others = [
+            x for x in editor.project.sequences if x.recording.media and x is not editor.sequence
+        ]
+        available = {
+            Scope.SEQUENCE: truth.has_area.any(),
+            Scope.ALL: others,
+            Scope.TRUTH: truth.at(player.frame),
+            Scope.DRAWN: True,
+        }
+        scopes = [x for x in Scope if available[x] and (x.restarts or not again)]
+        setup = (
+            RunFolder(run.tracker.folder).setup_to_repeat(run.record)
+            if run and run.record
+            else None
+        )
+        dialog = RunDialog(self, scopes, player.frame, setup, self._weights)
+        if self._last_scope in scopes:  # a second tracker is mostly run like the first
+            dialog.scope.setCurrentIndex(scopes.index(self._last_scope))
+        setup, scope = dialog.ask()
+        if setup is None:
+            return
+        self._last_scope = self._last_scope if scope.restarts else scope
+        self.remembered.emit()
+        if scope is Scope.DRAWN:
+            self._stage.ask_for_box(partial(self._restart, setup, run, drawn=True))
+        elif scope is Scope.TRUTH and (box := truth.at(player.frame)):
+            self._restart(setup, run, box, drawn=False)
+        else:
+            sequences = [editor.sequence, *(others if scope is Scope.ALL else ())]
+            self._live.start(Experiment(editor.project, setup, sequences))
+
+    def _restart(self, setup: Setup, after: Run | None, box: Rect, *, drawn: bool) -> None:
+        editor = self._editor
+        assert editor.project and editor.sequence
+        restart = restart_at(self._stage.player.frame, box, after, drawn=drawn)
+        self._live.start(Experiment(editor.project, setup, [editor.sequence], restart, after))
+
+    def _refresh(self) -> None:
+        editor, experiment, progress = self._editor, self._live.experiment, self._live.progress
+        ready = editor.tracks and editor.sequence and editor.sequence.recording.media
+        idle = ready and self._stage.player.length and not experiment
+        self._actions.enable(run_tracker=idle, rerun=idle, stop_tracker=experiment)
+        if (record := editor.run.record if editor.run else None) is not self._described:
+            self._described = record
+            self.about.setText(describe_record(record) if record else "")
+        self.about.setVisible(record is not None)
+        self._running.setVisible(experiment is not None)
+        self.setVisible(bool(record or experiment))
+        if experiment and progress:
+            self.bar.setRange(0, progress.length)
+            self.bar.setValue(len(progress.moments))
+            done, total = len(self._live.finished), len(experiment.sequences)
+            which = f"Sequence {done + 1} of {total}, frame" if total > 1 else "Frame"
+            self.bar.setFormat(f"{which} %v of %m")
+        elif experiment and not self._live.finished:
+            self.bar.setRange(0, 1)
+            self.bar.setValue(0)
+            self.bar.setFormat("Loading the tracker…")

@@ -1,0 +1,91 @@
+"""What the chosen tracker saw on this frame: its score map, its ATM mask and how sure it was."""
+
+import math
+
+from PySide6.QtCore import QRect, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtWidgets import QWidget
+
+from skyloupe.core.track import Rect
+from skyloupe.gui.canvas.painting import Drawable, Glow, Outline
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common import theme
+from skyloupe.gui.common.widgets import STRETCH, column, fitted, row, tool_button
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.player import Player
+from skyloupe.project.sequences.run_folder import Moment, unpack_map
+
+_TILE, _GAP = 78, 4
+_MAPS = "score_map", "atm_mask"
+
+
+class Reasons(QWidget):
+    toggled = Signal()
+
+    def __init__(self, editor: TrackEditor, player: Player, actions: Actions) -> None:
+        super().__init__()
+        self._editor, self._player, self._actions = editor, player, actions
+        buttons = [tool_button(actions[name]) for name in _MAPS]
+        for each in buttons:
+            each.setFixedWidth(_TILE)
+            each.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextOnly)
+            each.setStyleSheet("padding: 2px 0")
+        layout = column(row(*buttons, STRETCH, spacing=_GAP))
+        layout.setContentsMargins(0, _TILE + 2, 0, 0)
+        self.setLayout(layout)
+        actions["score_map"].setChecked(True)
+        actions.connect(dict.fromkeys(_MAPS, self.toggled.emit))
+        for signal in (editor.changed, player.shown):
+            signal.connect(self.update)
+
+    @property
+    def wanted(self) -> bool:
+        """Whether the chosen tracker gives any reasons."""
+        return any(x.region or x.presence is not None for x in self._editor.trace[-2:])
+
+    @property
+    def moment(self) -> Moment | None:
+        trace, frame = self._editor.trace, self._player.frame
+        return trace[frame] if frame < len(trace) else None
+
+    def overlays(self) -> list[Drawable]:
+        glows = zip(self._glows(), _MAPS, strict=True)
+        drawn: list[Drawable] = [x for x, name in glows if x and self._actions[name].isChecked()]
+        if self.moment and self.moment.region:
+            drawn.append(Outline(self.moment.region, theme.SEARCH_REGION, dashed=True))
+        return drawn
+
+    def figures(self) -> list[tuple[str, str]]:
+        moment = self.moment or Moment(None)
+        shares = ("Presence", moment.presence), ("Peak", moment.score)
+        lines = [(name, f"{value:.2f}") for name, value in shares if value is not None]
+        if moment.region:
+            lines.append(("Search", f"{math.sqrt(moment.region[2] * moment.region[3]):.0f} px"))
+        return [*lines, ("Took", f"{1000 * moment.seconds:.0f} ms")] if moment.seconds else lines
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        align, line = Qt.AlignmentFlag, self.fontMetrics().height() + 3
+        with QPainter(self) as painter:
+            for index, glow in enumerate(self._glows()):
+                tile = QRect(index * (_TILE + _GAP), 0, _TILE, _TILE)
+                painter.fillRect(tile, QColor(theme.CANVAS))
+                if glow:
+                    image = glow.image(solid=True)
+                    painter.drawImage(fitted(image.size(), tile), image)
+            left = 2 * (_TILE + _GAP) + 2
+            for index, (name, value) in enumerate(self.figures()):
+                place = QRect(left, index * line, self.width() - left, line)
+                painter.drawText(place, align.AlignLeft, name)
+                painter.drawText(place, align.AlignRight, value)
+
+    def _glows(self) -> tuple[Glow | None, Glow | None]:
+        moment = self.moment or Moment(None)
+        return (
+            _glow(moment.region, moment.score_map, None),
+            _glow(moment.mask_region or moment.region, moment.mask, theme.ATTENTION),
+        )
+
+
+def _glow(rect: Rect | None, packed: bytes | None, colour: str | None) -> Glow | None:
+    values = unpack_map(packed) if packed else None
+    return Glow(rect, values, colour) if rect and values is not None else None

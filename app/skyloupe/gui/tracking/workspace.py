@@ -1,0 +1,321 @@
+"""The Tracks tab."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSplitter
+
+from skyloupe.core.corrections import Corrections
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
+from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
+from skyloupe.features.tracking.runs import examine
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.dialogs import wait_for_sam
+from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.preferences import Preferences
+from skyloupe.gui.common.store_finder import StoreFinder
+from skyloupe.gui.common.widgets import column, label, menu_button, panel, row, tool_button
+from skyloupe.gui.comparison.background import ProgressRow, Saver
+from skyloupe.gui.comparison.results_tabs import ResultsTabs
+from skyloupe.gui.detection.service import PredictorService
+from skyloupe.gui.editor.save_guard import SaveGuard
+from skyloupe.gui.loupe.service import SamService
+from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.exports import Exports
+from skyloupe.gui.tracking.failure_panel import IncidentPanel
+from skyloupe.gui.tracking.lists import Lists
+from skyloupe.gui.tracking.live_run import LiveRun
+from skyloupe.gui.tracking.run_panel import RunPanel
+from skyloupe.gui.tracking.sources_panel import SourcesPanel
+from skyloupe.gui.tracking.stage import Stage
+from skyloupe.project.location import UnreachableStoreError
+from skyloupe.project.sequences.discovery import Channel, holds_footage
+from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+
+if TYPE_CHECKING:
+    from skyloupe.gui.tracking.lanes import Lanes
+
+_INVITATION = (
+    "Open a folder of Anti-UAV sequences or labels, or a video, at the top left, or drop one here."
+    "\n\nThen run a tracker, or add a folder of its results."
+)
+
+
+class TracksWorkspace(QSplitter):
+    hint = (
+        "{play} plays; {previous_image} and {next_image} step; {next_unfinished}: next failure; "
+        "Shift+drag on the lanes picks a range"
+    )
+
+    def __init__(
+        self,
+        service: SamService,
+        predictors: PredictorService,
+        actions: Actions,
+        notices: Notices,
+        preferences: Preferences,
+        stores: StoreFinder,
+    ) -> None:
+        super().__init__(childrenCollapsible=False, handleWidth=1)
+        self._actions, self._notices, self._stores = actions, notices, stores
+        self.editor = TrackEditor(self)
+        self.guard = SaveGuard(self, self.editor, notices, "sequence")
+        self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
+        self.stage = Stage(self.editor, service, predictors, actions, preferences.tracker_weights)
+        player = self.stage.player
+        self.lists = Lists(self.editor, player)
+        self.incident = IncidentPanel(self.editor, player, actions["rerun"])
+        self.live = LiveRun(self.editor, player, service.device)
+        self.runs = RunPanel(self.editor, self.stage, self.live, actions, preferences)
+        self.results = ResultsTabs("tracker")
+        self.lanes: Lanes | None = None
+        self._progress, self._saver = ProgressRow(), Saver(self, notices)
+        self._exports = Exports(self.editor, player, self.lists, self.results, self._saver, actions)
+        self._summing, self._examining = LatestJob(self), LatestJob(self)
+        self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
+        self._sequences: SequenceSet | None = None
+        self._declined: set[Path | None] = set()  # files of corrections that were held back
+        self._lay_out()
+        self._connect()
+        self.stage.canvas.show_picture(None, _INVITATION)
+
+    def open(
+        self, path: Path, project: Path | None = None, channel: Channel = Channel.THERMAL
+    ) -> None:
+        self._asked = path, project, channel
+        if self._actions.active:
+            self.enter()
+
+    def enter(self) -> None:
+        """The tab has come into view."""
+        self.stage.choose(self.stage.tool)
+        self.stage.canvas.setFocus()
+        asked, self._asked = self._asked, None
+        if asked and self.may_leave():
+            self._read(*asked)
+
+    def take_dropped(self, paths: list[Path]) -> None:
+        """With sequences open, anything that is not itself video is a tracker's results."""
+        if self._sequences and not holds_footage(paths[0]):
+            self.sources.layers.add(*paths)
+        else:
+            self.open(paths[0])
+
+    def may_leave(self) -> bool:
+        sam = self.stage.sam
+        if sam.waiting and not wait_for_sam(self, sam.waiting):
+            return False
+        sam.drop_waiting()
+        return self.guard.may_leave()
+
+    def shut_down(self) -> None:
+        self.live.shut_down()
+        self.stage.shut_down()
+        for job in (
+            self._progress.job,
+            self._saver.job,
+            self._summing,
+            self._examining,
+            self.incident.job,
+        ):
+            job.close()
+
+    def _lay_out(self) -> None:
+        side = column(
+            self.sources,
+            self.runs,
+            self._progress,
+            self.headline,
+            self.lists,
+            self.incident,
+            margin=8,
+        )
+        side.setStretch(4, 1)
+        self.sources.layers.heading.insertWidget(2, tool_button(self._actions["run_tracker"]))
+        middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
+        middle.addWidget(self.stage)
+        middle.addWidget(self.results)
+        middle.setStretchFactor(0, 1)
+        middle.setSizes([460, 230])
+        corner = row(
+            tool_button(self._actions["refresh"]), menu_button("Save", self._exports.offer)
+        )
+        self.results.setCornerWidget(panel(corner))
+        self.results.hide()
+        self.addWidget(panel(side))
+        self.addWidget(middle)
+        self.setStretchFactor(1, 1)
+        self.setSizes([384, 982])
+
+    def _connect(self) -> None:
+        layers = self.sources.layers
+        self._actions.connect(
+            {
+                "next_unfinished": lambda: self.lists.step(1),
+                "previous_unfinished": lambda: self.lists.step(-1),
+                "next_sequence": partial(self._step_sequence, 1),
+                "previous_sequence": partial(self._step_sequence, -1),
+                "next_model": layers.select_next,
+                "add_folder": lambda: layers.choose_folder(layers.add),
+                "refresh": self._reopen,
+            }
+        )
+        self._actions.enable(add_folder=False)
+        self.sources.rules_changed.connect(self._review)
+        self.sources.channel_chosen.connect(self._reopen)
+        layers.current_changed.connect(self._follow_tracker)
+        layers.changed.connect(self._stop_removed_run)
+        self.editor.reviewed.connect(self._sum_up)
+        self.editor.sequence_changed.connect(self._write_headline)
+        self.editor.sequence_changed.connect(partial(self._notices.withdraw, "held back"))
+        self.editor.changed.connect(self._write_title)
+        self.editor.changed.connect(self._offer_held_back)
+        self.live.began.connect(self._show_run)
+        self.live.ended.connect(self._review)
+        self.live.failed.connect(partial(self._notices.post, "tracker"))
+        self.stage.carrying.failed.connect(partial(self._notices.post, "tracker"))
+        self.runs.remembered.connect(self.sources.remembered)
+        self.results.row_picked.connect(self._show_failures_of)
+        self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
+        self.incident.examined.connect(self.lists.refresh)
+
+    def _reopen(self) -> None:
+        if sequences := self._sequences:
+            self.open(sequences.path, sequences.store.folder, self.sources.channel)
+
+    def _read(self, path: Path, project: Path | None, channel: Channel) -> None:
+        choose = self._stores.chooser(path, project)
+
+        def read(_: object) -> tuple[SequenceSet, list[str]] | UnreachableStoreError:
+            try:
+                store, notices = choose()
+            except UnreachableStoreError as problem:
+                return problem
+            return SequenceSet(path, project=store, channel=channel), notices
+
+        def show(found: tuple[SequenceSet, list[str]] | UnreachableStoreError) -> None:
+            if isinstance(found, UnreachableStoreError):
+                self._stores.ask(found, project, partial(self.open, path, channel=channel))
+                return
+            sequences, notices = found
+            if notices:
+                self._notices.post("outcome", "\n".join(notices))
+            self._opened(sequences)
+
+        self._progress.run(read, show, self._report)
+
+    def _opened(self, sequences: SequenceSet) -> None:
+        if not self.may_leave():  # the user may have gone on editing meanwhile
+            return
+        if self.lanes is None:
+            # Imported late, so that pyqtgraph does not hold up the window's start.
+            from skyloupe.gui.tracking.lanes import Lanes
+
+            self.lanes = Lanes(self.editor, self.stage.player)
+            self.results.lead_with("Lanes", self.lanes)
+        if not (self._sequences and self._sequences.is_like(sequences)):
+            self.live.stop()
+        self.stage.carrying.stop()
+        self._sequences = sequences
+        self._actions.enable(add_folder=True)
+        self.sources.show_set(sequences)
+        self._review()
+
+    def _review(self) -> None:
+        if sequences := self._sequences:
+            scored = {each: each.document.corrections for each in sequences.sequences}
+            work = partial(review_trackers, self.sources.trackers, sequences, self.sources.rules)
+            self._progress.run(work, partial(self._reviewed, scored), self._report)
+
+    def _reviewed(self, scored: dict[Sequence, Corrections], review: Review) -> None:
+        self._notices.withdraw("tracks")
+        had_trackers = bool(self.editor.runs)
+        self.sources.layers.set_names(
+            [x.name + (" (trained on it)" if x.trained else "") for x in review.runs]
+        )
+        self.editor.set_review(review, scored)
+        self.results.show()
+        if not (had_trackers and review.runs):
+            self.lists.setCurrentWidget(
+                self.lists.failures if review.runs else self.lists.sequences
+            )
+
+    def _sum_up(self) -> None:
+        review = self.editor.review
+        assert review
+        self._write_headline()
+        self._summing.submit(
+            lambda _: (presentation.tables(review), presentation.charts(review)),
+            lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
+        )
+        costliest = [
+            x for tracker in review.runs for _, x in review.incidents([tracker])[:EXAMINED]
+        ]
+
+        def read_frames(task: Task) -> None:
+            examine(costliest, lambda *_: task.post(lambda: None))  # which raises once cancelled
+
+        self._examining.submit(read_frames, lambda _: self.lists.refresh())
+
+    def _write_headline(self) -> None:
+        if review := self.editor.review:
+            self.headline.setText("\n".join([presentation.headline(review), *review.cautions()]))
+        self._write_title()
+
+    def _write_title(self) -> None:
+        review, sequence, tracker = self.editor.review, self.editor.sequence, self.editor.tracker
+        if review and sequence:
+            self.stage.title.setText(presentation.describe_run(review, sequence, tracker))
+
+    def _offer_held_back(self) -> None:
+        sequence = self.editor.sequence
+        text = sequence and sequence.held_back not in self._declined and sequence.held_back_notice
+        if not (sequence and text):
+            self._notices.withdraw("held back")
+            return
+
+        def use() -> None:
+            try:
+                self.editor.with_document(lambda _: sequence.use_held_back())
+            except SkyloupeError as problem:
+                self._report(str(problem))
+
+        def decline() -> None:
+            self._declined.add(sequence.held_back)
+            self._offer_held_back()
+
+        choices = {tr("Use them for this video"): use, tr("Not now"): decline}
+        self._notices.post("held back", text, choices)
+
+    def _show_run(self, folder: Path) -> None:
+        self._notices.withdraw("tracker")
+        self.sources.layers.add(folder)
+        self.results.setCurrentIndex(0)
+
+    def _stop_removed_run(self) -> None:
+        if self.live.folder and self.live.folder not in self.sources.layers.sources:
+            self.live.stop()
+
+    def _follow_tracker(self) -> None:
+        self.editor.choose_tracker(self.sources.layers.current)
+        self.lists.refresh()
+        self._write_headline()
+
+    def _show_failures_of(self, name: str) -> None:
+        assert self.editor.review
+        self.sources.layers.set_current([x.name for x in self.editor.review.runs].index(name))
+        self.lists.setCurrentWidget(self.lists.failures)
+
+    def _step_sequence(self, direction: int) -> None:
+        editor = self.editor
+        if editor.project and editor.sequence:
+            sequences = editor.project.sequences
+            editor.open(sequences[(sequences.index(editor.sequence) + direction) % len(sequences)])
+
+    def _report(self, problem: str) -> None:
+        self._notices.post("tracks", problem)

@@ -1,0 +1,94 @@
+"""A segmenter being trained on the open project."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.training.driver import checkpoint_of
+from skyloupe.features.training.segmenter.background import BackgroundTraining, Curves, Report
+from skyloupe.features.training.segmenter.config import Recipe
+from skyloupe.features.training.segmenter.examples import Data
+from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.project.project import Project
+
+_LEAST_IOU = 0.05
+
+
+class TrainingRun(QObject):
+    changed = Signal()
+    ended = Signal()
+
+    def __init__(self, parent: QObject, device: str | None) -> None:
+        super().__init__(parent)
+        self._device = device
+        self.running: BackgroundTraining | None = None
+        self.output: Path | None = None
+        self.curves: Curves | None = None
+        self.notices: list[str] = []
+        self.state, self.completed = "", False
+        self._stopping = False
+        self._job = LatestJob(self)
+        self.counting = LatestJob(self)  # of the images that it would learn from
+
+    @property
+    def useful(self) -> bool:
+        """Whether it has ended with a model that the overlay should switch to."""
+        best = self._best_score(self.curves)  # None if no image could be held out
+        return self.completed and (best is None or best >= _LEAST_IOU)
+
+    def start(self, project: Project, output: Path, recipe: Recipe) -> None:
+        data = Data(project.origin, project.store.folder)
+        running = self.running = BackgroundTraining(data, output, recipe, self._device)
+        self.output, self.curves, self.notices = output, None, []
+        self.state, self.completed, self._stopping = "Starting…", False, False
+
+        def listen(task: Task) -> None:
+            for report in running.reports():
+                task.post(self._take, report)
+
+        self._job.submit(listen, self._end, self._end)
+        self.changed.emit()
+
+    def stop(self) -> None:
+        if self.running:
+            self.running.stop()
+            self.state, self._stopping = "Stopping…", True
+            self.changed.emit()
+
+    def shut_down(self) -> None:
+        self._job.cancel()
+        if self.running:
+            self.running.close()
+        self._job.close()
+        self.counting.close()
+
+    def _take(self, report: Report) -> None:
+        if isinstance(report, str):
+            self.notices.append(report)
+        elif isinstance(report, Curves):
+            self.curves, self.state = report, f"Step {report.step:,}.{self._best(report)}"
+        else:
+            self.state = "Reading image {:,} of {:,}…".format(*report)
+        self.state = "Stopping…" if self._stopping else self.state
+        self.changed.emit()
+
+    def _end(self, problem: SkyloupeError | None) -> None:
+        assert self.running and self.output
+        self.running.close()
+        self.running = None
+        self.completed = self.output.exists() and not checkpoint_of(self.output).exists()
+        ending = f"{self.output.stem} is trained." if self.completed else "Stopped."
+        self.state = f"⚠ {problem}" if problem else ending + self._best(self.curves)
+        if self.completed and not self.useful:
+            self.state += " It has learned next to nothing: give it more time, or more images."
+        self.changed.emit()
+        self.ended.emit()
+
+    def _best(self, curves: Curves | None) -> str:
+        best = self._best_score(curves)
+        return "" if best is None else f" Its best IoU on the held-out images is {best:.3f}."
+
+    @staticmethod
+    def _best_score(curves: Curves | None) -> float | None:
+        return max((score for _, score in curves.scores), default=None) if curves else None

@@ -1,0 +1,77 @@
+"""Starts the window."""
+
+import os
+import signal
+import sys
+from importlib import resources
+from pathlib import Path
+
+from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from skyloupe.core.log import about, log, on_unexpected_error
+from skyloupe.features.checkup import settings_folder
+from skyloupe.gui.window.bug_reporter import BugReporter
+from skyloupe.gui.window.main_window import MainWindow
+
+
+def run(
+    path: Path | None = None,
+    *,
+    project: Path | None = None,
+    annotator: str | None = None,
+    model: str | None = None,
+    device: str | None = None,
+    demo: bool = False,
+) -> int:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
+    app = _start_qt()
+    window = MainWindow(settings_folder() / "preferences.json", model, device)
+    window.projects.annotator = annotator
+    on_unexpected_error(watch(window).report)
+    window.show()
+    log.info("The window is open on %s. %s", app.platformName(), about())
+    if demo:
+        window.projects.open_demo()
+    elif path:
+        window.projects.open(path, project)
+    elif project:
+        window.projects.open(project)
+    return app.exec()
+
+
+def watch(window: MainWindow) -> BugReporter:
+    sam, editors = window.service, (window.editor, window.tabs.tracks.editor)
+
+    def log_sam() -> None:
+        (log.warning if sam.problem else log.info)("%s: %s", sam.title, sam.problem or sam.state)
+
+    sam.changed.connect(log_sam)
+    return BugReporter(
+        window, lambda: [each for x in editors if x.project for each in x.project.unsaved]
+    )
+
+
+def application_icon() -> QIcon:
+    return QIcon(str(resources.files("skyloupe_resources") / "icons" / "skyloupe.svg"))
+
+
+def _start_qt() -> QApplication:
+    qInstallMessageHandler(_on_start_up_message)
+    QApplication.setApplicationName("Skyloupe")
+    QApplication.setDesktopFileName("skyloupe")  # Wayland finds the icon by it
+    app = QApplication(sys.argv[:1])
+    qInstallMessageHandler(None)
+    app.setWindowIcon(application_icon())
+    return app
+
+
+def _on_start_up_message(kind: QtMsgType, _: QMessageLogContext, text: str) -> None:
+    fatal = kind == QtMsgType.QtFatalMsg
+    if fatal:  # Qt's own advice is to reinstall, which seldom helps, and then it aborts
+        text = "Error: Qt cannot open a window. `skyloupe doctor` says why, and what to do."
+    log.warning("%s", text)
+    print(text, file=sys.stderr, flush=True)
+    if fatal:
+        os._exit(1)

@@ -1,0 +1,81 @@
+"""Tells an auditor that their pass is blind, and lets them hand it in."""
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import QMessageBox, QWidget
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import counted
+from skyloupe.features.agreement.audit import close_audit, unfinished_items
+from skyloupe.features.agreement.audit_packages import pack_masks
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.window.projects import Projects
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.store import Store
+
+
+class BlindPass:
+    def __init__(
+        self,
+        parent: QWidget,
+        editor: Editor,
+        actions: Actions,
+        notices: Notices,
+        projects: Projects,
+        all_saved: Callable[[], bool],
+    ) -> None:
+        self._parent, self._editor, self._notices = parent, editor, notices
+        self._projects, self._all_saved = projects, all_saved
+        editor.project_changed.connect(self._announce)
+        self._actions = actions
+        self._lender: str | None = None  # who gave this window to the auditor
+        actions.connect({"hand_in": self._hand_in})
+        self._announce()
+
+    def take_turn(self, auditor: str) -> None:
+        assert self._editor.project
+        self._lender = self._editor.project.annotator
+        self._projects.reopen_as(auditor)
+
+    def _announce(self) -> None:
+        self._actions.enable(hand_in=self._editor.project and self._editor.project.blind_audit)
+        self._notices.withdraw("audit")
+        if self._editor.project and (audit := self._editor.project.blind_audit):
+            text = (
+                f"Blind pass for {audit.name}: mark everyone in the sample, and then hand it in. "
+                "Until then, nobody else's work is shown."
+            )
+            self._notices.post("audit", text, {"Hand in…": self._hand_in}, good=True)
+
+    def _hand_in(self) -> None:
+        project = self._editor.project
+        assert project and project.blind_audit
+        store, audit = project.store, project.blind_audit
+        if not (self._all_saved() and self._confirmed(store, audit)):
+            return
+        try:
+            if audit.packaged:
+                self._save_masks(store, audit)
+            else:
+                close_audit(store, audit)
+                self._projects.reopen_as(self._lender or project.annotator)
+                self._lender = None
+        except SkyloupeError as problem:
+            self._notices.post("outcome", str(problem))
+
+    def _confirmed(self, store: Store, audit: AuditRecord) -> bool:
+        left, roles = len(unfinished_items(store, audit)), QMessageBox.ButtonRole
+        text = f"Not finished: {counted(left, 'image')}. Unfinished images will not be scored."
+        choices = {"Keep working": roles.RejectRole, "Hand in anyway": roles.AcceptRole}
+        return not left or ask(self._parent, "Hand in", text, choices) == roles.AcceptRole
+
+    def _save_masks(self, store: Store, audit: AuditRecord) -> None:
+        name = f"{annotator_id(audit.name)}-{annotator_id(audit.auditor)}-masks.zip"
+        title, kind = "Save your masks to send back", PACKAGE_KIND
+        if path := ask_where_to_save(self._parent, title, store.outside / name, kind):
+            pack_masks(store, audit, path)
+            self._notices.post("outcome", f"Send {path} back to whoever sent the audit.", good=True)

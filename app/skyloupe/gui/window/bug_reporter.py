@@ -1,0 +1,87 @@
+"""Shows unexpected errors. Qt carries on after one, and most users have no terminal to see it."""
+
+import traceback
+from collections import Counter
+from collections.abc import Callable, Hashable, Sized
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
+
+from skyloupe.core.errors import cause_of
+from skyloupe.core.log import about, record_error
+from skyloupe.core.wording import counted
+from skyloupe.gui.common.widgets import button, column, label, row
+from skyloupe.reports.paths import ShortPaths
+
+_LOGGED_REPEATS = 3  # an error in painting comes with every frame
+
+
+class BugReporter(QObject):
+    """`unsaved` gives the images and sequences whose edits are not on disk."""
+
+    _met = Signal(object, object)
+
+    def __init__(self, window: QWidget, unsaved: Callable[[], Sized]) -> None:
+        super().__init__(window)
+        self._window, self._unsaved = window, unsaved
+        self._counts: Counter[Hashable] = Counter()
+        self.dialog: BugDialog | None = None
+        self._met.connect(self._show, Qt.ConnectionType.QueuedConnection)
+
+    def report(self, error: BaseException) -> None:
+        """From any thread. Errors of one type from one line are shown once."""
+        places = [(x.f_code, line) for x, line in traceback.walk_tb(error.__traceback__)]
+        kind = type(error), *places[-1:]
+        self._counts[kind] += 1
+        if (count := self._counts[kind]) <= _LOGGED_REPEATS:
+            file = record_error(error)
+            if count == 1:
+                self._met.emit(error, file)
+
+    def _show(self, error: BaseException, file: object) -> None:
+        if not (self.dialog and self.dialog.isVisible()):
+            if self.dialog:
+                self.dialog.deleteLater()
+            self.dialog = BugDialog(self._window)
+        kept = f"The details are in {file}" if file else "The log file cannot be written"
+        self.dialog.add(error, f"{self._state_of_work()}\n\n{kept}. Nothing is sent anywhere.")
+        self.dialog.open()
+
+    def _state_of_work(self) -> str:
+        if unsaved := len(self._unsaved()):
+            return (
+                f"Edits to {counted(unsaved, 'file')} are not saved, and closing Skyloupe may "
+                "lose them. Each further edit tries again, or the File menu can save elsewhere."
+            )
+        return (
+            "Every finished edit is saved, but your last step may not have taken effect. "
+            "If anything looks wrong, start Skyloupe again."
+        )
+
+
+class BugDialog(QDialog):
+    """Further errors join the one that is showing."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Unexpected error")
+        self.message = label(wrap=True)
+        self.details = QPlainTextEdit(about(), readOnly=True)
+        self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        close = button("Carry on", self.accept)
+        close.setDefault(True)
+        buttons = row(button("Copy the details", self._copy), close)
+        buttons.insertStretch(1)
+        self.setLayout(column(self.message, self.details, buttons, margin=16, spacing=12))
+        self.resize(680, 420)
+
+    def add(self, error: BaseException, advice: str) -> None:
+        cause = f"{type(error).__name__}: {cause_of(error)[:200]}"
+        self.message.setText(f"Skyloupe met an error of its own ({cause}).\n\n{advice}")
+        details = "".join(traceback.format_exception(error)).rstrip()
+        # They are copied into bug reports, where a path in the home folder would name the user.
+        self.details.appendPlainText("\n" + ShortPaths([]).shorten(details))
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self.details.toPlainText())

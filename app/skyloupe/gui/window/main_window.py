@@ -1,0 +1,327 @@
+"""The window's frame: menus, tabs, notices and the status bar."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, Qt
+from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import (
+    QApplication,
+    QMainWindow,
+    QMenu,
+)
+
+from skyloupe.features.agreement.adjudication import note_for_annotator
+from skyloupe.gui.commands.actions import WindowActions
+from skyloupe.gui.commands.key_sheet import KeySheet
+from skyloupe.gui.commands.palette import run_from_palette
+from skyloupe.gui.commands.shortcut_editor import ShortcutEditor
+from skyloupe.gui.common.dialogs import wait_for_sam
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.preferences import PreferencesFile
+from skyloupe.gui.common.store_finder import StoreFinder
+from skyloupe.gui.common.theme import apply_theme
+from skyloupe.gui.common.widgets import as_menu_text, column, panel, row, tool_button
+from skyloupe.gui.datasets.commands import DatasetCommands
+from skyloupe.gui.datasets.frame_taker import FrameTaker
+from skyloupe.gui.detection.service import PredictorService
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.save_guard import SaveGuard
+from skyloupe.gui.loupe.model_chooser import ModelChooser
+from skyloupe.gui.loupe.service import SamService
+from skyloupe.gui.tools.brush import BRUSH_SIZES
+from skyloupe.gui.training.model_menu import Models
+from skyloupe.gui.window.blind_pass import BlindPass
+from skyloupe.gui.window.image_notices import ImageNotices
+from skyloupe.gui.window.projects import Projects
+from skyloupe.gui.window.status_bar import StatusBar
+from skyloupe.gui.window.tabs import Tabs
+from skyloupe.gui.window.welcome import Welcome
+from skyloupe.project.store import VERIFIED
+
+_RECENT = 8
+
+
+class MainWindow(QMainWindow):
+    def __init__(
+        self, preferences_file: Path, model: str | None = None, device: str | None = None
+    ) -> None:
+        super().__init__()
+        self.setWindowTitle("Skyloupe")
+        self.setAcceptDrops(True)
+        self._preferences_file, self._model_for_this_run = PreferencesFile(preferences_file), model
+        self.preferences = self._preferences_file.preferences
+        apply_theme(self.preferences.theme)
+        self.commands = WindowActions(self)
+        self.commands.bind_keys(self.preferences.shortcuts)
+        self.notices = Notices()
+        self._stores = StoreFinder(self, self.notices, self._preferences_file)
+        self.editor = Editor(self)
+        self.service = SamService(self, model or self.preferences.model, device)
+        last = Path(self.preferences.segmenter or "")
+        self.predictors = PredictorService(self, last if last.is_file() else None, device)
+        shared = self.predictors, self.commands, self.notices
+        self.tabs = Tabs(self.editor, self.service, *shared, self.preferences, self._stores)
+        self.annotate = self.tabs.annotate
+        self.models = Models(self, self.editor, *shared)
+        canvas = self.annotate.canvas
+        self.guard = SaveGuard(self, self.editor, self.notices)
+        self._image_notices = ImageNotices(self, self.editor, self.notices, self.tabs.document)
+        self.projects = Projects(
+            self, self.editor, canvas, self.notices, self.preferences, self._stores, self._may_leave
+        )
+        self._blind = BlindPass(
+            self, self.editor, self.commands, self.notices, self.projects, self._may_leave
+        )
+        self.frames = FrameTaker(self, self._annotate_folder)
+        items, statistics = self.annotate.items.model, self.tabs.statistics
+        self.datasets = DatasetCommands(
+            self, self.editor, items, statistics, self.commands, self.notices
+        )
+        self.model_chooser = ModelChooser(self.service, self.notices)
+        self.status = StatusBar(self.editor, canvas, self.annotate.toolbox, self.tabs.tracks.editor)
+        self._annotator = tool_button()
+        self._lay_out()
+        self._connect()
+        self._restore()
+        self._show_project()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_V:
+            self.tabs.set_bare(True)
+
+    def keyReleaseEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_V and not event.isAutoRepeat():
+            self.tabs.set_bare(False)
+
+    def changeEvent(self, event: QEvent) -> None:
+        if event.type() == QEvent.Type.ActivationChange:  # V may be released in another window
+            self.tabs.set_bare(False)
+        super().changeEvent(event)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        if not self.tabs.take_dropped(paths):
+            self.projects.open(paths[0])
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not (self._may_leave() and self.tabs.tracks.may_leave()):
+            event.ignore()
+            return
+        self._remember()
+        self.shut_down()
+
+    def shut_down(self) -> None:
+        """Stops all background work."""
+        self.tabs.shut_down()
+        self.models.run.shut_down()
+        for part in (
+            self.frames,
+            self.datasets,
+            self.projects,
+            self._image_notices,
+            self.editor,
+            self.service,
+            self.predictors,
+        ):
+            part.close()
+
+    def _lay_out(self) -> None:
+        corner = row(self._annotator, self.model_chooser, margin=2, spacing=10)
+        self.tabs.setCornerWidget(panel(corner))
+        recent = self.preferences.places[:_RECENT]
+        self.tabs.welcome_with(Welcome(self.commands, recent, self.projects.open))
+        self.setCentralWidget(panel(column(self.notices, self.tabs, spacing=0)))
+        self.setStatusBar(self.status)
+        recent_menu = QMenu(self)
+        recent_menu.aboutToShow.connect(lambda: self._list_recent(recent_menu))
+        submenus = {
+            "recent": recent_menu,
+            "model": self.model_chooser.menu(),
+            "segmenter": self.models.menu,
+            "theme": self._theme_menu(),
+        }
+        self.commands.fill(self.menuBar(), submenus)
+        self.commands.paint_icons()
+
+    def _connect(self) -> None:
+        projects, commands = self.projects, self.commands
+        show_reference = partial(commands["show_reference"].setChecked, True)
+        commands.connect(
+            {
+                "open_folder": projects.choose_folder,
+                "open_image": projects.choose_image,
+                "open_video": self.tabs.tracks.sources.choose_file,
+                "open_labels": projects.choose_labels,
+                "open_package": projects.choose_package,
+                "local_contrast": self.annotate.seeing.toggle_contrast,
+                "demo": projects.open_demo,
+                "references": lambda: projects.choose_references(show_reference),
+                "frames": self.frames.show,
+                "save_elsewhere": self.guard.save_elsewhere,
+                "annotator": projects.choose_annotator,
+                "quit": self.close,
+                "keys": self._show_keys,
+                "palette": lambda: run_from_palette(self, commands),
+                "shortcuts": self._edit_shortcuts,
+            }
+        )
+        commands["hover_preview"].toggled.connect(self.annotate.assistant.set_previews)
+        self._annotator.clicked.connect(projects.choose_annotator)
+        self.editor.project_changed.connect(self._show_project)
+        self.editor.loaded.connect(self._show_image)
+        projects.sequences_found.connect(self.tabs.open_sequences)
+        projects.demo_opened.connect(self.tabs.tracks.open)
+        self.tabs.tracks.sources.path_chosen.connect(
+            partial(self.tabs.open_sequences, project=None)
+        )
+        commands["statistics"].toggled.connect(self.annotate.magnifier.setHidden)  # for room
+        self.datasets.panel_shown.connect(partial(self.tabs.setCurrentIndex, 0))
+        self.service.changed.connect(self.model_chooser.show)
+        self.tabs.hint_changed.connect(self.status.set_other_hint)
+        for signal in (self.tabs.currentChanged, self.tabs.tracks.editor.sequence_changed):
+            signal.connect(self._report_on_image)
+        queue = self.tabs.agreement.queue
+        for signal in (self.tabs.currentChanged, queue.changed):
+            signal.connect(self._image_notices.refresh)
+        self._image_notices.settled.connect(queue.changed)
+        for signal in (self.editor.changed, self.tabs.tracks.editor.changed):
+            signal.connect(self._remember_stores)
+        self.tabs.agreement.images_wanted.connect(projects.open)
+        self.tabs.agreement.audits.handed_over.connect(self._blind.take_turn)
+        for signal in (
+            self.tabs.agreement.remembered,
+            self.tabs.masks.remembered,
+            self.tabs.tracks.sources.remembered,
+        ):
+            signal.connect(self._remember)
+        application = QApplication.instance()
+        assert isinstance(application, QApplication)
+        application.applicationStateChanged.connect(self._come_back)
+        QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+
+    def _come_back(self, state: Qt.ApplicationState) -> None:
+        """The user may have been renaming files in another program."""
+        if state is Qt.ApplicationState.ApplicationActive:
+            self.editor.check_files()
+
+    def _restore(self) -> None:
+        preferences, annotate = self.preferences, self.annotate
+        if not self.restoreGeometry(preferences.geometry):
+            self.resize(self.screen().availableSize() * 0.85)
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+        annotate.restoreState(preferences.panels)
+        annotate.brush_size.setValue(sum(size < preferences.brush_size for size in BRUSH_SIZES))
+        self.commands["hover_preview"].setChecked(preferences.hover_preview)
+
+    def _remember(self) -> None:
+        preferences = self.preferences
+        self._remember_stores()
+        self.projects.remember_place()
+        preferences.geometry = bytes(self.saveGeometry().data())
+        preferences.panels = bytes(self.annotate.saveState().data())
+        preferences.brush_size = BRUSH_SIZES[self.annotate.brush_size.value()]
+        preferences.hover_preview = self.commands["hover_preview"].isChecked()
+        if self.service.sam and self.service.model != self._model_for_this_run:
+            preferences.model = self.service.model
+        if self.predictors.predictor:
+            preferences.segmenter = str(self.predictors.weights or "") or None
+        self._preferences_file.save()
+
+    def _remember_stores(self) -> None:
+        for project in filter(None, (self.editor.project, self.tabs.tracks.editor.project)):
+            self._stores.remember(project.store)
+
+    def _may_leave(self) -> bool:
+        assistant = self.annotate.assistant
+        self.editor.leaving.emit()
+        if assistant.backlog:
+            if not wait_for_sam(self, assistant.backlog):
+                return False
+            assistant.drop_backlog()
+        self.tabs.redrawing.end()
+        return self.guard.may_leave()
+
+    def _annotate_folder(self, folder: Path) -> None:
+        self.tabs.setCurrentIndex(0)
+        self.projects.open(folder)
+
+    def _show_project(self) -> None:
+        project = self.editor.project
+        own = project and project.annotator != VERIFIED  # and not lent to a verifier
+        sighted = own and project and not project.blind_audit
+        self.commands.enable(references=sighted, annotator=own, save_elsewhere=project)
+        self._annotator.setEnabled(bool(own))
+        for part in (self._annotator, self.model_chooser):
+            part.setVisible(project is not None)
+        if project:
+            self._annotator.setText(as_menu_text(f"Annotator: {project.annotator[:40]} ▾"))
+            self.annotate.canvas.setFocus()
+
+    def _show_image(self) -> None:
+        self._report_on_image()
+        self._remember()
+        self.service.start()  # only now, so that torch does not hold up the first image
+
+    def _report_on_image(self) -> None:
+        editor = self.editor
+        self.notices.withdraw("image")
+        if self.tabs.reviewing is self.tabs.tracks and (
+            sequences := self.tabs.tracks.editor.project
+        ):
+            self.setWindowTitle(f"{sequences.path.resolve().name} – Skyloupe")
+            return
+        if not (editor.project and editor.item):
+            return
+        title = f"{editor.project.store.media.name} – Skyloupe"
+        self.setWindowTitle(title if self.tabs.reviewing else f"{editor.item} – {title}")
+        if self.tabs.reviewing:
+            return
+        notes = [note_for_annotator(editor.project, editor.item)]
+        if editor.reference_problem:
+            notes.append(f"The reference cannot be used. {editor.reference_problem}")
+        if any(notes):
+            self.notices.post("image", "\n".join(filter(None, notes)))
+
+    def _show_keys(self) -> None:
+        (self.findChild(KeySheet) or KeySheet(self, self._edit_shortcuts)).show()
+
+    def _edit_shortcuts(self) -> None:
+        dialog = ShortcutEditor(self, self.commands)
+        if dialog.exec():
+            self.preferences.shortcuts = dialog.keymap.changed
+            self.commands.bind_keys(self.preferences.shortcuts)
+            self._remember()
+            self.tabs.show_hint()
+            self.editor.changed.emit()
+        dialog.deleteLater()
+
+    def _list_recent(self, menu: QMenu) -> None:
+        menu.clear()
+        for place in self.preferences.places[:_RECENT]:
+            menu.addAction(
+                as_menu_text(place.media), partial(self.projects.open, Path(place.media))
+            )
+        if menu.isEmpty():
+            menu.addAction("None yet").setEnabled(False)
+
+    def _theme_menu(self) -> QMenu:
+        menu, group = QMenu(self), QActionGroup(self)
+        for choice in ("system", "dark", "light"):
+            action = menu.addAction(choice.capitalize(), partial(self._set_theme, choice))
+            action.setCheckable(True)
+            action.setChecked(choice == self.preferences.theme)
+            group.addAction(action)
+        return menu
+
+    def _follow_system_theme(self) -> None:
+        self._set_theme(self.preferences.theme)
+
+    def _set_theme(self, choice: str) -> None:
+        self.preferences.theme = choice
+        apply_theme(choice)
+        self.commands.paint_icons()

@@ -1,0 +1,203 @@
+"""Opening and leaving projects, and returning to where the user was in each."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.agreement.audit_packages import unpack
+from skyloupe.features.demo import tracking
+from skyloupe.features.demo.project import NOTICE, create_demo, demo_folder
+from skyloupe.gui.canvas.canvas import Canvas
+from skyloupe.gui.common.dialogs import PACKAGE_KIND
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.preferences import Place, Preferences
+from skyloupe.gui.common.progress_runner import Errands
+from skyloupe.gui.common.store_finder import StoreFinder
+from skyloupe.gui.editor.editor import Editor
+from skyloupe.media.decoding import SUFFIXES
+from skyloupe.project.linked_annotations import is_yolo_folder
+from skyloupe.project.location import UnreachableStoreError
+from skyloupe.project.notices import describe_other_annotators
+from skyloupe.project.project import Project
+from skyloupe.project.references import References
+from skyloupe.project.sequences.discovery import holds_sequences
+from skyloupe.project.store import VERIFIED, Store
+
+_Opened = tuple[Project, str | None]  # with the image to show, if one was asked for
+
+
+class Projects(QObject):
+    sequences_found = Signal(Path, object)  # where a path holds video, and the folder for its store
+    demo_opened = Signal(Path)
+
+    def __init__(
+        self,
+        parent: QWidget,
+        editor: Editor,
+        canvas: Canvas,
+        notices: Notices,
+        preferences: Preferences,
+        stores: StoreFinder,
+        may_leave: Callable[[], bool],
+    ) -> None:
+        super().__init__(parent)
+        self._parent, self._editor, self._canvas = parent, editor, canvas
+        self._notices, self._preferences, self._may_leave = notices, preferences, may_leave
+        self._stores = stores
+        self.annotator: str | None = None  # for this run only, in place of the remembered one
+        self._errands = Errands(parent, notices)
+        self._returning_to: Place | None = None
+        editor.loaded.connect(self._restore_view)
+
+    def open(self, path: Path, project: Path | None = None) -> None:
+        if path.suffix.lower() == ".zip" and path.is_file():
+            self._errands.run("Unpacking…", partial(unpack, path, None), self.open)
+        elif self._may_leave():
+            self.remember_place()
+            choose = self._stores.chooser(path, project)
+
+            def enter(opened: _Opened | None) -> None:
+                if opened:
+                    self._enter(*opened)
+                else:
+                    self.sequences_found.emit(path, project)
+
+            def fail(problem: SkyloupeError) -> None:
+                if isinstance(problem, UnreachableStoreError):
+                    self._stores.ask(problem, project, partial(self.open, path))
+                else:
+                    self._errands.report(problem)
+
+            self._errands.run(
+                "Opening the folder…", lambda show: self._read(path, *choose(), show), enter, fail
+            )
+
+    def open_demo(self) -> None:
+        folder = demo_folder()
+        self._errands.run(
+            "Generating the demo…", partial(create_demo, folder), lambda _: self.open(folder)
+        )
+
+    def choose_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self._parent, "Open folder", self._near()):
+            self.open(Path(folder))
+
+    def choose_image(self) -> None:
+        kinds = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES))})"
+        if file := QFileDialog.getOpenFileName(self._parent, "Open image", self._near(), kinds)[0]:
+            self.open(Path(file))
+
+    def choose_labels(self) -> None:
+        title, kind = "Open a file of annotations", "Annotations (*.json *.xml)"
+        if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
+            self.open(Path(file))
+
+    def choose_package(self) -> None:
+        title, kind = "Open an audit package", PACKAGE_KIND
+        if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
+            self.open(Path(file))
+
+    def reopen_as(self, annotator: str) -> None:
+        if project := self._editor.project:
+            self.annotator = annotator
+            self.open(project.origin, project.store.folder)
+
+    def choose_annotator(self) -> None:
+        project = self._editor.project
+        if project is None:
+            return
+        auditors = (audit.auditor for audit in project.store.audits()[0])
+        names = list(dict.fromkeys([project.annotator, *project.store.annotators(), *auditors]))
+        question = "Each annotator has their own masks. Choose or type a name:"
+        name, confirmed = QInputDialog.getItem(self._parent, "Annotator", question, names)
+        if confirmed and name.strip():
+            self._preferences.annotator = name.strip()
+            self.reopen_as(name.strip())
+
+    def choose_references(self, on_chosen: Callable[[], object]) -> None:
+        project, title = self._editor.project, "Choose a folder of reference masks"
+
+        def use(references: References) -> None:
+            self._editor.set_references(references)
+            on_chosen()
+
+        if project and (
+            folder := QFileDialog.getExistingDirectory(self._parent, title, self._near())
+        ):
+            self._errands.run(
+                "Pairing…", lambda _: References.from_folder(Path(folder), project.items), use
+            )
+
+    def remember_place(self) -> None:
+        editor, canvas = self._editor, self._canvas
+        if (project := editor.project) and project.annotator != VERIFIED:
+            store, references = project.store, project.references.folder
+            place = Place(
+                media=str(store.media),
+                store=str(store.folder),
+                annotator=project.annotator,
+                item=editor.item,
+            )
+            place.references = None if references == store.media else str(references)
+            if project.blind_audit and (earlier := self._preferences.place_of(store.media)):
+                place.references = earlier.references
+            if editor.display and canvas.display is editor.display and not canvas.fitted:
+                place.centre, place.zoom = canvas.view.centre, canvas.view.zoom
+            self._preferences.remember(place)
+
+    def close(self) -> None:
+        self._errands.job.close()
+
+    def _read(
+        self, path: Path, store: Path | None, notices: list[str], on_progress: OnProgress
+    ) -> _Opened | None:
+        """Runs in the background. None if the path is for the Tracks tab."""
+        found = Store.open(path, store)
+        place = self._preferences.place_of(found.media)
+        annotated = found.media == path.resolve() and found.annotators()
+        if not annotated and holds_sequences(path) and not is_yolo_folder(path):
+            return None
+        annotator = self.annotator or (place.annotator if place else self._preferences.annotator)
+        project = Project(
+            path, project=store, annotator=annotator, quick=True, on_progress=on_progress
+        )
+        project.notices[:0] = notices
+        if not project.blind_audit:
+            project.notices += describe_other_annotators(project.store, project.annotator)
+        if place and place.references and not project.blind_audit:
+            try:
+                project.references = References.from_folder(Path(place.references), project.items)
+            except SkyloupeError as problem:
+                project.notices.append(f"The reference masks are gone. {problem}")
+        return project, project.item_at(path)
+
+    def _enter(self, project: Project, item: str | None) -> None:
+        if not self._may_leave():  # the user may have gone on editing meanwhile
+            return
+        place = self._preferences.place_of(project.store.media)
+        assigned = project.blind_audit.items if project.blind_audit else project.items
+        if project.blind_audit and place and place.annotator != project.annotator:
+            place = None  # where someone else was zoomed in would give a person away
+        if item is None and place and place.item in assigned:
+            item, self._returning_to = place.item, place
+        self._canvas.show_picture(None)
+        self._editor.open(project, item or assigned[0])
+        if project.store.media == demo_folder().resolve() and not project.blind_audit:
+            self._notices.post("outcome", NOTICE, good=True)
+            self.demo_opened.emit(project.store.media / tracking.FOLDER)
+        elif project.notices:
+            self._notices.post("outcome", "\n".join(project.notices[:4]))
+
+    def _restore_view(self) -> None:
+        place, self._returning_to = self._returning_to, None
+        if place and place.item == self._editor.item and place.centre and place.zoom:
+            self._canvas.look_at(place.centre, place.zoom)
+
+    def _near(self) -> str:
+        places = self._preferences.places
+        return str(Path(places[0].media).parent) if places else ""

@@ -1,0 +1,52 @@
+"""What the window shows before a project is open."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.preferences import Place
+from skyloupe.gui.common.widgets import (
+    STRETCH,
+    as_menu_text,
+    button,
+    column,
+    label,
+    row,
+    tool_button,
+)
+
+
+class Welcome(QWidget):
+    def __init__(
+        self, actions: Actions, recent: list[Place], open_path: Callable[[Path], None]
+    ) -> None:
+        super().__init__()
+        layout = column(
+            STRETCH,
+            label("Skyloupe", "title"),
+            label("Open a folder of images, or drop one here. Then click a person.", "muted"),
+            row(
+                button("Open a folder…", actions["open_folder"].trigger, "primary"),
+                tool_button(actions["demo"]),
+                tool_button(actions["frames"]),
+                tool_button(actions["palette"]),
+                STRETCH,
+                spacing=12,
+            ),
+            spacing=12,
+        )
+        if recent:
+            layout.addSpacing(12)
+            layout.addWidget(label("Recent", "heading"))
+        for place in recent:
+            link = tool_button()
+            text = self.fontMetrics().elidedText(place.media, Qt.TextElideMode.ElideLeft, 520)
+            link.setText(as_menu_text(text))
+            link.clicked.connect(partial(lambda path, _=False: open_path(path), Path(place.media)))
+            layout.addWidget(link)
+        layout.addStretch(1)
+        self.setLayout(row(STRETCH, layout, STRETCH))

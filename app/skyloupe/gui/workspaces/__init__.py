@@ -1,1 +1,0 @@
-"""One package per tab of the window."""

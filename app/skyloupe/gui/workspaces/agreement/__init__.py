@@ -1,1 +1,0 @@
-"""Annotators against each other, audits, and the queue of verdicts."""

@@ -1,1 +1,0 @@
-"""Trackers on thermal video."""

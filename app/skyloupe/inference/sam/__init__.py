@@ -1,0 +1,1 @@
+"""Segment Anything, in this process or in a worker."""

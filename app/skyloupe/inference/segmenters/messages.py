@@ -1,0 +1,60 @@
+"""What is known of a predictor, and what it is asked. This module loads no torch."""
+
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from threading import Event
+from typing import Protocol
+
+from skyloupe.core.mask import Map
+from skyloupe.media.picture import Rgb
+from skyloupe_models.segmenters.config import (
+    BLANK,
+    DEFAULT_NETWORK,
+    LARGE_CROP,
+    MULTIPLE,
+    NETWORKS,
+    SAM_BACKBONE,
+    SCALES,
+    SMALL_CROP,
+    Design,
+    Viewing,
+)
+
+__all__ = [
+    "BLANK",
+    "DEFAULT_NETWORK",
+    "FOREIGN_SUFFIXES",
+    "LARGE_CROP",
+    "MULTIPLE",
+    "NETWORKS",
+    "SAM_BACKBONE",
+    "SCALES",
+    "SMALL_CROP",
+    "STARTER",
+    "Design",
+    "Predictor",
+    "PredictorInfo",
+    "Viewing",
+]
+
+FOREIGN_SUFFIXES = ".pt2", ".onnx"
+STARTER = Path(str(resources.files("skyloupe_resources") / "weights" / "rgam-starter.safetensors"))
+
+
+@dataclass(frozen=True, slots=True)
+class PredictorInfo:
+    name: str
+    sha256: str
+    device: str
+    viewing: Viewing
+    fixed: tuple[int, int] | None = None  # the only width and height that it takes
+    layers: tuple[str, ...] = ()  # what it can show beside its prediction
+
+
+class Predictor(Protocol):
+    @property
+    def info(self) -> PredictorInfo: ...
+
+    def predict(self, rgb: Rgb, layer: str | None = None, stop: Event | None = None) -> Map:
+        """For one tile, whose sides are `info.fixed` or multiples of `MULTIPLE`."""

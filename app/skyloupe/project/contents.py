@@ -1,0 +1,54 @@
+"""What a path leads to: a store, its images, and any annotations that it inherits."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.decoding import SUFFIXES
+from skyloupe.media.folders import Scan, scan_folder
+from skyloupe.project.linked_annotations import Inherited, find_inheritable, follow_link
+from skyloupe.project.store import Store
+
+
+@dataclass(frozen=True, slots=True)
+class Contents:
+    store: Store
+    scan: Scan
+    inherited: Inherited | None
+    notices: list[str]
+
+
+def find_contents(path: Path, project: Path | None, annotator: str) -> Contents:
+    """If the images of another tool's files lie elsewhere, so does the store."""
+    store = Store.open(path, project)
+    scan, notices = scan_folder(store.media), []
+    found = inherited = None
+    is_label_file = (
+        path.is_file() and path.suffix.lower() not in SUFFIXES and path.name != "project.json"
+    )
+    try:
+        if is_label_file or not store.annotators():
+            found = find_inheritable(path if is_label_file else store.media, scan)
+    except SkyloupeError as problem:
+        if is_label_file or not scan.images:
+            raise
+        notices.append(f"Another tool's annotations cannot be read. {problem}")
+    if is_label_file and not found:
+        raise SkyloupeError(
+            f"{path}: not a JPEG, PNG, TIFF, WebP or BMP image, nor a known file of annotations"
+        )
+    if found and not found.media.is_relative_to(store.media):
+        store = Store.open(found.media, project)
+        scan = scan_folder(store.media)
+    if found and not store.annotators():
+        return Contents(store, scan, Inherited(found, store, annotator), list(found.notices))
+    try:
+        inherited = follow_link(store, scan)
+    except SkyloupeError as problem:
+        notices.append(f"The annotations that this project started from are gone. {problem}")
+    if found and not (inherited and inherited.dataset.source == found.source):
+        notices.append(
+            f"These images have a project already. To add {path.name} to it, choose "
+            "Dataset › Import annotations from a file."
+        )
+    return Contents(store, scan, inherited, notices)

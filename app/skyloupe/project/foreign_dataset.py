@@ -1,0 +1,225 @@
+"""Finding another tool's annotations in a folder, and reading them as a dataset."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+
+from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.wording import counted, first_and_more
+from skyloupe.formats.annotations import attributes, class_list, png
+from skyloupe.formats.annotations.catalogue import FORMATS, Kind, sort_files
+from skyloupe.formats.annotations.labels import Labels, storable, tidy
+from skyloupe.formats.documents import read_json, read_xml
+from skyloupe.formats.image_lookup import Located, image_folders_near, locate
+from skyloupe.formats.pairing import pair
+from skyloupe.formats.splits import SIDES, SPLIT, side_named
+from skyloupe.media.folders import MASK_FOLDERS, Scan, fold, natural_order, scan_folder
+from skyloupe.media.picture import Fingerprint
+from skyloupe.project.dataset import Dataset, Reading
+from skyloupe.project.location import recorded_place
+
+_VOC_SETS = "ImageSets"
+
+
+@dataclass(eq=False)
+class ForeignDataset(Dataset):
+    kind: Kind
+    entries: dict[str, Located]
+    attributes: dict[str, dict[str, str]]
+
+    @property
+    def has_pictures(self) -> bool:
+        return any(each.pictures for each in self.entries.values())
+
+    def read(self, item: str) -> Reading:
+        known = self.attributes_of(item)
+        if (located := self.entries.get(item)) is None:
+            return Reading(Annotation(attributes=known))
+        entry, pictures = located.entry, located.pictures
+        if len(pictures) > 1:
+            names = " and ".join(each.name for each in pictures[:2])
+            raise SkyloupeError(f"{entry.file}: fits both {names}. Rename one.")
+        labels = entry.read(pictures[0] if pictures else None)
+        annotation = _annotation(labels, entry.file, known)
+        image = Fingerprint(labels.frame.width, labels.frame.height, "")
+        return Reading(annotation, image, False, labels.skipped, labels.remarks, labels.embedded)
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        return self.attributes.get(item, {})
+
+    def own_places(self) -> list[Path]:
+        return list(
+            {x for each in self.entries.values() for x in (each.entry.file, *each.pictures)}
+        )
+
+
+def find_foreign(
+    path: Path,
+    kind: Kind | None = None,
+    *,
+    images: Path | None = None,
+    scan: Scan | None = None,
+    masks: bool = True,
+) -> ForeignDataset | None:
+    """`path` is a folder or one file of annotations. Without `masks`, PNGs do not count."""
+    path = path.resolve()
+    root = path if path.is_dir() else path.parent
+    scan = scan or scan_folder(root)
+    files = sort_files([root / name for name in scan.labels] if path == root else [path])
+    if masks and path == root and (found := _mask_files(root, scan, files, kind)):
+        files[Kind.PNG] = found
+    strays = [x for x in files.pop(None, []) if x.name != attributes.FILE]
+    if (kind := kind or next((each for each in Kind if each in files), None)) is None:
+        return None
+    form, certain = FORMATS[kind], files.pop(kind, [])
+    # A file that is too damaged to be recognised must not pass for an image nobody has looked at.
+    folders = {file.parent for file in certain} if form.per_image else set()
+    strays = [
+        x
+        for x in strays
+        if x.suffix.lower() == form.suffix and (x.parent in folders or not certain)
+    ]
+    if not (certain or strays):
+        raise SkyloupeError(f"{path}: no {form.title} files here")
+    listing = form.read(certain + strays)
+    is_bare = kind is Kind.PNG and not scan.masks
+    places = [(root, [] if is_bare else scan.images)]
+    if images:
+        places = [(images.resolve(), scan_folder(images).images)]
+    located = locate(listing.entries, root, *places[0])
+    if not (images or any(each.pictures for each in located)):
+        nearby = image_folders_near(root, or_above=not is_bare)
+        attempts = (locate(listing.entries, root, *place) for place in nearby)
+        located = next((x for x in attempts if any(each.pictures for each in x)), located)
+    doubtful = set(strays) if certain else set()
+    located = [each for each in located if each.pictures or each.entry.file not in doubtful]
+    if not located:
+        raise SkyloupeError(f"{path}: lists no images")
+    dataset = _assemble(path, root, kind, located, list(dict.fromkeys(map(tidy, listing.classes))))
+    if path == root == dataset.media and not is_bare:
+        dataset.items = sorted({*dataset.items, *scan.images}, key=natural_order)
+    _add_attributes(dataset, root, scan)
+    if kind is Kind.YOLO and (bare := set(dataset.items) - dataset.entries.keys()):
+        dataset.notices.append(
+            f"{first_and_more(bare)}: no label file, so not looked at. If nothing is there, give "
+            "it an empty one."
+        )
+    dataset.notices += [f"Skipped {cause}." for cause in scan.unreadable_folders]
+    for other in filter(None, files):
+        unused = counted(len(files[other]), f"{FORMATS[other].title} file")
+        dataset.notices.append(
+            f"{path}: read as {form.title}. For its {unused}, add --from {other}."
+        )
+    return dataset
+
+
+def explain_absence(path: Path) -> SkyloupeError:
+    """For where nothing was recognised: a file that does not even parse is the likely cause."""
+    files = [path / name for name in scan_folder(path).labels[:5]] if path.is_dir() else [path]
+    try:
+        for file in files:
+            if file.suffix.lower() == ".xml":
+                read_xml(file)
+            elif file.suffix.lower() == ".json":
+                read_json(file, object)
+    except SkyloupeError as problem:
+        return problem
+    titles = ", ".join(each.title for each in FORMATS.values())
+    return SkyloupeError(
+        f"{path}: no annotations here, of ours or as {titles}. If they are kept elsewhere, "
+        "add --project or, for another tool's, name their folder and add --images."
+    )
+
+
+def _mask_files(
+    root: Path, scan: Scan, others: Mapping[Kind | None, list[Path]], wanted: Kind | None
+) -> list[Path]:
+    files = [root / name for name in scan.masks or scan.images]
+    if scan.masks or fold(root.name) in MASK_FOLDERS:
+        return files
+    if wanted is Kind.PNG:
+        return [file for file in files if file.suffix.lower() == ".png"]
+    return files if not any(others) and png.look_like_masks(files) else []
+
+
+def _assemble(
+    source: Path, root: Path, kind: Kind, located: list[Located], classes: list[str]
+) -> ForeignDataset:
+    pictures = {each.pictures[0].parent for each in located if each.pictures}
+    try:
+        home = Path(os.path.commonpath(pictures or [root]))
+    except ValueError as error:
+        raise SkyloupeError(f"{source}: its images must all be on one drive") from error
+    media = root if home.is_relative_to(root) else home
+    inner = PurePosixPath(home.relative_to(media).as_posix())
+    entries: dict[str, Located] = {}
+    repeated: dict[Path, set[str]] = {}
+    for each in located:
+        missing = each.name if each.name.is_relative_to(inner) else inner / each.name
+        item = (each.pictures[0].relative_to(media) if each.pictures else missing).as_posix()
+        if not each.pictures:
+            recorded_place(media, item, each.entry.file)  # refuses what cannot even be looked for
+        if entries.setdefault(item, each) is not each:
+            repeated.setdefault(each.entry.file, set()).add(item)
+    notices = [
+        f"{file}: not used for {first_and_more(items)}, which came earlier, in "
+        f"{entries[min(items)].entry.file.name}."
+        for file, items in repeated.items()
+    ]
+    items = sorted(entries, key=natural_order)
+    title = FORMATS[kind].title
+    return ForeignDataset(source, title, media, items, classes, notices, kind, entries, {})
+
+
+def _add_attributes(dataset: ForeignDataset, root: Path, scan: Scan) -> None:
+    if not FORMATS[dataset.kind].per_image:
+        for item, each in dataset.entries.items():
+            if side := side_named(each.entry.file.stem, within=True):
+                dataset.attributes[item] = {SPLIT: side}
+    sets = (x for x in map(PurePosixPath, scan.labels) if _VOC_SETS in x.parts and x.stem in SIDES)
+    sides = {stem: file.stem for file in sets for stem in class_list.read(root / file)}
+    for item in dataset.items:
+        if side := sides.get(PurePosixPath(item).stem):
+            dataset.attributes[item] = {SPLIT: side}
+    listed = {
+        str(file.parent / name): values
+        for file in map(PurePosixPath, scan.labels)
+        if file.name == attributes.FILE
+        for name, values in attributes.read(root / file).items()
+    }
+    for item, names in pair(dataset.items, list(listed)).items():
+        dataset.attributes[item] = _storable_values(listed[names[0]])
+
+
+def _storable_values(values: Mapping[str, str]) -> dict[str, str]:
+    return {storable(name): storable(value) for name, value in values.items()}
+
+
+def _annotation(labels: Labels, file: Path, known: Mapping[str, str]) -> Annotation:
+    """The same file always gives the same annotation, ids and times included."""
+    time = datetime.fromtimestamp(int(file.stat().st_mtime), UTC)
+    instances = tuple(
+        Instance(
+            mask=mask,
+            class_name=class_name,
+            origin=Origin(Source.IMPORT),
+            id=f"import-{number}",
+            created=time,
+            modified=time,
+        )
+        for number, (class_name, mask) in enumerate(labels.shapes, start=1)
+    )
+    annotation = Annotation(
+        status=Status.DONE,
+        instances=instances,
+        boxes=tuple(labels.boxes),
+        note=storable(labels.note),
+        attributes={**known, **_storable_values(labels.attributes)},
+    )
+    if instances:
+        return annotation
+    says_more = labels.boxes or labels.skipped
+    return replace(annotation, status=Status.IN_PROGRESS if says_more else Status.CONFIRMED_EMPTY)

@@ -1,0 +1,92 @@
+"""Opening a folder that another tool has annotated, without writing to it.
+
+Its files stand for one annotator's work, image by image, until that image is edited.
+"""
+
+import os
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.formats.annotations.catalogue import Kind, kind_of
+from skyloupe.formats.annotations.drawing import blaming
+from skyloupe.media.folders import Scan
+from skyloupe.project.dataset import Reading
+from skyloupe.project.foreign_dataset import ForeignDataset, find_foreign
+from skyloupe.project.location import recorded_place
+from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, Link, path_text
+from skyloupe.project.store import Store
+
+_SAMPLED = 10
+
+
+class Inherited:
+    def __init__(self, dataset: ForeignDataset, store: Store, annotator: str) -> None:
+        """Links the store to the dataset. That is recorded with the first edit."""
+        self.dataset, self._store, self._annotator = dataset, store, annotator
+        paths = {dataset.path_of(item): item for item in dataset.entries}
+        self.items = {
+            path.relative_to(store.media).as_posix(): item
+            for path, item in paths.items()
+            if path.is_relative_to(store.media)
+        }
+        self.read = lru_cache(4)(self._read)  # its masks and its attributes are asked for in turn
+        source = dataset.source
+        with suppress(ValueError):  # on another drive
+            source = Path(os.path.relpath(source, store.media))
+        store.link = Link(annotator, path_text(source.as_posix()), dataset.kind)
+        store.inheritance = self
+        if not store.exists:  # so that new masks get their name for a person, and not ours
+            store.classes = list(
+                dict.fromkeys(dataset.classes or self._first_classes() or store.classes)
+            )
+
+    def annotation(self, item: str) -> AnnotationRecord | None:
+        reading = self.read(item)
+        if reading.image is None:
+            return None
+        for name in reading.annotation.class_names:
+            if name not in self._store.classes:  # LabelMe and VOC list none
+                self._store.classes.append(name)
+        with blaming(self.dataset.source):
+            return AnnotationRecord.of(reading.annotation, reading.image, self._annotator)
+
+    def facts(self, item: str) -> ItemRecord | None:
+        with suppress(SkyloupeError):  # reported with its masks
+            if attributes := self.read(item).annotation.attributes:
+                return ItemRecord(version=FORMAT_VERSION, attributes=dict(attributes))
+        return None
+
+    def _first_classes(self) -> list[str]:
+        with suppress(SkyloupeError):  # reported with its masks
+            return self.read(next(iter(self.items), "")).annotation.class_names
+        return []
+
+    def _read(self, item: str) -> Reading:
+        return self.dataset.read(self.items[item]) if item in self.items else Reading()
+
+
+def follow_link(store: Store, scan: Scan) -> Inherited | None:
+    if (link := store.link) is None:
+        return None
+    source = recorded_place(store.media, link.source, store.folder)
+    if not (source.exists() and link.format in list(Kind)):
+        raise SkyloupeError(f"{source}: there is no such file or folder")
+    dataset = find_foreign(
+        source, Kind(link.format), scan=scan if source == store.media else None, masks=False
+    )
+    return Inherited(dataset, store, link.annotator) if dataset else None
+
+
+def find_inheritable(source: Path, scan: Scan) -> ForeignDataset | None:
+    """Masks in `GT` are a reference, and stray files about other images are nobody's work here."""
+    dataset = find_foreign(source, scan=scan if source.is_dir() else None, masks=False)
+    is_wanted = dataset and (dataset.has_pictures or source.is_file() or not scan.images)
+    return dataset if is_wanted else None
+
+
+def is_yolo_folder(path: Path) -> bool:
+    """As opposed to the text files of a tracking benchmark."""
+    return any(kind_of(file) is Kind.YOLO for file in islice(path.rglob("*.txt"), _SAMPLED))

@@ -1,0 +1,308 @@
+"""One annotator's view of a folder of images."""
+
+import copy
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from skyloupe.core.annotation import Annotation, Status
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
+from skyloupe.media.decoding import open_image
+from skyloupe.media.folders import Scan, natural_order, scan_folder
+from skyloupe.media.picture import Fingerprint
+from skyloupe.project.annotators import annotator_id, login_name, same_annotator
+from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.changed_images import ImageChangedError
+from skyloupe.project.contents import find_contents
+from skyloupe.project.dataset import Reading
+from skyloupe.project.document import Document
+from skyloupe.project.image_hashes import state_of
+from skyloupe.project.linked_annotations import follow_link
+from skyloupe.project.notices import describe_left_out, describe_uncounted
+from skyloupe.project.references import References, score
+from skyloupe.project.saving import DocumentSet
+from skyloupe.project.second_versions import SecondVersion, second_versions
+from skyloupe.project.store import VERIFIED, Store, folder_of
+from skyloupe.project.stored_files import ITEMS
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """An image's line in the list."""
+
+    status: Status = Status.TODO
+    instances: int = 0
+    iou: float | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    problem: str | None = None
+    waiting: bool = False  # for SAM
+
+    @classmethod
+    def of(cls, annotation: Annotation, reference: Mask | None) -> "Summary":
+        iou = score(annotation, reference)
+        count, waiting = len(annotation.instances), bool(annotation.waiting)
+        return cls(annotation.status, count, iou, annotation.attributes, waiting=waiting)
+
+    def with_problem(self, problem: SkyloupeError | None) -> "Summary":
+        if problem is None:
+            return self
+        if isinstance(problem, ImageChangedError):
+            return replace(self, status=Status.IN_PROGRESS, problem=tr("image has changed"))
+        _file, _, cause = str(problem).partition(": ")  # the row already names the image
+        return replace(self, problem=cause or str(problem))
+
+
+class Project(DocumentSet):
+    """`items` names the images by their paths under `store.media`."""
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        project: Path | None = None,
+        annotator: str | None = None,
+        quick: bool = False,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        """With `quick`, images that have only swapped names are found by `list_again`."""
+        self.annotator = (annotator or login_name()).strip()
+        annotator_id(self.annotator)  # refuses an unusable name before any work is done
+        contents = find_contents(path, project, self.annotator)
+        self.store, self.inherited, scan = contents.store, contents.inherited, contents.scan
+        self.store.linker.relink(scan.images, quick=quick, on_progress=on_progress)
+        audits, damaged = self.store.audits()
+        # A package is for its auditor, whatever their login name is on this machine.
+        self.annotator = next((a.auditor for a in audits if a.packaged), self.annotator)
+        self.blind_audit = _blinding(audits, self.annotator)
+        self.references = References(self.store.media, [], [])
+        self._list(scan, find_references=True)
+        if not self.items:
+            causes = scan.unreadable_folders or [f"{path}: no JPEG, PNG, TIFF, WebP or BMP images"]
+            raise SkyloupeError(causes[0])
+        self.notices = [*contents.notices, *describe_left_out(scan), *map(str, damaged)]
+        if not self.blind_audit:
+            self.notices += describe_uncounted(self.store)
+        self._documents: dict[tuple[str, str], Document] = {}
+        self._displaced: list[Document] = []  # unsaved, and their names show other pictures now
+
+    @classmethod
+    def existing(cls, path: Path) -> "Project":
+        """The project at `path`, which is the folder of its images or of its store."""
+        if not Store.open(path).exists:
+            raise SkyloupeError(f"{path}: there is no Skyloupe project here")
+        return cls(path)
+
+    @classmethod
+    def of_saved_work(cls, path: Path, project: Path | None, annotator: str | None) -> "Project":
+        """For reading. With no name given, the only annotator there is, auditors aside."""
+        store = Store.open(path, project)
+        names = store.annotators()
+        if not names and (fresh := _inheriting(path, project, annotator)):
+            if fresh.store.exists and fresh.store.media != store.media:  # saved with its images
+                return cls.of_saved_work(fresh.store.media, project, annotator)
+            return fresh
+        if annotator and (name := find_annotator(store, annotator)):
+            return cls(path, project=project, annotator=name)
+        if not names and store.annotated_items(VERIFIED):
+            names = [VERIFIED]
+        if not names:
+            raise SkyloupeError(
+                f"{store.folder}: no annotations here. If they are kept elsewhere, add --project."
+            )
+        wanted = main_annotators(store) or names
+        if annotator or len(wanted) != 1:
+            raise SkyloupeError(f"{store.folder}: choose an --annotator from {', '.join(names)}.")
+        return cls(path, project=project, annotator=wanted[0])
+
+    def as_annotator(self, annotator: str, items: list[str] | None = None) -> "Project":
+        """The same images with another's masks. Open documents are shared, so none goes unsaved."""
+        other = copy.copy(self)
+        other.annotator, other.items = annotator, items or self.items
+        if annotator == VERIFIED:  # a verdict is not made by the reference
+            other.references = References(self.store.media, [], [])
+        return other
+
+    @property
+    def is_heir(self) -> bool:
+        """Whether another tool's files stand for this annotator's work."""
+        return self.store.inheritance_of(self.annotator) is not None
+
+    @property
+    def origin(self) -> Path:
+        """What opens this project again. Before the first edit, nothing records a link."""
+        unrecorded = self.inherited and not self.store.exists
+        return self.inherited.dataset.source if self.inherited and unrecorded else self.store.media
+
+    def path_of(self, item: str) -> Path:
+        return self.store.media / item
+
+    def item_at(self, path: Path) -> str | None:
+        """The image at `path`, or the first one in that subfolder."""
+        path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+        if not path.is_relative_to(self.store.media):
+            return None
+        name = path.relative_to(self.store.media).as_posix()
+        return next((item for item in self.items if f"{item}/".startswith(f"{name}/")), None)
+
+    def document(self, item: str, image: Fingerprint) -> Document:
+        """Documents stay open, so that undo and unsaved work outlast a change of image."""
+        document = self.open_document(item)
+        if document and document.image.matches(image):
+            document.refresh()
+            return document
+        if document and document.unsaved:
+            self._displaced.append(document)
+        document = Document(self.store, self.annotator, item, image)
+        self._documents[self._key(item)] = document
+        return document
+
+    def is_outdated(self, item: str) -> bool:
+        """Whether this image shows that files may have been renamed since they were listed."""
+        store = self.store
+        if not self._can_list_again():
+            return False
+        is_touched = state_of(self.path_of(item)) != self._states.get(item)
+        if is_touched or (self._listed_in, self._states) != (
+            store.media,
+            store.linker.links.states,
+        ):
+            return True
+        with suppress(SkyloupeError):  # the document reports it
+            file = store.annotation_file(self.annotator, item)
+            if not store.linker.links.is_checked and (record := file.read()):
+                return not record.image.matches_file(self.path_of(item))
+        return False
+
+    def list_again(self, on_progress: OnProgress | None = None) -> bool:
+        """Checks the work against the images as they are now, and says if that has shown anything.
+
+        Any thread may call it.
+        """
+        if not self._can_list_again():
+            return False
+        store, old, linker = self.store, self._listed_in, self.store.linker
+        scan = scan_folder(store.media)
+        is_same = (old, self._states) == (store.media, linker.states_of(scan.images))
+        if is_same and linker.links.is_checked and linker.links.states == self._states:
+            return False
+        links = linker.relink(scan.images, on_progress=on_progress)
+        if self.inherited and store.media != old:
+            with suppress(SkyloupeError):  # reported for each image
+                self.inherited = follow_link(store, scan)
+        if self.blind_audit:
+            self.blind_audit = _blinding(store.audits()[0], self.annotator) or self.blind_audit
+        self._list(scan, find_references=self.references.folder == old)
+        return not is_same or bool(links.moves or links.changed)
+
+    def second_versions(self, item: str) -> list[SecondVersion]:
+        """Those of the image's files that this annotator may choose between."""
+        shared = () if self.blind_audit else (ITEMS, folder_of(VERIFIED))
+        folders = folder_of(self.annotator), *shared
+        return [x for x in second_versions(self.store, item) if x.copy.folder in folders]
+
+    def release(self, document: Document) -> None:
+        """Lets go of one that was only looked at, or memory would grow with every image."""
+        history, is_own = document.history, document is self.open_document(document.item)
+        is_used = history.undo_label or history.redo_label or document.annotation.waiting
+        if is_own and not (is_used or document.unsaved or self.annotator == VERIFIED):
+            del self._documents[self._key(document.item)]
+
+    def open_document(self, item: str) -> Document | None:
+        return self._documents.get(self._key(item))
+
+    def read(self, item: str) -> tuple[Annotation, Fingerprint | None]:
+        """What is on disk, and the image that it was made for."""
+        record = self.store.annotation_file(self.annotator, item).read()
+        annotation = record.to_annotation() if record else Annotation()
+        annotation = replace(annotation, attributes=self.attributes_of(item))
+        return annotation, record.image if record else None
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        facts = self.store.item_file(item).read()
+        return facts.attributes if facts else {}
+
+    def inherited_reading(self, item: str) -> Reading:
+        """What another tool's file says, for as long as that stands for the annotator's work."""
+        file = self.store.annotation_file(self.annotator, item)
+        if self.inherited and self.is_heir and not file.path.exists():
+            return self.inherited.read(item)
+        return Reading()
+
+    def summarise(self, item: str) -> Summary:
+        """Does not decode the image, and is safe to call from another thread."""
+        annotation, reference = Annotation(), None
+        try:
+            annotation, image = self.read(item)
+            with open_image(self.path_of(item)):
+                pass
+            if self._has_changed(item):
+                raise ImageChangedError(item, resized=False)
+            if image and annotation.has_verdict:
+                reference = self.references.read(item, image.frame)
+        except SkyloupeError as error:
+            return Summary.of(annotation, None).with_problem(error)
+        return Summary.of(annotation, reference).with_problem(self.version_problem(item))
+
+    def version_problem(self, item: str) -> SkyloupeError | None:
+        has_copy = item in self.store.linker.links.copies_by_item and self.second_versions(item)
+        return SkyloupeError(tr("has a second version")) if has_copy else None
+
+    def _can_list_again(self) -> bool:
+        """A verifier who is redrawing has only one image."""
+        return (
+            self.annotator != VERIFIED and self.store.is_reachable() and self.store.media.is_dir()
+        )
+
+    def _list(self, scan: Scan, *, find_references: bool) -> None:
+        """An annotated image that has gone missing stays listed, and says so."""
+        missing = set(self.store.annotated_items(self.annotator)).difference(scan.images)
+        self.items = scan.images + sorted(missing, key=natural_order)
+        self._listed_in, self._states = self.store.media, self.store.linker.links.states
+        if find_references and not self.blind_audit:
+            self.references = References.beside(self.store.media, scan, self.items)
+
+    def _has_changed(self, item: str) -> bool:
+        """Hashes only the images that the store has found to differ."""
+        if item not in self.store.linker.links.changed:
+            return False
+        record = self.store.annotation_file(self.annotator, item).read()
+        return bool(
+            record and record.has_marks and not record.image.matches_file(self.path_of(item))
+        )
+
+    def _open_documents(self) -> Iterable[Document]:
+        return [*self._documents.values(), *self._displaced]
+
+    def _key(self, item: str) -> tuple[str, str]:
+        return self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
+
+
+def main_annotators(store: Store) -> list[str]:
+    """Without the auditors, who have only a sample."""
+    auditors = {annotator_id(audit.auditor) for audit in store.audits()[0]}
+    return [name for name in store.annotators() if annotator_id(name) not in auditors]
+
+
+def find_annotator(store: Store, name: str) -> str | None:
+    """The name as it was saved. "verified" means the verified set, unless somebody is so called."""
+    if found := [each for each in store.annotators() if same_annotator(each, name)]:
+        return found[0]
+    return (
+        VERIFIED if same_annotator(name, "verified") and store.annotated_items(VERIFIED) else None
+    )
+
+
+def _inheriting(path: Path, project: Path | None, annotator: str | None) -> Project | None:
+    with suppress(SkyloupeError):  # the caller says what is lacking
+        opened = Project(path, project=project, annotator=annotator)
+        return opened if opened.inherited else None
+    return None
+
+
+def _blinding(audits: list[AuditRecord], annotator: str) -> AuditRecord | None:
+    """The oldest open audit in which the annotator makes the second pass."""
+    return next((a for a in audits if not a.closed and same_annotator(a.auditor, annotator)), None)

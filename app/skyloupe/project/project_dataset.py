@@ -1,0 +1,150 @@
+"""From a path to a dataset, in whatever format it is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from skyloupe.core.annotation import Annotation
+from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.media.folders import LABEL_SUFFIXES, MASK_FOLDERS, fold
+from skyloupe.project.dataset import Dataset, Reading
+from skyloupe.project.dataset_rule import DatasetRule
+from skyloupe.project.foreign_dataset import ForeignDataset, explain_absence, find_foreign
+from skyloupe.project.project import Project, main_annotators
+from skyloupe.project.store import VERIFIED, Store
+
+
+@dataclass(eq=False)
+class ProjectDataset(Dataset):
+    """The work of a project's whole team, or of one annotator, by the `DatasetRule`."""
+
+    project: Project
+    rule: DatasetRule
+
+    @classmethod
+    def of(
+        cls, project: Project, annotator: str | None = None, *, use_verified: bool = True
+    ) -> "ProjectDataset":
+        store = project.store
+        rule = DatasetRule(store, annotator, use_verified=use_verified)
+        lists = rule.items(project.items), list(store.classes), list(project.notices)
+        return cls(store.media, "Skyloupe", store.media, *lists, project, rule)
+
+    @property
+    def sole_annotator(self) -> str | None:
+        """Whose work it is, unless it is that of several."""
+        names = [self.rule.annotator] if self.rule.annotator else main_annotators(self.rule.store)
+        return names[0] if len(names) == 1 and names[0] != VERIFIED else None
+
+    def read(self, item: str) -> Reading:
+        chosen, attributes = self.rule.select(item), self.project.attributes_of(item)
+        record, imported = chosen.record, Reading()
+        if chosen.annotator and chosen.annotator != VERIFIED:
+            imported = self.project.as_annotator(chosen.annotator).inherited_reading(item)
+        annotation = record.to_annotation() if record else Annotation()
+        return replace(
+            imported,
+            annotation=replace(annotation, attributes=attributes),
+            image=record.image if record else None,
+            verified=chosen.annotator == VERIFIED,
+            remarks=[*imported.remarks, *chosen.remarks],
+        )
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        project, inherited = self.project, self.project.inherited
+        if inherited and not project.store.item_file(item).path.exists():
+            return inherited.dataset.attributes_of(inherited.items.get(item, ""))
+        return project.attributes_of(item)
+
+    def own_places(self) -> list[Path]:
+        project = self.project
+        linked = project.inherited.dataset.own_places() if project.inherited else []
+        return [self.media, project.store.folder, project.references.folder.resolve(), *linked]
+
+
+@dataclass(eq=False)
+class ReferenceDataset(ProjectDataset):
+    """A project's images and attributes, with its reference masks."""
+
+    masks: ForeignDataset
+
+    def read(self, item: str) -> Reading:
+        reading = self.masks.read(self._their_name(item))
+        attributes = {**reading.annotation.attributes, **self.project.attributes_of(item)}
+        return replace(reading, annotation=replace(reading.annotation, attributes=attributes))
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        return {**self.masks.attributes_of(self._their_name(item)), **super().attributes_of(item)}
+
+    def _their_name(self, item: str) -> str:
+        path, media = self.path_of(item), self.masks.media
+        return path.relative_to(media).as_posix() if path.is_relative_to(media) else ""
+
+
+def open_dataset(
+    path: Path,
+    *,
+    project: Path | None = None,
+    annotator: str | None = None,
+    kind: Kind | None = None,
+    images: Path | None = None,
+    use_verified: bool = True,
+    lenient: bool = False,
+) -> Dataset:
+    """Saved work wins over other tools' files. With `lenient`, bare images will do."""
+    store = Store.open(path, project)
+    is_label_file = path.is_file() and path.suffix.lower() in LABEL_SUFFIXES
+    is_masks = fold(path.name) in MASK_FOLDERS and path.resolve() != store.media
+    is_ours = kind is Kind.SKYLOUPE or (has_work(store) and not (kind or is_label_file or is_masks))
+    if is_ours or path.name == "project.json":
+        return open_saved_work(path, project, annotator, use_verified=use_verified)
+    found = find_foreign(path, kind, images=images)
+    # The window may have given such a folder scenes or a split, and no masks of its own.
+    is_described = found and found.kind is Kind.PNG and store.exists and store.media == found.source
+    if found and not (is_described and found.has_pictures and not has_work(store)):
+        _add_saved_attributes(found, project)
+        return found
+    if not (found or lenient) or is_label_file:
+        raise explain_absence(path)
+    return dataset_of(Project(path, project=project, annotator=annotator))
+
+
+def open_saved_work(
+    path: Path, project: Path | None, annotator: str | None, *, use_verified: bool = True
+) -> ProjectDataset:
+    """The whole team's, unless an `annotator` is named."""
+    anybody = next(iter(Store.open(path, project).annotators()), None)
+    saved = Project.of_saved_work(path, project, annotator or anybody)
+    return ProjectDataset.of(saved, annotator and saved.annotator, use_verified=use_verified)
+
+
+def dataset_of(
+    project: Project, annotator: str | None = None, *, use_verified: bool = True
+) -> Dataset:
+    """The team's work or, before there is any, the reference masks."""
+    own, references = (
+        ProjectDataset.of(project, annotator, use_verified=use_verified),
+        project.references,
+    )
+    if not references or has_work(project.store):
+        return own
+    is_inside = references.folder == project.store.media
+    masks = find_foreign(references.folder, Kind.PNG, images=None if is_inside else own.media)
+    assert masks
+    return ReferenceDataset(**vars(replace(own, title=masks.title)), masks=masks)
+
+
+def has_work(store: Store) -> bool:
+    return bool(store.annotators() or store.annotated_items(VERIFIED))
+
+
+def _add_saved_attributes(dataset: ForeignDataset, project: Path | None) -> None:
+    """A split that was saved with the pictures holds for any masks of them."""
+    picture = next((x.pictures[0] for x in dataset.entries.values() if x.pictures), None)
+    if picture and (store := Store.open(picture, project)).exists:
+        for item in dataset.items:
+            path = dataset.path_of(item)
+            if path.is_relative_to(store.media) and (
+                saved := store.item_file(path.relative_to(store.media).as_posix()).read()
+            ):
+                dataset.attributes[item] = {**dataset.attributes_of(item), **saved.attributes}

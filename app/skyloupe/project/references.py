@@ -1,0 +1,80 @@
+"""Reference masks, paired with a project's images."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from skyloupe.core.annotation import Annotation
+from skyloupe.core.box import Box
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.mask import Mask
+from skyloupe.formats import mask_png
+from skyloupe.formats.pairing import pair
+from skyloupe.media.folders import (
+    MASK_FOLDERS,
+    PICTURE_FOLDERS,
+    Scan,
+    fold,
+    folder_beside,
+    scan_folder,
+)
+from skyloupe.metrics.masks import iou
+
+
+class References:
+    def __init__(self, folder: Path, masks: Sequence[str], items: Sequence[str]) -> None:
+        self.folder = folder
+        self._partners = pair(items, masks)
+
+    @classmethod
+    def from_folder(cls, folder: Path, items: Sequence[str]) -> "References":
+        """A folder of masks, or a dataset whose `GT` folder holds them."""
+        scan = scan_folder(folder)
+        references = cls(folder, scan.masks or scan.images, items)
+        if not references:
+            raise SkyloupeError(f"{folder}: no mask here is named like an image of this project")
+        return references
+
+    @classmethod
+    def beside(cls, media: Path, scan: Scan, items: Sequence[str]) -> "References":
+        """The masks in a `GT` folder beside an `Imgs` folder, which may be `media` itself."""
+        is_half = not scan.masks and fold(media.name) in PICTURE_FOLDERS
+        if is_half and (sibling := folder_beside(media, MASK_FOLDERS)):
+            return cls(sibling, scan_folder(sibling).images, items)
+        return cls(media, scan.masks, items)
+
+    @property
+    def root(self) -> Path:
+        """The deepest folder that holds all the paired masks."""
+        folders = [Path(name).parent for names in self._partners.values() for name in names]
+        return self.folder / os.path.commonpath(folders) if folders else self.folder
+
+    def __len__(self) -> int:
+        return len(self._partners)
+
+    def __iter__(self) -> Iterator[str]:
+        """The images that have one."""
+        return iter(self._partners)
+
+    def read(self, item: str, frame: Box) -> Mask | None:
+        """None if the image has no reference."""
+        partners = self._partners.get(item)
+        if not partners:
+            return None
+        if len(partners) > 1:
+            raise SkyloupeError(f"{self.folder}: {' and '.join(partners)} both match {item}")
+        path = self.folder / partners[0]
+        reference = mask_png.read(path)
+        if reference.frame != frame:
+            raise SkyloupeError(
+                f"{path}: {reference.frame.width} × {reference.frame.height}, "
+                f"but the image is {frame.width} × {frame.height}"
+            )
+        return reference.mask
+
+
+def score(annotation: Annotation, reference: Mask | None) -> float | None:
+    """The IoU of the union. An image that nobody has looked at has none, rather than zero."""
+    if reference is None or not annotation.has_verdict:
+        return None
+    return iou(annotation.mask, reference)

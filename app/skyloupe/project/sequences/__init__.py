@@ -1,0 +1,1 @@
+"""Video sequences with their labels, corrections and tracker runs."""

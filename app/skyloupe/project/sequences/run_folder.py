@@ -1,0 +1,242 @@
+"""A folder of results that Skyloupe wrote, with how they were made and the tracker's reasons."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import count
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, BinaryIO
+
+import cv2
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import move, read_limited, storable_name, write_output, write_text
+from skyloupe.core.track import Rect, Track
+from skyloupe.core.tracking import Setup
+from skyloupe.formats.track_files import write_result
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.media.picture import sha256_of
+from skyloupe.project import records
+from skyloupe.project.record_file import RecordFile
+from skyloupe.project.records import Record
+from skyloupe.project.sequences.known_files import WEIGHTS
+
+RECORD_NAME = "skyloupe-run.json"
+MAX_TRACE_BYTES = 1_000_000_000
+
+# How each of a sequence's files begins when a run has written it.
+_RESULT, _TIMES = re.compile(rb'\{"res": \[\['), re.compile(rb"\d+\.\d{8}\r?\n")
+_TRACE = re.compile(rb'\{"box":|\0*\Z')  # or what a crash has left of one
+
+
+class Restart(msgspec.Struct, frozen=True):
+    """Where a run began, if not at the labels' first box."""
+
+    frame: Annotated[int, msgspec.Meta(ge=1)]  # from 1, as for users
+    box: Rect
+    drawn: bool  # or else it is the truth's
+    after: str | None = None  # the run whose earlier frames were kept
+    untracked: int = 0  # how many of the earlier frames no run had reached
+
+
+class Source(msgspec.Struct, frozen=True):
+    """What one sequence's result was made from."""
+
+    digest: str  # of the video or the frames
+    frame: int  # from 1
+    box: Rect  # on that frame
+
+
+class RunRecord(Record, kw_only=True):
+    setup: Setup  # as stored, its weights are only a file's name
+    weights_sha256: str | None = None
+    channel: str
+    restart: Restart | None = None
+    sources: dict[str, Source] = msgspec.field(default_factory=dict)  # by sequence
+
+    @property
+    def weights_name(self) -> str | None:
+        """Older runs hold a whole path, which may be from any system."""
+        return self.setup.weights and PureWindowsPath(self.setup.weights).name
+
+    def source_of(self, sequence: str) -> Source | None:
+        return self.sources.get(storable_name(sequence))
+
+    def with_sources(self, sources: Mapping[str, Source]) -> "RunRecord":
+        added = {storable_name(name): source for name, source in sources.items()}
+        return msgspec.structs.replace(self, sources=self.sources | added)
+
+
+class Moment(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One frame of a trace. The maps are 8-bit PNGs."""
+
+    box: Rect | None
+    seconds: float = 0
+    presence: float | None = None
+    score: float | None = None
+    region: Rect | None = None
+    score_map: bytes | None = None
+    mask: bytes | None = None
+    mask_region: Rect | None = None
+
+
+def pack_map(levels: NDArray[np.uint8]) -> bytes:
+    return cv2.imencode(".png", levels)[1].tobytes()
+
+
+def unpack_map(packed: bytes) -> NDArray[np.uint8] | None:
+    levels = cv2.imdecode(np.frombuffer(packed, np.uint8), cv2.IMREAD_GRAYSCALE)
+    return None if levels is None else np.asarray(levels, np.uint8)
+
+
+def track_of(moments: list[Moment]) -> Track:
+    boxes = np.array([each.box or (0, 0, 0, 0) for each in moments], float).reshape(-1, 4)
+    return Track(boxes, np.array([each.box is not None for each in moments], bool))
+
+
+def runs_in(folder: Path) -> list[Path]:
+    """In the order in which they were made, so that a new one changes no other's colour."""
+
+    def made(run: Path) -> float:
+        return record.stat().st_mtime if (record := run / RECORD_NAME).exists() else 0
+
+    return sorted(sorted(folder.glob("[!.]*/")), key=made)
+
+
+class RunFolder:
+    """A trace grows frame by frame, and outlives a crash. A result appears only once complete."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def read_record(self) -> RunRecord | None:
+        return RecordFile(self.path / RECORD_NAME, RunRecord).read()
+
+    def write_record(self, record: RunRecord) -> None:
+        """Without the path of the weights, which stays on this computer."""
+        if (weights := record.setup.weights) and Path(weights).is_absolute():
+            WEIGHTS.add(Path(weights))
+        setup = replace(record.setup, weights=weights and storable_name(record.weights_name or ""))
+        stored = msgspec.structs.replace(record, setup=setup)
+        write_output(self.path / RECORD_NAME, records.encode(stored))
+
+    def setup_to_repeat(self, record: RunRecord) -> Setup:
+        """With the weights where they are now. If they are not found, it has only their name."""
+        if not ((name := record.weights_name) and record.setup.weights and record.weights_sha256):
+            return record.setup
+        nearby = (folder / name for folder in (self.path, *self.path.absolute().parents))
+        for path in (Path(record.setup.weights), *WEIGHTS.places(record.weights_sha256), *nearby):
+            with suppress(OSError, ValueError, SkyloupeError):
+                if path.is_file() and sha256_of(path) == record.weights_sha256:
+                    return replace(record.setup, weights=str(path.absolute()))
+        return replace(record.setup, weights=name)
+
+    def result(self, sequence: str) -> Path:
+        return self.path / f"{sequence}.txt"
+
+    def trace(self, sequence: str) -> Path:
+        return self.path / "traces" / f"{sequence}.jsonl"
+
+    def times(self, sequence: str) -> Path:
+        return self.path / "times" / f"{sequence}_time.txt"
+
+    def sequences(self) -> set[str]:
+        """Those that a run has been started on here. None, unless the folder has a record."""
+        if (record := self.read_record()) is None:
+            return set()
+        names = set(record.sources)
+        for part, ending in (("traces", ".jsonl"), ("times", "_time.txt")):
+            files = (
+                x.relative_to(self.path / part) for x in (self.path / part).rglob(f"*{ending}")
+            )
+            names.update(file.as_posix().removesuffix(ending) for file in files)
+        return names
+
+    def results(self) -> set[Path]:
+        return {result for name in self.sequences() if (result := self.result(name)).exists()}
+
+    def check_replaceable(self, sequences: list[str], guard: OutputGuard) -> None:
+        """Refuses unless all that is in the place of these sequences' files is a run's own."""
+        guard.check_not_input(self.path / RECORD_NAME)
+        started = self.sequences()
+        for name in sequences:
+            for path, start in self._files(name).items():
+                guard.check(path, partial(_is_own_file, start if name in started else None))
+
+    def clear(self, sequences: list[str], *, keep_results: bool = False) -> dict[str, Path]:
+        """Deletes their files. Returns where the results were put, if those are to be kept."""
+        self.check_replaceable(sequences, OutputGuard())
+        kept = {}
+        try:
+            for name in sequences:
+                if keep_results and (result := self.result(name)).exists():
+                    spares = (result.with_name(f"{result.name}.kept-{n}") for n in count(1))
+                    kept[name] = next(spare for spare in spares if not spare.exists())
+                    move(result, kept[name])
+                for path in self._files(name):
+                    path.unlink(missing_ok=True)
+        except OSError as error:
+            raise SkyloupeError(f"{self.path}: cannot be written ({cause_of(error)})") from error
+        return kept
+
+    def _files(self, sequence: str) -> dict[Path, re.Pattern[bytes]]:
+        return {
+            self.result(sequence): _RESULT,
+            self.times(sequence): _TIMES,
+            self.trace(sequence): _TRACE,
+        }
+
+    def read_trace(self, sequence: str) -> list[Moment]:
+        """Empty if there is none. A last line that was cut short is left out."""
+        path = self.trace(sequence)
+        try:
+            data = read_limited(path, MAX_TRACE_BYTES)
+            return msgspec.json.Decoder(Moment).decode_lines(data[: data.rfind(b"\n") + 1])
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        except OSError as error:
+            raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise SkyloupeError(f"{path}: the file is damaged ({error})") from error
+
+    @contextmanager
+    def tracing(self, sequence: str) -> Iterator["TraceWriter"]:
+        path = self.trace(sequence)
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # A new file, since a worker that was given up may still be writing to the old one.
+            with suppress(FileNotFoundError, PermissionError):
+                path.unlink()
+            with path.open("wb", buffering=0) as file:
+                yield TraceWriter(file)
+        except OSError as error:
+            raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
+
+    def finish(self, sequence: str, moments: list[Moment]) -> None:
+        """The names and forms are those of the Anti-UAV410 toolkit."""
+        times = "".join(f"{each.seconds:.8f}\n" for each in moments)
+        write_text(self.times(sequence), times)
+        write_result(self.result(sequence), track_of(moments))
+
+
+def _is_own_file(start: re.Pattern[bytes] | None, path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            return bool(start and start.match(file.read(64)))
+    except OSError:
+        return False
+
+
+class TraceWriter:
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.moments: list[Moment] = []
+
+    def add(self, moments: list[Moment]) -> None:
+        self._file.write(msgspec.json.Encoder().encode_lines(moments))
+        self.moments += moments

@@ -1,0 +1,102 @@
+"""One HTML file that needs no other. The same input gives the same bytes."""
+
+import base64
+import io
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from PIL import Image
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_output
+from skyloupe.formats.tables import Table
+from skyloupe.media.picture import Rgb
+from skyloupe.reports.chart import Chart
+from skyloupe.reports.paths import ShortPaths
+from skyloupe.reports.results import Outcome
+
+Arguments = Sequence[str | Path]
+
+
+@dataclass(frozen=True, slots=True)
+class Crop:
+    caption: str
+    source: str  # a data URI
+    legend: Mapping[str, str]  # the colour of each label
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Report:
+    title: str
+    findings: Sequence[str]
+    tables: Sequence[Table]
+    charts: Sequence[Chart]
+    galleries: Mapping[str, Sequence[Crop]]
+    method: Sequence[str]
+    details: Table
+    arguments: Arguments  # of the command that gives these figures
+    places: Sequence[Path] = ()  # the other folders that its messages may name
+
+
+def fill_template(name: str, paths: ShortPaths | None = None, /, **values: object) -> str:
+    import jinja2  # late, so that it does not slow every start
+
+    shorten = (paths or ShortPaths([])).shorten
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("skyloupe_resources"),
+        autoescape=True,
+        trim_blocks=True,
+        finalize=lambda value: shorten(value) if type(value) is str else value,
+    )
+    return templates.get_template(name).render(values, data_uri=_data_uri)
+
+
+def render(report: Report, outcome: Outcome) -> str:
+    from skyloupe.reports.plotting import draw_charts  # late: it takes half a second
+
+    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    drawn = [chart for chart in report.charts if not chart.is_empty]
+    paths = ShortPaths([*(x for x in report.arguments if isinstance(x, Path)), *report.places])
+    words = [_word(paths.of(x), report) if isinstance(x, Path) else x for x in report.arguments]
+    return fill_template(
+        "report.html",
+        paths,
+        report=report,
+        outcome=outcome,
+        charts=[
+            (chart.title, _data_uri("image/svg+xml", draw_charts([chart], "svg")))
+            for chart in drawn
+        ],
+        command=quote(["skyloupe", *words, "--report", "report.html"]),
+        version=version("skyloupe"),
+    )
+
+
+def _word(path: str, report: Report) -> str:
+    """A folder's name must not pass for a flag or for an annotator's."""
+    return f"./{path}" if path.startswith("-") or path in report.arguments else path
+
+
+def save_charts(path: Path, charts: Sequence[Chart]) -> None:
+    from skyloupe.reports.plotting import draw_charts
+
+    if path.suffix.lower() not in (".svg", ".pdf"):
+        raise SkyloupeError(f"{path}: the name of plots must end in .svg or .pdf")
+    if not charts:
+        raise SkyloupeError(f"{path}: there is nothing to plot")
+    write_output(path, draw_charts(charts, path.suffix[1:].lower()))
+
+
+def png_uri(rgb: Rgb) -> str:
+    png = io.BytesIO()
+    Image.fromarray(rgb).save(png, "PNG")
+    return _data_uri("image/png", png.getvalue())
+
+
+def _data_uri(kind: str, data: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(data).decode()}"

@@ -1,0 +1,1 @@
+"""Work in child processes, and batches on local processes or a Dask cluster."""

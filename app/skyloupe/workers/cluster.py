@@ -1,0 +1,148 @@
+"""Workers of a Dask cluster. Importing this module loads Dask.
+
+Each runs a `WorkerProcess`, so that a crash, a model or a working folder of ours stays out of a
+cluster that others may share.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Collection
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from threading import Lock
+from typing import Any
+
+import dask
+from cachetools import LRUCache
+from distributed import Client, KilledWorker
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.workers.cluster_check import admit
+from skyloupe.workers.executor import Pool
+from skyloupe.workers.process import Briefing, WorkerLostError, WorkerProcess
+from skyloupe.workers.workload import Demand
+
+CONNECT_SECONDS = 10
+FIRST_WORKER_SECONDS = 10
+NEXT_WORKER_SECONDS = 60  # for one that is being restarted
+
+_ROLL_CALL_SECONDS = 0.5
+
+_processes: LRUCache[str, WorkerProcess] = LRUCache(100)  # on a worker, by job
+_processes_lock = Lock()
+
+
+class ClusterPool(Pool):
+    """A task is tied to one worker, so that a death is laid only on the item in its hands."""
+
+    def __init__(self, address: str, briefing: Briefing, demand: Demand, most: int | None) -> None:
+        self._address, self._briefing, self._demand, self._most = address, briefing, demand, most
+        self._job = f"skyloupe-{secrets.token_hex(8)}"
+        self._names: list[str] = []
+        self._futures: dict[str, Any] = {}
+        self._next_roll_call = 0.0
+        self._client = _connect(address)
+        try:
+            self._wait_for_workers(FIRST_WORKER_SECONDS)
+        except BaseException:
+            self._client.close()
+            raise
+
+    def names(self) -> Collection[str]:
+        if time.monotonic() > self._next_roll_call:
+            self._wait_for_workers(NEXT_WORKER_SECONDS)
+        return self._names
+
+    def run(self, name: str, task: bytes) -> bytes:
+        try:
+            future = self._futures[name] = self._client.submit(
+                _run,
+                self._job,
+                self._briefing,
+                task,
+                key=f"skyloupe-{secrets.token_hex(16)}",
+                workers=[name],
+            )
+            answer: bytes | WorkerLostError = future.result()
+        except (KilledWorker, CancelledError, OSError) as error:
+            raise WorkerLostError(f"the worker {name} left the cluster.") from error
+        finally:
+            self._futures.pop(name, None)
+        if isinstance(answer, WorkerLostError):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        with suppress(Exception):  # the scheduler may be gone, and idle processes leave anyway
+            self._client.cancel(list(self._futures.values()))
+            self._client.run(
+                _dismiss,
+                self._job,
+                self._briefing,
+                on_error="ignore",
+                callback_timeout=CONNECT_SECONDS,
+            )
+        self._client.close()
+
+    def _wait_for_workers(self, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not self._call_roll():
+            if time.monotonic() > deadline:
+                raise SkyloupeError(
+                    f"{self._address}: the cluster has no workers. Start some with "
+                    f'"dask worker {self._address}", and run the command again.'
+                )
+            time.sleep(_ROLL_CALL_SECONDS)
+        self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+
+    def _call_roll(self) -> list[str]:
+        try:
+            if self._client.status != "running":
+                raise ConnectionError("the connection was closed")
+            present = self._client.nthreads()
+            for name, future in list(self._futures.items()):
+                if name not in present:
+                    future.cancel()
+            self._names = [name for name in self._names if name in present]
+            room = (self._most or len(present)) - len(self._names)
+            if new := [name for name in present if name not in self._names][:room]:
+                self._names += admit(self._client, new, self._demand)
+        except (OSError, CancelledError) as error:
+            raise SkyloupeError(
+                f"{self._address}: the scheduler stopped answering ({cause_of(error)}). "
+                "Once it is back, run the command again."
+            ) from error
+        return self._names
+
+
+def _connect(address: str) -> Any:
+    try:
+        if not address.strip():  # Dask would start a cluster of its own
+            raise ValueError("the address is empty")
+        with dask.config.set({"distributed.comm.timeouts.connect": CONNECT_SECONDS}):
+            return Client(  # type: ignore[no-untyped-call]
+                address, timeout=CONNECT_SECONDS, set_as_default=False
+            )
+    except Exception as error:  # each of its transports fails in its own way
+        raise SkyloupeError(
+            f"{address}: no Dask scheduler answers there ({cause_of(error)}). "
+            "Check the address, such as tcp://HOST:8786, and that it is running."
+        ) from error
+
+
+def _process_of(job: str, briefing: Briefing) -> WorkerProcess:
+    with _processes_lock:
+        return _processes.setdefault(job, WorkerProcess(briefing))
+
+
+def _run(job: str, briefing: Briefing, task: bytes) -> bytes | WorkerLostError:
+    try:
+        return _process_of(job, briefing).run(task)
+    except WorkerLostError as loss:  # returned, or the worker's log would show it as a fault
+        return loss
+
+
+async def _dismiss(job: str, briefing: Briefing) -> None:
+    """The closed process stays listed, so that a task that arrives late starts no other."""
+    await asyncio.to_thread(_process_of(job, briefing).close)

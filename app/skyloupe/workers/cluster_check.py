@@ -1,0 +1,63 @@
+"""Whether a cluster's worker has this Skyloupe, and these files."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.workers.workload import Demand
+
+_SHARE = "Put it on a file system that every worker has at the same path."
+
+
+def admit(client: Any, names: list[str], demand: Demand) -> list[str]:
+    """Leaves out those that died while they were asked, and refuses any that is unfit."""
+    ours = version("skyloupe")
+    # The standard library's function, since a worker may not have ours.
+    versions = _ask(client, names, version, "skyloupe")
+    for name, theirs in versions.items():
+        if theirs != ours:
+            has = "no Skyloupe" if isinstance(theirs, Exception) else f"Skyloupe {theirs}"
+            raise SkyloupeError(f"The worker {name} has {has}. Install {ours} there, as here.")
+    with _marker(demand.writes) as marker:
+        paths = {x: x for x in map(Path.absolute, demand.reads) if x.exists()} | marker
+        answers = _ask(client, list(versions), _first_unseen, list(map(str, paths)))
+    for name, unseen in answers.items():
+        if isinstance(unseen, Exception):
+            raise SkyloupeError(
+                f"The worker {name} cannot load Skyloupe ({cause_of(unseen)}). Install it again."
+            )
+        if unseen:
+            raise SkyloupeError(f"{paths[Path(unseen)]}: the worker {name} cannot see it. {_SHARE}")
+    return list(answers)
+
+
+def _ask(client: Any, names: list[str], question: Any, about: object) -> dict[str, Any]:
+    answers = client.run(question, about, workers=names, on_error="return") if names else {}
+    return {name: x for name, x in answers.items() if not isinstance(x, OSError)}
+
+
+def _first_unseen(paths: list[str]) -> str | None:
+    return next((path for path in paths if not os.access(path, os.R_OK)), None)
+
+
+@contextmanager
+def _marker(output: Path | None) -> Iterator[dict[Path, Path]]:
+    """A worker's own disk may have a folder of the same name. It will not have this file."""
+    if output is None:
+        yield {}
+        return
+    output = output.absolute()
+    folder = next(each for each in (output, *output.parents) if each.is_dir())
+    marker = folder / f".{secrets.token_hex(6)}.tmp"
+    with suppress(OSError):  # reported if a result has to be written
+        marker.touch()
+    try:
+        yield {marker: output} if marker.exists() else {}
+    finally:
+        with suppress(OSError):
+            marker.unlink()

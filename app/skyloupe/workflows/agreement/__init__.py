@@ -1,1 +1,0 @@
-"""Annotators against each other, and the verdicts that settle their differences."""

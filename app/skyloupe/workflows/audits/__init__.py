@@ -1,1 +1,0 @@
-"""Blind second passes on a random sample."""

@@ -1,1 +1,0 @@
-"""What scoring and agreement share: sources of masks, lined up image by image."""

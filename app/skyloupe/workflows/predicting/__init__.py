@@ -1,1 +1,0 @@
-"""Segmenters at work: tiles, maps for a folder, candidates, and training."""

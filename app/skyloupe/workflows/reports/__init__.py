@@ -1,1 +1,0 @@
-"""Results as charts, crops and self-contained HTML."""

@@ -1,1 +1,0 @@
-"""Trackers against a truth: their scores, their failures, and corrections to the truth."""

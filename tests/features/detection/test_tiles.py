@@ -1,0 +1,126 @@
+"""Maps from tiles, and the candidates in them."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Annotation
+from skyloupe.core.box import Box
+from skyloupe.features.detection.detections import Shortlist, find_in
+from skyloupe.features.detection.review import compare
+from skyloupe.features.detection.tiles import Mosaic, spans
+from skyloupe.inference.segmenters.messages import PredictorInfo, Viewing
+from tests.support import FRAME, LEFT_PERSON, RIGHT_PERSON, block, person
+
+
+class Echo:
+    """Its map is the red channel, spoilt near a tile's edge as a network's is."""
+
+    def __init__(self, scale=1, fixed=None, spoilt=0):
+        self.info = PredictorInfo("echo", "", "CPU", Viewing(scale, 128), fixed)
+        self.spoilt, self.shapes = spoilt, []
+
+    def predict(self, rgb, layer=None, stop=None):
+        self.shapes.append(rgb.shape[:2])
+        values = rgb[..., 0].copy()
+        values[: self.spoilt], values[:, : self.spoilt] = 255, 255
+        return values
+
+
+def smooth(width, height):
+    coarse = np.random.default_rng(0).integers(256, size=(4, 6, 3), dtype=np.uint8)
+    return cv2.resize(coarse, (width, height))
+
+
+@given(st.integers(1, 3000), st.integers(64, 600), st.floats(0, 0.5), st.booleans())
+def test_the_weights_add_up_to_one_at_every_pixel(length, side, share, fixed):
+    total = np.zeros(length)
+    for span in spans(length, side, int(side * share), fixed=fixed):
+        assert 0 <= span.start < span.stop <= min(length, span.start + side)
+        total[span.start : span.stop] += span.weights
+    assert np.abs(total - 1).max() < 1e-5
+
+
+@given(st.integers(1, 1300), st.integers(1, 700), st.sampled_from([None, (96, 160)]))
+def test_tiles_give_back_every_pixel_in_its_place(width, height, fixed):
+    rgb = np.random.default_rng(0).integers(256, size=(height, width, 3), dtype=np.uint8)
+    echo = Echo(fixed=fixed)
+    assert np.array_equal(Mosaic(echo, rgb).finish(), rgb[..., 0])
+    assert all(x == (160, 96) if fixed else x[0] % 32 == x[1] % 32 == 0 for x in echo.shapes)
+
+
+@pytest.mark.parametrize("scale", [None, 0.13, 0.5, 1.7, 4])
+def test_a_scaled_map_lines_up_with_its_image(scale):
+    rgb = smooth(1201, 803)
+    assert np.abs(Mosaic(Echo(scale), rgb).finish() - rgb[..., 0].astype(int)).mean() < 0.5
+
+
+def test_the_edges_of_tiles_leave_no_seam():
+    rgb = smooth(1920, 1080)
+    assert np.array_equal(Mosaic(Echo(spoilt=12), rgb).finish()[12:, 12:], rgb[12:, 12:, 0])
+
+
+def test_what_is_in_view_comes_first():
+    mosaic = Mosaic(Echo(), np.full((1080, 1920, 3), 200, np.uint8))
+    mosaic.advance(seen := Box(1800, 1000, 1900, 1060))
+    assert (mosaic.values[seen.slices] == 200).all()
+    assert not mosaic.values[:500].any()
+    assert 0 < mosaic.done < 0.2
+
+
+FAINT = block(60, 90, 8, 8)
+VALUES = sum(
+    mask.within(FRAME) * np.uint8(level)
+    for mask, level in ((LEFT_PERSON, 250), (RIGHT_PERSON, 180), (FAINT, 60))
+)
+
+
+@pytest.fixture
+def shortlist():
+    listed = Shortlist()
+    listed.add("a", find_in("a", smooth(160, 120), VALUES), Annotation())
+    return listed
+
+
+def ranked(shortlist, annotation, threshold=127, missed=False):
+    shortlist.follow("a", annotation)
+    return [each.mask for each in shortlist.ranked(threshold, missed=missed)]
+
+
+def test_candidates_are_ranked_and_a_lower_threshold_adds_faint_ones(shortlist):
+    assert ranked(shortlist, Annotation()) == [LEFT_PERSON, RIGHT_PERSON]
+    assert ranked(shortlist, Annotation(), 40) == [LEFT_PERSON, RIGHT_PERSON, FAINT]
+
+
+def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
+    head, neighbour = block(12, 5, 4, 4), block(23, 10, 9, 18)
+    values = block(8, 3, 28, 30).within(FRAME) * np.uint8(60)
+    values[(LEFT_PERSON | head | neighbour).within(FRAME)] = 240
+    assert {x.mask for x in find_in("a", smooth(160, 120), values)} == {
+        LEFT_PERSON | head,
+        neighbour,
+    }
+
+
+def test_a_place_that_is_annotated_or_rejected_is_no_candidate(shortlist):
+    drawn = Annotation(instances=(person(block(12, 12, 10, 20)),))
+    assert ranked(shortlist, drawn) == [RIGHT_PERSON]
+    assert ranked(shortlist, edits.reject(drawn, Box(101, 61, 107, 73))) == []
+
+
+def test_only_confident_candidates_in_finished_images_count_as_missed(shortlist):
+    assert ranked(shortlist, Annotation(), missed=True) == []
+    assert ranked(shortlist, edits.finish(Annotation()), missed=True) == [LEFT_PERSON]
+    assert ranked(shortlist, edits.finish(Annotation())) == []
+
+
+def test_a_map_is_scored_against_the_annotation():
+    assert compare(VALUES, 127, Annotation()) == (None, "Marks 2 places")
+    done = edits.finish(replace(Annotation(), instances=(person(LEFT_PERSON), person(FAINT))))
+    assert compare(VALUES, 127, done) == (200 / 336, "Finds 1 of 2, 1 false alarm")
+    assert compare(VALUES, 200, done) == (200 / 264, "Finds 1 of 2, 0 false alarms")

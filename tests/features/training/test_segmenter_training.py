@@ -1,0 +1,282 @@
+"""What a segmenter learns from, and `skyloupe train segmenter`."""
+
+import json
+import os
+import sys
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image, ImageOps
+
+import skyloupe
+from skyloupe import SkyloupeError
+from skyloupe.core.box import Box
+from skyloupe.core.mask import Mask
+from skyloupe.features.training.segmenter.config import Recipe, run_file
+from skyloupe.features.training.segmenter.examples import Data, Example, gather
+from skyloupe.features.training.segmenter.scaled_images import read_sheets, viewing_for
+from skyloupe.features.training.segmenter.training import train_segmenter
+from skyloupe.formats.splits import SIDES
+from skyloupe.inference.segmenters.engine import find_sam, load_predictor
+from skyloupe.inference.segmenters.messages import STARTER, Design, Viewing
+from skyloupe.media import picture
+from skyloupe.media.frame_origin import FrameOrigin, exif_with
+from skyloupe_models.segmenters.networks import Network
+from skyloupe_models.segmenters.tasks import segmenter_task
+from skyloupe_models.training import Plan, train
+from tests.fake_trackers import Quiet
+from tests.segmenter_helpers import spotted, write_dataset
+from tests.support import annotate, block, files_in, write_masks
+from tests.surveys import line, photograph
+
+NAMES = [f"{video}_{frame}" for video in ("east", "west", "north") for frame in (10, 20)]
+QUICK = "--steps", "2", "--batch-size", "2"
+SHORT = Recipe(from_scratch=True, steps=2, batch_size=2)
+
+pytestmark = pytest.mark.usefixtures("torch_threads")
+
+
+@pytest.fixture
+def root(tmp_path):
+    write_dataset(tmp_path / "set", NAMES)
+    return tmp_path / "set"
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "mine.safetensors"
+
+
+def example(name, areas=(100,)):
+    return Example(name, None, Box.of_size(9, 9), Mask, None, list(areas), {}, False, "")
+
+
+def stems(paths):
+    return {Path(path).stem for path in paths}
+
+
+@contextmanager
+def files_opened():
+    """Python reports each file that it opens to its audit hooks, which cannot be removed."""
+    opened, listening = set(), True
+
+    def note(event, arguments):
+        if listening and event == "open" and not isinstance(arguments[0], int):
+            opened.add(Path(os.fsdecode(arguments[0])))
+
+    sys.addaudithook(note)
+    try:
+        yield opened
+    finally:
+        listening = False
+
+
+def test_what_it_learns_finds_people_in_new_images(run, root, output, tmp_path):
+    before = files_in(root)
+    words = "--steps", "40", "--batch-size", "4", "--json"
+    code, printed, _ = run("train", "segmenter", root, "-o", output, *words)
+    result = json.loads(printed)
+    best = max(result["items"][::-1], key=lambda item: item["iou"])
+    assert (code, result["summary"]["kept_step"]) == (0, best["step"])
+    assert len({name.split("_")[0] for name in result["summary"]["held_out"]}) == 1
+    assert (len(result["summary"]["held_out"]), len(result["summary"]["trained_on"])) == (2, 4)
+    assert (files_in(root), sorted(tmp_path.glob("mine*"))) == (before, [output])
+    spotted(tmp_path / "new.png", {(person := block(700, 450, 14, 18)): 230}, size=(900, 600))
+    found = Mask(skyloupe.Predictor(output).predict(tmp_path / "new.png") > 127)
+    assert skyloupe.iou(found, person) > 0.6
+
+
+def test_a_stopped_run_goes_on_to_the_same_weights(root, output, tmp_path):
+    recipe, unbroken = Recipe(from_scratch=True, steps=6, batch_size=2), tmp_path / "unbroken"
+    train_segmenter(Data(root), unbroken, recipe, Quiet())
+    with pytest.raises(KeyboardInterrupt):
+        train_segmenter(Data(root), output, recipe, Quiet(stop_at=3))
+    assert load_predictor(output).info.viewing == Viewing(1, 128)
+    with pytest.raises(SkyloupeError, match="other data or options"):
+        train_segmenter(Data(root), output, replace(recipe, seed=1), Quiet())
+    write_dataset(root, [*NAMES, "south_10"])  # finished meanwhile
+    train_segmenter(Data(root), output, recipe, watcher := Quiet())
+    assert watcher.steps == [3, 4, 5, 6]
+    assert output.read_bytes() == unbroken.read_bytes()
+
+
+def test_the_time_budget_ends_a_run(root, output):
+    trained = train_segmenter(Data(root), output, Recipe(minutes=1e-6, batch_size=2), Quiet())
+    assert (trained.steps, trained.kept_step) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("words", "viewing"),
+    [
+        (("--whole-image", "--network", "PRNet-RGAM"), Viewing(None, 384)),
+        (("--network", "rgam-sam", "--scale", "1.5"), Viewing(1.5, 128)),
+        (("--weights", STARTER), Viewing(1, 128)),
+    ],
+)
+def test_the_way_of_looking_is_stored_with_the_weights(run, root, output, words, viewing):
+    assert run("train", "segmenter", root / "Imgs", "-o", output, *QUICK, *words)[0] == 0
+    assert load_predictor(output).info.viewing == viewing
+
+
+def test_nothing_is_replaced_unasked(run, root, output):
+    output.write_bytes(STARTER.read_bytes())
+    code, _, warned = run("train", "segmenter", root, "-o", output, *QUICK)
+    assert (code, "--force" in warned) == (1, True)
+    warned = run("train", "segmenter", root, "-o", output, *QUICK, "--weights", output, "--force")[
+        2
+    ]
+    assert ("an input" in warned, output.read_bytes()) == (True, STARTER.read_bytes())
+    image = root / "Imgs/east_10.png"
+    code, _, warned = run("train", "segmenter", root, "-o", image, *QUICK, "--force")
+    assert (code, "another name" in warned) == (1, True)
+
+
+def test_an_exported_model_cannot_be_trained(run, root, output, tmp_path):
+    (exported := tmp_path / "mine.pt2").touch()
+    code, _, warned = run("train", "segmenter", root, "-o", output, "--weights", exported)
+    assert (code, "not be trained" in warned) == (1, True)
+
+
+def test_only_finished_images_are_used_and_too_few_are_explained(run, tmp_path, output):
+    root = tmp_path / "set"
+    people = write_dataset(root, NAMES)
+    names = sorted(people)
+    annotate(root, "kim", people, finish=False)
+    annotate(root, "kim", {name: people[name] for name in names[:3]} | {names[3]: []})
+    code, _, warned = run("train", "segmenter", root, "-o", output)
+    assert (code, "3 usable images with somebody marked, of 6" in warned) == (1, True)
+    annotate(root, "kim", {names[4]: people[names[4]][:1]})
+    examples = gather(Data(root), print)[0]
+    assert [(x.name, len(x.areas)) for x in examples] == list(
+        zip(names, [2, 2, 2, 0, 1], strict=False)
+    )
+
+
+def test_bad_files_are_left_out_by_name(root):
+    (root / "Imgs/east_10.png").write_bytes(b"no image")
+    (root / "GT/west_10.png").unlink()
+    notices = []
+    assert len(gather(Data(root), notices.append)[0]) == 4
+    assert "east_10.png" in notices[0]
+    assert "1 image that has no mask" in notices[-1]
+
+
+def test_renamed_frames_are_held_out_by_the_video_that_they_remember(root, output):
+    paths = sorted((root / "Imgs").iterdir())
+    for number, path in enumerate(paths):
+        origin = FrameOrigin("DJI_0001.MP4", number, digest=f"card {number % 3}")
+        with Image.open(path) as image:
+            image.copy().save(path, exif=exif_with(origin))
+    held_out = train_segmenter(Data(root), output, SHORT, Quiet()).held_out
+    assert held_out in [[f"Imgs/{path.name}" for path in paths[card::3]] for card in range(3)]
+
+
+def test_one_view_is_learned_whole_and_gets_no_score(run, tmp_path, output):
+    root = tmp_path / "set"
+    corners = photograph(root, line(4, 20))
+    annotate(root, "kim", {name: [block(5, 5, 12, 20)] for name in corners})
+    code, printed, warned = run("train", "segmenter", root, "-o", output, *QUICK)
+    assert (code, "on 4 images" in printed, "IoU" in printed) == (0, True, False)
+    assert "no score" in warned
+    assert load_predictor(output).info.viewing == Viewing(1, 128)
+
+
+@pytest.mark.parametrize("is_exported", [False, True])
+def test_it_learns_on_train_chooses_on_val_and_never_opens_test(
+    run, tmp_path, output, monkeypatch, is_exported
+):
+    # Opening a project hashes every file that is too new for its date to be trusted.
+    monkeypatch.setattr(picture, "_COARSEST_CLOCK_NS", 0)
+    root, names = tmp_path / "set", [f"{flight}_{frame}" for flight in "abcd" for frame in (10, 20)]
+    annotate(root, "kim", write_dataset(root, names))
+    items = skyloupe.split(root, shares="2/1/1")["items"]
+    train, val, test = (stems(x["image"] for x in items if x["split"] == side) for side in SIDES)
+    if is_exported:
+        skyloupe.convert(root, root := tmp_path / "export", "png")
+    command = "train", "segmenter", root, "-o", output, *QUICK, "--json", "--force"
+    with files_opened() as opened:
+        summary = json.loads(run(*command)[1])["summary"]
+    assert (stems(summary["trained_on"]), stems(summary["held_out"])) == (train, val)
+    assert stems(path for path in opened if path.suffix == ".png") == train | val
+
+    summary = json.loads(run(*command, "--no-by-split")[1])["summary"]
+    assert stems(summary["trained_on"] + summary["held_out"]) == train | val | test == set(names)
+
+
+def test_it_learns_from_the_whole_team(tmp_path, output):
+    people = write_dataset(root := tmp_path / "set", NAMES)
+    names = sorted(people)
+    for annotator, own in (("kim", names[:4]), ("lee", names[4:])):
+        annotate(root, annotator, {name: people[name] for name in own})
+    trained = train_segmenter(Data(root), output, SHORT, Quiet())
+    assert sorted(trained.trained_on + trained.held_out) == names
+    assert [each.name for each in gather(Data(root, annotator="kim"), print)[0]] == names[:4]
+
+
+@pytest.mark.parametrize(
+    ("source", "part", "change"),
+    [
+        ("GT", "taught", "flipped"),
+        ("project", "taught", "flipped"),
+        ("project", "taught", "val"),
+        ("project", "taught", "test"),
+        ("project", "held_out", "test"),
+    ],
+)
+def test_a_run_does_not_resume_on_other_images(tmp_path, output, source, part, change):
+    people = write_dataset(root := tmp_path / "set", [*NAMES, "south_10", "south_20"])
+    if source == "project":
+        annotate(root, "kim", people)
+    with pytest.raises(KeyboardInterrupt):
+        train_segmenter(Data(root), output, SHORT, Quiet(stop_at=1))
+    name = getattr(run_file(output).read(), part)[0]
+    if change == "flipped":
+        ImageOps.mirror(Image.open(root / name)).save(root / name)
+    else:
+        annotate(root, "kim", {name: people[name]}, split=change)
+    with pytest.raises(SkyloupeError, match="other data or options"):
+        train_segmenter(Data(root), output, SHORT, Quiet())
+
+
+@pytest.mark.parametrize(("side", "scale"), [(4, 2), (20, 1), (70, 1), (480, 0.2)])
+def test_the_scale_comes_from_the_masks(side, scale):
+    assert viewing_for([example("a", [1, side**2, 10**7])]).scale == scale
+
+
+def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
+    person, frame = block(1500, 900, 10, 20), Box.of_size(1920, 1080)
+    for name in "abcd":
+        spotted(tmp_path / f"Imgs/{name}.png", {person: 230}, size=(1920, 1080))
+        write_masks(tmp_path / "GT", frame, **{name: person})
+    sheets = read_sheets(gather(Data(tmp_path), print)[0], Viewing(1, 128), 1_000_000, print)
+    assert sum(sheet.truth.size for sheet in sheets) <= 1_000_000
+    aimed = [(sheet, *target.astype(int)) for sheet in sheets for target in sheet.targets]
+    assert len(aimed) >= 4
+    assert all((sheet.truth[y, x], sheet.rgb[y, x, 0]) == (255, 230) for sheet, x, y in aimed)
+
+
+def small_task(root, network, backbone):
+    net = Network(Design(network, backbone, Viewing(1, 64), True), find_sam, pretrained=False)
+    sheets = read_sheets(gather(Data(root), print)[0][:1], net.design.viewing, 10**6, print)
+    return net, segmenter_task(net, sheets, None, batch_size=4, seed=0, pretrained=False)
+
+
+def test_a_frozen_encoder_sees_each_crop_once(root, tmp_path):
+    (net, task), encoded = small_task(root, "rgam-sam", "sam2.1-tiny"), []
+    net.backbone.register_forward_hook(lambda _, given, __: encoded.append(len(given[0])))
+    train(task, Plan(tmp_path / "checkpoint", "", steps=30), print)
+    assert sum(encoded) < 30  # of 120 crops
+
+
+def test_half_precision_learns_with_a_scaled_loss(root, tmp_path):
+    """As on a GPU without bfloat16."""
+    _, task = small_task(root, "rgam-lite", "resnet10t")
+    task = replace(task, precision=torch.float16)
+    state = train(task, Plan(tmp_path / "checkpoint", "", steps=12), print)
+    losses = [loss for _, loss in state.marks.values()]
+    assert np.isfinite(losses).all()
+    assert losses[-1] < losses[0]

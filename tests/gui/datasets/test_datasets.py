@@ -1,0 +1,130 @@
+import pytest
+from PySide6.QtCore import QPointF
+from PySide6.QtTest import QTest
+
+import skyloupe
+from skyloupe import Mask, iou
+from tests.foreign import coco, corners, isat, masks_in, save, voc
+from tests.gui.user import LEFT, choose
+from tests.landscapes import landscape, turned_photo
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in, write_masks
+
+
+def click_plot(user, number, x, y):
+    charts = user.window.tabs.statistics.tabs.charts
+    place = charts.plots[number].vb.mapViewToScene(QPointF(x, y))
+    QTest.mouseClick(charts.view.viewport(), LEFT, pos=charts.view.mapFromScene(place))
+
+
+@pytest.mark.parametrize("orientation", [6, 3])
+def test_an_isat_folder_opens_with_its_masks_on_a_turned_photo(launch, tmp_path, orientation):
+    root = tmp_path / "theirs"
+    turned_photo(root / "a.jpg", orientation)
+    save(root / "a.json", isat([corners(0, 16, 15, 47)], (96, 64), "a.jpg"))
+    before, user = files_in(root), launch(root)
+    assert user.masks == [Mask(user.editor.display.picture.rgb[..., 0] > 128)]
+    assert ("ISAT annotations of 1 image" in user.notices, files_in(root)) == (True, before)
+    user.keys("Ctrl+A", "Del")
+    assert not user.on_disk().instances
+    user.keys("Ctrl+Z")
+    user.window.commands["adopt"].trigger()
+    user.wait(lambda: "Imported" in user.notices and user.editor.document)
+    (root / "a.json").unlink()
+    assert (user.on_disk().mask, "ISAT" in user.notices) == (user.masks[0], False)
+
+
+def test_imported_boxes_are_outlined_by_sam_on_one_key(launch, dataset, scene):
+    person = scene.people[2]
+    save(
+        dataset / "Imgs/a.xml",
+        voc(person.box.left, person.box.top, person.box.right, person.box.bottom),
+    )
+    user = launch(dataset, model="tiny")
+    user.keys("Shift+D", "Shift+Q", "Shift+D")
+    user.wait_for_image("Imgs/b.jpg")
+    user.wait_for_sam()
+    saved = user.on_disk("Imgs/a.jpg")
+    assert (saved.status, saved.boxes, len(saved.instances)) == ("done", (), 1)
+    assert iou(saved.mask, person) > 0.7
+
+
+def test_a_file_is_imported_and_exported_in_another_format(user, tmp_path):
+    file = save(tmp_path / "x/x.json", coco([{"segmentation": [[10, 10, 20, 10, 20, 30, 10, 30]]}]))
+    with user.answering(choose(file)):
+        user.window.commands["import_file"].trigger()
+    user.wait(lambda: user.masks == [LEFT_PERSON] and user.panels.items.model.surveyed)
+
+    def as_cvat(dialog):
+        QTest.keyClicks(dialog.format, "CV")
+        assert not dialog.edges.isEnabled()
+        user.press("Export", dialog)
+
+    with user.answering(as_cvat):
+        user.keys("Ctrl+Shift+E")
+    user.wait(lambda: "0 pixels changed" in user.notices)
+    assert masks_in(tmp_path / "images-export/annotations.xml") == [LEFT_PERSON]
+
+
+def test_a_click_on_a_plot_or_a_check_opens_its_image(launch, folder):
+    annotate(folder, "kim", {"a.png": [LEFT_PERSON | block(40, 10, 1, 1)]}, scene="snow")
+    annotate(
+        folder, "kim", {"b.png": [RIGHT_PERSON], "c.png": [block(60, 80, 40, 30)]}, scene="moor"
+    )
+    user = launch(folder)
+    panel = user.window.tabs.statistics
+    user.keys("Ctrl+I")
+    user.wait(lambda: panel.result and panel.tabs.charts.isVisible())
+    user.qtbot.wait(100)  # for the plots to be laid out
+    click_plot(user, 1, 103 / 160, 66 / 120)
+    user.wait_for_image("b.png")
+    click_plot(user, 0, 0.5, 30)
+    user.wait_for_image("c.png")
+    panel.tabs.turn_to("Checks")
+    table = panel.tabs.currentWidget()
+    QTest.mouseClick(
+        table.viewport(), LEFT, pos=table.visualRect(table.model().index(0, 0)).center()
+    )
+    user.wait_for_image("a.png")
+    user.keys("Ctrl+A", "K")
+    user.wait(lambda: not panel.result.summary()["checks"])
+
+
+def test_a_split_is_drawn_checked_and_described(launch, tmp_path):
+    root = tmp_path / "photos"
+    for number in range(10):
+        landscape(root / f"{number}.jpg", number)
+    annotate(root, "kim", {f"{number}.jpg": [LEFT_PERSON] for number in range(10)})
+    user = launch(root)
+    user.keys("Ctrl+I")
+    user.wait(lambda: user.window.tabs.statistics.result)
+    with user.answering(lambda dialog: user.press("Split", dialog)):
+        user.press("Split…")
+    user.wait(lambda: "8 train, 1 val, 1 test" in user.notices and user.editor.document)
+    assert user.panels.image.attributes["split"].currentText() == user.on_disk().attributes["split"]
+    sides = {x.attributes["split"]: item for item, x in skyloupe.read_annotations(root).items()}
+    original = (root / sides["test"]).read_bytes()
+    (root / sides["test"]).write_bytes((root / sides["val"]).read_bytes())
+    user.press("Leaks")
+    user.wait(lambda: "1 leak" in user.notices)
+    (root / sides["test"]).write_bytes(original)
+    with user.answering(choose(tmp_path / "card.md")):
+        user.press("Card…")
+    user.wait(lambda: "Saved" in user.notices)
+    assert "| train | 8 | 80.0% |" in (tmp_path / "card.md").read_text()
+
+
+def test_a_published_set_is_split_and_exported_from_its_reference_masks(launch, tmp_path):
+    root = tmp_path / "set"
+    for number in range(10):
+        landscape(root / f"Imgs/{number}.jpg", number)
+    write_masks(root / "GT", **dict.fromkeys("0123456789", LEFT_PERSON))
+    user = launch(root)
+    with user.answering(lambda dialog: user.press("Split", dialog)):
+        user.window.commands["split"].trigger()
+    user.wait(lambda: "8 train" in user.notices and user.panels.items.model.surveyed)
+    with user.answering(lambda dialog: user.press("Export", dialog)):
+        user.keys("Ctrl+Shift+E")
+    user.wait(lambda: "10 exported" in user.notices)
+    (tested,) = (tmp_path / "set-export/test/GT").iterdir()
+    assert skyloupe.read_mask(tested) == LEFT_PERSON
+    assert skyloupe.stats(root)["summary"]["splits"]["test"]["count"] == 1

@@ -1,0 +1,222 @@
+"""The overlay, the candidates and training, through the real processes."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from skyloupe import Mask, iou
+from skyloupe.core.annotation import Source
+from skyloupe.gui.canvas.painting import Heat
+from skyloupe.workers.child import Child
+from tests.flights import write_flight
+from tests.gui.user import LEFT, choose
+from tests.segmenter_helpers import Redness, export, spotted, write_dataset
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
+
+OTHER = block(70, 40, 16, 24)
+
+
+@pytest.fixture(scope="module")
+def redness(tmp_path_factory):
+    return export(Redness(), tmp_path_factory.mktemp("model") / "redness.pt2")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """The surest is in b.png, then come a.png's two. c.png was confirmed empty by mistake."""
+    root = tmp_path / "images"
+    spotted(root / "a.png", {LEFT_PERSON: 215, RIGHT_PERSON: 185})
+    spotted(root / "b.png", {OTHER: 250})
+    spotted(root / "c.png", {RIGHT_PERSON: 240})
+    annotate(root, "kim", {"c.png": []})
+    return root
+
+
+def overlay_with(user, weights):
+    user.keys("Shift+P")
+    with user.answering(choose(weights)):
+        user.pick(user.panels.model_bar.models, "From a file…")
+
+
+def marked(user):
+    user.wait(lambda: user.panels.overlay.prediction is not None)
+    (heat,) = (each for each in user.canvas.overlays if isinstance(each, Heat))
+    return Mask(heat.values > heat.threshold)
+
+
+def search(user, weights):
+    overlay_with(user, weights)
+    user.keys("Ctrl+F")
+    user.wait(lambda: not user.panels.finder.searching)
+
+
+def step(user):
+    user.keys("Tab")
+    return in_hand(user)
+
+
+def in_hand(user):
+    user.wait(lambda: user.panels.finder.in_hand)
+    return user.editor.item, user.panels.finder.in_hand.mask
+
+
+def test_the_overlay_follows_the_image_and_is_scored_as_you_edit(user, redness):
+    overlay_with(user, redness)
+    assert marked(user) == LEFT_PERSON | RIGHT_PERSON
+    user.keys("C")
+    user.polygon(10, 10, 20, 30)
+    user.wait(lambda: user.panels.model.figure.text() == "IoU 0.735")
+    assert user.panels.model.detail.text() == "Finds 1 of 1, 1 other"
+    user.panels.model_bar.threshold.setValue(240)
+    assert marked(user) == LEFT_PERSON
+    user.wait(lambda: user.panels.model.figure.text() == "IoU 1.000")
+    first = user.panels.overlay.values
+    user.keys("D")
+    user.wait_for_image("b.png")
+    assert marked(user) == OTHER
+    user.keys("A")
+    user.wait_for_image("a.png")
+    assert user.panels.overlay.prediction is first
+    user.keys("Shift+P")
+    assert not any(isinstance(each, Heat) for each in user.canvas.overlays)
+
+
+def test_one_key_each_goes_to_accepts_and_rejects_a_candidate(launch, user, folder, redness):
+    search(user, redness)
+    assert step(user) == ("b.png", OTHER)
+    user.keys("E")
+    (accepted,) = user.on_disk("b.png").instances
+    assert (accepted.mask, accepted.origin.source) == (OTHER, Source.PROPOSAL)
+    assert accepted.origin.model == "redness"
+    assert in_hand(user) == ("a.png", LEFT_PERSON)
+    user.keys("Ctrl+Z")
+    user.wait(lambda: user.panels.finder.in_hand)
+    assert (user.panels.finder.in_hand.mask, user.on_disk("b.png").instances) == (OTHER, ())
+    QTest.keyClick(user.panels.sheet.goes_on, Qt.Key_Space)
+    user.keys("E")
+    assert (user.editor.item, user.panels.finder.in_hand) == ("b.png", None)
+    assert step(user) == ("a.png", LEFT_PERSON)
+    user.keys("Del")
+    assert [each.mask for each in user.panels.finder.listed] == [RIGHT_PERSON]
+    user.keys("Ctrl+Z")
+    assert len(user.panels.finder.listed) == 2
+    user.keys("Ctrl+Y", "Ctrl+Q")
+
+    user = launch(folder)
+    user.keys("Ctrl+F")
+    user.wait(lambda: not user.panels.finder.searching)
+    assert [each.mask for each in user.panels.finder.listed] == [RIGHT_PERSON]
+    assert not user.on_disk("a.png").instances
+
+
+def test_a_person_missed_in_a_finished_image_is_listed(user, redness):
+    search(user, redness)
+    sheet = user.panels.sheet
+    QTest.keyClick(sheet.kinds, Qt.Key_Down)
+    assert sheet.view.model().rowCount() == 1
+    crop = sheet.view.visualRect(sheet.view.model().index(0))
+    QTest.mouseClick(sheet.view.viewport(), LEFT, pos=crop.center())
+    user.wait_for_image("c.png")
+    user.press("Accept (E)")
+    assert user.on_disk().mask == RIGHT_PERSON
+    assert sheet.view.model().rowCount() == 0
+
+
+def test_sam_refines_a_candidate_though_you_have_moved_on(launch, folder, redness):
+    user = launch(folder, model="tiny")
+    search(user, redness)
+    QTest.keyClick(user.panels.sheet.refines, Qt.Key_Space)
+    step(user)
+    user.keys("E")
+    assert in_hand(user) == ("a.png", LEFT_PERSON)
+    user.wait_for_sam()
+    (accepted,) = user.on_disk("b.png").instances
+    assert iou(accepted.mask, OTHER) > 0.8
+    assert accepted.origin.source == Source.PROPOSAL
+    assert "redness" in accepted.origin.model
+    assert "SAM" in accepted.origin.model
+
+
+def test_a_bad_file_or_a_killed_model_is_reported_and_it_starts_again(user, folder, redness):
+    overlay_with(user, folder / "b.png")
+    user.wait(lambda: "b.png: not weights" in user.notices)
+    marked(user)
+    assert (user.window.predictors.name, "b.png" in user.notices) == ("rgam-starter", True)
+    user.keys("Shift+P")
+    overlay_with(user, redness)
+    assert marked(user)
+    assert "b.png" not in user.notices
+    service = user.window.predictors
+    (killed := service.predictor).close()
+    user.keys("D")
+    user.wait(lambda: service.problem or service.predictor not in (None, killed))
+    assert not service.problem
+    assert marked(user) == OTHER
+    with pytest.MonkeyPatch.context() as patch:  # an image that kills it every time
+        patch.setattr(Child, "send", lambda child, _: child.close())
+        user.keys("D")
+        user.wait(lambda: "redness failed: its process" in user.notices)
+    user.keys("Shift+P", "Shift+P")
+    assert marked(user) == RIGHT_PERSON
+
+
+def test_the_starter_shows_its_gates(user):
+    user.keys("Shift+P")
+    marked(user)
+    bar = user.panels.model_bar
+    QTest.keyClick(bar.layers, Qt.Key_Down)
+    user.wait(lambda: user.panels.overlay.gains)
+    assert bar.layers.currentText() == "RGAM 1: gate"
+    assert 1.45 < min(user.panels.overlay.gains) <= max(user.panels.overlay.gains) <= 2
+
+
+def test_a_video_frame_gets_its_own_map(review, tmp_path):
+    write_flight(tmp_path / "set" / "a", 6)
+    user = review(tmp_path / "set")
+    stage = user.tab.stage
+    for key in ("Shift+P", "Right"):
+        before = stage.overlay.values
+        user.keys(key)
+        user.wait(lambda old=before: stage.overlay.done == 1 and stage.overlay.values is not old)
+        assert stage.overlay.display is stage.player.display
+        assert user.canvas.overlays[0].values is stage.overlay.values
+
+
+def test_training_stops_resumes_and_lets_you_annotate(launch, folder, tmp_path):
+    people = write_dataset(tmp_path / "set", "abcdef")
+    annotate(tmp_path / "set", "kim", dict(list(people.items())[1:]))
+    user = launch(tmp_path / "set")
+    user.keys("Ctrl+T")
+    dialog, run = user.window.models.dialog, user.window.models.run
+    user.wait(lambda: "5 images done" in dialog.material.text())
+    user.press("Train", dialog)
+    user.wait(lambda: run.curves and run.curves.step)
+    user.activate()
+    user.keys("B")
+    user.click(50, 100)
+    assert user.on_disk().mask.contains(50, 100)
+    user.press("Stop", dialog)
+    user.wait(lambda: not run.running)
+    assert (dialog.state.text(), run.completed) == ("Stopped.", False)
+    stopped_at = run.curves.step
+    dialog.minutes.setValue(0.1)
+    user.press("Resume", dialog)
+    user.wait(lambda: run.completed)
+    assert run.curves.step >= stopped_at
+    assert run.curves.scores
+    if not run.useful:  # on a slow machine, six seconds teach it nothing
+        user.press("Use it", dialog)
+    marked(user)
+    assert user.window.predictors.name == "rgam-lite-1"
+    user.window.projects.open(folder)
+    user.wait_for_image("a.png")
+    marked(user)
+    assert user.window.predictors.name == "rgam-starter"
+
+
+def test_too_little_to_train_on_is_explained(user):
+    user.keys("Ctrl+T")
+    dialog = user.window.models.dialog
+    user.wait(lambda: "0 images done and 1 confirmed empty. That is too" in dialog.material.text())
+    user.press("Train", dialog)
+    assert not user.window.models.run.running

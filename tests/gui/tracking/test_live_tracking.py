@@ -1,0 +1,316 @@
+"""Trackers run from the window, and labels carried forward."""
+
+import numpy as np
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from skyloupe.gui.canvas.painting import Glow, Outline
+from skyloupe.project.sequences.run_folder import RunFolder
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
+from tests.gui.user import LEFT
+
+LENGTH, JERK = 40, 20
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    install_plug_ins(tmp_path / "site", monkeypatch)
+    write_flight(tmp_path / "set/a", LENGTH, jerks={JERK: (-90, 50)})
+    write_flight(tmp_path / "set/b", LENGTH, seed=1)
+    return tmp_path / "set"
+
+
+@pytest.fixture
+def user(review, root):
+    return review(root)
+
+
+@pytest.fixture
+def unlabelled(tmp_path):
+    """A bare video, in which the drone fades from frame 26 on, and its true boxes."""
+    flight = write_flight(tmp_path / "new", LENGTH, faint=range(25, LENGTH))
+    (tmp_path / "new/IR_label.json").unlink()
+    return tmp_path / "new", flight.truth().boxes
+
+
+def start(user, tracker, scope=None, *, key="Ctrl+R", **settings):
+    def answer(dialog):
+        dialog.trackers.setCurrentText(tracker)
+        if scope:
+            dialog.scope.setCurrentIndex(dialog.scope.findText(scope, Qt.MatchContains))
+        for name, value in settings.items():
+            field = dialog.fields[name]
+            field.setChecked(value) if isinstance(value, bool) else field.setValue(value)
+        user.press("Run", dialog)
+
+    with user.answering(answer):
+        user.keys(key)
+
+
+def wait_for_end(user, name):
+    tab = user.tab
+    user.wait(lambda: not tab.live.experiment and tab.editor.run)
+    user.wait(lambda: tab.editor.tracker.name == name and tab.editor.run.track)
+    tab.stage.player.pause()
+
+
+def go_to(user, frame):
+    player = user.tab.stage.player
+    player.pause()
+    player.seek(frame)
+    user.wait(lambda: player.frame == frame)
+
+
+def drag_box(user, box):
+    x, y, width, height = box
+    user.drag((x - 0.5, y - 0.5), (x + 3, y + 3), (x + width - 0.5, y + height - 0.5))
+
+
+def stored(root):
+    return SequenceSet(root).sequences[0].document.corrections
+
+
+def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
+    start(user, "focustrack-nano", "Every sequence", score_threshold=0.25)
+    wait_for_end(user, "focustrack-nano")
+    user.wait(lambda: [x["sequences"] for x in user.tab.results.tables[0].rows] == [2])
+    assert user.tab.editor.run.score.figures["sa"] > 70
+    assert not stored(root).change_truth
+
+    again = review(root)
+    again.wait(lambda: again.tab.editor.trace)
+    assert "Score threshold 0.25" in again.tab.runs.about.text()
+    go_to(again, 5)
+    figures, reasons = again.tab.stage.side.reasons.figures(), again.tab.stage.side.reasons
+    assert reasons.isVisible()
+    assert float(dict(figures)["Presence"]) > 0.8
+    region = reasons.moment.region
+
+    def glows():
+        return [x for x in again.canvas.overlays if isinstance(x, Glow)]
+
+    assert region in [x.rect for x in again.canvas.overlays if isinstance(x, Outline)]
+    assert [x.rect for x in glows()] == [region]
+    plain = again.canvas.grab().toImage()
+    again.keys("Shift+M")
+    assert len(glows()) == 2
+    assert again.canvas.grab().toImage() != plain
+    again.keys("Shift+S", "Shift+M")
+    assert not glows()
+
+
+def test_playback_waits_for_a_slow_tracker_and_a_stopped_run_keeps_its_frames(user, root):
+    tab, shown = user.tab, []
+    player = tab.stage.player
+    start(user, "slow")
+    player.shown.connect(lambda: shown.append((player.frame, len(tab.editor.trace))))
+    user.wait(lambda: player.frame >= 5)
+    assert all(frame < max(done, 1) for frame, done in shown)
+    assert "up to frame" in tab.stage.title.text()
+    user.wait(lambda: tab.lanes.plots[0].listDataItems())
+    user.press("Stop")
+    wait_for_end(user, "slow")
+    trace = RunFolder(root / "skyloupe/runs/slow").read_trace("a")
+    assert 5 < len(trace) < LENGTH
+    assert [x.presence for x in trace[1:6]] == [0.001, 0.002, 0.003, 0.004, 0.005]
+    user.wait(lambda: len(tab.editor.run.track) == len(trace))
+    assert tab.editor.run.score is None
+    assert not tab.editor.review.problems
+
+
+@pytest.mark.parametrize(
+    ("tracker", "cause"), [("raising", "ValueError: out of particles"), ("dying", "exit code 7")]
+)
+def test_the_window_and_the_frames_so_far_outlive_a_tracker(user, tracker, cause):
+    start(user, tracker)
+    wait_for_end(user, tracker)
+    assert f"frame 11: {tracker} failed" in user.notices
+    assert cause in user.notices
+    user.wait(lambda: len(user.tab.editor.run.track) == FATAL_FRAME)
+    start(user, "kcf")
+    wait_for_end(user, "kcf")
+    assert not user.notices
+
+
+def test_a_restart_beyond_a_failed_run_says_what_was_never_tracked(user):
+    start(user, "raising")
+    wait_for_end(user, "raising")
+    user.wait(lambda: "raising has not reached the end of a" in str(user.tab.editor.review.notices))
+    go_to(user, 30)
+    start(user, "kcf", key="Ctrl+Shift+R")
+    wait_for_end(user, "kcf from 31")
+    assert "absent on 20 earlier frames" in str(user.tab.editor.review.notices)
+
+
+def test_a_removed_run_stops_and_stays_off_the_list(user):
+    tab = user.tab
+    start(user, "slow")
+    user.wait(lambda: tab.editor.trace)
+    user.press("Remove")
+    assert not tab.live.experiment
+    before = tab.editor.sequence
+    user.keys("F5")
+    user.wait(lambda: tab.editor.sequence is not before)
+    assert not tab.editor.runs
+
+
+def test_the_published_tracker_asks_for_its_weights(user, root):
+    def answer(dialog):
+        dialog.trackers.setCurrentText("focustrack")
+        user.press("Run", dialog)
+        assert "needs a weights file" in dialog.problem.text()
+        QTest.keyClicks(dialog.weights, str(root / "a/IR.mp4"))
+        user.press("Run", dialog)
+
+    with user.answering(answer):
+        user.keys("Ctrl+R")
+    user.wait(lambda: "IR.mp4: not a weights file" in user.notices)
+    assert not (root / "skyloupe").exists()
+
+
+def test_a_failure_is_run_again_with_other_settings_beside_the_old_run(user, root):
+    start(user, "focustrack-nano", sra=False, whole_frame=False, camera_motion=False)
+    wait_for_end(user, "focustrack-nano")
+    user.wait(lambda: user.tab.lists.failures.rows)
+    old = (root / "skyloupe/runs/focustrack-nano/a.txt").read_bytes()
+    user.keys("N")
+    user.wait(lambda: user.tab.stage.player.frame == JERK)
+    start(user, "focustrack-nano", key="Ctrl+Shift+R", sra=True)
+    wait_for_end(user, "focustrack-nano from 21")
+    user.wait(lambda: user.tab.editor.run.score)
+
+    first, second = user.tab.editor.runs
+    assert np.array_equal(first.track.boxes[:JERK], second.track.boxes[:JERK])
+    assert second.score.figures["sa"] > first.score.figures["sa"] + 30
+    settings, restart = second.record.setup.settings, second.record.restart
+    assert (settings.sra, settings.whole_frame) == (True, False)
+    assert (restart.frame, restart.drawn, restart.after) == (21, False, "focustrack-nano")
+    assert any("not those of one pass" in x for x in user.tab.editor.review.notices)
+    assert (root / "skyloupe/runs/focustrack-nano/a.txt").read_bytes() == old
+
+
+def test_a_drawn_box_starts_a_run_on_a_bare_video_and_is_no_label(review, unlabelled):
+    folder, truth = unlabelled
+    user = review(folder)
+    go_to(user, 4)
+    start(user, "focustrack-nano")
+    QTest.mousePress(user.canvas, LEFT, pos=user.at(10, 10))
+    user.keys("Escape")
+    QTest.mouseRelease(user.canvas, LEFT, pos=user.at(40, 40))
+    assert not user.tab.live.experiment
+    assert not user.tab.stage.sam.waiting
+
+    start(user, "focustrack-nano")
+    drag_box(user, truth[4])
+    wait_for_end(user, "focustrack-nano from 5")
+    user.wait(lambda: user.tab.editor.run.path)
+    track = user.tab.editor.run.track
+    assert not track.present[:4].any()
+    assert np.abs(track.boxes[4:25] - truth[4:25]).max() < 4
+    assert not stored(folder).change_truth
+
+
+def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(review, unlabelled):
+    folder, truth = unlabelled
+    user = review(folder)
+    editor, carrying = user.tab.editor, user.tab.stage.carrying
+    user.keys("Shift+W")
+    drag_box(user, truth[0])
+    user.keys("Shift+E")
+    user.wait(lambda: not carrying.running)
+    assert list(editor.proposed) == list(range(1, 25))
+    assert carrying.reason == "The tracker is not sure of frame 26."
+    assert list(stored(folder).keyframes) == [0]
+
+    go_to(user, 10)
+    user.keys("E")
+    keyframes = stored(folder).keyframes
+    assert list(keyframes) == list(range(11))
+    assert [keyframes[x].proposed_by for x in (0, 10)] == [None, "focustrack-nano"]
+    assert keyframes[10].box == pytest.approx(truth[10], abs=3)
+
+    go_to(user, 15)
+    user.keys("Shift+A")
+    user.press("Accept all")
+    assert sorted(stored(folder).keyframes) == [x for x in range(25) if x != 15]
+    user.keys("Ctrl+Z")
+    assert len(stored(folder).keyframes) == 11
+    waiting, before = [x for x in range(11, 25) if x != 15], editor.sequence
+    assert list(editor.proposed) == waiting
+    user.keys("F5")
+    user.wait(lambda: editor.sequence is not before and editor.tracks)
+    assert list(editor.proposed) == waiting
+
+    go_to(user, 10)
+    user.keys("Shift+E")
+    user.wait(lambda: not carrying.running)
+    assert carrying.reason == "You have labelled frame 16 yourself."
+    user.press("Discard")
+    assert not editor.proposed
+    assert len(stored(folder).keyframes) == 11
+
+
+def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
+    stage = user.tab.stage
+    for frames in (range(4), range(10, 15)):
+        stage.player.set_span(frames)
+        go_to(user, frames.start)
+        user.keys("Shift+E")
+        user.wait(lambda: not stage.carrying.running)
+    go_to(user, 12)
+    user.keys("E")
+    assert list(stored(root).keyframes) == [11, 12]
+    assert sorted(user.tab.editor.proposed) == [1, 2, 3, 13, 14]
+
+
+def test_proposals_do_not_pass_to_another_video_of_the_same_name(user, root):
+    editor, stage = user.tab.editor, user.tab.stage
+    stage.player.set_span(range(4))
+    user.keys("Shift+E")
+    user.wait(lambda: not stage.carrying.running and editor.proposed)
+    (root / "b/IR.mp4").replace(root / "a/IR.mp4")
+    before = editor.sequence
+    user.keys("F5")
+    user.wait(lambda: editor.sequence is not before and editor.tracks)
+    assert not editor.proposed
+
+
+def test_a_mask_is_carried_with_sam_over_the_range(review, unlabelled):
+    folder, truth = unlabelled
+    user = review(folder, model="tiny")
+    editor, stage = user.tab.editor, user.tab.stage
+    user.keys("W")
+    drag_box(user, truth[0])
+    user.wait(lambda: editor.corrections.keyframes)
+    stage.player.set_span(range(4))
+    user.keys("Shift+E")
+    user.wait(lambda: not stage.carrying.running)
+    assert stage.carrying.reason == "That is the end of the range."
+    user.press("Accept all")
+    key = stored(folder).keyframes[3]
+    assert key.proposed_by == "focustrack-nano and SAM 2.1 tiny"
+    assert key.box == key.mask.box.rect == pytest.approx(truth[3], abs=5)
+
+
+def test_a_run_is_repeated_with_its_own_weights_and_never_shown_on_another_video(
+    run, review, root, tmp_path
+):
+    (weights := tmp_path / "models/mine.bin").parent.mkdir()
+    weights.write_text("0.5")
+    run("track", root / "a", "-o", tmp_path / "out", "--tracker", "still", "--weights", weights)
+    user = review(root, tmp_path / "out")
+    assert "still with mine.bin" in user.tab.runs.about.text()
+    go_to(user, 5)
+    start(user, "still", key="Ctrl+Shift+R")
+    wait_for_end(user, "still from 6")
+    user.wait(lambda: len(user.tab.editor.trace) == LENGTH)
+    assert user.tab.editor.trace[7].score == 0.5
+    assert tmp_path.name not in (root / "skyloupe/runs/still from 6/skyloupe-run.json").read_text()
+
+    (root / "a/IR.mp4").write_bytes((root / "b/IR.mp4").read_bytes())
+    user.keys("F5")
+    user.wait(lambda: all("another video" in str(x.problem) for x in user.tab.editor.runs))
+    user.wait(lambda: [x.name for x in user.tab.editor.tracks] == ["truth"])
+    assert not user.tab.editor.trace

@@ -1,0 +1,327 @@
+import json
+from contextlib import closing
+
+import pytest
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtTest import QTest
+
+from skyloupe.core.corrections import Corrections
+from skyloupe.features.demo.thermal import Flight
+from skyloupe.formats import track_files
+from skyloupe.media.clips import write_clip
+from skyloupe.media.video import Video
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from tests.footage import gliding, number_on, write_label_json, write_rows, write_video
+from tests.gui.user import LEFT, choose, enter, turn_wheel
+from tests.support import files_in
+
+ROWS, ASTRAY = gliding(60), [120, 10, 20, 10]
+
+
+@pytest.fixture
+def root(tmp_path):
+    """`poor` loses the target on frames 21 to 40 of b, and says absent on 11 to 15 of a."""
+    for name in "ab":
+        write_label_json(tmp_path / f"set/{name}/IR_label.json", ROWS)
+        write_video(tmp_path / f"set/{name}/IR.mp4", 60)
+        write_rows(tmp_path / f"good/{name}.txt", ROWS)
+    write_rows(tmp_path / "poor/a.txt", ROWS[:10] + [[]] * 5 + ROWS[15:])
+    write_rows(tmp_path / "poor/b.txt", ROWS[:20] + [ASTRAY] * 20 + ROWS[40:])
+    return tmp_path / "set"
+
+
+@pytest.fixture
+def user(review, root):
+    return review(root, root.parent / "good", root.parent / "poor")
+
+
+def wait_for_frame(user, number, sequence=None):
+    player, editor = user.tab.stage.player, user.tab.editor
+    user.wait(lambda: player.display and player.frame == number and editor.tracks)
+    assert sequence in (None, editor.sequence.name)
+    if player.has_pixels:
+        assert number_on(user.canvas.display.picture.rgb) == number
+
+
+def click_row(view, row=0):
+    QTest.mouseClick(
+        view.viewport(), LEFT, pos=view.visualRect(view.model().index(row, 0)).center()
+    )
+
+
+def seek(user, frame, modifier=Qt.NoModifier, to=None):
+    lanes = user.tab.lanes
+    start, end = (QPoint(lanes.x_of(x), 20) for x in (frame, frame if to is None else to))
+    QTest.mousePress(lanes.viewport(), LEFT, modifier, start)
+    QTest.mouseMove(lanes.viewport(), end)
+    QTest.mouseRelease(lanes.viewport(), LEFT, modifier, end)
+    wait_for_frame(user, frame if to is None else to)
+
+
+def stored(root):
+    return SequenceSet(root).sequences[0].document.corrections
+
+
+def sa_of(user, name):
+    return next(row["sa"] for row in user.tab.results.tables[0].rows if row["tracker"] == name)
+
+
+def test_two_clicks_lead_from_the_leaderboard_to_the_frame(user):
+    user.keys("J")
+    board = user.tab.results.tables[0]
+    user.tab.results.setCurrentWidget(board)
+    click_row(board, 1)
+    click_row(user.tab.lists.failures)
+    wait_for_frame(user, 20, "b")
+    assert user.tab.lanes.isVisible()
+    assert "Lost on frames 21–40" in user.tab.incident.text.text()
+    user.wait(lambda: user.tab.incident.cells[0].isVisible())
+    QTest.mouseClick(user.tab.incident.cells[0], LEFT)
+    wait_for_frame(user, 15)
+    user.keys("N")
+    wait_for_frame(user, 10, "a")
+    assert [line[2] for line in user.tab.stage.side.figures.lines] == [
+        "20 × 10 px",
+        "IoU 1.00, 0 px",
+        "absent",
+    ]
+
+
+def test_keys_and_lanes_seek_and_the_cursor_follows(user):
+    user.keys("D", "D", "Right", "A")
+    wait_for_frame(user, 2)
+    seek(user, 47)
+    assert user.tab.lanes.cursor_line.x() == user.tab.lanes.x_of(47)
+    assert user.tab.stage.side.magnifier.view.centre == (10 + 2 * 47 + 10, 45)
+
+
+def test_zoomed_lanes_are_redrawn_and_keep_the_cursor_in_view(user):
+    lanes = user.tab.lanes
+    before, step = lanes.viewport().grab().toImage(), lanes.x_of(11) - lanes.x_of(10)
+    turn_wheel(lanes.viewport(), QPoint(lanes.x_of(3), 20), 5)
+    assert lanes.x_of(11) - lanes.x_of(10) > 3 * step
+    user.wait(lambda: lanes.viewport().grab().toImage() != before)
+    QTest.keyClick(user.tab.stage.transport.scrubber, Qt.Key_End)
+    wait_for_frame(user, 59)
+    assert lanes.cursor_line.isVisible()
+
+
+def test_playing_stops_at_the_end_and_a_loop_stays_in_its_range(user):
+    player, seen = user.tab.stage.player, []
+    seek(user, 52)
+    user.keys("Space")
+    user.wait(lambda: not player.playing)
+    wait_for_frame(user, 59)
+    seek(user, 10, Qt.ShiftModifier, to=14)
+    player.shown.connect(lambda: seen.append(player.frame))
+    user.keys("Shift+L", "Space")
+    user.wait(lambda: len(seen) > 12)
+    assert set(seen) <= set(range(10, 15))
+
+
+def test_a_drawn_box_is_saved_scored_and_undone(user, root):
+    originals = files_in(root / "a")
+    seek(user, 30)
+    user.keys("Shift+W")
+    user.drag((100.1, 70.1), (120.1, 80.1))
+    assert stored(root).keyframes[30].box == (101, 71, 20, 10)
+    user.wait(lambda: sa_of(user, "good") == pytest.approx(100 - 50 / 60))
+    assert user.tab.results.tables[0].rows[0]["protocol"] == "focustrack, corrected truth"
+    user.drag((110, 75), (100, 70))
+    user.drag((110.2, 75.2), (114.2, 77.2))
+    assert stored(root).keyframes[30].box == (91, 66, 24, 12)
+    seek(user, 5)
+    user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
+    wait_for_frame(user, 30)
+    user.wait(lambda: sa_of(user, "good") == 100)
+    assert (stored(root).keyframes, files_in(root / "a")) == ({}, originals)
+
+
+def test_a_bare_video_is_labelled_with_keyframes_and_exported(review, tmp_path):
+    user = review(write_video(tmp_path / "video/flight.avi", 30, "mpeg4"))
+    user.keys("Shift+W")
+    user.drag((9.6, 9.6), (29.6, 19.6))
+    seek(user, 20)
+    user.drag((49.6, 9.6), (69.6, 19.6))
+    user.keys("U")
+    seek(user, 21, Qt.ShiftModifier, to=29)
+    user.keys("Shift+A")
+    with user.answering(choose(path := tmp_path / "IR_label.json")):
+        user.window.commands["save_labels"].trigger()
+    user.wait(lambda: "Saved" in user.notices)
+    labels = json.loads(path.read_text())
+    assert labels["exist"] == [1] * 21 + [0] * 9
+    assert labels["gt_rect"][:21] == [[10 + 2 * frame, 10, 20, 10] for frame in range(21)]
+
+
+def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, tmp_path):
+    flight = Flight(6, (320, 256))
+    write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
+    user = review(tmp_path / "set", model="tiny")
+    x, y, width, height = flight.truth().at(0)
+    user.keys("W")
+    user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
+    user.keys("D", "Ctrl+Q")  # which waits for the answer
+    ((frame, key),) = stored(tmp_path / "set").keyframes.items()
+    assert (frame, key.box) == (0, pytest.approx((x, y, width, height), abs=4))
+    assert key.mask.box.rect == key.box
+
+
+def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):
+    flight = Flight(6, (320, 256))
+    write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
+    user = review(tmp_path / "set", model="tiny")
+    x, y, width, height = flight.truth().at(0)
+    service = user.window.service
+    user.keys("W")
+    user.wait(lambda: service.sam)
+    service.sam.process.kill()
+    user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
+    user.wait(lambda: service.problem or not user.tab.stage.sam.waiting)
+    assert service.problem is None
+    assert stored(tmp_path / "set").keyframes[0].box == pytest.approx((x, y, width, height), abs=4)
+
+
+def test_a_flag_is_listed_and_leads_back_to_its_frame(user, root):
+    seek(user, 33)
+    with user.answering(enter("=bird")):
+        user.keys("Shift+F")
+    assert stored(root).notes == {33: "=bird"}
+    user.keys("PgDown")
+    wait_for_frame(user, 0, "b")
+    user.tab.lists.setCurrentWidget(user.tab.lists.flags)
+    click_row(user.tab.lists.flags)
+    wait_for_frame(user, 33, "a")
+
+
+def test_disagreements_need_no_truth(review, root):
+    for name in "ab":
+        (root / name / "IR_label.json").unlink()
+    user = review(root, root.parent / "good", root.parent / "poor")
+    user.tab.lists.setCurrentWidget(user.tab.lists.disagreements)
+    assert [row["frames"] for row in user.tab.lists.disagreements.rows] == ["21–40", "11–15"]
+    user.keys("N")
+    wait_for_frame(user, 20, "b")
+
+
+def test_everything_works_with_no_frames(review, root, tmp_path):
+    for name in "ab":
+        write_rows(tmp_path / f"labels/{name}.txt", ROWS)
+    user = review(tmp_path / "labels", tmp_path / "poor")
+    user.keys("N")
+    wait_for_frame(user, 20, "b")
+    assert [overlay.rect for overlay in user.canvas.overlays] == [tuple(ASTRAY), tuple(ROWS[20])]
+    assert "were not measured" in user.tab.incident.text.text()
+
+
+def test_a_failure_is_saved_as_a_clip_with_its_boxes(user, tmp_path):
+    user.keys("N", "N")
+    wait_for_frame(user, 10, "a")
+    with user.answering(choose(tmp_path / "clip.mp4")):
+        user.window.commands["save_clip"].trigger()
+    user.wait(lambda: "Saved" in user.notices)
+    with closing(Video(tmp_path / "clip.mp4")) as clip:
+        assert len(clip) == 40
+        assert number_on(clip[35][::4, ::4]) == 35
+        red, _, blue = clip[35][4 * 45, 4 * 80 - 1].tolist()
+        assert blue > red + 20
+
+
+def test_the_protocol_and_a_trackers_tag_can_be_changed(user):
+    QTest.keyClick(user.tab.sources.protocols, Qt.Key_End)
+    user.wait(lambda: user.tab.results.tables[0].rows[0]["protocol"] == "card")
+    user.pick(user.tab.sources.options, "Trained on this benchmark")
+    user.wait(lambda: "Trained on this benchmark: poor" in user.tab.results.notes.toPlainText())
+
+
+def test_a_failed_save_is_shown_and_holds_up_quitting(user, root):
+    (root / "skyloupe").touch()
+    user.keys("Shift+A")
+    assert ("Not saved" in user.notices, user.window.status.saved.text()) == (True, "Not saved")
+    with user.answering(lambda dialog: user.press("Keep working", dialog)):
+        user.keys("Ctrl+Q")
+    (root / "skyloupe").unlink()
+    user.press("Try again")
+    assert stored(root).absent == (range(1),)
+
+
+def test_the_original_labels_cannot_be_saved_over(user, root):
+    before = files_in(root)
+    user.keys("Shift+A")
+    with user.answering(
+        lambda dialog: (
+            dialog.setOption(dialog.Option.DontConfirmOverwrite),
+            choose(root / "b/IR_label.json")(dialog),
+        )
+    ):
+        user.window.commands["save_labels"].trigger()
+    user.wait(lambda: "never changed" in user.notices)
+    assert track_files.read_labels(root / "b/IR_label.json").track.present.all()
+    assert before.items() <= files_in(root).items()
+
+
+def test_a_range_that_is_out_of_sight_is_not_marked_absent(user, root):
+    user.keys("N", "N")
+    wait_for_frame(user, 10, "a")
+    seek(user, 50)
+    user.keys("Shift+A")
+    assert stored(root).absent == (range(50, 51),)
+    assert "False absence on frames 11–15" in user.tab.incident.text.text()
+    user.keys("J")
+    assert not user.tab.incident.isVisible()
+
+
+def test_a_folder_of_trackers_adds_each_of_them(review, root, tmp_path):
+    (tmp_path / "results").mkdir()
+    for name in ("good", "poor"):
+        (tmp_path / name).rename(tmp_path / "results" / name)
+    user = review(root, tmp_path / "results")
+    assert [run.tracker.name for run in user.tab.editor.runs] == ["good", "poor"]
+
+
+def test_corrections_that_were_saved_elsewhere_are_found_again(review, root, tmp_path):
+    (root / "skyloupe").touch()
+    (tmp_path / "usb").mkdir()
+    user = review(root)
+    user.keys("Shift+A")
+    with user.answering(choose(tmp_path / "usb")):
+        user.press("Save elsewhere…")
+    user.keys("Ctrl+Q")
+    assert review(root).tab.editor.corrections.absent == (range(1),)
+
+
+def save_as(user, command, path):
+    def answer(dialog):
+        dialog.setOption(dialog.Option.DontConfirmOverwrite)
+        choose(path)(dialog)
+
+    user.window.notices.withdraw("outcome")
+    with user.answering(answer):
+        user.window.commands[command].trigger()
+    user.wait(lambda: str(path) in user.notices)
+    return "Saved" in user.notices
+
+
+def test_an_export_replaces_only_an_earlier_export(user, tmp_path):
+    labels = write_label_json(tmp_path / "other/c/IR_label.json", ROWS)
+    video, before = write_video(tmp_path / "other/flight.mp4", 2), files_in(tmp_path / "other")
+    assert not save_as(user, "save_labels", labels)
+    assert not save_as(user, "save_clip", video)
+    assert files_in(tmp_path / "other") == before
+    for command, name in (("save_labels", "a.xml"), ("save_clip", "clip.mp4")):
+        assert [save_as(user, command, tmp_path / name) for _ in range(2)] == [True, True]
+        assert tmp_path.name.encode() not in (tmp_path / name).read_bytes()
+    write_video(tmp_path / "a.mp4", 60)
+    assert not save_as(user, "save_labels", tmp_path / "a.xml")
+
+
+def test_another_video_gets_the_old_corrections_only_when_asked(review, root):
+    edits = Corrections().with_absence(range(3))
+    SequenceSet(root).sequences[0].document.apply(edits)
+    write_video(root / "a/IR.mp4", 60, "mpeg4")
+    (root / "b/IR.mp4").unlink()
+    user = review(root)
+    assert "a is not the video that was corrected" in user.notices
+    assert user.tab.editor.corrections == Corrections()
+    user.press("Use them for this video")
+    assert (stored(root), user.notices) == (edits, "")

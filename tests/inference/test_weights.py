@@ -1,0 +1,114 @@
+import pickle
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file, save_file
+from transformers import Sam2Model
+
+import skyloupe
+from skyloupe import SkyloupeError
+from skyloupe.inference.sam.weights import find_weights
+from skyloupe_models.device import choose_device
+from skyloupe_models.sam.sam2 import Sam2
+from tests.support import middle_of
+
+# From the names in `transformers` to those of the original checkpoints, in order.
+SAM1_NAMES = [
+    (r"^vision_encoder\.layers", "image_encoder.blocks"),
+    (r"^vision_encoder", "image_encoder"),
+    (r"patch_embed\.projection", "patch_embed.proj"),
+    (r"neck\.conv(\d)", lambda m: f"neck.{2 * int(m[1]) - 2}"),
+    (r"neck\.layer_norm(\d)", lambda m: f"neck.{2 * int(m[1]) - 1}"),
+    (r"mask_embed\.conv(\d)", lambda m: f"mask_downscaling.{3 * int(m[1]) - 3}"),
+    (r"mask_embed\.layer_norm(\d)", lambda m: f"mask_downscaling.{3 * int(m[1]) - 2}"),
+    (r"upscale_conv(\d)", lambda m: f"output_upscaling.{3 * int(m[1]) - 3}"),
+    (r"upscale_layer_norm", "output_upscaling.1"),
+    (r"layer_norm", "norm"),
+    (r"\.point_embed\.", ".point_embeddings."),
+    (r"(head|mlps\.\d)\.layers\.0", r"\1.layers.1"),
+    (r"proj_in", "layers.0"),
+    (r"proj_out", "layers.2"),
+    (r".*\.positional_embedding", "prompt_encoder.pe_layer.positional_encoding_gaussian_matrix"),
+]
+
+
+def test_a_real_sam_1_checkpoint_segments_a_person(tmp_path, dataset, scene):
+    tensors = {}
+    for name, tensor in load_file(
+        hf_hub_download("facebook/sam-vit-base", "model.safetensors")
+    ).items():
+        for pattern, replacement in SAM1_NAMES:
+            name = re.sub(pattern, replacement, name)
+        tensors[name] = tensor
+    torch.save(tensors, checkpoint := tmp_path / "any name.pth")
+    sam, person = skyloupe.Sam(checkpoint), scene.people[2]
+    checkpoint.unlink()
+    click = middle_of(person)
+    mask = sam.segment(dataset / "Imgs/a.jpg", box=person.box, points=[(click.x, click.y)])
+    assert skyloupe.iou(mask, person) > 0.7
+
+
+def test_our_attention_gives_the_embeddings_of_transformers():
+    folder = find_weights("tiny")
+    rgb = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
+    ours = Sam2(folder, torch.device("cpu")).encode(rgb, 256).features
+    stock = Sam2Model.from_pretrained(folder).eval()
+    stock.backbone_feature_sizes = [(64, 64), (32, 32), (16, 16)]
+    pixels = torch.tensor((rgb / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225))
+    theirs = stock.get_image_embeddings(pixels.permute(2, 0, 1)[None].float())
+    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-3)
+
+
+def test_a_folder_or_a_file_in_it_names_the_same_weights():
+    folder = find_weights("facebook/sam2.1-hiera-tiny")
+    assert find_weights(str(folder)) == find_weights(str(folder / "model.safetensors")) == folder
+
+
+class Payload:
+    def __init__(self, marker):
+        self.marker = marker
+
+    def __reduce__(self):
+        return Path.touch, (self.marker,)
+
+
+def test_a_weights_file_cannot_run_code(tmp_path):
+    (tmp_path / "sam.pth").write_bytes(pickle.dumps(Payload(tmp_path / "ran"), protocol=2))
+    with pytest.raises(SkyloupeError, match=r"sam\.pth: damaged, or holds more"):
+        skyloupe.Sam(tmp_path / "sam.pth")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_wrong_weights_name_the_file_and_the_cause(tmp_path):
+    def refused(path, message):
+        with pytest.raises(SkyloupeError, match=f"{path.name}: {message}"):
+            skyloupe.Sam(path)
+
+    refused(tmp_path / "huge", "no such model")
+    refused(tmp_path, "no config.json or model.safetensors")
+    torch.save({"model": {"weight": torch.ones(1)}}, tmp_path / "other.pt")
+    refused(tmp_path / "other.pt", "not a SAM 1 checkpoint")
+    shutil.copyfile(find_weights("tiny") / "config.json", tmp_path / "config.json")
+    (tmp_path / "model.safetensors").write_bytes(b"cut short")
+    refused(tmp_path, "cannot be read as SAM 2")
+    save_file({"weight": torch.ones(1)}, tmp_path / "model.safetensors")
+    refused(tmp_path, "not SAM 2 weights")
+
+
+@pytest.mark.parametrize(
+    ("cuda", "mps", "expected"), [(True, True, "cuda"), (False, True, "mps"), (False, False, "cpu")]
+)
+def test_an_accelerator_is_chosen_when_present(monkeypatch, cuda, mps, expected):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
+    assert choose_device().type == expected
+
+
+def test_an_unusable_device_is_refused():
+    with pytest.raises(SkyloupeError, match="'gpu' cannot be used"):
+        skyloupe.Sam(device="gpu")
