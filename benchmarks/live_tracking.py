@@ -29,7 +29,7 @@ def watch(app, path, scratch, tracker):
     tab.live.start(Experiment(editor.project, set_up(tracker), [editor.sequence]))
     wait(app, lambda: player.playing)
     tab.stage.canvas.installEventFilter(painted := Painted(player))
-    times, before = [perf_counter()], len(tab.live.progress.moments)
+    times, before = [perf_counter()], len(tab.live.progress.frame_results)
     player.shown.connect(lambda: times.append(perf_counter()))
     wait(app, lambda: not tab.live.experiment)
     seconds = perf_counter() - times[0]

@@ -18,24 +18,24 @@ from PySide6.QtCore import QEvent, QEventLoop, QObject
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import QApplication, QLabel
 
-from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.features.demo.tracking import simulate_tracker
 from skyloupe.formats import track_files
 from skyloupe.gui.window.main_window import MainWindow
 from skyloupe.media.clips import write_clip
-from skyloupe.metrics.episodes import Failure
+from skyloupe.metrics.episodes import FailureKind
 
 LENGTHS = 1500, 15_000
 
 
 def generate(root, length):
-    flight = Flight(length)
+    flight = ThermalScenario(length)
     truth, pictures = flight.truth(), list(islice(flight.frames(), 250))
     write_clip(root / "flight/IR.mp4", islice(cycle(pictures), length), flight.size, 25)
     track_files.write_labels(root / "flight/IR_label.json", truth, {})
     for number in range(5):
         faults = [
-            (Failure.LOST, range(x, x + 40)) for x in range(50 * number + 9, length - 40, 300)
+            (FailureKind.LOST, range(x, x + 40)) for x in range(50 * number + 9, length - 40, 300)
         ]
         track = simulate_tracker(truth, faults, np.random.default_rng(number))
         track_files.write_result(root / f"skyloupe/runs/{number}/flight.txt", track)
@@ -72,7 +72,7 @@ def play(app, root):
         app,
         lambda: all(
             x.diagnosis.from_frames
-            for _, x in tab.editor.review.incidents(tab.editor.review.runs)[:5]
+            for _, x in tab.editor.review.failures(tab.editor.review.runs)[:5]
         ),
     )
     tab.stage.canvas.installEventFilter(painted := Painted(player))

@@ -20,9 +20,15 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from skyloupe.core.box import Box
 from skyloupe.features.demo.scenes import generate_scene
-from skyloupe.features.detection.tiles import Mosaic
+from skyloupe.features.detection.tiles import TileBlender
 from skyloupe.inference.segmenters.engine import find_sam
-from skyloupe.inference.segmenters.messages import LARGE_CROP, NETWORKS, SMALL_CROP, Design, Viewing
+from skyloupe.inference.segmenters.messages import (
+    LARGE_CROP,
+    NETWORKS,
+    SMALL_CROP,
+    NetworkConfig,
+    Viewing,
+)
 from skyloupe.inference.segmenters.remote import RemotePredictor
 from skyloupe_models.sam.sam2 import read_sam2
 from skyloupe_models.segmenters.networks import Network
@@ -35,7 +41,9 @@ def seconds(work, *arguments):
 
 
 def built(name, crop=LARGE_CROP):
-    design = Design(name, NETWORKS[name].backbone, Viewing(1, crop), shallow=crop == SMALL_CROP)
+    design = NetworkConfig(
+        name, NETWORKS[name].backbone, Viewing(1, crop), shallow=crop == SMALL_CROP
+    )
     return Network(design, find_sam, pretrained=False).eval().requires_grad_(False)
 
 
@@ -65,10 +73,10 @@ def frames(rgb, scratch):
         predictor, rounds = RemotePredictor(weights, "cpu"), []
         predictor.wait_until_ready()
         for _ in range(3):
-            mosaic = Mosaic(predictor, rgb)
-            first = seconds(mosaic.advance, Box.of_size(1920, 1080))
+            blender = TileBlender(predictor, rgb)
+            first = seconds(blender.advance, Box.of_size(1920, 1080))
             with torch.inference_mode():
-                rounds.append((first, first + seconds(mosaic.finish), seconds(encoder, pixels)))
+                rounds.append((first, first + seconds(blender.finish), seconds(encoder, pixels)))
         predictor.close()
         first, whole, sam = np.median(rounds, axis=0)
         print(f"| {name} | {first:.2f} | {whole:.2f} | {sam:.2f} | {whole / sam:.2f} |", flush=True)

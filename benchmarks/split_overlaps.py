@@ -15,9 +15,9 @@ import numpy as np
 from PIL import Image
 
 import skyloupe
-from skyloupe.features.datasets.splits.leakage import Relations
+from skyloupe.features.datasets.splits.leakage import LeakageGraph
 from skyloupe.features.datasets.splits.shots import Shot
-from skyloupe.formats.splits import SIDES
+from skyloupe.formats.splits import SPLITS
 from skyloupe.media.folders import scan_folder
 from skyloupe.media.picture import read_picture, read_thumbnail
 from skyloupe.metrics.likeness import find_copies, signature
@@ -86,7 +86,7 @@ def time_search(paths):
         Image.open(path).convert("RGB")
     decoded = time.process_time()
     shots = [Shot.read(path.name, path, {}, by_name=False) for path in paths]
-    groups = Relations.find(shots, None).groups
+    groups = LeakageGraph.find(shots, None).groups
     seconds = time.process_time() - decoded
     times = f"{1000 * seconds / len(paths):.0f} | {seconds / (decoded - start):.1f}"
     return f"{len(paths)} | {len(groups)} | {max(map(len, groups))} | {times}"
@@ -115,7 +115,7 @@ def fly(photo, scratch, step, strips):
         for a, b in combinations(splits, 2)
         if splits[a] != splits[b]
     ]
-    sizes = " / ".join(str([*splits.values()].count(side)) for side in SIDES)
+    sizes = " / ".join(str([*splits.values()].count(side)) for side in SPLITS)
     leaks = f"{np.count_nonzero(np.greater(shared, 0))} | {max(shared):.1%}"
     return f"{len(footprints)} | {sizes} | {len(footprints) - len(splits)} | {leaks}"
 

@@ -13,12 +13,12 @@ import numpy as np
 
 from skyloupe.features.demo.tracking import simulate_tracker
 from skyloupe.features.tracking.review import review_trackers
-from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import trackers_in
-from skyloupe.metrics.episodes import Failure
+from skyloupe.metrics.episodes import FailureKind
 from skyloupe.project.sequences.sequence_set import SequenceSet
 
-KINDS = Failure.LOST, Failure.DRIFTED, Failure.WRONG_SCALE, Failure.FALSE_ABSENCE
+KINDS = FailureKind.LOST, FailureKind.DRIFTED, FailureKind.WRONG_SCALE, FailureKind.FALSE_ABSENCE
 
 
 def generate(labels, root, style):
@@ -40,8 +40,8 @@ def generate(labels, root, style):
 
 
 def ours(folders, labels):
-    review = review_trackers(trackers_in(folders), SequenceSet(labels), Rules())
-    return review, [review.figures(x)["sa"] for x in review.runs], review.incidents(review.runs)
+    review = review_trackers(trackers_in(folders), SequenceSet(labels), ScoringRules())
+    return review, [review.figures(x)["sa"] for x in review.runs], review.failures(review.runs)
 
 
 def peer(folders, labels):
@@ -62,12 +62,12 @@ def main():
                     work(folders, labels)
                     taken.append(perf_counter() - start)
             a, b = map(median, times.values())
-            review, scores, incidents = ours(folders, labels)
+            review, scores, failures = ours(folders, labels)
         boxes = sum(len(run.track) for runs in review.runs.values() for run in runs.values())
         print(f"| {name} | {a:.2f} | {b:.2f} | {a / b:.2f} |")
         print(
             f"{boxes:,} boxes, SA {min(scores):.0f} to {max(scores):.0f}, "
-            f"{len(incidents):,} episodes, {len(review.problems)} refused"
+            f"{len(failures):,} episodes, {len(review.problems)} refused"
         )
 
 

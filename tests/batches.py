@@ -52,7 +52,9 @@ def outcome_of(run, name, *flags):
     for path, content in files_in(Path("out")).items():
         if path.suffix == ".jsonl":
             trace = RunFolder(Path("out")).read_trace(path.stem)
-            files[path] = [msgspec.structs.replace(moment, seconds=0) for moment in trace]
+            files[path] = [
+                msgspec.structs.replace(frame_result, seconds=0) for frame_result in trace
+            ]
         elif path.parent.name != "times":
             files[path] = content
         path.unlink()

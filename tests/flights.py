@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skyloupe import Estimate
-from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.formats.track_files import write_labels
 from skyloupe.media.clips import write_clip
 
@@ -16,7 +16,7 @@ FATAL_FRAME = 10  # counted from 0
 
 
 def write_flight(folder, length, *, size=(320, 256), **faults):
-    flight = Flight(length, size, **faults)
+    flight = ThermalScenario(length, size, **faults)
     folder.mkdir(parents=True)
     write_clip(folder / "IR.mp4", flight.frames(), size, 25)
     write_labels(folder / "IR_label.json", flight.truth(), {})

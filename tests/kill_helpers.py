@@ -48,7 +48,7 @@ def square(generations, number):
     return number**2
 
 
-def torch_threads_of(_kit, _item):
+def torch_threads_of(_context, _item):
     import torch
 
     return torch.get_num_threads()

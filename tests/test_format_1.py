@@ -12,7 +12,7 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.corrections import Corrections, Keyframe
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.audit_packages import unpack
-from skyloupe.project.detection_record import FindingsRecord
+from skyloupe.project.detection_record import DetectionsRecord
 from skyloupe.project.project import Project
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.sequences.run_folder import Restart, RunFolder, unpack_map
@@ -102,8 +102,8 @@ def test_corrections_runs_and_candidates_open(root):
     assert np.array_equal(unpack_map(first.score_map), 255 * np.eye(4))
     assert skyloupe.score_tracks(run.path, root / "videos")["summary"]["sa"] == 75
     (file,) = (root / "skyloupe/proposals").rglob("*.json")
-    (finding,) = RecordFile(file, FindingsRecord).read().findings
-    assert (finding.mask.to_mask(), finding.confidence) == (RIGHT_PERSON, 0.75)
+    (detection,) = RecordFile(file, DetectionsRecord).read().detections
+    assert (detection.mask.to_mask(), detection.confidence) == (RIGHT_PERSON, 0.75)
 
 
 def test_work_goes_on_in_it(root, tmp_path):

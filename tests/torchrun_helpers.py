@@ -14,7 +14,7 @@ from torch import distributed as dist
 
 from skyloupe_models.errors import ModelError
 from skyloupe_models.ranks import join_ranks
-from skyloupe_models.training import Plan, Task, train
+from skyloupe_models.training import TrainPlan, TrainTask, train
 
 HOST = "127.0.0.1"
 
@@ -46,13 +46,13 @@ def launch(*words):
 def interrupted(*words):
     """The command, with a Ctrl+C that reaches only rank 1, after the second step."""
     from skyloupe.cli.main import main
-    from skyloupe.cli.training import Reporter
+    from skyloupe.cli.training import TrainingProgress
 
     def training(self, state):
         if state.step == 1 and os.environ["RANK"] == "1":
             signal.raise_signal(signal.SIGINT)
 
-    Reporter.training = training
+    TrainingProgress.training = training
     main(words)
 
 
@@ -84,11 +84,11 @@ def toy(folder, fault):
                     os.kill(os.getpid(), signal.SIGKILL)
                 raise ModelError("the disk is on fire")
 
-        task = Task(net, {net: 0.1}, int, loss, score)
-        train(task, Plan(folder / "timed", "toy", minutes=0.02), watch, ranks)
+        task = TrainTask(net, {net: 0.1}, int, loss, score)
+        train(task, TrainPlan(folder / "timed", "toy", minutes=0.02), watch, ranks)
         (folder / f"{ranks.rank}.json").write_text(json.dumps(seen))
         try:
-            train(task, Plan(folder / "faulty", "toy", steps=1000), go_wrong, ranks)
+            train(task, TrainPlan(folder / "faulty", "toy", steps=1000), go_wrong, ranks)
         except ModelError as error:
             (folder / f"{ranks.rank}.txt").write_text(str(error))
             raise

@@ -21,5 +21,5 @@ class Verifier:
         self.work.give(self.document, self.cases, choice, layers, case=case, note=note)
 
     @property
-    def standing(self):
+    def review_status(self):
         return read_verdicts(self.result, self.project)[self.result.images[0]][0]

@@ -16,22 +16,22 @@ from skyloupe.features.datasets.export.layout import WRITABLE, Layout
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.splits.splitting import (
     DEFAULT_SHARES,
-    Plan,
+    SplitConfig,
     check_split,
     draw_split,
     save_split,
 )
 from skyloupe.features.datasets.statistics.statistics import describe
 from skyloupe.features.datasets.survey import SCENE
-from skyloupe.features.detection.tiles import Mosaic, check_viewing, overruled
+from skyloupe.features.detection.tiles import TileBlender, check_viewing, overruled
 from skyloupe.features.loupe.loupe import Loupe
-from skyloupe.features.mask_eval.images import Options
+from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
-from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.formats import mask_png
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
 from skyloupe.media.display import Display
@@ -86,7 +86,7 @@ class Predictor:
         """What `skyloupe predict` writes: probability × 255 for each pixel of the upright image."""
         check_viewing(scale, whole_image)
         viewing = overruled(self._engine.info.viewing, scale, whole_image)
-        return Mosaic(self._engine, read_picture(image).rgb, viewing).finish()
+        return TileBlender(self._engine, read_picture(image).rgb, viewing).finish()
 
 
 def read_mask(path: str | Path) -> Mask:
@@ -144,7 +144,7 @@ def convert(
     if to not in WRITABLE:
         raise SkyloupeError(f"{to}: choose from {', '.join(WRITABLE)}")
     layout = Layout(
-        to=Kind(to),
+        to=FormatName(to),
         edges=edges,
         instances=instances,
         palette=palette,
@@ -177,7 +177,7 @@ def split(
 ) -> dict[str, Any]:
     """What `skyloupe split --json` does and prints."""
     dataset = open_dataset(Path(source), project=_path(project), annotator=annotator, lenient=True)
-    plan = Plan(shares=shares, seed=seed, by=by, afresh=afresh)
+    plan = SplitConfig(shares=shares, seed=seed, by=by, afresh=afresh)
     result = (check_split if check else draw_split)(dataset, plan)
     if isinstance(dataset, ProjectDataset) and not check:
         save_split(result, dataset.project.store)
@@ -209,7 +209,7 @@ def score_masks(
     opened = Project.existing(Path(project)) if project else None
     sources = [predictions] if isinstance(predictions, str | Path) else predictions
     *models, reference = open_layers([*sources, truth], opened, annotator)
-    result = score_layers(models, reference, Options(resize, tolerance), opened)
+    result = score_layers(models, reference, ScoringOptions(resize, tolerance), opened)
     return result.as_json()
 
 
@@ -239,7 +239,7 @@ def score_tracks(
     for choice, choices in ((protocol, list(Protocol)), (channel, list(Channel))):
         if choice not in choices:
             raise SkyloupeError(f"{choice}: choose from {', '.join(choices)}")
-    rules, camera = Rules(Protocol(protocol), any_length), Channel(channel)
+    rules, camera = ScoringRules(Protocol(protocol), any_length), Channel(channel)
     folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
     if not folders:
         raise SkyloupeError("Give at least one folder of results.")

@@ -38,7 +38,7 @@ def undo_everything(monkey):
         raise AssertionError("undo never ends")
 
     monkey.go_to_tab(2)
-    monkey.wait(lambda: window.service.problem or not monkey.assistant.backlog)
+    monkey.wait(lambda: window.service.problem or not monkey.sam_controller.backlog)
     monkey.wait_for_comparison()
     unwind()
     monkey.go_to_tab(4)

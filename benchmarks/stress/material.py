@@ -8,7 +8,7 @@ from skyloupe.core.mask import Mask, union
 from skyloupe.features.demo.tracking import simulate_tracker
 from skyloupe.formats import mask_png
 from skyloupe.media.picture import read_picture
-from skyloupe.metrics.episodes import Failure
+from skyloupe.metrics.episodes import FailureKind
 from skyloupe.project import records
 from skyloupe.project.store import Store
 from tests.flights import write_flight
@@ -69,7 +69,7 @@ def write_labelled_sequences(root, count, frames):
 
 def _write_results(runs, name, truth, seed):
     random, part = np.random.default_rng(seed), len(truth) // 5
-    for tracker, failure in (("local", Failure.LOST), ("global", Failure.DRIFTED)):
+    for tracker, failure in (("local", FailureKind.LOST), ("global", FailureKind.DRIFTED)):
         faults = [(failure, range(x * part, (x + 1) * part)) for x in (1, 3)]
         (runs / tracker).mkdir(parents=True, exist_ok=True)
         boxes = simulate_tracker(truth, faults, random).boxes

@@ -122,7 +122,7 @@ def killed_sam(root, chance, rounds):
         desk.keys("Return")
         if number % 2:
             service.sam.process.kill()
-        desk.wait(lambda: service.problem or not (desk.assistant.backlog or on_video.waiting))
+        desk.wait(lambda: service.problem or not (desk.sam_controller.backlog or on_video.waiting))
         assert read_states(root) != before, f"no mask came. {desk.notices}"
     return desk
 

@@ -35,7 +35,7 @@ class Monkey(Desk):
         super().__init__(scratch, sam=sam)
         self.chance, self.counts = chance, Counter()
         self.sam_masks = set()
-        self._doorman = QTimer(interval=15, timeout=self._dismiss)
+        self._doorman = QTimer(interval=15, timeout=self._close_process)
 
     def act(self):
         """Returns a few words on what it did."""
@@ -165,7 +165,7 @@ class Monkey(Desk):
         QTest.mouseClick(self.window.windowHandle(), LEFT, pos=point)
         return f"{type(widget).__name__} at {point.toTuple()}"
 
-    def _dismiss(self):
+    def _close_process(self):
         """Confirms the dialogs that make an edit, picks from lists, and cancels the rest."""
         if popup := self.app.activePopupWidget():
             if isinstance(popup.parent(), QComboBox):

@@ -13,8 +13,8 @@ import skyloupe
 from benchmarks.stress import material
 from skyloupe import Box, SkyloupeError
 from skyloupe.core.corrections import Corrections
-from skyloupe.core.tracking import Setup
-from skyloupe.core.verdict import Choice
+from skyloupe.core.tracking import TrackerConfig
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.agreement import audit_packages as packages
 from skyloupe.features.agreement.adjudication import Adjudication
 from skyloupe.features.agreement.audit import start_audit
@@ -108,16 +108,18 @@ def run_folders(root):
     tracker, _, score = _scoring(root)
     folder, levels = run_folder.RunFolder(tracker), run_folder.pack_map(np.eye(9, dtype=np.uint8))
     restart = run_folder.Restart(3, (1, 2, 3, 4), drawn=True, after="local", untracked=1)
-    setup = Setup("nano", "weights")
+    setup = TrackerConfig("nano", "weights")
     folder.write_record(
         run_folder.RunRecord(version=1, setup=setup, channel="thermal", restart=restart)
     )
     with folder.tracing("s0") as trace:
-        trace.add([run_folder.Moment((1, 2, 3, 4), 0.1, 0.5, 0.5, (0, 0, 9, 9), levels, levels)])
+        trace.add(
+            [run_folder.FrameResult((1, 2, 3, 4), 0.1, 0.5, 0.5, (0, 0, 9, 9), levels, levels)]
+        )
 
     def read_trace():
-        run_folder.track_of(moments := folder.read_trace("s0"))
-        return [run_folder.unpack_map(x.score_map) for x in moments if x.score_map]
+        run_folder.track_of(frame_results := folder.read_trace("s0"))
+        return [run_folder.unpack_map(x.score_map) for x in frame_results if x.score_map]
 
     return _files(tracker, "*.json*"), partial(_each, score, read_trace)
 
@@ -153,7 +155,7 @@ def project_records(root):
     project = Project(root, annotator="kim")
     item, verifier = project.items[0], Adjudication(project)
     document = verifier.document(item, read_picture(root / item).fingerprint)
-    verifier.give(document, [], Choice.SEND_BACK, [], note="look again")
+    verifier.give(document, [], VerdictChoice.SEND_BACK, [], note="look again")
     start_audit(project, "max", count=1, seed=0)
 
     def open_image():

@@ -33,7 +33,7 @@ class Ranks:
     def device(self, requested: str | None) -> torch.device:
         return choose_device(requested)
 
-    def meet(self, value: Value) -> list[Value]:
+    def all_gather(self, value: Value) -> list[Value]:
         """Waits for all, and gives each one's value. It raises if any has failed."""
         return [value]
 
@@ -67,7 +67,7 @@ class _Team(Ranks):
         torch.cuda.set_device(own)
         return torch.device("cuda", own)
 
-    def meet(self, value: Value, failure: str | None = None) -> list[Value]:
+    def all_gather(self, value: Value, failure: str | None = None) -> list[Value]:
         self._has_met = True
         said: list[Any] = [None] * self.count
         with self._in_touch():
@@ -81,7 +81,7 @@ class _Team(Ranks):
 
     def average(self, net: nn.Module, loss: float) -> float:
         every = list(net.parameters())
-        said = self.meet((loss, [i for i, x in enumerate(every) if x.grad is not None]))
+        said = self.all_gather((loss, [i for i, x in enumerate(every) if x.grad is not None]))
         # A part that no batch reached keeps no gradient, so the optimiser leaves it as it is.
         used = [every[i] for i in sorted({i for _, reached in said for i in reached})]
         with self._in_touch():  # the others are past the meeting, so none could hear of a failure
@@ -92,7 +92,7 @@ class _Team(Ranks):
         return sum(each for each, _ in said) / self.count
 
     def follow_leader(self, net: nn.Module) -> None:
-        self.meet(None)
+        self.all_gather(None)
         tensors = net.state_dict().values()
         for kind in dict.fromkeys(x.dtype for x in tensors):
             self._exchange([x for x in tensors if x.dtype == kind], _leaders)
@@ -150,12 +150,12 @@ def join_ranks() -> Iterator[Ranks]:
         signal.signal(number, team.on_signal)
     try:
         yield team
-        team.meet(None)
+        team.all_gather(None)
     except BaseException as error:
         if not team.broken_up:
             cause = "" if isinstance(error, KeyboardInterrupt) else str(error) or repr(error)
             with suppress(ModelError, KeyboardInterrupt):
-                team.meet(None, cause)
+                team.all_gather(None, cause)
         raise
     finally:
         dist.destroy_process_group()

@@ -24,7 +24,7 @@ _MARKS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Plan:
+class TrainPlan:
     """A run ends at whichever of its limits comes first."""
 
     checkpoint: Path
@@ -36,7 +36,7 @@ class Plan:
 
 
 @dataclass(slots=True)
-class State:
+class TrainState:
     step: int = 0
     seconds: float = 0
     done: float = 0  # from 0 to 1
@@ -50,7 +50,7 @@ class State:
 
 
 @dataclass(frozen=True, slots=True)
-class Task(Generic[Batch]):
+class TrainTask(Generic[Batch]):
     net: nn.Module
     rates: Mapping[nn.Module, float]  # the highest learning rate of each part
     batch: Callable[[int], Batch]  # from the step alone, so that a resumed run sees the same
@@ -60,12 +60,15 @@ class Task(Generic[Batch]):
 
 
 def train(
-    task: Task[Batch], plan: Plan, on_step: Callable[[State], None], ranks: Ranks = ALONE
-) -> State:
+    task: TrainTask[Batch],
+    plan: TrainPlan,
+    on_step: Callable[[TrainState], None],
+    ranks: Ranks = ALONE,
+) -> TrainState:
     """Leaves the best weights in the network. `on_step` stops the run by raising."""
-    ranks.meet(None)  # the leader may first have had a checkpoint to remove
+    ranks.all_gather(None)  # the leader may first have had a checkpoint to remove
     run = _Run(task, plan, ranks)
-    if len(set(ranks.meet(run.state.step))) > 1:
+    if len(set(ranks.all_gather(run.state.step))) > 1:
         raise ModelError(f"{plan.checkpoint}: not every rank sees it. Put it on a shared disk.")
     ranks.follow_leader(task.net)
     run.save()  # a place that cannot be written is refused before any work is done
@@ -80,18 +83,18 @@ def train(
 
 
 class _Run(Generic[Batch]):
-    def __init__(self, task: Task[Batch], plan: Plan, ranks: Ranks) -> None:
+    def __init__(self, task: TrainTask[Batch], plan: TrainPlan, ranks: Ranks) -> None:
         self._task, self._plan, self._ranks = task, plan, ranks
         groups = [{"params": part.parameters(), "peak": rate} for part, rate in task.rates.items()]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=1e-4)
         self._device = next(task.net.parameters()).device.type
         self._scaler = torch.GradScaler(self._device, enabled=task.precision == torch.float16)
-        self.state = State()
+        self.state = TrainState()
         self.best: Mapping[str, Any] = {}
         if plan.checkpoint.exists():
             self._resume()
 
-    def proceed(self, on_step: Callable[[State], None]) -> None:
+    def proceed(self, on_step: Callable[[TrainState], None]) -> None:
         state, plan = self.state, self._plan
         started, next_save = time.monotonic() - state.seconds, time.monotonic()
         state.done = self._share_done()
@@ -105,7 +108,7 @@ class _Run(Generic[Batch]):
                 upcoming = ahead.submit(self._task.batch, self._draw(state.step + 1))
                 self._learn(batch)
                 # By the leader's clock, so that all have one schedule and one end.
-                state.seconds = self._ranks.meet(time.monotonic() - started)[0]
+                state.seconds = self._ranks.all_gather(time.monotonic() - started)[0]
                 before, state.done = state.done, self._share_done()
                 check_due = int(state.done * plan.checks) > int(before * plan.checks)
                 if check_due or int(state.done * _MARKS) > int(before * _MARKS):
@@ -124,7 +127,7 @@ class _Run(Generic[Batch]):
             return
         content = {
             "identity": self._plan.identity,
-            "state": {name: getattr(self.state, name) for name in State.__slots__},
+            "state": {name: getattr(self.state, name) for name in TrainState.__slots__},
             "net": self._task.net.state_dict(),
             "optimiser": self._optimiser.state_dict(),
             "best": self.best,
@@ -150,7 +153,7 @@ class _Run(Generic[Batch]):
             raise ModelError(f"{path}: left by a run with other data or options. {advice}")
         self._task.net.load_state_dict(content["net"])
         self._optimiser.load_state_dict(content["optimiser"])
-        self.state, self.best = State(**content["state"]), content["best"]
+        self.state, self.best = TrainState(**content["state"]), content["best"]
 
     def _draw(self, step: int) -> int:
         """The ranks deal out the batches that one process would take in turn."""

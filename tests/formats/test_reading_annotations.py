@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 from skyloupe import Box, Mask, SkyloupeError, Status
 from skyloupe.core.annotation import LabelledBox
 from skyloupe.formats.annotations import isat_raster
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.project.project_dataset import open_dataset
 from tests.foreign import coco, corners, cvat, isat, labelme, masks_in, only, read_all, save, voc
 from tests.support import block, noise_image
@@ -268,7 +268,7 @@ def test_a_folder_of_several_formats_says_which_was_read(root):
     save(root / "a.json", isat([SQUARE]))
     save(root / "x.json", coco([{"segmentation": [np.ravel(SQUARE).tolist()]}]))
     assert "--from coco" in open_dataset(root).notices[0]
-    assert (masks_in(root)[0].area, masks_in(root, kind=Kind.COCO)[0].area) == (16, 9)
+    assert (masks_in(root)[0].area, masks_in(root, kind=FormatName.COCO)[0].area) == (16, 9)
 
 
 HUGE = {"size": [10**6, 10**6], "counts": [0, 10**12]}

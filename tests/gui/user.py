@@ -18,7 +18,7 @@ class User:
     def __init__(self, qtbot, window):
         self.qtbot, self.window = qtbot, window
         self.editor, self.panels = window.editor, window.annotate
-        self.canvas, self.assistant = window.annotate.canvas, window.annotate.assistant
+        self.canvas, self.sam_controller = window.annotate.canvas, window.annotate.sam_controller
 
     @property
     def masks(self):
@@ -49,7 +49,7 @@ class User:
         self.wait(lambda: self.tab.seen and image in (None, self.tab.seen.image.row.name))
 
     def wait_for_sam(self):
-        self.wait(lambda: not (self.assistant.prompting.waiting or self.assistant.backlog))
+        self.wait(lambda: not (self.sam_controller.session.waiting or self.sam_controller.backlog))
 
     def activate(self):
         self.window.activateWindow()

@@ -6,7 +6,7 @@ import pytest
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.media.flight import Flight, read_flight
+from skyloupe.media.flight import FlightTags, read_flight
 from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
 from skyloupe.media.location import copy_without_location, has_position
 from skyloupe.media.picture import read_values
@@ -36,7 +36,7 @@ def tags(gps=GPS):
 @pytest.mark.parametrize("xmp", [ATTRIBUTES, ELEMENTS])
 def test_a_flight_is_read_from_exif_and_xmp(tmp_path, xmp):
     noise_image(tmp_path / "a.jpg", exif=tags(), xmp=xmp)
-    assert read_flight(tmp_path / "a.jpg") == Flight(
+    assert read_flight(tmp_path / "a.jpg") == FlightTags(
         above_takeoff=39.8, above_sea=-12.5, gimbal_pitch=-89.9, position=(-33.5, -70.25)
     )
 
@@ -44,7 +44,7 @@ def test_a_flight_is_read_from_exif_and_xmp(tmp_path, xmp):
 def test_a_position_may_be_in_the_xmp_alone(tmp_path):
     xmp = b"drone-dji:GpsLatitude='1.5' drone-dji:GpsLongtitude='-2' drone-dji:AbsoluteAltitude='0'"
     noise_image(tmp_path / "a.jpg", xmp=xmp)
-    assert read_flight(tmp_path / "a.jpg") == Flight(above_sea=0, position=(1.5, -2))
+    assert read_flight(tmp_path / "a.jpg") == FlightTags(above_sea=0, position=(1.5, -2))
 
 
 @pytest.mark.parametrize(

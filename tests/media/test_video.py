@@ -7,7 +7,7 @@ from PIL import Image
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media import frames as frames_module
 from skyloupe.media.frames import FrameFolder
-from skyloupe.media.palettes import Look, Palette
+from skyloupe.media.palettes import Colouring, Palette
 from skyloupe.media.video import Video
 from tests.footage import number_on, numbered_frame, write_video
 
@@ -94,9 +94,9 @@ def test_one_hot_pixel_does_not_hide_a_16_bit_target(tmp_path, suffix):
     Image.fromarray(raw).save(tmp_path / f"1.{suffix}")
     frame = FrameFolder(tmp_path)[0]
     white, black = (
-        Look(palette).apply(frame) for palette in (Palette.WHITE_HOT, Palette.BLACK_HOT)
+        Colouring(palette).apply(frame) for palette in (Palette.WHITE_HOT, Palette.BLACK_HOT)
     )
     assert int(white.rgb[102, 204, 0]) - np.median(white.rgb) > 100
     assert np.array_equal(black.rgb, 255 - white.rgb)
     assert white.values_at(204, 102) == [7600]
-    assert np.ptp(Look(Palette.INFERNO).apply(frame).rgb[102, 204]) > 50
+    assert np.ptp(Colouring(Palette.INFERNO).apply(frame).rgb[102, 204]) > 50

@@ -8,7 +8,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, covered_by, union
 from skyloupe.core.pieces import bounds_of, clusters, measure_pieces, pieces
 from skyloupe.metrics.averages import bootstrap_interval
-from skyloupe.metrics.detection import Size, match_boxes
+from skyloupe.metrics.detection import SizeClass, match_boxes
 from skyloupe.metrics.instances import group_instances
 from skyloupe.metrics.maps import MapScores, score_map
 from skyloupe.metrics.masks import boundary_f, dice, shift_iou
@@ -170,7 +170,7 @@ def test_matching_is_one_to_one_and_finds_as_many_as_it_can():
 
 
 def test_the_size_bands_are_open_at_the_top():
-    assert [Size.of(x) for x in (0.00099, 0.001, 0.00499, 0.005)] == [
+    assert [SizeClass.of(x) for x in (0.00099, 0.001, 0.00499, 0.005)] == [
         "tiny",
         "small",
         "small",

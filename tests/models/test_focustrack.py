@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import torch
 
-from skyloupe.core.tracking import Settings
+from skyloupe.core.tracking import TrackerSettings
 from skyloupe_models.errors import ModelError
 from skyloupe_models.focustrack import crops
 from skyloupe_models.focustrack.checkpoints import load_nano, load_published
@@ -100,7 +100,7 @@ def test_the_network_matches_the_authors(net, golden):
 
 
 def test_the_steps_match_the_authors(net, golden):
-    loop = PublishedLoop(net, Settings())
+    loop = PublishedLoop(net, TrackerSettings())
     loop.start(noise_frame("frame0"), np.array([300.0, 200, 24, 16]))
     for given, wanted in zip(golden["step_inputs"], golden["step_outputs"], strict=True):
         loop.box, loop.factor, loop.lost = given[:4].astype(float), given[4], not given[5]
@@ -127,7 +127,7 @@ class Scripted(torch.nn.Module):
 def scripted_steps(script, *, has_presence=True, **settings):
     """For each frame, the factor of its crop and whether the window chose the middle."""
     frame, steps = np.zeros((2000, 2000, 3), np.uint8), []
-    loop = PublishedLoop(Scripted(script), Settings(**settings), has_presence=has_presence)
+    loop = PublishedLoop(Scripted(script), TrackerSettings(**settings), has_presence=has_presence)
     loop.start(frame, box := np.array([990.0, 990, 20, 20]))
     for _ in script:
         loop.box = box
@@ -168,7 +168,7 @@ def test_the_settings_change_the_loop():
 
 
 def test_no_box_is_under_ten_pixels_and_a_smaller_one_grows_right_and_down():
-    loop, frame = PublishedLoop(Scripted([SURE], 1 / 30), Settings()), noise_frame("frame0")
+    loop, frame = PublishedLoop(Scripted([SURE], 1 / 30), TrackerSettings()), noise_frame("frame0")
     loop.start(frame, np.array([90.0, 90, 20, 20]))
     assert loop.update(frame).box == pytest.approx([98, 98, 10, 10])
 

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from skyloupe.core.track import Track
-from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.features.training.tracker.validation import follow
 from skyloupe.inference.trackers.adapters import create_tracker
 from skyloupe.inference.trackers.catalogue import NANO, set_up, weights_of
@@ -69,7 +69,7 @@ def test_the_weights_are_small_and_have_a_card():
     ids=["white-hot", "black-hot", "low contrast"],
 )
 def test_it_follows_a_drone(change):
-    seen = tracked(Flight(40, (320, 256)), change)
+    seen = tracked(ThermalScenario(40, (320, 256)), change)
     assert on_target(seen).all()
     assert seen.ious.mean() > 0.8
 
@@ -122,7 +122,7 @@ def test_a_large_frame_is_swept_in_parts():
 
 
 def test_it_moves_with_the_camera():
-    flight = Flight(12, jerks={6: (-100, 60)})
+    flight = ThermalScenario(12, jerks={6: (-100, 60)})
     near = {"sra": False, "whole_frame": False}
     assert on_target(tracked(flight, **near)).all()
     assert not on_target(tracked(flight, camera_motion=False, **near))[6:].any()

@@ -12,7 +12,7 @@ from torch.nn import functional
 from skyloupe.inference.segmenters.engine import find_sam
 from skyloupe_models.errors import ModelError
 from skyloupe_models.rgam import RGAM
-from skyloupe_models.segmenters.config import NETWORKS, Design, Viewing
+from skyloupe_models.segmenters.config import NETWORKS, NetworkConfig, Viewing
 from skyloupe_models.segmenters.losses import (
     alarm_loss,
     border_weights,
@@ -21,12 +21,12 @@ from skyloupe_models.segmenters.losses import (
     structure_loss,
 )
 from skyloupe_models.segmenters.networks import Network, load_network
-from skyloupe_models.segmenters.predictor import NetworkPredictor, doubted
-from skyloupe_models.segmenters.samples import Crops, Sheet
+from skyloupe_models.segmenters.predictor import NetworkPredictor, lower_unsure_marks
+from skyloupe_models.segmenters.samples import Crops, TrainingImage
 
 
 def built(name, backbone=None, crop=128, **options):
-    design = Design(name, backbone or NETWORKS[name].backbone, Viewing(1, crop), **options)
+    design = NetworkConfig(name, backbone or NETWORKS[name].backbone, Viewing(1, crop), **options)
     return Network(design, find_sam, pretrained=False)
 
 
@@ -133,8 +133,8 @@ def test_joining_two_people_costs_more_than_a_loose_outline():
 def test_crops_keep_the_mask_on_its_target_and_some_show_only_ground():
     truth = np.zeros((900, 1200), np.uint8)
     truth[100:120, 700:710] = 255
-    sheet = Sheet(np.dstack([truth] * 3), truth, np.array([[705.0, 110]]))
-    crops, random = Crops([sheet], Viewing(1, 128)), np.random.default_rng(0)
+    image = TrainingImage(np.dstack([truth] * 3), truth, np.array([[705.0, 110]]))
+    crops, random = Crops([image], Viewing(1, 128)), np.random.default_rng(0)
     drawn = [crops.draw(random) for _ in range(200)]
     peopled = [(rgb, mask) for rgb, mask in drawn if mask.any()]
     assert len(peopled) / 200 == pytest.approx(0.7, abs=0.1)
@@ -164,6 +164,6 @@ def test_a_weak_mark_is_dropped_and_a_sure_one_keeps_its_weak_rim():
     logits = torch.full((1, 1, 40, 80), -5.0)
     logits[..., 10:20, 10:16] = logits[..., 10:20, 50:56] = 1
     logits[..., 14, 12] = 4
-    kept = doubted(logits) > 0
+    kept = lower_unsure_marks(logits) > 0
     assert kept[..., 10:20, 10:16].all()
     assert kept.sum() == 60

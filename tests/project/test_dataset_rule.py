@@ -10,7 +10,7 @@ from PIL import Image
 import skyloupe
 from skyloupe import SkyloupeError
 from skyloupe.core import edits
-from skyloupe.core.verdict import Choice
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.agreement.audit import start_audit
 from tests.foreign import FORMATS, corners, labelme, save
 from tests.support import (
@@ -64,7 +64,7 @@ def test_passes_that_differ_are_named_and_never_chosen_between(run, team, tmp_pa
     for words in (("stats", team), ("split", team), ("score", "masks", maps, team)):
         assert "b.png: finished with different masks" in "".join(run(*words)[1:])
     verifier = Verifier(team)
-    verifier.give(Choice.TAKE, verifier.lee)
+    verifier.give(VerdictChoice.TAKE, verifier.lee)
     masks, failed = export(team, by_split=False)
     assert (masks["a"], list(failed)) == (block(12, 10, 10, 20), ["b.png"])
 
@@ -98,7 +98,7 @@ def test_an_audit_does_not_take_its_sample_out_of_the_dataset(folder, tmp_path):
 @pytest.mark.parametrize("is_verified", [False, True])
 def test_a_replaced_picture_is_held_back_everywhere(team, tmp_path, is_verified):
     if is_verified:
-        (verifier := Verifier(team)).give(Choice.TAKE, verifier.kim)
+        (verifier := Verifier(team)).give(VerdictChoice.TAKE, verifier.kim)
     with Image.open(team / "a.png") as image:
         image.transpose(Image.Transpose.FLIP_LEFT_RIGHT).save(team / "a.png")
     masks, failed = export(team, annotator="kim")
@@ -121,7 +121,7 @@ def test_a_picture_that_was_only_saved_again_is_no_change(team):
 
 @pytest.mark.parametrize("records_passes", [True, False])
 def test_an_outdated_verdict_never_removes_newer_work(team, records_passes):
-    (verifier := Verifier(team)).give(Choice.TAKE, verifier.kim)
+    (verifier := Verifier(team)).give(VerdictChoice.TAKE, verifier.kim)
     if not records_passes:  # as the first release stored it
         stored = json.loads((path := team / "skyloupe/verified/a.png.json").read_text())
         del stored["verdicts"][0]["passes"]
@@ -131,20 +131,20 @@ def test_an_outdated_verdict_never_removes_newer_work(team, records_passes):
     assert "a.png: changed by kim" in export(team)[1]["a.png"]
     assert export(team, annotator="kim")[0]["a"] == LEFT_PERSON | RIGHT_PERSON | MISSED
     verifier = Verifier(team)
-    assert verifier.standing == "outdated"
-    verifier.give(Choice.TAKE, verifier.kim)
+    assert verifier.review_status == "outdated"
+    verifier.give(VerdictChoice.TAKE, verifier.kim)
     assert export(team)[0]["a"] == LEFT_PERSON | RIGHT_PERSON | MISSED
 
 
 def test_a_person_whom_both_add_after_the_verdict_brings_the_image_back(team):
-    (verifier := Verifier(team)).give(Choice.TAKE, verifier.kim)
+    (verifier := Verifier(team)).give(VerdictChoice.TAKE, verifier.kim)
     annotate(team, "kim", {"a.png": [LEFT_PERSON, RIGHT_PERSON, MISSED]})
     annotate(team, "lee", {"a.png": [block(12, 10, 10, 20), MISSED]})
-    assert (Verifier(team).standing, "a" in export(team)[0]) == ("outdated", False)
+    assert (Verifier(team).review_status, "a" in export(team)[0]) == ("outdated", False)
 
 
 def test_an_annotator_who_adopts_the_verdict_does_not_outdate_it(team):
-    (verifier := Verifier(team)).give(Choice.TAKE, verifier.kim)
+    (verifier := Verifier(team)).give(VerdictChoice.TAKE, verifier.kim)
     annotate(team, "lee", {"a.png": [LEFT_PERSON, RIGHT_PERSON]})
     assert export(team)[0]["a"] == LEFT_PERSON | RIGHT_PERSON
 

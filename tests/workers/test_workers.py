@@ -14,10 +14,10 @@ import pytest
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.workers import cluster as cluster_module
-from skyloupe.workers import workload as demand_module
+from skyloupe.workers import workload as workload_module
 from skyloupe.workers.config import Workers
 from skyloupe.workers.executor import ATTEMPTS
-from skyloupe.workers.workload import Demand, model_threads, workers_for
+from skyloupe.workers.workload import Workload, model_threads, workers_for
 from tests import batches, kill_helpers
 from tests.batches import COMMANDS, LENGTH, outcome_of, tracked_through_a_kill
 from tests.dask_cluster import HOST, Cluster
@@ -60,8 +60,8 @@ def here(inputs, monkeypatch):
 
 
 def squares(workers, generations, numbers):
-    with workers.hire(generations, Demand(len(numbers), 0, 1)) as crew:
-        return list(crew.map(kill_helpers.square, numbers, lambda _, cause: cause))
+    with workers.start(generations, Workload(len(numbers), 0, 1)) as executor:
+        return list(executor.map(kill_helpers.square, numbers, lambda _, cause: cause))
 
 
 @pytest.mark.usefixtures("here")
@@ -98,8 +98,8 @@ def test_an_item_that_keeps_killing_dask_workers_fails_alone(cluster):
 
 
 def test_a_worker_takes_the_commands_number_of_threads(dask):
-    with Workers(scheduler=dask[1]).hire(None, Demand(1, 0, 1, threads=3)) as crew:
-        assert list(crew.map(kill_helpers.torch_threads_of, [0], pytest.fail)) == [3]
+    with Workers(scheduler=dask[1]).start(None, Workload(1, 0, 1, threads=3)) as executor:
+        assert list(executor.map(kill_helpers.torch_threads_of, [0], pytest.fail)) == [3]
 
 
 @pytest.mark.usefixtures("here")
@@ -205,14 +205,14 @@ def test_an_unguarded_script_starts_no_process_and_loads_no_dask(inputs, tmp_pat
 def test_the_automatic_number_weighs_the_machine_and_the_job(
     monkeypatch, cores, gigabytes, job, count
 ):
-    monkeypatch.setattr(demand_module, "usable_cores", lambda: cores)
-    monkeypatch.setattr(demand_module, "free_memory", lambda: gigabytes * 10**9)
+    monkeypatch.setattr(workload_module, "usable_cores", lambda: cores)
+    monkeypatch.setattr(workload_module, "free_memory", lambda: gigabytes * 10**9)
     large = {"items": 1000, "seconds": 2000, "memory": 2 * 10**9, "threads": 4}
-    assert workers_for(Demand(**large | job)) == count
+    assert workers_for(Workload(**large | job)) == count
 
 
 def test_a_few_items_get_every_core(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(demand_module, "usable_cores", lambda: 16)
+    monkeypatch.setattr(workload_module, "usable_cores", lambda: 16)
     monkeypatch.setattr(psutil, "cpu_count", lambda logical: 16)
     assert [model_threads(items) for items in (1, 2, 500)] == [16, 8, 4]

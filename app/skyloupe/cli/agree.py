@@ -4,7 +4,7 @@ from typer import Argument, Option
 
 from skyloupe.cli.options import Force, Json
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, Tolerance
+from skyloupe.cli.results import Csv, Html, NamedProject, OutputOptions, Tolerance
 from skyloupe.features.agreement import presentation
 from skyloupe.features.agreement.report import agreement_report
 from skyloupe.features.agreement.results import Agreement, compare_layers
@@ -26,18 +26,20 @@ def agree(
     force: Force = False,
 ) -> None:
     """Measure how far annotators agree."""
-    delivery = Delivery(json, csv, report, force, [*annotators, project])
+    output_options = OutputOptions(json, csv, report, force, [*annotators, project])
     opened = Project.existing(project) if project else None
     layers = open_layers(annotators, opened)
     with progress_bars("Comparing") as bars:
         result = compare_layers(
             layers, opened, tolerance=tolerance, seed=seed, on_progress=bars.advance
         )
-    deliver_agreement(result, opened, delivery)
+    deliver_agreement(result, opened, output_options)
 
 
-def deliver_agreement(result: Agreement, project: Project | None, delivery: Delivery) -> None:
-    delivery.deliver(
+def deliver_agreement(
+    result: Agreement, project: Project | None, output_options: OutputOptions
+) -> None:
+    output_options.deliver(
         result,
         presentation.tables(result),
         presentation.remarks(result),

@@ -6,7 +6,7 @@ from typer import Argument, BadParameter, Exit, Option, Typer, echo
 from skyloupe.cli.agree import deliver_agreement
 from skyloupe.cli.options import Force, Json, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
-from skyloupe.cli.results import Csv, Delivery, Html, Tolerance, check_free
+from skyloupe.cli.results import Csv, Html, OutputOptions, Tolerance, check_free
 from skyloupe.cli.sources import StripLocation
 from skyloupe.features.agreement import audit as audits
 from skyloupe.features.agreement import audit_packages
@@ -163,9 +163,9 @@ def report(
     force: Force = False,
 ) -> None:
     """Measure the agreement on an audit's sample."""
-    delivery = Delivery(json, csv, report, force, [path, project])
+    output_options = OutputOptions(json, csv, report, force, [path, project])
     opened = Project(path, project=project)
     audit = audits.find_audit(opened.store, name)
     with progress_bars("Comparing") as bars:
         result = audits.score_audit(opened, audit, tolerance=tolerance, on_progress=bars.advance)
-    deliver_agreement(result, opened, delivery)
+    deliver_agreement(result, opened, output_options)

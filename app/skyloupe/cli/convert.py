@@ -6,14 +6,14 @@ from typer import Argument, Exit, Option, echo
 
 from skyloupe.cli.options import Annotator, Device, Force, Json, Model, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
-from skyloupe.cli.results import Csv, Delivery
-from skyloupe.cli.sources import Format, From, Images, Source, StripLocation
+from skyloupe.cli.results import Csv, OutputOptions
+from skyloupe.cli.sources import FormatChoice, From, Images, Source, StripLocation
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.result import ExportResult
-from skyloupe.features.datasets.outlining import Outlined
+from skyloupe.features.datasets.outlining import SamOutlinedDataset
 from skyloupe.features.tracking.conversion import export_tracks, is_video_set
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
 from skyloupe.project.project_dataset import open_dataset
@@ -22,7 +22,7 @@ from skyloupe.project.project_dataset import open_dataset
 def convert(
     source: Source,
     dest: Annotated[Path, Argument(help="The folder that gets the dataset.")],
-    to: Annotated[Format, Option("--to", case_sensitive=False, help="The format to write.")],
+    to: Annotated[FormatChoice, Option("--to", case_sensitive=False, help="The format to write.")],
     kind: From = None,
     images: Images = None,
     project: ProjectFolder = None,
@@ -54,7 +54,7 @@ def convert(
 ) -> None:
     """Import or export annotations, and count the pixels that changed on the way."""
     layout = Layout(
-        to=Kind(to),
+        to=FormatName(to),
         edges=edges,
         instances=instances,
         palette=palette,
@@ -63,9 +63,9 @@ def convert(
         by_split=by_split,
         strip_location=strip_location,
     )
-    delivery = Delivery(json, csv, None, force, [source, images, project])
+    output_options = OutputOptions(json, csv, None, force, [source, images, project])
     with progress_bars("Exporting") as bars:
-        if layout.to is Kind.CVAT and not kind and is_video_set(source, project):
+        if layout.to is FormatName.CVAT and not kind and is_video_set(source, project):
             result = export_tracks(source, dest, project, force=force)
         else:
             dataset = open_dataset(
@@ -78,7 +78,9 @@ def convert(
             )
             if sam:
                 load = cache(lambda: SamEngine(model or DEFAULT_MODEL, device, bars.download))
-                dataset = Outlined.of(dataset, load, finishes=layout.to is not Kind.SKYLOUPE)
+                dataset = SamOutlinedDataset.of(
+                    dataset, load, finishes=layout.to is not FormatName.SKYLOUPE
+                )
             result = export_dataset(
                 dataset,
                 dest,
@@ -88,7 +90,7 @@ def convert(
                 annotator=annotator,
                 on_progress=bars.advance,
             )
-    delivery.write_csv(result.table)
+    output_options.write_csv(result.table)
     if json:
         print_json(**result.as_json())
     else:

@@ -5,18 +5,18 @@ from typer import Argument, Exit, Option, echo
 
 from skyloupe.cli.options import Force, Json
 from skyloupe.cli.output import print_json, progress_bars, resumable, warn
-from skyloupe.cli.results import Csv, Delivery, Html
+from skyloupe.cli.results import Csv, Html, OutputOptions
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.features.datasets.frames.extraction import (
+    ExtractedFrame,
+    FrameFiles,
     InTheWayError,
-    Stills,
-    Taken,
     find_videos,
     take_frames,
 )
 from skyloupe.features.datasets.frames.report import contact_sheet, in_words, summary_of, table_of
-from skyloupe.features.datasets.frames.screening import DEFAULT_EVERY, Step
+from skyloupe.features.datasets.frames.screening import DEFAULT_EVERY, FrameInterval
 
 
 def frames(
@@ -41,13 +41,15 @@ def frames(
     """Take frames from video, and flag blurred ones and near-duplicates. Run it again to go on."""
     if every is not None and seconds is not None:
         raise SkyloupeError("Give --every or --seconds, not both.")
-    step, videos = Step(every or DEFAULT_EVERY, seconds), find_videos(video)
-    delivery = Delivery(json, csv, report, force, [video, output, *videos.values()])
+    step, videos = FrameInterval(every or DEFAULT_EVERY, seconds), find_videos(video)
+    output_options = OutputOptions(json, csv, report, force, [video, output, *videos.values()])
     try:
-        plans = [Stills(path, output, name, png=png, force=force) for name, path in videos.items()]
+        plans = [
+            FrameFiles(path, output, name, png=png, force=force) for name, path in videos.items()
+        ]
     except InTheWayError as error:
         raise SkyloupeError(f"{error} Choose another folder, or add --force.") from error
-    results: list[Taken] = []
+    results: list[ExtractedFrame] = []
     with resumable(), progress_bars("Videos") as bars:
         progress = bars.another("Frames")
         for done, stills in enumerate(plans):
@@ -61,7 +63,7 @@ def frames(
                 thumbnails=report is not None,
             )
     summary, table = summary_of(results), table_of(results)
-    delivery.write_csv(lambda: table)
+    output_options.write_csv(lambda: table)
     if report:
         write_text(report, contact_sheet(results, video))
     for problem in filter(None, (each.problem for each in results)):

@@ -53,7 +53,7 @@ def sum_up_batch(
         raise Exit(1)
 
 
-class Bars:
+class ProgressBars:
     def __init__(self, progress: Progress, title: str) -> None:
         self._progress = progress
         self._work = progress.add_task(title, total=None)
@@ -83,13 +83,13 @@ class Bars:
 
 
 @contextmanager
-def progress_bars(title: str, *, quiet: bool = False) -> Iterator[Bars]:
+def progress_bars(title: str, *, quiet: bool = False) -> Iterator[ProgressBars]:
     console = Console(stderr=True, quiet=quiet)
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as bars:
-        yield Bars(bars, title)
+        yield ProgressBars(bars, title)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from skyloupe.cli.options import (
     WorkerCount,
 )
 from skyloupe.cli.output import progress_bars, report_batch, resumable
-from skyloupe.features.detection.batch import Mapper, write_maps
+from skyloupe.features.detection.batch import LazyPredictor, write_maps
 from skyloupe.features.detection.tiles import check_viewing
 from skyloupe.workers.config import Workers
 
@@ -33,9 +33,12 @@ def predict(
 ) -> None:
     """Write a map of where people probably are, for each image. Run it again to go on."""
     check_viewing(scale, whole_image)
-    mapper, crew = Mapper(weights, device, scale, whole_image), Workers(workers, scheduler)
+    lazy_predictor, executor = (
+        LazyPredictor(weights, device, scale, whole_image),
+        Workers(workers, scheduler),
+    )
     with resumable(), progress_bars("Predicting") as bars:
         results = write_maps(
-            images, output, mapper, force=force, on_progress=bars.advance, workers=crew
+            images, output, lazy_predictor, force=force, on_progress=bars.advance, workers=executor
         )
     report_batch("Maps", output, results, json=json)

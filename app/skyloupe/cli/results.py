@@ -21,7 +21,7 @@ from skyloupe.media.folders import folded
 from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.reports.paths import ShortPaths
-from skyloupe.reports.results import Outcome
+from skyloupe.reports.results import ComparisonResult
 
 Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row for each item.")]
 Html = Annotated[
@@ -41,7 +41,7 @@ _LISTED = 20
 
 
 @dataclass(frozen=True, slots=True)
-class Delivery:
+class OutputOptions:
     """Where results go. It is made first, so that a refusal comes before the work."""
 
     json: bool
@@ -68,7 +68,7 @@ class Delivery:
 
     def deliver(
         self,
-        outcome: Outcome,
+        outcome: ComparisonResult,
         tables: Sequence[Table],
         remarks: Sequence[str],
         images: Callable[[], Table],

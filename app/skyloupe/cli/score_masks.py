@@ -4,11 +4,11 @@ from typer import Argument, Option
 
 from skyloupe.cli.options import Annotator, Force, Json, Scheduler, WorkerCount
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Delivery, Html, NamedProject, TableFile, Tolerance
+from skyloupe.cli.results import Csv, Html, NamedProject, OutputOptions, TableFile, Tolerance
 from skyloupe.features.comparison.opening import open_layers
 from skyloupe.features.mask_eval import presentation
-from skyloupe.features.mask_eval.batch import Sharing
-from skyloupe.features.mask_eval.images import Options
+from skyloupe.features.mask_eval.batch import ScoringSources
+from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.report import scores_report
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
@@ -36,14 +36,14 @@ def masks(
     force: Force = False,
 ) -> None:
     """S, E, F, MAE, IoU, Dice, boundary F, and who was found, beside a blank map's scores."""
-    delivery = Delivery(json, csv, report, force, [*predictions, truth, project], table)
+    output_options = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
     opened = Project.existing(project) if project else None
     *models, reference = open_layers([*predictions, truth], opened, annotator)
-    sharing = Sharing(Workers(workers, scheduler), [*predictions, truth], project, annotator)
-    options = Options(resize, tolerance)
+    sharing = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
+    options = ScoringOptions(resize, tolerance)
     with progress_bars("Scoring") as bars:
         result = score_layers(models, reference, options, opened, bars.advance, sharing)
-    delivery.deliver(
+    output_options.deliver(
         result,
         [presentation.model_table(result), *presentation.breakdown_tables(result)],
         presentation.remarks(result),

@@ -5,12 +5,12 @@ from typer import Argument, BadParameter, Option
 
 from skyloupe.cli.options import CameraChannel, Force, Json, ProjectFolder, Scheduler, WorkerCount
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Delivery, Html, TableFile
+from skyloupe.cli.results import Csv, Html, OutputOptions, TableFile
 from skyloupe.core.files import write_text
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
-from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
@@ -63,7 +63,7 @@ def tracks(
     force: Force = False,
 ) -> None:
     """AUC, P, PNorm and SA of trackers on Anti-UAV sequences, and where they fail."""
-    delivery = Delivery(
+    output_options = OutputOptions(
         json, csv, report, force, [*results, truth], table, others=(failures, plots)
     )
     if plots and protocol is Protocol.CHALLENGE:
@@ -73,16 +73,16 @@ def tracks(
     )
     with progress_bars("Scoring") as bars:
         sequences = SequenceSet(truth, channel=channel, project=project)
-        rules, crew = Rules(protocol, any_length, corrected), Workers(workers, scheduler)
-        review = review_trackers(trackers, sequences, rules, bars.advance, crew)
-        review = with_causes(review, examine, bars.advance, crew)
+        rules, executor = ScoringRules(protocol, any_length, corrected), Workers(workers, scheduler)
+        review = review_trackers(trackers, sequences, rules, bars.advance, executor)
+        review = with_causes(review, examine, bars.advance, executor)
     review.require_scores()
     if failures:
         write_text(failures, to_csv(presentation.episode_table(review, trackers)))
     if plots and (charts := presentation.charts(review)):
         save_charts(plots, charts)
     worst = presentation.episode_table(review, trackers, _LISTED)
-    delivery.deliver(
+    output_options.deliver(
         review,
         [*presentation.tables(review), worst.without("evidence", "protocol")],
         [presentation.headline(review)],

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 
 
-class Format(StrEnum):
+class FormatChoice(StrEnum):
     """Those that can be written."""
 
     PNG = "png"
@@ -23,7 +23,7 @@ class Format(StrEnum):
 
 Source = Annotated[Path, Argument(help="A project, or another tool's folder or file.")]
 From = Annotated[
-    Kind | None,
+    FormatName | None,
     Option("--from", case_sensitive=False, help="Where a folder holds several formats."),
 ]
 Images = Annotated[

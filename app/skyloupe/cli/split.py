@@ -7,20 +7,28 @@ from typer import Exit, Option
 from skyloupe.cli.convert import warn_of
 from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars, warn
-from skyloupe.cli.results import Csv, Delivery, Html
-from skyloupe.cli.sources import By, Format, From, Images, Source, StripLocation, source_arguments
+from skyloupe.cli.results import Csv, Html, OutputOptions
+from skyloupe.cli.sources import (
+    By,
+    FormatChoice,
+    From,
+    Images,
+    Source,
+    StripLocation,
+    source_arguments,
+)
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.splits import presentation
 from skyloupe.features.datasets.splits.splitting import (
     DEFAULT_SHARES,
-    Plan,
+    SplitConfig,
     check_split,
     draw_split,
     save_split,
 )
 from skyloupe.features.datasets.survey import SCENE
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.project.project_dataset import ProjectDataset, open_dataset
 
 
@@ -29,7 +37,9 @@ def split(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="Export train/, val/ and test/.")
     ] = None,
-    to: Annotated[Format, Option("--to", case_sensitive=False, help="Of the export.")] = Format.PNG,
+    to: Annotated[
+        FormatChoice, Option("--to", case_sensitive=False, help="Of the export.")
+    ] = FormatChoice.PNG,
     shares: Annotated[
         str, Option(metavar="A/B/C", help="Of train, val and test. Two leave out val.")
     ] = DEFAULT_SHARES,
@@ -53,9 +63,9 @@ def split(
     force: Force = False,
 ) -> None:
     """Divide a dataset into train, val and test, with no flight, overlap or copy in two."""
-    delivery = Delivery(json, csv, report, force, [source, images, project])
-    layout = Layout(to=Kind(to), by_split=True, strip_location=strip_location)
-    plan = Plan(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)
+    output_options = OutputOptions(json, csv, report, force, [source, images, project])
+    layout = Layout(to=FormatName(to), by_split=True, strip_location=strip_location)
+    plan = SplitConfig(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)
     dataset = open_dataset(
         source, project=project, annotator=annotator, kind=kind, images=images, lenient=True
     )
@@ -64,7 +74,12 @@ def split(
         result = (check_split if check else draw_split)(dataset, plan, bars.advance)
         if output:
             exported = export_dataset(
-                dataset, output, layout, force=force, sides=result.by_item, on_progress=bars.advance
+                dataset,
+                output,
+                layout,
+                force=force,
+                splits=result.by_item,
+                on_progress=bars.advance,
             )
         if isinstance(dataset, ProjectDataset) and not check:
             save_split(result, dataset.project.store, bars.advance)
@@ -78,7 +93,7 @@ def split(
         *source_arguments(source, **options, shares=shares, seed=seed, by=by),
     ]
     arguments += ["--check"] * check + ["--afresh"] * afresh + ["--ignore-names"] * ignore_names
-    delivery.deliver(
+    output_options.deliver(
         result,
         presentation.tables(result),
         presentation.remarks(result),

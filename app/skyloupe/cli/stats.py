@@ -6,7 +6,7 @@ from typer import Option
 
 from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Delivery, Html
+from skyloupe.cli.results import Csv, Html, OutputOptions
 from skyloupe.cli.sources import By, From, Images, Source, source_arguments
 from skyloupe.core.files import write_text
 from skyloupe.features.datasets.statistics import figures, presentation
@@ -37,7 +37,9 @@ def stats(
     force: Force = False,
 ) -> None:
     """Describe a dataset as the CPD-UAV paper does, and check it for likely mistakes."""
-    delivery = Delivery(json, csv, report, force, [source, images, project], others=[card, plots])
+    output_options = OutputOptions(
+        json, csv, report, force, [source, images, project], others=[card, plots]
+    )
     dataset = open_dataset(
         source, project=project, annotator=annotator, kind=kind, images=images, lenient=True
     )
@@ -58,7 +60,7 @@ def stats(
         "by": by,
     }
     arguments: list[str | Path] = ["stats", *source_arguments(source, **options)]
-    delivery.deliver(
+    output_options.deliver(
         result,
         [*presentation.tables(result), replace(checks, rows=checks.rows[:_LISTED])],
         remarks,

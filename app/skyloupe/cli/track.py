@@ -61,9 +61,9 @@ def track(
     with resumable(), progress_bars("Sequences") as bars:
         frames = bars.another("Frames")
         bars.advance(0, len(found.sequences))
-        crew = Workers(workers, scheduler)
+        executor = Workers(workers, scheduler)
         tracked = track_sequences(
-            found, output, setup, device=device, force=force, on_progress=frames, workers=crew
+            found, output, setup, device=device, force=force, on_progress=frames, workers=executor
         )
         with closing(tracked):
             for result in tracked:

@@ -16,12 +16,12 @@ from skyloupe.cli.training import (
     training_run,
 )
 from skyloupe.core.wording import counted
-from skyloupe.features.training.segmenter.config import Recipe
-from skyloupe.features.training.segmenter.examples import Data
+from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
+from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS
 
 if TYPE_CHECKING:
-    from skyloupe.features.training.segmenter.training import Trained
+    from skyloupe.features.training.segmenter.training import TrainedSegmenter
 
 
 def segmenter(
@@ -57,7 +57,7 @@ def segmenter(
     with training_run("images", "IoU {:.3f}") as (ranks, reporter):
         from skyloupe.features.training.segmenter.training import train_segmenter  # it loads torch
 
-        recipe = Recipe(
+        config = SegmenterTrainConfig(
             network.lower(),
             backbone,
             start,
@@ -69,9 +69,9 @@ def segmenter(
             batch_size,
             seed,
         )
-        source = Data(data, project, annotator, by_split)
+        source = TrainingSource(data, project, annotator, by_split)
         trained = train_segmenter(
-            source, output, recipe, reporter, device=device, force=force, ranks=ranks
+            source, output, config, reporter, device=device, force=force, ranks=ranks
         )
     if json:
         print_run(asdict(trained), "iou")
@@ -79,7 +79,7 @@ def segmenter(
         echo(_describe(trained, output))
 
 
-def _describe(trained: "Trained", output: Path) -> str:
+def _describe(trained: "TrainedSegmenter", output: Path) -> str:
     viewing = f"at scale {trained.scale:g}" if trained.scale else "resized whole"
     lines = [
         f"Weights in {output}, after {counted(trained.steps, 'step')} on "

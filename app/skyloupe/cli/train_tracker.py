@@ -21,7 +21,7 @@ from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.project.sequences.discovery import Channel
 
 if TYPE_CHECKING:
-    from skyloupe.features.training.tracker.training import Trained
+    from skyloupe.features.training.tracker.training import TrainedTracker
 
 
 def tracker(
@@ -53,7 +53,7 @@ def tracker(
     """Fine-tune or train FocusTrack. Run it again to go on where it stopped."""
     with training_run("sequences", "SA {:.1f}") as (ranks, reporter):
         from skyloupe.features.training.tracker.training import (  # it loads torch
-            Recipe,
+            TrackerTrainConfig,
             train_tracker,
         )
 
@@ -61,11 +61,11 @@ def tracker(
         sequences = open_for_training(
             data, reporter.notice, channel=channel, project=project, by_split=by_split
         )
-        recipe = Recipe(
+        config = TrackerTrainConfig(
             setup, from_scratch, minutes, steps, batch_size, seed, backgrounds, by_split
         )
         trained = train_tracker(
-            sequences, output, recipe, reporter, device=device, force=force, ranks=ranks
+            sequences, output, config, reporter, device=device, force=force, ranks=ranks
         )
     if json:
         print_run(asdict(trained), "sa")
@@ -73,7 +73,7 @@ def tracker(
         echo(_describe(trained, output))
 
 
-def _describe(trained: "Trained", output: Path) -> str:
+def _describe(trained: "TrainedTracker", output: Path) -> str:
     lines = [
         f"Weights in {output}, after {counted(trained.steps, 'step')} on "
         f"{counted(len(trained.trained_on), 'sequence')}."

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
 
-from skyloupe.cli.output import Bars, print_json, progress_bars, resumable
+from skyloupe.cli.output import ProgressBars, print_json, progress_bars, resumable
 from skyloupe.core.errors import SkyloupeError
 
 if TYPE_CHECKING:
     from skyloupe.inference.ranks import Ranks
-    from skyloupe.inference.trackers.training import State
+    from skyloupe.inference.trackers.training import TrainState
 
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .safetensors file.")]
 Minutes = Annotated[
@@ -31,17 +31,17 @@ StartAgain = Annotated[
 _SECONDS_BETWEEN_LINES = 60
 
 
-class Reporter:
+class TrainingProgress:
     """A bar on a terminal, and in a log a line each minute."""
 
-    def __init__(self, bars: Bars, things: str, score: str) -> None:
+    def __init__(self, bars: ProgressBars, things: str, score: str) -> None:
         """`score` is the format of a held-out score."""
         self._bars, self.reading, self.notice = bars, bars.another(f"Reading {things}"), bars.warn
         self._on_held_out = f"{score} on the held-out {things}."
         self._scores: int | None = None
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
 
-    def training(self, state: "State") -> None:
+    def training(self, state: "TrainState") -> None:
         if self._scores is None and state.step:
             self.notice(f"Going on from step {state.step:,}.")
             self._scores = len(state.scores)
@@ -55,7 +55,7 @@ class Reporter:
 
 
 @contextmanager
-def training_run(things: str, score: str) -> Iterator[tuple["Ranks", Reporter]]:
+def training_run(things: str, score: str) -> Iterator[tuple["Ranks", TrainingProgress]]:
     """Under `torchrun`, every rank but the leader is silent, and ends here."""
     from skyloupe.inference.ranks import ALONE, joined  # it loads torch
 
@@ -63,7 +63,7 @@ def training_run(things: str, score: str) -> Iterator[tuple["Ranks", Reporter]]:
     with resumable():
         try:
             with joined() as ranks, progress_bars("Training (%)", quiet=not ranks.leads) as bars:
-                yield ranks, Reporter(bars, things, score)
+                yield ranks, TrainingProgress(bars, things, score)
         except (SkyloupeError, KeyboardInterrupt) as error:
             if ranks.leads:
                 raise

@@ -70,7 +70,7 @@ class LabelledBox:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Waiting:
+class PendingPrompt:
     """A prompt that was accepted before SAM had answered. It is work, and must outlast a crash."""
 
     prompt: Prompt
@@ -85,7 +85,7 @@ class Annotation:
     status: Status = Status.TODO
     instances: tuple[Instance, ...] = ()
     boxes: tuple[LabelledBox, ...] = ()
-    waiting: tuple[Waiting, ...] = ()
+    waiting: tuple[PendingPrompt, ...] = ()
     note: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
     inspected: frozenset[Box] = frozenset()

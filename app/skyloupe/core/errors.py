@@ -2,6 +2,10 @@ class SkyloupeError(Exception):
     """Something that the user can put right. The message names the file and the cause."""
 
 
+class UnfinishedError(SkyloupeError):
+    """An image is not finished, so its lack of masks does not mean that it is empty."""
+
+
 class CancelledError(Exception):
     """Work was stopped because nobody wants its result any more."""
 

@@ -25,7 +25,7 @@ _Result = TypeVar("_Result")
 def read_limited(path: Path, max_bytes: int) -> bytes:
     if path.stat().st_size > max_bytes:
         raise SkyloupeError(f"{path}: larger than the limit of {max_bytes // 10**6} MB")
-    return _patiently(path.read_bytes)
+    return _with_retries(path.read_bytes)
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -63,7 +63,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 def move(source: Path, target: Path) -> None:
     """Renames a file or folder. A file at `target` is replaced."""
     check_name(target)
-    _patiently(lambda: source.replace(target))
+    _with_retries(lambda: source.replace(target))
 
 
 def is_portable_name(name: str) -> bool:
@@ -94,7 +94,7 @@ def check_name(path: Path) -> None:
                 raise OSError(errno.EINVAL, f"Windows does not allow the name {name!r}", str(path))
 
 
-def _patiently(act: Callable[[], _Result]) -> _Result:
+def _with_retries(act: Callable[[], _Result]) -> _Result:
     """Windows refuses a file while a virus scanner, an indexer or another window has it open."""
     for pause in _PAUSES if _ON_WINDOWS else ():
         with suppress(PermissionError):

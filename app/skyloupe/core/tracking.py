@@ -45,7 +45,7 @@ class Tracker(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class TrackerSettings:
     """Of the two FocusTrack loops. The defaults are the published ones."""
 
     presence_threshold: float = 0.8
@@ -66,12 +66,12 @@ class Settings:
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
+class TrackerConfig:
     """A tracker as it is run."""
 
     tracker: str
     weights: str | None = None
-    settings: Settings | None = None  # None for a tracker that has none
+    settings: TrackerSettings | None = None  # None for a tracker that has none
 
 
 def check_start(box: Rect, width: int, height: int) -> None:

@@ -9,7 +9,7 @@ from enum import StrEnum
 from skyloupe.core.mask import Mask
 
 
-class Choice(StrEnum):
+class VerdictChoice(StrEnum):
     TAKE = "take"
     UNION = "union"
     INTERSECTION = "intersection"
@@ -21,7 +21,7 @@ class Choice(StrEnum):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Verdict:
-    choice: Choice
+    choice: VerdictChoice
     annotators: tuple[str, ...]  # whose masks were taken, combined or sent back
     cases: tuple[str, ...]  # the keys of the people that it is about
     whole_image: bool
@@ -41,10 +41,10 @@ def in_force(verdicts: Sequence[Verdict]) -> dict[str, Verdict]:
     """The verdict that stands for each case."""
     current: dict[str, Verdict] = {}
     for verdict in verdicts:
-        if verdict.choice is Choice.WITHDRAW:
+        if verdict.choice is VerdictChoice.WITHDRAW:
             kept = () if verdict.whole_image else current.keys() - verdict.cases
             current = {key: current[key] for key in kept}
-        elif verdict.choice is not Choice.SEND_BACK:
+        elif verdict.choice is not VerdictChoice.SEND_BACK:
             current |= dict.fromkeys(verdict.cases, verdict)
     return current
 

@@ -17,7 +17,7 @@ from skyloupe.core.errors import cause_of
 from skyloupe.core.log import about, log_file
 from skyloupe.features.demo.project import demo_folder
 from skyloupe.inference.hub import cache_folder
-from skyloupe.inference.inventory import FIELD_KIT, choose_models, known_models
+from skyloupe.inference.inventory import FIELD_CONTEXT, choose_models, known_models
 from skyloupe.inference.probes import Probe, run_probes, torch_probes
 
 _OPENCV = "opencv-contrib-python-headless"
@@ -51,7 +51,7 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
     yield from check_apart(torch_probes(device, reinstall))
     yield _check_models()
     # Downloads are only read once they are there, so a shared, read-only copy will do.
-    complete = all(model.path for model in choose_models(FIELD_KIT))
+    complete = all(model.path for model in choose_models(FIELD_CONTEXT))
     yield _check_folder("Model folder", cache_folder(), "HF_HOME", needed=not complete)
     for name, folder, kind in (
         ("Settings folder", settings_folder(), "CONFIG"),
@@ -111,7 +111,7 @@ def _check_models() -> Check:
     if lost := [x.built_in for x in models if x.built_in and not x.built_in.is_file()]:
         return Check("Models", "fault", f"{lost[0]} is missing", "Install Skyloupe again.")
     here = ", ".join(model.name for model in models if model.path)
-    if absent := [model.name for model in choose_models(FIELD_KIT) if not model.path]:
+    if absent := [model.name for model in choose_models(FIELD_CONTEXT) if not model.path]:
         detail = f"{here}. Not yet downloaded: {', '.join(absent)}"
         return Check("Models", "note", detail, "To work offline, run: skyloupe models --download")
     return Check("Models", "ok", f"{here}. Ready to work offline")

@@ -17,17 +17,19 @@ _LABEL_FOLDERS = frozenset({"labels", "label", "annotations"}) | MASK_FOLDERS
 
 
 @dataclass(eq=False)
-class Located:
+class LocatedImage:
     entry: Entry
     name: PurePosixPath  # where its image would be below the dataset's folder
     pictures: list[Path] = field(default_factory=list)  # more than one is a clash
 
 
-def locate(entries: Sequence[Entry], root: Path, folder: Path, images: list[str]) -> list[Located]:
+def locate(
+    entries: Sequence[Entry], root: Path, folder: Path, images: list[str]
+) -> list[LocatedImage]:
     """`root` holds the entries' files, and `images` are paths under `folder`."""
     parents = {PurePosixPath(image).parent.as_posix() for image in images}
     subsets = {fold(PurePosixPath(parent).name) for parent in parents} - PICTURE_FOLDERS
-    located = [Located(entry, _expected_name(entry, root, subsets)) for entry in entries]
+    located = [LocatedImage(entry, _expected_name(entry, root, subsets)) for entry in entries]
     partners = pair(list(dict.fromkeys(str(each.name) for each in located)), images)
     for each in located:
         found = [folder / image for image in partners.get(str(each.name), [])]
@@ -44,9 +46,9 @@ def locate(entries: Sequence[Entry], root: Path, folder: Path, images: list[str]
         if not (each.entry.has_own_file and each.entry.file.parent in pictured)
     }
     free = [image for image in images if folder / image not in taken]
-    namesakes = pair(list(lost.values()), free)
+    same_stem_names = pair(list(lost.values()), free)
     for each, name in lost.items():
-        each.pictures = [folder / image for image in namesakes.get(name, [])]
+        each.pictures = [folder / image for image in same_stem_names.get(name, [])]
     return located
 
 
@@ -85,7 +87,7 @@ def _link(entry: Entry) -> PureWindowsPath:
     return PureWindowsPath()
 
 
-def _follow(located: Located, link: PureWindowsPath) -> None:
+def _follow(located: LocatedImage, link: PureWindowsPath) -> None:
     """An absolute path was written on another computer, so only its last part counts."""
     if link.suffix.lower() in SUFFIXES:
         located.name = located.name.with_suffix(link.suffix)

@@ -35,11 +35,11 @@ def pair(items: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
         by_key[key].append(name)
         by_stem[key[-1]].append((name, key))
 
-    def namesakes(key: Key) -> list[str]:
+    def same_stem_names(key: Key) -> list[str]:
         found = by_stem[key[-1]] if uses[key[-1]] == 1 else []
         return [name for name, other in found if not one_tree or 1 in (len(key), len(other))]
 
-    partners = (by_key.get(key) or namesakes(key) for key in wanted)
+    partners = (by_key.get(key) or same_stem_names(key) for key in wanted)
     return {item: found for item, found in zip(items, partners, strict=True) if found}
 
 

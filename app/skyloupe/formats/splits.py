@@ -7,20 +7,20 @@ from pathlib import PurePosixPath
 from skyloupe.media.folders import fold
 
 SPLIT = "split"  # the attribute
-SIDES = "train", "val", "test"
+SPLITS = "train", "val", "test"
 EXCLUDED = "excluded"  # the attribute's value for an image that no export or training may use
 
 _NAME = r"(train|val|test)(ing|id|idation)?[ _-]?(data|set|dataset|\d{4})?"
 
 
-def side_named(name: str, *, within: bool = False) -> str | None:
+def split_named(name: str, *, within: bool = False) -> str | None:
     """`Train`, `validation` or `TestDataset`. With `within`, also `instances_val2017`."""
     found = re.fullmatch(rf"(?:.*[\W_])?{_NAME}" if within else _NAME, fold(name).strip())
     return found[1] if found else None
 
 
-def side_of(item: str, attributes: Mapping[str, str]) -> str | None:
+def split_of(item: str, attributes: Mapping[str, str]) -> str | None:
     """By its attribute or else by a folder. It may be `EXCLUDED`."""
     if value := next((x for name, x in attributes.items() if fold(name) == SPLIT), None):
-        return EXCLUDED if fold(value).strip() == EXCLUDED else side_named(value) or value
-    return next(filter(None, map(side_named, PurePosixPath(item).parent.parts)), None)
+        return EXCLUDED if fold(value).strip() == EXCLUDED else split_named(value) or value
+    return next(filter(None, map(split_named, PurePosixPath(item).parent.parts)), None)

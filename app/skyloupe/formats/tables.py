@@ -84,9 +84,9 @@ def to_csv(table: Table) -> str:
     text = io.StringIO()
     text.write("\N{BYTE ORDER MARK}")  # without it, Excel does not read the file as UTF-8
     writer = csv.writer(text)
-    writer.writerow(_inert(column.key) for column in table.columns)
+    writer.writerow(_escape_formula(column.key) for column in table.columns)
     for row in table.rows:
-        writer.writerow(_inert(row.get(column.key)) for column in table.columns)
+        writer.writerow(_escape_formula(row.get(column.key)) for column in table.columns)
     return text.getvalue()
 
 
@@ -131,7 +131,7 @@ def _cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[s
     ]
 
 
-def _inert(value: object) -> object:
+def _escape_formula(value: object) -> object:
     """Keeps a spreadsheet from running a name as a formula."""
     runs = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{value}" if runs else value

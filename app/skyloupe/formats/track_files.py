@@ -24,7 +24,7 @@ _JSON = re.compile(r'\s*(\{|\[\s*\[)|.{0,200}"(res|exist|gt_rect)"\s*:', re.DOTA
 
 
 @dataclass(frozen=True, slots=True)
-class Labels:
+class TrackLabels:
     track: Track
     attributes: frozenset[str]  # those that hold on any frame
     extras: dict[str, Any]  # the file's other keys, which an export keeps
@@ -40,7 +40,7 @@ def write_result(path: Path, track: Track) -> None:
     write_text(path, json.dumps({"res": [box if present else [] for box, present in rows]}))
 
 
-def read_labels(path: Path) -> Labels:
+def read_labels(path: Path) -> TrackLabels:
     """`exist` wins over a box. Without it, a frame with area exists."""
     track, fields = _read(path)
     exists = track.present if "exist" in fields else track.has_area
@@ -48,7 +48,7 @@ def read_labels(path: Path) -> Labels:
     flags = (
         key for key, x in extras.items() if isinstance(x, list) and len(x) == len(track) and 1 in x
     )
-    return Labels(Track(track.boxes * exists[:, None], exists), frozenset(flags), extras)
+    return TrackLabels(Track(track.boxes * exists[:, None], exists), frozenset(flags), extras)
 
 
 def write_labels(path: Path, track: Track, extras: dict[str, Any]) -> None:

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.tracking import Setup
+from skyloupe.core.tracking import TrackerConfig
 from skyloupe.inference.hub import TENSORS, HubModel
 from skyloupe.inference.sam.messages import OnDownload
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 
-FIELD_KIT = DEFAULT_MODEL, NETWORKS[DEFAULT_NETWORK].backbone  # all that the defaults download
+FIELD_CONTEXT = DEFAULT_MODEL, NETWORKS[DEFAULT_NETWORK].backbone  # all that the defaults download
 
 _BACKBONES = {
     "resnet18.a1_in1k": (47, "Apache-2.0"),
@@ -52,7 +52,7 @@ def known_models() -> list[KnownModel]:
         *(_from_hub(name, "SAM 2.1 masks", hub) for name, hub in HUB_MODELS.items()),
         *(_backbone(name, *facts) for name, facts in _BACKBONES.items()),
         _built_in("finding people", STARTER),
-        _built_in("tracking", weights_of(Setup(NANO, None, None))),
+        _built_in("tracking", weights_of(TrackerConfig(NANO, None, None))),
         KnownModel("sam1", "SAM 1 masks", "Meta's .pth files", None, "Apache-2.0"),
         KnownModel(PUBLISHED, "tracking", "github.com/vero1925/FocusTrack", None, "its authors'"),
     ]

@@ -22,26 +22,26 @@ _HIGHEST_METRES = 100_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Flight:
+class FlightTags:
     above_takeoff: float | None = None  # metres
     above_sea: float | None = None
     gimbal_pitch: float | None = None  # degrees; -90 looks straight down
     position: Position | None = None  # degrees north and east
 
 
-def read_flight(path: Path) -> Flight | None:
+def read_flight(path: Path) -> FlightTags | None:
     """From the header only. None if it tells nothing; what is damaged is left out."""
     with suppress(SkyloupeError), open_image(path) as image:
         dji, gps = _dji_values(image), gps_tags(image)
         sea = _number(dji.get("AbsoluteAltitude"), _HIGHEST_METRES)
         longitude = dji.get("GpsLongitude", dji.get("GpsLongtitude"))  # some firmware's spelling
-        flight = Flight(
+        flight = FlightTags(
             above_takeoff=_number(dji.get("RelativeAltitude"), _HIGHEST_METRES),
             above_sea=_gps_altitude(gps) if sea is None else sea,
             gimbal_pitch=_number(dji.get("GimbalPitchDegree"), 360),
             position=_gps_position(gps) or _position(dji.get("GpsLatitude"), longitude),
         )
-        return flight if flight != Flight() else None
+        return flight if flight != FlightTags() else None
     return None
 
 

@@ -24,7 +24,7 @@ _COLOUR_MAPS = {Palette.INFERNO: cv2.COLORMAP_INFERNO, Palette.TURBO: cv2.COLORM
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class Colouring:
     """The defaults leave an 8-bit frame as it is. A deeper one is always stretched."""
 
     palette: Palette = Palette.WHITE_HOT

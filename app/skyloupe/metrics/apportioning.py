@@ -21,18 +21,18 @@ def apportion(
     weights = np.ones(counts.shape[1])
     weights[0] = _TOTAL_WEIGHT
     costs = weights / np.outer(np.array(shares)[used], counts.sum(axis=0))
-    sides, held = np.full(len(counts), -1), np.zeros((len(shares), counts.shape[1]))
-    for group, side in fixed.items():
-        sides[group] = side
-        held[side] += counts[group]
-    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(sides < 0)).tolist()
+    splits, held = np.full(len(counts), -1), np.zeros((len(shares), counts.shape[1]))
+    for group, split in fixed.items():
+        splits[group] = split
+        held[split] += counts[group]
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(splits < 0)).tolist()
     free = sorted(shuffled, key=lambda group: (-counts[group]).tolist())
     for group in free * _PASSES:
-        if sides[group] >= 0:
-            held[sides[group]] -= counts[group]
-        sides[group] = used[(costs * (2 * held[used] + counts[group]) @ counts[group]).argmin()]
-        held[sides[group]] += counts[group]
-    for side in used.tolist():  # a test set of the wrong size is better than none
-        spare = [x for x in free if (sides == sides[x]).sum() > 1] if side not in sides else []
-        sides[spare[-1:]] = side
-    return list(sides.tolist())
+        if splits[group] >= 0:
+            held[splits[group]] -= counts[group]
+        splits[group] = used[(costs * (2 * held[used] + counts[group]) @ counts[group]).argmin()]
+        held[splits[group]] += counts[group]
+    for split in used.tolist():  # a test set of the wrong size is better than none
+        spare = [x for x in free if (splits == splits[x]).sum() > 1] if split not in splits else []
+        splits[spare[-1:]] = split
+    return list(splits.tolist())

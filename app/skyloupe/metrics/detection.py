@@ -13,13 +13,13 @@ MATCH_IOU = 0.25
 TINY_SHARE, SMALL_SHARE = 0.001, 0.005
 
 
-class Size(StrEnum):
+class SizeClass(StrEnum):
     TINY = "tiny"
     SMALL = "small"
     LARGER = "larger"
 
     @classmethod
-    def of(cls, share_of_frame: float) -> "Size":
+    def of(cls, share_of_frame: float) -> "SizeClass":
         if share_of_frame < TINY_SHARE:
             return cls.TINY
         return cls.SMALL if share_of_frame < SMALL_SHARE else cls.LARGER

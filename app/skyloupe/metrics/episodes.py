@@ -14,7 +14,7 @@ SHORTEST = 3  # frames. Anything briefer is jitter, and there would be thousands
 LONGEST_PAUSE = 4  # good frames within one episode
 
 
-class Failure(StrEnum):
+class FailureKind(StrEnum):
     LOST = "lost"
     DRIFTED = "drifted"
     WRONG_SCALE = "wrong scale"
@@ -25,7 +25,7 @@ class Failure(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Episode:
-    failure: Failure
+    failure: FailureKind
     frames: range
     cost: float  # the points of this sequence's SA that its failing frames lose
 
@@ -73,21 +73,25 @@ def _stretches(flags: Flags, barrier: Flags) -> list[range]:
     return [frames for frames in joined if len(frames) >= SHORTEST]
 
 
-def _failure(seen: Comparison, frames: range, failing: Flags) -> Failure:
+def _failure(seen: Comparison, frames: range, failing: Flags) -> FailureKind:
     """By what most of its failing frames show."""
     visible, span = seen.truth.present, slice(frames.start, frames.stop)
     if not visible[frames.start]:
-        return Failure.FALSE_PRESENCE
+        return FailureKind.FALSE_PRESENCE
     off = np.count_nonzero(seen.ious[span] <= NO_OVERLAP)
     if 2 * off >= np.count_nonzero(failing[span]):
         returned = frames.start > 0 and not visible[frames.start - 1]
         if returned and frames.stop < len(visible) and visible[frames.stop]:
-            return Failure.LATE_RECOVERY
+            return FailureKind.LATE_RECOVERY
         silent = len(frames) - np.count_nonzero(seen.result.has_area[span])
-        return Failure.FALSE_ABSENCE if 2 * silent > off else Failure.LOST
+        return FailureKind.FALSE_ABSENCE if 2 * silent > off else FailureKind.LOST
     # Would it still fail if it were centred on the target?
     mine, true = seen.result.boxes[span, 2:], seen.truth.boxes[span, 2:]
     shared = np.minimum(mine, true).prod(axis=1)
     covered = mine.prod(axis=1) + true.prod(axis=1) - shared
     misfit = np.count_nonzero(shared < FAILING_IOU * covered)
-    return Failure.WRONG_SCALE if 2 * misfit > np.count_nonzero(failing[span]) else Failure.DRIFTED
+    return (
+        FailureKind.WRONG_SCALE
+        if 2 * misfit > np.count_nonzero(failing[span])
+        else FailureKind.DRIFTED
+    )

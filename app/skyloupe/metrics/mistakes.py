@@ -25,7 +25,7 @@ def count_specks(mask: Mask) -> int:
     return int(((areas <= SPECK_PIXELS) & (areas < SPECK_SHARE * areas.max(initial=0))).sum())
 
 
-def twins(masks: Sequence[Mask]) -> Iterator[tuple[int, int, float]]:
+def duplicate_pairs(masks: Sequence[Mask]) -> Iterator[tuple[int, int, float]]:
     """Pairs that are nearly the same pixels, with their IoU."""
     boxes = bounds_of([mask.box for mask in masks])
     for second, box in enumerate(boxes):

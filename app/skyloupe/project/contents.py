@@ -6,19 +6,19 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import Scan, scan_folder
-from skyloupe.project.linked_annotations import Inherited, find_inheritable, follow_link
+from skyloupe.project.linked_annotations import LinkedDataset, find_linkable, follow_link
 from skyloupe.project.store import Store
 
 
 @dataclass(frozen=True, slots=True)
-class Contents:
+class FolderContents:
     store: Store
     scan: Scan
-    inherited: Inherited | None
+    inherited: LinkedDataset | None
     notices: list[str]
 
 
-def find_contents(path: Path, project: Path | None, annotator: str) -> Contents:
+def find_contents(path: Path, project: Path | None, annotator: str) -> FolderContents:
     """If the images of another tool's files lie elsewhere, so does the store."""
     store = Store.open(path, project)
     scan, notices = scan_folder(store.media), []
@@ -28,7 +28,7 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> Contents:
     )
     try:
         if is_label_file or not store.annotators():
-            found = find_inheritable(path if is_label_file else store.media, scan)
+            found = find_linkable(path if is_label_file else store.media, scan)
     except SkyloupeError as problem:
         if is_label_file or not scan.images:
             raise
@@ -41,7 +41,9 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> Contents:
         store = Store.open(found.media, project)
         scan = scan_folder(store.media)
     if found and not store.annotators():
-        return Contents(store, scan, Inherited(found, store, annotator), list(found.notices))
+        return FolderContents(
+            store, scan, LinkedDataset(found, store, annotator), list(found.notices)
+        )
     try:
         inherited = follow_link(store, scan)
     except SkyloupeError as problem:
@@ -51,4 +53,4 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> Contents:
             f"These images have a project already. To add {path.name} to it, choose "
             "Dataset › Import annotations from a file."
         )
-    return Contents(store, scan, inherited, notices)
+    return FolderContents(store, scan, inherited, notices)

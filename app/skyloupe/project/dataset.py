@@ -11,12 +11,12 @@ from threading import Lock
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import first_and_more
-from skyloupe.formats.splits import EXCLUDED, SIDES, side_of
+from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
 from skyloupe.media.picture import Fingerprint
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class DatasetItem:
     annotation: Annotation = field(default_factory=Annotation)
     image: Fingerprint | None = None  # None if nobody has looked at it
     verified: bool = False
@@ -37,7 +37,7 @@ class Dataset(ABC):
     notices: list[str]
 
     @abstractmethod
-    def read(self, item: str) -> Reading: ...
+    def read(self, item: str) -> DatasetItem: ...
 
     @abstractmethod
     def own_places(self) -> list[Path]:
@@ -51,26 +51,26 @@ class Dataset(ABC):
         return self.media / item
 
 
-def sides_of(dataset: Dataset) -> dict[str, str]:
+def splits_of(dataset: Dataset) -> dict[str, str]:
     """The split of each image that has one, without opening any picture or mask.
 
     Where some are held out and none is marked `train`, the others are for training.
     """
-    sides: dict[str, str | None] = {}
+    splits: dict[str, str | None] = {}
     for item in dataset.items:
         with suppress(SkyloupeError):  # reported when the image is read
-            sides[item] = side_of(item, dataset.attributes_of(item))
-    named = set(sides.values()).intersection(SIDES)
+            splits[item] = split_of(item, dataset.attributes_of(item))
+    named = set(splits.values()).intersection(SPLITS)
     default = "train" if named and "train" not in named else None
-    return {item: found for item, side in sides.items() if (found := side or default)}
+    return {item: found for item, split in splits.items() if (found := split or default)}
 
 
-def is_split(sides: Mapping[str, str]) -> bool:
+def is_split(splits: Mapping[str, str]) -> bool:
     """A single part, such as the file `instances_val.json`, is not a split."""
-    return len(set(sides.values()).intersection([*SIDES, EXCLUDED])) > 1
+    return len(set(splits.values()).intersection([*SPLITS, EXCLUDED])) > 1
 
 
-class Remarks:
+class DatasetNotes:
     """Gathers what was left out or decided, so that each thing is said once."""
 
     def __init__(self) -> None:
@@ -78,7 +78,7 @@ class Remarks:
         self._items: dict[str, set[str]] = defaultdict(set)
         self._lock = Lock()
 
-    def take(self, item: str, reading: Reading) -> None:
+    def take(self, item: str, reading: DatasetItem) -> None:
         with self._lock:
             self.skipped.update(reading.skipped)
             for remark in reading.remarks:

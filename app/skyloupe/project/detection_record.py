@@ -8,13 +8,13 @@ from skyloupe.media.picture import Fingerprint
 from skyloupe.project.records import MaskRecord, Record
 
 
-class FindingRecord(msgspec.Struct):
+class DetectionRecord(msgspec.Struct):
     mask: MaskRecord
     confidence: Annotated[float, msgspec.Meta(ge=0, le=1)]
     peak: int
     thumbnail: bytes  # a JPEG
 
 
-class FindingsRecord(Record, kw_only=True):
+class DetectionsRecord(Record, kw_only=True):
     image: Fingerprint
-    findings: list[FindingRecord]
+    detections: list[DetectionRecord] = msgspec.field(name="findings")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Annotation, Waiting
+from skyloupe.core.annotation import Annotation, PendingPrompt
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import History
@@ -65,7 +65,7 @@ class Document(SavedDocument):
         self.history.current = replace(self.annotation, inspected=tiles)
         self.save()
 
-    def set_waiting(self, waiting: tuple[Waiting, ...]) -> None:
+    def set_waiting(self, waiting: tuple[PendingPrompt, ...]) -> None:
         self.history.current = replace(self.annotation, waiting=waiting)
         self.save()
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Literal
 
-from skyloupe.formats.splits import side_named
+from skyloupe.formats.splits import split_named
 from skyloupe.media.folders import PICTURE_FOLDERS, fold
 from skyloupe.media.frame_origin import FrameOrigin
 
@@ -21,7 +21,7 @@ _CAMERA = r"_?(dji|img|image|dsc[fn]?|photo|pic|p|pxl|gopr|g|max|irx|flir)"
 _TIMESTAMP = r"[ _-]?(19|20)\d{6}([ _-]?\d{6})?"
 _CAMERA_PREFIX = re.compile(f"({_CAMERA})?({_TIMESTAMP})?")
 _AUGMENTED = re.compile(r"(.+)\.rf\.[0-9a-f]+")  # as Roboflow names its copies
-_THROUGH_LENS = re.compile(r"dji_(?:(\d{10})\d{4}_)?(\d+)_(?:[dstvwz]|ms_\w+)")
+_THROUGH_SEGMENTER = re.compile(r"dji_(?:(\d{10})\d{4}_)?(\d+)_(?:[dstvwz]|ms_\w+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +61,12 @@ def original_of(item: str) -> str | None:
 def exposure_of(item: str) -> str | None:
     """Equal for the files that one shot leaves with several lenses, such as `_T` and `_W`."""
     path = bare_path(item)
-    found = _THROUGH_LENS.fullmatch(path.stem)  # the lenses' timestamps can differ by a second
+    found = _THROUGH_SEGMENTER.fullmatch(path.stem)  # the lenses' timestamps can differ by a second
     return str(path.parent / "_".join(filter(None, ["dji", *found.groups()]))) if found else None
 
 
 def bare_path(item: str) -> PurePosixPath:
     """In lower case, and without folders such as `train` or `Imgs`, which a flight can span."""
     path = PurePosixPath(fold(item))
-    folders = (x for x in path.parent.parts if not (x in PICTURE_FOLDERS or side_named(x)))
+    folders = (x for x in path.parent.parts if not (x in PICTURE_FOLDERS or split_named(x)))
     return PurePosixPath(*folders, path.name)

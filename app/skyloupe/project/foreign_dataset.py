@@ -10,15 +10,15 @@ from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Statu
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.annotations import attributes, class_list, png
-from skyloupe.formats.annotations.catalogue import FORMATS, Kind, sort_files
-from skyloupe.formats.annotations.labels import Labels, storable, tidy
+from skyloupe.formats.annotations.catalogue import FORMATS, FormatName, sort_files
+from skyloupe.formats.annotations.labels import ImageLabels, storable, tidy
 from skyloupe.formats.documents import read_json, read_xml
-from skyloupe.formats.image_lookup import Located, image_folders_near, locate
+from skyloupe.formats.image_lookup import LocatedImage, image_folders_near, locate
 from skyloupe.formats.pairing import pair
-from skyloupe.formats.splits import SIDES, SPLIT, side_named
+from skyloupe.formats.splits import SPLIT, SPLITS, split_named
 from skyloupe.media.folders import MASK_FOLDERS, Scan, fold, natural_order, scan_folder
 from skyloupe.media.picture import Fingerprint
-from skyloupe.project.dataset import Dataset, Reading
+from skyloupe.project.dataset import Dataset, DatasetItem
 from skyloupe.project.location import recorded_place
 
 _VOC_SETS = "ImageSets"
@@ -26,18 +26,18 @@ _VOC_SETS = "ImageSets"
 
 @dataclass(eq=False)
 class ForeignDataset(Dataset):
-    kind: Kind
-    entries: dict[str, Located]
+    kind: FormatName
+    entries: dict[str, LocatedImage]
     attributes: dict[str, dict[str, str]]
 
     @property
     def has_pictures(self) -> bool:
         return any(each.pictures for each in self.entries.values())
 
-    def read(self, item: str) -> Reading:
+    def read(self, item: str) -> DatasetItem:
         known = self.attributes_of(item)
         if (located := self.entries.get(item)) is None:
-            return Reading(Annotation(attributes=known))
+            return DatasetItem(Annotation(attributes=known))
         entry, pictures = located.entry, located.pictures
         if len(pictures) > 1:
             names = " and ".join(each.name for each in pictures[:2])
@@ -45,7 +45,9 @@ class ForeignDataset(Dataset):
         labels = entry.read(pictures[0] if pictures else None)
         annotation = _annotation(labels, entry.file, known)
         image = Fingerprint(labels.frame.width, labels.frame.height, "")
-        return Reading(annotation, image, False, labels.skipped, labels.remarks, labels.embedded)
+        return DatasetItem(
+            annotation, image, False, labels.skipped, labels.remarks, labels.embedded
+        )
 
     def attributes_of(self, item: str) -> Mapping[str, str]:
         return self.attributes.get(item, {})
@@ -58,7 +60,7 @@ class ForeignDataset(Dataset):
 
 def find_foreign(
     path: Path,
-    kind: Kind | None = None,
+    kind: FormatName | None = None,
     *,
     images: Path | None = None,
     scan: Scan | None = None,
@@ -70,9 +72,9 @@ def find_foreign(
     scan = scan or scan_folder(root)
     files = sort_files([root / name for name in scan.labels] if path == root else [path])
     if masks and path == root and (found := _mask_files(root, scan, files, kind)):
-        files[Kind.PNG] = found
+        files[FormatName.PNG] = found
     strays = [x for x in files.pop(None, []) if x.name != attributes.FILE]
-    if (kind := kind or next((each for each in Kind if each in files), None)) is None:
+    if (kind := kind or next((each for each in FormatName if each in files), None)) is None:
         return None
     form, certain = FORMATS[kind], files.pop(kind, [])
     # A file that is too damaged to be recognised must not pass for an image nobody has looked at.
@@ -85,7 +87,7 @@ def find_foreign(
     if not (certain or strays):
         raise SkyloupeError(f"{path}: no {form.title} files here")
     listing = form.read(certain + strays)
-    is_bare = kind is Kind.PNG and not scan.masks
+    is_bare = kind is FormatName.PNG and not scan.masks
     places = [(root, [] if is_bare else scan.images)]
     if images:
         places = [(images.resolve(), scan_folder(images).images)]
@@ -102,7 +104,7 @@ def find_foreign(
     if path == root == dataset.media and not is_bare:
         dataset.items = sorted({*dataset.items, *scan.images}, key=natural_order)
     _add_attributes(dataset, root, scan)
-    if kind is Kind.YOLO and (bare := set(dataset.items) - dataset.entries.keys()):
+    if kind is FormatName.YOLO and (bare := set(dataset.items) - dataset.entries.keys()):
         dataset.notices.append(
             f"{first_and_more(bare)}: no label file, so not looked at. If nothing is there, give "
             "it an empty one."
@@ -135,18 +137,21 @@ def explain_absence(path: Path) -> SkyloupeError:
 
 
 def _mask_files(
-    root: Path, scan: Scan, others: Mapping[Kind | None, list[Path]], wanted: Kind | None
+    root: Path,
+    scan: Scan,
+    others: Mapping[FormatName | None, list[Path]],
+    wanted: FormatName | None,
 ) -> list[Path]:
     files = [root / name for name in scan.masks or scan.images]
     if scan.masks or fold(root.name) in MASK_FOLDERS:
         return files
-    if wanted is Kind.PNG:
+    if wanted is FormatName.PNG:
         return [file for file in files if file.suffix.lower() == ".png"]
     return files if not any(others) and png.look_like_masks(files) else []
 
 
 def _assemble(
-    source: Path, root: Path, kind: Kind, located: list[Located], classes: list[str]
+    source: Path, root: Path, kind: FormatName, located: list[LocatedImage], classes: list[str]
 ) -> ForeignDataset:
     pictures = {each.pictures[0].parent for each in located if each.pictures}
     try:
@@ -155,7 +160,7 @@ def _assemble(
         raise SkyloupeError(f"{source}: its images must all be on one drive") from error
     media = root if home.is_relative_to(root) else home
     inner = PurePosixPath(home.relative_to(media).as_posix())
-    entries: dict[str, Located] = {}
+    entries: dict[str, LocatedImage] = {}
     repeated: dict[Path, set[str]] = {}
     for each in located:
         missing = each.name if each.name.is_relative_to(inner) else inner / each.name
@@ -177,13 +182,13 @@ def _assemble(
 def _add_attributes(dataset: ForeignDataset, root: Path, scan: Scan) -> None:
     if not FORMATS[dataset.kind].per_image:
         for item, each in dataset.entries.items():
-            if side := side_named(each.entry.file.stem, within=True):
-                dataset.attributes[item] = {SPLIT: side}
-    sets = (x for x in map(PurePosixPath, scan.labels) if _VOC_SETS in x.parts and x.stem in SIDES)
-    sides = {stem: file.stem for file in sets for stem in class_list.read(root / file)}
+            if split := split_named(each.entry.file.stem, within=True):
+                dataset.attributes[item] = {SPLIT: split}
+    sets = (x for x in map(PurePosixPath, scan.labels) if _VOC_SETS in x.parts and x.stem in SPLITS)
+    splits = {stem: file.stem for file in sets for stem in class_list.read(root / file)}
     for item in dataset.items:
-        if side := sides.get(PurePosixPath(item).stem):
-            dataset.attributes[item] = {SPLIT: side}
+        if split := splits.get(PurePosixPath(item).stem):
+            dataset.attributes[item] = {SPLIT: split}
     listed = {
         str(file.parent / name): values
         for file in map(PurePosixPath, scan.labels)
@@ -198,7 +203,7 @@ def _storable_values(values: Mapping[str, str]) -> dict[str, str]:
     return {storable(name): storable(value) for name, value in values.items()}
 
 
-def _annotation(labels: Labels, file: Path, known: Mapping[str, str]) -> Annotation:
+def _annotation(labels: ImageLabels, file: Path, known: Mapping[str, str]) -> Annotation:
     """The same file always gives the same annotation, ids and times included."""
     time = datetime.fromtimestamp(int(file.stat().st_mtime), UTC)
     instances = tuple(

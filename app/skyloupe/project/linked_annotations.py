@@ -10,10 +10,10 @@ from itertools import islice
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.formats.annotations.catalogue import Kind, kind_of
-from skyloupe.formats.annotations.drawing import blaming
+from skyloupe.formats.annotations.catalogue import FormatName, kind_of
+from skyloupe.formats.annotations.drawing import naming_file
 from skyloupe.media.folders import Scan
-from skyloupe.project.dataset import Reading
+from skyloupe.project.dataset import DatasetItem
 from skyloupe.project.foreign_dataset import ForeignDataset, find_foreign
 from skyloupe.project.location import recorded_place
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, Link, path_text
@@ -22,7 +22,7 @@ from skyloupe.project.store import Store
 _SAMPLED = 10
 
 
-class Inherited:
+class LinkedDataset:
     def __init__(self, dataset: ForeignDataset, store: Store, annotator: str) -> None:
         """Links the store to the dataset. That is recorded with the first edit."""
         self.dataset, self._store, self._annotator = dataset, store, annotator
@@ -37,7 +37,7 @@ class Inherited:
         with suppress(ValueError):  # on another drive
             source = Path(os.path.relpath(source, store.media))
         store.link = Link(annotator, path_text(source.as_posix()), dataset.kind)
-        store.inheritance = self
+        store.linked = self
         if not store.exists:  # so that new masks get their name for a person, and not ours
             store.classes = list(
                 dict.fromkeys(dataset.classes or self._first_classes() or store.classes)
@@ -50,7 +50,7 @@ class Inherited:
         for name in reading.annotation.class_names:
             if name not in self._store.classes:  # LabelMe and VOC list none
                 self._store.classes.append(name)
-        with blaming(self.dataset.source):
+        with naming_file(self.dataset.source):
             return AnnotationRecord.of(reading.annotation, reading.image, self._annotator)
 
     def facts(self, item: str) -> ItemRecord | None:
@@ -64,23 +64,23 @@ class Inherited:
             return self.read(next(iter(self.items), "")).annotation.class_names
         return []
 
-    def _read(self, item: str) -> Reading:
-        return self.dataset.read(self.items[item]) if item in self.items else Reading()
+    def _read(self, item: str) -> DatasetItem:
+        return self.dataset.read(self.items[item]) if item in self.items else DatasetItem()
 
 
-def follow_link(store: Store, scan: Scan) -> Inherited | None:
+def follow_link(store: Store, scan: Scan) -> LinkedDataset | None:
     if (link := store.link) is None:
         return None
     source = recorded_place(store.media, link.source, store.folder)
-    if not (source.exists() and link.format in list(Kind)):
+    if not (source.exists() and link.format in list(FormatName)):
         raise SkyloupeError(f"{source}: there is no such file or folder")
     dataset = find_foreign(
-        source, Kind(link.format), scan=scan if source == store.media else None, masks=False
+        source, FormatName(link.format), scan=scan if source == store.media else None, masks=False
     )
-    return Inherited(dataset, store, link.annotator) if dataset else None
+    return LinkedDataset(dataset, store, link.annotator) if dataset else None
 
 
-def find_inheritable(source: Path, scan: Scan) -> ForeignDataset | None:
+def find_linkable(source: Path, scan: Scan) -> ForeignDataset | None:
     """Masks in `GT` are a reference, and stray files about other images are nobody's work here."""
     dataset = find_foreign(source, scan=scan if source.is_dir() else None, masks=False)
     is_wanted = dataset and (dataset.has_pictures or source.is_file() or not scan.images)
@@ -89,4 +89,4 @@ def find_inheritable(source: Path, scan: Scan) -> ForeignDataset | None:
 
 def is_yolo_folder(path: Path) -> bool:
     """As opposed to the text files of a tracking benchmark."""
-    return any(kind_of(file) is Kind.YOLO for file in islice(path.rglob("*.txt"), _SAMPLED))
+    return any(kind_of(file) is FormatName.YOLO for file in islice(path.rglob("*.txt"), _SAMPLED))

@@ -18,7 +18,7 @@ from skyloupe.project.annotators import annotator_id, login_name, same_annotator
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.changed_images import ImageChangedError
 from skyloupe.project.contents import find_contents
-from skyloupe.project.dataset import Reading
+from skyloupe.project.dataset import DatasetItem
 from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import state_of
 from skyloupe.project.linked_annotations import follow_link
@@ -101,7 +101,7 @@ class Project(DocumentSet):
         """For reading. With no name given, the only annotator there is, auditors aside."""
         store = Store.open(path, project)
         names = store.annotators()
-        if not names and (fresh := _inheriting(path, project, annotator)):
+        if not names and (fresh := _with_link(path, project, annotator)):
             if fresh.store.exists and fresh.store.media != store.media:  # saved with its images
                 return cls.of_saved_work(fresh.store.media, project, annotator)
             return fresh
@@ -127,9 +127,9 @@ class Project(DocumentSet):
         return other
 
     @property
-    def is_heir(self) -> bool:
+    def is_linked_annotator(self) -> bool:
         """Whether another tool's files stand for this annotator's work."""
-        return self.store.inheritance_of(self.annotator) is not None
+        return self.store.linked_of(self.annotator) is not None
 
     @property
     def origin(self) -> Path:
@@ -225,12 +225,12 @@ class Project(DocumentSet):
         facts = self.store.item_file(item).read()
         return facts.attributes if facts else {}
 
-    def inherited_reading(self, item: str) -> Reading:
+    def linked_item(self, item: str) -> DatasetItem:
         """What another tool's file says, for as long as that stands for the annotator's work."""
         file = self.store.annotation_file(self.annotator, item)
-        if self.inherited and self.is_heir and not file.path.exists():
+        if self.inherited and self.is_linked_annotator and not file.path.exists():
             return self.inherited.read(item)
-        return Reading()
+        return DatasetItem()
 
     def summarise(self, item: str) -> Summary:
         """Does not decode the image, and is safe to call from another thread."""
@@ -296,7 +296,7 @@ def find_annotator(store: Store, name: str) -> str | None:
     )
 
 
-def _inheriting(path: Path, project: Path | None, annotator: str | None) -> Project | None:
+def _with_link(path: Path, project: Path | None, annotator: str | None) -> Project | None:
     with suppress(SkyloupeError):  # the caller says what is lacking
         opened = Project(path, project=project, annotator=annotator)
         return opened if opened.inherited else None

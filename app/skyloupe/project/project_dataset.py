@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skyloupe.core.annotation import Annotation
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.media.folders import LABEL_SUFFIXES, MASK_FOLDERS, fold
-from skyloupe.project.dataset import Dataset, Reading
+from skyloupe.project.dataset import Dataset, DatasetItem
 from skyloupe.project.dataset_rule import DatasetRule
 from skyloupe.project.foreign_dataset import ForeignDataset, explain_absence, find_foreign
 from skyloupe.project.project import Project, main_annotators
@@ -36,11 +36,11 @@ class ProjectDataset(Dataset):
         names = [self.rule.annotator] if self.rule.annotator else main_annotators(self.rule.store)
         return names[0] if len(names) == 1 and names[0] != VERIFIED else None
 
-    def read(self, item: str) -> Reading:
+    def read(self, item: str) -> DatasetItem:
         chosen, attributes = self.rule.select(item), self.project.attributes_of(item)
-        record, imported = chosen.record, Reading()
+        record, imported = chosen.record, DatasetItem()
         if chosen.annotator and chosen.annotator != VERIFIED:
-            imported = self.project.as_annotator(chosen.annotator).inherited_reading(item)
+            imported = self.project.as_annotator(chosen.annotator).linked_item(item)
         annotation = record.to_annotation() if record else Annotation()
         return replace(
             imported,
@@ -68,7 +68,7 @@ class ReferenceDataset(ProjectDataset):
 
     masks: ForeignDataset
 
-    def read(self, item: str) -> Reading:
+    def read(self, item: str) -> DatasetItem:
         reading = self.masks.read(self._their_name(item))
         attributes = {**reading.annotation.attributes, **self.project.attributes_of(item)}
         return replace(reading, annotation=replace(reading.annotation, attributes=attributes))
@@ -86,7 +86,7 @@ def open_dataset(
     *,
     project: Path | None = None,
     annotator: str | None = None,
-    kind: Kind | None = None,
+    kind: FormatName | None = None,
     images: Path | None = None,
     use_verified: bool = True,
     lenient: bool = False,
@@ -95,12 +95,16 @@ def open_dataset(
     store = Store.open(path, project)
     is_label_file = path.is_file() and path.suffix.lower() in LABEL_SUFFIXES
     is_masks = fold(path.name) in MASK_FOLDERS and path.resolve() != store.media
-    is_ours = kind is Kind.SKYLOUPE or (has_work(store) and not (kind or is_label_file or is_masks))
+    is_ours = kind is FormatName.SKYLOUPE or (
+        has_work(store) and not (kind or is_label_file or is_masks)
+    )
     if is_ours or path.name == "project.json":
         return open_saved_work(path, project, annotator, use_verified=use_verified)
     found = find_foreign(path, kind, images=images)
     # The window may have given such a folder scenes or a split, and no masks of its own.
-    is_described = found and found.kind is Kind.PNG and store.exists and store.media == found.source
+    is_described = (
+        found and found.kind is FormatName.PNG and store.exists and store.media == found.source
+    )
     if found and not (is_described and found.has_pictures and not has_work(store)):
         _add_saved_attributes(found, project)
         return found
@@ -129,7 +133,7 @@ def dataset_of(
     if not references or has_work(project.store):
         return own
     is_inside = references.folder == project.store.media
-    masks = find_foreign(references.folder, Kind.PNG, images=None if is_inside else own.media)
+    masks = find_foreign(references.folder, FormatName.PNG, images=None if is_inside else own.media)
     assert masks
     return ReferenceDataset(**vars(replace(own, title=masks.title)), masks=masks)
 

@@ -8,7 +8,14 @@ from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
 
-from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Status, Waiting
+from skyloupe.core.annotation import (
+    Annotation,
+    Instance,
+    LabelledBox,
+    Origin,
+    PendingPrompt,
+    Status,
+)
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
@@ -89,7 +96,7 @@ class AnnotationRecord(Record, kw_only=True):
     inspected: list[_Bounds] = msgspec.field(default_factory=list)
     instances: list[InstanceRecord]
     boxes: list[BoxRecord] | msgspec.UnsetType = msgspec.UNSET
-    waiting: list[Waiting] | msgspec.UnsetType = msgspec.UNSET
+    waiting: list[PendingPrompt] | msgspec.UnsetType = msgspec.UNSET
     rejected: list[_Bounds] | msgspec.UnsetType = msgspec.UNSET
     verdicts: list[Verdict] | msgspec.UnsetType = msgspec.UNSET
 

@@ -60,7 +60,7 @@ class FolderGoneError(SaveError):
     """The folder that holds the store was moved or removed while it was open."""
 
 
-class Inheritance(Protocol):
+class LinkedAnnotations(Protocol):
     """What a `Link` leads to."""
 
     @property
@@ -81,7 +81,7 @@ class Store:
         self.classes = record.classes if record else ["person"]
         self.attributes = record.attributes if record else ["scene"]
         self.link = record.link if record else None
-        self.inheritance: Inheritance | None = None
+        self.linked: LinkedAnnotations | None = None
 
     @classmethod
     def open(cls, path: Path, project: Path | None = None) -> "Store":
@@ -154,14 +154,14 @@ class Store:
 
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
         path = partial(self.linker.path_of, folder_of(annotator), item)
-        if inheritance := self.inheritance_of(annotator):
-            return RecordFile(path, AnnotationRecord, partial(inheritance.annotation, item))
+        if linked := self.linked_of(annotator):
+            return RecordFile(path, AnnotationRecord, partial(linked.annotation, item))
         return RecordFile(path, AnnotationRecord)
 
     def item_file(self, item: str) -> RecordFile[ItemRecord]:
         path, complete = partial(self.linker.path_of, ITEMS, item), partial(self._with_hash, item)
-        if self.inheritance:
-            return RecordFile(path, ItemRecord, partial(self.inheritance.facts, item), complete)
+        if self.linked:
+            return RecordFile(path, ItemRecord, partial(self.linked.facts, item), complete)
         return RecordFile(path, ItemRecord, complete=complete)
 
     def audit_file(self, name: str) -> RecordFile[AuditRecord]:
@@ -187,11 +187,11 @@ class Store:
         return sorted(filter(None, audits), key=lambda audit: audit.created), problems
 
     def annotated_items(self, annotator: str) -> list[str]:
-        items, inheritance = (
+        items, linked = (
             self.linker.items_in(folder_of(annotator)),
-            self.inheritance_of(annotator),
+            self.linked_of(annotator),
         )
-        return sorted({*items, *(inheritance.items if inheritance else ())}, key=natural_order)
+        return sorted({*items, *(linked.items if linked else ())}, key=natural_order)
 
     def annotators(self) -> list[str]:
         """The names of those who have saved something, or whom the link is for."""
@@ -298,15 +298,15 @@ class Store:
     def unlink(self) -> None:
         """For when all that the link leads to has been copied into the store."""
         with self.writing():
-            self.link = self.inheritance = None
+            self.link = self.linked = None
             if stored := (file := _project_file(self.folder)).read():
                 file.write(self._record(stored.media))
 
-    def inheritance_of(self, annotator: str) -> Inheritance | None:
-        is_heir = (
+    def linked_of(self, annotator: str) -> LinkedAnnotations | None:
+        is_linked_annotator = (
             self.link and annotator != VERIFIED and same_annotator(annotator, self.link.annotator)
         )
-        return self.inheritance if is_heir else None
+        return self.linked if is_linked_annotator else None
 
     @property
     def _is_gone_with_media(self) -> bool:

@@ -18,7 +18,7 @@ from skyloupe.formats.tables import Table
 from skyloupe.media.picture import Rgb
 from skyloupe.reports.chart import Chart
 from skyloupe.reports.paths import ShortPaths
-from skyloupe.reports.results import Outcome
+from skyloupe.reports.results import ComparisonResult
 
 Arguments = Sequence[str | Path]
 
@@ -56,7 +56,7 @@ def fill_template(name: str, paths: ShortPaths | None = None, /, **values: objec
     return templates.get_template(name).render(values, data_uri=_data_uri)
 
 
-def render(report: Report, outcome: Outcome) -> str:
+def render(report: Report, outcome: ComparisonResult) -> str:
     from skyloupe.reports.plotting import draw_charts  # late: it takes half a second
 
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from skyloupe.core.errors import SkyloupeError
-from skyloupe.features.comparison.layers import UnfinishedError
+from skyloupe.core.errors import SkyloupeError, UnfinishedError
 
 Figures = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Outcome(ABC):
+class ComparisonResult(ABC):
     problems: list[str]  # files that could not be used
     unfinished: list[str]
     notices: list[str]
@@ -23,7 +22,7 @@ class Outcome(ABC):
     @abstractmethod
     def items(self) -> list[Figures]: ...
 
-    def cautions(self) -> list[str]:
+    def warnings(self) -> list[str]:
         """A line, if need be, that sends the reader to the notes."""
         found = {
             "could not be used": self.problems,

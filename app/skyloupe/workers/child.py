@@ -27,7 +27,7 @@ class Child:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
         self.process = context.Process(
-            target=_live,
+            target=_run_child,
             args=(is_logging(), body, theirs, *arguments),
             name=f"skyloupe-{name}",
             daemon=True,
@@ -66,7 +66,7 @@ class Child:
         return f"ended with exit code {code}"
 
 
-def give_way() -> None:
+def lower_priority() -> None:
     """For a child whose work can wait for the window's and SAM's. Call it before torch loads."""
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or its idle threads would spin
     # Only a little lower: at the lowest priority, any busy program would starve it.
@@ -74,7 +74,7 @@ def give_way() -> None:
     process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(process.nice() + 5, 19)))
 
 
-def _live(logged: bool, body: Callable[..., None], *arguments: object) -> None:
+def _run_child(logged: bool, body: Callable[..., None], *arguments: object) -> None:
     if logged:
         start_log()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle

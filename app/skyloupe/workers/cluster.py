@@ -18,16 +18,16 @@ from cachetools import LRUCache
 from distributed import Client, KilledWorker
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.workers.cluster_check import admit
+from skyloupe.workers.cluster_check import check_workers
 from skyloupe.workers.executor import Pool
-from skyloupe.workers.process import Briefing, WorkerLostError, WorkerProcess
-from skyloupe.workers.workload import Demand
+from skyloupe.workers.process import WorkerConfig, WorkerLostError, WorkerProcess
+from skyloupe.workers.workload import Workload
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 10
 NEXT_WORKER_SECONDS = 60  # for one that is being restarted
 
-_ROLL_CALL_SECONDS = 0.5
+_REFRESH_SECONDS = 0.5
 
 _processes: LRUCache[str, WorkerProcess] = LRUCache(100)  # on a worker, by job
 _processes_lock = Lock()
@@ -36,12 +36,19 @@ _processes_lock = Lock()
 class ClusterPool(Pool):
     """A task is tied to one worker, so that a death is laid only on the item in its hands."""
 
-    def __init__(self, address: str, briefing: Briefing, demand: Demand, most: int | None) -> None:
-        self._address, self._briefing, self._demand, self._most = address, briefing, demand, most
+    def __init__(
+        self, address: str, worker_config: WorkerConfig, workload: Workload, most: int | None
+    ) -> None:
+        self._address, self._worker_config, self._workload, self._most = (
+            address,
+            worker_config,
+            workload,
+            most,
+        )
         self._job = f"skyloupe-{secrets.token_hex(8)}"
         self._names: list[str] = []
         self._futures: dict[str, Any] = {}
-        self._next_roll_call = 0.0
+        self._next_refresh = 0.0
         self._client = _connect(address)
         try:
             self._wait_for_workers(FIRST_WORKER_SECONDS)
@@ -50,7 +57,7 @@ class ClusterPool(Pool):
             raise
 
     def names(self) -> Collection[str]:
-        if time.monotonic() > self._next_roll_call:
+        if time.monotonic() > self._next_refresh:
             self._wait_for_workers(NEXT_WORKER_SECONDS)
         return self._names
 
@@ -59,7 +66,7 @@ class ClusterPool(Pool):
             future = self._futures[name] = self._client.submit(
                 _run,
                 self._job,
-                self._briefing,
+                self._worker_config,
                 task,
                 key=f"skyloupe-{secrets.token_hex(16)}",
                 workers=[name],
@@ -77,9 +84,9 @@ class ClusterPool(Pool):
         with suppress(Exception):  # the scheduler may be gone, and idle processes leave anyway
             self._client.cancel(list(self._futures.values()))
             self._client.run(
-                _dismiss,
+                _close_process,
                 self._job,
-                self._briefing,
+                self._worker_config,
                 on_error="ignore",
                 callback_timeout=CONNECT_SECONDS,
             )
@@ -87,16 +94,16 @@ class ClusterPool(Pool):
 
     def _wait_for_workers(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds
-        while not self._call_roll():
+        while not self._refresh_workers():
             if time.monotonic() > deadline:
                 raise SkyloupeError(
                     f"{self._address}: the cluster has no workers. Start some with "
                     f'"dask worker {self._address}", and run the command again.'
                 )
-            time.sleep(_ROLL_CALL_SECONDS)
-        self._next_roll_call = time.monotonic() + _ROLL_CALL_SECONDS
+            time.sleep(_REFRESH_SECONDS)
+        self._next_refresh = time.monotonic() + _REFRESH_SECONDS
 
-    def _call_roll(self) -> list[str]:
+    def _refresh_workers(self) -> list[str]:
         try:
             if self._client.status != "running":
                 raise ConnectionError("the connection was closed")
@@ -107,7 +114,7 @@ class ClusterPool(Pool):
             self._names = [name for name in self._names if name in present]
             room = (self._most or len(present)) - len(self._names)
             if new := [name for name in present if name not in self._names][:room]:
-                self._names += admit(self._client, new, self._demand)
+                self._names += check_workers(self._client, new, self._workload)
         except (OSError, CancelledError) as error:
             raise SkyloupeError(
                 f"{self._address}: the scheduler stopped answering ({cause_of(error)}). "
@@ -131,18 +138,18 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _process_of(job: str, briefing: Briefing) -> WorkerProcess:
+def _process_of(job: str, worker_config: WorkerConfig) -> WorkerProcess:
     with _processes_lock:
-        return _processes.setdefault(job, WorkerProcess(briefing))
+        return _processes.setdefault(job, WorkerProcess(worker_config))
 
 
-def _run(job: str, briefing: Briefing, task: bytes) -> bytes | WorkerLostError:
+def _run(job: str, worker_config: WorkerConfig, task: bytes) -> bytes | WorkerLostError:
     try:
-        return _process_of(job, briefing).run(task)
+        return _process_of(job, worker_config).run(task)
     except WorkerLostError as loss:  # returned, or the worker's log would show it as a fault
         return loss
 
 
-async def _dismiss(job: str, briefing: Briefing) -> None:
+async def _close_process(job: str, worker_config: WorkerConfig) -> None:
     """The closed process stays listed, so that a task that arrives late starts no other."""
-    await asyncio.to_thread(_process_of(job, briefing).close)
+    await asyncio.to_thread(_process_of(job, worker_config).close)

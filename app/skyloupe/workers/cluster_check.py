@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.workers.workload import Demand
+from skyloupe.workers.workload import Workload
 
 _SHARE = "Put it on a file system that every worker has at the same path."
 
 
-def admit(client: Any, names: list[str], demand: Demand) -> list[str]:
+def check_workers(client: Any, names: list[str], workload: Workload) -> list[str]:
     """Leaves out those that died while they were asked, and refuses any that is unfit."""
     ours = version("skyloupe")
     # The standard library's function, since a worker may not have ours.
@@ -23,8 +23,8 @@ def admit(client: Any, names: list[str], demand: Demand) -> list[str]:
         if theirs != ours:
             has = "no Skyloupe" if isinstance(theirs, Exception) else f"Skyloupe {theirs}"
             raise SkyloupeError(f"The worker {name} has {has}. Install {ours} there, as here.")
-    with _marker(demand.writes) as marker:
-        paths = {x: x for x in map(Path.absolute, demand.reads) if x.exists()} | marker
+    with _marker(workload.writes) as marker:
+        paths = {x: x for x in map(Path.absolute, workload.reads) if x.exists()} | marker
         answers = _ask(client, list(versions), _first_unseen, list(map(str, paths)))
     for name, unseen in answers.items():
         if isinstance(unseen, Exception):

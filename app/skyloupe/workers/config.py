@@ -8,10 +8,10 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.inference.threads import fixed_threads
-from skyloupe.workers.executor import Crew, Kit, LocalPool, Pool
+from skyloupe.workers.executor import Context, Executor, LocalPool, Pool
 from skyloupe.workers.pickling import pack
-from skyloupe.workers.process import Briefing
-from skyloupe.workers.workload import Demand, workers_for
+from skyloupe.workers.process import WorkerConfig
+from skyloupe.workers.workload import Workload, workers_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,27 +20,30 @@ class Workers:
     scheduler: str | None = None
 
     @contextmanager
-    def hire(self, kit: Kit, demand: Demand) -> Iterator[Crew[Kit]]:
-        pool = self._pool(kit, demand)
-        with closing(Crew(kit, pool)) as crew, fixed_threads(None if pool else demand.threads):
-            yield crew
+    def start(self, context: Context, workload: Workload) -> Iterator[Executor[Context]]:
+        pool = self._pool(context, workload)
+        with (
+            closing(Executor(context, pool)) as executor,
+            fixed_threads(None if pool else workload.threads),
+        ):
+            yield executor
 
-    def _pool(self, kit: object, demand: Demand) -> Pool | None:
+    def _pool(self, context: object, workload: Workload) -> Pool | None:
         if self.scheduler is None:
-            count = min(self.count or workers_for(demand), demand.items)
-            return LocalPool(_briefing(kit, demand), count) if count > 1 else None
+            count = min(self.count or workers_for(workload), workload.items)
+            return LocalPool(_worker_config(context, workload), count) if count > 1 else None
         if not find_spec("distributed"):
             raise SkyloupeError(
                 "--scheduler needs Dask, which is not installed. Run: pip install distributed"
             )
         from skyloupe.workers.cluster import ClusterPool
 
-        return ClusterPool(self.scheduler, _briefing(kit, demand), demand, self.count)
+        return ClusterPool(self.scheduler, _worker_config(context, workload), workload, self.count)
 
 
 HERE = Workers(1)
 """For scripts and the window: a spawned process would run an unguarded script again."""
 
 
-def _briefing(kit: object, demand: Demand) -> Briefing:
-    return Briefing(pack(kit), Path.cwd(), demand.threads)
+def _worker_config(context: object, workload: Workload) -> WorkerConfig:
+    return WorkerConfig(pack(context), Path.cwd(), workload.threads)

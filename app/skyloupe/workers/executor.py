@@ -9,13 +9,13 @@ from typing import Generic, TypeVar
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import Item, OnProgress, Result
 from skyloupe.workers.pickling import pack, unpack
-from skyloupe.workers.process import Briefing, WorkerLostError, WorkerProcess
+from skyloupe.workers.process import WorkerConfig, WorkerLostError, WorkerProcess
 
-Kit = TypeVar("Kit")
+Context = TypeVar("Context")
 
 ATTEMPTS = 3
 
-_HOPELESS = 10  # items lost before any has succeeded
+_MAX_FAILURES_AT_START = 10  # items lost before any has succeeded
 _POLL_SECONDS = 0.2
 _MOST_WORKERS = 1024
 
@@ -35,8 +35,8 @@ class Pool(ABC):
 
 
 class LocalPool(Pool):
-    def __init__(self, briefing: Briefing, count: int) -> None:
-        self._processes = {str(number): WorkerProcess(briefing) for number in range(count)}
+    def __init__(self, worker_config: WorkerConfig, count: int) -> None:
+        self._processes = {str(number): WorkerProcess(worker_config) for number in range(count)}
 
     def names(self) -> Collection[str]:
         return self._processes
@@ -50,17 +50,17 @@ class LocalPool(Pool):
                 step(process)
 
 
-class Crew(Generic[Kit]):
+class Executor(Generic[Context]):
     """Each worker has a copy of the kit, which keeps what is slow to load. No pool means here."""
 
-    def __init__(self, kit: Kit, pool: Pool | None) -> None:
-        self._kit, self._pool = kit, pool
+    def __init__(self, context: Context, pool: Pool | None) -> None:
+        self._context, self._pool = context, pool
         self.is_here = pool is None
         self._threads = ThreadPoolExecutor(_MOST_WORKERS, thread_name_prefix="skyloupe")
 
     def map(
         self,
-        work: Callable[[Kit, Item], Result],
+        work: Callable[[Context, Item], Result],
         items: Sequence[Item],
         give_up: Callable[[Item, str], Result],
         on_progress: OnProgress | None = None,
@@ -69,7 +69,7 @@ class Crew(Generic[Kit]):
         finished = (
             self._spread(self._pool, work, items, give_up)
             if self._pool
-            else enumerate(work(self._kit, item) for item in items)
+            else enumerate(work(self._context, item) for item in items)
         )
         early: dict[int, Result] = {}
         turn = 0
@@ -89,7 +89,7 @@ class Crew(Generic[Kit]):
     def _spread(
         self,
         pool: Pool,
-        work: Callable[[Kit, Item], Result],
+        work: Callable[[Context, Item], Result],
         items: Sequence[Item],
         give_up: Callable[[Item, str], Result],
     ) -> Iterator[tuple[int, Result]]:
@@ -111,7 +111,7 @@ class Crew(Generic[Kit]):
                         waiting.appendleft(index)
                         continue
                     cause = f"given up after {ATTEMPTS} tries. The last time, {loss}"
-                    if not any_succeeded and deaths.total() >= _HOPELESS * ATTEMPTS:
+                    if not any_succeeded and deaths.total() >= _MAX_FAILURES_AT_START * ATTEMPTS:
                         raise SkyloupeError(
                             f"Every item so far was {cause} Try --workers 1, on this machine."
                         ) from None

@@ -22,8 +22,8 @@ def pack(value: object) -> bytes:
     return packed.getvalue()
 
 
-def unpack(parcel: bytes) -> Any:
-    return pickle.loads(parcel)
+def unpack(data: bytes) -> Any:
+    return pickle.loads(data)
 
 
 def _error(kind: type[SkyloupeError], message: str) -> SkyloupeError:

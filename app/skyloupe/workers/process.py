@@ -29,8 +29,8 @@ class WorkerLostError(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Briefing:
-    kit: bytes
+class WorkerConfig:
+    context: bytes
     folder: Path  # the command's, so that paths mean the same, and read the same in messages
     threads: int | None
 
@@ -38,8 +38,8 @@ class Briefing:
 class WorkerProcess:
     """Starts on its first task, and again after a death. `close` is safe from any thread."""
 
-    def __init__(self, briefing: Briefing) -> None:
-        self._briefing = briefing
+    def __init__(self, worker_config: WorkerConfig) -> None:
+        self._worker_config = worker_config
         self._child: Child | None = None
         self._closed, self._lock = False, Lock()
 
@@ -49,7 +49,7 @@ class WorkerProcess:
                 raise WorkerLostError("its worker was stopped.")
             if not (self._child and self._child.process.is_alive()):
                 _allow_children()
-                self._child = Child("worker", _serve, self._briefing)
+                self._child = Child("worker", _serve, self._worker_config)
             child = self._child
         child.send(task)
         try:
@@ -75,21 +75,21 @@ def _allow_children() -> None:
     multiprocessing.current_process().daemon = False
 
 
-def _serve(pipe: Connection, briefing: Briefing) -> None:
+def _serve(pipe: Connection, worker_config: WorkerConfig) -> None:
     """Answers each task with an error or None, and its result."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that no half-written file stays
     _allow_children()  # a tracker has a process of its own
     with suppress(OSError):  # a cluster needs no such folder if all paths are absolute
-        os.chdir(briefing.folder)
+        os.chdir(worker_config.folder)
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or idle threads would spin
-    cv2.setNumThreads(max(LEAST_OPENCV_THREADS, briefing.threads or 1))
-    with fixed_threads(briefing.threads):
-        kit = unpack(briefing.kit)
+    cv2.setNumThreads(max(LEAST_OPENCV_THREADS, worker_config.threads or 1))
+    with fixed_threads(worker_config.threads):
+        context = unpack(worker_config.context)
         while pipe.poll(_IDLE_SECONDS):
             task = pipe.recv()
             try:
                 work, item = unpack(task)
-                answer = pack((None, work(kit, item)))
+                answer = pack((None, work(context, item)))
             except SkyloupeError as problem:
                 answer = pack((problem, None))
             except MemoryError:

@@ -22,7 +22,7 @@ _CONTAINER = Path("/sys/fs/cgroup")
 
 
 @dataclass(frozen=True, slots=True)
-class Demand:
+class Workload:
     """`seconds` and `memory` are rough. They decide how many workers start, and never a result."""
 
     items: int
@@ -34,16 +34,16 @@ class Demand:
     device: str | None = "cpu"
 
 
-def workers_for(demand: Demand) -> int:
-    threads = demand.threads or 1
+def workers_for(workload: Workload) -> int:
+    threads = workload.threads or 1
     count = min(
-        demand.items,
+        workload.items,
         usable_cores() // threads,
-        int(demand.seconds / threads / _SECONDS_WORTH_A_WORKER),
-        int(_MEMORY_SHARE * free_memory() / demand.memory),
+        int(workload.seconds / threads / _SECONDS_WORTH_A_WORKER),
+        int(_MEMORY_SHARE * free_memory() / workload.memory),
     )
     # A GPU has its own memory to run out of, and one worker keeps it busy.
-    return count if count > 1 and runs_on_cpu(demand.device) else 1
+    return count if count > 1 and runs_on_cpu(workload.device) else 1
 
 
 def model_threads(items: int) -> int:

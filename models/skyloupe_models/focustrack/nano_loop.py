@@ -24,7 +24,7 @@ from skyloupe_models.focustrack.nano import (
     TEMPLATE_SIDE,
     Nano,
 )
-from skyloupe_models.focustrack.steps import BASE_FACTOR, Settings, Step, hanning
+from skyloupe_models.focustrack.steps import BASE_FACTOR, LoopSettings, LoopStep, hanning
 
 _WINDOW = hanning(SEARCH_CELLS)
 _SIZE_RATE = 0.05  # a box's size changes slowly, and each estimate of it is noisy
@@ -44,7 +44,7 @@ class _Look(NamedTuple):
 
 
 class NanoLoop:
-    def __init__(self, net: Nano, settings: Settings) -> None:
+    def __init__(self, net: Nano, settings: LoopSettings) -> None:
         self._net, self._settings = _fused(net), settings
         self._device = next(net.parameters()).device
 
@@ -58,18 +58,18 @@ class NanoLoop:
         self._template = self._net.remember(crop, sides)
 
     @torch.inference_mode()
-    def update(self, frame: Image) -> Step:
+    def update(self, frame: Image) -> LoopStep:
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         shift = self._camera.shift(grey) if self._settings.camera_motion else np.zeros(2)
         carried = (self._centre + shift).clip(0, grey.shape[::-1])
         look = self._look_nearby(grey, carried)
         region, scores = look.focus, look.scores
         # Holding on takes either sign of the target. Taking it up again takes both.
-        found = self._signs(look) > (1 if self._frames_lost else 0)
+        found = self._confidence_votes(look) > (1 if self._frames_lost else 0)
         if not found and (wider := self._wider_region(grey, carried)) is not None:
             region, scores = self._scan(grey, wider)
             looks = [self._look(grey, place) for place in _peaks(scores, region)]
-            if sure := [each for each in looks if self._signs(each) == 2]:
+            if sure := [each for each in looks if self._confidence_votes(each) == 2]:
                 look, found = max(sure, key=lambda each: each.peak * each.presence), True
         if found:
             self._follow(look, carried)
@@ -77,7 +77,7 @@ class NanoLoop:
             self._centre, self._velocity = carried, np.zeros(2)
             self._frames_lost += 1
         box = crops.box_around(self._centre, self._steadied_sides) if found else None
-        return Step(box, look.presence, look.peak, region, scores, look.focus, look.mask)
+        return LoopStep(box, look.presence, look.peak, region, scores, look.focus, look.mask)
 
     @property
     def _zoom(self) -> float:
@@ -95,7 +95,7 @@ class NanoLoop:
         share = np.interp(abs(np.log(change).mean()), ramp, (0, 1)) if tolerance else 1
         return np.asarray(self._first_sides * change**share)
 
-    def _signs(self, look: _Look) -> int:
+    def _confidence_votes(self, look: _Look) -> int:
         settings = self._settings
         return (look.presence >= settings.presence_threshold) + (
             look.peak >= settings.score_threshold
@@ -113,7 +113,10 @@ class NanoLoop:
         expected = carried + self._velocity
         look = self._look(grey, expected, window=window)
         # A gimbal keeps the target in place while the scene moves, and a shift can be wrong.
-        if self._signs(look) < 2 and np.abs(expected - self._centre).max() * self._zoom > STRIDE:
+        if (
+            self._confidence_votes(look) < 2
+            and np.abs(expected - self._centre).max() * self._zoom > STRIDE
+        ):
             unmoved = self._look(grey, self._centre, window=window)
             return max(look, unmoved, key=lambda each: each.peak * each.presence)
         return look

@@ -12,7 +12,7 @@ from skyloupe_models.focustrack.published import (
     TEMPLATE_SIDE,
     FocusTrack,
 )
-from skyloupe_models.focustrack.steps import BASE_FACTOR, Settings, Step, hanning
+from skyloupe_models.focustrack.steps import BASE_FACTOR, LoopSettings, LoopStep, hanning
 
 _SMALLEST = 10  # pixels
 _WINDOW = hanning(SEARCH_CELLS)
@@ -25,7 +25,9 @@ class PublishedLoop:
     factor: float
     lost: bool
 
-    def __init__(self, net: FocusTrack, settings: Settings, *, has_presence: bool = True) -> None:
+    def __init__(
+        self, net: FocusTrack, settings: LoopSettings, *, has_presence: bool = True
+    ) -> None:
         self._net, self._settings, self._has_presence = net.eval(), settings, has_presence
         self._device = next(net.parameters()).device
 
@@ -34,7 +36,7 @@ class PublishedLoop:
         self.box, self.factor, self.lost = box, BASE_FACTOR, False
 
     @torch.inference_mode()
-    def update(self, frame: Image) -> Step:
+    def update(self, frame: Image) -> LoopStep:
         settings = self._settings
         left, top, side = crops.published_region(self.box, self.factor)
         search = self._input(crops.published_crop(frame, self.box, self.factor, SEARCH_SIDE))
@@ -54,7 +56,9 @@ class PublishedLoop:
         )
         self.factor = min(self.factor + 1, settings.largest_factor) if self.lost else BASE_FACTOR
         region = np.array([left, top, side, side], float)
-        return Step(self.box, presence, peak, region, scores, region, maps.mask[0, 0].cpu().numpy())
+        return LoopStep(
+            self.box, presence, peak, region, scores, region, maps.mask[0, 0].cpu().numpy()
+        )
 
     def _input(self, crop: Image) -> Tensor:
         return torch.from_numpy(crops.normalised(crop))[None].to(self._device)

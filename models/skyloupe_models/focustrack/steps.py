@@ -9,7 +9,7 @@ from skyloupe_models.focustrack.crops import Floats, Image
 BASE_FACTOR = 6  # the side of the search region while all is well, in target sizes
 
 
-class Settings(Protocol):
+class LoopSettings(Protocol):
     @property
     def presence_threshold(self) -> float: ...
     @property
@@ -30,7 +30,7 @@ class Settings(Protocol):
     def size_tolerance(self) -> float: ...
 
 
-class Step(NamedTuple):
+class LoopStep(NamedTuple):
     box: Floats | None  # None where the target is absent
     presence: float | None
     peak: float  # the score, without the window
@@ -40,12 +40,12 @@ class Step(NamedTuple):
     mask: Image
 
 
-class Loop(Protocol):
+class TrackingLoop(Protocol):
     """Frames are 8-bit RGB."""
 
     def start(self, frame: Image, box: Floats) -> None: ...
 
-    def update(self, frame: Image) -> Step: ...
+    def update(self, frame: Image) -> LoopStep: ...
 
 
 def hanning(cells: int) -> Image:

@@ -14,7 +14,7 @@ from skyloupe_models.focustrack.nano import Nano
 from skyloupe_models.focustrack.published import FocusTrack
 from skyloupe_models.focustrack.samples.pairs import Clip, Pair, published_pair
 from skyloupe_models.focustrack.samples.scenes import Scenes
-from skyloupe_models.training import Task
+from skyloupe_models.training import TrainTask
 
 Batch = list[Tensor]  # the fields of `Pair`, stacked
 
@@ -47,7 +47,7 @@ def fresh_nano(seed: int) -> Nano:
 
 def nano_task(
     net: Nano, samples: Samples, score: Callable[[], float] | None, *, fresh: bool
-) -> Task[Batch]:
+) -> TrainTask[Batch]:
     def pair(random: Generator, clips: Sequence[Clip]) -> Pair:
         return Scenes(random, clips, samples.stills).pair()
 
@@ -58,12 +58,12 @@ def nano_task(
 
     net.to(memory_format=torch.channels_last)
     batches = samples.batches(pair, next(net.parameters()).device)
-    return Task(net, {net: 3e-3 if fresh else 3e-4}, batches, loss, score)
+    return TrainTask(net, {net: 3e-3 if fresh else 3e-4}, batches, loss, score)
 
 
 def published_task(
     net: FocusTrack, samples: Samples, score: Callable[[], float] | None
-) -> Task[Batch]:
+) -> TrainTask[Batch]:
     def loss(batch: Batch) -> Tensor:
         template, search, _, boxes, present = batch
         terms = published_terms(net(template, search), boxes, present > 0)
@@ -71,4 +71,4 @@ def published_task(
 
     rates = {part: 4e-5 if part is net.backbone else 4e-4 for part in net.children()}
     batches = samples.batches(published_pair, next(net.parameters()).device)
-    return Task(net, rates, batches, loss, score)
+    return TrainTask(net, rates, batches, loss, score)

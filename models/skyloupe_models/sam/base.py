@@ -35,7 +35,7 @@ class Embedding:
         return self.height // MASK_STRIDE, self.width // MASK_STRIDE
 
 
-class Sam(ABC):
+class SamBackend(ABC):
     """Holds no current image: callers keep the embeddings that they want to prompt again."""
 
     loupe_size: int

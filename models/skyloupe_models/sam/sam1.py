@@ -10,12 +10,12 @@ from segment_anything import sam_model_registry
 from torch import Tensor
 
 from skyloupe_models.errors import ModelError
-from skyloupe_models.sam.base import MASK_STRIDE, PATCH, Embedding, Sam
+from skyloupe_models.sam.base import MASK_STRIDE, PATCH, Embedding, SamBackend
 
 _VARIANT_BY_WIDTH = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 
 
-class Sam1(Sam):
+class Sam1(SamBackend):
     loupe_size = 448
 
     def __init__(self, file: Path, device: torch.device) -> None:

@@ -12,10 +12,10 @@ from transformers import Sam2Model
 from transformers.utils import logging
 
 from skyloupe_models.errors import ModelError
-from skyloupe_models.sam.base import MASK_STRIDE, PATCH, Embedding, Sam
+from skyloupe_models.sam.base import MASK_STRIDE, PATCH, Embedding, SamBackend
 
 
-class Sam2(Sam):
+class Sam2(SamBackend):
     # 28 cells a side: exactly two of Hiera's 14-cell attention windows. 512 is padded to three.
     loupe_size = 448
 

@@ -33,7 +33,7 @@ def like(maps: Tensor, other: Tensor) -> Tensor:
     return resized(maps, other.shape[-2:])
 
 
-class Plain(nn.Module):
+class AdditiveJoin(nn.Module):
     """The connection of the `light` networks: project both levels, and add them."""
 
     def __init__(self, deep: int, shallow: int, width: int) -> None:
@@ -46,7 +46,7 @@ class Plain(nn.Module):
         return feature, self.head(feature)
 
 
-JOINS: dict[str, Join] = {"light": Plain, "rgam": RGAM}
+JOINS: dict[str, Join] = {"light": AdditiveJoin, "rgam": RGAM}
 
 
 class TopDown(nn.Module):

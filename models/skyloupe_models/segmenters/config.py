@@ -46,7 +46,7 @@ class Viewing:
 
 
 @dataclass(frozen=True, slots=True)
-class Design:
+class NetworkConfig:
     """All that is needed to build a network again. It is stored with the weights."""
 
     network: str

@@ -24,7 +24,7 @@ class ForeignPredictor:
     def __init__(self, path: Path, device: torch.device) -> None:
         self._path, is_onnx = path, path.suffix.lower() == ".onnx"
         self.device = torch.device("cpu") if is_onnx else device
-        with self._blamed(f"not a usable {'ONNX' if is_onnx else 'torch.export'} model"):
+        with self._explaining_errors(f"not a usable {'ONNX' if is_onnx else 'torch.export'} model"):
             self._run: Callable[[Tensor], Tensor]
             if is_onnx:
                 self._run, shape = _onnx(path)
@@ -45,7 +45,7 @@ class ForeignPredictor:
 
     @torch.inference_mode()
     def _output(self, rgb: NDArray[np.uint8]) -> Tensor:
-        with self._blamed(f"failed on an input of {rgb.shape[1]} × {rgb.shape[0]}"):
+        with self._explaining_errors(f"failed on an input of {rgb.shape[1]} × {rgb.shape[0]}"):
             output = self._run(as_input(rgb[None], self.device).contiguous()).float()
             if output.shape[:-2] not in ((1,), (1, 1)):
                 raise ModelError(f"its first output is {list(output.shape)}, not [1, 1, H, W]")
@@ -54,7 +54,7 @@ class ForeignPredictor:
         return output.reshape(1, 1, *output.shape[-2:])
 
     @contextmanager
-    def _blamed(self, what: str) -> Iterator[None]:
+    def _explaining_errors(self, what: str) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # a damaged file fails in as many ways as it can be damaged

@@ -12,7 +12,7 @@ from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.backbones import Backbone, SamBackbone, TimmBackbone
 from skyloupe_models.segmenters.bgnet import BGNet
 from skyloupe_models.segmenters.blocks import Outputs
-from skyloupe_models.segmenters.config import NETWORKS, SAM_BACKBONE, Design
+from skyloupe_models.segmenters.config import NETWORKS, SAM_BACKBONE, NetworkConfig
 from skyloupe_models.segmenters.lite import Lite
 from skyloupe_models.segmenters.prnet import PRNet
 from skyloupe_models.segmenters.sinet import SINet
@@ -28,7 +28,7 @@ _DECODERS: dict[str, Callable[[Backbone, str], nn.Module]] = {
 
 
 class Network(nn.Module):
-    def __init__(self, design: Design, find_sam: FindSam, *, pretrained: bool) -> None:
+    def __init__(self, design: NetworkConfig, find_sam: FindSam, *, pretrained: bool) -> None:
         super().__init__()
         self.design, kind = design, NETWORKS[design.network]
         strides = [2] * (kind.family == "sinet") + [4, 8, 16, 32]
@@ -62,7 +62,7 @@ def load_network(path: Path, find_sam: FindSam) -> Network:
     if (name := str(facts.get("network"))) not in NETWORKS:
         raise ModelError(f"{path}: weights for {name[:40]}, which is not a segmenter known here")
     try:
-        net = Network(msgspec.convert(facts, Design), find_sam, pretrained=False)
+        net = Network(msgspec.convert(facts, NetworkConfig), find_sam, pretrained=False)
     except (msgspec.ValidationError, ModelError) as error:
         raise ModelError(f"{path}: its network cannot be built ({error})") from error
     weight_files.fill(net.learned, weight_files.read_tensors(path), path, name)

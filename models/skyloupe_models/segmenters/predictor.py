@@ -33,14 +33,14 @@ class NetworkPredictor:
         if layer is None:
             logits = resized(self._net(pixels).maps[-1], rgb.shape[:2])
             tiny = self._net.design.viewing.side == SMALL_CROP
-            return as_levels((doubted(logits) if tiny else logits).sigmoid())
+            return as_levels((lower_unsure_marks(logits) if tiny else logits).sigmoid())
         with self.layers[layer].register_forward_hook(partial(_keep, seen)):
             self._net(pixels)
         values = resized(seen[0].mean(1, keepdim=True), rgb.shape[:2])
         return as_levels(values if isinstance(self.layers[layer], nn.Sigmoid) else values.sigmoid())
 
 
-def doubted(logits: Tensor) -> Tensor:
+def lower_unsure_marks(logits: Tensor) -> Tensor:
     """Lowers the marks that are nowhere sure, and leaves the outlines of the others as they are."""
     values = logits[0, 0].cpu().numpy()
     surest = cv2.dilate(values, np.ones((_NEARBY, _NEARBY), np.uint8))

@@ -17,7 +17,7 @@ _ZOOM, _STRETCH, _TURN = 0.35, 0.12, 15  # the first two as logarithms, the last
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sheet:
+class TrainingImage:
     """An image or a part of one, already at the network's scale."""
 
     rgb: NDArray[np.uint8]
@@ -26,28 +26,28 @@ class Sheet:
 
 
 class Crops:
-    def __init__(self, sheets: Sequence[Sheet], viewing: Viewing) -> None:
-        self._sheets, self._viewing = sheets, viewing
+    def __init__(self, images: Sequence[TrainingImage], viewing: Viewing) -> None:
+        self._images, self._viewing = images, viewing
         # Between every image alike and every target alike: a crowd must not drown the rest.
-        crowds = np.sqrt([len(sheet.targets) for sheet in sheets])
+        crowds = np.sqrt([len(image.targets) for image in images])
         self._odds = crowds / crowds.sum()
 
     def draw(self, random: Generator) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
         side = self._viewing.side
         aimed = self._viewing.scale is not None and random.random() > BACKGROUND_SHARE
-        sheet = self._sheets[random.choice(len(self._sheets), p=self._odds if aimed else None)]
-        size = np.array(sheet.truth.shape[::-1])
+        image = self._images[random.choice(len(self._images), p=self._odds if aimed else None)]
+        size = np.array(image.truth.shape[::-1])
         zoom = np.exp(random.uniform(-_ZOOM, _ZOOM) + random.uniform(-_STRETCH, _STRETCH, 2))
         reach = np.minimum(side / zoom, size) / 2
         centre = random.uniform(0, size)
         if aimed:
-            centre = random.choice(sheet.targets) + random.uniform(-0.8, 0.8, 2) * reach
+            centre = random.choice(image.targets) + random.uniform(-0.8, 0.8, 2) * reach
         centre = centre.clip(reach, size - reach)
         turn = cv2.getRotationMatrix2D((0, 0), random.uniform(-_TURN, _TURN), 1)[:, :2]
         linear = turn * zoom * (random.choice([-1, 1]), 1)
         matrix = np.column_stack([linear, (side - 1) / 2 - linear @ (centre - 0.5)])
-        rgb = cv2.warpAffine(sheet.rgb, matrix, (side, side), borderValue=BLANK)
-        truth = cv2.warpAffine(sheet.truth, matrix, (side, side))
+        rgb = cv2.warpAffine(image.rgb, matrix, (side, side), borderValue=BLANK)
+        truth = cv2.warpAffine(image.truth, matrix, (side, side))
         return _recoloured(rgb, random), np.asarray(truth, np.uint8)
 
 

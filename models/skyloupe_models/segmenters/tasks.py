@@ -12,8 +12,8 @@ from skyloupe_models.pixels import as_input
 from skyloupe_models.segmenters.config import SMALL_CROP
 from skyloupe_models.segmenters.losses import alarm_loss, deep_loss, gap_loss
 from skyloupe_models.segmenters.networks import Network
-from skyloupe_models.segmenters.samples import Crops, Sheet
-from skyloupe_models.training import Task
+from skyloupe_models.segmenters.samples import Crops, TrainingImage
+from skyloupe_models.training import TrainTask
 
 _CACHE_BYTES = 1_500_000_000
 _CACHED_BYTES_PER_PIXEL = 23  # Hiera-tiny's four levels, in half precision
@@ -28,18 +28,18 @@ class Batch(NamedTuple):
 
 def segmenter_task(
     net: Network,
-    sheets: Sequence[Sheet],
+    images: Sequence[TrainingImage],
     score: Callable[[], float] | None,
     *,
     batch_size: int,
     seed: int,
     pretrained: bool,
-) -> Task[Batch]:
+) -> TrainTask[Batch]:
     """A frozen backbone encodes each crop once, so it is shown a fixed stock of them."""
     viewing, frozen = net.design.viewing, net.backbone.frozen
-    crops, device = Crops(sheets, viewing), next(net.parameters()).device
+    crops, device = Crops(images, viewing), next(net.parameters()).device
     room = _CACHE_BYTES // (_CACHED_BYTES_PER_PIXEL * viewing.side**2)
-    targets = sum(len(sheet.targets) for sheet in sheets)
+    targets = sum(len(image.targets) for image in images)
     stock = min(room, _CACHED_PER_TARGET * targets) if frozen else 2**62
     cache: dict[int, list[Tensor]] = {}
 
@@ -66,4 +66,4 @@ def segmenter_task(
 
     net.to(memory_format=torch.channels_last)
     rates = {net.decoder: 3e-3} | ({} if frozen else {net.backbone: 6e-4 if pretrained else 3e-3})
-    return Task(net.learned, rates, batch, loss, score, fast_precision(device))
+    return TrainTask(net.learned, rates, batch, loss, score, fast_precision(device))

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import skyloupe
-from skyloupe.core.verdict import Choice
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.agreement.audit import start_audit
 from tests.support import LEFT_PERSON, annotate, block
 from tests.verifier import Verifier
@@ -44,7 +44,7 @@ def test_corrections_after_hand_in_are_reported_apart(run, audited, tmp_path, co
 
 
 def test_sending_back_before_hand_in_freezes_the_image(run, audited):
-    (verifier := Verifier(audited)).give(Choice.SEND_BACK, verifier.lee)
+    (verifier := Verifier(audited)).give(VerdictChoice.SEND_BACK, verifier.lee)
     annotate(audited, "lee", {"a.png": [LEFT_PERSON]})
     run("audit", "hand-in", audited)
     assert figures(run, audited) == (0.5, 1)

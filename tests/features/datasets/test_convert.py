@@ -20,7 +20,7 @@ from skyloupe.core.errors import CancelledError
 from skyloupe.core.mask import union
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.layout import Layout
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.formats.annotations.coco import CocoWriter
 from skyloupe.media.flight import read_flight
 from skyloupe.project.project_dataset import open_dataset
@@ -137,7 +137,7 @@ def test_an_interrupted_export_leaves_nothing_to_be_taken_for_a_dataset(team, tm
     dataset = open_dataset(team, annotator="kim")
     with pytest.raises(CancelledError):
         export_dataset(
-            dataset, tmp_path / "out", Layout(to=Kind(to)), on_progress=cancel_at_the_end
+            dataset, tmp_path / "out", Layout(to=FormatName(to)), on_progress=cancel_at_the_end
         )
     assert not files_in(tmp_path / "out")
 

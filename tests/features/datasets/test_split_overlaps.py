@@ -191,7 +191,7 @@ def test_neighbours_by_capture_time(tmp_path, monkeypatch, is_timed):
 
 
 def test_the_lenses_of_one_shot_stay_together(tmp_path):
-    names = [f"DJI_20260301101500_000{x}_{lens}.jpg" for x in (1, 2) for lens in "TW"]
+    names = [f"DJI_20260301101500_000{x}_{segmenter}.jpg" for x in (1, 2) for segmenter in "TW"]
     for seed, name in enumerate(names):
         landscape(tmp_path / name, 50 + seed)
     assert groups(tmp_path, names) == 2

@@ -11,7 +11,7 @@ from PIL import Image
 
 import skyloupe
 from skyloupe import SkyloupeError
-from skyloupe.features.datasets.splits.splitting import Plan
+from skyloupe.features.datasets.splits.splitting import SplitConfig
 from skyloupe.metrics.apportioning import apportion
 from tests.footage import write_video
 from tests.foreign import save
@@ -21,7 +21,7 @@ from tests.support import annotate, block, files_in, write_masks
 TINY, LARGE = block(5, 5, 4, 4), block(5, 5, 30, 30)
 
 
-def sides(result):
+def splits(result):
     return {each["image"]: each["split"] for each in result["items"]}
 
 
@@ -42,15 +42,15 @@ def test_a_split_is_seeded_and_balanced_by_scene_and_size(photos):
     for key in ("scene", "size"):
         counts = Counter((each[key], each["split"]) for each in result["items"])
         assert sorted(counts.values()) == [2, 2, 2, 2, 16, 16]
-    assert sides(skyloupe.split(photos, afresh=True)) == sides(result)
-    assert sides(skyloupe.split(photos, afresh=True, seed=1)) != sides(result)
+    assert splits(skyloupe.split(photos, afresh=True)) == splits(result)
+    assert splits(skyloupe.split(photos, afresh=True, seed=1)) != splits(result)
 
 
 def test_a_saved_split_only_grows_and_is_exported_by_side(photos, tmp_path):
-    first = sides(skyloupe.split(photos))
-    held_out = next(item for item, side in first.items() if side == "test")
+    first = splits(skyloupe.split(photos))
+    held_out = next(item for item, split in first.items() if split == "test")
     Image.open(photos / held_out).resize((144, 108)).save(photos / "copy.png")
-    assert sides(skyloupe.split(photos, seed=5)) == first | {"copy.png": "test"}
+    assert splits(skyloupe.split(photos, seed=5)) == first | {"copy.png": "test"}
     skyloupe.convert(photos, tmp_path / "out", "yolo", by_split=True)
     folders = yaml.safe_load((tmp_path / "out/data.yaml").read_text())
     assert [len(files_in(tmp_path / "out" / folders[x])) for x in ("train", "val", "test")] == [
@@ -69,16 +69,16 @@ def test_frames_of_one_video_stay_together_whatever_they_are_called(run, photos,
     for number in range(5):
         landscape(photos / f"ridge_{number}.jpg", 100 + number)
     for seed in range(4):
-        found = sides(skyloupe.split(photos, shares="1/1/1", seed=seed, afresh=True))
+        found = splits(skyloupe.split(photos, shares="1/1/1", seed=seed, afresh=True))
         assert len({found[f"{name}.jpg"] for name in "uvwxyz"}) == 1
         assert len({found[f"ridge_{number}.jpg"] for number in range(5)}) == 1
 
 
 def test_the_check_names_each_leak_and_fails(run, tmp_path):
     names = {"Train": ["a", "ridge_1", "ridge_2"], "TestDataset": ["c", "ridge_3"]}
-    for seed, (side, name) in enumerate((x, y) for x in names for y in names[x]):
-        landscape(tmp_path / side / f"Imgs/{name}.jpg", seed)
-        write_masks(tmp_path / side / "GT", **{name: TINY})
+    for seed, (split, name) in enumerate((x, y) for x in names for y in names[x]):
+        landscape(tmp_path / split / f"Imgs/{name}.jpg", seed)
+        write_masks(tmp_path / split / "GT", **{name: TINY})
     shutil.copy(tmp_path / "Train/Imgs/a.jpg", tmp_path / "TestDataset/Imgs/c.jpg")
     before = files_in(tmp_path)
     code, text, _ = run("split", tmp_path, "--check", "--json")
@@ -89,10 +89,10 @@ def test_the_check_names_each_leak_and_fails(run, tmp_path):
 
 
 def test_the_check_knows_the_lists_of_voc_and_the_copies_of_roboflow(tmp_path):
-    for seed, side in enumerate(("train", "val")):
+    for seed, split in enumerate(("train", "val")):
         landscape(tmp_path / f"JPEGImages/hut_jpg.rf.{seed}a.jpg", seed)
         write_masks(tmp_path / "SegmentationClass", **{f"hut_jpg.rf.{seed}a": TINY})
-        save(tmp_path / f"ImageSets/Segmentation/{side}.txt", f"hut_jpg.rf.{seed}a\n")
+        save(tmp_path / f"ImageSets/Segmentation/{split}.txt", f"hut_jpg.rf.{seed}a\n")
     (leak,) = skyloupe.split(tmp_path, check=True)["summary"]["leaks"]
     assert (leak["reason"], [*leak["images"].values()]) == ("variants of hut_jpg", ["train", "val"])
 
@@ -110,13 +110,13 @@ def test_a_dataset_of_masks_is_split_into_folders(run, photos, tmp_path):
     "text", ["70/20/10", "0.7,0.2,0.1", "70% 20% 10%", "0,7; 0,2; 0,1", "7:2:1"]
 )
 def test_shares_as_users_type_them(text):
-    assert Plan(shares=text).fractions == pytest.approx([0.7, 0.2, 0.1])
+    assert SplitConfig(shares=text).fractions == pytest.approx([0.7, 0.2, 0.1])
 
 
 @pytest.mark.parametrize("text", ["", "80", "a/b/c", "0/0/0", "80/-10/30", "nan/1/1", "1/1/1/1"])
 def test_other_shares_are_refused(text):
     with pytest.raises(SkyloupeError, match="80/10/10"):
-        _ = Plan(shares=text).fractions
+        _ = SplitConfig(shares=text).fractions
 
 
 @given(st.lists(st.integers(1, 30), min_size=3, max_size=40), st.integers(0, 9))

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
-from skyloupe.features.detection.detections import Shortlist, find_in
+from skyloupe.features.detection.detections import DetectionIndex, find_in
 from skyloupe.features.detection.review import compare
-from skyloupe.features.detection.tiles import Mosaic, spans
+from skyloupe.features.detection.tiles import TileBlender, spans
 from skyloupe.inference.segmenters.messages import PredictorInfo, Viewing
 from tests.support import FRAME, LEFT_PERSON, RIGHT_PERSON, block, person
 
@@ -50,27 +50,27 @@ def test_the_weights_add_up_to_one_at_every_pixel(length, side, share, fixed):
 def test_tiles_give_back_every_pixel_in_its_place(width, height, fixed):
     rgb = np.random.default_rng(0).integers(256, size=(height, width, 3), dtype=np.uint8)
     echo = Echo(fixed=fixed)
-    assert np.array_equal(Mosaic(echo, rgb).finish(), rgb[..., 0])
+    assert np.array_equal(TileBlender(echo, rgb).finish(), rgb[..., 0])
     assert all(x == (160, 96) if fixed else x[0] % 32 == x[1] % 32 == 0 for x in echo.shapes)
 
 
 @pytest.mark.parametrize("scale", [None, 0.13, 0.5, 1.7, 4])
 def test_a_scaled_map_lines_up_with_its_image(scale):
     rgb = smooth(1201, 803)
-    assert np.abs(Mosaic(Echo(scale), rgb).finish() - rgb[..., 0].astype(int)).mean() < 0.5
+    assert np.abs(TileBlender(Echo(scale), rgb).finish() - rgb[..., 0].astype(int)).mean() < 0.5
 
 
 def test_the_edges_of_tiles_leave_no_seam():
     rgb = smooth(1920, 1080)
-    assert np.array_equal(Mosaic(Echo(spoilt=12), rgb).finish()[12:, 12:], rgb[12:, 12:, 0])
+    assert np.array_equal(TileBlender(Echo(spoilt=12), rgb).finish()[12:, 12:], rgb[12:, 12:, 0])
 
 
 def test_what_is_in_view_comes_first():
-    mosaic = Mosaic(Echo(), np.full((1080, 1920, 3), 200, np.uint8))
-    mosaic.advance(seen := Box(1800, 1000, 1900, 1060))
-    assert (mosaic.values[seen.slices] == 200).all()
-    assert not mosaic.values[:500].any()
-    assert 0 < mosaic.done < 0.2
+    blender = TileBlender(Echo(), np.full((1080, 1920, 3), 200, np.uint8))
+    blender.advance(seen := Box(1800, 1000, 1900, 1060))
+    assert (blender.values[seen.slices] == 200).all()
+    assert not blender.values[:500].any()
+    assert 0 < blender.done < 0.2
 
 
 FAINT = block(60, 90, 8, 8)
@@ -81,20 +81,20 @@ VALUES = sum(
 
 
 @pytest.fixture
-def shortlist():
-    listed = Shortlist()
+def index():
+    listed = DetectionIndex()
     listed.add("a", find_in("a", smooth(160, 120), VALUES), Annotation())
     return listed
 
 
-def ranked(shortlist, annotation, threshold=127, missed=False):
-    shortlist.follow("a", annotation)
-    return [each.mask for each in shortlist.ranked(threshold, missed=missed)]
+def ranked(index, annotation, threshold=127, missed=False):
+    index.follow("a", annotation)
+    return [each.mask for each in index.ranked(threshold, missed=missed)]
 
 
-def test_candidates_are_ranked_and_a_lower_threshold_adds_faint_ones(shortlist):
-    assert ranked(shortlist, Annotation()) == [LEFT_PERSON, RIGHT_PERSON]
-    assert ranked(shortlist, Annotation(), 40) == [LEFT_PERSON, RIGHT_PERSON, FAINT]
+def test_candidates_are_ranked_and_a_lower_threshold_adds_faint_ones(index):
+    assert ranked(index, Annotation()) == [LEFT_PERSON, RIGHT_PERSON]
+    assert ranked(index, Annotation(), 40) == [LEFT_PERSON, RIGHT_PERSON, FAINT]
 
 
 def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
@@ -107,16 +107,16 @@ def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
     }
 
 
-def test_a_place_that_is_annotated_or_rejected_is_no_candidate(shortlist):
+def test_a_place_that_is_annotated_or_rejected_is_no_candidate(index):
     drawn = Annotation(instances=(person(block(12, 12, 10, 20)),))
-    assert ranked(shortlist, drawn) == [RIGHT_PERSON]
-    assert ranked(shortlist, edits.reject(drawn, Box(101, 61, 107, 73))) == []
+    assert ranked(index, drawn) == [RIGHT_PERSON]
+    assert ranked(index, edits.reject(drawn, Box(101, 61, 107, 73))) == []
 
 
-def test_only_confident_candidates_in_finished_images_count_as_missed(shortlist):
-    assert ranked(shortlist, Annotation(), missed=True) == []
-    assert ranked(shortlist, edits.finish(Annotation()), missed=True) == [LEFT_PERSON]
-    assert ranked(shortlist, edits.finish(Annotation())) == []
+def test_only_confident_candidates_in_finished_images_count_as_missed(index):
+    assert ranked(index, Annotation(), missed=True) == []
+    assert ranked(index, edits.finish(Annotation()), missed=True) == [LEFT_PERSON]
+    assert ranked(index, edits.finish(Annotation())) == []
 
 
 def test_a_map_is_scored_against_the_annotation():

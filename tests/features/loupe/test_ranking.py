@@ -29,15 +29,18 @@ def test_the_consensus_leaves_out_what_one_mask_adds_alone():
 
 def test_a_flood_grows_the_window_unless_sam_is_sure_of_something_small():
     ground, sure, unsure = square(600), square(30, 0.9), square(30, 0.3)
-    assert ranking.floods([ground, unsure], unsure, FRAME)
-    assert not ranking.floods([ground, sure], sure, FRAME)
+    assert ranking.is_inside_target([ground, unsure], unsure, FRAME)
+    assert not ranking.is_inside_target([ground, sure], sure, FRAME)
 
 
 def test_a_doubtful_blotch_gives_way_to_a_large_object_but_not_to_the_ground():
     blotch = square(20, 0.5, shift=8)
     assert ranking.is_doubtful(blotch, CLICK)
     assert not ranking.is_doubtful(square(20, 0.5), CLICK)
-    verdicts = [ranking.outshines(square(n, window=FRAME), blotch, CLICK) for n in (200, 800, 2000)]
+    verdicts = [
+        ranking.shows_larger_object(square(n, window=FRAME), blotch, CLICK)
+        for n in (200, 800, 2000)
+    ]
     assert verdicts == [False, True, False]
 
 

@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.features.demo.tracking import simulate_tracker
 from skyloupe.features.tracking.causes import diagnose
 from skyloupe.formats import track_files
 from skyloupe.media.clips import write_clip
 from skyloupe.media.video import Video
-from skyloupe.metrics.episodes import Episode, Failure, find_disagreements, find_episodes
+from skyloupe.metrics.episodes import Episode, FailureKind, find_disagreements, find_episodes
 from skyloupe.metrics.imagery import as_grey, camera_shift
 from skyloupe.metrics.tracks import Comparison
 from tests.footage import gliding, track_of
@@ -23,12 +23,12 @@ GAPPED = track_of([*ROWS[:60], *[[]] * 10, *ROWS[70:]])
 @pytest.mark.parametrize(
     ("failure", "frames"),
     [
-        (Failure.LOST, range(20, 45)),
-        (Failure.DRIFTED, range(20, 45)),
-        (Failure.WRONG_SCALE, range(20, 45)),
-        (Failure.FALSE_ABSENCE, range(20, 45)),
-        (Failure.FALSE_PRESENCE, range(60, 70)),
-        (Failure.LATE_RECOVERY, range(70, 81)),
+        (FailureKind.LOST, range(20, 45)),
+        (FailureKind.DRIFTED, range(20, 45)),
+        (FailureKind.WRONG_SCALE, range(20, 45)),
+        (FailureKind.FALSE_ABSENCE, range(20, 45)),
+        (FailureKind.FALSE_PRESENCE, range(60, 70)),
+        (FailureKind.LATE_RECOVERY, range(70, 81)),
     ],
 )
 def test_a_planted_failure_is_found_with_its_frames_and_cost(failure, frames):
@@ -81,16 +81,16 @@ def test_disagreement_needs_no_truth():
     ],
 )
 def test_a_planted_cause_is_found_in_a_compressed_clip_and_no_other(tmp_path, fault, causes, seed):
-    flight = Flight(40, (320, 256), seed, **fault)
+    flight = ThermalScenario(40, (320, 256), seed, **fault)
     write_clip(tmp_path / "a.mp4", flight.frames(), flight.size, 25)
     with closing(Video(tmp_path / "a.mp4")) as video:
-        diagnosis = diagnose(Episode(Failure.LOST, range(30, 40), 1), flight.truth(), video)
+        diagnosis = diagnose(Episode(FailureKind.LOST, range(30, 40), 1), flight.truth(), video)
     assert list(diagnosis.evidence) == causes
 
 
 def test_without_frames_the_diagnosis_says_what_it_could_not_measure():
-    truth = Flight(40, jerks={30: (25, -12)}).truth()
-    text = diagnose(Episode(Failure.LOST, range(30, 40), 1), truth).describe()
+    truth = ThermalScenario(40, jerks={30: (25, -12)}).truth()
+    text = diagnose(Episode(FailureKind.LOST, range(30, 40), 1), truth).describe()
     assert "on frame 31, 1.5 times its size, or the camera does" in text
     assert "Camera motion and contrast were not measured" in text
 
@@ -105,7 +105,7 @@ def test_a_still_real_camera_is_not_seen_to_jerk(real_data):
 
 
 def test_a_jerk_of_half_the_frame_is_still_the_cameras():
-    flight = Flight(32, (208, 160), 5, jerks={30: (-70, 64)})
+    flight = ThermalScenario(32, (208, 160), 5, jerks={30: (-70, 64)})
     greys, truth = [as_grey(frame) for frame in flight.frames()][29:31], flight.truth()
     assert camera_shift(*greys, [truth.at(29), truth.at(30)]) == (-70, 64)
     assert camera_shift(*[np.full_like(greys[0], 90)] * 2, [truth.at(29), truth.at(30)]) is None

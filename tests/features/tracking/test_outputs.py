@@ -9,7 +9,7 @@ from PIL import Image
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.tracking.review import review_trackers
-from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.project.sequences.discovery import find_sequences
 from skyloupe.project.sequences.run_folder import RECORD_NAME, RunFolder
@@ -123,7 +123,7 @@ def test_a_result_of_another_video_is_neither_scored_nor_shown(run, track, root,
         assert (code, json.loads(text)["items"][0]["sa"]) == (1, None)
         assert "a.txt: made from another video" in errors
     (out / "a.txt").unlink()
-    review = review_trackers(trackers_in([out]), SequenceSet(root), Rules(unfinished=True))
+    review = review_trackers(trackers_in([out]), SequenceSet(root), ScoringRules(unfinished=True))
     assert [bool(x.track) for x in review.runs[review.trackers[0]].values()] == [False, True]
     (root / "b/IR.mp4").unlink()
     assert run("score", "tracks", out / "b.txt", root / "b")[0] == 0

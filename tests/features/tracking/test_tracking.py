@@ -9,7 +9,7 @@ from PIL import Image
 import skyloupe
 from skyloupe import Estimate, SkyloupeError
 from skyloupe.features.tracking.batch import track_sequences
-from skyloupe.inference.trackers.answers import as_moment
+from skyloupe.inference.trackers.answers import as_frame_result
 from skyloupe.inference.trackers.catalogue import set_up
 from skyloupe.project.sequences.run_folder import RunFolder, unpack_map
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -85,9 +85,13 @@ def test_a_plug_in_gets_its_weights_and_its_reasons_are_kept(run, root, out):
     (weights := root.parent / "theirs.bin").write_text("0.5")
     assert run("track", root / "a", "-o", out, "--tracker", "still", "--weights", weights)[0] == 0
     assert boxes_in(out / "a.txt")[FATAL_FRAME] == []
-    moment = RunFolder(out).read_trace("a")[3]
-    assert (moment.presence, moment.score, moment.region) == (0.003, 0.5, (0, 0, 320, 256))
-    assert unpack_map(moment.score_map).shape == (64, 64)
+    frame_result = RunFolder(out).read_trace("a")[3]
+    assert (frame_result.presence, frame_result.score, frame_result.region) == (
+        0.003,
+        0.5,
+        (0, 0, 320, 256),
+    )
+    assert unpack_map(frame_result.score_map).shape == (64, 64)
 
 
 @pytest.mark.parametrize(
@@ -188,7 +192,7 @@ def test_a_trace_that_was_cut_short_keeps_its_whole_lines(out):
 
 @pytest.mark.parametrize("answer", [None, [], (0, 0, 0, 0), np.zeros(4), Estimate(None)])
 def test_each_way_of_saying_absent_is_understood(answer):
-    assert as_moment(answer, 0).box is None
+    assert as_frame_result(answer, 0).box is None
 
 
 @pytest.mark.parametrize(
@@ -205,4 +209,4 @@ def test_each_way_of_saying_absent_is_understood(answer):
 )
 def test_an_answer_of_another_shape_is_refused(answer):
     with pytest.raises(SkyloupeError, match="it returned"):
-        as_moment(answer, 0)
+        as_frame_result(answer, 0)

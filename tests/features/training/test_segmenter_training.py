@@ -16,26 +16,26 @@ import skyloupe
 from skyloupe import SkyloupeError
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
-from skyloupe.features.training.segmenter.config import Recipe, run_file
-from skyloupe.features.training.segmenter.examples import Data, Example, gather
-from skyloupe.features.training.segmenter.scaled_images import read_sheets, viewing_for
+from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
+from skyloupe.features.training.segmenter.examples import Example, TrainingSource, gather
+from skyloupe.features.training.segmenter.scaled_images import read_images, viewing_for
 from skyloupe.features.training.segmenter.training import train_segmenter
-from skyloupe.formats.splits import SIDES
+from skyloupe.formats.splits import SPLITS
 from skyloupe.inference.segmenters.engine import find_sam, load_predictor
-from skyloupe.inference.segmenters.messages import STARTER, Design, Viewing
+from skyloupe.inference.segmenters.messages import STARTER, NetworkConfig, Viewing
 from skyloupe.media import picture
 from skyloupe.media.frame_origin import FrameOrigin, exif_with
 from skyloupe_models.segmenters.networks import Network
 from skyloupe_models.segmenters.tasks import segmenter_task
-from skyloupe_models.training import Plan, train
-from tests.fake_trackers import Quiet
+from skyloupe_models.training import TrainPlan, train
 from tests.segmenter_helpers import spotted, write_dataset
 from tests.support import annotate, block, files_in, write_masks
 from tests.surveys import line, photograph
+from tests.training_helpers import Quiet
 
 NAMES = [f"{video}_{frame}" for video in ("east", "west", "north") for frame in (10, 20)]
 QUICK = "--steps", "2", "--batch-size", "2"
-SHORT = Recipe(from_scratch=True, steps=2, batch_size=2)
+SHORT = SegmenterTrainConfig(from_scratch=True, steps=2, batch_size=2)
 
 pytestmark = pytest.mark.usefixtures("torch_threads")
 
@@ -91,21 +91,26 @@ def test_what_it_learns_finds_people_in_new_images(run, root, output, tmp_path):
 
 
 def test_a_stopped_run_goes_on_to_the_same_weights(root, output, tmp_path):
-    recipe, unbroken = Recipe(from_scratch=True, steps=6, batch_size=2), tmp_path / "unbroken"
-    train_segmenter(Data(root), unbroken, recipe, Quiet())
+    config, unbroken = (
+        SegmenterTrainConfig(from_scratch=True, steps=6, batch_size=2),
+        tmp_path / "unbroken",
+    )
+    train_segmenter(TrainingSource(root), unbroken, config, Quiet())
     with pytest.raises(KeyboardInterrupt):
-        train_segmenter(Data(root), output, recipe, Quiet(stop_at=3))
+        train_segmenter(TrainingSource(root), output, config, Quiet(stop_at=3))
     assert load_predictor(output).info.viewing == Viewing(1, 128)
     with pytest.raises(SkyloupeError, match="other data or options"):
-        train_segmenter(Data(root), output, replace(recipe, seed=1), Quiet())
+        train_segmenter(TrainingSource(root), output, replace(config, seed=1), Quiet())
     write_dataset(root, [*NAMES, "south_10"])  # finished meanwhile
-    train_segmenter(Data(root), output, recipe, watcher := Quiet())
-    assert watcher.steps == [3, 4, 5, 6]
+    train_segmenter(TrainingSource(root), output, config, callback := Quiet())
+    assert callback.steps == [3, 4, 5, 6]
     assert output.read_bytes() == unbroken.read_bytes()
 
 
 def test_the_time_budget_ends_a_run(root, output):
-    trained = train_segmenter(Data(root), output, Recipe(minutes=1e-6, batch_size=2), Quiet())
+    trained = train_segmenter(
+        TrainingSource(root), output, SegmenterTrainConfig(minutes=1e-6, batch_size=2), Quiet()
+    )
     assert (trained.steps, trained.kept_step) == (1, 1)
 
 
@@ -150,7 +155,7 @@ def test_only_finished_images_are_used_and_too_few_are_explained(run, tmp_path, 
     code, _, warned = run("train", "segmenter", root, "-o", output)
     assert (code, "3 usable images with somebody marked, of 6" in warned) == (1, True)
     annotate(root, "kim", {names[4]: people[names[4]][:1]})
-    examples = gather(Data(root), print)[0]
+    examples = gather(TrainingSource(root), print)[0]
     assert [(x.name, len(x.areas)) for x in examples] == list(
         zip(names, [2, 2, 2, 0, 1], strict=False)
     )
@@ -160,7 +165,7 @@ def test_bad_files_are_left_out_by_name(root):
     (root / "Imgs/east_10.png").write_bytes(b"no image")
     (root / "GT/west_10.png").unlink()
     notices = []
-    assert len(gather(Data(root), notices.append)[0]) == 4
+    assert len(gather(TrainingSource(root), notices.append)[0]) == 4
     assert "east_10.png" in notices[0]
     assert "1 image that has no mask" in notices[-1]
 
@@ -171,7 +176,7 @@ def test_renamed_frames_are_held_out_by_the_video_that_they_remember(root, outpu
         origin = FrameOrigin("DJI_0001.MP4", number, digest=f"card {number % 3}")
         with Image.open(path) as image:
             image.copy().save(path, exif=exif_with(origin))
-    held_out = train_segmenter(Data(root), output, SHORT, Quiet()).held_out
+    held_out = train_segmenter(TrainingSource(root), output, SHORT, Quiet()).held_out
     assert held_out in [[f"Imgs/{path.name}" for path in paths[card::3]] for card in range(3)]
 
 
@@ -194,7 +199,7 @@ def test_it_learns_on_train_chooses_on_val_and_never_opens_test(
     root, names = tmp_path / "set", [f"{flight}_{frame}" for flight in "abcd" for frame in (10, 20)]
     annotate(root, "kim", write_dataset(root, names))
     items = skyloupe.split(root, shares="2/1/1")["items"]
-    train, val, test = (stems(x["image"] for x in items if x["split"] == side) for side in SIDES)
+    train, val, test = (stems(x["image"] for x in items if x["split"] == side) for side in SPLITS)
     if is_exported:
         skyloupe.convert(root, root := tmp_path / "export", "png")
     command = "train", "segmenter", root, "-o", output, *QUICK, "--json", "--force"
@@ -212,18 +217,20 @@ def test_it_learns_from_the_whole_team(tmp_path, output):
     names = sorted(people)
     for annotator, own in (("kim", names[:4]), ("lee", names[4:])):
         annotate(root, annotator, {name: people[name] for name in own})
-    trained = train_segmenter(Data(root), output, SHORT, Quiet())
+    trained = train_segmenter(TrainingSource(root), output, SHORT, Quiet())
     assert sorted(trained.trained_on + trained.held_out) == names
-    assert [each.name for each in gather(Data(root, annotator="kim"), print)[0]] == names[:4]
+    assert [each.name for each in gather(TrainingSource(root, annotator="kim"), print)[0]] == names[
+        :4
+    ]
 
 
 @pytest.mark.parametrize(
     ("source", "part", "change"),
     [
-        ("GT", "taught", "flipped"),
-        ("project", "taught", "flipped"),
-        ("project", "taught", "val"),
-        ("project", "taught", "test"),
+        ("GT", "train", "flipped"),
+        ("project", "train", "flipped"),
+        ("project", "train", "val"),
+        ("project", "train", "test"),
         ("project", "held_out", "test"),
     ],
 )
@@ -232,14 +239,14 @@ def test_a_run_does_not_resume_on_other_images(tmp_path, output, source, part, c
     if source == "project":
         annotate(root, "kim", people)
     with pytest.raises(KeyboardInterrupt):
-        train_segmenter(Data(root), output, SHORT, Quiet(stop_at=1))
+        train_segmenter(TrainingSource(root), output, SHORT, Quiet(stop_at=1))
     name = getattr(run_file(output).read(), part)[0]
     if change == "flipped":
         ImageOps.mirror(Image.open(root / name)).save(root / name)
     else:
         annotate(root, "kim", {name: people[name]}, split=change)
     with pytest.raises(SkyloupeError, match="other data or options"):
-        train_segmenter(Data(root), output, SHORT, Quiet())
+        train_segmenter(TrainingSource(root), output, SHORT, Quiet())
 
 
 @pytest.mark.parametrize(("side", "scale"), [(4, 2), (20, 1), (70, 1), (480, 0.2)])
@@ -252,23 +259,29 @@ def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
     for name in "abcd":
         spotted(tmp_path / f"Imgs/{name}.png", {person: 230}, size=(1920, 1080))
         write_masks(tmp_path / "GT", frame, **{name: person})
-    sheets = read_sheets(gather(Data(tmp_path), print)[0], Viewing(1, 128), 1_000_000, print)
-    assert sum(sheet.truth.size for sheet in sheets) <= 1_000_000
-    aimed = [(sheet, *target.astype(int)) for sheet in sheets for target in sheet.targets]
+    images = read_images(
+        gather(TrainingSource(tmp_path), print)[0], Viewing(1, 128), 1_000_000, print
+    )
+    assert sum(image.truth.size for image in images) <= 1_000_000
+    aimed = [(image, *target.astype(int)) for image in images for target in image.targets]
     assert len(aimed) >= 4
-    assert all((sheet.truth[y, x], sheet.rgb[y, x, 0]) == (255, 230) for sheet, x, y in aimed)
+    assert all((image.truth[y, x], image.rgb[y, x, 0]) == (255, 230) for image, x, y in aimed)
 
 
 def small_task(root, network, backbone):
-    net = Network(Design(network, backbone, Viewing(1, 64), True), find_sam, pretrained=False)
-    sheets = read_sheets(gather(Data(root), print)[0][:1], net.design.viewing, 10**6, print)
-    return net, segmenter_task(net, sheets, None, batch_size=4, seed=0, pretrained=False)
+    net = Network(
+        NetworkConfig(network, backbone, Viewing(1, 64), True), find_sam, pretrained=False
+    )
+    images = read_images(
+        gather(TrainingSource(root), print)[0][:1], net.design.viewing, 10**6, print
+    )
+    return net, segmenter_task(net, images, None, batch_size=4, seed=0, pretrained=False)
 
 
 def test_a_frozen_encoder_sees_each_crop_once(root, tmp_path):
     (net, task), encoded = small_task(root, "rgam-sam", "sam2.1-tiny"), []
     net.backbone.register_forward_hook(lambda _, given, __: encoded.append(len(given[0])))
-    train(task, Plan(tmp_path / "checkpoint", "", steps=30), print)
+    train(task, TrainPlan(tmp_path / "checkpoint", "", steps=30), print)
     assert sum(encoded) < 30  # of 120 crops
 
 
@@ -276,7 +289,7 @@ def test_half_precision_learns_with_a_scaled_loss(root, tmp_path):
     """As on a GPU without bfloat16."""
     _, task = small_task(root, "rgam-lite", "resnet10t")
     task = replace(task, precision=torch.float16)
-    state = train(task, Plan(tmp_path / "checkpoint", "", steps=12), print)
+    state = train(task, TrainPlan(tmp_path / "checkpoint", "", steps=12), print)
     losses = [loss for _, loss in state.marks.values()]
     assert np.isfinite(losses).all()
     assert losses[-1] < losses[0]

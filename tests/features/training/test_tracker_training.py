@@ -9,10 +9,14 @@ import numpy as np
 import pytest
 import torch
 
-from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.features.training.tracker import data as material
 from skyloupe.features.training.tracker.split import background_files
-from skyloupe.features.training.tracker.training import Recipe, checkpoint_of, train_tracker
+from skyloupe.features.training.tracker.training import (
+    TrackerTrainConfig,
+    checkpoint_of,
+    train_tracker,
+)
 from skyloupe.inference.trackers.catalogue import NANO, set_up, weights_of
 from skyloupe.project.records import ItemRecord
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -22,13 +26,13 @@ from skyloupe_models.focustrack.checkpoints import load_nano
 from skyloupe_models.focustrack.heads import Maps
 from skyloupe_models.focustrack.losses import published_terms
 from skyloupe_models.focustrack.published import FocusTrack
-from skyloupe_models.focustrack.samples.pairs import Clip, published_pair, two_sightings
+from skyloupe_models.focustrack.samples.pairs import Clip, published_pair, two_labelled_frames
 from skyloupe_models.focustrack.samples.scenes import Scenes
-from skyloupe_models.training import Plan, train
-from tests.fake_trackers import Quiet
+from skyloupe_models.training import TrainPlan, train
 from tests.flights import write_flight
 from tests.footage import write_label_json
 from tests.support import noise_image
+from tests.training_helpers import Quiet
 
 QUICK = "--steps", "4", "--batch-size", "4"
 
@@ -56,14 +60,14 @@ def lit_clip(level):
 
 
 def flight_clip(*, grey):
-    frames = [x[..., 0] if grey else x for x in Flight(6, (320, 256)).frames()]
-    return Clip(np.arange(6), frames, Flight(6, (320, 256)).truth().boxes)
+    frames = [x[..., 0] if grey else x for x in ThermalScenario(6, (320, 256)).frames()]
+    return Clip(np.arange(6), frames, ThermalScenario(6, (320, 256)).truth().boxes)
 
 
 def test_the_search_frame_is_up_to_199_frames_after_the_template():
     numbers = np.array([*range(0, 600, 3), 5000])
     clip, random = Clip(numbers, list(numbers), np.zeros((201, 4))), np.random.default_rng(0)
-    pairs = [[x.frame for x in two_sightings(random, clip)] for _ in range(2000)]
+    pairs = [[x.frame for x in two_labelled_frames(random, clip)] for _ in range(2000)]
     gaps = {later - first for first, later in pairs if first != 597}
     assert (min(gaps), max(gaps)) == (3, 198)
     assert {later for first, later in pairs if first == 597} == {5000}
@@ -131,7 +135,7 @@ def test_the_small_network_learns(tmp_path):
     task = tasks.nano_task(tasks.fresh_nano(0), samples, None, fresh=True)
     unseen = [task.batch(step) for step in range(1000, 1004)]
     for steps in (1, 40):
-        train(task, Plan(tmp_path / "run", "", steps), lambda _: None)
+        train(task, TrainPlan(tmp_path / "run", "", steps), lambda _: None)
         losses.append(sum(task.loss(batch).item() for batch in unseen))
     assert losses[1] < 0.75 * losses[0]
 
@@ -162,19 +166,24 @@ def test_fine_tuned_weights_track(run, root, output, tmp_path):
 
 
 def test_a_stopped_run_goes_on_to_the_same_weights(root, output, tmp_path):
-    recipe, sequences = Recipe(set_up(NANO), True, steps=6, batch_size=4), SequenceSet(root)
-    train_tracker(sequences, whole := tmp_path / "whole.safetensors", recipe, Quiet())
+    config, sequences = (
+        TrackerTrainConfig(set_up(NANO), True, steps=6, batch_size=4),
+        SequenceSet(root),
+    )
+    train_tracker(sequences, whole := tmp_path / "whole.safetensors", config, Quiet())
     with pytest.raises(KeyboardInterrupt):
-        train_tracker(sequences, output, recipe, Quiet(stop_at=3))
+        train_tracker(sequences, output, config, Quiet(stop_at=3))
     assert not output.exists()
-    train_tracker(sequences, output, recipe, watcher := Quiet())
-    assert watcher.steps == [3, 4, 5, 6]
+    train_tracker(sequences, output, config, callback := Quiet())
+    assert callback.steps == [3, 4, 5, 6]
     assert output.read_bytes() == whole.read_bytes()
 
 
 def test_another_runs_checkpoint_is_not_taken_up(run, root, output):
     with pytest.raises(KeyboardInterrupt):
-        train_tracker(SequenceSet(root), output, Recipe(set_up(NANO), steps=4), Quiet(stop_at=0))
+        train_tracker(
+            SequenceSet(root), output, TrackerTrainConfig(set_up(NANO), steps=4), Quiet(stop_at=0)
+        )
     assert "other data or options" in run("train", "tracker", root, "-o", output, *QUICK)[2]
     assert run("train", "tracker", root, "-o", output, *QUICK, "--force")[0] == 0
 
@@ -187,7 +196,9 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path):
         return next(scores)
 
     task = tasks.Task(net, {net: 0.1}, lambda _: torch.ones(1), lambda x: net(x).sum(), score)
-    state = train(task, Plan(tmp_path / "run", "", 9, checks=3, score_start=True), lambda _: None)
+    state = train(
+        task, TrainPlan(tmp_path / "run", "", 9, checks=3, score_start=True), lambda _: None
+    )
     assert (state.scores, state.best_step) == ({0: 1, 3: 5, 6: 3, 9: 2}, 3)
     assert net.weight.item() == seen[1] != seen[-1]
 
@@ -244,9 +255,9 @@ def test_training_replaces_neither_its_starting_weights_nor_a_file_in_the_checkp
 
 
 def test_a_checkpoint_of_other_footage_with_the_same_labels_is_not_taken_up(run, root, output):
-    recipe = Recipe(set_up(NANO), steps=4, batch_size=4)
+    config = TrackerTrainConfig(set_up(NANO), steps=4, batch_size=4)
     with pytest.raises(KeyboardInterrupt):
-        train_tracker(SequenceSet(root), output, recipe, Quiet(stop_at=0))
+        train_tracker(SequenceSet(root), output, config, Quiet(stop_at=0))
     shutil.copy(root / "b/IR.mp4", root / "a/IR.mp4")
     assert "other data or options" in run("train", "tracker", root, "-o", output, *QUICK)[2]
 

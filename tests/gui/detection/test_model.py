@@ -6,7 +6,7 @@ from PySide6.QtTest import QTest
 
 from skyloupe import Mask, iou
 from skyloupe.core.annotation import Source
-from skyloupe.gui.canvas.painting import Heat
+from skyloupe.gui.canvas.painting import HeatMap
 from skyloupe.workers.child import Child
 from tests.flights import write_flight
 from tests.gui.user import LEFT, choose
@@ -40,14 +40,14 @@ def overlay_with(user, weights):
 
 def marked(user):
     user.wait(lambda: user.panels.overlay.prediction is not None)
-    (heat,) = (each for each in user.canvas.overlays if isinstance(each, Heat))
+    (heat,) = (each for each in user.canvas.overlays if isinstance(each, HeatMap))
     return Mask(heat.values > heat.threshold)
 
 
 def search(user, weights):
     overlay_with(user, weights)
     user.keys("Ctrl+F")
-    user.wait(lambda: not user.panels.finder.searching)
+    user.wait(lambda: not user.panels.detection_review.searching)
 
 
 def step(user):
@@ -56,8 +56,8 @@ def step(user):
 
 
 def in_hand(user):
-    user.wait(lambda: user.panels.finder.in_hand)
-    return user.editor.item, user.panels.finder.in_hand.mask
+    user.wait(lambda: user.panels.detection_review.in_hand)
+    return user.editor.item, user.panels.detection_review.in_hand.mask
 
 
 def test_the_overlay_follows_the_image_and_is_scored_as_you_edit(user, redness):
@@ -78,7 +78,7 @@ def test_the_overlay_follows_the_image_and_is_scored_as_you_edit(user, redness):
     user.wait_for_image("a.png")
     assert user.panels.overlay.prediction is first
     user.keys("Shift+P")
-    assert not any(isinstance(each, Heat) for each in user.canvas.overlays)
+    assert not any(isinstance(each, HeatMap) for each in user.canvas.overlays)
 
 
 def test_one_key_each_goes_to_accepts_and_rejects_a_candidate(launch, user, folder, redness):
@@ -90,22 +90,25 @@ def test_one_key_each_goes_to_accepts_and_rejects_a_candidate(launch, user, fold
     assert accepted.origin.model == "redness"
     assert in_hand(user) == ("a.png", LEFT_PERSON)
     user.keys("Ctrl+Z")
-    user.wait(lambda: user.panels.finder.in_hand)
-    assert (user.panels.finder.in_hand.mask, user.on_disk("b.png").instances) == (OTHER, ())
+    user.wait(lambda: user.panels.detection_review.in_hand)
+    assert (user.panels.detection_review.in_hand.mask, user.on_disk("b.png").instances) == (
+        OTHER,
+        (),
+    )
     QTest.keyClick(user.panels.sheet.goes_on, Qt.Key_Space)
     user.keys("E")
-    assert (user.editor.item, user.panels.finder.in_hand) == ("b.png", None)
+    assert (user.editor.item, user.panels.detection_review.in_hand) == ("b.png", None)
     assert step(user) == ("a.png", LEFT_PERSON)
     user.keys("Del")
-    assert [each.mask for each in user.panels.finder.listed] == [RIGHT_PERSON]
+    assert [each.mask for each in user.panels.detection_review.listed] == [RIGHT_PERSON]
     user.keys("Ctrl+Z")
-    assert len(user.panels.finder.listed) == 2
+    assert len(user.panels.detection_review.listed) == 2
     user.keys("Ctrl+Y", "Ctrl+Q")
 
     user = launch(folder)
     user.keys("Ctrl+F")
-    user.wait(lambda: not user.panels.finder.searching)
-    assert [each.mask for each in user.panels.finder.listed] == [RIGHT_PERSON]
+    user.wait(lambda: not user.panels.detection_review.searching)
+    assert [each.mask for each in user.panels.detection_review.listed] == [RIGHT_PERSON]
     assert not user.on_disk("a.png").instances
 
 

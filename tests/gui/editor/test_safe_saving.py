@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 import skyloupe
 from skyloupe.core import edits
 from skyloupe.core.annotation import Status
-from skyloupe.gui.common.preferences import Place, PreferencesFile
+from skyloupe.gui.common.preferences import PreferencesFile, RecentProject
 from skyloupe.project.project import Project
 from tests.flights import write_flight
 from tests.gui.user import choose
@@ -134,7 +134,7 @@ def test_windows_merge_their_preferences(tmp_path):
     first.preferences.theme, second.preferences.brush_size = "dark", 9
     for file, name in ((first, "a"), (second, "b")):
         file.preferences.shortcuts[name] = ["F2"]
-        file.preferences.remember(Place(media=name, store=name, annotator="kim"))
+        file.preferences.remember(RecentProject(media=name, store=name, annotator="kim"))
         file.preferences.remember_store(tmp_path, tmp_path / name)
     for file in (first, second, first):
         file.save()

@@ -29,8 +29,8 @@ def test_the_main_job_from_first_click_to_export(launch, user, dataset, scene, t
     user.click(click.x, click.y)  # while the model is still loading
     user.wait_for_sam()
     seen = []
-    for _ in user.assistant.prompting.proposal.candidates:
-        seen.append(user.assistant.prompting.shown.mask)
+    for _ in user.sam_controller.session.proposal.candidates:
+        seen.append(user.sam_controller.session.shown.mask)
         user.keys("Tab")
     assert len(set(seen)) == len(seen) > 1
     best = max(seen, key=lambda mask: iou(mask, person))
@@ -58,11 +58,11 @@ def test_a_box_and_points_combine_and_an_instance_can_be_refined(user, scene):
     user.keys("W")
     drag_round(user, person)
     user.wait_for_sam()
-    boxed = user.assistant.prompting.shown.mask
+    boxed = user.sam_controller.session.shown.mask
     user.keys("Q")
     user.click(click.x, click.y)
     user.wait_for_sam()
-    prompt = user.assistant.prompting.prompt
+    prompt = user.sam_controller.session.prompt
     assert (prompt.clicks, prompt.box is not None) == ((click,), True)
     user.keys("Ctrl+Z", "E")
     (first,) = user.on_disk().instances
@@ -83,8 +83,8 @@ def test_a_resting_cursor_is_previewed_and_its_click_needs_no_wait(user, scene):
     user.wait(lambda: user.window.service.sam)
     user.wheel(click.x, click.y, 6)
     user.hover(click.x, click.y)
-    user.wait(lambda: user.assistant.preview and user.assistant.preview.settled)
-    previewed = user.assistant.preview.best.mask
+    user.wait(lambda: user.sam_controller.preview and user.sam_controller.preview.settled)
+    previewed = user.sam_controller.preview.best.mask
     assert previewed in [overlay.mask for overlay in user.canvas.overlays]
     user.click(click.x, click.y)
     user.keys("E")
@@ -167,7 +167,7 @@ def test_a_killed_worker_restarts_and_answers(user, scene):
     user.window.service.sam.process.kill()
     drag_round(user, scene.people[2])
     user.wait_for_sam()
-    assert iou(user.assistant.prompting.shown.mask, scene.people[2]) > 0.7
+    assert iou(user.sam_controller.session.shown.mask, scene.people[2]) > 0.7
 
 
 def test_with_no_network_the_window_says_so_and_takes_a_folder(
@@ -186,5 +186,5 @@ def test_with_no_network_the_window_says_so_and_takes_a_folder(
     user.keys("W")
     drag_round(user, scene.people[2])
     user.wait_for_sam()
-    assert iou(user.assistant.prompting.shown.mask, scene.people[2]) > 0.7
+    assert iou(user.sam_controller.session.shown.mask, scene.people[2]) > 0.7
     assert user.notices == ""

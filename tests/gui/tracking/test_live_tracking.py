@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from skyloupe.gui.canvas.painting import Glow, Outline
+from skyloupe.gui.canvas.painting import Outline, ScoreMap
 from skyloupe.project.sequences.run_folder import RunFolder
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
@@ -86,10 +86,10 @@ def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
     figures, reasons = again.tab.stage.side.reasons.figures(), again.tab.stage.side.reasons
     assert reasons.isVisible()
     assert float(dict(figures)["Presence"]) > 0.8
-    region = reasons.moment.region
+    region = reasons.frame_result.region
 
     def glows():
-        return [x for x in again.canvas.overlays if isinstance(x, Glow)]
+        return [x for x in again.canvas.overlays if isinstance(x, ScoreMap)]
 
     assert region in [x.rect for x in again.canvas.overlays if isinstance(x, Outline)]
     assert [x.rect for x in glows()] == [region]

@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from skyloupe.core.corrections import Corrections
-from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.formats import track_files
 from skyloupe.media.clips import write_clip
 from skyloupe.media.video import Video
@@ -74,9 +74,9 @@ def test_two_clicks_lead_from_the_leaderboard_to_the_frame(user):
     click_row(user.tab.lists.failures)
     wait_for_frame(user, 20, "b")
     assert user.tab.lanes.isVisible()
-    assert "Lost on frames 21–40" in user.tab.incident.text.text()
-    user.wait(lambda: user.tab.incident.cells[0].isVisible())
-    QTest.mouseClick(user.tab.incident.cells[0], LEFT)
+    assert "Lost on frames 21–40" in user.tab.failure.text.text()
+    user.wait(lambda: user.tab.failure.cells[0].isVisible())
+    QTest.mouseClick(user.tab.failure.cells[0], LEFT)
     wait_for_frame(user, 15)
     user.keys("N")
     wait_for_frame(user, 10, "a")
@@ -155,7 +155,7 @@ def test_a_bare_video_is_labelled_with_keyframes_and_exported(review, tmp_path):
 
 
 def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, tmp_path):
-    flight = Flight(6, (320, 256))
+    flight = ThermalScenario(6, (320, 256))
     write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
     user = review(tmp_path / "set", model="tiny")
     x, y, width, height = flight.truth().at(0)
@@ -168,7 +168,7 @@ def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, t
 
 
 def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):
-    flight = Flight(6, (320, 256))
+    flight = ThermalScenario(6, (320, 256))
     write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
     user = review(tmp_path / "set", model="tiny")
     x, y, width, height = flight.truth().at(0)
@@ -211,7 +211,7 @@ def test_everything_works_with_no_frames(review, root, tmp_path):
     user.keys("N")
     wait_for_frame(user, 20, "b")
     assert [overlay.rect for overlay in user.canvas.overlays] == [tuple(ASTRAY), tuple(ROWS[20])]
-    assert "were not measured" in user.tab.incident.text.text()
+    assert "were not measured" in user.tab.failure.text.text()
 
 
 def test_a_failure_is_saved_as_a_clip_with_its_boxes(user, tmp_path):
@@ -266,9 +266,9 @@ def test_a_range_that_is_out_of_sight_is_not_marked_absent(user, root):
     seek(user, 50)
     user.keys("Shift+A")
     assert stored(root).absent == (range(50, 51),)
-    assert "False absence on frames 11–15" in user.tab.incident.text.text()
+    assert "False absence on frames 11–15" in user.tab.failure.text.text()
     user.keys("J")
-    assert not user.tab.incident.isVisible()
+    assert not user.tab.failure.isVisible()
 
 
 def test_a_folder_of_trackers_adds_each_of_them(review, root, tmp_path):

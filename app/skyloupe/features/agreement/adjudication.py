@@ -9,16 +9,16 @@ from skyloupe.core.annotation import Annotation, Status, now
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import History
 from skyloupe.core.translation import tr
-from skyloupe.core.verdict import Choice, Verdict
+from skyloupe.core.verdict import Verdict, VerdictChoice
 from skyloupe.features.agreement.audit_passes import freeze_before_review
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.agreement.results import Agreement, ComparedImage
 from skyloupe.features.agreement.verdicts import (
-    Standing,
+    ReviewStatus,
     apply_verdict,
     draft_of,
     open_cases,
-    standing_of,
+    review_status_of,
 )
 from skyloupe.features.comparison.layers import AnnotatorLayer, Layer
 from skyloupe.features.comparison.rows import Row
@@ -60,9 +60,9 @@ class Adjudication:
     def document(self, item: str, image: Fingerprint) -> Document:
         return self._verified.document(item, image)
 
-    def standing(self, document: Document, image: ComparedImage) -> Standing:
+    def review_status(self, document: Document, image: ComparedImage) -> ReviewStatus:
         rule = DatasetRule(self.project.store, use_verified=False)
-        return _standing(self.project, rule, document.item, document.annotation, image)
+        return _review_status(self.project, rule, document.item, document.annotation, image)
 
     def can_reach(self, layer: Layer) -> bool:
         """Whether an image can be sent back to whoever made the layer."""
@@ -74,7 +74,7 @@ class Adjudication:
         self,
         document: Document,
         cases: Sequence[Case],
-        choice: Choice,
+        choice: VerdictChoice,
         layers: Sequence[Layer],
         *,
         case: Case | None = None,
@@ -84,7 +84,7 @@ class Adjudication:
         before = document.annotation
         if case is None:
             judged = list(cases)
-        elif choice is Choice.WITHDRAW:
+        elif choice is VerdictChoice.WITHDRAW:
             judged = [case]
         else:
             judged = _with_undisputed(case, before, cases)
@@ -98,11 +98,13 @@ class Adjudication:
             note=note,
             passes=self._passes_seen(document.item, cases),
         )
-        if choice is Choice.SEND_BACK:
+        if choice is VerdictChoice.SEND_BACK:
             freeze_before_review(self.project.store, document.item)
         after = apply_verdict(before, verdict, cases, layers)
         self._undo.append(_Step(document, after.verdicts, before, self._holders(document)))
-        self._store(document, after, verdict.annotators if choice is Choice.SEND_BACK else ())
+        self._store(
+            document, after, verdict.annotators if choice is VerdictChoice.SEND_BACK else ()
+        )
         self._redo.clear()
 
     def begin_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> None:
@@ -117,7 +119,7 @@ class Adjudication:
         drawn = document.annotation
         if drawn.status.finished:
             start = self._undo.pop()
-            self.give(document, cases, Choice.REDRAW, [], case=case)
+            self.give(document, cases, VerdictChoice.REDRAW, [], case=case)
             self._undo[-1] = replace(start, expected=document.annotation.verdicts)
         elif drawn == self._draft:
             start = self._undo.pop()
@@ -191,30 +193,30 @@ def item_of(row: Row, project: Project) -> str | None:
 
 def read_verdicts(
     result: Agreement, project: Project | None
-) -> dict[ComparedImage, tuple[Standing, Sequence[Verdict]]]:
+) -> dict[ComparedImage, tuple[ReviewStatus, Sequence[Verdict]]]:
     """Where each compared image stands, and its verdicts so far."""
-    found: dict[ComparedImage, tuple[Standing, Sequence[Verdict]]] = {}
+    found: dict[ComparedImage, tuple[ReviewStatus, Sequence[Verdict]]] = {}
     judged = set(project.store.annotated_items(VERIFIED)) if project else set()
     rule = DatasetRule(project.store, use_verified=False) if project and judged else None
     for image in (image for image in result.images if image.pairs):
-        found[image] = Standing.OPEN if image.disputes else Standing.AGREED, ()
+        found[image] = ReviewStatus.OPEN if image.disputes else ReviewStatus.AGREED, ()
         if project and rule and (item := item_of(image.row, project)) in judged:
             # A damaged file is reported when its image is opened, and by export.
             with suppress(SkyloupeError):
                 if record := project.store.annotation_file(VERIFIED, item).read():
                     verified = record.to_annotation()
-                    standing = _standing(project, rule, item, verified, image)
-                    found[image] = standing, verified.verdicts
+                    review_status = _review_status(project, rule, item, verified, image)
+                    found[image] = review_status, verified.verdicts
     return found
 
 
 def describe_verdict(verdict: Verdict) -> str:
     names = " and ".join(verdict.annotators)
     what = {
-        Choice.TAKE: f"took the masks of {names}",
-        Choice.REDRAW: "redrew it",
-        Choice.SEND_BACK: f"sent it back to {names}",
-        Choice.WITHDRAW: "withdrew the verdict",
+        VerdictChoice.TAKE: f"took the masks of {names}",
+        VerdictChoice.REDRAW: "redrew it",
+        VerdictChoice.SEND_BACK: f"sent it back to {names}",
+        VerdictChoice.WITHDRAW: "withdrew the verdict",
     }.get(verdict.choice, f"took the {verdict.choice}")
     return f"{verdict.verifier} {what}" + (f": {verdict.note}" if verdict.note else "")
 
@@ -236,18 +238,18 @@ def note_for_annotator(project: Project, item: str) -> str | None:
     return None
 
 
-def _standing(
+def _review_status(
     project: Project, rule: DatasetRule, item: str, verified: Annotation, image: ComparedImage
-) -> Standing:
+) -> ReviewStatus:
     holders = _holders(project, item, verified.verdicts)
     away = any(layer.author in holders for layer in image.row.entries)
     changed = verified.status.finished and bool(rule.changed_since(item, verified))
-    return standing_of(verified, image.disputes, away=away, changed=changed)
+    return review_status_of(verified, image.disputes, away=away, changed=changed)
 
 
 def _holders(project: Project, item: str, verdicts: Sequence[Verdict]) -> list[str]:
     """Those to whom the last verdict sent the image back, and who have not finished it again."""
-    if not verdicts or verdicts[-1].choice is not Choice.SEND_BACK:
+    if not verdicts or verdicts[-1].choice is not VerdictChoice.SEND_BACK:
         return []
     holders = []
     for name in verdicts[-1].annotators:

@@ -19,7 +19,7 @@ from skyloupe.features.agreement.audit_sampling import draw_sample
 from skyloupe.features.agreement.results import Agreement, compare_layers
 from skyloupe.features.comparison.layers import AnnotatorLayer
 from skyloupe.media.folders import natural_order
-from skyloupe.metrics.detection import Size
+from skyloupe.metrics.detection import SizeClass
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.project.annotators import same_annotator
 from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE, AuditRecord, PassesRecord
@@ -205,7 +205,7 @@ def _candidates(project: Project, auditor: str, stratify: str | None) -> dict[st
         strata[item] = annotation.attributes.get(stratify or "", "")
         if stratify == BY_SIZE:
             largest = max((instance.mask.area for instance in annotation.instances), default=0)
-            strata[item] = Size.of(largest / image.frame.area) if largest else "empty"
+            strata[item] = SizeClass.of(largest / image.frame.area) if largest else "empty"
     if not strata:
         raise SkyloupeError(
             f"{store.media}: {project.annotator} has no finished image that is new to {auditor}."

@@ -36,7 +36,7 @@ _WITHHELD = "(withheld)"
 
 
 @dataclass(slots=True)
-class Imported:
+class PackageImport:
     audit: AuditRecord
     imported: list[str] = field(default_factory=list)
     unfinished: list[str] = field(default_factory=list)
@@ -134,13 +134,13 @@ def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | Non
     return folder
 
 
-def import_masks(store: Store, path: Path) -> Imported:
+def import_masks(store: Store, path: Path) -> PackageImport:
     """Takes the auditor's masks of the sample, and no more. A complete pass closes the audit."""
     with read_package(path) as package:
         audit = next((each for each in store.audits()[0] if each.id == package.audit.id), None)
         if audit is None:
             raise SkyloupeError(f"{path}: from {package.audit.name}, not an audit of this project")
-        result = Imported(audit, unfinished=unfinished_items(store, audit))
+        result = PackageImport(audit, unfinished=unfinished_items(store, audit))
         # Images may have been renamed on either side, which keeps their order in the sample.
         is_whole = len(package.audit.items) == len(audit.items)
         pairs = zip(audit.items, (package.audit if is_whole else audit).items, strict=True)
@@ -169,7 +169,7 @@ def import_masks(store: Store, path: Path) -> Imported:
     return result
 
 
-def _take(store: Store, item: str, record: AnnotationRecord, result: Imported) -> None:
+def _take(store: Store, item: str, record: AnnotationRecord, result: PackageImport) -> None:
     audit, picture = result.audit, store.media / item
     with suppress(SkyloupeError):  # a picture that is gone is reported where it is needed
         if record.image.sha256 == hashlib.sha256(without_location(picture)).hexdigest():

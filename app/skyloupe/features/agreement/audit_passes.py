@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.verdict import Choice
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.project.audit_record import AuditRecord, PassesRecord
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
@@ -58,7 +58,7 @@ def _was_reviewed(store: Store, audit: AuditRecord, item: str) -> bool:
     """Whether the image was sent back during the audit, or redrawn after it was closed."""
     verified = _readable(store, VERIFIED, item)
     verdicts = (verified and verified.verdicts) or ()
-    if any(x.choice is Choice.SEND_BACK and x.time >= audit.created for x in verdicts):
+    if any(x.choice is VerdictChoice.SEND_BACK and x.time >= audit.created for x in verdicts):
         return True
     records = filter(None, _current(store, audit, item))
     times = [each.modified for record in records for each in record.instances]

@@ -9,7 +9,7 @@ from skyloupe.core.annotation import Instance
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
 from skyloupe.core.verdict import case_key
-from skyloupe.features.comparison.layers import Layer, Marking
+from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.features.comparison.rows import Row
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.instances import group_instances
@@ -52,7 +52,7 @@ class Case:
 
 def read_markings(
     row: Row, layers: Sequence[Layer]
-) -> tuple[dict[Layer, Marking], dict[Layer, SkyloupeError]]:
+) -> tuple[dict[Layer, LayerMask], dict[Layer, SkyloupeError]]:
     """What can be used, all of one size, and why the rest cannot."""
     markings, problems = {}, {}
     for layer in layers:
@@ -73,7 +73,7 @@ def read_markings(
     return markings, problems
 
 
-def find_cases(markings: dict[Layer, Marking]) -> list[Case]:
+def find_cases(markings: dict[Layer, LayerMask]) -> list[Case]:
     """The worst first."""
     drawn = {layer: marking.instances for layer, marking in markings.items()}
     people = group_instances([[each.mask for each in instances] for instances in drawn.values()])

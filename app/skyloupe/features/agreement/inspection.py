@@ -12,7 +12,7 @@ from skyloupe.media.display import Display
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Inspection:
+class AgreementPreview:
     image: ComparedImage
     display: Display
     picture_problem: str | None
@@ -20,7 +20,7 @@ class Inspection:
     cases: list[Case]
 
 
-def inspect(image: ComparedImage, layers: Sequence[Layer]) -> Inspection:
+def inspect(image: ComparedImage, layers: Sequence[Layer]) -> AgreementPreview:
     if not image.pairs:  # even if it has been finished since: it has no scores
         raise next(iter(image.problems.values()))
     markings, problems = read_markings(image.row, layers)
@@ -28,4 +28,4 @@ def inspect(image: ComparedImage, layers: Sequence[Layer]) -> Inspection:
         raise next(iter(problems.values()))
     shown = backdrop(image.row, next(iter(markings.values())).frame)
     masks = {layer: marking.mask for layer, marking in markings.items()}
-    return Inspection(image, *shown, masks, find_cases(markings))
+    return AgreementPreview(image, *shown, masks, find_cases(markings))

@@ -114,7 +114,9 @@ def _breakdown_tables(result: Agreement) -> list[Table]:
     ]
 
 
-def image_table(result: Agreement, standings: Mapping[ComparedImage, str] | None = None) -> Table:
+def image_table(
+    result: Agreement, review_statuses: Mapping[ComparedImage, str] | None = None
+) -> Table:
     """The worst first. With several pairs, each has a column of its own."""
     pairs = {f"iou:{a.name}:{b.name}": (a, b) for a, b in result.by_pair if len(result.by_pair) > 1}
     attributes = attribute_names(image.row for image in result.images)
@@ -122,7 +124,7 @@ def image_table(result: Agreement, standings: Mapping[ComparedImage, str] | None
         Column("image", "Image"),
         _MEASURES[0],
         Column("missed", "Missed", ",", -1, "People whom at least one annotator left out"),
-        *([] if standings is None else [Column("verdict", "Verdict")]),
+        *([] if review_statuses is None else [Column("verdict", "Verdict")]),
         *_MEASURES[1:],
         *(Column(key, f"IoU {a.name} – {b.name}", ".3f", 1) for key, (a, b) in pairs.items()),
         Column("size", "Size"),
@@ -131,7 +133,7 @@ def image_table(result: Agreement, standings: Mapping[ComparedImage, str] | None
     ]
     rows = [
         result.item(image)
-        | {"verdict": (standings or {}).get(image)}
+        | {"verdict": (review_statuses or {}).get(image)}
         | {key: image.pairs.get(pair, {}).get("iou") for key, pair in pairs.items()}
         | {f"attribute:{name}": value for name, value in image.row.attributes.items()}
         for image in worst_first(result.images)
@@ -140,11 +142,11 @@ def image_table(result: Agreement, standings: Mapping[ComparedImage, str] | None
 
 
 def worst_first(images: Sequence[ComparedImage]) -> list[ComparedImage]:
-    def merit(image: ComparedImage) -> tuple[bool, float]:
+    def sort_key(image: ComparedImage) -> tuple[bool, float]:
         iou = image.mean("iou")
         return not image.pairs, 2 if iou is None else iou
 
-    return sorted(images, key=merit)
+    return sorted(images, key=sort_key)
 
 
 def charts(result: Agreement) -> list[Chart]:

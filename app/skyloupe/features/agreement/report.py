@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from skyloupe.core.pieces import JOINING_RULE
-from skyloupe.core.verdict import Choice
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.core.wording import counted
 from skyloupe.features.agreement import presentation
 from skyloupe.features.agreement.adjudication import describe_verdict, read_verdicts
@@ -29,7 +29,7 @@ def agreement_report(result: Agreement, project: Project | None) -> str:
     findings = [*([describe_audit(audit)] if audit else []), *presentation.remarks(result)]
     authors = {layer.author for layer in result.layers}
     returned = sum(
-        any(x.choice is Choice.SEND_BACK and authors & set(x.annotators) for x in verdicts)
+        any(x.choice is VerdictChoice.SEND_BACK and authors & set(x.annotators) for x in verdicts)
         for _, verdicts in found.values()
     )
     if returned and not audit:
@@ -47,8 +47,8 @@ def agreement_report(result: Agreement, project: Project | None) -> str:
         for image, (_, verdicts) in found.items()
         for verdict in verdicts
     ]
-    by_name = {image.row.name: standing for image, (standing, _) in found.items()}
-    standings = {x: by_name[x.row.name] for x in result.images if x.row.name in by_name}
+    by_name = {image.row.name: review_status for image, (review_status, _) in found.items()}
+    review_statuses = {x: by_name[x.row.name] for x in result.images if x.row.name in by_name}
     names = ", ".join(layer.name for layer in result.layers)
     report = Report(
         title=f"Audit: {audit.name}" if audit else f"Agreement: {names}",
@@ -57,7 +57,7 @@ def agreement_report(result: Agreement, project: Project | None) -> str:
         charts=presentation.charts(result),
         galleries={"The worst cases": list(_crops(result))},
         method=_method(result),
-        details=presentation.image_table(result, standings if log else None),
+        details=presentation.image_table(result, review_statuses if log else None),
         arguments=[*_arguments(result, project), "--tolerance", str(result.tolerance)],
     )
     return render(report, result)

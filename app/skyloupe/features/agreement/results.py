@@ -6,17 +6,17 @@ from functools import partial
 from itertools import combinations
 from statistics import fmean
 
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.agreement.cases import find_cases, read_markings
-from skyloupe.features.comparison.layers import Layer, Marking, UnfinishedError
+from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.features.comparison.rows import Row, grouped, line_up, unrelated
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
-from skyloupe.metrics.detection import Size
+from skyloupe.metrics.detection import SizeClass
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou, shift_iou
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.project import Project
-from skyloupe.reports.results import Figures, Outcome, split_problems
+from skyloupe.reports.results import ComparisonResult, Figures, split_problems
 
 Pair = tuple[Layer, Layer]
 
@@ -35,15 +35,15 @@ class ComparedImage:
     disputes: frozenset[str] = frozenset()  # the keys of the cases that need a verdict
 
     @property
-    def size(self) -> Size | None:
-        return Size.of(self.share) if self.share else None
+    def size(self) -> SizeClass | None:
+        return SizeClass.of(self.share) if self.share else None
 
     def mean(self, measure: str) -> float | None:
         return mean_of(figures[measure] for figures in self.pairs.values())
 
 
 @dataclass(frozen=True, eq=False)
-class Agreement(Outcome):
+class Agreement(ComparisonResult):
     layers: Sequence[Layer]
     images: list[ComparedImage]
     tolerance: int
@@ -178,7 +178,7 @@ def _compare_image(row: Row, layers: Sequence[Layer], tolerance: int) -> Compare
     )
 
 
-def _compare_pair(pair: Pair, markings: dict[Layer, Marking], tolerance: int) -> Figures:
+def _compare_pair(pair: Pair, markings: dict[Layer, LayerMask], tolerance: int) -> Figures:
     first, second = (markings[layer].mask for layer in pair)
     cases = find_cases({layer: markings[layer] for layer in pair})
     matched = [case for case in cases if not case.missed_by]

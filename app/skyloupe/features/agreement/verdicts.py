@@ -7,12 +7,12 @@ from enum import StrEnum
 from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Instance, Status, now
 from skyloupe.core.mask import Mask, covered_by, union
-from skyloupe.core.verdict import Choice, Verdict, in_force
+from skyloupe.core.verdict import Verdict, VerdictChoice, in_force
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.comparison.layers import Layer
 
 
-class Standing(StrEnum):
+class ReviewStatus(StrEnum):
     """Of an image in the queue."""
 
     OPEN = "open"
@@ -24,22 +24,22 @@ class Standing(StrEnum):
 
     @property
     def needs_verdict(self) -> bool:
-        return self in (Standing.OPEN, Standing.BEGUN, Standing.OUTDATED)
+        return self in (ReviewStatus.OPEN, ReviewStatus.BEGUN, ReviewStatus.OUTDATED)
 
 
-def standing_of(
+def review_status_of(
     verified: Annotation, disputes: frozenset[str], *, away: bool, changed: bool
-) -> Standing:
+) -> ReviewStatus:
     """`away`: an annotator to whom it was sent back still has it. `changed`: since its verdicts."""
     status = verified.status
     if status.finished:
         covered = not changed and disputes <= in_force(verified.verdicts).keys()
-        return Standing.VERIFIED if covered else Standing.OUTDATED
+        return ReviewStatus.VERIFIED if covered else ReviewStatus.OUTDATED
     if status is Status.SENT_BACK:
-        return Standing.SENT_BACK if away else Standing.OPEN
+        return ReviewStatus.SENT_BACK if away else ReviewStatus.OPEN
     if status is Status.IN_PROGRESS:
-        return Standing.BEGUN
-    return Standing.OPEN if disputes else Standing.AGREED
+        return ReviewStatus.BEGUN
+    return ReviewStatus.OPEN if disputes else ReviewStatus.AGREED
 
 
 def apply_verdict(
@@ -48,20 +48,22 @@ def apply_verdict(
     """`cases` are all those of the image, and `layers` the annotators that the verdict names."""
     verdicts = (*verified.verdicts, verdict)
     choice = verdict.choice
-    if choice is Choice.SEND_BACK:
+    if choice is VerdictChoice.SEND_BACK:
         return replace(verified, verdicts=verdicts, status=Status.SENT_BACK)
     keys = {case.key for case in cases}
     judged = [case for case in cases if case.key in verdict.cases]
     instances = list(verified.instances)
-    if choice is not Choice.REDRAW:  # which only records what has been drawn
-        others = [x for x in instances if not any(_stands_for(x, case, keys) for case in judged)]
+    if choice is not VerdictChoice.REDRAW:  # which only records what has been drawn
+        others = [
+            x for x in instances if not any(_corresponds_to(x, case, keys) for case in judged)
+        ]
         instances = [] if verdict.whole_image else others
-    if choice not in (Choice.REDRAW, Choice.WITHDRAW):
+    if choice not in (VerdictChoice.REDRAW, VerdictChoice.WITHDRAW):
         instances += [x for case in judged for x in _result(choice, case, cases, layers)]
     changed = replace(verified, verdicts=verdicts, instances=tuple(instances))
-    if choice is Choice.WITHDRAW and not (instances or in_force(verdicts)):
+    if choice is VerdictChoice.WITHDRAW and not (instances or in_force(verdicts)):
         return replace(changed, status=Status.TODO)
-    if choice is Choice.WITHDRAW or open_cases(changed, cases):
+    if choice is VerdictChoice.WITHDRAW or open_cases(changed, cases):
         return replace(changed, status=Status.IN_PROGRESS)
     return edits.finish(changed)
 
@@ -72,8 +74,8 @@ def draft_of(verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]
     first_outlines = (
         instance
         for case in open_cases(verified, judged)
-        if not any(_stands_for(each, case, keys) for each in verified.instances)
-        for instance in _result(Choice.REDRAW, case, cases, [])
+        if not any(_corresponds_to(each, case, keys) for each in verified.instances)
+        for instance in _result(VerdictChoice.REDRAW, case, cases, [])
     )
     instances = (*verified.instances, *first_outlines)
     return replace(verified, instances=instances, status=Status.IN_PROGRESS)
@@ -82,7 +84,9 @@ def draft_of(verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]
 def added_by_verifier(verified: Annotation, cases: Sequence[Case]) -> list[Instance]:
     """The people whom no annotator marked."""
     keys = {case.key for case in cases}
-    return [x for x in verified.instances if not any(_stands_for(x, case, keys) for case in cases)]
+    return [
+        x for x in verified.instances if not any(_corresponds_to(x, case, keys) for case in cases)
+    ]
 
 
 def open_cases(verified: Annotation, cases: Sequence[Case]) -> list[Case]:
@@ -90,27 +94,29 @@ def open_cases(verified: Annotation, cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if case.key not in decided]
 
 
-def _stands_for(instance: Instance, case: Case, keys: Collection[str]) -> bool:
+def _corresponds_to(instance: Instance, case: Case, keys: Collection[str]) -> bool:
     """By its id or, if it was redrawn or its case has lapsed, by where it lies."""
     own_key = instance.id.partition("-")[0]
     return own_key == case.key if own_key in keys else bool(instance.mask & case.extent)
 
 
 def _result(
-    choice: Choice, case: Case, cases: Sequence[Case], layers: Sequence[Layer]
+    choice: VerdictChoice, case: Case, cases: Sequence[Case], layers: Sequence[Layer]
 ) -> list[Instance]:
     first = next(drawn for drawn in case.instances.values() if drawn)
-    if choice is Choice.TAKE:
+    if choice is VerdictChoice.TAKE:
         chosen = case.instances[layers[0]]
-    elif choice is Choice.REDRAW or not case.disputed:
+    elif choice is VerdictChoice.REDRAW or not case.disputed:
         chosen = first
     else:
         chosen = (replace(first[0], mask=_combined(choice, case, cases), modified=now()),)
     return [replace(x, id=f"{case.key}-{index}") for index, x in enumerate(chosen) if x.mask]
 
 
-def _combined(choice: Choice, case: Case, cases: Sequence[Case]) -> Mask:
+def _combined(choice: VerdictChoice, case: Case, cases: Sequence[Case]) -> Mask:
     """A pixel has an annotator's vote whichever of two neighbours they gave it to."""
     votes = [union(each.masks[layer] & case.extent for each in cases) for layer in case.masks]
-    needed = {Choice.UNION: 1, Choice.MAJORITY: len(votes) // 2 + 1}.get(choice, len(votes))
+    needed = {VerdictChoice.UNION: 1, VerdictChoice.MAJORITY: len(votes) // 2 + 1}.get(
+        choice, len(votes)
+    )
     return covered_by(votes, needed)

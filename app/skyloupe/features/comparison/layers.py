@@ -11,7 +11,7 @@ import numpy as np
 
 from skyloupe.core.annotation import Instance, Origin, Source, Status
 from skyloupe.core.box import Box
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import Objects, split_objects
 from skyloupe.core.wording import first_and_more
@@ -32,12 +32,8 @@ _MOST_LABELS = 16
 _FAINT = "Read as a very faint map. If its values are labels, save it with 0 and 255"
 
 
-class UnfinishedError(SkyloupeError):
-    """Nobody has said yet what the image holds, which is not to say that it holds nothing."""
-
-
 @dataclass(frozen=True, eq=False)
-class Marking:
+class LayerMask:
     """What one layer says about one image."""
 
     place: Path  # its file, for messages
@@ -80,7 +76,7 @@ class Layer(ABC):
         self._doubts: dict[str, set[str]] = {}
 
     @abstractmethod
-    def read(self, entry: str) -> Marking: ...
+    def read(self, entry: str) -> LayerMask: ...
 
     def read_map(self, entry: str) -> Map:
         marking = self.read(entry)
@@ -124,13 +120,13 @@ class FolderLayer(Layer):
             prefix = f"{inner.relative_to(outer).as_posix()}/"
             self.entries = [x for x in self.entries if not x.startswith(prefix)] or self.entries
 
-    def read(self, entry: str) -> Marking:
+    def read(self, entry: str) -> LayerMask:
         file = mask_png.read(self.folder / entry)
         if file.doubt:
             self.doubt(self.place(entry), file.doubt)
         labelled = png.labelled_objects(self.folder / entry, file)
         drawn = None if labelled is None else _unclassed(labelled)
-        return Marking(self.folder / entry, file.frame, file.mask, drawn)
+        return LayerMask(self.folder / entry, file.frame, file.mask, drawn)
 
     def read_map(self, entry: str) -> Map:
         values = mask_png.read_map(self.folder / entry)
@@ -165,12 +161,12 @@ class ProjectLayer(Layer):
         self.project = project
         super().__init__(name, source, entries, project.store.media)
 
-    def _marking(self, entry: str, annotator: str, record: AnnotationRecord) -> Marking:
+    def _marking(self, entry: str, annotator: str, record: AnnotationRecord) -> LayerMask:
         annotation, file = (
             record.to_annotation(),
             self.project.store.annotation_file(annotator, entry),
         )
-        return Marking(file.path, record.image.frame, annotation.mask, annotation.instances)
+        return LayerMask(file.path, record.image.frame, annotation.mask, annotation.instances)
 
 
 class AnnotatorLayer(ProjectLayer):
@@ -180,7 +176,7 @@ class AnnotatorLayer(ProjectLayer):
         name = "verified" if project.annotator == VERIFIED else project.annotator
         super().__init__(project, name, name, project.items)
 
-    def read(self, entry: str) -> Marking:
+    def read(self, entry: str) -> LayerMask:
         record = self._record(entry)
         status = record.status if record else Status.TODO
         # Leaving out what was sent back would flatter an annotator's scores.
@@ -211,7 +207,7 @@ class DatasetLayer(ProjectLayer):
         name = dataset.sole_annotator or dataset.media.name
         super().__init__(dataset.project, name, str(dataset.media), dataset.items)
 
-    def read(self, entry: str) -> Marking:
+    def read(self, entry: str) -> LayerMask:
         chosen = self.rule.select(entry)
         status = chosen.record.status if chosen.record else Status.TODO
         if not (chosen.record and chosen.annotator and status.finished):
@@ -231,14 +227,14 @@ class ForeignLayer(Layer):
         for notice in dataset.notices:
             self.doubt(*notice.rstrip(".").split(": ", 1))
 
-    def read(self, entry: str) -> Marking:
+    def read(self, entry: str) -> LayerMask:
         reading, file = self._dataset.read(entry), self._dataset.entries[entry].entry.file
         annotation = reading.annotation
         if not (reading.image and annotation.status.finished):
             raise UnfinishedError(f"{entry}: {file.name} has objects, but no masks")
         for what in (*reading.skipped, *["boxes with no mask"] * bool(annotation.boxes)):
             self.doubt(self.place(entry), f"Its {what} do not count")
-        return Marking(file, reading.image.frame, annotation.mask, annotation.instances)
+        return LayerMask(file, reading.image.frame, annotation.mask, annotation.instances)
 
 
 class BoxLayer(Layer):
@@ -258,14 +254,14 @@ class BoxLayer(Layer):
         entries = sorted(self._rows, key=natural_order)
         super().__init__(path.name, str(path), entries, common if common.is_dir() else None)
 
-    def read(self, entry: str) -> Marking:
+    def read(self, entry: str) -> LayerMask:
         raise SkyloupeError(f"{self.source}: a table of boxes can only be the truth of a score")
 
-    def read_within(self, entry: str | None, frame: Box) -> Marking:
+    def read_within(self, entry: str | None, frame: Box) -> LayerMask:
         """The boxes as filled masks. A table knows no image's size, and lists no empty image."""
         boxes = [row.prompt(frame).box for row in self._rows[entry]] if entry else []
         masks = [Mask(np.ones((x.height, x.width), bool), x.left, x.top) for x in boxes if x]
-        return Marking(Path(self.source), frame, union(masks), _unclassed(masks))
+        return LayerMask(Path(self.source), frame, union(masks), _unclassed(masks))
 
 
 def _unclassed(masks: list[Mask]) -> tuple[Instance, ...]:

@@ -31,7 +31,7 @@ def open_layers(
     layers = [_open(source, project, annotator) for source in sources]
     for outer, inner in permutations((x for x in layers if isinstance(x, FolderLayer)), 2):
         outer.leave_out(inner)
-    _tell_apart(layers)
+    _distinct_names(layers)
     return layers
 
 
@@ -97,7 +97,7 @@ def _store_at(folder: Path, project: Project | None) -> Store | None:
     return store if is_root and (store.annotators() or store.annotated_items(VERIFIED)) else None
 
 
-def _tell_apart(layers: Sequence[Layer]) -> None:
+def _distinct_names(layers: Sequence[Layer]) -> None:
     """Each model's folder of maps tends to be named after the dataset."""
     uses = Counter(layer.name for layer in layers)
     for layer in layers:

@@ -10,7 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.comparison.layers import Layer, ProjectLayer
 from skyloupe.formats.pairing import Key, key_of, pair
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, natural_order, scan_folder
-from skyloupe.metrics.detection import Size
+from skyloupe.metrics.detection import SizeClass
 from skyloupe.project.project import Project
 from skyloupe.project.store import Store
 
@@ -64,11 +64,11 @@ def unrelated(layer: Layer, other: Layer) -> SkyloupeError:
 
 
 def grouped(
-    members: Iterable[Member], describe: Callable[[Member], tuple[Size | None, Row]]
+    members: Iterable[Member], describe: Callable[[Member], tuple[SizeClass | None, Row]]
 ) -> dict[str, dict[str, list[Member]]]:
     """By target size and by each attribute. Those that lack an attribute make a group, too."""
     described = [(member, *describe(member)) for member in members]
-    groups = {"size": {str(size): [x for x, s, _ in described if s is size] for size in Size}}
+    groups = {"size": {str(size): [x for x, s, _ in described if s is size] for size in SizeClass}}
     for name in attribute_names(row for _, _, row in described):
         by_value = defaultdict(list)
         for member, _, row in described:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from skyloupe.core.annotation import Status
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.datasets.survey import survey
-from skyloupe.project.dataset import Dataset, is_split, sides_of
+from skyloupe.project.dataset import Dataset, is_split, splits_of
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -26,5 +26,5 @@ def count_images(dataset: Dataset, on_progress: OnProgress | None = None) -> Ima
         begun=sum(bool(image.targets) and not image.status.finished for image in images),
         verified=sum(image.verified for image in images),
         held_back=[image.problem for image in images if image.problem],
-        is_split=is_split(sides_of(dataset)),
+        is_split=is_split(splits_of(dataset)),
     )

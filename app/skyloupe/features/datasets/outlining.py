@@ -11,11 +11,11 @@ from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.inference.sam.messages import SamModel
 from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
-from skyloupe.project.dataset import Dataset, Reading
+from skyloupe.project.dataset import Dataset, DatasetItem
 
 
 @dataclass(eq=False)
-class Outlined(Dataset):
+class SamOutlinedDataset(Dataset):
     """Reads another dataset, with SAM's masks in place of its boxes."""
 
     boxed: Dataset
@@ -23,11 +23,13 @@ class Outlined(Dataset):
     finishes: bool  # if not, the images stay in progress, for somebody to check
 
     @classmethod
-    def of(cls, boxed: Dataset, load: Callable[[], SamModel], *, finishes: bool) -> "Outlined":
+    def of(
+        cls, boxed: Dataset, load: Callable[[], SamModel], *, finishes: bool
+    ) -> "SamOutlinedDataset":
         facts = boxed.source, boxed.title, boxed.media, boxed.items, boxed.classes, boxed.notices
         return cls(*facts, boxed, load, finishes)
 
-    def read(self, item: str) -> Reading:
+    def read(self, item: str) -> DatasetItem:
         reading, path = self.boxed.read(item), self.path_of(item)
         annotation = reading.annotation
         if not (annotation.boxes and path.is_file()):

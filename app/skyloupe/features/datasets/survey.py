@@ -11,12 +11,12 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.wording import counted
-from skyloupe.formats.splits import side_named, side_of
+from skyloupe.formats.splits import split_named, split_of
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold
 from skyloupe.media.picture import Fingerprint
 from skyloupe.metrics import mistakes
-from skyloupe.metrics.detection import Size
-from skyloupe.project.dataset import Dataset, Remarks
+from skyloupe.metrics.detection import SizeClass
+from skyloupe.project.dataset import Dataset, DatasetNotes
 from skyloupe.project.dataset_rule import HeldBackError
 
 SCENE = "scene"
@@ -33,19 +33,19 @@ class Target:
 
 
 @dataclass(frozen=True, slots=True)
-class Suspicion:
+class SuspectedMistake:
     kind: str
     evidence: str
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Surveyed:
+class ImageSurvey:
     item: str
     status: Status = Status.TODO
     image: Fingerprint | None = None
     targets: Sequence[Target] = ()
     attributes: Mapping[str, str] = field(default_factory=dict)
-    suspicions: Sequence[Suspicion] = ()
+    suspicions: Sequence[SuspectedMistake] = ()
     embedded: bool = False
     problem: str | None = None
     verified: bool = False
@@ -55,11 +55,11 @@ class Surveyed:
         """The band of its largest target."""
         if not self.status.finished:
             return "unfinished"
-        return Size.of(max(x.share for x in self.targets)) if self.targets else "empty"
+        return SizeClass.of(max(x.share for x in self.targets)) if self.targets else "empty"
 
     @property
-    def side(self) -> str | None:
-        return side_of(self.item, self.attributes)
+    def split(self) -> str | None:
+        return split_of(self.item, self.attributes)
 
     def value(self, attribute: str) -> str | None:
         return next(
@@ -67,14 +67,14 @@ class Surveyed:
         )
 
 
-def survey(dataset: Dataset, on_progress: OnProgress | None) -> tuple[list[Surveyed], list[str]]:
+def survey(dataset: Dataset, on_progress: OnProgress | None) -> tuple[list[ImageSurvey], list[str]]:
     """Also what there is to say of the dataset's files."""
-    remarks = Remarks()
+    remarks = DatasetNotes()
     images = on_every_core(partial(_survey_image, dataset, remarks), dataset.items, on_progress)
     return images, [*dataset.notices, *remarks.lines()]
 
 
-def scenes_of(images: Sequence[Surveyed], attribute: str) -> dict[Surveyed, str]:
+def scenes_of(images: Sequence[ImageSurvey], attribute: str) -> dict[ImageSurvey, str]:
     """By the attribute or, where no image has a scene, by subfolder."""
     if any(image.value(attribute) for image in images):
         return {image: image.value(attribute) or NOT_SET for image in images}
@@ -90,17 +90,17 @@ def scenes_of(images: Sequence[Surveyed], attribute: str) -> dict[Surveyed, str]
 def _subfolder(item: str) -> str:
     layout = PICTURE_FOLDERS | MASK_FOLDERS
     parts = PurePosixPath(item).parent.parts
-    return "/".join(x for x in parts if fold(x) not in layout and not side_named(x))
+    return "/".join(x for x in parts if fold(x) not in layout and not split_named(x))
 
 
-def _survey_image(dataset: Dataset, remarks: Remarks, item: str) -> Surveyed:
+def _survey_image(dataset: Dataset, remarks: DatasetNotes, item: str) -> ImageSurvey:
     try:
         reading = dataset.read(item)
     except SkyloupeError as problem:
         return _unusable(dataset, item, problem)
     remarks.take(item, reading)
     annotation, image = reading.annotation, reading.image
-    return Surveyed(
+    return ImageSurvey(
         item,
         annotation.status,
         image,
@@ -112,15 +112,15 @@ def _survey_image(dataset: Dataset, remarks: Remarks, item: str) -> Surveyed:
     )
 
 
-def _unusable(dataset: Dataset, item: str, problem: SkyloupeError) -> Surveyed:
+def _unusable(dataset: Dataset, item: str, problem: SkyloupeError) -> ImageSurvey:
     """It keeps its attributes, so that it keeps its flight and its split."""
     attributes: Mapping[str, str] = {}
     with suppress(SkyloupeError):
         attributes = dataset.attributes_of(item)
     held = []
     if isinstance(problem, HeldBackError):
-        held.append(Suspicion(problem.reason.value, str(problem).removeprefix(f"{item}: ")))
-    return Surveyed(item, attributes=attributes, suspicions=held, problem=str(problem))
+        held.append(SuspectedMistake(problem.reason.value, str(problem).removeprefix(f"{item}: ")))
+    return ImageSurvey(item, attributes=attributes, suspicions=held, problem=str(problem))
 
 
 def _targets(annotation: Annotation, frame: Box) -> list[Target]:
@@ -132,16 +132,18 @@ def _targets(annotation: Annotation, frame: Box) -> list[Target]:
     return targets
 
 
-def _suspicions(annotation: Annotation) -> Iterator[Suspicion]:
+def _suspicions(annotation: Annotation) -> Iterator[SuspectedMistake]:
     masks = [each.mask for each in annotation.instances]
     for number, mask in enumerate(masks, start=1):
         if mask.area <= mistakes.SPECK_PIXELS:
             place = f"x {mask.box.left}, y {mask.box.top}"
-            yield Suspicion("speck", f"instance {number} is {mask.area} px, at {place}")
+            yield SuspectedMistake("speck", f"instance {number} is {mask.area} px, at {place}")
         elif specks := mistakes.count_specks(mask):
-            yield Suspicion("speck", f"instance {number} has {counted(specks, 'stray speck')}")
-    for first, second, iou in mistakes.twins(masks):
+            yield SuspectedMistake(
+                "speck", f"instance {number} has {counted(specks, 'stray speck')}"
+            )
+    for first, second, iou in mistakes.duplicate_pairs(masks):
         evidence = f"instances {first + 1} and {second + 1} have an IoU of {iou:.2f}"
-        yield Suspicion("near-identical instances", evidence)
+        yield SuspectedMistake("near-identical instances", evidence)
     if annotation.boxes:
-        yield Suspicion("box with no mask", f"{len(annotation.boxes):,} for SAM to outline")
+        yield SuspectedMistake("box with no mask", f"{len(annotation.boxes):,} for SAM to outline")

@@ -69,11 +69,11 @@ def _add_frame(store: Store, index: int) -> None:
         write_atomically(store.media / item, jpeg.getvalue())
     image = read_picture(store.media / item).fingerprint
     mask_png.write(store.media / png.MASKS / f"{stem}.png", union(people), image.frame)
-    for number, (name, habits) in enumerate(ANNOTATORS.items()):
-        masks = simulate_masks(people, image.frame, habits, (number, index, 7))
+    for number, (name, errors) in enumerate(ANNOTATORS.items()):
+        masks = simulate_masks(people, image.frame, errors, (number, index, 7))
         _annotate(Document(store, name, item, image), masks, landscape)
-    for number, (path, habits) in enumerate(zip(maps, MODELS.values(), strict=True)):
-        mask_png.write_map(path, simulate_map(people, image.frame, habits, (index, number, 1)))
+    for number, (path, errors) in enumerate(zip(maps, MODELS.values(), strict=True)):
+        mask_png.write_map(path, simulate_map(people, image.frame, errors, (index, number, 1)))
 
 
 def _add_audits(store: Store) -> None:

@@ -15,7 +15,7 @@ _ROOM = 24
 
 
 @dataclass(frozen=True, slots=True)
-class Habits:
+class ErrorProfile:
     blur: float  # in pixels
     wobble: float  # how far the outline strays
     level: float = 0.5  # lower draws a more generous outline
@@ -24,45 +24,47 @@ class Habits:
 
 
 ANNOTATORS = {
-    "Simulated careful": Habits(blur=0.8, wobble=0.08),
-    "Simulated hasty": Habits(blur=1.8, wobble=0.14, level=0.36, misses=0.3),
-    "Simulated jumpy": Habits(blur=1, wobble=0.1, level=0.56, phantoms=0.1),
+    "Simulated careful": ErrorProfile(blur=0.8, wobble=0.08),
+    "Simulated hasty": ErrorProfile(blur=1.8, wobble=0.14, level=0.36, misses=0.3),
+    "Simulated jumpy": ErrorProfile(blur=1, wobble=0.1, level=0.56, phantoms=0.1),
 }
 MODELS = {
-    "Simulated sharp": Habits(blur=1.2, wobble=0.1, misses=0.1),
-    "Simulated blurry": Habits(blur=4, wobble=0.1, level=0.35, phantoms=0.3),
-    "Simulated lost": Habits(blur=1.5, wobble=0.1, misses=0.7, phantoms=0.75),
+    "Simulated sharp": ErrorProfile(blur=1.2, wobble=0.1, misses=0.1),
+    "Simulated blurry": ErrorProfile(blur=4, wobble=0.1, level=0.35, phantoms=0.3),
+    "Simulated lost": ErrorProfile(blur=1.5, wobble=0.1, misses=0.7, phantoms=0.75),
 }
 
 
-def simulate_map(people: Sequence[Mask], frame: Box, habits: Habits, seed: Sequence[int]) -> Map:
+def simulate_map(
+    people: Sequence[Mask], frame: Box, errors: ErrorProfile, seed: Sequence[int]
+) -> Map:
     values = np.zeros((frame.height, frame.width), np.uint8)
-    for box, belief in _beliefs(people, frame, habits, seed):
+    for box, belief in _presence_scores(people, frame, errors, seed):
         values[box.slices] = np.maximum(values[box.slices], 255 * belief)
     return values
 
 
 def simulate_masks(
-    people: Sequence[Mask], frame: Box, habits: Habits, seed: Sequence[int]
+    people: Sequence[Mask], frame: Box, errors: ErrorProfile, seed: Sequence[int]
 ) -> list[Mask]:
-    beliefs = _beliefs(people, frame, habits, seed)
+    beliefs = _presence_scores(people, frame, errors, seed)
     return [remove_specks(Mask(belief > 0.5, box.left, box.top)) for box, belief in beliefs]
 
 
-def _beliefs(
-    people: Sequence[Mask], frame: Box, habits: Habits, seed: Sequence[int]
+def _presence_scores(
+    people: Sequence[Mask], frame: Box, errors: ErrorProfile, seed: Sequence[int]
 ) -> list[tuple[Box, NDArray[np.float64]]]:
     random = np.random.default_rng(seed)
-    marked = [person for person in people if random.random() >= habits.misses]
+    marked = [person for person in people if random.random() >= errors.misses]
     for person in people or [Mask(cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (15, 25)))]:
-        if random.random() < habits.phantoms:
+        if random.random() < errors.phantoms:
             left, top = random.integers(100, (frame.width - 200, frame.height - 200)).tolist()
             marked.append(Mask(person.pixels[::-1], left, top))
     beliefs = []
     for person in marked:
         box = person.box.grown(_ROOM, frame)
-        soft = cv2.GaussianBlur(person.within(box).astype(float), (0, 0), habits.blur)
+        soft = cv2.GaussianBlur(person.within(box).astype(float), (0, 0), errors.blur)
         noise = cv2.GaussianBlur(random.normal(size=(box.height, box.width)), (0, 0), 3)
-        strayed = soft + habits.wobble * noise / noise.std() * np.minimum(1, 8 * soft)
-        beliefs.append((box, (strayed / (2 * habits.level)).clip(0, 1)))
+        strayed = soft + errors.wobble * noise / noise.std() * np.minimum(1, 8 * soft)
+        beliefs.append((box, (strayed / (2 * errors.level)).clip(0, 1)))
     return beliefs

@@ -15,7 +15,7 @@ _WARMTH = 75
 
 
 @dataclass(frozen=True, slots=True)
-class Flight:
+class ThermalScenario:
     length: int
     size: tuple[int, int] = 640, 512
     seed: int = 0

@@ -6,35 +6,37 @@ import numpy as np
 
 from skyloupe.core.files import write_text
 from skyloupe.core.track import Track
-from skyloupe.features.demo.thermal import Flight
+from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.formats import track_files
 from skyloupe.media.clips import write_clip
-from skyloupe.metrics.episodes import Failure
+from skyloupe.metrics.episodes import FailureKind
 
 FOLDER = "thermal"
 
-Faults = list[tuple[Failure, range]]
+Faults = list[tuple[FailureKind, range]]
 
 _FLIGHTS = {
-    "jerks": Flight(240, seed=1, jerks={60: (-46, 18)}, dashes={170: (30, -14)}),
-    "clouds": Flight(330, seed=2, faint=range(40, 70), tiny=range(110, 150), away=range(235, 265)),
+    "jerks": ThermalScenario(240, seed=1, jerks={60: (-46, 18)}, dashes={170: (30, -14)}),
+    "clouds": ThermalScenario(
+        330, seed=2, faint=range(40, 70), tiny=range(110, 150), away=range(235, 265)
+    ),
 }
 _ATTRIBUTES = {"jerks": "0,0,0,1,0,0,0,1,0,0", "clouds": "1,1,1,0,0,0,1,1,0,0"}
 _FAULTS: dict[str, dict[str, Faults]] = {
     "Simulated local": {
-        "jerks": [(Failure.LOST, range(60, 135)), (Failure.DRIFTED, range(170, 195))],
+        "jerks": [(FailureKind.LOST, range(60, 135)), (FailureKind.DRIFTED, range(170, 195))],
         "clouds": [
-            (Failure.LOST, range(42, 80)),
-            (Failure.WRONG_SCALE, range(112, 150)),
-            (Failure.FALSE_PRESENCE, range(235, 266)),
-            (Failure.LATE_RECOVERY, range(266, 300)),
+            (FailureKind.LOST, range(42, 80)),
+            (FailureKind.WRONG_SCALE, range(112, 150)),
+            (FailureKind.FALSE_PRESENCE, range(235, 266)),
+            (FailureKind.LATE_RECOVERY, range(266, 300)),
         ],
     },
     "Simulated global": {
-        "jerks": [(Failure.FALSE_ABSENCE, range(60, 68))],
+        "jerks": [(FailureKind.FALSE_ABSENCE, range(60, 68))],
         "clouds": [
-            (Failure.FALSE_ABSENCE, range(41, 70)),
-            (Failure.LATE_RECOVERY, range(266, 272)),
+            (FailureKind.FALSE_ABSENCE, range(41, 70)),
+            (FailureKind.LATE_RECOVERY, range(266, 272)),
         ],
     },
 }
@@ -49,11 +51,11 @@ def simulate_tracker(
     for failure, frames in faults:
         span = slice(frames.start, frames.stop)
         last_seen = truth.boxes[np.flatnonzero(truth.has_area[: frames.start + 1])[-1]]
-        if failure in (Failure.FALSE_ABSENCE, Failure.LATE_RECOVERY):
+        if failure in (FailureKind.FALSE_ABSENCE, FailureKind.LATE_RECOVERY):
             boxes[span], present[span] = 0, False
-        elif failure is Failure.DRIFTED:
+        elif failure is FailureKind.DRIFTED:
             boxes[span, 0] += 0.6 * boxes[span, 2]
-        elif failure is Failure.WRONG_SCALE:
+        elif failure is FailureKind.WRONG_SCALE:
             boxes[span] += np.tile(boxes[span, 2:], 2) * (-0.6, -0.6, 1.2, 1.2)
         else:  # it holds on to something beside the target's path
             sway = random.normal(0, 0.4, (len(frames), 4)) * (1, 1, 0, 0)

@@ -8,16 +8,16 @@ from typing import Literal
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.detection.tiles import Mosaic, overruled
+from skyloupe.features.detection.tiles import TileBlender, overruled
 from skyloupe.formats import mask_png
-from skyloupe.inference.segmenters.messages import STARTER, Predictor
+from skyloupe.inference.segmenters.messages import STARTER, TilePredictor
 from skyloupe.media.folders import folded, output_stems, scan_folder
 from skyloupe.media.output_guard import OutputGuard, truth_folders
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.workload import (
     MEGABYTE,
-    Demand,
+    Workload,
     file_bytes,
     image_pixels,
     model_threads,
@@ -25,7 +25,7 @@ from skyloupe.workers.workload import (
 
 
 @dataclass(frozen=True, slots=True)
-class Predicted:
+class PredictionResult:
     """What became of one image. "kept" means that an earlier run made this very map."""
 
     image: Path
@@ -35,7 +35,7 @@ class Predicted:
 
 
 @dataclass
-class Mapper:
+class LazyPredictor:
     """A segmenter as the user chose it. It is loaded where it is first used."""
 
     weights: Path | None = None
@@ -44,7 +44,7 @@ class Mapper:
     whole_image: bool = False
 
     @cached_property
-    def predictor(self) -> Predictor:
+    def predictor(self) -> TilePredictor:
         from skyloupe.inference.segmenters.engine import load_predictor  # it loads torch
 
         return load_predictor(self.weights, self.device)
@@ -57,8 +57,8 @@ class _Job:
     force: bool
     existed: bool  # if not, a map that is there was left by a worker that died before it told
 
-    def give_up(self, cause: str) -> Predicted:
-        return Predicted(self.image, self.target, "failed", f"{self.image}: {cause}")
+    def give_up(self, cause: str) -> PredictionResult:
+        return PredictionResult(self.image, self.target, "failed", f"{self.image}: {cause}")
 
 
 def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
@@ -90,42 +90,42 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
 def write_maps(
     source: Path,
     output: Path,
-    mapper: Mapper,
+    lazy_predictor: LazyPredictor,
     *,
     force: bool = False,
     on_progress: OnProgress | None = None,
     workers: Workers = HERE,
-) -> list[Predicted]:
+) -> list[PredictionResult]:
     """A bad image is reported in its result, and does not stop the others."""
     jobs = [_Job(x, y, force, y.exists()) for x, y in plan_maps(source, output).items()]
     mean, most = image_pixels([job.image for job in jobs])
-    weights = [mapper.weights.expanduser()] if mapper.weights else []
-    demand = Demand(
+    weights = [lazy_predictor.weights.expanduser()] if lazy_predictor.weights else []
+    workload = Workload(
         items=len(jobs),
         seconds=sum(force or not job.existed for job in jobs) * mean / 10**6,
         memory=1200 * MEGABYTE + 20 * file_bytes(weights or [STARTER]) + 16 * most,
         reads=[jobs[0].image, *weights],
         writes=output,
         threads=model_threads(len(jobs)),
-        device=mapper.device,
+        device=lazy_predictor.device,
     )
-    with workers.hire(mapper, demand) as crew:
-        return list(crew.map(_write_map, jobs, _Job.give_up, on_progress))
+    with workers.start(lazy_predictor, workload) as executor:
+        return list(executor.map(_write_map, jobs, _Job.give_up, on_progress))
 
 
-def _write_map(mapper: Mapper, job: _Job) -> Predicted:
-    predictor, image, target = mapper.predictor, job.image, job.target
-    viewing = overruled(predictor.info.viewing, mapper.scale, mapper.whole_image)
+def _write_map(lazy_predictor: LazyPredictor, job: _Job) -> PredictionResult:
+    predictor, image, target = lazy_predictor.predictor, job.image, job.target
+    viewing = overruled(predictor.info.viewing, lazy_predictor.scale, lazy_predictor.whole_image)
     try:
         ingredients = sha256_of(image), predictor.info.sha256, viewing
         recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
         if not job.force and mask_png.is_made(target, recipe, "this image and this model"):
-            return Predicted(image, target, "kept" if job.existed else "written")
+            return PredictionResult(image, target, "kept" if job.existed else "written")
         rgb = read_picture(image).rgb
     except SkyloupeError as problem:
-        return Predicted(image, target, "failed", str(problem))
+        return PredictionResult(image, target, "failed", str(problem))
     try:
-        mask_png.write_map(target, Mosaic(predictor, rgb, viewing).finish(), recipe)
+        mask_png.write_map(target, TileBlender(predictor, rgb, viewing).finish(), recipe)
     except OSError as error:
         raise SkyloupeError(f"{target}: cannot be written ({cause_of(error)})") from error
-    return Predicted(image, target, "written")
+    return PredictionResult(image, target, "written")

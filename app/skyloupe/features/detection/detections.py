@@ -29,7 +29,7 @@ _COVERED = 0.25  # of the smaller mask
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Finding:
+class Detection:
     item: str
     mask: Mask
     confidence: float  # the mean probability in the mask
@@ -37,7 +37,7 @@ class Finding:
     thumbnail: bytes
 
 
-def find_in(item: str, rgb: Rgb, values: Map) -> list[Finding]:
+def find_in(item: str, rgb: Rgb, values: Map) -> list[Detection]:
     """Each hill of the map is cut at half its height, so that a faint one has an outline too."""
     hills = []
     for cluster in clusters(Mask(values > FAINTEST), gap=64):
@@ -53,29 +53,29 @@ def find_in(item: str, rgb: Rgb, values: Map) -> list[Finding]:
         whole = (x for parts in by_hill.values() for x in _with_limbs(parts))
         hills += [(x, values[x.box.slices][x.pixels]) for x in whole if x.area >= _LEAST_AREA]
     return [
-        Finding(item, mask, float(inside.mean()) / 255, int(inside.max()), _thumbnail(rgb, mask))
+        Detection(item, mask, float(inside.mean()) / 255, int(inside.max()), _thumbnail(rgb, mask))
         for mask, inside in heapq.nlargest(MOST_PER_IMAGE, hills, key=lambda x: x[1].mean())
     ]
 
 
-def is_settled(finding: Finding, annotation: Annotation) -> bool:
+def is_settled(detection: Detection, annotation: Annotation) -> bool:
     """Annotated or rejected. Both go by place, and so hold for a later model's candidates too."""
-    mask, rejected = finding.mask, bounds_of(list(annotation.rejected))
+    mask, rejected = detection.mask, bounds_of(list(annotation.rejected))
     drawn = (instance.mask for instance in annotation.instances)
     return bool((box_ious(bounds_of([mask.box])[0], rejected) >= MATCH_IOU).any()) or any(
         (mask & other).area >= _COVERED * min(mask.area, other.area) for other in drawn
     )
 
 
-class Shortlist:
+class DetectionIndex:
     """One model's candidates across a folder."""
 
     def __init__(self) -> None:
-        self.found: dict[str, list[Finding]] = {}
-        self._open: dict[str, tuple[bool, list[Finding]]] = {}  # and whether it is finished
+        self.found: dict[str, list[Detection]] = {}
+        self._open: dict[str, tuple[bool, list[Detection]]] = {}  # and whether it is finished
 
-    def add(self, item: str, findings: list[Finding], annotation: Annotation) -> None:
-        self.found.setdefault(item, findings)
+    def add(self, item: str, detections: list[Detection], annotation: Annotation) -> None:
+        self.found.setdefault(item, detections)
         self.follow(item, annotation)
 
     def follow(self, item: str, annotation: Annotation) -> bool:
@@ -84,13 +84,13 @@ class Shortlist:
         before, self._open[item] = self._open.get(item), (annotation.status.finished, unsettled)
         return before != self._open[item]
 
-    def ranked(self, threshold: int, *, missed: bool) -> list[Finding]:
+    def ranked(self, threshold: int, *, missed: bool) -> list[Detection]:
         """Those in unfinished images or, as `missed`, the confident ones in finished images."""
         every = (x for finished, own in self._open.values() if finished == missed for x in own)
         wanted = (x for x in every if x.peak > threshold and x.confidence >= CONFIDENT * missed)
         return heapq.nlargest(MOST_LISTED, wanted, key=attrgetter("confidence"))
 
-    def open_in(self, item: str, threshold: int) -> list[Finding]:
+    def open_in(self, item: str, threshold: int) -> list[Detection]:
         return [x for x in self._open.get(item, (False, []))[1] if x.peak > threshold]
 
 

@@ -5,34 +5,35 @@ from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
-from skyloupe.features.detection.detections import Finding, find_in
-from skyloupe.features.detection.tiles import Mosaic
-from skyloupe.inference.segmenters.messages import Predictor
+from skyloupe.features.detection.detections import Detection, find_in
+from skyloupe.features.detection.tiles import TileBlender
+from skyloupe.inference.segmenters.messages import TilePredictor
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.project import records
-from skyloupe.project.detection_record import FindingRecord, FindingsRecord
+from skyloupe.project.detection_record import DetectionRecord, DetectionsRecord
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, MaskRecord
 from skyloupe.project.store import SaveError, Store
 
 
 def search_image(
-    store: Store, item: str, predictor: Predictor, stop: Event | None = None
-) -> list[Finding]:
+    store: Store, item: str, predictor: TilePredictor, stop: Event | None = None
+) -> list[Detection]:
     path = store.proposals / predictor.info.sha256[:16] / f"{item}.json"
     with suppress(SkyloupeError):
-        stored = RecordFile(path, FindingsRecord).read()
+        stored = RecordFile(path, DetectionsRecord).read()
         if stored and stored.image.sha256 == sha256_of(store.media / item):
             return [
-                Finding(item, x.mask.to_mask(), x.confidence, x.peak, x.thumbnail)
-                for x in stored.findings
+                Detection(item, x.mask.to_mask(), x.confidence, x.peak, x.thumbnail)
+                for x in stored.detections
             ]
     picture = read_picture(store.media / item)
-    findings = find_in(item, picture.rgb, Mosaic(predictor, picture.rgb).finish(stop))
+    detections = find_in(item, picture.rgb, TileBlender(predictor, picture.rgb).finish(stop))
     kept = [
-        FindingRecord(MaskRecord.of(x.mask), x.confidence, x.peak, x.thumbnail) for x in findings
+        DetectionRecord(MaskRecord.of(x.mask), x.confidence, x.peak, x.thumbnail)
+        for x in detections
     ]
-    record = FindingsRecord(version=FORMAT_VERSION, image=picture.fingerprint, findings=kept)
+    record = DetectionsRecord(version=FORMAT_VERSION, image=picture.fingerprint, detections=kept)
     with suppress(SaveError), store.writing():  # on a read-only disk they are only found again
         write_atomically(path, records.encode(record))
-    return findings
+    return detections

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
-from skyloupe.inference.segmenters.messages import BLANK, MULTIPLE, SCALES, Predictor, Viewing
+from skyloupe.inference.segmenters.messages import BLANK, MULTIPLE, SCALES, TilePredictor, Viewing
 from skyloupe.media.picture import Rgb
 
 TILE_SIDE, OVERLAP = 704, 64  # in the network's pixels
@@ -49,12 +49,12 @@ def spans(length: int, side: int, overlap: int, *, fixed: bool = False) -> list[
     ]
 
 
-class Mosaic:
+class TileBlender:
     """`values` fills in with each `advance`."""
 
     def __init__(
         self,
-        predictor: Predictor,
+        predictor: TilePredictor,
         rgb: Rgb,
         viewing: Viewing | None = None,
         layer: str | None = None,
@@ -81,11 +81,11 @@ class Mosaic:
     def advance(self, seen: Box | None = None, stop: Event | None = None) -> None:
         """Does one tile: first those that are `seen`, from its middle outwards."""
 
-        def urgency(tile: Box) -> tuple[bool, float]:
+        def priority(tile: Box) -> tuple[bool, float]:
             assert seen
             return not tile.overlap(seen), math.dist(tile.centre, seen.centre)
 
-        tile = min(self._waiting, key=urgency) if seen else next(iter(self._waiting))
+        tile = min(self._waiting, key=priority) if seen else next(iter(self._waiting))
         across, down = self._waiting[tile]
         weighted = self._predict(self._rgb[tile.slices], stop) * across.weights
         weighted *= _FRACTIONS * down.weights[:, None]

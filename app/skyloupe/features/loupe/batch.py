@@ -24,7 +24,7 @@ from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.workload import (
     MEGABYTE,
-    Demand,
+    Workload,
     file_bytes,
     image_pixels,
     model_threads,
@@ -32,7 +32,7 @@ from skyloupe.workers.workload import (
 
 
 @dataclass(frozen=True, slots=True)
-class Segmented:
+class SegmentationResult:
     """What became of one image. "kept" means that an earlier run made this very mask."""
 
     image: Path
@@ -53,7 +53,7 @@ def segment_table(
     on_progress: OnProgress | None = None,
     on_download: OnDownload | None = None,
     workers: Workers = HERE,
-) -> list[Segmented]:
+) -> list[SegmentationResult]:
     """A bad image is reported in its result, and does not stop the others."""
     check_model(model)
     rows: dict[Path, list[PromptRow]] = defaultdict(list)
@@ -72,7 +72,7 @@ def segment_table(
     weights = find_weights(model, on_download) if fresh and not workers.scheduler else None
     size = file_bytes([weights, *weights.glob("*.safetensors")]) if weights else 0
     at_1024 = whole_frame or bool(weights and weights.is_file())
-    demand = Demand(
+    workload = Workload(
         items=len(jobs),
         seconds=sum(len(job.rows) for job in fresh) * (10 if at_1024 else 2),
         memory=(4000 if at_1024 else 1200) * MEGABYTE + 3 * size + 16 * image_pixels([*rows])[1],
@@ -83,8 +83,8 @@ def segment_table(
     )
     if on_progress:
         on_progress(0, len(jobs))
-    with workers.hire(_Sam(model, device), demand) as crew:
-        return list(crew.map(_segment, jobs, _Job.give_up, on_progress))
+    with workers.start(_Sam(model, device), workload) as executor:
+        return list(executor.map(_segment, jobs, _Job.give_up, on_progress))
 
 
 @dataclass
@@ -98,7 +98,7 @@ class _Sam:
         return SamEngine(self.model, self.device)
 
 
-def _segment(sam: _Sam, job: "_Job") -> Segmented:
+def _segment(sam: _Sam, job: "_Job") -> SegmentationResult:
     return job.run(sam)
 
 
@@ -111,17 +111,19 @@ class _Job:
     force: bool
     existed: bool  # if not, a mask that is there was left by a worker that died before it told
 
-    def run(self, sam: _Sam) -> Segmented:
+    def run(self, sam: _Sam) -> SegmentationResult:
         try:
             recipe = self._recipe(identity_of(sam.model))
             made_from = "these prompts and this model"
             if not self.force and mask_png.is_made(self.target, recipe, made_from) and self.existed:
-                return Segmented(self.image, self.target, len(self.rows), "kept")
+                return SegmentationResult(self.image, self.target, len(self.rows), "kept")
             picture = read_picture(self.image)
             prompts = [row.prompt(picture.frame) for row in self.rows]
         except SkyloupeError as error:
             place = f"{self.rows[0].place}: " if isinstance(error, ImageError) else ""
-            return Segmented(self.image, self.target, len(self.rows), "failed", f"{place}{error}")
+            return SegmentationResult(
+                self.image, self.target, len(self.rows), "failed", f"{place}{error}"
+            )
         loupe = partial(Loupe, sam.engine, Display(picture), whole_frame=self.whole_frame)
         # A loupe each, so that no row's mask depends on the windows of the rows before it.
         masks = [loupe().settle(prompt).mask for prompt in prompts]
@@ -131,11 +133,11 @@ class _Job:
             raise SkyloupeError(f"{self.target}: cannot be written ({cause_of(error)})") from error
         empty = [row.place for row, mask in zip(self.rows, masks, strict=True) if not mask]
         problem = f"{'; '.join(empty)}: SAM found nothing there" if empty else None
-        return Segmented(self.image, self.target, len(self.rows), "written", problem)
+        return SegmentationResult(self.image, self.target, len(self.rows), "written", problem)
 
-    def give_up(self, cause: str) -> Segmented:
+    def give_up(self, cause: str) -> SegmentationResult:
         problem = f"{self.rows[0].place}: {self.image}: {cause}"
-        return Segmented(self.image, self.target, len(self.rows), "failed", problem)
+        return SegmentationResult(self.image, self.target, len(self.rows), "failed", problem)
 
     def _recipe(self, model: str) -> str:
         prompts = [(row.x, row.y, row.size) for row in self.rows]

@@ -18,35 +18,35 @@ _LOOKS_KEPT = 24  # well under what the engine caches, so that these are still e
 
 
 @dataclass(frozen=True, slots=True)
-class Look:
+class SamCrop:
     window: Box
     size: int  # of SAM's input
 
 
 @dataclass(frozen=True, slots=True)
-class Question:
+class CropRequest:
     prompt: Prompt
     previous: Candidate | None = None
     stop: Event | None = None
 
 
-class Lens:
+class CropSegmenter:
     """SAM sees what the user sees, `enhancement` included."""
 
     def __init__(self, sam: SamModel, display: Display, enhancement: Enhancement) -> None:
         self._sam, self._display, self._enhancement = sam, display, enhancement
-        self._pixels: LRUCache[Look, Rgb] = LRUCache(_LOOKS_KEPT)
-        self.encoded: tuple[Look, ...] = ()  # replaced, never changed: two threads read it
+        self._pixels: LRUCache[SamCrop, Rgb] = LRUCache(_LOOKS_KEPT)
+        self.encoded: tuple[SamCrop, ...] = ()  # replaced, never changed: two threads read it
 
-    def look_at(self, window: Box, size: int, prompt: Prompt) -> Look:
+    def look_at(self, window: Box, size: int, prompt: Prompt) -> SamCrop:
         """An encoded look that will do for the prompt, or else the one asked for."""
         for known in self.encoded:
-            is_alike = known.size == size and windows.stands_in_for(known.window, window)
+            is_alike = known.size == size and windows.can_replace(known.window, window)
             if is_alike and known.window.covers(prompt.extent):
                 return known
-        return Look(window, size)
+        return SamCrop(window, size)
 
-    def ask(self, look: Look, question: Question, *, ambiguous: bool) -> list[Candidate]:
+    def ask(self, look: SamCrop, question: CropRequest, *, ambiguous: bool) -> list[Candidate]:
         """Three masks if `ambiguous`, otherwise one, in the order of SAM's own scores."""
         window, prompt, box = look.window, question.prompt, question.prompt.box
         if look not in self._pixels:

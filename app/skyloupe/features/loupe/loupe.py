@@ -8,7 +8,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe import ranking, windows
 from skyloupe.features.loupe.candidates import Candidate, distinct
-from skyloupe.features.loupe.crop_segmenter import Lens, Look, Question
+from skyloupe.features.loupe.crop_segmenter import CropRequest, CropSegmenter, SamCrop
 from skyloupe.inference.sam.messages import SamModel
 from skyloupe.media.display import Display, Enhancement
 
@@ -20,7 +20,7 @@ _MAX_MOVES = 4
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal:
+class LoupeResult:
     """`candidates` are best first. Unless it is `settled`, a better proposal follows."""
 
     prompt: Prompt
@@ -37,7 +37,7 @@ class Proposal:
 @dataclass(frozen=True, slots=True)
 class _Step:
     ranked: list[Candidate]
-    next_look: Look | None = None
+    next_look: SamCrop | None = None
     large: bool = False
 
 
@@ -53,7 +53,7 @@ class Loupe:
         whole_frame: bool = False,
     ) -> None:
         self._info, self._frame, self._whole_frame = sam.info, display.picture.frame, whole_frame
-        self._lens = Lens(sam, display, enhancement or Enhancement())
+        self._segmenter = CropSegmenter(sam, display, enhancement or Enhancement())
 
     def propose(
         self,
@@ -62,16 +62,16 @@ class Loupe:
         *,
         visible: int | None = None,
         stop: Event | None = None,
-    ) -> Iterator[Proposal]:
+    ) -> Iterator[LoupeResult]:
         """Yields a first mask quickly, and better ones while the window settles.
 
         `visible` is the shorter side of what the user has on screen, in image pixels.
         """
-        question = Question(prompt, previous, stop)
+        question = CropRequest(prompt, previous, stop)
         one_click = len(prompt.clicks) == 1 and not (prompt.box or previous)
         if self._whole_frame:
-            everything = Look(self._frame, FULL_SIZE)
-            steps = iter([_Step(self._lens.ask(everything, question, ambiguous=one_click))])
+            everything = SamCrop(self._frame, FULL_SIZE)
+            steps = iter([_Step(self._segmenter.ask(everything, question, ambiguous=one_click))])
         elif one_click:
             # A user who has zoomed in cannot mean something that is larger than the screen.
             sees_all = visible is None or 2 * visible > min(self._frame.width, self._frame.height)
@@ -80,23 +80,25 @@ class Loupe:
             steps = self._follow(self._opening(prompt, previous, visible), question)
         for step in steps:
             # A mask that is about to be replaced would only flicker past.
-            if step.large or step.next_look not in self._lens.encoded:
+            if step.large or step.next_look not in self._segmenter.encoded:
                 settled = step.next_look is None
-                yield Proposal(prompt, distinct(step.ranked), self._info.name, settled, step.large)
+                yield LoupeResult(
+                    prompt, distinct(step.ranked), self._info.name, settled, step.large
+                )
 
     def settle(self, prompt: Prompt, previous: Candidate | None = None) -> Candidate:
         *_, last = self.propose(prompt, previous)
         return last.best
 
     def has_encoded(self, click: Click, visible: int | None) -> bool:
-        return self._opening(Prompt((click,)), None, visible) in self._lens.encoded
+        return self._opening(Prompt((click,)), None, visible) in self._segmenter.encoded
 
-    def _opening(self, prompt: Prompt, previous: Candidate | None, visible: int | None) -> Look:
+    def _opening(self, prompt: Prompt, previous: Candidate | None, visible: int | None) -> SamCrop:
         target = prompt.extent
         if previous and previous.mask:
             target = target.hull(previous.mask.box)
-            same = [look for look in self._lens.encoded if look.window == previous.window]
-            if same and windows.suits(same[0].window, target, self._frame):
+            same = [look for look in self._segmenter.encoded if look.window == previous.window]
+            if same and windows.is_usable_for(same[0].window, target, self._frame):
                 return max(same, key=lambda look: look.size)
         elif not prompt.box:
             window = windows.for_click(target, self._frame, visible)
@@ -104,13 +106,13 @@ class Loupe:
                 return self._quick(window, prompt)
         return self._quick(windows.for_target(target, self._frame), prompt)
 
-    def _discover(self, opening: Look, question: Question, sees_all: bool) -> Iterator[_Step]:
+    def _discover(self, opening: SamCrop, question: CropRequest, sees_all: bool) -> Iterator[_Step]:
         """One click says nothing of size: grow until the target fits, then look again."""
         frame, prompt, look = self._frame, question.prompt, opening
         (click,) = prompt.clicks
         first = ranked = self._ask_of_click(look, question)
         while True:
-            flooded = ranking.floods(ranked, ranked[0], frame)
+            flooded = ranking.is_inside_target(ranked, ranked[0], frame)
             if not (flooded or ranked[0].reaches_edge(frame)):
                 break
             look = self._wider(look, 4 if flooded else 2, prompt)
@@ -122,34 +124,34 @@ class Loupe:
             overview = self._quick(frame, prompt)
             yield _Step(ranked, overview)
             wide = self._ask_of_click(overview, question)
-            if ranking.outshines(wide[0], ranked[0], click):
+            if ranking.shows_larger_object(wide[0], ranked[0], click):
                 look, ranked = overview, wide
 
         target = ranked[0].mask.box if ranked[0].mask else click.box
         is_wide = look != opening or look.window == frame
         if is_wide and target.longer_side >= _PART_OF_LARGE:
-            last, looks, leaning = Look(look.window, FULL_SIZE), [], ranking.LARGE
+            last, looks, size_preference = SamCrop(look.window, FULL_SIZE), [], ranking.LARGE
         else:
             window = windows.tightened(opening.window, click.box, target, frame)
-            last = self._lens.look_at(window, _CLOSE_SIZE, prompt)
-            looks, leaning = [first], ranking.SMALL
-        yield _Step(ranked, last, large=leaning is ranking.LARGE)
-        looks.append(self._lens.ask(last, question, ambiguous=True))
+            last = self._segmenter.look_at(window, _CLOSE_SIZE, prompt)
+            looks, size_preference = [first], ranking.SMALL
+        yield _Step(ranked, last, large=size_preference is ranking.LARGE)
+        looks.append(self._segmenter.ask(last, question, ambiguous=True))
         # The first guess stays on offer, in case growing was a mistake.
-        yield _Step([*ranking.with_consensus(looks, click, frame, leaning), first[0]])
+        yield _Step([*ranking.with_consensus(looks, click, frame, size_preference), first[0]])
 
-    def _ask_of_click(self, look: Look, question: Question) -> list[Candidate]:
-        found = self._lens.ask(look, question, ambiguous=True)
+    def _ask_of_click(self, look: SamCrop, question: CropRequest) -> list[Candidate]:
+        found = self._segmenter.ask(look, question, ambiguous=True)
         return ranking.for_one_click(found, question.prompt.clicks[0], self._frame)
 
-    def _follow(self, look: Look, question: Question) -> Iterator[_Step]:
+    def _follow(self, look: SamCrop, question: CropRequest) -> Iterator[_Step]:
         """A box or an earlier mask gives the size, so the window moves only if the mask does."""
         tried = [look]
         while True:
             found = [
                 candidate
                 for ambiguous in (False, True)
-                for candidate in self._lens.ask(look, question, ambiguous=ambiguous)
+                for candidate in self._segmenter.ask(look, question, ambiguous=ambiguous)
             ]
             ranked = ranking.for_guided(found, question.prompt)
             look = self._better_look(look, ranked[0], question)
@@ -159,21 +161,23 @@ class Loupe:
             yield _Step(ranked, look)
         yield _Step(ranked)
 
-    def _better_look(self, look: Look, best: Candidate, question: Question) -> Look:
+    def _better_look(self, look: SamCrop, best: Candidate, question: CropRequest) -> SamCrop:
         if not best.mask:
             return look
         prompt = question.prompt
         target = best.mask.box.hull(prompt.extent)
         if target != prompt.box and best.reaches_edge(self._frame):
             return self._wider(look, 2, prompt)
-        if windows.dwarfs(look.window, target, self._frame):
+        if windows.is_too_large_for(look.window, target, self._frame):
             return self._quick(windows.for_target(target, self._frame), prompt)
         if question.previous:  # a further click should not have to wait
             return look
-        return Look(look.window, FULL_SIZE if target.longer_side >= _LARGE_TARGET else _CLOSE_SIZE)
+        return SamCrop(
+            look.window, FULL_SIZE if target.longer_side >= _LARGE_TARGET else _CLOSE_SIZE
+        )
 
-    def _wider(self, look: Look, factor: int, prompt: Prompt) -> Look:
+    def _wider(self, look: SamCrop, factor: int, prompt: Prompt) -> SamCrop:
         return self._quick(windows.grown(look.window, factor, self._frame), prompt)
 
-    def _quick(self, window: Box, prompt: Prompt) -> Look:
-        return self._lens.look_at(window, self._info.loupe_size, prompt)
+    def _quick(self, window: Box, prompt: Prompt) -> SamCrop:
+        return self._segmenter.look_at(window, self._info.loupe_size, prompt)

@@ -20,15 +20,15 @@ _GROUND = 0.8  # a mask that takes more of the frame than this is no object
 
 
 @dataclass(frozen=True, slots=True)
-class Leaning:
+class SizePreference:
     """How much to favour the whole person over their backpack."""
 
     area_power: float
     quorum: float  # the share of the weight that puts a pixel in the consensus
 
 
-SMALL = Leaning(area_power=0.4, quorum=0.4)
-LARGE = Leaning(area_power=0.7, quorum=0.25)  # its parts are distinct, and distract SAM more
+SMALL = SizePreference(area_power=0.4, quorum=0.4)
+LARGE = SizePreference(area_power=0.7, quorum=0.25)  # its parts are distinct, and distract SAM more
 
 Looks = Sequence[Sequence[Candidate]]
 """The masks from each of one or more windows."""
@@ -38,9 +38,11 @@ def for_one_click(look: Sequence[Candidate], click: Click, frame: Box) -> list[C
     return list(_weigh([look], click, frame, SMALL))
 
 
-def with_consensus(looks: Looks, click: Click, frame: Box, leaning: Leaning) -> list[Candidate]:
+def with_consensus(
+    looks: Looks, click: Click, frame: Box, size_preference: SizePreference
+) -> list[Candidate]:
     """Puts first the pixels that the likely masks agree on. They err in different places."""
-    weights = _weigh(looks, click, frame, leaning)
+    weights = _weigh(looks, click, frame, size_preference)
     total = sum(weights.values()) or 1
     shares = {each: int(255 * weight / total) for each, weight in weights.items()}
     voters = [each for each, share in shares.items() if share]
@@ -50,11 +52,13 @@ def with_consensus(looks: Looks, click: Click, frame: Box, leaning: Leaning) -> 
     votes = np.zeros((hull.height, hull.width), np.uint8)
     for each in voters:
         votes[each.mask.box.slices_in(hull)] += each.mask.pixels.view(np.uint8) * shares[each]
-    agreed = Mask(votes > 255 * leaning.quorum, hull.left, hull.top)
+    agreed = Mask(votes > 255 * size_preference.quorum, hull.left, hull.top)
     return [Candidate(agreed, voters[0].score, voters[0].window), *weights]
 
 
-def _weigh(looks: Looks, click: Click, frame: Box, leaning: Leaning) -> dict[Candidate, float]:
+def _weigh(
+    looks: Looks, click: Click, frame: Box, size_preference: SizePreference
+) -> dict[Candidate, float]:
     """Heaviest first. SAM's own score alone favours small, crisp parts."""
     weights = {}
     for look in looks:
@@ -63,7 +67,7 @@ def _weigh(looks: Looks, click: Click, frame: Box, leaning: Leaning) -> dict[Can
             weights[candidate] = (
                 max(candidate.score, 0)
                 * (_OFF_CENTRE + candidate.centredness(click) ** 2)  # people aim at the middle
-                * (candidate.mask.area / largest) ** leaning.area_power
+                * (candidate.mask.area / largest) ** size_preference.area_power
                 * (_CUT_OFF if candidate.reaches_edge(frame) else 1)
             )
     return dict(sorted(weights.items(), key=lambda pair: -pair[1]))
@@ -83,7 +87,7 @@ def for_guided(found: Sequence[Candidate], prompt: Prompt) -> list[Candidate]:
     )
 
 
-def floods(look: Sequence[Candidate], best: Candidate, frame: Box) -> bool:
+def is_inside_target(look: Sequence[Candidate], best: Candidate, frame: Box) -> bool:
     """Whether the window seems to lie inside the target, so that SAM sees only its texture.
 
     Open ground floods a window too, so a mask that SAM is sure of outweighs the flood.
@@ -97,7 +101,7 @@ def is_doubtful(best: Candidate, click: Click) -> bool:
     return _plausibility(best, click) < _DOUBT
 
 
-def outshines(overview: Candidate, close: Candidate, click: Click) -> bool:
+def shows_larger_object(overview: Candidate, close: Candidate, click: Click) -> bool:
     """Whether the whole frame shows an object there that the close window could not have held."""
     assert close.window
     if not overview.mask or overview.fill > _GROUND:

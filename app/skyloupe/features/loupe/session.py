@@ -2,22 +2,22 @@
 
 from dataclasses import dataclass, replace
 
-from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Waiting, now
+from skyloupe.core.annotation import Annotation, Instance, Origin, PendingPrompt, Source, now
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe.candidates import Candidate
-from skyloupe.features.loupe.loupe import Proposal
+from skyloupe.features.loupe.loupe import LoupeResult
 
 
 @dataclass(slots=True)
 class _Turn:
     prompt: Prompt
     previous: Candidate | None  # what was on screen when the prompt was given
-    proposal: Proposal | None = None
+    proposal: LoupeResult | None = None
     choice: int = 0
 
 
-class Prompting:
+class PromptSession:
     """If `instance` is given, the conversation starts from its mask and will replace it."""
 
     def __init__(self, instance: Instance | None = None, proposed_by: str | None = None) -> None:
@@ -25,12 +25,12 @@ class Prompting:
         self._turns = [_Turn(Prompt(), Candidate(instance.mask) if instance else None)]
 
     @classmethod
-    def resumed(cls, waiting: Waiting, annotation: Annotation) -> "Prompting":
+    def resumed(cls, waiting: PendingPrompt, annotation: Annotation) -> "PromptSession":
         instance = next((x for x in annotation.instances if x.id == waiting.refines), None)
-        prompting = cls(instance, waiting.proposed_by)
-        previous = None if waiting.prompt.box else prompting.previous
-        prompting._turns.append(_Turn(waiting.prompt, previous))
-        return prompting
+        session = cls(instance, waiting.proposed_by)
+        previous = None if waiting.prompt.box else session.previous
+        session._turns.append(_Turn(waiting.prompt, previous))
+        return session
 
     @property
     def prompt(self) -> Prompt:
@@ -41,7 +41,7 @@ class Prompting:
         return self._turns[-1].previous
 
     @property
-    def proposal(self) -> Proposal | None:
+    def proposal(self) -> LoupeResult | None:
         return self._turns[-1].proposal
 
     @property
@@ -72,7 +72,7 @@ class Prompting:
         if self.started:
             self._turns.pop()
 
-    def answer(self, proposal: Proposal) -> None:
+    def answer(self, proposal: LoupeResult) -> None:
         self._turns[-1].proposal, self._turns[-1].choice = proposal, 0
 
     def cycle(self, step: int) -> None:

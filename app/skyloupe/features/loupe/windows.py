@@ -50,21 +50,23 @@ def grown(window: Box, factor: float, frame: Box) -> Box:
     return square(window.centre, factor * window.longer_side, frame)
 
 
-def stands_in_for(known: Box, wanted: Box) -> bool:
+def can_replace(known: Box, wanted: Box) -> bool:
     """Whether an encoded window is so like the wanted one that encoding again is a waste."""
     shift = max(abs(a - b) for a, b in zip(known.centre, wanted.centre, strict=True))
     ratio = known.longer_side / wanted.longer_side
     return 0.85 <= ratio <= 1.2 and shift <= min(wanted.width, wanted.height) / 8
 
 
-def suits(window: Box, target: Box, frame: Box) -> bool:
+def is_usable_for(window: Box, target: Box, frame: Box) -> bool:
     """Whether a window can go on serving: the target is well inside it, and not lost in it."""
     margin = window.longer_side // 16
     padded = frame.clip(
         target.left - margin, target.top - margin, target.right + margin, target.bottom + margin
     )
-    return padded is not None and window.covers(padded) and not dwarfs(window, target, frame)
+    return (
+        padded is not None and window.covers(padded) and not is_too_large_for(window, target, frame)
+    )
 
 
-def dwarfs(window: Box, target: Box, frame: Box) -> bool:
+def is_too_large_for(window: Box, target: Box, frame: Box) -> bool:
     return window.longer_side > 3 * for_target(target, frame).longer_side

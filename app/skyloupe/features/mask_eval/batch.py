@@ -12,15 +12,15 @@ from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.comparison.layers import FolderLayer, Layer
 from skyloupe.features.comparison.opening import open_layers
 from skyloupe.features.comparison.rows import Row
-from skyloupe.features.mask_eval.images import Options, Score, ScoredImage, score_image
+from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions, score_image
 from skyloupe.project.project import Project
 from skyloupe.workers.config import Workers
 from skyloupe.workers.process import LEAST_OPENCV_THREADS
-from skyloupe.workers.workload import MEGABYTE, Demand, file_bytes, image_pixels
+from skyloupe.workers.workload import MEGABYTE, Workload, file_bytes, image_pixels
 
 
 @dataclass
-class Sharing:
+class ScoringSources:
     """Layers cannot be sent, so each worker opens them from what the user typed."""
 
     workers: Workers
@@ -48,10 +48,10 @@ class _Answer:
     """A scored image, likewise."""
 
     problems: dict[int, SkyloupeError]
-    scores: dict[int, Score] = field(default_factory=dict)
+    scores: dict[int, MapResult] = field(default_factory=dict)
     share: float | None = None
     specks: int = 0
-    blank: Score | None = None
+    blank: MapResult | None = None
     doubts: Sequence[list[tuple[str, str]]] = ()
 
 
@@ -59,9 +59,9 @@ def score_images(
     rows: list[Row],
     models: Sequence[Layer],
     truth: Layer,
-    options: Options,
+    options: ScoringOptions,
     on_progress: OnProgress | None,
-    sharing: Sharing | None,
+    sharing: ScoringSources | None,
 ) -> list[ScoredImage]:
     layers = [*models, truth]
 
@@ -70,26 +70,26 @@ def score_images(
 
     if sharing:
         cv2.setNumThreads(max(LEAST_OPENCV_THREADS, cv2.getNumThreads()))
-        with sharing.workers.hire(sharing, _demand(rows, layers, sharing)) as crew:
-            if not crew.is_here:
+        with sharing.workers.start(sharing, _workload(rows, layers, sharing)) as executor:
+            if not executor.is_here:
                 jobs = [
                     _Job(
                         row.name, {layers.index(x): y for x, y in row.entries.items()}, row.picture
                     )
                     for row in rows
                 ]
-                answers = crew.map(partial(_score, options=options), jobs, give_up, on_progress)
+                answers = executor.map(partial(_score, options=options), jobs, give_up, on_progress)
                 return [_received(x, row, layers) for x, row in zip(answers, rows, strict=True)]
     work = partial(score_image, models=models, layer=truth, options=options)
     return on_every_core(work, rows, on_progress)
 
 
-def _demand(rows: list[Row], layers: list[Layer], sharing: Sharing) -> Demand:
+def _workload(rows: list[Row], layers: list[Layer], sharing: ScoringSources) -> Workload:
     folder = next((layer for layer in layers if isinstance(layer, FolderLayer)), None)
     images = [folder.folder / entry for entry in folder.entries] if folder else []
     mean, most = image_pixels(images or [row.picture for row in rows if row.picture])
     reads = [*map(Path, sharing.sources), *filter(None, [sharing.project])]
-    return Demand(
+    return Workload(
         items=len(rows),
         # Threads share the cores too, so only the part that holds the interpreter counts.
         seconds=len(rows) * len(layers) * (0.002 + mean / 10**9),
@@ -98,7 +98,7 @@ def _demand(rows: list[Row], layers: list[Layer], sharing: Sharing) -> Demand:
     )
 
 
-def _score(sharing: Sharing, job: _Job, options: Options) -> _Answer:
+def _score(sharing: ScoringSources, job: _Job, options: ScoringOptions) -> _Answer:
     *models, truth = layers = sharing.layers
     row = Row(job.name, {layers[number]: x for number, x in job.entries.items()}, job.picture)
     image = score_image(row, models, truth, options)

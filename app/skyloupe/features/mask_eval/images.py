@@ -13,10 +13,10 @@ from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.pieces import Bounds, Objects, bounds_of
-from skyloupe.features.comparison.layers import BoxLayer, Layer, Marking
+from skyloupe.features.comparison.layers import BoxLayer, Layer, LayerMask
 from skyloupe.features.comparison.rows import Row
 from skyloupe.media.picture import read_frame
-from skyloupe.metrics.detection import Size, find_detections, match_boxes
+from skyloupe.metrics.detection import SizeClass, find_detections, match_boxes
 from skyloupe.metrics.maps import MapScores, score_map
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou
 
@@ -25,20 +25,20 @@ GOOD_MAE, GOOD_E = 0.01, 0.9
 
 
 @dataclass(frozen=True, slots=True)
-class Options:
+class ScoringOptions:
     resize: bool = False
     tolerance: int = DEFAULT_TOLERANCE
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Truth:
-    marking: Marking
+    marking: LayerMask
     people: Bounds
     areas: NDArray[np.int64]
     outlined: bool  # False if there are only boxes
 
     @classmethod
-    def of(cls, marking: Marking, *, outlined: bool = True) -> "Truth":
+    def of(cls, marking: LayerMask, *, outlined: bool = True) -> "Truth":
         if marking.drawn is None:
             objects = Objects.of(marking.mask)
             people, areas = objects.bounds, objects.areas
@@ -57,7 +57,7 @@ class Truth:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Score:
+class MapResult:
     """One map against one truth."""
 
     people: int
@@ -67,7 +67,7 @@ class Score:
     measures: Mapping[str, Any] = field(default_factory=dict)  # those of `maps`, and the overlaps
 
     @property
-    def flatterers(self) -> list[str]:
+    def misleading_measures(self) -> list[str]:
         """The measures that look good although nobody was found."""
         if self.found or not (self.people and self.measures):
             return []
@@ -83,16 +83,18 @@ class ScoredImage:
     row: Row
     share: float | None = None  # of the frame, in its largest target; None without a truth
     specks: int = 0
-    blank: Score | None = None
-    scores: dict[Layer, Score] = field(default_factory=dict)
+    blank: MapResult | None = None
+    scores: dict[Layer, MapResult] = field(default_factory=dict)
     problems: dict[Layer, SkyloupeError] = field(default_factory=dict)
 
     @property
-    def size(self) -> Size | None:
-        return Size.of(self.share) if self.share else None
+    def size(self) -> SizeClass | None:
+        return SizeClass.of(self.share) if self.share else None
 
 
-def score_image(row: Row, models: Sequence[Layer], layer: Layer, options: Options) -> ScoredImage:
+def score_image(
+    row: Row, models: Sequence[Layer], layer: Layer, options: ScoringOptions
+) -> ScoredImage:
     """`layer` is the truth. What stops one model's score is kept, and stops no other's."""
     image = ScoredImage(row)
     try:
@@ -112,20 +114,20 @@ def score_image(row: Row, models: Sequence[Layer], layer: Layer, options: Option
     return image
 
 
-def score(values: Map, truth: Truth, options: Options) -> Score:
+def score(values: Map, truth: Truth, options: ScoringOptions) -> MapResult:
     marked, mask = Mask(values > THRESHOLD), truth.marking.mask
     detections = find_detections(marked, truth.people)
     found = int(np.count_nonzero(match_boxes(truth.people, detections) >= 0))
     counts = len(truth.people), found, len(detections) - found
     if not truth.outlined:
-        return Score(*counts)
+        return MapResult(*counts)
     maps = score_map(values, mask)
     overlaps = {
         "iou": iou(marked, mask),
         "dice": dice(marked, mask),
         "boundary_f": boundary_f(marked, mask, options.tolerance),
     }
-    return Score(*counts, maps, maps.figures | overlaps)
+    return MapResult(*counts, maps, maps.figures | overlaps)
 
 
 def read_truth(row: Row, layer: Layer, models: Sequence[Layer]) -> Truth:
@@ -140,7 +142,7 @@ def read_truth(row: Row, layer: Layer, models: Sequence[Layer]) -> Truth:
     return Truth.of(layer.read_within(entry, frame), outlined=False)
 
 
-def read_prediction(row: Row, layer: Layer, frame: Box, options: Options) -> Map:
+def read_prediction(row: Row, layer: Layer, frame: Box, options: ScoringOptions) -> Map:
     values = layer.read_map(entry := row.entry(layer))
     height, width = values.shape
     if (width, height) == (frame.width, frame.height):

@@ -34,7 +34,7 @@ Place = tuple[PlaceKind, Box]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Inspection:
+class ScorePreview:
     image: ScoredImage
     display: Display
     picture_problem: str | None
@@ -44,7 +44,7 @@ class Inspection:
     places: dict[Layer, list[Place]]  # where to look: missed people first, false alarms last
 
 
-def inspect(result: MaskScores, image: ScoredImage) -> Inspection:
+def inspect(result: MaskScores, image: ScoredImage) -> ScorePreview:
     truth = read_truth(image.row, result.truth, result.models)
     frame, maps, problems = truth.marking.frame, {}, {}
     for model in result.models:
@@ -53,7 +53,7 @@ def inspect(result: MaskScores, image: ScoredImage) -> Inspection:
         except SkyloupeError as problem:
             problems[model] = problem
     places = {model: _places(maps.get(model), truth) for model in result.models}
-    return Inspection(image, *backdrop(image.row, frame), truth, maps, problems, places)
+    return ScorePreview(image, *backdrop(image.row, frame), truth, maps, problems, places)
 
 
 def _places(values: Map | None, truth: Truth) -> list[Place]:

@@ -100,13 +100,13 @@ def image_table(result: MaskScores, model: Layer | None = None) -> Table:
 
 
 def worst_first(result: MaskScores, model: Layer) -> list[ScoredImage]:
-    def merit(image: ScoredImage) -> tuple[float, int, int]:
+    def sort_key(image: ScoredImage) -> tuple[float, int, int]:
         if (score := image.scores.get(model)) is None:
             return 2, 0, 0
         iou = score.measures.get("iou")
         return 1 if iou is None else iou, score.found - score.people, -score.false_alarms
 
-    return sorted(result.images, key=merit)
+    return sorted(result.images, key=sort_key)
 
 
 def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:

@@ -4,17 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from skyloupe.core.cleanup import SPECK_SHARE
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
-from skyloupe.features.comparison.layers import BoxLayer, Layer, UnfinishedError
+from skyloupe.features.comparison.layers import BoxLayer, Layer
 from skyloupe.features.comparison.rows import grouped, line_up, unrelated
-from skyloupe.features.mask_eval.batch import Sharing, score_images
-from skyloupe.features.mask_eval.images import Options, Score, ScoredImage
+from skyloupe.features.mask_eval.batch import ScoringSources, score_images
+from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.maps import KEYS, MapScores
 from skyloupe.project.project import Project
-from skyloupe.reports.results import Figures, Outcome, split_problems
+from skyloupe.reports.results import ComparisonResult, Figures, split_problems
 
 ByModel = dict[Layer | None, Figures]  # None stands for a blank map
 
@@ -22,10 +22,10 @@ _OVERLAP_KEYS = "iou", "dice", "boundary_f"
 
 
 @dataclass(frozen=True, eq=False)
-class MaskScores(Outcome):
+class MaskScores(ComparisonResult):
     models: Sequence[Layer]
     truth: Layer
-    options: Options
+    options: ScoringOptions
     images: list[ScoredImage]
     overall: ByModel
     by_group: dict[str, dict[str, ByModel]]  # by size and by each attribute
@@ -56,7 +56,7 @@ class MaskScores(Outcome):
             **({**score.measures, **_counts([score])} if score else {}),
             "size": "empty" if image.share == 0 else image.size,
             "target_share": image.share,
-            "flag": (" and ".join(score.flatterers) or None) if score else None,
+            "flag": (" and ".join(score.misleading_measures) or None) if score else None,
             "attributes": dict(image.row.attributes),
             "problem": str(problem) if problem else None,
         }
@@ -75,10 +75,10 @@ class MaskScores(Outcome):
 def score_layers(
     models: Sequence[Layer],
     truth: Layer,
-    options: Options,
+    options: ScoringOptions,
     project: Project | None = None,
     on_progress: OnProgress | None = None,
-    sharing: Sharing | None = None,
+    sharing: ScoringSources | None = None,
 ) -> MaskScores:
     if not models:
         raise SkyloupeError("Give at least one folder of predictions, and then the truth.")
@@ -88,7 +88,7 @@ def score_layers(
     images = score_images(rows, models, truth, options, on_progress, sharing)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in (truth, *models) for notice in layer.describe_doubts())
-    notices += _cautions(models, truth, images)
+    notices += _warnings(models, truth, images)
     groups = grouped((x for x in images if x.blank), lambda image: (image.size, image.row))
     by_group = {
         name: {value: _sum_up(models, members) for value, members in values.items()}
@@ -100,7 +100,7 @@ def score_layers(
     )
 
 
-def mean_maps(scores: Iterable[Score]) -> MapScores | None:
+def mean_maps(scores: Iterable[MapResult]) -> MapScores | None:
     maps = [score.maps for score in scores if score.maps]
     return MapScores.mean(maps) if maps else None
 
@@ -113,7 +113,7 @@ def _sum_up(models: Sequence[Layer], images: Sequence[ScoredImage]) -> ByModel:
     return by_model | {None: _figures([x.blank for x in images if x.blank and x.scores])}
 
 
-def _figures(scores: Sequence[Score]) -> Figures:
+def _figures(scores: Sequence[MapResult]) -> Figures:
     """Images with an empty truth count for false alarms only: no other measure is defined there."""
     marked = [score for score in scores if score.people]
     maps = mean_maps(marked)
@@ -123,13 +123,13 @@ def _figures(scores: Sequence[Score]) -> Figures:
         **{key: mean_of(score.measures.get(key) for score in marked) for key in _OVERLAP_KEYS},
         **_counts(scores),
         "false_alarms_per_image": mean_of(score.false_alarms for score in scores),
-        "flagged": sum(bool(score.flatterers) for score in marked),
+        "flagged": sum(bool(score.misleading_measures) for score in marked),
         "empty_truths": len(scores) - len(marked),
         "false_alarms_on_empty": sum(score.false_alarms for score in scores if not score.people),
     }
 
 
-def _counts(scores: Sequence[Score]) -> Figures:
+def _counts(scores: Sequence[MapResult]) -> Figures:
     people, found = sum(x.people for x in scores), sum(x.found for x in scores)
     false_alarms = sum(score.false_alarms for score in scores)
     return {
@@ -145,24 +145,24 @@ def _same_images(images: Sequence[ScoredImage]) -> bool:
     return not any(image.scores and image.problems for image in images)
 
 
-def _cautions(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) -> list[str]:
-    cautions = []
+def _warnings(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) -> list[str]:
+    warnings = []
     if isinstance(truth, BoxLayer):
-        cautions.append(
+        warnings.append(
             "The truth is boxes, so only people and false alarms are counted. "
             "An image with no row counts as empty."
         )
     if specks := sum(image.specks for image in images):
-        cautions.append(
+        warnings.append(
             tr(
                 "{truth}: {count:,} of its people are under {share:.0%} of the largest in their "
                 "image, and far from it. Check that they are not stray marks."
             ).format(truth=truth.name, count=specks, share=SPECK_SHARE)
         )
     if not _same_images(images):
-        cautions.append("The models were not all scored on the same images. Compare with care.")
+        warnings.append("The models were not all scored on the same images. Compare with care.")
     for model in models:
         scores = [image.scores[model] for image in images if model in image.scores]
         if scores and not any(score.found or score.false_alarms for score in scores):
-            cautions.append(f"{model.name}: no map passes 0.5, which IoU, Dice and the counts use.")
-    return cautions
+            warnings.append(f"{model.name}: no map passes 0.5, which IoU, Dice and the counts use.")
+    return warnings

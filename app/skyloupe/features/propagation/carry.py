@@ -9,37 +9,37 @@ from skyloupe.core.corrections import Corrections, Keyframe
 from skyloupe.core.mask import Mask
 from skyloupe.core.prompt import Prompt
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import Setup
+from skyloupe.core.tracking import TrackerConfig
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.inference.sam.messages import SamModel
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.inference.trackers.remote import RemoteTracker
-from skyloupe.inference.trackers.worker import Job
+from skyloupe.inference.trackers.worker import TrackingJob
 from skyloupe.media.display import Display
-from skyloupe.media.palettes import Look
+from skyloupe.media.palettes import Colouring
 from skyloupe.metrics.imagery import pixels_of
-from skyloupe.project.sequences.run_folder import Moment
+from skyloupe.project.sequences.run_folder import FrameResult
 from skyloupe.project.sequences.sequence_set import Sequence
 
 _LARGEST_CHANGE = 2.5  # of a mask's area from one frame to the next
 
 
 @dataclass(frozen=True, slots=True)
-class Carry:
+class CarryJob:
     sequence: Sequence
     frames: range  # the first has the `key`
     key: Keyframe
     corrections: Corrections
-    look: Look  # SAM is shown the frames as the user sees them
+    look: Colouring  # SAM is shown the frames as the user sees them
 
 
-def careful_setup(weights: str | None) -> Setup:
+def careful_config(weights: str | None) -> TrackerConfig:
     """It never searches widely: a wrong label costs more than a stop."""
     return set_up(NANO, weights, sra=False, whole_frame=False)
 
 
 def carry_forward(
-    carry: Carry,
+    carry: CarryJob,
     tracker: RemoteTracker,
     sam: SamModel | None,
     on_proposal: Callable[[int, Keyframe], None],
@@ -50,27 +50,27 @@ def carry_forward(
     mask = carry.key.mask
     with closing(carry.sequence.open_frames()) as frames:
         numbers = range(carry.frames.start, min(carry.frames.stop, len(frames)))
-        moments = tracker.follow(Job(frames.path, numbers, carry.key.box), stop)
-        next(moments, None)
-        for number, moment in enumerate(moments, start=numbers.start + 1):
+        frame_results = tracker.follow(TrackingJob(frames.path, numbers, carry.key.box), stop)
+        next(frame_results, None)
+        for number, frame_result in enumerate(frame_results, start=numbers.start + 1):
             if carry.corrections.speaks_of(number):
                 return f"You have labelled frame {number + 1:,} yourself."
-            if not (moment.box and _is_sure(moment, tracker.setup)):
+            if not (frame_result.box and _is_sure(frame_result, tracker.setup)):
                 return f"The tracker is not sure of frame {number + 1:,}."
             if sam:
                 display = Display(carry.look.apply(frames[number]))
-                before, mask = mask, _outlined(sam, display, moment.box, stop)
+                before, mask = mask, _outlined(sam, display, frame_result.box, stop)
                 if not 1 / _LARGEST_CHANGE < mask.area / before.area < _LARGEST_CHANGE:
                     return f"SAM's mask on frame {number + 1:,} is unlike the one before."
-            box = mask.box.rect if sam else moment.box
+            box = mask.box.rect if sam else frame_result.box
             on_proposal(number, Keyframe(box, mask=mask if sam else Mask(), proposed_by=author))
         return f"That is the end of the {'video' if numbers.stop == len(frames) else 'range'}."
 
 
-def _is_sure(moment: Moment, setup: Setup) -> bool:
+def _is_sure(frame_result: FrameResult, setup: TrackerConfig) -> bool:
     assert setup.settings
-    present = (moment.presence or 0) >= setup.settings.presence_threshold
-    return present and (moment.score or 0) >= setup.settings.score_threshold
+    present = (frame_result.presence or 0) >= setup.settings.presence_threshold
+    return present and (frame_result.score or 0) >= setup.settings.score_threshold
 
 
 def _outlined(sam: SamModel, display: Display, rect: Rect, stop: Event | None) -> Mask:

@@ -9,11 +9,11 @@ from typing import NoReturn
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.tracking import Setup
+from skyloupe.core.tracking import TrackerConfig
 from skyloupe.features.tracking.runner import (
-    Ending,
     OnMoments,
-    Tracked,
+    RunStatus,
+    TrackingResult,
     record_of,
     run_sequence,
     sources_of,
@@ -23,23 +23,23 @@ from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.media.folders import folded
 from skyloupe.media.frames import VIDEO_SUFFIXES
 from skyloupe.media.output_guard import OutputGuard
-from skyloupe.project.sequences.run_folder import Moment, RunFolder, RunRecord, Source
+from skyloupe.project.sequences.run_folder import FrameResult, RunFolder, RunRecord, RunSource
 from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.executor import ATTEMPTS
-from skyloupe.workers.workload import MEGABYTE, Demand, model_threads
+from skyloupe.workers.workload import MEGABYTE, Workload, model_threads
 
 
 def track_sequences(
     sequences: SequenceSet,
     output: Path,
-    setup: Setup,
+    setup: TrackerConfig,
     *,
     device: str | None = None,
     force: bool = False,
     on_progress: OnProgress | None = None,
     workers: Workers = HERE,
-) -> Generator[Tracked, None, None]:
+) -> Generator[TrackingResult, None, None]:
     """Yields in order. With no workers, `on_progress` counts the frames of the one in hand.
 
     A result that was made from something else is made again, and the old one is set aside.
@@ -51,19 +51,19 @@ def track_sequences(
     _refuse_mixing(folder, record, names, force)
     sources = sources_of(sequences.sequences)
     done = set() if force else _finished(folder, sources)
-    yield from (Tracked(name, Ending.KEPT) for name in names if name in done)
+    yield from (TrackingResult(name, RunStatus.KEPT) for name in names if name in done)
     if not (waiting := [each for each in sequences.sequences if each.name not in done]):
         return
-    tracker, demand = RemoteTracker(setup, device), _demand(sequences, waiting, setup, device)
-    with closing(tracker), workers.hire(tracker, replace(demand, writes=output)) as crew:
+    tracker, workload = RemoteTracker(setup, device), _workload(sequences, waiting, setup, device)
+    with closing(tracker), workers.start(tracker, replace(workload, writes=output)) as executor:
         # Wrong weights end it here, before anything is replaced.
-        list(crew.map(_load, [setup.tracker], _unloadable))
+        list(executor.map(_load, [setup.tracker], _unloadable))
         # All at once, or a resumed run would keep old results under the new record.
         outdated = [x.name for x in waiting if force or x.name in sources]
         stored, kept = folder.read_record(), folder.clear(outdated, keep_results=not force)
         folder.write_record(record.with_sources((stored.sources if stored else {}) | sources))
-        work = partial(_track, folder=folder, on_progress=on_progress if crew.is_here else None)
-        for result in crew.map(work, waiting, _give_up):
+        work = partial(_track, folder=folder, on_progress=on_progress if executor.is_here else None)
+        for result in executor.map(work, waiting, _give_up):
             if stored and (old := kept.get(result.sequence)):
                 why = _why_again(stored.source_of(result.sequence), sources[result.sequence])
                 notice = f"{result.sequence}: the earlier result {why}. It is kept as {old}."
@@ -72,33 +72,33 @@ def track_sequences(
                 yield result
 
 
-def _finished(folder: RunFolder, sources: dict[str, Source]) -> set[str]:
+def _finished(folder: RunFolder, sources: dict[str, RunSource]) -> set[str]:
     """The sequences whose result was made from what they now hold."""
     stored = folder.read_record()
     same = (name for name, now in sources.items() if stored and stored.source_of(name) == now)
     return {name for name in same if folder.result(name).exists()}
 
 
-def _why_again(before: Source | None, now: Source) -> str:
+def _why_again(before: RunSource | None, now: RunSource) -> str:
     if before is None:
         return "does not say what it was made from"
     return f"was made from another {'first box' if before.digest == now.digest else 'video'}"
 
 
-def _demand(
-    every: SequenceSet, waiting: list[Sequence], setup: Setup, device: str | None
-) -> Demand:
+def _workload(
+    every: SequenceSet, waiting: list[Sequence], setup: TrackerConfig, device: str | None
+) -> Workload:
     frames = sum(len(x.labels.track) if x.labels and x.fully_labelled else 1000 for x in waiting)
     reads = [every.path, *([Path(setup.weights)] if setup.weights else [])]
-    demand = Demand(len(waiting), frames / 100, 1000 * MEGABYTE, reads, threads=1)
+    workload = Workload(len(waiting), frames / 100, 1000 * MEGABYTE, reads, threads=1)
     if setup.tracker == PUBLISHED:
         threads = model_threads(len(every.sequences))
         return replace(
-            demand, seconds=frames, memory=2500 * MEGABYTE, threads=threads, device=device
+            workload, seconds=frames, memory=2500 * MEGABYTE, threads=threads, device=device
         )
     if offers()[setup.tracker].plug_in:  # its needs are unknown, so only --workers adds any
-        return replace(demand, seconds=0, threads=model_threads(1))
-    return replace(demand, device=device) if device and setup.tracker == NANO else demand
+        return replace(workload, seconds=0, threads=model_threads(1))
+    return replace(workload, device=device) if device and setup.tracker == NANO else workload
 
 
 def _load(tracker: RemoteTracker, _name: str) -> None:
@@ -111,30 +111,32 @@ def _unloadable(name: str, cause: str) -> NoReturn:
 
 def _track(
     tracker: RemoteTracker, sequence: Sequence, folder: RunFolder, on_progress: OnProgress | None
-) -> Tracked:
+) -> TrackingResult:
     """The tracker has a process of its own, which is the likeliest to be killed."""
     for _ in range(ATTEMPTS):
         try:
             process = tracker.load().process
         except SkyloupeError as problem:
-            result = Tracked(sequence.name, Ending.FAILED, problem=str(problem))
+            result = TrackingResult(sequence.name, RunStatus.FAILED, problem=str(problem))
             continue
         result = run_sequence(tracker, sequence, folder, _counter(on_progress))
-        if result.outcome is Ending.WRITTEN or process.is_alive():
+        if result.outcome is RunStatus.WRITTEN or process.is_alive():
             break
     return result
 
 
-def _give_up(sequence: Sequence, cause: str) -> Tracked:
-    return Tracked(sequence.name, Ending.FAILED, problem=f"{sequence.recording.media}: {cause}")
+def _give_up(sequence: Sequence, cause: str) -> TrackingResult:
+    return TrackingResult(
+        sequence.name, RunStatus.FAILED, problem=f"{sequence.recording.media}: {cause}"
+    )
 
 
 def _counter(on_progress: OnProgress | None) -> OnMoments:
     done = 0
 
-    def count(moments: list[Moment], total: int) -> None:
+    def count(frame_results: list[FrameResult], total: int) -> None:
         nonlocal done
-        done += len(moments)
+        done += len(frame_results)
         if on_progress:
             on_progress(done, total)
 
@@ -165,7 +167,11 @@ def _refuse_mixing(folder: RunFolder, record: RunRecord, names: list[str], force
         return
     ours = set(map(folder.result, names))
     finished = folder.results()
-    if finished and _essence(stored) != _essence(record) and not (force and finished <= ours):
+    if (
+        finished
+        and _without_length(stored) != _without_length(record)
+        and not (force and finished <= ours)
+    ):
         same = stored.setup.tracker == record.setup.tracker
         other = " with other weights or settings, or on the other camera" if same else ""
         remedy = ", or use --force to replace them" if finished <= ours else ""
@@ -175,7 +181,7 @@ def _refuse_mixing(folder: RunFolder, record: RunRecord, names: list[str], force
         )
 
 
-def _essence(record: RunRecord) -> tuple[object, ...]:
+def _without_length(record: RunRecord) -> tuple[object, ...]:
     """The weights may have moved, as long as they are the same."""
     return (
         replace(record.setup, weights=None),

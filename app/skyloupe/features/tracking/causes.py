@@ -7,7 +7,7 @@ from math import hypot
 
 from skyloupe.core.track import Track
 from skyloupe.media.frames import Frames
-from skyloupe.metrics.episodes import Episode, Failure
+from skyloupe.metrics.episodes import Episode, FailureKind
 from skyloupe.metrics.imagery import as_grey, camera_shift, contrast
 
 BEFORE, AFTER = 4, 2  # the frames round an episode's start that are examined
@@ -47,7 +47,7 @@ def diagnose(episode: Episode, truth: Track, frames: Frames | None = None) -> Di
     start = episode.frames.start
     window = slice(max(0, start - BEFORE), start + AFTER + 1)
     evidence = {}
-    absent = episode.failure is Failure.FALSE_PRESENCE
+    absent = episode.failure is FailureKind.FALSE_PRESENCE
     if absent or not all(truth.present[window].tolist()):
         gone = start if absent else window.start + int(truth.present[window].argmin())
         evidence[Cause.LEFT_VIEW] = f"The target is out of view or hidden on frame {gone + 1}."

@@ -6,11 +6,11 @@ from itertools import chain, count
 
 from skyloupe.core.files import storable_name
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import Settings, Setup
-from skyloupe.features.tracking.runner import Start, first_box, record_of, sources_of
+from skyloupe.core.tracking import TrackerConfig, TrackerSettings
+from skyloupe.features.tracking.runner import StartPoint, first_box, record_of, sources_of
 from skyloupe.features.tracking.runs import Run
 from skyloupe.inference.trackers.catalogue import offers
-from skyloupe.project.sequences.run_folder import Moment, Restart, RunFolder, RunRecord
+from skyloupe.project.sequences.run_folder import FrameResult, Restart, RunFolder, RunRecord
 from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
 
 SETTING_TITLES = {
@@ -29,7 +29,7 @@ SETTING_TITLES = {
 @dataclass(frozen=True, slots=True)
 class Experiment:
     project: SequenceSet
-    setup: Setup
+    setup: TrackerConfig
     sequences: list[Sequence]
     restart: Restart | None = None  # for a single sequence
     after: Run | None = None  # whose frames before the restart are kept
@@ -46,14 +46,14 @@ class Experiment:
             RunFolder(path).write_record(record)
         return RunFolder(path)
 
-    def start_of(self, sequence: Sequence) -> Start:
+    def start_of(self, sequence: Sequence) -> StartPoint:
         if self.restart is None:
             return first_box(sequence, corrected=True)
         frame, earlier = self.restart.frame - 1, []
         if self.after and (track := self.after.track):
             earlier = RunFolder(self.after.tracker.folder).read_trace(sequence.name)
-            earlier = earlier or [Moment(track.at(number)) for number in range(frame)]
-        return Start(frame, self.restart.box, earlier)
+            earlier = earlier or [FrameResult(track.at(number)) for number in range(frame)]
+        return StartPoint(frame, self.restart.box, earlier)
 
 
 def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Restart:
@@ -77,7 +77,7 @@ def describe_record(record: RunRecord) -> str:
     return "; ".join(parts) + "."
 
 
-def _differences(settings: Settings, usual: Settings) -> list[str]:
+def _differences(settings: TrackerSettings, usual: TrackerSettings) -> list[str]:
     values = (
         (title, getattr(settings, x), getattr(usual, x)) for x, title in SETTING_TITLES.items()
     )

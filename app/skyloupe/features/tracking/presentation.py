@@ -71,7 +71,7 @@ def leaderboard(review: Review) -> Table:
             "tracker": tracker.name,
             "protocol": review.label,
             "trained": "yes" if tracker.trained else None,
-            "episodes": sum(len(run.incidents) for run in review.runs[tracker].values()),
+            "episodes": sum(len(run.failures) for run in review.runs[tracker].values()),
             **review.figures(tracker),
         }
         for tracker in _ranked(review)
@@ -93,7 +93,7 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
         review.item(run, episodes=False)
         | {
             "protocol": review.label,
-            "episodes": len(run.incidents),
+            "episodes": len(run.failures),
             "attributes": " ".join(sorted(run.sequence.attributes)),
         }
         for run in runs
@@ -124,19 +124,19 @@ def episode_table(
 ) -> Table:
     rows = [
         {
-            "id": incident.id,
-            "incident": incident,
-            "range": incident.episode.frames,
+            "id": failure.id,
+            "incident": failure,
+            "range": failure.episode.frames,
             "cost": cost,
-            "failure": incident.episode.failure,
-            "cause": incident.diagnosis.cause or "unclear",
-            "tracker": incident.run.tracker.name,
-            "sequence": incident.run.sequence.name,
-            "frames": describe_frames(incident.episode.frames),
-            "evidence": incident.diagnosis.describe(),
+            "failure": failure.episode.failure,
+            "cause": failure.diagnosis.cause or "unclear",
+            "tracker": failure.run.tracker.name,
+            "sequence": failure.run.sequence.name,
+            "frames": describe_frames(failure.episode.frames),
+            "evidence": failure.diagnosis.describe(),
             "protocol": review.label,
         }
-        for cost, incident in review.incidents(trackers)[:most]
+        for cost, failure in review.failures(trackers)[:most]
     ]
     columns = [
         Column(
@@ -212,11 +212,11 @@ def charts(review: Review) -> list[Chart]:
 def _ranked(review: Review) -> list[TrackerResults]:
     key = measures(review)[0].key
 
-    def merit(tracker: TrackerResults) -> tuple[int, float]:
+    def sort_key(tracker: TrackerResults) -> tuple[int, float]:
         figures = review.figures(tracker)  # skipping hard sequences must not win
         return figures["sequences"], figures[key] or 0
 
-    return sorted(review.runs, key=merit, reverse=True)
+    return sorted(review.runs, key=sort_key, reverse=True)
 
 
 def _attribute_table(review: Review) -> Table:

@@ -9,7 +9,7 @@ from skyloupe.core.translation import tr
 from skyloupe.features.tracking.runs import Run
 from skyloupe.media.footage import footage_digest
 from skyloupe.project.sequences.discovery import MAX_DEPTH
-from skyloupe.project.sequences.run_folder import RunFolder, RunRecord, Source
+from skyloupe.project.sequences.run_folder import RunFolder, RunRecord, RunSource
 
 
 class SourceCheck:
@@ -33,7 +33,7 @@ class SourceCheck:
             )
         )
 
-    def _source_of(self, result: Path) -> Source | None:
+    def _source_of(self, result: Path) -> RunSource | None:
         """The user may have named the file itself, or a folder above or below its run's."""
         for folder in result.parents[: MAX_DEPTH + 1]:
             if record := self._record_in(folder):

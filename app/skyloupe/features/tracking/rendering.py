@@ -16,7 +16,7 @@ from skyloupe.features.tracking.review import Review
 from skyloupe.media.clips import write_clip
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.frames import Frames
-from skyloupe.media.palettes import Look
+from skyloupe.media.palettes import Colouring
 from skyloupe.media.picture import Rgb
 from skyloupe.project.sequences.sequence_set import Sequence
 
@@ -27,24 +27,24 @@ _CLIP_WIDTH = 640  # at least, so that thin lines and text survive compression
 
 
 @dataclass(frozen=True, slots=True)
-class Drawn:
+class ColouredTrack:
     name: str
     colour: str
     track: Track
 
 
-def tracks_on(review: Review, sequence: Sequence) -> list[Drawn]:
+def tracks_on(review: Review, sequence: Sequence) -> list[ColouredTrack]:
     """The truth first, as far as it is known, and then each tracker that has a result."""
     corrections = sequence.document.corrections if review.rules.corrected else Corrections()
-    drawn = [Drawn("truth", TRUTH, sequence.corrected(corrections)[0])]
+    drawn = [ColouredTrack("truth", TRUTH, sequence.corrected(corrections)[0])]
     for index, (tracker, runs) in enumerate(review.runs.items()):
         if track := runs[sequence].track:
-            drawn.append(Drawn(tracker.name, series_colour(index), track))
+            drawn.append(ColouredTrack(tracker.name, series_colour(index), track))
     return drawn
 
 
 def filmstrip(
-    frames: Frames, tracks: list[Drawn], start: int, look: Look, side: int
+    frames: Frames, tracks: list[ColouredTrack], start: int, look: Colouring, side: int
 ) -> dict[int, Rgb]:
     """Close-ups by frame. All show one place, so that a jerk of the camera can be seen."""
     numbers = [start + offset for offset in STRIP_OFFSETS if 0 <= start + offset < len(frames)]
@@ -74,9 +74,9 @@ def filmstrip(
 def export_clip(
     path: Path,
     frames: Frames,
-    tracks: list[Drawn],
+    tracks: list[ColouredTrack],
     span: range,
-    look: Look,
+    look: Colouring,
     title: str,
     on_progress: OnProgress | None = None,
 ) -> None:
@@ -103,7 +103,7 @@ def export_clip(
     write_clip(path, map(render, numbers), (view.width, view.height), frames.rate)
 
 
-def _draw(display: Display, view: View, tracks: list[Drawn], frame: int) -> Image.Image:
+def _draw(display: Display, view: View, tracks: list[ColouredTrack], frame: int) -> Image.Image:
     pixels = np.zeros((view.height, view.width, 3), np.uint8)
     if rendered := display.render(view, Enhancement()):
         pixels[rendered[0].slices] = rendered[1]

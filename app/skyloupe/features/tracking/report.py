@@ -10,7 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.rendering import filmstrip, tracks_on
 from skyloupe.features.tracking.review import Review
-from skyloupe.media.palettes import Look
+from skyloupe.media.palettes import Colouring
 from skyloupe.metrics.episodes import FAILING_IOU, LONGEST_PAUSE, SHORTEST
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.project.sequences.sequence_set import describe_frames
@@ -71,14 +71,14 @@ def _arguments(review: Review) -> list[str | Path]:
 
 
 def _strips(review: Review) -> Iterator[Crop]:
-    filmed = [x for _, x in review.incidents(review.runs) if x.run.sequence.recording.media]
-    for incident in filmed[:_SHOWN]:
-        run, episode = incident.run, incident.episode
+    filmed = [x for _, x in review.failures(review.runs) if x.run.sequence.recording.media]
+    for failure in filmed[:_SHOWN]:
+        run, episode = failure.run, failure.episode
         with suppress(SkyloupeError), closing(run.sequence.open_frames()) as frames:  # see notices
             tracks = [
                 x for x in tracks_on(review, run.sequence) if x.name in ("truth", run.tracker.name)
             ]
-            if strip := filmstrip(frames, tracks, episode.frames.start, Look(), side=120):
+            if strip := filmstrip(frames, tracks, episode.frames.start, Colouring(), side=120):
                 cells = [
                     np.pad(cell, ((1, 1), (1, 1), (0, 0)), constant_values=255)
                     for cell in strip.values()
@@ -87,7 +87,7 @@ def _strips(review: Review) -> Iterator[Crop]:
                 where = f"{run.sequence.name}, frames {describe_frames(episode.frames)}"
                 shown = ", ".join(str(number + 1) for number in strip)
                 caption = (
-                    f"{where}: {episode.failure}. {incident.diagnosis.describe()} Shown: {shown}."
+                    f"{where}: {episode.failure}. {failure.diagnosis.describe()} Shown: {shown}."
                 )
                 sheet = np.vstack([np.hstack(cells[:3]), np.hstack(cells[3:])])
                 yield Crop(caption, png_uri(sheet), {x.name: x.colour for x in tracks})

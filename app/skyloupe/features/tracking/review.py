@@ -13,7 +13,7 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Floats
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.features.tracking.provenance import SourceCheck
-from skyloupe.features.tracking.runs import Incident, Rules, Run, score_run, truth_of
+from skyloupe.features.tracking.runs import Run, ScoringRules, TrackerFailure, score_run, truth_of
 from skyloupe.features.tracking.scoring import examine_all, score_all
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.track_files import FLAGS
@@ -21,16 +21,16 @@ from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.tracks import KEYS, TrackScore
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
 from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
-from skyloupe.reports.results import Figures, Outcome
+from skyloupe.reports.results import ComparisonResult, Figures
 from skyloupe.workers.config import HERE, Workers
 
 EXAMINED = 50
 
 
 @dataclass(frozen=True, eq=False)
-class Review(Outcome):
+class Review(ComparisonResult):
     truth: SequenceSet
-    rules: Rules
+    rules: ScoringRules
     runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
     strays: list[str]  # notices on result files that match no sequence
 
@@ -75,13 +75,13 @@ class Review(Outcome):
         curves = [score.curves[name] for score in self.scores(tracker) if name in score.curves]
         return np.mean(curves, axis=0) if curves else None
 
-    def incidents(self, trackers: Iterable[TrackerResults]) -> list[tuple[float, Incident]]:
+    def failures(self, trackers: Iterable[TrackerResults]) -> list[tuple[float, TrackerFailure]]:
         """The costliest first, each with the points that it takes from the set's SA."""
         # One scale for all, or a re-run of one sequence would seem to fail far worse.
         costed, share = [], 1 / max([1, *(len(self.scores(each)) for each in self.runs)])
         for tracker in trackers:
             runs = self.runs[tracker].values()
-            costed += [(x.episode.cost * share, x) for run in runs for x in run.incidents]
+            costed += [(x.episode.cost * share, x) for run in runs for x in run.failures]
         return sorted(costed, key=lambda each: -each[0])
 
     def require_scores(self) -> None:
@@ -116,7 +116,7 @@ class Review(Outcome):
             **(run.score.figures if run.score else {}),
             "frames": len(run.truth) if run.truth else None,
             "attributes": sorted(run.sequence.attributes),
-            "episodes": [_episode_item(incident) for incident in run.incidents if episodes],
+            "episodes": [_episode_item(failure) for failure in run.failures if episodes],
             "problem": str(run.problem) if run.problem else None,
         }
 
@@ -135,7 +135,7 @@ class Review(Outcome):
 def review_trackers(
     trackers: list[TrackerResults],
     truth: SequenceSet,
-    rules: Rules,
+    rules: ScoringRules,
     on_progress: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> Review:
@@ -167,20 +167,20 @@ def with_causes(
     review: Review, most: int, on_progress: OnProgress | None = None, workers: Workers = HERE
 ) -> Review:
     """Reads frames for the costliest failures."""
-    costliest = [incident for _, incident in review.incidents(review.runs)[:most]]
+    costliest = [failure for _, failure in review.failures(review.runs)[:most]]
     problems = examine_all(costliest, workers, on_progress)
     return replace(review, notices=[*review.notices, *problems])
 
 
 def _gathered(
     truth: SequenceSet,
-    rules: Rules,
+    rules: ScoringRules,
     runs: Mapping[TrackerResults, Mapping[Sequence, Run]],
     strays: list[str],
 ) -> Review:
     every = [run for own in runs.values() for run in own.values()]
     doubts = (doubt for own in runs.values() for doubt in _doubts(own.values()))
-    notices = [*_cautions(truth, rules, runs), *truth.notices, *strays, *doubts]
+    notices = [*_warnings(truth, rules, runs), *truth.notices, *strays, *doubts]
     problems = [x.problem for x in truth.sequences] + [run.problem for run in every]
     problems += [x.document.problem for x in truth.sequences if rules.corrected]
     unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
@@ -189,8 +189,8 @@ def _gathered(
     return Review(texts, unfinished, notices, truth, rules, runs, strays)
 
 
-def _cautions(
-    truth: SequenceSet, rules: Rules, runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
+def _warnings(
+    truth: SequenceSet, rules: ScoringRules, runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
 ) -> Iterator[str]:
     if changed := _corrected(truth, rules):
         count = counted(changed, "sequence")
@@ -199,7 +199,7 @@ def _cautions(
         yield "The trackers were not all scored on the same sequences. Compare with care."
     for tracker, own in runs.items():
         if record := next(iter(own.values())).record:
-            yield from _cautions_on_run(tracker.name, record, own.values(), truth)
+            yield from _warnings_on_run(tracker.name, record, own.values(), truth)
     if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
         yield (
             f"Trained on this benchmark: {', '.join(trained)}. The others were not, so the "
@@ -207,7 +207,7 @@ def _cautions(
         )
 
 
-def _cautions_on_run(
+def _warnings_on_run(
     name: str, record: RunRecord, runs: Iterable[Run], truth: SequenceSet
 ) -> Iterator[str]:
     if (restart := record.restart) and restart.frame > 1:
@@ -224,7 +224,7 @@ def _cautions_on_run(
         yield f"{name} was run on the {record.channel} camera, not on this one."
 
 
-def _corrected(truth: SequenceSet, rules: Rules) -> int:
+def _corrected(truth: SequenceSet, rules: ScoringRules) -> int:
     """How many sequences are scored against something other than their labels."""
     return sum(rules.corrected and x.document.corrections.change_truth for x in truth.sequences)
 
@@ -241,8 +241,8 @@ def _same_sequences(runs: Mapping[TrackerResults, Mapping[Sequence, Run]]) -> bo
     return len({frozenset(x for x, run in own.items() if run.score) for own in runs.values()}) < 2
 
 
-def _episode_item(incident: Incident) -> Figures:
-    episode, diagnosis = incident.episode, incident.diagnosis
+def _episode_item(failure: TrackerFailure) -> Figures:
+    episode, diagnosis = failure.episode, failure.diagnosis
     return {
         "failure": episode.failure,
         "first": episode.frames.start + 1,

@@ -11,28 +11,34 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import Setup
+from skyloupe.core.tracking import TrackerConfig
 from skyloupe.inference.trackers.catalogue import weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
-from skyloupe.inference.trackers.worker import Job
+from skyloupe.inference.trackers.worker import TrackingJob
 from skyloupe.media.footage import footage_digest
 from skyloupe.media.picture import sha256_of
 from skyloupe.project.records import FORMAT_VERSION
 from skyloupe.project.sequences.discovery import Channel
-from skyloupe.project.sequences.run_folder import Moment, Restart, RunFolder, RunRecord, Source
+from skyloupe.project.sequences.run_folder import (
+    FrameResult,
+    Restart,
+    RunFolder,
+    RunRecord,
+    RunSource,
+)
 from skyloupe.project.sequences.sequence_set import Sequence
 
 
-class Ending(StrEnum):
+class RunStatus(StrEnum):
     WRITTEN = "written"
     KEPT = "kept"
     FAILED = "failed"
 
 
 @dataclass(frozen=True, slots=True)
-class Tracked:
+class TrackingResult:
     sequence: str
-    outcome: Ending
+    outcome: RunStatus
     frames: int | None = None
     seconds: float | None = None  # in the tracker, without decoding
     problem: str | None = None
@@ -40,24 +46,24 @@ class Tracked:
 
 
 @dataclass(frozen=True, slots=True)
-class Start:
+class StartPoint:
     frame: int
     box: Rect
-    earlier: list[Moment] = field(default_factory=list)  # stands for the frames before it
+    earlier: list[FrameResult] = field(default_factory=list)  # stands for the frames before it
 
 
-OnMoments = Callable[[list[Moment], int], None]
+OnMoments = Callable[[list[FrameResult], int], None]
 """Is given the next frames, and how many the sequence has. It cancels the run by raising."""
 
 
-def record_of(setup: Setup, channel: Channel, restart: Restart | None = None) -> RunRecord:
+def record_of(setup: TrackerConfig, channel: Channel, restart: Restart | None = None) -> RunRecord:
     digest = sha256_of(weights) if (weights := weights_of(setup)) else None
     return RunRecord(
         version=FORMAT_VERSION, setup=setup, weights_sha256=digest, channel=channel, restart=restart
     )
 
 
-def first_box(sequence: Sequence, *, corrected: bool = False) -> Start:
+def first_box(sequence: Sequence, *, corrected: bool = False) -> StartPoint:
     track = sequence.labels.track if sequence.labels else None
     if corrected:
         track = sequence.corrected(sequence.document.corrections)[0]
@@ -67,19 +73,19 @@ def first_box(sequence: Sequence, *, corrected: bool = False) -> Start:
             f"{sequence.recording.labels or sequence.recording.media}: no box to start from. "
             f"Give the first frame one{'' if corrected else ' in IR_label.json'}."
         )
-    return Start(frame, box)
+    return StartPoint(frame, box)
 
 
 def sources_of(
-    sequences: Iterable[Sequence], start_of: Callable[[Sequence], Start] = first_box
-) -> dict[str, Source]:
+    sequences: Iterable[Sequence], start_of: Callable[[Sequence], StartPoint] = first_box
+) -> dict[str, RunSource]:
     """What a run would now be made from, for each sequence that can be run."""
     sources = {}
     for sequence in sequences:
         with suppress(SkyloupeError):  # reported by `run_sequence`
             start = start_of(sequence)
             if digest := footage_digest(sequence.recording.media):
-                sources[sequence.name] = Source(digest, start.frame + 1, start.box)
+                sources[sequence.name] = RunSource(digest, start.frame + 1, start.box)
     return sources
 
 
@@ -87,26 +93,26 @@ def run_sequence(
     tracker: RemoteTracker,
     sequence: Sequence,
     folder: RunFolder,
-    on_moments: OnMoments,
+    on_frame_results: OnMoments,
     *,
-    start_of: Callable[[Sequence], Start] = first_box,
+    start_of: Callable[[Sequence], StartPoint] = first_box,
     stop: Event | None = None,
-) -> Tracked:
+) -> TrackingResult:
     """What goes wrong is returned, so that it stops no other sequence."""
     try:
         start = start_of(sequence)
         with closing(sequence.open_frames()) as frames:
-            job = Job(frames.path, range(start.frame, len(frames)), start.box)
+            job = TrackingJob(frames.path, range(start.frame, len(frames)), start.box)
             notice = sequence.misfit(frames)
         if not job.frames:
             raise SkyloupeError(f"{job.media}: ends before frame {start.frame + 1:,}")
-        earlier = (start.earlier + [Moment(None)] * start.frame)[: start.frame]
+        earlier = (start.earlier + [FrameResult(None)] * start.frame)[: start.frame]
         with folder.tracing(sequence.name) as trace:
-            for moments in chain([earlier], ([each] for each in tracker.follow(job, stop))):
-                trace.add(moments)
-                on_moments(moments, job.frames.stop)
-        folder.finish(sequence.name, trace.moments)
+            for frame_results in chain([earlier], ([each] for each in tracker.follow(job, stop))):
+                trace.add(frame_results)
+                on_frame_results(frame_results, job.frames.stop)
+        folder.finish(sequence.name, trace.frame_results)
     except SkyloupeError as problem:
-        return Tracked(sequence.name, Ending.FAILED, problem=str(problem))
-    seconds = sum(each.seconds for each in trace.moments[start.frame :])
-    return Tracked(sequence.name, Ending.WRITTEN, len(job.frames), seconds, notice=notice)
+        return TrackingResult(sequence.name, RunStatus.FAILED, problem=str(problem))
+    seconds = sum(each.seconds for each in trace.frame_results[start.frame :])
+    return TrackingResult(sequence.name, RunStatus.WRITTEN, len(job.frames), seconds, notice=notice)

@@ -19,7 +19,7 @@ from skyloupe.project.sequences.sequence_set import Sequence
 
 
 @dataclass(frozen=True, slots=True)
-class Rules:
+class ScoringRules:
     protocol: Protocol = Protocol.FOCUSTRACK
     any_length: bool = False
     corrected: bool = False  # whether the user's corrections are part of the truth
@@ -27,7 +27,7 @@ class Rules:
 
 
 @dataclass(eq=False, slots=True)
-class Incident:
+class TrackerFailure:
     """An episode of one run, with what is known of its cause."""
 
     run: "Run"
@@ -50,7 +50,7 @@ class Run:
     track: Track | None = None
     record: RunRecord | None = None  # where Skyloupe ran the tracker
     score: TrackScore | None = None
-    incidents: list[Incident] = field(default_factory=list)
+    failures: list[TrackerFailure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problem: SkyloupeError | None = None
 
@@ -63,32 +63,32 @@ class Run:
         return Comparison(Track(result.boxes, result.present), self.truth.resized(length))
 
 
-def examine(incidents: Iterable[Incident], on_progress: OnProgress | None = None) -> list[str]:
+def examine(failures: Iterable[TrackerFailure], on_progress: OnProgress | None = None) -> list[str]:
     """Adds what the frames say to each diagnosis. Returns what could not be read."""
     waiting = defaultdict(list)
-    for incident in incidents:
-        if incident.run.sequence.recording.media and not incident.diagnosis.from_frames:
-            waiting[incident.run.sequence].append(incident)
+    for failure in failures:
+        if failure.run.sequence.recording.media and not failure.diagnosis.from_frames:
+            waiting[failure.run.sequence].append(failure)
     problems = []
     for done, (sequence, own) in enumerate(waiting.items()):
         try:
             with closing(sequence.open_frames()) as frames:
                 problems += [frames.notice] if frames.notice else []
-                for incident in sorted(own, key=lambda each: each.episode.frames.start):
+                for failure in sorted(own, key=lambda each: each.episode.frames.start):
                     if on_progress:
                         on_progress(done, len(waiting))
-                    if incident.run.truth and incident.episode.frames.start < len(frames):
-                        incident.diagnosis = diagnose(incident.episode, incident.run.truth, frames)
+                    if failure.run.truth and failure.episode.frames.start < len(frames):
+                        failure.diagnosis = diagnose(failure.episode, failure.run.truth, frames)
         except SkyloupeError as problem:
             problems.append(str(problem))
     return problems
 
 
-def truth_of(sequence: Sequence, rules: Rules) -> Track | None:
+def truth_of(sequence: Sequence, rules: ScoringRules) -> Track | None:
     return sequence.truth(sequence.document.corrections if rules.corrected else None)
 
 
-def read_run(run: Run, files: list[Path], rules: Rules) -> None:
+def read_run(run: Run, files: list[Path], rules: ScoringRules) -> None:
     if run.problem:
         return
     folder, name = run.tracker.folder, run.sequence.name
@@ -109,7 +109,7 @@ def read_run(run: Run, files: list[Path], rules: Rules) -> None:
         run.problem = problem
 
 
-def score_run(run: Run, rules: Rules) -> None:
+def score_run(run: Run, rules: ScoringRules) -> None:
     run.problem = run.sequence.problem or run.problem
     if not (run.path and run.track and run.truth and (seen := run.compared())):
         return
@@ -124,4 +124,4 @@ def score_run(run: Run, rules: Rules) -> None:
     run.warnings = checks.doubts_about(seen)
     if len(run.track) != len(run.truth):
         run.warnings.append("Not as long as the truth, and so handled as the protocol does.")
-    run.incidents = [Incident(run, x, diagnose(x, run.truth)) for x in find_episodes(seen)]
+    run.failures = [TrackerFailure(run, x, diagnose(x, run.truth)) for x in find_episodes(seen)]

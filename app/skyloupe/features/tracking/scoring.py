@@ -6,10 +6,17 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.tracking.causes import Diagnosis
-from skyloupe.features.tracking.runs import Incident, Rules, Run, examine, read_run, score_run
+from skyloupe.features.tracking.runs import (
+    Run,
+    ScoringRules,
+    TrackerFailure,
+    examine,
+    read_run,
+    score_run,
+)
 from skyloupe.project.sequences.sequence_set import Sequence
 from skyloupe.workers.config import Workers
-from skyloupe.workers.workload import MEGABYTE, Demand
+from skyloupe.workers.workload import MEGABYTE, Workload
 
 Unscored = list[tuple[Run, list[Path]]]  # each tracker's run on one sequence, with its files
 _Examined = tuple[list[Diagnosis], list[str]]
@@ -17,7 +24,7 @@ _Examined = tuple[list[Diagnosis], list[str]]
 
 def score_all(
     jobs: list[Unscored],
-    rules: Rules,
+    rules: ScoringRules,
     truth: Path,
     workers: Workers,
     on_progress: OnProgress | None,
@@ -25,9 +32,11 @@ def score_all(
     runs = [run for job in jobs for run, _ in job]
     seconds = sum(len(run.truth) for run in runs if run.truth) / 500_000
     reads = [truth, *{run.tracker.folder for run in runs}]
-    with workers.hire(rules, Demand(len(jobs), seconds, 300 * MEGABYTE, reads)) as crew:
+    with workers.start(rules, Workload(len(jobs), seconds, 300 * MEGABYTE, reads)) as executor:
         scored = []
-        for job, answer in zip(jobs, crew.map(_score, jobs, _unscored, on_progress), strict=True):
+        for job, answer in zip(
+            jobs, executor.map(_score, jobs, _unscored, on_progress), strict=True
+        ):
             for (sent, _), run in zip(job, answer, strict=True):  # a worker's has copies of these
                 run.sequence, run.truth, run.record = sent.sequence, sent.truth, sent.record
             scored += answer
@@ -35,27 +44,29 @@ def score_all(
 
 
 def examine_all(
-    incidents: list[Incident], workers: Workers, on_progress: OnProgress | None
+    failures: list[TrackerFailure], workers: Workers, on_progress: OnProgress | None
 ) -> list[str]:
     """As `examine` does."""
-    by_sequence: dict[Sequence, list[Incident]] = defaultdict(list)
-    for incident in incidents:
-        if incident.run.sequence.recording.media:
-            by_sequence[incident.run.sequence].append(incident)
+    by_sequence: dict[Sequence, list[TrackerFailure]] = defaultdict(list)
+    for failure in failures:
+        if failure.run.sequence.recording.media:
+            by_sequence[failure.run.sequence].append(failure)
     if not (jobs := list(by_sequence.values())):
         return []
     reads = [media for sequence in by_sequence if (media := sequence.recording.media)]
     problems = []
-    with workers.hire(None, Demand(len(jobs), len(incidents) / 10, 600 * MEGABYTE, reads)) as crew:
-        answers = crew.map(_examine, jobs, _unexamined, on_progress)
+    with workers.start(
+        None, Workload(len(jobs), len(failures) / 10, 600 * MEGABYTE, reads)
+    ) as executor:
+        answers = executor.map(_examine, jobs, _unexamined, on_progress)
         for job, (diagnoses, unread) in zip(jobs, answers, strict=True):
-            for incident, diagnosis in zip(job, diagnoses, strict=True):
-                incident.diagnosis = diagnosis
+            for failure, diagnosis in zip(job, diagnoses, strict=True):
+                failure.diagnosis = diagnosis
             problems += unread
     return problems
 
 
-def _score(rules: Rules, job: Unscored) -> list[Run]:
+def _score(rules: ScoringRules, job: Unscored) -> list[Run]:
     for run, files in job:
         read_run(run, files, rules)
         score_run(run, rules)
@@ -68,10 +79,10 @@ def _unscored(job: Unscored, cause: str) -> list[Run]:
     return [run for run, _ in job]
 
 
-def _examine(_: None, job: list[Incident]) -> _Examined:
+def _examine(_: None, job: list[TrackerFailure]) -> _Examined:
     problems = examine(job)
-    return [incident.diagnosis for incident in job], problems
+    return [failure.diagnosis for failure in job], problems
 
 
-def _unexamined(job: list[Incident], cause: str) -> _Examined:
+def _unexamined(job: list[TrackerFailure], cause: str) -> _Examined:
     return [x.diagnosis for x in job], [f"{job[0].run.sequence.recording.media}: {cause}"]

@@ -8,19 +8,19 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.output_guard import OutputGuard
 
 if TYPE_CHECKING:
-    from skyloupe.inference.trackers.training import State
+    from skyloupe.inference.trackers.training import TrainState
 
 DEFAULT_MINUTES = 10
 
 
-class Watcher(Protocol):
+class TrainingCallback(Protocol):
     """It stops the run by raising."""
 
     def notice(self, text: str) -> None: ...
 
     def reading(self, done: int, total: int) -> None: ...
 
-    def training(self, state: "State") -> None: ...
+    def training(self, state: "TrainState") -> None: ...
 
 
 def checkpoint_of(output: Path) -> Path:

@@ -14,7 +14,7 @@ from skyloupe.formats.annotations.labels import Listing, Writer
 _HEAD_BYTES = 16_384
 
 
-class Kind(StrEnum):
+class FormatName(StrEnum):
     """Where a folder holds several, the first is read."""
 
     SKYLOUPE = "skyloupe"
@@ -38,19 +38,23 @@ class Format:
 
 
 FORMATS = {
-    Kind.ISAT: Format("ISAT", isat.read, isat.IsatWriter, ".json", isat.SIGNATURE),
-    Kind.LABELME: Format(
+    FormatName.ISAT: Format("ISAT", isat.read, isat.IsatWriter, ".json", isat.SIGNATURE),
+    FormatName.LABELME: Format(
         "LabelMe", labelme.read, labelme.LabelMeWriter, ".json", labelme.SIGNATURE
     ),
-    Kind.CVAT: Format("CVAT", cvat.read, cvat.CvatWriter, ".xml", cvat.SIGNATURE, per_image=False),
-    Kind.COCO: Format("COCO", coco.read, coco.CocoWriter, ".json", coco.SIGNATURE, per_image=False),
-    Kind.PNG: Format("PNG", png.read, png.PngWriter),
-    Kind.YOLO: Format("YOLO", yolo.read, yolo.YoloWriter, ".txt", yolo.SIGNATURE),
-    Kind.VOC: Format("VOC", voc.read, None, ".xml", voc.SIGNATURE),
+    FormatName.CVAT: Format(
+        "CVAT", cvat.read, cvat.CvatWriter, ".xml", cvat.SIGNATURE, per_image=False
+    ),
+    FormatName.COCO: Format(
+        "COCO", coco.read, coco.CocoWriter, ".json", coco.SIGNATURE, per_image=False
+    ),
+    FormatName.PNG: Format("PNG", png.read, png.PngWriter),
+    FormatName.YOLO: Format("YOLO", yolo.read, yolo.YoloWriter, ".txt", yolo.SIGNATURE),
+    FormatName.VOC: Format("VOC", voc.read, None, ".xml", voc.SIGNATURE),
 }
 
 
-def kind_of(file: Path) -> Kind | None:
+def kind_of(file: Path) -> FormatName | None:
     head = b""
     with suppress(OSError), file.open("rb") as opened:  # reported if it turns out to be wanted
         head = opened.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 is known, to be refused
@@ -58,10 +62,10 @@ def kind_of(file: Path) -> Kind | None:
         if each.signature and each.suffix == file.suffix.lower() and each.signature.search(head):
             return kind
     is_empty_label = not head and file.suffix == ".txt" and yolo.LABELS in file.parts[-3:]
-    return Kind.YOLO if is_empty_label else None
+    return FormatName.YOLO if is_empty_label else None
 
 
-def sort_files(files: Iterable[Path]) -> dict[Kind | None, list[Path]]:
+def sort_files(files: Iterable[Path]) -> dict[FormatName | None, list[Path]]:
     found = defaultdict(list)
     for file in files:
         found[kind_of(file)].append(file)

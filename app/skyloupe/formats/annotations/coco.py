@@ -14,8 +14,8 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations import coco_raster, isat, isat_raster
-from skyloupe.formats.annotations.drawing import Drawable, Drawing, blaming
-from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.drawing import Drawable, Drawing, naming_file
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
 from skyloupe.formats.documents import read_json
 
 SIGNATURE = re.compile(rb'"(images|annotations|categories|licenses)"\s*:\s*\[\s*[{\]]')
@@ -99,8 +99,10 @@ def _by_image(path: Path, file: _File) -> dict[str, list[_Object]]:
     return objects
 
 
-def _labels(source: _Source, listed: _Image, objects: list[_Object], image: Pictured) -> Labels:
-    with blaming(f"{source.path}, {listed.file_name}"):
+def _labels(
+    source: _Source, listed: _Image, objects: list[_Object], image: Pictured
+) -> ImageLabels:
+    with naming_file(f"{source.path}, {listed.file_name}"):
         drawing = Drawing(image, listed.width, listed.height, as_stored=source.by_isat)
         holes = []
         for group, each in enumerate(objects):
@@ -156,7 +158,7 @@ class CocoWriter(Writer):
         self._images: list[dict[str, Any]] = []
         self._objects: list[dict[str, Any]] = []
 
-    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+    def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         frame, image_id = labels.frame, len(self._images) + 1
         size = {"width": frame.width, "height": frame.height}
         self._images.append({"id": image_id, "file_name": str(picture), **size})

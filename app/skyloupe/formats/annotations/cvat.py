@@ -15,8 +15,8 @@ from skyloupe.core.files import write_output
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
 from skyloupe.formats.annotations import coco_raster
-from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, blaming
-from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, naming_file
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
 from skyloupe.formats.documents import read_xml
 
 SIGNATURE = re.compile(rb"<annotations[\s>/]")
@@ -43,7 +43,7 @@ def read(files: list[Path]) -> Listing:
             size = image.get("width"), image.get("height")
             frame = _Frame(image.get("name", ""), size, list(image), image.get("subset", ""))
             listing.entries.append(Entry(path, frame.name, partial(_labels, path, frame)))
-        with blaming(path):
+        with naming_file(path):
             listing.entries.extend(_video_entries(path, root))
         labels = root.findall("meta/*/labels/label")
         listing.classes.extend(
@@ -75,8 +75,8 @@ def _video_entries(path: Path, root: Element) -> list[Entry]:
     ]
 
 
-def _labels(path: Path, frame: _Frame, image: Pictured) -> Labels:
-    with blaming(f"{path}, {frame.name}"):
+def _labels(path: Path, frame: _Frame, image: Pictured) -> ImageLabels:
+    with naming_file(f"{path}, {frame.name}"):
         width, height = (float(side or 0) for side in frame.size)
         drawing = Drawing(image, width, height, as_stored=False)
         attributes = {} if frame.subset in ("", "default") else {"split": frame.subset}
@@ -154,7 +154,7 @@ class CvatWriter(Writer):
         super().__init__(root, classes)
         self._images: list[Element] = []
 
-    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+    def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         size = {"width": str(labels.frame.width), "height": str(labels.frame.height)}
         image = Element("image", {"id": str(len(self._images)), "name": str(picture), **size})
         for class_name, mask in labels.shapes:

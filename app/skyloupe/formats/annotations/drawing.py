@@ -15,7 +15,7 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
-from skyloupe.formats.annotations.labels import Labels, Pictured, Shape, tidy
+from skyloupe.formats.annotations.labels import ImageLabels, Pictured, Shape, tidy
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.orientation import Orientation
 
@@ -87,7 +87,7 @@ class Drawing:
         else:
             self.skipped["boxes outside the image"] += 1
 
-    def labels(self, **more: Any) -> Labels:
+    def labels(self, **more: Any) -> ImageLabels:
         """Only now is anything drawn, so a file that is too large has cost nothing."""
         for step in self._steps:
             step()
@@ -99,7 +99,7 @@ class Drawing:
                 shapes.append(Shape(tidy(class_name), self._orientation.turn(mask)))
             else:
                 self.skipped["objects with no pixel of their own"] += 1
-        return Labels(
+        return ImageLabels(
             self._orientation.upright,
             shapes,
             self._boxes,
@@ -125,7 +125,7 @@ def _drawn(mask: Drawable) -> Mask:
 
 
 @contextmanager
-def blaming(place: object) -> Iterator[None]:
+def naming_file(place: object) -> Iterator[None]:
     """Gives a `ValueError` from reading or drawing the name of its file."""
     try:
         yield

@@ -14,8 +14,8 @@ import yaml
 from skyloupe.core.colours import series_colour
 from skyloupe.core.files import write_text
 from skyloupe.formats.annotations import isat_raster
-from skyloupe.formats.annotations.drawing import Drawing, Ring, blaming
-from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
 from skyloupe.formats.documents import read_json, read_yaml
 
 SIGNATURE = re.compile(rb'"description"\s*:\s*"ISAT"|"objects"\s*:\s*\[\s*\{\s*"category"')
@@ -67,9 +67,9 @@ def _image_name(path: Path) -> str:
     return read_json(path, _File).info.name
 
 
-def _labels(path: Path, image: Pictured) -> Labels:
+def _labels(path: Path, image: Pictured) -> ImageLabels:
     file = read_json(path, _File)
-    with blaming(path):
+    with naming_file(path):
         drawing = Drawing(image, file.info.width, file.info.height, as_stored=True)
         owners: dict[tuple[str, object], int] = {}
         layers = []
@@ -102,7 +102,7 @@ class IsatWriter(Writer):
         super().__init__(root, classes)
         self._folders: set[Path] = set()
 
-    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+    def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         names = [BACKGROUND, *(shape.class_name for shape in labels.shapes)]
         for name in names[1:]:
             self.number_of(name)

@@ -16,8 +16,8 @@ from PIL import Image, ImageDraw
 from skyloupe.core.box import Box
 from skyloupe.core.files import write_text
 from skyloupe.core.mask import Mask
-from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, blaming
-from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Shape, Writer
+from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, naming_file
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Shape, Writer
 from skyloupe.formats.documents import read_json
 from skyloupe.media.decoding import open_image
 from skyloupe.media.folders import fold
@@ -61,9 +61,9 @@ def _image_path(path: Path) -> str:
     return read_json(path, _File).image_path
 
 
-def _labels(path: Path, image: Pictured) -> Labels:
+def _labels(path: Path, image: Pictured) -> ImageLabels:
     file = read_json(path, _File)
-    with blaming(path):
+    with naming_file(path):
         size, embedded = (file.image_width, file.image_height), None
         if file.image_data:
             embedded = base64.b64decode(file.image_data)
@@ -145,7 +145,7 @@ def _place(png: bytes, ring: Ring, frame: Box, path: Path) -> Mask:
 
 
 class LabelMeWriter(Writer):
-    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+    def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         content: dict[str, Any] = {
             "version": _VERSION,
             "flags": {},

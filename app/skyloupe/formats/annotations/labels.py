@@ -20,7 +20,7 @@ class Shape(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Labels:
+class ImageLabels:
     """What a file says about one image, in the pixels of the upright image."""
 
     frame: Box
@@ -43,7 +43,7 @@ class Entry:
 
     file: Path
     name: str  # as the file lists it or, where each image has a file, that file's own
-    read: Callable[[Pictured], Labels]
+    read: Callable[[Pictured], ImageLabels]
     link: Callable[[], str] = str  # a path that the file gives, asked for only if `name` fails
 
     @property
@@ -70,7 +70,7 @@ class Writer(ABC):
         self.root, self.classes = root, classes
 
     @abstractmethod
-    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+    def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         """Returns the file that holds the labels, once `finish` has been called."""
 
     def finish(self) -> None:  # noqa: B027 (a format with a file for each image has nothing to do)

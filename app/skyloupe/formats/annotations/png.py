@@ -16,8 +16,8 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import Objects, split_objects
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import class_list
-from skyloupe.formats.annotations.drawing import Drawing, blaming
-from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.drawing import Drawing, naming_file
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
 from skyloupe.media.decoding import ImageError, open_image
 from skyloupe.media.folders import MASK_FOLDERS, fold
 
@@ -60,12 +60,12 @@ def labelled_objects(path: Path, file: mask_png.MaskFile) -> list[Mask] | None:
     return [shape.mask for shape in _draw(path, file, None).shapes]
 
 
-def _labels(path: Path, image: Pictured) -> Labels:
+def _labels(path: Path, image: Pictured) -> ImageLabels:
     return _draw(path, mask_png.read(path), image)
 
 
-def _draw(path: Path, file: mask_png.MaskFile, image: Pictured) -> Labels:
-    with blaming(path):
+def _draw(path: Path, file: mask_png.MaskFile, image: Pictured) -> ImageLabels:
+    with naming_file(path):
         drawing = Drawing(image, file.frame.width, file.frame.height, as_stored=False)
         drawing.remarks.extend(filter(None, [file.doubt, file.softness]))
         instances, classes, whole = _instance_map(path), _twin(path, CLASSES), file.mask
@@ -154,7 +154,7 @@ class PngWriter(Writer):
         super().__init__(root, classes)
         self._extras = extras
 
-    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+    def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         name, frame, mask = picture.with_suffix(".png"), labels.frame, labels.mask
         mask_png.write(self.root / MASKS / name, mask, frame)
         if EDGES in self._extras:
@@ -182,7 +182,7 @@ def _edge(mask: Mask, frame: Box) -> Mask:
     return Mask(outline, box.left, box.top)
 
 
-def _painted(labels: Labels, numbers: Sequence[int]) -> bytes:
+def _painted(labels: ImageLabels, numbers: Sequence[int]) -> bytes:
     """With Pascal VOC's palette or, past its reach, in 16 bits. The smaller object is on top."""
     fits = max(numbers, default=0) < _VOID
     canvas = np.zeros((labels.frame.height, labels.frame.width), np.uint8 if fits else np.uint16)

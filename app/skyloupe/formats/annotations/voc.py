@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
-from skyloupe.formats.annotations.drawing import Drawing, blaming
-from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured
+from skyloupe.formats.annotations.drawing import Drawing, naming_file
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured
 from skyloupe.formats.documents import read_xml
 
 SIGNATURE = re.compile(rb"<annotation[\s>/]")
@@ -20,9 +20,9 @@ def _image_name(path: Path) -> str:
     return read_xml(path).findtext("filename", "").strip()
 
 
-def _labels(path: Path, image: Pictured) -> Labels:
+def _labels(path: Path, image: Pictured) -> ImageLabels:
     root = read_xml(path)
-    with blaming(path):
+    with naming_file(path):
         if root.tag != "annotation":
             raise ValueError(f"starts with <{root.tag}>, where VOC has <annotation>")
         width, height = (float(_text(root, f"size/{side}") or 0) for side in ("width", "height"))

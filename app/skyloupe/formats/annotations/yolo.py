@@ -17,8 +17,8 @@ from skyloupe.core.box import Box
 from skyloupe.core.files import read_text, write_text
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations import class_list
-from skyloupe.formats.annotations.drawing import Drawing, Ring, blaming
-from skyloupe.formats.annotations.labels import Entry, Labels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
 from skyloupe.formats.documents import read_yaml
 
 # A class and four fractions, which no line of a tracker's pixels looks like.
@@ -59,14 +59,14 @@ def _classes_of(file: Path) -> _Classes:
     return _Classes(dict(sorted(names.items())), next(iter(settings.kpt_shape), 0))
 
 
-def _labels(path: Path, classes: _Classes, image: Pictured) -> Labels:
-    with blaming(path):
+def _labels(path: Path, classes: _Classes, image: Pictured) -> ImageLabels:
+    with naming_file(path):
         drawing = Drawing(image, None, None, as_stored=False)
     for number, line in enumerate(read_text(path, _MAX_BYTES).splitlines(), start=1):
-        with blaming(f"{path}, line {number}"):
+        with naming_file(f"{path}, line {number}"):
             if values := _numbers(line):
                 _add(drawing, classes, values)
-    with blaming(path):
+    with naming_file(path):
         return drawing.labels()
 
 
@@ -112,7 +112,7 @@ class YoloWriter(Writer):
     PARTS = SETTINGS, LABELS
     LOSSY = True
 
-    def add(self, picture: PurePosixPath, labels: Labels) -> Path:
+    def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         size, lines = (labels.frame.width, labels.frame.height), []
         digits = max(6, math.ceil(math.log10(max(size))) + 2)
         for class_name, mask in labels.shapes:

@@ -9,12 +9,12 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, listed, shortened
 from skyloupe.features.agreement import audit as audits
-from skyloupe.features.agreement.audit_packages import Imported, import_masks, pack_images
+from skyloupe.features.agreement.audit_packages import PackageImport, import_masks, pack_images
 from skyloupe.gui.agreement.dialogs import AuditDialog
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save, run_with_progress
 from skyloupe.gui.common.notices import Notices
-from skyloupe.gui.common.progress_runner import Errands
+from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.widgets import (
     STRETCH,
     as_menu_text,
@@ -39,7 +39,7 @@ class AuditPanel(QWidget):
         self._actions, self._notices = actions, notices
         self._project: Project | None = None
         self._audits: list[AuditRecord] = []
-        self._errands = Errands(self, notices)
+        self._progress_runner = ProgressRunner(self, notices)
         self.choice, self.description = choice_box(), label(kind="muted", wrap=True)
         self._begin = tool_button()
         buttons = (tool_button(actions[name]) for name in ("pack", "import"))
@@ -80,7 +80,7 @@ class AuditPanel(QWidget):
         self._describe()
 
     def shut_down(self) -> None:
-        self._errands.job.close()
+        self._progress_runner.job.close()
 
     def _list(self, keep: AuditRecord | None) -> None:
         self._audits = self._project.store.audits()[0] if self._project else []
@@ -109,7 +109,7 @@ class AuditPanel(QWidget):
         if self._project and self._project.store.annotators():
             self._ask_for_sample(AuditDialog(self, self._project), self._project)
         else:
-            self._errands.report("An audit checks finished images. Annotate some first.")
+            self._progress_runner.report("An audit checks finished images. Annotate some first.")
 
     def _ask_for_sample(self, dialog: AuditDialog, project: Project) -> None:
         def ask_again(problem: SkyloupeError) -> None:
@@ -125,7 +125,7 @@ class AuditPanel(QWidget):
             checked, options = project.as_annotator(dialog.annotator.currentText()), dialog.options
             draw = partial(audits.start_audit, checked, **options)
             run_with_progress(
-                self, self._errands.job, "Drawing…", lambda _: draw(), started, ask_again
+                self, self._progress_runner.job, "Drawing…", lambda _: draw(), started, ask_again
             )
         else:
             dialog.deleteLater()
@@ -140,7 +140,7 @@ class AuditPanel(QWidget):
         suggestion = store.outside / f"{annotator_id(audit.name)}.zip"
         if path := ask_where_to_save(self, "Save the package", suggestion, PACKAGE_KIND):
             work = partial(pack_images, store, audit, path)
-            self._errands.run(
+            self._progress_runner.run(
                 "Packing…", work, lambda news: self._notices.post("outcome", news, good=True)
             )
 
@@ -152,11 +152,11 @@ class AuditPanel(QWidget):
 
     def import_package(self, path: Path) -> None:
         if project := self._project:
-            self._errands.run(
+            self._progress_runner.run(
                 "Importing…", lambda _: import_masks(project.store, path), self._imported
             )
 
-    def _imported(self, result: Imported) -> None:
+    def _imported(self, result: PackageImport) -> None:
         causes = [*result.failed.values(), *result.warnings]
         self._notices.post("outcome", listed(result.describe(), causes), good=not causes)
         self._show(result.audit)
@@ -168,7 +168,7 @@ class AuditPanel(QWidget):
         text = f"{audit.auditor} has {left} left. Once closed, their window is no longer blind."
         choices = {"Keep it open": roles.RejectRole, "Close it": roles.AcceptRole}
         if ask(self, "Close the audit", text, choices) == roles.AcceptRole:
-            self._errands.run(
+            self._progress_runner.run(
                 "Closing…", lambda _: audits.close_audit(store, audit), lambda _: self.refresh()
             )
 

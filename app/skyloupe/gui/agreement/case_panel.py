@@ -11,7 +11,7 @@ from skyloupe.core.verdict import Verdict
 from skyloupe.features.agreement.adjudication import describe_verdict
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.agreement.verdicts import added_by_verifier
-from skyloupe.gui.agreement.queue import Queue
+from skyloupe.gui.agreement.queue import ReviewQueue
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import STRETCH, HintedList, column, label, row, swatch
 from skyloupe.metrics.averages import mean_of
@@ -20,17 +20,17 @@ from skyloupe.project.annotators import same_annotator
 
 
 class CasePanel(QWidget):
-    def __init__(self, queue: Queue) -> None:
+    def __init__(self, queue: ReviewQueue) -> None:
         super().__init__()
         self._queue = queue
         self._model = QStandardItemModel(self)
         self.view = HintedList("")
         self.view.setModel(self._model)
-        self.standing, self.verifier = label(kind="muted"), label(kind="heading", wrap=True)
+        self.review_status, self.verifier = label(kind="muted"), label(kind="heading", wrap=True)
         self.log = QPlainTextEdit(readOnly=True, placeholderText="No verdict yet.")
         self.log.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.log.setMinimumHeight(40)
-        heading = row(label("People", "heading"), STRETCH, self.standing)
+        heading = row(label("People", "heading"), STRETCH, self.review_status)
         layout = column(heading, self.view, self.verifier, self.log, margin=8, spacing=4)
         layout.setStretch(1, 3)
         layout.setStretch(3, 2)
@@ -53,7 +53,7 @@ class CasePanel(QWidget):
             extra.setEnabled(False)
             self._model.appendRow(extra)
         self.verifier.setText(self._signature())
-        self.standing.setText(queue.standing if queue.seen else "")
+        self.review_status.setText(queue.review_status if queue.seen else "")
         self.log.setPlainText("\n".join(map(self._line, reversed(queue.verified.verdicts))))
 
     def _signature(self) -> str:

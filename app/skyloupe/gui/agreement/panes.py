@@ -2,13 +2,13 @@
 
 from skyloupe.core import colours
 from skyloupe.features.comparison.colouring import colour_disagreement
-from skyloupe.gui.agreement.queue import Queue
+from skyloupe.gui.agreement.queue import ReviewQueue
 from skyloupe.gui.canvas.painting import Drawable, Overlay, Ring
 from skyloupe.gui.common import theme
 from skyloupe.gui.comparison.viewer import Pane, filled
 
 
-def draw_together(queue: Queue) -> tuple[list[Pane], dict[str, str]]:
+def draw_together(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
     """One pane that colours the disagreement, and its legend."""
     assert queue.seen
     patches = colour_disagreement(queue.seen.masks, queue.letters)
@@ -18,15 +18,15 @@ def draw_together(queue: Queue) -> tuple[list[Pane], dict[str, str]]:
     return [Pane(_caption(queue), [*filled(patches), *verified, *_rings(queue)])], legend
 
 
-def draw_apart(queue: Queue) -> tuple[list[Pane], dict[str, str]]:
+def draw_apart(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
     """A pane for each annotator, with only an outline, so that the image itself can be judged."""
     panes = [Pane(name, [outline, *_rings(queue)]) for name, outline in outlines(queue).items()]
     if verified := _verified(queue):
-        panes.append(Pane(f"Verified\n{queue.standing}", verified))
+        panes.append(Pane(f"Verified\n{queue.review_status}", verified))
     return panes, {}
 
 
-def outlines(queue: Queue, *, dashed: bool = False) -> dict[str, Overlay]:
+def outlines(queue: ReviewQueue, *, dashed: bool = False) -> dict[str, Overlay]:
     masks = queue.seen.masks if queue.seen else {}
     return {
         name: Overlay(masks[layer], colours.series_colour(index), fill=0, dashed=dashed)
@@ -35,11 +35,11 @@ def outlines(queue: Queue, *, dashed: bool = False) -> dict[str, Overlay]:
     }
 
 
-def _verified(queue: Queue) -> list[Drawable]:
+def _verified(queue: ReviewQueue) -> list[Drawable]:
     return [Overlay(each.mask, theme.REFERENCE, fill=0) for each in queue.verified.instances]
 
 
-def _rings(queue: Queue) -> list[Drawable]:
+def _rings(queue: ReviewQueue) -> list[Drawable]:
     waiting = queue.open_cases
     return [
         Ring(case.extent.box, colours.DISPUTED if case in waiting else colours.AGREED)
@@ -47,7 +47,7 @@ def _rings(queue: Queue) -> list[Drawable]:
     ]
 
 
-def _caption(queue: Queue) -> str:
+def _caption(queue: ReviewQueue) -> str:
     assert queue.seen
     name = queue.seen.image.row.name
     if queue.case is None:

@@ -7,16 +7,16 @@ from string import ascii_uppercase
 from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.annotation import Annotation
-from skyloupe.core.verdict import Choice
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.agreement.adjudication import Adjudication, item_of
 from skyloupe.features.agreement.cases import Case
-from skyloupe.features.agreement.inspection import Inspection
-from skyloupe.features.agreement.verdicts import Standing, open_cases
+from skyloupe.features.agreement.inspection import AgreementPreview
+from skyloupe.features.agreement.verdicts import ReviewStatus, open_cases
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.project.document import Document
 
 
-class Queue(QObject):
+class ReviewQueue(QObject):
     """`document` is None where verdicts cannot be kept: the image is not in the open project."""
 
     changed = Signal()
@@ -25,7 +25,7 @@ class Queue(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.adjudication: Adjudication | None = None
-        self.seen: Inspection | None = None
+        self.seen: AgreementPreview | None = None
         self.document: Document | None = None
         self.case: Case | None = None
         self.names_hidden = False
@@ -37,10 +37,10 @@ class Queue(QObject):
         return self.document.annotation if self.document else Annotation()
 
     @property
-    def standing(self) -> Standing:
+    def review_status(self) -> ReviewStatus:
         if self.adjudication and self.document and self.seen:
-            return self.adjudication.standing(self.document, self.seen.image)
-        return Standing.OPEN if self.open_cases else Standing.AGREED
+            return self.adjudication.review_status(self.document, self.seen.image)
+        return ReviewStatus.OPEN if self.open_cases else ReviewStatus.AGREED
 
     @property
     def cases(self) -> list[Case]:
@@ -66,7 +66,7 @@ class Queue(QObject):
         letters = self.letters
         return letters if self.names_hidden else {x: lettered(letters[x], x) for x in letters}
 
-    def show(self, seen: Inspection | None, layers: Sequence[Layer] = ()) -> None:
+    def show(self, seen: AgreementPreview | None, layers: Sequence[Layer] = ()) -> None:
         self.seen, self.document = seen, None
         self._layers = layers or self._layers
         if seen and self.adjudication and not seen.picture_problem:
@@ -88,7 +88,9 @@ class Queue(QObject):
         self.names_hidden = hidden
         self.changed.emit()
 
-    def give(self, choice: Choice, layers: Sequence[Layer], *, whole: bool, note: str = "") -> None:
+    def give(
+        self, choice: VerdictChoice, layers: Sequence[Layer], *, whole: bool, note: str = ""
+    ) -> None:
         if self.adjudication and self.document:
             case = None if whole else self.case
             self.adjudication.give(self.document, self.cases, choice, layers, case=case, note=note)

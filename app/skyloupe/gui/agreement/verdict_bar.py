@@ -6,14 +6,14 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QToolBar
 
 from skyloupe.core.annotation import Status
-from skyloupe.core.verdict import Choice
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.gui.agreement.dialogs import SendBackDialog
-from skyloupe.gui.agreement.queue import Queue
+from skyloupe.gui.agreement.queue import ReviewQueue
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.catalogue import TAKE_KEYS
 
-_COMBINING = Choice.UNION, Choice.INTERSECTION, Choice.MAJORITY
+_COMBINING = VerdictChoice.UNION, VerdictChoice.INTERSECTION, VerdictChoice.MAJORITY
 
 
 class VerdictBar(QToolBar):
@@ -21,7 +21,7 @@ class VerdictBar(QToolBar):
     settled = Signal()  # by a verdict after which the verifier moves on
     redraw_wanted = Signal()
 
-    def __init__(self, queue: Queue, actions: Actions) -> None:
+    def __init__(self, queue: ReviewQueue, actions: Actions) -> None:
         super().__init__(toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextUnderIcon)
         self._queue, self._actions = queue, actions
         self.setIconSize(QSize(20, 20))
@@ -39,7 +39,7 @@ class VerdictBar(QToolBar):
                 "whole_image": queue.case_changed.emit,
                 "redraw": self._redraw,
                 "send_back": self._send_back,
-                "withdraw": lambda: self._give(Choice.WITHDRAW, []),
+                "withdraw": lambda: self._give(VerdictChoice.WITHDRAW, []),
             }
         )
         actions.describe(undo="Undo the verdict", redo="Redo the verdict")
@@ -77,15 +77,19 @@ class VerdictBar(QToolBar):
         return [layer for layer in self._present if adjudication and adjudication.can_reach(layer)]
 
     def _take(self, letter: str) -> None:
-        self._give(Choice.TAKE, [x for x in self._present if self._queue.letters[x] == letter])
+        self._give(
+            VerdictChoice.TAKE, [x for x in self._present if self._queue.letters[x] == letter]
+        )
 
-    def _combine(self, choice: Choice) -> None:
+    def _combine(self, choice: VerdictChoice) -> None:
         self._give(choice, self._present)
 
-    def _give(self, choice: Choice, layers: list[Layer], note: str = "") -> None:
-        self._queue.give(choice, layers, whole=self._whole or choice is Choice.SEND_BACK, note=note)
+    def _give(self, choice: VerdictChoice, layers: list[Layer], note: str = "") -> None:
+        self._queue.give(
+            choice, layers, whole=self._whole or choice is VerdictChoice.SEND_BACK, note=note
+        )
         self.given.emit()
-        if choice is not Choice.WITHDRAW:
+        if choice is not VerdictChoice.WITHDRAW:
             self.settled.emit()
 
     def _redraw(self) -> None:
@@ -97,5 +101,5 @@ class VerdictBar(QToolBar):
         names = {layer: queue.names[layer] for layer in self._reachable}
         dialog = SendBackDialog(self, names, queue.case.missed_by if queue.case else [])
         if dialog.exec():
-            self._give(Choice.SEND_BACK, dialog.recipients, dialog.note.text().strip())
+            self._give(VerdictChoice.SEND_BACK, dialog.recipients, dialog.note.text().strip())
         dialog.deleteLater()

@@ -13,16 +13,16 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.features.agreement import presentation
 from skyloupe.features.agreement.adjudication import Adjudication, item_of, read_verdicts
 from skyloupe.features.agreement.audit import score_audit
-from skyloupe.features.agreement.inspection import Inspection, inspect
+from skyloupe.features.agreement.inspection import AgreementPreview, inspect
 from skyloupe.features.agreement.report import agreement_report
 from skyloupe.features.agreement.results import Agreement, ComparedImage, compare_layers
-from skyloupe.features.agreement.verdicts import Standing
+from skyloupe.features.agreement.verdicts import ReviewStatus
 from skyloupe.features.comparison.opening import open_layers
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.agreement.audit_panel import AuditPanel
 from skyloupe.gui.agreement.case_panel import CasePanel
 from skyloupe.gui.agreement.panes import draw_apart, draw_together
-from skyloupe.gui.agreement.queue import Queue, letter_of, lettered
+from skyloupe.gui.agreement.queue import ReviewQueue, letter_of, lettered
 from skyloupe.gui.agreement.verdict_bar import VerdictBar
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.notices import Notices
@@ -47,12 +47,12 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     ) -> None:
         layers = LayerList("Annotators", "Add annotators, or folders of their masks.")
         super().__init__(editor, actions, notices, preferences, layers)
-        self.queue = Queue(self)
+        self.queue = ReviewQueue(self)
         self.audits = AuditPanel(actions, notices)
         self.cases = CasePanel(self.queue)
         self.bar = VerdictBar(self.queue, actions)
         self._customised = False
-        self._standings: dict[ComparedImage, Standing] = {}
+        self._review_statuses: dict[ComparedImage, ReviewStatus] = {}
         stage = row(self.viewer, self.cases, spacing=0)
         stage.setStretch(0, 1)
         self.lay_out(self.audits, self.bar, panel(stage), "hide_names", "side_by_side")
@@ -60,7 +60,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.restore()
 
     @property
-    def seen(self) -> Inspection | None:
+    def seen(self) -> AgreementPreview | None:
         return self.queue.seen
 
     def shut_down(self) -> None:
@@ -95,7 +95,9 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def show_result(self, result: Agreement) -> None:
         current = result.current  # an audit's figures are frozen, but verdicts are on today's masks
         verdicts = read_verdicts(current, self.project)
-        self._standings = {image: standing for image, (standing, _) in verdicts.items()}
+        self._review_statuses = {
+            image: review_status for image, (review_status, _) in verdicts.items()
+        }
         self.queue.show(None, current.layers)
         self.layers.set_names([lettered(letter_of(i), x) for i, x in enumerate(result.layers)])
         tables, remarks = presentation.tables(result), presentation.remarks(result)
@@ -124,13 +126,13 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         return agreement_report(result, self.project)
 
     def every_image(self, result: Agreement) -> Table:
-        return presentation.image_table(result.current, self._standings)
+        return presentation.image_table(result.current, self._review_statuses)
 
     def advance(self) -> None:
         """On to the next person who needs a verdict, in this image or another."""
         if self.queue.document and self.queue.document.problem:
             return
-        if self.queue.standing.needs_verdict and self.queue.open_cases:
+        if self.queue.review_status.needs_verdict and self.queue.open_cases:
             self.queue.choose(self.queue.open_cases[0])
         elif not self.step(1, to_problem=True):
             self.editor.said.emit("The queue is done. Export now uses the verified masks.")
@@ -153,7 +155,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.bar.given.connect(self.editor.changed)  # which reports a verdict that was not saved
         self.bar.settled.connect(self.advance)
         queue.changed.connect(self.draw)
-        queue.changed.connect(self._note_standing)
+        queue.changed.connect(self._note_review_status)
         queue.case_changed.connect(self._zoom)
 
     def _list_layers(self) -> None:
@@ -192,28 +194,30 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def _list_images(self) -> None:
         if self.result is None:
             return
-        table = presentation.image_table(self.result.current, self._standings)
+        table = presentation.image_table(self.result.current, self._review_statuses)
         if self.queue.names_hidden:
             kept = [x for x in table.columns if not x.key.startswith(("iou:", "problem"))]
             table = replace(table, columns=kept)
         self.images.set_table(table)
         self._write_headline()
 
-    def _set_standing(self, image: ComparedImage, standing: Standing) -> None:
+    def _set_review_status(self, image: ComparedImage, review_status: ReviewStatus) -> None:
         """In place, since making a table of thousands of rows again would hold up each key."""
-        self._standings[image] = standing
-        self.images.change_row(image.row.name, verdict=standing)
+        self._review_statuses[image] = review_status
+        self.images.change_row(image.row.name, verdict=review_status)
         self._write_headline()
 
     def _write_headline(self) -> None:
         assert self.result
-        waiting = sum(standing.needs_verdict for standing in self._standings.values())
-        left = f"Waiting for a verdict: {waiting:,} of {len(self._standings):,}."
+        waiting = sum(
+            review_status.needs_verdict for review_status in self._review_statuses.values()
+        )
+        left = f"Waiting for a verdict: {waiting:,} of {len(self._review_statuses):,}."
         self.set_headline(
-            [presentation.headline(self.result), *([left] if self._standings else [])]
+            [presentation.headline(self.result), *([left] if self._review_statuses else [])]
         )
 
-    def _show_image(self, seen: Inspection) -> None:
+    def _show_image(self, seen: AgreementPreview) -> None:
         self.viewer.show_picture(seen.display)
         self.queue.show(seen)
         folder = next((layer.pictures for layer in seen.masks if layer.pictures), None)
@@ -234,10 +238,14 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             boxes = [case.extent.box for case in (queue.cases if whole else [queue.case])]
             self.viewer.zoom_to(Box.hull_of(boxes))
 
-    def _note_standing(self) -> None:
+    def _note_review_status(self) -> None:
         seen = self.seen
-        if seen and self.queue.document and self._standings[seen.image] != self.queue.standing:
-            self._set_standing(seen.image, self.queue.standing)
+        if (
+            seen
+            and self.queue.document
+            and self._review_statuses[seen.image] != self.queue.review_status
+        ):
+            self._set_review_status(seen.image, self.queue.review_status)
 
     def _take_back(self, move: Callable[[Adjudication], Document]) -> None:
         assert self.project and self.queue.adjudication
@@ -249,7 +257,9 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         finally:
             self.editor.changed.emit()
             self.queue.changed.emit()
-        for image in self._standings:
+        for image in self._review_statuses:
             if item_of(image.row, self.project) == document.item:
-                self._set_standing(image, self.queue.adjudication.standing(document, image))
+                self._set_review_status(
+                    image, self.queue.adjudication.review_status(document, image)
+                )
                 self.open_image(image.row.name)

@@ -9,7 +9,7 @@ from skyloupe.media.display import Enhancement
 _USUAL_CONTRAST = 70
 
 
-class SeeingBar(QWidget):
+class ContrastBar(QWidget):
     def __init__(self, editor: Editor) -> None:
         super().__init__()
         self._editor = editor

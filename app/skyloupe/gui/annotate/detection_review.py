@@ -8,36 +8,36 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import first_and_more
-from skyloupe.features.detection.detections import Finding, Shortlist, find_in
+from skyloupe.features.detection.detections import Detection, DetectionIndex, find_in
 from skyloupe.features.detection.search import search_image
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.editor.editor import Editor
-from skyloupe.gui.loupe.controller import Assistant
+from skyloupe.gui.loupe.controller import SamController
 from skyloupe.workers.child import ChildError
 
 _REDRAW_MS = 300
 
 
-class Finder(QObject):
+class DetectionReview(QObject):
     changed = Signal()
     arrived = Signal()  # the image of `current` is on screen
     returned = Signal()  # to the image of the last verdict, for that to be undone
 
-    def __init__(self, editor: Editor, assistant: Assistant, overlay: LiveOverlay) -> None:
+    def __init__(self, editor: Editor, sam_controller: SamController, overlay: LiveOverlay) -> None:
         super().__init__(editor)
-        self._editor, self._assistant, self._overlay = editor, assistant, overlay
+        self._editor, self._sam_controller, self._overlay = editor, sam_controller, overlay
         self.service = overlay.service
-        self.shortlist = Shortlist()
-        self.listed: list[Finding] = []
-        self.current: Finding | None = None
+        self.index = DetectionIndex()
+        self.listed: list[Detection] = []
+        self.current: Detection | None = None
         self.missed = self.refines = self.searching = False
         self.goes_on = True  # to the next candidate, after a verdict
         self._problems: list[str] = []
         self._last_confidence: float | None = None  # where the next step goes on from
-        self._judged: Finding | None = None  # the last, until something else is edited
-        self._returning_to: Finding | None = None
+        self._judged: Detection | None = None  # the last, until something else is edited
+        self._returning_to: Detection | None = None
         self._basis: object = None
         self._search, self._reader = LatestJob(self), LatestJob(self)
         self._redraw = QTimer(self, interval=_REDRAW_MS, singleShot=True)
@@ -49,18 +49,18 @@ class Finder(QObject):
         editor.edited.connect(self._forget_verdict)
         editor.changed_elsewhere.connect(self._follow_other)
         editor.loaded.connect(self._announce)
-        assistant.changed.connect(self._list)
+        sam_controller.changed.connect(self._list)
 
     @property
-    def in_hand(self) -> Finding | None:
+    def in_hand(self) -> Detection | None:
         """What the keys that accept and reject would act on."""
         editor, current = self._editor, self.current
         return current if current and editor.document and current.item == editor.item else None
 
     @property
-    def here(self) -> list[Finding]:
+    def here(self) -> list[Detection]:
         item = self._editor.item if self._editor.document else None
-        return self._unclaimed(self.shortlist.open_in(item or "", self.service.threshold))
+        return self._unclaimed(self.index.open_in(item or "", self.service.threshold))
 
     @property
     def judged_elsewhere(self) -> bool:
@@ -83,18 +83,18 @@ class Finder(QObject):
         self.missed, self._last_confidence = missed, None
         self._list()
 
-    def go_to(self, finding: Finding) -> None:
+    def go_to(self, detection: Detection) -> None:
         editor = self._editor
         editor.leaving.emit()
         editor.select([])
-        if finding.item != editor.item:
-            editor.go_to(finding.item)
-        self.current, self._last_confidence = finding, finding.confidence
+        if detection.item != editor.item:
+            editor.go_to(detection.item)
+        self.current, self._last_confidence = detection, detection.confidence
         self.changed.emit()
         self._announce()
 
     def step(self, direction: int) -> None:
-        if self._assistant.active:  # the same key then steps through SAM's masks
+        if self._sam_controller.active:  # the same key then steps through SAM's masks
             return
         listed, last = self.listed[::direction], self._last_confidence
         if self.current in listed:
@@ -105,27 +105,27 @@ class Finder(QObject):
             self.go_to((ahead or listed)[0])
 
     def accept(self) -> None:
-        editor, finding, model = self._editor, self.in_hand, self.service.name
-        if not (finding and editor.document):
+        editor, detection, model = self._editor, self.in_hand, self.service.name
+        if not (detection and editor.document):
             return
         self.current = None
-        if self.refines and not self._assistant.service.problem:
-            self._assistant.refine_proposal(finding.mask.box, model)
+        if self.refines and not self._sam_controller.service.problem:
+            self._sam_controller.refine_proposal(detection.mask.box, model)
         else:
             origin = Origin(Source.PROPOSAL, model)
-            instance = Instance(mask=finding.mask, class_name=editor.class_name, origin=origin)
+            instance = Instance(mask=detection.mask, class_name=editor.class_name, origin=origin)
             editor.put("accept the candidate", instance, editor.document)
-        self._note_verdict(finding, "Accepted")
+        self._note_verdict(detection, "Accepted")
 
     def reject(self) -> None:
-        if finding := self.in_hand:
-            self._editor.edit("reject the candidate", partial(edits.reject, box=finding.mask.box))
-            self._note_verdict(finding, "Rejected")
+        if detection := self.in_hand:
+            self._editor.edit("reject the candidate", partial(edits.reject, box=detection.mask.box))
+            self._note_verdict(detection, "Rejected")
 
     def return_to_verdict(self) -> None:
-        finding = self._returning_to = self._judged
-        assert finding
-        self._editor.go_to(finding.item)
+        detection = self._returning_to = self._judged
+        assert detection
+        self._editor.go_to(detection.item)
 
     def let_go(self) -> None:
         if self.current:
@@ -137,8 +137,8 @@ class Finder(QObject):
         for job in (self._search, self._reader):
             job.close()
 
-    def _note_verdict(self, finding: Finding, verdict: str) -> None:
-        self._judged = finding
+    def _note_verdict(self, detection: Detection, verdict: str) -> None:
+        self._judged = detection
         if self.goes_on and self.listed:
             self.step(1)
         else:
@@ -151,12 +151,12 @@ class Finder(QObject):
         self._judged = None
 
     def _announce(self) -> None:
-        finding, self._returning_to = self._returning_to, None
-        if finding and finding.item == self._editor.item:
+        detection, self._returning_to = self._returning_to, None
+        if detection and detection.item == self._editor.item:
             self._judged = None
             self.returned.emit()
-            if finding in self.listed:
-                self.go_to(finding)
+            if detection in self.listed:
+                self.go_to(detection)
         elif self.in_hand:
             self.arrived.emit()
 
@@ -165,7 +165,7 @@ class Finder(QObject):
         project, predictor = self._editor.project, self.service.predictor
         if (basis := (project, predictor)) != self._basis:
             same_project = isinstance(self._basis, tuple) and self._basis[0] is project
-            self._basis, self.shortlist, self._last_confidence = basis, Shortlist(), None
+            self._basis, self.index, self._last_confidence = basis, DetectionIndex(), None
             self._reader.cancel()
             self._judged = None
             self.searching &= same_project
@@ -178,13 +178,13 @@ class Finder(QObject):
         project, predictor = self._editor.project, self.service.predictor
         if not (self.searching and project and predictor):
             return
-        waiting = [item for item in project.items if item not in self.shortlist.found]
+        waiting = [item for item in project.items if item not in self.index.found]
 
         def work(task: Task) -> None:
             for item in waiting:
                 try:
-                    findings = search_image(project.store, item, predictor, task.stop)
-                    task.post(self._take, item, findings, project.read(item)[0])
+                    detections = search_image(project.store, item, predictor, task.stop)
+                    task.post(self._take, item, detections, project.read(item)[0])
                 except ChildError:
                     raise
                 except SkyloupeError as problem:
@@ -202,15 +202,15 @@ class Finder(QObject):
         item, display = editor.item, self._overlay.display
         if values is None or not (item and display and display is editor.display):
             return
-        if item not in self.shortlist.found:
+        if item not in self.index.found:
             self._reader.submit(
                 lambda _: find_in(item, display.picture.rgb, values),
                 partial(self._take, item, annotation=editor.annotation),
             )
 
-    def _take(self, item: str, findings: list[Finding], annotation: Annotation) -> None:
+    def _take(self, item: str, detections: list[Detection], annotation: Annotation) -> None:
         is_open = self._editor.document and item == self._editor.item
-        self.shortlist.add(item, findings, self._editor.annotation if is_open else annotation)
+        self.index.add(item, detections, self._editor.annotation if is_open else annotation)
         if is_open:
             self._list()
         elif not self._redraw.isActive():
@@ -220,22 +220,22 @@ class Finder(QObject):
         editor = self._editor
         if editor.selected or (self.current and self.current.item != editor.item):
             self.let_go()
-        if editor.document and self.shortlist.follow(editor.document.item, editor.annotation):
+        if editor.document and self.index.follow(editor.document.item, editor.annotation):
             self._list()
 
     def _follow_other(self, item: str) -> None:
         if self._editor.project and (document := self._editor.project.open_document(item)):
-            self.shortlist.follow(item, document.annotation)
+            self.index.follow(item, document.annotation)
             self._list()
 
-    def _unclaimed(self, findings: list[Finding]) -> list[Finding]:
+    def _unclaimed(self, detections: list[Detection]) -> list[Detection]:
         """Without those that were accepted, and still wait for SAM's mask."""
-        claimed = {(x.document.item, x.prompting.prompt.box) for x in self._assistant.backlog}
-        return [x for x in findings if (x.item, x.mask.box) not in claimed]
+        claimed = {(x.document.item, x.session.prompt.box) for x in self._sam_controller.backlog}
+        return [x for x in detections if (x.item, x.mask.box) not in claimed]
 
     def _list(self) -> None:
         threshold = self.service.threshold
-        self.listed = self._unclaimed(self.shortlist.ranked(threshold, missed=self.missed))
+        self.listed = self._unclaimed(self.index.ranked(threshold, missed=self.missed))
         if self.current not in self.listed:
             self.current = None
         self.changed.emit()

@@ -15,9 +15,9 @@ from PySide6.QtWidgets import (
 from skyloupe.core import edits
 from skyloupe.core.cleanup import fill_holes, remove_specks
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.gui.annotate.contrast_bar import SeeingBar
-from skyloupe.gui.annotate.detection_grid import FindingSheet
-from skyloupe.gui.annotate.detection_review import Finder
+from skyloupe.gui.annotate.contrast_bar import ContrastBar
+from skyloupe.gui.annotate.detection_grid import DetectionGrid
+from skyloupe.gui.annotate.detection_review import DetectionReview
 from skyloupe.gui.annotate.finish_bar import FinishBar
 from skyloupe.gui.annotate.image_panel import ImagePanel
 from skyloupe.gui.annotate.instance_panel import InstancePanel
@@ -36,7 +36,7 @@ from skyloupe.gui.detection.model_bar import ModelBar
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.editor import Editor
-from skyloupe.gui.loupe.controller import Assistant
+from skyloupe.gui.loupe.controller import SamController
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.tools.toolbox import Toolbox
@@ -53,12 +53,12 @@ class AnnotateWorkspace(QSplitter):
         self.guides: list[Overlay] = []  # drawn under the instances, to redraw from
         self.canvas = Canvas()
         self.magnifier = Magnifier(self.canvas)
-        self.assistant = Assistant(editor, service, lambda: self.canvas.visible_side)
-        self.toolbox = Toolbox(editor, self.assistant, self.canvas, actions)
+        self.sam_controller = SamController(editor, service, lambda: self.canvas.visible_side)
+        self.toolbox = Toolbox(editor, self.sam_controller, self.canvas, actions)
         self.items = ItemList(editor)
         self.overlay = LiveOverlay(predictors, self.canvas)
-        self.finder = Finder(editor, self.assistant, self.overlay)
-        self.sheet = FindingSheet(editor, self.finder, actions)
+        self.detection_review = DetectionReview(editor, self.sam_controller, self.overlay)
+        self.sheet = DetectionGrid(editor, self.detection_review, actions)
         self.model_bar = ModelBar(self.overlay)
         self.model = ModelPanel(editor, self.overlay, actions)
         self.lists = QTabWidget()
@@ -66,29 +66,37 @@ class AnnotateWorkspace(QSplitter):
         self.reference = ReferencePanel(editor, self.items.model, actions)
         self.image = ImagePanel(editor, self.items.model, actions)
         self.finish_bar = FinishBar(editor, actions)
-        self.seeing = SeeingBar(editor)
+        self.contrast_bar = ContrastBar(editor)
         self.brush_size = slider(0, len(BRUSH_SIZES) - 1, "Brush size")
         self._sweeper = Sweeper(editor, self.canvas)
         self._lay_out()
         self._connect_commands()
-        self._connect_finder()
+        self._connect_detections()
         editor.loaded.connect(self._show_image)
         editor.enhancement_changed.connect(lambda: self.canvas.set_enhancement(editor.enhancement))
         for signal in (
             editor.changed,
             self.toolbox.changed,
             self.overlay.changed,
-            self.finder.changed,
+            self.detection_review.changed,
         ):
             signal.connect(self._refresh)
         self._refresh()
 
     def shut_down(self) -> None:
-        for part in (self.assistant, self.items.model, self.overlay, self.finder, self.model.job):
+        for part in (
+            self.sam_controller,
+            self.items.model,
+            self.overlay,
+            self.detection_review,
+            self.model.job,
+        ):
             part.close()
 
     def _lay_out(self) -> None:
-        middle = column(self._build_toolbar(), self.canvas, self.model_bar, self.seeing, spacing=0)
+        middle = column(
+            self._build_toolbar(), self.canvas, self.model_bar, self.contrast_bar, spacing=0
+        )
         middle.setStretch(1, 1)
         stack = column(self.instances, self.reference, self.model, self.image, spacing=10)
         stack.setStretch(0, 1)
@@ -164,38 +172,38 @@ class AnnotateWorkspace(QSplitter):
         )
         self._actions["show_reference"].toggled.connect(self._refresh)
 
-    def _connect_finder(self) -> None:
+    def _connect_detections(self) -> None:
         """It shares the tools' keys. A candidate is let go once a tool has work in hand."""
-        finder = self.finder
+        detection_review = self.detection_review
         self._actions.connect(
             {
                 "search_folder": self._search,
                 "undo": self._undo,
-                "next_candidate": lambda: finder.step(1),
-                "previous_candidate": lambda: finder.step(-1),
-                "accept": finder.accept,
-                "delete": finder.reject,
-                "cancel": finder.let_go,
+                "next_candidate": lambda: detection_review.step(1),
+                "previous_candidate": lambda: detection_review.step(-1),
+                "accept": detection_review.accept,
+                "delete": detection_review.reject,
+                "cancel": detection_review.let_go,
             }
         )
-        self.canvas.pressed.connect(finder.let_go)
-        finder.returned.connect(self.toolbox.undo)
-        finder.arrived.connect(self._show_candidate, Qt.ConnectionType.QueuedConnection)
+        self.canvas.pressed.connect(detection_review.let_go)
+        detection_review.returned.connect(self.toolbox.undo)
+        detection_review.arrived.connect(self._show_candidate, Qt.ConnectionType.QueuedConnection)
 
     def _undo(self) -> None:
-        if self.finder.judged_elsewhere:
-            self.finder.return_to_verdict()
+        if self.detection_review.judged_elsewhere:
+            self.detection_review.return_to_verdict()
         else:
             self.toolbox.undo()
 
     def _search(self) -> None:
         self.lists.setCurrentWidget(self.sheet)
-        self.finder.toggle_search()
+        self.detection_review.toggle_search()
 
     def _show_candidate(self) -> None:
-        if finding := self.finder.in_hand:
+        if detection := self.detection_review.in_hand:
             self.lists.setCurrentWidget(self.sheet)
-            self.canvas.zoom_to(finding.mask.box, _CANDIDATE_MARGIN)
+            self.canvas.zoom_to(detection.mask.box, _CANDIDATE_MARGIN)
             self._editor.said.emit(
                 with_keys("{accept} accepts; {delete} rejects; {next_candidate} skips it")
             )
@@ -203,17 +211,17 @@ class AnnotateWorkspace(QSplitter):
     def _finish(self) -> None:
         editor = self._editor
         self.toolbox.keep()
-        if editor.annotation.is_only_boxes and not self.assistant.awaited:
-            self.assistant.outline_boxes()  # or it would be confirmed empty
+        if editor.annotation.is_only_boxes and not self.sam_controller.awaited:
+            self.sam_controller.outline_boxes()  # or it would be confirmed empty
             return
-        if not self.assistant.finish_when_answered():
+        if not self.sam_controller.finish_when_answered():
             editor.edit("finish", edits.finish)
         if not (editor.document and editor.document.problem):
             self.items.step(1)
 
     def _outline_boxes(self) -> None:
         self.toolbox.keep()
-        self.assistant.outline_boxes()
+        self.sam_controller.outline_boxes()
 
     def _add_class(self) -> None:
         if name := self._declare("class"):
@@ -233,7 +241,7 @@ class AnnotateWorkspace(QSplitter):
 
     def _zoom_to_target(self) -> None:
         """To the open mask or the selection; when already there, on to the next instance."""
-        editor, shown = self._editor, self.assistant.prompting.shown
+        editor, shown = self._editor, self.sam_controller.session.shown
         if shown and shown.mask:
             self.canvas.zoom_to(shown.mask.box, _TARGET_MARGIN)
         elif instances := editor.annotation.instances:
@@ -255,7 +263,7 @@ class AnnotateWorkspace(QSplitter):
         self.canvas.show_picture(self._editor.display, message)
 
     def _refresh(self) -> None:
-        editor, tool, shown = self._editor, self.toolbox.tool, self.assistant.prompting.shown
+        editor, tool, shown = self._editor, self.toolbox.tool, self.sam_controller.session.shown
         selected = {instance.id: instance for instance in editor.selected}
         overlays = tool.overlays(
             {
@@ -272,10 +280,10 @@ class AnnotateWorkspace(QSplitter):
         self.canvas.set_overlays(
             [*self._model_marks(), *self._imported_boxes(), *self.guides, *overlays]
         )
-        foci = shown, self.finder.in_hand, *selected.values()
+        foci = shown, self.detection_review.in_hand, *selected.values()
         targets = [each.mask for each in foci if each and each.mask]
         self.magnifier.set_target(targets[0].box if targets else None)
-        self.finish_bar.refresh(mask_pending=tool.busy or bool(self.assistant.awaited))
+        self.finish_bar.refresh(mask_pending=tool.busy or bool(self.sam_controller.awaited))
         self._enable_commands()
 
     def _imported_boxes(self) -> Iterator[Drawable]:
@@ -286,17 +294,21 @@ class AnnotateWorkspace(QSplitter):
     def _model_marks(self) -> list[Drawable]:
         marks: list[Drawable] = [*self.overlay.drawables()]
         if self.overlay.prediction is not None:
-            marks += [Ring(x.mask.box, theme.PROPOSAL, dashed=True) for x in self.finder.here]
-        if finding := self.finder.in_hand:
-            marks.append(Overlay(finding.mask, theme.PROPOSAL, fill=0, dashed=True))
+            marks += [
+                Ring(x.mask.box, theme.PROPOSAL, dashed=True) for x in self.detection_review.here
+            ]
+        if detection := self.detection_review.in_hand:
+            marks.append(Overlay(detection.mask, theme.PROPOSAL, fill=0, dashed=True))
         return marks
 
     def _enable_commands(self) -> None:
         editor, busy, actions = self._editor, self.toolbox.tool.busy, self._actions
         document, selected = editor.document, editor.selected
         history = document.history if document else None
-        undo = "last step" if busy or self.assistant.awaited else history and history.undo_label
-        undo = "the last verdict" if self.finder.judged_elsewhere else undo
+        undo = (
+            "last step" if busy or self.sam_controller.awaited else history and history.undo_label
+        )
+        undo = "the last verdict" if self.detection_review.judged_elsewhere else undo
         sighted = editor.project and not editor.project.blind_audit
         redo = history and history.redo_label
         actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
@@ -307,10 +319,10 @@ class AnnotateWorkspace(QSplitter):
             reopen=editor.annotation.status.finished,
             show_reference=editor.project and editor.project.references,
             **dict.fromkeys(("refine", "fill_holes", "remove_specks"), selected or busy),
-            delete=selected or busy or self.finder.in_hand,
+            delete=selected or busy or self.detection_review.in_hand,
             **dict.fromkeys(
                 ("next_candidate", "previous_candidate"),
-                self.assistant.active or self.finder.listed,
+                self.sam_controller.active or self.detection_review.listed,
             ),
             **dict.fromkeys(("finish", "sweep", "sweep_back", "sweep_reset"), document),
             **dict.fromkeys(("outline_boxes", "drop_boxes"), editor.annotation.boxes),

@@ -10,7 +10,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import MAX_ZOOM, Canvas
-from skyloupe.gui.canvas.painting import Glow, Overlay, draw_line, render_picture, with_overlays
+from skyloupe.gui.canvas.painting import Overlay, ScoreMap, draw_line, render_picture, with_overlays
 from skyloupe.gui.common import theme
 
 
@@ -54,7 +54,7 @@ class Magnifier(QWidget):
             outlines = [
                 replace(x, fill=0) if isinstance(x, Overlay) else x
                 for x in canvas.overlays
-                if not isinstance(x, Glow)
+                if not isinstance(x, ScoreMap)
             ]
             painter.drawImage(0, 0, with_overlays(picture, sharp, outlines, ratio))
             if self._cursor:

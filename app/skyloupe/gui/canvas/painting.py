@@ -38,7 +38,7 @@ class Overlay:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Heat:
+class HeatMap:
     """A probability map, solid above the `threshold` and faint below it."""
 
     values: Map
@@ -66,7 +66,7 @@ class Outline:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Glow:
+class ScoreMap:
     """A coarse map stretched over a rectangle, in one `colour` or else in those of heat."""
 
     rect: tuple[float, float, float, float]
@@ -85,7 +85,7 @@ class Glow:
         return image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied)
 
 
-Drawable = Overlay | Heat | Glow | Ring | Outline
+Drawable = Overlay | HeatMap | ScoreMap | Ring | Outline
 
 
 def to_qimage(rgb: Rgb) -> QImage:
@@ -111,9 +111,9 @@ def with_overlays(
     image = picture.copy()
     with QPainter(image) as painter:
         for overlay in overlays:
-            if isinstance(overlay, Heat):
+            if isinstance(overlay, HeatMap):
                 _paint_heat(painter, view, overlay)
-            elif isinstance(overlay, Glow):
+            elif isinstance(overlay, ScoreMap):
                 _paint_glow(painter, view, overlay)
             elif isinstance(overlay, Outline):
                 _paint_outline(painter, view, overlay, ratio)
@@ -191,7 +191,7 @@ def _paint_outline(painter: QPainter, view: View, outline: Outline, ratio: float
     painter.drawPolyline([QPointF(x, y) for x, y in trail.tolist()])
 
 
-def _paint_glow(painter: QPainter, view: View, glow: Glow) -> None:
+def _paint_glow(painter: QPainter, view: View, glow: ScoreMap) -> None:
     x, y, width, height = glow.rect
     place = QRectF(*view.to_screen(x, y), width * view.zoom, height * view.zoom)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
@@ -199,7 +199,7 @@ def _paint_glow(painter: QPainter, view: View, glow: Glow) -> None:
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
 
 
-def _paint_heat(painter: QPainter, view: View, heat: Heat) -> None:
+def _paint_heat(painter: QPainter, view: View, heat: HeatMap) -> None:
     if shown := view.screen_box(Box.of_size(*heat.values.shape[::-1])):
         rows, columns = view.pixel_indices()
         levels = heat.values[rows[shown.slices[0]]].take(columns[shown.slices[1]], axis=1)

@@ -17,7 +17,7 @@ _LOCK_SECONDS = 1
 _Json = dict[str, Any]
 
 
-class Place(msgspec.Struct, kw_only=True):
+class RecentProject(msgspec.Struct, kw_only=True):
     """Where the user was in one project."""
 
     media: str
@@ -40,16 +40,16 @@ class Preferences(msgspec.Struct, kw_only=True):
     segmenter: str | None = None  # the last that loaded, unless it was the built-in one
     geometry: bytes = b""
     panels: bytes = b""
-    places: list[Place] = msgspec.field(default_factory=list)  # the latest first
+    places: list[RecentProject] = msgspec.field(default_factory=list)  # the latest first
     # By project and then by role, such as "truth": the folders that were compared there.
     folders: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
     # By folder of media: the stores that hold work on it, and are kept apart from it.
     stores: dict[str, list[str]] = msgspec.field(default_factory=dict)
 
-    def place_of(self, media: Path) -> Place | None:
+    def place_of(self, media: Path) -> RecentProject | None:
         return next((place for place in self.places if Path(place.media) == media), None)
 
-    def remember(self, place: Place) -> None:
+    def remember(self, place: RecentProject) -> None:
         others = (other for other in self.places if other.media != place.media)
         self.places = [place, *others][:_PLACES_KEPT]
 

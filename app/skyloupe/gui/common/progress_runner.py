@@ -14,7 +14,7 @@ from skyloupe.gui.common.notices import Notices
 Result = TypeVar("Result")
 
 
-class Errands:
+class ProgressRunner:
     def __init__(self, parent: QWidget, notices: Notices) -> None:
         self._parent, self._notices = parent, notices
         self.job = LatestJob(parent)

@@ -11,7 +11,7 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.dialogs import ask_where_to_save
 from skyloupe.gui.common.jobs import LatestJob, Task
-from skyloupe.gui.common.progress_runner import Errands
+from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.widgets import button, row
 from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.reports.paths import ShortPaths
@@ -67,7 +67,7 @@ class ProgressRow(QWidget):
         self._on_failure(message)
 
 
-class Saver(Errands):
+class FileSaver(ProgressRunner):
     """Asks for a name, writes the file, and says how it went."""
 
     def save(

@@ -11,7 +11,7 @@ from skyloupe.formats.tables import Table
 from skyloupe.gui.common.widgets import as_menu_text
 from skyloupe.gui.comparison.table_view import TableView
 from skyloupe.reports.chart import Chart
-from skyloupe.reports.results import Outcome
+from skyloupe.reports.results import ComparisonResult
 
 if TYPE_CHECKING:
     from skyloupe.gui.comparison.charts import Charts
@@ -46,7 +46,7 @@ class ResultsTabs(QTabWidget):
 
     def show_results(
         self,
-        outcome: Outcome,
+        outcome: ComparisonResult,
         tables: Sequence[Table],
         charts: Sequence[Chart],
         remarks: Sequence[str],

@@ -18,7 +18,7 @@ from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import Part, column, label, menu_button, panel, row, tool_button
-from skyloupe.gui.comparison.background import TABLE_KINDS, ProgressRow, Saver
+from skyloupe.gui.comparison.background import TABLE_KINDS, FileSaver, ProgressRow
 from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.comparison.legend import Legend
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
@@ -28,9 +28,9 @@ from skyloupe.gui.editor.editor import Editor
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, MAX_TOLERANCE
 from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED
-from skyloupe.reports.results import Outcome
+from skyloupe.reports.results import ComparisonResult
 
-Result = TypeVar("Result", bound=Outcome)
+Result = TypeVar("Result", bound=ComparisonResult)
 
 _EXPORTS = "save_report", "save_table", "save_images"
 
@@ -64,7 +64,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.tolerance.setKeyboardTracking(False)
         self.tolerance.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.tolerance.setToolTip("How far apart two outlines may be for boundary F")
-        self._progress, self._saver = ProgressRow(), Saver(self, notices)
+        self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
         self._loading = LatestJob(self)
         self._stale = True
         self._connect()
@@ -120,7 +120,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def set_headline(self, lines: Sequence[str]) -> None:
         assert self.result
-        self.headline.setText("\n".join([*lines, *self.result.cautions()]))
+        self.headline.setText("\n".join([*lines, *self.result.warnings()]))
         self.headline.show()
 
     def recall(self, role: str) -> list[Source]:

@@ -16,20 +16,20 @@ from skyloupe.features.datasets.export.importing import adopt, import_into
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.splits import presentation as split_presentation
 from skyloupe.features.datasets.splits.splitting import (
-    Plan,
-    Split,
+    SplitConfig,
+    SplitResult,
     check_split,
     draw_split,
     save_split,
 )
 from skyloupe.features.datasets.statistics import presentation
 from skyloupe.features.datasets.statistics.statistics import describe
-from skyloupe.formats.splits import SPLIT, side_of
+from skyloupe.formats.splits import SPLIT, split_of
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.notices import Choices, Notices
-from skyloupe.gui.comparison.background import Saver
+from skyloupe.gui.comparison.background import FileSaver
 from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
@@ -57,7 +57,7 @@ class DatasetCommands(QObject):
         super().__init__(parent)
         self._parent, self._editor, self._items = parent, editor, items
         self._panel, self._actions, self._notices = panel, actions, notices
-        self._saver = Saver(parent, notices)
+        self._saver = FileSaver(parent, notices)
         self._announced: Project | None = None
         self._handlers: dict[str, Callable[[Project], object]] = {
             "import_folder": self._import_folder,
@@ -85,7 +85,7 @@ class DatasetCommands(QObject):
         self._actions.enable(**dict.fromkeys((*self._handlers, "statistics"), sighted))
         if not sighted:
             self._actions["statistics"].setChecked(False)
-        inherits = project and sighted and project.is_heir
+        inherits = project and sighted and project.is_linked_annotator
         self._actions.enable(adopt=inherits)
         if not inherits:
             self._notices.withdraw("inherited")
@@ -105,7 +105,7 @@ class DatasetCommands(QObject):
     def _tell_of_skipped(self) -> None:
         editor = self._editor
         if editor.project and editor.document and not editor.document.problem:
-            skipped = editor.project.inherited_reading(editor.document.item).skipped
+            skipped = editor.project.linked_item(editor.document.item).skipped
             boxes = (
                 editor.annotation.boxes and not editor.annotation.is_only_boxes
             )  # else a button says it
@@ -158,7 +158,7 @@ class DatasetCommands(QObject):
     def _split(self, project: Project) -> None:
         summaries = self._items.summaries
         used = sorted({name for each in summaries.values() for name in each.attributes} - {SPLIT})
-        has_split = any(side_of(item, each.attributes) for item, each in summaries.items())
+        has_split = any(split_of(item, each.attributes) for item, each in summaries.items())
         dialog = SplitDialog(self._parent, used, has_split)
         if dialog.exec():
             self._saver.run(
@@ -169,11 +169,11 @@ class DatasetCommands(QObject):
     def _check_split(self, project: Project) -> None:
         self._saver.run(
             "Looking for leaks…",
-            lambda on_progress: check_split(dataset_of(project), Plan(), on_progress),
+            lambda on_progress: check_split(dataset_of(project), SplitConfig(), on_progress),
             self._show_split,
         )
 
-    def _show_split(self, split: Split) -> None:
+    def _show_split(self, split: SplitResult) -> None:
         if split.plan:
             self._editor.reload()
         self._actions["statistics"].setChecked(True)
@@ -223,7 +223,7 @@ class DatasetCommands(QObject):
         dialog.deleteLater()
 
 
-def _split_and_save(project: Project, plan: Plan, on_progress: OnProgress) -> Split:
+def _split_and_save(project: Project, plan: SplitConfig, on_progress: OnProgress) -> SplitResult:
     split = draw_split(dataset_of(project), plan, on_progress)
     save_split(split, project.store)  # with no way to cancel, since half of a new split would leak
     return split

@@ -19,17 +19,17 @@ from skyloupe.core.wording import counted
 from skyloupe.features.datasets.counts import ImageCounts
 from skyloupe.features.datasets.export.layout import TILE_SIDES, Layout
 from skyloupe.features.datasets.export.staging import occupied
-from skyloupe.formats.annotations.catalogue import Kind
+from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.gui.common.dialogs import confirm_buttons
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
 
 _FORMATS = {
-    "PNG: Imgs and GT, as in CPD-UAV": Kind.PNG,
-    "COCO": Kind.COCO,
-    "CVAT XML": Kind.CVAT,
-    "ISAT": Kind.ISAT,
-    "LabelMe and X-AnyLabeling": Kind.LABELME,
-    "YOLO segmentation (lossy)": Kind.YOLO,
+    "PNG: Imgs and GT, as in CPD-UAV": FormatName.PNG,
+    "COCO": FormatName.COCO,
+    "CVAT XML": FormatName.CVAT,
+    "ISAT": FormatName.ISAT,
+    "LabelMe and X-AnyLabeling": FormatName.LABELME,
+    "YOLO segmentation (lossy)": FormatName.YOLO,
 }
 
 
@@ -93,7 +93,7 @@ class ExportDialog(QDialog):
     def chosen(self) -> Layout:
         kind, tiled = _FORMATS[self.format.currentText()], self.tiled.isChecked()
         edges, instances, palette = (
-            kind is Kind.PNG and box.isChecked()
+            kind is FormatName.PNG and box.isChecked()
             for box in (self.edges, self.instances, self.classes)
         )
         return Layout(
@@ -147,7 +147,7 @@ class ExportDialog(QDialog):
         self.overlap.setMaximum(self.tile.value() // 2)
         layout = self.chosen
         for box in (self.edges, self.instances, self.classes):
-            box.setEnabled(layout.to is Kind.PNG)
+            box.setEnabled(layout.to is FormatName.PNG)
         for field in (self.tile, self.overlap):
             field.setEnabled(layout.tile is not None)
         taken = occupied(self.destination, layout.parts, layout.to)

@@ -11,7 +11,7 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-from skyloupe.features.datasets.frames.screening import Sample
+from skyloupe.features.datasets.frames.screening import SampledFrame
 from skyloupe.gui.common.theme import CANVAS, POSITIVE, WARNING
 from skyloupe.gui.common.widgets import HintedList, Index, fitted
 
@@ -26,9 +26,9 @@ class SampleModel(QAbstractListModel):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self.samples: list[Sample] = []
+        self.samples: list[SampledFrame] = []
         self.thumbnails: list[bytes] = []
-        self.ticked: set[Sample] = set()
+        self.ticked: set[SampledFrame] = set()
 
     def clear(self) -> None:
         self.beginResetModel()
@@ -36,14 +36,14 @@ class SampleModel(QAbstractListModel):
         self.endResetModel()
         self.changed.emit()
 
-    def add(self, sample: Sample, thumbnail: bytes) -> None:
+    def add(self, sample: SampledFrame, thumbnail: bytes) -> None:
         self.beginInsertRows(QModelIndex(), len(self.samples), len(self.samples))
         self.samples.append(sample)
         self.thumbnails.append(thumbnail)
         self.endInsertRows()
         self.tick([sample], not sample.flag)
 
-    def tick(self, samples: list[Sample], on: bool) -> None:
+    def tick(self, samples: list[SampledFrame], on: bool) -> None:
         if on:
             self.ticked.update(each for each in samples if not each.problem)
         else:
@@ -62,7 +62,7 @@ class SampleModel(QAbstractListModel):
         return None
 
 
-class FrameSheet(HintedList):
+class FrameGrid(HintedList):
     """A click or Space ticks or unticks. The arrow keys and a right click only look."""
 
     def __init__(self) -> None:

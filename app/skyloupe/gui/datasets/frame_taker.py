@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.gui.datasets.frames_dialog import FramesDialog
 
 
-class FrameTaker:
+class FrameExtractor:
     def __init__(self, parent: QWidget, open_folder: Callable[[Path], object]) -> None:
         self._parent, self._open_folder = parent, open_folder
         self.dialog: FramesDialog | None = None

@@ -23,10 +23,10 @@ from PySide6.QtWidgets import (
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
-from skyloupe.features.datasets.frames.extraction import InTheWayError, Stills, save_frames
+from skyloupe.features.datasets.frames.extraction import FrameFiles, InTheWayError, save_frames
 from skyloupe.features.datasets.frames.screening import (
     DEFAULT_EVERY,
-    Step,
+    FrameInterval,
     open_video,
     screen,
     thumbnail_of,
@@ -34,7 +34,7 @@ from skyloupe.features.datasets.frames.screening import (
 from skyloupe.gui.common.dialogs import confirm_buttons
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, panel, row
-from skyloupe.gui.datasets.frame_grid import FrameSheet
+from skyloupe.gui.datasets.frame_grid import FrameGrid
 from skyloupe.gui.datasets.frame_preview import FramePreview
 from skyloupe.media.frames import VIDEO_SUFFIXES
 
@@ -55,12 +55,12 @@ class FramesDialog(QDialog):
         self.unit, self.folder = QComboBox(), QLineEdit()
         self.unit.addItems(["frames", "seconds"])
         self.png, self.replace = QCheckBox("Lossless PNG"), QCheckBox("Replace what is there")
-        self.sheet, self.preview = FrameSheet(), FramePreview()
+        self.sheet, self.preview = FrameGrid(), FramePreview()
         self._frames = self.sheet.frames
         self.caption, self.count, self.message = label(wrap=True), label(), label(wrap=True)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedSize(160, 6)
-        self._stop = button("Stop", self._halt)
+        self._stop = button("Stop", self._stop_scan)
         buttons, self.confirm = confirm_buttons(self, "")
         self._lay_out(buttons)
         self._set_unit()
@@ -132,7 +132,11 @@ class FramesDialog(QDialog):
         if not self.video.text():
             return
         path, amount = self._path, self.amount.value()
-        step = Step(seconds=amount) if self.unit.currentIndex() else Step(round(amount))
+        step = (
+            FrameInterval(seconds=amount)
+            if self.unit.currentIndex()
+            else FrameInterval(round(amount))
+        )
 
         def work(task: Task) -> None:
             with closing(open_video(path)) as video:
@@ -143,14 +147,14 @@ class FramesDialog(QDialog):
                     task.post(self._frames.add, sample, thumbnail)
                     task.post(self._advance, done, len(indices))
 
-        self._start(work, self._halt)
+        self._start(work, self._stop_scan)
 
     def accept(self) -> None:
         """It closes only once the frames are saved."""
         folder = Path(self.folder.text().strip()).expanduser().absolute()
         samples = sorted(self._frames.ticked, key=lambda sample: sample.index)
         stills = partial(
-            Stills, self._path, folder, png=self.png.isChecked(), force=self.replace.isChecked()
+            FrameFiles, self._path, folder, png=self.png.isChecked(), force=self.replace.isChecked()
         )
 
         def finish() -> None:
@@ -169,7 +173,7 @@ class FramesDialog(QDialog):
         self._job.submit(work, lambda _: on_done(), self._fail)
         self._refresh()
 
-    def _halt(self) -> None:
+    def _stop_scan(self) -> None:
         self._job.cancel()
         self.busy = False
         self._lock(False)
@@ -180,14 +184,14 @@ class FramesDialog(QDialog):
             part.setEnabled(not locked)
 
     def _forget(self) -> None:
-        self._halt()
+        self._stop_scan()
         self._say("")
         self.video.clear()
         self._folder_changed()
         self._screen()
 
     def _fail(self, problem: SkyloupeError) -> None:
-        self._halt()
+        self._stop_scan()
         in_the_way = isinstance(problem, InTheWayError)
         self.replace.setVisible(in_the_way or self.replace.isChecked())
         self._say(f"{problem}{' Choose another folder, or replace what is there.' * in_the_way}")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
 
 from skyloupe.core.translation import tr
-from skyloupe.features.datasets.splits.splitting import Plan
+from skyloupe.features.datasets.splits.splitting import SplitConfig
 from skyloupe.features.datasets.survey import SCENE
 from skyloupe.gui.common.dialogs import confirm_buttons
 from skyloupe.gui.common.widgets import column, label, row
@@ -41,8 +41,8 @@ class SplitDialog(QDialog):
         self._show_rest()
 
     @property
-    def plan(self) -> Plan:
-        return Plan(
+    def plan(self) -> SplitConfig:
+        return SplitConfig(
             shares=f"{self._rest}/{self.val.value()}/{self.test.value()}",
             seed=self.seed.value(),
             by=self.by.currentText(),

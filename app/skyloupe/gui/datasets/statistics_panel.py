@@ -5,7 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.features.datasets.splits import presentation as split_presentation
-from skyloupe.features.datasets.splits.splitting import Split
+from skyloupe.features.datasets.splits.splitting import SplitResult
 from skyloupe.features.datasets.statistics import figures, presentation
 from skyloupe.features.datasets.statistics.statistics import Statistics, describe
 from skyloupe.gui.commands.actions import Actions
@@ -24,7 +24,7 @@ class StatisticsPanel(QWidget):
         super().__init__()
         self._editor = editor
         self.result: Statistics | None = None
-        self._split: Split | None = None
+        self._split: SplitResult | None = None
         self._stale, self._wanted_page = True, "Plots"
         self.headline, self.progress, self.tabs = (
             ElidedLabel(),
@@ -52,7 +52,7 @@ class StatisticsPanel(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._measure()
 
-    def show_split(self, split: Split) -> None:
+    def show_split(self, split: SplitResult) -> None:
         self._split, self._wanted_page = split, "Leaks" if split.leaks else "Balance"
         self._draw()
 
@@ -100,7 +100,7 @@ class StatisticsPanel(QWidget):
             [] if result.finished else [with_keys("Finish an image ({finish}) to see the plots.")]
         )
         whose = ["Of the reference masks:"] * isinstance(result.dataset, ReferenceDataset)
-        self.headline.setText(" ".join([*result.cautions(), *whose, *remarks, *hint]))
+        self.headline.setText(" ".join([*result.warnings(), *whose, *remarks, *hint]))
         self.headline.setToolTip(as_tooltip("\n".join(remarks)))
         self._mark()
 

@@ -10,9 +10,9 @@ from PySide6.QtCore import QEvent, QObject, Signal
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Map
-from skyloupe.features.detection.tiles import Mosaic
+from skyloupe.features.detection.tiles import TileBlender
 from skyloupe.gui.canvas.canvas import Canvas
-from skyloupe.gui.canvas.painting import Heat
+from skyloupe.gui.canvas.painting import HeatMap
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.media.display import Display
@@ -45,11 +45,11 @@ class LiveOverlay(QObject):
         """Once it is whole, and unless a layer is shown in its place."""
         return self.values if self.done == 1 and self.service.layer is None else None
 
-    def drawables(self) -> list[Heat]:
+    def drawables(self) -> list[HeatMap]:
         if self.values is None:
             return []
         threshold = -1 if self._shows_gate else self.service.threshold
-        return [Heat(self.values, threshold, None if self.service.layer else _TINT)]
+        return [HeatMap(self.values, threshold, None if self.service.layer else _TINT)]
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() in (QEvent.Type.Show, QEvent.Type.Hide):
@@ -85,11 +85,11 @@ class LiveOverlay(QObject):
             return
 
         def work(task: Task) -> Map:
-            mosaic = Mosaic(predictor, picture.rgb, layer=layer)
-            while mosaic.done < 1:
-                task.post(self._show, mosaic.values, mosaic.done)
-                mosaic.advance(self._seen, task.stop)
-            return mosaic.values
+            blender = TileBlender(predictor, picture.rgb, layer=layer)
+            while blender.done < 1:
+                task.post(self._show, blender.values, blender.done)
+                blender.advance(self._seen, task.stop)
+            return blender.values
 
         self._job.submit(work, partial(self._finish, key), service.recover)
 

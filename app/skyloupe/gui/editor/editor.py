@@ -195,7 +195,7 @@ class Editor(QObject):
         state = state_of(project.path_of(item))
         display = Display(read_picture(project.path_of(item)))
         with suppress(SkyloupeError):  # drawn here, off the window's thread; the document reports
-            project.inherited_reading(item)
+            project.linked_item(item)
         try:
             return _Loaded(
                 display, state, project.references.read(item, display.picture.frame), None

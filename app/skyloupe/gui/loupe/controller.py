@@ -7,12 +7,12 @@ from functools import partial
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Instance, LabelledBox, Waiting
+from skyloupe.core.annotation import Instance, LabelledBox, PendingPrompt
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe.candidates import Candidate
-from skyloupe.features.loupe.loupe import Loupe, Proposal
-from skyloupe.features.loupe.session import Prompting
+from skyloupe.features.loupe.loupe import Loupe, LoupeResult
+from skyloupe.features.loupe.session import PromptSession
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.gui.loupe.service import SamService
@@ -27,39 +27,39 @@ _FOLLOW_MS = 30  # before the preview follows the cursor within an encoded windo
 class _Accepted:
     """A prompt accepted before its answer. It holds its own image, as the user may move on."""
 
-    prompting: Prompting
+    session: PromptSession
     document: Document
     display: Display
     class_name: str
     visible: int
     finishes: bool = False
 
-    def to_keep(self) -> Waiting:
-        prompting = self.prompting
-        return Waiting(
-            prompt=prompting.prompt,
+    def to_keep(self) -> PendingPrompt:
+        session = self.session
+        return PendingPrompt(
+            prompt=session.prompt,
             class_name=self.class_name,
-            refines=prompting.instance.id if prompting.instance else None,
-            proposed_by=prompting.proposed_by,
+            refines=session.instance.id if session.instance else None,
+            proposed_by=session.proposed_by,
             finishes=self.finishes,
         )
 
     @property
     def box(self) -> LabelledBox | None:
         """If that was imported, the mask takes its place."""
-        box = self.prompting.prompt.box
+        box = self.session.prompt.box
         return LabelledBox(self.class_name, box) if box else None
 
 
-class Assistant(QObject):
+class SamController(QObject):
     changed = Signal()
 
     def __init__(self, editor: Editor, service: SamService, visible: Callable[[], int]) -> None:
         """`visible` gives the shorter side of the canvas in image pixels: the user's zoom."""
         super().__init__(editor)
         self.service = service
-        self.prompting = Prompting()
-        self.preview: Proposal | None = None
+        self.session = PromptSession()
+        self.preview: LoupeResult | None = None
         self._editor, self._visible = editor, visible
         self._loupe: Loupe | None = None
         self._job = LatestJob(self)
@@ -75,7 +75,7 @@ class Assistant(QObject):
 
     @property
     def active(self) -> bool:
-        return self.prompting.started or self.prompting.instance is not None
+        return self.session.started or self.session.instance is not None
 
     @property
     def awaited(self) -> list[_Accepted]:
@@ -84,60 +84,62 @@ class Assistant(QObject):
 
     def click(self, click: Click) -> None:
         self._deselect_for_new_object()
-        self.prompting.click(click)
-        if self.preview and self.preview.prompt == self.prompting.prompt:
-            self.prompting.answer(self.preview)
+        self.session.click(click)
+        if self.preview and self.preview.prompt == self.session.prompt:
+            self.session.answer(self.preview)
         self._ask()
 
     def set_box(self, box: Box) -> None:
         self._deselect_for_new_object()
-        self.prompting.set_box(box)
+        self.session.set_box(box)
         self._ask()
 
     def refine(self, instance: Instance) -> None:
         self.cancel()
-        self.prompting = Prompting(instance)
+        self.session = PromptSession(instance)
         self.changed.emit()
 
     def refine_proposal(self, box: Box, model: str) -> None:
         """Accepts whatever SAM makes of a box that a model proposed."""
-        self.prompting = Prompting(proposed_by=model)
-        self.prompting.set_box(box)
+        self.session = PromptSession(proposed_by=model)
+        self.session.set_box(box)
         self.keep()
 
     def outline_boxes(self) -> None:
         """Accepts whatever SAM makes of each imported box."""
         asked = [each.box for each in self.awaited]
         boxes = (each for each in self._editor.annotation.boxes if each not in asked)
-        self._queue([Waiting(prompt=Prompt(box=x.box), class_name=x.class_name) for x in boxes])
+        self._queue(
+            [PendingPrompt(prompt=Prompt(box=x.box), class_name=x.class_name) for x in boxes]
+        )
 
     def take_back(self) -> None:
         """Undoes the last click or, with none open, the last prompt that awaits its mask."""
-        if self.prompting.started:
-            self.prompting.take_back()
+        if self.session.started:
+            self.session.take_back()
         elif self.active:
-            self.prompting = Prompting()
+            self.session = PromptSession()
         elif self.awaited:
             self.backlog.remove(last := self.awaited[-1])
             self._save_backlog(last.document)
         self._ask()
 
     def cycle(self, step: int) -> None:
-        self.prompting.cycle(step)
+        self.session.cycle(step)
         self._ask()
 
     def keep(self) -> None:
         """Takes the mask on screen or, if the last prompt has no answer yet, the one to come."""
-        editor, prompting = self._editor, self.prompting
+        editor, session = self._editor, self.session
         document, display = editor.document, editor.display
-        if document and display and prompting.started and not prompting.proposal:
-            entry = _Accepted(prompting, document, display, editor.class_name, self._visible())
+        if document and display and session.started and not session.proposal:
+            entry = _Accepted(session, document, display, editor.class_name, self._visible())
             self.backlog.append(entry)
             self.cancel()
             self._save_backlog(document)
             return
         self.cancel()
-        if document and (instance := prompting.result(document.annotation, editor.class_name)):
+        if document and (instance := session.result(document.annotation, editor.class_name)):
             editor.put("SAM mask", instance, document)
 
     def finish_when_answered(self) -> bool:
@@ -148,7 +150,7 @@ class Assistant(QObject):
         return bool(waiting)
 
     def cancel(self) -> None:
-        self.prompting = Prompting()
+        self.session = PromptSession()
         self._ask()
 
     def hover(self, cursor: Click | None) -> None:
@@ -185,13 +187,13 @@ class Assistant(QObject):
         if not self.awaited:
             self._queue(self._editor.annotation.waiting)
 
-    def _queue(self, prompts: Sequence[Waiting]) -> None:
+    def _queue(self, prompts: Sequence[PendingPrompt]) -> None:
         document, display = self._editor.document, self._editor.display
         if prompts and document and display:
             for each in prompts:
-                prompting = Prompting.resumed(each, document.annotation)
+                session = PromptSession.resumed(each, document.annotation)
                 details = each.class_name, self._visible(), each.finishes
-                self.backlog.append(_Accepted(prompting, document, display, *details))
+                self.backlog.append(_Accepted(session, document, display, *details))
             self._save_backlog(document)
             self._ask()
 
@@ -217,10 +219,10 @@ class Assistant(QObject):
         if self.backlog and self.service.sam:
             first = self.backlog[0]
             loupe = Loupe(self.service.sam, first.display, self._editor.enhancement)
-            prompt, previous = first.prompting.prompt, first.prompting.previous
+            prompt, previous = first.session.prompt, first.session.previous
             self._propose(loupe, prompt, previous, first.visible, partial(self._deliver, first))
-        elif self.prompting.waiting and self._loupe:
-            prompt, previous = self.prompting.prompt, self.prompting.previous
+        elif self.session.waiting and self._loupe:
+            prompt, previous = self.session.prompt, self.session.previous
             self._propose(self._loupe, prompt, previous, self._visible(), self._answered)
         self.changed.emit()
 
@@ -235,7 +237,7 @@ class Assistant(QObject):
         prompt: Prompt,
         previous: Candidate | None,
         visible: int,
-        show: Callable[[Proposal], None],
+        show: Callable[[LoupeResult], None],
     ) -> None:
         def work(task: Task) -> None:
             for proposal in loupe.propose(prompt, previous, visible=visible, stop=task.stop):
@@ -243,26 +245,26 @@ class Assistant(QObject):
 
         self._job.submit(work, on_error=self.service.recover)
 
-    def _answered(self, proposal: Proposal) -> None:
+    def _answered(self, proposal: LoupeResult) -> None:
         if proposal.settled:
             self.service.note_answer()
-        self.prompting.answer(proposal)
+        self.session.answer(proposal)
         self.changed.emit()
 
-    def _deliver(self, accepted: _Accepted, proposal: Proposal) -> None:
+    def _deliver(self, accepted: _Accepted, proposal: LoupeResult) -> None:
         if proposal.settled:
             self.service.note_answer()
             self.backlog.pop(0)
-            accepted.prompting.answer(proposal)
+            accepted.session.answer(proposal)
             document = accepted.document
-            if instance := accepted.prompting.result(document.annotation, accepted.class_name):
+            if instance := accepted.session.result(document.annotation, accepted.class_name):
                 self._editor.put("SAM mask", instance, document, accepted.box)
                 if accepted.finishes:
                     self._editor.apply("finish", edits.finish(document.annotation), document)
             self._save_backlog(document)
             self._ask()
 
-    def _previewed(self, proposal: Proposal) -> None:
+    def _previewed(self, proposal: LoupeResult) -> None:
         if proposal.large:  # open ground, most likely, and not worth seconds of the CPU unasked
             self._job.cancel()
         self.preview = None if proposal.large else proposal

@@ -6,8 +6,8 @@ from skyloupe.core.wording import counted
 from skyloupe.features.comparison.colouring import colour_errors
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.mask_eval.images import THRESHOLD
-from skyloupe.features.mask_eval.inspection import Inspection, PlaceKind
-from skyloupe.gui.canvas.painting import Drawable, Heat, Outline, Overlay, Ring, heat_colours
+from skyloupe.features.mask_eval.inspection import PlaceKind, ScorePreview
+from skyloupe.gui.canvas.painting import Drawable, HeatMap, Outline, Overlay, Ring, heat_colours
 from skyloupe.gui.common import theme
 from skyloupe.gui.comparison.viewer import Pane, filled
 from skyloupe.metrics.masks import iou
@@ -19,13 +19,13 @@ _RINGS = {
 }
 
 
-def pane_of(seen: Inspection, model: Layer, threshold: int, *, heat: bool) -> Pane:
+def pane_of(seen: ScorePreview, model: Layer, threshold: int, *, heat: bool) -> Pane:
     truth = seen.truth.marking.mask
     outline = Overlay(truth, theme.REFERENCE, fill=0, dashed=True)
     if model not in seen.maps:
         return Pane(f"{model.name}\n{seen.problems[model]}", [outline])
     marked = Mask(seen.maps[model] > threshold)
-    overlays: list[Drawable] = [Heat(seen.maps[model], threshold), outline]
+    overlays: list[Drawable] = [HeatMap(seen.maps[model], threshold), outline]
     if not seen.truth.outlined:
         boxes = [Outline(box.rect, _RINGS[kind]) for kind, box in seen.places[model]]
         overlays = [
@@ -41,7 +41,7 @@ def pane_of(seen: Inspection, model: Layer, threshold: int, *, heat: bool) -> Pa
     return Pane("\n".join(lines), overlays)
 
 
-def legend_of(seen: Inspection, *, heat: bool) -> dict[str, str]:
+def legend_of(seen: ScorePreview, *, heat: bool) -> dict[str, str]:
     if heat:
         levels = {f"{x / 255:.2g}": heat_colours()[x].name() for x in (51, 102, 153, 204, 255)}
         return levels | {"truth": theme.REFERENCE}
@@ -54,13 +54,13 @@ def describe_threshold(level: int) -> str:
     return f"{(level + 0.5) / 255:.2f}"
 
 
-def _figures(seen: Inspection, model: Layer) -> list[str]:
+def _figures(seen: ScorePreview, model: Layer) -> list[str]:
     if (score := seen.image.scores.get(model)) is None:
         return []
     found = f"Found {score.found} of {score.people}" if score.people else "Nobody here"
     lines = [f"{found}, {counted(score.false_alarms, 'false alarm')}"]
     if score.maps and score.people:
         lines.append("IoU {iou:.3f} · E mean {e_mean:.3f} · MAE {mae:.4f}".format(**score.measures))
-    if score.flatterers:
-        lines.append(f"⚠ Good {' and '.join(score.flatterers)}, yet nobody found")
+    if score.misleading_measures:
+        lines.append(f"⚠ Good {' and '.join(score.misleading_measures)}, yet nobody found")
     return lines

@@ -13,8 +13,8 @@ from skyloupe.core.wording import shortened
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.opening import Source, default_truth, open_layers
 from skyloupe.features.mask_eval import presentation
-from skyloupe.features.mask_eval.images import THRESHOLD, Options
-from skyloupe.features.mask_eval.inspection import Inspection, inspect
+from skyloupe.features.mask_eval.images import THRESHOLD, ScoringOptions
+from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
 from skyloupe.features.mask_eval.report import scores_report
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
 from skyloupe.formats.tables import Record, Table
@@ -53,7 +53,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         )
         super().__init__(editor, actions, notices, preferences, layers)
         self.truth: Source | None = None
-        self.seen: Inspection | None = None
+        self.seen: ScorePreview | None = None
         self._place_number = 0
         self.truth_button = menu_button("", self._offer_truths)
         self.resize_box = QCheckBox("Resize")
@@ -92,7 +92,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         if not self.layers.sources:
             return "Add a folder of predictions on the left, or drop one here."
         sources, project = [*self.layers.sources, self.truth], self.project
-        options = Options(self.resize_box.isChecked(), self.tolerance.value())
+        options = ScoringOptions(self.resize_box.isChecked(), self.tolerance.value())
 
         def work(on_progress: OnProgress) -> MaskScores:
             *models, truth = open_layers(sources, project)
@@ -206,7 +206,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         if self.result:
             self.layers.set_current([model.name for model in self.result.models].index(name))
 
-    def _show_image(self, seen: Inspection) -> None:
+    def _show_image(self, seen: ScorePreview) -> None:
         self.seen = seen
         self.viewer.show_picture(seen.display)
         self.draw()

@@ -13,7 +13,7 @@ from skyloupe.gui.canvas.painting import Overlay, draw_line, rect_path, screen_r
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common import theme
 from skyloupe.gui.editor.editor import Editor
-from skyloupe.gui.loupe.controller import Assistant
+from skyloupe.gui.loupe.controller import SamController
 from skyloupe.gui.tools.tool import Tool
 
 _DRAG_DISTANCE = 5  # screen pixels, below which a drag was meant as a click
@@ -25,36 +25,36 @@ class SamTool(Tool):
     They differ in what they do unasked: only points preview under the cursor.
     """
 
-    def __init__(self, editor: Editor, assistant: Assistant, *, boxes: bool) -> None:
+    def __init__(self, editor: Editor, sam_controller: SamController, *, boxes: bool) -> None:
         super().__init__(editor)
-        self._assistant, self._boxes = assistant, boxes
+        self._sam_controller, self._boxes = sam_controller, boxes
         self._start: Pointer | None = None
         self._at: Point | None = None
 
     @property
     def busy(self) -> bool:
-        return self._assistant.active or self._start is not None
+        return self._sam_controller.active or self._start is not None
 
     @property
     def hint(self) -> str:
-        service, prompting = self._assistant.service, self._assistant.prompting
+        service, session = self._sam_controller.service, self._sam_controller.session
         if service.problem:
             return "SAM is unavailable. The brush ({brush}) and the polygon ({polygon}) still work"
-        asking = (prompting.started and not prompting.proposal) or self._assistant.backlog
+        asking = (session.started and not session.proposal) or self._sam_controller.backlog
         if asking and not service.sam:
             return "SAM will answer as soon as it has loaded"
         if asking:
             return "SAM is looking…"
-        if proposal := prompting.proposal:
-            if not (prompting.shown and prompting.shown.mask):
+        if proposal := session.proposal:
+            if not (session.shown and session.shown.mask):
                 return "SAM found nothing there. Click again, drag a box, or press {cancel}"
-            if prompting.shown.mask.area > 0.8 * self.frame.width * self.frame.height:
+            if session.shown.mask.area > 0.8 * self.frame.width * self.frame.height:
                 return "This mask is nearly the whole image. If the click missed, press {cancel}"
-            place = f"{prompting.choice + 1} of {len(proposal.candidates)}"
+            place = f"{session.choice + 1} of {len(proposal.candidates)}"
             choice = "{next_candidate}: candidate " + place
             state = choice if proposal.settled else "SAM is looking again…"
             return "{accept} accepts; click adds; right-click removes; {cancel} cancels; " + state
-        if prompting.instance:
+        if session.instance:
             return "Click what is missing; right-click what is too much; {cancel} cancels"
         ask = "Drag a box round" if self._boxes else "Click"
         if self.editor.annotation.instances:
@@ -69,62 +69,62 @@ class SamTool(Tool):
         free = self.frame.contains(*pointer.point) and not self._start
         wanted = not self._boxes and free and not self.editor.annotation.instance_at(*pointer.pixel)
         if not self._start or self._is_drag(pointer.point):
-            self._assistant.hover(Click(*pointer.pixel) if wanted else None)
+            self._sam_controller.hover(Click(*pointer.pixel) if wanted else None)
 
     def release(self, pointer: Pointer) -> None:
         start, dragged = self._start, self._is_drag(pointer.point)
         self._start = None
         if start is None:
             return
-        if self._assistant.service.problem:
+        if self._sam_controller.service.problem:
             self.editor.said.emit(with_keys(self.hint))
         elif dragged:
             (left, right), (top, bottom) = map(sorted, zip(start.point, pointer.point, strict=True))
             if box := self.frame.clip(round(left), round(top), round(right), round(bottom)):
-                self._assistant.set_box(box)
+                self._sam_controller.set_box(box)
         elif self.frame.contains(*start.point):
             self._click(Click(*start.pixel, positive=not (start.right or start.shift)))
 
     def leave(self) -> None:
         self._at = None
-        self._assistant.hover(None)
+        self._sam_controller.hover(None)
 
     def keep(self) -> None:
         self._start = None
-        self._assistant.keep()
+        self._sam_controller.keep()
 
     def cancel(self) -> None:
         self._start = None
-        self._assistant.cancel()
+        self._sam_controller.cancel()
 
     def take_back(self) -> None:
-        self._assistant.take_back()
+        self._sam_controller.take_back()
 
     def overlays(self, instances: dict[str, Overlay]) -> list[Overlay]:
-        prompting, preview = self._assistant.prompting, self._assistant.preview
-        refined = prompting.instance.id if prompting.instance else None
+        session, preview = self._sam_controller.session, self._sam_controller.preview
+        refined = session.instance.id if session.instance else None
         drawn = [overlay for key, overlay in instances.items() if key != refined]
-        if prompting.shown:
-            drawn.append(Overlay(prompting.shown.mask, theme.PROPOSAL, fill=0.28))
+        if session.shown:
+            drawn.append(Overlay(session.shown.mask, theme.PROPOSAL, fill=0.28))
         elif preview:
             drawn.append(Overlay(preview.best.mask, theme.PROPOSAL, fill=0.08, dashed=True))
         return drawn
 
     def paint(self, painter: QPainter, view: View) -> None:
-        prompting, preview = self._assistant.prompting, self._assistant.preview
-        if shown := prompting.shown or (preview and preview.best):
+        session, preview = self._sam_controller.session, self._sam_controller.preview
+        if shown := session.shown or (preview and preview.best):
             painter.setPen(QPen(QColor(255, 255, 255, 110), 1, Qt.PenStyle.DashLine))
             if shown.window:
                 painter.drawRect(screen_rect(view, shown.window))
         if self._start and self._at and self._is_drag(self._at):
             corners = (QPointF(*view.to_screen(*point)) for point in (self._start.point, self._at))
             draw_line(painter, rect_path(QRectF(*corners)), theme.PROPOSAL)
-        elif self._boxes and self._at and not prompting.prompt.box:
+        elif self._boxes and self._at and not session.prompt.box:
             self._paint_guides(painter, view, self._at)
-        for each in (prompting, *(entry.prompting for entry in self._assistant.awaited)):
+        for each in (session, *(entry.session for entry in self._sam_controller.awaited)):
             if each.prompt.box:
                 outline = rect_path(screen_rect(view, each.prompt.box))
-                draw_line(painter, outline, theme.PROPOSAL, dashed=each is not prompting)
+                draw_line(painter, outline, theme.PROPOSAL, dashed=each is not session)
             for click in each.prompt.clicks:
                 _paint_click(painter, view, click)
 
@@ -135,8 +135,8 @@ class SamTool(Tool):
         return math.dist(start.point, point) * start.zoom >= _DRAG_DISTANCE
 
     def _click(self, click: Click) -> None:
-        assistant, editor = self._assistant, self.editor
-        if not assistant.active:
+        sam_controller, editor = self._sam_controller, self.editor
+        if not sam_controller.active:
             under = editor.annotation.instance_at(click.x, click.y)
             if under:
                 editor.select([under.id])
@@ -147,11 +147,11 @@ class SamTool(Tool):
                         )
                     )
                     return
-                assistant.refine(under)
+                sam_controller.refine(under)
             elif not click.positive:
                 editor.said.emit("Click the person first; a right-click then removes a part")
                 return
-        assistant.click(click)
+        sam_controller.click(click)
 
     @staticmethod
     def _paint_guides(painter: QPainter, view: View, point: Point) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QActionGroup
 from skyloupe.gui.canvas.canvas import Canvas, Pointer
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.editor.editor import Editor
-from skyloupe.gui.loupe.controller import Assistant
+from skyloupe.gui.loupe.controller import SamController
 from skyloupe.gui.tools.brush import BrushTool
 from skyloupe.gui.tools.polygon import PolygonTool
 from skyloupe.gui.tools.sam import SamTool
@@ -22,16 +22,16 @@ class Toolbox(QObject):
     changed = Signal()
 
     def __init__(
-        self, editor: Editor, assistant: Assistant, canvas: Canvas, actions: Actions
+        self, editor: Editor, sam_controller: SamController, canvas: Canvas, actions: Actions
     ) -> None:
         super().__init__(editor)
-        self._editor, self._assistant = editor, assistant
+        self._editor, self._sam_controller = editor, sam_controller
         self._canvas, self._actions = canvas, actions
-        self.points = SamTool(editor, assistant, boxes=False)
+        self.points = SamTool(editor, sam_controller, boxes=False)
         self._brushes = BrushTool(editor, erases=False), BrushTool(editor, erases=True)
         self.tools: dict[str, Tool] = {
             "points": self.points,
-            "box": SamTool(editor, assistant, boxes=True),
+            "box": SamTool(editor, sam_controller, boxes=True),
             "brush": self._brushes[0],
             "eraser": self._brushes[1],
             "polygon": PolygonTool(editor, subtracts=False),
@@ -51,11 +51,11 @@ class Toolbox(QObject):
                 "cancel": self._cancel,
                 "redo": lambda: editor.with_document(Document.redo),
                 "refine": self._refine,
-                "next_candidate": lambda: assistant.cycle(1),
-                "previous_candidate": lambda: assistant.cycle(-1),
+                "next_candidate": lambda: sam_controller.cycle(1),
+                "previous_candidate": lambda: sam_controller.cycle(-1),
             }
         )
-        assistant.changed.connect(self.changed)
+        sam_controller.changed.connect(self.changed)
         editor.leaving.connect(self._keep_on_leaving)
         canvas.pressed.connect(lambda pointer: self._send(self.tool.press, pointer))
         canvas.moved.connect(lambda pointer: self._send(self.tool.move, pointer))
@@ -112,8 +112,8 @@ class Toolbox(QObject):
     def undo(self) -> None:
         if self.tool.busy:
             self.tool.take_back()
-        elif self._assistant.awaited:
-            self._assistant.take_back()
+        elif self._sam_controller.awaited:
+            self._sam_controller.take_back()
         else:
             self._editor.with_document(Document.undo)
 
@@ -121,4 +121,4 @@ class Toolbox(QObject):
         self.tool.keep()
         if selected := self._editor.selected:
             self.choose("points")
-            self._assistant.refine(selected[0])
+            self._sam_controller.refine(selected[0])

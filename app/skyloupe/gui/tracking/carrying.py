@@ -10,7 +10,7 @@ from skyloupe.core.corrections import Keyframe
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import runs_of
 from skyloupe.core.wording import counted
-from skyloupe.features.propagation.carry import Carry, careful_setup, carry_forward
+from skyloupe.features.propagation.carry import CarryJob, careful_config, carry_forward
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tracking.editor import TrackEditor
@@ -24,7 +24,7 @@ _REDRAW_MS = 80
 _GIVE_A_BOX = "Give this frame a box or a SAM mask"
 
 
-class Carrying(QObject):
+class CarryController(QObject):
     failed = Signal(str)
 
     def __init__(
@@ -32,7 +32,7 @@ class Carrying(QObject):
     ) -> None:
         super().__init__(editor)
         self.editor, self.player, self._service, self._weights = editor, player, service, weights
-        self.running: Carry | None = None
+        self.running: CarryJob | None = None
         self.reason = ""  # why the last one stopped
         self._waiting_for_sam = False
         self._tracker: RemoteTracker | None = None  # kept, since loading it takes seconds
@@ -52,7 +52,7 @@ class Carrying(QObject):
         stop = player.chosen.stop if len(player.chosen) > 1 else player.length
         key = editor.corrections.keyframes.get(frame) or Keyframe(box)
         self.stop()
-        self.running = Carry(
+        self.running = CarryJob(
             editor.sequence, range(frame, stop), key, editor.corrections, player.look
         )
         for number in [x for x in editor.proposals if x in self.running.frames[1:]]:
@@ -113,7 +113,7 @@ class Carrying(QObject):
         sam, weights = service.sam if carry.key.mask else None, self._weights.get(NANO) or None
 
         def work(task: Task) -> str:
-            setup = careful_setup(weights)
+            setup = careful_config(weights)
             if self._tracker is None or self._tracker.setup != setup:
                 if self._tracker:
                     self._tracker.close()

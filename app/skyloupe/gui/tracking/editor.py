@@ -8,12 +8,12 @@ from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.corrections import Corrections, Keyframe
 from skyloupe.core.track import Track
-from skyloupe.features.tracking.rendering import Drawn, tracks_on
+from skyloupe.features.tracking.rendering import ColouredTrack, tracks_on
 from skyloupe.features.tracking.review import Review
-from skyloupe.features.tracking.runs import Incident, Run
+from skyloupe.features.tracking.runs import Run, TrackerFailure
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.project.sequences.discovery import Recording
-from skyloupe.project.sequences.run_folder import Moment, RunFolder
+from skyloupe.project.sequences.run_folder import FrameResult, RunFolder
 from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
 from skyloupe.project.sequences.track_document import TrackDocument
 
@@ -30,9 +30,11 @@ class TrackEditor(QObject):
         self.project: SequenceSet | None = None
         self.review: Review | None = None
         self.sequence: Sequence | None = None
-        self.tracks: list[Drawn] = []  # the truth first; empty until the sequence's length is known
-        self.incident: Incident | None = None
-        self.trace: list[Moment] = []  # the chosen tracker's reasons on the open sequence
+        self.tracks: list[
+            ColouredTrack
+        ] = []  # the truth first; empty until the sequence's length is known
+        self.failure: TrackerFailure | None = None
+        self.trace: list[FrameResult] = []  # the chosen tracker's reasons on the open sequence
         self.proposed: dict[int, Keyframe] = {}  # those of `proposals` that still wait
         self._proposals: defaultdict[Recording | None, dict[int, Keyframe]] = defaultdict(dict)
         self._tracker_number = 0
@@ -77,7 +79,7 @@ class TrackEditor(QObject):
                 del self._proposals[old.recording]  # they are of a video that has been replaced
         self.project, self.review, self._scored = review.truth, review, scored
         if self.sequence in review.truth.sequences:
-            self._find_incident_again()
+            self._find_failure_again()
             self.draw_tracks()
         else:
             name, sequences = self.sequence and self.sequence.name, review.truth.sequences
@@ -86,12 +88,12 @@ class TrackEditor(QObject):
 
     def choose_tracker(self, number: int) -> None:
         self._tracker_number = number
-        if self.incident and self.incident.run.tracker != self.tracker:
-            self.incident = None
+        if self.failure and self.failure.run.tracker != self.tracker:
+            self.failure = None
         self.changed.emit()
 
-    def open(self, sequence: Sequence, incident: Incident | None = None) -> None:
-        self.incident = incident
+    def open(self, sequence: Sequence, failure: TrackerFailure | None = None) -> None:
+        self.failure = failure
         if sequence is not self.sequence:
             self.sequence, self.tracks = sequence, []
             self.sequence_changed.emit()
@@ -113,7 +115,7 @@ class TrackEditor(QObject):
         if complete:
             run.path = RunFolder(folder).result(name)
             self.review = self.review.rescored([run.sequence])
-            self._find_incident_again()
+            self._find_failure_again()
         if run.sequence is self.sequence and self.tracks:
             self.draw_tracks()
         if complete:
@@ -133,9 +135,9 @@ class TrackEditor(QObject):
             act(self.document)
             self.changed.emit()
 
-    def _find_incident_again(self) -> None:
-        incidents = {each.id: each for run in self.runs for each in run.incidents}
-        self.incident = incidents.get(self.incident.id) if self.incident else None
+    def _find_failure_again(self) -> None:
+        failures = {each.id: each for run in self.runs for each in run.failures}
+        self.failure = failures.get(self.failure.id) if self.failure else None
 
     def _sift_proposals(self) -> None:
         edits = self.corrections
@@ -150,6 +152,6 @@ class TrackEditor(QObject):
         if self.review and self.sequence and edited:
             self._scored |= {each: each.document.corrections for each in edited}
             self.review = self.review.rescored(edited)
-            self._find_incident_again()
+            self._find_failure_again()
             self.tracks = tracks_on(self.review, self.sequence) if self.tracks else []
             self.reviewed.emit()

@@ -13,7 +13,7 @@ from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import Review
 from skyloupe.formats.tables import Table, writer_for
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.comparison.background import TABLE_KINDS, Saver
+from skyloupe.gui.comparison.background import TABLE_KINDS, FileSaver
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.lists import Lists
@@ -30,7 +30,7 @@ class Exports:
         player: Player,
         lists: Lists,
         results: ResultsTabs,
-        saver: Saver,
+        saver: FileSaver,
         actions: Actions,
     ) -> None:
         self._editor, self._player, self._saver, self._actions = editor, player, saver, actions

@@ -8,7 +8,7 @@ from PySide6.QtGui import QAction, QIcon, QPixmap
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.features.tracking.rendering import STRIP_OFFSETS, filmstrip
-from skyloupe.features.tracking.runs import Incident, examine
+from skyloupe.features.tracking.runs import TrackerFailure, examine
 from skyloupe.gui.canvas.painting import to_qimage
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.widgets import STRETCH, column, label, row, tool_button
@@ -20,13 +20,13 @@ from skyloupe.project.sequences.sequence_set import describe_frames
 _SIDE = 58
 
 
-class IncidentPanel(QWidget):
+class FailurePanel(QWidget):
     examined = Signal()
 
     def __init__(self, editor: TrackEditor, player: Player, rerun: QAction) -> None:
         super().__init__()
         self._editor, self._player = editor, player
-        self._shown: Incident | None = None
+        self._shown: TrackerFailure | None = None
         self._numbers: list[int] = []
         self.job = LatestJob(self)
         self.text = label(wrap=True)
@@ -45,35 +45,35 @@ class IncidentPanel(QWidget):
         self._player.seek(self._numbers[index])
 
     def _refresh(self) -> None:
-        incident, look = self._editor.incident, self._player.look
+        failure, look = self._editor.failure, self._player.look
         tracks, ratio = self._editor.tracks, self.devicePixelRatioF()
-        if incident is self._shown or (incident and not tracks):
+        if failure is self._shown or (failure and not tracks):
             return
-        self._shown = incident
+        self._shown = failure
         self.job.cancel()
-        self.setVisible(incident is not None)
-        if incident is None:
+        self.setVisible(failure is not None)
+        if failure is None:
             return
-        filmed = incident.run.sequence.recording.media is not None
-        self._show(incident, {})
-        own = [each for each in tracks if each is tracks[0] or each.track is incident.run.track]
+        filmed = failure.run.sequence.recording.media is not None
+        self._show(failure, {})
+        own = [each for each in tracks if each is tracks[0] or each.track is failure.run.track]
 
         def read() -> dict[int, Rgb]:
-            examine([incident])
-            with closing(incident.run.sequence.open_frames()) as frames:
+            examine([failure])
+            with closing(failure.run.sequence.open_frames()) as frames:
                 return filmstrip(
-                    frames, own, incident.episode.frames.start, look, round(_SIDE * ratio)
+                    frames, own, failure.episode.frames.start, look, round(_SIDE * ratio)
                 )
 
         if filmed:  # the player reports what cannot be read
-            self.job.submit(lambda _: read(), partial(self._show, incident), lambda _: None)
+            self.job.submit(lambda _: read(), partial(self._show, failure), lambda _: None)
 
-    def _show(self, incident: Incident, strip: dict[int, Rgb]) -> None:
-        episode = incident.episode
+    def _show(self, failure: TrackerFailure, strip: dict[int, Rgb]) -> None:
+        episode = failure.episode
         self.text.setText(
-            f"{incident.run.tracker.name}, {incident.run.sequence.name}\n"
+            f"{failure.run.tracker.name}, {failure.run.sequence.name}\n"
             f"{episode.failure.capitalize()} on frames {describe_frames(episode.frames)}, for "
-            f"{episode.cost:.1f} points of this sequence's SA. {incident.diagnosis.describe()}"
+            f"{episode.cost:.1f} points of this sequence's SA. {failure.diagnosis.describe()}"
         )
         self._numbers = list(strip)
         for index, cell in enumerate(self.cells):

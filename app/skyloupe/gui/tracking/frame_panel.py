@@ -12,7 +12,7 @@ from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import column
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
-from skyloupe.gui.tracking.tracker_maps import Reasons
+from skyloupe.gui.tracking.tracker_maps import TrackerMaps
 from skyloupe.metrics.imagery import pixels_of
 from skyloupe.metrics.tracks import Comparison
 
@@ -26,7 +26,7 @@ class FramePanel(QWidget):
         super().__init__()
         self._editor, self._player = editor, player
         self.magnifier, self.figures = Magnifier(canvas), _Figures()
-        self.reasons = Reasons(editor, player, actions)
+        self.reasons = TrackerMaps(editor, player, actions)
         self._compared: list[Comparison | None] = []
         layout = column(self.magnifier, self.reasons, self.figures, margin=6, spacing=4)
         layout.setStretch(2, 1)

@@ -150,7 +150,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         if not editor.tracks:
             return
         ious, errors, presence, target, belief = self.plots
-        self._draw_belief(belief)
+        self._draw_scores(belief)
         for index, run in sorted(
             enumerate(editor.runs), key=lambda x: x[1].tracker == editor.tracker
         ):
@@ -161,7 +161,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
                 error = np.minimum(seen.errors, _ERROR_CEILING) * visible
                 self._curve(errors, np.where(seen.result.has_area, error, np.nan), colour)
             if run.tracker == editor.tracker:
-                self._bars(ious, [x.episode.frames for x in run.incidents], 0, 1, colour, alpha=45)
+                self._bars(ious, [x.episode.frames for x in run.failures], 0, 1, colour, alpha=45)
         for row, each in enumerate(editor.tracks):
             self._bars(presence, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
         self._bars(presence, editor.corrections.interpolated, -0.65, 0.3, colours.DISPUTED)
@@ -191,7 +191,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         presence.setYRange(-len(editor.tracks), 0, padding=0.1)
         presence.getAxis("left").setTicks([[]])
 
-    def _draw_belief(self, plot: Any) -> None:
+    def _draw_scores(self, plot: Any) -> None:
         """The chosen tracker's presence and peak score."""
         trace, run = self._editor.trace, self._editor.run
         values = np.array([(x.presence, x.score) for x in trace], float).reshape(-1, 2)

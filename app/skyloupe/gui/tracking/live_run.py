@@ -11,27 +11,27 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.tracking.experiments import Experiment
-from skyloupe.features.tracking.runner import Ending, Tracked, run_sequence
+from skyloupe.features.tracking.runner import RunStatus, TrackingResult, run_sequence
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
 from skyloupe.inference.trackers.remote import RemoteTracker
-from skyloupe.project.sequences.run_folder import Moment, RunFolder, track_of
+from skyloupe.project.sequences.run_folder import FrameResult, RunFolder, track_of
 
 _REDRAW_MS = 80
 
 
 @dataclass(slots=True, eq=False)
-class Progress:
+class SequenceProgress:
     """On one sequence."""
 
     name: str
     length: int
-    moments: list[Moment] = field(default_factory=list)
+    frame_results: list[FrameResult] = field(default_factory=list)
     track: Track = field(default_factory=lambda: track_of([]))
 
     def catch_up(self) -> Track:
-        self.track = self.track.then(track_of(self.moments[len(self.track) :]))
+        self.track = self.track.then(track_of(self.frame_results[len(self.track) :]))
         return self.track
 
 
@@ -45,8 +45,8 @@ class LiveRun(QObject):
         super().__init__(editor)
         self._editor, self._player, self._device = editor, player, device
         self.experiment: Experiment | None = None
-        self.progress: Progress | None = None
-        self.finished: list[Tracked] = []
+        self.progress: SequenceProgress | None = None
+        self.finished: list[TrackingResult] = []
         self.folder: Path | None = None
         self._play_from: int | None = None  # once there is something to see
         self._traced: object = None
@@ -63,12 +63,12 @@ class LiveRun(QObject):
                 folder = experiment.create_folder()
                 task.post(self._begin, folder.path)
                 for sequence in experiment.sequences:
-                    on_moments = partial(task.post, self._take, sequence.name)
+                    on_frame_results = partial(task.post, self._take, sequence.name)
                     outcome = run_sequence(
                         tracker,
                         sequence,
                         folder,
-                        on_moments,
+                        on_frame_results,
                         start_of=experiment.start_of,
                         stop=task.stop,
                     )
@@ -99,15 +99,15 @@ class LiveRun(QObject):
         self._clock.start()
         self.began.emit(folder)
 
-    def _take(self, name: str, moments: list[Moment], length: int) -> None:
+    def _take(self, name: str, frame_results: list[FrameResult], length: int) -> None:
         if self.progress is None:
-            self.progress = Progress(name, length)
+            self.progress = SequenceProgress(name, length)
             if not self.finished:
-                self._play_from = len(moments)  # these are the frames before its start
-        self.progress.moments += moments
+                self._play_from = len(frame_results)  # these are the frames before its start
+        self.progress.frame_results += frame_results
 
-    def _finish(self, outcome: Tracked) -> None:
-        self._show_progress(complete=outcome.outcome is Ending.WRITTEN)
+    def _finish(self, outcome: TrackingResult) -> None:
+        self._show_progress(complete=outcome.outcome is RunStatus.WRITTEN)
         self.finished.append(outcome)
         self.progress = self._player.limit = None
         if outcome.problem:
@@ -120,11 +120,15 @@ class LiveRun(QObject):
 
     def _show_progress(self, *, complete: bool = False) -> None:
         progress, editor = self.progress, self._editor
-        if not (progress and self.folder and progress.moments):
+        if not (progress and self.folder and progress.frame_results):
             return
         if editor.sequence and editor.sequence.name == progress.name:
-            self._player.limit = len(progress.moments) - 1
-        if complete or len(progress.track) < len(progress.moments) or self._play_from is not None:
+            self._player.limit = len(progress.frame_results) - 1
+        if (
+            complete
+            or len(progress.track) < len(progress.frame_results)
+            or self._play_from is not None
+        ):
             editor.extend_run(self.folder, progress.name, progress.catch_up(), complete=complete)
             self._play()
             self.changed.emit()
@@ -149,7 +153,7 @@ class LiveRun(QObject):
         self._traced = traced
         self._reader.cancel()
         if progress and live:
-            self._editor.trace = progress.moments
+            self._editor.trace = progress.frame_results
             return
         if not (same_run and run and run.track):  # a run of another video has no track
             self._editor.trace = []
@@ -160,6 +164,6 @@ class LiveRun(QObject):
                 lambda problem: self.failed.emit(str(problem)),
             )
 
-    def _show_trace(self, moments: list[Moment]) -> None:
-        self._editor.trace = moments
+    def _show_trace(self, frame_results: list[FrameResult]) -> None:
+        self._editor.trace = frame_results
         self._editor.changed.emit()

@@ -9,7 +9,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.media.display import Display
 from skyloupe.media.frames import DEFAULT_RATE, Frames
-from skyloupe.media.palettes import Look
+from skyloupe.media.palettes import Colouring
 from skyloupe.project.sequences.sequence_set import Sequence
 
 _PLAIN = np.full((512, 640, 3), 40, np.uint8)  # Anti-UAV's frame, for labels with no video
@@ -29,7 +29,7 @@ class Player(QObject):
         self.display: Display | None = None
         self.has_pixels = False
         self.problem: str | None = None
-        self.look, self.speed = Look(), 1.0
+        self.look, self.speed = Colouring(), 1.0
         self.span: range | None = None  # the range that is looped, marked absent or exported
         self.looping = False
         self.limit: int | None = None  # the last frame that a running tracker has done
@@ -94,7 +94,7 @@ class Player(QObject):
     def set_speed(self, speed: float) -> None:
         self.speed, self._started = speed, (time.monotonic(), self._wanted)
 
-    def set_look(self, look: Look) -> None:
+    def set_look(self, look: Colouring) -> None:
         self.look = look
         self._fetch()
 
@@ -146,10 +146,14 @@ class Player(QObject):
         )
 
     def _show(
-        self, number: int, look: Look, display: Display | None, problem: SkyloupeError | None = None
+        self,
+        number: int,
+        look: Colouring,
+        display: Display | None,
+        problem: SkyloupeError | None = None,
     ) -> None:
         self._busy, self.frame, self.has_pixels = False, number, display is not None
-        self.display = display or Display(Look().apply(_PLAIN))
+        self.display = display or Display(Colouring().apply(_PLAIN))
         self.problem = str(problem) if problem else self._sequence_problem
         if (self._wanted, self.look) != (number, look):
             self._fetch()

@@ -3,11 +3,11 @@
 from PySide6.QtWidgets import QFrame
 
 from skyloupe.gui.common.widgets import ElidedLabel, button, row
-from skyloupe.gui.tracking.carrying import Carrying, describe_stretches
+from skyloupe.gui.tracking.carrying import CarryController, describe_stretches
 
 
 class ProposalBar(QFrame):
-    def __init__(self, carrying: Carrying) -> None:
+    def __init__(self, carrying: CarryController) -> None:
         super().__init__()
         self._carrying, self.text = carrying, ElidedLabel()
         self._stop = button("Stop", carrying.stop)

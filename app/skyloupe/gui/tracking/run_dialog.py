@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
 )
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.tracking import LIMITS, Setup
+from skyloupe.core.tracking import LIMITS, TrackerConfig
 from skyloupe.features.tracking.experiments import SETTING_TITLES
 from skyloupe.gui.common.dialogs import confirm_buttons
 from skyloupe.gui.common.widgets import button, column, label, panel, row
@@ -50,14 +50,14 @@ class RunDialog(QDialog):
         parent: QWidget,
         scopes: list[Scope],
         frame: int,
-        like: Setup | None,
+        like: TrackerConfig | None,
         weights: dict[str, str],
     ) -> None:
         """Starts from the settings of `like`. `weights` remembers each tracker's last file."""
         super().__init__(parent)
         self.setWindowTitle("Run a tracker")
         self._offers, self._scopes, self._like, self._known = offers(), scopes, like, weights
-        self._setup: Setup | None = None
+        self._setup: TrackerConfig | None = None
         self.trackers, self.scope, self.weights = QComboBox(), QComboBox(), QLineEdit()
         self.trackers.addItems(list(self._offers))
         self.trackers.setCurrentText(like.tracker if like else NANO)
@@ -78,7 +78,7 @@ class RunDialog(QDialog):
         self.trackers.currentTextChanged.connect(self._show_tracker)
         self._show_tracker(self.trackers.currentText())
 
-    def ask(self) -> tuple[Setup | None, Scope]:
+    def ask(self) -> tuple[TrackerConfig | None, Scope]:
         self.exec()
         self.deleteLater()
         return self._setup, self._scopes[self.scope.currentIndex()]

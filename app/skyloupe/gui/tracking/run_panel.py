@@ -6,7 +6,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import Setup
+from skyloupe.core.tracking import TrackerConfig
 from skyloupe.features.tracking.experiments import Experiment, describe_record, restart_at
 from skyloupe.features.tracking.runs import Run
 from skyloupe.gui.commands.actions import Actions
@@ -15,7 +15,7 @@ from skyloupe.gui.common.widgets import column, label, panel, row, tool_button
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.live_run import LiveRun
 from skyloupe.gui.tracking.run_dialog import RunDialog, Scope
-from skyloupe.gui.tracking.stage import Stage
+from skyloupe.gui.tracking.stage import VideoView
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
 
 
@@ -25,13 +25,13 @@ class RunPanel(QWidget):
     def __init__(
         self,
         editor: TrackEditor,
-        stage: Stage,
+        stage: VideoView,
         live: LiveRun,
         actions: Actions,
         preferences: Preferences,
     ) -> None:
         super().__init__()
-        self._editor, self._stage, self._live, self._actions = editor, stage, live, actions
+        self._editor, self._stage, self._run_child, self._actions = editor, stage, live, actions
         self._weights = preferences.tracker_weights
         self._last_scope = Scope.SEQUENCE
         self._described: RunRecord | None = None
@@ -83,16 +83,20 @@ class RunPanel(QWidget):
             self._restart(setup, run, box, drawn=False)
         else:
             sequences = [editor.sequence, *(others if scope is Scope.ALL else ())]
-            self._live.start(Experiment(editor.project, setup, sequences))
+            self._run_child.start(Experiment(editor.project, setup, sequences))
 
-    def _restart(self, setup: Setup, after: Run | None, box: Rect, *, drawn: bool) -> None:
+    def _restart(self, setup: TrackerConfig, after: Run | None, box: Rect, *, drawn: bool) -> None:
         editor = self._editor
         assert editor.project and editor.sequence
         restart = restart_at(self._stage.player.frame, box, after, drawn=drawn)
-        self._live.start(Experiment(editor.project, setup, [editor.sequence], restart, after))
+        self._run_child.start(Experiment(editor.project, setup, [editor.sequence], restart, after))
 
     def _refresh(self) -> None:
-        editor, experiment, progress = self._editor, self._live.experiment, self._live.progress
+        editor, experiment, progress = (
+            self._editor,
+            self._run_child.experiment,
+            self._run_child.progress,
+        )
         ready = editor.tracks and editor.sequence and editor.sequence.recording.media
         idle = ready and self._stage.player.length and not experiment
         self._actions.enable(run_tracker=idle, rerun=idle, stop_tracker=experiment)
@@ -104,11 +108,11 @@ class RunPanel(QWidget):
         self.setVisible(bool(record or experiment))
         if experiment and progress:
             self.bar.setRange(0, progress.length)
-            self.bar.setValue(len(progress.moments))
-            done, total = len(self._live.finished), len(experiment.sequences)
+            self.bar.setValue(len(progress.frame_results))
+            done, total = len(self._run_child.finished), len(experiment.sequences)
             which = f"Sequence {done + 1} of {total}, frame" if total > 1 else "Frame"
             self.bar.setFormat(f"{which} %v of %m")
-        elif experiment and not self._live.finished:
+        elif experiment and not self._run_child.finished:
             self.bar.setRange(0, 1)
             self.bar.setValue(0)
             self.bar.setFormat("Loading the tracker…")

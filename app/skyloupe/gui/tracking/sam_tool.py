@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe.candidates import Candidate
-from skyloupe.features.loupe.loupe import Loupe, Proposal
+from skyloupe.features.loupe.loupe import Loupe, LoupeResult
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tracking.editor import TrackEditor
@@ -100,13 +100,13 @@ class SamOnFrames(QObject):
         loupe, prompt = Loupe(sam, first.display), first.prompt
         previous = next(iter(first.candidates), None)
 
-        def work(task: Task) -> Proposal:
+        def work(task: Task) -> LoupeResult:
             *_, settled = loupe.propose(prompt, previous, visible=first.visible, stop=task.stop)
             return settled
 
         self._job.submit(work, partial(self._answered, first), self._service.recover)
 
-    def _answered(self, question: _Question, proposal: Proposal) -> None:
+    def _answered(self, question: _Question, proposal: LoupeResult) -> None:
         self._service.note_answer()
         self.waiting.remove(question)
         question.candidates = proposal.candidates

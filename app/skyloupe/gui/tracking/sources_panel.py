@@ -8,7 +8,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from skyloupe.core.wording import shortened
-from skyloupe.features.tracking.runs import Rules
+from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import TrackerResults, split_by_tracker, trackers_in
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import (
@@ -72,8 +72,8 @@ class SourcesPanel(QWidget):
         return Channel(self.channels.currentText() or Channel.THERMAL)
 
     @property
-    def rules(self) -> Rules:
-        return Rules(
+    def rules(self) -> ScoringRules:
+        return ScoringRules(
             Protocol(self.protocols.currentText()),
             self._any_length,
             corrected=True,

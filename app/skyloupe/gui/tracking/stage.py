@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QInputDialog, QSizePolicy, QToolBar, QWidget
 from skyloupe.core import colours
 from skyloupe.core.prompt import Click
 from skyloupe.core.track import Rect
-from skyloupe.features.tracking.rendering import Drawn
+from skyloupe.features.tracking.rendering import ColouredTrack
 from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas, Pointer
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, draw_caption
 from skyloupe.gui.commands.actions import Actions
@@ -21,13 +21,13 @@ from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tracking.box_tool import BoxDrag
-from skyloupe.gui.tracking.carrying import Carrying
+from skyloupe.gui.tracking.carrying import CarryController
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.frame_panel import FramePanel
 from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.proposal_bar import ProposalBar
 from skyloupe.gui.tracking.sam_tool import SamOnFrames
-from skyloupe.gui.tracking.transport import Transport
+from skyloupe.gui.tracking.transport import PlaybackBar
 from skyloupe.metrics.imagery import pixels_of
 from skyloupe.project.sequences.sequence_set import describe_frames
 from skyloupe.project.sequences.track_document import TrackDocument
@@ -36,7 +36,7 @@ _TOOLS = "select", "draw_box", "points", "box"
 _TRAIL = 25  # frames
 
 
-class Stage(QWidget):
+class VideoView(QWidget):
     def __init__(
         self,
         editor: TrackEditor,
@@ -50,9 +50,9 @@ class Stage(QWidget):
         self.player, self.canvas = Player(self), Canvas(drag_pans=True)
         self.canvas.setMinimumSize(240, 160)
         self.sam, self._drag = SamOnFrames(editor, self.player, service), BoxDrag(self)
-        self.transport = Transport(self.player, actions)
+        self.transport = PlaybackBar(self.player, actions)
         self.side = FramePanel(editor, self.player, self.canvas, actions)
-        self.carrying = Carrying(editor, self.player, service, weights)
+        self.carrying = CarryController(editor, self.player, service, weights)
         self.overlay = LiveOverlay(predictors, self.canvas)
         self._on_box: Callable[[Rect], None] | None = None
         self.title, self.warning = label(kind="muted"), ""
@@ -305,7 +305,7 @@ class Stage(QWidget):
         self.warning = asking or waiting or self.player.problem or ""
 
 
-def _outline(drawn: Drawn, frame: int) -> Outline | None:
+def _outline(drawn: ColouredTrack, frame: int) -> Outline | None:
     if (box := drawn.track.at(frame)) is None:
         return None
     recent = slice(max(0, frame - _TRAIL), frame + 1)

@@ -7,19 +7,19 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.track import Rect
-from skyloupe.gui.canvas.painting import Drawable, Glow, Outline
+from skyloupe.gui.canvas.painting import Drawable, Outline, ScoreMap
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import STRETCH, column, fitted, row, tool_button
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
-from skyloupe.project.sequences.run_folder import Moment, unpack_map
+from skyloupe.project.sequences.run_folder import FrameResult, unpack_map
 
 _TILE, _GAP = 78, 4
 _MAPS = "score_map", "atm_mask"
 
 
-class Reasons(QWidget):
+class TrackerMaps(QWidget):
     toggled = Signal()
 
     def __init__(self, editor: TrackEditor, player: Player, actions: Actions) -> None:
@@ -44,24 +44,30 @@ class Reasons(QWidget):
         return any(x.region or x.presence is not None for x in self._editor.trace[-2:])
 
     @property
-    def moment(self) -> Moment | None:
+    def frame_result(self) -> FrameResult | None:
         trace, frame = self._editor.trace, self._player.frame
         return trace[frame] if frame < len(trace) else None
 
     def overlays(self) -> list[Drawable]:
         glows = zip(self._glows(), _MAPS, strict=True)
         drawn: list[Drawable] = [x for x, name in glows if x and self._actions[name].isChecked()]
-        if self.moment and self.moment.region:
-            drawn.append(Outline(self.moment.region, theme.SEARCH_REGION, dashed=True))
+        if self.frame_result and self.frame_result.region:
+            drawn.append(Outline(self.frame_result.region, theme.SEARCH_REGION, dashed=True))
         return drawn
 
     def figures(self) -> list[tuple[str, str]]:
-        moment = self.moment or Moment(None)
-        shares = ("Presence", moment.presence), ("Peak", moment.score)
+        frame_result = self.frame_result or FrameResult(None)
+        shares = ("Presence", frame_result.presence), ("Peak", frame_result.score)
         lines = [(name, f"{value:.2f}") for name, value in shares if value is not None]
-        if moment.region:
-            lines.append(("Search", f"{math.sqrt(moment.region[2] * moment.region[3]):.0f} px"))
-        return [*lines, ("Took", f"{1000 * moment.seconds:.0f} ms")] if moment.seconds else lines
+        if frame_result.region:
+            lines.append(
+                ("Search", f"{math.sqrt(frame_result.region[2] * frame_result.region[3]):.0f} px")
+            )
+        return (
+            [*lines, ("Took", f"{1000 * frame_result.seconds:.0f} ms")]
+            if frame_result.seconds
+            else lines
+        )
 
     def paintEvent(self, event: QPaintEvent) -> None:
         align, line = Qt.AlignmentFlag, self.fontMetrics().height() + 3
@@ -78,14 +84,16 @@ class Reasons(QWidget):
                 painter.drawText(place, align.AlignLeft, name)
                 painter.drawText(place, align.AlignRight, value)
 
-    def _glows(self) -> tuple[Glow | None, Glow | None]:
-        moment = self.moment or Moment(None)
+    def _glows(self) -> tuple[ScoreMap | None, ScoreMap | None]:
+        frame_result = self.frame_result or FrameResult(None)
         return (
-            _glow(moment.region, moment.score_map, None),
-            _glow(moment.mask_region or moment.region, moment.mask, theme.ATTENTION),
+            _glow(frame_result.region, frame_result.score_map, None),
+            _glow(
+                frame_result.mask_region or frame_result.region, frame_result.mask, theme.ATTENTION
+            ),
         )
 
 
-def _glow(rect: Rect | None, packed: bytes | None, colour: str | None) -> Glow | None:
+def _glow(rect: Rect | None, packed: bytes | None, colour: str | None) -> ScoreMap | None:
     values = unpack_map(packed) if packed else None
-    return Glow(rect, values, colour) if rect and values is not None else None
+    return ScoreMap(rect, values, colour) if rect and values is not None else None

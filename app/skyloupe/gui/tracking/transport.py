@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import choice_box, label, row, slider, tool_button
 from skyloupe.gui.tracking.player import Player
-from skyloupe.media.palettes import Look, Palette
+from skyloupe.media.palettes import Colouring, Palette
 
 SPEEDS = 0.1, 0.25, 0.5, 1, 2, 4, 8
 
 
-class Transport(QWidget):
+class PlaybackBar(QWidget):
     def __init__(self, player: Player, actions: Actions) -> None:
         super().__init__()
         self._player, self._actions = player, actions
@@ -73,7 +73,9 @@ class Transport(QWidget):
         )
 
     def _set_look(self) -> None:
-        self._player.set_look(Look(Palette(self.palettes.currentText()), self.stretch.isChecked()))
+        self._player.set_look(
+            Colouring(Palette(self.palettes.currentText()), self.stretch.isChecked())
+        )
 
     def _refresh(self) -> None:
         player = self._player

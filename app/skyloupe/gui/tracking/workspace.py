@@ -20,19 +20,19 @@ from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.store_finder import StoreFinder
 from skyloupe.gui.common.widgets import column, label, menu_button, panel, row, tool_button
-from skyloupe.gui.comparison.background import ProgressRow, Saver
+from skyloupe.gui.comparison.background import FileSaver, ProgressRow
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.save_guard import SaveGuard
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.exports import Exports
-from skyloupe.gui.tracking.failure_panel import IncidentPanel
+from skyloupe.gui.tracking.failure_panel import FailurePanel
 from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.live_run import LiveRun
 from skyloupe.gui.tracking.run_panel import RunPanel
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
-from skyloupe.gui.tracking.stage import Stage
+from skyloupe.gui.tracking.stage import VideoView
 from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.sequences.discovery import Channel, holds_footage
 from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
@@ -66,15 +66,17 @@ class TracksWorkspace(QSplitter):
         self.editor = TrackEditor(self)
         self.guard = SaveGuard(self, self.editor, notices, "sequence")
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
-        self.stage = Stage(self.editor, service, predictors, actions, preferences.tracker_weights)
+        self.stage = VideoView(
+            self.editor, service, predictors, actions, preferences.tracker_weights
+        )
         player = self.stage.player
         self.lists = Lists(self.editor, player)
-        self.incident = IncidentPanel(self.editor, player, actions["rerun"])
+        self.failure = FailurePanel(self.editor, player, actions["rerun"])
         self.live = LiveRun(self.editor, player, service.device)
         self.runs = RunPanel(self.editor, self.stage, self.live, actions, preferences)
         self.results = ResultsTabs("tracker")
         self.lanes: Lanes | None = None
-        self._progress, self._saver = ProgressRow(), Saver(self, notices)
+        self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
         self._exports = Exports(self.editor, player, self.lists, self.results, self._saver, actions)
         self._summing, self._examining = LatestJob(self), LatestJob(self)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
@@ -121,7 +123,7 @@ class TracksWorkspace(QSplitter):
             self._saver.job,
             self._summing,
             self._examining,
-            self.incident.job,
+            self.failure.job,
         ):
             job.close()
 
@@ -132,7 +134,7 @@ class TracksWorkspace(QSplitter):
             self._progress,
             self.headline,
             self.lists,
-            self.incident,
+            self.failure,
             margin=8,
         )
         side.setStretch(4, 1)
@@ -182,7 +184,7 @@ class TracksWorkspace(QSplitter):
         self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
-        self.incident.examined.connect(self.lists.refresh)
+        self.failure.examined.connect(self.lists.refresh)
 
     def _reopen(self) -> None:
         if sequences := self._sequences:
@@ -253,9 +255,7 @@ class TracksWorkspace(QSplitter):
             lambda _: (presentation.tables(review), presentation.charts(review)),
             lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
         )
-        costliest = [
-            x for tracker in review.runs for _, x in review.incidents([tracker])[:EXAMINED]
-        ]
+        costliest = [x for tracker in review.runs for _, x in review.failures([tracker])[:EXAMINED]]
 
         def read_frames(task: Task) -> None:
             examine(costliest, lambda *_: task.post(lambda: None))  # which raises once cancelled
@@ -264,7 +264,7 @@ class TracksWorkspace(QSplitter):
 
     def _write_headline(self) -> None:
         if review := self.editor.review:
-            self.headline.setText("\n".join([presentation.headline(review), *review.cautions()]))
+            self.headline.setText("\n".join([presentation.headline(review), *review.warnings()]))
         self._write_title()
 
     def _write_title(self) -> None:

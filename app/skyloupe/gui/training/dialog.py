@@ -14,7 +14,7 @@ from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.counts import ImageCounts, count_images
 from skyloupe.features.training.driver import DEFAULT_MINUTES
 from skyloupe.features.training.segmenter.background import Curves, next_output, stopped_run
-from skyloupe.features.training.segmenter.config import Recipe
+from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import LEAST_IMAGES, training_part
 from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
@@ -38,7 +38,7 @@ class TrainingDialog(QDialog):
         self._editor, self._run = editor, run
         self._counts: ImageCounts | None = None
         self._drawn: object = ()
-        self._stopped: tuple[Path, Recipe] | None = None
+        self._stopped: tuple[Path, SegmenterTrainConfig] | None = None
         self.material = label(tr("Counting the finished images…"), wrap=True)
         self.state = label(wrap=True)
         self._notices = label(kind="muted", wrap=True)
@@ -117,10 +117,10 @@ class TrainingDialog(QDialog):
     def _start(self) -> None:
         project = self._editor.project
         assert project
-        recipe = Recipe(self.networks.currentText(), minutes=self.minutes.value())
-        self._run.start(project, next_output(project.store, recipe.network), recipe)
+        config = SegmenterTrainConfig(self.networks.currentText(), minutes=self.minutes.value())
+        self._run.start(project, next_output(project.store, config.network), config)
 
-    def _offer_to_resume(self, stopped: tuple[Path, Recipe] | None) -> None:
+    def _offer_to_resume(self, stopped: tuple[Path, SegmenterTrainConfig] | None) -> None:
         if stopped and stopped != self._stopped:
             self.networks.setCurrentText(stopped[1].network)
             self.minutes.setValue(stopped[1].minutes or DEFAULT_MINUTES)
@@ -130,9 +130,9 @@ class TrainingDialog(QDialog):
     def _go_on(self) -> None:
         project = self._editor.project
         assert project and self._stopped
-        output, recipe = self._stopped
-        self.networks.setCurrentText(recipe.network)
-        self._run.start(project, output, replace(recipe, minutes=self.minutes.value()))
+        output, config = self._stopped
+        self.networks.setCurrentText(config.network)
+        self._run.start(project, output, replace(config, minutes=self.minutes.value()))
 
     def _choose(self) -> None:
         self.model_chosen.emit(self._run.output)

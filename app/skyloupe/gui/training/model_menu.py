@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from skyloupe.gui.training.dialog import TrainingDialog
 
 
-class Models(QObject):
+class SegmenterMenu(QObject):
     def __init__(
         self,
         window: QWidget,

@@ -7,8 +7,8 @@ from PySide6.QtCore import QObject, Signal
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.training.driver import checkpoint_of
 from skyloupe.features.training.segmenter.background import BackgroundTraining, Curves, Report
-from skyloupe.features.training.segmenter.config import Recipe
-from skyloupe.features.training.segmenter.examples import Data
+from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
+from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.project.project import Project
 
@@ -37,9 +37,9 @@ class TrainingRun(QObject):
         best = self._best_score(self.curves)  # None if no image could be held out
         return self.completed and (best is None or best >= _LEAST_IOU)
 
-    def start(self, project: Project, output: Path, recipe: Recipe) -> None:
-        data = Data(project.origin, project.store.folder)
-        running = self.running = BackgroundTraining(data, output, recipe, self._device)
+    def start(self, project: Project, output: Path, config: SegmenterTrainConfig) -> None:
+        data = TrainingSource(project.origin, project.store.folder)
+        running = self.running = BackgroundTraining(data, output, config, self._device)
         self.output, self.curves, self.notices = output, None, []
         self.state, self.completed, self._stopping = "Starting…", False, False
 

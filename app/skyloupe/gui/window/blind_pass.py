@@ -12,7 +12,7 @@ from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.editor.editor import Editor
-from skyloupe.gui.window.projects import Projects
+from skyloupe.gui.window.projects import ProjectOpener
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.store import Store
@@ -25,7 +25,7 @@ class BlindPass:
         editor: Editor,
         actions: Actions,
         notices: Notices,
-        projects: Projects,
+        projects: ProjectOpener,
         all_saved: Callable[[], bool],
     ) -> None:
         self._parent, self._editor, self._notices = parent, editor, notices

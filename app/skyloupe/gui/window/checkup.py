@@ -86,14 +86,14 @@ def _try_display() -> str:
 
     causes: list[str] = []
 
-    def hear(kind: QtMsgType, _: object, text: str) -> None:
+    def on_qt_message(kind: QtMsgType, _: object, text: str) -> None:
         if kind == QtMsgType.QtFatalMsg:
             error = SkyloupeError(f"Qt's platform plug-in cannot start: {'; '.join(causes)}")
             sys.excepthook(SkyloupeError, error, None)
         elif "xcb-cursor0" not in text:  # it blames that library whatever went wrong
             causes.append(text.partition("\n")[0])
 
-    qInstallMessageHandler(hear)
+    qInstallMessageHandler(on_qt_message)
     app = QApplication([])
     if not app.screens():
         raise SkyloupeError(f"Qt's platform plug-in {app.platformName()} finds no screen")

@@ -11,7 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.gui.common.dialogs import ask
 from skyloupe.gui.common.notices import Choices, Notices
-from skyloupe.gui.common.progress_runner import Errands
+from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.project.changed_images import ImageChangedError, confirm_all
 from skyloupe.project.document import Document
@@ -34,7 +34,7 @@ class ImageNotices(QObject):
         """`shown` gives the document on screen, which may be the verifier's."""
         super().__init__(parent)
         self._parent, self._editor, self._notices, self._shown = parent, editor, notices, shown
-        self._errands = Errands(parent, notices)
+        self._progress_runner = ProgressRunner(parent, notices)
         for signal in (editor.changed, editor.listed_again):
             signal.connect(self.refresh)
 
@@ -54,7 +54,7 @@ class ImageNotices(QObject):
             self._notices.withdraw(_SECOND)
 
     def close(self) -> None:
-        self._errands.job.close()
+        self._progress_runner.job.close()
 
     def _offer_confirmation(self, document: Document) -> None:
         project, problem = self._editor.project, document.problem
@@ -94,7 +94,7 @@ class ImageNotices(QObject):
         choices = {tr("Cancel"): roles.RejectRole, tr("Confirm them all"): roles.AcceptRole}
         if ask(self._parent, tr("Changed images"), text, choices) == roles.AcceptRole:
             work = partial(confirm_all, project.store, {each.item for each in project.unsaved})
-            self._errands.run(tr("Confirming the masks…"), work, self._show_confirmed)
+            self._progress_runner.run(tr("Confirming the masks…"), work, self._show_confirmed)
 
     def _show_confirmed(self, count: int) -> None:
         text = tr_n(

@@ -23,17 +23,17 @@ from skyloupe.gui.common.store_finder import StoreFinder
 from skyloupe.gui.common.theme import apply_theme
 from skyloupe.gui.common.widgets import as_menu_text, column, panel, row, tool_button
 from skyloupe.gui.datasets.commands import DatasetCommands
-from skyloupe.gui.datasets.frame_taker import FrameTaker
+from skyloupe.gui.datasets.frame_taker import FrameExtractor
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.gui.editor.save_guard import SaveGuard
 from skyloupe.gui.loupe.model_chooser import ModelChooser
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tools.brush import BRUSH_SIZES
-from skyloupe.gui.training.model_menu import Models
+from skyloupe.gui.training.model_menu import SegmenterMenu
 from skyloupe.gui.window.blind_pass import BlindPass
 from skyloupe.gui.window.image_notices import ImageNotices
-from skyloupe.gui.window.projects import Projects
+from skyloupe.gui.window.projects import ProjectOpener
 from skyloupe.gui.window.status_bar import StatusBar
 from skyloupe.gui.window.tabs import Tabs
 from skyloupe.gui.window.welcome import Welcome
@@ -63,17 +63,17 @@ class MainWindow(QMainWindow):
         shared = self.predictors, self.commands, self.notices
         self.tabs = Tabs(self.editor, self.service, *shared, self.preferences, self._stores)
         self.annotate = self.tabs.annotate
-        self.models = Models(self, self.editor, *shared)
+        self.models = SegmenterMenu(self, self.editor, *shared)
         canvas = self.annotate.canvas
         self.guard = SaveGuard(self, self.editor, self.notices)
         self._image_notices = ImageNotices(self, self.editor, self.notices, self.tabs.document)
-        self.projects = Projects(
+        self.projects = ProjectOpener(
             self, self.editor, canvas, self.notices, self.preferences, self._stores, self._may_leave
         )
         self._blind = BlindPass(
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
         )
-        self.frames = FrameTaker(self, self._annotate_folder)
+        self.frames = FrameExtractor(self, self._annotate_folder)
         items, statistics = self.annotate.items.model, self.tabs.statistics
         self.datasets = DatasetCommands(
             self, self.editor, items, statistics, self.commands, self.notices
@@ -158,7 +158,7 @@ class MainWindow(QMainWindow):
                 "open_video": self.tabs.tracks.sources.choose_file,
                 "open_labels": projects.choose_labels,
                 "open_package": projects.choose_package,
-                "local_contrast": self.annotate.seeing.toggle_contrast,
+                "local_contrast": self.annotate.contrast_bar.toggle_contrast,
                 "demo": projects.open_demo,
                 "references": lambda: projects.choose_references(show_reference),
                 "frames": self.frames.show,
@@ -170,7 +170,7 @@ class MainWindow(QMainWindow):
                 "shortcuts": self._edit_shortcuts,
             }
         )
-        commands["hover_preview"].toggled.connect(self.annotate.assistant.set_previews)
+        commands["hover_preview"].toggled.connect(self.annotate.sam_controller.set_previews)
         self._annotator.clicked.connect(projects.choose_annotator)
         self.editor.project_changed.connect(self._show_project)
         self.editor.loaded.connect(self._show_image)
@@ -237,12 +237,12 @@ class MainWindow(QMainWindow):
             self._stores.remember(project.store)
 
     def _may_leave(self) -> bool:
-        assistant = self.annotate.assistant
+        sam_controller = self.annotate.sam_controller
         self.editor.leaving.emit()
-        if assistant.backlog:
-            if not wait_for_sam(self, assistant.backlog):
+        if sam_controller.backlog:
+            if not wait_for_sam(self, sam_controller.backlog):
                 return False
-            assistant.drop_backlog()
+            sam_controller.drop_backlog()
         self.tabs.redrawing.end()
         return self.guard.may_leave()
 

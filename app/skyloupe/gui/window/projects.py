@@ -15,8 +15,8 @@ from skyloupe.features.demo.project import NOTICE, create_demo, demo_folder
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.common.dialogs import PACKAGE_KIND
 from skyloupe.gui.common.notices import Notices
-from skyloupe.gui.common.preferences import Place, Preferences
-from skyloupe.gui.common.progress_runner import Errands
+from skyloupe.gui.common.preferences import Preferences, RecentProject
+from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.store_finder import StoreFinder
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.media.decoding import SUFFIXES
@@ -31,7 +31,7 @@ from skyloupe.project.store import VERIFIED, Store
 _Opened = tuple[Project, str | None]  # with the image to show, if one was asked for
 
 
-class Projects(QObject):
+class ProjectOpener(QObject):
     sequences_found = Signal(Path, object)  # where a path holds video, and the folder for its store
     demo_opened = Signal(Path)
 
@@ -50,13 +50,13 @@ class Projects(QObject):
         self._notices, self._preferences, self._may_leave = notices, preferences, may_leave
         self._stores = stores
         self.annotator: str | None = None  # for this run only, in place of the remembered one
-        self._errands = Errands(parent, notices)
-        self._returning_to: Place | None = None
+        self._progress_runner = ProgressRunner(parent, notices)
+        self._returning_to: RecentProject | None = None
         editor.loaded.connect(self._restore_view)
 
     def open(self, path: Path, project: Path | None = None) -> None:
         if path.suffix.lower() == ".zip" and path.is_file():
-            self._errands.run("Unpacking…", partial(unpack, path, None), self.open)
+            self._progress_runner.run("Unpacking…", partial(unpack, path, None), self.open)
         elif self._may_leave():
             self.remember_place()
             choose = self._stores.chooser(path, project)
@@ -71,15 +71,15 @@ class Projects(QObject):
                 if isinstance(problem, UnreachableStoreError):
                     self._stores.ask(problem, project, partial(self.open, path))
                 else:
-                    self._errands.report(problem)
+                    self._progress_runner.report(problem)
 
-            self._errands.run(
+            self._progress_runner.run(
                 "Opening the folder…", lambda show: self._read(path, *choose(), show), enter, fail
             )
 
     def open_demo(self) -> None:
         folder = demo_folder()
-        self._errands.run(
+        self._progress_runner.run(
             "Generating the demo…", partial(create_demo, folder), lambda _: self.open(folder)
         )
 
@@ -129,7 +129,7 @@ class Projects(QObject):
         if project and (
             folder := QFileDialog.getExistingDirectory(self._parent, title, self._near())
         ):
-            self._errands.run(
+            self._progress_runner.run(
                 "Pairing…", lambda _: References.from_folder(Path(folder), project.items), use
             )
 
@@ -137,7 +137,7 @@ class Projects(QObject):
         editor, canvas = self._editor, self._canvas
         if (project := editor.project) and project.annotator != VERIFIED:
             store, references = project.store, project.references.folder
-            place = Place(
+            place = RecentProject(
                 media=str(store.media),
                 store=str(store.folder),
                 annotator=project.annotator,
@@ -151,7 +151,7 @@ class Projects(QObject):
             self._preferences.remember(place)
 
     def close(self) -> None:
-        self._errands.job.close()
+        self._progress_runner.job.close()
 
     def _read(
         self, path: Path, store: Path | None, notices: list[str], on_progress: OnProgress

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.preferences import Place
+from skyloupe.gui.common.preferences import RecentProject
 from skyloupe.gui.common.widgets import (
     STRETCH,
     as_menu_text,
@@ -22,7 +22,7 @@ from skyloupe.gui.common.widgets import (
 
 class Welcome(QWidget):
     def __init__(
-        self, actions: Actions, recent: list[Place], open_path: Callable[[Path], None]
+        self, actions: Actions, recent: list[RecentProject], open_path: Callable[[Path], None]
     ) -> None:
         super().__init__()
         layout = column(

@@ -13,7 +13,7 @@ from skyloupe.inference.sam.messages import OnDownload, SamAnswer, SamInfo, SamR
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, find_weights, title_of
 
 if TYPE_CHECKING:
-    from skyloupe_models.sam.base import Embedding, Sam
+    from skyloupe_models.sam.base import Embedding, SamBackend
 
 CACHE_BYTES = 256 * 2**20  # about 80 windows
 
@@ -58,7 +58,7 @@ class SamEngine:
         return self._embeddings[request.embedding_key]
 
 
-def _load(weights: Path, device: str | None) -> "Sam":
+def _load(weights: Path, device: str | None) -> "SamBackend":
     # Imported here: torch takes seconds, and each version of SAM needs only its own library.
     from skyloupe_models.device import choose_device
 

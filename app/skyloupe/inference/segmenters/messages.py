@@ -17,7 +17,7 @@ from skyloupe_models.segmenters.config import (
     SAM_BACKBONE,
     SCALES,
     SMALL_CROP,
-    Design,
+    NetworkConfig,
     Viewing,
 )
 
@@ -32,9 +32,9 @@ __all__ = [
     "SCALES",
     "SMALL_CROP",
     "STARTER",
-    "Design",
-    "Predictor",
+    "NetworkConfig",
     "PredictorInfo",
+    "TilePredictor",
     "Viewing",
 ]
 
@@ -52,7 +52,7 @@ class PredictorInfo:
     layers: tuple[str, ...] = ()  # what it can show beside its prediction
 
 
-class Predictor(Protocol):
+class TilePredictor(Protocol):
     @property
     def info(self) -> PredictorInfo: ...
 

@@ -8,7 +8,7 @@ from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.core.mask import Map
 from skyloupe.inference.segmenters.messages import PredictorInfo
 from skyloupe.media.picture import Rgb
-from skyloupe.workers.child import Child, give_way
+from skyloupe.workers.child import Child, lower_priority
 
 
 class RemotePredictor:
@@ -37,7 +37,7 @@ class RemotePredictor:
 
 
 def _serve(pipe: Connection, weights: Path | None, device: str | None) -> None:
-    give_way()
+    lower_priority()
     from skyloupe.inference.segmenters.engine import load_predictor
 
     try:

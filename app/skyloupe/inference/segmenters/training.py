@@ -6,22 +6,27 @@ from pathlib import Path
 
 from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.segmenters.engine import PredictorEngine, find_sam
-from skyloupe.inference.segmenters.messages import Design, Predictor, PredictorInfo, Viewing
+from skyloupe.inference.segmenters.messages import (
+    NetworkConfig,
+    PredictorInfo,
+    TilePredictor,
+    Viewing,
+)
 from skyloupe_models.device import leave_one_core, seed_weights
 from skyloupe_models.ranks import ALONE, Ranks
 from skyloupe_models.segmenters.networks import Network, load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor
-from skyloupe_models.segmenters.samples import Sheet
+from skyloupe_models.segmenters.samples import TrainingImage
 from skyloupe_models.segmenters.tasks import segmenter_task
-from skyloupe_models.training import Plan, State, train
+from skyloupe_models.training import TrainPlan, TrainState, train
 
-__all__ = ["Plan", "Sheet", "State", "Trainer", "leave_one_core"]
+__all__ = ["SegmenterTrainer", "TrainPlan", "TrainState", "TrainingImage", "leave_one_core"]
 
 
-class Trainer:
+class SegmenterTrainer:
     def __init__(
         self,
-        start: Design | Path,
+        start: NetworkConfig | Path,
         device: str | None,
         *,
         pretrained: bool,
@@ -41,7 +46,7 @@ class Trainer:
         self.on_cpu = chosen.type == "cpu"
 
     @property
-    def design(self) -> Design:
+    def design(self) -> NetworkConfig:
         return self._net.design
 
     def view_with(self, viewing: Viewing) -> None:
@@ -49,16 +54,16 @@ class Trainer:
 
     def train(
         self,
-        sheets: Sequence[Sheet],
-        judge: Callable[[Predictor], float] | None,
+        images: Sequence[TrainingImage],
+        judge: Callable[[TilePredictor], float] | None,
         batch_size: int,
-        plan: Plan,
-        on_step: Callable[[State], None],
-    ) -> State:
+        plan: TrainPlan,
+        on_step: Callable[[TrainState], None],
+    ) -> TrainState:
         info = PredictorInfo("", "", "", self.design.viewing)
         task = segmenter_task(
             self._net,
-            sheets,
+            images,
             (lambda: judge(PredictorEngine(NetworkPredictor(self._net), info))) if judge else None,
             batch_size=batch_size,
             seed=self._seed,

@@ -7,16 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import Estimate, Setup, Tracker
+from skyloupe.core.tracking import Estimate, Tracker, TrackerConfig
 from skyloupe.inference.trackers.catalogue import NANO, offers, weights_of
 
 if TYPE_CHECKING:
-    from skyloupe_models.focustrack.steps import Loop
+    from skyloupe_models.focustrack.steps import TrackingLoop
 
 _OPENCV = {"csrt": cv2.TrackerCSRT, "kcf": cv2.TrackerKCF}
 
 
-def create_tracker(setup: Setup, device: str | None = None) -> Tracker:
+def create_tracker(setup: TrackerConfig, device: str | None = None) -> Tracker:
     """In this process. The built-in network's tracker sets torch to one thread."""
     if point := offers()[setup.tracker].plug_in:
         plug_in: Tracker = point.load()(**({"weights": setup.weights} if setup.weights else {}))
@@ -27,7 +27,7 @@ def create_tracker(setup: Setup, device: str | None = None) -> Tracker:
 
 
 class FocusTracker:
-    def __init__(self, loop: "Loop") -> None:
+    def __init__(self, loop: "TrackingLoop") -> None:
         self._loop = loop
 
     def start(self, frame: NDArray[Any], box: Rect) -> None:
@@ -55,7 +55,7 @@ class _OpenCv:
         return box if found else None
 
 
-def _loop(setup: Setup, device: str | None) -> "Loop":
+def _loop(setup: TrackerConfig, device: str | None) -> "TrackingLoop":
     # Imported here: torch takes seconds, and the other trackers do without it.
     from skyloupe_models.device import choose_device, use_one_thread
     from skyloupe_models.focustrack.checkpoints import load_nano, load_published

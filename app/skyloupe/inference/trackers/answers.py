@@ -11,19 +11,19 @@ from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Estimate
 from skyloupe.core.wording import shortened
 from skyloupe.formats.track_files import MAX_COORDINATE
-from skyloupe.project.sequences.run_folder import Moment, pack_map
+from skyloupe.project.sequences.run_folder import FrameResult, pack_map
 
 MAX_MAP_SIDE = 64
 
 
-def as_moment(answer: object, seconds: float) -> Moment:
+def as_frame_result(answer: object, seconds: float) -> FrameResult:
     estimate = answer if isinstance(answer, Estimate) else Estimate(answer)  # type: ignore[arg-type]
     region, mask_region = (_rect(x, "region") for x in (estimate.region, estimate.mask_region))
     if region is None and (
         estimate.score_map is not None or (estimate.mask is not None and mask_region is None)
     ):
         raise SkyloupeError("it returned a map, but no region for it to cover")
-    return Moment(
+    return FrameResult(
         _rect(estimate.box, "box"),
         round(seconds, 8),
         _share(estimate.presence, "presence"),

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.tracking import Settings, Setup
+from skyloupe.core.tracking import TrackerConfig, TrackerSettings
 
 NANO, PUBLISHED = "focustrack-nano", "focustrack"
 ENTRY_POINT_GROUP = "skyloupe.trackers"
@@ -16,23 +16,23 @@ WHERE_TO_GET_WEIGHTS = (
     "Skyloupe may not redistribute it."
 )
 
-_ALL_SETTINGS = tuple(field.name for field in fields(Settings))
+_ALL_SETTINGS = tuple(field.name for field in fields(TrackerSettings))
 _NANO_ONLY = "whole_frame", "camera_motion", "size_tolerance"
 
 
 @dataclass(frozen=True, slots=True)
-class Offer:
+class TrackerSpec:
     summary: str
-    defaults: Settings | None = None
+    defaults: TrackerSettings | None = None
     adjustable: tuple[str, ...] = ()
     takes_weights: bool = False
     plug_in: EntryPoint | None = None
 
 
 _BUILT_IN = {
-    NANO: Offer(
+    NANO: TrackerSpec(
         "Built in, and fast on a CPU. It reports absence, and finds the target again.",
-        Settings(
+        TrackerSettings(
             presence_threshold=0.5,
             largest_factor=24,
             whole_frame=True,
@@ -42,27 +42,29 @@ _BUILT_IN = {
         _ALL_SETTINGS,
         takes_weights=True,
     ),
-    PUBLISHED: Offer(
+    PUBLISHED: TrackerSpec(
         f"The published ViT-B model, which needs a weights file. {WHERE_TO_GET_WEIGHTS}",
-        Settings(),
+        TrackerSettings(),
         tuple(name for name in _ALL_SETTINGS if name not in _NANO_ONLY),
         takes_weights=True,
     ),
-    "csrt": Offer("OpenCV's CSRT, as a baseline."),
-    "kcf": Offer("OpenCV's KCF, as a baseline."),
+    "csrt": TrackerSpec("OpenCV's CSRT, as a baseline."),
+    "kcf": TrackerSpec("OpenCV's KCF, as a baseline."),
 }
 
 
-def offers() -> dict[str, Offer]:
+def offers() -> dict[str, TrackerSpec]:
     """Imports no plug-in: one that is broken must not take the window with it."""
     plug_ins = {
-        point.name.lower(): Offer(f"A plug-in: {point.value}", takes_weights=True, plug_in=point)
+        point.name.lower(): TrackerSpec(
+            f"A plug-in: {point.value}", takes_weights=True, plug_in=point
+        )
         for point in entry_points(group=ENTRY_POINT_GROUP)
     }
     return _BUILT_IN | {name: offer for name, offer in plug_ins.items() if name not in _BUILT_IN}
 
 
-def set_up(tracker: str, weights: str | Path | None = None, **changes: Any) -> Setup:
+def set_up(tracker: str, weights: str | Path | None = None, **changes: Any) -> TrackerConfig:
     """Refuses at once what could not run. `changes` are to the tracker's own settings."""
     known = offers()
     if (offer := known.get(name := tracker.lower())) is None:
@@ -77,10 +79,10 @@ def set_up(tracker: str, weights: str | Path | None = None, **changes: Any) -> S
         if not (weights := Path(weights).expanduser().absolute()).is_file():
             raise SkyloupeError(f"{weights}: there is no such file")
     settings = offer.defaults and replace(offer.defaults, **changes)
-    return Setup(name, None if weights is None else str(weights), settings)
+    return TrackerConfig(name, None if weights is None else str(weights), settings)
 
 
-def weights_of(setup: Setup) -> Path | None:
+def weights_of(setup: TrackerConfig) -> Path | None:
     if setup.weights is None and setup.tracker == NANO:
         return Path(str(resources.files("skyloupe_resources") / "weights" / f"{NANO}.safetensors"))
     return None if setup.weights is None else Path(setup.weights)

@@ -6,16 +6,16 @@ from itertools import count
 from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.tracking import Setup
-from skyloupe.inference.trackers.worker import Job, serve
-from skyloupe.project.sequences.run_folder import Moment
+from skyloupe.core.tracking import TrackerConfig
+from skyloupe.inference.trackers.worker import TrackingJob, serve
+from skyloupe.project.sequences.run_folder import FrameResult
 from skyloupe.workers.child import Child
 
 
 class RemoteTracker:
     """Its calls block, and raise `CancelledError` soon after their `stop` is set."""
 
-    def __init__(self, setup: Setup, device: str | None = None) -> None:
+    def __init__(self, setup: TrackerConfig, device: str | None = None) -> None:
         self.setup, self._device = setup, device
         self._child: Child | None = None
         self._in_mid_job = False
@@ -33,7 +33,7 @@ class RemoteTracker:
             raise
         return self._child
 
-    def follow(self, job: Job, stop: Event | None = None) -> Iterator[Moment]:
+    def follow(self, job: TrackingJob, stop: Event | None = None) -> Iterator[FrameResult]:
         """One moment for each frame. It may be left early."""
         child = self.load(stop)
         child.send(job)
@@ -44,9 +44,9 @@ class RemoteTracker:
         try:
             for number in count(job.frames.start + 1):
                 what = f"{job.media}, frame {number:,}: {self.setup.tracker} failed"
-                if (moment := child.receive(what, stop)) is None:
+                if (frame_result := child.receive(what, stop)) is None:
                     break
-                yield moment
+                yield frame_result
         except SkyloupeError:
             self._in_mid_job = False
             raise

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from skyloupe.core.tracking import Setup, Tracker
+from skyloupe.core.tracking import Tracker, TrackerConfig
 from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.trackers.adapters import FocusTracker
 from skyloupe.inference.trackers.catalogue import NANO, weights_of
@@ -18,24 +18,30 @@ from skyloupe_models.focustrack.nano_loop import NanoLoop
 from skyloupe_models.focustrack.published_loop import PublishedLoop
 from skyloupe_models.focustrack.samples.pairs import Clip
 from skyloupe_models.ranks import ALONE, Ranks
-from skyloupe_models.training import Plan, State, train
+from skyloupe_models.training import TrainPlan, TrainState, train
 from skyloupe_models.weight_files import serialised
 
-__all__ = ["Clip", "Material", "Plan", "State", "Trainer"]
+__all__ = ["Clip", "TrackerTrainer", "TrackerTrainingData", "TrainPlan", "TrainState"]
 
 
 @dataclass(frozen=True, slots=True)
-class Material:
+class TrackerTrainingData:
     clips: Callable[[int], Sequence[Clip]]  # by step
     stills: Sequence[NDArray[Any]]
     score: Callable[[Tracker], float] | None
 
 
-class Trainer:
+class TrackerTrainer:
     """Loads the starting weights at once, so that a wrong file is refused before any video."""
 
     def __init__(
-        self, setup: Setup, device: str | None, *, fresh: bool, seed: int, ranks: Ranks = ALONE
+        self,
+        setup: TrackerConfig,
+        device: str | None,
+        *,
+        fresh: bool,
+        seed: int,
+        ranks: Ranks = ALONE,
     ) -> None:
         self._setup, self._fresh, self._seed, self._ranks = setup, fresh, seed, ranks
         weights = weights_of(setup)
@@ -53,8 +59,12 @@ class Trainer:
         leave_one_core()  # for making the pairs
 
     def train(
-        self, material: Material, batch_size: int, plan: Plan, on_step: Callable[[State], None]
-    ) -> State:
+        self,
+        material: TrackerTrainingData,
+        batch_size: int,
+        plan: TrainPlan,
+        on_step: Callable[[TrainState], None],
+    ) -> TrainState:
         net, judge = self._net, material.score
         samples = tasks.Samples(material.clips, material.stills, batch_size, self._seed)
         score = (lambda: judge(self._tracker())) if judge else None

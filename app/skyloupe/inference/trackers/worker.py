@@ -10,25 +10,25 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import Setup, Tracker, check_start
+from skyloupe.core.tracking import Tracker, TrackerConfig, check_start
 from skyloupe.inference.trackers.adapters import create_tracker
-from skyloupe.inference.trackers.answers import as_moment
+from skyloupe.inference.trackers.answers import as_frame_result
 from skyloupe.media.footage import as_rgb, open_frames
-from skyloupe.project.sequences.run_folder import Moment
+from skyloupe.project.sequences.run_folder import FrameResult
 from skyloupe_models.errors import ModelError
 
 
 @dataclass(frozen=True, slots=True)
-class Job:
+class TrackingJob:
     media: Path
     frames: range
     box: Rect  # on the first of them
 
 
-def serve(pipe: Connection, setup: Setup, device: str | None) -> None:
-    """Answers None when it is ready, and after the last `Moment` of each job."""
+def serve(pipe: Connection, setup: TrackerConfig, device: str | None) -> None:
+    """Answers None when it is ready, and after the last `FrameResult` of each job."""
     try:
-        with _blamed(f"{setup.tracker} could not be loaded"):
+        with _explaining_errors(f"{setup.tracker} could not be loaded"):
             tracker = create_tracker(setup, device)
     except SkyloupeError as problem:
         pipe.send(problem)
@@ -36,32 +36,32 @@ def serve(pipe: Connection, setup: Setup, device: str | None) -> None:
     pipe.send(None)
     while True:
         try:
-            for moment in _follow(tracker, setup.tracker, pipe.recv()):
+            for frame_result in _follow(tracker, setup.tracker, pipe.recv()):
                 if pipe.poll():  # the next job, which replaces this one
                     break
-                pipe.send(moment)
+                pipe.send(frame_result)
             pipe.send(None)
         except SkyloupeError as problem:
             pipe.send(SkyloupeError(str(problem)))  # its subclasses do not all survive the pipe
 
 
-def _follow(tracker: Tracker, name: str, job: Job) -> Iterator[Moment]:
+def _follow(tracker: Tracker, name: str, job: TrackingJob) -> Iterator[FrameResult]:
     with closing(open_frames(job.media)) as frames:
         for number in job.frames:
             frame, first = as_rgb(frames[number]), number == job.frames.start
-            with _blamed(f"{job.media}, frame {number + 1:,}: {name} failed"):
+            with _explaining_errors(f"{job.media}, frame {number + 1:,}: {name} failed"):
                 if first:
                     check_start(job.box, frame.shape[1], frame.shape[0])
                 started = time.perf_counter()
                 if first:
                     tracker.start(frame, job.box)
                 answer = job.box if first else tracker.update(frame)
-                moment = as_moment(answer, time.perf_counter() - started)
-            yield moment
+                frame_result = as_frame_result(answer, time.perf_counter() - started)
+            yield frame_result
 
 
 @contextmanager
-def _blamed(what: str) -> Iterator[None]:
+def _explaining_errors(what: str) -> Iterator[None]:
     try:
         yield
     except ModelError as error:

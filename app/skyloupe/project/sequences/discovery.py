@@ -52,7 +52,7 @@ class Recording:
 
 
 @dataclass(frozen=True, slots=True)
-class Found:
+class FoundSequence:
     name: str  # its path below the folder that was searched
     place: Path  # its folder, or its file without the suffix
     recordings: dict[Channel, Recording] = field(default_factory=dict)
@@ -66,7 +66,7 @@ def skip_none(_folder: Path) -> bool:
     return False
 
 
-def find_sequences(path: Path, skip: SkipFolder = skip_none) -> list[Found]:
+def find_sequences(path: Path, skip: SkipFolder = skip_none) -> list[FoundSequence]:
     """`path` is a video, a label file, one sequence's folder, or a folder above many."""
     if not path.exists():
         raise SkyloupeError(f"{path}: there is no such file or folder")
@@ -162,7 +162,7 @@ class _Listing:
         return next(filter(None, beside), [])
 
 
-def _sequences_of_file(file: Path) -> list[Found]:
+def _sequences_of_file(file: Path) -> list[FoundSequence]:
     return [
         each
         for each in _search(file.parent, file.parent, MAX_DEPTH, chosen=file)
@@ -172,18 +172,18 @@ def _sequences_of_file(file: Path) -> list[Found]:
 
 def _search(
     folder: Path, root: Path, depth: int, skip: SkipFolder = skip_none, chosen: Path | None = None
-) -> Iterator[Found]:
+) -> Iterator[FoundSequence]:
     here = _Listing(folder, skip)
     if chosen:
         here.choose(chosen)
     if depth and RECORD_NAME in here.files and not (here.has_frames or holds_footage(folder)):
         return  # a tracker's results, which would pass for more labels
 
-    def named(place: Path, recordings: dict[Channel, Recording]) -> Found:
+    def named(place: Path, recordings: dict[Channel, Recording]) -> FoundSequence:
         name = place.relative_to(root).as_posix() if place != root else root.resolve().name
-        return Found(name, place, recordings)
+        return FoundSequence(name, place, recordings)
 
-    def loose(media: list[Path], labels: list[Path]) -> Found:
+    def loose(media: list[Path], labels: list[Path]) -> FoundSequence:
         place = (media or labels)[0].with_suffix("")
         return named(place, {Channel.THERMAL: _recording(media, labels)})
 
@@ -246,7 +246,7 @@ def _recording(media: list[Path], labels: list[Path]) -> Recording:
     return Recording(next(iter(media), None), next(iter(labels), None))
 
 
-def _merged(found: Iterator[Found]) -> list[Found]:
+def _merged(found: Iterator[FoundSequence]) -> list[FoundSequence]:
     """Makes one clash of the sequences whose results would have one name."""
     by_name = defaultdict(list)
     for each in found:

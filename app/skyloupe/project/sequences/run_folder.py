@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import move, read_limited, storable_name, write_output, write_text
 from skyloupe.core.track import Rect, Track
-from skyloupe.core.tracking import Setup
+from skyloupe.core.tracking import TrackerConfig
 from skyloupe.formats.track_files import write_result
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.media.picture import sha256_of
@@ -44,7 +44,7 @@ class Restart(msgspec.Struct, frozen=True):
     untracked: int = 0  # how many of the earlier frames no run had reached
 
 
-class Source(msgspec.Struct, frozen=True):
+class RunSource(msgspec.Struct, frozen=True):
     """What one sequence's result was made from."""
 
     digest: str  # of the video or the frames
@@ -53,26 +53,26 @@ class Source(msgspec.Struct, frozen=True):
 
 
 class RunRecord(Record, kw_only=True):
-    setup: Setup  # as stored, its weights are only a file's name
+    setup: TrackerConfig  # as stored, its weights are only a file's name
     weights_sha256: str | None = None
     channel: str
     restart: Restart | None = None
-    sources: dict[str, Source] = msgspec.field(default_factory=dict)  # by sequence
+    sources: dict[str, RunSource] = msgspec.field(default_factory=dict)  # by sequence
 
     @property
     def weights_name(self) -> str | None:
         """Older runs hold a whole path, which may be from any system."""
         return self.setup.weights and PureWindowsPath(self.setup.weights).name
 
-    def source_of(self, sequence: str) -> Source | None:
+    def source_of(self, sequence: str) -> RunSource | None:
         return self.sources.get(storable_name(sequence))
 
-    def with_sources(self, sources: Mapping[str, Source]) -> "RunRecord":
+    def with_sources(self, sources: Mapping[str, RunSource]) -> "RunRecord":
         added = {storable_name(name): source for name, source in sources.items()}
         return msgspec.structs.replace(self, sources=self.sources | added)
 
 
-class Moment(msgspec.Struct, frozen=True, omit_defaults=True):
+class FrameResult(msgspec.Struct, frozen=True, omit_defaults=True):
     """One frame of a trace. The maps are 8-bit PNGs."""
 
     box: Rect | None
@@ -94,9 +94,9 @@ def unpack_map(packed: bytes) -> NDArray[np.uint8] | None:
     return None if levels is None else np.asarray(levels, np.uint8)
 
 
-def track_of(moments: list[Moment]) -> Track:
-    boxes = np.array([each.box or (0, 0, 0, 0) for each in moments], float).reshape(-1, 4)
-    return Track(boxes, np.array([each.box is not None for each in moments], bool))
+def track_of(frame_results: list[FrameResult]) -> Track:
+    boxes = np.array([each.box or (0, 0, 0, 0) for each in frame_results], float).reshape(-1, 4)
+    return Track(boxes, np.array([each.box is not None for each in frame_results], bool))
 
 
 def runs_in(folder: Path) -> list[Path]:
@@ -125,7 +125,7 @@ class RunFolder:
         stored = msgspec.structs.replace(record, setup=setup)
         write_output(self.path / RECORD_NAME, records.encode(stored))
 
-    def setup_to_repeat(self, record: RunRecord) -> Setup:
+    def setup_to_repeat(self, record: RunRecord) -> TrackerConfig:
         """With the weights where they are now. If they are not found, it has only their name."""
         if not ((name := record.weights_name) and record.setup.weights and record.weights_sha256):
             return record.setup
@@ -191,12 +191,12 @@ class RunFolder:
             self.trace(sequence): _TRACE,
         }
 
-    def read_trace(self, sequence: str) -> list[Moment]:
+    def read_trace(self, sequence: str) -> list[FrameResult]:
         """Empty if there is none. A last line that was cut short is left out."""
         path = self.trace(sequence)
         try:
             data = read_limited(path, MAX_TRACE_BYTES)
-            return msgspec.json.Decoder(Moment).decode_lines(data[: data.rfind(b"\n") + 1])
+            return msgspec.json.Decoder(FrameResult).decode_lines(data[: data.rfind(b"\n") + 1])
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
@@ -217,11 +217,11 @@ class RunFolder:
         except OSError as error:
             raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
 
-    def finish(self, sequence: str, moments: list[Moment]) -> None:
+    def finish(self, sequence: str, frame_results: list[FrameResult]) -> None:
         """The names and forms are those of the Anti-UAV410 toolkit."""
-        times = "".join(f"{each.seconds:.8f}\n" for each in moments)
+        times = "".join(f"{each.seconds:.8f}\n" for each in frame_results)
         write_text(self.times(sequence), times)
-        write_result(self.result(sequence), track_of(moments))
+        write_result(self.result(sequence), track_of(frame_results))
 
 
 def _is_own_file(start: re.Pattern[bytes] | None, path: Path) -> bool:
@@ -235,8 +235,8 @@ def _is_own_file(start: re.Pattern[bytes] | None, path: Path) -> bool:
 class TraceWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self.moments: list[Moment] = []
+        self.frame_results: list[FrameResult] = []
 
-    def add(self, moments: list[Moment]) -> None:
-        self._file.write(msgspec.json.Encoder().encode_lines(moments))
-        self.moments += moments
+    def add(self, frame_results: list[FrameResult]) -> None:
+        self._file.write(msgspec.json.Encoder().encode_lines(frame_results))
+        self.frame_results += frame_results

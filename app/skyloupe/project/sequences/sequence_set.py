@@ -12,7 +12,7 @@ from skyloupe.core.track import Flags, Track, runs_of
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.formats import track_files
-from skyloupe.formats.track_files import Labels
+from skyloupe.formats.track_files import TrackLabels
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.media.footage import open_frames
 from skyloupe.media.frames import Frames
@@ -22,7 +22,7 @@ from skyloupe.project.saving import DocumentSet
 from skyloupe.project.sequences.discovery import (
     MAX_DEPTH,
     Channel,
-    Found,
+    FoundSequence,
     Recording,
     SkipFolder,
     find_sequences,
@@ -43,7 +43,7 @@ class Sequence:
     document: TrackDocument
     content: ContentId
     held_back: Path | None = None  # corrections under its name that were made for other footage
-    labels: Labels | None = None
+    labels: TrackLabels | None = None
     attributes: frozenset[str] = frozenset()
     problem: SkyloupeError | None = None  # with its labels or its name
     _frame_count: int | None = field(default=None, repr=False)
@@ -178,7 +178,7 @@ class SequenceSet(DocumentSet):
     def _open_documents(self) -> Iterable[TrackDocument]:
         return (each.document for each in self.sequences)
 
-    def _find_stores(self, found: list[Found], skip: SkipFolder) -> list[Store]:
+    def _find_stores(self, found: list[FoundSequence], skip: SkipFolder) -> list[Store]:
         """A part of the set that was corrected on its own goes on with the store made then."""
         root, places = self._root.resolve(), {self._place_of(each) for each in found}
         folders = {folder for place in places for folder in (place, *place.parents)}
@@ -201,16 +201,16 @@ class SequenceSet(DocumentSet):
             self.store,
         ]
 
-    def _place_of(self, found: Found) -> Path:
+    def _place_of(self, found: FoundSequence) -> Path:
         return self._root.resolve() / found.place.relative_to(self._root)
 
-    def _attachment(self, found: Found) -> Attachment:
+    def _attachment(self, found: FoundSequence) -> Attachment:
         place = self._place_of(found)
         store = next(each for each in self._stores if place.is_relative_to(each.media))
         item = (place.relative_to(store.media) / self.channel).as_posix()
         return Attachment(store, item, ContentId(found.recordings[self.channel]))
 
-    def _read(self, found: Found, link: Attachment) -> Sequence:
+    def _read(self, found: FoundSequence, link: Attachment) -> Sequence:
         recording = found.recordings[self.channel]
         others = (
             x.labels for channel, x in found.recordings.items() if channel is not self.channel

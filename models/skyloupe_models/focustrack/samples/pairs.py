@@ -38,7 +38,7 @@ class Clip:
     boxes: Floats
 
 
-class Sighting(NamedTuple):
+class LabelledFrame(NamedTuple):
     frame: Image
     box: Floats
 
@@ -55,19 +55,19 @@ def one_of(random: Generator, items: Sequence[Item]) -> Item:
     return items[int(random.integers(len(items)))]
 
 
-def any_sighting(random: Generator, clip: Clip) -> Sighting:
+def any_labelled_frame(random: Generator, clip: Clip) -> LabelledFrame:
     index = int(random.integers(len(clip.numbers)))
-    return Sighting(clip.frames[index], clip.boxes[index])
+    return LabelledFrame(clip.frames[index], clip.boxes[index])
 
 
-def two_sightings(random: Generator, clip: Clip) -> tuple[Sighting, Sighting]:
+def two_labelled_frames(random: Generator, clip: Clip) -> tuple[LabelledFrame, LabelledFrame]:
     """The second comes at most 199 frames later, or else is the next that there is."""
     first = int(random.integers(len(clip.numbers) - 1))
     stop = np.searchsorted(clip.numbers, clip.numbers[first] + _LONGEST_GAP, side="right")
     second = int(random.integers(first + 1, max(int(stop), first + 2)))
     return (
-        Sighting(clip.frames[first], clip.boxes[first]),
-        Sighting(clip.frames[second], clip.boxes[second]),
+        LabelledFrame(clip.frames[first], clip.boxes[first]),
+        LabelledFrame(clip.frames[second], clip.boxes[second]),
     )
 
 
@@ -76,9 +76,9 @@ def published_pair(random: Generator, clips: Sequence[Clip]) -> Pair:
     chosen = random.permutation(len(clips))[:2]
     present = len(clips) == 1 or random.random() < POSITIVE_SHARE
     first, second = (
-        two_sightings(random, clips[chosen[0]])
+        two_labelled_frames(random, clips[chosen[0]])
         if present
-        else (any_sighting(random, clips[index]) for index in chosen)
+        else (any_labelled_frame(random, clips[index]) for index in chosen)
     )
     sides = second.box[2:] * np.exp(0.5 * random.normal(size=2))
     shift = random.uniform(-CENTRE_JITTER, CENTRE_JITTER, 2) * np.sqrt(sides.prod())

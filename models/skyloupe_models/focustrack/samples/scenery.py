@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from skyloupe_models.focustrack.crops import Floats, Image, centre_of, resample, size_of
-from skyloupe_models.focustrack.samples.pairs import Clip, any_sighting, one_of
+from skyloupe_models.focustrack.samples.pairs import Clip, any_labelled_frame, one_of
 
 _LETTERS = list(string.digits * 3 + string.ascii_letters + ":.-+  ")
 
@@ -27,7 +27,7 @@ def background(
         crop = resample(still, _busy_place(random, still), zoom, (side, side))
         return crop * log_uniform(random, 0.15, 1)
     if choice < 0.7:
-        frame, box = any_sighting(random, one_of(random, clips))
+        frame, box = any_labelled_frame(random, one_of(random, clips))
         for _ in range(4):
             centre, zoom = _busy_place(random, frame), log_uniform(random, 0.6, 2.2)
             if np.abs(centre - centre_of(box)).max() > side / zoom / 2 + size_of(box):

@@ -25,11 +25,11 @@ from skyloupe_models.focustrack.samples.pairs import (
     CENTRE_JITTER,
     POSITIVE_SHARE,
     Clip,
+    LabelledFrame,
     Pair,
-    Sighting,
-    any_sighting,
+    any_labelled_frame,
     one_of,
-    two_sightings,
+    two_labelled_frames,
 )
 from skyloupe_models.focustrack.samples.scenery import log_uniform
 from skyloupe_models.focustrack.samples.sprites import Sprite
@@ -95,8 +95,8 @@ class Scenes:
     ) -> tuple[_Shot, _Shot, Sprite | None, float, float]:
         """Also gives the target's look, zoom and contrast, for the distractors to differ from."""
         random = self._random
-        sightings = two_sightings(random, self._any_clip())
-        first, second = sightings[:: random.choice([1, -1])]
+        labelled_frames = two_labelled_frames(random, self._any_clip())
+        first, second = labelled_frames[:: random.choice([1, -1])]
         framing = self._framing(0.55, 1.2) if random.random() < 0.5 else self._framing(1, 1)
         template = _crop(first, framing, TEMPLATE_SIDE, np.full(2, TEMPLATE_SIDE / 2), TARGET_SIDE)
         search = _crop(second, framing, SEARCH_SIDE, centre, size)
@@ -111,7 +111,7 @@ class Scenes:
         self, centre: Floats, size: float, present: bool
     ) -> tuple[_Shot, _Shot, Sprite | None, float, float]:
         random = self._random
-        views = [sprites.cut_out(x) for x in two_sightings(random, self._any_clip())]
+        views = [sprites.cut_out(x) for x in two_labelled_frames(random, self._any_clip())]
         if views[0] and views[1] and random.random() < 0.3:
             looks, framing = (views[0], views[1]), self._framing(0.55, 1.2)
         else:
@@ -138,7 +138,9 @@ class Scenes:
             place = random.uniform(6, SEARCH_SIDE - 6, 2)
             if present and np.abs(place - search.centre).max() < 1.2 * TARGET_SIDE:
                 continue
-            real = random.random() < 0.3 and sprites.cut_out(any_sighting(random, self._any_clip()))
+            real = random.random() < 0.3 and sprites.cut_out(
+                any_labelled_frame(random, self._any_clip())
+            )
             other = real or sprites.drawn(random)[0]
             ratio = log_uniform(random, 0.25, 2.2) if random.random() < 0.5 else 1.0
             contrast = np.copysign(log_uniform(random, 15, 220), warmth)
@@ -188,12 +190,17 @@ class Scenes:
         return one_of(self._random, self._clips)
 
 
-def _crop(sighting: Sighting, framing: _Framing, side: int, place: Floats, size: float) -> _Shot:
-    zoom, sides = framing.place(sighting.box[2:], size)
-    middle = centre_of(sighting.box) + (framing.lean * sides + side / 2 - place) / zoom
+def _crop(
+    labelled_frame: LabelledFrame, framing: _Framing, side: int, place: Floats, size: float
+) -> _Shot:
+    zoom, sides = framing.place(labelled_frame.box[2:], size)
+    middle = centre_of(labelled_frame.box) + (framing.lean * sides + side / 2 - place) / zoom
     view = middle, zoom, (side, side)
     return _Shot(
-        resample(sighting.frame, *view), in_view(sighting.frame.shape, *view), place, sides
+        resample(labelled_frame.frame, *view),
+        in_view(labelled_frame.frame.shape, *view),
+        place,
+        sides,
     )
 
 

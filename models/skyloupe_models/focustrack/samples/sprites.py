@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from skyloupe_models.focustrack.crops import Floats, Image, centre_of, resample, size_of
-from skyloupe_models.focustrack.samples.pairs import Sighting
+from skyloupe_models.focustrack.samples.pairs import LabelledFrame
 
 _CANVAS, _SIZE = 64, 28
 _SUBPIXEL = 4  # bits
@@ -31,12 +31,12 @@ class Sprite(NamedTuple):
         return cv2.warpAffine(smooth, placement, (side, side))
 
 
-def cut_out(sighting: Sighting) -> Sprite | None:
+def cut_out(labelled_frame: LabelledFrame) -> Sprite | None:
     """None unless the target stands clear of a plain background."""
-    zoom = _SIZE / size_of(sighting.box)
-    patch = resample(sighting.frame, centre_of(sighting.box), zoom, (_CANVAS, _CANVAS))
+    zoom = _SIZE / size_of(labelled_frame.box)
+    patch = resample(labelled_frame.frame, centre_of(labelled_frame.box), zoom, (_CANVAS, _CANVAS))
     patch -= (patch[:, :3] + patch[:, -3:]).mean(axis=1, keepdims=True) / 2  # the sky's gradient
-    sides = sighting.box[2:] * zoom
+    sides = labelled_frame.box[2:] * zoom
     distances = np.abs(np.arange(_CANVAS) + 0.5 - _CANVAS / 2)
     across, down = (((side / 2 + 3 - distances) / 4).clip(0, 1) for side in sides)
     window = np.outer(down, across).astype(np.float32)

@@ -10,7 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import listed
-from skyloupe.features.datasets.export.folder_writer import Volume
+from skyloupe.features.datasets.export.folder_writer import OutputFolder
 from skyloupe.features.datasets.export.importing import write_project
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.result import ExportResult
@@ -20,9 +20,9 @@ from skyloupe.features.datasets.export.staging import (
     staged,
 )
 from skyloupe.formats.annotations import yolo
-from skyloupe.formats.annotations.catalogue import Kind
-from skyloupe.formats.annotations.labels import Labels, Shape, Writer
-from skyloupe.formats.splits import EXCLUDED, SIDES, SPLIT, side_of
+from skyloupe.formats.annotations.catalogue import FormatName
+from skyloupe.formats.annotations.labels import ImageLabels, Shape, Writer
+from skyloupe.formats.splits import EXCLUDED, SPLIT, SPLITS, split_of
 from skyloupe.media.decoding import open_image
 from skyloupe.media.folders import fold
 from skyloupe.media.location import has_position
@@ -30,7 +30,7 @@ from skyloupe.media.orientation import Orientation
 from skyloupe.media.picture import check_unresized
 from skyloupe.media.radiometry import radiometric_segments
 from skyloupe.project.annotators import login_name
-from skyloupe.project.dataset import Dataset, Reading, Remarks, is_split, sides_of
+from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes, is_split, splits_of
 from skyloupe.project.dataset_rule import HeldBackError
 from skyloupe.project.project_dataset import ProjectDataset
 
@@ -45,22 +45,22 @@ def export_dataset(
     include_unfinished: bool = False,
     force: bool = False,
     annotator: str | None = None,
-    sides: Mapping[str, str] | None = None,
+    splits: Mapping[str, str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> ExportResult:
-    """`annotator` gets the masks of a new project, and `sides` replaces the images' own split."""
+    """`annotator` gets the masks of a new project, and `splits` replaces the images' own split."""
     layout, destination = layout or Layout(), destination.resolve()
-    sides = sides or sides_of(source)
+    splits = splits or splits_of(source)
     if layout.by_split is None:
-        layout = replace(layout, by_split=layout.to is not Kind.SKYLOUPE and is_split(sides))
+        layout = replace(layout, by_split=layout.to is not FormatName.SKYLOUPE and is_split(splits))
     check_destination(source, destination, occupied(destination, layout.parts, layout.to))
     with staged(destination, layout.parts, force=force, kind=layout.to) as folder:
-        if layout.to is Kind.SKYLOUPE:
+        if layout.to is FormatName.SKYLOUPE:
             own = source.sole_annotator if isinstance(source, ProjectDataset) else None
             name = annotator or own or login_name()
             result = write_project(source, folder, layout, name, on_progress)
         else:
-            result = _Export(source, folder, layout, include_unfinished, sides).run(on_progress)
+            result = _Export(source, folder, layout, include_unfinished, splits).run(on_progress)
         if not result.exported:
             raise _nothing_exported(source, result)
     return result
@@ -73,13 +73,13 @@ class _Export:
         folder: Path,
         layout: Layout,
         include_unfinished: bool,
-        sides: Mapping[str, str],
+        splits: Mapping[str, str],
     ) -> None:
         self._dataset, self._folder, self._layout = dataset, folder, layout
-        self._include_unfinished, self._sides = include_unfinished, sides
+        self._include_unfinished, self._splits = include_unfinished, splits
         self._classes = list(dataset.classes)
-        self._volumes: dict[str, Volume] = {}
-        self._remarks = Remarks()
+        self._output_folders: dict[str, OutputFolder] = {}
+        self._remarks = DatasetNotes()
         self._result = ExportResult(
             warnings=list(dataset.notices),
             lossy=layout.writer_type.LOSSY,
@@ -98,14 +98,14 @@ class _Export:
                 result.failed[item] = str(problem)
                 result.held_back.extend([item] * isinstance(problem, HeldBackError))
         changed: Counter[str] = Counter()
-        for volume in self._volumes.values():
-            changed.update(volume.finish(on_progress))
-        if self._layout.by_split and self._layout.to is Kind.YOLO:
-            folders = {side: f"{side}/{Writer.PICTURES}" for side in self._volumes}
+        for output_folder in self._output_folders.values():
+            changed.update(output_folder.finish(on_progress))
+        if self._layout.by_split and self._layout.to is FormatName.YOLO:
+            folders = {split: f"{split}/{Writer.PICTURES}" for split in self._output_folders}
             yolo.describe(self._folder, self._classes, folders)
-            for side in folders:
-                (self._folder / side / yolo.SETTINGS).unlink()
-        if self._layout.to is Kind.YOLO and "val" not in self._volumes:
+            for split in folders:
+                (self._folder / split / yolo.SETTINGS).unlink()
+        if self._layout.to is FormatName.YOLO and "val" not in self._output_folders:
             result.warnings.append(
                 tr("data.yaml names no validation images. To train with it, split the dataset.")
             )
@@ -113,18 +113,18 @@ class _Export:
         result.close(self._remarks)
         return result
 
-    def _is_wanted(self, reading: Reading) -> bool:
+    def _is_wanted(self, reading: DatasetItem) -> bool:
         annotation = reading.annotation
         return annotation.status.finished or (self._include_unfinished and annotation.has_verdict)
 
-    def _side(self, item: str, reading: Reading) -> str:
+    def _split(self, item: str, reading: DatasetItem) -> str:
         if not self._layout.by_split:
             return ""
-        side = self._sides.get(item) or side_of(item, reading.annotation.attributes)
-        if side is None or side not in (*SIDES, EXCLUDED):
+        split = self._splits.get(item) or split_of(item, reading.annotation.attributes)
+        if split is None or split not in (*SPLITS, EXCLUDED):
             text = tr("{item}: not in train, val or test. Split the dataset to place it.")
             raise SkyloupeError(text.format(item=item))
-        return side
+        return split
 
     def _refuse_clashes(self, names: Mapping[str, PurePosixPath]) -> None:
         sharing = defaultdict(list)
@@ -135,7 +135,7 @@ class _Export:
             for item in items:
                 with suppress(SkyloupeError):  # reported in its turn
                     if self._is_wanted(reading := self._dataset.read(item)):
-                        seen[item] = self._side(item, reading)
+                        seen[item] = self._split(item, reading)
             if len(set(seen.values())) < len(seen):
                 raise SkyloupeError(
                     f"{' and '.join(seen)} would get masks of the same name. Rename one."
@@ -149,22 +149,26 @@ class _Export:
         if not (reading.image and self._is_wanted(reading)):
             result.unfinished.append(item)
             return
-        if (side := self._side(item, reading)) == EXCLUDED:
+        if (split := self._split(item, reading)) == EXCLUDED:
             result.excluded.append(item)
             return
         picture = self._picture(item, reading)
         shapes = [Shape(each.class_name, each.mask) for each in annotation.instances]
-        attributes = {**annotation.attributes, **({SPLIT: side} if side else {})}
-        labels = Labels(reading.image.frame, shapes, attributes=attributes)
-        if side not in self._volumes:
-            self._volumes[side] = Volume(self._folder / side, self._layout, self._classes)
-        self._volumes[side].add(item, name, picture, labels)
+        attributes = {**annotation.attributes, **({SPLIT: split} if split else {})}
+        labels = ImageLabels(reading.image.frame, shapes, attributes=attributes)
+        if split not in self._output_folders:
+            self._output_folders[split] = OutputFolder(
+                self._folder / split, self._layout, self._classes
+            )
+        self._output_folders[split].add(item, name, picture, labels)
         result.exported.append(item)
         if picture:
             self._note_tags(item, picture)
         result.verified.extend([item] * reading.verified)
         result.missing.extend([item] * (picture is None))
-        if self._layout.to is Kind.ISAT and labels.mask.area < sum(x.mask.area for x in shapes):
+        if self._layout.to is FormatName.ISAT and labels.mask.area < sum(
+            x.mask.area for x in shapes
+        ):
             self._remarks.add(
                 item, "ISAT gives a pixel to one object, so overlaps went to the smaller"
             )
@@ -180,7 +184,7 @@ class _Export:
                     item, tr("Its temperatures were dropped, as PNG cannot hold them")
                 )
 
-    def _picture(self, item: str, reading: Reading) -> Path | None:
+    def _picture(self, item: str, reading: DatasetItem) -> Path | None:
         path, image = self._dataset.path_of(item), reading.image
         assert image
         if reading.embedded:

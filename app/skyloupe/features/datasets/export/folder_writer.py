@@ -13,7 +13,7 @@ from skyloupe.features.datasets.export import pictures
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.formats.annotations import attributes
 from skyloupe.formats.annotations.catalogue import FORMATS
-from skyloupe.formats.annotations.labels import Labels
+from skyloupe.formats.annotations.labels import ImageLabels
 from skyloupe.project.records import MaskRecord
 
 
@@ -25,7 +25,7 @@ class _Written:
     masks: list[MaskRecord]  # as runs, which keeps a large dataset's masks in memory
 
 
-class Volume:
+class OutputFolder:
     def __init__(self, root: Path, layout: Layout, classes: list[str]) -> None:
         self._layout, self._writer = layout, layout.writer(root, classes)
         self._pictures = root / self._writer.PICTURES
@@ -36,7 +36,7 @@ class Volume:
     def __len__(self) -> int:
         return len(self._written)
 
-    def add(self, item: str, name: PurePosixPath, source: Path | None, labels: Labels) -> None:
+    def add(self, item: str, name: PurePosixPath, source: Path | None, labels: ImageLabels) -> None:
         for picture, part in self._write_pictures(name, source, labels):
             file = self._writer.add(picture, part)
             masks = [MaskRecord.of(mask) for mask in self._compared(part)]
@@ -59,8 +59,8 @@ class Volume:
         return changed
 
     def _write_pictures(
-        self, name: PurePosixPath, source: Path | None, labels: Labels
-    ) -> Iterable[tuple[PurePosixPath, Labels]]:
+        self, name: PurePosixPath, source: Path | None, labels: ImageLabels
+    ) -> Iterable[tuple[PurePosixPath, ImageLabels]]:
         layout, folder, stem = self._layout, self._pictures, name.with_suffix("")
         strip = layout.strips_location
         if layout.tile:
@@ -70,7 +70,7 @@ class Volume:
             name = pictures.write_whole(source, folder, stem, strip_location=strip)
         return [(name, labels)]
 
-    def _compared(self, labels: Labels) -> list[Mask]:
+    def _compared(self, labels: ImageLabels) -> list[Mask]:
         masks = [labels.mask] if self._writer.FLATTENS else [x.mask for x in labels.shapes]
         return [mask for mask in masks if mask]
 

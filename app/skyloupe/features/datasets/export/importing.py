@@ -12,11 +12,11 @@ from skyloupe.features.datasets.export.folder_writer import changed_pixels
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.pictures import copy_picture
 from skyloupe.features.datasets.export.result import ExportResult
-from skyloupe.formats.annotations.drawing import blaming
+from skyloupe.formats.annotations.drawing import naming_file
 from skyloupe.formats.annotations.labels import Writer
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.media.picture import check_unresized, read_fingerprint
-from skyloupe.project.dataset import Dataset, Reading, Remarks
+from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes
 from skyloupe.project.foreign_dataset import explain_absence, find_foreign
 from skyloupe.project.project import Project
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
@@ -74,7 +74,7 @@ def _copy(
     with_pictures: Layout | None = None,
 ) -> ExportResult:
     """`pairs` gives the dataset's name for each of the store's items."""
-    result, remarks = ExportResult(warnings=list(dataset.notices)), Remarks()
+    result, remarks = ExportResult(warnings=list(dataset.notices)), DatasetNotes()
     for done, (item, theirs) in enumerate(pairs.items()):
         if on_progress:
             on_progress(done, len(pairs))
@@ -112,7 +112,7 @@ def _is_begun(store: Store, annotator: str, item: str) -> bool:
     )
 
 
-def _save(store: Store, annotator: str, item: str, reading: Reading) -> int:
+def _save(store: Store, annotator: str, item: str, reading: DatasetItem) -> int:
     """Returns the pixels that differ when it is read again."""
     annotation, image, path = reading.annotation, reading.image, store.media / item
     file, facts = store.annotation_file(annotator, item), store.item_file(item)
@@ -129,7 +129,7 @@ def _save(store: Store, annotator: str, item: str, reading: Reading) -> int:
             return 0
         if file.path.exists():
             file.read()  # it holds no work, and may be replaced
-        with blaming(path):
+        with naming_file(path):
             file.write(AnnotationRecord.of(annotation, image, annotator))
     stored = file.read()
     assert stored

@@ -7,18 +7,26 @@ from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.formats.annotations import attributes, png, yolo
-from skyloupe.formats.annotations.catalogue import FORMATS, Kind
+from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
 from skyloupe.formats.annotations.labels import Writer
-from skyloupe.formats.splits import SIDES, side_named
+from skyloupe.formats.splits import SPLITS, split_named
 from skyloupe.media.folders import PICTURE_FOLDERS, STORE_FOLDER, fold
 
-WRITABLE = [Kind.PNG, Kind.ISAT, Kind.LABELME, Kind.COCO, Kind.CVAT, Kind.YOLO, Kind.SKYLOUPE]
+WRITABLE = [
+    FormatName.PNG,
+    FormatName.ISAT,
+    FormatName.LABELME,
+    FormatName.COCO,
+    FormatName.CVAT,
+    FormatName.YOLO,
+    FormatName.SKYLOUPE,
+]
 TILE_SIDES = range(32, 16_385)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Layout:
-    to: Kind = Kind.PNG
+    to: FormatName = FormatName.PNG
     edges: bool = False
     instances: bool = False
     palette: bool = False
@@ -30,9 +38,9 @@ class Layout:
     def __post_init__(self) -> None:
         if self.to not in WRITABLE:
             raise SkyloupeError(f"{self.to}: cannot be written. Choose from {', '.join(WRITABLE)}.")
-        if self._extras and self.to is not Kind.PNG:
+        if self._extras and self.to is not FormatName.PNG:
             raise SkyloupeError("Edge, instance and palette maps go with the png format only.")
-        if self.to is Kind.SKYLOUPE and (self.tile or self.by_split):
+        if self.to is FormatName.SKYLOUPE and (self.tile or self.by_split):
             raise SkyloupeError("A project is not cut into tiles or splits. Choose another format.")
         if self.tile is not None and self.tile not in TILE_SIDES:
             raise SkyloupeError(
@@ -43,7 +51,11 @@ class Layout:
 
     @property
     def strips_location(self) -> bool:
-        return self.to is not Kind.SKYLOUPE if self.strip_location is None else self.strip_location
+        return (
+            self.to is not FormatName.SKYLOUPE
+            if self.strip_location is None
+            else self.strip_location
+        )
 
     @property
     def writer_type(self) -> type[Writer]:
@@ -54,14 +66,14 @@ class Layout:
     @property
     def parts(self) -> list[str]:
         """What it puts in the destination, in the order in which that appears."""
-        if self.to is Kind.SKYLOUPE:
+        if self.to is FormatName.SKYLOUPE:
             return [Writer.PICTURES, STORE_FOLDER]
         if self.by_split:
-            return [*SIDES, *[yolo.SETTINGS] * (self.to is Kind.YOLO)]
+            return [*SPLITS, *[yolo.SETTINGS] * (self.to is FormatName.YOLO)]
         return [attributes.FILE, self.writer_type.PICTURES, *self.writer_type.PARTS]
 
     def writer(self, root: Path, classes: list[str]) -> Writer:
-        if self.to is Kind.PNG:
+        if self.to is FormatName.PNG:
             return png.PngWriter(root, classes, self._extras)
         return self.writer_type(root, classes)
 
@@ -69,7 +81,7 @@ class Layout:
         """Below the folder that all the items share, so that finishing more renames nothing."""
         paths = {item: PurePosixPath(item) for item in items}
         if (
-            self.by_split or self.to is Kind.YOLO
+            self.by_split or self.to is FormatName.YOLO
         ):  # whose loaders swap the last `images` for `labels`
             paths = {item: self._without_layout(path) for item, path in paths.items()}
         common = posixpath.commonpath([path.parent for path in paths.values()])
@@ -84,5 +96,5 @@ class Layout:
         """Or train/Imgs/a.jpg would go to train/Imgs/train/Imgs/a.jpg."""
         folders = (x for x in path.parent.parts if fold(x) not in PICTURE_FOLDERS)
         return PurePosixPath(
-            *(x for x in folders if not (self.by_split and side_named(x))), path.name
+            *(x for x in folders if not (self.by_split and split_named(x))), path.name
         )

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
-from skyloupe.formats.annotations.labels import Labels, Shape
+from skyloupe.formats.annotations.labels import ImageLabels, Shape
 from skyloupe.media.decoding import open_image
 from skyloupe.media.location import copy_without_location, harmless_exif
 from skyloupe.media.orientation import Orientation
@@ -43,12 +43,12 @@ def write_tiles(
     source: Path | None,
     folder: Path,
     stem: PurePosixPath,
-    labels: Labels,
+    labels: ImageLabels,
     side: int,
     overlap: int,
     *,
     strip_location: bool,
-) -> Iterator[tuple[PurePosixPath, Labels]]:
+) -> Iterator[tuple[PurePosixPath, ImageLabels]]:
     upright = None
     if source:
         with open_image(source) as opened:

@@ -8,7 +8,7 @@ from skyloupe.core.translation import tr_n
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.tables import Column, Table
 from skyloupe.media.location import describe_location
-from skyloupe.project.dataset import Remarks
+from skyloupe.project.dataset import DatasetNotes
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class ExportResult:
     located: list[str] = field(default_factory=list)  # the exported ones that had a position
     stripped: bool | None = None  # of the location; None where no picture is passed on
 
-    def close(self, remarks: Remarks) -> None:
+    def close(self, remarks: DatasetNotes) -> None:
         self.skipped.update(remarks.skipped)
         self.warnings.extend(remarks.lines())
         if self.missing:

@@ -17,9 +17,9 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.features.datasets.frames.in_use import is_annotated
 from skyloupe.features.datasets.frames.screening import (
+    FrameInterval,
     Pixels,
-    Sample,
-    Step,
+    SampledFrame,
     open_video,
     screen,
     thumbnail_of,
@@ -37,23 +37,23 @@ class InTheWayError(SkyloupeError):
 
 
 @dataclass(frozen=True, slots=True)
-class Taken:
+class ExtractedFrame:
     """What became of one frame. "kept" means that an earlier run wrote it."""
 
     video: str
-    sample: Sample | None  # none if the video cannot be opened
+    sample: SampledFrame | None  # none if the video cannot be opened
     outcome: Outcome
     file: Path | None = None
     problem: str | None = None
     thumbnail: bytes = b""
 
     def as_row(self) -> dict[str, object]:
-        about = asdict(self.sample) if self.sample else dict.fromkeys(Sample.__annotations__)
+        about = asdict(self.sample) if self.sample else dict.fromkeys(SampledFrame.__annotations__)
         result = {"file": self.file, "outcome": self.outcome, "problem": self.problem}
         return {"video": self.video, **about, **result}
 
 
-class Stills:
+class FrameFiles:
     """The files that one video's frames become. Making it refuses a folder that will not do."""
 
     def __init__(
@@ -101,7 +101,7 @@ class Stills:
         except OSError as error:
             raise SkyloupeError(f"{self._folder}: cannot be written ({cause_of(error)})") from error
 
-    def write(self, sample: Sample, pixels: Pixels) -> tuple[Outcome, Path]:
+    def write(self, sample: SampledFrame, pixels: Pixels) -> tuple[Outcome, Path]:
         self._remove_others()
         png = self._png or pixels.dtype != np.uint8
         path = self._folder / f"{self.video.stem}_{sample.index:06d}.{'png' if png else 'jpg'}"
@@ -145,19 +145,19 @@ def find_videos(source: Path) -> dict[str, Path]:
 
 
 def take_frames(
-    stills: Stills,
-    step: Step,
+    stills: FrameFiles,
+    step: FrameInterval,
     on_progress: OnProgress,
     on_notice: Callable[[str], object],
     *,
     skip_flagged: bool = False,
     thumbnails: bool = False,
-) -> Iterator[Taken]:
+) -> Iterator[ExtractedFrame]:
     """A bad video or frame is reported in its result, and does not stop the others."""
     try:
         video = open_video(stills.video)
     except SkyloupeError as problem:
-        yield Taken(stills.name, None, "failed", problem=str(problem))
+        yield ExtractedFrame(stills.name, None, "failed", problem=str(problem))
         return
     with closing(video):
         if video.notice:
@@ -166,15 +166,19 @@ def take_frames(
         for done, (sample, pixels) in enumerate(screen(video, indices), 1):
             thumbnail = thumbnail_of(pixels) if thumbnails and pixels is not None else b""
             if pixels is None:
-                yield Taken(stills.name, sample, "failed", problem=sample.problem)
+                yield ExtractedFrame(stills.name, sample, "failed", problem=sample.problem)
             elif skip_flagged and sample.flag:
-                yield Taken(stills.name, sample, "skipped", thumbnail=thumbnail)
+                yield ExtractedFrame(stills.name, sample, "skipped", thumbnail=thumbnail)
             else:
-                yield Taken(stills.name, sample, *stills.write(sample, pixels), thumbnail=thumbnail)
+                yield ExtractedFrame(
+                    stills.name, sample, *stills.write(sample, pixels), thumbnail=thumbnail
+                )
             on_progress(done, len(indices))
 
 
-def save_frames(stills: Stills, samples: Sequence[Sample], on_progress: OnProgress) -> None:
+def save_frames(
+    stills: FrameFiles, samples: Sequence[SampledFrame], on_progress: OnProgress
+) -> None:
     """Those that someone has picked from a sheet."""
     with closing(open_video(stills.video)) as video:
         for done, sample in enumerate(samples, 1):

@@ -28,7 +28,7 @@ _BLURRED_ANYWHERE = 0.04
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class FrameInterval:
     """Every so many frames, or else the first frame in each span of `seconds`."""
 
     every: int = DEFAULT_EVERY
@@ -47,7 +47,7 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Sample:
+class SampledFrame:
     index: int
     seconds: float
     sharpness: float | None = None
@@ -75,7 +75,7 @@ class Sample:
 
 
 Pixels = NDArray[Any]
-_Measured = tuple[Sample, Pixels | None, Appearance | None]
+_Measured = tuple[SampledFrame, Pixels | None, Appearance | None]
 
 
 def open_video(path: Path) -> "Video":
@@ -85,7 +85,7 @@ def open_video(path: Path) -> "Video":
     return Video(path, stills=True)
 
 
-def screen(video: "Video", indices: Sequence[int]) -> Iterator[tuple[Sample, Pixels | None]]:
+def screen(video: "Video", indices: Sequence[int]) -> Iterator[tuple[SampledFrame, Pixels | None]]:
     """Holds only a few frames at a time. A damaged one comes with no pixels."""
     kept: tuple[int, Appearance] | None = None
     for (sample, pixels, look), usual in _with_usual_sharpness(video, indices):
@@ -123,6 +123,6 @@ def _measure(video: "Video", index: int) -> _Measured:
     try:
         pixels = video[index]
     except SkyloupeError as problem:
-        return Sample(index, seconds, problem=str(problem)), None, None
+        return SampledFrame(index, seconds, problem=str(problem)), None, None
     look = Appearance.of(as_rgb(pixels))
-    return Sample(index, seconds, look.sharpness()), pixels, look
+    return SampledFrame(index, seconds, look.sharpness()), pixels, look

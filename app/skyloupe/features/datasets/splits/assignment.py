@@ -10,7 +10,7 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
-from skyloupe.features.datasets.splits.leakage import LeakageGroup, Relations, count_returns
+from skyloupe.features.datasets.splits.leakage import LeakageGraph, LeakageGroup, count_returns
 from skyloupe.formats.splits import EXCLUDED
 from skyloupe.metrics.apportioning import apportion
 from skyloupe.metrics.stretches import Cutter
@@ -31,7 +31,7 @@ class Assignment:
 
 
 def assign_splits(
-    relations: Relations,
+    relations: LeakageGraph,
     shares: Mapping[str, float],
     strata: Mapping[str, Sequence[Hashable]],
     *,
@@ -46,7 +46,7 @@ def assign_splits(
 class _Assigner:
     def __init__(
         self,
-        relations: Relations,
+        relations: LeakageGraph,
         shares: Mapping[str, float],
         strata: Mapping[str, Sequence[Hashable]],
         seed: int,
@@ -56,7 +56,7 @@ class _Assigner:
         self._wanted = [name for name in shares if shares[name]]
         self._strata = {x: each for x, each in strata.items() if kept.get(x) != EXCLUDED}
         self._seed, self._kept, self._splits = seed, kept, dict(kept)
-        self._relations = relations = self._without_mere_numbering(relations)
+        self._relations = relations = self._without_name_only_groups(relations)
         self._exposure = {image: each for each in relations.exposures for image in each}
         self._flight = {image: each for each in relations.flights.values() for image in each}
 
@@ -76,7 +76,7 @@ class _Assigner:
             raise self._refusal()
         return Assignment(self._splits, groups, leaks, was_cut)
 
-    def _without_mere_numbering(self, relations: Relations) -> Relations:
+    def _without_name_only_groups(self, relations: LeakageGraph) -> LeakageGraph:
         """A split that has already shuffled a numbered dataset grows image by image."""
         for flight, images in relations.flights.items():
             if relations.is_only_numbering(flight) and count_returns(self._splits_of(images)):
@@ -185,7 +185,7 @@ class _Assigner:
         while True:
             shots = [x for x in relations.shots if self._splits[x.name] != EXCLUDED]
             if len(shots) < len(relations.shots):
-                relations = Relations.find(shots, on_progress)
+                relations = LeakageGraph.find(shots, on_progress)
             splits = {shot.name: self._splits[shot.name] for shot in shots}
             sizes, leaking = Counter(splits.values()), set[str]()
             for images in (

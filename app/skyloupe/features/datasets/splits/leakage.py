@@ -11,7 +11,7 @@ from typing import Self
 import scipy
 
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.datasets.splits.shots import Links, Shot, find_links, in_order
+from skyloupe.features.datasets.splits.shots import Shot, ShotLinks, find_links, in_order
 from skyloupe.metrics.overlap_graph import OverlapGraph
 from skyloupe.project.flights import FlightId, exposure_of, original_of
 
@@ -28,11 +28,11 @@ class LeakageGroup:
 
 
 @dataclass(frozen=True, eq=False)
-class Relations:
+class LeakageGraph:
     """How the images of a dataset are related. All lists of images are in the order of `shots`."""
 
     shots: list[Shot]
-    links: Links
+    links: ShotLinks
 
     @classmethod
     def find(cls, shots: Sequence[Shot], on_progress: OnProgress | None) -> Self:

@@ -54,7 +54,7 @@ class Shot:
 
 
 @dataclass(frozen=True, slots=True)
-class Links:
+class ShotLinks:
     overlaps: list[Link]
     copies: list[Link]
     unreadable: int  # how many images could not be compared
@@ -70,7 +70,7 @@ def in_order(shots: Sequence[Shot]) -> list[Shot]:
     return sorted(shots, key=place)
 
 
-def find_links(ordered: Sequence[Shot], on_progress: OnProgress | None) -> Links:
+def find_links(ordered: Sequence[Shot], on_progress: OnProgress | None) -> ShotLinks:
     runs = ordered, _other_neighbours(ordered)
     signatures: dict[str, Signature] = {}
     overlaps, done = [], 0
@@ -86,7 +86,7 @@ def find_links(ordered: Sequence[Shot], on_progress: OnProgress | None) -> Links
         overlaps += search.finish()
     names = list(signatures)
     copies = [(names[a], names[b], how) for a, b, how in find_copies(list(signatures.values()))]
-    return Links(overlaps, copies, len(ordered) - len(names))
+    return ShotLinks(overlaps, copies, len(ordered) - len(names))
 
 
 def _other_neighbours(ordered: Sequence[Shot]) -> list[Shot]:

@@ -10,15 +10,15 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.splits.assignment import Assignment, assign_splits
-from skyloupe.features.datasets.splits.leakage import LeakageGroup, Relations
+from skyloupe.features.datasets.splits.leakage import LeakageGraph, LeakageGroup
 from skyloupe.features.datasets.splits.shots import Shot
-from skyloupe.features.datasets.survey import SCENE, Surveyed, scenes_of, survey
-from skyloupe.formats.splits import EXCLUDED, SIDES, SPLIT
+from skyloupe.features.datasets.survey import SCENE, ImageSurvey, scenes_of, survey
+from skyloupe.formats.splits import EXCLUDED, SPLIT, SPLITS
 from skyloupe.media.folders import fold, natural_order
-from skyloupe.project.dataset import Dataset, sides_of
+from skyloupe.project.dataset import Dataset, splits_of
 from skyloupe.project.records import FORMAT_VERSION, ItemRecord
 from skyloupe.project.store import Store
-from skyloupe.reports.results import Figures, Outcome
+from skyloupe.reports.results import ComparisonResult, Figures
 
 DEFAULT_SHARES = "80/10/10"
 
@@ -26,7 +26,7 @@ _TOLERATED = 0.05  # between a side's share and the one asked for
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Plan:
+class SplitConfig:
     shares: str = DEFAULT_SHARES
     seed: int = 0
     by: str = SCENE
@@ -43,7 +43,7 @@ class Plan:
             numbers = []
         if len(numbers) == 2:
             numbers.insert(1, 0)
-        if len(numbers) != len(SIDES) or min(numbers) < 0 or not 0 < sum(numbers) < math.inf:
+        if len(numbers) != len(SPLITS) or min(numbers) < 0 or not 0 < sum(numbers) < math.inf:
             raise SkyloupeError(
                 f"{self.shares}: write the shares of train, val and test as 80/10/10"
             )
@@ -51,36 +51,36 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Split(Outcome):
+class SplitResult(ComparisonResult):
     dataset: Dataset
-    plan: Plan | None  # None where an existing split was checked
-    sides: dict[Surveyed, str]  # `EXCLUDED` for an image that is left out
-    scenes: dict[Surveyed, str]
+    plan: SplitConfig | None  # None where an existing split was checked
+    splits: dict[ImageSurvey, str]  # `EXCLUDED` for an image that is left out
+    scenes: dict[ImageSurvey, str]
     groups: dict[str, int]  # by item
     leaks: list[LeakageGroup]
 
     @property
     def is_new(self) -> bool:
-        return any(side != image.side for image, side in self.sides.items())
+        return any(split != image.split for image, split in self.splits.items())
 
     @property
-    def side_names(self) -> list[str]:
-        others = set(self.sides.values()) - set(SIDES)
-        return [*SIDES, *sorted(others, key=natural_order)]
+    def split_names(self) -> list[str]:
+        others = set(self.splits.values()) - set(SPLITS)
+        return [*SPLITS, *sorted(others, key=natural_order)]
 
     @property
     def by_item(self) -> dict[str, str]:
-        return {image.item: side for image, side in self.sides.items()}
+        return {image.item: split for image, split in self.splits.items()}
 
     def summary(self) -> Figures:
-        counts, sides = Counter(self.sides.values()), self.by_item
+        counts, splits = Counter(self.splits.values()), self.by_item
         return {
-            "images": len(self.sides),
-            **{side: counts[side] for side in (*SIDES, EXCLUDED)},
+            "images": len(self.splits),
+            **{split: counts[split] for split in (*SPLITS, EXCLUDED)},
             "groups": len(set(self.groups.values())),
             "seed": self.plan and self.plan.seed,
             "leaks": [
-                {"reason": leak.reason, "images": {item: sides[item] for item in leak.images}}
+                {"reason": leak.reason, "images": {item: splits[item] for item in leak.images}}
                 for leak in self.leaks
             ],
         }
@@ -90,22 +90,24 @@ class Split(Outcome):
         return [
             {
                 "image": image.item,
-                "split": None if side == EXCLUDED else side,
+                "split": None if split == EXCLUDED else split,
                 "group": self.groups.get(image.item),
                 "scene": self.scenes[image],
                 "size": image.size,
                 "leak": leaks.get(image.item),
             }
-            for image, side in self.sides.items()
+            for image, split in self.splits.items()
         ]
 
 
-def draw_split(dataset: Dataset, plan: Plan, on_progress: OnProgress | None = None) -> Split:
-    shares = dict(zip(SIDES, plan.fractions, strict=True))
+def draw_split(
+    dataset: Dataset, plan: SplitConfig, on_progress: OnProgress | None = None
+) -> SplitResult:
+    shares = dict(zip(SPLITS, plan.fractions, strict=True))
     images, notices = survey(dataset, on_progress)
     scenes = scenes_of(images, plan.by)
     strata = {x.item: [("scene", scenes[x]), ("size", x.size)] for x in images}
-    placed = {x.item: side for x in images if (side := x.side) and side in (*SIDES, EXCLUDED)}
+    placed = {x.item: split for x in images if (split := x.split) and split in (*SPLITS, EXCLUDED)}
     kept = {} if plan.afresh else placed
     relations = _relations(dataset, images, plan, notices, on_progress)
     result = assign_splits(
@@ -113,35 +115,37 @@ def draw_split(dataset: Dataset, plan: Plan, on_progress: OnProgress | None = No
     )
     notices += _notices(result, shares, kept)
     problems = [image.problem for image in images if image.problem]
-    sides = {image: result.splits[image.item] for image in images}
+    splits = {image: result.splits[image.item] for image in images}
     groups = _numbered(result.groups)
-    return Split(problems, [], notices, dataset, plan, sides, scenes, groups, result.leaks)
+    return SplitResult(problems, [], notices, dataset, plan, splits, scenes, groups, result.leaks)
 
 
-def check_split(dataset: Dataset, plan: Plan, on_progress: OnProgress | None = None) -> Split:
+def check_split(
+    dataset: Dataset, plan: SplitConfig, on_progress: OnProgress | None = None
+) -> SplitResult:
     everything, notices = survey(dataset, on_progress)
-    followed = sides_of(dataset)  # by exports and training, where unmarked images may be `train`
-    sides = {x: side for x in everything if (side := x.side or followed.get(x.item))}
-    if not (used := {image: side for image, side in sides.items() if side != EXCLUDED}):
+    followed = splits_of(dataset)  # by exports and training, where unmarked images may be `train`
+    splits = {x: split for x in everything if (split := x.split or followed.get(x.item))}
+    if not (used := {image: split for image, split in splits.items() if split != EXCLUDED}):
         raise SkyloupeError(
             f"{dataset.source}: no split to check. Expected folders such as train and test, or "
             f"the attribute {SPLIT}."
         )
-    if outside := len(everything) - len(sides):
+    if outside := len(everything) - len(splits):
         notices.append(f"On no side, and so not checked: {outside:,} images.")
-    scenes = scenes_of(list(sides), plan.by)
+    scenes = scenes_of(list(splits), plan.by)
     relations = _relations(dataset, list(used), plan, notices, on_progress)
-    leaks = relations.leaks({image.item: side for image, side in used.items()})
+    leaks = relations.leaks({image.item: split for image, split in used.items()})
     problems = [image.problem for image in everything if image.problem]
     groups = _numbered(relations.groups)
-    return Split(problems, [], notices, dataset, None, sides, scenes, groups, leaks)
+    return SplitResult(problems, [], notices, dataset, None, splits, scenes, groups, leaks)
 
 
-def save_split(split: Split, store: Store, on_progress: OnProgress | None = None) -> None:
+def save_split(result: SplitResult, store: Store, on_progress: OnProgress | None = None) -> None:
     """As an attribute of each image, which anybody can see, filter by and change."""
     store.declare(attribute=SPLIT)
-    changed = [(x.item, side) for x, side in split.sides.items() if x.value(SPLIT) != side]
-    for done, (item, side) in enumerate(changed):
+    changed = [(x.item, split) for x, split in result.splits.items() if x.value(SPLIT) != split]
+    for done, (item, split) in enumerate(changed):
         if on_progress:
             on_progress(done, len(changed))
         with store.writing():
@@ -149,21 +153,21 @@ def save_split(split: Split, store: Store, on_progress: OnProgress | None = None
             others = {
                 x: y for x, y in (known.attributes if known else {}).items() if fold(x) != SPLIT
             }
-            file.write(ItemRecord(version=FORMAT_VERSION, attributes=others | {SPLIT: side}))
+            file.write(ItemRecord(version=FORMAT_VERSION, attributes=others | {SPLIT: split}))
 
 
 def _relations(
     dataset: Dataset,
-    images: Sequence[Surveyed],
-    plan: Plan,
+    images: Sequence[ImageSurvey],
+    plan: SplitConfig,
     notices: list[str],
     on_progress: OnProgress | None,
-) -> Relations:
-    def read(image: Surveyed) -> Shot:
+) -> LeakageGraph:
+    def read(image: ImageSurvey) -> Shot:
         path = dataset.path_of(image.item)
         return Shot.read(image.item, path, image.attributes, by_name=plan.by_name)
 
-    relations = Relations.find(on_every_core(read, images, on_progress), on_progress)
+    relations = LeakageGraph.find(on_every_core(read, images, on_progress), on_progress)
     if unseen := relations.links.unreadable:
         text = tr("Missing or unreadable, so not checked for overlaps and duplicates: {count}.")
         notices.append(text.format(count=f"{unseen:,}"))
@@ -179,7 +183,7 @@ def _notices(
 ) -> Iterator[str]:
     counts = Counter(result.splits.values())
     total = len(result.splits) - counts[EXCLUDED]
-    error = max(abs(counts[side] - share * total) for side, share in shares.items())
+    error = max(abs(counts[split] - share * total) for split, share in shares.items())
     largest = max(map(len, result.groups))
     if kept:
         yield tr_n(
@@ -194,7 +198,7 @@ def _notices(
             "The shares are not met, because up to {count} images of one flight or one view must "
             "stay on one side."
         ).format(count=f"{largest:,}")
-    if empty := [side for side, share in shares.items() if share and not counts[side]]:
+    if empty := [split for split, share in shares.items() if share and not counts[split]]:
         yield tr("No image is in: {splits}.").format(splits=", ".join(empty))
     if left_out := counts[EXCLUDED] - Counter(kept.values())[EXCLUDED]:
         yield tr_n(

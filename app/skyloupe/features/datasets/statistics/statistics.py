@@ -10,38 +10,45 @@ from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.agreement.audit import describe_audit, score_audit
-from skyloupe.features.datasets.survey import SCENE, Surveyed, Suspicion, Target, scenes_of, survey
+from skyloupe.features.datasets.survey import (
+    SCENE,
+    ImageSurvey,
+    SuspectedMistake,
+    Target,
+    scenes_of,
+    survey,
+)
 from skyloupe.media.folders import natural_order
 from skyloupe.media.picture import read_frame
-from skyloupe.metrics.detection import Size
+from skyloupe.metrics.detection import SizeClass
 from skyloupe.metrics.mistakes import size_outliers
 from skyloupe.project.dataset import Dataset
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import ProjectDataset
 from skyloupe.project.store import Store
-from skyloupe.reports.results import Figures, Outcome
+from skyloupe.reports.results import ComparisonResult, Figures
 
 
 @dataclass(frozen=True, eq=False)
-class Statistics(Outcome):
+class Statistics(ComparisonResult):
     """The figures are of the finished images, which are what an export holds."""
 
     dataset: Dataset
     by: str  # the attribute that stands for the scene
-    scenes: dict[Surveyed, str]  # of every image
-    suspicions: dict[Surveyed, list[Suspicion]]
+    scenes: dict[ImageSurvey, str]  # of every image
+    suspicions: dict[ImageSurvey, list[SuspectedMistake]]
     annotators: list[Figures]
     audit: Figures | None
 
     @property
-    def finished(self) -> list[Surveyed]:
+    def finished(self) -> list[ImageSurvey]:
         return [image for image in self.scenes if image.status.finished]
 
     @property
-    def targets(self) -> list[tuple[Surveyed, Target]]:
+    def targets(self) -> list[tuple[ImageSurvey, Target]]:
         return [(image, target) for image in self.finished for target in image.targets]
 
-    def by_scene(self) -> dict[str, list[Surveyed]]:
+    def by_scene(self) -> dict[str, list[ImageSurvey]]:
         """The largest first."""
         groups = defaultdict(list)
         for image in self.finished:
@@ -50,7 +57,7 @@ class Statistics(Outcome):
 
     def summary(self) -> Figures:
         finished, targets = self.finished, [target for _, target in self.targets]
-        sizes = Counter(Size.of(target.share) for target in targets)
+        sizes = Counter(SizeClass.of(target.share) for target in targets)
         return {
             "format": self.dataset.title,
             "images": len(self.scenes),
@@ -61,9 +68,9 @@ class Statistics(Outcome):
             "median_pixels": median(x.pixels for x in targets) if targets else None,
             "median_share": median(x.share for x in targets) if targets else None,
             "scenes": _shares({name: len(images) for name, images in self.by_scene().items()}),
-            "sizes": _shares({str(size): sizes[size] for size in Size}),
+            "sizes": _shares({str(size): sizes[size] for size in SizeClass}),
             "classes": _shares(dict(Counter(x.class_name for x in targets).most_common())),
-            "splits": _shares(Counter(image.side for image in finished if image.side)),
+            "splits": _shares(Counter(image.split for image in finished if image.split)),
             "annotators": self.annotators,
             "checks": Counter(x.kind for found in self.suspicions.values() for x in found),
             "audit": self.audit,
@@ -75,7 +82,7 @@ class Statistics(Outcome):
                 "image": image.item,
                 "status": image.status,
                 "scene": scene,
-                "split": image.side,
+                "split": image.split,
                 "width": image.image and image.image.width,
                 "height": image.image and image.image.height,
                 "size": image.size,
@@ -124,20 +131,22 @@ def _shares(counts: dict[str, int]) -> dict[str, Figures]:
     return {name: {"count": x, "share": x / total if total else None} for name, x in counts.items()}
 
 
-def _check_file(dataset: Dataset, image: Surveyed) -> list[Suspicion]:
+def _check_file(dataset: Dataset, image: ImageSurvey) -> list[SuspectedMistake]:
     path, annotated = dataset.path_of(image.item), image.image
     if not path.is_file():
-        return [] if image.embedded else [Suspicion("missing image", "its file was not found")]
+        return (
+            [] if image.embedded else [SuspectedMistake("missing image", "its file was not found")]
+        )
     try:
         frame = read_frame(path)
         if annotated and annotated.frame != frame:
-            return [Suspicion("changed image", f"it is now {frame.width} × {frame.height}")]
+            return [SuspectedMistake("changed image", f"it is now {frame.width} × {frame.height}")]
     except SkyloupeError as problem:
-        return [Suspicion("unreadable image", str(problem).removeprefix(f"{path}: "))]
+        return [SuspectedMistake("unreadable image", str(problem).removeprefix(f"{path}: "))]
     return []
 
 
-def _add_outliers(suspicions: dict[Surveyed, list[Suspicion]]) -> None:
+def _add_outliers(suspicions: dict[ImageSurvey, list[SuspectedMistake]]) -> None:
     by_class = defaultdict(list)
     for image in suspicions:
         for number, target in enumerate(image.targets, start=1):
@@ -147,7 +156,7 @@ def _add_outliers(suspicions: dict[Surveyed, list[Suspicion]]) -> None:
             image, number, _ = members[index]
             times = f"{ratio:,.0f} times" if ratio > 1 else f"1/{1 / ratio:,.0f} of"
             evidence = f"instance {number} is {times} the median {name}"
-            suspicions[image].append(Suspicion("size outlier", evidence))
+            suspicions[image].append(SuspectedMistake("size outlier", evidence))
 
 
 def _progress(store: Store, annotator: str, images: int) -> Figures:

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.features.training.driver import checkpoint_of
-from skyloupe.features.training.segmenter.config import Recipe, run_file
-from skyloupe.features.training.segmenter.examples import Data
+from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
+from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.project.store import Store
-from skyloupe.workers.child import Child, give_way
+from skyloupe.workers.child import Child, lower_priority
 
 if TYPE_CHECKING:
-    from skyloupe.inference.segmenters.training import State
+    from skyloupe.inference.segmenters.training import TrainState
 
 _SECONDS_BETWEEN_REPORTS = 0.5
 _SECONDS_TO_SAVE = 10
@@ -38,9 +38,11 @@ Report = str | tuple[int, int] | Curves
 
 
 class BackgroundTraining:
-    def __init__(self, data: Data, output: Path, recipe: Recipe, device: str | None) -> None:
+    def __init__(
+        self, data: TrainingSource, output: Path, config: SegmenterTrainConfig, device: str | None
+    ) -> None:
         self.output = output
-        self._child = Child("training", _train, data, output, recipe, device)
+        self._child = Child("training", _train, data, output, config, device)
 
     def reports(self) -> Iterator[Report]:
         """Blocks, and ends when the run has ended or has stopped."""
@@ -71,16 +73,16 @@ def next_output(store: Store, network: str) -> Path:
     return next(x for x in paths if not (x.exists() or checkpoint_of(x).exists()))
 
 
-def stopped_run(store: Store) -> tuple[Path, Recipe] | None:
+def stopped_run(store: Store) -> tuple[Path, SegmenterTrainConfig] | None:
     """The latest that can go on."""
     for checkpoint in sorted(store.models.glob("*.checkpoint"), key=lambda x: -x.stat().st_mtime):
         with suppress(SkyloupeError):
             if record := run_file(output := checkpoint.with_suffix("")).read():
-                return output, record.recipe
+                return output, record.config
     return None
 
 
-class _Relay:
+class _PipeCallback:
     def __init__(self, pipe: Connection) -> None:
         self._pipe, self._next_report = pipe, 0.0
 
@@ -91,7 +93,7 @@ class _Relay:
         if self._is_due():
             self._pipe.send((done, total))
 
-    def training(self, state: "State") -> None:
+    def training(self, state: "TrainState") -> None:
         if self._is_due() or state.done == 1:
             marks = {0: (0, 0)} | state.marks
             scores = [(marks.get(x, (1,))[0], score) for x, score in state.scores.items()]
@@ -105,15 +107,21 @@ class _Relay:
         return due
 
 
-def _train(pipe: Connection, data: Data, output: Path, recipe: Recipe, device: str | None) -> None:
-    give_way()
+def _train(
+    pipe: Connection,
+    data: TrainingSource,
+    output: Path,
+    config: SegmenterTrainConfig,
+    device: str | None,
+) -> None:
+    lower_priority()
     from skyloupe.features.training.segmenter.training import train_segmenter
     from skyloupe.inference.segmenters.training import leave_one_core
 
     leave_one_core()
     try:
         with suppress(CancelledError):
-            train_segmenter(data, output, recipe, _Relay(pipe), device=device)
+            train_segmenter(data, output, config, _PipeCallback(pipe), device=device)
         pipe.send(None)
     except (SkyloupeError, RuntimeError) as error:  # the latter is out of memory
         pipe.send(SkyloupeError(cause_of(error)))

@@ -20,7 +20,7 @@ from skyloupe.project.records import Record
 
 
 @dataclass(frozen=True, slots=True)
-class Recipe:
+class SegmenterTrainConfig:
     network: str = DEFAULT_NETWORK
     backbone: str | None = None
     weights: str | None = None  # to start from, in place of those two
@@ -55,16 +55,16 @@ class Recipe:
         return name.strip().lower().removeprefix("timm/")
 
 
-class RunRecord(Record, kw_only=True):
+class TrainingRunRecord(Record, kw_only=True):
     """What a stopped run had chosen. It goes on with that, though more may be finished by now."""
 
-    recipe: Recipe
+    config: SegmenterTrainConfig = msgspec.field(name="recipe")
     viewing: Viewing
-    taught: list[str]
+    train: list[str] = msgspec.field(name="taught")
     held_out: list[str]
     # For each image that it learns from: the SHA-256 of the file, and a digest of the masks.
     sources: dict[str, tuple[str, str]] = msgspec.field(default_factory=dict)
 
 
-def run_file(output: Path) -> RecordFile[RunRecord]:
-    return RecordFile(output.with_name(f"{output.name}.run.json"), RunRecord)
+def run_file(output: Path) -> RecordFile[TrainingRunRecord]:
+    return RecordFile(output.with_name(f"{output.name}.run.json"), TrainingRunRecord)

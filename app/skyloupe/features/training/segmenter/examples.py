@@ -13,9 +13,9 @@ from skyloupe.core.pieces import Bounds, bounds_of
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted, first_and_more, listed
-from skyloupe.formats.splits import EXCLUDED, SIDES, side_of
+from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
 from skyloupe.media.picture import check_unresized
-from skyloupe.project.dataset import Dataset, Reading, Remarks, sides_of
+from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes, splits_of
 from skyloupe.project.dataset_rule import HeldBackError, HoldReason
 from skyloupe.project.project_dataset import (
     ProjectDataset,
@@ -31,7 +31,7 @@ _USED = "train", "val"
 
 
 @dataclass(frozen=True, slots=True)
-class Data:
+class TrainingSource:
     path: Path
     project: Path | None = None
     annotator: str | None = None
@@ -53,28 +53,28 @@ class Example:
 
 def training_part(dataset: Dataset, *, by_split: bool = True) -> tuple[Dataset, dict[str, str]]:
     """The images of `train` and `val`, and every image's split. With no split, all the images."""
-    sides = sides_of(dataset) if by_split else {}
-    if set(SIDES).isdisjoint(sides.values()):
+    splits = splits_of(dataset) if by_split else {}
+    if set(SPLITS).isdisjoint(splits.values()):
         return dataset, {}
-    return replace(dataset, items=[x for x in dataset.items if sides.get(x) in _USED]), sides
+    return replace(dataset, items=[x for x in dataset.items if splits.get(x) in _USED]), splits
 
 
 def gather(
-    data: Data, notice: Callable[[str], None], on_progress: OnProgress | None = None
+    data: TrainingSource, notice: Callable[[str], None], on_progress: OnProgress | None = None
 ) -> tuple[list[Example], dict[str, str]]:
     """The dataset's finished images, and the splits. A replaced picture counts as `EXCLUDED`."""
     whole = open_dataset(data.path, project=data.project, annotator=data.annotator, lenient=True)
     _check_source(whole, data, notice)
-    dataset, sides = training_part(whole, by_split=data.by_split)
-    remarks = Remarks()
+    dataset, splits = training_part(whole, by_split=data.by_split)
+    remarks = DatasetNotes()
 
     def attempt(item: str) -> Example | SkyloupeError | None:
         try:
             remarks.take(item, reading := dataset.read(item))
-            side = sides.get(item) or side_of(item, reading.annotation.attributes)
-            if data.by_split and side in ("test", EXCLUDED):  # as only its labels say
+            split = splits.get(item) or split_of(item, reading.annotation.attributes)
+            if data.by_split and split in ("test", EXCLUDED):  # as only its labels say
                 return None
-            return _example(dataset, item, reading, is_val=data.by_split and side == "val")
+            return _example(dataset, item, reading, is_val=data.by_split and split == "val")
         except SkyloupeError as problem:
             return problem
 
@@ -83,7 +83,7 @@ def gather(
         notice(listed(tr("These images are left out:"), problems))
     for line in remarks.lines():
         notice(line)
-    if sides and (unplaced := [item for item in whole.items if item not in sides]):
+    if splits and (unplaced := [item for item in whole.items if item not in splits]):
         text = tr("Left out, as they are in no split: {items}. Split again to place them.")
         notice(text.format(items=first_and_more(unplaced)))
     if unmarked := outcomes.count(None):
@@ -96,7 +96,7 @@ def gather(
     examples = [each for each in outcomes if isinstance(each, Example)]
     if (peopled := sum(bool(x.areas) and not x.is_val for x in examples)) < LEAST_IMAGES:
         advice = tr("Only finished images count.")
-        if sides:
+        if splits:
             advice = tr("Only finished images in train count, unless you add --no-by-split.")
         raise SkyloupeError(
             f"Too little to learn from: {counted(peopled, 'usable image')} with somebody marked, "
@@ -108,10 +108,10 @@ def gather(
         for item, each in zip(dataset.items, outcomes, strict=True)
         if isinstance(each, HeldBackError) and each.reason is HoldReason.CHANGED_IMAGE
     )
-    return examples, sides | dict.fromkeys(replaced, EXCLUDED)
+    return examples, splits | dict.fromkeys(replaced, EXCLUDED)
 
 
-def _check_source(dataset: Dataset, data: Data, notice: Callable[[str], None]) -> None:
+def _check_source(dataset: Dataset, data: TrainingSource, notice: Callable[[str], None]) -> None:
     if not isinstance(dataset, ProjectDataset) or isinstance(dataset, ReferenceDataset):
         return
     project = dataset.project
@@ -125,7 +125,7 @@ def _check_source(dataset: Dataset, data: Data, notice: Callable[[str], None]) -
         notice(text.format(folder=project.references.root))
 
 
-def _example(dataset: Dataset, item: str, reading: Reading, *, is_val: bool) -> Example | None:
+def _example(dataset: Dataset, item: str, reading: DatasetItem, *, is_val: bool) -> Example | None:
     annotation, path = reading.annotation, dataset.path_of(item)
     if not (reading.image and annotation.status.finished):
         return None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.splits.assignment import CannotSplitError, assign_splits
-from skyloupe.features.datasets.splits.leakage import Relations
+from skyloupe.features.datasets.splits.leakage import LeakageGraph
 from skyloupe.features.datasets.splits.shots import Shot
 from skyloupe.features.training.segmenter.examples import Example
 
@@ -25,7 +25,7 @@ def hold_out(
     Nothing is held out if that would leak or leave too little to train on.
     """
     shots = on_every_core(lambda x: Shot.read(x.name, x.path, x.attributes), examples, on_progress)
-    relations = Relations.find(shots, on_progress)
+    relations = LeakageGraph.find(shots, on_progress)
     shares = {"train": 1 - HELD_OUT_SHARE, "val": HELD_OUT_SHARE}
     strata = {each.name: () for each in examples if each.areas}
     with suppress(CannotSplitError):

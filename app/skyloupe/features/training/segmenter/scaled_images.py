@@ -10,17 +10,17 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.wording import first_and_more
-from skyloupe.features.detection.tiles import Mosaic, resize, scaled_size
+from skyloupe.features.detection.tiles import TileBlender, resize, scaled_size
 from skyloupe.features.mask_eval.images import THRESHOLD
 from skyloupe.features.training.segmenter.examples import Example
 from skyloupe.inference.segmenters.messages import (
     LARGE_CROP,
     SCALES,
     SMALL_CROP,
-    Predictor,
+    TilePredictor,
     Viewing,
 )
-from skyloupe.inference.segmenters.training import Sheet
+from skyloupe.inference.segmenters.training import TrainingImage
 from skyloupe.media.picture import read_picture
 from skyloupe.metrics.masks import iou
 
@@ -36,13 +36,13 @@ def viewing_for(examples: Sequence[Example], scale: float | None = None) -> View
     return Viewing(scale, SMALL_CROP if size * scale <= SMALL_TARGET else LARGE_CROP)
 
 
-def read_sheets(
+def read_images(
     examples: Sequence[Example],
     viewing: Viewing,
     pixels: int,
     notice: Callable[[str], None],
     on_progress: OnProgress | None = None,
-) -> list[Sheet]:
+) -> list[TrainingImage]:
     """Whole images if they fit in so many pixels, or else patches of people and of ground."""
     patch = int(_PATCH_CROPS * viewing.side)
     areas = [
@@ -56,50 +56,54 @@ def read_sheets(
     share = math.inf if sum(areas) <= pixels else pixels / len(examples)
     problems = []
 
-    def read(example: Example) -> list[Sheet]:
+    def read(example: Example) -> list[TrainingImage]:
         try:
-            sheet = _scaled(example, viewing)
+            image = _scaled(example, viewing)
         except SkyloupeError as problem:
             problems.append(str(problem))
             return []
-        if sheet.truth.size <= max(share, 2 * patch**2):
-            return [sheet]
-        return _patches(sheet, patch, max(2, int(share / patch**2)))
+        if image.truth.size <= max(share, 2 * patch**2):
+            return [image]
+        return _patches(image, patch, max(2, int(share / patch**2)))
 
-    sheets = [sheet for some in on_every_core(read, examples, on_progress) for sheet in some]
+    images = [image for some in on_every_core(read, examples, on_progress) for image in some]
     if problems:
         notice(f"Left out: {first_and_more(problems)}.")
-    if not any(len(sheet.targets) for sheet in sheets):
+    if not any(len(image.targets) for image in images):
         cause = first_and_more(problems) if problems else "Finish more images"
         raise SkyloupeError(f"No image with somebody in it is left to train or score on. {cause}.")
-    return sheets
+    return images
 
 
-def held_out_score(predictor: Predictor, sheets: Sequence[Sheet]) -> float:
+def held_out_score(predictor: TilePredictor, images: Sequence[TrainingImage]) -> float:
     """The mean IoU. Empty ground counts only where it is marked, as 0."""
     viewing = predictor.info.viewing
     viewing = replace(viewing, scale=viewing.scale and 1)  # sheets are scaled already
-    maps = (Mosaic(predictor, sheet.rgb, viewing).finish() for sheet in sheets)
-    pairs = zip(maps, sheets, strict=True)
-    ious = (iou(Mask(x > THRESHOLD), Mask(sheet.truth > THRESHOLD)) for x, sheet in pairs)
+    maps = (TileBlender(predictor, image.rgb, viewing).finish() for image in images)
+    pairs = zip(maps, images, strict=True)
+    ious = (iou(Mask(x > THRESHOLD), Mask(image.truth > THRESHOLD)) for x, image in pairs)
     return float(np.mean([each for each in ious if each is not None] or [0]))
 
 
-def _scaled(example: Example, viewing: Viewing) -> Sheet:
+def _scaled(example: Example, viewing: Viewing) -> TrainingImage:
     rgb = read_picture(example.path).rgb
     size, truth = scaled_size(rgb, viewing), example.read_mask().within(example.frame)
     centres = (example.targets[:, :2] + example.targets[:, 2:]) / 2 * size / rgb.shape[1::-1]
-    return Sheet(resize(rgb, size), resize(truth.view(np.uint8) * np.uint8(255), size), centres)
+    return TrainingImage(
+        resize(rgb, size), resize(truth.view(np.uint8) * np.uint8(255), size), centres
+    )
 
 
-def _patches(sheet: Sheet, side: int, count: int) -> list[Sheet]:
-    size = np.array(sheet.truth.shape[::-1])
-    random, sides = np.random.default_rng(sheet.rgb[0, :8].ravel()), np.minimum(side, size)
-    people = random.permutation(sheet.targets)[: (count + 1) // 2]
+def _patches(image: TrainingImage, side: int, count: int) -> list[TrainingImage]:
+    size = np.array(image.truth.shape[::-1])
+    random, sides = np.random.default_rng(image.rgb[0, :8].ravel()), np.minimum(side, size)
+    people = random.permutation(image.targets)[: (count + 1) // 2]
     patches = []
     for centre in (*people, *random.uniform(0, size, (count - len(people), 2))):
         left, top = corner = (centre - sides / 2).clip(0, size - sides).astype(int)
-        part, targets = np.s_[top : top + sides[1], left : left + sides[0]], sheet.targets - corner
+        part, targets = np.s_[top : top + sides[1], left : left + sides[0]], image.targets - corner
         inside = ((targets >= 0) & (targets < sides)).all(axis=1)
-        patches.append(Sheet(sheet.rgb[part].copy(), sheet.truth[part].copy(), targets[inside]))
+        patches.append(
+            TrainingImage(image.rgb[part].copy(), image.truth[part].copy(), targets[inside])
+        )
     return patches

@@ -25,7 +25,7 @@ _STEPS_PER_TURN = 1000
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Labelled:
+class LabelledSequence:
     """A sequence's truth, with the corrections made in the window."""
 
     sequence: Sequence
@@ -35,7 +35,7 @@ class Labelled:
     frame_pixels: int
 
     @classmethod
-    def of(cls, sequence: Sequence) -> "Labelled":
+    def of(cls, sequence: Sequence) -> "LabelledSequence":
         """Raises if it cannot be trained on."""
         if problem := sequence.problem or sequence.document.problem:
             raise problem
@@ -53,11 +53,16 @@ class Labelled:
         return cls(sequence, truth, known, visible, int(size.prod()))
 
 
-class Pool:
+class ClipPool:
     """Frames in memory. Where few of them fit, others take their place every so many steps."""
 
     def __init__(
-        self, labelled: Items[Labelled], seed: int, *, grey: bool, on_progress: OnProgress | None
+        self,
+        labelled: Items[LabelledSequence],
+        seed: int,
+        *,
+        grey: bool,
+        on_progress: OnProgress | None,
     ) -> None:
         self._labelled, self._seed, self._grey = labelled, seed, grey
         self._on_progress = on_progress
@@ -76,7 +81,7 @@ class Pool:
                     self._on_progress(len(self._clips), len(self._labelled))
         return self._clips
 
-    def _read(self, labelled: Labelled, random: np.random.Generator) -> Clip:
+    def _read(self, labelled: LabelledSequence, random: np.random.Generator) -> Clip:
         count = max(2, int(len(labelled.visible) * self._share))
         numbers = np.sort(random.choice(labelled.visible, count, replace=False))
         with closing(labelled.sequence.open_frames()) as frames:

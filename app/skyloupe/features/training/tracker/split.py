@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import first_and_more
-from skyloupe.formats.splits import side_named, side_of
+from skyloupe.formats.splits import split_named, split_of
 from skyloupe.media.folders import scan_folder
 from skyloupe.project.sequences.discovery import Channel, NoSequencesError
 from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
@@ -27,7 +27,7 @@ def open_for_training(
     skipped = set()
 
     def skip(folder: Path) -> bool:
-        if is_test := by_split and split_of(folder, path) == "test":
+        if is_test := by_split and split_of_folder(folder, path) == "test":
             skipped.add(str(folder))
         return is_test
 
@@ -44,11 +44,11 @@ def open_for_training(
     return sequences
 
 
-def split_of(folder: Path, root: Path) -> str | None:
+def split_of_folder(folder: Path, root: Path) -> str | None:
     """By the folders below `root`, where a link leads as well. `test` wins over any other."""
     routes = (folder, root), (folder.resolve(), root.resolve())
     parts = [x.relative_to(top).parts if x.is_relative_to(top) else () for x, top in routes]
-    own, linked = ([side for name in names if (side := side_named(name))] for names in parts)
+    own, linked = ([split for name in names if (split := split_named(name))] for names in parts)
     return "test" if "test" in own + linked else next(reversed(own), None)
 
 
@@ -81,9 +81,9 @@ def background_files(folder: Path, notice: Notice, *, by_split: bool) -> list[Pa
         facts = store.item_file(
             (folder.resolve() / name).relative_to(store.media).as_posix()
         ).read()
-        assigned = facts and side_of("", facts.attributes)
+        assigned = facts and split_of("", facts.attributes)
         splits[folder / name] = assigned or _split_of_files([folder / name], folder)
-    if chosen := side_named(folder.resolve().name):  # naming a split's own folder is a choice
+    if chosen := split_named(folder.resolve().name):  # naming a split's own folder is a choice
         splits = {path: "train" if split == chosen else split for path, split in splits.items()}
     return _training_part(splits, str, folder, notice)
 
@@ -94,7 +94,7 @@ def _split_of_files(paths: Iterable[Path], root: Path) -> str | None:
         for path in paths
         for x in ([path] if path.is_dir() else [path.parent, path.resolve().parent])
     )
-    splits = [split_of(folder, root) for folder in folders]
+    splits = [split_of_folder(folder, root) for folder in folders]
     return "test" if "test" in splits else splits[0]
 
 

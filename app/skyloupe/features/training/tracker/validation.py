@@ -7,7 +7,7 @@ import numpy as np
 
 from skyloupe.core.track import Floats, Track
 from skyloupe.core.tracking import Estimate, Tracker
-from skyloupe.features.training.tracker.data import Labelled
+from skyloupe.features.training.tracker.data import LabelledSequence
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import Rgb
 from skyloupe.metrics.tracks import Comparison
@@ -16,7 +16,7 @@ _WINDOW = 0.65  # of the frame's sides
 _FRAMES_PER_JERK = 30
 
 
-def held_out_score(tracker: Tracker, held_out: Sequence[Labelled], length: int) -> float:
+def held_out_score(tracker: Tracker, held_out: Sequence[LabelledSequence], length: int) -> float:
     """State accuracy in percent, over the sequences as they are and through a shaken window.
 
     Most footage is steady, and would not tell whether a lost target is found again.
@@ -25,7 +25,9 @@ def held_out_score(tracker: Tracker, held_out: Sequence[Labelled], length: int) 
     return 100 * float(np.mean([seen.credits.mean() for seen in runs]))
 
 
-def trial(tracker: Tracker, labelled: Labelled, length: int, shake: int | None) -> Comparison:
+def trial(
+    tracker: Tracker, labelled: LabelledSequence, length: int, shake: int | None
+) -> Comparison:
     """From the first box on, for the frames whose truth is known. `shake` is a seed."""
     first = int(labelled.visible[0])
     numbers = range(first, min(first + length, int(np.flatnonzero(labelled.known)[-1]) + 1))
