@@ -6,7 +6,6 @@ from skyloupe.cli.options import Force, Json
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Html, NamedProject, OutputOptions, Tolerance
 from skyloupe.features.agreement import presentation
-from skyloupe.features.agreement.report import agreement_report
 from skyloupe.features.agreement.results import Agreement, compare_layers
 from skyloupe.features.comparison.opening import open_layers
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
@@ -26,23 +25,21 @@ def agree(
     force: Force = False,
 ) -> None:
     """Measure how far annotators agree."""
-    output_options = OutputOptions(json, csv, report, force, [*annotators, project])
+    outputs = OutputOptions(json, csv, report, force, [*annotators, project])
     opened = Project.existing(project) if project else None
     layers = open_layers(annotators, opened)
     with progress_bars("Comparing") as bars:
         result = compare_layers(
             layers, opened, tolerance=tolerance, seed=seed, on_progress=bars.advance
         )
-    deliver_agreement(result, opened, output_options)
+    deliver_agreement(result, opened, outputs)
 
 
-def deliver_agreement(
-    result: Agreement, project: Project | None, output_options: OutputOptions
-) -> None:
-    output_options.deliver(
+def deliver_agreement(result: Agreement, project: Project | None, outputs: OutputOptions) -> None:
+    outputs.deliver(
         result,
         presentation.tables(result),
         presentation.remarks(result),
         lambda: presentation.image_table(result),
-        lambda: agreement_report(result, project),
+        lambda: presentation.html_report(result, project),
     )

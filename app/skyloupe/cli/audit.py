@@ -94,10 +94,10 @@ def pack(
     store = Store.open(path, project)
     audit = audits.find_audit(store, name)
     with progress_bars("Packing") as bars:
-        news = audit_packages.pack_images(
+        message = audit_packages.pack_images(
             store, audit, output, bars.advance, strip_location=strip_location is not False
         )
-    echo(news)
+    echo(message)
 
 
 @app.command()
@@ -163,9 +163,9 @@ def report(
     force: Force = False,
 ) -> None:
     """Measure the agreement on an audit's sample."""
-    output_options = OutputOptions(json, csv, report, force, [path, project])
+    outputs = OutputOptions(json, csv, report, force, [path, project])
     opened = Project(path, project=project)
     audit = audits.find_audit(opened.store, name)
     with progress_bars("Comparing") as bars:
         result = audits.score_audit(opened, audit, tolerance=tolerance, on_progress=bars.advance)
-    deliver_agreement(result, opened, output_options)
+    deliver_agreement(result, opened, outputs)

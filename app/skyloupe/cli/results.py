@@ -68,7 +68,7 @@ class OutputOptions:
 
     def deliver(
         self,
-        outcome: ComparisonResult,
+        result: ComparisonResult,
         tables: Sequence[Table],
         remarks: Sequence[str],
         images: Callable[[], Table],
@@ -82,18 +82,18 @@ class OutputOptions:
         if self.report:
             write_text(self.report, report())
         if self.json:
-            print_json(**outcome.as_json())
+            print_json(**result.as_json())
         else:
             for table in tables:
                 print_table(table)
             for line in remarks:
                 echo(line)
-        for line in outcome.problems:
+        for line in result.problems:
             warn(line)
-        for lines in (outcome.notices, outcome.unfinished):
+        for lines in (result.notices, result.unfinished):
             if lines:
                 warn(listed(lines[0], lines[1:], _LISTED, "--json and --report list them all."))
-        if outcome.problems:
+        if result.problems:
             raise Exit(1)
 
 

@@ -9,7 +9,6 @@ from skyloupe.features.comparison.opening import open_layers
 from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.images import ScoringOptions
-from skyloupe.features.mask_eval.report import scores_report
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.project.project import Project
@@ -36,17 +35,17 @@ def masks(
     force: Force = False,
 ) -> None:
     """S, E, F, MAE, IoU, Dice, boundary F, and who was found, beside a blank map's scores."""
-    output_options = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
+    outputs = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
     opened = Project.existing(project) if project else None
     *models, reference = open_layers([*predictions, truth], opened, annotator)
-    sharing = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
+    sources = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
     options = ScoringOptions(resize, tolerance)
     with progress_bars("Scoring") as bars:
-        result = score_layers(models, reference, options, opened, bars.advance, sharing)
-    output_options.deliver(
+        result = score_layers(models, reference, options, opened, bars.advance, sources)
+    outputs.deliver(
         result,
-        [presentation.model_table(result), *presentation.breakdown_tables(result)],
+        presentation.tables(result),
         presentation.remarks(result),
         lambda: presentation.image_table(result),
-        lambda: scores_report(result, opened),
+        lambda: presentation.html_report(result, opened),
     )

@@ -11,6 +11,10 @@ from skyloupe.core.pieces import Bounds, Objects
 
 MATCH_IOU = 0.25
 TINY_SHARE, SMALL_SHARE = 0.001, 0.005
+SIZE_RULE = (
+    "An image is tiny if its largest target covers under 0.1% of the frame, and small if under "
+    "0.5%."
+)
 
 
 class SizeClass(StrEnum):

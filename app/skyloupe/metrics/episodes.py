@@ -52,22 +52,17 @@ def find_disagreements(first: Track, second: Track) -> list[range]:
     """Where only one of them has a box, or their boxes hardly overlap. It needs no truth."""
     length = min(len(first), len(second))
     first, second = first.resized(length), second.resized(length)
-    differing = (first.has_area | second.has_area) & (
-        Comparison(first, second).ious < DIFFERING_IOU
-    )
+    has_box = first.has_area | second.has_area
+    differing = has_box & (Comparison(first, second).ious < DIFFERING_IOU)
     return _stretches(differing, barrier=np.zeros(length, bool))
 
 
 def _stretches(flags: Flags, barrier: Flags) -> list[range]:
     joined: list[range] = []
     for run in runs_of(flags):
-        last = joined[-1] if joined else None
-        if (
-            last
-            and run.start - last.stop <= LONGEST_PAUSE
-            and not barrier[last.stop : run.start].any()
-        ):
-            joined[-1] = range(last.start, run.stop)
+        gap = barrier[joined[-1].stop : run.start] if joined else None
+        if gap is not None and len(gap) <= LONGEST_PAUSE and not gap.any():
+            joined[-1] = range(joined[-1].start, run.stop)
         else:
             joined.append(run)
     return [frames for frames in joined if len(frames) >= SHORTEST]
@@ -78,8 +73,9 @@ def _failure(seen: Comparison, frames: range, failing: Flags) -> FailureKind:
     visible, span = seen.truth.present, slice(frames.start, frames.stop)
     if not visible[frames.start]:
         return FailureKind.FALSE_PRESENCE
+    failed = np.count_nonzero(failing[span])
     off = np.count_nonzero(seen.ious[span] <= NO_OVERLAP)
-    if 2 * off >= np.count_nonzero(failing[span]):
+    if 2 * off >= failed:
         returned = frames.start > 0 and not visible[frames.start - 1]
         if returned and frames.stop < len(visible) and visible[frames.stop]:
             return FailureKind.LATE_RECOVERY
@@ -90,8 +86,4 @@ def _failure(seen: Comparison, frames: range, failing: Flags) -> FailureKind:
     shared = np.minimum(mine, true).prod(axis=1)
     covered = mine.prod(axis=1) + true.prod(axis=1) - shared
     misfit = np.count_nonzero(shared < FAILING_IOU * covered)
-    return (
-        FailureKind.WRONG_SCALE
-        if 2 * misfit > np.count_nonzero(failing[span])
-        else FailureKind.DRIFTED
-    )
+    return FailureKind.WRONG_SCALE if 2 * misfit > failed else FailureKind.DRIFTED

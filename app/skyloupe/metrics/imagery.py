@@ -20,9 +20,7 @@ _NOISE_FLOOR = 0.05  # grey levels, so that two flat frames decide nothing
 
 def as_grey(frame: NDArray[Any]) -> Grey:
     grey = frame.astype(np.float32)
-    return np.asarray(
-        cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY) if grey.ndim == 3 else grey, np.float32
-    )
+    return grey if grey.ndim < 3 else np.asarray(cv2.cvtColor(grey, cv2.COLOR_RGB2GRAY), np.float32)
 
 
 def pixels_of(rect: Rect, frame: Box, margin: float = 0) -> Box | None:
@@ -57,9 +55,8 @@ def camera_shift(before: Grey, after: Grey, targets: Sequence[Rect | None]) -> S
         return best
     # Still, if every shift that would have mattered fits clearly worse.
     moves = [misfits for shift, misfits in tried.items() if max(map(abs, shift)) > 2]
-    return (
-        (0, 0) if moves and all(still < _CLEARLY_LESS * moved for moved, still in moves) else None
-    )
+    is_still = moves and all(still < _CLEARLY_LESS * moved for moved, still in moves)
+    return (0, 0) if is_still else None
 
 
 def _correlation_peak(greys: Sequence[Grey], scenery: NDArray[np.bool_]) -> Shift:

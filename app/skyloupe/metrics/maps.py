@@ -62,9 +62,8 @@ def score_map(values: Map, truth: Mask) -> MapScores:
     firsts = np.append(
         np.searchsorted(np.floor(255 * levels), np.arange(256)), np.searchsorted(levels, adaptive)
     )
-    false_alarms, hits = np.pad(counts[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))[
-        :, firsts
-    ]
+    at_or_above = np.pad(counts[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))
+    false_alarms, hits = at_or_above[:, firsts]
     precision, recall = _ratio(hits, hits + false_alarms), _ratio(hits, foreground.sum())
     f = _ratio((1 + _BETA_SQUARED) * precision * recall, _BETA_SQUARED * precision + recall)
     e = _e_measure(hits, false_alarms, truth.area, pixels)
@@ -130,8 +129,8 @@ def _e_measure(hits: Floats, false_alarms: Floats, area: int, pixels: float) -> 
         total = np.zeros_like(hits)
         rejected = pixels - area - false_alarms
         cases = (1, 1, hits), (1, 0, false_alarms), (0, 1, area - hits), (0, 0, rejected)
-        for said, true, count in cases:
-            a, b = said - marked / pixels, true - area / pixels
+        for predicted, true, count in cases:
+            a, b = predicted - marked / pixels, true - area / pixels
             total += count * (1 + 2 * a * b / (a * a + b * b + EPSILON)) ** 2 / 4
     return total / (pixels - 1 + EPSILON)
 
@@ -140,7 +139,7 @@ def _s_measure(blocks: list[Floats], levels: Floats) -> float:
     background, foreground = counts = np.sum(blocks, axis=0)
     share = foreground.sum() / counts.sum()
     if share in (0, 1):
-        mean, _ = _frame_results(background + foreground, levels)
+        mean, _ = _moments(background + foreground, levels)
         return mean if share else 1 - mean
     objects = share * _object_score(foreground, levels)
     objects += (1 - share) * _object_score(background, 1 - levels)
@@ -148,21 +147,21 @@ def _s_measure(blocks: list[Floats], levels: Floats) -> float:
     return max(0.0, float(objects + regions) / 2)
 
 
-def _frame_results(counts: Floats, levels: Floats) -> tuple[float, float]:
+def _moments(counts: Floats, levels: Floats) -> tuple[float, float]:
     """The mean and the sample variance, which is exactly 0 where there is one level."""
     mean = float(counts / counts.sum() @ levels)
     return mean, float(counts @ (levels - mean) ** 2 / (counts.sum() - 1 + EPSILON))
 
 
 def _object_score(counts: Floats, levels: Floats) -> float:
-    mean, variance = _frame_results(counts, levels)
+    mean, variance = _moments(counts, levels)
     return float(2 * mean / (mean**2 + 1 + variance**0.5 + EPSILON))
 
 
 def _similarity(block: Floats, levels: Floats) -> float:
     """The structural similarity of the map (x) and the truth (y) in one block."""
-    x, variance_x = _frame_results(block.sum(axis=0), levels)
-    y, variance_y = _frame_results(block.sum(axis=1), np.array([0.0, 1.0]))
+    x, variance_x = _moments(block.sum(axis=0), levels)
+    y, variance_y = _moments(block.sum(axis=1), np.array([0.0, 1.0]))
     covariance = (np.array([0, 1]) - y) @ block @ (levels - x) / (block.sum() - 1 + EPSILON)
     a, b = 4 * x * y * covariance, (x * x + y * y) * (variance_x + variance_y)
     return float(a / (b + EPSILON) if a else b == 0)

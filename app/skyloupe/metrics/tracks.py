@@ -136,9 +136,9 @@ def _shares(ious: Floats, errors: Floats, normalised: Floats | None) -> dict[str
         return np.sort(values).searchsorted(THRESHOLDS[curve], "right") * 100.0 / len(values)
 
     curves = {"success": 100 - up_to(ious, "success"), "precision": up_to(errors, "precision")}
-    return (
-        curves if normalised is None else curves | {"normalised": up_to(normalised, "normalised")}
-    )
+    if normalised is not None:
+        curves["normalised"] = up_to(normalised, "normalised")
+    return curves
 
 
 def _curve_figures(curves: dict[str, Floats]) -> dict[str, float]:

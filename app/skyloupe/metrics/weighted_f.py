@@ -29,9 +29,8 @@ def weighted_f(
         false_alarms -= _discount(values, levels, cluster, cluster.box.grown(_REACH, frame))
         # The blur reads 3 px out, where the nearest true pixel is at most 5 px further.
         for target in clusters(cluster, gap=8):
-            missed += _weighted_misses(
-                values, levels, target, target.box.grown(_BLUR_RADIUS, frame)
-            )
+            window = target.box.grown(_BLUR_RADIUS, frame)
+            missed += _weighted_misses(values, levels, target, window)
     hits = truth.area - missed
     precision, recall = hits / (hits + false_alarms + EPSILON), hits / truth.area
     return 2 * precision * recall / (precision + recall + EPSILON)

@@ -50,11 +50,8 @@ class Chart:
         """The bars' names, or as many round numbers as fit on a log scale. Otherwise none."""
         if not self.log_x:
             return [((bar.start + bar.stop) / 2, bar.name) for bar in self.bars if bar.name]
-        xs = [
-            *self.marks,
-            *(bar.start for bar in self.bars),
-            *(x for y in self.series for x in y.x),
-        ]
+        points = (x for series in self.series for x in series.x)
+        xs = [*self.marks, *(bar.start for bar in self.bars), *points]
         decades = math.log10(max(xs, default=1) / min(xs, default=1))
         steps = (1, 2, 5) if decades < 2 else (1, 3) if decades < 3 else (1,)
         values = (step * 10.0**power for power in range(-7, 3, 1 + (decades > 5)) for step in steps)

@@ -56,22 +56,19 @@ def fill_template(name: str, paths: ShortPaths | None = None, /, **values: objec
     return templates.get_template(name).render(values, data_uri=_data_uri)
 
 
-def render(report: Report, outcome: ComparisonResult) -> str:
+def render(report: Report, result: ComparisonResult) -> str:
     from skyloupe.reports.plotting import draw_charts  # late: it takes half a second
 
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    drawn = [chart for chart in report.charts if not chart.is_empty]
+    svgs = [(x.title, draw_charts([x], "svg")) for x in report.charts if not x.is_empty]
     paths = ShortPaths([*(x for x in report.arguments if isinstance(x, Path)), *report.places])
     words = [_word(paths.of(x), report) if isinstance(x, Path) else x for x in report.arguments]
     return fill_template(
         "report.html",
         paths,
         report=report,
-        outcome=outcome,
-        charts=[
-            (chart.title, _data_uri("image/svg+xml", draw_charts([chart], "svg")))
-            for chart in drawn
-        ],
+        outcome=result,
+        charts=[(title, _data_uri("image/svg+xml", svg)) for title, svg in svgs],
         command=quote(["skyloupe", *words, "--report", "report.html"]),
         version=version("skyloupe"),
     )

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure, SubFigure
@@ -11,23 +12,20 @@ from skyloupe.core.colours import BASELINE
 from skyloupe.core.wording import shortened
 from skyloupe.reports.chart import Chart
 
+_SETTINGS: dict[Any, object] = {
+    "svg.fonttype": "none",  # text stays text, so the browser's fonts can show any name
+    "svg.hashsalt": "skyloupe",  # makes the ids repeatable
+    "text.parse_math": False,
+    "font.size": 9,
+}
+
 
 def draw_charts(charts: Sequence[Chart], kind: str) -> bytes:
-    # Text stays text, so the browser's fonts show any name. The salt makes the ids repeatable.
-    settings = matplotlib.rc_context(
-        {
-            "svg.fonttype": "none",
-            "svg.hashsalt": "skyloupe",
-            "text.parse_math": False,
-            "font.size": 9,
-        }
-    )
-    with settings, warnings.catch_warnings():
+    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(3.85 * len(charts), 3.3), layout="constrained")
-        for chart, part in zip(
-            charts, figure.subfigures(1, len(charts), squeeze=False)[0], strict=True
-        ):
+        parts = figure.subfigures(1, len(charts), squeeze=False)[0]
+        for chart, part in zip(charts, parts, strict=True):
             _draw(chart, part)
         data, undated = io.BytesIO(), "Date" if kind == "svg" else "CreationDate"
         figure.savefig(data, format=kind, metadata={undated: None, "Creator": None})

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 import skyloupe
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.features.agreement.audit import start_audit
+from skyloupe.features.agreement.audit import draw_sample, start_audit
 from skyloupe.features.agreement.audit_packages import import_masks, pack_images, pack_masks, unpack
-from skyloupe.features.agreement.audit_sampling import draw_sample
 from skyloupe.project.project import Project
 from tests.support import LEFT_PERSON, annotate, block, files_in, noise_image, write_masks
 

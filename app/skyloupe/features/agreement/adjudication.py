@@ -9,17 +9,11 @@ from skyloupe.core.annotation import Annotation, Status, now
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import History
 from skyloupe.core.translation import tr
-from skyloupe.core.verdict import Verdict, VerdictChoice
-from skyloupe.features.agreement.audit_passes import freeze_before_review
+from skyloupe.core.verdict import Verdict, VerdictChoice, in_force
+from skyloupe.features.agreement.audit_passes import freeze_before_review, readable_record
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.agreement.results import Agreement, ComparedImage
-from skyloupe.features.agreement.verdicts import (
-    ReviewStatus,
-    apply_verdict,
-    draft_of,
-    open_cases,
-    review_status_of,
-)
+from skyloupe.features.agreement.verdicts import ReviewStatus, apply_verdict, draft_of, open_cases
 from skyloupe.features.comparison.layers import AnnotatorLayer, Layer
 from skyloupe.features.comparison.rows import Row
 from skyloupe.media.picture import Fingerprint
@@ -27,7 +21,7 @@ from skyloupe.project.annotators import annotator_id, same_annotator
 from skyloupe.project.dataset_rule import DatasetRule
 from skyloupe.project.document import Document
 from skyloupe.project.project import Project
-from skyloupe.project.store import VERIFIED
+from skyloupe.project.store import VERIFIED, Store
 from skyloupe.project.verdicts import masks_digest, readable_passes
 
 
@@ -36,7 +30,7 @@ class _Step:
     document: Document
     expected: tuple[Verdict, ...]  # what the file must still hold for the step to be safe
     target: Annotation
-    holders: list[str]  # to whom the image was sent back at that point
+    recipients: list[str]  # to whom the image was sent back at that point
 
 
 class Adjudication:
@@ -62,7 +56,7 @@ class Adjudication:
 
     def review_status(self, document: Document, image: ComparedImage) -> ReviewStatus:
         rule = DatasetRule(self.project.store, use_verified=False)
-        return _review_status(self.project, rule, document.item, document.annotation, image)
+        return _review_status(rule, self.project.store, document.item, document.annotation, image)
 
     def can_reach(self, layer: Layer) -> bool:
         """Whether an image can be sent back to whoever made the layer."""
@@ -101,17 +95,16 @@ class Adjudication:
         if choice is VerdictChoice.SEND_BACK:
             freeze_before_review(self.project.store, document.item)
         after = apply_verdict(before, verdict, cases, layers)
-        self._undo.append(_Step(document, after.verdicts, before, self._holders(document)))
-        self._store(
-            document, after, verdict.annotators if choice is VerdictChoice.SEND_BACK else ()
-        )
+        self._undo.append(_Step(document, after.verdicts, before, self._recipients(document)))
+        recipients = verdict.annotators if choice is VerdictChoice.SEND_BACK else ()
+        self._save(document, after, recipients)
         self._redo.clear()
 
     def begin_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> None:
-        before, holders = document.annotation, self._holders(document)
-        self._undo.append(_Step(document, before.verdicts, before, holders))
+        before, recipients = document.annotation, self._recipients(document)
+        self._undo.append(_Step(document, before.verdicts, before, recipients))
         drawn = _with_undisputed(case, before, cases) if case else cases
-        self._store(document, draft_of(before, drawn, cases), holders)
+        self._save(document, draft_of(before, drawn, cases), recipients)
         self._draft = document.annotation
 
     def end_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> bool:
@@ -123,7 +116,7 @@ class Adjudication:
             self._undo[-1] = replace(start, expected=document.annotation.verdicts)
         elif drawn == self._draft:
             start = self._undo.pop()
-            self._store(document, start.target, start.holders)
+            self._save(document, start.target, start.recipients)
         return drawn.status.finished
 
     def forget_steps(self) -> None:
@@ -145,8 +138,8 @@ class Adjudication:
         current = document.annotation
         if current.verdicts != step.expected:
             raise SkyloupeError(f"{document.item}: someone has given another verdict on it since.")
-        opposite.append(_Step(document, step.target.verdicts, current, self._holders(document)))
-        self._store(document, replace(step.target, attributes=current.attributes), step.holders)
+        opposite.append(_Step(document, step.target.verdicts, current, self._recipients(document)))
+        self._save(document, replace(step.target, attributes=current.attributes), step.recipients)
         return document
 
     def _passes_seen(self, item: str, cases: Sequence[Case]) -> dict[str, str]:
@@ -159,12 +152,12 @@ class Adjudication:
             seen[annotator_id(layer.author)] = masks_digest(shown)
         return seen
 
-    def _holders(self, document: Document) -> list[str]:
-        return _holders(self.project, document.item, document.annotation.verdicts)
+    def _recipients(self, document: Document) -> list[str]:
+        return _sent_back_to(self.project.store, document.item, document.annotation.verdicts)
 
-    def _store(self, document: Document, annotation: Annotation, holders: Sequence[str]) -> None:
+    def _save(self, document: Document, annotation: Annotation, recipients: Sequence[str]) -> None:
         """Of the annotators' own files only the status changes, to "sent back" and from it."""
-        changes = dict.fromkeys(self._holders(document), False) | dict.fromkeys(holders, True)
+        changes = dict.fromkeys(self._recipients(document), False) | dict.fromkeys(recipients, True)
         default = self.project.store.classes[0]
         classed = (replace(x, class_name=x.class_name or default) for x in annotation.instances)
         document.apply("verdict", replace(annotation, instances=tuple(classed)))
@@ -173,9 +166,8 @@ class Adjudication:
             theirs = self.project.as_annotator(name).document(document.item, document.image)
             if theirs.annotation.status.was_finished:
                 finished = edits.finish(theirs.annotation)
-                theirs.apply(
-                    "verdict", replace(finished, status=Status.SENT_BACK) if sent else finished
-                )
+                status = Status.SENT_BACK if sent else finished.status
+                theirs.apply("verdict", replace(finished, status=status))
 
 
 def _with_undisputed(case: Case, verified: Annotation, cases: Sequence[Case]) -> list[Case]:
@@ -205,8 +197,8 @@ def read_verdicts(
             with suppress(SkyloupeError):
                 if record := project.store.annotation_file(VERIFIED, item).read():
                     verified = record.to_annotation()
-                    review_status = _review_status(project, rule, item, verified, image)
-                    found[image] = review_status, verified.verdicts
+                    status = _review_status(rule, project.store, item, verified, image)
+                    found[image] = status, verified.verdicts
     return found
 
 
@@ -233,28 +225,31 @@ def note_for_annotator(project: Project, item: str) -> str | None:
         text = tr("{item} has verified masks. If you change yours, it goes back to the verifier.")
         return text.format(item=item)
     verdicts = (record.verdicts or []) if record else []
-    if any(same_annotator(name, project.annotator) for name in _holders(project, item, verdicts)):
+    names = _sent_back_to(project.store, item, verdicts)
+    if any(same_annotator(name, project.annotator) for name in names):
         return describe_verdict(verdicts[-1])
     return None
 
 
 def _review_status(
-    project: Project, rule: DatasetRule, item: str, verified: Annotation, image: ComparedImage
+    rule: DatasetRule, store: Store, item: str, verified: Annotation, image: ComparedImage
 ) -> ReviewStatus:
-    holders = _holders(project, item, verified.verdicts)
-    away = any(layer.author in holders for layer in image.row.entries)
-    changed = verified.status.finished and bool(rule.changed_since(item, verified))
-    return review_status_of(verified, image.disputes, away=away, changed=changed)
+    if verified.status.finished:
+        all_judged = image.disputes <= in_force(verified.verdicts).keys()
+        is_current = not rule.changed_since(item, verified)
+        return ReviewStatus.VERIFIED if all_judged and is_current else ReviewStatus.OUTDATED
+    if verified.status is Status.SENT_BACK:
+        names = _sent_back_to(store, item, verified.verdicts)
+        is_waiting = any(layer.author in names for layer in image.row.entries)
+        return ReviewStatus.SENT_BACK if is_waiting else ReviewStatus.OPEN
+    if verified.status is Status.IN_PROGRESS:
+        return ReviewStatus.BEGUN
+    return ReviewStatus.OPEN if image.disputes else ReviewStatus.AGREED
 
 
-def _holders(project: Project, item: str, verdicts: Sequence[Verdict]) -> list[str]:
-    """Those to whom the last verdict sent the image back, and who have not finished it again."""
+def _sent_back_to(store: Store, item: str, verdicts: Sequence[Verdict]) -> list[str]:
+    """The annotators to whom the last verdict sent the image, and who have not finished it."""
     if not verdicts or verdicts[-1].choice is not VerdictChoice.SEND_BACK:
         return []
-    holders = []
-    for name in verdicts[-1].annotators:
-        with suppress(SkyloupeError):  # a damaged file is reported by the comparison
-            record = project.store.annotation_file(name, item).read()
-            if record and not record.status.finished:
-                holders.append(name)
-    return holders
+    records = {name: readable_record(store, name, item) for name in verdicts[-1].annotators}
+    return [name for name, record in records.items() if record and not record.status.finished]

@@ -1,11 +1,12 @@
 """Starting, finding, closing and scoring audits."""
 
 import dataclasses
+import hashlib
 import math
 import secrets
 import uuid
+from collections import defaultdict
 from collections.abc import Mapping
-from functools import partial
 from itertools import count as numbers
 from typing import Any
 
@@ -14,8 +15,12 @@ from msgspec.structs import replace
 from skyloupe.core.annotation import now
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.agreement.audit_passes import freeze_passes, frozen_passes, has_blind_passes
-from skyloupe.features.agreement.audit_sampling import draw_sample
+from skyloupe.features.agreement.audit_passes import (
+    freeze_passes,
+    frozen_passes,
+    has_blind_passes,
+    readable_record,
+)
 from skyloupe.features.agreement.results import Agreement, compare_layers
 from skyloupe.features.comparison.layers import AnnotatorLayer
 from skyloupe.media.folders import natural_order
@@ -102,15 +107,8 @@ def find_audit(store: Store, name: str | None) -> AuditRecord:
 
 def unfinished_items(store: Store, audit: AuditRecord) -> list[str]:
     """What the auditor still has to do. A file that cannot be read is among it."""
-
-    def is_finished(item: str) -> bool:
-        try:
-            record = store.annotation_file(audit.auditor, item).read()
-        except SkyloupeError:
-            return False
-        return bool(record and record.status.was_finished)
-
-    return [item for item in audit.items if not is_finished(item)]
+    records = {item: readable_record(store, audit.auditor, item) for item in audit.items}
+    return [item for item, record in records.items() if not (record and record.status.was_finished)]
 
 
 def close_audit(store: Store, audit: AuditRecord) -> None:
@@ -134,26 +132,25 @@ def score_audit(
     """The blind agreement. Once masks have been corrected, `after_review` has the later one."""
     store, names = project.store, (audit.annotator, audit.auditor)
     views = [project.as_annotator(name, audit.items) for name in names]
-    compare = partial(
-        compare_layers,
-        project=project,
-        tolerance=tolerance,
-        seed=audit.seed,
-        audit=audit,
-        on_progress=on_progress,
-    )
+
+    def compare(layers: list[AnnotatorLayer]) -> Agreement:
+        result = compare_layers(
+            layers, project, tolerance=tolerance, seed=audit.seed, on_progress=on_progress
+        )
+        return dataclasses.replace(result, audit=audit)
+
     current = compare([AnnotatorLayer(view) for view in views])
+    reviewed = dataclasses.replace(current, is_reviewed=True)
     if not has_blind_passes(store, audit):
-        return dataclasses.replace(current, is_reviewed=True)
+        return reviewed
     frozen = {x: record for x in audit.items if (record := frozen_passes(store, audit, x))}
     if not frozen:
         return current
     blind = compare([_FrozenLayer(view, number, frozen) for number, view in enumerate(views)])
-    if [x.disputes for x in blind.images] == [x.disputes for x in current.images] and (
-        blind.overall == current.overall
-    ):
+    same_cases = [x.disputes for x in blind.images] == [x.disputes for x in current.images]
+    if same_cases and blind.overall == current.overall:
         return current
-    return dataclasses.replace(blind, after_review=dataclasses.replace(current, is_reviewed=True))
+    return dataclasses.replace(blind, after_review=reviewed)
 
 
 class _FrozenLayer(AnnotatorLayer):
@@ -228,3 +225,16 @@ def _sample_size(population: int, count: int | None, share: float | None) -> int
             "images that are new to the auditor can be drawn."
         )
     return count
+
+
+def draw_sample(strata: Mapping[str, str], count: int, seed: int) -> list[str]:
+    """`strata` gives each candidate's stratum. Each gets its share, and if possible a place."""
+    keys = {x: hashlib.sha256(f"{seed}:{x}".encode(errors="replace")).digest() for x in strata}
+    members = defaultdict(list)
+    for item in sorted(strata, key=keys.__getitem__):
+        members[strata[item]].append(item)
+    quotas = {name: count * len(items) / len(strata) for name, items in members.items()}
+    places = dict.fromkeys(members, 1 if count >= len(members) else 0)
+    while sum(places.values()) < count:
+        places[max(places, key=lambda name: quotas[name] - places[name])] += 1
+    return [item for name, items in members.items() for item in items[: places[name]]]

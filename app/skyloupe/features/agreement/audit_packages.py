@@ -62,7 +62,7 @@ def pack_images(
     project = ProjectRecord(
         version=FORMAT_VERSION, media="..", classes=store.classes, attributes=[]
     )
-    packaged = replace(_anonymous(audit), closed=None, packaged=True)
+    packaged = replace(_anonymised(audit), closed=None, packaged=True)
     with write_package(path) as archive:
         archive.writestr(_PROJECT, records.encode(project))
         archive.writestr(_audit_name(packaged), records.encode(packaged))
@@ -86,7 +86,7 @@ def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
     if not set(audit.items) & set(store.annotated_items(audit.auditor)):
         raise SkyloupeError(f"{store.media}: {audit.auditor} has not annotated anything yet")
     with write_package(path) as archive:
-        packaged = _anonymous(audit)
+        packaged = _anonymised(audit)
         archive.writestr(_audit_name(packaged), records.encode(packaged))
         for item in audit.items:
             if record := store.annotation_file(audit.auditor, item).read():
@@ -94,11 +94,11 @@ def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
                 archive.writestr(_annotation_name(audit, item), data)
 
 
-def _anonymous(audit: AuditRecord) -> AuditRecord:
+def _anonymised(audit: AuditRecord) -> AuditRecord:
     """Without whose work is checked, which the audit's own name may also give away."""
     words = set(re.findall(r"[^\W\d_]{2,}", fold(audit.annotator))) or {fold(audit.annotator)}
-    is_telling = any(word in fold(audit.name) for word in words)
-    name = "audit" if is_telling else audit.name
+    reveals_name = any(word in fold(audit.name) for word in words)
+    name = "audit" if reveals_name else audit.name
     return replace(audit, annotator=_WITHHELD, name=name, hashes=UNSET)
 
 
@@ -152,12 +152,11 @@ def import_masks(store: Store, path: Path) -> PackageImport:
         for item, name in names.items():
             try:
                 if package.has(name):
-                    _take(store, item, package.record(name, AnnotationRecord), result)
+                    _import_record(store, item, package.record(name, AnnotationRecord), result)
             except SkyloupeError as problem:
                 result.failed[item] = str(problem)
-        if others := package.others(
-            {_PROJECT, _audit_name(package.audit), *names, *names.values()}
-        ):
+        expected = {_PROJECT, _audit_name(package.audit), *names, *names.values()}
+        if others := package.others(expected):
             result.warnings.append(
                 f"{path}: not part of the audit, so left out: {', '.join(others[:5])}"
             )
@@ -169,7 +168,9 @@ def import_masks(store: Store, path: Path) -> PackageImport:
     return result
 
 
-def _take(store: Store, item: str, record: AnnotationRecord, result: PackageImport) -> None:
+def _import_record(
+    store: Store, item: str, record: AnnotationRecord, result: PackageImport
+) -> None:
     audit, picture = result.audit, store.media / item
     with suppress(SkyloupeError):  # a picture that is gone is reported where it is needed
         if record.image.sha256 == hashlib.sha256(without_location(picture)).hexdigest():

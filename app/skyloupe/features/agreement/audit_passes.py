@@ -45,10 +45,10 @@ def has_blind_passes(store: Store, audit: AuditRecord) -> bool:
 
 
 def _current(store: Store, audit: AuditRecord, item: str) -> list[AnnotationRecord | None]:
-    return [_readable(store, name, item) for name in (audit.annotator, audit.auditor)]
+    return [readable_record(store, name, item) for name in (audit.annotator, audit.auditor)]
 
 
-def _readable(store: Store, annotator: str, item: str) -> AnnotationRecord | None:
+def readable_record(store: Store, annotator: str, item: str) -> AnnotationRecord | None:
     with suppress(SkyloupeError):  # the comparison reports it
         return store.annotation_file(annotator, item).read()
     return None
@@ -56,7 +56,7 @@ def _readable(store: Store, annotator: str, item: str) -> AnnotationRecord | Non
 
 def _was_reviewed(store: Store, audit: AuditRecord, item: str) -> bool:
     """Whether the image was sent back during the audit, or redrawn after it was closed."""
-    verified = _readable(store, VERIFIED, item)
+    verified = readable_record(store, VERIFIED, item)
     verdicts = (verified and verified.verdicts) or ()
     if any(x.choice is VerdictChoice.SEND_BACK and x.time >= audit.created for x in verdicts):
         return True

@@ -7,7 +7,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.features.agreement.cases import Case, find_cases, read_markings
 from skyloupe.features.agreement.results import ComparedImage
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.features.comparison.pictures import backdrop
+from skyloupe.features.comparison.rendering import backdrop
 from skyloupe.media.display import Display
 
 

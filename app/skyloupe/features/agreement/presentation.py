@@ -1,14 +1,26 @@
 """Agreement as the tables and charts that the window, the terminal and the report share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from skyloupe.core import colours
+from skyloupe.core.pieces import JOINING_RULE
 from skyloupe.core.translation import tr
+from skyloupe.core.verdict import VerdictChoice
 from skyloupe.core.wording import counted
+from skyloupe.features.agreement.adjudication import describe_verdict, read_verdicts
+from skyloupe.features.agreement.audit import describe_audit
+from skyloupe.features.agreement.inspection import inspect
 from skyloupe.features.agreement.results import Agreement, ComparedImage
-from skyloupe.features.comparison.rows import attribute_names
+from skyloupe.features.comparison.opening import command_arguments
+from skyloupe.features.comparison.rendering import colour_disagreement, crop_of
+from skyloupe.features.comparison.rows import images_table
 from skyloupe.formats.tables import Column, Table
+from skyloupe.metrics.averages import RESAMPLES
+from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
+from skyloupe.metrics.instances import MATCH_OVERLAP
+from skyloupe.project.project import Project
 from skyloupe.reports.chart import Chart, Series, size_chart
+from skyloupe.reports.html import Arguments, Crop, Report, render
 from skyloupe.reports.results import Figures
 
 _MEASURES = (
@@ -33,6 +45,9 @@ _COUNT_COLUMNS = (
     Column("only_first", "Only first", ",", hint="People whom the second missed"),
     Column("only_second", "Only second", ",", hint="People whom the first missed"),
 )
+
+_WORST = 9
+_VERDICT_COLUMNS = [Column(key, key.capitalize()) for key in ("image", "on", "verdict", "time")]
 
 
 def headline(result: Agreement) -> str:
@@ -78,8 +93,11 @@ def remarks(result: Agreement) -> list[str]:
 
 
 def tables(result: Agreement) -> list[Table]:
-    matrix = [_matrix_table(result)] if len(result.layers) > 2 else []
-    return [_pair_table(result), *matrix, *_breakdown_tables(result)]
+    found = [_pair_table(result), *([_matrix_table(result)] if len(result.layers) > 2 else [])]
+    for name, groups in result.by_group.items():
+        rows = [{"group": key, **x} for key, x in groups.items() if x["images"] + x["both_empty"]]
+        found.append(Table(f"By {name}", [Column("group", name.capitalize()), *_SET_COLUMNS], rows))
+    return found
 
 
 def _pair_table(result: Agreement) -> Table:
@@ -103,45 +121,27 @@ def _matrix_table(result: Agreement) -> Table:
     return Table("Matrix", [Column("annotator", "Mean IoU"), *columns], list(rows.values()))
 
 
-def _breakdown_tables(result: Agreement) -> list[Table]:
-    return [
-        Table(
-            f"By {name}",
-            [Column("group", name.capitalize()), *_SET_COLUMNS],
-            [{"group": value, **x} for value, x in groups.items() if x["images"] + x["both_empty"]],
-        )
-        for name, groups in result.by_group.items()
-    ]
-
-
-def image_table(
-    result: Agreement, review_statuses: Mapping[ComparedImage, str] | None = None
-) -> Table:
+def image_table(result: Agreement, statuses: Mapping[ComparedImage, str] | None = None) -> Table:
     """The worst first. With several pairs, each has a column of its own."""
     pairs = {f"iou:{a.name}:{b.name}": (a, b) for a, b in result.by_pair if len(result.by_pair) > 1}
-    attributes = attribute_names(image.row for image in result.images)
     columns = [
-        Column("image", "Image"),
         _MEASURES[0],
         Column("missed", "Missed", ",", -1, "People whom at least one annotator left out"),
-        *([] if review_statuses is None else [Column("verdict", "Verdict")]),
+        *([] if statuses is None else [Column("verdict", "Verdict")]),
         *_MEASURES[1:],
         *(Column(key, f"IoU {a.name} – {b.name}", ".3f", 1) for key, (a, b) in pairs.items()),
         Column("size", "Size"),
-        *(Column(f"attribute:{name}", name) for name in attributes),
-        Column("problem", "Problem"),
     ]
     rows = [
         result.item(image)
-        | {"verdict": (review_statuses or {}).get(image)}
+        | {"verdict": (statuses or {}).get(image)}
         | {key: image.pairs.get(pair, {}).get("iou") for key, pair in pairs.items()}
-        | {f"attribute:{name}": value for name, value in image.row.attributes.items()}
-        for image in worst_first(result.images)
+        for image in _worst_first(result.images)
     ]
-    return Table("Images", columns, rows)
+    return images_table(columns, rows)
 
 
-def worst_first(images: Sequence[ComparedImage]) -> list[ComparedImage]:
+def _worst_first(images: Sequence[ComparedImage]) -> list[ComparedImage]:
     def sort_key(image: ComparedImage) -> tuple[bool, float]:
         iou = image.mean("iou")
         return not image.pairs, 2 if iou is None else iou
@@ -151,7 +151,8 @@ def worst_first(images: Sequence[ComparedImage]) -> list[ComparedImage]:
 
 def charts(result: Agreement) -> list[Chart]:
     images = [image for image in result.images if image.share]
-    shares, names = [100 * image.share for image in images], [image.row.name for image in images]
+    shares = [100 * (image.share or 0) for image in images]
+    names = [image.row.name for image in images]
     series = [
         Series(title, colour, shares, [image.mean(key) or 0 for image in images], names)
         for title, colour, key in (
@@ -160,3 +161,80 @@ def charts(result: Agreement) -> list[Chart]:
         )
     ]
     return [size_chart("IoU", series)]
+
+
+def html_report(result: Agreement, project: Project | None) -> str:
+    audit, found = result.audit, read_verdicts(result.current, project)
+    findings = [*([describe_audit(audit)] if audit else []), *remarks(result)]
+    authors = {layer.author for layer in result.layers}
+    returned = sum(
+        any(x.choice is VerdictChoice.SEND_BACK and authors & set(x.annotators) for x in verdicts)
+        for _, verdicts in found.values()
+    )
+    if returned and not audit:
+        findings.append(
+            f"Sent back by the verifier: {counted(returned, 'image')}. The figures are of the "
+            "masks as they are now, so corrections made since are not independent."
+        )
+    log = [
+        {
+            "image": image.row.name,
+            "on": "the image" if verdict.whole_image else "one person",
+            "verdict": describe_verdict(verdict),
+            "time": f"{verdict.time:%Y-%m-%d %H:%M %Z}",
+        }
+        for image, (_, verdicts) in found.items()
+        for verdict in verdicts
+    ]
+    by_name = {image.row.name: status for image, (status, _) in found.items()}
+    statuses = {x: by_name[x.row.name] for x in result.images if x.row.name in by_name}
+    names = ", ".join(layer.name for layer in result.layers)
+    report = Report(
+        title=f"Audit: {audit.name}" if audit else f"Agreement: {names}",
+        findings=findings,
+        tables=[*tables(result), Table("Verdicts", _VERDICT_COLUMNS, log)],
+        charts=charts(result),
+        galleries={"The worst cases": list(_crops(result))},
+        method=_method(result),
+        details=image_table(result, statuses if log else None),
+        arguments=[*_arguments(result, project), "--tolerance", str(result.tolerance)],
+    )
+    return render(report, result)
+
+
+def _arguments(result: Agreement, project: Project | None) -> Arguments:
+    if result.audit and project:
+        place = project.store.media, "--project", project.store.folder
+        return ["audit", "report", *place, f"--name={result.audit.name}"]
+    return ["agree", *command_arguments(result.layers, project), "--seed", str(result.seed)]
+
+
+def _crops(result: Agreement) -> Iterator[Crop]:
+    disputed = [image for image in result.images if image.disputes]
+    for image in _worst_first(disputed)[:_WORST]:
+        seen = inspect(image, result.layers)
+        if not seen.cases:  # changed since it was scored
+            continue
+        worst = seen.cases[0]
+        unmarked = " or ".join(layer.name for layer in worst.missed_by)  # perhaps rightly
+        what = f"not marked by {unmarked}" if unmarked else "different outlines"
+        caption = f"{image.row.name}: {what}, image IoU {image.mean('iou'):.3f}"
+        patches = colour_disagreement(seen.masks, {layer: layer.name for layer in result.layers})
+        yield crop_of(caption, seen.display, worst.extent.box, patches)
+
+
+def _method(result: Agreement) -> list[str]:
+    return [
+        "IoU, Dice and boundary F compare the union of each annotator's instances. A figure is the "
+        "mean over images, and then over pairs of annotators. Images that both left empty are "
+        "counted apart, and unfinished images are not scored.",
+        f"The interval is the 2.5th to 97.5th percentile of {RESAMPLES:,} resamples of the images, "
+        f"with seed {result.seed}.",
+        f"Boundary F has a tolerance of {result.tolerance} px.",
+        f"Two annotators' instances are one person if they share {MATCH_OVERLAP:.0%} of the "
+        f"smaller one or, failing that, their boxes have an IoU of {MATCH_IOU}. {JOINING_RULE}",
+        "Outline IoU is the mean over the people whom both marked.",
+        "1 px shift is the IoU of each person's mask with itself, moved by one pixel along the "
+        "axis where that costs more. It is 0.71 for a box of 6 × 12 px.",
+        SIZE_RULE,
+    ]

@@ -10,9 +10,8 @@ from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.agreement.cases import find_cases, read_markings
 from skyloupe.features.comparison.layers import Layer, LayerMask
-from skyloupe.features.comparison.rows import Row, grouped, line_up, unrelated
+from skyloupe.features.comparison.rows import ImageResult, Row, line_up, summarise_groups, unrelated
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
-from skyloupe.metrics.detection import SizeClass
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou, shift_iou
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.project import Project
@@ -25,18 +24,12 @@ COUNTS = "matched", "only_first", "only_second"
 
 
 @dataclass(eq=False)
-class ComparedImage:
-    row: Row
-    problems: dict[Layer, SkyloupeError]
+class ComparedImage(ImageResult):
+    problems: dict[Layer, SkyloupeError] = field(default_factory=dict)
     pairs: dict[Pair, Figures] = field(default_factory=dict)  # `MEASURES` and `COUNTS`
-    share: float = 0  # of the frame, in its largest target
     people: int = 0
     missed: int = 0  # people whom at least one annotator left out
     disputes: frozenset[str] = frozenset()  # the keys of the cases that need a verdict
-
-    @property
-    def size(self) -> SizeClass | None:
-        return SizeClass.of(self.share) if self.share else None
 
     def mean(self, measure: str) -> float | None:
         return mean_of(figures[measure] for figures in self.pairs.values())
@@ -48,10 +41,10 @@ class Agreement(ComparisonResult):
     images: list[ComparedImage]
     tolerance: int
     seed: int
-    audit: AuditRecord | None
     overall: Figures
     by_pair: dict[Pair, Figures]
     by_group: dict[str, dict[str, Figures]]  # by size and by each attribute
+    audit: AuditRecord | None = None
     is_reviewed: bool = False  # it is of an audit's masks as they were corrected after hand-in
     after_review: "Agreement | None" = None  # of a blind result, once its masks have changed
 
@@ -69,7 +62,8 @@ class Agreement(ComparisonResult):
         return self.current.overall if self.current.is_reviewed else None
 
     def summary(self) -> Figures:
-        unfinished = [_is_unfinished(image) for image in self.images if image.problems]
+        problems = (image.problems.values() for image in self.images if image.problems)
+        unfinished = [all(isinstance(x, UnfinishedError) for x in each) for each in problems]
         audit, fields = self.audit, ("name", "seed", "stratified_by", "population")
         return {
             **self.blind_figures,
@@ -95,7 +89,7 @@ class Agreement(ComparisonResult):
             "people": image.people if compared else None,
             "missed": image.missed if compared else None,
             "size": (image.size or "empty") if compared else None,
-            "target_share": image.share if compared else None,
+            "target_share": image.share,
             "attributes": dict(image.row.attributes),
             "pairs": [_names(pair) | figures for pair, figures in image.pairs.items()],
             "problem": "; ".join(map(str, image.problems.values())) or None,
@@ -108,7 +102,6 @@ def compare_layers(
     *,
     tolerance: int = DEFAULT_TOLERANCE,
     seed: int = 0,
-    audit: AuditRecord | None = None,
     on_progress: OnProgress | None = None,
 ) -> Agreement:
     if len(layers) < 2:
@@ -120,8 +113,8 @@ def compare_layers(
     images = on_every_core(work, rows, on_progress)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in layers for notice in layer.describe_doubts())
-    pairs, sum_up = list(combinations(layers, 2)), partial(_sum_up, seed=seed)
-    groups = grouped((x for x in images if x.pairs), lambda image: (image.size, image.row))
+    pairs = list(combinations(layers, 2))
+    summarise = partial(_summarise, pairs, seed=seed)
     return Agreement(
         problems,
         unfinished,
@@ -130,17 +123,13 @@ def compare_layers(
         images,
         tolerance,
         seed,
-        audit,
-        overall=sum_up(pairs, images),
-        by_pair={pair: sum_up([pair], images) for pair in pairs},
-        by_group={
-            name: {value: sum_up(pairs, members) for value, members in values.items()}
-            for name, values in groups.items()
-        },
+        overall=summarise(images),
+        by_pair={pair: _summarise([pair], images, seed) for pair in pairs},
+        by_group=summarise_groups([image for image in images if image.pairs], summarise),
     )
 
 
-def _sum_up(pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int) -> Figures:
+def _summarise(pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int) -> Figures:
     """Means over images, and then over pairs. Images that both left empty are counted apart."""
     table = [[image.pairs.get(pair, {}) for pair in pairs] for image in images]
     table = [row for row in table if any(row)]
@@ -164,13 +153,13 @@ def _sum_up(pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int) -
 def _compare_image(row: Row, layers: Sequence[Layer], tolerance: int) -> ComparedImage:
     markings, problems = read_markings(row, layers)
     if len(markings) < 2:
-        return ComparedImage(row, problems)
+        return ComparedImage(row, problems=problems)
     cases = find_cases(markings)
     areas = (fmean(mask.area for mask in case.masks.values() if mask) for case in cases)
     return ComparedImage(
         row,
-        problems,
-        {pair: _compare_pair(pair, markings, tolerance) for pair in combinations(markings, 2)},
+        problems=problems,
+        pairs={x: _compare_pair(x, markings, tolerance) for x in combinations(markings, 2)},
         share=max(areas, default=0) / next(iter(markings.values())).frame.area,
         people=len(cases),
         missed=sum(bool(case.missed_by) for case in cases),
@@ -192,10 +181,6 @@ def _compare_pair(pair: Pair, markings: dict[Layer, LayerMask], tolerance: int) 
         "only_first": sum(case.missed_by == [pair[1]] for case in cases),
         "only_second": sum(case.missed_by == [pair[0]] for case in cases),
     }
-
-
-def _is_unfinished(image: ComparedImage) -> bool:
-    return all(isinstance(problem, UnfinishedError) for problem in image.problems.values())
 
 
 def _names(pair: Pair) -> Figures:

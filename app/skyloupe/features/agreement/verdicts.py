@@ -27,21 +27,6 @@ class ReviewStatus(StrEnum):
         return self in (ReviewStatus.OPEN, ReviewStatus.BEGUN, ReviewStatus.OUTDATED)
 
 
-def review_status_of(
-    verified: Annotation, disputes: frozenset[str], *, away: bool, changed: bool
-) -> ReviewStatus:
-    """`away`: an annotator to whom it was sent back still has it. `changed`: since its verdicts."""
-    status = verified.status
-    if status.finished:
-        covered = not changed and disputes <= in_force(verified.verdicts).keys()
-        return ReviewStatus.VERIFIED if covered else ReviewStatus.OUTDATED
-    if status is Status.SENT_BACK:
-        return ReviewStatus.SENT_BACK if away else ReviewStatus.OPEN
-    if status is Status.IN_PROGRESS:
-        return ReviewStatus.BEGUN
-    return ReviewStatus.OPEN if disputes else ReviewStatus.AGREED
-
-
 def apply_verdict(
     verified: Annotation, verdict: Verdict, cases: Sequence[Case], layers: Sequence[Layer]
 ) -> Annotation:
@@ -50,16 +35,12 @@ def apply_verdict(
     choice = verdict.choice
     if choice is VerdictChoice.SEND_BACK:
         return replace(verified, verdicts=verdicts, status=Status.SENT_BACK)
-    keys = {case.key for case in cases}
     judged = [case for case in cases if case.key in verdict.cases]
     instances = list(verified.instances)
-    if choice is not VerdictChoice.REDRAW:  # which only records what has been drawn
-        others = [
-            x for x in instances if not any(_corresponds_to(x, case, keys) for case in judged)
-        ]
-        instances = [] if verdict.whole_image else others
+    if choice is not VerdictChoice.REDRAW:  # REDRAW only records what has been drawn
+        instances = [] if verdict.whole_image else _instances_outside(verified, judged, cases)
     if choice not in (VerdictChoice.REDRAW, VerdictChoice.WITHDRAW):
-        instances += [x for case in judged for x in _result(choice, case, cases, layers)]
+        instances += [x for case in judged for x in _instances_for(choice, case, cases, layers)]
     changed = replace(verified, verdicts=verdicts, instances=tuple(instances))
     if choice is VerdictChoice.WITHDRAW and not (instances or in_force(verdicts)):
         return replace(changed, status=Status.TODO)
@@ -74,8 +55,8 @@ def draft_of(verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]
     first_outlines = (
         instance
         for case in open_cases(verified, judged)
-        if not any(_corresponds_to(each, case, keys) for each in verified.instances)
-        for instance in _result(VerdictChoice.REDRAW, case, cases, [])
+        if not any(_belongs_to(each, case, keys) for each in verified.instances)
+        for instance in _instances_for(VerdictChoice.REDRAW, case, cases, [])
     )
     instances = (*verified.instances, *first_outlines)
     return replace(verified, instances=instances, status=Status.IN_PROGRESS)
@@ -83,10 +64,7 @@ def draft_of(verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]
 
 def added_by_verifier(verified: Annotation, cases: Sequence[Case]) -> list[Instance]:
     """The people whom no annotator marked."""
-    keys = {case.key for case in cases}
-    return [
-        x for x in verified.instances if not any(_corresponds_to(x, case, keys) for case in cases)
-    ]
+    return _instances_outside(verified, cases, cases)
 
 
 def open_cases(verified: Annotation, cases: Sequence[Case]) -> list[Case]:
@@ -94,13 +72,20 @@ def open_cases(verified: Annotation, cases: Sequence[Case]) -> list[Case]:
     return [case for case in cases if case.key not in decided]
 
 
-def _corresponds_to(instance: Instance, case: Case, keys: Collection[str]) -> bool:
+def _instances_outside(
+    verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]
+) -> list[Instance]:
+    keys = {case.key for case in cases}
+    return [x for x in verified.instances if not any(_belongs_to(x, y, keys) for y in judged)]
+
+
+def _belongs_to(instance: Instance, case: Case, keys: Collection[str]) -> bool:
     """By its id or, if it was redrawn or its case has lapsed, by where it lies."""
     own_key = instance.id.partition("-")[0]
     return own_key == case.key if own_key in keys else bool(instance.mask & case.extent)
 
 
-def _result(
+def _instances_for(
     choice: VerdictChoice, case: Case, cases: Sequence[Case], layers: Sequence[Layer]
 ) -> list[Instance]:
     first = next(drawn for drawn in case.instances.values() if drawn)
@@ -109,14 +94,12 @@ def _result(
     elif choice is VerdictChoice.REDRAW or not case.disputed:
         chosen = first
     else:
-        chosen = (replace(first[0], mask=_combined(choice, case, cases), modified=now()),)
+        chosen = (replace(first[0], mask=_combined_mask(choice, case, cases), modified=now()),)
     return [replace(x, id=f"{case.key}-{index}") for index, x in enumerate(chosen) if x.mask]
 
 
-def _combined(choice: VerdictChoice, case: Case, cases: Sequence[Case]) -> Mask:
+def _combined_mask(choice: VerdictChoice, case: Case, cases: Sequence[Case]) -> Mask:
     """A pixel has an annotator's vote whichever of two neighbours they gave it to."""
     votes = [union(each.masks[layer] & case.extent for each in cases) for layer in case.masks]
-    needed = {VerdictChoice.UNION: 1, VerdictChoice.MAJORITY: len(votes) // 2 + 1}.get(
-        choice, len(votes)
-    )
-    return covered_by(votes, needed)
+    needed = {VerdictChoice.UNION: 1, VerdictChoice.MAJORITY: len(votes) // 2 + 1}
+    return covered_by(votes, needed.get(choice, len(votes)))

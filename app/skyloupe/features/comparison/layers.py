@@ -158,15 +158,13 @@ class ProjectLayer(Layer):
     """Masks that a project holds."""
 
     def __init__(self, project: Project, name: str, source: str, entries: list[str]) -> None:
-        self.project = project
         super().__init__(name, source, entries, project.store.media)
+        self.project = project
 
     def _marking(self, entry: str, annotator: str, record: AnnotationRecord) -> LayerMask:
-        annotation, file = (
-            record.to_annotation(),
-            self.project.store.annotation_file(annotator, entry),
-        )
-        return LayerMask(file.path, record.image.frame, annotation.mask, annotation.instances)
+        annotation = record.to_annotation()
+        path = self.project.store.annotation_file(annotator, entry).path
+        return LayerMask(path, record.image.frame, annotation.mask, annotation.instances)
 
 
 class AnnotatorLayer(ProjectLayer):
@@ -228,13 +226,13 @@ class ForeignLayer(Layer):
             self.doubt(*notice.rstrip(".").split(": ", 1))
 
     def read(self, entry: str) -> LayerMask:
-        reading, file = self._dataset.read(entry), self._dataset.entries[entry].entry.file
-        annotation = reading.annotation
-        if not (reading.image and annotation.status.finished):
+        item, file = self._dataset.read(entry), self._dataset.entries[entry].entry.file
+        annotation = item.annotation
+        if not (item.image and annotation.status.finished):
             raise UnfinishedError(f"{entry}: {file.name} has objects, but no masks")
-        for what in (*reading.skipped, *["boxes with no mask"] * bool(annotation.boxes)):
+        for what in (*item.skipped, *["boxes with no mask"] * bool(annotation.boxes)):
             self.doubt(self.place(entry), f"Its {what} do not count")
-        return LayerMask(file, reading.image.frame, annotation.mask, annotation.instances)
+        return LayerMask(file, item.image.frame, annotation.mask, annotation.instances)
 
 
 class BoxLayer(Layer):

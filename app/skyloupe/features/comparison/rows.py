@@ -1,7 +1,7 @@
 """Several layers side by side, one row for each image."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
@@ -9,12 +9,14 @@ from typing import TypeVar
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.comparison.layers import Layer, ProjectLayer
 from skyloupe.formats.pairing import Key, key_of, pair
+from skyloupe.formats.tables import Column, Record, Table
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, natural_order, scan_folder
 from skyloupe.metrics.detection import SizeClass
 from skyloupe.project.project import Project
 from skyloupe.project.store import Store
 
-Member = TypeVar("Member")
+Result = TypeVar("Result", bound="ImageResult")
+Summary = TypeVar("Summary")
 
 
 @dataclass(eq=False)
@@ -35,6 +37,18 @@ class Row:
                 "are different models' maps, give each folder on its own."
             )
         return entries[0]
+
+
+@dataclass(eq=False)
+class ImageResult:
+    """What every comparison finds out about one image."""
+
+    row: Row
+    share: float | None = None  # of the frame, in its largest target; None if it was not scored
+
+    @property
+    def size(self) -> SizeClass | None:
+        return SizeClass.of(self.share) if self.share else None
 
 
 def line_up(layers: Sequence[Layer], project: Project | None = None) -> list[Row]:
@@ -63,23 +77,26 @@ def unrelated(layer: Layer, other: Layer) -> SkyloupeError:
     )
 
 
-def grouped(
-    members: Iterable[Member], describe: Callable[[Member], tuple[SizeClass | None, Row]]
-) -> dict[str, dict[str, list[Member]]]:
-    """By target size and by each attribute. Those that lack an attribute make a group, too."""
-    described = [(member, *describe(member)) for member in members]
-    groups = {"size": {str(size): [x for x, s, _ in described if s is size] for size in SizeClass}}
-    for name in attribute_names(row for _, _, row in described):
+def summarise_groups(
+    images: Sequence[Result], summarise: Callable[[list[Result]], Summary]
+) -> dict[str, dict[str, Summary]]:
+    """A summary for each target size, and for each value of each attribute."""
+    groups = {"size": {str(s): summarise([x for x in images if x.size is s]) for s in SizeClass}}
+    for name in sorted({name for image in images for name in image.row.attributes}):
         by_value = defaultdict(list)
-        for member, _, row in described:
-            by_value[row.attributes.get(name) or "(not set)"].append(member)
+        for image in images:
+            by_value[image.row.attributes.get(name) or "(not set)"].append(image)
         title = "size (attribute)" if name == "size" else name
-        groups[title] = {value: by_value[value] for value in sorted(by_value, key=natural_order)}
+        groups[title] = {x: summarise(by_value[x]) for x in sorted(by_value, key=natural_order)}
     return groups
 
 
-def attribute_names(rows: Iterable[Row]) -> list[str]:
-    return sorted({name for row in rows for name in row.attributes})
+def images_table(columns: Sequence[Column], items: Sequence[Record]) -> Table:
+    """A table of images. After `columns` it has one for each attribute, and one for the problem."""
+    names = sorted({name for item in items for name in item["attributes"]})
+    last = *(Column(f"attribute:{name}", name) for name in names), Column("problem", "Problem")
+    rows = [{**x, **{f"attribute:{k}": v for k, v in x["attributes"].items()}} for x in items]
+    return Table("Images", [Column("image", "Image"), *columns, *last], rows)
 
 
 def _add_pictures(rows: dict[str, Row], layers: Sequence[Layer], project: Project | None) -> None:

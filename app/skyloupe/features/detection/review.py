@@ -17,7 +17,6 @@ def compare(values: Map, threshold: int, annotation: Annotation) -> tuple[float 
         return None, f"Marks {counted(len(detections), 'place')}"
     found = int((match_boxes(people, detections) >= 0).sum())
     # Until the image is finished, the rest may be people whom nobody has marked yet.
-    rest = counted(
-        len(detections) - found, "false alarm" if annotation.status.finished else "other"
-    )
+    noun = "false alarm" if annotation.status.finished else "other"
+    rest = counted(len(detections) - found, noun)
     return iou(marked, annotation.mask), f"Finds {found} of {len(people)}, {rest}"

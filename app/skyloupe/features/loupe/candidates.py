@@ -36,11 +36,8 @@ class Candidate:
         """This mask as a hint for the next click, in a window that may be another."""
         if self.logits is not None and window == self.window:
             return self.logits
-        cover = cv2.resize(
-            self.mask.within(window).view(np.uint8) * 255,
-            (_GRID,) * 2,
-            interpolation=cv2.INTER_AREA,
-        )
+        pixels = self.mask.within(window).view(np.uint8) * 255
+        cover = cv2.resize(pixels, (_GRID, _GRID), interpolation=cv2.INTER_AREA)
         return np.asarray((cover / 127.5 - 1) * _CERTAIN, np.float32)
 
     def reaches_edge(self, frame: Box) -> bool:
@@ -95,10 +92,8 @@ def _enlarged(logits: Floats, window: Box) -> Mask:
     if not cells:
         return Mask()
     step_y, step_x = logits.shape[0] / window.height, logits.shape[1] / window.width
-    left, top = (
-        max(0, int((cells.box.left - 1) / step_x)),
-        max(0, int((cells.box.top - 1) / step_y)),
-    )
+    left = max(0, int((cells.box.left - 1) / step_x))
+    top = max(0, int((cells.box.top - 1) / step_y))
     right = min(window.width, int((cells.box.right + 1) / step_x) + 1)
     bottom = min(window.height, int((cells.box.bottom + 1) / step_y) + 1)
     inside = np.empty((bottom - top, right - left), bool)
@@ -109,7 +104,6 @@ def _enlarged(logits: Floats, window: Box) -> Mask:
         matrix = np.array([[step_x, 0, origin[0]], [0, step_y, origin[1]]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         size = strip.shape[1], strip.shape[0]
-        strip[:] = (
-            cv2.warpAffine(logits, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE) > 0
-        )
+        values = cv2.warpAffine(logits, matrix, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        strip[:] = values > 0
     return Mask(inside, window.left + left, window.top + top)

@@ -81,10 +81,8 @@ class Loupe:
         for step in steps:
             # A mask that is about to be replaced would only flicker past.
             if step.large or step.next_look not in self._segmenter.encoded:
-                settled = step.next_look is None
-                yield LoupeResult(
-                    prompt, distinct(step.ranked), self._info.name, settled, step.large
-                )
+                candidates, settled = distinct(step.ranked), step.next_look is None
+                yield LoupeResult(prompt, candidates, self._info.name, settled, step.large)
 
     def settle(self, prompt: Prompt, previous: Candidate | None = None) -> Candidate:
         *_, last = self.propose(prompt, previous)
@@ -172,9 +170,8 @@ class Loupe:
             return self._quick(windows.for_target(target, self._frame), prompt)
         if question.previous:  # a further click should not have to wait
             return look
-        return SamCrop(
-            look.window, FULL_SIZE if target.longer_side >= _LARGE_TARGET else _CLOSE_SIZE
-        )
+        size = FULL_SIZE if target.longer_side >= _LARGE_TARGET else _CLOSE_SIZE
+        return SamCrop(look.window, size)
 
     def _wider(self, look: SamCrop, factor: int, prompt: Prompt) -> SamCrop:
         return self._quick(windows.grown(look.window, factor, self._frame), prompt)

@@ -59,13 +59,8 @@ def can_replace(known: Box, wanted: Box) -> bool:
 
 def is_usable_for(window: Box, target: Box, frame: Box) -> bool:
     """Whether a window can go on serving: the target is well inside it, and not lost in it."""
-    margin = window.longer_side // 16
-    padded = frame.clip(
-        target.left - margin, target.top - margin, target.right + margin, target.bottom + margin
-    )
-    return (
-        padded is not None and window.covers(padded) and not is_too_large_for(window, target, frame)
-    )
+    padded = target.grown(window.longer_side // 16, frame)
+    return window.covers(padded) and not is_too_large_for(window, target, frame)
 
 
 def is_too_large_for(window: Box, target: Box, frame: Box) -> bool:

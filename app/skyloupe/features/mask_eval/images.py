@@ -6,7 +6,6 @@ from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from skyloupe.core.box import Box
 from skyloupe.core.cleanup import SPECK_SHARE
@@ -14,9 +13,9 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.pieces import Bounds, Objects, bounds_of
 from skyloupe.features.comparison.layers import BoxLayer, Layer, LayerMask
-from skyloupe.features.comparison.rows import Row
+from skyloupe.features.comparison.rows import ImageResult, Row
 from skyloupe.media.picture import read_frame
-from skyloupe.metrics.detection import SizeClass, find_detections, match_boxes
+from skyloupe.metrics.detection import find_detections, match_boxes
 from skyloupe.metrics.maps import MapScores, score_map
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou
 
@@ -32,28 +31,24 @@ class ScoringOptions:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Truth:
-    marking: LayerMask
+    frame: Box
+    mask: Mask
     people: Bounds
-    areas: NDArray[np.int64]
+    share: float  # of the frame, in the largest person
+    specks: int  # objects in an image file that are so small that they may be stray marks
     outlined: bool  # False if there are only boxes
 
     @classmethod
-    def of(cls, marking: LayerMask, *, outlined: bool = True) -> "Truth":
-        if marking.drawn is None:
-            objects = Objects.of(marking.mask)
-            people, areas = objects.bounds, objects.areas
-            marking.check_count(len(people))
+    def of(cls, source: LayerMask, *, outlined: bool = True) -> "Truth":
+        if source.drawn is None:
+            objects = Objects.of(source.mask)
+            source.check_count(len(objects.areas))
+            people, largest = objects.bounds, int(objects.areas.max(initial=0))
+            specks = int(np.count_nonzero(objects.areas < SPECK_SHARE * largest))
         else:
-            people = bounds_of([instance.mask.box for instance in marking.drawn])
-            areas = np.array([instance.mask.area for instance in marking.drawn], np.int64)
-        return cls(marking, people, areas, outlined)
-
-    @property
-    def specks(self) -> int:
-        """How many of an image file's objects look more like a hand or a dot than a person."""
-        if self.marking.drawn is not None:
-            return 0
-        return int(np.count_nonzero(self.areas < SPECK_SHARE * self.areas.max(initial=0)))
+            people = bounds_of([instance.mask.box for instance in source.drawn])
+            largest, specks = max((instance.mask.area for instance in source.drawn), default=0), 0
+        return cls(source.frame, source.mask, people, largest / source.frame.area, specks, outlined)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -79,33 +74,24 @@ class MapResult:
 
 
 @dataclass(eq=False)
-class ScoredImage:
-    row: Row
-    share: float | None = None  # of the frame, in its largest target; None without a truth
+class ScoredImage(ImageResult):
     specks: int = 0
     blank: MapResult | None = None
     scores: dict[Layer, MapResult] = field(default_factory=dict)
     problems: dict[Layer, SkyloupeError] = field(default_factory=dict)
-
-    @property
-    def size(self) -> SizeClass | None:
-        return SizeClass.of(self.share) if self.share else None
 
 
 def score_image(
     row: Row, models: Sequence[Layer], layer: Layer, options: ScoringOptions
 ) -> ScoredImage:
     """`layer` is the truth. What stops one model's score is kept, and stops no other's."""
-    image = ScoredImage(row)
     try:
         truth = read_truth(row, layer, models)
     except SkyloupeError as problem:
-        image.problems = dict.fromkeys(models, problem)
-        return image
-    frame = truth.marking.frame
-    image.share = int(truth.areas.max(initial=0)) / frame.area
-    image.specks = truth.specks
-    image.blank = score(np.zeros((frame.height, frame.width), np.uint8), truth, options)
+        return ScoredImage(row, problems=dict.fromkeys(models, problem))
+    frame = truth.frame
+    blank = score(np.zeros((frame.height, frame.width), np.uint8), truth, options)
+    image = ScoredImage(row, truth.share, truth.specks, blank)
     for model in models:
         try:
             image.scores[model] = score(read_prediction(row, model, frame, options), truth, options)
@@ -115,7 +101,7 @@ def score_image(
 
 
 def score(values: Map, truth: Truth, options: ScoringOptions) -> MapResult:
-    marked, mask = Mask(values > THRESHOLD), truth.marking.mask
+    marked, mask = Mask(values > THRESHOLD), truth.mask
     detections = find_detections(marked, truth.people)
     found = int(np.count_nonzero(match_boxes(truth.people, detections) >= 0))
     counts = len(truth.people), found, len(detections) - found

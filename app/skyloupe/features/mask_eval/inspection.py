@@ -9,7 +9,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.features.comparison.pictures import backdrop
+from skyloupe.features.comparison.rendering import backdrop
 from skyloupe.features.mask_eval.images import (
     THRESHOLD,
     ScoredImage,
@@ -46,7 +46,7 @@ class ScorePreview:
 
 def inspect(result: MaskScores, image: ScoredImage) -> ScorePreview:
     truth = read_truth(image.row, result.truth, result.models)
-    frame, maps, problems = truth.marking.frame, {}, {}
+    frame, maps, problems = truth.frame, {}, {}
     for model in result.models:
         try:
             maps[model] = read_prediction(image.row, model, frame, result.options)

@@ -3,15 +3,27 @@
 from collections.abc import Sequence
 
 from skyloupe.core.colours import model_colour
+from skyloupe.core.mask import Mask
+from skyloupe.core.pieces import JOINING_RULE
 from skyloupe.core.translation import tr_n
 from skyloupe.core.wording import counted
 from skyloupe.features.comparison.layers import BoxLayer, Layer
-from skyloupe.features.comparison.rows import attribute_names
-from skyloupe.features.mask_eval.images import GOOD_E, GOOD_MAE, ScoredImage
-from skyloupe.features.mask_eval.results import ByModel, MaskScores, mean_maps
+from skyloupe.features.comparison.opening import command_arguments
+from skyloupe.features.comparison.rendering import colour_errors, crop_of
+from skyloupe.features.comparison.rows import images_table
+from skyloupe.features.mask_eval.images import GOOD_E, GOOD_MAE, THRESHOLD, ScoredImage
+from skyloupe.features.mask_eval.inspection import inspect
+from skyloupe.features.mask_eval.results import (
+    ByModel,
+    MaskScores,
+    mean_maps,
+    scored_on_same_images,
+)
 from skyloupe.formats.tables import Column, Table
-from skyloupe.metrics.detection import MATCH_IOU
+from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
+from skyloupe.project.project import Project
 from skyloupe.reports.chart import Chart, Series, size_chart
+from skyloupe.reports.html import Crop, Report, render
 from skyloupe.reports.results import Figures
 
 BLANK = "Blank map"
@@ -51,55 +63,35 @@ _IMAGE_COLUMNS = (
     Column("size", "Size", hint="Of the largest target: tiny under 0.1%, small under 0.5%"),
 )
 
-
-def model_table(result: MaskScores) -> Table:
-    """As in a paper, with a blank map's scores as the last row."""
-    rows = _model_rows(result.overall)
-    columns = [Column("model", "Model"), *_defined(result, _SET_COLUMNS)]
-    return Table("Models", columns, rows, len(result.models) if result.comparable else 0)
+_WORST = 6  # for each model
 
 
-def breakdown_tables(result: MaskScores) -> list[Table]:
-    return [
-        Table(
-            f"By {name}",
-            [
-                Column("group", name.capitalize()),
-                Column("model", "Model"),
-                *_defined(result, _SET_COLUMNS),
-            ],
-            [
-                {"group": value, **row}
-                for value, figures in groups.items()
-                for row in _model_rows(figures)
-                if row["images"] or row["empty_truths"]
-            ],
-        )
-        for name, groups in result.by_group.items()
-    ]
+def tables(result: MaskScores) -> list[Table]:
+    """The table of models, whose last row is a blank map's, and then one for each breakdown."""
+    columns = [Column("model", "Model"), *_applicable(result, _SET_COLUMNS)]
+    ranked = len(result.models) if scored_on_same_images(result.images) else 0
+    found = [Table("Models", columns, _model_rows(result.overall), ranked)]
+    for name, groups in result.by_group.items():
+        rows = [
+            {"group": value, **row}
+            for value, figures in groups.items()
+            for row in _model_rows(figures)
+            if row["images"] or row["empty_truths"]
+        ]
+        found.append(Table(f"By {name}", [Column("group", name.capitalize()), *columns], rows))
+    return found
 
 
 def image_table(result: MaskScores, model: Layer | None = None) -> Table:
     """One model's images, worst first, or those of all models in the order of their names."""
-    items = (
-        [result.item(image, model) for image in worst_first(result, model)]
-        if model
-        else result.items()
-    )
-    columns = [
-        Column("image", "Image"),
-        *([] if model else [Column("model", "Model")]),
-        IOU,
-        *_IMAGE_COLUMNS,
-        *(column for column in MEASURES if column is not IOU),
-        *(Column(f"attribute:{x}", x) for x in attribute_names(x.row for x in result.images)),
-        Column("problem", "Problem"),
-    ]
-    rows = [item | {f"attribute:{k}": v for k, v in item["attributes"].items()} for item in items]
-    return Table("Images", _defined(result, columns), rows)
+    others = (column for column in MEASURES if column is not IOU)
+    columns = _applicable(result, [IOU, *_IMAGE_COLUMNS, *others])
+    if model is None:
+        return images_table([Column("model", "Model"), *columns], result.items())
+    return images_table(columns, [result.item(x, model) for x in _worst_first(result, model)])
 
 
-def worst_first(result: MaskScores, model: Layer) -> list[ScoredImage]:
+def _worst_first(result: MaskScores, model: Layer) -> list[ScoredImage]:
     def sort_key(image: ScoredImage) -> tuple[float, int, int]:
         if (score := image.scores.get(model)) is None:
             return 2, 0, 0
@@ -151,10 +143,56 @@ def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
     ]
 
 
-def _defined(result: MaskScores, columns: Sequence[Column]) -> list[Column]:
+def _applicable(result: MaskScores, columns: Sequence[Column]) -> list[Column]:
     """Against boxes there are only counts."""
     return [x for x in columns if not (isinstance(result.truth, BoxLayer) and x in MEASURES)]
 
 
 def _model_rows(figures: ByModel) -> list[Figures]:
     return [{"model": model.name if model else BLANK, **each} for model, each in figures.items()]
+
+
+def html_report(result: MaskScores, project: Project | None) -> str:
+    options = result.options
+    inputs = command_arguments([*result.models, result.truth], project)
+    flags = ["--tolerance", str(options.tolerance), *(["--resize"] if options.resize else [])]
+    report = Report(
+        title=f"Masks scored against {result.truth.name}",
+        findings=remarks(result),
+        tables=tables(result),
+        charts=charts(result),
+        galleries={f"Worst for {model.name}": _crops(result, model) for model in result.models},
+        method=_method(options.tolerance),
+        details=image_table(result),
+        arguments=["score", "masks", *inputs, *flags],
+    )
+    return render(report, result)
+
+
+def _crops(result: MaskScores, model: Layer) -> list[Crop]:
+    crops = []
+    for image in _worst_first(result, model)[:_WORST]:
+        if model in image.scores and (places := (seen := inspect(result, image)).places[model]):
+            (kind, focus), iou = places[0], image.scores[model].measures.get("iou")
+            caption = f"{image.row.name}: {kind}"
+            caption += "" if iou is None else f", image IoU {iou:.3f}"
+            patches = colour_errors(Mask(seen.maps[model] > THRESHOLD), seen.truth.mask)
+            crops.append(crop_of(caption, seen.display, focus, patches))
+    return crops
+
+
+def _method(tolerance: int) -> list[str]:
+    return [
+        "S, E, F and MAE follow PySODMetrics: each map is first stretched to the range 0 to 1. "
+        "F has β² = 0.3, and weighted F has β² = 1.",
+        "A set's figure is the mean over its images. For the mean and max variants, the curves "
+        "over 256 thresholds are averaged first. Images with an empty truth count only for "
+        "false alarms.",
+        "IoU, Dice, boundary F and the counts use the unstretched map above 0.5. Boundary F has a "
+        f"tolerance of {tolerance} px.",
+        "A person is found when an object in the map matches them one to one at a box IoU of "
+        f"{MATCH_IOU} or more. An unmatched object is a false alarm. {JOINING_RULE}",
+        SIZE_RULE,
+        f"A score looks good on a miss if nobody was found, yet MAE is at most {GOOD_MAE}, or mean "
+        f"or adaptive E is at least {GOOD_E}.",
+    ]

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import BoxLayer, Layer
-from skyloupe.features.comparison.rows import grouped, line_up, unrelated
+from skyloupe.features.comparison.rows import line_up, summarise_groups, unrelated
 from skyloupe.features.mask_eval.batch import ScoringSources, score_images
 from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions
 from skyloupe.metrics.averages import mean_of
@@ -30,19 +31,11 @@ class MaskScores(ComparisonResult):
     overall: ByModel
     by_group: dict[str, dict[str, ByModel]]  # by size and by each attribute
 
-    @property
-    def comparable(self) -> bool:
-        return _same_images(self.images)
-
     def summary(self) -> Figures:
         """The first model's figures, and under `models` those of each."""
         models = {model.name: self._summary(model) for model in self.models}
-        shared = {
-            "tolerance": self.options.tolerance,
-            "blank": self.overall[None],
-            "models": models,
-        }
-        return models[self.models[0].name] | shared
+        shared = {"tolerance": self.options.tolerance, "blank": self.overall[None]}
+        return {**models[self.models[0].name], **shared, "models": models}
 
     def items(self) -> list[Figures]:
         return [self.item(image, model) for model in self.models for image in self.images]
@@ -89,14 +82,10 @@ def score_layers(
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in (truth, *models) for notice in layer.describe_doubts())
     notices += _warnings(models, truth, images)
-    groups = grouped((x for x in images if x.blank), lambda image: (image.size, image.row))
-    by_group = {
-        name: {value: _sum_up(models, members) for value, members in values.items()}
-        for name, values in groups.items()
-    }
-    overall = _sum_up(models, images)
+    summarise = partial(_summarise, models)
+    by_group = summarise_groups([image for image in images if image.blank], summarise)
     return MaskScores(
-        problems, unfinished, notices, models, truth, options, images, overall, by_group
+        problems, unfinished, notices, models, truth, options, images, summarise(images), by_group
     )
 
 
@@ -105,7 +94,7 @@ def mean_maps(scores: Iterable[MapResult]) -> MapScores | None:
     return MapScores.mean(maps) if maps else None
 
 
-def _sum_up(models: Sequence[Layer], images: Sequence[ScoredImage]) -> ByModel:
+def _summarise(models: Sequence[Layer], images: Sequence[ScoredImage]) -> ByModel:
     by_model: ByModel = {
         model: _figures([image.scores[model] for image in images if model in image.scores])
         for model in models
@@ -131,16 +120,11 @@ def _figures(scores: Sequence[MapResult]) -> Figures:
 
 def _counts(scores: Sequence[MapResult]) -> Figures:
     people, found = sum(x.people for x in scores), sum(x.found for x in scores)
-    false_alarms = sum(score.false_alarms for score in scores)
-    return {
-        "people": people,
-        "found": found,
-        "missed": people - found,
-        "false_alarms": false_alarms,
-    }
+    alarms = sum(score.false_alarms for score in scores)
+    return {"people": people, "found": found, "missed": people - found, "false_alarms": alarms}
 
 
-def _same_images(images: Sequence[ScoredImage]) -> bool:
+def scored_on_same_images(images: Sequence[ScoredImage]) -> bool:
     """Whether every model was scored on every image that any of them was."""
     return not any(image.scores and image.problems for image in images)
 
@@ -153,13 +137,12 @@ def _warnings(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) 
             "An image with no row counts as empty."
         )
     if specks := sum(image.specks for image in images):
-        warnings.append(
-            tr(
-                "{truth}: {count:,} of its people are under {share:.0%} of the largest in their "
-                "image, and far from it. Check that they are not stray marks."
-            ).format(truth=truth.name, count=specks, share=SPECK_SHARE)
+        text = tr(
+            "{truth}: {count:,} of its people are under {share:.0%} of the largest in their "
+            "image, and far from it. Check that they are not stray marks."
         )
-    if not _same_images(images):
+        warnings.append(text.format(truth=truth.name, count=specks, share=SPECK_SHARE))
+    if not scored_on_same_images(images):
         warnings.append("The models were not all scored on the same images. Compare with care.")
     for model in models:
         scores = [image.scores[model] for image in images if model in image.scores]

@@ -27,11 +27,8 @@ class SourceCheck:
             source = run.record.source_of(run.sequence.name)
         if not source or self._digest_of(media) in (None, source.digest):
             return None
-        return SkyloupeError(
-            tr("{result}: made from another video than {video}. Run the tracker again.").format(
-                result=where, video=media
-            )
-        )
+        text = tr("{result}: made from another video than {video}. Run the tracker again.")
+        return SkyloupeError(text.format(result=where, video=media))
 
     def _source_of(self, result: Path) -> RunSource | None:
         """The user may have named the file itself, or a folder above or below its run's."""

@@ -17,6 +17,7 @@ from skyloupe.project.sequences.sequence_set import describe_frames
 from skyloupe.reports.html import Crop, Report, png_uri, render
 
 _LISTED, _SHOWN = 30, 9
+_BORDER = (1, 1), (1, 1), (0, 0)  # round each frame of a filmstrip
 _PROTOCOLS = {
     Protocol.FOCUSTRACK: "The first frame is given, and a box with no area repeats the one before. "
     "A frame with no target is a miss in AUC, and a hit in P and PNorm. PNorm is read at 0.20.",
@@ -39,7 +40,7 @@ def tracks_report(review: Review) -> str:
             presentation.flag_table(review),
         ],
         charts=presentation.charts(review),
-        galleries={"The costliest failures": list(_strips(review))},
+        galleries={"The costliest failures": list(_filmstrips(review))},
         method=[
             f"Protocol {rules.protocol}. {_PROTOCOLS[rules.protocol]}",
             "SA is a frame's IoU, or 1 for saying that an absent target is absent. Every figure is "
@@ -70,24 +71,20 @@ def _arguments(review: Review) -> list[str | Path]:
     return words + (["--any-length"] if rules.any_length else [])
 
 
-def _strips(review: Review) -> Iterator[Crop]:
+def _filmstrips(review: Review) -> Iterator[Crop]:
     filmed = [x for _, x in review.failures(review.runs) if x.run.sequence.recording.media]
     for failure in filmed[:_SHOWN]:
-        run, episode = failure.run, failure.episode
-        with suppress(SkyloupeError), closing(run.sequence.open_frames()) as frames:  # see notices
-            tracks = [
-                x for x in tracks_on(review, run.sequence) if x.name in ("truth", run.tracker.name)
-            ]
+        sequence, episode = failure.run.sequence, failure.episode
+        # A video that cannot be read is already among the review's notices.
+        with suppress(SkyloupeError), closing(sequence.open_frames()) as frames:
+            names = "truth", failure.run.tracker.name
+            tracks = [x for x in tracks_on(review, sequence) if x.name in names]
             if strip := filmstrip(frames, tracks, episode.frames.start, Colouring(), side=120):
-                cells = [
-                    np.pad(cell, ((1, 1), (1, 1), (0, 0)), constant_values=255)
-                    for cell in strip.values()
-                ]
+                cells = [np.pad(x, _BORDER, constant_values=255) for x in strip.values()]
                 cells += [np.full_like(cells[0], 255)] * (6 - len(cells))
-                where = f"{run.sequence.name}, frames {describe_frames(episode.frames)}"
+                where = f"{sequence.name}, frames {describe_frames(episode.frames)}"
+                what = f"{episode.failure}. {failure.diagnosis.describe()}"
                 shown = ", ".join(str(number + 1) for number in strip)
-                caption = (
-                    f"{where}: {episode.failure}. {failure.diagnosis.describe()} Shown: {shown}."
-                )
                 sheet = np.vstack([np.hstack(cells[:3]), np.hstack(cells[3:])])
-                yield Crop(caption, png_uri(sheet), {x.name: x.colour for x in tracks})
+                legend = {track.name: track.colour for track in tracks}
+                yield Crop(f"{where}: {what} Shown: {shown}.", png_uri(sheet), legend)

@@ -45,12 +45,10 @@ class TrackerResults:
             by_name.setdefault(self._sequence_of(file, stems), []).append(file)
         partners = pair([f"{name}.txt" for name in names], list(by_name))
         used = {name for found in partners.values() for name in found}
-        matched = {
-            name.removesuffix(".txt"): _of_channel(
-                [x for y in found for x in by_name[y]], truth.channel
-            )
-            for name, found in partners.items()
-        }
+        matched = {}
+        for name, found in partners.items():
+            results = [file for each in found for file in by_name[each]]
+            matched[name.removesuffix(".txt")] = _of_channel(results, truth.channel)
         return matched, [file for name in by_name if name not in used for file in by_name[name]]
 
     def _files(self) -> list[Path]:

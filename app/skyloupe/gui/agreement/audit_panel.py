@@ -12,7 +12,7 @@ from skyloupe.features.agreement import audit as audits
 from skyloupe.features.agreement.audit_packages import PackageImport, import_masks, pack_images
 from skyloupe.gui.agreement.dialogs import AuditDialog
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save, run_with_progress
+from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.widgets import (
@@ -39,11 +39,11 @@ class AuditPanel(QWidget):
         self._actions, self._notices = actions, notices
         self._project: Project | None = None
         self._audits: list[AuditRecord] = []
-        self._progress_runner = ProgressRunner(self, notices)
+        self._runner = ProgressRunner(self, notices)
         self.choice, self.description = choice_box(), label(kind="muted", wrap=True)
-        self._begin = tool_button()
+        self._hand_over_button = tool_button()
         buttons = (tool_button(actions[name]) for name in ("pack", "import"))
-        self._open_only = panel(row(self._begin, *buttons, STRETCH, spacing=2))
+        self._open_only = panel(row(self._hand_over_button, *buttons, STRETCH, spacing=2))
         top = row(label("Audit", "heading"), self.choice, tool_button(actions["start_audit"]))
         top.setStretch(1, 1)
         self.setLayout(column(top, self.description, self._open_only, spacing=4))
@@ -55,8 +55,9 @@ class AuditPanel(QWidget):
                 "close_audit": self._close,
             }
         )
-        self.choice.activated.connect(self._choose)
-        self._begin.clicked.connect(self._hand_over)
+        self.choice.currentIndexChanged.connect(self._show_state)
+        self.choice.activated.connect(self.chosen)
+        self._hand_over_button.clicked.connect(self._hand_over)
         self.set_project(None)
 
     @property
@@ -67,33 +68,26 @@ class AuditPanel(QWidget):
     def set_project(self, project: Project | None) -> None:
         """Chooses its latest audit."""
         self._project = project
-        self._list(None)
+        self._list_audits(None)
         self.choice.setCurrentIndex(len(self._audits))
-        self._describe()
 
     def refresh(self) -> None:
-        self._list(self.audit)
-        self._describe()
+        self._list_audits(self.audit)
 
     def leave_audit(self) -> None:
         self.choice.setCurrentIndex(0)
-        self._describe()
 
     def shut_down(self) -> None:
-        self._progress_runner.job.close()
+        self._runner.job.close()
 
-    def _list(self, keep: AuditRecord | None) -> None:
+    def _list_audits(self, keep: AuditRecord | None) -> None:
         self._audits = self._project.store.audits()[0] if self._project else []
         self.choice.clear()
         self.choice.addItems(["None: compare all images", *(audit.name for audit in self._audits)])
         ids = [audit.id for audit in self._audits]
         self.choice.setCurrentIndex(ids.index(keep.id) + 1 if keep and keep.id in ids else 0)
 
-    def _choose(self) -> None:
-        self._describe()
-        self.chosen.emit()
-
-    def _describe(self) -> None:
+    def _show_state(self) -> None:
         audit, project = self.audit, self._project
         is_open = audit and not audit.closed
         self.description.setVisible(audit is not None)
@@ -103,13 +97,13 @@ class AuditPanel(QWidget):
         if audit:
             state = "Open" if is_open else "Closed"
             self.description.setText(f"{state}. {audits.describe_audit(audit)}")
-            self._begin.setText(as_menu_text(f"Go on as {shortened(audit.auditor, 16)}"))
+            self._hand_over_button.setText(as_menu_text(f"Go on as {shortened(audit.auditor, 16)}"))
 
     def _start(self) -> None:
         if self._project and self._project.store.annotators():
             self._ask_for_sample(AuditDialog(self, self._project), self._project)
         else:
-            self._progress_runner.report("An audit checks finished images. Annotate some first.")
+            self._runner.report("An audit checks finished images. Annotate some first.")
 
     def _ask_for_sample(self, dialog: AuditDialog, project: Project) -> None:
         def ask_again(problem: SkyloupeError) -> None:
@@ -124,9 +118,7 @@ class AuditPanel(QWidget):
         if dialog.exec():
             checked, options = project.as_annotator(dialog.annotator.currentText()), dialog.options
             draw = partial(audits.start_audit, checked, **options)
-            run_with_progress(
-                self, self._progress_runner.job, "Drawing…", lambda _: draw(), started, ask_again
-            )
+            self._runner.run("Drawing…", lambda _: draw(), started, ask_again)
         else:
             dialog.deleteLater()
 
@@ -140,9 +132,7 @@ class AuditPanel(QWidget):
         suggestion = store.outside / f"{annotator_id(audit.name)}.zip"
         if path := ask_where_to_save(self, "Save the package", suggestion, PACKAGE_KIND):
             work = partial(pack_images, store, audit, path)
-            self._progress_runner.run(
-                "Packing…", work, lambda news: self._notices.post("outcome", news, good=True)
-            )
+            self._runner.run("Packing…", work, partial(self._notices.post, "outcome", good=True))
 
     def _import(self) -> None:
         assert self._project
@@ -152,7 +142,7 @@ class AuditPanel(QWidget):
 
     def import_package(self, path: Path) -> None:
         if project := self._project:
-            self._progress_runner.run(
+            self._runner.run(
                 "Importing…", lambda _: import_masks(project.store, path), self._imported
             )
 
@@ -168,10 +158,10 @@ class AuditPanel(QWidget):
         text = f"{audit.auditor} has {left} left. Once closed, their window is no longer blind."
         choices = {"Keep it open": roles.RejectRole, "Close it": roles.AcceptRole}
         if ask(self, "Close the audit", text, choices) == roles.AcceptRole:
-            self._progress_runner.run(
+            self._runner.run(
                 "Closing…", lambda _: audits.close_audit(store, audit), lambda _: self.refresh()
             )
 
     def _show(self, audit: AuditRecord) -> None:
-        self._list(audit)
-        self._choose()
+        self._list_audits(audit)
+        self.chosen.emit()

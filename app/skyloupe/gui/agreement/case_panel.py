@@ -72,9 +72,8 @@ class CasePanel(QWidget):
             return f"missed by {', '.join(sorted(letters[x] for x in case.missed_by))}"
         if not case.disputed:
             return "identical"
-        return (
-            f"IoU {case.iou:.2f} (1 px shift: {mean_of(map(shift_iou, case.masks.values())):.2f})"
-        )
+        shifted = mean_of(map(shift_iou, case.masks.values()))
+        return f"IoU {case.iou:.2f} (1 px shift: {shifted:.2f})"
 
     def _line(self, verdict: Verdict) -> str:
         queue = self._queue

@@ -21,6 +21,11 @@ from skyloupe.project.annotators import same_annotator
 from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE
 from skyloupe.project.project import Project
 
+_AUDIT_EXPLANATION = (
+    "A random sample of finished images goes to a second annotator, who sees nobody else's masks "
+    "until they hand it in."
+)
+
 
 class AuditDialog(QDialog):
     def __init__(self, parent: QWidget, project: Project) -> None:
@@ -47,16 +52,9 @@ class AuditDialog(QDialog):
         form.addRow("Stratify by", self.stratify)
         form.addRow("Seed", self.seed)
         form.addRow("Name", self.name)
-        explanation = (
-            "A random sample of finished images goes to a second annotator, who sees nobody "
-            "else's masks until they hand it in."
-        )
+        explanation = label(_AUDIT_EXPLANATION, wrap=True)
         buttons, self.confirm = confirm_buttons(self, "Start")
-        self.setLayout(
-            column(
-                label(explanation, wrap=True), form, self.problem, buttons, margin=16, spacing=12
-            )
-        )
+        self.setLayout(column(explanation, form, self.problem, buttons, margin=16, spacing=12))
         self.amount.setValue(min(DEFAULT_COUNT, len(project.items)))
         self.auditor.editTextChanged.connect(
             lambda text: self.confirm.setEnabled(bool(text.strip()))

@@ -1,7 +1,7 @@
 """How annotators' masks of one image are drawn."""
 
 from skyloupe.core import colours
-from skyloupe.features.comparison.colouring import colour_disagreement
+from skyloupe.features.comparison.rendering import colour_disagreement
 from skyloupe.gui.agreement.queue import ReviewQueue
 from skyloupe.gui.canvas.painting import Drawable, Overlay, Ring
 from skyloupe.gui.common import theme

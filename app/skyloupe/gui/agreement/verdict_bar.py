@@ -77,17 +77,15 @@ class VerdictBar(QToolBar):
         return [layer for layer in self._present if adjudication and adjudication.can_reach(layer)]
 
     def _take(self, letter: str) -> None:
-        self._give(
-            VerdictChoice.TAKE, [x for x in self._present if self._queue.letters[x] == letter]
-        )
+        layers = [layer for layer in self._present if self._queue.letters[layer] == letter]
+        self._give(VerdictChoice.TAKE, layers)
 
     def _combine(self, choice: VerdictChoice) -> None:
         self._give(choice, self._present)
 
     def _give(self, choice: VerdictChoice, layers: list[Layer], note: str = "") -> None:
-        self._queue.give(
-            choice, layers, whole=self._whole or choice is VerdictChoice.SEND_BACK, note=note
-        )
+        whole = self._whole or choice is VerdictChoice.SEND_BACK
+        self._queue.give(choice, layers, whole=whole, note=note)
         self.given.emit()
         if choice is not VerdictChoice.WITHDRAW:
             self.settled.emit()

@@ -1,7 +1,6 @@
 """The Agreement tab."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from skyloupe.features.agreement import presentation
 from skyloupe.features.agreement.adjudication import Adjudication, item_of, read_verdicts
 from skyloupe.features.agreement.audit import score_audit
 from skyloupe.features.agreement.inspection import AgreementPreview, inspect
-from skyloupe.features.agreement.report import agreement_report
 from skyloupe.features.agreement.results import Agreement, ComparedImage, compare_layers
 from skyloupe.features.agreement.verdicts import ReviewStatus
 from skyloupe.features.comparison.opening import open_layers
@@ -52,11 +50,11 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.cases = CasePanel(self.queue)
         self.bar = VerdictBar(self.queue, actions)
         self._customised = False
-        self._review_statuses: dict[ComparedImage, ReviewStatus] = {}
+        self._statuses: dict[ComparedImage, ReviewStatus] = {}
         stage = row(self.viewer, self.cases, spacing=0)
         stage.setStretch(0, 1)
         self.lay_out(self.audits, self.bar, panel(stage), "hide_names", "side_by_side")
-        self._connect_own()
+        self._connect_signals()
         self.restore()
 
     @property
@@ -95,9 +93,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def show_result(self, result: Agreement) -> None:
         current = result.current  # an audit's figures are frozen, but verdicts are on today's masks
         verdicts = read_verdicts(current, self.project)
-        self._review_statuses = {
-            image: review_status for image, (review_status, _) in verdicts.items()
-        }
+        self._statuses = {image: status for image, (status, _) in verdicts.items()}
         self.queue.show(None, current.layers)
         self.layers.set_names([lettered(letter_of(i), x) for i, x in enumerate(result.layers)])
         tables, remarks = presentation.tables(result), presentation.remarks(result)
@@ -123,10 +119,10 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         return bool(row["verdict"] and row["verdict"].needs_verdict)
 
     def report(self, result: Agreement) -> str:
-        return agreement_report(result, self.project)
+        return presentation.html_report(result, self.project)
 
     def every_image(self, result: Agreement) -> Table:
-        return presentation.image_table(result.current, self._review_statuses)
+        return presentation.image_table(result.current, self._statuses)
 
     def advance(self) -> None:
         """On to the next person who needs a verdict, in this image or another."""
@@ -137,7 +133,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         elif not self.step(1, to_problem=True):
             self.editor.said.emit("The queue is done. Export now uses the verified masks.")
 
-    def _connect_own(self) -> None:
+    def _connect_signals(self) -> None:
         queue = self.queue
         self.commands.connect(
             {
@@ -146,16 +142,16 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
                 "zoom_to_target": self._zoom,
                 "side_by_side": self.draw,
                 "hide_names": self._hide_names,
-                "undo": lambda: self._take_back(Adjudication.undo),
-                "redo": lambda: self._take_back(Adjudication.redo),
+                "undo": lambda: self._undo_or_redo(Adjudication.undo),
+                "redo": lambda: self._undo_or_redo(Adjudication.redo),
             }
         )
-        self.layers.changed.connect(self._choice_made)
+        self.layers.changed.connect(self._layers_changed)
         self.audits.chosen.connect(self._audit_chosen)
         self.bar.given.connect(self.editor.changed)  # which reports a verdict that was not saved
         self.bar.settled.connect(self.advance)
         queue.changed.connect(self.draw)
-        queue.changed.connect(self._note_review_status)
+        queue.changed.connect(self._update_status)
         queue.case_changed.connect(self._zoom)
 
     def _list_layers(self) -> None:
@@ -168,16 +164,16 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
 
     def _audit_chosen(self) -> None:
         self._list_layers()
-        self._start_afresh()
+        self._restart()
 
-    def _choice_made(self) -> None:
+    def _layers_changed(self) -> None:
         self._customised = True
         self.audits.leave_audit()
         self.layers.set_sources(self.layers.sources)
         self.remember("annotators", self.layers.sources)
-        self._start_afresh()
+        self._restart()
 
-    def _start_afresh(self) -> None:
+    def _restart(self) -> None:
         self.image = None
         if self.queue.adjudication:
             self.queue.adjudication.forget_steps()
@@ -194,28 +190,25 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def _list_images(self) -> None:
         if self.result is None:
             return
-        table = presentation.image_table(self.result.current, self._review_statuses)
+        table = self.every_image(self.result)
         if self.queue.names_hidden:
-            kept = [x for x in table.columns if not x.key.startswith(("iou:", "problem"))]
-            table = replace(table, columns=kept)
+            pairs = (column.key for column in table.columns if column.key.startswith("iou:"))
+            table = table.without(*pairs, "problem")
         self.images.set_table(table)
         self._write_headline()
 
-    def _set_review_status(self, image: ComparedImage, review_status: ReviewStatus) -> None:
+    def _set_status(self, image: ComparedImage, status: ReviewStatus) -> None:
         """In place, since making a table of thousands of rows again would hold up each key."""
-        self._review_statuses[image] = review_status
-        self.images.change_row(image.row.name, verdict=review_status)
-        self._write_headline()
+        if self._statuses[image] != status:
+            self._statuses[image] = status
+            self.images.change_row(image.row.name, verdict=status)
+            self._write_headline()
 
     def _write_headline(self) -> None:
         assert self.result
-        waiting = sum(
-            review_status.needs_verdict for review_status in self._review_statuses.values()
-        )
-        left = f"Waiting for a verdict: {waiting:,} of {len(self._review_statuses):,}."
-        self.set_headline(
-            [presentation.headline(self.result), *([left] if self._review_statuses else [])]
-        )
+        waiting = sum(status.needs_verdict for status in self._statuses.values())
+        left = f"Waiting for a verdict: {waiting:,} of {len(self._statuses):,}."
+        self.set_headline([presentation.headline(self.result), *([left] if self._statuses else [])])
 
     def _show_image(self, seen: AgreementPreview) -> None:
         self.viewer.show_picture(seen.display)
@@ -238,16 +231,11 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             boxes = [case.extent.box for case in (queue.cases if whole else [queue.case])]
             self.viewer.zoom_to(Box.hull_of(boxes))
 
-    def _note_review_status(self) -> None:
-        seen = self.seen
-        if (
-            seen
-            and self.queue.document
-            and self._review_statuses[seen.image] != self.queue.review_status
-        ):
-            self._set_review_status(seen.image, self.queue.review_status)
+    def _update_status(self) -> None:
+        if self.seen and self.queue.document:
+            self._set_status(self.seen.image, self.queue.review_status)
 
-    def _take_back(self, move: Callable[[Adjudication], Document]) -> None:
+    def _undo_or_redo(self, move: Callable[[Adjudication], Document]) -> None:
         assert self.project and self.queue.adjudication
         try:
             document = move(self.queue.adjudication)
@@ -257,9 +245,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         finally:
             self.editor.changed.emit()
             self.queue.changed.emit()
-        for image in self._review_statuses:
+        for image in self._statuses:
             if item_of(image.row, self.project) == document.item:
-                self._set_review_status(
-                    image, self.queue.adjudication.review_status(document, image)
-                )
+                self._set_status(image, self.queue.adjudication.review_status(document, image))
                 self.open_image(image.row.name)

@@ -76,28 +76,25 @@ class Charts(QWidget):
         plot.hideButtons()
         plot.invertY(chart.y_down)
         if chart.ticks:
-            plot.getAxis("bottom").setTicks(
-                [[(_placed(chart, x), name) for x, name in chart.ticks]]
-            )
+            ticks = [(_plot_x(chart, x), name) for x, name in chart.ticks]
+            plot.getAxis("bottom").setTicks([ticks])
         for bar in chart.bars:
-            ends = {"x0": [_placed(chart, bar.start)], "x1": [_placed(chart, bar.stop)]}
+            ends = {"x0": [_plot_x(chart, bar.start)], "x1": [_plot_x(chart, bar.stop)]}
             gap = pyqtgraph.mkPen(self.palette().base().color())
-            plot.addItem(
-                pyqtgraph.BarGraphItem(**ends, height=[bar.height], brush=bar.colour, pen=gap)
-            )
+            item = pyqtgraph.BarGraphItem(**ends, height=[bar.height], brush=bar.colour, pen=gap)
+            plot.addItem(item)
         if not chart.log_x:
             plot.setXRange(0, chart.x_max, padding=0.03)
         for mark in chart.marks:
             pen = pyqtgraph.mkPen(BASELINE, style=Qt.PenStyle.DotLine)
-            plot.addItem(
-                pyqtgraph.InfiniteLine(_placed(chart, mark), pen=pen), ignoreBounds=not chart.bars
-            )
+            line = pyqtgraph.InfiniteLine(_plot_x(chart, mark), pen=pen)
+            plot.addItem(line, ignoreBounds=not chart.bars)
         for series in chart.series:
             plot.addItem(self._item(chart, series))
         return plot
 
     def _item(self, chart: Chart, series: Series) -> Any:
-        x, y = [_placed(chart, value) for value in series.x], list(series.y)
+        x, y = [_plot_x(chart, value) for value in series.x], list(series.y)
         if series.images is None:
             pen = pyqtgraph.mkPen(series.colour, width=1.5)
             return pyqtgraph.PlotCurveItem(x, y, pen=pen, antialias=True)
@@ -121,7 +118,7 @@ class Charts(QWidget):
             if plot.vb.sceneBoundingRect().contains(click.scenePos()):
                 x = plot.vb.mapSceneToView(click.scenePos()).x()
                 for bar in chart.bars:
-                    if _placed(chart, bar.start) <= x < _placed(chart, bar.stop):
+                    if _plot_x(chart, bar.start) <= x < _plot_x(chart, bar.stop):
                         images = list(dict.fromkeys(bar.images))
                         after = images.index(self._image) + 1 if self._image in images else 0
                         self.picked.emit(images[after % len(images)], bar.name)
@@ -130,7 +127,7 @@ class Charts(QWidget):
         for chart, cursor in zip(self._charts, self.cursors, strict=True):
             marked = [(series, index) for series in chart.series for index in self._marked(series)]
             cursor.setData(
-                [_placed(chart, series.x[index]) for series, index in marked],
+                [_plot_x(chart, series.x[index]) for series, index in marked],
                 [series.y[index] for series, index in marked],
                 pen=[pyqtgraph.mkPen(series.colour, width=1.5) for series, _ in marked],
             )
@@ -141,5 +138,5 @@ class Charts(QWidget):
         return [index for index, image in enumerate(series.images) if image == self._image]
 
 
-def _placed(chart: Chart, x: float) -> float:
+def _plot_x(chart: Chart, x: float) -> float:
     return math.log10(x) if chart.log_x else x

@@ -24,7 +24,7 @@ from skyloupe.gui.common.widgets import (
 )
 from skyloupe.project.project import Project
 
-_SHOWN_ROWS = 3, 6
+_MIN_ROWS, _MAX_ROWS = 3, 6
 
 
 class LayerList(QWidget):
@@ -64,13 +64,14 @@ class LayerList(QWidget):
         self.sources = list(sources)
         self._model.setRowCount(0)
         for index, source in enumerate(sources):
-            entry = QStandardItem(swatch(self._colour_of(index)), name_of(source))
+            name = source.name if isinstance(source, Path) else source
+            entry = QStandardItem(swatch(self._colour_of(index)), name)
             entry.setToolTip(as_tooltip(str(source)))
             self._model.appendRow(entry)
         self.set_current(0)
         self.add_button.setVisible(editable)
         self._remove.setVisible(editable and bool(sources))
-        rows = min(max(len(sources), _SHOWN_ROWS[0]), _SHOWN_ROWS[1])
+        rows = min(max(len(sources), _MIN_ROWS), _MAX_ROWS)
         line = self.view.sizeHintForRow(0) if sources else self.fontMetrics().height()
         self.view.setFixedHeight(rows * line + 6)
 
@@ -99,7 +100,3 @@ class LayerList(QWidget):
     def _remove_current(self) -> None:
         self.set_sources(self.sources[: self.current] + self.sources[self.current + 1 :])
         self.changed.emit()
-
-
-def name_of(source: Source) -> str:
-    return source.name if isinstance(source, Path) else source

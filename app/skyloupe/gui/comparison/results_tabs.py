@@ -46,7 +46,7 @@ class ResultsTabs(QTabWidget):
 
     def show_results(
         self,
-        outcome: ComparisonResult,
+        result: ComparisonResult,
         tables: Sequence[Table],
         charts: Sequence[Chart],
         remarks: Sequence[str],
@@ -69,9 +69,9 @@ class ResultsTabs(QTabWidget):
             if plots_first:
                 self.tabBar().moveTab(self.indexOf(plots), 0)
         sections = {
-            "": [*remarks, *outcome.notices],
-            "Could not be used": outcome.problems,
-            "Unfinished, and so not scored": outcome.unfinished,
+            "": [*remarks, *result.notices],
+            "Could not be used": result.problems,
+            "Unfinished, and so not scored": result.unfinished,
         }
         texts = ("\n".join([title, *lines]).strip() for title, lines in sections.items() if lines)
         self.notes.setPlainText("\n\n".join(texts) or "Nothing to report.")

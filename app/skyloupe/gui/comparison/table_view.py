@@ -152,6 +152,4 @@ class TableView(QTableView):
             heading = max(map(advance, column.heading.split("\n")))
             limit = _WIDEST.get(column.key, _WIDEST_TEXT)
             width = round(min(max(widest, heading), limit)) + (7 if column.style else 10)
-            self.setColumnWidth(
-                section, max(width, self.columnWidth(section)) if widen_only else width
-            )
+            self.setColumnWidth(section, max(width, self.columnWidth(section) if widen_only else 0))

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from skyloupe.core.box import Box
 from skyloupe.core.view import View
-from skyloupe.features.comparison.colouring import Patch
+from skyloupe.features.comparison.rendering import Patch
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.canvas.painting import Drawable, Overlay, draw_caption
 from skyloupe.media.display import Display, Enhancement

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QMenu, QSpinBox, QSplitter, QWidget
+from PySide6.QtWidgets import QSpinBox, QSplitter, QWidget
 
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.comparison.opening import Source
@@ -153,11 +153,9 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         middle.addWidget(self.results)
         middle.setStretchFactor(0, 1)
         middle.setSizes([460, 230])
-        self.corner = row(
-            self.tolerance,
-            tool_button(self.commands["refresh"]),
-            menu_button("Save", self._offer_exports),
-        )
+        exports = [self.commands[name] for name in _EXPORTS]
+        save = menu_button("Save", lambda menu: menu.addActions(exports))
+        self.corner = row(self.tolerance, tool_button(self.commands["refresh"]), save)
         self.results.setCornerWidget(panel(self.corner))
         self.addWidget(panel(side))
         self.addWidget(middle)
@@ -227,9 +225,6 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         names = [row["image"] for row in self.images.rows]
         self.open_image(self.image if self.image and self.image in names else names[0])
 
-    def _offer_exports(self, menu: QMenu) -> None:
-        menu.addActions([self.commands[name] for name in _EXPORTS])
-
     def _save_report(self) -> None:
         self._save_text("report.html", ["HTML (*.html)"], lambda result, _: self.report(result))
 
@@ -244,9 +239,8 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self, name: str, kinds: Sequence[str], text_of: Callable[[Result, Path], str]
     ) -> None:
         if result := self.result:
-            self._saver.save_text(
-                self.suggest(name), kinds, partial(text_of, result), self.sources()
-            )
+            text_for = partial(text_of, result)
+            self._saver.save_text(self.suggest(name), kinds, text_for, self.sources())
 
     def sources(self) -> Sequence[Source | None]:
         return self.layers.sources

@@ -3,8 +3,8 @@
 from skyloupe.core import colours
 from skyloupe.core.mask import Mask
 from skyloupe.core.wording import counted
-from skyloupe.features.comparison.colouring import colour_errors
 from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.rendering import colour_errors
 from skyloupe.features.mask_eval.images import THRESHOLD
 from skyloupe.features.mask_eval.inspection import PlaceKind, ScorePreview
 from skyloupe.gui.canvas.painting import Drawable, HeatMap, Outline, Overlay, Ring, heat_colours
@@ -20,7 +20,7 @@ _RINGS = {
 
 
 def pane_of(seen: ScorePreview, model: Layer, threshold: int, *, heat: bool) -> Pane:
-    truth = seen.truth.marking.mask
+    truth = seen.truth.mask
     outline = Overlay(truth, theme.REFERENCE, fill=0, dashed=True)
     if model not in seen.maps:
         return Pane(f"{model.name}\n{seen.problems[model]}", [outline])
@@ -28,10 +28,8 @@ def pane_of(seen: ScorePreview, model: Layer, threshold: int, *, heat: bool) -> 
     overlays: list[Drawable] = [HeatMap(seen.maps[model], threshold), outline]
     if not seen.truth.outlined:
         boxes = [Outline(box.rect, _RINGS[kind]) for kind, box in seen.places[model]]
-        overlays = [
-            overlays[0] if heat else Overlay(marked, colours.DISPUTED, 0.4, outlined=False),
-            *boxes,
-        ]
+        prediction = overlays[0] if heat else Overlay(marked, colours.DISPUTED, 0.4, outlined=False)
+        overlays = [prediction, *boxes]
     elif not heat:
         overlays = filled(colour_errors(marked, truth))
     overlays += [Ring(box, _RINGS[kind]) for kind, box in seen.places[model]]

@@ -15,7 +15,6 @@ from skyloupe.features.comparison.opening import Source, default_truth, open_lay
 from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.images import THRESHOLD, ScoringOptions
 from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
-from skyloupe.features.mask_eval.report import scores_report
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.commands.actions import Actions
@@ -126,7 +125,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         return bool(row["missed"] or row["false_alarms"])
 
     def report(self, result: MaskScores) -> str:
-        return scores_report(result, self.project)
+        return presentation.html_report(result, self.project)
 
     def every_image(self, result: MaskScores) -> Table:
         return presentation.image_table(result)
@@ -134,10 +133,9 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def _build_toolbar(self) -> QToolBar:
         bar, views = tool_bar(), QActionGroup(self)
         for name in ("errors", "heat_map"):
-            bar.addAction(views.addAction(self.commands[name]))
+            views.addAction(self.commands[name])
         self.commands["errors"].setChecked(True)
-        bar.addSeparator()
-        bar.addAction(self.commands["side_by_side"])
+        self.commands.add_to(bar, ["errors", "heat_map"], ["side_by_side"])
         bar.addSeparator()
         self.threshold.setFixedWidth(220)
         self.threshold.setToolTip("For the view only. The tables stay at 0.5.")
@@ -191,7 +189,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
 
     def _show_figures(self) -> None:
         if result := self.result:
-            tables = [presentation.model_table(result), *presentation.breakdown_tables(result)]
+            tables = presentation.tables(result)
             charts = presentation.charts(result, presentation.MEASURES[self.measure.currentIndex()])
             self.results.show_results(result, tables, charts, presentation.remarks(result))
 
