@@ -81,7 +81,7 @@ def test_the_measures_give_the_values_of_pysodmetrics(values, truth, published):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4), st.sampled_from([(9, 7), (30, 700), (650, 24)]))
-def test_histograms_and_neighbourhoods_equal_the_whole_frame(seed, people, shape):
+def test_the_fast_measures_equal_the_per_pixel_ones(seed, people, shape):
     random = np.random.default_rng(seed)
     truth = np.zeros(shape, bool)
     for row, column in random.integers(shape, size=(people, 2)):
@@ -113,12 +113,12 @@ def test_a_sets_max_is_one_threshold_for_all_its_images():
     assert MapScores.mean(scores).figures["f_max"] < 0.6
 
 
-def test_a_shift_of_one_pixel_costs_a_small_box_dearly():
+def test_a_shift_of_one_pixel_greatly_lowers_a_small_boxs_iou():
     assert shift_iou(block(5, 5, 6, 12)) == shift_iou(block(5, 5, 12, 6)) == 60 / 84
     assert (shift_iou(block(5, 5, 1, 9)), shift_iou(EMPTY)) == (0, None)
 
 
-def test_boundary_f_forgives_up_to_its_tolerance():
+def test_boundary_f_ignores_differences_up_to_its_tolerance():
     square, moved = block(10, 10, 20, 20), block(13, 10, 20, 20)
     assert boundary_f(square, moved, 3) == 1
     assert boundary_f(square, moved, 0) == pytest.approx(34 / 76)
@@ -169,7 +169,7 @@ def test_matching_is_one_to_one_and_finds_as_many_as_it_can():
     assert [match_boxes(one, bounds_of([Box(0, 0, 10, x)]))[0] for x in (40, 41)] == [0, -1]
 
 
-def test_the_size_bands_are_open_at_the_top():
+def test_a_size_class_excludes_its_upper_bound():
     assert [SizeClass.of(x) for x in (0.00099, 0.001, 0.00499, 0.005)] == [
         "tiny",
         "small",

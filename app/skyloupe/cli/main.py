@@ -72,7 +72,7 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """With `arguments`, the process is the caller's, and so are its unexpected errors."""
+    """Runs a command. With `arguments`, no log starts, and unexpected errors reach the caller."""
     if arguments is not None:
         _run(list(arguments))
         return

@@ -26,7 +26,7 @@ def print_json(summary: Mapping[str, object], items: Sequence[Mapping[str, objec
 
 
 def report_batch(things: str, output: Path, results: Sequence[Any], *, json: bool) -> None:
-    """For dataclasses with an `outcome` and a `problem`."""
+    """Prints each result's `problem`, and then the summary. Results are dataclasses."""
     for problem in filter(None, (result.problem for result in results)):
         warn(problem)
     sum_up_batch(things, output, results, json=json)
@@ -41,7 +41,7 @@ def sum_up_batch(
     remark: str = "",
     **about: object,
 ) -> None:
-    """`remark` ends the text, and `about` joins the JSON. Exits with 1 if any has failed."""
+    """Prints the counts, with `remark` as text or `about` as JSON. Exits with 1 on a failure."""
     counts = Counter(result.outcome for result in results)
     summary = {outcome: counts[outcome] for outcome in ("written", "kept", "failed")}
     if json:
@@ -63,14 +63,14 @@ class ProgressBars:
         self._progress.update(self._work, completed=done, total=total)
 
     def another(self, title: str) -> OnProgress:
-        """A second bar, which shows only while it is under way."""
+        """Adds a bar that is visible only while its work runs, and returns its callback."""
         task = self._progress.add_task(title, visible=False)
         return lambda done, total: self._progress.update(
             task, completed=done, total=total, visible=done < total
         )
 
     def warn(self, message: str) -> None:
-        """Above the bars."""
+        """Prints a warning above the bars."""
         console = self._progress.console
         if console.is_terminal:
             console.out(message, highlight=False)

@@ -42,7 +42,7 @@ _LISTED = 20
 
 @dataclass(frozen=True, slots=True)
 class OutputOptions:
-    """Where results go. It is made first, so that a refusal comes before the work."""
+    """Where results go. Create it before the work, so that a bad path is refused early."""
 
     json: bool
     csv: Path | None
@@ -62,21 +62,21 @@ class OutputOptions:
         if self.table:
             writer_for(self.table)
 
-    def write_csv(self, images: Callable[[], Table]) -> None:
+    def write_csv(self, image_table: Callable[[], Table]) -> None:
         if self.csv:
-            write_text(self.csv, ShortPaths.among(self.inputs).shorten(to_csv(images())))
+            write_text(self.csv, ShortPaths.among(self.inputs).shorten(to_csv(image_table())))
 
     def deliver(
         self,
         result: ComparisonResult,
         tables: Sequence[Table],
         remarks: Sequence[str],
-        images: Callable[[], Table],
+        image_table: Callable[[], Table],
         report: Callable[[], str],
     ) -> None:
-        """What could be scored is delivered even if the exit code tells of bad input."""
+        """Writes and prints the results, and then exits with 1 if some input could not be used."""
         # Files come first, since printing fails if the program behind a pipe has ended.
-        self.write_csv(images)
+        self.write_csv(image_table)
         if self.table:
             write_text(self.table, writer_for(self.table)(tables[0]))
         if self.report:
@@ -103,7 +103,7 @@ def check_free(path: Path | None, force: bool) -> None:
 
 
 def print_table(table: Table) -> None:
-    """Columns that do not fit go on in a further block, since a cut number misleads."""
+    """Prints a table. Columns that do not fit go in a further block, so no number is cut off."""
     if not table.rows:
         return
     names = [column for column in table.columns if not column.style]

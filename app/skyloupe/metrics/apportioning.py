@@ -1,18 +1,18 @@
-"""Sharing out groups that cannot be divided, so that each side gets its share of everything."""
+"""Assigning whole groups to splits, so that each split gets its share of every stratum."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-_TOTAL_WEIGHT = 8  # of a side's size, against each stratum's share
+_TOTAL_WEIGHT = 8  # of a split's size, relative to each stratum's share
 _PASSES = 5
 
 
 def apportion(
     counts: NDArray[np.float64], shares: Sequence[float], seed: int, fixed: Mapping[int, int]
 ) -> list[int]:
-    """The side of each group. A row of `counts` is its size, and then its count in each stratum.
+    """The split of each group. A row of `counts` is its size, and then its count in each stratum.
 
     Groups go, largest first and then stratum by stratum, where they add least to the chi-squared
     distance from the shares, and then move for as long as that helps. Those in `fixed` stay.

@@ -1,4 +1,4 @@
-"""Means that leave undefined values out, and how far they can be trusted."""
+"""Means that leave out undefined values, and their confidence intervals."""
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean

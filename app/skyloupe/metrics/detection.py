@@ -1,4 +1,4 @@
-"""Who was found, who was missed, and how large they were."""
+"""Matching detections with people, and classing targets by size."""
 
 from enum import StrEnum
 
@@ -30,7 +30,7 @@ class SizeClass(StrEnum):
 
 
 def box_ious(box: Bounds, others: Bounds) -> NDArray[np.float64]:
-    """Of one box with each of many."""
+    """The IoU of one box with each of many."""
     sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
     shared = sides.clip(0).prod(axis=1)
     areas = (box[2:] - box[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(axis=1)
@@ -38,7 +38,7 @@ def box_ious(box: Bounds, others: Bounds) -> NDArray[np.float64]:
 
 
 def match_boxes(people: Bounds, detections: Bounds) -> NDArray[np.intp]:
-    """For each person, a detection of their own or -1. As many are matched as can be."""
+    """For each person, the index of their own detection or -1. As many as possible are matched."""
     if not (len(people) and len(detections)):
         return np.full(len(people), -1)
     fitting = [np.flatnonzero(box_ious(person, detections) >= MATCH_IOU) for person in people]

@@ -1,4 +1,4 @@
-"""The stretches of a sequence on which a tracker fails, or two trackers differ."""
+"""The frame ranges in which a tracker fails, or two trackers differ."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -30,34 +30,34 @@ class Episode:
     cost: float  # the points of this sequence's SA that its failing frames lose
 
 
-def find_episodes(seen: Comparison) -> list[Episode]:
-    visible = seen.truth.present
-    failing = (seen.credits < FAILING_IOU) & seen.counted
-    stretches = [
+def find_episodes(comparison: Comparison) -> list[Episode]:
+    visible = comparison.truth.present
+    failing = (comparison.credits < FAILING_IOU) & comparison.counted
+    ranges = [
         frames
         for part in (visible, ~visible)
-        for frames in _stretches(failing & part, barrier=~part)
+        for frames in _joined_runs(failing & part, barrier=~part)
     ]
-    if not stretches:
+    if not ranges:
         return []
-    lost = np.concatenate(([0], ((1 - seen.credits) * failing).cumsum()))
-    points = 100 / np.count_nonzero(seen.counted)
+    lost = np.concatenate(([0], ((1 - comparison.credits) * failing).cumsum()))
+    points = 100 / np.count_nonzero(comparison.counted)
     return [
-        Episode(_failure(seen, x, failing), x, float(lost[x.stop] - lost[x.start]) * points)
-        for x in sorted(stretches, key=lambda frames: frames.start)
+        Episode(_kind_of(comparison, x, failing), x, float(lost[x.stop] - lost[x.start]) * points)
+        for x in sorted(ranges, key=lambda frames: frames.start)
     ]
 
 
 def find_disagreements(first: Track, second: Track) -> list[range]:
-    """Where only one of them has a box, or their boxes hardly overlap. It needs no truth."""
+    """The ranges where only one track has a box, or the boxes hardly overlap. It needs no truth."""
     length = min(len(first), len(second))
     first, second = first.resized(length), second.resized(length)
     has_box = first.has_area | second.has_area
     differing = has_box & (Comparison(first, second).ious < DIFFERING_IOU)
-    return _stretches(differing, barrier=np.zeros(length, bool))
+    return _joined_runs(differing, barrier=np.zeros(length, bool))
 
 
-def _stretches(flags: Flags, barrier: Flags) -> list[range]:
+def _joined_runs(flags: Flags, barrier: Flags) -> list[range]:
     joined: list[range] = []
     for run in runs_of(flags):
         gap = barrier[joined[-1].stop : run.start] if joined else None
@@ -68,22 +68,22 @@ def _stretches(flags: Flags, barrier: Flags) -> list[range]:
     return [frames for frames in joined if len(frames) >= SHORTEST]
 
 
-def _failure(seen: Comparison, frames: range, failing: Flags) -> FailureKind:
-    """By what most of its failing frames show."""
-    visible, span = seen.truth.present, slice(frames.start, frames.stop)
+def _kind_of(comparison: Comparison, frames: range, failing: Flags) -> FailureKind:
+    """The kind of failure that most of the failing frames show."""
+    visible, span = comparison.truth.present, slice(frames.start, frames.stop)
     if not visible[frames.start]:
         return FailureKind.FALSE_PRESENCE
     failed = np.count_nonzero(failing[span])
-    off = np.count_nonzero(seen.ious[span] <= NO_OVERLAP)
+    off = np.count_nonzero(comparison.ious[span] <= NO_OVERLAP)
     if 2 * off >= failed:
         returned = frames.start > 0 and not visible[frames.start - 1]
         if returned and frames.stop < len(visible) and visible[frames.stop]:
             return FailureKind.LATE_RECOVERY
-        silent = len(frames) - np.count_nonzero(seen.result.has_area[span])
-        return FailureKind.FALSE_ABSENCE if 2 * silent > off else FailureKind.LOST
+        without_box = len(frames) - np.count_nonzero(comparison.result.has_area[span])
+        return FailureKind.FALSE_ABSENCE if 2 * without_box > off else FailureKind.LOST
     # Would it still fail if it were centred on the target?
-    mine, true = seen.result.boxes[span, 2:], seen.truth.boxes[span, 2:]
+    mine, true = comparison.result.boxes[span, 2:], comparison.truth.boxes[span, 2:]
     shared = np.minimum(mine, true).prod(axis=1)
     covered = mine.prod(axis=1) + true.prod(axis=1) - shared
-    misfit = np.count_nonzero(shared < FAILING_IOU * covered)
-    return FailureKind.WRONG_SCALE if 2 * misfit > failed else FailureKind.DRIFTED
+    wrong_size = np.count_nonzero(shared < FAILING_IOU * covered)
+    return FailureKind.WRONG_SCALE if 2 * wrong_size > failed else FailureKind.DRIFTED

@@ -1,4 +1,4 @@
-"""Which instances of several annotators are the same person."""
+"""Matching several annotators' instances of the same person."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -19,24 +19,23 @@ def group_instances(annotators: Sequence[Sequence[Mask]]) -> list[list[list[int]
     Not one to one: a person behind a branch may be one piece to A and two to B, and that is a
     different outline, not a missed person.
     """
-    sides = [
-        [(side, index) for index in range(len(masks))] for side, masks in enumerate(annotators)
-    ]
-    people = scipy.cluster.hierarchy.DisjointSet([node for nodes in sides for node in nodes])
-    for side, masks in enumerate(annotators):  # a second click can leave the same mask twice
+    nodes = [(owner, i) for owner, masks in enumerate(annotators) for i in range(len(masks))]
+    people = scipy.cluster.hierarchy.DisjointSet(nodes)
+    for owner, masks in enumerate(annotators):  # a second click can leave the same mask twice
         firsts: dict[Mask, int] = {}
         for index, mask in enumerate(masks):
-            people.merge((side, firsts.setdefault(mask, index)), (side, index))
+            people.merge((owner, firsts.setdefault(mask, index)), (owner, index))
     for first, second in combinations(range(len(annotators)), 2):
-        for a, b in _links(annotators[first], annotators[second]):
+        for a, b in _matching_pairs(annotators[first], annotators[second]):
             people.merge((first, a), (second, b))
+    owners = range(len(annotators))
     return [
-        [sorted(index for side, index in person if side == wanted) for wanted in range(len(sides))]
+        [sorted(index for owner, index in person if owner == each) for each in owners]
         for person in people.subsets()
     ]
 
 
-def _links(firsts: Sequence[Mask], seconds: Sequence[Mask]) -> Iterator[tuple[int, int]]:
+def _matching_pairs(firsts: Sequence[Mask], seconds: Sequence[Mask]) -> Iterator[tuple[int, int]]:
     others = bounds_of([mask.box for mask in seconds])
     by_box, linked_firsts, linked_seconds = [], set(), set()
     for a, box in enumerate(bounds_of([mask.box for mask in firsts])):

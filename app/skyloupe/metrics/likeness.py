@@ -22,19 +22,19 @@ _FAINT = 0.3  # in grey levels: a pattern this weak is noise
 _FAINT_ALIKE = 0.95  # the least correlation of two weak patterns, whatever their strength
 _SHORTEST = 0.15  # a signature shorter than this holds only a speck or rounding errors
 _BLOCK = 32  # signatures that are compared with all the others at once
-_TURNS = list(product((1, -1), repeat=3))  # -1 transposes, flips down, and flips across
+_ORIENTATIONS = list(product((1, -1), repeat=3))  # -1 transposes, flips down, and flips across
 _NUMBERS = np.arange(_CELLS**2).reshape(_CELLS, _CELLS)
-_TURNED_CELLS = np.array(
-    [(_NUMBERS.T if t < 0 else _NUMBERS)[::y, ::x].ravel() for t, y, x in _TURNS]
+_CELL_ORDERS = np.array(
+    [(_NUMBERS.T if t < 0 else _NUMBERS)[::y, ::x].ravel() for t, y, x in _ORIENTATIONS]
 )
 _DETAIL_SIDE = 960
 _REACH = 4  # pixels, against which the step to the next pixel is measured
-_RIM = 3  # pixels at the edge, which lack neighbours to be smoothed with
+_BORDER = 3  # pixels at the edge, which lack neighbours to be smoothed with
 _CHANGED = 20  # grey levels
 
 
 def signature(rgb: Rgb) -> Signature:
-    """The pattern of light and dark. Its length is near 1, or near 0 for a featureless image."""
+    """A vector of the image's light and dark pattern. Its length is near 1, or near 0 if flat."""
     grey = cv2.resize(as_grey(rgb), (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
     band = cv2.GaussianBlur(grey, (0, 0), _FINE) - cv2.GaussianBlur(grey, (0, 0), _COARSE)
     cells = np.asarray(cv2.resize(band, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA), np.float32)
@@ -47,25 +47,25 @@ def signature(rgb: Rgb) -> Signature:
 
 
 def find_copies(signatures: Sequence[Signature]) -> Iterator[tuple[int, int, Transform]]:
-    """Pairs that are alike in any of the eight orientations, and how the first lies on the second.
+    """Pairs that are alike in any of eight orientations, with the transform from first to second.
 
-    Each image is paired only with its best match in each chain of earlier ones, so the number of
+    Each image is paired only with its best match in each group of earlier ones, so the number of
     pairs is linear even if all are alike.
     """
-    stacked, chains = np.asarray(signatures, np.float32), np.arange(len(signatures))
+    stacked, groups = np.asarray(signatures, np.float32), np.arange(len(signatures))
     lengths = np.linalg.norm(stacked, axis=-1).clip(_SHORTEST)
     for start in range(0, len(stacked), _BLOCK):
-        turned = stacked[start : start + _BLOCK][:, _TURNED_CELLS]
+        turned = stacked[start : start + _BLOCK][:, _CELL_ORDERS]
         products = turned.reshape(-1, _CELLS**2) @ stacked[: start + _BLOCK].T
-        for index, by_turn in enumerate(products.reshape(*turned.shape[:2], -1), start):
-            row = by_turn.max(axis=0)
+        for index, by_orientation in enumerate(products.reshape(*turned.shape[:2], -1), start):
+            row = by_orientation.max(axis=0)
             least = np.minimum(ALIKE, _FAINT_ALIKE * lengths[:index] * lengths[index])
             alike = np.flatnonzero(row[:index] >= least)
             while alike.size:
                 best = int(alike[row[alike].argmax()])
-                yield index, best, _transform_of(*_TURNS[by_turn[:, best].argmax()])
-                alike = alike[chains[alike] != chains[best]]
-                chains[chains == chains[index]] = chains[best]
+                yield index, best, _transform_of(*_ORIENTATIONS[by_orientation[:, best].argmax()])
+                alike = alike[groups[alike] != groups[best]]
+                groups[groups == groups[index]] = groups[best]
 
 
 def _transform_of(order: int, down: int, across: int) -> Transform:
@@ -75,7 +75,7 @@ def _transform_of(order: int, down: int, across: int) -> Transform:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Appearance:
-    """As much of a frame as screening needs."""
+    """The small grey copy and the signature of a frame, which are enough to screen it."""
 
     grey: Grey
     signature: Signature
@@ -86,7 +86,7 @@ class Appearance:
         return cls(as_grey(small), signature(small))
 
     def sharpness(self) -> float | None:
-        """Near 0 if blurred in any direction and 1 for noise, at any contrast. None if flat."""
+        """A score from 0 (blurred in some direction) to 1 (noise) at any contrast. None if flat."""
         height, width = (side - 2 * _REACH for side in self.grey.shape)
         if min(height, width) < 1:
             return None
@@ -104,23 +104,23 @@ class Appearance:
         return max(0, (_REACH * min(shares) - 1) / (_REACH - 1)) if shares else None
 
     def repeats(self, other: "Appearance") -> bool:
-        """The same view, with nothing moved in it: a tiny target is all that a hover adds."""
+        """Whether both show the same view and nothing in it has moved, not even a tiny target."""
         if self.grey.shape != other.grey.shape:
             return False
-        ours, theirs = (cv2.GaussianBlur(look.grey, (0, 0), 1.2) for look in (self, other))
+        ours, theirs = (cv2.GaussianBlur(each.grey, (0, 0), 1.2) for each in (self, other))
         if self.signature @ other.signature >= ALIKE:
             ours, theirs = _overlap(ours, theirs)
-        elif max(look.signature @ look.signature for look in (self, other)) >= ALIKE:
+        elif max(each.signature @ each.signature for each in (self, other)) >= ALIKE:
             return False
         ours = ours - np.mean(ours - theirs).clip(-_CHANGED, _CHANGED)  # the exposure may drift
-        near = np.ones((3, 3), np.uint8)  # forgives what is left of the shift
+        near = np.ones((3, 3), np.uint8)  # allows for a remaining shift of one pixel
         beyond = np.maximum(ours - cv2.dilate(theirs, near), cv2.erode(theirs, near) - ours)
-        inner = beyond[_RIM:-_RIM, _RIM:-_RIM]
+        inner = beyond[_BORDER:-_BORDER, _BORDER:-_BORDER]
         return bool(inner.max(initial=0) < _CHANGED)
 
 
 def _overlap(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """What both show, lined up, if the camera has moved by a few percent at most."""
+    """The aligned parts that both images show, if the camera moved by a few percent at most."""
     y, x = (side // 20 for side in a.shape)
     middle = a[y : a.shape[0] - y, x : a.shape[1] - x]
     left, top = cv2.minMaxLoc(cv2.matchTemplate(b, middle, cv2.TM_CCOEFF_NORMED))[3]

@@ -24,7 +24,7 @@ _EXACT_COUNT = 2**24  # OpenCV returns its counts as float32
 
 @dataclass(frozen=True, slots=True, eq=False)
 class MapScores:
-    """Of one image or of a set. The curves are indexed by the threshold, from 0 to 255."""
+    """The scores of one image or of a set. The curves are indexed by threshold, from 0 to 255."""
 
     s: float
     e_adaptive: float
@@ -35,7 +35,7 @@ class MapScores:
 
     @classmethod
     def mean(cls, scores: Sequence[Self]) -> Self:
-        """Curves are averaged first: "max" is one threshold for the set, not one per image."""
+        """The scores of a set. Curves are averaged first, so "max" uses one threshold for all."""
         values = [(x.s, x.e_adaptive, x.f_adaptive, x.f_weighted, x.mae) for x in scores]
         s, e_adaptive, f_adaptive, f_weighted, mae = np.mean(values, axis=0).tolist()
         curves = sum((each.curves for each in scores), np.zeros((4, 256))) / len(scores)
@@ -50,7 +50,7 @@ class MapScores:
 
 
 def score_map(values: Map, truth: Mask) -> MapScores:
-    """The map is stretched to the range 0 to 1 first, unless it is constant."""
+    """The scores of one map. It is first stretched to the range 0 to 1, unless it is constant."""
     frame = Box.of_size(*values.shape[::-1])
     blocks = [_histograms(values, truth, block) for block in _blocks(truth, frame)]
     background, foreground = counts = np.sum(blocks, axis=0)
@@ -78,7 +78,7 @@ def score_map(values: Map, truth: Mask) -> MapScores:
 
 
 def _blocks(truth: Mask, frame: Box) -> list[Box]:
-    """The frame, cut at the truth's centroid. At the last row or column, fewer than four."""
+    """The frame cut into four at the truth's centroid, or into fewer if that is on the edge."""
     if not truth:
         return [frame]
     x, y = (

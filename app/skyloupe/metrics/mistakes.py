@@ -16,11 +16,11 @@ OUTLIER_FACTOR = 5  # the least by which an outlier's area differs from the medi
 
 _OUTLIER_DEVIATIONS = 3.5
 _MAD_TO_SIGMA = 1.4826
-_FEWEST_FOR_OUTLIERS = 8
+_MIN_SAMPLE = 8
 
 
 def count_specks(mask: Mask) -> int:
-    """Pieces of a few pixels beside a far larger one. A larger piece may be a hand in the grass."""
+    """The number of tiny pieces beside a far larger one. A larger piece may be a real hand."""
     areas = measure_pieces(mask)[1]
     return int(((areas <= SPECK_PIXELS) & (areas < SPECK_SHARE * areas.max(initial=0))).sum())
 
@@ -35,8 +35,8 @@ def duplicate_pairs(masks: Sequence[Mask]) -> Iterator[tuple[int, int, float]]:
 
 
 def size_outliers(areas: Sequence[float]) -> dict[int, float]:
-    """Their indices, each with its ratio to the median. Sizes spread evenly on a log scale."""
-    if len(areas) < _FEWEST_FOR_OUTLIERS:
+    """The index of each outlier on a log scale, with its ratio to the median area."""
+    if len(areas) < _MIN_SAMPLE:
         return {}
     offsets = np.log(areas) - np.median(np.log(areas))
     spread = _MAD_TO_SIGMA * np.median(np.abs(offsets))

@@ -9,8 +9,8 @@ from skyloupe.metrics.registration import Transform, covered_share
 
 Link = tuple[str, str, Transform]  # two images, and how the first lies on the second
 
-_LEAST_SHARE = 0.005  # less is within the error of the transforms
-_DETOUR = 0.5  # how far from an image a chain may lead, as a share of its side
+_MIN_SHARE = 0.005  # less is within the error of the transforms
+_SEARCH_MARGIN = 0.5  # how far from an image a chain may lead, as a share of its side
 
 
 class OverlapGraph:
@@ -21,7 +21,7 @@ class OverlapGraph:
             self._onto[first][second] = np.linalg.inv(transform).astype(np.float64)
 
     def overlapping(self, image: str) -> set[str]:
-        """Chains the transforms, which also finds overlaps that are too thin to register.
+        """The images that overlap this one. Chained transforms also find very thin overlaps.
 
         Only chains that stay near the image are followed, so their errors stay small.
         """
@@ -33,8 +33,8 @@ class OverlapGraph:
                     continue
                 seen.add(other)
                 transform = onto_image @ onto_current
-                if current == image or covered_share(transform) > _LEAST_SHARE:
+                if current == image or covered_share(transform) > _MIN_SHARE:
                     found.add(other)
-                if other in found or covered_share(transform, _DETOUR):
+                if other in found or covered_share(transform, _SEARCH_MARGIN):
                     pending.append((other, transform))
         return found

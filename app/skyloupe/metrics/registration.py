@@ -1,4 +1,4 @@
-"""Lining up two shots of the same ground by their SIFT features."""
+"""Aligning two shots of the same ground by their SIFT features."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,18 +15,18 @@ Transform = NDArray[np.float64]
 
 SIDE = 256  # of the thumbnails that features are found in
 
-_MOST_FEATURES = 400
+_MAX_FEATURES = 400
 _CONTRAST_WINDOW = 27, 27
 _NOISE = 2  # grey levels
 _RATIO = 0.8  # of a match's distance to the next best
-_TOLERANCE = 3.2  # pixels, which forgives some parallax
-_LEAST_MATCHES = 10
-_MOST_ZOOM = 4
+_TOLERANCE = 3.2  # pixels, which allows for some parallax
+_MIN_MATCHES = 10
+_MAX_ZOOM = 4
 _GRID = 10
-_LEAST_SPREAD = 0.15  # the share of the overlap that the matches must span
-_LEAST_STILL_CELLS = 0.5  # the share of the grid that must match where nothing has moved
+_MIN_SPREAD = 0.15  # the share of the overlap that the matches must span
+_MIN_STILL_CELLS = 0.5  # the share of the grid that must match where nothing has moved
 _NEAREST = 8  # features that each feature is looked up against
-_LEAST_VOTES, _MOST_CANDIDATES = 4, 6
+_MIN_VOTES, _MAX_CANDIDATES = 4, 6
 _KD_TREES = {"algorithm": 1, "trees": 2}
 _CORNERS = np.array([[0, 1, 1, 0], [0, 0, 1, 1], [1, 1, 1, 1]], np.float64)
 _SQUARE = np.array(_CORNERS[:2].T, np.float32)
@@ -40,12 +40,12 @@ class Features:
 
 
 def find_features(thumbnail: Rgb) -> Features:
-    """Contrast is evened out first, so that faint ground counts as much as a bright caption."""
+    """SIFT features, after equalising the contrast so that faint ground counts as much as text."""
     grey = as_grey(thumbnail)
     detail = grey - cv2.blur(grey, _CONTRAST_WINDOW)
     contrast = np.sqrt(np.abs(cv2.blur(detail * detail, _CONTRAST_WINDOW))) + _NOISE
     even = (128 + 48 * detail / contrast).clip(0, 255).astype(np.uint8)
-    sift = cv2.SIFT.create(_MOST_FEATURES, contrastThreshold=0.02)
+    sift = cv2.SIFT.create(_MAX_FEATURES, contrastThreshold=0.02)
     keypoints, descriptors = sift.detectAndCompute(even, None)
     points = np.array([each.pt for each in keypoints], np.float32).reshape(-1, 2)
     kept = np.asarray(descriptors if keypoints else np.empty((0, 128)), np.uint8)
@@ -53,7 +53,7 @@ def find_features(thumbnail: Rgb) -> Features:
 
 
 def register(first: Features, second: Features) -> Transform | None:
-    """How the first lies on the second, or None if they are not seen to overlap.
+    """The transform from the first image to the second, or None if no overlap is found.
 
     Burnt-in text, logos and reticles match too. They stay in place or are small, so matches count
     only if they have moved and are spread over the overlap, or if they cover the whole frame.
@@ -61,20 +61,20 @@ def register(first: Features, second: Features) -> Transform | None:
     ours, theirs = _matches(first, second)
     moved = np.linalg.norm(ours - theirs, axis=1) > _TOLERANCE
     cells = np.unique((ours[~moved] / first.size * _GRID).astype(int), axis=0)
-    if len(cells) < _LEAST_STILL_CELLS * _GRID**2:
+    if len(cells) < _MIN_STILL_CELLS * _GRID**2:
         ours, theirs = ours[moved], theirs[moved]
-    if len(ours) < _LEAST_MATCHES:
+    if len(ours) < _MIN_MATCHES:
         return None
-    matrix, agree = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=_TOLERANCE)
-    if matrix is None or agree.sum() < _LEAST_MATCHES:
+    matrix, inliers = cv2.estimateAffinePartial2D(ours, theirs, ransacReprojThreshold=_TOLERANCE)
+    if matrix is None or inliers.sum() < _MIN_MATCHES:
         return None
-    if not 1 / _MOST_ZOOM < np.hypot(*matrix[0, :2]) < _MOST_ZOOM:
+    if not 1 / _MAX_ZOOM < np.hypot(*matrix[0, :2]) < _MAX_ZOOM:
         return None
     in_pixels = np.vstack([matrix, [0, 0, 1]])
     transform: Transform = in_pixels * [*first.size, 1] / np.array([*second.size, 1])[:, None]
-    spanned = np.asarray(theirs[agree.ravel() > 0] / second.size, np.float32)
+    spanned = np.asarray(theirs[inliers.ravel() > 0] / second.size, np.float32)
     spread = cv2.contourArea(cv2.convexHull(spanned))
-    return transform if spread > _LEAST_SPREAD * covered_share(transform) else None
+    return transform if spread > _MIN_SPREAD * covered_share(transform) else None
 
 
 def covered_share(transform: Transform, margin: float = 0) -> float:
@@ -96,13 +96,13 @@ def likely_pairs(images: Sequence[Features], start: int) -> Iterator[tuple[int, 
         distinct = squares < _RATIO**2 * squares[:, -1:]
         votes = np.bincount(owners[nearest[distinct]], minlength=len(images))
         votes[image] = 0
-        best = np.argsort(-votes, kind="stable")[:_MOST_CANDIDATES].tolist()
-        yield from ((image, other) for other in best if votes[other] >= _LEAST_VOTES)
+        best = np.argsort(-votes, kind="stable")[:_MAX_CANDIDATES].tolist()
+        yield from ((image, other) for other in best if votes[other] >= _MIN_VOTES)
 
 
 def _matches(first: Features, second: Features) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Pairs of points, each the other's best match and clearly better than the next."""
-    if min(len(first.points), len(second.points)) < _LEAST_MATCHES:
+    if min(len(first.points), len(second.points)) < _MIN_MATCHES:
         return first.points[:0], second.points[:0]
     a, b = (each.descriptors.astype(np.float32) for each in (first, second))
     # Not with NumPy, whose threads cost ten times the work on a busy machine.

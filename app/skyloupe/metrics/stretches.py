@@ -1,4 +1,4 @@
-"""Cutting one flight into a stretch for each split, with no overlap between the stretches."""
+"""Cutting one flight into a continuous part for each split, so that the parts do not overlap."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,7 +14,7 @@ class Cut:
 
 @dataclass(frozen=True, slots=True)
 class Cutter:
-    """Shots are numbered in the order of the flight, and splits in the order of `shares`."""
+    """Finds cuts of a flight. Shots are numbered in flight order, and splits as in `shares`."""
 
     weights: Sequence[int]  # what each shot adds to its split's size
     overlapping: Callable[[int], Collection[int]]
@@ -22,15 +22,15 @@ class Cutter:
     held: Sequence[int]  # the size of each split without this flight
 
     def cuts(self) -> Iterator[Cut]:
-        """One for each workable way of taking the smaller splits from the flight's two ends."""
+        """A cut for each possible way of taking the smaller splits from the flight's two ends."""
         smaller = [x for x, share in enumerate(self.shares) if share and x != self._largest]
         for ends in product((1, -1), repeat=len(smaller)):
             for order in permutations(smaller):
-                if cut := self._fullest(list(zip(order, ends, strict=True))):
+                if cut := self._largest_cut(list(zip(order, ends, strict=True))):
                     yield cut
 
     def error(self, cut: Cut) -> float:
-        """The chi-squared distance from the sizes that were wanted, had nothing been left out."""
+        """The chi-squared distance from the wanted sizes, which assume that every shot is kept."""
         wanted = (share * self._total for share in self.shares)
         return sum((size - x) ** 2 / x for size, x in zip(cut.sizes, wanted, strict=True) if x)
 
@@ -42,7 +42,7 @@ class Cutter:
     def _total(self) -> int:
         return sum(self.weights) + sum(self.held)
 
-    def _fullest(self, layout: Sequence[tuple[int, int]]) -> Cut | None:
+    def _largest_cut(self, layout: Sequence[tuple[int, int]]) -> Cut | None:
         """The cut that keeps most shots while the largest split still gets its share."""
 
         def fails(total: int) -> bool:

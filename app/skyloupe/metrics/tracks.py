@@ -27,7 +27,7 @@ class Protocol(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class TrackScore:
-    """In percent. What a protocol does not define is left out."""
+    """A tracker's figures and curves, in percent. Those that the protocol lacks are left out."""
 
     figures: dict[str, float]
     curves: dict[str, Floats] = field(default_factory=dict)  # over `THRESHOLDS`
@@ -54,7 +54,7 @@ class Comparison:
 
     @cached_property
     def errors(self) -> Floats:
-        """Between the centres, in pixels."""
+        """The distance between the centres on each frame, in pixels."""
         return _lengths(self.offsets)
 
     @cached_property
@@ -64,29 +64,30 @@ class Comparison:
 
     @cached_property
     def counted(self) -> Flags:
-        """State accuracy leaves out a frame that exists but has no box."""
+        """The frames that count in state accuracy: all but those marked present with no box."""
         return np.asarray(~self.truth.present | (self.truth.boxes.sum(axis=1) != 0))
 
 
 def score_track(written: Comparison, protocol: Protocol, truth: Track) -> TrackScore:
-    """`written` is cut to the shorter of the result and the whole `truth`."""
+    """A result's scores. `written` is cut to the shorter of the result and the whole `truth`."""
     return _PROTOCOLS[protocol](written, truth)
 
 
 def _focustrack(written: Comparison, truth: Track) -> TrackScore:
-    """A box with no area repeats the one before, and a short result fails from its end on."""
-    result, seen = written.result, written
+    """FocusTrack's scores. An empty box repeats the last one, and missing frames are failures."""
+    result, comparison = written.result, written
     if len(result) < len(truth) or not result.has_area.all():
         last = np.maximum.accumulate(np.arange(len(result)) * result.has_area)
-        seen = Comparison(Track(result.boxes[last], result.present).resized(len(truth)), truth)
+        filled = Track(result.boxes[last], result.present).resized(len(truth))
+        comparison = Comparison(filled, truth)
     sides = np.where(truth.has_area[:, None], truth.boxes[:, 2:], 1)
-    curves = _curves(seen, truth.has_area, _lengths(seen.offsets / sides))
+    curves = _curves(comparison, truth.has_area, _lengths(comparison.offsets / sides))
     figures = _curve_figures(curves) | {"pnorm": float(curves["normalised"][20])}
     return TrackScore(figures | _state_accuracy(written), curves)
 
 
 def _antiuav410(written: Comparison, truth: Track) -> TrackScore:
-    """A target that touches the left or top edge counts as absent in the curves."""
+    """Anti-UAV410's scores. A target on the left or top edge counts as absent in the curves."""
     curves = _curves(written, written.truth.boxes.min(axis=1) > 0, None)
     return TrackScore(_curve_figures(curves) | _state_accuracy(written), curves)
 
@@ -119,8 +120,8 @@ _PROTOCOLS: dict[Protocol, Callable[[Comparison, Track], TrackScore]] = {
 }
 
 
-def _curves(seen: Comparison, valid: Flags, normalised: Floats | None) -> dict[str, Floats]:
-    """The first frame is given. An invalid one misses in success, and hits in precision."""
+def _curves(comparison: Comparison, valid: Flags, normalised: Floats | None) -> dict[str, Floats]:
+    """The curves, with frame 0 given. An invalid frame misses in success and hits in precision."""
 
     def prepared(values: Floats, given: float) -> Floats:
         values = np.where(valid, values, -1)
@@ -128,7 +129,7 @@ def _curves(seen: Comparison, valid: Flags, normalised: Floats | None) -> dict[s
         return values
 
     scaled = None if normalised is None else prepared(normalised, 0)
-    return _shares(prepared(seen.ious, 1), prepared(seen.errors, 0), scaled)
+    return _shares(prepared(comparison.ious, 1), prepared(comparison.errors, 0), scaled)
 
 
 def _shares(ious: Floats, errors: Floats, normalised: Floats | None) -> dict[str, Floats]:

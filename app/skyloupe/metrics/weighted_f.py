@@ -20,7 +20,7 @@ _REACH = 100
 def weighted_f(
     values: Map, levels: NDArray[np.float64], truth: Mask, background_sum: float
 ) -> float:
-    """`levels[values]` is the prepared map, and `background_sum` its sum outside the truth."""
+    """The weighted F of the map `levels[values]`, whose sum off the truth is `background_sum`."""
     if not truth:
         return 0.0
     frame = Box.of_size(*values.shape[::-1])
@@ -37,7 +37,7 @@ def weighted_f(
 
 
 def _discount(values: Map, levels: NDArray[np.float64], truth: Mask, window: Box) -> float:
-    """What the false alarms in a window are forgiven for being close to the truth."""
+    """How much less the false alarms in a window weigh because they are close to the truth."""
     outside = ~truth.within(window)
     wrong = outside & (values[window.slices] > 0)
     if not wrong.any():

@@ -28,7 +28,7 @@ class Bar:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """Its y axis starts at 0."""
+    """A plot of lines, points or bars. Its y axis starts at 0."""
 
     title: str
     x_label: str
@@ -47,7 +47,7 @@ class Chart:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        """The bars' names, or as many round numbers as fit on a log scale. Otherwise none."""
+        """The labelled x positions: round numbers on a log scale, and otherwise the bars' names."""
         if not self.log_x:
             return [((bar.start + bar.stop) / 2, bar.name) for bar in self.bars if bar.name]
         points = (x for series in self.series for x in series.x)
@@ -59,7 +59,7 @@ class Chart:
 
 
 def size_chart(measure: str, series: Sequence[Series]) -> Chart:
-    """For series whose x is a target's share of the frame, in percent."""
+    """A chart of a measure against target size. Each x is a share of the frame, in percent."""
     bands = 100 * TINY_SHARE, 100 * SMALL_SHARE
     x_label = "Largest target, % of the frame"
     return Chart(f"{measure} by target size", x_label, measure, series, log_x=True, marks=bands)

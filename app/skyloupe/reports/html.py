@@ -1,4 +1,4 @@
-"""One HTML file that needs no other. The same input gives the same bytes."""
+"""Self-contained HTML reports. The same input always gives the same bytes."""
 
 import base64
 import io
@@ -75,7 +75,7 @@ def render(report: Report, result: ComparisonResult) -> str:
 
 
 def _word(path: str, report: Report) -> str:
-    """A folder's name must not pass for a flag or for an annotator's."""
+    """The path as an argument, with "./" if it could be read as a flag or an annotator's name."""
     return f"./{path}" if path.startswith("-") or path in report.arguments else path
 
 

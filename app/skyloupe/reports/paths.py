@@ -1,4 +1,4 @@
-"""Short paths for files that are passed on. An absolute path would give the user's name away."""
+"""Short paths for files that are shared. An absolute path would reveal the user's name."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from skyloupe.project.annotators import login_name
 
 
 class ShortPaths:
-    """Names the inputs from the folder that they share or, if they lie far apart, by name alone."""
+    """Paths relative to the inputs' common folder or, if they have none, only their names."""
 
     def __init__(self, inputs: Iterable[Path]) -> None:
         typed = {_absolute(path): path.resolve() for path in inputs}
@@ -36,15 +36,15 @@ class ShortPaths:
 
     @classmethod
     def among(cls, sources: Iterable[str | Path | None]) -> Self:
-        """Of those sources that are paths, and not annotators' names."""
+        """The short paths of those sources that exist on disk, and are not annotators' names."""
         return cls(Path(each) for each in sources if each and os.path.exists(each))  # noqa: PTH110
 
     def of(self, path: Path) -> str:
-        """For one of the inputs."""
+        """The short path of one of the inputs."""
         return self._short[_absolute(path)]
 
     def shorten(self, text: str) -> str:
-        """Every path in a text that starts in or above an input, or in the user's home."""
+        """The text with each path shortened that starts in or above an input, or in the home."""
 
         def short(found: re.Match[str]) -> str:
             name, separator = self._by_text[found[1]], found[2] or ""
@@ -69,7 +69,7 @@ def _absolute(path: Path) -> Path:
 
 
 def _shared_folder(paths: list[Path]) -> Path | None:
-    """None if the way down from it would name the user."""
+    """The folder that holds all the paths. None if paths relative to it would name the user."""
     private = _private_names()
     with suppress(ValueError):  # there are none, or they lie on two drives
         base = Path(os.path.commonpath([path.parent for path in paths]))

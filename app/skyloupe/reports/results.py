@@ -23,7 +23,7 @@ class ComparisonResult(ABC):
     def items(self) -> list[Figures]: ...
 
     def warnings(self) -> list[str]:
-        """A line, if need be, that sends the reader to the notes."""
+        """One line that counts the problems and points to the notes, or none."""
         found = {
             "could not be used": self.problems,
             "unfinished": self.unfinished,

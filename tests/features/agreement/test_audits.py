@@ -248,7 +248,7 @@ def test_one_bad_record_does_not_lose_the_others(project, returned):
     assert not project.store.audits()[0][0].closed
 
 
-def test_the_wrong_file_is_named_for_what_it_is(project, package, returned, team, tmp_path):
+def test_the_wrong_file_is_explained(project, package, returned, team, tmp_path):
     (text := tmp_path / "text.zip").write_text("hello")
     for attempt, cause in (
         (lambda: import_masks(project.store, package), "holds no masks by Lee"),

@@ -7,9 +7,7 @@ from skyloupe.core.annotation import Annotation, Status, now
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, covered_by, union
 from skyloupe.core.verdict import Verdict, VerdictChoice
-from skyloupe.features.agreement.adjudication import (
-    note_for_annotator,
-)
+from skyloupe.features.agreement.adjudication import note_for_annotator
 from skyloupe.features.agreement.cases import find_cases
 from skyloupe.features.agreement.verdicts import apply_verdict
 from skyloupe.features.comparison.layers import LayerMask
@@ -40,17 +38,17 @@ def status_of(team, name):
     st.booleans(),
 )
 def test_verdicts_add_up_to_the_pixelwise_result(annotators, choice, one_by_one):
-    markings = {
+    layer_masks = {
         number: LayerMask(None, FRAME, union(drawn), tuple(map(person, drawn)))
         for number, drawn in enumerate(annotators)
     }
-    cases, verified = find_cases(markings), Annotation()
+    cases, verified = find_cases(layer_masks), Annotation()
     keys = [case.key for case in cases]
     for judged in [(key,) for key in keys] if one_by_one and keys else [tuple(keys)]:
         about = {"cases": judged, "whole_image": not one_by_one, "annotators": ()}
         verdict = Verdict(choice=choice, verifier="pat", time=now(), **about)
         verified = apply_verdict(verified, verdict, cases, [1])
-    unions = [marking.mask for marking in markings.values()]
+    unions = [layer_mask.mask for layer_mask in layer_masks.values()]
     needed = {"union": 1, "intersection": len(unions), "majority": len(unions) // 2 + 1}
     assert verified.mask == (covered_by(unions, needed[choice]) if choice in needed else unions[1])
     assert verified.status.finished
@@ -113,7 +111,7 @@ def test_undo_does_not_wipe_out_another_verifiers_verdict(team):
     assert exported(team) == block(12, 10, 10, 20)
 
 
-def test_a_verdict_lapses_when_the_masks_that_it_judged_change(team):
+def test_a_verdict_is_outdated_when_the_masks_that_it_judged_change(team):
     verifier = Verifier(team)
     verifier.give(VerdictChoice.TAKE, verifier.kim)
     annotate(team, "lee", {"a.png": [block(9, 10, 12, 20)]})

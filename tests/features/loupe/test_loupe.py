@@ -39,7 +39,7 @@ def test_the_loupe_beats_the_whole_frame_on_small_people(engine, scene, loupe):
     assert mean_iou(loupe) > max(0.75, mean_iou(whole) + 0.05)
 
 
-def test_a_click_gives_a_first_mask_and_then_a_closer_look(scene, loupe):
+def test_a_click_gives_a_first_mask_and_then_one_from_a_smaller_window(scene, loupe):
     person = scene.people[2]
     first, *_, last = loupe.propose(Prompt((middle_of(person),)))
     assert (first.settled, last.settled) == (False, True)

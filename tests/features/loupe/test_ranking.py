@@ -22,26 +22,25 @@ def test_the_whole_person_beats_a_crisper_part_and_a_mask_that_is_barely_clicked
 
 
 def test_the_consensus_leaves_out_what_one_mask_adds_alone():
-    looks = [[square(40)], [square(40)], [square(60)]]
-    agreed = ranking.with_consensus(looks, CLICK, FRAME, ranking.SMALL)[0]
+    masks_by_crop = [[square(40)], [square(40)], [square(60)]]
+    agreed = ranking.with_consensus(masks_by_crop, CLICK, FRAME, ranking.SMALL)[0]
     assert agreed.mask == square(40).mask
 
 
-def test_a_flood_grows_the_window_unless_sam_is_sure_of_something_small():
+def test_a_mask_that_fills_the_window_grows_it_unless_sam_is_sure_of_something_small():
     ground, sure, unsure = square(600), square(30, 0.9), square(30, 0.3)
     assert ranking.is_inside_target([ground, unsure], unsure, FRAME)
     assert not ranking.is_inside_target([ground, sure], sure, FRAME)
 
 
-def test_a_doubtful_blotch_gives_way_to_a_large_object_but_not_to_the_ground():
-    blotch = square(20, 0.5, shift=8)
-    assert ranking.is_doubtful(blotch, CLICK)
-    assert not ranking.is_doubtful(square(20, 0.5), CLICK)
-    verdicts = [
-        ranking.shows_larger_object(square(n, window=FRAME), blotch, CLICK)
-        for n in (200, 800, 2000)
+def test_an_uncertain_mask_is_replaced_by_a_large_object_but_not_by_the_ground():
+    spot = square(20, 0.5, shift=8)
+    assert ranking.is_uncertain(spot, CLICK)
+    assert not ranking.is_uncertain(square(20, 0.5), CLICK)
+    answers = [
+        ranking.shows_larger_object(square(n, window=FRAME), spot, CLICK) for n in (200, 800, 2000)
     ]
-    assert verdicts == [False, True, False]
+    assert answers == [False, True, False]
 
 
 def test_a_mask_stays_in_its_box_unless_a_click_lies_outside():

@@ -23,7 +23,7 @@ def truth(tmp_path):
 
 @pytest.fixture
 def model(tmp_path):
-    """Puts a blob of the right size in the wrong place, misses one of two, and sees a phantom."""
+    """Puts a blob of the right size in the wrong place, misses one of two, and adds a target."""
     maps = {"tiny": block(90, 90, 3, 6), "small": block(51, 50, 6, 12), "two": LARGE, "empty": TINY}
     return write_masks(tmp_path / "net", **maps)
 
@@ -51,7 +51,7 @@ def test_empty_truths_are_counted_apart(model, truth):
     assert by_image(result)["empty"]["size"] == "empty"
 
 
-def test_the_paradox_is_flagged_and_a_blank_map_is_scored_too(model, truth):
+def test_a_good_score_on_a_miss_is_flagged_and_a_blank_map_is_scored_too(model, truth):
     result = skyloupe.score_masks(model, truth)
     flags = {name: item["flag"] for name, item in by_image(result).items()}
     assert flags == {"tiny": "MAE and E", "small": None, "two": None, "empty": None}

@@ -24,7 +24,7 @@ def verified(folder, item="a.png"):
     return skyloupe.read_annotations(folder, annotator="verified")[item]
 
 
-def review_statuses(user):
+def statuses(user):
     return [row["verdict"] for row in user.tab.images.rows]
 
 
@@ -50,7 +50,7 @@ def finish_sample(user):
 
 
 def test_the_queue_starts_zoomed_in_on_the_missed_person(user):
-    assert review_statuses(user) == ["open", "open", "identical"]
+    assert statuses(user) == ["open", "open", "identical"]
     assert user.tab.viewer.canvas.view.centre == RIGHT_PERSON.box.centre
     assert user.tab.cases.view.model().item(0).text() == "1  marked by A only"
     assert not user.window.commands["majority"].isEnabled()
@@ -70,11 +70,11 @@ def test_one_key_settles_a_person_or_an_image_and_moves_on(user, team, keys, res
     user.keys(*keys)
     user.wait_for_comparison("b.png")
     assert (verified(team).mask, verified(team).status) == (result, Status.DONE)
-    assert review_statuses(user)[:2] == ["verified", "open"]
+    assert statuses(user)[:2] == ["verified", "open"]
     assert files_in(team / "skyloupe/annotations") == originals
 
 
-def test_a_third_annotator_brings_a_key_and_a_majority(user, team):
+def test_a_third_annotator_enables_a_third_key_and_the_majority_verdict(user, team):
     annotate(team, "max", {"a.png": [block(14, 10, 10, 20), RIGHT_PERSON]})
     user.pick(user.tab.layers.add_button, "max")
     user.wait_for_comparison("a.png")
@@ -87,7 +87,7 @@ def test_undo_returns_to_the_image_and_the_verdict_is_gone(user, team):
     user.wait_for_comparison("b.png")
     user.keys("Ctrl+Z")
     user.wait_for_comparison("a.png")
-    assert (verified(team).mask, review_statuses(user)[0]) == (RIGHT_PERSON, "begun")
+    assert (verified(team).mask, statuses(user)[0]) == (RIGHT_PERSON, "begun")
     assert user.tab.queue.case.extent == LEFT_PERSON | LEES
     user.keys("Ctrl+Shift+Z")
     assert verified(team).status is Status.DONE
@@ -101,7 +101,7 @@ def test_redrawing_uses_the_normal_tools_and_settles_only_that_person(user, team
     user.polygon(100, 72, 106, 74)
     user.keys("Shift+D")
     user.wait(lambda: user.tab)
-    assert (verified(team).mask, review_statuses(user)[0]) == (block(100, 60, 6, 14), "begun")
+    assert (verified(team).mask, statuses(user)[0]) == (block(100, 60, 6, 14), "begun")
     user.keys("2")
     assert (verified(team).mask, verified(team).status) == (
         block(100, 60, 6, 14) | LEES,
@@ -127,7 +127,7 @@ def test_a_redrawing_cannot_change_the_attributes_that_the_annotators_share(user
 def test_an_image_goes_back_with_a_note_to_whoever_missed_someone(user, launch, team):
     with user.answering(enter("Right of the path")):
         user.keys("Shift+B")
-    assert review_statuses(user)[0] == "sent back"
+    assert statuses(user)[0] == "sent back"
     user.keys("Ctrl+1")
     with user.answering(enter("lee")):
         user.press("Annotator: kim ▾")

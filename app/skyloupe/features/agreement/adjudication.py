@@ -1,4 +1,4 @@
-"""A verifier's work on a project: giving verdicts, saving them, and taking them back."""
+"""A verifier's work on a project: giving verdicts, saving them, and undoing them."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,7 +13,12 @@ from skyloupe.core.verdict import Verdict, VerdictChoice, in_force
 from skyloupe.features.agreement.audit_passes import freeze_before_review, readable_record
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.agreement.results import Agreement, ComparedImage
-from skyloupe.features.agreement.verdicts import ReviewStatus, apply_verdict, draft_of, open_cases
+from skyloupe.features.agreement.verdicts import (
+    ReviewStatus,
+    apply_verdict,
+    open_cases,
+    redrawing_draft,
+)
 from skyloupe.features.comparison.layers import AnnotatorLayer, Layer
 from skyloupe.features.comparison.rows import Row
 from skyloupe.media.picture import Fingerprint
@@ -28,13 +33,13 @@ from skyloupe.project.verdicts import masks_digest, readable_passes
 @dataclass(frozen=True, slots=True)
 class _Step:
     document: Document
-    expected: tuple[Verdict, ...]  # what the file must still hold for the step to be safe
+    expected: tuple[Verdict, ...]  # the step is refused if the file's verdicts differ from these
     target: Annotation
     recipients: list[str]  # to whom the image was sent back at that point
 
 
 class Adjudication:
-    """The verifier is the project's annotator. Annotators' masks are never changed."""
+    """The verdicts that the project's annotator gives as verifier. No annotator's mask changes."""
 
     def __init__(self, project: Project) -> None:
         self.project = project
@@ -58,8 +63,7 @@ class Adjudication:
         rule = DatasetRule(self.project.store, use_verified=False)
         return _review_status(rule, self.project.store, document.item, document.annotation, image)
 
-    def can_reach(self, layer: Layer) -> bool:
-        """Whether an image can be sent back to whoever made the layer."""
+    def can_send_back_to(self, layer: Layer) -> bool:
         if not isinstance(layer, AnnotatorLayer):
             return False
         return layer.project.store is self.project.store and layer.project.annotator != VERIFIED
@@ -74,7 +78,7 @@ class Adjudication:
         case: Case | None = None,
         note: str = "",
     ) -> None:
-        """On one `case`, or on the whole image."""
+        """Gives a verdict on one `case` or, without one, on the whole image."""
         before = document.annotation
         if case is None:
             judged = list(cases)
@@ -90,7 +94,7 @@ class Adjudication:
             verifier=self.project.annotator,
             time=now(),
             note=note,
-            passes=self._passes_seen(document.item, cases),
+            passes=self._pass_digests(document.item, cases),
         )
         if choice is VerdictChoice.SEND_BACK:
             freeze_before_review(self.project.store, document.item)
@@ -104,11 +108,11 @@ class Adjudication:
         before, recipients = document.annotation, self._recipients(document)
         self._undo.append(_Step(document, before.verdicts, before, recipients))
         drawn = _with_undisputed(case, before, cases) if case else cases
-        self._save(document, draft_of(before, drawn, cases), recipients)
+        self._save(document, redrawing_draft(before, drawn, cases), recipients)
         self._draft = document.annotation
 
     def end_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> bool:
-        """Whether it was finished, and so is a verdict. An untouched draft leaves no trace."""
+        """Whether it was finished, which makes it a verdict. An unchanged draft is undone."""
         drawn = document.annotation
         if drawn.status.finished:
             start = self._undo.pop()
@@ -119,19 +123,19 @@ class Adjudication:
             self._save(document, start.target, start.recipients)
         return drawn.status.finished
 
-    def forget_steps(self) -> None:
-        """When other masks are compared, undo must not reach images that are out of sight."""
+    def clear_history(self) -> None:
+        """Forgets all undo steps, whose images may not be in the next comparison."""
         self._undo.clear()
         self._redo.clear()
 
     def undo(self) -> Document:
-        """Returns the document that it changed, as does `redo`."""
-        return self._move(self._undo, self._redo)
+        """Undoes the last step, and returns the document that it changed."""
+        return self._step(self._undo, self._redo)
 
     def redo(self) -> Document:
-        return self._move(self._redo, self._undo)
+        return self._step(self._redo, self._undo)
 
-    def _move(self, source: list[_Step], opposite: list[_Step]) -> Document:
+    def _step(self, source: list[_Step], opposite: list[_Step]) -> Document:
         step = source.pop()
         document = step.document
         document.refresh()
@@ -142,26 +146,26 @@ class Adjudication:
         self._save(document, replace(step.target, attributes=current.attributes), step.recipients)
         return document
 
-    def _passes_seen(self, item: str, cases: Sequence[Case]) -> dict[str, str]:
-        """Of those compared, the masks on screen count: their files may have changed since."""
+    def _pass_digests(self, item: str, cases: Sequence[Case]) -> dict[str, str]:
+        """A digest of each annotator's masks. It uses those on screen, as files may be newer."""
         store = self.project.store
         stored = readable_passes(store, store.annotators(), item)
-        seen = {annotator_id(name): masks_digest(x.instances) for name, x in stored.items()}
-        for layer in filter(self.can_reach, cases[0].instances if cases else ()):
+        digests = {annotator_id(name): masks_digest(x.instances) for name, x in stored.items()}
+        for layer in filter(self.can_send_back_to, cases[0].instances if cases else ()):
             shown = (x for case in cases for x in case.instances[layer])
-            seen[annotator_id(layer.author)] = masks_digest(shown)
-        return seen
+            digests[annotator_id(layer.author)] = masks_digest(shown)
+        return digests
 
     def _recipients(self, document: Document) -> list[str]:
         return _sent_back_to(self.project.store, document.item, document.annotation.verdicts)
 
     def _save(self, document: Document, annotation: Annotation, recipients: Sequence[str]) -> None:
-        """Of the annotators' own files only the status changes, to "sent back" and from it."""
+        """Saves the verified annotation, and sets or clears the annotators' "sent back" status."""
         changes = dict.fromkeys(self._recipients(document), False) | dict.fromkeys(recipients, True)
         default = self.project.store.classes[0]
         classed = (replace(x, class_name=x.class_name or default) for x in annotation.instances)
         document.apply("verdict", replace(annotation, instances=tuple(classed)))
-        document.history = History(document.annotation)  # or undoing strokes could undo verdicts
+        document.history = History(document.annotation)  # so undoing strokes cannot undo verdicts
         for name, sent in changes.items():
             theirs = self.project.as_annotator(name).document(document.item, document.image)
             if theirs.annotation.status.was_finished:
@@ -171,12 +175,12 @@ class Adjudication:
 
 
 def _with_undisputed(case: Case, verified: Annotation, cases: Sequence[Case]) -> list[Case]:
-    """People on whom all agree need no verdict of their own, so they go with the first one."""
+    """The case, and the open ones on which all agree. Those need no verdict of their own."""
     return [case, *(x for x in open_cases(verified, cases) if not (x.disputed or x is case))]
 
 
 def item_of(row: Row, project: Project) -> str | None:
-    """The row's image in the project. Without one, there is nowhere to keep a verdict."""
+    """The row's image in the project, or None. A verdict can be kept only for such an image."""
     media = project.store.media
     if row.picture and row.picture.is_relative_to(media):
         return row.picture.relative_to(media).as_posix()
@@ -186,7 +190,7 @@ def item_of(row: Row, project: Project) -> str | None:
 def read_verdicts(
     result: Agreement, project: Project | None
 ) -> dict[ComparedImage, tuple[ReviewStatus, Sequence[Verdict]]]:
-    """Where each compared image stands, and its verdicts so far."""
+    """The review status of each compared image, and its verdicts so far."""
     found: dict[ComparedImage, tuple[ReviewStatus, Sequence[Verdict]]] = {}
     judged = set(project.store.annotated_items(VERIFIED)) if project else set()
     rule = DatasetRule(project.store, use_verified=False) if project and judged else None
@@ -214,7 +218,7 @@ def describe_verdict(verdict: Verdict) -> str:
 
 
 def note_for_annotator(project: Project, item: str) -> str | None:
-    """What someone who opens an image should know of its verdicts."""
+    """The notice about an image's verdicts for an annotator who opens it, if there is one."""
     if project.blind_audit or project.annotator == VERIFIED:
         return None
     try:

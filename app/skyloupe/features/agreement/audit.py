@@ -2,12 +2,12 @@
 
 import dataclasses
 import hashlib
+import itertools
 import math
 import secrets
 import uuid
 from collections import defaultdict
 from collections.abc import Mapping
-from itertools import count as numbers
 from typing import Any
 
 from msgspec.structs import replace
@@ -46,7 +46,7 @@ def start_audit(
     stratify: str | None = None,
     name: str | None = None,
 ) -> AuditRecord:
-    """Checks the work of the project's annotator. Without a `seed`, one is chosen and recorded."""
+    """Draws and saves an audit of the project's annotator. The seed is random by default."""
     store, auditor = project.store, auditor.strip()
     if same_annotator(auditor, project.annotator):
         raise SkyloupeError(f"The second pass must be by someone other than {project.annotator}.")
@@ -69,7 +69,7 @@ def start_audit(
         seed=seed,
         stratified_by=stratify,
         population=len(strata),
-        items=sorted(sample, key=natural_order),  # the order of the draw would give the strata away
+        items=sorted(sample, key=natural_order),  # the drawn order would reveal the strata
         created=now(),
     )
     with store.writing():
@@ -84,12 +84,12 @@ def new_seed() -> int:
 
 
 def free_name(store: Store) -> str:
-    names = (f"audit-{number}" for number in numbers(1))
+    names = (f"audit-{number}" for number in itertools.count(1))
     return next(name for name in names if not store.audit_file(name).path.exists())
 
 
 def find_audit(store: Store, name: str | None) -> AuditRecord:
-    """With no name, the only one there is."""
+    """The audit with this name or, without a name, the project's only audit."""
     if name and (audit := store.audit(name)):
         return audit
     audits, problems = store.audits()
@@ -106,7 +106,7 @@ def find_audit(store: Store, name: str | None) -> AuditRecord:
 
 
 def unfinished_items(store: Store, audit: AuditRecord) -> list[str]:
-    """What the auditor still has to do. A file that cannot be read is among it."""
+    """The images that the auditor has not finished, including any whose file is damaged."""
     records = {item: readable_record(store, audit.auditor, item) for item in audit.items}
     return [item for item, record in records.items() if not (record and record.status.was_finished)]
 
@@ -129,7 +129,7 @@ def score_audit(
     tolerance: int = DEFAULT_TOLERANCE,
     on_progress: OnProgress | None = None,
 ) -> Agreement:
-    """The blind agreement. Once masks have been corrected, `after_review` has the later one."""
+    """The blind agreement. If masks were corrected later, `after_review` has the new result."""
     store, names = project.store, (audit.annotator, audit.auditor)
     views = [project.as_annotator(name, audit.items) for name in names]
 
@@ -193,11 +193,11 @@ def _known_stratum(store: Store, wanted: str) -> str:
 def _candidates(project: Project, auditor: str, stratify: str | None) -> dict[str, str]:
     """The stratum of each finished image that the auditor has not worked on."""
     store, strata = project.store, {}
-    seen = set(store.annotated_items(auditor))
+    preview = set(store.annotated_items(auditor))
     for item in store.annotated_items(project.annotator):
         annotation, image = project.read(item)
         usable = annotation.status.finished and project.path_of(item).is_file()
-        if not (image and usable) or item in seen:
+        if not (image and usable) or item in preview:
             continue
         strata[item] = annotation.attributes.get(stratify or "", "")
         if stratify == BY_SIZE:
@@ -228,13 +228,17 @@ def _sample_size(population: int, count: int | None, share: float | None) -> int
 
 
 def draw_sample(strata: Mapping[str, str], count: int, seed: int) -> list[str]:
-    """`strata` gives each candidate's stratum. Each gets its share, and if possible a place."""
+    """A stratified sample that depends only on the seed, not on the machine or library versions.
+
+    `strata` maps each candidate to its stratum. Each stratum gets its share of the sample and, if
+    the sample is large enough, at least one item.
+    """
     keys = {x: hashlib.sha256(f"{seed}:{x}".encode(errors="replace")).digest() for x in strata}
     members = defaultdict(list)
     for item in sorted(strata, key=keys.__getitem__):
         members[strata[item]].append(item)
     quotas = {name: count * len(items) / len(strata) for name, items in members.items()}
-    places = dict.fromkeys(members, 1 if count >= len(members) else 0)
-    while sum(places.values()) < count:
-        places[max(places, key=lambda name: quotas[name] - places[name])] += 1
-    return [item for name, items in members.items() for item in items[: places[name]]]
+    allocated = dict.fromkeys(members, 1 if count >= len(members) else 0)
+    while sum(allocated.values()) < count:
+        allocated[max(allocated, key=lambda name: quotas[name] - allocated[name])] += 1
+    return [item for name, items in members.items() for item in items[: allocated[name]]]

@@ -1,4 +1,4 @@
-"""Reading and writing the zip file of a package, within limits."""
+"""Reading and writing the zip file of an audit package, with limits on its size."""
 
 import shutil
 import tempfile
@@ -24,7 +24,7 @@ _METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the other
 
 
 class Package:
-    """Names are relative to the project, also where someone has zipped the folder round it."""
+    """An open package. File names are relative to its project, even if that is in a subfolder."""
 
     def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
         self._path, self._archive = path, archive
@@ -45,14 +45,14 @@ class Package:
         return fold(name) in self._members
 
     def others(self, expected: Collection[str]) -> list[str]:
-        """The rest, but for hidden files."""
+        """The files that were not expected, except hidden ones."""
         rest = self._members.keys() - map(fold, expected)
         return sorted(
             self._members[x].filename for x in rest if not PurePosixPath(x).name.startswith(".")
         )
 
     def size(self, name: str, limit: int = MAX_IMAGE_BYTES) -> int:
-        """As declared. The zipfile module reads no more than that."""
+        """A file's declared size. The zipfile module never reads more than that."""
         if not self.has(name):
             raise SkyloupeError(f"{self._path}: {name} is missing from it")
         if (size := self._members[fold(name)].file_size) > limit:
@@ -96,7 +96,7 @@ def _is_package(path: Path) -> bool:
 
 @contextmanager
 def write_package(path: Path) -> Iterator[zipfile.ZipFile]:
-    """The file appears only once it is complete."""
+    """Opens a new zip file, which appears at `path` only once it is complete."""
     if path.suffix.lower() != ".zip":
         raise SkyloupeError(f"{path}: a package's name must end in .zip")
     OutputGuard().check(path, _is_package)

@@ -1,7 +1,7 @@
 """Zip files that take an audit to another machine, and bring its masks back.
 
-A package is a small project. Files are read from one by the names that we expect, and written
-under names of our own, so no name inside a zip ever decides where something goes.
+A package is a small project. Only files with expected names are read from it, and we choose the
+paths that they are written to. A name inside a zip file therefore never decides a destination.
 """
 
 import hashlib
@@ -58,7 +58,7 @@ def pack_images(
     *,
     strip_location: bool = True,
 ) -> str:
-    """For the auditor: the sample's images and the classes. Returns what to tell the user."""
+    """Packs the sample's images and the classes for the auditor. Returns a message for the user."""
     project = ProjectRecord(
         version=FORMAT_VERSION, media="..", classes=store.classes, attributes=[]
     )
@@ -82,7 +82,7 @@ def pack_images(
 
 
 def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
-    """From the auditor: their masks, without their notes, and no images."""
+    """Packs the auditor's masks, without their notes and without images."""
     if not set(audit.items) & set(store.annotated_items(audit.auditor)):
         raise SkyloupeError(f"{store.media}: {audit.auditor} has not annotated anything yet")
     with write_package(path) as archive:
@@ -95,7 +95,7 @@ def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
 
 
 def _anonymised(audit: AuditRecord) -> AuditRecord:
-    """Without whose work is checked, which the audit's own name may also give away."""
+    """The audit without the checked annotator's name, which may also be in the audit's name."""
     words = set(re.findall(r"[^\W\d_]{2,}", fold(audit.annotator))) or {fold(audit.annotator)}
     reveals_name = any(word in fold(audit.name) for word in words)
     name = "audit" if reveals_name else audit.name
@@ -103,7 +103,7 @@ def _anonymised(audit: AuditRecord) -> AuditRecord:
 
 
 def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | None = None) -> Path:
-    """Into a new folder, by default beside the package. One unpacked before is left as it is."""
+    """Unpacks into a new folder, by default beside the package. An earlier copy is left alone."""
     folder = folder or path.with_suffix("")
     with read_package(path) as package:
         audit = replace(package.audit, packaged=True)
@@ -135,13 +135,13 @@ def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | Non
 
 
 def import_masks(store: Store, path: Path) -> PackageImport:
-    """Takes the auditor's masks of the sample, and no more. A complete pass closes the audit."""
+    """Imports only the auditor's masks of the sample. A complete pass closes the audit."""
     with read_package(path) as package:
         audit = next((each for each in store.audits()[0] if each.id == package.audit.id), None)
         if audit is None:
             raise SkyloupeError(f"{path}: from {package.audit.name}, not an audit of this project")
         result = PackageImport(audit, unfinished=unfinished_items(store, audit))
-        # Images may have been renamed on either side, which keeps their order in the sample.
+        # Images may have been renamed on either machine, so they are paired by their order.
         is_whole = len(package.audit.items) == len(audit.items)
         pairs = zip(audit.items, (package.audit if is_whole else audit).items, strict=True)
         names = {item: _annotation_name(audit, theirs) for item, theirs in pairs}
@@ -161,7 +161,7 @@ def import_masks(store: Store, path: Path) -> PackageImport:
                 f"{path}: not part of the audit, so left out: {', '.join(others[:5])}"
             )
     result.unfinished = [x for x in unfinished_items(store, audit) if x not in result.failed]
-    if audit.closed:  # an auditor with a package stays blind, however late they hand in
+    if audit.closed:  # work on a package is blind, even if it is handed in after the close
         freeze_passes(store, audit, [x for x in result.imported if frozen_passes(store, audit, x)])
     elif not (result.unfinished or result.failed):
         close_audit(store, audit)

@@ -1,4 +1,4 @@
-"""An audit's two passes as they were handed in, so that corrections cannot raise its figure."""
+"""Frozen copies of an audit's two passes, so that later corrections cannot raise its score."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -28,7 +28,7 @@ def freeze_passes(store: Store, audit: AuditRecord, items: Iterable[str]) -> Non
 
 
 def freeze_before_review(store: Store, item: str) -> None:
-    """Once an image is sent back, its annotators know of each other's masks."""
+    """Freezes an image's passes before it is sent back, which ends its annotators' blindness."""
     for audit in store.audits()[0]:
         if item in audit.items and not (audit.closed and frozen_passes(store, audit, item)):
             freeze_passes(store, audit, [item])
@@ -39,7 +39,7 @@ def frozen_passes(store: Store, audit: AuditRecord, item: str) -> PassesRecord |
 
 
 def has_blind_passes(store: Store, audit: AuditRecord) -> bool:
-    """False if an image was reviewed before any copy of its passes was kept."""
+    """Whether every image was either frozen or never reviewed, so that a blind score exists."""
     uncopied = (x for x in audit.items if not store.passes_file(audit.name, x).path.exists())
     return not any(_was_reviewed(store, audit, item) for item in uncopied)
 

@@ -36,7 +36,7 @@ class Case:
 
     @property
     def disputed(self) -> bool:
-        """By its pixels or, among those who gave classes, by its classes or instances."""
+        """Whether the annotators' pixels differ or, if they gave classes, their instances do."""
         marks = (frozenset((x.class_name, x.mask) for x in y) for y in self.instances.values())
         classed = {each for each in marks if all(name for name, _ in each)}
         return len(set(self.masks.values())) > 1 or len(classed) > 1
@@ -50,32 +50,32 @@ class Case:
         return case_key(self.masks.values())
 
 
-def read_markings(
+def read_layer_masks(
     row: Row, layers: Sequence[Layer]
 ) -> tuple[dict[Layer, LayerMask], dict[Layer, SkyloupeError]]:
-    """What can be used, all of one size, and why the rest cannot."""
-    markings, problems = {}, {}
+    """The layers' usable masks of an image, all of one size, and the errors of the others."""
+    layer_masks, problems = {}, {}
     for layer in layers:
         try:
-            marking = layer.read(row.entry(layer))
-            _ = marking.instances  # refused here if there are too many
-            markings[layer] = marking
+            layer_mask = layer.read(row.entry(layer))
+            _ = layer_mask.instances  # refused here if there are too many
+            layer_masks[layer] = layer_mask
         except SkyloupeError as problem:
             problems[layer] = problem
-    frames = [marking.frame for marking in markings.values()]
-    if usual := max(markings.values(), key=lambda each: frames.count(each.frame), default=None):
-        for layer in list(markings):
+    frames = [layer_mask.frame for layer_mask in layer_masks.values()]
+    if usual := max(layer_masks.values(), key=lambda each: frames.count(each.frame), default=None):
+        for layer in list(layer_masks):
             try:
-                markings[layer].check_frame(usual.frame, usual.place)
+                layer_masks[layer].check_frame(usual.frame, usual.place)
             except SkyloupeError as problem:
                 problems[layer] = problem
-                del markings[layer]
-    return markings, problems
+                del layer_masks[layer]
+    return layer_masks, problems
 
 
-def find_cases(markings: dict[Layer, LayerMask]) -> list[Case]:
-    """The worst first."""
-    drawn = {layer: marking.instances for layer, marking in markings.items()}
+def find_cases(layer_masks: dict[Layer, LayerMask]) -> list[Case]:
+    """The people in an image, the lowest IoU first."""
+    drawn = {layer: layer_mask.instances for layer, layer_mask in layer_masks.items()}
     people = group_instances([[each.mask for each in instances] for instances in drawn.values()])
     cases = [
         Case({x: tuple(drawn[x][i] for i in own) for x, own in zip(drawn, person, strict=True)})

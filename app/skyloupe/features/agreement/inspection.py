@@ -1,13 +1,13 @@
-"""One image with everyone's masks, read again for a close look."""
+"""One compared image with everyone's masks, loaded for display."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from skyloupe.core.mask import Mask
-from skyloupe.features.agreement.cases import Case, find_cases, read_markings
+from skyloupe.features.agreement.cases import Case, find_cases, read_layer_masks
 from skyloupe.features.agreement.results import ComparedImage
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.features.comparison.rendering import backdrop
+from skyloupe.features.comparison.rendering import background_image
 from skyloupe.media.display import Display
 
 
@@ -23,9 +23,9 @@ class AgreementPreview:
 def inspect(image: ComparedImage, layers: Sequence[Layer]) -> AgreementPreview:
     if not image.pairs:  # even if it has been finished since: it has no scores
         raise next(iter(image.problems.values()))
-    markings, problems = read_markings(image.row, layers)
-    if len(markings) < 2:
+    layer_masks, problems = read_layer_masks(image.row, layers)
+    if len(layer_masks) < 2:
         raise next(iter(problems.values()))
-    shown = backdrop(image.row, next(iter(markings.values())).frame)
-    masks = {layer: marking.mask for layer, marking in markings.items()}
-    return AgreementPreview(image, *shown, masks, find_cases(markings))
+    shown = background_image(image.row, next(iter(layer_masks.values())).frame)
+    masks = {layer: layer_mask.mask for layer, layer_mask in layer_masks.items()}
+    return AgreementPreview(image, *shown, masks, find_cases(layer_masks))

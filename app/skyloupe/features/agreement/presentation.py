@@ -1,4 +1,4 @@
-"""Agreement as the tables and charts that the window, the terminal and the report share."""
+"""Agreement as text, tables, charts and an HTML report."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,7 +12,7 @@ from skyloupe.features.agreement.audit import describe_audit
 from skyloupe.features.agreement.inspection import inspect
 from skyloupe.features.agreement.results import Agreement, ComparedImage
 from skyloupe.features.comparison.opening import command_arguments
-from skyloupe.features.comparison.rendering import colour_disagreement, crop_of
+from skyloupe.features.comparison.rendering import close_up, colour_disagreement
 from skyloupe.features.comparison.rows import images_table
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import RESAMPLES
@@ -46,7 +46,7 @@ _COUNT_COLUMNS = (
     Column("only_second", "Only second", ",", hint="People whom the first missed"),
 )
 
-_WORST = 9
+_CLOSE_UPS = 9  # in a report
 _VERDICT_COLUMNS = [Column(key, key.capitalize()) for key in ("image", "on", "verdict", "time")]
 
 
@@ -122,7 +122,7 @@ def _matrix_table(result: Agreement) -> Table:
 
 
 def image_table(result: Agreement, statuses: Mapping[ComparedImage, str] | None = None) -> Table:
-    """The worst first. With several pairs, each has a column of its own."""
+    """A row for each image, the worst first. With several pairs, each has an IoU column."""
     pairs = {f"iou:{a.name}:{b.name}": (a, b) for a, b in result.by_pair if len(result.by_pair) > 1}
     columns = [
         _MEASURES[0],
@@ -167,13 +167,13 @@ def html_report(result: Agreement, project: Project | None) -> str:
     audit, found = result.audit, read_verdicts(result.current, project)
     findings = [*([describe_audit(audit)] if audit else []), *remarks(result)]
     authors = {layer.author for layer in result.layers}
-    returned = sum(
+    sent_back = sum(
         any(x.choice is VerdictChoice.SEND_BACK and authors & set(x.annotators) for x in verdicts)
         for _, verdicts in found.values()
     )
-    if returned and not audit:
+    if sent_back and not audit:
         findings.append(
-            f"Sent back by the verifier: {counted(returned, 'image')}. The figures are of the "
+            f"Sent back by the verifier: {counted(sent_back, 'image')}. The figures are of the "
             "masks as they are now, so corrections made since are not independent."
         )
     log = [
@@ -194,7 +194,7 @@ def html_report(result: Agreement, project: Project | None) -> str:
         findings=findings,
         tables=[*tables(result), Table("Verdicts", _VERDICT_COLUMNS, log)],
         charts=charts(result),
-        galleries={"The worst cases": list(_crops(result))},
+        galleries={"The worst cases": list(_close_ups(result))},
         method=_method(result),
         details=image_table(result, statuses if log else None),
         arguments=[*_arguments(result, project), "--tolerance", str(result.tolerance)],
@@ -209,18 +209,18 @@ def _arguments(result: Agreement, project: Project | None) -> Arguments:
     return ["agree", *command_arguments(result.layers, project), "--seed", str(result.seed)]
 
 
-def _crops(result: Agreement) -> Iterator[Crop]:
+def _close_ups(result: Agreement) -> Iterator[Crop]:
     disputed = [image for image in result.images if image.disputes]
-    for image in _worst_first(disputed)[:_WORST]:
-        seen = inspect(image, result.layers)
-        if not seen.cases:  # changed since it was scored
+    for image in _worst_first(disputed)[:_CLOSE_UPS]:
+        preview = inspect(image, result.layers)
+        if not preview.cases:  # changed since it was scored
             continue
-        worst = seen.cases[0]
-        unmarked = " or ".join(layer.name for layer in worst.missed_by)  # perhaps rightly
+        worst = preview.cases[0]
+        unmarked = " or ".join(layer.name for layer in worst.missed_by)
         what = f"not marked by {unmarked}" if unmarked else "different outlines"
         caption = f"{image.row.name}: {what}, image IoU {image.mean('iou'):.3f}"
-        patches = colour_disagreement(seen.masks, {layer: layer.name for layer in result.layers})
-        yield crop_of(caption, seen.display, worst.extent.box, patches)
+        parts = colour_disagreement(preview.masks, {layer: layer.name for layer in result.layers})
+        yield close_up(caption, preview.display, worst.extent.box, parts)
 
 
 def _method(result: Agreement) -> list[str]:

@@ -8,9 +8,15 @@ from statistics import fmean
 
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.progress import OnProgress, on_every_core
-from skyloupe.features.agreement.cases import find_cases, read_markings
+from skyloupe.features.agreement.cases import find_cases, read_layer_masks
 from skyloupe.features.comparison.layers import Layer, LayerMask
-from skyloupe.features.comparison.rows import ImageResult, Row, line_up, summarise_groups, unrelated
+from skyloupe.features.comparison.rows import (
+    ImageResult,
+    Row,
+    match_rows,
+    no_match_error,
+    summarise_groups,
+)
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou, shift_iou
 from skyloupe.project.audit_record import AuditRecord
@@ -45,8 +51,8 @@ class Agreement(ComparisonResult):
     by_pair: dict[Pair, Figures]
     by_group: dict[str, dict[str, Figures]]  # by size and by each attribute
     audit: AuditRecord | None = None
-    is_reviewed: bool = False  # it is of an audit's masks as they were corrected after hand-in
-    after_review: "Agreement | None" = None  # of a blind result, once its masks have changed
+    is_reviewed: bool = False  # the audit's masks were corrected after hand-in
+    after_review: "Agreement | None" = None  # the later result, if blind masks have changed
 
     @property
     def current(self) -> "Agreement":
@@ -106,9 +112,9 @@ def compare_layers(
 ) -> Agreement:
     if len(layers) < 2:
         raise SkyloupeError("Give at least two folders or annotators.")
-    rows = line_up(layers, project)
+    rows = match_rows(layers, project)
     if not any(len(row.entries) > 1 for row in rows):
-        raise unrelated(layers[1], layers[0])
+        raise no_match_error(layers[1], layers[0])
     work = partial(_compare_image, layers=layers, tolerance=tolerance)
     images = on_every_core(work, rows, on_progress)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
@@ -130,7 +136,7 @@ def compare_layers(
 
 
 def _summarise(pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int) -> Figures:
-    """Means over images, and then over pairs. Images that both left empty are counted apart."""
+    """The means over images, and then over pairs. Images that both left empty are counted apart."""
     table = [[image.pairs.get(pair, {}) for pair in pairs] for image in images]
     table = [row for row in table if any(row)]
     ious = [[cell.get("iou") for cell in row] for row in table]
@@ -151,25 +157,25 @@ def _summarise(pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int
 
 
 def _compare_image(row: Row, layers: Sequence[Layer], tolerance: int) -> ComparedImage:
-    markings, problems = read_markings(row, layers)
-    if len(markings) < 2:
+    layer_masks, problems = read_layer_masks(row, layers)
+    if len(layer_masks) < 2:
         return ComparedImage(row, problems=problems)
-    cases = find_cases(markings)
+    cases = find_cases(layer_masks)
     areas = (fmean(mask.area for mask in case.masks.values() if mask) for case in cases)
     return ComparedImage(
         row,
         problems=problems,
-        pairs={x: _compare_pair(x, markings, tolerance) for x in combinations(markings, 2)},
-        share=max(areas, default=0) / next(iter(markings.values())).frame.area,
+        pairs={x: _compare_pair(x, layer_masks, tolerance) for x in combinations(layer_masks, 2)},
+        share=max(areas, default=0) / next(iter(layer_masks.values())).frame.area,
         people=len(cases),
         missed=sum(bool(case.missed_by) for case in cases),
         disputes=frozenset(case.key for case in cases if case.disputed),
     )
 
 
-def _compare_pair(pair: Pair, markings: dict[Layer, LayerMask], tolerance: int) -> Figures:
-    first, second = (markings[layer].mask for layer in pair)
-    cases = find_cases({layer: markings[layer] for layer in pair})
+def _compare_pair(pair: Pair, layer_masks: dict[Layer, LayerMask], tolerance: int) -> Figures:
+    first, second = (layer_masks[layer].mask for layer in pair)
+    cases = find_cases({layer: layer_masks[layer] for layer in pair})
     matched = [case for case in cases if not case.missed_by]
     return {
         "iou": iou(first, second),

@@ -13,7 +13,7 @@ from skyloupe.features.comparison.layers import Layer
 
 
 class ReviewStatus(StrEnum):
-    """Of an image in the queue."""
+    """The state of an image in the review queue."""
 
     OPEN = "open"
     BEGUN = "begun"
@@ -30,7 +30,7 @@ class ReviewStatus(StrEnum):
 def apply_verdict(
     verified: Annotation, verdict: Verdict, cases: Sequence[Case], layers: Sequence[Layer]
 ) -> Annotation:
-    """`cases` are all those of the image, and `layers` the annotators that the verdict names."""
+    """The annotation after a verdict. `cases` are all the image's; `layers` are those it names."""
     verdicts = (*verified.verdicts, verdict)
     choice = verdict.choice
     if choice is VerdictChoice.SEND_BACK:
@@ -49,8 +49,10 @@ def apply_verdict(
     return edits.finish(changed)
 
 
-def draft_of(verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]) -> Annotation:
-    """What a redrawing starts from: what stands, and elsewhere a first outline."""
+def redrawing_draft(
+    verified: Annotation, judged: Sequence[Case], cases: Sequence[Case]
+) -> Annotation:
+    """The start of a redrawing: the verified masks, and a first outline of each open case."""
     keys = {case.key for case in cases}
     first_outlines = (
         instance
@@ -80,7 +82,7 @@ def _instances_outside(
 
 
 def _belongs_to(instance: Instance, case: Case, keys: Collection[str]) -> bool:
-    """By its id or, if it was redrawn or its case has lapsed, by where it lies."""
+    """Whether an instance is a case's: by its id or, if that names no current case, by overlap."""
     own_key = instance.id.partition("-")[0]
     return own_key == case.key if own_key in keys else bool(instance.mask & case.extent)
 
@@ -99,7 +101,7 @@ def _instances_for(
 
 
 def _combined_mask(choice: VerdictChoice, case: Case, cases: Sequence[Case]) -> Mask:
-    """A pixel has an annotator's vote whichever of two neighbours they gave it to."""
+    """The union, majority or intersection. Pixels given to a neighbour also count as votes."""
     votes = [union(each.masks[layer] & case.extent for each in cases) for layer in case.masks]
     needed = {VerdictChoice.UNION: 1, VerdictChoice.MAJORITY: len(votes) // 2 + 1}
     return covered_by(votes, needed.get(choice, len(votes)))

@@ -28,13 +28,13 @@ from skyloupe.project.store import VERIFIED
 
 MAX_TARGETS = 5000  # in one mask
 _SAMPLED_MAPS = 15
-_MOST_LABELS = 16
+_MAX_LABELS = 16
 _FAINT = "Read as a very faint map. If its values are labels, save it with 0 and 255"
 
 
 @dataclass(frozen=True, eq=False)
 class LayerMask:
-    """What one layer says about one image."""
+    """One layer's masks of one image."""
 
     place: Path  # its file, for messages
     frame: Box
@@ -57,7 +57,7 @@ class LayerMask:
 
     @cached_property
     def instances(self) -> tuple[Instance, ...]:
-        """As they were drawn or, in an image file, its objects, which have no class."""
+        """The drawn instances or, for an image file, its objects, which have no class."""
         if self.drawn is not None:
             return self.drawn
         self.check_count(len(Objects.of(self.mask).areas))
@@ -65,7 +65,7 @@ class LayerMask:
 
 
 class Layer(ABC):
-    """Reading is safe from any thread."""
+    """A source of masks for a set of images. Any thread may read from it."""
 
     def __init__(self, name: str, source: str, entries: list[str], pictures: Path | None) -> None:
         self.name = name  # made unique within a comparison
@@ -79,18 +79,18 @@ class Layer(ABC):
     def read(self, entry: str) -> LayerMask: ...
 
     def read_map(self, entry: str) -> Map:
-        marking = self.read(entry)
-        return marking.mask.within(marking.frame).view(np.uint8) * np.uint8(255)
+        layer_mask = self.read(entry)
+        return layer_mask.mask.within(layer_mask.frame).view(np.uint8) * np.uint8(255)
 
     def place(self, entry: str) -> str:
         return f"{self.source}: {entry}"
 
     def doubt(self, place: str, remark: str) -> None:
-        """Notes something that may make a score wrong, but does not stop it."""
+        """Records a warning about something that may make a score wrong."""
         self._doubts.setdefault(remark, set()).add(place)
 
     def take_doubts(self) -> list[tuple[str, str]]:
-        """For a worker, whose copy of the layer hands them to the command's."""
+        """Removes and returns the warnings, so that a worker can send them to the main process."""
         doubts, self._doubts = self._doubts, {}
         return [(place, remark) for remark, places in doubts.items() for place in places]
 
@@ -99,7 +99,7 @@ class Layer(ABC):
 
 
 class FolderLayer(Layer):
-    """Masks or probability maps. Of a dataset with `Imgs` and `GT`, the latter."""
+    """A folder of masks or probability maps. For a dataset with `Imgs` and `GT`, it is `GT`."""
 
     def __init__(self, folder: Path) -> None:
         scan = scan_folder(folder)
@@ -114,7 +114,7 @@ class FolderLayer(Layer):
             self.doubt(cause, "Skipped")
 
     def leave_out(self, other: "FolderLayer") -> None:
-        """Another layer's folder may lie inside this one."""
+        """Drops the entries that belong to another layer whose folder lies inside this one."""
         outer, inner = self.folder.resolve(), other.folder.resolve()
         if inner != outer and inner.is_relative_to(outer):
             prefix = f"{inner.relative_to(outer).as_posix()}/"
@@ -133,7 +133,7 @@ class FolderLayer(Layer):
         top = values.max()
         if top == 1 and not self._holds_soft_maps:
             return values * np.uint8(255)
-        if 0 < top <= _MOST_LABELS:
+        if 0 < top <= _MAX_LABELS:
             self.doubt(self.place(entry), _FAINT)
         return values
 
@@ -142,7 +142,7 @@ class FolderLayer(Layer):
 
     @cached_property
     def _holds_soft_maps(self) -> bool:
-        """Only its neighbours tell a 0/1 mask from a probability map that found next to nothing."""
+        """Whether most files have grey levels. If so, a 0/1 file is a faint map, not a mask."""
         votes = 0
         for entry in self.entries[:: max(1, len(self.entries) // _SAMPLED_MAPS)]:
             try:
@@ -161,7 +161,7 @@ class ProjectLayer(Layer):
         super().__init__(name, source, entries, project.store.media)
         self.project = project
 
-    def _marking(self, entry: str, annotator: str, record: AnnotationRecord) -> LayerMask:
+    def _layer_mask(self, entry: str, annotator: str, record: AnnotationRecord) -> LayerMask:
         annotation = record.to_annotation()
         path = self.project.store.annotation_file(annotator, entry).path
         return LayerMask(path, record.image.frame, annotation.mask, annotation.instances)
@@ -177,11 +177,11 @@ class AnnotatorLayer(ProjectLayer):
     def read(self, entry: str) -> LayerMask:
         record = self._record(entry)
         status = record.status if record else Status.TODO
-        # Leaving out what was sent back would flatter an annotator's scores.
-        counts = status.finished if self.project.annotator == VERIFIED else status.was_finished
-        if not (record and counts):
+        # An image that was sent back still counts. Leaving it out would raise the scores.
+        is_finished = status.finished if self.project.annotator == VERIFIED else status.was_finished
+        if not (record and is_finished):
             raise UnfinishedError(f"{entry}: not finished by {self.name} ({status})")
-        return self._marking(entry, self.project.annotator, record)
+        return self._layer_mask(entry, self.project.annotator, record)
 
     def _record(self, entry: str) -> AnnotationRecord | None:
         store, annotator = self.project.store, self.project.annotator
@@ -212,7 +212,7 @@ class DatasetLayer(ProjectLayer):
             raise UnfinishedError(f"{entry}: not finished in {self.name} ({status})")
         for remark in chosen.remarks:
             self.doubt(entry, remark)
-        return self._marking(entry, chosen.annotator, chosen.record)
+        return self._layer_mask(entry, chosen.annotator, chosen.record)
 
 
 class ForeignLayer(Layer):
@@ -236,7 +236,7 @@ class ForeignLayer(Layer):
 
 
 class BoxLayer(Layer):
-    """A CSV of boxes, which can tell who was found but not how well they were outlined."""
+    """A CSV of boxes. It can show who was found, but not how well they were outlined."""
 
     def __init__(self, path: Path) -> None:
         rows = prompt_csv.read(path)
@@ -256,7 +256,7 @@ class BoxLayer(Layer):
         raise SkyloupeError(f"{self.source}: a table of boxes can only be the truth of a score")
 
     def read_within(self, entry: str | None, frame: Box) -> LayerMask:
-        """The boxes as filled masks. A table knows no image's size, and lists no empty image."""
+        """The boxes as filled masks. `entry` is None for an image that has no row."""
         boxes = [row.prompt(frame).box for row in self._rows[entry]] if entry else []
         masks = [Mask(np.ones((x.height, x.width), bool), x.left, x.top) for x in boxes if x]
         return LayerMask(Path(self.source), frame, union(masks), _unclassed(masks))

@@ -1,4 +1,4 @@
-"""From what a user types or picks to a layer."""
+"""Opening layers from the paths and names that a user gives."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ Source = str | Path
 def open_layers(
     sources: Sequence[Source], project: Project | None, annotator: str | None = None
 ) -> list[Layer]:
-    """Text names an annotator of `project` if there is one, and otherwise a path."""
+    """A layer for each source. A string is an annotator of `project`, or else a path."""
     layers = [_open(source, project, annotator) for source in sources]
     for outer, inner in permutations((x for x in layers if isinstance(x, FolderLayer)), 2):
         outer.leave_out(inner)
@@ -35,20 +35,20 @@ def open_layers(
     return layers
 
 
-def saved_sets(project: Project) -> list[str]:
-    """The names that can stand for a layer."""
+def annotator_names(project: Project) -> list[str]:
+    """The annotators that can be opened as layers, including "verified" if it has masks."""
     verified = ["verified"] if project.store.annotated_items(VERIFIED) else []
     return list(dict.fromkeys([*project.store.annotators(), *verified]))
 
 
 def default_truth(project: Project | None) -> Path | None:
-    """The project's reference masks, unless their folder would be taken for the project itself."""
+    """The folder of the project's reference masks, unless it would open as the project itself."""
     folder = project.references.root if project and project.references else None
     return folder if folder and not _store_at(folder, project) else None
 
 
 def command_arguments(layers: Sequence[Layer], project: Project | None) -> list[str | Path]:
-    """The words that open these layers again."""
+    """The command-line arguments that open these layers again."""
     words = [x.source if isinstance(x, AnnotatorLayer) else Path(x.source) for x in layers]
     if names := {x.rule.annotator for x in layers if isinstance(x, DatasetLayer)} - {None}:
         words.append(f"--annotator={names.pop()}")
@@ -80,7 +80,7 @@ def _open(source: Source, project: Project | None, annotator: str | None) -> Lay
 
 
 def _folder_layer(folder: Path) -> Layer:
-    """Image files that are masks win over any file that lies among them."""
+    """The folder's mask images or, if it has none, another tool's annotation files in it."""
     scan = scan_folder(folder)
     if scan.labels and not (scan.masks or look_like_masks([folder / x for x in scan.images])):
         found = find_foreign(folder, scan=scan, masks=False)
@@ -90,7 +90,7 @@ def _folder_layer(folder: Path) -> Layer:
 
 
 def _store_at(folder: Path, project: Project | None) -> Store | None:
-    """The project that `folder` is. One that merely lies inside a project is a plain folder."""
+    """The store of the project whose root is `folder`. A subfolder of a project has none."""
     folder = folder.resolve()
     store = project.store if project and project.store.media == folder else Store.open(folder)
     is_root = folder in (store.media, store.folder, store.folder.parent)
@@ -98,7 +98,7 @@ def _store_at(folder: Path, project: Project | None) -> Store | None:
 
 
 def _distinct_names(layers: Sequence[Layer]) -> None:
-    """Each model's folder of maps tends to be named after the dataset."""
+    """Makes the layers' names unique. Models' folders are often all named after the dataset."""
     uses = Counter(layer.name for layer in layers)
     for layer in layers:
         if uses[layer.name] > 1 and (path := Path(layer.source)).exists():

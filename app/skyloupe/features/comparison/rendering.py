@@ -1,4 +1,4 @@
-"""Masks split into the coloured parts that show where they differ."""
+"""Pictures of a comparison: masks coloured by where they differ, and close-ups of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,35 +24,37 @@ _OPACITY = 0.65
 
 
 @dataclass(frozen=True, slots=True)
-class Patch:
+class ColouredMask:
     label: str
     colour: str
     mask: Mask
 
 
-def colour_errors(marked: Mask, truth: Mask) -> list[Patch]:
+def colour_errors(marked: Mask, truth: Mask) -> list[ColouredMask]:
     return [
-        Patch("hit", colours.HIT, marked & truth),
-        Patch("false alarm", colours.FALSE_ALARM, marked - truth),
-        Patch("miss", colours.MISS, truth - marked),
+        ColouredMask("hit", colours.HIT, marked & truth),
+        ColouredMask("false alarm", colours.FALSE_ALARM, marked - truth),
+        ColouredMask("miss", colours.MISS, truth - marked),
     ]
 
 
-def colour_disagreement(masks: Mapping[Layer, Mask], names: Mapping[Layer, str]) -> list[Patch]:
-    """`names` has all the annotators, so each keeps their colour where another has no mask."""
+def colour_disagreement(
+    masks: Mapping[Layer, Mask], names: Mapping[Layer, str]
+) -> list[ColouredMask]:
+    """The parts that all, some or one marked. `names` has everyone, so colours stay the same."""
     shared, agreed = covered_by(masks.values(), 2), covered_by(masks.values(), len(masks))
-    patches = [Patch("both" if len(masks) == 2 else "all", colours.AGREED, agreed)]
+    parts = [ColouredMask("both" if len(masks) == 2 else "all", colours.AGREED, agreed)]
     if len(masks) > 2:
-        patches.append(Patch("some", colours.DISPUTED, shared - agreed))
-    return patches + [
-        Patch(f"only {name}", colours.series_colour(index), masks[layer] - shared)
+        parts.append(ColouredMask("some", colours.DISPUTED, shared - agreed))
+    return parts + [
+        ColouredMask(f"only {name}", colours.series_colour(index), masks[layer] - shared)
         for index, (layer, name) in enumerate(names.items())
         if layer in masks
     ]
 
 
-def backdrop(row: Row, frame: Box) -> tuple[Display, str | None]:
-    """The row's image, or else plain grey and the reason for that."""
+def background_image(row: Row, frame: Box) -> tuple[Display, str | None]:
+    """The row's image or, if it cannot be used, plain grey and the reason."""
     reason = "No image was found beside the masks"
     try:
         if row.picture:
@@ -66,7 +68,8 @@ def backdrop(row: Row, frame: Box) -> tuple[Display, str | None]:
     return Display(Picture(plain, Fingerprint(frame.width, frame.height, ""))), reason
 
 
-def crop_of(caption: str, display: Display, focus: Box, patches: Sequence[Patch]) -> Crop:
+def close_up(caption: str, display: Display, focus: Box, parts: Sequence[ColouredMask]) -> Crop:
+    """A close-up for a report: the plain image beside the coloured one."""
     zoom = min(_SIDE / focus.longer_side / _MARGIN, _MAX_ZOOM)
     fitted = _SIDE / display.picture.frame.longer_side
     centre = focus.centre if zoom > fitted else display.picture.frame.centre
@@ -75,10 +78,10 @@ def crop_of(caption: str, display: Display, focus: Box, patches: Sequence[Patch]
     if rendered := display.render(view, Enhancement()):
         bare[rendered[0].slices] = rendered[1]
     coloured, (rows, columns) = bare.copy(), view.pixel_indices()
-    for patch in patches:
-        inside = sample(patch.mask, rows, columns)
-        colour = np.array(ImageColor.getrgb(patch.colour))
+    for part in parts:
+        inside = sample(part.mask, rows, columns)
+        colour = np.array(ImageColor.getrgb(part.colour))
         coloured[inside] = _OPACITY * colour + (1 - _OPACITY) * bare[inside]
     both = np.hstack([bare, np.full((_SIDE, _GAP, 3), 255, np.uint8), coloured])
-    legend = {patch.label: patch.colour for patch in patches}
+    legend = {part.label: part.colour for part in parts}
     return Crop(caption, png_uri(both), legend)

@@ -1,4 +1,4 @@
-"""Several layers side by side, one row for each image."""
+"""Several layers matched image by image, and the grouping of their results."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -51,8 +51,8 @@ class ImageResult:
         return SizeClass.of(self.share) if self.share else None
 
 
-def line_up(layers: Sequence[Layer], project: Project | None = None) -> list[Row]:
-    """Every entry of every layer is in a row, whether or not it has partners."""
+def match_rows(layers: Sequence[Layer], project: Project | None = None) -> list[Row]:
+    """A row for each image. Every entry of every layer is in one, even if it has no partner."""
     rows: dict[str, Row] = {}
     for layer in layers:
         partners = pair(list(rows), layer.entries)
@@ -70,7 +70,7 @@ def line_up(layers: Sequence[Layer], project: Project | None = None) -> list[Row
     return sorted(rows.values(), key=lambda row: natural_order(row.name))
 
 
-def unrelated(layer: Layer, other: Layer) -> SkyloupeError:
+def no_match_error(layer: Layer, other: Layer) -> SkyloupeError:
     return SkyloupeError(
         f"{layer.source}: no file here is named like one in {other.source} "
         f"(compare {layer.entries[0]} with {other.entries[0]})"
@@ -100,7 +100,7 @@ def images_table(columns: Sequence[Column], items: Sequence[Record]) -> Table:
 
 
 def _add_pictures(rows: dict[str, Row], layers: Sequence[Layer], project: Project | None) -> None:
-    """From the layers' own images if they have any: an open project may be about others."""
+    """Finds each row's image. The layers' own folder comes first: the project may hold others."""
     folder = next((layer.pictures for layer in layers if layer.pictures), None)
     stores = [layer.project.store for layer in layers if isinstance(layer, ProjectLayer)]
     stores += [project.store] if project else []
@@ -133,7 +133,7 @@ def _attributes(store: Store, picture: Path, layer: Layer) -> Mapping[str, str]:
 
 
 def _add_subfolders(rows: list[Row]) -> None:
-    """Outside a project, a subfolder is all that tells one flight or scene from another."""
+    """Adds the subfolder as an attribute. Outside a project, only that tells flights apart."""
     folders = [_subfolder(row.name) for row in rows]
     if len(set(folders)) > 1:
         for row, folder in zip(rows, folders, strict=True):

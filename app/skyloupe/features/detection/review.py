@@ -1,4 +1,4 @@
-"""A map against the annotation that is being made."""
+"""Comparing a model's map with the annotation that is being made."""
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.mask import Map, Mask
@@ -9,7 +9,7 @@ from skyloupe.metrics.masks import iou
 
 
 def compare(values: Map, threshold: int, annotation: Annotation) -> tuple[float | None, str]:
-    """The IoU, and who was found, as `score masks` counts them."""
+    """The IoU, and a line that says who was found, counted as `score masks` does."""
     marked = Mask(values > threshold)
     people = bounds_of([instance.mask.box for instance in annotation.instances])
     detections = find_detections(marked, people)

@@ -1,4 +1,4 @@
-"""A map of a whole image from overlapping tiles, which fade into each other."""
+"""A probability map of a whole image, blended from overlapping tiles."""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,8 +19,8 @@ from skyloupe.media.picture import Rgb
 TILE_SIDE, OVERLAP = 704, 64  # in the network's pixels
 PAPER_SIDE = 352
 
-_UNTRUSTED = 0.2  # of an overlap, at a tile's edge, where the network lacks context
-_FRACTIONS = 256  # of a level, so that sums need only 16 bits
+_IGNORED_EDGE = 0.2  # of an overlap, at a tile's edge, where the network lacks context
+_FIXED_POINT = 256  # steps in one level, so that sums need only 16 bits
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,12 +31,12 @@ class Span:
 
 
 def spans(length: int, side: int, overlap: int, *, fixed: bool = False) -> list[Span]:
-    """As few as will do, and unless `fixed` as short. At each pixel the weights add up to 1."""
+    """The fewest tiles along one axis, as short as possible unless `fixed`. Weights sum to 1."""
     count = max(1, math.ceil((length - overlap) / (side - overlap)))
     side = min(length, side if fixed else math.ceil((length + (count - 1) * overlap) / count))
     starts = np.linspace(0, length - side, count).round().astype(int).tolist()
     rise = np.interp(
-        np.arange(side) + 0.5, (_UNTRUSTED * overlap, (1 - _UNTRUSTED) * overlap), (1e-6, 1)
+        np.arange(side) + 0.5, (_IGNORED_EDGE * overlap, (1 - _IGNORED_EDGE) * overlap), (1e-6, 1)
     )
     total, ramps = np.zeros(length), []
     for start in starts:
@@ -50,7 +50,7 @@ def spans(length: int, side: int, overlap: int, *, fixed: bool = False) -> list[
 
 
 class TileBlender:
-    """`values` fills in with each `advance`."""
+    """Predicts an image tile by tile. Each `advance` adds one tile to `values`."""
 
     def __init__(
         self,
@@ -69,32 +69,32 @@ class TileBlender:
                 axes.append(spans(length, *reach, fixed=bool(fixed)))
             else:
                 axes.append(spans(length, length, 0))
-        self._waiting = {Box(x.start, y.start, x.stop, y.stop): (x, y) for x, y in product(*axes)}
-        self._count = len(self._waiting)
+        self._pending = {Box(x.start, y.start, x.stop, y.stop): (x, y) for x, y in product(*axes)}
+        self._count = len(self._pending)
         self._sums = np.zeros(rgb.shape[:2], np.uint16)
         self.values: Map = np.zeros(rgb.shape[:2], np.uint8)
 
     @property
     def done(self) -> float:
-        return 1 - len(self._waiting) / self._count
+        return 1 - len(self._pending) / self._count
 
-    def advance(self, seen: Box | None = None, stop: Event | None = None) -> None:
-        """Does one tile: first those that are `seen`, from its middle outwards."""
+    def advance(self, visible: Box | None = None, stop: Event | None = None) -> None:
+        """Predicts one tile. Those in `visible` come first, from its centre outwards."""
 
         def priority(tile: Box) -> tuple[bool, float]:
-            assert seen
-            return not tile.overlap(seen), math.dist(tile.centre, seen.centre)
+            assert visible
+            return not tile.overlap(visible), math.dist(tile.centre, visible.centre)
 
-        tile = min(self._waiting, key=priority) if seen else next(iter(self._waiting))
-        across, down = self._waiting[tile]
+        tile = min(self._pending, key=priority) if visible else next(iter(self._pending))
+        across, down = self._pending[tile]
         weighted = self._predict(self._rgb[tile.slices], stop) * across.weights
-        weighted *= _FRACTIONS * down.weights[:, None]
+        weighted *= _FIXED_POINT * down.weights[:, None]
         self._sums[tile.slices] += weighted.astype(np.uint16)
-        self.values[tile.slices] = (self._sums[tile.slices] + _FRACTIONS // 2) // _FRACTIONS
-        del self._waiting[tile]
+        self.values[tile.slices] = (self._sums[tile.slices] + _FIXED_POINT // 2) // _FIXED_POINT
+        del self._pending[tile]
 
     def finish(self, stop: Event | None = None) -> Map:
-        while self._waiting:
+        while self._pending:
             self.advance(stop=stop)
         return self.values
 
@@ -131,7 +131,7 @@ def check_viewing(scale: float | None, whole_image: bool) -> None:
 
 
 def overruled(viewing: Viewing, scale: float | None, whole_image: bool) -> Viewing:
-    """The model's own way of looking, unless the user asks for another."""
+    """The model's own input scale, unless the user asks for another or for whole images."""
     if whole_image and viewing.scale:
         return Viewing(None, PAPER_SIDE)
     return replace(viewing, scale=scale) if scale else viewing

@@ -21,7 +21,7 @@ _STRIP_PIXELS = 2**22
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Candidate:
-    """`logits` cover `window`. A mask that did not come from SAM has neither."""
+    """One possible mask. SAM's `logits` cover `window`; a mask from elsewhere has neither."""
 
     mask: Mask
     score: float = 1
@@ -30,10 +30,10 @@ class Candidate:
 
     @classmethod
     def of_logits(cls, logits: Floats, score: float, window: Box) -> "Candidate":
-        return cls(_enlarged(logits, window), score, window, logits)
+        return cls(_upsampled(logits, window), score, window, logits)
 
     def logits_over(self, window: Box) -> Floats:
-        """This mask as a hint for the next click, in a window that may be another."""
+        """This mask as logits over any window, to give SAM with the next click."""
         if self.logits is not None and window == self.window:
             return self.logits
         pixels = self.mask.within(window).view(np.uint8) * 255
@@ -60,7 +60,7 @@ class Candidate:
 
     @property
     def stability(self) -> float:
-        """Near 1 if the outline stays put when the threshold moves."""
+        """A score that is near 1 if the outline hardly moves when the threshold changes."""
         if self.logits is None:
             return 1
         return int((self.logits > 1).sum()) / max(1, int((self.logits > -1).sum()))
@@ -77,7 +77,7 @@ class Candidate:
 
 
 def distinct(candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
-    """Without empty masks and near copies, which would only waste presses of Tab."""
+    """The candidates without empty masks and near copies, which would waste presses of Tab."""
     kept: list[Candidate] = []
     for candidate in candidates:
         is_new = all((iou(candidate.mask, other.mask) or 0) < _SAME_MASK for other in kept)
@@ -86,8 +86,8 @@ def distinct(candidates: Sequence[Candidate]) -> tuple[Candidate, ...]:
     return tuple(kept or candidates[:1])
 
 
-def _enlarged(logits: Floats, window: Box) -> Mask:
-    """Interpolates the logits, not the mask, and only where the mask is."""
+def _upsampled(logits: Floats, window: Box) -> Mask:
+    """The mask at full resolution. It interpolates the logits, and only near the mask."""
     cells = Mask(logits > 0)
     if not cells:
         return Mask()

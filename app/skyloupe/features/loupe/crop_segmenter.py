@@ -1,4 +1,4 @@
-"""Asking SAM about one window of a picture, in the picture's own coordinates."""
+"""Running SAM on one window of a picture, in the picture's own coordinates."""
 
 from dataclasses import dataclass
 from threading import Event
@@ -14,7 +14,7 @@ from skyloupe.inference.sam.messages import Floats, SamModel, SamRequest
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.picture import Rgb
 
-_LOOKS_KEPT = 24  # well under what the engine caches, so that these are still encoded there
+_CACHED_CROPS = 24  # far fewer than the engine caches, so it still has their embeddings
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,43 +31,43 @@ class CropRequest:
 
 
 class CropSegmenter:
-    """SAM sees what the user sees, `enhancement` included."""
+    """Runs SAM on crops of the picture as the user sees it, with `enhancement` applied."""
 
     def __init__(self, sam: SamModel, display: Display, enhancement: Enhancement) -> None:
         self._sam, self._display, self._enhancement = sam, display, enhancement
-        self._pixels: LRUCache[SamCrop, Rgb] = LRUCache(_LOOKS_KEPT)
+        self._pixels: LRUCache[SamCrop, Rgb] = LRUCache(_CACHED_CROPS)
         self.encoded: tuple[SamCrop, ...] = ()  # replaced, never changed: two threads read it
 
-    def look_at(self, window: Box, size: int, prompt: Prompt) -> SamCrop:
-        """An encoded look that will do for the prompt, or else the one asked for."""
+    def crop_for(self, window: Box, size: int, prompt: Prompt) -> SamCrop:
+        """An already encoded crop that suits the prompt, or else a new one of this window."""
         for known in self.encoded:
             is_alike = known.size == size and windows.can_replace(known.window, window)
             if is_alike and known.window.covers(prompt.extent):
                 return known
         return SamCrop(window, size)
 
-    def ask(self, look: SamCrop, question: CropRequest, *, ambiguous: bool) -> list[Candidate]:
+    def segment(self, crop: SamCrop, request: CropRequest, *, ambiguous: bool) -> list[Candidate]:
         """Three masks if `ambiguous`, otherwise one, in the order of SAM's own scores."""
-        window, prompt, box = look.window, question.prompt, question.prompt.box
-        if look not in self._pixels:
-            self._pixels[look] = self._display.crop(window, self._enhancement, look.size)
+        window, prompt, box = crop.window, request.prompt, request.prompt.box
+        if crop not in self._pixels:
+            self._pixels[crop] = self._display.crop(window, self._enhancement, crop.size)
 
         def fractions(points: list[tuple[float, float]]) -> Floats:
             offsets = np.reshape(points, (-1, 2)) - (window.left, window.top)
             return np.asarray(offsets / (window.width, window.height), np.float32)
 
-        request = SamRequest(
-            rgb=self._pixels[look],
-            input_size=look.size,
+        sam_request = SamRequest(
+            rgb=self._pixels[crop],
+            input_size=crop.size,
             points=fractions([click.box.centre for click in prompt.clicks]),
             positive=np.array([click.positive for click in prompt.clicks], bool),
             box=fractions([(box.left, box.top), (box.right, box.bottom)]) if box else None,
-            previous=question.previous.logits_over(window) if question.previous else None,
+            previous=request.previous.logits_over(window) if request.previous else None,
             ambiguous=ambiguous,
         )
-        answer = self._sam.segment(request, question.stop)
-        if look not in self.encoded:
-            self.encoded = (*self.encoded, look)[-_LOOKS_KEPT:]
+        answer = self._sam.segment(sam_request, request.stop)
+        if crop not in self.encoded:
+            self.encoded = (*self.encoded, crop)[-_CACHED_CROPS:]
         return [
             Candidate.of_logits(answer.logits[index], float(answer.scores[index]), window)
             for index in np.argsort(-answer.scores)

@@ -1,4 +1,4 @@
-"""SAM that looks closely: at a window round the prompt, not at the shrunken frame."""
+"""Runs SAM on a window round the prompt, so that a small target is not shrunk with the frame."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,13 +21,13 @@ _MAX_MOVES = 4
 
 @dataclass(frozen=True, slots=True)
 class LoupeResult:
-    """`candidates` are best first. Unless it is `settled`, a better proposal follows."""
+    """The candidates for a prompt, best first. Unless it is `settled`, a better result follows."""
 
     prompt: Prompt
     candidates: tuple[Candidate, ...]
     model: str
     settled: bool
-    large: bool = False  # what follows will take SAM a while
+    large: bool = False  # the next result needs a slow, full-size encoding
 
     @property
     def best(self) -> Candidate:
@@ -37,7 +37,7 @@ class LoupeResult:
 @dataclass(frozen=True, slots=True)
 class _Step:
     ranked: list[Candidate]
-    next_look: SamCrop | None = None
+    next_crop: SamCrop | None = None
     large: bool = False
 
 
@@ -67,21 +67,19 @@ class Loupe:
 
         `visible` is the shorter side of what the user has on screen, in image pixels.
         """
-        question = CropRequest(prompt, previous, stop)
+        request = CropRequest(prompt, previous, stop)
         one_click = len(prompt.clicks) == 1 and not (prompt.box or previous)
         if self._whole_frame:
             everything = SamCrop(self._frame, FULL_SIZE)
-            steps = iter([_Step(self._segmenter.ask(everything, question, ambiguous=one_click))])
+            steps = iter([_Step(self._segmenter.segment(everything, request, ambiguous=one_click))])
         elif one_click:
-            # A user who has zoomed in cannot mean something that is larger than the screen.
-            sees_all = visible is None or 2 * visible > min(self._frame.width, self._frame.height)
-            steps = self._discover(self._opening(prompt, None, visible), question, sees_all)
+            steps = self._steps_for_click(request, visible)
         else:
-            steps = self._follow(self._opening(prompt, previous, visible), question)
+            steps = self._steps_for_known_size(self._crop_for(prompt, previous, visible), request)
         for step in steps:
-            # A mask that is about to be replaced would only flicker past.
-            if step.large or step.next_look not in self._segmenter.encoded:
-                candidates, settled = distinct(step.ranked), step.next_look is None
+            # Skip a mask whose next crop is already encoded: it would only flicker.
+            if step.large or step.next_crop not in self._segmenter.encoded:
+                candidates, settled = distinct(step.ranked), step.next_crop is None
                 yield LoupeResult(prompt, candidates, self._info.name, settled, step.large)
 
     def settle(self, prompt: Prompt, previous: Candidate | None = None) -> Candidate:
@@ -89,92 +87,95 @@ class Loupe:
         return last.best
 
     def has_encoded(self, click: Click, visible: int | None) -> bool:
-        return self._opening(Prompt((click,)), None, visible) in self._segmenter.encoded
+        return self._crop_for(Prompt((click,)), None, visible) in self._segmenter.encoded
 
-    def _opening(self, prompt: Prompt, previous: Candidate | None, visible: int | None) -> SamCrop:
+    def _crop_for(self, prompt: Prompt, previous: Candidate | None, visible: int | None) -> SamCrop:
         target = prompt.extent
         if previous and previous.mask:
             target = target.hull(previous.mask.box)
-            same = [look for look in self._segmenter.encoded if look.window == previous.window]
+            same = [crop for crop in self._segmenter.encoded if crop.window == previous.window]
             if same and windows.is_usable_for(same[0].window, target, self._frame):
-                return max(same, key=lambda look: look.size)
+                return max(same, key=lambda crop: crop.size)
         elif not prompt.box:
             window = windows.for_click(target, self._frame, visible)
             if windows.CONTEXT * target.longer_side <= window.longer_side:
-                return self._quick(window, prompt)
-        return self._quick(windows.for_target(target, self._frame), prompt)
+                return self._fast_crop(window, prompt)
+        return self._fast_crop(windows.for_target(target, self._frame), prompt)
 
-    def _discover(self, opening: SamCrop, question: CropRequest, sees_all: bool) -> Iterator[_Step]:
-        """One click says nothing of size: grow until the target fits, then look again."""
-        frame, prompt, look = self._frame, question.prompt, opening
+    def _steps_for_click(self, request: CropRequest, visible: int | None) -> Iterator[_Step]:
+        """The steps for one click. The window grows until the target fits, and is then refined."""
+        frame, prompt = self._frame, request.prompt
+        first_crop = crop = self._crop_for(prompt, None, visible)
         (click,) = prompt.clicks
-        first = ranked = self._ask_of_click(look, question)
+        first = ranked = self._ranked_for_click(crop, request)
         while True:
-            flooded = ranking.is_inside_target(ranked, ranked[0], frame)
-            if not (flooded or ranked[0].reaches_edge(frame)):
+            fills_window = ranking.is_inside_target(ranked, ranked[0], frame)
+            if not (fills_window or ranked[0].reaches_edge(frame)):
                 break
-            look = self._wider(look, 4 if flooded else 2, prompt)
-            yield _Step(ranked, look, large=flooded)
-            ranked = self._ask_of_click(look, question)
+            crop = self._wider_crop(crop, 4 if fills_window else 2, prompt)
+            yield _Step(ranked, crop, large=fills_window)
+            ranked = self._ranked_for_click(crop, request)
 
-        stayed_close = look == opening and look.window != frame
-        if stayed_close and sees_all and ranking.is_doubtful(ranked[0], click):
-            overview = self._quick(frame, prompt)
+        # A user who has zoomed in cannot mean something that is larger than the screen.
+        is_zoomed_out = visible is None or 2 * visible > min(frame.width, frame.height)
+        stayed_close = crop == first_crop and crop.window != frame
+        if stayed_close and is_zoomed_out and ranking.is_uncertain(ranked[0], click):
+            overview = self._fast_crop(frame, prompt)
             yield _Step(ranked, overview)
-            wide = self._ask_of_click(overview, question)
+            wide = self._ranked_for_click(overview, request)
             if ranking.shows_larger_object(wide[0], ranked[0], click):
-                look, ranked = overview, wide
+                crop, ranked = overview, wide
 
         target = ranked[0].mask.box if ranked[0].mask else click.box
-        is_wide = look != opening or look.window == frame
+        is_wide = crop != first_crop or crop.window == frame
         if is_wide and target.longer_side >= _PART_OF_LARGE:
-            last, looks, size_preference = SamCrop(look.window, FULL_SIZE), [], ranking.LARGE
+            last, masks, preference = SamCrop(crop.window, FULL_SIZE), [], ranking.LARGE
         else:
-            window = windows.tightened(opening.window, click.box, target, frame)
-            last = self._segmenter.look_at(window, _CLOSE_SIZE, prompt)
-            looks, size_preference = [first], ranking.SMALL
-        yield _Step(ranked, last, large=size_preference is ranking.LARGE)
-        looks.append(self._segmenter.ask(last, question, ambiguous=True))
-        # The first guess stays on offer, in case growing was a mistake.
-        yield _Step([*ranking.with_consensus(looks, click, frame, size_preference), first[0]])
+            window = windows.tightened(first_crop.window, click.box, target, frame)
+            last = self._segmenter.crop_for(window, _CLOSE_SIZE, prompt)
+            masks, preference = [first], ranking.SMALL
+        yield _Step(ranked, last, large=preference is ranking.LARGE)
+        masks.append(self._segmenter.segment(last, request, ambiguous=True))
+        # The first mask stays a candidate, in case growing the window was a mistake.
+        yield _Step([*ranking.with_consensus(masks, click, frame, preference), first[0]])
 
-    def _ask_of_click(self, look: SamCrop, question: CropRequest) -> list[Candidate]:
-        found = self._segmenter.ask(look, question, ambiguous=True)
-        return ranking.for_one_click(found, question.prompt.clicks[0], self._frame)
+    def _ranked_for_click(self, crop: SamCrop, request: CropRequest) -> list[Candidate]:
+        found = self._segmenter.segment(crop, request, ambiguous=True)
+        return ranking.for_one_click(found, request.prompt.clicks[0], self._frame)
 
-    def _follow(self, look: SamCrop, question: CropRequest) -> Iterator[_Step]:
-        """A box or an earlier mask gives the size, so the window moves only if the mask does."""
-        tried = [look]
+    def _steps_for_known_size(self, crop: SamCrop, request: CropRequest) -> Iterator[_Step]:
+        """The steps for a box or an earlier mask. The window moves only if the mask does."""
+        tried = [crop]
         while True:
             found = [
                 candidate
                 for ambiguous in (False, True)
-                for candidate in self._segmenter.ask(look, question, ambiguous=ambiguous)
+                for candidate in self._segmenter.segment(crop, request, ambiguous=ambiguous)
             ]
-            ranked = ranking.for_guided(found, question.prompt)
-            look = self._better_look(look, ranked[0], question)
-            if look in tried or len(tried) > _MAX_MOVES:
+            ranked = ranking.for_guided(found, request.prompt)
+            crop = self._better_crop(crop, ranked[0], request)
+            if crop in tried or len(tried) > _MAX_MOVES:
                 break
-            tried.append(look)
-            yield _Step(ranked, look)
+            tried.append(crop)
+            yield _Step(ranked, crop)
         yield _Step(ranked)
 
-    def _better_look(self, look: SamCrop, best: Candidate, question: CropRequest) -> SamCrop:
+    def _better_crop(self, crop: SamCrop, best: Candidate, request: CropRequest) -> SamCrop:
         if not best.mask:
-            return look
-        prompt = question.prompt
+            return crop
+        prompt = request.prompt
         target = best.mask.box.hull(prompt.extent)
         if target != prompt.box and best.reaches_edge(self._frame):
-            return self._wider(look, 2, prompt)
-        if windows.is_too_large_for(look.window, target, self._frame):
-            return self._quick(windows.for_target(target, self._frame), prompt)
-        if question.previous:  # a further click should not have to wait
-            return look
+            return self._wider_crop(crop, 2, prompt)
+        if windows.is_too_large_for(crop.window, target, self._frame):
+            return self._fast_crop(windows.for_target(target, self._frame), prompt)
+        if request.previous:  # a further click should not have to wait
+            return crop
         size = FULL_SIZE if target.longer_side >= _LARGE_TARGET else _CLOSE_SIZE
-        return SamCrop(look.window, size)
+        return SamCrop(crop.window, size)
 
-    def _wider(self, look: SamCrop, factor: int, prompt: Prompt) -> SamCrop:
-        return self._quick(windows.grown(look.window, factor, self._frame), prompt)
+    def _wider_crop(self, crop: SamCrop, factor: int, prompt: Prompt) -> SamCrop:
+        return self._fast_crop(windows.grown(crop.window, factor, self._frame), prompt)
 
-    def _quick(self, window: Box, prompt: Prompt) -> SamCrop:
-        return self._segmenter.look_at(window, self._info.loupe_size, prompt)
+    def _fast_crop(self, window: Box, prompt: Prompt) -> SamCrop:
+        return self._segmenter.crop_for(window, self._info.loupe_size, prompt)

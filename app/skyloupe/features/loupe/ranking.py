@@ -10,13 +10,13 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe.candidates import Candidate
 
-_CUT_OFF = 0.1  # the weight left to a mask that runs off its window
-_OFF_CENTRE = 0.03  # the weight left to a mask that misses the click
-_FLOOD = 0.3  # of a window
-_SURE = 0.55  # SAM's score times the outline's stability
-_DOUBT = 0.2
-_BENEFIT = 0.4  # SAM scores a large camouflaged object low even when it has it right
-_GROUND = 0.8  # a mask that takes more of the frame than this is no object
+_CUT_OFF_WEIGHT = 0.1  # of a mask that runs off its window
+_OFF_CENTRE_WEIGHT = 0.03  # of a mask that misses the click
+_LARGE_FILL = 0.3  # of a window
+_CONFIDENT = 0.55  # SAM's score times the outline's stability
+_UNCERTAIN = 0.2
+_OVERVIEW_FACTOR = 0.4  # SAM scores a large camouflaged object low even when it has it right
+_GROUND_FILL = 0.8  # a mask that takes more of the frame than this is no object
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,25 +24,25 @@ class SizePreference:
     """How much to favour the whole person over their backpack."""
 
     area_power: float
-    quorum: float  # the share of the weight that puts a pixel in the consensus
+    vote_threshold: float  # the share of the weight that puts a pixel in the consensus
 
 
-SMALL = SizePreference(area_power=0.4, quorum=0.4)
-LARGE = SizePreference(area_power=0.7, quorum=0.25)  # its parts are distinct, and distract SAM more
+SMALL = SizePreference(area_power=0.4, vote_threshold=0.4)
+LARGE = SizePreference(area_power=0.7, vote_threshold=0.25)  # SAM tends to pick its parts
 
-Looks = Sequence[Sequence[Candidate]]
+MasksByCrop = Sequence[Sequence[Candidate]]
 """The masks from each of one or more windows."""
 
 
-def for_one_click(look: Sequence[Candidate], click: Click, frame: Box) -> list[Candidate]:
-    return list(_weigh([look], click, frame, SMALL))
+def for_one_click(candidates: Sequence[Candidate], click: Click, frame: Box) -> list[Candidate]:
+    return list(_weights([candidates], click, frame, SMALL))
 
 
 def with_consensus(
-    looks: Looks, click: Click, frame: Box, size_preference: SizePreference
+    by_crop: MasksByCrop, click: Click, frame: Box, preference: SizePreference
 ) -> list[Candidate]:
-    """Puts first the pixels that the likely masks agree on. They err in different places."""
-    weights = _weigh(looks, click, frame, size_preference)
+    """The ranked masks, led by their weighted vote. Each mask tends to err in a different place."""
+    weights = _weights(by_crop, click, frame, preference)
     total = sum(weights.values()) or 1
     shares = {each: int(255 * weight / total) for each, weight in weights.items()}
     voters = [each for each, share in shares.items() if share]
@@ -52,29 +52,30 @@ def with_consensus(
     votes = np.zeros((hull.height, hull.width), np.uint8)
     for each in voters:
         votes[each.mask.box.slices_in(hull)] += each.mask.pixels.view(np.uint8) * shares[each]
-    agreed = Mask(votes > 255 * size_preference.quorum, hull.left, hull.top)
+    agreed = Mask(votes > 255 * preference.vote_threshold, hull.left, hull.top)
     return [Candidate(agreed, voters[0].score, voters[0].window), *weights]
 
 
-def _weigh(
-    looks: Looks, click: Click, frame: Box, size_preference: SizePreference
+def _weights(
+    by_crop: MasksByCrop, click: Click, frame: Box, preference: SizePreference
 ) -> dict[Candidate, float]:
-    """Heaviest first. SAM's own score alone favours small, crisp parts."""
+    """Each candidate's weight, largest first. SAM's score alone favours small, sharp parts."""
     weights = {}
-    for look in looks:
-        largest = max(candidate.mask.area for candidate in look) or 1
-        for candidate in look:
+    for candidates in by_crop:
+        largest = max(candidate.mask.area for candidate in candidates) or 1
+        for candidate in candidates:
+            centred = candidate.centredness(click) ** 2  # people aim at the middle
             weights[candidate] = (
                 max(candidate.score, 0)
-                * (_OFF_CENTRE + candidate.centredness(click) ** 2)  # people aim at the middle
-                * (candidate.mask.area / largest) ** size_preference.area_power
-                * (_CUT_OFF if candidate.reaches_edge(frame) else 1)
+                * (_OFF_CENTRE_WEIGHT + centred)
+                * (candidate.mask.area / largest) ** preference.area_power
+                * (_CUT_OFF_WEIGHT if candidate.reaches_edge(frame) else 1)
             )
     return dict(sorted(weights.items(), key=lambda pair: -pair[1]))
 
 
 def for_guided(found: Sequence[Candidate], prompt: Prompt) -> list[Candidate]:
-    """After a box or several clicks, in one window: the fewest contradicted clicks come first."""
+    """The masks for a box or several clicks, with those that contradict fewest clicks first."""
     candidates, box, window = list(found), prompt.box, found[0].window
     if box and window and all(box.covers(each.box) for each in prompt.clicks if each.positive):
         mean = np.mean([each.logits_over(window) for each in found], axis=0)
@@ -87,27 +88,28 @@ def for_guided(found: Sequence[Candidate], prompt: Prompt) -> list[Candidate]:
     )
 
 
-def is_inside_target(look: Sequence[Candidate], best: Candidate, frame: Box) -> bool:
+def is_inside_target(candidates: Sequence[Candidate], best: Candidate, frame: Box) -> bool:
     """Whether the window seems to lie inside the target, so that SAM sees only its texture.
 
-    Open ground floods a window too, so a mask that SAM is sure of outweighs the flood.
+    Open ground also fills a window, so the answer is no if SAM is confident of a smaller mask.
     """
-    flooded = any(each.fill > _FLOOD and each.reaches_edge(frame) for each in look)
-    return flooded and (best.reaches_edge(frame) or best.score * best.stability < _SURE)
+    fills_window = any(each.fill > _LARGE_FILL and each.reaches_edge(frame) for each in candidates)
+    return fills_window and (best.reaches_edge(frame) or best.score * best.stability < _CONFIDENT)
 
 
-def is_doubtful(best: Candidate, click: Click) -> bool:
-    """Whether a mask may be just a blotch in the pattern of something far larger."""
-    return _plausibility(best, click) < _DOUBT
+def is_uncertain(best: Candidate, click: Click) -> bool:
+    """Whether a mask may be only a spot in the pattern of a far larger object."""
+    return _plausibility(best, click) < _UNCERTAIN
 
 
 def shows_larger_object(overview: Candidate, close: Candidate, click: Click) -> bool:
     """Whether the whole frame shows an object there that the close window could not have held."""
     assert close.window
-    if not overview.mask or overview.fill > _GROUND:
+    if not overview.mask or overview.fill > _GROUND_FILL:
         return False
     is_large = overview.mask.box.longer_side > 1.5 * close.window.longer_side
-    return is_large and _plausibility(overview, click) > _BENEFIT * _plausibility(close, click)
+    threshold = _OVERVIEW_FACTOR * _plausibility(close, click)
+    return is_large and _plausibility(overview, click) > threshold
 
 
 def _plausibility(candidate: Candidate, click: Click) -> float:

@@ -8,7 +8,7 @@ _TILE_WIDTH, _TILE_HEIGHT = 480, 360
 
 
 def sweep_tiles(frame: Box) -> list[Box]:
-    """Covers the frame in rows, back and forth, so that each tile borders on the one before."""
+    """Tiles that cover the frame in rows, back and forth, so each borders on the one before."""
     columns = list(pairwise(_edges(frame.width, _TILE_WIDTH)))
     return [
         Box(left, top, right, bottom)

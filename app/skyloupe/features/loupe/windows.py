@@ -1,16 +1,16 @@
-"""Where the loupe looks: the geometry of its windows."""
+"""The geometry of the windows that the loupe gives to SAM."""
 
 from skyloupe.core.box import Box
 
 CLICK_SIDE = 256  # holds a person of up to 150 px, and still resolves one of 15
 SMALLEST_SIDE = 48
-CONTEXT = 2.5  # a window's side over its target's
+CONTEXT = 2.5  # a window's side divided by its target's
 _ZOOM_SIDES = (96, 128, 192, CLICK_SIDE, 384, 512, 768, 1024)
-_SMALLEST_CLICKABLE = 1 / 12  # a window's share of the view, for the least one can aim at
+_SMALLEST_CLICKABLE = 1 / 12  # the share of the view that the smallest window takes
 
 
 def square(centre: tuple[float, float], side: float, frame: Box) -> Box:
-    """Slid, and if need be cut, to stay in the frame. Most of the frame becomes all of it."""
+    """A square window, moved or cut to fit the frame. A very large one becomes the whole frame."""
     if side >= 0.55 * frame.longer_side and side > CLICK_SIDE:
         return frame
     side = round(side)
@@ -21,7 +21,7 @@ def square(centre: tuple[float, float], side: float, frame: Box) -> Box:
 
 
 def for_click(click: Box, frame: Box, visible: int | None) -> Box:
-    """With nothing else to go by, the zoom tells how large the target can be."""
+    """The first window for a click. The user's zoom shows how large the target can be."""
     side = CLICK_SIDE
     if visible:
         wanted = min(max(CLICK_SIDE, visible * _SMALLEST_CLICKABLE), visible)
@@ -36,7 +36,7 @@ def for_target(target: Box, frame: Box) -> Box:
 
 
 def tightened(window: Box, click: Box, target: Box, frame: Box) -> Box:
-    """Half the size, or less for a speck of a target.
+    """A window of half the size, or less for a very small target.
 
     It stays centred on the click: a window fitted to a wrong mask makes SAM repeat the mistake.
     """
@@ -51,14 +51,14 @@ def grown(window: Box, factor: float, frame: Box) -> Box:
 
 
 def can_replace(known: Box, wanted: Box) -> bool:
-    """Whether an encoded window is so like the wanted one that encoding again is a waste."""
+    """Whether an encoded window is similar enough to be used instead of the wanted one."""
     shift = max(abs(a - b) for a, b in zip(known.centre, wanted.centre, strict=True))
     ratio = known.longer_side / wanted.longer_side
     return 0.85 <= ratio <= 1.2 and shift <= min(wanted.width, wanted.height) / 8
 
 
 def is_usable_for(window: Box, target: Box, frame: Box) -> bool:
-    """Whether a window can go on serving: the target is well inside it, and not lost in it."""
+    """Whether the target is well inside the window, and not too small for it."""
     padded = target.grown(window.longer_side // 16, frame)
     return window.covers(padded) and not is_too_large_for(window, target, frame)
 

@@ -53,7 +53,7 @@ class Truth:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class MapResult:
-    """One map against one truth."""
+    """The scores of one map against one truth."""
 
     people: int
     found: int
@@ -84,7 +84,7 @@ class ScoredImage(ImageResult):
 def score_image(
     row: Row, models: Sequence[Layer], layer: Layer, options: ScoringOptions
 ) -> ScoredImage:
-    """`layer` is the truth. What stops one model's score is kept, and stops no other's."""
+    """Scores each model against `layer`, the truth. One model's error does not stop the others."""
     try:
         truth = read_truth(row, layer, models)
     except SkyloupeError as problem:

@@ -1,4 +1,4 @@
-"""One image with its maps, read again for a close look."""
+"""One scored image with its maps, loaded for display."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -9,7 +9,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.features.comparison.rendering import backdrop
+from skyloupe.features.comparison.rendering import background_image
 from skyloupe.features.mask_eval.images import (
     THRESHOLD,
     ScoredImage,
@@ -24,13 +24,13 @@ from skyloupe.metrics.detection import find_detections, match_boxes
 _LARGEST_FALSE_ALARMS = 20
 
 
-class PlaceKind(StrEnum):
+class MatchKind(StrEnum):
     MISSED = "missed"
     FOUND = "found"
     FALSE_ALARM = "false alarm"
 
 
-Place = tuple[PlaceKind, Box]
+Match = tuple[MatchKind, Box]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -41,7 +41,7 @@ class ScorePreview:
     truth: Truth
     maps: dict[Layer, Map]
     problems: dict[Layer, SkyloupeError]
-    places: dict[Layer, list[Place]]  # where to look: missed people first, false alarms last
+    matches: dict[Layer, list[Match]]  # missed people first, false alarms last
 
 
 def inspect(result: MaskScores, image: ScoredImage) -> ScorePreview:
@@ -52,20 +52,20 @@ def inspect(result: MaskScores, image: ScoredImage) -> ScorePreview:
             maps[model] = read_prediction(image.row, model, frame, result.options)
         except SkyloupeError as problem:
             problems[model] = problem
-    places = {model: _places(maps.get(model), truth) for model in result.models}
-    return ScorePreview(image, *backdrop(image.row, frame), truth, maps, problems, places)
+    matches = {model: _matches(maps.get(model), truth) for model in result.models}
+    return ScorePreview(image, *background_image(image.row, frame), truth, maps, problems, matches)
 
 
-def _places(values: Map | None, truth: Truth) -> list[Place]:
+def _matches(values: Map | None, truth: Truth) -> list[Match]:
     marked = Mask() if values is None else Mask(values > THRESHOLD)
     detections = find_detections(marked, truth.people)
     areas = (detections[:, 2:] - detections[:, :2]).prod(axis=1)
-    matches = match_boxes(truth.people, detections)
-    unmatched = np.setdiff1d(np.arange(len(detections)), matches)
+    partners = match_boxes(truth.people, detections)
+    unmatched = np.setdiff1d(np.arange(len(detections)), partners)
     largest = unmatched[np.argsort(-areas[unmatched])][:_LARGEST_FALSE_ALARMS]
-    bounds = truth.people[matches < 0], truth.people[matches >= 0], detections[largest]
+    bounds = truth.people[partners < 0], truth.people[partners >= 0], detections[largest]
     return [
         (kind, box)
-        for kind, rows in zip(PlaceKind, bounds, strict=True)
+        for kind, rows in zip(MatchKind, bounds, strict=True)
         for box in sorted((Box(*row) for row in rows.tolist()), key=lambda box: -box.area)
     ]

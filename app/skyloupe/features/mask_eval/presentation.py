@@ -1,6 +1,6 @@
-"""Mask scores as the tables and charts that the window, the terminal and the report share."""
+"""Mask scores as text, tables, charts and an HTML report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from skyloupe.core.colours import model_colour
 from skyloupe.core.mask import Mask
@@ -9,7 +9,7 @@ from skyloupe.core.translation import tr_n
 from skyloupe.core.wording import counted
 from skyloupe.features.comparison.layers import BoxLayer, Layer
 from skyloupe.features.comparison.opening import command_arguments
-from skyloupe.features.comparison.rendering import colour_errors, crop_of
+from skyloupe.features.comparison.rendering import close_up, colour_errors
 from skyloupe.features.comparison.rows import images_table
 from skyloupe.features.mask_eval.images import GOOD_E, GOOD_MAE, THRESHOLD, ScoredImage
 from skyloupe.features.mask_eval.inspection import inspect
@@ -63,7 +63,7 @@ _IMAGE_COLUMNS = (
     Column("size", "Size", hint="Of the largest target: tiny under 0.1%, small under 0.5%"),
 )
 
-_WORST = 6  # for each model
+_CLOSE_UPS = 6  # in a report, for each model
 
 
 def tables(result: MaskScores) -> list[Table]:
@@ -102,7 +102,7 @@ def _worst_first(result: MaskScores, model: Layer) -> list[ScoredImage]:
 
 
 def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
-    """What a reader must know beside the model table, of one model or of each by name."""
+    """Sentences that go with the model table, about one model or about each by name."""
     if model is None:
         return [f"{x.name}: {' '.join(remarks(result, x))}" for x in result.models]
     figures = result.overall[model]
@@ -144,7 +144,7 @@ def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
 
 
 def _applicable(result: MaskScores, columns: Sequence[Column]) -> list[Column]:
-    """Against boxes there are only counts."""
+    """The columns that this truth defines. A table of boxes gives only counts."""
     return [x for x in columns if not (isinstance(result.truth, BoxLayer) and x in MEASURES)]
 
 
@@ -161,7 +161,7 @@ def html_report(result: MaskScores, project: Project | None) -> str:
         findings=remarks(result),
         tables=tables(result),
         charts=charts(result),
-        galleries={f"Worst for {model.name}": _crops(result, model) for model in result.models},
+        galleries={f"Worst for {x.name}": list(_close_ups(result, x)) for x in result.models},
         method=_method(options.tolerance),
         details=image_table(result),
         arguments=["score", "masks", *inputs, *flags],
@@ -169,16 +169,16 @@ def html_report(result: MaskScores, project: Project | None) -> str:
     return render(report, result)
 
 
-def _crops(result: MaskScores, model: Layer) -> list[Crop]:
-    crops = []
-    for image in _worst_first(result, model)[:_WORST]:
-        if model in image.scores and (places := (seen := inspect(result, image)).places[model]):
-            (kind, focus), iou = places[0], image.scores[model].measures.get("iou")
+def _close_ups(result: MaskScores, model: Layer) -> Iterator[Crop]:
+    for image in _worst_first(result, model)[:_CLOSE_UPS]:
+        if model not in image.scores:
+            continue
+        preview, iou = inspect(result, image), image.scores[model].measures.get("iou")
+        for kind, box in preview.matches[model][:1]:
             caption = f"{image.row.name}: {kind}"
             caption += "" if iou is None else f", image IoU {iou:.3f}"
-            patches = colour_errors(Mask(seen.maps[model] > THRESHOLD), seen.truth.mask)
-            crops.append(crop_of(caption, seen.display, focus, patches))
-    return crops
+            parts = colour_errors(Mask(preview.maps[model] > THRESHOLD), preview.truth.mask)
+            yield close_up(caption, preview.display, box, parts)
 
 
 def _method(tolerance: int) -> list[str]:

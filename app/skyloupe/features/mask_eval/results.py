@@ -1,4 +1,4 @@
-"""Scoring whole folders, and summing the scores up."""
+"""Scoring whole layers, and summarising the scores."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import BoxLayer, Layer
-from skyloupe.features.comparison.rows import line_up, summarise_groups, unrelated
+from skyloupe.features.comparison.rows import match_rows, no_match_error, summarise_groups
 from skyloupe.features.mask_eval.batch import ScoringSources, score_images
 from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions
 from skyloupe.metrics.averages import mean_of
@@ -71,14 +71,14 @@ def score_layers(
     options: ScoringOptions,
     project: Project | None = None,
     on_progress: OnProgress | None = None,
-    sharing: ScoringSources | None = None,
+    sources: ScoringSources | None = None,
 ) -> MaskScores:
     if not models:
         raise SkyloupeError("Give at least one folder of predictions, and then the truth.")
-    rows = line_up([truth, *models], project)
+    rows = match_rows([truth, *models], project)
     if not any(truth in row.entries and len(row.entries) > 1 for row in rows):
-        raise unrelated(models[0], truth)
-    images = score_images(rows, models, truth, options, on_progress, sharing)
+        raise no_match_error(models[0], truth)
+    images = score_images(rows, models, truth, options, on_progress, sources)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in (truth, *models) for notice in layer.describe_doubts())
     notices += _warnings(models, truth, images)
@@ -103,7 +103,7 @@ def _summarise(models: Sequence[Layer], images: Sequence[ScoredImage]) -> ByMode
 
 
 def _figures(scores: Sequence[MapResult]) -> Figures:
-    """Images with an empty truth count for false alarms only: no other measure is defined there."""
+    """The figures of a set. An empty truth counts only for false alarms; the rest is undefined."""
     marked = [score for score in scores if score.people]
     maps = mean_maps(marked)
     return {

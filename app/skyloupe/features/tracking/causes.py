@@ -13,12 +13,12 @@ from skyloupe.metrics.imagery import as_grey, camera_shift, contrast
 BEFORE, AFTER = 4, 2  # the frames round an episode's start that are examined
 TINY_SIDE = 10  # px, as in Anti-UAV410
 FAST_SHARE = 0.5  # of the target's size, in one frame
-LEAST_JERK = 3  # px
+MIN_CAMERA_MOVE = 3  # px
 LOW_CONTRAST = 3  # standard deviations of the surroundings
 
 
 class Cause(StrEnum):
-    """In the order of their precedence."""
+    """A possible cause of a failure. Earlier ones take precedence."""
 
     LEFT_VIEW = "left the view"
     CAMERA_MOTION = "camera motion"
@@ -39,8 +39,8 @@ class Diagnosis:
 
     def describe(self) -> str:
         found = " ".join(self.evidence[cause] for cause in Cause if cause in self.evidence)
-        unseen = "" if self.from_frames else " Camera motion and contrast were not measured."
-        return (found or "Nothing stands out.") + unseen
+        caveat = "" if self.from_frames else " Camera motion and contrast were not measured."
+        return (found or "Nothing stands out.") + caveat
 
 
 def diagnose(episode: Episode, truth: Track, frames: Frames | None = None) -> Diagnosis:
@@ -73,22 +73,22 @@ def diagnose(episode: Episode, truth: Track, frames: Frames | None = None) -> Di
 def _measure(
     frames: Frames, truth: Track, window: list[int], size: float, start: int
 ) -> tuple[dict[Cause, str], dict[int, float]]:
-    """Also returns the target's own speed, on the frames where the camera's share is known."""
+    """The evidence from the frames, and the target's speeds less the camera's, where known."""
     numbers = range(max(0, window[0] - 1), min(window[-1] + 1, len(frames)))
     greys = {number: as_grey(frames[number]) for number in numbers}
-    evidence, jerks, speeds = {}, {}, {}
+    evidence, camera_moves, speeds = {}, {}, {}
     for number in numbers[1:]:
         boxes = truth.at(number - 1), truth.at(number)
         same_size = greys[number - 1].shape == greys[number].shape
         if same_size and (shift := camera_shift(greys[number - 1], greys[number], boxes)):
-            jerks[number] = hypot(*shift)
+            camera_moves[number] = hypot(*shift)
             if all(boxes):
                 own = truth.centres[number] - truth.centres[number - 1] - shift
                 speeds[number] = min(truth.speeds[number], hypot(*own))
-    worst = max(jerks, key=jerks.__getitem__, default=0)
-    if jerks and jerks[worst] >= max(LEAST_JERK, FAST_SHARE * size):
+    worst = max(camera_moves, key=camera_moves.__getitem__, default=0)
+    if camera_moves and camera_moves[worst] >= max(MIN_CAMERA_MOVE, FAST_SHARE * size):
         evidence[Cause.CAMERA_MOTION] = (
-            f"The camera moves {jerks[worst]:.0f} px on frame {worst + 1}."
+            f"The camera moves {camera_moves[worst]:.0f} px on frame {worst + 1}."
         )
     early = ((number, truth.at(number)) for number in numbers if number >= start)
     ratios = [x for number, box in early if box and (x := contrast(greys[number], box)) is not None]

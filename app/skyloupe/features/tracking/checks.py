@@ -1,4 +1,4 @@
-"""The slips that give a wrong score and no error."""
+"""Checks for common mistakes in result files, which would give a wrong score and no error."""
 
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from skyloupe.project.sequences.sequence_set import Sequence
 _START = 5  # a tracker is given its first box, so it can hardly be wrong this early
 _THERMAL_FRAME = 640, 512
 _MOVING = 1  # px a frame; a slower target cannot show an offset
-_LEAST_EVIDENCE = 8  # frames
+_MIN_MOVING_FRAMES = 8
 
 
 def refuse_wrong_length(path: Path, result: Track, truth: Track) -> None:
@@ -30,26 +30,27 @@ def refuse_wrong_length(path: Path, result: Track, truth: Track) -> None:
         )
 
 
-def refuse_other_coordinates(path: Path, seen: Comparison, sequence: Sequence) -> None:
-    first = _first_frames(seen)
-    if not first.size or (as_written := np.median(seen.ious[first])) >= 0.5:
+def refuse_other_coordinates(path: Path, comparison: Comparison, sequence: Sequence) -> None:
+    first = _first_frames(comparison)
+    if not first.size or (as_written := np.median(comparison.ious[first])) >= 0.5:
         return
+    result, truth = comparison.result, comparison.truth
 
-    def fit(result: Track, truth: Track) -> float:
-        return float(np.median(Comparison(result, truth.resized(len(result))).ious[first]))
+    def fit(boxes: Track, labels: Track) -> float:
+        return float(np.median(Comparison(boxes, labels.resized(len(boxes))).ious[first]))
 
-    if fit(seen.result.from_corners(), seen.truth) > max(0.5, 1.5 * as_written):
+    if fit(result.from_corners(), truth) > max(0.5, 1.5 * as_written):
         raise SkyloupeError(
             f"{path}: its boxes are corners (x1,y1,x2,y2), not x,y,w,h. "
             "Use --corners (in the window, Corners)."
         )
     if sequence.other_labels:
-        other = fit(seen.result, track_files.read_labels(sequence.other_labels).track) > 0.5
+        other = fit(result, track_files.read_labels(sequence.other_labels).track) > 0.5
     else:  # Anti-UAV's visible frames are 1920 × 1080
-        beyond = (seen.result.centres[seen.result.has_area] > _THERMAL_FRAME).any(axis=1).mean()
-        inside = (seen.truth.centres <= _THERMAL_FRAME).all()
+        beyond = (result.centres[result.has_area] > _THERMAL_FRAME).any(axis=1).mean()
+        inside = (truth.centres <= _THERMAL_FRAME).all()
         later = first[len(first) // 2 :]
-        zooms = seen.result.boxes[later] / seen.truth.boxes[later].clip(1)
+        zooms = result.boxes[later] / truth.boxes[later].clip(1)
         enlarged = ((zooms > 1.5) & (zooms < 4)).all() and np.ptp(zooms, axis=0).max() < 0.7
         named = fold(path.stem).endswith("_rgb")
         other = bool(as_written < 0.1 and inside and (beyond > 0.3 or enlarged or named))
@@ -62,20 +63,20 @@ def refuse_other_coordinates(path: Path, seen: Comparison, sequence: Sequence) -
         )
 
 
-def doubts_about(seen: Comparison) -> list[str]:
-    """In words that fit any number of files, so that one notice serves a whole tracker."""
+def doubts_about(comparison: Comparison) -> list[str]:
+    """Warnings about a result. They name no file, so one notice can cover a whole tracker."""
     doubts = []
-    if (seen.result.present & ~seen.result.has_area & ~seen.truth.present).any():
+    if (comparison.result.present & ~comparison.result.has_area & ~comparison.truth.present).any():
         doubts.append(
             "0,0,0,0 on absent frames earns no credit in SA. Write [] instead, or use "
             "--zeros-absent (in the window, Zeros are absent)."
         )
-    if shift := _offset(seen):
+    if shift := _frame_offset(comparison):
         doubts.append(
             f"The boxes fit the truth of the frame {'after' if shift > 0 else 'before'} much "
             "better than their own. Check whether the frames count from 0 or from 1."
         )
-    elif (first := _first_frames(seen)).size and seen.ious[first[-3:]].max() < 0.2:
+    elif (first := _first_frames(comparison)).size and comparison.ious[first[-3:]].max() < 0.2:
         doubts.append(
             "The boxes are off the target from the start. Check that they are x, y, width and "
             "height in pixels, from the top left corner."
@@ -83,32 +84,34 @@ def doubts_about(seen: Comparison) -> list[str]:
     return doubts
 
 
-def _first_frames(seen: Comparison) -> NDArray[np.intp]:
-    return np.flatnonzero(seen.truth.has_area & seen.result.has_area)[:_START]
+def _first_frames(comparison: Comparison) -> NDArray[np.intp]:
+    return np.flatnonzero(comparison.truth.has_area & comparison.result.has_area)[:_START]
 
 
-def _offset(seen: Comparison) -> int:
+def _frame_offset(comparison: Comparison) -> int:
     """1 if each box belongs to the next frame, -1 if to the one before, and otherwise 0."""
-    truth = seen.truth
-    near = seen.result.has_area & truth.has_area & (seen.errors <= 2 * truth.speeds + truth.sizes)
+    result, truth = comparison.result, comparison.truth
+    near = result.has_area & truth.has_area & (comparison.errors <= 2 * truth.speeds + truth.sizes)
     usable = near[1:-2] & near[2:-1] & truth.has_area[:-3] & truth.has_area[3:]
     frames = np.flatnonzero(usable & (truth.speeds[2:-1] >= _MOVING)) + 2
-    if len(frames) < _LEAST_EVIDENCE:
+    if len(frames) < _MIN_MOVING_FRAMES:
         return 0
-    # On a jerky path the steps expose an offset, whatever the bias; on a smooth one the places do.
-    mine, true = (track.centres @ (1, 1j) for track in (seen.result, truth))
-    places, steps = mine[frames], mine[frames] - mine[frames - 1]
+    # On a jerky path, the steps between frames reveal an offset even if the boxes are biased.
+    # On a smooth path, the positions reveal it.
+    mine, true = (track.centres @ (1, 1j) for track in (result, truth))
+    positions, steps = mine[frames], mine[frames] - mine[frames - 1]
 
-    def misfits(shift: int) -> tuple[float, float]:
+    def errors(shift: int) -> tuple[float, float]:
         there = true[frames + shift]
-        return np.abs(steps - there + true[frames + shift - 1]).sum(), np.abs(places - there).sum()
+        step_errors = np.abs(steps - there + true[frames + shift - 1])
+        return step_errors.sum(), np.abs(positions - there).sum()
 
-    own_steps, own_places = misfits(0)
+    own_step_error, own_position_error = errors(0)
     for shift in (1, -1):
-        step_misfit, place_misfit = misfits(shift)
-        if place_misfit < own_places and (
-            step_misfit < 0.7 * own_steps
-            or (place_misfit < 0.45 * own_places and step_misfit < 1.01 * own_steps)
+        step_error, position_error = errors(shift)
+        if position_error < own_position_error and (
+            step_error < 0.7 * own_step_error
+            or (position_error < 0.45 * own_position_error and step_error < 1.01 * own_step_error)
         ):
             return shift
     return 0

@@ -1,4 +1,4 @@
-"""Whether a result that Skyloupe made is of the video that now has its sequence's name."""
+"""Checks that a result was made from the video that now has its sequence's name."""
 
 from contextlib import suppress
 from functools import cache
@@ -13,7 +13,7 @@ from skyloupe.project.sequences.run_folder import RunFolder, RunRecord, RunSourc
 
 
 class SourceCheck:
-    """Reads each record and each video once. What records no source goes by its name."""
+    """Compares results with their videos, reading each once. A result with no record passes."""
 
     def __init__(self) -> None:
         self._record_in, self._digest_of = cache(_record_in), cache(footage_digest)
@@ -31,7 +31,7 @@ class SourceCheck:
         return SkyloupeError(text.format(result=where, video=media))
 
     def _source_of(self, result: Path) -> RunSource | None:
-        """The user may have named the file itself, or a folder above or below its run's."""
+        """The recorded source of a result file, from the nearest run record above it."""
         for folder in result.parents[: MAX_DEPTH + 1]:
             if record := self._record_in(folder):
                 return record.source_of(result.relative_to(folder).with_suffix("").as_posix())

@@ -88,7 +88,7 @@ def trackers_in(
     corners: Collection[str] = (),
     zeros_absent: Collection[str] = (),
 ) -> list[TrackerResults]:
-    """The options list the trackers that they hold for: by name, by path, or as "all"."""
+    """A tracker for each folder. Each option lists trackers by name, by path, or as "all"."""
     names = _names_for(folders)
     if unknown := {*trained, *corners, *zeros_absent} - {"all", *names, *map(str, folders)}:
         raise SkyloupeError(f"{min(unknown)}: not one of the trackers ({', '.join(names)}), or all")
@@ -112,7 +112,7 @@ def split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
 
 
 def _names_for(folders: list[Path]) -> list[str]:
-    """As short as tells them apart: results tend to lie in a folder named after the dataset."""
+    """The shortest names that differ. Result folders are often all named after the dataset."""
     paths = [(x.with_suffix("") if x.is_file() else x).resolve() for x in folders]
     for depth in (1, 2, 3):
         names = ["/".join(public_parts(path)[-depth:]) for path in paths]
@@ -123,6 +123,6 @@ def _names_for(folders: list[Path]) -> list[str]:
 
 
 def _of_channel(files: list[Path], channel: Channel) -> list[Path]:
-    """Where a tracker was run on both cameras, the one that is being scored."""
+    """The files for the camera that is being scored, if a tracker was run on both."""
     other = next(ending for each, ending in _ENDINGS.items() if each is not channel)
     return [file for file in files if not fold(file.stem).endswith(other)] or files

@@ -1,4 +1,4 @@
-"""Chooses, starts, sends out and closes audits."""
+"""The panel that chooses, starts, packs and closes audits."""
 
 from functools import partial
 from pathlib import Path
@@ -66,7 +66,7 @@ class AuditPanel(QWidget):
         return self._audits[index - 1] if index > 0 else None
 
     def set_project(self, project: Project | None) -> None:
-        """Chooses its latest audit."""
+        """Lists the project's audits, and chooses the latest."""
         self._project = project
         self._list_audits(None)
         self.choice.setCurrentIndex(len(self._audits))

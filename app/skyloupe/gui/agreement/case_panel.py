@@ -52,11 +52,11 @@ class CasePanel(QWidget):
             extra = QStandardItem(swatch(theme.REFERENCE), f"{added} more, drawn by a verifier")
             extra.setEnabled(False)
             self._model.appendRow(extra)
-        self.verifier.setText(self._signature())
-        self.review_status.setText(queue.review_status if queue.seen else "")
-        self.log.setPlainText("\n".join(map(self._line, reversed(queue.verified.verdicts))))
+        self.verifier.setText(self._verdicts_heading())
+        self.review_status.setText(queue.review_status if queue.preview else "")
+        self.log.setPlainText("\n".join(map(self._log_line, reversed(queue.verified.verdicts))))
 
-    def _signature(self) -> str:
+    def _verdicts_heading(self) -> str:
         queue = self._queue
         if queue.adjudication is None:
             return "Verdicts"
@@ -75,7 +75,7 @@ class CasePanel(QWidget):
         shifted = mean_of(map(shift_iou, case.masks.values()))
         return f"IoU {case.iou:.2f} (1 px shift: {shifted:.2f})"
 
-    def _line(self, verdict: Verdict) -> str:
+    def _log_line(self, verdict: Verdict) -> str:
         queue = self._queue
         if queue.names_hidden:
             letters = {layer.author: letter for layer, letter in queue.letters.items()}

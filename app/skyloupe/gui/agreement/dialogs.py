@@ -1,4 +1,4 @@
-"""Asks for an audit's sample, and for the note that goes back with an image."""
+"""The dialogs for a new audit, and for sending an image back."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -86,8 +86,8 @@ class SendBackDialog(QDialog):
         for layer, box in self._boxes.items():
             box.setChecked(layer in ticked or not set(ticked) & names.keys())
             box.toggled.connect(lambda: self._confirm.setEnabled(bool(self.recipients)))
-        reach = label("It does not reach anybody who works from a package.", "muted")
-        parts = label("Send this image back to"), *self._boxes.values(), reach, self.note, buttons
+        caveat = label("It does not reach anybody who works from a package.", "muted")
+        parts = label("Send this image back to"), *self._boxes.values(), caveat, self.note, buttons
         self.setLayout(column(*parts, margin=16, spacing=8))
         self.note.setFocus()
 

@@ -8,17 +8,17 @@ from skyloupe.gui.common import theme
 from skyloupe.gui.comparison.viewer import Pane, filled
 
 
-def draw_together(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
+def overlay_pane(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
     """One pane that colours the disagreement, and its legend."""
-    assert queue.seen
-    patches = colour_disagreement(queue.seen.masks, queue.letters)
+    assert queue.preview
+    parts = colour_disagreement(queue.preview.masks, queue.letters)
     verified = _verified(queue)
-    legend = {patch.label: patch.colour for patch in patches}
+    legend = {part.label: part.colour for part in parts}
     legend |= {"verified": theme.REFERENCE} if verified else {}
-    return [Pane(_caption(queue), [*filled(patches), *verified, *_rings(queue)])], legend
+    return [Pane(_caption(queue), [*filled(parts), *verified, *_rings(queue)])], legend
 
 
-def draw_apart(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
+def side_by_side_panes(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
     """A pane for each annotator, with only an outline, so that the image itself can be judged."""
     panes = [Pane(name, [outline, *_rings(queue)]) for name, outline in outlines(queue).items()]
     if verified := _verified(queue):
@@ -27,7 +27,7 @@ def draw_apart(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
 
 
 def outlines(queue: ReviewQueue, *, dashed: bool = False) -> dict[str, Overlay]:
-    masks = queue.seen.masks if queue.seen else {}
+    masks = queue.preview.masks if queue.preview else {}
     return {
         name: Overlay(masks[layer], colours.series_colour(index), fill=0, dashed=dashed)
         for index, (layer, name) in enumerate(queue.names.items())
@@ -48,8 +48,8 @@ def _rings(queue: ReviewQueue) -> list[Drawable]:
 
 
 def _caption(queue: ReviewQueue) -> str:
-    assert queue.seen
-    name = queue.seen.image.row.name
+    assert queue.preview
+    name = queue.preview.image.row.name
     if queue.case is None:
         return f"{name}\nEveryone left it empty"
     return f"{name}\nPerson {queue.cases.index(queue.case) + 1} of {len(queue.cases)}"

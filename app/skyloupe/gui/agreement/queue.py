@@ -17,7 +17,7 @@ from skyloupe.project.document import Document
 
 
 class ReviewQueue(QObject):
-    """`document` is None where verdicts cannot be kept: the image is not in the open project."""
+    """The current image and case. `document` is None if the image is not in the open project."""
 
     changed = Signal()
     case_changed = Signal()
@@ -25,7 +25,7 @@ class ReviewQueue(QObject):
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
         self.adjudication: Adjudication | None = None
-        self.seen: AgreementPreview | None = None
+        self.preview: AgreementPreview | None = None
         self.document: Document | None = None
         self.case: Case | None = None
         self.names_hidden = False
@@ -38,13 +38,13 @@ class ReviewQueue(QObject):
 
     @property
     def review_status(self) -> ReviewStatus:
-        if self.adjudication and self.document and self.seen:
-            return self.adjudication.review_status(self.document, self.seen.image)
+        if self.adjudication and self.document and self.preview:
+            return self.adjudication.review_status(self.document, self.preview.image)
         return ReviewStatus.OPEN if self.open_cases else ReviewStatus.AGREED
 
     @property
     def cases(self) -> list[Case]:
-        return self.seen.cases if self.seen else []
+        return self.preview.cases if self.preview else []
 
     @property
     def open_cases(self) -> list[Case]:
@@ -52,10 +52,10 @@ class ReviewQueue(QObject):
 
     @property
     def letters(self) -> dict[Layer, str]:
-        """With names hidden they are dealt anew for each image, or A would soon be known."""
+        """Each layer's letter. With names hidden, the letters are shuffled for each image."""
         layers = self._layers
-        if self.names_hidden and self.seen:
-            image = self.seen.image.row.name
+        if self.names_hidden and self.preview:
+            image = self.preview.image.row.name
             layers = sorted(
                 layers, key=lambda x: hashlib.sha256(ascii((image, x.name)).encode()).digest()
             )
@@ -66,13 +66,13 @@ class ReviewQueue(QObject):
         letters = self.letters
         return letters if self.names_hidden else {x: lettered(letters[x], x) for x in letters}
 
-    def show(self, seen: AgreementPreview | None, layers: Sequence[Layer] = ()) -> None:
-        self.seen, self.document = seen, None
+    def show(self, preview: AgreementPreview | None, layers: Sequence[Layer] = ()) -> None:
+        self.preview, self.document = preview, None
         self._layers = layers or self._layers
-        if seen and self.adjudication and not seen.picture_problem:
-            item = item_of(seen.image.row, self.adjudication.project)
-            if item:
-                self.document = self.adjudication.document(item, seen.display.picture.fingerprint)
+        if preview and self.adjudication and not preview.picture_problem:
+            fingerprint = preview.display.picture.fingerprint
+            if item := item_of(preview.image.row, self.adjudication.project):
+                self.document = self.adjudication.document(item, fingerprint)
         self.choose(next(iter(self.open_cases or self.cases), None))
 
     def choose(self, case: Case | None) -> None:
@@ -103,7 +103,7 @@ class ReviewQueue(QObject):
         self._redrawn = self.adjudication, self.document, self.cases, case
 
     def end_redrawing(self) -> bool:
-        """Whether that gave a verdict."""
+        """Returns whether the redrawing gave a verdict."""
         assert self._redrawn
         finished = self._redrawn[0].end_redrawing(*self._redrawn[1:])
         self.changed.emit()

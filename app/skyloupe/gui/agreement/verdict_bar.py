@@ -1,4 +1,4 @@
-"""Turns keys and buttons into verdicts."""
+"""The toolbar that turns keys and buttons into verdicts."""
 
 from functools import partial
 
@@ -48,14 +48,14 @@ class VerdictBar(QToolBar):
     def _refresh(self) -> None:
         queue, actions = self._queue, self._actions
         ready, adjudication = queue.document is not None, queue.adjudication
-        letters = {queue.letters[layer] for layer in self._present}
+        letters = {queue.letters[layer] for layer in self._finished_layers}
         for index, letter in enumerate(TAKE_KEYS):
             actions[f"take_{letter}"].setVisible(index < max(2, len(queue.letters)))
             actions.enable(**{f"take_{letter}": ready and letter in letters})
         actions.enable(
             **dict.fromkeys(("union", "intersection", "redraw"), ready),
             majority=ready and len(letters) > 2,  # of two, it would be the intersection
-            send_back=ready and self._reachable,
+            send_back=ready and self._possible_recipients,
             withdraw=queue.verified.status is not Status.TODO,
             undo=adjudication and adjudication.can_undo,
             redo=adjudication and adjudication.can_redo,
@@ -66,22 +66,25 @@ class VerdictBar(QToolBar):
         return self._actions["whole_image"].isChecked()
 
     @property
-    def _present(self) -> list[Layer]:
-        seen = self._queue.seen
-        return [layer for layer in self._queue.letters if seen and layer in seen.masks]
+    def _finished_layers(self) -> list[Layer]:
+        preview = self._queue.preview
+        return [layer for layer in self._queue.letters if preview and layer in preview.masks]
 
     @property
-    def _reachable(self) -> list[Layer]:
-        """An image can go back only to annotators of this project."""
+    def _possible_recipients(self) -> list[Layer]:
         adjudication = self._queue.adjudication
-        return [layer for layer in self._present if adjudication and adjudication.can_reach(layer)]
+        return [
+            layer
+            for layer in self._finished_layers
+            if adjudication and adjudication.can_send_back_to(layer)
+        ]
 
     def _take(self, letter: str) -> None:
-        layers = [layer for layer in self._present if self._queue.letters[layer] == letter]
+        layers = [layer for layer in self._finished_layers if self._queue.letters[layer] == letter]
         self._give(VerdictChoice.TAKE, layers)
 
     def _combine(self, choice: VerdictChoice) -> None:
-        self._give(choice, self._present)
+        self._give(choice, self._finished_layers)
 
     def _give(self, choice: VerdictChoice, layers: list[Layer], note: str = "") -> None:
         whole = self._whole or choice is VerdictChoice.SEND_BACK
@@ -96,7 +99,7 @@ class VerdictBar(QToolBar):
 
     def _send_back(self) -> None:
         queue = self._queue
-        names = {layer: queue.names[layer] for layer in self._reachable}
+        names = {layer: queue.names[layer] for layer in self._possible_recipients}
         dialog = SendBackDialog(self, names, queue.case.missed_by if queue.case else [])
         if dialog.exec():
             self._give(VerdictChoice.SEND_BACK, dialog.recipients, dialog.note.text().strip())

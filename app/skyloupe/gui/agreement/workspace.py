@@ -19,7 +19,7 @@ from skyloupe.features.comparison.opening import open_layers
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.agreement.audit_panel import AuditPanel
 from skyloupe.gui.agreement.case_panel import CasePanel
-from skyloupe.gui.agreement.panes import draw_apart, draw_together
+from skyloupe.gui.agreement.panes import overlay_pane, side_by_side_panes
 from skyloupe.gui.agreement.queue import ReviewQueue, letter_of, lettered
 from skyloupe.gui.agreement.verdict_bar import VerdictBar
 from skyloupe.gui.commands.actions import Actions
@@ -51,15 +51,15 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.bar = VerdictBar(self.queue, actions)
         self._customised = False
         self._statuses: dict[ComparedImage, ReviewStatus] = {}
-        stage = row(self.viewer, self.cases, spacing=0)
-        stage.setStretch(0, 1)
-        self.lay_out(self.audits, self.bar, panel(stage), "hide_names", "side_by_side")
+        centre = row(self.viewer, self.cases, spacing=0)
+        centre.setStretch(0, 1)
+        self.lay_out(self.audits, self.bar, panel(centre), "hide_names", "side_by_side")
         self._connect_signals()
         self.restore()
 
     @property
     def seen(self) -> AgreementPreview | None:
-        return self.queue.seen
+        return self.queue.preview
 
     def shut_down(self) -> None:
         super().shut_down()
@@ -110,8 +110,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
 
     def draw(self) -> None:
         if self.seen:
-            apart = self.commands["side_by_side"].isChecked()
-            panes, legend = (draw_apart if apart else draw_together)(self.queue)
+            side_by_side = self.commands["side_by_side"].isChecked()
+            panes, legend = (side_by_side_panes if side_by_side else overlay_pane)(self.queue)
             self.viewer.set_panes(panes)
             self.legend.set_keys(legend)
 
@@ -121,11 +121,11 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def report(self, result: Agreement) -> str:
         return presentation.html_report(result, self.project)
 
-    def every_image(self, result: Agreement) -> Table:
+    def image_table(self, result: Agreement) -> Table:
         return presentation.image_table(result.current, self._statuses)
 
     def advance(self) -> None:
-        """On to the next person who needs a verdict, in this image or another."""
+        """Goes to the next person who needs a verdict, in this image or another."""
         if self.queue.document and self.queue.document.problem:
             return
         if self.queue.review_status.needs_verdict and self.queue.open_cases:
@@ -176,7 +176,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def _restart(self) -> None:
         self.image = None
         if self.queue.adjudication:
-            self.queue.adjudication.forget_steps()
+            self.queue.adjudication.clear_history()
         self.compare()
 
     def _hide_names(self) -> None:
@@ -190,7 +190,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def _list_images(self) -> None:
         if self.result is None:
             return
-        table = self.every_image(self.result)
+        table = self.image_table(self.result)
         if self.queue.names_hidden:
             pairs = (column.key for column in table.columns if column.key.startswith("iou:"))
             table = table.without(*pairs, "problem")
@@ -198,7 +198,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self._write_headline()
 
     def _set_status(self, image: ComparedImage, status: ReviewStatus) -> None:
-        """In place, since making a table of thousands of rows again would hold up each key."""
+        """Updates one row. Rebuilding a table of thousands of rows would slow each key press."""
         if self._statuses[image] != status:
             self._statuses[image] = status
             self.images.change_row(image.row.name, verdict=status)
@@ -210,12 +210,12 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         left = f"Waiting for a verdict: {waiting:,} of {len(self._statuses):,}."
         self.set_headline([presentation.headline(self.result), *([left] if self._statuses else [])])
 
-    def _show_image(self, seen: AgreementPreview) -> None:
-        self.viewer.show_picture(seen.display)
-        self.queue.show(seen)
-        folder = next((layer.pictures for layer in seen.masks if layer.pictures), None)
-        if seen.picture_problem:
-            self.editor.said.emit(f"{seen.picture_problem}. Verdicts need the image.")
+    def _show_image(self, preview: AgreementPreview) -> None:
+        self.viewer.show_picture(preview.display)
+        self.queue.show(preview)
+        folder = next((layer.pictures for layer in preview.masks if layer.pictures), None)
+        if preview.picture_problem:
+            self.editor.said.emit(f"{preview.picture_problem}. Verdicts need the image.")
         elif self.queue.document is None and folder:
             text = f"Verdicts are kept in a project. To give them, open {folder} as one."
             self.notices.post("verdicts", text, {"Open it": partial(self._open_images, folder)})

@@ -22,7 +22,7 @@ TABLE_KINDS = "CSV (*.csv)", "Markdown (*.md)", "LaTeX (*.tex)"
 
 
 class ProgressRow(QWidget):
-    """Shown only while its work runs. Unlike a dialog, it leaves the window usable."""
+    """A progress bar that shows while its work runs. Unlike a dialog, it blocks nothing."""
 
     def __init__(self, restart: str = "Press {refresh}") -> None:
         super().__init__()

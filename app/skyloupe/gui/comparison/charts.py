@@ -40,7 +40,7 @@ class Charts(QWidget):
         self.plots = [self._add_plot(chart) for chart in charts]
         self.cursors = [pyqtgraph.ScatterPlotItem(size=14, brush=None) for _ in charts]
         for plot, cursor in zip(self.plots, self.cursors, strict=True):
-            cursor.setZValue(-1)  # or it would take the clicks
+            cursor.setZValue(-1)  # behind the points, so that they get the clicks
             plot.addItem(cursor, ignoreBounds=True)
         self._legend.set_keys({x.name: x.colour for chart in charts for x in chart.series})
         self._move_cursors()
@@ -56,7 +56,7 @@ class Charts(QWidget):
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self._charts:
-            # Later: Qt is going through every widget, and crashes if one is deleted meanwhile.
+            # Deferred: Qt is iterating over the widgets, and crashes if one is deleted now.
             QTimer.singleShot(0, self, lambda: self.set_charts(self._charts))
 
     def _add_plot(self, chart: Chart) -> Any:
@@ -113,7 +113,7 @@ class Charts(QWidget):
         return points
 
     def _pick_bar(self, click: Any) -> None:
-        """Anywhere above it will do, as it may be low. Further clicks go through its images."""
+        """Opens the bar's next image. A click anywhere above the bar counts, as it may be low."""
         for chart, plot in zip(self._charts, self.plots, strict=True):
             if plot.vb.sceneBoundingRect().contains(click.scenePos()):
                 x = plot.vb.mapSceneToView(click.scenePos()).x()

@@ -9,7 +9,7 @@ from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from skyloupe.core.colours import series_colour
-from skyloupe.features.comparison.opening import Source, saved_sets
+from skyloupe.features.comparison.opening import Source, annotator_names
 from skyloupe.gui.common.widgets import (
     STRETCH,
     HintedList,
@@ -87,7 +87,7 @@ class LayerList(QWidget):
     def offer(self, menu: QMenu, take: Callable[[Source], object]) -> None:
         menu.addAction("Folder…", partial(self.choose_folder, take))
         menu.addSeparator()
-        for name in saved_sets(self.project) if self.project else ():
+        for name in annotator_names(self.project) if self.project else ():
             menu.addAction(as_menu_text(name), partial(take, name))
 
     def choose_folder(self, take: Callable[[Source], object]) -> None:

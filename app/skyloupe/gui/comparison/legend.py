@@ -9,7 +9,7 @@ from skyloupe.gui.common.theme import REFERENCE
 
 
 class Legend(QLabel):
-    """Says what each colour means."""
+    """A line that names each colour."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -23,5 +23,5 @@ class Legend(QLabel):
 
 
 def _swatch(colour: str) -> str:
-    """White stands for an outline, and would vanish in the light theme."""
+    """A coloured square. The white of outlines is hollow, so that it shows in the light theme."""
     return "□" if colour == REFERENCE else f'<span style="color: {colour}">■</span>'

@@ -36,7 +36,7 @@ class ResultsTabs(QTabWidget):
 
     @property
     def table(self) -> Table:
-        """The one in view or, on another tab, the first."""
+        """The table in view or, if another kind of page is in view, the first table."""
         page = self.currentWidget()
         return (page if isinstance(page, TableView) else self.tables[0]).table
 

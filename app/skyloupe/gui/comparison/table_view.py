@@ -57,13 +57,13 @@ class _Model(QAbstractTableModel):
         return column.heading if role == roles.DisplayRole else None
 
     def show(self, table: Table, key: str | None, descending: bool) -> None:
-        """Undefined values come last in either direction."""
+        """Shows a table sorted by `key`. Undefined values come last in either direction."""
         values = [row.get(key or "") for row in table.rows]
-        ranks: list[Any] = [natural_order(x) if isinstance(x, str) else x for x in values]
+        keys: list[Any] = [natural_order(x) if isinstance(x, str) else x for x in values]
         defined = (number for number, value in enumerate(values) if value is not None)
         self.beginResetModel()
         self.table = table
-        self.order = sorted(defined, key=ranks.__getitem__, reverse=descending)
+        self.order = sorted(defined, key=keys.__getitem__, reverse=descending)
         self.order += [number for number, value in enumerate(values) if value is None]
         self.endResetModel()
 
@@ -100,11 +100,11 @@ class TableView(QTableView):
 
     @property
     def rows(self) -> list[Record]:
-        """In the order shown."""
+        """The rows in the order shown."""
         return [self.table.rows[number] for number in self._model.order]
 
     def set_table(self, table: Table) -> None:
-        """The sorting and the marked row stay."""
+        """Shows another table, and keeps the sorting and the marked row."""
         same_columns = table.columns == self.table.columns and self.table.rows
         self._arrange(table)
         self._fit_columns(widen_only=bool(same_columns))
@@ -128,7 +128,7 @@ class TableView(QTableView):
         return rows[next((i + 1 for i, row in enumerate(rows) if row[self._key] == name), 0) :]
 
     def _sort(self, section: int) -> None:
-        """The worst come first, and a second click turns that round."""
+        """Sorts by a column, the worst first. A second click reverses the order."""
         column = self.table.columns[section]
         again = column.key == self._sorted_by
         self._sorted_by = column.key

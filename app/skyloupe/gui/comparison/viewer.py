@@ -10,14 +10,14 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 
 from skyloupe.core.box import Box
 from skyloupe.core.view import View
-from skyloupe.features.comparison.rendering import Patch
+from skyloupe.features.comparison.rendering import ColouredMask
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.canvas.painting import Drawable, Overlay, draw_caption
 from skyloupe.media.display import Display, Enhancement
 
 _TARGET_MARGIN = 2
-_CLOSEST = 12  # a speck would otherwise fill the pane with a few pixels
-_IN_ONE_ROW = 4
+_MAX_ZOOM = 12  # a speck would otherwise fill the pane with a few pixels
+_MAX_IN_ONE_ROW = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,8 +26,8 @@ class Pane:
     overlays: Sequence[Drawable]
 
 
-def filled(patches: Sequence[Patch]) -> list[Drawable]:
-    return [Overlay(patch.mask, patch.colour, fill=0.6, outlined=False) for patch in patches]
+def filled(parts: Sequence[ColouredMask]) -> list[Drawable]:
+    return [Overlay(part.mask, part.colour, fill=0.6, outlined=False) for part in parts]
 
 
 class Viewer(QWidget):
@@ -69,18 +69,18 @@ class Viewer(QWidget):
 
     def zoom_to(self, box: Box) -> None:
         view, display = self.canvas.view, self.canvas.display
-        zoom = min(view.zoom_to_fit(box) / _TARGET_MARGIN, _CLOSEST)
+        zoom = min(view.zoom_to_fit(box) / _TARGET_MARGIN, _MAX_ZOOM)
         if display and zoom > view.zoom_to_fit(display.picture.frame):
             self.canvas.look_at(box.centre, zoom)
         else:
             self.canvas.fit()
         self._target = box
-        self._link(self.canvas)
+        self._sync_views(self.canvas)
 
     def fit(self) -> None:
         self._target = None
         self.canvas.fit()
-        self._link(self.canvas)
+        self._sync_views(self.canvas)
 
     def _set_count(self, count: int) -> None:
         for spare in self.canvases[count:]:
@@ -90,10 +90,10 @@ class Viewer(QWidget):
         del self.canvases[count:]
         while len(self.canvases) < count:
             self.canvases.append(self._new_canvas(len(self.canvases)))
-        across = count if count <= _IN_ONE_ROW else math.ceil(math.sqrt(1.5 * count))
+        across = count if count <= _MAX_IN_ONE_ROW else math.ceil(math.sqrt(1.5 * count))
         for index, canvas in enumerate(self.canvases):
             self._grid.addWidget(canvas, *divmod(index, across))
-        self._link(self.canvas)
+        self._sync_views(self.canvas)
 
     def _new_canvas(self, index: int) -> Canvas:
         canvas = Canvas(drag_pans=True)
@@ -103,7 +103,7 @@ class Viewer(QWidget):
             canvas.show_picture(self.canvas.display)
         else:
             canvas.resized.connect(self._keep_target)
-        canvas.steered.connect(partial(self._follow, canvas))
+        canvas.steered.connect(partial(self._on_user_moved, canvas))
         canvas.decorations.append(partial(self._paint_caption, index))
         return canvas
 
@@ -111,16 +111,16 @@ class Viewer(QWidget):
         if self._target:
             self.zoom_to(self._target)
 
-    def _follow(self, leader: Canvas) -> None:
+    def _on_user_moved(self, source: Canvas) -> None:
         self._target = None
-        self._link(leader)
+        self._sync_views(source)
 
-    def _link(self, leader: Canvas) -> None:
-        for canvas in (canvas for canvas in self.canvases if canvas is not leader):
-            if leader.fitted:
+    def _sync_views(self, source: Canvas) -> None:
+        for canvas in (canvas for canvas in self.canvases if canvas is not source):
+            if source.fitted:
                 canvas.fit()
             else:
-                canvas.look_at(leader.view.centre, leader.view.zoom)
+                canvas.look_at(source.view.centre, source.view.zoom)
 
     def _paint_caption(self, index: int, painter: QPainter, view: View) -> None:
         if index < len(self.panes):

@@ -1,5 +1,4 @@
-"""What the Masks and Agreement tabs have in common: layers and images on the left, the image in
-the middle, and the figures of the set below it."""
+"""The base of the Masks and Agreement tabs."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -36,7 +35,10 @@ _EXPORTS = "save_report", "save_table", "save_images"
 
 
 class ComparisonWorkspace(QSplitter, Generic[Result]):
-    """Compares only while it is in view. Subclasses fill in the methods at the end."""
+    """Layers and images on the left, one image in the middle, and the set's figures below it.
+
+    It compares only while it is in view. Subclasses implement the methods at the end.
+    """
 
     hint = ""
 
@@ -74,7 +76,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
             job.close()
 
     def enter(self) -> None:
-        """The tab has come into view."""
+        """Refreshes the tab when it comes into view."""
         self.viewer.canvas.setFocus()
         if self._stale:
             self.compare()
@@ -82,7 +84,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
             self.draw()
 
     def compare(self) -> None:
-        """Now if the tab is in view, and otherwise when it next is."""
+        """Runs the comparison now if the tab is in view, and otherwise when it next is."""
         self._progress.stop()
         self._stale = not self.commands.active or bool(self.project and self.project.blind_audit)
         if self._stale:
@@ -90,7 +92,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         work = self.plan()
         self._clear("Comparing…" if callable(work) else work)
         if callable(work):
-            self._progress.run(work, self._arrived, self._clear)
+            self._progress.run(work, self._on_result, self._clear)
 
     def open_image(self, image: str) -> None:
         self.image = image
@@ -125,28 +127,28 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def recall(self, role: str) -> list[Source]:
         """The folders that were compared in this project last time."""
-        folders = self._preferences.folders.get(self._place, {}).get(role, [])
+        folders = self._preferences.folders.get(self._project_key, {}).get(role, [])
         return [Path(folder) for folder in folders if Path(folder).exists()]
 
     def remember(
         self, role: str, sources: Sequence[Source | None], place: Path | None = None
     ) -> None:
         folders = [str(source) for source in sources if isinstance(source, Path)]
-        self._preferences.folders.setdefault(str(place or self._place), {})[role] = folders
+        self._preferences.folders.setdefault(str(place or self._project_key), {})[role] = folders
         self.remembered.emit()
 
     def suggest(self, name: str) -> Path:
-        """For a file to save: beside the project, and not among its images."""
+        """A default path for a file to save: beside the project, and not among its images."""
         folders = [source.parent for source in self.sources() if isinstance(source, Path)]
         return (self.project.store.outside if self.project else (Path.home(), *folders)[-1]) / name
 
-    def lay_out(self, head: Part, tools: QWidget, stage: QWidget, *view_actions: str) -> None:
+    def lay_out(self, head: Part, tools: QWidget, centre: QWidget, *view_actions: str) -> None:
         side = column(head, self.layers, self._progress, self.headline, self.images, margin=8)
         side.setStretch(4, 1)
         buttons = (tool_button(self.commands[x]) for x in (*view_actions, "fit", "zoom_to_target"))
         under = row(self.legend, *buttons, spacing=2)
         under.setStretch(0, 1)
-        top = column(tools, stage, under, spacing=0)
+        top = column(tools, centre, under, spacing=0)
         top.setStretch(1, 1)
         middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         middle.addWidget(panel(top))
@@ -164,7 +166,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self._clear("")
 
     @property
-    def _place(self) -> str:
+    def _project_key(self) -> str:
         return str(self.project.store.media) if self.project else ""
 
     def _connect(self) -> None:
@@ -188,11 +190,11 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.tolerance.valueChanged.connect(self.compare)
         self.images.picked.connect(self.open_image)
         self.results.picked.connect(lambda image, _: self.open_image(image))
-        editor.project_changed.connect(self._follow_project)
-        editor.edited.connect(self._follow_edit)
+        editor.project_changed.connect(self._on_project_changed)
+        editor.edited.connect(self._on_edit)
         editor.enhancement_changed.connect(lambda: viewer.set_enhancement(editor.enhancement))
 
-    def _follow_project(self) -> None:
+    def _on_project_changed(self) -> None:
         project = self.editor.project
         if project and project is not self.project and project.annotator != VERIFIED:
             self.project = self.layers.project = project
@@ -201,7 +203,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
             self.restore()
             self.compare()
 
-    def _follow_edit(self) -> None:
+    def _on_edit(self) -> None:
         only_folders = self.result and not any(isinstance(x, str) for x in self.sources())
         if not only_folders and self.editor.project is self.project:
             self._stale = True
@@ -217,7 +219,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.commands.enable(**dict.fromkeys(_EXPORTS, False))
         self.load(None)
 
-    def _arrived(self, result: Result) -> None:
+    def _on_result(self, result: Result) -> None:
         self.result = result
         self.results.show()
         self.commands.enable(**dict.fromkeys(_EXPORTS, True))
@@ -233,7 +235,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self._save_text("table", TABLE_KINDS, lambda _, path: writer_for(path)(table))
 
     def _save_images(self) -> None:
-        self._save_text("images.csv", TABLE_KINDS[:1], lambda x, _: to_csv(self.every_image(x)))
+        self._save_text("images.csv", TABLE_KINDS[:1], lambda x, _: to_csv(self.image_table(x)))
 
     def _save_text(
         self, name: str, kinds: Sequence[str], text_of: Callable[[Result, Path], str]
@@ -268,5 +270,5 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     def report(self, result: Result) -> str:
         raise NotImplementedError
 
-    def every_image(self, result: Result) -> Table:
+    def image_table(self, result: Result) -> Table:
         raise NotImplementedError

@@ -6,45 +6,46 @@ from skyloupe.core.wording import counted
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import colour_errors
 from skyloupe.features.mask_eval.images import THRESHOLD
-from skyloupe.features.mask_eval.inspection import PlaceKind, ScorePreview
+from skyloupe.features.mask_eval.inspection import MatchKind, ScorePreview
 from skyloupe.gui.canvas.painting import Drawable, HeatMap, Outline, Overlay, Ring, heat_colours
 from skyloupe.gui.common import theme
 from skyloupe.gui.comparison.viewer import Pane, filled
 from skyloupe.metrics.masks import iou
 
 _RINGS = {
-    PlaceKind.FOUND: colours.HIT,
-    PlaceKind.MISSED: colours.MISS,
-    PlaceKind.FALSE_ALARM: colours.FALSE_ALARM,
+    MatchKind.FOUND: colours.HIT,
+    MatchKind.MISSED: colours.MISS,
+    MatchKind.FALSE_ALARM: colours.FALSE_ALARM,
 }
 
 
-def pane_of(seen: ScorePreview, model: Layer, threshold: int, *, heat: bool) -> Pane:
-    truth = seen.truth.mask
+def pane_of(preview: ScorePreview, model: Layer, threshold: int, *, heat: bool) -> Pane:
+    truth = preview.truth.mask
     outline = Overlay(truth, theme.REFERENCE, fill=0, dashed=True)
-    if model not in seen.maps:
-        return Pane(f"{model.name}\n{seen.problems[model]}", [outline])
-    marked = Mask(seen.maps[model] > threshold)
-    overlays: list[Drawable] = [HeatMap(seen.maps[model], threshold), outline]
-    if not seen.truth.outlined:
-        boxes = [Outline(box.rect, _RINGS[kind]) for kind, box in seen.places[model]]
+    if model not in preview.maps:
+        return Pane(f"{model.name}\n{preview.problems[model]}", [outline])
+    marked = Mask(preview.maps[model] > threshold)
+    overlays: list[Drawable] = [HeatMap(preview.maps[model], threshold), outline]
+    if not preview.truth.outlined:
+        boxes = [Outline(box.rect, _RINGS[kind]) for kind, box in preview.matches[model]]
         prediction = overlays[0] if heat else Overlay(marked, colours.DISPUTED, 0.4, outlined=False)
         overlays = [prediction, *boxes]
     elif not heat:
         overlays = filled(colour_errors(marked, truth))
-    overlays += [Ring(box, _RINGS[kind]) for kind, box in seen.places[model]]
-    lines = [model.name, *_figures(seen, model)]
-    if threshold != THRESHOLD and seen.truth.outlined and (live := iou(marked, truth)) is not None:
+    overlays += [Ring(box, _RINGS[kind]) for kind, box in preview.matches[model]]
+    lines = [model.name, *_figures(preview, model)]
+    live = iou(marked, truth) if threshold != THRESHOLD and preview.truth.outlined else None
+    if live is not None:
         lines.append(f"Above {describe_threshold(threshold)}: IoU {live:.3f}")
     return Pane("\n".join(lines), overlays)
 
 
-def legend_of(seen: ScorePreview, *, heat: bool) -> dict[str, str]:
+def legend_of(preview: ScorePreview, *, heat: bool) -> dict[str, str]:
     if heat:
         levels = {f"{x / 255:.2g}": heat_colours()[x].name() for x in (51, 102, 153, 204, 255)}
         return levels | {"truth": theme.REFERENCE}
-    if seen.truth.outlined:
-        return {patch.label: patch.colour for patch in colour_errors(Mask(), Mask())}
+    if preview.truth.outlined:
+        return {part.label: part.colour for part in colour_errors(Mask(), Mask())}
     return {"prediction": colours.DISPUTED, **{str(x): colour for x, colour in _RINGS.items()}}
 
 
@@ -52,8 +53,8 @@ def describe_threshold(level: int) -> str:
     return f"{(level + 0.5) / 255:.2f}"
 
 
-def _figures(seen: ScorePreview, model: Layer) -> list[str]:
-    if (score := seen.image.scores.get(model)) is None:
+def _figures(preview: ScorePreview, model: Layer) -> list[str]:
+    if (score := preview.image.scores.get(model)) is None:
         return []
     found = f"Found {score.found} of {score.people}" if score.people else "Nobody here"
     lines = [f"{found}, {counted(score.false_alarms, 'false alarm')}"]

@@ -53,8 +53,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         super().__init__(editor, actions, notices, preferences, layers)
         self.truth: Source | None = None
         self.seen: ScorePreview | None = None
-        self._place_number = 0
-        self.truth_button = menu_button("", self._offer_truths)
+        self._match_number = 0
+        self.truth_button = menu_button("", self._fill_truth_menu)
         self.resize_box = QCheckBox("Resize")
         self.resize_box.setToolTip("Scale predictions to the size of their truth")
         self.threshold, self._threshold_text = slider(0, 254, "Threshold"), label()
@@ -64,7 +64,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         head = row(label("Truth", "heading"), self.truth_button, STRETCH, self.resize_box)
         self.lay_out(head, self._build_toolbar(), self.viewer)
         self.corner.insertWidget(0, self.measure)
-        self._connect_own()
+        self._connect_signals()
         self.threshold.setValue(THRESHOLD)
         self.restore()
 
@@ -75,7 +75,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
 
     def set_truth(self, truth: Source) -> None:
         self._show_truth(truth)
-        self._choice_made()
+        self._sources_changed()
 
     def sources(self) -> Sequence[Source | None]:
         return [*self.layers.sources, self.truth]
@@ -127,7 +127,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def report(self, result: MaskScores) -> str:
         return presentation.html_report(result, self.project)
 
-    def every_image(self, result: MaskScores) -> Table:
+    def image_table(self, result: MaskScores) -> Table:
         return presentation.image_table(result)
 
     def _build_toolbar(self) -> QToolBar:
@@ -143,28 +143,28 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         bar.addWidget(panel(row(*parts, STRETCH, margin=8)))
         return bar
 
-    def _connect_own(self) -> None:
+    def _connect_signals(self) -> None:
         layers = self.layers
         self.commands.connect(
             {
                 **dict.fromkeys(("errors", "heat_map", "side_by_side"), self.draw),
                 "next_model": layers.select_next,
-                "next_candidate": lambda: self._visit(self._place_number + 1),
-                "previous_candidate": lambda: self._visit(self._place_number - 1),
-                "zoom_to_target": lambda: self._visit(self._place_number),
+                "next_candidate": lambda: self._zoom_to_match(self._match_number + 1),
+                "previous_candidate": lambda: self._zoom_to_match(self._match_number - 1),
+                "zoom_to_target": lambda: self._zoom_to_match(self._match_number),
             }
         )
-        layers.changed.connect(self._choice_made)
+        layers.changed.connect(self._sources_changed)
         layers.current_changed.connect(self._show_model)
         self.resize_box.toggled.connect(self.compare)
         self.threshold.valueChanged.connect(self.draw)
         self.measure.activated.connect(self._show_figures)
-        self.results.picked.connect(self._follow_plot)
+        self.results.picked.connect(self._select_model)
         self.results.currentChanged.connect(
             lambda: self.measure.setVisible(self.results.currentWidget() is self.results.charts)
         )
 
-    def _offer_truths(self, menu: QMenu) -> None:
+    def _fill_truth_menu(self, menu: QMenu) -> None:
         self.layers.offer(menu, self.set_truth)
         menu.addSeparator()
         menu.addAction("Table of boxes…", self._choose_boxes)
@@ -181,7 +181,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.truth_button.setText(as_menu_text(f"{name} ▾"))
         self.truth_button.setToolTip(as_tooltip(str(truth)) if truth else "")
 
-    def _choice_made(self) -> None:
+    def _sources_changed(self) -> None:
         self.remember("predictions", self.layers.sources)
         self.remember("truth", [self.truth])
         self.image = None  # to start again from the worst
@@ -200,19 +200,19 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
             self.set_headline(presentation.remarks(result, self.model))
             self.draw()
 
-    def _follow_plot(self, _image: str, name: str) -> None:
+    def _select_model(self, _image: str, name: str) -> None:
         if self.result:
             self.layers.set_current([model.name for model in self.result.models].index(name))
 
-    def _show_image(self, seen: ScorePreview) -> None:
-        self.seen = seen
-        self.viewer.show_picture(seen.display)
+    def _show_image(self, preview: ScorePreview) -> None:
+        self.seen = preview
+        self.viewer.show_picture(preview.display)
         self.draw()
-        self._visit(0)
-        if seen.picture_problem:
-            self.editor.said.emit(seen.picture_problem)
+        self._zoom_to_match(0)
+        if preview.picture_problem:
+            self.editor.said.emit(preview.picture_problem)
 
-    def _visit(self, number: int) -> None:
-        if self.seen and (places := self.seen.places[self.model]):
-            self._place_number = number % len(places)
-            self.viewer.zoom_to(places[self._place_number][1])
+    def _zoom_to_match(self, number: int) -> None:
+        if self.seen and (matches := self.seen.matches[self.model]):
+            self._match_number = number % len(matches)
+            self.viewer.zoom_to(matches[self._match_number][1])
