@@ -8,6 +8,7 @@ from skyloupe.cli.output import print_json, progress_bars, resumable, warn
 from skyloupe.cli.results import Csv, Html, OutputOptions
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
+from skyloupe.core.progress import with_progress
 from skyloupe.features.datasets.frames.extraction import (
     ExtractedFrame,
     FrameFiles,
@@ -52,8 +53,7 @@ def frames(
     results: list[ExtractedFrame] = []
     with resumable(), progress_bars("Videos") as bars:
         progress = bars.another("Frames")
-        for done, stills in enumerate(plans):
-            bars.advance(done, len(plans))
+        for stills in with_progress(plans, bars.advance):
             results += take_frames(
                 stills,
                 step,

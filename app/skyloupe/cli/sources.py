@@ -40,10 +40,13 @@ StripLocation = Annotated[
 ]
 
 
-def source_arguments(source: Path, **options: object) -> list[str | Path]:
-    """The words that open the same dataset again."""
-    words: list[str | Path] = [source]
+def command_line(command: str, source: Path, **options: object) -> list[str | Path]:
+    """The arguments that run a command again. Options that are not set are left out."""
+    words: list[str | Path] = [command, source]
     for name, value in options.items():
-        flag = f"--{name.rstrip('_')}"
-        words += [flag, value] if isinstance(value, Path) else [f"{flag}={value}"] * bool(value)
+        flag = "--" + name.rstrip("_").replace("_", "-")
+        if isinstance(value, Path):
+            words += [flag, value]
+        elif value:
+            words.append(flag if value is True else f"{flag}={value}")
     return words

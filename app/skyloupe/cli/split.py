@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -8,15 +7,7 @@ from skyloupe.cli.convert import warn_of
 from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars, warn
 from skyloupe.cli.results import Csv, Html, OutputOptions
-from skyloupe.cli.sources import (
-    By,
-    FormatChoice,
-    From,
-    Images,
-    Source,
-    StripLocation,
-    source_arguments,
-)
+from skyloupe.cli.sources import By, FormatChoice, From, Images, Source, StripLocation, command_line
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.splits import presentation
@@ -84,15 +75,10 @@ def split(
         if isinstance(dataset, ProjectDataset) and not check:
             save_split(result, dataset.project.store, bars.advance)
         elif not (check or output or csv or json):
-            result = replace(
-                result, notices=[*result.notices, "Nothing was saved. Add -o or --csv."]
-            )
+            result.notices.append("Nothing was saved. Add -o or --csv.")
     options = {"from_": kind, "images": images, "project": project, "annotator": annotator}
-    arguments: list[str | Path] = [
-        "split",
-        *source_arguments(source, **options, shares=shares, seed=seed, by=by),
-    ]
-    arguments += ["--check"] * check + ["--afresh"] * afresh + ["--ignore-names"] * ignore_names
+    flags = {"check": check, "afresh": afresh, "ignore_names": ignore_names}
+    arguments = command_line("split", source, **options, shares=shares, seed=seed, by=by, **flags)
     output_options.deliver(
         result,
         presentation.tables(result),

@@ -7,7 +7,7 @@ from typer import Option
 from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Html, OutputOptions
-from skyloupe.cli.sources import By, From, Images, Source, source_arguments
+from skyloupe.cli.sources import By, From, Images, Source, command_line
 from skyloupe.core.files import write_text
 from skyloupe.features.datasets.statistics import figures, presentation
 from skyloupe.features.datasets.statistics.statistics import describe
@@ -52,14 +52,9 @@ def stats(
     checks, remarks = presentation.check_table(result), presentation.remarks(result)
     if (more := len(checks.rows) - _LISTED) > 0:
         remarks.append(f"The checks found {more:,} more. --json, --csv and --report list them all.")
-    options = {
-        "from_": kind,
-        "images": images,
-        "project": project,
-        "annotator": annotator,
-        "by": by,
-    }
-    arguments: list[str | Path] = ["stats", *source_arguments(source, **options)]
+    arguments = command_line(
+        "stats", source, from_=kind, images=images, project=project, annotator=annotator, by=by
+    )
     output_options.deliver(
         result,
         [*presentation.tables(result), replace(checks, rows=checks.rows[:_LISTED])],

@@ -5,10 +5,10 @@ import os
 import re
 import secrets
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 
@@ -22,6 +22,15 @@ _UNFIT_FOR_WINDOWS = re.compile(
 _Result = TypeVar("_Result")
 
 
+@contextmanager
+def file_errors(path: Path, action: Literal["read", "written"]) -> Iterator[None]:
+    """Turns an `OSError` into a `SkyloupeError` that names the path and the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise SkyloupeError(f"{path}: cannot be {action} ({cause_of(error)})") from error
+
+
 def read_limited(path: Path, max_bytes: int) -> bytes:
     if path.stat().st_size > max_bytes:
         raise SkyloupeError(f"{path}: larger than the limit of {max_bytes // 10**6} MB")
@@ -29,10 +38,8 @@ def read_limited(path: Path, max_bytes: int) -> bytes:
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
-    try:
+    with file_errors(path, "read"):
         return read_limited(path, max_bytes)
-    except OSError as error:
-        raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
 
 
 def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> str:
@@ -81,10 +88,8 @@ def write_text(path: Path, text: str) -> None:
 
 
 def write_output(path: Path, data: bytes) -> None:
-    try:
+    with file_errors(path, "written"):
         write_atomically(path, data)
-    except OSError as error:
-        raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
 
 
 def check_name(path: Path) -> None:

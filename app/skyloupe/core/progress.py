@@ -1,7 +1,7 @@
 """Long work: telling how far it is, and spreading it over the cores."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -10,6 +10,14 @@ Result = TypeVar("Result")
 
 OnProgress = Callable[[int, int], None]
 """Is told how many of how many are done. It cancels the work by raising."""
+
+
+def with_progress(items: Collection[Item], on_progress: OnProgress | None) -> Iterator[Item]:
+    """Yields the items, and reports before each how many are done."""
+    for done, item in enumerate(items):
+        if on_progress:
+            on_progress(done, len(items))
+        yield item
 
 
 def on_every_core(

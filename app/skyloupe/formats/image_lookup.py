@@ -59,10 +59,8 @@ def image_folders_near(root: Path, *, or_above: bool) -> Iterator[tuple[Path, li
         if sibling and (folder := sibling / root.relative_to(level)).is_dir():
             yield folder, scan_folder(folder).images
     if or_above:
-        yield (
-            root.parent,
-            [x.name for x in root.parent.glob("[!.]*") if x.suffix.lower() in SUFFIXES],
-        )
+        images = [x.name for x in root.parent.glob("[!.]*") if x.suffix.lower() in SUFFIXES]
+        yield root.parent, images
 
 
 def _expected_name(entry: Entry, root: Path, subsets: set[str]) -> PurePosixPath:

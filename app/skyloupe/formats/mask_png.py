@@ -1,6 +1,5 @@
 """Binary masks and probability maps as image files."""
 
-import io
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Map, Mask
-from skyloupe.media.decoding import ImageError, open_image
+from skyloupe.media.decoding import ImageError, encode_image, open_image
 
 _MOST_COLOURS = 64  # in a prediction whose colours are labels
 _SOFT = "Has shades of grey, of which those above the middle count"
@@ -144,9 +143,7 @@ def write_map(path: Path, values: Map, recipe: str | None = None) -> None:
     text = PngImagePlugin.PngInfo()
     if recipe:
         text.add_text(_RECIPE_KEY, recipe)
-    data = io.BytesIO()
-    Image.fromarray(values).save(data, "PNG", pnginfo=text)
-    write_atomically(path, data.getvalue())
+    write_atomically(path, encode_image(Image.fromarray(values), "PNG", pnginfo=text))
 
 
 def read_recipe(path: Path) -> str | None:

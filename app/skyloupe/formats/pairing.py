@@ -1,10 +1,11 @@
 """Which file in one folder belongs to which in another."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from skyloupe.core.grouping import grouped
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold
 
 Key = tuple[str, ...]
@@ -29,14 +30,11 @@ def pair(items: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
     if not _share_subfolders(wanted, offered):
         wanted, offered = _below_common_folder(wanted), _below_common_folder(offered)
     one_tree, uses = _share_subfolders(wanted, offered), Counter(key[-1] for key in wanted)
-    by_key: dict[Key, list[str]] = defaultdict(list)
-    by_stem: dict[str, list[tuple[str, Key]]] = defaultdict(list)
-    for name, key in zip(names, offered, strict=True):
-        by_key[key].append(name)
-        by_stem[key[-1]].append((name, key))
+    by_key = grouped(zip(offered, names, strict=True))
+    by_stem = grouped((key[-1], (name, key)) for name, key in zip(names, offered, strict=True))
 
     def same_stem_names(key: Key) -> list[str]:
-        found = by_stem[key[-1]] if uses[key[-1]] == 1 else []
+        found = by_stem.get(key[-1], []) if uses[key[-1]] == 1 else []
         return [name for name, other in found if not one_tree or 1 in (len(key), len(other))]
 
     partners = (by_key.get(key) or same_stem_names(key) for key in wanted)

@@ -20,6 +20,7 @@ MAX_BYTES = 100_000_000
 _MAX_TITLE_ROWS = 50
 _SEPARATORS = ",;\t| "
 _SYNONYMS = {"width": "w", "height": "h", "file": "image", "filename": "image", "path": "image"}
+_DECORATION = re.compile(r"^#|[(\[]\s*(px|pixels?)\s*[)\]]$")
 _TOTALS = frozenset({"total", "sum", "mean", "average"})
 _COLUMNS = ("image", "x", "y", "w", "h")
 
@@ -91,9 +92,7 @@ def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[st
 
 def _names(cells: list[str]) -> list[str]:
     """Column names, without their letter case, a leading # or a unit such as "(px)"."""
-    names = (
-        re.sub(r"^#|[(\[]\s*(px|pixels?)\s*[)\]]$", "", cell.lower()).strip() for cell in cells
-    )
+    names = (_DECORATION.sub("", cell.lower()).strip() for cell in cells)
     return [_SYNONYMS.get(name, name) for name in names]
 
 

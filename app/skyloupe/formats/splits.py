@@ -19,8 +19,13 @@ def split_named(name: str, *, within: bool = False) -> str | None:
     return found[1] if found else None
 
 
+def attribute_value(attributes: Mapping[str, str], name: str) -> str | None:
+    """The value of an attribute, whatever the letter case of its name."""
+    return next((value for key, value in attributes.items() if fold(key) == fold(name)), None)
+
+
 def split_of(item: str, attributes: Mapping[str, str]) -> str | None:
     """By its attribute or else by a folder. It may be `EXCLUDED`."""
-    if value := next((x for name, x in attributes.items() if fold(name) == SPLIT), None):
+    if value := attribute_value(attributes, SPLIT):
         return EXCLUDED if fold(value).strip() == EXCLUDED else split_named(value) or value
     return next(filter(None, map(split_named, PurePosixPath(item).parent.parts)), None)

@@ -13,7 +13,7 @@ from skyloupe.core.errors import SkyloupeError
 
 Record = Mapping[str, Any]
 
-_LATEX_WORDS = {
+_LATEX_ESCAPES = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -39,13 +39,11 @@ class Column:
     @property
     def heading(self) -> str:
         """The title on two lines, which keeps a column of numbers narrow."""
+        if not self.style:
+            return self.title
         words = self.title.split()
         half = (len(words) + 1) // 2
-        return (
-            f"{' '.join(words[:half])}\n{' '.join(words[half:])}".strip()
-            if self.style
-            else self.title
-        )
+        return f"{' '.join(words[:half])}\n{' '.join(words[half:])}".strip()
 
     def text(self, row: Record) -> str:
         value = row.get(self.key)
@@ -102,9 +100,8 @@ def to_markdown(table: Table) -> str:
 
 def to_latex(table: Table) -> str:
     """Needs the booktabs package."""
-    cells = _cells(
-        table, lambda text: text.translate(str.maketrans(_LATEX_WORDS)), r"\textbf{{{}}}"
-    )
+    escapes = str.maketrans(_LATEX_ESCAPES)
+    cells = _cells(table, lambda text: text.translate(escapes), r"\textbf{{{}}}")
     header, *rows = (" & ".join(line) + r" \\" for line in cells)
     alignment = "".join("r" if column.style else "l" for column in table.columns)
     lines = rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows
@@ -125,10 +122,8 @@ def _cells(table: Table, escape: Callable[[str], str], bold: str) -> list[list[s
 
     arrows = {1: " ↑", -1: " ↓", 0: ""}
     header = [escape(column.title + arrows[column.better]) for column in table.columns]
-    return [
-        header,
-        *([cell(i, column) for column in table.columns] for i in range(len(table.rows))),
-    ]
+    rows = ([cell(index, column) for column in table.columns] for index in range(len(table.rows)))
+    return [header, *rows]
 
 
 def _escape_formula(value: object) -> object:

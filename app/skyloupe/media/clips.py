@@ -14,15 +14,14 @@ def write_clip(path: Path, frames: Iterable[Rgb], size: tuple[int, int], rate: f
     """H.264 in MP4, with an even width and height. The file appears only once it is complete."""
     import av  # late, so that FFmpeg does not slow every start
 
+    exact_rate = Fraction(rate).limit_denominator(1001)
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".encoding-", dir=path.parent) as scratch:
             staged = Path(scratch).absolute() / "clip.mp4"
             with av.open(str(staged), "w") as container:
                 options = {"crf": "18", "preset": "veryfast", "g": "25"}
-                stream = container.add_stream(
-                    "h264", Fraction(rate).limit_denominator(1001), options
-                )
+                stream = container.add_stream("h264", exact_rate, options)
                 (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
                 for rgb in frames:
                     container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))

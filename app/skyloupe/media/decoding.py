@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from PIL import Image, UnidentifiedImageError
 
@@ -31,10 +32,9 @@ def open_image(path: Path, embedded: bytes | None = None) -> Iterator[Image.Imag
     `embedded` is an image that the file at `path` carries inside it.
     """
     limit = f"the limit of {MAX_PIXELS // 10**6} megapixels. Cut it into tiles first"
+    file = path if embedded is None else io.BytesIO(embedded)
     try:
-        with Image.open(
-            path if embedded is None else io.BytesIO(embedded), formats=_FORMATS
-        ) as image:
+        with Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ImageError(path, f"{image.width} × {image.height} is above {limit}")
             yield image
@@ -43,8 +43,12 @@ def open_image(path: Path, embedded: bytes | None = None) -> Iterator[Image.Imag
     except UnidentifiedImageError as error:
         empty = path.stat().st_size == 0
         cause = "the file is empty" if empty else "not a JPEG, PNG, TIFF, WebP or BMP image"
-        raise ImageError(
-            path, cause if embedded is None else f"what it embeds is {cause}"
-        ) from error
+        subject = "" if embedded is None else "what it embeds is "
+        raise ImageError(path, subject + cause) from error
     except (OSError, ValueError, SyntaxError, EOFError, struct.error) as error:
         raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
+
+
+def encode_image(image: Image.Image, file_format: str, **options: Any) -> bytes:
+    image.save(data := io.BytesIO(), file_format, **options)
+    return data.getvalue()

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyloupe.core.box import Box
+from skyloupe.core.drawing import Point
 from skyloupe.core.view import View
 from skyloupe.media.picture import Picture, Rgb
 
@@ -40,9 +41,8 @@ class Display:
         self._levels: list[NDArray[Any]] = [picture.rgb]
         while max((level := self._levels[-1]).shape) > _COARSEST_SIDE and min(level.shape[:2]) > 1:
             even = level[: level.shape[0] // 2 * 2, : level.shape[1] // 2 * 2]
-            self._levels.append(
-                cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-            )
+            half = cv2.resize(even, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+            self._levels.append(half)
 
     def render(self, view: View, enhancement: Enhancement) -> tuple[Box, Rgb] | None:
         """The screen pixels that the picture covers, and their colours."""
@@ -68,11 +68,9 @@ class Display:
             size = min(box.width, max_side), min(box.height, max_side)
             # A coarser level moves the edges by a fraction of an output pixel, and is far quicker.
             depth = self._depth_for(min(box.width / size[0], box.height / size[1]) / 2)
-            rows, columns = (slice(part.start >> depth, part.stop >> depth) for part in box.slices)
-            shrunk = cv2.resize(
-                self._levels[depth][rows, columns], size, interpolation=cv2.INTER_AREA
-            )
-            rgb = np.asarray(shrunk, np.uint8)
+            rows, columns = (slice(span.start >> depth, span.stop >> depth) for span in box.slices)
+            part = self._levels[depth][rows, columns]
+            rgb = np.asarray(cv2.resize(part, size, interpolation=cv2.INTER_AREA), np.uint8)
         steps = box.width / rgb.shape[1], box.height / rgb.shape[0]
         return self._enhance(rgb, enhancement, (box.left, box.top), steps)
 
@@ -80,11 +78,7 @@ class Display:
         return int(np.clip(np.floor(np.log2(step)), 0, len(self._levels) - 1))
 
     def _enhance(
-        self,
-        rgb: NDArray[Any],
-        enhancement: Enhancement,
-        corner: tuple[float, float],
-        steps: tuple[float, float],
+        self, rgb: NDArray[Any], enhancement: Enhancement, corner: Point, steps: Point
     ) -> Rgb:
         if strength := enhancement.local_contrast:
             # A Wallis filter. Unlike CLAHE on a crop, it gives a pixel one colour in every view.
@@ -121,11 +115,7 @@ class Display:
 
 
 def _resample(
-    level: NDArray[Any],
-    cell: int,
-    corner: tuple[float, float],
-    steps: tuple[float, float],
-    size: tuple[int, int],
+    level: NDArray[Any], cell: int, corner: Point, steps: Point, size: tuple[int, int]
 ) -> NDArray[Any]:
     """Samples a `size` grid that starts at an image point, from an array of `cell` px cells."""
     step = np.array(steps) / cell

@@ -3,12 +3,12 @@
 import os
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.grouping import grouped
 from skyloupe.media.decoding import SUFFIXES
 
 STORE_FOLDER = "skyloupe"
@@ -93,9 +93,7 @@ def output_stems(images: Sequence[PurePath]) -> list[PurePosixPath]:
     except ValueError as error:
         raise SkyloupeError("The images must all be on one drive.") from error
     stems = [PurePosixPath(*image.relative_to(common).with_suffix("").parts) for image in images]
-    sharing = defaultdict(list)
-    for image, stem in zip(images, stems, strict=True):
-        sharing[fold(str(stem))].append(str(image))
+    sharing = grouped((fold(str(stem)), str(x)) for x, stem in zip(images, stems, strict=True))
     if clashes := [" and ".join(names) for names in sharing.values() if len(names) > 1]:
         raise SkyloupeError(
             f"{'; '.join(clashes[:5])} would get masks of the same name. Rename one of each."

@@ -3,9 +3,9 @@
 import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections import Counter
 from itertools import pairwise
 from pathlib import Path
+from statistics import mode
 from threading import RLock
 from typing import Any
 
@@ -13,6 +13,7 @@ from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import file_errors
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import natural_order
 from skyloupe.media.picture import read_values, sha256_of
@@ -66,23 +67,15 @@ class FrameFolder(Frames):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        try:
+        with file_errors(path, "read"):
             names = (x.name for x in path.iterdir() if x.suffix.lower() in SUFFIXES)
             self._names = sorted((x for x in names if not x.startswith(".")), key=natural_order)
-        except OSError as error:
-            raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
         if not self._names:
             raise SkyloupeError(f"{path}: holds no frames")
-        numbered = [
-            (x, int(found[-1])) for x in self._names if (found := re.findall(r"\d+", Path(x).stem))
-        ]
-        steps = Counter(b - a for (_, a), (_, b) in pairwise(numbered))
-        for (before, a), (after, b) in pairwise(numbered) if len(steps) > 1 else ():
-            if b - a != 1 and steps.most_common(1)[0][0] == 1:
-                self.notice = (
-                    f"{path}: {after} follows {before}, so later frames may not fit the labels."
-                )
-                break
+        if gap := _first_gap(self._names):
+            self.notice = (
+                f"{path}: {gap[1]} follows {gap[0]}, so later frames may not fit the labels."
+            )
 
     def __len__(self) -> int:
         return len(self._names)
@@ -102,13 +95,19 @@ class FrameFolder(Frames):
         return read_values(self.path / self._names[index])
 
 
+def _first_gap(names: list[str]) -> tuple[str, str] | None:
+    """The first neighbours whose numbers are not consecutive, if most of the others are."""
+    numbers = {x: int(found[-1]) for x in names if (found := re.findall(r"\d+", Path(x).stem))}
+    steps = {(a, b): numbers[b] - numbers[a] for a, b in pairwise(numbers)}
+    gaps = [pair for pair, step in steps.items() if step != 1]
+    return gaps[0] if gaps and mode(steps.values()) == 1 else None
+
+
 def video_digest(video: Path) -> str:
     """Identifies a video file by its content."""
-    try:
+    with file_errors(video, "read"):
         size = video.stat().st_size
         with video.open("rb") as file:
             head = file.read(_DIGESTED_BYTES)
             file.seek(max(0, size - _DIGESTED_BYTES))
             return hashlib.sha256(b"%d" % size + head + file.read()).hexdigest()[:16]
-    except OSError as error:
-        raise SkyloupeError(f"{video}: cannot be read ({cause_of(error)})") from error

@@ -151,13 +151,9 @@ def _webp(data: bytes, exif: bytes) -> bytes:
     return struct.pack("<4sI4s", b"RIFF", len(body) + 4, b"WEBP") + body
 
 
-def _bmp(data: bytes, _: bytes) -> bytes:
-    return data  # it has no place for tags
-
-
 _CLEANERS: dict[str, Callable[[bytes, bytes], bytes]] = {
     "PNG": _png,
     "WEBP": _webp,
     "TIFF": with_only_picture_tags,
-    "BMP": _bmp,
+    "BMP": lambda data, _: data,  # it has no place for tags
 }

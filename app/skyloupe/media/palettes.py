@@ -36,10 +36,8 @@ class Colouring:
         if self.palette is Palette.BLACK_HOT:
             rgb = 255 - rgb
         elif self.palette in _COLOUR_MAPS:
-            bgr = cv2.applyColorMap(
-                cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), _COLOUR_MAPS[self.palette]
-            )
+            grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+            bgr = cv2.applyColorMap(grey, _COLOUR_MAPS[self.palette])
             rgb = cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
-        return Picture(
-            rgb, Fingerprint(frame.shape[1], frame.shape[0], ""), frame if deep else None
-        )
+        height, width = frame.shape[:2]
+        return Picture(rgb, Fingerprint(width, height, ""), frame if deep else None)

@@ -2,9 +2,14 @@
 
 import struct
 from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from PIL import ExifTags, Image
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.decoding import open_image
 
 _DAMAGE = OSError, ValueError, SyntaxError, TypeError, KeyError, OverflowError, struct.error
 
@@ -22,3 +27,13 @@ def gps_tags(image: Image.Image) -> dict[int, Any]:
     with suppress(*_DAMAGE):
         return header_exif(image).get_ifd(ExifTags.IFD.GPSInfo)
     return {}
+
+
+def read_capture_time(path: Path) -> datetime | None:
+    """When a photo was taken, by the camera's clock. None if the tag is missing or damaged."""
+    with suppress(SkyloupeError, *_DAMAGE), open_image(path) as image:
+        exif = header_exif(image)
+        tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        text = tags.get(ExifTags.Base.DateTimeOriginal) or tags[ExifTags.Base.DateTime]
+        return datetime.strptime(text[:19], "%Y:%m:%d %H:%M:%S")
+    return None

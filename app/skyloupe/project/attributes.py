@@ -20,11 +20,10 @@ class SharedAttributes:
 
     def read(self) -> Attributes:
         try:
-            record = self.file.read()
+            return read_attributes(self.file)
         except SkyloupeError as error:
             self.file.forget()
             raise UnusableFileError(str(error)) from error
-        return record.attributes if record else {}
 
     def clashes(self, mine: Attributes, theirs: Attributes) -> list[str]:
         """The keys that both have changed, to different values."""
@@ -38,7 +37,7 @@ class SharedAttributes:
         ours = {x: y for x, y in changes(self.saved, mine).items() if x not in clashes}
         merged = _applied(theirs, ours)
         if merged != theirs:
-            self.file.write(_record(merged))
+            self.file.write(attribute_record(merged))
         others = {x: y for x, y in changes(self.saved, theirs).items() if x not in clashes}
         self.saved = _applied(merged, {key: self.saved.get(key, "") for key in clashes})
         return others
@@ -63,7 +62,7 @@ class SharedAttributes:
         return kept
 
     def write_aside(self, mine: Attributes) -> Path:
-        return self.file.write_aside(_record(mine))
+        return self.file.write_aside(attribute_record(mine))
 
 
 def changes(before: Attributes, after: Attributes) -> dict[str, str]:
@@ -76,5 +75,10 @@ def _applied(attributes: Attributes, values: Attributes) -> dict[str, str]:
     return {key: value for key, value in {**attributes, **values}.items() if value}
 
 
-def _record(attributes: Attributes) -> ItemRecord:
+def read_attributes(file: RecordFile[ItemRecord]) -> Attributes:
+    record = file.read()
+    return record.attributes if record else {}
+
+
+def attribute_record(attributes: Attributes) -> ItemRecord:
     return ItemRecord(version=FORMAT_VERSION, attributes=dict(attributes))

@@ -7,9 +7,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.media.picture import Fingerprint, read_fingerprint
 from skyloupe.project.record_file import UnusableFileError
-from skyloupe.project.relinking import OnProgress
 from skyloupe.project.store import VERIFIED, Store
 
 
@@ -52,8 +52,7 @@ def confirm_all(store: Store, skipped: Collection[str], on_progress: OnProgress)
     """Confirms everybody's masks on the changed images that kept their size. Returns how many."""
     items = sorted(store.linker.relink(on_progress=on_progress).changed.difference(skipped))
     annotators, count = [*store.annotators(), VERIFIED], 0
-    for done, item in enumerate(items):
-        on_progress(done, len(items))
+    for item in with_progress(items, on_progress):
         try:
             image = read_fingerprint(store.media / item)
         except SkyloupeError:  # reported where the image is listed

@@ -41,9 +41,8 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> FolderCon
         store = Store.open(found.media, project)
         scan = scan_folder(store.media)
     if found and not store.annotators():
-        return FolderContents(
-            store, scan, LinkedDataset(found, store, annotator), list(found.notices)
-        )
+        linked = LinkedDataset(found, store, annotator)
+        return FolderContents(store, scan, linked, list(found.notices))
     try:
         inherited = follow_link(store, scan)
     except SkyloupeError as problem:

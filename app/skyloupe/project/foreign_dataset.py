@@ -2,15 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.annotations import attributes, class_list, png
-from skyloupe.formats.annotations.catalogue import FORMATS, FormatName, sort_files
+from skyloupe.formats.annotations.catalogue import FORMATS, FormatName, format_of
 from skyloupe.formats.annotations.labels import ImageLabels, storable, tidy
 from skyloupe.formats.documents import read_json, read_xml
 from skyloupe.formats.image_lookup import LocatedImage, image_folders_near, locate
@@ -53,9 +54,8 @@ class ForeignDataset(Dataset):
         return self.attributes.get(item, {})
 
     def own_places(self) -> list[Path]:
-        return list(
-            {x for each in self.entries.values() for x in (each.entry.file, *each.pictures)}
-        )
+        files = {x for each in self.entries.values() for x in (each.entry.file, *each.pictures)}
+        return list(files)
 
 
 def find_foreign(
@@ -70,20 +70,18 @@ def find_foreign(
     path = path.resolve()
     root = path if path.is_dir() else path.parent
     scan = scan or scan_folder(root)
-    files = sort_files([root / name for name in scan.labels] if path == root else [path])
+    label_files = [root / name for name in scan.labels] if path == root else [path]
+    files = grouped((format_of(file), file) for file in label_files)
     if masks and path == root and (found := _mask_files(root, scan, files, kind)):
         files[FormatName.PNG] = found
-    strays = [x for x in files.pop(None, []) if x.name != attributes.FILE]
+    unknown = [x for x in files.pop(None, []) if x.name != attributes.FILE]
     if (kind := kind or next((each for each in FormatName if each in files), None)) is None:
         return None
     form, certain = FORMATS[kind], files.pop(kind, [])
     # A file that is too damaged to be recognised must not pass for an image nobody has looked at.
     folders = {file.parent for file in certain} if form.per_image else set()
-    strays = [
-        x
-        for x in strays
-        if x.suffix.lower() == form.suffix and (x.parent in folders or not certain)
-    ]
+    same_suffix = (x for x in unknown if x.suffix.lower() == form.suffix)
+    strays = [x for x in same_suffix if x.parent in folders or not certain]
     if not (certain or strays):
         raise SkyloupeError(f"{path}: no {form.title} files here")
     listing = form.read(certain + strays)
@@ -217,14 +215,14 @@ def _annotation(labels: ImageLabels, file: Path, known: Mapping[str, str]) -> An
         )
         for number, (class_name, mask) in enumerate(labels.shapes, start=1)
     )
-    annotation = Annotation(
-        status=Status.DONE,
+    if instances:
+        status = Status.DONE
+    else:
+        status = Status.IN_PROGRESS if labels.boxes or labels.skipped else Status.CONFIRMED_EMPTY
+    return Annotation(
+        status=status,
         instances=instances,
         boxes=tuple(labels.boxes),
         note=storable(labels.note),
         attributes={**known, **_storable_values(labels.attributes)},
     )
-    if instances:
-        return annotation
-    says_more = labels.boxes or labels.skipped
-    return replace(annotation, status=Status.IN_PROGRESS if says_more else Status.CONFIRMED_EMPTY)

@@ -10,13 +10,14 @@ from itertools import islice
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.formats.annotations.catalogue import FormatName, kind_of
+from skyloupe.formats.annotations.catalogue import FormatName, format_of
 from skyloupe.formats.annotations.drawing import naming_file
 from skyloupe.media.folders import Scan
+from skyloupe.project.attributes import attribute_record
 from skyloupe.project.dataset import DatasetItem
 from skyloupe.project.foreign_dataset import ForeignDataset, find_foreign
 from skyloupe.project.location import recorded_place
-from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord, Link, path_text
+from skyloupe.project.records import AnnotationRecord, ItemRecord, Link, path_text
 from skyloupe.project.store import Store
 
 _SAMPLED = 10
@@ -39,9 +40,8 @@ class LinkedDataset:
         store.link = Link(annotator, path_text(source.as_posix()), dataset.kind)
         store.linked = self
         if not store.exists:  # so that new masks get their name for a person, and not ours
-            store.classes = list(
-                dict.fromkeys(dataset.classes or self._first_classes() or store.classes)
-            )
+            classes = dataset.classes or self._first_classes() or store.classes
+            store.classes = list(dict.fromkeys(classes))
 
     def annotation(self, item: str) -> AnnotationRecord | None:
         reading = self.read(item)
@@ -56,7 +56,7 @@ class LinkedDataset:
     def facts(self, item: str) -> ItemRecord | None:
         with suppress(SkyloupeError):  # reported with its masks
             if attributes := self.read(item).annotation.attributes:
-                return ItemRecord(version=FORMAT_VERSION, attributes=dict(attributes))
+                return attribute_record(attributes)
         return None
 
     def _first_classes(self) -> list[str]:
@@ -74,9 +74,8 @@ def follow_link(store: Store, scan: Scan) -> LinkedDataset | None:
     source = recorded_place(store.media, link.source, store.folder)
     if not (source.exists() and link.format in list(FormatName)):
         raise SkyloupeError(f"{source}: there is no such file or folder")
-    dataset = find_foreign(
-        source, FormatName(link.format), scan=scan if source == store.media else None, masks=False
-    )
+    known_scan = scan if source == store.media else None
+    dataset = find_foreign(source, FormatName(link.format), scan=known_scan, masks=False)
     return LinkedDataset(dataset, store, link.annotator) if dataset else None
 
 
@@ -89,4 +88,4 @@ def find_linkable(source: Path, scan: Scan) -> ForeignDataset | None:
 
 def is_yolo_folder(path: Path) -> bool:
     """As opposed to the text files of a tracking benchmark."""
-    return any(kind_of(file) is FormatName.YOLO for file in islice(path.rglob("*.txt"), _SAMPLED))
+    return any(format_of(file) is FormatName.YOLO for file in islice(path.rglob("*.txt"), _SAMPLED))

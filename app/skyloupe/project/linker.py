@@ -6,10 +6,11 @@ from itertools import islice
 from pathlib import Path
 from threading import RLock, get_ident
 
+from skyloupe.core.progress import OnProgress
 from skyloupe.media.folders import scan_folder
 from skyloupe.project.image_hashes import FileState, ImageHashes, state_of
 from skyloupe.project.links import Links
-from skyloupe.project.relinking import LinkSearch, OnProgress
+from skyloupe.project.relinking import LinkSearch
 from skyloupe.project.stored_files import StoredFile, all_files, files_in
 
 _LOCK = RLock()  # other threads read while files move; one for all, so that stores can be pickled

@@ -1,7 +1,6 @@
 """Which stored file belongs to which image after a renaming, and moving the files to match."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -13,6 +12,7 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import move
+from skyloupe.core.grouping import grouped
 from skyloupe.media.picture import sha256_of
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.image_hashes import FileState
@@ -41,10 +41,8 @@ class Links:
 
     @cached_property
     def copies_by_item(self) -> dict[str, list[StoredFile]]:
-        copies = defaultdict(list)
-        for file in (*self.copies, *(x for x in self.moves.values() if x.is_copy)):
-            copies[file.item].append(file)
-        return dict(copies)
+        moving = (file for file in self.moves.values() if file.is_copy)
+        return grouped((file.item, file) for file in (*self.copies, *moving))
 
     def rename_sample(self, audit: AuditRecord, media: Path) -> AuditRecord:
         """The audit with its images' present names, in the same order."""

@@ -9,6 +9,7 @@ from pathlib import Path
 import platformdirs
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import file_errors
 from skyloupe.core.translation import tr
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, Record, path_text, text_path
@@ -87,7 +88,7 @@ def set_pointer(old: Path, new: Path | None) -> None:
     If it cannot be written, the pointer is kept in the user's own folder.
     """
     shared, own = old / POINTER_FILE, _own_pointer(old)
-    try:
+    with file_errors(shared, "written"):
         for file in filter(Path.exists, (shared, own)):
             file.unlink()
         if new:
@@ -97,18 +98,12 @@ def set_pointer(old: Path, new: Path | None) -> None:
             except OSError:
                 pointer.project_saved = _time_of(old / PROJECT_FILE)
                 RecordFile(own, _Pointer).write(pointer)
-    except OSError as error:
-        raise SkyloupeError(f"{shared}: cannot be written ({cause_of(error)})") from error
 
 
 def save_times(store: Path) -> dict[Path, int]:
     """When each file of work was saved, in nanoseconds, by its path in the store."""
-    times = {}
-    for name in _WORK_FOLDERS:
-        for file in (store / name).rglob("[!.]*.json"):
-            with suppress(OSError):
-                times[file.relative_to(store)] = file.stat().st_mtime_ns
-    return times
+    files = (file for name in _WORK_FOLDERS for file in (store / name).rglob("[!.]*.json"))
+    return {x.relative_to(store): time for x in files if (time := _time_of(x)) is not None}
 
 
 def is_used_despite_pointer(store: Path) -> bool:

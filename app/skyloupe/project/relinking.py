@@ -1,15 +1,15 @@
 """Finds, by their hashes, the images that stored work belongs to now. It writes nothing there."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, count
 from pathlib import Path, PurePosixPath
-from typing import TypeVar
 
 import msgspec
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.image_hashes import FileState, ImageHashes, pixel_key
 from skyloupe.project.links import Links, marked
@@ -19,9 +19,6 @@ from skyloupe.project.stored_files import AUDITS, ITEMS, StoredFile
 
 _DECODED_FOR_EACH = 4  # lost image, in the search for one that was also saved again
 _UNKNOWN = Fingerprint(0, 0, "")
-
-_Item = TypeVar("_Item")
-OnProgress = Callable[[int, int], None]
 
 
 class _Pass(msgspec.Struct):
@@ -57,7 +54,7 @@ class LinkSearch:
         self._homes: dict[StoredFile, str] = {}  # the image that each file was made for
 
     def run(self) -> Links:
-        for file in self._counting(self._files):
+        for file in with_progress(self._files, self._on_progress):
             if (image := self._read_fingerprint(file)).sha256:
                 self._made_for[file] = image
         self._find_in_place()
@@ -81,7 +78,7 @@ class LinkSearch:
 
     def _find_in_place(self) -> None:
         pixels = {y.sha256: pixel_key(y) for y in self._made_for.values() if y.pixels_sha256}
-        for file, image in self._counting(list(self._made_for.items())):
+        for file, image in with_progress(self._made_for.items(), self._on_progress):
             sha256 = self._hash_of(file.item)
             if sha256 == image.sha256:
                 self._homes[file] = file.item
@@ -116,11 +113,8 @@ class LinkSearch:
         self, wanted: Mapping[StoredFile, str], pool: list[str], hash_of: Callable[[str], str]
     ) -> None:
         """Of identical images, a file takes one that has no work yet, and the likest name."""
-        images, groups = defaultdict(list), defaultdict(list)
-        for name in self._counting(pool):
-            images[hash_of(name)].append(name)
-        for file, digest in wanted.items():
-            groups[file.item, digest].append(file)
+        images = grouped((hash_of(name), name) for name in with_progress(pool, self._on_progress))
+        groups = grouped(((file.item, digest), file) for file, digest in wanted.items())
         taken = {name for file, name in self._homes.items() if file.folder != ITEMS}
         for (old, digest), files in groups.items():
             ranks = {x: (x not in taken, _likeness(x, old)) for x in images.get(digest, ())}
@@ -131,9 +125,7 @@ class LinkSearch:
     def _name_files(self) -> tuple[dict[str, str], dict[StoredFile, str]]:
         """The new names of the images that have one, and the image of every file."""
         arrivals = {name for file, name in self._homes.items() if name != file.item}
-        groups = defaultdict(list)
-        for file in self._files:
-            groups[file.item].append(file)
+        groups = grouped((file.item, file) for file in self._files)
         renamed, names = {}, {}
         for old, files in groups.items():
             found = [x for x in files if x in self._homes]
@@ -178,12 +170,6 @@ class LinkSearch:
             state = self._images.get(name)
             self._file_hashes[name] = self._hashes.of_file(name, state) if state else ""
         return self._file_hashes[name]
-
-    def _counting(self, items: Sequence[_Item]) -> Iterator[_Item]:
-        for done, item in enumerate(items):
-            if self._on_progress:
-                self._on_progress(done, len(items))
-            yield item
 
 
 def _is_annotation(file: StoredFile) -> bool:

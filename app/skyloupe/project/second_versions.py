@@ -1,6 +1,5 @@
 """The copies that a sync program leaves when two machines have changed one file."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +7,9 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import move, read_bytes
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.project.attributes import attribute_record, read_attributes
 from skyloupe.project.record_file import MAX_BYTES, RecordFile
-from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
+from skyloupe.project.records import AnnotationRecord, ItemRecord
 from skyloupe.project.store import Store
 from skyloupe.project.stored_files import AUDITS, ITEMS, StoredFile
 
@@ -57,7 +57,7 @@ class SecondVersion:
     def _describe(self, path: Path) -> str:
         try:
             if self.copy.folder == ITEMS:
-                attributes = _attributes_in(path)
+                attributes = read_attributes(RecordFile(path, ItemRecord))
                 return ", ".join(f"{x} = {y}" for x, y in attributes.items()) or tr("nothing")
             record = RecordFile(path, AnnotationRecord).read()
         except SkyloupeError:
@@ -70,9 +70,9 @@ class SecondVersion:
 
     def _merge_attributes(self, loser: Path, winner: Path) -> None:
         with suppress(SkyloupeError):  # a damaged file is only set aside
-            merged = {**_attributes_in(loser), **_attributes_in(winner)}
+            losing, winning = (read_attributes(RecordFile(x, ItemRecord)) for x in (loser, winner))
             (file := self.store.item_file(self.copy.item)).read()
-            file.write(ItemRecord(version=FORMAT_VERSION, attributes=merged))
+            file.write(attribute_record({**losing, **winning}))
 
 
 def second_versions(store: Store, item: str | None = None) -> list[SecondVersion]:
@@ -87,8 +87,3 @@ def _is_identical(version: SecondVersion) -> bool:
     with suppress(SkyloupeError):
         return read_bytes(version.path, MAX_BYTES) == read_bytes(version.original, MAX_BYTES)
     return False
-
-
-def _attributes_in(path: Path) -> Mapping[str, str]:
-    record = RecordFile(path, ItemRecord).read()
-    return record.attributes if record else {}

@@ -11,7 +11,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.wording import counted
-from skyloupe.formats.splits import split_named, split_of
+from skyloupe.formats.splits import attribute_value, split_named, split_of
 from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold
 from skyloupe.media.picture import Fingerprint
 from skyloupe.metrics import mistakes
@@ -62,9 +62,7 @@ class ImageSurvey:
         return split_of(self.item, self.attributes)
 
     def value(self, attribute: str) -> str | None:
-        return next(
-            (x for name, x in self.attributes.items() if fold(name) == fold(attribute)), None
-        )
+        return attribute_value(self.attributes, attribute)
 
 
 def survey(dataset: Dataset, on_progress: OnProgress | None) -> tuple[list[ImageSurvey], list[str]]:
@@ -139,9 +137,8 @@ def _suspicions(annotation: Annotation) -> Iterator[SuspectedMistake]:
             place = f"x {mask.box.left}, y {mask.box.top}"
             yield SuspectedMistake("speck", f"instance {number} is {mask.area} px, at {place}")
         elif specks := mistakes.count_specks(mask):
-            yield SuspectedMistake(
-                "speck", f"instance {number} has {counted(specks, 'stray speck')}"
-            )
+            evidence = f"instance {number} has {counted(specks, 'stray speck')}"
+            yield SuspectedMistake("speck", evidence)
     for first, second, iou in mistakes.duplicate_pairs(masks):
         evidence = f"instances {first + 1} and {second + 1} have an IoU of {iou:.2f}"
         yield SuspectedMistake("near-identical instances", evidence)

@@ -1,6 +1,5 @@
 """The demo as files on disk."""
 
-import io
 import uuid
 from dataclasses import replace
 from pathlib import Path
@@ -11,16 +10,16 @@ from PIL import Image
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Origin, Source, Status, now
 from skyloupe.core.cleanup import remove_specks
-from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import write_atomically
+from skyloupe.core.files import file_errors, write_atomically
 from skyloupe.core.mask import Mask, union
-from skyloupe.core.progress import OnProgress
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.features.agreement.audit import close_audit
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.features.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
 from skyloupe.features.demo.tracking import add_sequences
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import png
+from skyloupe.media.decoding import encode_image
 from skyloupe.media.picture import read_picture
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.document import Document
@@ -41,17 +40,13 @@ def demo_folder() -> Path:
 
 def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
     """Adds whatever is missing, so work done in the demo is kept."""
-    try:
+    with file_errors(folder, "written"):
         folder.mkdir(parents=True, exist_ok=True)
         store = Store.open(folder, folder)
-        for index in range(len(_FRAMES)):
-            if on_progress:
-                on_progress(index, len(_FRAMES))
+        for index in with_progress(range(len(_FRAMES)), on_progress):
             _add_frame(store, index)
         _add_audits(store)
         add_sequences(store.media, store.runs)
-    except OSError as error:
-        raise SkyloupeError(f"{folder}: cannot be written ({cause_of(error)})") from error
 
 
 def _add_frame(store: Store, index: int) -> None:
@@ -64,9 +59,8 @@ def _add_frame(store: Store, index: int) -> None:
     scene = generate_scene(index, landscape, count)
     people = [remove_specks(person) for person in scene.people]
     if not (store.media / item).exists():
-        jpeg = io.BytesIO()
-        Image.fromarray(scene.rgb).save(jpeg, "JPEG", quality=92)
-        write_atomically(store.media / item, jpeg.getvalue())
+        jpeg = encode_image(Image.fromarray(scene.rgb), "JPEG", quality=92)
+        write_atomically(store.media / item, jpeg)
     image = read_picture(store.media / item).fingerprint
     mask_png.write(store.media / png.MASKS / f"{stem}.png", union(people), image.frame)
     for number, (name, errors) in enumerate(ANNOTATORS.items()):

@@ -1,6 +1,7 @@
 """Whole frames, with the true mask of everyone in them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -28,13 +29,10 @@ def generate_scene(
     image = paint_ground(rng, land, width, height)
     # One upright strip each, so that no two people overlap.
     strips = np.linspace(0, width, people + 1).astype(int)
-    places = [
-        (
-            int(rng.integers(strips[index] + _MARGIN, strips[index + 1] - _MARGIN)),
-            int(rng.integers(_MARGIN, height - _MARGIN)),
-        )
-        for index in range(people)
-    ]
+    places = []
+    for left, right in pairwise(strips):
+        x = rng.integers(left + _MARGIN, right - _MARGIN)
+        places.append((int(x), int(rng.integers(_MARGIN, height - _MARGIN))))
     visible = np.zeros((height, width), np.float32)
     patches, bushes = [], []
     for place in places:

@@ -123,9 +123,7 @@ def _track(rng: Generator, shape: tuple[int, int]) -> Field:
     xs = np.linspace(0, 1, width, dtype=np.float32)
     start, end = rng.uniform(0.1, 0.9, 2).tolist()
     wander = 0.08 * np.sin(xs * rng.uniform(3, 7) + rng.uniform(0, 6))
-    offset = (
-        np.arange(height, dtype=np.float32)[:, None]
-        - (start + (end - start) * xs + wander) * height
-    )
+    middle = (start + (end - start) * xs + wander) * height
+    offset = np.arange(height, dtype=np.float32)[:, None] - middle
     rut = 1.6 - np.abs(np.abs(offset) - 16) / 6 + 0.35 * noise(rng, shape, 24, 4)
     return np.asarray(rut).clip(0, 1)

@@ -39,17 +39,14 @@ class ThermalScenario:
         land = (rows + 0.02 * noise(random, shape, 70, octaves=4) - 0.72).clip(0, 0.01) * 100
         scene = clouds + land * (35 + 14 * noise(random, shape, 14, octaves=3))
         grain = random.normal(0, 1.6, (height + 32, width)).astype(np.float32)
-        for number, (box, shift) in enumerate(
-            zip(self._boxes(), self._steps(self.jerks), strict=True)
-        ):
-            left, top = (_PAN - shift).astype(int)
-            frame = (
-                scene[top : top + height, left : left + width] + grain[number * 7 % 32 :][:height]
-            )
+        shifts = self._steps(self.jerks)
+        for number, box in enumerate(self._boxes()):
+            left, top = (_PAN - shifts[number]).astype(int)
+            view = scene[top : top + height, left : left + width]
+            frame = view + grain[number * 7 % 32 :][:height]
             _paint_drone(frame, box, 2 if number in self.faint else _WARMTH)
-            yield np.asarray(
-                cv2.cvtColor(frame.clip(0, 255).astype(np.uint8), cv2.COLOR_GRAY2RGB), np.uint8
-            )
+            grey = frame.clip(0, 255).astype(np.uint8)
+            yield np.asarray(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB), np.uint8)
 
     def _steps(self, moves: dict[int, tuple[int, int]]) -> Floats:
         steps = np.zeros((self.length, 2))

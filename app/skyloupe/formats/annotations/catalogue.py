@@ -1,8 +1,7 @@
 """The formats by name, and telling from a file's first bytes which one it is."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -54,7 +53,7 @@ FORMATS = {
 }
 
 
-def kind_of(file: Path) -> FormatName | None:
+def format_of(file: Path) -> FormatName | None:
     head = b""
     with suppress(OSError), file.open("rb") as opened:  # reported if it turns out to be wanted
         head = opened.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 is known, to be refused
@@ -63,10 +62,3 @@ def kind_of(file: Path) -> FormatName | None:
             return kind
     is_empty_label = not head and file.suffix == ".txt" and yolo.LABELS in file.parts[-3:]
     return FormatName.YOLO if is_empty_label else None
-
-
-def sort_files(files: Iterable[Path]) -> dict[FormatName | None, list[Path]]:
-    found = defaultdict(list)
-    for file in files:
-        found[kind_of(file)].append(file)
-    return dict(found)

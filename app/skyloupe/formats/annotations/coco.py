@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -12,6 +12,7 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
+from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations import coco_raster, isat, isat_raster
 from skyloupe.formats.annotations.drawing import Drawable, Drawing, naming_file
@@ -70,15 +71,14 @@ class _Source:
 def read(files: list[Path]) -> Listing:
     """Files with masks come first, so that they win over a file of boxes on the same images."""
     listing, contents = Listing([]), {path: read_json(path, _File) for path in files}
-    for path in sorted(
-        files, key=lambda x: not any(y.segmentation for y in contents[x].annotations)
-    ):
+    has_masks = {path: any(x.segmentation for x in contents[path].annotations) for path in files}
+    for path in sorted(files, key=lambda path: not has_masks[path]):
         file = contents[path]
         by_isat = isinstance(file.info, dict) and file.info.get("description") == "coco from ISAT"
         source = _Source(path, {str(x.id): x.name for x in file.categories}, by_isat)
         objects = _by_image(path, file)
         listing.entries.extend(
-            Entry(path, x.file_name, partial(_labels, source, x, objects[str(x.id)]))
+            Entry(path, x.file_name, partial(_labels, source, x, objects.get(str(x.id), [])))
             for x in file.images
         )
         listing.classes.extend(x for x in source.classes.values() if x.strip("_") != "background")
@@ -86,9 +86,7 @@ def read(files: list[Path]) -> Listing:
 
 
 def _by_image(path: Path, file: _File) -> dict[str, list[_Object]]:
-    objects = defaultdict(list)
-    for each in file.annotations:
-        objects[str(each.image_id)].append(each)
+    objects = grouped((str(each.image_id), each) for each in file.annotations)
     ids = {str(image.id) for image in file.images}
     if len(ids) < len(file.images):
         raise SkyloupeError(
@@ -116,7 +114,7 @@ def _labels(
             else:
                 sides = each.bbox
                 drawing.add_box(name, [*sides[:2], *map(sum, zip(sides, sides[2:], strict=False))])
-            drawing.skipped.update(_extras(each))
+            _count_skipped(each, drawing.skipped)
         for hole in holes:
             drawing.erase(hole, enclosing_only=True)
         if source.by_isat:
@@ -139,13 +137,11 @@ def _masks(each: _Object, drawing: Drawing, *, by_isat: bool) -> list[Drawable]:
     return [partial(fill, drawing.ring(ring), frame) for ring in rings if ring]
 
 
-def _extras(each: _Object) -> dict[str, int]:
-    return {
-        "crowd flags": bool(each.iscrowd),
-        "keypoints": sum(map(bool, (each.keypoints or [])[2::3])),
-        "attributes of objects": sum(map(bool, (each.attributes or {}).values())),
-        "confidence scores": each.score is not None,
-    }
+def _count_skipped(each: _Object, skipped: Counter[str]) -> None:
+    skipped["crowd flags"] += bool(each.iscrowd)
+    skipped["keypoints"] += sum(map(bool, (each.keypoints or [])[2::3]))
+    skipped["attributes of objects"] += sum(map(bool, (each.attributes or {}).values()))
+    skipped["confidence scores"] += each.score is not None
 
 
 class CocoWriter(Writer):

@@ -22,7 +22,7 @@ SIGNATURE = re.compile(rb'"description"\s*:\s*"ISAT"|"objects"\s*:\s*\[\s*\{\s*"
 BACKGROUND = "__background__"
 
 _CLASS_FILE = "isat.yaml"
-_USUAL_LAYER = 2
+_DEFAULT_LAYER = 2
 
 
 class _Info(msgspec.Struct):
@@ -73,9 +73,8 @@ def _labels(path: Path, image: Pictured) -> ImageLabels:
         drawing = Drawing(image, file.info.width, file.info.height, as_stored=True)
         owners: dict[tuple[str, object], int] = {}
         layers = []
-        for ring in sorted(
-            file.objects, key=lambda x: _USUAL_LAYER if x.layer is None else x.layer
-        ):
+        rings = sorted(file.objects, key=lambda x: _DEFAULT_LAYER if x.layer is None else x.layer)
+        for ring in rings:
             owner = 0
             if ring.category != BACKGROUND:
                 group = str(ring.group or 0).strip().removesuffix(".0")
@@ -84,15 +83,12 @@ def _labels(path: Path, image: Pictured) -> ImageLabels:
                 key = ring.category, object() if group == "0" else group
                 owner = owners.setdefault(key, len(owners) + 1)
             layers.append((owner, drawing.ring(ring.segmentation)))
-            drawing.skipped.update(_extras(ring))
+            drawing.skipped["crowd flags"] += bool(ring.iscrowd)
+            drawing.skipped["notes on objects"] += bool(ring.note)
         shown = isat_raster.flatten([(x, isat_raster.fill(y, drawing.frame)) for x, y in layers])
         for (class_name, _), owner in owners.items():
             drawing.add(class_name, shown[owner])
         return drawing.labels(note=file.info.note or "")
-
-
-def _extras(ring: _Ring) -> dict[str, int]:
-    return {"crowd flags": bool(ring.iscrowd), "notes on objects": bool(ring.note)}
 
 
 class IsatWriter(Writer):
@@ -104,17 +100,16 @@ class IsatWriter(Writer):
 
     def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
         names = [BACKGROUND, *(shape.class_name for shape in labels.shapes)]
-        for name in names[1:]:
-            self.number_of(name)
+        self.classes += [name for name in dict.fromkeys(names[1:]) if name not in self.classes]
         rings = isat_raster.trace([shape.mask for shape in labels.shapes], labels.frame)
         size = {"width": labels.frame.width, "height": labels.frame.height, "depth": 3}
-        info = {"description": "ISAT", "folder": "", "name": picture.name, **size}
+        info = {"description": "ISAT", "folder": "", "name": picture.name, **size, "note": ""}
         objects = [
             _object(names[owner], owner, ring, layer)
             for layer, (owner, ring) in enumerate(rings, start=1)
         ]
         path = self.root / self.PICTURES / picture.with_suffix(".json")
-        write_text(path, json.dumps({"info": info | {"note": ""}, "objects": objects}))
+        write_text(path, json.dumps({"info": info, "objects": objects}))
         self._folders.add(path.parent)
         return path
 

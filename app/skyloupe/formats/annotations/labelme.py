@@ -1,7 +1,6 @@
 """The JSON of labelme and X-AnyLabeling: a file for each image, drawn with Pillow."""
 
 import base64
-import io
 import json
 import math
 import re
@@ -19,7 +18,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Shape, Writer
 from skyloupe.formats.documents import read_json
-from skyloupe.media.decoding import open_image
+from skyloupe.media.decoding import encode_image, open_image
 from skyloupe.media.folders import fold
 
 SIGNATURE = re.compile(rb'"shapes"\s*:\s*\[|"image(Path|Data)"\s*:')
@@ -88,15 +87,11 @@ def _add(drawing: Drawing, shape: _Shape, path: Path) -> None:
         drawing.erase(mask)
     else:
         drawing.add(shape.label, mask, shape.group_id)
-    drawing.skipped.update(
-        {
-            "regions to ignore": shape.label == _IGNORE,
-            "notes on objects": bool(shape.description),
-            "attributes of objects": sum(map(bool, (shape.flags or {}).values()))
-            + len(shape.attributes or {}),
-            "confidence scores": shape.score is not None,
-        }
-    )
+    flags_set = sum(map(bool, (shape.flags or {}).values()))
+    drawing.skipped["regions to ignore"] += shape.label == _IGNORE
+    drawing.skipped["notes on objects"] += bool(shape.description)
+    drawing.skipped["attributes of objects"] += flags_set + len(shape.attributes or {})
+    drawing.skipped["confidence scores"] += shape.score is not None
 
 
 def _figure(kind: str, ring: Ring, drawing: Drawing) -> Drawable:
@@ -161,8 +156,8 @@ class LabelMeWriter(Writer):
 
 
 def _mask_shape(shape: Shape) -> dict[str, Any]:
-    box, png = shape.mask.box, io.BytesIO()
-    Image.fromarray(shape.mask.pixels.view(np.uint8)).save(png, "PNG")
+    box = shape.mask.box
+    png = encode_image(Image.fromarray(shape.mask.pixels.view(np.uint8)), "PNG")
     return {
         "label": shape.class_name,
         "points": [[box.left, box.top], [box.right - 1, box.bottom - 1]],
@@ -170,5 +165,5 @@ def _mask_shape(shape: Shape) -> dict[str, Any]:
         "description": "",
         "shape_type": "mask",
         "flags": {},
-        "mask": base64.b64encode(png.getvalue()).decode(),
+        "mask": base64.b64encode(png).decode(),
     }

@@ -1,6 +1,5 @@
 """Masks as images: binary, palette or instance, alone or in the folders of CPD-UAV or VOC."""
 
-import io
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -18,7 +17,7 @@ from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import class_list
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
-from skyloupe.media.decoding import ImageError, open_image
+from skyloupe.media.decoding import ImageError, encode_image, open_image
 from skyloupe.media.folders import MASK_FOLDERS, fold
 
 PICTURES, MASKS, EDGES, INSTANCES, CLASSES = "Imgs", "GT", "Edge", "GT_Instance", "GT_Class"
@@ -189,8 +188,7 @@ def _painted(labels: ImageLabels, numbers: Sequence[int]) -> bytes:
     layers = zip(numbers, labels.shapes, strict=True)
     for number, (_, mask) in sorted(layers, key=lambda layer: -layer[1].mask.area):
         canvas[mask.box.slices][mask.pixels] = number
-    image, png = Image.fromarray(canvas), io.BytesIO()
+    image = Image.fromarray(canvas)
     if fits:
         image.putpalette(_VOC_PALETTE)
-    image.save(png, "PNG")
-    return png.getvalue()
+    return encode_image(image, "PNG")

@@ -51,9 +51,8 @@ class CommandList(QWidget):
             self.view.addTopLevelItem(nothing := QTreeWidgetItem(["No command has these words."]))
             nothing.setDisabled(True)
         for name in names:
-            item = QTreeWidgetItem(
-                [COMMANDS[name].text, MENU_OF[name], self._keymap.describe(name)]
-            )
+            keys = self._keymap.describe(name)
+            item = QTreeWidgetItem([COMMANDS[name].text, MENU_OF[name], keys])
             item.setData(0, Qt.ItemDataRole.UserRole, name)
             item.setForeground(1, self.palette().placeholderText())
             item.setDisabled(not self._usable(name))
@@ -62,11 +61,8 @@ class CommandList(QWidget):
                 self.view.setCurrentItem(item)
 
     def eventFilter(self, _: QObject, event: QEvent) -> bool:
-        if (
-            event.type() == QEvent.Type.KeyPress
-            and isinstance(event, QKeyEvent)
-            and event.key() in _LIST_KEYS
-        ):
+        is_press = event.type() == QEvent.Type.KeyPress
+        if is_press and isinstance(event, QKeyEvent) and event.key() in _LIST_KEYS:
             QApplication.sendEvent(self.view, event)
             return True
         return False

@@ -24,10 +24,8 @@ class ShortcutEditor(QDialog):
         self.resize(660, 520)
         self.keymap = Keymap().load(KEYMAP.changed)
         self.commands = CommandList(self.keymap, lambda name: not actions[name].menu())
-        self.key, self.outcome = (
-            QKeySequenceEdit(maximumSequenceLength=1),
-            label(_HINT, "muted", wrap=True),
-        )
+        self.key = QKeySequenceEdit(maximumSequenceLength=1)
+        self.outcome = label(_HINT, "muted", wrap=True)
         buttons, _ = confirm_buttons(self, "Save")
         changes = button("No key", lambda: self._assign([])), button("Default", self._restore)
         last = row(button("Restore all defaults", self._restore_all), STRETCH, buttons)
@@ -55,10 +53,8 @@ class ShortcutEditor(QDialog):
             return
         try:
             losers = [f"“{COMMANDS[each].text}”" for each in self.keymap.assign(name, keys)]
+            message = f"That key was taken from {', '.join(losers)}." if losers else _HINT
         except SkyloupeError as problem:
-            self.outcome.setText(str(problem))
-        else:
-            self.outcome.setText(
-                f"That key was taken from {', '.join(losers)}." if losers else _HINT
-            )
+            message = str(problem)
+        self.outcome.setText(message)
         self.commands.refill(name)

@@ -1,7 +1,7 @@
 """What is remembered between runs. It is the user's own, so it lives outside every project."""
 
-import contextlib
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,7 +79,7 @@ class PreferencesFile:
 
     def save(self) -> None:
         """Also takes over the places and stores that other windows have saved."""
-        with contextlib.suppress(OSError):  # which includes waiting too long for the lock
+        with suppress(OSError):  # which includes waiting too long for the lock
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
                 merged = self._merged()

@@ -8,9 +8,11 @@ from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
+    QFileDialog,
     QHBoxLayout,
     QLabel,
     QLayout,
+    QLineEdit,
     QListView,
     QMenu,
     QPushButton,
@@ -51,6 +53,16 @@ def button(text: str, on_click: Callable[[], object], kind: str = "") -> QPushBu
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     widget.clicked.connect(lambda: on_click())
     return widget
+
+
+def browse_button(field: QLineEdit, title: str) -> QPushButton:
+    """A button that asks for a folder and puts it into `field`."""
+
+    def browse() -> None:
+        if folder := QFileDialog.getExistingDirectory(field.window(), title, field.text()):
+            field.setText(folder)
+
+    return button("Browse…", browse)
 
 
 def tool_button(action: QAction | None = None, *, text_below: bool = False) -> QToolButton:

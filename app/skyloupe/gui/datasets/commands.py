@@ -62,7 +62,7 @@ class DatasetCommands(QObject):
         self._handlers: dict[str, Callable[[Project], object]] = {
             "import_folder": self._import_folder,
             "import_file": self._import_file,
-            "adopt": self._adopt,
+            "adopt": lambda project: self._import(partial(adopt, project)),
             "split": self._split,
             "check_split": self._check_split,
             "card": self._save_card,
@@ -106,13 +106,11 @@ class DatasetCommands(QObject):
         editor = self._editor
         if editor.project and editor.document and not editor.document.problem:
             skipped = editor.project.linked_item(editor.document.item).skipped
-            boxes = (
-                editor.annotation.boxes and not editor.annotation.is_only_boxes
-            )  # else a button says it
-            lines = (
-                [with_keys("{outline_boxes} lets SAM outline the imported boxes.")] if boxes else []
-            )
-            if text := " ".join([*lines, describe_skipped(skipped)]).strip():
+            text = describe_skipped(skipped)
+            # An image that has only boxes shows a button for this instead.
+            if editor.annotation.boxes and not editor.annotation.is_only_boxes:
+                text = with_keys("{outline_boxes} lets SAM outline the imported boxes. ") + text
+            if text := text.strip():
                 editor.said.emit(text)
 
     def _show_panel(self, shown: bool) -> None:
@@ -137,23 +135,20 @@ class DatasetCommands(QObject):
     def _import_folder(self, project: Project) -> None:
         title, near = "Import a folder of annotations or masks", str(project.store.media.parent)
         if folder := QFileDialog.getExistingDirectory(self._parent, title, near):
-            self._saver.run(
-                "Importing…", partial(import_into, project, Path(folder)), self._imported
-            )
+            self._import(partial(import_into, project, Path(folder)))
 
     def _import_file(self, project: Project) -> None:
         title, near = "Import a file of annotations", str(project.store.media.parent)
         if file := QFileDialog.getOpenFileName(self._parent, title, near, _LABEL_FILES)[0]:
-            self._saver.run("Importing…", partial(import_into, project, Path(file)), self._imported)
+            self._import(partial(import_into, project, Path(file)))
 
-    def _adopt(self, project: Project) -> None:
-        self._saver.run("Importing…", partial(adopt, project), self._imported)
+    def _import(self, work: Callable[[OnProgress], ExportResult]) -> None:
+        def finish(result: ExportResult) -> None:
+            self._editor.reload()
+            images = counted(len(result.exported), "image")
+            self._report(f"Imported the annotations of {images}.", result)
 
-    def _imported(self, result: ExportResult) -> None:
-        self._editor.reload()
-        self._report(
-            f"Imported the annotations of {counted(len(result.exported), 'image')}.", result
-        )
+        self._saver.run("Importing…", work, finish)
 
     def _split(self, project: Project) -> None:
         summaries = self._items.summaries
@@ -161,9 +156,8 @@ class DatasetCommands(QObject):
         has_split = any(split_of(item, each.attributes) for item, each in summaries.items())
         dialog = SplitDialog(self._parent, used, has_split)
         if dialog.exec():
-            self._saver.run(
-                "Splitting…", partial(_split_and_save, project, dialog.plan), self._show_split
-            )
+            work = partial(_split_and_save, project, dialog.plan)
+            self._saver.run("Splitting…", work, self._show_split)
         dialog.deleteLater()
 
     def _check_split(self, project: Project) -> None:

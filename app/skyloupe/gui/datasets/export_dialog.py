@@ -7,7 +7,6 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialog,
-    QFileDialog,
     QFormLayout,
     QLineEdit,
     QSpinBox,
@@ -21,7 +20,7 @@ from skyloupe.features.datasets.export.layout import TILE_SIDES, Layout
 from skyloupe.features.datasets.export.staging import occupied
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.gui.common.dialogs import confirm_buttons
-from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
+from skyloupe.gui.common.widgets import STRETCH, browse_button, column, label, row
 
 _FORMATS = {
     "PNG: Imgs and GT, as in CPD-UAV": FormatName.PNG,
@@ -69,13 +68,10 @@ class ExportDialog(QDialog):
         self.verified.setChecked(True)
         self._lay_out(is_team=len(annotators) > 1)
         self.verified.setVisible(verified > 0)
-        for signal in (
-            self.folder.textChanged,
-            self.format.currentIndexChanged,
-            self.whose.currentIndexChanged,
-            self.tile.valueChanged,
-        ):
-            signal.connect(self._refresh)
+        self.folder.textChanged.connect(self._refresh)
+        self.format.currentIndexChanged.connect(self._refresh)
+        self.whose.currentIndexChanged.connect(self._refresh)
+        self.tile.valueChanged.connect(self._refresh)
         for box in self.findChildren(QCheckBox):
             box.toggled.connect(self._refresh)
         self._refresh()
@@ -110,7 +106,7 @@ class ExportDialog(QDialog):
     def _lay_out(self, *, is_team: bool) -> None:
         buttons, self.confirm = confirm_buttons(self, "Export")
         form = QFormLayout(verticalSpacing=10)
-        form.addRow("Folder", row(self.folder, button("Browse…", self._browse)))
+        form.addRow("Folder", row(self.folder, browse_button(self.folder, "Export to")))
         form.addRow(tr("Masks of"), self.whose)
         form.setRowVisible(self.whose, is_team)
         form.addRow("Format", self.format)
@@ -119,10 +115,6 @@ class ExportDialog(QDialog):
         options = self.by_split, self.strip_location, self.verified, self.unfinished, self.replace
         parts = self.explanation, form, tiles, *options, buttons
         self.setLayout(column(*parts, margin=16, spacing=10))
-
-    def _browse(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Export to", self.folder.text()):
-            self.folder.setText(folder)
 
     def _explain(self) -> str:
         counts = self._counts
@@ -151,9 +143,8 @@ class ExportDialog(QDialog):
         for field in (self.tile, self.overlap):
             field.setEnabled(layout.tile is not None)
         taken = occupied(self.destination, layout.parts, layout.to)
-        self.replace.setText(
-            tr("Replace the earlier export: {parts}").format(parts=", ".join(taken))
-        )
+        text = tr("Replace the earlier export: {parts}")
+        self.replace.setText(text.format(parts=", ".join(taken)))
         self.replace.setVisible(bool(taken))
         allowed = self.folder.text().strip() and (self.replace.isChecked() or not taken)
         more = self.unfinished.isChecked() or self.annotator

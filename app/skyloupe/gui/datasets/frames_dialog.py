@@ -33,7 +33,7 @@ from skyloupe.features.datasets.frames.screening import (
 )
 from skyloupe.gui.common.dialogs import confirm_buttons
 from skyloupe.gui.common.jobs import LatestJob, Task
-from skyloupe.gui.common.widgets import STRETCH, button, column, label, panel, row
+from skyloupe.gui.common.widgets import STRETCH, browse_button, button, column, label, panel, row
 from skyloupe.gui.datasets.frame_grid import FrameGrid
 from skyloupe.gui.datasets.frame_preview import FramePreview
 from skyloupe.media.frames import VIDEO_SUFFIXES
@@ -80,21 +80,19 @@ class FramesDialog(QDialog):
     def _lay_out(self, buttons: QDialogButtonBox) -> None:
         choose = QPushButton("Choose…", autoDefault=False)
         choose.clicked.connect(self.choose_video)
-        form = QFormLayout()
+        form, browse = QFormLayout(), browse_button(self.folder, "Save frames in")
         step = label("One frame every"), self.amount, self.unit
         form.addRow("Video", row(self.video, choose, *step))
-        form.addRow("Folder", row(self.folder, button("Browse…", self._browse), self.png))
+        form.addRow("Folder", row(self.folder, browse, self.png))
         self._settings = panel(column(form))
-        ticks = (
-            button(text, partial(self._tick_all, on))
-            for text, on in (("Tick all", True), ("Untick all", False))
-        )
+        tick = button("Tick all", partial(self._tick_all, True))
+        untick = button("Untick all", partial(self._tick_all, False))
         self._middle = QSplitter(childrenCollapsible=False, handleWidth=6)
         self._middle.setStyleSheet("QSplitter::handle { background: none; }")
         self._middle.addWidget(panel(column(self.sheet, row(label(_HINT, "muted"), STRETCH))))
         self._middle.addWidget(panel(column(self.preview, self.caption)))
         self._middle.setSizes([640, self.width() - 680])
-        foot = row(*ticks, self.count, self._bar, self._stop, STRETCH, self.replace, buttons)
+        foot = row(tick, untick, self.count, self._bar, self._stop, STRETCH, self.replace, buttons)
         layout = column(self._settings, self._middle, self.message, foot, margin=12, spacing=8)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -114,10 +112,6 @@ class FramesDialog(QDialog):
     def _suggestion(video: Path) -> str:
         return str(video.parent / f"{video.stem}-frames")
 
-    def _browse(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Save frames in", self.folder.text()):
-            self.folder.setText(folder)
-
     def _set_unit(self) -> None:
         timed = bool(self.unit.currentIndex())
         self.amount.setDecimals(2 * timed)
@@ -131,12 +125,8 @@ class FramesDialog(QDialog):
         self.caption.clear()
         if not self.video.text():
             return
-        path, amount = self._path, self.amount.value()
-        step = (
-            FrameInterval(seconds=amount)
-            if self.unit.currentIndex()
-            else FrameInterval(round(amount))
-        )
+        path, amount, timed = self._path, self.amount.value(), self.unit.currentIndex()
+        step = FrameInterval(seconds=amount) if timed else FrameInterval(round(amount))
 
         def work(task: Task) -> None:
             with closing(open_video(path)) as video:

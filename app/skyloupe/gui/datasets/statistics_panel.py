@@ -26,11 +26,8 @@ class StatisticsPanel(QWidget):
         self.result: Statistics | None = None
         self._split: SplitResult | None = None
         self._stale, self._wanted_page = True, "Plots"
-        self.headline, self.progress, self.tabs = (
-            ElidedLabel(),
-            ProgressRow("Reopen this panel"),
-            ResultsTabs(),
-        )
+        self.headline, self.tabs = ElidedLabel(), ResultsTabs()
+        self.progress = ProgressRow("Reopen this panel")
         self.progress.setFixedWidth(220)
         self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
         self._settle.timeout.connect(self._measure)
@@ -96,11 +93,11 @@ class StatisticsPanel(QWidget):
         self.tabs.show_results(result, tables, figures.charts(result), remarks, plots_first=True)
         if self.tabs.turn_to(self._wanted_page):
             self._wanted_page = ""
-        hint = (
-            [] if result.finished else [with_keys("Finish an image ({finish}) to see the plots.")]
-        )
-        whose = ["Of the reference masks:"] * isinstance(result.dataset, ReferenceDataset)
-        self.headline.setText(" ".join([*result.warnings(), *whose, *remarks, *hint]))
+        whose = ["Of the reference masks:"] if isinstance(result.dataset, ReferenceDataset) else []
+        sentences = [*result.warnings(), *whose, *remarks]
+        if not result.finished:
+            sentences.append(with_keys("Finish an image ({finish}) to see the plots."))
+        self.headline.setText(" ".join(sentences))
         self.headline.setToolTip(as_tooltip("\n".join(remarks)))
         self._mark()
 

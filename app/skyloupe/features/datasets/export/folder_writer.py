@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
-from skyloupe.core.progress import OnProgress
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.features.datasets.export import pictures
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.formats.annotations import attributes
@@ -51,9 +51,7 @@ class OutputFolder:
         files = list(dict.fromkeys(each.file for each in self._written))
         entries = FORMATS[self._layout.to].read(files).entries if files else []
         changed: Counter[str] = Counter()
-        for done, (each, entry) in enumerate(zip(self._written, entries, strict=True)):
-            if on_progress:
-                on_progress(done, len(entries))
+        for each, entry in zip(with_progress(self._written, on_progress), entries, strict=True):
             wanted = [mask.to_mask() for mask in each.masks]
             changed[each.item] += changed_pixels(wanted, self._compared(entry.read(each.picture)))
         return changed

@@ -6,7 +6,7 @@ from pathlib import Path
 from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
-from skyloupe.core.progress import OnProgress
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.datasets.export.folder_writer import changed_pixels
 from skyloupe.features.datasets.export.layout import Layout
@@ -16,10 +16,11 @@ from skyloupe.formats.annotations.drawing import naming_file
 from skyloupe.formats.annotations.labels import Writer
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.media.picture import check_unresized, read_fingerprint
+from skyloupe.project.attributes import attribute_record, read_attributes
 from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes
 from skyloupe.project.foreign_dataset import explain_absence, find_foreign
 from skyloupe.project.project import Project
-from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ItemRecord
+from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import SaveError, Store
 
 
@@ -59,9 +60,8 @@ def write_project(
     """A new project, with a copy of every image, whether or not anybody has looked at it."""
     store = Store(root, root / STORE_FOLDER)
     store.classes = dataset.classes or store.classes
-    pairs = {
-        f"{Writer.PICTURES}/{name}": item for item, name in layout.names(dataset.items).items()
-    }
+    names = layout.names(dataset.items)
+    pairs = {f"{Writer.PICTURES}/{name}": item for item, name in names.items()}
     return _copy(dataset, pairs, store, annotator, on_progress, layout)
 
 
@@ -75,9 +75,7 @@ def _copy(
 ) -> ExportResult:
     """`pairs` gives the dataset's name for each of the store's items."""
     result, remarks = ExportResult(warnings=list(dataset.notices)), DatasetNotes()
-    for done, (item, theirs) in enumerate(pairs.items()):
-        if on_progress:
-            on_progress(done, len(pairs))
+    for item, theirs in with_progress(pairs.items(), on_progress):
         try:
             source, target = dataset.path_of(theirs), store.media / item
             if with_pictures and source.is_file():
@@ -122,9 +120,7 @@ def _save(store: Store, annotator: str, item: str, reading: DatasetItem) -> int:
     store.classes = list(dict.fromkeys([*store.classes, *annotation.class_names]))
     with store.writing():
         if annotation.attributes:
-            known = facts.read()
-            attributes = {**annotation.attributes, **(known.attributes if known else {})}
-            facts.write(ItemRecord(version=FORMAT_VERSION, attributes=attributes))
+            facts.write(attribute_record({**annotation.attributes, **read_attributes(facts)}))
         if image is None:
             return 0
         if file.path.exists():

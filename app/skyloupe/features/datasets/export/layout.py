@@ -51,11 +51,9 @@ class Layout:
 
     @property
     def strips_location(self) -> bool:
-        return (
-            self.to is not FormatName.SKYLOUPE
-            if self.strip_location is None
-            else self.strip_location
-        )
+        if self.strip_location is None:
+            return self.to is not FormatName.SKYLOUPE
+        return self.strip_location
 
     @property
     def writer_type(self) -> type[Writer]:
@@ -80,9 +78,8 @@ class Layout:
     def names(self, items: Sequence[str]) -> dict[str, PurePosixPath]:
         """Below the folder that all the items share, so that finishing more renames nothing."""
         paths = {item: PurePosixPath(item) for item in items}
-        if (
-            self.by_split or self.to is FormatName.YOLO
-        ):  # whose loaders swap the last `images` for `labels`
+        # YOLO's loaders find the labels by replacing the last `images` in a picture's path.
+        if self.by_split or self.to is FormatName.YOLO:
             paths = {item: self._without_layout(path) for item, path in paths.items()}
         common = posixpath.commonpath([path.parent for path in paths.values()])
         return {item: path.relative_to(common) for item, path in paths.items()}
@@ -95,6 +92,5 @@ class Layout:
     def _without_layout(self, path: PurePosixPath) -> PurePosixPath:
         """Or train/Imgs/a.jpg would go to train/Imgs/train/Imgs/a.jpg."""
         folders = (x for x in path.parent.parts if fold(x) not in PICTURE_FOLDERS)
-        return PurePosixPath(
-            *(x for x in folders if not (self.by_split and split_named(x))), path.name
-        )
+        kept = (x for x in folders if not (self.by_split and split_named(x)))
+        return PurePosixPath(*kept, path.name)

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import move, write_text
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import file_errors, move, write_text
 from skyloupe.core.translation import tr
 from skyloupe.formats.documents import read_json
 from skyloupe.media.folders import folded
@@ -54,7 +54,7 @@ def staged(
     destination: Path, parts: Sequence[str], *, force: bool, kind: str | None = None
 ) -> Iterator[Path]:
     """A hidden folder to write in. Its `parts` are then moved into place, in that order."""
-    try:
+    with file_errors(destination, "written"):
         _replaceable(destination, parts, kind, force)
         destination.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=destination) as scratch:
@@ -68,8 +68,6 @@ def staged(
             write_text(folder / MANIFEST, json.dumps(msgspec.to_builtins(manifest), indent=1))
             away = [(destination / x, folder / f"old {x}") for x in reversed(old)]
             _move_all(away + [(folder / x, destination / x) for x in (*new, MANIFEST)])
-    except OSError as error:
-        raise SkyloupeError(f"{destination}: cannot be written ({cause_of(error)})") from error
 
 
 def _replaceable(

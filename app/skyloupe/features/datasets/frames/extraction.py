@@ -1,6 +1,5 @@
 """Writing a video's frames as images to annotate, going on from where it stopped."""
 
-import io
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -11,8 +10,8 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import write_output
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import file_errors, write_output
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.features.datasets.frames.in_use import is_annotated
@@ -24,6 +23,7 @@ from skyloupe.features.datasets.frames.screening import (
     screen,
     thumbnail_of,
 )
+from skyloupe.media.decoding import encode_image
 from skyloupe.media.folders import STORE_FOLDER, fold, natural_order
 from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
 from skyloupe.media.frames import VIDEO_SUFFIXES, video_digest
@@ -63,31 +63,25 @@ class FrameFiles:
         self.video, self.name, self._png, self._force = video, name or video.name, png, force
         self._folder, self._digest = output / Path(self.name).parent, video_digest(video)
         pattern = re.compile(rf"{re.escape(fold(video.stem))}_\d{{6,}}\.(jpg|png)")
-        try:
+        with file_errors(self._folder, "read"):
             if output.is_file():
                 raise SkyloupeError(f"{output}: a file, where the folder of frames should go")
             there = sorted(self._folder.iterdir()) if self._folder.exists() else []
-        except OSError as error:
-            raise SkyloupeError(f"{self._folder}: cannot be read ({cause_of(error)})") from error
         frames = {x: read_origin(x) for x in there if pattern.fullmatch(fold(x.name))}
         self._others = [x for x, origin in frames.items() if not self._is_own(x, origin)]
         for path in self._others:
             OutputGuard([video]).check(path, lambda file: frames[file] is not None)
         if frames and (force or self._others) and is_annotated(self._folder, list(frames)):
             if self._others:
-                raise SkyloupeError(
-                    tr(
-                        "{file}: not this frame of {video}, and never replaced, since there are "
-                        "annotations here. Choose another folder."
-                    ).format(file=self._others[0], video=video)
+                text = tr(
+                    "{file}: not this frame of {video}, and never replaced, since there are "
+                    "annotations here. Choose another folder."
                 )
-            self._force = False  # they are this video's, and now a project's source pictures
+                raise SkyloupeError(text.format(file=self._others[0], video=video))
+            self._force = False  # these frames are annotated now, so they must stay as they are
         if self._others and not force:
-            raise InTheWayError(
-                tr("{file}: already exists, and is not this frame of {video}.").format(
-                    file=self._others[0], video=video
-                )
-            )
+            text = tr("{file}: already exists, and is not this frame of {video}.")
+            raise InTheWayError(text.format(file=self._others[0], video=video))
 
     def _is_own(self, path: Path, origin: FrameOrigin | None) -> bool:
         index = int(path.stem.rpartition("_")[2])
@@ -95,11 +89,9 @@ class FrameFiles:
 
     def _remove_others(self) -> None:
         """All at once, or a shorter video's frames would end in the other's."""
-        try:
+        with file_errors(self._folder, "written"):
             while self._others:
                 self._others.pop().unlink(missing_ok=True)
-        except OSError as error:
-            raise SkyloupeError(f"{self._folder}: cannot be written ({cause_of(error)})") from error
 
     def write(self, sample: SampledFrame, pixels: Pixels) -> tuple[Outcome, Path]:
         self._remove_others()
@@ -112,12 +104,12 @@ class FrameFiles:
         origin = FrameOrigin(self.name, sample.index, self._digest)
         if not self._force and self._is_own(path, read_origin(path)):
             return "kept", path
-        data, image, exif = io.BytesIO(), Image.fromarray(pixels), exif_with(origin)
+        image, exif = Image.fromarray(pixels), exif_with(origin)
         if png:
-            image.save(data, "PNG", exif=exif, compress_level=3)
+            data = encode_image(image, "PNG", exif=exif, compress_level=3)
         else:  # with colour at full resolution, which a tiny target needs
-            image.save(data, "JPEG", exif=exif, quality=95, subsampling=0)
-        write_output(path, data.getvalue())
+            data = encode_image(image, "JPEG", exif=exif, quality=95, subsampling=0)
+        write_output(path, data)
         return "written", path
 
 
@@ -170,9 +162,8 @@ def take_frames(
             elif skip_flagged and sample.flag:
                 yield ExtractedFrame(stills.name, sample, "skipped", thumbnail=thumbnail)
             else:
-                yield ExtractedFrame(
-                    stills.name, sample, *stills.write(sample, pixels), thumbnail=thumbnail
-                )
+                outcome, file = stills.write(sample, pixels)
+                yield ExtractedFrame(stills.name, sample, outcome, file, thumbnail=thumbnail)
             on_progress(done, len(indices))
 
 

@@ -188,10 +188,8 @@ class _Assigner:
                 relations = LeakageGraph.find(shots, on_progress)
             splits = {shot.name: self._splits[shot.name] for shot in shots}
             sizes, leaking = Counter(splits.values()), set[str]()
-            for images in (
-                *relations.pairs,
-                *(x.images for x in relations.leaking_flights(splits)),
-            ):
+            flights = (leak.images for leak in relations.leaking_flights(splits))
+            for images in (*relations.pairs, *flights):
                 # The smallest split can least spare an image.
                 stays = min(images, key=lambda x: (x not in self._kept, sizes[splits[x]]))
                 leaking.update(x for x in images if splits[x] != splits[stays])

@@ -10,6 +10,7 @@ from typing import Self
 
 import scipy
 
+from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.datasets.splits.shots import Shot, ShotLinks, find_links, in_order
 from skyloupe.metrics.overlap_graph import OverlapGraph
@@ -41,11 +42,7 @@ class LeakageGraph:
 
     @cached_property
     def flights(self) -> dict[FlightId, list[str]]:
-        flights = defaultdict(list)
-        for shot in self.shots:
-            if shot.flight:
-                flights[shot.flight].append(shot.name)
-        return dict(flights)
+        return grouped((shot.flight, shot.name) for shot in self.shots if shot.flight)
 
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
@@ -140,10 +137,7 @@ class LeakageGraph:
         for first, *others in sets:
             for image in others:
                 joined.merge(first, image)
-        groups = defaultdict(list)
-        for name in names:
-            groups[joined[name]].append(name)
-        return list(groups.values())
+        return list(grouped((joined[name], name) for name in names).values())
 
 
 def count_returns(splits: Sequence[Hashable]) -> int:

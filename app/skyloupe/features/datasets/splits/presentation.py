@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 
+from skyloupe.core.grouping import grouped
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.features.datasets.splits.splitting import SplitResult
@@ -49,11 +50,9 @@ def leak_table(result: SplitResult) -> Table:
     """A leak is named by an image of its smallest side, which is the likeliest to be misplaced."""
     rows, splits = [], result.by_item
     for leak in result.leaks[:_MOST_LEAKS]:
-        by_split = defaultdict(list)
-        for item in leak.images:
-            by_split[splits[item]].append(item)
+        by_split = grouped((splits[item], item) for item in leak.images)
         where = "; ".join(f"{split}: {first_and_more(items)}" for split, items in by_split.items())
-        image_name = sorted(by_split.values(), key=len)[0][0]
+        image_name = min(by_split.values(), key=len)[0]
         rows.append({"image": image_name, "problem": leak.reason, "evidence": where})
     columns = Column("image", "Image"), Column("problem", "Leak"), Column("evidence", "Where")
     return Table("Leaks", columns, rows)

@@ -10,10 +10,11 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.datasets.export.pictures import TILE_OF
 from skyloupe.features.datasets.splits.overlaps import NEIGHBOURS, OverlapSearch
-from skyloupe.media.capture_time import read_capture_time
-from skyloupe.media.folders import fold, natural_order
+from skyloupe.formats.splits import attribute_value
+from skyloupe.media.folders import natural_order
 from skyloupe.media.frame_origin import read_origin
 from skyloupe.media.picture import read_thumbnail
+from skyloupe.media.tags import read_capture_time
 from skyloupe.metrics.likeness import Signature, find_copies, signature
 from skyloupe.metrics.overlap_graph import Link
 from skyloupe.metrics.registration import SIDE, Features, find_features
@@ -38,13 +39,12 @@ class Shot:
         cls, name: str, path: Path, attributes: Mapping[str, str], *, by_name: bool = True
     ) -> "Shot":
         origin = read_origin(path)
-        whole = next((x for key, x in attributes.items() if fold(key) == TILE_OF), None)
+        whole = attribute_value(attributes, TILE_OF)
         flight = flight_of(f"{whole}.png" if whole else name, attributes, origin)
         if flight and flight.source == "name" and not by_name:
             flight = None
-        return cls(
-            name, path, flight, whole, origin.index if origin else 0, read_capture_time(path)
-        )
+        frame = origin.index if origin else 0
+        return cls(name, path, flight, whole, frame, read_capture_time(path))
 
     @property
     def series(self) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.core.progress import OnProgress, on_every_core, with_progress
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.splits.assignment import Assignment, assign_splits
 from skyloupe.features.datasets.splits.leakage import LeakageGraph, LeakageGroup
@@ -15,8 +15,8 @@ from skyloupe.features.datasets.splits.shots import Shot
 from skyloupe.features.datasets.survey import SCENE, ImageSurvey, scenes_of, survey
 from skyloupe.formats.splits import EXCLUDED, SPLIT, SPLITS
 from skyloupe.media.folders import fold, natural_order
+from skyloupe.project.attributes import attribute_record, read_attributes
 from skyloupe.project.dataset import Dataset, splits_of
-from skyloupe.project.records import FORMAT_VERSION, ItemRecord
 from skyloupe.project.store import Store
 from skyloupe.reports.results import ComparisonResult, Figures
 
@@ -145,15 +145,11 @@ def save_split(result: SplitResult, store: Store, on_progress: OnProgress | None
     """As an attribute of each image, which anybody can see, filter by and change."""
     store.declare(attribute=SPLIT)
     changed = [(x.item, split) for x, split in result.splits.items() if x.value(SPLIT) != split]
-    for done, (item, split) in enumerate(changed):
-        if on_progress:
-            on_progress(done, len(changed))
+    for item, split in with_progress(changed, on_progress):
         with store.writing():
-            known = (file := store.item_file(item)).read()
-            others = {
-                x: y for x, y in (known.attributes if known else {}).items() if fold(x) != SPLIT
-            }
-            file.write(ItemRecord(version=FORMAT_VERSION, attributes=others | {SPLIT: split}))
+            file = store.item_file(item)
+            others = {x: y for x, y in read_attributes(file).items() if fold(x) != SPLIT}
+            file.write(attribute_record(others | {SPLIT: split}))
 
 
 def _relations(

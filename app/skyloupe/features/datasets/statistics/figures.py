@@ -2,9 +2,9 @@
 
 import math
 from bisect import bisect
-from collections import defaultdict
 
 from skyloupe.core.colours import BASELINE, SIZE_RAMP, series_colour
+from skyloupe.core.grouping import grouped
 from skyloupe.core.wording import shortened
 from skyloupe.features.datasets.statistics.statistics import Statistics
 from skyloupe.features.datasets.survey import NOT_SET
@@ -40,9 +40,8 @@ def _scenes(result: Statistics) -> Chart:
 
 
 def _centres(result: Statistics) -> Chart:
-    by_step = defaultdict(list)
-    for image, target in result.targets:
-        by_step[bisect(_STEPS, 100 * target.share)].append((target.x, target.y, image.item))
+    points = ((x.share, (x.x, x.y, image.item)) for image, x in result.targets)
+    by_step = grouped((bisect(_STEPS, 100 * share), point) for share, point in points)
     series = [
         Series(_STEP_NAMES[step], SIZE_RAMP[step], *map(list, zip(*by_step[step], strict=True)))
         for step in sorted(by_step)
@@ -51,9 +50,7 @@ def _centres(result: Statistics) -> Chart:
 
 
 def _areas(result: Statistics) -> Chart:
-    by_bin = defaultdict(list)
-    for image, target in result.targets:
-        by_bin[bisect(_EDGES, 100 * target.share)].append(image.item)
+    by_bin = grouped((bisect(_EDGES, 100 * x.share), image.item) for image, x in result.targets)
     bars = [
         Bar(_EDGES[at - 1], _EDGES[at], len(x), SIZE_RAMP[bisect(_STEPS, _EDGES[at - 1])], x)
         for at, x in sorted(by_bin.items())

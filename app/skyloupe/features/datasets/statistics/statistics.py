@@ -1,13 +1,14 @@
 """A dataset in figures: what it holds, who has done how much, and what looks wrong."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from statistics import median
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.agreement.audit import describe_audit, score_audit
 from skyloupe.features.datasets.survey import (
@@ -50,9 +51,7 @@ class Statistics(ComparisonResult):
 
     def by_scene(self) -> dict[str, list[ImageSurvey]]:
         """The largest first."""
-        groups = defaultdict(list)
-        for image in self.finished:
-            groups[self.scenes[image]].append(image)
+        groups = grouped((self.scenes[image], image) for image in self.finished)
         return dict(sorted(groups.items(), key=lambda x: (-len(x[1]), natural_order(x[0]))))
 
     def summary(self) -> Figures:
@@ -86,16 +85,7 @@ class Statistics(ComparisonResult):
                 "width": image.image and image.image.width,
                 "height": image.image and image.image.height,
                 "size": image.size,
-                "targets": [
-                    {
-                        "class": x.class_name,
-                        "pixels": x.pixels,
-                        "share": x.share,
-                        "x": x.x,
-                        "y": x.y,
-                    }
-                    for x in image.targets
-                ],
+                "targets": [_target_figures(target) for target in image.targets],
                 "checks": [f"{x.kind}: {x.evidence}" for x in self.suspicions[image]],
                 "problem": image.problem,
             }
@@ -110,20 +100,18 @@ def describe(
     of_files = on_every_core(partial(_check_file, dataset), images, on_progress)
     suspicions = {x: [*found, *x.suspicions] for x, found in zip(images, of_files, strict=True)}
     _add_outliers(suspicions)
-    project = dataset.project if isinstance(dataset, ProjectDataset) else None
-    return Statistics(
-        [image.problem for image in images if image.problem],
-        [],
-        notices,
-        dataset,
-        by,
-        scenes_of(images, by),
-        suspicions,
-        [_progress(project.store, x, len(images)) for x in project.store.annotators()]
-        if project
-        else [],
-        _latest_audit(project) if project else None,
-    )
+    problems, scenes = [x.problem for x in images if x.problem], scenes_of(images, by)
+    annotators, audit = [], None
+    if isinstance(dataset, ProjectDataset):
+        store = dataset.project.store
+        annotators = [_progress(store, name, len(images)) for name in store.annotators()]
+        audit = _latest_audit(dataset.project)
+    return Statistics(problems, [], notices, dataset, by, scenes, suspicions, annotators, audit)
+
+
+def _target_figures(target: Target) -> Figures:
+    centre = {"x": target.x, "y": target.y}
+    return {"class": target.class_name, "pixels": target.pixels, "share": target.share, **centre}
 
 
 def _shares(counts: dict[str, int]) -> dict[str, Figures]:
@@ -134,9 +122,8 @@ def _shares(counts: dict[str, int]) -> dict[str, Figures]:
 def _check_file(dataset: Dataset, image: ImageSurvey) -> list[SuspectedMistake]:
     path, annotated = dataset.path_of(image.item), image.image
     if not path.is_file():
-        return (
-            [] if image.embedded else [SuspectedMistake("missing image", "its file was not found")]
-        )
+        missing = SuspectedMistake("missing image", "its file was not found")
+        return [] if image.embedded else [missing]
     try:
         frame = read_frame(path)
         if annotated and annotated.frame != frame:
@@ -163,14 +150,11 @@ def _progress(store: Store, annotator: str, images: int) -> Figures:
     statuses: Counter[Status] = Counter()
     instances = 0
     for item in store.annotated_items(annotator):
-        try:
-            record = store.annotation_file(annotator, item).read()
-        except SkyloupeError:
-            continue  # not finished, as far as anybody can tell
-        if record:
-            statuses[record.status] += 1
-            instances += len(record.instances)
-    counted: Sequence[Status] = [status for status in Status if status is not Status.TODO]
+        with suppress(SkyloupeError):  # a damaged file counts as unfinished
+            if record := store.annotation_file(annotator, item).read():
+                statuses[record.status] += 1
+                instances += len(record.instances)
+    counted = [status for status in Status if status is not Status.TODO]
     return {
         "annotator": annotator,
         **{status.name.lower(): statuses[status] for status in counted},
