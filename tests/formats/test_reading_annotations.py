@@ -79,11 +79,11 @@ def test_isats_layers_groups_and_holes(root):
         {"segmentation": corners(50, 10, 51, 11), "group": 0},
         {"segmentation": corners(60, 10, 61, 11), "group": ""},
     ]
-    reading = only(save(root / "a.json", isat(rings)).parent)
+    loaded = only(save(root / "a.json", isat(rings)).parent)
     first = (block(10, 10, 10, 10) - block(12, 12, 6, 6)) | block(40, 10, 2, 2)
-    masks = [each.mask for each in reading.annotation.instances]
+    masks = [each.mask for each in loaded.annotation.instances]
     assert masks == [first, block(50, 10, 2, 2), block(60, 10, 2, 2)]
-    assert "group 0" in reading.remarks[0]
+    assert "group 0" in loaded.remarks[0]
 
 
 def test_files_that_a_script_has_written_loosely(root):
@@ -126,11 +126,11 @@ def test_labelmes_groups_erasers_and_masks(root):
         {"points": [[-1.5, 80.5], [9.5, 90]], **patch},
         {"points": corners(1, 1, 2, 2) * 2, "shape_type": "cuboid"},
     ]
-    reading = only(save(root / "a.json", labelme(shapes)))
+    loaded = only(save(root / "a.json", labelme(shapes)))
     ring = (block(10, 10, 10, 10) - block(13, 13, 4, 4)) | block(40, 3, 2, 2)
-    masks = [each.mask for each in reading.annotation.instances]
+    masks = [each.mask for each in loaded.annotation.instances]
     assert masks == [ring, block(60, 60, 2, 3), block(0, 80, 2, 4)]
-    assert reading.skipped == {"cuboid shapes that cannot be drawn": 1}
+    assert loaded.skipped == {"cuboid shapes that cannot be drawn": 1}
 
 
 @pytest.mark.parametrize(
@@ -155,10 +155,10 @@ def test_a_coco_file_from_isat_is_drawn_by_isats_rule(root):
 def test_cvats_masks_groups_and_tags(root):
     mask = '<mask label="p" group_id="2" rle="0, 2, 1, 1, 2, 3" top="20" width="3" height="3" left='
     shapes = f'{mask}"11"/>{mask}"31"/><tag label="dusk"/><points label="p" points="1,1"/>'
-    reading = only(save(root / "annotations.xml", cvat(shapes)).parent)
-    (instance,) = reading.annotation.instances
+    loaded = only(save(root / "annotations.xml", cvat(shapes)).parent)
+    (instance,) = loaded.annotation.instances
     assert instance.mask == Mask(HOOK.pixels, 11, 20) | Mask(HOOK.pixels, 31, 20)
-    assert (reading.annotation.attributes, reading.skipped) == (
+    assert (loaded.annotation.attributes, loaded.skipped) == (
         {"dusk": "yes"},
         {"points shapes": 1},
     )
@@ -225,16 +225,16 @@ def test_the_masks_of_voc_and_cvat_have_classes_and_objects(tmp_path, mode, name
         image.putpalette([0, 0, 0, 0, 9, 0, 9, 0, 0, 9, 9, 0])
         (tmp_path / f"Segmentation{folder}").mkdir()
         image.convert(mode).save(tmp_path / f"Segmentation{folder}/a.png")
-    (reading,) = read_all(tmp_path).values()
-    found = [(each.class_name, each.mask.box.left) for each in reading.annotation.instances]
+    (loaded,) = read_all(tmp_path).values()
+    found = [(each.class_name, each.mask.box.left) for each in loaded.annotation.instances]
     assert found == [(names[0], 1), (names[1], 2), (names[1], 3)]
 
 
 def test_coco_files_for_train_and_val_find_their_own_images(tmp_path):
-    for width, side in enumerate(("train2017", "val2017"), start=1):
-        noise_image(tmp_path / side / "a.png")
+    for width, split in enumerate(("train2017", "val2017"), start=1):
+        noise_image(tmp_path / split / "a.png")
         ring = np.ravel(corners(0, 0, width, 1)).tolist()
-        save(tmp_path / f"annotations/instances_{side}.json", coco([{"segmentation": [ring]}]))
+        save(tmp_path / f"annotations/instances_{split}.json", coco([{"segmentation": [ring]}]))
     found = {
         k: (x.annotation.mask.area, x.annotation.attributes) for k, x in read_all(tmp_path).items()
     }
@@ -324,16 +324,16 @@ def test_a_name_that_no_file_can_have_is_refused(root):
 def test_isats_examples_give_the_pngs_that_isat_exported(real_data):
     folder = real_data / "annotation-files/isat"
     classes = (folder / "semantic/classification.txt").read_text().split()
-    readings = read_all(folder / "images")
-    assert len(readings) == 6
-    for item, reading in readings.items():
+    items = read_all(folder / "images")
+    assert len(items) == 6
+    for item, loaded in items.items():
         theirs = np.asarray(Image.open(folder / "semantic" / item.replace("jpg", "png")))
         ours = np.zeros_like(theirs)
-        for each in reading.annotation.instances:
+        for each in loaded.annotation.instances:
             ours[each.mask.box.slices][each.mask.pixels] = classes.index(each.class_name)
         assert np.array_equal(ours, theirs)
     numbered = read_all(folder / "instance")
-    assert all(numbered[x].annotation.mask == readings[x].annotation.mask for x in readings)
+    assert all(numbered[x].annotation.mask == items[x].annotation.mask for x in items)
 
 
 def test_every_real_annotation_file_opens(real_data):

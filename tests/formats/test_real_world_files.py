@@ -32,7 +32,7 @@ def test_isat_draws_on_the_stored_image_and_labelme_on_the_upright_one(tmp_path,
     assert [masks_in(file) for file in files] == [[target], [target]]
 
 
-def test_a_size_with_swapped_sides_means_the_other_habit(tmp_path):
+def test_a_swapped_width_and_height_select_the_other_orientation(tmp_path):
     target = turned_photo(tmp_path / "a.jpg", 6)
     ring = np.ravel(corners(0, 16, 16, 48)).tolist()
     file = save(tmp_path / "x.json", coco([{"segmentation": [ring]}], (96, 64), "a.jpg"))
@@ -97,7 +97,7 @@ def test_sam_finds_a_faint_16_bit_target_beside_a_hot_pixel(engine, tmp_path):
     assert skyloupe.iou(found, target) > 0.7
 
 
-def test_a_png_named_jpg_among_the_litter_of_operating_systems(tmp_path):
+def test_a_png_named_jpg_is_read_and_system_files_are_skipped(tmp_path):
     noise_image(tmp_path / "in/a.jpg", format="PNG")
     for name in ("._a.jpg", "._a.json", "Thumbs.db", "__MACOSX/._a.jpg", "desktop.ini"):
         save(tmp_path / "in" / name, "\0\5\26\7")

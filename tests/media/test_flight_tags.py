@@ -111,7 +111,7 @@ def png_text():
         ("TIFF", {}),
     ],
 )
-def test_a_copy_keeps_the_picture_and_loses_the_place(tmp_path, kind, options):
+def test_a_copy_keeps_the_picture_and_loses_the_position(tmp_path, kind, options):
     source, copy = tmp_path / "a.jpg", tmp_path / "out/b.jpg"
     noise_image(source, format=kind, exif=tags(), xmp=ATTRIBUTES, icc_profile=PROFILE, **options)
     source.write_bytes(source.read_bytes() + b"Harbour")

@@ -4,7 +4,7 @@ import skyloupe
 from skyloupe import SkyloupeError, Status
 from skyloupe.core import edits
 from skyloupe.features.agreement.audit import start_audit
-from skyloupe.features.datasets.export.importing import adopt, import_into
+from skyloupe.features.datasets.export.importing import copy_linked, import_into
 from skyloupe.project.project import Project
 from tests.foreign import coco, corners, isat, save
 from tests.support import (
@@ -44,7 +44,7 @@ def test_opening_writes_nothing_and_an_edit_leaves_their_files_alone(theirs, tmp
     assert areas(theirs.rename(tmp_path / "moved")) == [272, 200, 0]
 
 
-def test_only_the_first_annotator_inherits(theirs):
+def test_only_the_first_annotator_is_linked(theirs):
     edit_first(kim := Project(theirs, annotator="kim"))
     start_audit(kim, "lee", count=2)
     lee = Project(theirs, annotator="lee")
@@ -60,7 +60,7 @@ def test_a_copied_set_no_longer_needs_their_files(theirs):
     assert "started from are gone" in Project(theirs, annotator="kim").notices[0]
     for name in "ab":
         (theirs / f"{name}.bak").rename(theirs / f"{name}.json")
-    assert adopt(project).exported == ["b.png"]
+    assert copy_linked(project).exported == ["b.png"]
     for name in "ab":
         (theirs / f"{name}.json").unlink()
     assert (areas(theirs), Project(theirs, annotator="kim").notices) == ([272, 200, 0], [])

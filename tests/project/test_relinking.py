@@ -208,7 +208,7 @@ def test_an_image_is_hashed_again_only_once_it_has_changed(folder, tmp_path, mon
     hashed, sha256_of = [], image_hashes.sha256_of
     monkeypatch.setattr(image_hashes.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
     monkeypatch.setattr(image_hashes, "sha256_of", lambda x: hashed.append(x.name) or sha256_of(x))
-    monkeypatch.setattr(image_hashes, "is_settled", lambda _: True)
+    monkeypatch.setattr(image_hashes, "has_stable_time", lambda _: True)
     monkeypatch.setattr(image_hashes, "_WORTH_SAVING_SECONDS", 0)
     Project(folder, quick=True)
     assert hashed == []

@@ -11,12 +11,17 @@ from skyloupe.core.files import write_text
 from skyloupe.core.progress import with_progress
 from skyloupe.features.datasets.frames.extraction import (
     ExtractedFrame,
-    FrameFiles,
-    InTheWayError,
+    FrameWriter,
+    NameClashError,
+    extract_frames,
     find_videos,
-    take_frames,
 )
-from skyloupe.features.datasets.frames.report import contact_sheet, in_words, summary_of, table_of
+from skyloupe.features.datasets.frames.report import (
+    contact_sheet,
+    describe_results,
+    summary_of,
+    table_of,
+)
 from skyloupe.features.datasets.frames.screening import DEFAULT_EVERY, FrameInterval
 
 
@@ -42,21 +47,21 @@ def frames(
     """Take frames from video, and flag blurred ones and near-duplicates. Run it again to go on."""
     if every is not None and seconds is not None:
         raise SkyloupeError("Give --every or --seconds, not both.")
-    step, videos = FrameInterval(every or DEFAULT_EVERY, seconds), find_videos(video)
+    interval, videos = FrameInterval(every or DEFAULT_EVERY, seconds), find_videos(video)
     output_options = OutputOptions(json, csv, report, force, [video, output, *videos.values()])
     try:
-        plans = [
-            FrameFiles(path, output, name, png=png, force=force) for name, path in videos.items()
+        writers = [
+            FrameWriter(path, output, name, png=png, force=force) for name, path in videos.items()
         ]
-    except InTheWayError as error:
+    except NameClashError as error:
         raise SkyloupeError(f"{error} Choose another folder, or add --force.") from error
     results: list[ExtractedFrame] = []
     with resumable(), progress_bars("Videos") as bars:
         progress = bars.another("Frames")
-        for stills in with_progress(plans, bars.advance):
-            results += take_frames(
-                stills,
-                step,
+        for writer in with_progress(writers, bars.advance):
+            results += extract_frames(
+                writer,
+                interval,
                 progress,
                 bars.warn,
                 skip_flagged=skip_flagged,
@@ -71,6 +76,6 @@ def frames(
     if json:
         print_json(summary, table.rows)
     else:
-        echo(f"Frames in {output}: {in_words(results)}")
+        echo(f"Frames in {output}: {describe_results(results)}")
     if summary["failed"]:
         raise Exit(1)

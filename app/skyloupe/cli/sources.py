@@ -2,24 +2,17 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from skyloupe.features.datasets.export.layout import WRITABLE
 from skyloupe.formats.annotations.catalogue import FormatName
 
-
-class FormatChoice(StrEnum):
-    """Those that can be written."""
-
-    PNG = "png"
-    ISAT = "isat"
-    LABELME = "labelme"
-    COCO = "coco"
-    CVAT = "cvat"
-    YOLO = "yolo"
-    SKYLOUPE = "skyloupe"
-
+if TYPE_CHECKING:
+    FormatChoice = FormatName
+else:  # Typer offers the members of an enum, and only these formats can be written
+    FormatChoice = StrEnum("FormatChoice", {kind.name: kind.value for kind in WRITABLE})
 
 Source = Annotated[Path, Argument(help="A project, or another tool's folder or file.")]
 From = Annotated[

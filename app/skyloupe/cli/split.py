@@ -42,7 +42,7 @@ def split(
     ignore_names: Annotated[
         bool, Option("--ignore-names", help="Do not take a_001 and a_002 for one flight.")
     ] = False,
-    afresh: Annotated[bool, Option("--afresh", help="Also move images that have a side.")] = False,
+    afresh: Annotated[bool, Option("--afresh", help="Also move images that have a split.")] = False,
     kind: From = None,
     images: Images = None,
     project: ProjectFolder = None,
@@ -56,13 +56,13 @@ def split(
     """Divide a dataset into train, val and test, with no flight, overlap or copy in two."""
     output_options = OutputOptions(json, csv, report, force, [source, images, project])
     layout = Layout(to=FormatName(to), by_split=True, strip_location=strip_location)
-    plan = SplitConfig(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)
+    config = SplitConfig(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)
     dataset = open_dataset(
         source, project=project, annotator=annotator, kind=kind, images=images, lenient=True
     )
     exported = None
     with progress_bars("Splitting") as bars:
-        result = (check_split if check else draw_split)(dataset, plan, bars.advance)
+        result = (check_split if check else draw_split)(dataset, config, bars.advance)
         if output:
             exported = export_dataset(
                 dataset,

@@ -55,7 +55,7 @@ class Box:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
     def slices_in(self, outer: "Box") -> tuple[slice, slice]:
-        """Where this box lies in an array that covers `outer`."""
+        """The slices of this box in an array that covers `outer`."""
         rows = slice(self.top - outer.top, self.bottom - outer.top)
         return rows, slice(self.left - outer.left, self.right - outer.left)
 
@@ -74,7 +74,7 @@ class Box:
         )
 
     def grown(self, margin: int, frame: "Box") -> "Box":
-        """Wider by `margin` on every side, as far as `frame` allows."""
+        """This box with a `margin` on every side, clipped to `frame`."""
         return Box(
             max(self.left - margin, frame.left),
             max(self.top - margin, frame.top),
@@ -86,7 +86,7 @@ class Box:
         return self.clip(other.left, other.top, other.right, other.bottom)
 
     def around(self, points: Iterable[Sequence[float]], margin: float = 0) -> "Box | None":
-        """The part of this box that some points span, with a margin."""
+        """The bounding box of some points with a margin, clipped to this box."""
         xs, ys = zip(*points, strict=True)
         return self.clip(
             math.floor(min(xs) - margin),
@@ -96,7 +96,7 @@ class Box:
         )
 
     def clip(self, left: int, top: int, right: int, bottom: int) -> "Box | None":
-        """The part of any bounds, negative ones too, that lies in this box."""
+        """The part of the given bounds that lies in this box. They may be negative."""
         left, top = max(left, self.left), max(top, self.top)
         right, bottom = min(right, self.right), min(bottom, self.bottom)
         return Box(left, top, right, bottom) if left < right and top < bottom else None

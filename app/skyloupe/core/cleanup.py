@@ -1,11 +1,11 @@
-"""Tidying a mask, on the user's request only."""
+"""Filling a mask's holes and removing its specks. Both happen only on the user's request."""
 
 import cv2
 import numpy as np
 
 from skyloupe.core.mask import Mask
 
-# Relative, because a fixed size that is dust beside a car is a whole person seen from 100 m.
+# Relative, because a fixed size that is noise beside a car is a whole person seen from 100 m.
 SPECK_SHARE = 0.05
 
 

@@ -14,11 +14,11 @@ _SERIES = ("#ff7433", "#3c9cf0", "#e377c2", "#b8a800", "#8f7cf0", "#00a6a6", "#a
 
 
 def series_colour(index: int) -> str:
-    """Of the layer at that place in a comparison."""
+    """The colour of the layer at this index in a comparison."""
     return _SERIES[index % len(_SERIES)]
 
 
 def model_colour(index: int) -> str:
-    """Of a model whose errors are shown too, so never that of a false alarm or a miss."""
+    """The colour of a model. It is never the colour of a false alarm or a miss."""
     free = [colour for colour in _SERIES if colour not in (FALSE_ALARM, MISS)]
     return free[index % len(free)]

@@ -14,7 +14,7 @@ _LONGEST_STEP = 64  # keeps the arrays small when the cursor jumps across a larg
 
 
 def brush_centre(point: Point, diameter: int) -> Point:
-    """Snaps to a pixel's centre (odd sizes) or corner (even), so every dab has one shape."""
+    """The nearest pixel centre (odd sizes) or corner (even), so the brush keeps one shape."""
     if diameter % 2:
         return math.floor(point[0]) + 0.5, math.floor(point[1]) + 0.5
     return round(point[0]), round(point[1])
@@ -29,7 +29,7 @@ class Stroke:
         self._canvas = np.zeros((frame.height, frame.width), bool)
         self._touched: Box | None = None
         self._last = brush_centre(start, diameter)
-        self._sweep(self._last, self._last)
+        self._paint_segment(self._last, self._last)
 
     def extend_to(self, point: Point) -> None:
         (x, y), (end_x, end_y) = self._last, point
@@ -37,7 +37,7 @@ class Stroke:
         for step in range(1, steps + 1):
             share = step / steps
             end = brush_centre((x + (end_x - x) * share, y + (end_y - y) * share), self._diameter)
-            self._sweep(self._last, end)
+            self._paint_segment(self._last, end)
             self._last = end
 
     def __bool__(self) -> bool:
@@ -56,7 +56,7 @@ class Stroke:
     def to_mask(self) -> Mask:
         return Mask(self.pixels, self.box.left, self.box.top) if self else Mask()
 
-    def _sweep(self, start: Point, end: Point) -> None:
+    def _paint_segment(self, start: Point, end: Point) -> None:
         radius = self._diameter / 2
         box = self._frame.around([start, end], radius)
         if box is None:
@@ -70,7 +70,7 @@ class Stroke:
 
 
 def fill_polygon(corners: Sequence[Point], frame: Box) -> Mask:
-    """Even-odd filling. OpenCV's own rule adds a rim, which is much of a 20 px person."""
+    """Fills by the even-odd rule. OpenCV adds a border, which is much of a 20 px person."""
     box = frame.around(corners) if len(corners) >= 3 else None
     if box is None:
         return Mask()

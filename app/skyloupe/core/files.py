@@ -14,7 +14,7 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 
 _ON_WINDOWS = os.name == "nt"
 _PAUSES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.4  # seconds
-_UNFIT_FOR_WINDOWS = re.compile(
+_INVALID_ON_WINDOWS = re.compile(
     r'^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)|[<>:"|?*\\\x00-\x1f]|[. ]$',
     re.IGNORECASE,
 )
@@ -50,7 +50,7 @@ def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> 
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """After a kill or a power cut, `path` holds either its old bytes or all of the new ones."""
+    """Writes a file so that, after a crash, it holds either the old bytes or all the new ones."""
     check_name(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
@@ -61,9 +61,9 @@ def write_atomically(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         move(temporary, path)
     finally:
-        with suppress(OSError):  # which would hide why the write failed
+        with suppress(OSError):  # an error here would hide why the write failed
             temporary.unlink()
-    if not _ON_WINDOWS:  # the rename itself lives in the folder; Windows cannot open one
+    if not _ON_WINDOWS:  # the folder records the rename, but Windows cannot sync a folder
         _sync_folder(path.parent)
 
 
@@ -74,12 +74,12 @@ def move(source: Path, target: Path) -> None:
 
 
 def is_portable_name(name: str) -> bool:
-    """Windows takes `aux.jpg` for a device, hides `a:b` inside `a`, and drops a final dot."""
-    return not _UNFIT_FOR_WINDOWS.search(name)
+    """Whether Windows allows the name. It mishandles `aux.jpg`, `a:b` and a final dot."""
+    return not _INVALID_ON_WINDOWS.search(name)
 
 
 def storable_name(name: str) -> str:
-    """A file's name for JSON, which cannot hold the bytes of one that is not UTF-8."""
+    """A file name with any bytes that are not UTF-8 escaped, so that JSON can hold it."""
     return name.encode(errors="backslashreplace").decode()
 
 
@@ -99,13 +99,13 @@ def check_name(path: Path) -> None:
                 raise OSError(errno.EINVAL, f"Windows does not allow the name {name!r}", str(path))
 
 
-def _with_retries(act: Callable[[], _Result]) -> _Result:
-    """Windows refuses a file while a virus scanner, an indexer or another window has it open."""
+def _with_retries(action: Callable[[], _Result]) -> _Result:
+    """Retries on Windows, which refuses a file while another program has it open."""
     for pause in _PAUSES if _ON_WINDOWS else ():
         with suppress(PermissionError):
-            return act()
+            return action()
         time.sleep(pause)
-    return act()
+    return action()
 
 
 def _sync_folder(path: Path) -> None:

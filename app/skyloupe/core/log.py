@@ -30,15 +30,15 @@ def about() -> str:
 
 
 def start_log() -> None:
-    """For a process of our own. A folder that cannot be written stops nothing."""
+    """Starts logging in one of our own processes. A read-only log folder is ignored."""
     log.addHandler(_SharedFile())
     log.setLevel(logging.INFO)
     log.propagate = False
     on_unexpected_error(record_error)
     crashes = log_file().with_name("crashes.log")
     with suppress(OSError):
-        _make_room(crashes)
-        # Open for good: after a native crash, nothing more than a write is safe.
+        _rotate(crashes)
+        # The file stays open, because opening one after a native crash is not safe.
         faulthandler.enable(os.open(crashes, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666))
 
 
@@ -47,7 +47,7 @@ def is_logging() -> bool:
 
 
 def on_unexpected_error(report: Callable[[BaseException], object]) -> None:
-    """`report` is called on the thread that failed."""
+    """Calls `report` for each uncaught exception, on the thread that raised it."""
 
     def report_thread(failure: threading.ExceptHookArgs) -> None:
         if failure.exc_value and failure.exc_type is not SystemExit:
@@ -58,7 +58,7 @@ def on_unexpected_error(report: Callable[[BaseException], object]) -> None:
 
 
 def record_error(error: BaseException) -> Path | None:
-    """Prints and logs it. Returns the log file, unless that could not be written."""
+    """Prints and logs an error. Returns the log file, unless it could not be written."""
     sys.__excepthook__(type(error), error, error.__traceback__)
     log.error("Unexpected error in %s", about(), exc_info=error)
     written = any(isinstance(each, _SharedFile) and each.written for each in log.handlers)
@@ -66,7 +66,7 @@ def record_error(error: BaseException) -> Path | None:
 
 
 class _SharedFile(logging.Handler):
-    """Holds no file open, or on Windows a second window would keep the log from rotating."""
+    """Opens the log for each record, since Windows cannot rotate a file that is open."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -76,13 +76,13 @@ class _SharedFile(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         self.written = False
         with suppress(OSError):
-            _make_room(path := log_file())
+            _rotate(path := log_file())
             with path.open("a", encoding="utf-8", errors="backslashreplace") as file:
                 file.write(f"{self.format(record)}\n")
             self.written = True
 
 
-def _make_room(path: Path) -> None:
+def _rotate(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with suppress(OSError):  # there is none yet, or another process has it open
         if path.stat().st_size >= MAX_BYTES:

@@ -31,7 +31,7 @@ class Mask:
 
     @staticmethod
     def placed(pixels: NDArray[np.generic], left: int, top: int, frame: Box) -> "Mask":
-        """The part inside `frame` of pixels that may overhang it on any side."""
+        """A mask of the `pixels` at (left, top), clipped to `frame`."""
         box = frame.clip(left, top, left + pixels.shape[1], top + pixels.shape[0])
         if box is None:
             return Mask()
@@ -54,7 +54,7 @@ class Mask:
         return self._area
 
     def within(self, box: Box) -> Bitmap:
-        """A new array that covers `box`."""
+        """The mask as a new array that covers `box`."""
         bitmap = np.zeros((box.height, box.width), bool)
         if self and (shared := self.box.overlap(box)):
             bitmap[shared.slices_in(box)] = self._pixels[shared.slices_in(self.box)]
@@ -107,7 +107,7 @@ class Mask:
 
 
 def union(masks: Iterable[Mask]) -> Mask:
-    """Like chaining `|`, but allocates once however many masks there are."""
+    """The union of many masks. Unlike chaining `|`, it allocates only once."""
     parts = [mask for mask in masks if mask]
     if len(parts) < 2:
         return parts[0] if parts else Mask()
@@ -119,7 +119,7 @@ def union(masks: Iterable[Mask]) -> Mask:
 
 
 def covered_by(masks: Iterable[Mask], at_least: int) -> Mask:
-    """The pixels that lie in that many of the masks, or more."""
+    """The pixels that lie in `at_least` of the masks."""
     levels = [Mask()] * at_least  # levels[n]: covered by more than n of the masks so far
     for mask in masks:
         promoted = [mask, *(level & mask for level in levels[:-1])]

@@ -1,4 +1,4 @@
-"""Taking a mask apart."""
+"""Splitting a mask into its connected pieces and its objects."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -87,7 +87,7 @@ class Objects:
 
 
 def split_objects(mask: Mask) -> list[Mask]:
-    """A mask for each of its `Objects`."""
+    """A separate mask for each of the `Objects` in a binary mask."""
     found = []
     for cluster in clusters(mask, WIDEST_GAP):
         labels, _, owners = _label_objects(cluster)
@@ -119,7 +119,7 @@ def _label_objects(mask: Mask) -> tuple[NDArray[Any], NDArray[np.int64], NDArray
 
 
 def clusters(mask: Mask, gap: int) -> list[Mask]:
-    """Cuts along every band of more than `gap` empty rows or columns.
+    """The parts of a mask that more than `gap` empty rows or columns separate.
 
     Three people in a frame's corners then cost three small crops, not one of the whole frame.
     """

@@ -1,4 +1,4 @@
-"""Long work: telling how far it is, and spreading it over the cores."""
+"""Reporting the progress of long work, and running it on all cores."""
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -9,7 +9,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 OnProgress = Callable[[int, int], None]
-"""Is told how many of how many are done. It cancels the work by raising."""
+"""A callback that gets the number done and the total. It can cancel the work by raising."""
 
 
 def with_progress(items: Collection[Item], on_progress: OnProgress | None) -> Iterator[Item]:
@@ -23,7 +23,7 @@ def with_progress(items: Collection[Item], on_progress: OnProgress | None) -> It
 def on_every_core(
     work: Callable[[Item], Result], items: Sequence[Item], on_progress: OnProgress | None
 ) -> list[Result]:
-    """Threads suffice: Pillow, OpenCV and NumPy let go of the interpreter while they work."""
+    """Maps `work` over the items in threads. Pillow, OpenCV and NumPy release the GIL."""
     pool = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="skyloupe")
     results: list[Result] = []
     try:

@@ -8,7 +8,7 @@ from skyloupe.core.mask import Bitmap
 
 
 def runs_in(bitmap: Bitmap) -> list[int]:
-    """Row by row."""
+    """The run lengths of a bitmap, read row by row."""
     flat = bitmap.ravel()
     starts = np.flatnonzero(np.diff(flat, prepend=False))
     return list(np.diff(starts, prepend=0, append=flat.size).tolist())

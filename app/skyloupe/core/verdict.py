@@ -32,13 +32,13 @@ class Verdict:
 
 
 def case_key(masks: Iterable[Mask]) -> str:
-    """Names a person by the annotators' masks of them, so a verdict lapses when those change."""
+    """An id made from the annotators' masks of one person. It changes when they change."""
     digests = (hashlib.sha256(_as_bytes(mask)).digest() for mask in masks)
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:12]
 
 
 def in_force(verdicts: Sequence[Verdict]) -> dict[str, Verdict]:
-    """The verdict that stands for each case."""
+    """The current verdict for each case."""
     current: dict[str, Verdict] = {}
     for verdict in verdicts:
         if verdict.choice is VerdictChoice.WITHDRAW:

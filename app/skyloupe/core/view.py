@@ -35,7 +35,7 @@ class View:
         return min(self.width / box.width, self.height / box.height)
 
     def zoomed(self, zoom: float, anchor: Point) -> "View":
-        """Keeps the image point under the screen point `anchor` where it is."""
+        """The view at another zoom, with the same image point under the screen point `anchor`."""
         x, y = self.to_image(*anchor)
         ratio = self.zoom / zoom
         centre = x + (self.centre[0] - x) * ratio, y + (self.centre[1] - y) * ratio

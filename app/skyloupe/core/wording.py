@@ -1,4 +1,4 @@
-"""Small turns of phrase that messages share."""
+"""Small helpers that format messages."""
 
 from collections.abc import Collection, Sequence
 
@@ -8,7 +8,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    """On one line. The end is kept, since that is where the names of runs and files differ."""
+    """The text on one line, cut at the start, since names usually differ at the end."""
     text = " ".join(text.split())
     return text if len(text) <= length else f"…{text[1 - length :]}"
 

@@ -1,4 +1,4 @@
-"""JSON, XML and YAML from outside, within limits, and with errors that name the place."""
+"""Reading JSON, XML and YAML from other tools, with size limits and clear errors."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,7 @@ from skyloupe.core.files import read_bytes, read_text
 MAX_BYTES = 500_000_000
 MAX_YAML_BYTES = 1_000_000
 
-Shape = TypeVar("Shape")
+_Schema = TypeVar("_Schema")
 
 
 def parse_json(text: str, path: Path) -> Any:
@@ -27,17 +27,17 @@ def parse_json(text: str, path: Path) -> Any:
         raise SkyloupeError(f"{path}: damaged JSON ({cause_of(error)})") from error
 
 
-def read_json(path: Path, shape: type[Shape]) -> Shape:
-    """Through Python's own parser, since other tools write NaN where they have no number."""
-    return _shaped(parse_json(read_text(path, MAX_BYTES), path), shape, path)
+def read_json(path: Path, schema: type[_Schema]) -> _Schema:
+    """Reads and validates JSON. It uses Python's parser, since other tools write NaN."""
+    return _validated(parse_json(read_text(path, MAX_BYTES), path), schema, path)
 
 
-def read_yaml(path: Path, shape: type[Shape]) -> Shape:
+def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
     try:
         content = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)  # "no" stays a name
     except (yaml.YAMLError, RecursionError) as error:
         raise SkyloupeError(f"{path}: damaged YAML ({' '.join(str(error).split())})") from error
-    return _shaped(content or {}, shape, path)
+    return _validated(content or {}, schema, path)
 
 
 def read_xml(path: Path) -> Element:
@@ -49,8 +49,8 @@ def read_xml(path: Path) -> Element:
         raise SkyloupeError(f"{path}: damaged XML ({cause_of(error)})") from error
 
 
-def _shaped(content: Any, shape: type[Shape], path: Path) -> Shape:
+def _validated(content: Any, schema: type[_Schema], path: Path) -> _Schema:
     try:
-        return msgspec.convert(content, shape, strict=False)
+        return msgspec.convert(content, schema, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise SkyloupeError(f"{path}: not as its format has it ({error})") from error

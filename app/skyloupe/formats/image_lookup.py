@@ -1,4 +1,4 @@
-"""Which image each entry of another tool's files is about."""
+"""Finding the image that belongs to each entry in another tool's files."""
 
 import os
 import re
@@ -26,34 +26,37 @@ class LocatedImage:
 def locate(
     entries: Sequence[Entry], root: Path, folder: Path, images: list[str]
 ) -> list[LocatedImage]:
-    """`root` holds the entries' files, and `images` are paths under `folder`."""
+    """Finds each entry's image among `images`, which are paths under `folder`."""
     parents = {PurePosixPath(image).parent.as_posix() for image in images}
     subsets = {fold(PurePosixPath(parent).name) for parent in parents} - PICTURE_FOLDERS
     located = [LocatedImage(entry, _expected_name(entry, root, subsets)) for entry in entries]
-    partners = pair(list(dict.fromkeys(str(each.name) for each in located)), images)
+    matches = pair(list(dict.fromkeys(str(each.name) for each in located)), images)
     for each in located:
-        found = [folder / image for image in partners.get(str(each.name), [])]
+        found = [folder / image for image in matches.get(str(each.name), [])]
         each.pictures = found if each.entry.has_own_file else _named(found, each.name)
     links = {each: _link(each.entry) for each in located if len(each.pictures) != 1}
     for each, link in links.items():
-        _follow(each, link)
-    # By name alone, but not for a file among images: cameras reuse names between folders.
-    pictured, taken = {folder / x for x in parents}, {x for each in located for x in each.pictures}
-    lost = {
+        _follow_link(each, link)
+    # Match the rest by name, unless the file lies among images: cameras reuse file names.
+    image_folders, taken = (
+        {folder / x for x in parents},
+        {x for each in located for x in each.pictures},
+    )
+    unmatched = {
         each: _with_image_suffix(link.name)
         for each, link in links.items()
         if link.name and not each.pictures
-        if not (each.entry.has_own_file and each.entry.file.parent in pictured)
+        if not (each.entry.has_own_file and each.entry.file.parent in image_folders)
     }
     free = [image for image in images if folder / image not in taken]
-    same_stem_names = pair(list(lost.values()), free)
-    for each, name in lost.items():
+    same_stem_names = pair(list(unmatched.values()), free)
+    for each, name in unmatched.items():
         each.pictures = [folder / image for image in same_stem_names.get(name, [])]
     return located
 
 
 def image_folders_near(root: Path, *, or_above: bool) -> Iterator[tuple[Path, list[str]]]:
-    """Where the images of a folder of labels tend to be, each with its images."""
+    """The likely image folders for a folder of labels, each with its images."""
     for level in (root, root.parent):
         sibling = folder_beside(level, PICTURE_FOLDERS)
         if sibling and (folder := sibling / root.relative_to(level)).is_dir():
@@ -64,7 +67,7 @@ def image_folders_near(root: Path, *, or_above: bool) -> Iterator[tuple[Path, li
 
 
 def _expected_name(entry: Entry, root: Path, subsets: set[str]) -> PurePosixPath:
-    """Never above the dataset's folder, whatever the file says."""
+    """The path that an entry's image should have. It never leaves the dataset's folder."""
     listed = PureWindowsPath(entry.name.replace("\0", ""))
     *inner, last = [x for x in listed.parts if x.strip(". ") and x != listed.anchor] or ["unnamed"]
     if entry.has_own_file:
@@ -85,8 +88,8 @@ def _link(entry: Entry) -> PureWindowsPath:
     return PureWindowsPath()
 
 
-def _follow(located: LocatedImage, link: PureWindowsPath) -> None:
-    """An absolute path was written on another computer, so only its last part counts."""
+def _follow_link(located: LocatedImage, link: PureWindowsPath) -> None:
+    """Uses the image path in an entry's file. Of an absolute path, only the name counts."""
     if link.suffix.lower() in SUFFIXES:
         located.name = located.name.with_suffix(link.suffix)
         path = Path(os.path.normpath(located.entry.file.parent / link.as_posix()))

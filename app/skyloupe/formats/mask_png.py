@@ -23,8 +23,8 @@ _RECIPE_KEY = "skyloupe-recipe"
 class MaskFile:
     mask: Mask
     frame: Box
-    doubt: str | None = None  # why it may not be the mask that was meant
-    softness: str | None = None  # how its shades of grey were decided, if it has any
+    doubt: str | None = None  # a warning that it may not be the intended mask
+    threshold_note: str | None = None  # set if it has shades of grey
     has_labels: bool = False  # its values are colours or small numbers, and not just 0 and 255
 
 
@@ -33,9 +33,9 @@ def read(path: Path) -> MaskFile:
     values = _read_values(path)
     mask = Mask(_threshold(values))
     frame = Box.of_size(*values.shape[::-1])
-    softness = _SOFT if np.count_nonzero(values) > mask.area else None
+    threshold_note = _SOFT if np.count_nonzero(values) > mask.area else None
     has_labels = values.dtype == bool or _is_numbered(values)
-    return MaskFile(mask, frame, _doubt(values, mask), softness, has_labels)
+    return MaskFile(mask, frame, _warning(values, mask), threshold_note, has_labels)
 
 
 def read_labels(path: Path, *, certain: bool = False) -> NDArray[np.uint8 | np.uint16] | None:
@@ -62,7 +62,7 @@ def _is_numbered(values: np.ndarray) -> bool:
 
 
 def read_map(path: Path) -> Map:
-    """Grey levels stay as they are, deeper ones are scaled, and coloured labels become 255."""
+    """Reads a probability map. Values over 8 bits are scaled, and colours become 255."""
     values = _read_values(path, most_colours=_MOST_COLOURS)
     if values.dtype == np.uint8:
         return values
@@ -85,7 +85,7 @@ def _read_values(path: Path, most_colours: int | None = None) -> np.ndarray:
     return values
 
 
-def _doubt(values: np.ndarray, mask: Mask) -> str | None:
+def _warning(values: np.ndarray, mask: Mask) -> str | None:
     if values.dtype == np.uint8:
         counts = cv2.calcHist([values], [0], None, [256], [0, 256]).ravel()
         if np.flatnonzero(counts[1:]).tolist() == [0, 254]:
@@ -98,7 +98,7 @@ def _doubt(values: np.ndarray, mask: Mask) -> str | None:
 
 
 def _values(image: Image.Image) -> np.ndarray:
-    """One number a pixel, or one boolean where colours stand for labels."""
+    """One number for each pixel, or one boolean where colours stand for labels."""
     if image.mode == "P":
         colours = np.asarray(image.convert("RGBA"))[..., :3]
         if _has_colour(colours) or not colours.any():
@@ -135,7 +135,7 @@ def _threshold(values: np.ndarray) -> np.ndarray:
 
 
 def write(path: Path, mask: Mask, frame: Box, recipe: str | None = None) -> None:
-    """One channel, 0 and 255. A `recipe` rides along as text, to tell how the mask was made."""
+    """Writes a mask as 0 and 255. The `recipe`, which says how it was made, is a text tag."""
     write_map(path, mask.within(frame).view(np.uint8) * np.uint8(255), recipe)
 
 
@@ -159,10 +159,10 @@ def has_recipe(path: Path) -> bool:
         return False
 
 
-def is_made(path: Path, recipe: str, ingredients: str) -> bool:
-    """Resuming must not pass off another run's file as this one's."""
+def is_made(path: Path, recipe: str, inputs: str) -> bool:
+    """Whether the file exists already. Raises if it was made with another recipe."""
     if path.exists() and read_recipe(path) != recipe:
         raise SkyloupeError(
-            f"{path}: already there, and not made from {ingredients}. Add --force to replace it."
+            f"{path}: already there, and not made from {inputs}. Add --force to replace it."
         )
     return path.exists()

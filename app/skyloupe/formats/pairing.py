@@ -12,7 +12,7 @@ Key = tuple[str, ...]
 
 
 def key_of(name: str) -> Key:
-    """The subfolders and the stem, whatever their case, without folders such as `Imgs` and `GT`."""
+    """A file's subfolders and stem in lower case, without folders such as `Imgs` and `GT`."""
     path = PurePosixPath(fold(name))
     folders = (part for part in path.parts[:-1] if part not in PICTURE_FOLDERS | MASK_FOLDERS)
     return *folders, path.stem
@@ -22,23 +22,23 @@ def pair(items: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:
     """The names that match each item that has any. More than one is a clash.
 
     Subfolders count, because cameras reuse file names. A stem that is unique among the items
-    suffices only if one of the two is in no subfolder, or the sides have no subfolder in common.
+    suffices only if one of the two is in no subfolder, or the lists have no subfolder in common.
     """
     if not (items and names):
         return {}
-    wanted, offered = [key_of(item) for item in items], [key_of(name) for name in names]
-    if not _share_subfolders(wanted, offered):
-        wanted, offered = _below_common_folder(wanted), _below_common_folder(offered)
-    one_tree, uses = _share_subfolders(wanted, offered), Counter(key[-1] for key in wanted)
-    by_key = grouped(zip(offered, names, strict=True))
-    by_stem = grouped((key[-1], (name, key)) for name, key in zip(names, offered, strict=True))
+    wanted, available = [key_of(item) for item in items], [key_of(name) for name in names]
+    if not _share_subfolders(wanted, available):
+        wanted, available = _below_common_folder(wanted), _below_common_folder(available)
+    same_tree, uses = _share_subfolders(wanted, available), Counter(key[-1] for key in wanted)
+    by_key = grouped(zip(available, names, strict=True))
+    by_stem = grouped((key[-1], (name, key)) for name, key in zip(names, available, strict=True))
 
     def same_stem_names(key: Key) -> list[str]:
         found = by_stem.get(key[-1], []) if uses[key[-1]] == 1 else []
-        return [name for name, other in found if not one_tree or 1 in (len(key), len(other))]
+        return [name for name, other in found if not same_tree or 1 in (len(key), len(other))]
 
-    partners = (by_key.get(key) or same_stem_names(key) for key in wanted)
-    return {item: found for item, found in zip(items, partners, strict=True) if found}
+    matches = (by_key.get(key) or same_stem_names(key) for key in wanted)
+    return {item: found for item, found in zip(items, matches, strict=True) if found}
 
 
 def _share_subfolders(first: list[Key], second: list[Key]) -> bool:

@@ -34,7 +34,7 @@ class PromptRow:
     size: tuple[float, float] | None
 
     def prompt(self, frame: Box) -> Prompt:
-        """A box may overhang the image, as labels often do."""
+        """The row as a prompt. A box that extends past the image is clipped."""
         if self.size is None:
             if frame.contains(self.x, self.y):
                 return Prompt(clicks=(Click(int(self.x), int(self.y)),))
@@ -50,7 +50,7 @@ class PromptRow:
 
 
 def read(path: Path) -> list[PromptRow]:
-    """Image paths are relative to the table. Titles, empty rows and other columns are skipped."""
+    """Reads the rows, with images relative to the table. Titles and empty rows are skipped."""
     text = read_text(path, MAX_BYTES, 'Save it as "CSV UTF-8".')
     separator, header, lines = _find_table(path, text)
     rows = [
@@ -64,7 +64,7 @@ def read(path: Path) -> list[PromptRow]:
 
 
 def _find_table(path: Path, text: str) -> tuple[str, list[str], Iterator[tuple[int, list[str]]]]:
-    """The separator is the one that makes a header out of one of the first rows."""
+    """The separator, the header and the rows below it. The separator must give a header."""
     for separator in _SEPARATORS:
         lines = _split(path, text, separator)
         for line, cells in islice((row for row in lines if any(row[1])), _MAX_TITLE_ROWS):
@@ -101,7 +101,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _is_filler(cells: list[str]) -> bool:
-    """An empty row, one that only gives units, a Markdown fence, or a spreadsheet's total."""
+    """Whether a row is empty, only gives units, or is a Markdown fence or a total."""
     filled = [text for cell in cells if (text := cell.strip("()[]:-–").lower())]
     is_units = all(text in ("px", "pixel", "pixels") for text in filled)
     return is_units or filled[0].startswith("```") or filled[0] in _TOTALS
@@ -146,7 +146,7 @@ def _number(subject: str, text: str, separator: str) -> float:
             "Save the numbers without grouping, and with fewer than three decimals."
         )
     try:
-        value = float(numerals.plain(text))
+        value = float(numerals.normalise(text))
     except ValueError:
         value = math.nan
     if not abs(value) < 1e9:

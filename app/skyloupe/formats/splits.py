@@ -14,7 +14,10 @@ _NAME = r"(train|val|test)(ing|id|idation)?[ _-]?(data|set|dataset|\d{4})?"
 
 
 def split_named(name: str, *, within: bool = False) -> str | None:
-    """`Train`, `validation` or `TestDataset`. With `within`, also `instances_val2017`."""
+    """The split that a name such as `Train`, `validation` or `TestDataset` stands for.
+
+    With `within`, the name may have a prefix, as in `instances_val2017`.
+    """
     found = re.fullmatch(rf"(?:.*[\W_])?{_NAME}" if within else _NAME, fold(name).strip())
     return found[1] if found else None
 
@@ -25,7 +28,7 @@ def attribute_value(attributes: Mapping[str, str], name: str) -> str | None:
 
 
 def split_of(item: str, attributes: Mapping[str, str]) -> str | None:
-    """By its attribute or else by a folder. It may be `EXCLUDED`."""
+    """An image's split, from its attribute or else from its folder. It may be `EXCLUDED`."""
     if value := attribute_value(attributes, SPLIT):
         return EXCLUDED if fold(value).strip() == EXCLUDED else split_named(value) or value
     return next(filter(None, map(split_named, PurePosixPath(item).parent.parts)), None)

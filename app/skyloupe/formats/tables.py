@@ -57,20 +57,24 @@ class Table:
     title: str
     columns: Sequence[Column]
     rows: Sequence[Record]
-    contenders: int = 0  # the best values among this many first rows are marked
+    compared_rows: int = 0  # the best values among this many first rows are marked
 
     def without(self, *keys: str) -> "Table":
         return replace(self, columns=[column for column in self.columns if column.key not in keys])
 
     def is_best(self, index: int, column: Column) -> bool:
-        return index < self.contenders and column.text(self.rows[index]) == self._best.get(column)
+        return index < self.compared_rows and column.text(self.rows[index]) == self._best.get(
+            column
+        )
 
     @cached_property
     def _best(self) -> dict[Column, str]:
-        """As text, so that values which print alike tie."""
+        """The best value of each column as text, so that values which print alike tie."""
         best = {}
         for column in self.columns:
-            rows = [row for row in self.rows[: self.contenders] if row.get(column.key) is not None]
+            rows = [
+                row for row in self.rows[: self.compared_rows] if row.get(column.key) is not None
+            ]
             if column.better and len(rows) > 1:
                 values = [column.better * row[column.key] for row in rows]
                 best[column] = column.text(rows[values.index(max(values))])
@@ -78,7 +82,7 @@ class Table:
 
 
 def to_csv(table: Table) -> str:
-    """Numbers keep all their digits, and an undefined one is an empty cell."""
+    """The table as CSV. Numbers keep all their digits, and undefined ones are empty."""
     text = io.StringIO()
     text.write("\N{BYTE ORDER MARK}")  # without it, Excel does not read the file as UTF-8
     writer = csv.writer(text)
@@ -99,7 +103,7 @@ def to_markdown(table: Table) -> str:
 
 
 def to_latex(table: Table) -> str:
-    """Needs the booktabs package."""
+    """The table as LaTeX, for the booktabs package."""
     escapes = str.maketrans(_LATEX_ESCAPES)
     cells = _cells(table, lambda text: text.translate(escapes), r"\textbf{{{}}}")
     header, *rows = (" & ".join(line) + r" \\" for line in cells)

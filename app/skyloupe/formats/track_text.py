@@ -22,13 +22,13 @@ _SYNONYMS = {"left": "x", "top": "y", "width": "w", "height": "h"}
 
 
 def parse(text: str, path: Path) -> Track:
-    """`[]` or a single number says that the target is absent. Empty lines are not frames."""
+    """Reads a track. `[]` or a single number means absent. Empty lines are not frames."""
     boxes = _parse_plain(text)
     return _parse_loose(text, path) if boxes is None else Track(boxes, np.ones(len(boxes), bool))
 
 
 def _parse_plain(text: str) -> Floats | None:
-    """The quick way, for a file as trackers write it."""
+    """The boxes of a file as trackers write it, read quickly. None for any other file."""
     first = text[:200].partition("\n")[0]
     if not _NUMBER.match(first):
         return None
@@ -63,7 +63,7 @@ def _parse_loose(text: str, path: Path) -> Track:
 
 
 def _cells(line: str) -> list[str]:
-    """Where semicolons, bars, tabs or spaces separate the numbers, a comma is decimal."""
+    """The cells of a line. A comma is a decimal mark if something else separates them."""
     line = unicodedata.normalize("NFKC", line).strip(" ")
     if bracketed := re.fullmatch(r"[\[(](.*)[\])],?", line):
         line = bracketed[1].strip()
@@ -73,18 +73,18 @@ def _cells(line: str) -> list[str]:
         cells = next(csv.reader([line[:1000]], skipinitialspace=True))
     else:
         cells = line.split()
-    return [numerals.plain(cell.strip().strip("\"'")) for cell in cells]
+    return [numerals.normalise(cell.strip().strip("\"'")) for cell in cells]
 
 
 def _header(cells: list[str]) -> list[int] | None:
-    """Where the four columns are, if the line names them."""
+    """The indices of the x, y, w and h columns, if the line names them."""
     names = [_DECORATION.sub("", cell.lower()).strip() for cell in cells]
     names = [_SYNONYMS.get(name, name) for name in names]
     return [names.index(name) for name in _COLUMNS] if set(_COLUMNS) <= set(names) else None
 
 
 def _starts_data(cells: list[str], columns: list[int] | None) -> bool:
-    """A first row with a slip in it must not pass for a title, which would shift every frame."""
+    """Whether a line is data, even with a typo. Skipping it would shift every frame."""
     filled = [cell for cell in cells if cell]
     numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in filled)
     return numbers > (0 if columns else len(filled) / 2) or filled == filled[:1] * 4

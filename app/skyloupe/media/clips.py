@@ -11,7 +11,7 @@ from skyloupe.media.picture import Rgb
 
 
 def write_clip(path: Path, frames: Iterable[Rgb], size: tuple[int, int], rate: float) -> None:
-    """H.264 in MP4, with an even width and height. The file appears only once it is complete."""
+    """Writes an H.264 MP4 atomically. The width and height must be even."""
     import av  # late, so that FFmpeg does not slow every start
 
     exact_rate = Fraction(rate).limit_denominator(1001)

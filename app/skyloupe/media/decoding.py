@@ -1,4 +1,4 @@
-"""Opening an image file with Pillow, with our limit and our errors."""
+"""Opening and encoding images with Pillow, with our size limit and our errors."""
 
 import io
 import struct
@@ -27,7 +27,7 @@ class ImageError(SkyloupeError):
 
 @contextmanager
 def open_image(path: Path, embedded: bytes | None = None) -> Iterator[Image.Image]:
-    """Reads the header only. Failures while decoding in the block become `ImageError`, too.
+    """Opens an image and reads its header. Errors inside the block become `ImageError`.
 
     `embedded` is an image that the file at `path` carries inside it.
     """

@@ -1,4 +1,4 @@
-"""What the user sees of a picture, at any zoom and with any help for camouflage."""
+"""Rendering a picture at any zoom, with enhancements that reveal camouflage."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,7 +26,7 @@ _SHOULDER = (127.5 + 127.5 * np.tanh(np.linspace(-_HEADROOM, _HEADROOM, 256))).a
 
 @dataclass(frozen=True, slots=True)
 class Enhancement:
-    """The defaults change nothing."""
+    """Adjustments of the displayed image. The defaults change nothing."""
 
     brightness: float = 0  # -1 to 1
     gamma: float = 1  # above 1 lifts the shadows
@@ -50,7 +50,7 @@ class Display:
         if screen is None:
             return None
         corner, step = view.to_image(screen.left, screen.top), 1 / view.zoom
-        if view.zoom >= 2:  # crisp pixels, by the very rule that places the masks
+        if view.zoom >= 2:  # crisp pixels, by the same rule that places the masks
             rows, columns = view.pixel_indices()
             rows, columns = rows[screen.slices[0]], columns[screen.slices[1]]
             seen = Box(int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)

@@ -30,7 +30,7 @@ class FlightTags:
 
 
 def read_flight(path: Path) -> FlightTags | None:
-    """From the header only. None if it tells nothing; what is damaged is left out."""
+    """The flight tags in an image's header, without damaged ones. None if it has none."""
     with suppress(SkyloupeError), open_image(path) as image:
         dji, gps = _dji_values(image), gps_tags(image)
         sea = _number(dji.get("AbsoluteAltitude"), _HIGHEST_METRES)

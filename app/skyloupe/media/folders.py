@@ -20,7 +20,7 @@ LABEL_SUFFIXES = frozenset({".json", ".xml", ".txt"})
 
 @dataclass(frozen=True, slots=True)
 class Scan:
-    """Paths are relative to the scanned folder, with forward slashes, in natural order."""
+    """The files found in a folder, as relative paths with forward slashes, in natural order."""
 
     images: list[str] = field(default_factory=list)
     masks: list[str] = field(default_factory=list)  # in a `GT` folder beside an `Imgs` folder
@@ -30,7 +30,7 @@ class Scan:
 
 
 def scan_folder(root: Path) -> Scan:
-    """Skips hidden files and folders, and projects' stores."""
+    """Lists the images, masks and labels below a folder. Skips hidden files and stores."""
     if not root.is_dir():
         raise SkyloupeError(f"{root}: there is no such folder")
     scan = Scan()
@@ -71,18 +71,18 @@ def folder_beside(folder: Path, names: Collection[str]) -> Path | None:
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
-    """Puts frame 9 before frame 10."""
+    """A sort key that puts frame 9 before frame 10."""
     parts = re.split(r"(\d{1,300})", name.casefold())  # `int` refuses thousands of digits
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
 def fold(name: str) -> str:
-    """Equal for two names that Windows or macOS would take for one file."""
+    """A name in the form that Windows and macOS compare: normalised, and in lower case."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 def folded(path: Path) -> PurePath:
-    """For refusing to write over something. On macOS, `resolve` keeps a name as it was typed."""
+    """The resolved path with `fold` applied. On macOS, `resolve` keeps the typed case."""
     return PurePath(fold(str(path.resolve())))
 
 

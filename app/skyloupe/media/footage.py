@@ -1,4 +1,4 @@
-"""Frames from a video or a folder alike."""
+"""Reading frames from either a video or a folder of images."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from skyloupe.media.picture import Rgb, windowed
 
 
 def open_frames(media: Path) -> Frames:
-    """The caller closes them."""
+    """Opens a video or a folder of frames. The caller closes it."""
     from skyloupe.media.video import Video  # late, so that FFmpeg does not slow every start
 
     return FrameFolder(media) if media.is_dir() else Video(media)
@@ -29,5 +29,5 @@ def footage_digest(media: Path | None) -> str | None:
 
 
 def as_rgb(frame: NDArray[Any]) -> Rgb:
-    """What a network sees: deeper values are stretched to 8 bits."""
+    """A frame as 8-bit RGB, for a network. Values with more bits are stretched."""
     return frame if frame.dtype == np.uint8 else windowed(frame, samples=50_000)

@@ -26,7 +26,7 @@ class _Description:
 
 
 def read_origin(path: Path) -> FrameOrigin | None:
-    """From the header only. None for any other image, and for a file that cannot be read."""
+    """The origin in an image's header. None if there is none, or it cannot be read."""
     with suppress(SkyloupeError), open_image(path) as image:
         return origin_in(header_exif(image))
     return None

@@ -1,4 +1,4 @@
-"""A sequence of frames, whatever holds it."""
+"""A sequence of frames, and the kind that is a folder of images."""
 
 import hashlib
 import re
@@ -27,14 +27,14 @@ _DIGESTED_FRAME_BYTES = 2 << 20  # of a folder, for the same reason
 
 
 class Frames(ABC):
-    """`frames[i]` is RGB, or the file's own values where they have more than 8 bits.
+    """A sequence of frames. Each is RGB, or the file's own values if they have over 8 bits.
 
     It is safe to read from any thread, and its memory does not grow with its length.
     """
 
     def __init__(self, path: Path) -> None:
         self.path, self.rate = path, DEFAULT_RATE
-        self.notice: str | None = None  # what the user should know of it
+        self.notice: str | None = None  # a warning for the user
         self._lock = RLock()
         self._cache: LRUCache[int, NDArray[Any]] = LRUCache(
             _CACHE_BYTES, lambda frame: max(frame.nbytes, _CACHE_BYTES // _CACHE_FRAMES)
@@ -48,7 +48,7 @@ class Frames(ABC):
             raise SkyloupeError(f"{self.path}: has no frame {index + 1:,}, only {len(self):,}")
         with self._lock:
             if (frame := self._cache.get(index)) is None:
-                self._keep(index, frame := self._decode(index))
+                self._cache_frame(index, frame := self._decode(index))
             return frame
 
     def close(self) -> None:
@@ -57,13 +57,13 @@ class Frames(ABC):
     @abstractmethod
     def _decode(self, index: int) -> NDArray[Any]: ...
 
-    def _keep(self, index: int, frame: NDArray[Any]) -> None:
+    def _cache_frame(self, index: int, frame: NDArray[Any]) -> None:
         if frame.nbytes <= _CACHE_BYTES:
             self._cache[index] = frame
 
 
 class FrameFolder(Frames):
-    """Images in natural order, whatever number they start from."""
+    """A folder of images as frames, in natural order. Their numbers may start anywhere."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -81,7 +81,7 @@ class FrameFolder(Frames):
         return len(self._names)
 
     def digest(self) -> str:
-        """Identifies the frames, whatever their names: by all their sizes, and a spread of them."""
+        """A hash of all the frames' sizes and of a sample of them. Names are ignored."""
         files = [self.path / name for name in self._names]
         try:
             sizes = [file.stat().st_size for file in files]
@@ -104,7 +104,7 @@ def _first_gap(names: list[str]) -> tuple[str, str] | None:
 
 
 def video_digest(video: Path) -> str:
-    """Identifies a video file by its content."""
+    """A hash of a video file's size, start and end."""
     with file_errors(video, "read"):
         size = video.stat().st_size
         with video.open("rb") as file:

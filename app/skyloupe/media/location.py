@@ -35,7 +35,7 @@ _CAMERA_TAGS = ExifTags.Base.Make, ExifTags.Base.Model
 
 
 def without_location(source: Path) -> bytes:
-    """The file's bytes with nothing encoded again. Previews are left out, as they have tags too."""
+    """The file's bytes without tags or previews. The pixels are not encoded again."""
     with open_image(source) as image:
         if image.format == "PNG":
             image.load()  # its tags may follow its pixels
@@ -66,7 +66,7 @@ def has_position(path: Path) -> bool:
 
 
 def describe_location(located: int, *, stripped: bool) -> str:
-    """What became of the pictures' tags. `located` is how many of them had a position."""
+    """A sentence on what happened to the tags. `located` pictures had a position."""
     if not stripped:
         text = tr_n(
             "{count:,} picture keeps its GPS position.",

@@ -29,7 +29,7 @@ class Orientation:
 
     @property
     def is_turned(self) -> bool:
-        """Whether a loader that ignores EXIF would see other pixels than we do."""
+        """Whether the EXIF tag rotates or mirrors the stored pixels."""
         return self.tag in range(2, 9)
 
     def turn_box(self, box: Box) -> Box:

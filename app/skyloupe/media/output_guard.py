@@ -21,7 +21,7 @@ class OutputGuard:
         self._folders = {folder for each in self._inputs for folder in each.parents}
 
     def check(self, target: Path, is_result: Callable[[Path], bool]) -> None:
-        """`is_result` tells whether a file that is there is an earlier result of this kind."""
+        """Raises if `target` is an input, or exists and `is_result` is false for it."""
         self.check_not_input(target)
         if os.path.lexists(target) and not is_result(target):
             raise SkyloupeError(
@@ -30,7 +30,7 @@ class OutputGuard:
             )
 
     def check_not_input(self, target: Path) -> None:
-        """For a file or a folder."""
+        """Raises if `target` is an input, or a folder that holds one."""
         real = folded(target)
         if real in self._inputs:
             raise SkyloupeError(
@@ -43,8 +43,8 @@ class OutputGuard:
 def truth_folders(images: Iterable[Path]) -> set[PurePath]:
     """The folders such as `GT` beside these images' `Imgs`, as `folded` gives them."""
     parents = {image.parent for image in images}
-    routes = {route for each in parents for route in (each.absolute(), each.resolve())}
-    above = {folder for route in routes for folder in (route, *route.parents)}
+    spellings = {spelling for each in parents for spelling in (each.absolute(), each.resolve())}
+    above = {folder for spelling in spellings for folder in (spelling, *spelling.parents)}
     return {
         folded(sibling)
         for folder in above
@@ -55,5 +55,5 @@ def truth_folders(images: Iterable[Path]) -> set[PurePath]:
 
 
 def is_report(path: Path) -> bool:
-    """A table, a report or a plot. The user names each of these, and no label file is one."""
+    """Whether the path names a table, a report or a plot. No label file has these suffixes."""
     return path.suffix.lower() in _REPORT_SUFFIXES and not path.is_dir()

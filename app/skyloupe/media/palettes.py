@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from skyloupe.media.picture import Fingerprint, Picture, windowed
 
-_SAMPLES = 30_000  # for the percentiles: enough for them, and quick enough for every frame
+_SAMPLES = 30_000  # enough pixels for the percentiles, and few enough for every frame
 
 
 class Palette(StrEnum):
@@ -25,7 +25,7 @@ _COLOUR_MAPS = {Palette.INFERNO: cv2.COLORMAP_INFERNO, Palette.TURBO: cv2.COLORM
 
 @dataclass(frozen=True, slots=True)
 class Colouring:
-    """The defaults leave an 8-bit frame as it is. A deeper one is always stretched."""
+    """How a frame is coloured. One with more than 8 bits is always stretched."""
 
     palette: Palette = Palette.WHITE_HOT
     stretch: bool = False

@@ -22,25 +22,25 @@ Rgb = NDArray[np.uint8]
 _PERCENTILES = (0.1, 99.9)
 _HEADROOM = 0.4
 _STRIP_ROWS = 256  # converting in strips avoids whole-image copies, of 150 MB each at 48 MP
-_REMEMBERED_FILES = 50_000
+_CACHED_FILES = 50_000
 _COARSEST_CLOCK_NS = 2 * 10**9  # of the FAT file system, as on a camera's card
 
 
 @dataclass(frozen=True, slots=True)
 class Fingerprint:
-    """Tells whether an image is still the one that was annotated."""
+    """An image's size and hashes, which tell whether it has changed since it was annotated."""
 
     width: int
     height: int
     sha256: str  # of the file; empty where it is not known, as in another tool's file
-    pixels_sha256: str = ""  # of the upright pixels, which outlast saving the file again
+    pixels_sha256: str = ""  # of the upright pixels, which stay the same if it is saved again
 
     @property
     def frame(self) -> Box:
         return Box.of_size(self.width, self.height)
 
     def matches(self, other: "Fingerprint") -> bool:
-        """Whether both are of one picture. With no hash to go by, the size decides."""
+        """Whether both describe the same picture. Without a hash, the size decides."""
         return self.frame == other.frame and (
             not (self.sha256 and other.sha256)
             or self.sha256 == other.sha256
@@ -48,7 +48,7 @@ class Fingerprint:
         )
 
     def matches_file(self, path: Path) -> bool:
-        """Decodes the file only if its bytes have changed."""
+        """Whether the file shows this picture. It is decoded only if its bytes changed."""
         if not self.sha256:
             return read_frame(path) == self.frame
         return sha256_of(path) == self.sha256 or self.matches(read_fingerprint(path))
@@ -72,7 +72,7 @@ class Picture:
 
 
 def read_picture(path: str | Path) -> Picture:
-    """Applies the EXIF rotation, ignores alpha, and windows 16-bit and float values."""
+    """Reads an image upright, without alpha. 16-bit and float values are stretched."""
     path = Path(path)
     with open_image(path) as image:
         rgb, raw = _decode(image, path)
@@ -84,7 +84,7 @@ def read_fingerprint(path: Path) -> Fingerprint:
     return _fingerprint_of_bytes(path, sha256_of(path))
 
 
-@lru_cache(_REMEMBERED_FILES)
+@lru_cache(_CACHED_FILES)
 def _fingerprint_of_bytes(path: Path, _sha256: str) -> Fingerprint:
     return read_picture(path).fingerprint
 
@@ -99,7 +99,7 @@ def read_values(path: Path) -> NDArray[Any]:
 
 
 def read_frame(path: Path) -> Box:
-    """The upright size, without decoding."""
+    """The upright size of an image, read without decoding it."""
     return Orientation.of(path).upright
 
 
@@ -116,7 +116,7 @@ def read_thumbnail(path: Path, side: int) -> Rgb:
 
 
 def shrunk(rgb: Rgb, side: int) -> Rgb:
-    """No longer than `side`, and never enlarged."""
+    """The image scaled down so that its longer side is at most `side`."""
     return _with_longer_side(rgb, min(side, max(rgb.shape[:2])))
 
 
@@ -129,27 +129,27 @@ def _with_longer_side(rgb: Rgb, side: int) -> Rgb:
 def sha256_of(path: Path) -> str:
     try:
         stat = path.stat()
-        if not is_settled(max(stat.st_mtime_ns, stat.st_ctime_ns)):
+        if not has_stable_time(max(stat.st_mtime_ns, stat.st_ctime_ns)):
             return _hash_file.__wrapped__(path, None)
         return _hash_file(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     except OSError as error:
         raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
 
 
-def is_settled(changed_ns: int) -> bool:
-    """False while the next change to a file may still get the same time as its last."""
+def has_stable_time(changed_ns: int) -> bool:
+    """Whether a file's time is old enough that the next change will give it a new one."""
     return time.time_ns() - changed_ns >= _COARSEST_CLOCK_NS
 
 
-@lru_cache(_REMEMBERED_FILES)
+@lru_cache(_CACHED_FILES)
 def _hash_file(path: Path, _state: object) -> str:
-    """Cached, since the window's statistics ask again after every edit."""
+    """The SHA-256 of a file. It is cached, since the statistics ask after every edit."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _sha256_of_pixels(values: NDArray[Any]) -> str:
-    """Deep values count as floats, so that a file's byte order and sample type do not matter."""
+    """The hash of the pixels. Values over 8 bits count as floats, whatever their type."""
     digest, kind = hashlib.sha256(), "u1" if values.dtype == np.uint8 else "<f4"
     for top in range(0, len(values), _STRIP_ROWS):
         digest.update(np.ascontiguousarray(values[top : top + _STRIP_ROWS], kind).data)
@@ -157,7 +157,7 @@ def _sha256_of_pixels(values: NDArray[Any]) -> str:
 
 
 def _decode(image: Image.Image, path: Path) -> tuple[Rgb, NDArray[Any] | None]:
-    if _is_deep_colour(image):  # Pillow would keep only the high byte
+    if _is_16_bit_colour(image):  # Pillow would keep only the high byte
         flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
         bgr = cv2.imdecode(np.fromfile(path, np.uint8), flags)
         if bgr is None:
@@ -175,7 +175,7 @@ def _decode(image: Image.Image, path: Path) -> tuple[Rgb, NDArray[Any] | None]:
     return rgb, None
 
 
-def _is_deep_colour(image: Image.Image) -> bool:
+def _is_16_bit_colour(image: Image.Image) -> bool:
     tiles = getattr(image, "tile", ())
     return image.mode in ("RGB", "RGBA") and any(
         depth in str(tile.args) for tile in tiles[:1] for depth in (";16B", ";16L", ";16N")
@@ -183,7 +183,7 @@ def _is_deep_colour(image: Image.Image) -> bool:
 
 
 def windowed(raw: NDArray[Any], samples: int = 1_000_000) -> Rgb:
-    """Stretches between two percentiles, so that a hot pixel cannot flatten the rest."""
+    """Stretches values to 8-bit RGB between two percentiles, which ignores hot pixels."""
     step = max(1, round((raw.size / samples) ** 0.5))
     sample = raw[::step, ::step].astype(np.float32)
     sample = sample[np.isfinite(sample)]

@@ -16,7 +16,7 @@ _DJI_MARKERS = {"APP3": 0xE3, "APP4": 0xE4, "APP5": 0xE5}  # raw values, setting
 
 
 def radiometric_segments(image: Image.Image) -> list[Segment]:
-    """Of a FLIR or DJI radiometric JPEG. Empty for any other image."""
+    """The temperature segments of a FLIR or DJI radiometric JPEG. Empty for other images."""
     segments: Sequence[tuple[str, bytes]] = getattr(image, "applist", ())
     if flir := [body for kind, body in segments if kind == "APP1" and body.startswith(_FLIR)]:
         return _flir_segments(flir)

@@ -11,11 +11,11 @@ from PIL import ExifTags, Image
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.decoding import open_image
 
-_DAMAGE = OSError, ValueError, SyntaxError, TypeError, KeyError, OverflowError, struct.error
+_PARSE_ERRORS = OSError, ValueError, SyntaxError, TypeError, KeyError, OverflowError, struct.error
 
 
 def header_exif(image: Image.Image) -> Image.Exif:
-    with suppress(*_DAMAGE):
+    with suppress(*_PARSE_ERRORS):
         # A PNG's own method decodes all of it, in case the tags follow the pixels.
         exif = Image.Image.getexif(image)
         dict(exif)  # tags are parsed on first use
@@ -24,14 +24,14 @@ def header_exif(image: Image.Image) -> Image.Exif:
 
 
 def gps_tags(image: Image.Image) -> dict[int, Any]:
-    with suppress(*_DAMAGE):
+    with suppress(*_PARSE_ERRORS):
         return header_exif(image).get_ifd(ExifTags.IFD.GPSInfo)
     return {}
 
 
 def read_capture_time(path: Path) -> datetime | None:
     """When a photo was taken, by the camera's clock. None if the tag is missing or damaged."""
-    with suppress(SkyloupeError, *_DAMAGE), open_image(path) as image:
+    with suppress(SkyloupeError, *_PARSE_ERRORS), open_image(path) as image:
         exif = header_exif(image)
         tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
         text = tags.get(ExifTags.Base.DateTimeOriginal) or tags[ExifTags.Base.DateTime]

@@ -1,4 +1,4 @@
-"""Writing a TIFF's first picture into a new file, coded as it is, without its other tags."""
+"""Copying a TIFF's first picture into a new file, without encoding it again."""
 
 import io
 
@@ -20,7 +20,7 @@ _HEADER_BYTES = 8
 
 
 def with_only_picture_tags(data: bytes, exif: bytes) -> bytes:
-    """The tags of `exif` are added."""
+    """The TIFF with only the tags that decoding needs, and those in `exif`."""
     with Image.open(io.BytesIO(data), formats=["TIFF"]) as image:
         old: ImageFileDirectory_v2 = image.tag_v2  # type: ignore[attr-defined]
         new, added = ImageFileDirectory_v2(prefix=old.prefix), Image.Exif()

@@ -16,7 +16,7 @@ from skyloupe.media.decoding import MAX_PIXELS
 from skyloupe.media.frames import DEFAULT_RATE, Frames
 from skyloupe.media.video_index import build_index
 
-# Not playlists, which would have FFmpeg open whatever they name.
+# Playlists are not allowed, because FFmpeg would open any file or URL in them.
 _CONTAINERS = {"format_whitelist": "mov,avi,matroska,mpegts", "protocol_whitelist": "file"}
 _INDEXED_LAST = ".mp4", ".mov", ".m4v"
 _KEPT_BEHIND = 12  # frames decoded on the way to a seek's goal, which makes stepping back quick
@@ -24,7 +24,7 @@ _KEPT_BEHIND = 12  # frames decoded on the way to a seek's goal, which makes ste
 
 class Video(Frames):
     def __init__(self, path: Path, *, stills: bool = False) -> None:
-        """`stills` are turned as a player shows them, unlike the frames that labels refer to."""
+        """With `stills`, frames are rotated as in a player. Labels refer to unrotated ones."""
         super().__init__(path)
         self._stills = stills
         self._container = self._open()
@@ -47,7 +47,7 @@ class Video(Frames):
         return len(self._index.times)
 
     def seconds_at(self, index: int) -> float:
-        """From the first frame, by the frame's own timestamp where it has one."""
+        """The time of a frame since the first, from its timestamp where it has one."""
         times = self._index.times
         return (times[index] - times[0]) * self._tick if self._tick else index / self.rate
 
@@ -75,7 +75,7 @@ class Video(Frames):
     def _decode(self, index: int) -> NDArray[Any]:
         times, keys = self._index.times, self._index.keys
         key = bisect.bisect(keys, times[index]) - 1
-        # Going on beats seeking, unless a keyframe lies between here and there.
+        # Decoding onwards is faster than seeking, unless a keyframe lies on the way.
         ahead = 0 <= self._next <= index and (
             index == self._next or key < 0 or keys[key] <= times[self._next]
         )
@@ -103,7 +103,7 @@ class Video(Frames):
         self._decoded, self._next = self._frames(), 0
 
     def _frames(self) -> Iterator[av.VideoFrame]:
-        """Passes over a damaged packet, so that the frames held back for reordering still come."""
+        """Decodes frames. It skips damaged packets, so that buffered frames still arrive."""
         stream = self._container.streams.video[0]
         for packet in self._container.demux(stream):
             with suppress(av.InvalidDataError):
@@ -122,7 +122,7 @@ class Video(Frames):
             if number == index:
                 return _as_shown(frame) if self._stills else _pixels(frame)
             if number >= index - _KEPT_BEHIND and not self._stills:
-                self._keep(number, _pixels(frame))
+                self._cache_frame(number, _pixels(frame))
         return None
 
 

@@ -7,7 +7,7 @@ import av
 from av.container import InputContainer
 
 _TS_PACKET_BYTES = 188, 192
-_SLACK_SECONDS = 0.5
+_TOLERANCE_SECONDS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,19 +20,19 @@ class VideoIndex:
 
 @dataclass(slots=True)
 class _Packets:
-    """The picture's packets, in the order in which they are stored."""
+    """The video stream's packets, in the order in which they are stored."""
 
     shown: list[int | None] = field(default_factory=list)
     decoded: list[int | None] = field(default_factory=list)
     keys: list[int] = field(default_factory=list)
     hidden: int = 0  # decoded only for the sake of later frames, after a cut with no re-encoding
     end: float = 0  # in seconds, of any stream
-    broken_off: bool = False
+    truncated: bool = False
 
 
 def build_index(container: InputContainer, path: Path) -> VideoIndex:
     packets = _read_packets(container)
-    truncated = packets.broken_off or _is_shorter_than_promised(container, path, packets)
+    truncated = packets.truncated or _is_shorter_than_declared(container, path, packets)
     count = len(packets.shown) - truncated  # the last may be incomplete
     times = sorted({time for time in packets.shown[:count] if time is not None})
     # AVI stores no presentation times, so with reordered frames only counting is exact.
@@ -56,7 +56,7 @@ def _read_packets(container: InputContainer) -> _Packets:
                 packets.end = max(packets.end, end / packet.time_base.denominator)
             if packet.stream_index != picture or not packet.size:
                 continue
-            packets.broken_off = packet.is_corrupt
+            packets.truncated = packet.is_corrupt
             if packet.is_discard:
                 packets.hidden += 1
                 continue
@@ -65,11 +65,11 @@ def _read_packets(container: InputContainer) -> _Packets:
             if packet.is_keyframe and packet.pts is not None:
                 packets.keys.append(packet.pts)
     except av.FFmpegError:
-        packets.broken_off = True
+        packets.truncated = True
     return packets
 
 
-def _is_shorter_than_promised(container: InputContainer, path: Path, packets: _Packets) -> bool:
+def _is_shorter_than_declared(container: InputContainer, path: Path, packets: _Packets) -> bool:
     kind, size = container.format.name, path.stat().st_size
     if kind == "mpegts":
         return all(size % length for length in _TS_PACKET_BYTES)
@@ -77,5 +77,5 @@ def _is_shorter_than_promised(container: InputContainer, path: Path, packets: _P
         with path.open("rb") as file:
             return int.from_bytes(file.read(8)[4:], "little") > size
     if kind.startswith("matroska"):
-        return (container.duration or 0) / av.time_base - packets.end > _SLACK_SECONDS
+        return (container.duration or 0) / av.time_base - packets.end > _TOLERANCE_SECONDS
     return not packets.hidden and container.streams.video[0].frames > len(packets.shown)

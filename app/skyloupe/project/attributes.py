@@ -12,11 +12,11 @@ Attributes = Mapping[str, str]
 
 
 class SharedAttributes:
-    """The caller holds the store's lock for all but `read`."""
+    """Merges our changes with the file's. Hold the store's lock, except for `read`."""
 
     def __init__(self, file: RecordFile[ItemRecord]) -> None:
         self.file = file
-        self.saved: Attributes = {}  # as last seen on disk, by which our changes are told
+        self.saved: Attributes = {}  # as last seen on disk; our changes are relative to it
 
     def read(self) -> Attributes:
         try:
@@ -31,7 +31,7 @@ class SharedAttributes:
         return [key for key, value in ours.items() if others.get(key, value) != value]
 
     def merge(self, mine: Attributes) -> Attributes:
-        """Saves our changes, but for those that clash. Returns the others' changes to take over."""
+        """Saves our changes, except those that clash. Returns the changes made by others."""
         theirs = self.read()
         clashes = self.clashes(mine, theirs)
         ours = {x: y for x, y in changes(self.saved, mine).items() if x not in clashes}
@@ -50,7 +50,7 @@ class SharedAttributes:
             raise ConflictError(message.format(path=path, name=name, value=theirs.get(name, "")))
 
     def keep_mine(self, mine: Attributes) -> list[Path]:
-        """Lets our values win the next `merge`. Returns where the others' are kept."""
+        """Lets our values win the next `merge`. Returns the backups of the others' values."""
         try:
             theirs = self.read()
         except UnusableFileError:

@@ -17,7 +17,7 @@ _Name = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=MAX_NAME)]
 
 
 class AuditRecord(Record, kw_only=True):
-    """It goes to the auditor, so it says nothing of what the images hold."""
+    """An audit's definition. The auditor gets it, so it says nothing about the masks."""
 
     id: str
     name: _Name
@@ -45,7 +45,7 @@ class PassesRecord(Record, kw_only=True):
 
 
 def _is_image_inside(item: str) -> bool:
-    """By the rules of every system, since a package travels between them."""
+    """Whether the path is of an image inside a project, on any operating system."""
     path = PureWindowsPath(item)
     return (
         not path.anchor

@@ -1,4 +1,4 @@
-"""Settling the work on an image whose picture has changed since it was annotated."""
+"""Confirming the masks of an image whose picture has changed since it was annotated."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -22,7 +22,7 @@ class ImageChangedError(UnusableFileError):
 
 
 def fits_file(image: Fingerprint, path: Path) -> bool:
-    """False if the file cannot be read."""
+    """Whether the file shows this picture. False if it cannot be read."""
     with suppress(SkyloupeError):
         return image.matches_file(path)
     return False
@@ -31,7 +31,7 @@ def fits_file(image: Fingerprint, path: Path) -> bool:
 def confirm_record(
     store: Store, annotator: str, item: str, image: Fingerprint, old: Fingerprint | None = None
 ) -> bool:
-    """Says that an annotator's masks fit `image`, and returns whether that changed anything.
+    """Records that an annotator's masks fit `image`. Returns whether that changed anything.
 
     With `old`, only if they were made for that picture. The caller holds the store's lock.
     """

@@ -1,4 +1,4 @@
-"""What a path leads to: a store, its images, and any annotations that it inherits."""
+"""Opening a path: its store, its images, and any linked annotations of another tool."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ class FolderContents:
 
 
 def find_contents(path: Path, project: Path | None, annotator: str) -> FolderContents:
-    """If the images of another tool's files lie elsewhere, so does the store."""
+    """Opens a path. For another tool's files, the store is the one beside their images."""
     store = Store.open(path, project)
     scan, notices = scan_folder(store.media), []
     found = inherited = None

@@ -21,12 +21,12 @@ _CAMERA = r"_?(dji|img|image|dsc[fn]?|photo|pic|p|pxl|gopr|g|max|irx|flir)"
 _TIMESTAMP = r"[ _-]?(19|20)\d{6}([ _-]?\d{6})?"
 _CAMERA_PREFIX = re.compile(f"({_CAMERA})?({_TIMESTAMP})?")
 _AUGMENTED = re.compile(r"(.+)\.rf\.[0-9a-f]+")  # as Roboflow names its copies
-_THROUGH_SEGMENTER = re.compile(r"dji_(?:(\d{10})\d{4}_)?(\d+)_(?:[dstvwz]|ms_\w+)")
+_MULTI_LENS_NAME = re.compile(r"dji_(?:(\d{10})\d{4}_)?(\d+)_(?:[dstvwz]|ms_\w+)")
 
 
 @dataclass(frozen=True, slots=True)
 class FlightId:
-    """Equal for the images of one flight."""
+    """Identifies a flight. All its images have an equal one."""
 
     source: Literal["attribute", "origin", "name"]
     key: str
@@ -36,13 +36,13 @@ class FlightId:
 def flight_of(
     item: str, attributes: Mapping[str, str], origin: FrameOrigin | None = None
 ) -> FlightId | None:
-    """None for a photo that stands alone, as far as its name and its records tell."""
+    """The flight of an image. None if its attributes, origin and name give none."""
     values = {fold(name): value.strip() for name, value in attributes.items()}
     if named := next(filter(None, map(values.get, FLIGHT_ATTRIBUTES)), None):
         return FlightId("attribute", fold(named), fold(named))
     if origin:  # by its content, since cameras reuse names and people rename videos
         return FlightId("origin", origin.digest or origin.video, origin.video)
-    path = bare_path(item)
+    path = normalised_path(item)
     if not (numbered := _LAST_NUMBER.fullmatch(original_of(item) or path.stem)):
         return None
     prefix, ending = numbered.groups()
@@ -54,19 +54,19 @@ def flight_of(
 
 def original_of(item: str) -> str | None:
     """The name of the image that this one is an augmented copy of, if its own name tells."""
-    copy = _AUGMENTED.fullmatch(bare_path(item).stem)
+    copy = _AUGMENTED.fullmatch(normalised_path(item).stem)
     return copy[1] if copy else None
 
 
 def exposure_of(item: str) -> str | None:
-    """Equal for the files that one shot leaves with several lenses, such as `_T` and `_W`."""
-    path = bare_path(item)
-    found = _THROUGH_SEGMENTER.fullmatch(path.stem)  # the lenses' timestamps can differ by a second
+    """A key shared by the files that one shot gives with several lenses (`_T`, `_W`)."""
+    path = normalised_path(item)
+    found = _MULTI_LENS_NAME.fullmatch(path.stem)  # the lenses' timestamps can differ by a second
     return str(path.parent / "_".join(filter(None, ["dji", *found.groups()]))) if found else None
 
 
-def bare_path(item: str) -> PurePosixPath:
-    """In lower case, and without folders such as `train` or `Imgs`, which a flight can span."""
+def normalised_path(item: str) -> PurePosixPath:
+    """The path in lower case, without folders such as `train` or `Imgs`."""
     path = PurePosixPath(fold(item))
     folders = (x for x in path.parent.parts if not (x in PICTURE_FOLDERS or split_named(x)))
     return PurePosixPath(*folders, path.name)

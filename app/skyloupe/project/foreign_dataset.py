@@ -12,7 +12,7 @@ from skyloupe.core.grouping import grouped
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.formats.annotations import attributes, class_list, png
 from skyloupe.formats.annotations.catalogue import FORMATS, FormatName, format_of
-from skyloupe.formats.annotations.labels import ImageLabels, storable, tidy
+from skyloupe.formats.annotations.labels import ImageLabels, clean_class_name, storable_text
 from skyloupe.formats.documents import read_json, read_xml
 from skyloupe.formats.image_lookup import LocatedImage, image_folders_near, locate
 from skyloupe.formats.pairing import pair
@@ -66,7 +66,7 @@ def find_foreign(
     scan: Scan | None = None,
     masks: bool = True,
 ) -> ForeignDataset | None:
-    """`path` is a folder or one file of annotations. Without `masks`, PNGs do not count."""
+    """The dataset in a folder or a label file, if any. Without `masks`, PNGs are ignored."""
     path = path.resolve()
     root = path if path.is_dir() else path.parent
     scan = scan or scan_folder(root)
@@ -77,47 +77,49 @@ def find_foreign(
     unknown = [x for x in files.pop(None, []) if x.name != attributes.FILE]
     if (kind := kind or next((each for each in FormatName if each in files), None)) is None:
         return None
-    form, certain = FORMATS[kind], files.pop(kind, [])
-    # A file that is too damaged to be recognised must not pass for an image nobody has looked at.
-    folders = {file.parent for file in certain} if form.per_image else set()
-    same_suffix = (x for x in unknown if x.suffix.lower() == form.suffix)
-    strays = [x for x in same_suffix if x.parent in folders or not certain]
-    if not (certain or strays):
-        raise SkyloupeError(f"{path}: no {form.title} files here")
-    listing = form.read(certain + strays)
-    is_bare = kind is FormatName.PNG and not scan.masks
-    places = [(root, [] if is_bare else scan.images)]
+    file_format, recognised = FORMATS[kind], files.pop(kind, [])
+    # Read unrecognised files too, or a damaged one would look like an image with no labels yet.
+    folders = {file.parent for file in recognised} if file_format.per_image else set()
+    same_suffix = (x for x in unknown if x.suffix.lower() == file_format.suffix)
+    unrecognised = [x for x in same_suffix if x.parent in folders or not recognised]
+    if not (recognised or unrecognised):
+        raise SkyloupeError(f"{path}: no {file_format.title} files here")
+    listing = file_format.read(recognised + unrecognised)
+    has_only_masks = kind is FormatName.PNG and not scan.masks
+    places = [(root, [] if has_only_masks else scan.images)]
     if images:
         places = [(images.resolve(), scan_folder(images).images)]
     located = locate(listing.entries, root, *places[0])
     if not (images or any(each.pictures for each in located)):
-        nearby = image_folders_near(root, or_above=not is_bare)
+        nearby = image_folders_near(root, or_above=not has_only_masks)
         attempts = (locate(listing.entries, root, *place) for place in nearby)
         located = next((x for x in attempts if any(each.pictures for each in x)), located)
-    doubtful = set(strays) if certain else set()
+    doubtful = set(unrecognised) if recognised else set()
     located = [each for each in located if each.pictures or each.entry.file not in doubtful]
     if not located:
         raise SkyloupeError(f"{path}: lists no images")
-    dataset = _assemble(path, root, kind, located, list(dict.fromkeys(map(tidy, listing.classes))))
-    if path == root == dataset.media and not is_bare:
+    dataset = _build_dataset(
+        path, root, kind, located, list(dict.fromkeys(map(clean_class_name, listing.classes)))
+    )
+    if path == root == dataset.media and not has_only_masks:
         dataset.items = sorted({*dataset.items, *scan.images}, key=natural_order)
     _add_attributes(dataset, root, scan)
-    if kind is FormatName.YOLO and (bare := set(dataset.items) - dataset.entries.keys()):
+    if kind is FormatName.YOLO and (unlabelled := set(dataset.items) - dataset.entries.keys()):
         dataset.notices.append(
-            f"{first_and_more(bare)}: no label file, so not looked at. If nothing is there, give "
-            "it an empty one."
+            f"{first_and_more(unlabelled)}: no label file, so not looked at. If nothing is there, "
+            "give it an empty one."
         )
     dataset.notices += [f"Skipped {cause}." for cause in scan.unreadable_folders]
     for other in filter(None, files):
         unused = counted(len(files[other]), f"{FORMATS[other].title} file")
         dataset.notices.append(
-            f"{path}: read as {form.title}. For its {unused}, add --from {other}."
+            f"{path}: read as {file_format.title}. For its {unused}, add --from {other}."
         )
     return dataset
 
 
 def explain_absence(path: Path) -> SkyloupeError:
-    """For where nothing was recognised: a file that does not even parse is the likely cause."""
+    """The error for a path with no known annotations. It names any file that is damaged."""
     files = [path / name for name in scan_folder(path).labels[:5]] if path.is_dir() else [path]
     try:
         for file in files:
@@ -148,23 +150,23 @@ def _mask_files(
     return files if not any(others) and png.look_like_masks(files) else []
 
 
-def _assemble(
+def _build_dataset(
     source: Path, root: Path, kind: FormatName, located: list[LocatedImage], classes: list[str]
 ) -> ForeignDataset:
     pictures = {each.pictures[0].parent for each in located if each.pictures}
     try:
-        home = Path(os.path.commonpath(pictures or [root]))
+        common_folder = Path(os.path.commonpath(pictures or [root]))
     except ValueError as error:
         raise SkyloupeError(f"{source}: its images must all be on one drive") from error
-    media = root if home.is_relative_to(root) else home
-    inner = PurePosixPath(home.relative_to(media).as_posix())
+    media = root if common_folder.is_relative_to(root) else common_folder
+    inner = PurePosixPath(common_folder.relative_to(media).as_posix())
     entries: dict[str, LocatedImage] = {}
     repeated: dict[Path, set[str]] = {}
     for each in located:
         missing = each.name if each.name.is_relative_to(inner) else inner / each.name
         item = (each.pictures[0].relative_to(media) if each.pictures else missing).as_posix()
         if not each.pictures:
-            recorded_place(media, item, each.entry.file)  # refuses what cannot even be looked for
+            recorded_place(media, item, each.entry.file)  # refuses an invalid path
         if entries.setdefault(item, each) is not each:
             repeated.setdefault(each.entry.file, set()).add(item)
     notices = [
@@ -198,11 +200,11 @@ def _add_attributes(dataset: ForeignDataset, root: Path, scan: Scan) -> None:
 
 
 def _storable_values(values: Mapping[str, str]) -> dict[str, str]:
-    return {storable(name): storable(value) for name, value in values.items()}
+    return {storable_text(name): storable_text(value) for name, value in values.items()}
 
 
 def _annotation(labels: ImageLabels, file: Path, known: Mapping[str, str]) -> Annotation:
-    """The same file always gives the same annotation, ids and times included."""
+    """The labels as an annotation. The same file always gives the same ids and times."""
     time = datetime.fromtimestamp(int(file.stat().st_mtime), UTC)
     instances = tuple(
         Instance(
@@ -223,6 +225,6 @@ def _annotation(labels: ImageLabels, file: Path, known: Mapping[str, str]) -> An
         status=status,
         instances=instances,
         boxes=tuple(labels.boxes),
-        note=storable(labels.note),
+        note=storable_text(labels.note),
         attributes={**known, **_storable_values(labels.attributes)},
     )

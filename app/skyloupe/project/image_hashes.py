@@ -16,7 +16,7 @@ import platformdirs
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
-from skyloupe.media.picture import Fingerprint, is_settled, read_fingerprint, sha256_of
+from skyloupe.media.picture import Fingerprint, has_stable_time, read_fingerprint, sha256_of
 
 _WORTH_SAVING_SECONDS = 0.5
 
@@ -35,7 +35,7 @@ class _Cache(msgspec.Struct):
 
 
 class ImageHashes:
-    """The hash of a file that cannot be read is empty."""
+    """The cached hashes of one folder. That of a file that cannot be read is empty."""
 
     def __init__(self, media: Path) -> None:
         self.media = media
@@ -51,7 +51,7 @@ class ImageHashes:
     def of_file(self, name: str, state: FileState) -> str:
         if (known := self._cache.files.get(name)) and known[0] == state:
             return known[1]
-        start, settled = time.monotonic(), is_settled(max(state.modified, state.changed))
+        start, is_stable = time.monotonic(), has_stable_time(max(state.modified, state.changed))
         try:
             sha256 = sha256_of(self.media / name)
         except SkyloupeError:
@@ -59,7 +59,7 @@ class ImageHashes:
         self._seconds += time.monotonic() - start
         if state_of(self.media / name) == state:
             self._cache.sizes[sha256] = state.size
-            if settled:
+            if is_stable:
                 self._cache.files[name] = state, sha256
         return sha256
 
@@ -74,7 +74,7 @@ class ImageHashes:
         return self._cache.pixels.get(sha256, "")
 
     def size_of(self, sha256: str) -> int | None:
-        """That of the file with this hash, if it was ever seen here."""
+        """The size of the file with this hash, if it was ever seen here."""
         return self._cache.sizes.get(sha256)
 
     def save(self) -> None:
@@ -86,7 +86,7 @@ class ImageHashes:
 
 
 def pixel_key(image: Fingerprint) -> str:
-    """Equal for files with the same pixels, and empty where those are not known."""
+    """A key shared by files with the same pixels. It is empty if they are not known."""
     return image.pixels_sha256 and f"{image.width}x{image.height} {image.pixels_sha256}"
 
 

@@ -39,19 +39,19 @@ class LinkedDataset:
             source = Path(os.path.relpath(source, store.media))
         store.link = Link(annotator, path_text(source.as_posix()), dataset.kind)
         store.linked = self
-        if not store.exists:  # so that new masks get their name for a person, and not ours
+        if not store.exists:  # so that new masks use the other tool's class names
             classes = dataset.classes or self._first_classes() or store.classes
             store.classes = list(dict.fromkeys(classes))
 
     def annotation(self, item: str) -> AnnotationRecord | None:
-        reading = self.read(item)
-        if reading.image is None:
+        loaded = self.read(item)
+        if loaded.image is None:
             return None
-        for name in reading.annotation.class_names:
+        for name in loaded.annotation.class_names:
             if name not in self._store.classes:  # LabelMe and VOC list none
                 self._store.classes.append(name)
         with naming_file(self.dataset.source):
-            return AnnotationRecord.of(reading.annotation, reading.image, self._annotator)
+            return AnnotationRecord.of(loaded.annotation, loaded.image, self._annotator)
 
     def facts(self, item: str) -> ItemRecord | None:
         with suppress(SkyloupeError):  # reported with its masks
@@ -80,12 +80,13 @@ def follow_link(store: Store, scan: Scan) -> LinkedDataset | None:
 
 
 def find_linkable(source: Path, scan: Scan) -> ForeignDataset | None:
-    """Masks in `GT` are a reference, and stray files about other images are nobody's work here."""
+    """Another tool's annotations of these images, if any. Masks in `GT` do not count."""
     dataset = find_foreign(source, scan=scan if source.is_dir() else None, masks=False)
+    # Stray files that describe other images are not work on these.
     is_wanted = dataset and (dataset.has_pictures or source.is_file() or not scan.images)
     return dataset if is_wanted else None
 
 
 def is_yolo_folder(path: Path) -> bool:
-    """As opposed to the text files of a tracking benchmark."""
+    """Whether the folder's text files are YOLO labels, and not a tracking benchmark's."""
     return any(format_of(file) is FormatName.YOLO for file in islice(path.rglob("*.txt"), _SAMPLED))

@@ -13,13 +13,15 @@ from skyloupe.project.links import Links
 from skyloupe.project.relinking import LinkSearch
 from skyloupe.project.stored_files import StoredFile, all_files, files_in
 
-_LOCK = RLock()  # other threads read while files move; one for all, so that stores can be pickled
+# Other threads read while files move. All linkers share the lock, so that stores can be pickled.
+_LOCK = RLock()
 
 
 class Linker:
-    """Work on a renamed image is read under the new name at once, and moves with the next write.
+    """Finds the stored files of images, even after the images were renamed.
 
-    `media` and `store` are set anew when either has moved.
+    Work is read under the new name at once, and its files move with the next write. `media` and
+    `store` are updated when either has moved.
     """
 
     def __init__(self, media: Path, store: Path) -> None:
@@ -44,7 +46,7 @@ class Linker:
         quick: bool = False,
         on_progress: OnProgress | None = None,
     ) -> Links:
-        """With `quick`, nothing is hashed as long as all the work has an image of its name."""
+        """Matches files to images. With `quick`, it hashes only if an image is missing."""
         while True:
             moves_made = self._moves_made
             links = self._search(images, quick, on_progress)
@@ -72,13 +74,13 @@ class Linker:
         return {file.item for file in files if not file.is_copy}
 
     def states_of(self, images: Iterable[str] | None) -> dict[str, FileState]:
-        """Without `images`, the folder is listed."""
+        """The file state of each image. Without `images`, the folder is scanned."""
         if images is None:
             images = scan_folder(self.media).images if self.media.is_dir() else ()
         return {name: state for name in images if (state := state_of(self.media / name))}
 
     def find_renamed(self, sha256: str, old: FileState) -> str | None:
-        """What the file that had this hash and state is called now."""
+        """The new name of the file that had this hash and state."""
         states = self.states_of(None)
         before = self.links.states
         alike = [name for name, now in states.items() if now.size == old.size]
@@ -88,7 +90,7 @@ class Linker:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """For as long as this thread holds the store's lock."""
+        """Marks this thread as the one that holds the store's lock."""
         self._writer = get_ident()
         try:
             yield

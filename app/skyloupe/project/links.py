@@ -23,11 +23,11 @@ from skyloupe.project.stored_files import AUDITS, ITEMS, StoredFile
 
 @dataclass(frozen=True)
 class Links:
-    """Until `move_files` has run, files are read where they still lie."""
+    """The result of matching files to images. Files stay in place until `move_files` runs."""
 
     states: Mapping[str, FileState] = field(default_factory=dict)  # of the images, at the search
     copies: Iterable[StoredFile] = ()  # the second versions that stay where they are
-    is_checked: bool = True  # or only the names were compared
+    is_checked: bool = True  # by hash; if False, only the names were compared
     changed: frozenset[str] = frozenset()  # images with work that was made for another picture
     moves: Mapping[StoredFile, StoredFile] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)  # the images' new names by their old
@@ -48,15 +48,15 @@ class Links:
         """The audit with its images' present names, in the same order."""
         known, items, hashes = audit.hashes or {}, [], {}
         for item in audit.items:
-            # The audit is saved before the files move, and a kill can come between.
-            is_due = item in self.renamed and not has_hash(media / item, known.get(item, ""))
-            items.append(name := self.renamed[item] if is_due else item)
-            if sha256 := self.hashes[name] if is_due else known.get(item):
+            # The audit is saved before the files move, and a crash can come between.
+            needs_rename = item in self.renamed and not has_hash(media / item, known.get(item, ""))
+            items.append(name := self.renamed[item] if needs_rename else item)
+            if sha256 := self.hashes[name] if needs_rename else known.get(item):
                 hashes[name] = sha256
         return msgspec.structs.replace(audit, items=items, hashes=hashes or msgspec.UNSET)
 
     def move_files(self, store: Path, media: Path) -> "Links":
-        """After a kill midway, the files' hashes lead the next search to the same images."""
+        """Moves the files to their images' new names. After a crash, a new search goes on."""
         for path in store.glob(f"{AUDITS}/*/audit.json"):
             with suppress(SkyloupeError, UnicodeError):  # reported where the audit is used
                 audit = (record := RecordFile(path, AuditRecord)).read()
@@ -70,9 +70,9 @@ class Links:
         waiting = {}
         for file, target in self.moves.items():
             # The target is still taken where two images have swapped names.
-            names = (marked(file.item, f"moving {number}") for number in count(1))
-            spares = (StoredFile.record(file.folder, name) for name in names)
-            if (moved := _move(store, file, chain([target], spares))) != target:
+            names = (tagged_name(file.item, f"moving {number}") for number in count(1))
+            temporary_files = (StoredFile.record(file.folder, name) for name in names)
+            if (moved := _move(store, file, chain([target], temporary_files))) != target:
                 waiting[moved] = target
         for file, target in waiting.items():
             _move(store, file, chain([target], target.second_versions()))
@@ -83,10 +83,10 @@ class Links:
         return replace(self, copies=copies, moves={}, renamed={}, hashes={})
 
 
-def marked(item: str, words: str) -> str:
-    """Such as `a (replaced).png`: a name for work that no image of its old name may take."""
+def tagged_name(item: str, tag: str) -> str:
+    """A name such as `a (replaced).png`, for work that must not match the image `a.png`."""
     path = PurePosixPath(item)
-    return str(path.with_name(f"{path.stem} ({words}){path.suffix}"))
+    return str(path.with_name(f"{path.stem} ({tag}){path.suffix}"))
 
 
 def has_hash(picture: Path, sha256: str) -> bool:
@@ -102,7 +102,7 @@ def _set_hash(path: Path, sha256: str) -> None:
 
 
 def _move(store: Path, file: StoredFile, choices: Iterable[StoredFile]) -> StoredFile:
-    """To the first of the `choices` that is free."""
+    """Moves a file to the first of the `choices` that is free."""
     target = next(each for each in choices if not (store / each.path).exists())
     move(store / file.path, store / target.path)
     return target

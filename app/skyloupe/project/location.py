@@ -44,7 +44,7 @@ class TrackedFolder:
             self._names = [entry.name for entry in islice(listing, _NAMES_REMEMBERED)]
 
     def find(self) -> Path | None:
-        """None if it is gone. One that did not exist yet is where it was meant to be."""
+        """The folder's present path, or None if it is gone. A new folder keeps its path."""
         is_same = _id_of(self.path) == self._ids[-1]
         if not self.existed or (is_same and self.is_like(self.path)):
             return self.path
@@ -61,13 +61,13 @@ class TrackedFolder:
         return self.path if is_same and self.path.is_dir() else None
 
     def is_like(self, folder: Path) -> bool:
-        """Whether it holds some of what this folder held."""
+        """Whether `folder` holds some of the names that the tracked folder held."""
         names = (os.path.lexists(folder / name) for name in self._names)
         return os.path.isdir(folder) and (not self._names or any(names))  # noqa: PTH112
 
 
 def follow_pointers(folder: Path) -> Path:
-    """The store in which the work of this one goes on."""
+    """The store that this one was last saved to with Save elsewhere, or else itself."""
     seen = {folder}
     while found := _find_pointer(folder):
         (file, to), old = found, folder
@@ -83,7 +83,7 @@ def follow_pointers(folder: Path) -> Path:
 
 
 def set_pointer(old: Path, new: Path | None) -> None:
-    """Makes the `old` store lead to the `new` one, or with None, stand for itself again.
+    """Makes the `old` store point to the `new` one. With None, it removes the pointer.
 
     If it cannot be written, the pointer is kept in the user's own folder.
     """
@@ -114,7 +114,7 @@ def is_used_despite_pointer(store: Path) -> bool:
 
 
 def recorded_place(base: Path, name: str, record: Path) -> Path:
-    """Where a name in a `record` leads. There need be nothing there, but it can be looked for."""
+    """Resolves a path that `record` holds. It need not exist, but it must be valid."""
     try:
         (place := (base / text_path(name)).resolve()).exists()
     except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
@@ -125,7 +125,7 @@ def recorded_place(base: Path, name: str, record: Path) -> Path:
 
 
 def _find_pointer(store: Path) -> tuple[Path, str] | None:
-    """Its file, and where it leads. The user's own is void for another project of that path."""
+    """A store's pointer file and its target. One made for an older project is ignored."""
     for file in (store / POINTER_FILE, _own_pointer(store)):
         pointer = RecordFile(file, _Pointer).read() if _time_of(file) is not None else None
         if pointer and pointer.project_saved in (None, _time_of(store / PROJECT_FILE)):
@@ -145,7 +145,7 @@ def _time_of(file: Path) -> int | None:
 
 
 def _id_of(folder: Path) -> tuple[int, int] | None:
-    """None if it is not there, or its file system gives no ids."""
+    """A folder's device and inode. None if it is missing, or the file system has no ids."""
     with suppress(OSError):
         stat = folder.stat()
         return (stat.st_dev, stat.st_ino) if stat.st_ino else None

@@ -1,4 +1,4 @@
-"""What somebody who opens a project should know of the work that it does not show."""
+"""Notices about work that an opened project does not show."""
 
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
@@ -32,7 +32,7 @@ def describe_uncounted(store: Store) -> list[str]:
 
 
 def describe_other_annotators(store: Store, annotator: str) -> list[str]:
-    """For somebody who would otherwise take the project for an empty one."""
+    """A notice that only others have masks here, since the project would look empty."""
     if store.annotated_items(annotator) or not (others := store.annotators()):
         return []
     sentence = tr(

@@ -24,11 +24,11 @@ from skyloupe.metrics.masks import iou
 class References:
     def __init__(self, folder: Path, masks: Sequence[str], items: Sequence[str]) -> None:
         self.folder = folder
-        self._partners = pair(items, masks)
+        self._matches = pair(items, masks)
 
     @classmethod
     def from_folder(cls, folder: Path, items: Sequence[str]) -> "References":
-        """A folder of masks, or a dataset whose `GT` folder holds them."""
+        """The references in a folder of masks, or in a dataset's `GT` folder."""
         scan = scan_folder(folder)
         references = cls(folder, scan.masks or scan.images, items)
         if not references:
@@ -38,32 +38,32 @@ class References:
     @classmethod
     def beside(cls, media: Path, scan: Scan, items: Sequence[str]) -> "References":
         """The masks in a `GT` folder beside an `Imgs` folder, which may be `media` itself."""
-        is_half = not scan.masks and fold(media.name) in PICTURE_FOLDERS
-        if is_half and (sibling := folder_beside(media, MASK_FOLDERS)):
+        is_picture_folder = not scan.masks and fold(media.name) in PICTURE_FOLDERS
+        if is_picture_folder and (sibling := folder_beside(media, MASK_FOLDERS)):
             return cls(sibling, scan_folder(sibling).images, items)
         return cls(media, scan.masks, items)
 
     @property
     def root(self) -> Path:
         """The deepest folder that holds all the paired masks."""
-        folders = [Path(name).parent for names in self._partners.values() for name in names]
+        folders = [Path(name).parent for names in self._matches.values() for name in names]
         return self.folder / os.path.commonpath(folders) if folders else self.folder
 
     def __len__(self) -> int:
-        return len(self._partners)
+        return len(self._matches)
 
     def __iter__(self) -> Iterator[str]:
-        """The images that have one."""
-        return iter(self._partners)
+        """The images that have a reference."""
+        return iter(self._matches)
 
     def read(self, item: str, frame: Box) -> Mask | None:
-        """None if the image has no reference."""
-        partners = self._partners.get(item)
-        if not partners:
+        """The reference mask of an image, or None if it has none."""
+        matches = self._matches.get(item)
+        if not matches:
             return None
-        if len(partners) > 1:
-            raise SkyloupeError(f"{self.folder}: {' and '.join(partners)} both match {item}")
-        path = self.folder / partners[0]
+        if len(matches) > 1:
+            raise SkyloupeError(f"{self.folder}: {' and '.join(matches)} both match {item}")
+        path = self.folder / matches[0]
         reference = mask_png.read(path)
         if reference.frame != frame:
             raise SkyloupeError(
@@ -74,7 +74,7 @@ class References:
 
 
 def score(annotation: Annotation, reference: Mask | None) -> float | None:
-    """The IoU of the union. An image that nobody has looked at has none, rather than zero."""
+    """The IoU of all masks with the reference. None if nobody has looked at the image."""
     if reference is None or not annotation.has_verdict:
         return None
     return iou(annotation.mask, reference)

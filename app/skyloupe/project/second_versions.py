@@ -16,7 +16,7 @@ from skyloupe.project.stored_files import AUDITS, ITEMS, StoredFile
 
 @dataclass(frozen=True)
 class SecondVersion:
-    """It is never counted. Whichever version is not chosen is kept beside the other."""
+    """A conflicted copy of a stored file. The version that is not chosen is kept aside."""
 
     store: Store
     copy: StoredFile
@@ -30,14 +30,14 @@ class SecondVersion:
         return self.store.linker.path_of(self.copy.folder, self.copy.item)
 
     def keep_mine(self) -> Path:
-        """Returns where the copy is kept. Attributes that only the copy has are taken over."""
+        """Sets the copy aside, and returns its path. Its extra attributes are merged in."""
         with self.store.writing():
             if self.copy.folder == ITEMS:
                 self._merge_attributes(self.path, self.original)
             return RecordFile(self.original, AnnotationRecord).set_aside(self.path)
 
     def take_theirs(self) -> Path | None:
-        """Returns where the replaced version is kept, if there was one."""
+        """Uses the copy. Returns where the replaced version is kept, if there was one."""
         with self.store.writing():
             copy, file = self.path, RecordFile(self.original, AnnotationRecord)
             RecordFile(copy, ItemRecord if self.copy.folder == ITEMS else AnnotationRecord).read()
@@ -51,7 +51,7 @@ class SecondVersion:
         return kept
 
     def describe(self) -> tuple[str, str]:
-        """What the version in use holds, and what this one does."""
+        """Short descriptions of the version in use and of the copy."""
         return self._describe(self.original), self._describe(self.path)
 
     def _describe(self, path: Path) -> str:
@@ -76,7 +76,7 @@ class SecondVersion:
 
 
 def second_versions(store: Store, item: str | None = None) -> list[SecondVersion]:
-    """Of one image's files, or of all. A copy that differs in nothing is left out."""
+    """The conflicted copies for one image, or for all. Identical copies are left out."""
     copies = store.linker.links.copies_by_item
     files = copies.get(item, []) if item else [x for each in copies.values() for x in each]
     versions = (SecondVersion(store, x) for x in files if not x.folder.startswith(f"{AUDITS}/"))

@@ -41,7 +41,7 @@ def choose_store(
 
 
 def _known_for(path: Path, usual: Store, known: Mapping[Path, Collection[Path]]) -> list[Path]:
-    """A part of a project opens that project, as it does where the store is beside the images."""
+    """The known stores for a path, or for the project folder that contains it."""
     for media in (path, usual.media, *(() if usual.exists else usual.media.parents)):
         if known.get(media) and path.is_relative_to(media):
             return list(known[media])

@@ -17,13 +17,13 @@ _MOST_COMPARED = 6  # annotators, as many as have a key in the Agreement tab
 
 
 def masks_digest(instances: Iterable[Instance]) -> str:
-    """Equal for two passes with the same masks and classes, in any order."""
+    """A hash of the instances' masks and classes, in any order."""
     marks = sorted({(case_key([each.mask]), each.class_name) for each in instances})
     return hashlib.sha256(ascii(marks).encode()).hexdigest()[:16]
 
 
 def readable_passes(store: Store, annotators: Iterable[str], item: str) -> dict[str, Annotation]:
-    """Each annotator's work on an image. A damaged file is left out, as it holds nothing newer."""
+    """Each annotator's work on an image. A damaged file holds nothing newer, so is skipped."""
     passes = {}
     for name in annotators:
         with suppress(SkyloupeError):
@@ -33,7 +33,7 @@ def readable_passes(store: Store, annotators: Iterable[str], item: str) -> dict[
 
 
 def changed_since(verified: Annotation, passes: Mapping[str, Annotation]) -> list[str]:
-    """The annotators whose masks the verifier has not seen. Any makes the verdicts outdated."""
+    """The annotators whose masks the verifier has not seen, which outdates the verdicts."""
     if not verified.verdicts:
         return []
     result, seen = masks_digest(verified.instances), verified.verdicts[-1].passes
@@ -52,7 +52,7 @@ def changed_since(verified: Annotation, passes: Mapping[str, Annotation]) -> lis
 
 
 def _changed_by_content(verified: Annotation, passes: Mapping[str, Annotation]) -> set[str]:
-    """For verdicts that do not record the passes: by the masks' times, and the cases' keys."""
+    """The annotators who changed masks, for older verdicts that record no passes."""
     time, judged = verified.verdicts[-1].time, in_force(verified.verdicts).keys()
     if later := {x for x, y in passes.items() if any(z.modified > time for z in y.instances)}:
         return later

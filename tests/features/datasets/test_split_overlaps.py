@@ -89,7 +89,7 @@ def test_one_flight_is_cut_and_stays_clean_as_it_grows(run, tmp_path, name, attr
 
 
 @pytest.mark.parametrize("turns_back", [True, False])
-def test_the_strips_of_a_survey_do_not_leak_sideways(tmp_path, turns_back):
+def test_the_strips_of_a_survey_do_not_leak_into_each_other(tmp_path, turns_back):
     places = [(x * 130, y * 160) for y in range(6) for x in range(5)[:: (-1) ** (y * turns_back)]]
     corners = photograph(tmp_path, dict(zip(line(30, 0), places, strict=True)))
     for name, (_, y) in corners.items():
@@ -159,7 +159,7 @@ def test_the_check_takes_unmarked_images_for_train_as_an_export_does(tmp_path):
     assert [leak["images"] for leak in leaks(tmp_path)] == [{first: "train", second: "test"}]
 
 
-def test_a_long_flight_that_comes_home_is_seen_to(tmp_path, monkeypatch):
+def test_a_long_flight_overlaps_its_own_start(tmp_path, monkeypatch):
     monkeypatch.setattr(overlaps, "_BATCH", 4)
     places = [(400 * x, 0) for x in range(14)] + [(500, 0), (6000, 0)]
     names = [*photograph(tmp_path, dict(zip(line(16, 0), places, strict=True)))]

@@ -46,7 +46,7 @@ def test_a_split_is_seeded_and_balanced_by_scene_and_size(photos):
     assert splits(skyloupe.split(photos, afresh=True, seed=1)) != splits(result)
 
 
-def test_a_saved_split_only_grows_and_is_exported_by_side(photos, tmp_path):
+def test_a_saved_split_only_grows_and_is_exported_by_split(photos, tmp_path):
     first = splits(skyloupe.split(photos))
     held_out = next(item for item, split in first.items() if split == "test")
     Image.open(photos / held_out).resize((144, 108)).save(photos / "copy.png")
@@ -120,7 +120,7 @@ def test_other_shares_are_refused(text):
 
 
 @given(st.lists(st.integers(1, 30), min_size=3, max_size=40), st.integers(0, 9))
-def test_no_side_is_empty_or_further_from_its_share_than_two_groups(sizes, seed):
+def test_no_split_is_empty_or_further_from_its_share_than_two_groups(sizes, seed):
     shares = [0.8, 0.1, 0.1]
     chosen = apportion(np.array(sizes, float)[:, None], shares, seed, {})
     held = np.bincount(chosen, sizes, minlength=3)

@@ -101,12 +101,12 @@ def test_a_split_is_drawn_checked_and_described(launch, tmp_path):
         user.press("Split…")
     user.wait(lambda: "8 train, 1 val, 1 test" in user.notices and user.editor.document)
     assert user.panels.image.attributes["split"].currentText() == user.on_disk().attributes["split"]
-    sides = {x.attributes["split"]: item for item, x in skyloupe.read_annotations(root).items()}
-    original = (root / sides["test"]).read_bytes()
-    (root / sides["test"]).write_bytes((root / sides["val"]).read_bytes())
+    by_split = {x.attributes["split"]: item for item, x in skyloupe.read_annotations(root).items()}
+    original = (root / by_split["test"]).read_bytes()
+    (root / by_split["test"]).write_bytes((root / by_split["val"]).read_bytes())
     user.press("Leaks")
     user.wait(lambda: "1 leak" in user.notices)
-    (root / sides["test"]).write_bytes(original)
+    (root / by_split["test"]).write_bytes(original)
     with user.answering(choose(tmp_path / "card.md")):
         user.press("Card…")
     user.wait(lambda: "Saved" in user.notices)

@@ -32,13 +32,13 @@ def screen(user, video):
 
 
 def click(dialog, row, button=LEFT):
-    sheet = dialog.sheet
-    cell = sheet.visualRect(sheet.model().index(row))
-    QTest.mouseClick(sheet.viewport(), button, pos=cell.center())
+    grid = dialog.grid
+    cell = grid.visualRect(grid.model().index(row))
+    QTest.mouseClick(grid.viewport(), button, pos=cell.center())
 
 
 def ticked(dialog):
-    return sorted(sample.index for sample in dialog.sheet.frames.ticked)
+    return sorted(sample.index for sample in dialog.grid.frames.ticked)
 
 
 def source_of(user):
@@ -50,7 +50,7 @@ def test_the_ticked_frames_are_saved_and_opened_in_annotate(launch, video, tmp_p
     user = launch()
     user.keys("Ctrl+4")
     dialog = screen(user, video)
-    captions = [dialog.sheet.model().index(row).data() for row in range(1, 4)]
+    captions = [dialog.grid.model().index(row).data() for row in range(1, 4)]
     assert captions == ["10 · 0:00.4", "20 · duplicate", "30 · blurred"]
     assert ticked(dialog) == [0, 10, 40, 50]
     click(dialog, 0)
@@ -58,7 +58,7 @@ def test_the_ticked_frames_are_saved_and_opened_in_annotate(launch, video, tmp_p
     assert dialog.caption.text() == "Index 20 at 0:00.8: nearly the same as index 10"
     user.wait(lambda: dialog.preview.image.width() == 320)
     for key in (Qt.Key_Right, Qt.Key_Space):
-        QTest.keyClick(dialog.sheet, key)
+        QTest.keyClick(dialog.grid, key)
     assert ticked(dialog) == [10, 30, 40, 50]
     assert not (tmp_path / "flight-frames").exists()
     user.press("Save 4 frames and annotate", dialog)
@@ -73,7 +73,7 @@ def test_a_new_step_samples_again(launch, video):
     dialog = screen(user, video)
     QTest.keyClick(dialog.unit, Qt.Key_Down)
     user.wait(lambda: not dialog.busy)
-    assert [sample.index for sample in dialog.sheet.frames.samples] == [0, 25, 50]
+    assert [sample.index for sample in dialog.grid.frames.samples] == [0, 25, 50]
     dialog.amount.selectAll()
     QTest.keyClicks(dialog.amount, "2")
     QTest.keyClick(dialog.amount, Qt.Key_Return)
@@ -84,7 +84,7 @@ def test_a_new_step_samples_again(launch, video):
 
 
 @pytest.mark.parametrize("way_out", ["Stop", "Cancel"])
-def test_screening_can_be_given_up(launch, video, tmp_path, way_out):
+def test_screening_can_be_cancelled(launch, video, tmp_path, way_out):
     user = launch()
     dialog = screen(user, video)
     dialog.amount.setValue(1)
@@ -94,7 +94,7 @@ def test_screening_can_be_given_up(launch, video, tmp_path, way_out):
     assert (dialog.busy, dialog.isVisible()) == (False, way_out == "Stop")
     dialog.shut_down()
     QApplication.processEvents()
-    assert dialog.sheet.frames.samples == []
+    assert dialog.grid.frames.samples == []
     assert not (tmp_path / "flight-frames").exists()
 
 

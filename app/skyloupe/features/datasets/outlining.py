@@ -26,14 +26,14 @@ class SamOutlinedDataset(Dataset):
     def of(
         cls, boxed: Dataset, load: Callable[[], SamModel], *, finishes: bool
     ) -> "SamOutlinedDataset":
-        facts = boxed.source, boxed.title, boxed.media, boxed.items, boxed.classes, boxed.notices
-        return cls(*facts, boxed, load, finishes)
+        fields = boxed.source, boxed.title, boxed.media, boxed.items, boxed.classes, boxed.notices
+        return cls(*fields, boxed, load, finishes)
 
     def read(self, item: str) -> DatasetItem:
-        reading, path = self.boxed.read(item), self.path_of(item)
-        annotation = reading.annotation
+        loaded, path = self.boxed.read(item), self.path_of(item)
+        annotation = loaded.annotation
         if not (annotation.boxes and path.is_file()):
-            return reading
+            return loaded
         display = Display(read_picture(path))
         for each in annotation.boxes:
             sam = self.load()
@@ -43,8 +43,8 @@ class SamOutlinedDataset(Dataset):
                 annotation = edits.put(annotation, instance, each)
         if self.finishes and annotation.instances:
             annotation = edits.finish(annotation)
-        remarks = [*reading.remarks, "SAM made masks from its boxes, and nobody has checked them"]
-        return replace(reading, annotation=annotation, remarks=remarks)
+        remarks = [*loaded.remarks, "SAM made masks from its boxes, and nobody has checked them"]
+        return replace(loaded, annotation=annotation, remarks=remarks)
 
     def attributes_of(self, item: str) -> Mapping[str, str]:
         return self.boxed.attributes_of(item)

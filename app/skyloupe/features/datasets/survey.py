@@ -45,14 +45,14 @@ class ImageSurvey:
     image: Fingerprint | None = None
     targets: Sequence[Target] = ()
     attributes: Mapping[str, str] = field(default_factory=dict)
-    suspicions: Sequence[SuspectedMistake] = ()
+    suspected: Sequence[SuspectedMistake] = ()
     embedded: bool = False
     problem: str | None = None
     verified: bool = False
 
     @property
     def size(self) -> str:
-        """The band of its largest target."""
+        """The size class of its largest target."""
         if not self.status.finished:
             return "unfinished"
         return SizeClass.of(max(x.share for x in self.targets)) if self.targets else "empty"
@@ -66,14 +66,14 @@ class ImageSurvey:
 
 
 def survey(dataset: Dataset, on_progress: OnProgress | None) -> tuple[list[ImageSurvey], list[str]]:
-    """Also what there is to say of the dataset's files."""
-    remarks = DatasetNotes()
-    images = on_every_core(partial(_survey_image, dataset, remarks), dataset.items, on_progress)
-    return images, [*dataset.notices, *remarks.lines()]
+    """Measures every image. Also returns the notices about the dataset's files."""
+    notes = DatasetNotes()
+    images = on_every_core(partial(_survey_image, dataset, notes), dataset.items, on_progress)
+    return images, [*dataset.notices, *notes.lines()]
 
 
 def scenes_of(images: Sequence[ImageSurvey], attribute: str) -> dict[ImageSurvey, str]:
-    """By the attribute or, where no image has a scene, by subfolder."""
+    """Each image's scene: its attribute or, if no image has a scene, its subfolder."""
     if any(image.value(attribute) for image in images):
         return {image: image.value(attribute) or NOT_SET for image in images}
     if fold(attribute) != SCENE:
@@ -91,34 +91,34 @@ def _subfolder(item: str) -> str:
     return "/".join(x for x in parts if fold(x) not in layout and not split_named(x))
 
 
-def _survey_image(dataset: Dataset, remarks: DatasetNotes, item: str) -> ImageSurvey:
+def _survey_image(dataset: Dataset, notes: DatasetNotes, item: str) -> ImageSurvey:
     try:
-        reading = dataset.read(item)
+        loaded = dataset.read(item)
     except SkyloupeError as problem:
         return _unusable(dataset, item, problem)
-    remarks.take(item, reading)
-    annotation, image = reading.annotation, reading.image
+    notes.take(item, loaded)
+    annotation, image = loaded.annotation, loaded.image
     return ImageSurvey(
         item,
         annotation.status,
         image,
         _targets(annotation, image.frame) if image else [],
         annotation.attributes,
-        list(_suspicions(annotation)),
-        embedded=bool(reading.embedded),
-        verified=reading.verified,
+        list(_suspected_mistakes(annotation)),
+        embedded=bool(loaded.embedded),
+        verified=loaded.verified,
     )
 
 
 def _unusable(dataset: Dataset, item: str, problem: SkyloupeError) -> ImageSurvey:
-    """It keeps its attributes, so that it keeps its flight and its split."""
+    """The survey of an unusable image. Its attributes keep it in its flight and its split."""
     attributes: Mapping[str, str] = {}
     with suppress(SkyloupeError):
         attributes = dataset.attributes_of(item)
     held = []
     if isinstance(problem, HeldBackError):
         held.append(SuspectedMistake(problem.reason.value, str(problem).removeprefix(f"{item}: ")))
-    return ImageSurvey(item, attributes=attributes, suspicions=held, problem=str(problem))
+    return ImageSurvey(item, attributes=attributes, suspected=held, problem=str(problem))
 
 
 def _targets(annotation: Annotation, frame: Box) -> list[Target]:
@@ -130,7 +130,7 @@ def _targets(annotation: Annotation, frame: Box) -> list[Target]:
     return targets
 
 
-def _suspicions(annotation: Annotation) -> Iterator[SuspectedMistake]:
+def _suspected_mistakes(annotation: Annotation) -> Iterator[SuspectedMistake]:
     masks = [each.mask for each in annotation.instances]
     for number, mask in enumerate(masks, start=1):
         if mask.area <= mistakes.SPECK_PIXELS:

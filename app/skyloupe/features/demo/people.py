@@ -35,7 +35,7 @@ def paint_person(
 
 
 def _figure(rng: Generator, side: int, length: float) -> Field:
-    """Colour and coverage, as four channels."""
+    """A drawn person as four channels: colour and coverage."""
     canvas = np.zeros((side, side, 4), np.float32)
     heading = rng.uniform(0, 2 * np.pi)
     bend = rng.choice([0.15, 0.35, 0.8])  # from stretched out to curled up

@@ -39,7 +39,7 @@ def demo_folder() -> Path:
 
 
 def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
-    """Adds whatever is missing, so work done in the demo is kept."""
+    """Creates the demo. It adds only what is missing, so work done in the demo is kept."""
     with file_errors(folder, "written"):
         folder.mkdir(parents=True, exist_ok=True)
         store = Store.open(folder, folder)
@@ -71,7 +71,7 @@ def _add_frame(store: Store, index: int) -> None:
 
 
 def _add_audits(store: Store) -> None:
-    """These make the first annotator's masks the dataset, where three rival passes give none."""
+    """Adds audits of the first annotator, which makes those masks the dataset."""
     first, *auditors = ANNOTATORS
     items = sorted(store.annotated_items(first))
     for auditor in auditors:

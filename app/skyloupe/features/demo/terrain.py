@@ -93,7 +93,7 @@ def paint_rock(
 def paint_bush(
     image: Field, rng: Generator, landscape: Landscape, centre: tuple[float, float], radius: float
 ) -> tuple[tuple[slice, slice], Field]:
-    """Returns where it stands, and how much of each pixel there it hides."""
+    """Paints a bush. Returns its slices, and how much of each pixel there it hides."""
     patch, dome = _mound(image, rng, centre, radius)
     leaves = noise(rng, dome.shape, 7, 3)
     alpha = ((dome + 0.13 * leaves) * 8).clip(0, 1) * (dome > -0.3)

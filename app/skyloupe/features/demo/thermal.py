@@ -72,7 +72,7 @@ class ThermalScenario:
 
 
 def _paint_drone(frame: np.ndarray, box: Floats, warmth: float) -> None:
-    """A body, and a warm motor at each corner."""
+    """Paints a body with a warm motor at each corner."""
     left, top = np.maximum(box[:2] - 3, 0).astype(int)
     patch = frame[top : top + int(box[3]) + 7, left : left + int(box[2]) + 7]
     rows, columns = np.ogrid[top : top + patch.shape[0], left : left + patch.shape[1]]

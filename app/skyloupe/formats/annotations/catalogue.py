@@ -14,7 +14,7 @@ _HEAD_BYTES = 16_384
 
 
 class FormatName(StrEnum):
-    """Where a folder holds several, the first is read."""
+    """The annotation formats. Where a folder holds several, the first here is read."""
 
     SKYLOUPE = "skyloupe"
     ISAT = "isat"
@@ -36,18 +36,19 @@ class Format:
     per_image: bool = True
 
 
+# A file is of the first format here whose suffix and signature it has.
 FORMATS = {
+    FormatName.PNG: Format("PNG", png.read, png.PngWriter),
     FormatName.ISAT: Format("ISAT", isat.read, isat.IsatWriter, ".json", isat.SIGNATURE),
     FormatName.LABELME: Format(
         "LabelMe", labelme.read, labelme.LabelMeWriter, ".json", labelme.SIGNATURE
     ),
-    FormatName.CVAT: Format(
-        "CVAT", cvat.read, cvat.CvatWriter, ".xml", cvat.SIGNATURE, per_image=False
-    ),
     FormatName.COCO: Format(
         "COCO", coco.read, coco.CocoWriter, ".json", coco.SIGNATURE, per_image=False
     ),
-    FormatName.PNG: Format("PNG", png.read, png.PngWriter),
+    FormatName.CVAT: Format(
+        "CVAT", cvat.read, cvat.CvatWriter, ".xml", cvat.SIGNATURE, per_image=False
+    ),
     FormatName.YOLO: Format("YOLO", yolo.read, yolo.YoloWriter, ".txt", yolo.SIGNATURE),
     FormatName.VOC: Format("VOC", voc.read, None, ".xml", voc.SIGNATURE),
 }
@@ -56,7 +57,7 @@ FORMATS = {
 def format_of(file: Path) -> FormatName | None:
     head = b""
     with suppress(OSError), file.open("rb") as opened:  # reported if it turns out to be wanted
-        head = opened.read(_HEAD_BYTES).replace(b"\0", b"")  # UTF-16 is known, to be refused
+        head = opened.read(_HEAD_BYTES).replace(b"\0", b"")  # so UTF-16 gets a clear error
     for kind, each in FORMATS.items():
         if each.signature and each.suffix == file.suffix.lower() and each.signature.search(head):
             return kind

@@ -13,7 +13,7 @@ Colour = tuple[int, ...]
 
 
 def find(label_file: Path, names: Iterable[str]) -> Path | None:
-    """Beside the labels, or a little above them."""
+    """The first file with one of these names in the labels' folder or the two above it."""
     places = (folder / name for folder in label_file.parents[:3] for name in names)
     return next((place for place in places if place.is_file()), None)
 
@@ -23,6 +23,6 @@ def read(path: Path) -> list[str]:
 
 
 def read_colours(path: Path) -> dict[Colour, str]:
-    """CVAT's `labelmap.txt`, whose lines are like `car:128,0,0::`."""
+    """The class of each colour in CVAT's `labelmap.txt`, with lines like `car:128,0,0::`."""
     lines = filter(None, map(_COLOURED.fullmatch, read(path)))
     return {tuple(map(int, line.group(2, 3, 4))): line[1] for line in lines}

@@ -69,7 +69,7 @@ class _Source:
 
 
 def read(files: list[Path]) -> Listing:
-    """Files with masks come first, so that they win over a file of boxes on the same images."""
+    """Lists the images. Files with masks come first, so they win over files of boxes."""
     listing, contents = Listing([]), {path: read_json(path, _File) for path in files}
     has_masks = {path: any(x.segmentation for x in contents[path].annotations) for path in files}
     for path in sorted(files, key=lambda path: not has_masks[path]):
@@ -145,7 +145,7 @@ def _count_skipped(each: _Object, skipped: Counter[str]) -> None:
 
 
 class CocoWriter(Writer):
-    """Ids start at 1, since the reference evaluator takes 0 for "no match"."""
+    """Writes COCO's JSON. Ids start at 1, since COCO's evaluator reads 0 as "no match"."""
 
     PARTS = (_FILE,)
 

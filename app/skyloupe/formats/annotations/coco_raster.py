@@ -16,7 +16,7 @@ _MOST_BITS = 40
 
 
 def fill(ring: Ring, frame: Box) -> Mask:
-    """By the reference library, whose oversampling decides the pixels along a slanted edge."""
+    """Fills a polygon with pycocotools, so that slanted edges get COCO's exact pixels."""
     if len(ring) < 3:
         return Mask()
     encoded = pycocotools.mask.frPyObjects([ring.ravel().tolist()], frame.height, frame.width)
@@ -46,7 +46,7 @@ def encode(mask: Mask, frame: Box) -> str:
 
 
 def _columns(runs: Sequence[int], frame: Box) -> Mask:
-    """Only the columns that the object touches are made, where the library makes the frame."""
+    """Decodes run lengths, but only the columns that the object touches, to save memory."""
     if len(runs) < 2:
         return Mask()
     left, lead = divmod(runs[0], frame.height)
@@ -55,7 +55,7 @@ def _columns(runs: Sequence[int], frame: Box) -> Mask:
 
 
 def _expand(text: str) -> list[int]:
-    """The library gives no runs back, and so no way to check them before memory is taken."""
+    """Decodes compressed run lengths to check them first. pycocotools can only draw them."""
     runs: list[int] = []
     value = shift = 0
     for character in text:

@@ -15,7 +15,7 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
-from skyloupe.formats.annotations.labels import ImageLabels, Pictured, Shape, tidy
+from skyloupe.formats.annotations.labels import ImageLabels, Pictured, Shape, clean_class_name
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.orientation import Orientation
 
@@ -26,21 +26,23 @@ Drawable = Mask | Callable[[], Mask]
 
 
 class Drawing:
-    """`frame` is the image as the file's coordinates see it, which may be before EXIF turns it."""
+    """Collects one image's shapes. `frame` is the image in the file's own coordinates."""
 
     def __init__(
         self, image: Pictured, width: float | None, height: float | None, *, as_stored: bool
     ) -> None:
-        """`as_stored` is the tool's habit. A declared size that only fits the other way wins."""
+        """`as_stored` says that the tool ignores EXIF. A declared size can overrule it."""
         declared = _declared_frame(width, height)
         self.skipped: Counter[str] = Counter()
         self.remarks: list[str] = []
         self._parts: dict[Hashable, tuple[str, list[Mask]]] = {}
         self._steps: list[Callable[[], None]] = []
         self._boxes: list[LabelledBox] = []
-        self._spanned = 0
+        self._reserved_pixels = 0
         if isinstance(image, Path):
-            self._orientation = _fitting(Orientation.of(image), declared, as_stored, image)
+            self._orientation = _matching_orientation(
+                Orientation.of(image), declared, as_stored, image
+            )
         elif size := declared or image:
             self._orientation = Orientation(size)
         else:
@@ -48,7 +50,7 @@ class Drawing:
         self.frame = self._orientation.stored
 
     def ring(self, numbers: Sequence[Any]) -> Ring:
-        """Pairs or a flat list of x and y, refused before any work if they are absurd."""
+        """A checked outline, from (x, y) pairs or a flat list. Huge ones are refused."""
         flat = np.asarray(numbers, np.float64).ravel()
         if flat.size % 2:
             raise ValueError("an outline has an odd number of coordinates")
@@ -63,32 +65,34 @@ class Drawing:
         return ring
 
     def reserve(self, pixels: int) -> None:
-        self._spanned += pixels
+        self._reserved_pixels += pixels
         if pixels > MAX_PIXELS:
             raise ValueError(f"a mask is above the limit of {MAX_PIXELS // 10**6} megapixels")
-        if self._spanned > MAX_MASK_PIXELS:
+        if self._reserved_pixels > MAX_MASK_PIXELS:
             raise ValueError(f"its masks span more than {MAX_MASK_PIXELS // 10**6:,} megapixels")
 
     def add(self, class_name: str, mask: Drawable, group: Hashable | None = None) -> None:
-        """Masks that share a class and a group are one object."""
+        """Adds a mask. Masks that share a class and a group are one object."""
         self._steps.append(partial(self._add, class_name, mask, group))
 
     def erase(self, hole: Drawable, *, enclosing_only: bool = False) -> None:
-        """From all that has been added so far."""
+        """Cuts a hole into all the masks that have been added so far."""
         self._steps.append(partial(self._erase, hole, enclosing_only))
 
     def add_box(self, class_name: str, corners: Sequence[float]) -> None:
-        """Left, top, right and bottom, on the lines between pixels."""
+        """Adds a box from its left, top, right and bottom, which lie between pixels."""
         if len(corners) != 4 or not all(map(math.isfinite, corners)):
             raise ValueError("a box is not four numbers")
         (left, right), (top, bottom) = (sorted(map(round, corners[i::2])) for i in (0, 1))
         if box := self.frame.clip(left, top, max(right, left + 1), max(bottom, top + 1)):
-            self._boxes.append(LabelledBox(tidy(class_name), self._orientation.turn_box(box)))
+            self._boxes.append(
+                LabelledBox(clean_class_name(class_name), self._orientation.turn_box(box))
+            )
         else:
             self.skipped["boxes outside the image"] += 1
 
     def labels(self, **more: Any) -> ImageLabels:
-        """Only now is anything drawn, so a file that is too large has cost nothing."""
+        """Draws all the shapes. Drawing waits until now, so a refused file costs nothing."""
         for step in self._steps:
             step()
         shapes = []
@@ -96,7 +100,7 @@ class Drawing:
             if len(parts := [mask.box for mask in masks if mask]) > 1:
                 self.reserve(Box.hull_of(parts).area)
             if mask := union(masks):
-                shapes.append(Shape(tidy(class_name), self._orientation.turn(mask)))
+                shapes.append(Shape(clean_class_name(class_name), self._orientation.turn(mask)))
             else:
                 self.skipped["objects with no pixel of their own"] += 1
         return ImageLabels(
@@ -126,7 +130,7 @@ def _drawn(mask: Drawable) -> Mask:
 
 @contextmanager
 def naming_file(place: object) -> Iterator[None]:
-    """Gives a `ValueError` from reading or drawing the name of its file."""
+    """Turns a `ValueError` into a `SkyloupeError` that names the file or line."""
     try:
         yield
     except (ValueError, OverflowError) as error:
@@ -143,7 +147,9 @@ def _declared_frame(width: float | None, height: float | None) -> Box | None:
     return Box.of_size(int(width), int(height))
 
 
-def _fitting(found: Orientation, declared: Box | None, as_stored: bool, image: Path) -> Orientation:
+def _matching_orientation(
+    found: Orientation, declared: Box | None, as_stored: bool, image: Path
+) -> Orientation:
     upright = Orientation(found.upright)
     for orientation in (found, upright) if as_stored else (upright, found):
         if declared in (None, orientation.stored):

@@ -114,7 +114,7 @@ class IsatWriter(Writer):
         return path
 
     def finish(self) -> None:
-        """In every folder, since ISAT opens one at a time."""
+        """Writes the class list into every folder, since ISAT opens one at a time."""
         classes = [{"name": x, "color": series_colour(i)} for i, x in enumerate(self.classes)]
         settings = {"label": [{"name": BACKGROUND, "color": "#000000"}, *classes]}
         for folder in self._folders:

@@ -1,4 +1,4 @@
-"""ISAT's rings to pixels, and pixels to rings that give them back exactly."""
+"""Converting between ISAT's outlines and masks, with no pixel lost."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,12 +11,12 @@ from skyloupe.core.cleanup import fill_holes
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations.drawing import Ring
 
-Owned = tuple[int, Ring]
+NumberedRing = tuple[int, Ring]
 """A ring and the number of its object, from 1. A hole has 0."""
 
 
 def fill(ring: Ring, frame: Box) -> Mask:
-    """The rule of `skimage.draw.polygon`, by rows: that tests each pixel against each edge."""
+    """Fills a polygon by the rule of `skimage.draw.polygon`, but row by row, for speed."""
     corners = ring.astype(np.int64)
     box = frame.around((corners + 0.5).tolist()) if len(corners) else None
     if box is None:
@@ -40,7 +40,7 @@ def fill(ring: Ring, frame: Box) -> Mask:
 
 
 def flatten(layers: Sequence[tuple[int, Mask]]) -> dict[int, Mask]:
-    """What shows of each object once the masks are painted in order."""
+    """The visible part of each object after the masks are painted in order."""
     boxes: dict[int, list[Box]] = {}
     for owner, mask in layers:
         boxes.setdefault(owner, []).extend([mask.box] if mask else [])
@@ -59,8 +59,8 @@ def flatten(layers: Sequence[tuple[int, Mask]]) -> dict[int, Mask]:
     return {owner: shown(owner) for owner in boxes if owner}
 
 
-def trace(masks: Sequence[Mask], frame: Box) -> list[Owned]:
-    """In the order of painting. Where masks overlap, the smaller wins, so that none vanishes."""
+def trace(masks: Sequence[Mask], frame: Box) -> list[NumberedRing]:
+    """The outlines of masks in painting order. Where two overlap, the smaller is on top."""
     wanted = flatten(sorted(enumerate(masks, start=1), key=lambda each: -each[1].area))
     rings = [ring for owner, mask in wanted.items() for ring in _outlines(owner, mask)]
     layers = sorted(((ring, fill(ring[1], frame)) for ring in rings), key=lambda x: -x[1].area)
@@ -72,8 +72,9 @@ def trace(masks: Sequence[Mask], frame: Box) -> list[Owned]:
     return [ring for ring, _ in layers] + repairs
 
 
-def _outlines(owner: int, mask: Mask) -> Iterator[Owned]:
-    """A hole's ring runs through the hole's own pixels, or it would erase their neighbours."""
+def _outlines(owner: int, mask: Mask) -> Iterator[NumberedRing]:
+    """The outlines of a mask and of its holes. A hole's outline runs inside the hole."""
+    # A ring on the hole's neighbours would erase them, since a ring's own pixels are filled.
     for paint, part in ((owner, mask), (0, fill_holes(mask) - mask)):
         if part:
             offset = part.box.left, part.box.top
@@ -92,5 +93,5 @@ def _runs(mask: Mask) -> Iterator[Ring]:
 
 
 def _closed(points: NDArray[np.generic]) -> Ring:
-    """ISAT discards a ring of fewer than three vertices."""
+    """The points, repeated up to three, since ISAT discards a ring with fewer."""
     return np.resize(points, (max(3, len(points)), 2)).astype(np.float64)

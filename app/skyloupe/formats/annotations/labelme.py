@@ -82,7 +82,11 @@ def _add(drawing: Drawing, shape: _Shape, path: Path) -> None:
     if len(ring) < (_LEAST_POINTS | {"point": 1}).get(kind, math.inf):
         drawing.skipped[f"{kind} shapes that cannot be drawn"] += 1
         return
-    mask = _patch(shape, ring, drawing, path) if kind == "mask" else _figure(kind, ring, drawing)
+    mask = (
+        _mask_patch(shape, ring, drawing, path)
+        if kind == "mask"
+        else _geometric_shape(kind, ring, drawing)
+    )
     if shape.label in (*_BACKGROUND, _IGNORE):
         drawing.erase(mask)
     else:
@@ -94,7 +98,7 @@ def _add(drawing: Drawing, shape: _Shape, path: Path) -> None:
     drawing.skipped["confidence scores"] += shape.score is not None
 
 
-def _figure(kind: str, ring: Ring, drawing: Drawing) -> Drawable:
+def _geometric_shape(kind: str, ring: Ring, drawing: Drawing) -> Drawable:
     if kind in ("circle", "point"):
         radius = math.dist(*ring[:2]) if kind == "circle" else _POINT_RADIUS
         ring = drawing.ring([ring[0] - radius, ring[0] + radius])
@@ -106,7 +110,7 @@ def _figure(kind: str, ring: Ring, drawing: Drawing) -> Drawable:
 def _draw(kind: str, ring: Ring, frame: Box) -> Mask:
     if (box := frame.around(ring.tolist(), _LINE_WIDTH)) is None:
         return Mask()
-    # From column 0: Pillow's single-precision edges would round otherwise on a shifted canvas.
+    # From column 0: Pillow's single-precision edges would round differently on a shifted canvas.
     canvas = Image.new("L", (box.right, box.height))
     pen, points = ImageDraw.Draw(canvas), (ring - (0, box.top)).ravel().tolist()
     if kind in _POLYGONS:
@@ -118,7 +122,7 @@ def _draw(kind: str, ring: Ring, frame: Box) -> Mask:
     return Mask(np.asarray(canvas)[:, box.left :], box.left, box.top)
 
 
-def _patch(shape: _Shape, ring: Ring, drawing: Drawing, path: Path) -> Drawable:
+def _mask_patch(shape: _Shape, ring: Ring, drawing: Drawing, path: Path) -> Drawable:
     if not shape.mask:
         raise ValueError(f"the mask shape {shape.label!r} has no mask")
     png = base64.b64decode(shape.mask)
@@ -128,7 +132,7 @@ def _patch(shape: _Shape, ring: Ring, drawing: Drawing, path: Path) -> Drawable:
 
 
 def _place(png: bytes, ring: Ring, frame: Box, path: Path) -> Mask:
-    """It is never rescaled. One that was dragged to a fraction keeps its own size."""
+    """Places an embedded mask at its own size, even if its corners have fractions."""
     with open_image(path, png) as patch:
         pixels = np.asarray(patch)
     if pixels.ndim != 2:

@@ -1,4 +1,4 @@
-"""What every format reads into, and writes from."""
+"""The types that every annotation format reads into and writes from."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -11,7 +11,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
 
 Pictured = Path | Box | None
-"""An image's file or, where that is missing, perhaps its size."""
+"""An image's file. If that is missing, its size, or None if that is unknown too."""
 
 
 class Shape(NamedTuple):
@@ -39,10 +39,10 @@ class ImageLabels:
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    """One image that a file speaks of. Nothing is drawn before `read` is given the image."""
+    """One image that a file lists. Nothing is drawn until `read` is called with the image."""
 
     file: Path
-    name: str  # as the file lists it or, where each image has a file, that file's own
+    name: str  # the image's name in the file, or the file's name if it has only this image
     read: Callable[[Pictured], ImageLabels]
     link: Callable[[], str] = str  # a path that the file gives, asked for only if `name` fails
 
@@ -61,7 +61,7 @@ class Writer(ABC):
     """Writes the labels of one folder, whose pictures the caller puts in `PICTURES`."""
 
     PICTURES = "images"
-    PARTS: tuple[str, ...] = ()  # whatever else it makes there, the labels last
+    PARTS: tuple[str, ...] = ()  # the other files and folders that it writes, with the labels last
     FLATTENS = False  # objects cannot overlap, so only their union is exact
     LOSSY = False
 
@@ -71,7 +71,7 @@ class Writer(ABC):
 
     @abstractmethod
     def add(self, picture: PurePosixPath, labels: ImageLabels) -> Path:
-        """Returns the file that holds the labels, once `finish` has been called."""
+        """Adds an image. Returns the file that will hold its labels after `finish`."""
 
     def finish(self) -> None:  # noqa: B027 (a format with a file for each image has nothing to do)
         pass
@@ -82,11 +82,11 @@ class Writer(ABC):
         return self.classes.index(class_name)
 
 
-def storable(text: str) -> str:
-    """JSON and YAML can escape half of a character, which UTF-8 cannot hold."""
+def storable_text(text: str) -> str:
+    """The text without lone surrogates, which JSON can escape but UTF-8 cannot hold."""
     return text.encode(errors="replace").decode()
 
 
-def tidy(class_name: str) -> str:
-    """Stray or unusual spaces must not make two classes of one."""
-    return " ".join(storable(class_name).replace("\0", "").split()) or "unnamed"
+def clean_class_name(class_name: str) -> str:
+    """The name with its spaces normalised, so that they cannot make two classes of one."""
+    return " ".join(storable_text(class_name).replace("\0", "").split()) or "unnamed"

@@ -48,13 +48,13 @@ def look_like_masks(files: Sequence[Path]) -> bool:
 
 
 def read(files: list[Path]) -> Listing:
-    classes = _class_names(_twin(files[0], CLASSES) or files[0])[1:]
+    classes = _class_names(_companion_file(files[0], CLASSES) or files[0])[1:]
     return Listing([Entry(file, file.name, partial(_labels, file)) for file in files], classes)
 
 
 def labelled_objects(path: Path, file: mask_png.MaskFile) -> list[Mask] | None:
-    """The objects as the mask's values or an instance map beside it label them, if they do."""
-    if not (file.has_labels or _instance_map(path)):
+    """The objects that the mask's values or an instance map give. None if neither does."""
+    if not (file.has_labels or _find_instance_map(path)):
         return None
     return [shape.mask for shape in _draw(path, file, None).shapes]
 
@@ -66,27 +66,31 @@ def _labels(path: Path, image: Pictured) -> ImageLabels:
 def _draw(path: Path, file: mask_png.MaskFile, image: Pictured) -> ImageLabels:
     with naming_file(path):
         drawing = Drawing(image, file.frame.width, file.frame.height, as_stored=False)
-        drawing.remarks.extend(filter(None, [file.doubt, file.softness]))
-        instances, classes, whole = _instance_map(path), _twin(path, CLASSES), file.mask
+        drawing.remarks.extend(filter(None, [file.doubt, file.threshold_note]))
+        instances, classes, whole = (
+            _find_instance_map(path),
+            _companion_file(path, CLASSES),
+            file.mask,
+        )
         if file.has_labels and (numbers := mask_png.read_labels(path)) is not None:
             if _VOC_CLASSES in path.parts or _class_names(path):
                 classes = path
             # One colour on black is a binary mask, in which it may stand for several people.
-            elif _is_of_objects(path) or np.count_nonzero(np.unique(numbers)) > 1:
+            elif _is_instance_map(path) or np.count_nonzero(np.unique(numbers)) > 1:
                 instances = instances or path
             if numbers.dtype == np.uint8 and (void := Mask(numbers == _VOID)):
                 drawing.skipped["regions to ignore"] += 1
                 whole -= void
-        for kind, area in _numbered(classes, whole, file.frame):
+        for kind, area in _labelled_parts(classes, whole, file.frame):
             name = _class_name(classes, kind, area) if classes and kind else _ONLY_CLASS
-            for number, mask in _numbered(instances, area, file.frame):
-                for part in [mask] if number else _people(mask, drawing):
+            for number, mask in _labelled_parts(instances, area, file.frame):
+                for part in [mask] if number else _separate_objects(mask, drawing):
                     drawing.reserve(part.box.area)
                     drawing.add(name, part, number or None)
         return drawing.labels()
 
 
-def _numbered(path: Path | None, area: Mask, frame: Box) -> Iterator[tuple[int, Mask]]:
+def _labelled_parts(path: Path | None, area: Mask, frame: Box) -> Iterator[tuple[int, Mask]]:
     """The parts of `area` by their number in a label image. Those with none have 0."""
     if path and area:
         numbers = mask_png.read_labels(path, certain=True)
@@ -102,26 +106,26 @@ def _numbered(path: Path | None, area: Mask, frame: Box) -> Iterator[tuple[int, 
         yield 0, area
 
 
-def _people(mask: Mask, drawing: Drawing) -> list[Mask]:
+def _separate_objects(mask: Mask, drawing: Drawing) -> list[Mask]:
     if not 1 < len(Objects.of(mask).areas) <= _MOST_OBJECTS:
         return [mask]
     drawing.remarks.append("Does not tell objects apart, so pieces that lie close together are one")
     return split_objects(mask)
 
 
-def _instance_map(mask: Path) -> Path | None:
-    return _twin(mask, INSTANCES) or _twin(mask, _VOC_INSTANCES)
+def _find_instance_map(mask: Path) -> Path | None:
+    return _companion_file(mask, INSTANCES) or _companion_file(mask, _VOC_INSTANCES)
 
 
-def _is_of_objects(file: Path) -> bool:
+def _is_instance_map(file: Path) -> bool:
     return any(word in fold(file.parent.name) for word in ("instance", "object"))
 
 
-def _twin(mask: Path, folder: str) -> Path | None:
-    """The same file in a folder beside `GT`."""
+def _companion_file(mask: Path, folder: str) -> Path | None:
+    """The file of the same name in another folder beside `GT`, if there is one."""
     masks = next((each for each in mask.parents if fold(each.name) in MASK_FOLDERS), None)
-    twin = masks and masks.with_name(folder) / mask.relative_to(masks).with_suffix(".png")
-    return twin if twin and twin.is_file() else None
+    companion = masks and masks.with_name(folder) / mask.relative_to(masks).with_suffix(".png")
+    return companion if companion and companion.is_file() else None
 
 
 def _class_name(file: Path, number: int, area: Mask) -> str:
@@ -136,10 +140,10 @@ def _class_name(file: Path, number: int, area: Mask) -> str:
 
 
 def _class_names(file: Path) -> list[str]:
-    """By the number in the image, so the first is the background."""
+    """The class names by their number in the image. The first is the background."""
     folder = next((each for each in file.parents if each.name == CLASSES), None)
     path = class_list.find(folder / file.name if folder else file, _CLASS_FILES)
-    names = class_list.read(path) if path and not _is_of_objects(file) else []
+    names = class_list.read(path) if path and not _is_instance_map(file) else []
     return [name for name in names if name != "__ignore__"]
 
 
@@ -163,7 +167,7 @@ class PngWriter(Writer):
             CLASSES: [self.number_of(shape.class_name) + 1 for shape in labels.shapes],
         }
         for folder in numberings.keys() & self._extras:
-            write_output(self.root / folder / name, _painted(labels, numberings[folder]))
+            write_output(self.root / folder / name, _label_image(labels, numberings[folder]))
         return self.root / MASKS / name
 
     def finish(self) -> None:
@@ -173,7 +177,7 @@ class PngWriter(Writer):
 
 
 def _edge(mask: Mask, frame: Box) -> Mask:
-    """The pixels on both sides of the outline, since a thinner line is lost when nets shrink it."""
+    """The pixels on both sides of the outline. A thinner line is lost in scaling down."""
     if not mask:
         return mask
     box, cross = mask.box.grown(1, frame), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
@@ -181,11 +185,12 @@ def _edge(mask: Mask, frame: Box) -> Mask:
     return Mask(outline, box.left, box.top)
 
 
-def _painted(labels: ImageLabels, numbers: Sequence[int]) -> bytes:
-    """With Pascal VOC's palette or, past its reach, in 16 bits. The smaller object is on top."""
+def _label_image(labels: ImageLabels, numbers: Sequence[int]) -> bytes:
+    """A PNG of the objects' numbers: with Pascal VOC's palette, or else in 16 bits."""
     fits = max(numbers, default=0) < _VOID
     canvas = np.zeros((labels.frame.height, labels.frame.width), np.uint8 if fits else np.uint16)
     layers = zip(numbers, labels.shapes, strict=True)
+    # The smaller object is painted on top.
     for number, (_, mask) in sorted(layers, key=lambda layer: -layer[1].mask.area):
         canvas[mask.box.slices][mask.pixels] = number
     image = Image.fromarray(canvas)

@@ -21,14 +21,14 @@ from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
 from skyloupe.formats.documents import read_yaml
 
-# A class and four fractions, which no line of a tracker's pixels looks like.
+# A class and four fractions, which a tracker's file of pixel boxes never has.
 SIGNATURE = re.compile(rb'(?m)^\W{0,9}\d+(\.0*)?([ \t,;|"]+-?[01]?[.,]\d+(e-?\d+)?){4}')
 SETTINGS = "data.yaml"
 
 LABELS = "labels"
 _MAX_BYTES = 100_000_000
 _CLASS_FILES = SETTINGS, "dataset.yaml", "data.yml", "classes.txt", "obj.names"
-_NUDGE = 0.01  # px, or rounding in the text could turn 900 into 899
+_EPSILON = 0.01  # px, or rounding in the text could turn 900 into 899
 _OVERHANG = 0.5
 
 
@@ -71,7 +71,7 @@ def _labels(path: Path, classes: _Classes, image: Pictured) -> ImageLabels:
 
 
 def _numbers(line: str) -> list[float]:
-    """Where something else separates the numbers, a comma is decimal."""
+    """The numbers on a line. A comma is a decimal mark if something else separates them."""
     cells = re.findall(r'[^\s;|"]+', line.partition("#")[0])
     if len(cells) < 5:
         cells = re.findall(r'[^\s,"]+', " ".join(cells))
@@ -100,10 +100,13 @@ def _add(drawing: Drawing, classes: _Classes, values: list[float]) -> None:
 
 
 def fill(ring: Ring, frame: Box) -> Mask:
-    """As training loaders do: truncated, and filled by OpenCV with the outline."""
+    """Fills a polygon as YOLO's loaders do: with OpenCV, from truncated corners."""
     if (box := frame.around(ring.tolist(), 2)) is None:
         return Mask()
-    canvas, corners = np.zeros((box.height, box.width), np.uint8), (ring + _NUDGE).astype(np.int32)
+    canvas, corners = (
+        np.zeros((box.height, box.width), np.uint8),
+        (ring + _EPSILON).astype(np.int32),
+    )
     cv2.fillPoly(canvas, [corners], (1,), offset=(-box.left, -box.top))
     return Mask(canvas, box.left, box.top)
 
@@ -126,7 +129,7 @@ class YoloWriter(Writer):
 
 
 def describe(root: Path, classes: Sequence[str], folders: dict[str, str]) -> None:
-    """With no `path`, the folders are relative to the file, wherever it is moved."""
+    """Writes `data.yaml`. It has no `path`, so the folders are relative to the file."""
     settings = yaml.safe_dump({**folders, "names": dict(enumerate(classes))}, sort_keys=False)
     warning = "# Lossy: an object is one ring, so its pieces are joined by lines of pixels.\n"
     if "val" not in folders:
@@ -135,7 +138,7 @@ def describe(root: Path, classes: Sequence[str], folders: dict[str, str]) -> Non
 
 
 def _one_ring(mask: Mask) -> Ring:
-    """Each piece and hole hangs on the ring by a bridge, there and back, where they are nearest."""
+    """A mask as one outline, with lines that join each piece and hole at the nearest point."""
     offset = mask.box.left, mask.box.top
     contours, _ = cv2.findContours(
         mask.pixels.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE, offset=offset

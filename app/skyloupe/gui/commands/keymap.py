@@ -8,11 +8,11 @@ from PySide6.QtGui import QKeySequence
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.commands.catalogue import COMMANDS
 
-_HELD = "V"  # hides the overlays for as long as it is down, so it cannot be a shortcut
+_RESERVED = "V"  # hides the overlays for as long as it is down, so it cannot be a shortcut
 
 
 class Keymap:
-    """No key ever has two meanings, since Qt would then obey neither."""
+    """The keys of each command. No key has two commands, since Qt would then run neither."""
 
     def __init__(self) -> None:
         self._keys: dict[str, list[str]] = {}
@@ -26,17 +26,19 @@ class Keymap:
         return {name: keys for name, keys in self._keys.items() if keys != _defaults(name)}
 
     def load(self, changed: Mapping[str, Sequence[str]]) -> Self:
-        """The user's choice wins over a default that a later release gives to the same key."""
+        """Loads the defaults and then the user's changes, which win if a key is in both."""
         self._keys = {name: _defaults(name) for name in COMMANDS}
         for name in filter(COMMANDS.__contains__, changed):
-            self.assign(name, [key for key in changed[name] if _spelled(key) not in ("", _HELD)])
+            self.assign(
+                name, [key for key in changed[name] if _normalised(key) not in ("", _RESERVED)]
+            )
         return self
 
     def assign(self, name: str, keys: Sequence[str]) -> list[str]:
-        """Returns the commands that have lost a key to this one."""
-        wanted = list(dict.fromkeys(map(_spelled, keys)))
-        if _HELD in wanted:
-            raise SkyloupeError(f"{_HELD} is kept for hiding the overlays. Choose another key.")
+        """Sets a command's keys. Returns the commands that have lost a key to it."""
+        wanted = list(dict.fromkeys(map(_normalised, keys)))
+        if _RESERVED in wanted:
+            raise SkyloupeError(f"{_RESERVED} is kept for hiding the overlays. Choose another key.")
         losers = [x for x, held in self._keys.items() if x != name and set(held) & set(wanted)]
         for loser in losers:
             self._keys[loser] = [key for key in self._keys[loser] if key not in wanted]
@@ -47,7 +49,7 @@ class Keymap:
         return " or ".join(self._shown(name))
 
     def first(self, name: str) -> str:
-        """For a hint. A command with no key goes by its name."""
+        """A command's first key, for a hint, or its name if it has no key."""
         return next(iter(self._shown(name)), f"“{COMMANDS[name].text.rstrip('…')}”")
 
     def _shown(self, name: str) -> list[str]:
@@ -57,10 +59,10 @@ class Keymap:
 
 
 def _defaults(name: str) -> list[str]:
-    return [_spelled(key) for key in COMMANDS[name].keys]
+    return [_normalised(key) for key in COMMANDS[name].keys]
 
 
-def _spelled(key: str) -> str:
+def _normalised(key: str) -> str:
     return QKeySequence(key).toString()
 
 
@@ -68,7 +70,7 @@ KEYMAP = Keymap()
 
 
 def with_keys(hint: str) -> str:
-    """Puts a command's key for each `{name}`. Not for text that the user wrote."""
+    """Replaces each `{name}` with that command's key. Never pass text that a user wrote."""
     return hint.format_map(_FirstKeys())
 
 

@@ -16,7 +16,7 @@ _HINT = "Click a command, and then press its new key."
 
 
 class ShortcutEditor(QDialog):
-    """Works on a copy of the keymap, so that Cancel changes nothing."""
+    """Edits a copy of the keymap, so that Cancel changes nothing."""
 
     def __init__(self, parent: QWidget, actions: Actions) -> None:
         super().__init__(parent)

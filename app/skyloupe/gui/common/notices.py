@@ -25,7 +25,7 @@ class Notices(QWidget):
     def post(
         self, topic: str, text: str, choices: Choices | None = None, *, good: bool = False
     ) -> None:
-        """Without `choices`, the banner can simply be dismissed."""
+        """Shows a banner with a button for each choice, or else a Dismiss button."""
         if self.texts.get(topic) == text:
             return
         self.withdraw(topic)
@@ -43,7 +43,7 @@ class Notices(QWidget):
         self.texts[topic] = text
 
     def attempt(self, act: Callable[[], str | None]) -> None:
-        """Carries out a choice, and shows what it returns or what stops it."""
+        """Runs an action, and shows the message that it returns or the error that it raises."""
         self.withdraw("outcome")
         try:
             if outcome := act():

@@ -11,7 +11,7 @@ from filelock import FileLock
 from skyloupe.core.files import write_atomically
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
 
-_PLACES_KEPT = 200
+_MAX_RECENT = 200
 _LOCK_SECONDS = 1
 
 _Json = dict[str, Any]
@@ -51,7 +51,7 @@ class Preferences(msgspec.Struct, kw_only=True):
 
     def remember(self, place: RecentProject) -> None:
         others = (other for other in self.places if other.media != place.media)
-        self.places = [place, *others][:_PLACES_KEPT]
+        self.places = [place, *others][:_MAX_RECENT]
 
     def remember_store(self, media: Path, store: Path) -> None:
         if str(store) not in (known := self.stores.get(str(media), [])):
@@ -70,7 +70,7 @@ class Preferences(msgspec.Struct, kw_only=True):
 
 
 class PreferencesFile:
-    """Several windows share it, so each saves only what it has changed itself."""
+    """The file of preferences. It is shared, so each window saves only its own changes."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -78,7 +78,7 @@ class PreferencesFile:
         self._base = _as_json(self.preferences)
 
     def save(self) -> None:
-        """Also takes over the places and stores that other windows have saved."""
+        """Saves our changes, and loads the places and stores that other windows have saved."""
         with suppress(OSError):  # which includes waiting too long for the lock
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(self._path.with_suffix(".lock"), timeout=_LOCK_SECONDS):
@@ -95,7 +95,7 @@ class PreferencesFile:
         latest = list(mine["places"])[:1]
         if latest != list(base["places"])[:1] and latest and latest[0] in merged["places"]:
             merged["places"] = {latest[0]: None} | merged["places"]
-        merged["places"] = [place for (place,) in merged["places"].values()][:_PLACES_KEPT]
+        merged["places"] = [place for (place,) in merged["places"].values()][:_MAX_RECENT]
         merged["stores"] = {x: list(stores) for x, stores in merged["stores"].items() if stores}
         return msgspec.convert(merged, Preferences)
 
@@ -104,7 +104,7 @@ class PreferencesFile:
             stored = json.loads(self._path.read_bytes())
             preferences = msgspec.convert(stored, Preferences)
         except (OSError, ValueError, RecursionError, msgspec.ValidationError):
-            return None  # none of the user's work is here
+            return None  # the defaults will do, since this file holds no annotations
         if "stores" not in stored:  # version 0.1 kept one with each place
             pairs = [(place.media, place.store) for place in preferences.places]
             pairs += [(x, y) for x, z in preferences.folders.items() for y in z.get("store", ())]
@@ -115,7 +115,7 @@ class PreferencesFile:
 
 
 def _as_json(preferences: Preferences) -> _Json:
-    """With the lists that merge entry by entry turned into tables."""
+    """The preferences as JSON, with the lists that merge by entry turned into dicts."""
     data: _Json = json.loads(json.dumps(msgspec.to_builtins(preferences)))
     data["places"] = {place["media"]: [place] for place in data["places"]}  # each as one value
     data["stores"] = {x: dict.fromkeys(stores, True) for x, stores in data["stores"].items()}
@@ -123,7 +123,7 @@ def _as_json(preferences: Preferences) -> _Json:
 
 
 def _merge(base: _Json, mine: _Json, theirs: _Json) -> _Json:
-    """Theirs, with what differs between `base` and mine."""
+    """A three-way merge: `theirs`, with the changes from `base` to `mine` applied."""
     merged = {key: value for key, value in theirs.items() if key in mine or key not in base}
     for key, value in mine.items():
         if isinstance(value, dict) and key in theirs:

@@ -1,4 +1,4 @@
-"""Work behind a progress dialog, whose outcome is a notice."""
+"""Runs background work with a progress dialog, and shows its errors as notices."""
 
 from collections.abc import Callable
 from typing import TypeVar

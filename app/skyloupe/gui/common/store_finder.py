@@ -29,7 +29,7 @@ class StoreFinder:
     def chooser(
         self, path: Path, given: Path | None
     ) -> Callable[[], tuple[Path | None, list[str]]]:
-        """`choose_store`, to be run in the background, with the stores that any window knows."""
+        """A call of `choose_store` for the background, with all the known stores."""
         self._notices.withdraw(_TOPIC)
         self._file.save()  # which also reads what other windows have saved
         known = {
@@ -39,7 +39,7 @@ class StoreFinder:
         return partial(choose_store, path, given, known)
 
     def remember(self, store: Store) -> None:
-        """As soon as it holds work, and again whenever it or its media have moved."""
+        """Records a store once it holds work, and again when it or its media have moved."""
         now = store.media, store.folder
         if (before := self._seen.get(store)) == now or not store.exists:
             return

@@ -30,7 +30,7 @@ Index = QModelIndex | QPersistentModelIndex
 
 
 def label(text: str = "", kind: str = "", *, wrap: bool = False) -> QLabel:
-    """Plain text only: a file or class may well be called `<b>`."""
+    """A label of plain text, since a file or a class may be called `<b>`."""
     widget = QLabel(text)
     widget.setTextFormat(Qt.TextFormat.PlainText)
     widget.setProperty("kind", kind)
@@ -47,7 +47,7 @@ def as_menu_text(text: str) -> str:
 
 
 def button(text: str, on_click: Callable[[], object], kind: str = "") -> QPushButton:
-    """Takes no focus, so the keys stay with the canvas."""
+    """A button that takes no focus, so the keys stay with the canvas."""
     widget = QPushButton(text)
     widget.setProperty("kind", kind)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -78,7 +78,7 @@ def tool_button(action: QAction | None = None, *, text_below: bool = False) -> Q
 
 
 def menu_button(text: str, fill: Callable[[QMenu], object]) -> QToolButton:
-    """Its menu is filled afresh each time it opens."""
+    """A button whose menu is filled again each time it opens."""
     widget = tool_button()
     menu = QMenu(widget)
 
@@ -100,7 +100,7 @@ def tool_bar() -> QToolBar:
 
 
 def choice_box(*choices: str) -> QComboBox:
-    """Takes no focus, and does not widen its panel to fit a long name."""
+    """A combo box that takes no focus, and does not widen its panel for a long name."""
     widget = QComboBox(minimumContentsLength=8)
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -115,7 +115,7 @@ def swatch(colour: str) -> QIcon:
 
 
 def untinted_icon(pixmap: QPixmap) -> QIcon:
-    """Qt would tint it in a selected row."""
+    """An icon that Qt does not tint in a selected row."""
     icon = QIcon(pixmap)
     icon.addPixmap(pixmap, QIcon.Mode.Selected)
     return icon
@@ -163,7 +163,7 @@ def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: i
 
 
 class ElidedLabel(QLabel):
-    """Gives way to its neighbours, rather than widening the window."""
+    """A label that shortens its text, so that it never widens the window."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -177,7 +177,7 @@ class ElidedLabel(QLabel):
 
 
 class HintedList(QListView):
-    """Says what to do next while it is empty."""
+    """A list that shows a hint while it is empty."""
 
     def __init__(self, hint: str) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, listed
 from skyloupe.features.datasets.counts import ImageCounts, count_images
 from skyloupe.features.datasets.export.export import export_dataset
-from skyloupe.features.datasets.export.importing import adopt, import_into
+from skyloupe.features.datasets.export.importing import copy_linked, import_into
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.splits import presentation as split_presentation
 from skyloupe.features.datasets.splits.splitting import (
@@ -62,17 +62,19 @@ class DatasetCommands(QObject):
         self._handlers: dict[str, Callable[[Project], object]] = {
             "import_folder": self._import_folder,
             "import_file": self._import_file,
-            "adopt": lambda project: self._import(partial(adopt, project)),
+            "adopt": lambda project: self._import(partial(copy_linked, project)),
             "split": self._split,
             "check_split": self._check_split,
             "card": self._save_card,
             "export": self._export,
         }
-        actions.connect({name: partial(self._once_saved, x) for name, x in self._handlers.items()})
+        actions.connect(
+            {name: partial(self._save_and_run, x) for name, x in self._handlers.items()}
+        )
         actions["statistics"].toggled.connect(self._show_panel)
         editor.project_changed.connect(self._follow_project)
         editor.edited.connect(partial(notices.withdraw, "inherited"))
-        editor.loaded.connect(self._tell_of_skipped)
+        editor.loaded.connect(self._report_skipped)
         self._follow_project()
 
     def close(self) -> None:
@@ -81,13 +83,13 @@ class DatasetCommands(QObject):
 
     def _follow_project(self) -> None:
         project = self._editor.project
-        sighted = project and project.annotator != VERIFIED and not project.blind_audit
-        self._actions.enable(**dict.fromkeys((*self._handlers, "statistics"), sighted))
-        if not sighted:
+        is_allowed = project and project.annotator != VERIFIED and not project.blind_audit
+        self._actions.enable(**dict.fromkeys((*self._handlers, "statistics"), is_allowed))
+        if not is_allowed:
             self._actions["statistics"].setChecked(False)
-        inherits = project and sighted and project.is_linked_annotator
-        self._actions.enable(adopt=inherits)
-        if not inherits:
+        is_linked = project and is_allowed and project.is_linked_annotator
+        self._actions.enable(adopt=is_linked)
+        if not is_linked:
             self._notices.withdraw("inherited")
         elif project and project.inherited and project is not self._announced:
             self._announced = project
@@ -102,7 +104,7 @@ class DatasetCommands(QObject):
             }
             self._notices.post("inherited", text, choices, good=True)
 
-    def _tell_of_skipped(self) -> None:
+    def _report_skipped(self) -> None:
         editor = self._editor
         if editor.project and editor.document and not editor.document.problem:
             skipped = editor.project.linked_item(editor.document.item).skipped
@@ -118,8 +120,8 @@ class DatasetCommands(QObject):
         if shown:
             self.panel_shown.emit()
 
-    def _once_saved(self, handler: Callable[[Project], object]) -> None:
-        """All of this works from the files."""
+    def _save_and_run(self, handler: Callable[[Project], object]) -> None:
+        """Saves all edits and then runs a command, since the commands read the files."""
         if project := self._editor.project:
             self._editor.leaving.emit()
             project.save_all()
@@ -156,7 +158,7 @@ class DatasetCommands(QObject):
         has_split = any(split_of(item, each.attributes) for item, each in summaries.items())
         dialog = SplitDialog(self._parent, used, has_split)
         if dialog.exec():
-            work = partial(_split_and_save, project, dialog.plan)
+            work = partial(_split_and_save, project, dialog.config)
             self._saver.run("Splitting…", work, self._show_split)
         dialog.deleteLater()
 
@@ -168,7 +170,7 @@ class DatasetCommands(QObject):
         )
 
     def _show_split(self, split: SplitResult) -> None:
-        if split.plan:
+        if split.config:
             self._editor.reload()
         self._actions["statistics"].setChecked(True)
         self._panel.show_split(split)
@@ -217,7 +219,7 @@ class DatasetCommands(QObject):
         dialog.deleteLater()
 
 
-def _split_and_save(project: Project, plan: SplitConfig, on_progress: OnProgress) -> SplitResult:
-    split = draw_split(dataset_of(project), plan, on_progress)
+def _split_and_save(project: Project, config: SplitConfig, on_progress: OnProgress) -> SplitResult:
+    split = draw_split(dataset_of(project), config, on_progress)
     save_split(split, project.store)  # with no way to cancel, since half of a new split would leak
     return split

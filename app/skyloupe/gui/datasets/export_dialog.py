@@ -18,18 +18,17 @@ from skyloupe.core.wording import counted
 from skyloupe.features.datasets.counts import ImageCounts
 from skyloupe.features.datasets.export.layout import TILE_SIDES, Layout
 from skyloupe.features.datasets.export.staging import occupied
-from skyloupe.formats.annotations.catalogue import FormatName
+from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
 from skyloupe.gui.common.dialogs import confirm_buttons
 from skyloupe.gui.common.widgets import STRETCH, browse_button, column, label, row
 
-_FORMATS = {
-    "PNG: Imgs and GT, as in CPD-UAV": FormatName.PNG,
-    "COCO": FormatName.COCO,
-    "CVAT XML": FormatName.CVAT,
-    "ISAT": FormatName.ISAT,
-    "LabelMe and X-AnyLabeling": FormatName.LABELME,
-    "YOLO segmentation (lossy)": FormatName.YOLO,
+_LONG_TITLES = {
+    FormatName.PNG: "PNG: Imgs and GT, as in CPD-UAV",
+    FormatName.CVAT: "CVAT XML",
+    FormatName.LABELME: "LabelMe and X-AnyLabeling",
+    FormatName.YOLO: "YOLO segmentation (lossy)",
 }
+_FORMATS = {_LONG_TITLES.get(kind, x.title): kind for kind, x in FORMATS.items() if x.writer}
 
 
 class ExportDialog(QDialog):

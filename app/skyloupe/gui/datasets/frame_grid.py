@@ -56,7 +56,7 @@ class SampleModel(QAbstractListModel):
 
 
 class FrameGrid(HintedList):
-    """A click or Space ticks or unticks. The arrow keys and a right click only look."""
+    """The thumbnails. A click or Space ticks one; arrow keys and a right click preview it."""
 
     def __init__(self) -> None:
         super().__init__("Choose a video. Its frames appear here, with the good ones ticked.")

@@ -1,4 +1,4 @@
-"""One frame of the sheet, large enough to judge."""
+"""A large preview of one frame of the grid."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -25,12 +25,12 @@ class FramePreview(QWidget):
         super().__init__()
         self.image = QImage()
         self._job = LatestJob(self)
-        self._video: Video | None = None  # its own, so that looking does not hold up the sheet
+        self._video: Video | None = None  # its own, so that a preview does not delay the grid
         self.setMinimumSize(240, 160)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_frame(self, video: Path, index: int, thumbnail: bytes) -> None:
-        """The thumbnail stands in until the frame is decoded."""
+        """Shows the thumbnail at once, and the full frame once it is decoded."""
         self._show(QImage.fromData(thumbnail))
         side = round(max(self.width(), self.height()) * self.devicePixelRatioF())
         self._job.submit(lambda _: self._read(video, index, side), self._show)
@@ -54,7 +54,7 @@ class FramePreview(QWidget):
         self.update()
 
     def _read(self, path: Path, index: int, side: int) -> QImage:
-        """Runs in the background. The sheet says why a frame cannot be read."""
+        """Decodes a frame in the background. It is empty on an error, which the grid shows."""
         with suppress(SkyloupeError):
             if not (self._video and self._video.path == path):
                 self._close_video()

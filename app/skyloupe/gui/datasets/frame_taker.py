@@ -1,4 +1,4 @@
-"""The window's way to the frames dialog, which is built only when it is first wanted."""
+"""Opens the frames dialog, which is built only when it is first needed."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +14,7 @@ class FrameExtractor:
         self.dialog: FramesDialog | None = None
 
     def show(self) -> None:
-        """It is not modal, so annotating can go on while a long video is screened."""
+        """Shows the dialog. It is not modal, so the user can annotate during screening."""
         if self.dialog is None:
             self.dialog = FramesDialog(self._parent)
             self.dialog.saved.connect(self._open_folder)

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
-from skyloupe.features.datasets.frames.extraction import FrameFiles, InTheWayError, save_frames
+from skyloupe.features.datasets.frames.extraction import FrameWriter, NameClashError, save_frames
 from skyloupe.features.datasets.frames.screening import (
     DEFAULT_EVERY,
     FrameInterval,
@@ -55,8 +55,8 @@ class FramesDialog(QDialog):
         self.unit, self.folder = QComboBox(), QLineEdit()
         self.unit.addItems(["frames", "seconds"])
         self.png, self.replace = QCheckBox("Lossless PNG"), QCheckBox("Replace what is there")
-        self.sheet, self.preview = FrameGrid(), FramePreview()
-        self._frames = self.sheet.frames
+        self.grid, self.preview = FrameGrid(), FramePreview()
+        self._frames = self.grid.frames
         self.caption, self.count, self.message = label(wrap=True), label(), label(wrap=True)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedSize(160, 6)
@@ -68,9 +68,9 @@ class FramesDialog(QDialog):
         self.amount.valueChanged.connect(self._screen)
         self.folder.textChanged.connect(self._folder_changed)
         self._frames.changed.connect(self._refresh)
-        self.sheet.selectionModel().currentChanged.connect(self._look_at)
-        self.finished.connect(self._forget)
-        self._forget()
+        self.grid.selectionModel().currentChanged.connect(self._show_preview)
+        self.finished.connect(self._reset)
+        self._reset()
 
     def shut_down(self) -> None:
         self._job.close()
@@ -81,15 +81,15 @@ class FramesDialog(QDialog):
         choose = QPushButton("Choose…", autoDefault=False)
         choose.clicked.connect(self.choose_video)
         form, browse = QFormLayout(), browse_button(self.folder, "Save frames in")
-        step = label("One frame every"), self.amount, self.unit
-        form.addRow("Video", row(self.video, choose, *step))
+        interval = label("One frame every"), self.amount, self.unit
+        form.addRow("Video", row(self.video, choose, *interval))
         form.addRow("Folder", row(self.folder, browse, self.png))
         self._settings = panel(column(form))
         tick = button("Tick all", partial(self._tick_all, True))
         untick = button("Untick all", partial(self._tick_all, False))
         self._middle = QSplitter(childrenCollapsible=False, handleWidth=6)
         self._middle.setStyleSheet("QSplitter::handle { background: none; }")
-        self._middle.addWidget(panel(column(self.sheet, row(label(_HINT, "muted"), STRETCH))))
+        self._middle.addWidget(panel(column(self.grid, row(label(_HINT, "muted"), STRETCH))))
         self._middle.addWidget(panel(column(self.preview, self.caption)))
         self._middle.setSizes([640, self.width() - 680])
         foot = row(tick, untick, self.count, self._bar, self._stop, STRETCH, self.replace, buttons)
@@ -106,7 +106,7 @@ class FramesDialog(QDialog):
             self._path = Path(file)
             self.video.setText(file)
             self._screen()
-            self.sheet.setFocus()
+            self.grid.setFocus()
 
     @staticmethod
     def _suggestion(video: Path) -> str:
@@ -126,25 +126,29 @@ class FramesDialog(QDialog):
         if not self.video.text():
             return
         path, amount, timed = self._path, self.amount.value(), self.unit.currentIndex()
-        step = FrameInterval(seconds=amount) if timed else FrameInterval(round(amount))
+        interval = FrameInterval(seconds=amount) if timed else FrameInterval(round(amount))
 
         def work(task: Task) -> None:
             with closing(open_video(path)) as video:
-                task.post(self._say, video.notice or "")
-                indices = step.indices(video)
+                task.post(self._show_message, video.notice or "")
+                indices = interval.indices(video)
                 for done, (sample, pixels) in enumerate(screen(video, indices), 1):
                     thumbnail = b"" if pixels is None else thumbnail_of(pixels)
                     task.post(self._frames.add, sample, thumbnail)
-                    task.post(self._advance, done, len(indices))
+                    task.post(self._show_progress, done, len(indices))
 
         self._start(work, self._stop_scan)
 
     def accept(self) -> None:
-        """It closes only once the frames are saved."""
+        """Saves the ticked frames, and closes only once they are saved."""
         folder = Path(self.folder.text().strip()).expanduser().absolute()
         samples = sorted(self._frames.ticked, key=lambda sample: sample.index)
-        stills = partial(
-            FrameFiles, self._path, folder, png=self.png.isChecked(), force=self.replace.isChecked()
+        writer = partial(
+            FrameWriter,
+            self._path,
+            folder,
+            png=self.png.isChecked(),
+            force=self.replace.isChecked(),
         )
 
         def finish() -> None:
@@ -152,14 +156,15 @@ class FramesDialog(QDialog):
             self.saved.emit(folder)
 
         self._start(
-            lambda task: save_frames(stills(), samples, partial(task.post, self._advance)), finish
+            lambda task: save_frames(writer(), samples, partial(task.post, self._show_progress)),
+            finish,
         )
         self._lock(True)
 
     def _start(self, work: Callable[[Task], None], on_done: Callable[[], None]) -> None:
         self.busy = True
-        self._say("")
-        self._advance(0, 0)
+        self._show_message("")
+        self._show_progress(0, 0)
         self._job.submit(work, lambda _: on_done(), self._fail)
         self._refresh()
 
@@ -173,24 +178,26 @@ class FramesDialog(QDialog):
         for part in (self._settings, self._middle):
             part.setEnabled(not locked)
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._stop_scan()
-        self._say("")
+        self._show_message("")
         self.video.clear()
         self._folder_changed()
         self._screen()
 
     def _fail(self, problem: SkyloupeError) -> None:
         self._stop_scan()
-        in_the_way = isinstance(problem, InTheWayError)
-        self.replace.setVisible(in_the_way or self.replace.isChecked())
-        self._say(f"{problem}{' Choose another folder, or replace what is there.' * in_the_way}")
+        is_clash = isinstance(problem, NameClashError)
+        self.replace.setVisible(is_clash or self.replace.isChecked())
+        self._show_message(
+            f"{problem}{' Choose another folder, or replace what is there.' * is_clash}"
+        )
 
-    def _say(self, text: str) -> None:
+    def _show_message(self, text: str) -> None:
         self.message.setText(text)
         self.message.setVisible(bool(text))
 
-    def _advance(self, done: int, total: int) -> None:
+    def _show_progress(self, done: int, total: int) -> None:
         self._bar.setMaximum(total)
         self._bar.setValue(done)
 
@@ -202,7 +209,7 @@ class FramesDialog(QDialog):
         self.replace.hide()
         self._refresh()
 
-    def _look_at(self, index: QModelIndex) -> None:
+    def _show_preview(self, index: QModelIndex) -> None:
         if index.isValid():
             sample = self._frames.samples[index.row()]
             self.preview.show_frame(self._path, sample.index, self._frames.thumbnails[index.row()])
@@ -211,8 +218,8 @@ class FramesDialog(QDialog):
 
     def _refresh(self) -> None:
         ticked, total = len(self._frames.ticked), len(self._frames.samples)
-        if total and not self.sheet.currentIndex().isValid():
-            self.sheet.setCurrentIndex(self._frames.index(0))
+        if total and not self.grid.currentIndex().isValid():
+            self.grid.setCurrentIndex(self._frames.index(0))
         self.count.setText(f"{ticked:,} of {counted(total, 'frame')} ticked" if total else "")
         self.confirm.setText(f"Save {counted(ticked, 'frame')} and annotate")
         self.confirm.setEnabled(bool(ticked and self.folder.text().strip() and not self.busy))

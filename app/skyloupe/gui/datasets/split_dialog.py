@@ -41,7 +41,7 @@ class SplitDialog(QDialog):
         self._show_rest()
 
     @property
-    def plan(self) -> SplitConfig:
+    def config(self) -> SplitConfig:
         return SplitConfig(
             shares=f"{self._rest}/{self.val.value()}/{self.test.value()}",
             seed=self.seed.value(),

@@ -16,7 +16,7 @@ from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.project.project_dataset import ReferenceDataset, dataset_of
 
-_SETTLE_MS = 1500  # after the last edit
+_DEBOUNCE_MS = 1500  # after the last edit
 
 
 class StatisticsPanel(QWidget):
@@ -29,8 +29,8 @@ class StatisticsPanel(QWidget):
         self.headline, self.tabs = ElidedLabel(), ResultsTabs()
         self.progress = ProgressRow("Reopen this panel")
         self.progress.setFixedWidth(220)
-        self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
-        self._settle.timeout.connect(self._measure)
+        self._debounce = QTimer(self, interval=_DEBOUNCE_MS, singleShot=True)
+        self._debounce.timeout.connect(self._measure)
         buttons = (tool_button(actions[x]) for x in ("split", "check_split", "card", "export"))
         close = tool_button()
         close.setText("Close")
@@ -41,9 +41,9 @@ class StatisticsPanel(QWidget):
         self.setLayout(column(heading, self.tabs, spacing=0))
         self.tabs.picked.connect(self._open)
         self.tabs.row_picked.connect(self._open)
-        editor.project_changed.connect(self._start_over)
-        editor.edited.connect(self._outdate)
-        editor.item_changed.connect(self._mark)
+        editor.project_changed.connect(self._reset)
+        editor.edited.connect(self._mark_stale)
+        editor.item_changed.connect(self._highlight_image)
         self.hide()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -53,15 +53,15 @@ class StatisticsPanel(QWidget):
         self._split, self._wanted_page = split, "Leaks" if split.leaks else "Balance"
         self._draw()
 
-    def _start_over(self) -> None:
+    def _reset(self) -> None:
         self.progress.stop()
         self.result, self._split, self._stale = None, None, True
         self.tabs.clear()
         self._measure()
 
-    def _outdate(self) -> None:
+    def _mark_stale(self) -> None:
         self._stale = True
-        self._settle.start()
+        self._debounce.start()
 
     def _measure(self) -> None:
         project = self._editor.project
@@ -71,15 +71,15 @@ class StatisticsPanel(QWidget):
                 self.headline.setText("Measuring…")
             self.progress.run(
                 lambda on_progress: describe(dataset_of(project), on_progress=on_progress),
-                self._take,
-                self._give_up,
+                self._show_result,
+                self._show_error,
             )
 
-    def _give_up(self, message: str) -> None:
+    def _show_error(self, message: str) -> None:
         self._stale = True
         self.headline.setText(message)
 
-    def _take(self, result: Statistics) -> None:
+    def _show_result(self, result: Statistics) -> None:
         self.result = result
         self._draw()
 
@@ -99,12 +99,12 @@ class StatisticsPanel(QWidget):
             sentences.append(with_keys("Finish an image ({finish}) to see the plots."))
         self.headline.setText(" ".join(sentences))
         self.headline.setToolTip(as_tooltip("\n".join(remarks)))
-        self._mark()
+        self._highlight_image()
 
     def _open(self, image: str) -> None:
         if image and image != self._editor.item:
             self._editor.go_to(image)
 
-    def _mark(self) -> None:
+    def _highlight_image(self) -> None:
         if self.tabs.charts:
             self.tabs.charts.mark_image(self._editor.item)

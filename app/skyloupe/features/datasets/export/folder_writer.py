@@ -22,7 +22,7 @@ class _Written:
     item: str
     file: Path
     picture: Path | Box  # or its size, if it is missing
-    masks: list[MaskRecord]  # as runs, which keeps a large dataset's masks in memory
+    masks: list[MaskRecord]  # as run lengths, so that a large dataset fits in memory
 
 
 class OutputFolder:
@@ -45,7 +45,7 @@ class OutputFolder:
             self._attributes[str(picture)] = dict(part.attributes)
 
     def finish(self, on_progress: OnProgress | None) -> Counter[str]:
-        """How many pixels of each image differ, by the rule of the tool that will read them."""
+        """Writes the labels and reads them back. Returns each image's changed pixels."""
         self._writer.finish()
         attributes.write(self._writer.root, self._attributes)
         files = list(dict.fromkeys(each.file for each in self._written))

@@ -27,7 +27,7 @@ from skyloupe.project.store import SaveError, Store
 def import_into(
     project: Project, source: Path, on_progress: OnProgress | None = None
 ) -> ExportResult:
-    """As the annotator's work on the project's own images. What they have saved stays."""
+    """Imports labels as the annotator's work. Images that they have begun are not changed."""
     store = project.store
     if (dataset := find_foreign(source, images=store.media)) is None:
         raise explain_absence(source)
@@ -44,8 +44,8 @@ def import_into(
     return result
 
 
-def adopt(project: Project, on_progress: OnProgress | None = None) -> ExportResult:
-    """Copies what the project inherits. If all goes well, it no longer needs those files."""
+def copy_linked(project: Project, on_progress: OnProgress | None = None) -> ExportResult:
+    """Copies the linked annotations into the project, and unlinks them if none fails."""
     store, inherited = project.store, project.inherited
     assert inherited and store.link  # noqa: PT018
     result = _copy(inherited.dataset, inherited.items, store, store.link.annotator, on_progress)
@@ -57,7 +57,7 @@ def adopt(project: Project, on_progress: OnProgress | None = None) -> ExportResu
 def write_project(
     dataset: Dataset, root: Path, layout: Layout, annotator: str, on_progress: OnProgress | None
 ) -> ExportResult:
-    """A new project, with a copy of every image, whether or not anybody has looked at it."""
+    """Writes a new project with a copy of every image, annotated or not."""
     store = Store(root, root / STORE_FOLDER)
     store.classes = dataset.classes or store.classes
     names = layout.names(dataset.items)
@@ -73,36 +73,36 @@ def _copy(
     on_progress: OnProgress | None,
     with_pictures: Layout | None = None,
 ) -> ExportResult:
-    """`pairs` gives the dataset's name for each of the store's items."""
-    result, remarks = ExportResult(warnings=list(dataset.notices)), DatasetNotes()
-    for item, theirs in with_progress(pairs.items(), on_progress):
+    """Copies annotations into a store. `pairs` maps the store's items to the dataset's."""
+    result, notes = ExportResult(warnings=list(dataset.notices)), DatasetNotes()
+    for item, source_item in with_progress(pairs.items(), on_progress):
         try:
-            source, target = dataset.path_of(theirs), store.media / item
+            source, target = dataset.path_of(source_item), store.media / item
             if with_pictures and source.is_file():
                 copy_picture(source, target, strip_location=with_pictures.strips_location)
-            reading = dataset.read(theirs)
-            if with_pictures and reading.embedded:
-                write_atomically(target, reading.embedded)
+            loaded = dataset.read(source_item)
+            if with_pictures and loaded.embedded:
+                write_atomically(target, loaded.embedded)
                 if with_pictures.strips_location:
                     copy_picture(target, target, strip_location=True)
-            if _is_begun(store, annotator, item):
-                remarks.add(item, f"Keeps the masks that {annotator} has already")
+            if _has_work(store, annotator, item):
+                notes.add(item, f"Keeps the masks that {annotator} has already")
                 continue
-            result.changed_pixels[item] = _save(store, annotator, item, reading)
+            result.changed_pixels[item] = _save(store, annotator, item, loaded)
         except SaveError:
             raise
         except SkyloupeError as problem:
             result.failed[item] = str(problem)
             continue
-        remarks.take(item, reading)
+        notes.take(item, loaded)
         result.exported.append(item)
         if not target.is_file():
             result.missing.append(item)
-    result.close(remarks)
+    result.close(notes)
     return result
 
 
-def _is_begun(store: Store, annotator: str, item: str) -> bool:
+def _has_work(store: Store, annotator: str, item: str) -> bool:
     file = store.annotation_file(annotator, item)
     record = file.read() if file.path.exists() else None
     return record is not None and (
@@ -110,17 +110,19 @@ def _is_begun(store: Store, annotator: str, item: str) -> bool:
     )
 
 
-def _save(store: Store, annotator: str, item: str, reading: DatasetItem) -> int:
-    """Returns the pixels that differ when it is read again."""
-    annotation, image, path = reading.annotation, reading.image, store.media / item
-    file, facts = store.annotation_file(annotator, item), store.item_file(item)
+def _save(store: Store, annotator: str, item: str, loaded: DatasetItem) -> int:
+    """Saves one image's annotation. Returns how many pixels differ when it is read back."""
+    annotation, image, path = loaded.annotation, loaded.image, store.media / item
+    file, attributes_file = store.annotation_file(annotator, item), store.item_file(item)
     if image and path.is_file():
         check_unresized(path, image.frame)
         image = read_fingerprint(path)
     store.classes = list(dict.fromkeys([*store.classes, *annotation.class_names]))
     with store.writing():
         if annotation.attributes:
-            facts.write(attribute_record({**annotation.attributes, **read_attributes(facts)}))
+            attributes_file.write(
+                attribute_record({**annotation.attributes, **read_attributes(attributes_file)})
+            )
         if image is None:
             return 0
         if file.path.exists():

@@ -12,15 +12,7 @@ from skyloupe.formats.annotations.labels import Writer
 from skyloupe.formats.splits import SPLITS, split_named
 from skyloupe.media.folders import PICTURE_FOLDERS, STORE_FOLDER, fold
 
-WRITABLE = [
-    FormatName.PNG,
-    FormatName.ISAT,
-    FormatName.LABELME,
-    FormatName.COCO,
-    FormatName.CVAT,
-    FormatName.YOLO,
-    FormatName.SKYLOUPE,
-]
+WRITABLE = [*(kind for kind, each in FORMATS.items() if each.writer), FormatName.SKYLOUPE]
 TILE_SIDES = range(32, 16_385)
 
 
@@ -63,7 +55,7 @@ class Layout:
 
     @property
     def parts(self) -> list[str]:
-        """What it puts in the destination, in the order in which that appears."""
+        """The files and folders of the export, in the order in which they appear."""
         if self.to is FormatName.SKYLOUPE:
             return [Writer.PICTURES, STORE_FOLDER]
         if self.by_split:
@@ -76,7 +68,10 @@ class Layout:
         return self.writer_type(root, classes)
 
     def names(self, items: Sequence[str]) -> dict[str, PurePosixPath]:
-        """Below the folder that all the items share, so that finishing more renames nothing."""
+        """Each item's name in the export: its path below the folder that all items share.
+
+        Unfinished items count too, so that finishing more images renames nothing.
+        """
         paths = {item: PurePosixPath(item) for item in items}
         # YOLO's loaders find the labels by replacing the last `images` in a picture's path.
         if self.by_split or self.to is FormatName.YOLO:
@@ -90,7 +85,7 @@ class Layout:
         return [folder for folder in wanted if wanted[folder]]
 
     def _without_layout(self, path: PurePosixPath) -> PurePosixPath:
-        """Or train/Imgs/a.jpg would go to train/Imgs/train/Imgs/a.jpg."""
+        """The path without folders such as `train/Imgs`, which the export adds again."""
         folders = (x for x in path.parent.parts if fold(x) not in PICTURE_FOLDERS)
         kept = (x for x in folders if not (self.by_split and split_named(x)))
         return PurePosixPath(*kept, path.name)

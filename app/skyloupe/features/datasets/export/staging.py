@@ -1,4 +1,4 @@
-"""Writing a dataset so that it appears whole or not at all, and replaces only an earlier export."""
+"""Writing an export atomically. It replaces nothing but an earlier export."""
 
 import json
 import os
@@ -53,7 +53,7 @@ def check_destination(dataset: Dataset, destination: Path, replaced: Sequence[st
 def staged(
     destination: Path, parts: Sequence[str], *, force: bool, kind: str | None = None
 ) -> Iterator[Path]:
-    """A hidden folder to write in. Its `parts` are then moved into place, in that order."""
+    """Yields a hidden folder to write in, and then moves its `parts` into place in order."""
     with file_errors(destination, "written"):
         _replaceable(destination, parts, kind, force)
         destination.mkdir(parents=True, exist_ok=True)
@@ -73,7 +73,7 @@ def staged(
 def _replaceable(
     destination: Path, parts: Sequence[str], kind: str | None, force: bool
 ) -> list[str]:
-    """What is `occupied`, once each of its files is known to be as an export left it."""
+    """The `occupied` parts. Raises unless each file is exactly as an export left it."""
     taken, manifest = occupied(destination, parts, kind), _read_manifest(destination)
     for part in taken:
         hashes = manifest[part].files if part in manifest else {}
@@ -103,7 +103,7 @@ def _check_written(path: Path, sha256: str | None) -> None:
 
 
 def _files_in(root: Path, part: str) -> list[str]:
-    """As paths below `root`. A link to a folder counts as a file."""
+    """The files of a part, as paths below `root`. A link to a folder counts as a file."""
     path = root / part
     if path.is_symlink() or not path.is_dir():
         return [part]
@@ -112,7 +112,7 @@ def _files_in(root: Path, part: str) -> list[str]:
 
 
 def _read_manifest(destination: Path) -> Mapping[str, _Part]:
-    """Without one that can be read, nothing counts as an earlier export's."""
+    """The parts that earlier exports wrote. Empty if the manifest cannot be read."""
     try:
         manifest = read_json(destination / MANIFEST, dict[str, _Part])
     except SkyloupeError:
@@ -121,7 +121,7 @@ def _read_manifest(destination: Path) -> Mapping[str, _Part]:
 
 
 def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    """Or none, as when Windows holds one of the folders open."""
+    """Makes all the moves, or undoes them if one fails, as when Windows locks a folder."""
     with ExitStack() as undo:
         for source, target in moves:
             move(source, target)

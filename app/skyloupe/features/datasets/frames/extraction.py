@@ -1,4 +1,4 @@
-"""Writing a video's frames as images to annotate, going on from where it stopped."""
+"""Writing a video's frames as images to annotate. An interrupted run can be resumed."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -32,13 +32,13 @@ from skyloupe.media.output_guard import OutputGuard
 Outcome = Literal["written", "kept", "skipped", "failed"]
 
 
-class InTheWayError(SkyloupeError):
+class NameClashError(SkyloupeError):
     """Another video's frames have the names that these would get. Forcing replaces them."""
 
 
 @dataclass(frozen=True, slots=True)
 class ExtractedFrame:
-    """What became of one frame. "kept" means that an earlier run wrote it."""
+    """The result for one frame. "kept" means that an earlier run wrote it."""
 
     video: str
     sample: SampledFrame | None  # none if the video cannot be opened
@@ -53,8 +53,8 @@ class ExtractedFrame:
         return {"video": self.video, **about, **result}
 
 
-class FrameFiles:
-    """The files that one video's frames become. Making it refuses a folder that will not do."""
+class FrameWriter:
+    """Writes one video's frames to a folder. The constructor refuses an unsuitable folder."""
 
     def __init__(
         self, video: Path, output: Path, name: str = "", *, png: bool = False, force: bool = False
@@ -81,14 +81,14 @@ class FrameFiles:
             self._force = False  # these frames are annotated now, so they must stay as they are
         if self._others and not force:
             text = tr("{file}: already exists, and is not this frame of {video}.")
-            raise InTheWayError(text.format(file=self._others[0], video=video))
+            raise NameClashError(text.format(file=self._others[0], video=video))
 
     def _is_own(self, path: Path, origin: FrameOrigin | None) -> bool:
         index = int(path.stem.rpartition("_")[2])
         return origin is not None and (origin.digest, origin.index) == (self._digest, index)
 
     def _remove_others(self) -> None:
-        """All at once, or a shorter video's frames would end in the other's."""
+        """Removes all of another video's frames, so that the two videos do not mix."""
         with file_errors(self._folder, "written"):
             while self._others:
                 self._others.pop().unlink(missing_ok=True)
@@ -97,9 +97,9 @@ class FrameFiles:
         self._remove_others()
         png = self._png or pixels.dtype != np.uint8
         path = self._folder / f"{self.video.stem}_{sample.index:06d}.{'png' if png else 'jpg'}"
-        if (twin := path.with_suffix(".jpg" if png else ".png")).exists():
+        if (other := path.with_suffix(".jpg" if png else ".png")).exists():
             raise SkyloupeError(
-                f"{twin}: this frame is already there in another format. Choose another folder."
+                f"{other}: this frame is already there in another format. Choose another folder."
             )
         origin = FrameOrigin(self.name, sample.index, self._digest)
         if not self._force and self._is_own(path, read_origin(path)):
@@ -114,7 +114,7 @@ class FrameFiles:
 
 
 def find_videos(source: Path) -> dict[str, Path]:
-    """By the name that their frames will carry."""
+    """The videos at a path, by the name that their frames will record."""
     if not source.is_dir():
         if not source.exists():
             raise SkyloupeError(f"{source}: there is no such video or folder")
@@ -136,42 +136,42 @@ def find_videos(source: Path) -> dict[str, Path]:
     return {name: source / name for name in stems.values()}
 
 
-def take_frames(
-    stills: FrameFiles,
-    step: FrameInterval,
+def extract_frames(
+    writer: FrameWriter,
+    interval: FrameInterval,
     on_progress: OnProgress,
     on_notice: Callable[[str], object],
     *,
     skip_flagged: bool = False,
     thumbnails: bool = False,
 ) -> Iterator[ExtractedFrame]:
-    """A bad video or frame is reported in its result, and does not stop the others."""
+    """Samples and writes frames. A bad video or frame is reported, and stops nothing."""
     try:
-        video = open_video(stills.video)
+        video = open_video(writer.video)
     except SkyloupeError as problem:
-        yield ExtractedFrame(stills.name, None, "failed", problem=str(problem))
+        yield ExtractedFrame(writer.name, None, "failed", problem=str(problem))
         return
     with closing(video):
         if video.notice:
             on_notice(video.notice)
-        indices = step.indices(video)
+        indices = interval.indices(video)
         for done, (sample, pixels) in enumerate(screen(video, indices), 1):
             thumbnail = thumbnail_of(pixels) if thumbnails and pixels is not None else b""
             if pixels is None:
-                yield ExtractedFrame(stills.name, sample, "failed", problem=sample.problem)
+                yield ExtractedFrame(writer.name, sample, "failed", problem=sample.problem)
             elif skip_flagged and sample.flag:
-                yield ExtractedFrame(stills.name, sample, "skipped", thumbnail=thumbnail)
+                yield ExtractedFrame(writer.name, sample, "skipped", thumbnail=thumbnail)
             else:
-                outcome, file = stills.write(sample, pixels)
-                yield ExtractedFrame(stills.name, sample, outcome, file, thumbnail=thumbnail)
+                outcome, file = writer.write(sample, pixels)
+                yield ExtractedFrame(writer.name, sample, outcome, file, thumbnail=thumbnail)
             on_progress(done, len(indices))
 
 
 def save_frames(
-    stills: FrameFiles, samples: Sequence[SampledFrame], on_progress: OnProgress
+    writer: FrameWriter, samples: Sequence[SampledFrame], on_progress: OnProgress
 ) -> None:
-    """Those that someone has picked from a sheet."""
-    with closing(open_video(stills.video)) as video:
+    """Writes the frames that the user has chosen."""
+    with closing(open_video(writer.video)) as video:
         for done, sample in enumerate(samples, 1):
-            stills.write(sample, video[sample.index])
+            writer.write(sample, video[sample.index])
             on_progress(done, len(samples))

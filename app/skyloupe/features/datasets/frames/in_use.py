@@ -1,4 +1,4 @@
-"""Whether frames that were taken from a video have since become somebody's source pictures."""
+"""Whether frames that were extracted from a video have been annotated since."""
 
 from pathlib import Path
 
@@ -10,8 +10,9 @@ _LIST_NAMES = "annotations", "instances", "_annotations"  # how COCO's and CVAT'
 
 
 def is_annotated(folder: Path, frames: list[Path]) -> bool:
-    """Any work in the project counts, since work on a renamed image is still under its old name."""
+    """Whether the folder has any work in a project, or label files for these frames."""
     store = Store.open(folder)
+    # Any work counts, since work on a renamed image is still under its old name.
     if store.annotators() or store.annotated_items(VERIFIED) or any(store.folder.glob("items/*")):
         return True
     stems = {fold(frame.stem) for frame in frames}

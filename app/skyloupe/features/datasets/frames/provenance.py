@@ -7,7 +7,7 @@ from skyloupe.media.frame_origin import read_origin
 
 
 def describe_source(path: Path) -> list[str]:
-    """Only what the file's header tells, so often nothing."""
+    """Short phrases on the video and the flight data in an image's header, if any."""
     facts = []
     if origin := read_origin(path):
         facts.append(f"index {origin.index} of {origin.video}")

@@ -1,4 +1,4 @@
-"""What became of a video's frames: in figures, as a table and as a contact sheet."""
+"""The results of extracting frames, as figures, a table and a contact sheet."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ def summary_of(results: Sequence[ExtractedFrame]) -> dict[str, int]:
     }
 
 
-def in_words(results: Sequence[ExtractedFrame]) -> str:
+def describe_results(results: Sequence[ExtractedFrame]) -> str:
     return (
         "{written:,} written, {kept:,} already there, {skipped:,} left out, {failed:,} failed. "
         "Flagged: {blurred:,} blurred, {duplicates:,} nearly the same as an earlier frame."
@@ -37,6 +37,6 @@ def table_of(results: Sequence[ExtractedFrame]) -> Table:
 
 
 def contact_sheet(results: Sequence[ExtractedFrame], source: Path) -> str:
-    """`source` is the video or the folder of videos, which a failure's message may name."""
+    """An HTML page of the frames. Paths in its messages are shortened around `source`."""
     videos, paths = groupby(results, lambda each: each.video), ShortPaths([source])
-    return fill_template("frames.html", paths, summary=in_words(results), videos=videos)
+    return fill_template("frames.html", paths, summary=describe_results(results), videos=videos)

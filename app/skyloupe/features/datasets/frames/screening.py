@@ -22,14 +22,14 @@ if TYPE_CHECKING:
 DEFAULT_EVERY = 10
 THUMBNAIL_SIDE = 160
 
-# Sharpness depends on the camera and the ground, so a frame is held against those around it.
+# Sharpness depends on the camera and the ground, so a frame is compared with its neighbours.
 _BLURRED_SHARE, _BEFORE, _AFTER = 0.5, 45, 4
 _BLURRED_ANYWHERE = 0.04
 
 
 @dataclass(frozen=True, slots=True)
 class FrameInterval:
-    """Every so many frames, or else the first frame in each span of `seconds`."""
+    """Which frames to sample: every Nth, or the first in each span of `seconds`."""
 
     every: int = DEFAULT_EVERY
     seconds: float | None = None
@@ -57,7 +57,7 @@ class SampledFrame:
 
     @property
     def flag(self) -> str:
-        """In a word; empty for a good frame."""
+        """What is wrong with the frame, in one word. Empty for a good frame."""
         if self.problem or self.blurred:
             return "damaged" if self.problem else "blurred"
         return "" if self.duplicate_of is None else "duplicate"
@@ -79,33 +79,33 @@ _Measured = tuple[SampledFrame, Pixels | None, Appearance | None]
 
 
 def open_video(path: Path) -> "Video":
-    """The caller closes it."""
+    """Opens a video with its frames rotated as a player shows them. The caller closes it."""
     from skyloupe.media.video import Video  # late, so that FFmpeg does not slow every start
 
     return Video(path, stills=True)
 
 
 def screen(video: "Video", indices: Sequence[int]) -> Iterator[tuple[SampledFrame, Pixels | None]]:
-    """Holds only a few frames at a time. A damaged one comes with no pixels."""
+    """Yields each frame with its flags, using little memory. A damaged one has no pixels."""
     kept: tuple[int, Appearance] | None = None
-    for (sample, pixels, look), usual in _with_usual_sharpness(video, indices):
-        limit = max(_BLURRED_SHARE * usual, _BLURRED_ANYWHERE)
+    for (sample, pixels, appearance), median in _with_median_sharpness(video, indices):
+        limit = max(_BLURRED_SHARE * median, _BLURRED_ANYWHERE)
         if sample.sharpness is not None and sample.sharpness < limit:
             sample = replace(sample, blurred=True)
-        elif look and kept and look.repeats(kept[1]):
+        elif appearance and kept and appearance.repeats(kept[1]):
             sample = replace(sample, duplicate_of=kept[0])
-        elif look:
-            kept = sample.index, look
+        elif appearance:
+            kept = sample.index, appearance
         yield sample, pixels
 
 
 def thumbnail_of(pixels: Pixels) -> bytes:
-    """As a JPEG, so that thousands take little memory."""
+    """A small JPEG of a frame, so that thousands take little memory."""
     small = shrunk(as_rgb(pixels), THUMBNAIL_SIDE)
     return cv2.imencode(".jpg", small[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
-def _with_usual_sharpness(
+def _with_median_sharpness(
     video: "Video", indices: Sequence[int]
 ) -> Iterator[tuple[_Measured, float]]:
     waiting: deque[_Measured] = deque()
@@ -124,5 +124,5 @@ def _measure(video: "Video", index: int) -> _Measured:
         pixels = video[index]
     except SkyloupeError as problem:
         return SampledFrame(index, seconds, problem=str(problem)), None, None
-    look = Appearance.of(as_rgb(pixels))
-    return SampledFrame(index, seconds, look.sharpness()), pixels, look
+    appearance = Appearance.of(as_rgb(pixels))
+    return SampledFrame(index, seconds, appearance.sharpness()), pixels, appearance

@@ -31,7 +31,7 @@ class Assignment:
 
 
 def assign_splits(
-    relations: LeakageGraph,
+    graph: LeakageGraph,
     shares: Mapping[str, float],
     strata: Mapping[str, Sequence[Hashable]],
     *,
@@ -39,14 +39,14 @@ def assign_splits(
     kept: Mapping[str, str] | None = None,
     on_progress: OnProgress | None = None,
 ) -> Assignment:
-    """Only the images in `strata` count towards the shares. Those in `kept` stay where they are."""
-    return _Assigner(relations, shares, strata, seed, kept or {}).run(on_progress)
+    """Gives each image a split. Only those in `strata` count, and those in `kept` stay."""
+    return _Assigner(graph, shares, strata, seed, kept or {}).run(on_progress)
 
 
 class _Assigner:
     def __init__(
         self,
-        relations: LeakageGraph,
+        graph: LeakageGraph,
         shares: Mapping[str, float],
         strata: Mapping[str, Sequence[Hashable]],
         seed: int,
@@ -56,12 +56,12 @@ class _Assigner:
         self._wanted = [name for name in shares if shares[name]]
         self._strata = {x: each for x, each in strata.items() if kept.get(x) != EXCLUDED}
         self._seed, self._kept, self._splits = seed, kept, dict(kept)
-        self._relations = relations = self._without_name_only_groups(relations)
-        self._exposure = {image: each for each in relations.exposures for image in each}
-        self._flight = {image: each for each in relations.flights.values() for image in each}
+        self._graph = graph = self._without_name_only_groups(graph)
+        self._exposure = {image: each for each in graph.exposures for image in each}
+        self._flight = {image: each for each in graph.flights.values() for image in each}
 
     def run(self, on_progress: OnProgress | None) -> Assignment:
-        groups = self._relations.groups
+        groups = self._graph.groups
         counted = [group for group in groups if self._weight(group)]
         is_new = set(self._kept.values()) <= {EXCLUDED}
         must_fill = is_new and len(self._strata) > len(self._wanted)  # fewer are no dataset yet
@@ -73,15 +73,15 @@ class _Assigner:
             self._complete(group, largest)
         leaks = self._verify(on_progress)
         if must_fill and set(self._wanted) - {self._splits[image] for image in self._strata}:
-            raise self._refusal()
+            raise self._cannot_split()
         return Assignment(self._splits, groups, leaks, was_cut)
 
-    def _without_name_only_groups(self, relations: LeakageGraph) -> LeakageGraph:
-        """A split that has already shuffled a numbered dataset grows image by image."""
-        for flight, images in relations.flights.items():
-            if relations.is_only_numbering(flight) and count_returns(self._splits_of(images)):
-                return replace(relations, shots=[replace(x, flight=None) for x in relations.shots])
-        return relations
+    def _without_name_only_groups(self, graph: LeakageGraph) -> LeakageGraph:
+        """The graph without flights, if an earlier split has shuffled a numbered dataset."""
+        for flight, images in graph.flights.items():
+            if graph.is_only_numbering(flight) and count_returns(self._splits_of(images)):
+                return replace(graph, shots=[replace(x, flight=None) for x in graph.shots])
+        return graph
 
     def _apportion(self, groups: Sequence[list[str]]) -> None:
         """Places the groups that have no split yet. A divided group counts part by part."""
@@ -105,10 +105,10 @@ class _Assigner:
         np.add.at(counts, tuple(np.transpose(cells)), 1)
         for row, chosen in enumerate(apportion(counts, self._shares, self._seed, fixed)):
             if row not in fixed:
-                self._give(parts[row], self._names[chosen])
+                self._assign(parts[row], self._names[chosen])
 
     def _to_cut(self, groups: Sequence[list[str]]) -> list[list[str]]:
-        """Any group if they are too few, or else one that is nearly all. The largest is first."""
+        """The groups to try cutting: all if they are too few, or one that is nearly all."""
         ranked, total = sorted(groups, key=self._weight, reverse=True), len(self._strata)
         if len(groups) < len(self._wanted):
             return ranked
@@ -116,27 +116,27 @@ class _Assigner:
         return ranked[:1] if total - self._weight(ranked[0]) < needed else []
 
     def _cut(self, group: list[str], groups: Sequence[list[str]]) -> bool:
-        """Whether the group could be cut. If so, the others go whole to the split they suit."""
+        """Tries to cut a group into stretches. If it can, the others go whole to one split."""
         whole = [image for other in groups if other is not group for image in other]
         shots = self._along_flight(group)
         alone, options = self._cutter(shots), []
-        for home in self._wanted if whole else self._wanted[:1]:
-            held = [self._weight(whole) * (name == home) for name in self._names]
+        for split_of_rest in self._wanted if whole else self._wanted[:1]:
+            held = [self._weight(whole) * (name == split_of_rest) for name in self._names]
             cutter = replace(alone, held=held)
-            options += [(round(cutter.error(cut), 6), cut, home) for cut in cutter.cuts()]
+            options += [(round(cutter.error(cut), 6), cut, split_of_rest) for cut in cutter.cuts()]
         if not options:
             return False
         least = min(error for error, *_ in options)
         best = [option for option in options if option[0] == least]
-        _, cut, home = best[self._seed % len(best)]
-        self._give(whole, home)
+        _, cut, split_of_rest = best[self._seed % len(best)]
+        self._assign(whole, split_of_rest)
         for shot, split in cut.splits.items():
-            self._give(shots[shot], self._names[split])
+            self._assign(shots[shot], self._names[split])
         return True
 
     def _along_flight(self, group: list[str]) -> list[list[str]]:
         """The group's shots, by their time if no flight gives them an order."""
-        times = {x.name: x.time for x in self._relations.shots if x.time and not x.flight}
+        times = {x.name: x.time for x in self._graph.shots if x.time and not x.flight}
         if all(image in times for image in group):
             group = sorted(group, key=times.__getitem__)
         shots = [self._exposure[image] for image in group if image == self._exposure[image][0]]
@@ -155,12 +155,12 @@ class _Assigner:
         """Places the group's other images. In a divided group, each goes where it leaks nothing."""
         present = self._splits_of(group)
         if len(set(present)) <= 1:
-            self._give(group, present[0] if present else default)
+            self._assign(group, present[0] if present else default)
             return
         previous = present[0]
         for image in group:
             if image not in self._splits:
-                self._give(self._exposure[image], self._safe_split(image, previous))
+                self._assign(self._exposure[image], self._safe_split(image, previous))
             if self._splits[image] != EXCLUDED:
                 previous = self._splits[image]
 
@@ -177,29 +177,29 @@ class _Assigner:
         return EXCLUDED
 
     def _verify(self, on_progress: OnProgress | None) -> list[LeakageGroup]:
-        """Looks for leaks as a check would, and leaves out what it finds.
+        """Excludes the images that leak, and returns the leaks among the kept ones.
 
         Without the excluded images, others become neighbours and are compared for the first time.
         """
-        relations = self._relations
+        graph = self._graph
         while True:
-            shots = [x for x in relations.shots if self._splits[x.name] != EXCLUDED]
-            if len(shots) < len(relations.shots):
-                relations = LeakageGraph.find(shots, on_progress)
+            shots = [x for x in graph.shots if self._splits[x.name] != EXCLUDED]
+            if len(shots) < len(graph.shots):
+                graph = LeakageGraph.find(shots, on_progress)
             splits = {shot.name: self._splits[shot.name] for shot in shots}
             sizes, leaking = Counter(splits.values()), set[str]()
-            flights = (leak.images for leak in relations.leaking_flights(splits))
-            for images in (*relations.pairs, *flights):
-                # The smallest split can least spare an image.
+            flights = (leak.images for leak in graph.leaking_flights(splits))
+            for images in (*graph.pairs, *flights):
+                # The image in the smallest split stays, since that split needs it most.
                 stays = min(images, key=lambda x: (x not in self._kept, sizes[splits[x]]))
                 leaking.update(x for x in images if splits[x] != splits[stays])
             if not (leaking := leaking - set(self._kept)):
-                return relations.leaks(splits)
+                return graph.leaks(splits)
             self._splits |= dict.fromkeys(leaking, EXCLUDED)
 
-    def _refusal(self) -> CannotSplitError:
+    def _cannot_split(self) -> CannotSplitError:
         wanted = ", ".join(self._wanted)
-        group = max(self._relations.groups, key=len)
+        group = max(self._graph.groups, key=len)
         text = tr(
             "No split was made, because it would leak. {count} images, from {first} to {last}, "
             "overlap or repeat each other so much that these splits cannot each get a view of "
@@ -210,12 +210,12 @@ class _Assigner:
             text.format(count=f"{len(group):,}", first=group[0], last=group[-1], wanted=wanted)
         )
 
-    def _give(self, images: Sequence[str], split: str) -> None:
+    def _assign(self, images: Sequence[str], split: str) -> None:
         for image in images:
             self._splits.setdefault(image, split)
 
     def _overlapping(self, images: Sequence[str]) -> set[str]:
-        return set[str]().union(*map(self._relations.overlapping, images))
+        return set[str]().union(*map(self._graph.overlapping, images))
 
     def _splits_of(self, images: Sequence[str]) -> list[str]:
         return [split for x in images if (split := self._splits.get(x, EXCLUDED)) != EXCLUDED]

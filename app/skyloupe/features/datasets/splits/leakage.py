@@ -1,4 +1,4 @@
-"""Which images would give each other away across a split."""
+"""Finding the related images that would leak between splits."""
 
 import math
 from collections import defaultdict
@@ -56,11 +56,11 @@ class LeakageGraph:
 
     @cached_property
     def exposures(self) -> list[list[str]]:
-        """The images that come from one shot, which no cut divides. Each image is in one list."""
+        """The images grouped by the exposure that they come from. No cut divides a group."""
         return self._joined(each.images for each in self._derived)
 
     def overlapping(self, image: str) -> set[str]:
-        """The images that show some of the same ground, or may do so for all that can be seen."""
+        """The images that show some of the same ground, or that probably do."""
         if found := self._graph.overlapping(image):
             return found
         # Water and sky cannot be registered, though a video's next frames show the same people.
@@ -87,7 +87,7 @@ class LeakageGraph:
         return [each for each in found if len({splits[image] for image in each.images}) > 1]
 
     def leaking_flights(self, splits: Mapping[str, str]) -> list[LeakageGroup]:
-        """The flights in several splits, but for those that were properly cut into stretches."""
+        """The flights in several splits, except those that were properly cut into stretches."""
         linked = {image for pair in self.pairs for image in pair}
         had_to_cut = len(self.groups) < len(set(splits.values()))
         leaks = []
@@ -104,7 +104,7 @@ class LeakageGraph:
         return leaks
 
     def is_only_numbering(self, flight: FlightId) -> bool:
-        """Whether all images have this name, which many datasets of unrelated images do too."""
+        """Whether a flight is only a name that all images share, as in a numbered dataset."""
         return flight.source == "name" and len(self.flights[flight]) == len(self.shots)
 
     @cached_property
@@ -122,13 +122,13 @@ class LeakageGraph:
 
     @cached_property
     def _recorded_places(self) -> dict[str, tuple[list[str], int]]:
-        """For each image whose flight is known by more than a name: the flight, and its place."""
+        """Each image's flight and its index there, unless only a name gives the flight."""
         recorded = (images for flight, images in self.flights.items() if flight.source != "name")
         return {x: (images, place) for images in recorded for place, x in enumerate(images)}
 
     @cached_property
     def _graph(self) -> OverlapGraph:
-        """A near-duplicate may be shifted a little, so a registered transform comes first."""
+        """The graph of overlaps. For a near-duplicate, a registered transform is preferred."""
         return OverlapGraph([*self.links.copies, *self.links.overlaps])
 
     def _joined(self, sets: Iterable[Sequence[str]]) -> list[list[str]]:

@@ -20,10 +20,10 @@ _Shot = tuple[str, Features]
 
 
 class OverlapSearch:
-    """Is given shots in the order in which they were taken.
+    """Finds overlaps among shots that are added in the order in which they were taken.
 
     Each is registered with its neighbours. Those that show new ground are keyframes, which are
-    also looked up by their features. That finds the strip beside this one, and a return.
+    also looked up by their features. That finds the next strip, and places seen before.
     """
 
     def __init__(self) -> None:

@@ -17,14 +17,14 @@ _MOST_LEAKS = 200
 def remarks(result: SplitResult) -> list[str]:
     counts = Counter(result.splits.values())
     sizes = ", ".join(f"{counts[split]:,} {split}" for split in result.split_names)
-    seed = f", drawn with seed {result.plan.seed}" if result.plan and result.is_new else ""
+    seed = f", drawn with seed {result.config.seed}" if result.config and result.is_new else ""
     leaking = {image for leak in result.leaks for image in leak.images}
     verdict = (
-        f"{counted(len(result.leaks), 'leak')} between sides, in {counted(len(leaking), 'image')}."
+        f"{counted(len(result.leaks), 'leak')} between splits, in {counted(len(leaking), 'image')}."
         if leaking
-        else tr("No leak was found between the sides.")
+        else tr("No leak was found between the splits.")
     )
-    advice = [tr("To mend this, split afresh.")] if leaking else []
+    advice = [tr("To fix this, split afresh.")] if leaking else []
     return [f"{sizes}{seed}.", verdict, *advice]
 
 
@@ -37,7 +37,7 @@ def balance_table(result: SplitResult) -> Table:
     for image, split in result.splits.items():
         for stratum in (("all", ""), ("scene", result.scenes[image]), ("size", image.size)):
             counts[stratum][split] += 1
-    names = {f"side {name}": name for name in result.split_names}
+    names = {f"split {name}": name for name in result.split_names}
     rows = [
         {"by": by, "value": value, **{key: found[name] for key, name in names.items()}}
         for (by, value), found in sorted(counts.items())
@@ -47,7 +47,7 @@ def balance_table(result: SplitResult) -> Table:
 
 
 def leak_table(result: SplitResult) -> Table:
-    """A leak is named by an image of its smallest side, which is the likeliest to be misplaced."""
+    """A row for each leak, named by an image in its smallest split: the likely mistake."""
     rows, splits = [], result.by_item
     for leak in result.leaks[:_MOST_LEAKS]:
         by_split = grouped((splits[item], item) for item in leak.images)
@@ -73,13 +73,13 @@ def split_report(result: SplitResult, arguments: Arguments) -> str:
         galleries={},
         method=[
             "Frames of one flight, overlapping shots, tiles of one image and near-duplicates form "
-            "a group, which stays on one side. A leak is a group on more than one.",
-            "If there are too few groups to fill the sides, one is cut into stretches, and the "
-            "shots that overlap another side are excluded.",
+            "a group, which stays in one split. A leak is a group in more than one.",
+            "If there are too few groups to fill the splits, one is cut into stretches, and the "
+            "shots that overlap another split are excluded.",
             "Shots overlap if their SIFT features agree on one shift, turn and zoom.",
             f"Images are near-duplicates if their coarse patterns correlate by {ALIKE} or more, "
             "as they are, mirrored or turned. Faint patterns must agree more closely.",
-            "Groups are shared out so that each side has its share of every scene and target size.",
+            "Groups are assigned so that each split has its share of every scene and target size.",
         ],
         details=image_table(result),
         arguments=arguments,

@@ -18,7 +18,7 @@ from skyloupe.media.tags import read_capture_time
 from skyloupe.metrics.likeness import Signature, find_copies, signature
 from skyloupe.metrics.overlap_graph import Link
 from skyloupe.metrics.registration import SIDE, Features, find_features
-from skyloupe.project.flights import FlightId, bare_path, flight_of
+from skyloupe.project.flights import FlightId, flight_of, normalised_path
 
 _CHUNK = 32  # images that are read at once
 
@@ -31,7 +31,7 @@ class Shot:
     path: Path
     flight: FlightId | None
     tile_of: str | None
-    frame: int  # in its video, if it remembers one
+    frame: int  # its index in its video, or 0
     time: datetime | None
 
     @classmethod
@@ -50,7 +50,9 @@ class Shot:
     def series(self) -> tuple[str, str]:
         """Its flight, or else its folder."""
         flight = self.flight
-        return (flight.source, flight.key) if flight else ("", str(bare_path(self.name).parent))
+        return (
+            (flight.source, flight.key) if flight else ("", str(normalised_path(self.name).parent))
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,10 +63,10 @@ class ShotLinks:
 
 
 def in_order(shots: Sequence[Shot]) -> list[Shot]:
-    """Flight by flight. Capture times play no part, so that an export has the same order."""
+    """The shots sorted by flight. Capture times are not used, since an export loses them."""
 
     def place(shot: Shot) -> tuple[object, ...]:
-        stem = str(bare_path(shot.name).with_suffix(""))
+        stem = str(normalised_path(shot.name).with_suffix(""))
         return *map(natural_order, shot.series), shot.frame, natural_order(stem)
 
     return sorted(shots, key=place)
@@ -76,10 +78,10 @@ def find_links(ordered: Sequence[Shot], on_progress: OnProgress | None) -> ShotL
     overlaps, done = [], 0
     for run in runs:
         search = OverlapSearch()
-        for shot, look in _looks(run):
-            if look:
-                signatures[shot.name] = look[0]
-                search.add(shot.name, look[1])
+        for shot, found in _described(run):
+            if found:
+                signatures[shot.name] = found[0]
+                search.add(shot.name, found[1])
             done += 1
             if on_progress:
                 on_progress(done, sum(map(len, runs)))
@@ -101,13 +103,13 @@ def _other_neighbours(ordered: Sequence[Shot]) -> list[Shot]:
     return [shot for shot, _ in groupby(shot for pair in apart for shot in pair)]
 
 
-def _looks(shots: Sequence[Shot]) -> Iterator[tuple[Shot, tuple[Signature, Features] | None]]:
+def _described(shots: Sequence[Shot]) -> Iterator[tuple[Shot, tuple[Signature, Features] | None]]:
     for start in range(0, len(shots), _CHUNK):
         chunk = shots[start : start + _CHUNK]
-        yield from zip(chunk, on_every_core(_look, chunk, None), strict=True)
+        yield from zip(chunk, on_every_core(_describe_pixels, chunk, None), strict=True)
 
 
-def _look(shot: Shot) -> tuple[Signature, Features] | None:
+def _describe_pixels(shot: Shot) -> tuple[Signature, Features] | None:
     try:
         thumbnail = read_thumbnail(shot.path, SIDE)
     except SkyloupeError:

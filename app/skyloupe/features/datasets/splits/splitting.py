@@ -22,7 +22,7 @@ from skyloupe.reports.results import ComparisonResult, Figures
 
 DEFAULT_SHARES = "80/10/10"
 
-_TOLERATED = 0.05  # between a side's share and the one asked for
+_TOLERATED = 0.05  # between a split's share and the one asked for
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,11 +31,11 @@ class SplitConfig:
     seed: int = 0
     by: str = SCENE
     by_name: bool = True  # names such as flight3_0120.jpg stand for a flight
-    afresh: bool = False  # if not, an image that has a side keeps it
+    afresh: bool = False  # if not, an image that has a split keeps it
 
     @property
     def fractions(self) -> list[float]:
-        """`80/10/10`, `0.8,0.1,0.1`, or two numbers for train and test."""
+        """The shares as fractions, from `80/10/10`, `0.8,0.1,0.1`, or train and test alone."""
         separator = r"[/:;\s%]+" if re.search(r"[/:;]", self.shares) else r"[,\s%-]+"
         try:
             numbers = [float(x.replace(",", ".")) for x in re.split(separator, self.shares) if x]
@@ -53,7 +53,7 @@ class SplitConfig:
 @dataclass(frozen=True, eq=False)
 class SplitResult(ComparisonResult):
     dataset: Dataset
-    plan: SplitConfig | None  # None where an existing split was checked
+    config: SplitConfig | None  # None where an existing split was checked
     splits: dict[ImageSurvey, str]  # `EXCLUDED` for an image that is left out
     scenes: dict[ImageSurvey, str]
     groups: dict[str, int]  # by item
@@ -78,7 +78,7 @@ class SplitResult(ComparisonResult):
             "images": len(self.splits),
             **{split: counts[split] for split in (*SPLITS, EXCLUDED)},
             "groups": len(set(self.groups.values())),
-            "seed": self.plan and self.plan.seed,
+            "seed": self.config and self.config.seed,
             "leaks": [
                 {"reason": leak.reason, "images": {item: splits[item] for item in leak.images}}
                 for leak in self.leaks
@@ -101,27 +101,27 @@ class SplitResult(ComparisonResult):
 
 
 def draw_split(
-    dataset: Dataset, plan: SplitConfig, on_progress: OnProgress | None = None
+    dataset: Dataset, config: SplitConfig, on_progress: OnProgress | None = None
 ) -> SplitResult:
-    shares = dict(zip(SPLITS, plan.fractions, strict=True))
+    shares = dict(zip(SPLITS, config.fractions, strict=True))
     images, notices = survey(dataset, on_progress)
-    scenes = scenes_of(images, plan.by)
+    scenes = scenes_of(images, config.by)
     strata = {x.item: [("scene", scenes[x]), ("size", x.size)] for x in images}
     placed = {x.item: split for x in images if (split := x.split) and split in (*SPLITS, EXCLUDED)}
-    kept = {} if plan.afresh else placed
-    relations = _relations(dataset, images, plan, notices, on_progress)
+    kept = {} if config.afresh else placed
+    graph = _leakage_graph(dataset, images, config, notices, on_progress)
     result = assign_splits(
-        relations, shares, strata, seed=plan.seed, kept=kept, on_progress=on_progress
+        graph, shares, strata, seed=config.seed, kept=kept, on_progress=on_progress
     )
     notices += _notices(result, shares, kept)
     problems = [image.problem for image in images if image.problem]
     splits = {image: result.splits[image.item] for image in images}
     groups = _numbered(result.groups)
-    return SplitResult(problems, [], notices, dataset, plan, splits, scenes, groups, result.leaks)
+    return SplitResult(problems, [], notices, dataset, config, splits, scenes, groups, result.leaks)
 
 
 def check_split(
-    dataset: Dataset, plan: SplitConfig, on_progress: OnProgress | None = None
+    dataset: Dataset, config: SplitConfig, on_progress: OnProgress | None = None
 ) -> SplitResult:
     everything, notices = survey(dataset, on_progress)
     followed = splits_of(dataset)  # by exports and training, where unmarked images may be `train`
@@ -132,17 +132,17 @@ def check_split(
             f"the attribute {SPLIT}."
         )
     if outside := len(everything) - len(splits):
-        notices.append(f"On no side, and so not checked: {outside:,} images.")
-    scenes = scenes_of(list(splits), plan.by)
-    relations = _relations(dataset, list(used), plan, notices, on_progress)
-    leaks = relations.leaks({image.item: split for image, split in used.items()})
+        notices.append(f"In no split, and so not checked: {outside:,} images.")
+    scenes = scenes_of(list(splits), config.by)
+    graph = _leakage_graph(dataset, list(used), config, notices, on_progress)
+    leaks = graph.leaks({image.item: split for image, split in used.items()})
     problems = [image.problem for image in everything if image.problem]
-    groups = _numbered(relations.groups)
+    groups = _numbered(graph.groups)
     return SplitResult(problems, [], notices, dataset, None, splits, scenes, groups, leaks)
 
 
 def save_split(result: SplitResult, store: Store, on_progress: OnProgress | None = None) -> None:
-    """As an attribute of each image, which anybody can see, filter by and change."""
+    """Saves the split as an attribute of each image, which users can see and change."""
     store.declare(attribute=SPLIT)
     changed = [(x.item, split) for x, split in result.splits.items() if x.value(SPLIT) != split]
     for item, split in with_progress(changed, on_progress):
@@ -152,22 +152,22 @@ def save_split(result: SplitResult, store: Store, on_progress: OnProgress | None
             file.write(attribute_record(others | {SPLIT: split}))
 
 
-def _relations(
+def _leakage_graph(
     dataset: Dataset,
     images: Sequence[ImageSurvey],
-    plan: SplitConfig,
+    config: SplitConfig,
     notices: list[str],
     on_progress: OnProgress | None,
 ) -> LeakageGraph:
     def read(image: ImageSurvey) -> Shot:
         path = dataset.path_of(image.item)
-        return Shot.read(image.item, path, image.attributes, by_name=plan.by_name)
+        return Shot.read(image.item, path, image.attributes, by_name=config.by_name)
 
-    relations = LeakageGraph.find(on_every_core(read, images, on_progress), on_progress)
-    if unseen := relations.links.unreadable:
+    graph = LeakageGraph.find(on_every_core(read, images, on_progress), on_progress)
+    if unseen := graph.links.unreadable:
         text = tr("Missing or unreadable, so not checked for overlaps and duplicates: {count}.")
         notices.append(text.format(count=f"{unseen:,}"))
-    return relations
+    return graph
 
 
 def _numbered(groups: Sequence[Sequence[str]]) -> dict[str, int]:
@@ -183,8 +183,8 @@ def _notices(
     largest = max(map(len, result.groups))
     if kept:
         yield tr_n(
-            "{count} image keeps the side it had, unless split afresh.",
-            "{count} images keep the side they had, unless split afresh.",
+            "{count} image keeps the split it had, unless split afresh.",
+            "{count} images keep the split they had, unless split afresh.",
             len(kept),
         ).format(count=f"{len(kept):,}")
     if result.was_cut:
@@ -192,7 +192,7 @@ def _notices(
     elif largest > 1 and not kept and error > max(1, _TOLERATED * total):
         yield tr(
             "The shares are not met, because up to {count} images of one flight or one view must "
-            "stay on one side."
+            "stay in one split."
         ).format(count=f"{largest:,}")
     if empty := [split for split, share in shares.items() if share and not counts[split]]:
         yield tr("No image is in: {splits}.").format(splits=", ".join(empty))

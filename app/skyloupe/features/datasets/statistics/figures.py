@@ -68,6 +68,6 @@ def _areas(result: Statistics) -> Chart:
 
 
 def _round_up(height: float) -> float:
-    """To five round steps."""
+    """The top of an axis that has five round steps and reaches `height`."""
     unit = 10 ** max(0, math.floor(math.log10(height / 5)))
     return float(5 * unit * next(x for x in (1, 2, 3, 4, 5, 6, 8, 10) if 5 * unit * x >= height))

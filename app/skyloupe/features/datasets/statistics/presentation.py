@@ -51,7 +51,7 @@ def tables(result: Statistics) -> list[Table]:
 def check_table(result: Statistics) -> Table:
     rows = [
         {"image": image.item, "problem": each.kind, "evidence": each.evidence}
-        for image, found in result.suspicions.items()
+        for image, found in result.suspected.items()
         for each in found
     ]
     columns = Column("image", "Image"), Column("problem", "Check"), Column("evidence", "Evidence")
@@ -92,7 +92,7 @@ def statistics_report(result: Statistics, arguments: Arguments) -> str:
 
 
 def card(result: Statistics) -> str:
-    """Markdown, to publish with the dataset. It names no annotator and no path."""
+    """The dataset card in Markdown. It is published, so it names no annotator and no path."""
     audit, summary = result.audit, result.summary()
     frames = Counter(f"{x.image.width} × {x.image.height}" for x in result.finished if x.image)
     sizes = ", ".join(f"{size} ({count:,})" for size, count in frames.most_common(5))

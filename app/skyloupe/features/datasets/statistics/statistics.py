@@ -32,12 +32,12 @@ from skyloupe.reports.results import ComparisonResult, Figures
 
 @dataclass(frozen=True, eq=False)
 class Statistics(ComparisonResult):
-    """The figures are of the finished images, which are what an export holds."""
+    """A dataset's statistics. They cover the finished images, as an export does."""
 
     dataset: Dataset
     by: str  # the attribute that stands for the scene
     scenes: dict[ImageSurvey, str]  # of every image
-    suspicions: dict[ImageSurvey, list[SuspectedMistake]]
+    suspected: dict[ImageSurvey, list[SuspectedMistake]]
     annotators: list[Figures]
     audit: Figures | None
 
@@ -50,7 +50,7 @@ class Statistics(ComparisonResult):
         return [(image, target) for image in self.finished for target in image.targets]
 
     def by_scene(self) -> dict[str, list[ImageSurvey]]:
-        """The largest first."""
+        """The finished images of each scene, with the largest scene first."""
         groups = grouped((self.scenes[image], image) for image in self.finished)
         return dict(sorted(groups.items(), key=lambda x: (-len(x[1]), natural_order(x[0]))))
 
@@ -71,7 +71,7 @@ class Statistics(ComparisonResult):
             "classes": _shares(dict(Counter(x.class_name for x in targets).most_common())),
             "splits": _shares(Counter(image.split for image in finished if image.split)),
             "annotators": self.annotators,
-            "checks": Counter(x.kind for found in self.suspicions.values() for x in found),
+            "checks": Counter(x.kind for found in self.suspected.values() for x in found),
             "audit": self.audit,
         }
 
@@ -86,7 +86,7 @@ class Statistics(ComparisonResult):
                 "height": image.image and image.image.height,
                 "size": image.size,
                 "targets": [_target_figures(target) for target in image.targets],
-                "checks": [f"{x.kind}: {x.evidence}" for x in self.suspicions[image]],
+                "checks": [f"{x.kind}: {x.evidence}" for x in self.suspected[image]],
                 "problem": image.problem,
             }
             for image, scene in self.scenes.items()
@@ -98,15 +98,15 @@ def describe(
 ) -> Statistics:
     images, notices = survey(dataset, on_progress)
     of_files = on_every_core(partial(_check_file, dataset), images, on_progress)
-    suspicions = {x: [*found, *x.suspicions] for x, found in zip(images, of_files, strict=True)}
-    _add_outliers(suspicions)
+    suspected = {x: [*found, *x.suspected] for x, found in zip(images, of_files, strict=True)}
+    _add_outliers(suspected)
     problems, scenes = [x.problem for x in images if x.problem], scenes_of(images, by)
     annotators, audit = [], None
     if isinstance(dataset, ProjectDataset):
         store = dataset.project.store
         annotators = [_progress(store, name, len(images)) for name in store.annotators()]
         audit = _latest_audit(dataset.project)
-    return Statistics(problems, [], notices, dataset, by, scenes, suspicions, annotators, audit)
+    return Statistics(problems, [], notices, dataset, by, scenes, suspected, annotators, audit)
 
 
 def _target_figures(target: Target) -> Figures:
@@ -133,9 +133,9 @@ def _check_file(dataset: Dataset, image: ImageSurvey) -> list[SuspectedMistake]:
     return []
 
 
-def _add_outliers(suspicions: dict[ImageSurvey, list[SuspectedMistake]]) -> None:
+def _add_outliers(suspected: dict[ImageSurvey, list[SuspectedMistake]]) -> None:
     by_class = defaultdict(list)
-    for image in suspicions:
+    for image in suspected:
         for number, target in enumerate(image.targets, start=1):
             by_class[target.class_name].append((image, number, target.share))
     for name, members in by_class.items():
@@ -143,7 +143,7 @@ def _add_outliers(suspicions: dict[ImageSurvey, list[SuspectedMistake]]) -> None
             image, number, _ = members[index]
             times = f"{ratio:,.0f} times" if ratio > 1 else f"1/{1 / ratio:,.0f} of"
             evidence = f"instance {number} is {times} the median {name}"
-            suspicions[image].append(SuspectedMistake("size outlier", evidence))
+            suspected[image].append(SuspectedMistake("size outlier", evidence))
 
 
 def _progress(store: Store, annotator: str, images: int) -> Figures:
@@ -164,7 +164,7 @@ def _progress(store: Store, annotator: str, images: int) -> Figures:
 
 
 def _latest_audit(project: Project) -> Figures | None:
-    """The last one that has a figure, since a new audit starts with none."""
+    """The figures of the latest audit that has any."""
     for audit in reversed(project.store.audits()[0]):
         result = score_audit(project, audit)
         if result.overall["images"] or result.overall["both_empty"]:
