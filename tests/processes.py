@@ -34,5 +34,5 @@ def skyloupe_unread(home, *words):
         subprocess.run(command, env=environment_in(home), stdout=pipe, stderr=pipe)
 
 
-def crash(_pipe):
+def crash(_server):
     os.abort()

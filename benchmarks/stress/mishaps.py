@@ -137,7 +137,7 @@ def killed_segmenter(root, chance, rounds):
         )
         assert not service.problem, service.problem
         if number < rounds:
-            service.predictor.child.process.kill()
+            service.predictor.process.kill()
             desk.keys("D")
             desk.wait_for_image()
     return desk

@@ -47,10 +47,10 @@ def test_a_native_crash_leaves_its_place(fail, tmp_path):
 def test_a_workers_crash_is_logged(fail, tmp_path):
     fail(
         "from skyloupe.workers.child import Child; from tests.processes import crash; "
-        "Child('x', crash).process.join()",
+        "Child('x').submit(crash).result()",
         PYTHONPATH=os.pathsep.join(sys.path),
     )
-    assert "in _live" in next(tmp_path.rglob("crashes.log")).read_text("utf-8")
+    assert "in crash" in next(tmp_path.rglob("crashes.log")).read_text("utf-8")
 
 
 def test_only_the_newest_logs_are_kept(fail, tmp_path):

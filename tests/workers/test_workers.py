@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.inference.workload import ModelWorkload
 from skyloupe.workers import cluster as cluster_module
 from skyloupe.workers import workload as workload_module
 from skyloupe.workers.config import Workers
@@ -182,7 +183,7 @@ def test_without_dask_the_error_says_what_to_install(run, cluster, monkeypatch):
 def test_an_unguarded_script_starts_no_process_and_loads_no_dask(inputs, tmp_path):
     (script := tmp_path / "script.py").write_text(
         "import sys, psutil, skyloupe, skyloupe.cli.main\n"
-        "skyloupe.workers.config.workers_for = lambda demand: 8\n"
+        "skyloupe.workers.config.workers_for = lambda workload: 8\n"
         "skyloupe.score_masks('maps', 'people/GT')\n"
         "skyloupe.score_tracks('lost', 'flights')\n"
         "print(psutil.Process().children(), 'dask' in sys.modules)"
@@ -208,7 +209,7 @@ def test_the_automatic_number_weighs_the_machine_and_the_job(
     monkeypatch.setattr(workload_module, "usable_cores", lambda: cores)
     monkeypatch.setattr(workload_module, "free_memory", lambda: gigabytes * 10**9)
     large = {"items": 1000, "seconds": 2000, "memory": 2 * 10**9, "threads": 4}
-    assert workers_for(Workload(**large | job)) == count
+    assert workers_for(ModelWorkload(**large | job)) == count
 
 
 def test_a_few_items_get_every_core(monkeypatch):

@@ -1,5 +1,9 @@
 class SkyloupeError(Exception):
-    """Something that the user can put right. The message names the file and the cause."""
+    """An error that the user can put right. The message names the file and the cause."""
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # Unpickling skips `__init__`, whose arguments differ from `args` in some subclasses.
+        return Exception.__new__, (type(self), *self.args), vars(self)
 
 
 class UnfinishedError(SkyloupeError):

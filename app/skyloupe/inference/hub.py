@@ -4,17 +4,26 @@ Its client is imported late, to keep it out of the window's start-up.
 """
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.inference.privacy import switch_off_telemetry
-from skyloupe.inference.sam.messages import Download, OnDownload
 
 CONFIG, TENSORS = "config.json", "model.safetensors"
 
 switch_off_telemetry()  # here, since every use of a model imports this module first
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    done_bytes: int
+    total_bytes: int
+
+
+OnDownload = Callable[[Download], None]
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import TrackerConfig
-from skyloupe.inference.hub import TENSORS, HubModel
-from skyloupe.inference.sam.messages import OnDownload
+from skyloupe.inference.hub import TENSORS, HubModel, OnDownload
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of

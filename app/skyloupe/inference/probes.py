@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
-from multiprocessing.connection import Connection
 from threading import Event, Timer
+from typing import NoReturn
 
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.workers.child import Child
+from skyloupe.workers.protocol import Reply
+from skyloupe.workers.server import Server
 from skyloupe_models import health
 
 _PATIENCE_SECONDS = 300
@@ -18,7 +20,7 @@ _PATIENCE_SECONDS = 300
 
 @dataclass(frozen=True, slots=True)
 class Probe:
-    """`run` says what it found, or raises, or from a callback calls `sys.excepthook`."""
+    """One trial. `run` returns what it found or raises; a callback may call `sys.excepthook`."""
 
     name: str
     run: Callable[[], str]
@@ -42,14 +44,14 @@ def torch_probes(device: str | None, reinstall: Callable[[str], str]) -> list[Pr
 
 
 def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | SkyloupeError]]:
-    """Each builds on those before it, so the first that fails is the last."""
+    """Yields each probe's answer, up to the first failure, since each builds on the last."""
     timer = Timer(_PATIENCE_SECONDS, (late := Event()).set)
     timer.daemon = True
     timer.start()
-    with closing(Child("doctor", _serve, probes)) as child:
+    with closing(Child("doctor")) as child:
         for probe in probes:
             try:
-                answer = child.receive("The trial failed", late)
+                answer = child.submit(_run, probe, failure="The trial failed").result(late)
             except CancelledError:
                 answer = SkyloupeError(f"No answer in {_PATIENCE_SECONDS} seconds.")
             except SkyloupeError as problem:
@@ -60,14 +62,13 @@ def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | SkyloupeE
     timer.cancel()
 
 
-def _serve(pipe: Connection, probes: Sequence[Probe]) -> None:
-    def give_up(error: BaseException) -> None:
-        pipe.send(SkyloupeError(cause_of(error)))
+def _run(server: Server, probe: Probe) -> str:
+    def give_up(error: BaseException) -> NoReturn:
+        server.reply(Reply.ERROR, SkyloupeError(cause_of(error)))
         os._exit(1)
 
     sys.excepthook = lambda _, error, __: give_up(error)
     try:
-        for probe in probes:
-            pipe.send(probe.run())
+        return probe.run()
     except Exception as error:  # a broken library fails in any way
         give_up(error)

@@ -1,95 +1,128 @@
-"""Work in a process of its own, so that its crash or hang takes nothing else with it."""
+"""The parent's side of the worker protocol. A child's crash or hang takes nothing else with it."""
 
 import multiprocessing
-import os
+import pickle
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from threading import Event, Thread
+from itertools import count
+from queue import Empty, SimpleQueue
+from threading import Event, Lock
 from typing import Any
-
-import psutil
+from weakref import WeakValueDictionary
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
-from skyloupe.core.log import is_logging, log, start_log
+from skyloupe.core.log import is_logging
+from skyloupe.workers import server
+from skyloupe.workers.protocol import Priority, Reply, Request
 
 _POLL_SECONDS = 0.02
 
 
 class ChildError(SkyloupeError):
-    """The child reported it, or has died."""
+    """A child process failed, as opposed to the data that it was given."""
+
+
+class WorkerLostError(ChildError):
+    """A child process died before it answered."""
 
 
 class Child:
-    """Runs `body(pipe, *arguments)`. `close` is safe from any thread."""
+    """A process that runs functions for any number of threads, and exits with its parent.
 
-    def __init__(self, name: str, body: Callable[..., None], *arguments: object) -> None:
+    With `idle_seconds`, it also exits that long after its last request.
+    """
+
+    def __init__(
+        self, name: str, *, low_priority: bool = False, idle_seconds: float | None = None
+    ) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, theirs = context.Pipe()
-        self.process = context.Process(
-            target=_run_child,
-            args=(is_logging(), body, theirs, *arguments),
-            name=f"skyloupe-{name}",
-            daemon=True,
-        )
+        self._sending, self._reading, self._numbers = Lock(), Lock(), count()
+        self._calls: WeakValueDictionary[int, Call] = WeakValueDictionary()
+        options = theirs, is_logging(), low_priority, idle_seconds
+        self.process = context.Process(None, server.main, f"skyloupe-{name}", options, daemon=True)
         self.process.start()
         theirs.close()
 
-    def send(self, message: object) -> None:
-        with suppress(OSError):  # `receive` reports it, like any other end of the process
+    def submit(
+        self,
+        function: Callable[..., object],
+        *arguments: object,
+        failure: str = "",
+        priority: Priority = Priority.CLICK,
+    ) -> "Call":
+        """Queues `function(server, *arguments)`. `failure` begins a `ChildError`'s text."""
+        call = Call(self, next(self._numbers), failure)
+        self._calls[call.number] = call
+        self.send(Request(priority, call.number, pickle.dumps((function, arguments))))
+        return call
+
+    def send(self, message: Request | int) -> None:
+        with self._sending, suppress(OSError):  # `receive` reports the death
             self._pipe.send(message)
 
-    def receive(self, what: str, stop: Event | None = None) -> Any:
-        """Raises an error that the child sent, or one that begins with `what` if it has died."""
+    def receive(self, call: "Call", stop: Event | None) -> tuple[Reply, Any]:
+        """The call's next reply. One waiting thread at a time reads the pipe for all of them.
+
+        Nothing reads while nobody waits, so a stream cannot run far ahead of its consumer.
+        """
         while not (stop and stop.is_set()):
-            try:
-                if not self._pipe.poll(_POLL_SECONDS):
-                    continue
-                message = self._pipe.recv()
-            except (EOFError, OSError) as error:
-                raise ChildError(f"{what}: its process {self._ending()}.") from error
-            if isinstance(message, SkyloupeError):
-                raise ChildError(str(message))
-            return message
+            if reads := self._reading.acquire(blocking=False):
+                try:
+                    if call.replies.empty() and self._pipe.poll(_POLL_SECONDS):
+                        number, kind, value = self._pipe.recv()
+                        if addressee := self._calls.get(number):
+                            addressee.replies.put((kind, value))
+                except (EOFError, OSError) as error:
+                    raise WorkerLostError(call.explain(self._ending())) from error
+                finally:
+                    self._reading.release()
+            with suppress(Empty):
+                return call.replies.get(block=not reads, timeout=_POLL_SECONDS)
+        call.cancel()
         raise CancelledError
 
     def close(self, patience: float = 0) -> None:
+        """Kills the process, unless it exits within `patience` seconds. Any thread may call it."""
         self.process.join(patience)
         self.process.kill()
         self.process.join()
 
     def _ending(self) -> str:
         self.process.join(5)
-        code = self.process.exitcode or 0
-        if code < 0:
-            return f"was killed ({signal.strsignal(-code)}), by a crash or for lack of memory"
-        return f"ended with exit code {code}"
+        if (code := self.process.exitcode or 0) >= 0:
+            return f"its process ended with exit code {code}."
+        return (
+            f"its process was killed ({signal.strsignal(-code)}), by a crash or for lack of memory."
+        )
 
 
-def lower_priority() -> None:
-    """For a child whose work can wait for the window's and SAM's. Call it before torch loads."""
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or its idle threads would spin
-    # Only a little lower: at the lowest priority, any busy program would starve it.
-    process = psutil.Process()
-    process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(process.nice() + 5, 19)))
+class Call:
+    """One request. Waiting for it raises `CancelledError` soon after `stop` is set."""
 
+    def __init__(self, child: Child, number: int, failure: str) -> None:
+        self._child, self.number, self.failure = child, number, failure
+        self.replies: SimpleQueue[tuple[Reply, Any]] = SimpleQueue()
 
-def _run_child(logged: bool, body: Callable[..., None], *arguments: object) -> None:
-    if logged:
-        start_log()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle
-    with suppress(OSError):  # a window on Windows has neither stream
-        os.dup2(2, 1)  # what other people's code prints must not get into a command's JSON
-    Thread(target=_leave_with_parent, daemon=True).start()
-    try:
-        with suppress(EOFError, ConnectionError):
-            body(*arguments)
-    except Exception:
-        log.exception("Unexpected error in a worker")
-        raise
+    def stream(self, stop: Event | None = None) -> Iterator[Any]:
+        """Yields what the function emits, until it returns or raises."""
+        while (reply := self._child.receive(self, stop))[0] is Reply.ITEM:
+            yield reply[1]
+        kind, self._value = reply
+        if kind is not Reply.RESULT:
+            raise self._value if kind is Reply.ERROR else ChildError(self.explain(self._value))
 
+    def result(
+        self, stop: Event | None = None, on_item: Callable[[Any], None] | None = None
+    ) -> Any:
+        for item in self.stream(stop):
+            if on_item:
+                on_item(item)
+        return self._value
 
-def _leave_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(0)
+    def cancel(self) -> None:
+        self._child.send(self.number)
+
+    def explain(self, cause: str) -> str:
+        return f"{self.failure}: {cause}" if self.failure else cause

@@ -18,10 +18,10 @@ from cachetools import LRUCache
 from distributed import Client, KilledWorker
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.workers.child import WorkerLostError
 from skyloupe.workers.cluster_check import check_workers
 from skyloupe.workers.executor import Pool
-from skyloupe.workers.process import WorkerConfig, WorkerLostError, WorkerProcess
-from skyloupe.workers.workload import Workload
+from skyloupe.workers.process import WorkerConfig, WorkerProcess
 
 CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 10
@@ -34,17 +34,10 @@ _processes_lock = Lock()
 
 
 class ClusterPool(Pool):
-    """A task is tied to one worker, so that a death is laid only on the item in its hands."""
+    """A Dask cluster's workers. A task is tied to one, so a crash fails only its current item."""
 
-    def __init__(
-        self, address: str, worker_config: WorkerConfig, workload: Workload, most: int | None
-    ) -> None:
-        self._address, self._worker_config, self._workload, self._most = (
-            address,
-            worker_config,
-            workload,
-            most,
-        )
+    def __init__(self, address: str, config: WorkerConfig, most: int | None) -> None:
+        self._address, self._config, self._most = address, config, most
         self._job = f"skyloupe-{secrets.token_hex(8)}"
         self._names: list[str] = []
         self._futures: dict[str, Any] = {}
@@ -62,14 +55,10 @@ class ClusterPool(Pool):
         return self._names
 
     def run(self, name: str, task: bytes) -> bytes:
+        key = f"skyloupe-{secrets.token_hex(16)}"
         try:
             future = self._futures[name] = self._client.submit(
-                _run,
-                self._job,
-                self._worker_config,
-                task,
-                key=f"skyloupe-{secrets.token_hex(16)}",
-                workers=[name],
+                _run, self._job, self._config, task, key=key, workers=[name]
             )
             answer: bytes | WorkerLostError = future.result()
         except (KilledWorker, CancelledError, OSError) as error:
@@ -86,7 +75,7 @@ class ClusterPool(Pool):
             self._client.run(
                 _close_process,
                 self._job,
-                self._worker_config,
+                self._config,
                 on_error="ignore",
                 callback_timeout=CONNECT_SECONDS,
             )
@@ -114,7 +103,7 @@ class ClusterPool(Pool):
             self._names = [name for name in self._names if name in present]
             room = (self._most or len(present)) - len(self._names)
             if new := [name for name in present if name not in self._names][:room]:
-                self._names += check_workers(self._client, new, self._workload)
+                self._names += check_workers(self._client, new, self._config.workload)
         except (OSError, CancelledError) as error:
             raise SkyloupeError(
                 f"{self._address}: the scheduler stopped answering ({cause_of(error)}). "
@@ -138,18 +127,18 @@ def _connect(address: str) -> Any:
         ) from error
 
 
-def _process_of(job: str, worker_config: WorkerConfig) -> WorkerProcess:
+def _process_of(job: str, config: WorkerConfig) -> WorkerProcess:
     with _processes_lock:
-        return _processes.setdefault(job, WorkerProcess(worker_config))
+        return _processes.setdefault(job, WorkerProcess(config))
 
 
-def _run(job: str, worker_config: WorkerConfig, task: bytes) -> bytes | WorkerLostError:
+def _run(job: str, config: WorkerConfig, task: bytes) -> bytes | WorkerLostError:
     try:
-        return _process_of(job, worker_config).run(task)
+        return _process_of(job, config).run(task)
     except WorkerLostError as loss:  # returned, or the worker's log would show it as a fault
         return loss
 
 
-async def _close_process(job: str, worker_config: WorkerConfig) -> None:
-    """The closed process stays listed, so that a task that arrives late starts no other."""
-    await asyncio.to_thread(_process_of(job, worker_config).close)
+async def _close_process(job: str, config: WorkerConfig) -> None:
+    """Closes the job's process. It stays listed, so that a late task starts no other."""
+    await asyncio.to_thread(_process_of(job, config).close)

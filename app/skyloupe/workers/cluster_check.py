@@ -1,4 +1,4 @@
-"""Whether a cluster's worker has this Skyloupe, and these files."""
+"""Checks that a cluster's workers have this version of Skyloupe, and can see the files."""
 
 import os
 import secrets
@@ -15,7 +15,7 @@ _SHARE = "Put it on a file system that every worker has at the same path."
 
 
 def check_workers(client: Any, names: list[str], workload: Workload) -> list[str]:
-    """Leaves out those that died while they were asked, and refuses any that is unfit."""
+    """The names of the workers that answered. Raises if one of them is unfit."""
     ours = version("skyloupe")
     # The standard library's function, since a worker may not have ours.
     versions = _ask(client, names, version, "skyloupe")
@@ -47,7 +47,7 @@ def _first_unseen(paths: list[str]) -> str | None:
 
 @contextmanager
 def _marker(output: Path | None) -> Iterator[dict[Path, Path]]:
-    """A worker's own disk may have a folder of the same name. It will not have this file."""
+    """A temporary file in the output folder, which a worker's own folder of that name lacks."""
     if output is None:
         yield {}
         return

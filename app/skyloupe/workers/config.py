@@ -1,13 +1,12 @@
 """Where a batch runs."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.inference.threads import fixed_threads
 from skyloupe.workers.executor import Context, Executor, LocalPool, Pool
 from skyloupe.workers.pickling import pack
 from skyloupe.workers.process import WorkerConfig
@@ -24,7 +23,7 @@ class Workers:
         pool = self._pool(context, workload)
         with (
             closing(Executor(context, pool)) as executor,
-            fixed_threads(None if pool else workload.threads),
+            nullcontext() if pool else workload.fix_threads(),
         ):
             yield executor
 
@@ -38,12 +37,12 @@ class Workers:
             )
         from skyloupe.workers.cluster import ClusterPool
 
-        return ClusterPool(self.scheduler, _worker_config(context, workload), workload, self.count)
+        return ClusterPool(self.scheduler, _worker_config(context, workload), self.count)
 
 
 HERE = Workers(1)
-"""For scripts and the window: a spawned process would run an unguarded script again."""
+"""No workers, for scripts and the window. A spawned process would rerun an unguarded script."""
 
 
 def _worker_config(context: object, workload: Workload) -> WorkerConfig:
-    return WorkerConfig(pack(context), Path.cwd(), workload.threads)
+    return WorkerConfig(pack(context), Path.cwd(), workload)

@@ -1,5 +1,6 @@
 """Hands out tasks one at a time, and again if their worker dies."""
 
+import pickle
 from abc import ABC, abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -8,8 +9,9 @@ from typing import Generic, TypeVar
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import Item, OnProgress, Result
-from skyloupe.workers.pickling import pack, unpack
-from skyloupe.workers.process import WorkerConfig, WorkerLostError, WorkerProcess
+from skyloupe.workers.child import WorkerLostError
+from skyloupe.workers.pickling import pack
+from skyloupe.workers.process import WorkerConfig, WorkerProcess
 
 Context = TypeVar("Context")
 
@@ -23,20 +25,20 @@ _MOST_WORKERS = 1024
 class Pool(ABC):
     @abstractmethod
     def names(self) -> Collection[str]:
-        """Of the workers that there are now."""
+        """The names of the workers that there are now."""
 
     @abstractmethod
     def run(self, name: str, task: bytes) -> bytes:
-        """Blocks, on a thread of its own. It may raise `WorkerLostError`."""
+        """Runs a task on that worker, and blocks. It may raise `WorkerLostError`."""
 
     @abstractmethod
     def close(self) -> None:
-        """Also ends every `run`."""
+        """Stops the workers, which ends every `run`."""
 
 
 class LocalPool(Pool):
-    def __init__(self, worker_config: WorkerConfig, count: int) -> None:
-        self._processes = {str(number): WorkerProcess(worker_config) for number in range(count)}
+    def __init__(self, config: WorkerConfig, count: int) -> None:
+        self._processes = {str(number): WorkerProcess(config) for number in range(count)}
 
     def names(self) -> Collection[str]:
         return self._processes
@@ -51,7 +53,7 @@ class LocalPool(Pool):
 
 
 class Executor(Generic[Context]):
-    """Each worker has a copy of the kit, which keeps what is slow to load. No pool means here."""
+    """Maps work over a pool, or in this process. Each worker has a copy of the context."""
 
     def __init__(self, context: Context, pool: Pool | None) -> None:
         self._context, self._pool = context, pool
@@ -65,9 +67,9 @@ class Executor(Generic[Context]):
         give_up: Callable[[Item, str], Result],
         on_progress: OnProgress | None = None,
     ) -> Iterator[Result]:
-        """In the order of the items. `give_up` is told why one that kills workers has failed."""
+        """Yields the results in order. `give_up` makes the result of an item that kills workers."""
         finished = (
-            self._spread(self._pool, work, items, give_up)
+            self._distribute(self._pool, work, items, give_up)
             if self._pool
             else enumerate(work(self._context, item) for item in items)
         )
@@ -86,7 +88,7 @@ class Executor(Generic[Context]):
             self._pool.close()
         self._threads.shutdown()
 
-    def _spread(
+    def _distribute(
         self,
         pool: Pool,
         work: Callable[[Context, Item], Result],
@@ -104,7 +106,7 @@ class Executor(Generic[Context]):
             for name in [name for name, (_, future) in running.items() if future.done()]:
                 index, future = running.pop(name)
                 try:
-                    error, result = unpack(future.result())
+                    error, result = pickle.loads(future.result())
                 except WorkerLostError as loss:
                     deaths[index] += 1
                     if deaths[index] < ATTEMPTS:

@@ -1,22 +1,22 @@
-"""The process that does the work, whether this machine or a Dask worker starts it."""
+"""A batch's worker process, whether this machine or a Dask worker starts it."""
 
 import multiprocessing
 import os
+import pickle
 import signal
 import sys
 import traceback
 from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from pathlib import Path
 from threading import Lock
 
 import cv2
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.inference.threads import fixed_threads
-from skyloupe.workers.child import Child, ChildError
-from skyloupe.workers.pickling import pack, unpack
+from skyloupe.workers.child import Child, WorkerLostError
+from skyloupe.workers.server import Server
+from skyloupe.workers.workload import Workload
 
 LEAST_OPENCV_THREADS = 2  # on one, its distance transform takes another way, and rounds otherwise
 
@@ -24,38 +24,32 @@ _IDLE_SECONDS = 300  # a command that was killed must not leave its model on a c
 _SECONDS_TO_TIDY = 2
 
 
-class WorkerLostError(Exception):
-    """It died with a task in hand."""
-
-
 @dataclass(frozen=True, slots=True)
 class WorkerConfig:
     context: bytes
     folder: Path  # the command's, so that paths mean the same, and read the same in messages
-    threads: int | None
+    workload: Workload
 
 
 class WorkerProcess:
-    """Starts on its first task, and again after a death. `close` is safe from any thread."""
+    """A child that starts on its first task, and again after a death. Any thread may close it."""
 
-    def __init__(self, worker_config: WorkerConfig) -> None:
-        self._worker_config = worker_config
+    def __init__(self, config: WorkerConfig) -> None:
+        self._config = config
         self._child: Child | None = None
         self._closed, self._lock = False, Lock()
 
     def run(self, task: bytes) -> bytes:
+        """The pickled pair of an error or None, and the result. Dask passes both on unopened."""
         with self._lock:
             if self._closed:
                 raise WorkerLostError("its worker was stopped.")
+            config = None  # sent with a process's first task only
             if not (self._child and self._child.process.is_alive()):
                 _allow_children()
-                self._child = Child("worker", _serve, self._worker_config)
+                self._child, config = Child("worker", idle_seconds=_IDLE_SECONDS), self._config
             child = self._child
-        child.send(task)
-        try:
-            answer: bytes = child.receive("")
-        except ChildError as error:
-            raise WorkerLostError(str(error).removeprefix(": ")) from None
+        answer: bytes = child.submit(_run_task, task, config).result()
         return answer
 
     def stop(self) -> None:
@@ -71,29 +65,26 @@ class WorkerProcess:
 
 
 def _allow_children() -> None:
-    """A daemon may have none lest they outlive it, but a `Child` leaves with its parent."""
+    """Clears the daemon flag, which forbids children. A `Child` exits with its parent anyway."""
     multiprocessing.current_process().daemon = False
 
 
-def _serve(pipe: Connection, worker_config: WorkerConfig) -> None:
-    """Answers each task with an error or None, and its result."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that no half-written file stays
-    _allow_children()  # a tracker has a process of its own
-    with suppress(OSError):  # a cluster needs no such folder if all paths are absolute
-        os.chdir(worker_config.folder)
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or idle threads would spin
-    cv2.setNumThreads(max(LEAST_OPENCV_THREADS, worker_config.threads or 1))
-    with fixed_threads(worker_config.threads):
-        context = unpack(worker_config.context)
-        while pipe.poll(_IDLE_SECONDS):
-            task = pipe.recv()
-            try:
-                work, item = unpack(task)
-                answer = pack((None, work(context, item)))
-            except SkyloupeError as problem:
-                answer = pack((problem, None))
-            except MemoryError:
-                sys.exit("A worker ran out of memory.")
-            except Exception:
-                answer = pack((RuntimeError(f"In a worker:\n{traceback.format_exc()}"), None))
-            pipe.send(answer)
+def _run_task(server: Server, task: bytes, config: WorkerConfig | None) -> bytes:
+    if config:
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that no half-written file stays
+        _allow_children()  # a tracker has a process of its own
+        with suppress(OSError):  # a cluster needs no such folder if all paths are absolute
+            os.chdir(config.folder)
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")  # or idle threads would spin
+        cv2.setNumThreads(max(LEAST_OPENCV_THREADS, config.workload.threads or 1))
+        config.workload.fix_threads()
+        server.context = pickle.loads(config.context)
+    try:
+        work, item = pickle.loads(task)
+        return pickle.dumps((None, work(server.context, item)))
+    except SkyloupeError as problem:
+        return pickle.dumps((problem, None))
+    except MemoryError:
+        sys.exit("A worker ran out of memory.")
+    except Exception:
+        return pickle.dumps((RuntimeError(f"In a worker:\n{traceback.format_exc()}"), None))

@@ -2,14 +2,13 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.inference.threads import runs_on_cpu
 from skyloupe.media.picture import read_frame
 
 MEGABYTE = 10**6
@@ -23,7 +22,7 @@ _CONTAINER = Path("/sys/fs/cgroup")
 
 @dataclass(frozen=True, slots=True)
 class Workload:
-    """`seconds` and `memory` are rough. They decide how many workers start, and never a result."""
+    """What a batch needs. `seconds` and `memory` are rough, and only set the number of workers."""
 
     items: int
     seconds: float  # for them all, on one core
@@ -31,7 +30,23 @@ class Workload:
     reads: Sequence[Path] = ()
     writes: Path | None = None
     threads: int | None = None  # torch's, in each worker
-    device: str | None = "cpu"
+
+    def runs_on_cpu(self) -> bool:
+        return True
+
+    def fix_threads(self) -> ExitStack:
+        """Sets the number of threads, here and in later children. Closing the result undoes it."""
+        undo = ExitStack()
+        if count := self.threads:
+            # Left dynamic, MKL would use no more threads than this machine has cores.
+            wanted = {"OMP_NUM_THREADS": count, "MKL_NUM_THREADS": count, "MKL_DYNAMIC": "FALSE"}
+            for name, value in wanted.items():
+                if name in os.environ:
+                    undo.callback(os.environ.__setitem__, name, os.environ[name])
+                else:
+                    undo.callback(os.environ.pop, name)
+                os.environ[name] = str(value)
+        return undo
 
 
 def workers_for(workload: Workload) -> int:
@@ -43,11 +58,11 @@ def workers_for(workload: Workload) -> int:
         int(_MEMORY_SHARE * free_memory() / workload.memory),
     )
     # A GPU has its own memory to run out of, and one worker keeps it busy.
-    return count if count > 1 and runs_on_cpu(workload.device) else 1
+    return count if count > 1 and workload.runs_on_cpu() else 1
 
 
 def model_threads(items: int) -> int:
-    """Torch rounds differently with each number, so it never follows from the workers.
+    """Torch's number of threads. It ignores the number of workers, as it affects rounding.
 
     `items` includes those that are done, so that a resumed run gets the same.
     """
@@ -76,7 +91,7 @@ def free_memory() -> int:
 
 
 def image_pixels(images: Sequence[Path]) -> tuple[float, int]:
-    """The mean and the most, from the headers of a sample."""
+    """The mean and the largest number of pixels, from the headers of a sample."""
     areas = []
     for image in images[:: max(1, len(images) // _SAMPLED_IMAGES)]:
         with suppress(SkyloupeError):  # reported when its turn comes

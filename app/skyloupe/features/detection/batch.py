@@ -11,17 +11,12 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.features.detection.tiles import TileBlender, overruled
 from skyloupe.formats import mask_png
 from skyloupe.inference.segmenters.messages import STARTER, TilePredictor
+from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.folders import folded, output_stems, scan_folder
 from skyloupe.media.output_guard import OutputGuard, truth_folders
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workers.config import HERE, Workers
-from skyloupe.workers.workload import (
-    MEGABYTE,
-    Workload,
-    file_bytes,
-    image_pixels,
-    model_threads,
-)
+from skyloupe.workers.workload import MEGABYTE, file_bytes, image_pixels, model_threads
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +95,7 @@ def write_maps(
     jobs = [_Job(x, y, force, y.exists()) for x, y in plan_maps(source, output).items()]
     mean, most = image_pixels([job.image for job in jobs])
     weights = [lazy_predictor.weights.expanduser()] if lazy_predictor.weights else []
-    workload = Workload(
+    workload = ModelWorkload(
         items=len(jobs),
         seconds=sum(force or not job.existed for job in jobs) * mean / 10**6,
         memory=1200 * MEGABYTE + 20 * file_bytes(weights or [STARTER]) + 16 * most,

@@ -13,22 +13,18 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.prompt_csv import PromptRow
+from skyloupe.inference.hub import OnDownload
 from skyloupe.inference.sam.engine import SamEngine
-from skyloupe.inference.sam.messages import OnDownload, SamModel
+from skyloupe.inference.sam.messages import SamModel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, check_model, find_weights, identity_of
+from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
 from skyloupe.media.folders import output_stems
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workers.config import HERE, Workers
-from skyloupe.workers.workload import (
-    MEGABYTE,
-    Workload,
-    file_bytes,
-    image_pixels,
-    model_threads,
-)
+from skyloupe.workers.workload import MEGABYTE, file_bytes, image_pixels, model_threads
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +68,7 @@ def segment_table(
     weights = find_weights(model, on_download) if fresh and not workers.scheduler else None
     size = file_bytes([weights, *weights.glob("*.safetensors")]) if weights else 0
     at_1024 = whole_frame or bool(weights and weights.is_file())
-    workload = Workload(
+    workload = ModelWorkload(
         items=len(jobs),
         seconds=sum(len(job.rows) for job in fresh) * (10 if at_1024 else 2),
         memory=(4000 if at_1024 else 1200) * MEGABYTE + 3 * size + 16 * image_pixels([*rows])[1],

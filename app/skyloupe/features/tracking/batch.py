@@ -20,6 +20,7 @@ from skyloupe.features.tracking.runner import (
 )
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers, weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
+from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.folders import folded
 from skyloupe.media.frames import VIDEO_SUFFIXES
 from skyloupe.media.output_guard import OutputGuard
@@ -27,7 +28,7 @@ from skyloupe.project.sequences.run_folder import FrameResult, RunFolder, RunRec
 from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.executor import ATTEMPTS
-from skyloupe.workers.workload import MEGABYTE, Workload, model_threads
+from skyloupe.workers.workload import MEGABYTE, model_threads
 
 
 def track_sequences(
@@ -87,10 +88,10 @@ def _why_again(before: RunSource | None, now: RunSource) -> str:
 
 def _workload(
     every: SequenceSet, waiting: list[Sequence], setup: TrackerConfig, device: str | None
-) -> Workload:
+) -> ModelWorkload:
     frames = sum(len(x.labels.track) if x.labels and x.fully_labelled else 1000 for x in waiting)
     reads = [every.path, *([Path(setup.weights)] if setup.weights else [])]
-    workload = Workload(len(waiting), frames / 100, 1000 * MEGABYTE, reads, threads=1)
+    workload = ModelWorkload(len(waiting), frames / 100, 1000 * MEGABYTE, reads, threads=1)
     if setup.tracker == PUBLISHED:
         threads = model_threads(len(every.sequences))
         return replace(

@@ -81,7 +81,7 @@ class PredictorService(QObject):
 
     def recover(self, problem: SkyloupeError) -> None:
         """From a failed prediction. A second death with no answer between would only repeat."""
-        if self._may_restart and self._process and not self._process.child.process.is_alive():
+        if self._may_restart and self._process and not self._process.process.is_alive():
             self._may_restart = False
             self._load(self.weights)
         else:
@@ -100,7 +100,7 @@ class PredictorService(QObject):
         process = self._process = RemotePredictor(weights, self.device)
 
         def wait(task: Task) -> RemotePredictor:
-            process.wait_until_ready(task.stop)
+            process.wait_until_ready(stop=task.stop)
             return process
 
         self._loader.submit(wait, self._ready, self._refuse)

@@ -4,7 +4,7 @@ from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.common.jobs import LatestJob, Task
-from skyloupe.inference.sam.messages import Download
+from skyloupe.inference.hub import Download
 from skyloupe.inference.sam.remote import RemoteSam, WorkerStoppedError
 from skyloupe.inference.sam.weights import title_of
 

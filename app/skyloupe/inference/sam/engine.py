@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from cachetools import LRUCache
 
 from skyloupe.core.errors import CancelledError
+from skyloupe.inference.hub import OnDownload
 from skyloupe.inference.model_errors import for_user
-from skyloupe.inference.sam.messages import OnDownload, SamAnswer, SamInfo, SamRequest
+from skyloupe.inference.sam.messages import SamAnswer, SamInfo, SamRequest
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, find_weights, title_of
 
 if TYPE_CHECKING:

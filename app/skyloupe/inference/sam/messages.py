@@ -1,7 +1,6 @@
 """What is asked of SAM and what it answers, in this process or across a pipe."""
 
 import hashlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Event
@@ -9,6 +8,8 @@ from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from skyloupe.inference.hub import Download as Download
 
 Floats = NDArray[np.float32]
 
@@ -46,15 +47,6 @@ class SamInfo:
     name: str
     device: str
     loupe_size: int
-
-
-@dataclass(frozen=True, slots=True)
-class Download:
-    done_bytes: int
-    total_bytes: int
-
-
-OnDownload = Callable[[Download], None]
 
 
 class SamModel(Protocol):

@@ -1,59 +1,68 @@
-"""SAM in a process of its own: torch cannot freeze the window, and its crash loses no edit."""
+"""SAM in a process of its own."""
 
-from itertools import count
-from threading import Event, Lock
+from functools import partial
+from threading import Event, RLock
+from typing import Any
 
-from skyloupe.core.errors import CancelledError, SkyloupeError
-from skyloupe.inference.sam.messages import Download, OnDownload, SamAnswer, SamInfo, SamRequest
-from skyloupe.inference.sam.worker import LOADING, serve
-from skyloupe.workers.child import Child, ChildError
+from skyloupe.core.errors import CancelledError
+from skyloupe.inference.hub import OnDownload
+from skyloupe.inference.remote import RemoteModel
+from skyloupe.inference.sam.engine import SamEngine
+from skyloupe.inference.sam.messages import SamAnswer, SamInfo, SamRequest
+from skyloupe.workers.child import Call, Child, WorkerLostError
+from skyloupe.workers.server import Server
+
+_FAILURE = "SAM failed"
 
 
-class WorkerStoppedError(SkyloupeError):
+class WorkerStoppedError(WorkerLostError):
     def __init__(self) -> None:
         super().__init__("SAM's process stopped, perhaps for lack of memory. No edit was lost.")
 
 
-class RemoteSam:
-    """Its calls block, so make them in the background. `close` is safe from any thread."""
-
-    info: SamInfo
-
+class RemoteSam(RemoteModel[SamInfo]):
     def __init__(self, model: str, device: str | None = None) -> None:
-        self._child = Child("sam", serve, model, device)
-        self.process = self._child.process
-        self._tickets = count(LOADING + 1)
-        self._turn = Lock()
-
-    def wait_until_ready(
-        self, on_download: OnDownload | None = None, stop: Event | None = None
-    ) -> SamInfo:
-        while not isinstance(reply := self._receive(LOADING, stop), SamInfo):
-            if on_download and isinstance(reply, Download):
-                on_download(reply)
-        self.info = reply
-        return reply
+        child = Child("sam")
+        super().__init__(child, child.submit(_load, model, device, failure=_FAILURE))
 
     def segment(self, request: SamRequest, stop: Event | None = None) -> SamAnswer:
-        with self._turn:  # one thread would swallow the other's answer
-            if stop and stop.is_set():
-                raise CancelledError
-            ticket = next(self._tickets)
-            self._child.send((ticket, request))
-            answer = self._receive(ticket, stop)
-        assert isinstance(answer, SamAnswer)
+        answer: SamAnswer = self._call(_segment, request, failure=_FAILURE, stop=stop)
         return answer
 
-    def close(self) -> None:
-        self._child.close()
+    def _result(self, call: Call, stop: Event | None, on_download: OnDownload | None = None) -> Any:
+        try:
+            return call.result(stop, on_download)
+        except WorkerLostError as error:
+            raise WorkerStoppedError from error
 
-    def _receive(self, ticket: int, stop: Event | None) -> object:
-        replied_to = reply = None
-        while replied_to != ticket:
-            try:
-                replied_to, reply = self._child.receive("SAM stopped", stop)
-            except ChildError as error:  # its own errors come with a ticket, so it has died
-                raise WorkerStoppedError from error
-        if isinstance(reply, SkyloupeError):
-            raise reply
-        return reply
+
+def _load(server: Server, model: str, device: str | None) -> SamInfo:
+    from tqdm import tqdm
+
+    tqdm.set_lock(RLock())  # its default is a semaphore, which would leak when we are killed
+    engine = server.context = SamEngine(model, device, server.emit)
+    engine.while_encoding(partial(_serve_urgent, server, engine))
+    return engine.info
+
+
+def _segment(server: Server, request: SamRequest) -> SamAnswer:
+    engine: SamEngine = server.context
+    engine.encode(request)
+    if server.urgent():  # it has waited for this embedding, which is now cached
+        raise CancelledError
+    return engine.segment(request)
+
+
+def _serve_urgent(server: Server, engine: SamEngine) -> None:
+    """Answers urgent requests between encoder blocks, or gives up the encode for one.
+
+    A cancelled encode goes on until then, since a click often follows its preview.
+    """
+    _, (encoding,) = server.running.work
+    while urgent := server.urgent():
+        _, (request,) = urgent.work
+        if request.embedding_key == encoding.embedding_key:
+            return
+        if not engine.is_encoded(request):
+            raise CancelledError
+        server.serve(urgent)

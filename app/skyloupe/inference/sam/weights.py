@@ -5,8 +5,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_limited
-from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
-from skyloupe.inference.sam.messages import OnDownload
+from skyloupe.inference.hub import CONFIG, TENSORS, HubModel, OnDownload
 from skyloupe.media.picture import sha256_of
 
 HUB_MODELS = {

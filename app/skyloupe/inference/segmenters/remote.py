@@ -1,54 +1,38 @@
-"""A predictor in a process of its own, which is sent one tile at a time."""
+"""A segmenter in a process of its own, which is sent one tile at a time."""
 
-from multiprocessing.connection import Connection
 from pathlib import Path
-from threading import Event, Lock
+from threading import Event
 
-from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
+from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.mask import Map
+from skyloupe.inference.remote import RemoteModel
 from skyloupe.inference.segmenters.messages import PredictorInfo
 from skyloupe.media.picture import Rgb
-from skyloupe.workers.child import Child, lower_priority
+from skyloupe.workers.child import Child, ChildError
+from skyloupe.workers.server import Server
 
 
-class RemotePredictor:
-    """Its calls block, so make them in the background. Threads take turns, tile by tile."""
-
-    info: PredictorInfo
-
+class RemotePredictor(RemoteModel[PredictorInfo]):
     def __init__(self, weights: Path | None, device: str | None = None) -> None:
-        self.child = Child("predictor", _serve, weights, device)
-        self._turn = Lock()
-
-    def wait_until_ready(self, stop: Event | None = None) -> None:
-        self.info = self.child.receive("The model could not be loaded", stop)
+        child, failure = Child("predictor", low_priority=True), "The model could not be loaded"
+        super().__init__(child, child.submit(_load, weights, device, failure=failure))
 
     def predict(self, rgb: Rgb, layer: str | None = None, stop: Event | None = None) -> Map:
-        with self._turn:
-            if stop and stop.is_set():
-                raise CancelledError
-            self.child.send((rgb, layer))
-            # Always awaited: a tile is quick, and its answer must not pass for the next one's.
-            values: Map = self.child.receive(f"{self.info.name} failed")
+        values: Map = self._call(
+            _predict, rgb, layer, failure=f"{self.info.name} failed", stop=stop
+        )
         return values
 
-    def close(self) -> None:
-        self.child.close()
+
+def _load(server: Server, weights: Path | None, device: str | None) -> PredictorInfo:
+    from skyloupe.inference.segmenters.engine import load_predictor  # it loads torch
+
+    engine = server.context = load_predictor(weights, device)
+    return engine.info
 
 
-def _serve(pipe: Connection, weights: Path | None, device: str | None) -> None:
-    lower_priority()
-    from skyloupe.inference.segmenters.engine import load_predictor
-
+def _predict(server: Server, rgb: Rgb, layer: str | None) -> object:
     try:
-        engine = load_predictor(weights, device)
-    except SkyloupeError as problem:
-        pipe.send(SkyloupeError(str(problem)))
-        return
-    pipe.send(engine.info)
-    while True:
-        rgb, layer = pipe.recv()
-        try:
-            pipe.send(engine.predict(rgb, layer))
-        except (SkyloupeError, RuntimeError) as error:  # the latter is out of memory
-            pipe.send(SkyloupeError(cause_of(error)))
+        return server.context.predict(rgb, layer)
+    except (SkyloupeError, RuntimeError) as error:  # the latter is out of memory
+        raise ChildError(cause_of(error)) from error

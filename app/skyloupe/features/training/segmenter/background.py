@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +13,8 @@ from skyloupe.features.training.driver import checkpoint_of
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
 from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.project.store import Store
-from skyloupe.workers.child import Child, lower_priority
+from skyloupe.workers.child import Child
+from skyloupe.workers.server import Server
 
 if TYPE_CHECKING:
     from skyloupe.inference.segmenters.training import TrainState
@@ -41,19 +41,20 @@ class BackgroundTraining:
     def __init__(
         self, data: TrainingSource, output: Path, config: SegmenterTrainConfig, device: str | None
     ) -> None:
-        self.output = output
-        self._child = Child("training", _train, data, output, config, device)
+        self._child = Child("training", low_priority=True, idle_seconds=0)
+        job = data, output, config, device
+        self._call = self._child.submit(_train, *job, failure="Training failed")
 
     def reports(self) -> Iterator[Report]:
-        """Blocks, and ends when the run has ended or has stopped."""
-        while (report := self._child.receive("Training failed")) is not None:
-            yield report
+        """Yields the reports until the run has ended or has stopped."""
+        with suppress(CancelledError):
+            yield from self._call.stream()
 
     def stop(self) -> None:
-        self._child.send(None)
+        self._call.cancel()
 
     def close(self) -> None:
-        """Leaves it the time to save its checkpoint."""
+        """Stops the run, and leaves it the time to save its checkpoint."""
         self.stop()
         self._child.close(_SECONDS_TO_SAVE)
 
@@ -82,46 +83,42 @@ def stopped_run(store: Store) -> tuple[Path, SegmenterTrainConfig] | None:
     return None
 
 
-class _PipeCallback:
-    def __init__(self, pipe: Connection) -> None:
-        self._pipe, self._next_report = pipe, 0.0
+class _Reporter:
+    def __init__(self, server: Server) -> None:
+        self._server, self._next_report = server, 0.0
 
     def notice(self, text: str) -> None:
-        self._pipe.send(text)
+        self._server.emit(text)
 
     def reading(self, done: int, total: int) -> None:
         if self._is_due():
-            self._pipe.send((done, total))
+            self._server.emit((done, total))
 
     def training(self, state: "TrainState") -> None:
         if self._is_due() or state.done == 1:
             marks = {0: (0, 0)} | state.marks
             scores = [(marks.get(x, (1,))[0], score) for x, score in state.scores.items()]
-            self._pipe.send(Curves(state.step, state.done, list(state.marks.values()), scores))
+            self._server.emit(Curves(state.step, state.done, list(state.marks.values()), scores))
 
     def _is_due(self) -> bool:
-        if self._pipe.poll():
-            raise CancelledError
+        self._server.check_cancelled()
         if due := time.monotonic() > self._next_report:
             self._next_report = time.monotonic() + _SECONDS_BETWEEN_REPORTS
         return due
 
 
 def _train(
-    pipe: Connection,
+    server: Server,
     data: TrainingSource,
     output: Path,
     config: SegmenterTrainConfig,
     device: str | None,
 ) -> None:
-    lower_priority()
     from skyloupe.features.training.segmenter.training import train_segmenter
     from skyloupe.inference.segmenters.training import leave_one_core
 
     leave_one_core()
     try:
-        with suppress(CancelledError):
-            train_segmenter(data, output, config, _PipeCallback(pipe), device=device)
-        pipe.send(None)
-    except (SkyloupeError, RuntimeError) as error:  # the latter is out of memory
-        pipe.send(SkyloupeError(cause_of(error)))
+        train_segmenter(data, output, config, _Reporter(server), device=device)
+    except RuntimeError as error:  # out of memory
+        raise SkyloupeError(cause_of(error)) from error
