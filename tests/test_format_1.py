@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from skyloupe.core.corrections import Corrections, Keyframe
 
 import skyloupe
 from skyloupe import Box
 from skyloupe.core.annotation import LabelledBox
-from skyloupe.core.corrections import Corrections, Keyframe
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.audit_packages import unpack
 from skyloupe.project.detection_record import DetectionsRecord

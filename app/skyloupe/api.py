@@ -11,7 +11,8 @@ from skyloupe.core.mask import Map, Mask
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.results import compare_layers
 from skyloupe.features.comparison.opening import open_layers
-from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.export import conversion
+from skyloupe.features.datasets.export.conversion import ConversionSource
 from skyloupe.features.datasets.export.layout import WRITABLE, Layout
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.splits.splitting import (
@@ -39,7 +40,7 @@ from skyloupe.media.picture import read_picture
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.project.project import Project
-from skyloupe.project.project_dataset import ProjectDataset, open_dataset, open_saved_work
+from skyloupe.project.project_dataset import ProjectDataset, open_dataset
 from skyloupe.project.sequences.discovery import Channel
 from skyloupe.project.sequences.sequence_set import SequenceSet
 
@@ -114,8 +115,11 @@ def export(
     strip_location: bool = True,
 ) -> ExportResult:
     """Writes a project as `Imgs/` and `GT/` under `destination`, or under each of its splits."""
-    return export_dataset(
-        open_saved_work(Path(path), _path(project), annotator, use_verified=use_verified),
+    source = ConversionSource(
+        Path(path), _path(project), annotator, FormatName.SKYLOUPE, use_verified=use_verified
+    )
+    return conversion.convert(
+        source.open(),
         Path(destination),
         Layout(by_split=by_split, strip_location=strip_location),
         include_unfinished=include_unfinished,
@@ -153,9 +157,8 @@ def convert(
         by_split=by_split,
         strip_location=strip_location,
     )
-    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator)
-    return export_dataset(
-        dataset,
+    return conversion.convert(
+        ConversionSource(Path(source), _path(project), annotator).open(),
         Path(destination),
         layout,
         include_unfinished=include_unfinished,

@@ -9,6 +9,8 @@ import time
 from collections import Counter
 from functools import partial
 
+from skyloupe.project.sequences.track_document import TrackDocument
+
 import skyloupe.gui.tracking.lanes  # noqa: F401 (once, and not in every child)
 from benchmarks.stress import harness, material
 from benchmarks.stress.desk import Desk
@@ -17,7 +19,6 @@ from skyloupe.media.picture import read_picture
 from skyloupe.project.document import Document
 from skyloupe.project.project import Project
 from skyloupe.project.sequences.sequence_set import SequenceSet
-from skyloupe.project.sequences.track_document import TrackDocument
 
 LONGEST_LIFE = 0.8  # seconds of editing
 LENGTH_OF_A_SAVE = 0.003  # so short that few kills would fall in one by chance

@@ -8,11 +8,11 @@ from functools import partial
 
 import numpy as np
 from PIL import Image
+from skyloupe.core.corrections import Corrections
 
 import skyloupe
 from benchmarks.stress import material
 from skyloupe import Box, SkyloupeError
-from skyloupe.core.corrections import Corrections
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.agreement import audit_packages as packages

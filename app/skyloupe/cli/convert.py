@@ -8,15 +8,12 @@ from skyloupe.cli.options import Annotator, Device, Force, Json, Model, ProjectF
 from skyloupe.cli.output import print_json, progress_bars, warn
 from skyloupe.cli.results import Csv, OutputOptions
 from skyloupe.cli.sources import FormatChoice, From, Images, Source, StripLocation
-from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.export import conversion
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.result import ExportResult
-from skyloupe.features.datasets.outlining import SamOutlinedDataset
-from skyloupe.features.tracking.conversion import export_tracks, is_video_set
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
-from skyloupe.project.project_dataset import open_dataset
 
 
 def convert(
@@ -65,31 +62,17 @@ def convert(
     )
     output_options = OutputOptions(json, csv, None, force, [source, images, project])
     with progress_bars("Exporting") as bars:
-        if layout.to is FormatName.CVAT and not kind and is_video_set(source, project):
-            result = export_tracks(source, dest, project, force=force)
-        else:
-            dataset = open_dataset(
-                source,
-                project=project,
-                annotator=annotator,
-                kind=kind,
-                images=images,
-                use_verified=verified,
-            )
-            if sam:
-                load = cache(lambda: SamEngine(model or DEFAULT_MODEL, device, bars.download))
-                dataset = SamOutlinedDataset.of(
-                    dataset, load, finishes=layout.to is not FormatName.SKYLOUPE
-                )
-            result = export_dataset(
-                dataset,
-                dest,
-                layout,
-                include_unfinished=include_unfinished,
-                force=force,
-                annotator=annotator,
-                on_progress=bars.advance,
-            )
+        load = cache(lambda: SamEngine(model or DEFAULT_MODEL, device, bars.download))
+        result = conversion.convert(
+            conversion.ConversionSource(source, project, annotator, kind, images, verified).open(),
+            dest,
+            layout,
+            annotator=annotator,
+            include_unfinished=include_unfinished,
+            force=force,
+            load_sam=load if sam else None,
+            on_progress=bars.advance,
+        )
     output_options.write_csv(result.table)
     if json:
         print_json(**result.as_json())

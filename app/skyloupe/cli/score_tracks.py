@@ -3,7 +3,15 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from skyloupe.cli.options import CameraChannel, Force, Json, ProjectFolder, Scheduler, WorkerCount
+from skyloupe.cli.options import (
+    Annotator,
+    CameraChannel,
+    Force,
+    Json,
+    ProjectFolder,
+    Scheduler,
+    WorkerCount,
+)
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Html, OutputOptions, TableFile
 from skyloupe.core.files import write_text
@@ -44,6 +52,7 @@ def tracks(
         bool, Option("--corrected", help="Apply the corrections made in the window to the truth.")
     ] = False,
     project: ProjectFolder = None,
+    annotator: Annotator = None,
     examine: Annotated[
         int,
         Option(min=0, metavar="N", help="Read frames for the causes of the N costliest failures."),
@@ -72,8 +81,10 @@ def tracks(
         results, trained=trained or (), corners=corners or (), zeros_absent=zeros_absent or ()
     )
     with progress_bars("Scoring") as bars:
-        sequences = SequenceSet(truth, channel=channel, project=project)
-        rules, executor = ScoringRules(protocol, any_length, corrected), Workers(workers, scheduler)
+        sequences = SequenceSet(truth, channel=channel, project=project, annotator=annotator)
+        sequences.check_annotator()
+        rules = ScoringRules(protocol, any_length, corrected or bool(annotator))
+        executor = Workers(workers, scheduler)
         review = review_trackers(trackers, sequences, rules, bars.advance, executor)
         review = with_causes(review, examine, bars.advance, executor)
     review.require_scores()

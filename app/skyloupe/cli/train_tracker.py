@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, echo
 
-from skyloupe.cli.options import CameraChannel, Device, Json, ProjectFolder
+from skyloupe.cli.options import Annotator, CameraChannel, Device, Json, ProjectFolder
 from skyloupe.cli.training import (
     BatchSize,
     Minutes,
@@ -46,6 +46,7 @@ def tracker(
     seed: Seed = 0,
     channel: CameraChannel = Channel.THERMAL,
     project: ProjectFolder = None,
+    annotator: Annotator = None,
     device: Device = None,
     force: StartAgain = False,
     json: Json = False,
@@ -59,7 +60,12 @@ def tracker(
 
         setup = set_up(tracker, weights)
         sequences = open_for_training(
-            data, reporter.notice, channel=channel, project=project, by_split=by_split
+            data,
+            reporter.notice,
+            channel=channel,
+            project=project,
+            by_split=by_split,
+            annotator=annotator,
         )
         config = TrackerTrainConfig(
             setup, from_scratch, minutes, steps, batch_size, seed, backgrounds, by_split

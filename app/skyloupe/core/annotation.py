@@ -1,14 +1,16 @@
-"""What one annotator has said about one image."""
+"""One annotator's work on one picture: a still or a frame of a video."""
 
+import math
 import uuid
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
 from skyloupe.core.prompt import Prompt
+from skyloupe.core.track import Rect
 from skyloupe.core.verdict import Verdict
 
 
@@ -25,7 +27,7 @@ class Status(StrEnum):
 
     @property
     def was_finished(self) -> bool:
-        """An image that is sent back stays as it was finished, until its first edit."""
+        """Whether it is finished, or was sent back and has not been edited since."""
         return self.finished or self is Status.SENT_BACK
 
 
@@ -49,21 +51,48 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
+def new_id() -> str:
+    return uuid.uuid4().hex[:12]
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Instance:
-    """One object. Its mask may have holes and separate pieces."""
+    """One object in one picture. It has a mask, which may have holes and pieces, or only a box."""
 
-    mask: Mask
     class_name: str
     origin: Origin
-    id: str = field(default_factory=lambda: uuid.uuid4().hex[:12])
+    mask: Mask = field(default_factory=Mask)
+    rect: Rect | None = None  # a box of its own, where the mask does not give one
+    track: str | None = None
+    linked: bool = False  # its track is interpolated from the keyframe before
+    is_keyframe: bool = True  # false if it is interpolated, or comes from a label file
+    id: str = field(default_factory=new_id)
     created: datetime = field(default_factory=now)
     modified: datetime = field(default_factory=now)
+
+    @property
+    def bounds(self) -> Rect:
+        return self.rect or self.mask.box.rect
+
+    @property
+    def box(self) -> Box:
+        """The whole pixels that `bounds` touches."""
+        x, y, width, height = self.bounds
+        left, top = max(0, math.floor(x)), max(0, math.floor(y))
+        return Box(
+            left, top, max(left + 1, math.ceil(x + width)), max(top + 1, math.ceil(y + height))
+        )
+
+    def contains(self, x: int, y: int) -> bool:
+        return self.mask.contains(x, y) if self.mask else self.box.contains(x, y)
+
+    def with_mask(self, mask: Mask) -> "Instance":
+        return replace(self, mask=mask, rect=None, modified=now())
 
 
 @dataclass(frozen=True, slots=True)
 class LabelledBox:
-    """An object that was imported as a box, and waits for SAM to outline it."""
+    """A box as another tool's file gives it."""
 
     class_name: str
     box: Box
@@ -71,26 +100,33 @@ class LabelledBox:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PendingPrompt:
-    """A prompt that was accepted before SAM had answered. It is work, and must outlast a crash."""
+    """A prompt that SAM has not answered yet. It is saved, so that it outlasts a crash."""
 
     prompt: Prompt
     class_name: str
     refines: str | None = None  # the id of the instance that its mask replaces
     proposed_by: str | None = None
     finishes: bool = False  # the user has already called the image done
+    accepted: bool = True  # otherwise its mask will be a proposal
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Annotation:
     status: Status = Status.TODO
-    instances: tuple[Instance, ...] = ()
-    boxes: tuple[LabelledBox, ...] = ()
+    instances: tuple[Instance, ...] = ()  # those with a mask
+    boxes: tuple[Instance, ...] = ()  # those with only a box
+    proposals: tuple[Instance, ...] = ()  # not accepted, and so no part of any export or score
     waiting: tuple[PendingPrompt, ...] = ()
     note: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
     inspected: frozenset[Box] = frozenset()
-    rejected: frozenset[Box] = frozenset()  # where a model pointed, and nobody is
+    rejected: frozenset[Box] = frozenset()  # the places of rejected candidates
     verdicts: tuple[Verdict, ...] = ()  # how a verified annotation came about, oldest first
+
+    @property
+    def objects(self) -> tuple[Instance, ...]:
+        """All accepted instances, with or without a mask."""
+        return self.instances + self.boxes
 
     @property
     def mask(self) -> Mask:
@@ -99,7 +135,7 @@ class Annotation:
 
     @property
     def class_names(self) -> list[str]:
-        return [x.class_name for x in self.instances] + [x.class_name for x in self.boxes]
+        return [x.class_name for x in self.objects]
 
     @property
     def is_only_boxes(self) -> bool:
@@ -110,7 +146,14 @@ class Annotation:
         """Whether `mask` says anything: no mask on an unfinished image is not "nobody here"."""
         return bool(self.instances) or self.status is Status.CONFIRMED_EMPTY
 
-    def instance_at(self, x: int, y: int) -> Instance | None:
-        """The smallest one there, since a larger one can still be picked elsewhere."""
-        hits = [instance for instance in self.instances if instance.mask.contains(x, y)]
-        return min(hits, key=lambda instance: instance.mask.area, default=None)
+    def with_objects(self, objects: Iterable[Instance]) -> "Annotation":
+        """With these in place of its instances and boxes. Those with no shape are dropped."""
+        objects = list(objects)
+        boxes = tuple(x for x in objects if x.rect and not x.mask)
+        return replace(self, instances=tuple(x for x in objects if x.mask), boxes=boxes)
+
+
+def smallest_at(instances: Iterable[Instance], x: int, y: int) -> Instance | None:
+    """The smallest instance at a pixel, since a larger one can still be picked elsewhere."""
+    hits = (each for each in instances if each.contains(x, y))
+    return min(hits, key=lambda each: each.mask.area or each.box.area, default=None)

@@ -3,22 +3,36 @@
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 
-from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Status, now
-from skyloupe.core.box import Box
+from skyloupe.core.annotation import Annotation, Instance, Status, now
 from skyloupe.core.mask import Mask, union
 
+_SAME_OBJECT = 0.5  # the share of their joint box that two boxes have in common
 
-def put(
-    annotation: Annotation, instance: Instance, replacing: LabelledBox | None = None
-) -> Annotation:
-    """Adds an instance, or replaces the one with its id. An imported box may make way for it."""
-    by_id = {each.id: each for each in (*annotation.instances, instance)}
-    boxes = tuple(each for each in annotation.boxes if each != replacing)
-    return _with_instances(replace(annotation, boxes=boxes), by_id.values())
+
+def put(annotation: Annotation, instance: Instance) -> Annotation:
+    """Adds an instance, or replaces the one with its id. Proposals of the same object go."""
+    if not (instance.mask or instance.rect):
+        return delete(annotation, [instance.id])
+    by_id = {each.id: each for each in (*annotation.objects, instance)}
+    others = tuple(x for x in annotation.proposals if not _is_same_object(x, instance))
+    return _with_objects(replace(annotation, proposals=others), by_id.values())
+
+
+def propose(annotation: Annotation, instance: Instance) -> Annotation:
+    """Adds a proposal. If it has the id of an instance, accepting it will replace that one."""
+    others = (each for each in annotation.proposals if each.id != instance.id)
+    return replace(annotation, proposals=(*others, instance))
+
+
+def reject(annotation: Annotation, proposal: Instance) -> Annotation:
+    """Drops a proposal. A model's candidate would be found again, so its place is remembered."""
+    if proposal not in annotation.proposals:
+        return replace(annotation, rejected=annotation.rejected | {proposal.box})
+    return replace(annotation, proposals=tuple(x for x in annotation.proposals if x != proposal))
 
 
 def delete(annotation: Annotation, ids: Collection[str]) -> Annotation:
-    return _with_instances(annotation, (i for i in annotation.instances if i.id not in ids))
+    return _with_objects(annotation, (i for i in annotation.objects if i.id not in ids))
 
 
 def reshape(
@@ -28,9 +42,9 @@ def reshape(
 
     def reshaped(instance: Instance) -> Instance:
         mask = change(instance.mask) if instance.id in ids else instance.mask
-        return instance if mask == instance.mask else replace(instance, mask=mask, modified=now())
+        return instance if mask == instance.mask else instance.with_mask(mask)
 
-    return _with_instances(annotation, map(reshaped, annotation.instances))
+    return _with_objects(annotation, map(reshaped, annotation.objects))
 
 
 def merge(annotation: Annotation, ids: Collection[str]) -> Annotation:
@@ -43,19 +57,15 @@ def merge(annotation: Annotation, ids: Collection[str]) -> Annotation:
 
 
 def set_class(annotation: Annotation, ids: Collection[str], class_name: str) -> Annotation:
-    return _with_instances(
+    return _with_objects(
         annotation,
         (
             replace(instance, class_name=class_name, modified=now())
             if instance.id in ids and instance.class_name != class_name
             else instance
-            for instance in annotation.instances
+            for instance in annotation.objects
         ),
     )
-
-
-def reject(annotation: Annotation, box: Box) -> Annotation:
-    return replace(annotation, rejected=annotation.rejected | {box})
 
 
 def drop_boxes(annotation: Annotation) -> Annotation:
@@ -85,11 +95,17 @@ def set_attributes(annotation: Annotation, values: Mapping[str, str]) -> Annotat
     return replace(annotation, attributes={key: text for key, text in attributes.items() if text})
 
 
-def _with_instances(annotation: Annotation, instances: Iterable[Instance]) -> Annotation:
-    kept = tuple(instance for instance in instances if instance.mask)
-    if kept == annotation.instances:
+def _is_same_object(proposal: Instance, instance: Instance) -> bool:
+    if proposal.id == instance.id or (proposal.track and instance.track):
+        return proposal.id == instance.id or proposal.track == instance.track
+    shared = proposal.box.overlap(instance.box)
+    return bool(shared and shared.area > _SAME_OBJECT * proposal.box.hull(instance.box).area)
+
+
+def _with_objects(annotation: Annotation, objects: Iterable[Instance]) -> Annotation:
+    new = annotation.with_objects(objects)
+    if new.objects == annotation.objects:
         return annotation
     # A touch-up leaves an image done, but "nobody here" is only ever said on purpose.
-    still_done = annotation.status is Status.DONE and kept
-    status = Status.DONE if still_done else Status.IN_PROGRESS
-    return replace(annotation, instances=kept, status=status)
+    still_done = annotation.status is Status.DONE and new.instances
+    return replace(new, status=Status.DONE if still_done else Status.IN_PROGRESS)

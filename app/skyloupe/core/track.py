@@ -1,5 +1,6 @@
 """One target's box on every frame of a sequence."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -68,6 +69,16 @@ class Track:
         boxes = self.boxes.copy()
         boxes[:, 2:] = (boxes[:, 2:] - boxes[:, :2] + 1).clip(0) * boxes.any(axis=1, keepdims=True)
         return Track(boxes, self.present)
+
+
+def describe_frames(frames: range) -> str:
+    """A range as users see it: frames count from 1, like the lines of a result file."""
+    return f"{frames.start + 1}–{frames.stop}" if len(frames) > 1 else f"{frames.stop}"
+
+
+def stretches_of(frames: Collection[int]) -> list[range]:
+    """The stretches of consecutive frames."""
+    return runs_of(np.bincount(np.fromiter(frames, int)) > 0)
 
 
 def runs_of(flags: Flags) -> list[range]:

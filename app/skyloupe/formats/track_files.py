@@ -35,13 +35,13 @@ def read_result(path: Path) -> Track:
 
 
 def write_result(path: Path, track: Track) -> None:
-    """As JSON, the one form in which the official toolkit reads an absence."""
+    """Writes JSON, the one form in which the official toolkit reads an absence."""
     rows = zip(track.boxes.round(3).tolist(), track.present.tolist(), strict=True)
     write_text(path, json.dumps({"res": [box if present else [] for box, present in rows]}))
 
 
 def read_labels(path: Path) -> TrackLabels:
-    """`exist` wins over a box. Without it, a frame with area exists."""
+    """Reads a label file. `exist` wins over a box; without it, a frame with area exists."""
     track, fields = _read(path)
     exists = track.present if "exist" in fields else track.has_area
     extras = {key: value for key, value in fields.items() if key not in ("exist", "gt_rect", "res")}
@@ -52,10 +52,7 @@ def read_labels(path: Path) -> TrackLabels:
 
 
 def write_labels(path: Path, track: Track, extras: dict[str, Any]) -> None:
-    """CVAT's XML if the name says so. In JSON absence is four zeros, which every reader takes."""
-    if path.suffix.lower() == ".xml":
-        cvat_tracks.write(path, track)
-        return
+    """Writes Anti-UAV's JSON. An absence is four zeros, which every reader takes."""
     rows = [[int(x) if x.is_integer() else x for x in row] for row in track.boxes.round(2).tolist()]
     fields = {"exist": track.present.astype(int).tolist(), "gt_rect": rows}
     write_text(path, json.dumps(fields | extras))
@@ -84,7 +81,7 @@ def _read(path: Path) -> tuple[Track, dict[str, Any]]:
         fields = content if isinstance(content, dict) else {"res": content}
         track = _from_json(fields, path)
     elif text.lstrip().startswith("<"):
-        track = cvat_tracks.read(path)
+        track = cvat_tracks.read_target(path)
     else:
         track = track_text.parse(text, path)
     if not np.abs(track.boxes).max() < MAX_COORDINATE:

@@ -14,6 +14,8 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
 from skyloupe.media.picture import Fingerprint
 
+PROPOSALS = "proposals that nobody has accepted"
+
 
 @dataclass(frozen=True, slots=True)
 class DatasetItem:

@@ -4,10 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Annotation, PendingPrompt
-from skyloupe.core.box import Box
+from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.history import History
+from skyloupe.core.history import AnnotationHistory
 from skyloupe.core.translation import tr
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.attributes import SharedAttributes, changes
@@ -15,25 +14,26 @@ from skyloupe.project.changed_images import ImageChangedError, confirm_record, f
 from skyloupe.project.image_hashes import state_of
 from skyloupe.project.record_file import UnusableFileError
 from skyloupe.project.records import AnnotationRecord
-from skyloupe.project.saving import SavedDocument
+from skyloupe.project.saving import SavedDocument, unusable
 from skyloupe.project.store import VERIFIED, SaveError, Store
 
 
 class Document(SavedDocument):
-    """If the picture has changed, the stored masks stay the old one's until the user chooses.
+    """One annotator's work on one still.
 
-    Until then notes, statuses and attributes are saved, and edits to masks stay in memory.
+    If the picture has changed, the stored masks stay the old one's until the user chooses. Until
+    then notes, statuses and attributes are saved, and edits to masks stay in memory.
     """
 
     def __init__(self, store: Store, annotator: str, item: str, image: Fingerprint) -> None:
         self.annotator, self.item, self.image = annotator, item, image
-        self._store, self._made_for = store, image
+        self.store, self._made_for = store, image
         self._name = item  # of the picture now, which may be renamed while it is open
         self._state = state_of(store.media / item)
         self._file = store.annotation_file(annotator, item)
         self._attributes = SharedAttributes(store.item_file(item))
         self._saved = Annotation()  # without the attributes
-        self.history = History(self._read())
+        self.history = AnnotationHistory(self._read())
 
     @property
     def annotation(self) -> Annotation:
@@ -61,12 +61,8 @@ class Document(SavedDocument):
         self.history.redo()
         self.save()
 
-    def set_inspected(self, tiles: frozenset[Box]) -> None:
-        self.history.current = replace(self.annotation, inspected=tiles)
-        self.save()
-
-    def set_waiting(self, waiting: tuple[PendingPrompt, ...]) -> None:
-        self.history.current = replace(self.annotation, waiting=waiting)
+    def update(self, annotation: Annotation) -> None:
+        self.history.current = annotation
         self.save()
 
     def save(self) -> None:
@@ -77,17 +73,17 @@ class Document(SavedDocument):
 
     def refresh(self) -> None:
         """Picks up what others saved while this image was not on screen."""
-        if self.unsaved or not self._store.is_reachable():
+        if self.unsaved or not self.store.is_reachable():
             return
         before, stored = self._saved, self._read()
         if self._saved != before:
-            self.history = History(stored)
+            self.history = AnnotationHistory(stored)
         else:
             self.history.adopt_attributes(changes(self.annotation.attributes, stored.attributes))
 
     def keep_mine(self) -> list[Path]:
         self._follow_picture()
-        with self._store.writing():
+        with self.store.writing():
             kept = [self._file.set_aside()] if self._file.changed_on_disk() else []
             if (kept or self._own != self._saved) and not self._needs_choice:
                 self._write_record()
@@ -99,7 +95,7 @@ class Document(SavedDocument):
     def take_theirs(self) -> Path:
         """Of the masks if they are in conflict, and otherwise of the attributes."""
         self._follow_picture()
-        with self._store.writing():
+        with self.store.writing():
             mine = self.annotation
             if self._own != self._saved:
                 kept = self._file.write_aside(self._record())
@@ -120,25 +116,27 @@ class Document(SavedDocument):
         if self._is_resized:
             raise SkyloupeError(str(self.problem))
         self._follow_picture()
-        with self._store.writing():
+        with self.store.writing():
             self._file.write(self._record(self.image))
             if not self._needs_choice:
-                confirm_record(self._store, VERIFIED, self._name, self.image, self._made_for)
+                confirm_record(self.store, VERIFIED, self._name, self.image, self._made_for)
         self._made_for, self._saved, self.problem = self.image, self._own, None
         self.save()
 
     def start_again(self) -> list[Path]:
         """Keeps only what was drawn on the changed picture. Returns where the old work is kept."""
         self._follow_picture()
-        with self._store.writing():
+        with self.store.writing():
             kept = [self._file.set_aside()] if self._file.path.exists() else []
             self._file.write(AnnotationRecord.of(Annotation(), self.image, self.annotator))
-        now, old = self.annotation, {each.id for each in self._saved.instances}
+        now, old = self.annotation, {each.id for each in self._saved.objects}
         fresh = Annotation(note=now.note, attributes=now.attributes)
-        for instance in now.instances:
+        for instance in now.objects:
             if instance.id not in old and self.annotator != VERIFIED:
                 fresh = edits.put(fresh, instance)
-        self.history = History(fresh)  # or undo would bring the old masks to the new picture
+        self.history = AnnotationHistory(
+            fresh
+        )  # or undo would bring the old masks to the new picture
         self._made_for, self._saved, self.problem = self.image, Annotation(), None
         self.save()
         return kept
@@ -155,7 +153,8 @@ class Document(SavedDocument):
     def _needs_choice(self) -> bool:
         """Whether saving would put work on the new picture into a record of the old one."""
         now, saved = self.annotation, self._saved
-        is_redrawn = (now.instances, now.waiting) != (saved.instances, saved.waiting)
+        old, new = ((x.objects, x.proposals, x.waiting) for x in (saved, now))
+        is_redrawn = old != new
         return self.image_changed and (is_redrawn or self._is_resized)
 
     def _read(self) -> Annotation:
@@ -175,7 +174,7 @@ class Document(SavedDocument):
             record = self._file.read()
         except SkyloupeError as error:
             self._file.forget()
-            self.problem, record = UnusableFileError(str(error)), None
+            self.problem, record = unusable(error), None
         if record and record.image.matches(self.image):
             self._saved = record.to_annotation()
             return self._saved
@@ -205,10 +204,10 @@ class Document(SavedDocument):
 
     def _write(self) -> None:
         if self._needs_choice:
-            self._store.follow_folder()  # or the user would be given a choice that cannot be saved
+            self.store.follow_folder()  # or the user would be given a choice that cannot be saved
             return
         self._follow_picture()
-        with self._store.writing():
+        with self.store.writing():
             if self._own != self._saved:
                 self._write_record()
             if changes(self._attributes.saved, self.annotation.attributes):
@@ -227,7 +226,7 @@ class Document(SavedDocument):
 
     def _follow_picture(self) -> None:
         """If it was renamed while it was open, its work goes with it."""
-        store, known = self._store, self._state
+        store, known = self.store, self._state
         if not (store.is_reachable() and store.media.is_dir()):  # a write reports it
             return
         if not known or known == state_of(path := store.media / self._name):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status
@@ -206,16 +207,14 @@ def _storable_values(values: Mapping[str, str]) -> dict[str, str]:
 def _annotation(labels: ImageLabels, file: Path, known: Mapping[str, str]) -> Annotation:
     """The labels as an annotation. The same file always gives the same ids and times."""
     time = datetime.fromtimestamp(int(file.stat().st_mtime), UTC)
+    imported = partial(Instance, origin=Origin(Source.IMPORT), created=time, modified=time)
     instances = tuple(
-        Instance(
-            mask=mask,
-            class_name=class_name,
-            origin=Origin(Source.IMPORT),
-            id=f"import-{number}",
-            created=time,
-            modified=time,
-        )
+        imported(mask=mask, class_name=class_name, id=f"import-{number}")
         for number, (class_name, mask) in enumerate(labels.shapes, start=1)
+    )
+    boxes = tuple(
+        imported(rect=each.box.rect, class_name=each.class_name, id=f"import-box-{number}")
+        for number, each in enumerate(labels.boxes, start=1)
     )
     if instances:
         status = Status.DONE
@@ -224,7 +223,7 @@ def _annotation(labels: ImageLabels, file: Path, known: Mapping[str, str]) -> An
     return Annotation(
         status=status,
         instances=instances,
-        boxes=tuple(labels.boxes),
+        boxes=boxes,
         note=storable_text(labels.note),
         attributes={**known, **_storable_values(labels.attributes)},
     )

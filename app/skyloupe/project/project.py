@@ -40,12 +40,14 @@ class Summary:
     attributes: Mapping[str, str] = field(default_factory=dict)
     problem: str | None = None
     waiting: bool = False  # for SAM
+    proposals: int = 0
 
     @classmethod
     def of(cls, annotation: Annotation, reference: Mask | None) -> "Summary":
         iou = score(annotation, reference)
+        proposals = len(annotation.proposals)
         count, waiting = len(annotation.instances), bool(annotation.waiting)
-        return cls(annotation.status, count, iou, annotation.attributes, waiting=waiting)
+        return cls(annotation.status, count, iou, annotation.attributes, None, waiting, proposals)
 
     def with_problem(self, problem: SkyloupeError | None) -> "Summary":
         if problem is None:

@@ -9,7 +9,7 @@ from typing import Generic
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import move, read_limited, write_atomically
 from skyloupe.project import records
-from skyloupe.project.records import AnyRecord
+from skyloupe.project.records import AnyRecord, Record, TooNewError
 from skyloupe.project.stored_files import KEPT
 
 MAX_BYTES = 200_000_000
@@ -20,11 +20,11 @@ class ConflictError(SkyloupeError):
 
 
 class UnusableFileError(ConflictError):
-    """A stored file is damaged, too new, or made for another picture."""
+    """A stored file is damaged, or made for another picture."""
 
 
 class RecordFile(Generic[AnyRecord]):
-    """Remembers the bytes that it last read or wrote, and replaces only those."""
+    """A stored file. It replaces only the bytes that it last read or wrote."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class RecordFile(Generic[AnyRecord]):
         self._path = path
 
     def read(self) -> AnyRecord | None:
-        """None if there is no file. One that fails to read stays unknown, and so protected."""
+        """The record, or None if there is no file. A file that fails to read stays protected."""
         path = self.path
         try:
             data = _bytes_of(path)
@@ -75,13 +75,18 @@ class RecordFile(Generic[AnyRecord]):
         data = _bytes_of(self.path)
         return data is not None and _digest(data) != self._known_digest
 
+    def check_unchanged(self) -> bytes | None:
+        """Returns the file's bytes, or raises `ConflictError` if they are not the known ones."""
+        data = _bytes_of(self.path)
+        if data is not None and _digest(data) != self._known_digest:
+            raise ConflictError(f"{self.path}: changed by someone else since it was opened")
+        return data
+
     def holds(self, record: AnyRecord) -> bool:
         return _bytes_of(self.path) == records.encode(self._complete(record))
 
     def write(self, record: AnyRecord) -> None:
-        if self.changed_on_disk():
-            raise ConflictError(f"{self.path}: changed by someone else since it was opened")
-        data = records.encode(self._complete(record))
+        data = records.encode(self._complete(record), replacing=self.check_unchanged())
         write_atomically(self.path, data)
         self._known_digest = _digest(data)
 
@@ -97,6 +102,12 @@ class RecordFile(Generic[AnyRecord]):
 
     def set_aside(self, copy: Path | None = None) -> Path:
         """Renames the file, or a second version of it, to a name that nothing reads."""
+        try:
+            RecordFile(copy or self.path, Record).read()
+        except TooNewError:
+            raise
+        except SkyloupeError:
+            pass  # damage is the usual reason to set a file aside
         spare = self._spare_path()
         spare.parent.mkdir(parents=True, exist_ok=True)
         move(copy or self.path, spare)

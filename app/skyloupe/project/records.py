@@ -1,34 +1,45 @@
 """The JSON files of a project. `docs/project-format.md` describes them."""
 
+import math
 import os
+from collections.abc import Iterable
 from dataclasses import astuple
-from datetime import datetime
-from typing import Annotated, Self, TypeVar
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self, TypeVar
 from urllib.parse import quote, unquote_to_bytes
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
 from skyloupe.core.annotation import (
     Annotation,
     Instance,
-    LabelledBox,
     Origin,
     PendingPrompt,
+    Source,
     Status,
 )
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
+from skyloupe.core.track import Rect
 from skyloupe.core.verdict import Verdict
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.picture import Fingerprint
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # what a file says while the first release can read it
+NEWEST_VERSION = 2
 
 _ESCAPED_PATH = "file:"
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_PIXELS)]
 _Bounds = tuple[_Count, _Count, _Count, _Count]
+_Edge = int | float
+_UNKNOWN_TIME = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class TooNewError(SkyloupeError):
+    """A file is in a later format. It is never replaced or set aside."""
 
 
 class Record(msgspec.Struct, kw_only=True):
@@ -75,105 +86,152 @@ class MaskRecord(msgspec.Struct):
 
 
 class InstanceRecord(msgspec.Struct, kw_only=True):
-    id: str
+    """A mask, a box or a proposal. A box of format 1 has only `class` and `box`."""
+
+    id: str = ""
     class_name: str = msgspec.field(name="class")
-    origin: Origin
-    created: datetime
-    modified: datetime
-    mask: MaskRecord
+    origin: Origin = Origin(Source.IMPORT)
+    created: datetime = _UNKNOWN_TIME
+    modified: datetime = _UNKNOWN_TIME
+    mask: MaskRecord | UnsetType = UNSET
+    box: tuple[_Edge, _Edge, _Edge, _Edge] | UnsetType = UNSET
+    track: str | UnsetType = UNSET
+    linked: bool | UnsetType = UNSET
+
+    @classmethod
+    def of(cls, instance: Instance) -> Self:
+        x, y, width, height = instance.bounds
+        left, top, right, bottom = (round(edge, 6) for edge in (x, y, x + width, y + height))
+        return cls(
+            id=instance.id,
+            class_name=instance.class_name,
+            origin=instance.origin,
+            created=instance.created,
+            modified=instance.modified,
+            mask=MaskRecord.of(instance.mask) if instance.mask else UNSET,
+            box=(left, top, right, bottom) if instance.rect else UNSET,
+            track=instance.track or UNSET,
+            linked=instance.linked or UNSET,
+        )
+
+    def __post_init__(self) -> None:
+        if not all(abs(x) < MAX_PIXELS for x in self.bounds) or min(self.bounds[2:]) <= 0:
+            raise ValueError("an instance has no mask, and no box with an area")
+
+    @property
+    def bounds(self) -> Rect:
+        left, top, right, bottom = self.box or (self.mask.box if self.mask else (0, 0, 0, 0))
+        return left, top, round(right - left, 6), round(bottom - top, 6)
+
+    def to_instance(self, place: int) -> Instance:
+        return Instance(
+            id=self.id or f"box-{place}",
+            class_name=self.class_name,
+            origin=self.origin,
+            created=self.created,
+            modified=self.modified,
+            mask=self.mask.to_mask() if self.mask else Mask(),
+            rect=self.bounds if self.box else None,
+            track=self.track or None,
+            linked=bool(self.linked),
+        )
 
 
-class BoxRecord(msgspec.Struct):
-    class_name: str = msgspec.field(name="class")
-    box: _Bounds
+class FrameRecord(msgspec.Struct, kw_only=True):
+    """The work on one picture. Its checks also run before writing, so what is saved will open."""
 
-
-class AnnotationRecord(Record, kw_only=True):
-    annotator: str
-    image: Fingerprint
     status: Status
     note: str = ""
     inspected: list[_Bounds] = msgspec.field(default_factory=list)
     instances: list[InstanceRecord]
-    boxes: list[BoxRecord] | msgspec.UnsetType = msgspec.UNSET
-    waiting: list[PendingPrompt] | msgspec.UnsetType = msgspec.UNSET
-    rejected: list[_Bounds] | msgspec.UnsetType = msgspec.UNSET
-    verdicts: list[Verdict] | msgspec.UnsetType = msgspec.UNSET
-
-    @classmethod
-    def of(cls, annotation: Annotation, image: Fingerprint, annotator: str) -> Self:
-        instances = [
-            InstanceRecord(
-                id=instance.id,
-                class_name=instance.class_name,
-                origin=instance.origin,
-                created=instance.created,
-                modified=instance.modified,
-                mask=MaskRecord.of(instance.mask),
-            )
-            for instance in annotation.instances
-        ]
-        return cls(
-            version=FORMAT_VERSION,
-            annotator=annotator,
-            image=image,
-            status=annotation.status,
-            note=annotation.note,
-            inspected=sorted(map(astuple, annotation.inspected)),
-            instances=instances,
-            boxes=[BoxRecord(x.class_name, astuple(x.box)) for x in annotation.boxes]
-            or msgspec.UNSET,
-            waiting=list(annotation.waiting) or msgspec.UNSET,
-            rejected=sorted(map(astuple, annotation.rejected)) or msgspec.UNSET,
-            verdicts=list(annotation.verdicts) or msgspec.UNSET,
-        )
+    boxes: list[InstanceRecord] | UnsetType = UNSET
+    proposals: list[InstanceRecord] | UnsetType = UNSET
+    waiting: list[PendingPrompt] | UnsetType = UNSET
+    rejected: list[_Bounds] | UnsetType = UNSET
+    verdicts: list[Verdict] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
-        """Runs on reading and before writing, so nothing is saved that would not open again."""
-        frame = self.image.frame
-        boxes = [Box(*instance.mask.box) for instance in self.instances]
-        if frame.width * frame.height > MAX_PIXELS:
-            raise ValueError(f"the image is above {MAX_PIXELS // 10**6} megapixels")
-        if sum(box.width * box.height for box in boxes) > MAX_MASK_PIXELS:
+        areas = [box.area for box in self._mask_boxes()]
+        if sum(areas) > MAX_MASK_PIXELS or max(areas, default=0) > MAX_PIXELS:
             raise ValueError(f"the masks span more than {MAX_MASK_PIXELS // 10**6} megapixels")
-        places = [Box(*each) for each in self.inspected + (self.rejected or [])]
-        places += [Box(*each.box) for each in self.boxes or ()]
-        places += [each.prompt.extent for each in self.waiting or ()]
-        if not all(map(frame.covers, boxes + places)):
-            raise ValueError("a mask or tile lies outside the image")
-        if len({instance.id for instance in self.instances}) < len(self.instances):
+        if not all(each.mask and each.id for each in self.instances):
+            raise ValueError("an instance has no mask or no id")
+        if len(ids := [each.id for each in self.objects if each.id]) > len(set(ids)):
             raise ValueError("two instances have one id")
+        self._places()
+
+    @property
+    def objects(self) -> list[InstanceRecord]:
+        return self.instances + (self.boxes or [])
 
     @property
     def has_marks(self) -> bool:
-        """Whether it says who is in the image, or that nobody is."""
-        return bool(self.instances or self.boxes or self.waiting or self.status.was_finished)
+        """Whether it holds any shape or prompt, or says that the image is empty."""
+        return bool(self.objects or self.proposals or self.waiting or self.status.was_finished)
 
     def to_annotation(self) -> Annotation:
-        instances = (
-            Instance(
-                id=record.id,
-                class_name=record.class_name,
-                origin=record.origin,
-                created=record.created,
-                modified=record.modified,
-                mask=record.mask.to_mask(),
-            )
-            for record in self.instances
-        )
+        def instances(records: Iterable[InstanceRecord]) -> tuple[Instance, ...]:
+            made = (record.to_instance(place) for place, record in enumerate(records))
+            return tuple(each for each in made if each.mask or each.rect)
+
         return Annotation(
             status=self.status,
-            instances=tuple(instance for instance in instances if instance.mask),
-            boxes=tuple(LabelledBox(x.class_name, Box(*x.box)) for x in self.boxes or ()),
+            proposals=instances(self.proposals or ()),
             waiting=tuple(self.waiting or ()),
             note=self.note,
             inspected=frozenset(Box(*tile) for tile in self.inspected),
             rejected=frozenset(Box(*place) for place in self.rejected or ()),
             verdicts=tuple(self.verdicts or ()),
-        )
+        ).with_objects(instances(self.objects))
+
+    def _mask_boxes(self) -> list[Box]:
+        return [Box(*x.mask.box) for x in self.objects + (self.proposals or []) if x.mask]
+
+    def _places(self) -> list[Box]:
+        places = [Box(*each) for each in self.inspected + (self.rejected or [])]
+        return places + [each.prompt.extent for each in self.waiting or ()]
 
 
-AnyRecord = TypeVar("AnyRecord", bound=Record)
+class AnnotationRecord(FrameRecord):
+    """The file of one annotator's work on one still."""
+
+    version: int
+    annotator: str
+    image: Fingerprint
+
+    @classmethod
+    def of(cls, annotation: Annotation, image: Fingerprint, annotator: str) -> Self:
+        return cls(FORMAT_VERSION, annotator, image, **_fields_of(annotation))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        frame = self.image.frame
+        if frame.area > MAX_PIXELS:
+            raise ValueError(f"the image is above {MAX_PIXELS // 10**6} megapixels")
+        boxes = [Box(*map(math.floor, each.box)) for each in self.objects if each.box]
+        if not all(map(frame.covers, boxes + self._mask_boxes() + self._places())):
+            raise ValueError("a mask or tile lies outside the image")
+
+
+def frame_record(annotation: Annotation) -> FrameRecord:
+    return FrameRecord(**_fields_of(annotation))
+
+
+def _fields_of(annotation: Annotation) -> dict[str, Any]:
+    return {
+        "status": annotation.status,
+        "note": annotation.note,
+        "inspected": sorted(map(astuple, annotation.inspected)),
+        "instances": [InstanceRecord.of(each) for each in annotation.instances],
+        "boxes": [InstanceRecord.of(each) for each in annotation.boxes] or UNSET,
+        "proposals": [InstanceRecord.of(each) for each in annotation.proposals] or UNSET,
+        "waiting": list(annotation.waiting) or UNSET,
+        "rejected": sorted(map(astuple, annotation.rejected)) or UNSET,
+        "verdicts": list(annotation.verdicts) or UNSET,
+    }
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record | AnnotationRecord)
 
 
 def path_text(path: str) -> str:
@@ -191,18 +249,40 @@ def text_path(text: str) -> str:
     return os.fsdecode(unquote_to_bytes(text.removeprefix(_ESCAPED_PATH)))
 
 
-def encode(record: Record) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(record), indent=1) + b"\n"
+def encode(record: Record | AnnotationRecord, replacing: bytes | None = None) -> bytes:
+    """A file's bytes, with any fields of the old file that only a later release knows."""
+    data = msgspec.json.encode(record)
+    if replacing:
+        old = msgspec.json.decode(replacing.decode("utf-8-sig"))
+        known = msgspec.json.encode(decode(replacing, type(record), ""))
+        if old != (understood := msgspec.json.decode(known)):
+            _add_unknown(new := msgspec.json.decode(data), old, understood)
+            data = msgspec.json.encode(new)
+    return msgspec.json.format(data, indent=1) + b"\n"
 
 
 def decode(data: bytes, kind: type[AnyRecord], path: object) -> AnyRecord:
     try:
         text = data.decode("utf-8-sig")
         version = msgspec.json.decode(text, type=Record).version
-        if version > FORMAT_VERSION:
-            raise SkyloupeError(
+        if version > NEWEST_VERSION:
+            raise TooNewError(
                 f"{path}: written by a newer Skyloupe (format {version}). Update to open it."
             )
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise SkyloupeError(f"{path}: the file is damaged ({error})") from error
+
+
+def _add_unknown(new: Any, old: Any, understood: Any) -> None:
+    """Copies what `old` has and `understood` lacks. Entries of lists are paired by their `id`."""
+    if isinstance(new, dict) and isinstance(old, dict) and isinstance(understood, dict):
+        for key, value in old.items():
+            if key in understood:
+                _add_unknown(new.get(key), value, understood[key])
+            else:
+                new.setdefault(key, value)
+    elif isinstance(new, list) and isinstance(old, list) and isinstance(understood, list):
+        by_id = {x["id"]: x for x in new if isinstance(x, dict) and "id" in x}
+        for entry, known in zip(old, understood, strict=True) if by_id else ():
+            _add_unknown(by_id.get(known["id"]), entry, known)

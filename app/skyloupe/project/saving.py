@@ -4,15 +4,21 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, Protocol
 
+from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.history import History
+from skyloupe.media.picture import Fingerprint
 from skyloupe.project.record_file import UnusableFileError
+from skyloupe.project.records import TooNewError
 from skyloupe.project.store import SaveError, Store
 
 
 class SavedDocument(ABC):
-    """Edits never fail. If one cannot be saved it stays in memory, and `problem` says why."""
+    """Work that is saved after each edit. If that fails it stays in memory, with a `problem`."""
 
+    store: Store
     item: str
     problem: SkyloupeError | None = None
 
@@ -21,7 +27,7 @@ class SavedDocument(ABC):
     def unsaved(self) -> bool: ...
 
     def save(self) -> None:
-        if isinstance(self.problem, UnusableFileError):
+        if isinstance(self.problem, UnusableFileError | TooNewError):
             return
         self.problem = None
         if self.unsaved:
@@ -45,6 +51,29 @@ class SavedDocument(ABC):
     def _write(self) -> None: ...
 
 
+class PictureDocument(Protocol):
+    """What the editor needs of a still or of a video's frame."""
+
+    @property
+    def item(self) -> str: ...
+    @property
+    def image(self) -> Fingerprint: ...
+    @property
+    def annotation(self) -> Annotation: ...
+    @property
+    def history(self) -> History[Any]: ...
+
+    def apply(self, label: str, annotation: Annotation, *, typing: bool = False) -> None: ...
+
+    def update(self, annotation: Annotation) -> None:
+        """Saves what undo leaves alone: the inspected tiles and the pending prompts."""
+
+
+def unusable(error: SkyloupeError) -> SkyloupeError:
+    """The problem of a document whose file could not be read."""
+    return error if isinstance(error, TooNewError) else UnusableFileError(str(error))
+
+
 class DocumentSet(ABC):
     store: Store
 
@@ -60,6 +89,12 @@ class DocumentSet(ABC):
         self.store.move_to(folder)
         self.save_all()
         return self.store.folder
+
+    def upgrade(self) -> None:
+        """Raises the format of each store that an unsaved edit waits for."""
+        for document in self.unsaved:
+            document.store.upgrade()
+        self.save_all()
 
     def relocate(self, folder: Path) -> None:
         self.store.relocate(folder)

@@ -31,6 +31,7 @@ from skyloupe.project.location import (
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import (
     FORMAT_VERSION,
+    NEWEST_VERSION,
     AnnotationRecord,
     ItemRecord,
     ProjectRecord,
@@ -42,6 +43,7 @@ from skyloupe.project.stored_files import (
     AUDITS,
     ITEMS,
     PASSES,
+    TRACKS,
     VERIFIED_FOLDER,
     annotator_folders,
     files_in,
@@ -60,8 +62,12 @@ class FolderGoneError(SaveError):
     """The folder that holds the store was moved or removed while it was open."""
 
 
+class UpgradeNeededError(SaveError):
+    """An edit needs a later format than the project's, and the user has not agreed to that yet."""
+
+
 class LinkedAnnotations(Protocol):
-    """What a `Link` leads to."""
+    """Another tool's annotations, which a `Link` names."""
 
     @property
     def items(self) -> Collection[str]: ...
@@ -72,7 +78,7 @@ class LinkedAnnotations(Protocol):
 
 
 class Store:
-    """Items are named by their path under `media`. Nothing is written before the first edit."""
+    """A project's files. Items are paths under `media`. Nothing is written before an edit."""
 
     def __init__(self, media: Path, folder: Path) -> None:
         self.linker = Linker(media, folder)
@@ -81,6 +87,7 @@ class Store:
         self.classes = record.classes if record else ["person"]
         self.attributes = record.attributes if record else ["scene"]
         self.link = record.link if record else None
+        self.version = record.version if record else FORMAT_VERSION
         self.linked: LinkedAnnotations | None = None
 
     @classmethod
@@ -219,6 +226,21 @@ class Store:
         with self.writing():
             pass
 
+    def upgrade(self, *, agreed: bool = True) -> None:
+        """Raises the project's format, which stops older releases from opening it.
+
+        That needs the user's agreement, unless the project holds nobody's work yet.
+        """
+        if self.version < NEWEST_VERSION:
+            stored = _project_file(self.folder).read()
+            has_work = any((self.folder / x).is_dir() for x in (ANNOTATIONS, ITEMS, TRACKS))
+            if not agreed and has_work and stored and stored.version < NEWEST_VERSION:
+                text = tr("Edits to videos need format 2, and this project has format 1")
+                raise UpgradeNeededError(text)
+            self.version = NEWEST_VERSION
+            with self.writing():
+                pass
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Creates the store if need be, and keeps other windows from writing meanwhile."""
@@ -339,7 +361,7 @@ class Store:
         if stored:
             self.classes = list(dict.fromkeys(stored.classes + self.classes))
             self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
-            self.link = stored.link or self.link
+            self.link, self.version = stored.link or self.link, max(stored.version, self.version)
             media = stored.media if (self.folder / text_path(stored.media)).is_dir() else media
         else:
             _create_ignore_file(self.folder)
@@ -348,7 +370,7 @@ class Store:
 
     def _record(self, media: str) -> ProjectRecord:
         return ProjectRecord(
-            version=FORMAT_VERSION,
+            version=self.version,
             media=media,
             classes=self.classes,
             attributes=self.attributes,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from skyloupe.media.decoding import SUFFIXES
 
 ANNOTATIONS, VERIFIED_FOLDER, ITEMS, AUDITS = "annotations", "verified", "items", "audits"
-PASSES, KEPT = "passes", "kept"
+TRACKS, VIDEOS, PASSES, KEPT = "tracks", "videos", "passes", "kept"
 
 _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))
 # A record is `<image>.json`. Every sync program marks its copy with words beside the `.json`.

@@ -1,5 +1,6 @@
 """Where a batch runs."""
 
+import pickle
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -8,7 +9,6 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.workers.executor import Context, Executor, LocalPool, Pool
-from skyloupe.workers.pickling import pack
 from skyloupe.workers.process import WorkerConfig
 from skyloupe.workers.workload import Workload, workers_for
 
@@ -45,4 +45,4 @@ HERE = Workers(1)
 
 
 def _worker_config(context: object, workload: Workload) -> WorkerConfig:
-    return WorkerConfig(pack(context), Path.cwd(), workload)
+    return WorkerConfig(pickle.dumps(context), Path.cwd(), workload)

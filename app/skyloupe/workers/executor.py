@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import Item, OnProgress, Result
 from skyloupe.workers.child import WorkerLostError
-from skyloupe.workers.pickling import pack
 from skyloupe.workers.process import WorkerConfig, WorkerProcess
 
 Context = TypeVar("Context")
@@ -100,7 +99,7 @@ class Executor(Generic[Context]):
         while waiting or running:
             for name in pool.names():
                 if waiting and name not in running:
-                    task = pack((work, items[index := waiting.popleft()]))
+                    task = pickle.dumps((work, items[index := waiting.popleft()]))
                     running[name] = index, self._threads.submit(pool.run, name, task)
             wait([future for _, future in running.values()], _POLL_SECONDS, FIRST_COMPLETED)
             for name in [name for name, (_, future) in running.items() if future.done()]:

@@ -4,8 +4,8 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-
 from skyloupe.core.corrections import Corrections
+
 from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.formats import track_files
 from skyloupe.media.clips import write_clip

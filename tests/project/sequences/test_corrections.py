@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-
 from skyloupe.core.corrections import Corrections
+from skyloupe.project.sequences.track_document import TrackRecord
+
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.project.record_file import ConflictError
 from skyloupe.project.sequences.discovery import find_sequences, holds_sequences
 from skyloupe.project.sequences.sequence_set import SequenceSet
-from skyloupe.project.sequences.track_document import TrackRecord
 from tests.footage import (
     gliding,
     numbered_frame,

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-
 from skyloupe.core.corrections import Corrections
+
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.project.record_file import ConflictError
 from skyloupe.project.sequences.sequence_set import SequenceSet

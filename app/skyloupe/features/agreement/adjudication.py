@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Status, now
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.history import History
+from skyloupe.core.history import AnnotationHistory, History
 from skyloupe.core.translation import tr
 from skyloupe.core.verdict import Verdict, VerdictChoice, in_force
 from skyloupe.features.agreement.audit_passes import freeze_before_review, readable_record
@@ -29,6 +29,8 @@ from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.project.verdicts import masks_digest, readable_passes
 
+_LABEL = "verdict"
+
 
 @dataclass(frozen=True, slots=True)
 class _Step:
@@ -38,23 +40,14 @@ class _Step:
     recipients: list[str]  # to whom the image was sent back at that point
 
 
-class Adjudication:
+class Adjudication(History[_Step]):
     """The verdicts that the project's annotator gives as verifier. No annotator's mask changes."""
 
     def __init__(self, project: Project) -> None:
+        super().__init__()
         self.project = project
         self._verified = project.as_annotator(VERIFIED)
-        self._undo: list[_Step] = []
-        self._redo: list[_Step] = []
         self._draft = Annotation()
-
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._undo)
-
-    @property
-    def can_redo(self) -> bool:
-        return bool(self._redo)
 
     def document(self, item: str, image: Fingerprint) -> Document:
         return self._verified.document(item, image)
@@ -99,14 +92,13 @@ class Adjudication:
         if choice is VerdictChoice.SEND_BACK:
             freeze_before_review(self.project.store, document.item)
         after = apply_verdict(before, verdict, cases, layers)
-        self._undo.append(_Step(document, after.verdicts, before, self._recipients(document)))
+        self.push(_LABEL, _Step(document, after.verdicts, before, self._recipients(document)))
         recipients = verdict.annotators if choice is VerdictChoice.SEND_BACK else ()
         self._save(document, after, recipients)
-        self._redo.clear()
 
     def begin_redrawing(self, document: Document, cases: Sequence[Case], case: Case | None) -> None:
         before, recipients = document.annotation, self._recipients(document)
-        self._undo.append(_Step(document, before.verdicts, before, recipients))
+        self._undo.append((_LABEL, _Step(document, before.verdicts, before, recipients)))
         drawn = _with_undisputed(case, before, cases) if case else cases
         self._save(document, redrawing_draft(before, drawn, cases), recipients)
         self._draft = document.annotation
@@ -115,36 +107,23 @@ class Adjudication:
         """Whether it was finished, which makes it a verdict. An unchanged draft is undone."""
         drawn = document.annotation
         if drawn.status.finished:
-            start = self._undo.pop()
+            _, start = self._undo.pop()
             self.give(document, cases, VerdictChoice.REDRAW, [], case=case)
-            self._undo[-1] = replace(start, expected=document.annotation.verdicts)
+            self._undo[-1] = _LABEL, replace(start, expected=document.annotation.verdicts)
         elif drawn == self._draft:
-            start = self._undo.pop()
+            _, start = self._undo.pop()
             self._save(document, start.target, start.recipients)
         return drawn.status.finished
 
-    def clear_history(self) -> None:
-        """Forgets all undo steps, whose images may not be in the next comparison."""
-        self._undo.clear()
-        self._redo.clear()
-
-    def undo(self) -> Document:
-        """Undoes the last step, and returns the document that it changed."""
-        return self._step(self._undo, self._redo)
-
-    def redo(self) -> Document:
-        return self._step(self._redo, self._undo)
-
-    def _step(self, source: list[_Step], opposite: list[_Step]) -> Document:
-        step = source.pop()
-        document = step.document
+    def _make(self, change: _Step) -> _Step:
+        document = change.document
         document.refresh()
-        current = document.annotation
-        if current.verdicts != step.expected:
+        current, recipients = document.annotation, self._recipients(document)
+        if current.verdicts != change.expected:
             raise SkyloupeError(f"{document.item}: someone has given another verdict on it since.")
-        opposite.append(_Step(document, step.target.verdicts, current, self._recipients(document)))
-        self._save(document, replace(step.target, attributes=current.attributes), step.recipients)
-        return document
+        restored = replace(change.target, attributes=current.attributes)
+        self._save(document, restored, change.recipients)
+        return _Step(document, change.target.verdicts, current, recipients)
 
     def _pass_digests(self, item: str, cases: Sequence[Case]) -> dict[str, str]:
         """A digest of each annotator's masks. It uses those on screen, as files may be newer."""
@@ -165,7 +144,7 @@ class Adjudication:
         default = self.project.store.classes[0]
         classed = (replace(x, class_name=x.class_name or default) for x in annotation.instances)
         document.apply("verdict", replace(annotation, instances=tuple(classed)))
-        document.history = History(document.annotation)  # so undoing strokes cannot undo verdicts
+        document.history = AnnotationHistory(document.annotation)  # strokes must not undo it
         for name, sent in changes.items():
             theirs = self.project.as_annotator(name).document(document.item, document.image)
             if theirs.annotation.status.was_finished:

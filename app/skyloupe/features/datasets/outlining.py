@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Instance, Origin, Source
+from skyloupe.core.annotation import Origin, Source
 from skyloupe.core.prompt import Prompt
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.inference.sam.messages import SamModel
@@ -39,8 +39,7 @@ class SamOutlinedDataset(Dataset):
             sam = self.load()
             if mask := Loupe(sam, display).settle(Prompt(box=each.box)).mask:
                 origin = Origin(Source.SAM, sam.info.name)
-                instance = Instance(mask=mask, class_name=each.class_name, origin=origin)
-                annotation = edits.put(annotation, instance, each)
+                annotation = edits.put(annotation, replace(each.with_mask(mask), origin=origin))
         if self.finishes and annotation.instances:
             annotation = edits.finish(annotation)
         remarks = [*loaded.remarks, "SAM made masks from its boxes, and nobody has checked them"]

@@ -43,6 +43,7 @@ def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
     with file_errors(folder, "written"):
         folder.mkdir(parents=True, exist_ok=True)
         store = Store.open(folder, folder)
+        store.upgrade()  # for edits to its videos
         for index in with_progress(range(len(_FRAMES)), on_progress):
             _add_frame(store, index)
         _add_audits(store)

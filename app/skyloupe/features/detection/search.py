@@ -12,7 +12,7 @@ from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.project import records
 from skyloupe.project.detection_record import DetectionRecord, DetectionsRecord
 from skyloupe.project.record_file import RecordFile
-from skyloupe.project.records import FORMAT_VERSION, MaskRecord
+from skyloupe.project.records import FORMAT_VERSION, MaskRecord, TooNewError
 from skyloupe.project.store import SaveError, Store
 
 
@@ -20,13 +20,16 @@ def search_image(
     store: Store, item: str, predictor: TilePredictor, stop: Event | None = None
 ) -> list[Detection]:
     path = store.proposals / predictor.info.sha256[:16] / f"{item}.json"
-    with suppress(SkyloupeError):
+    is_too_new = False
+    try:
         stored = RecordFile(path, DetectionsRecord).read()
         if stored and stored.image.sha256 == sha256_of(store.media / item):
             return [
                 Detection(item, x.mask.to_mask(), x.confidence, x.peak, x.thumbnail)
                 for x in stored.detections
             ]
+    except SkyloupeError as problem:  # a damaged file is just made again
+        is_too_new = isinstance(problem, TooNewError)
     picture = read_picture(store.media / item)
     detections = find_in(item, picture.rgb, TileBlender(predictor, picture.rgb).finish(stop))
     kept = [
@@ -34,6 +37,7 @@ def search_image(
         for x in detections
     ]
     record = DetectionsRecord(version=FORMAT_VERSION, image=picture.fingerprint, detections=kept)
-    with suppress(SaveError), store.writing():  # on a read-only disk they are only found again
-        write_atomically(path, records.encode(record))
+    if not is_too_new:
+        with suppress(SaveError), store.writing():  # on a read-only disk they are found again
+            write_atomically(path, records.encode(record))
     return detections

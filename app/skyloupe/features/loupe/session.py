@@ -1,8 +1,8 @@
-"""A conversation with SAM about one object, from the first click until it is accepted."""
+"""The prompts for one object and SAM's answers, from the first click until it is accepted."""
 
 from dataclasses import dataclass, replace
 
-from skyloupe.core.annotation import Annotation, Instance, Origin, PendingPrompt, Source, now
+from skyloupe.core.annotation import Annotation, Instance, Origin, PendingPrompt, Source
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe.candidates import Candidate
@@ -18,15 +18,18 @@ class _Turn:
 
 
 class PromptSession:
-    """If `instance` is given, the conversation starts from its mask and will replace it."""
+    """If `instance` is given, the session starts from its mask and will replace it."""
 
     def __init__(self, instance: Instance | None = None, proposed_by: str | None = None) -> None:
         self.instance, self.proposed_by = instance, proposed_by
-        self._turns = [_Turn(Prompt(), Candidate(instance.mask) if instance else None)]
+        start = Candidate(instance.mask) if instance and instance.mask else None
+        self._turns = [_Turn(Prompt(), start)]
 
     @classmethod
     def resumed(cls, waiting: PendingPrompt, annotation: Annotation) -> "PromptSession":
-        instance = next((x for x in annotation.instances if x.id == waiting.refines), None)
+        refined = [x for x in annotation.objects if x.id == waiting.refines]
+        refined += [x for x in annotation.boxes if x.box == waiting.prompt.box]
+        instance = next(iter(refined), None)
         session = cls(instance, waiting.proposed_by)
         previous = None if waiting.prompt.box else session.previous
         session._turns.append(_Turn(waiting.prompt, previous))
@@ -86,10 +89,11 @@ class PromptSession:
         answers = [turn.proposal for turn in self._turns if turn.proposal]
         if not (answers and self.shown and self.shown.mask):
             return None
-        for instance in annotation.instances:  # as it is now: its class may have been changed
-            if self.instance and instance.id == self.instance.id:
-                return replace(instance, mask=self.shown.mask, modified=now())
         origin = Origin(Source.SAM, answers[-1].model)
         if self.proposed_by:
             origin = Origin(Source.PROPOSAL, f"{self.proposed_by} and {origin.model}")
+        for old in annotation.objects:  # as it is now: its class may have been changed
+            if self.instance and old.id == self.instance.id:
+                new = old.with_mask(self.shown.mask)
+                return new if old.mask else replace(new, origin=origin)
         return Instance(mask=self.shown.mask, class_name=class_name, origin=origin)

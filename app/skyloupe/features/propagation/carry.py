@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Event
 
-from skyloupe.core.corrections import Corrections, Keyframe
+from skyloupe.core.annotation import Instance, Origin, Source
 from skyloupe.core.mask import Mask
 from skyloupe.core.prompt import Prompt
 from skyloupe.core.track import Rect
@@ -19,7 +19,7 @@ from skyloupe.media.display import Display
 from skyloupe.media.palettes import Colouring
 from skyloupe.metrics.imagery import pixels_of
 from skyloupe.project.sequences.run_folder import FrameResult
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
 
 _LARGEST_CHANGE = 2.5  # of a mask's area from one frame to the next
 
@@ -27,9 +27,9 @@ _LARGEST_CHANGE = 2.5  # of a mask's area from one frame to the next
 @dataclass(frozen=True, slots=True)
 class CarryJob:
     sequence: Sequence
-    frames: range  # the first has the `key`
-    key: Keyframe
-    corrections: Corrections
+    frames: range  # the first has the `start`
+    start: Instance
+    is_labelled: Callable[[int], bool]  # whether the user has already dealt with a frame
     look: Colouring  # SAM is shown the frames as the user sees them
 
 
@@ -42,18 +42,18 @@ def carry_forward(
     carry: CarryJob,
     tracker: RemoteTracker,
     sam: SamModel | None,
-    on_proposal: Callable[[int, Keyframe], None],
+    on_proposal: Callable[[int, Instance], None],
     stop: Event | None = None,
 ) -> str:
     """With `sam`, each box is turned into a mask. Returns why it stopped."""
     author = tracker.setup.tracker + (f" and {sam.info.name}" if sam else "")
-    mask = carry.key.mask
+    start, mask = carry.start, carry.start.mask
     with closing(carry.sequence.open_frames()) as frames:
         numbers = range(carry.frames.start, min(carry.frames.stop, len(frames)))
-        frame_results = tracker.follow(TrackingJob(frames.path, numbers, carry.key.box), stop)
+        frame_results = tracker.follow(TrackingJob(frames.path, numbers, start.bounds), stop)
         next(frame_results, None)
         for number, frame_result in enumerate(frame_results, start=numbers.start + 1):
-            if carry.corrections.speaks_of(number):
+            if carry.is_labelled(number):
                 return f"You have labelled frame {number + 1:,} yourself."
             if not (frame_result.box and _is_sure(frame_result, tracker.setup)):
                 return f"The tracker is not sure of frame {number + 1:,}."
@@ -62,8 +62,9 @@ def carry_forward(
                 before, mask = mask, _outlined(sam, display, frame_result.box, stop)
                 if not 1 / _LARGEST_CHANGE < mask.area / before.area < _LARGEST_CHANGE:
                     return f"SAM's mask on frame {number + 1:,} is unlike the one before."
-            box = mask.box.rect if sam else frame_result.box
-            on_proposal(number, Keyframe(box, mask=mask if sam else Mask(), proposed_by=author))
+            origin = Origin(Source.PROPOSAL, author)
+            new = Instance(class_name=start.class_name, track=start.track, origin=origin)
+            on_proposal(number, new.with_mask(mask) if sam else replace(new, rect=frame_result.box))
         return f"That is the end of the {'video' if numbers.stop == len(frames) else 'range'}."
 
 

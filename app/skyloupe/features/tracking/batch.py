@@ -25,7 +25,8 @@ from skyloupe.media.folders import folded
 from skyloupe.media.frames import VIDEO_SUFFIXES
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project.sequences.run_folder import FrameResult, RunFolder, RunRecord, RunSource
-from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.executor import ATTEMPTS
 from skyloupe.workers.workload import MEGABYTE, model_threads
@@ -89,7 +90,7 @@ def _why_again(before: RunSource | None, now: RunSource) -> str:
 def _workload(
     every: SequenceSet, waiting: list[Sequence], setup: TrackerConfig, device: str | None
 ) -> ModelWorkload:
-    frames = sum(len(x.labels.track) if x.labels and x.fully_labelled else 1000 for x in waiting)
+    frames = sum(len(x.truth) if x.truth else 1000 for x in waiting)
     reads = [every.path, *([Path(setup.weights)] if setup.weights else [])]
     workload = ModelWorkload(len(waiting), frames / 100, 1000 * MEGABYTE, reads, threads=1)
     if setup.tracker == PUBLISHED:

@@ -12,7 +12,7 @@ from skyloupe.formats import track_files
 from skyloupe.media.folders import fold
 from skyloupe.metrics.tracks import Comparison
 from skyloupe.project.sequences.discovery import Channel
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
 
 _START = 5  # a tracker is given its first box, so it can hardly be wrong this early
 _THERMAL_FRAME = 640, 512

@@ -11,7 +11,8 @@ from skyloupe.features.tracking.runner import StartPoint, first_box, record_of, 
 from skyloupe.features.tracking.runs import Run
 from skyloupe.inference.trackers.catalogue import offers
 from skyloupe.project.sequences.run_folder import FrameResult, Restart, RunFolder, RunRecord
-from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.sequence_set import SequenceSet
 
 SETTING_TITLES = {
     "presence_threshold": "Presence threshold",
@@ -48,7 +49,7 @@ class Experiment:
 
     def start_of(self, sequence: Sequence) -> StartPoint:
         if self.restart is None:
-            return first_box(sequence, corrected=True)
+            return first_box(sequence, self.project.document(sequence).video.target()[0])
         frame, earlier = self.restart.frame - 1, []
         if self.after and (track := self.after.track):
             earlier = RunFolder(self.after.tracker.folder).read_trace(sequence.name)

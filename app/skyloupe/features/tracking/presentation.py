@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from skyloupe.core.colours import series_colour
+from skyloupe.core.track import describe_frames
 from skyloupe.core.wording import counted
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -11,7 +12,7 @@ from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
 from skyloupe.metrics.episodes import find_disagreements
 from skyloupe.metrics.tracks import THRESHOLDS, Protocol, score_track
-from skyloupe.project.sequences.sequence_set import Sequence, describe_frames
+from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.reports.chart import Chart, Series
 from skyloupe.reports.results import Figures
 
@@ -50,14 +51,16 @@ def headline(review: Review) -> str:
 
 
 def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | None) -> str:
-    """Two lines: the sequence, and the tracker's scores on it."""
+    """The sequence, and the tracker's scores on it."""
     run, figures = review.runs[tracker][sequence] if tracker else None, []
     if run and run.score:
         figures = [f"{x.title} {x.text(run.score.figures)}" for x in measures(review)]
     elif run and run.path is None and (seen := run.compared()):
         so_far, first = score_track(seen, review.rules.protocol, seen.truth), measures(review)[0]
         figures = [f"{first.title} {first.text(so_far.figures)} up to frame {len(seen.truth):,}"]
-    return f"{sequence.name}{f', {tracker.name}' if tracker else ''}\n{'  '.join(figures)}".strip()
+    return (
+        f"{sequence.name}{f', {tracker.name}' if tracker else ''}    {'  '.join(figures)}".strip()
+    )
 
 
 def tables(review: Review) -> list[Table]:
@@ -190,7 +193,7 @@ def flag_table(review: Review) -> Table:
             "range": range(frame, frame + 1),
         }
         for sequence in review.truth.sequences
-        for frame, note in sorted(sequence.document.corrections.notes.items())
+        for frame, note in sorted(review.truth.document(sequence).video.notes.items())
     ]
     return Table("Flags", [_SEQUENCE, Column("frame", "Frame", "d"), Column("note", "Note")], rows)
 

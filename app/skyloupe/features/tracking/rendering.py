@@ -7,7 +7,6 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from skyloupe.core.colours import DISPUTED, TRUTH, series_colour
-from skyloupe.core.corrections import Corrections
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Track
@@ -18,7 +17,7 @@ from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.frames import Frames
 from skyloupe.media.palettes import Colouring
 from skyloupe.media.picture import Rgb
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
 
 STRIP_OFFSETS = -5, -2, -1, 0, 2, 6
 CLIP_MARGIN = 25  # frames before and after
@@ -35,8 +34,11 @@ class ColouredTrack:
 
 def tracks_on(review: Review, sequence: Sequence) -> list[ColouredTrack]:
     """The truth first, as far as it is known, and then each tracker that has a result."""
-    corrections = sequence.document.corrections if review.rules.corrected else Corrections()
-    drawn = [ColouredTrack("truth", TRUTH, sequence.corrected(corrections)[0])]
+    if review.rules.corrected or not sequence.labels:
+        truth = review.truth.document(sequence).video.target()[0]
+    else:
+        truth = sequence.labels.track.resized(sequence.length)
+    drawn = [ColouredTrack("truth", TRUTH, truth)]
     for index, (tracker, runs) in enumerate(review.runs.items()):
         if track := runs[sequence].track:
             drawn.append(ColouredTrack(tracker.name, series_colour(index), track))

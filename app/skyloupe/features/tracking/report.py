@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.track import describe_frames
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.rendering import filmstrip, tracks_on
 from skyloupe.features.tracking.review import Review
 from skyloupe.media.palettes import Colouring
 from skyloupe.metrics.episodes import FAILING_IOU, LONGEST_PAUSE, SHORTEST
 from skyloupe.metrics.tracks import Protocol
-from skyloupe.project.sequences.sequence_set import describe_frames
 from skyloupe.reports.html import Crop, Report, png_uri, render
 
 _LISTED, _SHOWN = 30, 9

@@ -10,17 +10,19 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.track import Floats
+from skyloupe.core.track import Floats, Track
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.features.tracking.provenance import SourceCheck
-from skyloupe.features.tracking.runs import Run, ScoringRules, TrackerFailure, score_run, truth_of
+from skyloupe.features.tracking.runs import Run, ScoringRules, TrackerFailure, score_run
 from skyloupe.features.tracking.scoring import examine_all, score_all
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.track_files import FLAGS
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.tracks import KEYS, TrackScore
+from skyloupe.project.dataset_rule import HeldBackError
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
-from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.reports.results import ComparisonResult, Figures
 from skyloupe.workers.config import HERE, Workers
 
@@ -124,7 +126,7 @@ class Review(ComparisonResult):
         """After corrections to their truth. No file is read again."""
         runs = {tracker: dict(own) for tracker, own in self.runs.items()}
         for sequence in sequences:
-            truth = truth_of(sequence, self.rules)
+            truth = _truth_of(sequence, self.truth, self.rules)
             for tracker, own in runs.items():
                 if (old := own[sequence]).track:
                     own[sequence] = Run(tracker, sequence, truth, old.path, old.track, old.record)
@@ -140,7 +142,7 @@ def review_trackers(
     workers: Workers = HERE,
 ) -> Review:
     """What is wrong with one file is reported, and stops no other."""
-    truths = {sequence: truth_of(sequence, rules) for sequence in truth.sequences}
+    truths = {sequence: _truth_of(sequence, truth, rules) for sequence in truth.sequences}
     waiting: dict[Sequence, list[tuple[Run, list[Path]]]] = {sequence: [] for sequence in truths}
     strays, sources = [], SourceCheck()
     for tracker in trackers:
@@ -172,6 +174,14 @@ def with_causes(
     return replace(review, notices=[*review.notices, *problems])
 
 
+def _truth_of(sequence: Sequence, truth: SequenceSet, rules: ScoringRules) -> Track | None:
+    if not rules.corrected:
+        return sequence.truth
+    document = truth.document(sequence)
+    track = document.truth()
+    return None if isinstance(document.problem, HeldBackError) else track
+
+
 def _gathered(
     truth: SequenceSet,
     rules: ScoringRules,
@@ -181,8 +191,8 @@ def _gathered(
     every = [run for own in runs.values() for run in own.values()]
     doubts = (doubt for own in runs.values() for doubt in _doubts(own.values()))
     notices = [*_warnings(truth, rules, runs), *truth.notices, *strays, *doubts]
-    problems = [x.problem for x in truth.sequences] + [run.problem for run in every]
-    problems += [x.document.problem for x in truth.sequences if rules.corrected]
+    problems = [x.problem for x in truth.sequences if x.is_unusable] + [x.problem for x in every]
+    problems += [truth.document(x).problem for x in truth.sequences if rules.corrected]
     unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
     unfinished = [f"{x.name}: not labelled on every frame" for x in dict.fromkeys(unlabelled)]
     texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
@@ -226,7 +236,7 @@ def _warnings_on_run(
 
 def _corrected(truth: SequenceSet, rules: ScoringRules) -> int:
     """How many sequences are scored against something other than their labels."""
-    return sum(rules.corrected and x.document.corrections.change_truth for x in truth.sequences)
+    return sum(rules.corrected and truth.document(x).is_corrected for x in truth.sequences)
 
 
 def _doubts(runs: Iterable[Run]) -> list[str]:

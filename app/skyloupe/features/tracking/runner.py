@@ -10,7 +10,7 @@ from threading import Event
 import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.track import Rect
+from skyloupe.core.track import Rect, Track
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.inference.trackers.catalogue import weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
@@ -26,7 +26,7 @@ from skyloupe.project.sequences.run_folder import (
     RunRecord,
     RunSource,
 )
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
 
 
 class RunStatus(StrEnum):
@@ -63,10 +63,8 @@ def record_of(setup: TrackerConfig, channel: Channel, restart: Restart | None = 
     )
 
 
-def first_box(sequence: Sequence, *, corrected: bool = False) -> StartPoint:
-    track = sequence.labels.track if sequence.labels else None
-    if corrected:
-        track = sequence.corrected(sequence.document.corrections)[0]
+def first_box(sequence: Sequence, corrected: Track | None = None) -> StartPoint:
+    track = corrected or (sequence.labels.track if sequence.labels else None)
     frame = int(np.argmax(track.has_area)) if track else 0
     if not (track and (box := track.at(frame))):
         raise sequence.problem or SkyloupeError(

@@ -15,7 +15,7 @@ from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.metrics.episodes import Episode, find_episodes
 from skyloupe.metrics.tracks import Comparison, Protocol, TrackScore, score_track
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord, track_of
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,10 +82,6 @@ def examine(failures: Iterable[TrackerFailure], on_progress: OnProgress | None =
         except SkyloupeError as problem:
             problems.append(str(problem))
     return problems
-
-
-def truth_of(sequence: Sequence, rules: ScoringRules) -> Track | None:
-    return sequence.truth(sequence.document.corrections if rules.corrected else None)
 
 
 def read_run(run: Run, files: list[Path], rules: ScoringRules) -> None:

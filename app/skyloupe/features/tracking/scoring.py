@@ -14,7 +14,7 @@ from skyloupe.features.tracking.runs import (
     read_run,
     score_run,
 )
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.workers.config import Workers
 from skyloupe.workers.workload import MEGABYTE, Workload
 

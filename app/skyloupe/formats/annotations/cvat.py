@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -15,7 +15,7 @@ from skyloupe.core.files import write_output
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
 from skyloupe.formats.annotations import coco_raster
-from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, naming_file
+from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
 from skyloupe.formats.documents import read_xml
 
@@ -91,19 +91,19 @@ def _labels(path: Path, frame: _Frame, image: Pictured) -> ImageLabels:
 def _add(drawing: Drawing, shape: Element) -> None:
     name, group = shape.get("label", ""), int(shape.get("group_id", 0)) or None
     if shape.tag == "mask":
-        drawing.add(name, _mask(shape, drawing), group)
+        drawing.add(name, mask_of(shape, drawing), group)
     elif shape.tag in ("polygon", "ellipse"):
-        ring = drawing.ring(_outline(shape).tolist())
+        ring = drawing.ring(outline_of(shape).tolist())
         drawing.add(name, partial(coco_raster.fill, ring, drawing.frame), group)
     elif shape.tag == "box":
-        corners = _outline(shape)
+        corners = outline_of(shape)
         drawing.add_box(name, [*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()])
     else:
         drawing.skipped[f"{shape.tag} shapes"] += 1
     drawing.skipped["attributes of objects"] += len(shape.findall("attribute"))
 
 
-def _mask(shape: Element, drawing: Drawing) -> Drawable:
+def mask_of(shape: Element, drawing: Drawing) -> Callable[[], Mask]:
     left, top, width, height = map(int, numbers(shape, "left", "top", "width", "height"))
     runs = [int(run) for run in shape.get("rle", "").replace(",", " ").split()]
     drawing.reserve(abs(width * height))
@@ -112,7 +112,7 @@ def _mask(shape: Element, drawing: Drawing) -> Drawable:
 
 
 @np.errstate(all="ignore")  # what is not finite is refused with the outline
-def _outline(shape: Element) -> Ring:
+def outline_of(shape: Element) -> Ring:
     if shape.tag == "polygon":
         return np.array([float(x) for x in re.findall(r"[^\s,;]+", shape.get("points", ""))])
     if shape.tag == "box":
@@ -141,6 +141,11 @@ def document(classes: Sequence[str]) -> tuple[Element, Element]:
     return root, task
 
 
+def mask_fields(mask: Mask) -> dict[str, str]:
+    place = zip(("left", "top", "width", "height"), map(str, mask.box.rect), strict=True)
+    return dict(place, rle=", ".join(map(str, runs_in(mask.pixels))))
+
+
 def save(path: Path, root: Element) -> None:
     indent(root)
     text = _NOT_IN_XML.sub("\ufffd", tostring(root, "unicode"))
@@ -159,10 +164,8 @@ class CvatWriter(Writer):
         image = Element("image", {"id": str(len(self._images)), "name": str(picture), **size})
         for class_name, mask in labels.shapes:
             self.number_of(class_name)
-            place = zip(("left", "top", "width", "height"), map(str, mask.box.rect), strict=True)
             state = {"label": class_name, "source": "manual", "occluded": "0", "z_order": "0"}
-            runs = ", ".join(map(str, runs_in(mask.pixels)))
-            SubElement(image, "mask", state | dict(place), rle=runs)
+            SubElement(image, "mask", state | mask_fields(mask))
         self._images.append(image)
         return self.root / _FILE
 

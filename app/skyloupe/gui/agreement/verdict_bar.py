@@ -57,8 +57,8 @@ class VerdictBar(QToolBar):
             majority=ready and len(letters) > 2,  # of two, it would be the intersection
             send_back=ready and self._possible_recipients,
             withdraw=queue.verified.status is not Status.TODO,
-            undo=adjudication and adjudication.can_undo,
-            redo=adjudication and adjudication.can_redo,
+            undo=adjudication and adjudication.undo_label,
+            redo=adjudication and adjudication.redo_label,
         )
 
     @property

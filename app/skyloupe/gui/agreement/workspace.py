@@ -29,7 +29,6 @@ from skyloupe.gui.common.widgets import panel, row
 from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.comparison.workspace import ComparisonWorkspace
 from skyloupe.gui.editor.editor import Editor
-from skyloupe.project.document import Document
 from skyloupe.project.store import Store
 
 
@@ -64,6 +63,12 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def shut_down(self) -> None:
         super().shut_down()
         self.audits.shut_down()
+
+    def take_dropped(self, paths: list[Path]) -> bool:
+        if self.audits.audit and paths[0].suffix == ".zip":
+            self.audits.import_package(paths[0])
+            return True
+        return super().take_dropped(paths)
 
     def restore(self) -> None:
         self.queue.adjudication = Adjudication(self.project) if self.project else None
@@ -142,8 +147,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
                 "zoom_to_target": self._zoom,
                 "side_by_side": self.draw,
                 "hide_names": self._hide_names,
-                "undo": lambda: self._undo_or_redo(Adjudication.undo),
-                "redo": lambda: self._undo_or_redo(Adjudication.redo),
+                "undo": lambda: self._undo_or_redo(redo=False),
+                "redo": lambda: self._undo_or_redo(redo=True),
             }
         )
         self.layers.changed.connect(self._layers_changed)
@@ -176,7 +181,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def _restart(self) -> None:
         self.image = None
         if self.queue.adjudication:
-            self.queue.adjudication.clear_history()
+            self.queue.adjudication.clear()
         self.compare()
 
     def _hide_names(self) -> None:
@@ -235,10 +240,10 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         if self.seen and self.queue.document:
             self._set_status(self.seen.image, self.queue.review_status)
 
-    def _undo_or_redo(self, move: Callable[[Adjudication], Document]) -> None:
+    def _undo_or_redo(self, *, redo: bool) -> None:
         assert self.project and self.queue.adjudication
         try:
-            document = move(self.queue.adjudication)
+            step = self.queue.adjudication.redo() if redo else self.queue.adjudication.undo()
         except SkyloupeError as problem:
             self.notices.post("outcome", str(problem))
             return
@@ -246,6 +251,6 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             self.editor.changed.emit()
             self.queue.changed.emit()
         for image in self._statuses:
-            if item_of(image.row, self.project) == document.item:
-                self._set_status(image, self.queue.adjudication.review_status(document, image))
+            if step and item_of(image.row, self.project) == step.document.item:
+                self._set_status(image, self.queue.adjudication.review_status(step.document, image))
                 self.open_image(image.row.name)

@@ -4,7 +4,6 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import first_and_more
@@ -58,6 +57,14 @@ class DetectionReview(QObject):
         return current if current and editor.document and current.item == editor.item else None
 
     @property
+    def proposal(self) -> Instance | None:
+        """The candidate in hand, as an instance."""
+        if not (detection := self.in_hand):
+            return None
+        origin = Origin(Source.PROPOSAL, self.service.name)
+        return Instance(mask=detection.mask, class_name=self._editor.class_name, origin=origin)
+
+    @property
     def here(self) -> list[Detection]:
         item = self._editor.item if self._editor.document else None
         return self._unclaimed(self.index.open_in(item or "", self.service.threshold))
@@ -94,8 +101,6 @@ class DetectionReview(QObject):
         self._announce()
 
     def step(self, direction: int) -> None:
-        if self._sam_controller.active:  # the same key then steps through SAM's masks
-            return
         listed, last = self.listed[::direction], self._last_confidence
         if self.current in listed:
             ahead = listed[listed.index(self.current) + 1 :]
@@ -105,21 +110,19 @@ class DetectionReview(QObject):
             self.go_to((ahead or listed)[0])
 
     def accept(self) -> None:
-        editor, detection, model = self._editor, self.in_hand, self.service.name
-        if not (detection and editor.document):
+        detection, proposal = self.in_hand, self.proposal
+        if not (detection and proposal):
             return
         self.current = None
         if self.refines and not self._sam_controller.service.problem:
-            self._sam_controller.refine_proposal(detection.mask.box, model)
+            self._sam_controller.refine_proposal(detection.mask.box, self.service.name)
         else:
-            origin = Origin(Source.PROPOSAL, model)
-            instance = Instance(mask=detection.mask, class_name=editor.class_name, origin=origin)
-            editor.put("accept the candidate", instance, editor.document)
+            self._editor.accept(proposal)
         self._note_verdict(detection, "Accepted")
 
     def reject(self) -> None:
-        if detection := self.in_hand:
-            self._editor.edit("reject the candidate", partial(edits.reject, box=detection.mask.box))
+        if (detection := self.in_hand) and (proposal := self.proposal):
+            self._editor.reject(proposal)
             self._note_verdict(detection, "Rejected")
 
     def return_to_verdict(self) -> None:

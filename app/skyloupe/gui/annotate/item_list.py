@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from skyloupe.core.translation import tr_n
 from skyloupe.gui.annotate.item_model import FILTERS, ItemModel
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import HintedList, Index, as_tooltip, column, fitted, label, row
@@ -193,6 +194,9 @@ class _Row(QStyledItemDelegate):
 
 
 def _describe(summary: Summary) -> str:
+    if summary.proposals and not summary.problem:
+        text = tr_n("{count:,} proposal", "{count:,} proposals", summary.proposals)
+        return text.format(count=summary.proposals)
     return summary.problem or ("waiting for SAM" if summary.waiting else summary.status)
 
 

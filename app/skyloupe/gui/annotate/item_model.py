@@ -47,7 +47,7 @@ class ItemModel(QStringListModel):
         self.surveyed = False
         self.sample_only = True
         self._project: Project | None = None
-        self._run_child: set[str] = set()  # known from the editor, which is ahead of the survey
+        self._from_editor: set[str] = set()  # known from the editor, which is ahead of the survey
         self._query = "", "All images", False
         self._thumbnails: LRUCache[str, QImage] = LRUCache(KEPT_THUMBNAILS)
         self._survey, self._thumbnailer = LatestJob(self), LatestJob(self)
@@ -69,7 +69,7 @@ class ItemModel(QStringListModel):
     def set_project(self, project: Project) -> None:
         self._thumbnailer.cancel()
         self._thumbnails.clear()
-        self._project, self.summaries, self._run_child, self.surveyed = project, {}, set(), False
+        self._project, self.summaries, self._from_editor, self.surveyed = project, {}, set(), False
         self.arrange(*self._query)
         self._survey.submit(lambda task: self._summarise_all(project, task), self._finish_survey)
         self.summaries_changed.emit()
@@ -84,7 +84,7 @@ class ItemModel(QStringListModel):
         self.setStringList(rows)
 
     def set_summary(self, item: str, summary: Summary) -> None:
-        self._run_child.add(item)
+        self._from_editor.add(item)
         if self.summaries.get(item) != summary:
             self.summaries[item] = summary
             self.summaries_changed.emit()
@@ -120,7 +120,7 @@ class ItemModel(QStringListModel):
 
     def _add_summaries(self, batch: dict[str, Summary]) -> None:
         self.summaries |= {
-            item: each for item, each in batch.items() if item not in self._run_child
+            item: each for item, each in batch.items() if item not in self._from_editor
         }
         self.summaries_changed.emit()
 

@@ -54,7 +54,7 @@ class Canvas(QWidget):
     scene_changed = Signal()
 
     def __init__(self, *, drag_pans: bool = False) -> None:
-        """With `drag_pans` there are no tools, and the left button pans without Ctrl."""
+        """With `drag_pans` the left button pans without Ctrl, and tools get only its clicks."""
         super().__init__()
         self.drag_pans = drag_pans
         self.display: Display | None = None
@@ -68,6 +68,7 @@ class Canvas(QWidget):
         self._picture: QImage | None = None
         self._composed: QImage | None = None
         self._pan_from: QPointF | None = None
+        self._pressed_at = QPointF()
         self._tool_button: Qt.MouseButton | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -156,7 +157,7 @@ class Canvas(QWidget):
         if self._tool_button is not None:
             return
         if button == buttons.MiddleButton or (button == buttons.LeftButton and pans):
-            self._pan_from = event.position()
+            self._pan_from = self._pressed_at = event.position()
         elif button in (buttons.LeftButton, buttons.RightButton):
             self._tool_button = button
             self.pressed.emit(self._pointer(event))
@@ -170,7 +171,14 @@ class Canvas(QWidget):
             self.moved.emit(self._pointer(event))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        is_click = (
+            self._pan_from is not None
+            and (event.position() - self._pressed_at).manhattanLength() < 4
+        )
         self._pan_from = None
+        if is_click and self.drag_pans and event.button() == Qt.MouseButton.LeftButton:
+            self._tool_button = event.button()
+            self.pressed.emit(self._pointer(event))
         if event.button() == self._tool_button:
             self._tool_button = None
             self.released.emit(self._pointer(event))

@@ -88,6 +88,11 @@ class ScoreMap:
 Drawable = Overlay | HeatMap | ScoreMap | Ring | Outline
 
 
+def proposal_overlay(mask: Mask, *, in_hand: bool) -> Overlay:
+    """How every mask looks until it is accepted. The keys act on the one that is `in_hand`."""
+    return Overlay(mask, theme.PROPOSAL, fill=0.2 if in_hand else 0, dashed=True)
+
+
 def to_qimage(rgb: Rgb) -> QImage:
     height, width = rgb.shape[:2]
     borrowed = QImage(rgb.data, width, height, 3 * width, QImage.Format.Format_RGB888)

@@ -41,17 +41,23 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("redo", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), "redo", "Redo", repeats=True),
         ],
         [
-            Command("accept", "Accept the mask or candidate", ("E", "Return", "Enter"), "check"),
+            Command("accept", "Accept the mask or proposal", ("E", "Return", "Enter"), "check"),
             Command("cancel", "Cancel, or deselect", ("Esc",), "close"),
-            Command("next_candidate", "Next candidate or person", ("Tab",)),
-            Command("previous_candidate", "Previous candidate or person", ("Shift+Tab",)),
+            Command("next_candidate", "Next candidate, person or track", ("Tab",)),
+            Command("previous_candidate", "Previous candidate, person or track", ("Shift+Tab",)),
         ],
         [
             Command("refine", "Refine with SAM", ("R",), "auto-fix", "Refine"),
             Command("fill_holes", "Fill holes", ("H",), "format-color-fill", "Fill"),
             Command("remove_specks", "Remove specks", ("K",), "broom", "Specks"),
             Command("merge", "Merge instances", ("M",), "set-all", "Merge"),
-            Command("delete", "Delete instances", ("Del", "Backspace"), "delete-outline", "Delete"),
+            Command(
+                "delete",
+                "Delete, or reject the proposal",
+                ("Del", "Backspace"),
+                "delete-outline",
+                "Delete",
+            ),
             Command("select_all", "Select all instances", ("Ctrl+A",)),
         ],
         [
@@ -69,7 +75,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("cut", "Cut out a polygon", ("Shift+C",), "content-cut", "Cut", True),
             Command(
                 "draw_box",
-                "Draw or fix the true box",
+                "Draw or fix a box",
                 ("Shift+W",),
                 "vector-square-edit",
                 "Draw",
@@ -114,10 +120,8 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("adopt", "Copy the other tool's annotations into the project"),
         ],
         [
-            Command(
-                "outline_boxes", "Outline the imported boxes with SAM", ("Shift+Q",), "auto-fix"
-            ),
-            Command("drop_boxes", "Discard the imported boxes"),
+            Command("outline_boxes", "Outline the boxes with SAM", ("Shift+Q",), "auto-fix"),
+            Command("drop_boxes", "Discard the boxes"),
         ],
         [
             Command("statistics", "Statistics and checks", ("Ctrl+I",), "chart-bar", None, True),
@@ -159,6 +163,12 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("next_sequence", "Next sequence", ("PgDown",)),
         ],
         [
+            Command("new_track", "Start a new track", ("Ctrl+N",), "plus", "New track"),
+            Command("add_keyframe", "Add a keyframe", ("Shift+K",), "rhombus-outline", "Keyframe"),
+            Command("split_track", "Split the track here", ("Shift+X",), "call-split", "Split"),
+            Command("join_tracks", "Join the track to another", ("Shift+J",), "call-merge", "Join"),
+        ],
+        [
             Command(
                 "interpolate", "Interpolate between keyframes", ("U",), "vector-line", "Interpolate"
             ),
@@ -179,6 +189,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("save_plots", "Save the plots…", icon="chart-line"),
             Command("save_clip", "Save the range as an MP4 clip…", icon="movie-outline"),
             Command("save_labels", "Save the corrected labels…", icon="code-json"),
+            Command("export_frames", "Export the annotated frames…", icon="export"),
         ],
     ],
     "Trac&ker": [

@@ -29,5 +29,5 @@ class ProgressRunner:
         self._notices.withdraw("outcome")
         run_with_progress(self._parent, self.job, text, work, on_done, on_error or self.report)
 
-    def report(self, problem: object) -> None:
-        self._notices.post("outcome", str(problem))
+    def report(self, outcome: object, *, good: bool = False) -> None:
+        self._notices.post("outcome", str(outcome), good=good)

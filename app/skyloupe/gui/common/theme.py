@@ -54,6 +54,10 @@ def class_colour(name: str, classes: list[str]) -> str:
     return _CLASS_COLOURS[index % len(_CLASS_COLOURS)]
 
 
+def track_colour(number: int) -> str:
+    return _CLASS_COLOURS[(number - 1) % len(_CLASS_COLOURS)]
+
+
 def apply_theme(choice: str) -> None:
     """`choice` is "dark", "light" or "system"."""
     app = QApplication.instance()

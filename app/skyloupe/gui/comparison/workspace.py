@@ -75,6 +75,14 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         for job in (self._progress.job, self._loading, self._saver.job):
             job.close()
 
+    def take_dropped(self, paths: list[Path]) -> bool:
+        if are_folders := all(path.is_dir() for path in paths):
+            self.layers.add(*paths)
+        return are_folders
+
+    def set_bare(self, bare: bool) -> None:
+        self.viewer.set_bare(bare)
+
     def enter(self) -> None:
         """Refreshes the tab when it comes into view."""
         self.viewer.canvas.setFocus()

@@ -1,19 +1,17 @@
-"""The image being worked on. Tools and panels change it here, and redraw on its signals."""
+"""The editor for a project of stills."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from skyloupe.core import edits
-from skyloupe.core.annotation import Annotation, Instance, LabelledBox, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.gui.common.jobs import LatestJob, Task
-from skyloupe.gui.common.theme import class_colour
-from skyloupe.media.display import Display, Enhancement
+from skyloupe.gui.editor.picture_editor import PictureEditor
+from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
 from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import FileState, state_of
@@ -29,42 +27,27 @@ class _Loaded:
     reference_problem: SkyloupeError | None
 
 
-class Editor(QObject):
-    """`document` is None while an image loads or cannot be read, and edits are then ignored."""
+class Editor(PictureEditor):
+    """Loads one image at a time, in the background, with its reference mask."""
 
     project_changed = Signal()
-    leaving = Signal()  # the last moment to keep work in progress on this image
-    item_changed = Signal()
-    loaded = Signal()
-    changed = Signal()
-    edited = Signal()  # an annotation changed, not just the selection
-    changed_elsewhere = Signal(str)  # an item that is no longer on screen
     listed_again = Signal()  # images were found to have been renamed or changed
-    enhancement_changed = Signal()
-    said = Signal(str)
+
+    project: Project | None
+    document: Document | None
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.project: Project | None = None
         self.item: str | None = None
-        self.document: Document | None = None
-        self.display: Display | None = None
         self.load_problem: SkyloupeError | None = None
         self.reference: Mask | None = None
         self.reference_problem: SkyloupeError | None = None
-        self.enhancement = Enhancement()
-        self.class_name = ""
-        self._selection: frozenset[str] = frozenset()
         self._file_state: FileState | None = None
         self._loader, self._checker = LatestJob(self), LatestJob(self)
 
     @property
-    def annotation(self) -> Annotation:
-        return self.document.annotation if self.document else Annotation()
-
-    @property
-    def selected(self) -> list[Instance]:
-        return [each for each in self.annotation.instances if each.id in self._selection]
+    def saved_document(self) -> Document | None:
+        return self.document
 
     @property
     def summary(self) -> Summary:
@@ -72,9 +55,6 @@ class Editor(QObject):
         if self.project and self.item:
             problem = problem or self.project.version_problem(self.item)
         return Summary.of(self.annotation, self.reference).with_problem(problem)
-
-    def colour_of(self, class_name: str) -> str:
-        return class_colour(class_name, self.project.store.classes if self.project else [])
 
     def open(self, project: Project, item: str) -> None:
         self.leaving.emit()
@@ -113,66 +93,8 @@ class Editor(QObject):
         self.project_changed.emit()
         self.with_document(Document.refresh)
 
-    def set_enhancement(self, enhancement: Enhancement) -> None:
-        self.enhancement = enhancement
-        self.enhancement_changed.emit()
-
-    def select(self, ids: Iterable[str]) -> None:
-        self._selection = frozenset(ids)
-        self.changed.emit()
-
-    def edit(
-        self, label: str, change: Callable[[Annotation], Annotation], *, typing: bool = False
-    ) -> None:
-        self.with_document(
-            lambda open_: open_.apply(label, change(open_.annotation), typing=typing)
-        )
-
-    def edit_selected(
-        self, label: str, change: Callable[[Annotation, set[str]], Annotation]
-    ) -> None:
-        ids = {instance.id for instance in self.selected}
-        self.edit(label, lambda annotation: change(annotation, ids))
-
-    def reshape(
-        self, label: str, instances: list[Instance], change: Callable[[Mask], Mask]
-    ) -> None:
-        ids = {instance.id for instance in instances}
-        self.edit(label, lambda annotation: edits.reshape(annotation, ids, change))
-
-    def put(
-        self,
-        label: str,
-        instance: Instance,
-        document: Document,
-        replacing: LabelledBox | None = None,
-    ) -> None:
-        """The instance is selected, so that the next stroke fixes it."""
-        if document is self.document:
-            self._selection = frozenset({instance.id})
-        self.apply(label, edits.put(document.annotation, instance, replacing), document)
-
-    def apply(self, label: str, annotation: Annotation, document: Document) -> None:
-        """For work that may end after the user has left its image."""
-        document.apply(label, annotation)
-        self.edited.emit()
-        self.announce(document)
-
-    def announce(self, document: Document) -> None:
-        if document is not self.document:
-            self.changed_elsewhere.emit(document.item)
-        self.changed.emit()
-
-    def targets(self, *, subtract: bool) -> list[Instance]:
-        """What drawing would change. Adding to none makes a new instance."""
-        return (self.selected or list(self.annotation.instances)) if subtract else self.selected[:1]
-
-    def draw(self, label: str, shape: Mask, source: Source, *, subtract: bool) -> None:
-        if targets := self.targets(subtract=subtract):
-            self.reshape(label, targets, lambda mask: mask - shape if subtract else mask | shape)
-        elif self.document and not subtract:
-            instance = Instance(mask=shape, class_name=self.class_name, origin=Origin(source))
-            self.put(label, instance, self.document)
+    def step_history(self, *, redo: bool) -> None:
+        self.with_document(Document.redo if redo else Document.undo)
 
     def with_document(self, act: Callable[[Document], object]) -> None:
         if self.document:

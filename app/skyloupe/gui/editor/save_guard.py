@@ -10,19 +10,19 @@ from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.gui.common.dialogs import ask
 from skyloupe.gui.common.notices import Notices
-from skyloupe.gui.editor.editor import Editor
-from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.project.changed_images import ImageChangedError
 from skyloupe.project.record_file import ConflictError, UnusableFileError
+from skyloupe.project.records import TooNewError
 from skyloupe.project.saving import SavedDocument
-from skyloupe.project.store import FolderGoneError
+from skyloupe.project.store import FolderGoneError, UpgradeNeededError
 
 _RETRY_MS = 5000
 
 
 class SaveGuard(QObject):
     def __init__(
-        self, parent: QWidget, editor: Editor | TrackEditor, notices: Notices, noun: str = "image"
+        self, parent: QWidget, editor: PictureEditor, notices: Notices, noun: str = "image"
     ) -> None:
         super().__init__(parent)
         self._parent, self._editor, self._notices = parent, editor, notices
@@ -50,21 +50,22 @@ class SaveGuard(QObject):
         while project and (unsaved := project.unsaved):
             what = counted(len(unsaved), self._noun)
             text = f"Edits to {what} are not saved.\n\n{unsaved[0].problem}"
+            needs_upgrade = isinstance(unsaved[0].problem, UpgradeNeededError)
             roles = QMessageBox.ButtonRole
             choices = {"Keep working": roles.RejectRole, "Discard them": roles.DestructiveRole}
             if not isinstance(unsaved[0].problem, ConflictError):
-                choices["Save elsewhere…"] = roles.AcceptRole
+                choices[_upgrade_text() if needs_upgrade else "Save elsewhere…"] = roles.AcceptRole
             answer = ask(self._parent, "Unsaved edits", text, choices, lambda: not project.unsaved)
             if answer != roles.AcceptRole:
                 return answer in (None, roles.DestructiveRole)
-            self.save_elsewhere()
+            self._upgrade() if needs_upgrade else self.save_elsewhere()
         return True
 
     def _refresh(self) -> None:
         editor = self._editor
-        documents = [editor.document, *(editor.project.unsaved if editor.project else [])]
+        documents = [editor.saved_document, *(editor.project.unsaved if editor.project else [])]
         troubled = [each for each in documents if each and each.problem]
-        for saved in self._troubled.difference(troubled, [editor.document]):
+        for saved in self._troubled.difference(troubled, [editor.saved_document]):
             editor.changed_elsewhere.emit(saved.item)
         self._troubled = set(troubled)
         # `ImageNotices` asks about an image that has changed.
@@ -87,6 +88,18 @@ class SaveGuard(QObject):
                 f"{problem}. It is untouched, and edits to this {self._noun} cannot be saved yet."
             )
             self._notices.post(self._topic, text, {"Set it aside": keep_mine})
+        elif isinstance(problem, TooNewError):
+            self._notices.post(
+                self._topic, tr("{problem} Edits to it cannot be saved.").format(problem=problem)
+            )
+        elif isinstance(problem, UpgradeNeededError):
+            text = tr(
+                "Not saved. {problem}. After the upgrade, everybody who opens the project needs "
+                "this release of Skyloupe or a later one."
+            )
+            self._notices.post(
+                self._topic, text.format(problem=problem), {_upgrade_text(): self._upgrade}
+            )
         elif isinstance(problem, ConflictError):
             text = f"Not saved. {problem}. Choose one version; the other is kept beside it."
             self._notices.post(
@@ -101,6 +114,10 @@ class SaveGuard(QObject):
             if not self._retry.isActive():
                 self._retry.start()
 
+    def _upgrade(self) -> None:
+        if project := self._editor.project:
+            self._attempt(project.upgrade)
+
     def _find_folder(self) -> None:
         project, title = self._editor.project, tr("Choose the folder where it is now")
         if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
@@ -109,6 +126,10 @@ class SaveGuard(QObject):
     def _attempt(self, act: Callable[[], str | None]) -> None:
         self._notices.attempt(act)
         self._editor.changed.emit()
+
+
+def _upgrade_text() -> str:
+    return tr("Upgrade the project")
 
 
 def _describe_kept(paths: list[Path]) -> str | None:

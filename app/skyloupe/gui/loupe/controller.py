@@ -1,38 +1,39 @@
-"""Carries clicks and a resting cursor to the loupe, and its answers back."""
+"""Sends clicks and the cursor's place to SAM, and queues prompts that the user has left."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Instance, LabelledBox, PendingPrompt
+from skyloupe.core.annotation import Instance, PendingPrompt
 from skyloupe.core.box import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe.candidates import Candidate
 from skyloupe.features.loupe.loupe import Loupe, LoupeResult
 from skyloupe.features.loupe.session import PromptSession
 from skyloupe.gui.common.jobs import LatestJob, Task
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.media.display import Display
-from skyloupe.project.document import Document
+from skyloupe.project.saving import PictureDocument
 
 _REST_MS = 300  # before a new window is encoded
 _FOLLOW_MS = 30  # before the preview follows the cursor within an encoded window
 
 
 @dataclass(slots=True, eq=False)
-class _Accepted:
-    """A prompt accepted before its answer. It holds its own image, as the user may move on."""
+class QueuedPrompt:
+    """A prompt that awaits its answer. It holds its own picture, as the user may move on."""
 
     session: PromptSession
-    document: Document
+    document: PictureDocument
     display: Display
     class_name: str
     visible: int
     finishes: bool = False
+    accepted: bool = True
 
     def to_keep(self) -> PendingPrompt:
         session = self.session
@@ -42,19 +43,16 @@ class _Accepted:
             refines=session.instance.id if session.instance else None,
             proposed_by=session.proposed_by,
             finishes=self.finishes,
+            accepted=self.accepted,
         )
-
-    @property
-    def box(self) -> LabelledBox | None:
-        """If that was imported, the mask takes its place."""
-        box = self.session.prompt.box
-        return LabelledBox(self.class_name, box) if box else None
 
 
 class SamController(QObject):
     changed = Signal()
 
-    def __init__(self, editor: Editor, service: SamService, visible: Callable[[], int]) -> None:
+    def __init__(
+        self, editor: PictureEditor, service: SamService, visible: Callable[[], int]
+    ) -> None:
         """`visible` gives the shorter side of the canvas in image pixels: the user's zoom."""
         super().__init__(editor)
         self.service = service
@@ -64,7 +62,7 @@ class SamController(QObject):
         self._loupe: Loupe | None = None
         self._job = LatestJob(self)
         self._cursor: Click | None = None
-        self.backlog: list[_Accepted] = []
+        self.backlog: list[QueuedPrompt] = []
         self._previews = False
         self._rest = QTimer(self, singleShot=True)
         self._rest.timeout.connect(self._look_ahead)
@@ -78,9 +76,9 @@ class SamController(QObject):
         return self.session.started or self.session.instance is not None
 
     @property
-    def awaited(self) -> list[_Accepted]:
+    def awaited(self) -> list[QueuedPrompt]:
         """The part of the backlog that belongs to the image on screen."""
-        return [each for each in self.backlog if each.document is self._editor.document]
+        return [each for each in self.backlog if each.document == self._editor.document]
 
     def click(self, click: Click) -> None:
         self._deselect_for_new_object()
@@ -97,7 +95,9 @@ class SamController(QObject):
     def refine(self, instance: Instance) -> None:
         self.cancel()
         self.session = PromptSession(instance)
-        self.changed.emit()
+        if not instance.mask and (box := self._box_of(instance)):
+            self.session.set_box(box)
+        self._ask()
 
     def refine_proposal(self, box: Box, model: str) -> None:
         """Accepts whatever SAM makes of a box that a model proposed."""
@@ -106,11 +106,14 @@ class SamController(QObject):
         self.keep()
 
     def outline_boxes(self) -> None:
-        """Accepts whatever SAM makes of each imported box."""
-        asked = [each.box for each in self.awaited]
-        boxes = (each for each in self._editor.annotation.boxes if each not in asked)
+        """Accepts whatever SAM makes of each instance that is only a box."""
+        asked = [each.to_keep().refines for each in self.awaited]
         self._queue(
-            [PendingPrompt(prompt=Prompt(box=x.box), class_name=x.class_name) for x in boxes]
+            [
+                PendingPrompt(prompt=Prompt(box=box), class_name=each.class_name, refines=each.id)
+                for each in self._editor.annotation.boxes
+                if each.id not in asked and (box := self._box_of(each))
+            ]
         )
 
     def take_back(self) -> None:
@@ -128,19 +131,21 @@ class SamController(QObject):
         self.session.cycle(step)
         self._ask()
 
-    def keep(self) -> None:
-        """Takes the mask on screen or, if the last prompt has no answer yet, the one to come."""
+    def keep(self, *, accept: bool = True) -> None:
+        """Takes the mask on screen, or the one to come. Without `accept` it becomes a proposal."""
         editor, session = self._editor, self.session
         document, display = editor.document, editor.display
         if document and display and session.started and not session.proposal:
-            entry = _Accepted(session, document, display, editor.class_name, self._visible())
+            entry = QueuedPrompt(
+                session, document, display, editor.class_name, self._visible(), accepted=accept
+            )
             self.backlog.append(entry)
             self.cancel()
             self._save_backlog(document)
             return
         self.cancel()
         if document and (instance := session.result(document.annotation, editor.class_name)):
-            editor.put("SAM mask", instance, document)
+            self._store(instance, document, accept=accept)
 
     def finish_when_answered(self) -> bool:
         """Whether this image awaits a mask. If so, it is marked as done when that comes."""
@@ -192,14 +197,25 @@ class SamController(QObject):
         if prompts and document and display:
             for each in prompts:
                 session = PromptSession.resumed(each, document.annotation)
-                details = each.class_name, self._visible(), each.finishes
-                self.backlog.append(_Accepted(session, document, display, *details))
+                details = each.class_name, self._visible(), each.finishes, each.accepted
+                self.backlog.append(QueuedPrompt(session, document, display, *details))
             self._save_backlog(document)
             self._ask()
 
-    def _save_backlog(self, document: Document) -> None:
-        document.set_waiting(tuple(x.to_keep() for x in self.backlog if x.document is document))
+    def _save_backlog(self, document: PictureDocument) -> None:
+        waiting = tuple(x.to_keep() for x in self.backlog if x.document == document)
+        document.update(replace(document.annotation, waiting=waiting))
         self._editor.announce(document)
+
+    def _box_of(self, instance: Instance) -> Box | None:
+        display = self._editor.display
+        return display.picture.frame.overlap(instance.box) if display else None
+
+    def _store(self, instance: Instance, document: PictureDocument, *, accept: bool) -> None:
+        if accept:
+            self._editor.put("SAM mask", instance, document)
+        else:
+            self._editor.propose(instance, document)
 
     def _deselect_for_new_object(self) -> None:
         """Or Del, pressed to be rid of a bad mask, could hit the instance before it."""
@@ -216,6 +232,8 @@ class SamController(QObject):
         self._job.cancel()
         self._rest.stop()
         self.preview = self._cursor = None
+        if self.backlog or self.active:
+            self.service.start()
         if self.backlog and self.service.sam:
             first = self.backlog[0]
             loupe = Loupe(self.service.sam, first.display, self._editor.enhancement)
@@ -251,15 +269,15 @@ class SamController(QObject):
         self.session.answer(proposal)
         self.changed.emit()
 
-    def _deliver(self, accepted: _Accepted, proposal: LoupeResult) -> None:
+    def _deliver(self, queued: QueuedPrompt, proposal: LoupeResult) -> None:
         if proposal.settled:
             self.service.note_answer()
             self.backlog.pop(0)
-            accepted.session.answer(proposal)
-            document = accepted.document
-            if instance := accepted.session.result(document.annotation, accepted.class_name):
-                self._editor.put("SAM mask", instance, document, accepted.box)
-                if accepted.finishes:
+            queued.session.answer(proposal)
+            document = queued.document
+            if instance := queued.session.result(document.annotation, queued.class_name):
+                self._store(instance, document, accept=queued.accepted)
+                if queued.finishes:
                     self._editor.apply("finish", edits.finish(document.annotation), document)
             self._save_backlog(document)
             self._ask()

@@ -9,7 +9,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import Overlay, draw_line
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.tools.tool import Tool
 
 BRUSH_SIZES = (1, 2, 3, 4, 5, 7, 9, 13, 19, 27, 41, 61, 91, 141, 201)
@@ -18,7 +18,7 @@ BRUSH_SIZES = (1, 2, 3, 4, 5, 7, 9, 13, 19, 27, 41, 61, 91, 141, 201)
 class BrushTool(Tool):
     """The brush, or the eraser. The right button does the other's job."""
 
-    def __init__(self, editor: Editor, *, erases: bool) -> None:
+    def __init__(self, editor: PictureEditor, *, erases: bool) -> None:
         super().__init__(editor)
         self.size = BRUSH_SIZES[0]
         self._erases = self._erasing = erases
@@ -77,7 +77,7 @@ class BrushTool(Tool):
             for key, overlay in instances.items()
         ]
         if not (targets or erasing):
-            colour = self.editor.colour_of(self.editor.class_name)
+            colour = self.editor.colour_of(None)
             drawn.append(Overlay(Mask(), colour, fill=0.3, stroke=stroke))
         return drawn
 

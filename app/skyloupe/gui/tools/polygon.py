@@ -9,14 +9,14 @@ from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import draw_line
 from skyloupe.gui.common import theme
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.tools.tool import Tool
 
 _CLOSING_DISTANCE = 6  # screen pixels from the first corner
 
 
 class PolygonTool(Tool):
-    def __init__(self, editor: Editor, *, subtracts: bool) -> None:
+    def __init__(self, editor: PictureEditor, *, subtracts: bool) -> None:
         super().__init__(editor)
         self._subtracts = subtracts
         self._corners: list[Point] = []
@@ -60,12 +60,15 @@ class PolygonTool(Tool):
     def leave(self) -> None:
         self._at = None
 
-    def keep(self) -> None:
+    def keep(self, *, accept: bool = True) -> None:
         if self._corners:
             shape = fill_polygon(self._corners, self.frame)
             self.cancel()
             label = "cut" if self._subtracts else "polygon"
-            self.editor.draw(label, shape, Source.POLYGON, subtract=self._subtracts)
+            self.editor.draw(label, shape, Source.POLYGON, subtract=self._subtracts, accept=accept)
+
+    def set_aside(self) -> None:
+        self.keep(accept=False)
 
     def cancel(self) -> None:
         self._corners = []

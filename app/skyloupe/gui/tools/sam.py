@@ -1,18 +1,26 @@
-"""Prompting SAM. Points and the box share one conversation, so the user can mix them."""
+"""Prompting SAM. Points and the box share one session, so the user can mix them."""
 
 import math
 
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from skyloupe.core.annotation import smallest_at
 from skyloupe.core.drawing import Point
 from skyloupe.core.prompt import Click
+from skyloupe.core.translation import tr
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
-from skyloupe.gui.canvas.painting import Overlay, draw_line, rect_path, screen_rect
+from skyloupe.gui.canvas.painting import (
+    Overlay,
+    draw_line,
+    proposal_overlay,
+    rect_path,
+    screen_rect,
+)
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common import theme
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.loupe.controller import SamController
 from skyloupe.gui.tools.tool import Tool
 
@@ -25,7 +33,9 @@ class SamTool(Tool):
     They differ in what they do unasked: only points preview under the cursor.
     """
 
-    def __init__(self, editor: Editor, sam_controller: SamController, *, boxes: bool) -> None:
+    def __init__(
+        self, editor: PictureEditor, sam_controller: SamController, *, boxes: bool
+    ) -> None:
         super().__init__(editor)
         self._sam_controller, self._boxes = sam_controller, boxes
         self._start: Pointer | None = None
@@ -38,6 +48,8 @@ class SamTool(Tool):
     @property
     def hint(self) -> str:
         service, session = self._sam_controller.service, self._sam_controller.session
+        if not self.editor.display:
+            return tr("SAM needs the frame, and there is none")
         if service.problem:
             return "SAM is unavailable. The brush ({brush}) and the polygon ({polygon}) still work"
         asking = (session.started and not session.proposal) or self._sam_controller.backlog
@@ -67,7 +79,11 @@ class SamTool(Tool):
     def move(self, pointer: Pointer) -> None:
         self._at = pointer.point
         free = self.frame.contains(*pointer.point) and not self._start
-        wanted = not self._boxes and free and not self.editor.annotation.instance_at(*pointer.pixel)
+        wanted = (
+            not self._boxes
+            and free
+            and not smallest_at(self.editor.annotation.instances, *pointer.pixel)
+        )
         if not self._start or self._is_drag(pointer.point):
             self._sam_controller.hover(Click(*pointer.pixel) if wanted else None)
 
@@ -76,7 +92,7 @@ class SamTool(Tool):
         self._start = None
         if start is None:
             return
-        if self._sam_controller.service.problem:
+        if self._sam_controller.service.problem or not self.editor.display:
             self.editor.said.emit(with_keys(self.hint))
         elif dragged:
             (left, right), (top, bottom) = map(sorted, zip(start.point, pointer.point, strict=True))
@@ -93,6 +109,10 @@ class SamTool(Tool):
         self._start = None
         self._sam_controller.keep()
 
+    def set_aside(self) -> None:
+        self._start = None
+        self._sam_controller.keep(accept=False)
+
     def cancel(self) -> None:
         self._start = None
         self._sam_controller.cancel()
@@ -105,9 +125,9 @@ class SamTool(Tool):
         refined = session.instance.id if session.instance else None
         drawn = [overlay for key, overlay in instances.items() if key != refined]
         if session.shown:
-            drawn.append(Overlay(session.shown.mask, theme.PROPOSAL, fill=0.28))
+            drawn.append(proposal_overlay(session.shown.mask, in_hand=True))
         elif preview:
-            drawn.append(Overlay(preview.best.mask, theme.PROPOSAL, fill=0.08, dashed=True))
+            drawn.append(proposal_overlay(preview.best.mask, in_hand=False))
         return drawn
 
     def paint(self, painter: QPainter, view: View) -> None:
@@ -137,7 +157,7 @@ class SamTool(Tool):
     def _click(self, click: Click) -> None:
         sam_controller, editor = self._sam_controller, self.editor
         if not sam_controller.active:
-            under = editor.annotation.instance_at(click.x, click.y)
+            under = smallest_at(editor.annotation.instances, click.x, click.y)
             if under:
                 editor.select([under.id])
                 if click.positive:

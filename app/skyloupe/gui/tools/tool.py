@@ -5,16 +5,17 @@ from skyloupe.core.box import Box
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import Overlay
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 
 
 class Tool(QObject):
-    """Gets pointer events only while an image is open. Override what the tool needs."""
+    """Gets pointer events only while a picture is open. Override what the tool needs."""
 
     changed = Signal()
     cursor = Qt.CursorShape.CrossCursor
+    pans = False  # whether a drag moves the picture
 
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: PictureEditor) -> None:
         super().__init__(editor)
         self.editor = editor
 
@@ -43,7 +44,11 @@ class Tool(QObject):
         """The cursor has left the canvas."""
 
     def keep(self) -> None:
-        """Saves the work in progress, because the user accepts it or is moving on."""
+        """Accepts the work in progress."""
+
+    def set_aside(self) -> None:
+        """Saves the work in progress, because the user is moving on without a verdict on it."""
+        self.keep()
 
     def cancel(self) -> None: ...
 

@@ -6,27 +6,27 @@ from functools import partial
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QActionGroup
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.canvas.canvas import Canvas, Pointer
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.loupe.controller import SamController
+from skyloupe.gui.tools.box import BoxTool
 from skyloupe.gui.tools.brush import BrushTool
 from skyloupe.gui.tools.polygon import PolygonTool
 from skyloupe.gui.tools.sam import SamTool
 from skyloupe.gui.tools.select import SelectTool
 from skyloupe.gui.tools.tool import Tool
-from skyloupe.project.document import Document
 
 
 class Toolbox(QObject):
     changed = Signal()
 
     def __init__(
-        self, editor: Editor, sam_controller: SamController, canvas: Canvas, actions: Actions
+        self, editor: PictureEditor, sam_controller: SamController, canvas: Canvas, actions: Actions
     ) -> None:
         super().__init__(editor)
-        self._editor, self._sam_controller = editor, sam_controller
-        self._canvas, self._actions = canvas, actions
+        self._editor, self._canvas, self._actions = editor, canvas, actions
         self.points = SamTool(editor, sam_controller, boxes=False)
         self._brushes = BrushTool(editor, erases=False), BrushTool(editor, erases=True)
         self.tools: dict[str, Tool] = {
@@ -36,27 +36,17 @@ class Toolbox(QObject):
             "eraser": self._brushes[1],
             "polygon": PolygonTool(editor, subtracts=False),
             "cut": PolygonTool(editor, subtracts=True),
+            "draw_box": BoxTool(editor),
             "select": SelectTool(editor),
         }
         self.tool: Tool = self.points
-        group = QActionGroup(self)
+        group = actions["points"].actionGroup() or QActionGroup(self)
         for name, tool in self.tools.items():
             group.addAction(actions[name])
             tool.changed.connect(self.changed)
-        actions["points"].setChecked(True)
         actions.connect({name: partial(self.choose, name) for name in self.tools})
-        actions.connect(
-            {
-                "accept": self._accept,
-                "cancel": self._cancel,
-                "redo": lambda: editor.with_document(Document.redo),
-                "refine": self._refine,
-                "next_candidate": lambda: sam_controller.cycle(1),
-                "previous_candidate": lambda: sam_controller.cycle(-1),
-            }
-        )
         sam_controller.changed.connect(self.changed)
-        editor.leaving.connect(self._keep_on_leaving)
+        editor.leaving.connect(self._set_aside)
         canvas.pressed.connect(lambda pointer: self._send(self.tool.press, pointer))
         canvas.moved.connect(lambda pointer: self._send(self.tool.move, pointer))
         canvas.released.connect(lambda pointer: self._send(self.tool.release, pointer))
@@ -64,15 +54,26 @@ class Toolbox(QObject):
         canvas.decorations.append(lambda painter, view: self.tool.paint(painter, view))
 
     def choose(self, name: str) -> None:
-        """Work in progress is kept, so B after a click goes on with SAM's mask."""
-        tool = self.tools[name]
-        if not (isinstance(tool, SamTool) and isinstance(self.tool, SamTool)):
+        self.use(self.tools[name])
+
+    def use(self, tool: Tool) -> None:
+        """Work in progress is accepted, so B after a click goes on with SAM's mask."""
+        if tool is not self.tool and not (
+            isinstance(tool, SamTool) and isinstance(self.tool, SamTool)
+        ):
             self.tool.keep()
         self.tool.leave()
         self.tool = tool
-        self._actions[name].setChecked(True)
         self._canvas.setCursor(tool.cursor)
+        self._canvas.drag_pans = tool.pans
+        self.show_choice()
         self.changed.emit()
+
+    def show_choice(self) -> None:
+        """Checks the tool's button, which the workspaces share."""
+        for name, tool in self.tools.items():
+            if tool is self.tool and self._actions.active:
+                self._actions[name].setChecked(True)
 
     def keep(self) -> None:
         self.tool.keep()
@@ -91,34 +92,10 @@ class Toolbox(QObject):
         self.tool.leave()
         self._canvas.update()
 
-    def _keep_on_leaving(self) -> None:
-        before = self._editor.annotation
-        self.tool.keep()
-        if self._editor.annotation != before:
-            self._editor.said.emit(f"Kept the mask that was open on {self._editor.item}")
-
-    def _accept(self) -> None:
-        self._canvas.setFocus()
-        self.tool.keep()
-
-    def _cancel(self) -> None:
-        if not self._canvas.hasFocus():
-            self._canvas.setFocus()
-        elif self.tool.busy:
-            self.tool.cancel()
-        else:
-            self._editor.select([])
-
-    def undo(self) -> None:
-        if self.tool.busy:
-            self.tool.take_back()
-        elif self._sam_controller.awaited:
-            self._sam_controller.take_back()
-        else:
-            self._editor.with_document(Document.undo)
-
-    def _refine(self) -> None:
-        self.tool.keep()
-        if selected := self._editor.selected:
-            self.choose("points")
-            self._sam_controller.refine(selected[0])
+    def _set_aside(self) -> None:
+        editor, before = self._editor, self._editor.annotation
+        self.tool.set_aside()
+        now = editor.annotation
+        if editor.document and (now.proposals, now.waiting) != (before.proposals, before.waiting):
+            text = tr("The mask that was open on {item} is kept as a proposal")
+            editor.said.emit(text.format(item=editor.document.item))

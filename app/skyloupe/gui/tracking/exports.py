@@ -1,11 +1,16 @@
 """Everything that the Tracks tab can save."""
 
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
 from skyloupe.core.progress import OnProgress
+from skyloupe.features.datasets.counts import count_frames
+from skyloupe.features.datasets.export.conversion import convert
+from skyloupe.features.datasets.export.result import ExportResult
+from skyloupe.features.datasets.export.videos import export_labels
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.export_guard import exporting, inputs_of
 from skyloupe.features.tracking.rendering import export_clip
@@ -15,6 +20,7 @@ from skyloupe.formats.tables import Table, writer_for
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.comparison.background import TABLE_KINDS, FileSaver
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
+from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.player import Player
@@ -33,6 +39,7 @@ class Exports:
         saver: FileSaver,
         actions: Actions,
     ) -> None:
+        self._parent = results
         self._editor, self._player, self._saver, self._actions = editor, player, saver, actions
         self._handlers = {
             "save_report": self._save_report,
@@ -42,6 +49,7 @@ class Exports:
             "save_plots": self._save_plots,
             "save_clip": self._save_clip,
             "save_labels": self._save_labels,
+            "export_frames": self._export_frames,
         }
         actions.connect(self._handlers)
         actions.describe(save_images="Save every sequence's scores as CSV…")
@@ -65,7 +73,12 @@ class Exports:
         curves = editor.runs and self._review.rules.protocol is not Protocol.CHALLENGE
         self._actions.enable(save_plots=curves)
         filmed = editor.tracks and editor.sequence and editor.sequence.recording.media
-        self._actions.enable(save_list=editor.review, save_labels=editor.tracks, save_clip=filmed)
+        self._actions.enable(
+            save_list=editor.review,
+            save_labels=editor.tracks,
+            save_clip=filmed,
+            export_frames=filmed,
+        )
 
     def _save_report(self) -> None:
         review = self._review
@@ -110,8 +123,30 @@ class Exports:
 
         def write(path: Path, _: OnProgress) -> None:
             with exporting(path, review):
-                sequence.export_labels(path)
+                export_labels(review.truth.document(sequence), path)
 
         self._saver.save(
             self._suggest("IR_label.json"), ["JSON (*.json)", "CVAT for video (*.xml)"], write
         )
+
+    def _export_frames(self) -> None:
+        videos = self._review.truth
+        suggestion = self._suggest(f"{videos.path.stem}-export")
+        dialog = ExportDialog(self._parent, suggestion, count_frames(videos), [])
+        if dialog.exec():
+            destination = dialog.destination
+            export = partial(
+                convert,
+                videos,
+                destination,
+                dialog.chosen,
+                include_unfinished=dialog.unfinished.isChecked(),
+                force=dialog.replace.isChecked(),
+            )
+
+            def report(result: ExportResult) -> None:
+                lines = result.describe(destination), *result.failed.values(), *result.warnings
+                self._saver.report("\n".join(lines), good=not result.failed)
+
+            self._saver.run("Exporting…", lambda progress: export(on_progress=progress), report)
+        dialog.deleteLater()

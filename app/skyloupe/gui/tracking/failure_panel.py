@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QAction, QIcon, QPixmap
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.track import describe_frames
 from skyloupe.features.tracking.rendering import STRIP_OFFSETS, filmstrip
 from skyloupe.features.tracking.runs import TrackerFailure, examine
 from skyloupe.gui.canvas.painting import to_qimage
@@ -15,7 +16,6 @@ from skyloupe.gui.common.widgets import STRETCH, column, label, row, tool_button
 from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
 from skyloupe.media.picture import Rgb
-from skyloupe.project.sequences.sequence_set import describe_frames
 
 _SIDE = 58
 

@@ -6,13 +6,13 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core import colours
 from skyloupe.core.box import Box
-from skyloupe.gui.canvas.canvas import Canvas
+from skyloupe.core.keyframes import TARGET
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import column
 from skyloupe.gui.tracking.editor import TrackEditor
-from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.tracker_maps import TrackerMaps
+from skyloupe.gui.tracking.video_editor import VideoEditor
 from skyloupe.metrics.imagery import pixels_of
 from skyloupe.metrics.tracks import Comparison
 
@@ -21,12 +21,13 @@ _MARGIN = 14  # px of the frame round the target
 
 class FramePanel(QWidget):
     def __init__(
-        self, editor: TrackEditor, player: Player, canvas: Canvas, actions: Actions
+        self, editor: TrackEditor, frames: VideoEditor, magnifier: Magnifier, actions: Actions
     ) -> None:
         super().__init__()
-        self._editor, self._player = editor, player
-        self.magnifier, self.figures = Magnifier(canvas), _Figures()
-        self.reasons = TrackerMaps(editor, player, actions)
+        self._editor, self._frames, self._player = editor, frames, frames.player
+        self.magnifier, self.figures = magnifier, _Figures()
+        self.reasons = TrackerMaps(editor, frames.player, actions)
+        self._last: Box | None = None
         self._compared: list[Comparison | None] = []
         layout = column(self.magnifier, self.reasons, self.figures, margin=6, spacing=4)
         layout.setStretch(2, 1)
@@ -34,18 +35,20 @@ class FramePanel(QWidget):
         self.setFixedWidth(270)
         self._compare()
         editor.changed.connect(self._compare)
-        player.shown.connect(self._refresh)
+        frames.changed.connect(self._refresh)
 
     @property
     def target(self) -> Box | None:
-        """A proposed box, or the true one, or else a tracker's."""
+        """The surroundings of the true box or else of a tracker's, on this frame or the last."""
         player = self._player
-        boxes = [each.track.at(player.frame) for each in self._editor.tracks]
-        if proposal := self._editor.proposed.get(player.frame):
-            boxes.insert(0, proposal.box)
+        boxes = (each.track.at(player.frame) for each in self._editor.tracks)
         if player.display and (box := next(filter(None, boxes), None)):
-            return pixels_of(box, player.display.picture.frame, _MARGIN)
-        return None
+            self._last = pixels_of(box, player.display.picture.frame, _MARGIN)
+        return self._last
+
+    def around(self, box: Box | None) -> Box | None:
+        display = self._player.display
+        return pixels_of(box.rect, display.picture.frame, _MARGIN) if box and display else None
 
     def _compare(self) -> None:
         self._compared = [run.compared() for run in self._editor.runs]
@@ -55,8 +58,6 @@ class FramePanel(QWidget):
 
     def _refresh(self) -> None:
         editor, frame = self._editor, self._player.frame
-        if target := self.target:
-            self.magnifier.set_target(target)
         lines = [(colours.TRUTH, "Truth", self._describe_truth())] if editor.tracks else []
         for index, (run, seen) in enumerate(zip(editor.runs, self._compared, strict=False)):
             if run.track is None or frame >= len(run.track):
@@ -68,24 +69,23 @@ class FramePanel(QWidget):
             else:
                 text = "present"
             lines.append((colours.series_colour(index), run.tracker.name, text))
-        if (note := editor.corrections.notes.get(frame)) is not None:
+        if (note := self._frames.video.notes.get(frame)) is not None:
             lines.insert(0, (colours.DISPUTED, "Flag", note))
         self.figures.set_lines(lines)
 
     def _describe_truth(self) -> str:
-        editor, frame = self._editor, self._player.frame
-        if box := editor.tracks[0].track.at(frame):
-            kind = ""
-            if key := editor.corrections.keyframes.get(frame):
-                kind = ", accepted" if key.proposed_by else ", keyframe"
-            elif any(frame in span for span in editor.corrections.interpolated):
-                kind = ", interpolated"
-            return f"{box[2]:.0f} × {box[3]:.0f} px{kind}"
-        labels = editor.sequence.labels if editor.sequence else None
-        said = (labels and frame < len(labels.track)) or any(
-            frame in x for x in editor.corrections.absent
-        )
-        return "absent" if said else "not labelled"
+        video, frame = self._frames.video, self._player.frame
+        targets = [track for track in video.tracks if track.startswith(TARGET)]
+        for track in targets:
+            if box := video.box_at(track, frame):
+                keys = video.keyframes[track]
+                kind = ", interpolated" if keys.is_linked_at(frame) else ""
+                if key := keys.at.get(frame):
+                    kind = ", keyframe" if key.by_hand else ", accepted" * (track == TARGET)
+                return f"{box[2]:.0f} × {box[3]:.0f} px{kind}"
+        is_said = frame in video.finished or (video.labels and frame < len(video.labels))
+        is_absent = is_said or any(video.tracks[track].is_absent(frame) for track in targets)
+        return "absent" if is_absent else "not labelled"
 
 
 class _Figures(QWidget):

@@ -1,5 +1,6 @@
 """Plots over time, under the video. A click seeks, Shift+drag picks a range, the wheel zooms."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,22 +18,26 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFrame
 
 from skyloupe.core import colours
-from skyloupe.core.track import Floats, runs_of
+from skyloupe.core.track import Floats, runs_of, stretches_of
 from skyloupe.gui.common import theme
 from skyloupe.gui.tracking.editor import TrackEditor
-from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.tracking.video_editor import VideoEditor
 
 _ERROR_CEILING = 50  # px, where the precision curve ends
 _AXIS_WIDTH = 24
 _ZOOM_STEP = 1.3
 _LIVE_REDRAW_MS = 300
-_LANES = "IoU", "Error\npx", "Present", "Size,\nspeed", "Presence,\npeak"
+_LANES = "IoU", "Error\npx", "Tracks", "Size,\nspeed", "Presence,\npeak"
+_TRACKS = _LANES.index("Tracks")
+_MOST_SYMBOLS = 300  # more keyframes than this are drawn as a line
 
 
 class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
-    def __init__(self, editor: TrackEditor, player: Player) -> None:
+    def __init__(self, editor: TrackEditor, frames: VideoEditor) -> None:
         super().__init__()
-        self._editor, self._player = editor, player
+        self._editor, self._frames, self._player = editor, frames, frames.player
+        self.tracks: list[str] = []  # those with a lane, from the top
+        player = frames.player
         self._anchor: int | None = None
         self._drawn: object = None
         self._picture: QPixmap | None = None
@@ -49,7 +54,12 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
             for row, x in enumerate(_LANES)
         ]
         self.plots = [self._add_lane(row) for row in range(len(_LANES))]
-        self._frames_axis = pyqtgraph.AxisItem("bottom", linkView=self.plots[0].vb)
+        self._view = self.plots[_TRACKS].vb  # the one lane that is never hidden
+        for plot in (x for x in self.plots if x.vb is not self._view):
+            self._view.sigXRangeChanged.connect(
+                lambda _, span, x=plot: x.setXRange(*span, padding=0)
+            )
+        self._frames_axis = pyqtgraph.AxisItem("bottom", linkView=self._view)
         self.addItem(self._frames_axis, len(_LANES), 2)
         # Widgets, not items: moving an item would redraw every curve on every frame.
         self._span, self.cursor_line = QFrame(self), QFrame(self)
@@ -59,8 +69,9 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         ):
             marker.setStyleSheet(f"background: {colour}")
             marker.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.plots[0].vb.sigTransformChanged.connect(self._place_markers)
+        self._view.sigTransformChanged.connect(self._place_markers)
         editor.changed.connect(self._refresh)
+        frames.track_changed.connect(self._refresh, Qt.ConnectionType.QueuedConnection)
         player.opened.connect(self._show_all)
         player.shown.connect(self._follow_frame)
         player.state_changed.connect(self._place_markers)
@@ -68,12 +79,20 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def x_of(self, frame: float) -> int:
         """Where a frame lies on the widget."""
-        scene = self.plots[0].vb.mapViewToScene(QPointF(frame + 1, 0))
+        scene = self._view.mapViewToScene(QPointF(frame + 1, 0))
         return int(self.mapFromScene(scene).x())
+
+    def y_of(self, row: int) -> int:
+        """Where a track's lane lies on the widget."""
+        return int(self.mapFromScene(self._view.mapViewToScene(QPointF(0, -row - 0.5))).y())
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         shift = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         self._anchor = self._frame_at(event) if shift else None
+        lanes, point = self._view, self.mapToScene(event.position().toPoint())
+        row = math.floor(-lanes.mapSceneToView(point).y())
+        if 0 <= row < len(self.tracks) and self.tracks[row] != self._frames.track:
+            self._frames.pick_track(self.tracks[row])
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -86,7 +105,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
     def wheelEvent(self, event: QWheelEvent) -> None:
         """Anywhere on the widget, and not just on one of its thin lanes."""
         factor = _ZOOM_STEP ** (-event.angleDelta().y() / 120)
-        self.plots[0].vb.scaleBy(x=factor, center=QPointF(self._frame_at(event) + 1, 0))
+        self._view.scaleBy(x=factor, center=QPointF(self._frame_at(event) + 1, 0))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """From a picture of the plots, since the cursor uncovers a strip of them on every frame."""
@@ -109,7 +128,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
             QTimer.singleShot(0, self, self._recolour)
 
     def _frame_at(self, event: QSinglePointEvent) -> int:
-        point = self.plots[0].vb.mapSceneToView(self.mapToScene(event.position().toPoint()))
+        point = self._view.mapSceneToView(self.mapToScene(event.position().toPoint()))
         return min(max(0, round(float(point.x())) - 1), max(0, self._player.length - 1))
 
     def _add_lane(self, row: int) -> Any:
@@ -118,8 +137,6 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         plot.setMouseEnabled(x=False, y=False)
         plot.getAxis("left").setWidth(_AXIS_WIDTH)
         plot.hideAxis("bottom")
-        if row:
-            plot.setXLink(self.getItem(0, 1))
         return plot
 
     def _recolour(self) -> None:
@@ -135,11 +152,11 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         end = self._player.length + 0.5
         for plot in self.plots:
             plot.setLimits(xMin=0.5, xMax=max(end, 1.5), minXRange=min(10, end - 0.5))
-        self.plots[0].setXRange(0.5, end, padding=0)
+        self._view.setXRange(0.5, end, padding=0)
 
     def _refresh(self) -> None:
         editor = self._editor
-        state = editor.tracks, editor.tracker, len(editor.trace), len(editor.proposed)
+        state = editor.tracks, editor.tracker, len(editor.trace), self._frames.track
         if self._drawn == state or self._rest.isActive():
             return
         if self._player.limit is not None:  # a running tracker changes them many times a second
@@ -162,25 +179,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
                 self._curve(errors, np.where(seen.result.has_area, error, np.nan), colour)
             if run.tracker == editor.tracker:
                 self._bars(ious, [x.episode.frames for x in run.failures], 0, 1, colour, alpha=45)
-        for row, each in enumerate(editor.tracks):
-            self._bars(presence, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
-        self._bars(presence, editor.corrections.interpolated, -0.65, 0.3, colours.DISPUTED)
-        proposed = np.isin(np.arange(self._player.length), list(editor.proposed))
-        self._bars(presence, runs_of(proposed), -0.85, 0.7, theme.PROPOSAL)
-        accepted = [x for x, key in editor.corrections.keyframes.items() if key.proposed_by]
-        flags = np.isin(np.arange(self._player.length), accepted)
-        self._bars(presence, runs_of(flags), -0.65, 0.3, colours.DISPUTED)
-        marked = {
-            "d": editor.corrections.keyframes.keys() - accepted,
-            "t": set(editor.corrections.notes),
-        }
-        for symbol, frames in marked.items():
-            x = [frame + 1 for frame in frames]
-            presence.addItem(
-                pyqtgraph.ScatterPlotItem(
-                    x, [-0.5] * len(x), symbol=symbol, size=9, pen="k", brush=colours.DISPUTED
-                )
-            )
+        self._draw_tracks(presence)
         truth = editor.tracks[0].track
         self._curve(target, np.where(truth.has_area, truth.speeds, np.nan), colours.BASELINE)
         self._curve(target, np.where(truth.has_area, truth.sizes, np.nan), colours.TRUTH)
@@ -188,17 +187,50 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         for plot, high in ((ious, 1), (errors, _ERROR_CEILING), (target, top), (belief, 1)):
             plot.setYRange(0, high, padding=0.18)
             plot.getAxis("left").setTicks([[(0, "0"), (high, str(high))]])
-        presence.setYRange(-len(editor.tracks), 0, padding=0.1)
-        presence.getAxis("left").setTicks([[]])
+        for plot in (ious, errors):
+            self._show_lane(plot, bool(editor.runs))
+
+    def _draw_tracks(self, plot: Any) -> None:
+        """A lane for each annotated track, and beneath them one for each tracker."""
+        frames, results = self._frames, self._editor.tracks[1:]
+        video, self.tracks = frames.video, frames.video.used_tracks
+        for row, track in enumerate(self.tracks):
+            keys, colour = video.keyframes[track], frames.colour_of_track(track)
+            if track == frames.track and len(self.tracks) > 1:
+                self._bars(plot, [range(self._player.length)], -row - 1, 1, colour, alpha=60)
+            self._bars(plot, list(video.tracks[track].absent), -row - 0.58, 0.16, colours.BASELINE)
+            self._bars(plot, runs_of(video.boxes(track)[0].has_area), -row - 0.85, 0.7, colour)
+            self._bars(plot, stretches_of(video.proposed[track]), -row - 0.85, 0.7, theme.PROPOSAL)
+            drawn = [frame for frame in keys.frames if keys.at[frame].by_hand]
+            drawn = drawn if len(drawn) <= _MOST_SYMBOLS else []
+            lined = keys.interpolated() + stretches_of(keys.at.keys() - drawn)
+            self._bars(plot, lined, -row - 0.6, 0.2, "black", alpha=150)
+            self._symbols(plot, drawn, row, "d", "white")
+        self._symbols(plot, list(video.notes), 0, "t", colours.DISPUTED)
+        for row, each in enumerate(results, start=len(self.tracks)):
+            self._bars(plot, runs_of(each.track.has_area), -row - 0.85, 0.7, each.colour)
+        rows = max(1, len(self.tracks) + len(results))
+        plot.setYRange(-rows, 0, padding=0.02)
+        numbers = [(-row - 0.5, str(video.tracks[x].number)) for row, x in enumerate(self.tracks)]
+        plot.getAxis("left").setTicks([numbers])
+        self.ci.layout.setRowMinimumHeight(_TRACKS, min(13 * rows, 0.5 * self.height()))
+
+    def _symbols(self, plot: Any, frames: list[int], row: int, symbol: str, colour: str) -> None:
+        x, y = [frame + 1 for frame in frames], [-row - 0.5] * len(frames)
+        plot.addItem(pyqtgraph.ScatterPlotItem(x, y, symbol=symbol, size=9, pen="k", brush=colour))
+
+    def _show_lane(self, plot: Any, shown: bool) -> None:
+        row = self.plots.index(plot)
+        for item in (plot, self._titles[row]):
+            item.setVisible(shown)
+        self.ci.layout.setRowMaximumHeight(row, 10_000 if shown else 0)
 
     def _draw_scores(self, plot: Any) -> None:
         """The chosen tracker's presence and peak score."""
         trace, run = self._editor.trace, self._editor.run
         values = np.array([(x.presence, x.score) for x in trace], float).reshape(-1, 2)
         shown = bool(np.isfinite(values).any())
-        for item in (plot, self._titles[-1]):
-            item.setVisible(shown)
-        self.ci.layout.setRowMaximumHeight(len(_LANES) - 1, 10_000 if shown else 0)
+        self._show_lane(plot, shown)
         if shown and run:
             self._curve(plot, values[:, 1], colours.BASELINE)
             self._curve(plot, values[:, 0], colours.series_colour(self._editor.runs.index(run)))
@@ -235,13 +267,13 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def _follow_frame(self) -> None:
         """Zoomed in, the lanes turn the page when the cursor leaves them."""
-        (first, last), frame = self.plots[0].viewRange()[0], self._player.frame + 1
+        (first, last), frame = self._view.viewRange()[0], self._player.frame + 1
         if self._player.length and not first <= frame <= last:
-            self.plots[0].vb.translateBy(x=frame - first - 0.1 * (last - first))
+            self._view.translateBy(x=frame - first - 0.1 * (last - first))
         self._place_markers()
 
     def _place_markers(self) -> None:
-        player, area = self._player, self.plots[0].vb.sceneBoundingRect()
+        player, area = self._player, self._view.sceneBoundingRect()
         x = self.x_of(player.frame)
         self.cursor_line.setVisible(
             bool(player.length) and area.left() - 1 <= x <= area.right() + 1

@@ -10,7 +10,7 @@ from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.media.display import Display
 from skyloupe.media.frames import DEFAULT_RATE, Frames
 from skyloupe.media.palettes import Colouring
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
 
 _PLAIN = np.full((512, 640, 3), 40, np.uint8)  # Anti-UAV's frame, for labels with no video
 _TICK_MS = 4

@@ -20,17 +20,19 @@ class ProposalBar(QFrame):
         layout.setStretch(0, 1)
         self.setLayout(layout)
         self.setProperty("kind", "good news")
-        for signal in (carrying.editor.changed, carrying.player.shown):
+        for signal in (carrying.editor.changed, carrying.changed):
             signal.connect(self._refresh)
         self.hide()
 
     def _refresh(self) -> None:
-        carrying, proposed = self._carrying, self._carrying.editor.proposed
+        carrying, proposed = self._carrying, self._carrying.proposed
         self.setVisible(bool(proposed or carrying.running))
         self._stop.setVisible(carrying.running is not None)
         for verdict in self._verdicts[1:]:
             verdict.setEnabled(bool(proposed))
-        self._verdicts[0].setEnabled(bool(proposed) and min(proposed) <= carrying.player.frame)
+        self._verdicts[0].setEnabled(
+            bool(proposed) and min(proposed) <= carrying.editor.player.frame
+        )
         state = "Carrying…" if carrying.running else carrying.reason
         self.text.setText(
             f"Proposed: {describe_stretches(proposed)}. {state}" if proposed else state

@@ -31,7 +31,7 @@ class RunPanel(QWidget):
         preferences: Preferences,
     ) -> None:
         super().__init__()
-        self._editor, self._stage, self._run_child, self._actions = editor, stage, live, actions
+        self._editor, self._stage, self._live, self._actions = editor, stage, live, actions
         self._weights = preferences.tracker_weights
         self._last_scope = Scope.SEQUENCE
         self._described: RunRecord | None = None
@@ -83,19 +83,19 @@ class RunPanel(QWidget):
             self._restart(setup, run, box, drawn=False)
         else:
             sequences = [editor.sequence, *(others if scope is Scope.ALL else ())]
-            self._run_child.start(Experiment(editor.project, setup, sequences))
+            self._live.start(Experiment(editor.project, setup, sequences))
 
     def _restart(self, setup: TrackerConfig, after: Run | None, box: Rect, *, drawn: bool) -> None:
         editor = self._editor
         assert editor.project and editor.sequence
         restart = restart_at(self._stage.player.frame, box, after, drawn=drawn)
-        self._run_child.start(Experiment(editor.project, setup, [editor.sequence], restart, after))
+        self._live.start(Experiment(editor.project, setup, [editor.sequence], restart, after))
 
     def _refresh(self) -> None:
         editor, experiment, progress = (
             self._editor,
-            self._run_child.experiment,
-            self._run_child.progress,
+            self._live.experiment,
+            self._live.progress,
         )
         ready = editor.tracks and editor.sequence and editor.sequence.recording.media
         idle = ready and self._stage.player.length and not experiment
@@ -109,10 +109,10 @@ class RunPanel(QWidget):
         if experiment and progress:
             self.bar.setRange(0, progress.length)
             self.bar.setValue(len(progress.frame_results))
-            done, total = len(self._run_child.finished), len(experiment.sequences)
+            done, total = len(self._live.finished), len(experiment.sequences)
             which = f"Sequence {done + 1} of {total}, frame" if total > 1 else "Frame"
             self.bar.setFormat(f"{which} %v of %m")
-        elif experiment and not self._run_child.finished:
+        elif experiment and not self._live.finished:
             self.bar.setRange(0, 1)
             self.bar.setValue(0)
             self.bar.setFormat("Loading the tracker…")

@@ -5,16 +5,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QSplitter
+from PySide6.QtWidgets import QSplitter, QTabWidget
 
-from skyloupe.core.corrections import Corrections
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
 from skyloupe.features.tracking.runs import examine
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.dialogs import wait_for_sam
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
@@ -33,9 +31,12 @@ from skyloupe.gui.tracking.live_run import LiveRun
 from skyloupe.gui.tracking.run_panel import RunPanel
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
 from skyloupe.gui.tracking.stage import VideoView
+from skyloupe.gui.tracking.track_panel import TrackPanel
+from skyloupe.project.annotators import login_name
 from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.sequences.discovery import Channel, holds_footage
-from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.sequence_set import SequenceSet
 
 if TYPE_CHECKING:
     from skyloupe.gui.tracking.lanes import Lanes
@@ -47,11 +48,6 @@ _INVITATION = (
 
 
 class TracksWorkspace(QSplitter):
-    hint = (
-        "{play} plays; {previous_image} and {next_image} step; {next_unfinished}: next failure; "
-        "Shift+drag on the lanes picks a range"
-    )
-
     def __init__(
         self,
         service: SamService,
@@ -64,11 +60,13 @@ class TracksWorkspace(QSplitter):
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._actions, self._notices, self._stores = actions, notices, stores
         self.editor = TrackEditor(self)
-        self.guard = SaveGuard(self, self.editor, notices, "sequence")
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
         self.stage = VideoView(
             self.editor, service, predictors, actions, preferences.tracker_weights
         )
+        self.guard = SaveGuard(self, self.stage.editor, notices, "sequence")
+        self.annotator = preferences.annotator or login_name()
+        self.pages, self.track_panel = QTabWidget(), TrackPanel(self.stage, actions)
         player = self.stage.player
         self.lists = Lists(self.editor, player)
         self.failure = FailurePanel(self.editor, player, actions["rerun"])
@@ -81,10 +79,14 @@ class TracksWorkspace(QSplitter):
         self._summing, self._examining = LatestJob(self), LatestJob(self)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
-        self._declined: set[Path | None] = set()  # files of corrections that were held back
+        self._declined: set[Path] = set()  # files of corrections that were held back
         self._lay_out()
         self._connect()
         self.stage.canvas.show_picture(None, _INVITATION)
+
+    @property
+    def hint(self) -> str:
+        return self.stage.hint
 
     def open(
         self, path: Path, project: Path | None = None, channel: Channel = Channel.THERMAL
@@ -95,25 +97,29 @@ class TracksWorkspace(QSplitter):
 
     def enter(self) -> None:
         """The tab has come into view."""
-        self.stage.choose(self.stage.tool)
-        self.stage.canvas.setFocus()
+        self.stage.enter()
         asked, self._asked = self._asked, None
         if asked and self.may_leave():
             self._read(*asked)
 
-    def take_dropped(self, paths: list[Path]) -> None:
+    def take_dropped(self, paths: list[Path]) -> bool:
         """With sequences open, anything that is not itself video is a tracker's results."""
         if self._sequences and not holds_footage(paths[0]):
             self.sources.layers.add(*paths)
         else:
             self.open(paths[0])
+        return True
+
+    def set_bare(self, bare: bool) -> None:
+        self.stage.set_bare(bare)
+
+    def reopen_as(self, annotator: str) -> None:
+        if self.may_leave():
+            self.annotator = annotator
+            self._reopen()
 
     def may_leave(self) -> bool:
-        sam = self.stage.sam
-        if sam.waiting and not wait_for_sam(self, sam.waiting):
-            return False
-        sam.drop_waiting()
-        return self.guard.may_leave()
+        return self.stage.may_leave() and self.guard.may_leave()
 
     def shut_down(self) -> None:
         self.live.shut_down()
@@ -149,7 +155,10 @@ class TracksWorkspace(QSplitter):
         )
         self.results.setCornerWidget(panel(corner))
         self.results.hide()
-        self.addWidget(panel(side))
+        self.pages.addTab(panel(side), tr("Trackers"))
+        self.pages.addTab(self.track_panel, tr("Annotation"))
+        self.pages.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.addWidget(self.pages)
         self.addWidget(middle)
         self.setStretchFactor(1, 1)
         self.setSizes([384, 982])
@@ -177,6 +186,12 @@ class TracksWorkspace(QSplitter):
         self.editor.sequence_changed.connect(partial(self._notices.withdraw, "held back"))
         self.editor.changed.connect(self._write_title)
         self.editor.changed.connect(self._offer_held_back)
+        self.editor.sequence_changed.connect(self._name_other_annotators)
+        self.stage.editor.edited.connect(partial(self._notices.withdraw, "other annotators"))
+        drawing = (name for name, tool in self.stage.toolbox.tools.items() if not tool.pans)
+        show_panel = partial(self.pages.setCurrentWidget, self.track_panel)
+        self._actions.connect(dict.fromkeys(drawing, show_panel))
+        self.live.began.connect(lambda: self.pages.setCurrentIndex(0))
         self.live.began.connect(self._show_run)
         self.live.ended.connect(self._review)
         self.live.failed.connect(partial(self._notices.post, "tracker"))
@@ -191,14 +206,14 @@ class TracksWorkspace(QSplitter):
             self.open(sequences.path, sequences.store.folder, self.sources.channel)
 
     def _read(self, path: Path, project: Path | None, channel: Channel) -> None:
-        choose = self._stores.chooser(path, project)
+        choose, annotator = self._stores.chooser(path, project), self.annotator
 
         def read(_: object) -> tuple[SequenceSet, list[str]] | UnreachableStoreError:
             try:
                 store, notices = choose()
             except UnreachableStoreError as problem:
                 return problem
-            return SequenceSet(path, project=store, channel=channel), notices
+            return SequenceSet(path, project=store, channel=channel, annotator=annotator), notices
 
         def show(found: tuple[SequenceSet, list[str]] | UnreachableStoreError) -> None:
             if isinstance(found, UnreachableStoreError):
@@ -218,11 +233,10 @@ class TracksWorkspace(QSplitter):
             # Imported late, so that pyqtgraph does not hold up the window's start.
             from skyloupe.gui.tracking.lanes import Lanes
 
-            self.lanes = Lanes(self.editor, self.stage.player)
+            self.lanes = Lanes(self.editor, self.stage.editor)
             self.results.lead_with("Lanes", self.lanes)
         if not (self._sequences and self._sequences.is_like(sequences)):
             self.live.stop()
-        self.stage.carrying.stop()
         self._sequences = sequences
         self._actions.enable(add_folder=True)
         self.sources.show_set(sequences)
@@ -230,11 +244,11 @@ class TracksWorkspace(QSplitter):
 
     def _review(self) -> None:
         if sequences := self._sequences:
-            scored = {each: each.document.corrections for each in sequences.sequences}
+            scored = {each: sequences.document(each).changes for each in sequences.sequences}
             work = partial(review_trackers, self.sources.trackers, sequences, self.sources.rules)
             self._progress.run(work, partial(self._reviewed, scored), self._report)
 
-    def _reviewed(self, scored: dict[Sequence, Corrections], review: Review) -> None:
+    def _reviewed(self, scored: dict[Sequence, int], review: Review) -> None:
         self._notices.withdraw("tracks")
         had_trackers = bool(self.editor.runs)
         self.sources.layers.set_names(
@@ -273,24 +287,38 @@ class TracksWorkspace(QSplitter):
             self.stage.title.setText(presentation.describe_run(review, sequence, tracker))
 
     def _offer_held_back(self) -> None:
-        sequence = self.editor.sequence
-        text = sequence and sequence.held_back not in self._declined and sequence.held_back_notice
-        if not (sequence and text):
+        videos, sequence = self.editor.project, self.editor.sequence
+        old = sequence.held_back if sequence else None
+        text = videos.held_back_notice(sequence) if videos and sequence and old else None
+        if not (videos and sequence and old and text) or old in self._declined:
             self._notices.withdraw("held back")
             return
 
         def use() -> None:
             try:
-                self.editor.with_document(lambda _: sequence.use_held_back())
+                videos.document(sequence).copy_from(old)
+                self.stage.editor.changed.emit()
+                self._offer_held_back()
             except SkyloupeError as problem:
                 self._report(str(problem))
 
         def decline() -> None:
-            self._declined.add(sequence.held_back)
+            self._declined.add(old)
             self._offer_held_back()
 
         choices = {tr("Use them for this video"): use, tr("Not now"): decline}
         self._notices.post("held back", text, choices)
+
+    def _name_other_annotators(self) -> None:
+        """Or a video that a colleague has annotated would look untouched."""
+        videos, sequence = self.editor.project, self.editor.sequence
+        self._notices.withdraw("other annotators")
+        if videos and sequence and (others := videos.others_on(sequence)):
+            text = tr(
+                "{annotator} has not annotated {video}. To see the work of {others}, change the "
+                "annotator."
+            ).format(annotator=videos.annotator, video=sequence.name, others=", ".join(others))
+            self._notices.post("other annotators", text)
 
     def _show_run(self, folder: Path) -> None:
         self._notices.withdraw("tracker")

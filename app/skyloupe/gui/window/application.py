@@ -29,6 +29,7 @@ def run(
     app = _start_qt()
     window = MainWindow(settings_folder() / "preferences.json", model, device)
     window.projects.annotator = annotator
+    window.tabs.tracks.annotator = annotator or window.tabs.tracks.annotator
     on_unexpected_error(watch(window).report)
     window.show()
     log.info("The window is open on %s. %s", app.platformName(), about())

@@ -7,6 +7,7 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import (
     QApplication,
+    QInputDialog,
     QMainWindow,
     QMenu,
 )
@@ -16,7 +17,6 @@ from skyloupe.gui.commands.actions import WindowActions
 from skyloupe.gui.commands.key_sheet import KeySheet
 from skyloupe.gui.commands.palette import run_from_palette
 from skyloupe.gui.commands.shortcut_editor import ShortcutEditor
-from skyloupe.gui.common.dialogs import wait_for_sam
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import PreferencesFile
 from skyloupe.gui.common.store_finder import StoreFinder
@@ -79,7 +79,7 @@ class MainWindow(QMainWindow):
             self, self.editor, items, statistics, self.commands, self.notices
         )
         self.model_chooser = ModelChooser(self.service, self.notices)
-        self.status = StatusBar(self.editor, canvas, self.annotate.toolbox, self.tabs.tracks.editor)
+        self.status = StatusBar(self.tabs)
         self._annotator = tool_button()
         self._lay_out()
         self._connect()
@@ -88,15 +88,15 @@ class MainWindow(QMainWindow):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_V:
-            self.tabs.set_bare(True)
+            self._set_bare(True)
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_V and not event.isAutoRepeat():
-            self.tabs.set_bare(False)
+            self._set_bare(False)
 
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.ActivationChange:  # V may be released in another window
-            self.tabs.set_bare(False)
+            self._set_bare(False)
         super().changeEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -105,7 +105,7 @@ class MainWindow(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        if not self.tabs.take_dropped(paths):
+        if not self.tabs.workspace.take_dropped(paths):
             self.projects.open(paths[0])
 
     def closeEvent(self, event: QCloseEvent) -> None:
@@ -117,7 +117,8 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Stops all background work."""
-        self.tabs.shut_down()
+        for workspace in self.tabs.workspaces:
+            workspace.shut_down()
         self.models.run.shut_down()
         for part in (
             self.frames,
@@ -158,20 +159,21 @@ class MainWindow(QMainWindow):
                 "open_video": self.tabs.tracks.sources.choose_file,
                 "open_labels": projects.choose_labels,
                 "open_package": projects.choose_package,
-                "local_contrast": self.annotate.contrast_bar.toggle_contrast,
                 "demo": projects.open_demo,
                 "references": lambda: projects.choose_references(show_reference),
                 "frames": self.frames.show,
                 "save_elsewhere": self.guard.save_elsewhere,
-                "annotator": projects.choose_annotator,
+                "annotator": self._choose_annotator,
                 "quit": self.close,
                 "keys": self._show_keys,
                 "palette": lambda: run_from_palette(self, commands),
                 "shortcuts": self._edit_shortcuts,
             }
         )
-        commands["hover_preview"].toggled.connect(self.annotate.sam_controller.set_previews)
-        self._annotator.clicked.connect(projects.choose_annotator)
+        for view in self.tabs.editor_views:
+            commands["hover_preview"].toggled.connect(view.sam_controller.set_previews)
+            view.editor.changed.connect(self._remember_stores)
+        self._annotator.clicked.connect(self._choose_annotator)
         self.editor.project_changed.connect(self._show_project)
         self.editor.loaded.connect(self._show_image)
         projects.sequences_found.connect(self.tabs.open_sequences)
@@ -182,15 +184,13 @@ class MainWindow(QMainWindow):
         commands["statistics"].toggled.connect(self.annotate.magnifier.setHidden)  # for room
         self.datasets.panel_shown.connect(partial(self.tabs.setCurrentIndex, 0))
         self.service.changed.connect(self.model_chooser.show)
-        self.tabs.hint_changed.connect(self.status.set_other_hint)
         for signal in (self.tabs.currentChanged, self.tabs.tracks.editor.sequence_changed):
             signal.connect(self._report_on_image)
+            signal.connect(self._show_annotator)
         queue = self.tabs.agreement.queue
         for signal in (self.tabs.currentChanged, queue.changed):
             signal.connect(self._image_notices.refresh)
         self._image_notices.settled.connect(queue.changed)
-        for signal in (self.editor.changed, self.tabs.tracks.editor.changed):
-            signal.connect(self._remember_stores)
         self.tabs.agreement.images_wanted.connect(projects.open)
         self.tabs.agreement.audits.handed_over.connect(self._blind.take_turn)
         for signal in (
@@ -203,6 +203,10 @@ class MainWindow(QMainWindow):
         assert isinstance(application, QApplication)
         application.applicationStateChanged.connect(self._come_back)
         QApplication.styleHints().colorSchemeChanged.connect(self._follow_system_theme)
+
+    def _set_bare(self, bare: bool) -> None:
+        for workspace in self.tabs.workspaces:
+            workspace.set_bare(bare)
 
     def _come_back(self, state: Qt.ApplicationState) -> None:
         """The user may have been renaming files in another program."""
@@ -237,12 +241,8 @@ class MainWindow(QMainWindow):
             self._stores.remember(project.store)
 
     def _may_leave(self) -> bool:
-        sam_controller = self.annotate.sam_controller
-        self.editor.leaving.emit()
-        if sam_controller.backlog:
-            if not wait_for_sam(self, sam_controller.backlog):
-                return False
-            sam_controller.drop_backlog()
+        if not self.annotate.may_leave():
+            return False
         self.tabs.redrawing.end()
         return self.guard.may_leave()
 
@@ -254,13 +254,39 @@ class MainWindow(QMainWindow):
         project = self.editor.project
         own = project and project.annotator != VERIFIED  # and not lent to a verifier
         sighted = own and project and not project.blind_audit
-        self.commands.enable(references=sighted, annotator=own, save_elsewhere=project)
-        self._annotator.setEnabled(bool(own))
-        for part in (self._annotator, self.model_chooser):
-            part.setVisible(project is not None)
+        self.commands.enable(references=sighted, save_elsewhere=project)
+        self._show_annotator()
         if project:
-            self._annotator.setText(as_menu_text(f"Annotator: {project.annotator[:40]} ▾"))
             self.annotate.canvas.setFocus()
+
+    def _show_annotator(self) -> None:
+        videos = self.tabs.tracks.editor.project
+        project = videos if self.tabs.workspace is self.tabs.tracks else self.editor.project
+        name = (project and project.annotator) or ""
+        self.commands.enable(annotator=name and name != VERIFIED)
+        self._annotator.setEnabled(name != VERIFIED)
+        self._annotator.setText(as_menu_text(f"Annotator: {name[:40]} ▾"))
+        for part in (self._annotator, self.model_chooser):
+            part.setVisible(bool(name))
+
+    def _choose_annotator(self) -> None:
+        """One name holds for both the images and the videos."""
+        tracks, project = self.tabs.tracks, self.editor.project
+        names = tracks.editor.project.annotators() if tracks.editor.project else []
+        if project:
+            auditors = (audit.auditor for audit in project.store.audits()[0])
+            names += [*project.store.annotators(), *auditors]
+        current = (
+            project.annotator if project and self.tabs.workspace is not tracks else tracks.annotator
+        )
+        question = "Each annotator has their own masks. Choose or type a name:"
+        name, confirmed = QInputDialog.getItem(
+            self, "Annotator", question, list(dict.fromkeys([current, *names]))
+        )
+        if confirmed and (name := name.strip()):
+            self.preferences.annotator = name
+            tracks.reopen_as(name)
+            self.projects.reopen_as(name)
 
     def _show_image(self) -> None:
         self._report_on_image()
@@ -270,7 +296,7 @@ class MainWindow(QMainWindow):
     def _report_on_image(self) -> None:
         editor = self.editor
         self.notices.withdraw("image")
-        if self.tabs.reviewing is self.tabs.tracks and (
+        if self.tabs.workspace is self.tabs.tracks and (
             sequences := self.tabs.tracks.editor.project
         ):
             self.setWindowTitle(f"{sequences.path.resolve().name} – Skyloupe")
@@ -278,8 +304,9 @@ class MainWindow(QMainWindow):
         if not (editor.project and editor.item):
             return
         title = f"{editor.project.store.media.name} – Skyloupe"
-        self.setWindowTitle(title if self.tabs.reviewing else f"{editor.item} – {title}")
-        if self.tabs.reviewing:
+        is_shown = self.tabs.workspace is self.annotate
+        self.setWindowTitle(f"{editor.item} – {title}" if is_shown else title)
+        if not is_shown:
             return
         notes = [note_for_annotator(editor.project, editor.item)]
         if editor.reference_problem:
@@ -296,7 +323,7 @@ class MainWindow(QMainWindow):
             self.preferences.shortcuts = dialog.keymap.changed
             self.commands.bind_keys(self.preferences.shortcuts)
             self._remember()
-            self.tabs.show_hint()
+            self.status.refresh()
             self.editor.changed.emit()
         dialog.deleteLater()
 

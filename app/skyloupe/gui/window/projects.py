@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
@@ -106,18 +106,6 @@ class ProjectOpener(QObject):
         if project := self._editor.project:
             self.annotator = annotator
             self.open(project.origin, project.store.folder)
-
-    def choose_annotator(self) -> None:
-        project = self._editor.project
-        if project is None:
-            return
-        auditors = (audit.auditor for audit in project.store.audits()[0])
-        names = list(dict.fromkeys([project.annotator, *project.store.annotators(), *auditors]))
-        question = "Each annotator has their own masks. Choose or type a name:"
-        name, confirmed = QInputDialog.getItem(self._parent, "Annotator", question, names)
-        if confirmed and name.strip():
-            self._preferences.annotator = name.strip()
-            self.reopen_as(name.strip())
 
     def choose_references(self, on_chosen: Callable[[], object]) -> None:
         project, title = self._editor.project, "Choose a folder of reference masks"

@@ -1,26 +1,22 @@
 """Whether the work is saved, what is under the cursor, and what to do next."""
 
+from functools import partial
+
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStatusBar
 
 from skyloupe.gui.canvas.canvas import Canvas, Pointer
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.widgets import ElidedLabel, label
-from skyloupe.gui.editor.editor import Editor
-from skyloupe.gui.tools.toolbox import Toolbox
-from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.window.tabs import Tabs
 
 _MESSAGE_MS = 3500
 
 
 class StatusBar(QStatusBar):
-    def __init__(
-        self, editor: Editor, canvas: Canvas, toolbox: Toolbox, tracks: TrackEditor
-    ) -> None:
+    def __init__(self, tabs: Tabs) -> None:
         super().__init__(sizeGripEnabled=False)
-        self._editor, self._canvas, self._toolbox = editor, canvas, toolbox
-        self._tracks = tracks
-        self._other_hint: str | None = None
+        self._tabs = tabs
         self.saved, self.hint = label(), ElidedLabel()
         self.readout, self._zoom = label(kind="muted"), label(kind="muted")
         self.setContentsMargins(6, 0, 6, 0)
@@ -30,31 +26,19 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self._zoom)
         self.hint.setContentsMargins(10, 0, 0, 0)
         self._message = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
-        for signal in (self._message.timeout, editor.changed, toolbox.changed, tracks.changed):
-            signal.connect(self._refresh)
-        editor.said.connect(self._say)
-        tracks.said.connect(self._say)
-        canvas.pressed.connect(self._message.stop)
-        canvas.moved.connect(self._read_out)
-        canvas.left.connect(self.readout.clear)
-        editor.item_changed.connect(self.readout.clear)
-        canvas.view_changed.connect(lambda: self._zoom.setText(f" {canvas.view.zoom:.0%}"))
+        self._message.timeout.connect(self.refresh)
+        tabs.currentChanged.connect(self._start_afresh)
+        for view in tabs.editor_views:
+            view.refreshed.connect(self.refresh)
+            view.editor.said.connect(self._say)
+            view.editor.item_changed.connect(self.readout.clear)
+            view.canvas.pressed.connect(self._message.stop)
+            view.canvas.moved.connect(partial(self._read_out, view.canvas))
+            view.canvas.left.connect(self.readout.clear)
+            view.canvas.view_changed.connect(partial(self._show_zoom, view.canvas))
 
-    def set_other_hint(self, hint: str | None) -> None:
-        """For a workspace other than Annotate, which has no tool and no readout."""
-        self._other_hint = hint
-        self._message.stop()
-        for part in (self.readout, self._zoom):
-            part.setVisible(hint is None)
-        self._refresh()
-
-    def _say(self, message: str) -> None:
-        self.hint.setText(message)
-        self._message.start()
-
-    def _refresh(self) -> None:
-        editor = self._editor
-        projects = [each for each in (editor.project, self._tracks.project) if each]
+    def refresh(self) -> None:
+        projects = [x.editor.project for x in self._tabs.editor_views if x.editor.project]
         unsaved = any(project.unsaved for project in projects)
         self.saved.setVisible(bool(projects))
         if self.saved.property("kind") != (kind := "alarm" if unsaved else "muted"):
@@ -62,12 +46,23 @@ class StatusBar(QStatusBar):
             self.saved.setProperty("kind", kind)
             self.saved.style().polish(self.saved)
         if not self._message.isActive():
-            idle = "" if editor.load_problem or not editor.item else f"Opening {editor.item}…"
-            own = with_keys(self._toolbox.tool.hint) if editor.document else idle
-            self.hint.setText(self._other_hint or own)
+            self.hint.setText(with_keys(self._tabs.workspace.hint))
 
-    def _read_out(self, pointer: Pointer) -> None:
-        display, (x, y) = self._editor.display, pointer.pixel
+    def _start_afresh(self) -> None:
+        self._message.stop()
+        self._zoom.clear()
+        self.refresh()
+
+    def _say(self, message: str) -> None:
+        self.hint.setText(message)
+        self._message.start()
+
+    def _show_zoom(self, canvas: Canvas) -> None:
+        if canvas.isVisible():
+            self._zoom.setText(f" {canvas.view.zoom:.0%}")
+
+    def _read_out(self, canvas: Canvas, pointer: Pointer) -> None:
+        display, (x, y) = canvas.display, pointer.pixel
         if display and display.picture.frame.contains(x, y):
             values = display.picture.values_at(x, y)
             kind = "value" if len(values) == 1 else "RGB"

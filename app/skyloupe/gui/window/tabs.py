@@ -2,14 +2,14 @@
 
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from skyloupe.gui.agreement.workspace import AgreementWorkspace
 from skyloupe.gui.annotate.workspace import AnnotateWorkspace
 from skyloupe.gui.commands.actions import WindowActions
-from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.store_finder import StoreFinder
@@ -23,9 +23,27 @@ from skyloupe.gui.window.redrawing import Redrawing
 from skyloupe.project.document import Document
 
 
-class Tabs(QTabWidget):
-    hint_changed = Signal(object)  # None where the Annotate tab gives its own
+class Workspace(Protocol):
+    """What the window needs of a tab."""
 
+    @property
+    def hint(self) -> str:
+        """The next step, for the status bar. `{name}` stands for the key of that command."""
+
+    def enter(self) -> None:
+        """The tab has come into view."""
+
+    def take_dropped(self, paths: list[Path]) -> bool:
+        """Returns whether it had a use for them."""
+
+    def set_bare(self, bare: bool) -> None:
+        """Hides or shows all that is drawn over the picture."""
+
+    def shut_down(self) -> None:
+        """Stops its background work."""
+
+
+class Tabs(QTabWidget):
     def __init__(
         self,
         editor: Editor,
@@ -45,6 +63,8 @@ class Tabs(QTabWidget):
         self.tracks = TracksWorkspace(
             service, predictors, self._scopes[3], notices, preferences, stores
         )
+        self.workspaces: list[Workspace] = [self.annotate, self.agreement, self.masks, self.tracks]
+        self.editor_views = self.annotate, self.tracks.stage
         self.statistics = StatisticsPanel(editor, commands)
         self._annotating = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for part in (self.annotate, self.statistics):
@@ -70,15 +90,15 @@ class Tabs(QTabWidget):
         self._hand_over()
 
     @property
-    def reviewing(self) -> AgreementWorkspace | MasksWorkspace | TracksWorkspace | None:
-        """The workspace in view, unless that is Annotate."""
-        return (None, self.agreement, self.masks, self.tracks)[self.currentIndex()]
+    def workspace(self) -> Workspace:
+        """The one in view."""
+        return self.workspaces[self.currentIndex()]
 
     def document(self) -> Document | None:
         """The one on screen."""
-        if self.reviewing is self.agreement:
+        if self.workspace is self.agreement:
             return self.agreement.queue.document
-        return None if self.reviewing else self._editor.document
+        return self._editor.document if self.workspace is self.annotate else None
 
     def welcome_with(self, page: QWidget) -> None:
         """Shown in the first tab until a project is open."""
@@ -87,35 +107,6 @@ class Tabs(QTabWidget):
     def open_sequences(self, path: Path, project: Path | None) -> None:
         self.tracks.open(path, project)
         self.setCurrentWidget(self.tracks)
-
-    def take_dropped(self, paths: list[Path]) -> bool:
-        """Whether the workspace in view had a use for them."""
-        workspace = self.reviewing
-        if isinstance(workspace, TracksWorkspace):
-            workspace.take_dropped(paths)
-        elif workspace and all(path.is_dir() for path in paths):
-            workspace.layers.add(*paths)
-        elif workspace is self.agreement and workspace.audits.audit and paths[0].suffix == ".zip":
-            workspace.audits.import_package(paths[0])
-        else:
-            return False
-        return True
-
-    def show_hint(self) -> None:
-        self.hint_changed.emit(with_keys(self.reviewing.hint) if self.reviewing else None)
-
-    def set_bare(self, bare: bool) -> None:
-        for view in (
-            self.annotate.canvas,
-            self.agreement.viewer,
-            self.masks.viewer,
-            self.tracks.stage.canvas,
-        ):
-            view.set_bare(bare)
-
-    def shut_down(self) -> None:
-        for workspace in (self.annotate, self.agreement, self.masks, self.tracks):
-            workspace.shut_down()
 
     def _follow_project(self) -> None:
         self._first.setCurrentWidget(self._annotating)
@@ -128,7 +119,7 @@ class Tabs(QTabWidget):
             self.setTabToolTip(index, "Closed until you hand in your blind pass" if blind else "")
 
     def _leave_annotate(self) -> None:
-        if self.reviewing is None:
+        if self.workspace is self.annotate:
             self.setCurrentWidget(self.agreement)
 
     def _hand_over(self) -> None:
@@ -138,11 +129,8 @@ class Tabs(QTabWidget):
         self._notices.withdraw("verdicts")
         self._notices.withdraw("inherited")
         self.tracks.stage.player.pause()
-        if workspace := self.reviewing:
-            self._editor.leaving.emit()
+        for view in self.editor_views:
+            view.editor.leaving.emit()
+        if self.workspace is not self.annotate:
             self.redrawing.end()
-            workspace.enter()
-        else:
-            self._editor.with_document(Document.refresh)
-            self.annotate.canvas.setFocus()
-        self.show_hint()
+        self.workspace.enter()

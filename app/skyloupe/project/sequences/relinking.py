@@ -1,4 +1,4 @@
-"""Which file of corrections belongs to which sequence. They follow the content, not the name."""
+"""Finds each sequence's header. The work follows a video's content, not its name."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -96,6 +96,8 @@ def _attach_renamed(attachments: list[Attachment], free: list[TrackFile], skip: 
         if renamed := next((x for x in files if not _is_still_owned(x, skip)), None):
             files.remove(renamed)
             each.file = renamed.path
+            if renamed.store is not each.store:  # the work stays in the store that holds it
+                each.store, each.item = renamed.store, renamed.item
 
 
 def _attach_by_name(attachments: list[Attachment]) -> None:

@@ -1,128 +1,36 @@
-"""A set of sequences: their frames, their labels, and the user's corrections."""
+"""A set of sequences, and the annotators' work on them."""
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from skyloupe.core.corrections import Corrections
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.track import Flags, Track, runs_of
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.formats import track_files
-from skyloupe.formats.track_files import TrackLabels
 from skyloupe.media.folders import STORE_FOLDER
-from skyloupe.media.footage import open_frames
-from skyloupe.media.frames import Frames
 from skyloupe.media.output_guard import OutputGuard
-from skyloupe.project.record_file import UnusableFileError
+from skyloupe.project.annotators import same_annotator
 from skyloupe.project.saving import DocumentSet
 from skyloupe.project.sequences.discovery import (
     MAX_DEPTH,
     Channel,
     FoundSequence,
-    Recording,
     SkipFolder,
     find_sequences,
     skip_none,
 )
 from skyloupe.project.sequences.relinking import Attachment, ContentId, relink
-from skyloupe.project.sequences.track_document import TrackDocument
-from skyloupe.project.sequences.track_index import TRACKS_FOLDER
+from skyloupe.project.sequences.sequence import Sequence, clash_in
+from skyloupe.project.sequences.track_index import VideoLink
+from skyloupe.project.sequences.video_document import VideoDocument
+from skyloupe.project.sequences.video_passes import annotators_of, only_pass, second_versions
 from skyloupe.project.store import Store
-
-
-@dataclass(eq=False)
-class Sequence:
-    name: str
-    channel: Channel
-    recording: Recording
-    other_labels: Path | None  # those of its other camera
-    document: TrackDocument
-    content: ContentId
-    held_back: Path | None = None  # corrections under its name that were made for other footage
-    labels: TrackLabels | None = None
-    attributes: frozenset[str] = frozenset()
-    problem: SkyloupeError | None = None  # with its labels or its name
-    _frame_count: int | None = field(default=None, repr=False)
-
-    def open_frames(self) -> Frames:
-        """The caller closes them."""
-        if (media := self.recording.media) is None:
-            raise _clash_in(self.recording) or SkyloupeError(
-                f"{self.name}: there are only labels, and no frames"
-            )
-        if self.content.has_changed():  # or the corrections would be shown on other footage
-            text = tr("{video}: has changed since it was opened. Open the sequences again.")
-            raise SkyloupeError(text.format(video=media))
-        frames = open_frames(media)
-        self._frame_count = len(frames)
-        return frames
-
-    @property
-    def fully_labelled(self) -> bool:
-        """The challenge's test sets give the first box only."""
-        return self.labels is not None and len(self.labels.track) > 1
-
-    @property
-    def length(self) -> int:
-        if self.labels and self.fully_labelled:
-            return len(self.labels.track)
-        if self._frame_count is None:
-            self._frame_count = 0
-            with suppress(SkyloupeError):  # reported where the frames are wanted
-                self.open_frames().close()
-        return self._frame_count
-
-    @property
-    def held_back_notice(self) -> str | None:
-        if not self.held_back or self.document.corrections != Corrections():
-            return None
-        return tr(
-            "{sequence} is not the video that was corrected under this name. "
-            "Those corrections are kept, but not used."
-        ).format(sequence=self.name)
-
-    def use_held_back(self) -> None:
-        """For a video that the user knows to be the same, as after it was encoded again."""
-        if self.held_back:
-            self.document.copy_from(self.held_back)
-
-    def misfit(self, frames: Frames) -> str | None:
-        """What the user should know of the frames, or of how they fit the labels."""
-        if frames.notice or len(frames) == self.length:
-            return frames.notice
-        return f"{frames.path}: {len(frames):,} frames, but the labels have {self.length:,}."
-
-    def corrected(self, corrections: Corrections) -> tuple[Track, Flags]:
-        """The truth, and the frames on which it is known."""
-        return corrections.applied_to(self.labels.track if self.labels else None, self.length)
-
-    def truth(self, corrections: Corrections | None) -> Track | None:
-        """None unless it covers every frame: not looked at is not absent."""
-        if not (corrections and corrections.change_truth):
-            return self.labels.track if self.labels and self.fully_labelled else None
-        track, known = self.corrected(corrections)
-        return track if known.size and known.all() else None
-
-    def export_labels(self, path: Path) -> None:
-        track, known = self.corrected(self.document.corrections)
-        if self.problem or not known.size:
-            raise self.problem or SkyloupeError(f"{self.name}: has no labels")
-        if isinstance(self.document.problem, UnusableFileError):  # its edits would be left out
-            raise self.document.problem
-        if gaps := runs_of(~known):
-            raise SkyloupeError(
-                f"{self.name}: nothing is said of frames {describe_frames(gaps[0])}. "
-                "Give them boxes, or mark them as absent."
-            )
-        track_files.write_labels(path, track, self.labels.extras if self.labels else {})
+from skyloupe.project.stored_files import TRACKS
 
 
 class SequenceSet(DocumentSet):
-    """Reads every label file, and decodes no frames."""
+    """Opening one reads every label file, and no frames or annotations."""
 
     def __init__(
         self,
@@ -130,11 +38,15 @@ class SequenceSet(DocumentSet):
         *,
         channel: Channel = Channel.THERMAL,
         project: Path | None = None,
+        annotator: str | None = None,
         skip: SkipFolder = skip_none,
     ) -> None:
-        """Nothing is read in a subfolder that `skip` accepts."""
+        """With no `annotator`, each video has the work of whoever has annotated it.
+
+        Nothing is read in a subfolder that `skip` accepts.
+        """
         found = find_sequences(path, skip)
-        self.path, self.store = path, Store.open(path, project)
+        self.path, self.store, self.annotator = path, Store.open(path, project), annotator
         self.channels = [x for x in Channel if any(x in each.recordings for each in found)]
         if channel is Channel.VISIBLE and channel not in self.channels:
             raise SkyloupeError(f"{path}: no sequence here has visible labels or video")
@@ -146,7 +58,13 @@ class SequenceSet(DocumentSet):
         self._stores = self._find_stores(found, skip)
         attached = [(x, self._attachment(x)) for x in found if self.channel in x.recordings]
         self._notices = relink([x for _, x in attached], self._stores, skip)
-        self.sequences = [self._read(*each) for each in attached]
+        self._links = {
+            self._read(each, x): VideoLink(x.store, x.item, x.content.get, x.file)
+            for each, x in attached
+        }
+        self.sequences = list(self._links)
+        self._documents: dict[Sequence, VideoDocument] = {}
+        self._notices += [x for link in self._links.values() for x in second_versions(link)]
         if others := [each.name for each in found if self.channel not in each.recordings]:
             self._notices.append(
                 f"Left out, having no {self.channel} recording: {', '.join(others)}."
@@ -160,14 +78,49 @@ class SequenceSet(DocumentSet):
 
     @property
     def notices(self) -> list[str]:
-        return self._notices + [x for each in self.sequences if (x := each.held_back_notice)]
+        return self._notices + [x for each in self.sequences if (x := self.held_back_notice(each))]
+
+    def document(self, sequence: Sequence) -> VideoDocument:
+        if sequence not in self._documents:
+            link = self._links[sequence]
+            made = (
+                VideoDocument(sequence, link, self.annotator)
+                if self.annotator
+                else only_pass(sequence, link)
+            )
+            self._documents.setdefault(sequence, made)  # another thread may have been quicker
+        return self._documents[sequence]
+
+    def held_back_notice(self, sequence: Sequence) -> str | None:
+        link = self._links[sequence]
+        if not sequence.held_back or link.id or self.document(sequence).unsaved:
+            return None
+        return tr(
+            "{sequence} is not the video that was corrected under this name. "
+            "Those corrections are kept, but not used."
+        ).format(sequence=sequence.name)
+
+    def annotators(self) -> list[str]:
+        return sorted({name for link in self._links.values() for name in annotators_of(link)})
+
+    def others_on(self, sequence: Sequence) -> list[str]:
+        """Those who have annotated a video, unless this annotator has too."""
+        names = annotators_of(self._links[sequence])
+        return [] if self._is_among(names) else names
+
+    def check_annotator(self) -> None:
+        """Refuses a name that has no work here, which is most likely misspelled."""
+        names = self.annotators()
+        if not self._is_among(names):
+            advice = f"Choose from {', '.join(names)}." if names else "Leave --annotator out."
+            raise SkyloupeError(f"{self.path}: {self.annotator} has annotated no video. {advice}")
 
     def is_like(self, other: "SequenceSet") -> bool:
         """Whether it is the same set, read again."""
         return (self.path, self.channel) == (other.path, other.channel)
 
     def refuse_own_file(self, path: Path) -> None:
-        """No export may replace a video or the original labels, of either camera."""
+        """Refuses an output that would replace a video or the original labels, of either camera."""
         try:
             OutputGuard(self.files).check_not_input(path)
         except SkyloupeError as error:
@@ -175,8 +128,11 @@ class SequenceSet(DocumentSet):
                 f"{path}: part of the dataset, which is never changed. Choose another name."
             ) from error
 
-    def _open_documents(self) -> Iterable[TrackDocument]:
-        return (each.document for each in self.sequences)
+    def _is_among(self, names: list[str]) -> bool:
+        return not self.annotator or any(same_annotator(self.annotator, name) for name in names)
+
+    def _open_documents(self) -> Iterable[VideoDocument]:
+        return list(self._documents.values())
 
     def _find_stores(self, found: list[FoundSequence], skip: SkipFolder) -> list[Store]:
         """A part of the set that was corrected on its own goes on with the store made then."""
@@ -196,7 +152,7 @@ class SequenceSet(DocumentSet):
             *(
                 Store(folder, folder / STORE_FOLDER)
                 for folder in sorted(inner, reverse=True)
-                if (folder / STORE_FOLDER / TRACKS_FOLDER).is_dir()
+                if (folder / STORE_FOLDER / TRACKS).is_dir()
             ),
             self.store,
         ]
@@ -220,10 +176,9 @@ class SequenceSet(DocumentSet):
             self.channel,
             recording,
             next(others, None),
-            TrackDocument(link.store, link.item, link.content.get, link.file),
             link.content,
             link.held_back,
-            problem=_clash_in(recording),
+            problem=clash_in(recording),
         )
         try:
             if recording.labels:
@@ -251,18 +206,3 @@ class SequenceSet(DocumentSet):
                 self.files.append(listing)
                 self._listed[listing] = track_files.read_attribute_names(listing)
         return self._listed[listing].get(place.name, frozenset())
-
-
-def _clash_in(recording: Recording) -> SkyloupeError | None:
-    if not recording.clash:
-        return None
-    return SkyloupeError(
-        tr("These would be one sequence, so none is used: {files}. Rename or move one.").format(
-            files=", ".join(map(str, recording.clash))
-        )
-    )
-
-
-def describe_frames(frames: range) -> str:
-    """For users, frames count from 1, like the lines of a result file."""
-    return f"{frames.start + 1}–{frames.stop}" if len(frames) > 1 else f"{frames.stop}"

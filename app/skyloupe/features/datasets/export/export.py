@@ -30,7 +30,14 @@ from skyloupe.media.orientation import Orientation
 from skyloupe.media.picture import check_unresized
 from skyloupe.media.radiometry import radiometric_segments
 from skyloupe.project.annotators import login_name
-from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes, is_split, splits_of
+from skyloupe.project.dataset import (
+    PROPOSALS,
+    Dataset,
+    DatasetItem,
+    DatasetNotes,
+    is_split,
+    splits_of,
+)
 from skyloupe.project.dataset_rule import HeldBackError
 from skyloupe.project.project_dataset import ProjectDataset
 
@@ -145,7 +152,9 @@ class _Export:
         result, reading = self._result, self._dataset.read(item)
         annotation = reading.annotation
         self._remarks.take(item, reading)
-        self._remarks.skipped += Counter({_BOXES: len(annotation.boxes)})
+        self._remarks.skipped += Counter(
+            {_BOXES: len(annotation.boxes), PROPOSALS: len(annotation.proposals)}
+        )
         if not (reading.image and self._is_wanted(reading)):
             result.unfinished.append(item)
             return

@@ -16,7 +16,8 @@ from skyloupe.core.track import Flags, Track
 from skyloupe.inference.trackers.training import Clip
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import read_picture
-from skyloupe.project.sequences.sequence_set import Sequence
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.video_document import VideoDocument
 
 LEAST_FRAMES, LEAST_VISIBLE = 20, 5  # as in the paper
 FRAME_BYTES, STILL_BYTES = 1_000_000_000, 200_000_000
@@ -35,13 +36,13 @@ class LabelledSequence:
     frame_pixels: int
 
     @classmethod
-    def of(cls, sequence: Sequence) -> "LabelledSequence":
+    def of(cls, document: VideoDocument) -> "LabelledSequence":
         """Raises if it cannot be trained on."""
-        if problem := sequence.problem or sequence.document.problem:
+        sequence, (truth, known) = document.sequence, document.video.target()
+        if problem := sequence.problem or document.problem:
             raise problem
         with closing(sequence.open_frames()) as frames:
             length, size = len(frames), np.array(frames[0].shape[1::-1])
-        truth, known = sequence.corrected(sequence.document.corrections)
         truth, known = truth.resized(min(length, len(truth))), known[:length]
         inside = ((truth.centres >= 0) & (truth.centres < size)).all(axis=1)
         visible = np.flatnonzero((truth.boxes[:, 2:].min(axis=1) >= 1) & inside)

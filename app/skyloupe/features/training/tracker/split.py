@@ -10,7 +10,8 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.formats.splits import split_named, split_of
 from skyloupe.media.folders import scan_folder
 from skyloupe.project.sequences.discovery import Channel, NoSequencesError
-from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.store import Store
 
 _HELD_OUT_EVERY, _MOST_HELD_OUT = 8, 12
@@ -21,7 +22,13 @@ _Item = TypeVar("_Item")
 
 
 def open_for_training(
-    path: Path, notice: Notice, *, channel: Channel, project: Path | None, by_split: bool
+    path: Path,
+    notice: Notice,
+    *,
+    channel: Channel,
+    project: Path | None,
+    by_split: bool,
+    annotator: str | None = None,
 ) -> SequenceSet:
     """With `by_split`, nothing in a test folder is opened."""
     skipped = set()
@@ -32,11 +39,14 @@ def open_for_training(
         return is_test
 
     try:
-        sequences = SequenceSet(path, channel=channel, project=project, skip=skip)
+        sequences = SequenceSet(
+            path, channel=channel, project=project, annotator=annotator, skip=skip
+        )
     except NoSequencesError as error:
         if skipped:
             raise SkyloupeError(f"{path}: holds only a test split. {_ADVICE}") from error
         raise
+    sequences.check_annotator()
     if skipped:
         notice(f"Not opened, being the test split: {first_and_more(skipped)}.")
     for text in sequences.notices:

@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -32,7 +33,8 @@ from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 from skyloupe.inference.trackers.training import TrackerTrainer, TrackerTrainingData, TrainPlan
 from skyloupe.media.picture import sha256_of
-from skyloupe.project.sequences.sequence_set import Sequence, SequenceSet
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.project.sequences.video_document import VideoDocument
 
 _LONGEST_TRIAL = 300  # frames
 _MOST_CHECKS = 6
@@ -135,20 +137,20 @@ def _choose(
 ) -> tuple[list[LabelledSequence], list[LabelledSequence]]:
     """Those to train on, and those to choose the checkpoint by."""
     train, val = train_and_val(sequences, notice) if by_split else (sequences.sequences, [])
-    usable, problems = _usable(train)
+    usable, problems = _usable(map(sequences.document, train))
     if not usable:
         raise SkyloupeError(f"{sequences.path}: nothing to train on. {first_and_more(problems)}.")
-    usable_val, val_problems = _usable(val)
+    usable_val, val_problems = _usable(map(sequences.document, val))
     for text in problems + val_problems:
         notice(f"Left out: {text}")
     return hold_out(usable, usable_val)
 
 
-def _usable(sequences: list[Sequence]) -> tuple[list[LabelledSequence], list[str]]:
+def _usable(documents: Iterable[VideoDocument]) -> tuple[list[LabelledSequence], list[str]]:
     usable, problems = [], []
-    for sequence in sequences:
+    for document in documents:
         try:
-            usable.append(LabelledSequence.of(sequence))
+            usable.append(LabelledSequence.of(document))
         except SkyloupeError as problem:
             problems.append(str(problem))
     return usable, problems

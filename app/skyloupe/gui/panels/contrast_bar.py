@@ -1,16 +1,16 @@
 """Sliders that help to see camouflage. They change the view, never the file."""
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QGridLayout, QWidget
 
-from skyloupe.gui.common.widgets import label, row, slider, tool_button
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.common.widgets import label, slider, tool_button
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.media.display import Enhancement
 
 _USUAL_CONTRAST = 70
 
 
 class ContrastBar(QWidget):
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: PictureEditor, *, stacked: bool = False) -> None:
         super().__init__()
         self._editor = editor
         self.contrast = slider(0, 100, "Local contrast")
@@ -20,13 +20,14 @@ class ContrastBar(QWidget):
         self.reset = tool_button()
         self.reset.setText("Reset")
         self.reset.clicked.connect(self._reset)
-        layout = row(margin=6, spacing=8)
-        for each in self._sliders:
-            layout.addWidget(label(each.accessibleName(), "muted"))
-            layout.addWidget(each, 1)
+        layout = QGridLayout(self, horizontalSpacing=8)
+        layout.setContentsMargins(*[0 if stacked else 6] * 4)
+        for index, each in enumerate(self._sliders):
+            line, place = (index, 0) if stacked else (0, 2 * index)
+            layout.addWidget(label(each.accessibleName(), "muted"), line, place)
+            layout.addWidget(each, line, place + 1)
             each.valueChanged.connect(self._apply)
-        layout.addWidget(self.reset)
-        self.setLayout(layout)
+        layout.addWidget(self.reset, 0, layout.columnCount())
         self.reset.setEnabled(False)
 
     def toggle_contrast(self) -> None:

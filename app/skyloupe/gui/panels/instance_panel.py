@@ -1,4 +1,4 @@
-"""This image's instances, their class, and what can be done to them."""
+"""The picture's instances and proposals, their class, and what can be done to them."""
 
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, Qt
 from PySide6.QtGui import QStandardItem, QStandardItemModel
@@ -6,16 +6,18 @@ from PySide6.QtWidgets import QComboBox, QListView, QSizePolicy, QWidget
 
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Source
+from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
+from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import HintedList, button, column, label, row, swatch, tool_button
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 
 _BUTTONS = ("refine", "fill_holes", "remove_specks", "merge", "delete")
 
 
 class InstancePanel(QWidget):
-    def __init__(self, editor: Editor, actions: Actions) -> None:
+    def __init__(self, editor: PictureEditor, actions: Actions) -> None:
         super().__init__()
         self._editor = editor
         self._listed: tuple[Instance, ...] = ()
@@ -51,21 +53,25 @@ class InstancePanel(QWidget):
         self._editor.edit_selected("change class", lambda old, ids: edits.set_class(old, ids, name))
 
     def _select(self) -> None:
-        if not self._syncing:
-            rows = self.view.selectionModel().selectedRows()
-            self._editor.select(self._listed[index.row()].id for index in rows)
+        if self._syncing:
+            return
+        chosen = [self._listed[x.row()] for x in self.view.selectionModel().selectedRows()]
+        if proposals := [x for x in chosen if x in self._editor.annotation.proposals]:
+            self._editor.select_proposal(proposals[0])
+        else:
+            self._editor.select(each.id for each in chosen)
 
     def _refresh(self) -> None:
         editor, selected = self._editor, self._editor.selected
         self._syncing = True
-        if editor.annotation.instances != self._listed:
-            self._listed = editor.annotation.instances
-            self._model.setRowCount(len(self._listed))
-            for index, instance in enumerate(self._listed):
-                self._model.setItem(index, self._entry(index + 1, instance))
-        selection, ids = QItemSelection(), {instance.id for instance in selected}
-        for index, instance in enumerate(self._listed):
-            if instance.id in ids:
+        if (listed := editor.annotation.objects + editor.annotation.proposals) != self._listed:
+            self._listed = listed
+            self._model.setRowCount(len(listed))
+            for index, instance in enumerate(listed):
+                self._model.setItem(index, self._entry(instance))
+        selection = QItemSelection()
+        for index, instance in enumerate(listed):
+            if instance in (selected or [editor.proposal]):
                 selection.select(self._model.index(index, 0), self._model.index(index, 0))
                 self.view.scrollTo(self._model.index(index, 0))
         flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
@@ -73,16 +79,27 @@ class InstancePanel(QWidget):
         self._syncing = False
         boxes = len(editor.annotation.boxes)
         self._outline.setText(f"Outline the boxes: {boxes:,} " + with_keys("({outline_boxes})"))
-        self._outline.setVisible(boxes > 0 and bool(self._listed))  # else it is the main button
+        self._outline.setVisible(
+            boxes > 0 and not editor.annotation.is_only_boxes
+        )  # or it is the main button
         self.classes.clear()
-        self.classes.addItems(editor.project.store.classes if editor.project else [])
+        self.classes.addItems(editor.classes)
         self.classes.setCurrentText(selected[0].class_name if selected else editor.class_name)
 
-    def _entry(self, number: int, instance: Instance) -> QStandardItem:
-        source = instance.origin.source
-        made_by = {Source.SAM: "SAM", Source.PROPOSAL: "model"}.get(source, source)
-        entry = QStandardItem(
-            f"{number}  {instance.class_name} · {instance.mask.area:,} px · {made_by}"
-        )
-        entry.setIcon(swatch(self._editor.colour_of(instance.class_name)))
+    def _entry(self, instance: Instance) -> QStandardItem:
+        editor, source = self._editor, instance.origin.source
+        is_proposal = instance in editor.annotation.proposals
+        if is_proposal:
+            state = tr("proposal")
+        elif instance.mask:
+            state = {Source.SAM: "SAM", Source.PROPOSAL: "model"}.get(source, source)
+        elif instance.is_keyframe or source is Source.IMPORT:
+            state = tr("box")
+        else:
+            state = tr("interpolated")
+        width, height = instance.bounds[2:]
+        size = f"{instance.mask.area:,}" if instance.mask else f"{width:.0f} × {height:.0f}"
+        number = editor.number_of(instance) or "?"
+        entry = QStandardItem(f"{number}  {instance.class_name} · {size} px · {state}")
+        entry.setIcon(swatch(theme.PROPOSAL if is_proposal else editor.colour_of(instance)))
         return entry

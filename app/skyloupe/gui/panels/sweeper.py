@@ -1,5 +1,7 @@
 """The sweep key, and the map of what has been inspected."""
 
+from dataclasses import replace
+
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
@@ -9,7 +11,7 @@ from skyloupe.features.loupe.sweep import sweep_tiles
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.canvas.painting import draw_line, rect_path, render_picture, screen_rect
 from skyloupe.gui.common import theme
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.media.display import Enhancement
 
 _MAP_SIDE, _MAP_MARGIN = 150, 10
@@ -17,7 +19,7 @@ _OVERLAP = 1.12  # shows a little of the neighbours, for a person who lies acros
 
 
 class Sweeper:
-    def __init__(self, editor: Editor, canvas: Canvas) -> None:
+    def __init__(self, editor: PictureEditor, canvas: Canvas) -> None:
         self._editor, self._canvas = editor, canvas
         self._tiles: list[Box] = []
         self._index: int | None = None
@@ -37,7 +39,7 @@ class Sweeper:
         if 0 <= index < len(tiles):
             self._index, seen = index, seen | {tiles[index]}
             self._canvas.zoom_to(tiles[index], _OVERLAP)
-            editor.with_document(lambda document: document.set_inspected(seen))
+            self._save(seen)
         else:
             self._index = None
             self._canvas.fit()
@@ -45,7 +47,12 @@ class Sweeper:
 
     def reset(self) -> None:
         self._index = None
-        self._editor.with_document(lambda document: document.set_inspected(frozenset()))
+        self._save(frozenset())
+
+    def _save(self, inspected: frozenset[Box]) -> None:
+        if document := self._editor.document:
+            document.update(replace(document.annotation, inspected=inspected))
+            self._editor.changed.emit()
 
     def _restart(self) -> None:
         display = self._editor.display

@@ -1,0 +1,76 @@
+"""From a project, a set of videos or another tool's files to any format that we write."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.export.layout import Layout
+from skyloupe.features.datasets.export.result import ExportResult
+from skyloupe.features.datasets.export.videos import export_tracks, is_video_set
+from skyloupe.features.datasets.outlining import SamOutlinedDataset
+from skyloupe.formats.annotations.catalogue import FormatName
+from skyloupe.inference.sam.messages import SamModel
+from skyloupe.project.dataset import Dataset
+from skyloupe.project.project_dataset import open_dataset
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.project.sequences.video_dataset import VideoDataset
+
+
+@dataclass(frozen=True, slots=True)
+class ConversionSource:
+    path: Path
+    project: Path | None = None
+    annotator: str | None = None
+    kind: FormatName | None = None
+    images: Path | None = None
+    use_verified: bool = True
+
+    def open(self) -> Dataset | SequenceSet:
+        is_ours = self.kind in (None, FormatName.SKYLOUPE) and not self.images
+        if is_ours and is_video_set(self.path, self.project):
+            videos = SequenceSet(self.path, project=self.project, annotator=self.annotator)
+            videos.check_annotator()
+            return videos
+        return open_dataset(
+            self.path,
+            project=self.project,
+            annotator=self.annotator,
+            kind=self.kind,
+            images=self.images,
+            use_verified=self.use_verified,
+        )
+
+
+def convert(
+    source: Dataset | SequenceSet,
+    destination: Path,
+    layout: Layout,
+    *,
+    annotator: str | None = None,
+    include_unfinished: bool = False,
+    force: bool = False,
+    load_sam: Callable[[], SamModel] | None = None,
+    on_progress: OnProgress | None = None,
+) -> ExportResult:
+    """Videos go to CVAT as tracks, and to other formats as frames. SAM outlines any boxes."""
+    options = {"include_unfinished": include_unfinished, "force": force}
+    with ExitStack() as stack:
+        if isinstance(source, SequenceSet):
+            if layout.to is FormatName.CVAT and not layout.tile:
+                return export_tracks(source, destination, **options)
+            source = stack.enter_context(closing(VideoDataset.of(source)))
+        if load_sam:
+            finishes = layout.to is not FormatName.SKYLOUPE
+            source = SamOutlinedDataset.of(source, load_sam, finishes=finishes)
+        return export_dataset(
+            source,
+            destination,
+            layout,
+            include_unfinished=include_unfinished,
+            force=force,
+            annotator=annotator,
+            on_progress=on_progress,
+        )

@@ -1,0 +1,153 @@
+"""The picture being worked on. Tools and panels change it here, and redraw on its signals."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import reduce
+
+from PySide6.QtCore import QObject, Signal
+
+from skyloupe.core import edits
+from skyloupe.core.annotation import Annotation, Instance, Origin, Source
+from skyloupe.core.mask import Mask
+from skyloupe.gui.common.theme import class_colour
+from skyloupe.media.display import Display, Enhancement
+from skyloupe.project.saving import DocumentSet, PictureDocument, SavedDocument
+
+
+class PictureEditor(QObject):
+    """Edits a still or a frame. While `document` is None, as during loading, edits are ignored."""
+
+    leaving = Signal()  # the last moment to save work in progress on this picture
+    item_changed = Signal()
+    loaded = Signal()
+    changed = Signal()
+    edited = Signal()  # an annotation changed, not just the selection
+    changed_elsewhere = Signal(str)  # an item that is no longer on screen
+    enhancement_changed = Signal()
+    said = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.project: DocumentSet | None = None
+        self.document: PictureDocument | None = None
+        self.display: Display | None = None
+        self.enhancement = Enhancement()
+        self.class_name = ""
+        self._selection: frozenset[str] = frozenset()
+        self._proposal_id: str | None = None
+
+    @property
+    def saved_document(self) -> SavedDocument | None:
+        """What saves the picture's edits."""
+        raise NotImplementedError
+
+    @property
+    def annotation(self) -> Annotation:
+        return self.document.annotation if self.document else Annotation()
+
+    @property
+    def selected(self) -> list[Instance]:
+        return [each for each in self.annotation.objects if each.id in self._selection]
+
+    @property
+    def proposal(self) -> Instance | None:
+        """The saved proposal that the keys would accept or reject."""
+        proposals = self.annotation.proposals
+        return min(proposals, key=lambda each: each.id != self._proposal_id, default=None)
+
+    @property
+    def classes(self) -> list[str]:
+        return self.project.store.classes if self.project else []
+
+    def colour_of(self, instance: Instance | None) -> str:
+        """An instance's colour, or that of the next new one."""
+        return class_colour(instance.class_name if instance else self.class_name, self.classes)
+
+    def number_of(self, instance: Instance) -> int | None:
+        """The number that users see."""
+        ids = [each.id for each in self.annotation.objects]
+        return ids.index(instance.id) + 1 if instance.id in ids else None
+
+    def step_history(self, *, redo: bool) -> None:
+        """Undoes or redoes one edit."""
+        raise NotImplementedError
+
+    def set_enhancement(self, enhancement: Enhancement) -> None:
+        self.enhancement = enhancement
+        self.enhancement_changed.emit()
+
+    def select(self, ids: Iterable[str]) -> None:
+        self._selection, self._proposal_id = frozenset(ids), None
+        self.changed.emit()
+
+    def select_proposal(self, proposal: Instance) -> None:
+        self._selection, self._proposal_id = frozenset(), proposal.id
+        self.changed.emit()
+
+    def edit(
+        self, label: str, change: Callable[[Annotation], Annotation], *, typing: bool = False
+    ) -> None:
+        if self.document:
+            self.apply(label, change(self.annotation), self.document, typing=typing)
+
+    def edit_selected(
+        self, label: str, change: Callable[[Annotation, set[str]], Annotation]
+    ) -> None:
+        ids = {instance.id for instance in self.selected}
+        self.edit(label, lambda annotation: change(annotation, ids))
+
+    def put(self, label: str, instance: Instance, document: PictureDocument) -> None:
+        """Adds or replaces an instance. It is selected, so that the next stroke fixes it."""
+        if document == self.document:
+            self._selection = frozenset({instance.id})
+        self.apply(label, edits.put(document.annotation, instance), document)
+
+    def propose(self, instance: Instance, document: PictureDocument) -> None:
+        self.apply("leave a mask open", edits.propose(document.annotation, instance), document)
+
+    def accept(self, proposal: Instance) -> None:
+        if self.document:
+            self.put("accept the proposal", proposal, self.document)
+            if following := self.proposal:  # or Del, meant for that one, would hit this one
+                self.select_proposal(following)
+
+    def reject(self, proposal: Instance) -> None:
+        self.edit("reject the proposal", lambda old: edits.reject(old, proposal))
+
+    def apply(
+        self, label: str, annotation: Annotation, document: PictureDocument, *, typing: bool = False
+    ) -> None:
+        """Makes an edit, also to a picture that the user has left."""
+        is_change = annotation != document.annotation
+        document.apply(label, annotation, typing=typing)
+        if is_change:
+            self.edited.emit()
+        self.announce(document)
+
+    def announce(self, document: PictureDocument) -> None:
+        if document != self.document:
+            self.changed_elsewhere.emit(document.item)
+        self.changed.emit()
+
+    def targets(self, *, subtract: bool) -> list[Instance]:
+        """What drawing would change. Adding to none makes a new instance."""
+        if subtract:
+            return [x for x in self.selected if x.mask] or list(self.annotation.instances)
+        return self.selected[:1]
+
+    def draw(
+        self, label: str, shape: Mask, source: Source, *, subtract: bool, accept: bool = True
+    ) -> None:
+        """Adds a shape to the targets, or cuts it out. Without `accept`, that is only proposed."""
+        new = Instance(class_name=self.class_name, origin=Origin(source))
+        drawn = [
+            replace(each.with_mask(mask), origin=each.origin if each.mask else new.origin)
+            for each in self.targets(subtract=subtract) or [new]
+            if (mask := each.mask - shape if subtract else each.mask | shape) != each.mask
+        ]
+        if not accept:
+            self.edit(label, lambda old: reduce(edits.propose, (x for x in drawn if x.mask), old))
+        elif subtract:
+            self.edit(label, lambda old: reduce(edits.put, drawn, old))
+        elif drawn and self.document:
+            self.put(label, drawn[0], self.document)

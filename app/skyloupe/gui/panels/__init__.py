@@ -1,0 +1,1 @@
+"""The canvas, tools and panels that stills and video frames share."""

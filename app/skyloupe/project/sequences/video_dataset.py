@@ -1,0 +1,83 @@
+"""The annotated frames of a set of videos, as a dataset of stills."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock
+
+from PIL import Image
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
+from skyloupe.media.footage import as_rgb
+from skyloupe.media.frame_origin import FrameOrigin, exif_with
+from skyloupe.media.frames import Frames
+from skyloupe.media.picture import Fingerprint
+from skyloupe.project.dataset import Dataset, DatasetItem
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.sequence_set import SequenceSet
+
+
+@dataclass(eq=False)
+class VideoDataset(Dataset):
+    """Its items are named as `skyloupe frames` names them. Close it after use."""
+
+    sequences: SequenceSet
+    places: dict[str, tuple[Sequence, int]]
+    _open: tuple[Sequence, Frames] | None = None
+    _lock: Lock = field(default_factory=Lock)
+
+    @classmethod
+    def of(cls, sequences: SequenceSet) -> "VideoDataset":
+        """Lists the frames that have a mask or are confirmed empty."""
+        places: dict[str, tuple[Sequence, int]] = {}
+        classes, boxed = [], 0
+        for sequence in sequences.sequences:
+            document = sequences.document(sequence)
+            video = document.video
+            marked = [
+                x for x, y in sorted(video.records.items()) if y.instances or y.status.finished
+            ]
+            if document.problem or sequence.is_unusable:  # reported when the first is read
+                marked = marked[:1] or [0]
+            places |= {f"{sequence.name}_{frame:06}.png": (sequence, frame) for frame in marked}
+            classes += [video.tracks[track].class_name for track in video.used_tracks]
+            boxed += bool(video.used_tracks and not marked)
+        if not places:
+            text = tr("{path}: no frame has a mask. Tracks of boxes are exported with --to cvat.")
+            raise SkyloupeError(text.format(path=sequences.path))
+        notices = sequences.notices
+        if boxed:
+            notices.append(tr("Left out: videos with no mask ({count:,}).").format(count=boxed))
+        about = list(places), list(dict.fromkeys(classes)), notices
+        media = sequences.store.media
+        return cls(sequences.path, "Skyloupe", media, *about, sequences, places)
+
+    def read(self, item: str) -> DatasetItem:
+        sequence, frame = self.places[item]
+        document = self.sequences.document(sequence)
+        if problem := document.problem or (sequence.problem if sequence.is_unusable else None):
+            raise problem
+        annotation = document.video.at(frame)
+        with self._lock:
+            if not self._open or self._open[0] is not sequence:
+                self.close()
+                self._open = sequence, sequence.open_frames()
+            image = Image.fromarray(as_rgb(self._open[1][frame]))
+        # Splits keep the frames of one video together by this.
+        exif = exif_with(FrameOrigin(sequence.name, frame, sequence.content.get() or ""))
+        image.save(data := io.BytesIO(), "PNG", compress_level=3, exif=exif)
+        size = Fingerprint(image.width, image.height, "")
+        return DatasetItem(annotation, size, embedded=data.getvalue())
+
+    def own_places(self) -> list[Path]:
+        return [*self.sequences.files, self.sequences.store.folder]
+
+    def attributes_of(self, item: str) -> Mapping[str, str]:
+        return {}
+
+    def close(self) -> None:
+        if self._open:
+            self._open[1].close()
+        self._open = None

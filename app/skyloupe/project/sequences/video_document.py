@@ -1,0 +1,184 @@
+"""One annotator's work on one video, saved after every edit."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from threading import RLock
+from typing import TypeVar
+
+import numpy as np
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.keyframes import TARGET, TrackInfo
+from skyloupe.core.track import Track
+from skyloupe.formats import cvat_tracks
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.records import FrameRecord
+from skyloupe.project.saving import SavedDocument, unusable
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.track_index import VideoLink
+from skyloupe.project.sequences.video_annotation import VideoAnnotation, VideoChange
+from skyloupe.project.sequences.video_edit import VideoEdit
+from skyloupe.project.sequences.video_files import ChangeSet, VideoFiles, change_set
+from skyloupe.project.sequences.video_history import VideoHistory, VideoStep
+from skyloupe.project.sequences.video_import import from_cvat, read_corrections
+
+Result = TypeVar("Result")
+
+
+class VideoDocument(SavedDocument):
+    """Its files are read at first use. The first save copies in what the annotator started from."""
+
+    def __init__(self, sequence: Sequence, link: VideoLink, annotator: str) -> None:
+        self.sequence, self.link, self.annotator = sequence, link, annotator
+        self.store, self.item = link.store, sequence.name
+        self.skipped: Counter[str] = Counter()  # what its CVAT file has, and we cannot hold
+        self.history = VideoHistory(lambda: self.video, self._apply)
+        self._files = VideoFiles(self.store, lambda: link.folder / annotator_id(annotator))
+        self._is_stored = self._tracks_changed = False
+        self._changed_frames: set[int] = set()
+        self.changes = 0  # counts the edits, without reading any file
+        self._loading = RLock()
+        self._video: VideoAnnotation | None = None
+
+    @property
+    def video(self) -> VideoAnnotation:
+        with self._loading:
+            if self._video is None:
+                self._video = self._read()
+            return self._video
+
+    @property
+    def unsaved(self) -> bool:
+        return self._tracks_changed or bool(self._changed_frames)
+
+    @property
+    def is_corrected(self) -> bool:
+        """Whether the target's truth differs from the sequence's label file."""
+        video, labels = self.video, self.sequence.labels
+        if TARGET in video.tracks:
+            return bool(video.keyframes[TARGET].at or video.tracks[TARGET].absent)
+        if not (labels and video.tracks and (self._is_stored or self.unsaved)):
+            return False
+        return not np.allclose(video.target()[0].boxes, labels.track.resized(video.length()).boxes)
+
+    def truth(self) -> Track | None:
+        """The corrected truth, unless it leaves out frames: not looked at is not absent."""
+        if not self.is_corrected:
+            return self.sequence.truth
+        track, known = self.video.target()
+        return track if known.size and known.all() else None
+
+    def edit(
+        self, label: str | None, change: Callable[[VideoEdit], Result], *, typing: bool = False
+    ) -> Result:
+        """Makes and saves an edit. With no `label`, it is no step of the history."""
+        result = change(edit := VideoEdit(self.video))
+        self._commit(label, edit.change(), typing=typing)
+        return result
+
+    def undo(self) -> int | None:
+        """Returns the first frame that it changed, if that can be told."""
+        return self._step(self.history.undo)
+
+    def redo(self) -> int | None:
+        return self._step(self.history.redo)
+
+    def copy_from(self, header: Path) -> None:
+        """Takes the annotator's work on another video as one edit, and leaves that as it is."""
+        link = VideoLink(self.store, self.item, lambda: None, header)
+        other = VideoDocument(self.sequence, link, self.annotator)
+        theirs = other.video.everything()
+        if other.problem:
+            raise other.problem
+        cleared: dict[int, FrameRecord | None] = dict.fromkeys(self.video.records)
+        self._commit("use the old work", replace(theirs, frames=cleared | dict(theirs.frames)))
+
+    def keep_mine(self) -> list[Path]:
+        self._prepare()
+        changes = self._changes(everything=True)
+        kept = self._files.set_aside_others(changes)
+        self._files.write(changes)
+        self._reload()
+        return kept
+
+    def take_theirs(self) -> Path:
+        self._prepare()
+        kept = self._files.write_aside(self._changes())
+        self._reload()
+        self.history.clear()  # its steps are of the version that has gone
+        return kept
+
+    def _read(self) -> VideoAnnotation:
+        sequence, labels = self.sequence, self.sequence.labels
+        video = VideoAnnotation(labels.track if labels else None, lambda: sequence.length)
+        stored, problems = self._files.read()
+        self._is_stored = stored.tracks is not None
+        try:
+            is_begun = stored.tracks or stored.chunks
+            video.apply(stored.to_change() if is_begun else self._starting_point())
+        except SkyloupeError as problem:
+            problems.append(problem)
+        self.problem = unusable(problems[0]) if problems else None
+        return video
+
+    def _starting_point(self) -> VideoChange:
+        sequence, path = self.sequence, self.sequence.recording.labels
+        if self.link.path and (corrections := read_corrections(self.link.path)):
+            return corrections
+        if path and path.suffix.lower() == ".xml" and not sequence.is_unusable:
+            try:
+                imported = cvat_tracks.read(path, sequence.frame_size())
+                self.skipped = imported.skipped
+                return from_cvat(imported, path)
+            except SkyloupeError as problem:
+                sequence.problem = problem
+        return VideoChange(tracks={TARGET: TrackInfo(1, TARGET)} if sequence.labels else {})
+
+    def _reload(self) -> None:
+        revision, self._video = self.video.revision, None
+        self._tracks_changed, self._changed_frames = False, set()
+        self.video.revision += revision
+        self.changes += 1
+
+    def _commit(self, label: str | None, change: VideoChange, *, typing: bool = False) -> None:
+        if change:
+            inverse = self._apply(change)
+            if label:
+                self.history.record(label, change, inverse, typing=typing)
+            self.save()
+
+    def _apply(self, change: VideoChange) -> VideoChange:
+        self.changes += 1
+        self._changed_frames.update(change.frames)
+        self._tracks_changed |= change.tracks is not None or change.notes is not None
+        return self.video.apply(change)
+
+    def _step(self, move: Callable[[], VideoStep | None]) -> int | None:
+        def marks() -> set[tuple[int, object]]:
+            video = self.video
+            absent = ((x.start, x) for info in video.tracks.values() for x in info.absent)
+            return {*video.notes.items(), *absent}
+
+        before, step = marks(), move()
+        self.save()
+        changed = [*(step.change.frames if step else ())] or [x for x, _ in before ^ marks()]
+        return min(changed, default=None)
+
+    def _changes(self, *, everything: bool = False) -> ChangeSet:
+        frames, is_whole = self._changed_frames, everything or not self._is_stored
+        if is_whole:
+            frames = frames | self.video.records.keys()
+        return change_set(
+            self.video, self.annotator, frames, with_tracks=is_whole or self._tracks_changed
+        )
+
+    def _prepare(self) -> None:
+        self.store.upgrade(agreed=False)
+        self.link.save()
+
+    def _write(self) -> None:
+        self._prepare()
+        self._files.write(self._changes())
+        self._is_stored, self._tracks_changed, self._changed_frames = True, False, set()
