@@ -56,7 +56,7 @@ def test_a_real_sam_1_checkpoint_segments_a_person(tmp_path, dataset, scene):
 def test_our_attention_gives_the_embeddings_of_transformers():
     folder = find_weights("tiny")
     rgb = np.random.default_rng(0).integers(0, 256, (256, 256, 3), np.uint8)
-    ours = Sam2(folder, torch.device("cpu")).encode(rgb, 256).features
+    ours = Sam2(folder, "cpu").encode(rgb, 256).features
     stock = Sam2Model.from_pretrained(folder).eval()
     stock.backbone_feature_sizes = [(64, 64), (32, 32), (16, 16)]
     pixels = torch.tensor((rgb / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225))
@@ -79,7 +79,7 @@ class Payload:
 
 def test_a_weights_file_cannot_run_code(tmp_path):
     (tmp_path / "sam.pth").write_bytes(pickle.dumps(Payload(tmp_path / "ran"), protocol=2))
-    with pytest.raises(SkyloupeError, match=r"sam\.pth: damaged, or holds more"):
+    with pytest.raises(SkyloupeError, match=r"sam\.pth: holds Python objects"):
         skyloupe.Sam(tmp_path / "sam.pth")
     assert not (tmp_path / "ran").exists()
 

@@ -51,7 +51,7 @@ def _download(model: KnownModel) -> str | None:
     """Returns what went wrong, which stops no other download."""
     try:
         with resumable(), progress_bars(f"Downloading {model.name} (MB)") as bars:
-            model.download(lambda x: bars.advance(x.done_bytes // 10**6, x.total_bytes // 10**6))
+            model.download(bars.advance)
     except SkyloupeError as problem:
         warn(str(problem))
         return str(problem)

@@ -13,7 +13,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from typer import Exit, echo
 
 from skyloupe.core.progress import OnProgress
-from skyloupe.inference.sam.messages import Download
 
 
 def warn(message: str) -> None:
@@ -57,7 +56,7 @@ class ProgressBars:
     def __init__(self, progress: Progress, title: str) -> None:
         self._progress = progress
         self._work = progress.add_task(title, total=None)
-        self._download = progress.add_task("Downloading SAM (MB)", visible=False)
+        self.download = self.another("Downloading SAM (MB)")
 
     def advance(self, done: int, total: int) -> None:
         self._progress.update(self._work, completed=done, total=total)
@@ -76,10 +75,6 @@ class ProgressBars:
             console.out(message, highlight=False)
         elif not console.quiet:
             warn(message)
-
-    def download(self, state: Download) -> None:
-        done, total = state.done_bytes // 10**6, state.total_bytes // 10**6
-        self._progress.update(self._download, completed=done, total=total, visible=done < total)
 
 
 @contextmanager

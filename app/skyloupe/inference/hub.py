@@ -4,26 +4,17 @@ Its client is imported late, to keep it out of the window's start-up.
 """
 
 import io
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.progress import OnProgress
 from skyloupe.inference.privacy import switch_off_telemetry
 
 CONFIG, TENSORS = "config.json", "model.safetensors"
 
 switch_off_telemetry()  # here, since every use of a model imports this module first
-
-
-@dataclass(frozen=True, slots=True)
-class Download:
-    done_bytes: int
-    total_bytes: int
-
-
-OnDownload = Callable[[Download], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +35,8 @@ class HubModel:
             return None
         return Path(str(paths[0])).parent if all(isinstance(x, str) for x in paths) else None
 
-    def fetch(self, on_download: OnDownload | None, advice: str) -> Path:
-        """The network is used only for what is not here yet."""
+    def fetch(self, on_download: OnProgress | None, advice: str) -> Path:
+        """Its folder, after downloading what is missing. `on_download` counts megabytes."""
         if folder := self.cached():
             return folder
         from huggingface_hub import hf_hub_download
@@ -58,7 +49,7 @@ class HubModel:
 
             def display(self, *_: object, **__: object) -> None:
                 if on_download and (self.total or 0) > 10**6:
-                    on_download(Download(int(self.n), int(self.total)))
+                    on_download(round(self.n / 1e6), round(self.total / 1e6))
 
         try:
             download = partial(hf_hub_download, self.repository, token=False, tqdm_class=Reporter)

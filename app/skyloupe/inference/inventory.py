@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
 from skyloupe.core.tracking import TrackerConfig
-from skyloupe.inference.hub import TENSORS, HubModel, OnDownload
+from skyloupe.inference.hub import TENSORS, HubModel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
@@ -41,7 +42,7 @@ class KnownModel:
             return "downloaded" if self.path else "not downloaded"
         return "built in" if self.built_in else "your own file"
 
-    def download(self, on_download: OnDownload | None = None) -> None:
+    def download(self, on_download: OnProgress | None = None) -> None:
         if self.hub:
             self.hub.fetch(on_download, "Check the network, and run this again.")
 

@@ -5,7 +5,7 @@ from copy import copy
 from threading import Event
 from typing import Any, Generic, Self, TypeVar
 
-from skyloupe.inference.hub import OnDownload
+from skyloupe.core.progress import OnProgress
 from skyloupe.workers.child import Call, Child
 from skyloupe.workers.protocol import Priority
 
@@ -22,9 +22,12 @@ class RemoteModel(Generic[Info]):
         self._priority = Priority.CLICK
 
     def wait_until_ready(
-        self, on_download: OnDownload | None = None, stop: Event | None = None
+        self, on_download: OnProgress | None = None, stop: Event | None = None
     ) -> Info:
-        self.info = self._result(self._loading, stop, on_download)
+        for done, total in self._loading.stream(stop):
+            if on_download:
+                on_download(done, total)
+        self.info = self._loading.value
         return self.info
 
     def at(self, priority: Priority) -> Self:
@@ -40,7 +43,4 @@ class RemoteModel(Generic[Info]):
         self, function: Callable[..., object], *arguments: object, failure: str, stop: Event | None
     ) -> Any:
         call = self._child.submit(function, *arguments, failure=failure, priority=self._priority)
-        return self._result(call, stop)
-
-    def _result(self, call: Call, stop: Event | None, on_download: OnDownload | None = None) -> Any:
-        return call.result(stop, on_download)
+        return call.result(stop)

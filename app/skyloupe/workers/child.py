@@ -109,17 +109,14 @@ class Call:
         """Yields what the function emits, until it returns or raises."""
         while (reply := self._child.receive(self, stop))[0] is Reply.ITEM:
             yield reply[1]
-        kind, self._value = reply
+        kind, self.value = reply
         if kind is not Reply.RESULT:
-            raise self._value if kind is Reply.ERROR else ChildError(self.explain(self._value))
+            raise self.value if kind is Reply.ERROR else ChildError(self.explain(self.value))
 
-    def result(
-        self, stop: Event | None = None, on_item: Callable[[Any], None] | None = None
-    ) -> Any:
-        for item in self.stream(stop):
-            if on_item:
-                on_item(item)
-        return self._value
+    def result(self, stop: Event | None = None) -> Any:
+        for _ in self.stream(stop):
+            pass
+        return self.value
 
     def cancel(self) -> None:
         self._child.send(self.number)

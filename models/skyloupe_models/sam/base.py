@@ -10,6 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from skyloupe_models.device import choose_device
 from skyloupe_models.pixels import DEVIATION, MEAN
 
 PATCH = 16  # input pixels per embedding cell
@@ -41,8 +42,8 @@ class SamBackend(ABC):
     loupe_size: int
     """The smallest input side at which this model's masks are still good."""
 
-    def __init__(self, device: torch.device) -> None:
-        self.device = device
+    def __init__(self, device: str | None) -> None:
+        self.device = choose_device(device)
 
     @torch.inference_mode()
     def encode(self, rgb: NDArray[np.uint8], size: int) -> Embedding:

@@ -1,6 +1,5 @@
 """SAM 1 checkpoints (ViT-B, L and H), through `segment-anything`."""
 
-import pickle
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from torch import Tensor
 
 from skyloupe_models.errors import ModelError
 from skyloupe_models.sam.base import MASK_STRIDE, PATCH, Embedding, SamBackend
+from skyloupe_models.weight_files import read_tensors
 
 _VARIANT_BY_WIDTH = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 
@@ -18,9 +18,9 @@ _VARIANT_BY_WIDTH = {768: "vit_b", 1024: "vit_l", 1280: "vit_h"}
 class Sam1(SamBackend):
     loupe_size = 448
 
-    def __init__(self, file: Path, device: torch.device) -> None:
+    def __init__(self, file: Path, device: str | None) -> None:
         super().__init__(device)
-        self._net = _read(file).to(device).eval()
+        self._net = _read(file).to(self.device).eval()
         self._positions = self._net.image_encoder.pos_embed.detach().permute(0, 3, 1, 2)
 
     def _encoder_blocks(self) -> list[Any]:
@@ -62,16 +62,9 @@ class Sam1(SamBackend):
 
 
 def _read(file: Path) -> Any:
-    try:
-        tensors = torch.load(file, map_location="cpu", weights_only=True)
-    except OSError as error:
-        raise ModelError(f"{file}: cannot be read ({error.strerror})") from error
-    except (pickle.UnpicklingError, RuntimeError, EOFError, LookupError, ValueError) as error:
-        raise ModelError(
-            f"{file}: damaged, or holds more than plain tensors. Download the checkpoint again."
-        ) from error
-    positions = tensors.get("image_encoder.pos_embed") if isinstance(tensors, dict) else None
-    if not isinstance(positions, Tensor) or positions.shape[-1] not in _VARIANT_BY_WIDTH:
+    tensors = read_tensors(file, inside=["model"])  # where Meta's SAM 2 files keep theirs
+    positions = tensors.get("image_encoder.pos_embed")
+    if positions is None or positions.shape[-1] not in _VARIANT_BY_WIDTH:
         raise ModelError(
             f"{file}: not a SAM 1 checkpoint (ViT-B, L or H). For SAM 2, choose a folder with "
             "config.json and model.safetensors, as published on huggingface.co."

@@ -19,9 +19,9 @@ class Sam2(SamBackend):
     # 28 cells a side: exactly two of Hiera's 14-cell attention windows. 512 is padded to three.
     loupe_size = 448
 
-    def __init__(self, folder: Path, device: torch.device) -> None:
+    def __init__(self, folder: Path, device: str | None) -> None:
         super().__init__(device)
-        self._net = read_sam2(folder).to(device).eval()
+        self._net = read_sam2(folder).to(self.device).eval()
 
     def _encoder_blocks(self) -> list[Any]:
         return list(self._net.vision_encoder.backbone.blocks)

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from skyloupe import Mask, iou
 from skyloupe.core.annotation import Source
 from skyloupe.gui.canvas.painting import HeatMap
-from skyloupe.workers.child import Child
+from skyloupe.inference.segmenters.remote import RemotePredictor
 from tests.flights import write_flight
 from tests.gui.user import LEFT, choose
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
@@ -156,7 +156,8 @@ def test_a_bad_file_or_a_killed_model_is_reported_and_it_starts_again(user, fold
     assert not service.problem
     assert marked(user) == OTHER
     with pytest.MonkeyPatch.context() as patch:  # an image that kills it every time
-        patch.setattr(Child, "send", lambda child, _: child.close())
+        predict = RemotePredictor.predict
+        patch.setattr(RemotePredictor, "predict", lambda x, *rest: x.close() or predict(x, *rest))
         user.keys("D")
         user.wait(lambda: "redness failed: its process" in user.notices)
     user.keys("Shift+P", "Shift+P")

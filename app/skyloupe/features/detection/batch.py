@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import file_errors
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.detection.tiles import TileBlender, overruled
 from skyloupe.formats import mask_png
@@ -50,7 +51,7 @@ class _Job:
     image: Path
     target: Path
     force: bool
-    existed: bool  # if not, a map that is there was left by a worker that died before it told
+    existed: bool  # if not, a map that is there was left by a worker that died before replying
 
     def give_up(self, cause: str) -> PredictionResult:
         return PredictionResult(self.image, self.target, "failed", f"{self.image}: {cause}")
@@ -112,15 +113,13 @@ def _write_map(lazy_predictor: LazyPredictor, job: _Job) -> PredictionResult:
     predictor, image, target = lazy_predictor.predictor, job.image, job.target
     viewing = overruled(predictor.info.viewing, lazy_predictor.scale, lazy_predictor.whole_image)
     try:
-        ingredients = sha256_of(image), predictor.info.sha256, viewing
-        recipe = hashlib.sha256(repr(ingredients).encode()).hexdigest()
+        inputs = sha256_of(image), predictor.info.sha256, viewing
+        recipe = hashlib.sha256(repr(inputs).encode()).hexdigest()
         if not job.force and mask_png.is_made(target, recipe, "this image and this model"):
             return PredictionResult(image, target, "kept" if job.existed else "written")
         rgb = read_picture(image).rgb
     except SkyloupeError as problem:
         return PredictionResult(image, target, "failed", str(problem))
-    try:
+    with file_errors(target, "written"):
         mask_png.write_map(target, TileBlender(predictor, rgb, viewing).finish(), recipe)
-    except OSError as error:
-        raise SkyloupeError(f"{target}: cannot be written ({cause_of(error)})") from error
     return PredictionResult(image, target, "written")

@@ -7,16 +7,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
-from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import file_errors
 from skyloupe.core.mask import union
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.prompt_csv import PromptRow
-from skyloupe.inference.hub import OnDownload
 from skyloupe.inference.sam.engine import SamEngine
-from skyloupe.inference.sam.messages import SamModel
-from skyloupe.inference.sam.weights import DEFAULT_MODEL, check_model, find_weights, identity_of
+from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, find_weights, identity_of
 from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.display import Display
@@ -26,6 +25,8 @@ from skyloupe.media.picture import read_picture, sha256_of
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.workload import MEGABYTE, file_bytes, image_pixels, model_threads
 
+Outcome = Literal["written", "kept", "failed"]
+
 
 @dataclass(frozen=True, slots=True)
 class SegmentationResult:
@@ -34,7 +35,7 @@ class SegmentationResult:
     image: Path
     mask: Path
     objects: int
-    outcome: Literal["written", "kept", "failed"]
+    outcome: Outcome
     problem: str | None = None
 
 
@@ -47,11 +48,11 @@ def segment_table(
     whole_frame: bool = False,
     force: bool = False,
     on_progress: OnProgress | None = None,
-    on_download: OnDownload | None = None,
+    on_download: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> list[SegmentationResult]:
     """A bad image is reported in its result, and does not stop the others."""
-    check_model(model)
+    backend = backend_of(model)
     rows: dict[Path, list[PromptRow]] = defaultdict(list)
     for row in prompt_csv.read(table):
         rows[row.image].append(row)
@@ -66,12 +67,12 @@ def segment_table(
     fresh = [job for job in jobs if force or not job.existed]
     # Fetched once, and with a bar. A cluster's workers have their own downloads.
     weights = find_weights(model, on_download) if fresh and not workers.scheduler else None
-    size = file_bytes([weights, *weights.glob("*.safetensors")]) if weights else 0
-    at_1024 = whole_frame or bool(weights and weights.is_file())
+    size = file_bytes([weights / backend.tensors]) if weights else 0
+    heavy = whole_frame or backend.heavy
     workload = ModelWorkload(
         items=len(jobs),
-        seconds=sum(len(job.rows) for job in fresh) * (10 if at_1024 else 2),
-        memory=(4000 if at_1024 else 1200) * MEGABYTE + 3 * size + 16 * image_pixels([*rows])[1],
+        seconds=sum(len(job.rows) for job in fresh) * (10 if heavy else 2),
+        memory=(4000 if heavy else 1200) * MEGABYTE + 3 * size + 16 * image_pixels([*rows])[1],
         reads=[table, *{image.parent for image in rows}, Path(model)],
         writes=output,
         threads=model_threads(len(jobs)),
@@ -89,13 +90,9 @@ class _Sam:
     device: str | None
 
     @cached_property
-    def engine(self) -> SamModel:
-        """Not needed if all is kept."""
+    def engine(self) -> SamEngine:
+        """SAM, which is not loaded if every mask is already there."""
         return SamEngine(self.model, self.device)
-
-
-def _segment(sam: _Sam, job: "_Job") -> SegmentationResult:
-    return job.run(sam)
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,37 +102,32 @@ class _Job:
     target: Path
     whole_frame: bool
     force: bool
-    existed: bool  # if not, a mask that is there was left by a worker that died before it told
+    existed: bool  # if not, a mask that is there was left by a worker that died before replying
 
-    def run(self, sam: _Sam) -> SegmentationResult:
-        try:
-            recipe = self._recipe(identity_of(sam.model))
-            made_from = "these prompts and this model"
-            if not self.force and mask_png.is_made(self.target, recipe, made_from) and self.existed:
-                return SegmentationResult(self.image, self.target, len(self.rows), "kept")
-            picture = read_picture(self.image)
-            prompts = [row.prompt(picture.frame) for row in self.rows]
-        except SkyloupeError as error:
-            place = f"{self.rows[0].place}: " if isinstance(error, ImageError) else ""
-            return SegmentationResult(
-                self.image, self.target, len(self.rows), "failed", f"{place}{error}"
-            )
-        loupe = partial(Loupe, sam.engine, Display(picture), whole_frame=self.whole_frame)
-        # A loupe each, so that no row's mask depends on the windows of the rows before it.
-        masks = [loupe().settle(prompt).mask for prompt in prompts]
-        try:
-            mask_png.write(self.target, union(masks), picture.frame, recipe)
-        except OSError as error:
-            raise SkyloupeError(f"{self.target}: cannot be written ({cause_of(error)})") from error
-        empty = [row.place for row, mask in zip(self.rows, masks, strict=True) if not mask]
-        problem = f"{'; '.join(empty)}: SAM found nothing there" if empty else None
-        return SegmentationResult(self.image, self.target, len(self.rows), "written", problem)
+    def result(self, outcome: Outcome, problem: str | None = None) -> SegmentationResult:
+        return SegmentationResult(self.image, self.target, len(self.rows), outcome, problem)
 
     def give_up(self, cause: str) -> SegmentationResult:
-        problem = f"{self.rows[0].place}: {self.image}: {cause}"
-        return SegmentationResult(self.image, self.target, len(self.rows), "failed", problem)
+        return self.result("failed", f"{self.rows[0].place}: {self.image}: {cause}")
 
-    def _recipe(self, model: str) -> str:
-        prompts = [(row.x, row.y, row.size) for row in self.rows]
-        ingredients = sha256_of(self.image), prompts, model, self.whole_frame
-        return hashlib.sha256(repr(ingredients).encode()).hexdigest()
+
+def _segment(sam: _Sam, job: _Job) -> SegmentationResult:
+    try:
+        places = [(row.x, row.y, row.size) for row in job.rows]
+        inputs = sha256_of(job.image), places, identity_of(sam.model), job.whole_frame
+        recipe = hashlib.sha256(repr(inputs).encode()).hexdigest()
+        made_from = "these prompts and this model"
+        if not job.force and mask_png.is_made(job.target, recipe, made_from) and job.existed:
+            return job.result("kept")
+        picture = read_picture(job.image)
+        prompts = [row.prompt(picture.frame) for row in job.rows]
+    except SkyloupeError as error:
+        place = f"{job.rows[0].place}: " if isinstance(error, ImageError) else ""
+        return job.result("failed", f"{place}{error}")
+    loupe = partial(Loupe, sam.engine, Display(picture), whole_frame=job.whole_frame)
+    # A loupe each, so that no row's mask depends on the windows of the rows before it.
+    masks = [loupe().settle(prompt).mask for prompt in prompts]
+    with file_errors(job.target, "written"):
+        mask_png.write(job.target, union(masks), picture.frame, recipe)
+    empty = "; ".join(row.place for row, mask in zip(job.rows, masks, strict=True) if not mask)
+    return job.result("written", f"{empty}: SAM found nothing there" if empty else None)

@@ -169,11 +169,7 @@ def _refuse_mixing(folder: RunFolder, record: RunRecord, names: list[str], force
         return
     ours = set(map(folder.result, names))
     finished = folder.results()
-    if (
-        finished
-        and _without_length(stored) != _without_length(record)
-        and not (force and finished <= ours)
-    ):
+    if finished and _identity(stored) != _identity(record) and not (force and finished <= ours):
         same = stored.setup.tracker == record.setup.tracker
         other = " with other weights or settings, or on the other camera" if same else ""
         remedy = ", or use --force to replace them" if finished <= ours else ""
@@ -183,11 +179,7 @@ def _refuse_mixing(folder: RunFolder, record: RunRecord, names: list[str], force
         )
 
 
-def _without_length(record: RunRecord) -> tuple[object, ...]:
-    """The weights may have moved, as long as they are the same."""
-    return (
-        replace(record.setup, weights=None),
-        record.weights_sha256,
-        record.channel,
-        record.restart,
-    )
+def _identity(record: RunRecord) -> tuple[object, ...]:
+    """What two runs must share to be in one folder. Weights count by their hash, not their path."""
+    setup = record.setup
+    return setup.tracker, setup.settings, record.weights_sha256, record.channel, record.restart

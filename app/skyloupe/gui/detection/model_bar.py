@@ -78,10 +78,10 @@ def offer_models(service: PredictorService, menu: QMenu) -> None:
         if path := QFileDialog.getOpenFileName(menu.window(), "Choose a model", "", kinds)[0]:
             service.load(Path(path))
 
-    for path in dict.fromkeys([None, *service.offered, service.weights]):
+    for path in dict.fromkeys([None, *service.offered, service.model]):
         text = as_menu_text(path.stem) if path else "rgam-starter (built in)"
         action = menu.addAction(text, partial(service.load, path))
         action.setCheckable(True)
-        action.setChecked(path == service.weights)
+        action.setChecked(path == service.model)
     menu.addSeparator()
     menu.addAction("From a file…", browse)

@@ -233,7 +233,7 @@ class MainWindow(QMainWindow):
         if self.service.sam and self.service.model != self._model_for_this_run:
             preferences.model = self.service.model
         if self.predictors.predictor:
-            preferences.segmenter = str(self.predictors.weights or "") or None
+            preferences.segmenter = str(self.predictors.model or "") or None
         self._preferences_file.save()
 
     def _remember_stores(self) -> None:

@@ -1,20 +1,19 @@
 """SAM in this process, with a bounded cache of embeddings."""
 
 from collections.abc import Callable, Hashable
-from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING
 
 from cachetools import LRUCache
 
 from skyloupe.core.errors import CancelledError
-from skyloupe.inference.hub import OnDownload
+from skyloupe.core.progress import OnProgress
 from skyloupe.inference.model_errors import for_user
 from skyloupe.inference.sam.messages import SamAnswer, SamInfo, SamRequest
-from skyloupe.inference.sam.weights import DEFAULT_MODEL, find_weights, title_of
+from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, find_weights, title_of
 
 if TYPE_CHECKING:
-    from skyloupe_models.sam.base import Embedding, SamBackend
+    from skyloupe_models.sam.base import Embedding
 
 CACHE_BYTES = 256 * 2**20  # about 80 windows
 
@@ -24,10 +23,11 @@ class SamEngine:
         self,
         model: str = DEFAULT_MODEL,
         device: str | None = None,
-        on_download: OnDownload | None = None,
+        on_download: OnProgress | None = None,
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
-        self._sam = _load(find_weights(model, on_download), device)
+        with for_user():
+            self._sam = backend_of(model).load(find_weights(model, on_download), device)
         self.info = SamInfo(title_of(model), self._sam.device.type.upper(), self._sam.loupe_size)
         self._embeddings: LRUCache[Hashable, Embedding] = LRUCache(
             cache_bytes, getsizeof=lambda embedding: embedding.nbytes
@@ -57,17 +57,3 @@ class SamEngine:
             embedding = self._sam.encode(request.rgb, request.input_size)
             self._embeddings[request.embedding_key] = embedding
         return self._embeddings[request.embedding_key]
-
-
-def _load(weights: Path, device: str | None) -> "SamBackend":
-    # Imported here: torch takes seconds, and each version of SAM needs only its own library.
-    from skyloupe_models.device import choose_device
-
-    with for_user():
-        if weights.is_dir():
-            from skyloupe_models.sam.sam2 import Sam2
-
-            return Sam2(weights, choose_device(device))
-        from skyloupe_models.sam.sam1 import Sam1
-
-        return Sam1(weights, choose_device(device))

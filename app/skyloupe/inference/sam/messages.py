@@ -9,8 +9,6 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from skyloupe.inference.hub import Download as Download
-
 Floats = NDArray[np.float32]
 
 

@@ -2,14 +2,12 @@
 
 from functools import partial
 from threading import Event, RLock
-from typing import Any
 
 from skyloupe.core.errors import CancelledError
-from skyloupe.inference.hub import OnDownload
 from skyloupe.inference.remote import RemoteModel
 from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.inference.sam.messages import SamAnswer, SamInfo, SamRequest
-from skyloupe.workers.child import Call, Child, WorkerLostError
+from skyloupe.workers.child import Child, WorkerLostError
 from skyloupe.workers.server import Server
 
 _FAILURE = "SAM failed"
@@ -26,21 +24,18 @@ class RemoteSam(RemoteModel[SamInfo]):
         super().__init__(child, child.submit(_load, model, device, failure=_FAILURE))
 
     def segment(self, request: SamRequest, stop: Event | None = None) -> SamAnswer:
-        answer: SamAnswer = self._call(_segment, request, failure=_FAILURE, stop=stop)
-        return answer
-
-    def _result(self, call: Call, stop: Event | None, on_download: OnDownload | None = None) -> Any:
         try:
-            return call.result(stop, on_download)
+            answer: SamAnswer = self._call(_segment, request, failure=_FAILURE, stop=stop)
         except WorkerLostError as error:
             raise WorkerStoppedError from error
+        return answer
 
 
 def _load(server: Server, model: str, device: str | None) -> SamInfo:
     from tqdm import tqdm
 
     tqdm.set_lock(RLock())  # its default is a semaphore, which would leak when we are killed
-    engine = server.context = SamEngine(model, device, server.emit)
+    engine = server.context = SamEngine(model, device, lambda *progress: server.emit(progress))
     engine.while_encoding(partial(_serve_urgent, server, engine))
     return engine.info
 

@@ -1,11 +1,11 @@
-"""From a model's name, folder or file to weights on this disk."""
+"""Finding SAM's weights and backend from a model's name, folder or file."""
 
-import json
 from pathlib import Path
 
-from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import read_limited
-from skyloupe.inference.hub import CONFIG, TENSORS, HubModel, OnDownload
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress
+from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
+from skyloupe.inference.sam.backends import BACKENDS, BackendSpec
 from skyloupe.media.picture import sha256_of
 
 HUB_MODELS = {
@@ -17,29 +17,26 @@ HUB_MODELS = {
 DEFAULT_MODEL = "tiny"
 
 
-def find_weights(model: str, on_download: OnDownload | None = None) -> Path:
-    """A SAM 2 folder or a SAM 1 file. The network is used only for what is not here yet."""
-    listed = _listed(model)
+def find_weights(model: str, on_download: OnProgress | None = None) -> Path:
+    """The folder or file of a model's weights, which are downloaded if they are missing."""
     advice = "Check the network, or choose a folder or file with SAM's weights."
-    return listed.fetch(on_download, advice) if listed else _local(model)
+    return listed.fetch(on_download, advice) if (listed := _listed(model)) else _local(model)[1]
 
 
-def check_model(model: str) -> None:
-    """Refuses a wrong name or folder, with no download."""
-    if not _listed(model):
-        _local(model)
+def backend_of(model: str) -> BackendSpec:
+    """The backend that runs a model. It refuses a wrong name or path, and downloads nothing."""
+    return BACKENDS["sam2"] if _listed(model) else _local(model)[0]
 
 
-def _local(model: str) -> Path:
+def _local(model: str) -> tuple[BackendSpec, Path]:
     path = Path(model).expanduser()
-    if path.is_file() and path.name not in (CONFIG, TENSORS):
-        return path
-    if not path.exists():
-        raise SkyloupeError(
-            f"{model}: no such model or file. Choose one of {', '.join(HUB_MODELS)}, "
-            "a SAM 2 folder or a SAM 1 .pth file."
-        )
-    return _checked_folder(path if path.is_dir() else path.parent)
+    for backend in BACKENDS.values():
+        if path.exists() and (weights := backend.locate(path)):
+            return backend, weights
+    raise SkyloupeError(
+        f"{model}: no such model or file. Choose one of {', '.join(HUB_MODELS)}, "
+        "a SAM 2 folder or a SAM 1 .pth file."
+    )
 
 
 def title_of(model: str) -> str:
@@ -50,11 +47,11 @@ def title_of(model: str) -> str:
 
 
 def identity_of(model: str) -> str:
-    """Tells models apart. Two files of one name may hold different weights."""
+    """A model's title or, as two files of one name may differ, the hash of its weights."""
     if listed := _listed(model):
         return listed.title
-    path = _local(model)
-    return sha256_of(path if path.is_file() else path / TENSORS)
+    backend, weights = _local(model)
+    return sha256_of(weights / backend.tensors)
 
 
 def _listed(model: str) -> HubModel | None:
@@ -62,20 +59,3 @@ def _listed(model: str) -> HubModel | None:
         if model.lower() in (name, listed.repository, listed.repository.partition("/")[2]):
             return listed
     return None
-
-
-def _checked_folder(folder: Path) -> Path:
-    if missing := [name for name in (CONFIG, TENSORS) if not (folder / name).is_file()]:
-        raise SkyloupeError(
-            f"{folder}: no {' or '.join(missing)} here. A SAM 2 folder holds both; "
-            "for SAM 1, choose the .pth file itself."
-        )
-    try:
-        kind = json.loads(read_limited(folder / CONFIG, 10**6))["model_type"]
-    except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise SkyloupeError(f"{folder / CONFIG}: damaged ({cause_of(error)})") from error
-    if kind not in ("sam2", "sam2_video"):
-        raise SkyloupeError(
-            f"{folder}: holds a {kind!r} model, not SAM 2. SAM 1 loads from its .pth file."
-        )
-    return folder
