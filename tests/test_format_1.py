@@ -5,19 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from skyloupe.core.corrections import Corrections, Keyframe
 
 import skyloupe
 from skyloupe import Box
-from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.audit_packages import unpack
 from skyloupe.project.detection_record import DetectionsRecord
 from skyloupe.project.project import Project
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.sequences.run_folder import Restart, RunFolder, unpack_map
-from skyloupe.project.sequences.sequence_set import SequenceSet
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in
+from tests.videos import open_video, shapes_of
 
 FROZEN = Path(__file__).parent / "fixtures/format-1"
 
@@ -51,7 +49,8 @@ def test_the_annotations_open_whole_and_nothing_is_rewritten(root):
         ("dog", "proposal", "rgam-starter"),
     ]
     assert (begun.instances[0].mask, begun.instances[0].created.year) == (ring, 2026)
-    assert (begun.note, begun.boxes) == ("无人机 é", (LabelledBox("person", Box(5, 50, 25, 90)),))
+    (box,) = begun.boxes
+    assert (begun.note, box.class_name, box.box) == ("无人机 é", "person", Box(5, 50, 25, 90))
     (waiting,), prompt = begun.waiting, Prompt((Click(3, 4, positive=False),), Box(1, 2, 9, 9))
     assert (waiting.prompt, waiting.refines, waiting.finishes) == (
         prompt,
@@ -84,14 +83,34 @@ def test_the_audit_and_its_verdicts_open(root):
     assert (unpacked.annotator, unpacked.blind_audit.items) == ("lee", audit.items)
 
 
-def test_corrections_runs_and_candidates_open(root):
-    (sequence,) = SequenceSet(root / "videos").sequences
-    keyframes = {
-        1: Keyframe((12, 10, 8, 6), mask=block(12, 10, 8, 6)),
-        3: Keyframe((16, 10, 8, 6), linked=True),
-        4: Keyframe((18.5, 10, 8, 6), proposed_by="focustrack-nano"),
+def check_corrections(document):
+    video, shapes = document.video, shapes_of(document)
+    assert {frame: shape for frame, shape in shapes[1].items() if frame} == {
+        1: block(12, 10, 8, 6),
+        2: (14, 10, 8, 6),
+        3: (16, 10, 8, 6),
+        4: (18.5, 10, 8, 6),
+        5: document.sequence.labels.track.at(5),
     }
-    assert sequence.document.corrections == Corrections(keyframes, (range(6, 8),), {2: "a bird"})
+    keys = video.keyframes["target"].at
+    assert [(x, y.linked, y.by_hand) for x, y in sorted(keys.items()) if x] == [
+        (1, False, True),
+        (3, True, True),
+        (4, False, False),
+    ]
+    assert video.at(4).boxes[0].origin.model == "focustrack-nano"
+    assert (video.tracks["target"].absent, video.notes) == ((range(6, 8),), {2: "a bird"})
+    assert (list(shapes), document.problem) == ([1], None)
+
+
+@pytest.mark.parametrize("annotator", [None, "kim"])
+def test_the_corrections_to_a_video_open_whole_and_nothing_is_rewritten(root, annotator):
+    before = files_in(root)
+    check_corrections(open_video(root / "videos", annotator=annotator))
+    assert files_in(root) == before
+
+
+def test_runs_and_candidates_open(root):
     run = RunFolder(root / "skyloupe/runs/nano")
     record, (first, *_, last) = run.read_record(), run.read_trace("one")
     assert (record.setup.tracker, record.restart) == (

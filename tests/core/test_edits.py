@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from skyloupe import Annotation, Status
 from skyloupe.core import edits
 from skyloupe.core.cleanup import fill_holes
-from skyloupe.core.history import History
+from skyloupe.core.history import AnnotationHistory
 from tests.support import block, masks, person
 
 EDITS = {
@@ -25,7 +25,7 @@ EDITS = {
 
 @given(st.lists(st.tuples(st.sampled_from(["add", "add", *EDITS]), masks), max_size=15))
 def test_undo_and_redo_pass_through_every_state(steps):
-    history, states = History(Annotation()), [Annotation()]
+    history, states = AnnotationHistory(Annotation()), [Annotation()]
     for name, mask in steps:
         old = history.current
         history.record(name, EDITS[name](old, [each.id for each in old.instances], mask))
@@ -41,7 +41,7 @@ def test_undo_and_redo_pass_through_every_state(steps):
 
 
 def test_typing_undoes_as_one_step():
-    history = History(Annotation())
+    history = AnnotationHistory(Annotation())
     for text in ("t", "tr", "tree"):
         history.record("note", edits.set_note(history.current, text), typing=True)
     history.undo()
@@ -52,7 +52,7 @@ def test_typing_undoes_as_one_step():
 
 def test_history_keeps_the_changed_pixels_only():
     field = person(block(0, 0, 1000, 1000))
-    history = History(edits.put(Annotation(), field))
+    history = AnnotationHistory(edits.put(Annotation(), field))
     tracemalloc.start()
     for x in range(1, 21):
         dab = block(x, 9, 1, 1)

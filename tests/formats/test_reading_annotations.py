@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from skyloupe import Box, Mask, SkyloupeError, Status
-from skyloupe.core.annotation import LabelledBox
 from skyloupe.formats.annotations import isat_raster
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.project.project_dataset import open_dataset
@@ -176,7 +175,7 @@ def test_cvats_masks_groups_and_tags(root):
 def test_boxes_become_prompts_and_never_masks(root, name, content, class_name):
     save(root / "data.yaml", "names: [yes, no]")
     annotation = only(save(root / name, content)).annotation
-    assert annotation.boxes == (LabelledBox(class_name, Box(16, 12, 48, 36)),)
+    assert [(x.class_name, x.box) for x in annotation.boxes] == [(class_name, Box(16, 12, 48, 36))]
     assert (annotation.instances, annotation.status) == ((), Status.IN_PROGRESS)
 
 

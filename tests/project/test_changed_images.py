@@ -1,6 +1,7 @@
 """Old masks pass for a changed picture only when somebody says so."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 from PIL import Image
@@ -38,7 +39,9 @@ def exported(folder, **options):
         lambda document: (stroke(document, RIGHT_PERSON), document.keep_mine()),
         lambda document: document.apply("note", edits.set_note(document.annotation, "hm")),
         lambda document: document.apply("set", edits.set_attribute(document.annotation, "a", "b")),
-        lambda document: document.set_inspected(frozenset({LEFT_PERSON.box})),
+        lambda document: document.update(
+            replace(document.annotation, inspected=frozenset({LEFT_PERSON.box}))
+        ),
     ],
     ids=["stroke", "undo", "keep mine", "note", "attribute", "sweep"],
 )

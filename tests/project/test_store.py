@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -145,7 +146,6 @@ def edited(change):
         (lambda data: b"", "damaged"),
         (lambda data: b"\xff" + data, "damaged"),
         (lambda data: b'{"x":' + b"[" * 200_000, "damaged"),
-        (edited(lambda r: r.update(version=2)), "newer Skyloupe"),
         (edited(lambda r: r["instances"][0]["mask"].update(runs="0 99999999999")), "runs"),
         (edited(lambda r: r["instances"][0]["mask"].update(box=[159, 1, 161, 3])), "outside"),
         (edited(lambda r: r["image"].update(width=10**7)), "megapixels"),
@@ -248,6 +248,6 @@ def test_a_kill_at_any_moment_loses_no_accepted_edit(folder, pytestconfig):
 def test_inspected_tiles_are_saved_and_outlast_undo(folder):
     document, tiles = open_a(folder), frozenset({Box(0, 0, 80, 60)})
     add(document, block(1, 1, 2, 2))
-    document.set_inspected(tiles)
+    document.update(replace(document.annotation, inspected=tiles))
     document.undo()
     assert open_a(folder).annotation == Annotation(inspected=tiles)

@@ -110,7 +110,7 @@ def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
 def test_a_place_that_is_annotated_or_rejected_is_no_candidate(index):
     drawn = Annotation(instances=(person(block(12, 12, 10, 20)),))
     assert ranked(index, drawn) == [RIGHT_PERSON]
-    assert ranked(index, edits.reject(drawn, Box(101, 61, 107, 73))) == []
+    assert ranked(index, edits.reject(drawn, person(block(101, 61, 6, 12)))) == []
 
 
 def test_only_confident_candidates_in_finished_images_count_as_missed(index):

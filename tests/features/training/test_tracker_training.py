@@ -33,6 +33,7 @@ from tests.flights import write_flight
 from tests.footage import write_label_json
 from tests.support import noise_image
 from tests.training_helpers import Quiet
+from tests.videos import draw, interpolate, open_video, propose
 
 QUICK = "--steps", "4", "--batch-size", "4"
 
@@ -205,17 +206,19 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path):
 
 def test_boxes_drawn_in_the_window_are_trained_on(root):
     (root / "a/IR_label.json").unlink()
-    sequence = SequenceSet(root).sequences[0]
-    edits = sequence.document.corrections.with_box(2, (9, 9, 8, 8)).with_box(9, (16, 9, 8, 8))
-    sequence.document.apply(edits.with_link(9, True))
-    labelled = material.Labelled.of(SequenceSet(root).sequences[0])
+    document = open_video(root)
+    draw(document, 2, (9, 9, 8, 8))
+    draw(document, 9, (16, 9, 8, 8))
+    interpolate(document, 9)
+    propose(document, 12, (20, 9, 8, 8))
+    labelled = material.LabelledSequence.of(open_video(root, annotator=None))
     assert labelled.visible.tolist() == list(range(2, 10))
 
 
 def test_a_set_too_large_for_memory_is_read_in_turns(root, monkeypatch):
     monkeypatch.setattr(material, "FRAME_BYTES", 9 * 320 * 256)
-    labelled = [material.Labelled.of(x) for x in SequenceSet(root).sequences]
-    pool = material.Pool(labelled, 0, grey=True, on_progress=None)
+    labelled = [material.LabelledSequence.of(open_video(root, name)) for name in "abc"]
+    pool = material.ClipPool(labelled, 0, grey=True, on_progress=None)
     turns = [[clip.numbers.tolist() for clip in pool.clips(step)] for step in (0, 999, 1000)]
     assert turns[0] == turns[1] != turns[2]
     assert [len(numbers) for numbers in turns[2]] == [3, 3, 3]

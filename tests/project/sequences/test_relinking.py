@@ -4,19 +4,18 @@ import json
 import os
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from skyloupe.core.corrections import Corrections
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.project.record_file import ConflictError
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from tests.footage import gliding, numbered_frame, write_label_json, write_rows, write_video
 from tests.support import files_in
+from tests.videos import flag, mark_absent, open_video
 
 
 @pytest.fixture
@@ -27,22 +26,20 @@ def root(tmp_path):
     return root
 
 
-def sequence_in(path, name):
-    return next(each for each in SequenceSet(path).sequences if each.name == name)
-
-
 def note(path, name, text, frame=0):
-    document = sequence_in(path, name).document
-    document.apply(document.corrections.with_note(frame, text))
+    flag(document := open_video(path, name), frame, text)
     assert not document.problem
 
 
 def notes_in(path):
     """It also checks that opening writes nothing."""
     folder = path if path.is_dir() else path.parent
-    before, sequences = files_in(folder), SequenceSet(path).sequences
+    before, sequences = files_in(folder), SequenceSet(path)
+    notes = {
+        x.name: " ".join(sequences.document(x).video.notes.values()) for x in sequences.sequences
+    }
     assert files_in(folder) == before
-    return {x.name: " ".join(x.document.corrections.notes.values()) for x in sequences}
+    return notes
 
 
 def swap(first, second):
@@ -93,7 +90,8 @@ def test_corrections_that_were_held_back_can_be_copied_to_a_video_encoded_again(
     note(root, "a", "old")
     before = files_in(root / "skyloupe")
     write_video(root / "a.mp4", 5, "mpeg4")
-    sequence_in(root, "a").use_held_back()
+    document = open_video(root, "a")
+    document.copy_from(document.sequence.held_back)
     assert (notes_in(root)["a"], SequenceSet(root).notices) == ("old", [])
     assert before.items() <= files_in(root / "skyloupe").items()
 
@@ -182,10 +180,10 @@ def test_an_edit_while_the_video_is_away_keeps_its_digest(root, tmp_path):
 
 
 def test_a_video_renamed_while_it_is_open_gets_its_first_edit(root):
-    sequence = sequence_in(root, "a")
-    sequence.open_frames().close()
+    document = open_video(root, "a")
+    document.sequence.open_frames().close()
     (root / "a.mp4").rename(root / "c.mp4")
-    sequence.document.apply(Corrections().with_note(0, "one"))
+    flag(document, 0, "one")
     assert notes_in(root) == {"b": "", "c": "one"}
 
 
@@ -216,23 +214,28 @@ def test_the_version_that_loses_a_conflict_is_kept_in_a_file(root, choice, renam
     if renamed:
         swap(root / "a.mp4", root / "b.mp4")
     name = "b" if renamed else "a"
-    mine = sequence_in(root, name).document
+    mine = open_video(root, name)
+    assert mine.video.notes == {0: "first"}
     note(root, name, "theirs")
-    mine.apply(Corrections().with_note(0, "mine"))
+    flag(mine, 0, "mine")
     assert isinstance(mine.problem, ConflictError)
     kept = getattr(mine, choice)()
     winner, loser = ("mine", "theirs") if choice == "keep_mine" else ("theirs", "mine")
-    assert json.loads(Path(kept[0] if choice == "keep_mine" else kept).read_text())["notes"] == {
-        "1": loser
-    }
+    tracks = (
+        json.loads(kept[0].read_text())
+        if choice == "keep_mine"
+        else json.loads(kept.read_text())["tracks"]
+    )
+    assert tracks["notes"] == {"1": loser}
     assert (notes_in(root)[name], mine.unsaved, mine.problem) == (winner, False, None)
 
 
 def test_keeping_mine_is_saved_even_if_mine_is_empty_and_theirs_was_undone(root):
     note(root, "a", "first")
-    mine = sequence_in(root, "a").document
+    mine = open_video(root, "a")
+    assert mine.video.notes == {0: "first"}
     note(root, "a", "theirs")
-    mine.apply(Corrections())
+    mine.edit("unflag", lambda edit: edit.notes.clear())
     note(root, "a", "first")
     mine.keep_mine()
     assert notes_in(root)["a"] == ""
@@ -240,20 +243,20 @@ def test_keeping_mine_is_saved_even_if_mine_is_empty_and_theirs_was_undone(root)
 
 def test_a_window_from_before_a_swap_writes_to_its_own_videos_file(root):
     note(root, "b", "of b")
-    stale = sequence_in(root, "a")
-    stale.open_frames().close()
+    stale = open_video(root, "a")
+    stale.sequence.open_frames().close()
     swap(root / "a.mp4", root / "b.mp4")
     note(root, "a", "more", 1)
-    stale.document.apply(Corrections().with_note(0, "of a"))
+    flag(stale, 0, "of a")
     assert notes_in(root) == {"a": "of b more", "b": "of a"}
 
 
 def test_a_video_replaced_while_it_is_open_is_not_shown_under_the_old_corrections(root):
     note(root, "a", "of a")
-    stale = sequence_in(root, "a")
+    stale = open_video(root, "a")
     swap(root / "a.mp4", root / "b.mp4")
     with pytest.raises(SkyloupeError, match=r"a\.mp4: has changed"):
-        stale.open_frames()
+        stale.sequence.open_frames()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
@@ -267,7 +270,7 @@ def test_a_name_that_is_not_utf_8_is_saved_and_followed(root):
 def test_commands_use_the_corrections_of_a_renamed_sequence(run, tmp_path):
     write_video(tmp_path / "set/a/IR.mp4", 10)
     write_label_json(tmp_path / "set/a/IR_label.json", gliding(10))
-    sequence_in(tmp_path / "set", "a").document.apply(Corrections().with_absence(range(5, 10)))
+    mark_absent(open_video(tmp_path / "set"), range(5, 10))
     (tmp_path / "set/a").rename(tmp_path / "set/b")
     results, before = write_rows(tmp_path / "net/b.txt", gliding(10)), files_in(tmp_path / "set")
     scores = run("score", "tracks", results, tmp_path / "set", "--corrected", "--json")[1]
