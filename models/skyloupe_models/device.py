@@ -44,8 +44,8 @@ def use_threads(count: int) -> int:
     return before
 
 
-def use_one_thread() -> None:
-    torch.set_num_threads(1)
+def device_of(net: torch.nn.Module) -> torch.device:
+    return next(net.parameters()).device
 
 
 def leave_one_core() -> None:

@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 import torch
 from torch import Tensor, nn
 
+from skyloupe_models.device import device_of
 from skyloupe_models.errors import ModelError
 from skyloupe_models.ranks import ALONE, Ranks
 
@@ -87,7 +88,7 @@ class _Run(Generic[Batch]):
         self._task, self._plan, self._ranks = task, plan, ranks
         groups = [{"params": part.parameters(), "peak": rate} for part, rate in task.rates.items()]
         self._optimiser = torch.optim.AdamW(groups, weight_decay=1e-4)
-        self._device = next(task.net.parameters()).device.type
+        self._device = device_of(task.net).type
         self._scaler = torch.GradScaler(self._device, enabled=task.precision == torch.float16)
         self.state = TrainState()
         self.best: Mapping[str, Any] = {}

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from skyloupe.cli import audit, score_masks, score_tracks, train_segmenter, train_tracker
+from skyloupe.cli import audit, score_masks, score_tracks, training
 from skyloupe.cli.agree import agree
 from skyloupe.cli.convert import convert
 from skyloupe.cli.doctor import doctor
@@ -41,8 +41,8 @@ _score = Typer(help="Score predictions against a truth.", no_args_is_help=True)
 _score.command("masks")(score_masks.masks)
 _score.command("tracks")(score_tracks.tracks)
 _train = Typer(help="Train a model on your own data.", no_args_is_help=True)
-_train.command("segmenter")(train_segmenter.segmenter)
-_train.command("tracker")(train_tracker.tracker)
+_train.command("segmenter")(training.segmenter)
+_train.command("tracker")(training.tracker)
 _GROUPS = {"score": _score, "train": _train, "audit": audit.app}
 
 app = Typer(

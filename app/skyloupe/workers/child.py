@@ -102,12 +102,12 @@ class Call:
     """One request. Waiting for it raises `CancelledError` soon after `stop` is set."""
 
     def __init__(self, child: Child, number: int, failure: str) -> None:
-        self._child, self.number, self.failure = child, number, failure
+        self.child, self.number, self.failure = child, number, failure
         self.replies: SimpleQueue[tuple[Reply, Any]] = SimpleQueue()
 
     def stream(self, stop: Event | None = None) -> Iterator[Any]:
         """Yields what the function emits, until it returns or raises."""
-        while (reply := self._child.receive(self, stop))[0] is Reply.ITEM:
+        while (reply := self.child.receive(self, stop))[0] is Reply.ITEM:
             yield reply[1]
         kind, self.value = reply
         if kind is not Reply.RESULT:
@@ -119,7 +119,7 @@ class Call:
         return self.value
 
     def cancel(self) -> None:
-        self._child.send(self.number)
+        self.child.send(self.number)
 
     def explain(self, cause: str) -> str:
         return f"{self.failure}: {cause}" if self.failure else cause

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from skyloupe_models.device import device_of
 from skyloupe_models.focustrack import crops
 from skyloupe_models.focustrack.camera import Camera
 from skyloupe_models.focustrack.crops import Floats, Image
@@ -46,7 +47,7 @@ class _Look(NamedTuple):
 class NanoLoop:
     def __init__(self, net: Nano, settings: LoopSettings) -> None:
         self._net, self._settings = _fused(net), settings
-        self._device = next(net.parameters()).device
+        self._device = device_of(net)
 
     @torch.inference_mode()
     def start(self, frame: Image, box: Floats) -> None:

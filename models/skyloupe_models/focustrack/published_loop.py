@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from skyloupe_models.device import device_of
 from skyloupe_models.focustrack import crops
 from skyloupe_models.focustrack.crops import Floats, Image
 from skyloupe_models.focustrack.published import (
@@ -29,7 +30,7 @@ class PublishedLoop:
         self, net: FocusTrack, settings: LoopSettings, *, has_presence: bool = True
     ) -> None:
         self._net, self._settings, self._has_presence = net.eval(), settings, has_presence
-        self._device = next(net.parameters()).device
+        self._device = device_of(net)
 
     def start(self, frame: Image, box: Floats) -> None:
         self._template = self._input(crops.published_crop(frame, box, 2, TEMPLATE_SIDE))

@@ -8,6 +8,7 @@ import torch
 from numpy.random import Generator
 from torch import Tensor
 
+from skyloupe_models.device import device_of
 from skyloupe_models.focustrack.crops import Image
 from skyloupe_models.focustrack.losses import nano_terms, published_terms
 from skyloupe_models.focustrack.nano import Nano
@@ -26,16 +27,6 @@ class Samples:
     batch_size: int
     seed: int
 
-    def batches(
-        self, pair: Callable[[Generator, Sequence[Clip]], Pair], device: torch.device
-    ) -> Callable[[int], Batch]:
-        def batch(step: int) -> Batch:
-            random, clips = np.random.default_rng([self.seed, step]), self.clips(step)
-            fields = zip(*(pair(random, clips) for _ in range(self.batch_size)), strict=True)
-            return [torch.from_numpy(np.array(x, np.float32)).to(device) for x in fields]
-
-        return batch
-
 
 def fresh_nano(seed: int) -> Nano:
     torch.manual_seed(seed)
@@ -45,30 +36,29 @@ def fresh_nano(seed: int) -> Nano:
     return net
 
 
-def nano_task(
-    net: Nano, samples: Samples, score: Callable[[], float] | None, *, fresh: bool
+def tracker_task(
+    net: Nano | FocusTrack, samples: Samples, score: Callable[[], float] | None, *, fresh: bool
 ) -> TrainTask[Batch]:
     def pair(random: Generator, clips: Sequence[Clip]) -> Pair:
-        return Scenes(random, clips, samples.stills).pair()
+        if isinstance(net, Nano):
+            return Scenes(random, clips, samples.stills).pair()
+        return published_pair(random, clips)
+
+    def batch(step: int) -> Batch:
+        random, clips = np.random.default_rng([samples.seed, step]), samples.clips(step)
+        fields = zip(*(pair(random, clips) for _ in range(samples.batch_size)), strict=True)
+        return [torch.from_numpy(np.array(x, np.float32)).to(device_of(net)) for x in fields]
 
     def loss(batch: Batch) -> Tensor:
         template, search, sizes, boxes, present = batch
-        maps = net(net.remember(template, sizes), search)
-        return torch.stack(list(nano_terms(maps, boxes, present > 0).values())).sum()
-
-    net.to(memory_format=torch.channels_last)
-    batches = samples.batches(pair, next(net.parameters()).device)
-    return TrainTask(net, {net: 3e-3 if fresh else 3e-4}, batches, loss, score)
-
-
-def published_task(
-    net: FocusTrack, samples: Samples, score: Callable[[], float] | None
-) -> TrainTask[Batch]:
-    def loss(batch: Batch) -> Tensor:
-        template, search, _, boxes, present = batch
-        terms = published_terms(net(template, search), boxes, present > 0)
+        if isinstance(net, Nano):
+            terms = nano_terms(net(net.remember(template, sizes), search), boxes, present > 0)
+        else:
+            terms = published_terms(net(template, search), boxes, present > 0)
         return torch.stack(list(terms.values())).sum()
 
+    if isinstance(net, Nano):
+        net.to(memory_format=torch.channels_last)
+        return TrainTask(net, {net: 3e-3 if fresh else 3e-4}, batch, loss, score)
     rates = {part: 4e-5 if part is net.backbone else 4e-4 for part in net.children()}
-    batches = samples.batches(published_pair, next(net.parameters()).device)
-    return TrainTask(net, rates, batches, loss, score)
+    return TrainTask(net, rates, batch, loss, score)

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from skyloupe_models.device import device_of
 from skyloupe_models.pixels import as_input, as_levels
 from skyloupe_models.rgam import RGAM, resized
 from skyloupe_models.segmenters.config import SMALL_CROP
@@ -29,7 +30,7 @@ class NetworkPredictor:
     @torch.inference_mode()
     def predict(self, rgb: NDArray[np.uint8], layer: str | None = None) -> NDArray[np.uint8]:
         """Probabilities from 0 to 255. A gate is the mean of its channels."""
-        pixels, seen = as_input(rgb[None], next(self._net.parameters()).device), list[Tensor]()
+        pixels, seen = as_input(rgb[None], device_of(self._net)), list[Tensor]()
         if layer is None:
             logits = resized(self._net(pixels).maps[-1], rgb.shape[:2])
             tiny = self._net.design.viewing.side == SMALL_CROP

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from skyloupe_models.device import fast_precision
+from skyloupe_models.device import device_of, fast_precision
 from skyloupe_models.pixels import as_input
 from skyloupe_models.segmenters.config import SMALL_CROP
 from skyloupe_models.segmenters.losses import alarm_loss, deep_loss, gap_loss
@@ -37,7 +37,7 @@ def segmenter_task(
 ) -> TrainTask[Batch]:
     """A frozen backbone encodes each crop once, so it is shown a fixed stock of them."""
     viewing, frozen = net.design.viewing, net.backbone.frozen
-    crops, device = Crops(images, viewing), next(net.parameters()).device
+    crops, device = Crops(images, viewing), device_of(net)
     room = _CACHE_BYTES // (_CACHED_BYTES_PER_PIXEL * viewing.side**2)
     targets = sum(len(image.targets) for image in images)
     stock = min(room, _CACHED_PER_TARGET * targets) if frozen else 2**62

@@ -293,3 +293,13 @@ def test_half_precision_learns_with_a_scaled_loss(root, tmp_path):
     losses = [loss for _, loss in state.marks.values()]
     assert np.isfinite(losses).all()
     assert losses[-1] < losses[0]
+
+
+def test_a_checkpoint_names_its_options_as_earlier_versions_did(root, output):
+    with pytest.raises(KeyboardInterrupt):
+        train_segmenter(TrainingSource(root), output, SHORT, Quiet(stop_at=0))
+    assert torch.load(f"{output}.checkpoint")["identity"] == (
+        "(Recipe(network='rgam-lite', backbone=None, weights=None, from_scratch=True, scale=None, "
+        "whole_image=False, minutes=None, steps=None, batch_size=2, seed=0), "
+        f"{run_file(output).read().train!r})"
+    )

@@ -7,8 +7,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from skyloupe.inference.segmenters import training as segmenter_training
-from skyloupe.inference.trackers import training as tracker_training
+from skyloupe.features.training import driver
 from skyloupe_models.training import train
 from tests.flights import write_flight
 from tests.segmenter_helpers import write_dataset
@@ -44,8 +43,7 @@ def in_pairs(task, *others):
 @pytest.fixture
 def alone(run, tmp_path, monkeypatch):
     def alone(*command):
-        for module in (segmenter_training, tracker_training):
-            monkeypatch.setattr(module, "train", in_pairs)
+        monkeypatch.setattr(driver, "train", in_pairs)
         torch.set_num_threads(1)
         code, printed, _ = run(*command, "-o", weights := tmp_path / "alone.safetensors")
         assert code == 0

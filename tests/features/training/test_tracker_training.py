@@ -10,13 +10,10 @@ import pytest
 import torch
 
 from skyloupe.features.demo.thermal import ThermalScenario
+from skyloupe.features.training.config import checkpoint_of
 from skyloupe.features.training.tracker import data as material
 from skyloupe.features.training.tracker.split import background_files
-from skyloupe.features.training.tracker.training import (
-    TrackerTrainConfig,
-    checkpoint_of,
-    train_tracker,
-)
+from skyloupe.features.training.tracker.training import TrackerTrainConfig, train_tracker
 from skyloupe.inference.trackers.catalogue import NANO, set_up, weights_of
 from skyloupe.project.records import ItemRecord
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -28,7 +25,7 @@ from skyloupe_models.focustrack.losses import published_terms
 from skyloupe_models.focustrack.published import FocusTrack
 from skyloupe_models.focustrack.samples.pairs import Clip, published_pair, two_labelled_frames
 from skyloupe_models.focustrack.samples.scenes import Scenes
-from skyloupe_models.training import TrainPlan, train
+from skyloupe_models.training import TrainPlan, TrainTask, train
 from tests.flights import write_flight
 from tests.footage import write_label_json
 from tests.support import noise_image
@@ -133,7 +130,7 @@ def test_the_loss_is_the_papers():
 
 def test_the_small_network_learns(tmp_path):
     samples, losses = tasks.Samples(lambda _: [flight_clip(grey=True)], [], 8, 0), []
-    task = tasks.nano_task(tasks.fresh_nano(0), samples, None, fresh=True)
+    task = tasks.tracker_task(tasks.fresh_nano(0), samples, None, fresh=True)
     unseen = [task.batch(step) for step in range(1000, 1004)]
     for steps in (1, 40):
         train(task, TrainPlan(tmp_path / "run", "", steps), lambda _: None)
@@ -143,7 +140,7 @@ def test_the_small_network_learns(tmp_path):
 
 def test_every_part_of_the_published_network_gets_a_gradient():
     net, clips = FocusTrack(), [flight_clip(grey=False)]
-    task = tasks.published_task(net, tasks.Samples(lambda _: clips, [], 1, 0), None)
+    task = tasks.tracker_task(net, tasks.Samples(lambda _: clips, [], 1, 0), None, fresh=False)
     task.loss(task.batch(0)).backward()
     assert [name for name, x in net.named_parameters() if x.grad is None] == ["backbone.pos_embed"]
     assert list(task.rates.values()) == [4e-5, 4e-4, 4e-4, 4e-4]
@@ -168,7 +165,7 @@ def test_fine_tuned_weights_track(run, root, output, tmp_path):
 
 def test_a_stopped_run_goes_on_to_the_same_weights(root, output, tmp_path):
     config, sequences = (
-        TrackerTrainConfig(set_up(NANO), True, steps=6, batch_size=4),
+        TrackerTrainConfig(set_up(NANO), from_scratch=True, steps=6, batch_size=4),
         SequenceSet(root),
     )
     train_tracker(sequences, whole := tmp_path / "whole.safetensors", config, Quiet())
@@ -196,7 +193,7 @@ def test_the_best_checkpoint_is_kept_and_not_the_last(tmp_path):
         seen.append(net.weight.item())
         return next(scores)
 
-    task = tasks.Task(net, {net: 0.1}, lambda _: torch.ones(1), lambda x: net(x).sum(), score)
+    task = TrainTask(net, {net: 0.1}, lambda _: torch.ones(1), lambda x: net(x).sum(), score)
     state = train(
         task, TrainPlan(tmp_path / "run", "", 9, checks=3, score_start=True), lambda _: None
     )

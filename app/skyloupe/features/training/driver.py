@@ -1,62 +1,64 @@
-"""What the training of trackers and of segmenters share."""
+"""The driver that trains segmenters and trackers alike. Importing this module loads torch."""
 
-import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import Any, Protocol
 
-from skyloupe.core.errors import SkyloupeError
-from skyloupe.media.output_guard import OutputGuard
-
-if TYPE_CHECKING:
-    from skyloupe.inference.trackers.training import TrainState
-
-DEFAULT_MINUTES = 10
+from skyloupe.core.files import write_output
+from skyloupe.features.training.config import TrainConfig, TrainResult, checkpoint_of
+from skyloupe.inference.training import Ranks, TrainPlan, TrainState, TrainTask, train
 
 
 class TrainingCallback(Protocol):
-    """It stops the run by raising."""
+    """Receives a run's notices and progress. It stops the run by raising."""
 
     def notice(self, text: str) -> None: ...
 
     def reading(self, done: int, total: int) -> None: ...
 
-    def training(self, state: "TrainState") -> None: ...
+    def training(self, state: TrainState) -> None: ...
 
 
-def checkpoint_of(output: Path) -> Path:
-    return output.with_name(f"{output.name}.checkpoint")
+@dataclass(frozen=True, slots=True)
+class TrainingJob:
+    """A network with its data, ready to be trained."""
 
+    task: TrainTask[Any]
+    serialise: Callable[[Mapping[str, object]], bytes]  # the weights, with this metadata
+    metadata: Mapping[str, object]
+    trained_on: list[str]
+    held_out: list[str]
+    identity: str  # this and the next two are as in `TrainPlan`
+    checks: int
+    score_start: bool
+    saves_best: bool = False  # whether the output holds the best weights so far, during the run
 
-def minutes_of(minutes: float | None, steps: int | None) -> float:
-    return minutes or (math.inf if steps else DEFAULT_MINUTES)
+    def run(
+        self,
+        output: Path,
+        config: TrainConfig,
+        callback: TrainingCallback,
+        force: bool,
+        ranks: Ranks,
+    ) -> TrainResult:
+        """Trains and writes `output`. It goes on from a checkpoint, unless `force` is set."""
 
+        def save(state: TrainState) -> None:
+            write_output(output, self.serialise({"steps": state.best_step, **self.metadata}))
 
-def check_minutes(minutes: float | None) -> None:
-    if minutes is not None and not 0 < minutes < math.inf:
-        raise SkyloupeError(f"The minutes must be more than 0, not {minutes:g}.")
+        def on_step(state: TrainState) -> None:
+            if self.saves_best and state.step in state.scores and state.step == state.best_step:
+                save(state)
+            callback.training(state)
 
-
-def check_output(output: Path, start_weights: str | Path | None, force: bool) -> None:
-    """Even with `force`, nothing but an earlier result of training is replaced."""
-    guard = OutputGuard([start_weights])
-    guard.check_not_input(output)
-    guard.check(checkpoint_of(output), _is_checkpoint)
-    if output.exists() and not (force and _holds_weights(output)):
-        advice = "Use --force to replace it." if _holds_weights(output) else "Choose another name."
-        raise SkyloupeError(f"{output}: already there. {advice}")
-
-
-def _is_checkpoint(path: Path) -> bool:
-    """Torch writes a zip, whose first member begins with the first key."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        start = file.read(1000)
-    return not start or (start.startswith(b"PK") and b"identity" in start)
-
-
-def _holds_weights(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return b'"skyloupe"' in file.read(200)
+        checkpoint = checkpoint_of(output)
+        if force and ranks.leads:
+            checkpoint.unlink(missing_ok=True)
+        plan = TrainPlan(checkpoint, self.identity, *config.limits, self.checks, self.score_start)
+        state = train(self.task, plan, on_step if ranks.leads else callback.training, ranks)
+        if ranks.leads:
+            save(state)
+            checkpoint.unlink()
+        outcome = state.step, state.seconds / 60, state.best_step, state.scores
+        return TrainResult(*outcome, self.trained_on, self.held_out)

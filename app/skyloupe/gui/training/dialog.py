@@ -9,10 +9,9 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QProgressBar, QWidget
 
 from skyloupe.core.colours import series_colour
-from skyloupe.core.errors import CancelledError
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.counts import ImageCounts, count_images
-from skyloupe.features.training.driver import DEFAULT_MINUTES
+from skyloupe.features.training.config import DEFAULT_MINUTES
 from skyloupe.features.training.segmenter.background import Curves, next_output, stopped_run
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import LEAST_IMAGES, training_part
@@ -140,11 +139,7 @@ class TrainingDialog(QDialog):
 
 
 def _count(project: Project, task: Task) -> ImageCounts:
-    def stop_if_cancelled(_done: int, _total: int) -> None:
-        if task.stop.is_set():
-            raise CancelledError
-
-    return count_images(training_part(dataset_of(project))[0], stop_if_cancelled)
+    return count_images(training_part(dataset_of(project))[0], task.watch)
 
 
 def _charts(curves: Curves) -> list[Chart]:

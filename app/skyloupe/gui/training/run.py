@@ -1,18 +1,21 @@
 """A segmenter being trained on the open project."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
-from skyloupe.core.errors import SkyloupeError
-from skyloupe.features.training.driver import checkpoint_of
-from skyloupe.features.training.segmenter.background import BackgroundTraining, Curves, Report
+from skyloupe.core.errors import CancelledError, SkyloupeError
+from skyloupe.features.training.config import checkpoint_of
+from skyloupe.features.training.segmenter.background import Curves, Report, train_in_worker
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.project.project import Project
+from skyloupe.workers.child import Call, Child
 
 _LEAST_IOU = 0.05
+_SECONDS_TO_SAVE = 10  # a checkpoint, before the process is killed
 
 
 class TrainingRun(QObject):
@@ -22,7 +25,7 @@ class TrainingRun(QObject):
     def __init__(self, parent: QObject, device: str | None) -> None:
         super().__init__(parent)
         self._device = device
-        self.running: BackgroundTraining | None = None
+        self.running: Call | None = None
         self.output: Path | None = None
         self.curves: Curves | None = None
         self.notices: list[str] = []
@@ -34,32 +37,36 @@ class TrainingRun(QObject):
     @property
     def useful(self) -> bool:
         """Whether it has ended with a model that the overlay should switch to."""
-        best = self._best_score(self.curves)  # None if no image could be held out
+        best = self._best_score  # None if no image could be held out
         return self.completed and (best is None or best >= _LEAST_IOU)
 
     def start(self, project: Project, output: Path, config: SegmenterTrainConfig) -> None:
         data = TrainingSource(project.origin, project.store.folder)
-        running = self.running = BackgroundTraining(data, output, config, self._device)
+        child = Child("training", low_priority=True, idle_seconds=0)
+        job = data, output, config, self._device
+        call = self.running = child.submit(train_in_worker, *job, failure="Training failed")
         self.output, self.curves, self.notices = output, None, []
         self.state, self.completed, self._stopping = "Starting…", False, False
 
         def listen(task: Task) -> None:
-            for report in running.reports():
-                task.post(self._take, report)
+            with suppress(CancelledError):
+                for report in call.stream():
+                    task.post(self._take, report)
 
         self._job.submit(listen, self._end, self._end)
         self.changed.emit()
 
     def stop(self) -> None:
         if self.running:
-            self.running.stop()
+            self.running.cancel()
             self.state, self._stopping = "Stopping…", True
             self.changed.emit()
 
     def shut_down(self) -> None:
         self._job.cancel()
         if self.running:
-            self.running.close()
+            self.running.cancel()
+            self.running.child.close(_SECONDS_TO_SAVE)
         self._job.close()
         self.counting.close()
 
@@ -67,7 +74,8 @@ class TrainingRun(QObject):
         if isinstance(report, str):
             self.notices.append(report)
         elif isinstance(report, Curves):
-            self.curves, self.state = report, f"Step {report.step:,}.{self._best(report)}"
+            self.curves = report
+            self.state = f"Step {report.step:,}.{self._best}"
         else:
             self.state = "Reading image {:,} of {:,}…".format(*report)
         self.state = "Stopping…" if self._stopping else self.state
@@ -75,20 +83,21 @@ class TrainingRun(QObject):
 
     def _end(self, problem: SkyloupeError | None) -> None:
         assert self.running and self.output
-        self.running.close()
+        self.running.child.close(_SECONDS_TO_SAVE)
         self.running = None
         self.completed = self.output.exists() and not checkpoint_of(self.output).exists()
         ending = f"{self.output.stem} is trained." if self.completed else "Stopped."
-        self.state = f"⚠ {problem}" if problem else ending + self._best(self.curves)
+        self.state = f"⚠ {problem}" if problem else ending + self._best
         if self.completed and not self.useful:
             self.state += " It has learned next to nothing: give it more time, or more images."
         self.changed.emit()
         self.ended.emit()
 
-    def _best(self, curves: Curves | None) -> str:
-        best = self._best_score(curves)
+    @property
+    def _best(self) -> str:
+        best = self._best_score
         return "" if best is None else f" Its best IoU on the held-out images is {best:.3f}."
 
-    @staticmethod
-    def _best_score(curves: Curves | None) -> float | None:
-        return max((score for _, score in curves.scores), default=None) if curves else None
+    @property
+    def _best_score(self) -> float | None:
+        return max((y for _, y in self.curves.scores), default=None) if self.curves else None

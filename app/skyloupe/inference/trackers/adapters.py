@@ -57,7 +57,7 @@ class _OpenCv:
 
 def _loop(setup: TrackerConfig, device: str | None) -> "TrackingLoop":
     # Imported here: torch takes seconds, and the other trackers do without it.
-    from skyloupe_models.device import choose_device, use_one_thread
+    from skyloupe_models.device import choose_device, use_threads
     from skyloupe_models.focustrack.checkpoints import load_nano, load_published
     from skyloupe_models.focustrack.nano_loop import NanoLoop
     from skyloupe_models.focustrack.published_loop import PublishedLoop
@@ -67,7 +67,7 @@ def _loop(setup: TrackerConfig, device: str | None) -> "TrackingLoop":
     assert setup.settings
     if setup.tracker == NANO:
         # It is too small to gain from more threads, or from the trip to a GPU.
-        use_one_thread()
+        use_threads(1)
         return NanoLoop(load_nano(weights).to(choose_device(device or "cpu")), setup.settings)
     net, has_presence = load_published(weights)
     return PublishedLoop(net.to(choose_device(device)), setup.settings, has_presence=has_presence)

@@ -1,26 +1,23 @@
 """Training in a process of its own, beside the window. This module loads no torch."""
 
 import time
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
-from skyloupe.features.training.driver import checkpoint_of
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.training.config import checkpoint_of
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
 from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.project.store import Store
-from skyloupe.workers.child import Child
 from skyloupe.workers.server import Server
 
 if TYPE_CHECKING:
-    from skyloupe.inference.segmenters.training import TrainState
+    from skyloupe.inference.training import TrainState
 
 _SECONDS_BETWEEN_REPORTS = 0.5
-_SECONDS_TO_SAVE = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,28 +32,6 @@ class Curves:
 
 Report = str | tuple[int, int] | Curves
 """A notice, how many of how many images have been read, or the state of the training."""
-
-
-class BackgroundTraining:
-    def __init__(
-        self, data: TrainingSource, output: Path, config: SegmenterTrainConfig, device: str | None
-    ) -> None:
-        self._child = Child("training", low_priority=True, idle_seconds=0)
-        job = data, output, config, device
-        self._call = self._child.submit(_train, *job, failure="Training failed")
-
-    def reports(self) -> Iterator[Report]:
-        """Yields the reports until the run has ended or has stopped."""
-        with suppress(CancelledError):
-            yield from self._call.stream()
-
-    def stop(self) -> None:
-        self._call.cancel()
-
-    def close(self) -> None:
-        """Stops the run, and leaves it the time to save its checkpoint."""
-        self.stop()
-        self._child.close(_SECONDS_TO_SAVE)
 
 
 def trained_models(store: Store) -> list[Path]:
@@ -107,18 +82,16 @@ class _Reporter:
         return due
 
 
-def _train(
+def train_in_worker(
     server: Server,
     data: TrainingSource,
     output: Path,
     config: SegmenterTrainConfig,
     device: str | None,
 ) -> None:
+    """Trains a segmenter in a `Child`, and streams a `Report` now and then."""
     from skyloupe.features.training.segmenter.training import train_segmenter
     from skyloupe.inference.segmenters.training import leave_one_core
 
     leave_one_core()
-    try:
-        train_segmenter(data, output, config, _Reporter(server), device=device)
-    except RuntimeError as error:  # out of memory
-        raise SkyloupeError(cause_of(error)) from error
+    train_segmenter(data, output, config, _Reporter(server), device=device)

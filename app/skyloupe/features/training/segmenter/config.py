@@ -7,7 +7,7 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.detection.tiles import check_viewing
-from skyloupe.features.training.driver import check_minutes
+from skyloupe.features.training.config import TrainConfig
 from skyloupe.inference.segmenters.messages import (
     DEFAULT_NETWORK,
     FOREIGN_SUFFIXES,
@@ -19,18 +19,13 @@ from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import Record
 
 
-@dataclass(frozen=True, slots=True)
-class SegmenterTrainConfig:
+@dataclass(frozen=True)
+class SegmenterTrainConfig(TrainConfig):
     network: str = DEFAULT_NETWORK
     backbone: str | None = None
     weights: str | None = None  # to start from, in place of those two
-    from_scratch: bool = False
     scale: float | None = None
     whole_image: bool = False
-    minutes: float | None = None
-    steps: int | None = None
-    batch_size: int | None = None
-    seed: int = 0
 
     def __post_init__(self) -> None:
         if self.network not in NETWORKS:
@@ -47,7 +42,7 @@ class SegmenterTrainConfig:
         if self.from_scratch and self.backbone_name == SAM_BACKBONE:
             raise SkyloupeError("SAM's encoder is frozen, so it cannot start from scratch.")
         check_viewing(self.scale, self.whole_image)
-        check_minutes(self.minutes)
+        super().__post_init__()
 
     @property
     def backbone_name(self) -> str:

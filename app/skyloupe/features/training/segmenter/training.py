@@ -1,18 +1,12 @@
 """`skyloupe train segmenter`. Importing this module loads torch."""
 
-import math
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
-from skyloupe.features.training.driver import (
-    TrainingCallback,
-    check_output,
-    checkpoint_of,
-    minutes_of,
-)
+from skyloupe.features.training.config import TrainResult, check_output, checkpoint_of
+from skyloupe.features.training.driver import TrainingCallback, TrainingJob
 from skyloupe.features.training.segmenter.config import (
     SegmenterTrainConfig,
     TrainingRunRecord,
@@ -25,14 +19,14 @@ from skyloupe.features.training.segmenter.scaled_images import (
     read_images,
     viewing_for,
 )
-from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.inference.segmenters.messages import NETWORKS, SMALL_CROP, NetworkConfig, Viewing
 from skyloupe.inference.segmenters.training import (
-    SegmenterTrainer,
     TrainingImage,
-    TrainPlan,
-    TrainState,
+    as_predictor,
+    network_to_train,
+    segmenter_task,
 )
+from skyloupe.inference.training import ALONE, Ranks, device_of
 from skyloupe.media.picture import sha256_of
 from skyloupe.project import records
 
@@ -45,16 +39,10 @@ _STEPS_PER_MINUTE = 150  # roughly, on a laptop
 _FEW_IMAGES = 20
 
 
-@dataclass(frozen=True, slots=True)
-class TrainedSegmenter:
+@dataclass(frozen=True)
+class TrainedSegmenter(TrainResult):
     network: str
     scale: float | None  # None for whole images
-    steps: int
-    minutes: float
-    kept_step: int
-    scores: dict[int, float]  # IoU on the held-out images, by step; empty if there are none
-    trained_on: list[str]
-    held_out: list[str]
 
 
 def train_segmenter(
@@ -68,8 +56,8 @@ def train_segmenter(
     ranks: Ranks = ALONE,
 ) -> TrainedSegmenter:
     """`output` holds the best weights so far. A stopped run goes on, unless `force` is set."""
-    checkpoint, file = checkpoint_of(output), run_file(output)
-    stopped = file.read() if checkpoint.exists() and not force else None
+    file = run_file(output)
+    stopped = file.read() if checkpoint_of(output).exists() and not force else None
     check_output(output, config.weights, force or bool(stopped))
     examples, splits = gather(data, callback.notice, callback.reading)
     run = (
@@ -77,48 +65,35 @@ def train_segmenter(
         if stopped
         else _planned(config, examples, callback)
     )
-    trainer = _trainer(config, run.viewing, device, ranks)
+    small, pretrained, seed = run.viewing.side == SMALL_CROP, not config.from_scratch, config.seed
+    design = NetworkConfig(config.network, config.backbone_name, run.viewing, small)
+    net = network_to_train(design, config.weights, device, ranks, pretrained=pretrained, seed=seed)
 
-    minutes = minutes_of(config.minutes, config.steps)
-    expected = min(minutes, (config.steps or math.inf) / _STEPS_PER_MINUTE)
-    scored = int(min(expected * _SCORED_PIXELS_PER_MINUTE, _MOST_SCORED_PIXELS))
-
-    def images(names: list[str], pixels: int) -> list[TrainingImage]:
+    def images(names: list[str], pixels: float) -> list[TrainingImage]:
         chosen = _named(examples, names)
-        return read_images(chosen, run.viewing, pixels, callback.notice, callback.reading)
+        return read_images(chosen, run.viewing, int(pixels), callback.notice, callback.reading)
 
     train, held_out = images(run.train, TRAIN_PIXELS), []
     if ranks.leads:
-        held_out = images(run.held_out, scored) if run.held_out else []
+        scored = config.expected_minutes(_STEPS_PER_MINUTE) * _SCORED_PIXELS_PER_MINUTE
+        held_out = images(run.held_out, min(scored, _MOST_SCORED_PIXELS)) if run.held_out else []
         write_output(file.path, records.encode(run))
-        if force:
-            checkpoint.unlink(missing_ok=True)
-    cheap = run.viewing.side == SMALL_CROP or not trainer.on_cpu
-    batch_size = config.batch_size or (16 if cheap else 8)
-    identity, steps = _identity(config, run.train), config.steps or math.inf
-    plan = TrainPlan(
-        checkpoint, identity, steps, minutes, _CHECKS, score_start=bool(config.weights)
-    )
-
-    def save(state: TrainState) -> None:
-        facts = {"steps": state.best_step, "batch_size": batch_size, "seed": config.seed}
-        write_output(output, trainer.weights(facts | {"images": len(run.train)}))
-
-    def on_step(state: TrainState) -> None:
-        if ranks.leads and state.step in state.scores and state.step == state.best_step:
-            save(state)
-        callback.training(state)
-
-    judge = partial(held_out_score, images=held_out) if held_out else None
-    state = trainer.train(train, judge, batch_size, plan, on_step)
+    score = (lambda: held_out_score(as_predictor(net), held_out)) if held_out else None
+    batch_size = config.batch_size or (16 if small or device_of(net).type != "cpu" else 8)
+    result = TrainingJob(
+        segmenter_task(net, train, score, batch_size=batch_size, seed=seed, pretrained=pretrained),
+        net.serialised,
+        {"batch_size": batch_size, "seed": seed, "images": len(run.train)},
+        run.train,
+        run.held_out,
+        identity=f"(Recipe({_identity(config)}), {run.train!r})",
+        checks=_CHECKS,
+        score_start=bool(config.weights),
+        saves_best=True,
+    ).run(output, config, callback, force, ranks)
     if ranks.leads:
-        save(state)
-        for path in (checkpoint, file.path):
-            path.unlink()
-    outcome = state.step, state.seconds / 60, state.best_step, state.scores
-    return TrainedSegmenter(
-        trainer.design.network, run.viewing.scale, *outcome, run.train, run.held_out
-    )
+        file.path.unlink()
+    return TrainedSegmenter(**vars(result), network=net.design.network, scale=run.viewing.scale)
 
 
 def _planned(
@@ -152,7 +127,7 @@ def _resumed(
     known = [(each, *run.sources[each.name]) for each in train if each.name in run.sources]
     redrawn = sum(each.masks_digest != masks for each, _, masks in known)
     if (
-        _without_length(run.config) != _without_length(config)
+        _identity(run.config) != _identity(config)
         or 2 * (len(train) - redrawn) < len(run.train)
         or any(sha256_of(each.path) != picture for each, picture, _ in known)
         or any(splits.get(name, "train") != "train" for name in run.train)
@@ -167,31 +142,15 @@ def _resumed(
     return run
 
 
-def _trainer(
-    config: SegmenterTrainConfig, viewing: Viewing, device: str | None, ranks: Ranks
-) -> SegmenterTrainer:
-    design = NetworkConfig(
-        config.network, config.backbone_name, viewing, viewing.side == SMALL_CROP
-    )
-    start = Path(config.weights) if config.weights else design
-    trainer = SegmenterTrainer(
-        start, device, pretrained=not config.from_scratch, seed=config.seed, ranks=ranks
-    )
-    trainer.view_with(viewing)
-    return trainer
-
-
 def _named(examples: list[Example], names: list[str]) -> list[Example]:
     wanted = set(names)
     return [each for each in examples if each.name in wanted]
 
 
-def _identity(config: SegmenterTrainConfig, images: list[str]) -> str:
-    """What a checkpoint was made from. Stored checkpoints hold this text, so its form is fixed."""
-    options = repr(_without_length(config)).removeprefix(type(config).__name__)
-    return f"(Recipe{options}, {images!r})"
-
-
-def _without_length(config: SegmenterTrainConfig) -> SegmenterTrainConfig:
-    """All but the length of the run, which may be changed on the way."""
-    return replace(config, minutes=None, steps=None)
+def _identity(config: SegmenterTrainConfig) -> str:
+    """The options that a resumed run must keep, in the fixed form that checkpoints hold."""
+    names = "network", "backbone", "weights", "from_scratch", "scale", "whole_image"
+    options = ", ".join(f"{name}={getattr(config, name)!r}" for name in names)
+    return (
+        f"{options}, minutes=None, steps=None, batch_size={config.batch_size}, seed={config.seed}"
+    )

@@ -1,26 +1,18 @@
 """`skyloupe train tracker`. Importing this module loads torch."""
 
 import hashlib
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_output
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.core.wording import first_and_more
-from skyloupe.features.training.driver import (
-    TrainingCallback,
-    check_minutes,
-    check_output,
-    checkpoint_of,
-    minutes_of,
-)
+from skyloupe.features.training.config import TrainConfig, TrainResult, check_output
+from skyloupe.features.training.driver import TrainingCallback, TrainingJob
 from skyloupe.features.training.tracker.data import ClipPool, LabelledSequence, read_stills
 from skyloupe.features.training.tracker.split import (
     Notice,
@@ -29,9 +21,15 @@ from skyloupe.features.training.tracker.split import (
     train_and_val,
 )
 from skyloupe.features.training.tracker.validation import held_out_score
-from skyloupe.inference.ranks import ALONE, Ranks
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
-from skyloupe.inference.trackers.training import TrackerTrainer, TrackerTrainingData, TrainPlan
+from skyloupe.inference.trackers.training import (
+    Samples,
+    as_tracker,
+    network_to_train,
+    serialised,
+    tracker_task,
+)
+from skyloupe.inference.training import ALONE, Ranks, device_of
 from skyloupe.media.picture import sha256_of
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_document import VideoDocument
@@ -41,26 +39,23 @@ _MOST_CHECKS = 6
 _STEPS_PER_MINUTE = 200  # of the small network, roughly, on a laptop
 
 
-@dataclass(frozen=True, slots=True)
-class TrackerTrainConfig:
+@dataclass(frozen=True)
+class TrackerTrainConfig(TrainConfig):
     setup: TrackerConfig
-    from_scratch: bool = False
-    minutes: float | None = None
-    steps: int | None = None
-    batch_size: int | None = None
-    seed: int = 0
     backgrounds: Path | None = None
     by_split: bool = True
 
-
-@dataclass(frozen=True, slots=True)
-class TrainedTracker:
-    steps: int
-    minutes: float
-    kept_step: int  # 0 if none did better than the starting weights
-    scores: dict[int, float]  # state accuracy on the held-out sequences, by step
-    trained_on: list[str]
-    held_out: list[str]
+    def __post_init__(self) -> None:
+        tracker = self.setup.tracker
+        if tracker not in (NANO, PUBLISHED):
+            raise SkyloupeError(f"{tracker} cannot be trained. Choose {NANO} or {PUBLISHED}.")
+        if self.from_scratch and self.setup.weights:
+            raise SkyloupeError(
+                f"Only {NANO} can start from scratch, and then it takes no weights."
+            )
+        if self.backgrounds and tracker != NANO:
+            raise SkyloupeError(f"Only {NANO} trains on generated scenes, and takes backgrounds.")
+        super().__post_init__()
 
 
 def train_tracker(
@@ -72,64 +67,39 @@ def train_tracker(
     device: str | None = None,
     force: bool = False,
     ranks: Ranks = ALONE,
-) -> TrainedTracker:
-    """Goes on from a checkpoint beside `output`, unless `force` is set."""
-    _check(config, output, force)
-    small = config.setup.tracker == NANO
-    trainer = TrackerTrainer(
-        config.setup, device, fresh=config.from_scratch, seed=config.seed, ranks=ranks
-    )
+) -> TrainResult:
+    """Trains a tracker. It goes on from a checkpoint beside `output`, unless `force` is set."""
+    setup, fresh, seed = config.setup, config.from_scratch, config.seed
+    check_output(output, weights_of(setup), force)
+    # Loaded first, so that a wrong file is refused before any video is read.
+    net = network_to_train(setup, device, ranks, fresh=fresh, seed=seed)
+    small, on_cpu = setup.tracker == NANO, device_of(net).type == "cpu"
     stills = []
     if folder := config.backgrounds:
         stills = read_stills(background_files(folder, callback.notice, by_split=config.by_split))
     train, held_out = _choose(sequences, config.by_split, callback.notice)
     if not held_out:
         callback.notice("With one sequence none can be held out, so the last weights are kept.")
-    if not small and trainer.on_cpu:
+    if not small and on_cpu:
         callback.notice(f"{PUBLISHED} learns a few pairs a minute on a CPU. It wants a GPU.")
-    batch_size = config.batch_size or (32 if small else 2 if trainer.on_cpu else 16)
+    batch_size = config.batch_size or (32 if small else 2 if on_cpu else 16)
 
-    minutes = minutes_of(config.minutes, config.steps)
-    expected = min(minutes, (config.steps or math.inf) / _STEPS_PER_MINUTE)
     # Scoring stays a small part of the run, however short that is.
-    frames = expected * (300 if small or not trainer.on_cpu else 1) / max(1, len(held_out))
+    expected = config.expected_minutes(_STEPS_PER_MINUTE)
+    frames = expected * (300 if small or not on_cpu else 1) / max(1, len(held_out))
     length = int(min(max(frames, 3), _LONGEST_TRIAL))
-    score = partial(held_out_score, held_out=held_out, length=length) if held_out else None
-    plan = TrainPlan(
-        checkpoint_of(output),
-        _identity(config, batch_size, train, held_out, stills),
-        config.steps or math.inf,
-        minutes,
+    score = (lambda: held_out_score(as_tracker(net, setup), held_out, length)) if held_out else None
+    pool = ClipPool(train, seed, grey=small, on_progress=callback.reading)
+    return TrainingJob(
+        tracker_task(net, Samples(pool.clips, stills, batch_size, seed), score, fresh=fresh),
+        lambda metadata: serialised(net, {"network": setup.tracker, **metadata}),
+        {"batch_size": batch_size, "seed": seed, "sequences": len(train)},
+        [each.sequence.name for each in train],
+        [each.sequence.name for each in held_out],
+        identity=_identity(config, batch_size, train, held_out, stills),
         checks=int(min(max(expected / 3, 1), _MOST_CHECKS)),
-        score_start=not config.from_scratch,
-    )
-    if force and ranks.leads:
-        plan.checkpoint.unlink(missing_ok=True)
-    pool = ClipPool(train, config.seed, grey=small, on_progress=callback.reading)
-    state = trainer.train(
-        TrackerTrainingData(pool.clips, stills, score), batch_size, plan, callback.training
-    )
-
-    train_names, held_names = ([x.sequence.name for x in part] for part in (train, held_out))
-    facts = {"steps": state.best_step, "batch_size": batch_size, "seed": config.seed}
-    if ranks.leads:
-        write_output(output, trainer.weights(facts | {"sequences": len(train)}))
-        plan.checkpoint.unlink()
-    return TrainedTracker(
-        state.step, state.seconds / 60, state.best_step, state.scores, train_names, held_names
-    )
-
-
-def _check(config: TrackerTrainConfig, output: Path, force: bool) -> None:
-    tracker = config.setup.tracker
-    if tracker not in (NANO, PUBLISHED):
-        raise SkyloupeError(f"{tracker} cannot be trained. Choose {NANO} or {PUBLISHED}.")
-    if config.from_scratch and config.setup.weights:
-        raise SkyloupeError(f"Only {NANO} can start from scratch, and then it takes no weights.")
-    if config.backgrounds and tracker != NANO:
-        raise SkyloupeError(f"Only {NANO} trains on generated scenes, and takes backgrounds.")
-    check_minutes(config.minutes)
-    check_output(output, weights_of(config.setup), force)
+        score_start=not fresh,
+    ).run(output, config, callback, force, ranks)
 
 
 def _choose(
@@ -163,7 +133,7 @@ def _identity(
     held_out: list[LabelledSequence],
     stills: list[NDArray[Any]],
 ) -> str:
-    """All but the length of the run, which may be changed on the way."""
+    """A hash of the data and of the options that a resumed run must keep."""
     weights = None if config.from_scratch else weights_of(config.setup)
     options = config.setup.tracker, weights and sha256_of(weights), batch_size, config.seed
     footage = [[each.sequence.content.get() for each in part] for part in (train, held_out)]
