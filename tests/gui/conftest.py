@@ -15,7 +15,7 @@ def launch(qtbot, tmp_path):
     def launch(path=None, model="no such model", **options):
         window = MainWindow(tmp_path / "preferences.json", model)
         windows.append(window)
-        window.projects.annotator = "kim"
+        window.projects.annotator = window.tabs.tracks.annotator = "kim"
         window.showNormal()
         window.resize(1366, 740)
         user = User(qtbot, window)
@@ -40,11 +40,16 @@ def review(launch):
         user = launch(**options)
         user.drop(path)
         user.wait(lambda: user.tab and user.tab.editor.tracks)
-        user.canvas = user.tab.stage.canvas
+        stage = user.tab.stage
+        user.canvas, user.editor, user.sam_controller = (
+            stage.canvas,
+            stage.editor,
+            stage.sam_controller,
+        )
         if trackers:
             user.drop(*trackers)
             user.wait(lambda: user.tab.editor.runs and user.tab.results.tables)
-        user.wait(lambda: user.canvas.display)
+        user.wait(lambda: user.editor.document)
         return user
 
     return review

@@ -9,6 +9,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
 
 import skyloupe
+from skyloupe.project.sequences.sequence_set import SequenceSet
 
 PATIENCE_MS = 180_000  # the first use of SAM downloads it
 LEFT, RIGHT, MIDDLE = Qt.LeftButton, Qt.RightButton, Qt.MiddleButton
@@ -26,7 +27,8 @@ class User:
 
     @property
     def tab(self):
-        return self.window.tabs.reviewing
+        workspace = self.window.tabs.workspace
+        return None if workspace is self.panels else workspace
 
     @property
     def notices(self):
@@ -142,6 +144,12 @@ class User:
         timer.stop()
         if self.window.isVisible():
             self.activate()
+
+
+def stored_video(root, name=None):
+    """What is on disk for a video, by default the first."""
+    videos = SequenceSet(root)
+    return videos.document(next(x for x in videos.sequences if name in (None, x.name))).video
 
 
 def turn_wheel(widget, point, notches):

@@ -5,11 +5,11 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from skyloupe.core.keyframes import TARGET
 from skyloupe.gui.canvas.painting import Outline, ScoreMap
 from skyloupe.project.sequences.run_folder import RunFolder
-from skyloupe.project.sequences.sequence_set import SequenceSet
 from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
-from tests.gui.user import LEFT
+from tests.gui.user import LEFT, stored_video
 
 LENGTH, JERK = 40, 20
 
@@ -68,8 +68,13 @@ def drag_box(user, box):
     user.drag((x - 0.5, y - 0.5), (x + 3, y + 3), (x + width - 0.5, y + height - 0.5))
 
 
-def stored(root):
-    return SequenceSet(root).sequences[0].document.corrections
+def keyframes(root):
+    video = stored_video(root)
+    return {frame: video.at(frame).objects[0] for frame in video.keyframes[TARGET].frames}
+
+
+def proposed(root):
+    return sorted(stored_video(root).proposed[TARGET])
 
 
 def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
@@ -77,7 +82,7 @@ def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
     wait_for_end(user, "focustrack-nano")
     user.wait(lambda: [x["sequences"] for x in user.tab.results.tables[0].rows] == [2])
     assert user.tab.editor.run.score.figures["sa"] > 70
-    assert not stored(root).change_truth
+    assert not keyframes(root)
 
     again = review(root)
     again.wait(lambda: again.tab.editor.trace)
@@ -200,7 +205,7 @@ def test_a_drawn_box_starts_a_run_on_a_bare_video_and_is_no_label(review, unlabe
     user.keys("Escape")
     QTest.mouseRelease(user.canvas, LEFT, pos=user.at(40, 40))
     assert not user.tab.live.experiment
-    assert not user.tab.stage.sam.waiting
+    assert not user.sam_controller.active
 
     start(user, "focustrack-nano")
     drag_box(user, truth[4])
@@ -209,7 +214,7 @@ def test_a_drawn_box_starts_a_run_on_a_bare_video_and_is_no_label(review, unlabe
     track = user.tab.editor.run.track
     assert not track.present[:4].any()
     assert np.abs(track.boxes[4:25] - truth[4:25]).max() < 4
-    assert not stored(folder).change_truth
+    assert not keyframes(folder)
 
 
 def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(review, unlabelled):
@@ -220,36 +225,36 @@ def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(rev
     drag_box(user, truth[0])
     user.keys("Shift+E")
     user.wait(lambda: not carrying.running)
-    assert list(editor.proposed) == list(range(1, 25))
+    assert proposed(folder) == list(range(1, 25))
     assert carrying.reason == "The tracker is not sure of frame 26."
-    assert list(stored(folder).keyframes) == [0]
+    assert list(keyframes(folder)) == [0]
 
     go_to(user, 10)
     user.keys("E")
-    keyframes = stored(folder).keyframes
-    assert list(keyframes) == list(range(11))
-    assert [keyframes[x].proposed_by for x in (0, 10)] == [None, "focustrack-nano"]
-    assert keyframes[10].box == pytest.approx(truth[10], abs=3)
+    saved = keyframes(folder)
+    assert list(saved) == list(range(11))
+    assert [saved[x].origin.model for x in (0, 10)] == [None, "focustrack-nano"]
+    assert saved[10].bounds == pytest.approx(truth[10], abs=3)
 
     go_to(user, 15)
     user.keys("Shift+A")
     user.press("Accept all")
-    assert sorted(stored(folder).keyframes) == [x for x in range(25) if x != 15]
+    assert sorted(keyframes(folder)) == [x for x in range(25) if x != 15]
     user.keys("Ctrl+Z")
-    assert len(stored(folder).keyframes) == 11
+    assert len(keyframes(folder)) == 11
     waiting, before = [x for x in range(11, 25) if x != 15], editor.sequence
-    assert list(editor.proposed) == waiting
+    assert proposed(folder) == waiting
     user.keys("F5")
     user.wait(lambda: editor.sequence is not before and editor.tracks)
-    assert list(editor.proposed) == waiting
+    assert proposed(folder) == waiting
 
     go_to(user, 10)
     user.keys("Shift+E")
     user.wait(lambda: not carrying.running)
     assert carrying.reason == "You have labelled frame 16 yourself."
     user.press("Discard")
-    assert not editor.proposed
-    assert len(stored(folder).keyframes) == 11
+    assert not proposed(folder)
+    assert len(keyframes(folder)) == 11
 
 
 def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
@@ -261,37 +266,37 @@ def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
         user.wait(lambda: not stage.carrying.running)
     go_to(user, 12)
     user.keys("E")
-    assert list(stored(root).keyframes) == [11, 12]
-    assert sorted(user.tab.editor.proposed) == [1, 2, 3, 13, 14]
+    assert list(keyframes(root)) == [11, 12]
+    assert proposed(root) == [1, 2, 3, 13, 14]
 
 
 def test_proposals_do_not_pass_to_another_video_of_the_same_name(user, root):
     editor, stage = user.tab.editor, user.tab.stage
     stage.player.set_span(range(4))
     user.keys("Shift+E")
-    user.wait(lambda: not stage.carrying.running and editor.proposed)
+    user.wait(lambda: not stage.carrying.running and proposed(root))
     (root / "b/IR.mp4").replace(root / "a/IR.mp4")
     before = editor.sequence
     user.keys("F5")
     user.wait(lambda: editor.sequence is not before and editor.tracks)
-    assert not editor.proposed
+    assert not stage.carrying.proposed
 
 
 def test_a_mask_is_carried_with_sam_over_the_range(review, unlabelled):
     folder, truth = unlabelled
     user = review(folder, model="tiny")
-    editor, stage = user.tab.editor, user.tab.stage
+    stage = user.tab.stage
     user.keys("W")
     drag_box(user, truth[0])
-    user.wait(lambda: editor.corrections.keyframes)
+    user.wait_for_sam()
     stage.player.set_span(range(4))
     user.keys("Shift+E")
     user.wait(lambda: not stage.carrying.running)
     assert stage.carrying.reason == "That is the end of the range."
     user.press("Accept all")
-    key = stored(folder).keyframes[3]
-    assert key.proposed_by == "focustrack-nano and SAM 2.1 tiny"
-    assert key.box == key.mask.box.rect == pytest.approx(truth[3], abs=5)
+    key = keyframes(folder)[3]
+    assert key.origin.model == "focustrack-nano and SAM 2.1 tiny"
+    assert key.mask.box.rect == pytest.approx(truth[3], abs=5)
 
 
 def test_a_run_is_repeated_with_its_own_weights_and_never_shown_on_another_video(

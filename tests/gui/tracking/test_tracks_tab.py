@@ -4,15 +4,16 @@ from contextlib import closing
 import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from skyloupe.core.corrections import Corrections
 
+from skyloupe.core.keyframes import TARGET
 from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.formats import track_files
 from skyloupe.media.clips import write_clip
 from skyloupe.media.video import Video
+from skyloupe.project.sequences import track_edits
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from tests.footage import gliding, number_on, write_label_json, write_rows, write_video
-from tests.gui.user import LEFT, choose, enter, turn_wheel
+from tests.gui.user import LEFT, choose, enter, stored_video, turn_wheel
 from tests.support import files_in
 
 ROWS, ASTRAY = gliding(60), [120, 10, 20, 10]
@@ -58,8 +59,12 @@ def seek(user, frame, modifier=Qt.NoModifier, to=None):
     wait_for_frame(user, frame if to is None else to)
 
 
-def stored(root):
-    return SequenceSet(root).sequences[0].document.corrections
+def keyframes(root):
+    return stored_video(root).keyframes[TARGET].at
+
+
+def absences(root):
+    return stored_video(root).tracks[TARGET].absent
 
 
 def sa_of(user, name):
@@ -123,18 +128,18 @@ def test_a_drawn_box_is_saved_scored_and_undone(user, root):
     originals = files_in(root / "a")
     seek(user, 30)
     user.keys("Shift+W")
-    user.drag((100.1, 70.1), (120.1, 80.1))
-    assert stored(root).keyframes[30].box == (101, 71, 20, 10)
+    user.drag((100.5, 70.5), (120.5, 80.5))
+    assert keyframes(root)[30].rect == (101, 71, 20, 10)
     user.wait(lambda: sa_of(user, "good") == pytest.approx(100 - 50 / 60))
     assert user.tab.results.tables[0].rows[0]["protocol"] == "focustrack, corrected truth"
     user.drag((110, 75), (100, 70))
     user.drag((110.2, 75.2), (114.2, 77.2))
-    assert stored(root).keyframes[30].box == (91, 66, 24, 12)
+    assert keyframes(root)[30].rect == (91, 66, 24, 12)
     seek(user, 5)
     user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     wait_for_frame(user, 30)
     user.wait(lambda: sa_of(user, "good") == 100)
-    assert (stored(root).keyframes, files_in(root / "a")) == ({}, originals)
+    assert (keyframes(root), files_in(root / "a")) == ({}, originals)
 
 
 def test_a_bare_video_is_labelled_with_keyframes_and_exported(review, tmp_path):
@@ -161,10 +166,9 @@ def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, t
     x, y, width, height = flight.truth().at(0)
     user.keys("W")
     user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
-    user.keys("D", "Ctrl+Q")  # which waits for the answer
-    ((frame, key),) = stored(tmp_path / "set").keyframes.items()
-    assert (frame, key.box) == (0, pytest.approx((x, y, width, height), abs=4))
-    assert key.mask.box.rect == key.box
+    user.keys("E", "D", "Ctrl+Q")  # which waits for the answer
+    ((frame, key),) = keyframes(tmp_path / "set").items()
+    assert (frame, key.rect, key.has_mask) == (0, pytest.approx((x, y, width, height), abs=4), True)
 
 
 def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):
@@ -177,16 +181,17 @@ def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):
     user.wait(lambda: service.sam)
     service.sam.process.kill()
     user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
-    user.wait(lambda: service.problem or not user.tab.stage.sam.waiting)
+    user.keys("E")
+    user.wait(lambda: service.problem or not user.sam_controller.backlog)
     assert service.problem is None
-    assert stored(tmp_path / "set").keyframes[0].box == pytest.approx((x, y, width, height), abs=4)
+    assert keyframes(tmp_path / "set")[0].rect == pytest.approx((x, y, width, height), abs=4)
 
 
 def test_a_flag_is_listed_and_leads_back_to_its_frame(user, root):
     seek(user, 33)
     with user.answering(enter("=bird")):
         user.keys("Shift+F")
-    assert stored(root).notes == {33: "=bird"}
+    assert stored_video(root).notes == {33: "=bird"}
     user.keys("PgDown")
     wait_for_frame(user, 0, "b")
     user.tab.lists.setCurrentWidget(user.tab.lists.flags)
@@ -242,7 +247,7 @@ def test_a_failed_save_is_shown_and_holds_up_quitting(user, root):
         user.keys("Ctrl+Q")
     (root / "skyloupe").unlink()
     user.press("Try again")
-    assert stored(root).absent == (range(1),)
+    assert absences(root) == (range(1),)
 
 
 def test_the_original_labels_cannot_be_saved_over(user, root):
@@ -265,7 +270,7 @@ def test_a_range_that_is_out_of_sight_is_not_marked_absent(user, root):
     wait_for_frame(user, 10, "a")
     seek(user, 50)
     user.keys("Shift+A")
-    assert stored(root).absent == (range(50, 51),)
+    assert absences(root) == (range(50, 51),)
     assert "False absence on frames 11–15" in user.tab.failure.text.text()
     user.keys("J")
     assert not user.tab.failure.isVisible()
@@ -287,7 +292,7 @@ def test_corrections_that_were_saved_elsewhere_are_found_again(review, root, tmp
     with user.answering(choose(tmp_path / "usb")):
         user.press("Save elsewhere…")
     user.keys("Ctrl+Q")
-    assert review(root).tab.editor.corrections.absent == (range(1),)
+    assert review(root).editor.video.tracks[TARGET].absent == (range(1),)
 
 
 def save_as(user, command, path):
@@ -316,12 +321,13 @@ def test_an_export_replaces_only_an_earlier_export(user, tmp_path):
 
 
 def test_another_video_gets_the_old_corrections_only_when_asked(review, root):
-    edits = Corrections().with_absence(range(3))
-    SequenceSet(root).sequences[0].document.apply(edits)
+    videos = SequenceSet(root, annotator="kim")
+    document = videos.document(videos.sequences[0])
+    document.edit("absent", lambda edit: track_edits.mark_absent(edit, TARGET, range(3)))
     write_video(root / "a/IR.mp4", 60, "mpeg4")
     (root / "b/IR.mp4").unlink()
     user = review(root)
     assert "a is not the video that was corrected" in user.notices
-    assert user.tab.editor.corrections == Corrections()
+    assert user.editor.video.tracks[TARGET].absent == ()
     user.press("Use them for this video")
-    assert (stored(root), user.notices) == (edits, "")
+    assert (absences(root), user.notices) == ((range(3),), "")

@@ -23,7 +23,6 @@ from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.panels.editor_view import EditorView
 from skyloupe.gui.tools.box import BoxTool
-from skyloupe.gui.tools.sam import SamTool
 from skyloupe.gui.tools.tool import Tool
 from skyloupe.gui.tracking.carrying import CarryController
 from skyloupe.gui.tracking.editor import TrackEditor
@@ -113,7 +112,8 @@ class VideoView(EditorView):
         self._actions.connect({"carry": self._carry})
         self.canvas.decorations.append(self._paint_text)
         self.canvas.pressed.connect(player.pause)
-        self.toolbox.changed.connect(self._start_sam)
+        # Not sooner, since a review of trackers has no need of SAM.
+        self._actions.connect(dict.fromkeys(("points", "box"), self.sam_controller.service.start))
         review.sequence_changed.connect(self._open_sequence)
         review.said.connect(self.editor.said)
         self.editor.changed.connect(review.follow_edits)
@@ -133,11 +133,6 @@ class VideoView(EditorView):
             self.canvas.swap_picture(display)
         else:
             self.canvas.show_picture(None, "Opening…")
-
-    def _start_sam(self) -> None:
-        """Not sooner, since a review of trackers has no need of it."""
-        if isinstance(self.toolbox.tool, SamTool):
-            self.sam_controller.service.start()
 
     @property
     def _is_asking(self) -> bool:
