@@ -172,11 +172,11 @@ def test_a_project_of_format_1_is_upgraded_only_when_the_user_agrees(launch, tmp
         Path(__file__).parents[2] / "fixtures/format-1/project", tmp_path / "old"
     )
     user = launch()
-    user.window.tabs.open_sequences(root, None)
+    user.window.tabs.open_sequences(root / "videos", None)
     editor = user.tab.stage.editor
     user.wait(lambda: editor.document)
     user.keys("Shift+A")
     assert ("Not saved" in user.notices, Store.open(root).version) == (True, 1)
     user.press("Upgrade the project")
     assert (user.window.status.saved.text(), Store.open(root).version) == ("Saved", 2)
-    assert stored_video(root).tracks["target"].absent == (range(1), range(6, 8))
+    assert stored_video(root / "videos").tracks["target"].absent == (range(1), range(6, 8))

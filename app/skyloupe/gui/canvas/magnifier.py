@@ -18,7 +18,7 @@ class Magnifier(QWidget):
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
         self._canvas = canvas
-        self._cursor: Point | None = None
+        self._on_screen: Point | None = None  # since the view may move under a resting cursor
         self._target: Box | None = None
         self.setFixedHeight(168)
         canvas.moved.connect(lambda pointer: self._follow(pointer.point))
@@ -28,6 +28,10 @@ class Magnifier(QWidget):
     def set_target(self, target: Box | None) -> None:
         self._target = target
         self.update()
+
+    @property
+    def _cursor(self) -> Point | None:
+        return self._on_screen and self._canvas.view.to_image(*self._on_screen)
 
     @property
     def view(self) -> View | None:
@@ -69,5 +73,5 @@ class Magnifier(QWidget):
         return path
 
     def _follow(self, cursor: Point | None) -> None:
-        self._cursor = cursor
+        self._on_screen = cursor and self._canvas.view.to_screen(*cursor)
         self.update()

@@ -110,7 +110,7 @@ class EditorView(QSplitter):
 
     def _build_toolbar(self, *groups: tuple[str, ...]) -> QToolBar:
         bar = tool_bar()
-        bar.setStyleSheet("QToolButton { padding: 3px 0; }")  # to fit a small screen
+        bar.setStyleSheet("QToolButton { padding: 3px 2px; }")  # to fit a small screen
         self._actions.add_to(bar, self.toolbox.tools)
         size_label = label(kind="muted")
         size_label.setAlignment(Qt.AlignmentFlag.AlignCenter)

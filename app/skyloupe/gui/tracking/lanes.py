@@ -223,7 +223,9 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         row = self.plots.index(plot)
         for item in (plot, self._titles[row]):
             item.setVisible(shown)
-        self.ci.layout.setRowMaximumHeight(row, 10_000 if shown else 0)
+            item.setMaximumHeight(10_000 if shown else 0)
+        self.ci.layout.setRowStretchFactor(row, 100 * shown)
+        self.ci.layout.setRowSpacing(row, 5 * shown)
 
     def _draw_scores(self, plot: Any) -> None:
         """The chosen tracker's presence and peak score."""

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QFrame
 
+from skyloupe.core.translation import tr_n
 from skyloupe.gui.common.widgets import ElidedLabel, button, row
 from skyloupe.gui.tracking.carrying import CarryController, describe_stretches
 
@@ -34,6 +35,6 @@ class ProposalBar(QFrame):
             bool(proposed) and min(proposed) <= carrying.editor.player.frame
         )
         state = "Carrying…" if carrying.running else carrying.reason
-        self.text.setText(
-            f"Proposed: {describe_stretches(proposed)}. {state}" if proposed else state
-        )
+        text = tr_n("A proposal on frame {frames}.", "Proposals on frames {frames}.", len(proposed))
+        listed = text.format(frames=describe_stretches(proposed)) if proposed else ""
+        self.text.setText(f"{listed} {state}".strip())

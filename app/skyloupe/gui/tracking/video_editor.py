@@ -101,6 +101,8 @@ class VideoEditor(PictureEditor):
         """Makes an edit that may span frames. With no `label`, undo leaves it alone."""
         assert self._video
         result = self._video.edit(label, change)
+        if self.proposal and any(each.track == self.proposal.track for each in self.selected):
+            self._select_track()  # or Del, meant for a new proposal, would hit the label under it
         self.edited.emit()
         self.changed.emit()
         return result

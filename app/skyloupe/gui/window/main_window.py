@@ -256,6 +256,7 @@ class MainWindow(QMainWindow):
         sighted = own and project and not project.blind_audit
         self.commands.enable(references=sighted, save_elsewhere=project)
         self._show_annotator()
+        self.model_chooser.setVisible(project is not None)
         if project:
             self.annotate.canvas.setFocus()
 
@@ -266,8 +267,7 @@ class MainWindow(QMainWindow):
         self.commands.enable(annotator=name and name != VERIFIED)
         self._annotator.setEnabled(name != VERIFIED)
         self._annotator.setText(as_menu_text(f"Annotator: {name[:40]} ▾"))
-        for part in (self._annotator, self.model_chooser):
-            part.setVisible(bool(name))
+        self._annotator.setVisible(bool(name))
 
     def _choose_annotator(self) -> None:
         """One name holds for both the images and the videos."""

@@ -81,6 +81,8 @@ class Tabs(QTabWidget):
         for name, page in pages.items():
             self.addTab(page, commands[name].text())
         commands.connect({name: partial(self.setCurrentWidget, x) for name, x in pages.items()})
+        for scope in self._scopes[1:3]:  # they show images as Annotate does
+            scope.connect({"local_contrast": self.annotate.contrast_bar.toggle_contrast})
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
         self.redrawing.began.connect(lambda: self.setCurrentIndex(0))
