@@ -75,7 +75,7 @@ class Monkey(Desk):
         tab = self.tab
         if tab is self.tracks:
             return tab.editor.tracks and tab.stage.canvas.display
-        return tab.seen if tab else self.editor.document
+        return tab.preview if tab else self.editor.document
 
     @property
     def _surface(self):

@@ -48,7 +48,7 @@ class User:
         self.wait(lambda: (editor.document or editor.load_problem) and item in (None, editor.item))
 
     def wait_for_comparison(self, image=None):
-        self.wait(lambda: self.tab.seen and image in (None, self.tab.seen.image.row.name))
+        self.wait(lambda: self.tab.preview and image in (None, self.tab.preview.image.row.name))
 
     def wait_for_sam(self):
         self.wait(lambda: not (self.sam_controller.session.waiting or self.sam_controller.backlog))

@@ -79,7 +79,7 @@ def test_a_click_on_a_plot_or_a_check_opens_its_image(launch, folder):
     user.wait_for_image("b.png")
     click_plot(user, 0, 0.5, 30)
     user.wait_for_image("c.png")
-    panel.tabs.turn_to("Checks")
+    panel.tabs.show_page("Checks")
     table = panel.tabs.currentWidget()
     QTest.mouseClick(
         table.viewport(), LEFT, pos=table.visualRect(table.model().index(0, 0)).center()

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, listed, shortened
@@ -12,7 +12,7 @@ from skyloupe.features.agreement import audit as audits
 from skyloupe.features.agreement.audit_packages import PackageImport, import_masks, pack_images
 from skyloupe.gui.agreement.dialogs import AuditDialog
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save
+from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_file, ask_where_to_save, confirm
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.widgets import (
@@ -20,6 +20,7 @@ from skyloupe.gui.common.widgets import (
     as_menu_text,
     choice_box,
     column,
+    flat_button,
     label,
     panel,
     row,
@@ -41,11 +42,11 @@ class AuditPanel(QWidget):
         self._audits: list[AuditRecord] = []
         self._runner = ProgressRunner(self, notices)
         self.choice, self.description = choice_box(), label(kind="muted", wrap=True)
-        self._hand_over_button = tool_button()
+        self._hand_over_button = flat_button("", self._hand_over)
         buttons = (tool_button(actions[name]) for name in ("pack", "import"))
         self._open_only = panel(row(self._hand_over_button, *buttons, STRETCH, spacing=2))
-        top = row(label("Audit", "heading"), self.choice, tool_button(actions["start_audit"]))
-        top.setStretch(1, 1)
+        start = tool_button(actions["start_audit"])
+        top = row(label("Audit", "heading"), self.choice, start, grow=self.choice)
         self.setLayout(column(top, self.description, self._open_only, spacing=4))
         actions.connect(
             {
@@ -57,7 +58,6 @@ class AuditPanel(QWidget):
         )
         self.choice.currentIndexChanged.connect(self._show_state)
         self.choice.activated.connect(self.chosen)
-        self._hand_over_button.clicked.connect(self._hand_over)
         self.set_project(None)
 
     @property
@@ -76,9 +76,6 @@ class AuditPanel(QWidget):
 
     def leave_audit(self) -> None:
         self.choice.setCurrentIndex(0)
-
-    def shut_down(self) -> None:
-        self._runner.job.close()
 
     def _list_audits(self, keep: AuditRecord | None) -> None:
         self._audits = self._project.store.audits()[0] if self._project else []
@@ -136,9 +133,9 @@ class AuditPanel(QWidget):
 
     def _import(self) -> None:
         assert self._project
-        store, title = self._project.store, "Import returned masks"
-        if file := QFileDialog.getOpenFileName(self, title, str(store.outside), PACKAGE_KIND)[0]:
-            self.import_package(Path(file))
+        near = self._project.store.outside
+        if file := ask_for_file(self, "Import returned masks", near, PACKAGE_KIND):
+            self.import_package(file)
 
     def import_package(self, path: Path) -> None:
         if project := self._project:
@@ -153,11 +150,10 @@ class AuditPanel(QWidget):
 
     def _close(self) -> None:
         assert self._project and self.audit
-        store, audit, roles = self._project.store, self.audit, QMessageBox.ButtonRole
+        store, audit = self._project.store, self.audit
         left = counted(len(audits.unfinished_items(store, audit)), "image")
         text = f"{audit.auditor} has {left} left. Once closed, their window is no longer blind."
-        choices = {"Keep it open": roles.RejectRole, "Close it": roles.AcceptRole}
-        if ask(self, "Close the audit", text, choices) == roles.AcceptRole:
+        if confirm(self, "Close the audit", text, no="Keep it open", yes="Close it"):
             self._runner.run(
                 "Closing…", lambda _: audits.close_audit(store, audit), lambda _: self.refresh()
             )

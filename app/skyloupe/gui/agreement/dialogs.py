@@ -3,20 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QDialog,
-    QFormLayout,
-    QLineEdit,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from skyloupe.features.agreement.audit import BY_SIZE, DEFAULT_COUNT, free_name, new_seed
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.gui.common.dialogs import confirm_buttons
-from skyloupe.gui.common.widgets import as_menu_text, column, label, row
+from skyloupe.gui.common.dialogs import FormDialog
+from skyloupe.gui.common.widgets import as_menu_text, label, row
 from skyloupe.project.annotators import same_annotator
 from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE
 from skyloupe.project.project import Project
@@ -27,11 +19,9 @@ _AUDIT_EXPLANATION = (
 )
 
 
-class AuditDialog(QDialog):
+class AuditDialog(FormDialog):
     def __init__(self, parent: QWidget, project: Project) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("New audit")
-        self.setMinimumWidth(460)
+        super().__init__(parent, "New audit", "Start")
         store = project.store
         names = sorted(store.annotators(), key=lambda x: not same_annotator(x, project.annotator))
         self.annotator, self.auditor = QComboBox(), QComboBox(editable=True)
@@ -52,9 +42,7 @@ class AuditDialog(QDialog):
         form.addRow("Stratify by", self.stratify)
         form.addRow("Seed", self.seed)
         form.addRow("Name", self.name)
-        explanation = label(_AUDIT_EXPLANATION, wrap=True)
-        buttons, self.confirm = confirm_buttons(self, "Start")
-        self.setLayout(column(explanation, form, self.problem, buttons, margin=16, spacing=12))
+        self.lay_out(label(_AUDIT_EXPLANATION, wrap=True), form, self.problem)
         self.amount.setValue(min(DEFAULT_COUNT, len(project.items)))
         self.auditor.editTextChanged.connect(
             lambda text: self.confirm.setEnabled(bool(text.strip()))
@@ -75,20 +63,16 @@ class AuditDialog(QDialog):
         }
 
 
-class SendBackDialog(QDialog):
+class SendBackDialog(FormDialog):
     def __init__(self, parent: QWidget, names: Mapping[Layer, str], ticked: list[Layer]) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Send back")
-        self.setMinimumWidth(420)
+        super().__init__(parent, "Send back", "Send back")
         self.note = QLineEdit(placeholderText="What should they look at?")
         self._boxes = {layer: QCheckBox(as_menu_text(name)) for layer, name in names.items()}
-        buttons, self._confirm = confirm_buttons(self, "Send back")
         for layer, box in self._boxes.items():
             box.setChecked(layer in ticked or not set(ticked) & names.keys())
-            box.toggled.connect(lambda: self._confirm.setEnabled(bool(self.recipients)))
+            box.toggled.connect(lambda: self.confirm.setEnabled(bool(self.recipients)))
         caveat = label("It does not reach anybody who works from a package.", "muted")
-        parts = label("Send this image back to"), *self._boxes.values(), caveat, self.note, buttons
-        self.setLayout(column(*parts, margin=16, spacing=8))
+        self.lay_out(label("Send this image back to"), *self._boxes.values(), caveat, self.note)
         self.note.setFocus()
 
     @property

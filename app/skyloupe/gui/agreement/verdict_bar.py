@@ -101,6 +101,5 @@ class VerdictBar(QToolBar):
         queue = self._queue
         names = {layer: queue.names[layer] for layer in self._possible_recipients}
         dialog = SendBackDialog(self, names, queue.case.missed_by if queue.case else [])
-        if dialog.exec():
+        if dialog.ask():
             self._give(VerdictChoice.SEND_BACK, dialog.recipients, dialog.note.text().strip())
-        dialog.deleteLater()

@@ -50,19 +50,14 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.bar = VerdictBar(self.queue, actions)
         self._customised = False
         self._statuses: dict[ComparedImage, ReviewStatus] = {}
-        centre = row(self.viewer, self.cases, spacing=0)
-        centre.setStretch(0, 1)
+        centre = row(self.viewer, self.cases, spacing=0, grow=self.viewer)
         self.lay_out(self.audits, self.bar, panel(centre), "hide_names", "side_by_side")
         self._connect_signals()
         self.restore()
 
     @property
-    def seen(self) -> AgreementPreview | None:
+    def preview(self) -> AgreementPreview | None:
         return self.queue.preview
-
-    def shut_down(self) -> None:
-        super().shut_down()
-        self.audits.shut_down()
 
     def take_dropped(self, paths: list[Path]) -> bool:
         if self.audits.audit and paths[0].suffix == ".zip":
@@ -114,7 +109,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             self.inspect(partial(inspect, compared, current.layers), self._show_image)
 
     def draw(self) -> None:
-        if self.seen:
+        if self.preview:
             side_by_side = self.commands["side_by_side"].isChecked()
             panes, legend = (side_by_side_panes if side_by_side else overlay_pane)(self.queue)
             self.viewer.set_panes(panes)
@@ -237,8 +232,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             self.viewer.zoom_to(Box.hull_of(boxes))
 
     def _update_status(self) -> None:
-        if self.seen and self.queue.document:
-            self._set_status(self.seen.image, self.queue.review_status)
+        if self.preview and self.queue.document:
+            self._set_status(self.preview.image, self.queue.review_status)
 
     def _undo_or_redo(self, *, redo: bool) -> None:
         assert self.project and self.queue.adjudication

@@ -1,27 +1,21 @@
-"""Questions and progress."""
+"""Dialogs that ask a question, a path or a few settings."""
 
 from collections.abc import Callable, Mapping, Sized
 from pathlib import Path
-from typing import TypeVar
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QFileDialog,
+    QLineEdit,
     QMessageBox,
-    QProgressBar,
-    QProgressDialog,
     QPushButton,
     QWidget,
 )
 
-from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.progress import OnProgress
 from skyloupe.core.wording import counted
-from skyloupe.gui.common.jobs import LatestJob, Task
-
-Result = TypeVar("Result")
+from skyloupe.gui.common.widgets import Part, button, column
 
 PACKAGE_KIND = "Audit packages (*.zip)"
 
@@ -31,25 +25,28 @@ def ask(
     title: str,
     text: str,
     choices: Mapping[str, QMessageBox.ButtonRole],
-    moot: Callable[[], bool] = lambda: False,
+    is_obsolete: Callable[[], bool] = lambda: False,
 ) -> QMessageBox.ButtonRole | None:
-    """The first choice is the default, so make it the safe one. None if it became `moot`."""
+    """Asks a question, and returns the role of the answer. The first choice is the default.
+
+    The dialog closes by itself and returns None once `is_obsolete` is true.
+    """
     box = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     buttons = [box.addButton(name, role) for name, role in choices.items()]
     box.setDefaultButton(buttons[0])
     box.setEscapeButton(buttons[0])
     watch = QTimer(box, interval=100)
-    watch.timeout.connect(lambda: box.done(0) if moot() else None)
+    watch.timeout.connect(lambda: box.done(0) if is_obsolete() else None)
     watch.start()
     box.exec()
     watch.stop()
     box.deleteLater()
-    return None if moot() else box.buttonRole(box.clickedButton())
+    return None if is_obsolete() else box.buttonRole(box.clickedButton())
 
 
 def wait_for_sam(parent: QWidget, prompts: Sized) -> bool:
-    """Until `prompts` is empty, or the user gives them up. False if they would rather go back."""
+    """Waits until `prompts` is empty or the user discards them. False if the user goes back."""
     roles = QMessageBox.ButtonRole
     text = f"Waiting for SAM to answer {counted(len(prompts), 'prompt')}…"
     choices = {"Go back": roles.RejectRole, "Discard": roles.DestructiveRole}
@@ -58,48 +55,63 @@ def wait_for_sam(parent: QWidget, prompts: Sized) -> bool:
     )
 
 
-def run_with_progress(
-    parent: QWidget,
-    job: LatestJob,
-    text: str,
-    work: Callable[[OnProgress], Result],
-    on_done: Callable[[Result], object],
-    on_error: Callable[[SkyloupeError], object],
-) -> None:
-    """The dialog appears only if the work takes a while, and can cancel it."""
-    dialog = QProgressDialog(text, "Cancel", 0, 0, parent, minimumDuration=400)
-    dialog.setWindowTitle("Skyloupe")
-    dialog.setWindowModality(Qt.WindowModality.WindowModal)
-    dialog.setBar(bar := QProgressBar(minimum=0, maximum=0))
-    dialog.canceled.connect(job.cancel)
-    dialog.setValue(0)
+def confirm(parent: QWidget, title: str, text: str, *, no: str, yes: str) -> bool:
+    roles = QMessageBox.ButtonRole
+    return (
+        ask(parent, title, text, {no: roles.RejectRole, yes: roles.AcceptRole}) == roles.AcceptRole
+    )
 
-    def show(done: int, total: int) -> None:
-        # Not the dialog's own `setValue`: that runs the event loop, in which the work may end.
-        bar.setMaximum(total)
-        bar.setValue(done)
 
-    def run(task: Task) -> Result:
-        return work(lambda done, total: task.post(show, done, total))
+class FormDialog(QDialog):
+    """A dialog with Cancel and a `confirm` button, which `lay_out` puts below its fields."""
 
-    def dismiss() -> None:
-        dialog.reset()
-        dialog.deleteLater()
+    def __init__(self, parent: QWidget, title: str, verb: str, width: int = 460) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(width)
+        self._buttons, self.confirm = confirm_buttons(self, verb)
 
-    job.submit(run, on_done, on_error, on_end=dismiss)
+    def lay_out(self, *parts: Part) -> None:
+        self.setLayout(column(*parts, self._buttons, margin=16, spacing=10))
+
+    def ask(self) -> bool:
+        """Shows the dialog once. Its fields can be read until control returns to Qt."""
+        accepted = self.exec()
+        self.deleteLater()
+        return bool(accepted)
 
 
 def confirm_buttons(dialog: QDialog, verb: str) -> tuple[QDialogButtonBox, QPushButton]:
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-    confirm = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
-    confirm.setDefault(True)
+    accept = buttons.addButton(verb, QDialogButtonBox.ButtonRole.AcceptRole)
+    accept.setDefault(True)
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
-    return buttons, confirm
+    return buttons, accept
+
+
+def ask_for_folder(parent: QWidget, title: str, near: str | Path = "") -> Path | None:
+    folder = QFileDialog.getExistingDirectory(parent, title, str(near))
+    return Path(folder) if folder else None
+
+
+def ask_for_file(parent: QWidget, title: str, near: str | Path, kinds: str) -> Path | None:
+    file, _ = QFileDialog.getOpenFileName(parent, title, str(near), kinds)
+    return Path(file) if file else None
+
+
+def browse_button(field: QLineEdit, title: str) -> QPushButton:
+    """A button that asks for a folder and puts it into `field`."""
+
+    def browse() -> None:
+        if folder := ask_for_folder(field.window(), title, field.text()):
+            field.setText(str(folder))
+
+    return button("Browse…", browse)
 
 
 def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, *kinds: str) -> Path | None:
-    """`kinds` are filters such as "CSV (*.csv)". A name with no suffix gets the chosen one's."""
+    """Asks for a file name. `kinds` are filters such as "CSV (*.csv)", which give its suffix."""
     dialog = QFileDialog(parent, title, str(suggestion))
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilters(kinds)

@@ -34,8 +34,9 @@ class Notices(QWidget):
         message.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         choices = choices or {"Dismiss": lambda: self.withdraw(topic)}
-        layout = row(message, *(button(*choice) for choice in choices.items()), margin=8)
-        layout.setStretch(0, 1)
+        layout = row(
+            message, *(button(*choice) for choice in choices.items()), margin=8, grow=message
+        )
         banner = self._banners[topic] = QFrame()
         banner.setProperty("kind", "good news" if good else "notice")
         banner.setLayout(layout)

@@ -1,14 +1,15 @@
 """Runs background work with a progress dialog, and shows its errors as notices."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QProgressBar, QProgressDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.gui.common.dialogs import run_with_progress
-from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
 
 Result = TypeVar("Result")
@@ -26,8 +27,28 @@ class ProgressRunner:
         on_done: Callable[[Result], object],
         on_error: Callable[[SkyloupeError], object] | None = None,
     ) -> None:
+        """Runs the work. A dialog that can cancel it appears if it takes a while."""
         self._notices.withdraw("outcome")
-        run_with_progress(self._parent, self.job, text, work, on_done, on_error or self.report)
+        dialog = QProgressDialog(text, "Cancel", 0, 0, self._parent, minimumDuration=400)
+        dialog.setWindowTitle("Skyloupe")
+        dialog.setWindowModality(Qt.WindowModality.WindowModal)
+        dialog.setBar(bar := QProgressBar(minimum=0, maximum=0))
+        dialog.canceled.connect(self.job.cancel)
+        dialog.setValue(0)
+
+        def show(done: int, total: int) -> None:
+            # Not the dialog's own `setValue`: that runs the event loop, in which the work may end.
+            bar.setMaximum(total)
+            bar.setValue(done)
+
+        def start(task: Task) -> Result:
+            return work(partial(task.post, show))
+
+        def dismiss() -> None:
+            dialog.reset()
+            dialog.deleteLater()
+
+        self.job.submit(start, on_done, on_error or self.report, on_end=dismiss)
 
     def report(self, outcome: object, *, good: bool = False) -> None:
         self._notices.post("outcome", str(outcome), good=good)

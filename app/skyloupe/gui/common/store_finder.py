@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.translation import tr
+from skyloupe.gui.common.dialogs import ask_for_folder
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import PreferencesFile
 from skyloupe.project.location import UnreachableStoreError, set_pointer
@@ -60,8 +61,8 @@ class StoreFinder:
 
         def find() -> None:
             title = tr("Choose the folder where the work is now")
-            if folder := QFileDialog.getExistingDirectory(self._parent, title):
-                store = existing_store(Path(folder))
+            if folder := ask_for_folder(self._parent, title):
+                store = existing_store(folder)
                 self._preferences.forget_store(problem.store)
                 use(store)
 

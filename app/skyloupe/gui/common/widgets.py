@@ -8,11 +8,9 @@ from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPaintEvent, QPixmap
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
-    QFileDialog,
     QHBoxLayout,
     QLabel,
     QLayout,
-    QLineEdit,
     QListView,
     QMenu,
     QPushButton,
@@ -55,16 +53,6 @@ def button(text: str, on_click: Callable[[], object], kind: str = "") -> QPushBu
     return widget
 
 
-def browse_button(field: QLineEdit, title: str) -> QPushButton:
-    """A button that asks for a folder and puts it into `field`."""
-
-    def browse() -> None:
-        if folder := QFileDialog.getExistingDirectory(field.window(), title, field.text()):
-            field.setText(folder)
-
-    return button("Browse…", browse)
-
-
 def tool_button(action: QAction | None = None, *, text_below: bool = False) -> QToolButton:
     widget, style = QToolButton(), Qt.ToolButtonStyle
     if action:
@@ -74,6 +62,13 @@ def tool_button(action: QAction | None = None, *, text_below: bool = False) -> Q
     )
     widget.setIconSize(QSize(18, 18) if text_below else QSize(16, 16))
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    return widget
+
+
+def flat_button(text: str, on_click: Callable[[], object]) -> QToolButton:
+    widget = tool_button()
+    widget.setText(text)
+    widget.clicked.connect(lambda: on_click())
     return widget
 
 
@@ -141,24 +136,27 @@ def slider(low: int, high: int, name: str) -> QSlider:
     return widget
 
 
-def row(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    return _filled(QHBoxLayout(), parts, margin, spacing)
+def row(*parts: Part, margin: int = 0, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+    """A horizontal layout. The part that is given as `grow` takes the spare room."""
+    return _filled(QHBoxLayout(), parts, margin, spacing, grow)
 
 
-def column(*parts: Part, margin: int = 0, spacing: int = 6) -> QBoxLayout:
-    return _filled(QVBoxLayout(), parts, margin, spacing)
+def column(*parts: Part, margin: int = 0, spacing: int = 6, grow: Part = None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), parts, margin, spacing, grow)
 
 
-def _filled(layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int) -> QBoxLayout:
+def _filled(
+    layout: QBoxLayout, parts: tuple[Part, ...], margin: int, spacing: int, grow: Part
+) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(spacing)
     for part in parts:
         if part is None:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, int(part is grow))
         else:
-            layout.addWidget(part)
+            layout.addWidget(part, int(part is grow))
     return layout
 
 

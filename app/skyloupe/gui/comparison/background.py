@@ -1,6 +1,7 @@
 """Work that a results workspace does in the background: computing, and saving."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,7 +41,7 @@ class ProgressRow(QWidget):
         on_failure: Callable[[str], object],
     ) -> None:
         def start(task: Task) -> Result:
-            return work(lambda done, total: task.post(self._advance, done, total))
+            return work(partial(task.post, self._advance))
 
         def finish(result: Result) -> None:
             self.hide()
@@ -74,11 +75,8 @@ class FileSaver(ProgressRunner):
         self, suggestion: Path, kinds: Sequence[str], write: Callable[[Path, OnProgress], object]
     ) -> None:
         if path := ask_where_to_save(self._parent, "Save", suggestion, *kinds):
-            self.run(
-                "Saving…",
-                lambda on_progress: write(path, on_progress),
-                lambda _: self._notices.post("outcome", f"Saved {path}.", good=True),
-            )
+            report = partial(self._notices.post, "outcome", f"Saved {path}.", good=True)
+            self.run("Saving…", partial(write, path), lambda _: report())
 
     def save_text(
         self,

@@ -6,21 +6,22 @@ from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QStandardItem, QStandardItemModel
-from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from skyloupe.core.colours import series_colour
 from skyloupe.features.comparison.opening import Source, annotator_names
+from skyloupe.gui.common.dialogs import ask_for_folder
 from skyloupe.gui.common.widgets import (
     STRETCH,
     HintedList,
     as_menu_text,
     as_tooltip,
     column,
+    flat_button,
     label,
     menu_button,
     row,
     swatch,
-    tool_button,
 )
 from skyloupe.project.project import Project
 
@@ -41,10 +42,8 @@ class LayerList(QWidget):
         self._model = QStandardItemModel(self)
         self.view = HintedList(hint)
         self.view.setModel(self._model)
-        self.add_button = menu_button("Add", lambda menu: self.offer(menu, self.add))
-        self._remove = tool_button()
-        self._remove.setText("Remove")
-        self._remove.clicked.connect(self._remove_current)
+        self.add_button = menu_button("Add", lambda menu: self.fill_menu(menu, self.add))
+        self._remove = flat_button("Remove", self._remove_current)
         self.heading = row(label(title, "heading"), STRETCH, self.add_button, self._remove)
         self.setLayout(column(self.heading, self.view, spacing=2))
         self.view.selectionModel().currentChanged.connect(self.current_changed)
@@ -84,7 +83,7 @@ class LayerList(QWidget):
         self.set_current(len(self.sources) - 1)
         self.changed.emit()
 
-    def offer(self, menu: QMenu, take: Callable[[Source], object]) -> None:
+    def fill_menu(self, menu: QMenu, take: Callable[[Source], object]) -> None:
         menu.addAction("Folder…", partial(self.choose_folder, take))
         menu.addSeparator()
         for name in annotator_names(self.project) if self.project else ():
@@ -93,9 +92,8 @@ class LayerList(QWidget):
     def choose_folder(self, take: Callable[[Source], object]) -> None:
         places = [self.project.store.media] if self.project else []
         places += [source.parent for source in self.sources if isinstance(source, Path)]
-        near = str(places[-1]) if places else ""
-        if folder := QFileDialog.getExistingDirectory(self, "Choose a folder", near):
-            take(Path(folder))
+        if folder := ask_for_folder(self, "Choose a folder", places[-1] if places else ""):
+            take(folder)
 
     def _remove_current(self) -> None:
         self.set_sources(self.sources[: self.current] + self.sources[self.current + 1 :])

@@ -77,7 +77,7 @@ class ResultsTabs(QTabWidget):
         self.notes.setPlainText("\n\n".join(texts) or "Nothing to report.")
         self._add(self.notes, "Notes", chosen)
 
-    def turn_to(self, title: str) -> bool:
+    def show_page(self, title: str) -> bool:
         found = [index for index in range(self.count()) if self.tabText(index) == title]
         self.setCurrentIndex(found[0] if found else self.currentIndex())
         return bool(found)

@@ -72,7 +72,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self._connect()
 
     def shut_down(self) -> None:
-        for job in (self._progress.job, self._loading, self._saver.job):
+        for job in self.findChildren(LatestJob):
             job.close()
 
     def take_dropped(self, paths: list[Path]) -> bool:
@@ -151,13 +151,11 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         return (self.project.store.outside if self.project else (Path.home(), *folders)[-1]) / name
 
     def lay_out(self, head: Part, tools: QWidget, centre: QWidget, *view_actions: str) -> None:
-        side = column(head, self.layers, self._progress, self.headline, self.images, margin=8)
-        side.setStretch(4, 1)
+        parts = head, self.layers, self._progress, self.headline, self.images
+        side = column(*parts, margin=8, grow=self.images)
         buttons = (tool_button(self.commands[x]) for x in (*view_actions, "fit", "zoom_to_target"))
-        under = row(self.legend, *buttons, spacing=2)
-        under.setStretch(0, 1)
-        top = column(tools, centre, under, spacing=0)
-        top.setStretch(1, 1)
+        under = row(self.legend, *buttons, spacing=2, grow=self.legend)
+        top = column(tools, centre, under, spacing=0, grow=centre)
         middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
         middle.addWidget(panel(top))
         middle.addWidget(self.results)

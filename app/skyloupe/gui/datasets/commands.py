@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
@@ -28,6 +28,7 @@ from skyloupe.formats.splits import SPLIT, split_of
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
+from skyloupe.gui.common.dialogs import ask_for_file, ask_for_folder
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.comparison.background import FileSaver
 from skyloupe.gui.datasets.export_dialog import ExportDialog
@@ -76,10 +77,6 @@ class DatasetCommands(QObject):
         editor.edited.connect(partial(notices.withdraw, "inherited"))
         editor.loaded.connect(self._report_skipped)
         self._follow_project()
-
-    def close(self) -> None:
-        self._saver.job.close()
-        self._panel.progress.job.close()
 
     def _follow_project(self) -> None:
         project = self._editor.project
@@ -135,14 +132,14 @@ class DatasetCommands(QObject):
         self._notices.post("outcome", listed(heading, lines), good=not lines)
 
     def _import_folder(self, project: Project) -> None:
-        title, near = "Import a folder of annotations or masks", str(project.store.media.parent)
-        if folder := QFileDialog.getExistingDirectory(self._parent, title, near):
-            self._import(partial(import_into, project, Path(folder)))
+        title = "Import a folder of annotations or masks"
+        if folder := ask_for_folder(self._parent, title, project.store.media.parent):
+            self._import(partial(import_into, project, folder))
 
     def _import_file(self, project: Project) -> None:
-        title, near = "Import a file of annotations", str(project.store.media.parent)
-        if file := QFileDialog.getOpenFileName(self._parent, title, near, _LABEL_FILES)[0]:
-            self._import(partial(import_into, project, Path(file)))
+        title = "Import a file of annotations"
+        if file := ask_for_file(self._parent, title, project.store.media.parent, _LABEL_FILES):
+            self._import(partial(import_into, project, file))
 
     def _import(self, work: Callable[[OnProgress], ExportResult]) -> None:
         def finish(result: ExportResult) -> None:
@@ -157,10 +154,9 @@ class DatasetCommands(QObject):
         used = sorted({name for each in summaries.values() for name in each.attributes} - {SPLIT})
         has_split = any(split_of(item, each.attributes) for item, each in summaries.items())
         dialog = SplitDialog(self._parent, used, has_split)
-        if dialog.exec():
+        if dialog.ask():
             work = partial(_split_and_save, project, dialog.config)
             self._saver.run("Splitting…", work, self._show_split)
-        dialog.deleteLater()
 
     def _check_split(self, project: Project) -> None:
         self._saver.run(
@@ -199,7 +195,7 @@ class DatasetCommands(QObject):
     def _ask_how_to_export(self, project: Project, counts: ImageCounts) -> None:
         suggestion = project.store.outside / f"{project.store.media.name}-export"
         dialog = ExportDialog(self._parent, suggestion, counts, project.store.annotators())
-        if dialog.exec():
+        if dialog.ask():
             destination, verified = dialog.destination, dialog.verified.isChecked()
             annotator = dialog.annotator
             export = partial(
@@ -216,7 +212,6 @@ class DatasetCommands(QObject):
                 ),
                 lambda result: self._report(result.describe(destination), result),
             )
-        dialog.deleteLater()
 
 
 def _split_and_save(project: Project, config: SplitConfig, on_progress: OnProgress) -> SplitResult:

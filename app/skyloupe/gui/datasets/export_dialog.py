@@ -3,15 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QDialog,
-    QFormLayout,
-    QLineEdit,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted
@@ -19,8 +11,8 @@ from skyloupe.features.datasets.counts import ImageCounts
 from skyloupe.features.datasets.export.layout import TILE_SIDES, Layout
 from skyloupe.features.datasets.export.staging import occupied
 from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
-from skyloupe.gui.common.dialogs import confirm_buttons
-from skyloupe.gui.common.widgets import STRETCH, browse_button, column, label, row
+from skyloupe.gui.common.dialogs import FormDialog, browse_button
+from skyloupe.gui.common.widgets import STRETCH, label, row
 
 _LONG_TITLES = {
     FormatName.PNG: "PNG: Imgs and GT, as in CPD-UAV",
@@ -31,13 +23,11 @@ _LONG_TITLES = {
 _FORMATS = {_LONG_TITLES.get(kind, x.title): kind for kind, x in FORMATS.items() if x.writer}
 
 
-class ExportDialog(QDialog):
+class ExportDialog(FormDialog):
     def __init__(
         self, parent: QWidget, suggestion: Path, counts: ImageCounts, annotators: Sequence[str]
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Export the dataset")
-        self.setMinimumWidth(560)
+        super().__init__(parent, "Export the dataset", "Export", width=560)
         self._counts, begun, verified = counts, counts.begun, counts.verified
         self._finished = counts.done + counts.empty
         self.explanation, self.whose = label(wrap=True), QComboBox()
@@ -65,7 +55,7 @@ class ExportDialog(QDialog):
         self.replace = QCheckBox()
         self.verified = QCheckBox(f"Use the verifier's masks on {counted(verified, 'image')}")
         self.verified.setChecked(True)
-        self._lay_out(is_team=len(annotators) > 1)
+        self._build_form(is_team=len(annotators) > 1)
         self.verified.setVisible(verified > 0)
         self.folder.textChanged.connect(self._refresh)
         self.format.currentIndexChanged.connect(self._refresh)
@@ -102,8 +92,7 @@ class ExportDialog(QDialog):
             strip_location=self.strip_location.isChecked(),
         )
 
-    def _lay_out(self, *, is_team: bool) -> None:
-        buttons, self.confirm = confirm_buttons(self, "Export")
+    def _build_form(self, *, is_team: bool) -> None:
         form = QFormLayout(verticalSpacing=10)
         form.addRow("Folder", row(self.folder, browse_button(self.folder, "Export to")))
         form.addRow(tr("Masks of"), self.whose)
@@ -112,8 +101,7 @@ class ExportDialog(QDialog):
         form.addRow("Add", row(self.edges, self.instances, self.classes, STRETCH, spacing=14))
         tiles = row(self.tiled, self.tile, self.overlap, STRETCH)
         options = self.by_split, self.strip_location, self.verified, self.unfinished, self.replace
-        parts = self.explanation, form, tiles, *options, buttons
-        self.setLayout(column(*parts, margin=16, spacing=10))
+        self.lay_out(self.explanation, form, tiles, *options)
 
     def _explain(self) -> str:
         counts = self._counts

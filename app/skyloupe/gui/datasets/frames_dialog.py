@@ -12,7 +12,6 @@ from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
     QDoubleSpinBox,
-    QFileDialog,
     QFormLayout,
     QLineEdit,
     QProgressBar,
@@ -31,9 +30,9 @@ from skyloupe.features.datasets.frames.screening import (
     screen,
     thumbnail_of,
 )
-from skyloupe.gui.common.dialogs import confirm_buttons
+from skyloupe.gui.common.dialogs import ask_for_file, browse_button, confirm_buttons
 from skyloupe.gui.common.jobs import LatestJob, Task
-from skyloupe.gui.common.widgets import STRETCH, browse_button, button, column, label, panel, row
+from skyloupe.gui.common.widgets import STRETCH, button, column, label, panel, row
 from skyloupe.gui.datasets.frame_grid import FrameGrid
 from skyloupe.gui.datasets.frame_preview import FramePreview
 from skyloupe.media.frames import VIDEO_SUFFIXES
@@ -93,18 +92,17 @@ class FramesDialog(QDialog):
         self._middle.addWidget(panel(column(self.preview, self.caption)))
         self._middle.setSizes([640, self.width() - 680])
         foot = row(tick, untick, self.count, self._bar, self._stop, STRETCH, self.replace, buttons)
-        layout = column(self._settings, self._middle, self.message, foot, margin=12, spacing=8)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
+        parts = self._settings, self._middle, self.message, foot
+        self.setLayout(column(*parts, margin=12, spacing=8, grow=self._middle))
         choose.setFocus()
 
     def choose_video(self) -> None:
         kinds = f"Videos ({' '.join(f'*{s} *{s.upper()}' for s in sorted(VIDEO_SUFFIXES))})"
-        if file := QFileDialog.getOpenFileName(self, "Choose a video", str(self._path), kinds)[0]:
+        if file := ask_for_file(self, "Choose a video", self._path, kinds):
             if self.folder.text() in ("", self._suggestion(self._path)):
-                self.folder.setText(self._suggestion(Path(file)))
-            self._path = Path(file)
-            self.video.setText(file)
+                self.folder.setText(self._suggestion(file))
+            self._path = file
+            self.video.setText(str(file))
             self._screen()
             self.grid.setFocus()
 
@@ -225,3 +223,26 @@ class FramesDialog(QDialog):
         self.confirm.setEnabled(bool(ticked and self.folder.text().strip() and not self.busy))
         for part in (self._bar, self._stop):
             part.setVisible(self.busy)
+
+
+class FrameExtractor:
+    """Opens the dialog, which is built only when it is first needed."""
+
+    def __init__(self, parent: QWidget, open_folder: Callable[[Path], object]) -> None:
+        self._parent, self._open_folder = parent, open_folder
+        self.dialog: FramesDialog | None = None
+
+    def show(self) -> None:
+        """Shows the dialog. It is not modal, so the user can annotate during screening."""
+        if self.dialog is None:
+            self.dialog = FramesDialog(self._parent)
+            self.dialog.saved.connect(self._open_folder)
+        self.dialog.show()
+        self.dialog.raise_()
+        self.dialog.activateWindow()
+        if not self.dialog.video.text():
+            self.dialog.choose_video()
+
+    def close(self) -> None:
+        if self.dialog:
+            self.dialog.shut_down()

@@ -1,21 +1,19 @@
-"""Asks how a dataset is to be split."""
+"""The dialog that asks how to split a dataset."""
 
 from collections.abc import Sequence
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidget
 
 from skyloupe.core.translation import tr
 from skyloupe.features.datasets.splits.splitting import SplitConfig
 from skyloupe.features.datasets.survey import SCENE
-from skyloupe.gui.common.dialogs import confirm_buttons
-from skyloupe.gui.common.widgets import column, label, row
+from skyloupe.gui.common.dialogs import FormDialog
+from skyloupe.gui.common.widgets import label, row
 
 
-class SplitDialog(QDialog):
+class SplitDialog(FormDialog):
     def __init__(self, parent: QWidget, attributes: Sequence[str], has_split: bool) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Split into train, val and test")
-        self.setMinimumWidth(460)
+        super().__init__(parent, "Split into train, val and test", "Split")
         self.val = QSpinBox(prefix="val ", suffix="%", maximum=49, value=10)
         self.test = QSpinBox(prefix="test ", suffix="%", maximum=50, value=10)
         self.seed, self.by, self._train = QSpinBox(maximum=10**9), QComboBox(), label()
@@ -32,9 +30,7 @@ class SplitDialog(QDialog):
             "is cut into stretches, and the shots between them are excluded. Each image gets the "
             "attribute “split”, which you can change by hand."
         )
-        buttons, _ = confirm_buttons(self, "Split")
-        parts = label(explanation, wrap=True), form, self.by_name, self.afresh, buttons
-        self.setLayout(column(*parts, margin=16, spacing=10))
+        self.lay_out(label(explanation, wrap=True), form, self.by_name, self.afresh)
         self.afresh.setVisible(has_split)
         for share in (self.val, self.test):
             share.valueChanged.connect(self._show_rest)

@@ -10,7 +10,14 @@ from skyloupe.features.datasets.statistics import figures, presentation
 from skyloupe.features.datasets.statistics.statistics import Statistics, describe
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
-from skyloupe.gui.common.widgets import ElidedLabel, as_tooltip, column, row, tool_button
+from skyloupe.gui.common.widgets import (
+    ElidedLabel,
+    as_tooltip,
+    column,
+    flat_button,
+    row,
+    tool_button,
+)
 from skyloupe.gui.comparison.background import ProgressRow
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.editor.editor import Editor
@@ -32,11 +39,8 @@ class StatisticsPanel(QWidget):
         self._debounce = QTimer(self, interval=_DEBOUNCE_MS, singleShot=True)
         self._debounce.timeout.connect(self._measure)
         buttons = (tool_button(actions[x]) for x in ("split", "check_split", "card", "export"))
-        close = tool_button()
-        close.setText("Close")
-        close.clicked.connect(actions["statistics"].toggle)
-        heading = row(self.headline, self.progress, *buttons, close, margin=4)
-        heading.setStretch(0, 1)
+        close = flat_button("Close", actions["statistics"].toggle)
+        heading = row(self.headline, self.progress, *buttons, close, grow=self.headline)
         heading.setContentsMargins(8, 2, 4, 0)
         self.setLayout(column(heading, self.tabs, spacing=0))
         self.tabs.picked.connect(self._open)
@@ -91,7 +95,7 @@ class StatisticsPanel(QWidget):
         tables += split_presentation.tables(self._split) if self._split else []
         tables = [table for table in tables if table.rows]
         self.tabs.show_results(result, tables, figures.charts(result), remarks, plots_first=True)
-        if self.tabs.turn_to(self._wanted_page):
+        if self.tabs.show_page(self._wanted_page):
             self._wanted_page = ""
         whose = ["Of the reference masks:"] if isinstance(result.dataset, ReferenceDataset) else []
         sentences = [*result.warnings(), *whose, *remarks]

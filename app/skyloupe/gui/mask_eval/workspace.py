@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QMenu, QToolBar
+from PySide6.QtWidgets import QCheckBox, QMenu, QToolBar
 
 from skyloupe.core.colours import model_colour
 from skyloupe.core.progress import OnProgress
@@ -18,6 +18,7 @@ from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.dialogs import ask_for_file
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import (
@@ -52,7 +53,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         )
         super().__init__(editor, actions, notices, preferences, layers)
         self.truth: Source | None = None
-        self.seen: ScorePreview | None = None
+        self.preview: ScorePreview | None = None
         self._match_number = 0
         self.truth_button = menu_button("", self._fill_truth_menu)
         self.resize_box = QCheckBox("Resize")
@@ -105,7 +106,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self._show_model()
 
     def load(self, image: str | None) -> None:
-        self.seen = None
+        self.preview = None
         if self.result:
             scored = next(each for each in self.result.images if each.row.name == image)
             self.inspect(partial(inspect, self.result, scored), self._show_image)
@@ -115,11 +116,11 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self._threshold_text.setText(describe_threshold(level))
         if self.results.charts:
             self.results.charts.mark_level(level + 1)
-        if self.seen and self.result:
+        if self.preview and self.result:
             together = self.commands["side_by_side"].isChecked()
             models = self.result.models if together else [self.model]
-            self.viewer.set_panes([pane_of(self.seen, x, level, heat=heat) for x in models])
-            self.legend.set_keys(legend_of(self.seen, heat=heat))
+            self.viewer.set_panes([pane_of(self.preview, x, level, heat=heat) for x in models])
+            self.legend.set_keys(legend_of(self.preview, heat=heat))
 
     def needs_work(self, row: Record) -> bool:
         return bool(row["missed"] or row["false_alarms"])
@@ -165,14 +166,14 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         )
 
     def _fill_truth_menu(self, menu: QMenu) -> None:
-        self.layers.offer(menu, self.set_truth)
+        self.layers.fill_menu(menu, self.set_truth)
         menu.addSeparator()
         menu.addAction("Table of boxes…", self._choose_boxes)
 
     def _choose_boxes(self) -> None:
         title, kinds = "Choose a table of boxes", "Tables (*.csv *.tsv *.txt)"
-        if file := QFileDialog.getOpenFileName(self, title, str(self.suggest("")), kinds)[0]:
-            self.set_truth(Path(file))
+        if file := ask_for_file(self, title, self.suggest(""), kinds):
+            self.set_truth(file)
 
     def _show_truth(self, truth: Source | None) -> None:
         self.truth = truth
@@ -205,7 +206,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
             self.layers.set_current([model.name for model in self.result.models].index(name))
 
     def _show_image(self, preview: ScorePreview) -> None:
-        self.seen = preview
+        self.preview = preview
         self.viewer.show_picture(preview.display)
         self.draw()
         self._zoom_to_match(0)
@@ -213,6 +214,6 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
             self.editor.said.emit(preview.picture_problem)
 
     def _zoom_to_match(self, number: int) -> None:
-        if self.seen and (matches := self.seen.matches[self.model]):
+        if self.preview and (matches := self.preview.matches[self.model]):
             self._match_number = number % len(matches)
             self.viewer.zoom_to(matches[self._match_number][1])

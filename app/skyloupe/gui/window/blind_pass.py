@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
 from skyloupe.features.agreement.audit import close_audit, unfinished_items
 from skyloupe.features.agreement.audit_packages import pack_masks
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask, ask_where_to_save
+from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_where_to_save, confirm
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.gui.window.projects import ProjectOpener
@@ -32,13 +32,13 @@ class BlindPass:
         self._projects, self._all_saved = projects, all_saved
         editor.project_changed.connect(self._announce)
         self._actions = actions
-        self._lender: str | None = None  # who gave this window to the auditor
+        self._previous_annotator: str | None = None  # who handed this window to the auditor
         actions.connect({"hand_in": self._hand_in})
         self._announce()
 
     def take_turn(self, auditor: str) -> None:
         assert self._editor.project
-        self._lender = self._editor.project.annotator
+        self._previous_annotator = self._editor.project.annotator
         self._projects.reopen_as(auditor)
 
     def _announce(self) -> None:
@@ -62,16 +62,17 @@ class BlindPass:
                 self._save_masks(store, audit)
             else:
                 close_audit(store, audit)
-                self._projects.reopen_as(self._lender or project.annotator)
-                self._lender = None
+                self._projects.reopen_as(self._previous_annotator or project.annotator)
+                self._previous_annotator = None
         except SkyloupeError as problem:
             self._notices.post("outcome", str(problem))
 
     def _confirmed(self, store: Store, audit: AuditRecord) -> bool:
-        left, roles = len(unfinished_items(store, audit)), QMessageBox.ButtonRole
+        left = len(unfinished_items(store, audit))
         text = f"Not finished: {counted(left, 'image')}. Unfinished images will not be scored."
-        choices = {"Keep working": roles.RejectRole, "Hand in anyway": roles.AcceptRole}
-        return not left or ask(self._parent, "Hand in", text, choices) == roles.AcceptRole
+        return not left or confirm(
+            self._parent, "Hand in", text, no="Keep working", yes="Hand in anyway"
+        )
 
     def _save_masks(self, store: Store, audit: AuditRecord) -> None:
         name = f"{annotator_id(audit.name)}-{annotator_id(audit.auditor)}-masks.zip"

@@ -1,15 +1,15 @@
-"""The choices that an image may need: its picture has changed, or its file has a second version."""
+"""Notices that ask what to do when an image has changed, or its work has a second version."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QMessageBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
-from skyloupe.gui.common.dialogs import ask
+from skyloupe.gui.common.dialogs import confirm
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.editor.editor import Editor
@@ -34,7 +34,7 @@ class ImageNotices(QObject):
         """`shown` gives the document on screen, which may be the verifier's."""
         super().__init__(parent)
         self._parent, self._editor, self._notices, self._shown = parent, editor, notices, shown
-        self._progress_runner = ProgressRunner(parent, notices)
+        self._runner = ProgressRunner(parent, notices)
         for signal in (editor.changed, editor.listed_again):
             signal.connect(self.refresh)
 
@@ -52,9 +52,6 @@ class ImageNotices(QObject):
             self._offer_version(versions[0])
         else:
             self._notices.withdraw(_SECOND)
-
-    def close(self) -> None:
-        self._progress_runner.job.close()
 
     def _offer_confirmation(self, document: Document) -> None:
         project, problem = self._editor.project, document.problem
@@ -84,17 +81,17 @@ class ImageNotices(QObject):
         self.settled.emit()
 
     def _confirm_all(self) -> None:
-        project, roles = self._editor.project, QMessageBox.ButtonRole
+        project = self._editor.project
         assert project
         text = tr(
             "This confirms everybody's masks on every image that has changed and kept its size.\n\n"
             "Do it only if nothing has moved in the pictures, as when a folder was compressed or "
             "its colours were corrected."
         )
-        choices = {tr("Cancel"): roles.RejectRole, tr("Confirm them all"): roles.AcceptRole}
-        if ask(self._parent, tr("Changed images"), text, choices) == roles.AcceptRole:
+        title = tr("Changed images")
+        if confirm(self._parent, title, text, no=tr("Cancel"), yes=tr("Confirm them all")):
             work = partial(confirm_all, project.store, {each.item for each in project.unsaved})
-            self._progress_runner.run(tr("Confirming the masks…"), work, self._show_confirmed)
+            self._runner.run(tr("Confirming the masks…"), work, self._show_confirmed)
 
     def _show_confirmed(self, count: int) -> None:
         text = tr_n(

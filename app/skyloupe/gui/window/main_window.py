@@ -5,25 +5,21 @@ from pathlib import Path
 
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QInputDialog,
-    QMainWindow,
-    QMenu,
-)
+from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu
 
 from skyloupe.features.agreement.adjudication import note_for_annotator
 from skyloupe.gui.commands.actions import WindowActions
 from skyloupe.gui.commands.key_sheet import KeySheet
 from skyloupe.gui.commands.palette import run_from_palette
 from skyloupe.gui.commands.shortcut_editor import ShortcutEditor
+from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import PreferencesFile
 from skyloupe.gui.common.store_finder import StoreFinder
 from skyloupe.gui.common.theme import apply_theme
 from skyloupe.gui.common.widgets import as_menu_text, column, panel, row, tool_button
 from skyloupe.gui.datasets.commands import DatasetCommands
-from skyloupe.gui.datasets.frame_taker import FrameExtractor
+from skyloupe.gui.datasets.frames_dialog import FrameExtractor
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.gui.editor.save_guard import SaveGuard
@@ -120,16 +116,10 @@ class MainWindow(QMainWindow):
         for workspace in self.tabs.workspaces:
             workspace.shut_down()
         self.models.run.shut_down()
-        for part in (
-            self.frames,
-            self.datasets,
-            self.projects,
-            self._image_notices,
-            self.editor,
-            self.service,
-            self.predictors,
-        ):
+        for part in (self.frames, self.editor, self.service, self.predictors):
             part.close()
+        for job in self.findChildren(LatestJob):
+            job.close()
 
     def _lay_out(self) -> None:
         corner = row(self._annotator, self.model_chooser, margin=2, spacing=10)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
@@ -13,7 +13,7 @@ from skyloupe.features.agreement.audit_packages import unpack
 from skyloupe.features.demo import tracking
 from skyloupe.features.demo.project import NOTICE, create_demo, demo_folder
 from skyloupe.gui.canvas.canvas import Canvas
-from skyloupe.gui.common.dialogs import PACKAGE_KIND
+from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_file, ask_for_folder
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences, RecentProject
 from skyloupe.gui.common.progress_runner import ProgressRunner
@@ -50,13 +50,13 @@ class ProjectOpener(QObject):
         self._notices, self._preferences, self._may_leave = notices, preferences, may_leave
         self._stores = stores
         self.annotator: str | None = None  # for this run only, in place of the remembered one
-        self._progress_runner = ProgressRunner(parent, notices)
+        self._runner = ProgressRunner(parent, notices)
         self._returning_to: RecentProject | None = None
         editor.loaded.connect(self._restore_view)
 
     def open(self, path: Path, project: Path | None = None) -> None:
         if path.suffix.lower() == ".zip" and path.is_file():
-            self._progress_runner.run("Unpacking…", partial(unpack, path, None), self.open)
+            self._runner.run("Unpacking…", partial(unpack, path, None), self.open)
         elif self._may_leave():
             self.remember_place()
             choose = self._stores.chooser(path, project)
@@ -71,36 +71,31 @@ class ProjectOpener(QObject):
                 if isinstance(problem, UnreachableStoreError):
                     self._stores.ask(problem, project, partial(self.open, path))
                 else:
-                    self._progress_runner.report(problem)
+                    self._runner.report(problem)
 
-            self._progress_runner.run(
+            self._runner.run(
                 "Opening the folder…", lambda show: self._read(path, *choose(), show), enter, fail
             )
 
     def open_demo(self) -> None:
         folder = demo_folder()
-        self._progress_runner.run(
+        self._runner.run(
             "Generating the demo…", partial(create_demo, folder), lambda _: self.open(folder)
         )
 
     def choose_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self._parent, "Open folder", self._near()):
-            self.open(Path(folder))
+        if folder := ask_for_folder(self._parent, "Open folder", self._near()):
+            self.open(folder)
 
     def choose_image(self) -> None:
-        kinds = f"Images ({' '.join(f'*{s} *{s.upper()}' for s in sorted(SUFFIXES))})"
-        if file := QFileDialog.getOpenFileName(self._parent, "Open image", self._near(), kinds)[0]:
-            self.open(Path(file))
+        patterns = " ".join(f"*{x} *{x.upper()}" for x in sorted(SUFFIXES))
+        self._choose_file("Open image", f"Images ({patterns})")
 
     def choose_labels(self) -> None:
-        title, kind = "Open a file of annotations", "Annotations (*.json *.xml)"
-        if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
-            self.open(Path(file))
+        self._choose_file("Open a file of annotations", "Annotations (*.json *.xml)")
 
     def choose_package(self) -> None:
-        title, kind = "Open an audit package", PACKAGE_KIND
-        if file := QFileDialog.getOpenFileName(self._parent, title, self._near(), kind)[0]:
-            self.open(Path(file))
+        self._choose_file("Open an audit package", PACKAGE_KIND)
 
     def reopen_as(self, annotator: str) -> None:
         if project := self._editor.project:
@@ -114,11 +109,9 @@ class ProjectOpener(QObject):
             self._editor.set_references(references)
             on_chosen()
 
-        if project and (
-            folder := QFileDialog.getExistingDirectory(self._parent, title, self._near())
-        ):
-            self._progress_runner.run(
-                "Pairing…", lambda _: References.from_folder(Path(folder), project.items), use
+        if project and (folder := ask_for_folder(self._parent, title, self._near())):
+            self._runner.run(
+                "Pairing…", lambda _: References.from_folder(folder, project.items), use
             )
 
     def remember_place(self) -> None:
@@ -138,13 +131,14 @@ class ProjectOpener(QObject):
                 place.centre, place.zoom = canvas.view.centre, canvas.view.zoom
             self._preferences.remember(place)
 
-    def close(self) -> None:
-        self._progress_runner.job.close()
+    def _choose_file(self, title: str, kinds: str) -> None:
+        if file := ask_for_file(self._parent, title, self._near(), kinds):
+            self.open(file)
 
     def _read(
         self, path: Path, store: Path | None, notices: list[str], on_progress: OnProgress
     ) -> _Opened | None:
-        """Runs in the background. None if the path is for the Tracks tab."""
+        """Opens a project in the background. Returns None if the path is for the Tracks tab."""
         found = Store.open(path, store)
         place = self._preferences.place_of(found.media)
         annotated = found.media == path.resolve() and found.annotators()

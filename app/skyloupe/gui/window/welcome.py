@@ -14,6 +14,7 @@ from skyloupe.gui.common.widgets import (
     as_menu_text,
     button,
     column,
+    flat_button,
     label,
     row,
     tool_button,
@@ -43,10 +44,7 @@ class Welcome(QWidget):
             layout.addSpacing(12)
             layout.addWidget(label("Recent", "heading"))
         for place in recent:
-            link = tool_button()
             text = self.fontMetrics().elidedText(place.media, Qt.TextElideMode.ElideLeft, 520)
-            link.setText(as_menu_text(text))
-            link.clicked.connect(partial(lambda path, _=False: open_path(path), Path(place.media)))
-            layout.addWidget(link)
+            layout.addWidget(flat_button(as_menu_text(text), partial(open_path, Path(place.media))))
         layout.addStretch(1)
         self.setLayout(row(STRETCH, layout, STRETCH))
