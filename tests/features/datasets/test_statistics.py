@@ -65,8 +65,8 @@ def test_an_export_gives_the_figures_of_its_project(project, tmp_path):
 
 
 def test_each_likely_mistake_is_found_and_nothing_else(folder):
-    for name in "defg":
-        noise_image(folder / f"{name}.png")
+    for seed, name in enumerate("defg", start=20):  # work would follow to an identical image
+        noise_image(folder / f"{name}.png", seed=seed)
     usual = [block(12 * n, 60, 10, 18 + n) for n in range(8)]
     drawn = {
         "a.png": usual,
