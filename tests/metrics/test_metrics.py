@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, covered_by, union
-from skyloupe.core.pieces import bounds_of, clusters, measure_pieces, pieces
+from skyloupe.core.pieces import bounds_of, clusters, piece_areas, pieces
 from skyloupe.metrics.averages import bootstrap_interval
 from skyloupe.metrics.detection import SizeClass, match_boxes
 from skyloupe.metrics.instances import group_instances
@@ -147,9 +147,7 @@ def test_pieces_and_clusters_make_up_the_mask(parts, gap):
     found = pieces(far_apart)
     assert union(found) == union(clusters(far_apart, gap)) == far_apart
     assert len(found) == ndimage.label(far_apart.within(Box.of_size(400, 99)), np.ones((3, 3)))[1]
-    bounds, areas = measure_pieces(far_apart)
-    assert np.array_equal(bounds, bounds_of([piece.box for piece in found]))
-    assert areas.tolist() == [piece.area for piece in found]
+    assert piece_areas(far_apart).tolist() == [piece.area for piece in found]
 
 
 @given(st.lists(masks, min_size=1, max_size=5), st.integers(1, 5))

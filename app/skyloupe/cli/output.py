@@ -28,23 +28,23 @@ def report_batch(things: str, output: Path, results: Sequence[Any], *, json: boo
     """Prints each result's `problem`, and then the summary. Results are dataclasses."""
     for problem in filter(None, (result.problem for result in results)):
         warn(problem)
-    sum_up_batch(things, output, results, json=json)
+    summarise_batch(things, output, results, json=json)
 
 
-def sum_up_batch(
+def summarise_batch(
     things: str,
     output: Path,
     results: Sequence[Any],
     *,
     json: bool,
     remark: str = "",
-    **about: object,
+    about: Mapping[str, object] | None = None,
 ) -> None:
     """Prints the counts, with `remark` as text or `about` as JSON. Exits with 1 on a failure."""
     counts = Counter(result.outcome for result in results)
     summary = {outcome: counts[outcome] for outcome in ("written", "kept", "failed")}
     if json:
-        print_json({**summary, **about}, [asdict(result) for result in results])
+        print_json({**summary, **(about or {})}, [asdict(result) for result in results])
     else:
         text = "{} in {}: {written} written, {kept} already there, {failed} failed."
         echo(text.format(things, output, **summary) + remark)

@@ -33,12 +33,10 @@ def predict(
 ) -> None:
     """Write a map of where people probably are, for each image. Run it again to go on."""
     check_viewing(scale, whole_image)
-    lazy_predictor, executor = (
-        LazyPredictor(weights, device, scale, whole_image),
-        Workers(workers, scheduler),
-    )
+    predictor = LazyPredictor(weights, device, scale, whole_image)
+    executor = Workers(workers, scheduler)
     with resumable(), progress_bars("Predicting") as bars:
         results = write_maps(
-            images, output, lazy_predictor, force=force, on_progress=bars.advance, workers=executor
+            images, output, predictor, force=force, on_progress=bars.advance, workers=executor
         )
     report_batch("Maps", output, results, json=json)

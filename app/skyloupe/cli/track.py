@@ -1,11 +1,13 @@
 from contextlib import closing
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 from skyloupe.cli.options import CameraChannel, Device, Force, Json, Scheduler, Weights, WorkerCount
-from skyloupe.cli.output import progress_bars, resumable, sum_up_batch, warn
+from skyloupe.cli.output import progress_bars, resumable, summarise_batch, warn
+from skyloupe.core.tracking import TrackerSettings
 from skyloupe.features.tracking.batch import track_sequences
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.project.sequences.discovery import Channel
@@ -18,22 +20,31 @@ def _setting(text: str, *names: str) -> object:
 
 
 def track(
+    context: Context,
     sequences: Annotated[Path, Argument(help="One sequence's folder, or a folder of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where results go.")],
     tracker: Annotated[
         str, Option(metavar="NAME", help=f"{NANO}, focustrack, csrt, kcf or a plug-in.")
     ] = NANO,
     weights: Weights = None,
-    presence_threshold: Annotated[float | None, _setting("Less presence is a doubt.")] = None,
-    score_threshold: Annotated[float | None, _setting("A lower peak is a doubt.")] = None,
+    presence_threshold: Annotated[
+        float | None, _setting("Below this presence, the target may be lost.")
+    ] = None,
+    score_threshold: Annotated[
+        float | None, _setting("Below this peak, the target may be lost.")
+    ] = None,
     largest_factor: Annotated[
         float | None, _setting("How far SRA widens the search, in target sizes.")
     ] = None,
     window: Annotated[bool | None, _setting("The Hanning window.")] = None,
     sra: Annotated[bool | None, _setting("Search region adjustment.")] = None,
     atm: Annotated[bool | None, _setting("Attention-to-mask.")] = None,
-    whole_frame: Annotated[bool | None, _setting(f"The last resort of {NANO}.")] = None,
-    camera_motion: Annotated[bool | None, _setting(f"Whether {NANO} allows for it.")] = None,
+    whole_frame: Annotated[
+        bool | None, _setting(f"Whether {NANO} searches the whole frame for a lost target.")
+    ] = None,
+    camera_motion: Annotated[
+        bool | None, _setting(f"Whether {NANO} compensates for camera motion.")
+    ] = None,
     size_tolerance: Annotated[
         float | None, _setting(f"{NANO} keeps the box's size through changes below this share.")
     ] = None,
@@ -45,17 +56,7 @@ def track(
     json: Json = False,
 ) -> None:
     """Run a tracker from the first box of each sequence. Run it again to go on where it stopped."""
-    given = {
-        "presence_threshold": presence_threshold,
-        "score_threshold": score_threshold,
-        "largest_factor": largest_factor,
-        "window": window,
-        "sra": sra,
-        "atm": atm,
-        "whole_frame": whole_frame,
-        "camera_motion": camera_motion,
-        "size_tolerance": size_tolerance,
-    }
+    given = {x.name: context.params[x.name] for x in fields(TrackerSettings)}
     setup = set_up(tracker, weights, **{key: x for key, x in given.items() if x is not None})
     found, results = SequenceSet(sequences, channel=channel), []
     with resumable(), progress_bars("Sequences") as bars:
@@ -76,12 +77,5 @@ def track(
     seconds = sum(x.seconds or 0 for x in results)
     rate = sum(x.frames or 0 for x in results) / seconds if seconds else None
     speed = f" {setup.tracker} ran at {rate:,.1f} frames/s." if rate else ""
-    sum_up_batch(
-        "Results",
-        output,
-        results,
-        json=json,
-        remark=speed,
-        tracker=setup.tracker,
-        frames_per_second=rate,
-    )
+    about = {"tracker": setup.tracker, "frames_per_second": rate}
+    summarise_batch("Results", output, results, json=json, remark=speed, about=about)

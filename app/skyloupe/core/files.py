@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import secrets
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -65,6 +66,15 @@ def write_atomically(path: Path, data: bytes) -> None:
             temporary.unlink()
     if not _ON_WINDOWS:  # the folder records the rename, but Windows cannot sync a folder
         _sync_folder(path.parent)
+
+
+@contextmanager
+def staging(path: Path) -> Iterator[Path]:
+    """Yields a hidden path to write a file or folder at, and then moves that to `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".staging-", dir=path.parent) as scratch:
+        yield (staged := Path(scratch).absolute() / f"staged{path.suffix}")
+        move(staged, path)
 
 
 def move(source: Path, target: Path) -> None:

@@ -30,26 +30,29 @@ def bounds_of(boxes: list[Box]) -> Bounds:
     return np.array(rows, np.int64).reshape(-1, 4)
 
 
-def measure_pieces(mask: Mask) -> tuple[Bounds, NDArray[np.int64]]:
-    """The boxes and areas of the 8-connected pieces. Quick even for a million specks."""
-    found = [np.empty((0, 5), np.int64)]
-    for cluster in clusters(mask, gap=64):
-        stats = cv2.connectedComponentsWithStats(cluster.pixels.view(np.uint8))[2][1:]
-        found.append(stats + np.array([cluster.box.left, cluster.box.top, 0, 0, 0]))
-    rows = np.concatenate(found)
-    rows[:, 2:4] += rows[:, :2]
-    return rows[:, :4], rows[:, 4]
+def piece_areas(mask: Mask) -> NDArray[np.int64]:
+    """The areas of the 8-connected pieces. Quick even for a million specks."""
+    crops = (cluster.pixels.view(np.uint8) for cluster in clusters(mask, gap=64))
+    areas = (cv2.connectedComponentsWithStats(x)[2][1:, cv2.CC_STAT_AREA] for x in crops)
+    return np.concatenate([np.empty(0, np.int64), *areas])
 
 
 def pieces(mask: Mask) -> list[Mask]:
     """The 8-connected pieces."""
-    found = []
+    found: list[Mask] = []
     for cluster in clusters(mask, gap=64):
-        _, labels, stats, _ = cv2.connectedComponentsWithStats(cluster.pixels.view(np.uint8))
-        for label, (x, y, width, height, _) in enumerate(stats[1:].tolist(), start=1):
-            pixels = labels[y : y + height, x : x + width] == label
-            found.append(Mask(pixels, cluster.box.left + x, cluster.box.top + y))
+        _, labels = cv2.connectedComponents(cluster.pixels.view(np.uint8))
+        found += masks_by_label(labels, cluster.box).values()
     return found
+
+
+def masks_by_label(labels: NDArray[Any], box: Box) -> dict[int, Mask]:
+    """The mask of each number above 0 in a label image that covers `box`."""
+    return {
+        number: Mask(labels[found] == number, box.left + found[1].start, box.top + found[0].start)
+        for number, found in enumerate(scipy.ndimage.find_objects(labels), start=1)
+        if found
+    }
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -88,13 +91,11 @@ class Objects:
 
 def split_objects(mask: Mask) -> list[Mask]:
     """A separate mask for each of the `Objects` in a binary mask."""
-    found = []
+    found: list[Mask] = []
     for cluster in clusters(mask, WIDEST_GAP):
         labels, _, owners = _label_objects(cluster)
         numbers = np.append(0, owners + 1).astype(np.int32)[labels]
-        for number, (rows, columns) in enumerate(scipy.ndimage.find_objects(numbers), start=1):
-            corner = cluster.box.left + columns.start, cluster.box.top + rows.start
-            found.append(Mask(numbers[rows, columns] == number, *corner))
+        found += masks_by_label(numbers, cluster.box).values()
     return found
 
 

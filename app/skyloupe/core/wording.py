@@ -20,3 +20,21 @@ def listed(heading: str, lines: Sequence[str], most: int = 4, advice: str = "") 
 
 def first_and_more(names: Collection[str]) -> str:
     return min(names) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+
+
+class Remarks:
+    """Collects remarks about files, so that each is made once for all the files that it fits."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, set[str]] = {}
+
+    def add(self, place: str, remark: str) -> None:
+        self._places.setdefault(remark, set()).add(place)
+
+    def take_all(self) -> list[tuple[str, str]]:
+        """Removes and returns each place and remark, for a worker to send to the main process."""
+        taken, self._places = self._places, {}
+        return [(place, remark) for remark, places in taken.items() for place in places]
+
+    def lines(self) -> list[str]:
+        return [f"{first_and_more(x)}: {remark}." for remark, x in sorted(self._places.items())]

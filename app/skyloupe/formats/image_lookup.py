@@ -38,10 +38,8 @@ def locate(
     for each, link in links.items():
         _follow_link(each, link)
     # Match the rest by name, unless the file lies among images: cameras reuse file names.
-    image_folders, taken = (
-        {folder / x for x in parents},
-        {x for each in located for x in each.pictures},
-    )
+    image_folders = {folder / x for x in parents}
+    taken = {x for each in located for x in each.pictures}
     unmatched = {
         each: _with_image_suffix(link.name)
         for each, link in links.items()

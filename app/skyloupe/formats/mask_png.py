@@ -23,7 +23,7 @@ _RECIPE_KEY = "skyloupe-recipe"
 class MaskFile:
     mask: Mask
     frame: Box
-    doubt: str | None = None  # a warning that it may not be the intended mask
+    warning: str | None = None  # set if it may not be the intended mask
     threshold_note: str | None = None  # set if it has shades of grey
     has_labels: bool = False  # its values are colours or small numbers, and not just 0 and 255
 

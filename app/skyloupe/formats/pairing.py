@@ -6,16 +6,14 @@ from itertools import takewhile
 from pathlib import PurePosixPath
 
 from skyloupe.core.grouping import grouped
-from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold
+from skyloupe.media.folders import content_folders, fold
 
 Key = tuple[str, ...]
 
 
 def key_of(name: str) -> Key:
     """A file's subfolders and stem in lower case, without folders such as `Imgs` and `GT`."""
-    path = PurePosixPath(fold(name))
-    folders = (part for part in path.parts[:-1] if part not in PICTURE_FOLDERS | MASK_FOLDERS)
-    return *folders, path.stem
+    return *content_folders(fold(name)), PurePosixPath(fold(name)).stem
 
 
 def pair(items: Sequence[str], names: Sequence[str]) -> dict[str, list[str]]:

@@ -63,9 +63,8 @@ class Table:
         return replace(self, columns=[column for column in self.columns if column.key not in keys])
 
     def is_best(self, index: int, column: Column) -> bool:
-        return index < self.compared_rows and column.text(self.rows[index]) == self._best.get(
-            column
-        )
+        best = self._best.get(column)
+        return index < self.compared_rows and column.text(self.rows[index]) == best
 
     @cached_property
     def _best(self) -> dict[Column, str]:

@@ -1,12 +1,11 @@
 """Writing a short video that any player opens."""
 
-import tempfile
 from collections.abc import Iterable
 from fractions import Fraction
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import move
+from skyloupe.core.files import staging
 from skyloupe.media.picture import Rgb
 
 
@@ -16,16 +15,12 @@ def write_clip(path: Path, frames: Iterable[Rgb], size: tuple[int, int], rate: f
 
     exact_rate = Fraction(rate).limit_denominator(1001)
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".encoding-", dir=path.parent) as scratch:
-            staged = Path(scratch).absolute() / "clip.mp4"
-            with av.open(str(staged), "w") as container:
-                options = {"crf": "18", "preset": "veryfast", "g": "25"}
-                stream = container.add_stream("h264", exact_rate, options)
-                (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
-                for rgb in frames:
-                    container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
-                container.mux(stream.encode())
-            move(staged, path)
+        with staging(path) as staged, av.open(str(staged), "w", "mp4") as container:
+            options = {"crf": "18", "preset": "veryfast", "g": "25"}
+            stream = container.add_stream("h264", exact_rate, options)
+            (stream.width, stream.height), stream.pix_fmt = size, "yuv420p"
+            for rgb in frames:
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
+            container.mux(stream.encode())
     except (OSError, av.FFmpegError) as error:
         raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error

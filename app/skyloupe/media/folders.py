@@ -70,6 +70,12 @@ def folder_beside(folder: Path, names: Collection[str]) -> Path | None:
     return next((each for each in siblings if fold(each.name) in names), None)
 
 
+def content_folders(name: str) -> list[str]:
+    """The folders in a file's relative path, without those of a layout such as `Imgs` and `GT`."""
+    parts = PurePosixPath(name).parent.parts
+    return [part for part in parts if fold(part) not in PICTURE_FOLDERS | MASK_FOLDERS]
+
+
 def natural_order(name: str) -> tuple[list[str | int], str]:
     """A sort key that puts frame 9 before frame 10."""
     parts = re.split(r"(\d{1,300})", name.casefold())  # `int` refuses thousands of digits

@@ -6,7 +6,7 @@ import numpy as np
 
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.mask import Mask
-from skyloupe.core.pieces import bounds_of, measure_pieces
+from skyloupe.core.pieces import bounds_of, piece_areas
 from skyloupe.metrics.detection import box_ious
 from skyloupe.metrics.masks import iou
 
@@ -21,7 +21,7 @@ _MIN_SAMPLE = 8
 
 def count_specks(mask: Mask) -> int:
     """The number of tiny pieces beside a far larger one. A larger piece may be a real hand."""
-    areas = measure_pieces(mask)[1]
+    areas = piece_areas(mask)
     return int(((areas <= SPECK_PIXELS) & (areas < SPECK_SHARE * areas.max(initial=0))).sum())
 
 

@@ -1,7 +1,7 @@
 """Annotated images, whether a project or another tool's files hold them."""
 
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from threading import Lock
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.wording import first_and_more
+from skyloupe.core.wording import Remarks
 from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
 from skyloupe.media.picture import Fingerprint
 
@@ -72,28 +72,22 @@ def is_split(splits: Mapping[str, str]) -> bool:
     return len(set(splits.values()).intersection([*SPLITS, EXCLUDED])) > 1
 
 
-class DatasetNotes:
-    """Gathers what was left out or decided, so that each thing is said once."""
+class DatasetNotes(Remarks):
+    """The remarks on a dataset's images, and the counts of what was left out of them."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.skipped: Counter[str] = Counter()
-        self._items: dict[str, set[str]] = defaultdict(set)
         self._lock = Lock()
 
-    def take(self, item: str, reading: DatasetItem) -> None:
+    def take(self, item: str, loaded: DatasetItem) -> None:
         with self._lock:
-            self.skipped.update(reading.skipped)
-            for remark in reading.remarks:
+            self.skipped.update(loaded.skipped)
+            for remark in loaded.remarks:
                 self.add(item, remark)
 
-    def add(self, item: str, remark: str) -> None:
-        self._items[remark].add(item)
-
     def lines(self) -> list[str]:
-        lines = [
-            f"{first_and_more(items)}: {remark}." for remark, items in sorted(self._items.items())
-        ]
-        return [*filter(None, [describe_skipped(self.skipped)]), *lines]
+        return [*filter(None, [describe_skipped(self.skipped)]), *super().lines()]
 
 
 def describe_skipped(skipped: Mapping[str, int]) -> str:

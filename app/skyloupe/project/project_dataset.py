@@ -126,10 +126,8 @@ def dataset_of(
     project: Project, annotator: str | None = None, *, use_verified: bool = True
 ) -> Dataset:
     """The team's work or, before there is any, the reference masks."""
-    own, references = (
-        ProjectDataset.of(project, annotator, use_verified=use_verified),
-        project.references,
-    )
+    own = ProjectDataset.of(project, annotator, use_verified=use_verified)
+    references = project.references
     if not references or has_work(project.store):
         return own
     is_inside = references.folder == project.store.media

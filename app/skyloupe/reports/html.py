@@ -1,12 +1,11 @@
 """Self-contained HTML reports. The same input always gives the same bytes."""
 
 import base64
-import io
 import os
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from PIL import Image
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
 from skyloupe.formats.tables import Table
+from skyloupe.media.decoding import encode_image
 from skyloupe.media.picture import Rgb
 from skyloupe.reports.chart import Chart
 from skyloupe.reports.paths import ShortPaths
@@ -35,8 +35,8 @@ class Report:
     title: str
     findings: Sequence[str]
     tables: Sequence[Table]
-    charts: Sequence[Chart]
-    galleries: Mapping[str, Sequence[Crop]]
+    charts: Sequence[Chart] = ()
+    galleries: Mapping[str, Sequence[Crop]] = field(default_factory=dict)
     method: Sequence[str]
     details: Table
     arguments: Arguments  # of the command that gives these figures
@@ -90,9 +90,7 @@ def save_charts(path: Path, charts: Sequence[Chart]) -> None:
 
 
 def png_uri(rgb: Rgb) -> str:
-    png = io.BytesIO()
-    Image.fromarray(rgb).save(png, "PNG")
-    return _data_uri("image/png", png.getvalue())
+    return _data_uri("image/png", encode_image(Image.fromarray(rgb), "PNG"))
 
 
 def _data_uri(kind: str, data: bytes) -> str:

@@ -6,7 +6,6 @@ import itertools
 import math
 import secrets
 import uuid
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +13,7 @@ from msgspec.structs import replace
 
 from skyloupe.core.annotation import now
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.agreement.audit_passes import (
     freeze_passes,
@@ -234,9 +234,7 @@ def draw_sample(strata: Mapping[str, str], count: int, seed: int) -> list[str]:
     the sample is large enough, at least one item.
     """
     keys = {x: hashlib.sha256(f"{seed}:{x}".encode(errors="replace")).digest() for x in strata}
-    members = defaultdict(list)
-    for item in sorted(strata, key=keys.__getitem__):
-        members[strata[item]].append(item)
+    members = grouped((strata[item], item) for item in sorted(strata, key=keys.__getitem__))
     quotas = {name: count * len(items) / len(strata) for name, items in members.items()}
     allocated = dict.fromkeys(members, 1 if count >= len(members) else 0)
     while sum(allocated.values()) < count:

@@ -1,7 +1,6 @@
 """Reading and writing the zip file of an audit package, with limits on its size."""
 
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import check_name, move
+from skyloupe.core.files import check_name, file_errors, staging
 from skyloupe.media.folders import STORE_FOLDER, fold
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project import records
@@ -100,12 +99,9 @@ def write_package(path: Path) -> Iterator[zipfile.ZipFile]:
     if path.suffix.lower() != ".zip":
         raise SkyloupeError(f"{path}: a package's name must end in .zip")
     OutputGuard().check(path, _is_package)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".packing-", dir=path.parent) as scratch:
-            staged = Path(scratch) / path.name
-            with zipfile.ZipFile(staged, "w", strict_timestamps=False) as archive:
-                yield archive
-            move(staged, path)
-    except OSError as error:
-        raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
+    with (
+        file_errors(path, "written"),
+        staging(path) as staged,
+        zipfile.ZipFile(staged, "w", strict_timestamps=False) as archive,
+    ):
+        yield archive

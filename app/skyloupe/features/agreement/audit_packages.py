@@ -7,7 +7,6 @@ paths that they are written to. A name inside a zip file therefore never decides
 import hashlib
 import re
 import shutil
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,8 +15,8 @@ from msgspec import UNSET
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import move, write_atomically
-from skyloupe.core.progress import OnProgress
+from skyloupe.core.files import staging, write_atomically
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr
 from skyloupe.features.agreement.audit import close_audit, unfinished_items
 from skyloupe.features.agreement.audit_archive import read_package, write_package
@@ -66,9 +65,7 @@ def pack_images(
     with write_package(path) as archive:
         archive.writestr(_PROJECT, records.encode(project))
         archive.writestr(_audit_name(packaged), records.encode(packaged))
-        for done, item in enumerate(audit.items):
-            if on_progress:
-                on_progress(done, len(audit.items))
+        for item in with_progress(audit.items, on_progress):
             if not (picture := store.media / item).is_file():
                 raise SkyloupeError(f"{picture}: in the sample, but no longer there")
             if strip_location:
@@ -120,17 +117,13 @@ def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | Non
         needed = sum(map(package.size, audit.items))
         if needed > shutil.disk_usage(folder.parent).free:
             raise SkyloupeError(f"{folder}: the disk has no room for {needed / 10**6:,.0f} MB")
-        with tempfile.TemporaryDirectory(prefix=".unpacking-", dir=folder.parent) as scratch:
-            staged = Path(scratch) / "project"
+        with staging(folder) as staged:
             write_atomically(staged / _PROJECT, records.encode(project))
             write_atomically(staged / _audit_name(audit), records.encode(audit))
-            for done, item in enumerate(audit.items):
-                if on_progress:
-                    on_progress(done, len(audit.items))
+            for item in with_progress(audit.items, on_progress):
                 package.copy(item, staged / item)
             if folder.exists():
                 folder.rmdir()
-            move(staged, folder)
     return folder
 
 

@@ -70,12 +70,15 @@ def describe_lost_passes() -> str:
     return tr("There is no blind figure, because the audit's masks were changed after hand-in.")
 
 
+def describe_interval(figures: Figures) -> str:
+    text = " (95% interval {iou_low:.3f} to {iou_high:.3f})"
+    return "" if figures["iou_low"] is None else text.format(**figures)
+
+
 def _describe(figures: Figures) -> str:
     if figures["mean_iou"] is None:
         return "There is no mean IoU: no image with a target is finished by two annotators."
-    interval = ""
-    if figures["iou_low"] is not None:
-        interval = " (95% interval {iou_low:.3f} to {iou_high:.3f})".format(**figures)
+    interval = describe_interval(figures)
     return (
         f"Mean IoU {figures['mean_iou']:.3f}{interval} on {counted(figures['images'], 'image')}. "
         f"A 1 px shift alone would give {figures['mean_shift_iou']:.3f}."

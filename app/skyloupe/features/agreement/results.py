@@ -94,7 +94,7 @@ class Agreement(ComparisonResult):
             **{key: image.mean(key) for key in MEASURES},
             "people": image.people if compared else None,
             "missed": image.missed if compared else None,
-            "size": (image.size or "empty") if compared else None,
+            "size": image.size,
             "target_share": image.share,
             "attributes": dict(image.row.attributes),
             "pairs": [_names(pair) | figures for pair, figures in image.pairs.items()],
@@ -118,7 +118,7 @@ def compare_layers(
     work = partial(_compare_image, layers=layers, tolerance=tolerance)
     images = on_every_core(work, rows, on_progress)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
-    notices = sorted(notice for layer in layers for notice in layer.describe_doubts())
+    notices = sorted(notice for layer in layers for notice in layer.warnings.lines())
     pairs = list(combinations(layers, 2))
     summarise = partial(_summarise, pairs, seed=seed)
     return Agreement(

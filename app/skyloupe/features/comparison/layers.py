@@ -2,7 +2,6 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,9 +11,10 @@ import numpy as np
 from skyloupe.core.annotation import Instance, Origin, Source, Status
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import Objects, split_objects
-from skyloupe.core.wording import first_and_more
+from skyloupe.core.wording import Remarks
 from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.annotations import png
 from skyloupe.media.decoding import ImageError
@@ -73,7 +73,7 @@ class Layer(ABC):
         self.source = source  # as it is written on a command line
         self.entries = entries  # relative paths, one for each image
         self.pictures = pictures  # the folder of the images themselves, if it is known
-        self._doubts: dict[str, set[str]] = {}
+        self.warnings = Remarks()  # about anything that may make a score wrong
 
     @abstractmethod
     def read(self, entry: str) -> LayerMask: ...
@@ -84,18 +84,6 @@ class Layer(ABC):
 
     def place(self, entry: str) -> str:
         return f"{self.source}: {entry}"
-
-    def doubt(self, place: str, remark: str) -> None:
-        """Records a warning about something that may make a score wrong."""
-        self._doubts.setdefault(remark, set()).add(place)
-
-    def take_doubts(self) -> list[tuple[str, str]]:
-        """Removes and returns the warnings, so that a worker can send them to the main process."""
-        doubts, self._doubts = self._doubts, {}
-        return [(place, remark) for remark, places in doubts.items() for place in places]
-
-    def describe_doubts(self) -> list[str]:
-        return [f"{first_and_more(places)}: {remark}." for remark, places in self._doubts.items()]
 
 
 class FolderLayer(Layer):
@@ -111,7 +99,7 @@ class FolderLayer(Layer):
         pictures = whole if scan.masks else folder_beside(whole, PICTURE_FOLDERS)
         super().__init__(whole.name, str(folder), entries, pictures)
         for cause in scan.unreadable_folders:
-            self.doubt(cause, "Skipped")
+            self.warnings.add(cause, "Skipped")
 
     def leave_out(self, other: "FolderLayer") -> None:
         """Drops the entries that belong to another layer whose folder lies inside this one."""
@@ -122,8 +110,8 @@ class FolderLayer(Layer):
 
     def read(self, entry: str) -> LayerMask:
         file = mask_png.read(self.folder / entry)
-        if file.doubt:
-            self.doubt(self.place(entry), file.doubt)
+        if file.warning:
+            self.warnings.add(self.place(entry), file.warning)
         labelled = png.labelled_objects(self.folder / entry, file)
         drawn = None if labelled is None else _unclassed(labelled)
         return LayerMask(self.folder / entry, file.frame, file.mask, drawn)
@@ -134,7 +122,7 @@ class FolderLayer(Layer):
         if top == 1 and not self._holds_soft_maps:
             return values * np.uint8(255)
         if 0 < top <= _MAX_LABELS:
-            self.doubt(self.place(entry), _FAINT)
+            self.warnings.add(self.place(entry), _FAINT)
         return values
 
     def place(self, entry: str) -> str:
@@ -211,7 +199,7 @@ class DatasetLayer(ProjectLayer):
         if not (chosen.record and chosen.annotator and status.finished):
             raise UnfinishedError(f"{entry}: not finished in {self.name} ({status})")
         for remark in chosen.remarks:
-            self.doubt(entry, remark)
+            self.warnings.add(entry, remark)
         return self._layer_mask(entry, chosen.annotator, chosen.record)
 
 
@@ -223,7 +211,7 @@ class ForeignLayer(Layer):
         pictures = dataset.media if dataset.has_pictures else None
         super().__init__(dataset.source.name, str(source), list(dataset.entries), pictures)
         for notice in dataset.notices:
-            self.doubt(*notice.rstrip(".").split(": ", 1))
+            self.warnings.add(*notice.rstrip(".").split(": ", 1))
 
     def read(self, entry: str) -> LayerMask:
         item, file = self._dataset.read(entry), self._dataset.entries[entry].entry.file
@@ -231,7 +219,7 @@ class ForeignLayer(Layer):
         if not (item.image and annotation.status.finished):
             raise UnfinishedError(f"{entry}: {file.name} has objects, but no masks")
         for what in (*item.skipped, *["boxes with no mask"] * bool(annotation.boxes)):
-            self.doubt(self.place(entry), f"Its {what} do not count")
+            self.warnings.add(self.place(entry), f"Its {what} do not count")
         return LayerMask(file, item.image.frame, annotation.mask, annotation.instances)
 
 
@@ -246,9 +234,7 @@ class BoxLayer(Layer):
             common = Path(os.path.commonpath([row.image.parent for row in rows]))
         except ValueError as error:
             raise SkyloupeError(f"{path}: the images must all be on one drive") from error
-        self._rows: dict[str, list[prompt_csv.PromptRow]] = defaultdict(list)
-        for row in rows:
-            self._rows[row.image.relative_to(common).as_posix()].append(row)
+        self._rows = grouped((row.image.relative_to(common).as_posix(), row) for row in rows)
         entries = sorted(self._rows, key=natural_order)
         super().__init__(path.name, str(path), entries, common if common.is_dir() else None)
 

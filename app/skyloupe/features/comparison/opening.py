@@ -18,7 +18,7 @@ from skyloupe.formats.annotations.png import look_like_masks
 from skyloupe.media.folders import scan_folder
 from skyloupe.project.foreign_dataset import find_foreign
 from skyloupe.project.project import Project, find_annotator
-from skyloupe.project.project_dataset import open_saved_work
+from skyloupe.project.project_dataset import has_work, open_saved_work
 from skyloupe.project.store import VERIFIED, Store
 
 Source = str | Path
@@ -94,7 +94,7 @@ def _store_at(folder: Path, project: Project | None) -> Store | None:
     folder = folder.resolve()
     store = project.store if project and project.store.media == folder else Store.open(folder)
     is_root = folder in (store.media, store.folder, store.folder.parent)
-    return store if is_root and (store.annotators() or store.annotated_items(VERIFIED)) else None
+    return store if is_root and has_work(store) else None
 
 
 def _distinct_names(layers: Sequence[Layer]) -> None:

@@ -1,16 +1,16 @@
 """Several layers matched image by image, and the grouping of their results."""
 
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
 from skyloupe.features.comparison.layers import Layer, ProjectLayer
-from skyloupe.formats.pairing import Key, key_of, pair
+from skyloupe.formats.pairing import key_of, pair
 from skyloupe.formats.tables import Column, Record, Table
-from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold, natural_order, scan_folder
+from skyloupe.media.folders import content_folders, natural_order, scan_folder
 from skyloupe.metrics.detection import SizeClass
 from skyloupe.project.project import Project
 from skyloupe.project.store import Store
@@ -47,8 +47,11 @@ class ImageResult:
     share: float | None = None  # of the frame, in its largest target; None if it was not scored
 
     @property
-    def size(self) -> SizeClass | None:
-        return SizeClass.of(self.share) if self.share else None
+    def size(self) -> str | None:
+        """The size class of its largest target, or "empty". None if it was not scored."""
+        if self.share is None:
+            return None
+        return SizeClass.of(self.share) if self.share else "empty"
 
 
 def match_rows(layers: Sequence[Layer], project: Project | None = None) -> list[Row]:
@@ -59,10 +62,7 @@ def match_rows(layers: Sequence[Layer], project: Project | None = None) -> list[
         for name, entries in partners.items():
             rows[name].entries[layer] = entries
         paired = {entry for entries in partners.values() for entry in entries}
-        alone: dict[Key, list[str]] = defaultdict(list)
-        for entry in layer.entries:
-            if entry not in paired:
-                alone[key_of(entry)].append(entry)
+        alone = grouped((key_of(entry), entry) for entry in layer.entries if entry not in paired)
         for entries in alone.values():
             rows.setdefault(entries[0], Row(entries[0], {})).entries[layer] = entries
     _add_pictures(rows, layers, project)
@@ -81,11 +81,10 @@ def summarise_groups(
     images: Sequence[Result], summarise: Callable[[list[Result]], Summary]
 ) -> dict[str, dict[str, Summary]]:
     """A summary for each target size, and for each value of each attribute."""
-    groups = {"size": {str(s): summarise([x for x in images if x.size is s]) for s in SizeClass}}
+    sizes = [*map(str, SizeClass), *(["empty"] if any(x.share == 0 for x in images) else [])]
+    groups = {"size": {size: summarise([x for x in images if x.size == size]) for size in sizes}}
     for name in sorted({name for image in images for name in image.row.attributes}):
-        by_value = defaultdict(list)
-        for image in images:
-            by_value[image.row.attributes.get(name) or "(not set)"].append(image)
+        by_value = grouped((x.row.attributes.get(name) or "(not set)", x) for x in images)
         title = "size (attribute)" if name == "size" else name
         groups[title] = {x: summarise(by_value[x]) for x in sorted(by_value, key=natural_order)}
     return groups
@@ -127,19 +126,14 @@ def _attributes(store: Store, picture: Path, layer: Layer) -> Mapping[str, str]:
     try:
         facts = store.item_file(picture.relative_to(store.media).as_posix()).read()
     except SkyloupeError as problem:
-        layer.doubt(str(problem), "Its attributes are left out")
+        layer.warnings.add(str(problem), "Its attributes are left out")
         return {}
     return facts.attributes if facts else {}
 
 
 def _add_subfolders(rows: list[Row]) -> None:
     """Adds the subfolder as an attribute. Outside a project, only that tells flights apart."""
-    folders = [_subfolder(row.name) for row in rows]
+    folders = ["/".join(content_folders(row.name)) or "." for row in rows]
     if len(set(folders)) > 1:
         for row, folder in zip(rows, folders, strict=True):
             row.attributes = {"folder": folder, **row.attributes}
-
-
-def _subfolder(name: str) -> str:
-    parts = PurePosixPath(name).parent.parts
-    return "/".join(x for x in parts if fold(x) not in PICTURE_FOLDERS | MASK_FOLDERS) or "."

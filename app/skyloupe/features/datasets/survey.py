@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import PurePosixPath
 
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.box import Box
@@ -12,7 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.wording import counted
 from skyloupe.formats.splits import attribute_value, split_named, split_of
-from skyloupe.media.folders import MASK_FOLDERS, PICTURE_FOLDERS, fold
+from skyloupe.media.folders import content_folders, fold
 from skyloupe.media.picture import Fingerprint
 from skyloupe.metrics import mistakes
 from skyloupe.metrics.detection import SizeClass
@@ -86,9 +85,7 @@ def scenes_of(images: Sequence[ImageSurvey], attribute: str) -> dict[ImageSurvey
 
 
 def _subfolder(item: str) -> str:
-    layout = PICTURE_FOLDERS | MASK_FOLDERS
-    parts = PurePosixPath(item).parent.parts
-    return "/".join(x for x in parts if fold(x) not in layout and not split_named(x))
+    return "/".join(x for x in content_folders(item) if not split_named(x))
 
 
 def _survey_image(dataset: Dataset, notes: DatasetNotes, item: str) -> ImageSurvey:

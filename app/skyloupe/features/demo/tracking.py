@@ -59,10 +59,8 @@ def simulate_tracker(
             boxes[span] += np.tile(boxes[span, 2:], 2) * (-0.6, -0.6, 1.2, 1.2)
         else:  # it holds on to something beside the target's path
             sway = random.normal(0, 0.4, (len(frames), 4)) * (1, 1, 0, 0)
-            boxes[span], present[span] = (
-                last_seen + np.array([0, 3 * last_seen[3], 0, 0]) + sway,
-                True,
-            )
+            boxes[span] = last_seen + np.array([0, 3 * last_seen[3], 0, 0]) + sway
+            present[span] = True
     return Track(boxes, present)
 
 

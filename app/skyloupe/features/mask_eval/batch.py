@@ -21,22 +21,22 @@ from skyloupe.workers.workload import MEGABYTE, Workload, file_bytes, image_pixe
 
 @dataclass
 class ScoringSources:
-    """Layers cannot be sent, so each worker opens them from what the user typed."""
+    """What the user typed. Each worker opens the layers from it, as they cannot be pickled."""
 
     workers: Workers
-    sources: Sequence[str]  # the models, and then the truth
+    arguments: Sequence[str]  # the models, and then the truth
     project: Path | None = None
     annotator: str | None = None
 
     @cached_property
     def layers(self) -> list[Layer]:
         project = Project.existing(self.project) if self.project else None
-        return open_layers(self.sources, project, self.annotator)
+        return open_layers(self.arguments, project, self.annotator)
 
 
 @dataclass(frozen=True, slots=True)
 class _Job:
-    """A row, with each layer as its number."""
+    """A `Row` for a worker, with numbers in place of layers."""
 
     name: str
     entries: dict[int, list[str]]
@@ -45,14 +45,14 @@ class _Job:
 
 @dataclass(frozen=True, slots=True)
 class _Answer:
-    """A scored image, likewise."""
+    """A `ScoredImage` from a worker, with numbers in place of layers."""
 
     problems: dict[int, SkyloupeError]
     scores: dict[int, MapResult] = field(default_factory=dict)
     share: float | None = None
     specks: int = 0
     blank: MapResult | None = None
-    doubts: Sequence[list[tuple[str, str]]] = ()
+    warnings: Sequence[list[tuple[str, str]]] = ()
 
 
 def score_images(
@@ -61,34 +61,29 @@ def score_images(
     truth: Layer,
     options: ScoringOptions,
     on_progress: OnProgress | None,
-    sharing: ScoringSources | None,
+    sources: ScoringSources | None,
 ) -> list[ScoredImage]:
     layers = [*models, truth]
 
     def give_up(job: _Job, cause: str) -> _Answer:
         return _Answer(dict.fromkeys(range(len(models)), SkyloupeError(f"{job.name}: {cause}")))
 
-    if sharing:
+    if sources:
         cv2.setNumThreads(max(LEAST_OPENCV_THREADS, cv2.getNumThreads()))
-        with sharing.workers.start(sharing, _workload(rows, layers, sharing)) as executor:
+        with sources.workers.start(sources, _workload(rows, layers, sources)) as executor:
             if not executor.is_here:
-                jobs = [
-                    _Job(
-                        row.name, {layers.index(x): y for x, y in row.entries.items()}, row.picture
-                    )
-                    for row in rows
-                ]
+                jobs = [_job(row, layers) for row in rows]
                 answers = executor.map(partial(_score, options=options), jobs, give_up, on_progress)
                 return [_received(x, row, layers) for x, row in zip(answers, rows, strict=True)]
     work = partial(score_image, models=models, layer=truth, options=options)
     return on_every_core(work, rows, on_progress)
 
 
-def _workload(rows: list[Row], layers: list[Layer], sharing: ScoringSources) -> Workload:
+def _workload(rows: list[Row], layers: list[Layer], sources: ScoringSources) -> Workload:
     folder = next((layer for layer in layers if isinstance(layer, FolderLayer)), None)
     images = [folder.folder / entry for entry in folder.entries] if folder else []
     mean, most = image_pixels(images or [row.picture for row in rows if row.picture])
-    reads = [*map(Path, sharing.sources), *filter(None, [sharing.project])]
+    reads = [*map(Path, sources.arguments), *filter(None, [sources.project])]
     return Workload(
         items=len(rows),
         # Threads share the cores too, so only the part that holds the interpreter counts.
@@ -98,8 +93,12 @@ def _workload(rows: list[Row], layers: list[Layer], sharing: ScoringSources) -> 
     )
 
 
-def _score(sharing: ScoringSources, job: _Job, options: ScoringOptions) -> _Answer:
-    *models, truth = layers = sharing.layers
+def _job(row: Row, layers: list[Layer]) -> _Job:
+    return _Job(row.name, {layers.index(x): y for x, y in row.entries.items()}, row.picture)
+
+
+def _score(sources: ScoringSources, job: _Job, options: ScoringOptions) -> _Answer:
+    *models, truth = layers = sources.layers
     row = Row(job.name, {layers[number]: x for number, x in job.entries.items()}, job.picture)
     image = score_image(row, models, truth, options)
     return _Answer(
@@ -108,14 +107,14 @@ def _score(sharing: ScoringSources, job: _Job, options: ScoringOptions) -> _Answ
         image.share,
         image.specks,
         image.blank,
-        [layer.take_doubts() for layer in layers],
+        [layer.warnings.take_all() for layer in layers],
     )
 
 
 def _received(answer: _Answer, row: Row, layers: list[Layer]) -> ScoredImage:
-    for layer, doubts in zip(layers, answer.doubts, strict=False):
-        for place, remark in doubts:
-            layer.doubt(place, remark)
+    for layer, warnings in zip(layers, answer.warnings, strict=False):
+        for place, remark in warnings:
+            layer.warnings.add(place, remark)
     scores = {layers[number]: score for number, score in answer.scores.items()}
     problems = {layers[number]: problem for number, problem in answer.problems.items()}
     return ScoredImage(row, answer.share, answer.specks, answer.blank, scores, problems)

@@ -138,5 +138,5 @@ def read_prediction(row: Row, layer: Layer, frame: Box, options: ScoringOptions)
             f"{layer.place(entry)}: {width} × {height}, but the truth is "
             f"{frame.width} × {frame.height}. Use --resize (in the window, Resize) to scale it."
         )
-    layer.doubt(layer.place(entry), "Resized to the size of the truth, bilinearly")
+    layer.warnings.add(layer.place(entry), "Resized to the size of the truth, bilinearly")
     return np.asarray(cv2.resize(values, (frame.width, frame.height)), np.uint8)

@@ -47,7 +47,7 @@ class MaskScores(ComparisonResult):
             "model": model.name,
             **dict.fromkeys([*KEYS, *_OVERLAP_KEYS, *_counts([])]),
             **({**score.measures, **_counts([score])} if score else {}),
-            "size": "empty" if image.share == 0 else image.size,
+            "size": image.size,
             "target_share": image.share,
             "flag": (" and ".join(score.misleading_measures) or None) if score else None,
             "attributes": dict(image.row.attributes),
@@ -80,7 +80,7 @@ def score_layers(
         raise no_match_error(models[0], truth)
     images = score_images(rows, models, truth, options, on_progress, sources)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
-    notices = sorted(notice for layer in (truth, *models) for notice in layer.describe_doubts())
+    notices = sorted(notice for layer in (truth, *models) for notice in layer.warnings.lines())
     notices += _warnings(models, truth, images)
     summarise = partial(_summarise, models)
     by_group = summarise_groups([image for image in images if image.blank], summarise)

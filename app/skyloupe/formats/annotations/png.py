@@ -6,13 +6,12 @@ from pathlib import Path, PurePosixPath
 
 import cv2
 import numpy as np
-import scipy
 from PIL import Image
 
 from skyloupe.core.box import Box
 from skyloupe.core.files import write_output, write_text
 from skyloupe.core.mask import Mask
-from skyloupe.core.pieces import Objects, split_objects
+from skyloupe.core.pieces import Objects, masks_by_label, split_objects
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import class_list
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
@@ -39,7 +38,7 @@ _VOC_PALETTE = [
 def look_like_masks(files: Sequence[Path]) -> bool:
     def is_mask(file: Path) -> bool:
         try:
-            return file.suffix.lower() not in (".jpg", ".jpeg") and not mask_png.read(file).doubt
+            return file.suffix.lower() not in (".jpg", ".jpeg") and not mask_png.read(file).warning
         except ImageError:
             return False
 
@@ -66,12 +65,9 @@ def _labels(path: Path, image: Pictured) -> ImageLabels:
 def _draw(path: Path, file: mask_png.MaskFile, image: Pictured) -> ImageLabels:
     with naming_file(path):
         drawing = Drawing(image, file.frame.width, file.frame.height, as_stored=False)
-        drawing.remarks.extend(filter(None, [file.doubt, file.threshold_note]))
-        instances, classes, whole = (
-            _find_instance_map(path),
-            _companion_file(path, CLASSES),
-            file.mask,
-        )
+        drawing.remarks.extend(filter(None, [file.warning, file.threshold_note]))
+        instances, classes = _find_instance_map(path), _companion_file(path, CLASSES)
+        whole = file.mask
         if file.has_labels and (numbers := mask_png.read_labels(path)) is not None:
             if _VOC_CLASSES in path.parts or _class_names(path):
                 classes = path
@@ -97,10 +93,7 @@ def _labelled_parts(path: Path | None, area: Mask, frame: Box) -> Iterator[tuple
         if numbers is None or numbers.shape != (frame.height, frame.width):
             raise ValueError(f"{path} does not number the objects of this mask")
         box, inside = area.box, numbers[area.box.slices] * area.pixels
-        for number, found in enumerate(scipy.ndimage.find_objects(inside), start=1):
-            if found:
-                corner = box.left + found[1].start, box.top + found[0].start
-                yield number, Mask(inside[found] == number, *corner)
+        yield from masks_by_label(inside, box).items()
         area = Mask(area.pixels & (inside == 0), box.left, box.top)
     if area:
         yield 0, area

@@ -103,10 +103,8 @@ def fill(ring: Ring, frame: Box) -> Mask:
     """Fills a polygon as YOLO's loaders do: with OpenCV, from truncated corners."""
     if (box := frame.around(ring.tolist(), 2)) is None:
         return Mask()
-    canvas, corners = (
-        np.zeros((box.height, box.width), np.uint8),
-        (ring + _EPSILON).astype(np.int32),
-    )
+    canvas = np.zeros((box.height, box.width), np.uint8)
+    corners = (ring + _EPSILON).astype(np.int32)
     cv2.fillPoly(canvas, [corners], (1,), offset=(-box.left, -box.top))
     return Mask(canvas, box.left, box.top)
 

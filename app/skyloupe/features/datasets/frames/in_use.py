@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from skyloupe.media.folders import LABEL_SUFFIXES, MASK_FOLDERS, fold
-from skyloupe.project.store import VERIFIED, Store
+from skyloupe.project.project_dataset import has_work
+from skyloupe.project.store import Store
 
 _LABEL_FOLDERS = MASK_FOLDERS | {"labels", "annotations"}
 _LIST_NAMES = "annotations", "instances", "_annotations"  # how COCO's and CVAT's files begin
@@ -13,7 +14,7 @@ def is_annotated(folder: Path, frames: list[Path]) -> bool:
     """Whether the folder has any work in a project, or label files for these frames."""
     store = Store.open(folder)
     # Any work counts, since work on a renamed image is still under its old name.
-    if store.annotators() or store.annotated_items(VERIFIED) or any(store.folder.glob("items/*")):
+    if has_work(store) or any(store.folder.glob("items/*")):
         return True
     stems = {fold(frame.stem) for frame in frames}
     beside = (x for x in folder.iterdir() if x.suffix.lower() in LABEL_SUFFIXES)

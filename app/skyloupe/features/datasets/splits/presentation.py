@@ -69,8 +69,6 @@ def split_report(result: SplitResult, arguments: Arguments) -> str:
         title=f"The split of {result.dataset.source.name}",
         findings=remarks(result),
         tables=tables(result),
-        charts=[],
-        galleries={},
         method=[
             "Frames of one flight, overlapping shots, tiles of one image and near-duplicates form "
             "a group, which stays in one split. A leak is a group in more than one.",

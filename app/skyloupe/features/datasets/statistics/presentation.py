@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from skyloupe.core.wording import counted
-from skyloupe.features.agreement.presentation import describe_lost_passes, describe_reviewed
+from skyloupe.features.agreement import presentation as agreement
 from skyloupe.features.datasets.statistics.figures import charts
 from skyloupe.features.datasets.statistics.statistics import Statistics
 from skyloupe.formats.tables import Column, Table, as_markdown, to_markdown
@@ -82,7 +82,6 @@ def statistics_report(result: Statistics, arguments: Arguments) -> str:
         findings=[*remarks(result), *([result.audit["method"]] if result.audit else [])],
         tables=[*tables(result), check_table(result)],
         charts=charts(result),
-        galleries={},
         method=[*_METHOD, _CHECKS],
         details=image_table(result),
         arguments=arguments,
@@ -117,20 +116,19 @@ def _paragraphs(lines: Sequence[str]) -> str:
 
 def _agreement(audit: Figures) -> str:
     later = audit["after_review"]
-    return " ".join([_blind_agreement(audit), *([describe_reviewed(later)] if later else [])])
+    return " ".join(
+        [_blind_agreement(audit), *([agreement.describe_reviewed(later)] if later else [])]
+    )
 
 
 def _blind_agreement(audit: Figures) -> str:
     if audit["images"] is None:
-        return describe_lost_passes()
+        return agreement.describe_lost_passes()
     compared, sample = audit["images"] + audit["both_empty"], counted(audit["sample"], "image")
     start = f"The latest audit's blind second pass covers {compared:,} of its {sample}"
     if audit["mean_iou"] is None:
         return f"{start}, which both annotators left empty."
-    interval = ""
-    if audit["iou_low"] is not None:
-        interval = f" (95% interval {audit['iou_low']:.3f} to {audit['iou_high']:.3f})"
-    return f"{start}: the mean IoU is {audit['mean_iou']:.3f}{interval}."
+    return f"{start}: the mean IoU is {audit['mean_iou']:.3f}{agreement.describe_interval(audit)}."
 
 
 def _composition(result: Statistics) -> list[Table]:
