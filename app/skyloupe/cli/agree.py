@@ -18,7 +18,9 @@ def agree(
     ],
     project: NamedProject = None,
     tolerance: Tolerance = DEFAULT_TOLERANCE,
-    seed: Annotated[int, Option(min=0, metavar="N", help="For the bootstrap interval.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="The seed of the bootstrap interval.")
+    ] = 0,
     json: Json = False,
     csv: Csv = None,
     report: Html = None,

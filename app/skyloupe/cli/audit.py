@@ -40,11 +40,16 @@ def start(
         int | None, Option(metavar="N", help="Images to draw. By default, 30.")
     ] = None,
     share: Annotated[
-        float | None, Option(parser=_parse_share, metavar="10%", help="Instead of a count.")
+        float | None,
+        Option(
+            parser=_parse_share, metavar="10%", help="A share of the images, instead of a count."
+        ),
     ] = None,
     seed: Annotated[int | None, Option(min=0, metavar="N", help="By default, random.")] = None,
     stratify: Annotated[str | None, Option(metavar="BY", help="size, or an attribute.")] = None,
-    name: Annotated[str | None, Option("--name", metavar="NAME", help="For the audit.")] = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="A name for the audit.")
+    ] = None,
     project: ProjectFolder = None,
     json: Json = False,
 ) -> None:
@@ -141,7 +146,7 @@ def hand_in(
 
 @app.command("import")
 def import_masks(path: Images, package: Zip, project: ProjectFolder = None) -> None:
-    """Take in the masks that an auditor sent back."""
+    """Import the masks that an auditor sent back."""
     result = audit_packages.import_masks(Store.open(path, project), package)
     unfinished = (f"{item}: not finished" for item in result.unfinished)
     for line in (*result.failed.values(), *result.warnings, *unfinished):

@@ -44,7 +44,7 @@ def frames(
     csv: Csv = None,
     report: Html = None,
 ) -> None:
-    """Take frames from video, and flag blurred ones and near-duplicates. Run it again to go on."""
+    """Take frames from video, and flag blurred ones and near-duplicates. Run it again to resume."""
     if every is not None and seconds is not None:
         raise SkyloupeError("Give --every or --seconds, not both.")
     interval, videos = FrameInterval(every or DEFAULT_EVERY, seconds), find_videos(video)

@@ -12,7 +12,7 @@ ProjectFolder = Annotated[
     Option("--project", metavar="DIR", help="Keep the work in DIR, not beside the images."),
 ]
 Annotator = Annotated[
-    str | None, Option("--annotator", metavar="NAME", help="Whose masks. Each name has its own.")
+    str | None, Option("--annotator", metavar="NAME", help="The annotator whose masks to use.")
 ]
 Model = Annotated[
     str | None,
@@ -26,17 +26,23 @@ Device = Annotated[
     str | None, Option("--device", metavar="NAME", help="cpu, cuda or mps. By default, the best.")
 ]
 Weights = Annotated[
-    Path | None, Option("--weights", metavar="FILE", help="In place of the built-in ones.")
+    Path | None,
+    Option("--weights", metavar="FILE", help="Weights to use instead of the built-in ones."),
 ]
 Scale = Annotated[
     float | None,
-    Option("--scale", metavar="N", help="Of the tiles. By default, it suits the training masks."),
+    Option(
+        "--scale",
+        metavar="N",
+        help="The scale of the tiles. By default, it suits the training masks.",
+    ),
 ]
 WholeImage = Annotated[
     bool, Option("--whole-image", help="Shrink each image to one square, as the papers do.")
 ]
 CameraChannel = Annotated[
-    Channel, Option("--channel", case_sensitive=False, help="Where both exist.")
+    Channel,
+    Option("--channel", case_sensitive=False, help="The camera to use, if a sequence has both."),
 ]
 WorkerCount = Annotated[
     int | None,

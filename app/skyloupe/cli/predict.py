@@ -31,7 +31,7 @@ def predict(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Write a map of where people probably are, for each image. Run it again to go on."""
+    """Write a map of where people probably are, for each image. Run it again to resume."""
     check_viewing(scale, whole_image)
     predictor = LazyPredictor(weights, device, scale, whole_image)
     executor = Workers(workers, scheduler)

@@ -27,7 +27,9 @@ Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row f
 Html = Annotated[
     Path | None, Option("--report", metavar="FILE.html", help="Write a self-contained report.")
 ]
-Tolerance = Annotated[int, Option(min=0, max=MAX_TOLERANCE, metavar="PX", help="For boundary F.")]
+Tolerance = Annotated[
+    int, Option(min=0, max=MAX_TOLERANCE, metavar="PX", help="The tolerance of boundary F.")
+]
 NamedProject = Annotated[
     Path | None,
     Option("--project", metavar="DIR", help="The project of the annotators and attributes."),
@@ -42,7 +44,7 @@ _LISTED = 20
 
 @dataclass(frozen=True, slots=True)
 class OutputOptions:
-    """Where results go. Create it before the work, so that a bad path is refused early."""
+    """A command's outputs. Create it before the work, so that a bad path is refused early."""
 
     json: bool
     csv: Path | None

@@ -19,7 +19,9 @@ def masks(
     predictions: Annotated[
         list[str], Argument(help="A folder of maps, a project or an annotator, for each model.")
     ],
-    truth: Annotated[str, Argument(help="Likewise, or a CSV of boxes.")],
+    truth: Annotated[
+        str, Argument(help="A folder of masks, a project, an annotator or a CSV of boxes.")
+    ],
     project: NamedProject = None,
     annotator: Annotator = None,
     resize: Annotated[
@@ -34,7 +36,7 @@ def masks(
     scheduler: Scheduler = None,
     force: Force = False,
 ) -> None:
-    """S, E, F, MAE, IoU, Dice, boundary F, and who was found, beside a blank map's scores."""
+    """Score masks by S, E, F, MAE, IoU, Dice, boundary F and people found, beside a blank map."""
     outputs = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
     opened = Project.existing(project) if project else None
     *models, reference = open_layers([*predictions, truth], opened, annotator)

@@ -17,12 +17,13 @@ else:  # Typer offers the members of an enum, and only these formats can be writ
 Source = Annotated[Path, Argument(help="A project, or another tool's folder or file.")]
 From = Annotated[
     FormatName | None,
-    Option("--from", case_sensitive=False, help="Where a folder holds several formats."),
+    Option("--from", case_sensitive=False, help="The format to read, if there are several."),
 ]
 Images = Annotated[
-    Path | None, Option("--images", metavar="DIR", help="If they are not near their annotations.")
+    Path | None,
+    Option("--images", metavar="DIR", help="The images, if they are not near their annotations."),
 ]
-By = Annotated[str, Option("--by", metavar="ATTRIBUTE", help="What stands for the scene.")]
+By = Annotated[str, Option("--by", metavar="ATTRIBUTE", help="The attribute that names the scene.")]
 StripLocation = Annotated[
     bool | None,
     Option(

@@ -29,18 +29,21 @@ def split(
         Path | None, Option("--output", "-o", metavar="DIR", help="Export train/, val/ and test/.")
     ] = None,
     to: Annotated[
-        FormatChoice, Option("--to", case_sensitive=False, help="Of the export.")
+        FormatChoice, Option("--to", case_sensitive=False, help="The format of the export.")
     ] = FormatChoice.PNG,
     shares: Annotated[
-        str, Option(metavar="A/B/C", help="Of train, val and test. Two leave out val.")
+        str,
+        Option(
+            metavar="A/B/C", help="The shares of train, val and test. With two, there is no val."
+        ),
     ] = DEFAULT_SHARES,
-    seed: Annotated[int, Option(min=0, metavar="N", help="The same seed, the same split.")] = 0,
+    seed: Annotated[
+        int, Option(min=0, metavar="N", help="The same seed gives the same split.")
+    ] = 0,
     by: By = SCENE,
-    check: Annotated[
-        bool, Option("--check", help="Find leaks in the split that is there.")
-    ] = False,
+    check: Annotated[bool, Option("--check", help="Find leaks in the existing split.")] = False,
     ignore_names: Annotated[
-        bool, Option("--ignore-names", help="Do not take a_001 and a_002 for one flight.")
+        bool, Option("--ignore-names", help="Do not treat a_001 and a_002 as one flight.")
     ] = False,
     afresh: Annotated[bool, Option("--afresh", help="Also move images that have a split.")] = False,
     kind: From = None,
@@ -53,7 +56,7 @@ def split(
     report: Html = None,
     force: Force = False,
 ) -> None:
-    """Divide a dataset into train, val and test, with no flight, overlap or copy in two."""
+    """Divide a dataset into train, val and test, keeping flights, overlaps and copies together."""
     output_options = OutputOptions(json, csv, report, force, [source, images, project])
     layout = Layout(to=FormatName(to), by_split=True, strip_location=strip_location)
     config = SplitConfig(shares=shares, seed=seed, by=by, by_name=not ignore_names, afresh=afresh)

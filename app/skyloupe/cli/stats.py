@@ -32,7 +32,7 @@ def stats(
         Path | None, Option(metavar="FILE.md", help="Write a dataset card to publish.")
     ] = None,
     plots: Annotated[
-        Path | None, Option(metavar="FILE", help="Write them as .svg or .pdf.")
+        Path | None, Option(metavar="FILE", help="Write the plots as .svg or .pdf.")
     ] = None,
     force: Force = False,
 ) -> None:

@@ -55,7 +55,7 @@ def track(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Run a tracker from the first box of each sequence. Run it again to go on where it stopped."""
+    """Run a tracker from the first box of each sequence. Run it again to resume."""
     given = {x.name: context.params[x.name] for x in fields(TrackerSettings)}
     setup = set_up(tracker, weights, **{key: x for key, x in given.items() if x is not None})
     found, results = SequenceSet(sequences, channel=channel), []

@@ -1,3 +1,5 @@
+"""Rectangles of whole pixels."""
+
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

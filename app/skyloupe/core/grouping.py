@@ -1,3 +1,5 @@
+"""Grouping values by a key."""
+
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
 

@@ -1,4 +1,4 @@
-"""The log of unexpected errors. It stays in the user's log folder, and is sent to nobody."""
+"""The log of unexpected errors. It stays in the user's log folder, and is never uploaded."""
 
 import faulthandler
 import logging

@@ -1,3 +1,5 @@
+"""Binary masks, stored as a crop and its offset."""
+
 from collections.abc import Callable, Iterable
 
 import cv2

@@ -1,4 +1,4 @@
-"""What the user has told SAM about one object."""
+"""The clicks and the box that prompt SAM for one object."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""What a tracker is told, and what it says of each frame."""
+"""The interface of a tracker, its settings, and its estimate for each frame."""
 
 import math
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ LIMITS = {
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Estimate:
-    """A box, or None for "absent", with whatever the tracker can show of its reasons.
+    """A tracker's box for one frame, or None for "absent", with its scores and maps.
 
     `presence`, `score` and the two maps lie between 0 and 1. `score_map` covers the search
     `region`, and so does `mask` unless it has a `mask_region` of its own.
@@ -35,18 +35,21 @@ class Estimate:
 
 
 class Tracker(Protocol):
-    """Frames are (height, width, 3) arrays of 8-bit RGB, and boxes are x, y, width and height."""
+    """A single-target tracker.
+
+    Frames are (height, width, 3) arrays of 8-bit RGB, and boxes are x, y, width and height.
+    """
 
     def start(self, frame: NDArray[Any], box: Rect) -> None:
-        """Called for each sequence, so it must forget the one before."""
+        """Starts a sequence from its first box, and forgets any earlier sequence."""
 
     def update(self, frame: NDArray[Any]) -> Estimate | Rect | None:
-        """Called for every later frame, in order."""
+        """Finds the target in the next frame."""
 
 
 @dataclass(frozen=True, slots=True)
 class TrackerSettings:
-    """Of the two FocusTrack loops. The defaults are the published ones."""
+    """The settings of the two FocusTrack trackers. The defaults are the published ones."""
 
     presence_threshold: float = 0.8
     score_threshold: float = 0.5
@@ -67,7 +70,7 @@ class TrackerSettings:
 
 @dataclass(frozen=True, slots=True)
 class TrackerConfig:
-    """A tracker as it is run."""
+    """A tracker's name, with the weights and settings to run it with."""
 
     tracker: str
     weights: str | None = None

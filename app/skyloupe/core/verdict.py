@@ -1,4 +1,4 @@
-"""What a verifier decided where annotators differ."""
+"""A verifier's decisions on the masks where annotators differ."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Which part of an image a canvas shows."""
+"""The part of an image that a canvas shows."""
 
 from dataclasses import dataclass, replace
 

@@ -1,4 +1,4 @@
-"""Small helpers that format messages."""
+"""Helpers that format and collect messages."""
 
 from collections.abc import Collection, Sequence
 

@@ -53,4 +53,4 @@ def _validated(content: Any, schema: type[_Schema], path: Path) -> _Schema:
     try:
         return msgspec.convert(content, schema, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise SkyloupeError(f"{path}: not as its format has it ({error})") from error
+        raise SkyloupeError(f"{path}: does not follow its format ({error})") from error

@@ -1,4 +1,4 @@
-"""Which file in one folder belongs to which in another."""
+"""Matching the files of two folders by name, such as images and their masks."""
 
 from collections import Counter
 from collections.abc import Sequence

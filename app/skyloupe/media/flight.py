@@ -1,4 +1,4 @@
-"""Where a drone was and how its camera pointed, from the EXIF and XMP that DJI writes."""
+"""A drone's position and camera angle, from the EXIF and XMP that DJI writes."""
 
 import re
 from collections.abc import Mapping

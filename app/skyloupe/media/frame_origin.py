@@ -1,4 +1,4 @@
-"""Which video a still was taken from. It is kept in the file, so it survives a rename or a copy."""
+"""The video that a still was taken from. It is stored in the file, so it survives a rename."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""From an image's pixels as they are stored to the upright ones, by its EXIF tag."""
+"""Turning masks and boxes from the stored image to the upright one, by its EXIF tag."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""How a thermal frame's values become colours."""
+"""The palettes that colour a thermal frame."""
 
 from dataclasses import dataclass
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""Images, upright and ready to show."""
+"""Reading images upright, and the hashes that identify them."""
 
 import hashlib
 import time

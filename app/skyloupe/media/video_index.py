@@ -1,4 +1,4 @@
-"""Which frames a video file holds, from its packets' headers. Nothing is decoded."""
+"""The index of a video's frames, read from its packets' headers. Nothing is decoded."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -14,7 +14,7 @@ from skyloupe.project.store import Store
 class FolderContents:
     store: Store
     scan: Scan
-    inherited: LinkedDataset | None
+    linked: LinkedDataset | None
     notices: list[str]
 
 
@@ -22,7 +22,7 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> FolderCon
     """Opens a path. For another tool's files, the store is the one beside their images."""
     store = Store.open(path, project)
     scan, notices = scan_folder(store.media), []
-    found = inherited = None
+    found = linked = None
     is_label_file = (
         path.is_file() and path.suffix.lower() not in SUFFIXES and path.name != "project.json"
     )
@@ -41,15 +41,16 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> FolderCon
         store = Store.open(found.media, project)
         scan = scan_folder(store.media)
     if found and not store.annotators():
-        linked = LinkedDataset(found, store, annotator)
-        return FolderContents(store, scan, linked, list(found.notices))
+        return FolderContents(
+            store, scan, LinkedDataset(found, store, annotator), list(found.notices)
+        )
     try:
-        inherited = follow_link(store, scan)
+        linked = follow_link(store, scan)
     except SkyloupeError as problem:
         notices.append(f"The annotations that this project started from are gone. {problem}")
-    if found and not (inherited and inherited.dataset.source == found.source):
+    if found and not (linked and linked.dataset.source == found.source):
         notices.append(
             f"These images have a project already. To add {path.name} to it, choose "
             "Dataset › Import annotations from a file."
         )
-    return FolderContents(store, scan, inherited, notices)
+    return FolderContents(store, scan, linked, notices)

@@ -29,7 +29,10 @@ class DatasetItem:
 
 @dataclass(eq=False)
 class Dataset(ABC):
-    """`items` are paths under `media`, and need not exist. Reading is safe from any thread."""
+    """A set of annotated images, which any thread may read.
+
+    `items` are paths under `media`, and their files may be missing.
+    """
 
     source: Path
     title: str  # of its format
@@ -43,11 +46,11 @@ class Dataset(ABC):
 
     @abstractmethod
     def own_places(self) -> list[Path]:
-        """Files and folders that nothing may replace."""
+        """The dataset's own files and folders, which no export may replace."""
 
     @abstractmethod
     def attributes_of(self, item: str) -> Mapping[str, str]:
-        """Those that are known without opening the picture or its masks."""
+        """The attributes that are known without opening the picture or its masks."""
 
     def path_of(self, item: str) -> Path:
         return self.media / item
@@ -68,7 +71,7 @@ def splits_of(dataset: Dataset) -> dict[str, str]:
 
 
 def is_split(splits: Mapping[str, str]) -> bool:
-    """A single part, such as the file `instances_val.json`, is not a split."""
+    """Whether the images are in more than one split, unlike those of `instances_val.json`."""
     return len(set(splits.values()).intersection([*SPLITS, EXCLUDED])) > 1
 
 

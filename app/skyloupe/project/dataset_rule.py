@@ -27,7 +27,7 @@ class HoldReason(StrEnum):
 
 
 class HeldBackError(SkyloupeError):
-    """An image is kept out of the dataset until somebody settles which masks are right."""
+    """An image is kept out of the dataset until somebody decides which masks are right."""
 
     def __init__(self, message: str, reason: HoldReason = HoldReason.CHANGED_IMAGE) -> None:
         super().__init__(message)
@@ -44,7 +44,7 @@ class Selection:
 
 
 class DatasetRule:
-    """With an `annotator`, the others' passes are left out. It is safe to use from any thread."""
+    """Selects each image's masks, from any thread. With an `annotator`, others are left out."""
 
     def __init__(
         self, store: Store, annotator: str | None = None, *, use_verified: bool = True
@@ -67,7 +67,7 @@ class DatasetRule:
         return known + sorted(self._judged.union(*annotated).difference(known), key=natural_order)
 
     def select(self, item: str) -> Selection:
-        """Raises `HeldBackError` where it would have to guess."""
+        """Selects an image's record. Raises `HeldBackError` if somebody must decide first."""
         verified = self._read(VERIFIED, item) if item in self._judged else None
         remarks: tuple[str, ...] = ()
         if verified and verified.status.finished and self._fits(item, verified):
@@ -89,7 +89,7 @@ class DatasetRule:
         return Selection(chosen.record, chosen.annotator, remarks + chosen.remarks)
 
     def changed_since(self, item: str, verified: Annotation) -> list[str]:
-        """Who has changed their masks of an image since its verdicts were given."""
+        """The annotators who have changed their masks of an image since its verdicts."""
         passes = readable_passes(self.store, self._team, item)
         seen = (verified.verdicts and verified.verdicts[-1].passes) or {}
         # An audit that came later checks the annotator, and not the verifier.
@@ -112,15 +112,15 @@ class DatasetRule:
         if not finished and len(fitting) < len(marked):
             raise changed_image(item)
         own = {x: y for x, y in finished.items() if not self._is_imported(x, item)}
-        rivals = own or finished or fitting
-        name, record = next(iter(rivals.items()))
-        if _differ(list(rivals.values())):
+        candidates = own or finished or fitting
+        name, record = next(iter(candidates.items()))
+        if _differ(list(candidates.values())):
             if finished:
                 text = tr(
                     "{item}: finished with different masks by {names}. Give a verdict in the "
                     "Agreement tab, or choose one annotator (--annotator)."
                 )
-                message = text.format(item=item, names=", ".join(rivals))
+                message = text.format(item=item, names=", ".join(candidates))
                 raise HeldBackError(message, HoldReason.DIFFERING_PASSES)
             blank = msgspec.structs.replace(record, instances=[])
             remark = tr("Begun by several annotators, and left out until one finishes it")

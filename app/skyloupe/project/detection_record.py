@@ -1,4 +1,4 @@
-"""What one model found in one image. It can be made again, so a damaged file is just replaced."""
+"""One model's detections in one image. They can be made again, so a damaged file is replaced."""
 
 from typing import Annotated
 

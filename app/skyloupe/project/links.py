@@ -1,4 +1,4 @@
-"""Which stored file belongs to which image after a renaming, and moving the files to match."""
+"""The links between stored files and renamed images, and moving the files to match them."""
 
 import os
 from collections.abc import Iterable, Mapping

@@ -1,4 +1,4 @@
-"""Where a store is: following a folder that was renamed, and a store that was saved elsewhere."""
+"""Finding a store after its folder was renamed, or after it was saved elsewhere."""
 
 import hashlib
 import os

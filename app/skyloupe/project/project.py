@@ -74,7 +74,7 @@ class Project(DocumentSet):
         self.annotator = (annotator or login_name()).strip()
         annotator_id(self.annotator)  # refuses an unusable name before any work is done
         contents = find_contents(path, project, self.annotator)
-        self.store, self.inherited, scan = contents.store, contents.inherited, contents.scan
+        self.store, self.inherited, scan = contents.store, contents.linked, contents.scan
         self.store.linker.relink(scan.images, quick=quick, on_progress=on_progress)
         audits, damaged = self.store.audits()
         # A package is for its auditor, whatever their login name is on this machine.

@@ -1,4 +1,4 @@
-"""From a path to a dataset, in whatever format it is."""
+"""A project as a dataset, and opening a dataset in any format."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ class ProjectDataset(Dataset):
 
     @property
     def sole_annotator(self) -> str | None:
-        """Whose work it is, unless it is that of several."""
+        """The name of the only annotator. None if there are several."""
         names = [self.rule.annotator] if self.rule.annotator else main_annotators(self.rule.store)
         return names[0] if len(names) == 1 and names[0] != VERIFIED else None
 
@@ -69,9 +69,9 @@ class ReferenceDataset(ProjectDataset):
     masks: ForeignDataset
 
     def read(self, item: str) -> DatasetItem:
-        reading = self.masks.read(self._their_name(item))
-        attributes = {**reading.annotation.attributes, **self.project.attributes_of(item)}
-        return replace(reading, annotation=replace(reading.annotation, attributes=attributes))
+        loaded = self.masks.read(self._their_name(item))
+        attributes = {**loaded.annotation.attributes, **self.project.attributes_of(item)}
+        return replace(loaded, annotation=replace(loaded.annotation, attributes=attributes))
 
     def attributes_of(self, item: str) -> Mapping[str, str]:
         return {**self.masks.attributes_of(self._their_name(item)), **super().attributes_of(item)}
@@ -91,7 +91,10 @@ def open_dataset(
     use_verified: bool = True,
     lenient: bool = False,
 ) -> Dataset:
-    """Saved work wins over other tools' files. With `lenient`, bare images will do."""
+    """Opens a project's saved work or, if there is none, another tool's files.
+
+    With `lenient`, a folder of images with no annotations is a dataset too.
+    """
     store = Store.open(path, project)
     is_label_file = path.is_file() and path.suffix.lower() in LABEL_SUFFIXES
     is_masks = fold(path.name) in MASK_FOLDERS and path.resolve() != store.media
@@ -116,7 +119,7 @@ def open_dataset(
 def open_saved_work(
     path: Path, project: Path | None, annotator: str | None, *, use_verified: bool = True
 ) -> ProjectDataset:
-    """The whole team's, unless an `annotator` is named."""
+    """Opens the whole team's work, or that of one `annotator`."""
     anybody = next(iter(Store.open(path, project).annotators()), None)
     saved = Project.of_saved_work(path, project, annotator or anybody)
     return ProjectDataset.of(saved, annotator and saved.annotator, use_verified=use_verified)
@@ -141,7 +144,7 @@ def has_work(store: Store) -> bool:
 
 
 def _add_saved_attributes(dataset: ForeignDataset, project: Path | None) -> None:
-    """A split that was saved with the pictures holds for any masks of them."""
+    """Adds the attributes, such as a split, that a project has saved for the same pictures."""
     picture = next((x.pictures[0] for x in dataset.entries.values() if x.pictures), None)
     if picture and (store := Store.open(picture, project)).exists:
         for item in dataset.items:

@@ -68,11 +68,11 @@ class SecondVersion:
         text = tr_n("{count} instance, {status}", "{count} instances, {status}", count)
         return text.format(status=record.status, count=count)
 
-    def _merge_attributes(self, loser: Path, winner: Path) -> None:
+    def _merge_attributes(self, other: Path, chosen: Path) -> None:
         with suppress(SkyloupeError):  # a damaged file is only set aside
-            losing, winning = (read_attributes(RecordFile(x, ItemRecord)) for x in (loser, winner))
+            extra, preferred = (read_attributes(RecordFile(x, ItemRecord)) for x in (other, chosen))
             (file := self.store.item_file(self.copy.item)).read()
-            file.write(attribute_record({**losing, **winning}))
+            file.write(attribute_record({**extra, **preferred}))
 
 
 def second_versions(store: Store, item: str | None = None) -> list[SecondVersion]:

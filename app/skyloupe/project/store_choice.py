@@ -1,4 +1,4 @@
-"""Which store to open, for images whose work has been kept in more than one place."""
+"""Choosing the store to open, for images whose work has been kept in more than one place."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path

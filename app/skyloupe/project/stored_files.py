@@ -36,7 +36,7 @@ class StoredFile(NamedTuple):
 
 
 def all_files(store: Path) -> list[StoredFile]:
-    """Annotations come first, and attributes last."""
+    """All of a store's files about images, with annotations first and attributes last."""
     files: list[StoredFile] = []
     for name, original in annotator_folders(store).items():
         own = files_in(store, f"{ANNOTATIONS}/{name}")

@@ -1,4 +1,4 @@
-"""What every comparison reports beside its figures."""
+"""The base class of results, with their problems and notices."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable

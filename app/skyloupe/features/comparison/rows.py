@@ -41,7 +41,7 @@ class Row:
 
 @dataclass(eq=False)
 class ImageResult:
-    """What every comparison finds out about one image."""
+    """The base class of a comparison's result for one image."""
 
     row: Row
     share: float | None = None  # of the frame, in its largest target; None if it was not scored

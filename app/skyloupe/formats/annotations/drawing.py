@@ -31,7 +31,10 @@ class Drawing:
     def __init__(
         self, image: Pictured, width: float | None, height: float | None, *, as_stored: bool
     ) -> None:
-        """`as_stored` says that the tool ignores EXIF. A declared size can overrule it."""
+        """Starts an empty drawing. With `as_stored`, the tool ignores EXIF rotation.
+
+        A declared size that fits only the other orientation overrules that.
+        """
         declared = _declared_frame(width, height)
         self.skipped: Counter[str] = Counter()
         self.remarks: list[str] = []

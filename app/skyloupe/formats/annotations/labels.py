@@ -21,7 +21,7 @@ class Shape(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class ImageLabels:
-    """What a file says about one image, in the pixels of the upright image."""
+    """The labels of one image, in the pixels of the upright image."""
 
     frame: Box
     shapes: Sequence[Shape] = ()
@@ -66,7 +66,7 @@ class Writer(ABC):
     LOSSY = False
 
     def __init__(self, root: Path, classes: list[str]) -> None:
-        """`classes` grows, and is shared with the writers of the other splits."""
+        """Starts a folder. New classes are added to `classes`, which all splits share."""
         self.root, self.classes = root, classes
 
     @abstractmethod

@@ -146,7 +146,7 @@ class PngWriter(Writer):
     FLATTENS = True
 
     def __init__(self, root: Path, classes: list[str], extras: Sequence[str] = ()) -> None:
-        """`extras` names the folders that are wanted beside `GT`."""
+        """Starts a folder. `extras` names the folders to write beside `GT`."""
         super().__init__(root, classes)
         self._extras = extras
 

@@ -1,4 +1,4 @@
-"""How annotators' masks of one image are drawn."""
+"""The panes that show the annotators' masks of one image."""
 
 from skyloupe.core import colours
 from skyloupe.features.comparison.rendering import colour_disagreement

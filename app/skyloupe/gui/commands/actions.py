@@ -12,7 +12,7 @@ from skyloupe.gui.common.widgets import as_menu_text
 
 
 class Actions:
-    """The commands as one part of the window sees them.
+    """One workspace's handlers and states for the shared commands.
 
     Workspaces share keys such as D, so each has its own handlers and states, which count only
     while it is `active`.
@@ -39,14 +39,14 @@ class Actions:
                 self[name].setEnabled(bool(state))
 
     def add_to(self, bar: QToolBar, *groups: Iterable[str]) -> None:
-        """With a separator before each group that does not start the bar."""
+        """Adds groups of commands to a toolbar, with separators between them."""
         for group in groups:
             if bar.actions():
                 bar.addSeparator()
             bar.addActions([self[name] for name in group])
 
     def describe(self, **texts: str) -> None:
-        """Changes what the menu calls some commands."""
+        """Changes the menu text of some commands."""
         self._texts |= texts
         for name, text in texts.items() if self.active else ():
             self[name].setText(as_menu_text(text.strip()))
@@ -84,7 +84,7 @@ class WindowActions(Actions):
                 menu.addActions([self[command.name] for command in group])
 
     def bind_keys(self, changed: Mapping[str, Sequence[str]]) -> None:
-        """`changed` holds the commands whose keys the user has chosen."""
+        """Gives every command its keys. `changed` holds the user's own choices."""
         KEYMAP.load(changed)
         for name, command in COMMANDS.items():
             self[name].setShortcuts([QKeySequence(key) for key in KEYMAP[name]])
@@ -92,7 +92,7 @@ class WindowActions(Actions):
             self[name].setToolTip(f"{command.text} ({keys})" if keys else command.text)
 
     def paint_icons(self) -> None:
-        """In the current theme's colours."""
+        """Draws the commands' icons in the current theme's colours."""
         palette, text = QApplication.palette(), QPalette.ColorRole.ButtonText
         normal, faded = palette.color(text), palette.color(QPalette.ColorGroup.Disabled, text)
         for name, command in COMMANDS.items():

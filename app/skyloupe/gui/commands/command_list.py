@@ -23,7 +23,7 @@ _LIST_KEYS = Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageD
 
 class CommandList(QWidget):
     def __init__(self, keymap: Keymap, usable: Callable[[str], bool]) -> None:
-        """Commands that are not `usable` come last, and cannot be chosen."""
+        """Lists the commands. Those that are not `usable` come last, and cannot be chosen."""
         super().__init__()
         self._keymap, self._usable = keymap, usable
         self.search = QLineEdit(placeholderText="Search the commands, or type a key")

@@ -1,4 +1,4 @@
-"""All the keys at a glance."""
+"""The dialog that lists all keys and mouse gestures."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Which keys each command has. Hints name keys through this, so they follow the user's choice."""
+"""The keys of each command. Hints get their keys from here, so they follow the user's choice."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -39,11 +39,13 @@ class Keymap:
         wanted = list(dict.fromkeys(map(_normalised, keys)))
         if _RESERVED in wanted:
             raise SkyloupeError(f"{_RESERVED} is kept for hiding the overlays. Choose another key.")
-        losers = [x for x, held in self._keys.items() if x != name and set(held) & set(wanted)]
-        for loser in losers:
-            self._keys[loser] = [key for key in self._keys[loser] if key not in wanted]
+        previous_owners = [
+            x for x, held in self._keys.items() if x != name and set(held) & set(wanted)
+        ]
+        for owner in previous_owners:
+            self._keys[owner] = [key for key in self._keys[owner] if key not in wanted]
         self._keys[name] = wanted
-        return losers
+        return previous_owners
 
     def describe(self, name: str) -> str:
         return " or ".join(self._shown(name))

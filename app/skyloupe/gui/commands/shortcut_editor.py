@@ -52,8 +52,8 @@ class ShortcutEditor(QDialog):
         if (name := self.commands.chosen) is None:
             return
         try:
-            losers = [f"“{COMMANDS[each].text}”" for each in self.keymap.assign(name, keys)]
-            message = f"That key was taken from {', '.join(losers)}." if losers else _HINT
+            others = [f"“{COMMANDS[each].text}”" for each in self.keymap.assign(name, keys)]
+            message = f"That key was taken from {', '.join(others)}." if others else _HINT
         except SkyloupeError as problem:
             message = str(problem)
         self.outcome.setText(message)

@@ -1,4 +1,4 @@
-"""Things that need the user's attention, shown without blocking the work."""
+"""Banners that tell the user something without blocking the work."""
 
 from collections.abc import Callable, Mapping
 

@@ -1,4 +1,4 @@
-"""What is remembered between runs. It is the user's own, so it lives outside every project."""
+"""The user's preferences, which are stored outside every project."""
 
 import json
 from contextlib import suppress
@@ -18,7 +18,7 @@ _Json = dict[str, Any]
 
 
 class RecentProject(msgspec.Struct, kw_only=True):
-    """Where the user was in one project."""
+    """A recent project, with the image and the view that were last shown."""
 
     media: str
     store: str

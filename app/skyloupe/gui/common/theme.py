@@ -59,7 +59,7 @@ def track_colour(number: int) -> str:
 
 
 def apply_theme(choice: str) -> None:
-    """`choice` is "dark", "light" or "system"."""
+    """Applies a theme: "dark", "light" or "system"."""
     app = QApplication.instance()
     assert isinstance(app, QApplication)
     system_is_light = app.styleHints().colorScheme() == Qt.ColorScheme.Light

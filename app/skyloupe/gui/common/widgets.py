@@ -1,4 +1,4 @@
-"""Small parts that every panel uses."""
+"""Small widgets and layout helpers that the panels share."""
 
 import html
 from collections.abc import Callable

@@ -1,3 +1,5 @@
+"""The legend under an image or a chart."""
+
 import html
 from collections.abc import Mapping
 

@@ -72,7 +72,7 @@ class TableView(QTableView):
     picked = Signal(str)  # the key of the row that was clicked
 
     def __init__(self, key: str = "image") -> None:
-        """`key` is the field that names a row."""
+        """Creates an empty view. `key` is the field that identifies a row."""
         super().__init__(showGrid=False, wordWrap=False)
         self.setAlternatingRowColors(True)
         self._model, self._key = _Model(self), key

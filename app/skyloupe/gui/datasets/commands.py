@@ -1,4 +1,4 @@
-"""The Dataset menu's work on the open project: import, split, card and export."""
+"""The commands of the Dataset menu: import, split, card and export."""
 
 from collections.abc import Callable
 from functools import partial

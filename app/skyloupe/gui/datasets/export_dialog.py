@@ -1,4 +1,4 @@
-"""Asks where a dataset goes, in which format, and what goes into it."""
+"""The dialog that asks for the folder, the format and the contents of an export."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The dataset's plots, tables and checks, under the image that a click on them opens."""
+"""The panel of the dataset's plots, tables and checks. A click on one opens its image."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent

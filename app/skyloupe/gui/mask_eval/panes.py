@@ -1,4 +1,4 @@
-"""How one model's map of one image is drawn."""
+"""The pane that shows one model's map of one image."""
 
 from skyloupe.core import colours
 from skyloupe.core.mask import Mask

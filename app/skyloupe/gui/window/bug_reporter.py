@@ -18,26 +18,26 @@ _LOGGED_REPEATS = 3  # an error in painting comes with every frame
 
 
 class BugReporter(QObject):
-    """`unsaved` gives the images and sequences whose edits are not on disk."""
+    """Logs and shows unexpected errors. `unsaved` returns the files with unsaved edits."""
 
-    _met = Signal(object, object)
+    _raised = Signal(object, object)
 
     def __init__(self, window: QWidget, unsaved: Callable[[], Sized]) -> None:
         super().__init__(window)
         self._window, self._unsaved = window, unsaved
         self._counts: Counter[Hashable] = Counter()
         self.dialog: BugDialog | None = None
-        self._met.connect(self._show, Qt.ConnectionType.QueuedConnection)
+        self._raised.connect(self._show, Qt.ConnectionType.QueuedConnection)
 
     def report(self, error: BaseException) -> None:
-        """From any thread. Errors of one type from one line are shown once."""
+        """Reports an error, from any thread. Errors of one type from one line are shown once."""
         places = [(x.f_code, line) for x, line in traceback.walk_tb(error.__traceback__)]
         kind = type(error), *places[-1:]
         self._counts[kind] += 1
         if (count := self._counts[kind]) <= _LOGGED_REPEATS:
             file = record_error(error)
             if count == 1:
-                self._met.emit(error, file)
+                self._raised.emit(error, file)
 
     def _show(self, error: BaseException, file: object) -> None:
         if not (self.dialog and self.dialog.isVisible()):
@@ -61,7 +61,7 @@ class BugReporter(QObject):
 
 
 class BugDialog(QDialog):
-    """Further errors join the one that is showing."""
+    """The dialog for an unexpected error. Later errors are added to it while it is open."""
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)

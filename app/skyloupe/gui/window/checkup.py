@@ -42,7 +42,7 @@ def check_window() -> Iterator[Check]:
 
 
 def _missing_libraries() -> list[str]:
-    """All at once, where an import would name only the first. Elsewhere Qt brings its own."""
+    """All the system libraries that Qt lacks on Linux. An import would name only the first."""
     spec = find_spec("PySide6")
     if sys.platform != "linux" or not (spec and spec.origin and shutil.which("ldd")):
         return []
@@ -68,7 +68,7 @@ def _how_to_install(libraries: list[str]) -> str:
 
 
 def _debian_package(library: str) -> str:
-    """By Debian's rule: libEGL.so.1 is in libegl1, and libdbus-1.so.3 in libdbus-1-3."""
+    """The package of a library: libegl1 for libEGL.so.1, and libdbus-1-3 for libdbus-1.so.3."""
     name, _, version = library.lower().partition(".so.")
     return _IRREGULAR_PACKAGES.get(library) or f"{name}{'-' * name[-1].isdigit()}{version}"
 

@@ -31,7 +31,7 @@ class ImageNotices(QObject):
         notices: Notices,
         shown: Callable[[], Document | None],
     ) -> None:
-        """`shown` gives the document on screen, which may be the verifier's."""
+        """Follows the document on screen, which `shown` returns. It may be the verifier's."""
         super().__init__(parent)
         self._parent, self._editor, self._notices, self._shown = parent, editor, notices, shown
         self._runner = ProgressRunner(parent, notices)

@@ -1,4 +1,4 @@
-"""Lends the Annotate tab to the verifier, to redraw one image's verified masks."""
+"""Redrawing one image's verified masks in the Annotate tab."""
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -33,7 +33,7 @@ class Redrawing(QObject):
         editor.changed.connect(self._end_when_finished)
 
     def end(self) -> None:
-        """What was drawn and not finished stays saved, but is no verdict."""
+        """Returns to the Agreement tab. An unfinished drawing is saved, but is not a verdict."""
         if home := self._home:
             self._home, self._annotate.guides = None, []
             self._notices.withdraw("redrawing")

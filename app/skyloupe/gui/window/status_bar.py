@@ -1,4 +1,4 @@
-"""Whether the work is saved, what is under the cursor, and what to do next."""
+"""The status bar: whether the work is saved, a hint, and the pixel under the cursor."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""What the window shows before a project is open."""
+"""The welcome page, which is shown until a project is open."""
 
 from collections.abc import Callable
 from functools import partial

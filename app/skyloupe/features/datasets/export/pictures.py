@@ -15,7 +15,7 @@ from skyloupe.media.location import copy_without_location, harmless_exif
 from skyloupe.media.orientation import Orientation
 from skyloupe.media.tags import gps_tags
 
-TILE_OF = "tile of"  # the attribute that keeps an image's tiles on one side of a split
+TILE_OF = "tile of"  # the attribute that keeps an image's tiles in one split
 
 # By content and in lower case, since many training loaders accept only `.jpg` and `.png`.
 _SUFFIX_BY_FORMAT = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png"}
