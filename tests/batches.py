@@ -68,7 +68,7 @@ def tracked_through_a_kill(run, folder, generations, *flags):
     for name in ("weights", f"kill-{generations}"):
         (folder / name).touch()
     command = "track", folder / "set", "-o", folder / "out", "--weights", folder / "weights"
-    items = json.loads(run(*command, "--tracker", "assassin", "--json", *flags)[1])["items"]
+    items = json.loads(run(*command, "--tracker", "killing", "--json", *flags)[1])["items"]
     assert not list(folder.glob("kill-*"))
     traces = RunFolder(folder / "out")
     return [(x["outcome"], len(traces.read_trace(x["sequence"]))) for x in items]

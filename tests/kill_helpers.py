@@ -9,16 +9,16 @@ import psutil
 from tests.flights import Still
 
 
-def install_assassin(site):
-    (info := site / "assassin-1.0.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Name: assassin\nVersion: 1.0\n")
+def install_killing_tracker(site):
+    (info := site / "killing-1.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: killing\nVersion: 1.0\n")
     (info / "entry_points.txt").write_text(
-        "[skyloupe.trackers]\nassassin = tests.kill_helpers:Assassin"
+        "[skyloupe.trackers]\nkilling = tests.kill_helpers:KillingTracker"
     )
     return site
 
 
-class Assassin(Still):
+class KillingTracker(Still):
     """In mid-sequence, kills the ancestor that a file beside its weights names."""
 
     def __init__(self, weights):

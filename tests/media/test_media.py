@@ -84,7 +84,7 @@ def png_header(width, height):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("corrupt", "cause"),
     [
         (lambda data: b"", "the file is empty"),
         (lambda data: b"<html>", "not a JPEG"),
@@ -94,10 +94,10 @@ def png_header(width, height):
     ],
 )
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
-def test_an_unreadable_image_names_the_file_and_the_cause(tmp_path, spoil, cause):
+def test_an_unreadable_image_names_the_file_and_the_cause(tmp_path, corrupt, cause):
     path = tmp_path / "a.jpg"
     noise_image(path)
-    path.write_bytes(spoil(path.read_bytes()))
+    path.write_bytes(corrupt(path.read_bytes()))
     with pytest.raises(SkyloupeError, match=rf"a\.jpg: .*{cause}"):
         read_picture(path)
 

@@ -131,16 +131,16 @@ def test_a_conflict_loses_neither_version(folder, stored, choice):
 
 
 def edited(change):
-    def spoil(data):
+    def corrupt(data):
         record = json.loads(data)
         change(record)
         return json.dumps(record).encode()
 
-    return spoil
+    return corrupt
 
 
 @pytest.mark.parametrize(
-    ("spoil", "cause"),
+    ("corrupt", "cause"),
     [
         (lambda data: data[:90], "damaged"),
         (lambda data: b"", "damaged"),
@@ -151,17 +151,17 @@ def edited(change):
         (edited(lambda r: r["image"].update(width=10**7)), "megapixels"),
     ],
 )
-def test_an_unusable_file_is_never_overwritten(folder, stored, spoil, cause):
-    stored.write_bytes(spoiled := spoil(stored.read_bytes()))
+def test_an_unusable_file_is_never_overwritten(folder, stored, corrupt, cause):
+    stored.write_bytes(corrupted := corrupt(stored.read_bytes()))
     document = open_a(folder)
     add(document, block(9, 9, 1, 1))
     assert isinstance(document.problem, UnusableFileError)
     assert "a.png.json" in str(document.problem)
     assert cause in str(document.problem)
-    assert stored.read_bytes() == spoiled
+    assert stored.read_bytes() == corrupted
 
     (kept,) = document.keep_mine()
-    assert kept.read_bytes() == spoiled
+    assert kept.read_bytes() == corrupted
     assert open_a(folder).annotation.mask == block(9, 9, 1, 1)
 
 

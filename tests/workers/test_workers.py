@@ -29,7 +29,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX sig
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    folder = kill_helpers.install_assassin(tmp_path_factory.mktemp("site"))
+    folder = kill_helpers.install_killing_tracker(tmp_path_factory.mktemp("site"))
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
         patch.setenv("TESTS_PID", str(os.getpid()))

@@ -170,7 +170,7 @@ def test_an_import_sets_earlier_masks_aside(project, returned):
 
 
 def test_an_import_takes_only_the_auditors_masks_of_the_sample(project, returned, tmp_path):
-    def smuggle(members):
+    def add_other_files(members):
         record = next(data for name, data in members.items() if "annotations" in name)
         names = (
             "../outside.json",
@@ -181,7 +181,7 @@ def test_an_import_takes_only_the_auditors_masks_of_the_sample(project, returned
         extra = dict.fromkeys((*names, "skyloupe/annotations/lee/vol é/10.png.json"), record)
         return members | extra | {MANIFEST: json.dumps(manifest)}
 
-    rewritten(returned, smuggle)
+    rewritten(returned, add_other_files)
     before = files_in(tmp_path)
     result = import_masks(project.store, returned)
     changed = {path for path, data in files_in(tmp_path).items() if before.get(path) != data}
@@ -234,11 +234,11 @@ def test_a_nameless_member_is_ignored_and_an_unbounded_compression_refused(packa
 
 
 def test_one_bad_record_does_not_lose_the_others(project, returned):
-    def spoil(members):
+    def corrupt(members):
         damaged, huge = [name for name in members if "annotations" in name][:2]
         return members | {damaged: b"[" * 10**5, huge: bytes(200_000_001)}
 
-    result = import_masks(project.store, rewritten(returned, spoil))
+    result = import_masks(project.store, rewritten(returned, corrupt))
     damaged, huge = result.failed.values()
     assert ("damaged" in damaged, "above the limit" in huge, len(result.imported)) == (
         True,
