@@ -1,5 +1,6 @@
 """A project as format 1 stored it. It must always open: never change or regenerate its files."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -10,12 +11,15 @@ import skyloupe
 from skyloupe import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.audit_packages import unpack
+from skyloupe.project import record_file
 from skyloupe.project.detection_record import DetectionsRecord
 from skyloupe.project.project import Project
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.sequences.run_folder import Restart, RunFolder, unpack_map
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.project.store import UpgradeNeededError
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in
-from tests.videos import open_video, shapes_of
+from tests.videos import draw, open_video, shapes_of
 
 FROZEN = Path(__file__).parent / "fixtures/format-1"
 
@@ -110,6 +114,33 @@ def test_the_corrections_to_a_video_open_whole_and_nothing_is_rewritten(root, an
     assert files_in(root) == before
 
 
+def test_an_edit_to_a_video_waits_for_the_upgrade_which_raises_project_json_first(
+    root, monkeypatch
+):
+    before, annotations = files_in(root), skyloupe.read_annotations(root, annotator="kim")
+    sequences = SequenceSet(root / "videos", annotator="kim")
+    draw(document := sequences.document(sequences.sequences[0]), 0, RIGHT_PERSON)
+    sequences.save_all()
+    assert (type(document.problem), document.unsaved) == (UpgradeNeededError, True)
+    assert files_in(root) == before
+
+    written, write = [], record_file.write_atomically
+
+    def noting(path, data):
+        written.append((path.name, json.loads(data)["version"]))
+        write(path, data)
+
+    monkeypatch.setattr(record_file, "write_atomically", noting)
+    sequences.upgrade()
+    assert (written[0], document.unsaved) == (("project.json", 2), False)
+    changed = {path.name for path, data in before.items() if path.read_bytes() != data}
+    assert changed == {"project.json", "thermal.json"}
+    for annotator, has_mask in (("kim", True), (None, True), ("lee", False)):
+        check_corrections(again := open_video(root / "videos", annotator=annotator))
+        assert (shapes_of(again)[1][0] == RIGHT_PERSON) == has_mask
+    assert skyloupe.read_annotations(root, annotator="kim") == annotations
+
+
 def test_runs_and_candidates_open(root):
     run = RunFolder(root / "skyloupe/runs/nano")
     record, (first, *_, last) = run.read_record(), run.read_trace("one")
@@ -129,3 +160,4 @@ def test_work_goes_on_in_it(root, tmp_path):
     annotate(root, "kim", {"d.png": [RIGHT_PERSON]})
     result = skyloupe.export(root, tmp_path / "out", annotator="kim")
     assert (len(result.exported), result.verified, result.failed) == (5, ["a.png"], {})
+    assert {json.loads(x.read_bytes())["version"] for x in root.glob("skyloupe/**/*.json")} == {1}

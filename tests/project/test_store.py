@@ -18,6 +18,7 @@ from skyloupe.project import records
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.project import Project
 from skyloupe.project.record_file import ConflictError, UnusableFileError
+from skyloupe.project.records import TooNewError
 from skyloupe.project.store import SaveError
 from tests.support import block, files_in, masks, noise_image, open_document, person
 
@@ -163,6 +164,44 @@ def test_an_unusable_file_is_never_overwritten(folder, stored, corrupt, cause):
     (kept,) = document.keep_mine()
     assert kept.read_bytes() == corrupted
     assert open_a(folder).annotation.mask == block(9, 9, 1, 1)
+
+
+@pytest.mark.parametrize("name", ["annotations/kim", "items"])
+@pytest.mark.usefixtures("stored")
+def test_a_file_of_a_later_release_is_never_set_aside_or_replaced(folder, name):
+    document = open_a(folder)
+    document.apply("scene", edits.set_attribute(document.annotation, "scene", "snow"))
+    path = folder / "skyloupe" / name / "a.png.json"
+    shutil.copy(path, path.with_name("a.png (conflicted copy).json"))
+    path.write_bytes(edited(lambda record: record.update(version=3))(path.read_bytes()))
+    before, document = files_in(folder), open_a(folder)
+    add(document, block(9, 9, 1, 1))
+    assert isinstance(document.problem, TooNewError)
+    (copy,) = Project(folder, annotator="kim").second_versions("a.png")
+    for choice in (document.keep_mine, copy.take_theirs):
+        with pytest.raises(TooNewError, match=r"a\.png\.json: written by a newer Skyloupe"):
+            choice()
+    assert files_in(folder) == before
+
+
+def test_the_fields_of_a_later_release_survive_a_save(folder, stored):
+    def parts(record):
+        return record, record["image"], record["instances"][0], record["instances"][0]["origin"]
+
+    record = json.loads(stored.read_text())
+    for part in parts(record):
+        part["later"] = {"a": 1}
+    stored.write_text(json.dumps(record))
+    document = open_a(folder)
+    ids = [each.id for each in document.annotation.instances]
+    document.apply("class", edits.set_class(document.annotation, ids, "dog"))
+    add(document, block(9, 9, 1, 1))
+    record = json.loads(stored.read_text())
+    assert [part["later"] for part in parts(record)] == [{"a": 1}] * 4
+    assert [(x["class"], "later" in x) for x in record["instances"]] == [
+        ("dog", True),
+        ("person", False),
+    ]
 
 
 @pytest.mark.usefixtures("stored")

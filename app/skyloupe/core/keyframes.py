@@ -57,6 +57,11 @@ class Keyframes:
         index = bisect_left(self.frames, frame)
         return self.frames[index] if index < len(self.frames) else None
 
+    def nearest_box(self, frame: int) -> Rect | None:
+        near = (x for x in (self.before(frame), self.at_or_after(frame)) if x is not None)
+        nearest = min(near, key=lambda x: abs(x - frame), default=None)
+        return None if nearest is None else self.at[nearest].rect
+
     def is_linked_at(self, frame: int) -> bool:
         """Whether a frame lies in an interpolated stretch, or ends one."""
         last = self.at_or_after(frame)

@@ -67,7 +67,8 @@ def read(path: Path, frame: Box | None = None) -> VideoTracks:
     with naming_file(path):
         listed = [(track, _by_frame(track)) for track in root.findall("track")]
         ends = (shapes[-1][0] for _, shapes in listed if shapes)
-        length = max([int(root.findtext("meta/*/stop_frame", "-1")), *ends]) + 1
+        last = root.findtext("meta/*/stop_frame") or int(root.findtext("meta/*/size") or 0) - 1
+        length = max([int(last), *ends]) + 1
         if not 0 < length <= MAX_FRAMES or root.findall("image"):
             raise ValueError('not the tracks of a video. Export it as "CVAT for video".')
         if sum(len(x) - 1 for _, y in listed for x, _, _ in _stretches(y, length)) > MAX_FILLED_IN:
@@ -138,9 +139,7 @@ def _draw(
         shares = [(frame, step / len(frames)) for step, frame in enumerate(frames)]
         drawing.skipped["attributes of objects"] += len(shape.findall("attribute"))
         if shape.tag == "box":
-            ends = list(
-                zip(*(cvat.numbers(x, *cvat.CORNERS) for x in (shape, following)), strict=True)
-            )
+            ends = list(zip(_corners(shape), _corners(following), strict=True))
             for frame, share in shares:
                 x, y, right, bottom = (a + share * (b - a) for a, b in ends)
                 yield frame, (round(x, 2), round(y, 2), round(right - x, 2), round(bottom - y, 2))
@@ -157,6 +156,13 @@ def _draw(
                     yield frame, mask
         else:
             drawing.skipped[f"{shape.tag} shapes"] += 1
+
+
+def _corners(box: Element) -> list[float]:
+    """Left, top, right and bottom. A rotated box gives the upright one round it."""
+    if not np.isfinite(ring := cvat.outline_of(box)).all():
+        raise ValueError("a corner of a box is not a number")
+    return [*ring.min(axis=0).tolist(), *ring.max(axis=0).tolist()]
 
 
 def _paired(first: Ring, last: Ring) -> tuple[Ring, Ring]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
-from skyloupe.project.record_file import ConflictError, RecordFile, UnusableFileError
+from skyloupe.project.record_file import ConflictError, RecordFile, UnusableFileError, unusable
 from skyloupe.project.records import FORMAT_VERSION, ItemRecord
 
 Attributes = Mapping[str, str]
@@ -23,7 +23,7 @@ class SharedAttributes:
             return read_attributes(self.file)
         except SkyloupeError as error:
             self.file.forget()
-            raise UnusableFileError(str(error)) from error
+            raise unusable(error) from error
 
     def clashes(self, mine: Attributes, theirs: Attributes) -> list[str]:
         """The keys that both have changed, to different values."""

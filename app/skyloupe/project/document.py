@@ -12,9 +12,9 @@ from skyloupe.media.picture import Fingerprint
 from skyloupe.project.attributes import SharedAttributes, changes
 from skyloupe.project.changed_images import ImageChangedError, confirm_record, fits_file
 from skyloupe.project.image_hashes import state_of
-from skyloupe.project.record_file import UnusableFileError
-from skyloupe.project.records import AnnotationRecord
-from skyloupe.project.saving import SavedDocument, unusable
+from skyloupe.project.record_file import unusable
+from skyloupe.project.records import AnnotationRecord, TooNewError
+from skyloupe.project.saving import SavedDocument
 from skyloupe.project.store import VERIFIED, SaveError, Store
 
 
@@ -82,6 +82,8 @@ class Document(SavedDocument):
             self.history.adopt_attributes(changes(self.annotation.attributes, stored.attributes))
 
     def keep_mine(self) -> list[Path]:
+        if isinstance(self.problem, TooNewError):
+            raise self.problem
         self._follow_picture()
         with self.store.writing():
             kept = [self._file.set_aside()] if self._file.changed_on_disk() else []
@@ -134,9 +136,7 @@ class Document(SavedDocument):
         for instance in now.objects:
             if instance.id not in old and self.annotator != VERIFIED:
                 fresh = edits.put(fresh, instance)
-        self.history = AnnotationHistory(
-            fresh
-        )  # or undo would bring the old masks to the new picture
+        self.history = AnnotationHistory(fresh)  # or undo would bring the old masks back
         self._made_for, self._saved, self.problem = self.image, Annotation(), None
         self.save()
         return kept
@@ -154,15 +154,14 @@ class Document(SavedDocument):
         """Whether saving would put work on the new picture into a record of the old one."""
         now, saved = self.annotation, self._saved
         old, new = ((x.objects, x.proposals, x.waiting) for x in (saved, now))
-        is_redrawn = old != new
-        return self.image_changed and (is_redrawn or self._is_resized)
+        return self.image_changed and (old != new or self._is_resized)
 
     def _read(self) -> Annotation:
         self._follow_picture()
         self.problem = None
         try:
             self._attributes.saved = self._attributes.read()
-        except UnusableFileError as error:
+        except SkyloupeError as error:
             self._attributes.saved, self.problem = {}, error
         annotation = self._read_record()
         self.problem = self.problem or self._change_of_image()

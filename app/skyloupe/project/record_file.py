@@ -23,6 +23,11 @@ class UnusableFileError(ConflictError):
     """A stored file is damaged, or made for another picture."""
 
 
+def unusable(error: SkyloupeError) -> SkyloupeError:
+    """The problem of a document whose file could not be read."""
+    return error if isinstance(error, TooNewError) else UnusableFileError(str(error))
+
+
 class RecordFile(Generic[AnyRecord]):
     """A stored file. It replaces only the bytes that it last read or wrote."""
 
@@ -44,10 +49,6 @@ class RecordFile(Generic[AnyRecord]):
     @property
     def path(self) -> Path:
         return self._path if isinstance(self._path, Path) else self._path()
-
-    @path.setter
-    def path(self, path: Path) -> None:
-        self._path = path
 
     def read(self) -> AnyRecord | None:
         """The record, or None if there is no file. A file that fails to read stays protected."""
@@ -96,18 +97,15 @@ class RecordFile(Generic[AnyRecord]):
         return spare
 
     def copy_aside(self) -> Path:
+        """Keeps a copy of a file that is about to be replaced."""
+        refuse_too_new(self.path)
         spare = self._spare_path()
         write_atomically(spare, _bytes_of(self.path) or b"")
         return spare
 
     def set_aside(self, copy: Path | None = None) -> Path:
         """Renames the file, or a second version of it, to a name that nothing reads."""
-        try:
-            RecordFile(copy or self.path, Record).read()
-        except TooNewError:
-            raise
-        except SkyloupeError:
-            pass  # damage is the usual reason to set a file aside
+        refuse_too_new(copy or self.path)
         spare = self._spare_path()
         spare.parent.mkdir(parents=True, exist_ok=True)
         move(copy or self.path, spare)
@@ -117,6 +115,15 @@ class RecordFile(Generic[AnyRecord]):
         """A free name beside the file, for a version that loses a conflict."""
         names = (self.path.with_name(f"{self.path.name}.{KEPT}-{n}") for n in count(1))
         return next(name for name in names if not name.exists())
+
+
+def refuse_too_new(path: Path) -> None:
+    try:
+        RecordFile(path, Record).read()
+    except TooNewError:
+        raise
+    except SkyloupeError:
+        pass  # damage is the usual reason to replace a file
 
 
 def _bytes_of(path: Path) -> bytes | None:

@@ -275,7 +275,7 @@ def decode(data: bytes, kind: type[AnyRecord], path: object) -> AnyRecord:
 
 
 def _add_unknown(new: Any, old: Any, understood: Any) -> None:
-    """Copies what `old` has and `understood` lacks. Entries of lists are paired by their `id`."""
+    """Copies what `old` has and `understood` lacks. List entries pair by `id` or by content."""
     if isinstance(new, dict) and isinstance(old, dict) and isinstance(understood, dict):
         for key, value in old.items():
             if key in understood:
@@ -283,6 +283,7 @@ def _add_unknown(new: Any, old: Any, understood: Any) -> None:
             else:
                 new.setdefault(key, value)
     elif isinstance(new, list) and isinstance(old, list) and isinstance(understood, list):
-        by_id = {x["id"]: x for x in new if isinstance(x, dict) and "id" in x}
-        for entry, known in zip(old, understood, strict=True) if by_id else ():
-            _add_unknown(by_id.get(known["id"]), entry, known)
+        entries = {x.get("id") or repr(x): x for x in new if isinstance(x, dict)}
+        for entry, known in zip(old, understood, strict=False):
+            if isinstance(known, dict):
+                _add_unknown(entries.get(known.get("id") or repr(known)), entry, known)

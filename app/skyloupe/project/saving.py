@@ -69,11 +69,6 @@ class PictureDocument(Protocol):
         """Saves what undo leaves alone: the inspected tiles and the pending prompts."""
 
 
-def unusable(error: SkyloupeError) -> SkyloupeError:
-    """The problem of a document whose file could not be read."""
-    return error if isinstance(error, TooNewError) else UnusableFileError(str(error))
-
-
 class DocumentSet(ABC):
     store: Store
 

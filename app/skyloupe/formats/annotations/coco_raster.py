@@ -19,6 +19,8 @@ def fill(ring: Ring, frame: Box) -> Mask:
     """Fills a polygon with pycocotools, so that slanted edges get COCO's exact pixels."""
     if len(ring) < 3:
         return Mask()
+    # Whole columns are decoded, so the part of the frame below the polygon is left out.
+    frame = Box.of_size(frame.width, int(np.clip(ring[:, 1].max() + 2, 1, frame.height)))
     encoded = pycocotools.mask.frPyObjects([ring.ravel().tolist()], frame.height, frame.width)
     return _columns(_expand(encoded[0]["counts"].decode()), frame)
 

@@ -8,6 +8,8 @@ from skyloupe.core.annotation import Annotation, Instance
 from skyloupe.core.track import Rect
 from skyloupe.project.sequences.video_edit import VideoEdit
 
+_REPLACES = 0.25  # a new object that overlaps a drawn box by less is its neighbour
+
 
 def set_frame(
     edit: VideoEdit, frame: int, new: Annotation, active: str | None, *, insist: bool = False
@@ -57,13 +59,12 @@ def _track_for(
     video, best = edit.video, (0.0, "")
     for track in video.used_tracks if not insist else filter(None, [active]):
         keys, own = video.keyframes[track], edit.keyframe(frame, track)
-        is_hidden = video.tracks[track].is_absent(frame)
-        is_taken = own is not None and not is_hidden
+        is_taken = own is not None and not video.tracks[track].is_absent(frame)
         if video.tracks[track].class_name != instance.class_name or (is_taken and own and own.mask):
             continue
-        near = [x for x in (keys.before(frame), keys.at_or_after(frame)) if x is not None]
-        last_seen = keys.at[min(near, key=lambda x: abs(x - frame))].rect if near else None
-        share = _overlap(video.box_at(track, frame) or last_seen, instance.bounds)
+        share = _overlap(video.box_at(track, frame) or keys.nearest_box(frame), instance.bounds)
+        if is_taken and not insist and share < _REPLACES:
+            continue
         if track == active and (insist or not is_taken):
             share += 1e-9  # enough to win where it lies on no track
         best = max(best, (share, track)) if share else best

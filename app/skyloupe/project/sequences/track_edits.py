@@ -9,7 +9,7 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Origin, Source, new_id
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.keyframes import TARGET, with_range, without_range
-from skyloupe.core.track import Rect, runs_of
+from skyloupe.core.track import runs_of
 from skyloupe.core.translation import tr
 from skyloupe.project.sequences.frame_edits import put_keyframe
 from skyloupe.project.sequences.video_edit import VideoEdit
@@ -17,12 +17,12 @@ from skyloupe.project.sequences.video_edit import VideoEdit
 
 def add_keyframe(edit: VideoEdit, track: str, frame: int) -> None:
     """Fixes the track's box on a frame. Where it has none, the nearest keyframe gives one."""
-    keys = edit.video.keyframes[track]
-    near = [x for x in (keys.before(frame), keys.at_or_after(frame)) if x is not None]
-    nearest = keys.at[min(near, key=lambda x: abs(x - frame))].rect if near else None
-    if not (rect := edit.video.box_at(track, frame) or nearest):
+    rect = edit.video.box_at(track, frame) or edit.video.keyframes[track].nearest_box(frame)
+    if not rect:
         raise SkyloupeError(tr("This track has no box yet. Draw one."))
-    put_keyframe(edit, frame, edit.keyframe(frame, track) or _box(edit, track, rect))
+    name, origin = edit.tracks[track].class_name, Origin(Source.POLYGON)
+    box = Instance(rect=rect, track=track, class_name=name, origin=origin)
+    put_keyframe(edit, frame, edit.keyframe(frame, track) or box)
 
 
 def toggle_interpolation(edit: VideoEdit, track: str, frame: int) -> tuple[range, bool]:
@@ -83,13 +83,14 @@ def split(edit: VideoEdit, track: str, frame: int) -> str:
     if keys.is_linked_at(frame):  # each part keeps its share of the interpolation
         for end in (x for x in (frame - 1, frame) if x not in keys.at):
             if rect := keys.box_at(end):
-                edit.put(end, replace(_box(edit, track, rect), linked=True))
+                edit.pin(end, track, rect, Source.POLYGON, linked=True)
         edit.set_linked(frame, track, False)
     later = range(frame, video.length())
-    for each in (x for x in later if present[x] and not keys.box_at(x)):  # from the label file
-        edit.put(each, _box(edit, track, video.box_at(track, each), Source.IMPORT))
+    for each in later:
+        if not keys.box_at(each) and (rect := video.box_at(track, each)):  # from the label file
+            edit.pin(each, track, rect, Source.IMPORT, linked=False)
     new = edit.add_track(info.class_name)
-    _move(edit, track, new, later)
+    _move(edit, track, new, frame)
     absent = without_range(info.absent, range(frame))
     edit.tracks[new] = replace(edit.tracks[new], absent=absent)
     edit.set_absent(track, later, track == TARGET and video.labels is not None)
@@ -99,7 +100,9 @@ def split(edit: VideoEdit, track: str, frame: int) -> str:
 def join(edit: VideoEdit, first: str, second: str) -> str:
     """Makes one track of two that are never on the same frame, and returns its id."""
     video = edit.video
-    kept, gone = sorted((first, second), key=lambda x: (x != TARGET, edit.tracks[x].number))
+    kept, gone = sorted(
+        (first, second), key=lambda x: (not x.startswith(TARGET), edit.tracks[x].number)
+    )
     visible = {track: video.boxes(track)[0].has_area for track in (kept, gone)}
     if (both := np.flatnonzero(visible[kept] & visible[gone])).size:
         text = tr("Both tracks are on frame {frame:,}. Mark one of them as absent there.")
@@ -107,7 +110,7 @@ def join(edit: VideoEdit, first: str, second: str) -> str:
     for track, other in ((kept, gone), (gone, kept)):
         taken = {*np.flatnonzero(visible[other]).tolist(), *video.keyframes[other].frames}
         _make_room(edit, track, taken)
-    _move(edit, gone, kept, range(video.length()))
+    _move(edit, gone, kept, 0)
     absent = edit.tracks[kept].absent
     for span in edit.tracks.pop(gone).absent:
         absent = with_range(absent, span)
@@ -121,8 +124,9 @@ def _make_room(edit: VideoEdit, track: str, taken: set[int]) -> None:
     """Frees frames on which the track is absent, without changing any box that it shows."""
     keys, info = edit.video.keyframes[track], edit.tracks[track]
     for span in (x for x in keys.interpolated() if not taken.isdisjoint(x)):
-        for frame in (x for x in span[1:-1] if not info.is_absent(x)):
-            edit.put(frame, _box(edit, track, keys.box_at(frame)))
+        for frame in span[1:-1]:
+            if rect := edit.video.box_at(track, frame):
+                edit.pin(frame, track, rect, Source.POLYGON, linked=False)
         edit.set_linked(span[-1], track, False)
     if keys.frames:  # a link with nothing before it would reach the other track
         edit.set_linked(keys.frames[0], track, False)
@@ -130,21 +134,14 @@ def _make_room(edit: VideoEdit, track: str, taken: set[int]) -> None:
         edit.remove(frame, track)
 
 
-def _move(edit: VideoEdit, old: str, new: str, frames: range) -> None:
+def _move(edit: VideoEdit, old: str, new: str, first: int) -> None:
     def moved(each: Instance) -> Instance:
         if each.track != old:
             return each
         return replace(each, track=new, id=new_id() if each.id == old else each.id)
 
-    for frame in frames:
+    for frame in (x for x in edit.frames_of(old) if x >= first):
         annotation = edit[frame]
         proposals = {x.track: x for x in map(moved, annotation.proposals)}
         annotation = annotation.with_objects(map(moved, annotation.objects))
         edit[frame] = replace(annotation, proposals=tuple(proposals.values()))
-
-
-def _box(
-    edit: VideoEdit, track: str, rect: Rect | None, source: Source = Source.POLYGON
-) -> Instance:
-    class_name = edit.tracks[track].class_name
-    return Instance(rect=rect, track=track, class_name=class_name, origin=Origin(source))

@@ -14,7 +14,7 @@ import msgspec
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import move, storable_name
 from skyloupe.media.folders import fold
-from skyloupe.project.record_file import RecordFile
+from skyloupe.project.record_file import RecordFile, refuse_too_new
 from skyloupe.project.records import NEWEST_VERSION, Record
 from skyloupe.project.store import Store
 from skyloupe.project.stored_files import TRACKS, VIDEOS
@@ -92,22 +92,27 @@ class VideoLink:
 
     def save(self) -> None:
         """Gives the video an id, and brings its header under its present name."""
-        if self._is_saved:
+        if self._is_saved and self.path and self.path.exists():
             return
         with self.store.writing():
             path, digest = self.path, self._digest
-            is_gone = not path or not path.exists() or self._is_anothers(path)
-            if not (is_gone and self.id):  # or another window has moved it already
-                usual, spare = track_paths(self.store, self.item, digest or _UNKNOWN_DIGEST)
-                if is_gone or not path:
-                    path = spare if spare.exists() or self._is_anothers(usual) else usual
-                target = next((x for x in (usual, spare) if x == path or not x.exists()), path)
-                if path.exists() and target != path:
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    move(path, target)
-                    with suppress(OSError):  # it holds more
-                        path.parent.rmdir()
-                self._write(target, digest)
+            if path and (not path.exists() or self._is_anothers(path)):
+                path = None
+            if not path and self.id:
+                moved = (x.path for x in track_files(self.store) if x.id == self.id)
+                if path := next(moved, None):  # by another window, which knows the newer name
+                    self._relative, self._is_saved = path.relative_to(self.store.folder), True
+                    return
+            usual, spare = track_paths(self.store, self.item, digest or _UNKNOWN_DIGEST)
+            path = path or (spare if spare.exists() or self._is_anothers(usual) else usual)
+            target = next((x for x in (usual, spare) if x == path or not x.exists()), path)
+            if path.exists() and target != path:
+                refuse_too_new(path)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                move(path, target)
+                with suppress(OSError):  # it holds more
+                    path.parent.rmdir()
+            self._write(target, digest)
         self._is_saved = True
 
     @property
@@ -120,7 +125,7 @@ class VideoLink:
     def _write(self, path: Path, digest: str | None) -> None:
         file, item = RecordFile(path, TrackHeader), storable_name(self.item)
         old = file.read()  # any corrections of format 1 in it are kept, as unknown fields
-        own = (old and old.id) or self._new_id(f"{item} {digest}")
+        own = (old and old.id) or self.id or self._new_id(f"{item} {digest}")
         if (new := TrackHeader(version=NEWEST_VERSION, item=item, digest=digest, id=own)) != old:
             file.write(new)
         self.id, self._relative = own, path.relative_to(self.store.folder)

@@ -1,13 +1,16 @@
 """The annotated frames of a set of videos, as a dataset of stills."""
 
 import io
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
 
 from PIL import Image
 
+from skyloupe.core.annotation import Annotation
+from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.media.footage import as_rgb
@@ -25,6 +28,7 @@ class VideoDataset(Dataset):
 
     sequences: SequenceSet
     places: dict[str, tuple[Sequence, int]]
+    left_out: Counter[str]  # of all the videos, and reported with the first item
     _open: tuple[Sequence, Frames] | None = None
     _lock: Lock = field(default_factory=Lock)
 
@@ -32,7 +36,7 @@ class VideoDataset(Dataset):
     def of(cls, sequences: SequenceSet) -> "VideoDataset":
         """Lists the frames that have a mask or are confirmed empty."""
         places: dict[str, tuple[Sequence, int]] = {}
-        classes, boxed = [], 0
+        classes, boxed, left_out = [], 0, Counter[str]()
         for sequence in sequences.sequences:
             document = sequences.document(sequence)
             video = document.video
@@ -43,6 +47,7 @@ class VideoDataset(Dataset):
                 marked = marked[:1] or [0]
             places |= {f"{sequence.name}_{frame:06}.png": (sequence, frame) for frame in marked}
             classes += [video.tracks[track].class_name for track in video.used_tracks]
+            left_out += document.left_out()
             boxed += bool(video.used_tracks and not marked)
         if not places:
             text = tr("{path}: no frame has a mask. Tracks of boxes are exported with --to cvat.")
@@ -52,14 +57,13 @@ class VideoDataset(Dataset):
             notices.append(tr("Left out: videos with no mask ({count:,}).").format(count=boxed))
         about = list(places), list(dict.fromkeys(classes)), notices
         media = sequences.store.media
-        return cls(sequences.path, "Skyloupe", media, *about, sequences, places)
+        return cls(sequences.path, "Skyloupe", media, *about, sequences, places, left_out)
 
     def read(self, item: str) -> DatasetItem:
         sequence, frame = self.places[item]
         document = self.sequences.document(sequence)
         if problem := document.problem or (sequence.problem if sequence.is_unusable else None):
             raise problem
-        annotation = document.video.at(frame)
         with self._lock:
             if not self._open or self._open[0] is not sequence:
                 self.close()
@@ -69,7 +73,9 @@ class VideoDataset(Dataset):
         exif = exif_with(FrameOrigin(sequence.name, frame, sequence.content.get() or ""))
         image.save(data := io.BytesIO(), "PNG", compress_level=3, exif=exif)
         size = Fingerprint(image.width, image.height, "")
-        return DatasetItem(annotation, size, embedded=data.getvalue())
+        annotation = _as_still(document.video.at(frame), size.frame)
+        skipped = self.left_out if item == self.items[0] else {}
+        return DatasetItem(annotation, size, skipped=skipped, embedded=data.getvalue())
 
     def own_places(self) -> list[Path]:
         return [*self.sequences.files, self.sequences.store.folder]
@@ -81,3 +87,12 @@ class VideoDataset(Dataset):
         if self._open:
             self._open[1].close()
         self._open = None
+
+
+def _as_still(shown: Annotation, frame: Box) -> Annotation:
+    """Without tracks or proposals. A still's boxes are whole pixels inside the picture."""
+    objects = []
+    for each in shown.objects:
+        box = None if each.mask else each.box.overlap(frame)
+        objects.append(replace(each, rect=box.rect if box else None, track=None, linked=False))
+    return replace(shown, proposals=(), waiting=()).with_objects(objects)

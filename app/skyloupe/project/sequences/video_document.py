@@ -14,10 +14,12 @@ from skyloupe.core.keyframes import TARGET, TrackInfo
 from skyloupe.core.track import Track
 from skyloupe.formats import cvat_tracks
 from skyloupe.project.annotators import annotator_id
-from skyloupe.project.records import FrameRecord
-from skyloupe.project.saving import SavedDocument, unusable
+from skyloupe.project.dataset import PROPOSALS
+from skyloupe.project.record_file import RecordFile, unusable
+from skyloupe.project.records import FrameRecord, TooNewError
+from skyloupe.project.saving import SavedDocument
 from skyloupe.project.sequences.sequence import Sequence
-from skyloupe.project.sequences.track_index import VideoLink
+from skyloupe.project.sequences.track_index import TrackHeader, VideoLink
 from skyloupe.project.sequences.video_annotation import VideoAnnotation, VideoChange
 from skyloupe.project.sequences.video_edit import VideoEdit
 from skyloupe.project.sequences.video_files import ChangeSet, VideoFiles, change_set
@@ -33,10 +35,10 @@ class VideoDocument(SavedDocument):
     def __init__(self, sequence: Sequence, link: VideoLink, annotator: str) -> None:
         self.sequence, self.link, self.annotator = sequence, link, annotator
         self.store, self.item = link.store, sequence.name
-        self.skipped: Counter[str] = Counter()  # what its CVAT file has, and we cannot hold
+        self._skipped: Counter[str] = Counter()  # what its CVAT file has, and we cannot hold
         self.history = VideoHistory(lambda: self.video, self._apply)
         self._files = VideoFiles(self.store, lambda: link.folder / annotator_id(annotator))
-        self._is_stored = self._tracks_changed = False
+        self._tracks_changed = False
         self._changed_frames: set[int] = set()
         self.changes = 0  # counts the edits, without reading any file
         self._loading = RLock()
@@ -59,7 +61,7 @@ class VideoDocument(SavedDocument):
         video, labels = self.video, self.sequence.labels
         if TARGET in video.tracks:
             return bool(video.keyframes[TARGET].at or video.tracks[TARGET].absent)
-        if not (labels and video.tracks and (self._is_stored or self.unsaved)):
+        if not (labels and video.tracks and (self.unsaved or self._files.exist)):
             return False
         return not np.allclose(video.target()[0].boxes, labels.track.resized(video.length()).boxes)
 
@@ -69,6 +71,11 @@ class VideoDocument(SavedDocument):
             return self.sequence.truth
         track, known = self.video.target()
         return track if known.size and known.all() else None
+
+    def left_out(self) -> Counter[str]:
+        """What no export holds, by kind."""
+        with self.video.lock:
+            return self._skipped + Counter({PROPOSALS: sum(map(len, self.video.proposed.values()))})
 
     def edit(
         self, label: str | None, change: Callable[[VideoEdit], Result], *, typing: bool = False
@@ -96,9 +103,15 @@ class VideoDocument(SavedDocument):
         self._commit("use the old work", replace(theirs, frames=cleared | dict(theirs.frames)))
 
     def keep_mine(self) -> list[Path]:
-        self._prepare()
-        changes = self._changes(everything=True)
-        kept = self._files.set_aside_others(changes)
+        """Only the files that we have edited are replaced. The others are read again."""
+        if isinstance(self.problem, TooNewError):
+            raise self.problem
+        self.store.upgrade(agreed=False)
+        kept = self._set_damaged_header_aside()
+        self.link.save()
+        kept += self._files.set_aside_others(changes := self._changes())
+        if not self._files.exist:  # the tracks' file was in the way, or was damaged
+            changes = change_set(self.video, self.annotator, (), with_tracks=True).then(changes)
         self._files.write(changes)
         self._reload()
         return kept
@@ -114,27 +127,36 @@ class VideoDocument(SavedDocument):
         sequence, labels = self.sequence, self.sequence.labels
         video = VideoAnnotation(labels.track if labels else None, lambda: sequence.length)
         stored, problems = self._files.read()
-        self._is_stored = stored.tracks is not None
+        work = stored.to_change() if stored.tracks or stored.chunks else None
         try:
-            is_begun = stored.tracks or stored.chunks
-            video.apply(stored.to_change() if is_begun else self._starting_point())
+            work = work or read_corrections(self.link.path)
         except SkyloupeError as problem:
             problems.append(problem)
-        self.problem = unusable(problems[0]) if problems else None
+        video.apply(work or self._from_labels())
+        worst = max(problems, key=lambda x: isinstance(x, TooNewError), default=None)
+        self.problem = worst and unusable(worst)
         return video
 
-    def _starting_point(self) -> VideoChange:
+    def _from_labels(self) -> VideoChange:
         sequence, path = self.sequence, self.sequence.recording.labels
-        if self.link.path and (corrections := read_corrections(self.link.path)):
-            return corrections
         if path and path.suffix.lower() == ".xml" and not sequence.is_unusable:
             try:
                 imported = cvat_tracks.read(path, sequence.frame_size())
-                self.skipped = imported.skipped
-                return from_cvat(imported, path)
+                self._skipped = imported.skipped
+                if imported.tracks:
+                    return from_cvat(imported, path)
             except SkyloupeError as problem:
                 sequence.problem = problem
         return VideoChange(tracks={TARGET: TrackInfo(1, TARGET)} if sequence.labels else {})
+
+    def _set_damaged_header_aside(self) -> list[Path]:
+        if path := self.link.path:
+            try:
+                read_corrections(path)
+            except SkyloupeError:
+                with self.store.writing():
+                    return [RecordFile(path, TrackHeader).set_aside()]
+        return []
 
     def _reload(self) -> None:
         revision, self._video = self.video.revision, None
@@ -166,8 +188,8 @@ class VideoDocument(SavedDocument):
         changed = [*(step.change.frames if step else ())] or [x for x, _ in before ^ marks()]
         return min(changed, default=None)
 
-    def _changes(self, *, everything: bool = False) -> ChangeSet:
-        frames, is_whole = self._changed_frames, everything or not self._is_stored
+    def _changes(self) -> ChangeSet:
+        frames, is_whole = self._changed_frames, not self._files.exist
         if is_whole:
             frames = frames | self.video.records.keys()
         return change_set(
@@ -181,4 +203,4 @@ class VideoDocument(SavedDocument):
     def _write(self) -> None:
         self._prepare()
         self._files.write(self._changes())
-        self._is_stored, self._tracks_changed, self._changed_frames = True, False, set()
+        self._tracks_changed, self._changed_frames = False, set()

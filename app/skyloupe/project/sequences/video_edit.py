@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Annotation, Instance, Status, new_id
+from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status, new_id
 from skyloupe.core.keyframes import TARGET, TrackInfo, with_range, without_range
+from skyloupe.core.track import Rect
 from skyloupe.project.records import frame_record
 from skyloupe.project.sequences.video_annotation import VideoAnnotation, VideoChange
 
@@ -38,11 +39,8 @@ class VideoEdit:
 
     def add_track(self, class_name: str) -> str:
         """Returns its id. The first track of a video with no labels becomes the target."""
-        is_new = TARGET in self.tracks and TARGET not in self.video.tracks
-        is_free = not self.tracks or (
-            TARGET in self.tracks and TARGET not in self.video.used_tracks
-        )
-        if is_free and not (is_new or self._is_on_edited_frames(TARGET)):
+        is_unused = TARGET in self.video.tracks and TARGET not in self.video.used_tracks
+        if not self.tracks or (is_unused and not self._is_on_edited_frames(TARGET)):
             self.tracks[TARGET] = TrackInfo(1, class_name)
             return TARGET
         number = max(info.number for info in self.tracks.values()) + 1
@@ -58,6 +56,16 @@ class VideoEdit:
         old, key = self.keyframe(frame, instance.track), replace(instance, is_keyframe=True)
         without = edits.delete(self[frame], [old.id]) if old and old.id != key.id else self[frame]
         self[frame] = replace(edits.put(without, key), status=_status_with(self[frame], key))
+
+    def pin(self, frame: int, track: str, rect: Rect, source: Source, *, linked: bool) -> None:
+        """Stores a box that the frame shows already, so its status and proposals stay."""
+        name, origin = self.tracks[track].class_name, Origin(source)
+        box = Instance(rect=rect, track=track, linked=linked, class_name=name, origin=origin)
+        self[frame] = self[frame].with_objects((*self[frame].objects, box))
+
+    def frames_of(self, track: str) -> set[int]:
+        """The frames that may hold an instance or a proposal of the track."""
+        return {*self.video.keyframes[track].at, *self.video.proposed[track], *self._frames}
 
     def set_linked(self, frame: int, track: str, linked: bool) -> None:
         changed = (

@@ -9,7 +9,7 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.keyframes import TrackInfo
-from skyloupe.project.record_file import RecordFile
+from skyloupe.project.record_file import RecordFile, refuse_too_new
 from skyloupe.project.records import NEWEST_VERSION, FrameRecord, Record
 from skyloupe.project.sequences.track_index import FrameNumber
 from skyloupe.project.sequences.video_annotation import VideoAnnotation, VideoChange
@@ -101,19 +101,23 @@ class VideoFiles:
         self._files: dict[str, RecordFile[Any]] = {}
         self._journal: RecordFile[ChangeSet] = self._file(JOURNAL_FILE, ChangeSet)
         self._unfinished: ChangeSet | None = None
-        self.damaged: list[RecordFile[Any]] = []
+        self._damaged: list[RecordFile[Any]] = []
+
+    @property
+    def exist(self) -> bool:
+        return (self._folder() / TRACKS_FILE).exists()
 
     def read(self) -> tuple[ChangeSet, list[SkyloupeError]]:
         """All that can be read, and what is wrong with the rest."""
         found, problems = ChangeSet(version=NEWEST_VERSION), []
-        self._unfinished, self.damaged = None, []
+        self._unfinished, self._damaged = None, []
         for match in filter(None, (OWN_FILE.fullmatch(x.name) for x in self._folder().glob("*"))):
             kind = {TRACKS_FILE: TracksRecord, JOURNAL_FILE: ChangeSet}.get(match[0], ChunkRecord)
             try:
                 record = (file := self._file(match[0], kind)).read()
             except SkyloupeError as problem:
                 problems.append(problem)
-                self.damaged.append(file)
+                self._damaged.append(file)
                 continue
             if isinstance(record, ChunkRecord):
                 found.chunks[int(match[2])] = record
@@ -125,31 +129,42 @@ class VideoFiles:
 
     def write(self, changes: ChangeSet) -> None:
         """Takes the store's lock for each file, so that a long change holds up no other window."""
-        changes = self._unfinished.then(changes) if self._unfinished else changes
-        parts = self._parts(changes)
-        if len(parts) > 1 or self._journal.path.exists():
-            with self._store.writing():
-                for file, _ in parts:
-                    file.check_unchanged()
-                self._journal.write(changes)
-            self._unfinished = changes
+        parts = self._parts(changes := self._after_unfinished(changes))
+        with self._store.writing():
+            if len(parts) < 2 and not self._journal.path.exists():
+                for file, record in parts:
+                    file.write(record)
+                return
+            for file, _ in parts:
+                file.check_unchanged()
+            self._journal.write(changes)
+        self._unfinished = changes
         for file, record in parts:
             with self._store.writing():
                 file.write(record)
-        if self._unfinished:
-            with self._store.writing():
-                self._journal.path.unlink(missing_ok=True)
-            self._unfinished = None
+        with self._store.writing():
+            self._journal.path.unlink(missing_ok=True)
+        self._unfinished = None
 
     def set_aside_others(self, changes: ChangeSet) -> list[Path]:
         """Makes way for a change set. Returns where the files in its way were put."""
-        files = {self._journal, *self.damaged, *(file for file, _ in self._parts(changes))}
+        parts = self._parts(self._after_unfinished(changes))
         with self._store.writing():
-            return sorted(file.set_aside() for file in files if file.changed_on_disk())
+            files = {self._journal, *self._damaged, *(file for file, _ in parts)}
+            changed = [file for file in files if file.changed_on_disk()]
+            for file in changed:
+                refuse_too_new(file.path)
+            return sorted(file.set_aside() for file in changed)
 
     def write_aside(self, changes: ChangeSet) -> Path:
         with self._store.writing():
             return self._journal.write_aside(changes)
+
+    def _after_unfinished(self, changes: ChangeSet) -> ChangeSet:
+        """With the journal that we read, unless another window has finished it since."""
+        if not self._journal.path.exists():
+            self._unfinished = None
+        return self._unfinished.then(changes) if self._unfinished else changes
 
     def _parts(self, changes: ChangeSet) -> list[tuple[RecordFile[Any], Record]]:
         parts: list[tuple[RecordFile[Any], Record]] = [

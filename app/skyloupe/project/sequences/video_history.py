@@ -29,6 +29,8 @@ class VideoHistory(History[VideoStep]):
     def record(self, label: str, made: VideoChange, inverse: VideoChange, *, typing: bool) -> None:
         pairs = ((inverse.frames[frame], record) for frame, record in made.frames.items())
         has_proposals = any((a or _BLANK).proposals != (b or _BLANK).proposals for a, b in pairs)
+        if self._undo and self._undo[-1][1].change.frames.keys() != inverse.frames.keys():
+            self._typing = None  # a note on another frame is another step
         self.push(label, VideoStep(inverse, has_proposals), typing=typing)
 
     def _make(self, change: VideoStep) -> VideoStep:

@@ -15,8 +15,8 @@ from skyloupe.core.track import runs_of
 from skyloupe.formats.annotations.drawing import naming_file
 from skyloupe.formats.cvat_tracks import VideoTracks
 from skyloupe.project.record_file import RecordFile
-from skyloupe.project.records import MaskRecord, Record, frame_record
-from skyloupe.project.sequences.track_index import FrameNumber
+from skyloupe.project.records import MaskRecord, frame_record
+from skyloupe.project.sequences.track_index import FrameNumber, TrackHeader
 from skyloupe.project.sequences.video_annotation import VideoChange
 
 _Side = Annotated[float, msgspec.Meta(gt=0)]
@@ -44,17 +44,17 @@ class _Keyframe(msgspec.Struct):
         )
 
 
-class _Corrections(Record, kw_only=True):
+class _Corrections(TrackHeader, kw_only=True):
     keyframes: dict[FrameNumber, _Keyframe] = msgspec.field(default_factory=dict)
     absent: list[tuple[FrameNumber, FrameNumber]] = msgspec.field(default_factory=list)
     notes: dict[FrameNumber, str] = msgspec.field(default_factory=dict)
 
 
-def read_corrections(header: Path) -> VideoChange:
+def read_corrections(header: Path | None) -> VideoChange | None:
     """The corrections that format 1 kept in a video's header, as the target's track."""
-    old = RecordFile(header, _Corrections).read()
+    old = header and RecordFile(header, _Corrections).read()
     if not (old and (old.keyframes or old.absent or old.notes)):
-        return VideoChange()
+        return None
     time, start = datetime.fromtimestamp(0, UTC), Annotation(status=Status.IN_PROGRESS)
     with naming_file(header):
         frames = {

@@ -1,6 +1,8 @@
 """Copying a dataset's annotations into a project."""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from skyloupe.core.annotation import Status
@@ -17,7 +19,7 @@ from skyloupe.formats.annotations.labels import Writer
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.media.picture import check_unresized, read_fingerprint
 from skyloupe.project.attributes import attribute_record, read_attributes
-from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes
+from skyloupe.project.dataset import PROPOSALS, Dataset, DatasetItem, DatasetNotes
 from skyloupe.project.foreign_dataset import explain_absence, find_foreign
 from skyloupe.project.project import Project
 from skyloupe.project.records import AnnotationRecord
@@ -95,6 +97,7 @@ def _copy(
             result.failed[item] = str(problem)
             continue
         notes.take(item, loaded)
+        notes.skipped += Counter({PROPOSALS: len(loaded.annotation.proposals)})
         result.exported.append(item)
         if not target.is_file():
             result.missing.append(item)
@@ -112,7 +115,8 @@ def _has_work(store: Store, annotator: str, item: str) -> bool:
 
 def _save(store: Store, annotator: str, item: str, loaded: DatasetItem) -> int:
     """Saves one image's annotation. Returns how many pixels differ when it is read back."""
-    annotation, image, path = loaded.annotation, loaded.image, store.media / item
+    annotation = replace(loaded.annotation, proposals=())
+    image, path = loaded.image, store.media / item
     file, attributes_file = store.annotation_file(annotator, item), store.item_file(item)
     if image and path.is_file():
         check_unresized(path, image.frame)

@@ -1,6 +1,5 @@
 """The tracks of videos, as CVAT's XML or as a benchmark's label file."""
 
-from collections import Counter
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
@@ -13,7 +12,7 @@ from skyloupe.formats import cvat_tracks, track_files
 from skyloupe.formats.cvat_tracks import VideoTrack, VideoTracks
 from skyloupe.media.folders import fold
 from skyloupe.media.output_guard import OutputGuard
-from skyloupe.project.dataset import PROPOSALS, describe_skipped
+from skyloupe.project.dataset import describe_skipped
 from skyloupe.project.dataset_rule import HeldBackError
 from skyloupe.project.record_file import UnusableFileError
 from skyloupe.project.records import TooNewError
@@ -77,12 +76,11 @@ def export_labels(
             advice = tr("To export the tracks as they are, add --include-unfinished.")
             raise SkyloupeError(f"{text} {advice}" if is_cvat else text)
         target, tracks = video.target()[0], _all_tracks(video) if is_cvat else []
-        proposals = sum(map(len, video.proposed.values()))
     if is_cvat:
         cvat_tracks.write(path, VideoTracks(tracks, len(known), sequence.frame_size()))
     else:
         track_files.write_labels(path, target, sequence.labels.extras if sequence.labels else {})
-    skipped = describe_skipped(document.skipped + Counter({PROPOSALS: proposals}))
+    skipped = describe_skipped(document.left_out())
     return [f"{sequence.name}: {skipped}"] if skipped else []
 
 
