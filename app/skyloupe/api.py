@@ -24,7 +24,7 @@ from skyloupe.features.datasets.splits.splitting import (
 )
 from skyloupe.features.datasets.statistics.statistics import describe
 from skyloupe.features.datasets.survey import SCENE
-from skyloupe.features.detection.tiles import TileBlender, check_viewing, overruled
+from skyloupe.features.detection.tiles import TileBlender, check_viewing, override_viewing
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
@@ -86,7 +86,7 @@ class Predictor:
     ) -> Map:
         """What `skyloupe predict` writes: probability × 255 for each pixel of the upright image."""
         check_viewing(scale, whole_image)
-        viewing = overruled(self._engine.info.viewing, scale, whole_image)
+        viewing = override_viewing(self._engine.info.viewing, scale, whole_image)
         return TileBlender(self._engine, read_picture(image).rgb, viewing).finish()
 
 

@@ -1,4 +1,4 @@
-"""Where a network runs."""
+"""Choosing the device, the precision and the number of threads."""
 
 import os
 
@@ -26,7 +26,7 @@ def choose_device(requested: str | None = None) -> torch.device:
 
 
 def fast_precision(device: torch.device) -> torch.dtype | None:
-    """For mixed precision, where the hardware has it. Emulated, it is slower than none."""
+    """The dtype for mixed precision, or None if the hardware would only emulate it, slowly."""
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
         return torch.bfloat16 if native else torch.float16
@@ -38,7 +38,7 @@ def fast_precision(device: torch.device) -> torch.dtype | None:
 
 
 def use_threads(count: int) -> int:
-    """Returns how many it was before."""
+    """Sets torch's number of threads, and returns the previous number."""
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     return before

@@ -1,4 +1,4 @@
-"""Whether the libraries under the networks work. Each loads only what it tests, and may raise."""
+"""Checks of the libraries that the networks need. Each loads only what it tests, and may raise."""
 
 
 def try_torch() -> str:

@@ -1,4 +1,4 @@
-"""Between 8-bit images and tensors, for networks that were pretrained on ImageNet."""
+"""Conversions between 8-bit images and tensors, with ImageNet's normalisation."""
 
 import numpy as np
 import torch
@@ -10,11 +10,11 @@ DEVIATION = np.array([0.229, 0.224, 0.225], np.float32)
 
 
 def as_input(rgb: NDArray[np.uint8], device: torch.device) -> Tensor:
-    """From (B, H, W, 3) to (B, 3, H, W)."""
+    """A normalised (B, 3, H, W) tensor from (B, H, W, 3) images."""
     mean, deviation = (torch.from_numpy(255 * x).to(device) for x in (MEAN, DEVIATION))
     return ((torch.tensor(rgb, device=device) - mean) / deviation).permute(0, 3, 1, 2)
 
 
 def as_levels(probabilities: Tensor) -> NDArray[np.uint8]:
-    """From (1, 1, H, W) to (H, W)."""
+    """An (H, W) map of 0 to 255 from (1, 1, H, W) probabilities."""
     return (255 * probabilities[0, 0]).round().byte().cpu().numpy()

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 
 from skyloupe_models.device import device_of
 from skyloupe_models.errors import ModelError
-from skyloupe_models.ranks import ALONE, Ranks
+from skyloupe_models.ranks import SINGLE_PROCESS, Ranks
 
 Batch = TypeVar("Batch")
 
@@ -26,7 +26,7 @@ _MARKS = 200
 
 @dataclass(frozen=True, slots=True)
 class TrainPlan:
-    """A run ends at whichever of its limits comes first."""
+    """A run's checkpoint and limits. It ends at whichever limit comes first."""
 
     checkpoint: Path
     identity: str  # of the data and options: another run's checkpoint is refused
@@ -64,26 +64,26 @@ def train(
     task: TrainTask[Batch],
     plan: TrainPlan,
     on_step: Callable[[TrainState], None],
-    ranks: Ranks = ALONE,
+    ranks: Ranks = SINGLE_PROCESS,
 ) -> TrainState:
-    """Leaves the best weights in the network. `on_step` stops the run by raising."""
+    """Trains, and leaves the best weights in the network. `on_step` stops the run by raising."""
     ranks.all_gather(None)  # the leader may first have had a checkpoint to remove
-    run = _Run(task, plan, ranks)
-    if len(set(ranks.all_gather(run.state.step))) > 1:
+    trainer = _Trainer(task, plan, ranks)
+    if len(set(ranks.all_gather(trainer.state.step))) > 1:
         raise ModelError(f"{plan.checkpoint}: not every rank sees it. Put it on a shared disk.")
-    ranks.follow_leader(task.net)
-    run.save()  # a place that cannot be written is refused before any work is done
+    ranks.broadcast_weights(task.net)
+    trainer.save()  # a place that cannot be written is refused before any work is done
     try:
-        run.proceed(on_step)
+        trainer.run(on_step)
     finally:
-        run.save()
-    if run.best:
-        task.net.load_state_dict(run.best)
-    ranks.follow_leader(task.net)
-    return run.state
+        trainer.save()
+    if trainer.best:
+        task.net.load_state_dict(trainer.best)
+    ranks.broadcast_weights(task.net)
+    return trainer.state
 
 
-class _Run(Generic[Batch]):
+class _Trainer(Generic[Batch]):
     def __init__(self, task: TrainTask[Batch], plan: TrainPlan, ranks: Ranks) -> None:
         self._task, self._plan, self._ranks = task, plan, ranks
         groups = [{"params": part.parameters(), "peak": rate} for part, rate in task.rates.items()]
@@ -95,19 +95,19 @@ class _Run(Generic[Batch]):
         if plan.checkpoint.exists():
             self._resume()
 
-    def proceed(self, on_step: Callable[[TrainState], None]) -> None:
+    def run(self, on_step: Callable[[TrainState], None]) -> None:
         state, plan = self.state, self._plan
         started, next_save = time.monotonic() - state.seconds, time.monotonic()
         state.done = self._share_done()
         on_step(state)
         if plan.score_start and state.step == 0:
-            self._check()
+            self._validate()
         with ThreadPoolExecutor(1) as ahead:
-            upcoming = ahead.submit(self._task.batch, self._draw(state.step))
+            upcoming = ahead.submit(self._task.batch, self._batch_number(state.step))
             while state.done < 1:
                 batch = upcoming.result()
-                upcoming = ahead.submit(self._task.batch, self._draw(state.step + 1))
-                self._learn(batch)
+                upcoming = ahead.submit(self._task.batch, self._batch_number(state.step + 1))
+                self._step(batch)
                 # By the leader's clock, so that all have one schedule and one end.
                 state.seconds = self._ranks.all_gather(time.monotonic() - started)[0]
                 before, state.done = state.done, self._share_done()
@@ -115,16 +115,16 @@ class _Run(Generic[Batch]):
                 if check_due or int(state.done * _MARKS) > int(before * _MARKS):
                     state.marks[state.step] = state.done, state.loss or 0
                 if check_due:
-                    self._check()
+                    self._validate()
                 if (now := time.monotonic()) > next_save:
                     self.save()  # the large network's takes a while, so it is saved less often
                     next_save = now + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - now))
                 on_step(state)
                 self._ranks.stop_if_asked()
-        self._check()
+        self._validate()
 
     def save(self) -> None:
-        if not self._ranks.leads:
+        if not self._ranks.is_leader:
             return
         content = {
             "identity": self._plan.identity,
@@ -156,21 +156,21 @@ class _Run(Generic[Batch]):
         self._optimiser.load_state_dict(content["optimiser"])
         self.state, self.best = TrainState(**content["state"]), content["best"]
 
-    def _draw(self, step: int) -> int:
-        """The ranks deal out the batches that one process would take in turn."""
+    def _batch_number(self, step: int) -> int:
+        """This rank's batch at a step. The ranks share the batches that one process would take."""
         return step * self._ranks.count + self._ranks.rank
 
     def _share_done(self) -> float:
         state, plan = self.state, self._plan
         return min(1, max(state.step / plan.steps, state.seconds / 60 / plan.minutes))
 
-    def _learn(self, batch: Batch) -> None:
+    def _step(self, batch: Batch) -> None:
         state, net = self.state, self._task.net.train()
         schedule = min(1, 0.05 + state.done / _WARM_UP) * (1 + math.cos(math.pi * state.done)) / 2
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * schedule
         self._optimiser.zero_grad()
-        torch.manual_seed(self._draw(state.step))  # for dropout
+        torch.manual_seed(self._batch_number(state.step))  # for dropout
         precision = self._task.precision
         with torch.autocast(self._device, precision) if precision else nullcontext():
             loss = self._task.loss(batch)
@@ -185,9 +185,9 @@ class _Run(Generic[Batch]):
         share = max(0.02, 1 / state.step)
         state.loss = (1 - share) * (state.loss or 0) + share * value
 
-    def _check(self) -> None:
+    def _validate(self) -> None:
         state, net = self.state, self._task.net
-        if self._task.score and self._ranks.leads and state.step not in state.scores:
+        if self._task.score and self._ranks.is_leader and state.step not in state.scores:
             net.eval()
             state.scores[state.step] = self._task.score()
             if state.best_step == state.step:

@@ -14,20 +14,22 @@ from skyloupe_models.errors import ModelError
 Tensors = dict[str, Tensor]
 
 
-def serialised(net: nn.Module, facts: Mapping[str, object], *, halved: bool = False) -> bytes:
-    """As safetensors. `facts` says which network it is, and how it was made.
+def serialised(
+    net: nn.Module, metadata: Mapping[str, object], *, half_precision: bool = False
+) -> bytes:
+    """The weights as safetensors. `metadata` says which network it is, and how it was made.
 
-    `halved` keeps the kernels in 16 bits. Batch norms stay whole, as their variances may not fit.
+    `half_precision` applies to the kernels only, since the batch norms' variances may not fit.
     """
     tensors = {
-        name: (value.half() if halved and value.ndim > 1 else value).cpu().contiguous()
+        name: (value.half() if half_precision and value.ndim > 1 else value).cpu().contiguous()
         for name, value in net.state_dict().items()
     }
-    return safetensors.torch.save(tensors, {"skyloupe": json.dumps(facts)})
+    return safetensors.torch.save(tensors, {"skyloupe": json.dumps(metadata)})
 
 
-def read_facts(path: Path) -> dict[str, Any] | None:
-    """None unless it is a whole file that `serialised` wrote."""
+def read_metadata(path: Path) -> dict[str, Any] | None:
+    """The metadata of a complete file that `serialised` wrote, or None for any other file."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             return dict(json.loads(file.metadata()["skyloupe"]))
@@ -38,13 +40,13 @@ def read_facts(path: Path) -> dict[str, Any] | None:
 
 
 def read_tensors(
-    path: Path, *, inside: Iterable[str] = (), harmless: Iterable[str] = ()
+    path: Path, *, inside: Iterable[str] = (), stub_classes: Iterable[str] = ()
 ) -> Tensors:
-    """From safetensors, or a PyTorch file that may keep its weights `inside` one of these keys.
+    """Reads safetensors, or a PyTorch file that may keep its weights `inside` one of these keys.
 
-    The classes named as `harmless` are replaced by empty ones. Any other class is refused.
+    The `stub_classes` are replaced by empty ones. Any other class is refused.
     """
-    placeholders: list[Any] = [(type("Placeholder", (), {}), name) for name in harmless]
+    placeholders: list[Any] = [(type("Placeholder", (), {}), name) for name in stub_classes]
     try:
         with path.open("rb") as file:
             is_safetensors = file.read(9)[8:] == b"{"
@@ -70,8 +72,8 @@ def read_tensors(
     return {str(name).removeprefix("module."): value for name, value in content.items()}
 
 
-def fill(net: nn.Module, tensors: Tensors, path: Path, name: str) -> None:
-    """Every tensor must be there, so that no part is left with random weights."""
+def load_strictly(net: nn.Module, tensors: Tensors, path: Path, name: str) -> None:
+    """Loads tensors into a network. All must be there, so that no part keeps random weights."""
     shapes = {key: value.shape for key, value in net.state_dict().items()}
     given = {key: value.shape for key, value in tensors.items()}
     if wrong := sorted(key for key in shapes | given if shapes.get(key) != given.get(key)):

@@ -7,7 +7,7 @@ from threading import Thread
 
 import pytest
 
-from skyloupe.inference.inventory import FIELD_CONTEXT, choose_models, known_models
+from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models, known_models
 from skyloupe.inference.segmenters.messages import NETWORKS, SAM_BACKBONE
 from tests.processes import python, skyloupe
 from tests.support import LEFT_PERSON, noise_image, write_masks
@@ -19,7 +19,7 @@ class Hub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.requests, self.files = [], {}
-        for model in choose_models(FIELD_CONTEXT):
+        for model in choose_models(DEFAULT_DOWNLOADS):
             model.download()
             self.files |= {(model.source, name): model.path / name for name in model.hub.files}
 
@@ -115,7 +115,7 @@ def test_an_unknown_name_is_refused_with_the_choices(run):
 def test_every_backbone_is_listed_and_the_sizes_are_true():
     backbones = {network.backbone for network in NETWORKS.values()} - {SAM_BACKBONE}
     assert backbones <= {model.name for model in known_models()}
-    for model in choose_models(FIELD_CONTEXT):
+    for model in choose_models(DEFAULT_DOWNLOADS):
         model.download()
         assert round((model.path / "model.safetensors").stat().st_size / 1e6) == model.megabytes
 

@@ -17,7 +17,7 @@ from skyloupe.core.tracking import TrackerSettings
 from skyloupe_models.errors import ModelError
 from skyloupe_models.focustrack import crops
 from skyloupe_models.focustrack.checkpoints import load_nano, load_published
-from skyloupe_models.focustrack.heads import Maps
+from skyloupe_models.focustrack.heads import HeadOutputs
 from skyloupe_models.focustrack.nano import Nano
 from skyloupe_models.focustrack.published import FocusTrack
 from skyloupe_models.focustrack.published_loop import PublishedLoop
@@ -121,7 +121,7 @@ class Scripted(torch.nn.Module):
         score = torch.full((1, 1, 16, 16), 0.01)
         score[..., 8, 8], score[..., 1, 1] = 0.9 * peak, peak
         sizes, logits = torch.full((1, 2, 16, 16), self.size), [[1 - presence, presence]]
-        return Maps(score, sizes, 0 * sizes, score, torch.tensor(logits).log())
+        return HeadOutputs(score, sizes, 0 * sizes, score, torch.tensor(logits).log())
 
 
 def scripted_steps(script, *, has_presence=True, **settings):

@@ -16,7 +16,7 @@ from skyloupe import Mask, SkyloupeError
 from skyloupe.inference.segmenters.messages import STARTER
 from skyloupe.inference.trackers.catalogue import NANO, set_up, weights_of
 from skyloupe_models.rgam import RGAM, resized
-from skyloupe_models.segmenters.exported import ExportedGraph
+from skyloupe_models.segmenters.export_graph import ExportedGraph
 from tests.segmenter_helpers import Redness, export, spotted
 from tests.support import block
 

@@ -14,20 +14,22 @@ from skyloupe_models.errors import ModelError
 from skyloupe_models.rgam import RGAM
 from skyloupe_models.segmenters.config import NETWORKS, NetworkConfig, Viewing
 from skyloupe_models.segmenters.losses import (
-    alarm_loss,
     border_weights,
-    deep_loss,
+    deep_supervision_loss,
+    false_alarm_loss,
     gap_loss,
     structure_loss,
 )
 from skyloupe_models.segmenters.networks import Network, load_network
-from skyloupe_models.segmenters.predictor import NetworkPredictor, lower_unsure_marks
-from skyloupe_models.segmenters.samples import Crops, TrainingImage
+from skyloupe_models.segmenters.predictor import NetworkPredictor, suppress_weak_peaks
+from skyloupe_models.segmenters.samples import CropSampler, TrainingImage
 
 
 def built(name, backbone=None, crop=128, **options):
-    design = NetworkConfig(name, backbone or NETWORKS[name].backbone, Viewing(1, crop), **options)
-    return Network(design, find_sam, pretrained=False)
+    network_config = NetworkConfig(
+        name, backbone or NETWORKS[name].backbone, Viewing(1, crop), **options
+    )
+    return Network(network_config, find_sam, pretrained=False)
 
 
 def count(module):
@@ -78,8 +80,8 @@ def test_every_weight_of_every_network_learns_on_an_odd_size(name):
     net = built(name, None if sam else "resnet10t")
     truth = torch.zeros(2, 1, *((64, 96) if sam else (70, 90)))
     truth[..., 20:40, 30:45] = 1
-    deep_loss(net(torch.randn(2, 3, *truth.shape[2:])), truth).backward()
-    assert [key for key, x in net.learned.named_parameters() if x.grad is None] == []
+    deep_supervision_loss(net(torch.randn(2, 3, *truth.shape[2:])), truth).backward()
+    assert [key for key, x in net.trainable.named_parameters() if x.grad is None] == []
     assert all(each.grad is None for each in net.backbone.parameters()) == sam
     assert any(isinstance(each, RGAM) for each in net.modules()) == ("rgam" in name)
 
@@ -119,7 +121,7 @@ def test_a_false_person_costs_more_than_a_loose_outline():
     truth[..., 10:20, 10:16] = 1
     loose, false = 20 * functional.max_pool2d(truth, 5, 1, 2) - 10, 20 * truth - 10
     false[..., 50, 50] = 10
-    assert alarm_loss(loose, truth) < 0.001 < 1 < alarm_loss(false, truth)
+    assert false_alarm_loss(loose, truth) < 0.001 < 1 < false_alarm_loss(false, truth)
 
 
 def test_joining_two_people_costs_more_than_a_loose_outline():
@@ -134,19 +136,19 @@ def test_crops_keep_the_mask_on_its_target_and_some_show_only_ground():
     truth = np.zeros((900, 1200), np.uint8)
     truth[100:120, 700:710] = 255
     image = TrainingImage(np.dstack([truth] * 3), truth, np.array([[705.0, 110]]))
-    crops, random = Crops([image], Viewing(1, 128)), np.random.default_rng(0)
+    crops, random = CropSampler([image], Viewing(1, 128)), np.random.default_rng(0)
     drawn = [crops.draw(random) for _ in range(200)]
-    peopled = [(rgb, mask) for rgb, mask in drawn if mask.any()]
-    assert len(peopled) / 200 == pytest.approx(0.7, abs=0.1)
-    assert np.median([mask.sum() / 255 for _, mask in peopled]) == pytest.approx(200, rel=0.15)
-    assert all(rgb[mask == 255].min(initial=255) > 150 for rgb, mask in peopled)
+    with_people = [(rgb, mask) for rgb, mask in drawn if mask.any()]
+    assert len(with_people) / 200 == pytest.approx(0.7, abs=0.1)
+    assert np.median([mask.sum() / 255 for _, mask in with_people]) == pytest.approx(200, rel=0.15)
+    assert all(rgb[mask == 255].min(initial=255) > 150 for rgb, mask in with_people)
 
 
 def test_a_file_gives_back_the_network_with_its_scale(tmp_path):
     net, pixels = built("rgam-lite", shallow=True).eval(), torch.randn(1, 3, 64, 64)
     (tmp_path / "net").write_bytes(net.serialised({}))
     loaded = load_network(tmp_path / "net", find_sam).eval()
-    assert loaded.design == net.design
+    assert loaded.config == net.config
     torch.testing.assert_close(loaded(pixels).maps[-1], net(pixels).maps[-1], atol=0.01, rtol=0)
 
 
@@ -164,6 +166,6 @@ def test_a_weak_mark_is_dropped_and_a_sure_one_keeps_its_weak_rim():
     logits = torch.full((1, 1, 40, 80), -5.0)
     logits[..., 10:20, 10:16] = logits[..., 10:20, 50:56] = 1
     logits[..., 14, 12] = 4
-    kept = lower_unsure_marks(logits) > 0
+    kept = suppress_weak_peaks(logits) > 0
     assert kept[..., 10:20, 10:16].all()
     assert kept.sum() == 60

@@ -8,7 +8,7 @@ from skyloupe.cli.results import print_table
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.formats.tables import Column, Table
 from skyloupe.inference.hub import cache_folder
-from skyloupe.inference.inventory import FIELD_CONTEXT, KnownModel, choose_models
+from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, KnownModel, choose_models
 
 _COLUMNS = (
     Column("name", "Name"),
@@ -29,9 +29,9 @@ def models(
     json: Json = False,
 ) -> None:
     """List the models, or download them for work without a network."""
-    chosen = choose_models(names or (FIELD_CONTEXT if download else ["all"]))
+    chosen = choose_models(names or (DEFAULT_DOWNLOADS if download else ["all"]))
     items = [_described(model, _download(model) if download else None) for model in chosen]
-    ready = all(model.path for model in choose_models(FIELD_CONTEXT))
+    ready = all(model.path for model in choose_models(DEFAULT_DOWNLOADS))
     failed = sum(bool(item["problem"]) for item in items)
     if json:
         print_json({"folder": cache_folder(), "ready_offline": ready, "failed": failed}, items)
@@ -48,7 +48,7 @@ def models(
 
 
 def _download(model: KnownModel) -> str | None:
-    """Returns what went wrong, which stops no other download."""
+    """Downloads a model. A problem is returned, so that it stops no other download."""
     try:
         with resumable(), progress_bars(f"Downloading {model.name} (MB)") as bars:
             model.download(bars.advance)

@@ -100,18 +100,21 @@ def training_run(
     things: str, metric: str, digits: int
 ) -> Iterator[tuple["Ranks", TrainingProgress]]:
     """Sets up a run's ranks and progress. Every rank but the leader is silent, and exits here."""
-    from skyloupe.inference.training import ALONE, joined  # it loads torch
+    from skyloupe.inference.training import SINGLE_PROCESS, process_group  # it loads torch
 
-    ranks = ALONE
+    ranks = SINGLE_PROCESS
     with resumable():
         try:
-            with joined() as ranks, progress_bars("Training (%)", quiet=not ranks.leads) as bars:
+            with (
+                process_group() as ranks,
+                progress_bars("Training (%)", quiet=not ranks.is_leader) as bars,
+            ):
                 yield ranks, TrainingProgress(bars, things, metric, digits)
         except (SkyloupeError, KeyboardInterrupt) as error:
-            if ranks.leads:
+            if ranks.is_leader:
                 raise
             raise Exit(130 if isinstance(error, KeyboardInterrupt) else 1) from None
-    if not ranks.leads:
+    if not ranks.is_leader:
         raise Exit
 
 

@@ -17,7 +17,7 @@ from skyloupe.core.errors import cause_of
 from skyloupe.core.log import about, log_file
 from skyloupe.features.demo.project import demo_folder
 from skyloupe.inference.hub import cache_folder
-from skyloupe.inference.inventory import FIELD_CONTEXT, choose_models, known_models
+from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models, known_models
 from skyloupe.inference.probes import Probe, run_probes, torch_probes
 
 _OPENCV = "opencv-contrib-python-headless"
@@ -28,7 +28,7 @@ _LITTLE_ROOM = 500e6
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """A note is worth knowing, but nothing is broken."""
+    """The result of one check. A note is worth knowing, but nothing is broken."""
 
     name: str
     state: Literal["ok", "note", "fault"]
@@ -47,11 +47,11 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
     yield Check("Machine", "ok", f"{os.cpu_count()} cores, {memory:.0f} GB of memory")
     yield Check("Libraries", "ok", _with_versions(_installed(_LIBRARIES)))
     yield _check_opencv()
-    yield from check_apart([Probe("Video", _try_video, reinstall("av"))])
-    yield from check_apart(torch_probes(device, reinstall))
+    yield from check_in_child([Probe("Video", _try_video, reinstall("av"))])
+    yield from check_in_child(torch_probes(device, reinstall))
     yield _check_models()
     # Downloads are only read once they are there, so a shared, read-only copy will do.
-    complete = all(model.path for model in choose_models(FIELD_CONTEXT))
+    complete = all(model.path for model in choose_models(DEFAULT_DOWNLOADS))
     yield _check_folder("Model folder", cache_folder(), "HF_HOME", needed=not complete)
     for name, folder, kind in (
         ("Settings folder", settings_folder(), "CONFIG"),
@@ -61,7 +61,7 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
         yield _check_folder(name, folder, f"XDG_{kind}_HOME" if sys.platform == "linux" else None)
 
 
-def check_apart(probes: Sequence[Probe]) -> Iterator[Check]:
+def check_in_child(probes: Sequence[Probe]) -> Iterator[Check]:
     for probe, answer in run_probes(probes):
         if isinstance(answer, str):
             yield Check(probe.name, "ok", answer)
@@ -111,14 +111,14 @@ def _check_models() -> Check:
     if lost := [x.built_in for x in models if x.built_in and not x.built_in.is_file()]:
         return Check("Models", "fault", f"{lost[0]} is missing", "Install Skyloupe again.")
     here = ", ".join(model.name for model in models if model.path)
-    if absent := [model.name for model in choose_models(FIELD_CONTEXT) if not model.path]:
+    if absent := [model.name for model in choose_models(DEFAULT_DOWNLOADS) if not model.path]:
         detail = f"{here}. Not yet downloaded: {', '.join(absent)}"
         return Check("Models", "note", detail, "To work offline, run: skyloupe models --download")
     return Check("Models", "ok", f"{here}. Ready to work offline")
 
 
 def _check_folder(name: str, folder: Path, variable: str | None, *, needed: bool = True) -> Check:
-    """Creates nothing: a folder that is not there yet is judged by the one that would hold it."""
+    """Checks that a folder can be written. One that is not there yet is judged by its parent."""
     elsewhere = f", or set {variable} to another folder." if variable else "."
     lineage = folder.absolute(), *folder.absolute().parents
     holder = next((each for each in lineage if os.path.lexists(each)), folder)

@@ -1,6 +1,6 @@
 """Weights on huggingface.co, and their copies on this disk.
 
-Its client is imported late, to keep it out of the window's start-up.
+The hub's client is imported late, to keep it out of the window's start-up.
 """
 
 import io

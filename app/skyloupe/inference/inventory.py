@@ -13,7 +13,10 @@ from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 
-FIELD_CONTEXT = DEFAULT_MODEL, NETWORKS[DEFAULT_NETWORK].backbone  # all that the defaults download
+DEFAULT_DOWNLOADS = (
+    DEFAULT_MODEL,
+    NETWORKS[DEFAULT_NETWORK].backbone,
+)  # all that the defaults download
 
 _BACKBONES = {
     "resnet18.a1_in1k": (47, "Apache-2.0"),
@@ -59,7 +62,7 @@ def known_models() -> list[KnownModel]:
 
 
 def choose_models(names: Sequence[str]) -> list[KnownModel]:
-    """Besides the known names, `all`, and `timm/NAME` for any other backbone."""
+    """The models of these names, which may also be `all`, or `timm/NAME` for any backbone."""
     known = known_models()
     chosen: list[KnownModel] = []
     for name in map(str.lower, names):

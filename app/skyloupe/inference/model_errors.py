@@ -1,4 +1,4 @@
-"""The models know nothing of the app, so their errors become ours here."""
+"""Turns a `ModelError` into a `SkyloupeError`, since the models cannot import the app."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from skyloupe_models.errors import ModelError
 
 
 @contextmanager
-def for_user() -> Iterator[None]:
+def translate_model_errors() -> Iterator[None]:
     try:
         yield
     except ModelError as error:

@@ -4,7 +4,7 @@ import os
 
 
 def switch_off_telemetry() -> None:
-    """Worker processes inherit it."""
+    """Switches off the libraries' telemetry, in this process and its children."""
     # Or each download would describe this machine, after a further request of its own.
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # ONNX Runtime starts its uploader before its API for this can be called.
@@ -12,5 +12,5 @@ def switch_off_telemetry() -> None:
 
 
 def download_anonymously() -> None:
-    """For timm's own downloads. Not for the Python API, whose caller may need their login."""
+    """Keeps the user's token out of timm's downloads. The Python API leaves that to its caller."""
     os.environ.setdefault("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")

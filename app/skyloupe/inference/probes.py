@@ -1,4 +1,4 @@
-"""Trials that may fail to import, crash or hang, and so run in a process of their own."""
+"""Checks that may fail to import, crash or hang, and so run in a process of their own."""
 
 import os
 import sys
@@ -15,12 +15,12 @@ from skyloupe.workers.protocol import Reply
 from skyloupe.workers.server import Server
 from skyloupe_models import health
 
-_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True)
 class Probe:
-    """One trial. `run` returns what it found or raises; a callback may call `sys.excepthook`."""
+    """One check. `run` returns what it found or raises; a callback may call `sys.excepthook`."""
 
     name: str
     run: Callable[[], str]
@@ -45,7 +45,7 @@ def torch_probes(device: str | None, reinstall: Callable[[str], str]) -> list[Pr
 
 def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | SkyloupeError]]:
     """Yields each probe's answer, up to the first failure, since each builds on the last."""
-    timer = Timer(_PATIENCE_SECONDS, (late := Event()).set)
+    timer = Timer(_TIMEOUT_SECONDS, (late := Event()).set)
     timer.daemon = True
     timer.start()
     with closing(Child("doctor")) as child:
@@ -53,7 +53,7 @@ def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | SkyloupeE
             try:
                 answer = child.submit(_run, probe, failure="The trial failed").result(late)
             except CancelledError:
-                answer = SkyloupeError(f"No answer in {_PATIENCE_SECONDS} seconds.")
+                answer = SkyloupeError(f"No answer in {_TIMEOUT_SECONDS} seconds.")
             except SkyloupeError as problem:
                 answer = problem
             yield probe, answer

@@ -4,7 +4,7 @@ import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from skyloupe.inference.model_errors import for_user
+from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.workers.workload import Workload
 
 
@@ -17,7 +17,7 @@ class ModelWorkload(Workload):
             return self.device.lower() == "cpu"
         from skyloupe_models.device import choose_device
 
-        with for_user():
+        with translate_model_errors():
             return choose_device().type == "cpu"
 
     def fix_threads(self) -> ExitStack:

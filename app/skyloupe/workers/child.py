@@ -83,9 +83,9 @@ class Child:
         call.cancel()
         raise CancelledError
 
-    def close(self, patience: float = 0) -> None:
-        """Kills the process, unless it exits within `patience` seconds. Any thread may call it."""
-        self.process.join(patience)
+    def close(self, timeout: float = 0) -> None:
+        """Kills the process, unless it exits within `timeout` seconds. Any thread may call it."""
+        self.process.join(timeout)
         self.process.kill()
         self.process.join()
 

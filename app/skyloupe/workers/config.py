@@ -1,4 +1,4 @@
-"""Where a batch runs."""
+"""The choice of where a batch runs: here, in local processes or on a cluster."""
 
 import pickle
 from collections.abc import Iterator

@@ -21,7 +21,7 @@ from skyloupe.workers.workload import Workload
 LEAST_OPENCV_THREADS = 2  # on one, its distance transform takes another way, and rounds otherwise
 
 _IDLE_SECONDS = 300  # a command that was killed must not leave its model on a cluster
-_SECONDS_TO_TIDY = 2
+_EXIT_SECONDS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +61,7 @@ class WorkerProcess:
     def close(self) -> None:
         self.stop()
         if self._child:
-            self._child.close(_SECONDS_TO_TIDY)
+            self._child.close(_EXIT_SECONDS)
 
 
 def _allow_children() -> None:

@@ -1,4 +1,4 @@
-"""What a batch needs, and how many workers this machine should give it."""
+"""A batch's needs, and the number of workers that this machine should give it."""
 
 import os
 from collections.abc import Iterable, Sequence

@@ -20,7 +20,7 @@ class AttentionToMask(nn.Module):
         self.class_embed = nn.Linear(width, 2)
 
     def forward(self, features: Sequence[Tensor]) -> Tensor:
-        """From (B, cells, inputs) for each stage, the deepest first, to a (B, cells) mask."""
+        """A (B, cells) mask from each stage's (B, cells, inputs) tokens, the deepest first."""
         query = self.q.weight.expand(len(features[0]), 1, -1)
         attention = features[0].new_zeros(())
         for stage, tokens in enumerate(features, start=1):
@@ -62,7 +62,7 @@ class _Layer(nn.Module):
 
 
 class _CrossAttention(nn.Module):
-    """Unlike torch's own, it gives the scores from before the softmax."""
+    """Cross-attention that, unlike torch's own, returns the scores from before the softmax."""
 
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""How far the picture moved since the last frame, in about a millisecond."""
+"""Estimates the camera's motion between frames by phase correlation, in about a millisecond."""
 
 import cv2
 import numpy as np
@@ -10,12 +10,12 @@ _LEAST_RESPONSE = 0.12
 _WINDOW = np.sqrt(cv2.createHanningWindow(_SIZE, cv2.CV_32F))  # flatter, for large jerks
 
 
-class Camera:
+class CameraMotion:
     def __init__(self, grey: Image) -> None:
         self._detail = _detail(grey)
 
     def shift(self, grey: Image) -> Floats:
-        """Zero where the scene is too bare to tell."""
+        """The shift in pixels since the last frame, or zero if the scene has too little detail."""
         before, self._detail = self._detail, _detail(grey)
         shift, response = cv2.phaseCorrelate(before, self._detail)
         if not response > _LEAST_RESPONSE:

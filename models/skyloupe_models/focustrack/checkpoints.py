@@ -1,4 +1,4 @@
-"""From a file to a network."""
+"""Loading either size of FocusTrack from a file."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from torch.nn import functional
 from skyloupe_models.errors import ModelError
 from skyloupe_models.focustrack.nano import Nano
 from skyloupe_models.focustrack.published import SEARCH_CELLS, TEMPLATE_CELLS, FocusTrack
-from skyloupe_models.weight_files import Tensors, fill, read_tensors
+from skyloupe_models.weight_files import Tensors, load_strictly, read_tensors
 
 # Plain attribute holders, which the authors' trainer saves beside the weights.
 _AUTHORS_CLASSES = (
@@ -23,12 +23,12 @@ def load_nano(path: Path) -> Nano:
     tensors = _read(path)
     if "backbone.cls_token" in tensors:
         raise ModelError(f"{path}: weights for the tracker focustrack, not focustrack-nano")
-    fill(net := Nano(), tensors, path, "focustrack-nano")
+    load_strictly(net := Nano(), tensors, path, "focustrack-nano")
     return net
 
 
 def load_published(path: Path, *, to_train: bool = False) -> tuple[FocusTrack, bool]:
-    """Also tells whether the presence head is trained: a stage 1 checkpoint has none.
+    """The network, and whether its presence head is trained: a stage 1 checkpoint has none.
 
     Training may start from a ViT-B/16 alone, such as DropMAE's.
     """
@@ -38,19 +38,19 @@ def load_published(path: Path, *, to_train: bool = False) -> tuple[FocusTrack, b
     net = FocusTrack()
     has_presence = any(name.startswith("cls_head.") for name in tensors)
     if to_train and "patch_embed.proj.weight" in tensors:
-        tensors = _around_backbone(tensors, net.state_dict())
+        tensors = _with_pretrained_backbone(tensors, net.state_dict())
     elif not has_presence:
         tensors |= net.cls_head.state_dict(prefix="cls_head.")
-    fill(net, tensors, path, "focustrack")
+    load_strictly(net, tensors, path, "focustrack")
     return net, has_presence
 
 
 def _read(path: Path) -> Tensors:
-    harmless = (*_AUTHORS_CLASSES, "argparse.Namespace")
-    return read_tensors(path, inside=("net", "model"), harmless=harmless)
+    stub_classes = (*_AUTHORS_CLASSES, "argparse.Namespace")
+    return read_tensors(path, inside=("net", "model"), stub_classes=stub_classes)
 
 
-def _around_backbone(vit: Tensors, fresh: Tensors) -> Tensors:
+def _with_pretrained_backbone(vit: Tensors, fresh: Tensors) -> Tensors:
     pretrained = "backbone.blocks.", "backbone.patch_embed.", "backbone.norm.", "backbone.cls_token"
     tensors = {name: value for name, value in fresh.items() if not name.startswith(pretrained)}
     tensors |= {full: value for name, value in vit.items() if (full := f"backbone.{name}") in fresh}

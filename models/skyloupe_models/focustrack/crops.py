@@ -1,4 +1,4 @@
-"""From a frame to a network's input. Boxes are x, y, width and height, in pixels."""
+"""Crops of a frame, as a network's input. Boxes are x, y, width and height, in pixels."""
 
 import math
 from typing import Any
@@ -34,7 +34,7 @@ def published_region(box: Floats, factor: float) -> tuple[int, int, int]:
 
 
 def published_crop(frame: Image, box: Floats, factor: float, output: int) -> Image:
-    """Black outside the frame, to which the authors' code adds its last row and column."""
+    """The authors' crop: black outside the frame, and in the frame's last row and column."""
     left, top, side = published_region(box, factor)
     square = np.zeros((side, side, *frame.shape[2:]), frame.dtype)
     part = frame[:-1, :-1][max(top, 0) : max(top + side, 0), max(left, 0) : max(left + side, 0)]

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 
-class Maps(NamedTuple):
-    """What a network says of a batch of search crops, on a grid of N x N cells."""
+class HeadOutputs(NamedTuple):
+    """A network's outputs for a batch of search crops, on a grid of N x N cells."""
 
     score: Tensor  # (B, 1, N, N)
     size: Tensor  # (B, 2, N, N): width and height, as fractions of the crop's side
@@ -23,7 +23,7 @@ class Maps(NamedTuple):
         return self.presence_logits.softmax(1)[:, 1]
 
     def boxes_at(self, cells: Tensor) -> Tensor:
-        """From (B, K) flat cell numbers to (B, K, 4) centres and sizes, as fractions."""
+        """The (B, K, 4) centres and sizes, as fractions, at (B, K) flat cell numbers."""
         side, index = self.score.shape[-1], cells[:, None].expand(-1, 2, -1)
         corners = torch.stack([cells % side, cells // side], 1)
         centres = (corners + self.offset.flatten(2).gather(2, index)) / side
@@ -67,7 +67,7 @@ class PresenceHead(nn.Module):
         self.mlp_head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 2))
 
     def forward(self, summary: Tensor, tokens: Tensor) -> Tensor:
-        """From (B, 1, width) and (B, cells, width) to the logits of absent and present."""
+        """The logits of absent and present, from (B, 1, width) and (B, cells, width) tokens."""
         logits: Tensor = self.mlp_head(self.avgpool(torch.cat([summary, tokens], 1)))
         return logits
 

@@ -5,11 +5,11 @@ from torch import Tensor
 from torch.nn import functional
 from torchvision.ops import box_convert, generalized_box_iou_loss
 
-from skyloupe_models.focustrack.heads import Maps, clipped
+from skyloupe_models.focustrack.heads import HeadOutputs, clipped
 
 
-def published_terms(maps: Maps, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
-    """`boxes` are (B, 4) centres and sizes, as fractions of the crop."""
+def published_terms(maps: HeadOutputs, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
+    """The published loss terms. `boxes` are (B, 4) centres and sizes, as fractions of the crop."""
     cells = maps.score.shape[-1]
     across, down = (boxes[:, 2:] * cells).unbind(1)
     radius = (0.49 * (across + down) ** 2 + 0.84 * across * down).sqrt() - 0.7 * (across + down)
@@ -23,10 +23,11 @@ def published_terms(maps: Maps, boxes: Tensor, present: Tensor) -> dict[str, Ten
     return _terms(maps, boxes, present, peak, maps.score.flatten(1).argmax(1, keepdim=True), mask)
 
 
-def nano_terms(maps: Maps, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
-    """A target spans two cells here, for which the paper's peak would have no width at all.
+def nano_terms(maps: HeadOutputs, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
+    """The small network's loss terms.
 
-    So the peak lies at the exact centre, and all four cells around it learn the box.
+    A target spans two cells here, for which the paper's peak would have no width. So the peak
+    lies at the exact centre, and all four cells around it learn the box.
     """
     x, y = _distances(boxes[:, :2] * maps.score.shape[-1] - 0.5, maps.score.shape[-1])
     peak = (-(x**2 + y**2) / (2 * 0.75**2)).exp()
@@ -37,7 +38,7 @@ def nano_terms(maps: Maps, boxes: Tensor, present: Tensor) -> dict[str, Tensor]:
 
 
 def _terms(
-    maps: Maps, boxes: Tensor, present: Tensor, peak: Tensor, cells: Tensor, mask: Tensor
+    maps: HeadOutputs, boxes: Tensor, present: Tensor, peak: Tensor, cells: Tensor, mask: Tensor
 ) -> dict[str, Tensor]:
     found = box_convert(maps.boxes_at(cells)[present].flatten(0, 1), "cxcywh", "xyxy")
     true = box_convert(boxes[present], "cxcywh", "xyxy").clamp(0, 1)
@@ -52,7 +53,7 @@ def _terms(
 
 
 def _distances(centres: Tensor, cells: int) -> tuple[Tensor, Tensor]:
-    """From each centre to each column, (B, 1, N), and to each row, (B, N, 1)."""
+    """The distances from each centre to each column, (B, 1, N), and to each row, (B, N, 1)."""
     distances = torch.arange(cells, device=centres.device) - centres[..., None]
     return distances[:, 0, None], distances[:, 1, :, None]
 

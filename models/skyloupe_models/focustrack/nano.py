@@ -6,7 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from skyloupe_models.focustrack.attention_mask import AttentionToMask
-from skyloupe_models.focustrack.heads import CentreHead, Maps, PresenceHead, clipped, conv_block
+from skyloupe_models.focustrack.heads import (
+    CentreHead,
+    HeadOutputs,
+    PresenceHead,
+    clipped,
+    conv_block,
+)
 
 TARGET_SIDE = 16  # crops are scaled so that the target's box has the area of this square
 TEMPLATE_SIDE, SEARCH_SIDE = 3 * TARGET_SIDE, 6 * TARGET_SIDE
@@ -38,8 +44,8 @@ class Nano(nn.Module):
         self.box_head = CentreHead((_WIDTH, 24))
         self.cls_head = PresenceHead(_WIDTH, 2, SEARCH_CELLS**2)
 
-    def remember(self, crops: Tensor, sizes: Tensor) -> Template:
-        """From (B, 2, 48, 48) crops, and the (B, 2) width and height of the box in each."""
+    def encode_template(self, crops: Tensor, sizes: Tensor) -> Template:
+        """Encodes (B, 2, 48, 48) crops, with the (B, 2) width and height of the box in each."""
         middle = self.backbone(crops)[..., 2:5, 2:5]
         code = self.describe(middle.flatten(1))
         return Template(code[..., None, None], sizes[..., None, None] / SEARCH_SIDE)
@@ -49,14 +55,14 @@ class Nano(nn.Module):
         score: Tensor = self.box_head(self._match(template, region), "ctr").sigmoid()
         return score
 
-    def forward(self, template: Template, search: Tensor, *, atm: bool = True) -> Maps:
-        """Takes (B, 2, 96, 96) crops."""
+    def forward(self, template: Template, search: Tensor, *, atm: bool = True) -> HeadOutputs:
+        """Finds the template's target in (B, 2, 96, 96) crops."""
         features = self._match(template, search)
         tokens = features.flatten(2).transpose(1, 2)
         centre = self.box_head(features, "ctr")
         mask = self.decoder([tokens]).view_as(centre)
         at_peak = centre.flatten(2).softmax(-1) @ tokens
-        return Maps(
+        return HeadOutputs(
             # The mask scales the score, not its logit, so that a background is near 0 and not 0.5.
             score=clipped(centre.sigmoid() * mask if atm else centre.sigmoid()),
             # As a change from the template's box, whose looseness the pixels do not show.

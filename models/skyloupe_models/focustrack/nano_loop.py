@@ -1,7 +1,7 @@
 """The small network's loop: it reports absence, follows the camera, and searches everywhere.
 
 A wider search keeps the target's scale and only proposes places. Each proposal then gets the
-same close look as an ordinary frame, so the presence head judges crops like those it learned on.
+same local search as an ordinary frame, so the presence head judges crops like those it learned on.
 """
 
 import copy
@@ -15,7 +15,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from skyloupe_models.device import device_of
 from skyloupe_models.focustrack import crops
-from skyloupe_models.focustrack.camera import Camera
+from skyloupe_models.focustrack.camera import CameraMotion
 from skyloupe_models.focustrack.crops import Floats, Image
 from skyloupe_models.focustrack.nano import (
     SEARCH_CELLS,
@@ -34,7 +34,7 @@ _LEAST_PROPOSAL = 0.2
 _LARGEST_SCAN = 448  # pixels of input. A larger frame is swept in parts, one part per frame.
 
 
-class _Look(NamedTuple):
+class _Match(NamedTuple):
     centre: Floats
     sides: Floats
     presence: float
@@ -46,47 +46,47 @@ class _Look(NamedTuple):
 
 class NanoLoop:
     def __init__(self, net: Nano, settings: LoopSettings) -> None:
-        self._net, self._settings = _fused(net), settings
+        self._net, self._settings = _fuse_batch_norms(net), settings
         self._device = device_of(net)
 
     @torch.inference_mode()
     def start(self, frame: Image, box: Floats) -> None:
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         self._centre, self._sides, self._velocity = crops.centre_of(box), box[2:], np.zeros(2)
-        self._first_sides, self._camera, self._frames_lost = box[2:], Camera(grey), 0
+        self._first_sides, self._camera, self._frames_lost = box[2:], CameraMotion(grey), 0
         sides = torch.tensor(box[None, 2:] * self._zoom, dtype=torch.float32, device=self._device)
         crop = self._input(grey, self._centre, (TEMPLATE_SIDE, TEMPLATE_SIDE))
-        self._template = self._net.remember(crop, sides)
+        self._template = self._net.encode_template(crop, sides)
 
     @torch.inference_mode()
     def update(self, frame: Image) -> LoopStep:
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
         shift = self._camera.shift(grey) if self._settings.camera_motion else np.zeros(2)
-        carried = (self._centre + shift).clip(0, grey.shape[::-1])
-        look = self._look_nearby(grey, carried)
-        region, scores = look.focus, look.scores
-        # Holding on takes either sign of the target. Taking it up again takes both.
-        found = self._confidence_votes(look) > (1 if self._frames_lost else 0)
-        if not found and (wider := self._wider_region(grey, carried)) is not None:
+        compensated = (self._centre + shift).clip(0, grey.shape[::-1])
+        best = self._search_nearby(grey, compensated)
+        region, scores = best.focus, best.scores
+        # Keeping the target needs presence or score. Finding it again needs both.
+        found = self._confidence_votes(best) > (1 if self._frames_lost else 0)
+        if not found and (wider := self._wider_region(grey, compensated)) is not None:
             region, scores = self._scan(grey, wider)
-            looks = [self._look(grey, place) for place in _peaks(scores, region)]
-            if sure := [each for each in looks if self._confidence_votes(each) == 2]:
-                look, found = max(sure, key=lambda each: each.peak * each.presence), True
+            matches = [self._search(grey, place) for place in _peaks(scores, region)]
+            if sure := [each for each in matches if self._confidence_votes(each) == 2]:
+                best, found = max(sure, key=lambda each: each.peak * each.presence), True
         if found:
-            self._follow(look, carried)
+            self._follow(best, compensated)
         else:
-            self._centre, self._velocity = carried, np.zeros(2)
+            self._centre, self._velocity = compensated, np.zeros(2)
             self._frames_lost += 1
-        box = crops.box_around(self._centre, self._steadied_sides) if found else None
-        return LoopStep(box, look.presence, look.peak, region, scores, look.focus, look.mask)
+        box = crops.box_around(self._centre, self._smoothed_sides) if found else None
+        return LoopStep(box, best.presence, best.peak, region, scores, best.focus, best.mask)
 
     @property
     def _zoom(self) -> float:
         return TARGET_SIDE / float(np.sqrt(self._sides.prod()))
 
     @property
-    def _steadied_sides(self) -> Floats:
-        """The first box's, until the target's size has clearly changed.
+    def _smoothed_sides(self) -> Floats:
+        """The box's sides, which stay those of the first until the size has clearly changed.
 
         A target of a few pixels swells and shrinks with its warmth and tilt, and labels do not
         follow that. A change of three times the tolerance is followed in full.
@@ -96,33 +96,31 @@ class NanoLoop:
         share = np.interp(abs(np.log(change).mean()), ramp, (0, 1)) if tolerance else 1
         return np.asarray(self._first_sides * change**share)
 
-    def _confidence_votes(self, look: _Look) -> int:
-        settings = self._settings
-        return (look.presence >= settings.presence_threshold) + (
-            look.peak >= settings.score_threshold
-        )
+    def _confidence_votes(self, match: _Match) -> int:
+        present = match.presence >= self._settings.presence_threshold
+        return present + (match.peak >= self._settings.score_threshold)
 
-    def _follow(self, look: _Look, carried: Floats) -> None:
-        move = look.centre - carried
+    def _follow(self, best: _Match, compensated: Floats) -> None:
+        move = best.centre - compensated
         steady = not self._frames_lost and np.abs(move).max() * self._zoom < SEARCH_SIDE / 2
         self._velocity = (self._velocity + move) / 2 if steady else np.zeros(2)
-        self._sides = self._sides * (look.sides / self._sides) ** _SIZE_RATE
-        self._centre, self._frames_lost = look.centre, 0
+        self._sides = self._sides * (best.sides / self._sides) ** _SIZE_RATE
+        self._centre, self._frames_lost = best.centre, 0
 
-    def _look_nearby(self, grey: Image, carried: Floats) -> _Look:
+    def _search_nearby(self, grey: Image, compensated: Floats) -> _Match:
         window = self._settings.window and not self._frames_lost
-        expected = carried + self._velocity
-        look = self._look(grey, expected, window=window)
+        expected = compensated + self._velocity
+        best = self._search(grey, expected, window=window)
         # A gimbal keeps the target in place while the scene moves, and a shift can be wrong.
         if (
-            self._confidence_votes(look) < 2
+            self._confidence_votes(best) < 2
             and np.abs(expected - self._centre).max() * self._zoom > STRIDE
         ):
-            unmoved = self._look(grey, self._centre, window=window)
-            return max(look, unmoved, key=lambda each: each.peak * each.presence)
-        return look
+            unmoved = self._search(grey, self._centre, window=window)
+            return max(best, unmoved, key=lambda each: each.peak * each.presence)
+        return best
 
-    def _look(self, grey: Image, centre: Floats, *, window: bool = False) -> _Look:
+    def _search(self, grey: Image, centre: Floats, *, window: bool = False) -> _Match:
         search = self._input(grey, centre, (SEARCH_SIDE, SEARCH_SIDE))
         maps = self._net(self._template, search, atm=self._settings.atm)
         scores = maps.score[0, 0].cpu().numpy()
@@ -133,7 +131,7 @@ class NanoLoop:
         boxes = maps.boxes_at(cells.reshape(1, -1))[0].cpu().numpy()
         found = np.average(boxes, axis=0, weights=scores[near].ravel() ** 3)
         side = SEARCH_SIDE / self._zoom
-        return _Look(
+        return _Match(
             centre + side * (found[:2] - 0.5),
             side * found[2:],
             maps.presence.item(),
@@ -144,7 +142,7 @@ class NanoLoop:
         )
 
     def _wider_region(self, grey: Image, centre: Floats) -> Floats | None:
-        """SRA doubles the region on each lost frame. After that comes the whole frame."""
+        """The region to scan: SRA doubles it on each lost frame, up to the whole frame."""
         settings, limits = self._settings, np.array(grey.shape[::-1], float)
         largest = settings.largest_factor if settings.sra else BASE_FACTOR
         factor = BASE_FACTOR * 2 ** min(self._frames_lost, 16)
@@ -180,7 +178,7 @@ def _peaks(scores: Image, region: Floats) -> list[Floats]:
     return list(region[:2] + ((cells + 0.5) / scores.shape)[:, ::-1] * region[2:])
 
 
-def _fused(net: Nano) -> Nano:
+def _fuse_batch_norms(net: Nano) -> Nano:
     """A copy with its batch norms folded into the convolutions, for speed."""
     net = copy.deepcopy(net).eval()
     for block in list(net.modules()):

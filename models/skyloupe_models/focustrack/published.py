@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from skyloupe_models.focustrack.attention_mask import AttentionToMask
-from skyloupe_models.focustrack.heads import CentreHead, Maps, PresenceHead, clipped
+from skyloupe_models.focustrack.heads import CentreHead, HeadOutputs, PresenceHead, clipped
 
 TEMPLATE_SIDE, SEARCH_SIDE = 128, 256
 TEMPLATE_CELLS, SEARCH_CELLS = 8, 16
@@ -23,15 +23,15 @@ class FocusTrack(nn.Module):
         self.box_head = CentreHead((_WIDTH, 256, 128, 64, 32))
         self.cls_head = PresenceHead(_WIDTH, _HEADS, SEARCH_CELLS**2)
 
-    def forward(self, template: Tensor, search: Tensor, *, atm: bool = True) -> Maps:
-        """Takes normalised crops: (B, 3, 128, 128) and (B, 3, 256, 256)."""
+    def forward(self, template: Tensor, search: Tensor, *, atm: bool = True) -> HeadOutputs:
+        """Finds the target of (B, 3, 128, 128) templates in (B, 3, 256, 256) normalised crops."""
         blocks, cells = self.backbone(template, search), SEARCH_CELLS**2
         last = self.backbone.norm(blocks[-1][:, -cells:])
         mask = self.decoder([last, *(blocks[tap][:, -cells:] for tap in _TAPS)])
         mask = mask.view(-1, 1, SEARCH_CELLS, SEARCH_CELLS)
         features = last.transpose(1, 2).unflatten(2, (SEARCH_CELLS, SEARCH_CELLS))
         centre = self.box_head(features, "ctr")
-        return Maps(
+        return HeadOutputs(
             score=clipped((centre * mask if atm else centre).sigmoid()),
             size=clipped(self.box_head(features, "size").sigmoid()),
             offset=self.box_head(features, "offset"),

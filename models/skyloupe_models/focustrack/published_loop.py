@@ -20,7 +20,7 @@ _WINDOW = hanning(SEARCH_CELLS)
 
 
 class PublishedLoop:
-    """It never reports absence. Without a trained presence head it has no SRA either."""
+    """The published tracker. It never reports absence, and needs a presence head for SRA."""
 
     box: Floats
     factor: float

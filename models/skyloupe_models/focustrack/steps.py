@@ -1,4 +1,4 @@
-"""What both tracking loops are told, and what they say of each frame."""
+"""The settings and the per-frame result of both tracking loops."""
 
 from typing import NamedTuple, Protocol
 
@@ -41,7 +41,7 @@ class LoopStep(NamedTuple):
 
 
 class TrackingLoop(Protocol):
-    """Frames are 8-bit RGB."""
+    """A tracking loop over 8-bit RGB frames."""
 
     def start(self, frame: Image, box: Floats) -> None: ...
 
@@ -49,6 +49,6 @@ class TrackingLoop(Protocol):
 
 
 def hanning(cells: int) -> Image:
-    """Without the zeros at its ends."""
+    """A square Hanning window, without the zeros at its ends."""
     line = np.hanning(cells + 2)[1:-1]
     return np.outer(line, line).astype(np.float32)

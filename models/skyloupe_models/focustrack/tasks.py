@@ -1,4 +1,4 @@
-"""What the training loop needs for each size of network."""
+"""The batches, loss and learning rates of each size of FocusTrack."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -14,14 +14,14 @@ from skyloupe_models.focustrack.losses import nano_terms, published_terms
 from skyloupe_models.focustrack.nano import Nano
 from skyloupe_models.focustrack.published import FocusTrack
 from skyloupe_models.focustrack.samples.pairs import Clip, Pair, published_pair
-from skyloupe_models.focustrack.samples.scenes import Scenes
+from skyloupe_models.focustrack.samples.scenes import SceneGenerator
 from skyloupe_models.training import TrainTask
 
 Batch = list[Tensor]  # the fields of `Pair`, stacked
 
 
 @dataclass(frozen=True, slots=True)
-class Samples:
+class PairSource:
     clips: Callable[[int], Sequence[Clip]]  # by step, since a large set is read in turns
     stills: Sequence[Image]  # more backgrounds, for the small network
     batch_size: int
@@ -37,11 +37,11 @@ def fresh_nano(seed: int) -> Nano:
 
 
 def tracker_task(
-    net: Nano | FocusTrack, samples: Samples, score: Callable[[], float] | None, *, fresh: bool
+    net: Nano | FocusTrack, samples: PairSource, score: Callable[[], float] | None, *, fresh: bool
 ) -> TrainTask[Batch]:
     def pair(random: Generator, clips: Sequence[Clip]) -> Pair:
         if isinstance(net, Nano):
-            return Scenes(random, clips, samples.stills).pair()
+            return SceneGenerator(random, clips, samples.stills).pair()
         return published_pair(random, clips)
 
     def batch(step: int) -> Batch:
@@ -52,7 +52,9 @@ def tracker_task(
     def loss(batch: Batch) -> Tensor:
         template, search, sizes, boxes, present = batch
         if isinstance(net, Nano):
-            terms = nano_terms(net(net.remember(template, sizes), search), boxes, present > 0)
+            terms = nano_terms(
+                net(net.encode_template(template, sizes), search), boxes, present > 0
+            )
         else:
             terms = published_terms(net(template, search), boxes, present > 0)
         return torch.stack(list(terms.values())).sum()

@@ -37,7 +37,7 @@ class Embedding:
 
 
 class SamBackend(ABC):
-    """Holds no current image: callers keep the embeddings that they want to prompt again."""
+    """One version of SAM. It has no current image: callers keep the embeddings that they need."""
 
     loupe_size: int
     """The smallest input side at which this model's masks are still good."""

@@ -1,4 +1,4 @@
-"""From normalised pixels to one feature map for each stride."""
+"""Backbones, which turn normalised pixels into one feature map for each stride."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -66,7 +66,7 @@ class SamBackbone(Backbone):
 
 
 def _downloaded(name: str) -> dict[str, str] | None:
-    """Left to itself, timm asks the hub each time whether the weights have changed."""
+    """Points timm at downloaded weights, or it would ask the hub each time for changes."""
     repository = getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None)
     file = repository and try_to_load_from_cache(repository, "model.safetensors")
     return {"file": file} if isinstance(file, str) else None

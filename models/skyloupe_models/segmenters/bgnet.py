@@ -7,7 +7,13 @@ import torch
 from torch import Tensor, nn
 
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import JOINS, Outputs, TopDown, conv_bn, like
+from skyloupe_models.segmenters.blocks import (
+    FUSIONS,
+    DecoderOutputs,
+    TopDown,
+    conv_bn,
+    resized_like,
+)
 
 _WIDTHS = 64, 128, 256, 256
 
@@ -19,13 +25,13 @@ class BGNet(nn.Module):
         self.fine, self.deep = conv_bn(channels[0], 64, 1), conv_bn(channels[-1], 256, 1)
         self.edge = nn.Sequential(conv_bn(320, 256), conv_bn(256, 256), nn.Conv2d(256, 1, 1))
         self.guides = nn.ModuleList(map(_EdgeGuide, channels, _WIDTHS))
-        self.decoder = TopDown(_WIDTHS, None, JOINS.get(variant, _ContextAggregation))
+        self.decoder = TopDown(_WIDTHS, None, FUSIONS.get(variant, _ContextAggregation))
 
-    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+    def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         fine = self.fine(levels[0])
-        edge = self.edge(torch.cat([like(self.deep(levels[-1]), fine), fine], 1))
+        edge = self.edge(torch.cat([resized_like(self.deep(levels[-1]), fine), fine], 1))
         guided = [guide(x, edge.sigmoid()) for guide, x in zip(self.guides, levels, strict=True)]
-        return Outputs(self.decoder(guided).maps, edge)
+        return DecoderOutputs(self.decoder(guided).maps, edge)
 
 
 class _EdgeGuide(nn.Module):
@@ -36,7 +42,7 @@ class _EdgeGuide(nn.Module):
         self.across = nn.Conv1d(1, 1, reach, padding=reach // 2, bias=False)
 
     def forward(self, level: Tensor, edge: Tensor) -> Tensor:
-        level = self.block(level * (1 + like(edge, level)))
+        level = self.block(level * (1 + resized_like(edge, level)))
         weights = self.across(level.mean((2, 3))[:, None]).sigmoid()
         reduced: Tensor = self.reduce(level * weights[:, 0, :, None, None])
         return reduced
@@ -53,7 +59,7 @@ class _ContextAggregation(nn.Module):
         self.head = nn.Conv2d(width, 1, 1)
 
     def forward(self, deep: Tensor, shallow: Tensor) -> tuple[Tensor, Tensor]:
-        joined = self.enter(torch.cat([shallow, like(deep, shallow)], 1))
+        joined = self.enter(torch.cat([shallow, resized_like(deep, shallow)], 1))
         parts = joined.chunk(4, 1)
         done: list[Tensor] = []
         for index, group in enumerate(self.groups):

@@ -1,4 +1,4 @@
-"""What the networks share."""
+"""The building blocks that the segmenters share."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -7,11 +7,11 @@ from torch import Tensor, nn
 
 from skyloupe_models.rgam import RGAM, resized
 
-Join = Callable[[int, int, int], nn.Module]
-"""From the deep, shallow and output channels to a module that is called as `RGAM` is."""
+Fusion = Callable[[int, int, int], nn.Module]
+"""Makes a module that is called as `RGAM` is, from the deep, shallow and output channels."""
 
 
-class Outputs(NamedTuple):
+class DecoderOutputs(NamedTuple):
     maps: list[Tensor]  # logits, all supervised. The last is the prediction.
     edge: Tensor | None = None
 
@@ -29,11 +29,11 @@ def conv_bn(
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), activation())
 
 
-def like(maps: Tensor, other: Tensor) -> Tensor:
+def resized_like(maps: Tensor, other: Tensor) -> Tensor:
     return resized(maps, other.shape[-2:])
 
 
-class AdditiveJoin(nn.Module):
+class AdditiveFusion(nn.Module):
     """The connection of the `light` networks: project both levels, and add them."""
 
     def __init__(self, deep: int, shallow: int, width: int) -> None:
@@ -42,25 +42,25 @@ class AdditiveJoin(nn.Module):
         self.head = nn.Conv2d(width, 1, 1)
 
     def forward(self, deep: Tensor, shallow: Tensor) -> tuple[Tensor, Tensor]:
-        feature = like(self.deep(deep), shallow) + self.shallow(shallow)
+        feature = resized_like(self.deep(deep), shallow) + self.shallow(shallow)
         return feature, self.head(feature)
 
 
-JOINS: dict[str, Join] = {"light": AdditiveJoin, "rgam": RGAM}
+FUSIONS: dict[str, Fusion] = {"light": AdditiveFusion, "rgam": RGAM}
 
 
 class TopDown(nn.Module):
-    """Joins each level with what came of the deeper ones. Levels are listed shallow first."""
+    """A decoder that fuses each level with the deeper result. Levels are listed shallow first."""
 
-    def __init__(self, channels: Sequence[int], width: int | None, join: Join) -> None:
-        """With no `width`, each result is as wide as its shallow level."""
+    def __init__(self, channels: Sequence[int], width: int | None, join: Fusion) -> None:
+        """Builds the fusions. With no `width`, each result is as wide as its shallow level."""
         super().__init__()
         self.joins, deep = nn.ModuleList(), channels[-1]
         for shallow in channels[-2::-1]:
             self.joins.append(join(deep, shallow, deep := width or shallow))
 
-    def forward(self, levels: Sequence[Tensor]) -> Outputs:
-        return Outputs(self.descend(levels)[1])
+    def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
+        return DecoderOutputs(self.descend(levels)[1])
 
     def descend(self, levels: Sequence[Tensor]) -> tuple[Tensor, list[Tensor]]:
         """The last feature, and each join's logits."""

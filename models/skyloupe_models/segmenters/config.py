@@ -1,4 +1,4 @@
-"""Which network, and how it looks at an image. This module needs no torch."""
+"""The segmenters' architectures and input sizes. This module needs no torch."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -39,7 +39,7 @@ NETWORKS = {
 
 @dataclass(frozen=True, slots=True)
 class Viewing:
-    """An image is scaled and cut into tiles or, with no `scale`, squeezed into one square."""
+    """How an image becomes input: tiles at `scale` or, with no scale, one resized square."""
 
     scale: Annotated[float, Meta(ge=SCALES[0], le=SCALES[1])] | None
     side: Annotated[int, Meta(ge=64, le=2048, multiple_of=MULTIPLE)]  # of a training crop

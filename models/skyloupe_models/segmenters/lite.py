@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import JOINS, Outputs, TopDown, like
+from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, TopDown, resized_like
 
 _WIDTH, _STRIDE = 64, 4
 
 
 class Lite(TopDown):
     def __init__(self, backbone: Backbone, variant: str) -> None:
-        super().__init__(backbone.channels, _WIDTH, JOINS[variant])
+        super().__init__(backbone.channels, _WIDTH, FUSIONS[variant])
         # A map of stride 4 cannot part two people who are 2 px apart.
         detail = nn.Conv2d(_WIDTH, _STRIDE**2, 1, bias=False)
         nn.init.zeros_(detail.weight)
         self.detail = nn.Sequential(nn.ReLU(), detail, nn.PixelShuffle(_STRIDE))
 
-    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+    def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         feature, maps = self.descend(levels)
         detail = self.detail(feature)
-        return Outputs([*maps[:-1], like(maps[-1], detail) + detail])
+        return DecoderOutputs([*maps[:-1], resized_like(maps[-1], detail) + detail])

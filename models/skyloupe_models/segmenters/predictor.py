@@ -1,4 +1,4 @@
-"""A network at work on one tile, with a view of what its RGAMs do."""
+"""Running a network on one tile, and showing what its RGAMs do."""
 
 from functools import partial
 
@@ -14,7 +14,7 @@ from skyloupe_models.rgam import RGAM, resized
 from skyloupe_models.segmenters.config import SMALL_CROP
 from skyloupe_models.segmenters.networks import Network
 
-_NEARBY, _DOUBT = 15, 1.6  # pixels, and a logit: for about one false alarm an image
+_NEARBY, _PENALTY = 15, 1.6  # pixels, and a logit: for about one false alarm an image
 
 
 class NetworkPredictor:
@@ -29,23 +29,23 @@ class NetworkPredictor:
 
     @torch.inference_mode()
     def predict(self, rgb: NDArray[np.uint8], layer: str | None = None) -> NDArray[np.uint8]:
-        """Probabilities from 0 to 255. A gate is the mean of its channels."""
+        """The prediction, or a layer, from 0 to 255. A gate is shown as its channels' mean."""
         pixels, seen = as_input(rgb[None], device_of(self._net)), list[Tensor]()
         if layer is None:
             logits = resized(self._net(pixels).maps[-1], rgb.shape[:2])
-            tiny = self._net.design.viewing.side == SMALL_CROP
-            return as_levels((lower_unsure_marks(logits) if tiny else logits).sigmoid())
+            tiny = self._net.config.viewing.side == SMALL_CROP
+            return as_levels((suppress_weak_peaks(logits) if tiny else logits).sigmoid())
         with self.layers[layer].register_forward_hook(partial(_keep, seen)):
             self._net(pixels)
         values = resized(seen[0].mean(1, keepdim=True), rgb.shape[:2])
         return as_levels(values if isinstance(self.layers[layer], nn.Sigmoid) else values.sigmoid())
 
 
-def lower_unsure_marks(logits: Tensor) -> Tensor:
-    """Lowers the marks that are nowhere sure, and leaves the outlines of the others as they are."""
+def suppress_weak_peaks(logits: Tensor) -> Tensor:
+    """Lowers the logits around weak peaks, and leaves the outlines of strong ones as they are."""
     values = logits[0, 0].cpu().numpy()
-    surest = cv2.dilate(values, np.ones((_NEARBY, _NEARBY), np.uint8))
-    return torch.from_numpy(np.minimum(values, surest - _DOUBT))[None, None]
+    local_max = cv2.dilate(values, np.ones((_NEARBY, _NEARBY), np.uint8))
+    return torch.from_numpy(np.minimum(values, local_max - _PENALTY))[None, None]
 
 
 def _keep(seen: list[Tensor], module: nn.Module, inputs: object, output: Tensor) -> None:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from skyloupe_models.rgam import resized
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import JOINS, Outputs, conv_bn, like
+from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, conv_bn, resized_like
 
 _WIDTH = 64
 
@@ -16,7 +16,7 @@ _WIDTH = 64
 class PRNet(nn.Module):
     def __init__(self, backbone: Backbone, variant: str) -> None:
         super().__init__()
-        channels, join = backbone.channels[::-1], JOINS.get(variant, _Concatenation)
+        channels, join = backbone.channels[::-1], FUSIONS.get(variant, _Concatenation)
         self.units = nn.ModuleList(map(_Attention, channels))
         self.cascades = nn.ModuleList(_Cascade(*pair) for pair in pairwise(channels))
         self.projections = nn.ModuleList(conv_bn(x, _WIDTH, 1, nn.GELU) for x in channels)
@@ -26,7 +26,7 @@ class PRNet(nn.Module):
         self.steps = nn.ModuleList(_Refinement() for _ in channels)
         self.heads = nn.ModuleList(nn.Conv2d(_WIDTH, 1, 1) for _ in channels)
 
-    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+    def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         attended = [self.units[0](levels[-1])]
         for unit, cascade, level in zip(self.units[1:], self.cascades, levels[-2::-1], strict=True):
             attended.append(unit(cascade(attended[-1], level)))
@@ -34,11 +34,11 @@ class PRNet(nn.Module):
         feature, maps = projected[0], []
         for index, (step, head) in enumerate(zip(self.steps, self.heads, strict=True)):
             if index:
-                guided = sum(like(x, projected[index]) for x in projected[: index + 1])
+                guided = sum(resized_like(x, projected[index]) for x in projected[: index + 1])
                 feature = self.joins[index - 1](feature, guided)[0]
             feature = step(feature)
             maps.append(head(feature))
-        return Outputs(maps)
+        return DecoderOutputs(maps)
 
 
 class _Attention(nn.Module):
@@ -67,7 +67,7 @@ class _Cascade(nn.Module):
         self.fuse = conv_bn(channels // 2 * 2, channels, 3, nn.GELU)
 
     def forward(self, deep: Tensor, level: Tensor) -> Tensor:
-        halves = like(self.reduce(deep), level), level[:, : level.shape[1] // 2]
+        halves = resized_like(self.reduce(deep), level), level[:, : level.shape[1] // 2]
         fused: Tensor = self.fuse(torch.cat(halves, 1))
         return fused
 
@@ -78,7 +78,7 @@ class _Concatenation(nn.Module):
         self.reduce, self.head = nn.Conv2d(deep + shallow, width, 1), nn.Identity()
 
     def forward(self, deep: Tensor, shallow: Tensor) -> tuple[Tensor, Tensor]:
-        feature = self.reduce(torch.cat([like(deep, shallow), shallow], 1))
+        feature = self.reduce(torch.cat([resized_like(deep, shallow), shallow], 1))
         return feature, self.head(feature)
 
 

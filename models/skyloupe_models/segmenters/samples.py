@@ -25,22 +25,24 @@ class TrainingImage:
     targets: NDArray[np.float64]  # (N, 2): the x and y of each one's centre
 
 
-class Crops:
+class CropSampler:
     def __init__(self, images: Sequence[TrainingImage], viewing: Viewing) -> None:
         self._images, self._viewing = images, viewing
-        # Between every image alike and every target alike: a crowd must not drown the rest.
+        # Weighted by the root of the number of targets, so that crowds do not dominate.
         crowds = np.sqrt([len(image.targets) for image in images])
-        self._odds = crowds / crowds.sum()
+        self._weights = crowds / crowds.sum()
 
     def draw(self, random: Generator) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
         side = self._viewing.side
-        aimed = self._viewing.scale is not None and random.random() > BACKGROUND_SHARE
-        image = self._images[random.choice(len(self._images), p=self._odds if aimed else None)]
+        on_target = self._viewing.scale is not None and random.random() > BACKGROUND_SHARE
+        image = self._images[
+            random.choice(len(self._images), p=self._weights if on_target else None)
+        ]
         size = np.array(image.truth.shape[::-1])
         zoom = np.exp(random.uniform(-_ZOOM, _ZOOM) + random.uniform(-_STRETCH, _STRETCH, 2))
         reach = np.minimum(side / zoom, size) / 2
         centre = random.uniform(0, size)
-        if aimed:
+        if on_target:
             centre = random.choice(image.targets) + random.uniform(-0.8, 0.8, 2) * reach
         centre = centre.clip(reach, size - reach)
         turn = cv2.getRotationMatrix2D((0, 0), random.uniform(-_TURN, _TURN), 1)[:, :2]
@@ -52,7 +54,7 @@ class Crops:
 
 
 def _recoloured(rgb: NDArray[Any], random: Generator) -> NDArray[np.uint8]:
-    """Saturation, tint, contrast and brightness, as one matrix."""
+    """Changes saturation, tint, contrast and brightness at random, with one matrix."""
     saturation, contrast = np.exp(random.uniform(-0.35, 0.35, 2))
     mix = saturation * np.eye(3) + (1 - saturation) / 3
     mix *= contrast * np.exp(random.uniform(-0.06, 0.06, (3, 1)))

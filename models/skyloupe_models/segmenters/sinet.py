@@ -10,7 +10,13 @@ from torch.nn import functional
 
 from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import JOINS, Outputs, TopDown, conv_bn, like
+from skyloupe_models.segmenters.blocks import (
+    FUSIONS,
+    DecoderOutputs,
+    TopDown,
+    conv_bn,
+    resized_like,
+)
 
 _WIDTH = 32
 _BLUR_SIDE, _BLUR_SIGMA = 31, 4
@@ -30,19 +36,19 @@ class SINet(nn.Module):
         if variant == "base":
             self.search, self.identify = _Search(stem + first, deep), _PartialDecoder(deep)
         else:
-            self.search = TopDown([stem + first, *deep], _WIDTH, JOINS[variant])
-            self.identify = TopDown(deep, _WIDTH, JOINS[variant])
+            self.search = TopDown([stem + first, *deep], _WIDTH, FUSIONS[variant])
+            self.identify = TopDown(deep, _WIDTH, FUSIONS[variant])
         bell = torch.signal.windows.gaussian(_BLUR_SIDE, std=_BLUR_SIGMA)
         self.blur = nn.Parameter(bell.outer(bell)[None, None] / bell.sum() ** 2)
 
-    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+    def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         stem, first, *deep = levels
         shallow = torch.cat([functional.max_pool2d(stem, 3, 2, 1), first], 1)
         coarse = self.search([functional.max_pool2d(shallow, 2, ceil_mode=True), *deep]).maps
         gated = [deep[0] * self._attention(coarse[-1].sigmoid())]
         for stage in self.stages:
             gated.append(stage(gated[-1]))
-        return Outputs([*coarse, *self.identify(gated).maps])
+        return DecoderOutputs([*coarse, *self.identify(gated).maps])
 
     def _attention(self, coarse: Tensor) -> Tensor:
         blurred = functional.conv2d(coarse, self.blur, padding=_BLUR_SIDE // 2)
@@ -72,7 +78,7 @@ class _ReceptiveField(nn.Module):
 
 
 class _PartialDecoder(nn.Module):
-    """Over three levels, and in the search half a fourth that joins the last step as it is."""
+    """SINet's decoder of three levels. The search stage adds a fourth in the last step."""
 
     def __init__(self, channels: Sequence[int]) -> None:
         super().__init__()
@@ -85,21 +91,27 @@ class _PartialDecoder(nn.Module):
             _linear(joined, joined), _linear(joined, joined), nn.Conv2d(joined, 1, 1)
         )
 
-    def forward(self, levels: Sequence[Tensor]) -> Outputs:
+    def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         *extra, fine, middle, deep = (x(y) for x, y in zip(self.fields, levels, strict=True))
-        fine = fine * self.gates[0](like(deep, fine)) * self.gates[1](like(middle, fine))
-        middle = middle * self.gates[2](like(deep, middle))
-        middle = self.fuse(torch.cat([middle, self.lift_deep(like(deep, middle))], 1))
-        joined = torch.cat([fine, self.lift_middle(like(middle, fine)), *extra], 1)
-        return Outputs([self.head(joined)])
+        fine = (
+            fine
+            * self.gates[0](resized_like(deep, fine))
+            * self.gates[1](resized_like(middle, fine))
+        )
+        middle = middle * self.gates[2](resized_like(deep, middle))
+        middle = self.fuse(torch.cat([middle, self.lift_deep(resized_like(deep, middle))], 1))
+        joined = torch.cat([fine, self.lift_middle(resized_like(middle, fine)), *extra], 1)
+        return DecoderOutputs([self.head(joined)])
 
 
 class _Search(_PartialDecoder):
-    """Each deep level is seen together with those below it."""
+    """The search stage's decoder, which concatenates each deep level with the deeper ones."""
 
     def __init__(self, shallow: int, deep: Sequence[int]) -> None:
         super().__init__([shallow, *list(accumulate(deep[::-1]))[::-1]])
 
-    def forward(self, levels: Sequence[Tensor]) -> Outputs:
-        stacked = accumulate(levels[:0:-1], lambda deep, x: torch.cat([x, like(deep, x)], 1))
+    def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
+        stacked = accumulate(
+            levels[:0:-1], lambda deep, x: torch.cat([x, resized_like(deep, x)], 1)
+        )
         return super().forward([levels[0], *list(stacked)[::-1]])

@@ -1,4 +1,4 @@
-"""What the training loop needs for a segmenter."""
+"""A segmenter's batches, loss and learning rates."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,9 +10,9 @@ from torch import Tensor
 from skyloupe_models.device import device_of, fast_precision
 from skyloupe_models.pixels import as_input
 from skyloupe_models.segmenters.config import SMALL_CROP
-from skyloupe_models.segmenters.losses import alarm_loss, deep_loss, gap_loss
+from skyloupe_models.segmenters.losses import deep_supervision_loss, false_alarm_loss, gap_loss
 from skyloupe_models.segmenters.networks import Network
-from skyloupe_models.segmenters.samples import Crops, TrainingImage
+from skyloupe_models.segmenters.samples import CropSampler, TrainingImage
 from skyloupe_models.training import TrainTask
 
 _CACHE_BYTES = 1_500_000_000
@@ -35,21 +35,21 @@ def segmenter_task(
     seed: int,
     pretrained: bool,
 ) -> TrainTask[Batch]:
-    """A frozen backbone encodes each crop once, so it is shown a fixed stock of them."""
-    viewing, frozen = net.design.viewing, net.backbone.frozen
-    crops, device = Crops(images, viewing), device_of(net)
-    room = _CACHE_BYTES // (_CACHED_BYTES_PER_PIXEL * viewing.side**2)
+    """The training task. A frozen backbone gets a fixed pool of crops, and encodes each once."""
+    viewing, frozen = net.config.viewing, net.backbone.frozen
+    crops, device = CropSampler(images, viewing), device_of(net)
+    capacity = _CACHE_BYTES // (_CACHED_BYTES_PER_PIXEL * viewing.side**2)
     targets = sum(len(image.targets) for image in images)
-    stock = min(room, _CACHED_PER_TARGET * targets) if frozen else 2**62
+    pool_size = min(capacity, _CACHED_PER_TARGET * targets) if frozen else 2**62
     cache: dict[int, list[Tensor]] = {}
 
     def batch(step: int) -> Batch:
-        keys = np.random.default_rng([seed, step]).integers(stock, size=batch_size).tolist()
+        keys = np.random.default_rng([seed, step]).integers(pool_size, size=batch_size).tolist()
         rgb, truth = zip(*(crops.draw(np.random.default_rng([seed, x])) for x in keys), strict=True)
         masks = torch.from_numpy(np.stack(truth)).to(device)[:, None] / 255
         return Batch(keys, as_input(np.stack(rgb), device), masks)
 
-    def remembered(batch: Batch) -> list[Tensor]:
+    def cached_features(batch: Batch) -> list[Tensor]:
         if new := [index for index, key in enumerate(batch.keys) if key not in cache]:
             for index, *levels in zip(new, *net.backbone(batch.pixels[new]), strict=True):
                 cache[batch.keys[index]] = [level.half() for level in levels]
@@ -57,13 +57,13 @@ def segmenter_task(
         return [torch.stack(x).contiguous(memory_format=torch.channels_last) for x in stacks]
 
     def loss(batch: Batch) -> Tensor:
-        levels = remembered(batch) if frozen else net.backbone(batch.pixels)
+        levels = cached_features(batch) if frozen else net.backbone(batch.pixels)
         outputs = net.decoder(levels)
-        total, last = deep_loss(outputs, batch.truth), outputs.maps[-1]
+        total, last = deep_supervision_loss(outputs, batch.truth), outputs.maps[-1]
         if viewing.side == SMALL_CROP:
-            total = total + alarm_loss(last, batch.truth) + gap_loss(last, batch.truth)
+            total = total + false_alarm_loss(last, batch.truth) + gap_loss(last, batch.truth)
         return total
 
     net.to(memory_format=torch.channels_last)
     rates = {net.decoder: 3e-3} | ({} if frozen else {net.backbone: 6e-4 if pretrained else 3e-3})
-    return TrainTask(net.learned, rates, batch, loss, score, fast_precision(device))
+    return TrainTask(net.trainable, rates, batch, loss, score, fast_precision(device))

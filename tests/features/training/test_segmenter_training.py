@@ -273,7 +273,7 @@ def small_task(root, network, backbone):
         NetworkConfig(network, backbone, Viewing(1, 64), True), find_sam, pretrained=False
     )
     images = read_images(
-        gather(TrainingSource(root), print)[0][:1], net.design.viewing, 10**6, print
+        gather(TrainingSource(root), print)[0][:1], net.config.viewing, 10**6, print
     )
     return net, segmenter_task(net, images, None, batch_size=4, seed=0, pretrained=False)
 

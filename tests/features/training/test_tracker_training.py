@@ -20,11 +20,11 @@ from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.store import Store
 from skyloupe_models.focustrack import tasks
 from skyloupe_models.focustrack.checkpoints import load_nano
-from skyloupe_models.focustrack.heads import Maps
+from skyloupe_models.focustrack.heads import HeadOutputs
 from skyloupe_models.focustrack.losses import published_terms
 from skyloupe_models.focustrack.published import FocusTrack
 from skyloupe_models.focustrack.samples.pairs import Clip, published_pair, two_labelled_frames
-from skyloupe_models.focustrack.samples.scenes import Scenes
+from skyloupe_models.focustrack.samples.scenes import SceneGenerator
 from skyloupe_models.training import TrainPlan, TrainTask, train
 from tests.flights import write_flight
 from tests.footage import write_label_json
@@ -87,7 +87,7 @@ def test_a_published_pair_shows_its_box_and_a_negative_shows_another_sequence():
 def test_generated_pairs_are_sound_and_follow_from_their_seed():
     def pairs(count):
         stills = [np.random.default_rng(1).integers(0, 255, (9, 300), np.uint8)]
-        scenes = Scenes(np.random.default_rng(5), [flight_clip(grey=True)], stills)
+        scenes = SceneGenerator(np.random.default_rng(5), [flight_clip(grey=True)], stills)
         return [scenes.pair() for _ in range(count)]
 
     made = pairs(200)
@@ -106,7 +106,9 @@ def test_the_loss_is_the_papers():
     """A box of 4 x 4 cells has a radius of 1, and so a deviation of a half."""
     score, sizes = torch.full((2, 1, 16, 16), 0.1), torch.full((2, 2, 16, 16), 0.25)
     score[:, 0, 8, 9] = 0.6
-    maps = Maps(score, sizes, 0 * sizes, torch.zeros(2, 1, 16, 16), torch.tensor([[0, 1.0]] * 2))
+    maps = HeadOutputs(
+        score, sizes, 0 * sizes, torch.zeros(2, 1, 16, 16), torch.tensor([[0, 1.0]] * 2)
+    )
     boxes = torch.tensor([[0.5, 0.5, 0.25, 0.25]] * 2)
     terms = published_terms(maps, boxes, torch.tensor([True, False]))
 
@@ -129,7 +131,7 @@ def test_the_loss_is_the_papers():
 
 
 def test_the_small_network_learns(tmp_path):
-    samples, losses = tasks.Samples(lambda _: [flight_clip(grey=True)], [], 8, 0), []
+    samples, losses = tasks.PairSource(lambda _: [flight_clip(grey=True)], [], 8, 0), []
     task = tasks.tracker_task(tasks.fresh_nano(0), samples, None, fresh=True)
     unseen = [task.batch(step) for step in range(1000, 1004)]
     for steps in (1, 40):
@@ -140,7 +142,7 @@ def test_the_small_network_learns(tmp_path):
 
 def test_every_part_of_the_published_network_gets_a_gradient():
     net, clips = FocusTrack(), [flight_clip(grey=False)]
-    task = tasks.tracker_task(net, tasks.Samples(lambda _: clips, [], 1, 0), None, fresh=False)
+    task = tasks.tracker_task(net, tasks.PairSource(lambda _: clips, [], 1, 0), None, fresh=False)
     task.loss(task.batch(0)).backward()
     assert [name for name, x in net.named_parameters() if x.grad is None] == ["backbone.pos_embed"]
     assert list(task.rates.values()) == [4e-5, 4e-4, 4e-4, 4e-4]

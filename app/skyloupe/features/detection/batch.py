@@ -9,7 +9,7 @@ from typing import Literal
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import file_errors
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.detection.tiles import TileBlender, overruled
+from skyloupe.features.detection.tiles import TileBlender, override_viewing
 from skyloupe.formats import mask_png
 from skyloupe.inference.segmenters.messages import STARTER, TilePredictor
 from skyloupe.inference.workload import ModelWorkload
@@ -22,7 +22,7 @@ from skyloupe.workers.workload import MEGABYTE, file_bytes, image_pixels, model_
 
 @dataclass(frozen=True, slots=True)
 class PredictionResult:
-    """What became of one image. "kept" means that an earlier run made this very map."""
+    """The result for one image. "kept" means that an earlier run made this very map."""
 
     image: Path
     map: Path
@@ -92,7 +92,7 @@ def write_maps(
     on_progress: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> list[PredictionResult]:
-    """A bad image is reported in its result, and does not stop the others."""
+    """Writes a file for each image. A bad image is reported in its result, and stops no other."""
     jobs = [_Job(x, y, force, y.exists()) for x, y in plan_maps(source, output).items()]
     mean, most = image_pixels([job.image for job in jobs])
     weights = [lazy_predictor.weights.expanduser()] if lazy_predictor.weights else []
@@ -111,7 +111,9 @@ def write_maps(
 
 def _write_map(lazy_predictor: LazyPredictor, job: _Job) -> PredictionResult:
     predictor, image, target = lazy_predictor.predictor, job.image, job.target
-    viewing = overruled(predictor.info.viewing, lazy_predictor.scale, lazy_predictor.whole_image)
+    viewing = override_viewing(
+        predictor.info.viewing, lazy_predictor.scale, lazy_predictor.whole_image
+    )
     try:
         inputs = sha256_of(image), predictor.info.sha256, viewing
         recipe = hashlib.sha256(repr(inputs).encode()).hexdigest()

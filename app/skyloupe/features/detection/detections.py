@@ -1,4 +1,4 @@
-"""Candidates: the places in a map that may be people, and which of them still need a verdict."""
+"""Detections: the places in a map that may be people, and which of them are still to review."""
 
 import heapq
 import io
@@ -23,7 +23,7 @@ CONFIDENT = 0.8
 THUMBNAIL_SIDE = 128
 
 _LEAST_AREA = 4
-_LIMB = 0.25  # of the largest top of its hill
+_SMALL_PEAK = 0.25  # a share of the area of the largest peak in its component
 _CONTEXT, _LEAST_VIEW = 2, 32
 _COVERED = 0.25  # of the smaller mask
 
@@ -38,28 +38,28 @@ class Detection:
 
 
 def find_in(item: str, rgb: Rgb, values: Map) -> list[Detection]:
-    """Each hill of the map is cut at half its height, so that a faint one has an outline too."""
-    hills = []
+    """The detections in a map. Each peak is cut at half its height, so a faint one is found too."""
+    found = []
     for cluster in clusters(Mask(values > FAINTEST), gap=64):
         levels, (left, top, *_) = values[cluster.box.slices], cluster.box.rect
         count, numbers = cv2.connectedComponents(cluster.pixels.view(np.uint8))
         labels, peaks = np.asarray(numbers, np.int32), np.zeros(count, np.uint8)
         np.maximum.at(peaks, labels[cluster.pixels], levels[cluster.pixels])
-        tops = Mask(cluster.pixels & (levels > peaks[labels] // 2), left, top)
-        by_hill = defaultdict(list)
-        for piece in pieces(tops):
+        cores = Mask(cluster.pixels & (levels > peaks[labels] // 2), left, top)
+        by_component = defaultdict(list)
+        for piece in pieces(cores):
             column = piece.box.left + piece.pixels[0].argmax()
-            by_hill[labels[piece.box.top - top, column - left]].append(piece)
-        whole = (x for parts in by_hill.values() for x in _with_limbs(parts))
-        hills += [(x, values[x.box.slices][x.pixels]) for x in whole if x.area >= _LEAST_AREA]
+            by_component[labels[piece.box.top - top, column - left]].append(piece)
+        whole = (x for parts in by_component.values() for x in _merge_small_peaks(parts))
+        found += [(x, values[x.box.slices][x.pixels]) for x in whole if x.area >= _LEAST_AREA]
     return [
         Detection(item, mask, float(inside.mean()) / 255, int(inside.max()), _thumbnail(rgb, mask))
-        for mask, inside in heapq.nlargest(MOST_PER_IMAGE, hills, key=lambda x: x[1].mean())
+        for mask, inside in heapq.nlargest(MOST_PER_IMAGE, found, key=lambda x: x[1].mean())
     ]
 
 
-def is_settled(detection: Detection, annotation: Annotation) -> bool:
-    """Annotated or rejected. Both go by place, and so hold for a later model's candidates too."""
+def is_reviewed(detection: Detection, annotation: Annotation) -> bool:
+    """Whether it is annotated or rejected. Both go by place, so they hold for a later model too."""
     mask, rejected = detection.mask, bounds_of(list(annotation.rejected))
     drawn = (instance.mask for instance in annotation.instances)
     return bool((box_ious(bounds_of([mask.box])[0], rejected) >= MATCH_IOU).any()) or any(
@@ -79,13 +79,13 @@ class DetectionIndex:
         self.follow(item, annotation)
 
     def follow(self, item: str, annotation: Annotation) -> bool:
-        """Whether that has changed anything."""
-        unsettled = [x for x in self.found.get(item, ()) if not is_settled(x, annotation)]
-        before, self._open[item] = self._open.get(item), (annotation.status.finished, unsettled)
+        """Takes in an image's new annotation, and returns whether the list has changed."""
+        unreviewed = [x for x in self.found.get(item, ()) if not is_reviewed(x, annotation)]
+        before, self._open[item] = self._open.get(item), (annotation.status.finished, unreviewed)
         return before != self._open[item]
 
     def ranked(self, threshold: int, *, missed: bool) -> list[Detection]:
-        """Those in unfinished images or, as `missed`, the confident ones in finished images."""
+        """Detections in unfinished images or, with `missed`, confident ones in finished images."""
         every = (x for finished, own in self._open.values() if finished == missed for x in own)
         wanted = (x for x in every if x.peak > threshold and x.confidence >= CONFIDENT * missed)
         return heapq.nlargest(MOST_LISTED, wanted, key=attrgetter("confidence"))
@@ -94,14 +94,14 @@ class DetectionIndex:
         return [x for x in self._open.get(item, (False, []))[1] if x.peak > threshold]
 
 
-def _with_limbs(tops: list[Mask]) -> list[Mask]:
-    """A small top joins the nearest large one: it is a head or a hand, and no second person."""
-    least = _LIMB * max(top.area for top in tops)
-    bodies = [[top] for top in tops if top.area >= least]
-    for limb in (top for top in tops if top.area < least):
-        gaps = [math.dist(body[0].box.centre, limb.box.centre) for body in bodies]
-        bodies[int(np.argmin(gaps))].append(limb)
-    return [union(body) for body in bodies]
+def _merge_small_peaks(cores: list[Mask]) -> list[Mask]:
+    """Merges each small peak, such as a head or a hand, into the nearest large one."""
+    least = _SMALL_PEAK * max(core.area for core in cores)
+    groups = [[core] for core in cores if core.area >= least]
+    for small in (core for core in cores if core.area < least):
+        gaps = [math.dist(group[0].box.centre, small.box.centre) for group in groups]
+        groups[int(np.argmin(gaps))].append(small)
+    return [union(group) for group in groups]
 
 
 def _thumbnail(rgb: Rgb, mask: Mask) -> bytes:

@@ -130,7 +130,7 @@ def check_viewing(scale: float | None, whole_image: bool) -> None:
         raise SkyloupeError(f"The scale must be from {SCALES[0]} to {SCALES[1]}, not {scale:g}.")
 
 
-def overruled(viewing: Viewing, scale: float | None, whole_image: bool) -> Viewing:
+def override_viewing(viewing: Viewing, scale: float | None, whole_image: bool) -> Viewing:
     """The model's own input scale, unless the user asks for another or for whole images."""
     if whole_image and viewing.scale:
         return Viewing(None, PAPER_SIDE)

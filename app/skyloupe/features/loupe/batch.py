@@ -1,4 +1,4 @@
-"""From a table of clicks or boxes to a folder of masks."""
+"""`skyloupe segment`: a mask for each image in a table of clicks or boxes."""
 
 import hashlib
 from collections import defaultdict
@@ -30,7 +30,7 @@ Outcome = Literal["written", "kept", "failed"]
 
 @dataclass(frozen=True, slots=True)
 class SegmentationResult:
-    """What became of one image. "kept" means that an earlier run made this very mask."""
+    """The result for one image. "kept" means that an earlier run made this very mask."""
 
     image: Path
     mask: Path
@@ -51,7 +51,7 @@ def segment_table(
     on_download: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> list[SegmentationResult]:
-    """A bad image is reported in its result, and does not stop the others."""
+    """Writes a file for each image. A bad image is reported in its result, and stops no other."""
     backend = backend_of(model)
     rows: dict[Path, list[PromptRow]] = defaultdict(list)
     for row in prompt_csv.read(table):

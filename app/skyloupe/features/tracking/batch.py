@@ -11,14 +11,14 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.features.tracking.runner import (
-    OnMoments,
+    OnFrameResults,
     RunStatus,
     TrackingResult,
     record_of,
     run_sequence,
     sources_of,
 )
-from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers, weights_of
+from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, tracker_specs, weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.folders import folded
@@ -42,7 +42,7 @@ def track_sequences(
     on_progress: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> Generator[TrackingResult, None, None]:
-    """Yields in order. With no workers, `on_progress` counts the frames of the one in hand.
+    """Yields each sequence's result. With no workers, `on_progress` counts the current frames.
 
     A result that was made from something else is made again, and the old one is set aside.
     """
@@ -98,7 +98,7 @@ def _workload(
         return replace(
             workload, seconds=frames, memory=2500 * MEGABYTE, threads=threads, device=device
         )
-    if offers()[setup.tracker].plug_in:  # its needs are unknown, so only --workers adds any
+    if tracker_specs()[setup.tracker].plug_in:  # its needs are unknown, so only --workers adds any
         return replace(workload, seconds=0, threads=model_threads(1))
     return replace(workload, device=device) if device and setup.tracker == NANO else workload
 
@@ -114,7 +114,7 @@ def _unloadable(name: str, cause: str) -> NoReturn:
 def _track(
     tracker: RemoteTracker, sequence: Sequence, folder: RunFolder, on_progress: OnProgress | None
 ) -> TrackingResult:
-    """The tracker has a process of its own, which is the likeliest to be killed."""
+    """Tracks one sequence, and again if the tracker's own process is killed."""
     for _ in range(ATTEMPTS):
         try:
             process = tracker.load().process
@@ -133,7 +133,7 @@ def _give_up(sequence: Sequence, cause: str) -> TrackingResult:
     )
 
 
-def _counter(on_progress: OnProgress | None) -> OnMoments:
+def _counter(on_progress: OnProgress | None) -> OnFrameResults:
     done = 0
 
     def count(frame_results: list[FrameResult], total: int) -> None:
@@ -146,7 +146,7 @@ def _counter(on_progress: OnProgress | None) -> OnMoments:
 
 
 def _refuse_labels(folder: RunFolder, sequences: list[Sequence]) -> None:
-    """Truth in text form has the very name and place that a result could get."""
+    """Refuses a folder where a result would take the name and place of a text file of labels."""
     places = {
         folded(media.parent / f"{media.name if media.is_dir() else media.stem}.txt")
         for each in sequences
@@ -164,7 +164,7 @@ def _refuse_labels(folder: RunFolder, sequences: list[Sequence]) -> None:
 
 
 def _refuse_mixing(folder: RunFolder, record: RunRecord, names: list[str], force: bool) -> None:
-    """One folder is one tracker with one set of settings."""
+    """Refuses a folder that holds the results of another tracker, or of other settings."""
     if (stored := folder.read_record()) is None:
         return
     ours = set(map(folder.result, names))

@@ -9,7 +9,7 @@ from skyloupe.core.track import Rect
 from skyloupe.core.tracking import TrackerConfig, TrackerSettings
 from skyloupe.features.tracking.runner import StartPoint, first_box, record_of, sources_of
 from skyloupe.features.tracking.runs import Run
-from skyloupe.inference.trackers.catalogue import offers
+from skyloupe.inference.trackers.catalogue import tracker_specs
 from skyloupe.project.sequences.run_folder import FrameResult, Restart, RunFolder, RunRecord
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -69,8 +69,8 @@ def describe_record(record: RunRecord) -> str:
     """How a run differs from its tracker's usual one."""
     setup, restart = record.setup, record.restart
     parts = [setup.tracker + (f" with {record.weights_name}" if setup.weights else "")]
-    if setup.settings and (offer := offers().get(setup.tracker)) and offer.defaults:
-        parts += _differences(setup.settings, offer.defaults) or ["usual settings"]
+    if setup.settings and (spec := tracker_specs().get(setup.tracker)) and spec.defaults:
+        parts += _differences(setup.settings, spec.defaults) or ["usual settings"]
     if restart:
         box = "a drawn box" if restart.drawn else "the truth"
         after = f", after {restart.after}" if restart.after else ""

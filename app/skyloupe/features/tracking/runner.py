@@ -52,8 +52,8 @@ class StartPoint:
     earlier: list[FrameResult] = field(default_factory=list)  # stands for the frames before it
 
 
-OnMoments = Callable[[list[FrameResult], int], None]
-"""Is given the next frames, and how many the sequence has. It cancels the run by raising."""
+OnFrameResults = Callable[[list[FrameResult], int], None]
+"""A callback that gets the next results and the sequence's length. It cancels by raising."""
 
 
 def record_of(setup: TrackerConfig, channel: Channel, restart: Restart | None = None) -> RunRecord:
@@ -91,12 +91,12 @@ def run_sequence(
     tracker: RemoteTracker,
     sequence: Sequence,
     folder: RunFolder,
-    on_frame_results: OnMoments,
+    on_frame_results: OnFrameResults,
     *,
     start_of: Callable[[Sequence], StartPoint] = first_box,
     stop: Event | None = None,
 ) -> TrackingResult:
-    """What goes wrong is returned, so that it stops no other sequence."""
+    """Tracks one sequence. A problem is returned in the result, so that it stops no other."""
     try:
         start = start_of(sequence)
         with closing(sequence.open_frames()) as frames:

@@ -53,11 +53,11 @@ class TrainingJob:
             callback.training(state)
 
         checkpoint = checkpoint_of(output)
-        if force and ranks.leads:
+        if force and ranks.is_leader:
             checkpoint.unlink(missing_ok=True)
         plan = TrainPlan(checkpoint, self.identity, *config.limits, self.checks, self.score_start)
-        state = train(self.task, plan, on_step if ranks.leads else callback.training, ranks)
-        if ranks.leads:
+        state = train(self.task, plan, on_step if ranks.is_leader else callback.training, ranks)
+        if ranks.is_leader:
             save(state)
             checkpoint.unlink()
         outcome = state.step, state.seconds / 60, state.best_step, state.scores

@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """What running work has in hand."""
+    """A running job's handle, by which it posts results and learns that it was cancelled."""
 
     _deliver: Callable[[Event, Callable[[], object]], None]
     stop: Event = field(default_factory=Event)
@@ -52,7 +52,7 @@ class LatestJob(QObject):
         on_error: Callable[[SkyloupeError], object] | None = None,
         on_end: Callable[[], object] | None = None,
     ) -> None:
-        """`on_end` is called however the work ends, cancelled too, and before the other two."""
+        """Starts the work. `on_end` comes first, however the work ends, even if it is cancelled."""
         self.cancel()
         if self._closed:
             return

@@ -1,4 +1,4 @@
-"""Under a canvas while its overlay is on: the model, what of it is shown, and the threshold."""
+"""The bar under a canvas with an overlay, which chooses the model, layer and threshold."""
 
 from functools import partial
 from pathlib import Path

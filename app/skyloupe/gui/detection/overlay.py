@@ -21,7 +21,7 @@ _TINT = "#ff2bd6"  # which neither ground nor a class has
 
 
 class LiveOverlay(QObject):
-    """`values` always belongs to `display`, and fills in until `done` is 1."""
+    """The map of a canvas. `values` always belongs to `display`, and fills in until `done` is 1."""
 
     changed = Signal()
 
@@ -42,7 +42,7 @@ class LiveOverlay(QObject):
 
     @property
     def prediction(self) -> Map | None:
-        """Once it is whole, and unless a layer is shown in its place."""
+        """The complete map, or None while it fills in or a layer is shown in its place."""
         return self.values if self.done == 1 and self.service.layer is None else None
 
     def drawables(self) -> list[HeatMap]:

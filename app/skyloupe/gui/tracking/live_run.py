@@ -1,4 +1,4 @@
-"""A tracker at work, and the traces that it and earlier ones have left."""
+"""Running a tracker in the window, and loading the traces of this and earlier runs."""
 
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ _REDRAW_MS = 80
 
 @dataclass(slots=True, eq=False)
 class SequenceProgress:
-    """On one sequence."""
+    """A run's progress on one sequence."""
 
     name: str
     length: int
@@ -80,7 +80,7 @@ class LiveRun(QObject):
         self.changed.emit()
 
     def stop(self) -> None:
-        """What has been tracked is on disk already."""
+        """Stops the run. What has been tracked is on disk already."""
         if self.experiment:
             self._job.cancel()
             self._clock.stop()

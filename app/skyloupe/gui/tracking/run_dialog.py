@@ -1,4 +1,4 @@
-"""Which tracker to run, from where, and with what settings."""
+"""The dialog that chooses a tracker, its starting point and its settings."""
 
 from enum import Enum
 
@@ -18,7 +18,7 @@ from skyloupe.core.tracking import LIMITS, TrackerConfig
 from skyloupe.features.tracking.experiments import SETTING_TITLES
 from skyloupe.gui.common.dialogs import confirm_buttons
 from skyloupe.gui.common.widgets import button, column, label, panel, row
-from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, offers, set_up
+from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, set_up, tracker_specs
 
 _HELP = {
     "presence_threshold": "The target is lost when both presence and score fall below these.",
@@ -56,10 +56,10 @@ class RunDialog(QDialog):
         """Starts from the settings of `like`. `weights` remembers each tracker's last file."""
         super().__init__(parent)
         self.setWindowTitle("Run a tracker")
-        self._offers, self._scopes, self._like, self._known = offers(), scopes, like, weights
+        self._specs, self._scopes, self._like, self._known = tracker_specs(), scopes, like, weights
         self._setup: TrackerConfig | None = None
         self.trackers, self.scope, self.weights = QComboBox(), QComboBox(), QLineEdit()
-        self.trackers.addItems(list(self._offers))
+        self.trackers.addItems(list(self._specs))
         self.trackers.setCurrentText(like.tracker if like else NANO)
         self.scope.addItems([each.value.format(frame=frame + 1) for each in scopes])
         self._summary, self.problem = label(kind="muted", wrap=True), label(wrap=True)
@@ -84,11 +84,11 @@ class RunDialog(QDialog):
         return self._setup, self._scopes[self.scope.currentIndex()]
 
     def accept(self) -> None:
-        tracker, offer = self.trackers.currentText(), self._offers[self.trackers.currentText()]
+        tracker, spec = self.trackers.currentText(), self._specs[self.trackers.currentText()]
         values = {
             name: field.isChecked() if isinstance(field, QCheckBox) else field.value()
             for name, field in self.fields.items()
-            if name in offer.adjustable
+            if name in spec.adjustable
         }
         path = self.weights.text().strip().strip('"')  # Windows copies a path with quotes
         try:
@@ -101,16 +101,16 @@ class RunDialog(QDialog):
         super().accept()
 
     def _show_tracker(self, tracker: str) -> None:
-        offer = self._offers[tracker]
+        spec = self._specs[tracker]
         like = self._like if self._like and self._like.tracker == tracker else None
-        self._summary.setText(offer.summary)
+        self._summary.setText(spec.summary)
         self.weights.setText(like.weights if like else self._known.get(tracker))
         needed = {NANO: "The built-in ones", PUBLISHED: "Choose the checkpoint"}
         self.weights.setPlaceholderText(needed.get(tracker, "If it takes any"))
-        self._form.setRowVisible(self._weights_row, offer.takes_weights)
-        settings = (like and like.settings) or offer.defaults
+        self._form.setRowVisible(self._weights_row, spec.takes_weights)
+        settings = (like and like.settings) or spec.defaults
         for name, field in self.fields.items():
-            self._form.setRowVisible(field, name in offer.adjustable)
+            self._form.setRowVisible(field, name in spec.adjustable)
             if settings and isinstance(field, QCheckBox):
                 field.setChecked(getattr(settings, name))
             elif settings and isinstance(field, QDoubleSpinBox):

@@ -49,7 +49,7 @@ class SegmenterMenu(QObject):
         offer_models(self._service, self.menu)
 
     def _follow_project(self) -> None:
-        """A model that learned from the first pass would give it away to a blind second one."""
+        """Updates the menu for the project. A blind audit gets no model, which could leak masks."""
         project = self._editor.project
         blind = bool(project and project.blind_audit)
         own = project and not blind and project.annotator != VERIFIED

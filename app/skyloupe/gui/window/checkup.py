@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.features.checkup import Check, check_apart, reinstall
+from skyloupe.features.checkup import Check, check_in_child, reinstall
 from skyloupe.inference.probes import Probe
 
 _IRREGULAR_PACKAGES = dict.fromkeys(("libglib-2.0.so.0", "libgthread-2.0.so.0"), "libglib2.0-0") | {
@@ -35,7 +35,7 @@ def check_window() -> Iterator[Check]:
             f"The plug-in itself may be lost. {reinstall('PySide6-Essentials')}"
         )
         probes.append(Probe("Display", _try_display, fix))
-    yield from check_apart(probes)
+    yield from check_in_child(probes)
     if not has_display():
         fix = "For the window, work on a desktop or set DISPLAY."
         yield Check("Display", "note", "There is none. Only the window needs one", fix)

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 
 from skyloupe.core.errors import CancelledError
 from skyloupe.core.progress import OnProgress
-from skyloupe.inference.model_errors import for_user
+from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.sam.messages import SamAnswer, SamInfo, SamRequest
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, find_weights, title_of
 
@@ -26,7 +26,7 @@ class SamEngine:
         on_download: OnProgress | None = None,
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
-        with for_user():
+        with translate_model_errors():
             self._sam = backend_of(model).load(find_weights(model, on_download), device)
         self.info = SamInfo(title_of(model), self._sam.device.type.upper(), self._sam.loupe_size)
         self._embeddings: LRUCache[Hashable, Embedding] = LRUCache(

@@ -1,4 +1,4 @@
-"""What is asked of SAM and what it answers, in this process or across a pipe."""
+"""SAM's requests and answers, in this process or across a pipe."""
 
 import hashlib
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ Floats = NDArray[np.float32]
 
 @dataclass(frozen=True, eq=False)
 class SamRequest:
-    """Carries its own pixels, so an answer can never come from another image's embedding.
+    """A prompt with its own pixels, so that no answer can come from another image's embedding.
 
     Coordinates are x, y as fractions of `rgb`. `previous` holds logits that cover `rgb`.
     """
@@ -52,4 +52,4 @@ class SamModel(Protocol):
     def info(self) -> SamInfo: ...
 
     def segment(self, request: SamRequest, stop: Event | None = None) -> SamAnswer:
-        """Raises `CancelledError` soon after `stop` is set."""
+        """Answers a prompt, or raises `CancelledError` soon after `stop` is set."""

@@ -5,24 +5,29 @@ from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
-from skyloupe.inference.model_errors import for_user
+from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, find_weights
-from skyloupe.inference.segmenters.messages import FOREIGN_SUFFIXES, STARTER, PredictorInfo, Viewing
+from skyloupe.inference.segmenters.messages import (
+    EXPORTED_SUFFIXES,
+    STARTER,
+    PredictorInfo,
+    Viewing,
+)
 from skyloupe.media.picture import Rgb, sha256_of
 from skyloupe_models.device import choose_device
-from skyloupe_models.segmenters.foreign import ForeignPredictor
+from skyloupe_models.segmenters.exported import ExportedPredictor
 from skyloupe_models.segmenters.networks import load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor
 
-_FOREIGN_SIDE = 352
+_EXPORTED_SIDE = 352
 
 
 class PredictorEngine:
-    def __init__(self, model: NetworkPredictor | ForeignPredictor, info: PredictorInfo) -> None:
+    def __init__(self, model: NetworkPredictor | ExportedPredictor, info: PredictorInfo) -> None:
         self._model, self.info = model, info
 
     def predict(self, rgb: Rgb, layer: str | None = None, stop: Event | None = None) -> Map:
-        with for_user():
+        with translate_model_errors():
             return self._model.predict(rgb, layer)
 
 
@@ -31,17 +36,17 @@ def load_predictor(weights: Path | None = None, device: str | None = None) -> Pr
     if not path.is_file():
         raise SkyloupeError(f"{path}: there is no such file")
     identity = path.stem, sha256_of(path)
-    with for_user():
+    with translate_model_errors():
         chosen = choose_device(device)
-        if path.suffix.lower() in FOREIGN_SUFFIXES:
-            foreign = ForeignPredictor(path, chosen)
+        if path.suffix.lower() in EXPORTED_SUFFIXES:
+            exported = ExportedPredictor(path, chosen)
             # A model of one input size was most likely trained on whole images.
-            viewing = Viewing(None if foreign.fixed else 1, _FOREIGN_SIDE)
-            info = PredictorInfo(*identity, foreign.device.type.upper(), viewing, foreign.fixed)
-            return PredictorEngine(foreign, info)
+            viewing = Viewing(None if exported.fixed else 1, _EXPORTED_SIDE)
+            info = PredictorInfo(*identity, exported.device.type.upper(), viewing, exported.fixed)
+            return PredictorEngine(exported, info)
         net = load_network(path, find_sam).to(chosen).eval()
     own, place = NetworkPredictor(net), chosen.type.upper()
-    info = PredictorInfo(*identity, place, net.design.viewing, layers=tuple(own.layers))
+    info = PredictorInfo(*identity, place, net.config.viewing, layers=tuple(own.layers))
     return PredictorEngine(own, info)
 
 

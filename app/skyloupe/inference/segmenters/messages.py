@@ -1,4 +1,4 @@
-"""What is known of a predictor, and what it is asked. This module loads no torch."""
+"""The interface of a segmenter. This module loads no torch."""
 
 from dataclasses import dataclass
 from importlib import resources
@@ -24,7 +24,7 @@ from skyloupe_models.segmenters.config import (
 __all__ = [
     "BLANK",
     "DEFAULT_NETWORK",
-    "FOREIGN_SUFFIXES",
+    "EXPORTED_SUFFIXES",
     "LARGE_CROP",
     "MULTIPLE",
     "NETWORKS",
@@ -38,7 +38,7 @@ __all__ = [
     "Viewing",
 ]
 
-FOREIGN_SUFFIXES = ".pt2", ".onnx"
+EXPORTED_SUFFIXES = ".pt2", ".onnx"
 STARTER = Path(str(resources.files("skyloupe_resources") / "weights" / "rgam-starter.safetensors"))
 
 
@@ -57,4 +57,4 @@ class TilePredictor(Protocol):
     def info(self) -> PredictorInfo: ...
 
     def predict(self, rgb: Rgb, layer: str | None = None, stop: Event | None = None) -> Map:
-        """For one tile, whose sides are `info.fixed` or multiples of `MULTIPLE`."""
+        """The map of one tile, whose sides are `info.fixed` or multiples of `MULTIPLE`."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from skyloupe.inference.model_errors import for_user
+from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.segmenters.engine import PredictorEngine, find_sam
 from skyloupe.inference.segmenters.messages import NetworkConfig, PredictorInfo, TilePredictor
 from skyloupe_models.device import leave_one_core, seed_weights
@@ -16,9 +16,9 @@ from skyloupe_models.segmenters.tasks import segmenter_task
 __all__ = ["TrainingImage", "as_predictor", "leave_one_core", "network_to_train", "segmenter_task"]
 
 
-@for_user()
+@translate_model_errors()
 def network_to_train(
-    design: NetworkConfig,
+    config: NetworkConfig,
     weights: str | None,
     device: str | None,
     ranks: Ranks,
@@ -26,15 +26,15 @@ def network_to_train(
     pretrained: bool,
     seed: int,
 ) -> Network:
-    """A new network, or the one in `weights`, which takes only the input scale from `design`."""
+    """A new network, or the one in `weights`, which takes only the input scale from `config`."""
     chosen = ranks.device(device)
     seed_weights(seed)
     if not weights:
-        return Network(design, find_sam, pretrained=pretrained).to(chosen)
+        return Network(config, find_sam, pretrained=pretrained).to(chosen)
     net = load_network(Path(weights), find_sam)
-    net.design = replace(net.design, viewing=design.viewing)
+    net.config = replace(net.config, viewing=config.viewing)
     return net.to(chosen)
 
 
 def as_predictor(net: Network) -> TilePredictor:
-    return PredictorEngine(NetworkPredictor(net), PredictorInfo("", "", "", net.design.viewing))
+    return PredictorEngine(NetworkPredictor(net), PredictorInfo("", "", "", net.config.viewing))

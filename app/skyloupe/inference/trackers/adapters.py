@@ -1,4 +1,4 @@
-"""Each kind of tracker behind the one protocol."""
+"""Adapters that give each kind of tracker the `Tracker` interface."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Estimate, Tracker, TrackerConfig
-from skyloupe.inference.trackers.catalogue import NANO, offers, weights_of
+from skyloupe.inference.trackers.catalogue import NANO, tracker_specs, weights_of
 
 if TYPE_CHECKING:
     from skyloupe_models.focustrack.steps import TrackingLoop
@@ -17,8 +17,8 @@ _OPENCV = {"csrt": cv2.TrackerCSRT, "kcf": cv2.TrackerKCF}
 
 
 def create_tracker(setup: TrackerConfig, device: str | None = None) -> Tracker:
-    """In this process. The built-in network's tracker sets torch to one thread."""
-    if point := offers()[setup.tracker].plug_in:
+    """Creates a tracker in this process. The built-in network sets torch to one thread."""
+    if point := tracker_specs()[setup.tracker].plug_in:
         plug_in: Tracker = point.load()(**({"weights": setup.weights} if setup.weights else {}))
         return plug_in
     if setup.tracker in _OPENCV:

@@ -36,7 +36,7 @@ def as_frame_result(answer: object, seconds: float) -> FrameResult:
 
 
 def _rect(value: object, name: str) -> Rect | None:
-    """As in result files, an empty list and a box with no area both say that there is none."""
+    """A checked box, or None for an empty list or a box with no area, as in result files."""
     if value is None or (numbers := _numbers(value, name)).size == 0:
         return None
     if numbers.size != 4 or numbers.ravel()[2:].min() < 0:

@@ -53,32 +53,32 @@ _BUILT_IN = {
 }
 
 
-def offers() -> dict[str, TrackerSpec]:
-    """Imports no plug-in: one that is broken must not take the window with it."""
+def tracker_specs() -> dict[str, TrackerSpec]:
+    """Every tracker, by name. It imports no plug-in, since a broken one could crash the window."""
     plug_ins = {
         point.name.lower(): TrackerSpec(
             f"A plug-in: {point.value}", takes_weights=True, plug_in=point
         )
         for point in entry_points(group=ENTRY_POINT_GROUP)
     }
-    return _BUILT_IN | {name: offer for name, offer in plug_ins.items() if name not in _BUILT_IN}
+    return _BUILT_IN | {name: spec for name, spec in plug_ins.items() if name not in _BUILT_IN}
 
 
 def set_up(tracker: str, weights: str | Path | None = None, **changes: Any) -> TrackerConfig:
-    """Refuses at once what could not run. `changes` are to the tracker's own settings."""
-    known = offers()
-    if (offer := known.get(name := tracker.lower())) is None:
+    """A checked configuration of a tracker. `changes` override its default settings."""
+    known = tracker_specs()
+    if (spec := known.get(name := tracker.lower())) is None:
         raise SkyloupeError(f"{tracker}: no such tracker. Choose one of {', '.join(known)}.")
-    if unknown := [key for key in changes if key not in offer.adjustable]:
+    if unknown := [key for key in changes if key not in spec.adjustable]:
         raise SkyloupeError(f"{name} has no setting for {unknown[0].replace('_', ' ')}.")
     if weights is None and name == PUBLISHED:
         raise SkyloupeError(f"{name} needs a weights file. {WHERE_TO_GET_WEIGHTS}")
     if weights is not None:
-        if not offer.takes_weights:
+        if not spec.takes_weights:
             raise SkyloupeError(f"{name} takes no weights file.")
         if not (weights := Path(weights).expanduser().absolute()).is_file():
             raise SkyloupeError(f"{weights}: there is no such file")
-    settings = offer.defaults and replace(offer.defaults, **changes)
+    settings = spec.defaults and replace(spec.defaults, **changes)
     return TrackerConfig(name, None if weights is None else str(weights), settings)
 
 

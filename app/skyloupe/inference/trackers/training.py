@@ -1,7 +1,7 @@
 """Either size of FocusTrack, to be trained in this process. Importing this module loads torch."""
 
 from skyloupe.core.tracking import Tracker, TrackerConfig
-from skyloupe.inference.model_errors import for_user
+from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.trackers.adapters import FocusTracker
 from skyloupe.inference.trackers.catalogue import NANO, weights_of
 from skyloupe_models.device import leave_one_core
@@ -11,14 +11,14 @@ from skyloupe_models.focustrack.nano_loop import NanoLoop
 from skyloupe_models.focustrack.published import FocusTrack
 from skyloupe_models.focustrack.published_loop import PublishedLoop
 from skyloupe_models.focustrack.samples.pairs import Clip
-from skyloupe_models.focustrack.tasks import Samples, fresh_nano, tracker_task
+from skyloupe_models.focustrack.tasks import PairSource, fresh_nano, tracker_task
 from skyloupe_models.ranks import Ranks
 from skyloupe_models.weight_files import serialised
 
-__all__ = ["Clip", "Samples", "as_tracker", "network_to_train", "serialised", "tracker_task"]
+__all__ = ["Clip", "PairSource", "as_tracker", "network_to_train", "serialised", "tracker_task"]
 
 
-@for_user()
+@translate_model_errors()
 def network_to_train(
     setup: TrackerConfig, device: str | None, ranks: Ranks, *, fresh: bool, seed: int
 ) -> Nano | FocusTrack:

@@ -1,4 +1,4 @@
-"""What runs in a tracker's process. It reads the frames itself, and skips none."""
+"""The code of a tracker's process. It reads the frames itself, and skips none."""
 
 import time
 import traceback

@@ -1,4 +1,4 @@
-"""Which frames make a pair, and the published network's crops of them."""
+"""Sampling pairs of frames, and cropping them for the published network."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -61,7 +61,7 @@ def any_labelled_frame(random: Generator, clip: Clip) -> LabelledFrame:
 
 
 def two_labelled_frames(random: Generator, clip: Clip) -> tuple[LabelledFrame, LabelledFrame]:
-    """The second comes at most 199 frames later, or else is the next that there is."""
+    """Two frames of a clip: at most 199 frames apart, or else next to each other in it."""
     first = int(random.integers(len(clip.numbers) - 1))
     stop = np.searchsorted(clip.numbers, clip.numbers[first] + _LONGEST_GAP, side="right")
     second = int(random.integers(first + 1, max(int(stop), first + 2)))

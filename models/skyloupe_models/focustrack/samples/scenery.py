@@ -20,23 +20,23 @@ def log_uniform(random: Generator, low: float, high: float) -> float:
 def background(
     random: Generator, side: int, clips: Sequence[Clip], stills: Sequence[Image]
 ) -> Image:
-    """A square with no target in it."""
+    """A square background with no target in it."""
     choice = random.random()
     if choice < 0.25 and stills:
         still, zoom = one_of(random, stills), log_uniform(random, 0.4, 1.5)
-        crop = resample(still, _busy_place(random, still), zoom, (side, side))
+        crop = resample(still, _textured_place(random, still), zoom, (side, side))
         return crop * log_uniform(random, 0.15, 1)
     if choice < 0.7:
         frame, box = any_labelled_frame(random, one_of(random, clips))
         for _ in range(4):
-            centre, zoom = _busy_place(random, frame), log_uniform(random, 0.6, 2.2)
+            centre, zoom = _textured_place(random, frame), log_uniform(random, 0.6, 2.2)
             if np.abs(centre - centre_of(box)).max() > side / zoom / 2 + size_of(box):
                 return resample(frame, centre, zoom, (side, side))
     return _generated(random, side)
 
 
-def burn_in(random: Generator, crop: Image, near: Floats) -> None:
-    """A reticle at or beside the target, or lines of text."""
+def add_overlay(random: Generator, crop: Image, near: Floats) -> None:
+    """Draws a reticle at or beside the target, or lines of text."""
     ink = np.zeros(crop.shape, np.uint8)
     width = int(random.choice([1, 1, 2]))
     if random.random() < 0.6:
@@ -58,22 +58,22 @@ def burn_in(random: Generator, crop: Image, near: Floats) -> None:
     crop += (level - crop) * alpha
 
 
-def smeared(random: Generator, crop: Image) -> Image:
-    """As a jerk of the camera leaves it."""
+def motion_blurred(random: Generator, crop: Image) -> Image:
+    """The crop with the motion blur of a camera's jerk."""
     kernel = np.zeros((15, 15), np.float32)
     x, y = random.normal(0, (3.5, 2)).clip(-7, 7).astype(int).tolist()
     cv2.line(kernel, (7 - x, 7 - y), (7 + x, 7 + y), 1)
     return cv2.filter2D(crop, -1, kernel / kernel.sum())
 
 
-def grain(random: Generator, side: int, cell: float) -> Image:
+def noise_field(random: Generator, side: int, cell: float) -> Image:
     cells = int(side / cell) + 2
     coarse = random.standard_normal((cells, cells), np.float32)
     return cv2.resize(coarse, (side, side), interpolation=cv2.INTER_CUBIC)
 
 
-def _busy_place(random: Generator, frame: Image) -> Floats:
-    """Plain sky teaches little, so edges and spots are preferred."""
+def _textured_place(random: Generator, frame: Image) -> Floats:
+    """A random place, preferably at an edge or a spot, since plain sky teaches little."""
     tries = random.choice([1, 8, 64])
     ys, xs = (random.integers(max(1, extent - 3), size=tries) for extent in frame.shape)
     beside = frame[np.minimum(ys + 3, frame.shape[0] - 1), np.minimum(xs + 3, frame.shape[1] - 1)]
@@ -82,13 +82,17 @@ def _busy_place(random: Generator, frame: Image) -> Floats:
 
 
 def _generated(random: Generator, side: int) -> Image:
-    """Cloud, perhaps over a ragged skyline, perhaps with buildings, masts and wires."""
+    """A generated background of cloud, perhaps with a skyline, buildings, masts and wires."""
     roughness = random.uniform(0.25, 0.6)
-    clouds = sum(grain(random, side, 48 / 2**octave) * roughness**octave for octave in range(4))
+    clouds = sum(
+        noise_field(random, side, 48 / 2**octave) * roughness**octave for octave in range(4)
+    )
     scene = np.asarray(100 + clouds * log_uniform(random, 1, 30), np.float32)
     if random.random() < 0.3:
-        height = np.arange(side)[:, None] - random.uniform(0, side) + 8 * grain(random, side, 9)
-        foliage = grain(random, side, random.uniform(2, 8)) * random.uniform(3, 20)
+        height = (
+            np.arange(side)[:, None] - random.uniform(0, side) + 8 * noise_field(random, side, 9)
+        )
+        foliage = noise_field(random, side, random.uniform(2, 8)) * random.uniform(3, 20)
         scene += height.clip(0, 1) * (random.uniform(-50, 90) + foliage)
     if random.random() < 0.4:
         for _ in range(random.integers(1, 4)):

@@ -32,7 +32,7 @@ class Sprite(NamedTuple):
 
 
 def cut_out(labelled_frame: LabelledFrame) -> Sprite | None:
-    """None unless the target stands clear of a plain background."""
+    """The target as a sprite, or None unless it stands out from a plain background."""
     zoom = _SIZE / size_of(labelled_frame.box)
     patch = resample(labelled_frame.frame, centre_of(labelled_frame.box), zoom, (_CANVAS, _CANVAS))
     patch -= (patch[:, :3] + patch[:, -3:]).mean(axis=1, keepdims=True) / 2  # the sky's gradient
@@ -59,7 +59,7 @@ _Stroke = tuple[float, float, float, float, float, float]  # from x, y, to x, y,
 
 
 def _multicopter(random: Generator) -> list[_Stroke]:
-    tilt, arms, body, motors, warmth = random.uniform(
+    tilt, arms, body, motors, intensity = random.uniform(
         (0.05, 0.1, 0.3, 0.1, 0.3), (0.7, 0.8, 1, 0.4, 1)
     )
     count = random.choice([4, 4, 4, 6])
@@ -68,10 +68,10 @@ def _multicopter(random: Generator) -> list[_Stroke]:
     strokes: list[_Stroke] = [(0, 0, x, y, 0.14, arms) for x, y in tips]
     if random.random() < 0.5:
         strokes += [(x, 0, 1.5 * x, random.uniform(0.5, 0.8), 0.08, arms) for x in (-0.25, 0.25)]
-    strokes += [(-0.15, 0.05, 0.15, 0.05, 0.6 * body, warmth)]
+    strokes += [(-0.15, 0.05, 0.15, 0.05, 0.6 * body, intensity)]
     if random.random() < 0.5:  # a camera underneath
         strokes += [(0, 0.3, 0, 0.45, 0.3, random.uniform(0.4, 1))]
-    return strokes + [(x, y - 0.1, x, y, motors, min(1, 1.5 - warmth)) for x, y in tips]
+    return strokes + [(x, y - 0.1, x, y, motors, min(1, 1.5 - intensity)) for x, y in tips]
 
 
 def _winged(random: Generator) -> list[_Stroke]:
@@ -99,8 +99,8 @@ def _view(random: Generator, strokes: Floats) -> Sprite:
     zoom = _SIZE / np.sqrt(sides.prod())
     points = ((ends - (low + high) / 2) * zoom + (_CANVAS - 1) / 2) * 2**_SUBPIXEL
     alpha = np.zeros((_CANVAS, _CANVAS), np.float32)
-    for (start, stop), (width, warmth) in zip(
+    for (start, stop), (width, intensity) in zip(
         points.astype(int).reshape(-1, 2, 2).tolist(), strokes[:, 4:].tolist(), strict=True
     ):
-        cv2.line(alpha, start, stop, warmth, max(1, round(width * zoom)), shift=_SUBPIXEL)
+        cv2.line(alpha, start, stop, intensity, max(1, round(width * zoom)), shift=_SUBPIXEL)
     return Sprite(alpha / alpha.max(), sides * zoom)

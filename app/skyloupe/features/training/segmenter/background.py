@@ -22,7 +22,7 @@ _SECONDS_BETWEEN_REPORTS = 0.5
 
 @dataclass(frozen=True, slots=True)
 class Curves:
-    """Each point is the share of the run that was done, and the value then."""
+    """The loss and score curves. A point is the share of the run done, and the value then."""
 
     step: int
     done: float
@@ -35,12 +35,12 @@ Report = str | tuple[int, int] | Curves
 
 
 def trained_models(store: Store) -> list[Path]:
-    """The newest first."""
+    """The project's trained models, the newest first."""
     return sorted(store.models.glob("*.safetensors"), key=lambda x: -x.stat().st_mtime)
 
 
 def is_trained_model(path: Path) -> bool:
-    """Whether it lies with some project."""
+    """Whether a weights file is in some project's folder of models."""
     return path.parent.name == "models" and (path.parent.parent / "project.json").is_file()
 
 
@@ -50,7 +50,7 @@ def next_output(store: Store, network: str) -> Path:
 
 
 def stopped_run(store: Store) -> tuple[Path, SegmenterTrainConfig] | None:
-    """The latest that can go on."""
+    """The output and options of the latest run that can be resumed."""
     for checkpoint in sorted(store.models.glob("*.checkpoint"), key=lambda x: -x.stat().st_mtime):
         with suppress(SkyloupeError):
             if record := run_file(output := checkpoint.with_suffix("")).read():

@@ -10,7 +10,7 @@ from skyloupe.features.detection.tiles import check_viewing
 from skyloupe.features.training.config import TrainConfig
 from skyloupe.inference.segmenters.messages import (
     DEFAULT_NETWORK,
-    FOREIGN_SUFFIXES,
+    EXPORTED_SUFFIXES,
     NETWORKS,
     SAM_BACKBONE,
     Viewing,
@@ -35,7 +35,7 @@ class SegmenterTrainConfig(TrainConfig):
                 "Weights bring their own network, so leave out --network, --backbone and "
                 "--from-scratch."
             )
-        if self.weights and Path(self.weights).suffix.lower() in FOREIGN_SUFFIXES:
+        if self.weights and Path(self.weights).suffix.lower() in EXPORTED_SUFFIXES:
             raise SkyloupeError(f"{self.weights}: an exported model cannot be trained")
         if self.weights and not Path(self.weights).is_file():
             raise SkyloupeError(f"{self.weights}: there is no such file")
@@ -51,7 +51,7 @@ class SegmenterTrainConfig(TrainConfig):
 
 
 class TrainingRunRecord(Record, kw_only=True):
-    """What a stopped run had chosen. It goes on with that, though more may be finished by now."""
+    """A run's options and images. A resumed run keeps them, though more may be finished by now."""
 
     config: SegmenterTrainConfig = msgspec.field(name="recipe")
     viewing: Viewing

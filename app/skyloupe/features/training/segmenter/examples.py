@@ -94,12 +94,12 @@ def gather(
         )
         notice(text.format(count=unmarked))
     examples = [each for each in outcomes if isinstance(each, Example)]
-    if (peopled := sum(bool(x.areas) and not x.is_val for x in examples)) < LEAST_IMAGES:
+    if (usable := sum(bool(x.areas) and not x.is_val for x in examples)) < LEAST_IMAGES:
         advice = tr("Only finished images count.")
         if splits:
             advice = tr("Only finished images in train count, unless you add --no-by-split.")
         raise SkyloupeError(
-            f"Too little to learn from: {counted(peopled, 'usable image')} with somebody marked, "
+            f"Too little to learn from: {counted(usable, 'usable image')} with somebody marked, "
             f"of {len(whole.items):,} in {data.path}. Training needs at least {LEAST_IMAGES}, and "
             f"does far better with dozens. {advice}"
         )

@@ -43,7 +43,7 @@ def read_images(
     notice: Callable[[str], None],
     on_progress: OnProgress | None = None,
 ) -> list[TrainingImage]:
-    """Whole images if they fit in so many pixels, or else patches of people and of ground."""
+    """Reads whole images if they fit in `pixels`, or else patches of people and of ground."""
     patch = int(_PATCH_CROPS * viewing.side)
     areas = [
         x.frame.area * viewing.scale**2 if viewing.scale else viewing.side**2 for x in examples
@@ -78,7 +78,7 @@ def read_images(
 def held_out_score(predictor: TilePredictor, images: Sequence[TrainingImage]) -> float:
     """The mean IoU. Empty ground counts only where it is marked, as 0."""
     viewing = predictor.info.viewing
-    viewing = replace(viewing, scale=viewing.scale and 1)  # sheets are scaled already
+    viewing = replace(viewing, scale=viewing.scale and 1)  # the images are scaled already
     maps = (TileBlender(predictor, image.rgb, viewing).finish() for image in images)
     pairs = zip(maps, images, strict=True)
     ious = (iou(Mask(x > THRESHOLD), Mask(image.truth > THRESHOLD)) for x, image in pairs)

@@ -26,7 +26,7 @@ from skyloupe.inference.segmenters.training import (
     network_to_train,
     segmenter_task,
 )
-from skyloupe.inference.training import ALONE, Ranks, device_of
+from skyloupe.inference.training import SINGLE_PROCESS, Ranks, device_of
 from skyloupe.media.picture import sha256_of
 from skyloupe.project import records
 
@@ -53,9 +53,9 @@ def train_segmenter(
     *,
     device: str | None = None,
     force: bool = False,
-    ranks: Ranks = ALONE,
+    ranks: Ranks = SINGLE_PROCESS,
 ) -> TrainedSegmenter:
-    """`output` holds the best weights so far. A stopped run goes on, unless `force` is set."""
+    """Trains a segmenter, keeping its best weights in `output`. `force` ignores a checkpoint."""
     file = run_file(output)
     stopped = file.read() if checkpoint_of(output).exists() and not force else None
     check_output(output, config.weights, force or bool(stopped))
@@ -66,15 +66,17 @@ def train_segmenter(
         else _planned(config, examples, callback)
     )
     small, pretrained, seed = run.viewing.side == SMALL_CROP, not config.from_scratch, config.seed
-    design = NetworkConfig(config.network, config.backbone_name, run.viewing, small)
-    net = network_to_train(design, config.weights, device, ranks, pretrained=pretrained, seed=seed)
+    network_config = NetworkConfig(config.network, config.backbone_name, run.viewing, small)
+    net = network_to_train(
+        network_config, config.weights, device, ranks, pretrained=pretrained, seed=seed
+    )
 
     def images(names: list[str], pixels: float) -> list[TrainingImage]:
         chosen = _named(examples, names)
         return read_images(chosen, run.viewing, int(pixels), callback.notice, callback.reading)
 
     train, held_out = images(run.train, TRAIN_PIXELS), []
-    if ranks.leads:
+    if ranks.is_leader:
         scored = config.expected_minutes(_STEPS_PER_MINUTE) * _SCORED_PIXELS_PER_MINUTE
         held_out = images(run.held_out, min(scored, _MOST_SCORED_PIXELS)) if run.held_out else []
         write_output(file.path, records.encode(run))
@@ -91,9 +93,9 @@ def train_segmenter(
         score_start=bool(config.weights),
         saves_best=True,
     ).run(output, config, callback, force, ranks)
-    if ranks.leads:
+    if ranks.is_leader:
         file.path.unlink()
-    return TrainedSegmenter(**vars(result), network=net.design.network, scale=run.viewing.scale)
+    return TrainedSegmenter(**vars(result), network=net.config.network, scale=run.viewing.scale)
 
 
 def _planned(
@@ -102,8 +104,10 @@ def _planned(
     train, held_out = ([x for x in examples if x.is_val is wanted] for wanted in (False, True))
     if not any(each.areas for each in held_out):
         train, held_out = hold_out(train, callback.notice, callback.reading)
-    if (peopled := sum(bool(each.areas) for each in train)) < _FEW_IMAGES:
-        callback.notice(f"With {len(held_out):,} held out, it has only {peopled} images of people.")
+    if (with_people := sum(bool(each.areas) for each in train)) < _FEW_IMAGES:
+        callback.notice(
+            f"With {len(held_out):,} held out, it has only {with_people} images of people."
+        )
     whole = Viewing(None, NETWORKS[config.network].side)
     return TrainingRunRecord(
         version=records.FORMAT_VERSION,
@@ -122,7 +126,7 @@ def _resumed(
     splits: dict[str, str],
     output: Path,
 ) -> TrainingRunRecord:
-    """Annotating goes on between runs, so up to half of the images may have been touched up."""
+    """The stopped run, if it can go on. Up to half of its images may have been edited since."""
     train = _named(examples, run.train)
     known = [(each, *run.sources[each.name]) for each in train if each.name in run.sources]
     redrawn = sum(each.masks_digest != masks for each, _, masks in known)

@@ -30,7 +30,7 @@ def open_for_training(
     by_split: bool,
     annotator: str | None = None,
 ) -> SequenceSet:
-    """With `by_split`, nothing in a test folder is opened."""
+    """Opens the sequences. With `by_split`, nothing in a test folder is opened."""
     skipped = set()
 
     def skip(folder: Path) -> bool:
@@ -55,7 +55,7 @@ def open_for_training(
 
 
 def split_of_folder(folder: Path, root: Path) -> str | None:
-    """By the folders below `root`, where a link leads as well. `test` wins over any other."""
+    """The split that the folders below `root` name, following links. `test` wins over others."""
     routes = (folder, root), (folder.resolve(), root.resolve())
     parts = [x.relative_to(top).parts if x.is_relative_to(top) else () for x, top in routes]
     own, linked = ([split for name in names if (split := split_named(name))] for names in parts)
@@ -71,7 +71,7 @@ def train_and_val(sequences: SequenceSet, notice: Notice) -> tuple[list[Sequence
 
 
 def hold_out(train: list[_Item], val: list[_Item]) -> tuple[list[_Item], list[_Item]]:
-    """Those to train on, and those to choose the checkpoint by."""
+    """The training sequences, and the validation sequences that choose the checkpoint."""
     if val:
         count = min(len(val), _MOST_HELD_OUT)
         return train, [val[number * len(val) // count] for number in range(count)]
@@ -81,7 +81,7 @@ def hold_out(train: list[_Item], val: list[_Item]) -> tuple[list[_Item], list[_I
 
 
 def background_files(folder: Path, notice: Notice, *, by_split: bool) -> list[Path]:
-    """An image's split is its attribute in a project, or else its folder."""
+    """The background images to train on. An image's split is its attribute, or else its folder."""
     if not (folder.is_dir() and (names := scan_folder(folder).images)):
         raise SkyloupeError(f"{folder}: no images here, to use as backgrounds")
     if not by_split:
@@ -111,7 +111,7 @@ def _split_of_files(paths: Iterable[Path], root: Path) -> str | None:
 def _training_part(
     splits: dict[_Item, str | None], name_of: Callable[[_Item], str], root: Path, notice: Notice
 ) -> list[_Item]:
-    """What is in no split is left out beside a train split, and otherwise stands for it."""
+    """The items of the train split or, if there is none, those that are in no split."""
     train, loose = ([x for x in splits if splits[x] == split] for split in ("train", None))
     if not (train or loose):
         raise SkyloupeError(f"{root}: nothing here is in the train split. {_ADVICE}")

@@ -23,18 +23,18 @@ from skyloupe.features.training.tracker.split import (
 from skyloupe.features.training.tracker.validation import held_out_score
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 from skyloupe.inference.trackers.training import (
-    Samples,
+    PairSource,
     as_tracker,
     network_to_train,
     serialised,
     tracker_task,
 )
-from skyloupe.inference.training import ALONE, Ranks, device_of
+from skyloupe.inference.training import SINGLE_PROCESS, Ranks, device_of
 from skyloupe.media.picture import sha256_of
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_document import VideoDocument
 
-_LONGEST_TRIAL = 300  # frames
+_LONGEST_VALIDATION = 300  # frames
 _MOST_CHECKS = 6
 _STEPS_PER_MINUTE = 200  # of the small network, roughly, on a laptop
 
@@ -66,7 +66,7 @@ def train_tracker(
     *,
     device: str | None = None,
     force: bool = False,
-    ranks: Ranks = ALONE,
+    ranks: Ranks = SINGLE_PROCESS,
 ) -> TrainResult:
     """Trains a tracker. It goes on from a checkpoint beside `output`, unless `force` is set."""
     setup, fresh, seed = config.setup, config.from_scratch, config.seed
@@ -87,11 +87,11 @@ def train_tracker(
     # Scoring stays a small part of the run, however short that is.
     expected = config.expected_minutes(_STEPS_PER_MINUTE)
     frames = expected * (300 if small or not on_cpu else 1) / max(1, len(held_out))
-    length = int(min(max(frames, 3), _LONGEST_TRIAL))
+    length = int(min(max(frames, 3), _LONGEST_VALIDATION))
     score = (lambda: held_out_score(as_tracker(net, setup), held_out, length)) if held_out else None
     pool = ClipPool(train, seed, grey=small, on_progress=callback.reading)
     return TrainingJob(
-        tracker_task(net, Samples(pool.clips, stills, batch_size, seed), score, fresh=fresh),
+        tracker_task(net, PairSource(pool.clips, stills, batch_size, seed), score, fresh=fresh),
         lambda metadata: serialised(net, {"network": setup.tracker, **metadata}),
         {"batch_size": batch_size, "seed": seed, "sequences": len(train)},
         [each.sequence.name for each in train],
@@ -105,7 +105,7 @@ def train_tracker(
 def _choose(
     sequences: SequenceSet, by_split: bool, notice: Notice
 ) -> tuple[list[LabelledSequence], list[LabelledSequence]]:
-    """Those to train on, and those to choose the checkpoint by."""
+    """The training sequences, and the validation sequences that choose the checkpoint."""
     train, val = train_and_val(sequences, notice) if by_split else (sequences.sequences, [])
     usable, problems = _usable(map(sequences.document, train))
     if not usable:

@@ -21,14 +21,14 @@ def held_out_score(tracker: Tracker, held_out: Sequence[LabelledSequence], lengt
 
     Most footage is steady, and would not tell whether a lost target is found again.
     """
-    runs = (trial(tracker, each, length, shake) for each in held_out for shake in (None, length))
+    runs = (evaluate(tracker, each, length, shake) for each in held_out for shake in (None, length))
     return 100 * float(np.mean([seen.credits.mean() for seen in runs]))
 
 
-def trial(
+def evaluate(
     tracker: Tracker, labelled: LabelledSequence, length: int, shake: int | None
 ) -> Comparison:
-    """From the first box on, for the frames whose truth is known. `shake` is a seed."""
+    """Compares a run from the first box with the known truth. `shake` seeds a camera shake."""
     first = int(labelled.visible[0])
     numbers = range(first, min(first + length, int(np.flatnonzero(labelled.known)[-1]) + 1))
     boxes, present = labelled.truth.boxes[numbers], labelled.truth.present[numbers]
@@ -55,7 +55,7 @@ def trial(
 
 
 def follow(tracker: Tracker, frames: Iterable[Rgb], box: Floats) -> Floats:
-    """In this process. The boxes, with zeros where it says "absent"."""
+    """Runs a tracker in this process, and returns its boxes, with zeros for "absent"."""
     rest = iter(frames)
     x, y, width, height = box.tolist()
     tracker.start(next(rest), (x, y, width, height))
