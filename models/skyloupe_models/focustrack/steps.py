@@ -1,5 +1,6 @@
 """The settings and the per-frame result of both tracking loops."""
 
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -9,25 +10,17 @@ from skyloupe_models.focustrack.crops import Floats, Image
 BASE_FACTOR = 6  # the side of the search region while all is well, in target sizes
 
 
+@dataclass(frozen=True)  # so that a frozen class satisfies it
 class LoopSettings(Protocol):
-    @property
-    def presence_threshold(self) -> float: ...
-    @property
-    def score_threshold(self) -> float: ...
-    @property
-    def largest_factor(self) -> float: ...
-    @property
-    def window(self) -> bool: ...
-    @property
-    def sra(self) -> bool: ...
-    @property
-    def atm(self) -> bool: ...
-    @property
-    def whole_frame(self) -> bool: ...
-    @property
-    def camera_motion(self) -> bool: ...
-    @property
-    def size_tolerance(self) -> float: ...
+    presence_threshold: float
+    score_threshold: float
+    largest_factor: float
+    window: bool
+    sra: bool
+    atm: bool
+    whole_frame: bool
+    camera_motion: bool
+    size_tolerance: float
 
 
 class LoopStep(NamedTuple):

@@ -7,13 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import (
-    FUSIONS,
-    DecoderOutputs,
-    TopDown,
-    conv_bn,
-    resized_like,
-)
+from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, TopDown, aligned, conv_bn
 
 _WIDTHS = 64, 128, 256, 256
 
@@ -29,7 +23,7 @@ class BGNet(nn.Module):
 
     def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         fine = self.fine(levels[0])
-        edge = self.edge(torch.cat([resized_like(self.deep(levels[-1]), fine), fine], 1))
+        edge = self.edge(torch.cat([aligned(self.deep(levels[-1]), fine), fine], 1))
         guided = [guide(x, edge.sigmoid()) for guide, x in zip(self.guides, levels, strict=True)]
         return DecoderOutputs(self.decoder(guided).maps, edge)
 
@@ -42,7 +36,7 @@ class _EdgeGuide(nn.Module):
         self.across = nn.Conv1d(1, 1, reach, padding=reach // 2, bias=False)
 
     def forward(self, level: Tensor, edge: Tensor) -> Tensor:
-        level = self.block(level * (1 + resized_like(edge, level)))
+        level = self.block(level * (1 + aligned(edge, level)))
         weights = self.across(level.mean((2, 3))[:, None]).sigmoid()
         reduced: Tensor = self.reduce(level * weights[:, 0, :, None, None])
         return reduced
@@ -59,7 +53,7 @@ class _ContextAggregation(nn.Module):
         self.head = nn.Conv2d(width, 1, 1)
 
     def forward(self, deep: Tensor, shallow: Tensor) -> tuple[Tensor, Tensor]:
-        joined = self.enter(torch.cat([shallow, resized_like(deep, shallow)], 1))
+        joined = self.enter(torch.cat([shallow, aligned(deep, shallow)], 1))
         parts = joined.chunk(4, 1)
         done: list[Tensor] = []
         for index, group in enumerate(self.groups):

@@ -29,7 +29,8 @@ def conv_bn(
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), activation())
 
 
-def resized_like(maps: Tensor, other: Tensor) -> Tensor:
+def aligned(maps: Tensor, other: Tensor) -> Tensor:
+    """The maps, resized to the height and width of `other`."""
     return resized(maps, other.shape[-2:])
 
 
@@ -42,7 +43,7 @@ class AdditiveFusion(nn.Module):
         self.head = nn.Conv2d(width, 1, 1)
 
     def forward(self, deep: Tensor, shallow: Tensor) -> tuple[Tensor, Tensor]:
-        feature = resized_like(self.deep(deep), shallow) + self.shallow(shallow)
+        feature = aligned(self.deep(deep), shallow) + self.shallow(shallow)
         return feature, self.head(feature)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, TopDown, resized_like
+from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, TopDown, aligned
 
 _WIDTH, _STRIDE = 64, 4
 
@@ -21,4 +21,4 @@ class Lite(TopDown):
     def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         feature, maps = self.descend(levels)
         detail = self.detail(feature)
-        return DecoderOutputs([*maps[:-1], resized_like(maps[-1], detail) + detail])
+        return DecoderOutputs([*maps[:-1], aligned(maps[-1], detail) + detail])

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from skyloupe_models.segmenters.blocks import DecoderOutputs, resized_like
+from skyloupe_models.segmenters.blocks import DecoderOutputs, aligned
 
 _BORDER_KERNEL = 31
 _EDGE_WEIGHT = 3
@@ -42,23 +42,23 @@ def false_alarm_loss(logits: Tensor, truth: Tensor) -> Tensor:
     The structure loss hardly minds a false person on empty ground: its IoU is 0 either way.
     """
     near = functional.max_pool2d(functional.max_pool2d(truth, 4), 3, 1, 1) > 0
-    peaks = functional.max_pool2d(resized_like(logits.float(), truth), 4).masked_fill(near, -30)
+    peaks = functional.max_pool2d(aligned(logits.float(), truth), 4).masked_fill(near, -30)
     return _FALSE_ALARM_WEIGHT * functional.softplus(peaks.amax((1, 2, 3))).mean()
 
 
 def gap_loss(logits: Tensor, truth: Tensor) -> Tensor:
     """A penalty on the pixels between two people, which decide whether they count as one."""
     gaps = (-_dilated(-_dilated(truth)) - truth) * (truth < 0.5)
-    marked = gaps * functional.softplus(resized_like(logits.float(), truth))
+    marked = gaps * functional.softplus(aligned(logits.float(), truth))
     return _GAP_WEIGHT * marked.sum() / (gaps.sum() + len(truth))
 
 
 def deep_supervision_loss(outputs: DecoderOutputs, truth: Tensor) -> Tensor:
     """The mean loss of all outputs, so that the curves of two networks can be compared."""
     weights = border_weights(truth)
-    terms = [structure_loss(resized_like(x.float(), truth), truth, weights) for x in outputs.maps]
+    terms = [structure_loss(aligned(x.float(), truth), truth, weights) for x in outputs.maps]
     if outputs.edge is not None:
-        terms.append(_EDGE_WEIGHT * edge_loss(resized_like(outputs.edge.float(), truth), truth))
+        terms.append(_EDGE_WEIGHT * edge_loss(aligned(outputs.edge.float(), truth), truth))
     return torch.stack(terms).sum() / len(outputs.maps)
 
 

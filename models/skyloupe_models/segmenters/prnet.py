@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from skyloupe_models.rgam import resized
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, conv_bn, resized_like
+from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, aligned, conv_bn
 
 _WIDTH = 64
 
@@ -34,7 +34,7 @@ class PRNet(nn.Module):
         feature, maps = projected[0], []
         for index, (step, head) in enumerate(zip(self.steps, self.heads, strict=True)):
             if index:
-                guided = sum(resized_like(x, projected[index]) for x in projected[: index + 1])
+                guided = sum(aligned(x, projected[index]) for x in projected[: index + 1])
                 feature = self.joins[index - 1](feature, guided)[0]
             feature = step(feature)
             maps.append(head(feature))
@@ -67,7 +67,7 @@ class _Cascade(nn.Module):
         self.fuse = conv_bn(channels // 2 * 2, channels, 3, nn.GELU)
 
     def forward(self, deep: Tensor, level: Tensor) -> Tensor:
-        halves = resized_like(self.reduce(deep), level), level[:, : level.shape[1] // 2]
+        halves = aligned(self.reduce(deep), level), level[:, : level.shape[1] // 2]
         fused: Tensor = self.fuse(torch.cat(halves, 1))
         return fused
 
@@ -78,7 +78,7 @@ class _Concatenation(nn.Module):
         self.reduce, self.head = nn.Conv2d(deep + shallow, width, 1), nn.Identity()
 
     def forward(self, deep: Tensor, shallow: Tensor) -> tuple[Tensor, Tensor]:
-        feature = self.reduce(torch.cat([resized_like(deep, shallow), shallow], 1))
+        feature = self.reduce(torch.cat([aligned(deep, shallow), shallow], 1))
         return feature, self.head(feature)
 
 

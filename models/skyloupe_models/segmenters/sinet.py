@@ -10,13 +10,7 @@ from torch.nn import functional
 
 from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import (
-    FUSIONS,
-    DecoderOutputs,
-    TopDown,
-    conv_bn,
-    resized_like,
-)
+from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, TopDown, aligned, conv_bn
 
 _WIDTH = 32
 _BLUR_SIDE, _BLUR_SIGMA = 31, 4
@@ -93,14 +87,10 @@ class _PartialDecoder(nn.Module):
 
     def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
         *extra, fine, middle, deep = (x(y) for x, y in zip(self.fields, levels, strict=True))
-        fine = (
-            fine
-            * self.gates[0](resized_like(deep, fine))
-            * self.gates[1](resized_like(middle, fine))
-        )
-        middle = middle * self.gates[2](resized_like(deep, middle))
-        middle = self.fuse(torch.cat([middle, self.lift_deep(resized_like(deep, middle))], 1))
-        joined = torch.cat([fine, self.lift_middle(resized_like(middle, fine)), *extra], 1)
+        fine = fine * self.gates[0](aligned(deep, fine)) * self.gates[1](aligned(middle, fine))
+        middle = middle * self.gates[2](aligned(deep, middle))
+        middle = self.fuse(torch.cat([middle, self.lift_deep(aligned(deep, middle))], 1))
+        joined = torch.cat([fine, self.lift_middle(aligned(middle, fine)), *extra], 1)
         return DecoderOutputs([self.head(joined)])
 
 
@@ -111,7 +101,5 @@ class _Search(_PartialDecoder):
         super().__init__([shallow, *list(accumulate(deep[::-1]))[::-1]])
 
     def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:
-        stacked = accumulate(
-            levels[:0:-1], lambda deep, x: torch.cat([x, resized_like(deep, x)], 1)
-        )
+        stacked = accumulate(levels[:0:-1], lambda deep, x: torch.cat([x, aligned(deep, x)], 1))
         return super().forward([levels[0], *list(stacked)[::-1]])
