@@ -12,12 +12,18 @@ import psutil
 HOST = "127.0.0.1"
 
 
+def python_path(*folders):
+    """A child's PYTHONPATH: these folders, the tests, and whatever this process was given."""
+    given = filter(None, [os.environ.get("PYTHONPATH")])
+    return os.pathsep.join(map(str, (*folders, Path(__file__).parents[1], *given)))
+
+
 class Cluster:
     def __init__(self, folder, site):
         self._folder, self._workers = folder, []
         self.own_site = folder / "site"  # only the cluster looks for packages here
         self.own_site.mkdir()
-        self._paths = os.pathsep.join(map(str, (self.own_site, site, Path(__file__).parents[1])))
+        self._paths = python_path(self.own_site, site)
         self._scheduler = self._start()
         self.address = self._scheduler.stdout.readline().strip()
         assert self.address.startswith(f"tcp://{HOST}:")

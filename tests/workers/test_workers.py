@@ -21,7 +21,7 @@ from skyloupe.workers.executor import ATTEMPTS
 from skyloupe.workers.workload import Workload, model_threads, workers_for
 from tests import batches, kill_helpers
 from tests.batches import COMMANDS, LENGTH, outcome_of, tracked_through_a_kill
-from tests.dask_cluster import HOST, Cluster
+from tests.dask_cluster import HOST, Cluster, python_path
 from tests.flights import install_plug_ins, write_flight
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
@@ -117,7 +117,7 @@ def test_ctrl_c_stops_every_worker_and_the_run_goes_on(run, tmp_path, monkeypatc
     for name, length in (("a", 2), ("b", 30), ("c", 30)):
         write_flight(tmp_path / "set" / name, length)
     words = "track", tmp_path / "set", "-o", tmp_path / "out", "--tracker", "slow", "--workers", "2"
-    paths = os.pathsep.join(map(str, (tmp_path / "site", Path(__file__).parents[2])))
+    paths = python_path(tmp_path / "site")
     command = psutil.Popen(
         [sys.executable, "-m", "skyloupe", *words],
         env=os.environ | {"PYTHONPATH": paths},
