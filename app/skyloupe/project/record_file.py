@@ -45,6 +45,7 @@ class RecordFile(Generic[AnyRecord]):
         """
         self._path, self._kind, self._inherited, self._complete = path, kind, inherited, complete
         self._known_digest: bytes | None = None
+        self._known_record: AnyRecord | None = None
 
     @property
     def path(self) -> Path:
@@ -61,7 +62,7 @@ class RecordFile(Generic[AnyRecord]):
             self.forget()  # its disk may only be away
             return self._inherited()
         record = records.decode(data, self._kind, path)
-        self._known_digest = _digest(data)
+        self._known_digest, self._known_record = _digest(data), record
         return record
 
     def follow(self, other: "RecordFile[AnyRecord]") -> None:
@@ -87,9 +88,12 @@ class RecordFile(Generic[AnyRecord]):
         return _bytes_of(self.path) == records.encode(self._complete(record))
 
     def write(self, record: AnyRecord) -> None:
-        data = records.encode(self._complete(record), replacing=self.check_unchanged())
+        old, record = self.check_unchanged(), self._complete(record)
+        # Encoding is far quicker than searching the old file for fields that we do not know.
+        is_understood = self._known_record and records.encode(self._known_record) == old
+        data = records.encode(record, replacing=None if is_understood else old)
         write_atomically(self.path, data)
-        self._known_digest = _digest(data)
+        self._known_digest, self._known_record = _digest(data), record
 
     def write_aside(self, record: AnyRecord) -> Path:
         spare = self._spare_path()

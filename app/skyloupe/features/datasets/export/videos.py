@@ -14,6 +14,7 @@ from skyloupe.media.folders import fold
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project.dataset import describe_skipped
 from skyloupe.project.dataset_rule import HeldBackError
+from skyloupe.project.foreign_dataset import find_foreign
 from skyloupe.project.record_file import UnusableFileError
 from skyloupe.project.records import TooNewError
 from skyloupe.project.sequences.discovery import holds_footage, holds_sequences, is_labelled_footage
@@ -22,13 +23,18 @@ from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_annotation import VideoAnnotation
 from skyloupe.project.sequences.video_document import VideoDocument
 from skyloupe.project.store import Store
+from skyloupe.project.stored_files import VIDEOS
 
 
 def is_video_set(path: Path, project: Path | None) -> bool:
     """As opposed to images to annotate, which may have a folder of videos among them."""
     store = Store.open(path, project)
-    is_annotated = store.media == path.resolve() and store.annotators()
-    return not is_annotated and holds_sequences(path) and holds_footage(path)
+    is_root = store.media == path.resolve()
+    if is_root and store.annotators():
+        return False
+    if holds_sequences(path) and holds_footage(path):
+        return True
+    return is_root and (store.folder / VIDEOS).is_dir() and not find_foreign(path)
 
 
 def export_tracks(
