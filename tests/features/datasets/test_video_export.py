@@ -14,7 +14,7 @@ from skyloupe.media.picture import read_picture
 from skyloupe.project.sequences import track_edits
 from tests.footage import gliding, number_on, write_rows, write_video
 from tests.foreign import read_all
-from tests.support import block, files_in
+from tests.support import block, files_in, noise_image
 from tests.videos import draw, flag, interpolate, mark_absent, open_video, propose, shapes_of
 
 PERSON, DOG = block(10, 10, 8, 20), block(100, 50, 12, 6)
@@ -191,6 +191,11 @@ def test_export_takes_a_video_and_its_unfinished_frames(drawn, tmp_path):
     skyloupe.export(drawn, tmp_path / "b", include_unfinished=True)
     masks = {int(x.stem[5:]): skyloupe.read_mask(x) for x in (tmp_path / "b/GT").iterdir()}
     assert masks == {1: PERSON, 2: PERSON | DOG, 3: Mask(), 4: PERSON}
+
+
+def test_a_stray_picture_does_not_hide_an_annotated_video(drawn, tmp_path):
+    noise_image(drawn / "thumbnail.jpg")
+    assert len(skyloupe.export(drawn, tmp_path / "out").exported) == 3
 
 
 def test_a_video_with_only_boxes_gives_no_blank_masks(root, tmp_path):
