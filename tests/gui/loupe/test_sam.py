@@ -115,8 +115,8 @@ def test_holding_next_while_sam_encodes_puts_each_mask_on_its_own_image(launch, 
     user.wait_for_image("Imgs/h.jpg")
     user.wait_for_sam()
     saved = skyloupe.read_annotations(dataset)
-    assert [item for item, each in saved.items() if each.instances] == ["Imgs/a.jpg"]
-    assert iou(saved["Imgs/a.jpg"].mask, scene.people[2]) > 0.7
+    assert [item for item, each in saved.items() if each.proposals] == ["Imgs/a.jpg"]
+    assert iou(saved["Imgs/a.jpg"].proposals[0].mask, scene.people[2]) > 0.7
 
 
 def test_a_pending_prompt_outlasts_a_change_of_model(user, scene):
@@ -124,7 +124,7 @@ def test_a_pending_prompt_outlasts_a_change_of_model(user, scene):
     first = user.window.service.sam
     drag_round(user, scene.people[2])
     user.window.service.load(str(find_weights("tiny")))
-    user.keys("D")
+    user.keys("E", "D")
     user.wait_for_image("Imgs/b.jpg")
     user.wait_for_sam()
     assert (user.window.service.sam is first, user.masks) == (False, [])
@@ -159,7 +159,36 @@ def test_quitting_waits_for_the_answer_to_an_open_prompt(user, scene):
     drag_round(user, scene.people[2])
     user.keys("Ctrl+Q")
     assert not user.window.isVisible()
-    assert iou(user.on_disk().mask, scene.people[2]) > 0.7
+    (proposal,) = user.on_disk().proposals
+    assert iou(proposal.mask, scene.people[2]) > 0.7
+
+
+def test_a_stray_click_is_in_no_export_until_it_is_accepted(user, dataset, scene, tmp_path):
+    user.keys("Shift+D", "A")
+    user.wait_for_image("Imgs/a.jpg")
+    drag_round(user, scene.people[2])
+    user.wait_for_sam()
+    user.keys("D")
+    user.wait_for_image("Imgs/b.jpg")
+    result = skyloupe.export(dataset, tmp_path / "before")
+    assert result.skipped == {"proposals that nobody has accepted": 1}
+    assert not skyloupe.read_mask(tmp_path / "before/GT/a.png")
+    user.keys("A")
+    user.wait_for_image("Imgs/a.jpg")
+    user.keys("E", "Shift+D")
+    skyloupe.export(dataset, tmp_path / "after")
+    assert iou(skyloupe.read_mask(tmp_path / "after/GT/a.png"), scene.people[2]) > 0.7
+
+
+def test_a_drawn_box_is_an_instance_until_sam_outlines_it(user, scene):
+    user.keys("Shift+W")
+    drag_round(user, scene.people[2])
+    (box,) = user.on_disk().boxes
+    assert (box.box.covers(scene.people[2].box), user.on_disk().instances) == (True, ())
+    user.keys("Shift+D")
+    user.wait_for_sam()
+    (instance,) = user.on_disk().objects
+    assert (instance.id, iou(instance.mask, scene.people[2]) > 0.7) == (box.id, True)
 
 
 def test_a_killed_worker_restarts_and_answers(user, scene):
