@@ -5,6 +5,7 @@ import random
 from collections import deque
 
 from benchmarks.stress import harness, material
+from benchmarks.stress.kills import read_videos, state_of
 from benchmarks.stress.monkey import Monkey
 
 ROUND = 500  # actions before everything is undone
@@ -12,9 +13,9 @@ _MOST_UNDOS = 10 * ROUND
 
 
 def on_disk(store):
-    """Less the inspected tiles, which undo leaves, and the files that now say nothing."""
-    files = {}
-    for folder in ("annotations", "items", "verified", "tracks"):
+    """Less what undo leaves (inspected tiles, carried proposals), and files that say nothing."""
+    files = dict(map(state_of, read_videos(store.parent)))
+    for folder in ("annotations", "items", "verified"):
         for path in (x for x in (store / folder).rglob("*") if x.is_file()):
             record = json.loads(path.read_bytes())
             record.pop("inspected", None)
@@ -42,13 +43,14 @@ def undo_everything(monkey):
     monkey.wait_for_comparison()
     unwind()
     monkey.go_to_tab(4)
-    monkey.wait(lambda: window.service.problem or not tracks.stage.sam.waiting)
+    monkey.keys("S")
+    monkey.wait(lambda: window.service.problem or not tracks.stage.sam_controller.backlog)
     for _ in tracks.editor.project.sequences:
         monkey.keys("Esc", "Esc", "PgDown")
         monkey.wait_for_frame()
         unwind()
-        truth = tracks.editor.tracks[0].track
-        shown[tracks.editor.sequence.name] = truth.boxes.tolist(), tracks.editor.corrections.notes
+        truth = monkey.video_editor.video.target()[0]
+        shown[tracks.editor.sequence.name] = truth.boxes.tolist(), monkey.video_editor.video.notes
     monkey.go_to_tab(1)
     monkey.keys("S")
     for item in monkey.editor.project.items:

@@ -13,17 +13,17 @@ from pathlib import Path
 
 from benchmarks.stress import harness
 from benchmarks.stress.mutations import mutate
-from benchmarks.stress.specimens import PARSERS
+from benchmarks.stress.samples import PARSERS
 from skyloupe import SkyloupeError
 
 MAX_SECONDS = 10  # of CPU, for one input
 MAX_MEGABYTES = 2000  # above what the process held before; an image may have 250 megapixels
 
 
-def feed(specimen, root, seeds, keep, send):
+def feed(sample, root, seeds, keep, send):
     """Runs in a process of its own, which the kernel ends if an input takes too long."""
     root.mkdir(parents=True)
-    files, read = specimen(root)
+    files, read = sample(root)
     read()  # what is refused from the start would test nothing
     warnings.simplefilter("ignore")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libtiff and libpng print their complaints
@@ -62,10 +62,10 @@ def _outcome(read):
     return "read"
 
 
-def results_of(specimen, scratch, seeds, keep):
+def results_of(sample, scratch, seeds, keep):
     """Goes on in a new process after one has died."""
     while seeds:
-        pid, messages = harness.fork(partial(feed, specimen, scratch / seeds[0], seeds, keep))
+        pid, messages = harness.fork(partial(feed, sample, scratch / seeds[0], seeds, keep))
         seed = result = None
         for seed, result in messages:
             if result:
@@ -80,12 +80,12 @@ def results_of(specimen, scratch, seeds, keep):
 
 def stress(scratch, seed, inputs, only, keep):
     print("| Parser | Read | Refused | Faults | Slowest, s | Most memory, MB |")
-    for name, specimens in PARSERS.items():
+    for name, samples in PARSERS.items():
         if only.lower() not in name.lower():
             continue
         seeds, results = [f"{name} {seed}-{number}" for number in range(inputs)], []
-        for index, specimen in enumerate(specimens):
-            results += results_of(specimen, scratch, seeds[index :: len(specimens)], keep)
+        for index, sample in enumerate(samples):
+            results += results_of(sample, scratch, seeds[index :: len(samples)], keep)
         _, outcomes, seconds, memory = zip(*results, strict=True)
         counts = Counter(outcomes)
         read, refused = counts.pop("read", 0), counts.pop("refused", 0)

@@ -9,16 +9,15 @@ import time
 from collections import Counter
 from functools import partial
 
-from skyloupe.project.sequences.track_document import TrackDocument
-
 import skyloupe.gui.tracking.lanes  # noqa: F401 (once, and not in every child)
 from benchmarks.stress import harness, material
-from benchmarks.stress.desk import Desk
+from benchmarks.stress.driver import WindowDriver
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.picture import read_picture
 from skyloupe.project.document import Document
 from skyloupe.project.project import Project
 from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.project.sequences.video_document import VideoDocument
 
 LONGEST_LIFE = 0.8  # seconds of editing
 LENGTH_OF_A_SAVE = 0.003  # so short that few kills would fall in one by chance
@@ -27,10 +26,14 @@ KILLS_PER_PROJECT = 10  # so that some fall on the first save, which creates the
 
 def state_of(document):
     """A hash of all that it holds, taken without the code that writes files."""
-    if isinstance(document, TrackDocument):
-        edits = document.corrections
-        held = sorted((n, *map(float, x.box), x.linked) for n, x in edits.keyframes.items())
-        held += edits.absent
+    if isinstance(document, VideoDocument):
+        video = document.video
+        held = [
+            (frame, x.status, [(y.track, y.bounds, y.linked, y.mask) for y in x.objects])
+            for frame, x in sorted(video.records.items())
+            if x.objects
+        ]
+        held += [*sorted((x, y.absent) for x, y in video.tracks.items() if y.absent), video.notes]
     else:
         now = document.annotation
         held = [(x.id, x.mask.box, x.mask.pixels.tobytes()) for x in now.instances]
@@ -38,24 +41,24 @@ def state_of(document):
     return document.item, hashlib.sha256(repr(held).encode()).hexdigest()
 
 
-def edit_until_killed(desk, root, seed, video, send):
-    for kind in (Document, TrackDocument):
+def edit_until_killed(driver, root, seed, video, send):
+    for kind in (Document, VideoDocument):
         kind.save = _announcing(kind.save, send)
-    desk.open(root / "images", root / "videos/thermal" if video else None)
-    desk.go_to_tab(4 if video else 1)
-    editor, chance = desk.tracks.editor if video else desk.editor, random.Random(seed)
+    driver.open(root / "images", root / "videos/thermal" if video else None)
+    driver.go_to_tab(4 if video else 1)
+    editor, chance = driver.video_editor if video else driver.editor, random.Random(seed)
     send(("ready", None, None))
-    while not desk.errors:
-        before = state_of(editor.document)
-        kind = (edit_video if video else edit_image)(desk, chance)
-        desk.breathe()
-        assert not editor.document.problem, editor.document.problem
-        if (after := state_of(editor.document)) != before:
+    while not driver.errors:
+        before = state_of(editor.saved_document)
+        kind = (edit_video if video else edit_image)(driver, chance)
+        driver.breathe()
+        assert not editor.saved_document.problem, editor.saved_document.problem
+        if (after := state_of(editor.saved_document)) != before:
             send((kind, *after))
         if chance.random() < 0.2:
-            desk.keys(chance.choice("AD"))
-            desk.wait_for_frame() if video else desk.wait_for_image()
-    raise AssertionError(desk.errors[0])
+            driver.keys(chance.choice("AD"))
+            driver.wait_for_frame() if video else driver.wait_for_image()
+    raise AssertionError(driver.errors[0])
 
 
 def _announcing(save, send):
@@ -63,33 +66,38 @@ def _announcing(save, send):
     return lambda document: (send(("begun", *state_of(document))), save(document))
 
 
-def edit_image(desk, chance):
+def edit_image(driver, chance):
     points = [(chance.randrange(150), chance.randrange(110)) for _ in range(2)]
     if (roll := chance.random()) < 0.3:
-        desk.type_into(desk.panels.image.attributes["scene"], chance.choice("abc"))
-        desk.canvas.setFocus()
+        driver.type_into(driver.panels.image.attributes["scene"], chance.choice("abc"))
+        driver.canvas.setFocus()
         return "attributes"
     if roll < 0.8:
-        desk.keys(chance.choice(["Esc", "B", "X"]), chance.choice("BBX"))
-        desk.drag(*points)
+        driver.keys(chance.choice(["Esc", "B", "X"]), chance.choice("BBX"))
+        driver.drag(*points)
     else:
-        desk.keys(chance.choice(["Ctrl+Z", "Ctrl+Shift+Z", "Del", "H"]))
+        driver.keys(chance.choice(["Ctrl+Z", "Ctrl+Shift+Z", "Del", "H"]))
     return "masks"
 
 
-def edit_video(desk, chance):
-    desk.keys(*"D" * chance.randrange(3))
+def edit_video(driver, chance):
+    driver.keys(*"D" * chance.randrange(3))
     if chance.random() < 0.6:
-        desk.keys("Shift+W")
-        desk.drag(*[(chance.randrange(300), chance.randrange(240)) for _ in range(2)])
+        driver.keys("Shift+W")
+        driver.drag(*[(chance.randrange(300), chance.randrange(240)) for _ in range(2)])
     else:
-        desk.keys(chance.choice(["Shift+A", "U", "Del", "Ctrl+Z"]))
-    return "video corrections"
+        driver.keys(chance.choice(["Shift+A", "U", "Del", "Ctrl+Z", "Shift+X", "Ctrl+N"]))
+    return "tracks"
+
+
+def read_videos(root):
+    videos = SequenceSet(root / "videos/thermal", annotator="kim")
+    return [each for each in map(videos.document, videos.sequences) if each.video]
 
 
 def read_states(root):
     project = Project(root / "images", annotator="kim")
-    documents = [each.document for each in SequenceSet(root / "videos/thermal").sequences]
+    documents = read_videos(root)
     for item in project.items:
         documents.append(project.document(item, read_picture(project.path_of(item)).fingerprint))
     if problem := next((each.problem for each in documents if each.problem), None):
@@ -107,15 +115,17 @@ def stress(scratch, seed, kills):
     root = scratch / "media"
     material.write_images(root / "images", 3, seed, annotators=())
     material.write_videos(root / "videos", 1)
-    desk = Desk(scratch)
-    desk.show()  # once, so that each child has its fonts and icons ready
+    driver = WindowDriver(scratch)
+    driver.show()  # once, so that each child has its fonts and icons ready
     for number in range(kills):
         if number % KILLS_PER_PROJECT == 0:
             for store in list(root.rglob("skyloupe")):
                 shutil.rmtree(store)
         allowed = {item: {state} for item, state in read_states(root).items()}
         video, aims_at_a_save = number % 3 == 2, number % 2
-        pid, messages = harness.fork(partial(edit_until_killed, desk, root, chance.random(), video))
+        pid, messages = harness.fork(
+            partial(edit_until_killed, driver, root, chance.random(), video)
+        )
         for kind, item, state in messages:
             if kind == "ready":
                 end = time.monotonic() + (life := chance.uniform(0, LONGEST_LIFE))

@@ -9,7 +9,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 
 from benchmarks.stress import file_mishaps, harness, material
-from benchmarks.stress.desk import Desk
+from benchmarks.stress.driver import WindowDriver
 from benchmarks.stress.kills import edit_image, edit_video, read_states, state_of
 from skyloupe.project import records
 from tests.support import files_in
@@ -63,39 +63,39 @@ def _contents(root):
 
 def unwritable(obstacle, root, chance, rounds):
     """Old files must stay whole, the window must say so, and its edits must be saved afterwards."""
-    desk = Desk(root.parent).open(root / "images", root / "videos/thermal")
+    driver = WindowDriver(root.parent).open(root / "images", root / "videos/thermal")
     for _ in range(rounds):
         for tab, editor, edit in (
-            (1, desk.editor, edit_image),
-            (4, desk.tracks.editor, edit_video),
+            (1, driver.editor, edit_image),
+            (4, driver.video_editor, edit_video),
         ):
-            desk.go_to_tab(tab)
-            edit(desk, chance)
+            driver.go_to_tab(tab)
+            edit(driver, chance)
             before = _contents(root)
             with obstacle(root):
                 while not editor.project.unsaved:
-                    edit(desk, chance)
-                assert "Not saved" in desk.notices, "the window does not say that it cannot save"
+                    edit(driver, chance)
+                assert "Not saved" in driver.notices, "the window does not say that it cannot save"
             assert _contents(root) == before, "a failed save changed the files"
-            desk.press("Try again")
-            item, state = state_of(editor.document)
+            driver.press("Try again")
+            item, state = state_of(editor.saved_document)
             assert read_states(root)[item] == state, "an edit was not saved once it could be"
-            assert "Not saved" not in desk.notices, "the warning stays"
-    return desk
+            assert "Not saved" not in driver.notices, "the warning stays"
+    return driver
 
 
 def two_windows(root, chance, rounds):
     """Whichever version the user chooses, the other must be kept beside it."""
-    desks = [Desk(root.parent).open(root / "images") for _ in range(2)]
-    desks[0].errors = desks[1].errors
+    drivers = [WindowDriver(root.parent).open(root / "images") for _ in range(2)]
+    drivers[0].errors = drivers[1].errors
     for _ in range(rounds):
-        first, second = chance.sample(desks, 2)
-        for desk in (first, second):  # leaving and coming back reads the file again
-            desk.activate()
-            desk.keys("Ctrl+3", "Ctrl+1", "Esc", "B")
-        for desk in (first, second):
-            desk.activate()
-            desk.drag(*[(chance.randrange(150), chance.randrange(110)) for _ in range(2)])
+        first, second = chance.sample(drivers, 2)
+        for driver in (first, second):  # leaving and coming back reads the file again
+            driver.activate()
+            driver.keys("Ctrl+3", "Ctrl+1", "Esc", "B")
+        for driver in (first, second):
+            driver.activate()
+            driver.drag(*[(chance.randrange(150), chance.randrange(110)) for _ in range(2)])
         theirs, mine = first.masks, second.masks
         assert first.on_disk().instances == first.editor.annotation.instances, "overwritten unseen"
         second.press(choice := chance.choice(["Keep mine", "Take theirs"]))
@@ -103,44 +103,46 @@ def two_windows(root, chance, rounds):
         aside = records.decode(kept.read_bytes(), records.AnnotationRecord, kept).to_annotation()
         stored = [[x.mask for x in each.instances] for each in (second.on_disk(), aside)]
         assert stored == ([mine, theirs] if choice == "Keep mine" else [theirs, mine]), choice
-    return desks[0]
+    return drivers[0]
 
 
 def killed_sam(root, chance, rounds):
     """At rest, or while a box that the user has accepted waits for its mask."""
-    desk = Desk(root.parent, sam=True).open(root / "images", root / "videos/thermal")
-    service, on_video = desk.window.service, desk.tracks.stage.sam
+    driver = WindowDriver(root.parent, sam=True).open(root / "images", root / "videos/thermal")
+    service, on_video = driver.window.service, driver.tracks.stage.sam_controller
     for number in range(rounds):
-        desk.go_to_tab(4 if (video := number % 4 in (1, 2)) else 1)
+        driver.go_to_tab(4 if (video := number % 4 in (1, 2)) else 1)
         before = read_states(root)
-        desk.wait(lambda: service.sam or service.problem)
+        driver.wait(lambda: service.sam or service.problem)
         assert not service.problem, service.problem
         os.kill(service.sam.process.pid, signal.SIGSTOP if number % 2 else signal.SIGKILL)
-        desk.keys("D", "W")
-        desk.wait_for_frame() if video else desk.wait_for_image()
-        desk.drag((15, 5), (40, chance.randrange(90, 115)))
-        desk.keys("Return")
+        driver.keys("D", "W")
+        driver.wait_for_frame() if video else driver.wait_for_image()
+        driver.drag((15, 5), (40, chance.randrange(90, 115)))
+        driver.keys("Return")
         if number % 2:
             service.sam.process.kill()
-        desk.wait(lambda: service.problem or not (desk.sam_controller.backlog or on_video.waiting))
-        assert read_states(root) != before, f"no mask came. {desk.notices}"
-    return desk
+        driver.wait(
+            lambda: service.problem or not (driver.sam_controller.backlog or on_video.backlog)
+        )
+        assert read_states(root) != before, f"no mask came. {driver.notices}"
+    return driver
 
 
 def killed_segmenter(root, chance, rounds):
-    desk = Desk(root.parent).open(root / "images")
-    service, overlay = desk.window.predictors, desk.panels.overlay
-    desk.keys("Shift+P")
+    driver = WindowDriver(root.parent).open(root / "images")
+    service, overlay = driver.window.predictors, driver.panels.overlay
+    driver.keys("Shift+P")
     for number in range(rounds + 1):
-        desk.wait(
-            lambda: service.problem or (overlay.done and overlay.display is desk.editor.display)
+        driver.wait(
+            lambda: service.problem or (overlay.done and overlay.display is driver.editor.display)
         )
         assert not service.problem, service.problem
         if number < rounds:
             service.predictor.process.kill()
-            desk.keys("D")
-            desk.wait_for_image()
-    return desk
+            driver.keys("D")
+            driver.wait_for_image()
+    return driver
 
 
 MISHAPS = {
@@ -156,9 +158,9 @@ MISHAPS = {
 def _suffer(mishap, root, seed, rounds):
     material.write_images(root / "images", rounds + 1, seed, annotators=())
     material.write_videos(root / "videos", 1)
-    desk = mishap(root, random.Random(seed), rounds)
-    desk.window.shut_down()
-    assert not desk.errors, desk.errors[0]
+    driver = mishap(root, random.Random(seed), rounds)
+    driver.window.shut_down()
+    assert not driver.errors, driver.errors[0]
 
 
 def stress(scratch, seed, rounds, models, only):

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QProgressDialog,
 )
 
-from benchmarks.stress.desk import Desk
+from benchmarks.stress.driver import WindowDriver
 from skyloupe.core.annotation import Source
 from skyloupe.gui.agreement.audit_panel import AuditPanel
 from skyloupe.gui.agreement.dialogs import SendBackDialog
@@ -30,16 +30,16 @@ _WEIGHTS = {"carry": 0.3, "search_folder": 0.5, "overlay": 0.5, "points": 0.7, "
 _WEIGHTS |= dict.fromkeys(["accept", "undo", "next_image", "take_A", "take_B", "union"], 4)
 
 
-class Monkey(Desk):
+class Monkey(WindowDriver):
     def __init__(self, scratch, chance, *, sam):
         super().__init__(scratch, sam=sam)
         self.chance, self.counts = chance, Counter()
         self.sam_masks = set()
-        self._doorman = QTimer(interval=15, timeout=self._close_process)
+        self._dialog_timer = QTimer(interval=15, timeout=self._close_process)
 
     def act(self):
         """Returns a few words on what it did."""
-        self._doorman.start()
+        self._dialog_timer.start()
         moves = {
             self._command: 44,
             self._drag: 18,
@@ -56,15 +56,12 @@ class Monkey(Desk):
         self.breathe()
         if self.chance.random() < 0.8:  # the rest of the time it is ahead of the window
             self.wait(self._is_loaded)
-        self.clear_desk()
-        instances = self.editor.annotation.instances
+        self.close_dialogs()
+        instances = self.editor.annotation.instances + self.video_editor.annotation.instances
         self.sam_masks |= {x.id for x in instances if x.origin.source is Source.SAM}
-        self.sam_masks |= {
-            x.box for x in self.tracks.editor.corrections.keyframes.values() if x.mask
-        }
         return f"{move.__name__[1:]} {detail}"
 
-    def clear_desk(self):
+    def close_dialogs(self):
         self.wait(lambda: not (self.app.activeModalWidget() or self.app.activePopupWidget()))
         for other in self.app.topLevelWidgets():
             if other.isVisible() and other is not self.window:
@@ -137,7 +134,7 @@ class Monkey(Desk):
             QTest.mouseMove(surface, point)
             if self.chance.random() < 0.04:
                 interruption = f"interrupted by {self._command()}"
-                self.clear_desk()
+                self.close_dialogs()
         QTest.mouseRelease(surface, button, pos=point)
         return f"{point.toTuple()} {interruption}"
 

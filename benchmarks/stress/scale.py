@@ -6,7 +6,7 @@ from statistics import median
 
 import skyloupe
 from benchmarks.stress import harness, material
-from benchmarks.stress.desk import Desk
+from benchmarks.stress.driver import WindowDriver
 from skyloupe.gui.annotate.item_model import KEPT_THUMBNAILS
 from skyloupe.project.project import Project
 
@@ -18,10 +18,10 @@ MOST_LEAK = 10  # MB
 
 
 def open_window(root):
-    desk = Desk(root.parent).open(root)
-    desk.wait(lambda: desk.panels.items.model.surveyed)
-    assert not desk.errors, desk.errors
-    return sum(each.instances > 0 for each in desk.panels.items.model.summaries.values())
+    driver = WindowDriver(root.parent).open(root)
+    driver.wait(lambda: driver.panels.items.model.surveyed)
+    assert not driver.errors, driver.errors
+    return sum(each.instances > 0 for each in driver.panels.items.model.summaries.values())
 
 
 def relink(root):
@@ -80,20 +80,20 @@ def compare(job, sizes, subjects):
 
 def change_images(root, changes):
     """The memory at the start and the end. It swings by some MB, so each is a median."""
-    desk, readings = Desk(root.parent).open(root), []
-    model, items = desk.panels.items.model, desk.editor.project.items
-    desk.wait(lambda: model.surveyed)
+    driver, readings = WindowDriver(root.parent).open(root), []
+    model, items = driver.panels.items.model, driver.editor.project.items
+    driver.wait(lambda: model.surveyed)
     # The thumbnails' cache is bounded, and must be full first. Scrolling cancels what is loading.
     rows = range(min(len(items), KEPT_THUMBNAILS))
-    desk.wait(lambda: model.thumbnail(items[0]) is not None)
+    driver.wait(lambda: model.thumbnail(items[0]) is not None)
     model.load_thumbnails(rows)
-    desk.wait(lambda: model.thumbnail(items[rows[-1]]) is not None)
+    driver.wait(lambda: model.thumbnail(items[rows[-1]]) is not None)
     for item in items[1:]:
-        desk.keys("D")
-        desk.wait_for_image(item)
-        desk.window.repaint()
+        driver.keys("D")
+        driver.wait_for_image(item)
+        driver.window.repaint()
         readings.append(harness.megabytes())
-    assert not desk.errors, desk.errors
+    assert not driver.errors, driver.errors
     some = max(1, changes // 10)
     return median(readings[changes - some : changes]), median(readings[-some:])
 

@@ -8,16 +8,18 @@ from functools import partial
 
 import numpy as np
 from PIL import Image
-from skyloupe.core.corrections import Corrections
 
 import skyloupe
 from benchmarks.stress import material
 from skyloupe import Box, SkyloupeError
+from skyloupe.core.annotation import Instance, Origin, Source
+from skyloupe.core.keyframes import TARGET
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.agreement import audit_packages as packages
 from skyloupe.features.agreement.adjudication import Adjudication
 from skyloupe.features.agreement.audit import start_audit
+from skyloupe.features.datasets.export.videos import export_labels
 from skyloupe.formats import mask_png, prompt_csv, track_files
 from skyloupe.media.flight import read_flight
 from skyloupe.media.frame_origin import read_origin
@@ -133,21 +135,21 @@ def _importing(root, *patterns):
 
 
 def _exported(form, *patterns, **options):
-    def specimen(root):
+    def sample(root):
         project = material.write_images(root / "project", 2, annotators=["kim"])
         skyloupe.convert(project, root / "in", form, **options)
         return _importing(root, *patterns)
 
-    return specimen
+    return sample
 
 
 def _written(name, content):
-    def specimen(root):
+    def sample(root):
         noise_image(root / "in/a.png")
         foreign.save(root / "in" / name, content)
         return _importing(root, name)
 
-    return specimen
+    return sample
 
 
 def project_records(root):
@@ -177,19 +179,25 @@ def linked_project(root):
     return [root / "skyloupe/project.json"], partial(skyloupe.read_annotations, root)
 
 
-def video_corrections(root):
+def video_tracks(root):
     _, labels, _ = _scoring(root)
-    edits = Corrections().with_box(2, (1, 2, 3, 4)).with_box(9, (5, 6, 7, 8), LEFT_PERSON)
-    edits = edits.with_link(9, linked=True).with_absence(range(12, 15)).with_note(3, "a bird")
-    SequenceSet(labels).sequences[0].document.apply(edits)
 
-    def export():
-        (sequence,) = SequenceSet(labels).sequences
-        sequence.export_labels(root / "corrected.json")
-        if sequence.document.problem:
-            raise sequence.document.problem
+    def open_video():
+        videos = SequenceSet(labels)
+        return videos.document(videos.sequences[0])
 
-    return _files(labels, "thermal.json"), export
+    def label(edit):
+        new = partial(Instance, track=TARGET, class_name=TARGET, origin=Origin(Source.BRUSH))
+        edit.put(2, new(rect=(1, 2, 3, 4)))
+        edit.put(9, new(mask=LEFT_PERSON, linked=True))
+        edit.set_absent(TARGET, range(12, 15), True)
+        edit.notes[3] = "a bird"
+
+    open_video().edit("label", label)
+    files = (
+        x for name in ("thermal", "tracks", "frames-*") for x in _files(labels, f"{name}.json")
+    )
+    return list(files), lambda: export_labels(open_video(), root / "corrected.xml")
 
 
 def audit_packages(root):
@@ -286,7 +294,7 @@ PARSERS = {
     "VOC": [_written("a.xml", foreign.voc(1, 2, 30, 40))],
     "PNG masks": [mask_images, _exported("png", "GT*/*", "*.txt", instances=True, palette=True)],
     "attributes": [_exported("png", "skyloupe-attributes.json")],
-    "project records": [project_records, linked_project, project_records, video_corrections],
+    "project records": [project_records, linked_project, project_records, video_tracks],
     "audit packages": [audit_packages],
     "image tags": [image_tags],
     "exported models": [exported_models],

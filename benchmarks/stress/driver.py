@@ -14,7 +14,7 @@ from tests.gui.user import User
 PATIENCE_SECONDS = 120  # for a model to load on a busy machine
 
 
-class Desk(User):
+class WindowDriver(User):
     """`errors` has the exceptions that Qt would print and carry on from."""
 
     def __init__(self, scratch, *, sam=False, annotator="kim"):
@@ -26,8 +26,9 @@ class Desk(User):
             "".join(traceback.format_exception(*error))
         )
         super().__init__(None, MainWindow(scratch / "preferences.json"))
-        self.window.projects.annotator = annotator
         self.tracks = self.window.tabs.tracks
+        self.window.projects.annotator = self.tracks.annotator = annotator
+        self.video_editor = self.tracks.stage.editor
         if not sam:
             self.window.service.problem = SkyloupeError("SAM is not started")
 
@@ -52,7 +53,7 @@ class Desk(User):
         self.canvas = self.tracks.stage.canvas if number == 4 else self.panels.canvas
 
     def wait_for_frame(self):
-        self.wait(lambda: self.tracks.editor.tracks and self.tracks.stage.canvas.display)
+        self.wait(lambda: self.tracks.editor.tracks and self.video_editor.document)
 
     def breathe(self):
         self.app.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)
