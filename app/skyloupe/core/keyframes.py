@@ -14,6 +14,11 @@ TARGET = "target"
 """The id of the track that trackers are scored on. A single-target label file is its base."""
 
 
+def is_target(track: str | None) -> bool:
+    """A target that is imported from CVAT may be several tracks, whose ids begin with `TARGET`."""
+    return bool(track and track.startswith(TARGET))
+
+
 @dataclass(frozen=True, slots=True)
 class TrackInfo:
     """What holds for a whole track. An absent range hides any keyframe in it."""

@@ -16,7 +16,7 @@ from skyloupe.media.decoding import ImageError, encode_image, open_image
 
 _MOST_COLOURS = 64  # in a prediction whose colours are labels
 _SOFT = "Has shades of grey, of which those above the middle count"
-_RECIPE_KEY = "skyloupe-recipe"
+_PROVENANCE_KEY = "skyloupe-recipe"
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,34 +134,34 @@ def _threshold(values: np.ndarray) -> np.ndarray:
     return values > (128 if 128 < top <= 255 else 0)
 
 
-def write(path: Path, mask: Mask, frame: Box, recipe: str | None = None) -> None:
-    """Writes a mask as 0 and 255. The `recipe`, which says how it was made, is a text tag."""
-    write_map(path, mask.within(frame).view(np.uint8) * np.uint8(255), recipe)
+def write(path: Path, mask: Mask, frame: Box, provenance: str | None = None) -> None:
+    """Writes a mask as 0 and 255. The `provenance`, which says how it was made, is a text tag."""
+    write_map(path, mask.within(frame).view(np.uint8) * np.uint8(255), provenance)
 
 
-def write_map(path: Path, values: Map, recipe: str | None = None) -> None:
+def write_map(path: Path, values: Map, provenance: str | None = None) -> None:
     text = PngImagePlugin.PngInfo()
-    if recipe:
-        text.add_text(_RECIPE_KEY, recipe)
+    if provenance:
+        text.add_text(_PROVENANCE_KEY, provenance)
     write_atomically(path, encode_image(Image.fromarray(values), "PNG", pnginfo=text))
 
 
-def read_recipe(path: Path) -> str | None:
+def read_provenance(path: Path) -> str | None:
     with open_image(path) as image:
-        return image.info.get(_RECIPE_KEY)
+        return image.info.get(_PROVENANCE_KEY)
 
 
-def has_recipe(path: Path) -> bool:
+def has_provenance(path: Path) -> bool:
     """Whether `segment` or `predict` wrote it."""
     try:
-        return path.suffix == ".png" and read_recipe(path) is not None
+        return path.suffix == ".png" and read_provenance(path) is not None
     except SkyloupeError:
         return False
 
 
-def is_made(path: Path, recipe: str, inputs: str) -> bool:
-    """Whether the file exists already. Raises if it was made with another recipe."""
-    if path.exists() and read_recipe(path) != recipe:
+def is_made(path: Path, provenance: str, inputs: str) -> bool:
+    """Whether the file exists already. Raises if it was made with another provenance."""
+    if path.exists() and read_provenance(path) != provenance:
         raise SkyloupeError(
             f"{path}: already there, and not made from {inputs}. Add --force to replace it."
         )

@@ -19,7 +19,7 @@ class RemoteModel(Generic[Info]):
 
     def __init__(self, child: Child, loading: Call) -> None:
         self._child, self._loading, self.process = child, loading, child.process
-        self._priority = Priority.CLICK
+        self.priority = Priority.CLICK
 
     def wait_until_ready(
         self, on_download: OnProgress | None = None, stop: Event | None = None
@@ -33,7 +33,7 @@ class RemoteModel(Generic[Info]):
     def at(self, priority: Priority) -> Self:
         """A view of the ready model whose requests have this priority."""
         view = copy(self)
-        view._priority = priority
+        view.priority = priority
         return view
 
     def close(self) -> None:
@@ -42,5 +42,5 @@ class RemoteModel(Generic[Info]):
     def _call(
         self, function: Callable[..., object], *arguments: object, failure: str, stop: Event | None
     ) -> Any:
-        call = self._child.submit(function, *arguments, failure=failure, priority=self._priority)
+        call = self._child.submit(function, *arguments, failure=failure, priority=self.priority)
         return call.result(stop)

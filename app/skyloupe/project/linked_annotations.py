@@ -53,7 +53,7 @@ class LinkedDataset:
         with naming_file(self.dataset.source):
             return AnnotationRecord.of(loaded.annotation, loaded.image, self._annotator)
 
-    def facts(self, item: str) -> ItemRecord | None:
+    def item_record(self, item: str) -> ItemRecord | None:
         with suppress(SkyloupeError):  # reported with its masks
             if attributes := self.read(item).annotation.attributes:
                 return attribute_record(attributes)

@@ -74,7 +74,7 @@ class Project(DocumentSet):
         self.annotator = (annotator or login_name()).strip()
         annotator_id(self.annotator)  # refuses an unusable name before any work is done
         contents = find_contents(path, project, self.annotator)
-        self.store, self.inherited, scan = contents.store, contents.linked, contents.scan
+        self.store, self.linked, scan = contents.store, contents.linked, contents.scan
         self.store.linker.relink(scan.images, quick=quick, on_progress=on_progress)
         audits, damaged = self.store.audits()
         # A package is for its auditor, whatever their login name is on this machine.
@@ -136,8 +136,8 @@ class Project(DocumentSet):
     @property
     def origin(self) -> Path:
         """What opens this project again. Before the first edit, nothing records a link."""
-        unrecorded = self.inherited and not self.store.exists
-        return self.inherited.dataset.source if self.inherited and unrecorded else self.store.media
+        unrecorded = self.linked and not self.store.exists
+        return self.linked.dataset.source if self.linked and unrecorded else self.store.media
 
     def path_of(self, item: str) -> Path:
         return self.store.media / item
@@ -192,9 +192,9 @@ class Project(DocumentSet):
         if is_same and linker.links.is_checked and linker.links.states == self._states:
             return False
         links = linker.relink(scan.images, on_progress=on_progress)
-        if self.inherited and store.media != old:
+        if self.linked and store.media != old:
             with suppress(SkyloupeError):  # reported for each image
-                self.inherited = follow_link(store, scan)
+                self.linked = follow_link(store, scan)
         if self.blind_audit:
             self.blind_audit = _blinding(store.audits()[0], self.annotator) or self.blind_audit
         self._list(scan, find_references=self.references.folder == old)
@@ -230,8 +230,8 @@ class Project(DocumentSet):
     def linked_item(self, item: str) -> DatasetItem:
         """What another tool's file says, for as long as that stands for the annotator's work."""
         file = self.store.annotation_file(self.annotator, item)
-        if self.inherited and self.is_linked_annotator and not file.path.exists():
-            return self.inherited.read(item)
+        if self.linked and self.is_linked_annotator and not file.path.exists():
+            return self.linked.read(item)
         return DatasetItem()
 
     def summarise(self, item: str) -> Summary:
@@ -301,7 +301,7 @@ def find_annotator(store: Store, name: str) -> str | None:
 def _with_link(path: Path, project: Path | None, annotator: str | None) -> Project | None:
     with suppress(SkyloupeError):  # the caller says what is lacking
         opened = Project(path, project=project, annotator=annotator)
-        return opened if opened.inherited else None
+        return opened if opened.linked else None
     return None
 
 

@@ -51,14 +51,14 @@ class ProjectDataset(Dataset):
         )
 
     def attributes_of(self, item: str) -> Mapping[str, str]:
-        project, inherited = self.project, self.project.inherited
-        if inherited and not project.store.item_file(item).path.exists():
-            return inherited.dataset.attributes_of(inherited.items.get(item, ""))
+        project, linked = self.project, self.project.linked
+        if linked and not project.store.item_file(item).path.exists():
+            return linked.dataset.attributes_of(linked.items.get(item, ""))
         return project.attributes_of(item)
 
     def own_places(self) -> list[Path]:
         project = self.project
-        linked = project.inherited.dataset.own_places() if project.inherited else []
+        linked = project.linked.dataset.own_places() if project.linked else []
         return [self.media, project.store.folder, project.references.folder.resolve(), *linked]
 
 

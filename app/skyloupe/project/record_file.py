@@ -35,15 +35,15 @@ class RecordFile(Generic[AnyRecord]):
         self,
         path: Path | Callable[[], Path],
         kind: type[AnyRecord],
-        inherited: Callable[[], AnyRecord | None] = lambda: None,
+        fallback: Callable[[], AnyRecord | None] = lambda: None,
         complete: Callable[[AnyRecord], AnyRecord] = lambda record: record,
     ) -> None:
         """`path` is a function for a file that may move.
 
-        `inherited` stands in for the file until that is first written, and `complete` fills in
+        `fallback` stands in for the file until that is first written, and `complete` fills in
         what writers leave out.
         """
-        self._path, self._kind, self._inherited, self._complete = path, kind, inherited, complete
+        self._path, self._kind, self._fallback, self._complete = path, kind, fallback, complete
         self._known_digest: bytes | None = None
         self._known_record: AnyRecord | None = None
 
@@ -60,7 +60,7 @@ class RecordFile(Generic[AnyRecord]):
             raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
         if data is None:
             self.forget()  # its disk may only be away
-            return self._inherited()
+            return self._fallback()
         record = records.decode(data, self._kind, path)
         self._known_digest, self._known_record = _digest(data), record
         return record

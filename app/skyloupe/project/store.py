@@ -74,7 +74,7 @@ class LinkedAnnotations(Protocol):
 
     def annotation(self, item: str) -> AnnotationRecord | None: ...
 
-    def facts(self, item: str) -> ItemRecord | None: ...
+    def item_record(self, item: str) -> ItemRecord | None: ...
 
 
 class Store:
@@ -168,7 +168,7 @@ class Store:
     def item_file(self, item: str) -> RecordFile[ItemRecord]:
         path, complete = partial(self.linker.path_of, ITEMS, item), partial(self._with_hash, item)
         if self.linked:
-            return RecordFile(path, ItemRecord, partial(self.linked.facts, item), complete)
+            return RecordFile(path, ItemRecord, partial(self.linked.item_record, item), complete)
         return RecordFile(path, ItemRecord, complete=complete)
 
     def audit_file(self, name: str) -> RecordFile[AuditRecord]:

@@ -93,17 +93,17 @@ def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
     assert float(dict(figures)["Presence"]) > 0.8
     region = reasons.frame_result.region
 
-    def glows():
+    def maps():
         return [x for x in again.canvas.overlays if isinstance(x, ScoreMap)]
 
     assert region in [x.rect for x in again.canvas.overlays if isinstance(x, Outline)]
-    assert [x.rect for x in glows()] == [region]
+    assert [x.rect for x in maps()] == [region]
     plain = again.canvas.grab().toImage()
     again.keys("Shift+M")
-    assert len(glows()) == 2
+    assert len(maps()) == 2
     assert again.canvas.grab().toImage() != plain
     again.keys("Shift+S", "Shift+M")
-    assert not glows()
+    assert not maps()
 
 
 def test_playback_waits_for_a_slow_tracker_and_a_stopped_run_keeps_its_frames(user, root):

@@ -67,7 +67,7 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
     if output.is_file():
         raise SkyloupeError(f"{output}: a file, where the folder of maps should go")
     # An earlier run's maps are no images.
-    images = [x for x in images if x == source or not mask_png.has_recipe(x)]
+    images = [x for x in images if x == source or not mask_png.has_provenance(x)]
     if not images:
         causes = scan.unreadable_folders or [f"{source}: no JPEG, PNG, TIFF, WebP or BMP images"]
         raise SkyloupeError(causes[0])
@@ -79,7 +79,7 @@ def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
             raise SkyloupeError(f"{place}: holds the images or their truth. Choose another folder.")
     guard = OutputGuard(images)
     for target in targets:
-        guard.check(target, mask_png.has_recipe)
+        guard.check(target, mask_png.has_provenance)
     return dict(zip(images, targets, strict=True))
 
 
@@ -116,12 +116,12 @@ def _write_map(lazy_predictor: LazyPredictor, job: _Job) -> PredictionResult:
     )
     try:
         inputs = sha256_of(image), predictor.info.sha256, viewing
-        recipe = hashlib.sha256(repr(inputs).encode()).hexdigest()
-        if not job.force and mask_png.is_made(target, recipe, "this image and this model"):
+        provenance = hashlib.sha256(repr(inputs).encode()).hexdigest()
+        if not job.force and mask_png.is_made(target, provenance, "this image and this model"):
             return PredictionResult(image, target, "kept" if job.existed else "written")
         rgb = read_picture(image).rgb
     except SkyloupeError as problem:
         return PredictionResult(image, target, "failed", str(problem))
     with file_errors(target, "written"):
-        mask_png.write_map(target, TileBlender(predictor, rgb, viewing).finish(), recipe)
+        mask_png.write_map(target, TileBlender(predictor, rgb, viewing).finish(), provenance)
     return PredictionResult(image, target, "written")

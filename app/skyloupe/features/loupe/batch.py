@@ -59,7 +59,7 @@ def segment_table(
     targets = [output / f"{stem}.png" for stem in output_stems(list(rows))]
     guard = OutputGuard([table, *rows])
     for target in targets:
-        guard.check(target, mask_png.has_recipe)
+        guard.check(target, mask_png.has_provenance)
     jobs = [
         _Job(image, rows[image], target, whole_frame, force, target.exists())
         for image, target in zip(rows, targets, strict=True)
@@ -115,9 +115,9 @@ def _segment(sam: _Sam, job: _Job) -> SegmentationResult:
     try:
         places = [(row.x, row.y, row.size) for row in job.rows]
         inputs = sha256_of(job.image), places, identity_of(sam.model), job.whole_frame
-        recipe = hashlib.sha256(repr(inputs).encode()).hexdigest()
+        provenance = hashlib.sha256(repr(inputs).encode()).hexdigest()
         made_from = "these prompts and this model"
-        if not job.force and mask_png.is_made(job.target, recipe, made_from) and job.existed:
+        if not job.force and mask_png.is_made(job.target, provenance, made_from) and job.existed:
             return job.result("kept")
         picture = read_picture(job.image)
         prompts = [row.prompt(picture.frame) for row in job.rows]
@@ -128,6 +128,6 @@ def _segment(sam: _Sam, job: _Job) -> SegmentationResult:
     # A loupe each, so that no row's mask depends on the windows of the rows before it.
     masks = [loupe().settle(prompt).mask for prompt in prompts]
     with file_errors(job.target, "written"):
-        mask_png.write(job.target, union(masks), picture.frame, recipe)
+        mask_png.write(job.target, union(masks), picture.frame, provenance)
     empty = "; ".join(row.place for row, mask in zip(job.rows, masks, strict=True) if not mask)
     return job.result("written", f"{empty}: SAM found nothing there" if empty else None)

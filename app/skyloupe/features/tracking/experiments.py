@@ -60,8 +60,8 @@ class Experiment:
 def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Restart:
     if not (after and after.track and frame):
         return Restart(frame + 1, box, drawn, untracked=frame)
-    inherited = after.record.restart.untracked if after.record and after.record.restart else 0
-    untracked = min(frame, inherited + max(0, frame - len(after.track)))
+    earlier = after.record.restart.untracked if after.record and after.record.restart else 0
+    untracked = min(frame, earlier + max(0, frame - len(after.track)))
     return Restart(frame + 1, box, drawn, storable_name(after.tracker.name), untracked)
 
 

@@ -16,7 +16,7 @@ from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations import coco_raster, isat, isat_raster
 from skyloupe.formats.annotations.drawing import Drawable, Drawing, naming_file
-from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing, Writer
 from skyloupe.formats.documents import read_json
 
 SIGNATURE = re.compile(rb'"(images|annotations|categories|licenses)"\s*:\s*\[\s*[{\]]')
@@ -98,7 +98,7 @@ def _by_image(path: Path, file: _File) -> dict[str, list[_Object]]:
 
 
 def _labels(
-    source: _Source, listed: _Image, objects: list[_Object], image: Pictured
+    source: _Source, listed: _Image, objects: list[_Object], image: ImageOrSize
 ) -> ImageLabels:
     with naming_file(f"{source.path}, {listed.file_name}"):
         drawing = Drawing(image, listed.width, listed.height, as_stored=source.by_isat)

@@ -16,7 +16,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
 from skyloupe.formats.annotations import coco_raster
 from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
-from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing, Writer
 from skyloupe.formats.documents import read_xml
 
 SIGNATURE = re.compile(rb"<annotations[\s>/]")
@@ -75,7 +75,7 @@ def _video_entries(path: Path, root: Element) -> list[Entry]:
     ]
 
 
-def _labels(path: Path, frame: _Frame, image: Pictured) -> ImageLabels:
+def _labels(path: Path, frame: _Frame, image: ImageOrSize) -> ImageLabels:
     with naming_file(f"{path}, {frame.name}"):
         width, height = (float(side or 0) for side in frame.size)
         drawing = Drawing(image, width, height, as_stored=False)

@@ -15,7 +15,7 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
-from skyloupe.formats.annotations.labels import ImageLabels, Pictured, Shape, clean_class_name
+from skyloupe.formats.annotations.labels import ImageLabels, ImageOrSize, Shape, clean_class_name
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.orientation import Orientation
 
@@ -29,7 +29,7 @@ class Drawing:
     """Collects one image's shapes. `frame` is the image in the file's own coordinates."""
 
     def __init__(
-        self, image: Pictured, width: float | None, height: float | None, *, as_stored: bool
+        self, image: ImageOrSize, width: float | None, height: float | None, *, as_stored: bool
     ) -> None:
         """Starts an empty drawing. With `as_stored`, the tool ignores EXIF rotation.
 

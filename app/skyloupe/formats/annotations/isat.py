@@ -15,7 +15,7 @@ from skyloupe.core.colours import series_colour
 from skyloupe.core.files import write_text
 from skyloupe.formats.annotations import isat_raster
 from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
-from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing, Writer
 from skyloupe.formats.documents import read_json, read_yaml
 
 SIGNATURE = re.compile(rb'"description"\s*:\s*"ISAT"|"objects"\s*:\s*\[\s*\{\s*"category"')
@@ -67,7 +67,7 @@ def _image_name(path: Path) -> str:
     return read_json(path, _File).info.name
 
 
-def _labels(path: Path, image: Pictured) -> ImageLabels:
+def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
     file = read_json(path, _File)
     with naming_file(path):
         drawing = Drawing(image, file.info.width, file.info.height, as_stored=True)

@@ -16,7 +16,14 @@ from skyloupe.core.box import Box
 from skyloupe.core.files import write_text
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, naming_file
-from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Shape, Writer
+from skyloupe.formats.annotations.labels import (
+    Entry,
+    ImageLabels,
+    ImageOrSize,
+    Listing,
+    Shape,
+    Writer,
+)
 from skyloupe.formats.documents import read_json
 from skyloupe.media.decoding import encode_image, open_image
 from skyloupe.media.folders import fold
@@ -60,7 +67,7 @@ def _image_path(path: Path) -> str:
     return read_json(path, _File).image_path
 
 
-def _labels(path: Path, image: Pictured) -> ImageLabels:
+def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
     file = read_json(path, _File)
     with naming_file(path):
         size, embedded = (file.image_width, file.image_height), None

@@ -10,7 +10,7 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
 
-Pictured = Path | Box | None
+ImageOrSize = Path | Box | None
 """An image's file. If that is missing, its size, or None if that is unknown too."""
 
 
@@ -43,7 +43,7 @@ class Entry:
 
     file: Path
     name: str  # the image's name in the file, or the file's name if it has only this image
-    read: Callable[[Pictured], ImageLabels]
+    read: Callable[[ImageOrSize], ImageLabels]
     link: Callable[[], str] = str  # a path that the file gives, asked for only if `name` fails
 
     @property

@@ -15,7 +15,7 @@ from skyloupe.core.pieces import Objects, masks_by_label, split_objects
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import class_list
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
-from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing, Writer
 from skyloupe.media.decoding import ImageError, encode_image, open_image
 from skyloupe.media.folders import MASK_FOLDERS, fold
 
@@ -58,11 +58,11 @@ def labelled_objects(path: Path, file: mask_png.MaskFile) -> list[Mask] | None:
     return [shape.mask for shape in _draw(path, file, None).shapes]
 
 
-def _labels(path: Path, image: Pictured) -> ImageLabels:
+def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
     return _draw(path, mask_png.read(path), image)
 
 
-def _draw(path: Path, file: mask_png.MaskFile, image: Pictured) -> ImageLabels:
+def _draw(path: Path, file: mask_png.MaskFile, image: ImageOrSize) -> ImageLabels:
     with naming_file(path):
         drawing = Drawing(image, file.frame.width, file.frame.height, as_stored=False)
         drawing.remarks.extend(filter(None, [file.warning, file.threshold_note]))

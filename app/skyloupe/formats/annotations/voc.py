@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
-from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing
 from skyloupe.formats.documents import read_xml
 
 SIGNATURE = re.compile(rb"<annotation[\s>/]")
@@ -20,7 +20,7 @@ def _image_name(path: Path) -> str:
     return read_xml(path).findtext("filename", "").strip()
 
 
-def _labels(path: Path, image: Pictured) -> ImageLabels:
+def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
     root = read_xml(path)
     with naming_file(path):
         if root.tag != "annotation":

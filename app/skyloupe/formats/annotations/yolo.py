@@ -18,7 +18,7 @@ from skyloupe.core.files import read_text, write_text
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations import class_list
 from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
-from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Pictured, Writer
+from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing, Writer
 from skyloupe.formats.documents import read_yaml
 
 # A class and four fractions, which a tracker's file of pixel boxes never has.
@@ -59,7 +59,7 @@ def _classes_of(file: Path) -> _Classes:
     return _Classes(dict(sorted(names.items())), next(iter(settings.kpt_shape), 0))
 
 
-def _labels(path: Path, classes: _Classes, image: Pictured) -> ImageLabels:
+def _labels(path: Path, classes: _Classes, image: ImageOrSize) -> ImageLabels:
     with naming_file(path):
         drawing = Drawing(image, None, None, as_stored=False)
     for number, line in enumerate(read_text(path, _MAX_BYTES).splitlines(), start=1):

@@ -15,6 +15,7 @@ from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.editor.editor import Editor
 from skyloupe.gui.loupe.controller import SamController
 from skyloupe.workers.child import ChildError
+from skyloupe.workers.protocol import Priority
 
 _REDRAW_MS = 300
 
@@ -135,11 +136,6 @@ class DetectionReview(QObject):
             self.current = None
             self.changed.emit()
 
-    def close(self) -> None:
-        self._redraw.stop()
-        for job in (self._search, self._reader):
-            job.close()
-
     def _note_verdict(self, detection: Detection, verdict: str) -> None:
         self._judged = detection
         if self.goes_on and self.listed:
@@ -181,12 +177,13 @@ class DetectionReview(QObject):
         project, predictor = self._editor.project, self.service.predictor
         if not (self.searching and project and predictor):
             return
+        searcher = predictor.at(Priority.BACKGROUND)
         waiting = [item for item in project.items if item not in self.index.found]
 
         def work(task: Task) -> None:
             for item in waiting:
                 try:
-                    detections = search_image(project.store, item, predictor, task.stop)
+                    detections = search_image(project.store, item, searcher, task.stop)
                     task.post(self._take, item, detections, project.read(item)[0])
                 except ChildError:
                     raise

@@ -105,10 +105,6 @@ class ItemModel(QStringListModel):
 
         self._thumbnailer.submit(work)
 
-    def close(self) -> None:
-        self._survey.close()
-        self._thumbnailer.close()
-
     def _summarise_all(self, project: Project, task: Task) -> dict[str, Summary]:
         batch, due = {}, time.monotonic() + _BATCH_SECONDS
         for item in project.items:

@@ -55,7 +55,7 @@ class AnnotateWorkspace(EditorView):
         self.lists = QTabWidget()
         self.reference = ReferencePanel(editor, self.items.model, actions)
         self.image = ImagePanel(editor, self.items.model, actions)
-        self.finish_bar = FinishBar(editor, actions, tr("Next image"))
+        self.finish_bar = FinishBar(self, actions, tr("Next image"))
         self.contrast_bar = ContrastBar(editor)
         self._lay_out()
         self._connect()
@@ -81,18 +81,7 @@ class AnnotateWorkspace(EditorView):
 
     def refresh(self) -> None:
         super().refresh()
-        self.finish_bar.refresh(mask_pending=self.is_mask_pending)
         self.lists.setTabVisible(1, self._is_sighted)
-
-    def shut_down(self) -> None:
-        for part in (
-            self.sam_controller,
-            self.items.model,
-            self.overlay,
-            self.detection_review,
-            self.model.job,
-        ):
-            part.close()
 
     def _lay_out(self) -> None:
         tools = self._build_toolbar(("fit", "zoom_to_target", "sweep"))

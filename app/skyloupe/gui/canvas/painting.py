@@ -63,6 +63,7 @@ class Outline:
     colour: str
     dashed: bool = False
     trail: Sequence[Point] = ()
+    bold: bool = False
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -119,7 +120,7 @@ def with_overlays(
             if isinstance(overlay, HeatMap):
                 _paint_heat(painter, view, overlay)
             elif isinstance(overlay, ScoreMap):
-                _paint_glow(painter, view, overlay)
+                _paint_score_map(painter, view, overlay)
             elif isinstance(overlay, Outline):
                 _paint_outline(painter, view, overlay, ratio)
             elif isinstance(overlay, Ring):
@@ -188,7 +189,8 @@ def _paint_outline(painter: QPainter, view: View, outline: Outline, ratio: float
     # Just outside the pixels, and cut to the screen: Qt is slow to dash an endless line.
     rect = QRectF(*(QPointF(*corner) for corner in corners)).adjusted(-ratio, -ratio, ratio, ratio)
     rect &= QRectF(-9, -9, view.width + 18, view.height + 18)
-    draw_line(painter, rect_path(rect), outline.colour, width=1.5 * ratio, dashed=outline.dashed)
+    thickness = (2.5 if outline.bold else 1.5) * ratio
+    draw_line(painter, rect_path(rect), outline.colour, width=thickness, dashed=outline.dashed)
     faded = QColor(outline.colour)
     faded.setAlpha(150)
     painter.setPen(QPen(faded, 1))
@@ -196,11 +198,11 @@ def _paint_outline(painter: QPainter, view: View, outline: Outline, ratio: float
     painter.drawPolyline([QPointF(x, y) for x, y in trail.tolist()])
 
 
-def _paint_glow(painter: QPainter, view: View, glow: ScoreMap) -> None:
-    x, y, width, height = glow.rect
+def _paint_score_map(painter: QPainter, view: View, score_map: ScoreMap) -> None:
+    x, y, width, height = score_map.rect
     place = QRectF(*view.to_screen(x, y), width * view.zoom, height * view.zoom)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    painter.drawImage(place, glow.image())
+    painter.drawImage(place, score_map.image())
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
 
 

@@ -17,6 +17,8 @@ NEGATIVE = "#d55e00"
 WARNING = "#e69f00"
 CANVAS = "#17191c"
 _CLASS_COLOURS = ("#f0e442", "#ee8fd0", "#e69f00", "#3c9cf0", "#2fd6a5", "#ff7433")
+# Neither green nor blue, which are the target and the proposals.
+_TRACK_COLOURS = ("#b79cff", "#ffffff", "#f0e442", "#ee8fd0", "#e69f00")
 
 STATUS_ICONS = {
     Status.TODO: ("mdi6.circle-outline", "#8a9099"),
@@ -55,7 +57,7 @@ def class_colour(name: str, classes: list[str]) -> str:
 
 
 def track_colour(number: int) -> str:
-    return _CLASS_COLOURS[(number - 1) % len(_CLASS_COLOURS)]
+    return _TRACK_COLOURS[number % len(_TRACK_COLOURS)]
 
 
 def apply_theme(choice: str) -> None:

@@ -72,11 +72,20 @@ class FileSaver(ProgressRunner):
     """Asks for a name, writes the file, and says how it went."""
 
     def save(
-        self, suggestion: Path, kinds: Sequence[str], write: Callable[[Path, OnProgress], object]
+        self,
+        suggestion: Path,
+        kinds: Sequence[str],
+        write: Callable[[Path, OnProgress], list[str] | None],
     ) -> None:
+        """Asks for a name. `write` may return remarks, which are shown."""
         if path := ask_where_to_save(self._parent, "Save", suggestion, *kinds):
-            report = partial(self._notices.post, "outcome", f"Saved {path}.", good=True)
-            self.run("Saving…", partial(write, path), lambda _: report())
+            self.run(
+                "Saving…",
+                partial(write, path),
+                lambda remarks: self.report(
+                    " ".join([f"Saved {path}.", *(remarks or ())]), good=True
+                ),
+            )
 
     def save_text(
         self,

@@ -40,7 +40,7 @@ class ResultsTabs(QTabWidget):
         page = self.currentWidget()
         return (page if isinstance(page, TableView) else self.tables[0]).table
 
-    def lead_with(self, title: str, page: QWidget) -> None:
+    def add_own_tab(self, title: str, page: QWidget) -> None:
         self.insertTab(len(self.leading), page, title)
         self.leading[title] = page
 

@@ -71,10 +71,6 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self._stale = True
         self._connect()
 
-    def shut_down(self) -> None:
-        for job in self.findChildren(LatestJob):
-            job.close()
-
     def take_dropped(self, paths: list[Path]) -> bool:
         if are_folders := all(path.is_dir() for path in paths):
             self.layers.add(*paths)

@@ -74,7 +74,7 @@ class DatasetCommands(QObject):
         )
         actions["statistics"].toggled.connect(self._show_panel)
         editor.project_changed.connect(self._follow_project)
-        editor.edited.connect(partial(notices.withdraw, "inherited"))
+        editor.edited.connect(partial(notices.withdraw, "linked"))
         editor.loaded.connect(self._report_skipped)
         self._follow_project()
 
@@ -87,19 +87,19 @@ class DatasetCommands(QObject):
         is_linked = project and is_allowed and project.is_linked_annotator
         self._actions.enable(adopt=is_linked)
         if not is_linked:
-            self._notices.withdraw("inherited")
-        elif project and project.inherited and project is not self._announced:
+            self._notices.withdraw("linked")
+        elif project and project.linked and project is not self._announced:
             self._announced = project
             text = (
-                f"Showing the {project.inherited.dataset.title} annotations of "
-                f"{counted(len(project.inherited.items), 'image')}. Their files are only read, "
+                f"Showing the {project.linked.dataset.title} annotations of "
+                f"{counted(len(project.linked.items), 'image')}. Their files are only read, "
                 "and your edits are saved in the project."
             )
             choices: Choices = {
                 "Copy them all into the project": self._actions["adopt"].trigger,
-                "Dismiss": partial(self._notices.withdraw, "inherited"),
+                "Dismiss": partial(self._notices.withdraw, "linked"),
             }
-            self._notices.post("inherited", text, choices, good=True)
+            self._notices.post("linked", text, choices, good=True)
 
     def _report_skipped(self) -> None:
         editor = self._editor

@@ -56,9 +56,6 @@ class LiveOverlay(QObject):
             self._follow()
         return False
 
-    def close(self) -> None:
-        self._job.close()
-
     @property
     def _shows_gate(self) -> bool:
         return (self.service.layer or "").endswith("gate")

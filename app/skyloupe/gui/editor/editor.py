@@ -104,10 +104,6 @@ class Editor(PictureEditor):
                 self.edited.emit()
             self.changed.emit()
 
-    def close(self) -> None:
-        self._loader.close()
-        self._checker.close()
-
     def _load(self, project: Project, item: str, task: Task) -> _Loaded:
         """Runs in the background."""
         if project.is_outdated(item) and project.list_again(task.watch):

@@ -16,8 +16,10 @@ from skyloupe.features.loupe.session import PromptSession
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.loupe.service import SamService
+from skyloupe.inference.sam.remote import RemoteSam
 from skyloupe.media.display import Display
 from skyloupe.project.saving import PictureDocument
+from skyloupe.workers.protocol import Priority
 
 _REST_MS = 300  # before a new window is encoded
 _FOLLOW_MS = 30  # before the preview follows the cursor within an encoded window
@@ -60,6 +62,7 @@ class SamController(QObject):
         self.preview: LoupeResult | None = None
         self._editor, self._visible = editor, visible
         self._loupe: Loupe | None = None
+        self._sam: RemoteSam | None = None  # a view of the model, whose priority each job sets
         self._job = LatestJob(self)
         self._cursor: Click | None = None
         self.backlog: list[QueuedPrompt] = []
@@ -183,10 +186,6 @@ class SamController(QObject):
             self._save_backlog(document)
         self._ask()
 
-    def close(self) -> None:
-        self._rest.stop()
-        self._job.close()
-
     def _resume(self) -> None:
         """Asks again what was still unanswered when the window was killed."""
         if not self.awaited:
@@ -223,7 +222,8 @@ class SamController(QObject):
             self._editor.select([])
 
     def _renew_loupe(self) -> None:
-        sam, display = self.service.sam, self._editor.display
+        sam = self._sam = self.service.sam and self.service.sam.at(Priority.CLICK)
+        display = self._editor.display
         self._loupe = Loupe(sam, display, self._editor.enhancement) if sam and display else None
         self._ask()
 
@@ -234,9 +234,9 @@ class SamController(QObject):
         self.preview = self._cursor = None
         if self.backlog or self.active:
             self.service.start()
-        if self.backlog and self.service.sam:
+        if self.backlog and self._sam:
             first = self.backlog[0]
-            loupe = Loupe(self.service.sam, first.display, self._editor.enhancement)
+            loupe = Loupe(self._sam, first.display, self._editor.enhancement)
             prompt, previous = first.session.prompt, first.session.previous
             self._propose(loupe, prompt, previous, first.visible, partial(self._deliver, first))
         elif self.session.waiting and self._loupe:
@@ -247,7 +247,9 @@ class SamController(QObject):
     def _look_ahead(self) -> None:
         if self._cursor and self._loupe:
             prompt = Prompt((self._cursor,))
-            self._propose(self._loupe, prompt, None, self._visible(), self._previewed)
+            self._propose(
+                self._loupe, prompt, None, self._visible(), self._previewed, Priority.PREVIEW
+            )
 
     def _propose(
         self,
@@ -256,8 +258,13 @@ class SamController(QObject):
         previous: Candidate | None,
         visible: int,
         show: Callable[[LoupeResult], None],
+        priority: Priority = Priority.CLICK,
     ) -> None:
+        sam = self._sam
+        assert sam
+
         def work(task: Task) -> None:
+            sam.priority = priority
             for proposal in loupe.propose(prompt, previous, visible=visible, stop=task.stop):
                 task.post(show, proposal)
 

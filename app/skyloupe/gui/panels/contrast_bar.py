@@ -20,7 +20,8 @@ class ContrastBar(QWidget):
         self.reset = tool_button()
         self.reset.setText("Reset")
         self.reset.clicked.connect(self._reset)
-        layout = QGridLayout(self, horizontalSpacing=8)
+        layout = QGridLayout(self)
+        layout.setHorizontalSpacing(8)
         layout.setContentsMargins(*[0 if stacked else 6] * 4)
         for index, each in enumerate(self._sliders):
             line, place = (index, 0) if stacked else (0, 2 * index)

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QInputDialog, QSplitter, QToolBar
 
 from skyloupe.core import edits
-from skyloupe.core.annotation import Instance
+from skyloupe.core.annotation import Instance, Source
 from skyloupe.core.box import Box
 from skyloupe.core.cleanup import fill_holes, remove_specks
 from skyloupe.core.errors import SkyloupeError
@@ -61,6 +61,15 @@ class EditorView(QSplitter):
         return self.toolbox.tool.busy or bool(self.sam_controller.awaited)
 
     @property
+    def needs_outlines(self) -> bool:
+        """Whether finishing would leave out an object that somebody has drawn a box round."""
+        annotation = self.editor.annotation
+        drawn = (
+            x for x in annotation.boxes if x.origin.source is not Source.IMPORT and not x.track
+        )
+        return annotation.is_only_boxes or any(drawn)
+
+    @property
     def hint(self) -> str:
         if self.proposal and not self.toolbox.tool.busy:
             if self.editor.selected:
@@ -93,7 +102,7 @@ class EditorView(QSplitter):
         }
         drawn = [*self._underlays()]
         for each in annotation.boxes:
-            drawn += self._box_marks(each, editor.colour_of(each), dashed=each not in selected)
+            drawn += self._box_marks(each, editor.colour_of(each), dashed=False)
         drawn += [x for x in self.toolbox.tool.overlays(masks) if x.mask or x.stroke]
         for each in dict.fromkeys([*annotation.proposals, *filter(None, [in_hand])]):
             if each.mask:
@@ -197,7 +206,8 @@ class EditorView(QSplitter):
         yield from ()
 
     def _box_marks(self, instance: Instance, colour: str, *, dashed: bool) -> list[Drawable]:
-        return [Outline(instance.bounds, colour, dashed), Ring(instance.box, colour, dashed)]
+        outline = Outline(instance.bounds, colour, dashed, bold=instance in self.editor.selected)
+        return [outline, Ring(instance.box, colour, dashed)]
 
     def _focus(self) -> Box | None:
         """The place of the open mask, the selection or the proposal."""
@@ -277,8 +287,8 @@ class EditorView(QSplitter):
             )
             editor.select([])
             editor.said.emit(with_keys(text))
-        elif editor.annotation.is_only_boxes and not awaited:
-            self.sam_controller.outline_boxes()  # or it would be confirmed empty
+        elif self.needs_outlines and not awaited:
+            self.sam_controller.outline_boxes()
         else:
             if not self.sam_controller.finish_when_answered():
                 editor.edit("finish", edits.finish)

@@ -2,28 +2,38 @@
 
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.widgets import button, row, tool_button
-from skyloupe.gui.editor.picture_editor import PictureEditor
+from skyloupe.gui.panels.editor_view import EditorView
 
 
 class FinishBar(QWidget):
     """Says in words whether finishing means "done" or "nobody here"."""
 
-    def __init__(self, editor: PictureEditor, actions: Actions, next_text: str) -> None:
+    def __init__(self, view: EditorView, actions: Actions, next_text: str) -> None:
         super().__init__()
         self.button = button("", actions["finish"].trigger, "primary")
         self._reopen = tool_button(actions["reopen"])
-        self._editor, self._next = editor, next_text
+        self._view, self._next = view, next_text
         self.setLayout(row(self.button, self._reopen))
+        view.refreshed.connect(self._refresh)
 
-    def refresh(self, *, mask_pending: bool) -> None:
-        annotation, key = self._editor.annotation, with_keys("{finish}")
-        verdict = "Done" if annotation.instances or mask_pending else "Confirm empty"
-        finished = annotation.status.finished
-        self.button.setText(f"{self._next} ({key})" if finished else f"{verdict}, next ({key})")
-        if annotation.is_only_boxes and not mask_pending:
-            self.button.setText(f"Outline the boxes ({key})")
-        self.button.setEnabled(self._editor.document is not None)
-        self._reopen.setVisible(finished)
+    def _refresh(self) -> None:
+        view, annotation = self._view, self._view.editor.annotation
+        if view.needs_outlines and not view.is_mask_pending:
+            text = tr("Outline the boxes")
+        elif annotation.status.finished:
+            text = self._next
+        elif annotation.instances or view.is_mask_pending:
+            text = tr("Done, next")
+        else:
+            text = tr("Confirm empty, next")
+        is_blocked = bool(annotation.proposals)
+        text = (
+            tr("Accept or reject the proposal") if is_blocked else with_keys(text + " ({finish})")
+        )
+        self.button.setText(text)
+        self.button.setEnabled(view.editor.document is not None and not is_blocked)
+        self._reopen.setVisible(annotation.status.finished)

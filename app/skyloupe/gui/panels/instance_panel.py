@@ -21,9 +21,10 @@ class InstancePanel(QWidget):
         super().__init__()
         self._editor = editor
         self._listed: tuple[Instance, ...] = ()
+        self._state: object = None
         self._syncing = False
         self._model = QStandardItemModel(self)
-        self.view = HintedList("Nobody marked yet.\nClick a person in the image.")
+        self.view = HintedList(tr("Nothing is marked yet.\nClick an object with the Points tool."))
         self.view.setModel(self._model)
         self.view.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.view.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
@@ -64,24 +65,24 @@ class InstancePanel(QWidget):
     def _refresh(self) -> None:
         editor, selected = self._editor, self._editor.selected
         self._syncing = True
-        if (listed := editor.annotation.objects + editor.annotation.proposals) != self._listed:
-            self._listed = listed
+        listed = editor.annotation.objects + editor.annotation.proposals
+        if (state := (listed, len(editor.annotation.proposals))) != self._state:
+            self._listed, self._state = listed, state
             self._model.setRowCount(len(listed))
             for index, instance in enumerate(listed):
                 self._model.setItem(index, self._entry(instance))
         selection = QItemSelection()
         for index, instance in enumerate(listed):
-            if instance in (selected or [editor.proposal]):
+            if instance in selected or (not selected and instance == editor.proposal):
                 selection.select(self._model.index(index, 0), self._model.index(index, 0))
                 self.view.scrollTo(self._model.index(index, 0))
         flags = QItemSelectionModel.SelectionFlag.ClearAndSelect
         self.view.selectionModel().select(selection, flags)
         self._syncing = False
-        boxes = len(editor.annotation.boxes)
+        boxes = sum(each.origin.source is Source.IMPORT for each in editor.annotation.boxes)
         self._outline.setText(f"Outline the boxes: {boxes:,} " + with_keys("({outline_boxes})"))
-        self._outline.setVisible(
-            boxes > 0 and not editor.annotation.is_only_boxes
-        )  # or it is the main button
+        # Otherwise it is the main button.
+        self._outline.setVisible(bool(boxes and editor.annotation.instances))
         self.classes.clear()
         self.classes.addItems(editor.classes)
         self.classes.setCurrentText(selected[0].class_name if selected else editor.class_name)

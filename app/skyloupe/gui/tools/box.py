@@ -79,7 +79,8 @@ class BoxTool(Tool):
         editor, rect = self.editor, self._rect
         self.cancel()
         if rect and editor.display:  # with no frame, its size is not known
-            box = self.frame.clip(rect[0], rect[1], rect[0] + rect[2], rect[1] + rect[3])
+            x, y, width, height = map(round, rect)
+            box = self.frame.clip(x, y, x + width, y + height)
             rect = box.rect if box else None
         if rect and self._on_box:
             self._on_box(rect)

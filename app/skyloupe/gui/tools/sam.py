@@ -141,6 +141,10 @@ class SamTool(Tool):
             draw_line(painter, rect_path(QRectF(*corners)), theme.PROPOSAL)
         elif self._boxes and self._at and not session.prompt.box:
             self._paint_guides(painter, view, self._at)
+
+    def paint_prompts(self, painter: QPainter, view: View) -> None:
+        """The open prompt, and those that await their masks whichever tool is in use."""
+        session = self._sam_controller.session
         for each in (session, *(entry.session for entry in self._sam_controller.awaited)):
             if each.prompt.box:
                 outline = rect_path(screen_rect(view, each.prompt.box))

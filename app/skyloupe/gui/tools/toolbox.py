@@ -26,7 +26,8 @@ class Toolbox(QObject):
         self, editor: PictureEditor, sam_controller: SamController, canvas: Canvas, actions: Actions
     ) -> None:
         super().__init__(editor)
-        self._editor, self._canvas, self._actions = editor, canvas, actions
+        self._editor, self._sam_controller = editor, sam_controller
+        self._canvas, self._actions = canvas, actions
         self.points = SamTool(editor, sam_controller, boxes=False)
         self._brushes = BrushTool(editor, erases=False), BrushTool(editor, erases=True)
         self.tools: dict[str, Tool] = {
@@ -52,16 +53,19 @@ class Toolbox(QObject):
         canvas.released.connect(lambda pointer: self._send(self.tool.release, pointer))
         canvas.left.connect(self._leave)
         canvas.decorations.append(lambda painter, view: self.tool.paint(painter, view))
+        canvas.decorations.append(self.points.paint_prompts)
 
     def choose(self, name: str) -> None:
         self.use(self.tools[name])
 
     def use(self, tool: Tool) -> None:
-        """Work in progress is accepted, so B after a click goes on with SAM's mask."""
+        """A mask that is on screen is accepted, so B after a click goes on with SAM's."""
+        session = self._sam_controller.session
         if tool is not self.tool and not (
             isinstance(tool, SamTool) and isinstance(self.tool, SamTool)
         ):
-            self.tool.keep()
+            is_unseen = session.started and not session.proposal
+            self.tool.set_aside() if is_unseen else self.tool.keep()
         self.tool.leave()
         self.tool = tool
         self._canvas.setCursor(tool.cursor)

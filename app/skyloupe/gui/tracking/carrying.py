@@ -103,8 +103,6 @@ class CarryController(QObject):
         self.editor.edit_video("reject the proposals", lambda x: x.drop_proposals(track, frames))
 
     def shut_down(self) -> None:
-        self._saving.stop()
-        self._job.close()
         if self._tracker:
             self._tracker.close()
 

@@ -6,11 +6,14 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QMenu
 
+from skyloupe.core.keyframes import TARGET
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.track import runs_of
+from skyloupe.core.translation import tr
 from skyloupe.features.datasets.counts import count_frames
 from skyloupe.features.datasets.export.conversion import convert
 from skyloupe.features.datasets.export.result import ExportResult
-from skyloupe.features.datasets.export.videos import export_labels
+from skyloupe.features.datasets.export.videos import describe_gaps, export_labels
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.export_guard import exporting, inputs_of
 from skyloupe.features.tracking.rendering import export_clip
@@ -18,6 +21,7 @@ from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import Review
 from skyloupe.formats.tables import Table, writer_for
 from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.dialogs import confirm
 from skyloupe.gui.comparison.background import TABLE_KINDS, FileSaver
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.datasets.export_dialog import ExportDialog
@@ -118,16 +122,27 @@ class Exports:
         self._saver.save(self._suggest(name), ["MP4 (*.mp4)"], write)
 
     def _save_labels(self) -> None:
+        """A label file holds only the target, and must say something of every frame."""
         sequence, review = self._editor.sequence, self._review
         assert sequence
+        document = review.truth.document(sequence)
+        gaps = describe_gaps(runs_of(~document.video.known_frames()))
+        if gaps and not confirm(
+            self._parent, tr("Save the labels"), gaps, no=tr("Cancel"), yes=tr("Save for CVAT")
+        ):
+            return
 
-        def write(path: Path, _: OnProgress) -> None:
+        def write(path: Path, _: OnProgress) -> list[str]:
             with exporting(path, review):
-                export_labels(review.truth.document(sequence), path)
+                return export_labels(document, path, include_unfinished=bool(gaps))
 
-        self._saver.save(
-            self._suggest("IR_label.json"), ["JSON (*.json)", "CVAT for video (*.xml)"], write
+        name, kinds = (
+            "IR_label.json",
+            [tr("The target's boxes (*.json)"), tr("All tracks, for CVAT (*.xml)")],
         )
+        if gaps or document.video.used_tracks != [TARGET]:
+            name, kinds = f"{Path(sequence.name).name}.xml", kinds[::-1]
+        self._saver.save(self._suggest(name), kinds, write)
 
     def _export_frames(self) -> None:
         videos = self._review.truth

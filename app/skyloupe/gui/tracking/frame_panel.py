@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core import colours
 from skyloupe.core.box import Box
-from skyloupe.core.keyframes import TARGET
+from skyloupe.core.keyframes import TARGET, is_target
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import column
@@ -75,7 +75,7 @@ class FramePanel(QWidget):
 
     def _describe_truth(self) -> str:
         video, frame = self._frames.video, self._player.frame
-        targets = [track for track in video.tracks if track.startswith(TARGET)]
+        targets = [track for track in video.tracks if is_target(track)]
         for track in targets:
             if box := video.box_at(track, frame):
                 keys = video.keyframes[track]

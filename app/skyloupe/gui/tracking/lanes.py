@@ -155,8 +155,14 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self._view.setXRange(0.5, end, padding=0)
 
     def _refresh(self) -> None:
-        editor = self._editor
-        state = editor.tracks, editor.tracker, len(editor.trace), self._frames.track
+        editor, frames = self._editor, self._frames
+        state = (
+            editor.tracks,
+            editor.tracker,
+            len(editor.trace),
+            frames.track,
+            frames.video.revision,
+        )
         if self._drawn == state or self._rest.isActive():
             return
         if self._player.limit is not None:  # a running tracker changes them many times a second
@@ -213,7 +219,8 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         plot.setYRange(-rows, 0, padding=0.02)
         numbers = [(-row - 0.5, str(video.tracks[x].number)) for row, x in enumerate(self.tracks)]
         plot.getAxis("left").setTicks([numbers])
-        self.ci.layout.setRowMinimumHeight(_TRACKS, min(13 * rows, 0.5 * self.height()))
+        self.ci.layout.setRowMinimumHeight(_TRACKS, min(10 * rows, 0.5 * self.height()))
+        self.ci.layout.setRowMaximumHeight(_TRACKS, 28 * rows)
 
     def _symbols(self, plot: Any, frames: list[int], row: int, symbol: str, colour: str) -> None:
         x, y = [frame + 1 for frame in frames], [-row - 0.5] * len(frames)

@@ -89,11 +89,6 @@ class LiveRun(QObject):
             self.changed.emit()
             self.ended.emit()
 
-    def shut_down(self) -> None:
-        self._clock.stop()
-        for job in (self._job, self._reader):
-            job.close()
-
     def _begin(self, folder: Path) -> None:
         self.folder, self._play_from = folder, None
         self._clock.start()

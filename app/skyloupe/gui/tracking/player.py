@@ -103,8 +103,6 @@ class Player(QObject):
         self.state_changed.emit()
 
     def shut_down(self) -> None:
-        self._clock.stop()
-        self._job.close()
         if self._frames:
             self._frames.close()
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QSizePolicy
 
 from skyloupe.core.annotation import Instance, Source
 from skyloupe.core.box import Box
@@ -16,7 +15,7 @@ from skyloupe.core.view import View
 from skyloupe.gui.canvas.painting import Drawable, Outline, draw_caption
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
-from skyloupe.gui.common.widgets import column, label, panel, row
+from skyloupe.gui.common.widgets import ElidedLabel, column, panel, row
 from skyloupe.gui.detection.model_bar import ModelBar
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.detection.service import PredictorService
@@ -52,7 +51,7 @@ class VideoView(EditorView):
         self.side = FramePanel(review, editor, self.magnifier, actions)
         self.carrying = CarryController(editor, service, weights)
         self.overlay = LiveOverlay(predictors, self.canvas)
-        self.title = label(kind="muted")
+        self.title = ElidedLabel()
         self._commands = TrackCommands(self, editor, actions, self.toolbox.keep)
         self._asking: tuple[Tool, Tool] | None = None  # for a box, and the tool before that
         self._lay_out()
@@ -67,6 +66,11 @@ class VideoView(EditorView):
             return tr("Mark the new object, with any tool")
         if not self.toolbox.tool.pans:
             return super().hint
+        if not self._review.runs:
+            return tr(
+                "To mark an object, press {points} for SAM or {draw_box} for a box; {play} plays; "
+                "{previous_image} and {next_image} step; {next_candidate}: next track"
+            )
         return tr(
             "{play} plays; {previous_image} and {next_image} step; {next_unfinished}: next "
             "failure; {next_candidate}: next track; Shift+drag on the lanes picks a range"
@@ -77,10 +81,8 @@ class VideoView(EditorView):
         return super().may_leave()
 
     def shut_down(self) -> None:
-        self.sam_controller.close()
         self.carrying.shut_down()
         self.player.shut_down()
-        self.overlay.close()
 
     def ask_for_box(self, on_box: Callable[[Rect], None]) -> None:
         """The next drag goes there, and changes no label."""
@@ -96,16 +98,10 @@ class VideoView(EditorView):
 
     def _lay_out(self) -> None:
         self.canvas.setMinimumSize(240, 160)
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.title.setContentsMargins(8, 1, 4, 2)
         tools = self._build_toolbar(("carry", "absent", "flag"), ("fit", "zoom_to_target"))
-        picture = column(self.title, self.canvas, spacing=0)
-        middle = row(picture, self.side, spacing=0)
-        bars = ModelBar(self.overlay), ProposalBar(self.carrying), self.transport
-        layout = column(tools, middle, *bars, spacing=0)
-        for each, part in ((picture, 1), (middle, 0), (layout, 1)):
-            each.setStretch(part, 1)
-        self.addWidget(panel(layout))
+        middle = row(self.canvas, self.side, spacing=0, grow=self.canvas)
+        parts = tools, ProposalBar(self.carrying, self.title), middle, ModelBar(self.overlay)
+        self.addWidget(panel(column(*parts, self.transport, spacing=0, grow=middle)))
 
     def _connect(self) -> None:
         review, player = self._review, self.player
@@ -164,7 +160,11 @@ class VideoView(EditorView):
 
     def _box_marks(self, instance: Instance, colour: str, *, dashed: bool) -> list[Drawable]:
         """With no ring, which would hide the trackers' boxes. The target has its trail."""
-        outline, tracks = Outline(instance.bounds, colour, dashed), self._review.tracks
+        is_bold = instance in self.editor.selected and len(self.editor.annotation.objects) > 1
+        outline, tracks = (
+            Outline(instance.bounds, colour, dashed, bold=is_bold),
+            self._review.tracks,
+        )
         if tracks and instance.track == TARGET and instance in self.editor.annotation.boxes:
             return [replace(outline, trail=self._trail_of(tracks[0].track))]
         return [outline]
@@ -209,7 +209,10 @@ class VideoView(EditorView):
     def _delete(self) -> None:
         is_one_frame = len(self.player.chosen) == 1
         if self.toolbox.tool.busy or (is_one_frame and (self.editor.selected or self.proposal)):
+            selected = () if self.toolbox.tool.busy else self.editor.selected
             super()._delete()
+            if not all(each.is_keyframe for each in selected):
+                self.editor.said.emit(tr("That was no keyframe, so the track is now absent here"))
         elif self.editor.track:
             self._commands.clear()
 

@@ -108,9 +108,9 @@ class TrackCommands:
                 self._parent, tr("Join tracks"), question, list(names), editable=False
             )
         if confirmed:
-            editor.pick_track(
-                self._edit("join the tracks", partial(track_edits.join, second=names[name]))
-            )
+            kept = self._edit("join the tracks", partial(track_edits.join, second=names[name]))
+            editor.pick_track(kept)
+            editor.said.emit(tr("Both are now track {number}").format(number=tracks[kept].number))
 
     def _flag(self) -> None:
         self._player.pause()

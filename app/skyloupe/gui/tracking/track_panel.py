@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.keyframes import is_target
 from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import column, label, row, tool_button
@@ -18,7 +19,7 @@ class TrackPanel(QWidget):
         self._view, editor = view, view.editor
         self.track = label(kind="heading")
         self.contrast_bar = ContrastBar(editor, stacked=True)
-        self.finish_bar = FinishBar(editor, actions, tr("Next frame"))
+        self.finish_bar = FinishBar(view, actions, tr("Next frame"))
         buttons = row(*(tool_button(actions[x], text_below=True) for x in _BUTTONS), spacing=0)
         parts = view.instances, self.track, buttons, self.contrast_bar, self.finish_bar
         layout = column(*parts, margin=8, spacing=10)
@@ -26,13 +27,14 @@ class TrackPanel(QWidget):
         self.setLayout(layout)
         actions.connect({"local_contrast": self.contrast_bar.toggle_contrast})
         view.refreshed.connect(self._refresh)
-        self._refresh()
+        view.refresh()
 
     def _refresh(self) -> None:
         editor = self._view.editor
         if info := editor.video.tracks.get(editor.track or ""):
             text = tr("Track {number}: {class_name}")
+            if is_target(editor.track):
+                text = tr("Track {number}: {class_name}, the truth for trackers")
             self.track.setText(text.format(number=info.number, class_name=info.class_name))
         else:
             self.track.setText(tr("The next object starts a track"))
-        self.finish_bar.refresh(mask_pending=self._view.is_mask_pending)

@@ -49,8 +49,8 @@ class TrackerMaps(QWidget):
         return trace[frame] if frame < len(trace) else None
 
     def overlays(self) -> list[Drawable]:
-        glows = zip(self._glows(), _MAPS, strict=True)
-        drawn: list[Drawable] = [x for x, name in glows if x and self._actions[name].isChecked()]
+        maps = zip(self._maps(), _MAPS, strict=True)
+        drawn: list[Drawable] = [x for x, name in maps if x and self._actions[name].isChecked()]
         if self.frame_result and self.frame_result.region:
             drawn.append(Outline(self.frame_result.region, theme.SEARCH_REGION, dashed=True))
         return drawn
@@ -72,11 +72,11 @@ class TrackerMaps(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         align, line = Qt.AlignmentFlag, self.fontMetrics().height() + 3
         with QPainter(self) as painter:
-            for index, glow in enumerate(self._glows()):
+            for index, score_map in enumerate(self._maps()):
                 tile = QRect(index * (_TILE + _GAP), 0, _TILE, _TILE)
                 painter.fillRect(tile, QColor(theme.CANVAS))
-                if glow:
-                    image = glow.image(solid=True)
+                if score_map:
+                    image = score_map.image(solid=True)
                     painter.drawImage(fitted(image.size(), tile), image)
             left = 2 * (_TILE + _GAP) + 2
             for index, (name, value) in enumerate(self.figures()):
@@ -84,16 +84,16 @@ class TrackerMaps(QWidget):
                 painter.drawText(place, align.AlignLeft, name)
                 painter.drawText(place, align.AlignRight, value)
 
-    def _glows(self) -> tuple[ScoreMap | None, ScoreMap | None]:
+    def _maps(self) -> tuple[ScoreMap | None, ScoreMap | None]:
         frame_result = self.frame_result or FrameResult(None)
         return (
-            _glow(frame_result.region, frame_result.score_map, None),
-            _glow(
+            _map_of(frame_result.region, frame_result.score_map, None),
+            _map_of(
                 frame_result.mask_region or frame_result.region, frame_result.mask, theme.ATTENTION
             ),
         )
 
 
-def _glow(rect: Rect | None, packed: bytes | None, colour: str | None) -> ScoreMap | None:
+def _map_of(rect: Rect | None, packed: bytes | None, colour: str | None) -> ScoreMap | None:
     values = unpack_map(packed) if packed else None
     return ScoreMap(rect, values, colour) if rect and values is not None else None

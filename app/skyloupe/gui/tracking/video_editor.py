@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core import colours
 from skyloupe.core.annotation import Annotation, Instance
-from skyloupe.core.keyframes import TARGET
+from skyloupe.core.keyframes import TARGET, is_target
 from skyloupe.gui.common.theme import track_colour
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.tracking.player import Player
@@ -63,7 +63,7 @@ class VideoEditor(PictureEditor):
 
     def colour_of_track(self, track: str | None) -> str:
         info = self.video.tracks.get(track or "")
-        return track_colour(info.number) if info and track != TARGET else colours.TRUTH
+        return track_colour(info.number) if info and not is_target(track) else colours.TRUTH
 
     def number_of(self, instance: Instance) -> int | None:
         info = self.video.tracks.get(instance.track or "")

@@ -121,18 +121,6 @@ class TracksWorkspace(QSplitter):
     def may_leave(self) -> bool:
         return self.stage.may_leave() and self.guard.may_leave()
 
-    def shut_down(self) -> None:
-        self.live.shut_down()
-        self.stage.shut_down()
-        for job in (
-            self._progress.job,
-            self._saver.job,
-            self._summing,
-            self._examining,
-            self.failure.job,
-        ):
-            job.close()
-
     def _lay_out(self) -> None:
         side = column(
             self.sources,
@@ -234,12 +222,15 @@ class TracksWorkspace(QSplitter):
             from skyloupe.gui.tracking.lanes import Lanes
 
             self.lanes = Lanes(self.editor, self.stage.editor)
-            self.results.lead_with("Lanes", self.lanes)
-        if not (self._sequences and self._sequences.is_like(sequences)):
+            self.results.add_own_tab("Lanes", self.lanes)
+        if is_new := not (self._sequences and self._sequences.is_like(sequences)):
             self.live.stop()
         self._sequences = sequences
         self._actions.enable(add_folder=True)
         self.sources.show_set(sequences)
+        if is_new:
+            has_scores = self.sources.trackers or any(x.labels for x in sequences.sequences)
+            self.pages.setCurrentIndex(0 if has_scores else 1)
         self._review()
 
     def _review(self) -> None:

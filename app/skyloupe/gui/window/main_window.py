@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu
 
@@ -113,13 +113,14 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         """Stops all background work."""
-        for workspace in self.tabs.workspaces:
-            workspace.shut_down()
         self.models.run.shut_down()
-        for part in (self.frames, self.editor, self.service, self.predictors):
-            part.close()
+        for timer in self.findChildren(QTimer):
+            timer.stop()
         for job in self.findChildren(LatestJob):
             job.close()
+        self.tabs.tracks.stage.shut_down()
+        for part in (self.frames, self.service, self.predictors):
+            part.close()
 
     def _lay_out(self) -> None:
         corner = row(self._annotator, self.model_chooser, margin=2, spacing=10)

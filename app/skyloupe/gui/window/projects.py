@@ -28,7 +28,7 @@ from skyloupe.project.references import References
 from skyloupe.project.sequences.discovery import holds_sequences
 from skyloupe.project.store import VERIFIED, Store
 
-_Opened = tuple[Project, str | None]  # with the image to show, if one was asked for
+_Opened = tuple[Project, str | None, list[str]]  # with any image that was asked for, and hints
 
 
 class ProjectOpener(QObject):
@@ -149,16 +149,15 @@ class ProjectOpener(QObject):
             path, project=store, annotator=annotator, quick=True, on_progress=on_progress
         )
         project.notices[:0] = notices
-        if not project.blind_audit:
-            project.notices += describe_other_annotators(project.store, project.annotator)
         if place and place.references and not project.blind_audit:
             try:
                 project.references = References.from_folder(Path(place.references), project.items)
             except SkyloupeError as problem:
                 project.notices.append(f"The reference masks are gone. {problem}")
-        return project, project.item_at(path)
+        others = describe_other_annotators(project.store, project.annotator)
+        return project, project.item_at(path), [] if project.blind_audit else others
 
-    def _enter(self, project: Project, item: str | None) -> None:
+    def _enter(self, project: Project, item: str | None, hints: list[str]) -> None:
         if not self._may_leave():  # the user may have gone on editing meanwhile
             return
         place = self._preferences.place_of(project.store.media)
@@ -172,8 +171,8 @@ class ProjectOpener(QObject):
         if project.store.media == demo_folder().resolve() and not project.blind_audit:
             self._notices.post("outcome", NOTICE, good=True)
             self.demo_opened.emit(project.store.media / tracking.FOLDER)
-        elif project.notices:
-            self._notices.post("outcome", "\n".join(project.notices[:4]))
+        elif notices := project.notices[:4] + hints:
+            self._notices.post("outcome", "\n".join(notices))
 
     def _restore_view(self) -> None:
         place, self._returning_to = self._returning_to, None

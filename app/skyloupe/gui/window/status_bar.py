@@ -10,7 +10,7 @@ from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.widgets import ElidedLabel, label
 from skyloupe.gui.window.tabs import Tabs
 
-_MESSAGE_MS = 3500
+_MESSAGE_MS, _MS_PER_LETTER = 3500, 120
 
 
 class StatusBar(QStatusBar):
@@ -25,12 +25,13 @@ class StatusBar(QStatusBar):
         self.addPermanentWidget(self.readout)
         self.addPermanentWidget(self._zoom)
         self.hint.setContentsMargins(10, 0, 0, 0)
-        self._message = QTimer(self, singleShot=True, interval=_MESSAGE_MS)
+        self._message = QTimer(self, singleShot=True)
         self._message.timeout.connect(self.refresh)
         tabs.currentChanged.connect(self._start_afresh)
         for view in tabs.editor_views:
             view.refreshed.connect(self.refresh)
             view.editor.said.connect(self._say)
+            view.editor.edited.connect(self._message.stop)
             view.editor.item_changed.connect(self.readout.clear)
             view.canvas.pressed.connect(self._message.stop)
             view.canvas.moved.connect(partial(self._read_out, view.canvas))
@@ -55,7 +56,7 @@ class StatusBar(QStatusBar):
 
     def _say(self, message: str) -> None:
         self.hint.setText(message)
-        self._message.start()
+        self._message.start(max(_MESSAGE_MS, _MS_PER_LETTER * len(message)))
 
     def _show_zoom(self, canvas: Canvas) -> None:
         if canvas.isVisible():

@@ -39,9 +39,6 @@ class Workspace(Protocol):
     def set_bare(self, bare: bool) -> None:
         """Hides or shows all that is drawn over the picture."""
 
-    def shut_down(self) -> None:
-        """Stops its background work."""
-
 
 class Tabs(QTabWidget):
     def __init__(
@@ -129,7 +126,7 @@ class Tabs(QTabWidget):
             scope.set_active(False)
         self._scopes[self.currentIndex()].set_active(True)
         self._notices.withdraw("verdicts")
-        self._notices.withdraw("inherited")
+        self._notices.withdraw("linked")
         self.tracks.stage.player.pause()
         for view in self.editor_views:
             view.editor.leaving.emit()

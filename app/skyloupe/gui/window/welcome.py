@@ -29,7 +29,9 @@ class Welcome(QWidget):
         layout = column(
             STRETCH,
             label("Skyloupe", "title"),
-            label("Open a folder of images, or drop one here. Then click a person.", "muted"),
+            label(
+                "Open a folder of images or videos, or drop one here. Then click a person.", "muted"
+            ),
             row(
                 button("Open a folder…", actions["open_folder"].trigger, "primary"),
                 tool_button(actions["demo"]),

@@ -38,7 +38,8 @@ def set_frame(
             edit.tracks[old.track] = replace(edit.tracks[old.track], class_name=each.class_name)
         if not old or _shape(old) != _shape(each):
             put_keyframe(edit, frame, placed(each))
-    edit[frame] = replace(edit[frame], proposals=tuple(map(placed, edit[frame].proposals)))
+    newest = {each.track: each for each in map(placed, edit[frame].proposals)}
+    edit[frame] = replace(edit[frame], proposals=tuple(newest.values()))
 
 
 def put_keyframe(edit: VideoEdit, frame: int, instance: Instance) -> None:

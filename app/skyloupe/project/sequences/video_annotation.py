@@ -8,7 +8,7 @@ from threading import RLock
 import numpy as np
 
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status
-from skyloupe.core.keyframes import TARGET, Keyframe, Keyframes, TrackInfo
+from skyloupe.core.keyframes import TARGET, Keyframe, Keyframes, TrackInfo, is_target
 from skyloupe.core.track import Flags, Rect, Track
 from skyloupe.project.records import FrameRecord
 
@@ -96,12 +96,9 @@ class VideoAnnotation:
             return self._boxes[track]
 
     def target(self) -> tuple[Track, Flags]:
-        """The truth for single-object trackers, and the frames on which it is known.
-
-        A target that is imported from CVAT may be several tracks, whose ids begin with `TARGET`.
-        """
+        """The truth for single-object trackers, and the frames on which it is known."""
         with self.lock:
-            parts = [self.boxes(x) for x in self.tracks if x.startswith(TARGET)]
+            parts = [self.boxes(x) for x in self.tracks if is_target(x)]
             track, known = parts[0] if parts else self.boxes(TARGET)
             for more, said in parts[1:]:
                 boxes = np.where(track.present[:, None], track.boxes, more.boxes)

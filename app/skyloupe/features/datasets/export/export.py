@@ -207,7 +207,8 @@ class _Export:
 def _nothing_exported(dataset: Dataset, result: ExportResult) -> SkyloupeError:
     if result.failed:
         return SkyloupeError(listed("Nothing was exported.", list(result.failed.values()), 20))
-    if boxes := result.skipped.get(_BOXES):
+    masks = (dataset.read(item).annotation.instances for item in result.unfinished)
+    if (boxes := result.skipped.get(_BOXES)) and not any(masks):
         return SkyloupeError(
             f"{dataset.source}: has only boxes ({boxes:,}), and no masks. Let SAM outline them: "
             "with --sam, or in the window."

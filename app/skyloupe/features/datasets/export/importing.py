@@ -48,9 +48,9 @@ def import_into(
 
 def copy_linked(project: Project, on_progress: OnProgress | None = None) -> ExportResult:
     """Copies the linked annotations into the project, and unlinks them if none fails."""
-    store, inherited = project.store, project.inherited
-    assert inherited and store.link  # noqa: PT018
-    result = _copy(inherited.dataset, inherited.items, store, store.link.annotator, on_progress)
+    store, linked = project.store, project.linked
+    assert linked and store.link  # noqa: PT018
+    result = _copy(linked.dataset, linked.items, store, store.link.annotator, on_progress)
     if not result.failed:
         store.unlink()
     return result

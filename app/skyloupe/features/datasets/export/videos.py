@@ -6,6 +6,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.track import Rect, describe_frames, runs_of
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import listed
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.export.staging import staged
 from skyloupe.formats import cvat_tracks, track_files
@@ -56,6 +57,8 @@ def export_tracks(
                 result.exported.append(sequence.name)
             except SkyloupeError as problem:
                 result.failed[sequence.name] = str(problem)
+        if not result.exported:
+            raise SkyloupeError(listed("Nothing was exported.", list(result.failed.values()), 20))
     return result
 
 
@@ -86,8 +89,17 @@ def export_labels(
         cvat_tracks.write(path, VideoTracks(tracks, len(known), sequence.frame_size()))
     else:
         track_files.write_labels(path, target, sequence.labels.extras if sequence.labels else {})
-    skipped = describe_skipped(document.left_out())
-    return [f"{sequence.name}: {skipped}"] if skipped else []
+    remarks = describe_skipped(document.left_out()), describe_gaps(gaps)
+    return [f"{sequence.name}: {remark}" for remark in remarks if remark]
+
+
+def describe_gaps(gaps: list[range]) -> str:
+    text = tr("Nothing is said of frames {frames}, and in CVAT's XML they look empty.")
+    return (
+        text.format(frames=", ".join(map(describe_frames, gaps[:5])) + " …" * (len(gaps) > 5))
+        if gaps
+        else ""
+    )
 
 
 def _all_tracks(video: VideoAnnotation) -> list[VideoTrack]:
