@@ -1,0 +1,175 @@
+"""Takes the manual's pictures in the real window.
+
+    python -m docs.take_screenshots
+
+Needs Linux, a display of at least 1366 × 768 (Xvfb will do) and the `dev` extra. It works on a
+new demo in a temporary folder, as the annotator "kim".
+"""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from PIL import Image, ImageQt
+from PySide6.QtCore import QEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from skyloupe.features.demo.project import create_demo, demo_folder
+from skyloupe.gui.window.main_window import MainWindow
+from tests.gui.user import LEFT, User
+
+IMAGES = Path(__file__).parent / "images"
+# The people in the demo's first image, as the corners of a box.
+PEOPLE = ((80, 212), (148, 272)), ((826, 230), (876, 288)), ((1632, 958), (1688, 1016))
+
+
+class Waiter:
+    """The part of pytest-qt's `qtbot` that `User` needs."""
+
+    def waitUntil(self, condition: Callable[[], bool], timeout: int) -> None:  # noqa: N802
+        deadline = time.monotonic() + timeout / 1000
+        while not condition():
+            if time.monotonic() > deadline:
+                raise TimeoutError("The window did not reach the expected state.")
+            QApplication.processEvents()
+            time.sleep(0.01)
+
+
+def pause(user: User, seconds: float) -> None:
+    end = time.monotonic() + seconds
+    user.wait(lambda: time.monotonic() > end)
+
+
+def save(user: User, name: str) -> None:
+    for topic in list(user.window.notices.texts):  # they may name the temporary folder
+        user.window.notices.withdraw(topic)
+    QApplication.sendEvent(user.canvas, QEvent(QEvent.Type.Leave))  # to magnify the target
+    pause(user, 4)  # for thumbnails, plots and passing messages
+    picture = ImageQt.fromqpixmap(user.window.grab()).convert("RGB")
+    picture = picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=200)
+    picture.save(IMAGES / f"{name}.png", optimize=True)
+
+
+def annotate(user: User) -> None:
+    first, second, _ = PEOPLE
+    user.drag(*first)
+    user.wait_for_sam()
+    user.keys("E")
+    user.drag(*second)
+    user.wait_for_sam()
+    user.wheel(850, 260, 8)
+    save(user, "annotate")
+    user.keys("D")
+    user.wait_for_image("Imgs/02_scrub.jpg")
+    user.keys("A")
+    user.wait_for_image("Imgs/01_meadow.jpg")
+    user.keys("F")
+    user.wheel(100, 100, 3)
+    save(user, "proposal")
+    user.keys("E", "Esc")
+
+
+def search(user: User) -> None:
+    review = user.panels.detection_review
+    user.keys("Shift+P", "Ctrl+F")
+    user.wait(lambda: review.listed and not review.searching)
+    user.keys("Tab")
+    user.wait(lambda: review.in_hand and user.panels.overlay.prediction is not None)
+    save(user, "model")
+    user.keys("Shift+P", "Esc")
+    user.panels.lists.setCurrentIndex(0)
+
+
+def compare(user: User) -> None:
+    user.keys("Ctrl+2")
+    user.wait_for_comparison()
+    user.keys("Tab")
+    save(user, "agreement")
+    user.keys("Ctrl+3")
+    user.wait_for_comparison()
+    user.keys("Y")
+    save(user, "masks")
+    user.keys("Ctrl+1")
+    user.editor.go_to("Imgs/01_meadow.jpg")
+    user.wait_for_image("Imgs/01_meadow.jpg")
+    user.keys("F", "Ctrl+I")
+    user.wait(lambda: user.window.tabs.statistics.result)
+    save(user, "statistics")
+    user.keys("Ctrl+I")
+
+
+def go_to(user: User, frame: int) -> None:
+    user.editor.player.seek(frame)
+    user.wait(lambda: user.editor.document and user.editor.document.frame == frame)
+
+
+def review_trackers(user: User) -> None:
+    user.keys("Ctrl+4")
+    tab = user.tab
+    user.canvas, user.editor = tab.stage.canvas, tab.stage.editor
+    user.sam_controller, failures = tab.stage.sam_controller, tab.lists.failures
+    user.wait(lambda: user.editor.document and failures.table and failures.model().rowCount())
+    pause(user, 3)
+    first_row = failures.visualRect(failures.model().index(0, 1))
+    QTest.mouseClick(failures.viewport(), LEFT, pos=first_row.center())
+    save(user, "tracks")
+    with user.answering(lambda dialog: dialog.accept()):
+        user.keys("Esc", "Ctrl+R")
+    user.wait(lambda: tab.live.finished and not tab.live.experiment)
+    user.editor.player.pause()
+    go_to(user, 200)
+    save(user, "live")
+
+
+def label_video(user: User, folder: Path) -> None:
+    """On a copy of a demo video that has no labels."""
+    truth, stage = user.tab.editor.tracks[0].track, user.tab.stage
+    folder.mkdir()
+    shutil.copy(demo_folder() / "thermal/clouds/IR.mp4", folder / "clouds.mp4")
+    user.window.projects.open(folder)
+    user.wait(lambda: user.editor.document and not user.editor.video.tracks)
+    user.keys("Shift+W")
+    with user.answering(lambda dialog: (dialog.setTextValue("drone"), dialog.accept())):
+        user.window.commands["add_class"].trigger()
+    for frame in (0, 30, 80, 120, 170):
+        go_to(user, frame)
+        x, y, width, height = truth.at(frame)
+        user.drag((x, y), (x + width, y + height))
+        user.keys(*["U"] * bool(frame))
+    user.keys("Shift+E")
+    user.wait(lambda: stage.carrying.proposed and not stage.carrying.running)
+    go_to(user, 185)
+    user.keys("E")
+    go_to(user, 200)
+    save(user, "video")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        for kind in ("CONFIG", "DATA", "STATE"):
+            os.environ[f"XDG_{kind}_HOME"] = f"{folder}/{kind.lower()}"
+        create_demo(demo_folder())
+        app = QApplication([])
+        window = MainWindow(Path(folder, "preferences.json"))
+        window.projects.annotator = window.tabs.tracks.annotator = "kim"
+        window.showNormal()
+        window.setGeometry(0, 0, 1366, 768)
+        user = User(Waiter(), window)
+        try:
+            user.activate()
+            window.projects.open(demo_folder())
+            user.wait_for_image()
+            for step in (annotate, search, compare, review_trackers):
+                step(user)
+            label_video(user, Path(folder, "flight"))
+        finally:
+            window.shut_down()
+            app.quit()
+
+
+if __name__ == "__main__":
+    main()
