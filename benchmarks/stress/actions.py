@@ -7,18 +7,20 @@ from collections import deque
 from benchmarks.stress import harness, material
 from benchmarks.stress.kills import read_videos, state_of
 from benchmarks.stress.monkey import Monkey
+from skyloupe.project.store import Store
 
 ROUND = 500  # actions before everything is undone
 _MOST_UNDOS = 10 * ROUND
 
 
 def on_disk(store):
-    """Less what undo leaves (inspected tiles, carried proposals), and files that say nothing."""
-    files = dict(map(state_of, read_videos(store.parent)))
+    """Less what undo leaves (inspected tiles, hashes, carried proposals), and empty files."""
+    files = dict(map(state_of, read_videos(store.parent / "thermal")))
     for folder in ("annotations", "items", "verified"):
         for path in (x for x in (store / folder).rglob("*") if x.is_file()):
             record = json.loads(path.read_bytes())
-            record.pop("inspected", None)
+            for key in ("inspected", "sha256"):
+                record.pop(key, None)
             said = (x for key, x in record.items() if key not in ("version", "annotator", "image"))
             if any(value and value != "todo" for value in said):
                 files[str(path.relative_to(store))] = record
@@ -83,6 +85,7 @@ def differences(start, now):
 
 def stress(scratch, seed, actions, sam):
     root = material.write_images(scratch / "project", 6, seed, models=("near", "far"))
+    Store.open(root).upgrade()
     monkey = Monkey(scratch, random.Random(seed), sam=sam == "yes")
     try:
         monkey.open(root, material.write_videos(root, 2))

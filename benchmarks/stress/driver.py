@@ -52,6 +52,16 @@ class WindowDriver(User):
         self.keys(f"Ctrl+{number}")
         self.canvas = self.tracks.stage.canvas if number == 4 else self.panels.canvas
 
+    def activate(self):
+        """Again and again, since a dialog that opens late takes the focus and gives none back."""
+        window = self.window
+        self.wait(
+            lambda: (
+                not self.app.activeModalWidget()
+                and (window.isActiveWindow() or window.activateWindow())
+            )
+        )
+
     def wait_for_frame(self):
         self.wait(lambda: self.tracks.editor.tracks and self.video_editor.document)
 

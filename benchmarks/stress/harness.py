@@ -22,9 +22,12 @@ def run(stress, description, **defaults):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
         for kind in ("CONFIG", "DATA", "STATE"):
             os.environ[f"XDG_{kind}_HOME"] = f"{scratch}/{kind.lower()}"
-        for failure in stress(Path(scratch), **options):
-            failures += 1
-            print(f"FAILED: {failure}")
+        try:
+            for failure in stress(Path(scratch), **options):
+                failures += 1
+                print(f"FAILED: {failure}")
+        finally:
+            sys.excepthook = sys.__excepthook__  # a window's driver collects errors silently
     print(f"Failures: {failures}")
     sys.exit(bool(failures))
 

@@ -90,14 +90,14 @@ def edit_video(driver, chance):
     return "tracks"
 
 
-def read_videos(root):
-    videos = SequenceSet(root / "videos/thermal", annotator="kim")
+def read_videos(folder):
+    videos = SequenceSet(folder, annotator="kim")
     return [each for each in map(videos.document, videos.sequences) if each.video]
 
 
 def read_states(root):
     project = Project(root / "images", annotator="kim")
-    documents = read_videos(root)
+    documents = read_videos(root / "videos/thermal")
     for item in project.items:
         documents.append(project.document(item, read_picture(project.path_of(item)).fingerprint))
     if problem := next((each.problem for each in documents if each.problem), None):

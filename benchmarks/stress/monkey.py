@@ -113,7 +113,7 @@ class Monkey(WindowDriver):
         """Now and then, or few strokes would land on the image with a tool that draws."""
         if self.chance.random() < 0.4:
             self._surface.setFocus()
-            tools = ["Shift+W"] if self.tab else ["B", "B", "B", "X", "C", "Shift+C"]
+            tools = ["B", "B", "B", "X", "C", "Shift+C", *["Shift+W"] * (4 if self.tab else 1)]
             self.keys("F", self.chance.choice(tools))
 
     def _click(self):
