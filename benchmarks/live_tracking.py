@@ -24,11 +24,11 @@ def watch(app, path, scratch, tracker):
     window.resize(1366, 740)
     window.tabs.open_sequences(path, scratch)
     tab = window.tabs.tracks
-    editor, player = tab.editor, tab.stage.player
+    editor, player = tab.state, tab.video_view.player
     wait(app, lambda: player.display and editor.tracks)
     tab.live.start(Experiment(editor.project, set_up(tracker), [editor.sequence]))
     wait(app, lambda: player.playing)
-    tab.stage.canvas.installEventFilter(painted := Painted(player))
+    tab.video_view.canvas.installEventFilter(painted := Painted(player))
     times, before = [perf_counter()], len(tab.live.progress.frame_results)
     player.shown.connect(lambda: times.append(perf_counter()))
     wait(app, lambda: not tab.live.experiment)

@@ -66,16 +66,15 @@ def play(app, root):
     window.resize(1366, 740)
     window.tabs.open_sequences(root, None)
     tab = window.tabs.tracks
-    player = tab.stage.player
-    wait(app, lambda: player.display and tab.results.tables and tab.editor.tracks)
+    player = tab.video_view.player
+    wait(app, lambda: player.display and tab.results.tables and tab.state.tracks)
     wait(
         app,
         lambda: all(
-            x.diagnosis.from_frames
-            for _, x in tab.editor.review.failures(tab.editor.review.runs)[:5]
+            x.diagnosis.from_frames for _, x in tab.state.review.failures(tab.state.review.runs)[:5]
         ),
     )
-    tab.stage.canvas.installEventFilter(painted := Painted(player))
+    tab.video_view.canvas.installEventFilter(painted := Painted(player))
     player.set_speed(8)
     start, memory = perf_counter(), []
     player.shown.connect(

@@ -110,8 +110,8 @@ def go_to(user: User, frame: int) -> None:
 def review_trackers(user: User) -> None:
     user.keys("Ctrl+4")
     tab = user.tab
-    user.canvas, user.editor = tab.stage.canvas, tab.stage.editor
-    user.sam_controller, failures = tab.stage.sam_controller, tab.lists.failures
+    user.canvas, user.editor = tab.video_view.canvas, tab.video_view.editor
+    user.sam_controller, failures = tab.video_view.sam_controller, tab.lists.failures
     user.wait(lambda: user.editor.document and failures.table and failures.model().rowCount())
     pause(user, 3)
     first_row = failures.visualRect(failures.model().index(0, 1))
@@ -127,7 +127,7 @@ def review_trackers(user: User) -> None:
 
 def label_video(user: User, folder: Path) -> None:
     """On a copy of a demo video that has no labels."""
-    truth, stage = user.tab.editor.tracks[0].track, user.tab.stage
+    truth, view = user.tab.state.tracks[0].track, user.tab.video_view
     folder.mkdir()
     shutil.copy(demo_folder() / "thermal/clouds/IR.mp4", folder / "clouds.mp4")
     user.window.projects.open(folder)
@@ -141,7 +141,7 @@ def label_video(user: User, folder: Path) -> None:
         user.drag((x, y), (x + width, y + height))
         user.keys(*["U"] * bool(frame))
     user.keys("Shift+E")
-    user.wait(lambda: stage.carrying.proposed and not stage.carrying.running)
+    user.wait(lambda: view.carrying.proposed and not view.carrying.running)
     go_to(user, 185)
     user.keys("E")
     go_to(user, 200)

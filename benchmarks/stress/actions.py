@@ -46,13 +46,13 @@ def undo_everything(monkey):
     unwind()
     monkey.go_to_tab(4)
     monkey.keys("S")
-    monkey.wait(lambda: window.service.problem or not tracks.stage.sam_controller.backlog)
-    for _ in tracks.editor.project.sequences:
+    monkey.wait(lambda: window.service.problem or not tracks.video_view.sam_controller.backlog)
+    for _ in tracks.state.project.sequences:
         monkey.keys("Esc", "Esc", "PgDown")
         monkey.wait_for_frame()
         unwind()
         truth = monkey.video_editor.video.target()[0]
-        shown[tracks.editor.sequence.name] = truth.boxes.tolist(), monkey.video_editor.video.notes
+        shown[tracks.state.sequence.name] = truth.boxes.tolist(), monkey.video_editor.video.notes
     monkey.go_to_tab(1)
     monkey.keys("S")
     for item in monkey.editor.project.items:

@@ -28,7 +28,7 @@ class WindowDriver(User):
         super().__init__(None, MainWindow(scratch / "preferences.json"))
         self.tracks = self.window.tabs.tracks
         self.window.projects.annotator = self.tracks.annotator = annotator
-        self.video_editor = self.tracks.stage.editor
+        self.video_editor = self.tracks.video_view.editor
         if not sam:
             self.window.service.problem = SkyloupeError("SAM is not started")
 
@@ -50,7 +50,7 @@ class WindowDriver(User):
 
     def go_to_tab(self, number):
         self.keys(f"Ctrl+{number}")
-        self.canvas = self.tracks.stage.canvas if number == 4 else self.panels.canvas
+        self.canvas = self.tracks.video_view.canvas if number == 4 else self.panels.canvas
 
     def activate(self):
         """Again and again, since a dialog that opens late takes the focus and gives none back."""
@@ -63,7 +63,7 @@ class WindowDriver(User):
         )
 
     def wait_for_frame(self):
-        self.wait(lambda: self.tracks.editor.tracks and self.video_editor.document)
+        self.wait(lambda: self.tracks.state.tracks and self.video_editor.document)
 
     def breathe(self):
         self.app.processEvents(QEventLoop.ProcessEventsFlag.AllEvents)

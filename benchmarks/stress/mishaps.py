@@ -109,7 +109,7 @@ def two_windows(root, chance, rounds):
 def killed_sam(root, chance, rounds):
     """At rest, or while a box that the user has accepted waits for its mask."""
     driver = WindowDriver(root.parent, sam=True).open(root / "images", root / "videos/thermal")
-    service, on_video = driver.window.service, driver.tracks.stage.sam_controller
+    service, on_video = driver.window.service, driver.tracks.video_view.sam_controller
     for number in range(rounds):
         driver.go_to_tab(4 if (video := number % 4 in (1, 2)) else 1)
         before = read_states(root)

@@ -71,13 +71,13 @@ class Monkey(WindowDriver):
     def _is_loaded(self):
         tab = self.tab
         if tab is self.tracks:
-            return tab.editor.tracks and tab.stage.canvas.display
+            return tab.state.tracks and tab.video_view.canvas.display
         return tab.preview if tab else self.editor.document
 
     @property
     def _surface(self):
         if self.tab is self.tracks:
-            return self.tracks.stage.canvas
+            return self.tracks.video_view.canvas
         return self.tab.viewer.canvas if self.tab else self.panels.canvas
 
     def _point_on(self, widget):

@@ -39,16 +39,16 @@ def review(launch):
     def review(path, *trackers, **options):
         user = launch(**options)
         user.drop(path)
-        user.wait(lambda: user.tab and user.tab.editor.tracks)
-        stage = user.tab.stage
+        user.wait(lambda: user.tab and user.tab.state.tracks)
+        video_view = user.tab.video_view
         user.canvas, user.editor, user.sam_controller = (
-            stage.canvas,
-            stage.editor,
-            stage.sam_controller,
+            video_view.canvas,
+            video_view.editor,
+            video_view.sam_controller,
         )
         if trackers:
             user.drop(*trackers)
-            user.wait(lambda: user.tab.editor.runs and user.tab.results.tables)
+            user.wait(lambda: user.tab.state.runs and user.tab.results.tables)
         user.wait(lambda: user.editor.document)
         return user
 

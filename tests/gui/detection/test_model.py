@@ -177,13 +177,15 @@ def test_the_starter_shows_its_gates(user):
 def test_a_video_frame_gets_its_own_map(review, tmp_path):
     write_flight(tmp_path / "set" / "a", 6)
     user = review(tmp_path / "set")
-    stage = user.tab.stage
+    video_view = user.tab.video_view
     for key in ("Shift+P", "Right"):
-        before = stage.overlay.values
+        before = video_view.overlay.values
         user.keys(key)
-        user.wait(lambda old=before: stage.overlay.done == 1 and stage.overlay.values is not old)
-        assert stage.overlay.display is stage.player.display
-        assert user.canvas.overlays[0].values is stage.overlay.values
+        user.wait(
+            lambda old=before: video_view.overlay.done == 1 and video_view.overlay.values is not old
+        )
+        assert video_view.overlay.display is video_view.player.display
+        assert user.canvas.overlays[0].values is video_view.overlay.values
 
 
 def test_training_stops_resumes_and_lets_you_annotate(launch, folder, tmp_path):

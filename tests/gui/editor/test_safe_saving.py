@@ -116,7 +116,7 @@ def test_a_store_kept_apart_outlasts_an_absent_disk_and_another_window(launch, f
 def test_the_store_of_a_video_is_not_forgotten_either(launch, tmp_path):
     write_flight(videos := tmp_path / "videos/flight", 5)
     user = reopen(launch, videos, project=tmp_path / "work")
-    user.wait(lambda: user.tab and user.tab.editor.tracks and user.tab.stage.canvas.display)
+    user.wait(lambda: user.tab and user.tab.editor.tracks and user.tab.video_view.canvas.display)
     user.tab.editor.project.store.declare()
     user.keys("Ctrl+Q")
     (tmp_path / "work").rename(tmp_path / "unplugged")

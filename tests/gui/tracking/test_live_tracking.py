@@ -51,13 +51,13 @@ def start(user, tracker, scope=None, *, key="Ctrl+R", **settings):
 
 def wait_for_end(user, name):
     tab = user.tab
-    user.wait(lambda: not tab.live.experiment and tab.editor.run)
-    user.wait(lambda: tab.editor.tracker.name == name and tab.editor.run.track)
-    tab.stage.player.pause()
+    user.wait(lambda: not tab.live.experiment and tab.state.run)
+    user.wait(lambda: tab.state.tracker.name == name and tab.state.run.track)
+    tab.video_view.player.pause()
 
 
 def go_to(user, frame):
-    player = user.tab.stage.player
+    player = user.tab.video_view.player
     player.pause()
     player.seek(frame)
     user.wait(lambda: player.frame == frame)
@@ -81,14 +81,17 @@ def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
     start(user, "focustrack-nano", "Every sequence", score_threshold=0.25)
     wait_for_end(user, "focustrack-nano")
     user.wait(lambda: [x["sequences"] for x in user.tab.results.tables[0].rows] == [2])
-    assert user.tab.editor.run.score.figures["sa"] > 70
+    assert user.tab.state.run.score.figures["sa"] > 70
     assert not keyframes(root)
 
     again = review(root)
-    again.wait(lambda: again.tab.editor.trace)
+    again.wait(lambda: again.tab.state.trace)
     assert "Score threshold 0.25" in again.tab.runs.about.text()
     go_to(again, 5)
-    figures, reasons = again.tab.stage.side.reasons.figures(), again.tab.stage.side.reasons
+    figures, reasons = (
+        again.tab.video_view.side.reasons.figures(),
+        again.tab.video_view.side.reasons,
+    )
     assert reasons.isVisible()
     assert float(dict(figures)["Presence"]) > 0.8
     region = reasons.frame_result.region
@@ -108,21 +111,21 @@ def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
 
 def test_playback_waits_for_a_slow_tracker_and_a_stopped_run_keeps_its_frames(user, root):
     tab, shown = user.tab, []
-    player = tab.stage.player
+    player = tab.video_view.player
     start(user, "slow")
-    player.shown.connect(lambda: shown.append((player.frame, len(tab.editor.trace))))
+    player.shown.connect(lambda: shown.append((player.frame, len(tab.state.trace))))
     user.wait(lambda: player.frame >= 5)
     assert all(frame < max(done, 1) for frame, done in shown)
-    assert "up to frame" in tab.stage.title.text()
+    assert "up to frame" in tab.video_view.title.text()
     user.wait(lambda: tab.lanes.plots[0].listDataItems())
     user.press("Stop")
     wait_for_end(user, "slow")
     trace = RunFolder(root / "skyloupe/runs/slow").read_trace("a")
     assert 5 < len(trace) < LENGTH
     assert [x.presence for x in trace[1:6]] == [0.001, 0.002, 0.003, 0.004, 0.005]
-    user.wait(lambda: len(tab.editor.run.track) == len(trace))
-    assert tab.editor.run.score is None
-    assert not tab.editor.review.problems
+    user.wait(lambda: len(tab.state.run.track) == len(trace))
+    assert tab.state.run.score is None
+    assert not tab.state.review.problems
 
 
 @pytest.mark.parametrize(
@@ -133,7 +136,7 @@ def test_the_window_and_the_frames_so_far_outlive_a_tracker(user, tracker, cause
     wait_for_end(user, tracker)
     assert f"frame 11: {tracker} failed" in user.notices
     assert cause in user.notices
-    user.wait(lambda: len(user.tab.editor.run.track) == FATAL_FRAME)
+    user.wait(lambda: len(user.tab.state.run.track) == FATAL_FRAME)
     start(user, "kcf")
     wait_for_end(user, "kcf")
     assert not user.notices
@@ -142,23 +145,23 @@ def test_the_window_and_the_frames_so_far_outlive_a_tracker(user, tracker, cause
 def test_a_restart_beyond_a_failed_run_says_what_was_never_tracked(user):
     start(user, "raising")
     wait_for_end(user, "raising")
-    user.wait(lambda: "raising has not reached the end of a" in str(user.tab.editor.review.notices))
+    user.wait(lambda: "raising has not reached the end of a" in str(user.tab.state.review.notices))
     go_to(user, 30)
     start(user, "kcf", key="Ctrl+Shift+R")
     wait_for_end(user, "kcf from 31")
-    assert "absent on 20 earlier frames" in str(user.tab.editor.review.notices)
+    assert "absent on 20 earlier frames" in str(user.tab.state.review.notices)
 
 
 def test_a_removed_run_stops_and_stays_off_the_list(user):
     tab = user.tab
     start(user, "slow")
-    user.wait(lambda: tab.editor.trace)
+    user.wait(lambda: tab.state.trace)
     user.press("Remove")
     assert not tab.live.experiment
-    before = tab.editor.sequence
+    before = tab.state.sequence
     user.keys("F5")
-    user.wait(lambda: tab.editor.sequence is not before)
-    assert not tab.editor.runs
+    user.wait(lambda: tab.state.sequence is not before)
+    assert not tab.state.runs
 
 
 def test_the_published_tracker_asks_for_its_weights(user, root):
@@ -181,18 +184,18 @@ def test_a_failure_is_run_again_with_other_settings_beside_the_old_run(user, roo
     user.wait(lambda: user.tab.lists.failures.rows)
     old = (root / "skyloupe/runs/focustrack-nano/a.txt").read_bytes()
     user.keys("N")
-    user.wait(lambda: user.tab.stage.player.frame == JERK)
+    user.wait(lambda: user.tab.video_view.player.frame == JERK)
     start(user, "focustrack-nano", key="Ctrl+Shift+R", sra=True)
     wait_for_end(user, "focustrack-nano from 21")
-    user.wait(lambda: user.tab.editor.run.score)
+    user.wait(lambda: user.tab.state.run.score)
 
-    first, second = user.tab.editor.runs
+    first, second = user.tab.state.runs
     assert np.array_equal(first.track.boxes[:JERK], second.track.boxes[:JERK])
     assert second.score.figures["sa"] > first.score.figures["sa"] + 30
     settings, restart = second.record.setup.settings, second.record.restart
     assert (settings.sra, settings.whole_frame) == (True, False)
     assert (restart.frame, restart.drawn, restart.after) == (21, False, "focustrack-nano")
-    assert any("not those of one pass" in x for x in user.tab.editor.review.notices)
+    assert any("not those of one pass" in x for x in user.tab.state.review.notices)
     assert (root / "skyloupe/runs/focustrack-nano/a.txt").read_bytes() == old
 
 
@@ -210,8 +213,8 @@ def test_a_drawn_box_starts_a_run_on_a_bare_video_and_is_no_label(review, unlabe
     start(user, "focustrack-nano")
     drag_box(user, truth[4])
     wait_for_end(user, "focustrack-nano from 5")
-    user.wait(lambda: user.tab.editor.run.path)
-    track = user.tab.editor.run.track
+    user.wait(lambda: user.tab.state.run.path)
+    track = user.tab.state.run.track
     assert not track.present[:4].any()
     assert np.abs(track.boxes[4:25] - truth[4:25]).max() < 4
     assert not keyframes(folder)
@@ -220,7 +223,7 @@ def test_a_drawn_box_starts_a_run_on_a_bare_video_and_is_no_label(review, unlabe
 def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(review, unlabelled):
     folder, truth = unlabelled
     user = review(folder)
-    editor, carrying = user.tab.editor, user.tab.stage.carrying
+    state, carrying = user.tab.state, user.tab.video_view.carrying
     user.keys("Shift+W")
     drag_box(user, truth[0])
     user.keys("Shift+E")
@@ -242,10 +245,10 @@ def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(rev
     assert sorted(keyframes(folder)) == [x for x in range(25) if x != 15]
     user.keys("Ctrl+Z")
     assert len(keyframes(folder)) == 11
-    waiting, before = [x for x in range(11, 25) if x != 15], editor.sequence
+    waiting, before = [x for x in range(11, 25) if x != 15], state.sequence
     assert proposed(folder) == waiting
     user.keys("F5")
-    user.wait(lambda: editor.sequence is not before and editor.tracks)
+    user.wait(lambda: state.sequence is not before and state.tracks)
     assert proposed(folder) == waiting
 
     go_to(user, 10)
@@ -258,12 +261,12 @@ def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(rev
 
 
 def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
-    stage = user.tab.stage
+    video_view = user.tab.video_view
     for frames in (range(4), range(10, 15)):
-        stage.player.set_span(frames)
+        video_view.player.set_span(frames)
         go_to(user, frames.start)
         user.keys("Shift+E")
-        user.wait(lambda: not stage.carrying.running)
+        user.wait(lambda: not video_view.carrying.running)
     go_to(user, 12)
     user.keys("E")
     assert list(keyframes(root)) == [11, 12]
@@ -271,28 +274,28 @@ def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
 
 
 def test_proposals_do_not_pass_to_another_video_of_the_same_name(user, root):
-    editor, stage = user.tab.editor, user.tab.stage
-    stage.player.set_span(range(4))
+    state, video_view = user.tab.state, user.tab.video_view
+    video_view.player.set_span(range(4))
     user.keys("Shift+E")
-    user.wait(lambda: not stage.carrying.running and proposed(root))
+    user.wait(lambda: not video_view.carrying.running and proposed(root))
     (root / "b/IR.mp4").replace(root / "a/IR.mp4")
-    before = editor.sequence
+    before = state.sequence
     user.keys("F5")
-    user.wait(lambda: editor.sequence is not before and editor.tracks)
-    assert not stage.carrying.proposed
+    user.wait(lambda: state.sequence is not before and state.tracks)
+    assert not video_view.carrying.proposed
 
 
 def test_a_mask_is_carried_with_sam_over_the_range(review, unlabelled):
     folder, truth = unlabelled
     user = review(folder, model="tiny")
-    stage = user.tab.stage
+    video_view = user.tab.video_view
     user.keys("W")
     drag_box(user, truth[0])
     user.wait_for_sam()
-    stage.player.set_span(range(4))
+    video_view.player.set_span(range(4))
     user.keys("Shift+E")
-    user.wait(lambda: not stage.carrying.running)
-    assert stage.carrying.reason == "That is the end of the range."
+    user.wait(lambda: not video_view.carrying.running)
+    assert video_view.carrying.reason == "That is the end of the range."
     user.press("Accept all")
     key = keyframes(folder)[3]
     assert key.origin.model == "focustrack-nano and SAM 2.1 tiny"
@@ -310,12 +313,12 @@ def test_a_run_is_repeated_with_its_own_weights_and_never_shown_on_another_video
     go_to(user, 5)
     start(user, "still", key="Ctrl+Shift+R")
     wait_for_end(user, "still from 6")
-    user.wait(lambda: len(user.tab.editor.trace) == LENGTH)
-    assert user.tab.editor.trace[7].score == 0.5
+    user.wait(lambda: len(user.tab.state.trace) == LENGTH)
+    assert user.tab.state.trace[7].score == 0.5
     assert tmp_path.name not in (root / "skyloupe/runs/still from 6/skyloupe-run.json").read_text()
 
     (root / "a/IR.mp4").write_bytes((root / "b/IR.mp4").read_bytes())
     user.keys("F5")
-    user.wait(lambda: all("another video" in str(x.problem) for x in user.tab.editor.runs))
-    user.wait(lambda: [x.name for x in user.tab.editor.tracks] == ["truth"])
-    assert not user.tab.editor.trace
+    user.wait(lambda: all("another video" in str(x.problem) for x in user.tab.state.runs))
+    user.wait(lambda: [x.name for x in user.tab.state.tracks] == ["truth"])
+    assert not user.tab.state.trace

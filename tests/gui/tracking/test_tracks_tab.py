@@ -37,9 +37,9 @@ def user(review, root):
 
 
 def wait_for_frame(user, number, sequence=None):
-    player, editor = user.tab.stage.player, user.tab.editor
-    user.wait(lambda: player.display and player.frame == number and editor.tracks)
-    assert sequence in (None, editor.sequence.name)
+    player, state = user.tab.video_view.player, user.tab.state
+    user.wait(lambda: player.display and player.frame == number and state.tracks)
+    assert sequence in (None, state.sequence.name)
     if player.has_pixels:
         assert number_on(user.canvas.display.picture.rgb) == number
 
@@ -85,7 +85,7 @@ def test_two_clicks_lead_from_the_leaderboard_to_the_frame(user):
     wait_for_frame(user, 15)
     user.keys("N")
     wait_for_frame(user, 10, "a")
-    assert [line[2] for line in user.tab.stage.side.figures.lines] == [
+    assert [line[2] for line in user.tab.video_view.side.figures.lines] == [
         "20 × 10 px",
         "IoU 1.00, 0 px",
         "absent",
@@ -97,7 +97,7 @@ def test_keys_and_lanes_seek_and_the_cursor_follows(user):
     wait_for_frame(user, 2)
     seek(user, 47)
     assert user.tab.lanes.cursor_line.x() == user.tab.lanes.x_of(47)
-    assert user.tab.stage.side.magnifier.view.centre == (10 + 2 * 47 + 10, 45)
+    assert user.tab.video_view.side.magnifier.view.centre == (10 + 2 * 47 + 10, 45)
 
 
 def test_zoomed_lanes_are_redrawn_and_keep_the_cursor_in_view(user):
@@ -106,13 +106,13 @@ def test_zoomed_lanes_are_redrawn_and_keep_the_cursor_in_view(user):
     turn_wheel(lanes.viewport(), QPoint(lanes.x_of(3), 20), 5)
     assert lanes.x_of(11) - lanes.x_of(10) > 3 * step
     user.wait(lambda: lanes.viewport().grab().toImage() != before)
-    QTest.keyClick(user.tab.stage.transport.scrubber, Qt.Key_End)
+    QTest.keyClick(user.tab.video_view.playback_bar.scrubber, Qt.Key_End)
     wait_for_frame(user, 59)
     assert lanes.cursor_line.isVisible()
 
 
 def test_playing_stops_at_the_end_and_a_loop_stays_in_its_range(user):
-    player, seen = user.tab.stage.player, []
+    player, seen = user.tab.video_view.player, []
     seek(user, 52)
     user.keys("Space")
     user.wait(lambda: not player.playing)
@@ -281,7 +281,7 @@ def test_a_folder_of_trackers_adds_each_of_them(review, root, tmp_path):
     for name in ("good", "poor"):
         (tmp_path / name).rename(tmp_path / "results" / name)
     user = review(root, tmp_path / "results")
-    assert [run.tracker.name for run in user.tab.editor.runs] == ["good", "poor"]
+    assert [run.tracker.name for run in user.tab.state.runs] == ["good", "poor"]
 
 
 def test_corrections_that_were_saved_elsewhere_are_found_again(review, root, tmp_path):

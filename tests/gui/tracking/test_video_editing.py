@@ -173,7 +173,7 @@ def test_a_project_of_format_1_is_upgraded_only_when_the_user_agrees(launch, tmp
     )
     user = launch()
     user.window.tabs.open_sequences(root / "videos", None)
-    editor = user.tab.stage.editor
+    editor = user.tab.video_view.editor
     user.wait(lambda: editor.document)
     user.keys("Shift+A")
     assert ("Not saved" in user.notices, Store.open(root).version) == (True, 1)

@@ -42,6 +42,7 @@ class Drawing:
         self._steps: list[Callable[[], None]] = []
         self._boxes: list[LabelledBox] = []
         self._reserved_pixels = 0
+        self._orientation: Orientation
         if isinstance(image, Path):
             self._orientation = _matching_orientation(
                 Orientation.of(image), declared, as_stored, image

@@ -28,7 +28,7 @@ from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import panel, row
 from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.comparison.workspace import ComparisonWorkspace
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.store import Store
 
 
@@ -40,7 +40,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     images_wanted = Signal(Path)  # a folder to open as the project
 
     def __init__(
-        self, editor: Editor, actions: Actions, notices: Notices, preferences: Preferences
+        self, editor: ImageEditor, actions: Actions, notices: Notices, preferences: Preferences
     ) -> None:
         layers = LayerList("Annotators", "Add annotators, or folders of their masks.")
         super().__init__(editor, actions, notices, preferences, layers)
@@ -205,7 +205,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             self._write_headline()
 
     def _write_headline(self) -> None:
-        assert self.result
+        if self.result is None:  # a verdict was undone during a new comparison
+            return
         waiting = sum(status.needs_verdict for status in self._statuses.values())
         left = f"Waiting for a verdict: {waiting:,} of {len(self._statuses):,}."
         self.set_headline([presentation.headline(self.result), *([left] if self._statuses else [])])

@@ -20,14 +20,16 @@ from skyloupe.gui.common.widgets import (
     row,
     untinted_icon,
 )
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 
 _CROP = 60
 _VERDICTS = "Accept ({accept})", "Reject ({delete})"
 
 
 class DetectionGrid(QWidget):
-    def __init__(self, editor: Editor, detection_review: DetectionReview, actions: Actions) -> None:
+    def __init__(
+        self, editor: ImageEditor, detection_review: DetectionReview, actions: Actions
+    ) -> None:
         super().__init__()
         self._editor, self._detection_review, self._model = editor, detection_review, _Crops(self)
         self._marked: Detection | None = None

@@ -12,7 +12,7 @@ from skyloupe.features.detection.search import search_image
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.detection.overlay import LiveOverlay
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.loupe.controller import SamController
 from skyloupe.workers.child import ChildError
 from skyloupe.workers.protocol import Priority
@@ -25,7 +25,9 @@ class DetectionReview(QObject):
     arrived = Signal()  # the image of `current` is on screen
     returned = Signal()  # to the image of the last verdict, for that to be undone
 
-    def __init__(self, editor: Editor, sam_controller: SamController, overlay: LiveOverlay) -> None:
+    def __init__(
+        self, editor: ImageEditor, sam_controller: SamController, overlay: LiveOverlay
+    ) -> None:
         super().__init__(editor)
         self._editor, self._sam_controller, self._overlay = editor, sam_controller, overlay
         self.service = overlay.service

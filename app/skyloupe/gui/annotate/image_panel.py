@@ -10,12 +10,12 @@ from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.annotate.source_line import SourceLine
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import STRETCH, column, label, row, tool_button
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.store import VERIFIED
 
 
 class ImagePanel(QWidget):
-    def __init__(self, editor: Editor, items: ItemModel, actions: Actions) -> None:
+    def __init__(self, editor: ImageEditor, items: ItemModel, actions: Actions) -> None:
         super().__init__()
         self._editor, self._items = editor, items
         self.attributes: dict[str, QComboBox] = {}

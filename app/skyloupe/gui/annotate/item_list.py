@@ -22,14 +22,14 @@ from skyloupe.core.translation import tr_n
 from skyloupe.gui.annotate.item_model import FILTERS, ItemModel
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import HintedList, Index, as_tooltip, column, fitted, label, row
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.project import Summary
 
 _ROW_HEIGHT = 48
 
 
 class ItemList(QWidget):
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: ImageEditor) -> None:
         super().__init__()
         self._editor = editor
         self.model = ItemModel(self)

@@ -5,11 +5,11 @@ from skyloupe.gui.annotate.iou_panel import IouPanel
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.detection.overlay import LiveOverlay
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 
 
 class ModelPanel(IouPanel):
-    def __init__(self, editor: Editor, overlay: LiveOverlay, actions: Actions) -> None:
+    def __init__(self, editor: ImageEditor, overlay: LiveOverlay, actions: Actions) -> None:
         super().__init__("Model", actions["overlay"], actions["train"])
         self._editor, self._overlay, self.job = editor, overlay, LatestJob(self)
         self._compared: object = None

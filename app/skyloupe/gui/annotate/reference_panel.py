@@ -6,11 +6,11 @@ from skyloupe.core.wording import counted
 from skyloupe.gui.annotate.iou_panel import IouPanel
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 
 
 class ReferencePanel(IouPanel):
-    def __init__(self, editor: Editor, items: ItemModel, actions: Actions) -> None:
+    def __init__(self, editor: ImageEditor, items: ItemModel, actions: Actions) -> None:
         super().__init__("Reference", actions["show_reference"], actions["references"])
         self._editor, self._items = editor, items
         editor.changed.connect(self._refresh)

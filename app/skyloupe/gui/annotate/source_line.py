@@ -5,11 +5,11 @@ from PySide6.QtWidgets import QLabel, QSizePolicy
 
 from skyloupe.features.datasets.frames.provenance import describe_source
 from skyloupe.gui.common.widgets import as_tooltip
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 
 
 class SourceLine(QLabel):
-    def __init__(self, editor: Editor) -> None:
+    def __init__(self, editor: ImageEditor) -> None:
         super().__init__(wordWrap=True)
         self._editor = editor
         self.setProperty("kind", "muted")

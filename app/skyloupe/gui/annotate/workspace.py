@@ -28,7 +28,7 @@ from skyloupe.gui.common.widgets import column, panel
 from skyloupe.gui.detection.model_bar import ModelBar
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.detection.service import PredictorService
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.panels.contrast_bar import ContrastBar
 from skyloupe.gui.panels.editor_view import EditorView
@@ -39,10 +39,14 @@ _CANDIDATE_MARGIN = 5
 
 
 class AnnotateWorkspace(EditorView):
-    editor: Editor
+    editor: ImageEditor
 
     def __init__(
-        self, editor: Editor, service: SamService, predictors: PredictorService, actions: Actions
+        self,
+        editor: ImageEditor,
+        service: SamService,
+        predictors: PredictorService,
+        actions: Actions,
     ) -> None:
         super().__init__(editor, service, actions)
         self.guides: list[Overlay] = []  # drawn under the instances, to redraw from

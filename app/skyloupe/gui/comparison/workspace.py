@@ -23,7 +23,7 @@ from skyloupe.gui.comparison.legend import Legend
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.comparison.table_view import TableView
 from skyloupe.gui.comparison.viewer import Viewer
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, MAX_TOLERANCE
 from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED
@@ -46,7 +46,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def __init__(
         self,
-        editor: Editor,
+        editor: ImageEditor,
         actions: Actions,
         notices: Notices,
         preferences: Preferences,

@@ -34,7 +34,7 @@ from skyloupe.gui.comparison.background import FileSaver
 from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.dataset import describe_skipped
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import dataset_of
@@ -49,7 +49,7 @@ class DatasetCommands(QObject):
     def __init__(
         self,
         parent: QWidget,
-        editor: Editor,
+        editor: ImageEditor,
         items: ItemModel,
         panel: StatisticsPanel,
         actions: Actions,

@@ -20,14 +20,14 @@ from skyloupe.gui.common.widgets import (
 )
 from skyloupe.gui.comparison.background import ProgressRow
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.project_dataset import ReferenceDataset, dataset_of
 
 _DEBOUNCE_MS = 1500  # after the last edit
 
 
 class StatisticsPanel(QWidget):
-    def __init__(self, editor: Editor, actions: Actions) -> None:
+    def __init__(self, editor: ImageEditor, actions: Actions) -> None:
         super().__init__()
         self._editor = editor
         self.result: Statistics | None = None

@@ -35,7 +35,7 @@ from skyloupe.gui.common.widgets import (
 )
 from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.comparison.workspace import ComparisonWorkspace
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.mask_eval.panes import describe_threshold, legend_of, pane_of
 
 
@@ -46,7 +46,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     )
 
     def __init__(
-        self, editor: Editor, actions: Actions, notices: Notices, preferences: Preferences
+        self, editor: ImageEditor, actions: Actions, notices: Notices, preferences: Preferences
     ) -> None:
         layers = LayerList(
             "Predictions", "Add or drop a folder of maps for each model.", model_colour

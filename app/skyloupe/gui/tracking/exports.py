@@ -25,9 +25,9 @@ from skyloupe.gui.common.dialogs import confirm
 from skyloupe.gui.comparison.background import TABLE_KINDS, FileSaver
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.datasets.export_dialog import ExportDialog
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.reports.html import save_charts
@@ -36,7 +36,7 @@ from skyloupe.reports.html import save_charts
 class Exports:
     def __init__(
         self,
-        editor: TrackEditor,
+        state: ReviewState,
         player: Player,
         lists: Lists,
         results: ResultsTabs,
@@ -44,7 +44,7 @@ class Exports:
         actions: Actions,
     ) -> None:
         self._parent = results
-        self._editor, self._player, self._saver, self._actions = editor, player, saver, actions
+        self._state, self._player, self._saver, self._actions = state, player, saver, actions
         self._handlers = {
             "save_report": self._save_report,
             "save_table": lambda: self._save_table(results.table, TABLE_KINDS),
@@ -57,7 +57,7 @@ class Exports:
         }
         actions.connect(self._handlers)
         actions.describe(save_images="Save every sequence's scores as CSV…")
-        editor.changed.connect(self._refresh)
+        state.changed.connect(self._refresh)
         self._refresh()
 
     def offer(self, menu: QMenu) -> None:
@@ -65,21 +65,21 @@ class Exports:
 
     @property
     def _review(self) -> Review:
-        assert self._editor.review
-        return self._editor.review
+        assert self._state.review
+        return self._state.review
 
     def _suggest(self, name: str) -> Path:
         return self._review.truth.store.outside / name
 
     def _refresh(self) -> None:
-        editor = self._editor
-        self._actions.enable(**dict.fromkeys(self._handlers, editor.runs))
-        curves = editor.runs and self._review.rules.protocol is not Protocol.CHALLENGE
+        state = self._state
+        self._actions.enable(**dict.fromkeys(self._handlers, state.runs))
+        curves = state.runs and self._review.rules.protocol is not Protocol.CHALLENGE
         self._actions.enable(save_plots=curves)
-        filmed = editor.tracks and editor.sequence and editor.sequence.recording.media
+        filmed = state.tracks and state.sequence and state.sequence.recording.media
         self._actions.enable(
-            save_list=editor.review,
-            save_labels=editor.tracks,
+            save_list=state.review,
+            save_labels=state.tracks,
             save_clip=filmed,
             export_frames=filmed,
         )
@@ -110,7 +110,7 @@ class Exports:
         self._saver.save(self._suggest("plots"), kinds, write)
 
     def _save_clip(self) -> None:
-        sequence, tracks = self._editor.sequence, self._editor.tracks
+        sequence, tracks = self._state.sequence, self._state.tracks
         span, look, review = self._player.chosen, self._player.look, self._review
         assert sequence
 
@@ -123,7 +123,7 @@ class Exports:
 
     def _save_labels(self) -> None:
         """A label file holds only the target, and must say something of every frame."""
-        sequence, review = self._editor.sequence, self._review
+        sequence, review = self._state.sequence, self._review
         assert sequence
         document = review.truth.document(sequence)
         gaps = describe_gaps(runs_of(~document.video.known_frames()))

@@ -13,8 +13,8 @@ from skyloupe.features.tracking.runs import TrackerFailure, examine
 from skyloupe.gui.canvas.painting import to_qimage
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.widgets import STRETCH, column, label, row, tool_button
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.media.picture import Rgb
 
 _SIDE = 58
@@ -23,9 +23,9 @@ _SIDE = 58
 class FailurePanel(QWidget):
     examined = Signal()
 
-    def __init__(self, editor: TrackEditor, player: Player, rerun: QAction) -> None:
+    def __init__(self, state: ReviewState, player: Player, rerun: QAction) -> None:
         super().__init__()
-        self._editor, self._player = editor, player
+        self._state, self._player = state, player
         self._shown: TrackerFailure | None = None
         self._numbers: list[int] = []
         self.job = LatestJob(self)
@@ -39,14 +39,14 @@ class FailurePanel(QWidget):
         strip = row(*self.cells, STRETCH, spacing=0)
         self.setLayout(column(self.text, strip, row(tool_button(rerun), STRETCH), spacing=4))
         self.hide()
-        editor.changed.connect(self._refresh)
+        state.changed.connect(self._refresh)
 
     def _seek(self, index: int, _checked: bool = False) -> None:
         self._player.seek(self._numbers[index])
 
     def _refresh(self) -> None:
-        failure, look = self._editor.failure, self._player.look
-        tracks, ratio = self._editor.tracks, self.devicePixelRatioF()
+        failure, look = self._state.failure, self._player.look
+        tracks, ratio = self._state.tracks, self.devicePixelRatioF()
         if failure is self._shown or (failure and not tracks):
             return
         self._shown = failure

@@ -10,7 +10,7 @@ from skyloupe.core.keyframes import TARGET, is_target
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import column
-from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.tracker_maps import TrackerMaps
 from skyloupe.gui.tracking.video_editor import VideoEditor
 from skyloupe.metrics.imagery import pixels_of
@@ -21,12 +21,12 @@ _MARGIN = 14  # px of the frame round the target
 
 class FramePanel(QWidget):
     def __init__(
-        self, editor: TrackEditor, frames: VideoEditor, magnifier: Magnifier, actions: Actions
+        self, state: ReviewState, frames: VideoEditor, magnifier: Magnifier, actions: Actions
     ) -> None:
         super().__init__()
-        self._editor, self._frames, self._player = editor, frames, frames.player
+        self._state, self._frames, self._player = state, frames, frames.player
         self.magnifier, self.figures = magnifier, _Figures()
-        self.reasons = TrackerMaps(editor, frames.player, actions)
+        self.reasons = TrackerMaps(state, frames.player, actions)
         self._last: Box | None = None
         self._compared: list[Comparison | None] = []
         layout = column(self.magnifier, self.reasons, self.figures, margin=6, spacing=4)
@@ -34,14 +34,14 @@ class FramePanel(QWidget):
         self.setLayout(layout)
         self.setFixedWidth(270)
         self._compare()
-        editor.changed.connect(self._compare)
+        state.changed.connect(self._compare)
         frames.changed.connect(self._refresh)
 
     @property
     def target(self) -> Box | None:
         """The surroundings of the true box or else of a tracker's, on this frame or the last."""
         player = self._player
-        boxes = (each.track.at(player.frame) for each in self._editor.tracks)
+        boxes = (each.track.at(player.frame) for each in self._state.tracks)
         if player.display and (box := next(filter(None, boxes), None)):
             self._last = pixels_of(box, player.display.picture.frame, _MARGIN)
         return self._last
@@ -51,15 +51,15 @@ class FramePanel(QWidget):
         return pixels_of(box.rect, display.picture.frame, _MARGIN) if box and display else None
 
     def _compare(self) -> None:
-        self._compared = [run.compared() for run in self._editor.runs]
+        self._compared = [run.compared() for run in self._state.runs]
         self.magnifier.setFixedHeight(140 if self.reasons.wanted else 190)
         self.reasons.setVisible(self.reasons.wanted)
         self._refresh()
 
     def _refresh(self) -> None:
-        editor, frame = self._editor, self._player.frame
-        lines = [(colours.TRUTH, "Truth", self._describe_truth())] if editor.tracks else []
-        for index, (run, seen) in enumerate(zip(editor.runs, self._compared, strict=False)):
+        state, frame = self._state, self._player.frame
+        lines = [(colours.TRUTH, "Truth", self._describe_truth())] if state.tracks else []
+        for index, (run, seen) in enumerate(zip(state.runs, self._compared, strict=False)):
             if run.track is None or frame >= len(run.track):
                 text = "no result"
             elif not run.track.has_area[frame]:

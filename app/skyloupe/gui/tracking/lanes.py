@@ -20,22 +20,22 @@ from PySide6.QtWidgets import QFrame
 from skyloupe.core import colours
 from skyloupe.core.track import Floats, runs_of, stretches_of
 from skyloupe.gui.common import theme
-from skyloupe.gui.tracking.editor import TrackEditor
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.video_editor import VideoEditor
 
 _ERROR_CEILING = 50  # px, where the precision curve ends
 _AXIS_WIDTH = 24
 _ZOOM_STEP = 1.3
 _LIVE_REDRAW_MS = 300
-_LANES = "IoU", "Error\npx", "Tracks", "Size,\nspeed", "Presence,\npeak"
+_LANES = "IoU", "Error, px", "Tracks", "Size, speed", "Presence, peak"
 _TRACKS = _LANES.index("Tracks")
 _MOST_SYMBOLS = 300  # more keyframes than this are drawn as a line
 
 
 class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
-    def __init__(self, editor: TrackEditor, frames: VideoEditor) -> None:
+    def __init__(self, state: ReviewState, frames: VideoEditor) -> None:
         super().__init__()
-        self._editor, self._frames, self._player = editor, frames, frames.player
+        self._state, self._frames, self._player = state, frames, frames.player
         self.tracks: list[str] = []  # those with a lane, from the top
         player = frames.player
         self._anchor: int | None = None
@@ -49,10 +49,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self.ci.layout.setVerticalSpacing(5)
         self.ci.layout.setHorizontalSpacing(0)
         self.ci.layout.setColumnFixedWidth(1, _AXIS_WIDTH + 1)
-        self._titles = [
-            self.addLabel(x.replace("\n", "<br>"), row, 0, size="8pt")
-            for row, x in enumerate(_LANES)
-        ]
+        self._titles = [self.addLabel(x, row, 0, size="8pt") for row, x in enumerate(_LANES)]
         self.plots = [self._add_lane(row) for row in range(len(_LANES))]
         self._view = self.plots[_TRACKS].vb  # the one lane that is never hidden
         for plot in (x for x in self.plots if x.vb is not self._view):
@@ -70,7 +67,7 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
             marker.setStyleSheet(f"background: {colour}")
             marker.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self._view.sigTransformChanged.connect(self._place_markers)
-        editor.changed.connect(self._refresh)
+        state.changed.connect(self._refresh)
         frames.track_changed.connect(self._refresh, Qt.ConnectionType.QueuedConnection)
         player.opened.connect(self._show_all)
         player.shown.connect(self._follow_frame)
@@ -155,27 +152,21 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
         self._view.setXRange(0.5, end, padding=0)
 
     def _refresh(self) -> None:
-        editor, frames = self._editor, self._frames
-        state = (
-            editor.tracks,
-            editor.tracker,
-            len(editor.trace),
-            frames.track,
-            frames.video.revision,
-        )
-        if self._drawn == state or self._rest.isActive():
+        state, revision = self._state, self._frames.video.revision
+        drawn = state.tracks, state.tracker, len(state.trace), self._frames.track, revision
+        if self._drawn == drawn or self._rest.isActive():
             return
         if self._player.limit is not None:  # a running tracker changes them many times a second
             self._rest.start()
-        self._drawn = state
+        self._drawn = drawn
         for plot in self.plots:
             plot.clear()
-        if not editor.tracks:
+        if not state.tracks:
             return
         ious, errors, presence, target, belief = self.plots
         self._draw_scores(belief)
         for index, run in sorted(
-            enumerate(editor.runs), key=lambda x: x[1].tracker == editor.tracker
+            enumerate(state.runs), key=lambda x: x[1].tracker == state.tracker
         ):
             colour = colours.series_colour(index)
             if seen := run.compared():
@@ -183,10 +174,10 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
                 self._curve(ious, seen.ious * visible, colour)
                 error = np.minimum(seen.errors, _ERROR_CEILING) * visible
                 self._curve(errors, np.where(seen.result.has_area, error, np.nan), colour)
-            if run.tracker == editor.tracker:
+            if run.tracker == state.tracker:
                 self._bars(ious, [x.episode.frames for x in run.failures], 0, 1, colour, alpha=45)
         self._draw_tracks(presence)
-        truth = editor.tracks[0].track
+        truth = state.tracks[0].track
         self._curve(target, np.where(truth.has_area, truth.speeds, np.nan), colours.BASELINE)
         self._curve(target, np.where(truth.has_area, truth.sizes, np.nan), colours.TRUTH)
         top = int(max(truth.sizes.max(initial=0), truth.speeds.max(initial=0)) // 10 + 1) * 10
@@ -194,11 +185,12 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
             plot.setYRange(0, high, padding=0.18)
             plot.getAxis("left").setTicks([[(0, "0"), (high, str(high))]])
         for plot in (ious, errors):
-            self._show_lane(plot, bool(editor.runs))
+            self._show_lane(plot, bool(state.runs))
+        self.ci.setGeometry(self.range)  # it grows by itself, but does not shrink
 
     def _draw_tracks(self, plot: Any) -> None:
         """A lane for each annotated track, and beneath them one for each tracker."""
-        frames, results = self._frames, self._editor.tracks[1:]
+        frames, results = self._frames, self._state.tracks[1:]
         video, self.tracks = frames.video, frames.video.used_tracks
         for row, track in enumerate(self.tracks):
             keys, colour = video.keyframes[track], frames.colour_of_track(track)
@@ -236,13 +228,13 @@ class Lanes(pyqtgraph.GraphicsLayoutWidget):  # type: ignore[misc]
 
     def _draw_scores(self, plot: Any) -> None:
         """The chosen tracker's presence and peak score."""
-        trace, run = self._editor.trace, self._editor.run
+        trace, run = self._state.trace, self._state.run
         values = np.array([(x.presence, x.score) for x in trace], float).reshape(-1, 2)
         shown = bool(np.isfinite(values).any())
         self._show_lane(plot, shown)
         if shown and run:
             self._curve(plot, values[:, 1], colours.BASELINE)
-            self._curve(plot, values[:, 0], colours.series_colour(self._editor.runs.index(run)))
+            self._curve(plot, values[:, 0], colours.series_colour(self._state.runs.index(run)))
 
     def _curve(self, plot: Any, values: Floats, colour: str) -> None:
         pen = pyqtgraph.mkPen(colour, width=self.devicePixelRatioF())  # it is in device pixels

@@ -6,16 +6,16 @@ from PySide6.QtWidgets import QTabWidget
 from skyloupe.features.tracking import presentation
 from skyloupe.formats.tables import Table
 from skyloupe.gui.comparison.table_view import TableView
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.tracking.review_state import ReviewState
 
 
 class Lists(QTabWidget):
     went = Signal()  # to a frame
 
-    def __init__(self, editor: TrackEditor, player: Player) -> None:
+    def __init__(self, state: ReviewState, player: Player) -> None:
         super().__init__()
-        self._editor, self._player = editor, player
+        self._state, self._player = state, player
         self._open: str | None = None
         self.failures, self.sequences, self.disagreements, self.flags = views = [
             TableView("id") for _ in range(4)
@@ -28,8 +28,8 @@ class Lists(QTabWidget):
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setStyleSheet("QTabBar::tab { padding: 6px 10px; }")
         self.currentChanged.connect(self.refresh)
-        editor.reviewed.connect(self.refresh)
-        editor.sequence_changed.connect(self._mark_sequence)
+        state.reviewed.connect(self.refresh)
+        state.sequence_changed.connect(self._mark_sequence)
 
     @property
     def view(self) -> TableView:
@@ -37,7 +37,7 @@ class Lists(QTabWidget):
 
     def refresh(self) -> None:
         """Only the list in view: comparing ten trackers on a million frames takes a moment."""
-        review, tracker = self._editor.review, self._editor.tracker
+        review, tracker = self._state.review, self._state.tracker
         if review is None:
             return
         if self.view is self.sequences:
@@ -59,22 +59,22 @@ class Lists(QTabWidget):
         if ahead := self.view.after(self._open, direction):
             self.go_to(ahead[0]["id"])
         else:
-            self._editor.said.emit(f"There are no more {self.tabText(self.currentIndex()).lower()}")
+            self._state.said.emit(f"There are no more {self.tabText(self.currentIndex()).lower()}")
 
     def go_to(self, name: str) -> None:
-        editor, player = self._editor, self._player
-        assert editor.review
+        state, player = self._state, self._player
+        assert state.review
         row = next(row for row in self.view.rows if row["id"] == name)
-        sequence = next(x for x in editor.review.truth.sequences if x.name == row["sequence"])
+        sequence = next(x for x in state.review.truth.sequences if x.name == row["sequence"])
         self._open = name
         self.view.mark(name)
         player.pause()
-        editor.open(sequence, row.get("incident"))
+        state.open(sequence, row.get("incident"))
         if frames := row.get("range"):
             player.set_span(frames if len(frames) > 1 else None)
             player.seek(frames.start)
         self.went.emit()
 
     def _mark_sequence(self) -> None:
-        if self._editor.sequence:
-            self.sequences.mark(self._editor.sequence.name)
+        if self._state.sequence:
+            self.sequences.mark(self._state.sequence.name)

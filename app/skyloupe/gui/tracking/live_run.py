@@ -13,8 +13,8 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.features.tracking.experiments import Experiment
 from skyloupe.features.tracking.runner import RunStatus, TrackingResult, run_sequence
 from skyloupe.gui.common.jobs import LatestJob, Task
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.project.sequences.run_folder import FrameResult, RunFolder, track_of
 
@@ -41,9 +41,9 @@ class LiveRun(QObject):
     failed = Signal(str)
     ended = Signal()
 
-    def __init__(self, editor: TrackEditor, player: Player, device: str | None) -> None:
-        super().__init__(editor)
-        self._editor, self._player, self._device = editor, player, device
+    def __init__(self, state: ReviewState, player: Player, device: str | None) -> None:
+        super().__init__(state)
+        self._state, self._player, self._device = state, player, device
         self.experiment: Experiment | None = None
         self.progress: SequenceProgress | None = None
         self.finished: list[TrackingResult] = []
@@ -53,8 +53,8 @@ class LiveRun(QObject):
         self._job, self._reader = LatestJob(self), LatestJob(self)
         self._clock = QTimer(self, interval=_REDRAW_MS)
         self._clock.timeout.connect(self._show_progress)
-        editor.changed.connect(self._follow_choice)
-        editor.reviewed.connect(self._play)
+        state.changed.connect(self._follow_choice)
+        state.reviewed.connect(self._play)
 
     def start(self, experiment: Experiment) -> None:
         def work(task: Task) -> None:
@@ -114,22 +114,22 @@ class LiveRun(QObject):
         self.stop()
 
     def _show_progress(self, *, complete: bool = False) -> None:
-        progress, editor = self.progress, self._editor
+        progress, state = self.progress, self._state
         if not (progress and self.folder and progress.frame_results):
             return
-        if editor.sequence and editor.sequence.name == progress.name:
+        if state.sequence and state.sequence.name == progress.name:
             self._player.limit = len(progress.frame_results) - 1
         if (
             complete
             or len(progress.track) < len(progress.frame_results)
             or self._play_from is not None
         ):
-            editor.extend_run(self.folder, progress.name, progress.catch_up(), complete=complete)
+            state.extend_run(self.folder, progress.name, progress.catch_up(), complete=complete)
             self._play()
             self.changed.emit()
 
     def _play(self) -> None:
-        run, player = self._editor.run, self._player
+        run, player = self._state.run, self._player
         if self._play_from is not None and run and run.track and run.tracker.folder == self.folder:
             first, self._play_from = self._play_from, None
             player.pause()
@@ -137,8 +137,8 @@ class LiveRun(QObject):
             player.toggle()
 
     def _follow_choice(self) -> None:
-        """Keeps the editor's trace that of the chosen tracker on the open sequence."""
-        run, progress = self._editor.run, self.progress
+        """Loads the trace of the chosen tracker on the open sequence."""
+        run, progress = self._state.run, self.progress
         chosen = run and (run.tracker.folder, run.sequence.name)
         live = progress and chosen == (self.folder, progress.name)
         traced = chosen, progress if live else run and run.track
@@ -148,10 +148,10 @@ class LiveRun(QObject):
         self._traced = traced
         self._reader.cancel()
         if progress and live:
-            self._editor.trace = progress.frame_results
+            self._state.trace = progress.frame_results
             return
         if not (same_run and run and run.track):  # a run of another video has no track
-            self._editor.trace = []
+            self._state.trace = []
         if run and run.record and run.track:
             self._reader.submit(
                 lambda _: RunFolder(run.tracker.folder).read_trace(run.sequence.name),
@@ -160,5 +160,5 @@ class LiveRun(QObject):
             )
 
     def _show_trace(self, frame_results: list[FrameResult]) -> None:
-        self._editor.trace = frame_results
-        self._editor.changed.emit()
+        self._state.trace = frame_results
+        self._state.changed.emit()

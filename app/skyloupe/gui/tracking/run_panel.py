@@ -12,10 +12,10 @@ from skyloupe.features.tracking.runs import Run
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import column, label, panel, row, tool_button
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.live_run import LiveRun
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.run_dialog import RunDialog, Scope
-from skyloupe.gui.tracking.stage import VideoView
+from skyloupe.gui.tracking.video_view import VideoView
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
 
 
@@ -24,14 +24,14 @@ class RunPanel(QWidget):
 
     def __init__(
         self,
-        editor: TrackEditor,
-        stage: VideoView,
+        state: ReviewState,
+        video_view: VideoView,
         live: LiveRun,
         actions: Actions,
         preferences: Preferences,
     ) -> None:
         super().__init__()
-        self._editor, self._stage, self._live, self._actions = editor, stage, live, actions
+        self._state, self._video_view, self._live, self._actions = state, video_view, live, actions
         self._weights = preferences.tracker_weights
         self._last_scope = Scope.SEQUENCE
         self._described: RunRecord | None = None
@@ -45,17 +45,17 @@ class RunPanel(QWidget):
                 "stop_tracker": live.stop,
             }
         )
-        for signal in (editor.changed, live.changed):
+        for signal in (state.changed, live.changed):
             signal.connect(self._refresh)
         self._refresh()
 
     def _ask(self, *, again: bool) -> None:
-        editor, player = self._editor, self._stage.player
-        assert editor.project and editor.sequence
+        state, player = self._state, self._video_view.player
+        assert state.project and state.sequence
         player.pause()
-        run, truth = editor.run if again else None, editor.tracks[0].track
+        run, truth = state.run if again else None, state.tracks[0].track
         others = [
-            x for x in editor.project.sequences if x.recording.media and x is not editor.sequence
+            x for x in state.project.sequences if x.recording.media and x is not state.sequence
         ]
         available = {
             Scope.SEQUENCE: truth.has_area.any(),
@@ -78,29 +78,29 @@ class RunPanel(QWidget):
         self._last_scope = self._last_scope if scope.restarts else scope
         self.remembered.emit()
         if scope is Scope.DRAWN:
-            self._stage.ask_for_box(partial(self._restart, setup, run, drawn=True))
+            self._video_view.ask_for_box(partial(self._restart, setup, run, drawn=True))
         elif scope is Scope.TRUTH and (box := truth.at(player.frame)):
             self._restart(setup, run, box, drawn=False)
         else:
-            sequences = [editor.sequence, *(others if scope is Scope.ALL else ())]
-            self._live.start(Experiment(editor.project, setup, sequences))
+            sequences = [state.sequence, *(others if scope is Scope.ALL else ())]
+            self._live.start(Experiment(state.project, setup, sequences))
 
     def _restart(self, setup: TrackerConfig, after: Run | None, box: Rect, *, drawn: bool) -> None:
-        editor = self._editor
-        assert editor.project and editor.sequence
-        restart = restart_at(self._stage.player.frame, box, after, drawn=drawn)
-        self._live.start(Experiment(editor.project, setup, [editor.sequence], restart, after))
+        state = self._state
+        assert state.project and state.sequence
+        restart = restart_at(self._video_view.player.frame, box, after, drawn=drawn)
+        self._live.start(Experiment(state.project, setup, [state.sequence], restart, after))
 
     def _refresh(self) -> None:
-        editor, experiment, progress = (
-            self._editor,
+        state, experiment, progress = (
+            self._state,
             self._live.experiment,
             self._live.progress,
         )
-        ready = editor.tracks and editor.sequence and editor.sequence.recording.media
-        idle = ready and self._stage.player.length and not experiment
+        ready = state.tracks and state.sequence and state.sequence.recording.media
+        idle = ready and self._video_view.player.length and not experiment
         self._actions.enable(run_tracker=idle, rerun=idle, stop_tracker=experiment)
-        if (record := editor.run.record if editor.run else None) is not self._described:
+        if (record := state.run.record if state.run else None) is not self._described:
             self._described = record
             self.about.setText(describe_record(record) if record else "")
         self.about.setVisible(record is not None)

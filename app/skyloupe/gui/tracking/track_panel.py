@@ -8,7 +8,7 @@ from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import column, label, row, tool_button
 from skyloupe.gui.panels.contrast_bar import ContrastBar
 from skyloupe.gui.panels.finish_bar import FinishBar
-from skyloupe.gui.tracking.stage import VideoView
+from skyloupe.gui.tracking.video_view import VideoView
 
 _BUTTONS = "new_track", "add_keyframe", "interpolate", "split_track", "join_tracks"
 

@@ -11,8 +11,8 @@ from skyloupe.gui.canvas.painting import Drawable, Outline, ScoreMap
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import STRETCH, column, fitted, row, tool_button
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.project.sequences.run_folder import FrameResult, unpack_map
 
 _TILE, _GAP = 78, 4
@@ -22,9 +22,9 @@ _MAPS = "score_map", "atm_mask"
 class TrackerMaps(QWidget):
     toggled = Signal()
 
-    def __init__(self, editor: TrackEditor, player: Player, actions: Actions) -> None:
+    def __init__(self, state: ReviewState, player: Player, actions: Actions) -> None:
         super().__init__()
-        self._editor, self._player, self._actions = editor, player, actions
+        self._state, self._player, self._actions = state, player, actions
         buttons = [tool_button(actions[name]) for name in _MAPS]
         for each in buttons:
             each.setFixedWidth(_TILE)
@@ -35,17 +35,17 @@ class TrackerMaps(QWidget):
         self.setLayout(layout)
         actions["score_map"].setChecked(True)
         actions.connect(dict.fromkeys(_MAPS, self.toggled.emit))
-        for signal in (editor.changed, player.shown):
+        for signal in (state.changed, player.shown):
             signal.connect(self.update)
 
     @property
     def wanted(self) -> bool:
         """Whether the chosen tracker gives any reasons."""
-        return any(x.region or x.presence is not None for x in self._editor.trace[-2:])
+        return any(x.region or x.presence is not None for x in self._state.trace[-2:])
 
     @property
     def frame_result(self) -> FrameResult | None:
-        trace, frame = self._editor.trace, self._player.frame
+        trace, frame = self._state.trace, self._player.frame
         return trace[frame] if frame < len(trace) else None
 
     def overlays(self) -> list[Drawable]:

@@ -23,15 +23,15 @@ from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.save_guard import SaveGuard
 from skyloupe.gui.loupe.service import SamService
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.exports import Exports
 from skyloupe.gui.tracking.failure_panel import FailurePanel
 from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.live_run import LiveRun
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.run_panel import RunPanel
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
-from skyloupe.gui.tracking.stage import VideoView
 from skyloupe.gui.tracking.track_panel import TrackPanel
+from skyloupe.gui.tracking.video_view import VideoView
 from skyloupe.project.annotators import login_name
 from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.sequences.discovery import Channel, holds_footage
@@ -59,34 +59,34 @@ class TracksWorkspace(QSplitter):
     ) -> None:
         super().__init__(childrenCollapsible=False, handleWidth=1)
         self._actions, self._notices, self._stores = actions, notices, stores
-        self.editor = TrackEditor(self)
+        self.state = ReviewState(self)
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
-        self.stage = VideoView(
-            self.editor, service, predictors, actions, preferences.tracker_weights
+        self.video_view = VideoView(
+            self.state, service, predictors, actions, preferences.tracker_weights
         )
-        self.guard = SaveGuard(self, self.stage.editor, notices, "sequence")
+        self.guard = SaveGuard(self, self.video_view.editor, notices, "sequence")
         self.annotator = preferences.annotator or login_name()
-        self.pages, self.track_panel = QTabWidget(), TrackPanel(self.stage, actions)
-        player = self.stage.player
-        self.lists = Lists(self.editor, player)
-        self.failure = FailurePanel(self.editor, player, actions["rerun"])
-        self.live = LiveRun(self.editor, player, service.device)
-        self.runs = RunPanel(self.editor, self.stage, self.live, actions, preferences)
+        self.pages, self.track_panel = QTabWidget(), TrackPanel(self.video_view, actions)
+        player = self.video_view.player
+        self.lists = Lists(self.state, player)
+        self.failure = FailurePanel(self.state, player, actions["rerun"])
+        self.live = LiveRun(self.state, player, service.device)
+        self.runs = RunPanel(self.state, self.video_view, self.live, actions, preferences)
         self.results = ResultsTabs("tracker")
         self.lanes: Lanes | None = None
         self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
-        self._exports = Exports(self.editor, player, self.lists, self.results, self._saver, actions)
+        self._exports = Exports(self.state, player, self.lists, self.results, self._saver, actions)
         self._summing, self._examining = LatestJob(self), LatestJob(self)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
         self._declined: set[Path] = set()  # files of corrections that were held back
         self._lay_out()
         self._connect()
-        self.stage.canvas.show_picture(None, _INVITATION)
+        self.video_view.canvas.show_picture(None, _INVITATION)
 
     @property
     def hint(self) -> str:
-        return self.stage.hint
+        return self.video_view.hint
 
     def open(
         self, path: Path, project: Path | None = None, channel: Channel = Channel.THERMAL
@@ -97,7 +97,7 @@ class TracksWorkspace(QSplitter):
 
     def enter(self) -> None:
         """The tab has come into view."""
-        self.stage.enter()
+        self.video_view.enter()
         asked, self._asked = self._asked, None
         if asked and self.may_leave():
             self._read(*asked)
@@ -111,7 +111,7 @@ class TracksWorkspace(QSplitter):
         return True
 
     def set_bare(self, bare: bool) -> None:
-        self.stage.set_bare(bare)
+        self.video_view.set_bare(bare)
 
     def reopen_as(self, annotator: str) -> None:
         if self.may_leave():
@@ -119,7 +119,7 @@ class TracksWorkspace(QSplitter):
             self._reopen()
 
     def may_leave(self) -> bool:
-        return self.stage.may_leave() and self.guard.may_leave()
+        return self.video_view.may_leave() and self.guard.may_leave()
 
     def _lay_out(self) -> None:
         side = column(
@@ -134,7 +134,7 @@ class TracksWorkspace(QSplitter):
         side.setStretch(4, 1)
         self.sources.layers.heading.insertWidget(2, tool_button(self._actions["run_tracker"]))
         middle = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=1)
-        middle.addWidget(self.stage)
+        middle.addWidget(self.video_view)
         middle.addWidget(self.results)
         middle.setStretchFactor(0, 1)
         middle.setSizes([460, 230])
@@ -169,21 +169,21 @@ class TracksWorkspace(QSplitter):
         self.sources.channel_chosen.connect(self._reopen)
         layers.current_changed.connect(self._follow_tracker)
         layers.changed.connect(self._stop_removed_run)
-        self.editor.reviewed.connect(self._sum_up)
-        self.editor.sequence_changed.connect(self._write_headline)
-        self.editor.sequence_changed.connect(partial(self._notices.withdraw, "held back"))
-        self.editor.changed.connect(self._write_title)
-        self.editor.changed.connect(self._offer_held_back)
-        self.editor.sequence_changed.connect(self._name_other_annotators)
-        self.stage.editor.edited.connect(partial(self._notices.withdraw, "other annotators"))
-        drawing = (name for name, tool in self.stage.toolbox.tools.items() if not tool.pans)
+        self.state.reviewed.connect(self._sum_up)
+        self.state.sequence_changed.connect(self._write_headline)
+        self.state.sequence_changed.connect(partial(self._notices.withdraw, "held back"))
+        self.state.changed.connect(self._write_title)
+        self.state.changed.connect(self._offer_held_back)
+        self.state.sequence_changed.connect(self._name_other_annotators)
+        self.video_view.editor.edited.connect(partial(self._notices.withdraw, "other annotators"))
+        drawing = (name for name, tool in self.video_view.toolbox.tools.items() if not tool.pans)
         show_panel = partial(self.pages.setCurrentWidget, self.track_panel)
         self._actions.connect(dict.fromkeys(drawing, show_panel))
         self.live.began.connect(lambda: self.pages.setCurrentIndex(0))
         self.live.began.connect(self._show_run)
         self.live.ended.connect(self._review)
         self.live.failed.connect(partial(self._notices.post, "tracker"))
-        self.stage.carrying.failed.connect(partial(self._notices.post, "tracker"))
+        self.video_view.carrying.failed.connect(partial(self._notices.post, "tracker"))
         self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
@@ -221,7 +221,7 @@ class TracksWorkspace(QSplitter):
             # Imported late, so that pyqtgraph does not hold up the window's start.
             from skyloupe.gui.tracking.lanes import Lanes
 
-            self.lanes = Lanes(self.editor, self.stage.editor)
+            self.lanes = Lanes(self.state, self.video_view.editor)
             self.results.add_own_tab("Lanes", self.lanes)
         if is_new := not (self._sequences and self._sequences.is_like(sequences)):
             self.live.stop()
@@ -241,11 +241,11 @@ class TracksWorkspace(QSplitter):
 
     def _reviewed(self, scored: dict[Sequence, int], review: Review) -> None:
         self._notices.withdraw("tracks")
-        had_trackers = bool(self.editor.runs)
+        had_trackers = bool(self.state.runs)
         self.sources.layers.set_names(
             [x.name + (" (trained on it)" if x.trained else "") for x in review.runs]
         )
-        self.editor.set_review(review, scored)
+        self.state.set_review(review, scored)
         self.results.show()
         if not (had_trackers and review.runs):
             self.lists.setCurrentWidget(
@@ -253,7 +253,7 @@ class TracksWorkspace(QSplitter):
             )
 
     def _sum_up(self) -> None:
-        review = self.editor.review
+        review = self.state.review
         assert review
         self._write_headline()
         self._summing.submit(
@@ -268,17 +268,17 @@ class TracksWorkspace(QSplitter):
         self._examining.submit(read_frames, lambda _: self.lists.refresh())
 
     def _write_headline(self) -> None:
-        if review := self.editor.review:
+        if review := self.state.review:
             self.headline.setText("\n".join([presentation.headline(review), *review.warnings()]))
         self._write_title()
 
     def _write_title(self) -> None:
-        review, sequence, tracker = self.editor.review, self.editor.sequence, self.editor.tracker
+        review, sequence, tracker = self.state.review, self.state.sequence, self.state.tracker
         if review and sequence:
-            self.stage.title.setText(presentation.describe_run(review, sequence, tracker))
+            self.video_view.title.setText(presentation.describe_run(review, sequence, tracker))
 
     def _offer_held_back(self) -> None:
-        videos, sequence = self.editor.project, self.editor.sequence
+        videos, sequence = self.state.project, self.state.sequence
         old = sequence.held_back if sequence else None
         text = videos.held_back_notice(sequence) if videos and sequence and old else None
         if not (videos and sequence and old and text) or old in self._declined:
@@ -288,7 +288,7 @@ class TracksWorkspace(QSplitter):
         def use() -> None:
             try:
                 videos.document(sequence).copy_from(old)
-                self.stage.editor.changed.emit()
+                self.video_view.editor.changed.emit()
                 self._offer_held_back()
             except SkyloupeError as problem:
                 self._report(str(problem))
@@ -302,7 +302,7 @@ class TracksWorkspace(QSplitter):
 
     def _name_other_annotators(self) -> None:
         """Or a video that a colleague has annotated would look untouched."""
-        videos, sequence = self.editor.project, self.editor.sequence
+        videos, sequence = self.state.project, self.state.sequence
         self._notices.withdraw("other annotators")
         if videos and sequence and (others := videos.others_on(sequence)):
             text = tr(
@@ -321,20 +321,20 @@ class TracksWorkspace(QSplitter):
             self.live.stop()
 
     def _follow_tracker(self) -> None:
-        self.editor.choose_tracker(self.sources.layers.current)
+        self.state.choose_tracker(self.sources.layers.current)
         self.lists.refresh()
         self._write_headline()
 
     def _show_failures_of(self, name: str) -> None:
-        assert self.editor.review
-        self.sources.layers.set_current([x.name for x in self.editor.review.runs].index(name))
+        assert self.state.review
+        self.sources.layers.set_current([x.name for x in self.state.review.runs].index(name))
         self.lists.setCurrentWidget(self.lists.failures)
 
     def _step_sequence(self, direction: int) -> None:
-        editor = self.editor
-        if editor.project and editor.sequence:
-            sequences = editor.project.sequences
-            editor.open(sequences[(sequences.index(editor.sequence) + direction) % len(sequences)])
+        state = self.state
+        if state.project and state.sequence:
+            sequences = state.project.sequences
+            state.open(sequences[(sequences.index(state.sequence) + direction) % len(sequences)])
 
     def _report(self, problem: str) -> None:
         self._notices.post("tracks", problem)

@@ -18,7 +18,7 @@ from skyloupe.features.training.segmenter.examples import LEAST_IMAGES, training
 from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
 from skyloupe.gui.comparison.charts import Charts
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.training.run import TrainingRun
 from skyloupe.inference.segmenters.messages import NETWORKS
 from skyloupe.project.project import Project
@@ -31,7 +31,7 @@ _SETTLE_MS = 1000  # after the last edit
 class TrainingDialog(QDialog):
     model_chosen = Signal(Path)
 
-    def __init__(self, parent: QWidget, editor: Editor, run: TrainingRun) -> None:
+    def __init__(self, parent: QWidget, editor: ImageEditor, run: TrainingRun) -> None:
         super().__init__(parent)
         self.setWindowTitle("Train a segmenter")
         self._editor, self._run = editor, run

@@ -11,7 +11,7 @@ from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.detection.model_bar import offer_models
 from skyloupe.gui.detection.service import PredictorService
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.training.run import TrainingRun
 from skyloupe.project.store import VERIFIED
 
@@ -23,7 +23,7 @@ class SegmenterMenu(QObject):
     def __init__(
         self,
         window: QWidget,
-        editor: Editor,
+        editor: ImageEditor,
         service: PredictorService,
         commands: Actions,
         notices: Notices,

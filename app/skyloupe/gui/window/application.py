@@ -43,7 +43,7 @@ def run(
 
 
 def watch(window: MainWindow) -> BugReporter:
-    sam, editors = window.service, (window.editor, window.tabs.tracks.editor)
+    sam, editors = window.service, (window.editor, window.tabs.tracks.state)
 
     def log_sam() -> None:
         (log.warning if sam.problem else log.info)("%s: %s", sam.title, sam.problem or sam.state)

@@ -11,7 +11,7 @@ from skyloupe.features.agreement.audit_packages import pack_masks
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_where_to_save, confirm
 from skyloupe.gui.common.notices import Notices
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.window.projects import ProjectOpener
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord
@@ -22,7 +22,7 @@ class BlindPass:
     def __init__(
         self,
         parent: QWidget,
-        editor: Editor,
+        editor: ImageEditor,
         actions: Actions,
         notices: Notices,
         projects: ProjectOpener,

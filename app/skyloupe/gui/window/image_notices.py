@@ -12,7 +12,7 @@ from skyloupe.core.translation import tr, tr_n
 from skyloupe.gui.common.dialogs import confirm
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.common.progress_runner import ProgressRunner
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.changed_images import ImageChangedError, confirm_all
 from skyloupe.project.document import Document
 from skyloupe.project.second_versions import SecondVersion
@@ -27,7 +27,7 @@ class ImageNotices(QObject):
     def __init__(
         self,
         parent: QWidget,
-        editor: Editor,
+        editor: ImageEditor,
         notices: Notices,
         shown: Callable[[], Document | None],
     ) -> None:

@@ -21,7 +21,7 @@ from skyloupe.gui.common.widgets import as_menu_text, column, panel, row, tool_b
 from skyloupe.gui.datasets.commands import DatasetCommands
 from skyloupe.gui.datasets.frames_dialog import FrameExtractor
 from skyloupe.gui.detection.service import PredictorService
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.editor.save_guard import SaveGuard
 from skyloupe.gui.loupe.model_chooser import ModelChooser
 from skyloupe.gui.loupe.service import SamService
@@ -52,7 +52,7 @@ class MainWindow(QMainWindow):
         self.commands.bind_keys(self.preferences.shortcuts)
         self.notices = Notices()
         self._stores = StoreFinder(self, self.notices, self._preferences_file)
-        self.editor = Editor(self)
+        self.editor = ImageEditor(self)
         self.service = SamService(self, model or self.preferences.model, device)
         last = Path(self.preferences.segmenter or "")
         self.predictors = PredictorService(self, last if last.is_file() else None, device)
@@ -118,7 +118,7 @@ class MainWindow(QMainWindow):
             timer.stop()
         for job in self.findChildren(LatestJob):
             job.close()
-        self.tabs.tracks.stage.shut_down()
+        self.tabs.tracks.video_view.shut_down()
         for part in (self.frames, self.service, self.predictors):
             part.close()
 
@@ -175,7 +175,7 @@ class MainWindow(QMainWindow):
         commands["statistics"].toggled.connect(self.annotate.magnifier.setHidden)  # for room
         self.datasets.panel_shown.connect(partial(self.tabs.setCurrentIndex, 0))
         self.service.changed.connect(self.model_chooser.show)
-        for signal in (self.tabs.currentChanged, self.tabs.tracks.editor.sequence_changed):
+        for signal in (self.tabs.currentChanged, self.tabs.tracks.state.sequence_changed):
             signal.connect(self._report_on_image)
             signal.connect(self._show_annotator)
         queue = self.tabs.agreement.queue
@@ -228,7 +228,7 @@ class MainWindow(QMainWindow):
         self._preferences_file.save()
 
     def _remember_stores(self) -> None:
-        for project in filter(None, (self.editor.project, self.tabs.tracks.editor.project)):
+        for project in filter(None, (self.editor.project, self.tabs.tracks.state.project)):
             self._stores.remember(project.store)
 
     def _may_leave(self) -> bool:
@@ -252,7 +252,7 @@ class MainWindow(QMainWindow):
             self.annotate.canvas.setFocus()
 
     def _show_annotator(self) -> None:
-        videos = self.tabs.tracks.editor.project
+        videos = self.tabs.tracks.state.project
         project = videos if self.tabs.workspace is self.tabs.tracks else self.editor.project
         name = (project and project.annotator) or ""
         self.commands.enable(annotator=name and name != VERIFIED)
@@ -263,7 +263,7 @@ class MainWindow(QMainWindow):
     def _choose_annotator(self) -> None:
         """One name holds for both the images and the videos."""
         tracks, project = self.tabs.tracks, self.editor.project
-        names = tracks.editor.project.annotators() if tracks.editor.project else []
+        names = tracks.state.project.annotators() if tracks.state.project else []
         if project:
             auditors = (audit.auditor for audit in project.store.audits()[0])
             names += [*project.store.annotators(), *auditors]
@@ -288,7 +288,7 @@ class MainWindow(QMainWindow):
         editor = self.editor
         self.notices.withdraw("image")
         if self.tabs.workspace is self.tabs.tracks and (
-            sequences := self.tabs.tracks.editor.project
+            sequences := self.tabs.tracks.state.project
         ):
             self.setWindowTitle(f"{sequences.path.resolve().name} – Skyloupe")
             return

@@ -18,7 +18,7 @@ from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences, RecentProject
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.store_finder import StoreFinder
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.project.linked_annotations import is_yolo_folder
 from skyloupe.project.location import UnreachableStoreError
@@ -38,7 +38,7 @@ class ProjectOpener(QObject):
     def __init__(
         self,
         parent: QWidget,
-        editor: Editor,
+        editor: ImageEditor,
         canvas: Canvas,
         notices: Notices,
         preferences: Preferences,

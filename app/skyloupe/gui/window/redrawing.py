@@ -8,7 +8,7 @@ from skyloupe.gui.agreement.workspace import AgreementWorkspace
 from skyloupe.gui.annotate.workspace import AnnotateWorkspace
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.notices import Notices
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED
 
@@ -19,7 +19,7 @@ class Redrawing(QObject):
 
     def __init__(
         self,
-        editor: Editor,
+        editor: ImageEditor,
         annotate: AnnotateWorkspace,
         agreement: AgreementWorkspace,
         notices: Notices,

@@ -15,7 +15,7 @@ from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.store_finder import StoreFinder
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
 from skyloupe.gui.detection.service import PredictorService
-from skyloupe.gui.editor.editor import Editor
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.mask_eval.workspace import MasksWorkspace
 from skyloupe.gui.tracking.workspace import TracksWorkspace
@@ -43,7 +43,7 @@ class Workspace(Protocol):
 class Tabs(QTabWidget):
     def __init__(
         self,
-        editor: Editor,
+        editor: ImageEditor,
         service: SamService,
         predictors: PredictorService,
         commands: WindowActions,
@@ -61,7 +61,7 @@ class Tabs(QTabWidget):
             service, predictors, self._scopes[3], notices, preferences, stores
         )
         self.workspaces: list[Workspace] = [self.annotate, self.agreement, self.masks, self.tracks]
-        self.editor_views = self.annotate, self.tracks.stage
+        self.editor_views = self.annotate, self.tracks.video_view
         self.statistics = StatisticsPanel(editor, commands)
         self._annotating = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for part in (self.annotate, self.statistics):
@@ -127,7 +127,7 @@ class Tabs(QTabWidget):
         self._scopes[self.currentIndex()].set_active(True)
         self._notices.withdraw("verdicts")
         self._notices.withdraw("linked")
-        self.tracks.stage.player.pause()
+        self.tracks.video_view.player.pause()
         for view in self.editor_views:
             view.editor.leaving.emit()
         if self.workspace is not self.annotate:

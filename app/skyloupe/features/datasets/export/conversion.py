@@ -5,7 +5,9 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.result import ExportResult
@@ -14,9 +16,10 @@ from skyloupe.features.datasets.outlining import SamOutlinedDataset
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.inference.sam.messages import SamModel
 from skyloupe.project.dataset import Dataset
-from skyloupe.project.project_dataset import open_dataset
+from skyloupe.project.project_dataset import ProjectDataset, open_dataset
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_dataset import VideoDataset
+from skyloupe.project.stored_files import VIDEOS
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ class ConversionSource:
             videos = SequenceSet(self.path, project=self.project, annotator=self.annotator)
             videos.check_annotator()
             return videos
-        return open_dataset(
+        dataset = open_dataset(
             self.path,
             project=self.project,
             annotator=self.annotator,
@@ -42,6 +45,10 @@ class ConversionSource:
             images=self.images,
             use_verified=self.use_verified,
         )
+        if isinstance(dataset, ProjectDataset) and (dataset.project.store.folder / VIDEOS).is_dir():
+            text = tr("Left out: the work on videos. To export that, name the videos' folder.")
+            dataset.notices.append(text)
+        return dataset
 
 
 def convert(
@@ -59,6 +66,10 @@ def convert(
     options = {"include_unfinished": include_unfinished, "force": force}
     with ExitStack() as stack:
         if isinstance(source, SequenceSet):
+            if load_sam:
+                raise SkyloupeError(
+                    tr("--sam is for stills. Outline a video's boxes in the window.")
+                )
             if layout.to is FormatName.CVAT and not layout.tile:
                 return export_tracks(source, destination, **options)
             source = stack.enter_context(closing(VideoDataset.of(source)))

@@ -27,7 +27,7 @@ class _Loaded:
     reference_problem: SkyloupeError | None
 
 
-class Editor(PictureEditor):
+class ImageEditor(PictureEditor):
     """Loads one image at a time, in the background, with its reference mask."""
 
     project_changed = Signal()

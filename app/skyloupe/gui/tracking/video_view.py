@@ -24,11 +24,11 @@ from skyloupe.gui.panels.editor_view import EditorView
 from skyloupe.gui.tools.box import BoxTool
 from skyloupe.gui.tools.tool import Tool
 from skyloupe.gui.tracking.carrying import CarryController
-from skyloupe.gui.tracking.editor import TrackEditor
 from skyloupe.gui.tracking.frame_panel import FramePanel
+from skyloupe.gui.tracking.playback_bar import PlaybackBar
 from skyloupe.gui.tracking.proposal_bar import ProposalBar
+from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.track_commands import TrackCommands
-from skyloupe.gui.tracking.transport import PlaybackBar
 from skyloupe.gui.tracking.video_editor import VideoEditor
 
 _TRAIL = 25  # frames
@@ -39,7 +39,7 @@ class VideoView(EditorView):
 
     def __init__(
         self,
-        review: TrackEditor,
+        review: ReviewState,
         service: SamService,
         predictors: PredictorService,
         actions: Actions,
@@ -47,7 +47,7 @@ class VideoView(EditorView):
     ) -> None:
         super().__init__(editor := VideoEditor(review), service, actions)
         self._review, self.player = review, editor.player
-        self.transport = PlaybackBar(self.player, actions)
+        self.playback_bar = PlaybackBar(self.player, actions)
         self.side = FramePanel(review, editor, self.magnifier, actions)
         self.carrying = CarryController(editor, service, weights)
         self.overlay = LiveOverlay(predictors, self.canvas)
@@ -101,7 +101,7 @@ class VideoView(EditorView):
         tools = self._build_toolbar(("carry", "absent", "flag"), ("fit", "zoom_to_target"))
         middle = row(self.canvas, self.side, spacing=0, grow=self.canvas)
         parts = tools, ProposalBar(self.carrying, self.title), middle, ModelBar(self.overlay)
-        self.addWidget(panel(column(*parts, self.transport, spacing=0, grow=middle)))
+        self.addWidget(panel(column(*parts, self.playback_bar, spacing=0, grow=middle)))
 
     def _connect(self) -> None:
         review, player = self._review, self.player

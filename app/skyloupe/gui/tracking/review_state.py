@@ -16,7 +16,7 @@ from skyloupe.project.sequences.sequence_set import SequenceSet
 _RESCORE_MS = 150  # so that an edit never waits for the scores
 
 
-class TrackEditor(QObject):
+class ReviewState(QObject):
     reviewed = Signal()  # the scores are new
     sequence_changed = Signal()
     changed = Signal()  # anything that is drawn for the open sequence
