@@ -36,7 +36,6 @@ class Keyframe(NamedTuple):
 
     rect: Rect
     linked: bool  # the frames since the keyframe before are interpolated
-    has_mask: bool
     by_hand: bool  # as opposed to accepted or imported
 
 

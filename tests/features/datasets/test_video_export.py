@@ -14,7 +14,7 @@ from skyloupe.media.picture import read_picture
 from skyloupe.project.sequences import track_edits
 from tests.footage import gliding, number_on, write_rows, write_video
 from tests.foreign import read_all
-from tests.support import block, files_in, noise_image
+from tests.support import annotate, block, files_in, noise_image
 from tests.videos import draw, flag, interpolate, mark_absent, open_video, propose, shapes_of
 
 PERSON, DOG = block(10, 10, 8, 20), block(100, 50, 12, 6)
@@ -226,3 +226,19 @@ def test_annotators_are_kept_apart_and_one_must_be_chosen_where_they_differ(run,
     assert tracks_in(tmp_path / "kim/clip.xml") == [("target", {x: BOXES[x] for x in range(3)})]
     skyloupe.export(root, tmp_path / "lee", annotator="lee", include_unfinished=True)
     assert skyloupe.read_mask(tmp_path / "lee/GT/clip_000000.png") == block(*BOXES[0])
+
+
+def test_sam_is_refused_for_videos(run, drawn, root, tmp_path):
+    code, _, error = run("convert", root, tmp_path / "out", "--to", "coco", "--sam")
+    assert (code != 0, "--sam is for stills" in error) == (True, True)
+
+
+def test_an_export_of_stills_says_that_it_leaves_the_videos_out(folder, tmp_path):
+    annotate(folder, "kim", {"a.png": [PERSON]})
+    video = write_video(folder / "videos/clip.mp4", 6)
+    document = open_video(video)
+    document.store.upgrade()
+    draw(document, 1, PERSON)
+    result = skyloupe.export(folder, tmp_path / "out")
+    assert result.exported == ["a.png"]
+    assert any("the work on videos" in warning for warning in result.warnings)

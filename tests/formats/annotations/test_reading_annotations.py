@@ -10,7 +10,8 @@ from PIL import Image, ImageDraw
 
 from skyloupe import Box, Mask, SkyloupeError, Status
 from skyloupe.formats.annotations import isat_raster
-from skyloupe.formats.annotations.catalogue import FormatName
+from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
+from skyloupe.media.folders import LABEL_SUFFIXES
 from skyloupe.project.project_dataset import open_dataset
 from tests.foreign import coco, corners, cvat, isat, labelme, masks_in, only, read_all, save, voc
 from tests.support import block, noise_image
@@ -348,3 +349,7 @@ def test_every_real_annotation_file_opens(real_data):
     keypoints = real_data / "annotation-files/x-anylabeling/assets/annotations/coco_keypoints.json"
     declared = sum(x["num_keypoints"] for x in json.loads(keypoints.read_text())["annotations"])
     assert sum(x.skipped["keypoints"] for x in read_all(keypoints).values()) == declared
+
+
+def test_folders_are_searched_for_the_suffix_of_every_format():
+    assert {each.suffix for each in FORMATS.values() if each.suffix} <= set(LABEL_SUFFIXES)

@@ -185,9 +185,12 @@ def test_a_drawn_box_is_an_instance_until_sam_outlines_it(user, scene):
     drag_round(user, scene.people[2])
     (box,) = user.on_disk().boxes
     assert (box.box.covers(scene.people[2].box), user.on_disk().instances) == (True, ())
+    user.keys("Esc", "B")
+    user.click(*user.canvas.view.to_image(20, 20))
     user.keys("Shift+D")
     user.wait_for_sam()
-    (instance,) = user.on_disk().objects
+    assert user.on_disk().status is Status.IN_PROGRESS
+    _stroke, instance = user.on_disk().instances
     assert (instance.id, iou(instance.mask, scene.people[2]) > 0.7) == (box.id, True)
 
 
@@ -217,3 +220,10 @@ def test_with_no_network_the_window_says_so_and_takes_a_folder(
     user.wait_for_sam()
     assert iou(user.sam_controller.session.shown.mask, scene.people[2]) > 0.7
     assert user.notices == ""
+
+
+def test_a_mask_that_was_never_seen_is_not_accepted_by_a_change_of_tool(user, scene):
+    drag_round(user, scene.people[2])  # while SAM is still loading
+    user.keys("B")
+    user.wait_for_sam()
+    assert (user.masks, len(user.on_disk().proposals)) == ([], 1)

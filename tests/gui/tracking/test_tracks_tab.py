@@ -168,7 +168,8 @@ def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, t
     user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
     user.keys("E", "D", "Ctrl+Q")  # which waits for the answer
     ((frame, key),) = keyframes(tmp_path / "set").items()
-    assert (frame, key.rect, key.has_mask) == (0, pytest.approx((x, y, width, height), abs=4), True)
+    assert (frame, key.rect) == (0, pytest.approx((x, y, width, height), abs=4))
+    assert stored_video(tmp_path / "set").at(0).mask.box.rect == key.rect
 
 
 def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):

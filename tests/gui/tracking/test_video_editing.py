@@ -11,10 +11,11 @@ import skyloupe
 from skyloupe.core.annotation import Status
 from skyloupe.core.box import Box
 from skyloupe.features.demo.thermal import ThermalScenario
+from skyloupe.formats import cvat_tracks
 from skyloupe.media.clips import write_clip
 from skyloupe.project.store import Store
 from tests.footage import write_video
-from tests.gui.user import LEFT, enter, stored_video
+from tests.gui.user import LEFT, choose, enter, stored_video
 
 
 @pytest.fixture
@@ -122,6 +123,8 @@ def test_a_polygon_left_open_is_a_proposal_after_quitting(user, review, root):
     assert not stored_video(root).at(0).proposals
     user.keys("Ctrl+Z", "E")
     assert (stored_video(root).at(0).proposals, list(boxes_on(root, 0))) == ((), [1])
+    listed = user.tab.video_view.instances.view.model()
+    assert listed.item(0).text().endswith("polygon")
 
 
 def test_sam_refines_a_box_and_leaves_a_stray_click_as_a_proposal(review, tmp_path):
@@ -180,3 +183,18 @@ def test_a_project_of_format_1_is_upgraded_only_when_the_user_agrees(launch, tmp
     user.press("Upgrade the project")
     assert (user.window.status.saved.text(), Store.open(root).version) == ("Saved", 2)
     assert stored_video(root / "videos").tracks["target"].absent == (range(1), range(6, 8))
+
+
+def test_tracks_on_part_of_a_video_are_saved_for_cvat_after_a_question(user, tmp_path):
+    draw_box(user, 10, 30)
+    draw_box(user, 100, 70)
+
+    def agree(dialog):
+        assert "frames 2–30" in dialog.text()
+        user.press("Save for CVAT", dialog)
+
+    with user.answering(agree, choose(tmp_path / "out.xml")):
+        user.window.commands["save_labels"].trigger()
+    user.wait(lambda: "Saved" in user.notices)
+    shapes = [track.shapes for track in cvat_tracks.read(tmp_path / "out.xml").tracks]
+    assert shapes == [{0: (10, 30, 20, 10)}, {0: (100, 70, 20, 10)}]

@@ -31,9 +31,9 @@ class Format:
     title: str
     read: Callable[[list[Path]], Listing]
     writer: type[Writer] | None
-    suffix: str = ""
+    suffix: str = ""  # the last one only, as `Path.suffix` gives it
     signature: re.Pattern[bytes] | None = None
-    per_image: bool = True
+    per_image: bool = True  # whether each image has a file of its own
 
 
 # A file is of the first format here whose suffix and signature it has.

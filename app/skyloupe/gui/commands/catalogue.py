@@ -8,7 +8,7 @@ class Command:
     name: str
     text: str
     keys: tuple[str, ...] = ()
-    icon: str | None = None
+    icon: str | None = None  # a name in Material Design Icons 6
     short: str | None = None  # the label on a button
     checkable: bool = False
     repeats: bool = False  # while its key is held

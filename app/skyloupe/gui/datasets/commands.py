@@ -35,12 +35,13 @@ from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
 from skyloupe.gui.editor.image_editor import ImageEditor
+from skyloupe.media.folders import LABEL_SUFFIXES
 from skyloupe.project.dataset import describe_skipped
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import dataset_of
 from skyloupe.project.store import VERIFIED
 
-_LABEL_FILES = "Annotations (*.json *.xml *.txt)"
+_LABEL_FILES = f"Annotations ({' '.join(f'*{suffix}' for suffix in sorted(LABEL_SUFFIXES))})"
 
 
 class DatasetCommands(QObject):

@@ -18,9 +18,13 @@ _LONG_TITLES = {
     FormatName.PNG: "PNG: Imgs and GT, as in CPD-UAV",
     FormatName.CVAT: "CVAT XML",
     FormatName.LABELME: "LabelMe and X-AnyLabeling",
-    FormatName.YOLO: "YOLO segmentation (lossy)",
+    FormatName.YOLO: "YOLO segmentation",
 }
-_FORMATS = {_LONG_TITLES.get(kind, x.title): kind for kind, x in FORMATS.items() if x.writer}
+_FORMATS = {
+    _LONG_TITLES.get(kind, x.title) + " (lossy)" * x.writer.LOSSY: kind
+    for kind, x in FORMATS.items()
+    if x.writer
+}
 
 
 class ExportDialog(FormDialog):

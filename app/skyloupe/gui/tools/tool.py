@@ -53,6 +53,7 @@ class Tool(QObject):
     def cancel(self) -> None: ...
 
     def take_back(self) -> None:
+        """Undoes the last step of the work in progress."""
         self.cancel()
 
     def overlays(self, instances: dict[str, Overlay]) -> list[Overlay]:

@@ -162,7 +162,7 @@ class VideoAnnotation:
             self.finished.update([frame] * record.status.finished)
             for each in record.objects:
                 by_hand = each.origin.source not in _NOT_BY_HAND
-                key = Keyframe(each.bounds, bool(each.linked), bool(each.mask), by_hand)
+                key = Keyframe(each.bounds, bool(each.linked), by_hand)
                 self.keyframes[str(each.track)].set(frame, key)
                 self._boxes.pop(str(each.track), None)
             for each in record.proposals or ():
