@@ -90,6 +90,7 @@ def test_the_public_api_is_what_the_manual_lists():
     assert listed == set(skyloupe.__all__)
 
 
+@pytest.mark.slow
 def test_the_python_examples_run(dataset, monkeypatch, capsys):
     monkeypatch.chdir(dataset.parent)
     annotate(dataset, "lee", {"Imgs/a.jpg": [LEFT_PERSON]})
@@ -128,6 +129,7 @@ def test_the_way_from_a_video_to_a_dataset(run, tmp_path, monkeypatch):
     ("page", "made"),
     [("docs/segmenters.md", "maps/0.png"), ("docs/running-trackers.md", "results/0.txt")],
 )
+@pytest.mark.slow
 def test_the_examples_of_training(run, tmp_path, monkeypatch, torch_threads, page, made):
     monkeypatch.chdir(tmp_path)
     for number in range(5):

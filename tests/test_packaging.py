@@ -6,12 +6,15 @@ import subprocess
 from importlib import metadata
 from pathlib import Path
 
+import pytest
+
 from tests.processes import environment_in, linux_only, python
 
 ROOT = Path(__file__).parents[1]
 PACKAGING = ROOT / "packaging"
 
 
+@pytest.mark.slow
 def test_the_notices_follow_the_files_that_are_bundled():
     notices = runpy.run_path(str(PACKAGING / "notices.py"))["third_party_notices"]
     text = notices(file.locate() for file in metadata.files("av"))

@@ -151,6 +151,7 @@ def test_a_package_names_neither_the_audited_person_nor_the_auditors_notes(folde
     assert import_masks(project.store, back).imported == ["a.png"]
 
 
+@pytest.mark.slow
 def test_no_report_or_table_holds_an_absolute_path(run, team, tmp_path):
     maps = write_masks(tmp_path / "nets/one", a=LEFT_PERSON, stray=LEFT_PERSON)
     (maps / "b.png").write_text("not a picture")

@@ -5,14 +5,17 @@ import sys
 
 import pytest
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="they fork, and read /proc")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="they fork, and read /proc"),
+]
 
 NO_SAVES = "from skyloupe.project.record_file import RecordFile; RecordFile.write = lambda *_: None"
 CARELESS_UNDO = """
 from skyloupe.core.history import History
 History.undo = lambda self: self._undo.pop()
 from skyloupe.gui.tools.toolbox import Toolbox
-Toolbox.choose = lambda self, name, old=Toolbox.choose: (old(self, name), 1 / 0)
+Toolbox.choose = lambda self, name, old=Toolbox.choose: (old(self, name), 1 / (name != "brush"))
 from benchmarks.stress.monkey import Monkey
 Monkey.act = lambda self: str((self.keys("B"), self.drag((5, 5), (9, 9))))
 """

@@ -17,6 +17,7 @@ def write_boxes(path, image, people):
     return path
 
 
+@pytest.mark.slow
 def test_boxes_become_one_mask_per_image_and_a_rerun_resumes(run, dataset, scene, tmp_path):
     table, out = write_boxes(dataset / "p.csv", "Imgs/a.jpg", scene.people), tmp_path / "out"
     assert run("segment", table, "-o", out)[0] == 0
@@ -33,6 +34,7 @@ def test_boxes_become_one_mask_per_image_and_a_rerun_resumes(run, dataset, scene
     assert skyloupe.iou(skyloupe.read_mask(out / "a.png"), scene.people[0]) > 0.75
 
 
+@pytest.mark.slow
 def test_a_bad_row_does_not_lose_the_other_images(run, tmp_path):
     for name in ("1/a.png", "2/a.png"):
         noise_image(tmp_path / name)
@@ -79,11 +81,13 @@ def test_without_a_network_the_error_offers_local_weights(folder, tmp_path):
         ("skyloupe.gui.window.application", {"torch", "pyqtgraph", "matplotlib"}),
     ],
 )
+@pytest.mark.slow
 def test_heavy_libraries_load_only_when_needed(module, heavy):
     command = [sys.executable, "-c", f"import sys, {module}; print(*sys.modules)"]
     assert not heavy & set(subprocess.check_output(command, text=True).split())
 
 
+@pytest.mark.slow
 def test_real_people_are_segmented_from_their_boxes(run, real_data, tmp_path):
     root = real_data / "tiny-people/train"
     header, *rows = (root / "boxes.csv").read_text().splitlines()

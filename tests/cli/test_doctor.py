@@ -6,6 +6,8 @@ import pytest
 
 from tests.processes import linux_only, skyloupe
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(tmp_path):

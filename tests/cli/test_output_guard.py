@@ -102,6 +102,7 @@ def test_a_table_or_a_package_never_replaces_another_kind_of_file(run, project, 
 
 
 @pytest.mark.parametrize("command", ["stats", "split", "score", "convert"])
+@pytest.mark.slow
 def test_files_are_written_even_if_nobody_reads_the_output(project, tmp_path, command):
     words = {
         "score": ("masks", write_masks(tmp_path / "net", a=LEFT_PERSON), project),

@@ -44,6 +44,7 @@ def test_a_native_crash_leaves_its_place(fail, tmp_path):
     assert "in bug" in next(tmp_path.rglob("crashes.log")).read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_a_workers_crash_is_logged(fail, tmp_path):
     fail(
         "from skyloupe.workers.child import Child; from tests.processes import crash; "

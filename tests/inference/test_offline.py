@@ -12,6 +12,8 @@ from skyloupe.inference.segmenters.messages import NETWORKS, SAM_BACKBONE
 from tests.processes import python, skyloupe
 from tests.support import LEFT_PERSON, noise_image, write_masks
 
+pytestmark = pytest.mark.slow
+
 
 class Hub(ThreadingHTTPServer):
     """Serves the real default models, and keeps every request."""

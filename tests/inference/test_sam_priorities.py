@@ -13,6 +13,8 @@ from skyloupe.inference.sam.messages import SamRequest
 from skyloupe.inference.sam.remote import RemoteSam
 from skyloupe.workers.protocol import Priority
 
+pytestmark = pytest.mark.slow
+
 HELD, OTHER = 160, 128  # input sizes, by which the log tells requests apart
 
 log = []  # in SAM's process

@@ -37,6 +37,7 @@ SAM1_NAMES = [
 ]
 
 
+@pytest.mark.slow
 def test_a_real_sam_1_checkpoint_segments_a_person(tmp_path, dataset, scene):
     tensors = {}
     for name, tensor in load_file(

@@ -36,6 +36,7 @@ def small_cache(monkeypatch):
         ("avi", "h264", {}),
     ],
 )
+@pytest.mark.slow
 def test_every_seek_lands_on_its_frame(tmp_path, suffix, codec, options, times):
     path = write_video(tmp_path / f"vol é.{suffix}", COUNT, codec, times=times, **options)
     order = [
@@ -52,6 +53,7 @@ def test_every_seek_lands_on_its_frame(tmp_path, suffix, codec, options, times):
 @pytest.mark.parametrize(
     ("suffix", "codec"), [("mp4", "h264"), ("mkv", "h264"), ("ts", "h264"), ("avi", "mpeg4")]
 )
+@pytest.mark.slow
 def test_a_truncated_video_opens_as_far_as_it_goes(tmp_path, suffix, codec, share):
     front = {"movflags": "faststart"} if suffix == "mp4" else None
     path = write_video(tmp_path / f"a.{suffix}", COUNT, codec, container_options=front)

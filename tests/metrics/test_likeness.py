@@ -78,6 +78,7 @@ def test_a_late_image_joins_two_groups():
     assert group_alike([]) == []
 
 
+@pytest.mark.slow
 def test_ten_thousand_alike_need_little_memory():
     signatures = [signature(ground())] * 10_000
     tracemalloc.start()

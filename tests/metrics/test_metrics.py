@@ -81,6 +81,7 @@ def test_the_measures_give_the_values_of_pysodmetrics(values, truth, published):
 
 
 @given(st.integers(0, 10**6), st.integers(1, 4), st.sampled_from([(9, 7), (30, 700), (650, 24)]))
+@pytest.mark.slow
 def test_the_fast_measures_equal_the_per_pixel_ones(seed, people, shape):
     random = np.random.default_rng(seed)
     truth = np.zeros(shape, bool)

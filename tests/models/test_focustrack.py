@@ -24,6 +24,8 @@ from skyloupe_models.focustrack.published_loop import PublishedLoop
 from skyloupe_models.weight_files import serialised
 from tests.flights import write_flight
 
+pytestmark = pytest.mark.slow
+
 
 def noise(name, shape):
     return 2 * np.random.default_rng(zlib.crc32(name.encode())).random(shape) - 1

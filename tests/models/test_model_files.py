@@ -78,6 +78,7 @@ def test_an_export_of_one_size_sees_the_whole_image_unless_given_a_scale(tmp_pat
 
 
 @pytest.mark.parametrize(("backbone", "size"), [("resnet10t", None), ("pvt_v2_b0", (96, 128))])
+@pytest.mark.slow
 def test_an_export_gives_what_torch_gives(tmp_path, backbone, size):
     model, pixels = Usual(backbone), torch.randn(1, 3, 96, 128)
     graph = ExportedGraph(export(model, tmp_path / "mine.pt2", size), torch.device("cpu"))

@@ -139,6 +139,7 @@ def test_there_is_no_smallest_box():
 @pytest.mark.parametrize(
     ("growth", "tolerance", "side"), [(1.2, 0.4, 20), (1.3, 0, 26), (3, 0.4, 60)]
 )
+@pytest.mark.slow
 def test_the_box_follows_a_change_of_size_beyond_the_tolerance(growth, tolerance, side):
     tracker = nano(size_tolerance=tolerance)
     tracker.start(sky(("cross", (160, 120), 8, 200)), square((160, 120), 20))

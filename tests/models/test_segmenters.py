@@ -75,6 +75,7 @@ def test_the_base_networks_are_as_large_as_their_authors(name, millions):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.slow
 def test_every_weight_of_every_network_learns_on_an_odd_size(name):
     sam = name == "rgam-sam"
     net = built(name, None if sam else "resnet10t")

@@ -46,6 +46,7 @@ def export(folder, **options):
 
 
 @pytest.mark.parametrize(("annotator", "count"), [(None, 20), ("Lee", 10)])
+@pytest.mark.slow
 def test_every_command_sees_the_same_images(shared, tmp_path, annotator, count):
     maps = write_masks(tmp_path / "net", **{x.stem: RIGHT_PERSON for x in shared.glob("*.png")})
     scores = skyloupe.score_masks(maps, shared, annotator=annotator)["summary"]
@@ -162,6 +163,7 @@ def test_redrawing_one_person_keeps_those_on_whom_all_agree(folder):
 
 
 @pytest.mark.parametrize("to", [name for name in FORMATS if name != "skyloupe"])
+@pytest.mark.slow
 def test_an_export_follows_a_split_that_exists(run, shared, tmp_path, to):
     wanted = {x["image"]: x["split"] for x in skyloupe.split(shared)["items"]}
     out = tmp_path / "out"

@@ -152,6 +152,7 @@ def test_a_reader_notices_that_another_window_has_moved_the_files(folder):
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.slow
 def test_a_move_that_is_cut_short_mixes_nothing_up(folder, monkeypatch, seed):
     chance, old = random.Random(seed), [f"{n}.png" for n in range(1, 5)]
     new = chance.sample([*old, "sub/1.png"], 4)

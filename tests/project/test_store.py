@@ -39,6 +39,7 @@ def stored(folder):
 
 
 @given(st.lists(masks.filter(bool), max_size=4), st.text(), st.sampled_from(Status))
+@pytest.mark.slow
 def test_a_record_reads_back_whole(shapes, text, status):
     annotation = Annotation(
         status=status,
@@ -270,6 +271,7 @@ for n in range(len(document.annotation.instances), 19_000):
 """
 
 
+@pytest.mark.slow
 def test_a_kill_at_any_moment_loses_no_accepted_edit(folder, pytestconfig):
     delays = random.Random(0)
     for _ in range(6):

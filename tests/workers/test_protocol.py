@@ -118,6 +118,7 @@ def test_a_death_fails_every_unanswered_call_but_no_answered_one():
         assert answered.result() == 1
 
 
+@pytest.mark.slow
 def test_a_busy_child_exits_with_a_parent_that_is_killed():
     script = (
         "import os; from skyloupe.workers.child import Child; "

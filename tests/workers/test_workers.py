@@ -24,7 +24,10 @@ from tests.batches import COMMANDS, LENGTH, outcome_of, tracked_through_a_kill
 from tests.dask_cluster import HOST, Cluster, python_path
 from tests.flights import install_plug_ins, write_flight
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
+]
 
 
 @pytest.fixture(scope="module")

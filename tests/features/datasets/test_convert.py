@@ -39,6 +39,7 @@ def by_stem(path):
 @pytest.mark.parametrize("to", EXACT)
 @settings(max_examples=30)
 @given(drawn=st.lists(masks.filter(bool), max_size=4))
+@pytest.mark.slow
 def test_any_masks_come_back_with_no_pixel_changed(to, drawn):
     with tempfile.TemporaryDirectory() as scratch:
         source, out = Path(scratch, "in"), Path(scratch, "out")
@@ -202,6 +203,7 @@ def test_an_image_inside_a_labelme_file_is_exported(tmp_path):
     assert (tmp_path / "out/Imgs/b.png").read_bytes() == (tmp_path / "a.png").read_bytes()
 
 
+@pytest.mark.slow
 def test_sam_outlines_imported_boxes(run, dataset, scene, tmp_path):
     person = scene.people[2]
     box, source = person.box, dataset / "Imgs"

@@ -16,6 +16,8 @@ from tests.landscapes import ground, landscape
 from tests.support import annotate, block, files_in
 from tests.surveys import blurred_noise, line, photograph, true_leaks
 
+pytestmark = pytest.mark.slow
+
 PERSON = block(5, 5, 4, 4)
 SPLITS = "train", "val", "test"
 

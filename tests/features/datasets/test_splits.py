@@ -37,6 +37,7 @@ def photos(tmp_path):
     return root
 
 
+@pytest.mark.slow
 def test_a_split_is_seeded_and_balanced_by_scene_and_size(photos):
     result = skyloupe.split(photos)
     for key in ("scene", "size"):
@@ -46,6 +47,7 @@ def test_a_split_is_seeded_and_balanced_by_scene_and_size(photos):
     assert splits(skyloupe.split(photos, afresh=True, seed=1)) != splits(result)
 
 
+@pytest.mark.slow
 def test_a_saved_split_only_grows_and_is_exported_by_split(photos, tmp_path):
     first = splits(skyloupe.split(photos))
     held_out = next(item for item, split in first.items() if split == "test")
@@ -62,6 +64,7 @@ def test_a_saved_split_only_grows_and_is_exported_by_split(photos, tmp_path):
     assert (summary["test"], summary["leaks"]) == (4, [])
 
 
+@pytest.mark.slow
 def test_frames_of_one_video_stay_together_whatever_they_are_called(run, photos, tmp_path):
     run("frames", write_video(tmp_path / "v/clip.mp4", 60), "-o", tmp_path / "v/frames")
     for number, frame in enumerate(sorted((tmp_path / "v/frames").glob("*.jpg"))):
@@ -97,6 +100,7 @@ def test_the_check_knows_the_lists_of_voc_and_the_copies_of_roboflow(tmp_path):
     assert (leak["reason"], [*leak["images"].values()]) == ("variants of hut_jpg", ["train", "val"])
 
 
+@pytest.mark.slow
 def test_a_dataset_of_masks_is_split_into_folders(run, photos, tmp_path):
     skyloupe.convert(photos, tmp_path / "set", "png", tile=120)
     report = tmp_path / "split.html"

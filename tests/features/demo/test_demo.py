@@ -14,6 +14,7 @@ def demo(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_the_demo_has_tiny_people_with_true_masks_and_one_empty_frame(demo):
     project = Project(demo)
     assert len(project.references) == len(project.items) == 6

@@ -17,6 +17,8 @@ from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.media.display import Enhancement
 from tests.support import block, display_of, middle_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def loupe(engine, scene):

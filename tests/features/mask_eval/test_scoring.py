@@ -33,6 +33,7 @@ def by_image(result):
 
 
 @pytest.mark.parametrize("name", ["Amulet", "DSS", "PiCANet"])
+@pytest.mark.slow
 def test_published_maps_get_their_published_scores(run, real_data, expected, name):
     root, wanted = real_data / "saliency-maps", expected["saliency-maps"][name]
     code, report, _ = run("score", "masks", root / name, root / "GT", "--json")

@@ -80,6 +80,7 @@ def test_disagreement_needs_no_truth():
         ({"away": range(27, 29)}, ["left the view"]),
     ],
 )
+@pytest.mark.slow
 def test_a_planted_cause_is_found_in_a_compressed_clip_and_no_other(tmp_path, fault, causes, seed):
     flight = ThermalScenario(40, (320, 256), seed, **fault)
     write_clip(tmp_path / "a.mp4", flight.frames(), flight.size, 25)

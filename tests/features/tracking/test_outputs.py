@@ -75,12 +75,14 @@ def test_no_tracker_is_named_after_the_user(tmp_path, monkeypatch):
     assert [x.name for x in trackers_in(folders)] == ["net/test", "disk/net/test"]
 
 
+@pytest.mark.slow
 def test_every_sequence_is_tracked_though_nothing_reads_the_messages(root, out, tmp_path):
     (root / "a/IR.mp4").write_text("no video")
     skyloupe_unread(tmp_path, "track", root, "-o", out, "--tracker", "kcf")
     assert [x.name for x in out.glob("*.txt")] == ["b.txt"]
 
 
+@pytest.mark.slow
 def test_a_result_of_another_video_or_first_box_is_made_again_and_set_aside(track, root, out):
     track()
     old = (out / "a.txt").read_bytes()
@@ -96,6 +98,7 @@ def test_a_result_of_another_video_or_first_box_is_made_again_and_set_aside(trac
     assert outcomes(track()) == ["kept", "kept"]
 
 
+@pytest.mark.slow
 def test_one_other_frame_is_another_sequence(track, root):
     (root / "a/IR.mp4").unlink()
     for number in range(LENGTH):
@@ -105,6 +108,7 @@ def test_one_other_frame_is_another_sequence(track, root):
     assert outcomes(track(source=root / "a")) == ["written"]
 
 
+@pytest.mark.slow
 def test_results_that_record_no_source_are_scored_but_not_resumed(run, track, root, out, tmp_path):
     (weights := tmp_path / "mine.bin").write_text("0.5")
     track("--weights", weights)
@@ -131,6 +135,7 @@ def test_a_result_of_another_video_is_neither_scored_nor_shown(run, track, root,
 
 @pytest.mark.parametrize("name", ["a.txt", "times/a_time.txt", "traces/a.jsonl"])
 @pytest.mark.parametrize("after_a_run", [False, True])
+@pytest.mark.slow
 def test_force_replaces_only_what_a_run_wrote(track, out, name, after_a_run):
     if after_a_run:
         track()
@@ -142,6 +147,7 @@ def test_force_replaces_only_what_a_run_wrote(track, out, name, after_a_run):
 
 
 @pytest.mark.parametrize("labels", ["a/IR_label.json", "b/IR_label.json", "b/RGB_label.json"])
+@pytest.mark.slow
 def test_no_sequences_labels_are_replaced_through_a_link(track, root, out, labels):
     track()
     (root / labels).unlink(missing_ok=True)
@@ -184,6 +190,7 @@ def test_names_that_clash_are_refused_together(tmp_path, names):
         clashing.open_frames()
 
 
+@pytest.mark.slow
 def test_a_clash_fails_by_name_and_either_video_can_still_be_named(run, track, root, tmp_path):
     for name in ("c.mp4", "c.mov"):
         write_video(root / name, LENGTH)

@@ -17,6 +17,8 @@ from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
 from tests.footage import write_label_json, write_rows
 from tests.support import files_in
 
+pytestmark = pytest.mark.slow
+
 LENGTH = 24
 
 

@@ -46,6 +46,7 @@ def test_unrelated_photos_lose_nothing_and_validation_has_somebody(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["DJI_{:04}.jpg", "ridge_{}.png"])
+@pytest.mark.slow
 def test_one_flight_is_cut_and_the_overlap_is_left_out(tmp_path, name):
     corners, notices = photograph(tmp_path, line(23, 90, name)), []
     train, val = hold_out(examples_in(tmp_path, corners), notices.append)

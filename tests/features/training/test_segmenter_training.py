@@ -37,7 +37,7 @@ NAMES = [f"{video}_{frame}" for video in ("east", "west", "north") for frame in 
 QUICK = "--steps", "2", "--batch-size", "2"
 SHORT = SegmenterTrainConfig(from_scratch=True, steps=2, batch_size=2)
 
-pytestmark = pytest.mark.usefixtures("torch_threads")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("torch_threads")]
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ from tests.segmenter_helpers import write_dataset
 from tests.torchrun_helpers import torchrun
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.usefixtures("torch_threads"),
     pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
 ]

@@ -35,7 +35,7 @@ from tests.videos import draw, interpolate, open_video, propose
 QUICK = "--steps", "4", "--batch-size", "4"
 
 
-pytestmark = pytest.mark.usefixtures("torch_threads")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("torch_threads")]
 
 
 @pytest.fixture

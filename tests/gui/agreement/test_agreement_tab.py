@@ -65,6 +65,7 @@ def test_the_queue_starts_zoomed_in_on_the_missed_person(user):
         ("I1", LEFT_PERSON | RIGHT_PERSON),
     ],
 )
+@pytest.mark.slow
 def test_one_key_settles_a_person_or_an_image_and_moves_on(user, team, keys, result):
     originals = files_in(team / "skyloupe/annotations")
     user.keys(*keys)
@@ -257,6 +258,7 @@ def test_export_takes_the_verified_masks_and_holds_back_an_open_dispute(user, tm
 
 
 @pytest.mark.parametrize("way_out", ["Back, with no verdict", "Ctrl+3", "Ctrl+Q"])
+@pytest.mark.slow
 def test_leaving_a_redrawing_untouched_changes_nothing(user, team, way_out):
     user.keys("I", "2")
     user.wait_for_comparison("b.png")

@@ -31,6 +31,7 @@ def typing(text, *keys):
         ("BOX sam", [], "box"),
     ],
 )
+@pytest.mark.slow
 def test_the_palette_runs_what_is_typed(user, text, keys, tool):
     with user.answering(typing(text, *keys, "Return")):
         user.keys("Ctrl+K")

@@ -33,6 +33,7 @@ def test_an_isat_folder_opens_with_its_masks_on_a_turned_photo(launch, tmp_path,
     assert (user.on_disk().mask, "ISAT" in user.notices) == (user.masks[0], False)
 
 
+@pytest.mark.slow
 def test_imported_boxes_are_outlined_by_sam_on_one_key(launch, dataset, scene):
     person = scene.people[2]
     save(
@@ -65,6 +66,7 @@ def test_a_file_is_imported_and_exported_in_another_format(user, tmp_path):
     assert masks_in(tmp_path / "images-export/annotations.xml") == [LEFT_PERSON]
 
 
+@pytest.mark.slow
 def test_a_click_on_a_plot_or_a_check_opens_its_image(launch, folder):
     annotate(folder, "kim", {"a.png": [LEFT_PERSON | block(40, 10, 1, 1)]}, scene="snow")
     annotate(

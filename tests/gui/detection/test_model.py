@@ -13,6 +13,8 @@ from tests.gui.user import LEFT, choose
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
 
+pytestmark = pytest.mark.slow
+
 OTHER = block(70, 40, 16, 24)
 
 

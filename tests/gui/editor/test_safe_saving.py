@@ -56,6 +56,7 @@ def reopen(launch, path, **options):
 
 
 @pytest.mark.parametrize("has_pointer", [True, False])
+@pytest.mark.slow
 def test_a_project_opens_where_it_was_last_saved(launch, folder, tmp_path, has_pointer):
     dab(user := launch(folder))
     (tmp_path / "usb").mkdir()
@@ -116,8 +117,8 @@ def test_a_store_kept_apart_outlasts_an_absent_disk_and_another_window(launch, f
 def test_the_store_of_a_video_is_not_forgotten_either(launch, tmp_path):
     write_flight(videos := tmp_path / "videos/flight", 5)
     user = reopen(launch, videos, project=tmp_path / "work")
-    user.wait(lambda: user.tab and user.tab.editor.tracks and user.tab.video_view.canvas.display)
-    user.tab.editor.project.store.declare()
+    user.wait(lambda: user.tab and user.tab.video_view.editor.document)
+    user.tab.state.project.store.declare()
     user.keys("Ctrl+Q")
     (tmp_path / "work").rename(tmp_path / "unplugged")
     user = launch()
@@ -125,8 +126,8 @@ def test_the_store_of_a_video_is_not_forgotten_either(launch, tmp_path):
     user.wait(lambda: "cannot be reached" in user.notices)
     (tmp_path / "unplugged").rename(tmp_path / "work")
     user.press("Try again")
-    user.wait(lambda: user.tab.editor.project)
-    assert user.tab.editor.project.store.folder == tmp_path / "work/skyloupe"
+    user.wait(lambda: user.tab.state.project)
+    assert user.tab.state.project.store.folder == tmp_path / "work/skyloupe"
 
 
 def test_windows_merge_their_preferences(tmp_path):

@@ -11,6 +11,8 @@ from skyloupe.inference.sam.weights import find_weights
 from tests.gui.user import RIGHT, choose
 from tests.support import block, middle_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def user(launch, dataset):

@@ -112,6 +112,7 @@ def test_a_click_on_a_point_opens_its_image_and_model(user, qtbot):
         ("save_report", "r.html", "Worst for poor"),
     ],
 )
+@pytest.mark.slow
 def test_results_can_be_saved(user, tmp_path, command, name, content):
     with user.answering(choose(tmp_path / name)):
         user.window.commands[command].trigger()
@@ -130,6 +131,7 @@ def test_a_map_of_another_size_is_named_until_resize_is_ticked(user, maps):
     assert user.tab.images.rows[-1]["iou"] == 1
 
 
+@pytest.mark.slow
 def test_an_annotator_as_a_layer_follows_their_edits_and_folders_are_remembered(
     launch, folder, maps
 ):

@@ -11,6 +11,8 @@ from skyloupe.project.sequences.run_folder import RunFolder
 from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
 from tests.gui.user import LEFT, stored_video
 
+pytestmark = pytest.mark.slow
+
 LENGTH, JERK = 40, 20
 
 

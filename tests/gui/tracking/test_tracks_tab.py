@@ -111,6 +111,7 @@ def test_zoomed_lanes_are_redrawn_and_keep_the_cursor_in_view(user):
     assert lanes.cursor_line.isVisible()
 
 
+@pytest.mark.slow
 def test_playing_stops_at_the_end_and_a_loop_stays_in_its_range(user):
     player, seen = user.tab.video_view.player, []
     seek(user, 52)
@@ -159,6 +160,7 @@ def test_a_bare_video_is_labelled_with_keyframes_and_exported(review, tmp_path):
     assert labels["gt_rect"][:21] == [[10 + 2 * frame, 10, 20, 10] for frame in range(21)]
 
 
+@pytest.mark.slow
 def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, tmp_path):
     flight = ThermalScenario(6, (320, 256))
     write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
@@ -172,6 +174,7 @@ def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, t
     assert stored_video(tmp_path / "set").at(0).mask.box.rect == key.rect
 
 
+@pytest.mark.slow
 def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):
     flight = ThermalScenario(6, (320, 256))
     write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
@@ -308,6 +311,7 @@ def save_as(user, command, path):
     return "Saved" in user.notices
 
 
+@pytest.mark.slow
 def test_an_export_replaces_only_an_earlier_export(user, tmp_path):
     labels = write_label_json(tmp_path / "other/c/IR_label.json", ROWS)
     video, before = write_video(tmp_path / "other/flight.mp4", 2), files_in(tmp_path / "other")

@@ -127,6 +127,7 @@ def test_a_polygon_left_open_is_a_proposal_after_quitting(user, review, root):
     assert listed.item(0).text().endswith("polygon")
 
 
+@pytest.mark.slow
 def test_sam_refines_a_box_and_leaves_a_stray_click_as_a_proposal(review, tmp_path):
     flight = ThermalScenario(6, (320, 256))
     write_clip(tmp_path / "set/a.mp4", flight.frames(), flight.size, 25)

@@ -98,6 +98,7 @@ def test_corrections_that_were_held_back_can_be_copied_to_a_video_encoded_again(
 
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from([*"abcd", "edit", "edit"]))))
+@pytest.mark.slow
 def test_no_order_of_renames_swaps_and_edits_mixes_them_up(tmp_path_factory, steps):
     root, wanted = tmp_path_factory.mktemp("set"), dict.fromkeys("abc", "")
     for name in wanted:
