@@ -73,6 +73,7 @@ class SamController(QObject):
         for signal in (service.changed, editor.item_changed, editor.loaded):
             signal.connect(self._renew_loupe)
         editor.enhancement_changed.connect(self._renew_loupe)
+        service.changed.connect(self.changed)
 
     @property
     def active(self) -> bool:
@@ -225,7 +226,8 @@ class SamController(QObject):
         sam = self._sam = self.service.sam and self.service.sam.at(Priority.CLICK)
         display = self._editor.display
         self._loupe = Loupe(sam, display, self._editor.enhancement) if sam and display else None
-        self._ask()
+        if self.backlog or self.active or self._cursor:  # a playing video must not redraw thrice
+            self._ask()
 
     def _ask(self) -> None:
         """Starts the most urgent work. What it interrupts is cached, and quick to redo."""

@@ -83,8 +83,9 @@ class InstancePanel(QWidget):
         self._outline.setText(f"Outline the boxes: {boxes:,} " + with_keys("({outline_boxes})"))
         # Otherwise it is the main button.
         self._outline.setVisible(bool(boxes and editor.annotation.instances))
-        self.classes.clear()
-        self.classes.addItems(editor.classes)
+        if editor.classes != [self.classes.itemText(x) for x in range(self.classes.count())]:
+            self.classes.clear()
+            self.classes.addItems(editor.classes)
         self.classes.setCurrentText(selected[0].class_name if selected else editor.class_name)
 
     def _entry(self, instance: Instance) -> QStandardItem:
