@@ -103,7 +103,13 @@ def stress(scratch, seed, actions, sam):
 def _play(monkey, store, actions):
     screen, disk, recent = undo_everything(monkey), on_disk(store), deque(maxlen=6)
     for number in range(1, actions + 1):
-        recent.append(monkey.act())
+        try:
+            recent.append(monkey.act())
+        except TimeoutError as error:
+            error.add_note(
+                f"In tab {monkey.window.tabs.currentIndex() + 1}, after {'; '.join(recent)}"
+            )
+            raise
         if number % ROUND == 0 or number == actions:
             monkey.counts["changed files restored"] += len(differences(disk, on_disk(store)))
             screen_now, disk_now = undo_everything(monkey), on_disk(store)

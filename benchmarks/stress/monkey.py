@@ -18,13 +18,14 @@ from skyloupe.core.annotation import Source
 from skyloupe.gui.agreement.audit_panel import AuditPanel
 from skyloupe.gui.agreement.dialogs import SendBackDialog
 from skyloupe.gui.commands.catalogue import COMMANDS
+from skyloupe.gui.comparison.background import ProgressRow
 from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
 from tests.gui.user import LEFT, MIDDLE, RIGHT, turn_wheel
 
-# These close the project, or change what is compared, which ends its undo history.
+# These close the project, or change or cancel a comparison, which ends its undo history.
 _NEVER = {"quit", "demo"}
-_OUT_OF_BOUNDS = LayerList, AuditPanel, SourcesPanel
+_OUT_OF_BOUNDS = LayerList, AuditPanel, SourcesPanel, ProgressRow
 # How much more often than others a command is chosen. Those that start a model are rarer.
 _WEIGHTS = {"carry": 0.3, "search_folder": 0.5, "overlay": 0.5, "points": 0.7, "box": 0.7}
 _WEIGHTS |= dict.fromkeys(["accept", "undo", "next_image", "take_A", "take_B", "union"], 4)

@@ -208,3 +208,12 @@ def test_a_frame_with_only_a_box_is_never_finished_as_empty(fresh):
         Status.CONFIRMED_EMPTY,
         Status.TODO,
     ]
+
+
+def test_a_mask_that_arrives_after_its_track_was_undone_starts_a_track(tmp_path):
+    document = open_video(write_video(tmp_path / "clip.mp4", 6))
+    draw(document, 0, (1, 1, 5, 5))
+    waiting = FrameDocument(document, 3, SIZE, draw(document, 0, (50, 50, 5, 5), None), insist=True)
+    document.undo()
+    waiting.apply("SAM mask", edits.put(waiting.annotation, instance_of(block(50, 50, 5, 5))))
+    assert shapes_of(document) == {1: {0: (1, 1, 5, 5)}, 2: {3: block(50, 50, 5, 5)}}

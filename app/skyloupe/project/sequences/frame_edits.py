@@ -19,6 +19,7 @@ def set_frame(
     A new object joins the track that it lies on, or else the `active` one, or else starts one.
     With `insist` it goes by `active` alone, so that None starts a track.
     """
+    active = active if active in edit.tracks else None  # it may have gone while SAM was working
     before = {each.id: each for each in edit.video.at(frame).objects}
 
     def placed(instance: Instance) -> Instance:
