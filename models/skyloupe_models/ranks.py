@@ -5,6 +5,7 @@ import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from importlib import import_module
 from typing import Any, TypeVar
 
 import torch
@@ -140,6 +141,9 @@ def join_ranks() -> Iterator[Ranks]:
     if "TORCHELASTIC_RUN_ID" not in os.environ or int(os.environ.get("WORLD_SIZE", 1)) < 2:
         yield SINGLE_PROCESS
         return
+    # An optimiser would import this later. It would then hold on to the group, whose threads
+    # would outlive `destroy_process_group` and could abort the process as it exits.
+    import_module("torch.distributed.nn")
     try:
         dist.init_process_group("gloo", timeout=_TIMEOUT)  # `all_gather` needs no GPU
     except (RuntimeError, ValueError) as error:
