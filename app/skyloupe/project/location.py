@@ -1,4 +1,4 @@
-"""Finding a store after its folder was renamed, or after it was saved elsewhere."""
+"""Finding a store: beside its images, after its folder was renamed, or where it was saved."""
 
 import hashlib
 import os
@@ -11,8 +11,9 @@ import platformdirs
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import file_errors
 from skyloupe.core.translation import tr
+from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.project.record_file import RecordFile
-from skyloupe.project.records import FORMAT_VERSION, Record, path_text, text_path
+from skyloupe.project.records import FORMAT_VERSION, ProjectRecord, Record, path_text, text_path
 from skyloupe.project.stored_files import ANNOTATIONS, ITEMS, VERIFIED_FOLDER
 
 PROJECT_FILE, POINTER_FILE = "project.json", "moved.json"
@@ -150,3 +151,33 @@ def _id_of(folder: Path) -> tuple[int, int] | None:
         stat = folder.stat()
         return (stat.st_dev, stat.st_ino) if stat.st_ino else None
     return None
+
+
+def existing_store(folder: Path) -> Path:
+    """The store that the user means by a folder: that folder, or the one inside it."""
+    if not ((store := store_in(folder.resolve())) / PROJECT_FILE).is_file():
+        raise SkyloupeError(tr("{folder}: there is no Skyloupe project here").format(folder=folder))
+    return store
+
+
+def project_file(folder: Path) -> RecordFile[ProjectRecord]:
+    return RecordFile(folder / PROJECT_FILE, ProjectRecord)
+
+
+def store_in(folder: Path) -> Path:
+    is_store = folder.name == STORE_FOLDER or (
+        (folder / PROJECT_FILE).is_file() and (folder / "annotations").is_dir()
+    )
+    return folder if is_store and not (folder / STORE_FOLDER).is_dir() else folder / STORE_FOLDER
+
+
+def recorded_media(folder: Path) -> Path | None:
+    record = project_file(folder).read()
+    return recorded_place(folder, record.media, folder / PROJECT_FILE) if record else None
+
+
+def media_text(media: Path, folder: Path) -> str:
+    """Relative for a store inside its media, so that the two can move together."""
+    if folder.is_relative_to(media):
+        return Path(os.path.relpath(media, folder)).as_posix()
+    return path_text(media.as_posix())

@@ -1,6 +1,5 @@
 """A folder of images, and the `skyloupe/` folder that holds the work done on them."""
 
-import os
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -24,9 +23,13 @@ from skyloupe.project.location import (
     PROJECT_FILE,
     TrackedFolder,
     UnreachableStoreError,
+    existing_store,
     follow_pointers,
-    recorded_place,
+    media_text,
+    project_file,
+    recorded_media,
     set_pointer,
+    store_in,
 )
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import (
@@ -35,7 +38,6 @@ from skyloupe.project.records import (
     AnnotationRecord,
     ItemRecord,
     ProjectRecord,
-    path_text,
     text_path,
 )
 from skyloupe.project.stored_files import (
@@ -83,7 +85,7 @@ class Store:
     def __init__(self, media: Path, folder: Path) -> None:
         self.linker = Linker(media, folder)
         self._tracked_media, self._tracked_folder = TrackedFolder(media), TrackedFolder(folder)
-        record = _project_file(folder).read()
+        record = project_file(folder).read()
         self.classes = record.classes if record else ["person"]
         self.attributes = record.attributes if record else ["scene"]
         self.link = record.link if record else None
@@ -97,8 +99,8 @@ class Store:
         if not path.exists():
             raise SkyloupeError(f"{path}: there is no such file or folder")
         start = path if path.is_dir() else path.parent
-        own = _store_in(start)
-        if project is None and (media := _recorded_media(own)):
+        own = store_in(start)
+        if project is None and (media := recorded_media(own)):
             own = follow_pointers(own)
             if not media.is_dir():
                 raise SkyloupeError(
@@ -108,12 +110,12 @@ class Store:
             return cls(media, own)
         # A part of a project opens that project, or its work would seem to have vanished.
         stores = (
-            [_store_in(project.resolve())]
+            [store_in(project.resolve())]
             if project
             else [parent / STORE_FOLDER for parent in start.parents]
         )
         for folder in stores:
-            if (media := _recorded_media(folder)) and start.is_relative_to(media):
+            if (media := recorded_media(folder)) and start.is_relative_to(media):
                 return cls(media, follow_pointers(folder))
         return cls(start, follow_pointers(stores[0]) if project else start / STORE_FOLDER)
 
@@ -232,7 +234,7 @@ class Store:
         That needs the user's agreement, unless the project holds nobody's work yet.
         """
         if self.version < NEWEST_VERSION:
-            stored = _project_file(self.folder).read()
+            stored = project_file(self.folder).read()
             has_work = any((self.folder / x).is_dir() for x in (ANNOTATIONS, ITEMS, TRACKS))
             if not agreed and has_work and stored and stored.version < NEWEST_VERSION:
                 text = tr("Edits to videos need format 2, and this project has format 1")
@@ -298,7 +300,7 @@ class Store:
         """Continues in a copy of the store. The old one stays, and points to the new one."""
         with suppress(SaveError):  # then only what is in memory can be saved
             self.follow_folder()
-        folder, old = _store_in(project.resolve()), self.folder
+        folder, old = store_in(project.resolve()), self.folder
         if (folder / PROJECT_FILE).exists() or folder.is_relative_to(old):
             raise SkyloupeError(f"{project}: already part of a project. Choose an empty folder.")
         try:
@@ -309,7 +311,7 @@ class Store:
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     shutil.copyfile(source, copy)
             _create_ignore_file(folder)
-            _project_file(folder).write(self._record(_relative(self.media, folder)))
+            project_file(folder).write(self._record(media_text(self.media, folder)))
         except OSError as error:
             raise SaveError(f"{folder}: cannot be written ({cause_of(error)})") from error
         self._set_folder(folder)
@@ -321,7 +323,7 @@ class Store:
         """For when all that the link leads to has been copied into the store."""
         with self.writing():
             self.link = self.linked = None
-            if stored := (file := _project_file(self.folder)).read():
+            if stored := (file := project_file(self.folder)).read():
                 file.write(self._record(stored.media))
 
     def linked_of(self, annotator: str) -> LinkedAnnotations | None:
@@ -355,9 +357,9 @@ class Store:
 
     def _merge_project_file(self) -> None:
         """Classes and attributes are only ever added, so two windows' lists cannot conflict."""
-        file = _project_file(self.folder)
+        file = project_file(self.folder)
         stored = file.read()
-        media = _relative(self.media, self.folder)
+        media = media_text(self.media, self.folder)
         if stored:
             self.classes = list(dict.fromkeys(stored.classes + self.classes))
             self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
@@ -378,13 +380,6 @@ class Store:
         )
 
 
-def existing_store(folder: Path) -> Path:
-    """The store that the user means by a folder: that folder, or the one inside it."""
-    if not ((store := _store_in(folder.resolve())) / PROJECT_FILE).is_file():
-        raise SkyloupeError(tr("{folder}: there is no Skyloupe project here").format(folder=folder))
-    return store
-
-
 def folder_of(annotator: str) -> str:
     """Where in a store the annotator's files are."""
     return VERIFIED_FOLDER if annotator == VERIFIED else f"{ANNOTATIONS}/{annotator_id(annotator)}"
@@ -392,26 +387,3 @@ def folder_of(annotator: str) -> str:
 
 def _create_ignore_file(folder: Path) -> None:
     write_atomically(folder / ".gitignore", b".lock\n.*.tmp\n")
-
-
-def _project_file(folder: Path) -> RecordFile[ProjectRecord]:
-    return RecordFile(folder / PROJECT_FILE, ProjectRecord)
-
-
-def _store_in(folder: Path) -> Path:
-    is_store = folder.name == STORE_FOLDER or (
-        (folder / PROJECT_FILE).is_file() and (folder / "annotations").is_dir()
-    )
-    return folder if is_store and not (folder / STORE_FOLDER).is_dir() else folder / STORE_FOLDER
-
-
-def _recorded_media(folder: Path) -> Path | None:
-    record = _project_file(folder).read()
-    return recorded_place(folder, record.media, folder / PROJECT_FILE) if record else None
-
-
-def _relative(media: Path, folder: Path) -> str:
-    """Relative for a store inside its media, so that the two can move together."""
-    if folder.is_relative_to(media):
-        return Path(os.path.relpath(media, folder)).as_posix()
-    return path_text(media.as_posix())

@@ -6,9 +6,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from skyloupe.core.keyframes import TARGET
-from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.formats import track_files
-from skyloupe.media.clips import write_clip
 from skyloupe.media.video import Video
 from skyloupe.project.sequences import track_edits
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -161,11 +159,8 @@ def test_a_bare_video_is_labelled_with_keyframes_and_exported(review, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, tmp_path):
-    flight = ThermalScenario(6, (320, 256))
-    write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
-    user = review(tmp_path / "set", model="tiny")
-    x, y, width, height = flight.truth().at(0)
+def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(with_sam, tmp_path):
+    user, (x, y, width, height) = with_sam
     user.keys("W")
     user.drag((x - 3, y - 3), (x + width + 3, y + height + 3))
     user.keys("E", "D", "Ctrl+Q")  # which waits for the answer
@@ -175,11 +170,8 @@ def test_a_click_with_sam_boxes_its_own_frame_though_the_user_moves_on(review, t
 
 
 @pytest.mark.slow
-def test_a_killed_sam_restarts_and_boxes_the_frame(review, tmp_path):
-    flight = ThermalScenario(6, (320, 256))
-    write_clip(tmp_path / "set/a/IR.mp4", flight.frames(), flight.size, 25)
-    user = review(tmp_path / "set", model="tiny")
-    x, y, width, height = flight.truth().at(0)
+def test_a_killed_sam_restarts_and_boxes_the_frame(with_sam, tmp_path):
+    user, (x, y, width, height) = with_sam
     service = user.window.service
     user.keys("W")
     user.wait(lambda: service.sam)

@@ -10,9 +10,7 @@ from PySide6.QtTest import QTest
 import skyloupe
 from skyloupe.core.annotation import Status
 from skyloupe.core.box import Box
-from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.formats import cvat_tracks
-from skyloupe.media.clips import write_clip
 from skyloupe.project.store import Store
 from tests.footage import write_video
 from tests.gui.user import LEFT, choose, enter, stored_video
@@ -128,11 +126,8 @@ def test_a_polygon_left_open_is_a_proposal_after_quitting(user, review, root):
 
 
 @pytest.mark.slow
-def test_sam_refines_a_box_and_leaves_a_stray_click_as_a_proposal(review, tmp_path):
-    flight = ThermalScenario(6, (320, 256))
-    write_clip(tmp_path / "set/a.mp4", flight.frames(), flight.size, 25)
-    user = review(tmp_path / "set", model="tiny")
-    x, y, width, height = flight.truth().at(0)
+def test_sam_refines_a_box_and_leaves_a_stray_click_as_a_proposal(with_sam, tmp_path):
+    user, (x, y, width, height) = with_sam
     draw_box(user, x - 3, y - 3, width + 6, height + 6)
     user.keys("R")
     user.wait_for_sam()

@@ -11,8 +11,8 @@ from skyloupe.core.translation import tr
 from skyloupe.gui.common.dialogs import ask_for_folder
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import PreferencesFile
-from skyloupe.project.location import UnreachableStoreError, set_pointer
-from skyloupe.project.store import Store, existing_store
+from skyloupe.project.location import UnreachableStoreError, existing_store, set_pointer
+from skyloupe.project.store import Store
 from skyloupe.project.store_choice import choose_store
 
 _TOPIC = "unreachable store"

@@ -15,6 +15,7 @@ from skyloupe.project.sequences.discovery import Channel, Recording, SkipFolder,
 from skyloupe.project.sequences.track_index import (
     LABELS_PREFIX,
     TrackFile,
+    describe_second_version,
     read_header,
     track_files,
     track_paths,
@@ -149,10 +150,7 @@ def _notices(attachments: list[Attachment], unused: list[TrackFile]) -> Iterator
         if (named and (file.is_copy or not file.digest)) or (
             file.digest and file.digest in by_digest and (file.is_copy or not _owner(file))
         ):
-            yield tr(
-                "{file}: a second version of a video's corrections, which is not used. "
-                "Delete it, or put it in the place of the first."
-            ).format(file=file.path)
+            yield describe_second_version(file.path)
         elif not (file.digest or file.is_copy or _owner(file)):
             yield tr(
                 "{file}: corrections to a video that is gone or was renamed. "

@@ -8,7 +8,7 @@ import numpy as np
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Origin, Source, new_id
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.keyframes import TARGET, with_range, without_range
+from skyloupe.core.keyframes import TARGET, is_target, with_range, without_range
 from skyloupe.core.track import runs_of
 from skyloupe.core.translation import tr
 from skyloupe.project.sequences.frame_edits import put_keyframe
@@ -100,9 +100,7 @@ def split(edit: VideoEdit, track: str, frame: int) -> str:
 def join(edit: VideoEdit, first: str, second: str) -> str:
     """Makes one track of two that are never on the same frame, and returns its id."""
     video = edit.video
-    kept, gone = sorted(
-        (first, second), key=lambda x: (not x.startswith(TARGET), edit.tracks[x].number)
-    )
+    kept, gone = sorted((first, second), key=lambda x: (not is_target(x), edit.tracks[x].number))
     visible = {track: video.boxes(track)[0].has_area for track in (kept, gone)}
     if (both := np.flatnonzero(visible[kept] & visible[gone])).size:
         text = tr("Both tracks are on frame {frame:,}. Mark one of them as absent there.")

@@ -13,6 +13,7 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import move, storable_name
+from skyloupe.core.translation import tr
 from skyloupe.media.folders import fold
 from skyloupe.project.record_file import RecordFile, refuse_too_new
 from skyloupe.project.records import NEWEST_VERSION, Record
@@ -66,6 +67,13 @@ def track_files(store: Store) -> Iterator[TrackFile]:
             item = (path.parent.relative_to(root) / camera).as_posix()
             moved = header.item is not None and fold(header.item) != fold(storable_name(item))
             yield TrackFile(store, path, item, header.digest, moved or not own, header.id)
+
+
+def describe_second_version(path: Path) -> str:
+    return tr(
+        "{file}: a second version of a video's corrections, which is not used. "
+        "Delete it, or put it in the place of the first."
+    ).format(file=path)
 
 
 class VideoLink:

@@ -10,7 +10,7 @@ from skyloupe.project.annotators import annotator_id, login_name
 from skyloupe.project.dataset_rule import HeldBackError, HoldReason
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.sequences.sequence import Sequence
-from skyloupe.project.sequences.track_index import VideoLink
+from skyloupe.project.sequences.track_index import VideoLink, describe_second_version
 from skyloupe.project.sequences.video_document import VideoDocument
 from skyloupe.project.sequences.video_files import OWN_FILE, TRACKS_FILE, TracksRecord
 
@@ -41,10 +41,7 @@ def second_versions(link: VideoLink) -> Iterator[str]:
     """Notices on the copies that a sync program has made of a video's files."""
     for path in sorted(link.folder.glob("*/[!.]*.json")) if link.id else ():
         if not OWN_FILE.fullmatch(path.name) or annotator_id(path.parent.name) != path.parent.name:
-            yield tr(
-                "{file}: a second version of a video's corrections, which is not used. "
-                "Delete it, or put it in the place of the first."
-            ).format(file=path)
+            yield describe_second_version(path)
 
 
 def _name_in(folder: Path) -> str:

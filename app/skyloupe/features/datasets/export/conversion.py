@@ -63,7 +63,6 @@ def convert(
     on_progress: OnProgress | None = None,
 ) -> ExportResult:
     """Videos go to CVAT as tracks, and to other formats as frames. SAM outlines any boxes."""
-    options = {"include_unfinished": include_unfinished, "force": force}
     with ExitStack() as stack:
         if isinstance(source, SequenceSet):
             if load_sam:
@@ -71,7 +70,9 @@ def convert(
                     tr("--sam is for stills. Outline a video's boxes in the window.")
                 )
             if layout.to is FormatName.CVAT and not layout.tile:
-                return export_tracks(source, destination, **options)
+                return export_tracks(
+                    source, destination, include_unfinished=include_unfinished, force=force
+                )
             source = stack.enter_context(closing(VideoDataset.of(source)))
         if load_sam:
             finishes = layout.to is not FormatName.SKYLOUPE
