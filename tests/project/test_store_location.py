@@ -9,12 +9,14 @@ import pytest
 import skyloupe
 from skyloupe import SkyloupeError
 from skyloupe.core.files import write_atomically
-from skyloupe.project.location import UnreachableStoreError
+from skyloupe.project.location import UnreachableStoreError, save_times
 from skyloupe.project.project import Project
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.store import FolderGoneError, SaveError
 from skyloupe.project.store_choice import choose_store
+from tests.footage import write_video
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, open_document, stroke
+from tests.videos import draw, open_video
 
 
 def marked(path, **options):
@@ -139,3 +141,13 @@ def test_any_error_leaves_the_edit_unsaved_and_says_so(folder, monkeypatch):
     assert (type(document.problem), document.unsaved) == (SaveError, True)
     document.save()
     assert marked(folder) == ["a.png"]
+
+
+def test_an_edit_to_a_video_counts_as_the_newest_work(tmp_path):
+    document = open_video(write_video(tmp_path / "set/clip.mp4", 6))
+    draw(document, 0, LEFT_PERSON)
+    for file in document.store.folder.rglob("*.json"):
+        os.utime(file, ns=(1, 1))
+    draw(document, 1, LEFT_PERSON)
+    times = save_times(document.store.folder)
+    assert [path.name for path, time in times.items() if time > 1] == ["frames-000001.json"]

@@ -14,10 +14,10 @@ from skyloupe.core.translation import tr
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, ProjectRecord, Record, path_text, text_path
-from skyloupe.project.stored_files import ANNOTATIONS, ITEMS, VERIFIED_FOLDER
+from skyloupe.project.stored_files import ANNOTATIONS, ITEMS, TRACKS, VERIFIED_FOLDER, VIDEOS
 
 PROJECT_FILE, POINTER_FILE = "project.json", "moved.json"
-_WORK_FOLDERS = ANNOTATIONS, VERIFIED_FOLDER, ITEMS, "tracks"
+_WORK_FOLDERS = ANNOTATIONS, VERIFIED_FOLDER, ITEMS, TRACKS, VIDEOS
 _NAMES_REMEMBERED = 20
 
 
