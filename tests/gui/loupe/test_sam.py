@@ -229,3 +229,15 @@ def test_a_mask_that_was_never_seen_is_not_accepted_by_a_change_of_tool(user, sc
     user.keys("B")
     user.wait_for_sam()
     assert (user.masks, len(user.on_disk().proposals)) == ([], 1)
+
+
+def test_finishing_with_a_prompt_under_way_does_not_leave_out_a_drawn_box(user, scene):
+    box = scene.people[0].box
+    user.keys("Shift+W")
+    user.drag((box.left - 3, box.top - 3), (box.right + 3, box.bottom + 3))
+    user.keys("W")
+    drag_round(user, scene.people[2])  # while SAM is still loading
+    user.keys("Shift+D")
+    user.wait_for_sam()
+    saved = user.on_disk("Imgs/a.jpg")
+    assert (saved.boxes, len(saved.instances), saved.status) == ((), 2, Status.IN_PROGRESS)

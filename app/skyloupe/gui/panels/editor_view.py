@@ -63,11 +63,12 @@ class EditorView(QSplitter):
     @property
     def needs_outlines(self) -> bool:
         """Whether finishing would leave out an object that somebody has drawn a box round."""
-        annotation = self.editor.annotation
+        annotation, awaited = self.editor.annotation, self.sam_controller.awaited
+        asked = {each.to_keep().refines for each in awaited}
         drawn = (
             x for x in annotation.boxes if x.origin.source is not Source.IMPORT and not x.track
         )
-        return annotation.is_only_boxes or any(drawn)
+        return (annotation.is_only_boxes and not awaited) or any(x.id not in asked for x in drawn)
 
     @property
     def hint(self) -> str:
@@ -287,7 +288,7 @@ class EditorView(QSplitter):
             )
             editor.select([])
             editor.said.emit(with_keys(text))
-        elif self.needs_outlines and not awaited:
+        elif self.needs_outlines:
             self.sam_controller.outline_boxes()
         else:
             if not self.sam_controller.finish_when_answered():
