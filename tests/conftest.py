@@ -22,8 +22,9 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def own_state_folder(tmp_path_factory, monkeypatch):
-    """Keeps the notes on weights and exports out of the developer's own folder."""
-    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+    """Keeps the notes on weights and exports, and the checks, out of the developer's folders."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(state := tmp_path_factory.mktemp("state")))
+    monkeypatch.setattr("skyloupe.features.check.cache.FOLDER", state / "checks")
 
 
 @pytest.fixture(scope="session")
