@@ -1,7 +1,10 @@
 import pytest
+from PIL import Image
 
-from skyloupe.media.frame_origin import FrameOrigin
-from skyloupe.project.flights import exposure_of, flight_of
+from skyloupe.media.frame_origin import FrameOrigin, exif_with
+from skyloupe.project.attributes import attribute_record
+from skyloupe.project.flights import exposure_of, flight_of, group_flights
+from skyloupe.project.project import Project
 
 
 @pytest.mark.parametrize(
@@ -63,3 +66,53 @@ def test_the_lenses_of_one_shot():
     assert wide == exposure_of("DJI_20260301101501_0018_T.JPG") is not None
     assert wide != exposure_of("DJI_20260302101500_0018_T.JPG")
     assert wide != exposure_of("DJI_20260301101502_0019_T.JPG")
+
+
+def by_name(*names):
+    return group_flights((name, {}, None) for name in names)
+
+
+def test_flights_have_the_users_letter_case_and_their_frames_in_order():
+    flights = by_name("test/Ridge_10.jpg", "train/ridge_9.jpg", "val/Ridge_11.png")
+    (flight,) = flights
+    assert (flight.title, flight.is_flight) == ("Ridge", True)
+    assert flight.items == ("train/ridge_9.jpg", "test/Ridge_10.jpg", "val/Ridge_11.png")
+    assert flight.id == by_name("RIDGE_1.jpg", "ridge_2.jpg").of("ridge_2.jpg").id
+    assert flights.get(flight.id) is flight
+    assert flights.neighbour("test/Ridge_10.jpg", -1) == "train/ridge_9.jpg"
+    assert flights.neighbour("train/ridge_9.jpg", -1) is None
+
+
+def test_images_with_no_flight_are_grouped_by_folder_and_have_no_neighbours():
+    flights = by_name("A/DJI_0001.JPG", "A/DJI_0002.JPG", "hut2.jpg", "lake.jpg")
+    assert [(x.title, len(x.items), x.is_flight) for x in flights] == [
+        ("A", 2, False),
+        ("Other images", 2, False),
+    ]
+    assert flights.neighbour("A/DJI_0001.JPG", 1) is None
+
+
+def test_renamed_frames_of_two_videos_keep_their_order_in_one_flight():
+    frames = {"a.jpg": ("v10", 0), "b.jpg": ("v9", 20), "c.jpg": ("v9", 3)}
+    named = {"flight": "North"}
+    (flight,) = group_flights((x, named, FrameOrigin(*y)) for x, y in frames.items())
+    assert (flight.title, flight.items) == ("North", ("c.jpg", "b.jpg", "a.jpg"))
+
+
+def test_two_videos_of_one_name_get_different_titles():
+    flights = group_flights((f"{x}.jpg", {}, FrameOrigin("DJI_0001.MP4", 0, x)) for x in "ab")
+    assert [each.title for each in flights] == ["DJI_0001.MP4", "DJI_0001.MP4 (2)"]
+
+
+def test_a_project_reads_origins_and_follows_changed_attributes(tmp_path):
+    for name, index in (("x.jpg", 20), ("y.jpg", 10), ("z.jpg", 30)):
+        origin = FrameOrigin("Ridge.MP4", index, "ab")
+        Image.new("RGB", (8, 8), index).save(tmp_path / name, exif=exif_with(origin))
+    project = Project(tmp_path, annotator="kim")
+    assert not any(each.is_flight for each in project.flights.known)
+    flights = project.flights.read()
+    assert [(x.title, x.items) for x in flights] == [("Ridge.MP4", ("y.jpg", "x.jpg", "z.jpg"))]
+    assert project.flights.read() is project.flights.known is flights
+    with project.store.writing():
+        project.store.item_file("z.jpg").write(attribute_record({"flight": "West"}))
+    assert [each.title for each in project.flights.read()] == ["Ridge.MP4", "West"]

@@ -20,6 +20,7 @@ from skyloupe.project.changed_images import ImageChangedError
 from skyloupe.project.contents import find_contents
 from skyloupe.project.dataset import DatasetItem
 from skyloupe.project.document import Document
+from skyloupe.project.flight_index import FlightIndex
 from skyloupe.project.image_hashes import state_of
 from skyloupe.project.linked_annotations import follow_link
 from skyloupe.project.notices import describe_left_out, describe_uncounted
@@ -264,6 +265,7 @@ class Project(DocumentSet):
         """An annotated image that has gone missing stays listed, and says so."""
         missing = set(self.store.annotated_items(self.annotator)).difference(scan.images)
         self.items = scan.images + sorted(missing, key=natural_order)
+        self.flights = FlightIndex(self.store, self.items)
         self._listed_in, self._states = self.store.media, self.store.linker.links.states
         if find_references and not self.blind_audit:
             try:

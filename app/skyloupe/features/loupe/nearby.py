@@ -4,7 +4,6 @@ from contextlib import suppress
 
 from skyloupe.core.annotation import Instance
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.project.flights import FlightId, flight_of
 from skyloupe.project.project import Project
 from skyloupe.project.sequences.video_annotation import VideoAnnotation
 
@@ -15,18 +14,11 @@ _ENOUGH_FRAMES = 3
 
 def instances_near(project: Project, item: str) -> list[Instance]:
     """The masks of the images next to this one that belong to its flight."""
-
-    def flight(name: str) -> FlightId | None:
-        return flight_of(name, project.attributes_of(name))
-
-    found: list[Instance] = []
-    items = project.items
+    flights, found = project.flights.known, list[Instance]()
     with suppress(SkyloupeError):  # a damaged file is reported when its own image is opened
-        if item in items and (own := flight(item)):
-            place = items.index(item)
-            for other in items[max(0, place - _IMAGES) : place + _IMAGES + 1]:
-                if other != item and flight(other) == own:
-                    found += project.read(other)[0].instances
+        for step in range(-_IMAGES, _IMAGES + 1):
+            if step and (other := flights.neighbour(item, step)):
+                found += project.read(other)[0].instances
     return found
 
 
