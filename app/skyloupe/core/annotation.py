@@ -110,6 +110,24 @@ class PendingPrompt:
     accepted: bool = True  # otherwise its mask will be a proposal
 
 
+class NoteKind(StrEnum):
+    CARRIED = "carried"
+    GONE = "gone"  # out of view
+    LOST = "lost"
+    ABSENT = "absent"  # the user says that the object is not there
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CarryNote:
+    """What carrying made of one track on one picture. It outlasts the proposal."""
+
+    track: str
+    kind: NoteKind
+    doubt: str = ""
+    box: Box | None = None  # of the proposal, or else where the object was expected
+    backwards: bool = False
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Annotation:
     status: Status = Status.TODO
@@ -121,6 +139,7 @@ class Annotation:
     attributes: Mapping[str, str] = field(default_factory=dict)
     inspected: frozenset[Box] = frozenset()
     rejected: frozenset[Box] = frozenset()  # the places of rejected candidates
+    carried: tuple[CarryNote, ...] = ()
     verdicts: tuple[Verdict, ...] = ()  # how a verified annotation came about, oldest first
 
     @property

@@ -186,7 +186,7 @@ class Document(SavedDocument):
             return self._saved
         if record:  # it has no marks that could mislead, but nobody has seen the new picture
             self._saved = replace(
-                record.to_annotation(), inspected=frozenset(), rejected=frozenset()
+                record.to_annotation(), inspected=frozenset(), rejected=frozenset(), carried=()
             )
         return self._saved
 

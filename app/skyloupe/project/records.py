@@ -13,6 +13,7 @@ from msgspec import UNSET, UnsetType
 
 from skyloupe.core.annotation import (
     Annotation,
+    CarryNote,
     Instance,
     Origin,
     PendingPrompt,
@@ -149,6 +150,7 @@ class FrameRecord(msgspec.Struct, kw_only=True):
     proposals: list[InstanceRecord] | UnsetType = UNSET
     waiting: list[PendingPrompt] | UnsetType = UNSET
     rejected: list[_Bounds] | UnsetType = UNSET
+    carried: list[CarryNote] | UnsetType = UNSET
     verdicts: list[Verdict] | UnsetType = UNSET
 
     def __post_init__(self) -> None:
@@ -182,6 +184,7 @@ class FrameRecord(msgspec.Struct, kw_only=True):
             note=self.note,
             inspected=frozenset(Box(*tile) for tile in self.inspected),
             rejected=frozenset(Box(*place) for place in self.rejected or ()),
+            carried=tuple(self.carried or ()),
             verdicts=tuple(self.verdicts or ()),
         ).with_objects(instances(self.objects))
 
@@ -190,6 +193,7 @@ class FrameRecord(msgspec.Struct, kw_only=True):
 
     def _places(self) -> list[Box]:
         places = [Box(*each) for each in self.inspected + (self.rejected or [])]
+        places += [note.box for note in self.carried or () if note.box]
         return places + [each.prompt.extent for each in self.waiting or ()]
 
 
@@ -228,6 +232,7 @@ def _fields_of(annotation: Annotation) -> dict[str, Any]:
         "proposals": [InstanceRecord.of(each) for each in annotation.proposals] or UNSET,
         "waiting": list(annotation.waiting) or UNSET,
         "rejected": sorted(map(astuple, annotation.rejected)) or UNSET,
+        "carried": list(annotation.carried) or UNSET,
         "verdicts": list(annotation.verdicts) or UNSET,
     }
 

@@ -59,6 +59,7 @@ class Turn:
             waiting=tuple(map(self._pending, old.waiting)),
             inspected=frozenset(map(self._box, old.inspected)),
             rejected=frozenset(map(self._box, old.rejected)),
+            carried=tuple(replace(x, box=x.box and self._box(x.box)) for x in old.carried),
         )
         return frame_record(new.with_objects(tuple(map(self._instance, old.objects))))
 
