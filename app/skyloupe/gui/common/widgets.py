@@ -179,7 +179,7 @@ class HintedList(QListView):
 
     def __init__(self, hint: str) -> None:
         super().__init__()
-        self._hint = hint
+        self.hint = hint
         self.setUniformItemSizes(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setEditTriggers(QListView.EditTrigger.NoEditTriggers)
@@ -191,4 +191,4 @@ class HintedList(QListView):
             with QPainter(self.viewport()) as painter:
                 painter.setPen(self.palette().placeholderText().color())
                 flags = Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap
-                painter.drawText(self.viewport().rect().adjusted(8, 0, -8, 0), flags, self._hint)
+                painter.drawText(self.viewport().rect().adjusted(8, 0, -8, 0), flags, self.hint)

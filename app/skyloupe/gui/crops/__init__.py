@@ -1,0 +1,1 @@
+"""The grid of crops, in which many small targets are reviewed at once."""
