@@ -12,7 +12,6 @@ class DetectionRecord(msgspec.Struct):
     mask: MaskRecord
     confidence: Annotated[float, msgspec.Meta(ge=0, le=1)]
     peak: int
-    thumbnail: bytes  # a JPEG
 
 
 class DetectionsRecord(Record, kw_only=True):

@@ -83,7 +83,7 @@ VALUES = sum(
 @pytest.fixture
 def index():
     listed = DetectionIndex()
-    listed.add("a", find_in("a", smooth(160, 120), VALUES), Annotation())
+    listed.add("a", find_in("a", VALUES), Annotation())
     return listed
 
 
@@ -101,7 +101,7 @@ def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
     head, neighbour = block(12, 5, 4, 4), block(23, 10, 9, 18)
     values = block(8, 3, 28, 30).within(FRAME) * np.uint8(60)
     values[(LEFT_PERSON | head | neighbour).within(FRAME)] = 240
-    assert {x.mask for x in find_in("a", smooth(160, 120), values)} == {
+    assert {x.mask for x in find_in("a", values)} == {
         LEFT_PERSON | head,
         neighbour,
     }

@@ -1,7 +1,6 @@
 """Detections: the places in a map that may be people, and which of them are still to review."""
 
 import heapq
-import io
 import math
 from collections import defaultdict
 from dataclasses import dataclass
@@ -9,22 +8,18 @@ from operator import attrgetter
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import bounds_of, clusters, pieces
-from skyloupe.media.picture import Rgb
 from skyloupe.metrics.detection import MATCH_IOU, box_ious
 
 FAINTEST = 25  # of 255: nothing below it is a candidate, whatever the threshold
 MOST_PER_IMAGE, MOST_LISTED = 100, 1000
 CONFIDENT = 0.8
-THUMBNAIL_SIDE = 128
 
 _LEAST_AREA = 4
 _SMALL_PEAK = 0.25  # a share of the area of the largest peak in its component
-_CONTEXT, _LEAST_VIEW = 2, 32
 _COVERED = 0.25  # of the smaller mask
 
 
@@ -34,10 +29,9 @@ class Detection:
     mask: Mask
     confidence: float  # the mean probability in the mask
     peak: int
-    thumbnail: bytes
 
 
-def find_in(item: str, rgb: Rgb, values: Map) -> list[Detection]:
+def find_in(item: str, values: Map) -> list[Detection]:
     """The detections in a map. Each peak is cut at half its height, so a faint one is found too."""
     found = []
     for cluster in clusters(Mask(values > FAINTEST), gap=64):
@@ -53,7 +47,7 @@ def find_in(item: str, rgb: Rgb, values: Map) -> list[Detection]:
         whole = (x for parts in by_component.values() for x in _merge_small_peaks(parts))
         found += [(x, values[x.box.slices][x.pixels]) for x in whole if x.area >= _LEAST_AREA]
     return [
-        Detection(item, mask, float(inside.mean()) / 255, int(inside.max()), _thumbnail(rgb, mask))
+        Detection(item, mask, float(inside.mean()) / 255, int(inside.max()))
         for mask, inside in heapq.nlargest(MOST_PER_IMAGE, found, key=lambda x: x[1].mean())
     ]
 
@@ -102,13 +96,3 @@ def _merge_small_peaks(cores: list[Mask]) -> list[Mask]:
         gaps = [math.dist(group[0].box.centre, small.box.centre) for group in groups]
         groups[int(np.argmin(gaps))].append(small)
     return [union(group) for group in groups]
-
-
-def _thumbnail(rgb: Rgb, mask: Mask) -> bytes:
-    size = np.array(rgb.shape[1::-1])
-    sides = np.minimum(max(_CONTEXT * mask.box.longer_side, _LEAST_VIEW), size)
-    left, top = (mask.box.centre - sides / 2).clip(0, size - sides).astype(int)
-    crop = Image.fromarray(rgb[top : top + sides[1], left : left + sides[0]])
-    fitted = (sides * THUMBNAIL_SIDE / sides.max()).clip(1).astype(int).tolist()
-    crop.resize(fitted, Image.Resampling.BICUBIC).save(data := io.BytesIO(), "JPEG", quality=85)
-    return data.getvalue()

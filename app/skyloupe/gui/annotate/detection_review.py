@@ -206,7 +206,7 @@ class DetectionReview(QObject):
             return
         if item not in self.index.found:
             self._reader.submit(
-                lambda _: find_in(item, display.picture.rgb, values),
+                lambda _: find_in(item, values),
                 partial(self._take, item, annotation=editor.annotation),
             )
 

@@ -80,6 +80,10 @@ class AnnotateWorkspace(EditorView):
         self.editor.with_document(Document.refresh)
         super().enter()
 
+    def set_bare(self, bare: bool) -> None:
+        super().set_bare(bare)
+        self.sheet.view.set_bare(bare)
+
     def take_dropped(self, paths: list[Path]) -> bool:
         return False
 
