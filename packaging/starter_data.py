@@ -61,7 +61,7 @@ def outline(sam, people):
         zoom, shift = cell_matrix(box, index)
         corners = np.array([(box.left, box.top), (box.right, box.bottom)]) * zoom + shift
         prompt = np.empty((0, 2), np.float32), np.empty(0, bool), corners / side
-        logits = sam.segment(SamRequest(sheet, side, *prompt, None, False)).logits[0]
+        logits = sam.segment(SamRequest(sheet, side, *prompt, None)).logits[0]
         back = affine(1 / zoom, -shift / zoom - (box.left, box.top))
         pixels = cv2.warpAffine(cv2.resize(logits, (side, side)), back, (box.width, box.height)) > 0
         if pixels.mean() < LEAST_FILL:

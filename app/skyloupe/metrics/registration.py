@@ -39,13 +39,13 @@ class Features:
     descriptors: NDArray[np.uint8]
 
 
-def find_features(thumbnail: Rgb) -> Features:
+def find_features(thumbnail: Rgb, most: int = _MAX_FEATURES) -> Features:
     """SIFT features, after equalising the contrast so that faint ground counts as much as text."""
     grey = as_grey(thumbnail)
     detail = grey - cv2.blur(grey, _CONTRAST_WINDOW)
     contrast = np.sqrt(np.abs(cv2.blur(detail * detail, _CONTRAST_WINDOW))) + _NOISE
     even = (128 + 48 * detail / contrast).clip(0, 255).astype(np.uint8)
-    sift = cv2.SIFT.create(_MAX_FEATURES, contrastThreshold=0.02)
+    sift = cv2.SIFT.create(most, contrastThreshold=0.02)
     keypoints, descriptors = sift.detectAndCompute(even, None)
     points = np.array([each.pt for each in keypoints], np.float32).reshape(-1, 2)
     kept = np.asarray(descriptors if keypoints else np.empty((0, 128)), np.uint8)
@@ -58,7 +58,7 @@ def register(first: Features, second: Features) -> Transform | None:
     Burnt-in text, logos and reticles match too. They stay in place or are small, so matches count
     only if they have moved and are spread over the overlap, or if they cover the whole frame.
     """
-    ours, theirs = _matches(first, second)
+    ours, theirs = matches(first, second)
     moved = np.linalg.norm(ours - theirs, axis=1) > _TOLERANCE
     cells = np.unique((ours[~moved] / first.size * _GRID).astype(int), axis=0)
     if len(cells) < _MIN_STILL_CELLS * _GRID**2:
@@ -100,7 +100,7 @@ def likely_pairs(images: Sequence[Features], start: int) -> Iterator[tuple[int, 
         yield from ((image, other) for other in best if votes[other] >= _MIN_VOTES)
 
 
-def _matches(first: Features, second: Features) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def matches(first: Features, second: Features) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """Pairs of points, each the other's best match and clearly better than the next."""
     if min(len(first.points), len(second.points)) < _MIN_MATCHES:
         return first.points[:0], second.points[:0]

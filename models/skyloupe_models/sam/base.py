@@ -59,11 +59,22 @@ class Embedding:
         return points, labels, blank if hint is None else hint, np.array(hint is not None)
 
 
+@dataclass(frozen=True, slots=True, eq=False)
+class Memory:
+    """What SAM 2 keeps of an object on one picture, to find it on another of the same size."""
+
+    features: Floats  # (cells, 64)
+    pointer: Floats  # (256,), a summary of the object
+
+
 class SamBackend(ABC):
     """One version of SAM. It has no current image: callers keep the embeddings that they need."""
 
     runtime: str
     """Where it runs, such as "CUDA"."""
+
+    has_memory = False
+    """Whether it can `remember` and `recall`, which takes SAM 2's weights for video."""
 
     while_encoding: Callable[[], None] | None = None
     """Is called several times during each encode. It may decode, or raise."""
@@ -103,6 +114,27 @@ class SamBackend(ABC):
             hint[:rows, :columns] = cv2.resize(previous, (columns, rows))
         logits, scores = self._masks(embedding, pixels.astype(np.float32), labels, hint)
         return logits[:, :rows, :columns], scores
+
+    def remember(self, embedding: Embedding, cover: Floats) -> Memory:
+        """The memory of an object. `cover`, from 0 to 1, is its mask over the whole picture."""
+        resized = np.asarray(cv2.resize(cover, (embedding.size,) * 2), np.float32)
+        return Memory(*self._run("remember", embedding, resized))
+
+    def recall(
+        self, embedding: Embedding, memories: Sequence[Memory]
+    ) -> tuple[Floats, Floats, float, Floats]:
+        """Finds a remembered object: three masks' logits, their IoUs, and the logit of presence.
+
+        The first memory is of a mask that is known to be right. The others follow, newest first.
+        """
+        features = np.stack([each.features for each in memories])
+        pointers = np.stack([each.pointer for each in memories])
+        logits, scores, presence, found = self._run("recall", embedding, features, pointers)
+        return logits, scores, float(presence), found
+
+    def _run(self, part: str, embedding: Embedding, *inputs: Floats) -> Sequence[Floats]:
+        """Runs a part of the memory on an embedding and further inputs."""
+        raise NotImplementedError
 
     def _call_back(self, *_: object) -> None:
         if self.while_encoding:

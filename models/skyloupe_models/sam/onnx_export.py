@@ -1,4 +1,4 @@
-"""Exporting SAM 2 to ONNX, with the encoder's matrix products in int8."""
+"""Exporting SAM 2 to ONNX, with the matrix products of its slow parts in int8."""
 
 import io
 import logging
@@ -14,49 +14,47 @@ from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
 from skyloupe_models.sam.base import CROP_SIZES, Embedding
-from skyloupe_models.sam.onnx_sam import DECODER_INPUTS, graph_path
+from skyloupe_models.sam.onnx_sam import INPUTS, graph_path
 from skyloupe_models.sam.sam2 import Sam2
 
 _OPSET = 20  # the first with GELU as one operator
-_STEPS_FOR_A_SIZE = 3
+_QUANTISED = "encoder", "recall"
+_ANY_LENGTH = "points", "labels", "features", "pointers"
 
 
 def export(weights: Path, folder: Path, on_progress: Callable[[int, int], None]) -> None:
-    """Writes an encoder and a decoder for each input size into `folder`."""
-    total = len(CROP_SIZES) * _STEPS_FOR_A_SIZE
+    """Writes each part of SAM for each input size into `folder`."""
+    total = len(CROP_SIZES) * len(INPUTS)
     on_progress(0, total)
     sam = Sam2(weights, "cpu")
     with _quietly(), torch.no_grad():
-        steps = (step for size in CROP_SIZES for step in _export_size(sam, size, folder))
-        for done, _ in enumerate(steps, start=1):
+        parts = ((size, *part) for size in CROP_SIZES for part in _parts(sam, size))
+        for done, (size, name, net, inputs) in enumerate(parts, start=1):
+            graph, path = _traced(net, inputs, INPUTS[name]), graph_path(folder, name, size)
+            if name in _QUANTISED:
+                # Seven bits, since processors without VNNI overflow with eight.
+                quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)
+            else:
+                onnx.save(graph, path)
             on_progress(done, total)
 
 
-def _export_size(sam: Sam2, size: int, folder: Path) -> Iterator[None]:
-    """Yields after each step."""
+def _parts(sam: Sam2, size: int) -> Iterator[tuple[str, nn.Module, Sequence[Tensor]]]:
+    """Each part's name, its network, and inputs to trace it with."""
     rgb = torch.zeros(size, size, 3, dtype=torch.uint8)
-    encoder = _traced(sam.encoder, [rgb], ["rgb"])
-    yield
-    # Seven bits, since processors without VNNI overflow with eight.
-    quantize_dynamic(
-        encoder,
-        graph_path(folder, "encoder", size),
-        op_types_to_quantize=["MatMul"],
-        per_channel=True,
-        reduce_range=True,
-    )
-    yield
-    embedding = Embedding(sam.encoder(rgb), size, size, size)
+    yield "encoder", sam.encoder, [rgb]
+    features = sam.encoder(rgb)
+    embedding = Embedding(features, size, size, size)
     prompt = embedding.prompt_inputs(np.zeros((2, 2), np.float32), np.ones(2, np.int32), None)
-    inputs = [*embedding.features, *map(torch.tensor, prompt)]
-    decoder = _traced(sam.decoder, inputs, DECODER_INPUTS, any_length=["points", "labels"])
-    onnx.save(decoder, graph_path(folder, "decoder", size))
-    yield
+    yield "decoder", sam.decoder, [*features, *map(torch.tensor, prompt)]
+    if sam.has_memory:
+        inputs = [*features, torch.zeros(size, size)]
+        yield "remember", sam.memory["remember"], inputs
+        two = (torch.stack([each, each]) for each in sam.memory["remember"](*inputs))
+        yield "recall", sam.memory["recall"], [*features, *two]
 
 
-def _traced(
-    net: nn.Module, inputs: Sequence[Tensor], names: Sequence[str], any_length: Sequence[str] = ()
-) -> onnx.ModelProto:
+def _traced(net: nn.Module, inputs: Sequence[Tensor], names: Sequence[str]) -> onnx.ModelProto:
     net(*inputs)  # fills its caches, which then become constants
     graph = io.BytesIO()
     torch.onnx.export(
@@ -64,7 +62,7 @@ def _traced(
         tuple(inputs),
         graph,  # type: ignore[arg-type]
         input_names=list(names),
-        dynamic_axes={name: {0: "length"} for name in any_length},
+        dynamic_axes={name: {0: "length"} for name in names if name in _ANY_LENGTH},
         opset_version=_OPSET,
         dynamo=False,  # which would need onnxscript, and the source code of a bundled program
     )

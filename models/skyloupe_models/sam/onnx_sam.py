@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 from skyloupe_models.errors import ModelError
 from skyloupe_models.sam.base import CROP_SIZES, Embedding, Floats, SamBackend
 
-DECODER_INPUTS = "fine", "medium", "coarse", "points", "labels", "hint", "has_hint"
+_FEATURES = "fine", "medium", "coarse"
+INPUTS = {
+    "encoder": ("rgb",),
+    "decoder": (*_FEATURES, "points", "labels", "hint", "has_hint"),
+    "remember": (*_FEATURES, "cover"),
+    "recall": (*_FEATURES, "features", "pointers"),
+}
 _CALLBACK_SECONDS = 0.01
 _ERRORS_ONLY = 3
 
@@ -26,13 +32,31 @@ class OnnxSam(SamBackend):
 
     def __init__(self, folder: Path, threads: int) -> None:
         onnxruntime.disable_telemetry_events()
-        self._encoders, self._decoders = (
-            {size: _session(graph_path(folder, part, size), threads) for size in CROP_SIZES}
-            for part in ("encoder", "decoder")
-        )
+        self.has_memory = graph_path(folder, "recall", CROP_SIZES[0]).exists()
+        self._sessions = {
+            (part, size): _session(graph_path(folder, part, size), threads)
+            for part in list(INPUTS)[: None if self.has_memory else 2]
+            for size in CROP_SIZES
+        }
 
     def _features(self, rgb: NDArray[np.uint8], size: int) -> Sequence[Floats]:
-        session, inputs = self._encoders[size], {"rgb": rgb}
+        return self._run_slow("encoder", size, rgb)
+
+    def _masks(
+        self, embedding: Embedding, points: Floats, labels: NDArray[np.int32], hint: Floats | None
+    ) -> tuple[Floats, Floats]:
+        values = *embedding.features, *embedding.prompt_inputs(points, labels, hint)
+        inputs = dict(zip(INPUTS["decoder"], values, strict=True))
+        logits, scores = self._sessions["decoder", embedding.size].run(None, inputs)
+        return logits, scores
+
+    def _run(self, part: str, embedding: Embedding, *inputs: Floats) -> Sequence[Floats]:
+        return self._run_slow(part, embedding.size, *embedding.features, *inputs)
+
+    def _run_slow(self, part: str, size: int, *values: NDArray[Any]) -> Sequence[Floats]:
+        """Runs a graph on another thread, so that the callback can answer a click or stop it."""
+        session, named = self._sessions[part, size], dict(zip(INPUTS[part], values, strict=True))
+        inputs = {each.name: named[each.name] for each in session.get_inputs()}  # some go unused
         if self.while_encoding is None:
             return list(session.run(None, inputs))
         options = onnxruntime.RunOptions()
@@ -46,14 +70,6 @@ class OnnxSam(SamBackend):
                 return list(running.result())
             finally:
                 options.terminate = True
-
-    def _masks(
-        self, embedding: Embedding, points: Floats, labels: NDArray[np.int32], hint: Floats | None
-    ) -> tuple[Floats, Floats]:
-        values = *embedding.features, *embedding.prompt_inputs(points, labels, hint)
-        inputs = dict(zip(DECODER_INPUTS, values, strict=True))
-        logits, scores = self._decoders[embedding.size].run(None, inputs)
-        return logits, scores
 
 
 def _session(path: Path, threads: int) -> Any:

@@ -11,7 +11,7 @@ import torch.nn.functional as F  # noqa: N812
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import Sam2Model
+from transformers import Sam2VideoModel
 from transformers.utils import logging
 
 from skyloupe_models.device import choose_device
@@ -20,12 +20,14 @@ from skyloupe_models.pixels import normalised
 from skyloupe_models.sam.base import (
     FULL_SIZE,
     MASK_STRIDE,
-    PATCH,
     Embedding,
     Floats,
     SamBackend,
     middle_cells,
 )
+from skyloupe_models.sam.memory import Recall, Remember, middle_of
+
+_FOR_STILLS = "vision_encoder", "prompt_encoder", "mask_decoder", "shared_image", "no_memory_emb"
 
 
 class Sam2(SamBackend):
@@ -34,6 +36,8 @@ class Sam2(SamBackend):
         self.runtime = self._device.type.upper()
         self._net = read_sam2(folder).to(self._device).eval()
         self.encoder, self.decoder = _Encoder(self._net).eval(), _Decoder(self._net).eval()
+        self.memory = {"remember": Remember(self._net).eval(), "recall": Recall(self._net).eval()}
+        self.has_memory = self._net.has_memory
         for block in self._net.vision_encoder.backbone.blocks:
             block.register_forward_pre_hook(self._call_back)
 
@@ -49,6 +53,11 @@ class Sam2(SamBackend):
         prompt = (torch.tensor(each, device=self._device) for each in arrays)
         logits, scores = self.decoder(*embedding.features, *prompt)
         return logits.cpu().numpy(), scores.cpu().numpy()
+
+    @torch.inference_mode()
+    def _run(self, part: str, embedding: Embedding, *inputs: Floats) -> Sequence[Floats]:
+        tensors = (torch.tensor(each, device=self._device) for each in inputs)
+        return [each.cpu().numpy() for each in self.memory[part](*embedding.features, *tensors)]
 
 
 class _Encoder(nn.Module):
@@ -83,15 +92,7 @@ class _Decoder(nn.Module):
         super().__init__()
         self.net = net
         with torch.no_grad():
-            full = net.get_image_wide_positional_embeddings()
-
-        @cache
-        def positions(cells: int) -> Tensor:
-            middle = middle_cells(cells * PATCH, PATCH)
-            part: Tensor = full[..., middle, middle].contiguous()
-            return part
-
-        self._positions = positions
+            self._positions = middle_of(net.get_image_wide_positional_embeddings())
         # The library computes four masks, and then returns either one or three of them.
         net.mask_decoder.dynamic_multimask_via_stability = True
         net.mask_decoder._dynamic_multimask_via_stability = lambda masks, scores: (masks, scores)
@@ -121,11 +122,11 @@ class _Decoder(nn.Module):
 
 
 def read_sam2(folder: Path) -> Any:
-    # The published folders also hold the video model, which makes for pages of warnings.
+    """The network. Weights that were saved for stills alone give one without `has_memory`."""
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        loaded: Any = Sam2Model.from_pretrained(
+        loaded: Any = Sam2VideoModel.from_pretrained(
             folder,
             use_safetensors=True,
             local_files_only=True,
@@ -136,7 +137,8 @@ def read_sam2(folder: Path) -> Any:
         cause = str(error).splitlines()[0]
         raise ModelError(f"{folder}: cannot be read as SAM 2 weights ({cause})") from error
     net, report = loaded
-    if missing := report["missing_keys"]:
+    net.has_memory = not report["missing_keys"]
+    if missing := [name for name in report["missing_keys"] if name.startswith(_FOR_STILLS)]:
         raise ModelError(f"{folder}: not SAM 2 weights ({len(missing)} tensors are missing)")
     for block in net.vision_encoder.backbone.blocks:
         block.attn.forward = partial(_attend, block.attn)

@@ -8,13 +8,24 @@ from cachetools import LRUCache
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.sam.exports import export_folder, load_export, make_export
-from skyloupe.inference.sam.messages import SamAnswer, SamInfo, SamRequest
+from skyloupe.inference.sam.messages import (
+    Memory,
+    RecallAnswer,
+    RecallRequest,
+    RememberRequest,
+    Request,
+    SamAnswer,
+    SamInfo,
+    SamRequest,
+)
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, find_weights, title_of
 from skyloupe_models.sam.base import CROP_SIZES, Embedding, SamBackend
 
 CACHE_BYTES = 256 * 2**20  # about 330 small windows
+_CARRIED_WINDOWS = 8
 
 
 class SamEngine:
@@ -40,9 +51,11 @@ class SamEngine:
         self._embeddings: LRUCache[Hashable, Embedding] = LRUCache(
             cache_bytes, getsizeof=lambda embedding: embedding.nbytes
         )
+        # Kept apart, so that carrying cannot push out the windows of the user's clicks.
+        self._carried: LRUCache[Hashable, Embedding] = LRUCache(_CARRIED_WINDOWS)
 
-    def is_encoded(self, request: SamRequest) -> bool:
-        return request.embedding_key in self._embeddings
+    def is_encoded(self, request: Request) -> bool:
+        return request.embedding_key in self._cache_for(request)
 
     def while_encoding(self, callback: Callable[[], None]) -> None:
         """Calls back several times during each encode. The callback may decode, or raise."""
@@ -60,13 +73,34 @@ class SamEngine:
         )
         return SamAnswer(logits, scores)
 
-    def encode(self, request: SamRequest) -> Embedding:
-        if not self.is_encoded(request):
+    def remember(self, request: RememberRequest, stop: Event | None = None) -> Memory:
+        return self._with_memory(request, stop).remember(self.encode(request), request.cover)
+
+    def recall(self, request: RecallRequest, stop: Event | None = None) -> RecallAnswer:
+        backend = self._with_memory(request, stop)
+        return RecallAnswer(*backend.recall(self.encode(request), request.memories))
+
+    def encode(self, request: Request) -> Embedding:
+        cache, key = self._cache_for(request), request.embedding_key
+        if key not in cache:
             backend = self._backend(request.input_size)
             backend.while_encoding = self._callback
-            embedding = backend.encode(request.rgb, request.input_size)
-            self._embeddings[request.embedding_key] = embedding
-        return self._embeddings[request.embedding_key]
+            cache[key] = backend.encode(request.rgb, request.input_size)
+        return cache[key]
+
+    def _cache_for(self, request: Request) -> LRUCache[Hashable, Embedding]:
+        return self._embeddings if isinstance(request, SamRequest) else self._carried
+
+    def _with_memory(self, request: Request, stop: Event | None) -> SamBackend:
+        if stop and stop.is_set():
+            raise CancelledError
+        if not (backend := self._backend(request.input_size)).has_memory:
+            text = tr(
+                "{model} cannot carry a mask, since it has no memory for video. "
+                "Choose a SAM 2 model, such as SAM 2.1 tiny."
+            )
+            raise SkyloupeError(text.format(model=self.info.name))
+        return backend
 
     def _backend(self, size: int) -> SamBackend:
         if self._export and size in CROP_SIZES:

@@ -20,7 +20,7 @@ from skyloupe_models.errors import ModelError
 if TYPE_CHECKING:
     from skyloupe_models.sam.base import SamBackend
 
-_VERSION = 1  # raise it whenever the exported graphs change
+_VERSION = 2  # raise it whenever the exported graphs change
 
 
 def exports_folder() -> Path:

@@ -4,12 +4,22 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 from threading import Event, RLock
+from typing import cast
 
 from skyloupe.core.errors import CancelledError
 from skyloupe.inference.remote import RemoteModel
 from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.inference.sam.exports import make_export
-from skyloupe.inference.sam.messages import SamAnswer, SamInfo, SamRequest
+from skyloupe.inference.sam.messages import (
+    Memory,
+    RecallAnswer,
+    RecallRequest,
+    RememberRequest,
+    Request,
+    SamAnswer,
+    SamInfo,
+    SamRequest,
+)
 from skyloupe.workers.child import Child, WorkerLostError
 from skyloupe.workers.server import Server
 
@@ -27,11 +37,19 @@ class RemoteSam(RemoteModel[SamInfo]):
         super().__init__(child, child.submit(_load, model, device, failure=_FAILURE))
 
     def segment(self, request: SamRequest, stop: Event | None = None) -> SamAnswer:
+        return cast(SamAnswer, self._ask("segment", request, stop))
+
+    def remember(self, request: RememberRequest, stop: Event | None = None) -> Memory:
+        return cast(Memory, self._ask("remember", request, stop))
+
+    def recall(self, request: RecallRequest, stop: Event | None = None) -> RecallAnswer:
+        return cast(RecallAnswer, self._ask("recall", request, stop))
+
+    def _ask(self, method: str, request: Request, stop: Event | None) -> object:
         try:
-            answer: SamAnswer = self._call(_segment, request, failure=_FAILURE, stop=stop)
+            return self._call(_answer, method, request, failure=_FAILURE, stop=stop)
         except WorkerLostError as error:
             raise WorkerStoppedError from error
-        return answer
 
 
 def export_in_child(model: str, device: str | None, stop: Event) -> Iterator[tuple[int, int]]:
@@ -53,12 +71,12 @@ def _load(server: Server, model: str, device: str | None) -> SamInfo:
     return engine.info
 
 
-def _segment(server: Server, request: SamRequest) -> SamAnswer:
+def _answer(server: Server, method: str, request: Request) -> object:
     engine: SamEngine = server.context
     engine.encode(request)
     if server.urgent():  # it has waited for this embedding, which is now cached
         raise CancelledError
-    return engine.segment(request)
+    return getattr(engine, method)(request)
 
 
 def _serve_urgent(server: Server, engine: SamEngine) -> None:
@@ -66,9 +84,9 @@ def _serve_urgent(server: Server, engine: SamEngine) -> None:
 
     A cancelled encode goes on until then, since a click often follows its preview.
     """
-    _, (encoding,) = server.running.work
+    _, (_, encoding) = server.running.work
     while urgent := server.urgent():
-        _, (request,) = urgent.work
+        _, (_, request) = urgent.work
         if request.embedding_key == encoding.embedding_key:
             return
         if not engine.is_encoded(request):
