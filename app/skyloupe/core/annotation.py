@@ -161,6 +161,10 @@ class Annotation:
         return bool(self.boxes) and not self.instances
 
     @property
+    def has_tracks(self) -> bool:
+        return any(each.track for each in self.objects)
+
+    @property
     def has_verdict(self) -> bool:
         """Whether `mask` says anything: no mask on an unfinished image is not "nobody here"."""
         return bool(self.instances) or self.status is Status.CONFIRMED_EMPTY

@@ -1,15 +1,28 @@
 """Undo and redo."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Generic, TypeVar
+from itertools import count
+from typing import Generic, NamedTuple, TypeVar
 
 from skyloupe.core.annotation import Annotation
-from skyloupe.core.edits import set_attributes
-from skyloupe.core.mask import Mask
+from skyloupe.core.difference import Difference
 
 Change = TypeVar("Change")
+
+_CLOCK = count(1)
+
+
+def next_tick() -> int:
+    """A number that grows with each call. It puts the steps of all histories in one order."""
+    return next(_CLOCK)
+
+
+class Ticks(NamedTuple):
+    """When a history was last used. Each is 0 if there is no such step."""
+
+    undo: int = 0  # when the step that undo would take back was made, or redone
+    redo: int = 0  # when the step that redo would make was undone
+    edit: int = 0  # when the last new step was made
 
 
 class History(ABC, Generic[Change]):
@@ -60,40 +73,39 @@ class History(ABC, Generic[Change]):
         return change
 
 
-class AnnotationHistory(History[Annotation]):
-    """One image's annotation and its history. A step holds only the pixels that changed."""
+class _Step(NamedTuple):
+    difference: Difference
+    tick: int
+
+
+class AnnotationHistory(History[_Step]):
+    """One image's annotation and its history.
+
+    A step holds only what its edit changed, so `current` may also be set directly, and undo
+    will leave that change alone.
+    """
 
     def __init__(self, annotation: Annotation) -> None:
         super().__init__()
         self.current = annotation
+        self._last_edit = 0
+
+    @property
+    def ticks(self) -> Ticks:
+        undo, redo = (steps[-1][1].tick if steps else 0 for steps in (self._undo, self._redo))
+        return Ticks(undo, redo, self._last_edit)
 
     def record(self, label: str, annotation: Annotation, *, typing: bool = False) -> None:
-        """Makes an edit. A `typing` edit must change no mask."""
-        if annotation != self.current:
-            self.push(label, _xor_masks(self.current, annotation), typing=typing)
-            self.current = annotation
+        if annotation == self.current:
+            return
+        before = self.current
+        if typing and self._typing == label:
+            before = self._undo.pop()[1].difference.apply(before)
+        self._last_edit, self._typing = next_tick(), None
+        step = _Step(Difference.between(annotation, before), self._last_edit)
+        self.push(label, step, typing=typing)
+        self.current = annotation
 
-    def adopt_attributes(self, values: Mapping[str, str]) -> None:
-        """Takes values that somebody else has set. They are no edit, so undo leaves them."""
-        if values:
-            self.current = set_attributes(self.current, values)
-            for steps in (self._undo, self._redo):
-                steps[:] = ((label, set_attributes(change, values)) for label, change in steps)
-
-    def _make(self, change: Annotation) -> Annotation:
-        now, restored = self.current, _xor_masks(change, self.current)
-        # Undoing a stroke does not make a tile unseen, or ask SAM again.
-        self.current = replace(restored, inspected=now.inspected, waiting=now.waiting)
-        return _xor_masks(now, restored)
-
-
-def _xor_masks(annotation: Annotation, base: Annotation) -> Annotation:
-    """Turns masks into their differences from `base`, or such differences back into masks."""
-    masks, empty = {instance.id: instance.mask for instance in base.instances}, Mask()
-    return replace(
-        annotation,
-        instances=tuple(
-            replace(instance, mask=instance.mask ^ masks.get(instance.id, empty))
-            for instance in annotation.instances
-        ),
-    )
+    def _make(self, change: _Step) -> _Step:
+        before, self.current = self.current, change.difference.apply(self.current)
+        return _Step(Difference.between(self.current, before), next_tick())

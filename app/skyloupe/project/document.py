@@ -1,5 +1,6 @@
 """One annotator's work on one image, saved after every edit."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from skyloupe.media.picture import Fingerprint
 from skyloupe.project.attributes import SharedAttributes, changes
 from skyloupe.project.changed_images import ImageChangedError, confirm_record, fits_file
 from skyloupe.project.image_hashes import state_of
-from skyloupe.project.record_file import unusable
+from skyloupe.project.record_file import ConflictError, unusable
 from skyloupe.project.records import AnnotationRecord, TooNewError
 from skyloupe.project.saving import SavedDocument
 from skyloupe.project.store import VERIFIED, SaveError, Store
@@ -62,8 +63,16 @@ class Document(SavedDocument):
         self.save()
 
     def update(self, annotation: Annotation) -> None:
+        """Saves a change that is no step of the history, and that undo leaves alone."""
         self.history.current = annotation
         self.save()
+
+    def can_save(self, annotation: Annotation) -> bool:
+        """Whether the user would not first have to settle what is wrong with the stored files."""
+        if isinstance(self.problem, ImageChangedError):
+            only_attributes = replace(annotation, attributes={}) == self._own
+            return only_attributes and not self._is_resized
+        return not isinstance(self.problem, ConflictError | TooNewError)
 
     def save(self) -> None:
         if isinstance(self.problem, ImageChangedError):
@@ -79,7 +88,7 @@ class Document(SavedDocument):
         if self._saved != before:
             self.history = AnnotationHistory(stored)
         else:
-            self.history.adopt_attributes(changes(self.annotation.attributes, stored.attributes))
+            self._adopt(changes(self.annotation.attributes, stored.attributes))
 
     def keep_mine(self) -> list[Path]:
         if isinstance(self.problem, TooNewError):
@@ -156,6 +165,11 @@ class Document(SavedDocument):
         old, new = ((x.objects, x.proposals, x.waiting) for x in (saved, now))
         return self.image_changed and (old != new or self._is_resized)
 
+    def _adopt(self, values: Mapping[str, str]) -> None:
+        """Takes the attributes that somebody else has set."""
+        if values:
+            self.history.current = edits.set_attributes(self.annotation, values)
+
     def _read(self) -> Annotation:
         self._follow_picture()
         self.problem = None
@@ -206,11 +220,13 @@ class Document(SavedDocument):
             self.store.follow_folder()  # or the user would be given a choice that cannot be saved
             return
         self._follow_picture()
+        if self.annotation.has_tracks:
+            self.store.upgrade(agreed=False)
         with self.store.writing():
             if self._own != self._saved:
                 self._write_record()
             if changes(self._attributes.saved, self.annotation.attributes):
-                self.history.adopt_attributes(self._attributes.merge(self.annotation.attributes))
+                self._adopt(self._attributes.merge(self.annotation.attributes))
                 self._attributes.check(self.annotation.attributes)
 
     def _write_record(self) -> None:

@@ -39,6 +39,11 @@ class Linker:
             is_outdated = any(state_of(self.store / x) != y for x, y in self._watched.items())
         return self.relink() if links is None or is_outdated else links
 
+    @property
+    def is_writing(self) -> bool:
+        """Whether this thread holds the store's lock."""
+        return self._writer == get_ident()
+
     def relink(
         self,
         images: Iterable[str] | None = None,
@@ -61,7 +66,7 @@ class Linker:
     def locate(self, path: str) -> Path:
         """Where the file that belongs at `path` is. For a writer, it is first moved there."""
         links = self.links
-        if links.moves and self._writer == get_ident():
+        if links.moves and self.is_writing:
             links = self._move_files(links)
         return self.store / links.sources.get(path, path)
 

@@ -1,13 +1,14 @@
 """One annotator's view of a folder of images."""
 
 import copy
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.history import Ticks
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.scan import Scan
@@ -22,6 +23,7 @@ from skyloupe.project.dataset import DatasetItem
 from skyloupe.project.document import Document
 from skyloupe.project.flight_index import FlightIndex
 from skyloupe.project.image_hashes import state_of
+from skyloupe.project.journal import finish_interrupted
 from skyloupe.project.linked_annotations import follow_link
 from skyloupe.project.notices import describe_left_out, describe_uncounted
 from skyloupe.project.references import Reference, References, score
@@ -84,6 +86,7 @@ class Project(DocumentSet):
         self.references = References(self.store.media, [], [])
         self.layout = ""  # how another tool's files, or the reference masks, were found
         self.notices = [*contents.notices, *describe_left_out(scan), *map(str, damaged)]
+        self.notices += finish_interrupted(self.store, self.annotator)
         self._list(scan, find_references=True)
         if not self.items:
             raise scan.no_images_error()
@@ -161,8 +164,19 @@ class Project(DocumentSet):
         if document and document.unsaved:
             self._displaced.append(document)
         document = Document(self.store, self.annotator, item, image)
-        self._documents[self._key(item)] = document
+        self._documents[self.key_of(item)] = document
         return document
+
+    @contextmanager
+    def borrowed(self, item: str, image: Fingerprint) -> Iterator[Document]:
+        """A document for one change. If it was not open, it stays so only while it is unsaved."""
+        was_open, document = self.open_document(item), self.document(item, image)
+        yield document
+        if document is not was_open and not document.unsaved:
+            del self._documents[self.key_of(item)]
+
+    def history_ticks(self) -> list[Ticks]:
+        return [document.history.ticks for document in self._documents.values()]
 
     def is_outdated(self, item: str) -> bool:
         """Whether this image shows that files may have been renamed since they were listed."""
@@ -213,10 +227,14 @@ class Project(DocumentSet):
         history, is_own = document.history, document is self.open_document(document.item)
         is_used = history.undo_label or history.redo_label or document.annotation.waiting
         if is_own and not (is_used or document.unsaved or self.annotator == VERIFIED):
-            del self._documents[self._key(document.item)]
+            del self._documents[self.key_of(document.item)]
+
+    def key_of(self, item: str, annotator: str | None = None) -> tuple[str, str]:
+        """The same for all spellings of the annotator's name."""
+        return folder_of(annotator or self.annotator), item
 
     def open_document(self, item: str) -> Document | None:
-        return self._documents.get(self._key(item))
+        return self._documents.get(self.key_of(item))
 
     def read(self, item: str) -> tuple[Annotation, Fingerprint | None]:
         """What is on disk, and the image that it was made for."""
@@ -292,9 +310,6 @@ class Project(DocumentSet):
 
     def _open_documents(self) -> Iterable[Document]:
         return [*self._documents.values(), *self._displaced]
-
-    def _key(self, item: str) -> tuple[str, str]:
-        return self.annotator if self.annotator == VERIFIED else annotator_id(self.annotator), item
 
 
 def main_annotators(store: Store) -> list[str]:

@@ -66,7 +66,7 @@ class PictureDocument(Protocol):
     def apply(self, label: str, annotation: Annotation, *, typing: bool = False) -> None: ...
 
     def update(self, annotation: Annotation) -> None:
-        """Saves what undo leaves alone: the inspected tiles and the pending prompts."""
+        """Saves what undo leaves alone, such as the inspected tiles and the pending prompts."""
 
 
 class DocumentSet(ABC):
@@ -86,9 +86,9 @@ class DocumentSet(ABC):
         return self.store.folder
 
     def upgrade(self) -> None:
-        """Raises the format of each store that an unsaved edit waits for."""
-        for document in self.unsaved:
-            document.store.upgrade()
+        """Raises the format of each store that an unsaved edit waits for, or else of its own."""
+        for store in [document.store for document in self.unsaved] or [self.store]:
+            store.upgrade()
         self.save_all()
 
     def relocate(self, folder: Path) -> None:

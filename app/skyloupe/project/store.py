@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Protocol
@@ -237,7 +237,7 @@ class Store:
             stored = project_file(self.folder).read()
             has_work = any((self.folder / x).is_dir() for x in (ANNOTATIONS, ITEMS, TRACKS))
             if not agreed and has_work and stored and stored.version < NEWEST_VERSION:
-                text = tr("Edits to videos need format 2, and this project has format 1")
+                text = tr("This edit needs format 2, and the project has format 1")
                 raise UpgradeNeededError(text)
             self.version = NEWEST_VERSION
             with self.writing():
@@ -249,7 +249,10 @@ class Store:
         self.follow_folder()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS), self.linker.writing():
+            with ExitStack() as held:
+                if not self.linker.is_writing:
+                    held.enter_context(FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS))
+                    held.enter_context(self.linker.writing())
                 self._merge_project_file()
                 if not self._tracked_folder.existed:
                     self._tracked_folder = TrackedFolder(self.folder)

@@ -24,10 +24,14 @@ class ProgressRunner:
         self,
         text: str,
         work: Callable[[OnProgress], Result],
-        on_done: Callable[[Result], object],
+        on_done: Callable[[Result], object] | None = None,
         on_error: Callable[[SkyloupeError], object] | None = None,
+        on_end: Callable[[], object] | None = None,
     ) -> None:
-        """Runs the work. A dialog that can cancel it appears if it takes a while."""
+        """Runs the work. A dialog that can cancel it appears if it takes a while.
+
+        `on_end` is called however the work ends, even if it is cancelled.
+        """
         self._notices.withdraw("outcome")
         dialog = QProgressDialog(text, "Cancel", 0, 0, self._parent, minimumDuration=400)
         dialog.setWindowTitle("Skyloupe")
@@ -47,6 +51,8 @@ class ProgressRunner:
         def dismiss() -> None:
             dialog.reset()
             dialog.deleteLater()
+            if on_end:
+                on_end()
 
         self.job.submit(start, on_done, on_error or self.report, on_end=dismiss)
 

@@ -1,19 +1,23 @@
 """The editor for a project of stills."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
-from skyloupe.core.annotation import Instance
+from skyloupe.core.annotation import Annotation, Instance
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.loupe.nearby import instances_near
 from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.editor.change_runner import ChangeRunner, OnDone
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.media.display import Display
-from skyloupe.media.picture import read_picture
+from skyloupe.media.picture import Fingerprint, read_picture
+from skyloupe.project.change_sets import ItemEdit
 from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import FileState, state_of
 from skyloupe.project.project import Project, Summary
@@ -38,8 +42,9 @@ class ImageEditor(PictureEditor):
     project: Project | None
     document: Document | None
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QWidget, notices: Notices) -> None:
         super().__init__(parent)
+        self.changes = ChangeRunner(parent, self, notices)
         self.item: str | None = None
         self.load_problem: SkyloupeError | None = None
         self.reference: Reference | None = None
@@ -100,8 +105,32 @@ class ImageEditor(PictureEditor):
         self.project_changed.emit()
         self.with_document(Document.refresh)
 
+    def edit_many(
+        self, label: str, edits: Collection[ItemEdit], on_done: OnDone | None = None
+    ) -> None:
+        """Changes many images as one undo step. It returns at once, and `on_done` comes later."""
+        if self.project:
+            self.changes.run(self.project, label, edits, on_done)
+
+    def update_item(
+        self, item: str, image: Fingerprint, change: Callable[[Annotation], Annotation]
+    ) -> Document:
+        """Saves a change to any image. It is no undo step, and undo leaves it alone."""
+        assert self.project
+        with self.project.borrowed(item, image) as document:
+            document.update(change(document.annotation))
+        self.announce(document)
+        return document
+
+    def history_label(self, *, redo: bool) -> str | None:
+        step = self.document and self.changes.next_step(self.document, redo=redo)
+        return step.label if step else super().history_label(redo=redo)
+
     def step_history(self, *, redo: bool) -> None:
-        self.with_document(Document.redo if redo else Document.undo)
+        if self.document and (step := self.changes.next_step(self.document, redo=redo)):
+            self.changes.reverse(step)
+        else:
+            self.with_document(Document.redo if redo else Document.undo)
 
     def with_document(self, act: Callable[[Document], object]) -> None:
         if self.document:

@@ -12,6 +12,7 @@ from skyloupe.core.mask import Mask
 from skyloupe.gui.common.theme import class_colour
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.project.saving import DocumentSet, PictureDocument, SavedDocument
+from skyloupe.project.store import SaveError, UpgradeNeededError
 
 
 class PictureEditor(QObject):
@@ -25,6 +26,7 @@ class PictureEditor(QObject):
     changed_elsewhere = Signal(str)  # an item that is no longer on screen
     enhancement_changed = Signal()
     said = Signal(str)
+    upgrade_wanted = Signal(object)  # what to call once the user has agreed to format 2
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -72,6 +74,24 @@ class PictureEditor(QObject):
         """The number that users see."""
         ids = [each.id for each in self.annotation.objects]
         return ids.index(instance.id) + 1 if instance.id in ids else None
+
+    def history_label(self, *, redo: bool) -> str | None:
+        """The name of the edit that would be undone or redone."""
+        if not self.document:
+            return None
+        return self.document.history.redo_label if redo else self.document.history.undo_label
+
+    def with_upgrade(self, act: Callable[[], object]) -> None:
+        """Runs an action that needs format 2: at once, or when the user has agreed to that."""
+        if self.project:
+            try:
+                self.project.store.upgrade(agreed=False)
+            except UpgradeNeededError:
+                self.upgrade_wanted.emit(act)
+            except SaveError as problem:
+                self.said.emit(str(problem))
+            else:
+                act()
 
     def step_history(self, *, redo: bool) -> None:
         """Undoes or redoes one edit."""
@@ -133,6 +153,13 @@ class PictureEditor(QObject):
         if document != self.document:
             self.changed_elsewhere.emit(document.item)
         self.changed.emit()
+
+    def announce_update(self, document: PictureDocument) -> None:
+        """For a change that the user did not make on the picture itself."""
+        if document == self.document:
+            self.changed.emit()
+        else:
+            self.changed_elsewhere.emit(document.item)
 
     def targets(self, *, subtract: bool) -> list[Instance]:
         """What drawing would change. Adding to none makes a new instance."""

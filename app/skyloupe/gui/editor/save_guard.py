@@ -1,6 +1,7 @@
 """Tells the user when work is not on disk, and offers the ways to get it there."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer
@@ -31,6 +32,7 @@ class SaveGuard(QObject):
         self._retry.timeout.connect(self.retry)
         self._troubled: set[SavedDocument] = set()
         editor.changed.connect(self._refresh)
+        editor.upgrade_wanted.connect(self._ask_to_upgrade)
 
     def retry(self) -> None:
         if self._editor.project:
@@ -93,13 +95,8 @@ class SaveGuard(QObject):
                 self._topic, tr("{problem} Edits to it cannot be saved.").format(problem=problem)
             )
         elif isinstance(problem, UpgradeNeededError):
-            text = tr(
-                "Not saved. {problem}. After the upgrade, everybody who opens the project needs "
-                "this release of Skyloupe or a later one."
-            )
-            self._notices.post(
-                self._topic, text.format(problem=problem), {_upgrade_text(): self._upgrade}
-            )
+            text = tr("Not saved. {question}").format(question=_upgrade_question())
+            self._notices.post(self._topic, text, {_upgrade_text(): self._upgrade})
         elif isinstance(problem, ConflictError):
             text = f"Not saved. {problem}. Choose one version; the other is kept beside it."
             self._notices.post(
@@ -113,6 +110,19 @@ class SaveGuard(QObject):
             self._notices.post(self._topic, text, choices)
             if not self._retry.isActive():
                 self._retry.start()
+
+    def _ask_to_upgrade(self, act: Callable[[], object]) -> None:
+        project, close = self._editor.project, partial(self._notices.withdraw, "upgrade")
+
+        def agree() -> None:
+            close()
+            if project and project is self._editor.project:
+                project.upgrade()
+                act()
+
+        close()
+        choices = {_upgrade_text(): partial(self._attempt, agree), tr("Not now"): close}
+        self._notices.post("upgrade", _upgrade_question(), choices)
 
     def _upgrade(self) -> None:
         if project := self._editor.project:
@@ -130,6 +140,13 @@ class SaveGuard(QObject):
 
 def _upgrade_text() -> str:
     return tr("Upgrade the project")
+
+
+def _upgrade_question() -> str:
+    return tr(
+        "This edit needs format 2, and the project has format 1. After the upgrade, everybody who "
+        "opens the project needs this release of Skyloupe or a later one."
+    )
 
 
 def _describe_kept(paths: list[Path]) -> str | None:

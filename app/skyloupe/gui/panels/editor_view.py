@@ -195,13 +195,10 @@ class EditorView(QSplitter):
         }
 
     def _undo_label(self) -> str | None:
-        document = self.editor.document
-        if self.is_mask_pending:
-            return "last step"
-        return document.history.undo_label if document else None
+        return "last step" if self.is_mask_pending else self.editor.history_label(redo=False)
 
     def _redo_label(self) -> str | None:
-        return self.editor.document.history.redo_label if self.editor.document else None
+        return self.editor.history_label(redo=True)
 
     def _underlays(self) -> Iterator[Drawable]:
         """What is drawn beneath the instances."""

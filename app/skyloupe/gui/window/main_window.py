@@ -54,7 +54,7 @@ class MainWindow(QMainWindow):
         self.commands.bind_keys(self.preferences.shortcuts)
         self.notices = Notices()
         self._stores = StoreFinder(self, self.notices, self._preferences_file)
-        self.editor = ImageEditor(self)
+        self.editor = ImageEditor(self, self.notices)
         self.service = SamService(self, model or self.preferences.model, device)
         last = Path(self.preferences.segmenter or "")
         self.predictors = PredictorService(self, last if last.is_file() else None, device)
