@@ -13,16 +13,16 @@ from skyloupe.project.records import AnnotationRecord, Record
 MAX_SAMPLE = 100_000
 MAX_NAME = 200
 
-_Name = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=MAX_NAME)]
+Name = Annotated[str, msgspec.Meta(pattern=r"\S", max_length=MAX_NAME)]
 
 
 class AuditRecord(Record, kw_only=True):
     """An audit's definition. The auditor gets it, so it says nothing about the masks."""
 
     id: str
-    name: _Name
-    annotator: _Name  # whose work is checked
-    auditor: _Name  # who makes the second pass
+    name: Name
+    annotator: Name  # whose work is checked
+    auditor: Name  # who makes the second pass
     seed: Annotated[int, msgspec.Meta(ge=0)]
     stratified_by: str | None
     population: int  # how many images the sample was drawn from
@@ -34,7 +34,7 @@ class AuditRecord(Record, kw_only=True):
 
     def __post_init__(self) -> None:
         for item in self.items:
-            if not _is_image_inside(item):
+            if not is_image_inside(item):
                 raise ValueError(f"{item!r} is not the path of an image inside a project")
 
 
@@ -44,7 +44,7 @@ class PassesRecord(Record, kw_only=True):
     passes: tuple[AnnotationRecord | None, AnnotationRecord | None]
 
 
-def _is_image_inside(item: str) -> bool:
+def is_image_inside(item: str) -> bool:
     """Whether the path is of an image inside a project, on any operating system."""
     path = PureWindowsPath(item)
     return (

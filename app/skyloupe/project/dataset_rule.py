@@ -1,12 +1,13 @@
 """The one rule for which masks make up a project's dataset.
 
-For each image they are the verified masks, else the only finished pass, else the imported ones.
-Export, statistics, splits, scoring and training all go by it.
+For each image they are the verified masks, else the assignee's or the only finished pass, else the
+imported ones. Export, statistics, splits, scoring and training all go by it.
 """
 
 from collections import defaultdict
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 import msgspec
 
@@ -15,6 +16,8 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.media.folders import natural_order
 from skyloupe.project.annotators import annotator_id
+from skyloupe.project.assignments import Assignments, read_assignments
+from skyloupe.project.flight_index import FlightIndex
 from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.project.verdicts import changed_since, masks_digest, readable_passes
@@ -117,7 +120,8 @@ class DatasetRule:
         if not finished and len(fitting) < len(marked):
             raise changed_image(item)
         own = {x: y for x, y in finished.items() if not self._is_imported(x, item)}
-        candidates = own or finished or fitting
+        assigned = self._of_assignees(item, own) if len(own) > 1 else {}
+        candidates = assigned or own or finished or fitting
         name, record = next(iter(candidates.items()))
         if _differ(list(candidates.values())):
             if finished:
@@ -137,7 +141,25 @@ class DatasetRule:
                 "verdict in the Agreement tab"
             )
             return Selection(record, name, (remark,))
+        if _differ(list(own.values())):
+            remark = tr("Also finished by somebody else, and the assignee's pass is used")
+            return Selection(record, name, (remark,))
         return Selection(record, name)
+
+    def _of_assignees(
+        self, item: str, passes: dict[str, AnnotationRecord]
+    ) -> dict[str, AnnotationRecord]:
+        if self._assignments.problems:  # the damaged file may name another assignee
+            return {}
+        assignees = set(map(annotator_id, self._assignments.of(item)))
+        return {x: y for x, y in passes.items() if annotator_id(x) in assignees}
+
+    @cached_property
+    def _assignments(self) -> Assignments:
+        """Read at the first need, since the flights take every image's header."""
+        is_shared = any(read_assignments(self.store))
+        images = list(self.store.linker.links.states) if is_shared else []
+        return Assignments(self.store, FlightIndex(self.store, images).read())
 
     def _read(self, annotator: str, item: str) -> AnnotationRecord | None:
         return self.store.annotation_file(annotator, item).read()

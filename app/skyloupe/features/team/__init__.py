@@ -1,0 +1,1 @@
+"""Sharing the work among a team, on one folder or by packages."""

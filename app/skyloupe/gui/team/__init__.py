@@ -1,0 +1,1 @@
+"""The Team tab, and what a member of a team is told while annotating."""
