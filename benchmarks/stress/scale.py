@@ -84,10 +84,9 @@ def change_images(root, changes):
     model, items = driver.panels.items.model, driver.editor.project.items
     driver.wait(lambda: model.surveyed)
     # The thumbnails' cache is bounded, and must be full first. Scrolling cancels what is loading.
-    rows = range(min(len(items), KEPT_THUMBNAILS))
     driver.wait(lambda: model.thumbnail(items[0]) is not None)
-    model.load_thumbnails(rows)
-    driver.wait(lambda: model.thumbnail(items[rows[-1]]) is not None)
+    model.load_thumbnails(first := items[:KEPT_THUMBNAILS])
+    driver.wait(lambda: model.thumbnail(first[-1]) is not None)
     for item in items[1:]:
         driver.keys("D")
         driver.wait_for_image(item)

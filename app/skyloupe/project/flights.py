@@ -47,7 +47,7 @@ class Flight:
 
     id: str  # can be stored: it stays the same when frames are added or removed
     title: str
-    items: tuple[str, ...]
+    items: tuple[str, ...] = field(hash=False)
 
     @property
     def is_flight(self) -> bool:

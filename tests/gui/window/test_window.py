@@ -79,6 +79,7 @@ def test_unreadable_images_are_marked_and_can_be_filtered(launch, folder):
     user = launch(folder)
     items = user.panels.items
     user.wait(lambda: items.model.summary("b.png").problem and items.model.thumbnail("a.png"))
+    user.wait(lambda: items.model.surveyed)
     assert "truncated" in items.model.summary("b.png").problem
     QTest.keyClick(items.filter, Qt.Key_End)
     assert items.model.rows == ["b.png", "c.png"]

@@ -1,10 +1,7 @@
-"""The panel of images: search, filter, thumbnails, status and progress."""
+"""The panel of images: search, filter, flights, selection and progress."""
 
-from functools import cache
-
-import qtawesome
-from PySide6.QtCore import QModelIndex, QRect, QSize, Qt, QTimer
-from PySide6.QtGui import QColor, QHelpEvent, QIcon, QPainter, QShowEvent
+from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt, QTimer, Signal
+from PySide6.QtGui import QMouseEvent, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -12,21 +9,17 @@ from PySide6.QtWidgets import (
     QLineEdit,
     QProgressBar,
     QSizePolicy,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
-    QToolTip,
     QWidget,
 )
 
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr
 from skyloupe.gui.annotate.item_model import FILTERS, ItemModel
-from skyloupe.gui.common import theme
-from skyloupe.gui.common.widgets import HintedList, Index, as_tooltip, column, fitted, label, row
+from skyloupe.gui.annotate.item_rows import ROW_HEIGHT, RowDelegate
+from skyloupe.gui.common.widgets import HintedList, column, label, row
 from skyloupe.gui.editor.image_editor import ImageEditor
-from skyloupe.project.project import Summary
+from skyloupe.project.flights import Flight
 
-_ROW_HEIGHT = 48
+_Flag = QItemSelectionModel.SelectionFlag
 
 
 class ItemList(QWidget):
@@ -38,9 +31,7 @@ class ItemList(QWidget):
         self.filter, self.order = QComboBox(), QComboBox()
         self.filter.addItems(list(FILTERS))
         self.order.addItems(["By name", "Worst IoU"])
-        self.view = HintedList("No image matches.\nChange the search or the filter.")
-        self.view.setModel(self.model)
-        self.view.setItemDelegate(_Row(self.model))
+        self.view = _View(self.model)
         self.progress, self._bar = label(kind="muted"), QProgressBar(textVisible=False)
         self._bar.setFixedHeight(5)
         self.sample_only = QCheckBox("Only the audit's sample")
@@ -57,23 +48,37 @@ class ItemList(QWidget):
         self._scrolled = QTimer(self, singleShot=True, interval=60)
         self._scrolled.timeout.connect(self._load_thumbnails)
         scroll_bar = self.view.verticalScrollBar()
-        for signal in (scroll_bar.valueChanged, scroll_bar.rangeChanged, self.model.modelReset):
+        relaid = self.model.modelReset, self.model.rowsInserted, self.model.rowsRemoved
+        for signal in (scroll_bar.valueChanged, scroll_bar.rangeChanged, *relaid):
             signal.connect(lambda *_: self._scrolled.start())
         self.search.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.search.textChanged.connect(self._arrange)
         for choice in (self.filter, self.order):
             choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             choice.activated.connect(self._arrange)
-        self.view.pressed.connect(self._open)
+        self.view.chosen.connect(self._open)
         self.model.modelReset.connect(self._mark_current)
         self.model.summaries_changed.connect(self._show_progress)
         for signal in (self.model.summaries_changed, self.model.thumbnail_arrived):
             signal.connect(lambda: self.view.viewport().update())
         editor.project_changed.connect(self._load_project)
         editor.listed_again.connect(self._load_project)
-        editor.item_changed.connect(self._mark_current)
+        editor.item_changed.connect(self._reveal_current)
+        self.model.flights_changed.connect(self._reveal_current)
         editor.changed.connect(self._follow_editor)
         editor.changed_elsewhere.connect(self._summarise)
+
+    @property
+    def selected(self) -> list[str]:
+        """The selected images, in the list's order. A collapsed flight stands for its own."""
+        model, items = self.model, list[str]()
+        for part in sorted(self.view.selectionModel().selection(), key=lambda each: each.top()):
+            for line in model.lines[part.top() : part.bottom() + 1]:
+                if isinstance(line, str):
+                    items.append(line)
+                elif not model.is_expanded(line):
+                    items += model.rows_of(line)
+        return items
 
     def step(self, direction: int, *, unfinished: bool = False) -> bool:
         """Opens the next listed image, if there is one. The search for unfinished ones wraps."""
@@ -111,14 +116,20 @@ class ItemList(QWidget):
             if document and document.annotation.status is not summary.status:
                 self._summarise(item)
 
-    def _open(self, index: QModelIndex) -> None:
+    def _open(self, item: str) -> None:
         self.search.clearFocus()  # or it would take the keys that are meant for the image
-        if (item := self.model.rows[index.row()]) != self._editor.item:
+        if item != self._editor.item:
             self._editor.go_to(item)
 
+    def _reveal_current(self) -> None:
+        if flight := self.model.flights.of(self._editor.item or ""):
+            self.model.set_expanded(flight, True)
+        self._mark_current()
+
     def _mark_current(self) -> None:
-        if self._editor.item in self.model.rows:
-            self.view.setCurrentIndex(self.model.index(self.model.rows.index(self._editor.item)))
+        if self._editor.item in self.model.lines:
+            index = self.model.index(self.model.lines.index(self._editor.item))
+            self.view.selectionModel().setCurrentIndex(index, _Flag.ClearAndSelect)
 
     def _follow_editor(self) -> None:
         editor = self._editor
@@ -133,8 +144,7 @@ class ItemList(QWidget):
             self.model.set_summary(item, self._editor.project.summarise(item))
 
     def _show_progress(self) -> None:
-        total = len(self.model.items)
-        finished = sum(self.model.summary(item).status.finished for item in self.model.items)
+        total, finished = len(self.model.items), self.model.count_finished(self.model.items)
         self._bar.setRange(0, max(total, 1))
         self._bar.setValue(finished)
         counting = "" if self.model.surveyed else ", counting…"
@@ -142,71 +152,55 @@ class ItemList(QWidget):
 
     def _load_thumbnails(self) -> None:
         first = self.view.verticalScrollBar().value()
-        tallest = self.screen().size().height() // _ROW_HEIGHT
-        self.model.load_thumbnails(range(first, first + tallest + 1))
+        tallest = self.screen().size().height() // ROW_HEIGHT
+        lines = self.model.lines[first : first + tallest + 1]
+        self.model.load_thumbnails(line for line in lines if isinstance(line, str))
 
 
-class _Row(QStyledItemDelegate):
+class _View(HintedList):
+    """A click opens an image or folds a flight. With Shift or Ctrl, it only selects.
+
+    Qt's own handling would start a range at the last click, and not at the open image.
+    """
+
+    chosen = Signal(str)  # an image, by a plain click
+
     def __init__(self, model: ItemModel) -> None:
-        super().__init__(model)
+        super().__init__("No image matches.\nChange the search or the filter.")
         self._model = model
+        self.setModel(model)
+        self.setItemDelegate(RowDelegate(model))
+        self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
 
-    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(120, _ROW_HEIGHT)
+    def line_at(self, point: QPoint) -> str | Flight | None:
+        index = self.indexAt(point)
+        return self._model.lines[index.row()] if index.isValid() else None
 
-    def helpEvent(
-        self, event: QHelpEvent, view: QAbstractItemView, option: QStyleOptionViewItem, index: Index
-    ) -> bool:
-        if index.isValid():
-            item = self._model.rows[index.row()]
-            text = f"{item}\n{_describe(self._model.summary(item))}"
-            QToolTip.showText(event.globalPos(), as_tooltip(text), view)
-        return index.isValid()
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        item = self._model.rows[index.row()]
-        summary, palette = self._model.summary(item), option.palette
-        painter.save()
-        if option.state & QStyle.StateFlag.State_Selected:
-            highlight = palette.highlight().color()
-            highlight.setAlpha(70)
-            painter.fillRect(option.rect, highlight)
-        frame = QRect(option.rect.left() + 4, option.rect.top() + 5, 60, _ROW_HEIGHT - 10)
-        self._paint_thumbnail(painter, frame, item)
-
-        top = QRect(frame.right() + 8, frame.top(), option.rect.right() - frame.right() - 11, 19)
-        bottom = top.translated(0, 19)
-        marked = theme.PROBLEM_ICON if summary.problem else theme.STATUS_ICONS[summary.status]
-        _icon(*marked).paint(painter, QRect(bottom.left(), bottom.top() + 2, 14, 14))
-        metrics, middle = option.fontMetrics, Qt.AlignmentFlag.AlignVCenter
-        painter.setPen(palette.text().color())
-        painter.drawText(
-            top, middle, metrics.elidedText(item, Qt.TextElideMode.ElideLeft, top.width())
-        )
-        score = "" if summary.iou is None else f" {summary.iou:.2f}"
-        painter.drawText(bottom, middle | Qt.AlignmentFlag.AlignRight, score)
-        bottom.adjust(18, 0, -metrics.horizontalAdvance(score), 0)
-        state = metrics.elidedText(_describe(summary), Qt.TextElideMode.ElideRight, bottom.width())
-        painter.setPen(palette.placeholderText().color())
-        painter.drawText(bottom, middle, state)
-        painter.restore()
-
-    def _paint_thumbnail(self, painter: QPainter, frame: QRect, item: str) -> None:
-        image = self._model.thumbnail(item)
-        if image is None or image.isNull():
-            painter.fillRect(frame, QColor(128, 128, 128, 40))
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        index, selection = self.indexAt(event.position().toPoint()), self.selectionModel()
+        if not index.isValid():
             return
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.drawImage(fitted(image.size(), frame), image)
+        line, modifiers = self._model.lines[index.row()], event.modifiers()
+        if event.button() != Qt.MouseButton.LeftButton:
+            if isinstance(line, str) and not selection.isSelected(index):  # for the menu
+                selection.setCurrentIndex(index, _Flag.ClearAndSelect)
+        elif modifiers & Qt.KeyboardModifier.ShiftModifier and self.currentIndex().isValid():
+            selection.select(QItemSelection(self.currentIndex(), index), _Flag.ClearAndSelect)
+        elif modifiers & Qt.KeyboardModifier.ControlModifier:
+            selection.setCurrentIndex(index, _Flag.Toggle)
+        elif isinstance(line, Flight):
+            self._model.set_expanded(line, not self._model.is_expanded(line))
+            self.viewport().update()
+        else:
+            selection.setCurrentIndex(index, _Flag.ClearAndSelect)
+            self.chosen.emit(line)
 
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.mousePressEvent(event)
 
-def _describe(summary: Summary) -> str:
-    if summary.proposals and not summary.problem:
-        text = tr_n("{count:,} proposal", "{count:,} proposals", summary.proposals)
-        return text.format(count=summary.proposals)
-    return summary.problem or ("waiting for SAM" if summary.waiting else summary.status)
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        """A drag selects nothing, since lines may have moved under the pointer since the press."""
 
-
-@cache
-def _icon(name: str, colour: str) -> QIcon:
-    return QIcon(qtawesome.icon(name, color=colour))
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        """The press has done all."""
