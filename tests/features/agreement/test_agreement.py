@@ -7,7 +7,7 @@ import pytest
 import skyloupe
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
-from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, write_masks
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image, write_masks
 
 
 def test_three_real_annotators_match_plain_pixel_counts(run, real_data, expected):
@@ -101,3 +101,34 @@ def test_the_report_has_its_seed_and_is_made_again_by_its_command(run, team, mon
     assert "a.png: not marked by lee or &lt;b&gt;" in html
     run(*shlex.split(unescape(html.split("<pre>")[1].split("</pre>")[0]))[1:])
     assert (team / "report.html").read_text(encoding="utf-8") == html
+
+
+def test_agreement_is_given_for_each_annotator_and_each_flight(run, tmp_path):
+    root, half = tmp_path / "flights", block(10, 10, 10, 10)
+    ridge, moor = ["Ridge_010.png", "Ridge_020.png"], ["moor_010.png", "moor_020.png"]
+    for seed, name in enumerate(ridge + moor):
+        noise_image(root / name, seed=seed)
+    annotate(root, "kim", {x: [LEFT_PERSON] for x in ridge + moor})
+    annotate(root, "lee", {ridge[0]: [half]})
+    annotate(root, "pat", {moor[0]: [LEFT_PERSON, block(90, 50, 10, 60)], moor[1]: [LEFT_PERSON]})
+    summary = skyloupe.agree("kim", "lee", "pat", project=root)["summary"]
+    keys = "images", "mean_iou", "only_annotator", "only_others"
+    assert {name: [x[key] for key in keys] for name, x in summary["by_annotator"].items()} == {
+        "kim": [3, (0.5 + 0.625) / 2, 0, 1],
+        "lee": [1, 0.5, 0, 0],
+        "pat": [2, 0.625, 1, 0],
+    }
+    flights = summary["by"]["flight"]
+    assert {name: x["mean_iou"] for name, x in flights.items()} == {"moor": 0.625, "Ridge": 0.5}
+    report = tmp_path / "report.html"
+    _, table, _ = run("agree", "kim", "lee", "pat", "--project", root, "--report", report)
+    for text in (table, report.read_text(encoding="utf-8")):
+        assert all(word in text for word in ("Annotator", "alone", "Flight", "Ridge"))
+
+
+def test_folders_of_masks_have_flights_by_their_names(tmp_path):
+    masks = {"a_1": LEFT_PERSON, "a_2": LEFT_PERSON, "hut2": LEFT_PERSON}
+    first = write_masks(tmp_path / "A", **masks)
+    second = write_masks(tmp_path / "B", **masks | {"a_2": RIGHT_PERSON})
+    flights = skyloupe.agree(first, second)["summary"]["by"]["flight"]
+    assert {name: x["mean_iou"] for name, x in flights.items()} == {"(not set)": 1, "a": 0.5}

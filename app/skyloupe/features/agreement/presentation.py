@@ -102,6 +102,7 @@ def remarks(result: Agreement) -> list[str]:
 
 def tables(result: Agreement) -> list[Table]:
     found = [_pair_table(result), *([_matrix_table(result)] if len(result.layers) > 2 else [])]
+    found.append(_annotator_table(result))
     for name, groups in result.by_group.items():
         rows = [{"group": key, **x} for key, x in groups.items() if x["images"] + x["both_empty"]]
         found.append(Table(f"By {name}", [Column("group", name.capitalize()), *_SET_COLUMNS], rows))
@@ -118,6 +119,16 @@ def _pair_table(result: Agreement) -> Table:
         rows.append({"first": "All pairs", **result.overall, **counts})
     names = Column("first", "First"), Column("second", "Second")
     return Table("Pairs", [*names, *_SET_COLUMNS, *_COUNT_COLUMNS, *_class_column(result)], rows)
+
+
+def _annotator_table(result: Agreement) -> Table:
+    rows = [{"annotator": layer.name, **x} for layer, x in result.by_annotator.items()]
+    counts = (
+        _COUNT_COLUMNS[0],
+        Column("only_annotator", "Marked alone", ",", hint="People whom the other missed"),
+        Column("only_others", "Missed", ",", hint="People whom only the other marked"),
+    )
+    return Table("By annotator", [Column("annotator", "Annotator"), *_SET_COLUMNS, *counts], rows)
 
 
 def _class_column(result: Agreement) -> list[Column]:
@@ -144,6 +155,7 @@ def image_table(result: Agreement, statuses: Mapping[ComparedImage, str] | None 
         *_MEASURES[1:],
         *(Column(key, f"IoU {a.name} – {b.name}", ".3f", 1) for key, (a, b) in pairs.items()),
         Column("size", "Size"),
+        *([Column("flight", "Flight")] if any(x.flight for x in result.images) else []),
     ]
     rows = [
         result.item(image)
@@ -242,6 +254,8 @@ def _method(result: Agreement) -> list[str]:
         "IoU, Dice and boundary F compare the union of each annotator's instances. A figure is the "
         "mean over images, and then over pairs of annotators. Images that both left empty are "
         "counted apart, and unfinished images are not scored.",
+        "An annotator's figures are the means over the pairs that they are in, and the sums of "
+        "those pairs' counts.",
         f"The interval is the 2.5th to 97.5th percentile of {RESAMPLES:,} resamples of the images, "
         f"with seed {result.seed}.",
         f"Boundary F has a tolerance of {result.tolerance} px.",

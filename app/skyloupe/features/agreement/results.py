@@ -7,6 +7,7 @@ from itertools import combinations
 from statistics import fmean
 
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
@@ -19,9 +20,12 @@ from skyloupe.features.comparison.rows import (
     no_match_error,
     summarise_groups,
 )
+from skyloupe.media.folders import natural_order
+from skyloupe.media.frame_origin import read_origin
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou, shift_iou
 from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.flights import FLIGHT, group_flights
 from skyloupe.project.project import Project
 from skyloupe.reports.results import ComparisonResult, Figures, split_problems
 
@@ -40,6 +44,7 @@ class ComparedImage(ImageResult):
     disputes: frozenset[str] = frozenset()  # the keys of the cases that need a verdict
     class_differs: int | None = None  # people given different classes; None if there are no classes
     boxed: bool = False  # somebody gave only boxes, so boxes were compared
+    flight: str | None = None  # its title
 
     def mean(self, measure: str) -> float | None:
         return mean_of(figures[measure] for figures in self.pairs.values())
@@ -53,7 +58,8 @@ class Agreement(ComparisonResult):
     seed: int
     overall: Figures
     by_pair: dict[Pair, Figures]
-    by_group: dict[str, dict[str, Figures]]  # by size and by each attribute
+    by_annotator: dict[Layer, Figures]  # each one's agreement with all the others
+    by_group: dict[str, dict[str, Figures]]  # by size, by each attribute and by flight
     audit: AuditRecord | None = None
     is_reviewed: bool = False  # the audit's masks were corrected after hand-in
     after_review: "Agreement | None" = None  # the later result, if blind masks have changed
@@ -84,6 +90,7 @@ class Agreement(ComparisonResult):
             "tolerance": self.tolerance,
             "seed": self.seed,
             "pairs": [_names(pair) | figures for pair, figures in self.by_pair.items()],
+            "by_annotator": {layer.name: x for layer, x in self.by_annotator.items()},
             "by": self.by_group,
             "audit": audit and {name: getattr(audit, name) for name in fields},
         }
@@ -103,6 +110,7 @@ class Agreement(ComparisonResult):
             "missed": image.missed if compared else None,
             "class_differs": image.class_differs,
             "size": image.size,
+            "flight": image.flight,
             "target_share": image.share,
             "attributes": dict(image.row.attributes),
             "pairs": [_names(pair) | figures for pair, figures in image.pairs.items()],
@@ -125,6 +133,7 @@ def compare_layers(
         raise no_match_error(layers[1], layers[0])
     work = partial(_compare_image, layers=layers, tolerance=tolerance)
     images = on_every_core(work, rows, on_progress)
+    _name_flights(images, project)
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in layers for notice in layer.warnings.lines())
     if boxed := sum(image.boxed for image in images):
@@ -132,6 +141,11 @@ def compare_layers(
         notices.append(text.format(images=counted(boxed, "image")))
     pairs = list(combinations(layers, 2))
     summarise = partial(_summarise, pairs, seed=seed)
+    compared = [image for image in images if image.pairs]
+    by_group = summarise_groups(compared, summarise)
+    if any(image.flight for image in compared):
+        flights = grouped((image.flight or "(not set)", image) for image in compared)
+        by_group[FLIGHT] = {x: summarise(flights[x]) for x in sorted(flights, key=natural_order)}
     return Agreement(
         problems,
         unfinished,
@@ -142,8 +156,36 @@ def compare_layers(
         seed,
         overall=summarise(images),
         by_pair={pair: _summarise([pair], images, seed) for pair in pairs},
-        by_group=summarise_groups([image for image in images if image.pairs], summarise),
+        by_annotator={x: _summarise_annotator(x, pairs, images, seed) for x in layers},
+        by_group=by_group,
     )
+
+
+def _name_flights(images: Sequence[ComparedImage], project: Project | None) -> None:
+    """A project names its own flights, since an audit's sample may have one frame of each."""
+    rows = [image.row for image in images]
+    if project and {row.name for row in rows} <= set(project.items):
+        flights = project.flights.read()
+    else:
+        flights = group_flights(
+            (x.name, x.attributes, read_origin(x.picture) if x.picture else None) for x in rows
+        )
+    for image in images:
+        flight = flights.of(image.row.name)
+        title = flight.title if flight and flight.is_flight else None
+        image.flight = image.row.attributes.get(FLIGHT) or title
+
+
+def _summarise_annotator(
+    layer: Layer, pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int
+) -> Figures:
+    """The figures of the pairs that one annotator is in, with the counts seen from their side."""
+    own = [pair for pair in pairs if layer in pair]
+    figures = _summarise(own, images, seed)
+    cells = [(x[0] is layer, image.pairs[x]) for image in images for x in own if x in image.pairs]
+    alone = sum(cell["only_first" if is_first else "only_second"] for is_first, cell in cells)
+    either = figures.pop("only_first") + figures.pop("only_second")
+    return figures | {"only_annotator": alone, "only_others": either - alone}
 
 
 def _summarise(pairs: Sequence[Pair], images: Sequence[ComparedImage], seed: int) -> Figures:
