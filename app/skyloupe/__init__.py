@@ -18,6 +18,16 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.tracking import Estimate, Tracker
+from skyloupe.features.agreement.audit_calls import (
+    close_audit,
+    hand_in_audit,
+    import_audit,
+    list_audits,
+    pack_audit,
+    score_audit,
+    start_audit,
+    unpack_audit,
+)
 from skyloupe.metrics.masks import iou
 
 __all__ = [
@@ -32,13 +42,21 @@ __all__ = [
     "Status",
     "Tracker",
     "agree",
+    "close_audit",
     "convert",
     "export",
+    "hand_in_audit",
+    "import_audit",
     "iou",
+    "list_audits",
+    "pack_audit",
     "read_annotations",
     "read_mask",
+    "score_audit",
     "score_masks",
     "score_tracks",
     "split",
+    "start_audit",
     "stats",
+    "unpack_audit",
 ]

@@ -6,13 +6,12 @@ from typer import Argument, BadParameter, Exit, Option, Typer, echo
 from skyloupe.cli.agree import deliver_agreement
 from skyloupe.cli.options import Force, Json, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
-from skyloupe.cli.results import Csv, Html, OutputOptions, Tolerance, check_free
+from skyloupe.cli.results import Csv, Html, OutputOptions, Tolerance
 from skyloupe.cli.sources import StripLocation
 from skyloupe.features.agreement import audit as audits
-from skyloupe.features.agreement import audit_packages
+from skyloupe.features.agreement import audit_calls
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.project.project import Project
-from skyloupe.project.store import Store
 
 app = Typer(help="Check an annotator with a blind second pass on a sample.", no_args_is_help=True)
 
@@ -54,34 +53,39 @@ def start(
     json: Json = False,
 ) -> None:
     """Draw a sample of finished images, and assign it to an auditor."""
-    opened = Project.of_saved_work(path, project, annotator)
-    audit = audits.start_audit(
-        opened, auditor, count=count, share=share, seed=seed, stratify=stratify, name=name
+    audit = audit_calls.start_audit(
+        path,
+        auditor,
+        annotator=annotator,
+        count=count,
+        share=share,
+        seed=seed,
+        stratify=stratify,
+        name=name,
+        project=project,
     )
     if json:
-        print_json(audits.summarise_audit(opened.store, audit), [{"image": x} for x in audit.items])
+        print_json(**audit)
     else:
-        echo(f"{audit.name}: {audits.describe_audit(audit)}")
+        echo("{name}: {description}".format(**audit["summary"]))
         echo("They open this project under their name, or you send them an `audit pack`.")
 
 
 @app.command("list")
 def list_audits(path: Images, project: ProjectFolder = None, json: Json = False) -> None:
     """Show each audit, and how far its auditor is."""
-    store = Store.open(path, project)
-    found, problems = store.audits()
-    items = [audits.summarise_audit(store, audit) for audit in found]
+    found = audit_calls.list_audits(path, project=project)
     if json:
-        print_json({"audits": len(found)}, items)
+        print_json(**found)
     else:
-        for audit, item in zip(found, items, strict=True):
-            state = f"{item['finished']:,} finished, {'closed' if audit.closed else 'open'}"
-            echo(f"{audit.name} ({state}): {audits.describe_audit(audit)}")
-        if not found:
-            echo(f"{store.folder}: no audits")
-    for problem in problems:
-        warn(str(problem))
-    if problems:
+        for audit in found["items"]:
+            state = f"{audit['finished']:,} finished, {'closed' if audit['closed'] else 'open'}"
+            echo(f"{audit['name']} ({state}): {audit['description']}")
+        if not found["items"]:
+            echo(f"{project or path}: no audits")
+    for problem in found["summary"]["problems"]:
+        warn(problem)
+    if found["summary"]["problems"]:
         raise Exit(1)
 
 
@@ -95,12 +99,15 @@ def pack(
     force: Force = False,
 ) -> None:
     """Write the sample's images, with no masks, for an auditor on another machine."""
-    check_free(output, force)
-    store = Store.open(path, project)
-    audit = audits.find_audit(store, name)
     with progress_bars("Packing") as bars:
-        message = audit_packages.pack_images(
-            store, audit, output, bars.advance, strip_location=strip_location is not False
+        message = audit_calls.pack_audit(
+            path,
+            output,
+            name=name,
+            project=project,
+            strip_location=strip_location is not False,
+            force=force,
+            on_progress=bars.advance,
         )
     echo(message)
 
@@ -112,7 +119,7 @@ def unpack(
 ) -> None:
     """Turn a package into a project. Opening it in the window does the same."""
     with progress_bars("Unpacking") as bars:
-        folder = audit_packages.unpack(package, output, bars.advance)
+        folder = audit_calls.unpack_audit(package, output, on_progress=bars.advance)
     echo(f"Unpacked in {folder}.")
 
 
@@ -127,32 +134,24 @@ def hand_in(
     force: Force = False,
 ) -> None:
     """End the blind pass or, in an unpacked package, write its masks to a file."""
-    check_free(output, force)
-    store = Store.open(path, project)
-    audit = audits.find_audit(store, name)
-    if audit.packaged and not output:
-        raise BadParameter("name the file to send back", param_hint="--output")
-    if output:
-        audit_packages.pack_masks(store, audit, output)
-    if not audit.packaged:
-        audits.close_audit(store, audit)
-    for item in audits.unfinished_items(store, audit):
+    audit = audit_calls.hand_in_audit(path, output, name=name, project=project, force=force)
+    for item in audit["unfinished"]:
         warn(f"{item}: not finished")
     if output:
         echo(f"Send {output} back, for `audit import`.")
-    if not audit.packaged:
-        echo(f"{audit.name} is closed, and {audit.auditor}'s window is no longer blind.")
+    if audit["closed"]:
+        echo("{name} is closed, and {auditor}'s window is no longer blind.".format(**audit))
 
 
 @app.command("import")
 def import_masks(path: Images, package: Zip, project: ProjectFolder = None) -> None:
     """Import the masks that an auditor sent back."""
-    result = audit_packages.import_masks(Store.open(path, project), package)
-    unfinished = (f"{item}: not finished" for item in result.unfinished)
-    for line in (*result.failed.values(), *result.warnings, *unfinished):
+    result = audit_calls.import_audit(path, package, project=project)
+    unfinished = (f"{item}: not finished" for item in result["unfinished"])
+    for line in (*result["failed"].values(), *result["warnings"], *unfinished):
         warn(line)
-    echo(result.describe())
-    if result.failed:
+    echo(result["message"])
+    if result["failed"]:
         raise Exit(1)
 
 

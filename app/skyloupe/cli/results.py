@@ -18,7 +18,7 @@ from skyloupe.core.files import write_text
 from skyloupe.core.wording import listed
 from skyloupe.formats.tables import Column, Table, to_csv, writer_for
 from skyloupe.media.folders import folded
-from skyloupe.media.output_guard import OutputGuard, is_report
+from skyloupe.media.output_guard import OutputGuard, check_free, is_report
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.reports.paths import ShortPaths
 from skyloupe.reports.results import ComparisonResult
@@ -97,11 +97,6 @@ class OutputOptions:
                 warn(listed(lines[0], lines[1:], _LISTED, "--json and --report list them all."))
         if result.problems:
             raise Exit(1)
-
-
-def check_free(path: Path | None, force: bool) -> None:
-    if path and path.exists() and not force:
-        raise SkyloupeError(f"{path}: already exists. Add --force to replace it.")
 
 
 def print_table(table: Table) -> None:

@@ -40,6 +40,11 @@ class OutputGuard:
             raise SkyloupeError(f"{target}: holds the source's own files. Choose another folder.")
 
 
+def check_free(path: Path | None, force: bool) -> None:
+    if path and path.exists() and not force:
+        raise SkyloupeError(f"{path}: already exists. Add --force to replace it.")
+
+
 def is_report(path: Path) -> bool:
     """Whether the path names a table, a report or a plot. No label file has these suffixes."""
     return path.suffix.lower() in _REPORT_SUFFIXES and not path.is_dir()

@@ -180,6 +180,7 @@ def summarise_audit(store: Store, audit: AuditRecord) -> dict[str, Any]:
         "sample": len(audit.items),
         "finished": len(audit.items) - len(unfinished_items(store, audit)),
         "closed": bool(audit.closed),
+        "description": describe_audit(audit),
     }
 
 
