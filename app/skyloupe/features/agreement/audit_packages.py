@@ -1,46 +1,44 @@
-"""Zip files that take an audit to another machine, and bring its masks back.
-
-A package is a small project. Only files with expected names are read from it, and we choose the
-paths that they are written to. A name inside a zip file therefore never decides a destination.
-"""
+"""The packages that take an audit to another machine, and bring its masks back."""
 
 import hashlib
 import re
-import shutil
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import file_errors, staging, write_atomically
+from skyloupe.core.files import write_atomically
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr
 from skyloupe.features.agreement.audit import close_audit, unfinished_items
-from skyloupe.features.agreement.audit_archive import read_package, write_package
 from skyloupe.features.agreement.audit_passes import freeze_passes, frozen_passes
 from skyloupe.media.folders import STORE_FOLDER, fold
-from skyloupe.media.location import describe_location, has_position, without_location
+from skyloupe.media.location import without_location
 from skyloupe.media.picture import read_fingerprint
 from skyloupe.project import records
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.packages import (
+    PROJECT,
+    PackageImport,
+    PackageKind,
+    annotation_name,
+    read_package,
+    write_package,
+)
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord, ProjectRecord
 from skyloupe.project.store import Store
 
-_PROJECT = f"{STORE_FOLDER}/project.json"
 _WITHHELD = "(withheld)"
 
 
-@dataclass(slots=True)
-class PackageImport:
+@dataclass
+class AuditImport(PackageImport):
     audit: AuditRecord
-    imported: list[str] = field(default_factory=list)
-    unfinished: list[str] = field(default_factory=list)
-    failed: dict[str, str] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    unfinished: list[str]
 
     def describe(self) -> str:
         return (
@@ -62,33 +60,29 @@ def pack_images(
         version=FORMAT_VERSION, media="..", classes=store.classes, attributes=[]
     )
     packaged = replace(_anonymised(audit), closed=None, packaged=True)
-    with write_package(path) as archive:
-        archive.writestr(_PROJECT, records.encode(project))
-        archive.writestr(_audit_name(packaged), records.encode(packaged))
+    with write_package(path, strip_location=strip_location) as package:
+        package.add_record(PROJECT, project)
+        package.add_record(_audit_name(packaged), packaged)
         for item in with_progress(audit.items, on_progress):
             if not (picture := store.media / item).is_file():
                 raise SkyloupeError(f"{picture}: in the sample, but no longer there")
-            if strip_location:
-                archive.writestr(item, without_location(picture))
-            else:
-                archive.write(picture, item)
+            package.add_picture(item, picture)
     advice = tr("Send {path} to {auditor}, who opens it with Skyloupe.")
-    located = sum(has_position(store.media / item) for item in audit.items)
-    dropped = describe_location(located, stripped=strip_location)
-    return f"{advice.format(path=path, auditor=audit.auditor)} {dropped}".strip()
+    return (
+        f"{advice.format(path=path, auditor=audit.auditor)} {package.describe_location()}".strip()
+    )
 
 
 def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
     """Packs the auditor's masks, without their notes and without images."""
     if not set(audit.items) & set(store.annotated_items(audit.auditor)):
         raise SkyloupeError(f"{store.media}: {audit.auditor} has not annotated anything yet")
-    with write_package(path) as archive:
+    with write_package(path) as package:
         packaged = _anonymised(audit)
-        archive.writestr(_audit_name(packaged), records.encode(packaged))
+        package.add_record(_audit_name(packaged), packaged)
         for item in audit.items:
             if record := store.annotation_file(audit.auditor, item).read():
-                data = records.encode(replace(record, note=""))
-                archive.writestr(_annotation_name(audit, item), data)
+                package.add_record(annotation_name(audit.auditor, item), replace(record, note=""))
 
 
 def _anonymised(audit: AuditRecord) -> AuditRecord:
@@ -102,42 +96,34 @@ def _anonymised(audit: AuditRecord) -> AuditRecord:
 def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | None = None) -> Path:
     """Unpacks into a new folder, by default beside the package. An earlier copy is left alone."""
     folder = folder or path.with_suffix("")
-    with read_package(path) as package, file_errors(folder, "written"):
-        audit = replace(package.audit, packaged=True)
-        if not (package.has(_PROJECT) and any(map(package.has, audit.items))):
+    with read_package(path, PackageKind.AUDIT) as package:
+        audit = replace(package.manifest(AuditRecord), packaged=True)
+        if not (package.has(PROJECT) and any(map(package.has, audit.items))):
             raise SkyloupeError(
                 f"{path}: holds masks and no images. Import it into the audit's own project."
             )
         if folder.is_dir() and any(each.id == audit.id for each in Store.open(folder).audits()[0]):
             return folder
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise SkyloupeError(f"{folder}: already exists. Move it, or unpack elsewhere.")
-        project = replace(package.record(_PROJECT, ProjectRecord), media="..")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        needed = sum(map(package.size, audit.items))
-        if needed > shutil.disk_usage(folder.parent).free:
-            raise SkyloupeError(f"{folder}: the disk has no room for {needed / 10**6:,.0f} MB")
-        with staging(folder) as staged:
-            write_atomically(staged / _PROJECT, records.encode(project))
+        with package.new_project(folder) as staged:
+            package.check_room(audit.items, staged)
             write_atomically(staged / _audit_name(audit), records.encode(audit))
             for item in with_progress(audit.items, on_progress):
                 package.copy(item, staged / item)
-            if folder.exists():
-                folder.rmdir()
     return folder
 
 
-def import_masks(store: Store, path: Path) -> PackageImport:
+def import_masks(store: Store, path: Path) -> AuditImport:
     """Imports only the auditor's masks of the sample. A complete pass closes the audit."""
-    with read_package(path) as package:
-        audit = next((each for each in store.audits()[0] if each.id == package.audit.id), None)
+    with read_package(path, PackageKind.AUDIT) as package:
+        sent = package.manifest(AuditRecord)
+        audit = next((each for each in store.audits()[0] if each.id == sent.id), None)
         if audit is None:
-            raise SkyloupeError(f"{path}: from {package.audit.name}, not an audit of this project")
-        result = PackageImport(audit, unfinished=unfinished_items(store, audit))
+            raise SkyloupeError(f"{path}: from {sent.name}, not an audit of this project")
+        result = AuditImport(audit, unfinished_items(store, audit))
         # Images may have been renamed on either machine, so they are paired by their order.
-        is_whole = len(package.audit.items) == len(audit.items)
-        pairs = zip(audit.items, (package.audit if is_whole else audit).items, strict=True)
-        names = {item: _annotation_name(audit, theirs) for item, theirs in pairs}
+        is_whole = len(sent.items) == len(audit.items)
+        pairs = zip(audit.items, (sent if is_whole else audit).items, strict=True)
+        names = {item: annotation_name(audit.auditor, theirs) for item, theirs in pairs}
         if not any(map(package.has, names.values())):
             raise SkyloupeError(
                 f"{path}: holds no masks by {audit.auditor}. Ask for the file that Hand in saves."
@@ -148,8 +134,7 @@ def import_masks(store: Store, path: Path) -> PackageImport:
                     _import_record(store, item, package.record(name, AnnotationRecord), result)
             except SkyloupeError as problem:
                 result.failed[item] = str(problem)
-        expected = {_PROJECT, _audit_name(package.audit), *names, *names.values()}
-        if others := package.others(expected):
+        if others := package.others({*names, *names.values()}):
             result.warnings.append(
                 f"{path}: not part of the audit, so left out: {', '.join(others[:5])}"
             )
@@ -161,9 +146,7 @@ def import_masks(store: Store, path: Path) -> PackageImport:
     return result
 
 
-def _import_record(
-    store: Store, item: str, record: AnnotationRecord, result: PackageImport
-) -> None:
+def _import_record(store: Store, item: str, record: AnnotationRecord, result: AuditImport) -> None:
     audit, picture = result.audit, store.media / item
     with suppress(SkyloupeError):  # a picture that is gone is reported where it is needed
         if record.image.sha256 == hashlib.sha256(without_location(picture)).hexdigest():
@@ -188,7 +171,3 @@ def _import_record(
 
 def _audit_name(audit: AuditRecord) -> str:
     return f"{STORE_FOLDER}/audits/{annotator_id(audit.name)}/audit.json"
-
-
-def _annotation_name(audit: AuditRecord, item: str) -> str:
-    return f"{STORE_FOLDER}/annotations/{annotator_id(audit.auditor)}/{item}.json"

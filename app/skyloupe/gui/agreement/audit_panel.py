@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted, listed, shortened
 from skyloupe.features.agreement import audit as audits
-from skyloupe.features.agreement.audit_packages import PackageImport, import_masks, pack_images
+from skyloupe.features.agreement.audit_packages import AuditImport, import_masks, pack_images
 from skyloupe.gui.agreement.dialogs import AuditDialog
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_file, ask_where_to_save, confirm
@@ -143,7 +143,7 @@ class AuditPanel(QWidget):
                 "Importing…", lambda _: import_masks(project.store, path), self._imported
             )
 
-    def _imported(self, result: PackageImport) -> None:
+    def _imported(self, result: AuditImport) -> None:
         causes = [*result.failed.values(), *result.warnings]
         self._notices.post("outcome", listed(result.describe(), causes), good=not causes)
         self._show(result.audit)

@@ -1,0 +1,200 @@
+"""Packages: zip files that take an audit or a share of the work to another machine, and back.
+
+A package is a small project with a manifest. Only files with expected names are read from it, and
+we choose the paths that they are written to, so a name in a zip file never decides a destination.
+"""
+
+import hashlib
+import shutil
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path, PurePosixPath
+
+from msgspec.structs import replace
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import check_name, file_errors, staging, write_atomically
+from skyloupe.media.folders import STORE_FOLDER, fold
+from skyloupe.media.location import describe_location, has_position, without_location
+from skyloupe.media.output_guard import OutputGuard
+from skyloupe.project import records
+from skyloupe.project.location import PROJECT_FILE
+from skyloupe.project.record_file import MAX_BYTES
+from skyloupe.project.records import AnnotationRecord, AnyRecord, ProjectRecord, Record
+from skyloupe.project.store import folder_of
+
+MAX_IMAGE_BYTES = MAX_BYTES_OF_ALL_RECORDS = 2 * 10**9
+PROJECT = f"{STORE_FOLDER}/{PROJECT_FILE}"
+
+_ZIP_ERRORS = EOFError, OverflowError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error
+_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the others with no limit
+
+
+class PackageKind(StrEnum):
+    """Each value is the place of that kind's manifest."""
+
+    WORK = f"{STORE_FOLDER}/packages/*.json"
+    AUDIT = f"{STORE_FOLDER}/audits/*/audit.json"
+
+
+@dataclass(kw_only=True)
+class PackageImport:
+    """What became of the images in a package."""
+
+    imported: list[str] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+class Package:
+    """An open package. File names are relative to its project, even if that is in a subfolder."""
+
+    def __init__(self, path: Path, archive: zipfile.ZipFile) -> None:
+        self.path, self._archive = path, archive
+        # Windows' own zip tools have written backslashes, and macOS decomposes accents.
+        files = [x for x in archive.infolist() if x.filename and not x.is_dir()]
+        members = {fold(x.filename.replace("\\", "/")): x for x in files}
+        if any(x.compress_type not in _METHODS for x in files):
+            raise SkyloupeError(f"{path}: has an unusual compression. Zip it again with Deflate.")
+        described = {name: x.file_size for name, x in members.items() if name.endswith(".json")}
+        if sum(described.values()) > (limit := MAX_BYTES_OF_ALL_RECORDS):
+            raise SkyloupeError(f"{path}: its masks are above the limit of {limit // 10**6:,} MB")
+        self.kind, manifest = _find_manifest(path, described)
+        root = manifest.rpartition(self.kind.partition("*")[0])[0]
+        self._members = {name.removeprefix(root): member for name, member in members.items()}
+        self._manifest = manifest.removeprefix(root)
+
+    def manifest(self, kind: type[AnyRecord]) -> AnyRecord:
+        return self.record(self._manifest, kind)
+
+    def has(self, name: str) -> bool:
+        return fold(name) in self._members
+
+    def others(self, expected: Collection[str]) -> list[str]:
+        """The files that were not expected, except hidden ones."""
+        rest = self._members.keys() - map(fold, (*expected, PROJECT, self._manifest))
+        return sorted(
+            self._members[x].filename for x in rest if not PurePosixPath(x).name.startswith(".")
+        )
+
+    def record(self, name: str, kind: type[AnyRecord]) -> AnyRecord:
+        size, place = self._size(name, MAX_BYTES), f"{self.path}: {name}"
+        try:
+            with self._archive.open(self._members[fold(name)]) as source:
+                return records.decode(source.read(size + 1), kind, place)
+        except _ZIP_ERRORS as error:
+            raise SkyloupeError(f"{place}: cannot be unpacked ({cause_of(error)})") from error
+
+    def check_room(self, pictures: Collection[str], folder: Path) -> None:
+        needed = sum(self._size(name, MAX_IMAGE_BYTES) for name in pictures)
+        if needed > shutil.disk_usage(folder).free:
+            raise SkyloupeError(f"{folder}: the disk has no room for {needed / 10**6:,.0f} MB")
+
+    def copy(self, name: str, destination: Path) -> None:
+        check_name(destination)
+        with (
+            self._archive.open(self._members[fold(name)]) as source,
+            file_errors(destination, "written"),
+            staging(destination) as staged,
+            staged.open("xb") as file,
+        ):
+            shutil.copyfileobj(source, file)
+
+    @contextmanager
+    def new_project(self, folder: Path) -> Iterator[Path]:
+        """Yields a hidden project to fill, which becomes `folder` once it is complete."""
+        with file_errors(folder, "written"):
+            if not is_free(folder):
+                raise SkyloupeError(f"{folder}: already exists. Move it, or unpack elsewhere.")
+            project = replace(self.record(PROJECT, ProjectRecord), media="..", link=None)
+            with staging(folder) as staged:
+                write_atomically(staged / PROJECT, records.encode(project))
+                yield staged
+                if folder.exists():
+                    folder.rmdir()
+
+    def _size(self, name: str, limit: int) -> int:
+        """A file's declared size. The zipfile module never reads more than that."""
+        if not self.has(name):
+            raise SkyloupeError(f"{self.path}: {name} is missing from it")
+        if (size := self._members[fold(name)].file_size) > limit:
+            raise SkyloupeError(f"{self.path}: {name} is above the limit of {limit // 10**6:,} MB")
+        return size
+
+
+class PackageWriter:
+    def __init__(self, archive: zipfile.ZipFile, strip_location: bool) -> None:
+        self._archive, self._strip_location, self._located = archive, strip_location, 0
+
+    def add_record(self, name: str, record: Record | AnnotationRecord) -> None:
+        self._archive.writestr(name, records.encode(record), zipfile.ZIP_DEFLATED)
+
+    def add_picture(self, name: str, picture: Path) -> str:
+        """Returns the SHA-256 of the copy."""
+        with file_errors(picture, "read"):
+            data = without_location(picture) if self._strip_location else picture.read_bytes()
+        self._archive.writestr(name, data)
+        self._located += has_position(picture)
+        return hashlib.sha256(data).hexdigest()
+
+    def describe_location(self) -> str:
+        return describe_location(self._located, stripped=self._strip_location)
+
+
+def annotation_name(annotator: str, item: str) -> str:
+    """Where in a package an annotator's work on an image is."""
+    return f"{STORE_FOLDER}/{folder_of(annotator)}/{item}.json"
+
+
+def is_free(folder: Path) -> bool:
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+@contextmanager
+def read_package(path: Path, kind: PackageKind | None = None) -> Iterator[Package]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            package = Package(path, archive)
+            if kind and package.kind is not kind:
+                what = "an audit" if package.kind is PackageKind.AUDIT else "a team's work"
+                command = "audit" if package.kind is PackageKind.AUDIT else "team"
+                raise SkyloupeError(
+                    f"{path}: holds {what}. Open it in the window, or see `skyloupe {command}`."
+                )
+            yield package
+    except (OSError, *_ZIP_ERRORS) as error:
+        raise SkyloupeError(f"{path}: cannot be unpacked ({cause_of(error)})") from error
+
+
+@contextmanager
+def write_package(path: Path, *, strip_location: bool = True) -> Iterator[PackageWriter]:
+    """Opens a new zip file, which appears at `path` only once it is complete."""
+    if path.suffix.lower() != ".zip":
+        raise SkyloupeError(f"{path}: a package's name must end in .zip")
+    OutputGuard().check(path, _is_package)
+    with (
+        file_errors(path, "written"),
+        staging(path) as staged,
+        zipfile.ZipFile(staged, "w", strict_timestamps=False) as archive,
+    ):
+        yield PackageWriter(archive, strip_location)
+
+
+def _find_manifest(path: Path, names: Collection[str]) -> tuple[PackageKind, str]:
+    for kind in PackageKind:
+        paths = (x for x in map(PurePosixPath, names) if not x.name.startswith("."))
+        if len(found := [str(x) for x in paths if x.match(kind)]) == 1 and found[0] in names:
+            return kind, found[0]
+    raise SkyloupeError(f"{path}: not a package made by Skyloupe")
+
+
+def _is_package(path: Path) -> bool:
+    try:
+        with read_package(path):
+            return True
+    except SkyloupeError:
+        return False
