@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self, TypeVar
 
-from skyloupe.core.annotation import Annotation, Instance, Status
+from skyloupe.core.annotation import Annotation, CarryNote, Instance, Status
 from skyloupe.core.edits import set_attributes
 from skyloupe.core.mask import Mask
 
@@ -41,6 +41,7 @@ class Difference:
         return replace(
             set_attributes(self._with_marks(current), values),
             note=_merged(old.note, new.note, current.note),
+            carried=_merged_notes(old, new, current),
             rejected=current.rejected - (old.rejected - new.rejected)
             | (new.rejected - old.rejected),
         )
@@ -66,6 +67,12 @@ class Difference:
 
 def _merged(old: _Value, new: _Value, current: _Value) -> _Value:
     return new if current == old else current
+
+
+def _merged_notes(*versions: Annotation) -> tuple[CarryNote, ...]:
+    old, new, current = ({note.track: note for note in each.carried} for each in versions)
+    notes = (_merged(old.get(x), new.get(x), current.get(x)) for x in sorted(new | current))
+    return tuple(filter(None, notes))
 
 
 def _merged_instances(

@@ -81,12 +81,12 @@ class Document(SavedDocument):
         self.problem = self.problem or self._change_of_image()
 
     def refresh(self) -> None:
-        """Picks up what others saved while this image was not on screen."""
+        """Picks up what others have saved, unless there is unsaved work."""
         if self.unsaved or not self.store.is_reachable():
             return
         before, stored = self._saved, self._read()
         if self._saved != before:
-            self.history = AnnotationHistory(stored)
+            self.history.current = stored
         else:
             self._adopt(changes(self.annotation.attributes, stored.attributes))
 

@@ -228,6 +228,11 @@ class Store:
         with self.writing():
             pass
 
+    def refresh(self) -> None:
+        """Picks up the classes and attributes that others have added."""
+        if stored := project_file(self.folder).read():
+            self._adopt(stored)
+
     def upgrade(self, *, agreed: bool = True) -> None:
         """Raises the project's format, which stops older releases from opening it.
 
@@ -366,14 +371,17 @@ class Store:
         stored = file.read()
         media = media_text(self.media, self.folder)
         if stored:
-            self.classes = list(dict.fromkeys(stored.classes + self.classes))
-            self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
-            self.link, self.version = stored.link or self.link, max(stored.version, self.version)
+            self._adopt(stored)
             media = stored.media if (self.folder / text_path(stored.media)).is_dir() else media
         else:
             _create_ignore_file(self.folder)
         if (record := self._record(media)) != stored:
             file.write(record)
+
+    def _adopt(self, stored: ProjectRecord) -> None:
+        self.classes = list(dict.fromkeys(stored.classes + self.classes))
+        self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
+        self.link, self.version = stored.link or self.link, max(stored.version, self.version)
 
     def _record(self, media: str) -> ProjectRecord:
         return ProjectRecord(

@@ -16,6 +16,7 @@ _SUFFIX = "|".join(map(re.escape, sorted(SUFFIXES)))
 # A record is `<image>.json`. Every sync program marks its copy with words beside the `.json`.
 _NAME = re.compile(rf"(.+(?:{_SUFFIX}))((?:[\W_].*)?)\.json(.*)", re.IGNORECASE | re.DOTALL)
 _SET_ASIDE = re.compile(rf"\.json\.{KEPT}-\d+")
+_ITEM_PATH = re.compile(rf"({ANNOTATIONS}/[^/]+|{VERIFIED_FOLDER}|{ITEMS})/(.*/)?(.+)", re.DOTALL)
 _ANNOTATOR_ID = re.compile(r"[a-z0-9-]+")
 
 
@@ -63,10 +64,21 @@ def files_in(store: Path, folder: str) -> Iterator[StoredFile]:
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         prefix = "".join(f"{part}/" for part in Path(place).relative_to(root).parts)
         for name in sorted(names):
-            path = f"{folder}/{prefix}{name}"
-            if name.startswith(".") or _SET_ASIDE.search(name):
-                continue
-            if match := _NAME.fullmatch(name):
-                yield StoredFile(folder, prefix + match[1], path, bool(match[2] or match[3]))
-            elif name.endswith(".json"):
-                yield StoredFile(folder, prefix + name.removesuffix(".json"), path)
+            if file := _stored_file(folder, prefix, name):
+                yield file
+
+
+def stored_file_at(path: str) -> StoredFile | None:
+    """The annotation, verified masks or attributes at a path in the store, if it has any."""
+    match = _ITEM_PATH.fullmatch(path)
+    return _stored_file(*match.groups("")) if match else None
+
+
+def _stored_file(folder: str, prefix: str, name: str) -> StoredFile | None:
+    path = f"{folder}/{prefix}{name}"
+    if name.startswith(".") or _SET_ASIDE.search(name):
+        return None
+    if match := _NAME.fullmatch(name):
+        return StoredFile(folder, prefix + match[1], path, bool(match[2] or match[3]))
+    item = prefix + name.removesuffix(".json")
+    return StoredFile(folder, item, path) if name.endswith(".json") else None

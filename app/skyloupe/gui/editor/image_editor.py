@@ -22,6 +22,7 @@ from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import FileState, state_of
 from skyloupe.project.project import Project, Summary
 from skyloupe.project.references import Reference, References
+from skyloupe.project.store_watcher import StoreChanges
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +73,7 @@ class ImageEditor(PictureEditor):
         self.leaving.emit()
         self.project, self.item, self.document = project, None, None
         self.class_name = project.store.classes[0]
+        self.poller.watch(project.store)
         self.project_changed.emit()
         self.go_to(item)
         self.check_files()
@@ -139,6 +141,13 @@ class ImageEditor(PictureEditor):
             if self.document.annotation is not before:
                 self.edited.emit()
             self.changed.emit()
+
+    def _follow_files(self, changes: StoreChanges) -> None:
+        # A sync program may delete a file before it writes the new one.
+        project, own = self.project, (x for x in changes.files if x.item == self.item)
+        if project and any((project.store.folder / file.path).exists() for file in own):
+            self.with_document(Document.refresh)
+        super()._follow_files(changes)
 
     def _load(self, project: Project, item: str, task: Task) -> _Loaded:
         """Runs in the background."""

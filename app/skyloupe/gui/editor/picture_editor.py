@@ -1,6 +1,7 @@
 """The picture being worked on. Tools and panels change it here, and redraw on its signals."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
 
@@ -8,11 +9,14 @@ from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.gui.common.theme import class_colour
+from skyloupe.gui.editor.store_poller import StorePoller
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.project.saving import DocumentSet, PictureDocument, SavedDocument
 from skyloupe.project.store import SaveError, UpgradeNeededError
+from skyloupe.project.store_watcher import StoreChanges
 
 
 class PictureEditor(QObject):
@@ -24,6 +28,7 @@ class PictureEditor(QObject):
     changed = Signal()
     edited = Signal()  # an annotation changed, not just the selection
     changed_elsewhere = Signal(str)  # an item that is no longer on screen
+    files_changed = Signal(object)  # `StoreChanges`, a few seconds after anybody has saved
     enhancement_changed = Signal()
     said = Signal(str)
     upgrade_wanted = Signal(object)  # what to call once the user has agreed to format 2
@@ -37,6 +42,7 @@ class PictureEditor(QObject):
         self.class_name = ""
         self._selection: frozenset[str] = frozenset()
         self._proposal_id: str | None = None
+        self.poller = StorePoller(self, self._follow_files)
 
     @property
     def saved_document(self) -> SavedDocument | None:
@@ -183,3 +189,10 @@ class PictureEditor(QObject):
             self.edit(label, lambda old: reduce(edits.put, drawn, old))
         elif drawn and self.document:
             self.put(label, drawn[0], self.document)
+
+    def _follow_files(self, changes: StoreChanges) -> None:
+        if self.project and changes.others:
+            with suppress(SkyloupeError):  # the next save reports it
+                self.project.store.refresh()
+            self.changed.emit()
+        self.files_changed.emit(changes)

@@ -78,6 +78,7 @@ class VideoEditor(PictureEditor):
         self._leave()
         self.project, self._video = project, project.document(sequence)
         self.class_name, self._is_picked, self._follows = project.store.classes[0], False, True
+        self.poller.watch(project.store)
         self._activate(next(iter(self.video.used_tracks), None))
         self.player.open(sequence)
 
