@@ -28,6 +28,7 @@ from skyloupe.features.agreement.audit_calls import (
     start_audit,
     unpack_audit,
 )
+from skyloupe.features.agreement.verifier import Verifier
 from skyloupe.metrics.masks import iou
 
 __all__ = [
@@ -41,6 +42,7 @@ __all__ = [
     "SkyloupeError",
     "Status",
     "Tracker",
+    "Verifier",
     "agree",
     "close_audit",
     "convert",

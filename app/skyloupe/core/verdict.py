@@ -1,4 +1,4 @@
-"""A verifier's decisions on the masks where annotators differ."""
+"""A verifier's decisions on the annotators' masks."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,6 +6,7 @@ from dataclasses import astuple, dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 
 
@@ -29,6 +30,7 @@ class Verdict:
     time: datetime
     note: str = ""
     passes: Mapping[str, str] | None = None  # a digest of each annotator's masks at that time
+    place: Box | None = None  # where the note of a send-back is pinned
 
 
 def case_key(masks: Iterable[Mask]) -> str:
@@ -46,6 +48,17 @@ def in_force(verdicts: Sequence[Verdict]) -> dict[str, Verdict]:
             current = {key: current[key] for key in kept}
         elif verdict.choice is not VerdictChoice.SEND_BACK:
             current |= dict.fromkeys(verdict.cases, verdict)
+    return current
+
+
+def open_send_backs(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """The send-backs that no later verdict on the same people has ended, oldest first."""
+    current: list[Verdict] = []
+    for verdict in verdicts:
+        cases = set(verdict.cases)
+        current = [] if verdict.whole_image else [x for x in current if cases.isdisjoint(x.cases)]
+        if verdict.choice is VerdictChoice.SEND_BACK:
+            current.append(verdict)
     return current
 
 

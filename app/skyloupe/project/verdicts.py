@@ -8,7 +8,7 @@ from itertools import combinations
 from skyloupe.core.annotation import Annotation, Instance, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import union
-from skyloupe.core.verdict import case_key, in_force
+from skyloupe.core.verdict import Verdict, case_key, in_force, open_send_backs
 from skyloupe.metrics.instances import group_instances
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.store import Store
@@ -30,6 +30,19 @@ def readable_passes(store: Store, annotators: Iterable[str], item: str) -> dict[
             if record := store.annotation_file(name, item).read():
                 passes[name] = record.to_annotation()
     return passes
+
+
+def send_backs_of(verified: Annotation, annotator: str | None = None) -> list[Verdict]:
+    """The send-backs that the verifier has not settled yet: all, or those to one annotator."""
+    verdicts = open_send_backs(verified.verdicts) if verified.status is Status.SENT_BACK else []
+    if annotator is None:
+        return verdicts
+    return [x for x in verdicts if annotator_id(annotator) in map(annotator_id, x.annotators)]
+
+
+def sent_back_to(verified: Annotation, passes: Mapping[str, Annotation]) -> list[str]:
+    """The annotators to whom an image was sent back, and who have not finished it again."""
+    return [x for x, y in passes.items() if not y.status.finished and send_backs_of(verified, x)]
 
 
 def changed_since(verified: Annotation, passes: Mapping[str, Annotation]) -> list[str]:

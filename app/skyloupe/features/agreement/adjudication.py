@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Status, now
+from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import AnnotationHistory, History
 from skyloupe.core.translation import tr
@@ -19,16 +19,17 @@ from skyloupe.features.agreement.verdicts import (
     open_cases,
     redrawing_draft,
 )
+from skyloupe.features.agreement.verification import mark_sent_back
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.project_layers import AnnotatorLayer
 from skyloupe.features.comparison.rows import Row
 from skyloupe.media.picture import Fingerprint
-from skyloupe.project.annotators import annotator_id, same_annotator
+from skyloupe.project.annotators import annotator_id
 from skyloupe.project.dataset_rule import DatasetRule
 from skyloupe.project.document import Document
 from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED, Store
-from skyloupe.project.verdicts import masks_digest, readable_passes
+from skyloupe.project.verdicts import masks_digest, readable_passes, send_backs_of, sent_back_to
 
 _LABEL = "verdict"
 
@@ -71,6 +72,7 @@ class Adjudication(History[_Step]):
         *,
         case: Case | None = None,
         note: str = "",
+        place: Box | None = None,
     ) -> None:
         """Gives a verdict on one `case` or, without one, on the whole image."""
         before = document.annotation
@@ -89,6 +91,7 @@ class Adjudication(History[_Step]):
             time=now(),
             note=note,
             passes=self._pass_digests(document.item, cases),
+            place=place,
         )
         if choice is VerdictChoice.SEND_BACK:
             freeze_before_review(self.project.store, document.item)
@@ -137,7 +140,7 @@ class Adjudication(History[_Step]):
         return digests
 
     def _recipients(self, document: Document) -> list[str]:
-        return _sent_back_to(self.project.store, document.item, document.annotation.verdicts)
+        return _sent_back_to(self.project.store, document.item, document.annotation)
 
     def _save(self, document: Document, annotation: Annotation, recipients: Sequence[str]) -> None:
         """Saves the verified annotation, and sets or clears the annotators' "sent back" status."""
@@ -148,10 +151,7 @@ class Adjudication(History[_Step]):
         document.history = AnnotationHistory(document.annotation)  # strokes must not undo it
         for name, sent in changes.items():
             theirs = self.project.as_annotator(name).document(document.item, document.image)
-            if theirs.annotation.status.was_finished:
-                finished = edits.finish(theirs.annotation)
-                status = Status.SENT_BACK if sent else finished.status
-                theirs.apply("verdict", replace(finished, status=status))
+            theirs.apply("verdict", mark_sent_back(theirs.annotation, sent=sent))
 
 
 def _with_undisputed(case: Case, verified: Annotation, cases: Sequence[Case]) -> list[Case]:
@@ -208,11 +208,16 @@ def note_for_annotator(project: Project, item: str) -> str | None:
     if record and record.status.finished:
         text = tr("{item} has verified masks. If you change yours, it goes back to the verifier.")
         return text.format(item=item)
-    verdicts = (record.verdicts or []) if record else []
-    names = _sent_back_to(project.store, item, verdicts)
-    if any(same_annotator(name, project.annotator) for name in names):
-        return describe_verdict(verdicts[-1])
-    return None
+    return "\n".join(map(describe_verdict, waiting_send_backs(project, item))) or None
+
+
+def waiting_send_backs(project: Project, item: str) -> list[Verdict]:
+    """The send-backs of an image that wait for the project's annotator. None reach a blind pass."""
+    store, name = project.store, project.annotator
+    if project.blind_audit or not (record := readable_record(store, VERIFIED, item)):
+        return []
+    own = readable_record(store, name, item)
+    return send_backs_of(record.to_annotation(), name) if own and not own.status.finished else []
 
 
 def _review_status(
@@ -223,7 +228,7 @@ def _review_status(
         is_current = not rule.changed_since(item, verified)
         return ReviewStatus.VERIFIED if all_judged and is_current else ReviewStatus.OUTDATED
     if verified.status is Status.SENT_BACK:
-        names = _sent_back_to(store, item, verified.verdicts)
+        names = _sent_back_to(store, item, verified)
         is_waiting = any(layer.author in names for layer in image.row.entries)
         return ReviewStatus.SENT_BACK if is_waiting else ReviewStatus.OPEN
     if verified.status is Status.IN_PROGRESS:
@@ -231,9 +236,6 @@ def _review_status(
     return ReviewStatus.OPEN if image.disputes else ReviewStatus.AGREED
 
 
-def _sent_back_to(store: Store, item: str, verdicts: Sequence[Verdict]) -> list[str]:
-    """The annotators to whom the last verdict sent the image, and who have not finished it."""
-    if not verdicts or verdicts[-1].choice is not VerdictChoice.SEND_BACK:
-        return []
-    records = {name: readable_record(store, name, item) for name in verdicts[-1].annotators}
-    return [name for name, record in records.items() if record and not record.status.finished]
+def _sent_back_to(store: Store, item: str, verified: Annotation) -> list[str]:
+    names = dict.fromkeys(name for x in send_backs_of(verified) for name in x.annotators)
+    return sent_back_to(verified, readable_passes(store, names, item))

@@ -96,7 +96,10 @@ class ReviewQueue(QObject):
     ) -> None:
         if self.adjudication and self.document:
             case = None if whole else self.case
-            self.adjudication.give(self.document, self.cases, choice, layers, case=case, note=note)
+            place = self.case.extent.box if self.case and note else None
+            self.adjudication.give(
+                self.document, self.cases, choice, layers, case=case, note=note, place=place
+            )
             self.changed.emit()
 
     def begin_redrawing(self, *, whole: bool) -> None:
