@@ -81,3 +81,24 @@ def write_label_json(path, rows, **extras):
         json.dumps({"exist": [int(bool(row)) for row in rows], "gt_rect": rows, **extras})
     )
     return path
+
+
+def srt_of(entries, seconds_each):
+    def clock(seconds):
+        minutes, milliseconds = divmod(int(1000 * seconds + 1e-6), 60_000)
+        return f"00:{minutes:02}:{milliseconds // 1000:02},{milliseconds % 1000:03}"
+
+    return "".join(
+        f"{index + 1}\n{clock(index * seconds_each)} --> {clock((index + 1) * seconds_each)}\n"
+        f"{entry}\n\n"
+        for index, entry in enumerate(entries)
+    )
+
+
+def climbing_log(count, seconds_each):
+    """A flight log whose height above take-off is the index of the entry."""
+    entry = (
+        "[latitude: 46.512345] [longitude: 8.254321] [rel_alt: {:.3f} abs_alt: {:.3f}] "
+        "[gb_yaw: 12.0 gb_pitch: -60.0 gb_roll: 0.0]"
+    )
+    return srt_of((entry.format(x, 800 + x) for x in range(count)), seconds_each)

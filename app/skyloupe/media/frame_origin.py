@@ -10,6 +10,7 @@ from PIL import ExifTags, Image
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.decoding import open_image
+from skyloupe.media.flight import FlightTags
 from skyloupe.media.tags import header_exif
 
 
@@ -41,8 +42,10 @@ def origin_in(exif: Image.Exif) -> FrameOrigin | None:
     return origin if origin.video and origin.index >= 0 else None
 
 
-def exif_with(origin: FrameOrigin | None) -> Image.Exif:
+def exif_with(origin: FrameOrigin | None, flight: FlightTags | None = None) -> Image.Exif:
+    """A frame's tags. `flight` is what the video's flight log says of it."""
     exif = Image.Exif()
     if origin:  # the tag holds only ASCII, to which `json` escapes any name
-        exif[ExifTags.Base.ImageDescription] = json.dumps(asdict(_Description(origin)))
+        logged = {"skyloupe_flight": flight.logged()} if flight else {}
+        exif[ExifTags.Base.ImageDescription] = json.dumps(asdict(_Description(origin)) | logged)
     return exif

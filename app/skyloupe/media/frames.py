@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import file_errors
 from skyloupe.media.decoding import SUFFIXES
+from skyloupe.media.flight_log import FlightLog
 from skyloupe.media.frame_order import first_gap, in_order
 from skyloupe.media.picture import read_values, sha256_of
 
@@ -58,6 +59,10 @@ class Frames(ABC):
             if (frame := self._cache.get(index)) is None:
                 self._cache_frame(index, frame := self._decode(index))
             return frame
+
+    def flight_log(self) -> FlightLog:
+        """Reads the drone's log of these frames. It is empty if there is none."""
+        return FlightLog()
 
     def close(self) -> None:
         self._cache.clear()

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import file_errors
+from skyloupe.media.flight_log import FlightLog, read_flight_log
 from skyloupe.media.frames import Frames
 from skyloupe.media.orientation import Orientation
 from skyloupe.media.video_index import VideoIndex, build_index
@@ -42,6 +43,9 @@ class Video(Frames):
     def seconds_at(self, index: int) -> float:
         """The time of a frame since the first, from its timestamp where it has one."""
         return float(self._index.seconds[index])
+
+    def flight_log(self) -> FlightLog:
+        return read_flight_log(self.path, self._index.seconds.tolist())
 
     def close(self) -> None:
         with self._lock:

@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QApplication, QPushButton
 from skyloupe.features.agreement.audit import start_audit
 from skyloupe.gui.annotate.source_line import SourceLine
 from skyloupe.project.project import Project
-from tests.footage import write_video
+from tests.footage import climbing_log, write_video
 from tests.gui.user import LEFT, RIGHT, choose
 from tests.landscapes import write_flight
 from tests.support import LEFT_PERSON, annotate, noise_image
@@ -67,6 +67,28 @@ def test_the_ticked_frames_are_saved_and_opened_in_annotate(launch, video, tmp_p
     assert list(user.editor.project.items) == [f"flight_0000{x}.jpg" for x in (10, 30, 40, 50)]
     assert (dialog.isVisible(), user.tab) == (False, None)
     assert source_of(user) == "index 10 of flight.mp4"
+
+
+def test_a_playing_video_joins_the_open_project_as_a_flight_with_its_log(launch, folder, video):
+    video.with_suffix(".SRT").write_text(climbing_log(60, 1 / 25))
+    user = launch(folder)
+    user.drop(video)
+    user.wait(lambda: user.tab and user.tab.video_view.editor.document)
+    user.keys("D", "D")
+    figures = user.tab.video_view.side.figures
+    user.wait(lambda: "2.0 m above take-off" in [name for _, name, _ in figures.lines])
+    user.window.commands["frames"].trigger()
+    dialog = user.window.frames.dialog
+    user.wait(lambda: not dialog.busy)
+    click(dialog, 0)
+    user.press("Add to the open project", dialog)
+    user.press("Save 3 frames and annotate", dialog)
+    user.wait_for_image("flight_000010.jpg")
+    user.wait(lambda: "flight.mp4" in [each.title for each in user.panels.items.model.flights])
+    assert len(user.editor.project.items) == 6
+    assert source_of(user) == (
+        "index 10 of flight.mp4 · 10.0 m above take-off · gimbal -60° · 810 m above sea"
+    )
 
 
 def test_a_new_step_samples_again(launch, video):

@@ -21,8 +21,10 @@ from PySide6.QtWidgets import (
 )
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.features.datasets.frames.extraction import FrameWriter, NameClashError, save_frames
+from skyloupe.features.datasets.frames.provenance import describe_flight
 from skyloupe.features.datasets.frames.screening import (
     DEFAULT_EVERY,
     FrameInterval,
@@ -31,20 +33,22 @@ from skyloupe.features.datasets.frames.screening import (
     thumbnail_of,
 )
 from skyloupe.gui.common.dialogs import ask_for_file, browse_button, confirm_buttons
-from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.common.jobs import LatestJob, Result, Task
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, panel, row
 from skyloupe.gui.datasets.frame_grid import FrameGrid
 from skyloupe.gui.datasets.frame_preview import FramePreview
+from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.media.frames import VIDEO_SUFFIXES
 
 _HINT = "Click or Space ticks a frame. The arrow keys or a right click only show it."
 
 
 class FramesDialog(QDialog):
-    saved = Signal(Path)  # the folder
+    saved = Signal(Path)  # the first frame
 
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: QWidget, editor: ImageEditor) -> None:
         super().__init__(parent)
+        self._editor = editor
         self.setWindowTitle("Take frames from a video")
         self.resize(self.screen().availableSize().boundedTo(parent.size()) * 0.9)
         self._job, self._path, self.busy = LatestJob(self), Path(), False
@@ -60,6 +64,8 @@ class FramesDialog(QDialog):
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedSize(160, 6)
         self._stop = button("Stop", self._stop_scan)
+        self._to_project = button(tr("Add to the open project"), self._choose_project)
+        self._to_project.setAutoDefault(False)
         buttons, self.confirm = confirm_buttons(self, "")
         self._lay_out(buttons)
         self._set_unit()
@@ -69,6 +75,7 @@ class FramesDialog(QDialog):
         self._frames.changed.connect(self._refresh)
         self.grid.selectionModel().currentChanged.connect(self._show_preview)
         self.finished.connect(self._reset)
+        editor.project_changed.connect(self._refresh)
         self._reset()
 
     def shut_down(self) -> None:
@@ -82,7 +89,7 @@ class FramesDialog(QDialog):
         form, browse = QFormLayout(), browse_button(self.folder, "Save frames in")
         interval = label("One frame every"), self.amount, self.unit
         form.addRow("Video", row(self.video, choose, *interval))
-        form.addRow("Folder", row(self.folder, browse, self.png))
+        form.addRow("Folder", row(self.folder, browse, self._to_project, self.png))
         self._settings = panel(column(form))
         tick = button("Tick all", partial(self._tick_all, True))
         untick = button("Untick all", partial(self._tick_all, False))
@@ -99,12 +106,20 @@ class FramesDialog(QDialog):
     def choose_video(self) -> None:
         kinds = f"Videos ({' '.join(f'*{s} *{s.upper()}' for s in sorted(VIDEO_SUFFIXES))})"
         if file := ask_for_file(self, "Choose a video", self._path, kinds):
-            if self.folder.text() in ("", self._suggestion(self._path)):
-                self.folder.setText(self._suggestion(file))
-            self._path = file
-            self.video.setText(str(file))
-            self._screen()
-            self.grid.setFocus()
+            self.set_video(file)
+
+    def set_video(self, file: Path) -> None:
+        if self.folder.text() in ("", self._suggestion(self._path)):
+            self.folder.setText(self._suggestion(file))
+        self._path = file
+        self.video.setText(str(file))
+        self._screen()
+        self.grid.setFocus()
+
+    def _choose_project(self) -> None:
+        """The frames go beside the open image, and so become one more flight of its project."""
+        if self._editor.project and self._editor.item:
+            self.folder.setText(str(self._editor.project.path_of(self._editor.item).parent))
 
     @staticmethod
     def _suggestion(video: Path) -> str:
@@ -128,14 +143,13 @@ class FramesDialog(QDialog):
 
         def work(task: Task) -> None:
             with closing(open_video(path)) as video:
-                task.post(self._show_message, video.notice or "")
-                indices = interval.indices(video)
-                for done, (sample, pixels) in enumerate(screen(video, indices), 1):
+                indices, warn = interval.indices(video), partial(task.post, self._add_message)
+                for done, (sample, pixels) in enumerate(screen(video, indices, warn), 1):
                     thumbnail = b"" if pixels is None else thumbnail_of(pixels)
                     task.post(self._frames.add, sample, thumbnail)
                     task.post(self._show_progress, done, len(indices))
 
-        self._start(work, self._stop_scan)
+        self._start(work, lambda _: self._stop_scan())
 
     def accept(self) -> None:
         """Saves the ticked frames, and closes only once they are saved."""
@@ -149,9 +163,9 @@ class FramesDialog(QDialog):
             force=self.replace.isChecked(),
         )
 
-        def finish() -> None:
+        def finish(files: list[Path]) -> None:
             self.done(QDialog.DialogCode.Accepted)
-            self.saved.emit(folder)
+            self.saved.emit(files[0])
 
         self._start(
             lambda task: save_frames(writer(), samples, partial(task.post, self._show_progress)),
@@ -159,11 +173,11 @@ class FramesDialog(QDialog):
         )
         self._lock(True)
 
-    def _start(self, work: Callable[[Task], None], on_done: Callable[[], None]) -> None:
+    def _start(self, work: Callable[[Task], Result], on_done: Callable[[Result], None]) -> None:
         self.busy = True
         self._show_message("")
         self._show_progress(0, 0)
-        self._job.submit(work, lambda _: on_done(), self._fail)
+        self._job.submit(work, on_done, self._fail)
         self._refresh()
 
     def _stop_scan(self) -> None:
@@ -195,6 +209,9 @@ class FramesDialog(QDialog):
         self.message.setText(text)
         self.message.setVisible(bool(text))
 
+    def _add_message(self, text: str) -> None:
+        self._show_message(f"{self.message.text()}\n{text}".strip())
+
     def _show_progress(self, done: int, total: int) -> None:
         self._bar.setMaximum(total)
         self._bar.setValue(done)
@@ -212,7 +229,8 @@ class FramesDialog(QDialog):
             sample = self._frames.samples[index.row()]
             self.preview.show_frame(self._path, sample.index, self._frames.thumbnails[index.row()])
             words = f"Index {sample.index} at {sample.clock}", sample.remark
-            self.caption.setText(": ".join(filter(None, words)))
+            lines = ": ".join(filter(None, words)), " · ".join(describe_flight(sample.flight))
+            self.caption.setText("\n".join(lines).strip())
 
     def _refresh(self) -> None:
         ticked, total = len(self._frames.ticked), len(self._frames.samples)
@@ -221,6 +239,8 @@ class FramesDialog(QDialog):
         self.count.setText(f"{ticked:,} of {counted(total, 'frame')} ticked" if total else "")
         self.confirm.setText(f"Save {counted(ticked, 'frame')} and annotate")
         self.confirm.setEnabled(bool(ticked and self.folder.text().strip() and not self.busy))
+        project = self._editor.project
+        self._to_project.setVisible(bool(project and not project.blind_audit))
         for part in (self._bar, self._stop):
             part.setVisible(self.busy)
 
@@ -228,19 +248,25 @@ class FramesDialog(QDialog):
 class FrameExtractor:
     """Opens the dialog, which is built only when it is first needed."""
 
-    def __init__(self, parent: QWidget, open_folder: Callable[[Path], object]) -> None:
-        self._parent, self._open_folder = parent, open_folder
+    def __init__(
+        self, parent: QWidget, editor: ImageEditor, open_frame: Callable[[Path], object]
+    ) -> None:
+        self._parent, self._editor, self._open_frame = parent, editor, open_frame
         self.dialog: FramesDialog | None = None
 
-    def show(self) -> None:
-        """Shows the dialog. It is not modal, so the user can annotate during screening."""
+    def show(self, playing: Path | None) -> None:
+        """Starts from the video that is in view, if any. The user can annotate during screening."""
         if self.dialog is None:
-            self.dialog = FramesDialog(self._parent)
-            self.dialog.saved.connect(self._open_folder)
+            self.dialog = FramesDialog(self._parent, self._editor)
+            self.dialog.saved.connect(self._open_frame)
         self.dialog.show()
         self.dialog.raise_()
         self.dialog.activateWindow()
-        if not self.dialog.video.text():
+        if self.dialog.video.text():
+            return
+        if playing and playing.is_file():
+            self.dialog.set_video(playing)
+        else:
             self.dialog.choose_video()
 
     def close(self) -> None:

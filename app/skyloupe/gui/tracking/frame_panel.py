@@ -1,4 +1,4 @@
-"""Beside the video: a magnifier on the target, and each tracker's figures on this frame."""
+"""Beside the video: a magnifier on the target, and this frame's figures and flight data."""
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.core import colours
 from skyloupe.core.box import Box
 from skyloupe.core.keyframes import TARGET, is_target
+from skyloupe.features.datasets.frames.provenance import describe_flight
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import column
@@ -71,6 +72,7 @@ class FramePanel(QWidget):
             lines.append((colours.series_colour(index), run.tracker.name, text))
         if (note := self._frames.video.notes.get(frame)) is not None:
             lines.insert(0, (colours.DISPUTED, "Flag", note))
+        lines += [("transparent", x, "") for x in describe_flight(self._player.log.at(frame))]
         self.figures.set_lines(lines)
 
     def _describe_truth(self) -> str:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.media.display import Display
+from skyloupe.media.flight_log import FlightLog
 from skyloupe.media.frames import DEFAULT_RATE, Frames
 from skyloupe.media.palettes import Colouring
 from skyloupe.project.sequences.sequence import Sequence
@@ -29,6 +30,7 @@ class Player(QObject):
         self.display: Display | None = None
         self.has_pixels = False
         self.problem: str | None = None
+        self.log = FlightLog()
         self.look, self.speed = Colouring(), 1.0
         self.span: range | None = None  # the range that is looped, marked absent or exported
         self.looping = False
@@ -61,10 +63,17 @@ class Player(QObject):
             self._frames.close()
         self._frames = self.display = self.problem = self.span = self.limit = None
         self.length, self.frame, self._wanted, self._busy = 0, 0, 0, True
+        self.log = FlightLog()
         self.shown.emit()
+
+        def begin(opened: tuple[Frames, FlightLog]) -> None:
+            frames, self.log = opened
+            problems = filter(None, (sequence.misfit(frames), self.log.notice))
+            self._begin(sequence, frames, "\n".join(problems) or None)
+
         self._job.submit(
-            lambda _: sequence.open_frames(),
-            lambda frames: self._begin(sequence, frames, sequence.misfit(frames)),
+            lambda _: (frames := sequence.open_frames(), frames.flight_log()),
+            begin,
             lambda problem: self._begin(sequence, None, str(problem)),
         )
 

@@ -71,7 +71,7 @@ class MainWindow(QMainWindow):
         self._blind = BlindPass(
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
         )
-        self.frames = FrameExtractor(self, self._annotate_folder)
+        self.frames = FrameExtractor(self, self.editor, self._annotate_from)
         items, statistics = self.annotate.items.model, self.tabs.statistics
         self.datasets = DatasetCommands(
             self, self.editor, items, statistics, self.commands, self.notices
@@ -158,7 +158,7 @@ class MainWindow(QMainWindow):
                 "open_package": projects.choose_package,
                 "demo": projects.open_demo,
                 "references": lambda: projects.choose_references(show_reference),
-                "frames": self.frames.show,
+                "frames": self._take_frames,
                 "save_elsewhere": self.guard.save_elsewhere,
                 "annotator": self._choose_annotator,
                 "quit": self.close,
@@ -244,9 +244,13 @@ class MainWindow(QMainWindow):
         self.tabs.redrawing.end()
         return self.guard.may_leave()
 
-    def _annotate_folder(self, folder: Path) -> None:
+    def _take_frames(self) -> None:
+        shown = self.tabs.tracks.state.sequence if self.tabs.workspace is self.tabs.tracks else None
+        self.frames.show(shown.recording.media if shown else None)
+
+    def _annotate_from(self, frame: Path) -> None:
         self.tabs.setCurrentIndex(0)
-        self.projects.open(folder)
+        self.projects.open(frame)
 
     def _show_project(self) -> None:
         project = self.editor.project

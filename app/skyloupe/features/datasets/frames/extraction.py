@@ -13,7 +13,7 @@ from PIL import Image
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import file_errors, write_output
 from skyloupe.core.grouping import grouped
-from skyloupe.core.progress import OnProgress
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr
 from skyloupe.features.datasets.frames.in_use import is_annotated
 from skyloupe.features.datasets.frames.screening import (
@@ -25,6 +25,7 @@ from skyloupe.features.datasets.frames.screening import (
     thumbnail_of,
 )
 from skyloupe.media.decoding import encode_image
+from skyloupe.media.flight import FlightTags
 from skyloupe.media.folders import STORE_FOLDER, fold, natural_order
 from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
 from skyloupe.media.frames import (
@@ -56,7 +57,9 @@ class ExtractedFrame:
     def as_row(self) -> dict[str, object]:
         about = asdict(self.sample) if self.sample else dict.fromkeys(SampledFrame.__annotations__)
         result = {"file": self.file, "outcome": self.outcome, "problem": self.problem}
-        return {"video": self.video, **about, **result}
+        del about["flight"]
+        flight = (self.sample and self.sample.flight) or FlightTags()
+        return {"video": self.video, **about, **result, **flight.logged()}
 
 
 class FrameWriter:
@@ -110,7 +113,7 @@ class FrameWriter:
         origin = FrameOrigin(self.name, sample.index, self._digest)
         if not self._force and self._is_own(path, read_origin(path)):
             return "kept", path
-        image, exif = Image.fromarray(pixels), exif_with(origin)
+        image, exif = Image.fromarray(pixels), exif_with(origin, sample.flight)
         if png:
             data = encode_image(image, "PNG", exif=exif, compress_level=3)
         else:  # with colour at full resolution, which a tiny target needs
@@ -170,10 +173,8 @@ def extract_frames(
         yield ExtractedFrame(writer.name, None, "failed", problem=str(problem))
         return
     with closing(video):
-        if video.notice:
-            on_notice(video.notice)
         indices = interval.indices(video)
-        for done, (sample, pixels) in enumerate(screen(video, indices), 1):
+        for done, (sample, pixels) in enumerate(screen(video, indices, on_notice), 1):
             thumbnail = thumbnail_of(pixels) if thumbnails and pixels is not None else b""
             if pixels is None:
                 yield ExtractedFrame(writer.name, sample, "failed", problem=sample.problem)
@@ -187,9 +188,7 @@ def extract_frames(
 
 def save_frames(
     writer: FrameWriter, samples: Sequence[SampledFrame], on_progress: OnProgress
-) -> None:
-    """Writes the frames that the user has chosen."""
+) -> list[Path]:
+    """Writes the frames that the user has chosen, and returns their files."""
     with closing(open_video(writer.video)) as video:
-        for done, sample in enumerate(samples, 1):
-            writer.write(sample, video[sample.index])
-            on_progress(done, len(samples))
+        return [writer.write(x, video[x.index])[1] for x in with_progress(samples, on_progress)]

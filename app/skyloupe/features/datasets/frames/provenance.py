@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from skyloupe.media.flight import read_flight
+from skyloupe.core.translation import tr
+from skyloupe.media.flight import FlightTags, read_flight
 from skyloupe.media.frame_origin import read_origin
 
 
@@ -11,13 +12,16 @@ def describe_source(path: Path) -> list[str]:
     facts = []
     if origin := read_origin(path):
         facts.append(f"index {origin.index} of {origin.video}")
-    if flight := read_flight(path):
-        for value, wording in (
-            (flight.above_takeoff, "{:.1f} m above take-off"),
-            (flight.gimbal_pitch, "gimbal {:z.0f}°"),
-            (flight.above_sea, "{:.0f} m above sea"),
-        ):
-            facts += [] if value is None else [wording.format(value)]
-        if flight.position:
-            facts.append("{:.6f}, {:.6f}".format(*flight.position))
-    return facts
+    return facts + describe_flight(read_flight(path))
+
+
+def describe_flight(flight: FlightTags | None) -> list[str]:
+    flight = flight or FlightTags()
+    wordings = (
+        (flight.above_takeoff, tr("{value:z.1f} m above take-off")),
+        (flight.altitude, tr("altitude {value:z.1f} m")),
+        (flight.gimbal_pitch, tr("gimbal {value:z.0f}°")),
+        (flight.above_sea, tr("{value:z.0f} m above sea")),
+        (flight.position, "{value[0]:.6f}, {value[1]:.6f}"),
+    )
+    return [wording.format(value=value) for value, wording in wordings if value is not None]

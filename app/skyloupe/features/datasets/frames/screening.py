@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ import cv2
 from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.media.flight import FlightTags
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import shrunk
 from skyloupe.metrics.likeness import Appearance
@@ -54,6 +55,7 @@ class SampledFrame:
     blurred: bool = False
     duplicate_of: int | None = None  # the last frame before it that is not flagged
     problem: str | None = None  # why it cannot be decoded
+    flight: FlightTags | None = None  # from the video's flight log
 
     @property
     def flag(self) -> str:
@@ -85,8 +87,13 @@ def open_video(path: Path) -> "Video":
     return Video(path, steps_back=False)
 
 
-def screen(video: "Video", indices: Sequence[int]) -> Iterator[tuple[SampledFrame, Pixels | None]]:
+def screen(
+    video: "Video", indices: Sequence[int], on_notice: Callable[[str], object]
+) -> Iterator[tuple[SampledFrame, Pixels | None]]:
     """Yields each frame with its flags, using little memory. A damaged one has no pixels."""
+    log = video.flight_log()
+    for notice in filter(None, (video.notice, log.notice)):
+        on_notice(notice)
     kept: tuple[int, Appearance] | None = None
     for (sample, pixels, appearance), median in _with_median_sharpness(video, indices):
         limit = max(_BLURRED_SHARE * median, _BLURRED_ANYWHERE)
@@ -96,7 +103,7 @@ def screen(video: "Video", indices: Sequence[int]) -> Iterator[tuple[SampledFram
             sample = replace(sample, duplicate_of=kept[0])
         elif appearance:
             kept = sample.index, appearance
-        yield sample, pixels
+        yield replace(sample, flight=log.at(sample.index)), pixels
 
 
 def thumbnail_of(pixels: Pixels) -> bytes:
