@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
 
 from skyloupe.project.flights import Flight
 from tests.gui.user import LEFT
@@ -64,3 +65,48 @@ def test_typing_a_flight_moves_the_image_there(user):
     user.wait(field.isVisible)
     user.type_into(field.lineEdit(), "North")
     user.wait(lambda: lines(user)[:3] == ["North", "East_1.png", "East"])
+
+
+def value(text):
+    def answer(dialog):
+        QTest.keyClicks(dialog.focusWidget(), text)
+        QTest.mouseClick(dialog.confirm, LEFT)
+
+    return answer
+
+
+def scenes(user):
+    project = user.editor.project
+    return {x: found for x in project.items if (found := project.attributes_of(x).get("scene"))}
+
+
+def test_a_scene_is_set_for_a_whole_flight_as_one_undo_step(user):
+    view = user.panels.items.view
+    heading = view.visualRect(view.model().index(lines(user).index("East")))
+    view.customContextMenuRequested.emit(heading.center())
+    menu = QApplication.activePopupWidget()
+    with user.answering(value("forest")):
+        QTest.mouseClick(menu, LEFT, pos=menu.actionGeometry(menu.actions()[0]).center())
+    user.wait(lambda: not user.editor.changes.busy)
+    assert scenes(user) == dict.fromkeys(EAST, "forest")
+    assert user.panels.image.attributes["scene"].currentText() == "forest"
+    assert not user.editor.project.store.annotators()
+    user.keys("Ctrl+Z")
+    user.wait(lambda: not user.editor.changes.busy)
+    assert scenes(user) == {}
+
+
+def test_selected_photos_become_one_flight(launch, tmp_path):
+    names = [f"DJI_000{number}.JPG" for number in range(4)]
+    for seed, name in enumerate(names):
+        noise_image(tmp_path / "card" / name, seed=seed)
+    user = launch(tmp_path / "card")
+    user.wait(lambda: user.panels.items.model.surveyed)
+    assert (lines(user), user.panels.filmstrip.isVisible()) == (names, False)
+    click(user, names[2], Qt.ShiftModifier)
+    with user.answering(value("North ridge")):
+        user.press("Make a flight…", user.panels.selection)
+    user.wait(lambda: lines(user) == ["North ridge", *names[:3], "Other images", names[3]])
+    assert user.panels.filmstrip.isVisible()
+    user.keys("Ctrl+Z")
+    user.wait(lambda: lines(user) == names)

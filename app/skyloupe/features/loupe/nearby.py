@@ -28,3 +28,9 @@ def instances_near_frame(video: VideoAnnotation, frame: int) -> list[Instance]:
     masked = (x for x in frames if x in video.records and video.records[x].instances)
     nearest = sorted(masked, key=lambda each: abs(each - frame))[:_ENOUGH_FRAMES]
     return [instance for each in nearest for instance in video.stored(each).instances]
+
+
+def last_masked_before(video: VideoAnnotation, frame: int) -> int | None:
+    """The nearest earlier frame that has masks. On a video, people annotate only some frames."""
+    frames = range(frame - 1, frame - _FRAMES - 1, -1)
+    return next((x for x in frames if x in video.records and video.records[x].instances), None)

@@ -27,9 +27,12 @@ class ImagePanel(QWidget):
         add = tool_button(actions["add_attribute"])
         heading = row(label("Image", "heading"), self._status, STRETCH, add)
         self.source = SourceLine(editor)
-        self.setLayout(column(heading, self.source, self._form, self.note, spacing=4))
+        self._make_flight = tool_button(actions["make_flight"])
+        many = row(tool_button(actions["set_attribute"]), self._make_flight, STRETCH, spacing=2)
+        self.setLayout(column(heading, self.source, self._form, many, self.note, spacing=4))
         self.note.textChanged.connect(self._set_note)
         editor.changed.connect(self._refresh)
+        items.flights_changed.connect(self._refresh)
         editor.loaded.connect(self._offer_values)
 
     def _set_note(self) -> None:
@@ -44,6 +47,8 @@ class ImagePanel(QWidget):
         editor, annotation = self._editor, self._editor.annotation
         self.setEnabled(editor.document is not None)
         self._status.setText(annotation.status if editor.document else "")
+        flight = self._items.flights.of(editor.item or "")
+        self._make_flight.setVisible(bool(flight and not flight.is_flight))
         if self.note.toPlainText() != annotation.note:
             with QSignalBlocker(self.note):
                 self.note.setPlainText(annotation.note)
@@ -76,9 +81,7 @@ class ImagePanel(QWidget):
             self._form.addRow(label(title), field)
 
     def _offer_values(self) -> None:
-        """The values used on other images, so that one scene is not spelled three ways."""
         for name, field in self.attributes.items():
-            used = {each.attributes.get(name, "") for each in self._items.summaries.values()}
             with QSignalBlocker(field):
                 field.clear()
-                field.addItems(sorted(used | {""}))
+                field.addItems(self._items.values_of(name))

@@ -23,6 +23,8 @@ _Flag = QItemSelectionModel.SelectionFlag
 
 
 class ItemList(QWidget):
+    selection_changed = Signal()
+
     def __init__(self, editor: ImageEditor) -> None:
         super().__init__()
         self._editor = editor
@@ -42,7 +44,8 @@ class ItemList(QWidget):
         self.found_layout = label(kind="muted", wrap=True)
         self.found_layout.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.found_layout.hide()
-        below = self._bar, self.progress, self.found_layout
+        self._below = column()
+        below = self._below, self._bar, self.progress, self.found_layout
         self.setLayout(column(self.search, choices, self.view, *below, margin=8))
 
         self._scrolled = QTimer(self, singleShot=True, interval=60)
@@ -58,6 +61,8 @@ class ItemList(QWidget):
             choice.activated.connect(self._arrange)
         self.view.chosen.connect(self._open)
         self.model.modelReset.connect(self._mark_current)
+        for signal in (self.view.selectionModel().selectionChanged, *relaid):
+            signal.connect(self.selection_changed)
         self.model.summaries_changed.connect(self._show_progress)
         for signal in (self.model.summaries_changed, self.model.thumbnail_arrived):
             signal.connect(lambda: self.view.viewport().update())
@@ -79,6 +84,9 @@ class ItemList(QWidget):
                 elif not model.is_expanded(line):
                     items += model.rows_of(line)
         return items
+
+    def add_below(self, widget: QWidget) -> None:
+        self._below.addWidget(widget)
 
     def step(self, direction: int, *, unfinished: bool = False) -> bool:
         """Opens the next listed image, if there is one. The search for unfinished ones wraps."""

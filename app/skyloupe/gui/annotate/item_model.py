@@ -61,6 +61,7 @@ class ItemModel(QStringListModel):
         self._groups: dict[str, list[str]] = {}  # the rows of each flight, by its id
         self._expanded: dict[str, bool] = {}  # where that is not the default
         self._thumbnails: LRUCache[str, QImage] = LRUCache(KEPT_THUMBNAILS)
+        self._wanted: dict[QObject | None, list[str]] = {}  # thumbnails, by view
         self._survey, self._thumbnailer = LatestJob(self), LatestJob(self)
         self._flight_reader = LatestJob(self)
         self._flights_outdated = QTimer(self, singleShot=True, interval=_TYPING_MS)
@@ -83,6 +84,10 @@ class ItemModel(QStringListModel):
     def count_finished(self, items: Iterable[str]) -> int:
         return sum(self.summary(item).status.finished for item in items)
 
+    def values_of(self, attribute: str) -> list[str]:
+        """The empty value and those in use, to offer so that one is not spelled three ways."""
+        return sorted({"", *(x.attributes.get(attribute, "") for x in self.summaries.values())})
+
     def is_expanded(self, flight: Flight) -> bool:
         is_overview = len(self._groups) > 1 and _FEW_IMAGES < len(self.rows) == len(self.items)
         return self._expanded.get(flight.id, not is_overview)
@@ -95,6 +100,7 @@ class ItemModel(QStringListModel):
         self._thumbnailer.cancel()
         self._flight_reader.cancel()
         self._thumbnails.clear()
+        self._wanted.clear()
         if project is not self._project:
             self.flights, self._expanded = Flights(), {}
         self._project, self.summaries, self._from_editor, self.surveyed = project, {}, set(), False
@@ -137,9 +143,11 @@ class ItemModel(QStringListModel):
                 self._flights_outdated.start()
             self.summaries_changed.emit()
 
-    def load_thumbnails(self, items: Iterable[str]) -> None:
-        project = self._project
-        items = [item for item in items if item not in self._thumbnails]
+    def load_thumbnails(self, items: Iterable[str], view: QObject | None = None) -> None:
+        """Replaces the last request of the same view."""
+        project, self._wanted[view] = self._project, list(items)
+        wanted = dict.fromkeys(item for each in self._wanted.values() for item in each)
+        items = [item for item in wanted if item not in self._thumbnails]
         if not (project and items):
             return
 

@@ -16,10 +16,12 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
 from skyloupe.gui.annotate.detection_grid import DetectionGrid
 from skyloupe.gui.annotate.detection_review import DetectionReview
+from skyloupe.gui.annotate.filmstrip import Filmstrip
 from skyloupe.gui.annotate.image_panel import ImagePanel
 from skyloupe.gui.annotate.item_list import ItemList
 from skyloupe.gui.annotate.model_panel import ModelPanel
 from skyloupe.gui.annotate.reference_panel import ReferencePanel
+from skyloupe.gui.annotate.selection_commands import SelectionCommands
 from skyloupe.gui.canvas.painting import Drawable, Overlay, Ring
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
@@ -51,6 +53,9 @@ class AnnotateWorkspace(EditorView):
         super().__init__(editor, service, actions)
         self.guides: list[Overlay] = []  # drawn under the instances, to redraw from
         self.items = ItemList(editor)
+        self.selection = SelectionCommands(editor, self.items, actions)
+        self.filmstrip = Filmstrip(editor, self.items.model, actions)
+        self.follower.fits_when_lost = True  # numbered photos may have nothing in common
         self.overlay = LiveOverlay(predictors, self.canvas)
         self.detection_review = DetectionReview(editor, self.sam_controller, self.overlay)
         self.sheet = DetectionGrid(editor, self.detection_review, actions)
@@ -93,7 +98,9 @@ class AnnotateWorkspace(EditorView):
 
     def _lay_out(self) -> None:
         tools = self._build_toolbar(("fit", "zoom_to_target", "sweep"))
-        middle = column(tools, self.canvas, self.model_bar, self.contrast_bar, spacing=0)
+        middle = column(
+            tools, self.canvas, self.filmstrip, self.model_bar, self.contrast_bar, spacing=0
+        )
         middle.setStretch(1, 1)
         stack = column(self.instances, self.reference, self.model, self.image, spacing=10)
         stack.setStretch(0, 1)
@@ -127,6 +134,9 @@ class AnnotateWorkspace(EditorView):
             }
         )
         self.editor.loaded.connect(self._show_image)
+        self.editor.loaded.connect(self.follower.follow)
+        items.model.flights_changed.connect(self.ghosts.refresh)
+        self.canvas.pressed.connect(self.filmstrip.hold_still)
         self.canvas.pressed.connect(review.let_go)
         review.returned.connect(super()._undo)
         review.arrived.connect(self._show_candidate, Qt.ConnectionType.QueuedConnection)

@@ -81,6 +81,11 @@ class Canvas(QWidget):
         return () if self._bare else self._overlays
 
     @property
+    def is_held(self) -> bool:
+        """Whether a mouse button is down on it."""
+        return self._tool_button is not None or self._pan_from is not None
+
+    @property
     def visible_side(self) -> int:
         return round(min(self.view.width, self.view.height) / self.view.zoom)
 

@@ -111,6 +111,18 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("finish", "Finish, and go to the next", ("Shift+D",), "check-all"),
             Command("reopen", "Mark as unfinished", icon="lock-open-outline", short="Reopen"),
         ],
+        [
+            Command(
+                "set_attribute",
+                "Set an attribute for many images…",
+                (),
+                "tag-multiple-outline",
+                "Set for many…",
+            ),
+            Command(
+                "make_flight", "Make several images one flight…", (), "quadcopter", "Make a flight…"
+            ),
+        ],
     ],
     "Data&set": [
         [
@@ -270,6 +282,15 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("local_contrast", "Local contrast on or off", ("L",), "contrast-box"),
             Command("show_reference", "Show the reference", ("G",), "eye-outline", "Show", True),
+            Command(
+                "ghosts",
+                "Ghosts of the previous frame's masks",
+                ("Ctrl+G",),
+                "ghost-outline",
+                "Ghosts",
+                True,
+            ),
+            Command("filmstrip", "Filmstrip of the flight", icon="filmstrip", checkable=True),
             Command("theme", "Theme", icon="theme-light-dark"),
         ],
     ],
@@ -301,6 +322,8 @@ MENU_OF = {
 # Other words under which people look for a command.
 ALSO_KNOWN_AS = {
     "theme": "dark light",
+    "ghosts": "onion skin",
+    "set_attribute": "scene selection flight",
     "shortcuts": "keys keyboard",
     **{name: "export" for name in COMMANDS if name.startswith(("save_", "card"))},
 }

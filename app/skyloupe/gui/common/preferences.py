@@ -34,6 +34,8 @@ class Preferences(msgspec.Struct, kw_only=True):
     model: str = DEFAULT_MODEL
     theme: str = "system"
     hover_preview: bool = True
+    filmstrip: bool = True
+    ghosts: bool = False
     brush_size: int = 3
     shortcuts: dict[str, list[str]] = msgspec.field(default_factory=dict)  # if not the default
     tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker

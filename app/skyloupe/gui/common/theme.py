@@ -12,6 +12,7 @@ PROPOSAL = "#56d4ff"
 ATTENTION = "#56b4e9"
 SEARCH_REGION = "#f0e442"
 REFERENCE = "#ffffff"
+GHOST = "#96e6ecff"  # nearly white, and translucent
 POSITIVE = "#009e73"
 NEGATIVE = "#d55e00"
 WARNING = "#e69f00"

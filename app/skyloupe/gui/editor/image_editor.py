@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
@@ -14,9 +15,10 @@ from skyloupe.features.loupe.nearby import instances_near
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.editor.change_runner import ChangeRunner, OnDone
+from skyloupe.gui.editor.flight_frame import FlightFrame
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.media.display import Display
-from skyloupe.media.picture import Fingerprint, read_picture
+from skyloupe.media.picture import Fingerprint, Picture, read_picture
 from skyloupe.project.change_sets import ItemEdit
 from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import FileState, state_of
@@ -68,6 +70,14 @@ class ImageEditor(PictureEditor):
     @property
     def nearby_instances(self) -> list[Instance]:
         return [*self.annotation.instances, *self._neighbours]
+
+    def flight_frame(self) -> FlightFrame | None:
+        display = self.display
+        return self._frame(self.item, lambda _: display.picture) if display else None
+
+    def previous_frame(self) -> FlightFrame | None:
+        item = self.project.flights.known.neighbour(self.item or "", -1) if self.project else None
+        return self._frame(item, read_picture)
 
     def open(self, project: Project, item: str) -> None:
         self.leaving.emit()
@@ -148,6 +158,19 @@ class ImageEditor(PictureEditor):
         if project and any((project.store.folder / file.path).exists() for file in own):
             self.with_document(Document.refresh)
         super()._follow_files(changes)
+
+    def _frame(self, item: str | None, read: Callable[[Path], Picture]) -> FlightFrame | None:
+        """A blind audit has no flights, since a neighbouring frame could give a person away."""
+        if not ((project := self.project) and item) or project.blind_audit:
+            return None
+        if not ((flight := project.flights.known.of(item)) and flight.is_flight):
+            return None
+        return FlightFrame(
+            (project.flights, flight.id),  # the index is a new one once files have changed
+            item,
+            lambda: read(project.path_of(item)).rgb,
+            lambda: project.read(item)[0].instances,
+        )
 
     def _load(self, project: Project, item: str, task: Task) -> _Loaded:
         """Runs in the background."""

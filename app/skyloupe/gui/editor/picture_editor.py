@@ -12,6 +12,7 @@ from skyloupe.core.annotation import Annotation, Instance, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.gui.common.theme import class_colour
+from skyloupe.gui.editor.flight_frame import FlightFrame
 from skyloupe.gui.editor.store_poller import StorePoller
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.project.saving import DocumentSet, PictureDocument, SavedDocument
@@ -71,6 +72,14 @@ class PictureEditor(QObject):
     @property
     def classes(self) -> list[str]:
         return self.project.store.classes if self.project else []
+
+    def flight_frame(self) -> FlightFrame | None:
+        """The open picture, if it is a frame of a flight."""
+        raise NotImplementedError
+
+    def previous_frame(self) -> FlightFrame | None:
+        """The frame whose masks are the open picture's ghosts."""
+        raise NotImplementedError
 
     def colour_of(self, instance: Instance | None) -> str:
         """An instance's colour, or that of the next new one."""

@@ -20,11 +20,14 @@ from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.dialogs import wait_for_sam
 from skyloupe.gui.common.widgets import column, label, panel, slider, tool_bar
+from skyloupe.gui.editor.flight_frame import CameraMotion
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.loupe.controller import SamController
 from skyloupe.gui.loupe.service import SamService
+from skyloupe.gui.panels.ghosts import Ghosts
 from skyloupe.gui.panels.instance_panel import InstancePanel
 from skyloupe.gui.panels.sweeper import Sweeper
+from skyloupe.gui.panels.view_follower import ViewFollower
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.tools.toolbox import Toolbox
 
@@ -46,9 +49,11 @@ class EditorView(QSplitter):
         self.instances = InstancePanel(editor, actions)
         self.brush_size = slider(0, len(BRUSH_SIZES) - 1, "Brush size")
         self._sweeper = Sweeper(editor, canvas)
+        self.follower = ViewFollower(editor, canvas, camera := CameraMotion())
+        self.ghosts = Ghosts(editor, canvas, camera, actions["ghosts"])
         self._connect_editing()
         editor.enhancement_changed.connect(lambda: canvas.set_enhancement(editor.enhancement))
-        for signal in (editor.changed, self.toolbox.changed):
+        for signal in (editor.changed, self.toolbox.changed, self.ghosts.changed):
             signal.connect(self.refresh)
 
     @property
@@ -101,7 +106,7 @@ class EditorView(QSplitter):
             each.id: Overlay(each.mask, editor.colour_of(each), 0.3 if each in selected else 0.08)
             for each in annotation.objects
         }
-        drawn = [*self._underlays()]
+        drawn = [*self._underlays(), *self.ghosts.overlays()]
         for each in annotation.boxes:
             drawn += self._box_marks(each, editor.colour_of(each), dashed=False)
         drawn += [x for x in self.toolbox.tool.overlays(masks) if x.mask or x.stroke]
@@ -321,5 +326,5 @@ class EditorView(QSplitter):
             target = objects[(objects.index(selected[0]) + 1) % len(objects) if selected else 0]
             editor.select([target.id])
             box = target.box
-        if box := box or self._other_focus():
+        if box := box or self._other_focus() or next((x.box for x in self.ghosts.masks), None):
             self.canvas.zoom_to(box, _TARGET_MARGIN)

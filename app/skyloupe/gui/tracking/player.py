@@ -1,6 +1,7 @@
 """Which frame is on screen. Frames are decoded in the background, and the latest wish wins."""
 
 import time
+from collections.abc import Callable
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
@@ -11,6 +12,7 @@ from skyloupe.media.display import Display
 from skyloupe.media.flight_log import FlightLog
 from skyloupe.media.frames import DEFAULT_RATE, Frames
 from skyloupe.media.palettes import Colouring
+from skyloupe.media.picture import Rgb
 from skyloupe.project.sequences.sequence import Sequence
 
 _PLAIN = np.full((512, 640, 3), 40, np.uint8)  # Anti-UAV's frame, for labels with no video
@@ -110,6 +112,12 @@ class Player(QObject):
     def set_span(self, span: range | None) -> None:
         self.span = span
         self.state_changed.emit()
+
+    def reader_of(self, frame: int) -> Callable[[], Rgb]:
+        """A function that decodes a frame of this video, in any thread."""
+        frames, look = self._frames, self.look
+        assert frames is not None
+        return lambda: look.apply(frames[frame]).rgb
 
     def shut_down(self) -> None:
         if self._frames:

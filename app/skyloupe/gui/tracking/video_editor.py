@@ -9,8 +9,9 @@ from PySide6.QtCore import QObject, Signal
 from skyloupe.core import colours
 from skyloupe.core.annotation import Annotation, Instance
 from skyloupe.core.keyframes import TARGET, is_target
-from skyloupe.features.loupe.nearby import instances_near_frame
+from skyloupe.features.loupe.nearby import instances_near_frame, last_masked_before
 from skyloupe.gui.common.theme import track_colour
+from skyloupe.gui.editor.flight_frame import FlightFrame
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.tracking.player import Player
 from skyloupe.project.saving import PictureDocument
@@ -62,6 +63,20 @@ class VideoEditor(PictureEditor):
     @property
     def is_starting_track(self) -> bool:
         return self._is_picked and self.track is None
+
+    def flight_frame(self) -> FlightFrame | None:
+        """None while the video plays, when the view holds still and there are no ghosts."""
+        if not (self.document and (display := self.display)) or self.player.playing:
+            return None
+        return FlightFrame(self._video, self.document.frame, lambda: display.picture.rgb, tuple)
+
+    def previous_frame(self) -> FlightFrame | None:
+        if not (self.document and self.display):
+            return None
+        if (frame := last_masked_before(self.video, self.document.frame)) is None:
+            return None
+        instances = self.video.stored(frame).instances
+        return FlightFrame(self._video, frame, self.player.reader_of(frame), lambda: instances)
 
     def colour_of(self, instance: Instance | None) -> str:
         return self.colour_of_track(instance.track if instance else self.track)

@@ -115,6 +115,8 @@ class VideoView(EditorView):
         self.editor.changed.connect(review.follow_edits)
         player.opened.connect(review.draw_tracks)
         player.shown.connect(self._show_frame)
+        player.state_changed.connect(self.ghosts.refresh)
+        self.editor.loaded.connect(self.follower.follow)
         for signal in (review.changed, self.side.reasons.toggled, self.overlay.changed):
             signal.connect(self.refresh)
 

@@ -36,6 +36,7 @@ from skyloupe.gui.window.welcome import Welcome
 from skyloupe.project.store import VERIFIED
 
 _RECENT = 8
+_REMEMBERED_SWITCHES = "hover_preview", "filmstrip", "ghosts"  # commands, and preferences
 
 _FITS_EVERY_TOOL = QSize(1366, 768)
 
@@ -218,7 +219,8 @@ class MainWindow(QMainWindow):
             self.setWindowState(Qt.WindowState.WindowMaximized)
         annotate.restoreState(preferences.panels)
         annotate.brush_size.setValue(sum(size < preferences.brush_size for size in BRUSH_SIZES))
-        self.commands["hover_preview"].setChecked(preferences.hover_preview)
+        for name in _REMEMBERED_SWITCHES:
+            self.commands[name].setChecked(getattr(preferences, name))
 
     def _remember(self) -> None:
         preferences = self.preferences
@@ -227,7 +229,8 @@ class MainWindow(QMainWindow):
         preferences.geometry = bytes(self.saveGeometry().data())
         preferences.panels = bytes(self.annotate.saveState().data())
         preferences.brush_size = BRUSH_SIZES[self.annotate.brush_size.value()]
-        preferences.hover_preview = self.commands["hover_preview"].isChecked()
+        for name in _REMEMBERED_SWITCHES:
+            setattr(preferences, name, self.commands[name].isChecked())
         if self.service.sam and self.service.model != self._model_for_this_run:
             preferences.model = self.service.model
         if self.predictors.predictor:
