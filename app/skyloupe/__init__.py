@@ -29,6 +29,7 @@ from skyloupe.features.agreement.audit_calls import (
     unpack_audit,
 )
 from skyloupe.features.agreement.verifier import Verifier
+from skyloupe.features.team.calls import assign, import_team_work, pack_team_work, team_status
 from skyloupe.metrics.masks import iou
 
 __all__ = [
@@ -44,14 +45,17 @@ __all__ = [
     "Tracker",
     "Verifier",
     "agree",
+    "assign",
     "close_audit",
     "convert",
     "export",
     "hand_in_audit",
     "import_audit",
+    "import_team_work",
     "iou",
     "list_audits",
     "pack_audit",
+    "pack_team_work",
     "read_annotations",
     "read_mask",
     "score_audit",
@@ -60,5 +64,6 @@ __all__ = [
     "split",
     "start_audit",
     "stats",
+    "team_status",
     "unpack_audit",
 ]

@@ -22,7 +22,7 @@ Name = Annotated[
 Zip = Annotated[Path, Argument(help="A .zip file.")]
 
 
-def _parse_share(text: str) -> float:
+def parse_share(text: str) -> float:
     try:
         number = float(text.replace(",", ".").rstrip("% "))
     except ValueError:
@@ -41,7 +41,7 @@ def start(
     share: Annotated[
         float | None,
         Option(
-            parser=_parse_share, metavar="10%", help="A share of the images, instead of a count."
+            parser=parse_share, metavar="10%", help="A share of the images, instead of a count."
         ),
     ] = None,
     seed: Annotated[int | None, Option(min=0, metavar="N", help="By default, random.")] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from skyloupe.cli import audit, score_masks, score_tracks, training
+from skyloupe.cli import audit, score_masks, score_tracks, team, training
 from skyloupe.cli.agree import agree
 from skyloupe.cli.convert import convert
 from skyloupe.cli.doctor import doctor
@@ -42,7 +42,7 @@ _score.command("tracks")(score_tracks.tracks)
 _train = Typer(help="Train a model on your own data.", no_args_is_help=True)
 _train.command("segmenter")(training.segmenter)
 _train.command("tracker")(training.tracker)
-_GROUPS = {"score": _score, "train": _train, "audit": audit.app}
+_GROUPS = {"score": _score, "train": _train, "audit": audit.app, "team": team.app}
 
 app = Typer(
     add_completion=False,

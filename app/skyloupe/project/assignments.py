@@ -47,10 +47,10 @@ class Assignments:
         records, self.problems = read_assignments(store)
         self._number = max((record.number for record in records), default=0)
         self.leads = distinct(record.lead for record in records if record.lead)
-        self._named = _named_in(store, records) if records else {}
-        self._people = dict(self._named)
+        self.named = _named_in(store, records) if records else {}  # without the new frames
+        self._people = dict(self.named)
         for flight in (each for each in flights if each.is_flight):
-            people = next((self._named[x] for x in flight.items if x in self._named), ())
+            people = next((self.named[x] for x in flight.items if x in self.named), ())
             for item in flight.items:
                 people = self._people.setdefault(item, people)
         self.assignees = distinct(x for each in dict.fromkeys(self._people.values()) for x in each)
@@ -63,7 +63,7 @@ class Assignments:
     ) -> None:
         """Saves new assignees for some images. Read the assignments again afterwards."""
         flights = {flight.id: flight for x in wanted if (flight := self._flights.of(x))}
-        unnamed = [x for each in flights.values() for x in each.items if x not in self._named]
+        unnamed = [x for each in flights.values() for x in each.items if x not in self.named]
         people = {**{item: self.of(item) for item in unnamed if self.of(item)}, **wanted}
         items = with_progress(dict.fromkeys([*people, *unnamed]), on_progress)
         signatures = {item: signature_of(self._store.media / item) for item in items}

@@ -22,10 +22,12 @@ from skyloupe.media.folders import STORE_FOLDER, fold
 from skyloupe.media.location import describe_location, has_position, without_location
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project import records
+from skyloupe.project.exchanges import COPY_FILE
 from skyloupe.project.location import PROJECT_FILE
 from skyloupe.project.record_file import MAX_BYTES
 from skyloupe.project.records import AnnotationRecord, AnyRecord, ProjectRecord, Record
 from skyloupe.project.store import folder_of
+from skyloupe.project.stored_files import ITEMS
 
 MAX_IMAGE_BYTES = MAX_BYTES_OF_ALL_RECORDS = 2 * 10**9
 PROJECT = f"{STORE_FOLDER}/{PROJECT_FILE}"
@@ -37,7 +39,7 @@ _METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the other
 class PackageKind(StrEnum):
     """Each value is the place of that kind's manifest."""
 
-    WORK = f"{STORE_FOLDER}/packages/*.json"
+    WORK = f"{STORE_FOLDER}/{COPY_FILE}"
     AUDIT = f"{STORE_FOLDER}/audits/*/audit.json"
 
 
@@ -148,6 +150,10 @@ class PackageWriter:
 def annotation_name(annotator: str, item: str) -> str:
     """Where in a package an annotator's work on an image is."""
     return f"{STORE_FOLDER}/{folder_of(annotator)}/{item}.json"
+
+
+def attributes_name(item: str) -> str:
+    return f"{STORE_FOLDER}/{ITEMS}/{item}.json"
 
 
 def is_free(folder: Path) -> bool:

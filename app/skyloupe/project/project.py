@@ -21,6 +21,7 @@ from skyloupe.project.changed_images import ImageChangedError
 from skyloupe.project.contents import find_contents
 from skyloupe.project.dataset import DatasetItem
 from skyloupe.project.document import Document
+from skyloupe.project.exchanges import copy_file
 from skyloupe.project.flight_index import FlightIndex
 from skyloupe.project.image_hashes import state_of
 from skyloupe.project.journal import finish_interrupted
@@ -82,6 +83,9 @@ class Project(DocumentSet):
         audits, damaged = self.store.audits()
         # A package is for its auditor, whatever their login name is on this machine.
         self.annotator = next((a.auditor for a in audits if a.packaged), self.annotator)
+        exchange = copy_file(self.store.folder).read()
+        self.is_copy = exchange is not None  # of one annotator's share, from a package
+        self.annotator = exchange.annotator if exchange else self.annotator
         self.blind_audit = _blinding(audits, self.annotator)
         self.references = References(self.store.media, [], [])
         self.layout = ""  # how another tool's files, or the reference masks, were found

@@ -1,0 +1,191 @@
+"""Packing an annotator's share of a project, and packing their work to send it back."""
+
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from skyloupe.core.annotation import new_id
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import OnProgress, with_progress
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import first_and_more
+from skyloupe.features.team.exchanged import ImageWork, open_notes
+from skyloupe.features.team.team import Team
+from skyloupe.media.picture import sha256_of
+from skyloupe.project.attributes import attribute_record
+from skyloupe.project.audit_record import MAX_SAMPLE
+from skyloupe.project.exchanges import ExchangedImage, ExchangeRecord, copy_file, exchange_file
+from skyloupe.project.packages import (
+    PROJECT,
+    PackageKind,
+    PackageWriter,
+    annotation_name,
+    attributes_name,
+    write_package,
+)
+from skyloupe.project.records import FORMAT_VERSION, NEWEST_VERSION, ProjectRecord
+from skyloupe.project.signatures import signature_of
+from skyloupe.project.store import VERIFIED, Store
+
+
+@dataclass
+class Packed:
+    path: Path
+    annotator: str
+    is_returned: bool
+    images: list[dict[str, Any]] = field(default_factory=list)
+    failed: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    location: str = ""  # what became of the pictures' positions
+
+    def summary(self) -> dict[str, Any]:
+        counts = {x: sum(y[x] for y in self.images) for x in ("picture", "finished", "sent_back")}
+        return {
+            "package": str(self.path),
+            "annotator": self.annotator,
+            "images": len(self.images),
+            "pictures": counts.pop("picture"),
+            **counts,
+            "failed": len(self.failed),
+            "notices": [*self.failed.values(), *self.warnings],
+        }
+
+    def describe(self) -> str:
+        if self.is_returned:
+            text = tr("Send {package} back to your lead. Finished: {finished:,} of {images:,}.")
+        else:
+            text = tr_n(
+                "Send {package} to {annotator}, who opens it with Skyloupe. It has {images:,} "
+                "image to work on, with {sent_back:,} sent back.",
+                "Send {package} to {annotator}, who opens it with Skyloupe. It has {images:,} "
+                "images to work on, with {sent_back:,} sent back.",
+                left := len(self.images) - self.summary()["finished"],
+            )
+        figures = self.summary() | ({} if self.is_returned else {"images": left})
+        return f"{text.format(**figures)} {self.location}".strip()
+
+
+def pack_share(
+    team: Team,
+    annotator: str,
+    path: Path,
+    on_progress: OnProgress | None = None,
+    *,
+    strip_location: bool = True,
+    all_images: bool = False,
+) -> Packed:
+    """Packs one person's images, work and send-backs.
+
+    A picture that they are known to have is left out, unless it is sent back.
+    """
+    store = team.project.store
+    if team.assignments.problems:
+        raise team.assignments.problems[0]
+    share, file = team.share_of(annotator, on_progress), exchange_file(store, annotator)
+    exchange = file.read()
+    if not (share.items or exchange):
+        text = tr("Nothing is assigned or sent back to {name}. Assign them some flights first.")
+        raise SkyloupeError(text.format(name=annotator))
+    exchange = exchange or ExchangeRecord(
+        version=FORMAT_VERSION, id=uuid.uuid4().hex, annotator=annotator, number=0, images={}
+    )
+    exchange.annotator, exchange.number = annotator, exchange.number + 1
+    keys = {item: key for key, item in exchange.follow_renamings(store).items()}
+    if len(exchange.images) + len(set(share.items) - keys.keys()) > MAX_SAMPLE:
+        raise SkyloupeError(f"{path}: packages may take up to {MAX_SAMPLE:,} images to one person")
+    result, sent = Packed(path, annotator, is_returned=False), {}
+    with write_package(path, strip_location=strip_location) as package:
+        for item in with_progress(share.items, on_progress):
+            key, picture = keys.get(item) or new_id(), store.media / item
+            try:
+                entry = _entry_for(picture, item, exchange.images.get(key))
+                send_backs, notes = open_notes(store, annotator, item)
+                work = replace(ImageWork.read(store, annotator, item), notes=notes)
+                if has_picture := all_images or bool(notes) or not entry.is_received:
+                    entry.packed_sha256 = package.add_picture(item, picture)
+            except SkyloupeError as problem:
+                result.failed[item] = str(problem)
+                continue
+            work.update_versions(entry)
+            exchange.images[key] = entry
+            sent[key] = msgspec.structs.replace(entry, is_assigned=True, send_backs=send_backs)
+            _add_work(package, item, work, result, has_picture=has_picture)
+        manifest = msgspec.structs.replace(exchange, images=sent)
+        _add_project(package, store, manifest, NEWEST_VERSION)
+        with store.writing():
+            file.write(exchange)
+    if result.summary()["pictures"]:
+        result.location = package.describe_location()
+    return result
+
+
+def pack_work(store: Store, path: Path, on_progress: OnProgress | None = None) -> Packed:
+    """Packs all the work in an annotator's copy, with no pictures."""
+    if not (exchange := (file := copy_file(store.folder)).read()):
+        raise SkyloupeError(f"{store.media}: not unpacked from a package of work")
+    annotator, items = exchange.annotator, exchange.follow_renamings(store)
+    result, sent, version = Packed(path, annotator, is_returned=True), {}, FORMAT_VERSION
+    with write_package(path) as package:
+        for key, entry in with_progress(exchange.images.items(), on_progress):
+            entry.is_received = key in items
+            try:
+                work = ImageWork.read(store, annotator, entry.name)
+            except SkyloupeError as problem:
+                result.failed[entry.name] = str(problem)
+                continue
+            work.update_versions(entry)
+            sent[key] = entry
+            _add_work(package, entry.name, work, result, has_picture=False)
+            if work.record and any(each.track for each in work.record.objects):
+                version = NEWEST_VERSION
+        manifest = msgspec.structs.replace(exchange, images=sent, is_returned=True)
+        _add_project(package, store, manifest, version)
+        with store.writing():
+            file.write(exchange)
+    result.warnings += _describe_extras(store, annotator, exchange.images.values())
+    return result
+
+
+def _entry_for(picture: Path, item: str, old: ExchangedImage | None) -> ExchangedImage:
+    facts = {"name": item, "sha256": sha256_of(picture), "signature": signature_of(picture)}
+    try:
+        item.encode()
+        if old is None:
+            return ExchangedImage(**facts)  # type: ignore[arg-type]
+    except ValueError as error:
+        raise SkyloupeError(f"{picture}: rename it, since a package cannot hold it") from error
+    is_received = old.is_received and old.sha256 == facts["sha256"]
+    return msgspec.structs.replace(old, is_received=is_received, **facts)
+
+
+def _add_work(
+    package: PackageWriter, item: str, work: ImageWork, result: Packed, *, has_picture: bool
+) -> None:
+    if work.record:
+        package.add_record(annotation_name(result.annotator, item), work.record)
+    if work.notes:
+        package.add_record(annotation_name(VERIFIED, item), work.notes)
+    if work.attributes:
+        package.add_record(attributes_name(item), attribute_record(work.attributes))
+    is_finished = bool(work.record and work.record.status.finished)
+    facts = {"picture": has_picture, "finished": is_finished, "sent_back": bool(work.notes)}
+    result.images.append({"image": item, **facts})
+
+
+def _add_project(
+    package: PackageWriter, store: Store, manifest: ExchangeRecord, version: int
+) -> None:
+    """`version` is the format that the other side needs for it."""
+    lists = {"classes": store.classes, "attributes": store.attributes}
+    package.add_record(PROJECT, ProjectRecord(version=version, media="..", link=None, **lists))
+    package.add_record(PackageKind.WORK.value, manifest)
+
+
+def _describe_extras(store: Store, annotator: str, known: Iterable[ExchangedImage]) -> list[str]:
+    extras = set(store.annotated_items(annotator)).difference(each.name for each in known)
+    text = tr("Left out, because the image came in no package: {images}.")
+    return [text.format(images=first_and_more(extras))] if extras else []
