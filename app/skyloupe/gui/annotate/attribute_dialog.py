@@ -46,6 +46,7 @@ class AttributeDialog(FormDialog):
         self.lay_out(form, self._remark)
         for field in (self._name, self._value):
             field.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
+            field.setCompleter(None)  # or “ridge 1” would be completed to “ridge 10”
             field.setSizeAdjustPolicy(field.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._name.editTextChanged.connect(self._offer_values)
         self._value.editTextChanged.connect(self._refresh)

@@ -12,7 +12,7 @@ PROPOSAL = "#56d4ff"
 ATTENTION = "#56b4e9"
 SEARCH_REGION = "#f0e442"
 REFERENCE = "#ffffff"
-GHOST = "#96e6ecff"  # nearly white, and translucent
+GHOST = "#b4e6ecff"  # nearly white, and translucent
 POSITIVE = "#009e73"
 NEGATIVE = "#d55e00"
 WARNING = "#e69f00"
@@ -130,6 +130,9 @@ def _style_sheet(scheme: _Scheme) -> str:
         QFrame[kind="notice"] {{ background: {scheme.notice}; }}
         QFrame[kind="good news"] {{ background: {scheme.selected}; }}
         QCheckBox::indicator:unchecked {{ border: 1px solid {scheme.muted}; border-radius: 2px; }}
+        QRadioButton::indicator:unchecked {{
+            border: 1px solid {scheme.muted}; border-radius: 6px; width: 11px; height: 11px;
+        }}
         QPushButton[kind="primary"] {{
             color: white; background: {_ACCENT};
             border: none; border-radius: 4px; padding: 7px 14px;

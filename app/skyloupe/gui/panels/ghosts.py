@@ -35,7 +35,7 @@ class Ghosts(QObject):
             signal.connect(self.refresh)
 
     def overlays(self) -> list[Overlay]:
-        return [Overlay(mask, theme.GHOST, fill=0.22) for mask in self.masks]
+        return [Overlay(mask, theme.GHOST, fill=0.12) for mask in self.masks]
 
     def refresh(self) -> None:
         if self._switch.isChecked():
