@@ -116,3 +116,6 @@ def test_a_project_reads_origins_and_follows_changed_attributes(tmp_path):
     with project.store.writing():
         project.store.item_file("z.jpg").write(attribute_record({"flight": "West"}))
     assert [each.title for each in project.flights.read()] == ["Ridge.MP4", "West"]
+    Image.new("RGB", (8, 8)).save(tmp_path / "new.jpg")
+    project.list_again()
+    assert [each.title for each in project.flights.known] == ["Other images", "Ridge.MP4", "West"]

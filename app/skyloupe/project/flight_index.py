@@ -6,14 +6,14 @@ from threading import Lock
 from typing import NamedTuple
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.progress import OnProgress
+from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.media.frame_origin import FrameOrigin, read_origin
 from skyloupe.project.attributes import read_attributes
 from skyloupe.project.flights import Flights, group_flights
 from skyloupe.project.image_hashes import FileState, state_of
 from skyloupe.project.store import Store
 
-_READING = Lock()  # shared by all, so that a project can be pickled
+_READING, _GROUPING = Lock(), Lock()  # shared by all, so that a project can be pickled
 
 
 class _Facts(NamedTuple):
@@ -23,36 +23,46 @@ class _Facts(NamedTuple):
     origin: FrameOrigin | None
 
 
+_UNREAD = _Facts(None, None, {}, None)
+
+
 class FlightIndex:
     """The flights of all of a store's images. Any thread may use it."""
 
-    def __init__(self, store: Store, items: Sequence[str]) -> None:
+    def __init__(self, store: Store, items: Sequence[str] = ()) -> None:
         self._store, self._items = store, items
         self._facts: dict[str, _Facts] = {}
-        self._flights: Flights | None = None
+        self._grouped: tuple[Sequence[str], Flights] = (), Flights()
 
     @property
     def known(self) -> Flights:
-        """The result of the last `read`. Before the first, the flights that the names give."""
-        if self._flights is None:
-            by_name = group_flights((item, {}, None) for item in self._items)
-            self._flights = self._flights or by_name  # unless a `read` has ended meanwhile
-        return self._flights
+        """The flights as of the last `read`. An image that was never read goes by its name."""
+        if self._grouped[0] is not self._items:
+            with _GROUPING:
+                if self._grouped[0] is not self._items:
+                    self._group()
+        return self._grouped[1]
+
+    def set_items(self, items: Sequence[str]) -> None:
+        """After the images were listed again. What was read of them is kept."""
+        if items != self._items:
+            self._items = items
 
     def read(self, on_progress: OnProgress | None = None) -> Flights:
         """The flights as they are on disk. It is the same object while nothing has changed."""
         with _READING:
-            facts = {}
-            for done, item in enumerate(self._items, 1):
-                facts[item] = self._facts_of(item)
-                if on_progress:
-                    on_progress(done, len(self._items))
+            facts = {x: self._facts_of(x) for x in with_progress(self._items, on_progress)}
             if facts != self._facts:
-                flights = group_flights((x, y.attributes, y.origin) for x, y in facts.items())
-                if self._flights is None or list(flights) != list(self._flights):
-                    self._flights = flights
-                self._facts = facts
+                with _GROUPING:
+                    self._facts = facts
+                    self._group()
             return self.known
+
+    def _group(self) -> None:
+        items, old = self._items, self._grouped[1]
+        facts = ((item, self._facts.get(item, _UNREAD)) for item in items)
+        flights = group_flights((item, each.attributes, each.origin) for item, each in facts)
+        self._grouped = items, old if list(flights) == list(old) else flights
 
     def _facts_of(self, item: str) -> _Facts:
         image, record = self._store.media / item, self._store.item_file(item)

@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from typing import Literal
 from unicodedata import normalize
 
+from skyloupe.core.files import storable_name
 from skyloupe.core.grouping import grouped
 from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.vocabulary import PICTURE_FOLDERS
@@ -100,7 +101,7 @@ def group_flights(images: Iterable[tuple[str, Mapping[str, str], FrameOrigin | N
         title += f" ({uses[title]})" if uses[title] > 1 else ""  # cameras reuse names
         if not key.startswith(_FOLDER):
             items = _in_frame_order({item: found[item][1] for item in items})
-        flights.append(Flight(key, title, tuple(items)))
+        flights.append(Flight(storable_name(key), title, tuple(items)))
     return Flights(flights)
 
 

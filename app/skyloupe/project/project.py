@@ -91,6 +91,7 @@ class Project(DocumentSet):
         self.layout = ""  # how another tool's files, or the reference masks, were found
         self.notices = [*contents.notices, *describe_left_out(scan), *map(str, damaged)]
         self.notices += finish_interrupted(self.store, self.annotator)
+        self.flights = FlightIndex(self.store)
         self._list(scan, find_references=True)
         if not self.items:
             raise scan.no_images_error()
@@ -287,7 +288,7 @@ class Project(DocumentSet):
         """An annotated image that has gone missing stays listed, and says so."""
         missing = set(self.store.annotated_items(self.annotator)).difference(scan.images)
         self.items = scan.images + sorted(missing, key=natural_order)
-        self.flights = FlightIndex(self.store, self.items)
+        self.flights.set_items(self.items)
         self._listed_in, self._states = self.store.media, self.store.linker.links.states
         if find_references and not self.blind_audit:
             try:

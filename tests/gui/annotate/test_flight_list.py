@@ -108,5 +108,10 @@ def test_selected_photos_become_one_flight(launch, tmp_path):
         user.press("Make a flight…", user.panels.selection)
     user.wait(lambda: lines(user) == ["North ridge", *names[:3], "Other images", names[3]])
     assert user.panels.filmstrip.isVisible()
-    user.keys("Ctrl+Z")
+    click(user, names[3])
+    user.wait_for_image(names[3])
+    with user.answering(value("North")):  # which is not completed to the other's name
+        user.press("Make a flight…", user.panels.image)
+    user.wait(lambda: lines(user)[4] == "North")
+    user.keys("Ctrl+Z", "Ctrl+Z")
     user.wait(lambda: lines(user) == names)

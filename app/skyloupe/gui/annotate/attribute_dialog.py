@@ -2,7 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
-from PySide6.QtWidgets import QButtonGroup, QComboBox, QFormLayout, QRadioButton, QWidget
+from PySide6.QtWidgets import (
+    QButtonGroup,
+    QComboBox,
+    QCompleter,
+    QFormLayout,
+    QRadioButton,
+    QWidget,
+)
 
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.gui.annotate.item_model import ItemModel
@@ -30,7 +37,8 @@ class AttributeDialog(FormDialog):
         self._name.addItems([FLIGHT] if for_flight else names)
         self._choices, self._remark = QButtonGroup(self), label(kind="muted", wrap=True)
         for index, text in enumerate(scopes):
-            self._choices.addButton(QRadioButton(as_menu_text(text), checked=not index), index)
+            self._choices.addButton(QRadioButton(as_menu_text(text)), index)
+        self._choices.button(0).setChecked(True)
         self._remark.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
         form = QFormLayout()
         if for_flight:
@@ -46,7 +54,7 @@ class AttributeDialog(FormDialog):
         self.lay_out(form, self._remark)
         for field in (self._name, self._value):
             field.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
-            field.setCompleter(None)  # or “ridge 1” would be completed to “ridge 10”
+            field.setCompleter(QCompleter(field))  # an empty one, or “a 1” would become “a 10”
             field.setSizeAdjustPolicy(field.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self._name.editTextChanged.connect(self._offer_values)
         self._value.editTextChanged.connect(self._refresh)

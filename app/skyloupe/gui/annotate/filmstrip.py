@@ -39,11 +39,15 @@ class Filmstrip(QWidget):
         self._switch.toggled.connect(self._show_if_wanted)
         editor.loaded.connect(self._show_if_wanted)
         editor.edited.connect(self.hold_still)
-        model.flights_changed.connect(lambda: self._is_worked_on or self._show_if_wanted())
+        model.flights_changed.connect(self._follow_flights)
 
     def hold_still(self) -> None:
         """Until the next image, since its coming or going would move the canvas."""
         self._is_worked_on = True
+
+    def _follow_flights(self) -> None:
+        if not self._is_worked_on:
+            self._show_if_wanted()
 
     def _show_if_wanted(self) -> None:
         self._is_worked_on = False

@@ -28,7 +28,8 @@ class ImagePanel(QWidget):
         heading = row(label("Image", "heading"), self._status, STRETCH, add)
         self.source = SourceLine(editor)
         self._make_flight = tool_button(actions["make_flight"])
-        many = row(tool_button(actions["set_attribute"]), self._make_flight, STRETCH, spacing=2)
+        self._set_for_many = tool_button(actions["set_attribute"])
+        many = row(self._set_for_many, self._make_flight, STRETCH, spacing=2)
         self.setLayout(column(heading, self.source, self._form, many, self.note, spacing=4))
         self.note.textChanged.connect(self._set_note)
         editor.changed.connect(self._refresh)
@@ -47,8 +48,6 @@ class ImagePanel(QWidget):
         editor, annotation = self._editor, self._editor.annotation
         self.setEnabled(editor.document is not None)
         self._status.setText(annotation.status if editor.document else "")
-        flight = self._items.flights.of(editor.item or "")
-        self._make_flight.setVisible(bool(flight and not flight.is_flight))
         if self.note.toPlainText() != annotation.note:
             with QSignalBlocker(self.note):
                 self.note.setPlainText(annotation.note)
@@ -59,6 +58,9 @@ class ImagePanel(QWidget):
         self._show_fields(names)
         # Changed in a verifier's redrawing, they could not be undone, nor could earlier strokes.
         own = bool(editor.project and editor.project.annotator != VERIFIED)
+        flight = self._items.flights.of(editor.item or "") if own else None  # none if blind
+        self._set_for_many.setVisible(flight is not None)
+        self._make_flight.setVisible(bool(flight and not flight.is_flight))
         for name, field in self.attributes.items():
             field.setEnabled(own)
             if field.currentText().strip() != (value := annotation.attributes.get(name, "")):

@@ -77,8 +77,9 @@ class ItemList(QWidget):
     def selected(self) -> list[str]:
         """The selected images, in the list's order. A collapsed flight stands for its own."""
         model, items = self.model, list[str]()
-        for part in sorted(self.view.selectionModel().selection(), key=lambda each: each.top()):
-            for line in model.lines[part.top() : part.bottom() + 1]:
+        ranges = self.view.selectionModel().selection().toList()
+        for top, bottom in sorted((each.top(), each.bottom()) for each in ranges):
+            for line in model.lines[top : bottom + 1]:
                 if isinstance(line, str):
                     items.append(line)
                 elif not model.is_expanded(line):

@@ -66,6 +66,9 @@ class ItemModel(QStringListModel):
         self._flight_reader = LatestJob(self)
         self._flights_outdated = QTimer(self, singleShot=True, interval=_TYPING_MS)
         self._flights_outdated.timeout.connect(self._read_flights)
+        # Each signal makes the panels count all images, so an edit of many must not send one each.
+        self._summarised = QTimer(self, singleShot=True, interval=0)
+        self._summarised.timeout.connect(self.summaries_changed)
 
     @property
     def items(self) -> list[str]:
@@ -141,7 +144,7 @@ class ItemModel(QStringListModel):
             self.summaries[item] = summary
             if old and _flight_names(old.attributes) != _flight_names(summary.attributes):
                 self._flights_outdated.start()
-            self.summaries_changed.emit()
+            self._summarised.start()
 
     def load_thumbnails(self, items: Iterable[str], view: QObject | None = None) -> None:
         """Replaces the last request of the same view."""

@@ -18,7 +18,7 @@ class FlightFrame:
     """A still of a flight or a frame of a video. Its readers are for a background thread."""
 
     flight: Hashable
-    name: str | int
+    key: Hashable  # tells it from the flight's other frames, and from a file that replaces it
     read_pixels: Callable[[], Rgb] = field(compare=False)
     read_instances: Callable[[], Sequence[Instance]] = field(compare=False)
 
@@ -27,7 +27,7 @@ class CameraMotion:
     """Keeps the landmarks of the last few frames, so that a step looks only at the new one."""
 
     def __init__(self) -> None:
-        self._landmarks: LRUCache[tuple[Hashable, str | int], Landmarks] = LRUCache(_KEPT_FRAMES)
+        self._landmarks: LRUCache[Hashable, Landmarks] = LRUCache(_KEPT_FRAMES)
         self._lock = Lock()
 
     def between(self, first: FlightFrame, second: FlightFrame) -> Motion | None:
@@ -35,6 +35,6 @@ class CameraMotion:
 
     def _landmarks_of(self, frame: FlightFrame) -> Landmarks:
         with self._lock:
-            if (key := (frame.flight, frame.name)) not in self._landmarks:
+            if (key := (frame.flight, frame.key)) not in self._landmarks:
                 self._landmarks[key] = landmarks_of(frame.read_pixels())
             return self._landmarks[key]

@@ -166,8 +166,8 @@ class ImageEditor(PictureEditor):
         if not ((flight := project.flights.known.of(item)) and flight.is_flight):
             return None
         return FlightFrame(
-            (project.flights, flight.id),  # the index is a new one once files have changed
-            item,
+            (project.store.media, flight.id),
+            (item, state_of(project.path_of(item))),
             lambda: read(project.path_of(item)).rgb,
             lambda: project.read(item)[0].instances,
         )
