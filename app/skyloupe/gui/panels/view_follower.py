@@ -38,10 +38,11 @@ class ViewFollower(QObject):
         self._editor, self._canvas, self._camera = editor, canvas, camera
         self._anchor: _Anchor | None = None
         self._placed: View | None = None  # the view that it has set, until the user starts work
+        self._as_loaded = editor.annotation
         self._job = LatestJob(self)
         editor.leaving.connect(self._hold)
-        for signal in (canvas.pressed, editor.edited):
-            signal.connect(self._let_go)
+        canvas.pressed.connect(self._let_go)
+        editor.edited.connect(self._follow_edit)
 
     def follow(self) -> None:
         """Call it when a new picture has been loaded."""
@@ -51,7 +52,7 @@ class ViewFollower(QObject):
         if not (anchor and frame and frame.flight == anchor.frame.flight) or self._canvas.is_held:
             self._anchor = self._placed = None
             return
-        annotation = self._editor.annotation
+        annotation = self._as_loaded = self._editor.annotation
         same = (x for x in (*annotation.objects, *annotation.proposals) if x.track == anchor.track)
         if anchor.track and (person := next(same, None)):
             self._look(anchor, _centre_of(person))
@@ -70,6 +71,10 @@ class ViewFollower(QObject):
 
     def _let_go(self) -> None:
         self._placed = None
+
+    def _follow_edit(self) -> None:
+        if self._editor.annotation != self._as_loaded:  # and not SAM's late mask of the last frame
+            self._let_go()
 
     def _hold(self) -> None:
         editor, view = self._editor, self._canvas.view
