@@ -25,11 +25,12 @@ class Ghosts(QObject):
         super().__init__(editor)
         self.masks: list[Mask] = []
         self.remark = ""  # why there are none
-        self._editor, self._camera, self._switch = editor, camera, switch
+        self._editor, self._canvas, self._camera, self._switch = editor, canvas, camera, switch
         self._job = LatestJob(self)
         self._due = QTimer(self, singleShot=True, interval=_PAUSE_MS)
         self._due.timeout.connect(self._find)
         canvas.decorations.append(self._paint_remark)
+        switch.toggled.connect(self._explain)
         editor.item_changed.connect(self._clear)
         for signal in (editor.loaded, editor.changed_elsewhere, switch.toggled):
             signal.connect(self.refresh)
@@ -42,6 +43,11 @@ class Ghosts(QObject):
             self._due.start()
         else:
             self._clear()
+
+    def _explain(self, is_on: bool) -> None:
+        editor = self._editor
+        if is_on and self._canvas.isVisible() and editor.document and not editor.flight_frame():
+            editor.said.emit(tr("Ghosts are shown on the frames of a flight, or of a paused video"))
 
     def _clear(self) -> None:
         self._due.stop()
