@@ -8,8 +8,10 @@ from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors
 from skyloupe.core.mask import Map, Mask
+from skyloupe.core.progress import OnProgress
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.results import compare_layers
+from skyloupe.features.check.results import check_dataset
 from skyloupe.features.comparison.opening import open_layers, open_scored_layers
 from skyloupe.features.datasets.export import conversion
 from skyloupe.features.datasets.export.conversion import ConversionSource
@@ -210,6 +212,23 @@ def stats(
     """What `skyloupe stats --json` prints."""
     dataset = open_dataset(Path(source), project=_path(project), annotator=annotator, lenient=True)
     return describe(dataset, by).as_json()
+
+
+@system_errors()
+def check_masks(
+    source: str | Path,
+    *,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    model: str | Path = DEFAULT_MODEL,
+    device: str | None = None,
+    on_progress: OnProgress | None = None,
+) -> dict[str, Any]:
+    """What `skyloupe check --json` prints."""
+    dataset = open_dataset(Path(source), project=_path(project), annotator=annotator)
+    return check_dataset(
+        dataset, _path(project), model=str(model), device=device, on_progress=on_progress
+    ).as_json()
 
 
 @system_errors()

@@ -7,6 +7,7 @@ from typer import Exit, Option, Typer, echo
 
 from skyloupe.cli import audit, score_masks, score_tracks, team, training
 from skyloupe.cli.agree import agree
+from skyloupe.cli.check import check
 from skyloupe.cli.convert import convert
 from skyloupe.cli.doctor import doctor
 from skyloupe.cli.frames import frames
@@ -32,6 +33,7 @@ _COMMANDS = {
     "convert": convert,
     "split": split,
     "stats": stats,
+    "check": check,
     "agree": agree,
     "models": models,
     "doctor": doctor,

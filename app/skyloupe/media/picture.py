@@ -76,17 +76,17 @@ class Picture:
         return list(np.atleast_1d(values[y, x]).tolist())
 
 
-def read_picture(path: str | Path) -> Picture:
+def read_picture(path: str | Path, embedded: bytes | None = None) -> Picture:
     """Reads an image upright, without alpha. 16-bit and float values are stretched."""
     path = Path(path)
-    with open_image(path) as image:
+    with open_image(path, embedded) as image:
         pixels = upright_pixels(image)
         rgb = _as_rgb(pixels)
     raw, hashed, missing = None, rgb, None
     if isinstance(pixels, Raster):
         raw, hashed, missing = pixels.bands, pixels.shown, pixels.missing()
         missing = missing if missing.any() else None
-    hashes = sha256_of(path), _sha256_of_pixels(hashed)
+    hashes = sha256_of(path, embedded), _sha256_of_pixels(hashed)
     return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], *hashes), raw, missing)
 
 
@@ -140,7 +140,10 @@ def _with_longer_side(rgb: Rgb, side: int) -> Rgb:
     return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
-def sha256_of(path: Path) -> str:
+def sha256_of(path: Path, embedded: bytes | None = None) -> str:
+    """The hash of a file or, for an image that a label file holds, of its `embedded` bytes."""
+    if embedded is not None:
+        return hashlib.sha256(embedded).hexdigest()
     try:
         stat = path.stat()
         if not has_stable_time(max(stat.st_mtime_ns, stat.st_ctime_ns)):

@@ -1,9 +1,11 @@
 """Signs that a mask is not what its annotator meant."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import astuple
 
 import numpy as np
 
+from skyloupe.core.box import Box
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import bounds_of, piece_areas
@@ -19,10 +21,26 @@ _MAD_TO_SIGMA = 1.4826
 _MIN_SAMPLE = 8
 
 
+def is_speck(area: int, largest: int) -> bool:
+    """Whether a piece is tiny beside a far larger one. A larger piece may be a real hand."""
+    return area <= SPECK_PIXELS and area < SPECK_SHARE * largest
+
+
 def count_specks(mask: Mask) -> int:
-    """The number of tiny pieces beside a far larger one. A larger piece may be a real hand."""
-    areas = piece_areas(mask)
-    return int(((areas <= SPECK_PIXELS) & (areas < SPECK_SHARE * areas.max(initial=0))).sum())
+    areas = piece_areas(mask).tolist()
+    largest = max(areas, default=0)
+    return sum(is_speck(area, largest) for area in areas)
+
+
+def straight_side(mask: Mask, frame: Box) -> float:
+    """The most pixels that the mask has along one side of its box, over the root of its area.
+
+    A side along the edge of the frame does not count, since the camera made that cut.
+    """
+    pixels = mask.pixels
+    sides = pixels[:, 0], pixels[0], pixels[:, -1], pixels[-1]
+    ends = zip(sides, astuple(mask.box), astuple(frame), strict=True)
+    return float(max((x.sum() for x, at, end in ends if at != end), default=0) / mask.area**0.5)
 
 
 def duplicate_pairs(masks: Sequence[Mask]) -> Iterator[tuple[int, int, float]]:

@@ -10,21 +10,17 @@ import msgspec
 import platformdirs
 
 from skyloupe.core.files import write_atomically
-from skyloupe.features.check.doubts import Reason
+from skyloupe.features.check.doubts import Suspicion
 
 FOLDER = platformdirs.user_cache_path("skyloupe", appauthor=False) / "checks"
-RULE_VERSION = 1  # raise it with any change to what is measured
+RULE_VERSION = 2  # raise it with any change to what is measured, or to how that is weighed
 
-
-class Assessment(msgspec.Struct):
-    """The doubt that a mask raises on its own picture."""
-
-    value: float
-    reasons: tuple[Reason, ...]
+_Row = tuple[float, float, float]
 
 
 class PictureRecord(msgspec.Struct):
-    masks: dict[str, Assessment] = {}  # by the key of their doubt
+    masks: dict[str, Suspicion] = {}  # by a hash of the mask and of those near it
+    motions: dict[str, tuple[_Row, _Row, _Row] | None] = {}  # from the picture with that hash
 
 
 class Cache:
@@ -33,12 +29,19 @@ class Cache:
     def __init__(self, model_identity: str) -> None:
         name = hashlib.sha256(f"{RULE_VERSION} {model_identity}".encode()).hexdigest()[:16]
         self._folder = FOLDER / name
+        self._unsaved: dict[str, PictureRecord] = {}  # so that a full disk does not stop a check
 
-    def read(self, picture: str) -> PictureRecord:
-        with suppress(OSError, msgspec.DecodeError):
-            return msgspec.json.decode((self._folder / picture).read_bytes(), type=PictureRecord)
-        return PictureRecord()
+    def read(self, picture: str) -> PictureRecord | None:
+        if picture not in self._unsaved:
+            with suppress(OSError, msgspec.DecodeError):
+                data = (self._folder / picture).read_bytes()
+                return msgspec.json.decode(data, type=PictureRecord)
+        return self._unsaved.get(picture)
 
-    def write(self, picture: str, record: PictureRecord) -> None:
+    def add(self, picture: str, new: PictureRecord) -> None:
+        old = self.read(picture) or PictureRecord()
+        record = PictureRecord(old.masks | new.masks, old.motions | new.motions)
+        self._unsaved[picture] = record
         with suppress(OSError):
             write_atomically(self._folder / picture, msgspec.json.encode(record))
+            self._unsaved.pop(picture, None)

@@ -1,8 +1,12 @@
 """How doubtful a mask is, and why."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
@@ -22,31 +26,61 @@ class Reason(StrEnum):
     OUTLINE = "doubtful outline"
     SPECKS = "stray specks"
     DUPLICATE = "marked twice"
+    UNUSUAL_SIZE = "unusual size"
     SIZE_JUMP = "jump in size"
     PLACE_JUMP = "jump in place"
     SWAPPED_TRACK = "swapped track"
     MISSING = "missing between two frames"
 
     @property
+    def label(self) -> str:
+        """A word or two in the window's language, to go under a crop."""
+        return _wording()[self][0]
+
+    @property
     def sentence(self) -> str:
-        """The reason in the window's language."""
-        return {
-            Reason.SHIFTED: tr("The mask is shifted off the person."),
-            Reason.EMPTY_GROUND: tr("The mask seems to lie on empty ground."),
-            Reason.RECTANGLE: tr("The mask is a filled rectangle."),
-            Reason.HALF: tr("The mask covers only a part of the person."),
-            Reason.HOLLOW: tr("The mask is hollow."),
-            Reason.SHADOW: tr("The mask takes in the shadow, or other ground beside the person."),
-            Reason.TOO_FAT: tr("The mask is wider than the person all round."),
-            Reason.TOO_THIN: tr("The mask is thinner than the person all round."),
-            Reason.OUTLINE: tr("The outline differs from the one that SAM finds."),
-            Reason.SPECKS: tr("The mask has stray specks."),
-            Reason.DUPLICATE: tr("Another mask covers the same person."),
-            Reason.SIZE_JUMP: tr("The size differs from that in the frames before and after."),
-            Reason.PLACE_JUMP: tr("The place differs from that in the frames before and after."),
-            Reason.SWAPPED_TRACK: tr("The track seems to have changed to another person."),
-            Reason.MISSING: tr("A person is marked here in the frames before and after."),
-        }[self]
+        return _wording()[self][1]
+
+
+def _wording() -> dict[Reason, tuple[str, str]]:
+    return {
+        Reason.SHIFTED: (tr("Shifted"), tr("The mask is shifted off the person.")),
+        Reason.EMPTY_GROUND: (tr("Empty ground"), tr("The mask seems to lie on empty ground.")),
+        Reason.RECTANGLE: (tr("Rectangle"), tr("The mask is a filled rectangle.")),
+        Reason.HALF: (tr("Only a part"), tr("The mask covers only a part of the person.")),
+        Reason.HOLLOW: (tr("Hollow"), tr("The mask is hollow.")),
+        Reason.SHADOW: (tr("Shadow"), tr("The mask takes in the shadow, or other ground.")),
+        Reason.TOO_FAT: (tr("Too fat"), tr("The mask is wider than the person all round.")),
+        Reason.TOO_THIN: (tr("Too thin"), tr("The mask is thinner than the person all round.")),
+        Reason.OUTLINE: (tr("Outline"), tr("The outline differs from the one that SAM finds.")),
+        Reason.SPECKS: (tr("Specks"), tr("The mask has stray specks, or is one.")),
+        Reason.DUPLICATE: (tr("Marked twice"), tr("Another mask covers the same person.")),
+        Reason.UNUSUAL_SIZE: (
+            tr("Unusual size"),
+            tr("The mask is far larger or smaller than the others of its class."),
+        ),
+        Reason.SIZE_JUMP: (
+            tr("Size jumps"),
+            tr("The person has another size in the frames before and after."),
+        ),
+        Reason.PLACE_JUMP: (
+            tr("Place jumps"),
+            tr("The person is in another place in the frames before and after."),
+        ),
+        Reason.SWAPPED_TRACK: (
+            tr("Swapped track"),
+            tr("The track seems to have changed to another person."),
+        ),
+        Reason.MISSING: (
+            tr("Missing"),
+            tr("Nobody is marked here, but somebody is in the frames before and after."),
+        ),
+    }
+
+
+class Suspicion(NamedTuple):
+    reason: Reason
+    odds: float  # their logarithm, so above 0 a mistake is more likely than not
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,21 +94,32 @@ class Doubt:
     reasons: tuple[Reason, ...] = ()  # the likeliest first. A mask that looks right has none
     dismissed: bool = False
 
+    @classmethod
+    def of(
+        cls, key: str, instance: str | None, box: Box, found: Iterable[Suspicion], dismissed: bool
+    ) -> "Doubt":
+        """Adds up the suspicions. A doubt above 0.5 has reasons, and a lower one has none."""
+        first, *others = ranked = sorted(found, key=lambda each: -each.odds)
+        odds = float(np.logaddexp.reduce([each.odds for each in ranked]))
+        reasons = [first.reason, *(x.reason for x in others if x.odds > 0)] if odds > 0 else []
+        value = 1 / (1 + np.exp(-odds / 3))  # flatter than the odds, so that few round to 1
+        return cls(key, instance, box, float(value), tuple(dict.fromkeys(reasons)), dismissed)
+
 
 @dataclass(frozen=True, slots=True)
 class ImageCheck:
-    """The doubts about one image, the highest first. With a `problem`, it was not checked."""
+    """The doubts about one image, the highest first."""
 
     item: str
     doubts: tuple[Doubt, ...] = ()
-    picture: str = ""  # the hash of its file
+    picture: str = ""  # the hash of its file. Empty if it has a `problem`, or nothing to check
     problem: str | None = None
 
     @property
     def doubt(self) -> float | None:
-        """The highest doubt that nobody has dismissed."""
+        """The highest doubt that nobody has dismissed. None if the image was not checked."""
         values = (each.value for each in self.doubts if not each.dismissed)
-        return None if self.problem else max(values, default=0.0)
+        return max(values, default=0.0) if self.picture else None
 
     @property
     def reasons(self) -> list[Reason]:
