@@ -31,6 +31,12 @@ from skyloupe.features.agreement.audit_calls import (
 )
 from skyloupe.features.agreement.verifier import Verifier
 from skyloupe.features.team.calls import assign, import_team_work, pack_team_work, team_status
+from skyloupe.features.team.settings_calls import (
+    read_guideline,
+    rename_annotator,
+    rename_class,
+    write_guideline,
+)
 from skyloupe.metrics.masks import iou
 
 __all__ = [
@@ -59,7 +65,10 @@ __all__ = [
     "pack_audit",
     "pack_team_work",
     "read_annotations",
+    "read_guideline",
     "read_mask",
+    "rename_annotator",
+    "rename_class",
     "score_audit",
     "score_masks",
     "score_tracks",
@@ -68,4 +77,5 @@ __all__ = [
     "stats",
     "team_status",
     "unpack_audit",
+    "write_guideline",
 ]

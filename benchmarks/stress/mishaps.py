@@ -88,6 +88,8 @@ def two_windows(root, chance, rounds):
     """Whichever version the user chooses, the other must be kept beside it."""
     drivers = [WindowDriver(root.parent).open(root / "images") for _ in range(2)]
     drivers[0].errors = drivers[1].errors
+    for driver in drivers:  # as if each pair of strokes came within the same seconds
+        driver.editor.poller.stop()
     for _ in range(rounds):
         first, second = chance.sample(drivers, 2)
         for driver in (first, second):  # leaving and coming back reads the file again

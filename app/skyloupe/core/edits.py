@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
+from typing import TypeVar
 
-from skyloupe.core.annotation import Annotation, Instance, Status, now
+from skyloupe.core.annotation import Annotation, Instance, PendingPrompt, Status, now
 from skyloupe.core.mask import Mask, union
 
+_Classed = TypeVar("_Classed", Instance, PendingPrompt)
 _SAME_OBJECT = 0.5  # the share of their joint box that two boxes have in common
 
 
@@ -65,6 +67,19 @@ def set_class(annotation: Annotation, ids: Collection[str], class_name: str) -> 
             else instance
             for instance in annotation.objects
         ),
+    )
+
+
+def rename_classes(annotation: Annotation, name_of: Callable[[str], str]) -> Annotation:
+    """Unlike a change of class, it modifies no instance."""
+
+    def renamed(group: Iterable[_Classed]) -> tuple[_Classed, ...]:
+        return tuple(replace(each, class_name=name_of(each.class_name)) for each in group)
+
+    return replace(
+        annotation.with_objects(renamed(annotation.objects)),
+        proposals=renamed(annotation.proposals),
+        waiting=renamed(annotation.waiting),
     )
 
 

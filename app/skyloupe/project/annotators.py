@@ -3,6 +3,7 @@
 import getpass
 import hashlib
 import re
+from collections.abc import Iterable
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import is_portable_name
@@ -22,6 +23,14 @@ def annotator_id(name: str) -> str:
 
 def same_annotator(first: str, second: str) -> bool:
     return annotator_id(first) == annotator_id(second)
+
+
+def distinct(names: Iterable[str]) -> tuple[str, ...]:
+    """Each person once, as their name was first written."""
+    first: dict[str, str] = {}
+    for name in names:
+        first.setdefault(annotator_id(name), name)
+    return tuple(first.values())
 
 
 def login_name() -> str:

@@ -13,7 +13,7 @@ from skyloupe.core.annotation import new_id
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, with_progress
-from skyloupe.project.annotators import annotator_id
+from skyloupe.project.annotators import distinct
 from skyloupe.project.audit_record import Name
 from skyloupe.project.flights import Flights
 from skyloupe.project.record_file import RecordFile
@@ -46,7 +46,7 @@ class Assignments:
         self._store, self._flights = store, flights
         records, self.problems = read_assignments(store)
         self._number = max((record.number for record in records), default=0)
-        self.leads = distinct(record.lead for record in records if record.lead)
+        self.leads = distinct(store.aliases.annotator(x.lead) for x in records if x.lead)
         self.named = _named_in(store, records) if records else {}  # without the new frames
         self._people = dict(self.named)
         for flight in (each for each in flights if each.is_flight):
@@ -95,20 +95,13 @@ def read_assignments(store: Store) -> tuple[list[AssignmentRecord], list[Skyloup
     return sorted(filter(None, records), key=lambda record: record.number), problems
 
 
-def distinct(names: Iterable[str]) -> People:
-    """Each person once, as their name was first written."""
-    first: dict[str, str] = {}
-    for name in names:
-        first.setdefault(annotator_id(name), name)
-    return tuple(first.values())
-
-
 def _named_in(store: Store, records: list[AssignmentRecord]) -> dict[str, People]:
     """The assignees of every image that a record names, by its present name."""
     images = store.linker.links.states or store.linker.states_of(None)
     named: dict[str, People] = {}
+    present = store.aliases.annotator
     for record in records:
-        shares = [(distinct(share.annotators), share.images) for share in record.shares]
+        shares = [(distinct(map(present, x.annotators)), x.images) for x in record.shares]
         people = {text_path(name): names for names, signed in shares for name in signed}
         parts = [record.others, *(signed for _, signed in shares)]
         signatures = {text_path(name): each for part in parts for name, each in part.items()}

@@ -31,6 +31,7 @@ class AuditRecord(Record, kw_only=True):
     closed: datetime | None = None  # until then, the auditor's window is blind
     packaged: bool = False  # this is the auditor's copy
     hashes: dict[str, str] | msgspec.UnsetType = msgspec.UNSET  # of the images that were renamed
+    renames: int | msgspec.UnsetType = msgspec.UNSET  # in the project, when it was packaged
 
     def __post_init__(self) -> None:
         for item in self.items:

@@ -52,6 +52,7 @@ class DatasetRule:
     def __init__(
         self, store: Store, annotator: str | None = None, *, use_verified: bool = True
     ) -> None:
+        annotator = annotator and store.aliases.annotator(annotator)
         self.store, self.annotator = store, annotator
         self._team = store.annotators()
         self._names = self._team if annotator is None else [annotator] * (annotator != VERIFIED)
@@ -97,9 +98,8 @@ class DatasetRule:
         seen = (verified.verdicts and verified.verdicts[-1].passes) or {}
         # An audit that came later checks the annotator, and not the verifier.
         later = {x for _, x in self._audited.get(item, ()) if seen and x not in seen}
-        return changed_since(
-            verified, {x: passes[x] for x in passes if annotator_id(x) not in later}
-        )
+        passes = {x: y for x, y in passes.items() if annotator_id(x) not in later}
+        return changed_since(verified, passes, self.store.aliases)
 
     def _select_pass(self, item: str) -> Selection:
         found = {name: record for name in self._names if (record := self._read(name, item))}

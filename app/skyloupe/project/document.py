@@ -31,7 +31,7 @@ class Document(SavedDocument):
         self.store, self._made_for = store, image
         self._name = item  # of the picture now, which may be renamed while it is open
         self._state = state_of(store.media / item)
-        self._file = store.annotation_file(annotator, item)
+        self._aliases, self._file = store.aliases, store.annotation_file(annotator, item)
         self._attributes = SharedAttributes(store.item_file(item))
         self._saved = Annotation()  # without the attributes
         self.history = AnnotationHistory(self._read())
@@ -82,6 +82,7 @@ class Document(SavedDocument):
 
     def refresh(self) -> None:
         """Picks up what others have saved, unless there is unsaved work."""
+        self.follow_aliases()
         if self.unsaved or not self.store.is_reachable():
             return
         before, stored = self._saved, self._read()
@@ -89,6 +90,15 @@ class Document(SavedDocument):
             self.history.current = stored
         else:
             self._adopt(changes(self.annotation.attributes, stored.attributes))
+
+    def follow_aliases(self) -> None:
+        old, new = self._aliases, self.store.aliases
+        if old is not new:
+            self._aliases, self.annotator = new, new.annotator(self.annotator)
+            self._file.follow(self.store.annotation_file(self.annotator, self._name))
+            self._saved = edits.rename_classes(self._saved, new.class_from(old))
+            self.history.current = edits.rename_classes(self.annotation, new.class_from(old))
+            self.history.clear()  # its steps have the old names
 
     def keep_mine(self) -> list[Path]:
         if isinstance(self.problem, TooNewError):

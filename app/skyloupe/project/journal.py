@@ -12,7 +12,6 @@ from skyloupe.core.difference import Difference
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.media.picture import Fingerprint
-from skyloupe.project.annotators import annotator_id
 from skyloupe.project.changed_images import fits_file
 from skyloupe.project.document import Document
 from skyloupe.project.record_file import RecordFile
@@ -128,4 +127,4 @@ def finish_interrupted(store: Store, author: str) -> list[str]:
 
 
 def _folder(store: Store, author: str) -> Path:
-    return store.folder / JOURNALS / annotator_id(author)
+    return store.folder / JOURNALS / store.aliases.ids_of(author)[0]

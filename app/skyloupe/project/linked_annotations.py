@@ -48,7 +48,7 @@ class LinkedDataset:
         loaded = self.read(item)
         if loaded.image is None:
             return None
-        for name in loaded.annotation.class_names:
+        for name in map(self._store.aliases.class_name, loaded.annotation.class_names):
             if name not in self._store.classes:  # LabelMe and VOC list none
                 self._store.classes.append(name)
         with naming_file(self.dataset.source):

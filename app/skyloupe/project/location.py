@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -181,3 +182,40 @@ def media_text(media: Path, folder: Path) -> str:
     if folder.is_relative_to(media):
         return Path(os.path.relpath(media, folder)).as_posix()
     return path_text(media.as_posix())
+
+
+def find_store(path: Path, project: Path | None) -> tuple[Path, Path]:
+    """The folders of the images and of the store, for what `Store.open` is given."""
+    path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    if not path.exists():
+        raise SkyloupeError(f"{path}: there is no such file or folder")
+    start = path if path.is_dir() else path.parent
+    own = store_in(start)
+    if project is None and (media := recorded_media(own)):
+        own = follow_pointers(own)
+        if not media.is_dir():
+            raise SkyloupeError(
+                f"{own}: its images were in {media}, which is gone. "
+                f'Open them with: skyloupe IMAGES --project "{own}"'
+            )
+        return media, own
+    # A part of a project opens that project, or its work would seem to have vanished.
+    stores = (
+        [store_in(project.resolve())]
+        if project
+        else [parent / STORE_FOLDER for parent in start.parents]
+    )
+    for folder in stores:
+        if (media := recorded_media(folder)) and start.is_relative_to(media):
+            return media, follow_pointers(folder)
+    return start, follow_pointers(stores[0]) if project else start / STORE_FOLDER
+
+
+def copy_store(old: Path, folder: Path) -> None:
+    """Copies all but the project's file and any pointer."""
+    # File by file, since a copy of the tree would inherit its read-only permissions.
+    for source in old.rglob("[!.]*"):
+        if source.is_file() and source not in (old / PROJECT_FILE, old / POINTER_FILE):
+            copy = folder / source.relative_to(old)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, copy)

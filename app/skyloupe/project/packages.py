@@ -23,15 +23,17 @@ from skyloupe.media.location import describe_location, has_position, without_loc
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project import records
 from skyloupe.project.exchanges import COPY_FILE
+from skyloupe.project.guideline import GUIDELINE_FILE, Guideline, GuidelineRecord
 from skyloupe.project.location import PROJECT_FILE
 from skyloupe.project.record_file import MAX_BYTES
 from skyloupe.project.records import AnnotationRecord, AnyRecord, ProjectRecord, Record
-from skyloupe.project.store import folder_of
+from skyloupe.project.store import Store, folder_of
 from skyloupe.project.stored_files import ITEMS
 
 MAX_IMAGE_BYTES = MAX_BYTES_OF_ALL_RECORDS = 2 * 10**9
 PROJECT = f"{STORE_FOLDER}/{PROJECT_FILE}"
 
+_GUIDELINE = f"{STORE_FOLDER}/{GUIDELINE_FILE}"
 _ZIP_ERRORS = EOFError, OverflowError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error
 _METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the others with no limit
 
@@ -78,7 +80,7 @@ class Package:
 
     def others(self, expected: Collection[str]) -> list[str]:
         """The files that were not expected, except hidden ones."""
-        rest = self._members.keys() - map(fold, (*expected, PROJECT, self._manifest))
+        rest = self._members.keys() - map(fold, (*expected, PROJECT, _GUIDELINE, self._manifest))
         return sorted(
             self._members[x].filename for x in rest if not PurePosixPath(x).name.startswith(".")
         )
@@ -106,6 +108,11 @@ class Package:
         ):
             shutil.copyfileobj(source, file)
 
+    def copy_guideline(self, store: Path) -> None:
+        if self.has(_GUIDELINE):
+            record = self.record(_GUIDELINE, GuidelineRecord)
+            write_atomically(store / GUIDELINE_FILE, records.encode(record))
+
     @contextmanager
     def new_project(self, folder: Path) -> Iterator[Path]:
         """Yields a hidden project to fill, which becomes `folder` once it is complete."""
@@ -115,6 +122,7 @@ class Package:
             project = replace(self.record(PROJECT, ProjectRecord), media="..", link=None)
             with staging(folder) as staged:
                 write_atomically(staged / PROJECT, records.encode(project))
+                self.copy_guideline(staged / STORE_FOLDER)
                 yield staged
                 if folder.exists():
                     folder.rmdir()
@@ -134,6 +142,10 @@ class PackageWriter:
 
     def add_record(self, name: str, record: Record | AnnotationRecord) -> None:
         self._archive.writestr(name, records.encode(record), zipfile.ZIP_DEFLATED)
+
+    def add_guideline(self, store: Store) -> None:
+        if text := Guideline(store).read():
+            self.add_record(_GUIDELINE, GuidelineRecord.of(text))
 
     def add_picture(self, name: str, picture: Path) -> str:
         """Returns the SHA-256 of the copy."""

@@ -30,8 +30,8 @@ from skyloupe.project.notices import describe_left_out, describe_uncounted
 from skyloupe.project.references import Reference, References, score
 from skyloupe.project.saving import DocumentSet
 from skyloupe.project.second_versions import SecondVersion, second_versions
-from skyloupe.project.store import VERIFIED, Store, folder_of
-from skyloupe.project.stored_files import ITEMS
+from skyloupe.project.store import VERIFIED, Store
+from skyloupe.project.stored_files import ITEMS, VERIFIED_FOLDER
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +65,8 @@ class Summary:
 class Project(DocumentSet):
     """`items` names the images by their paths under `store.media`."""
 
+    annotator: str
+
     def __init__(
         self,
         path: Path,
@@ -79,6 +81,7 @@ class Project(DocumentSet):
         annotator_id(self.annotator)  # refuses an unusable name before any work is done
         contents = find_contents(path, project, self.annotator)
         self.store, self.linked, scan = contents.store, contents.linked, contents.scan
+        self.annotator = self.store.aliases.annotator(self.annotator)
         self.store.linker.relink(scan.images, quick=quick, on_progress=on_progress)
         audits, damaged = self.store.audits()
         # A package is for its auditor, whatever their login name is on this machine.
@@ -133,7 +136,7 @@ class Project(DocumentSet):
     def as_annotator(self, annotator: str, items: list[str] | None = None) -> "Project":
         """The same images with another's masks. Open documents are shared, so none goes unsaved."""
         other = copy.copy(self)
-        other.annotator, other.items = annotator, items or self.items
+        other.annotator, other.items = self.store.aliases.annotator(annotator), items or self.items
         if annotator == VERIFIED:  # a verdict is not made by the reference
             other.references = References(self.store.media, [], [])
         return other
@@ -180,6 +183,17 @@ class Project(DocumentSet):
         if document is not was_open and not document.unsaved:
             del self._documents[self.key_of(item)]
 
+    def follow_aliases(self) -> None:
+        super().follow_aliases()
+        self.annotator = self.store.aliases.annotator(self.annotator)
+        self.blind_audit = self.blind_audit and self.store.aliases.present_audit(self.blind_audit)
+        documents = sorted(self._documents.values(), key=lambda x: not x.unsaved)
+        self._documents.clear()
+        for each in documents:  # merged annotators may both have one open on an image
+            key = self.key_of(each.item, each.annotator)
+            if self._documents.setdefault(key, each) is not each and each.unsaved:
+                self._displaced.append(each)
+
     def history_ticks(self) -> list[Ticks]:
         return [document.history.ticks for document in self._documents.values()]
 
@@ -223,8 +237,8 @@ class Project(DocumentSet):
 
     def second_versions(self, item: str) -> list[SecondVersion]:
         """Those of the image's files that this annotator may choose between."""
-        shared = () if self.blind_audit else (ITEMS, folder_of(VERIFIED))
-        folders = folder_of(self.annotator), *shared
+        shared = () if self.blind_audit else (ITEMS, VERIFIED_FOLDER)
+        folders = *self.store.folders_of(self.annotator), *shared
         return [x for x in second_versions(self.store, item) if x.copy.folder in folders]
 
     def release(self, document: Document) -> None:
@@ -235,8 +249,8 @@ class Project(DocumentSet):
             del self._documents[self.key_of(document.item)]
 
     def key_of(self, item: str, annotator: str | None = None) -> tuple[str, str]:
-        """The same for all spellings of the annotator's name."""
-        return folder_of(annotator or self.annotator), item
+        """The same for every name that the annotator has had."""
+        return self.store.folders_of(annotator or self.annotator)[0], item
 
     def open_document(self, item: str) -> Document | None:
         return self._documents.get(self.key_of(item))
@@ -275,8 +289,7 @@ class Project(DocumentSet):
         return Summary.of(annotation, reference).with_problem(self.version_problem(item))
 
     def version_problem(self, item: str) -> SkyloupeError | None:
-        has_copy = item in self.store.linker.links.copies_by_item and self.second_versions(item)
-        return SkyloupeError(tr("has a second version")) if has_copy else None
+        return SkyloupeError(tr("has a second version")) if self.second_versions(item) else None
 
     def _can_list_again(self) -> bool:
         """A verifier who is redrawing has only one image."""
@@ -325,6 +338,7 @@ def main_annotators(store: Store) -> list[str]:
 
 def find_annotator(store: Store, name: str) -> str | None:
     """The name as it was saved. "verified" means the verified set, unless somebody is so called."""
+    name = store.aliases.annotator(name)
     if found := [each for each in store.annotators() if same_annotator(each, name)]:
         return found[0]
     return (

@@ -37,13 +37,15 @@ class RecordFile(Generic[AnyRecord]):
         kind: type[AnyRecord],
         fallback: Callable[[], AnyRecord | None] = lambda: None,
         complete: Callable[[AnyRecord], AnyRecord] = lambda record: record,
+        present: Callable[[AnyRecord], AnyRecord] = lambda record: record,
     ) -> None:
         """`path` is a function for a file that may move.
 
-        `fallback` stands in for the file until that is first written, and `complete` fills in
-        what writers leave out.
+        `fallback` stands in for the file until that is first written. `complete` makes a
+        writer's record into the stored one, and `present` makes that into what readers get.
         """
         self._path, self._kind, self._fallback, self._complete = path, kind, fallback, complete
+        self._present = present
         self._known_digest: bytes | None = None
         self._known_record: AnyRecord | None = None
 
@@ -60,14 +62,15 @@ class RecordFile(Generic[AnyRecord]):
             raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
         if data is None:
             self.forget()  # its disk may only be away
-            return self._fallback()
+            stand_in = self._fallback()
+            return stand_in and self._present(stand_in)
         record = records.decode(data, self._kind, path)
         self._known_digest, self._known_record = _digest(data), record
-        return record
+        return self._present(record)
 
     def follow(self, other: "RecordFile[AnyRecord]") -> None:
         """Goes on under the name of `other`, to which this file has moved."""
-        self._path, self._complete = other._path, other._complete
+        self._path, self._complete, self._present = other._path, other._complete, other._present
 
     def forget(self) -> None:
         """Protects the file again, when what was read from it turned out to be unusable."""
@@ -97,7 +100,7 @@ class RecordFile(Generic[AnyRecord]):
 
     def write_aside(self, record: AnyRecord) -> Path:
         spare = self._spare_path()
-        write_atomically(spare, records.encode(record))
+        write_atomically(spare, records.encode(self._complete(record)))
         return spare
 
     def copy_aside(self) -> Path:

@@ -40,6 +40,10 @@ class SavedDocument(ABC):
                 sys.excepthook(type(error), error, error.__traceback__)
 
     @abstractmethod
+    def follow_aliases(self) -> None:
+        """Takes the new names, after the store has learnt of a renaming."""
+
+    @abstractmethod
     def keep_mine(self) -> list[Path]:
         """Ends a conflict by saving ours. Returns where the other versions were put."""
 
@@ -71,10 +75,15 @@ class PictureDocument(Protocol):
 
 class DocumentSet(ABC):
     store: Store
+    annotator: str | None
 
     @property
     def unsaved(self) -> list[SavedDocument]:
         return [document for document in self._open_documents() if document.unsaved]
+
+    def follow_aliases(self) -> None:
+        for document in self._open_documents():
+            document.follow_aliases()
 
     def save_all(self) -> None:
         for document in self.unsaved:

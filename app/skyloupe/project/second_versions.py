@@ -1,5 +1,7 @@
-"""The copies that a sync program leaves when two machines have changed one file."""
+"""The copies that a sync program leaves, and the other passes of merged annotators."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +9,7 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import move, read_bytes
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.project.annotator_files import folders_with
 from skyloupe.project.attributes import attribute_record, read_attributes
 from skyloupe.project.record_file import MAX_BYTES, RecordFile
 from skyloupe.project.records import AnnotationRecord, ItemRecord
@@ -79,8 +82,20 @@ def second_versions(store: Store, item: str | None = None) -> list[SecondVersion
     """The conflicted copies for one image, or for all. Identical copies are left out."""
     copies = store.linker.links.copies_by_item
     files = copies.get(item, []) if item else [x for each in copies.values() for x in each]
+    files = [*files, *_merged_passes(store, item)]
     versions = (SecondVersion(store, x) for x in files if not x.folder.startswith(f"{AUDITS}/"))
     return [each for each in versions if each.path.exists() and not _is_identical(each)]
+
+
+def _merged_passes(store: Store, item: str | None) -> Iterator[StoredFile]:
+    """The passes that are not in use, where annotators who were merged both did an image."""
+    merged = (x.new for x in store.aliases.renames if x.merges and x.kind == "annotator")
+    for folders in {tuple(store.folders_of(name)) for name in merged}:
+        listed = (x for folder in folders for x in store.linker.items_in(folder))
+        for name in [item] if item else [x for x, count in Counter(listed).items() if count > 1]:
+            found = folders_with(store.linker, folders, name)
+            for other in found[1:]:
+                yield StoredFile(found[0], name, StoredFile.record(other, name).path, True)
 
 
 def _is_identical(version: SecondVersion) -> bool:

@@ -1,12 +1,13 @@
 """How far each image has come on its way from the annotator to the verified set."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.verdict import Verdict
 from skyloupe.media.picture import Fingerprint
+from skyloupe.project.aliases import Aliases
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.dataset_rule import (
     DatasetRule,
@@ -16,7 +17,13 @@ from skyloupe.project.dataset_rule import (
     fits_picture,
 )
 from skyloupe.project.store import VERIFIED, Store
-from skyloupe.project.verdicts import masks_digest, readable_passes, send_backs_of, sent_back_to
+from skyloupe.project.verdicts import (
+    former_digests,
+    masks_digest,
+    readable_passes,
+    send_backs_of,
+    sent_back_to,
+)
 
 
 class Stage(StrEnum):
@@ -43,6 +50,7 @@ class ImageState:
     verified: Annotation = field(default_factory=Annotation)
     image: Fingerprint | None = None
     digests: Mapping[str, str] = field(default_factory=dict)  # for `Verdict.passes`
+    aliases: Aliases = field(default_factory=Aliases, compare=False)
 
     @property
     def send_backs(self) -> list[Verdict]:
@@ -55,7 +63,7 @@ class ImageState:
             return False
         verdicts = self.verified.verdicts
         seen = (verdicts and verdicts[-1].passes) or self.digests
-        return masks_digest(self.verified.instances) not in seen.values()
+        return set(seen.values()).isdisjoint(former_digests(self.verified.instances, self.aliases))
 
 
 class StageReader:
@@ -97,10 +105,14 @@ class StageReader:
             stage = Stage.DIFFERING
         else:
             stage = Stage.FINISHED if first and first.status.finished else Stage.UNFINISHED
+        state = ImageState(
+            item, stage, verified=verified, digests=digests, aliases=self._store.aliases
+        )
         if chosen and chosen.record and first:
-            image = chosen.record.image
-            return ImageState(item, stage, chosen.annotator, first, verified, image, digests)
-        return ImageState(item, stage, verified=verified, digests=digests)
+            return replace(
+                state, annotator=chosen.annotator, first=first, image=chosen.record.image
+            )
+        return state
 
     def _select(self, item: str) -> Selection | None:
         """The pass that the dataset would use. None if finished passes differ."""

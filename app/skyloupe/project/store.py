@@ -1,6 +1,5 @@
 """A folder of images, and the `skyloupe/` folder that holds the work done on them."""
 
-import shutil
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
@@ -10,24 +9,27 @@ from typing import Protocol
 from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
+from skyloupe.core.annotation import new_id
 from skyloupe.core.errors import SkyloupeError, cause_of, describe_system_error
 from skyloupe.core.files import write_atomically
 from skyloupe.core.translation import tr
 from skyloupe.media.folders import STORE_FOLDER, natural_order
 from skyloupe.media.picture import sha256_of
-from skyloupe.project.annotators import annotator_id, same_annotator
+from skyloupe.project.aliases import Aliases, RenameRecord
+from skyloupe.project.annotator_files import folders_with, stored_annotators
+from skyloupe.project.annotators import annotator_id, distinct
 from skyloupe.project.audit_record import AuditRecord, PassesRecord
 from skyloupe.project.linker import Linker
 from skyloupe.project.location import (
-    POINTER_FILE,
     PROJECT_FILE,
     TrackedFolder,
     UnreachableStoreError,
+    copy_store,
     existing_store,
+    find_store,
     follow_pointers,
     media_text,
     project_file,
-    recorded_media,
     set_pointer,
     store_in,
 )
@@ -47,8 +49,6 @@ from skyloupe.project.stored_files import (
     PASSES,
     TRACKS,
     VERIFIED_FOLDER,
-    annotator_folders,
-    files_in,
 )
 
 VERIFIED = "(verified)"  # stands for the verified set wherever an annotator is asked for
@@ -86,7 +86,8 @@ class Store:
         self.linker = Linker(media, folder)
         self._tracked_media, self._tracked_folder = TrackedFolder(media), TrackedFolder(folder)
         record = project_file(folder).read()
-        self.classes = record.classes if record else ["person"]
+        self.aliases = Aliases.read(folder)
+        self.classes = self._present_classes(record.classes if record else ["person"])
         self.attributes = record.attributes if record else ["scene"]
         self.link = record.link if record else None
         self.version = record.version if record else FORMAT_VERSION
@@ -95,29 +96,7 @@ class Store:
     @classmethod
     def open(cls, path: Path, project: Path | None = None) -> "Store":
         """`path` is an image, a folder of images or a project; `project` puts the store apart."""
-        path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
-        if not path.exists():
-            raise SkyloupeError(f"{path}: there is no such file or folder")
-        start = path if path.is_dir() else path.parent
-        own = store_in(start)
-        if project is None and (media := recorded_media(own)):
-            own = follow_pointers(own)
-            if not media.is_dir():
-                raise SkyloupeError(
-                    f"{own}: its images were in {media}, which is gone. "
-                    f'Open them with: skyloupe IMAGES --project "{own}"'
-                )
-            return cls(media, own)
-        # A part of a project opens that project, or its work would seem to have vanished.
-        stores = (
-            [store_in(project.resolve())]
-            if project
-            else [parent / STORE_FOLDER for parent in start.parents]
-        )
-        for folder in stores:
-            if (media := recorded_media(folder)) and start.is_relative_to(media):
-                return cls(media, follow_pointers(folder))
-        return cls(start, follow_pointers(stores[0]) if project else start / STORE_FOLDER)
+        return cls(*find_store(path, project))
 
     @property
     def media(self) -> Path:
@@ -161,11 +140,19 @@ class Store:
         """Holds a folder of candidates for each model that has searched the images."""
         return self.folder / "proposals"
 
+    def folders_of(self, annotator: str) -> list[str]:
+        """Where an annotator's files are. A renamed or merged one has several folders."""
+        if annotator == VERIFIED:
+            return [VERIFIED_FOLDER]
+        return [f"{ANNOTATIONS}/{each}" for each in self.aliases.ids_of(annotator)]
+
     def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
-        path = partial(self.linker.path_of, folder_of(annotator), item)
-        if linked := self.linked_of(annotator):
-            return RecordFile(path, AnnotationRecord, partial(linked.annotation, item))
-        return RecordFile(path, AnnotationRecord)
+        folders, linked = self.folders_of(annotator), self.linked_of(annotator)
+        if len(folders) > 1:
+            folders = folders_with(self.linker, folders, item) or folders
+        path, aliases = partial(self.linker.path_of, folders[0], item), self.aliases
+        fallback = partial(linked.annotation, item) if linked else lambda: None
+        return RecordFile(path, AnnotationRecord, fallback, aliases.stored, aliases.present)
 
     def item_file(self, item: str) -> RecordFile[ItemRecord]:
         path, complete = partial(self.linker.path_of, ITEMS, item), partial(self._with_hash, item)
@@ -180,7 +167,10 @@ class Store:
 
     def passes_file(self, audit: str, item: str) -> RecordFile[PassesRecord]:
         folder = f"{AUDITS}/{annotator_id(audit)}/{PASSES}"
-        return RecordFile(partial(self.linker.path_of, folder, item), PassesRecord)
+        path, aliases = partial(self.linker.path_of, folder, item), self.aliases
+        return RecordFile(
+            path, PassesRecord, complete=aliases.stored_passes, present=aliases.present_passes
+        )
 
     def audit(self, name: str) -> AuditRecord | None:
         return self._read_audit(self.audit_file(name).path)
@@ -196,32 +186,20 @@ class Store:
         return sorted(filter(None, audits), key=lambda audit: audit.created), problems
 
     def annotated_items(self, annotator: str) -> list[str]:
-        items, linked = (
-            self.linker.items_in(folder_of(annotator)),
-            self.linked_of(annotator),
-        )
-        return sorted({*items, *(linked.items if linked else ())}, key=natural_order)
+        items = {x for folder in self.folders_of(annotator) for x in self.linker.items_in(folder)}
+        linked = self.linked_of(annotator)
+        return sorted(items.union(linked.items if linked else ()), key=natural_order)
 
     def annotators(self) -> list[str]:
         """The names of those who have saved something, or whom the link is for."""
-        names = []
-        for name, original in annotator_folders(self.folder).items():
-            for file in files_in(self.folder, f"{ANNOTATIONS}/{name}") if name == original else ():
-                try:
-                    record = RecordFile(self.folder / file.path, AnnotationRecord).read()
-                except SkyloupeError:
-                    continue  # reported where the image is listed
-                if record:
-                    own = annotator_id(record.annotator) == name
-                    names.append(record.annotator if own else name)
-                    break
-        if self.link and not any(same_annotator(x, self.link.annotator) for x in names):
-            names.append(self.link.annotator)
-        return names
+        names = [*stored_annotators(self.folder), *([self.link.annotator] if self.link else [])]
+        return list(distinct(map(self.aliases.annotator, names)))
 
     def declare(self, *, class_name: str | None = None, attribute: str | None = None) -> None:
         """Adds a class or an attribute, for everyone on the project."""
         if class_name and class_name not in self.classes:
+            if self.aliases.class_name(class_name) != class_name:  # files use it for another class
+                self.rename(RenameRecord.of("class", new_id(), class_name))
             self.classes.append(class_name)
         if attribute and attribute not in self.attributes:
             self.attributes.append(attribute)
@@ -229,9 +207,19 @@ class Store:
             pass
 
     def refresh(self) -> None:
-        """Picks up the classes and attributes that others have added."""
+        """Picks up the classes and attributes that others have added, and their renamings."""
+        if (aliases := Aliases.read(self.folder)).renames != self.aliases.renames:
+            classes, self.aliases = self._stored_classes, aliases
+            self.classes = self._present_classes(classes)
         if stored := project_file(self.folder).read():
             self._adopt(stored)
+
+    def rename(self, rename: RenameRecord) -> None:
+        """Adds to the alias table. `project/renaming.py` checks and makes the entries."""
+        self.upgrade(agreed=False)
+        with self.writing():
+            Aliases.read(self.folder).add(self.folder, rename)
+            self.refresh()
 
     def upgrade(self, *, agreed: bool = True) -> None:
         """Raises the project's format, which stops older releases from opening it.
@@ -314,12 +302,7 @@ class Store:
         if (folder / PROJECT_FILE).exists() or folder.is_relative_to(old):
             raise SkyloupeError(f"{project}: already part of a project. Choose an empty folder.")
         try:
-            # File by file, since a copy of the tree would inherit its read-only permissions.
-            for source in old.rglob("[!.]*"):
-                if source.is_file() and source not in (old / PROJECT_FILE, old / POINTER_FILE):
-                    copy = folder / source.relative_to(old)
-                    copy.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(source, copy)
+            copy_store(old, folder)
             _create_ignore_file(folder)
             project_file(folder).write(self._record(media_text(self.media, folder)))
         except OSError as error:
@@ -337,10 +320,8 @@ class Store:
                 file.write(self._record(stored.media))
 
     def linked_of(self, annotator: str) -> LinkedAnnotations | None:
-        is_linked_annotator = (
-            self.link and annotator != VERIFIED and same_annotator(annotator, self.link.annotator)
-        )
-        return self.linked if is_linked_annotator else None
+        is_linked = self.link and self.folders_of(annotator) == self.folders_of(self.link.annotator)
+        return self.linked if is_linked else None
 
     @property
     def _is_gone_with_media(self) -> bool:
@@ -358,7 +339,8 @@ class Store:
 
     def _read_audit(self, path: Path) -> AuditRecord | None:
         audit = RecordFile(path, AuditRecord).read()
-        return audit and self.linker.links.rename_sample(audit, self.media)
+        audit = audit and self.linker.links.rename_sample(audit, self.media)
+        return audit and self.aliases.present_audit(audit)
 
     def _with_hash(self, item: str, record: ItemRecord) -> ItemRecord:
         with suppress(SkyloupeError):  # the image is missing
@@ -378,8 +360,15 @@ class Store:
         if (record := self._record(media)) != stored:
             file.write(record)
 
+    @property
+    def _stored_classes(self) -> list[str]:
+        return list(map(self.aliases.stored_class, self.classes))
+
+    def _present_classes(self, stored: list[str]) -> list[str]:
+        return list(dict.fromkeys(map(self.aliases.class_name, stored)))
+
     def _adopt(self, stored: ProjectRecord) -> None:
-        self.classes = list(dict.fromkeys(stored.classes + self.classes))
+        self.classes = self._present_classes(stored.classes + self._stored_classes)
         self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
         self.link, self.version = stored.link or self.link, max(stored.version, self.version)
 
@@ -387,7 +376,7 @@ class Store:
         return ProjectRecord(
             version=self.version,
             media=media,
-            classes=self.classes,
+            classes=self._stored_classes,
             attributes=self.attributes,
             link=self.link,
         )

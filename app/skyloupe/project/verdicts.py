@@ -1,25 +1,26 @@
 """Whether a verifier's result still covers what the annotators have marked."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import combinations
+from itertools import chain, combinations, islice, product
 
 from skyloupe.core.annotation import Annotation, Instance, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import union
 from skyloupe.core.verdict import Verdict, case_key, in_force, open_send_backs
 from skyloupe.metrics.instances import group_instances
+from skyloupe.project.aliases import Aliases
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.store import Store
 
+_MOST_NAMINGS = 5000  # past these, the image goes back to the verifier
 _MOST_COMPARED = 6  # annotators, as many as have a key in the Agreement tab
 
 
 def masks_digest(instances: Iterable[Instance]) -> str:
     """A hash of the instances' masks and classes, in any order."""
-    marks = sorted({(case_key([each.mask]), each.class_name) for each in instances})
-    return hashlib.sha256(ascii(marks).encode()).hexdigest()[:16]
+    return _digest((case_key([each.mask]), each.class_name) for each in instances)
 
 
 def readable_passes(store: Store, annotators: Iterable[str], item: str) -> dict[str, Annotation]:
@@ -45,7 +46,9 @@ def sent_back_to(verified: Annotation, passes: Mapping[str, Annotation]) -> list
     return [x for x, y in passes.items() if not y.status.finished and send_backs_of(verified, x)]
 
 
-def changed_since(verified: Annotation, passes: Mapping[str, Annotation]) -> list[str]:
+def changed_since(
+    verified: Annotation, passes: Mapping[str, Annotation], aliases: Aliases
+) -> list[str]:
     """The annotators whose masks the verifier has not seen, which outdates the verdicts."""
     if not verified.verdicts:
         return []
@@ -60,8 +63,23 @@ def changed_since(verified: Annotation, passes: Mapping[str, Annotation]) -> lis
         for name in differing
         # Somebody who has only begun since then has not said anything yet.
         if (annotator_id(name) in seen or passes[name].status.finished)
-        and digests[name] != seen.get(annotator_id(name))
+        and seen.get(annotator_id(name), "") not in former_digests(passes[name].instances, aliases)
     ]
+
+
+def _digest(marks: Iterable[tuple[str, str]]) -> str:
+    return hashlib.sha256(ascii(sorted(set(marks))).encode()).hexdigest()[:16]
+
+
+def former_digests(instances: Sequence[Instance], aliases: Aliases) -> Iterator[str]:
+    """The masks' digest, and those that they may have had before classes were renamed."""
+    keys, classes = [case_key([x.mask]) for x in instances], [x.class_name for x in instances]
+    former = {name: aliases.former_classes(name) for name in classes}
+    renamed = (dict(zip(former, each, strict=True)) for each in product(*former.values()))
+    alike = ([names[each] for each in classes] for names in renamed)
+    mixed = product(*(former[each] for each in classes))  # a merged class had several names
+    for names in islice(chain(alike, mixed), _MOST_NAMINGS):
+        yield _digest(zip(keys, names, strict=True))
 
 
 def _changed_by_content(verified: Annotation, passes: Mapping[str, Annotation]) -> set[str]:

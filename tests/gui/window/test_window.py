@@ -142,6 +142,7 @@ def test_a_failed_save_is_shown_and_the_work_can_go_elsewhere(user, folder, tmp_
 
 
 def test_another_windows_edit_is_not_overwritten(user, folder):
+    user.editor.poller.stop()  # as if the two edits came within the same seconds
     other = open_document(Project(folder, annotator="kim"), "a.png")
     other.apply("add", edits.put(other.annotation, person(block(50, 50, 2, 2))))
     user.keys("B")

@@ -59,9 +59,12 @@ def pack_images(
     project = ProjectRecord(
         version=FORMAT_VERSION, media="..", classes=store.classes, attributes=[]
     )
-    packaged = replace(_anonymised(audit), closed=None, packaged=True)
+    packaged = replace(
+        _anonymised(audit), closed=None, packaged=True, renames=len(store.aliases) or UNSET
+    )
     with write_package(path, strip_location=strip_location) as package:
         package.add_record(PROJECT, project)
+        package.add_guideline(store)
         package.add_record(_audit_name(packaged), packaged)
         for item in with_progress(audit.items, on_progress):
             if not (picture := store.media / item).is_file():
@@ -123,15 +126,17 @@ def import_masks(store: Store, path: Path) -> AuditImport:
         # Images may have been renamed on either machine, so they are paired by their order.
         is_whole = len(sent.items) == len(audit.items)
         pairs = zip(audit.items, (sent if is_whole else audit).items, strict=True)
-        names = {item: annotation_name(audit.auditor, theirs) for item, theirs in pairs}
+        names = {item: annotation_name(sent.auditor, theirs) for item, theirs in pairs}
         if not any(map(package.has, names.values())):
             raise SkyloupeError(
                 f"{path}: holds no masks by {audit.auditor}. Ask for the file that Hand in saves."
             )
+        renamed = store.aliases.since(sent.renames or 0)
         for item, name in names.items():
             try:
                 if package.has(name):
-                    _import_record(store, item, package.record(name, AnnotationRecord), result)
+                    record = renamed.present(package.record(name, AnnotationRecord))
+                    _import_record(store, item, record, result)
             except SkyloupeError as problem:
                 result.failed[item] = str(problem)
         if others := package.others({*names, *names.values()}):

@@ -8,8 +8,8 @@ from itertools import groupby
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.features.team.team import Team
-from skyloupe.project.annotators import annotator_id
-from skyloupe.project.assignments import People, distinct
+from skyloupe.project.annotators import annotator_id, distinct
+from skyloupe.project.assignments import People
 from skyloupe.project.flights import Flight
 from skyloupe.project.stages import Stage, StageReader
 from skyloupe.reports.results import Figures

@@ -7,8 +7,8 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.media.folders import fold
-from skyloupe.project.annotators import annotator_id, same_annotator
-from skyloupe.project.assignments import Assignments, People, distinct
+from skyloupe.project.annotators import annotator_id, distinct, same_annotator
+from skyloupe.project.assignments import Assignments, People
 from skyloupe.project.audit_record import MAX_NAME
 from skyloupe.project.flights import Flight, Flights
 from skyloupe.project.store import VERIFIED

@@ -9,8 +9,8 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr
 from skyloupe.features.agreement.adjudication import waiting_send_backs
-from skyloupe.project.annotators import annotator_id
-from skyloupe.project.assignments import Assignments, People, distinct
+from skyloupe.project.annotators import annotator_id, distinct
+from skyloupe.project.assignments import Assignments, People
 from skyloupe.project.flights import Flights
 from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED

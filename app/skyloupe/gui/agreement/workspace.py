@@ -1,6 +1,7 @@
 """The Agreement tab."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from skyloupe.features.agreement.audit import score_audit
 from skyloupe.features.agreement.inspection import AgreementPreview, inspect
 from skyloupe.features.agreement.results import Agreement, ComparedImage, compare_layers
 from skyloupe.features.agreement.verdicts import ReviewStatus
-from skyloupe.features.comparison.opening import open_layers
+from skyloupe.features.comparison.opening import Source, open_layers
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.agreement.audit_panel import AuditPanel
 from skyloupe.gui.agreement.case_panel import CasePanel
@@ -24,6 +25,8 @@ from skyloupe.gui.agreement.panes import overlay_pane, side_by_side_panes
 from skyloupe.gui.agreement.queue import ReviewQueue, letter_of, lettered
 from skyloupe.gui.agreement.verdict_bar import VerdictBar
 from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.catch_up import CatchUp
+from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import panel, row
@@ -31,6 +34,10 @@ from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.comparison.workspace import ComparisonWorkspace
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.store import Store
+from skyloupe.project.store_watcher import StoreChanges
+from skyloupe.project.stored_files import AUDITS, VERIFIED_FOLDER
+
+_Statuses = dict[ComparedImage, ReviewStatus]
 
 
 class AgreementWorkspace(ComparisonWorkspace[Agreement]):
@@ -51,6 +58,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.bar = VerdictBar(self.queue, actions)
         self._customised = False
         self._statuses: dict[ComparedImage, ReviewStatus] = {}
+        self._new_masks = CatchUp(self, self._plan_comparison, self._update_result)
+        self._new_verdicts = CatchUp(self, self._plan_statuses, self._update_statuses)
         centre = row(self.viewer, self.cases, spacing=0, grow=self.viewer)
         self.lay_out(self.audits, self.bar, panel(centre), "hide_names", "side_by_side")
         self._connect_signals()
@@ -66,6 +75,21 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             return True
         return super().take_dropped(paths)
 
+    def enter(self) -> None:
+        super().enter()
+        self._catch_up()
+
+    def compare(self) -> None:
+        self._new_masks.clear()
+        self._new_verdicts.clear()
+        super().compare()
+
+    def follow_files(self, changes: StoreChanges) -> None:
+        verdicts = {file for file in changes.files if file.folder == VERIFIED_FOLDER}
+        audits = (path for path in changes.others if path.startswith(f"{AUDITS}/"))
+        self._new_verdicts.add(file.item for file in verdicts)
+        self._new_masks.add([*audits, *(file.item for file in changes.files - verdicts)])
+
     def restore(self) -> None:
         self.queue.adjudication = Adjudication(self.project) if self.project else None
         self.audits.set_project(self.project)
@@ -73,8 +97,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
 
     def plan(self) -> Callable[[OnProgress], Agreement] | str:
         self.audits.refresh()
-        if not self._customised:  # somebody new may have started
-            self._list_layers()
+        if not self._customised and self._usual_sources() != self.layers.sources:
+            self._list_layers()  # somebody new has started
         project, audit, sources = self.project, self.audits.audit, list(self.layers.sources)
         tolerance = self.tolerance.value()
         if len(sources) < 2:
@@ -92,10 +116,14 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         return work
 
     def show_result(self, result: Agreement) -> None:
+        self.queue.show(None, result.current.layers)
+        self._show_figures(result)
+        self._catch_up()
+
+    def _show_figures(self, result: Agreement) -> None:
         current = result.current  # an audit's figures are frozen, but verdicts are on today's masks
         verdicts = read_verdicts(current, self.project)
         self._statuses = {image: status for image, (status, _) in verdicts.items()}
-        self.queue.show(None, current.layers)
         self.layers.set_names([lettered(letter_of(i), x) for i, x in enumerate(result.layers)])
         tables, remarks = presentation.tables(result), presentation.remarks(result)
         self.results.show_results(result, tables, presentation.charts(result), remarks)
@@ -157,11 +185,14 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
 
     def _list_layers(self) -> None:
         self._customised = False
+        self.layers.set_sources(self._usual_sources(), editable=not self.audits.audit)
+
+    def _usual_sources(self) -> list[Source]:
         if audit := self.audits.audit:
-            self.layers.set_sources([audit.annotator, audit.auditor], editable=False)
-        else:
-            annotators = self.project.store.annotators() if self.project else []
-            self.layers.set_sources(self.recall("annotators") or annotators)
+            return [audit.annotator, audit.auditor]
+        return self.recall("annotators") or [
+            *(self.project.store.annotators() if self.project else ())
+        ]
 
     def _audit_chosen(self) -> None:
         self._list_layers()
@@ -214,7 +245,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
 
     def _show_image(self, preview: AgreementPreview) -> None:
         self.viewer.show_picture(preview.display)
-        self.queue.show(preview)
+        self.queue.show(preview, self.result.current.layers if self.result else ())
         folder = next((layer.pictures for layer in preview.masks if layer.pictures), None)
         if preview.picture_problem:
             self.editor.said.emit(f"{preview.picture_problem}. Verdicts need the image.")
@@ -239,6 +270,48 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         if self.preview and self.queue.document:
             self._set_status(self.preview.image, self.queue.review_status)
 
+    def _catch_up(self) -> None:
+        self._new_masks.resume()
+        self._new_verdicts.resume()
+
+    def _plan_comparison(self, _: set[str]) -> Callable[[Task], Agreement] | None:
+        work = self.plan() if self.is_settled else ""
+        return (lambda task: work(task.watch)) if callable(work) else None
+
+    def _update_result(self, items: set[str], result: Agreement) -> None:
+        """Shows a newer result, and leaves the image on screen alone unless it has changed."""
+        old, preview = self.result, self.preview
+        if not self.commands.active:  # a redrawing may be under way
+            self._new_masks.add(items)
+        elif not (old and preview):
+            self.set_result(result)
+        elif _contents(old.current) != _contents(result.current):
+            name = preview.image.row.name
+            image = next((x for x in result.current.images if x.row.name == name), None)
+            if image and _content(old.current, preview.image) == _content(result.current, image):
+                self.result, self.queue.preview = result, replace(preview, image=image)
+                self._show_figures(result)
+            else:
+                self.set_result(result)
+                self.editor.said.emit(tr("Compared again, since a colleague has saved"))
+
+    def _plan_statuses(self, items: set[str]) -> Callable[[Task], _Statuses] | None:
+        if not (self.is_settled and (project := self.project) and self.result):
+            return None
+        images = [x for x in self.result.current.images if item_of(x.row, project) in items]
+        part = replace(self.result.current, images=images)
+        return lambda _: {x: status for x, (status, _) in read_verdicts(part, project).items()}
+
+    def _update_statuses(self, items: set[str], statuses: _Statuses) -> None:
+        if (document := self.queue.document) and document.item in items and self.commands.active:
+            document.refresh()
+            self.queue.changed.emit()
+        shown = self.preview and self.preview.image  # whose status may be newer than the files'
+        others = {x: y for x, y in statuses.items() if x is not shown}
+        if changed := {x: y for x, y in others.items() if self._statuses.get(x, y) != y}:
+            self._statuses |= changed
+            self._list_images()
+
     def _undo_or_redo(self, *, redo: bool) -> None:
         assert self.project and self.queue.adjudication
         try:
@@ -253,3 +326,12 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
             if step and item_of(image.row, self.project) == step.document.item:
                 self._set_status(image, self.queue.adjudication.review_status(step.document, image))
                 self.open_image(image.row.name)
+
+
+def _content(result: Agreement, image: ComparedImage) -> object:
+    """What is the same in two results, unless somebody has changed the image's masks."""
+    return result.item(image), image.disputes
+
+
+def _contents(result: Agreement) -> object:
+    return [x.name for x in result.layers], [_content(result, x) for x in result.images]

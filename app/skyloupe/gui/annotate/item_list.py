@@ -1,5 +1,7 @@
 """The panel of images: search, filter, flights, selection and progress."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QItemSelection, QItemSelectionModel, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QShowEvent
 from PySide6.QtWidgets import (
@@ -12,12 +14,18 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from skyloupe.core.progress import with_progress
 from skyloupe.core.translation import tr
 from skyloupe.gui.annotate.item_model import FILTERS, ItemModel
 from skyloupe.gui.annotate.item_rows import ROW_HEIGHT, RowDelegate
+from skyloupe.gui.common.catch_up import CatchUp
+from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.common.widgets import HintedList, column, label, row
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.flights import Flight
+from skyloupe.project.project import Summary
+from skyloupe.project.store_watcher import StoreChanges
+from skyloupe.project.stored_files import ITEMS
 
 _Flag = QItemSelectionModel.SelectionFlag
 
@@ -72,6 +80,8 @@ class ItemList(QWidget):
         self.model.flights_changed.connect(self._reveal_current)
         editor.changed.connect(self._follow_editor)
         editor.changed_elsewhere.connect(self._summarise)
+        self._catch_up = CatchUp(self, self._plan_summaries, self._show_summaries)
+        editor.files_changed.connect(self._follow_files)
 
     @property
     def selected(self) -> list[str]:
@@ -110,6 +120,7 @@ class ItemList(QWidget):
             self.sample_only.setVisible(project.blind_audit is not None)
             self.found_layout.setText(tr("Layout: {layout}.").format(layout=project.layout))
             self.found_layout.setVisible(bool(project.layout))
+            self._catch_up.clear()
             self.model.set_project(project)
 
     def _arrange(self) -> None:
@@ -151,6 +162,23 @@ class ItemList(QWidget):
     def _summarise(self, item: str) -> None:
         if self._editor.project:
             self.model.set_summary(item, self._editor.project.summarise(item))
+
+    def _follow_files(self, changes: StoreChanges) -> None:
+        if project := self._editor.project:
+            shown = ITEMS, *project.store.folders_of(project.annotator)
+            self._catch_up.add(x.item for x in changes.files if x.folder in shown or x.is_copy)
+
+    def _plan_summaries(self, items: set[str]) -> Callable[[Task], dict[str, Summary]] | None:
+        if project := self._editor.project:
+            listed = items.intersection(project.items)
+            return lambda task: {x: project.summarise(x) for x in with_progress(listed, task.watch)}
+        return None
+
+    def _show_summaries(self, _: set[str], summaries: dict[str, Summary]) -> None:
+        """The editor is ahead of the files for the image on screen, and for unsaved ones."""
+        assert self._editor.project
+        ahead = {self._editor.item, *(each.item for each in self._editor.project.unsaved)}
+        self.model.set_summaries({x: y for x, y in summaries.items() if x not in ahead})
 
     def _show_progress(self) -> None:
         total, finished = len(self.model.items), self.model.count_finished(self.model.items)

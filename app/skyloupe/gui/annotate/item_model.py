@@ -139,8 +139,13 @@ class ItemModel(QStringListModel):
         self._lay_out(set(self.rows))
 
     def set_summary(self, item: str, summary: Summary) -> None:
-        self._from_editor.add(item)
-        if (old := self.summaries.get(item)) != summary:
+        self.set_summaries({item: summary})
+
+    def set_summaries(self, summaries: Mapping[str, Summary]) -> None:
+        self._from_editor.update(summaries)
+        for item, summary in summaries.items():
+            if (old := self.summaries.get(item)) == summary:
+                continue
             self.summaries[item] = summary
             if old and _flight_names(old.attributes) != _flight_names(summary.attributes):
                 self._flights_outdated.start()

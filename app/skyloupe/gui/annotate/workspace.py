@@ -36,6 +36,7 @@ from skyloupe.gui.panels.contrast_bar import ContrastBar
 from skyloupe.gui.panels.editor_view import EditorView
 from skyloupe.gui.panels.finish_bar import FinishBar
 from skyloupe.project.document import Document
+from skyloupe.project.store import VERIFIED
 
 _CANDIDATE_MARGIN = 5
 
@@ -98,10 +99,8 @@ class AnnotateWorkspace(EditorView):
 
     def _lay_out(self) -> None:
         tools = self._build_toolbar(("fit", "zoom_to_target", "sweep"))
-        middle = column(
-            tools, self.canvas, self.filmstrip, self.model_bar, self.contrast_bar, spacing=0
-        )
-        middle.setStretch(1, 1)
+        bars = self.guideline, self.filmstrip, self.model_bar, self.contrast_bar
+        middle = column(tools, self.canvas, *bars, spacing=0, grow=self.canvas)
         stack = column(self.instances, self.reference, self.model, self.image, spacing=10)
         stack.setStretch(0, 1)
         scroll = QScrollArea(widgetResizable=True)
@@ -161,6 +160,8 @@ class AnnotateWorkspace(EditorView):
         return super()._command_states() | {
             "show_reference": project and project.references,
             **dict.fromkeys(("add_attribute", "search_folder"), self._is_sighted),
+            **dict.fromkeys(("rename_class", "guideline"), self._is_sighted),
+            "rename_annotator": self._is_sighted and project and project.annotator != VERIFIED,
         }
 
     def _underlays(self) -> Iterator[Drawable]:

@@ -63,6 +63,13 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("add_class", "Add a class…", icon="plus", short="Class"),
             Command("add_attribute", "Add an attribute…", icon="plus", short="Attribute"),
+            Command("rename_class", "Rename or merge a class…", icon="rename-outline"),
+            Command(
+                "rename_annotator", "Rename or merge an annotator…", icon="account-edit-outline"
+            ),
+            Command(
+                "guideline", "Edit the guideline…", icon="text-box-edit-outline", short="Edit…"
+            ),
         ],
     ],
     "&Tools": [

@@ -27,6 +27,7 @@ from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, MAX_TOLERANCE
 from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED
+from skyloupe.project.store_watcher import StoreChanges
 from skyloupe.reports.results import ComparisonResult
 
 Result = TypeVar("Result", bound=ComparisonResult)
@@ -96,7 +97,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         work = self.plan()
         self._clear("Comparing…" if callable(work) else work)
         if callable(work):
-            self._progress.run(work, self._on_result, self._clear)
+            self._progress.run(work, self.set_result, self._clear)
 
     def open_image(self, image: str) -> None:
         self.image = image
@@ -194,6 +195,8 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.results.picked.connect(lambda image, _: self.open_image(image))
         editor.project_changed.connect(self._on_project_changed)
         editor.edited.connect(self._on_edit)
+        editor.renamed.connect(self.compare)
+        editor.files_changed.connect(self.follow_files)
         editor.enhancement_changed.connect(lambda: viewer.set_enhancement(editor.enhancement))
 
     def _on_project_changed(self) -> None:
@@ -204,6 +207,16 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
             self._clear("")
             self.restore()
             self.compare()
+
+    def follow_files(self, changes: StoreChanges) -> None:
+        """Somebody has saved, perhaps in this window."""
+        if changes.files and not self.commands.active:
+            self._on_edit()
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the tab is in view, and no comparison is under way."""
+        return self.commands.active and not self._stale and self._progress.isHidden()
 
     def _on_edit(self) -> None:
         only_folders = self.result and not any(isinstance(x, str) for x in self.sources())
@@ -221,7 +234,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.commands.enable(**dict.fromkeys(_EXPORTS, False))
         self.load(None)
 
-    def _on_result(self, result: Result) -> None:
+    def set_result(self, result: Result) -> None:
         self.result = result
         self.results.show()
         self.commands.enable(**dict.fromkeys(_EXPORTS, True))

@@ -47,6 +47,7 @@ class StatisticsPanel(QWidget):
         self.tabs.row_picked.connect(self._open)
         editor.project_changed.connect(self._reset)
         editor.edited.connect(self._mark_stale)
+        editor.changes.finished.connect(self._mark_stale)
         editor.item_changed.connect(self._highlight_image)
         self.hide()
 

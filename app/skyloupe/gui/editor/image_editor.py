@@ -55,6 +55,7 @@ class ImageEditor(PictureEditor):
         self._file_state: FileState | None = None
         self._neighbours: list[Instance] = []
         self._loader, self._checker = LatestJob(self), LatestJob(self)
+        self.renamed.connect(self.reload)
 
     @property
     def saved_document(self) -> Document | None:

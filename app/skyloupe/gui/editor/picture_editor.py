@@ -15,6 +15,7 @@ from skyloupe.gui.common.theme import class_colour
 from skyloupe.gui.editor.flight_frame import FlightFrame
 from skyloupe.gui.editor.store_poller import StorePoller
 from skyloupe.media.display import Display, Enhancement
+from skyloupe.project.aliases import Aliases
 from skyloupe.project.saving import DocumentSet, PictureDocument, SavedDocument
 from skyloupe.project.store import SaveError, UpgradeNeededError
 from skyloupe.project.store_watcher import StoreChanges
@@ -30,6 +31,7 @@ class PictureEditor(QObject):
     edited = Signal()  # an annotation changed, not just the selection
     changed_elsewhere = Signal(str)  # an item that is no longer on screen
     files_changed = Signal(object)  # `StoreChanges`, a few seconds after anybody has saved
+    renamed = Signal()  # a class or an annotator, here or by a colleague
     enhancement_changed = Signal()
     said = Signal(str)
     upgrade_wanted = Signal(object)  # what to call once the user has agreed to format 2
@@ -43,7 +45,9 @@ class PictureEditor(QObject):
         self.class_name = ""
         self._selection: frozenset[str] = frozenset()
         self._proposal_id: str | None = None
+        self._names: tuple[DocumentSet, Aliases] | None = None  # as they were last shown
         self.poller = StorePoller(self, self._follow_files)
+        self.changed.connect(self._follow_aliases)  # first, so that all else sees the new names
 
     @property
     def saved_document(self) -> SavedDocument | None:
@@ -198,6 +202,15 @@ class PictureEditor(QObject):
             self.edit(label, lambda old: reduce(edits.put, drawn, old))
         elif drawn and self.document:
             self.put(label, drawn[0], self.document)
+
+    def _follow_aliases(self) -> None:
+        project, shown = self.project, self._names
+        if project and shown != (project, aliases := project.store.aliases):
+            self._names = project, aliases
+            project.follow_aliases()
+            if shown and shown[0].store is project.store and shown[1] is not aliases:
+                self.class_name = aliases.class_from(shown[1])(self.class_name)
+                self.renamed.emit()
 
     def _follow_files(self, changes: StoreChanges) -> None:
         if self.project and changes.others:

@@ -9,7 +9,7 @@ from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.project.store import Store
 from skyloupe.project.store_watcher import StoreChanges, StoreWatcher
 
-_LEAST_PAUSE_SECONDS, _MOST_PAUSE_SECONDS = 2, 30
+_LEAST_PAUSE_SECONDS, _MOST_PAUSE_SECONDS = 2.0, 30.0
 _BUSY_SHARE = 0.05  # of the time, so a slow drive is polled less often
 
 
@@ -26,7 +26,7 @@ class StorePoller(QObject):
         if not (self._watcher and self._watcher.store is store):
             self._watcher = StoreWatcher(store)
             self._job.cancel()
-            self._timer.start(_LEAST_PAUSE_SECONDS * 1000)
+            self._timer.start(round(_LEAST_PAUSE_SECONDS * 1000))
 
     def stop(self) -> None:
         self._job.cancel()

@@ -25,13 +25,16 @@ from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.loupe.controller import SamController
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.panels.ghosts import Ghosts
+from skyloupe.gui.panels.guideline_bar import GuidelineBar
 from skyloupe.gui.panels.instance_panel import InstancePanel
+from skyloupe.gui.panels.rename_dialog import ask_to_rename
 from skyloupe.gui.panels.sweeper import Sweeper
 from skyloupe.gui.panels.view_follower import ViewFollower
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.tools.toolbox import Toolbox
 
 _TARGET_MARGIN = 3
+_PROJECT_COMMANDS = "add_class", "rename_class", "rename_annotator", "guideline"
 
 
 class EditorView(QSplitter):
@@ -47,6 +50,7 @@ class EditorView(QSplitter):
         self.sam_controller = SamController(editor, service, lambda: canvas.visible_side)
         self.toolbox = Toolbox(editor, self.sam_controller, canvas, actions)
         self.instances = InstancePanel(editor, actions)
+        self.guideline = GuidelineBar(editor, actions)
         self.brush_size = slider(0, len(BRUSH_SIZES) - 1, "Brush size")
         self._sweeper = Sweeper(editor, canvas)
         self.follower = ViewFollower(editor, canvas, camera := CameraMotion())
@@ -166,6 +170,8 @@ class EditorView(QSplitter):
                 "merge": lambda: editor.edit_selected("merge", edits.merge),
                 "select_all": lambda: editor.select(each.id for each in editor.annotation.objects),
                 "add_class": self._add_class,
+                "rename_class": partial(ask_to_rename, self, editor, "class"),
+                "rename_annotator": partial(ask_to_rename, self, editor, "annotator"),
                 "smaller_brush": lambda: size.setValue(size.value() - 1),
                 "larger_brush": lambda: size.setValue(size.value() + 1),
                 "finish": self._finish,
@@ -190,7 +196,7 @@ class EditorView(QSplitter):
             "redo": self._redo_label() and not busy,
             "merge": len(masked) > 1,
             "reopen": editor.annotation.status.finished,
-            "add_class": editor.project,
+            **dict.fromkeys(_PROJECT_COMMANDS, editor.project),
             **dict.fromkeys(("fill_holes", "remove_specks"), masked or busy),
             "refine": selected or busy or self.proposal,
             "delete": selected or self.is_mask_pending or self.proposal,

@@ -101,7 +101,9 @@ class VideoView(EditorView):
         tools = self._build_toolbar(("carry", "absent", "flag"), ("fit", "zoom_to_target"))
         middle = row(self.canvas, self.side, spacing=0, grow=self.canvas)
         parts = tools, ProposalBar(self.carrying, self.title), middle, ModelBar(self.overlay)
-        self.addWidget(panel(column(*parts, self.playback_bar, spacing=0, grow=middle)))
+        self.addWidget(
+            panel(column(*parts, self.guideline, self.playback_bar, spacing=0, grow=middle))
+        )
 
     def _connect(self) -> None:
         review, player = self._review, self.player

@@ -171,6 +171,7 @@ class MainWindow(QMainWindow):
         for view in self.tabs.editor_views:
             commands["hover_preview"].toggled.connect(view.sam_controller.set_previews)
             view.editor.changed.connect(self._remember_stores)
+            view.editor.renamed.connect(self._show_annotator)
         self._annotator.clicked.connect(self._choose_annotator)
         self.editor.project_changed.connect(self._show_project)
         self.editor.loaded.connect(self._show_image)

@@ -48,7 +48,8 @@ class SequenceSet(DocumentSet):
         Nothing is read in a subfolder that `skip` accepts.
         """
         found = find_sequences(path, skip)
-        self.path, self.store, self.annotator = path, Store.open(path, project), annotator
+        self.path, self.store = path, Store.open(path, project)
+        self.annotator = annotator and self.store.aliases.annotator(annotator)
         self.channels = [x for x in Channel if any(x in each.recordings for each in found)]
         if channel is Channel.VISIBLE and channel not in self.channels:
             raise SkyloupeError(f"{path}: no sequence here has visible labels or video")
@@ -102,6 +103,10 @@ class SequenceSet(DocumentSet):
             )
             self._documents.setdefault(sequence, made)  # another thread may have been quicker
         return self._documents[sequence]
+
+    def follow_aliases(self) -> None:
+        super().follow_aliases()
+        self.annotator = self.annotator and self.store.aliases.annotator(self.annotator)
 
     def held_back_notice(self, sequence: Sequence) -> str | None:
         link = self._links[sequence]

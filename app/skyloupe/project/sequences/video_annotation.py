@@ -10,6 +10,7 @@ import numpy as np
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Status
 from skyloupe.core.keyframes import TARGET, Keyframe, Keyframes, TrackInfo, is_target
 from skyloupe.core.track import Flags, Rect, Track
+from skyloupe.project.aliases import with_classes
 from skyloupe.project.records import FrameRecord
 
 _NOT_BY_HAND = Source.PROPOSAL, Source.IMPORT
@@ -25,6 +26,13 @@ class VideoChange:
 
     def __bool__(self) -> bool:
         return bool(self.frames) or self.tracks is not None or self.notes is not None
+
+    def with_classes(self, name_of: Callable[[str], str]) -> "VideoChange":
+        frames = {x: y and with_classes(y, name_of) for x, y in self.frames.items()}
+        tracks = self.tracks and {
+            x: replace(y, class_name=name_of(y.class_name)) for x, y in self.tracks.items()
+        }
+        return replace(self, frames=frames, tracks=tracks)
 
 
 class VideoAnnotation:

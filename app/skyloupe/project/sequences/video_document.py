@@ -1,7 +1,7 @@
 """One annotator's work on one video, saved after every edit."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 from threading import RLock
@@ -14,7 +14,6 @@ from skyloupe.core.keyframes import TARGET, TrackInfo
 from skyloupe.core.track import Flags, Track
 from skyloupe.formats import track_files
 from skyloupe.formats.layouts.sequences.side_files import class_names
-from skyloupe.project.annotators import annotator_id
 from skyloupe.project.dataset import PROPOSALS
 from skyloupe.project.record_file import RecordFile, unusable
 from skyloupe.project.records import FrameRecord, TooNewError
@@ -38,9 +37,8 @@ class VideoDocument(SavedDocument):
         self.store, self.item = link.store, sequence.name
         self._skipped: Counter[str] = Counter()  # what its label file has, and we cannot hold
         self.history = VideoHistory(lambda: self.video, self._apply)
-        self._files = VideoFiles(
-            self.store, lambda: link.folder / annotator_id(annotator), lambda: sequence.orientation
-        )
+        self._aliases = self.store.aliases
+        self._files = VideoFiles(self.store, self._folder, lambda: sequence.orientation)
         self._tracks_changed = False
         self._changed_frames: set[int] = set()
         self.changes = 0  # counts the edits, without reading any file
@@ -116,6 +114,16 @@ class VideoDocument(SavedDocument):
         cleared: dict[int, FrameRecord | None] = dict.fromkeys(self.video.records)
         self._commit("use the old work", replace(theirs, frames=cleared | dict(theirs.frames)))
 
+    def follow_aliases(self) -> None:
+        old, new = self._aliases, self.store.aliases
+        if old is not new:
+            with self._loading:
+                self._aliases, self.annotator = new, new.annotator(self.annotator)
+                if self._video:
+                    self._video.apply(self._video.everything().with_classes(new.class_from(old)))
+            self.history.clear()  # its steps have the old names
+            self.changes += 1
+
     def keep_mine(self) -> list[Path]:
         """Only the files that we have edited are replaced. The others are read again."""
         if isinstance(self.problem, TooNewError):
@@ -125,7 +133,7 @@ class VideoDocument(SavedDocument):
         self.link.save()
         kept += self._files.set_aside_others(changes := self._changes())
         if not self._files.exist:  # the tracks' file was in the way, or was damaged
-            changes = change_set(self.video, self.annotator, (), with_tracks=True).then(changes)
+            changes = self._files_with((), tracks=True).then(changes)
         self._files.write(changes)
         self._reload()
         return kept
@@ -137,6 +145,10 @@ class VideoDocument(SavedDocument):
         self.history.clear()  # its steps are of the version that has gone
         return kept
 
+    def _folder(self) -> Path:
+        folders = [self.link.folder / each for each in self._aliases.ids_of(self.annotator)]
+        return next((folder for folder in folders if folder.is_dir()), folders[0])
+
     def _read(self) -> VideoAnnotation:
         sequence, labels = self.sequence, self.sequence.labels
         video = VideoAnnotation(labels.track if labels else None, lambda: sequence.length)
@@ -146,7 +158,8 @@ class VideoDocument(SavedDocument):
             work = work or read_corrections(self.link.path, sequence)
         except SkyloupeError as problem:
             problems.append(problem)
-        video.apply(work or self._from_labels())
+        work = work or self._from_labels()
+        video.apply(work.with_classes(self._aliases.class_name) if self._aliases else work)
         ends = (x.stop - 1 for info in video.tracks.values() for x in info.absent)
         if sequence.truth and max([0, *video.records, *ends]) >= len(sequence.truth):
             sequence.frame_count()  # the work goes on beyond the labels, so `length` must too
@@ -215,9 +228,11 @@ class VideoDocument(SavedDocument):
         frames, is_whole = self._changed_frames, not self._files.exist
         if is_whole:
             frames = frames | self.video.records.keys()
-        return change_set(
-            self.video, self.annotator, frames, with_tracks=is_whole or self._tracks_changed
-        )
+        return self._files_with(frames, tracks=is_whole or self._tracks_changed)
+
+    def _files_with(self, frames: Collection[int], *, tracks: bool) -> ChangeSet:
+        changes = change_set(self.video, self.annotator, frames, with_tracks=tracks)
+        return changes.with_classes(self._aliases.stored_class) if self._aliases else changes
 
     def _prepare(self) -> None:
         self.store.upgrade(agreed=False)

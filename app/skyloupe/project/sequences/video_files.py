@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.keyframes import TrackInfo
 from skyloupe.media.orientation import Orientation
+from skyloupe.project.aliases import with_classes
 from skyloupe.project.record_file import RecordFile, refuse_too_new
 from skyloupe.project.records import NEWEST_VERSION, FrameRecord, Record
 from skyloupe.project.sequences.track_index import FrameNumber
@@ -58,6 +59,17 @@ class ChangeSet(Record, kw_only=True):
     def then(self, later: "ChangeSet") -> "ChangeSet":
         tracks, chunks = later.tracks or self.tracks, self.chunks | later.chunks
         return ChangeSet(version=NEWEST_VERSION, tracks=tracks, chunks=chunks)
+
+    def with_classes(self, name_of: Callable[[str], str]) -> "ChangeSet":
+        chunks = {
+            first: replace(x, frames={y: with_classes(z, name_of) for y, z in x.frames.items()})
+            for first, x in self.chunks.items()
+        }
+        tracks = self.tracks and replace(
+            self.tracks,
+            tracks=[replace(x, class_name=name_of(x.class_name)) for x in self.tracks.tracks],
+        )
+        return replace(self, tracks=tracks, chunks=chunks)
 
     def to_change(self) -> VideoChange:
         listed, notes = (self.tracks.tracks, self.tracks.notes) if self.tracks else ([], {})

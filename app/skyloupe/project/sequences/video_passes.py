@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
-from skyloupe.project.annotators import annotator_id, login_name
+from skyloupe.project.annotators import annotator_id, distinct, login_name
 from skyloupe.project.dataset_rule import HeldBackError, HoldReason
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.sequences.sequence import Sequence
@@ -18,7 +18,8 @@ from skyloupe.project.sequences.video_files import OWN_FILE, TRACKS_FILE, Tracks
 def annotators_of(link: VideoLink) -> list[str]:
     """The names of those who have saved work on a video."""
     folders = sorted(link.folder.glob("[!.]*/")) if link.id else ()
-    return [_name_in(folder) for folder in folders if annotator_id(folder.name) == folder.name]
+    names = (name_in(folder) for folder in folders if annotator_id(folder.name) == folder.name)
+    return list(distinct(map(link.store.aliases.annotator, names)))
 
 
 def only_pass(sequence: Sequence, link: VideoLink) -> VideoDocument:
@@ -40,11 +41,14 @@ def only_pass(sequence: Sequence, link: VideoLink) -> VideoDocument:
 def second_versions(link: VideoLink) -> Iterator[str]:
     """Notices on the copies that a sync program has made of a video's files."""
     for path in sorted(link.folder.glob("*/[!.]*.json")) if link.id else ():
-        if not OWN_FILE.fullmatch(path.name) or annotator_id(path.parent.name) != path.parent.name:
+        own = link.store.aliases.ids_of(path.parent.name)  # several, for merged annotators
+        in_use = next((each for each in own if (link.folder / each).is_dir()), None)
+        if not OWN_FILE.fullmatch(path.name) or in_use != path.parent.name:
             yield describe_second_version(path)
 
 
-def _name_in(folder: Path) -> str:
+def name_in(folder: Path) -> str:
+    """The name of the annotator whose folder it is, as that was saved."""
     with suppress(SkyloupeError):  # reported by the document that opens it
         record = RecordFile(folder / TRACKS_FILE, TracksRecord).read()
         if record and annotator_id(record.annotator) == folder.name:

@@ -1,0 +1,78 @@
+"""Colleagues' saves, renamings and the guideline appear in an open window."""
+
+import pytest
+from PySide6.QtTest import QTest
+
+import skyloupe
+from skyloupe.core.annotation import Status
+from skyloupe.core.verdict import VerdictChoice
+from skyloupe.gui.editor import store_poller
+from skyloupe.project.store import Store
+from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
+from tests.verifier import Verifier
+
+
+@pytest.fixture(autouse=True)
+def quick_polls(monkeypatch):
+    monkeypatch.setattr(store_poller, "_LEAST_PAUSE_SECONDS", 0.05)
+
+
+def test_saves_appear_but_never_over_unsaved_work(user, folder):
+    model = user.panels.items.model
+    annotate(folder, "kim", {"a.png": [LEFT_PERSON], "b.png": [LEFT_PERSON]}, scene="snow")
+    Store.open(folder).declare(class_name="dog", attribute="weather")
+    user.wait(lambda: model.summary("b.png").status is Status.DONE and user.masks)
+    user.wait(lambda: user.panels.instances.classes.count() == 2)
+    assert [x.currentText() for x in user.panels.image.attributes.values()] == ["snow", ""]
+
+    annotate(folder, "kim", {"a.png": [RIGHT_PERSON], "c.png": [RIGHT_PERSON]})
+    user.editor.edit("clear", lambda old: old.with_objects(()))
+    user.wait(lambda: model.summary("c.png").status is Status.DONE)
+    assert (user.masks, "changed by someone else" in user.notices) == ([], True)
+
+
+def test_the_agreement_tab_catches_up_and_keeps_the_image_in_hand(launch, folder):
+    annotate(folder, "kim", {item: [LEFT_PERSON, RIGHT_PERSON] for item in ("a.png", "b.png")})
+    annotate(folder, "lee", {"a.png": [block(10, 10, 10, 10)]})
+    user = launch(folder)
+    user.keys("Ctrl+2")
+    user.wait_for_comparison("a.png")
+    user.keys("Tab")
+    tab, case = user.tab, user.tab.queue.case
+    annotate(folder, "lee", {"b.png": [LEFT_PERSON]})
+    user.wait(lambda: "2 of 2" in tab.headline.text())
+    assert tab.queue.case is case
+    (pat := Verifier(folder)).give(VerdictChoice.TAKE, pat.kim)
+    user.wait(lambda: "1 of 2" in tab.headline.text())
+    annotate(folder, "lee", {"a.png": [LEFT_PERSON]})
+    user.wait(lambda: tab.preview and LEFT_PERSON in tab.preview.masks.values())
+
+
+def test_renaming_and_the_guideline_reach_a_colleagues_window(launch, folder):
+    annotate(folder, "kim", {"a.png": [LEFT_PERSON]})
+    other, user = launch(folder), launch(folder)
+
+    def run(command, field, text):
+        def answer(dialog):
+            QTest.keyClicks(getattr(dialog, field), text)
+            dialog.confirm.click()
+
+        with user.answering(answer):
+            user.window.commands[command].trigger()
+
+    run("rename_class", "new", "soldier")
+    assert user.editor.classes == ["person"]
+    user.press("Upgrade the project")
+    run("rename_annotator", "new", "Kim Lee")
+    assert other.panels.guideline.isHidden()
+    run("guideline", "text", "<b>No</b> shadows")
+    for each in (user, other):
+        each.wait(lambda each=each: each.panels.guideline.isVisible())
+        assert each.panels.guideline.line.text() == "<b>No</b> shadows"
+        editor = each.editor
+        assert editor.annotation.class_names == editor.classes == [editor.class_name] == ["soldier"]
+        assert editor.project.annotator == "Kim Lee"
+    other.activate()
+    other.keys("B")
+    other.click(60, 50)
+    assert skyloupe.read_annotations(folder)["a.png"].class_names == ["soldier"] * 2
