@@ -12,6 +12,7 @@ from typing import Literal, TypeVar
 from msgspec.structs import replace
 
 from skyloupe.core.annotation import new_id
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.verdict import Verdict
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord, Name, PassesRecord
@@ -19,7 +20,8 @@ from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import NEWEST_VERSION, AnnotationRecord, FrameRecord, Record
 
 ALIASES = "aliases"
-_FILES = f"{'[0-9]' * 4}-{'[0-9a-f]' * 12}.json"  # and no copy that a sync program has made
+MAX_RENAMES = 1000
+FILE_NAME = f"{'[0-9]' * 4}-{'[0-9a-f]' * 12}.json"  # and no copy that a sync program has made
 
 Kind = Literal["class", "annotator"]
 Work = TypeVar("Work", bound=FrameRecord)
@@ -52,14 +54,15 @@ class Aliases:
     @classmethod
     def read(cls, store: Path) -> "Aliases":
         """A damaged file is an error, since masks would get wrong names without it."""
-        paths = sorted((store / ALIASES).glob(_FILES))
-        return cls([record for path in paths if (record := RecordFile(path, RenameRecord).read())])
+        return cls(list(read_renames(store).values()))
 
     def __len__(self) -> int:
         return len(self.renames)
 
     def add(self, store: Path, rename: RenameRecord) -> None:
         """Writes a file for the renaming, so that two people never write the same one."""
+        if len(self) >= MAX_RENAMES:
+            raise SkyloupeError(f"{store}: a project may have up to {MAX_RENAMES:,} renamings")
         path = store / ALIASES / f"{len(self) + 1:04}-{new_id()}.json"
         RecordFile(path, RenameRecord).write(rename)
 
@@ -142,6 +145,12 @@ class Aliases:
         name = rename.new if old == new else self.annotator(rename.new)
         ids = tuple(dict.fromkeys(new + old if rename.merges else old + new))
         self._people |= dict.fromkeys(ids, (name, ids))
+
+
+def read_renames(store: Path) -> dict[str, RenameRecord]:
+    """The renamings in their order, by the names of their files."""
+    paths = sorted((store / ALIASES).glob(FILE_NAME))
+    return {x.name: record for x in paths if (record := RecordFile(x, RenameRecord).read())}
 
 
 def with_classes(record: Work, name_of: Callable[[str], str]) -> Work:

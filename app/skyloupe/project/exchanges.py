@@ -58,9 +58,13 @@ class ExchangeRecord(Record, kw_only=True, omit_defaults=True):
 
 
 def exchange_file(store: Store, annotator: str) -> RecordFile[ExchangeRecord]:
-    """The project's record of its packages for one annotator."""
-    path = store.folder / PACKAGES / f"to-{annotator_id(annotator)}.json"
-    return RecordFile(path, ExchangeRecord)
+    """The project's record of its packages for one annotator, under any name that they have had.
+
+    Of two people who were merged, each may still send a package back, so this name comes first.
+    """
+    ids = annotator_id(annotator), *store.aliases.ids_of(annotator)
+    paths = [store.folder / PACKAGES / f"to-{each}.json" for each in ids]
+    return RecordFile(next((path for path in paths if path.exists()), paths[1]), ExchangeRecord)
 
 
 def copy_file(store_folder: Path) -> RecordFile[ExchangeRecord]:

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import StrEnum
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ from skyloupe.media.folders import STORE_FOLDER, fold
 from skyloupe.media.location import describe_location, has_position, without_location
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project import records
+from skyloupe.project.aliases import ALIASES, FILE_NAME, MAX_RENAMES, RenameRecord, read_renames
 from skyloupe.project.exchanges import COPY_FILE
 from skyloupe.project.guideline import GUIDELINE_FILE, Guideline, GuidelineRecord
 from skyloupe.project.location import PROJECT_FILE
@@ -33,6 +35,7 @@ from skyloupe.project.stored_files import ITEMS
 MAX_IMAGE_BYTES = MAX_BYTES_OF_ALL_RECORDS = 2 * 10**9
 PROJECT = f"{STORE_FOLDER}/{PROJECT_FILE}"
 
+_ALIASES = f"{STORE_FOLDER}/{ALIASES}"
 _GUIDELINE = f"{STORE_FOLDER}/{GUIDELINE_FILE}"
 _ZIP_ERRORS = EOFError, OverflowError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error
 _METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the others with no limit
@@ -108,10 +111,15 @@ class Package:
         ):
             shutil.copyfileobj(source, file)
 
-    def copy_guideline(self, store: Path) -> None:
-        if self.has(_GUIDELINE):
-            record = self.record(_GUIDELINE, GuidelineRecord)
-            write_atomically(store / GUIDELINE_FILE, records.encode(record))
+    def guideline(self) -> str:
+        return self.record(_GUIDELINE, GuidelineRecord).text if self.has(_GUIDELINE) else ""
+
+    def renames(self) -> dict[str, RenameRecord]:
+        """The entries of its alias table, by the names of their files."""
+        names = sorted(x for x in self._members if fnmatchcase(x, f"{_ALIASES}/{FILE_NAME}"))
+        if len(names) > MAX_RENAMES:
+            raise SkyloupeError(f"{self.path}: has more than {MAX_RENAMES:,} renamings")
+        return {PurePosixPath(name).name: self.record(name, RenameRecord) for name in names}
 
     @contextmanager
     def new_project(self, folder: Path) -> Iterator[Path]:
@@ -122,7 +130,8 @@ class Package:
             project = replace(self.record(PROJECT, ProjectRecord), media="..", link=None)
             with staging(folder) as staged:
                 write_atomically(staged / PROJECT, records.encode(project))
-                self.copy_guideline(staged / STORE_FOLDER)
+                if text := self.guideline():
+                    write_atomically(staged / _GUIDELINE, records.encode(GuidelineRecord.of(text)))
                 yield staged
                 if folder.exists():
                     folder.rmdir()
@@ -146,6 +155,10 @@ class PackageWriter:
     def add_guideline(self, store: Store) -> None:
         if text := Guideline(store).read():
             self.add_record(_GUIDELINE, GuidelineRecord.of(text))
+
+    def add_aliases(self, store: Store) -> None:
+        for name, rename in read_renames(store.folder).items():
+            self.add_record(f"{_ALIASES}/{name}", rename)
 
     def add_picture(self, name: str, picture: Path) -> str:
         """Returns the SHA-256 of the copy."""

@@ -88,7 +88,8 @@ class Project(DocumentSet):
         self.annotator = next((a.auditor for a in audits if a.packaged), self.annotator)
         exchange = copy_file(self.store.folder).read()
         self.is_copy = exchange is not None  # of one annotator's share, from a package
-        self.annotator = exchange.annotator if exchange else self.annotator
+        if exchange:
+            self.annotator = self.store.aliases.annotator(exchange.annotator)
         self.blind_audit = _blinding(audits, self.annotator)
         self.references = References(self.store.media, [], [])
         self.layout = ""  # how another tool's files, or the reference masks, were found

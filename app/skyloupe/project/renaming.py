@@ -10,6 +10,7 @@ from skyloupe.project.aliases import RenameRecord
 from skyloupe.project.annotators import annotator_id, distinct, same_annotator
 from skyloupe.project.assignments import read_assignments
 from skyloupe.project.audit_record import MAX_NAME
+from skyloupe.project.exchanges import copy_file
 from skyloupe.project.sequences.video_passes import name_in
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.project.stored_files import VIDEOS
@@ -17,6 +18,7 @@ from skyloupe.project.stored_files import VIDEOS
 
 def plan_class(store: Store, old: str, new: str, others: Collection[str] = ()) -> RenameRecord:
     """Checks a renaming. `others` are classes that the project does not list, as a video's."""
+    _refuse_copy(store)
     known, new = list(dict.fromkeys([*store.classes, *others])), clean_class_name(_checked(new))
     if old not in known:
         text = tr("There is no class “{name}”. Choose from {names}.")
@@ -28,6 +30,7 @@ def plan_class(store: Store, old: str, new: str, others: Collection[str] = ()) -
 
 def plan_annotator(store: Store, old: str, new: str, others: Collection[str] = ()) -> RenameRecord:
     """Checks a renaming. `others` are people who may have no work yet, as the user."""
+    _refuse_copy(store)
     aliases, new = store.aliases, " ".join(_checked(new).split())
     people = {annotator_id(name): name for name in distinct([*people_in(store), *others])}
     if (key := annotator_id(aliases.annotator(old))) not in people:
@@ -57,6 +60,11 @@ def shared_items(store: Store, rename: RenameRecord) -> list[str]:
     """The images that both annotators of a merge have work on."""
     theirs = set(store.annotated_items(rename.new) if rename.merges else ())
     return [item for item in store.annotated_items(rename.old) if item in theirs]
+
+
+def _refuse_copy(store: Store) -> None:
+    if copy_file(store.folder).path.exists() or any(x.packaged for x in store.audits()[0]):
+        raise SkyloupeError(tr("This is a copy from a package. Ask your lead to change the name."))
 
 
 def _checked(name: str) -> str:

@@ -140,17 +140,25 @@ class Store:
         """Holds a folder of candidates for each model that has searched the images."""
         return self.folder / "proposals"
 
+    @property
+    def stored_classes(self) -> list[str]:
+        return list(map(self.aliases.stored_class, self.classes))
+
     def folders_of(self, annotator: str) -> list[str]:
         """Where an annotator's files are. A renamed or merged one has several folders."""
         if annotator == VERIFIED:
             return [VERIFIED_FOLDER]
         return [f"{ANNOTATIONS}/{each}" for each in self.aliases.ids_of(annotator)]
 
-    def annotation_file(self, annotator: str, item: str) -> RecordFile[AnnotationRecord]:
+    def annotation_file(
+        self, annotator: str, item: str, *, as_stored: bool = False
+    ) -> RecordFile[AnnotationRecord]:
+        """Its records have the present names or, with `as_stored`, those that are in the file."""
         folders, linked = self.folders_of(annotator), self.linked_of(annotator)
         if len(folders) > 1:
             folders = folders_with(self.linker, folders, item) or folders
-        path, aliases = partial(self.linker.path_of, folders[0], item), self.aliases
+        path = partial(self.linker.path_of, folders[0], item)
+        aliases = Aliases() if as_stored else self.aliases
         fallback = partial(linked.annotation, item) if linked else lambda: None
         return RecordFile(path, AnnotationRecord, fallback, aliases.stored, aliases.present)
 
@@ -209,7 +217,7 @@ class Store:
     def refresh(self) -> None:
         """Picks up the classes and attributes that others have added, and their renamings."""
         if (aliases := Aliases.read(self.folder)).renames != self.aliases.renames:
-            classes, self.aliases = self._stored_classes, aliases
+            classes, self.aliases = self.stored_classes, aliases
             self.classes = self._present_classes(classes)
         if stored := project_file(self.folder).read():
             self._adopt(stored)
@@ -360,15 +368,11 @@ class Store:
         if (record := self._record(media)) != stored:
             file.write(record)
 
-    @property
-    def _stored_classes(self) -> list[str]:
-        return list(map(self.aliases.stored_class, self.classes))
-
     def _present_classes(self, stored: list[str]) -> list[str]:
         return list(dict.fromkeys(map(self.aliases.class_name, stored)))
 
     def _adopt(self, stored: ProjectRecord) -> None:
-        self.classes = self._present_classes(stored.classes + self._stored_classes)
+        self.classes = self._present_classes(stored.classes + self.stored_classes)
         self.attributes = list(dict.fromkeys(stored.attributes + self.attributes))
         self.link, self.version = stored.link or self.link, max(stored.version, self.version)
 
@@ -376,7 +380,7 @@ class Store:
         return ProjectRecord(
             version=self.version,
             media=media,
-            classes=self._stored_classes,
+            classes=self.stored_classes,
             attributes=self.attributes,
             link=self.link,
         )

@@ -306,3 +306,50 @@ def test_no_order_of_imports_loses_work(tmp_path_factory, steps, random):
     if mail.home not in latest and latest:
         assert (home.mask, home.status is Status.SENT_BACK) == (latest[mail.away], unanswered)
         assert not Project(mail.home, annotator="kim").second_versions(FIRST)
+
+
+def test_renamings_reach_a_copy_and_are_no_conflict_with_its_work(mail):
+    mail.out()
+    annotate(mail.away, "kim", {FIRST: [LEFT_PERSON]})
+    mail.back()
+    skyloupe.rename_class(mail.home, "person", "soldier", upgrade=True)
+    skyloupe.rename_annotator(mail.home, "kim", "Kim Lee")
+    Project(mail.home).store.declare(class_name="person")  # which now means something else
+    annotate(mail.away, "kim", {FIRST: [RIGHT_PERSON], SECOND: [LEFT_PERSON]})
+    back = mail.back()
+    assert (back["annotator"], back["imported"], back["conflicting"]) == ("Kim Lee", 2, 0)
+    assert {x for item in RIDGE for x in work(mail.home, item).class_names} == {"soldier"}
+
+    mail.send_back(SECOND)
+    out, copy = mail.out(), Project(mail.away)
+    assert (out["sent_back"], out["unchanged"], out["conflicting"]) == (1, 1, 0)
+    assert (copy.annotator, copy.store.classes) == ("Kim Lee", ["soldier", "person"])
+    assert (len(notes(mail.away, SECOND)), work(mail.away, SECOND).class_names) == (1, ["soldier"])
+    with pytest.raises(SkyloupeError, match="Ask your lead"):
+        skyloupe.rename_class(mail.away, "soldier", "dog")
+    annotate(mail.away, "kim", {SECOND: [RIGHT_PERSON]})
+    assert mail.back()["imported"] == 1
+    assert [work(mail.home, item).class_names for item in RIDGE] == [["soldier"], ["person"]]
+
+
+def test_a_copy_can_add_a_class_under_a_name_that_was_given_up(mail):
+    skyloupe.rename_class(mail.home, "person", "soldier", upgrade=True)
+    mail.out()
+    Project(mail.away).store.declare(class_name="person")
+    annotate(mail.away, "kim", {FIRST: [LEFT_PERSON]})
+    mail.back()
+    assert work(mail.home, FIRST).class_names == ["person"]
+    assert Project(mail.home).store.classes == ["soldier", "person"]
+
+
+def test_a_copy_has_the_guideline_of_the_latest_package(mail):
+    skyloupe.write_guideline(mail.home, "Include backpacks.")
+    skyloupe.import_team_work(mail.away, first := mail.pack(mail.home))
+    assert skyloupe.read_guideline(mail.away) == "Include backpacks."
+    skyloupe.write_guideline(mail.home, "No shadows.")
+    mail.out()
+    skyloupe.import_team_work(mail.away, first)
+    skyloupe.write_guideline(mail.home, "No shadows, and no rifles.")
+    mail.back()
+    assert skyloupe.read_guideline(mail.away) == "No shadows."
+    assert skyloupe.read_guideline(mail.home) == "No shadows, and no rifles."

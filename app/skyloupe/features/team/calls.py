@@ -77,6 +77,7 @@ def pack_team_work(
     check_free(Path(output), force)
     team = _team(path, project, on_progress)
     names = [team.project.annotator] if team.project.is_copy else team.workers
+    annotator = annotator and team.project.store.aliases.annotator(annotator)
     chosen = [name for name in names if not annotator or same_annotator(name, annotator)]
     if len(chosen) != 1:
         advice = f"choose an --annotator from {', '.join(names)}" if names else "assign some first"

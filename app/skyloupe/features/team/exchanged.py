@@ -18,13 +18,15 @@ from skyloupe.project.verdicts import send_backs_of
 
 @dataclass(frozen=True, slots=True)
 class ImageWork:
+    """It has the names that are in the files, so a renaming makes no new version of it."""
+
     record: AnnotationRecord | None
     attributes: Attributes
     notes: AnnotationRecord | None = None  # verified masks, less all but the open send-backs
 
     @classmethod
     def read(cls, store: Store, annotator: str, item: str) -> "ImageWork":
-        record = store.annotation_file(annotator, item).read()
+        record = store.annotation_file(annotator, item, as_stored=True).read()
         return cls(record, read_attributes(store.item_file(item)))
 
     def update_versions(self, entry: ExchangedImage) -> None:
@@ -50,7 +52,7 @@ def open_notes(
     if not (own and record) or own.status.finished:
         return [], None
     verified = record.to_annotation()
-    waiting = send_backs_of(verified, annotator)
+    waiting = send_backs_of(verified, store.aliases.annotator(annotator))
     # Two send-backs can be equal in all but their places among the verdicts.
     places = [place for place, x in enumerate(verified.verdicts) if any(x is y for y in waiting)]
     ids = [_digest((place, x.time, x.note)) for place, x in zip(places, waiting, strict=True)]

@@ -20,10 +20,12 @@ from skyloupe.core.wording import Remarks
 from skyloupe.features.team.exchanged import ImageWork, has_same_work, open_notes, with_send_back
 from skyloupe.media.folders import fold
 from skyloupe.media.picture import sha256_of
+from skyloupe.project.aliases import ALIASES, RenameRecord, read_renames
 from skyloupe.project.assignments import Assignments
 from skyloupe.project.attributes import attribute_record, read_attributes
 from skyloupe.project.exchanges import ExchangedImage, ExchangeRecord, copy_file, exchange_file
 from skyloupe.project.flights import Flights
+from skyloupe.project.guideline import Guideline
 from skyloupe.project.links import has_hash, tagged_name
 from skyloupe.project.packages import (
     PROJECT,
@@ -35,7 +37,7 @@ from skyloupe.project.packages import (
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import AnnotationRecord, ItemRecord, ProjectRecord
 from skyloupe.project.signatures import signature_of
-from skyloupe.project.store import VERIFIED, SaveError, Store, folder_of
+from skyloupe.project.store import VERIFIED, SaveError, Store
 from skyloupe.project.stored_files import StoredFile
 
 
@@ -113,10 +115,7 @@ class Merge:
             raise SkyloupeError(f"{package.path}: none of its images is in {store.media}")
         if project.version > store.version:
             store.upgrade(agreed=may_upgrade)
-        for name in (x for x in project.classes if x not in store.classes):
-            store.declare(class_name=name)
-        for name in (x for x in project.attributes if x not in store.attributes):
-            store.declare(attribute=name)
+        self._merge_settings(project)
         try:
             for key, theirs in with_progress(images.items(), on_progress):
                 self._merge_or_report(key, theirs)
@@ -124,6 +123,25 @@ class Merge:
             self._save()
         self._result.warnings += self._remarks.lines()
         return self._result
+
+    def _merge_settings(self, project: ProjectRecord) -> None:
+        """Both sides have one alias table, so a stored name means the same on both."""
+        store, known = self._store, read_renames(self._store.folder)
+        with store.writing():
+            for name, rename in self._package.renames().items():
+                if name not in known and (self._is_copy or _adds_class(store, rename)):
+                    RecordFile(store.folder / ALIASES / name, RenameRecord).write(rename)
+            store.refresh()
+        self._annotator = self._result.annotator = store.aliases.annotator(self._annotator)
+        for name in map(store.aliases.class_name, project.classes):
+            if name not in store.classes:
+                store.declare(class_name=name)
+        for name in (x for x in project.attributes if x not in store.attributes):
+            store.declare(attribute=name)
+        if self._is_copy and self._is_latest:
+            guideline, text = Guideline(store), self._package.guideline()
+            if text != guideline.read():
+                guideline.write(text)
 
     def _merge_or_report(self, key: str, theirs: ExchangedImage) -> None:
         try:
@@ -144,11 +162,13 @@ class Merge:
             self._result.failed[theirs.name] = str(problem)
 
     def _read_packed(self, theirs: ExchangedImage) -> ImageWork:
-        package = self._package
+        package, aliases = self._package, self._store.aliases
 
         def record_of(annotator: str) -> AnnotationRecord | None:
-            name = annotation_name(annotator, theirs.name)
-            return package.record(name, AnnotationRecord) if package.has(name) else None
+            folders = [annotator] if annotator == VERIFIED else aliases.ids_of(annotator)
+            names = (annotation_name(each, theirs.name) for each in (annotator, *folders))
+            name = next(filter(package.has, names), None)
+            return package.record(name, AnnotationRecord) if name else None
 
         name = attributes_name(theirs.name)
         attributes = package.record(name, ItemRecord).attributes if package.has(name) else {}
@@ -193,7 +213,7 @@ class Merge:
         self, entry: ExchangedImage, theirs: ExchangedImage, work: ImageWork, is_new: bool
     ) -> ExchangedImage:
         item, result = entry.name, self._result
-        file = self._store.annotation_file(self._annotator, item)
+        file = self._store.annotation_file(self._annotator, item, as_stored=True)
         old = file.read()
         ImageWork(old, read_attributes(self._store.item_file(item))).update_versions(entry)
         arrival, new = self._compare(entry, theirs, old, work.record), old
@@ -251,7 +271,9 @@ class Merge:
         return replace(record, annotator=self._annotator, image=image)
 
     def _keep_as_second_version(self, item: str, record: AnnotationRecord) -> None:
-        names = StoredFile.record(folder_of(self._annotator), item).second_versions()
+        names = StoredFile.record(
+            self._store.folders_of(self._annotator)[0], item
+        ).second_versions()
         path = next(x for each in names if not (x := self._store.folder / each.path).exists())
         RecordFile(path, AnnotationRecord).write(record)
         remark = tr(
@@ -324,6 +346,12 @@ class Merge:
             }
             if changed := {x: y for x, y in people.items() if assignments.named.get(x) != y}:
                 assignments.change(changed, None)
+
+
+def _adds_class(store: Store, rename: RenameRecord) -> bool:
+    """Whether it only names a class that is new here. A copy cannot rename the project's own."""
+    is_known = rename.old in store.classes or store.aliases.class_name(rename.old) != rename.old
+    return rename.kind == "class" and not is_known
 
 
 def _names_like(item: str) -> Iterator[str]:

@@ -83,6 +83,7 @@ def pack_share(
     A picture that they are known to have is left out, unless it is sent back.
     """
     store = team.project.store
+    annotator = store.aliases.annotator(annotator)
     if team.assignments.problems:
         raise team.assignments.problems[0]
     share, file = team.share_of(annotator, on_progress), exchange_file(store, annotator)
@@ -180,9 +181,12 @@ def _add_project(
     package: PackageWriter, store: Store, manifest: ExchangeRecord, version: int
 ) -> None:
     """`version` is the format that the other side needs for it."""
-    lists = {"classes": store.classes, "attributes": store.attributes}
+    lists = {"classes": store.stored_classes, "attributes": store.attributes}
     package.add_record(PROJECT, ProjectRecord(version=version, media="..", link=None, **lists))
     package.add_record(PackageKind.WORK.value, manifest)
+    package.add_aliases(store)
+    if not manifest.is_returned:
+        package.add_guideline(store)
 
 
 def _describe_extras(store: Store, annotator: str, known: Iterable[ExchangedImage]) -> list[str]:
