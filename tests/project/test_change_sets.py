@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+import skyloupe
 from skyloupe.core import edits
 from skyloupe.core.annotation import Status
 from skyloupe.media.picture import read_fingerprint
@@ -131,3 +132,19 @@ def test_track_ids_wait_for_the_upgrade(project):
     assert files_in(project.store.folder) == before
     project.upgrade()
     assert (reopened(project).store.version, masks(project)[1]) == (2, LEFT_PERSON)
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_class_keeps_its_meaning_when_its_name_is_given_to_another_meanwhile(project, crashes):
+    project.store.upgrade()
+    project.store.declare(class_name="dog")
+    skyloupe.rename_class(project.store.media, "person", "soldier")
+    project.store.refresh()
+    (changes := adding(project, person(LEFT_PERSON, "soldier"))).begin()
+    changes.make(changes.changes[0])
+    skyloupe.rename_class(project.store.media, "soldier", "hiker")
+    skyloupe.rename_class(project.store.media, "dog", "soldier")
+    project.store.refresh()
+    for change in () if crashes else changes.changes[1:]:
+        changes.make(change)
+    assert [reopened(project).read(item)[0].class_names for item in ITEMS] == [["hiker"]] * 3

@@ -7,6 +7,7 @@ from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.media.picture import Fingerprint, read_fingerprint, read_frame, sha256_of
+from skyloupe.project.aliases import Aliases
 from skyloupe.project.document import Document
 from skyloupe.project.journal import ItemChange, Journal
 from skyloupe.project.project import Project
@@ -31,6 +32,10 @@ class ChangeSet:
     problems: list[str] = field(default_factory=list)
     overtaken: list[str] = field(default_factory=list)  # left as they are, for later edits' sake
     _journal: Journal | None = None
+    _aliases: Aliases = field(init=False)  # which gave the changes their class names
+
+    def __post_init__(self) -> None:
+        self._aliases = self.project.store.aliases
 
     @classmethod
     def plan(
@@ -57,7 +62,7 @@ class ChangeSet:
     @property
     def inverse(self) -> "ChangeSet":
         """The change set that undoes this one, and leaves what was edited since."""
-        return ChangeSet(self.project, [change.inverse for change in self.changes])
+        return ChangeSet(self.project, [self._renamed(x).inverse for x in self.changes])
 
     def apply(self, on_progress: OnProgress | None = None) -> "ChangeSet":
         """Makes all the changes at once. The window calls `begin`, `make` and `end` itself."""
@@ -74,19 +79,26 @@ class ChangeSet:
             self.project.store.upgrade(agreed=False)
         if len(self.changes) > 1:
             self._journal = Journal(self.project.store, self.project.annotator)
-            self._journal.write(self.changes)
+            self._journal.write(x.with_classes(self._aliases.stored_class) for x in self.changes)
 
     def make(self, change: ItemChange) -> Document:
         """Makes one change, through the image's document. It can be tried again if it raises."""
         owner = self.project.as_annotator(change.annotator)
         with owner.store.writing(), owner.borrowed(change.item, change.image) as document:
-            if not change.make_in(document):
+            if not self._renamed(change).make_in(document):
                 self.overtaken.append(change.item)
             return document
 
     def end(self) -> None:
         if self._journal:
             self._journal.delete()
+
+    def _renamed(self, change: ItemChange) -> ItemChange:
+        """With the present names, since a class can be renamed while the changes are made."""
+        present = self.project.store.aliases
+        if present is self._aliases:
+            return change
+        return change.with_classes(present.class_from(self._aliases))
 
 
 def _planned(project: Project, edit: ItemEdit, earlier: ItemChange | None) -> ItemChange:

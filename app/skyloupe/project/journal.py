@@ -1,12 +1,13 @@
 """The journal of a change to many stills, from which it is finished after a crash."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import msgspec
 
+from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, new_id
 from skyloupe.core.difference import Difference
 from skyloupe.core.errors import SkyloupeError
@@ -41,6 +42,10 @@ class ItemChange:
     @property
     def inverse(self) -> "ItemChange":
         return replace(self, before=self.after, after=self.before)
+
+    def with_classes(self, name_of: Callable[[str], str]) -> "ItemChange":
+        before, after = (edits.rename_classes(x, name_of) for x in (self.before, self.after))
+        return replace(self, before=before, after=after)
 
     def make_in(self, document: Document) -> bool:
         """Saves the change. Returns False if the image had to stay as it is."""
@@ -85,6 +90,7 @@ class Journal:
         self._file = RecordFile(lambda: _folder(store, author) / name, JournalRecord)
 
     def write(self, changes: Iterable[ItemChange]) -> None:
+        """The changes have their classes' stored names, which no renaming outdates."""
         entries = [
             _Entry(x.annotator, path_text(x.item), x.image, *map(_Version.of, (x.before, x.after)))
             for x in changes
@@ -108,7 +114,8 @@ class Journal:
                     if not self._file.path.exists():  # its window was still at work on it
                         return
                     document = Document(store, entry.annotator, item, entry.image)
-                    ItemChange(entry.annotator, item, entry.image, *versions).make_in(document)
+                    change = ItemChange(entry.annotator, item, entry.image, *versions)
+                    change.with_classes(store.aliases.class_name).make_in(document)
                 if document.unsaved and document.problem:
                     raise document.problem
         self.delete()
