@@ -8,8 +8,10 @@ from skyloupe.core.annotation import Status
 from skyloupe.core.verdict import VerdictChoice
 from skyloupe.gui.editor import store_poller
 from skyloupe.project.store import Store
+from tests.footage import write_video
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
 from tests.verifier import Verifier
+from tests.videos import draw, open_video
 
 
 @pytest.fixture(autouse=True)
@@ -76,3 +78,23 @@ def test_renaming_and_the_guideline_reach_a_colleagues_window(launch, folder):
     other.keys("B")
     other.click(60, 50)
     assert skyloupe.read_annotations(folder)["a.png"].class_names == ["soldier"] * 2
+
+
+def test_a_video_shows_what_was_saved_elsewhere_and_who_has_begun_it(review, tmp_path):
+    root = write_video(tmp_path / "videos/flight.mp4", 30).parent
+    user = review(root)
+    draw(open_video(root, annotator="lee"), 0, RIGHT_PERSON, None)
+    user.wait(lambda: "To see the work of lee" in user.notices)
+    draw(open_video(root), 0, LEFT_PERSON, None)
+    user.wait(lambda: user.masks == [LEFT_PERSON] and "lee" not in user.notices)
+
+    user.keys("Shift+W")
+    user.drag((100, 60), (120, 70))
+    with user.qtbot.waitSignal(user.editor.files_changed):
+        pass
+    assert (user.editor.saved_document.problem, len(open_video(root).video.at(0).objects)) == (
+        None,
+        2,
+    )
+    user.keys("Ctrl+Z")  # its own save has not cleared the history
+    assert len(open_video(root).video.at(0).objects) == 1

@@ -21,6 +21,7 @@ from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_annotation import VideoAnnotation
 from skyloupe.project.sequences.video_document import VideoDocument
 from skyloupe.project.sequences.video_edit import VideoEdit
+from skyloupe.project.store_watcher import StoreChanges
 
 Result = TypeVar("Result")
 
@@ -137,6 +138,12 @@ class VideoEditor(PictureEditor):
             self.changed.emit()
             if frame is not None:
                 self.player.seek(frame)
+
+    def _follow_files(self, changes: StoreChanges) -> None:
+        if self.project and self._video in self.project.refresh(changes.others):
+            self._select_track()
+            self.edited.emit()
+        super()._follow_files(changes)
 
     def _leave(self) -> None:
         if self.document:

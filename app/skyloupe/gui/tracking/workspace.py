@@ -38,6 +38,8 @@ from skyloupe.project.annotators import login_name
 from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.project.store_watcher import StoreChanges
+from skyloupe.project.stored_files import VIDEOS
 
 if TYPE_CHECKING:
     from skyloupe.gui.tracking.lanes import Lanes
@@ -81,6 +83,7 @@ class TracksWorkspace(QSplitter):
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
         self._declined: set[Path] = set()  # files of corrections that were held back
+        self._others: list[str] = []  # the video's annotators, as they were last named
         self._lay_out()
         self._connect()
         self.video_view.canvas.show_picture(None, _INVITATION)
@@ -176,6 +179,7 @@ class TracksWorkspace(QSplitter):
         self.state.changed.connect(self._write_title)
         self.state.changed.connect(self._offer_held_back)
         self.state.sequence_changed.connect(self._name_other_annotators)
+        self.video_view.editor.files_changed.connect(self._follow_files)
         self.video_view.editor.edited.connect(partial(self._notices.withdraw, "other annotators"))
         drawing = (name for name, tool in self.video_view.toolbox.tools.items() if not tool.pans)
         show_panel = partial(self.pages.setCurrentWidget, self.track_panel)
@@ -301,11 +305,18 @@ class TracksWorkspace(QSplitter):
         choices = {tr("Use them for this video"): use, tr("Not now"): decline}
         self._notices.post("held back", text, choices)
 
+    def _follow_files(self, changes: StoreChanges) -> None:
+        videos, sequence = self.state.project, self.state.sequence
+        is_shown = self._actions.active and changes.includes(VIDEOS)
+        if is_shown and videos and sequence and videos.others_on(sequence) != self._others:
+            self._name_other_annotators()
+
     def _name_other_annotators(self) -> None:
         """Or a video that a colleague has annotated would look untouched."""
         videos, sequence = self.state.project, self.state.sequence
         self._notices.withdraw("other annotators")
-        if videos and sequence and (others := videos.others_on(sequence)):
+        self._others = others = videos.others_on(sequence) if videos and sequence else []
+        if videos and sequence and others:
             text = tr(
                 "{annotator} has not annotated {video}. To see the work of {others}, change the "
                 "annotator."

@@ -1,7 +1,7 @@
 """A set of sequences, and the annotators' work on them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
@@ -103,6 +103,12 @@ class SequenceSet(DocumentSet):
             )
             self._documents.setdefault(sequence, made)  # another thread may have been quicker
         return self._documents[sequence]
+
+    def refresh(self, changed: Collection[str]) -> list[VideoDocument]:
+        """Follows others' saves to some paths in the store. Returns what was read again."""
+        for link in self._links.values():
+            link.refresh(changed)
+        return [each for each in self._open_documents() if each.refresh(changed)]
 
     def follow_aliases(self) -> None:
         super().follow_aliases()

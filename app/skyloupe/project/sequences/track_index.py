@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
@@ -97,6 +97,14 @@ class VideoLink:
     def folder(self) -> Path:
         """Holds a folder for each annotator. It does not exist while there is no id."""
         return self.store.folder / VIDEOS / (self.id or _UNKNOWN_DIGEST)
+
+    def refresh(self, changed: Collection[str]) -> None:
+        """Takes the id that a colleague has given the video, by being the first to save."""
+        if self.id or not any(path.startswith(f"{TRACKS}/{self.item}.") for path in changed):
+            return
+        for path in track_paths(self.store, self.item, self._digest):
+            if (header := read_header(path)) and header.id and not self._is_anothers(path):
+                self.id, self._relative = header.id, path.relative_to(self.store.folder)
 
     def save(self) -> None:
         """Gives the video an id, and brings its header under its present name."""

@@ -114,6 +114,14 @@ class VideoDocument(SavedDocument):
         cleared: dict[int, FrameRecord | None] = dict.fromkeys(self.video.records)
         self._commit("use the old work", replace(theirs, frames=cleared | dict(theirs.frames)))
 
+    def refresh(self, changed: Collection[str]) -> bool:
+        """Picks up what another window has saved in these files, unless there is unsaved work."""
+        if self._video is None or self.unsaved or not self._files.changed_on_disk(changed):
+            return False
+        self._reload()
+        self.history.clear()  # its steps are of the version that has gone
+        return True
+
     def follow_aliases(self) -> None:
         old, new = self._aliases, self.store.aliases
         if old is not new:

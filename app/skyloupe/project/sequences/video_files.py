@@ -1,7 +1,8 @@
 """The files of one annotator's work on one video. `docs/project-format.md` describes them."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -124,6 +125,19 @@ class VideoFiles:
     @property
     def exist(self) -> bool:
         return (self._folder() / TRACKS_FILE).exists()
+
+    def changed_on_disk(self, paths: Iterable[str]) -> bool:
+        """Whether somebody else has written one of ours, among some paths in the store."""
+        folder = self._folder().relative_to(self._store.folder)
+        names = (x.name for x in map(Path, paths) if x.parent == folder)
+        with suppress(OSError):  # the next save reports it
+            return any(
+                self._files[x].changed_on_disk()
+                if x in self._files
+                else (self._folder() / x).exists()
+                for x in filter(OWN_FILE.fullmatch, names)
+            )
+        return False
 
     def read(self) -> tuple[ChangeSet, list[SkyloupeError]]:
         """All that can be read, turned as the video is shown, and what is wrong with the rest."""
