@@ -95,6 +95,7 @@ def test_the_outline_covers_none_of_the_person_and_can_be_hidden(qtbot, grid, ce
     grid.set_bare(False)
     grid.step_side(2)
     qtbot.waitUntil(lambda: bool(grid.drawn) and READS[0] == 2)
+    grid.set_bare(True)
     assert count_colours(grid, "a")[RED] > 1.5 * bare[RED]
 
 

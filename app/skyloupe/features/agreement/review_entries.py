@@ -48,7 +48,8 @@ class Entry:
 
 def entries_of(state: ImageState) -> list[Entry]:
     """Everything to show of an image. Without masks to judge, that is the whole image."""
-    entries, is_verified = place_entries(state), state.stage is Stage.VERIFIED
+    entries = place_entries(state)
+    is_verified = state.stage is Stage.VERIFIED and state.verified.status.finished
     is_undecided = any(each.state.is_undecided for each in entries)
     if state.annotator is None or (is_verified and is_undecided):
         is_compared = state.stage is not Stage.UNFINISHED

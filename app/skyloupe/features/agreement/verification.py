@@ -42,14 +42,23 @@ def working_masks(state: ImageState) -> tuple[Instance, ...]:
     return tuple(each.instance for each in place_entries(state) if each.instance)
 
 
+def boxes_of(state: ImageState) -> tuple[Instance, ...]:
+    """The instances that are only a box. No verdict is about them, but none may lose them."""
+    verified = state.verified
+    return verified.boxes if verified.verdicts or verified.boxes else state.first.boxes
+
+
 def correct(state: ImageState, verifier: str, masks: Sequence[Instance]) -> Annotation:
     """Records how `masks` differ from the `working_masks`. Those that do not get no verdict."""
-    new = {each.id: each for each in masks}
+    entries = [(x, x.instance) for x in place_entries(state) if x.instance]
+    known = {old.id for _, old in entries}
+    kept, new = {x.id: x for x in masks}, [x for x in masks if x.id not in known]
     changed, dropped, put = [], list[Instance](), []
-    for entry in place_entries(state):
-        if not (old := entry.instance):
-            continue
-        fixed = new.pop(old.id, None)
+    for entry, old in entries:
+        fixed = kept.get(old.id)
+        if not fixed and (redrawn := next((x for x in new if x.mask & old.mask), None)):
+            new.remove(redrawn)  # deleted and drawn again, so it is still the same person
+            fixed = replace(redrawn, id=old.id, track=redrawn.track or old.track)
         if not (fixed and is_same_mark(fixed, old) and fixed.track == old.track):
             changed.append(entry)
             dropped += (old, *entry.earlier) if fixed else (old,)
@@ -57,8 +66,10 @@ def correct(state: ImageState, verifier: str, masks: Sequence[Instance]) -> Anno
                 put.append(replace(fixed, id=f"{entry.key}-0") if entry.original else fixed)
     if not (changed or new):
         return state.verified
-    verified = _with_instances(state, dropped, [*put, *new.values()])
-    verdict = _verdict(state, verifier, VerdictChoice.REDRAW, [*(x.key for x in changed), *new])
+    added = [replace(x, id=x.id.replace("-", "")) for x in new]  # a hyphen marks a pass's mask
+    verified = _with_instances(state, dropped, put + added)
+    keys = [*(x.key for x in changed), *(x.id for x in added)]
+    verdict = _verdict(state, verifier, VerdictChoice.REDRAW, keys)
     return _recorded(state, verified, verdict, changed)
 
 
@@ -141,8 +152,7 @@ def _with_instances(
     instances = [*(x for x in state.verified.instances if x.id not in ids), *put]
     order = {f"{each.key}-0": number for number, each in enumerate(place_entries(state))}
     instances.sort(key=lambda each: order.get(each.id, len(order)))
-    # Boxes are no part of a verdict, but the dataset must not lose them by it.
-    return replace(state.verified, instances=tuple(instances), boxes=state.first.boxes)
+    return replace(state.verified, instances=tuple(instances), boxes=boxes_of(state))
 
 
 def _recorded(

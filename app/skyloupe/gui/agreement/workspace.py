@@ -57,6 +57,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.cases = CasePanel(self.queue)
         self.bar = VerdictBar(self.queue, actions)
         self._customised = False
+        self._wanted: str | None = None  # the item to open once the comparison is ready
         self._statuses: dict[ComparedImage, ReviewStatus] = {}
         self._new_masks = CatchUp(self, self._plan_comparison, self._update_result)
         self._new_verdicts = CatchUp(self, self._plan_statuses, self._update_statuses)
@@ -90,6 +91,14 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self._new_verdicts.add(file.item for file in verdicts)
         self._new_masks.add([*audits, *(file.item for file in changes.files - verdicts)])
 
+    def show_item(self, item: str) -> None:
+        """Compares the project's annotators, and opens one of its images."""
+        assert self.project
+        self._wanted, self._customised = item, True
+        self.audits.leave_audit()
+        self.layers.set_sources(self.project.store.annotators())
+        self._restart()
+
     def restore(self) -> None:
         self.queue.adjudication = Adjudication(self.project) if self.project else None
         self.audits.set_project(self.project)
@@ -116,6 +125,10 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         return work
 
     def show_result(self, result: Agreement) -> None:
+        if self._wanted and self.project:
+            rows = (image.row for image in result.current.images)
+            names = (row.name for row in rows if item_of(row, self.project) == self._wanted)
+            self.image, self._wanted = next(names, None), None
         self.queue.show(None, result.current.layers)
         self._show_figures(result)
         self._catch_up()

@@ -35,6 +35,7 @@ from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.panels.contrast_bar import ContrastBar
 from skyloupe.gui.panels.editor_view import EditorView
 from skyloupe.gui.panels.finish_bar import FinishBar
+from skyloupe.gui.panels.pins import AnnotatorPins
 from skyloupe.project.document import Document
 from skyloupe.project.store import VERIFIED
 
@@ -53,6 +54,7 @@ class AnnotateWorkspace(EditorView):
     ) -> None:
         super().__init__(editor, service, actions)
         self.guides: list[Overlay] = []  # drawn under the instances, to redraw from
+        self.pins = AnnotatorPins(self.canvas, editor)
         self.items = ItemList(editor)
         self.selection = SelectionCommands(editor, self.items, actions)
         self.filmstrip = Filmstrip(editor, self.items.model, actions)
@@ -173,7 +175,7 @@ class AnnotateWorkspace(EditorView):
             yield Overlay(reference, theme.REFERENCE, fill=0, dashed=True)
 
     def _other_focus(self) -> Box | None:
-        return self._shown_reference.box if self._shown_reference else None
+        return self._shown_reference.box if self._shown_reference else self.pins.first_place
 
     def _undo_label(self) -> str | None:
         is_elsewhere = self.detection_review.judged_elsewhere

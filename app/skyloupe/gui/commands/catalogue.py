@@ -266,6 +266,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("redraw", "Redraw", ("Shift+R",), "draw", "Redraw"),
             Command("send_back", "Send back…", ("Shift+B",), "arrow-u-left-top", "Send back"),
             Command("withdraw", "Withdraw the verdict", ("0",), "numeric-0-box", "Withdraw"),
+            Command("dismiss_doubt", "Dismiss the doubt", ("Ctrl+D",), "alert-remove-outline"),
         ],
     ],
     "&View": [
@@ -274,6 +275,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("agreement_tab", "Agreement", ("Ctrl+2",)),
             Command("masks_tab", "Masks", ("Ctrl+3",)),
             Command("tracks_tab", "Tracks", ("Ctrl+4",)),
+            Command("verify_tab", "Verify", ("Ctrl+5",)),
         ],
         [
             Command("fit", "Fit the image", ("F",), "fit-to-screen-outline", "Fit"),

@@ -1,7 +1,7 @@
 """Paints the cells and the titles of a grid of crops."""
 
 import qtawesome
-from PySide6.QtCore import QRect, QSize, Qt
+from PySide6.QtCore import QPoint, QRect, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QPainter
 from PySide6.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -22,15 +22,19 @@ class CropDelegate(QStyledItemDelegate):
         self, view: QListView, model: CropModel, loader: CropLoader, side: int, caption_lines: int
     ) -> None:
         super().__init__(view)
-        self.side, self.bare = side, False
+        self.side, self.aspect, self.bare = side, 1.0, False
         self.painted: dict[object, Cell] = {}  # by key, as each was last seen with its outlines
         self._view, self._model, self._loader = view, model, loader
         self._caption_lines = caption_lines
 
     @property
+    def crop_size(self) -> QSize:
+        return QSize(round(self.side * self.aspect), self.side)
+
+    @property
     def cell_size(self) -> QSize:
         caption = self._caption_lines * QFontMetrics(self._caption_font).lineSpacing()
-        return QSize(self.side + 2 * _PADDING, self.side + caption + 2 * _PADDING)
+        return self.crop_size + QSize(2 * _PADDING, caption + 2 * _PADDING)
 
     @property
     def _caption_font(self) -> QFont:
@@ -66,27 +70,29 @@ class CropDelegate(QStyledItemDelegate):
         is_selected = bool(option.state & QStyle.StateFlag.State_Selected)
         if is_selected:
             painter.fillRect(rect, palette.highlight())
-        frame = QRect(rect.left() + _PADDING, rect.top() + _PADDING, self.side, self.side)
+        frame = QRect(rect.topLeft() + QPoint(_PADDING, _PADDING), self.crop_size)
         painter.setFont(self._caption_font)
-        self._paint_crop(painter, frame, cell)
+        is_in_view = self._view.viewport().rect().contains(rect)
+        if self._paint_crop(painter, frame, cell) and is_in_view and not self.bare:
+            self.painted[cell.key] = cell
         if cell.mark:
             self._paint_mark(painter, frame, cell.mark)
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         below = rect.adjusted(1, self.side + _PADDING + 1, -1, 0)
         painter.drawText(below, _WRAPPED, self._fitted(cell.caption, below, painter.fontMetrics()))
 
-    def _paint_crop(self, painter: QPainter, frame: QRect, cell: Cell) -> None:
+    def _paint_crop(self, painter: QPainter, frame: QRect, cell: Cell) -> bool:
+        """Returns whether the crop has arrived."""
         if crop := self._loader.crop_of(cell):
             overlays = () if self.bare else cell.overlays
             ratio = self._view.devicePixelRatioF()
             painter.drawImage(frame, with_overlays(crop.image, crop.view, overlays, ratio))
-            if not self.bare:
-                self.painted[cell.key] = cell
-            return
+            return True
         painter.fillRect(frame, QColor(theme.CANVAS))
         painter.setPen(QColor(theme.REFERENCE))
         text = tr("Cannot be read") if self._loader.problem_of(cell) else "…"
         painter.drawText(frame, _WRAPPED | Qt.AlignmentFlag.AlignVCenter, text)
+        return False
 
     def _paint_mark(self, painter: QPainter, frame: QRect, mark: Mark) -> None:
         side = min(20, self.side // 4)
@@ -96,6 +102,9 @@ class CropDelegate(QStyledItemDelegate):
 
     def _fitted(self, caption: str, rect: QRect, metrics: QFontMetrics) -> str:
         """The caption, cut short with an ellipsis if it needs more room than it has."""
+        if "\n" in caption:  # each line has one line of room. A name often differs at its end
+            lines, middle = caption.split("\n"), Qt.TextElideMode.ElideMiddle
+            return "\n".join(metrics.elidedText(line, middle, rect.width()) for line in lines)
         text = caption
         for end in range(min(len(caption), 200) - 1, 0, -1):
             needed = metrics.boundingRect(rect, _WRAPPED, text)

@@ -78,6 +78,12 @@ class CropGrid(HintedList):
         return [cell for cell in self.page if self.was_drawn(cell)]
 
     @property
+    def reached(self) -> int:
+        """The number of cells and titles down to the view's lower edge, even if it cuts them."""
+        rows = range(len(self._model.rows))
+        return bisect_left(rows, self.viewport().height(), key=self._top_of)
+
+    @property
     def side(self) -> int:
         return self._delegate.side
 
@@ -119,9 +125,16 @@ class CropGrid(HintedList):
         """Scrolls so that the page begins with this cell's line, as far as the end allows."""
         self.scrollTo(self._model.index_of(key), QListView.ScrollHint.PositionAtTop)
 
-    def set_side(self, side: int) -> None:
+    def step_page(self, direction: int) -> None:
+        """Scrolls by as many whole lines as the view holds."""
+        bar, line = self.verticalScrollBar(), self._delegate.cell_size.height()
+        lines = max(1, self.viewport().height() // line)
+        bar.setValue((round(bar.value() / line) + direction * lines) * line)
+
+    def set_side(self, side: int, aspect: float | None = None) -> None:
+        """Sets the crops' height. An `aspect` above 1 makes them wide, for whole images."""
         first = self.page[:1]
-        self._delegate.side = side
+        self._delegate.side, self._delegate.aspect = side, aspect or self._delegate.aspect
         self.doItemsLayout()
         for cell in first:
             self.scroll_to_top(cell.key)
@@ -177,7 +190,8 @@ class CropGrid(HintedList):
         """Asks for the crops in view, then for the next page's, then for the line above."""
         height, line = self.viewport().height(), self._delegate.cell_size.height()
         rows = *self._rows_within(-line + 1, 2 * height + line), *self._rows_within(-2 * line, 0)
-        look = Look(round(self.side * self.devicePixelRatioF()), self._enhancement)
+        size = self._delegate.crop_size * self.devicePixelRatioF()
+        look = Look(size.width(), size.height(), self._enhancement)
         self._loader.request(self._cells_in(rows), look)
         if (page := [(x.key, self.was_drawn(x)) for x in self.page]) != self._last_page:
             self._last_page = page

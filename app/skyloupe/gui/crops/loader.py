@@ -23,9 +23,10 @@ _LEAST_VIEW = 32
 
 @dataclass(frozen=True, slots=True)
 class Look:
-    """How crops are rendered. `side` is in the screen's own pixels."""
+    """How crops are rendered. The size is in the screen's own pixels."""
 
-    side: int
+    width: int
+    height: int
     enhancement: Enhancement
 
 
@@ -50,7 +51,7 @@ class CropLoader(QObject):
         )
         self._problems: dict[PictureSource, str] = {}
         self._waiting: dict[PictureSource, set[Box | None]] = {}
-        self._look = Look(1, Enhancement())
+        self._look = Look(1, 1, Enhancement())
         self._job, self._is_busy = LatestJob(self), False
 
     def crop_of(self, cell: Cell) -> Crop | None:
@@ -106,7 +107,9 @@ def _render(
     display, crops = Display(source.read()), {}
     for place in places:
         box = place or display.picture.frame
-        extent = max(_CONTEXT * box.longer_side, _LEAST_VIEW) if place else box.longer_side
-        view = View(box.centre, look.side / extent, look.side, look.side)
+        extent = max(_CONTEXT * box.longer_side, _LEAST_VIEW)
+        width, height = (extent, extent) if place else (box.width, box.height)
+        zoom = min(look.width / width, look.height / height)
+        view = View(box.centre, zoom, look.width, look.height)
         crops[place] = Crop(render_picture(display, view, look.enhancement), view, look)
     return crops

@@ -19,6 +19,7 @@ from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.project.change_sets import ChangeSet, ItemEdit
 from skyloupe.project.document import Document
+from skyloupe.project.journal import ItemChange
 from skyloupe.project.project import Project
 from skyloupe.project.store import UpgradeNeededError
 
@@ -64,11 +65,8 @@ class ChangeRunner(QObject):
 
     def run(
         self, project: Project, label: str, edits: Collection[ItemEdit], on_done: OnDone | None
-    ) -> None:
-        keys = (project.key_of(edit.item, edit.annotator) for edit in edits)
-        step = BulkStep(label, project, frozenset(keys), next_tick())
-        kept = (x for x in self._steps if x.project.store is project.store and not x.is_undone)
-        self._steps = [*kept, step]
+    ) -> BulkStep:
+        step = self._add_step(project, label, edits)
 
         def give_up(problem: SkyloupeError | None) -> None:
             self._forget(step)
@@ -82,6 +80,15 @@ class ChangeRunner(QObject):
                 on_done(changes)
 
         self._enqueue(step, partial(ChangeSet.plan, project, edits), finish, give_up)
+        return step
+
+    def record(self, label: str, changes: ChangeSet) -> BulkStep:
+        """Adds a step for changes that have been saved already."""
+        step = self._add_step(changes.project, label, changes.changes)
+        step.changes = changes.inverse
+        self.finished.emit(changes)
+        self._editor.changed.emit()
+        return step
 
     def next_step(self, document: Document | None = None, *, redo: bool) -> BulkStep | None:
         """The change set that undo or redo would take, if it comes before `document`'s steps.
@@ -119,6 +126,15 @@ class ChangeRunner(QObject):
             self._editor.said.emit(f"{text.format(count=count)}: {step.label}")
 
         self._enqueue(step, lambda _: step.changes or ChangeSet(step.project, []), finish, give_up)
+
+    def _add_step(
+        self, project: Project, label: str, parts: Collection[ItemEdit | ItemChange]
+    ) -> BulkStep:
+        keys = (project.key_of(each.item, each.annotator) for each in parts)
+        step = BulkStep(label, project, frozenset(keys), next_tick())
+        kept = (x for x in self._steps if x.project.store is project.store and not x.is_undone)
+        self._steps = [*kept, step]
+        return step
 
     def _forget(self, step: BulkStep) -> None:
         self._steps = [each for each in self._steps if each is not step]

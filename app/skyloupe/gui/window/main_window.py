@@ -243,7 +243,7 @@ class MainWindow(QMainWindow):
             self._stores.remember(project.store)
 
     def _may_leave(self) -> bool:
-        if not self.annotate.may_leave():
+        if not (self.annotate.may_leave() and self.tabs.verifying.may_leave()):
             return False
         self.tabs.redrawing.end()
         return self.guard.may_leave()

@@ -19,6 +19,7 @@ from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.mask_eval.workspace import MasksWorkspace
 from skyloupe.gui.tracking.workspace import TracksWorkspace
+from skyloupe.gui.verifying.workspace import VerifyWorkspace
 from skyloupe.gui.window.redrawing import Redrawing
 from skyloupe.project.document import Document
 
@@ -53,15 +54,25 @@ class Tabs(QTabWidget):
     ) -> None:
         super().__init__()
         self._editor, self._commands, self._notices = editor, commands, notices
-        self._scopes = [commands.for_workspace() for _ in range(4)]
+        self._scopes = [commands.for_workspace() for _ in range(5)]
+        self._fixing_scope = commands.for_workspace()  # which the Verify tab switches to itself
         self.annotate = AnnotateWorkspace(editor, service, predictors, self._scopes[0])
         self.agreement = AgreementWorkspace(editor, self._scopes[1], notices, preferences)
         self.masks = MasksWorkspace(editor, self._scopes[2], notices, preferences)
         self.tracks = TracksWorkspace(
             service, predictors, self._scopes[3], notices, preferences, stores
         )
-        self.workspaces: list[Workspace] = [self.annotate, self.agreement, self.masks, self.tracks]
-        self.editor_views = self.annotate, self.tracks.video_view
+        self.verifying = VerifyWorkspace(
+            editor, service, self._scopes[4], self._fixing_scope, notices
+        )
+        self.workspaces: list[Workspace] = [
+            self.annotate,
+            self.agreement,
+            self.masks,
+            self.tracks,
+            self.verifying,
+        ]
+        self.editor_views = self.annotate, self.tracks.video_view, self.verifying.fixing
         self.statistics = StatisticsPanel(editor, commands)
         self._annotating = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for part in (self.annotate, self.statistics):
@@ -74,6 +85,7 @@ class Tabs(QTabWidget):
             "agreement_tab": self.agreement,
             "masks_tab": self.masks,
             "tracks_tab": self.tracks,
+            "verify_tab": self.verifying,
         }
         for name, page in pages.items():
             self.addTab(page, commands[name].text())
@@ -84,6 +96,9 @@ class Tabs(QTabWidget):
         self.redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
         self.redrawing.began.connect(lambda: self.setCurrentIndex(0))
         self.redrawing.ended.connect(self._leave_annotate)
+        self.verifying.wanted.connect(partial(self.setCurrentWidget, self.verifying))
+        self.verifying.comparison_wanted.connect(self._compare)
+        self.annotate.brush_size.valueChanged.connect(self.verifying.fixing.brush_size.setValue)
         editor.project_changed.connect(self._follow_project)
         self.currentChanged.connect(self._hand_over)
         self._hand_over()
@@ -97,6 +112,8 @@ class Tabs(QTabWidget):
         """The one on screen."""
         if self.workspace is self.agreement:
             return self.agreement.queue.document
+        if self.workspace is self.verifying:
+            return self.verifying.fixing.editor.saved_document
         return self._editor.document if self.workspace is self.annotate else None
 
     def welcome_with(self, page: QWidget) -> None:
@@ -112,17 +129,22 @@ class Tabs(QTabWidget):
         blind = bool(self._editor.project and self._editor.project.blind_audit)
         if blind:
             self.setCurrentIndex(0)
-        self._commands.enable(agreement_tab=not blind, masks_tab=not blind)
-        for index in (self.indexOf(self.agreement), self.indexOf(self.masks)):
+        self._commands.enable(agreement_tab=not blind, masks_tab=not blind, verify_tab=not blind)
+        for page in (self.agreement, self.masks, self.verifying):
+            index = self.indexOf(page)
             self.setTabEnabled(index, not blind)
             self.setTabToolTip(index, "Closed until you hand in your blind pass" if blind else "")
+
+    def _compare(self, item: str) -> None:
+        self.agreement.show_item(item)
+        self.setCurrentWidget(self.agreement)
 
     def _leave_annotate(self) -> None:
         if self.workspace is self.annotate:
             self.setCurrentWidget(self.agreement)
 
     def _hand_over(self) -> None:
-        for scope in self._scopes:
+        for scope in (*self._scopes, self._fixing_scope):
             scope.set_active(False)
         self._scopes[self.currentIndex()].set_active(True)
         self._notices.withdraw("verdicts")

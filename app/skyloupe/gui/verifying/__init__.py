@@ -1,0 +1,1 @@
+"""The Verify tab, in which a verifier goes through every mask."""
