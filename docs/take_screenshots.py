@@ -127,7 +127,7 @@ def review_trackers(user: User) -> None:
 
 def label_video(user: User, folder: Path) -> None:
     """On a copy of a demo video that has no labels."""
-    truth, view = user.tab.state.tracks[0].track, user.tab.video_view
+    truth = user.tab.state.tracks[0].track
     folder.mkdir()
     shutil.copy(demo_folder() / "thermal/clouds/IR.mp4", folder / "clouds.mp4")
     user.window.projects.open(folder)
@@ -141,7 +141,7 @@ def label_video(user: User, folder: Path) -> None:
         user.drag((x, y), (x + width, y + height))
         user.keys(*["U"] * bool(frame))
     user.keys("Shift+E")
-    user.wait(lambda: view.carrying.proposed and not view.carrying.running)
+    user.wait(lambda: not user.window.tabs.carrying.busy)
     go_to(user, 185)
     user.keys("E")
     go_to(user, 200)

@@ -1,9 +1,10 @@
 """Edits to a video, made as the window makes them."""
 
-from skyloupe.core import edits
-from skyloupe.core.annotation import Instance, Origin, Source
+from skyloupe.core import carried, edits
+from skyloupe.core.annotation import CarryNote, Instance, NoteKind, Origin, Source
 from skyloupe.core.keyframes import TARGET
 from skyloupe.core.mask import Mask
+from skyloupe.features.propagation.flight_frames import VideoFrames
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.sequences import track_edits
 from skyloupe.project.sequences.frame_document import FrameDocument
@@ -51,7 +52,9 @@ def propose(document, frame, shape, track=TARGET):
     """Adds a proposal as carrying does, outside the history."""
     class_name = document.video.tracks[track].class_name
     proposal = instance_of(shape, class_name, Source.PROPOSAL, track=track)
-    document.edit(None, lambda edit: track_edits.propose(edit, {frame: proposal}))
+    note = CarryNote(track=track, kind=NoteKind.CARRIED, box=proposal.box)
+    if not document.video.is_labelled(track, frame):
+        VideoFrames(document).update({frame: lambda old: carried.record(old, note, proposal)}, None)
 
 
 def flag(document, frame, text):

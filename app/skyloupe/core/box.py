@@ -93,6 +93,10 @@ class Box:
     def overlap(self, other: "Box") -> "Box | None":
         return self.clip(other.left, other.top, other.right, other.bottom)
 
+    def iou(self, other: "Box") -> float:
+        shared = self.overlap(other)
+        return shared.area / (self.area + other.area - shared.area) if shared else 0
+
     def around(self, points: Iterable[Sequence[float]], margin: float = 0) -> "Box | None":
         """The bounding box of some points with a margin, clipped to this box."""
         xs, ys = zip(*points, strict=True)

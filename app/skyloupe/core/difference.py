@@ -62,7 +62,16 @@ class Difference:
             empty = Status.TODO, Status.CONFIRMED_EMPTY
             if status in (empty if merged.instances else (Status.DONE,)):
                 status = Status.IN_PROGRESS
-        return replace(merged, proposals=tuple(proposals), status=status, verdicts=new.verdicts)
+        notes = [{x.track: x for x in each.carried} for each in (old, new, current)]
+        tracks = sorted({track for each in notes for track in each})
+        carried = (_merged(*(each.get(track) for each in notes)) for track in tracks)
+        return replace(
+            merged,
+            proposals=tuple(proposals),
+            carried=tuple(filter(None, carried)),
+            status=status,
+            verdicts=new.verdicts,
+        )
 
 
 def _merged(old: _Value, new: _Value, current: _Value) -> _Value:
@@ -99,8 +108,11 @@ def _changed(old: Instance, new: Instance, current: Instance) -> Instance | None
 
 
 def _shape(instance: Instance) -> tuple[object, ...]:
-    """What a later edit would have changed. Saving rounds a box, so only whole pixels count."""
-    return instance.mask, instance.box, instance.class_name, instance.track
+    """What a later edit would have changed. Saving rounds a box, so only whole pixels count.
+
+    A track does not count, since carrying gives one without the user's doing.
+    """
+    return instance.mask, instance.box, instance.class_name
 
 
 def _ids(instances: Sequence[Instance]) -> set[str]:

@@ -222,16 +222,21 @@ def test_a_drawn_box_starts_a_run_on_a_bare_video_and_is_no_label(review, unlabe
     assert not keyframes(folder)
 
 
+def carry(user):
+    """Returns what the bar above the video says when carrying has ended."""
+    user.keys("Shift+E")
+    user.wait(lambda: not user.window.tabs.carrying.busy)
+    return user.tab.video_view.carry_bar.text.text()
+
+
 def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(review, unlabelled):
     folder, truth = unlabelled
     user = review(folder)
-    state, carrying = user.tab.state, user.tab.video_view.carrying
+    state = user.tab.state
     user.keys("Shift+W")
     drag_box(user, truth[0])
-    user.keys("Shift+E")
-    user.wait(lambda: not carrying.running)
+    assert carry(user) == "The tracker is not sure of frame 26."
     assert proposed(folder) == list(range(1, 25))
-    assert carrying.reason == "The tracker is not sure of frame 26."
     assert list(keyframes(folder)) == [0]
 
     go_to(user, 10)
@@ -243,8 +248,9 @@ def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(rev
 
     go_to(user, 15)
     user.keys("Shift+A")
-    user.press("Accept all")
-    assert sorted(keyframes(folder)) == [x for x in range(25) if x != 15]
+    go_to(user, 30)
+    user.keys("E")
+    assert sorted(keyframes(folder)) == [*range(11), *range(16, 25)]
     user.keys("Ctrl+Z")
     assert len(keyframes(folder)) == 11
     waiting, before = [x for x in range(11, 25) if x != 15], state.sequence
@@ -254,12 +260,33 @@ def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(rev
     assert proposed(folder) == waiting
 
     go_to(user, 10)
-    user.keys("Shift+E")
-    user.wait(lambda: not carrying.running)
-    assert carrying.reason == "You have labelled frame 16 yourself."
-    user.press("Discard")
+    assert carry(user) == "You have labelled frame 16 yourself."
+    user.keys("Shift+G")
+    user.wait(lambda: user.window.tabs.review.grid.rows)
+    user.press("Discard the proposals")
     assert not proposed(folder)
     assert len(keyframes(folder)) == 11
+
+
+def test_a_box_is_carried_back_and_on_from_a_fix(review, unlabelled):
+    folder, truth = unlabelled
+    user = review(folder)
+    go_to(user, 10)
+    user.keys("Shift+W")
+    drag_box(user, truth[10])
+    user.keys("Ctrl+E")
+    user.wait(lambda: not user.window.tabs.carrying.busy)
+    before = stored_video(folder)
+    assert proposed(folder) == list(range(10))
+    assert before.stored(0).proposals[0].bounds == pytest.approx(truth[0], abs=3)
+
+    go_to(user, 5)
+    x, y, width, height = before.stored(5).proposals[0].bounds
+    user.drag((x + width / 2, y + height / 2), (x + width / 2 + 3, y + height / 2 + 3))
+    user.wait(lambda: not user.window.tabs.carrying.busy)
+    after = stored_video(folder)
+    renewed = [x for x in proposed(folder) if after.records[x] != before.records[x]]
+    assert (list(keyframes(folder)), renewed) == ([5, 10], [0, 1, 2, 3, 4])
 
 
 def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
@@ -267,8 +294,7 @@ def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
     for frames in (range(4), range(10, 15)):
         video_view.player.set_span(frames)
         go_to(user, frames.start)
-        user.keys("Shift+E")
-        user.wait(lambda: not video_view.carrying.running)
+        carry(user)
     go_to(user, 12)
     user.keys("E")
     assert list(keyframes(root)) == [11, 12]
@@ -278,30 +304,13 @@ def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
 def test_proposals_do_not_pass_to_another_video_of_the_same_name(user, root):
     state, video_view = user.tab.state, user.tab.video_view
     video_view.player.set_span(range(4))
-    user.keys("Shift+E")
-    user.wait(lambda: not video_view.carrying.running and proposed(root))
+    carry(user)
+    assert proposed(root)
     (root / "b/IR.mp4").replace(root / "a/IR.mp4")
     before = state.sequence
     user.keys("F5")
     user.wait(lambda: state.sequence is not before and state.tracks)
-    assert not video_view.carrying.proposed
-
-
-def test_a_mask_is_carried_with_sam_over_the_range(review, unlabelled):
-    folder, truth = unlabelled
-    user = review(folder, model="tiny")
-    video_view = user.tab.video_view
-    user.keys("W")
-    drag_box(user, truth[0])
-    user.wait_for_sam()
-    video_view.player.set_span(range(4))
-    user.keys("Shift+E")
-    user.wait(lambda: not video_view.carrying.running)
-    assert video_view.carrying.reason == "That is the end of the range."
-    user.press("Accept all")
-    key = keyframes(folder)[3]
-    assert key.origin.model == "focustrack-nano and SAM 2.1 tiny"
-    assert key.mask.box.rect == pytest.approx(truth[3], abs=5)
+    assert not any(video_view.editor.video.proposed.values())
 
 
 def test_a_run_is_repeated_with_its_own_weights_and_never_shown_on_another_video(

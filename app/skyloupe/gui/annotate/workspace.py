@@ -102,7 +102,7 @@ class AnnotateWorkspace(EditorView):
     def _lay_out(self) -> None:
         tools = self._build_toolbar(("fit", "zoom_to_target", "sweep"))
         bars = self.guideline, self.filmstrip, self.model_bar, self.contrast_bar
-        middle = column(tools, self.canvas, *bars, spacing=0, grow=self.canvas)
+        middle = column(tools, self.carry_bar, self.canvas, *bars, spacing=0, grow=self.canvas)
         stack = column(self.instances, self.reference, self.model, self.image, spacing=10)
         stack.setStretch(0, 1)
         scroll = QScrollArea(widgetResizable=True)

@@ -144,6 +144,15 @@ def draw_line(
     painter.strokePath(path, QPen(QColor(colour), width, style))
 
 
+def draw_tag(painter: QPainter, corner: Point, text: str, colour: str) -> None:
+    """Writes a short text just above a point of the screen, so that it shows on any ground."""
+    rect = QRectF(painter.fontMetrics().tightBoundingRect(text)).adjusted(-3, -2, 3, 2)
+    rect.moveBottomLeft(QPointF(corner[0], corner[1] - 4))
+    painter.fillRect(rect, QColor(0, 0, 0, 180))
+    painter.setPen(QColor(colour))
+    painter.drawText(rect, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
+
+
 def draw_caption(painter: QPainter, view: View, caption: str) -> None:
     """At the top left. A long message loses the start of its path, and not its cause."""
     metrics, top = painter.fontMetrics(), 0

@@ -130,6 +130,12 @@ MENUS: dict[str, list[list[Command]]] = {
                 "make_flight", "Make several images one flight…", (), "quadcopter", "Make a flight…"
             ),
         ],
+        [
+            Command("carry", "Carry the people forward", ("Shift+E",), "fast-forward", "Carry"),
+            Command("carry_back", "Carry the people back", ("Ctrl+E",), "rewind", "Carry back"),
+            Command("stop_carrying", "Stop carrying", ("Shift+Esc",), "stop"),
+            Command("review", "Review what was carried, or go back", ("Shift+G",), "view-grid"),
+        ],
     ],
     "Data&set": [
         [
@@ -190,9 +196,6 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command(
                 "interpolate", "Interpolate between keyframes", ("U",), "vector-line", "Interpolate"
-            ),
-            Command(
-                "carry", "Carry the box or mask forward", ("Shift+E",), "fast-forward", "Carry"
             ),
             Command(
                 "absent",
@@ -276,6 +279,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("masks_tab", "Masks", ("Ctrl+3",)),
             Command("tracks_tab", "Tracks", ("Ctrl+4",)),
             Command("verify_tab", "Verify", ("Ctrl+5",)),
+            Command("review_tab", "Review", ("Ctrl+6",)),
         ],
         [
             Command("fit", "Fit the image", ("F",), "fit-to-screen-outline", "Fit"),

@@ -7,7 +7,7 @@ from functools import reduce
 
 from PySide6.QtCore import QObject, Signal
 
-from skyloupe.core import edits
+from skyloupe.core import carried, edits
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
@@ -29,12 +29,15 @@ class PictureEditor(QObject):
     loaded = Signal()
     changed = Signal()
     edited = Signal()  # an annotation changed, not just the selection
+    applied = Signal(object, object)  # the document that the user edited, and its annotation before
     changed_elsewhere = Signal(str)  # an item that is no longer on screen
     files_changed = Signal(object)  # `StoreChanges`, a few seconds after anybody has saved
     renamed = Signal()  # a class or an annotator, here or by a colleague
     enhancement_changed = Signal()
     said = Signal(str)
     upgrade_wanted = Signal(object)  # what to call once the user has agreed to format 2
+
+    keeps_boxes = False  # whether a track may be of boxes, which otherwise need SAM's outlines
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
@@ -46,6 +49,8 @@ class PictureEditor(QObject):
         self._selection: frozenset[str] = frozenset()
         self._proposal_id: str | None = None
         self._names: tuple[DocumentSet, Aliases] | None = None  # as they were last shown
+        self._wanted: dict[str, str] = {}  # by picture, the track that the user has come to fix
+        self.loaded.connect(self.forget_aim)
         self.poller = StorePoller(self, self._follow_files)
         self.changed.connect(self._follow_aliases)  # first, so that all else sees the new names
 
@@ -90,7 +95,9 @@ class PictureEditor(QObject):
         return class_colour(instance.class_name if instance else self.class_name, self.classes)
 
     def number_of(self, instance: Instance) -> int | None:
-        """The number that users see."""
+        """The number that users see. Where there are tracks, only those have one."""
+        if any(each.track for each in self.annotation.objects + self.annotation.proposals):
+            return carried.number_in(instance.track)
         ids = [each.id for each in self.annotation.objects]
         return ids.index(instance.id) + 1 if instance.id in ids else None
 
@@ -128,6 +135,26 @@ class PictureEditor(QObject):
         self._selection, self._proposal_id = frozenset(), proposal.id
         self.changed.emit()
 
+    def aim_at(self, track: str) -> None:
+        """Selects a track's shape on this picture. While it has none, the next one joins it."""
+        annotation = self.annotation
+        if self.document:
+            self._wanted[self.document.item] = track
+        if proposal := carried.of_track(annotation.proposals, track):
+            self.class_name = proposal.class_name
+            self.select_proposal(proposal)
+        else:
+            self.select(each.id for each in annotation.objects if each.track == track)
+
+    def wanted_track(self, document: PictureDocument | None) -> str | None:
+        """The track that was aimed at on a picture, for as long as it has no accepted shape."""
+        track = self._wanted.get(document.item) if document else None
+        return None if document and carried.of_track(document.annotation.objects, track) else track
+
+    def forget_aim(self) -> None:
+        if self.document:
+            self._wanted.pop(self.document.item, None)
+
     def edit(
         self, label: str, change: Callable[[Annotation], Annotation], *, typing: bool = False
     ) -> None:
@@ -162,10 +189,11 @@ class PictureEditor(QObject):
         self, label: str, annotation: Annotation, document: PictureDocument, *, typing: bool = False
     ) -> None:
         """Makes an edit, also to a picture that the user has left."""
-        is_change = annotation != document.annotation
-        document.apply(label, annotation, typing=typing)
-        if is_change:
+        before = document.annotation
+        document.apply(label, self._with_tracks(annotation, document), typing=typing)
+        if annotation != before:
             self.edited.emit()
+            self.applied.emit(document, before)
         self.announce(document)
 
     def announce(self, document: PictureDocument) -> None:
@@ -183,7 +211,8 @@ class PictureEditor(QObject):
     def targets(self, *, subtract: bool) -> list[Instance]:
         """What drawing would change. Adding to none makes a new instance."""
         if subtract:
-            return [x for x in self.selected if x.mask] or list(self.annotation.instances)
+            everything = [*self.annotation.instances, *self._carried_masks()]
+            return [x for x in self.selected if x.mask] or everything
         return self.selected[:1]
 
     def draw(
@@ -191,14 +220,17 @@ class PictureEditor(QObject):
     ) -> None:
         """Adds a shape to the targets, or cuts it out. Without `accept`, that is only proposed."""
         new = Instance(class_name=self.class_name, origin=Origin(source))
+        targets = self.targets(subtract=subtract) or self._carried_masks_at(shape) or [new]
         drawn = [
             replace(each.with_mask(mask), origin=each.origin if each.mask else new.origin)
-            for each in self.targets(subtract=subtract) or [new]
+            for each in targets
             if (mask := each.mask - shape if subtract else each.mask | shape) != each.mask
         ]
         if not accept:
             self.edit(label, lambda old: reduce(edits.propose, (x for x in drawn if x.mask), old))
         elif subtract:
+            if fixed := {x.id for x in drawn} & {x.id for x in self.annotation.proposals}:
+                self._selection = frozenset(fixed)  # so that the brush goes on with it
             self.edit(label, lambda old: reduce(edits.put, drawn, old))
         elif drawn and self.document:
             self.put(label, drawn[0], self.document)
@@ -211,6 +243,25 @@ class PictureEditor(QObject):
             if shown and shown[0].store is project.store and shown[1] is not aliases:
                 self.class_name = aliases.class_from(shown[1])(self.class_name)
                 self.renamed.emit()
+
+    def _carried_masks(self) -> list[Instance]:
+        return [x for x in self.annotation.proposals if x.mask and carried.is_carried(x)]
+
+    def _carried_masks_at(self, shape: Mask) -> list[Instance]:
+        """The carried proposal that a stroke touches up, and so accepts, if there is one."""
+        gaps = {x: x.box.gap_to(shape.box) for x in self._carried_masks() if shape}
+        near = (x for x in gaps if gaps[x] <= x.box.longer_side / 4)
+        return sorted(near, key=lambda x: (gaps[x], x != self.proposal))[:1]
+
+    def _with_tracks(self, annotation: Annotation, document: PictureDocument) -> Annotation:
+        """A new shape that fixes a carried track joins it, in the place of its proposal."""
+        before = document.annotation
+        old = {each.id for each in before.objects}
+        for new in [x for x in annotation.objects if not x.track and x.id not in old]:
+            seen = replace(annotation, proposals=before.proposals)
+            if track := carried.track_for(seen, new, self.wanted_track(document)):
+                annotation = carried.link(annotation, {new.id: track})
+        return annotation
 
     def _follow_files(self, changes: StoreChanges) -> None:
         if self.project and changes.others:

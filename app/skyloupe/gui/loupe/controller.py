@@ -117,14 +117,15 @@ class SamController(QObject):
         self.session.set_box(box)
         self.keep()
 
-    def outline_boxes(self) -> None:
-        """Accepts whatever SAM makes of each instance that is only a box."""
+    def outline_boxes(self, *, of_tracks: bool = False) -> None:
+        """Accepts whatever SAM makes of each instance that is only a box, or of the tracks'."""
         asked = [each.to_keep().refines for each in self.awaited]
         self._queue(
             [
                 PendingPrompt(prompt=Prompt(box=box), class_name=each.class_name, refines=each.id)
                 for each in self._editor.annotation.boxes
-                if each.id not in asked and (box := self._box_of(each))
+                if each.id not in asked and (each.track or not of_tracks)
+                if (box := self._box_of(each))
             ]
         )
 

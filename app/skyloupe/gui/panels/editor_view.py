@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QInputDialog, QSplitter, QToolBar
 
 from skyloupe.core import edits
@@ -12,9 +13,17 @@ from skyloupe.core.box import Box
 from skyloupe.core.cleanup import fill_holes, remove_specks
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import ZOOM_STEP, Canvas
 from skyloupe.gui.canvas.magnifier import Magnifier
-from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, Ring, proposal_overlay
+from skyloupe.gui.canvas.painting import (
+    Drawable,
+    Outline,
+    Overlay,
+    Ring,
+    draw_tag,
+    proposal_overlay,
+)
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common import theme
@@ -24,6 +33,7 @@ from skyloupe.gui.editor.flight_frame import CameraMotion
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.gui.loupe.controller import SamController
 from skyloupe.gui.loupe.service import SamService
+from skyloupe.gui.panels.carry_bar import CarryBar
 from skyloupe.gui.panels.ghosts import Ghosts
 from skyloupe.gui.panels.guideline_bar import GuidelineBar
 from skyloupe.gui.panels.instance_panel import InstancePanel
@@ -52,13 +62,19 @@ class EditorView(QSplitter):
         self.instances = InstancePanel(editor, actions)
         self.guideline = GuidelineBar(editor, actions)
         self.brush_size = slider(0, len(BRUSH_SIZES) - 1, "Brush size")
+        self.carry_bar = CarryBar(actions)
         self._sweeper = Sweeper(editor, canvas)
         self.follower = ViewFollower(editor, canvas, camera := CameraMotion())
         self.ghosts = Ghosts(editor, canvas, camera, actions["ghosts"])
+        canvas.decorations.append(self._paint_numbers)
         self._connect_editing()
         editor.enhancement_changed.connect(lambda: canvas.set_enhancement(editor.enhancement))
         for signal in (editor.changed, self.toolbox.changed, self.ghosts.changed):
             signal.connect(self.refresh)
+
+    @property
+    def commands(self) -> Actions:
+        return self._actions
 
     @property
     def proposal(self) -> Instance | None:
@@ -74,13 +90,17 @@ class EditorView(QSplitter):
         """Whether finishing would leave out an object that somebody has drawn a box round."""
         annotation, awaited = self.editor.annotation, self.sam_controller.awaited
         asked = {each.to_keep().refines for each in awaited}
-        drawn = (
-            x for x in annotation.boxes if x.origin.source is not Source.IMPORT and not x.track
-        )
+        boxes = (x for x in annotation.boxes if not (x.track and self.editor.keeps_boxes))
+        drawn = (x for x in boxes if x.origin.source is not Source.IMPORT)
         return (annotation.is_only_boxes and not awaited) or any(x.id not in asked for x in drawn)
 
     @property
     def hint(self) -> str:
+        if self.editor.wanted_track(self.editor.document) and not self.toolbox.tool.busy:
+            return tr(
+                "Mark this person or touch the mask up, with any tool; {absent}: not here; "
+                "{review} goes back to the review; {cancel} to mark somebody else"
+            )
         if self.proposal and not self.toolbox.tool.busy:
             if self.editor.selected:
                 return tr("{accept} accepts the dashed proposal; {cancel} deselects")
@@ -93,6 +113,12 @@ class EditorView(QSplitter):
 
     def set_bare(self, bare: bool) -> None:
         self.canvas.set_bare(bare)
+
+    def settle(self, *, boxes_of_tracks_only: bool = False) -> None:
+        """Accepts the open mask. On a still, it also asks SAM for the masks of the boxes."""
+        self.toolbox.keep()
+        if not self.editor.keeps_boxes:
+            self.sam_controller.outline_boxes(of_tracks=boxes_of_tracks_only)
 
     def may_leave(self) -> bool:
         """Saves open work and waits for SAM. False if the user would rather stay."""
@@ -110,15 +136,16 @@ class EditorView(QSplitter):
             each.id: Overlay(each.mask, editor.colour_of(each), 0.3 if each in selected else 0.08)
             for each in annotation.objects
         }
+        proposals = dict.fromkeys([*annotation.proposals, *filter(None, [in_hand])])
+        proposed = {x: proposal_overlay(x.mask, in_hand=x == in_hand) for x in proposals if x.mask}
+        masks |= {x.id: proposed.pop(x) for x in list(proposed) if x.id not in masks}
         drawn = [*self._underlays(), *self.ghosts.overlays()]
         for each in annotation.boxes:
             drawn += self._box_marks(each, editor.colour_of(each), dashed=False)
         drawn += [x for x in self.toolbox.tool.overlays(masks) if x.mask or x.stroke]
-        for each in dict.fromkeys([*annotation.proposals, *filter(None, [in_hand])]):
-            if each.mask:
-                drawn.append(proposal_overlay(each.mask, in_hand=each == in_hand))
-            else:
-                drawn += self._box_marks(each, theme.PROPOSAL, dashed=True)
+        drawn += proposed.values()
+        for each in (x for x in proposals if not x.mask):
+            drawn += self._box_marks(each, theme.PROPOSAL, dashed=True)
         self.canvas.set_overlays(drawn)
         self.magnifier.set_target(self._magnified())
         self._actions.enable(**self._command_states())
@@ -219,6 +246,20 @@ class EditorView(QSplitter):
         outline = Outline(instance.bounds, colour, dashed, bold=instance in self.editor.selected)
         return [outline, Ring(instance.box, colour, dashed)]
 
+    def _numbered(self) -> list[Instance]:
+        """The instances whose numbers are written on the picture."""
+        annotation = self.editor.annotation
+        return [each for each in annotation.objects + annotation.proposals if each.track]
+
+    def _paint_numbers(self, painter: QPainter, view: View) -> None:
+        editor = self.editor
+        for each in self._numbered():
+            colour = (
+                theme.PROPOSAL if each in editor.annotation.proposals else editor.colour_of(each)
+            )
+            if number := editor.number_of(each):
+                draw_tag(painter, view.to_screen(*each.bounds[:2]), str(number), colour)
+
     def _focus(self) -> Box | None:
         """The place of the open mask, the selection or the proposal."""
         if (shown := self.sam_controller.session.shown) and shown.mask:
@@ -259,6 +300,7 @@ class EditorView(QSplitter):
         elif self.toolbox.tool.busy:
             self.toolbox.tool.cancel()
         else:
+            self.editor.forget_aim()
             self.editor.select([])
 
     def _undo(self) -> None:

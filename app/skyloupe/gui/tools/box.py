@@ -101,10 +101,11 @@ class BoxTool(Tool):
             draw_line(painter, rect_path(place), theme.PROPOSAL)
 
     def _movable(self) -> list[Instance]:
-        """A mask gives way to a box only if it is the selected keyframe of a track."""
+        """A mask gives way to a box only if it is the selected keyframe of a video's track."""
         annotation, selected = self.editor.annotation, self.editor.selected
         boxes = sorted(annotation.boxes, key=lambda each: each.box.area)
-        first = (x for x in (*annotation.proposals, *selected) if x.track or not x.mask)
+        in_hand = *annotation.proposals, *selected
+        first = (x for x in in_hand if not x.mask or (x.track and self.editor.keeps_boxes))
         return [] if self._on_box else [*first, *boxes]
 
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from skyloupe.core.annotation import smallest_at
+from skyloupe.core.carried import is_carried
 from skyloupe.core.drawing import Point
 from skyloupe.core.prompt import Click
 from skyloupe.core.translation import tr
@@ -164,7 +165,12 @@ class SamTool(Tool):
             sam_controller.leave_if_elsewhere(click.box)
         if not sam_controller.active:
             under = smallest_at(editor.annotation.instances, click.x, click.y)
-            if under:
+            proposals = filter(is_carried, editor.annotation.proposals)
+            if not (under or click.positive) and (
+                proposed := smallest_at(proposals, click.x, click.y)
+            ):
+                sam_controller.refine(proposed)
+            elif under:
                 editor.select([under.id])
                 if click.positive:
                     editor.said.emit(

@@ -31,6 +31,8 @@ class VideoEditor(PictureEditor):
 
     track_changed = Signal()
 
+    keeps_boxes = True
+
     project: SequenceSet | None
     document: FrameDocument | None
 
@@ -102,6 +104,11 @@ class VideoEditor(PictureEditor):
         self._follows = False  # until something is selected
         super().select(ids)
 
+    def aim_at(self, track: str) -> None:
+        self._is_picked = False
+        self._activate(track)
+        super().aim_at(track)
+
     def pick_track(self, track: str | None) -> None:
         """Makes a track the active one. With None, the next object starts a new track."""
         self.leaving.emit()
@@ -144,6 +151,10 @@ class VideoEditor(PictureEditor):
             self._select_track()
             self.edited.emit()
         super()._follow_files(changes)
+
+    def _with_tracks(self, annotation: Annotation, document: PictureDocument) -> Annotation:
+        is_chosen = isinstance(document, FrameDocument) and document.insist
+        return annotation if is_chosen else super()._with_tracks(annotation, document)
 
     def _leave(self) -> None:
         if self.document:

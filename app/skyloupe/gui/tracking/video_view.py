@@ -1,21 +1,21 @@
 """The video with the trackers' boxes, and the editor on its frames."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from PySide6.QtCore import QPointF
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QPainter
 
-from skyloupe.core.annotation import Instance, Source
+from skyloupe.core.annotation import Instance
 from skyloupe.core.box import Box
 from skyloupe.core.keyframes import TARGET
-from skyloupe.core.track import Rect, Track
-from skyloupe.core.translation import tr
+from skyloupe.core.track import Rect, Track, describe_frames
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.painting import Drawable, Outline, draw_caption
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
-from skyloupe.gui.common.widgets import ElidedLabel, column, panel, row
+from skyloupe.gui.common.widgets import column, panel, row
 from skyloupe.gui.detection.model_bar import ModelBar
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.detection.service import PredictorService
@@ -23,18 +23,19 @@ from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.panels.editor_view import EditorView
 from skyloupe.gui.tools.box import BoxTool
 from skyloupe.gui.tools.tool import Tool
-from skyloupe.gui.tracking.carrying import CarryController
 from skyloupe.gui.tracking.frame_panel import FramePanel
 from skyloupe.gui.tracking.playback_bar import PlaybackBar
-from skyloupe.gui.tracking.proposal_bar import ProposalBar
 from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.track_commands import TrackCommands
 from skyloupe.gui.tracking.video_editor import VideoEditor
+from skyloupe.project.sequences import track_edits
 
 _TRAIL = 25  # frames
 
 
 class VideoView(EditorView):
+    reopening = Signal()  # the videos are about to be read again
+
     editor: VideoEditor
 
     def __init__(
@@ -43,15 +44,13 @@ class VideoView(EditorView):
         service: SamService,
         predictors: PredictorService,
         actions: Actions,
-        weights: Mapping[str, str],
     ) -> None:
         super().__init__(editor := VideoEditor(review), service, actions)
         self._review, self.player = review, editor.player
         self.playback_bar = PlaybackBar(self.player, actions)
         self.side = FramePanel(review, editor, self.magnifier, actions)
-        self.carrying = CarryController(editor, service, weights)
         self.overlay = LiveOverlay(predictors, self.canvas)
-        self.title = ElidedLabel()
+        self.title = self.carry_bar.title
         self._commands = TrackCommands(self, editor, actions, self.toolbox.keep)
         self._asking: tuple[Tool, Tool] | None = None  # for a box, and the tool before that
         self._lay_out()
@@ -60,7 +59,11 @@ class VideoView(EditorView):
 
     @property
     def hint(self) -> str:
-        if self.toolbox.tool.busy or self.proposal:
+        if (
+            self.toolbox.tool.busy
+            or self.proposal
+            or self.editor.wanted_track(self.editor.document)
+        ):
             return super().hint
         if self.editor.is_starting_track:
             return tr("Mark the new object, with any tool")
@@ -76,12 +79,7 @@ class VideoView(EditorView):
             "failure; {next_candidate}: next track; Shift+drag on the lanes picks a range"
         )
 
-    def may_leave(self) -> bool:
-        self.carrying.stop()
-        return super().may_leave()
-
     def shut_down(self) -> None:
-        self.carrying.shut_down()
         self.player.shut_down()
 
     def ask_for_box(self, on_box: Callable[[Rect], None]) -> None:
@@ -98,16 +96,15 @@ class VideoView(EditorView):
 
     def _lay_out(self) -> None:
         self.canvas.setMinimumSize(240, 160)
-        tools = self._build_toolbar(("carry", "absent", "flag"), ("fit", "zoom_to_target"))
+        tools = self._build_toolbar(("absent", "flag"), ("fit", "zoom_to_target"))
         middle = row(self.canvas, self.side, spacing=0, grow=self.canvas)
-        parts = tools, ProposalBar(self.carrying, self.title), middle, ModelBar(self.overlay)
+        parts = tools, self.carry_bar, middle, ModelBar(self.overlay)
         self.addWidget(
             panel(column(*parts, self.guideline, self.playback_bar, spacing=0, grow=middle))
         )
 
     def _connect(self) -> None:
         review, player = self._review, self.player
-        self._actions.connect({"carry": self._carry})
         self.canvas.decorations.append(self._paint_text)
         self.canvas.pressed.connect(player.pause)
         # Not sooner, since a review of trackers has no need of SAM.
@@ -125,7 +122,6 @@ class VideoView(EditorView):
     def _open_sequence(self) -> None:
         assert self._review.project and self._review.sequence
         self._stop_asking()
-        self.carrying.stop()
         self.editor.open(self._review.project, self._review.sequence)
 
     def _show_frame(self) -> None:
@@ -144,17 +140,10 @@ class VideoView(EditorView):
             self.toolbox.use(self._asking[1])
         self._asking = None
 
-    def _carry(self) -> None:
-        self.toolbox.keep()
-        if self.sam_controller.awaited:
-            self.editor.said.emit("Wait for SAM's mask, and then carry it")
-        else:
-            self.carrying.start()
-
     def _command_states(self) -> dict[str, object]:
         editor = self.editor
         own = dict.fromkeys(("delete", "range_start", "range_end"), editor.document)
-        return super()._command_states() | self._commands.states() | own | {"carry": editor.display}
+        return super()._command_states() | self._commands.states() | own
 
     def _underlays(self) -> Iterator[Drawable]:
         yield from (*self.overlay.drawables(), *self.side.reasons.overlays())
@@ -177,19 +166,11 @@ class VideoView(EditorView):
         recent = slice(max(0, self.player.frame - _TRAIL), self.player.frame + 1)
         return [(x, y) for x, y in track.centres[recent][track.has_area[recent]].tolist()]
 
+    def _numbered(self) -> list[Instance]:
+        return super()._numbered() if len(self.editor.video.tracks) > 1 else []
+
     def _paint_text(self, painter: QPainter, view: View) -> None:
-        editor, asking = (
-            self.editor,
-            "Drag a box round the target to start from it. {cancel} cancels.",
-        )
-        for each in editor.annotation.objects if len(editor.video.tracks) > 1 else ():
-            corner = QPointF(*view.to_screen(*each.bounds[:2]))
-            for colour, shift in (
-                ("black", QPointF(1, -4)),
-                (editor.colour_of(each), QPointF(0, -5)),
-            ):
-                painter.setPen(QColor(colour))
-                painter.drawText(corner + shift, str(editor.number_of(each)))
+        asking = "Drag a box round the target to start from it. {cancel} cancels."
         draw_caption(
             painter, view, with_keys(asking) if self._is_asking else self.player.problem or ""
         )
@@ -201,14 +182,25 @@ class VideoView(EditorView):
         return self.side.target
 
     def _accept_proposal(self) -> None:
-        """Takes the stretch of proposals that leads here. A carried one may end earlier."""
-        editor, carrying = self.editor, self.carrying
+        """Takes the stretch of proposals that leads here, since the user has played through it."""
+        editor = self.editor
         if proposal := self.proposal:
             editor.select_proposal(proposal)
-        last = max((x for x in carrying.proposed if x <= self.player.frame), default=None)
-        waiting = editor.video.stored(last).proposals if last is not None else ()
-        if proposal or any(each.origin.source is Source.PROPOSAL for each in waiting):
-            carrying.accept_seen()
+        track = editor.track or ""
+        if frames := track_edits.stretch_to(editor.video, track, self.player.frame):
+            editor.edit_video(
+                "accept the proposals", lambda x: track_edits.accept(x, track, frames)
+            )
+            if following := editor.proposal:  # or Del, meant for that one, would hit this one
+                editor.select_proposal(following)
+            else:
+                editor.select(each.id for each in editor.annotation.objects if each.track == track)
+            text = tr_n(
+                "Accepted the proposal on frame {frames}",
+                "Accepted the proposals on frames {frames}",
+                len(frames),
+            )
+            editor.said.emit(text.format(frames=describe_frames(frames)))
 
     def _delete(self) -> None:
         is_one_frame = len(self.player.chosen) == 1
@@ -223,8 +215,6 @@ class VideoView(EditorView):
     def _cancel(self) -> None:
         if self._is_asking:
             self._stop_asking()
-        elif self.carrying.running:
-            self.carrying.stop()
         elif self.player.span and not self.toolbox.tool.busy:
             self.player.set_span(None)
         else:

@@ -64,9 +64,7 @@ class TracksWorkspace(QSplitter):
         self._actions, self._notices, self._stores = actions, notices, stores
         self.state = ReviewState(self)
         self.sources, self.headline = SourcesPanel(preferences), label(wrap=True)
-        self.video_view = VideoView(
-            self.state, service, predictors, actions, preferences.tracker_weights
-        )
+        self.video_view = VideoView(self.state, service, predictors, actions)
         self.guard = SaveGuard(self, self.video_view.editor, notices, "sequence")
         self.annotator = preferences.annotator or login_name()
         self.pages, self.track_panel = QTabWidget(), TrackPanel(self.video_view, actions)
@@ -188,7 +186,6 @@ class TracksWorkspace(QSplitter):
         self.live.began.connect(self._show_run)
         self.live.ended.connect(self._review)
         self.live.failed.connect(partial(self._notices.post, "tracker"))
-        self.video_view.carrying.failed.connect(partial(self._notices.post, "tracker"))
         self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
@@ -230,6 +227,7 @@ class TracksWorkspace(QSplitter):
             self.results.add_own_tab("Lanes", self.lanes)
         if is_new := not (self._sequences and self._sequences.is_like(sequences)):
             self.live.stop()
+        self.video_view.reopening.emit()
         self._sequences = sequences
         self._actions.enable(add_folder=True)
         self.sources.show_set(sequences)

@@ -121,11 +121,13 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """Stops all background work."""
         self.models.run.shut_down()
+        self.tabs.carrying.queue.shut_down()
         for timer in self.findChildren(QTimer):
             timer.stop()
         for job in self.findChildren(LatestJob):
             job.close()
         self.tabs.tracks.video_view.shut_down()
+        self.tabs.carrying.close_files()
         for part in (self.frames, self.service, self.predictors):
             part.close()
 

@@ -9,6 +9,9 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from skyloupe.gui.agreement.workspace import AgreementWorkspace
 from skyloupe.gui.annotate.workspace import AnnotateWorkspace
+from skyloupe.gui.carrying.controller import CarryController
+from skyloupe.gui.carrying.sources import FlightSource, StillSource, VideoSource
+from skyloupe.gui.carrying.workspace import ReviewWorkspace
 from skyloupe.gui.commands.actions import WindowActions
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
@@ -92,6 +95,7 @@ class Tabs(QTabWidget):
         commands.connect({name: partial(self.setCurrentWidget, x) for name, x in pages.items()})
         for scope in self._scopes[1:3]:  # they show images as Annotate does
             scope.connect({"local_contrast": self.annotate.contrast_bar.toggle_contrast})
+        self._add_review(service, preferences)
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
         self.redrawing.began.connect(lambda: self.setCurrentIndex(0))
@@ -123,6 +127,22 @@ class Tabs(QTabWidget):
     def open_sequences(self, path: Path, project: Path | None) -> None:
         self.tracks.open(path, project)
         self.setCurrentWidget(self.tracks)
+
+    def _add_review(self, service: SamService, preferences: Preferences) -> None:
+        stills, videos = StillSource(self.annotate), VideoSource(self.tracks.video_view)
+        pages: dict[FlightSource, QWidget] = {stills: self._first, videos: self.tracks}
+        self.carrying = CarryController(self, list(pages), service, preferences.tracker_weights)
+        self.carrying.queue.failed.connect(partial(self._notices.post, "carrying"))
+        self._scopes.append(self._commands.for_workspace())
+        self.review = review = ReviewWorkspace(self.carrying, self._scopes[-1])
+        self.workspaces.append(review)
+        self.addTab(review, self._commands["review_tab"].text())
+        self._commands.connect({"review_tab": partial(self.setCurrentWidget, review)})
+        # Queued, or the review would get the same key, and go straight back.
+        queued = Qt.ConnectionType.QueuedConnection
+        self.carrying.review_wanted.connect(self._commands["review_tab"].trigger, queued)
+        review.editor_wanted.connect(lambda source: self.setCurrentWidget(pages[source]))
+        self.currentChanged.connect(lambda _: review.follow_editors())
 
     def _follow_project(self) -> None:
         self._first.setCurrentWidget(self._annotating)

@@ -1,17 +1,18 @@
 """Edits to a whole track, or to a range of frames."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from skyloupe.core import edits
+from skyloupe.core import carried, edits
 from skyloupe.core.annotation import Instance, Origin, Source, new_id
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.keyframes import TARGET, is_target, with_range, without_range
 from skyloupe.core.track import runs_of
 from skyloupe.core.translation import tr
 from skyloupe.project.sequences.frame_edits import put_keyframe
+from skyloupe.project.sequences.video_annotation import VideoAnnotation
 from skyloupe.project.sequences.video_edit import VideoEdit
 
 
@@ -47,6 +48,8 @@ def clear(edit: VideoEdit, track: str, frames: range) -> None:
     edit.remove_keyframes(track, frames)
     edit.set_absent(track, frames, False)
     edit.drop_proposals(track, frames)
+    for frame in edit.frames_of(track).intersection(frames):
+        edit[frame] = carried.forget(edit[frame], [track])
 
 
 def finish(edit: VideoEdit, frames: range) -> int:
@@ -61,12 +64,21 @@ def finish(edit: VideoEdit, frames: range) -> int:
     return left
 
 
-def propose(edit: VideoEdit, proposals: Mapping[int, Instance]) -> None:
-    """Each takes the place of its track's earlier proposal on that frame."""
-    for frame, proposal in proposals.items():
-        if proposal.track in edit.tracks and not edit.video.is_labelled(proposal.track, frame):
-            edit.drop_proposals(proposal.track, [frame])
-            edit[frame] = edits.propose(edit[frame], proposal)
+def stretch_to(video: VideoAnnotation, track: str, frame: int) -> range:
+    """The track's last unbroken stretch of proposals up to a frame, back to any doubtful one.
+
+    It may end before the frame, unless it is only a mask that the user left open.
+    """
+
+    def is_sure(each: int) -> bool:
+        stored = video.stored(each)
+        note, proposal = carried.note_of(stored, track), carried.of_track(stored.proposals, track)
+        return bool(proposal and carried.is_carried(proposal) and not (note and note.doubt))
+
+    last = max((x for x in video.proposed[track] if x <= frame), default=None)
+    if last is None or not (last == frame or is_sure(last)):
+        return range(0)
+    return range(next(x for x in range(last, -1, -1) if not is_sure(x - 1)), last + 1)
 
 
 def accept(edit: VideoEdit, track: str, frames: Iterable[int]) -> None:
@@ -142,4 +154,9 @@ def _move(edit: VideoEdit, old: str, new: str, first: int) -> None:
         annotation = edit[frame]
         proposals = {x.track: x for x in map(moved, annotation.proposals)}
         annotation = annotation.with_objects(map(moved, annotation.objects))
-        edit[frame] = replace(annotation, proposals=tuple(proposals.values()))
+        notes = {x.track: x for x in annotation.carried}
+        if note := notes.pop(old, None):
+            notes.setdefault(new, replace(note, track=new))
+        edit[frame] = replace(
+            annotation, proposals=tuple(proposals.values()), carried=tuple(notes.values())
+        )

@@ -64,8 +64,10 @@ class VideoEdit:
         self[frame] = self[frame].with_objects((*self[frame].objects, box))
 
     def frames_of(self, track: str) -> set[int]:
-        """The frames that may hold an instance or a proposal of the track."""
-        return {*self.video.keyframes[track].at, *self.video.proposed[track], *self._frames}
+        """The frames that may hold an instance, a proposal or a note of the track."""
+        video = self.video
+        noted = (frame for frame, record in video.records.items() if record.carried)
+        return {*video.keyframes[track].at, *video.proposed[track], *noted, *self._frames}
 
     def set_linked(self, frame: int, track: str, linked: bool) -> None:
         changed = (

@@ -1,0 +1,166 @@
+"""What is still to be carried. It is saved, so that carrying goes on after a restart."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from skyloupe.core import carried
+from skyloupe.core.annotation import Annotation, NoteKind
+from skyloupe.core.files import write_atomically
+from skyloupe.features.propagation.flight_frames import FlightFrames, VideoFrames
+from skyloupe.project.annotators import annotator_id
+from skyloupe.project.record_file import RecordFile
+from skyloupe.project.records import NEWEST_VERSION, Record, encode, path_text, text_path
+from skyloupe.project.store import Store
+
+CARRYING = "carrying"
+
+
+@dataclass(eq=False, kw_only=True)
+class CarryJob:
+    """Some tracks, to be carried in one direction. It is done when it has no anchors left."""
+
+    flight: FlightFrames
+    anchors: dict[str, int]  # for each track, the last frame on which it had a shape
+    start: int
+    last: int
+    step: int  # 1 or -1
+    boxes: bool = False  # a tracker follows one box, and SAM is not used
+    is_fix: bool = False  # it only renews earlier results, and ends where those are still right
+
+    def is_within(self, frame: int) -> bool:
+        return self.start * self.step <= frame * self.step <= self.last * self.step
+
+    def is_ahead(self, frame: int) -> bool:
+        """Whether it has yet to bring a track to this frame."""
+        return self.is_within(frame) and frame * self.step > self.first_anchor * self.step
+
+    @property
+    def first_anchor(self) -> int:
+        return min(self.anchors.values(), key=lambda frame: frame * self.step)
+
+
+def jobs_from(flight: FlightFrames, frame: int, step: int, span: range | None) -> list[CarryJob]:
+    """The jobs that carry every track of a frame to the end of the flight, or of `span`."""
+    annotation, last = flight.annotation(frame), (span or range(len(flight)))[::step][-1]
+    shapes = {x.track: x for x in (*annotation.proposals, *annotation.objects) if x.track}
+    groups = [([x], True) for x, shape in shapes.items() if not shape.mask and _has_tracker(flight)]
+    groups.append(([x for x, shape in shapes.items() if shape.mask], False))
+    return [
+        CarryJob(
+            flight=flight,
+            anchors=dict.fromkeys(tracks, frame),
+            start=frame,
+            last=last,
+            step=step,
+            boxes=boxes,
+        )
+        for tracks, boxes in groups
+        if tracks and frame != last
+    ]
+
+
+def jobs_after_edit(flight: FlightFrames, frame: int, before: Annotation) -> list[CarryJob]:
+    """The jobs that go on from each shape of a carried track that the user has just fixed."""
+    after, jobs = flight.annotation(frame), []
+    old = {(x.track, x.mask, x.box) for x in before.objects + before.proposals}
+    for fixed in (x for x in after.objects if (x.track, x.mask, x.box) not in old):
+        track, own = fixed.track, carried.note_of(after, fixed.track)
+        if not (track and (fixed.mask or _has_tracker(flight))):
+            continue
+        for step in (x for x in (1, -1) if 0 <= frame + x < len(flight)):
+            beside = flight.annotation(frame + step)
+            notes = filter(None, (own, carried.note_of(beside, track)))
+            went_this_way = any(note.backwards == (step < 0) for note in notes)
+            if went_this_way or track in carried.missing_tracks(beside):
+                # A tracker stops where it loses its box, so there is nothing to renew after that.
+                resumes = went_this_way and not fixed.mask and own and own.kind is NoteKind.LOST
+                job = CarryJob(
+                    flight=flight,
+                    anchors={track: frame},
+                    start=frame,
+                    last=len(flight) - 1 if step > 0 else 0,
+                    step=step,
+                    boxes=not fixed.mask,
+                    is_fix=not resumes,
+                )
+                jobs.append(job)
+    return jobs
+
+
+def _has_tracker(flight: FlightFrames) -> bool:
+    return isinstance(flight, VideoFrames)
+
+
+class _JobRecord(msgspec.Struct, kw_only=True):
+    anchors: dict[str, str]
+    start: str
+    last: str
+    backwards: bool
+    boxes: bool
+    fix: bool
+
+
+class _JobsRecord(Record, kw_only=True):
+    jobs: list[_JobRecord]
+
+
+def has_saved_jobs(store: Store, annotator: str) -> bool:
+    return any(_folder(store, annotator).glob("*.json"))
+
+
+def save_jobs(flight: FlightFrames, jobs: list[CarryJob]) -> None:
+    """Saves all the jobs of a flight. With none, its file is deleted."""
+
+    def name(frame: int) -> str:
+        return path_text(flight.name_of(frame))
+
+    records = [
+        _JobRecord(
+            anchors={track: name(frame) for track, frame in job.anchors.items()},
+            start=name(job.start),
+            last=name(job.last),
+            backwards=job.step < 0,
+            boxes=job.boxes,
+            fix=job.is_fix,
+        )
+        for job in jobs
+    ]
+    if not records:
+        _path(flight).unlink(missing_ok=True)
+    elif flight.store.version >= NEWEST_VERSION:  # no file changes before an upgrade is agreed
+        with flight.store.writing():
+            write_atomically(
+                _path(flight), encode(_JobsRecord(version=NEWEST_VERSION, jobs=records))
+            )
+
+
+def load_jobs(flight: FlightFrames) -> list[CarryJob]:
+    """The saved jobs of a flight, without those whose frames are no longer in it."""
+    stored, jobs = RecordFile(_path(flight), _JobsRecord).read(), []
+    for each in stored.jobs if stored else ():
+        names = each.start, each.last, *each.anchors.values()
+        frames = [x for name in names if (x := flight.frame_named(text_path(name))) is not None]
+        if len(frames) == len(names):
+            job = CarryJob(
+                flight=flight,
+                anchors=dict(zip(each.anchors, frames[2:], strict=True)),
+                start=frames[0],
+                last=frames[1],
+                step=-1 if each.backwards else 1,
+                boxes=each.boxes,
+                is_fix=each.fix,
+            )
+            jobs += [job] if job.anchors and all(map(job.is_within, frames)) else []
+    return jobs
+
+
+def _folder(store: Store, annotator: str) -> Path:
+    return store.folder / CARRYING / annotator_id(annotator)
+
+
+def _path(flight: FlightFrames) -> Path:
+    name = hashlib.sha256(path_text(flight.key).encode()).hexdigest()[:16]
+    return _folder(flight.store, flight.annotator) / f"{name}.json"

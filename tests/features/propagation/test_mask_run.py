@@ -1,0 +1,97 @@
+"""Carrying masks into an annotator's work, with the real SAM."""
+
+from functools import partial
+from threading import Event
+
+import pytest
+from PIL import Image
+
+from skyloupe.core import carried, edits
+from skyloupe.core.annotation import NoteKind, Status
+from skyloupe.features.propagation.jobs import jobs_after_edit, jobs_from, load_jobs, save_jobs
+from skyloupe.features.propagation.mask_run import MaskRun
+from skyloupe.metrics.masks import iou
+from tests.carried import draw, open_flight, person, record, tracks_of, update, write_stills
+
+pytestmark = pytest.mark.slow
+
+
+def carry(jobs, sam, steps=100):
+    (job,) = jobs
+    run = MaskRun(job, sam)
+    while steps and (work := run.next_work()):
+        work(Event())()
+        steps -= 1
+    return run
+
+
+def proposed(flight):
+    return [x for x in range(len(flight)) if flight.annotation(x).proposals]
+
+
+def test_the_users_work_stays_and_bad_frames_are_named_and_skipped(tmp_path, engine):
+    flight = open_flight(write_stills(tmp_path, 8))
+    draw(flight, 0, person(0, 0), "1-a")
+    drawn = draw(flight, 2, person(0, 2))
+    update(flight, 3, edits.finish)
+    (tmp_path / "ridge_004.png").write_bytes(b"not a picture")
+    Image.new("RGB", (90, 60)).save(tmp_path / "ridge_005.png")
+    record(flight, 6, "1-a", person(0, 6))
+    update(flight, 6, lambda old: edits.reject(old, old.proposals[0]))
+
+    run = carry(jobs_from(flight, 0, 1, None), engine)
+    saved = open_flight(tmp_path)
+    assert proposed(saved) == [1, 7]
+    assert iou(saved.annotation(7).proposals[0].mask, person(0, 7)) > 0.8
+    (linked,) = saved.annotation(2).instances
+    assert (linked.id, linked.mask, linked.track) == (drawn.id, drawn.mask, "1-a")
+    assert saved.annotation(3).status is Status.CONFIRMED_EMPTY
+    assert ["ridge_004.png" in run.skipped[0], "ridge_005.png: its size" in run.skipped[1]] == [
+        True
+    ] * 2
+    assert (run.withheld, run.reason) == (1, "Carried to the last frame.")
+
+
+def test_a_saved_job_goes_on_backwards_and_hands_over_to_the_track_that_it_meets(tmp_path, engine):
+    flight = open_flight(write_stills(tmp_path, 5))
+    draw(flight, 4, person(0, 4), "1-a")
+    draw(flight, 1, person(0, 1), "2-b")
+    save_jobs(flight, [carry(jobs_from(flight, 4, -1, None), engine, steps=2).job])
+    first = flight.annotation(3)
+    assert proposed(flight) == [3]
+
+    flight = open_flight(tmp_path)
+    carry(load_jobs(flight), engine)
+    assert flight.annotation(3) == first
+    assert [tracks_of(flight.annotation(x).proposals) for x in range(3)] == [["2-b"], [], ["1-a"]]
+    assert carried.note_of(flight.annotation(1), "1-a").doubt == "It goes on as track 2"
+    save_jobs(flight, [])
+    assert not load_jobs(flight)
+
+
+def test_photos_of_no_flight_are_carried_while_they_overlap(tmp_path, engine):
+    write_stills(tmp_path, 2, "DJI_{:04d}.png")
+    flight = open_flight(write_stills(tmp_path, 2, "DJI_{:04d}.png", first=2, seed=5))
+    draw(flight, 0, person(0, 0), "1-a")
+    run = carry(jobs_from(flight, 0, 1, None), engine)
+    assert proposed(flight) == [1]
+    assert run.reason == "DJI_0002.png does not overlap the photo before it."
+
+
+def test_a_fix_renews_the_lost_frames_on_both_sides_and_then_ends(tmp_path, engine):
+    flight = open_flight(write_stills(tmp_path, 8))
+    draw(flight, 0, person(0, 0), "1-a")
+    for frame in (1, 2, 3):
+        record(flight, frame, "1-a", kind=NoteKind.LOST)
+    for frame in range(4, 8):
+        record(flight, frame, "1-a", person(0, frame))
+    before, last = flight.annotation(2), flight.annotation(7)
+    draw(flight, 2, person(0, 2), "1-a")
+    for job in jobs_after_edit(flight, 2, before):
+        carry([job], engine)
+    assert proposed(flight) == [1, 3, 4, 5, 6, 7]
+    assert flight.annotation(7) == last
+
+    before = flight.annotation(3)
+    update(flight, 3, partial(edits.put, instance=before.proposals[0]))
+    assert not jobs_after_edit(flight, 3, before)

@@ -1,0 +1,89 @@
+"""Carrying in the window, with the real SAM."""
+
+import pytest
+from PySide6.QtTest import QTest
+
+from skyloupe.core import carried
+from skyloupe.features.propagation.jobs import has_saved_jobs
+from skyloupe.gui.carrying import review_grid
+from skyloupe.metrics.masks import iou
+from tests.carried import person, tracks_of, write_stills
+from tests.gui.carrying.test_review import click, open_review, settled, states
+from tests.gui.user import LEFT, stored_video
+
+pytestmark = pytest.mark.slow
+
+
+def drag_round(user, mask):
+    user.drag((mask.box.left, mask.box.top), (mask.box.right, mask.box.bottom))
+
+
+def wait_for_carrying(user):
+    user.wait(lambda: not user.window.tabs.carrying.busy)
+
+
+def test_flights_queue_beside_the_users_work_and_go_on_after_a_restart(launch, tmp_path):
+    write_stills(root := tmp_path / "images", 3, "north_{:03d}.png")
+    user = launch(write_stills(root, 3, "south_{:03d}.png"), model="tiny")
+    drag_round(user, person(0, 0))  # it is left open
+    user.keys("Shift+W")
+    drag_round(user, person(1, 0))  # it is only a box
+    user.keys("Shift+E", "D")
+    user.wait_for_image("north_001.png")
+    user.keys("B")
+    QTest.mousePress(user.canvas, LEFT, pos=user.at(20, 250))
+    view = user.canvas.view
+    user.wait(lambda: user.editor.annotation.proposals)
+    assert (user.canvas.view, user.panels.toolbox.tool.busy) == (view, True)
+    QTest.mouseRelease(user.canvas, LEFT, pos=user.at(30, 250))
+    user.keys("Ctrl+Z")
+    annotation = user.editor.annotation
+    assert (len(annotation.proposals), annotation.instances) == (2, ())
+
+    user.editor.go_to("south_002.png")
+    user.wait_for_image("south_002.png")
+    user.keys("C")
+    user.polygon(130, 84, 150, 116)
+    user.keys("Ctrl+E")
+    user.wait(lambda: any(x.step < 0 for x in user.window.tabs.carrying.queue.jobs))
+    store = user.editor.project.store
+    user.window.shut_down()
+    assert has_saved_jobs(store, "kim")
+
+    user = launch(root, model="tiny")
+    user.wait(lambda: not has_saved_jobs(store, "kim"))
+    first, last = user.on_disk("north_000.png"), user.on_disk("north_002.png")
+    assert tracks_of(first.instances) == tracks_of(last.proposals)
+    assert [carried.number_in(x) for x in tracks_of(first.instances)] == [1, 2]
+    assert all(max(iou(x.mask, person(n, 2)) for x in last.proposals) > 0.7 for n in (0, 1))
+    assert carried.number_in(user.on_disk("south_000.png").proposals[0].track) == 1
+
+
+def test_the_job_on_a_video(review, tmp_path, monkeypatch):
+    monkeypatch.setattr(review_grid, "SEEN_SECONDS", 0)
+    root = write_stills(tmp_path / "set/walk", 5, "{:06d}.png").parent
+    (root / "walk/IR_label.json").write_text('{"exist": [0], "gt_rect": [[]]}')
+    user = review(root, model="tiny")
+    user.keys("Ctrl+N", "W")
+    drag_round(user, person(0, 0))
+    user.keys("Shift+E")
+    wait_for_carrying(user)
+    (track,) = open_review(user).grid.rows
+    assert states(user, track) == ["accepted", *["carried"] * 4]
+
+    click(user, track, 2)
+    user.wait(lambda: user.editor.wanted_track(user.editor.document))
+    drag_round(user, person(0, 2))
+    open_review(user)
+    user.wait_for_sam()
+    wait_for_carrying(user)
+    assert states(user, track) == ["accepted", "carried", "accepted", "carried", "carried"]
+    user.keys("Esc", "End", "Shift+A")
+    assert states(user, track)[4] == "absent"
+    user.keys("E", "Shift+D")
+    user.wait(settled(user).outcome.isVisible)
+    video = stored_video(root)
+    assert (video.finished, video.tracks[track].absent) == (set(range(5)), (range(4, 5),))
+    assert iou(video.at(3).instances[0].mask, person(0, 3)) > 0.8
+    user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
+    assert states(user, track) == ["accepted", "carried", "accepted", "carried", "carried"]

@@ -1,0 +1,181 @@
+"""The review of a flight in the window. What was carried is made up, so no model is needed."""
+
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from skyloupe.core import carried
+from skyloupe.core.annotation import NoteKind, Status
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.propagation.review import State
+from skyloupe.gui.carrying import review_grid
+from tests.carried import draw, open_flight, person, record, tracks_of, write_stills
+from tests.gui.user import LEFT
+
+A, B = "1-a", "2-b"
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    """Of six frames, the first person is doubtful on the third, and lost on the fourth."""
+    monkeypatch.setattr(review_grid, "SEEN_SECONDS", 0)
+    flight = open_flight(write_stills(tmp_path / "images", 6))
+    for number, track in enumerate((A, B)):
+        draw(flight, 0, person(number, 0), track)
+        for frame in range(1, 5):
+            record(flight, frame, track, person(number, frame))
+        record(flight, 5, track, kind=NoteKind.GONE)
+    record(flight, 2, A, person(0, 2), doubt="It has grown")
+    record(flight, 3, A, kind=NoteKind.LOST)
+    return tmp_path / "images"
+
+
+def open_review(user):
+    user.keys("Shift+G")
+    user.wait(lambda: user.tab is user.window.tabs.review)
+    return settled(user)
+
+
+def settled(user):
+    tab = user.window.tabs.review
+    user.wait(lambda: tab.is_current and tab.grid.page and tab.grid.drawn == tab.grid.page)
+    user.wait(lambda: all(map(tab.grid.was_seen, tab.grid.track_cells(tab.grid.page))))
+    return tab
+
+
+def states(user, track):
+    return [cell.state.name.lower() for cell in settled(user).grid.rows[track]]
+
+
+def click(user, track, frame, modifier=Qt.NoModifier):
+    grid = settled(user).grid
+    centre = grid.visualRect(grid.model().index_of((track, frame))).center()
+    QTest.mouseClick(grid.viewport(), LEFT, modifier, centre)
+
+
+def open_cell(user, track, frame):
+    click(user, track, frame)
+    user.wait_for_image(f"ridge_{frame:03d}.png")
+    user.wait(lambda: user.editor.wanted_track(user.editor.document))
+
+
+def test_a_page_is_accepted_without_its_doubts_and_finished_without_its_problems(launch, root):
+    user = launch(root)
+    tab = open_review(user)
+    assert states(user, A) == ["accepted", "carried", "doubtful", "lost", "carried", "gone"]
+    assert len({cell.mark.icon for cell in tab.grid.cells}) == 5
+    assert tab.grid.cells[2].caption == "3 · It has grown"
+
+    user.keys("E")
+    assert states(user, A) == ["accepted", "accepted", "doubtful", "lost", "accepted", "gone"]
+    assert not any(open_flight(root).annotation(x).status.finished for x in range(6))
+    user.keys("Ctrl+Z")
+    assert states(user, B) == ["accepted", *["carried"] * 4, "gone"]
+
+    user.keys("E", "Shift+D")
+    user.wait(tab.outcome.isVisible)
+    settled(user)
+    saved = open_flight(root)
+    assert [x for x in range(6) if saved.annotation(x).status.finished] == [0, 1, 4, 5]
+    assert saved.annotation(5).status is Status.CONFIRMED_EMPTY
+    assert tab.outcome.text() == (
+        "Finished 4 frames. Left out, since a proposal is open: 3 (ridge_002.png). "
+        "Left out, since a person is lost or rejected: 4 (ridge_003.png)."
+    )
+    user.keys("Ctrl+Z")
+    settled(user)
+    assert not any(open_flight(root).annotation(x).status.finished for x in range(6))
+    assert tracks_of(open_flight(root).annotation(4).instances) == [A, B]
+
+
+def test_selected_cells_are_accepted_rejected_or_absent(launch, root):
+    user = launch(root)
+    open_review(user)
+    user.keys("Ctrl+A", "E")
+    assert states(user, A)[2] == "doubtful"
+    user.keys("N", "Del")
+    assert states(user, A)[2] == "rejected"
+    user.keys("Ctrl+Z")
+    assert states(user, A)[2] == "doubtful"
+    user.keys("E")
+    assert states(user, A)[2] == "accepted"
+
+    click(user, A, 3, Qt.ControlModifier)
+    user.keys("Shift+A")
+    assert states(user, A)[3] == "absent"
+    assert carried.is_absent(open_flight(root).annotation(3), A)
+    user.keys("Ctrl+Z")
+    assert states(user, A)[3] == "lost"
+
+
+def test_what_was_not_on_screen_for_a_moment_is_not_accepted(launch, root, monkeypatch):
+    user = launch(root)
+    tab = open_review(user)
+    monkeypatch.setattr(review_grid, "SEEN_SECONDS", 60)
+    user.keys("E")
+    assert tab.message.startswith("6 have not been on screen")
+    monkeypatch.setattr(review_grid, "SEEN_SECONDS", 0)
+    user.keys(*"+" * 9)
+    page = {cell.key for cell in settled(user).grid.page}
+    user.keys("E")
+    accepted = {
+        x.key for x in settled(user).grid.all_cells if x.state is State.ACCEPTED and x.frame
+    }
+    assert accepted == {(A, 1)} < page
+    assert page.isdisjoint(cell.key for cell in tab.grid.page)
+
+
+def test_any_tool_fixes_a_cell_under_its_track(launch, root):
+    user = launch(root)
+    user.wait(lambda: isinstance(user.window.service.problem, SkyloupeError))
+    open_review(user)
+    open_cell(user, A, 3)
+    assert user.canvas.view.centre == (130, 100)
+    user.keys("C")
+    user.polygon(40, 60, 60, 90)
+    (fixed,) = user.editor.annotation.instances
+    assert (fixed.track, user.editor.number_of(fixed)) == (A, 1)
+    user.wait(lambda: "ridge could not be carried" in user.notices)  # it tried to go on
+
+    open_review(user)
+    open_cell(user, B, 1)
+    x, y = map(int, person(1, 1).box.centre)
+    user.keys("B")
+    user.drag((x, y), (x + 14, y))
+    user.keys("X")
+    user.click(x, y - 8)
+    (fixed,) = user.editor.annotation.instances
+    assert (fixed.track, tracks_of(user.editor.annotation.proposals)) == (B, [A])
+    assert fixed.mask.contains(x + 14, y)
+    assert fixed.mask.contains(x, y + 8)
+    assert not fixed.mask.contains(x, y - 8)
+
+    user.keys("Ctrl+Z", "Ctrl+Z")
+    assert tracks_of(user.editor.annotation.proposals) == [A, B]
+    user.keys("Shift+A")
+    open_review(user)
+    assert (states(user, A)[3], states(user, B)[1]) == ("accepted", "absent")
+
+
+def test_carry_says_what_it_lacks(launch, tmp_path):
+    user = launch(write_stills(tmp_path / "images", 2))
+    user.keys("Shift+E")
+    assert user.window.status.hint.text().startswith("Mark the people on this frame first")
+    user.keys("C")
+    user.polygon(40, 60, 60, 90)
+    user.keys("Ctrl+E")
+    assert user.window.status.hint.text().startswith("There is no earlier frame")
+    user.keys("Shift+G")
+    user.wait(lambda: "Nothing has been carried" in user.window.tabs.review.grid.hint)
+
+
+def test_a_project_that_was_begun_earlier_is_upgraded_only_with_consent(launch, tmp_path):
+    user = launch(root := write_stills(tmp_path / "images", 2))
+    user.keys("C")
+    user.polygon(40, 60, 60, 90)
+    user = launch(root)
+    user.keys("Shift+E")
+    assert (user.editor.project.store.version, user.on_disk().instances[0].track) == (1, None)
+    user.press("Upgrade the project")
+    user.wait(lambda: user.on_disk().instances[0].track)
+    assert user.editor.number_of(user.on_disk().instances[0]) == 1
