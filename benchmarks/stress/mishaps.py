@@ -58,7 +58,7 @@ def no_permission(root):
 
 
 def _contents(root):
-    return {path: data for path, data in files_in(root).items() if path.name != ".lock"}
+    return {path: data for path, data in files_in(root).items() if not path.name.endswith(".lock")}
 
 
 def unwritable(obstacle, root, chance, rounds):

@@ -1,6 +1,5 @@
 """The project's guideline: a short plain text that says what a mask should include."""
 
-from pathlib import Path
 from typing import Annotated, Self
 
 import msgspec
@@ -32,15 +31,25 @@ class Guideline:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._file = RecordFile(lambda: store.folder / GUIDELINE_FILE, GuidelineRecord)
+        self._text: str | None = ""  # as it was last read, or None if the file is damaged
 
     def read(self) -> str:
+        self._text = None
         record = self._file.read()
-        return record.text if record else ""
+        self._text = record.text if record else ""
+        return self._text
 
-    def write(self, text: str) -> Path | None:
-        """If somebody has saved another text since `read`, returns where that is kept."""
+    def write(self, text: str) -> None:
+        """Raises `ConflictError` if somebody has saved another text since `read`."""
         record = GuidelineRecord.of(text)
         with self._store.writing():
-            kept = self._file.set_aside() if self._file.changed_on_disk() else None
+            if self._text is None and self._file.changed_on_disk():
+                self._file.set_aside()
             self._file.write(record)
-        return kept
+        self._text = record.text
+
+    def merged(self, text: str) -> str:
+        """An edited text, followed by the lines that others have written since `read`."""
+        known = {*text.splitlines(), *(self._text or "").splitlines()}
+        theirs = (line for line in self.read().splitlines() if line not in known)
+        return "\n".join([text.rstrip(), *theirs])

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from filelock import FileLock, Timeout
+from filelock import AcquireReturnProxy, FileLock, Timeout
 from msgspec.structs import replace
 
 from skyloupe.core.annotation import new_id
@@ -53,7 +53,7 @@ from skyloupe.project.stored_files import (
 
 VERIFIED = "(verified)"  # stands for the verified set wherever an annotator is asked for
 
-_LOCK_SECONDS = 2
+_LOCK_SECONDS, _LOCK_POLL_SECONDS = 2, 0.005
 
 
 class SaveError(SkyloupeError):
@@ -252,7 +252,10 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
             with ExitStack() as held:
                 if not self.linker.is_writing:
-                    held.enter_context(FileLock(self.folder / ".lock", timeout=_LOCK_SECONDS))
+                    # Whoever waits holds the first lock. A change set, which takes the second
+                    # again at once, would otherwise keep everybody else waiting until its end.
+                    with self._locked(".queue.lock"):
+                        held.enter_context(self._locked(".lock"))
                     held.enter_context(self.linker.writing())
                 self._merge_project_file()
                 if not self._tracked_folder.existed:
@@ -350,6 +353,9 @@ class Store:
         audit = audit and self.linker.links.rename_sample(audit, self.media)
         return audit and self.aliases.present_audit(audit)
 
+    def _locked(self, name: str) -> AcquireReturnProxy:
+        return FileLock(self.folder / name).acquire(_LOCK_SECONDS, _LOCK_POLL_SECONDS)
+
     def _with_hash(self, item: str, record: ItemRecord) -> ItemRecord:
         with suppress(SkyloupeError):  # the image is missing
             return replace(record, sha256=sha256_of(self.media / item))
@@ -392,4 +398,4 @@ def folder_of(annotator: str) -> str:
 
 
 def _create_ignore_file(folder: Path) -> None:
-    write_atomically(folder / ".gitignore", b".lock\n.*.tmp\n")
+    write_atomically(folder / ".gitignore", b"*.lock\n.*.tmp\n")

@@ -47,7 +47,7 @@ def start_audit(
     name: str | None = None,
 ) -> AuditRecord:
     """Draws and saves an audit of the project's annotator. The seed is random by default."""
-    store, auditor = project.store, auditor.strip()
+    store, auditor = project.store, project.store.aliases.annotator(auditor.strip())
     if same_annotator(auditor, project.annotator):
         raise SkyloupeError(f"The second pass must be by someone other than {project.annotator}.")
     if VERIFIED in (auditor, project.annotator) or same_annotator(auditor, "verified"):

@@ -95,7 +95,8 @@ class Verifier:
         if choice not in list(VerdictChoice):
             raise SkyloupeError(f"{choice}: choose from {', '.join(VerdictChoice)}")
         chosen, seen = VerdictChoice(choice), self._compared(image)
-        names = [annotators] if isinstance(annotators, str) else annotators
+        given = [annotators] if isinstance(annotators, str) else annotators
+        names = list(map(self._project.store.aliases.annotator, given))
         layers = [x for x in seen.masks if any(same_annotator(x.author, y) for y in names)]
         if len(layers) < len(names) or (chosen is VerdictChoice.TAKE and len(layers) != 1):
             finished = ", ".join(each.author for each in seen.masks)

@@ -38,7 +38,8 @@ def assign(
     team = _team(path, project, on_progress)
     if team.project.is_copy:
         raise SkyloupeError(f"{path}: a copy from a package. Assign in the project itself.")
-    people, titles = checked_names(_listed(to), team.people), _listed(flights)
+    names = map(team.project.store.aliases.annotator, _listed(to))
+    people, titles = checked_names(names, team.people), _listed(flights)
     stretches = choose_stretches(team.flights, titles, frames)
     if not (titles or force or add):
         stretches = [[x for x in each if not team.assignments.of(x)] for each in stretches]

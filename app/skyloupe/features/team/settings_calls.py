@@ -52,8 +52,10 @@ def read_guideline(path: str | Path, *, project: str | Path | None = None) -> st
 
 @system_errors()
 def write_guideline(path: str | Path, text: str, *, project: str | Path | None = None) -> None:
-    (guideline := Guideline(_open(path, project))).read()
-    guideline.write(text)
+    guideline = Guideline(store := _open(path, project))
+    with store.writing():
+        guideline.read()
+        guideline.write(text)
 
 
 def _open(path: str | Path, project: str | Path | None) -> Store:

@@ -1,7 +1,5 @@
 """The project's guideline, in a strip beside the picture, and the dialog that edits it."""
 
-from pathlib import Path
-
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QWidget
 
@@ -20,6 +18,7 @@ from skyloupe.gui.common.widgets import (
 )
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.project.guideline import GUIDELINE_FILE, MAX_GUIDELINE, Guideline
+from skyloupe.project.record_file import ConflictError
 from skyloupe.project.store import Store
 from skyloupe.project.store_watcher import StoreChanges
 
@@ -77,10 +76,7 @@ class GuidelineBar(QWidget):
 
     def _edit(self) -> None:
         if self._store:
-            dialog = GuidelineDialog(self, Guideline(self._store))
-            if dialog.ask() and dialog.kept:
-                text = tr("Somebody changed the guideline meanwhile. Theirs is kept as {file}.")
-                self._editor.said.emit(text.format(file=dialog.kept))
+            GuidelineDialog(self, Guideline(self._store)).ask()
             self._read()
 
 
@@ -88,7 +84,6 @@ class GuidelineDialog(FormDialog):
     def __init__(self, parent: QWidget, guideline: Guideline) -> None:
         super().__init__(parent, tr("Guideline"), tr("Save"), width=520)
         self._guideline = guideline
-        self.kept: Path | None = None
         example = tr("Include backpacks and helmets.\nLeave out shadows.")
         self.text = QPlainTextEdit(placeholderText=example, tabChangesFocus=True)
         self.problem = label(wrap=True)
@@ -103,9 +98,20 @@ class GuidelineDialog(FormDialog):
     def accept(self) -> None:
         """It stays open if the text cannot be saved."""
         try:
-            self.kept = self._guideline.write(self.text.toPlainText())
+            self._save()
         except SkyloupeError as problem:
             self.problem.setText(str(problem))
+
+    def _save(self) -> None:
+        try:
+            self._guideline.write(text := self.text.toPlainText())
+        except ConflictError:
+            self.text.setPlainText(self._guideline.merged(text))
+            message = tr(
+                "A colleague has changed the guideline meanwhile. Their new lines are now below "
+                "yours. Check the text, and save again."
+            )
+            self.problem.setText(message)
         else:
             super().accept()
 
