@@ -20,6 +20,11 @@ from benchmarks.stress.monkey import Monkey
 Monkey.act = lambda self: str((self.keys("B"), self.drag((5, 5), (9, 9))))
 """
 NO_RELINKING = "from skyloupe.project import linker; linker.all_files = lambda _: []"
+NO_CONFLICTS = """
+from skyloupe.project.record_file import RecordFile
+RecordFile.check_unchanged = lambda _: None
+"""
+FEW_SAVES = "--projects 1 --rounds 4 --images 20"
 CARELESS_PARSER = "from skyloupe.formats import prompt_csv; prompt_csv.SkyloupeError = KeyError"
 
 
@@ -41,6 +46,7 @@ def stress(pytestconfig):
     ("script", "options"),
     [
         ("kills", "--kills 3"),
+        ("colleagues", FEW_SAVES),
         ("mishaps", "--rounds 1 --models 0"),
         ("actions", "--actions 30 --sam no"),
         ("scale", "--images 20 --sequences 10 --changes 2"),
@@ -56,6 +62,7 @@ def test_a_script_passes(stress, script, options):
     ("script", "options", "fault", "signs"),
     [
         ("kills", "--kills 2", NO_SAVES, ["is lost"]),
+        ("colleagues", FEW_SAVES, NO_CONFLICTS, ["of kind mask", "of kind track"]),
         (
             "actions",
             "--actions 1 --sam no",
@@ -65,7 +72,7 @@ def test_a_script_passes(stress, script, options):
         ("mishaps", "--rounds 2 --only renumbered", NO_RELINKING, ["has lost its masks"]),
         ("fuzz", "--inputs 9 --only prompt", CARELESS_PARSER, ["KeyError at prompt_csv.py"]),
     ],
-    ids=["kills", "actions", "mishaps", "fuzz"],
+    ids=["kills", "colleagues", "actions", "mishaps", "fuzz"],
 )
 def test_a_script_notices_a_fault(stress, script, options, fault, signs):
     _, output = stress(script, options, fault)

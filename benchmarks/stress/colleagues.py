@@ -178,4 +178,4 @@ def stress(scratch, seed, projects, rounds, images):
 
 
 if __name__ == "__main__":
-    harness.run(stress, __doc__, projects=10, rounds=10, images=500)
+    harness.run(stress, __doc__, projects=5, rounds=10, images=300)

@@ -144,6 +144,8 @@ def test_an_annotator_is_found_by_every_name_and_an_old_window_goes_on(folder):
     ]
     with pytest.raises(skyloupe.SkyloupeError, match="earlier name of Dr Kim"):
         skyloupe.rename_annotator(folder, "lee", "kim")
+    with pytest.raises(skyloupe.SkyloupeError, match="someone other than Dr Kim"):
+        skyloupe.start_audit(folder, "kim lee", annotator="kim")
 
 
 def test_merged_annotators_lose_neither_pass(folder):
@@ -156,6 +158,7 @@ def test_merged_annotators_lose_neither_pass(folder):
     assert [project.read(x)[0].mask for x in project.items] == [LEFT_PERSON, *[RIGHT_PERSON] * 2]
     assert "A second version of the work on a.png" in project.notices[-1]
     [other] = project.second_versions("a.png")
+    assert other.name == "annotations/kim2/a.png.json"
     kept = json.loads(other.take_theirs().read_text())
     assert project.read("a.png")[0].mask == RIGHT_PERSON
     assert kept["instances"][0]["mask"]["box"] == [10, 10, 20, 30]
@@ -193,6 +196,11 @@ def test_a_video_follows_both_kinds_of_renaming(tmp_path):
     draw(stale, 4, LEFT_PERSON, track)
     video = open_video(root, annotator="Kim Lee").video
     assert [x.class_name for x in video.at(4).instances] == ["drone"]
+    stale.store.refresh()
+    stale.follow_aliases()
+    for step in (stale.undo, stale.undo, stale.redo):
+        step()
+    assert [x.class_name for x in stale.video.at(3).instances] == ["drone"]
     assert SequenceSet(root).annotators() == ["Kim Lee", "lee"]
     with pytest.raises(skyloupe.SkyloupeError, match="Both have annotated one video"):
         skyloupe.rename_annotator(root, "lee", "Kim Lee", merge=True)

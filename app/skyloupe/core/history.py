@@ -1,11 +1,13 @@
 """Undo and redo."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from itertools import count
 from typing import Generic, NamedTuple, TypeVar
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.difference import Difference
+from skyloupe.core.edits import rename_classes
 
 Change = TypeVar("Change")
 
@@ -51,6 +53,10 @@ class History(ABC, Generic[Change]):
     def clear(self) -> None:
         self._undo.clear()
         self._redo.clear()
+
+    def _rewrite(self, rewritten: Callable[[Change], Change]) -> None:
+        for steps in (self._undo, self._redo):
+            steps[:] = [(label, rewritten(change)) for label, change in steps]
 
     def undo(self) -> Change | None:
         """Returns the change that it made, if any."""
@@ -105,6 +111,16 @@ class AnnotationHistory(History[_Step]):
         step = _Step(Difference.between(annotation, before), self._last_edit)
         self.push(label, step, typing=typing)
         self.current = annotation
+
+    def rename_classes(self, name_of: Callable[[str], str]) -> None:
+        """In the annotation and in every step, so that undo brings no old name back."""
+
+        def renamed(step: _Step) -> _Step:
+            versions = step.difference.old, step.difference.new
+            return _Step(Difference(*(rename_classes(x, name_of) for x in versions)), step.tick)
+
+        self.current = rename_classes(self.current, name_of)
+        self._rewrite(renamed)
 
     def _make(self, change: _Step) -> _Step:
         before, self.current = self.current, change.difference.apply(self.current)

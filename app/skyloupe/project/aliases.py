@@ -27,15 +27,20 @@ Kind = Literal["class", "annotator"]
 Work = TypeVar("Work", bound=FrameRecord)
 
 
-class RenameRecord(Record, kw_only=True):
+class RenameRecord(Record, kw_only=True, omit_defaults=True):
     kind: Kind
     old: Name
     new: Name
     merges: bool = False  # the new name was in use
+    adds: bool = False  # the old name is a random one, for a new class whose name files use
 
     @classmethod
     def of(cls, kind: Kind, old: str, new: str, *, merges: bool = False) -> "RenameRecord":
         return cls(version=NEWEST_VERSION, kind=kind, old=old, new=new, merges=merges)
+
+    @classmethod
+    def adding(cls, class_name: str) -> "RenameRecord":
+        return replace(cls.of("class", new_id(), class_name), adds=True)
 
 
 class Aliases:

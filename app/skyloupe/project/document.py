@@ -95,10 +95,13 @@ class Document(SavedDocument):
         old, new = self._aliases, self.store.aliases
         if old is not new:
             self._aliases, self.annotator = new, new.annotator(self.annotator)
+            path = self._file.path
             self._file.follow(self.store.annotation_file(self.annotator, self._name))
             self._saved = edits.rename_classes(self._saved, new.class_from(old))
-            self.history.current = edits.rename_classes(self.annotation, new.class_from(old))
-            self.history.clear()  # its steps have the old names
+            self.history.rename_classes(new.class_from(old))
+            # After a merge it may show another pass, and a verdict's steps hold people's names.
+            if path != self._file.path or self.annotator == VERIFIED:
+                self.history.clear()
 
     def keep_mine(self) -> list[Path]:
         if isinstance(self.problem, TooNewError):

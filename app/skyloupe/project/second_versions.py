@@ -53,6 +53,11 @@ class SecondVersion:
                 move(copy, file.path)
         return kept
 
+    @property
+    def name(self) -> str:
+        """Of its file. A merged annotator's differs only in its folder, and so it has that too."""
+        return self.copy.path if self.path.name == self.original.name else self.path.name
+
     def describe(self) -> tuple[str, str]:
         """Short descriptions of the version in use and of the copy."""
         return self._describe(self.original), self._describe(self.path)

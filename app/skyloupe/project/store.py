@@ -9,7 +9,6 @@ from typing import Protocol
 from filelock import AcquireReturnProxy, FileLock, Timeout
 from msgspec.structs import replace
 
-from skyloupe.core.annotation import new_id
 from skyloupe.core.errors import SkyloupeError, cause_of, describe_system_error
 from skyloupe.core.files import write_atomically
 from skyloupe.core.translation import tr
@@ -207,7 +206,7 @@ class Store:
         """Adds a class or an attribute, for everyone on the project."""
         if class_name and class_name not in self.classes:
             if self.aliases.class_name(class_name) != class_name:  # files use it for another class
-                self.rename(RenameRecord.of("class", new_id(), class_name))
+                self.rename(RenameRecord.adding(class_name))
             self.classes.append(class_name)
         if attribute and attribute not in self.attributes:
             self.attributes.append(attribute)

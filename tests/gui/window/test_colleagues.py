@@ -9,6 +9,7 @@ from skyloupe.core.verdict import VerdictChoice
 from skyloupe.gui.editor import store_poller
 from skyloupe.project.store import Store
 from tests.footage import write_video
+from tests.gui.user import LEFT
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
 from tests.verifier import Verifier
 from tests.videos import draw, open_video
@@ -52,7 +53,11 @@ def test_the_agreement_tab_catches_up_and_keeps_the_image_in_hand(launch, folder
 
 def test_renaming_and_the_guideline_reach_a_colleagues_window(launch, folder):
     annotate(folder, "kim", {"a.png": [LEFT_PERSON]})
-    other, user = launch(folder), launch(folder)
+    other = launch(folder)
+    other.keys("B")
+    other.click(60, 50)
+    said, user = [], launch(folder)
+    other.editor.said.connect(said.append)
 
     def run(command, field, text):
         def answer(dialog):
@@ -72,12 +77,48 @@ def test_renaming_and_the_guideline_reach_a_colleagues_window(launch, folder):
         each.wait(lambda each=each: each.panels.guideline.isVisible())
         assert each.panels.guideline.line.text() == "<b>No</b> shadows"
         editor = each.editor
-        assert editor.annotation.class_names == editor.classes == [editor.class_name] == ["soldier"]
+        assert editor.classes == [editor.class_name] == ["soldier"]
+        assert editor.annotation.class_names == ["soldier"] * 2
         assert editor.project.annotator == "Kim Lee"
+    assert "“person” is now “soldier”, for everybody on the project" in said
     other.activate()
-    other.keys("B")
-    other.click(60, 50)
-    assert skyloupe.read_annotations(folder)["a.png"].class_names == ["soldier"] * 2
+    for key, count in (("Ctrl+Z", 1), ("Ctrl+Shift+Z", 2)):  # of the stroke before the renamings
+        other.keys(key)
+        assert skyloupe.read_annotations(folder)["a.png"].class_names == ["soldier"] * count
+
+
+def test_a_new_guideline_waits_for_the_end_of_a_stroke(user, folder):
+    user.keys("B")
+    user.click(10, 10)
+    with user.qtbot.waitSignal(user.editor.files_changed):
+        pass
+    handle, place = user.window.windowHandle(), user.canvas.mapTo(user.window, user.at(60, 50))
+    QTest.mousePress(handle, LEFT, pos=place)
+    skyloupe.write_guideline(folder, "No shadows.")
+    with user.qtbot.waitSignal(
+        user.editor.files_changed, check_params_cb=lambda x: x.includes("guideline.json")
+    ):
+        pass
+    was_hidden = user.panels.guideline.isHidden()
+    QTest.mouseRelease(handle, LEFT, pos=place)
+    assert was_hidden
+    user.wait(user.panels.guideline.isVisible)
+
+
+def test_two_edits_of_the_guideline_are_joined(user, folder):
+    user.editor.project.store.declare()
+    skyloupe.write_guideline(folder, "Include rifles.\nNo shadows.")
+
+    def answer(dialog):
+        dialog.text.setPlainText("No shadows.\nInclude helmets.")
+        skyloupe.write_guideline(folder, "Include rifles.\nNo shadows.\nNo dogs.")
+        dialog.confirm.click()
+        assert "A colleague has changed" in dialog.problem.text()
+        dialog.confirm.click()
+
+    with user.answering(answer):
+        user.window.commands["guideline"].trigger()
+    assert skyloupe.read_guideline(folder) == "No shadows.\nInclude helmets.\nNo dogs."
 
 
 def test_a_video_shows_what_was_saved_elsewhere_and_who_has_begun_it(review, tmp_path):

@@ -351,7 +351,7 @@ class Merge:
 def _adds_class(store: Store, rename: RenameRecord) -> bool:
     """Whether it only names a class that is new here. A copy cannot rename the project's own."""
     is_known = rename.old in store.classes or store.aliases.class_name(rename.old) != rename.old
-    return rename.kind == "class" and not is_known
+    return rename.adds and rename.kind == "class" and not is_known
 
 
 def _names_like(item: str) -> Iterator[str]:

@@ -57,7 +57,6 @@ class ChangeRunner(QObject):
         self._runner = ProgressRunner(parent, notices)
         self._steps: list[BulkStep] = []
         self._queue: deque[Callable[[], None]] = deque()
-        editor.renamed.connect(lambda: self._steps.clear())  # they have the old names
 
     @property
     def busy(self) -> bool:

@@ -11,6 +11,7 @@ from skyloupe.core import carried, edits
 from skyloupe.core.annotation import Annotation, Instance, Origin, Source
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import tr
 from skyloupe.gui.common.theme import class_colour
 from skyloupe.gui.editor.flight_frame import FlightFrame
 from skyloupe.gui.editor.store_poller import StorePoller
@@ -243,6 +244,9 @@ class PictureEditor(QObject):
             if shown and shown[0].store is project.store and shown[1] is not aliases:
                 self.class_name = aliases.class_from(shown[1])(self.class_name)
                 self.renamed.emit()
+                for rename in (x for x in aliases.since(len(shown[1])).renames if not x.adds):
+                    text = tr("“{old}” is now “{new}”, for everybody on the project")
+                    self.said.emit(text.format(old=rename.old, new=rename.new))
 
     def _carried_masks(self) -> list[Instance]:
         return [x for x in self.annotation.proposals if x.mask and carried.is_carried(x)]

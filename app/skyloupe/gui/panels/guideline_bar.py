@@ -1,7 +1,7 @@
 """The project's guideline, in a strip beside the picture, and the dialog that edits it."""
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QPlainTextEdit, QSizePolicy, QWidget
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtWidgets import QApplication, QFrame, QPlainTextEdit, QSizePolicy, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
@@ -23,6 +23,7 @@ from skyloupe.project.store import Store
 from skyloupe.project.store_watcher import StoreChanges
 
 _OPEN_LINES = 6
+_RETRY_MS = 200
 
 
 class GuidelineBar(QWidget):
@@ -54,7 +55,16 @@ class GuidelineBar(QWidget):
 
     def _follow_files(self, changes: StoreChanges) -> None:
         if changes.includes(GUIDELINE_FILE):
-            self._read()
+            self._show_newer()
+
+    def _show_newer(self) -> None:
+        if QApplication.mouseButtons():  # the strip may resize the canvas, and so spoil a stroke
+            QTimer.singleShot(_RETRY_MS, self, self._show_newer)
+            return
+        before = self.whole.toPlainText()
+        self._read()
+        if self.whole.toPlainText() != before:
+            self._editor.said.emit(tr("The guideline has changed"))
 
     def _read(self) -> None:
         try:

@@ -74,18 +74,16 @@ def ask_to_rename(parent: QWidget, editor: PictureEditor, kind: Kind) -> None:
 def _rename(editor: PictureEditor, store: Store, rename: RenameRecord) -> None:
     try:
         store.rename(rename)
-        text = tr("{old} is now {new}").format(old=rename.old, new=rename.new)
     except SkyloupeError as problem:
-        text = str(problem)
+        editor.said.emit(str(problem))
     editor.changed.emit()
-    editor.said.emit(text)
 
 
 def _describe(store: Store, rename: RenameRecord) -> str:
     if not rename.merges:
-        text = tr("{old} becomes {new} for everybody, in the window and in every export.")
+        text = tr("“{old}” becomes “{new}” for everybody, in the window and in every export.")
     elif rename.kind == "class":
-        text = tr("Every {old} becomes a {new}, for everybody. A merge cannot be undone.")
+        text = tr("Every “{old}” becomes “{new}”, for everybody. A merge cannot be undone.")
     else:
         text = tr("The work of {old} becomes that of {new}. A merge cannot be undone.")
         if count := len(renaming.shared_items(store, rename)):

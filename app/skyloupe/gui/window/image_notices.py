@@ -110,7 +110,7 @@ class ImageNotices(QObject):
         }.get(version.copy.folder, tr("Your work on this image has a second version, {name}."))
         details = tr("Shown: {mine}. The other: {theirs}. Both files are kept.")
         mine, theirs = version.describe()
-        text = f"{text.format(name=version.path.name)} {details.format(mine=mine, theirs=theirs)}"
+        text = f"{text.format(name=version.name)} {details.format(mine=mine, theirs=theirs)}"
         choices = {
             tr("Keep this one"): partial(self._choose, version.keep_mine),
             tr("Use the other"): partial(self._choose, version.take_theirs),

@@ -129,7 +129,7 @@ class VideoDocument(SavedDocument):
                 self._aliases, self.annotator = new, new.annotator(self.annotator)
                 if self._video:
                     self._video.apply(self._video.everything().with_classes(new.class_from(old)))
-            self.history.clear()  # its steps have the old names
+            self.history.rename_classes(new.class_from(old))
             self.changes += 1
 
     def keep_mine(self) -> list[Path]:

@@ -40,6 +40,9 @@ class VideoHistory(History[VideoStep]):
             self._typing = None  # a note on another frame is another step
         self.push(label, VideoStep(inverse, carried), typing=typing)
 
+    def rename_classes(self, name_of: Callable[[str], str]) -> None:
+        self._rewrite(lambda step: replace(step, change=step.change.with_classes(name_of)))
+
     def _make(self, change: VideoStep) -> VideoStep:
         video, frames, tracks = self._video(), {}, change.change.tracks
         for frame, record in change.change.frames.items():
