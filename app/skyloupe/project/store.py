@@ -1,12 +1,12 @@
 """A folder of images, and the `skyloupe/` folder that holds the work done on them."""
 
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
+from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError, cause_of, describe_system_error
@@ -352,7 +352,7 @@ class Store:
         audit = audit and self.linker.links.rename_sample(audit, self.media)
         return audit and self.aliases.present_audit(audit)
 
-    def _locked(self, name: str) -> AcquireReturnProxy:
+    def _locked(self, name: str) -> AbstractContextManager[object]:
         return FileLock(self.folder / name).acquire(_LOCK_SECONDS, _LOCK_POLL_SECONDS)
 
     def _with_hash(self, item: str, record: ItemRecord) -> ItemRecord:
