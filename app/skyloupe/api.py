@@ -125,6 +125,7 @@ def export(
     use_verified: bool = True,
     by_split: bool | None = None,
     strip_location: bool = True,
+    verified_only: bool = False,
 ) -> ExportResult:
     """Writes a project as `Imgs/` and `GT/` under `destination`, or under each of its splits."""
     source = ConversionSource(
@@ -135,6 +136,7 @@ def export(
         Path(destination),
         Layout(by_split=by_split, strip_location=strip_location),
         include_unfinished=include_unfinished,
+        verified_only=verified_only,
         force=force,
     )
 
@@ -156,6 +158,7 @@ def convert(
     overlap: int = 0,
     by_split: bool | None = None,
     strip_location: bool | None = None,
+    verified_only: bool = False,
 ) -> dict[str, Any]:
     """What `skyloupe convert --json` does and prints."""
     if to not in DESTINATIONS:
@@ -175,6 +178,7 @@ def convert(
         Path(destination),
         layout,
         include_unfinished=include_unfinished,
+        verified_only=verified_only,
         force=force,
         annotator=annotator,
     ).as_json()

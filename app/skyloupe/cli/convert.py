@@ -2,12 +2,12 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, BadParameter, Exit, Option, echo
 
 from skyloupe.cli.options import Annotator, Device, Force, Json, Model, ProjectFolder
 from skyloupe.cli.output import print_json, progress_bars, warn
 from skyloupe.cli.results import Csv, OutputOptions
-from skyloupe.cli.sources import FormatChoice, From, Images, Source, StripLocation
+from skyloupe.cli.sources import FormatChoice, From, Images, Source, StripLocation, VerifiedOnly
 from skyloupe.features.datasets.export import conversion
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.result import ExportResult
@@ -30,6 +30,7 @@ def convert(
     verified: Annotated[
         bool, Option(help="Use the verifier's masks on the images that have them.")
     ] = True,
+    verified_only: VerifiedOnly = False,
     edges: Annotated[bool, Option("--edges", help="png: add Edge/, which BGNet needs.")] = False,
     instances: Annotated[bool, Option("--instances", help="png: add GT_Instance/.")] = False,
     palette: Annotated[bool, Option("--palette", help="png: add GT_Class/, by class.")] = False,
@@ -50,6 +51,8 @@ def convert(
     csv: Csv = None,
 ) -> None:
     """Import or export annotations, and count the pixels that changed on the way."""
+    if verified_only and not verified:
+        raise BadParameter("it cannot go with --no-verified", param_hint="--verified-only")
     layout = Layout(
         to=FormatName(to),
         edges=edges,
@@ -71,6 +74,7 @@ def convert(
             layout,
             annotator=annotator,
             include_unfinished=include_unfinished,
+            verified_only=verified_only,
             force=force,
             load_sam=load if sam else None,
             on_progress=bars.advance,

@@ -32,6 +32,9 @@ StripLocation = Annotated[
         show_default=False,
     ),
 ]
+VerifiedOnly = Annotated[
+    bool, Option("--verified-only", help="Export only the images that a verifier has approved.")
+]
 
 
 def command_line(command: str, source: Path, **options: object) -> list[str | Path]:

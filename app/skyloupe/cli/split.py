@@ -7,7 +7,16 @@ from skyloupe.cli.convert import warn_of
 from skyloupe.cli.options import Annotator, Force, Json, ProjectFolder
 from skyloupe.cli.output import progress_bars, warn
 from skyloupe.cli.results import Csv, Html, OutputOptions
-from skyloupe.cli.sources import By, FormatChoice, From, Images, Source, StripLocation, command_line
+from skyloupe.cli.sources import (
+    By,
+    FormatChoice,
+    From,
+    Images,
+    Source,
+    StripLocation,
+    VerifiedOnly,
+    command_line,
+)
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.splits import presentation
@@ -51,6 +60,7 @@ def split(
     project: ProjectFolder = None,
     annotator: Annotator = None,
     strip_location: StripLocation = None,
+    verified_only: VerifiedOnly = False,
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
@@ -71,6 +81,7 @@ def split(
                 dataset,
                 output,
                 layout,
+                verified_only=verified_only,
                 force=force,
                 splits=result.by_item,
                 on_progress=bars.advance,

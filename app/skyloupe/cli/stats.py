@@ -10,6 +10,7 @@ from skyloupe.cli.results import Csv, Html, OutputOptions
 from skyloupe.cli.sources import By, From, Images, Source, command_line
 from skyloupe.core.files import write_text
 from skyloupe.features.datasets.statistics import figures, presentation
+from skyloupe.features.datasets.statistics.card import card as card_text
 from skyloupe.features.datasets.statistics.statistics import describe
 from skyloupe.features.datasets.survey import SCENE
 from skyloupe.project.project_dataset import open_dataset
@@ -48,7 +49,7 @@ def stats(
     if plots:
         save_charts(plots, figures.charts(result))
     if card:
-        write_text(card, presentation.card(result))
+        write_text(card, card_text(result))
     checks, remarks = presentation.check_table(result), presentation.remarks(result)
     if (more := len(checks.rows) - _LISTED) > 0:
         remarks.append(f"The checks found {more:,} more. --json, --csv and --report list them all.")

@@ -28,7 +28,7 @@ def annotate(project, item, mask, *, finish=True):
 
 
 def listing(folder):
-    files = (path for path in files_in(folder) if path.name != MANIFEST)
+    files = (path for path in files_in(folder) if path.name not in (MANIFEST, "dataset-card.md"))
     return sorted(path.relative_to(folder).as_posix() for path in files)
 
 

@@ -113,6 +113,15 @@ def test_two_flights_fill_three_splits_with_one_cut(tmp_path):
     assert not leaks(tmp_path)
 
 
+def test_two_flights_that_cannot_be_cut_become_train_and_test(tmp_path):
+    photograph(tmp_path, line(6, 10, "ridge_{}.jpg"))
+    photograph(tmp_path, line(4, 10, "moor_{}.jpg"), land=ground(3, (600, 240)))
+    result = skyloupe.split(tmp_path)
+    splits = {(x["image"].partition("_")[0], x["split"]) for x in result["items"]}
+    assert splits == {("ridge", "train"), ("moor", "test")}
+    assert "only two flights" in result["summary"]["notices"][0]
+
+
 def test_a_few_stray_photos_are_not_the_whole_test_set(tmp_path):
     corners = photograph(tmp_path, line(42, 200))
     add_unrelated(tmp_path, 2)

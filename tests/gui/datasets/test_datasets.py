@@ -1,9 +1,12 @@
+from functools import partial
+
 import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtTest import QTest
 
 import skyloupe
 from skyloupe import Mask, iou
+from skyloupe.gui.datasets.document_viewer import DocumentViewer
 from tests.foreign import coco, corners, isat, masks_in, save, voc
 from tests.gui.user import LEFT, choose
 from tests.landscapes import landscape, turned_photo
@@ -117,10 +120,39 @@ def test_a_split_is_drawn_checked_and_described(launch, tmp_path):
     user.press("Leaks")
     user.wait(lambda: "1 leak" in user.notices)
     (root / by_split["test"]).write_bytes(original)
+    user.press("Card")
+    user.wait(lambda: user.window.findChild(DocumentViewer))
     with user.answering(choose(tmp_path / "card.md")):
-        user.press("Card…")
+        user.press("Save…", user.window.findChild(DocumentViewer))
     user.wait(lambda: "Saved" in user.notices)
     assert "| train | 8 | 80.0% |" in (tmp_path / "card.md").read_text()
+
+
+def test_two_verified_flights_become_a_split_dataset_with_its_card(launch, tmp_path):
+    root, names = tmp_path / "flights", []
+    for seed, flight in enumerate(("ridge", "moor")):
+        for frame in range(3):
+            names.append(f"{flight}_{frame}.jpg")
+            landscape(root / names[-1], seed)
+    annotate(root, "kim", {name: [LEFT_PERSON] for name in names})
+    for name in names[1:]:
+        skyloupe.Verifier(root, "pat").approve(name)
+    user = launch(root)
+
+    def only_verified(dialog):
+        assert "only two flights" in dialog.explanation.text()
+        assert "Not verified: 1" in dialog.explanation.text()
+        assert dialog.height() < 600
+        dialog.verified_only.click()
+        user.press("Export", dialog)
+
+    steps = (partial(user.press, text) for text in ("Split first…", "Split"))
+    with user.answering(*steps, only_verified):
+        user.keys("Ctrl+Shift+E")
+    user.wait(lambda: "1 finished image is not verified, and was left out" in user.notices)
+    user.press("Open the card")
+    assert "Verified: 5 of 5" in user.window.findChild(DocumentViewer).text.toPlainText()
+    assert {x.name for x in (tmp_path / "flights-export").glob("*/")} == {"train", "test"}
 
 
 def test_a_published_set_is_split_and_exported_from_its_reference_masks(launch, tmp_path):

@@ -1,11 +1,13 @@
-"""Frozen copies of an audit's two passes, so that later corrections cannot raise its score."""
+"""Frozen copies of passes, so that later corrections cannot raise a blind agreement."""
 
 from collections.abc import Iterable
 from contextlib import suppress
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.verdict import VerdictChoice
+from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord, PassesRecord
+from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
 
@@ -32,6 +34,16 @@ def freeze_before_review(store: Store, item: str) -> None:
     for audit in store.audits()[0]:
         if item in audit.items and not (audit.closed and frozen_passes(store, audit, item)):
             freeze_passes(store, audit, [item])
+    for name in store.annotators():  # somebody else may annotate the image too, now or later
+        record, file = readable_record(store, name, item), first_pass_file(store, name, item)
+        with store.writing():
+            if record and record.status.was_finished and not file.path.exists():
+                file.write(PassesRecord(version=FORMAT_VERSION, passes=(record, None)))
+
+
+def first_pass_file(store: Store, annotator: str, item: str) -> RecordFile[PassesRecord]:
+    """Holds an annotator's pass as it was when the image was first sent back."""
+    return store.passes_file(f"(first pass) {annotator_id(annotator)}", item)
 
 
 def frozen_passes(store: Store, audit: AuditRecord, item: str) -> PassesRecord | None:

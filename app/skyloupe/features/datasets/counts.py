@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.progress import OnProgress
+from skyloupe.features.datasets.statistics.quality import is_own_work
 from skyloupe.features.datasets.survey import survey
 from skyloupe.project.dataset import Dataset, is_split, splits_of
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -18,6 +19,7 @@ class ImageCounts:
     verified: int
     held_back: list[str]  # why, for each such image
     is_split: bool
+    is_verifiable: bool = False
 
 
 def count_frames(sequences: SequenceSet) -> ImageCounts:
@@ -40,4 +42,5 @@ def count_images(dataset: Dataset, on_progress: OnProgress | None = None) -> Ima
         verified=sum(image.verified for image in images),
         held_back=[image.problem for image in images if image.problem],
         is_split=is_split(splits_of(dataset)),
+        is_verifiable=is_own_work(dataset),
     )

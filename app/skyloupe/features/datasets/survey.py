@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
-from skyloupe.core.annotation import Annotation, Status
+from skyloupe.core.annotation import Annotation, Origin, Status
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
@@ -16,7 +16,7 @@ from skyloupe.media.folders import fold
 from skyloupe.media.picture import Fingerprint
 from skyloupe.metrics import mistakes
 from skyloupe.metrics.detection import SizeClass
-from skyloupe.project.dataset import Dataset, DatasetNotes
+from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes
 from skyloupe.project.dataset_rule import HeldBackError
 
 SCENE = "scene"
@@ -30,6 +30,7 @@ class Target:
     share: float  # of the frame
     x: float  # of its box's centre, as a fraction of the width
     y: float
+    origin: Origin
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +96,10 @@ def _survey_image(dataset: Dataset, notes: DatasetNotes, item: str) -> ImageSurv
     except SkyloupeError as problem:
         return _unusable(dataset, item, problem)
     notes.take(item, loaded)
+    return survey_item(item, loaded)
+
+
+def survey_item(item: str, loaded: DatasetItem) -> ImageSurvey:
     annotation, image = loaded.annotation, loaded.image
     return ImageSurvey(
         item,
@@ -124,7 +129,7 @@ def _targets(annotation: Annotation, frame: Box) -> list[Target]:
     for each in annotation.instances:
         (x, y), area = each.mask.box.centre, each.mask.area
         place = x / frame.width, y / frame.height
-        targets.append(Target(each.class_name, area, area / frame.area, *place))
+        targets.append(Target(each.class_name, area, area / frame.area, *place, each.origin))
     return targets
 
 

@@ -152,7 +152,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("statistics", "Statistics and checks", ("Ctrl+I",), "chart-bar", None, True),
             Command("split", "Split into train, val and test…", icon="call-split", short="Split…"),
             Command("check_split", "Check the split for leaks", icon="water-alert", short="Leaks"),
-            Command("card", "Save the dataset card…", icon="card-text-outline", short="Card…"),
+            Command("card", "Show the dataset card", icon="card-text-outline", short="Card"),
             Command("export", "Export the dataset…", ("Ctrl+Shift+E",), "export", "Export…"),
         ],
     ],

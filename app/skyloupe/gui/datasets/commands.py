@@ -23,6 +23,7 @@ from skyloupe.features.datasets.splits.splitting import (
     save_split,
 )
 from skyloupe.features.datasets.statistics import presentation
+from skyloupe.features.datasets.statistics.card import CARD, card
 from skyloupe.features.datasets.statistics.statistics import describe
 from skyloupe.formats.layouts.vocabulary import LABEL_SUFFIXES
 from skyloupe.formats.splits import SPLIT, split_of
@@ -32,6 +33,7 @@ from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.dialogs import ask_for_file, ask_for_folder
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.comparison.background import FileSaver
+from skyloupe.gui.datasets.document_viewer import DocumentViewer, viewing_choices
 from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
@@ -67,7 +69,7 @@ class DatasetCommands(QObject):
             "adopt": lambda project: self._import(partial(copy_linked, project)),
             "split": self._split,
             "check_split": self._check_split,
-            "card": self._save_card,
+            "card": self._show_card,
             "export": self._export,
         }
         actions.connect(
@@ -128,9 +130,9 @@ class DatasetCommands(QObject):
             else:
                 handler(project)
 
-    def _report(self, heading: str, result: ExportResult) -> None:
+    def _report(self, heading: str, result: ExportResult, choices: Choices | None = None) -> None:
         lines = [*result.failed.values(), *result.warnings]
-        self._notices.post("outcome", listed(heading, lines), good=not lines)
+        self._notices.post("outcome", listed(heading, lines), choices, good=not lines)
 
     def _import_folder(self, project: Project) -> None:
         title = "Import a folder of annotations or masks"
@@ -150,14 +152,15 @@ class DatasetCommands(QObject):
 
         self._saver.run("Importing…", work, finish)
 
-    def _split(self, project: Project) -> None:
+    def _split(self, project: Project, *, then_export: bool = False) -> None:
         summaries = self._items.summaries
         used = sorted({name for each in summaries.values() for name in each.attributes} - {SPLIT})
         has_split = any(split_of(item, each.attributes) for item, each in summaries.items())
         dialog = SplitDialog(self._parent, used, has_split)
         if dialog.ask():
             work = partial(_split_and_save, project, dialog.config)
-            self._saver.run("Splitting…", work, self._show_split)
+            show = partial(self._export_split, project) if then_export else self._show_split
+            self._saver.run("Splitting…", work, show)
 
     def _check_split(self, project: Project) -> None:
         self._saver.run(
@@ -171,31 +174,51 @@ class DatasetCommands(QObject):
             self._editor.reload()
         self._actions["statistics"].setChecked(True)
         self._panel.show_split(split)
-        lines = [*split.problems, *split.notices]
-        text = listed(" ".join(split_presentation.remarks(split)), lines)
-        self._notices.post("outcome", text, good=not (split.leaks or split.problems))
+        export = {tr("Export…"): self._actions["export"].trigger} if split.config else {}
+        good = not (split.leaks or split.problems)
+        self._notices.post("outcome", _describe(split), export | self._dismiss(), good=good)
+
+    def _export_split(self, project: Project, split: SplitResult) -> None:
+        self._editor.reload()
+        self._export(project, _describe(split))
+
+    def _dismiss(self) -> dict[str, Callable[[], object]]:
+        return {tr("Dismiss"): partial(self._notices.withdraw, "outcome")}
+
+    def _show_card(self, project: Project) -> None:
+        def show(text: str) -> None:
+            viewer = DocumentViewer(self._parent, tr("Dataset card"))
+            viewer.add_button(tr("Save…"), partial(self._save_card, project))
+            viewer.show_markdown(text)
+
+        self._saver.run(
+            tr("Measuring the dataset…"),
+            lambda on_progress: card(describe(dataset_of(project), on_progress=on_progress)),
+            show,
+        )
 
     def _save_card(self, project: Project) -> None:
         def text_for(path: Path) -> str:
             result = describe(dataset_of(project))
             if path.suffix.lower() == ".md":
-                return presentation.card(result)
+                return card(result)
             arguments = "stats", project.origin, "--project", project.store.folder
             return presentation.statistics_report(result, arguments)
 
         kinds = "Markdown (*.md)", "HTML with plots (*.html)"
-        self._saver.save_text(project.store.outside / "dataset-card", kinds, text_for)
+        self._saver.save_text(project.store.outside / CARD, kinds, text_for)
 
-    def _export(self, project: Project) -> None:
+    def _export(self, project: Project, note: str = "") -> None:
         self._saver.run(
             tr("Counting the finished images…"),
             lambda on_progress: count_images(dataset_of(project), on_progress),
-            partial(self._ask_how_to_export, project),
+            partial(self._ask_how_to_export, project, note),
         )
 
-    def _ask_how_to_export(self, project: Project, counts: ImageCounts) -> None:
+    def _ask_how_to_export(self, project: Project, note: str, counts: ImageCounts) -> None:
         suggestion = project.store.outside / f"{project.store.media.name}-export"
-        dialog = ExportDialog(self._parent, suggestion, counts, project.store.annotators())
+        names = project.store.annotators()
+        dialog = ExportDialog(self._parent, suggestion, counts, names, can_split=True, note=note)
         if dialog.ask():
             destination, verified = dialog.destination, dialog.verified.isChecked()
             annotator = dialog.annotator
@@ -204,6 +227,7 @@ class DatasetCommands(QObject):
                 destination=destination,
                 layout=dialog.chosen,
                 include_unfinished=dialog.unfinished.isChecked(),
+                verified_only=dialog.is_limited,
                 force=dialog.replace.isChecked(),
             )
             self._saver.run(
@@ -211,8 +235,19 @@ class DatasetCommands(QObject):
                 lambda on_progress: export(
                     dataset_of(project, annotator, use_verified=verified), on_progress=on_progress
                 ),
-                lambda result: self._report(result.describe(destination), result),
+                partial(self._report_export, destination),
             )
+        elif dialog.wants_split:
+            self._split(project, then_export=True)
+
+    def _report_export(self, destination: Path, result: ExportResult) -> None:
+        files = {tr("Open the card"): destination / result.card} if result.card else {}
+        choices = viewing_choices(self._parent, self._notices, files) | self._dismiss()
+        self._report(result.describe(destination), result, choices)
+
+
+def _describe(split: SplitResult) -> str:
+    return listed(" ".join(split_presentation.remarks(split)), [*split.problems, *split.notices])
 
 
 def _split_and_save(project: Project, config: SplitConfig, on_progress: OnProgress) -> SplitResult:

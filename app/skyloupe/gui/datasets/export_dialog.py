@@ -12,7 +12,7 @@ from skyloupe.features.datasets.export.layout import TILE_SIDES, Layout
 from skyloupe.features.datasets.export.staging import occupied
 from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
 from skyloupe.gui.common.dialogs import FormDialog, browse_button
-from skyloupe.gui.common.widgets import STRETCH, label, row
+from skyloupe.gui.common.widgets import STRETCH, button, label, row
 
 _LONG_TITLES = {
     FormatName.PNG: "PNG: Imgs and GT, as in CPD-UAV",
@@ -29,12 +29,19 @@ _FORMATS = {
 
 class ExportDialog(FormDialog):
     def __init__(
-        self, parent: QWidget, suggestion: Path, counts: ImageCounts, annotators: Sequence[str]
+        self,
+        parent: QWidget,
+        suggestion: Path,
+        counts: ImageCounts,
+        annotators: Sequence[str],
+        *,
+        can_split: bool = False,
+        note: str = "",
     ) -> None:
         super().__init__(parent, "Export the dataset", "Export", width=560)
         self._counts, begun, verified = counts, counts.begun, counts.verified
         self._finished = counts.done + counts.empty
-        self.explanation, self.whose = label(wrap=True), QComboBox()
+        self.explanation, self.whose, self._note = label(wrap=True), QComboBox(), note
         self.whose.addItem(tr("The whole team"))
         for name in annotators:
             self.whose.addItem(tr("Only {annotator}").format(annotator=name), name)
@@ -49,6 +56,9 @@ class ExportDialog(FormDialog):
         self.by_split.setEnabled(counts.is_split)
         self.by_split.setChecked(self.by_split.isEnabled())
         self.by_split.setToolTip("Needs a split: Dataset › Split")
+        self.wants_split = False
+        self._split_first = button(tr("Split first…"), self._leave_to_split)
+        self._split_first.setAutoDefault(False)
         self.strip_location = QCheckBox(
             tr("Remove GPS positions and camera tags from the pictures")
         )
@@ -59,8 +69,11 @@ class ExportDialog(FormDialog):
         self.replace = QCheckBox()
         self.verified = QCheckBox(f"Use the verifier's masks on {counted(verified, 'image')}")
         self.verified.setChecked(True)
+        self.verified_only = QCheckBox(self._describe_limit())
         self._build_form(is_team=len(annotators) > 1)
         self.verified.setVisible(verified > 0)
+        self.verified_only.setVisible(counts.is_verifiable)
+        self._split_first.setVisible(can_split and not counts.is_split)
         self.folder.textChanged.connect(self._refresh)
         self.format.currentIndexChanged.connect(self._refresh)
         self.whose.currentIndexChanged.connect(self._refresh)
@@ -77,6 +90,10 @@ class ExportDialog(FormDialog):
     def annotator(self) -> str | None:
         name: str | None = self.whose.currentData()
         return name
+
+    @property
+    def is_limited(self) -> bool:
+        return self.verified_only.isEnabled() and self.verified_only.isChecked()
 
     @property
     def chosen(self) -> Layout:
@@ -104,8 +121,22 @@ class ExportDialog(FormDialog):
         form.addRow("Format", self.format)
         form.addRow("Add", row(self.edges, self.instances, self.classes, STRETCH, spacing=14))
         tiles = row(self.tiled, self.tile, self.overlap, STRETCH)
-        options = self.by_split, self.strip_location, self.verified, self.unfinished, self.replace
-        self.lay_out(self.explanation, form, tiles, *options)
+        split = row(self.by_split, self._split_first, STRETCH, spacing=14)
+        which = self.verified, self.verified_only, self.unfinished
+        self.lay_out(
+            self.explanation, form, tiles, split, *which, self.strip_location, self.replace
+        )
+
+    def _leave_to_split(self) -> None:
+        self.wants_split = True
+        self.reject()
+
+    def _describe_limit(self) -> str:
+        if not self._counts.verified:
+            return tr("Export only verified images (none is verified yet)")
+        return tr("Export only verified images (leaves out {count:,})").format(
+            count=self._finished - self._counts.verified
+        )
 
     def _explain(self) -> str:
         counts = self._counts
@@ -116,6 +147,10 @@ class ExportDialog(FormDialog):
             "{done:,} done and {empty:,} confirmed empty. Images that nobody has looked at are "
             "left out."
         ).format(done=counts.done, empty=counts.empty)
+        if counts.is_verifiable:
+            state = tr("Verified: {verified:,}. Not verified: {others:,}.")
+            others = self._finished - counts.verified
+            text += f"\n{state.format(verified=counts.verified, others=others)}"
         if not counts.held_back:
             return text
         held = tr_n(
@@ -126,13 +161,15 @@ class ExportDialog(FormDialog):
         return f"{text}\n\n{held.format(count=len(counts.held_back))}\n{counts.held_back[0]}"
 
     def _refresh(self) -> None:
-        self.explanation.setText(self._explain())
+        self.explanation.setText(f"{self._note}\n\n{self._explain()}".strip())
         self.overlap.setMaximum(self.tile.value() // 2)
         layout = self.chosen
         for box in (self.edges, self.instances, self.classes):
             box.setEnabled(layout.to is FormatName.PNG)
         for field in (self.tile, self.overlap):
             field.setEnabled(layout.tile is not None)
+        self.verified_only.setEnabled(self._counts.verified > 0 and self.verified.isChecked())
+        self.unfinished.setEnabled(self._counts.begun > 0 and not self.is_limited)
         taken = occupied(self.destination, layout.parts, layout.to)
         text = tr("Replace the earlier export: {parts}")
         self.replace.setText(text.format(parts=", ".join(taken)))

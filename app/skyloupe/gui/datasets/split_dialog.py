@@ -26,9 +26,9 @@ class SplitDialog(FormDialog):
         form.addRow("Balance by size and", self.by)
         form.addRow("Seed", self.seed)
         explanation = tr(
-            "Frames of one flight, overlapping shots and copies stay together. A single flight "
-            "is cut into stretches, and the shots between them are excluded. Each image gets the "
-            "attribute “split”, which you can change by hand."
+            "Frames of one flight, overlapping shots and copies stay together. With too few "
+            "flights, one is cut into stretches, and the shots between them are excluded. Each "
+            "image gets the attribute “split”, which you can change by hand."
         )
         self.lay_out(label(explanation, wrap=True), form, self.by_name, self.afresh)
         self.afresh.setVisible(has_split)

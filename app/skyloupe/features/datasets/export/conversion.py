@@ -59,6 +59,7 @@ def convert(
     *,
     annotator: str | None = None,
     include_unfinished: bool = False,
+    verified_only: bool = False,
     force: bool = False,
     load_sam: Callable[[], SamModel] | None = None,
     on_progress: OnProgress | None = None,
@@ -66,6 +67,8 @@ def convert(
     """Videos go to CVAT and MOT as tracks, and otherwise as frames. SAM outlines any boxes."""
     with ExitStack() as stack:
         if isinstance(source, SequenceSet):
+            if verified_only:
+                raise SkyloupeError(tr("--verified-only is for stills. Videos are not verified."))
             if load_sam:
                 raise SkyloupeError(
                     tr("--sam is for stills. Outline a video's boxes in the window.")
@@ -90,6 +93,7 @@ def convert(
             destination,
             layout,
             include_unfinished=include_unfinished,
+            verified_only=verified_only,
             force=force,
             annotator=annotator,
             on_progress=on_progress,

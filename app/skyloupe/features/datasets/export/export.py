@@ -7,9 +7,11 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import write_text
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import listed
+from skyloupe.features.datasets.export.card import card_name, describe_export, export_card
 from skyloupe.features.datasets.export.folder_writer import OutputFolder
 from skyloupe.features.datasets.export.importing import write_project
 from skyloupe.features.datasets.export.layout import Layout
@@ -19,6 +21,10 @@ from skyloupe.features.datasets.export.staging import (
     occupied,
     staged,
 )
+from skyloupe.features.datasets.outlining import SamOutlinedDataset
+from skyloupe.features.datasets.statistics.card import Sections
+from skyloupe.features.datasets.statistics.quality import is_own_work
+from skyloupe.features.datasets.survey import ImageSurvey, survey_item
 from skyloupe.formats.annotations import yolo
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.formats.annotations.labels import ImageLabels, Shape, Writer
@@ -39,6 +45,7 @@ from skyloupe.project.dataset import (
     splits_of,
 )
 from skyloupe.project.dataset_rule import HeldBackError
+from skyloupe.project.foreign_dataset import ForeignDataset
 from skyloupe.project.project_dataset import ProjectDataset
 
 _BOXES = "boxes with no mask"
@@ -50,27 +57,48 @@ def export_dataset(
     layout: Layout | None = None,
     *,
     include_unfinished: bool = False,
+    verified_only: bool = False,
     force: bool = False,
     annotator: str | None = None,
     splits: Mapping[str, str] | None = None,
+    about: Sections | None = None,
     on_progress: OnProgress | None = None,
 ) -> ExportResult:
-    """`annotator` gets the masks of a new project, and `splits` replaces the images' own split."""
+    """Writes the dataset and, unless it is another tool's, its card.
+
+    `annotator` gets the masks of a new project, `splits` replaces the images' own split, and
+    `about` has more sections for the card.
+    """
     layout, destination = layout or Layout(), destination.resolve()
     splits = splits or splits_of(source)
     if layout.by_split is None:
         layout = replace(layout, by_split=layout.to is not FormatName.SKYLOUPE and is_split(splits))
-    check_destination(source, destination, occupied(destination, layout.parts, layout.to))
-    with staged(destination, layout.parts, force=force, kind=layout.to) as folder:
-        if layout.to is FormatName.SKYLOUPE:
+    is_copy = layout.to is FormatName.SKYLOUPE
+    if verified_only and is_copy:
+        raise SkyloupeError(
+            tr("A copy of a project holds every image, verified or not. Choose another format.")
+        )
+    has_card = not (is_copy or isinstance(_without_sam(source), ForeignDataset))
+    card = card_name(destination, layout.to) if has_card else None
+    parts = [*filter(None, [card]), *layout.parts]
+    check_destination(source, destination, occupied(destination, parts, layout.to))
+    with staged(destination, parts, force=force, kind=layout.to) as folder:
+        if is_copy:
             own = source.sole_annotator if isinstance(source, ProjectDataset) else None
             name = annotator or own or login_name()
             result = write_project(source, folder, layout, name, on_progress)
         else:
-            result = _Export(source, folder, layout, include_unfinished, splits).run(on_progress)
+            export = _Export(source, folder, layout, include_unfinished, verified_only, splits)
+            result = replace(export.run(on_progress), card=card)
         if not result.exported:
             raise _nothing_exported(source, result)
+        if card:
+            write_text(folder / card, export.card(destination.name, about or {}, on_progress))
     return result
+
+
+def _without_sam(dataset: Dataset) -> Dataset:
+    return dataset.boxed if isinstance(dataset, SamOutlinedDataset) else dataset
 
 
 class _Export:
@@ -80,6 +108,7 @@ class _Export:
         folder: Path,
         layout: Layout,
         include_unfinished: bool,
+        verified_only: bool,
         splits: Mapping[str, str],
     ) -> None:
         self._dataset, self._folder, self._layout = dataset, folder, layout
@@ -87,11 +116,14 @@ class _Export:
         self._classes = list(dataset.classes)
         self._output_folders: dict[str, OutputFolder] = {}
         self._remarks = DatasetNotes()
+        self._surveys: dict[str, ImageSurvey] = {}  # of the exported images, by where they went
         self._result = ExportResult(
             warnings=list(dataset.notices),
             lossy=layout.writer_type.LOSSY,
             stripped=layout.strips_location,
             layout=dataset.layout,
+            unverified=[] if verified_only or is_own_work(_without_sam(dataset)) else None,
+            verified_only=verified_only,
         )
 
     def run(self, on_progress: OnProgress | None) -> ExportResult:
@@ -121,8 +153,15 @@ class _Export:
         result.close(self._remarks)
         return result
 
+    def card(self, title: str, more: Sections, on_progress: OnProgress | None) -> str:
+        in_progress = sum(not image.status.finished for image in self._surveys.values())
+        about = {**more, "This export": describe_export(self._layout, self._result, in_progress)}
+        return export_card(_without_sam(self._dataset), self._surveys, title, about, on_progress)
+
     def _is_wanted(self, reading: DatasetItem) -> bool:
         annotation = reading.annotation
+        if self._result.verified_only:
+            return reading.verified
         return annotation.status.finished or (self._include_unfinished and annotation.has_verdict)
 
     def _split(self, item: str, reading: DatasetItem) -> str:
@@ -157,7 +196,10 @@ class _Export:
             {_BOXES: len(annotation.boxes), PROPOSALS: len(annotation.proposals)}
         )
         if not (reading.image and self._is_wanted(reading)):
-            result.unfinished.append(item)
+            if reading.image and annotation.status.finished and result.unverified is not None:
+                result.unverified.append(item)
+            else:
+                result.unfinished.append(item)
             return
         if (split := self._split(item, reading)) == EXCLUDED:
             result.excluded.append(item)
@@ -174,7 +216,11 @@ class _Export:
         result.exported.append(item)
         if picture:
             self._note_tags(item, picture)
-        result.verified.extend([item] * reading.verified)
+        if result.unverified is not None:
+            (result.verified if reading.verified else result.unverified).append(item)
+        self._surveys[str(split / name)] = replace(
+            survey_item(item, reading), attributes=attributes
+        )
         result.missing.extend([item] * (picture is None))
         if self._layout.to is FormatName.ISAT and labels.mask.area < sum(
             x.mask.area for x in shapes
@@ -206,6 +252,12 @@ class _Export:
 
 
 def _nothing_exported(dataset: Dataset, result: ExportResult) -> SkyloupeError:
+    if result.verified_only and not result.failed:
+        text = tr(
+            "{source}: no image is verified ({count:,} finished). Verify some in the window, or "
+            "export without --verified-only."
+        )
+        return SkyloupeError(text.format(source=dataset.source, count=len(result.left_unverified)))
     if result.failed:
         return SkyloupeError(listed("Nothing was exported.", list(result.failed.values()), 20))
     masks = (dataset.read(item).annotation.instances for item in result.unfinished)

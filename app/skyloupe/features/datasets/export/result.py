@@ -28,6 +28,13 @@ class ExportResult:
     located: list[str] = field(default_factory=list)  # the exported ones that had a position
     stripped: bool | None = None  # of the location; None where no picture is passed on
     layout: str = ""  # how the source's folder was read
+    unverified: list[str] | None = None  # the finished ones; None if the source is no project
+    verified_only: bool = False  # if so, those are left out
+    card: str | None = None  # the name of the dataset card in the destination
+
+    @property
+    def left_unverified(self) -> list[str]:
+        return (self.unverified or []) if self.verified_only else []
 
     def close(self, remarks: DatasetNotes) -> None:
         self.skipped.update(remarks.skipped)
@@ -49,6 +56,8 @@ class ExportResult:
             f"{len(self.failed) - len(self.held_back):,} failed."
             f"{check if self.changed_pixels else ''}"
         ]
+        if count := len(self.unverified or ()):
+            sentences.append(_describe_unverified(count, left_out=self.verified_only))
         if count := len(self.excluded):
             text = tr_n(
                 "The split leaves out {count:,} image.",
@@ -58,12 +67,18 @@ class ExportResult:
             sentences.append(text.format(count=count))
         if self.stripped is not None:
             sentences.append(describe_location(len(self.located), stripped=self.stripped))
+        if self.card:
+            sentences.append(tr("Its card is {name}.").format(name=self.card))
         if self.layout:
             sentences.append(describe_layout(tr("the source"), self.layout))
         return " ".join(sentences).strip()
 
     def as_json(self) -> dict[str, Any]:
         summary = {outcome: len(images) for outcome, images in self._outcomes().items()} | {
+            "verified": None if self.unverified is None else len(self.verified),
+            "unverified": None if self.unverified is None else len(self.unverified),
+            "verified_only": self.verified_only,
+            "card": self.card,
             "missing": len(self.missing),
             "changed_pixels": sum(self.changed_pixels.values()),
             "lossy": self.lossy,
@@ -76,7 +91,7 @@ class ExportResult:
         return {"summary": summary, "items": self.table().rows}
 
     def table(self) -> Table:
-        missing = set(self.missing)
+        missing, verified = set(self.missing), set(self.verified)
         rows = [
             {
                 "image": image,
@@ -84,17 +99,35 @@ class ExportResult:
                 "problem": self.failed.get(image),
                 "missing": image in missing,
                 "changed_pixels": self.changed_pixels.get(image),
+                "verified": None if self.unverified is None else image in verified,
             }
             for outcome, images in self._outcomes().items()
             for image in images
         ]
-        keys = "image", "outcome", "problem", "missing", "changed_pixels"
+        keys = "image", "outcome", "problem", "missing", "changed_pixels", "verified"
         return Table("Images", [Column(key, key) for key in keys], rows)
 
     def _outcomes(self) -> dict[str, list[str]]:
         return {
             "exported": self.exported,
             "unfinished": self.unfinished,
+            "unverified": self.left_unverified,
             "excluded": self.excluded,
             "failed": [*self.failed],
         }
+
+
+def _describe_unverified(count: int, *, left_out: bool) -> str:
+    if left_out:
+        text = tr_n(
+            "{count:,} finished image is not verified, and was left out.",
+            "{count:,} finished images are not verified, and were left out.",
+            count,
+        )
+    else:
+        text = tr_n(
+            "{count:,} of the exported images is not verified.",
+            "{count:,} of the exported images are not verified.",
+            count,
+        )
+    return text.format(count=count)

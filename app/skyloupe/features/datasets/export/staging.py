@@ -37,6 +37,11 @@ def occupied(destination: Path, parts: Sequence[str], kind: str | None = None) -
     return [x for x in dict.fromkeys([*parts, *earlier]) if os.path.lexists(destination / x)]
 
 
+def is_free_for(destination: Path, part: str, kind: str) -> bool:
+    """Whether nothing has this name, or only what an earlier export of this kind wrote."""
+    return part in occupied(destination, [], kind) or not os.path.lexists(destination / part)
+
+
 def check_destination(dataset: Dataset, destination: Path, replaced: Sequence[str]) -> None:
     if folded(destination).is_relative_to(folded(dataset.source)):
         raise SkyloupeError(

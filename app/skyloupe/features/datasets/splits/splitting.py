@@ -5,11 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core, with_progress
 from skyloupe.core.translation import tr, tr_n
-from skyloupe.features.datasets.splits.assignment import Assignment, assign_splits
+from skyloupe.features.datasets.splits.assignment import Assignment, CannotSplitError, assign_splits
 from skyloupe.features.datasets.splits.leakage import LeakageGraph, LeakageGroup
 from skyloupe.features.datasets.splits.shots import Shot
 from skyloupe.features.datasets.survey import SCENE, ImageSurvey, scenes_of, survey
@@ -113,9 +114,20 @@ def draw_split(
     placed = {x.item: split for x in images if (split := x.split) and split in (*SPLITS, EXCLUDED)}
     kept = {} if config.afresh else placed
     graph = _leakage_graph(dataset, images, config, notices, on_progress)
-    result = assign_splits(
-        graph, shares, strata, seed=config.seed, kept=kept, on_progress=on_progress
-    )
+    assign = partial(assign_splits, graph, seed=config.seed, kept=kept, on_progress=on_progress)
+    try:
+        result = assign(shares, strata)
+    except CannotSplitError:
+        if len(graph.groups) != 2 or not all(shares.values()):
+            raise
+        shares = {"train": shares["train"], "val": 0, "test": shares["val"] + shares["test"]}
+        result = assign(shares, strata)
+        notices.append(
+            tr(
+                "There are only two flights, and neither can be cut without a leak. One is for "
+                "training and the other for testing, so there is no validation set."
+            )
+        )
     notices += _notices(result, shares, kept)
     problems = [image.problem for image in images if image.problem]
     splits = {image: result.splits[image.item] for image in images}

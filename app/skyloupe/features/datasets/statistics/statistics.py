@@ -10,7 +10,7 @@ from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, on_every_core
-from skyloupe.features.agreement.audit import describe_audit, score_audit
+from skyloupe.features.datasets.statistics.quality import Quality, is_own_work, measure_quality
 from skyloupe.features.datasets.survey import (
     SCENE,
     ImageSurvey,
@@ -20,11 +20,12 @@ from skyloupe.features.datasets.survey import (
     survey,
 )
 from skyloupe.media.folders import natural_order
+from skyloupe.media.frame_origin import read_origin
 from skyloupe.media.picture import read_frame
 from skyloupe.metrics.detection import SizeClass
 from skyloupe.metrics.mistakes import size_outliers
 from skyloupe.project.dataset import Dataset
-from skyloupe.project.project import Project
+from skyloupe.project.flights import group_flights
 from skyloupe.project.project_dataset import ProjectDataset
 from skyloupe.project.store import Store
 from skyloupe.reports.results import ComparisonResult, Figures
@@ -37,9 +38,10 @@ class Statistics(ComparisonResult):
     dataset: Dataset
     by: str  # the attribute that stands for the scene
     scenes: dict[ImageSurvey, str]  # of every image
+    flights: dict[ImageSurvey, str]  # the id, for each image that is in one
     suspected: dict[ImageSurvey, list[SuspectedMistake]]
     annotators: list[Figures]
-    audit: Figures | None
+    quality: Quality
 
     @property
     def finished(self) -> list[ImageSurvey]:
@@ -54,6 +56,9 @@ class Statistics(ComparisonResult):
         groups = grouped((self.scenes[image], image) for image in self.finished)
         return dict(sorted(groups.items(), key=lambda x: (-len(x[1]), natural_order(x[0]))))
 
+    def count_flights(self, images: list[ImageSurvey]) -> int | None:
+        return len({self.flights[x] for x in images if x in self.flights}) or None
+
     def summary(self) -> Figures:
         finished, targets = self.finished, [target for _, target in self.targets]
         sizes = Counter(SizeClass.of(target.share) for target in targets)
@@ -63,6 +68,7 @@ class Statistics(ComparisonResult):
             "finished": len(finished),
             "empty": sum(not image.targets for image in finished),
             "failed": len(self.problems),
+            "flights": self.count_flights(finished),
             "targets": len(targets),
             "median_pixels": median(x.pixels for x in targets) if targets else None,
             "median_share": median(x.share for x in targets) if targets else None,
@@ -70,9 +76,10 @@ class Statistics(ComparisonResult):
             "sizes": _shares({str(size): sizes[size] for size in SizeClass}),
             "classes": _shares(dict(Counter(x.class_name for x in targets).most_common())),
             "splits": _shares(Counter(image.split for image in finished if image.split)),
+            "origins": _shares(Counter(str(x.origin.source) for x in targets)),
             "annotators": self.annotators,
             "checks": Counter(x.kind for found in self.suspected.values() for x in found),
-            "audit": self.audit,
+            **self.quality.summary(),
         }
 
     def layouts(self) -> dict[str, str]:
@@ -100,16 +107,44 @@ def describe(
     dataset: Dataset, by: str = SCENE, on_progress: OnProgress | None = None
 ) -> Statistics:
     images, notices = survey(dataset, on_progress)
+    result = describe_images(dataset, scenes_of(images, by), by, on_progress)
+    result.notices.extend(notices)
+    return result
+
+
+def describe_images(
+    dataset: Dataset,
+    scenes: dict[ImageSurvey, str],
+    by: str = SCENE,
+    on_progress: OnProgress | None = None,
+) -> Statistics:
+    """The statistics of some of a dataset's images, each of which is given with its scene."""
+    images = list(scenes)
     of_files = on_every_core(partial(_check_file, dataset), images, on_progress)
     suspected = {x: [*found, *x.suspected] for x, found in zip(images, of_files, strict=True)}
     _add_outliers(suspected)
-    problems, scenes = [x.problem for x in images if x.problem], scenes_of(images, by)
-    annotators, audit = [], None
+    problems, annotators, quality = [x.problem for x in images if x.problem], [], Quality()
+    if is_own_work(dataset):
+        store, finished = dataset.project.store, [x for x in images if x.status.finished]
+        annotators = [_progress(store, name, len(dataset.items)) for name in store.annotators()]
+        quality = measure_quality(dataset.project, finished, on_progress)
+    flights = _flights(dataset, images, on_progress)
+    return Statistics(
+        problems, [], [], dataset, by, scenes, flights, suspected, annotators, quality
+    )
+
+
+def _flights(
+    dataset: Dataset, images: list[ImageSurvey], on_progress: OnProgress | None
+) -> dict[ImageSurvey, str]:
     if isinstance(dataset, ProjectDataset):
-        store = dataset.project.store
-        annotators = [_progress(store, name, len(images)) for name in store.annotators()]
-        audit = _latest_audit(dataset.project)
-    return Statistics(problems, [], notices, dataset, by, scenes, suspected, annotators, audit)
+        flights = dataset.project.flights.read(on_progress)
+    else:
+        origins = on_every_core(lambda x: read_origin(dataset.path_of(x.item)), images, on_progress)
+        flights = group_flights(
+            (x.item, x.attributes, y) for x, y in zip(images, origins, strict=True)
+        )
+    return {x: flight.id for x in images if (flight := flights.of(x.item)) and flight.is_flight}
 
 
 def _target_figures(target: Target) -> Figures:
@@ -164,19 +199,3 @@ def _progress(store: Store, annotator: str, images: int) -> Figures:
         "instances": instances,
         "finished_share": sum(statuses[x] for x in counted if x.finished) / images,
     }
-
-
-def _latest_audit(project: Project) -> Figures | None:
-    """The figures of the latest audit that has any."""
-    for audit in reversed(project.store.audits()[0]):
-        result = score_audit(project, audit)
-        if result.overall["images"] or result.overall["both_empty"]:
-            return {
-                "name": audit.name,
-                "method": describe_audit(audit, with_names=False),  # a card is published
-                "sample": len(audit.items),
-                "closed": bool(audit.closed),
-                **result.blind_figures,
-                "after_review": result.reviewed_figures,
-            }
-    return None
