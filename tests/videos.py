@@ -9,6 +9,8 @@ from skyloupe.media.picture import Fingerprint
 from skyloupe.project.sequences import track_edits
 from skyloupe.project.sequences.frame_document import FrameDocument
 from skyloupe.project.sequences.sequence_set import SequenceSet
+from tests.footage import write_video
+from tests.support import block
 
 SIZE = Fingerprint(160, 96, "")  # of `write_video`'s frames
 
@@ -69,3 +71,20 @@ def shapes_of(document):
             shape = each.mask or tuple(round(x, 3) for x in each.bounds)
             shapes.setdefault(video.tracks[each.track].number, {})[frame] = shape
     return shapes
+
+
+def annotate_twice(root):
+    """Kim and Lee mark two people in opposite order. Kim adds a third, and goes on for a frame."""
+    write_video(root / "ridge.mp4", 6)
+    whole, half, box = block(10, 10, 10, 20), block(10, 10, 10, 10), (100, 60, 6, 12)
+    people = {
+        "kim": [(whole, range(5)), (box, range(4)), ((60, 30, 8, 8), range(2, 4))],
+        "lee": [(box, range(4)), (half, range(4))],
+    }
+    for name, tracks in people.items():
+        document = open_video(root, annotator=name)
+        for shape, frames in tracks:
+            track = None
+            for frame in frames:
+                track = draw(document, frame, shape, track)
+    return root

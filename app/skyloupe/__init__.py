@@ -30,6 +30,7 @@ from skyloupe.features.agreement.audit_calls import (
     unpack_audit,
 )
 from skyloupe.features.agreement.verifier import Verifier
+from skyloupe.features.datasets.correcting import start_correction
 from skyloupe.features.team.calls import assign, import_team_work, pack_team_work, team_status
 from skyloupe.features.team.settings_calls import (
     read_guideline,
@@ -74,6 +75,7 @@ __all__ = [
     "score_tracks",
     "split",
     "start_audit",
+    "start_correction",
     "stats",
     "team_status",
     "unpack_audit",

@@ -11,6 +11,8 @@ from skyloupe.core.mask import Map, Mask
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.results import compare_layers
+from skyloupe.features.agreement.tracks.passes import are_tracks, open_passes
+from skyloupe.features.agreement.tracks.results import compare_tracks
 from skyloupe.features.check.results import check_dataset
 from skyloupe.features.comparison.opening import open_layers, open_scored_layers
 from skyloupe.features.datasets.export import conversion
@@ -259,8 +261,11 @@ def agree(
     project: str | Path | None = None,
     tolerance: int = DEFAULT_TOLERANCE,
     seed: int = 0,
+    tracks: bool = False,
 ) -> dict[str, Any]:
     """What `skyloupe agree --json` prints."""
+    if tracks or are_tracks(annotators, _path(project)):
+        return compare_tracks(open_passes(annotators, _path(project))).as_json()
     opened = Project.existing(Path(project)) if project else None
     result = compare_layers(open_layers(annotators, opened), opened, tolerance=tolerance, seed=seed)
     return result.as_json()

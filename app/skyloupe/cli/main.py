@@ -9,6 +9,7 @@ from skyloupe.cli import audit, score_masks, score_tracks, team, training
 from skyloupe.cli.agree import agree
 from skyloupe.cli.check import check
 from skyloupe.cli.convert import convert
+from skyloupe.cli.correct import correct
 from skyloupe.cli.doctor import doctor
 from skyloupe.cli.frames import frames
 from skyloupe.cli.models import models
@@ -31,6 +32,7 @@ _COMMANDS = {
     "track": track,
     "frames": frames,
     "convert": convert,
+    "correct": correct,
     "split": split,
     "stats": stats,
     "check": check,

@@ -77,8 +77,17 @@ def follow_link(store: Store, scan: Scan) -> LinkedDataset | None:
     if not (source.exists() and set(names) <= set(FormatName)):
         raise SkyloupeError(f"{source}: there is no such file or folder")
     known_scan = scan if source == store.media else None
-    dataset = find_foreign(source, [*map(FormatName, names)], scan=known_scan)
+    if names == (FormatName.PNG,):
+        dataset = find_masks(source, store, known_scan)
+    else:
+        dataset = find_foreign(source, [*map(FormatName, names)], scan=known_scan)
     return LinkedDataset(dataset, store, link.annotator) if dataset else None
+
+
+def find_masks(folder: Path, store: Store, scan: Scan | None = None) -> ForeignDataset | None:
+    """The mask files of a store's images, which lie among them or in a folder of their own."""
+    images = None if folder == store.media else store.media
+    return find_foreign(folder, [FormatName.PNG], images=images, scan=scan)
 
 
 def find_linkable(source: Path, scan: Scan) -> ForeignDataset | None:

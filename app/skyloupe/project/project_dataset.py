@@ -15,6 +15,7 @@ from skyloupe.formats.layouts.vocabulary import Role, is_plain, role_of
 from skyloupe.project.dataset import Dataset, DatasetItem
 from skyloupe.project.dataset_rule import DatasetRule
 from skyloupe.project.foreign_dataset import ForeignDataset, explain_absence, find_foreign
+from skyloupe.project.linked_annotations import find_masks
 from skyloupe.project.project import Project, main_annotators
 from skyloupe.project.store import VERIFIED, Store
 
@@ -142,10 +143,7 @@ def dataset_of(
     references = project.references
     if not references or has_work(project.store):
         return own
-    is_inside = references.folder == project.store.media
-    masks = find_foreign(
-        references.folder, [FormatName.PNG], images=None if is_inside else own.media
-    )
+    masks = find_masks(references.folder, project.store)
     assert masks
     return ReferenceDataset(
         **vars(replace(own, title=masks.title, layout=project.layout)), masks=masks

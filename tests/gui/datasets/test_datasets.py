@@ -11,7 +11,15 @@ from tests.foreign import coco, corners, isat, masks_in, save, voc
 from tests.gui.user import LEFT, choose
 from tests.landscapes import landscape, turned_photo
 from tests.layouts import TARGETS, lay_out
-from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, files_in, write_masks
+from tests.support import (
+    LEFT_PERSON,
+    RIGHT_PERSON,
+    annotate,
+    block,
+    files_in,
+    noise_image,
+    write_masks,
+)
 
 
 def click_plot(user, number, x, y):
@@ -178,3 +186,23 @@ def test_datasets_side_by_side_show_their_masks_whatever_their_format(launch, tm
     user.wait(lambda: user.masks == [TARGETS["a"]])
     user.keys("D")
     user.wait(lambda: user.masks == [TARGETS["b"]])
+
+
+def test_a_published_set_is_corrected_in_the_editor(launch, tmp_path):
+    root = tmp_path / "set"
+    for seed, stem in enumerate("ab"):
+        noise_image(root / f"Imgs/{stem}.jpg", seed=seed)
+    before = files_in(write_masks(root / "GT", a=LEFT_PERSON, b=LEFT_PERSON))
+    user = launch(root)
+    user.window.commands["correct"].trigger()
+    user.wait(lambda: user.editor.document and user.masks == [LEFT_PERSON])
+    assert "your first pass" in user.notices
+    user.activate()
+    user.polygon(100, 60, 120, 90)
+    with user.answering(partial(user.press, "Export")):
+        user.keys("Ctrl+Shift+E")
+    user.wait(lambda: "1 mask (1 added), in 1 of 2 images" in user.notices)
+    user.press("Show the changes")
+    assert "Imgs/a.jpg" in user.window.findChild(DocumentViewer).text.toPlainText()
+    assert skyloupe.read_mask(tmp_path / "set-corrected/GT/b.png") == LEFT_PERSON
+    assert files_in(root / "GT") == before

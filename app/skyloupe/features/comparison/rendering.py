@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from PIL import ImageColor
 
@@ -14,11 +15,11 @@ from skyloupe.core.view import View, sample
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rows import Row
 from skyloupe.media.display import Display, Enhancement
-from skyloupe.media.picture import Fingerprint, Picture, read_picture
+from skyloupe.media.picture import Fingerprint, Picture, Rgb, read_picture
 from skyloupe.reports.html import Crop, png_uri
 
 _GREY = 56  # shown where there is no image
-_SIDE, _GAP = 240, 4
+_SIDE, _SMALL_SIDE, _GAP = 240, 160, 4
 _MARGIN, _MAX_ZOOM = 1.6, 12
 _OPACITY = 0.65
 
@@ -70,13 +71,7 @@ def background_image(row: Row, frame: Box) -> tuple[Display, str | None]:
 
 def close_up(caption: str, display: Display, focus: Box, parts: Sequence[ColouredMask]) -> Crop:
     """A close-up for a report: the plain image beside the coloured one."""
-    zoom = min(_SIDE / focus.longer_side / _MARGIN, _MAX_ZOOM)
-    fitted = _SIDE / display.picture.frame.longer_side
-    centre = focus.centre if zoom > fitted else display.picture.frame.centre
-    view = View(centre, max(zoom, fitted), _SIDE, _SIDE)
-    bare = np.full((_SIDE, _SIDE, 3), 255, np.uint8)
-    if rendered := display.render(view, Enhancement()):
-        bare[rendered[0].slices] = rendered[1]
+    view, bare = _look_at(display, focus, _SIDE)
     coloured, (rows, columns) = bare.copy(), view.pixel_indices()
     for part in parts:
         inside = sample(part.mask, rows, columns)
@@ -85,3 +80,24 @@ def close_up(caption: str, display: Display, focus: Box, parts: Sequence[Coloure
     both = np.hstack([bare, np.full((_SIDE, _GAP, 3), 255, np.uint8), coloured])
     legend = {part.label: part.colour for part in parts}
     return Crop(caption, png_uri(both), legend)
+
+
+def outlined_crop(display: Display, focus: Box, part: ColouredMask | None) -> str:
+    """A small close-up as a data URI. The outline lies outside the mask, and hides none of it."""
+    view, pixels = _look_at(display, focus, _SMALL_SIDE)
+    if part:
+        inside = sample(part.mask, *view.pixel_indices())
+        grown = cv2.dilate(inside.astype(np.uint8), np.ones((5, 5), np.uint8)).astype(bool)
+        pixels[grown & ~inside] = ImageColor.getrgb(part.colour)
+    return png_uri(pixels)
+
+
+def _look_at(display: Display, focus: Box, side: int) -> tuple[View, Rgb]:
+    zoom = min(side / focus.longer_side / _MARGIN, _MAX_ZOOM)
+    fitted = side / display.picture.frame.longer_side
+    centre = focus.centre if zoom > fitted else display.picture.frame.centre
+    view = View(centre, max(zoom, fitted), side, side)
+    pixels = np.full((side, side, 3), 255, np.uint8)
+    if rendered := display.render(view, Enhancement()):
+        pixels[rendered[0].slices] = rendered[1]
+    return view, pixels

@@ -113,7 +113,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         if len(sources) < 2:
             return (
                 "Add two or more annotators or folders of masks on the left.\n\n"
-                "Or start an audit, to have a sample annotated a second time."
+                "Or start an audit, to have a sample annotated a second time.\n\n"
+                "For tracks on video, press Compare annotators in the Tracks tab."
             )
 
         def work(on_progress: OnProgress) -> Agreement:

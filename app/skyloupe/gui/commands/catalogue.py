@@ -143,6 +143,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("import_folder", "Import annotations from a folder…", icon="import"),
             Command("import_file", "Import annotations from a file…"),
             Command("adopt", "Copy the other tool's annotations into the project"),
+            Command("correct", "Correct this dataset's masks", icon="file-edit-outline"),
         ],
         [
             Command("outline_boxes", "Outline the boxes with SAM", ("Shift+Q",), "auto-fix"),
@@ -192,6 +193,13 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("add_keyframe", "Add a keyframe", ("Shift+K",), "rhombus-outline", "Keyframe"),
             Command("split_track", "Split the track here", ("Shift+X",), "call-split", "Split"),
             Command("join_tracks", "Join the track to another", ("Shift+J",), "call-merge", "Join"),
+            Command(
+                "compare_tracks",
+                "Compare the annotators' tracks",
+                (),
+                "compare",
+                "Compare annotators",
+            ),
         ],
         [
             Command(

@@ -1,4 +1,4 @@
-"""The commands of the Dataset menu: import, split, card and export."""
+"""The commands of the Dataset menu: import, correct, split, card and export."""
 
 from collections.abc import Callable
 from functools import partial
@@ -7,10 +7,13 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, listed
+from skyloupe.features.datasets.correcting import is_correction, take_masks
 from skyloupe.features.datasets.counts import ImageCounts, count_images
+from skyloupe.features.datasets.export.changes import PAGE
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.importing import copy_linked, import_into
 from skyloupe.features.datasets.export.result import ExportResult
@@ -39,15 +42,17 @@ from skyloupe.gui.datasets.split_dialog import SplitDialog
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.dataset import describe_skipped
+from skyloupe.project.linked_annotations import LinkedDataset
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import dataset_of
-from skyloupe.project.store import VERIFIED
+from skyloupe.project.store import VERIFIED, SaveError
 
 _LABEL_FILES = f"Annotations ({' '.join(f'*{suffix}' for suffix in sorted(LABEL_SUFFIXES))})"
 
 
 class DatasetCommands(QObject):
     panel_shown = Signal()
+    reopening_wanted = Signal(str)  # as this annotator
 
     def __init__(
         self,
@@ -67,6 +72,7 @@ class DatasetCommands(QObject):
             "import_folder": self._import_folder,
             "import_file": self._import_file,
             "adopt": lambda project: self._import(partial(copy_linked, project)),
+            "correct": self._correct,
             "split": self._split,
             "check_split": self._check_split,
             "card": self._show_card,
@@ -88,21 +94,50 @@ class DatasetCommands(QObject):
         if not is_allowed:
             self._actions["statistics"].setChecked(False)
         is_linked = project and is_allowed and project.is_linked_annotator
-        self._actions.enable(adopt=is_linked)
+        self._actions.enable(
+            adopt=is_linked and project and not is_correction(project),  # it needs the original
+            correct=is_allowed and project and not project.store.link,
+        )
         if not is_linked:
             self._notices.withdraw("linked")
         elif project and project.linked and project is not self._announced:
             self._announced = project
-            text = (
-                f"Showing the {project.linked.dataset.title} annotations of "
-                f"{counted(len(project.linked.items), 'image')}. Their files are only read, "
-                "and your edits are saved in the project."
+            self._announce(project, project.linked)
+
+    def _announce(self, project: Project, linked: LinkedDataset) -> None:
+        if is_correction(project):
+            text = tr(
+                "The dataset's masks are your first pass. Fix the wrong ones here or in the Verify "
+                "tab, and then export the new version. The original files are only read."
             )
-            choices: Choices = {
-                "Copy them all into the project": self._actions["adopt"].trigger,
-                "Dismiss": partial(self._notices.withdraw, "linked"),
-            }
-            self._notices.post("linked", text, choices, good=True)
+            self._notices.post("linked", text, good=True)
+            return
+        text = (
+            f"Showing the {linked.dataset.title} annotations of "
+            f"{counted(len(linked.items), 'image')}. Their files are only read, "
+            "and your edits are saved in the project."
+        )
+        choices: Choices = {
+            "Copy them all into the project": self._actions["adopt"].trigger,
+            "Dismiss": partial(self._notices.withdraw, "linked"),
+        }
+        self._notices.post("linked", text, choices, good=True)
+
+    def _correct(self, project: Project) -> None:
+        store, annotator = project.store, project.annotator
+
+        def work(_: OnProgress) -> None:
+            # Not the open project, whose documents would go on showing no masks.
+            fresh = Project(store.media, project=store.folder, annotator=annotator, quick=True)
+            take_masks(fresh, project.references.folder if project.references else None)
+
+        def fail(problem: SkyloupeError) -> None:
+            elsewhere = {tr("Save the project elsewhere…"): self._actions["save_elsewhere"].trigger}
+            choices = elsewhere if isinstance(problem, SaveError) else {}
+            self._notices.post("outcome", str(problem), choices | self._dismiss())
+
+        text = tr("Reading the masks…")
+        self._saver.run(text, work, lambda _: self.reopening_wanted.emit(annotator), fail)
 
     def _report_skipped(self) -> None:
         editor = self._editor
@@ -216,7 +251,8 @@ class DatasetCommands(QObject):
         )
 
     def _ask_how_to_export(self, project: Project, note: str, counts: ImageCounts) -> None:
-        suggestion = project.store.outside / f"{project.store.media.name}-export"
+        ending = "corrected" if is_correction(project) else "export"
+        suggestion = project.store.outside / f"{project.store.media.name}-{ending}"
         names = project.store.annotators()
         dialog = ExportDialog(self._parent, suggestion, counts, names, can_split=True, note=note)
         if dialog.ask():
@@ -242,6 +278,7 @@ class DatasetCommands(QObject):
 
     def _report_export(self, destination: Path, result: ExportResult) -> None:
         files = {tr("Open the card"): destination / result.card} if result.card else {}
+        files |= {tr("Show the changes"): destination / PAGE} if result.changes else {}
         choices = viewing_choices(self._parent, self._notices, files) | self._dismiss()
         self._report(result.describe(destination), result, choices)
 

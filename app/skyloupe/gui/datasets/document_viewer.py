@@ -36,11 +36,15 @@ class DocumentViewer(QDialog):
         )
         self.show()
 
+    def show_html(self, text: str) -> None:
+        self.text.setHtml(text)
+        self.show()
+
 
 def viewing_choices(
     parent: QWidget, notices: Notices, files: Mapping[str, Path]
 ) -> dict[str, Callable[[], object]]:
-    """A notice's buttons, each of which shows a Markdown file."""
+    """A notice's buttons, each of which shows a Markdown or HTML file."""
 
     def view(path: Path) -> None:
         with file_errors(path, "read"):
@@ -48,6 +52,6 @@ def viewing_choices(
         viewer = DocumentViewer(parent, str(path))
         folder = QUrl.fromLocalFile(path.parent.absolute())
         viewer.add_button(tr("Show the folder"), partial(QDesktopServices.openUrl, folder))
-        viewer.show_markdown(text)
+        (viewer.show_html if path.suffix == ".html" else viewer.show_markdown)(text)
 
     return {label: partial(notices.attempt, partial(view, path)) for label, path in files.items()}

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.core.keyframes import is_target
 from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.widgets import column, label, row, tool_button
+from skyloupe.gui.common.widgets import STRETCH, column, label, row, tool_button
 from skyloupe.gui.panels.contrast_bar import ContrastBar
 from skyloupe.gui.panels.finish_bar import FinishBar
 from skyloupe.gui.tracking.video_view import VideoView
@@ -21,7 +21,8 @@ class TrackPanel(QWidget):
         self.contrast_bar = ContrastBar(editor, stacked=True)
         self.finish_bar = FinishBar(view, actions, tr("Next frame"))
         buttons = row(*(tool_button(actions[x], text_below=True) for x in _BUTTONS), spacing=0)
-        parts = view.instances, self.track, buttons, self.contrast_bar, self.finish_bar
+        compare = row(tool_button(actions["compare_tracks"]), STRETCH)
+        parts = view.instances, self.track, buttons, compare, self.contrast_bar, self.finish_bar
         layout = column(*parts, margin=8, spacing=10)
         layout.setStretch(0, 1)
         self.setLayout(layout)

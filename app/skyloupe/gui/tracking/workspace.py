@@ -9,11 +9,14 @@ from PySide6.QtWidgets import QSplitter, QTabWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
+from skyloupe.features.agreement.tracks.passes import passes_in
+from skyloupe.features.agreement.tracks.results import TrackAgreement, compare_tracks
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
 from skyloupe.features.tracking.runs import examine
 from skyloupe.formats.layouts.sequences.discovery import holds_footage
 from skyloupe.formats.layouts.sequences.recording import Channel
+from skyloupe.gui.agreement.track_dialog import TrackAgreementDialog
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
@@ -164,9 +167,10 @@ class TracksWorkspace(QSplitter):
                 "next_model": layers.select_next,
                 "add_folder": lambda: layers.choose_folder(layers.add),
                 "refresh": self._reopen,
+                "compare_tracks": self._compare_annotators,
             }
         )
-        self._actions.enable(add_folder=False)
+        self._actions.enable(add_folder=False, compare_tracks=False)
         self.sources.rules_changed.connect(self._review)
         self.sources.channel_chosen.connect(self._reopen)
         layers.current_changed.connect(self._follow_tracker)
@@ -229,7 +233,7 @@ class TracksWorkspace(QSplitter):
             self.live.stop()
         self.video_view.reopening.emit()
         self._sequences = sequences
-        self._actions.enable(add_folder=True)
+        self._actions.enable(add_folder=True, compare_tracks=True)
         self.sources.show_set(sequences)
         if is_new:
             has_scores = self.sources.trackers or any(x.labels for x in sequences.sequences)
@@ -320,6 +324,23 @@ class TracksWorkspace(QSplitter):
                 "annotator."
             ).format(annotator=videos.annotator, video=sequence.name, others=", ".join(others))
             self._notices.post("other annotators", text)
+
+    def _compare_annotators(self) -> None:
+        videos, player = self._sequences, self.video_view.player
+
+        def go_to(sequence: Sequence, frame: int) -> None:
+            if videos is self._sequences:
+                self.state.open(sequence)
+                player.seek(frame)
+
+        def show(result: TrackAgreement) -> None:
+            dialog = TrackAgreementDialog(self, result, player.look)
+            dialog.frame_wanted.connect(go_to)
+            dialog.open()
+
+        if videos and self.may_leave():  # which saves, since the comparison reads the files
+            player.pause()
+            self._saver.run(tr("Comparing…"), lambda x: compare_tracks(passes_in(videos), x), show)
 
     def _show_run(self, folder: Path) -> None:
         self._notices.withdraw("tracker")

@@ -184,6 +184,7 @@ class MainWindow(QMainWindow):
         )
         commands["statistics"].toggled.connect(self.annotate.magnifier.setHidden)  # for room
         self.datasets.panel_shown.connect(partial(self.tabs.setCurrentIndex, 0))
+        self.datasets.reopening_wanted.connect(self.projects.reopen_as)
         self.service.changed.connect(self.model_chooser.show)
         for signal in (self.tabs.currentChanged, self.tabs.tracks.state.sequence_changed):
             signal.connect(self._report_on_image)

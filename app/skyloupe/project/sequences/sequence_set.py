@@ -26,7 +26,12 @@ from skyloupe.project.sequences.relinking import Attachment, ContentId, relink
 from skyloupe.project.sequences.sequence import Sequence, clash_in
 from skyloupe.project.sequences.track_index import VideoLink, track_paths
 from skyloupe.project.sequences.video_document import VideoDocument
-from skyloupe.project.sequences.video_passes import annotators_of, only_pass, second_versions
+from skyloupe.project.sequences.video_passes import (
+    annotators_of,
+    only_pass,
+    second_versions,
+    unedited,
+)
 from skyloupe.project.store import Store
 from skyloupe.project.stored_files import TRACKS
 
@@ -113,6 +118,14 @@ class SequenceSet(DocumentSet):
     def follow_aliases(self) -> None:
         super().follow_aliases()
         self.annotator = self.annotator and self.store.aliases.annotator(self.annotator)
+    def saved_pass(self, sequence: Sequence, annotator: str) -> VideoDocument | None:
+        """Anybody's work on a video as it is on disk, for reading. None if they have saved none."""
+        link = self._links[sequence]
+        has_work = any(same_annotator(annotator, name) for name in annotators_of(link))
+        return VideoDocument(sequence, link, annotator) if has_work else None
+
+    def unedited(self, sequence: Sequence) -> VideoDocument:
+        return unedited(sequence, self._links[sequence])
 
     def held_back_notice(self, sequence: Sequence) -> str | None:
         link = self._links[sequence]

@@ -22,12 +22,17 @@ def annotators_of(link: VideoLink) -> list[str]:
     return list(distinct(map(link.store.aliases.annotator, names)))
 
 
+def unedited(sequence: Sequence, link: VideoLink) -> VideoDocument:
+    """What every annotator starts from, which is the video's label file if it has one."""
+    return VideoDocument(sequence, link, "(nobody)")
+
+
 def only_pass(sequence: Sequence, link: VideoLink) -> VideoDocument:
     """The work of the one annotator who has changed a video. Several that differ are a problem."""
     passes = [VideoDocument(sequence, link, name) for name in annotators_of(link)]
     if len(passes) < 2:
         return passes[0] if passes else VideoDocument(sequence, link, login_name())
-    start = _marks(VideoDocument(sequence, link, "(nobody)"))
+    start = _marks(unedited(sequence, link))
     changed = [x for x in passes if _marks(x) != start or x.problem] or passes[:1]
     if any(_marks(each) != _marks(changed[0]) or each.problem for each in changed[1:]):
         text = tr("{video}: annotated differently by {names}. Choose one with --annotator.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from skyloupe.core.annotation import Status
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.wording import counted
+from skyloupe.features.datasets.export.changes import LIST, PAGE, describe_changes
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.export.staging import is_free_for
@@ -37,7 +38,7 @@ def export_card(
     return card(describe_images(dataset, by_image, on_progress=on_progress), title, about)
 
 
-def describe_export(layout: Layout, result: ExportResult, in_progress: int) -> list[str]:
+def describe_export(layout: Layout, result: ExportResult, in_progress: int) -> Sections:
     lossy = " This format does not hold the masks exactly." * result.lossy
     lines = [f"Format: {FORMATS[layout.to].title}.{lossy}"]
     if layout.tile:
@@ -49,14 +50,11 @@ def describe_export(layout: Layout, result: ExportResult, in_progress: int) -> l
         lines.append(
             f"Counted as finished, though still in progress: {counted(in_progress, 'image')}."
         )
-    left_out = {
-        "not verified": result.left_unverified,
-        "unfinished": result.unfinished,
-        "excluded to keep the splits apart": result.excluded,
-        "held back or unreadable": result.failed,
-    }
-    if counts := [f"{len(items):,} {why}" for why, items in left_out.items() if items]:
+    if counts := [f"{len(items):,} {why}" for why, items in result.left_out().items() if items]:
         lines.append(f"Images of the project that are left out: {', '.join(counts)}.")
     if result.stripped:
         lines.append("GPS positions and camera tags were removed from the pictures.")
-    return lines
+    if not result.changes:
+        return {"This export": lines}
+    files = f"{LIST} lists each change, and {PAGE} shows it before and after."
+    return {"Corrections": [*describe_changes(result.changes), files], "This export": lines}

@@ -11,7 +11,7 @@ from skyloupe.core.translation import tr
 from skyloupe.features.datasets.export.export import export_dataset
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.result import ExportResult
-from skyloupe.features.datasets.export.videos import export_tracks, is_video_set
+from skyloupe.features.datasets.export.videos import export_tracks
 from skyloupe.features.datasets.outlining import SamOutlinedDataset
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.inference.sam.messages import SamModel
@@ -19,6 +19,7 @@ from skyloupe.project.dataset import Dataset
 from skyloupe.project.project_dataset import ProjectDataset, open_dataset
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_dataset import VideoDataset
+from skyloupe.project.sequences.video_sets import is_video_set
 from skyloupe.project.stored_files import VIDEOS
 
 

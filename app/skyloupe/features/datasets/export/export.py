@@ -11,7 +11,9 @@ from skyloupe.core.files import write_text
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import listed
+from skyloupe.features.datasets.correcting import original_of
 from skyloupe.features.datasets.export.card import card_name, describe_export, export_card
+from skyloupe.features.datasets.export.changes import LIST, PAGE, ChangeList
 from skyloupe.features.datasets.export.folder_writer import OutputFolder
 from skyloupe.features.datasets.export.importing import write_project
 from skyloupe.features.datasets.export.layout import Layout
@@ -22,7 +24,6 @@ from skyloupe.features.datasets.export.staging import (
     staged,
 )
 from skyloupe.features.datasets.outlining import SamOutlinedDataset
-from skyloupe.features.datasets.statistics.card import Sections
 from skyloupe.features.datasets.statistics.quality import is_own_work
 from skyloupe.features.datasets.survey import ImageSurvey, survey_item
 from skyloupe.formats.annotations import yolo
@@ -61,13 +62,11 @@ def export_dataset(
     force: bool = False,
     annotator: str | None = None,
     splits: Mapping[str, str] | None = None,
-    about: Sections | None = None,
     on_progress: OnProgress | None = None,
 ) -> ExportResult:
-    """Writes the dataset and, unless it is another tool's, its card.
+    """Writes the dataset, with its card if it is a project's, and its changes if it corrects one.
 
-    `annotator` gets the masks of a new project, `splits` replaces the images' own split, and
-    `about` has more sections for the card.
+    `annotator` gets the masks of a new project, and `splits` replaces the images' own split.
     """
     layout, destination = layout or Layout(), destination.resolve()
     splits = splits or splits_of(source)
@@ -80,7 +79,9 @@ def export_dataset(
         )
     has_card = not (is_copy or isinstance(_without_sam(source), ForeignDataset))
     card = card_name(destination, layout.to) if has_card else None
-    parts = [*filter(None, [card]), *layout.parts]
+    original = None if is_copy else original_of(_without_sam(source))
+    changes = ChangeList(original) if original else None
+    parts = [*filter(None, [card]), *((LIST, PAGE) if changes else ()), *layout.parts]
     check_destination(source, destination, occupied(destination, parts, layout.to))
     with staged(destination, parts, force=force, kind=layout.to) as folder:
         if is_copy:
@@ -88,12 +89,15 @@ def export_dataset(
             name = annotator or own or login_name()
             result = write_project(source, folder, layout, name, on_progress)
         else:
-            export = _Export(source, folder, layout, include_unfinished, verified_only, splits)
+            wanted = include_unfinished, verified_only
+            export = _Export(source, folder, layout, *wanted, splits, changes)
             result = replace(export.run(on_progress), card=card)
         if not result.exported:
             raise _nothing_exported(source, result)
+        if changes:
+            changes.write(folder, destination.name, source, on_progress)
         if card:
-            write_text(folder / card, export.card(destination.name, about or {}, on_progress))
+            write_text(folder / card, export.card(destination.name, on_progress))
     return result
 
 
@@ -110,10 +114,11 @@ class _Export:
         include_unfinished: bool,
         verified_only: bool,
         splits: Mapping[str, str],
+        changes: ChangeList | None,
     ) -> None:
         self._dataset, self._folder, self._layout = dataset, folder, layout
         self._include_unfinished, self._splits = include_unfinished, splits
-        self._classes = list(dataset.classes)
+        self._classes, self._changes = list(dataset.classes), changes
         self._output_folders: dict[str, OutputFolder] = {}
         self._remarks = DatasetNotes()
         self._surveys: dict[str, ImageSurvey] = {}  # of the exported images, by where they went
@@ -151,11 +156,16 @@ class _Export:
             )
         result.changed_pixels.update(changed)
         result.close(self._remarks)
+        if self._changes:
+            for reason, items in result.left_out().items():
+                for item in items:
+                    self._changes.leave_out(item, reason)
+            result.changes.update(self._changes.summary())
         return result
 
-    def card(self, title: str, more: Sections, on_progress: OnProgress | None) -> str:
+    def card(self, title: str, on_progress: OnProgress | None) -> str:
         in_progress = sum(not image.status.finished for image in self._surveys.values())
-        about = {**more, "This export": describe_export(self._layout, self._result, in_progress)}
+        about = describe_export(self._layout, self._result, in_progress)
         return export_card(_without_sam(self._dataset), self._surveys, title, about, on_progress)
 
     def _is_wanted(self, reading: DatasetItem) -> bool:
@@ -218,6 +228,8 @@ class _Export:
             self._note_tags(item, picture)
         if result.unverified is not None:
             (result.verified if reading.verified else result.unverified).append(item)
+        if self._changes:
+            self._changes.compare(item, str(split / name), annotation)
         self._surveys[str(split / name)] = replace(
             survey_item(item, reading), attributes=attributes
         )

@@ -6,10 +6,11 @@ from typing import Any
 
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted, first_and_more
+from skyloupe.features.datasets.export.changes import describe_changes
 from skyloupe.formats.tables import Column, Table
 from skyloupe.media.location import describe_location
 from skyloupe.project.dataset import DatasetNotes
-from skyloupe.reports.results import describe_layout
+from skyloupe.reports.results import Figures, describe_layout
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,10 +32,20 @@ class ExportResult:
     unverified: list[str] | None = None  # the finished ones; None if the source is no project
     verified_only: bool = False  # if so, those are left out
     card: str | None = None  # the name of the dataset card in the destination
+    changes: Figures = field(default_factory=dict)  # counts, if it corrects a published dataset
 
     @property
     def left_unverified(self) -> list[str]:
         return (self.unverified or []) if self.verified_only else []
+
+    def left_out(self) -> dict[str, list[str]]:
+        """The images that were not exported, by the reason."""
+        return {
+            "not verified": self.left_unverified,
+            "unfinished": self.unfinished,
+            "excluded to keep the splits apart": self.excluded,
+            "held back or unreadable": [*self.failed],
+        }
 
     def close(self, remarks: DatasetNotes) -> None:
         self.skipped.update(remarks.skipped)
@@ -67,6 +78,8 @@ class ExportResult:
             sentences.append(text.format(count=count))
         if self.stripped is not None:
             sentences.append(describe_location(len(self.located), stripped=self.stripped))
+        if self.changes:
+            sentences += describe_changes(self.changes)
         if self.card:
             sentences.append(tr("Its card is {name}.").format(name=self.card))
         if self.layout:
@@ -79,6 +92,7 @@ class ExportResult:
             "unverified": None if self.unverified is None else len(self.unverified),
             "verified_only": self.verified_only,
             "card": self.card,
+            "changes": self.changes or None,
             "missing": len(self.missing),
             "changed_pixels": sum(self.changed_pixels.values()),
             "lossy": self.lossy,

@@ -13,42 +13,19 @@ from skyloupe.features.datasets.export.staging import staged
 from skyloupe.formats import cvat_tracks, mot_tracks, track_files
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.formats.layouts.sequences.discovery import (
-    holds_footage,
-    holds_labelled_video,
-    holds_sequences,
     is_labelled_footage,
 )
-from skyloupe.formats.layouts.sequences.listing import is_track_text
 from skyloupe.formats.video_tracks import VideoTrack, VideoTracks
 from skyloupe.media.folders import fold
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project.dataset import describe_skipped
 from skyloupe.project.dataset_rule import HeldBackError
-from skyloupe.project.foreign_dataset import find_foreign
 from skyloupe.project.record_file import UnusableFileError
 from skyloupe.project.records import TooNewError
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_annotation import VideoAnnotation
 from skyloupe.project.sequences.video_document import VideoDocument
-from skyloupe.project.store import Store
-from skyloupe.project.stored_files import VIDEOS
-
-
-def is_video_set(path: Path, project: Path | None, *, unless_stills: bool = False) -> bool:
-    """As opposed to images to annotate, which may have a folder of videos among them.
-
-    With `unless_stills`, it is one unless somebody has annotated it as stills.
-    """
-    store = Store.open(path, project)
-    is_root = store.media == path.resolve()
-    if is_root and store.annotators():
-        return False
-    if unless_stills or (holds_sequences(path) and holds_footage(path)):
-        return True
-    is_worked_on = is_root and (store.folder / VIDEOS).is_dir()
-    has_tracks = is_worked_on or holds_labelled_video(path) or _holds_only_tracks(path)
-    return has_tracks and not find_foreign(path)
 
 
 def export_tracks(
@@ -105,13 +82,6 @@ def describe_gaps(gaps: list[range]) -> str:
         if gaps
         else ""
     )
-
-
-def _holds_only_tracks(path: Path) -> bool:
-    if path.is_dir() and not holds_sequences(path):
-        return False
-    files = [x for x in (path.iterdir() if path.is_dir() else [path]) if is_track_text(x.name)]
-    return bool(files) and track_files.holds_tracks(min(files))
 
 
 def _export_mot_folder(
