@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QProgressDialog
 
 import skyloupe
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -130,11 +130,12 @@ class User:
 
     @contextmanager
     def answering(self, *answers):
-        """Each answer is called with the next modal dialog that opens."""
+        """Each answer is called with the next modal dialog that asks something."""
         pending, timer = list(answers), QTimer(interval=20)
 
         def answer():
-            if pending and (dialog := QApplication.activeModalWidget()):
+            dialog = QApplication.activeModalWidget()
+            if pending and dialog and not isinstance(dialog, QProgressDialog):
                 pending.pop(0)(dialog)
 
         timer.timeout.connect(answer)

@@ -40,7 +40,7 @@ def test_a_video_of_one_annotator_is_not_scored(run, videos):
 
 
 def test_a_damaged_file_is_named_and_not_scored(run, videos):
-    damaged = max((videos / "skyloupe").rglob("lee/0*.json"))
+    damaged = max((videos / "skyloupe").rglob("lee/frames-*.json"))
     damaged.write_text("{")
     code, text, errors = run("agree", "kim", "lee", "--project", videos, "--json")
     assert (code, json.loads(text)["summary"]["mean_iou"]) == (1, None)

@@ -42,6 +42,8 @@ class TrackAgreementDialog(QDialog):
         self.results.show_results(result, presentation.tables(result), [], remarks)
         self.tracks.set_table(presentation.track_table(result))
         self.tracks.picked.connect(self._show)
+        self.finished.connect(self._loading.close)
+        self.finished.connect(self._saver.job.close)
         self._lay_out(notices)
         if self._listed:
             self._show("0")
