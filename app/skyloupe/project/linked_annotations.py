@@ -13,6 +13,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.formats.annotations.catalogue import FormatName, format_of
 from skyloupe.formats.annotations.drawing import naming_file
 from skyloupe.formats.layouts.scan import Scan
+from skyloupe.project.aliases import Aliases
 from skyloupe.project.attributes import attribute_record
 from skyloupe.project.dataset import DatasetItem
 from skyloupe.project.foreign_dataset import ForeignDataset, find_foreign
@@ -43,6 +44,10 @@ class LinkedDataset:
         if not store.exists:  # so that new masks use the other tool's class names
             classes = dataset.classes or self._first_classes() or store.classes
             store.classes = list(dict.fromkeys(classes))
+
+    @property
+    def aliases(self) -> Aliases:
+        return self._store.aliases
 
     def annotation(self, item: str) -> AnnotationRecord | None:
         loaded = self.read(item)

@@ -107,6 +107,8 @@ def test_a_correction_after_a_send_back_does_not_raise_the_blind_agreement(fligh
     pat.choose(RIDGE[1], "take", ["kim"])
     annotate(flights, "lee", {name: [LEFT_PERSON, RIGHT_PERSON] for name in RIDGE[:2]})
     rename(flights, {RIDGE[0]: "ridge_005.png"})
+    skyloupe.rename_class(flights, "person", "soldier", upgrade=True)
+    skyloupe.rename_annotator(flights, "lee", "Lee Min")
     overlap = skyloupe.stats(flights)["summary"]["overlap"]
     assert (overlap["images"], overlap["mean_iou"], overlap["reviewed"]) == (1, 72 / 272, 1)
 

@@ -78,6 +78,7 @@ def test_fixes_give_a_new_version_and_its_list_of_changes(run, published, tmp_pa
 def test_no_change_is_said_and_a_second_start_does_nothing(published, tmp_path):
     skyloupe.start_correction(published, annotator="kim")
     assert skyloupe.start_correction(published, annotator="lee")["summary"]["annotator"] == "kim"
+    skyloupe.rename_class(published, "person", "soldier", upgrade=True)
     result = skyloupe.export(published, tmp_path / "v2")
     assert "No mask differs from the original, in 4 images" in result.describe(tmp_path)
     assert listed(tmp_path / "v2") == []

@@ -340,3 +340,18 @@ def test_boxes_are_compared_but_never_become_verified_masks(launch, tmp_path):
     assert people == ["1  marked by A only", "2  A: human, B: person"]
     user.keys("I1")
     assert not (kim / "skyloupe/verified").exists()
+
+
+def test_the_tab_fits_a_laptop_without_scrolling_sideways(user):
+    images = user.tab.images
+
+    def shown():
+        return [x.key for i, x in enumerate(images.table.columns) if not images.isColumnHidden(i)]
+
+    user.window.resize(1366, 700)
+    user.qtbot.wait(50)
+    assert (user.window.width(), user.window.height()) == (1366, 700)
+    assert images.horizontalScrollBar().maximum() == 0
+    assert {"image", "iou", "verdict"} <= set(narrow := shown())
+    user.tab.setSizes([700, 600])
+    user.wait(lambda: len(shown()) > len(narrow))

@@ -10,7 +10,7 @@ def test_the_worst_track_is_shown_and_leads_to_its_frame(review, tmp_path):
     dialog = user.window.findChild(TrackAgreementDialog)
     user.wait(lambda: len(dialog.viewer.panes) == 2)
     captions = [pane.caption.splitlines()[0] for pane in dialog.viewer.panes]
-    assert captions == ["kim: track 3", "lee: no such track"]
+    assert captions == ["kim: track 3", "lee: no matching track"]
     assert "Mean IoU 0.600" in dialog.headline.text()
     assert dialog.height() < 700
     with user.answering(choose(report := tmp_path / "tracks.html")):

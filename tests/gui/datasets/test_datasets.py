@@ -198,6 +198,7 @@ def test_a_published_set_is_corrected_in_the_editor(launch, tmp_path):
     user.wait(lambda: user.editor.document and user.masks == [LEFT_PERSON])
     assert "your first pass" in user.notices
     user.activate()
+    user.keys("C")
     user.polygon(100, 60, 120, 90)
     with user.answering(partial(user.press, "Export")):
         user.keys("Ctrl+Shift+E")

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.verdict import VerdictChoice
-from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord, PassesRecord
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, AnnotationRecord
@@ -35,15 +34,16 @@ def freeze_before_review(store: Store, item: str) -> None:
         if item in audit.items and not (audit.closed and frozen_passes(store, audit, item)):
             freeze_passes(store, audit, [item])
     for name in store.annotators():  # somebody else may annotate the image too, now or later
-        record, file = readable_record(store, name, item), first_pass_file(store, name, item)
-        with store.writing():
-            if record and record.status.was_finished and not file.path.exists():
-                file.write(PassesRecord(version=FORMAT_VERSION, passes=(record, None)))
+        if (record := readable_record(store, name, item)) and record.status.was_finished:
+            with store.writing():
+                if not (file := first_pass_file(store, name, item)).path.exists():
+                    file.write(PassesRecord(version=FORMAT_VERSION, passes=(record, None)))
 
 
 def first_pass_file(store: Store, annotator: str, item: str) -> RecordFile[PassesRecord]:
     """Holds an annotator's pass as it was when the image was first sent back."""
-    return store.passes_file(f"(first pass) {annotator_id(annotator)}", item)
+    files = [store.passes_file(f"(first pass) {x}", item) for x in store.aliases.ids_of(annotator)]
+    return next((file for file in files if file.path.exists()), files[0])
 
 
 def frozen_passes(store: Store, audit: AuditRecord, item: str) -> PassesRecord | None:

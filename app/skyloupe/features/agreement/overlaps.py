@@ -16,7 +16,7 @@ from skyloupe.project.dataset_rule import fits_picture
 from skyloupe.project.project import Project
 from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
-from skyloupe.project.verdicts import masks_digest
+from skyloupe.project.verdicts import former_digests
 from skyloupe.reports.results import Figures
 
 _Passes = Mapping[str, AnnotationRecord]  # of one image, by annotator
@@ -72,8 +72,12 @@ def _before_review(store: Store, item: str, passes: _Passes) -> _Passes:
     first_seen: dict[str, str] = {}
     for verdict in (verified and verified.verdicts) or ():
         first_seen = {**(verdict.passes or {}), **first_seen}
-    digests = {name: masks_digest(x.to_annotation().instances) for name, x in passes.items()}
-    return {x: passes[x] for x, y in digests.items() if first_seen.get(annotator_id(x), y) == y}
+    return {
+        name: record
+        for name, record in passes.items()
+        if (seen := first_seen.get(annotator_id(name))) is None
+        or seen in former_digests(record.to_annotation().instances, store.aliases)
+    }
 
 
 class _BlindLayer(AnnotatorLayer):

@@ -77,7 +77,7 @@ class TrackAgreementDialog(QDialog):
         for side, track in enumerate((match.first, match.second)):
             tracks, drawn = video.documents[side].video, list[Drawable]()
             caption = (
-                tr("{annotator}: no such track")
+                tr("{annotator}: no matching track")
                 if track is None
                 else tr("{annotator}: track {number} is not here")
             )

@@ -56,6 +56,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.audits = AuditPanel(actions, notices)
         self.cases = CasePanel(self.queue)
         self.bar = VerdictBar(self.queue, actions)
+        self.images.hides_overflow = True
         self._customised = False
         self._wanted: str | None = None  # the item to open once the comparison is ready
         self._statuses: dict[ComparedImage, ReviewStatus] = {}

@@ -143,7 +143,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("import_folder", "Import annotations from a folder…", icon="import"),
             Command("import_file", "Import annotations from a file…"),
             Command("adopt", "Copy the other tool's annotations into the project"),
-            Command("correct", "Correct this dataset's masks", icon="file-edit-outline"),
+            Command("correct", "Start correcting this dataset", icon="file-edit-outline"),
         ],
         [
             Command("outline_boxes", "Outline the boxes with SAM", ("Shift+Q",), "auto-fix"),

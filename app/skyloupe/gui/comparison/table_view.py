@@ -1,10 +1,11 @@
 """Shows a `Table`, and sorts it by a click on a heading."""
 
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
-from PySide6.QtGui import QFont
+from PySide6.QtGui import QFont, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from skyloupe.formats.tables import Record, Table
@@ -79,6 +80,8 @@ class TableView(QTableView):
         self._sorted_by: str | None = None
         self._descending = False
         self._marked: str | None = None
+        self._widths: list[int] = []  # of the columns, also of those that are hidden
+        self.hides_overflow = False  # shows only the columns that fit, so it never scrolls sideways
         self.setModel(self._model)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
@@ -127,6 +130,15 @@ class TableView(QTableView):
         rows = self.rows[::direction]
         return rows[next((i + 1 for i, row in enumerate(rows) if row[self._key] == name), 0) :]
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._hide_overflow()
+
+    def _hide_overflow(self) -> None:
+        if self.hides_overflow:
+            for section, end in enumerate(accumulate(self._widths)):
+                self.setColumnHidden(section, section > 0 and end > self.viewport().width())
+
     def _sort(self, section: int) -> None:
         """Sorts by a column, the worst first. A second click reverses the order."""
         column = self.table.columns[section]
@@ -142,14 +154,19 @@ class TableView(QTableView):
         if self._sorted_by in keys:
             direction = order.DescendingOrder if self._descending else order.AscendingOrder
             self.horizontalHeader().setSortIndicator(keys.index(self._sorted_by), direction)
+        self._hide_overflow()
         self.mark(self._marked)
 
     def _fit_columns(self, *, widen_only: bool) -> None:
-        advance = self.fontMetrics().horizontalAdvance
+        advance, widths = self.fontMetrics().horizontalAdvance, []
         for section, column in enumerate(self.table.columns):
             cells = [advance(column.text(row)) for row in self.table.rows[:_MEASURED_ROWS]]
             widest = max(cells, default=0) * (1.14 if column.better else 1)  # room for bold
             heading = max(map(advance, column.heading.split("\n")))
             limit = _WIDEST.get(column.key, _WIDEST_TEXT)
             width = round(min(max(widest, heading), limit)) + (7 if column.style else 10)
+            self.setColumnHidden(section, False)
             self.setColumnWidth(section, max(width, self.columnWidth(section) if widen_only else 0))
+            widths.append(self.columnWidth(section))
+        self._widths = widths
+        self._hide_overflow()

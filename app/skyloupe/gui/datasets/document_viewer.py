@@ -5,9 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QDesktopServices, QTextDocument
+from PySide6.QtGui import QDesktopServices, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QWidget
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import file_errors
 from skyloupe.core.translation import tr
 from skyloupe.gui.common.notices import Notices
@@ -34,6 +35,7 @@ class DocumentViewer(QDialog):
         self.text.document().setMarkdown(
             text, features.MarkdownDialectGitHub | features.MarkdownNoHTML
         )
+        self.text.moveCursor(QTextCursor.MoveOperation.Start)
         self.show()
 
     def show_html(self, text: str) -> None:
@@ -47,11 +49,15 @@ def viewing_choices(
     """A notice's buttons, each of which shows a Markdown or HTML file."""
 
     def view(path: Path) -> None:
-        with file_errors(path, "read"):
-            text = path.read_text(encoding="utf-8", errors="replace")
+        try:
+            with file_errors(path, "read"):
+                text = path.read_text(encoding="utf-8", errors="replace")
+        except SkyloupeError as problem:
+            notices.post("outcome", str(problem))
+            return
         viewer = DocumentViewer(parent, str(path))
         folder = QUrl.fromLocalFile(path.parent.absolute())
         viewer.add_button(tr("Show the folder"), partial(QDesktopServices.openUrl, folder))
         (viewer.show_html if path.suffix == ".html" else viewer.show_markdown)(text)
 
-    return {label: partial(notices.attempt, partial(view, path)) for label, path in files.items()}
+    return {label: partial(view, path) for label, path in files.items()}

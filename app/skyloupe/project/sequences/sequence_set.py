@@ -118,6 +118,7 @@ class SequenceSet(DocumentSet):
     def follow_aliases(self) -> None:
         super().follow_aliases()
         self.annotator = self.annotator and self.store.aliases.annotator(self.annotator)
+
     def saved_pass(self, sequence: Sequence, annotator: str) -> VideoDocument | None:
         """Anybody's work on a video as it is on disk, for reading. None if they have saved none."""
         link = self._links[sequence]

@@ -8,6 +8,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.features.comparison.opening import Source
 from skyloupe.project.annotators import same_annotator
+from skyloupe.project.project import find_annotator
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.sequences.video_document import VideoDocument
 from skyloupe.project.sequences.video_sets import is_video_set
@@ -38,11 +39,12 @@ def passes_in(videos: SequenceSet) -> list[TrackPass]:
 
 def are_tracks(sources: Sequence[Source], project: Path | None) -> bool:
     """Whether the sources have tracks on video, and no work on stills."""
-    names = [x for x in sources if isinstance(x, str) and not Path(x).exists()]
-    if project and names:
-        store = Store.open(project)
-        on_stills = any(same_annotator(x, y) for x in names for y in store.annotators())
-        return (store.folder / VIDEOS).is_dir() and not on_stills
+    names = [x for x in sources if isinstance(x, str) and x.strip()]
+    store = Store.open(project) if project else None
+    if store and any(find_annotator(store, name) for name in names):
+        return False
+    if store and not all(Path(name).exists() for name in names):
+        return (store.folder / VIDEOS).is_dir()
     return bool(sources) and all(
         str(x).strip() and Path(x).exists() and is_video_set(Path(x), None) for x in sources
     )
@@ -55,7 +57,8 @@ def open_passes(sources: Sequence[Source], project: Path | None) -> list[TrackPa
     stems = [Path(source).name for source in sources]
     passes = []
     for source, stem in zip(sources, stems, strict=True):
-        named = [x for x in known if isinstance(source, str) and same_annotator(x.name, source)]
+        wanted = store.aliases.annotator(source) if store and isinstance(source, str) else ""
+        named = [x for x in known if wanted.strip() and same_annotator(x.name, wanted)]
         if not (named or Path(source).exists()):
             text = tr("{source}: neither a folder nor an annotator of a video ({names})")
             names = ", ".join(x.name for x in known) or tr("nobody yet")

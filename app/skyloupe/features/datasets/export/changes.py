@@ -58,12 +58,13 @@ class ChangeList:
 
     def compare(self, item: str, exported_as: str, annotation: Annotation) -> None:
         try:
-            old, note = self.original.read(item), "The original has no mask file for it."
+            old, note = self.original.annotation(item), "The original has no mask file for it."
         except SkyloupeError:
             old, note = None, "Its original mask cannot be read."
-        if old and old.image:
+        if old:
             self._compared += 1
-            found = find_changes(old.annotation.instances, annotation.instances)
+            before = self.original.aliases.present(old)  # renaming a class corrects no mask
+            found = find_changes(before.to_annotation().instances, annotation.instances)
             self._changes += (_Change(item, exported_as, each) for each in found)
         else:
             row = {"image": item, "exported_as": exported_as, "change": _NEW, "note": note}

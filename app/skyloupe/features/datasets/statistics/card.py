@@ -32,7 +32,7 @@ def card(result: Statistics, title: str | None = None, more: Sections | None = N
     checks = ", ".join(f"{kind} ({count:,})" for kind, count in summary["checks"].items())
     quality = [
         *presentation.describe_quality(result),
-        f"Flagged by the automatic checks: {checks or 'nothing'}.",
+        f"Flagged by the basic checks, such as for specks and sizes: {checks or 'nothing'}.",
     ]
     tables = [
         x for x in presentation.composition(result) if {y["name"] for y in x.rows} - {NOT_SET}
