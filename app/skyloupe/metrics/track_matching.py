@@ -63,7 +63,7 @@ class _Tally:
         gains, others = {}, _corners(seconds)
         for first, corners in zip(firsts, _corners(firsts), strict=True):
             by_box = box_ious(corners, others)
-            for index in np.flatnonzero(by_box > 0):
+            for index in np.flatnonzero(by_box > 0).tolist():
                 second, overlap = seconds[index], float(by_box[index])
                 pair, has_masks = (str(first.track), str(second.track)), first.mask and second.mask
                 self.ious[pair][frame] = iou(first.mask, second.mask) or 0 if has_masks else overlap

@@ -352,6 +352,7 @@ def test_the_tab_fits_a_laptop_without_scrolling_sideways(user):
     user.qtbot.wait(50)
     assert (user.window.width(), user.window.height()) == (1366, 700)
     assert images.horizontalScrollBar().maximum() == 0
-    assert {"image", "iou", "verdict"} <= set(narrow := shown())
+    narrow = shown()
+    assert {"image", "iou", "verdict"} <= set(narrow)
     user.tab.setSizes([700, 600])
     user.wait(lambda: len(shown()) > len(narrow))
