@@ -9,8 +9,6 @@ new demo in a temporary folder, as the annotator "kim".
 import os
 import shutil
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from PIL import Image, ImageQt
@@ -20,28 +18,11 @@ from PySide6.QtWidgets import QApplication
 
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.gui.window.main_window import MainWindow
-from tests.gui.user import LEFT, User
+from tests.gui.user import LEFT, User, Waiter, pause
 
 IMAGES = Path(__file__).parent / "images"
 # The people in the demo's first image, as the corners of a box.
 PEOPLE = ((80, 212), (148, 272)), ((826, 230), (876, 288)), ((1632, 958), (1688, 1016))
-
-
-class Waiter:
-    """The part of pytest-qt's `qtbot` that `User` needs."""
-
-    def waitUntil(self, condition: Callable[[], bool], timeout: int) -> None:  # noqa: N802
-        deadline = time.monotonic() + timeout / 1000
-        while not condition():
-            if time.monotonic() > deadline:
-                raise TimeoutError("The window did not reach the expected state.")
-            QApplication.processEvents()
-            time.sleep(0.01)
-
-
-def pause(user: User, seconds: float) -> None:
-    end = time.monotonic() + seconds
-    user.wait(lambda: time.monotonic() > end)
 
 
 def save(user: User, name: str) -> None:

@@ -1,5 +1,6 @@
 """Drives the window with mouse and key events, aimed at image coordinates."""
 
+import time
 import warnings
 from contextlib import contextmanager
 
@@ -145,6 +146,23 @@ class User:
         timer.stop()
         if self.window.isVisible():
             self.activate()
+
+
+class Waiter:
+    """The part of pytest-qt's `qtbot` that `User` needs, for scripts."""
+
+    def waitUntil(self, condition, timeout):  # noqa: N802
+        deadline = time.monotonic() + timeout / 1000
+        while not condition():
+            if time.monotonic() > deadline:
+                raise TimeoutError("The window did not reach the expected state.")
+            QApplication.processEvents()
+            time.sleep(0.01)
+
+
+def pause(user, seconds):
+    end = time.monotonic() + seconds
+    user.wait(lambda: time.monotonic() > end)
 
 
 def stored_video(root, name=None):
