@@ -57,6 +57,8 @@ class Annotator(User):
         service.start()
         self.wait(lambda: service.sam and not service.sam.info.awaits_export)
         self.wait_for_frame(0)
+        if view.toolbox.tool is not view.toolbox.points:
+            self.keys("Q")
 
     def keys(self, *sequences: str) -> None:
         self.actions += len(sequences)
@@ -84,8 +86,6 @@ class Annotator(User):
         for number, mask in enumerate(filter(None, self.truth[frame])):
             if number:
                 self.keys("E")
-            if number and self.editor.keeps_boxes:
-                self.keys("Ctrl+N")
             self.drag_round(mask)
 
     def click_crop(

@@ -11,12 +11,15 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image, ImageQt
 from PySide6.QtCore import QEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+from benchmarks.generated_flights import Person, fly
 from skyloupe.features.demo.project import create_demo, demo_folder
+from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.gui.window.main_window import MainWindow
 from tests.gui.user import LEFT, User, Waiter, pause
 
@@ -129,6 +132,26 @@ def label_video(user: User, folder: Path) -> None:
     save(user, "video")
 
 
+def carry_through_flight(user: User, folder: Path) -> None:
+    scene = generate_scene(3, "meadow")
+    people = [Person.cut_out(scene.rgb, mask) for mask in scene.people]
+    ground = generate_scene(3, "meadow", people=0).rgb
+    frames = list(fly(ground, people, 24, np.random.default_rng(0)))
+    folder.mkdir()
+    for number, (rgb, _) in enumerate(frames):
+        Image.fromarray(rgb).save(folder / f"meadow_{10 * number:06d}.jpg", quality=92)
+    user = User(user.qtbot, user.window)
+    user.window.projects.open(folder)
+    user.wait_for_image("meadow_000000.jpg")
+    user.keys("Ctrl+1", "Q")
+    for box in (mask.box for mask in frames[0][1]):
+        user.drag((box.left, box.top), (box.right, box.bottom))
+        user.wait_for_sam()
+    user.keys("Shift+E", "Shift+G")
+    user.wait(lambda: not user.window.tabs.carrying.busy)
+    save(user, "review")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for kind in ("CONFIG", "DATA", "STATE"):
@@ -147,6 +170,7 @@ def main() -> None:
             for step in (annotate, search, compare, review_trackers):
                 step(user)
             label_video(user, Path(folder, "flight"))
+            carry_through_flight(user, Path(folder, "meadow"))
         finally:
             window.shut_down()
             app.quit()

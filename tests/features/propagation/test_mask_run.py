@@ -1,5 +1,6 @@
 """Carrying masks into an annotator's work, with the real SAM."""
 
+from dataclasses import replace
 from functools import partial
 from threading import Event
 
@@ -67,6 +68,16 @@ def test_a_saved_job_goes_on_backwards_and_hands_over_to_the_track_that_it_meets
     assert carried.note_of(flight.annotation(1), "1-a").doubt == "It goes on as track 2"
     save_jobs(flight, [])
     assert not load_jobs(flight)
+
+
+def test_a_class_that_is_changed_while_carrying_is_taken_over(tmp_path, engine):
+    flight = open_flight(write_stills(tmp_path, 2))
+    drawn = draw(flight, 0, person(0, 0), "1-a")
+    run = carry(jobs_from(flight, 0, 1, None), engine, steps=1)
+    save = run.next_work()(Event())
+    update(flight, 0, partial(edits.put, instance=replace(drawn, class_name="dog")))
+    save()
+    assert flight.annotation(1).proposals[0].class_name == "dog"
 
 
 def test_photos_of_no_flight_are_carried_while_they_overlap(tmp_path, engine):

@@ -110,6 +110,8 @@ def test_a_tracked_person_is_followed_and_taken_up_again(launch, stills):
     settle(user)
     step(user, "D")
     assert user.canvas.view.centre == (424, 208)
+    user.keys("E")
+    assert user.masks == [block(420, 200, 8, 16)]
 
 
 def test_the_whole_frame_stays_in_view_and_the_filmstrip_leads_to_others(launch, stills):

@@ -87,3 +87,18 @@ def test_the_job_on_a_video(review, tmp_path, monkeypatch):
     assert iou(video.at(3).instances[0].mask, person(0, 3)) > 0.8
     user.keys("Ctrl+Z", "Ctrl+Z", "Ctrl+Z")
     assert states(user, track) == ["accepted", "carried", "accepted", "carried", "carried"]
+
+
+def test_bad_frames_are_named_and_a_stop_keeps_what_was_carried(launch, tmp_path):
+    root = write_stills(tmp_path / "images", 30)
+    (root / "ridge_001.png").write_bytes(b"not a picture")
+    user = launch(root, model="tiny")
+    drag_round(user, person(0, 0))
+    user.keys("Shift+E", "Shift+G")
+    tab = user.window.tabs.review
+    user.wait(lambda: tab.grid.rows)
+    user.keys("Shift+Esc")
+    assert "ridge_001.png: not a JPEG" in tab.skipped.text()
+    assert user.panels.carry_bar.text.text() == "Carrying was stopped. Skipped 2 (ridge_001.png)."
+    assert user.on_disk("ridge_002.png").proposals
+    assert not has_saved_jobs(user.editor.project.store, "kim")

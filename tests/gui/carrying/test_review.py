@@ -179,3 +179,15 @@ def test_a_project_that_was_begun_earlier_is_upgraded_only_with_consent(launch, 
     user.press("Upgrade the project")
     user.wait(lambda: user.on_disk().instances[0].track)
     assert user.editor.number_of(user.on_disk().instances[0]) == 1
+
+
+def test_stepping_from_a_crop_stays_with_its_person(launch, root):
+    user = launch(root)
+    open_review(user)
+    for track, number in ((A, 0), (B, 1)):
+        open_cell(user, track, 1)
+        user.keys("D")
+        user.wait_for_image("ridge_002.png")
+        assert user.canvas.view.centre == person(number, 2).box.centre
+        assert user.editor.proposal.track == track
+        open_review(user)

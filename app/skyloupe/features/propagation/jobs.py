@@ -46,6 +46,7 @@ def jobs_from(flight: FlightFrames, frame: int, step: int, span: range | None) -
     """The jobs that carry every track of a frame to the end of the flight, or of `span`."""
     annotation, last = flight.annotation(frame), (span or range(len(flight)))[::step][-1]
     shapes = {x.track: x for x in (*annotation.proposals, *annotation.objects) if x.track}
+    shapes = dict(sorted(shapes.items(), key=lambda pair: flight.number_of(pair[0]) or 0))
     groups = [([x], True) for x, shape in shapes.items() if not shape.mask and _has_tracker(flight)]
     groups.append(([x for x, shape in shapes.items() if shape.mask], False))
     return [

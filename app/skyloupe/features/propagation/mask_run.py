@@ -163,6 +163,8 @@ class MaskRun(Run):
             job.anchors[track] = frame
         if is_drawn or result is None or carried.is_absent(annotation, track):
             return annotation
+        if last := shape_of(self._annotation(job.anchors[track]), track):
+            self._classes[track] = last.class_name  # it may have been changed or renamed
         twin, overlap = _most_alike(annotation, track, self._classes[track], result.mask)
         if twin and not twin.track and overlap > _DRAWN_ALREADY:
             job.anchors[track] = frame
@@ -174,7 +176,6 @@ class MaskRun(Run):
         if result.mask:
             return self._propose(annotation, frame, track, result)
         self._unchanged[track] = 0
-        last = shape_of(self._annotation(job.anchors[track]), track)
         place = result.place and size.around([result.place], last.box.longer_side if last else 16)
         note = self._note(annotation, track, NoteKind(result.outcome), place, result.doubt)
         return carried.record(annotation, note, None)

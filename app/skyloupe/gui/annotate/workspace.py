@@ -136,6 +136,7 @@ class AnnotateWorkspace(EditorView):
         )
         self.editor.loaded.connect(self._show_image)
         self.editor.loaded.connect(self.follower.follow)
+        self.follower.proposal_found.connect(self.editor.select_proposal)
         items.model.flights_changed.connect(self.ghosts.refresh)
         self.canvas.pressed.connect(self.filmstrip.hold_still)
         self.canvas.pressed.connect(review.let_go)

@@ -87,11 +87,16 @@ def describe_finishing(flight: FlightFrames, count: int, left: dict[Obstacle, li
     text = tr_n("Finished {count:,} frame.", "Finished {count:,} frames.", count).format(
         count=count
     )
-    lines = (reasons[why].format(frames=_listed(flight, frames)) for why, frames in left.items())
+    lines = (reasons[why].format(frames=list_frames(flight, x)) for why, x in left.items())
     return " ".join([text if count else tr("No frame was finished."), *lines])
 
 
-def _listed(flight: FlightFrames, frames: list[int]) -> str:
+def describe_skipped(causes: Sequence[str]) -> str:
+    lines = [tr("Skipped {problem}").format(problem=x) for x in causes[:_MOST_NAMED]]
+    return "\n".join(lines + ["…"] * (len(causes) > _MOST_NAMED))
+
+
+def list_frames(flight: FlightFrames, frames: list[int]) -> str:
     """Stretches by the numbers under the crops. Stills are named too."""
 
     def named(stretch: range) -> str:

@@ -13,6 +13,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.propagation.flight_frames import FlightFrames, StillFrames
 from skyloupe.features.propagation.jobs import CarryJob, jobs_after_edit, jobs_from
+from skyloupe.gui.carrying.cells import list_frames
 from skyloupe.gui.carrying.queue import CarryQueue
 from skyloupe.gui.carrying.sources import FlightSource
 from skyloupe.gui.commands.keymap import with_keys
@@ -90,11 +91,8 @@ class CarryController(QObject):
                     count,
                 )
                 parts.append(text.format(count=count))
-            if skipped := list(report.skipped):
-                text = tr_n(
-                    "{count:,} frame was skipped:", "{count:,} frames were skipped:", len(skipped)
-                )
-                parts.append(f"{text.format(count=len(skipped))} {'; '.join(skipped[:20])}.")
+            if skipped := sorted(report.skipped):
+                parts.append(tr("Skipped {frames}.").format(frames=list_frames(flight, skipped)))
         return " ".join(filter(None, parts))
 
     def _connect(self, source: FlightSource) -> None:

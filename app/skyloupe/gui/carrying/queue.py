@@ -28,7 +28,7 @@ class Report:
     """What there is to say of a flight's carrying, beside its results."""
 
     reason: str = ""  # why it ended
-    skipped: dict[str, None] = field(default_factory=dict)
+    skipped: dict[int, str] = field(default_factory=dict)  # by frame, the cause
     withheld: int = 0  # proposals that the user had rejected before
 
 
@@ -164,7 +164,8 @@ class CarryQueue(QObject):
         run, flight, self._working = entry.run, entry.job.flight, None
         assert run
         frames, report = save(), self._report_on(flight)
-        report.skipped |= dict.fromkeys(run.skipped)
+        if run.skipped:
+            report.skipped[run.position] = run.skipped[-1]
         report.withheld += run.withheld
         run.skipped, run.withheld = [], 0
         if not entry.job.boxes:

@@ -45,8 +45,11 @@ class Verdicts:
             )
             parts.append(text.format(count=unseen))
         self._edit("accept the proposals", review.accepting(seen))
-        if is_page and not unseen and not self._turn_page():
-            parts.append(self._describe_rest())
+        if is_page and not unseen:
+            if following := self.next_page():
+                grid.bring_into_view(following)
+            else:
+                parts.append(self._describe_rest())
         return " ".join(parts)
 
     def reject(self) -> str:
@@ -88,8 +91,8 @@ class Verdicts:
         self._grid.select([found.key])
         return ""
 
-    def _turn_page(self) -> bool:
-        """Goes to the next cell that is sure and open, or that has not been seen at all."""
+    def next_page(self) -> TrackCell | None:
+        """The next cell out of view that is sure and open, or that has not been seen at all."""
         grid, page = self._grid, self._grid.page
         shown = {each.key for each in page}
 
@@ -97,9 +100,7 @@ class Verdicts:
             is_new = cell.state not in _SETTLED and not grid.was_seen(cell)
             return cell.key not in shown and (cell.state is State.CARRIED or is_new)
 
-        if found := grid.next_cell(is_wanted, page[-1] if page else None):
-            grid.bring_into_view(found)
-        return found is not None
+        return grid.next_cell(is_wanted, page[-1] if page else None)
 
     def _describe_rest(self) -> str:
         if not (count := sum(map(_is_problem, self._grid.all_cells))):

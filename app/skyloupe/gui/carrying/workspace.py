@@ -47,6 +47,7 @@ class ReviewWorkspace(QWidget):
         self.grid, self.outcome = ReviewGrid(), label(wrap=True)
         self._verdicts = Verdicts(self.grid, carrying.queue, self._edit)
         self._title, self._progress = label(kind="key"), ElidedLabel()
+        self._finished, self.skipped = label(kind="muted"), label(wrap=True)
         self._parts, self._stop = choice_box(), button(tr("Stop"), actions["stop_carrying"].trigger)
         self._discard = button(tr("Discard the proposals"), self._discard_all)
         self.buttons = {
@@ -94,6 +95,7 @@ class ReviewWorkspace(QWidget):
         self._parts.setMinimumContentsLength(20)
         top = row(
             self._title,
+            self._finished,
             self._parts,
             self._progress,
             self._stop,
@@ -102,9 +104,8 @@ class ReviewWorkspace(QWidget):
             spacing=10,
         )
         bottom = row(_legend(), STRETCH, *self.buttons.values())
-        self.setLayout(
-            column(top, self.grid, self.outcome, bottom, margin=6, spacing=4, grow=self.grid)
-        )
+        parts = top, self.grid, self.skipped, self.outcome, bottom
+        self.setLayout(column(*parts, margin=6, spacing=4, grow=self.grid))
 
     def _connect(self) -> None:
         grid, verdicts = self.grid, self._verdicts
@@ -135,6 +136,7 @@ class ReviewWorkspace(QWidget):
         for source in self._carrying.sources:
             source.frames_changed.connect(self._follow_frames)
             source.editor.changed.connect(self._show_state)
+            source.editor.renamed.connect(self._read_again)
             source.editor.loaded.connect(
                 partial(self._follow_picture, source), Qt.ConnectionType.QueuedConnection
             )
@@ -152,6 +154,10 @@ class ReviewWorkspace(QWidget):
                 lambda task: FlightReview(flight, task.watch), partial(self._show, frame)
             )
         self._show_state()
+
+    def _read_again(self) -> None:
+        if self._actions.active:
+            self._read()
 
     def _show(self, frame: int, read: FlightReview) -> None:
         self._is_reading = False
@@ -181,7 +187,7 @@ class ReviewWorkspace(QWidget):
         selected = grid.track_cells(grid.selected)
         grid.hint = tr("Reading the flight…") if self._is_reading else _advice(self._carrying.busy)
         grid.viewport().update()
-        self._title.setText(flight.title if flight else "")
+        self._show_flight(grid.review)
         text = f"{self.message}  {self._carrying.describe(flight)}".strip()
         if flight and len(selected) == 1:
             text = f"{cells.describe_cell(flight, selected[0])}  {text}"
@@ -195,6 +201,17 @@ class ReviewWorkspace(QWidget):
         self._actions.enable(undo=undo, redo=redo, stop_carrying=self._carrying.busy)
         self._actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
 
+    def _show_flight(self, review: FlightReview | None) -> None:
+        self._title.setText(review.flight.title if review else "")
+        text = tr("{done:,} of {count:,} finished")
+        self._finished.setText(
+            text.format(done=len(review.finished), count=len(review.flight)) if review else ""
+        )
+        report = self._carrying.queue.reports.get(review.flight.key) if review else None
+        causes = list(report.skipped.values()) if report else []
+        self.skipped.setText(cells.describe_skipped(causes))
+        self.skipped.setVisible(bool(causes))
+
     def _show_parts(self, length: int) -> None:
         parts = self.grid.parts
         spans = (describe_frames(range(x * PART, min((x + 1) * PART, length))) for x in parts)
@@ -207,11 +224,12 @@ class ReviewWorkspace(QWidget):
 
     def _show_buttons(self, selected: list[TrackCell]) -> None:
         count = len(self._verdicts.acceptable())
+        turns_page = not (count or selected) and self._verdicts.next_page()
         accept = (
             tr("Accept {count:,} selected") if selected else tr("Accept {count:,} on this page")
         )
         texts = {
-            "accept": accept.format(count=count) if count or selected else tr("Next page"),
+            "accept": tr("Next page") if turns_page else accept.format(count=count),
             "delete": tr("Reject"),
             "absent": tr("Absent"),
             "finish": tr("Finish the selected frames") if selected else tr("Finish the frames"),
@@ -219,6 +237,7 @@ class ReviewWorkspace(QWidget):
         for name, text in texts.items():
             self.buttons[name].setText(f"{text} " + with_keys(f"({{{name}}})"))
             self.buttons[name].setEnabled(bool(self.grid.rows))
+        self.buttons["accept"].setEnabled(bool(count or turns_page))
 
     def _step_history(self, *, redo: bool) -> None:
         self._say("")
@@ -267,6 +286,9 @@ class ReviewWorkspace(QWidget):
         if self._opening and here == (self._opening[0], self._opening[1].frame):
             cell, self._opening = self._opening[1], None
             source.editor.aim_at(cell.track)
+            toolbox, shape = source.view.toolbox, cell.instance()
+            if toolbox.tool is toolbox.tools["select"]:  # with which a video opens
+                toolbox.choose("draw_box" if shape and not shape.mask else "points")
             if cell.box:
                 source.view.canvas.zoom_to(cell.box, _TARGET_MARGIN)
             else:

@@ -75,6 +75,12 @@ class PictureEditor(QObject):
         return min(proposals, key=lambda each: each.id != self._proposal_id, default=None)
 
     @property
+    def chosen(self) -> list[Instance]:
+        """The selection, or the proposal that was picked and is not merely the first."""
+        picked = (x for x in self.annotation.proposals if x.id == self._proposal_id)
+        return [*self.selected, *picked]
+
+    @property
     def nearby_instances(self) -> list[Instance]:
         """The accepted masks of this picture, and of those next to it in its flight."""
         return list(self.annotation.instances)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.annotation import Instance
 from skyloupe.core.drawing import Point
@@ -31,6 +31,8 @@ class ViewFollower(QObject):
     If the user has clicked, edited, zoomed or panned by then, the view stays where it is.
     """
 
+    proposal_found = Signal(Instance)  # of the followed person, on the new frame
+
     def __init__(self, editor: PictureEditor, canvas: Canvas, camera: CameraMotion) -> None:
         super().__init__(editor)
         self.fits_when_lost = False  # shows the whole frame, if the ground is not found in it
@@ -56,6 +58,8 @@ class ViewFollower(QObject):
         same = (x for x in (*annotation.objects, *annotation.proposals) if x.track == anchor.track)
         if anchor.track and (person := next(same, None)):
             self._look(anchor, _centre_of(person))
+            if person in annotation.proposals:
+                self.proposal_found.emit(person)
             return
         self._look(anchor, anchor.point)
         self.busy = True
@@ -98,7 +102,7 @@ class ViewFollower(QObject):
         return min(
             (each for each in people if view.screen_box(each.box)),
             key=lambda each: (
-                each not in editor.selected,
+                each not in editor.chosen,
                 not (track and each.track == track),
                 math.dist(_centre_of(each), view.centre),
             ),

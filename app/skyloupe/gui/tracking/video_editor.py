@@ -198,8 +198,7 @@ class VideoEditor(PictureEditor):
         self._selection = frozenset(own)
 
     def _follow_selection(self) -> None:
-        picked = (x for x in self.annotation.proposals if x.id == self._proposal_id)
-        if chosen := next(iter([*self.selected, *picked]), None):
+        if chosen := next(iter(self.chosen), None):
             self._follows = True
             if chosen.track != self.track:
                 self._is_picked = False

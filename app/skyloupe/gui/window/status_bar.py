@@ -55,6 +55,10 @@ class StatusBar(QStatusBar):
         self.refresh()
 
     def _say(self, message: str) -> None:
+        if not message:  # takes the last one back
+            self._message.stop()
+            self.refresh()
+            return
         self.hint.setText(message)
         self._message.start(max(_MESSAGE_MS, _MS_PER_LETTER * len(message)))
 
