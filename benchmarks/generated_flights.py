@@ -3,7 +3,7 @@
     python -m benchmarks.generated_flights STILLS OUT [--flights 4] [--frames 60] [--people 2]
 
 STILLS holds Imgs/ and GT/. The camera pans, turns, zooms and tilts as it would between every 10th
-frame of a video. The people walk and pass each other. In the middle of the flight the camera looks
+frame of a video. The people walk, change shape and pass each other. In the middle of the flight the camera looks
 away from the first of them and comes back, and later the last one is hidden for three frames.
 OUT gets Imgs/, GT/, the first mask of each flight in first/, and in people/ each pixel's person.
 """
@@ -21,6 +21,7 @@ from skyloupe.media.picture import read_picture
 
 VIEW = 1280, 720
 HIDDEN_FRAMES = 3
+STRIDE = 0.12
 
 
 @dataclass
@@ -34,6 +35,18 @@ class Person:
         scale = min(1, (side or np.inf) / mask.box.longer_side)
         parts = rgb[mask.box.slices], mask.pixels.astype(np.float32)
         return cls(*(cv2.resize(x, None, None, scale, scale, cv2.INTER_AREA) for x in parts))
+
+    def striding(self, phase: float, stride: float) -> "Person":
+        """The person with their two ends swung by up to `stride` of their side."""
+        margin = round(stride * self.side) + 1
+        rgb = cv2.copyMakeBorder(self.rgb, *[margin] * 4, cv2.BORDER_REPLICATE)
+        cover = np.pad(self.cover, margin)
+        y, x = np.indices(cover.shape, np.float32)
+        across, down = (2 * x / cover.shape[1] - 1, 2 * y / cover.shape[0] - 1)
+        swing = stride * self.side
+        x = x + swing * float(np.sin(phase)) * down * np.sin(3 * across + 3 * down)
+        y = y + swing * float(np.cos(phase)) * across * np.sin(3 * across - 3 * down)
+        return Person(*(cv2.remap(each, x, y, cv2.INTER_LINEAR) for each in (rgb, cover)))
 
     @property
     def side(self) -> int:
@@ -53,6 +66,7 @@ def fly(
     frames: int,
     random: np.random.Generator,
     view: tuple[int, int] = VIEW,
+    stride: float = STRIDE,
 ) -> Iterator[tuple[np.ndarray, list[Mask]]]:
     """Yields each frame, and the mask of each person in it, which may be empty."""
     count, middle, size = len(people), np.divide(ground.shape[1::-1], 2), np.array(view)
@@ -72,7 +86,8 @@ def fly(
         camera = similarity(np.zeros(2), size / 2, 0) @ camera
         frame = cv2.warpPerspective(ground, camera, view, borderMode=cv2.BORDER_REFLECT)
         frame, masks = frame.astype(np.float32), []
-        for index, person in enumerate(people):
+        for index, standing in enumerate(people):
+            person = standing.striding(2.2 * number + index, stride)
             centre, bend = np.divide(person.cover.shape[::-1], 2), random.normal(0, 0.05)
             body = camera @ similarity(centre, places[index], turns[index], 1, bend)
             cover = cv2.warpPerspective(person.cover, body, view)

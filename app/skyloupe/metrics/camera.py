@@ -50,8 +50,19 @@ class Motion:
         return self.scale_at(self.frame.centre)
 
     def scale_at(self, point: Point) -> float:
-        depth = self.matrix[2] @ (*point, 1)
-        return float(np.sqrt(abs(np.linalg.det(self.matrix) / depth**3)))
+        return float(np.sqrt(abs(np.linalg.det(self.linear_at(point)))))
+
+    def linear_at(self, point: Point) -> NDArray[np.float64]:
+        """The 2 x 2 matrix that turns and scales the ground round a point."""
+        bend = np.outer(self.move_point(point), self.matrix[2, :2])
+        return np.asarray((self.matrix[:2, :2] - bend) / (self.matrix[2] @ (*point, 1)))
+
+    def then(self, later: "Motion") -> "Motion":
+        return Motion(later.matrix @ self.matrix, later.frame)
+
+    def reversed(self) -> "Motion":
+        """The way back, between frames of one size."""
+        return Motion(np.linalg.inv(self.matrix), self.frame)
 
     def move_point(self, point: Point) -> Point:
         x, y, depth = self.matrix @ (*point, 1)

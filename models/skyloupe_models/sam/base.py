@@ -122,15 +122,15 @@ class SamBackend(ABC):
 
     def recall(
         self, embedding: Embedding, memories: Sequence[Memory]
-    ) -> tuple[Floats, Floats, float, Floats]:
+    ) -> tuple[Floats, Floats, float]:
         """Finds a remembered object: three masks' logits, their IoUs, and the logit of presence.
 
         The first memory is of a mask that is known to be right. The others follow, newest first.
         """
         features = np.stack([each.features for each in memories])
         pointers = np.stack([each.pointer for each in memories])
-        logits, scores, presence, found = self._run("recall", embedding, features, pointers)
-        return logits, scores, float(presence), found
+        logits, scores, presence, *_ = self._run("recall", embedding, features, pointers)
+        return logits, scores, float(presence)
 
     def _run(self, part: str, embedding: Embedding, *inputs: Floats) -> Sequence[Floats]:
         """Runs a part of the memory on an embedding and further inputs."""

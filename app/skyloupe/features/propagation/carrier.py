@@ -3,19 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import chain
 from threading import Event
 from types import MappingProxyType
 
-import numpy as np
-
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.mask import Mask
+from skyloupe.core.mask import Mask, union
 from skyloupe.core.translation import tr
-from skyloupe.features.loupe import windows
-from skyloupe.features.loupe.candidates import Candidate
-from skyloupe.inference.sam.messages import Memory, RecallRequest, RememberRequest, SamModel
-from skyloupe.media.display import Display, Enhancement
-from skyloupe.metrics.camera import Landmarks, Motion, landmarks_of, motion_between
+from skyloupe.features.propagation.appearance import Session
+from skyloupe.features.propagation.course import Course, Frame
+from skyloupe.features.propagation.follower import Follower
+from skyloupe.inference.sam.messages import SamModel
+from skyloupe.media.display import Display
+from skyloupe.metrics.camera import landmarks_of, motion_between
+
+_LEAST_SHARE, _WHOLE = 0.5, 0.9  # of a mask, that the other tracks must leave
 
 
 class Outcome(StrEnum):
@@ -32,21 +34,13 @@ class CarryResult:
     place: tuple[float, float] | None = None  # where the target was expected, if that is in view
 
 
-@dataclass
-class _Target:
-    place: tuple[float, float]
-    side: float
-    memories: list[Memory]
-
-
 class Carrier:
     """Follows several targets through frames that it is given one by one."""
 
     def __init__(self, sam: SamModel) -> None:
         self._sam = sam
-        self._targets: dict[str, _Target] = {}
-        self._display: Display | None = None
-        self._landmarks: Landmarks | None = None
+        self._followers: dict[str, Follower] = {}
+        self._frame: Frame | None = None
 
     def advance(
         self,
@@ -58,48 +52,46 @@ class Carrier:
 
         A known track starts again from its mask. An empty mask says that it is absent.
         """
-        frame = display.picture.frame
-        if self._landmarks and frame != self._landmarks.frame:
+        before = self._frame
+        if before and display.picture.frame != before.box:
             raise SkyloupeError(tr("its size differs from that of the other frames"))
-        landmarks = landmarks_of(display.picture.rgb)
-        motion = self._landmarks and motion_between(self._landmarks, landmarks)
-        self._display, self._landmarks = display, landmarks
-        results = {}
-        for track, target in self._targets.items():
-            target.place = (motion or Motion.none(frame)).move_point(target.place)
-            if track not in known:
-                results[track] = self._follow(target, stop)
+        frame = self._frame = Frame(display, landmarks_of(display.picture.rgb))
+        motion = before and motion_between(before.landmarks, frame.landmarks)
+        for follower in self._followers.values():
+            follower.course.move_to(frame, motion)
         for track, mask in known.items():
             if mask:
-                self.start(track, mask, stop)
-        return results
+                self.start(track, mask)
+        followers = {x: y for x, y in self._followers.items() if x not in known}
+        carried = _share_out(followers, Session(self._sam, stop), union(known.values()))
+        return {track: carried.get(track) or _missing(x.course) for track, x in followers.items()}
 
     def start(self, track: str, mask: Mask, stop: Event | None = None) -> None:
         """Starts a track again from a mask on the current frame."""
-        side = 2.5 * max(12, mask.box.longer_side)
-        self._targets[track] = _Target(mask.box.centre, side, [self._remember(mask, stop)])
+        assert self._frame
+        self._followers[track] = Follower(Course(self._frame, mask))
 
-    def _remember(self, mask: Mask, stop: Event | None) -> Memory:
-        assert self._display
-        side = 2.5 * max(12, mask.box.longer_side)
-        window = windows.square(mask.box.centre, side, self._display.picture.frame)
-        rgb = self._display.crop(window, Enhancement(), 224)
-        cover = mask.within(window).astype(np.float32)
-        return self._sam.remember(RememberRequest(rgb, 224, cover), stop)
 
-    def _follow(self, target: _Target, stop: Event | None) -> CarryResult:
-        assert self._display
-        frame = self._display.picture.frame
-        if not frame.contains(*target.place):
-            return CarryResult(Outcome.GONE)
-        window = windows.square(target.place, target.side, frame)
-        rgb = self._display.crop(window, Enhancement(), 224)
-        answer = self._sam.recall(RecallRequest(rgb, 224, tuple(target.memories)), stop)
-        best = int(answer.scores.argmax())
-        mask = Candidate.of_logits(answer.logits[best], 1, window).mask
-        if answer.presence < 0 or not mask:
-            return CarryResult(Outcome.LOST, place=target.place)
-        target.place, target.side = mask.box.centre, 2.5 * max(12, mask.box.longer_side)
-        target.memories[1:] = [self._remember(mask, stop), *target.memories[1:2]]
-        doubt = tr("SAM is not sure of the outline") if answer.scores[best] < 0.6 else ""
-        return CarryResult(Outcome.CARRIED, mask, doubt, target.place)
+def _share_out(
+    followers: Mapping[str, Follower], session: Session, taken: Mask
+) -> dict[str, CarryResult]:
+    """Gives each pixel to one track: of two that found the same, to the one that expected it."""
+    searches = {track: each.sightings(session) for track, each in followers.items()}
+    firsts = {track: first for track in searches if (first := next(searches[track], None))}
+    results = {}
+    for track in sorted(firsts, key=lambda each: firsts[each].distance):
+        for sighting in chain([firsts[track]], searches[track]):
+            mask = sighting.mask - taken
+            if (share := mask.area / sighting.mask.area) > _LEAST_SHARE:
+                followers[track].take(session, sighting, mask)
+                doubt = sighting.doubt or (tr("Overlaps another") if share < _WHOLE else "")
+                results[track] = CarryResult(Outcome.CARRIED, mask, doubt, mask.box.centre)
+                taken |= mask
+                break
+    return results
+
+
+def _missing(course: Course) -> CarryResult:
+    if course.is_out_of_view:
+        return CarryResult(Outcome.GONE)
+    return CarryResult(Outcome.LOST, place=course.place if course.is_located else None)

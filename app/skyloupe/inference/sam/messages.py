@@ -58,7 +58,6 @@ class RecallAnswer:
     logits: Floats
     scores: Floats
     presence: float  # a logit, which is negative if the object is not there
-    pointers: Floats
 
 
 @dataclass(frozen=True, slots=True, eq=False)
