@@ -3,8 +3,10 @@
     python -m benchmarks.generated_flights STILLS OUT [--flights 4] [--frames 60] [--people 2]
 
 STILLS holds Imgs/ and GT/. The camera pans, turns, zooms and tilts as it would between every 10th
-frame of a video. The people walk, change shape and pass each other. In the middle of the flight the camera looks
-away from the first of them and comes back, and later the last one is hidden for three frames.
+frame of a video. The people walk, change shape and pass each other. In the middle of the flight
+the camera looks away from the first of them and comes back, and later the last one is hidden for
+three frames.
+
 OUT gets Imgs/, GT/, the first mask of each flight in first/, and in people/ each pixel's person.
 """
 

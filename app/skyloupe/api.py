@@ -32,6 +32,7 @@ from skyloupe.features.detection.tiles import TileBlender, check_viewing, overri
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
+from skyloupe.features.propagation.batch import carry_masks
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import skip_results, trackers_in
@@ -99,6 +100,25 @@ class Predictor:
         check_viewing(scale, whole_image)
         viewing = override_viewing(self._engine.info.viewing, scale, whole_image)
         return TileBlender(self._engine, read_picture(image).rgb, viewing).finish()
+
+
+@system_errors()
+def carry(
+    images: str | Path,
+    masks: str | Path,
+    output: str | Path,
+    *,
+    project: str | Path | None = None,
+    model: str | Path = DEFAULT_MODEL,
+    device: str | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """What `skyloupe carry --json` does and prints."""
+    check_working_folder()
+    folders = Path(images), Path(masks), Path(output)
+    return carry_masks(
+        *folders, project=_path(project), model=str(model), device=device, force=force
+    ).as_json()
 
 
 @system_errors()

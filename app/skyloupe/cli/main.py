@@ -7,6 +7,7 @@ from typer import Exit, Option, Typer, echo
 
 from skyloupe.cli import audit, score_masks, score_tracks, team, training
 from skyloupe.cli.agree import agree
+from skyloupe.cli.carry import carry
 from skyloupe.cli.check import check
 from skyloupe.cli.convert import convert
 from skyloupe.cli.correct import correct
@@ -28,6 +29,7 @@ _COMMANDS = {
     "open": open_window,
     "demo": demo,
     "segment": segment,
+    "carry": carry,
     "predict": predict,
     "track": track,
     "frames": frames,

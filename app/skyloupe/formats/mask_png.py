@@ -109,7 +109,7 @@ def read_provenance(path: Path) -> str | None:
 
 
 def has_provenance(path: Path) -> bool:
-    """Whether `segment` or `predict` wrote it."""
+    """Whether `segment`, `carry` or `predict` wrote it."""
     try:
         return path.suffix == ".png" and read_provenance(path) is not None
     except SkyloupeError:

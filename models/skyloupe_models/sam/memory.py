@@ -87,7 +87,7 @@ class Recall(_MemoryPart):
 
     def forward(
         self, fine: Tensor, medium: Tensor, coarse: Tensor, features: Tensor, pointers: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, Tensor, Tensor]:
         net, cells, count = self.net, int(coarse.shape[-1]), features.shape[0]
         tokens = pointers.reshape(count, -1, net.mem_dim)
         places = _as_tokens(self._memory_codes(cells))[:, 0] + self._times[:count]
@@ -103,8 +103,8 @@ class Recall(_MemoryPart):
         )
         no_hint = net.prompt_encoder.no_mask_embed.weight.reshape(1, -1, 1, 1)
         coarse = mixed[0, 0].T.reshape(coarse.shape)
-        logits, scores, found, presence = self._decode(fine, medium, coarse, no_hint)
-        return logits[0, 0], scores[0, 0], presence[0, 0, 0], net.object_pointer_proj(found[0, 0])
+        logits, scores, _, presence = self._decode(fine, medium, coarse, no_hint)
+        return logits[0, 0], scores[0, 0], presence[0, 0, 0]
 
 
 def _as_tokens(maps: Tensor) -> Tensor:

@@ -35,7 +35,7 @@ class OnnxSam(SamBackend):
         self.has_memory = graph_path(folder, "recall", CROP_SIZES[0]).exists()
         self._sessions = {
             (part, size): _session(graph_path(folder, part, size), threads)
-            for part in list(INPUTS)[: None if self.has_memory else 2]
+            for part in (INPUTS if self.has_memory else ("encoder", "decoder"))
             for size in CROP_SIZES
         }
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -13,7 +13,7 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.formats import mask_png, prompt_csv
 from skyloupe.formats.prompt_csv import PromptRow
-from skyloupe.inference.sam.engine import SamEngine, load_sam, prepare_sam
+from skyloupe.inference.sam.engine import LazySam, prepare_sam
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, find_weights, identity_of
 from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.decoding import ImageError
@@ -82,22 +82,8 @@ def segment_table(
     )
     if on_progress:
         on_progress(0, len(jobs))
-    with workers.start(_Sam(model, device, whole_frame), workload) as executor:
+    with workers.start(LazySam(model, device, int8=not whole_frame), workload) as executor:
         return list(executor.map(_segment, jobs, _Job.give_up, on_progress))
-
-
-@dataclass
-class _Sam:
-    model: str
-    device: str | None
-    whole_frame: bool
-
-    @cached_property
-    def engine(self) -> SamEngine:
-        """SAM, which is not loaded if every mask is already there."""
-        if self.whole_frame:
-            return SamEngine(self.model, self.device, int8=False)
-        return load_sam(self.model, self.device)
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +102,7 @@ class _Job:
         return self.result("failed", f"{self.rows[0].place}: {self.image}: {cause}")
 
 
-def _segment(sam: _Sam, job: _Job) -> SegmentationResult:
+def _segment(sam: LazySam, job: _Job) -> SegmentationResult:
     try:
         places = [(row.x, row.y, row.size) for row in job.rows]
         inputs = sha256_of(job.image), places, identity_of(sam.model), job.whole_frame

@@ -1,6 +1,6 @@
 """What SAM remembers of a target, and looking for that in a window of a frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from threading import Event
 
 import cv2

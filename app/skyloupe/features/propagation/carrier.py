@@ -1,7 +1,7 @@
 """Carrying masks from frame to frame. The window, the command and scripts all use this."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import chain
 from threading import Event
@@ -12,9 +12,10 @@ from skyloupe.core.mask import Mask, union
 from skyloupe.core.translation import tr
 from skyloupe.features.propagation.appearance import Session
 from skyloupe.features.propagation.course import Course, Frame
-from skyloupe.features.propagation.follower import Follower
+from skyloupe.features.propagation.follower import Follower, Sighting
 from skyloupe.inference.sam.messages import SamModel
 from skyloupe.media.display import Display
+from skyloupe.media.picture import Picture
 from skyloupe.metrics.camera import landmarks_of, motion_between
 
 _LEAST_SHARE, _WHOLE = 0.5, 0.9  # of a mask, that the other tracks must leave
@@ -32,6 +33,7 @@ class CarryResult:
     mask: Mask = field(default_factory=Mask)
     doubt: str = ""  # why the user should look closely
     place: tuple[float, float] | None = None  # where the target was expected, if that is in view
+    sighting: Sighting | None = field(default=None, compare=False)  # for `Carrier.replay`
 
 
 class Carrier:
@@ -52,13 +54,7 @@ class Carrier:
 
         A known track starts again from its mask. An empty mask says that it is absent.
         """
-        before = self._frame
-        if before and display.picture.frame != before.box:
-            raise SkyloupeError(tr("its size differs from that of the other frames"))
-        frame = self._frame = Frame(display, landmarks_of(display.picture.rgb))
-        motion = before and motion_between(before.landmarks, frame.landmarks)
-        for follower in self._followers.values():
-            follower.course.move_to(frame, motion)
+        self._move_to(display)
         for track, mask in known.items():
             if mask:
                 self.start(track, mask)
@@ -70,6 +66,26 @@ class Carrier:
         """Starts a track again from a mask on the current frame."""
         assert self._frame
         self._followers[track] = Follower(Course(self._frame, mask))
+
+    def replay(self, display: Display, sightings: Mapping[str, Sighting]) -> None:
+        """Goes on to a frame that an earlier run has carried, exactly as that did, without SAM."""
+        self._move_to(display)
+        for track, sighting in sightings.items():
+            self._followers[track].take(sighting)
+
+    def overlaps(self, picture: Picture) -> bool:
+        """Whether a picture shows some of the current frame's ground. Any does, at the start."""
+        now = self._frame
+        return not now or motion_between(now.landmarks, landmarks_of(picture.rgb)) is not None
+
+    def _move_to(self, display: Display) -> None:
+        before = self._frame
+        if before and display.picture.frame != before.box:
+            raise SkyloupeError(tr("its size differs from that of the other frames"))
+        frame = self._frame = Frame(display, landmarks_of(display.picture.rgb))
+        motion = before and motion_between(before.landmarks, frame.landmarks)
+        for follower in self._followers.values():
+            follower.course.move_to(frame, motion)
 
 
 def _share_out(
@@ -83,9 +99,9 @@ def _share_out(
         for sighting in chain([firsts[track]], searches[track]):
             mask = sighting.mask - taken
             if (share := mask.area / sighting.mask.area) > _LEAST_SHARE:
-                followers[track].take(session, sighting, mask)
+                followers[track].take(left := replace(sighting, mask=mask))
                 doubt = sighting.doubt or (tr("Overlaps another") if share < _WHOLE else "")
-                results[track] = CarryResult(Outcome.CARRIED, mask, doubt, mask.box.centre)
+                results[track] = CarryResult(Outcome.CARRIED, mask, doubt, mask.box.centre, left)
                 taken |= mask
                 break
     return results

@@ -1,6 +1,5 @@
 """Following one target: where to search for it, and what to believe."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,22 +9,22 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
 from skyloupe.features.loupe.windows import square
 from skyloupe.features.propagation.appearance import Appearance, Match, Session, look
-from skyloupe.features.propagation.course import Course, Frame
+from skyloupe.features.propagation.course import Course
 from skyloupe.features.propagation.template import Matrix, Template
 from skyloupe.inference.sam.messages import LARGE_SIZE, SMALL_SIZE
 from skyloupe.metrics.masks import iou
 
-LOG=[]
 _CLOSE, _SEARCH, _WIDE_SEARCH = 1.5, 2.8, 5.5  # a window's side divided by its target's
 _SMALL_TARGET = 32  # up to this side, SAM's small input outlines as well as its large one
 _LOOKALIKES = 2
 _UNCHANGED = 0.85  # the correlation from which two patterns are the same
 _NEAR = 0.7  # in the target's sides, from the place where it is expected
 # SAM's logit of presence. Ground that is rather like the target gets up to about 1.5.
-_PRESENT, _CLEARLY_PRESENT = 1.5, 2.5
+_PERHAPS_PRESENT, _PRESENT, _CLEARLY_PRESENT = 0.5, 1.5, 2.5
 _POOR_SCORE, _GOOD_SCORE = 0.4, 0.65
 _AGREEING = 0.5  # the IoU of the masks from two windows
 _MOST_GROWTH = 1.6  # of the area, from one frame to the next
+_LEAST_SHARED = 0.3  # of the smaller of two masks of one target
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -36,7 +35,7 @@ class Sighting:
     distance: float  # from the expected place, in the target's sides
     doubt: str = ""
     pose: Matrix | None = None  # if it is the user's own mask, moved
-    windows: tuple[Box, Box] | None = None  # in which SAM found and outlined it
+    windows: tuple[Box, ...] = ()  # in which SAM found and outlined it
 
 
 class Follower:
@@ -46,7 +45,7 @@ class Follower:
         self.course = course
         self._template = Template(course.seen.display, course.mask)
         self._pose, self._was_unchanged = course.turn, False
-        self._first = self._appearances(None)
+        self._first = self._appearances(())
         self._last: tuple[Appearance, Appearance] | tuple[None, None] = None, None
 
     def sightings(self, session: Session) -> Iterator[Sighting]:
@@ -59,15 +58,12 @@ class Follower:
         found = (x for each in (unchanged, self._found_by_sam(session, places)) for x in each)
         return (x for x in found if self._is_expected(x) or not self._was_another(session, x.mask))
 
-    def take(self, session: Session, sighting: Sighting, mask: Mask) -> None:
-        """Goes on from a sighting. `mask` is what the other targets have left of it."""
+    def take(self, sighting: Sighting) -> None:
+        """Goes on from a sighting."""
         self._was_unchanged = sighting.pose is not None
         self._pose = self.course.turn @ self._pose if sighting.pose is None else sighting.pose
-        self.course.arrive(mask)
+        self.course.arrive(sighting.mask)
         self._last = self._appearances(sighting.windows)
-        if sighting.windows:  # now, while SAM still has these windows encoded
-            self._last[0].memory(session, SMALL_SIZE)
-            self._last[1].memory(session, _input_size(sighting.windows[1]))
 
     def _unchanged_at(self, place: Point) -> Sighting | None:
         """The user's own mask, moved, if the pattern inside it is still the same.
@@ -88,12 +84,12 @@ class Follower:
             rough = look(
                 session, course.frame.display, window, SMALL_SIZE, self._first[0], self._last[0]
             )
-            if rough.presence < _ROUGH or not rough.mask or any(_agree(rough.mask, x) for x in tried):
+            is_new = not any(_agree(rough.mask, each) for each in tried)
+            if not (rough.mask and rough.presence > _PERHAPS_PRESENT and is_new):
                 continue
             tried.append(rough.mask)
-            if sighting := self._unchanged_at(rough.mask.box.centre) or self._outlined(
-                session, rough
-            ):
+            unchanged = self._unchanged_at(rough.mask.box.centre)
+            if sighting := unchanged or self._outlined(session, rough):
                 yield sighting
 
     def _outlined(self, session: Session, rough: Match) -> Sighting | None:
@@ -107,7 +103,6 @@ class Follower:
         distance = course.distance_to(close.mask.box.centre)
         is_steady = close.score > _GOOD_SCORE and _agree(rough.mask, close.mask)
         growth = close.mask.area / course.area
-        LOG.append(dict(rough=rough.mask,close=close.mask,rp=rough.presence,rs=rough.score,cp=close.presence,cs=close.score,ag=iou(rough.mask,close.mask),g=growth,d=distance,steps=course.steps,un=self._was_unchanged))
         # More is asked after a break: of the track, of its course, or of a pattern that had held.
         if course.steps > 1 or distance > _NEAR or self._was_unchanged:
             is_believed = is_steady and close.presence > _CLEARLY_PRESENT
@@ -143,11 +138,9 @@ class Follower:
             window = square(place, side * back.scale_at(centre), seen.box)
             match = look(session, seen.display, window, SMALL_SIZE, found)
             then = match.mask if match.presence > _PRESENT else Mask()
-        r= (then & course.mask).area < 0.3 * min(then.area, course.mask.area)
-        LOG.append(dict(rough=mask,close=mask,cp=9,back=r,fit=fit and fit.correlation))
-        return r
+        return (then & course.mask).area < _LEAST_SHARED * min(then.area, course.mask.area)
 
-    def _appearances(self, windows: tuple[Box, Box] | None) -> tuple[Appearance, Appearance]:
+    def _appearances(self, windows: tuple[Box, ...]) -> tuple[Appearance, Appearance]:
         """How the target looks now: in a window to search in, and in one to outline it in."""
         frame, mask, side = self.course.seen, self.course.mask, self.course.side
         search, close = windows or (
@@ -162,4 +155,3 @@ def _input_size(close: Box) -> int:
 
 def _agree(first: Mask, second: Mask) -> bool:
     return (iou(first, second) or 0) > _AGREEING
-_ROUGH=0.5

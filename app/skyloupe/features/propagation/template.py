@@ -117,7 +117,8 @@ class Template:
         """The detail inside the mask. Without it, any two smooth blobs would be alike."""
         weights = np.dstack([self._inside] * 3).astype(np.float32)
         fine, coarse = (
-            cv2.GaussianBlur(rgb * weights, (0, 0), x) / (cv2.GaussianBlur(weights, (0, 0), x) + 1e-6)
+            cv2.GaussianBlur(rgb * weights, (0, 0), x)
+            / (cv2.GaussianBlur(weights, (0, 0), x) + 1e-6)
             for x in (_FINE, _COARSE)
         )
         return self._normalised(np.asarray(fine - coarse, np.float32))

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Hashable
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from threading import Event
 
 from cachetools import LRUCache
@@ -25,7 +27,7 @@ from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, find_weigh
 from skyloupe_models.sam.base import CROP_SIZES, Embedding, SamBackend
 
 CACHE_BYTES = 256 * 2**20  # about 330 small windows
-_CARRIED_WINDOWS = 8
+_CARRIED_BYTES = 64 * 2**20  # for the windows of about eight people on two frames
 
 
 class SamEngine:
@@ -48,11 +50,9 @@ class SamEngine:
         self._export = load_export(folder) if folder else None
         runtime = self._backend(CROP_SIZES[0]).runtime
         self.info = SamInfo(title_of(model), runtime, bool(folder) and not self._export)
-        self._embeddings: LRUCache[Hashable, Embedding] = LRUCache(
-            cache_bytes, getsizeof=lambda embedding: embedding.nbytes
-        )
+        self._embeddings = _cache(cache_bytes)
         # Kept apart, so that carrying cannot push out the windows of the user's clicks.
-        self._carried: LRUCache[Hashable, Embedding] = LRUCache(_CARRIED_WINDOWS)
+        self._carried = _cache(_CARRIED_BYTES)
 
     def is_encoded(self, request: Request) -> bool:
         return request.embedding_key in self._cache_for(request)
@@ -109,6 +109,25 @@ class SamEngine:
             with translate_model_errors():
                 self._torch = self._spec.load(self._weights, self._device)
         return self._torch
+
+
+@dataclass
+class LazySam:
+    """SAM for a batch. Each worker loads it at its first use, so finished work loads none."""
+
+    model: str
+    device: str | None
+    int8: bool = True
+
+    @cached_property
+    def engine(self) -> SamEngine:
+        if self.int8:
+            return load_sam(self.model, self.device)
+        return SamEngine(self.model, self.device, int8=False)
+
+
+def _cache(size: int) -> LRUCache[Hashable, Embedding]:
+    return LRUCache(size, getsizeof=lambda embedding: embedding.nbytes)
 
 
 def prepare_sam(
