@@ -94,7 +94,7 @@ def measure(run, dataset: Path) -> str:
     return (
         f"IoU {fmean(ious):.3f} on {len(ious)} frames; {sum(painted)} of {len(painted)} empty "
         f"frames painted; {wall:.2f} s ({cpu:.2f} CPU s) for each person and frame; at most "
-        f"{max(memory[0]):.0f} MB in the flights' first halves and {max(memory[1]):.0f} in the second"
+        f"{max(memory[0]):.0f} MB early in a flight, and {max(memory[1]):.0f} MB late"
     )
 
 

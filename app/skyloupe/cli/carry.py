@@ -28,7 +28,7 @@ def carry(
     csv: Csv = None,
     report: Html = None,
 ) -> None:
-    """Carry the masks of some frames to the other frames of their flights. Run it again to resume."""
+    """Carry the masks of some frames through their flights. Run it again to resume."""
     output_options = OutputOptions(json, csv, report, force, [images, masks, project])
     with resumable(), progress_bars("Carrying") as bars:
         result = carry_masks(

@@ -120,7 +120,7 @@ class CarriedFrames(ComparisonResult):
                 "Each person is looked for where the camera's motion and their own lead. If the "
                 "pattern inside the given mask is unchanged, that mask is moved. Otherwise SAM 2 "
                 "outlines them from its memory of the given mask and of the latest one.",
-                "Gone means out of view. Lost means expected in view, but not found. Both are blank.",
+                "Gone means out of view. Lost means in view, but not found. Both are blank.",
             ],
             details=self.frame_table().without("mask", "kept"),
             arguments=arguments,

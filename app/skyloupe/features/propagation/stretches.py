@@ -153,18 +153,25 @@ def _stretches_of(
     files: Mapping[Path, Path],
     people: Mapping[Path, tuple[Mask, ...]],
 ) -> Iterator[Stretch]:
-    given = [number for number, step in enumerate(steps) if step.image in people]
-    if not given:
-        return
-    # Each given mask serves the frames from the cut before it to the cut after it.
-    cuts = [0]
-    for first, second in pairwise(given):
-        surplus = len(people[steps[first].image]) - len(people[steps[second].image])
-        # The nearer mask is the better guide, but not if it lacks somebody.
-        cuts.append(second if surplus > 0 else first + 1 if surplus else (first + second) // 2 + 1)
-    for number, (start, end) in zip(given, pairwise([*cuts, len(steps)]), strict=True):
+    given = {number: len(people[x.image]) for number, x in enumerate(steps) if x.image in people}
+    shares = pairwise([0, *cuts_between(given), len(steps)])
+    for number, (start, end) in zip(given, shares, strict=False):
         image = steps[number].image
         for part in filter(None, (steps[start:number][::-1], steps[number + 1 : end])):
             yield Stretch(
                 flight.title, image, files[image], people[image], tuple(part), not flight.is_flight
             )
+
+
+def cuts_between(people: Mapping[int, int]) -> list[int]:
+    """From the number of people on each given frame, where each later one's share begins.
+
+    The nearer mask is the better guide, but not if it lacks somebody.
+    """
+    cuts = []
+    for first, second in pairwise(people):
+        if people[first] == people[second]:
+            cuts.append((first + second) // 2 + 1)
+        else:
+            cuts.append(second if people[first] > people[second] else first + 1)
+    return cuts
