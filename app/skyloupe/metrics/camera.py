@@ -62,7 +62,7 @@ class Motion:
 
     def reversed(self) -> "Motion":
         """The way back, between frames of one size."""
-        return Motion(np.linalg.inv(self.matrix), self.frame)
+        return Motion(np.linalg.inv(self.matrix).astype(np.float64), self.frame)
 
     def move_point(self, point: Point) -> Point:
         x, y, depth = self.matrix @ (*point, 1)

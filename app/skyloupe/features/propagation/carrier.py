@@ -83,7 +83,7 @@ class Carrier:
         if before and display.picture.frame != before.box:
             raise SkyloupeError(tr("its size differs from that of the other frames"))
         frame = self._frame = Frame(display, landmarks_of(display.picture.rgb))
-        motion = before and motion_between(before.landmarks, frame.landmarks)
+        motion = motion_between(before.landmarks, frame.landmarks) if before else None
         for follower in self._followers.values():
             follower.course.move_to(frame, motion)
 
