@@ -36,7 +36,7 @@ class PersonRecord(msgspec.Struct, omit_defaults=True):
             return None
         pose = None if self.pose is None else np.array(self.pose)
         windows = tuple(Box(*each) for each in self.windows)
-        return Sighting(self.mask.to_mask(), 0, self.doubt, pose, windows)
+        return Sighting(self.mask.to_mask(), self.doubt, pose, windows)
 
 
 People = dict[str, PersonRecord]

@@ -94,8 +94,9 @@ def _share_out(
     """Gives each pixel to one track: of two that found the same, to the one that expected it."""
     searches = {track: each.sightings(session) for track, each in followers.items()}
     firsts = {track: first for track in searches if (first := next(searches[track], None))}
+    distances = {x: followers[x].course.distance_to(y.mask.box.centre) for x, y in firsts.items()}
     results = {}
-    for track in sorted(firsts, key=lambda each: firsts[each].distance):
+    for track in sorted(distances, key=distances.__getitem__):
         for sighting in chain([firsts[track]], searches[track]):
             mask = sighting.mask - taken
             if (share := mask.area / sighting.mask.area) > _LEAST_SHARE:

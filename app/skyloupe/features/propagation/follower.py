@@ -10,20 +10,21 @@ from skyloupe.core.translation import tr
 from skyloupe.features.loupe.windows import square
 from skyloupe.features.propagation.appearance import Appearance, Match, Session, look
 from skyloupe.features.propagation.course import Course
-from skyloupe.features.propagation.template import Matrix, Template
+from skyloupe.features.propagation.template import Fit, Matrix, Template
 from skyloupe.inference.sam.messages import LARGE_SIZE, SMALL_SIZE
 from skyloupe.metrics.masks import iou
 
 _CLOSE, _SEARCH, _WIDE_SEARCH = 1.5, 2.8, 5.5  # a window's side divided by its target's
 _SMALL_TARGET = 32  # up to this side, SAM's small input outlines as well as its large one
 _LOOKALIKES = 2
-_UNCHANGED = 0.85  # the correlation from which two patterns are the same
 _NEAR = 0.7  # in the target's sides, from the place where it is expected
-# SAM's logit of presence. Ground that is rather like the target gets up to about 1.5.
-_PERHAPS_PRESENT, _PRESENT, _CLEARLY_PRESENT = 0.5, 1.5, 2.5
+# Correlations with the user's mask. Ground reaches about 0.75, and from 0.9 that mask beats SAM's.
+_RELATED, _ALIKE, _UNCHANGED = 0.6, 0.8, 0.9
+# SAM's logits of presence. A 20 px person and ground that is rather like one both get about 1.
+_PERHAPS_PRESENT, _PRESENT, _CLEARLY_PRESENT = 0.3, 1.5, 2.5
 _POOR_SCORE, _GOOD_SCORE = 0.4, 0.65
 _AGREEING = 0.5  # the IoU of the masks from two windows
-_MOST_GROWTH = 1.6  # of the area, from one frame to the next
+_USUAL_GROWTH, _MOST_GROWTH = 1.35, 1.6  # of the area, from one frame to the next
 _LEAST_SHARED = 0.3  # of the smaller of two masks of one target
 
 
@@ -32,10 +33,9 @@ class Sighting:
     """A mask that may be the target."""
 
     mask: Mask
-    distance: float  # from the expected place, in the target's sides
     doubt: str = ""
-    pose: Matrix | None = None  # if it is the user's own mask, moved
-    windows: tuple[Box, ...] = ()  # in which SAM found and outlined it
+    pose: Matrix | None = None  # if the pattern inside the user's mask was recognised
+    windows: tuple[Box, ...] = ()  # in which SAM found and outlined it, unless that mask was moved
 
 
 class Follower:
@@ -44,94 +44,122 @@ class Follower:
     def __init__(self, course: Course) -> None:
         self.course = course
         self._template = Template(course.seen.display, course.mask)
-        self._pose, self._was_unchanged = course.turn, False
+        self._pose, self._was_rigid = course.turn, False
         self._first = self._appearances(())
         self._last: tuple[Appearance, Appearance] | tuple[None, None] = None, None
 
     def sightings(self, session: Session) -> Iterator[Sighting]:
         """What may be the target on the current frame, likeliest first. It searches on demand."""
         self._first[0].memory(session, SMALL_SIZE)  # a SAM with no memory is refused at once
-        course, display = self.course, self.course.frame.display
-        region, pose = course.search_region, course.turn @ self._pose
-        places = self._template.lookalikes(display, region, pose, _LOOKALIKES) if region else []
-        unchanged = filter(None, map(self._unchanged_at, sorted(places, key=course.distance_to)))
-        found = (x for each in (unchanged, self._found_by_sam(session, places)) for x in each)
-        return (x for x in found if self._is_expected(x) or not self._was_another(session, x.mask))
+        for sighting, is_clear in self._candidates(session):
+            is_expected = self._is_expected(sighting.mask)
+            if is_clear and is_expected:
+                yield sighting
+                continue
+            was_another = self._was_another(session, sighting.mask)
+            if (is_clear or is_expected) if was_another is None else not was_another:
+                yield sighting
 
     def take(self, sighting: Sighting) -> None:
         """Goes on from a sighting."""
-        self._was_unchanged = sighting.pose is not None
+        self._was_rigid = not sighting.windows
         self._pose = self.course.turn @ self._pose if sighting.pose is None else sighting.pose
         self.course.arrive(sighting.mask)
         self._last = self._appearances(sighting.windows)
 
-    def _unchanged_at(self, place: Point) -> Sighting | None:
-        """The user's own mask, moved, if the pattern inside it is still the same.
+    def _candidates(self, session: Session) -> Iterator[tuple[Sighting, bool]]:
+        """Each with whether its look alone is clear evidence.
 
         Good camouflage shows SAM no outline, and is just what correlation finds best.
         """
-        fit = self._template.fit(self.course.frame.display, place, self.course.turn @ self._pose)
-        if fit is None or fit.correlation < _UNCHANGED:
-            return None
-        return Sighting(fit.mask, self.course.distance_to(fit.mask.box.centre), pose=fit.pose)
+        course, display = self.course, self.course.frame.display
+        region, pose = course.search_region, course.turn @ self._pose
+        places = self._template.lookalikes(display, region, pose, _LOOKALIKES) if region else []
+        fits = []
+        for fit in filter(None, map(self._fit, sorted(places, key=course.distance_to))):
+            if fit.correlation >= _UNCHANGED:
+                yield Sighting(fit.mask, pose=fit.pose), True
+            elif fit.correlation >= _ALIKE:
+                fits.append(fit)
+        for rough in self._search(session, places):
+            yield from self._outline(session, rough)
+        yield from ((Sighting(fit.mask, self._doubt(fit.mask), fit.pose), False) for fit in fits)
 
-    def _found_by_sam(self, session: Session, lookalikes: list[Point]) -> Iterator[Sighting]:
-        course, tried = self.course, list[Mask]()
+    def _fit(self, place: Point) -> Fit | None:
+        return self._template.fit(self.course.frame.display, place, self.course.turn @ self._pose)
+
+    def _search(self, session: Session, lookalikes: list[Point]) -> Iterator[Match]:
+        """SAM's rough masks: where the target is expected, in a wider window, and elsewhere."""
+        course, display, found = self.course, self.course.frame.display, list[Mask]()
         searches = [(course.place, _SEARCH), (course.place, _WIDE_SEARCH)] * course.is_near_view
-        searches += [(place, _SEARCH) for place in lookalikes]
-        for place, context in searches:
+        for place, context in searches + [(place, _SEARCH) for place in lookalikes]:
             window = square(place, context * course.side, course.frame.box)
-            rough = look(
-                session, course.frame.display, window, SMALL_SIZE, self._first[0], self._last[0]
-            )
-            is_new = not any(_agree(rough.mask, each) for each in tried)
-            if not (rough.mask and rough.presence > _PERHAPS_PRESENT and is_new):
-                continue
-            tried.append(rough.mask)
-            unchanged = self._unchanged_at(rough.mask.box.centre)
-            if sighting := unchanged or self._outlined(session, rough):
-                yield sighting
+            rough = look(session, display, window, SMALL_SIZE, self._first[0], self._last[0])
+            is_new = not any(_agree(rough.mask, each) for each in found)
+            if rough.mask and rough.presence > _PERHAPS_PRESENT and is_new:
+                found.append(rough.mask)
+                yield rough
 
-    def _outlined(self, session: Session, rough: Match) -> Sighting | None:
+    def _outline(self, session: Session, rough: Match) -> Iterator[tuple[Sighting, bool]]:
+        """Looks closely at a rough mask. It yields nothing if that seems to be something else."""
         course, box = self.course, rough.mask.box
         side = _CLOSE * max(box.longer_side, 0.85 * course.side)
         window = square(box.centre, side, course.frame.box)
         appearances = self._first[1], self._last[1]
         close = look(session, course.frame.display, window, _input_size(window), *appearances)
         if not close.mask:
-            return None
-        distance = course.distance_to(close.mask.box.centre)
-        is_steady = close.score > _GOOD_SCORE and _agree(rough.mask, close.mask)
-        growth = close.mask.area / course.area
-        # More is asked after a break: of the track, of its course, or of a pattern that had held.
-        if course.steps > 1 or distance > _NEAR or self._was_unchanged:
-            is_believed = is_steady and close.presence > _CLEARLY_PRESENT
-        else:
-            is_believed = close.score > _POOR_SCORE and close.presence > _PRESENT
-        if not is_believed:
-            return None
-        doubt = ""
-        if course.steps > 1:
-            doubt = tr("Found again. Is it the same one?")
-        elif not 1 / _MOST_GROWTH < growth < _MOST_GROWTH:
-            doubt = tr("Much larger than before") if growth > 1 else tr("Much smaller than before")
-        elif not is_steady:
+            return
+        signs = _agree(rough.mask, close.mask), self._change_of(close.mask) < _USUAL_GROWTH
+        is_steady = close.score > _GOOD_SCORE and any(signs)
+        fit, pose = self._fit(close.mask.box.centre), None
+        if fit and fit.correlation >= (_UNCHANGED if is_steady else _ALIKE):
+            yield Sighting(fit.mask, pose=fit.pose), fit.correlation >= _UNCHANGED
+            return
+        if fit and fit.correlation >= _RELATED:
+            pose = fit.pose
+        doubt = self._doubt(close.mask)
+        if not (doubt or is_steady):
             doubt = tr("SAM is not sure of the outline")
-        return Sighting(close.mask, distance, doubt, windows=(rough.window, window))
+        sighting = Sighting(close.mask, doubt, pose, (rough.window, window))
+        if is_steady and close.presence > _CLEARLY_PRESENT:
+            yield sighting, True
+        elif self._was_rigid and pose is None:
+            return  # a pattern that had held is missing, so this is rather the ground behind it
+        elif (is_steady and all(signs) and close.presence > _PERHAPS_PRESENT) or (
+            self._is_expected(close.mask)
+            and close.score > _POOR_SCORE
+            and close.presence > _PRESENT
+        ):
+            yield sighting, False
 
-    def _is_expected(self, sighting: Sighting) -> bool:
-        return self.course.steps == 1 and sighting.distance < _NEAR and not sighting.doubt
+    def _doubt(self, mask: Mask) -> str:
+        if self.course.steps > 1:
+            return tr("Found again. Is it the same one?")
+        if self._change_of(mask) < _MOST_GROWTH:
+            return ""
+        is_larger = mask.area > self.course.area
+        return tr("Much larger than before") if is_larger else tr("Much smaller than before")
 
-    def _was_another(self, session: Session, mask: Mask) -> bool:
-        """Whether this was there already, as a neighbour or as ground, when the target was seen."""
+    def _change_of(self, mask: Mask) -> float:
+        """How many times larger or smaller a mask is than expected."""
+        return max(mask.area / self.course.area, self.course.area / mask.area)
+
+    def _is_expected(self, mask: Mask) -> bool:
+        return self.course.steps == 1 and self.course.distance_to(mask.box.centre) < _NEAR
+
+    def _was_another(self, session: Session, mask: Mask) -> bool | None:
+        """Whether this was there already, as a neighbour or as ground, when the target was seen.
+
+        It is None if that frame does not show the place.
+        """
         course = self.course
         back, now, seen = course.camera.reversed(), course.frame, course.seen
         centre, side = mask.box.centre, _SEARCH * mask.box.longer_side
         place = back.move_point(centre)
         if not (course.is_located and seen.box.contains(*place)):
-            return False
+            return None
         fit = Template(now.display, mask).fit(seen.display, place, back.linear_at(centre))
-        if fit and fit.correlation > _UNCHANGED:
+        if fit and fit.correlation >= _ALIKE:
             then = fit.mask
         else:
             found = Appearance(now.display, square(centre, side, now.box), mask)
