@@ -12,7 +12,7 @@ from skyloupe.gui.window.checkup import has_display
 
 def open_window(
     path: Annotated[
-        Path | None, Argument(help="An image, a video, a folder, a project or an audit package.")
+        Path | None, Argument(help="An image, a video, a folder, a project or a package.")
     ] = None,
     project: ProjectFolder = None,
     annotator: Annotator = None,

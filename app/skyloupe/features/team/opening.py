@@ -52,23 +52,30 @@ def import_package(
     return result
 
 
-def place_for(path: Path, known: Iterable[Place]) -> Place:
-    """The project or copy that a package belongs to, among the `known` ones and those beside it.
-
-    Otherwise it is a new folder beside the package or, for returned work, the first known project.
-    """
-    with read_package(path, PackageKind.WORK) as package:
-        manifest = package.manifest(ExchangeRecord)
-    known = list(known)
-    beside = [(x.parent, None) for x in sorted(path.parent.glob(f"[!.]*/{STORE_FOLDER}"))]
-    for place in (*known, *beside):
+def place_for(path: Path, known: Iterable[Place]) -> Place | None:
+    """The project or copy that a package belongs to, among the `known` ones and those beside it."""
+    manifest = read_manifest(path)
+    for place in (*known, *_projects_in(path.parent)):
         with suppress(SkyloupeError, OSError):  # its disk may be away
             store = Store.open(*place)
             is_returned, name = manifest.is_returned, manifest.annotator
             file = exchange_file(store, name) if is_returned else copy_file(store.folder)
             if (record := file.read()) and record.id == manifest.id:
                 return place
-    if manifest.is_returned and known:
-        return known[0]
+    return None
+
+
+def place_within(folder: Path, path: Path) -> Place:
+    """Where in a folder a package goes: into its copy if that is there, or else a new subfolder."""
     names = chain([path.stem], (f"{path.stem} ({number})" for number in count(2)))
-    return next(x for x in map(path.with_name, names) if is_free(x)), None
+    found = place_for(path, [(folder, None), *_projects_in(folder)])
+    return found or (next(folder / name for name in names if is_free(folder / name)), None)
+
+
+def _projects_in(folder: Path) -> list[Place]:
+    return [(x.parent, None) for x in sorted(folder.glob(f"[!.]*/{STORE_FOLDER}"))]
+
+
+def read_manifest(path: Path) -> ExchangeRecord:
+    with read_package(path, PackageKind.WORK) as package:
+        return package.manifest(ExchangeRecord)

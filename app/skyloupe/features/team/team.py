@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr
 from skyloupe.features.agreement.adjudication import waiting_send_backs
@@ -24,6 +25,12 @@ class Share:
     sent_back: tuple[str, ...] = ()
     unfinished: tuple[str, ...] = ()
 
+    def start_after(self, last: str | None) -> str | None:
+        """The image to open on, for an annotator who was `last` on another. None for any."""
+        if last in (self.sent_back or self.unfinished):
+            return last
+        return next(iter(self.unfinished if last else self.unfinished + self.items), None)
+
 
 class Team:
     """Make a new one after the assignments have changed, or somebody new has saved."""
@@ -38,6 +45,9 @@ class Team:
         self.workers = distinct([*self.assignments.assignees, *self.annotators])
         self.people = distinct([*self.workers, *auditors, *self.assignments.leads])
         self._audited = {(annotator_id(x.auditor), item) for x in audits for item in x.items}
+
+    def includes(self, name: str) -> bool:
+        return annotator_id(name) in map(annotator_id, self.people)
 
     def statuses(self, item: str, names: Iterable[str]) -> dict[str, Status]:
         """The status of each one's pass. An auditor's is left out, since it reveals the sample."""
@@ -68,6 +78,14 @@ class Team:
                     assigned.append(item)
                     unfinished += [item] * (not status.finished)
         return Share((*sent_back, *assigned), tuple(sent_back), (*sent_back, *unfinished))
+
+    def assigned_to_others(self, annotator: str) -> dict[str, People]:
+        """The assignees of the images that are not the annotator's."""
+        frames = (item for flight in self.flights for item in flight.items)
+        shares = grouped((self.assignments.of(item), item) for item in frames)
+        me = annotator_id(annotator)
+        others = (people for people in shares if people and me not in map(annotator_id, people))
+        return {item: people for people in others for item in shares[people]}
 
     def warning(self, item: str) -> str | None:
         """Why the project's annotator should perhaps leave an image alone.

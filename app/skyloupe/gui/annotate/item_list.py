@@ -16,7 +16,8 @@ from PySide6.QtWidgets import (
 
 from skyloupe.core.progress import with_progress
 from skyloupe.core.translation import tr
-from skyloupe.gui.annotate.item_model import FILTERS, ItemModel
+from skyloupe.features.team.team import Share
+from skyloupe.gui.annotate.item_model import FILTERS, QUEUE, ItemModel
 from skyloupe.gui.annotate.item_rows import ROW_HEIGHT, RowDelegate
 from skyloupe.gui.common.catch_up import CatchUp
 from skyloupe.gui.common.jobs import Task
@@ -32,6 +33,7 @@ _Flag = QItemSelectionModel.SelectionFlag
 
 class ItemList(QWidget):
     selection_changed = Signal()
+    queue_done = Signal()
 
     def __init__(self, editor: ImageEditor) -> None:
         super().__init__()
@@ -98,6 +100,30 @@ class ItemList(QWidget):
 
     def add_below(self, widget: QWidget) -> None:
         self._below.addWidget(widget)
+
+    def set_share(self, share: Share) -> None:
+        """Offers the queue as the first filter, for as long as the share has any image."""
+        had_queue, self.model.share = bool(self.model.share.items), share
+        if share.items and not had_queue:
+            self.filter.insertItem(0, QUEUE)
+        elif had_queue and not share.items:
+            self.filter.removeItem(0)
+        if self.model.is_queue:
+            self._arrange()
+
+    def choose_queue(self, is_chosen: bool) -> None:
+        if is_chosen != self.model.is_queue:
+            self.filter.setCurrentText(QUEUE if is_chosen else "All images")
+            self._arrange()
+            self._reveal_current()
+
+    def step_in_queue(self) -> None:
+        """Goes on from an image that has just been finished, and may still wait for SAM."""
+        summaries = (self.model.summary(x) for x in self.model.items if x != self._editor.item)
+        if all(each.status.finished for each in summaries):
+            self.queue_done.emit()
+        else:
+            self.step(1, unfinished=True)
 
     def step(self, direction: int, *, unfinished: bool = False) -> bool:
         """Opens the next listed image, if there is one. The search for unfinished ones wraps."""

@@ -1,7 +1,7 @@
 """The project's images as a list model. Summaries and thumbnails arrive in the background."""
 
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from cachetools import LRUCache
 from PySide6.QtCore import QObject, QStringListModel, QTimer, Signal
@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.grouping import grouped
+from skyloupe.features.team.team import Share
 from skyloupe.formats.splits import attribute_value
 from skyloupe.gui.canvas.painting import to_qimage
 from skyloupe.gui.common.jobs import LatestJob, Task
@@ -28,6 +29,7 @@ FILTERS: dict[str, Callable[[Summary], bool]] = {
     "Sent back": lambda summary: summary.status is Status.SENT_BACK,
     "Problems": lambda summary: summary.problem is not None,
 }
+QUEUE = "My queue"  # a filter that only those with a share of the work have
 KEPT_THUMBNAILS = 400
 _THUMBNAIL_SIDE = 128
 _BATCH_SECONDS = 0.25
@@ -53,12 +55,15 @@ class ItemModel(QStringListModel):
         self.lines: list[str | Flight] = []
         self.flights = Flights()  # none in a blind audit, where they could give a person away
         self.summaries: dict[str, Summary] = {}
+        self.share = Share()
+        self.assigned_to_others: Mapping[str, Sequence[str]] = {}
         self.surveyed = False
         self.sample_only = True
         self._project: Project | None = None
         self._from_editor: set[str] = set()  # known from the editor, which is ahead of the survey
         self._query = "", "All images", False
         self._groups: dict[str, list[str]] = {}  # the rows of each flight, by its id
+        self._own: dict[str, list[str]] = {}  # and its images in the share
         self._expanded: dict[str, bool] = {}  # where that is not the default
         self._thumbnails: LRUCache[str, QImage] = LRUCache(KEPT_THUMBNAILS)
         self._wanted: dict[QObject | None, list[str]] = {}  # thumbnails, by view
@@ -71,9 +76,15 @@ class ItemModel(QStringListModel):
         self._summarised.timeout.connect(self.summaries_changed)
 
     @property
-    def items(self) -> list[str]:
+    def is_queue(self) -> bool:
+        return self._query[1] == QUEUE
+
+    @property
+    def items(self) -> Sequence[str]:
         """What the filters choose from."""
         project = self._project
+        if self.is_queue:
+            return self.share.items
         if project and project.blind_audit and self.sample_only:
             return project.blind_audit.items
         return project.items if project else []
@@ -99,6 +110,10 @@ class ItemModel(QStringListModel):
         """The flight's images that pass the filters. It has none while the list is not grouped."""
         return self._groups.get(flight.id, [])
 
+    def counted_in(self, flight: Flight) -> Sequence[str]:
+        """The images that the flight's progress is about. In the queue, they are one's own."""
+        return self._own.get(flight.id, ()) if self.is_queue else flight.items
+
     def set_project(self, project: Project) -> None:
         self._thumbnailer.cancel()
         self._flight_reader.cancel()
@@ -116,7 +131,7 @@ class ItemModel(QStringListModel):
         """The search looks at the names of images and the titles of flights."""
         if self._query != (text, filter_name, worst_first):
             self._query, self._expanded = (text, filter_name, worst_first), {}
-        wanted, text = FILTERS[filter_name], fold(text.strip())
+        wanted, text = FILTERS["All images" if self.is_queue else filter_name], fold(text.strip())
         titled = {x for each in self.flights if text and _has_title(each, text) for x in each.items}
         found = (item for item in self.items if text in fold(item) or item in titled)
         self._lay_out({item for item in found if wanted(self.summary(item))})
@@ -171,12 +186,16 @@ class ItemModel(QStringListModel):
 
     def _lay_out(self, listed: set[str]) -> None:
         self.rows, self._groups = [item for item in self.items if item in listed], {}
+        own = set(self.share.items)
+        self._own = grouped((x.id, y) for x in self.flights if own for y in x.items if y in own)
+        first = [item for item in self.share.sent_back if self.is_queue and item in listed]
         if self._query[2]:
             self.rows.sort(key=lambda item: 2 if (iou := self.summary(item).iou) is None else iou)
         elif any(x.is_flight for x in self.flights) and all(map(self.flights.of, self.rows)):
-            self._groups = grouped((x.id, y) for x in self.flights for y in x.items if y in listed)
-            self.rows = [item for items in self._groups.values() for item in items]
-        self.lines = [] if self._groups else list(self.rows)
+            rest = listed.difference(first)
+            self._groups = grouped((x.id, y) for x in self.flights for y in x.items if y in rest)
+            self.rows = [*first, *(item for items in self._groups.values() for item in items)]
+        self.lines = list(first if self._groups else self.rows)
         for flight in (each for each in self.flights if each.id in self._groups):
             self.lines += [flight, *(self._groups[flight.id] if self.is_expanded(flight) else ())]
         self.setStringList([x if isinstance(x, str) else x.title for x in self.lines])
@@ -214,7 +233,7 @@ class ItemModel(QStringListModel):
         self.surveyed = True
         self._add_summaries(batch)
         self._read_flights()
-        if self._query[1:] != ("All images", False):
+        if self._query[1] not in ("All images", QUEUE) or self._query[2]:
             self.arrange(*self._query)
 
     def _add_thumbnail(self, item: str, image: QImage, error: ImageError | None) -> None:

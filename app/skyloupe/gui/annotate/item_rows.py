@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QToolTip,
 )
 
+from skyloupe.core.annotation import Status
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.common import theme
@@ -41,7 +42,7 @@ class RowDelegate(QStyledItemDelegate):
             if isinstance(line, Flight):
                 text = f"{line.title}\n{self._progress_of(line)[1]}"
             else:
-                text = f"{line}\n{describe(self._model.summary(line))}"
+                text = f"{line}\n{self._state_of(line)}"
             QToolTip.showText(event.globalPos(), as_tooltip(text), view)
         return index.isValid()
 
@@ -74,9 +75,17 @@ class RowDelegate(QStyledItemDelegate):
         score = "" if summary.iou is None else f" {summary.iou:.2f}"
         painter.drawText(bottom, _MIDDLE | Qt.AlignmentFlag.AlignRight, score)
         bottom.adjust(18, 0, -metrics.horizontalAdvance(score), 0)
-        state = metrics.elidedText(describe(summary), Qt.TextElideMode.ElideRight, bottom.width())
+        state = metrics.elidedText(
+            self._state_of(item), Qt.TextElideMode.ElideRight, bottom.width()
+        )
         painter.setPen(palette.placeholderText().color())
         painter.drawText(bottom, _MIDDLE, state)
+
+    def _state_of(self, item: str) -> str:
+        summary, names = self._model.summary(item), self._model.assigned_to_others.get(item)
+        if names and describe(summary) == Status.TODO:
+            return tr("assigned to {names}").format(names=", ".join(names))
+        return describe(summary)
 
     def _paint_flight(
         self, painter: QPainter, option: QStyleOptionViewItem, flight: Flight
@@ -101,7 +110,8 @@ class RowDelegate(QStyledItemDelegate):
         painter.drawText(top, _MIDDLE, title)
 
     def _progress_of(self, flight: Flight) -> tuple[float, str]:
-        finished, total = self._model.count_finished(flight.items), len(flight.items)
+        items = self._model.counted_in(flight)
+        finished, total = self._model.count_finished(items), len(items)
         if flight.is_flight:
             text = tr("{finished:,} of {total:,} finished")
         else:

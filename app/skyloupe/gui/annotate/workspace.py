@@ -188,6 +188,12 @@ class AnnotateWorkspace(EditorView):
         else:
             super()._undo()
 
+    def _go_on(self) -> None:
+        if self.items.model.is_queue:
+            self.items.step_in_queue()
+        else:
+            super()._go_on()
+
     def _accept_proposal(self) -> None:
         if self.detection_review.in_hand:
             self.detection_review.accept()

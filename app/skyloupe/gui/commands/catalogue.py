@@ -24,7 +24,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("open_image", "Open image…", ("Ctrl+Shift+O",), "image-outline"),
             Command("open_video", "Open video…", icon="video-outline"),
             Command("open_labels", "Open a COCO or CVAT file…", icon="code-json"),
-            Command("open_package", "Open an audit package…", icon="package-variant"),
+            Command("open_package", "Open a package…", icon="package-variant"),
             Command("recent", "Recent projects", icon="history"),
             Command("demo", "Open the demo", icon="pine-tree"),
         ],
@@ -157,7 +157,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("export", "Export the dataset…", ("Ctrl+Shift+E",), "export", "Export…"),
         ],
     ],
-    "&Model": [
+    "M&odel": [
         [
             Command("overlay", "Overlay the model's map", ("Shift+P",), "blur", "Overlay", True),
             Command("search_folder", "Search the folder for people", ("Ctrl+F",), "magnify"),
@@ -280,6 +280,18 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("dismiss_doubt", "Dismiss the doubt", ("Ctrl+D",), "alert-remove-outline"),
         ],
     ],
+    "Tea&m": [
+        [
+            Command("assign", "Assign flights…", (), "account-arrow-left-outline", "Assign…"),
+            Command("unassign", "Take back the selected flights", short="Take back"),
+            Command("queue", "Go to my queue", icon="inbox-outline"),
+        ],
+        [
+            Command("pack_share", "Pack somebody's share…", icon="package-up", short="Package…"),
+            Command("import_work", "Import returned work…", icon="package-down", short="Import…"),
+            Command("send_work", "Send my work back…", icon="send-outline"),
+        ],
+    ],
     "&View": [
         [
             Command("annotate_tab", "Annotate", ("Ctrl+1",)),
@@ -288,6 +300,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("tracks_tab", "Tracks", ("Ctrl+4",)),
             Command("verify_tab", "Verify", ("Ctrl+5",)),
             Command("review_tab", "Review", ("Ctrl+6",)),
+            Command("team_tab", "Team", ("Ctrl+7",)),
         ],
         [
             Command("fit", "Fit the image", ("F",), "fit-to-screen-outline", "Fit"),

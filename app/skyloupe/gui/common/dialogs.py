@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from skyloupe.core.wording import counted
 from skyloupe.gui.common.widgets import Part, button, column
 
-PACKAGE_KIND = "Audit packages (*.zip)"
+PACKAGE_KIND = "Skyloupe packages (*.zip)"
 
 
 def ask(
@@ -98,6 +98,10 @@ def ask_for_folder(parent: QWidget, title: str, near: str | Path = "") -> Path |
 def ask_for_file(parent: QWidget, title: str, near: str | Path, kinds: str) -> Path | None:
     file, _ = QFileDialog.getOpenFileName(parent, title, str(near), kinds)
     return Path(file) if file else None
+
+
+def ask_for_files(parent: QWidget, title: str, near: str | Path, kinds: str) -> list[Path]:
+    return list(map(Path, QFileDialog.getOpenFileNames(parent, title, str(near), kinds)[0]))
 
 
 def browse_button(field: QLineEdit, title: str) -> QPushButton:

@@ -347,7 +347,10 @@ class EditorView(QSplitter):
             if not self.sam_controller.finish_when_answered():
                 editor.edit("finish", edits.finish)
             if not (editor.saved_document and editor.saved_document.problem):
-                self._actions["next_image"].trigger()
+                self._go_on()
+
+    def _go_on(self) -> None:
+        self._actions["next_image"].trigger()
 
     def _add_class(self) -> None:
         if name := self._declare("class"):

@@ -32,7 +32,9 @@ from skyloupe.gui.window.image_notices import ImageNotices
 from skyloupe.gui.window.projects import ProjectOpener
 from skyloupe.gui.window.status_bar import StatusBar
 from skyloupe.gui.window.tabs import Tabs
+from skyloupe.gui.window.teamwork import Teamwork
 from skyloupe.gui.window.welcome import Welcome
+from skyloupe.project.assignments import distinct
 from skyloupe.project.store import VERIFIED
 
 _RECENT = 8
@@ -71,6 +73,9 @@ class MainWindow(QMainWindow):
         )
         self._blind = BlindPass(
             self, self.editor, self.commands, self.notices, self.projects, self._may_leave
+        )
+        self.teamwork = Teamwork(
+            self.tabs, self.projects, self.commands, self.notices, self.preferences, self._may_leave
         )
         self.frames = FrameExtractor(self, self.editor, self._annotate_from)
         items, statistics = self.annotate.items.model, self.tabs.statistics
@@ -284,13 +289,14 @@ class MainWindow(QMainWindow):
         names = tracks.state.project.annotators() if tracks.state.project else []
         if project:
             auditors = (audit.auditor for audit in project.store.audits()[0])
-            names += [*project.store.annotators(), *auditors]
+            team = self.teamwork.queue.team
+            names += [*(team.people if team else ()), *project.store.annotators(), *auditors]
         current = (
             project.annotator if project and self.tabs.workspace is not tracks else tracks.annotator
         )
         question = "Each annotator has their own masks. Choose or type a name:"
         name, confirmed = QInputDialog.getItem(
-            self, "Annotator", question, list(dict.fromkeys([current, *names]))
+            self, "Annotator", question, distinct([current, *names])
         )
         if confirmed and (name := name.strip()):
             self.preferences.annotator = name

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -10,9 +11,10 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.agreement.audit_packages import unpack
+from skyloupe.core.translation import tr
 from skyloupe.features.demo import tracking
 from skyloupe.features.demo.project import NOTICE, create_demo, demo_folder
+from skyloupe.features.team.team import Share, Team
 from skyloupe.formats.layouts.sequences.discovery import holds_sequences
 from skyloupe.gui.canvas.canvas import Canvas
 from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_file, ask_for_folder
@@ -21,7 +23,9 @@ from skyloupe.gui.common.preferences import Preferences, RecentProject
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.store_finder import StoreFinder
 from skyloupe.gui.editor.image_editor import ImageEditor
+from skyloupe.gui.team.dialogs import NameDialog
 from skyloupe.media.decoding import SUFFIXES
+from skyloupe.project.assignments import ASSIGNMENTS, People
 from skyloupe.project.linked_annotations import is_yolo_folder
 from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.notices import describe_other_annotators
@@ -29,11 +33,19 @@ from skyloupe.project.project import Project
 from skyloupe.project.references import References
 from skyloupe.project.store import VERIFIED, Store
 
-_Opened = tuple[Project, str | None, list[str]]  # with any image that was asked for, and hints
+
+@dataclass(frozen=True, slots=True)
+class _Opened:
+    project: Project
+    item: str | None  # if one was asked for
+    hints: list[str] = field(default_factory=list)
+    share: Share = field(default_factory=Share)
+    names: People = ()  # of the team, if the user has yet to say who they are
 
 
 class ProjectOpener(QObject):
     sequences_found = Signal(Path, object)  # where a path holds video, and the folder for its store
+    package_found = Signal(Path)
     demo_opened = Signal(Path)
 
     def __init__(
@@ -55,18 +67,23 @@ class ProjectOpener(QObject):
         self._returning_to: RecentProject | None = None
         editor.loaded.connect(self._restore_view)
 
-    def open(self, path: Path, project: Path | None = None) -> None:
+    def open(self, path: Path, project: Path | None = None, annotator: str | None = None) -> None:
         if path.suffix.lower() == ".zip" and os.path.isfile(path):  # noqa: PTH113 (never raises)
-            self._runner.run("Unpacking…", partial(unpack, path, None), self.open)
+            self.package_found.emit(path)
         elif self._may_leave():
             self.remember_place()
             choose = self._stores.chooser(path, project)
 
+            def read(on_progress: OnProgress) -> _Opened | None:
+                return self._read(path, *choose(), annotator or self.annotator, on_progress)
+
             def enter(opened: _Opened | None) -> None:
-                if opened:
-                    self._enter(*opened)
-                else:
+                if not opened:
                     self.sequences_found.emit(path, project)
+                elif not opened.names:
+                    self._enter(opened)
+                elif (dialog := NameDialog(self._parent, opened.names, opened.project)).ask():
+                    self.open(path, project, dialog.name)
 
             def fail(problem: SkyloupeError) -> None:
                 if isinstance(problem, UnreachableStoreError):
@@ -74,9 +91,7 @@ class ProjectOpener(QObject):
                 else:
                     self._runner.report(problem)
 
-            self._runner.run(
-                "Opening the folder…", lambda show: self._read(path, *choose(), show), enter, fail
-            )
+            self._runner.run("Opening the folder…", read, enter, fail)
 
     def open_demo(self) -> None:
         folder = demo_folder()
@@ -98,7 +113,7 @@ class ProjectOpener(QObject):
         )
 
     def choose_package(self) -> None:
-        self._choose_file("Open an audit package", PACKAGE_KIND)
+        self._choose_file(tr("Open a package"), PACKAGE_KIND)
 
     def reopen_as(self, annotator: str) -> None:
         if project := self._editor.project:
@@ -139,7 +154,12 @@ class ProjectOpener(QObject):
             self.open(file)
 
     def _read(
-        self, path: Path, store: Path | None, notices: list[str], on_progress: OnProgress
+        self,
+        path: Path,
+        store: Path | None,
+        notices: list[str],
+        chosen: str | None,
+        on_progress: OnProgress,
     ) -> _Opened | None:
         """Opens a project in the background. Returns None if the path is for the Tracks tab."""
         found = Store.open(path, store)
@@ -147,7 +167,7 @@ class ProjectOpener(QObject):
         annotated = found.media == path.resolve() and found.annotators()
         if not annotated and holds_sequences(path) and not is_yolo_folder(path):
             return None
-        annotator = self.annotator or (place.annotator if place else self._preferences.annotator)
+        annotator = chosen or (place.annotator if place else self._preferences.annotator)
         project = Project(
             path, project=store, annotator=annotator, quick=True, on_progress=on_progress
         )
@@ -157,24 +177,33 @@ class ProjectOpener(QObject):
                 project.references = References.from_folder(Path(place.references), project.items)
             except SkyloupeError as problem:
                 project.notices.append(f"The reference masks are gone. {problem}")
-        others = describe_other_annotators(project.store, project.annotator)
-        return project, project.item_at(path), [] if project.blind_audit else others
+        item, own = project.item_at(path), project.annotator
+        if project.blind_audit:
+            return _Opened(project, item)
+        if not (project.store.folder / ASSIGNMENTS).is_dir():
+            return _Opened(project, item, describe_other_annotators(project.store, own))
+        team = Team(project, project.flights.known)
+        if not (chosen or place or team.includes(own)):
+            return _Opened(project, item, names=team.people)
+        return _Opened(project, item, share=team.share_of(own, on_progress))
 
-    def _enter(self, project: Project, item: str | None, hints: list[str]) -> None:
+    def _enter(self, opened: _Opened) -> None:
+        project, item = opened.project, opened.item
         if not self._may_leave():  # the user may have gone on editing meanwhile
             return
         place = self._preferences.place_of(project.store.media)
         assigned = project.blind_audit.items if project.blind_audit else project.items
         if project.blind_audit and place and place.annotator != project.annotator:
             place = None  # where someone else was zoomed in would give a person away
-        if item is None and place and place.item in assigned:
+        item = item or opened.share.start_after(place.item if place else None)
+        if not opened.item and place and place.item in assigned and item in (None, place.item):
             item, self._returning_to = place.item, place
         self._canvas.show_picture(None)
         self._editor.open(project, item or assigned[0])
         if project.store.media == demo_folder().resolve() and not project.blind_audit:
             self._notices.post("outcome", NOTICE, good=True)
             self.demo_opened.emit(project.store.media / tracking.FOLDER)
-        elif notices := project.notices[:4] + hints:
+        elif notices := project.notices[:4] + opened.hints:
             self._notices.post("outcome", "\n".join(notices))
 
     def _restore_view(self) -> None:

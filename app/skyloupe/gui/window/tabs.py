@@ -7,6 +7,7 @@ from typing import Protocol
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget, QTabWidget, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.agreement.workspace import AgreementWorkspace
 from skyloupe.gui.annotate.workspace import AnnotateWorkspace
 from skyloupe.gui.carrying.controller import CarryController
@@ -21,10 +22,23 @@ from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.mask_eval.workspace import MasksWorkspace
+from skyloupe.gui.team.workspace import TeamWorkspace
 from skyloupe.gui.tracking.workspace import TracksWorkspace
 from skyloupe.gui.verifying.workspace import VerifyWorkspace
 from skyloupe.gui.window.redrawing import Redrawing
 from skyloupe.project.document import Document
+
+# The commands that show the tabs. A tab's place is the number in its key.
+_TABS = (
+    "annotate_tab",
+    "agreement_tab",
+    "masks_tab",
+    "tracks_tab",
+    "review_tab",
+    "verify_tab",
+    "team_tab",
+)
+_NOT_FOR_AUDITORS = "agreement_tab", "masks_tab", "verify_tab", "team_tab"
 
 
 class Workspace(Protocol):
@@ -57,51 +71,46 @@ class Tabs(QTabWidget):
     ) -> None:
         super().__init__()
         self._editor, self._commands, self._notices = editor, commands, notices
-        self._scopes = [commands.for_workspace() for _ in range(5)]
+        self._scopes = scopes = {name: commands.for_workspace() for name in _TABS}
         self._fixing_scope = commands.for_workspace()  # which the Verify tab switches to itself
-        self.annotate = AnnotateWorkspace(editor, service, predictors, self._scopes[0])
-        self.agreement = AgreementWorkspace(editor, self._scopes[1], notices, preferences)
-        self.masks = MasksWorkspace(editor, self._scopes[2], notices, preferences)
+        self.annotate = AnnotateWorkspace(editor, service, predictors, scopes["annotate_tab"])
+        self.agreement = AgreementWorkspace(editor, scopes["agreement_tab"], notices, preferences)
+        self.masks = MasksWorkspace(editor, scopes["masks_tab"], notices, preferences)
         self.tracks = TracksWorkspace(
-            service, predictors, self._scopes[3], notices, preferences, stores
+            service, predictors, scopes["tracks_tab"], notices, preferences, stores
         )
+        self._first = QStackedWidget()
+        stills, videos = StillSource(self.annotate), VideoSource(self.tracks.video_view)
+        self._sources: dict[FlightSource, QWidget] = {stills: self._first, videos: self.tracks}
+        self.carrying = CarryController(
+            self, [stills, videos], service, preferences.tracker_weights
+        )
+        self.review = ReviewWorkspace(self.carrying, scopes["review_tab"])
         self.verifying = VerifyWorkspace(
-            editor, service, self._scopes[4], self._fixing_scope, notices
+            editor, service, scopes["verify_tab"], self._fixing_scope, notices
         )
-        self.workspaces: list[Workspace] = [
-            self.annotate,
-            self.agreement,
-            self.masks,
-            self.tracks,
-            self.verifying,
-        ]
+        self.team = TeamWorkspace(editor, scopes["team_tab"], commands, notices)
+        later = self.agreement, self.masks, self.tracks, self.review, self.verifying, self.team
+        self.workspaces: list[Workspace] = [self.annotate, *later]
         self.editor_views = self.annotate, self.tracks.video_view, self.verifying.fixing
         self.statistics = StatisticsPanel(editor, commands)
         self._annotating = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
         for part in (self.annotate, self.statistics):
             self._annotating.addWidget(part)
         self._annotating.setSizes([400, 290])
-        self._first = QStackedWidget()
         self._first.addWidget(self._annotating)
-        pages = {
-            "annotate_tab": self._first,
-            "agreement_tab": self.agreement,
-            "masks_tab": self.masks,
-            "tracks_tab": self.tracks,
-            "verify_tab": self.verifying,
-        }
-        for name, page in pages.items():
+        for name, page in zip(_TABS, (self._first, *later), strict=True):
             self.addTab(page, commands[name].text())
-        commands.connect({name: partial(self.setCurrentWidget, x) for name, x in pages.items()})
-        for scope in self._scopes[1:3]:  # they show images as Annotate does
-            scope.connect({"local_contrast": self.annotate.contrast_bar.toggle_contrast})
-        self._add_review(service, preferences)
+            commands.connect({name: partial(self.setCurrentWidget, page)})
+        for name in ("agreement_tab", "masks_tab"):  # they show images as Annotate does
+            scopes[name].connect({"local_contrast": self.annotate.contrast_bar.toggle_contrast})
+        self._connect_review()
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
         self.redrawing.began.connect(lambda: self.setCurrentIndex(0))
         self.redrawing.ended.connect(self._leave_annotate)
         self.verifying.wanted.connect(partial(self.setCurrentWidget, self.verifying))
-        self.verifying.comparison_wanted.connect(self._compare)
+        self.verifying.comparison_wanted.connect(self.compare)
         self.annotate.brush_size.valueChanged.connect(self.verifying.fixing.brush_size.setValue)
         editor.project_changed.connect(self._follow_project)
         self.currentChanged.connect(self._hand_over)
@@ -128,45 +137,39 @@ class Tabs(QTabWidget):
         self.tracks.open(path, project)
         self.setCurrentWidget(self.tracks)
 
-    def _add_review(self, service: SamService, preferences: Preferences) -> None:
-        stills, videos = StillSource(self.annotate), VideoSource(self.tracks.video_view)
-        pages: dict[FlightSource, QWidget] = {stills: self._first, videos: self.tracks}
-        self.carrying = CarryController(self, list(pages), service, preferences.tracker_weights)
+    def compare(self, item: str) -> None:
+        """Shows the annotators' passes of an image."""
+        self.agreement.show_item(item)
+        self.setCurrentWidget(self.agreement)
+
+    def _connect_review(self) -> None:
         self.carrying.queue.failed.connect(partial(self._notices.post, "carrying"))
-        self._scopes.append(self._commands.for_workspace())
-        self.review = review = ReviewWorkspace(self.carrying, self._scopes[-1])
-        self.workspaces.append(review)
-        self.addTab(review, self._commands["review_tab"].text())
-        self._commands.connect({"review_tab": partial(self.setCurrentWidget, review)})
         # Queued, or the review would get the same key, and go straight back.
         queued = Qt.ConnectionType.QueuedConnection
         self.carrying.review_wanted.connect(self._commands["review_tab"].trigger, queued)
-        review.editor_wanted.connect(lambda source: self.setCurrentWidget(pages[source]))
-        self.currentChanged.connect(lambda _: review.follow_editors())
+        self.review.editor_wanted.connect(lambda x: self.setCurrentWidget(self._sources[x]))
+        self.currentChanged.connect(lambda _: self.review.follow_editors())
 
     def _follow_project(self) -> None:
         self._first.setCurrentWidget(self._annotating)
         blind = bool(self._editor.project and self._editor.project.blind_audit)
         if blind:
             self.setCurrentIndex(0)
-        self._commands.enable(agreement_tab=not blind, masks_tab=not blind, verify_tab=not blind)
-        for page in (self.agreement, self.masks, self.verifying):
-            index = self.indexOf(page)
+        self._commands.enable(**dict.fromkeys(_NOT_FOR_AUDITORS, not blind))
+        for index in map(_TABS.index, _NOT_FOR_AUDITORS):
             self.setTabEnabled(index, not blind)
-            self.setTabToolTip(index, "Closed until you hand in your blind pass" if blind else "")
-
-    def _compare(self, item: str) -> None:
-        self.agreement.show_item(item)
-        self.setCurrentWidget(self.agreement)
+            self.setTabToolTip(
+                index, tr("Closed until you hand in your blind pass") if blind else ""
+            )
 
     def _leave_annotate(self) -> None:
         if self.workspace is self.annotate:
             self.setCurrentWidget(self.agreement)
 
     def _hand_over(self) -> None:
-        for scope in (*self._scopes, self._fixing_scope):
+        for scope in (*self._scopes.values(), self._fixing_scope):
             scope.set_active(False)
-        self._scopes[self.currentIndex()].set_active(True)
+        self._scopes[_TABS[self.currentIndex()]].set_active(True)
         self._notices.withdraw("verdicts")
         self._notices.withdraw("linked")
         self.tracks.video_view.player.pause()

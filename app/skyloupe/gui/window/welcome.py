@@ -34,6 +34,7 @@ class Welcome(QWidget):
             ),
             row(
                 button("Open a folder…", actions["open_folder"].trigger, "primary"),
+                tool_button(actions["open_package"]),
                 tool_button(actions["demo"]),
                 tool_button(actions["frames"]),
                 tool_button(actions["palette"]),
