@@ -103,6 +103,9 @@ def pack(
     all_images: Annotated[
         bool, Option("--all-images", help="Also the pictures that they have already.")
     ] = False,
+    part_mb: Annotated[
+        float | None, Option(metavar="18", help="Cut it into files of this size, for mail.")
+    ] = None,
     strip_location: StripLocation = None,
     project: ProjectFolder = None,
     force: Force = False,
@@ -115,6 +118,7 @@ def pack(
             output,
             annotator=annotator,
             all_images=all_images,
+            part_mb=part_mb,
             strip_location=strip_location is not False,
             force=force,
             project=project,

@@ -44,6 +44,9 @@ class ExchangeRecord(Record, kw_only=True, omit_defaults=True):
     number: Annotated[int, msgspec.Meta(ge=0)]  # of the latest package that went out
     is_returned: bool = False  # in the manifest of a package that the annotator sends back
     images: Annotated[dict[str, ExchangedImage], msgspec.Meta(max_length=MAX_SAMPLE)]  # by an id
+    # Of a package in parts: the numbers of the others, or in a copy of those that have not come.
+    other_parts: list[int] = msgspec.field(default_factory=list)
+    elsewhere: list[str] = msgspec.field(default_factory=list)  # the ids of the others' images
 
     def follow_renamings(self, store: Store) -> dict[str, str]:
         """Gives its images their present names. Returns those of the images that are there."""

@@ -147,7 +147,7 @@ class Package:
 
 class PackageWriter:
     def __init__(self, archive: zipfile.ZipFile, strip_location: bool) -> None:
-        self._archive, self._strip_location, self._located = archive, strip_location, 0
+        self._archive, self._strip_location, self.located = archive, strip_location, 0
 
     def add_record(self, name: str, record: Record | AnnotationRecord) -> None:
         self._archive.writestr(name, records.encode(record), zipfile.ZIP_DEFLATED)
@@ -165,11 +165,11 @@ class PackageWriter:
         with file_errors(picture, "read"):
             data = without_location(picture) if self._strip_location else picture.read_bytes()
         self._archive.writestr(name, data)
-        self._located += has_position(picture)
+        self.located += has_position(picture)
         return hashlib.sha256(data).hexdigest()
 
     def describe_location(self) -> str:
-        return describe_location(self._located, stripped=self._strip_location)
+        return describe_location(self.located, stripped=self._strip_location)
 
 
 def annotation_name(annotator: str, item: str) -> str:

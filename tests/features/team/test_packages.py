@@ -2,7 +2,9 @@ import json
 import shutil
 import zipfile
 from dataclasses import replace
+from functools import partial
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import Phase, given, settings
@@ -119,6 +121,29 @@ def test_work_and_send_backs_go_out_and_come_back(mail):
     skyloupe.import_team_work(mail.away, later)
     mail.back()
     assert [work(x, SECOND).status for x in (mail.home, mail.away)] == [Status.DONE] * 2
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 0, 2, 1)])
+def test_the_parts_of_a_package_may_come_one_by_one_in_any_order(mail, order):
+    add_frames(mail.home, "ridge", 30, 40, 50, 60)
+    limit = 2.9 * (mail.home / FIRST).stat().st_size + 20_000
+    pack = partial(skyloupe.pack_team_work, mail.home, mail.folder / "a.zip", annotator="kim")
+    parts = list(map(Path, pack(part_mb=limit / 10**6)["summary"]["files"]))
+    assert [x.name for x in parts] == [f"a-part-{x}-of-3.zip" for x in (1, 2, 3)]
+    assert max(x.stat().st_size for x in parts) <= limit
+    with pytest.raises(SkyloupeError, match="--force"):
+        pack(part_mb=limit / 10**6)
+    notices = []
+    for step, number in enumerate(order):
+        (inbox := mail.folder / f"mail {step}").mkdir()
+        result = skyloupe.import_team_work(mail.away, shutil.copy(parts[number], inbox))
+        notices.append(" ".join(result["summary"]["notices"]))
+        assert len(share(mail.away).items) == 2 * len(set(order[: step + 1]))
+    assert (f"Part {order[-1] + 1} of" in notices[-2], notices[-1]) == (True, "")
+    together = skyloupe.import_team_work(mail.folder / "together", parts[1])["summary"]
+    assert (together["added"], together["notices"]) == (6, [])
+    annotate(mail.away, "kim", dict.fromkeys(share(mail.away).items, (LEFT_PERSON,)))
+    assert mail.back()["imported"] == 6
 
 
 def test_a_note_reaches_an_annotator_who_has_edited_meanwhile(mail):

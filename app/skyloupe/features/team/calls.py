@@ -69,6 +69,7 @@ def pack_team_work(
     *,
     annotator: str | None = None,
     all_images: bool = False,
+    part_mb: float | None = None,
     strip_location: bool = True,
     force: bool = False,
     project: str | Path | None = None,
@@ -86,8 +87,16 @@ def pack_team_work(
     if team.project.is_copy:
         packed = pack_work(team.project.store, Path(output), on_progress)
     else:
-        options = {"strip_location": strip_location, "all_images": all_images}
-        packed = pack_share(team, chosen[0], Path(output), on_progress, **options)
+        packed = pack_share(
+            team,
+            chosen[0],
+            Path(output),
+            on_progress,
+            strip_location=strip_location,
+            all_images=all_images,
+            part_mb=part_mb,
+            force=force,
+        )
     return {"summary": packed.summary() | {"message": packed.describe()}, "items": packed.images}
 
 

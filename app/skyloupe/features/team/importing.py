@@ -57,6 +57,13 @@ class WorkImport(PackageImport):
         names = "added", "imported", "sent_back", "unchanged", "conflicting"
         return {**dict(zip(names, lists, strict=True)), "failed": list(self.failed)}
 
+    def add(self, part: "WorkImport") -> None:
+        """Counts another part of the same package."""
+        for name, items in part.outcomes.items():
+            self.outcomes[name].extend(items)
+        self.failed |= part.failed
+        self.warnings += part.warnings
+
     def as_json(self) -> dict[str, Any]:
         about = {
             "project": str(self.media),
@@ -96,7 +103,9 @@ class Merge:
         self._package, self._store, self._is_copy = package, store, is_copy
         self._theirs = theirs = package.manifest(ExchangeRecord)
         self._file = copy_file(store.folder) if is_copy else exchange_file(store, theirs.annotator)
-        self._ours = self._file.read() or replace(theirs, images={}, is_returned=False)
+        self._ours = self._file.read() or replace(
+            theirs, images={}, is_returned=False, elsewhere=[]
+        )
         self._is_latest = theirs.number >= self._ours.number
         self._annotator, self._items = self._ours.annotator, self._ours.follow_renamings(store)
         self._keys = {fold(each.name): key for key, each in self._ours.images.items()}
@@ -331,10 +340,14 @@ class Merge:
         return values != old
 
     def _save(self) -> None:
-        ours, store = self._ours, self._store
-        ours.number = max(ours.number, self._theirs.number)
-        for key, entry in ours.images.items() if self._is_copy and self._is_latest else ():
-            entry.is_assigned = key in self._theirs.images
+        ours, theirs, store = self._ours, self._theirs, self._store
+        if self._is_copy and self._is_latest:
+            awaited = ours.other_parts if theirs.number == ours.number else theirs.other_parts
+            ours.other_parts = sorted(set(awaited).intersection(theirs.other_parts))
+            assigned = {*theirs.images, *theirs.elsewhere}
+            for key, entry in ours.images.items():
+                entry.is_assigned = key in assigned
+        ours.number = max(ours.number, theirs.number)
         with store.writing():
             self._file.write(ours)
         store.linker.relink(quick=True)

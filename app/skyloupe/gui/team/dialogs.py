@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QMen
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import shortened
+from skyloupe.features.team.packing import MAIL_MB
 from skyloupe.features.team.sharing import Stretch, added_to, checked_names, share_out
 from skyloupe.features.team.team import Team
 from skyloupe.gui.common.dialogs import FormDialog, browse_button
@@ -132,6 +133,8 @@ class PackDialog(FormDialog):
         self.person = QComboBox()
         self.person.addItems(people)
         self.person.setCurrentText(likely or "")
+        text = tr("Cut it into parts of up to {size} MB, which fit into a mail")
+        self.in_parts = QCheckBox(text.format(size=MAIL_MB))
         self.all_images = QCheckBox(tr("Include the images that they already have"))
         self.keep_location = QCheckBox(tr("Keep the pictures' GPS positions and camera tags"))
         explanation = tr(
@@ -140,7 +143,9 @@ class PackDialog(FormDialog):
         )
         form = QFormLayout()
         form.addRow(tr("For"), self.person)
-        self.lay_out(label(explanation, wrap=True), form, self.all_images, self.keep_location)
+        self.lay_out(
+            label(explanation, wrap=True), form, self.in_parts, self.all_images, self.keep_location
+        )
 
 
 class UnpackDialog(FormDialog):

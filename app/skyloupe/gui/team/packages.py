@@ -20,7 +20,7 @@ from skyloupe.features.team.opening import (
     place_within,
     read_manifest,
 )
-from skyloupe.features.team.packing import Packed, pack_share, pack_work
+from skyloupe.features.team.packing import MAIL_MB, Packed, pack_share, pack_work
 from skyloupe.features.team.team import Team
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_files, ask_where_to_save
@@ -89,13 +89,14 @@ class PackageCommands(QObject):
         if not (self._all_saved() and dialog.ask()):
             return
         name = dialog.person.currentText()
-        options = {
-            "strip_location": not dialog.keep_location.isChecked(),
-            "all_images": dialog.all_images.isChecked(),
-        }
+        pack = partial(
+            pack_share,
+            strip_location=not dialog.keep_location.isChecked(),
+            all_images=dialog.all_images.isChecked(),
+            part_mb=MAIL_MB if dialog.in_parts.isChecked() else None,
+        )
         if path := self._ask_where(tr("Save the package"), f"-for-{annotator_id(name)}"):
-            work = partial(pack_share, team, name, path, **options)
-            self._runner.run(tr("Packing…"), work, self._report)
+            self._runner.run(tr("Packing…"), partial(pack, team, name, path), self._report)
 
     def _unpack(self, path: Path, annotator: str) -> None:
         if (dialog := UnpackDialog(self._parent, path, annotator)).ask():
@@ -163,8 +164,8 @@ class PackageCommands(QObject):
         causes = [line for each in results for line in (*each.failed.values(), *each.warnings)]
         text = listed(" ".join(each.describe() for each in results), causes)
         choices: Choices = {tr("Dismiss"): partial(self._notices.withdraw, _TOPIC)}
-        if isinstance(packed := results[0], Packed):
-            choices = {tr("Copy the file"): partial(_copy, packed.path), **choices}
+        if isinstance(packed := results[0], Packed) and len(packed.paths) == 1:
+            choices = {tr("Copy the file"): partial(_copy, packed.paths[0]), **choices}
         self._notices.withdraw(_TOPIC)
         self._notices.post(_TOPIC, text, choices, good=not causes)
 

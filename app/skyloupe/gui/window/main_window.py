@@ -34,7 +34,7 @@ from skyloupe.gui.window.status_bar import StatusBar
 from skyloupe.gui.window.tabs import Tabs
 from skyloupe.gui.window.teamwork import Teamwork
 from skyloupe.gui.window.welcome import Welcome
-from skyloupe.project.assignments import distinct
+from skyloupe.project.annotators import distinct
 from skyloupe.project.store import VERIFIED
 
 _RECENT = 8
