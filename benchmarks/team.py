@@ -128,7 +128,8 @@ def make_project(root: Path) -> None:
     done = Annotation(instances=people, status=Status.DONE)
 
     def save(name: str, item: str, annotation: Annotation, image) -> None:
-        store.annotation_file(name, item).write(AnnotationRecord.of(annotation, image, name))
+        (file := store.annotation_file(name, item)).read()
+        file.write(AnnotationRecord.of(annotation, image, name))
 
     for item in (x for flight in team.flights for x in flight.items[: round(FINISHED * FRAMES)]):
         save(team.assignments.of(item)[0], item, done, read_picture(root / item).fingerprint)
