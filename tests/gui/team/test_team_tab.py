@@ -112,6 +112,29 @@ def test_an_annotator_works_through_their_queue_from_the_send_backs(launch, root
     user.wait_for_image(VALLEY[2])
 
 
+def test_carrying_stops_where_a_colleagues_range_begins(launch, root):
+    assign(root, [RIDGE[0], RIDGE[3]], "lee")
+    assign(root, RIDGE[1:3], "kim")
+    annotate(root, "kim", {RIDGE[1]: [LEFT_PERSON]}, finish=False).store.upgrade()
+    user = launch(root)
+    user.wait(lambda: user.panels.items.model.is_queue)
+    user.keys("Shift+E")
+    user.wait(lambda: user.window.tabs.carrying.queue.jobs)
+    assert [(x.start, x.last) for x in user.window.tabs.carrying.queue.jobs] == [(1, 2)]
+
+
+def test_the_menu_assigns_from_any_tab_and_the_lead_gets_their_queue(launch, root):
+    user = launch(root)
+    with user.answering(lambda dialog: QTest.keyClicks(dialog.people, "lee, Kim\r")):
+        user.window.commands["assign"].trigger()
+    user.wait(user.window.commands["queue"].isEnabled)
+    user.keys("Ctrl+1")
+    assert "This image is assigned to lee." in user.notices
+    user.press("Go to my queue")
+    user.wait_for_image(VALLEY[0])
+    assert (user.panels.items.model.rows, "lee" in user.notices) == (VALLEY, False)
+
+
 def test_a_stranger_is_asked_once_who_they_are(launch, root):
     assign(root, VALLEY, "Lee")
     user = launch()

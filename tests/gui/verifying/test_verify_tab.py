@@ -172,7 +172,7 @@ def test_filters_and_the_way_to_the_agreement_tab(launch, team):
     pat.double_click(0)
     pat.user.wait_for_comparison("b.png")
     assert pat.user.window.minimumSizeHint().height() <= 700
-    pat.user.keys("1", "Ctrl+5")
+    pat.user.keys("1", "Ctrl+6")
     pat.user.wait(lambda: pat.captions == ["Verified"])
 
 
@@ -181,7 +181,7 @@ def test_an_auditor_cannot_verify_until_the_pass_is_handed_in(launch, kims):
     start_audit(Project(kims, annotator="kim"), "lee", count=2, seed=0)
     pat.user.window.projects.reopen_as("lee")
     pat.user.wait(lambda: pat.user.window.editor.project.blind_audit)
-    pat.user.keys("Ctrl+5")
+    pat.user.keys("Ctrl+6")
     assert (pat.user.tab, pat.grid.cells) == (None, [])
 
 

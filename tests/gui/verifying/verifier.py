@@ -54,7 +54,7 @@ def open_verify_tab(launch, folder, **options):
     user.window.projects.annotator = "pat"
     user.window.projects.open(folder)
     user.wait_for_image()
-    user.keys("Ctrl+5")
+    user.keys("Ctrl+6")
     verifier = VerifyingUser(user)
     verifier.wait()
     return verifier

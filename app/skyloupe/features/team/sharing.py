@@ -1,7 +1,7 @@
 """Choosing flights or ranges of them, and sharing them out among people."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
@@ -59,6 +59,14 @@ def share_out(
 def added_to(assignments: Assignments, plan: dict[str, People]) -> dict[str, People]:
     """The plan, with each image also staying with those who have it."""
     return {item: distinct([*assignments.of(item), *people]) for item, people in plan.items()}
+
+
+def range_around(frames: Stretch, frame: int, others: Container[str]) -> range:
+    """The frames on both sides of one, up to where other people's begin or, among theirs, end."""
+    is_theirs = frames[frame] in others
+    borders = [x for x, item in enumerate(frames) if (item in others) != is_theirs]
+    first = max((x + 1 for x in borders if x < frame), default=0)
+    return range(first, min((x for x in borders if x > frame), default=len(frames)))
 
 
 def checked_names(names: Iterable[str], team: Sequence[str]) -> People:

@@ -15,6 +15,8 @@ from skyloupe.features.propagation.flight_frames import (
     VideoFrames,
 )
 from skyloupe.features.propagation.jobs import CarryJob, has_saved_jobs, load_jobs
+from skyloupe.features.team.sharing import range_around
+from skyloupe.gui.annotate.workspace import AnnotateWorkspace
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.editor.image_editor import ImageEditor
@@ -101,14 +103,22 @@ class FlightSource(QObject):
 class StillSource(FlightSource):
     editor: ImageEditor
 
-    def __init__(self, view: EditorView) -> None:
+    def __init__(self, view: AnnotateWorkspace) -> None:
         super().__init__(view)
+        self._items = view.items.model
         self._is_new = False
         self._last: StillFrames | None = None
         self.opened.connect(self._note_age)
         view.commands.connect({"absent": self._mark_absent})
         self.editor.changed_elsewhere.connect(self._follow_item)
         self.editor.changed.connect(lambda: self._follow_item(self.editor.item))
+
+    @property
+    def span(self) -> range | None:
+        """Carrying stops where a colleague's share of the flight begins."""
+        if not ((here := self.here) and self._last):
+            return None
+        return range_around(self._last.flight.items, here[1], self._items.assigned_to_others)
 
     @property
     def is_saving(self) -> bool:

@@ -298,8 +298,8 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("agreement_tab", "Agreement", ("Ctrl+2",)),
             Command("masks_tab", "Masks", ("Ctrl+3",)),
             Command("tracks_tab", "Tracks", ("Ctrl+4",)),
-            Command("verify_tab", "Verify", ("Ctrl+5",)),
-            Command("review_tab", "Review", ("Ctrl+6",)),
+            Command("review_tab", "Review", ("Ctrl+5",)),
+            Command("verify_tab", "Verify", ("Ctrl+6",)),
             Command("team_tab", "Team", ("Ctrl+7",)),
         ],
         [

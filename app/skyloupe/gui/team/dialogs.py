@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QStandardPaths
@@ -57,7 +58,7 @@ class AssignDialog(FormDialog):
 
     def _list_team(self, menu: QMenu) -> None:
         for name in self._team.people:
-            menu.addAction(as_menu_text(name), lambda name=name: self._add(name))
+            menu.addAction(as_menu_text(name), partial(self._add, name))
 
     def _add(self, name: str) -> None:
         self.people.setText(", ".join([*self._names(), name]))

@@ -15,9 +15,11 @@ from skyloupe.gui.common.catch_up import CatchUp
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.team.tables import Row, flight_rows, person_rows
+from skyloupe.project.aliases import ALIASES
 from skyloupe.project.assignments import ASSIGNMENTS
 from skyloupe.project.project import Project
 from skyloupe.project.store_watcher import StoreChanges
+from skyloupe.project.stored_files import AUDITS
 from skyloupe.reports.results import Figures
 
 _BATCH_SECONDS = 1
@@ -49,7 +51,10 @@ class OverviewReader(QObject):
         self.overview: Overview | None = None
         self.knows_team = False  # the overview has the present assignments, if not all counts
         self._is_stale, self._is_reading = True, False
-        self._job, self._catch_up = LatestJob(self), CatchUp(self, self._plan, self._show_some)
+        self._job, self._catch_up = (
+            LatestJob(self),
+            CatchUp(self, self._plan, lambda _, x: self._show_at_once(x)),
+        )
         editor.project_changed.connect(self._follow_project)
         editor.listed_again.connect(self.read_again)
         editor.files_changed.connect(self._follow_files)
@@ -75,14 +80,18 @@ class OverviewReader(QObject):
         self.read_again()
 
     def _follow_files(self, changes: StoreChanges) -> None:
-        if any(map(changes.includes, (ASSIGNMENTS, "audits", "aliases"))):
+        if any(map(changes.includes, (ASSIGNMENTS, AUDITS, ALIASES))):
             self.read_again()
         else:
             self._catch_up.add(changes.items)
 
     def _read_all(self, project: Project, known: Progress, task: Task) -> Overview:
         """Until an image is read again, what was `known` of it is shown."""
-        team, progress = Team(project, project.flights.read(task.watch)), {}
+        team, progress = Team(project, project.flights.known), {}
+        first = Overview.of(team, known, is_complete=False)
+        task.post(self._show_at_once, first)  # since the first reading of the flights takes long
+        if (flights := project.flights.read(task.watch)) is not team.flights:
+            team = Team(project, flights)
         task.post(self._show, Overview.of(team, known, is_complete=False))
         due = time.monotonic() + _BATCH_SECONDS
         for item, each in read_progress(team):
@@ -114,6 +123,6 @@ class OverviewReader(QObject):
         self.changed.emit()
         self._catch_up.resume()
 
-    def _show_some(self, _: set[str], overview: Overview) -> None:
+    def _show_at_once(self, overview: Overview) -> None:
         self.overview = overview
         self.changed.emit()

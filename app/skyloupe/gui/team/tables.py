@@ -79,7 +79,9 @@ class ProgressTable(QTreeWidget):
     """Changes its rows in place, so that the selection and the scroll position stay."""
 
     def __init__(self, first: str, second: str) -> None:
-        super().__init__(uniformRowHeights=True, expandsOnDoubleClick=False)
+        super().__init__()
+        self.setUniformRowHeights(True)
+        self.setExpandsOnDoubleClick(False)
         self._columns = count_columns()
         self._rows: Sequence[Row] = []
         self.setHeaderLabels([first, second, tr("Progress"), *(x.title for x in self._columns)])
