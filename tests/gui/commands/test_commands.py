@@ -40,7 +40,7 @@ def test_the_palette_runs_what_is_typed(user, text, keys, tool):
 
 def test_the_palette_does_not_run_what_is_unavailable(user):
     def try_merging(dialog):
-        typing("merge", "Return")(dialog)
+        typing("merge instances", "Return")(dialog)
         assert (dialog.isVisible(), dialog.commands.chosen) == (True, None)
         dialog.reject()
 
