@@ -20,11 +20,11 @@ import psutil
 
 from skyloupe import Mask, iou, read_mask
 from skyloupe.core.mask import union
-from skyloupe.core.pieces import split_objects
 from skyloupe.core.prompt import Prompt
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.features.propagation.carrier import Carrier
 from skyloupe.features.propagation.course import Course, Frame
+from skyloupe.features.propagation.stretches import people_in
 from skyloupe.features.propagation.template import Template
 from skyloupe.inference.sam.engine import SamEngine, load_sam
 from skyloupe.media.display import Display
@@ -81,7 +81,7 @@ def measure(run, dataset: Path) -> str:
     clocks = np.array([perf_counter(), process_time()])
     for given in sorted((dataset / "first").glob("*.png")):
         first, *rest = sorted(dataset.glob(f"Imgs/{given.stem.rpartition('_')[0]}_*"))
-        people, frames = split_objects(read_mask(given)), (Display(read_picture(x)) for x in rest)
+        people, frames = people_in(read_mask(given)), (Display(read_picture(x)) for x in rest)
         masks = run(Display(read_picture(first)), people, frames)
         for number, (image, mask) in enumerate(zip(rest, masks, strict=True)):
             if truth := read_mask(dataset / "GT" / f"{image.stem}.png"):

@@ -68,8 +68,9 @@ def test_a_track_does_not_jump_to_an_unmarked_twin(engine):
     assert outcomes(engine, [(first, [mask]), *later]) == ["lost", "lost"]
 
 
-def test_twins_who_pass_each_other_keep_their_tracks(engine):
-    walks = [(Person(X - 42 + 14 * n, Y), Person(X + 42 - 14 * n, Y + 40)) for n in range(6)]
+@pytest.mark.parametrize("apart", [40, 36], ids=["closely", "touching"])
+def test_twins_who_pass_each_other_keep_their_tracks(engine, apart):
+    walks = [(Person(X - 36 + 12 * n, Y), Person(X + 36 - 12 * n, Y + apart)) for n in range(6)]
     shots = [shot(camera(10 * n), *people) for n, people in enumerate(walks)]
     assert outcomes(engine, shots) == ["carried carried"] * 5
 

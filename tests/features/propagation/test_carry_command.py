@@ -11,7 +11,7 @@ from PIL import Image
 
 import skyloupe
 from skyloupe import Box, Mask, iou, read_mask
-from skyloupe.features.propagation.stretches import cuts_between
+from skyloupe.features.propagation.stretches import cuts_between, people_in
 from skyloupe.formats import mask_png
 from tests.flyovers import FRAME, MIDDLE, Person, camera, shot, write_flight
 from tests.support import annotate, block, files_in
@@ -149,6 +149,13 @@ def test_masks_that_fit_no_frame_are_refused(carry, tmp_path):
     write_flight(tmp_path, "f_{}", walk(2))
     shutil.move(tmp_path / "masks/f_0.png", tmp_path / "masks/other.png")
     assert "no mask is named like a frame (compare other.png with f_0.png)" in carry()[2]
+
+
+def test_fragments_and_specks_are_no_people_but_a_small_person_far_away_is():
+    body, hand, speck = block(100, 100, 30, 60), block(145, 120, 5, 5), block(300, 9, 2, 2)
+    small, beside = block(400, 200, 4, 6), block(60, 100, 20, 50)
+    assert people_in(body | hand | speck | small | beside) == [body | hand, beside, small]
+    assert people_in(speck) == [speck]
 
 
 @given(st.dictionaries(st.integers(0, 30), st.integers(0, 3), min_size=1))

@@ -1,13 +1,17 @@
 """What SAM remembers of a target, and looking for that in a window of a frame."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from threading import Event
 
 import cv2
 import numpy as np
 
 from skyloupe.core.box import Box
+from skyloupe.core.drawing import Point
 from skyloupe.core.mask import Mask
+from skyloupe.core.pieces import pieces
 from skyloupe.features.loupe.candidates import Candidate
 from skyloupe.inference.sam.messages import (
     LARGE_SIZE,
@@ -18,6 +22,8 @@ from skyloupe.inference.sam.messages import (
 )
 from skyloupe.media.display import Display, Enhancement
 
+_BETTER_FIT = 0.15  # so that a hand or a foot, seen apart from the body, is kept
+
 
 @dataclass(frozen=True, slots=True)
 class Match:
@@ -27,6 +33,22 @@ class Match:
     score: float  # the IoU that SAM expects
     presence: float  # a logit, which is negative if the target is not there
     window: Box
+
+    def without_neighbours(
+        self, place: Point, area: float, others: Sequence[Point] = ()
+    ) -> "Match":
+        """The part of the mask nearest to `place`, if that has the expected area and the whole not.
+
+        SAM outlines lookalikes together. `others` are where the other targets are expected.
+        """
+
+        def misfit(mask: Mask) -> float:
+            return abs(math.log(mask.area / area))
+
+        parts = (_nearer_to(place, others, piece) for piece in pieces(self.mask))
+        alone = (x for x in parts if x and misfit(x) < misfit(self.mask) - _BETTER_FIT)
+        nearest = min(alone, key=lambda x: math.dist(x.box.centre, place), default=self.mask)
+        return replace(self, mask=nearest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +86,15 @@ def look(
     score = float(answer.scores[best])
     mask = Candidate.of_logits(answer.logits[best], score, window).mask
     return Match(mask, score, answer.presence, window)
+
+
+def _nearer_to(place: Point, others: Sequence[Point], mask: Mask) -> Mask:
+    """The mask without the pixels that are nearer to one of the `others` inside it."""
+    box, kept = mask.box, mask.pixels.copy()
+    y, x = np.ogrid[box.top : box.bottom, box.left : box.right]
+    for other in (each for each in others if box.contains(*each)):
+        kept &= np.hypot(x - place[0], y - place[1]) <= np.hypot(x - other[0], y - other[1])
+    return Mask(kept, box.left, box.top)
 
 
 def _pixels(display: Display, window: Box) -> np.ndarray:

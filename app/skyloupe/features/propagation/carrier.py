@@ -92,7 +92,11 @@ def _share_out(
     followers: Mapping[str, Follower], session: Session, taken: Mask
 ) -> dict[str, CarryResult]:
     """Gives each pixel to one track: of two that found the same, to the one that expected it."""
-    searches = {track: each.sightings(session) for track, each in followers.items()}
+    places = {track: each.course.place for track, each in followers.items()}
+    searches = {
+        track: each.sightings(session, [places[x] for x in places if x != track])
+        for track, each in followers.items()
+    }
     firsts = {track: first for track in searches if (first := next(searches[track], None))}
     distances = {x: followers[x].course.distance_to(y.mask.box.centre) for x, y in firsts.items()}
     results = {}

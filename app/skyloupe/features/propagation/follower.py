@@ -1,6 +1,6 @@
 """Following one target: where to search for it, and what to believe."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from skyloupe.core.box import Box
@@ -45,11 +45,16 @@ class Follower:
         self.course = course
         self._template = Template(course.seen.display, course.mask)
         self._pose, self._was_rigid = course.turn, False
+        self._others: Sequence[Point] = ()
         self._first = self._appearances(())
         self._last: tuple[Appearance, Appearance] | tuple[None, None] = None, None
 
-    def sightings(self, session: Session) -> Iterator[Sighting]:
-        """What may be the target on the current frame, likeliest first. It searches on demand."""
+    def sightings(self, session: Session, others: Sequence[Point]) -> Iterator[Sighting]:
+        """What may be the target on the current frame, likeliest first. It searches on demand.
+
+        `others` are the places where the other targets are expected.
+        """
+        self._others = others
         self._first[0].memory(session, SMALL_SIZE)  # a SAM with no memory is refused at once
         for sighting, is_clear in self._candidates(session):
             is_expected = self._is_expected(sighting.mask)
@@ -95,6 +100,7 @@ class Follower:
         for place, context in searches + [(place, _SEARCH) for place in lookalikes]:
             window = square(place, context * course.side, course.frame.box)
             rough = look(session, display, window, SMALL_SIZE, self._first[0], self._last[0])
+            rough = rough.without_neighbours(place, course.area, self._others)
             is_new = not any(_agree(rough.mask, each) for each in found)
             if rough.mask and rough.presence > _PERHAPS_PRESENT and is_new:
                 found.append(rough.mask)
@@ -107,6 +113,7 @@ class Follower:
         window = square(box.centre, side, course.frame.box)
         appearances = self._first[1], self._last[1]
         close = look(session, course.frame.display, window, _input_size(window), *appearances)
+        close = close.without_neighbours(box.centre, course.area, self._others)
         if not close.mask:
             return
         signs = _agree(rough.mask, close.mask), self._change_of(close.mask) < _USUAL_GROWTH
@@ -165,6 +172,7 @@ class Follower:
             found = Appearance(now.display, square(centre, side, now.box), mask)
             window = square(place, side * back.scale_at(centre), seen.box)
             match = look(session, seen.display, window, SMALL_SIZE, found)
+            match = match.without_neighbours(place, mask.area * back.scale_at(centre) ** 2)
             then = match.mask if match.presence > _PRESENT else Mask()
         return (then & course.mask).area < _LEAST_SHARED * min(then.area, course.mask.area)
 

@@ -21,6 +21,8 @@ from skyloupe.project.flights import Flight
 from skyloupe.project.store import Store
 
 MOST_PEOPLE = 200  # in one mask. More are noise, and would take days
+_FRAGMENT = 0.2  # of its owner's area
+_SPECK = 16  # it has fewer pixels than this, and the largest object this many times more
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,18 +135,32 @@ def _read(image: Path, path: Path, plan: CarryPlan) -> tuple[Mask, ...] | None:
         return None
     labels = file.values.positions
     parts = [file.mask] if labels is None else masks_by_label(labels, file.frame).values()
-    people = tuple(person for part in parts for person in split_objects(part))
+    people = tuple(person for part in parts for person in people_in(part))
     if file.frame != frame:
         sizes = (f"{each.width} × {each.height}" for each in (file.frame, frame))
         plan.problems.append("{}: it is {}, but its frame is {}".format(path, *sizes))
     elif len(people) > MOST_PEOPLE:
-        text = f"has {len(people):,} separate objects, and at most {MOST_PEOPLE} can be carried"
-        plan.problems.append(f"{path}: {text}")
+        plan.problems.append(f"{path}: has over {MOST_PEOPLE} separate objects, too many to carry")
     else:
         if warning := file.warning or ("" if people else "Is blank, so it has nobody to carry"):
             plan.notices.append(f"{path}: {warning}.")
         return people
     return None
+
+
+def people_in(mask: Mask) -> list[Mask]:
+    """The separate objects of a binary mask. Fragments join their owner, and specks are dropped."""
+    people: list[Mask] = []
+    objects = sorted(split_objects(mask), key=lambda each: -each.area)
+    for part in objects[: 10 * MOST_PEOPLE]:
+        for number, owner in enumerate(people):
+            hull = owner.box.hull(part.box)
+            if part.area < _FRAGMENT * owner.area and hull.area < 2 * owner.box.area:
+                people[number] |= part
+                break
+        else:
+            people += [part] * (part.area >= min(_SPECK, objects[0].area / _SPECK))
+    return people
 
 
 def _stretches_of(
