@@ -69,7 +69,8 @@ def test_fixes_give_a_new_version_and_its_list_of_changes(run, published, tmp_pa
     outlines = [ImageColor.getrgb(x) for x in (colours.FALSE_ALARM, colours.TRUTH)]
     outlined = [any((x == y).all(axis=2).any() for y in outlines) for x in crops(out)]
     assert outlined == [False, True, False, False, False, True, False, True, True]
-    assert "## Corrections" in (out / "dataset-card.md").read_text(encoding="utf-8")
+    card = (out / "dataset-card.md").read_text(encoding="utf-8")
+    assert ("## Corrections" in card, "by 1 annotator" in card) == (True, False)
     assert files_in(published) == before
     again = skyloupe.stats(out)["summary"]
     assert (again["images"], again["targets"], again["notices"]) == (4, 4, [])

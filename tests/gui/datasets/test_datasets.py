@@ -207,3 +207,19 @@ def test_a_published_set_is_corrected_in_the_editor(launch, tmp_path):
     assert "Imgs/a.jpg" in user.window.findChild(DocumentViewer).text.toPlainText()
     assert skyloupe.read_mask(tmp_path / "set-corrected/GT/b.png") == LEFT_PERSON
     assert files_in(root / "GT") == before
+
+
+def test_a_set_that_cannot_be_written_to_is_corrected_elsewhere(launch, tmp_path):
+    noise_image((root := tmp_path / "set") / "Imgs/a.jpg")
+    write_masks(root / "GT", a=LEFT_PERSON)
+    user, before = launch(root), files_in(root)
+    (blocker := root / "skyloupe").touch()
+    user.window.commands["correct"].trigger()
+    user.wait(lambda: "cannot be written" in user.notices)
+    (elsewhere := tmp_path / "work").mkdir()
+    with user.answering(choose(elsewhere)):
+        user.press("Save the project elsewhere…")
+    user.wait(lambda: user.editor.project.store.is_apart)
+    user.window.commands["correct"].trigger()
+    user.wait(lambda: user.editor.document and user.masks == [LEFT_PERSON])
+    assert files_in(root) == before | {blocker: b""}

@@ -19,7 +19,7 @@ from skyloupe.media.picture import Fingerprint, Picture, Rgb, read_picture
 from skyloupe.reports.html import Crop, png_uri
 
 _GREY = 56  # shown where there is no image
-_SIDE, _SMALL_SIDE, _GAP = 240, 160, 4
+_SIDE, _GAP = 240, 4
 _MARGIN, _MAX_ZOOM = 1.6, 12
 _OPACITY = 0.65
 
@@ -82,9 +82,9 @@ def close_up(caption: str, display: Display, focus: Box, parts: Sequence[Coloure
     return Crop(caption, png_uri(both), legend)
 
 
-def outlined_crop(display: Display, focus: Box, part: ColouredMask | None) -> str:
-    """A small close-up as a data URI. The outline lies outside the mask, and hides none of it."""
-    view, pixels = _look_at(display, focus, _SMALL_SIDE)
+def outlined_crop(display: Display, focus: Box, part: ColouredMask | None, side: int) -> str:
+    """A close-up as a data URI. The outline lies outside the mask, and hides none of it."""
+    view, pixels = _look_at(display, focus, side)
     if part:
         inside = sample(part.mask, *view.pixel_indices())
         grown = cv2.dilate(inside.astype(np.uint8), np.ones((5, 5), np.uint8)).astype(bool)

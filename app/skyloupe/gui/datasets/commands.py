@@ -107,8 +107,8 @@ class DatasetCommands(QObject):
     def _announce(self, project: Project, linked: LinkedDataset) -> None:
         if is_correction(project):
             text = tr(
-                "The dataset's masks are your first pass. Fix the wrong ones here or in the Verify "
-                "tab, and then export the new version. The original files are only read."
+                "The dataset's masks are your first pass. Fix the wrong ones in the Verify or "
+                "Annotate tab, and then export the new version. The original files are only read."
             )
             self._notices.post("linked", text, good=True)
             return

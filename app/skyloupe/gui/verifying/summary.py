@@ -44,5 +44,6 @@ def empty_hint(loader: ReviewLoader) -> str:
         return tr("Nothing waits for you. Images appear here as the annotators finish them.")
     return tr(
         "There is nothing to verify yet.\n\n"
-        "Finish images in the Annotate tab, or import annotations from the Dataset menu."
+        "Finish images in the Annotate tab, or import annotations from the Dataset menu.\n"
+        "To verify a published dataset, choose Dataset › Start correcting this dataset."
     )

@@ -24,6 +24,7 @@ from skyloupe.reports.results import Figures
 LIST, PAGE = "changes.csv", "changes.html"
 
 _MOST_SHOWN = 1000  # changes with crops, so that the page stays small enough to open
+_SIDE = 160  # of a crop. The page states it, or a viewer decodes every crop before it shows one
 _KEYS = (
     *("image", "exported_as", "change", "iou", "pixels_before", "pixels_after"),
     *("class_before", "class_after", "centre_x", "centre_y", "note"),
@@ -99,6 +100,7 @@ class ChangeList:
         page = fill_template(
             "changes.html",
             title=title,
+            side=_SIDE,
             findings=describe_changes(self.summary()),
             changes=[(each.row(), crops.get(each, [])) for each in shown],
             not_shown=len(self._changes) - len(shown),
@@ -136,5 +138,7 @@ def _crops(changes: list[_Change], dataset: Dataset) -> dict[_Change, list[str]]
             ColouredMask("before", colours.FALSE_ALARM, before),
             ColouredMask("after", colours.TRUTH, after),
         )
-        crops[change] = [outlined_crop(display, (before | after).box, part) for part in parts]
+        crops[change] = [
+            outlined_crop(display, (before | after).box, part, _SIDE) for part in parts
+        ]
     return crops

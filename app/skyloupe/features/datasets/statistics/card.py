@@ -79,6 +79,8 @@ def _making(result: Statistics) -> str:
         Column("share", "Share", ".1%"),
     )
     people = sum(bool(x["done"] or x["confirmed_empty"]) for x in result.annotators)
+    if any(origin.source is Source.IMPORT for origin in origins):
+        people = 0  # nobody knows how many people drew those
     # Any other model is named after a user's own file.
     models = sorted({x.model for x in origins if x.model and x.model.startswith("SAM ")})
     lines = [
