@@ -25,7 +25,7 @@ class VerifyingUser:
             is_read = loader.is_loaded and not (loader.is_reading or changes.busy)
             return is_read and self.grid.drawn == self.grid.page and self.tab.crops.is_settled
 
-        self.user.qtbot.wait(30)
+        QTest.qWait(30)
         self.user.wait(is_still)
 
     def show(self, kind):

@@ -57,7 +57,8 @@ class FixView(EditorView):
             return tr("Click the mask or the place that your note is about; {cancel} cancels")
         if self.editor.selected and not self.toolbox.tool.busy:
             return tr(
-                "{refine} refines it with SAM; {brush} and {eraser} paint; {delete} deletes it"
+                "Drag a box round the person for a new mask; {refine} refines this one; "
+                "{brush} and {eraser} paint; {delete} deletes it"
             )
         return super().hint
 
