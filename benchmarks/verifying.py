@@ -28,6 +28,7 @@ from benchmarks.planted_mistakes import MISTAKES, spoil
 from docs.take_screenshots import Waiter
 from skyloupe import Box, Mask, iou
 from skyloupe.features.check.review_list import Row
+from skyloupe.gui.commands.keymap import KEYMAP
 from skyloupe.gui.window.main_window import MainWindow
 from tests.gui.user import User
 from tests.gui.verifying.verifier import VerifyingUser
@@ -84,28 +85,27 @@ def write_first_pass(stills: Path, folder: Path, masks: int, wrong: float) -> Tr
 
 
 class ScriptedVerifier:
-    """Sees every wrong mask on a page, and redraws it with a box that is up to 2 px too large."""
+    """Sees every wrong mask on a page, and redraws it with a box that is up to 2 px too large.
+
+    It does not wait for the check, which runs meanwhile.
+    """
 
     def __init__(self, user: User, truths: Truths) -> None:
         self.actions = Counter[str]()
-        self.wrong_by_page: list[int] = []
         self._user, self._truths, self._random = user, truths, np.random.default_rng(0)
-        self._keys("opening the tab", "Ctrl+5")
+        self._keys("opening the tab", KEYMAP.first("verify_tab"))
         self.hands = VerifyingUser(user)
         self._review = self.hands.tab.loader.review
 
     def verify(self) -> None:
         hands, review = self.hands, self._review
-        run_until(lambda: hands.tab.loader.is_loaded and not review.to_check - review.checked)
-        self._keys("opening the tab", "F5")
         hands.wait()
         while review.tally.open:
             page = {cell.key for cell in hands.grid.page}
             rows = [(n, x) for n, x in enumerate(review.rows) if x.key in page and x.is_open]
-            wrong = [(number, row) for number, row in rows if self._truth_if_wrong(row)]
-            self.wrong_by_page.append(len(wrong))
-            for number, row in wrong:
-                self._fix(number, row)
+            for number, row in rows:
+                if right := self._truth_if_wrong(row):
+                    self._fix(number, row.entry.original.mask, right)
             self._keys("pages of masks" if rows[0][1].entry.place else "pages of empty images", "E")
             hands.wait()
 
@@ -114,8 +114,8 @@ class ScriptedVerifier:
         right = drawn and self._truths[row.image.item][drawn]
         return right if right != drawn else None
 
-    def _fix(self, number: int, row: Row) -> None:
-        user, right, drawn = self._user, self._truth_if_wrong(row), row.entry.original.mask
+    def _fix(self, number: int, drawn: Mask, right: Mask) -> None:
+        user = self._user
         self.hands.open(number)
         self.actions["fixing"] += 1
         if not user.canvas.view.screen_box(right.box):
@@ -150,7 +150,6 @@ def count_actions(folder: Path, stills: Path, masks: int, wrong: float) -> None:
     print(f"{len(pairs)} masks on {len(truths)} images, of which {len(bad)} masks are wrong")
     print(f"Stages at the end: {dict(stages)}, with {kept} masks")
     print(f"IoU of the wrong masks: {before:.2f} before, and {after:.2f} after")
-    print(f"Wrong masks on each page: {pat.wrong_by_page}")
     print(f"Actions: {pat.actions.total()} {dict(pat.actions)}")
     print(f"With one key for each image, and the same fixes: {len(truths) + pat.actions['fixing']}")
 
@@ -186,7 +185,7 @@ def measure_stalls(folder: Path, images: int) -> None:
         print(f"{'':<28}{'CPU s':>8}{'longest stall, ms':>20}")
         listed = window.annotate.items.model
         step("Opening the project", lambda: window.projects.open(media), lambda: listed.surveyed)
-        step("Opening the Verify tab", lambda: user.keys("Ctrl+5"), is_still)
+        step("Opening the Verify tab", window.commands["verify_tab"].trigger, is_still)
         step("Approving a page", lambda: user.keys("E"), is_still)
         step("Sorting again", lambda: user.keys("F5"), is_still)
         print(tab.crops.summary.text())

@@ -37,6 +37,7 @@ def describe_other_annotators(store: Store, annotator: str) -> list[str]:
     if store.annotated_items(annotator) or not (others := store.annotators()):
         return []
     sentence = tr(
-        "{annotator} has no masks here yet. To see those of {others}, change the annotator."
+        "{annotator} has no masks here yet. To see those of {others}, go to the Verify tab, or "
+        "change the annotator."
     )
     return [sentence.format(annotator=annotator, others=", ".join(others))]

@@ -15,7 +15,9 @@ class VerifyingUser:
 
     @property
     def captions(self):
-        return [cell.caption.partition("\n")[0] for cell in self.grid.cells]
+        """Each crop's state or doubt, without the name of its image."""
+        lines = (cell.caption.split("\n") for cell in self.grid.cells)
+        return [first if second else "" for first, second in lines]
 
     def wait(self):
         """Until the verdicts are saved and shown, and the page can be approved."""

@@ -32,9 +32,12 @@ class CropDelegate(QStyledItemDelegate):
         return QSize(round(self.side * self.aspect), self.side)
 
     @property
+    def caption_height(self) -> int:
+        return self._caption_lines * QFontMetrics(self._caption_font).lineSpacing() + _PADDING
+
+    @property
     def cell_size(self) -> QSize:
-        caption = self._caption_lines * QFontMetrics(self._caption_font).lineSpacing()
-        return self.crop_size + QSize(2 * _PADDING, caption + 2 * _PADDING)
+        return self.crop_size + QSize(2 * _PADDING, _PADDING + self.caption_height)
 
     @property
     def _caption_font(self) -> QFont:
@@ -72,7 +75,7 @@ class CropDelegate(QStyledItemDelegate):
             painter.fillRect(rect, palette.highlight())
         frame = QRect(rect.topLeft() + QPoint(_PADDING, _PADDING), self.crop_size)
         painter.setFont(self._caption_font)
-        is_in_view = self._view.viewport().rect().contains(rect)
+        is_in_view = self._view.viewport().rect().contains(frame)
         if self._paint_crop(painter, frame, cell) and is_in_view and not self.bare:
             self.painted[cell.key] = cell
         if cell.mark:

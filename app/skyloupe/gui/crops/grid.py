@@ -69,8 +69,8 @@ class CropGrid(HintedList):
 
     @property
     def page(self) -> list[Cell]:
-        """The cells that are wholly in view."""
-        return self._cells_in(self._rows_within(0, self.viewport().height()))
+        """The cells whose crops are wholly in view. The last captions may be cut off."""
+        return self._cells_in(self._rows_within(0, self._page_height))
 
     @property
     def drawn(self) -> list[Cell]:
@@ -86,6 +86,10 @@ class CropGrid(HintedList):
     @property
     def side(self) -> int:
         return self._delegate.side
+
+    @property
+    def _page_height(self) -> int:
+        return self.viewport().height() + self._delegate.caption_height
 
     def was_drawn(self, cell: Cell) -> bool:
         """Whether this crop has been on screen with these outlines, on any page."""
@@ -128,7 +132,7 @@ class CropGrid(HintedList):
     def step_page(self, direction: int) -> None:
         """Scrolls by as many whole lines as the view holds."""
         bar, line = self.verticalScrollBar(), self._delegate.cell_size.height()
-        lines = max(1, self.viewport().height() // line)
+        lines = max(1, self._page_height // line)
         bar.setValue((round(bar.value() / line) + direction * lines) * line)
 
     def set_side(self, side: int, aspect: float | None = None) -> None:

@@ -32,7 +32,7 @@ def cell_of(row: Row, project: Project) -> Cell:
     mark, heading = _state_of(row)
     shown = entry.instance or entry.original
     name = shown.class_name if shown and len(classes) > 1 else PurePosixPath(item).stem
-    caption = f"{heading}\n{name}" if heading else f"\n{name}"
+    caption = f"{heading}\n{name}" if heading else f"{name}\n"
     source, overlays = StillSource(project.path_of(item)), _overlays(row, classes)
     return Cell(row.key, source, entry.place, overlays, caption, mark, "\n".join(describe(row)))
 

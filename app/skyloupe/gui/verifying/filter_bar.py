@@ -38,6 +38,8 @@ class FilterBar(QWidget):
         self._pause = button("", lambda: loader.set_paused(not loader.is_paused))
         self._sort = button("", actions["refresh"].trigger)
         self._sort.setToolTip(tr("Puts the most doubtful first, and hides what is decided"))
+        self._sort.setStyleSheet("QPushButton { padding: 3px 8px; }")  # the same when it is urged
+        self._sort.setFixedHeight(self.kind.sizeHint().height())
         sizes = [button("–", actions["zoom_out"].trigger), button("+", actions["zoom_in"].trigger)]
         for each, name in zip(sizes, (tr("Smaller crops"), tr("Larger crops")), strict=True):
             each.setFixedWidth(28)

@@ -66,7 +66,7 @@ class FixEditor(PictureEditor):
         if not (old and old in present.instances and is_new and is_over):
             super().put(label, instance, document)
             return
-        instance = replace(instance, class_name=old.class_name, attributes=old.attributes)
+        instance = replace(instance, class_name=old.class_name, track=old.track)
         self.apply(label, edits.put(edits.delete(present, {old.id}), instance), document)
         self.select([instance.id])
         self.said.emit(tr("The new mask replaces the old one"))
