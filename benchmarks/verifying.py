@@ -185,7 +185,8 @@ def measure_stalls(folder: Path, images: int) -> None:
         print(f"{'':<28}{'CPU s':>8}{'longest stall, ms':>20}")
         listed = window.annotate.items.model
         step("Opening the project", lambda: window.projects.open(media), lambda: listed.surveyed)
-        step("Opening the Verify tab", window.commands["verify_tab"].trigger, is_still)
+        step("The first page", window.commands["verify_tab"].trigger, lambda: tab.crops.to_approve)
+        step("Reading the other images", lambda: None, is_still)
         step("Approving a page", lambda: user.keys("E"), is_still)
         step("Sorting again", lambda: user.keys("F5"), is_still)
         print(tab.crops.summary.text())

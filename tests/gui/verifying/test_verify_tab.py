@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 import skyloupe
-from skyloupe import Mask
+from skyloupe import Mask, iou
 from skyloupe.features.agreement.audit import start_audit
+from skyloupe.gui.commands.keymap import KEYMAP
 from skyloupe.project.dismissals import dismissed_keys
 from skyloupe.project.project import Project
 from tests.gui.user import enter
@@ -100,6 +101,41 @@ def test_a_mask_is_fixed_in_place_and_only_it_gets_a_verdict(launch, kims):
     assert own.mask == LEFT_PERSON | RIGHT_PERSON
 
 
+def test_a_mask_drawn_over_the_opened_one_replaces_it_and_one_beside_it_does_not(launch, kims):
+    pat = open_verify_tab(launch, kims)
+    user, box = pat.user, LEFT_PERSON.box
+    pat.open(0)
+    user.keys("Esc", "C")
+    user.polygon(box.left + 2, box.top, box.right + 2, box.bottom)
+    moved = block(box.left + 2, box.top, box.width, box.height)
+    assert set(user.masks) == {moved, RIGHT_PERSON}
+    user.keys("Ctrl+Z", "Esc")
+    user.polygon(box.right - 1, box.top, box.right + 9, box.bottom)
+    assert (len(user.masks), LEFT_PERSON in user.masks) == (3, True)
+
+
+def test_the_last_page_of_masks_leads_to_the_empty_images_and_undo_leads_back(launch, kims):
+    pat = open_verify_tab(launch, kims)
+    for key, captions, verified_images in (
+        ("E", ["Nobody here?"] * 2, 1),
+        ("Ctrl+Z", ["", ""], 0),
+        ("E", ["Nobody here?"] * 2, 1),
+        ("E", ["Approved"] * 2, 3),
+    ):
+        pat.user.keys(key)
+        pat.wait()
+        assert (pat.captions, stages(kims).count("verified")) == (captions, verified_images)
+
+
+def test_a_long_list_gets_its_crops_as_it_is_scrolled(launch, folder):
+    people = [block(4 + 5 * (n % 30), 4 + 5 * (n // 30), 3, 3) for n in range(160)]
+    annotate(folder, "kim", dict.fromkeys(("a.png", "b.png", "c.png"), people))
+    pat = open_verify_tab(launch, folder)
+    assert len(pat.grid.cells) < 480
+    pat.user.wait(lambda: pat.user.keys("End") or len(pat.grid.cells) == 480)
+    assert len({cell.key for cell in pat.grid.cells}) == 480
+
+
 def test_empty_images_open_large_in_a_row_and_a_missed_person_is_added(launch, kims):
     pat = open_verify_tab(launch, kims)
     user = pat.user
@@ -172,7 +208,8 @@ def test_filters_and_the_way_to_the_agreement_tab(launch, team):
     pat.double_click(0)
     pat.user.wait_for_comparison("b.png")
     assert pat.user.window.minimumSizeHint().height() <= 700
-    pat.user.keys("1", "Ctrl+6")
+    pat.user.keys("1")
+    pat.come_back()
     pat.user.wait(lambda: pat.captions == ["Verified"])
 
 
@@ -181,16 +218,23 @@ def test_an_auditor_cannot_verify_until_the_pass_is_handed_in(launch, kims):
     start_audit(Project(kims, annotator="kim"), "lee", count=2, seed=0)
     pat.user.window.projects.reopen_as("lee")
     pat.user.wait(lambda: pat.user.window.editor.project.blind_audit)
-    pat.user.keys("Ctrl+6")
+    pat.user.keys(KEYMAP.first("verify_tab"))
     assert (pat.user.tab, pat.grid.cells) == (None, [])
 
 
-@pytest.mark.slow
-def test_doubtful_masks_come_first_but_never_move_under_the_verifiers_eyes(launch, tmp_path):
+@pytest.fixture
+def hollowed(tmp_path):
+    """Four people. Kim's masks of the last two are hollow."""
     folder, people = tmp_path / "spotted", [oval(20 + 40 * n, 30 + 20 * n) for n in range(4)]
     hollow = [each - oval(*each.box.centre, scale=0.8) for each in people[2:]]
     spotted(folder / "a.png", dict.fromkeys(people, 200))
     annotate(folder, "kim", {"a.png": people[:2] + hollow})
+    return folder, people, hollow
+
+
+@pytest.mark.slow
+def test_doubtful_masks_come_first_but_never_move_under_the_verifiers_eyes(launch, hollowed):
+    folder, people, _ = hollowed
     pat = open_verify_tab(launch, folder, model="tiny")
     order = [cell.key for cell in pat.grid.cells]
     pat.user.wait(lambda: not pat.tab.loader.review.unchecked)
@@ -199,15 +243,47 @@ def test_doubtful_masks_come_first_but_never_move_under_the_verifiers_eyes(launc
     pat.user.press("Doubtful first: 2 (F5)")
     pat.wait()
     assert {cell.key for cell in pat.grid.cells[:2]} == set(order[2:])
-    assert all(pat.captions[:2])
+    assert pat.captions == ["Hollow", "Hollow", "", ""]
+    assert "The mask is hollow." in pat.grid.cells[0].tooltip
+
+    box = pat.grid.cells[0].place
+    pat.open(0)
+    pat.user.drag((box.left - 1, box.top - 1), (box.right, box.bottom))
+    pat.user.keys("Shift+D")  # before SAM has answered
+    pat.user.wait(lambda: pat.captions[0] == "Fixed")
+    (fixed,) = verified(folder)
+    assert max(iou(fixed, each) for each in people[2:]) > 0.85
+
     store = pat.tab.loader.project.store
-    pat.click(0)
-    pat.user.keys("Ctrl+D")
-    assert (pat.captions[0], len(dismissed_keys(store)[0])) == ("Doubt dismissed", 1)
+    before = dismissed_keys(store)[0]
     pat.wait()
     pat.user.keys("E")
     pat.wait()
-    assert len(dismissed_keys(store)[0]) >= 2
+    assert len(dismissed_keys(store)[0] - before) == 1
     pat.user.keys("Ctrl+Z", "Ctrl+Z")
     pat.wait()
     assert (dismissed_keys(store)[0], verified(folder)) == (set(), [])
+
+
+@pytest.mark.slow
+def test_the_check_goes_on_out_of_view_and_a_dismissal_lasts_until_the_mask_changes(
+    launch, hollowed
+):
+    folder, people, hollow = hollowed
+    pat = open_verify_tab(launch, folder, model="tiny")
+    pat.user.keys("Ctrl+1")
+    pat.user.wait(lambda: not pat.tab.loader.review.unchecked)
+    pat.come_back()
+    assert pat.captions == ["Hollow", "Hollow", "", ""]
+    pat.click(0)
+    pat.user.keys("Ctrl+D")
+    dismissed = next(each for each in hollow if each.box == pat.grid.cells[0].place)
+    pat.user.window.shut_down()
+
+    again = open_verify_tab(launch, folder, model="tiny")
+    assert again.captions[0] == "Hollow"  # on the first page, so the results were kept
+    assert sorted(again.captions) == ["", "", "Doubt dismissed", "Hollow"]
+    thinner = dismissed - oval(*dismissed.box.centre, scale=0.85)
+    masks = [thinner if each == dismissed else each for each in hollow]
+    annotate(folder, "kim", {"a.png": people[:2] + masks})
+    again.user.wait(lambda: again.captions.count("Hollow") == 2)

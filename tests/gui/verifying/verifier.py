@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from skyloupe.gui.commands.keymap import KEYMAP
 from tests.gui.user import LEFT
 
 
@@ -30,6 +31,10 @@ class VerifyingUser:
         QTest.qWait(30)
         self.user.wait(is_still)
 
+    def come_back(self):
+        self.user.keys(KEYMAP.first("verify_tab"))
+        self.wait()
+
     def show(self, kind):
         box = self.tab.crops.filters.kind
         while steps := box.findText(kind) - box.currentIndex():
@@ -56,7 +61,6 @@ def open_verify_tab(launch, folder, **options):
     user.window.projects.annotator = "pat"
     user.window.projects.open(folder)
     user.wait_for_image()
-    user.keys("Ctrl+6")
     verifier = VerifyingUser(user)
-    verifier.wait()
+    verifier.come_back()
     return verifier

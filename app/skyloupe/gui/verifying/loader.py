@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.progress import with_progress
 from skyloupe.features.check.checker import Checker
 from skyloupe.features.check.continuity import REACH
 from skyloupe.features.check.doubts import ImageCheck
@@ -22,8 +25,13 @@ from skyloupe.project.store_watcher import StoreChanges
 from skyloupe.workers.protocol import Priority
 
 _REDRAW_MS = 700
-_BATCH = 64  # images, which the window's thread takes in one go
-_STORED_SECONDS = 3  # the longest that the first page waits for the doubts of an earlier check
+_BATCH = 128  # images, which the window's thread takes in one go
+_FIRST_PAGE_SECONDS = 3  # about the longest that it waits for all images and their known doubts
+
+
+class _Reading(NamedTuple):
+    states: list[tuple[ImageState, str]]  # each with any problem
+    checks: list[ImageCheck]
 
 
 class ReviewLoader(QObject):
@@ -38,10 +46,11 @@ class ReviewLoader(QObject):
         self.project: Project | None = None
         self.review = ReviewList()
         self.is_loaded = self.is_reading = self.is_checking = self.is_paused = False
-        self.read_so_far = 0, 0
+        self.backlog: list[str] = []  # the images that are still to be read
         self.problem = ""
         self.service, self._editor = service, editor
         self._is_active, self._reads_all = False, True
+        self._first_page_due = 0.0
         self._stale: set[str] = set()
         self._reader, self._checker = LatestJob(self), LatestJob(self)
         self._redraw = QTimer(self, interval=_REDRAW_MS, singleShot=True)
@@ -81,6 +90,7 @@ class ReviewLoader(QObject):
             self.project = None if project and project.blind_audit else project
             self.review, self._stale, self.problem = ReviewList(), set(), ""
             self.is_loaded = self.is_reading = False
+            self.backlog = []
             self._check_again()
             self.replaced.emit()
         self.read_all()
@@ -90,58 +100,47 @@ class ReviewLoader(QObject):
         self.read(changes.items)
 
     def _read_next(self) -> None:
-        if self.project and self._is_active and not self.is_reading:
-            wanted = {*self._stale, *(self.review.states if self._reads_all else ())}
-            if wanted or self._reads_all:
-                work = partial(self._read, self.project, wanted, self._reads_all)
-                self._stale, self._reads_all, self.is_reading = set(), False, True
-                self._reader.submit(work, lambda _: self._end_reading(), self._fail)
-
-    def _read(self, project: Project, wanted: set[str], reads_all: bool, task: Task) -> None:
-        """Runs in the background."""
-        reader, waiting = StageReader(project.store), []
-        if reads_all:
-            project.flights.read(task.watch)
-            wanted = wanted | reader.items_with_work()
-        listed = [item for item in project.items if item in wanted]
-        for start in range(0, len(listed), _BATCH):
-            states = [_state_of(reader, item) for item in listed[start : start + _BATCH]]
-            waiting += [state.item for state, _ in states if needs_check(state)]
-            task.post(self._take_states, states, (start, len(listed)))
-        unlisted = [(ImageState(x, Stage.UNFINISHED), "") for x in wanted.difference(listed)]
-        task.post(self._take_states, unlisted, (len(listed), len(listed)))
-        if not self.is_loaded:
-            self._read_doubts(project, waiting, task)
-
-    def _read_doubts(self, project: Project, items: Sequence[str], task: Task) -> None:
-        """Those of an earlier check, as far as they come soon. The next check finds the rest."""
-        due = time.monotonic() + _STORED_SECONDS
-        try:
-            checker = _checker(project, self.service.model)
-        except SkyloupeError:  # there is no such model, and masks can be verified without it
+        """Changed images go ahead of the backlog, so that a verdict always shows soon."""
+        project = self.project
+        if not (project and self._is_active) or self.is_reading:
             return
-        for start in range(0, len(items), _BATCH):
-            if time.monotonic() < due:
-                task.post(self._take_checks, list(checker.stored(items[start : start + _BATCH])))
+        if self._reads_all:
+            self._reads_all, self.is_reading = False, True
+            self._reader.submit(partial(_items_with_work, project), self._take_backlog, self._fail)
+        elif self._stale or self.backlog:
+            items = [*sorted(self._stale), *self.backlog[:_BATCH]]
+            self.is_reading, is_urgent = True, bool(self._stale)
+            self._stale, self.backlog = set(), self.backlog[_BATCH:]
+            work = partial(_read, project, items, None if self.is_loaded else self.service.model)
+            self._reader.submit(work, partial(self._take_states, is_urgent), self._fail)
 
-    def _take_states(self, states: Sequence[tuple[ImageState, str]], done: tuple[int, int]) -> None:
+    def _take_backlog(self, items: list[str]) -> None:
+        self.backlog = list(dict.fromkeys([*items, *self.review.states]))
+        self._first_page_due = time.monotonic() + _FIRST_PAGE_SECONDS
+        self._end_reading(is_urgent=False)
+
+    def _take_states(self, is_urgent: bool, reading: _Reading) -> None:
         assert self.project
         review, flights = self.review, self.project.flights.known
-        for state, problem in states:
+        for state, problem in reading.states:
             old = review.states.get(state.item)
             if self.is_loaded and not (old and old.first.instances == state.first.instances):
                 # Some doubts come from comparing a frame with its neighbours.
                 steps = range(-REACH, REACH + 1)
                 review.checked -= {flights.neighbour(state.item, step) for step in steps}
             review.put_state(state, problem)
-        self.read_so_far = done
-        self.progressed.emit()
+        self._take_checks(reading.checks)
+        self._end_reading(is_urgent=is_urgent)
 
-    def _end_reading(self) -> None:
-        self.is_loaded, self.is_reading, self.problem = True, False, ""
+    def _end_reading(self, *, is_urgent: bool) -> None:
+        self.is_reading, self.problem = False, ""
+        if not self.is_loaded and (not self.backlog or time.monotonic() > self._first_page_due):
+            self.is_loaded = is_urgent = True
+        if is_urgent or not self.backlog:
+            self.announce()
         self._read_next()
         self._check()
-        self.announce()
+        self.progressed.emit()
 
     def _fail(self, problem: SkyloupeError) -> None:
         self.is_reading, self._reads_all, self.problem = False, True, str(problem)
@@ -191,12 +190,26 @@ class ReviewLoader(QObject):
         self.changed.emit()
 
 
-def _state_of(reader: StageReader, item: str) -> tuple[ImageState, str]:
-    """An image's state, and why it cannot be read if that is so."""
-    try:
-        return reader.read(item), ""
-    except SkyloupeError as problem:
-        return ImageState(item, Stage.UNFINISHED), str(problem)
+def _items_with_work(project: Project, task: Task) -> list[str]:
+    project.flights.read(task.watch)
+    found = StageReader(project.store).items_with_work()
+    return [item for item in project.items if item in found]
+
+
+def _read(project: Project, items: Sequence[str], model: str | None, task: Task) -> _Reading:
+    """The images' states and, if a model is named, the doubts that an earlier check has kept."""
+    reader, listed, reading = StageReader(project.store), set(project.items), _Reading([], [])
+    for item in with_progress(items, task.watch):
+        try:
+            state = reader.read(item) if item in listed else ImageState(item, Stage.UNFINISHED)
+            reading.states.append((state, ""))
+        except SkyloupeError as problem:
+            reading.states.append((ImageState(item, Stage.UNFINISHED), str(problem)))
+    if model:
+        with suppress(SkyloupeError):  # there is no such model, and verifying needs none
+            waiting = [state.item for state, _ in reading.states if needs_check(state)]
+            reading.checks.extend(_checker(project, model).stored(waiting))
+    return reading
 
 
 def _checker(project: Project, model: str) -> Checker:

@@ -14,6 +14,7 @@ def describe_progress(loader: ReviewLoader) -> str:
     stages, chosen, waiting = review.tally.stages, review.filter, review.tally.open
     total = stages.total() if chosen.annotator else len(chosen.items or project.items)
     counts = {
+        tr("images still to read: {count:,}"): len(loader.backlog),
         tr("masks open: {count:,}"): waiting[Show.OPEN],
         tr("empty images open: {count:,}"): waiting[Show.EMPTY],
         tr("sent back: {count:,}"): stages[Stage.SENT_BACK],
@@ -30,9 +31,8 @@ def empty_hint(loader: ReviewLoader) -> str:
         return with_keys(tr("Open a folder of annotated images ({open_folder}) to verify it."))
     if loader.problem:
         return loader.problem
-    if not loader.is_loaded:
-        done, total = loader.read_so_far
-        return tr("Reading the masks: {done:,} of {total:,} images…").format(done=done, total=total)
+    if loader.backlog or not loader.is_loaded:
+        return tr("Reading the masks…")
     if review.filter.show is Show.OPEN and review.tally.open[Show.EMPTY]:
         return with_keys(tr("No mask waits for you. {accept} goes on to the empty images."))
     stages = review.tally.stages
@@ -42,6 +42,12 @@ def empty_hint(loader: ReviewLoader) -> str:
         return tr("Nothing here matches. Choose something else above.")
     if stages.total() > stages[Stage.UNFINISHED]:
         return tr("Nothing waits for you. Images appear here as the annotators finish them.")
+    if project.references and not project.store.link:
+        return tr(
+            "There is nothing to verify yet.\n\n"
+            "To verify the masks that came with the images, "
+            "choose Dataset › Start correcting this dataset."
+        )
     return tr(
         "There is nothing to verify yet.\n\n"
         "Finish images in the Annotate tab, or import annotations from the Dataset menu.\n"
