@@ -11,7 +11,7 @@ from skyloupe.project.dismissals import dismissed_keys
 from skyloupe.project.project import Project
 from tests.gui.user import enter
 from tests.gui.verifying.verifier import open_verify_tab
-from tests.segmenter_helpers import spotted
+from tests.segmenter_helpers import spotted, write_dataset
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image
 
 MISSED = block(60, 90, 8, 8)
@@ -109,7 +109,7 @@ def test_a_mask_drawn_over_the_opened_one_replaces_it_and_one_beside_it_does_not
     user.polygon(box.left + 2, box.top, box.right + 2, box.bottom)
     moved = block(box.left + 2, box.top, box.width, box.height)
     assert set(user.masks) == {moved, RIGHT_PERSON}
-    user.keys("Ctrl+Z", "Esc")
+    user.keys("Ctrl+Z")
     user.polygon(box.right - 1, box.top, box.right + 9, box.bottom)
     assert (len(user.masks), LEFT_PERSON in user.masks) == (3, True)
 
@@ -211,6 +211,24 @@ def test_filters_and_the_way_to_the_agreement_tab(launch, team):
     pat.user.keys("1")
     pat.come_back()
     pat.user.wait(lambda: pat.captions == ["Verified"])
+
+
+def test_the_masks_of_a_published_dataset_are_verified_and_stay_as_they_are(launch, tmp_path):
+    people = write_dataset(folder := tmp_path / "published", ["one", "two"])
+    files = {path: path.read_bytes() for path in folder.rglob("*.png")}
+    pat = open_verify_tab(launch, folder)
+    assert "Start correcting this dataset" in pat.grid.hint
+    pat.user.window.commands["correct"].trigger()
+    pat.user.wait(lambda: len(pat.grid.cells) == 4)
+    pat.come_back()
+    pat.click(0)
+    (item, _), deleted = pat.grid.cells[0].key, pat.grid.cells[0].place
+    for key in ("Del", "E"):
+        pat.user.keys(key)
+        pat.wait()
+    assert stages(folder) == ["verified"] * len(people)
+    assert [mask.box != deleted for mask in verified(folder, item)] == [True]
+    assert files == {path: path.read_bytes() for path in folder.rglob("*.png")}
 
 
 def test_an_auditor_cannot_verify_until_the_pass_is_handed_in(launch, kims):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from operator import attrgetter
 
+from skyloupe.core.annotation import Instance
 from skyloupe.features.agreement.review_entries import WHOLE_IMAGE, Entry, EntryState, entries_of
 from skyloupe.features.check.doubts import Doubt, ImageCheck
 from skyloupe.project.stages import ImageState, Stage
@@ -44,6 +45,7 @@ class Row:
     image: ImageState
     entry: Entry
     doubt: Doubt | None = None
+    masks: tuple[Instance, ...] = ()  # all of the image's, as they would be if approved
     problem: str = ""  # why the image cannot be verified
     is_gone: bool = False  # it no longer exists, and only keeps the rows after it in their places
     is_open: bool = field(init=False)  # it can be approved, and waits for that
@@ -147,14 +149,15 @@ class ReviewList:
 
     def _rows_of(self, state: ImageState) -> Iterator[Row]:
         check, entries = self._checks.get(state.item), entries_of(state)
+        masks = tuple(each.instance for each in entries if each.instance)
         for entry in entries:
             doubt = check.doubt_of(entry.original.mask) if check and entry.original else None
-            yield Row(state, entry, doubt and self._present(doubt))
+            yield Row(state, entry, doubt and self._present(doubt), masks)
         handled = [x.place for x in entries if x.place and not x.original]
         for gap in (self._present(x) for x in (check.doubts if check else ()) if not x.instance):
             if not any(place.overlap(gap.box) for place in handled):
                 decided = EntryState.APPROVED if gap.dismissed else EntryState.OPEN
-                yield Row(state, Entry(gap.key, decided, gap.box), gap)
+                yield Row(state, Entry(gap.key, decided, gap.box), gap, masks)
 
     def _present(self, doubt: Doubt) -> Doubt:
         return replace(doubt, dismissed=self._dismissed.get(doubt.key, doubt.dismissed))

@@ -4,7 +4,6 @@ from pathlib import PurePosixPath
 
 from skyloupe.core.translation import tr
 from skyloupe.features.agreement.review_entries import Entry, EntryState
-from skyloupe.features.agreement.verification import working_masks
 from skyloupe.features.check.review_list import Row
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay
 from skyloupe.gui.common import theme
@@ -66,7 +65,7 @@ def _overlays(row: Row, classes: list[str]) -> tuple[Drawable, ...]:
     if entry.state is EntryState.COMPARED:
         return ()
     drawn = former_outlines(entry)
-    for each in working_masks(row.image):
+    for each in row.masks:
         if entry.place is None or (entry.instance and each.id == entry.instance.id):
             drawn.append(Overlay(each.mask, theme.class_colour(each.class_name, classes), fill=0))
         elif each.box.gap_to(entry.place) < entry.place.longer_side:  # or they would seem missed
@@ -101,5 +100,5 @@ def _state_of(row: Row) -> tuple[Mark | None, str]:
     if entry.earlier:
         return _RETURNED, tr("Changed") if entry.instance else tr("Removed")
     if entry.place is None:
-        return None, tr("Whole image") if working_masks(row.image) else tr("Nobody here?")
+        return None, tr("Whole image") if row.masks else tr("Nobody here?")
     return None, tr("Doubt dismissed") if doubt and doubt.reasons else ""
