@@ -25,12 +25,11 @@ from PySide6.QtWidgets import QApplication
 import skyloupe
 from benchmarks.generated_flights import VIEW, write_flights
 from benchmarks.planted_mistakes import MISTAKES, spoil
-from docs.take_screenshots import Waiter
 from skyloupe import Box, Mask, iou
 from skyloupe.features.check.review_list import Row
 from skyloupe.gui.commands.keymap import KEYMAP
 from skyloupe.gui.window.main_window import MainWindow
-from tests.gui.user import User
+from tests.gui.user import User, Waiter
 from tests.gui.verifying.verifier import VerifyingUser
 from tests.support import annotate, block, noise_image
 

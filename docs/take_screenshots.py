@@ -17,10 +17,13 @@ from PySide6.QtCore import QEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.generated_flights import Person, fly
+from benchmarks.generated_flights import VIEW, Person, fly
+from benchmarks.planted_mistakes import MISTAKES, spoil
+from skyloupe import Box, Mask
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.gui.window.main_window import MainWindow
+from tests import support
 from tests.gui.user import LEFT, User, Waiter, pause
 
 IMAGES = Path(__file__).parent / "images"
@@ -132,19 +135,42 @@ def label_video(user: User, folder: Path) -> None:
     save(user, "video")
 
 
-def carry_through_flight(user: User, folder: Path) -> None:
+def write_flight(folder: Path, length: int) -> dict[str, list[Mask]]:
+    """Returns the people of each frame."""
     scene = generate_scene(3, "meadow")
     people = [Person.cut_out(scene.rgb, mask) for mask in scene.people]
     ground = generate_scene(3, "meadow", people=0).rgb
-    frames = list(fly(ground, people, 24, np.random.default_rng(0)))
+    frames = list(fly(ground, people, length, np.random.default_rng(0)))
     folder.mkdir()
-    for number, (rgb, _) in enumerate(frames):
-        Image.fromarray(rgb).save(folder / f"meadow_{10 * number:06d}.jpg", quality=92)
+    masks = {}
+    for number, (rgb, found) in enumerate(frames):
+        masks[name := f"meadow_{10 * number:06d}.jpg"] = [mask for mask in found if mask]
+        Image.fromarray(rgb).save(folder / name, quality=92)
+    return masks
+
+
+def verify_flight(user: User, folder: Path) -> None:
+    """Lee has annotated it, and made a mistake on every other frame."""
+    masks, random = write_flight(folder, 16), np.random.default_rng(0)
+    for people, kind in zip(list(masks.values())[::2], MISTAKES, strict=False):
+        people[0] = spoil(people[0], Box.of_size(*VIEW), kind, random) or people[0]
+    support.annotate(folder, "lee", masks)
+    user.window.projects.open(folder)
+    user.wait(lambda: user.window.editor.project.store.media == folder.resolve())
+    user.window.commands["verify_tab"].trigger()
+    loader = user.window.tabs.verifying.loader
+    user.wait(lambda: loader.is_loaded and not loader.review.unchecked)
+    user.keys("F5")
+    save(user, "verify")
+
+
+def carry_through_flight(user: User, folder: Path) -> None:
+    first, *_ = write_flight(folder, 24).values()
     user = User(user.qtbot, user.window)
     user.window.projects.open(folder)
     user.wait_for_image("meadow_000000.jpg")
     user.keys("Ctrl+1", "Q")
-    for box in (mask.box for mask in frames[0][1]):
+    for box in (mask.box for mask in first):
         user.drag((box.left, box.top), (box.right, box.bottom))
         user.wait_for_sam()
     user.keys("Shift+E", "Shift+G")
@@ -171,6 +197,7 @@ def main() -> None:
                 step(user)
             label_video(user, Path(folder, "flight"))
             carry_through_flight(user, Path(folder, "meadow"))
+            verify_flight(user, Path(folder, "annotated"))
         finally:
             window.shut_down()
             app.quit()
