@@ -152,7 +152,7 @@ def write_flight(folder: Path, length: int) -> dict[str, list[Mask]]:
 def verify_flight(user: User, folder: Path) -> None:
     """Lee has annotated it, and made a mistake on every other frame."""
     masks, random = write_flight(folder, 16), np.random.default_rng(0)
-    for people, kind in zip(list(masks.values())[::2], MISTAKES, strict=False):
+    for people, kind in zip([x for x in masks.values() if x][::2], MISTAKES, strict=False):
         people[0] = spoil(people[0], Box.of_size(*VIEW), kind, random) or people[0]
     support.annotate(folder, "lee", masks)
     user.window.projects.open(folder)
