@@ -20,11 +20,15 @@ from PySide6.QtWidgets import QApplication
 from benchmarks.generated_flights import VIEW, Person, fly
 from benchmarks.planted_mistakes import MISTAKES, spoil
 from skyloupe import Box, Mask
+import skyloupe
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.gui.window.main_window import MainWindow
 from tests import support
 from tests.gui.user import LEFT, User, Waiter, pause
+from tests.support import LEFT_PERSON
+from tests.support import annotate as mark
+from tests.teams import assignees, write_flights
 
 IMAGES = Path(__file__).parent / "images"
 # The people in the demo's first image, as the corners of a box.
@@ -178,6 +182,24 @@ def carry_through_flight(user: User, folder: Path) -> None:
     save(user, "review")
 
 
+def share_out(user: User, folder: Path) -> None:
+    """On a new project of four short flights, which three people have partly annotated."""
+    write_flights(folder, ridge=24, valley=18, forest=30, shore=12)
+    skyloupe.assign(folder, ["kim", "lee", "max"], overlap=0.1, lead="pat")
+    verifier = skyloupe.Verifier(folder, "pat")
+    for name, count, verified in (("kim", 25, 18), ("lee", 16, 6), ("max", 9, 0)):
+        items = [item for item, names in assignees(folder).items() if names == name][:count]
+        mark(folder, name, dict.fromkeys(items, (LEFT_PERSON,)))
+        for item in items[:verified]:
+            verifier.approve(item)
+        verifier.send_back(items[-1], "The mask takes in the shadow.")
+    user.window.projects.open(folder)
+    user.wait(lambda: user.panels.items.model.is_queue)
+    user.keys("Ctrl+7")
+    user.wait(lambda: user.tab.reader.overview and user.tab.reader.overview.is_complete)
+    save(user, "team")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for kind in ("CONFIG", "DATA", "STATE"):
@@ -198,6 +220,7 @@ def main() -> None:
             label_video(user, Path(folder, "flight"))
             carry_through_flight(user, Path(folder, "meadow"))
             verify_flight(user, Path(folder, "annotated"))
+            share_out(user, Path(folder, "survey"))
         finally:
             window.shut_down()
             app.quit()

@@ -39,7 +39,7 @@ class AssignDialog(FormDialog):
         self.outcome = label(wrap=True)
         known = menu_button(tr("Team"), self._list_team)
         self._frames = row(self.first, label(tr("to")), self.last, STRETCH)
-        explanation = label(tr("of each share also goes to a second person"), "muted")
+        explanation = label(tr("of each flight also goes to a second person"), "muted")
         self._form = QFormLayout()
         self._form.addRow(tr("Images"), self.images)
         self._form.addRow(tr("Frames"), self._frames)
