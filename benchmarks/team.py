@@ -38,16 +38,16 @@ class Stopwatch:
         self.figures[f"{title}, CPU s"] = self._ticks[-1][1] - start[1]
 
     def result(self) -> dict[str, float]:
-        """The CPU time is that of all threads, since any of them can hold the interpreter."""
-        wall, cpu = (max(b - a for a, b in pairwise(x)) for x in zip(*self._ticks, strict=True))
+        """The stall in CPU time is the window's thread alone, so it holds on a busy machine."""
+        wall, _, own = (max(b - a for a, b in pairwise(x)) for x in zip(*self._ticks, strict=True))
         return self.figures | {
             "longest stall, ms": 1000 * wall,
-            "longest stall, CPU ms": 1000 * cpu,
+            "longest stall, CPU ms": 1000 * own,
         }
 
     @staticmethod
-    def _now() -> tuple[float, float]:
-        return time.perf_counter(), time.process_time()
+    def _now() -> tuple[float, float, float]:
+        return time.perf_counter(), time.process_time(), time.thread_time()
 
 
 def ours(root: Path) -> dict[str, float]:

@@ -60,6 +60,7 @@ class ItemModel(QStringListModel):
         self.surveyed = False
         self.sample_only = True
         self._project: Project | None = None
+        self._finished: set[str] = set()  # since counting 10,000 summaries takes too long
         self._from_editor: set[str] = set()  # known from the editor, which is ahead of the survey
         self._query = "", "All images", False
         self._groups: dict[str, list[str]] = {}  # the rows of each flight, by its id
@@ -96,7 +97,7 @@ class ItemModel(QStringListModel):
         return self._thumbnails.get(item)
 
     def count_finished(self, items: Iterable[str]) -> int:
-        return sum(self.summary(item).status.finished for item in items)
+        return len(self._finished.intersection(items))
 
     def values_of(self, attribute: str) -> list[str]:
         """The empty value and those in use, to offer so that one is not spelled three ways."""
@@ -122,6 +123,7 @@ class ItemModel(QStringListModel):
         if project is not self._project:
             self.flights, self._expanded = Flights(), {}
         self._project, self.summaries, self._from_editor, self.surveyed = project, {}, set(), False
+        self._finished = set()
         self.arrange(*self._query)
         self._survey.submit(lambda task: self._summarise_all(project, task), self._finish_survey)
         self.summaries_changed.emit()
@@ -133,7 +135,7 @@ class ItemModel(QStringListModel):
             self._query, self._expanded = (text, filter_name, worst_first), {}
         wanted, text = FILTERS["All images" if self.is_queue else filter_name], fold(text.strip())
         titled = {x for each in self.flights if text and _has_title(each, text) for x in each.items}
-        found = (item for item in self.items if text in fold(item) or item in titled)
+        found = (item for item in self.items if not text or text in fold(item) or item in titled)
         self._lay_out({item for item in found if wanted(self.summary(item))})
 
     def set_expanded(self, flight: Flight, expanded: bool) -> None:
@@ -161,7 +163,7 @@ class ItemModel(QStringListModel):
         for item, summary in summaries.items():
             if (old := self.summaries.get(item)) == summary:
                 continue
-            self.summaries[item] = summary
+            self._store({item: summary})
             if old and _flight_names(old.attributes) != _flight_names(summary.attributes):
                 self._flights_outdated.start()
             self._summarised.start()
@@ -224,14 +226,18 @@ class ItemModel(QStringListModel):
         return batch
 
     def _add_summaries(self, batch: dict[str, Summary]) -> None:
-        self.summaries |= {
-            item: each for item, each in batch.items() if item not in self._from_editor
-        }
-        self.summaries_changed.emit()
+        self._store({item: each for item, each in batch.items() if item not in self._from_editor})
+        self._summarised.start()
+
+    def _store(self, summaries: Mapping[str, Summary]) -> None:
+        self.summaries |= summaries
+        self._finished.difference_update(summaries)
+        self._finished.update(item for item, each in summaries.items() if each.status.finished)
 
     def _finish_survey(self, batch: dict[str, Summary]) -> None:
         self.surveyed = True
         self._add_summaries(batch)
+        self.summaries_changed.emit()
         self._read_flights()
         if self._query[1] not in ("All images", QUEUE) or self._query[2]:
             self.arrange(*self._query)

@@ -1,7 +1,7 @@
 """Runs background work with a progress dialog, and shows its errors as notices."""
 
+import time
 from collections.abc import Callable
-from functools import partial
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
@@ -13,6 +13,8 @@ from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
 
 Result = TypeVar("Result")
+
+_UPDATE_SECONDS = 0.05
 
 
 class ProgressRunner:
@@ -46,7 +48,16 @@ class ProgressRunner:
             bar.setValue(done)
 
         def start(task: Task) -> Result:
-            return work(partial(task.post, show))
+            due = 0.0
+
+            def on_progress(done: int, total: int) -> None:
+                nonlocal due
+                task.watch(done, total)
+                if time.monotonic() >= due:  # or thousands of steps would flood the event loop
+                    due = time.monotonic() + _UPDATE_SECONDS
+                    task.post(show, done, total)
+
+            return work(on_progress)
 
         def dismiss() -> None:
             dialog.reset()

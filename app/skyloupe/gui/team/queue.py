@@ -146,9 +146,11 @@ class QueueGuide(QObject):
             self._warn_gently()
 
     def _look_for_send_backs(self) -> None:
+        if not (self.team and self.team.assignments.assignees):
+            return
         summaries = self._items.model.summaries
         now = {item for item, each in summaries.items() if each.status is Status.SENT_BACK}
-        if not now <= self._sent_back and self.team and self.team.assignments.assignees:
+        if not now <= self._sent_back:
             self.refresh()
         self._sent_back = now
 
