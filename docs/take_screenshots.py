@@ -17,17 +17,15 @@ from PySide6.QtCore import QEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
+import skyloupe
 from benchmarks.generated_flights import VIEW, Person, fly
 from benchmarks.planted_mistakes import MISTAKES, spoil
 from skyloupe import Box, Mask
-import skyloupe
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.gui.window.main_window import MainWindow
 from tests import support
 from tests.gui.user import LEFT, User, Waiter, pause
-from tests.support import LEFT_PERSON
-from tests.support import annotate as mark
 from tests.teams import assignees, write_flights
 
 IMAGES = Path(__file__).parent / "images"
@@ -186,10 +184,10 @@ def share_out(user: User, folder: Path) -> None:
     """On a new project of four short flights, which three people have partly annotated."""
     write_flights(folder, ridge=24, valley=18, forest=30, shore=12)
     skyloupe.assign(folder, ["kim", "lee", "max"], overlap=0.1, lead="pat")
-    verifier = skyloupe.Verifier(folder, "pat")
     for name, count, verified in (("kim", 25, 18), ("lee", 16, 6), ("max", 9, 0)):
         items = [item for item, names in assignees(folder).items() if names == name][:count]
-        mark(folder, name, dict.fromkeys(items, (LEFT_PERSON,)))
+        support.annotate(folder, name, dict.fromkeys(items, (support.LEFT_PERSON,)))
+        verifier = skyloupe.Verifier(folder, "pat")
         for item in items[:verified]:
             verifier.approve(item)
         verifier.send_back(items[-1], "The mask takes in the shadow.")

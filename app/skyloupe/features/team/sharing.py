@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Container, Iterable, Sequence
+from itertools import accumulate
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
@@ -93,10 +94,14 @@ def _even_shares(stretches: Sequence[Stretch], count: int) -> list[list[Stretch]
         loads[lightest] += len(stretch)
     if all(abs(load - total / count) <= _TOLERANCE * total / count for load in loads):
         return shares
+    ends, cuts = list(accumulate(map(len, stretches), initial=0)), []
+    for even in (math.ceil(place * total / count) for place in range(count + 1)):
+        end = min(ends, key=lambda x: abs(x - even))  # which spares somebody a sliver of a flight
+        cuts.append(end if abs(end - even) <= _TOLERANCE * total / count else even)
     shares, start = [[] for _ in range(count)], 0
     for stretch in stretches:
         for place, share in enumerate(shares):
-            low, high = (max(0, math.ceil(x * total / count) - start) for x in (place, place + 1))
+            low, high = (max(0, cut - start) for cut in cuts[place : place + 2])
             if part := stretch[low:high]:
                 share.append(part)
         start += len(stretch)

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
     QTreeWidgetItem,
 )
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.team.progress import count_images, images_by_person, ranges_of
 from skyloupe.features.team.report import (
     TeamReport,
@@ -52,7 +52,9 @@ def flight_rows(report: TeamReport) -> list[Row]:
         ranges = ranges_of(report.team, flight)
         children = [
             Row(
-                tr("Frames {range}").format(range=describe_frames(each)),
+                tr_n("Frame {range}", "Frames {range}", len(each.items)).format(
+                    range=describe_frames(each)
+                ),
                 describe_ranges([each]),
                 each.items,
                 each.people,
