@@ -44,12 +44,8 @@ class Motion:
     def none(cls, frame: Box) -> "Motion":
         return cls(np.eye(3), frame)
 
-    @property
-    def scale(self) -> float:
-        """How many times larger the ground in the middle of the frame has become."""
-        return self.scale_at(self.frame.centre)
-
     def scale_at(self, point: Point) -> float:
+        """How many times larger the ground round a point has become."""
         return float(np.sqrt(abs(np.linalg.det(self.linear_at(point)))))
 
     def linear_at(self, point: Point) -> NDArray[np.float64]:
