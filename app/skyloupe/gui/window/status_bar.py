@@ -27,7 +27,8 @@ class StatusBar(QStatusBar):
         self.hint.setContentsMargins(10, 0, 0, 0)
         self._message = QTimer(self, singleShot=True)
         self._message.timeout.connect(self.refresh)
-        tabs.currentChanged.connect(self._start_afresh)
+        for pages in (tabs, tabs.verifying):
+            pages.currentChanged.connect(self._start_afresh)
         for view in tabs.editor_views:
             view.refreshed.connect(self.refresh)
             view.editor.said.connect(self._say)

@@ -1,0 +1,40 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from skyloupe.core.annotation import Annotation, Status
+from skyloupe.features.check.doubts import Doubt, ImageCheck, Reason, doubt_key
+from skyloupe.features.check.review_list import ReviewList, RowFilter, Show
+from skyloupe.project.stages import ImageState, Stage
+from tests.support import LEFT_PERSON, person
+
+
+def finished(item, *masks):
+    first = Annotation(instances=tuple(map(person, masks)), status=Status.DONE)
+    return ImageState(item, Stage.FINISHED, "kim", first)
+
+
+def checked(item, value):
+    reasons = (Reason.HALF,) if value > 0.5 else ()
+    doubt = Doubt(doubt_key(item, LEFT_PERSON), "id", LEFT_PERSON.box, value, reasons)
+    return ImageCheck(item, (doubt,), picture=item)
+
+
+@given(st.lists(st.floats(0, 1), max_size=12), st.integers(0, 12))
+def test_doubts_order_only_the_rows_that_have_not_been_seen(values, seen):
+    review, items = ReviewList(), [str(number) for number in range(len(values))]
+    for item in items:
+        review.put_state(finished(item, LEFT_PERSON))
+    review.put_state(finished("empty"))
+    review.arrange()
+    review.seen = seen
+    for item, value in zip(items, values, strict=True):
+        review.put_check(checked(item, value))
+    review.arrange()
+    assert [row.image.item for row in review.rows[:seen]] == items[:seen]
+    rest = [round(row.doubt.value, 9) for row in review.rows[seen:]]
+    assert rest == sorted((round(value, 9) for value in values[seen:]), reverse=True)
+    assert review.unchecked == ["empty"]
+    assert review.tally.open[Show.DOUBTFUL] == sum(value > 0.5 for value in values)
+    review.start_again(RowFilter(Show.EMPTY))
+    review.arrange()
+    assert [row.image.item for row in review.rows] == ["empty"]
