@@ -1,12 +1,14 @@
-"""Small inputs for the five batch commands, and what becomes of them."""
+"""Small inputs for the batch commands, and what becomes of them."""
 
 import json
+import shutil
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from PIL import Image
 
+from skyloupe.features.check import cache
 from skyloupe.project.sequences.run_folder import RunFolder
 from tests.flights import write_flight
 from tests.footage import write_rows
@@ -16,6 +18,7 @@ from tests.support import annotate, files_in
 LENGTH = 16
 COMMANDS = {
     "segment": "segment people/prompts.csv -o out",
+    "check": "check people --from png",
     "predict": "predict people -o out",
     "track": "track flights -o out",
     "score masks": "score masks maps kim people/GT --project people --resize",
@@ -28,6 +31,7 @@ def write_inputs(root):
     people = write_dataset(root / "people", "abc")
     annotate(root / "people", "kim", {"Imgs/a.png": people["Imgs/b.png"]})
     (root / "people/Imgs/d.png").write_bytes(b"no image")
+    shutil.copy(root / "people/GT/a.png", root / "people/GT/d.png")
     rows = [f"{name},{x[0].box.left + 5},{x[0].box.top + 9}" for name, x in people.items()]
     (root / "people/prompts.csv").write_text("\n".join(["image,x,y", *rows[:2], "Imgs/d.png,1,1"]))
     (root / "maps").mkdir()
@@ -58,6 +62,7 @@ def outcome_of(run, name, *flags):
         elif path.parent.name != "times":
             files[path] = content
         path.unlink()
+    shutil.rmtree(cache.FOLDER, ignore_errors=True)  # or the next run would only resume
     return code, report, warned, files
 
 

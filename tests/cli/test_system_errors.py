@@ -23,6 +23,7 @@ LONG, LATIN = "x" * 300, os.fsdecode(b"caf\xe9")
 COMMANDS = [  # each word with an @ is replaced in turn
     "open @ds",
     "stats @ds --images @ds/Imgs --csv @o.csv --card @o.md",
+    "check @ds --images @ds/Imgs --csv @o.csv",
     "split @ds -o @out --csv @o.csv",
     "split @work --project @work",
     "convert @ds @out --to coco --csv @o.csv",
@@ -106,6 +107,7 @@ def test_python_calls_raise_our_own_error(inputs, bad):
         (skyloupe.convert, "ds", bad, "coco"),
         (skyloupe.split, bad),
         (skyloupe.stats, bad),
+        (skyloupe.check_masks, bad),
         (skyloupe.score_masks, bad, "ds"),
         (skyloupe.score_tracks, "results", bad),
         (skyloupe.agree, "maps", bad),

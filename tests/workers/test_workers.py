@@ -74,7 +74,7 @@ def test_results_are_the_same_whatever_runs_them(run, name, dask, cluster):
     code, report, _, files = alone = outcome_of(run, name, "--workers", 1)
     assert code == 1
     assert 0 < sum(bool(item["problem"]) for item in report["items"]) < len(report["items"])
-    assert bool(files) != name.startswith("score")
+    assert bool(files) != name.startswith(("score", "check"))
     assert outcome_of(run, name, "--workers", 2) == alone
     assert outcome_of(run, name, *dask) == alone
     assert not cluster.worker_processes()

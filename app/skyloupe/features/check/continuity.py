@@ -61,8 +61,8 @@ class Sighting:
 class _Person:
     """The sightings of one person in the other frames, the nearest in time first."""
 
-    def __init__(self, first: Sighting) -> None:
-        self.sightings = [first]
+    def __init__(self, *sightings: Sighting) -> None:
+        self.sightings = sorted(sightings, key=lambda each: abs(each.offset))
 
     def side(self, sign: int) -> list[Sighting]:
         return [each for each in self.sightings if each.offset * sign > 0]
@@ -191,8 +191,13 @@ def _swap(person: _Person, seen: Sighting, people: Sequence[_Person]) -> list[Su
     if not track or track in person.tracks():
         return []
     near = max(seen.distance_to(person.place_at(0)[0]), seen.length / 4)
-    owners = (each for each in people if each.tracks() == {track})
-    is_swap = any(seen.distance_to(each.place_at(0)[0]) > 2 * near for each in owners)
+    owners = [each for each in people if each.tracks() == {track}]
+    # Where two people cross, their places alone may link them wrongly. So the ids must agree.
+    by_id = _Person(*(x for each in people for x in each.sightings if x.instance.track == track))
+    if len(before := by_id.side(-1)) > 1:
+        by_id = _Person(*before)
+    distances = (seen.distance_to(each.place_at(0)[0]) for each in (*owners, by_id))
+    is_swap = bool(owners) and min(distances) > 2 * near
     return [Suspicion(Reason.SWAPPED_TRACK, _SURE)] * is_swap
 
 

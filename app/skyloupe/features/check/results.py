@@ -129,6 +129,7 @@ def _give_up(job: Job, cause: str) -> SkyloupeError:
 
 def _doubt_figures(doubt: Doubt) -> Figures:
     return {
+        "key": doubt.key,
         "instance": doubt.instance,
         "box": list(astuple(doubt.box)),
         "doubt": doubt.value,
