@@ -87,6 +87,7 @@ def save(project: Project, item: str, people: People) -> None:
 
 def results(flights: Path, scratch: Path, sam: SamModel) -> Iterator[str]:
     project = Project(shutil.copytree(flights / "Imgs", scratch / "frames"), annotator="kim")
+    project.store.upgrade()  # tracks need format 2
     truth, random = {x: people_in(flights, x) for x in project.items}, np.random.default_rng(0)
     inner = [item for flight in project.flights.read() for item in flight.items[1:-1]]
 

@@ -1,11 +1,9 @@
 """Signs that a mask is not what its annotator meant."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple
 
 import numpy as np
 
-from skyloupe.core.box import Box
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import bounds_of, piece_areas
@@ -30,17 +28,6 @@ def count_specks(mask: Mask) -> int:
     areas = piece_areas(mask).tolist()
     largest = max(areas, default=0)
     return sum(is_speck(area, largest) for area in areas)
-
-
-def straight_side(mask: Mask, frame: Box) -> float:
-    """The most pixels that the mask has along one side of its box, over the root of its area.
-
-    A side along the edge of the frame does not count, since the camera made that cut.
-    """
-    pixels = mask.pixels
-    sides = pixels[:, 0], pixels[0], pixels[:, -1], pixels[-1]
-    ends = zip(sides, astuple(mask.box), astuple(frame), strict=True)
-    return float(max((x.sum() for x, at, end in ends if at != end), default=0) / mask.area**0.5)
 
 
 def duplicate_pairs(masks: Sequence[Mask]) -> Iterator[tuple[int, int, float]]:

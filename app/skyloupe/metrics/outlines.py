@@ -1,5 +1,6 @@
 """How well the outline of a mask fits the edges and colours of a small picture."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -12,9 +13,26 @@ from skyloupe.media.picture import Rgb
 _CHROMA_WEIGHT = 2  # camouflage and shade hide a person's lightness better than their colour
 _PICTURE_BLUR, _OUTLINE_BLUR = 0.56, 0.8
 _RING = 0.25  # the width of the ground round a mask, as a share of the root of its area
-_NOISE = 2  # the least variance of a colour
 _GREY, _SAME_TINT = 128, 7  # in the a and b of 8-bit Lab
 _SHADE = 0.3, 0.8  # the lightness of a shadow, as a share of the ground's
+_CLEAR_EDGE = 0.35  # the edge fit of an outline that is plain to see
+_ANGLES = np.radians(np.arange(0, 360, 5))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Side:
+    """The part of an outline that lies on a line, with all of the mask behind it."""
+
+    outwards: NDArray[np.float64]  # a unit vector. Like the points, it is row and column
+    points: NDArray[np.intp]
+    flatness: float  # high if it is long, as wide as the mask, and follows no edge
+
+    def distance_of(self, points: NDArray[Any]) -> NDArray[np.float64]:
+        """How far these are past the line."""
+        return np.asarray(points @ self.outwards - (self.points @ self.outwards).max() - 0.5)
+
+    def points_past(self, distance: float) -> NDArray[np.intp]:
+        return np.asarray(np.rint(self.points + distance * self.outwards), np.intp)
 
 
 class Appearance:
@@ -31,30 +49,34 @@ class Appearance:
         """From -1 to 1: how much of the outline runs along an edge. Chance gives 0."""
         return float((self._edges * _outline_weights(mask)).sum())
 
-    def fit_along(self, mask: Bitmap) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Each pixel's part of the `edge_fit`, and its part of the outline's length."""
-        weights = _outline_weights(mask)
-        return (self._edges * weights).sum(axis=2), np.linalg.norm(weights, axis=2)
+    def unevenness(self, mask: Bitmap) -> float:
+        """How much the `edge_fit` differs between the parts of the outline."""
+        fits = self._fits_along(mask, max(1, 0.25 * np.sqrt(mask.sum())))
+        return float(fits.std()) if len(fits) else 0
 
-    def best_shift(self, mask: Bitmap) -> tuple[int, int, float]:
-        """The x and y, up to the mask's size, that give the best `edge_fit`, and that fit."""
+    def flattest_side(self, mask: Bitmap) -> Side | None:
+        """The side that looks most like a cut. The picture's own border is none."""
+        points, size, sides = np.argwhere(outline_of(mask)), np.sqrt(mask.sum()), []
+        unseen = 1 - (self._fits_along(mask, _OUTLINE_BLUR) / _CLEAR_EDGE).clip(-0.3, 1)
+        for y, x in zip(np.cos(_ANGLES), np.sin(_ANGLES), strict=True) if len(points) else ():
+            reach, step = points @ (y, x), max(abs(x), abs(y))
+            on_side = reach > reach.max() - 0.99 * step - 0.02 * size
+            past = np.rint(points[on_side].mean(axis=0) + np.multiply(2, (y, x)))
+            if (past >= 0).all() and (past < mask.shape).all():
+                length, width = on_side.sum() / step, np.ptp(points @ (x, -y)) + 1
+                flatness = length / size * np.sqrt(length / width) * (0.5 + unseen[on_side].mean())
+                sides.append(Side(np.array([y, x]), points[on_side], float(flatness)))
+        return max(sides, key=lambda side: side.flatness, default=None)
+
+    def best_shifted_fit(self, mask: Bitmap) -> float:
+        """The best `edge_fit` that the mask has if it is moved by up to its own size."""
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
         rim = 3  # the blurred outline reaches this far
         outline = np.pad(_outline_weights(mask), ((rim, rim), (rim, rim), (0, 0)))
         outline = outline[y : y + height + 2 * rim, x : x + width + 2 * rim]
         edges = np.pad(self._edges, ((height + rim,) * 2, (width + rim,) * 2, (0, 0)))
         edges = edges[y : y + 3 * height + 2 * rim, x : x + 3 * width + 2 * rim]
-        _, fit, _, (column, row) = cv2.minMaxLoc(cv2.matchTemplate(edges, outline, cv2.TM_CCORR))
-        return column - width, row - height, fit
-
-    def contrast(self, mask: Bitmap) -> float:
-        """How far the mask's colours are from those just outside it, in standard deviations."""
-        inside, outside = self._lab[mask], self._lab[_ring(mask)]
-        if min(len(inside), len(outside)) < 2:
-            return 0
-        spread = (np.cov(inside.T) + np.cov(outside.T)) / 2 + _NOISE * np.eye(3)
-        offset = inside.mean(axis=0) - outside.mean(axis=0)
-        return float(np.sqrt(offset @ np.linalg.solve(spread, offset)))
+        return float(cv2.matchTemplate(edges, outline, cv2.TM_CCORR).max())
 
     def shadows_near(self, mask: Bitmap) -> Bitmap:
         """The pixels that have the colour of the ground round the mask, but are darker."""
@@ -65,6 +87,17 @@ class Appearance:
         tint = self._lab[..., 1:] - _GREY - dimming[..., None] * np.subtract(colour, _GREY)
         is_dimmed = (dimming > _SHADE[0]) & (dimming < _SHADE[1])
         return np.asarray(is_dimmed & (np.linalg.norm(tint, axis=2) < _SAME_TINT))
+
+    def _fits_along(self, mask: Bitmap, blur: float) -> NDArray[np.float32]:
+        """The `edge_fit` round each pixel of the outline."""
+        weights = _outline_weights(mask)
+        parts = (self._edges * weights).sum(axis=2), np.linalg.norm(weights, axis=2)
+        fit, length = (cv2.GaussianBlur(each, (0, 0), blur)[outline_of(mask)] for each in parts)
+        return np.asarray(fit / (length + 1e-9), np.float32)
+
+
+def outline_of(mask: Bitmap) -> Bitmap:
+    return mask & (depth_of(mask) < 1.2)
 
 
 def depth_of(mask: Bitmap) -> NDArray[np.float32]:

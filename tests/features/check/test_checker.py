@@ -158,6 +158,7 @@ def test_a_flight_is_compared_across_the_cameras_motion(flight, sam):
 def test_tracks_that_are_swapped_in_a_project_are_found(flight, sam):
     folder, people = flight
     project = annotate(folder, "kim", people)
+    project.store.upgrade()
     for item in people:
         document, tracks = open_document(project, item), "ba" if item == "walk_3.jpg" else "ab"
         pairs = zip(document.annotation.instances, tracks, strict=True)

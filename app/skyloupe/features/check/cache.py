@@ -13,7 +13,7 @@ from skyloupe.core.files import write_atomically
 from skyloupe.features.check.doubts import Suspicion
 
 FOLDER = platformdirs.user_cache_path("skyloupe", appauthor=False) / "checks"
-RULE_VERSION = 2  # raise it with any change to what is measured, or to how that is weighed
+RULE_VERSION = 3  # raise it with any change to what is measured, or to how that is weighed
 
 _Row = tuple[float, float, float]
 

@@ -91,7 +91,7 @@ class Checker:
                     yield ImageCheck(item, problem=self._problems.get(item))
                 elif (found := self._suspicions(frames[place])) is not None:
                     for number in outliers.get(item, ()):
-                        found[number].append(Suspicion(Reason.UNUSUAL_SIZE, 0.2))
+                        found[number].append(Suspicion.slight(Reason.UNUSUAL_SIZE))
                     yield _check(frames[place], found, self._sightings(frames, place), dismissed)
 
     def _job(self, frame: Frame, before: Frame | None) -> Job | None:
@@ -157,7 +157,7 @@ def _check(
 ) -> ImageCheck:
     for suspicions, mask in zip(found, frame.masks, strict=True):
         if mistakes.count_specks(mask) and len(Objects.of(mask).areas) > 1:
-            suspicions.append(Suspicion(Reason.SPECKS, 1))
+            suspicions.append(Suspicion.slight(Reason.SPECKS))
     for _, second, _ in mistakes.duplicate_pairs(frame.masks):
         found[second].append(Suspicion(Reason.DUPLICATE, 4))
     in_flight, gaps = compare(frame, others)

@@ -82,6 +82,11 @@ class Suspicion(NamedTuple):
     reason: Reason
     odds: float  # their logarithm, so above 0 a mistake is more likely than not
 
+    @classmethod
+    def slight(cls, reason: Reason) -> "Suspicion":
+        """For what is worth naming, but changes few pixels or is often right."""
+        return cls(reason, 0.1)
+
 
 @dataclass(frozen=True, slots=True)
 class Doubt:

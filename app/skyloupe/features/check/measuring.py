@@ -77,7 +77,7 @@ class Measurer:
         largest = max((mask.area for mask in masks), default=0)
         for key, (index, near) in job.wanted.items():
             record.masks[key] = (
-                Suspicion(Reason.SPECKS, 1)
+                Suspicion.slight(Reason.SPECKS)
                 if is_speck(masks[index].area, largest)
                 else self._assess(display, masks[index], [masks[x] for x in near], job.is_imported)
             )
@@ -102,7 +102,7 @@ class Measurer:
         if pieces and is_piece_of(self.sam(), display, mask, union([mask, *pieces]), self.stop):
             return found._replace(odds=_EXPLAINED)
         is_crumb = any(mask.area < SPECK_SHARE * each.area for each in others)
-        return found._replace(reason=Reason.SPECKS) if is_crumb else found
+        return Suspicion.slight(Reason.SPECKS) if is_crumb and found.odds > 0 else found
 
 
 def _may_be_one(first: Mask, second: Mask) -> bool:
