@@ -163,7 +163,7 @@ def _continuation(scene: _Scene, own: Bitmap, side: Side, click: Click) -> float
     mirrored = outline - 1.9 * side.distance_of(outline)[:, None] * side.outwards
     box = scene.box_around(np.vstack([outline, outline + 1, mirrored]))
     found = scene.ask(scene.wide, Prompt((click,), box=box))
-    is_past = side.distance_of(np.stack(np.indices(own.shape), axis=2)) > 0
+    is_past = side.distance_of(np.indices(own.shape).transpose(1, 2, 0)) > 0
     rows, columns = (
         side.points_past(max(2, 0.15 * np.sqrt(area))).clip(0, np.subtract(own.shape, 1)).T
     )

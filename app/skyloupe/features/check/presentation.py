@@ -40,7 +40,7 @@ def remarks(result: CheckResult) -> list[str]:
     if summary["dismissed"]:
         lines.append(f"Verifiers have dismissed {counted(summary['dismissed'], 'doubt')}.")
     if unseen := summary["images"] - summary["checked"] - summary["failed"]:
-        lines.append(f"Not checked: {counted(unseen, 'image')} with no mask, not confirmed empty.")
+        lines.append(f"Not checked: {counted(unseen, 'image')} with no mask so far.")
     return lines
 
 
