@@ -18,8 +18,7 @@ from skyloupe.features.propagation.jobs import CarryJob
 from skyloupe.features.propagation.run import Run, Work, shape_of
 from skyloupe.inference.sam.messages import SamModel
 from skyloupe.media.display import Display
-from skyloupe.media.picture import Fingerprint, Picture
-from skyloupe.metrics.camera import Landmarks, landmarks_of, motion_between
+from skyloupe.media.picture import Fingerprint
 from skyloupe.metrics.masks import iou
 
 _DRAWN_ALREADY = 0.25  # the IoU from which a mask without a track is of the same person
@@ -35,7 +34,6 @@ class MaskRun(Run):
         self._shown: int | None = None  # the frame that the carrier is on
         self._held: dict[str, Mask] = {}  # the carrier's mask of each track there
         self._size: Box | None = None
-        self._landmarks: Landmarks | None = None
         self._unchanged: Counter[str] = Counter()
 
     def next_work(self) -> Work | None:
@@ -50,7 +48,8 @@ class MaskRun(Run):
         known = self._known_on(frame)
         if not job.is_fix and self._is_drawn(frame) and self._is_drawn(frame + job.step):
             return lambda _: partial(self._pass, frame)
-        return partial(self._work, frame, self._edited_since(), known)
+        must_overlap = not (self.flight.is_flight or self._is_drawn(frame))
+        return partial(self._work, frame, self._edited_since(), known, must_overlap)
 
     def _is_drawn(self, frame: int) -> bool:
         """Whether every track has an accepted mask there, so that there is nothing to follow."""
@@ -59,7 +58,7 @@ class MaskRun(Run):
         return all(carried.of_track(drawn, track) for track in job.anchors)
 
     def _pass(self, frame: int) -> list[int]:
-        self.position, self._landmarks = frame, None
+        self.position = frame
         self.job.anchors.update(dict.fromkeys(self.job.anchors, frame))
         return []
 
@@ -97,10 +96,15 @@ class MaskRun(Run):
         return known
 
     def _work(
-        self, frame: int, edited: Mapping[str, Mask], known: Mapping[str, Mask], stop: Event
+        self,
+        frame: int,
+        edited: Mapping[str, Mask],
+        known: Mapping[str, Mask],
+        must_overlap: bool,
+        stop: Event,
     ) -> partial[list[int]]:
         for track, mask in edited.items():
-            self._carrier.start(track, mask, stop)
+            self._carrier.start(track, mask)
         try:
             picture = self.flight.read(frame)
         except SkyloupeError as problem:
@@ -109,16 +113,12 @@ class MaskRun(Run):
         if picture.frame != self._size:
             text = tr("{frame}: its size differs from that of the other frames")
             return partial(self._skip, frame, text.format(frame=describe_frame(self.flight, frame)))
-        if not (self.flight.is_flight or self._overlaps_the_last(picture)):
+        if must_overlap and not self._carrier.overlaps(picture):
             return partial(self._end_before, frame)
         results = self._carrier.advance(Display(picture), known, stop)
         self._shown = frame
         self._held = {**known, **{track: result.mask for track, result in results.items()}}
         return partial(self._save, frame, picture.fingerprint, results)
-
-    def _overlaps_the_last(self, picture: Picture) -> bool:
-        before, self._landmarks = self._landmarks, landmarks_of(picture.rgb)
-        return not before or motion_between(before, self._landmarks) is not None
 
     def _skip(self, frame: int, problem: str) -> list[int]:
         self.position = frame
