@@ -167,7 +167,7 @@ def verify_flight(user: User, folder: Path) -> None:
 
 
 def carry_through_flight(user: User, folder: Path) -> None:
-    first, *_ = write_flight(folder, 24).values()
+    first, *_ = write_flight(folder, 13).values()
     user = User(user.qtbot, user.window)
     user.window.projects.open(folder)
     user.wait_for_image("meadow_000000.jpg")
