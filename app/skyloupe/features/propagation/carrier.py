@@ -62,7 +62,7 @@ class Carrier:
         carried = _share_out(followers, Session(self._sam, stop), union(known.values()))
         return {track: carried.get(track) or _missing(x.course) for track, x in followers.items()}
 
-    def start(self, track: str, mask: Mask, stop: Event | None = None) -> None:
+    def start(self, track: str, mask: Mask) -> None:
         """Starts a track again from a mask on the current frame."""
         assert self._frame
         self._followers[track] = Follower(Course(self._frame, mask))

@@ -141,7 +141,7 @@ class Follower:
 
     def _doubt(self, mask: Mask) -> str:
         if self.course.steps > 1:
-            return tr("Found again. Is it the same one?")
+            return tr("Found again")
         if self._change_of(mask) < _MOST_GROWTH:
             return ""
         is_larger = mask.area > self.course.area
