@@ -17,7 +17,8 @@ def demo(tmp_path_factory):
 @pytest.mark.slow
 def test_the_demo_has_tiny_people_with_true_masks_and_one_empty_frame(demo):
     project = Project(demo)
-    assert len(project.references) == len(project.items) == 6
+    assert len(project.references) == 6
+    assert [(len(x.items), x.is_flight) for x in project.flights.read()] == [(6, False), (12, True)]
     areas = sorted(skyloupe.read_mask(path).area for path in (demo / "GT").iterdir())
     assert areas[0] == 0
     assert all(60 < area < 0.005 * 1920 * 1080 for area in areas[1:])

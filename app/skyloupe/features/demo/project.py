@@ -14,13 +14,13 @@ from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Mask, union
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.features.agreement.audit import close_audit
-from skyloupe.features.demo.scenes import generate_scene
+from skyloupe.features.demo.scenes import generate_flight, generate_scene
 from skyloupe.features.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
 from skyloupe.features.demo.tracking import add_sequences
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import png
 from skyloupe.media.decoding import encode_image
-from skyloupe.media.picture import read_picture
+from skyloupe.media.picture import Rgb, read_picture
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.document import Document
 from skyloupe.project.records import FORMAT_VERSION
@@ -32,6 +32,7 @@ NOTICE = (
 )
 # Landscape and number of people. One frame is empty, as most real ones are.
 _FRAMES = (("meadow", 3), ("scrub", 2), ("karst", 2), ("meadow", 0), ("forest", 1), ("scrub", 3))
+_FLIGHT = [f"{png.PICTURES}/walk_{10 * number:04}.jpg" for number in range(12)]
 
 
 def demo_folder() -> Path:
@@ -45,6 +46,7 @@ def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:
     store.upgrade()  # for edits to its videos
     for index in with_progress(range(len(_FRAMES)), on_progress):
         _add_frame(store, index)
+    _add_flight(store)
     _add_audits(store)
     add_sequences(store.media, store.runs)
 
@@ -58,9 +60,7 @@ def _add_frame(store: Store, index: int) -> None:
         return
     scene = generate_scene(index, landscape, count)
     people = [remove_specks(person) for person in scene.people]
-    if not (store.media / item).exists():
-        jpeg = encode_image(Image.fromarray(scene.rgb), "JPEG", quality=92)
-        write_atomically(store.media / item, jpeg)
+    _add_photo(store.media / item, scene.rgb)
     image = read_picture(store.media / item).fingerprint
     mask_png.write(store.media / png.MASKS / f"{stem}.png", union(people), image.frame)
     for number, (name, errors) in enumerate(ANNOTATORS.items()):
@@ -68,6 +68,18 @@ def _add_frame(store: Store, index: int) -> None:
         _annotate(Document(store, name, item, image), masks, landscape)
     for number, (path, errors) in enumerate(zip(maps, MODELS.values(), strict=True)):
         mask_png.write_map(path, simulate_map(people, image.frame, errors, (index, number, 1)))
+
+
+def _add_flight(store: Store) -> None:
+    """Adds frames that nobody has annotated, to try carrying on."""
+    if not all((store.media / item).exists() for item in _FLIGHT):
+        for item, rgb in zip(_FLIGHT, generate_flight(3, "meadow", len(_FLIGHT)), strict=True):
+            _add_photo(store.media / item, rgb)
+
+
+def _add_photo(path: Path, rgb: Rgb) -> None:
+    if not path.exists():
+        write_atomically(path, encode_image(Image.fromarray(rgb), "JPEG", quality=92))
 
 
 def _add_audits(store: Store) -> None:

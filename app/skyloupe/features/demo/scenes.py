@@ -1,5 +1,6 @@
 """Whole frames, with the true mask of everyone in them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -14,6 +15,8 @@ from skyloupe.media.picture import Rgb
 _LENGTHS = (30, 64)  # of a person, in pixels
 _MARGIN = 80
 _CLEARING = 75  # no bush but a person's own stands this close, so nobody is wholly hidden
+_VIEW = 1280, 720  # of a flight
+_WALKS = ((760, 470), (9, 3)), ((1080, 640), (-4, -7))  # each person's start, and their step
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,3 +57,18 @@ def generate_scene(
         Mask(visible[rows, columns] > 0.5, columns.start, rows.start) for rows, columns in patches
     ]
     return Scene(photo, masks)
+
+
+def generate_flight(seed: int, landscape: str, length: int) -> Iterator[Rgb]:
+    """The frames of a camera that drifts and turns above two people who walk."""
+    ground, rng = generate_scene(seed, landscape, people=0).rgb, np.random.default_rng(seed)
+    for frame in range(length):
+        image = ground.astype(np.float32)
+        for number, ((x, y), (right, down)) in enumerate(_WALKS):
+            looks = np.random.default_rng([seed, number])  # the same on every frame
+            paint_person(image, looks, (x + frame * right, y + frame * down), 48)
+        aim = np.array([760 + 400 * frame / length, 540]) + rng.normal(0, 15, 2)
+        camera = cv2.getRotationMatrix2D(tuple(aim), 1.5 * frame - 8, 1)
+        camera[:, 2] += np.divide(_VIEW, 2) - aim
+        view = cv2.warpAffine(image, camera, _VIEW, borderMode=cv2.BORDER_REFLECT)
+        yield view.clip(0, 255).astype(np.uint8)
