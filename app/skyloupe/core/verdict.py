@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
@@ -63,4 +63,7 @@ def open_send_backs(verdicts: Sequence[Verdict]) -> list[Verdict]:
 
 
 def _as_bytes(mask: Mask) -> bytes:
-    return f"{astuple(mask.box)}".encode() + mask.pixels.tobytes() if mask else b""
+    if not mask:
+        return b""
+    box = mask.box
+    return f"{box.left, box.top, box.right, box.bottom}".encode() + mask.pixels.tobytes()

@@ -4,12 +4,14 @@ import getpass
 import hashlib
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import is_portable_name
 from skyloupe.media.folders import fold
 
 
+@lru_cache(1024)  # it is asked many times for each image
 def annotator_id(name: str) -> str:
     """A folder name that is safe on every system. Letter case and spacing make no difference."""
     plain = " ".join(fold(name).split())

@@ -5,6 +5,7 @@ imported ones. Export, statistics, splits, scoring and training all go by it.
 """
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
@@ -87,22 +88,28 @@ class DatasetRule:
             remarks = (tr("Changed after its verdict, so the annotator's own masks are used"),)
         elif verified and verified.status is Status.IN_PROGRESS:
             remarks = (tr("Its verdicts are not complete, so they are not used"),)
-        chosen = self._select_pass(item)
+        chosen = self.select_pass(item, self.records_of(item))
         if verified and verified.status.finished and not chosen.record:
             raise changed_image(item)
         return Selection(chosen.record, chosen.annotator, remarks + chosen.remarks)
 
-    def changed_since(self, item: str, verified: Annotation) -> list[str]:
+    def changed_since(
+        self, item: str, verified: Annotation, passes: Mapping[str, Annotation] | None = None
+    ) -> list[str]:
         """The annotators who have changed their masks of an image since its verdicts."""
-        passes = readable_passes(self.store, self._team, item)
+        passes = readable_passes(self.store, self._team, item) if passes is None else passes
         seen = (verified.verdicts and verified.verdicts[-1].passes) or {}
         # An audit that came later checks the annotator, and not the verifier.
         later = {x for _, x in self._audited.get(item, ()) if seen and x not in seen}
         passes = {x: y for x, y in passes.items() if annotator_id(x) not in later}
         return changed_since(verified, passes, self.store.aliases)
 
-    def _select_pass(self, item: str) -> Selection:
-        found = {name: record for name in self._names if (record := self._read(name, item))}
+    def records_of(self, item: str) -> dict[str, AnnotationRecord]:
+        """Each annotator's work on an image. Raises for a damaged file."""
+        return {name: record for name in self._names if (record := self._read(name, item))}
+
+    def select_pass(self, item: str, found: Mapping[str, AnnotationRecord]) -> Selection:
+        """Selects among the annotators' records, whatever the verifier has said."""
         ids = set(map(annotator_id, found))
         auditors = {second for first, second in self._audited.get(item, ()) if first in ids}
         first_passes = {x: y for x, y in found.items() if annotator_id(x) not in auditors} or found
@@ -174,6 +181,8 @@ class DatasetRule:
 
 def fits_picture(store: Store, item: str, record: AnnotationRecord) -> bool:
     """Whether the picture is the one that was annotated. A missing one is another fault."""
+    if record.image.sha256 and record.image.sha256 == store.linker.hash_of(item):
+        return True
     path = store.media / item
     return not path.is_file() or record.image.matches_file(path)
 

@@ -89,6 +89,11 @@ class Linker:
             images = self.scan().images if self.media.is_dir() else ()
         return {name: state for name in images if (state := state_of(self.media / name))}
 
+    def hash_of(self, item: str) -> str:
+        """An image's hash, as of an earlier opening if it is unchanged. Empty if it is missing."""
+        state = state_of(self.media / item)
+        return self._cache().of_file(item, state) if state else ""
+
     def find_renamed(self, sha256: str, old: FileState) -> str | None:
         """The new name of the file that had this hash and state."""
         states = self.states_of(None)

@@ -16,11 +16,11 @@ from skyloupe.project.dataset_rule import (
     Selection,
     fits_picture,
 )
+from skyloupe.project.records import AnnotationRecord
 from skyloupe.project.store import VERIFIED, Store
 from skyloupe.project.verdicts import (
     former_digests,
     masks_digest,
-    readable_passes,
     send_backs_of,
     sent_back_to,
 )
@@ -84,21 +84,24 @@ class StageReader:
         fits = record and fits_picture(self._store, item, record)
         verified = record.to_annotation() if record and fits else Annotation()
         blind, handed_in = self._auditors(item)
-        names = (name for name in self._team if annotator_id(name) not in blind)
-        passes = readable_passes(self._store, names, item)
+        records = self._rule.records_of(item)
+        all_passes = {name: each.to_annotation() for name, each in records.items()}
+        passes = {x: y for x, y in all_passes.items() if annotator_id(x) not in blind}
         digests = {
             annotator_id(name): masks_digest(each.instances)
             for name, each in passes.items()
             if each.status.was_finished
         }
-        chosen = self._select(item)
+        chosen = self._select(item, records)
         first = passes.get(chosen.annotator or "") if chosen else None
         if chosen and chosen.annotator and first:
-            own = digests[annotator_id(chosen.annotator)] = masks_digest(first.instances)
+            key = annotator_id(chosen.annotator)
+            own = digests[key] = digests.get(key) or masks_digest(first.instances)
             if first.status.finished and any(digests.get(x, own) != own for x in handed_in):
                 chosen = None
         if verified.status.finished:
-            stage = Stage.OUTDATED if self._rule.changed_since(item, verified) else Stage.VERIFIED
+            is_outdated = self._rule.changed_since(item, verified, all_passes)
+            stage = Stage.OUTDATED if is_outdated else Stage.VERIFIED
         elif sent_back_to(verified, passes):
             stage = Stage.SENT_BACK
         elif chosen is None:
@@ -114,10 +117,10 @@ class StageReader:
             )
         return state
 
-    def _select(self, item: str) -> Selection | None:
+    def _select(self, item: str, records: Mapping[str, AnnotationRecord]) -> Selection | None:
         """The pass that the dataset would use. None if finished passes differ."""
         try:
-            return self._rule.select(item)
+            return self._rule.select_pass(item, records)
         except HeldBackError as problem:
             if problem.reason is HoldReason.DIFFERING_PASSES:
                 return None
