@@ -53,3 +53,14 @@ def test_an_impossible_request_changes_nothing(run, root, words, cause):
     skyloupe.assign(root, "kim")
     code, _, errors = run("team", words[0], root, *words[1:])
     assert (code, cause in errors, set(assignees(root).values())) == (1, True, {"kim"})
+
+
+def test_a_verifier_sees_those_who_join_or_are_renamed_later(tmp_path):
+    root, item = write_flights(tmp_path, ridge=2), "ridge_010.png"
+    pat = skyloupe.Verifier(root, "pat")
+    annotate(root, "kim", {item: [LEFT_PERSON]})
+    skyloupe.rename_annotator(root, "kim", "Kim Lee", upgrade=True)
+    assert (pat.images()[0]["stage"], pat.images()[0]["annotator"]) == ("finished", "Kim Lee")
+    annotate(root, "max", {item: []})
+    with pytest.raises(skyloupe.SkyloupeError, match="several passes"):
+        pat.approve(item)

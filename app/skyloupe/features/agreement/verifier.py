@@ -33,12 +33,13 @@ class Verifier:
         self._project = Project(Path(path), project=folder, annotator=name)
         if audit := self._project.blind_audit:
             raise SkyloupeError(f"{audit.auditor} must first hand in the blind pass {audit.name}.")
-        self._name, self._reader = self._project.annotator, StageReader(self._project.store)
+        self._name = self._project.annotator
 
     @system_errors()
     def images(self) -> list[dict[str, Any]]:
         """Every image with its stage, masks and verdicts, or else with its `problem`."""
-        return [self._describe(item) for item in self._project.items]
+        reader = self._reader()
+        return [_describe(reader, item) for item in self._project.items]
 
     @system_errors()
     def approve(self, image: str, masks: Iterable[str] | None = None) -> None:
@@ -94,6 +95,7 @@ class Verifier:
         """Judges an image that has several passes, or only its person who is `at` a point."""
         if choice not in list(VerdictChoice):
             raise SkyloupeError(f"{choice}: choose from {', '.join(VerdictChoice)}")
+        self._project.store.refresh()
         chosen, seen = VerdictChoice(choice), self._compared(image)
         given = [annotators] if isinstance(annotators, str) else annotators
         names = list(map(self._project.store.aliases.annotator, given))
@@ -120,6 +122,11 @@ class Verifier:
         if document.problem:
             raise document.problem
 
+    def _reader(self) -> StageReader:
+        """A new one for each call, since colleagues join and are renamed while a script runs."""
+        self._project.store.refresh()
+        return StageReader(self._project.store)
+
     def _new_instance(self, mask: Mask) -> Instance:
         name = self._project.store.classes[0]
         return Instance(mask=mask, class_name=name, origin=Origin(Source.IMPORT))
@@ -130,7 +137,7 @@ class Verifier:
 
     def _single_pass(self, image: str) -> ImageState:
         self._check_listed(image)
-        if (state := self._reader.read(image)).stage is Stage.UNFINISHED:
+        if (state := self._reader().read(image)).stage is Stage.UNFINISHED:
             raise SkyloupeError(f"{image}: nobody has finished it yet")
         if any(each.state is EntryState.COMPARED for each in entries_of(state)):
             raise SkyloupeError(f"{image}: it has several passes, so judge it with `choose`")
@@ -153,24 +160,25 @@ class Verifier:
         if problems := ChangeSet.plan(self._project, made).apply().problems:
             raise SkyloupeError(problems[0])
 
-    def _describe(self, item: str) -> dict[str, Any]:
-        try:
-            state = self._reader.read(item)
-        except SkyloupeError as problem:
-            return {"image": item, "stage": None, "problem": str(problem)}
-        return {
-            "image": item,
-            "stage": state.stage.value,
-            "problem": None,
-            "annotator": state.annotator,
-            "changed_by_verifier": state.is_changed_by_verifier,
-            "masks": [
-                {"id": _id_of(x), "state": x.state.value, "box": list(astuple(x.place))}
-                for x in entries_of(state)
-                if x.place
-            ],
-            "verdicts": [_describe_verdict(each) for each in state.verified.verdicts],
-        }
+
+def _describe(reader: StageReader, item: str) -> dict[str, Any]:
+    try:
+        state = reader.read(item)
+    except SkyloupeError as problem:
+        return {"image": item, "stage": None, "problem": str(problem)}
+    return {
+        "image": item,
+        "stage": state.stage.value,
+        "problem": None,
+        "annotator": state.annotator,
+        "changed_by_verifier": state.is_changed_by_verifier,
+        "masks": [
+            {"id": _id_of(x), "state": x.state.value, "box": list(astuple(x.place))}
+            for x in entries_of(state)
+            if x.place
+        ],
+        "verdicts": [_describe_verdict(each) for each in state.verified.verdicts],
+    }
 
 
 def _describe_verdict(verdict: Verdict) -> dict[str, Any]:
