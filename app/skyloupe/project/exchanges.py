@@ -3,11 +3,13 @@
 Each side keeps one such record, and a package's manifest is one too.
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import msgspec
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.versions import Versions
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import MAX_SAMPLE, Name, is_image_inside
@@ -58,6 +60,20 @@ class ExchangeRecord(Record, kw_only=True, omit_defaults=True):
             spare = tagged_name(each.name, "replaced") if each.name in taken else each.name
             each.name = present.get(key, spare)
         return present
+
+
+class _Addressed(Record, kw_only=True):
+    annotator: Name
+
+
+def recipients_of(store: Store) -> list[str]:
+    """The people for whom a package was made."""
+    names = []
+    for path in sorted((store.folder / PACKAGES).glob("to-*.json")):
+        with suppress(SkyloupeError):  # reported at their next package
+            if record := RecordFile(path, _Addressed).read():
+                names.append(store.aliases.annotator(record.annotator))
+    return names
 
 
 def exchange_file(store: Store, annotator: str) -> RecordFile[ExchangeRecord]:

@@ -246,6 +246,36 @@ def test_a_lost_copy_needs_a_package_with_all_images(mail):
     assert work(mail.away, FIRST).mask == LEFT_PERSON
 
 
+def test_the_pictures_that_a_copy_lacks_come_with_the_next_package(mail):
+    mail.out()
+    annotate(mail.away, "kim", {FIRST: [LEFT_PERSON]})
+    mail.back()
+    mail.send_back(FIRST)
+    shutil.rmtree(mail.away)
+    assert mail.out()["added"] == 1
+    mail.back()
+    assert (mail.out()["notices"], share(mail.away).items) == ([], (FIRST, SECOND))
+
+
+def test_somebody_whose_share_is_taken_back_is_told_once_and_their_work_returns(mail):
+    mail.out()
+    annotate(mail.away, "kim", {FIRST: [LEFT_PERSON]})
+    assign(mail.home, RIDGE, "lee")
+    (notice,) = mail.out()["notices"]
+    assert notice.startswith(f"No longer in your queue: {FIRST}")
+    assert (share(mail.away).items, mail.out()["notices"]) == ((), [])
+    assert (mail.back()["imported"], work(mail.home, FIRST).mask) == (1, LEFT_PERSON)
+
+
+def test_work_returns_after_its_annotator_was_merged_into_another_by_mail(mail):
+    mail.out()
+    skyloupe.pack_team_work(mail.home, mail.folder / "lee.zip", annotator="lee")
+    annotate(mail.away, "kim", {FIRST: [LEFT_PERSON]})
+    skyloupe.rename_annotator(mail.home, "kim", "lee", merge=True, upgrade=True)
+    assert mail.back()["annotator"] == "lee"
+    assert Project(mail.home, annotator="lee").read(FIRST)[0].mask == LEFT_PERSON
+
+
 def test_bad_packages_are_refused_and_leave_nothing(mail, folder):
     def misplace(files):
         manifest = json.loads(files[MANIFEST])

@@ -1,7 +1,9 @@
+from pathlib import Path
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractScrollArea
+from PySide6.QtWidgets import QAbstractScrollArea, QApplication
 
 import skyloupe
 from skyloupe import Status
@@ -63,6 +65,8 @@ def test_a_lead_shares_out_the_flights_and_follows_the_team(launch, root):
     user.wait(lambda: cells(tab.flights)[0][2:] == ["4", "2", "1", "1", "1"])
     user.wait(lambda: cells(tab.people)[0] == ["Lee", "ridge, valley", "5", "3", "1", "2", "1"])
     assert cells(tab.flights)[1][2:] == ["4", "0", "0", "0", "0"]
+    skyloupe.rename_annotator(root, "max", "Max Roe", upgrade=True)
+    user.wait(lambda: "Max Roe 1–3, Max Roe + Lee 4" in [x[1] for x in cells(tab.flights)])
     assert user.window.minimumSizeHint().width() <= 1366
     assert not any(x.horizontalScrollBar().maximum() for x in tab.findChildren(QAbstractScrollArea))
 
@@ -180,6 +184,9 @@ def test_a_share_goes_out_and_comes_back_with_no_file_manager(launch, root, tmp_
         lead.wait(lambda: f"Send {path}" in lead.notices)
 
     send(sent)
+    lead.press("Copy the file")
+    assert [Path(x.toLocalFile()) for x in QApplication.clipboard().mimeData().urls()] == [sent]
+    QApplication.clipboard().clear()
     user = launch()
     with user.answering(enter(str(tmp_path / "documents"))):
         user.drop(sent)
@@ -191,6 +198,7 @@ def test_a_share_goes_out_and_comes_back_with_no_file_manager(launch, root, tmp_
     with user.answering(choose(returned)):
         user.press("Send my work back…")
     user.wait(lambda: f"Send {returned}" in user.notices)
+    assert "Your queue is done" not in user.notices
 
     lead.activate()
     with lead.answering(choose(returned)):
@@ -198,9 +206,14 @@ def test_a_share_goes_out_and_comes_back_with_no_file_manager(launch, root, tmp_
     lead.wait(lambda: cells(lead.tab.people)[0][2:4] == ["2", "2"])
     assert Project(root, annotator="lee").read(RIDGE[0])[0].status is Status.CONFIRMED_EMPTY
     skyloupe.Verifier(root, "kim").send_back(RIDGE[0], "behind the hut")
+    lead.wait(lambda: "Send-backs reach lee only in a package" in lead.tab.steps[1].text())
     (tmp_path / "mail").mkdir()
     send(later := tmp_path / "mail/later.zip")
     user.drop(later)
     user.wait(lambda: "behind the hut" in user.notices)
     copy = tmp_path / "documents/sent"
     assert (user.editor.project.store.media, user.editor.item) == (copy, RIDGE[0])
+    user.activate()
+    user.keys("Shift+D")
+    user.wait(lambda: "Your queue is done" in user.notices)
+    assert "behind the hut" not in user.notices

@@ -16,7 +16,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.versions import Arrival, Versions
-from skyloupe.core.wording import Remarks
+from skyloupe.core.wording import Remarks, first_and_more
 from skyloupe.features.team.exchanged import ImageWork, has_same_work, open_notes, with_send_back
 from skyloupe.media.folders import fold
 from skyloupe.media.picture import sha256_of
@@ -125,6 +125,9 @@ class Merge:
         if project.version > store.version:
             store.upgrade(agreed=may_upgrade)
         self._merge_settings(project)
+        if self._theirs.is_returned:  # it lists every picture that the copy has
+            for entry in self._ours.images.values():
+                entry.is_received = False
         try:
             for key, theirs in with_progress(images.items(), on_progress):
                 self._merge_or_report(key, theirs)
@@ -345,6 +348,11 @@ class Merge:
             awaited = ours.other_parts if theirs.number == ours.number else theirs.other_parts
             ours.other_parts = sorted(set(awaited).intersection(theirs.other_parts))
             assigned = {*theirs.images, *theirs.elsewhere}
+            if gone := [
+                y.name for x, y in ours.images.items() if y.is_assigned and x not in assigned
+            ]:
+                text = tr("No longer in your queue: {images}.")
+                self._result.warnings.append(text.format(images=first_and_more(gone)))
             for key, entry in ours.images.items():
                 entry.is_assigned = key in assigned
         ours.number = max(ours.number, theirs.number)

@@ -12,6 +12,7 @@ from skyloupe.core.translation import tr
 from skyloupe.features.agreement.adjudication import waiting_send_backs
 from skyloupe.project.annotators import annotator_id, distinct
 from skyloupe.project.assignments import Assignments, People
+from skyloupe.project.exchanges import recipients_of
 from skyloupe.project.flights import Flights
 from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED
@@ -42,7 +43,8 @@ class Team:
         self.annotators = store.annotators()
         audits = store.audits()[0]
         auditors = (audit.auditor for audit in audits)
-        self.workers = distinct([*self.assignments.assignees, *self.annotators])
+        self.by_mail = distinct(recipients_of(store))
+        self.workers = distinct([*self.assignments.assignees, *self.annotators, *self.by_mail])
         self.people = distinct([*self.workers, *auditors, *self.assignments.leads])
         self._audited = {(annotator_id(x.auditor), item) for x in audits for item in x.items}
 

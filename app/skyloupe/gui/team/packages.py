@@ -165,14 +165,14 @@ class PackageCommands(QObject):
         text = listed(" ".join(each.describe() for each in results), causes)
         choices: Choices = {tr("Dismiss"): partial(self._notices.withdraw, _TOPIC)}
         if isinstance(packed := results[0], Packed) and len(packed.paths) == 1:
-            choices = {tr("Copy the file"): partial(_copy, packed.paths[0]), **choices}
+            choices = {tr("Copy the file"): partial(self._copy, packed.paths[0]), **choices}
         self._notices.withdraw(_TOPIC)
         self._notices.post(_TOPIC, text, choices, good=not causes)
 
-
-def _copy(path: Path) -> None:
-    """To paste into a mail as a file, or into a dialog as its path."""
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(path)])
-    data.setText(str(path))
-    QApplication.clipboard().setMimeData(data)
+    def _copy(self, path: Path) -> None:
+        """To paste into a mail as a file, or into a dialog as its path."""
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path)])
+        data.setText(str(path))
+        QApplication.clipboard().setMimeData(data)
+        self._editor.said.emit(tr("The file is copied. Paste it into your mail"))

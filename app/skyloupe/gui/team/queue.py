@@ -47,6 +47,7 @@ class QueueGuide(QObject):
         self._send.hide()
         commands.connect({"queue": self.go_to_queue})
         commands.enable(queue=False)
+        commands["send_work"].triggered.connect(self.warn)  # in place of the notice that offers it
         items.add_below(self._send)
         editor.project_changed.connect(self._follow_project)
         editor.loaded.connect(self.warn)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
@@ -21,6 +22,7 @@ from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.team.dialogs import AssignDialog
 from skyloupe.gui.team.overview import Overview, OverviewReader
 from skyloupe.gui.team.tables import BAR_COLOURS, ProgressTable, Row
+from skyloupe.project.annotators import annotator_id
 from skyloupe.project.assignments import People
 from skyloupe.project.stages import Stage
 
@@ -212,7 +214,8 @@ class TeamWorkspace(QWidget):
         self._runner.run(tr("Assigning…"), work, show)
 
     def _pack(self) -> None:
-        likely = next((name for each in self._selected for name in each.people), None)
+        chosen = (name for each in self._selected for name in each.people)
+        likely = next(chain(chosen, _sent_back_by_mail(self._overview)), None)
         self.package_wanted.emit(self._overview.report.team, likely)
 
     def _first(self, items: list[str], *stages: Stage) -> str:
@@ -253,19 +256,28 @@ def _describe(overview: Overview) -> list[str]:
         counts["unassigned"],
     )
     shared = free if counts["unassigned"] else tr("Every image is assigned.")
+    advice = tr("Somebody who cannot reach this folder works from a package.")
     if overview.report.team.project.is_copy:
-        shared = tr("This is a copy from a package. Your lead assigns the images.")
+        shared, advice = tr("This is a copy from a package. Your lead assigns the images."), ""
+    elif names := _sent_back_by_mail(overview):
+        advice = tr("Send-backs reach {names} only in a package.")
+        advice = advice.format(names=first_and_more(names))
     texts = [
-        tr(
-            "Unfinished: {unfinished:,}. Sent back: {sent_back:,}. Somebody who cannot reach this "
-            "folder works from a package."
-        ),
+        tr("Unfinished: {unfinished:,}. Sent back: {sent_back:,}. {advice}"),
         tr("Waiting for the verifier: {to_verify:,}."),
         tr("Verified: {verified:,} of {images:,}."),
     ]
     if not overview.is_complete:
         texts = [tr("Counting…")] * len(texts)
-    return [text.format(**counts) for text in (shared, *texts)]
+    return [text.format(**counts, advice=advice).strip() for text in (shared, *texts)]
+
+
+def _sent_back_by_mail(overview: Overview) -> list[str]:
+    """Those who have send-backs, and work from packages."""
+    team, people = overview.report.team, overview.summary["people"]
+    by_mail = set(map(annotator_id, team.by_mail))
+    names = (each["annotator"] for each in people if each["sent_back"])
+    return [name for name in names if annotator_id(name) in by_mail]
 
 
 def _legend() -> list[QLayout]:

@@ -182,6 +182,7 @@ class MainWindow(QMainWindow):
         self._annotator.clicked.connect(self._choose_annotator)
         self.editor.project_changed.connect(self._show_project)
         self.editor.loaded.connect(self._show_image)
+        self.annotate.items.queue_done.connect(self._show_image)  # its send-back is answered
         projects.sequences_found.connect(self.tabs.open_sequences)
         projects.demo_opened.connect(self.tabs.tracks.open)
         self.tabs.tracks.sources.path_chosen.connect(
