@@ -53,11 +53,12 @@ def correlation(first: Display, people: list[Mask], frames: Iterator[Display]) -
         place, box = course.camera.move_point(person.box.centre), course.frame.box
         region = box.around([place], 3 * person.box.longer_side)
         turn = course.camera.linear_at(person.box.centre)
-        for best in region and templates[person].lookalikes(course.frame.display, region, turn, 1):
-            shift = np.eye(3)
-            shift[:2, 2] = np.subtract(best, place)
-            return course.camera.then(Motion(shift, box)).move_mask(person)
-        return Mask()
+        best = region and templates[person].lookalikes(course.frame.display, region, turn, 1)
+        if not best:
+            return Mask()
+        shift = np.eye(3)
+        shift[:2, 2] = np.subtract(best[0], place)
+        return course.camera.then(Motion(shift, box)).move_mask(person)
 
     for course in courses(first, union(people), frames):
         yield union(found(person, course) for person in people)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point
 from skyloupe.core.mask import Mask
@@ -24,7 +26,7 @@ _RELATED, _ALIKE, _UNCHANGED = 0.6, 0.8, 0.9
 _PERHAPS_PRESENT, _PRESENT, _CLEARLY_PRESENT = 0.3, 1.5, 2.5
 _POOR_SCORE, _GOOD_SCORE = 0.4, 0.65
 _AGREEING = 0.5  # the IoU of the masks from two windows
-_USUAL_GROWTH, _MOST_GROWTH = 1.35, 1.6  # of the area, from one frame to the next
+_USUAL_GROWTH, _MOST_GROWTH, _IMPOSSIBLE_GROWTH = 1.35, 1.6, 3  # of the area, in one frame
 _LEAST_SHARED = 0.3  # of the smaller of two masks of one target
 
 
@@ -45,6 +47,7 @@ class Follower:
         self.course = course
         self._template = Template(course.seen.display, course.mask)
         self._pose, self._was_rigid = course.turn, False
+        self._first_area = course.mask.area
         self._others: Sequence[Point] = ()
         self._first = self._appearances(())
         self._last: tuple[Appearance, Appearance] | tuple[None, None] = None, None
@@ -114,7 +117,7 @@ class Follower:
         appearances = self._first[1], self._last[1]
         close = look(session, course.frame.display, window, _input_size(window), *appearances)
         close = close.without_neighbours(box.centre, course.area, self._others)
-        if not close.mask:
+        if not 0 < close.mask.area < _IMPOSSIBLE_GROWTH * max(self._areas):
             return
         signs = _agree(rough.mask, close.mask), self._change_of(close.mask) < _USUAL_GROWTH
         is_steady = close.score > _GOOD_SCORE and any(signs)
@@ -148,8 +151,14 @@ class Follower:
         return tr("Much larger than before") if is_larger else tr("Much smaller than before")
 
     def _change_of(self, mask: Mask) -> float:
-        """How many times larger or smaller a mask is than expected."""
-        return max(mask.area / self.course.area, self.course.area / mask.area)
+        """How many times larger or smaller a mask is than the closer of the expected areas."""
+        return min(max(mask.area / area, area / mask.area) for area in self._areas)
+
+    @property
+    def _areas(self) -> tuple[float, float]:
+        """Of the latest mask, which may have been half hidden, and of the user's, at this zoom."""
+        zoom = abs(float(np.linalg.det(self.course.turn @ self._pose)))
+        return self.course.area, self._first_area * zoom
 
     def _is_expected(self, mask: Mask) -> bool:
         return self.course.steps == 1 and self.course.distance_to(mask.box.centre) < _NEAR

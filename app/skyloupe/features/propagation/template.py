@@ -16,7 +16,7 @@ from skyloupe.metrics.camera import Motion
 _SEARCH_AREA, _FIT_AREA = 300, 900  # the target is shrunk to at most this many pixels
 _LARGEST_REGION = 1000  # pixels a side, after shrinking
 _LEAST_CORRELATION = 0.4
-_FEWEST_PIXELS = 40  # fewer would fit almost anything
+_FEWEST_PIXELS = 150  # fewer still fit well when they are bent out of shape
 _STEPS = 2, 1, 0.5, 0.25  # how far each change moves the target's ends, in pixels
 _ROUNDS = 4  # for each step, which also limits the bending
 _FINE, _COARSE = 0.7, 2.5  # the blurs between which its pattern lies
