@@ -117,8 +117,11 @@ class Follower:
         appearances = self._first[1], self._last[1]
         close = look(session, course.frame.display, window, _input_size(window), *appearances)
         close = close.without_neighbours(box.centre, course.area, self._others)
-        if not 0 < close.mask.area < _IMPOSSIBLE_GROWTH * max(self._areas):
+        is_far_too_large = close.mask.area > _IMPOSSIBLE_GROWTH * max(self._areas)
+        if not close.mask or (is_far_too_large and not self._is_expected(close.mask)):
             return
+        if self._change_of(rough.mask) < _USUAL_GROWTH < _MOST_GROWTH < self._change_of(close.mask):
+            close = rough  # the close-up has spilt over the ground, or has lost a part
         signs = _agree(rough.mask, close.mask), self._change_of(close.mask) < _USUAL_GROWTH
         is_steady = close.score > _GOOD_SCORE and any(signs)
         fit, pose = self._fit(close.mask.box.centre), None
