@@ -198,6 +198,8 @@ def read_package(path: Path, kind: PackageKind | None = None) -> Iterator[Packag
                 )
             yield package
     except (OSError, *_ZIP_ERRORS) as error:
+        if Path(getattr(error, "filename", None) or path) != path:
+            raise  # about the place that it is unpacked to, which the error names
         raise SkyloupeError(f"{path}: cannot be unpacked ({cause_of(error)})") from error
 
 
