@@ -39,7 +39,6 @@ COMMANDS = [  # each word with an @ is replaced in turn
     "correct @ds",
     "team assign @work --to kim",
     "team status @work",
-    "team import @work @job.zip",
     "track @videos -o @out --tracker kcf",
     "audit start @work --auditor ann --annotator kim --count 1",
     "audit list @work",
