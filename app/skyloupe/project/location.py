@@ -177,9 +177,21 @@ def recorded_media(folder: Path) -> Path | None:
     return recorded_place(folder, record.media, folder / PROJECT_FILE) if record else None
 
 
+def correction_stores(dataset: Path) -> tuple[Path, Path]:
+    """Where a dataset's correction is kept: beside it, or else in the user's own folder."""
+    name, code = f"{dataset.name}-fixes", hashlib.sha256(os.fsencode(dataset)).hexdigest()[:8]
+    own = platformdirs.user_data_path("skyloupe", appauthor=False) / "corrections"
+    return dataset.parent / name / STORE_FOLDER, own / f"{name[-60:]}-{code}" / STORE_FOLDER
+
+
+def is_beside(media: Path, folder: Path) -> bool:
+    """Whether a store is a correction's, beside the dataset that these images are in."""
+    return any(folder == correction_stores(x)[0] for x in (media, media.parent))
+
+
 def media_text(media: Path, folder: Path) -> str:
-    """Relative for a store inside its media, so that the two can move together."""
-    if folder.is_relative_to(media):
+    """Relative for a store inside its media or beside them, so that the two can move together."""
+    if folder.is_relative_to(media) or is_beside(media, folder):
         return Path(os.path.relpath(media, folder)).as_posix()
     return path_text(media.as_posix())
 
@@ -203,7 +215,10 @@ def find_store(path: Path, project: Path | None) -> tuple[Path, Path]:
     stores = (
         [store_in(project.resolve())]
         if project
-        else [parent / STORE_FOLDER for parent in start.parents]
+        else [
+            *(parent / STORE_FOLDER for parent in start.parents),
+            *(store for x in (start, *start.parents) for store in correction_stores(x)),
+        ]
     )
     for folder in stores:
         if (media := recorded_media(folder)) and start.is_relative_to(media):

@@ -27,6 +27,7 @@ from skyloupe.project.location import (
     existing_store,
     find_store,
     follow_pointers,
+    is_beside,
     media_text,
     project_file,
     set_pointer,
@@ -117,6 +118,8 @@ class Store:
     @property
     def outside(self) -> Path:
         """Where to suggest saving. A store kept apart hints that the images' disk is read-only."""
+        if is_beside(self.media, self.folder):
+            return self.folder.parent.parent
         return (self.media if self.folder.is_relative_to(self.media) else self.folder).parent
 
     @property

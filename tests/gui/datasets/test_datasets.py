@@ -192,7 +192,9 @@ def test_a_published_set_is_corrected_in_the_editor(launch, tmp_path):
     root = tmp_path / "set"
     for seed, stem in enumerate("ab"):
         noise_image(root / f"Imgs/{stem}.jpg", seed=seed)
-    before = files_in(write_masks(root / "GT", a=LEFT_PERSON, b=LEFT_PERSON))
+    for maps in ("GT", "Edge"):
+        write_masks(root / maps, a=LEFT_PERSON, b=LEFT_PERSON)
+    before = files_in(root)
     user = launch(root)
     user.window.commands["correct"].trigger()
     user.wait(lambda: user.editor.document and user.masks == [LEFT_PERSON])
@@ -205,21 +207,5 @@ def test_a_published_set_is_corrected_in_the_editor(launch, tmp_path):
     user.wait(lambda: "1 mask (1 added), in 1 of 2 images" in user.notices)
     user.press("Show the changes")
     assert "Imgs/a.jpg" in user.window.findChild(DocumentViewer).text.toPlainText()
-    assert skyloupe.read_mask(tmp_path / "set-corrected/GT/b.png") == LEFT_PERSON
-    assert files_in(root / "GT") == before
-
-
-def test_a_set_that_cannot_be_written_to_is_corrected_elsewhere(launch, tmp_path):
-    noise_image((root := tmp_path / "set") / "Imgs/a.jpg")
-    write_masks(root / "GT", a=LEFT_PERSON)
-    user, before = launch(root), files_in(root)
-    (blocker := root / "skyloupe").touch()
-    user.window.commands["correct"].trigger()
-    user.wait(lambda: "cannot be written" in user.notices)
-    (elsewhere := tmp_path / "work").mkdir()
-    with user.answering(choose(elsewhere)):
-        user.press("Save the project elsewhere…")
-    user.wait(lambda: user.editor.project.store.is_apart)
-    user.window.commands["correct"].trigger()
-    user.wait(lambda: user.editor.document and user.masks == [LEFT_PERSON])
-    assert files_in(root) == before | {blocker: b""}
+    assert (tmp_path / "set-corrected/Edge/b.png").read_bytes() == before[root / "Edge/b.png"]
+    assert files_in(root) == before

@@ -167,7 +167,7 @@ class PngWriter(Writer):
         name, frame, mask = picture.with_suffix(".png"), labels.frame, labels.mask
         mask_png.write(self.root / MASKS / name, mask, frame)
         if EDGES in self._extras:
-            mask_png.write(self.root / EDGES / name, _edge(mask, frame), frame)
+            mask_png.write(self.root / EDGES / name, edge_of(mask, frame), frame)
         numberings = {
             INSTANCES: range(1, len(labels.shapes) + 1),
             CLASSES: [self.number_of(shape.class_name) + 1 for shape in labels.shapes],
@@ -182,7 +182,7 @@ class PngWriter(Writer):
             write_text(self.root / CLASSES / _CLASS_FILE, "".join(f"{x}\n" for x in names))
 
 
-def _edge(mask: Mask, frame: Box) -> Mask:
+def edge_of(mask: Mask, frame: Box) -> Mask:
     """The pixels on both sides of the outline. A thinner line is lost in scaling down."""
     if not mask:
         return mask

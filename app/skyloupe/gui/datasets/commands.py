@@ -108,9 +108,10 @@ class DatasetCommands(QObject):
         if is_correction(project):
             text = tr(
                 "The dataset's masks are your first pass. Fix the wrong ones in the Verify or "
-                "Annotate tab, and then export the new version. The original files are only read."
+                "Annotate tab, and then export the new version. The original files are only read, "
+                "and your fixes are saved in {folder}."
             )
-            self._notices.post("linked", text, good=True)
+            self._notices.post("linked", text.format(folder=project.store.folder), good=True)
             return
         text = (
             f"Showing the {linked.dataset.title} annotations of "
@@ -254,7 +255,15 @@ class DatasetCommands(QObject):
         ending = "corrected" if is_correction(project) else "export"
         suggestion = project.store.outside / f"{project.store.media.name}-{ending}"
         names = project.store.annotators()
-        dialog = ExportDialog(self._parent, suggestion, counts, names, can_split=True, note=note)
+        dialog = ExportDialog(
+            self._parent,
+            suggestion,
+            counts,
+            names,
+            can_split=True,
+            note=note,
+            is_correction=is_correction(project),
+        )
         if dialog.ask():
             destination, verified = dialog.destination, dialog.verified.isChecked()
             annotator = dialog.annotator

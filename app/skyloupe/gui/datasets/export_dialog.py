@@ -37,6 +37,7 @@ class ExportDialog(FormDialog):
         *,
         can_split: bool = False,
         note: str = "",
+        is_correction: bool = False,
     ) -> None:
         super().__init__(parent, "Export the dataset", "Export", width=560)
         self._counts, begun, verified = counts, counts.begun, counts.verified
@@ -46,15 +47,14 @@ class ExportDialog(FormDialog):
         for name in annotators:
             self.whose.addItem(tr("Only {annotator}").format(annotator=name), name)
         self.folder, self.format = QLineEdit(str(suggestion)), QComboBox()
-        self.format.addItems(list(_FORMATS))
+        self.format.addItems([*[tr("As the original")] * is_correction, *_FORMATS])
         self.edges, self.instances = QCheckBox("Edge maps"), QCheckBox("Instance maps")
         self.classes = QCheckBox("Class maps")
         self.tiled = QCheckBox("Cut into tiles of")
         self.tile = QSpinBox(suffix=" px", minimum=TILE_SIDES[0], maximum=TILE_SIDES[-1], value=640)
         self.overlap = QSpinBox(prefix="overlapping by ", suffix=" px", singleStep=16)
         self.by_split = QCheckBox("A folder each for train, val and test")
-        self.by_split.setEnabled(counts.is_split)
-        self.by_split.setChecked(self.by_split.isEnabled())
+        self.by_split.setChecked(counts.is_split)
         self.by_split.setToolTip("Needs a split: Dataset › Split")
         self.wants_split = False
         self._split_first = button(tr("Split first…"), self._leave_to_split)
@@ -96,7 +96,13 @@ class ExportDialog(FormDialog):
         return self.verified_only.isEnabled() and self.verified_only.isChecked()
 
     @property
+    def _is_as_original(self) -> bool:
+        return self.format.currentText() not in _FORMATS
+
+    @property
     def chosen(self) -> Layout:
+        if self._is_as_original:
+            return Layout(strip_location=self.strip_location.isChecked())
         kind, tiled = _FORMATS[self.format.currentText()], self.tiled.isChecked()
         edges, instances, palette = (
             kind is FormatName.PNG and box.isChecked()
@@ -165,7 +171,9 @@ class ExportDialog(FormDialog):
         self.overlap.setMaximum(self.tile.value() // 2)
         layout = self.chosen
         for box in (self.edges, self.instances, self.classes):
-            box.setEnabled(layout.to is FormatName.PNG)
+            box.setEnabled(layout.to is FormatName.PNG and not self._is_as_original)
+        self.tiled.setEnabled(not self._is_as_original)
+        self.by_split.setEnabled(self._counts.is_split and not self._is_as_original)
         for field in (self.tile, self.overlap):
             field.setEnabled(layout.tile is not None)
         self.verified_only.setEnabled(self._counts.verified > 0 and self.verified.isChecked())

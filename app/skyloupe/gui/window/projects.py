@@ -118,7 +118,8 @@ class ProjectOpener(QObject):
     def reopen_as(self, annotator: str) -> None:
         if project := self._editor.project:
             self.annotator = annotator
-            self.open(project.origin, project.store.folder)
+            store = project.store  # a correction that has just begun has another one
+            self.open(project.origin, store.folder if store.exists or store.is_apart else None)
 
     def choose_references(self, on_chosen: Callable[[], object]) -> None:
         project, title = self._editor.project, "Choose a folder of reference masks"

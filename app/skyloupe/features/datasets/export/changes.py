@@ -6,12 +6,12 @@ from pathlib import Path
 
 from skyloupe.core import colours
 from skyloupe.core.annotation import Annotation
-from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.wording import counted
 from skyloupe.features.comparison.rendering import ColouredMask, outlined_crop
+from skyloupe.features.datasets.correcting import published_instances
 from skyloupe.features.datasets.mask_changes import ChangeKind, MaskChange, find_changes
 from skyloupe.formats.tables import Column, Record, Table, to_csv
 from skyloupe.media.display import Display
@@ -30,6 +30,7 @@ _KEYS = (
     *("class_before", "class_after", "centre_x", "centre_y", "note"),
 )
 _NEW, _LEFT_OUT = "image added", "image left out"
+_NO_FILE, _UNREADABLE = "The original has no mask file for it.", "Its original mask cannot be read."
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -58,16 +59,12 @@ class ChangeList:
     _compared: int = 0
 
     def compare(self, item: str, exported_as: str, annotation: Annotation) -> None:
-        try:
-            old, note = self.original.annotation(item), "The original has no mask file for it."
-        except SkyloupeError:
-            old, note = None, "Its original mask cannot be read."
-        if old:
+        if (before := published_instances(self.original, item)) is not None:
             self._compared += 1
-            before = self.original.aliases.present(old)  # renaming a class corrects no mask
-            found = find_changes(before.to_annotation().instances, annotation.instances)
+            found = find_changes(before, annotation.instances)
             self._changes += (_Change(item, exported_as, each) for each in found)
         else:
+            note = _UNREADABLE if item in self.original.items else _NO_FILE
             row = {"image": item, "exported_as": exported_as, "change": _NEW, "note": note}
             self._images.append(row)
 

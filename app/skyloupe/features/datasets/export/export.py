@@ -17,6 +17,7 @@ from skyloupe.features.datasets.export.changes import LIST, PAGE, ChangeList
 from skyloupe.features.datasets.export.folder_writer import OutputFolder
 from skyloupe.features.datasets.export.importing import write_project
 from skyloupe.features.datasets.export.layout import Layout
+from skyloupe.features.datasets.export.new_version import NewVersion, OriginalFiles
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.export.staging import (
     check_destination,
@@ -70,18 +71,22 @@ def export_dataset(
     """
     layout, destination = layout or Layout(), destination.resolve()
     splits = splits or splits_of(source)
-    if layout.by_split is None:
-        layout = replace(layout, by_split=layout.to is not FormatName.SKYLOUPE and is_split(splits))
     is_copy = layout.to is FormatName.SKYLOUPE
+    original = None if is_copy else original_of(_without_sam(source))
+    files = OriginalFiles.of(original, source.media) if original and layout.is_default else None
+    if files and not files.has_splits(splits):  # a new split needs new folders
+        layout, files = files.same_maps(layout), None
+    if layout.by_split is None:
+        layout = replace(layout, by_split=not (is_copy or files) and is_split(splits))
     if verified_only and is_copy:
         raise SkyloupeError(
             tr("A copy of a project holds every image, verified or not. Choose another format.")
         )
     has_card = not (is_copy or isinstance(_without_sam(source), ForeignDataset))
     card = card_name(destination, layout.to) if has_card else None
-    original = None if is_copy else original_of(_without_sam(source))
     changes = ChangeList(original) if original else None
-    parts = [*filter(None, [card]), *((LIST, PAGE) if changes else ()), *layout.parts]
+    parts = [*filter(None, [card]), *((LIST, PAGE) if changes else ())]
+    parts += files.parts(source.items) if files else layout.parts
     check_destination(source, destination, occupied(destination, parts, layout.to))
     with staged(destination, parts, force=force, kind=layout.to) as folder:
         if is_copy:
@@ -90,7 +95,7 @@ def export_dataset(
             result = write_project(source, folder, layout, name, on_progress)
         else:
             wanted = include_unfinished, verified_only
-            export = _Export(source, folder, layout, *wanted, splits, changes)
+            export = _Export(source, folder, layout, *wanted, splits, changes, files)
             result = replace(export.run(on_progress), card=card)
         if not result.exported:
             raise _nothing_exported(source, result)
@@ -115,11 +120,15 @@ class _Export:
         verified_only: bool,
         splits: Mapping[str, str],
         changes: ChangeList | None,
+        files: OriginalFiles | None,
     ) -> None:
         self._dataset, self._folder, self._layout = dataset, folder, layout
         self._include_unfinished, self._splits = include_unfinished, splits
         self._classes, self._changes = list(dataset.classes), changes
         self._output_folders: dict[str, OutputFolder] = {}
+        self._new_version = files and NewVersion(
+            files, folder, strip_location=layout.strips_location
+        )
         self._remarks = DatasetNotes()
         self._surveys: dict[str, ImageSurvey] = {}  # of the exported images, by where they went
         self._result = ExportResult(
@@ -145,6 +154,9 @@ class _Export:
         changed: Counter[str] = Counter()
         for output_folder in self._output_folders.values():
             changed.update(output_folder.finish(on_progress))
+        if self._new_version:
+            result.warnings.extend(self._new_version.finish())
+            changed.update(self._new_version.changed_pixels)
         if self._layout.by_split and self._layout.to is FormatName.YOLO:
             folders = {split: f"{split}/{Writer.PICTURES}" for split in self._output_folders}
             yolo.describe(self._folder, self._classes, folders)
@@ -218,18 +230,18 @@ class _Export:
         shapes = [Shape(each.class_name, each.mask) for each in annotation.instances]
         attributes = {**annotation.attributes, **({SPLIT: split} if split else {})}
         labels = ImageLabels(reading.image.frame, shapes, attributes=attributes)
-        if split not in self._output_folders:
-            self._output_folders[split] = OutputFolder(
-                self._folder / split, self._layout, self._classes
-            )
-        self._output_folders[split].add(item, name, picture, labels)
+        if self._new_version:
+            exported_as = self._new_version.add(item, picture, annotation, labels.frame)
+        else:
+            self._output_folder(split).add(item, name, picture, labels)
+            exported_as = str(split / name)
         result.exported.append(item)
         if picture:
             self._note_tags(item, picture)
         if result.unverified is not None:
             (result.verified if reading.verified else result.unverified).append(item)
         if self._changes:
-            self._changes.compare(item, str(split / name), annotation)
+            self._changes.compare(item, exported_as, annotation)
         self._surveys[str(split / name)] = replace(
             survey_item(item, reading), attributes=attributes
         )
@@ -241,8 +253,14 @@ class _Export:
                 item, "ISAT gives a pixel to one object, so overlaps went to the smaller"
             )
 
+    def _output_folder(self, split: str) -> OutputFolder:
+        if split not in self._output_folders:
+            folder = OutputFolder(self._folder / split, self._layout, self._classes)
+            self._output_folders[split] = folder
+        return self._output_folders[split]
+
     def _note_tags(self, item: str, picture: Path) -> None:
-        if is_turned := Orientation.of(picture).is_turned:
+        if is_turned := not self._new_version and Orientation.of(picture).is_turned:
             self._remarks.add(item, "Turned by EXIF, and so saved upright as PNG")
         if has_position(picture):
             self._result.located.append(item)

@@ -53,6 +53,11 @@ class Layout:
         return self.strip_location
 
     @property
+    def is_default(self) -> bool:
+        """Whether it asks for no arrangement, so that a correction can have its original's."""
+        return self == Layout(strip_location=self.strip_location)
+
+    @property
     def writer_type(self) -> type[Writer]:
         writer = FORMATS[self.to].writer
         assert writer
