@@ -81,7 +81,7 @@ class DatasetRule:
             if self.annotator not in newer:
                 text = tr(
                     "{item}: changed by {names} after its verdict. Judge it again in the "
-                    "Agreement tab."
+                    "Verify tab."
                 )
                 message = text.format(item=item, names=", ".join(newer))
                 raise HeldBackError(message, HoldReason.OUTDATED_VERDICT)

@@ -5,6 +5,7 @@ import pytest
 import skyloupe
 from skyloupe import Mask, SkyloupeError, Verifier
 from tests.support import (
+    FRAME,
     LEFT_PERSON,
     RIGHT_PERSON,
     annotate,
@@ -80,6 +81,29 @@ def test_the_card_has_the_share_verified_and_the_share_changed(verified, tmp_pat
     limited = card_of(verified, tmp_path / "only", verified_only=True)
     assert "Verified: 3 of 3 images (100%)" in limited
     assert "left out: 1 not verified, 1 unfinished" in limited
+
+
+def test_reopening_an_approved_image_is_no_change_by_the_verifier(verified):
+    annotate(verified, "kim", {RIDGE[0]: [LEFT_PERSON, RIGHT_PERSON]}, finish=False)
+    figures = skyloupe.stats(verified)["summary"]["verification"]
+    assert [figures[x] for x in ("verified", "changed_images", "added", "masks")] == [3, 1, 1, 5]
+
+
+def test_images_that_await_a_verdict_count_as_not_verified(run, verified, tmp_path):
+    annotate(verified, "kim", {RIDGE[0]: [HALF]})  # after its verdict
+    annotate(verified, "lee", {RIDGE[2]: [HALF]})  # unlike Kim's pass
+    code, text, _ = run("convert", verified, tmp_path / "out", "--to", "png", "--verified-only")
+    assert (code, "2 finished images are not verified" in text) == (0, True)
+
+
+def test_a_script_may_give_arrays_points_and_listed_boxes(flights):
+    pat = Verifier(flights, "pat")
+    pat.fix(RIDGE[0], None, block(60, 90, 8, 8).within(FRAME))
+    pat.send_back(RIDGE[1], "here", at=(3, 4))
+    pat.send_back(RIDGE[2], "there", at=[10, 10, 20, 30])
+    added, point, box = (x for x in pat.images() if x["image"] in RIDGE)
+    assert added["masks"][-1]["box"] == [60, 90, 68, 98]
+    assert [x["verdicts"][-1]["place"] for x in (point, box)] == [[3, 4, 4, 5], [10, 10, 20, 30]]
 
 
 def test_what_was_not_measured_is_never_zero(flights, tmp_path):

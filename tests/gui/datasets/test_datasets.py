@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 from PySide6.QtCore import QPointF
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QScrollArea
 
 import skyloupe
 from skyloupe import Mask, iou
@@ -186,6 +187,15 @@ def test_datasets_side_by_side_show_their_masks_whatever_their_format(launch, tm
     user.wait(lambda: user.masks == [TARGETS["a"]])
     user.keys("D")
     user.wait(lambda: user.masks == [TARGETS["b"]])
+
+
+def test_the_side_panel_is_whole_beside_its_scrollbar(launch, folder):
+    user = launch(folder)
+    user.window.resize(1366, 700)
+    user.window.commands["statistics"].setChecked(True)
+    [scroll] = user.window.annotate.findChildren(QScrollArea)
+    user.wait(scroll.verticalScrollBar().isVisible)
+    assert scroll.widget().width() <= scroll.viewport().width()
 
 
 def test_a_published_set_is_corrected_in_the_editor(launch, tmp_path):

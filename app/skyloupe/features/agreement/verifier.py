@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from skyloupe.core import edits
 from skyloupe.core.annotation import Instance, Origin, Source
 from skyloupe.core.box import Box
@@ -49,10 +51,11 @@ class Verifier:
         self._save(state, partial(verification.approve, verifier=self._name, keys=keys))
 
     @system_errors()
-    def fix(self, image: str, mask_id: str | None, mask: Mask) -> None:
+    def fix(self, image: str, mask_id: str | None, mask: Mask | ArrayLike) -> None:
         """Replaces a mask. An empty `mask` deletes it, and no `mask_id` adds a missed person."""
         state = self._single_pass(image)
         assert state.image
+        mask = mask if isinstance(mask, Mask) else Mask(mask)
         _check_within(image, mask.box if mask else None, state.image.frame)
         masks = list(verification.working_masks(state))
         if mask_id is None:
@@ -65,10 +68,13 @@ class Verifier:
         self._save(state, partial(verification.correct, verifier=self._name, masks=masks))
 
     @system_errors()
-    def send_back(self, image: str, note: str, *, at: str | Box | None = None) -> None:
-        """Sends an image back, with a note that is pinned to a mask's id or to a place."""
+    def send_back(
+        self, image: str, note: str, *, at: str | Box | Sequence[int] | None = None
+    ) -> None:
+        """Sends an image back, with a note that is pinned to a mask's id, a box or a point."""
         state = self._single_pass(image)
         assert state.image
+        at = at if at is None or isinstance(at, str | Box) else _as_box(at)
         about = _entry(state, at).key if isinstance(at, str) else at or WHOLE_IMAGE
         _check_within(image, at if isinstance(at, Box) else None, state.image.frame)
         decide = partial(verification.send_back, verifier=self._name, note=note, about=about)
@@ -207,6 +213,16 @@ def _keys(state: ImageState, ids: Iterable[str] | None, *usual: EntryState) -> l
     if ids is None:
         return [each.key for each in entries_of(state) if each.state in usual]
     return [_entry(state, each).key for each in ([ids] if isinstance(ids, str) else ids)]
+
+
+def _as_box(place: Sequence[int]) -> Box:
+    """From a point, or from a box as `images` gives it."""
+    match list(map(int, place)):
+        case [x, y]:
+            return Box(x, y, x + 1, y + 1)
+        case [left, top, right, bottom] if left < right and top < bottom:
+            return Box(left, top, right, bottom)
+    raise SkyloupeError(f"{place}: neither (x, y) nor (left, top, right, bottom)")
 
 
 def _check_within(image: str, box: Box | None, frame: Box) -> None:

@@ -110,8 +110,9 @@ class AnnotateWorkspace(EditorView):
         scroll.setWidget(panel(stack))
         scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        bar = scroll.verticalScrollBar().sizeHint().width()  # so that it covers nothing
+        scroll.setMinimumWidth(self.instances.minimumSizeHint().width() + bar)
         side = panel(column(self.magnifier, scroll, self.finish_bar, margin=8, spacing=8))
-        side.setMinimumWidth(284)
         self.lists.addTab(self.items, "Images")
         self.lists.addTab(self.sheet, "Candidates")
         self.lists.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)

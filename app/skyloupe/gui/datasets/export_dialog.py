@@ -141,7 +141,7 @@ class ExportDialog(FormDialog):
         if not self._counts.verified:
             return tr("Export only verified images (none is verified yet)")
         return tr("Export only verified images (leaves out {count:,})").format(
-            count=self._finished - self._counts.verified
+            count=self._finished + len(self._counts.held_back) - self._counts.verified
         )
 
     def _explain(self) -> str:

@@ -46,11 +46,12 @@ from skyloupe.project.dataset import (
     is_split,
     splits_of,
 )
-from skyloupe.project.dataset_rule import HeldBackError
+from skyloupe.project.dataset_rule import HeldBackError, HoldReason
 from skyloupe.project.foreign_dataset import ForeignDataset
 from skyloupe.project.project_dataset import ProjectDataset
 
 _BOXES = "boxes with no mask"
+_NEEDS_VERDICT = HoldReason.DIFFERING_PASSES, HoldReason.OUTDATED_VERDICT
 
 
 def export_dataset(
@@ -149,8 +150,7 @@ class _Export:
             try:
                 self._add(item, name)
             except SkyloupeError as problem:
-                result.failed[item] = str(problem)
-                result.held_back.extend([item] * isinstance(problem, HeldBackError))
+                self._note_failure(item, problem)
         changed: Counter[str] = Counter()
         for output_folder in self._output_folders.values():
             changed.update(output_folder.finish(on_progress))
@@ -179,6 +179,17 @@ class _Export:
         in_progress = sum(not image.status.finished for image in self._surveys.values())
         about = describe_export(self._layout, self._result, in_progress)
         return export_card(_without_sam(self._dataset), self._surveys, title, about, on_progress)
+
+    def _note_failure(self, item: str, problem: SkyloupeError) -> None:
+        result, reason = (
+            self._result,
+            problem.reason if isinstance(problem, HeldBackError) else None,
+        )
+        if result.verified_only and result.unverified is not None and reason in _NEEDS_VERDICT:
+            result.unverified.append(item)
+        else:
+            result.failed[item] = str(problem)
+            result.held_back.extend([item] * (reason is not None))
 
     def _is_wanted(self, reading: DatasetItem) -> bool:
         annotation = reading.annotation

@@ -19,7 +19,8 @@ METHOD = (
     "A target's relative area is its pixels over the frame's. It is tiny under 0.1% and small "
     "under 0.5%. Its centre is that of its box.",
     "A blind agreement compares passes as they were before any review, over the whole project. Its "
-    "IoU is that of each annotator's masks of an image together, averaged over the images.",
+    "IoU is that of each annotator's masks of an image together, averaged over the images and "
+    "then over the pairs of annotators.",
     "A verified mask counts as changed if it differs from the annotator's by any pixel or by its "
     "class. Where there are several passes, the nearest counts.",
 )

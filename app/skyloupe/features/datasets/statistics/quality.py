@@ -1,7 +1,7 @@
 """How a project's masks were checked: by blind second passes, and by a verifier."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeGuard
 
@@ -12,6 +12,7 @@ from skyloupe.features.agreement.audit import describe_audit, score_audit
 from skyloupe.features.agreement.overlaps import score_overlaps
 from skyloupe.features.datasets.mask_changes import ChangeKind, MaskChange, find_changes
 from skyloupe.features.datasets.survey import ImageSurvey
+from skyloupe.project.annotators import annotator_id
 from skyloupe.project.dataset import Dataset
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import ProjectDataset, ReferenceDataset
@@ -83,7 +84,7 @@ def _verification(
     for item in with_progress(verified, on_progress):
         passes = readable_passes(store, [*team, VERIFIED], item)
         result = passes.pop(VERIFIED, Annotation())
-        changes = _verifiers_changes(result, [x for x in passes.values() if x.status.was_finished])
+        changes = _verifiers_changes(result, passes)
         counts.update(change.kind for change in changes)
         counts["changed_images"] += bool(changes)
         counts["changed_masks"] += len(changes)
@@ -100,10 +101,13 @@ def _verification(
     }
 
 
-def _verifiers_changes(verified: Annotation, passes: Sequence[Annotation]) -> list[MaskChange]:
+def _verifiers_changes(verified: Annotation, passes: Mapping[str, Annotation]) -> list[MaskChange]:
     """The differences from the nearest pass, since choosing between passes changes no mask."""
+    seen = {name for verdict in verified.verdicts for name in verdict.passes or ()}
+    # A pass that the verifier saw still counts after its annotator has reopened it.
+    judged = [y for x, y in passes.items() if y.status.was_finished or annotator_id(x) in seen]
     return min(
-        (find_changes(x.instances, verified.instances) for x in passes or [Annotation()]), key=len
+        (find_changes(x.instances, verified.instances) for x in judged or [Annotation()]), key=len
     )
 
 
