@@ -188,6 +188,26 @@ def test_the_new_version_has_the_originals_files_and_values(benchmark, tmp_path)
     assert [edge.contains(*x) for x in ((15, 19), (15, 29), (60, 93))] == [True, False, True]
 
 
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("1", "png"), ("RGB", "png"), ("L", "tif"), ("L", "jpg")]
+)
+def test_fixed_and_new_masks_are_saved_as_the_originals_are(tmp_path, mode, suffix):
+    root, wanted = tmp_path / "set", {"a": HALF, "b": LEFT_PERSON, "new": RIGHT_PERSON}
+    (root / "GT").mkdir(parents=True)
+    for seed, stem in enumerate(("a", "b", "c", "new")):
+        noise_image(root / f"Imgs/{stem}.jpg", seed=seed)
+    for stem in "bc":
+        Image.fromarray(HALF.within(FRAME)).convert(mode).save(root / f"GT/{stem}.{suffix}")
+    (root / f"GT/a.{suffix}").write_bytes(b"cut short")
+    skyloupe.start_correction(root, annotator="kim")
+    opened = annotate(root, "kim", {f"Imgs/{stem}.jpg": [mask] for stem, mask in wanted.items()})
+    assert opened.open_document("Imgs/a.jpg").keep_mine() == []  # as the window offers
+    assert not skyloupe.export(root, tmp_path / "v2").failed
+    for stem, mask in wanted.items():
+        with Image.open(path := tmp_path / f"v2/GT/{stem}.{suffix}") as image:
+            assert (read_mask(path), image.mode) == (mask, mode)
+
+
 def test_a_list_of_images_loses_those_that_are_left_out(benchmark, tmp_path):
     skyloupe.start_correction(benchmark, annotator="kim")
     Verifier(benchmark, "pat").approve("TestDataset/Image/a.JPG")

@@ -21,7 +21,7 @@ from skyloupe.features.datasets.correcting import published_instances, root_of
 from skyloupe.features.datasets.export.changes import LIST, PAGE
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.pictures import copy_picture
-from skyloupe.features.datasets.export.repainting import LabelImage, Value
+from skyloupe.features.datasets.export.repainting import GREY, WHITE, LabelImage, Value
 from skyloupe.features.datasets.mask_changes import MaskChange, find_changes
 from skyloupe.features.datasets.statistics.card import CARD
 from skyloupe.formats import mask_png
@@ -218,8 +218,8 @@ class NewVersion:
         frame: Box,
     ) -> LabelImage:
         if not (path and (image := LabelImage.read(path)).frame == frame):
-            sample = next(x for y in self._files.maps.values() for each, x in y if each is kind)
-            image, changes = LabelImage.read(sample).blank(frame), find_changes((), instances)
+            like = next((LabelImage.read(x) for x, _ in self._examples(kind)), GREY)
+            image, changes = like.blank(frame), find_changes((), instances)
         if kind is MapKind.EDGES:
             image.repaint_edges(changes, instances)
         elif kind is MapKind.INSTANCES:
@@ -228,16 +228,24 @@ class NewVersion:
             image.repaint(changes, instances, lambda new: self._value_of(kind, new.class_name))
         return image
 
+    def _examples(self, kind: MapKind) -> Iterator[tuple[Path, Sequence[Instance]]]:
+        """The original's files of one kind, each with the masks of its image."""
+        for item, maps in self._files.maps.items():
+            instances = published_instances(self._files.original, item)
+            if instances is not None and (path := dict(maps).get(kind)):
+                yield path, instances
+
     def _find_value(self, kind: MapKind, class_name: str) -> Value:
         """The value that the original gives to a class in this kind of file."""
-        original = self._files.original
-        is_binary = len(original.dataset.classes) < 2 or (
+        is_binary = len(self._files.original.dataset.classes) < 2 or (
             kind is MapKind.MASK and self._files.has(MapKind.CLASSES)
         )
-        for item, maps in self._files.maps.items():
-            for each in published_instances(original, item) or ():
-                if (is_binary or each.class_name == class_name) and (path := dict(maps).get(kind)):
+        for path, instances in self._examples(kind):
+            for each in instances:
+                if is_binary or each.class_name == class_name:
                     return LabelImage.read(path).value_in(each.mask)
+        if is_binary:
+            return WHITE
         text = tr("The original's masks have no value for {name}. Choose another format.")
         raise SkyloupeError(text.format(name=class_name))
 
@@ -253,4 +261,4 @@ def _without_lines_on(stems: set[str], text: bytes) -> bytes:
         name = os.fsdecode(line.removeprefix(b"\xef\xbb\xbf")).strip()
         return stems.isdisjoint(y for x in (name, *name.split()[:1]) for y in (x, stem_of(x)))
 
-    return b"".join(filter(is_kept, text.splitlines(keepends=True)))
+    return b"".join(line for line in text.splitlines(keepends=True) if is_kept(line))

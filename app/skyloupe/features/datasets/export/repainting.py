@@ -19,6 +19,8 @@ from skyloupe.media.decoding import encode_image, open_image
 
 Value = NDArray[Any]  # of one pixel: a number, or a colour
 
+WHITE: Value = np.array(255)
+
 _FRINGE = 3  # pixels around a person that a soft outline or a thick edge may cover
 
 
@@ -29,7 +31,7 @@ class LabelImage:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with open_image(path) as image:
+        with open_image(path), Image.open(path) as image:  # ours checks it, but loads no TIFF
             return cls(np.array(image), image.getpalette())
 
     @property
@@ -76,7 +78,7 @@ class LabelImage:
     def repaint_edges(self, changes: Sequence[MaskChange], instances: Sequence[Instance]) -> None:
         edge = edge_of(union(each.mask for each in instances), self.frame)
         background, brightest = self._background(edge), self.pixels.max(axis=(0, 1))
-        line = brightest if (brightest != background).any() else np.array(255)
+        line = brightest if (brightest != background).any() else WHITE
         for change in changes:
             near = self._around(union(change.masks))
             self._paint(near, background)
@@ -104,6 +106,9 @@ class LabelImage:
     def _paint(self, mask: Mask, value: Value) -> None:
         if mask:
             self.pixels[mask.box.slices][mask.pixels] = value
+
+
+GREY = LabelImage(np.zeros((1, 1), np.uint8), None)
 
 
 def _most_common(values: NDArray[Any]) -> Value:
