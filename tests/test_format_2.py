@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import skyloupe
+from skyloupe import Box
 from skyloupe.formats import cvat_tracks
 from tests.support import LEFT_PERSON, RIGHT_PERSON, block, files_in
 from tests.videos import draw, open_video, shapes_of
@@ -49,3 +50,22 @@ def test_work_goes_on_in_it(root, tmp_path):
     tracks = cvat_tracks.read(tmp_path / "out/two.xml").tracks
     assert tracks == [("drone", {0: (1, 2, 3, 4)} | DRONE), ("person", PERSON)]
     assert skyloupe.export(root / "videos", tmp_path / "frames").exported == ["two_000099.png"]
+
+
+def test_a_teams_work_opens_whole_under_its_present_names(root):
+    team = root.parent / "team"
+    before, (flight,) = files_in(team), skyloupe.team_status(team)["items"]
+    assert (flight["assigned"], flight["verified"], flight["sent_back"]) == (
+        "kim 1–2, leigh 3–4",
+        1,
+        1,
+    )
+    assert skyloupe.read_guideline(team) == "Include backpacks, 不含影子."
+    kim, verified = (skyloupe.read_annotations(team, annotator=x) for x in ("kim", "verified"))
+    (drawn,), (proposal,) = kim["ridge_0.png"].instances, kim["ridge_1.png"].proposals
+    assert (drawn.class_name, drawn.track) == ("walker", proposal.track)
+    assert (proposal.mask, kim["ridge_1.png"].carried[0].doubt) == (RIGHT_PERSON, "Found again")
+    assert verified["ridge_2.png"].mask == LEFT_PERSON | block(100, 40, 9, 9)
+    (sent_back,) = verified["ridge_3.png"].verdicts
+    assert (sent_back.note, sent_back.place) == ("The shadow is in it.", Box(10, 10, 40, 50))
+    assert files_in(team) == before
