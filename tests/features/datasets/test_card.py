@@ -106,6 +106,14 @@ def test_a_script_may_give_arrays_points_and_listed_boxes(flights):
     assert [x["verdicts"][-1]["place"] for x in (point, box)] == [[3, 4, 4, 5], [10, 10, 20, 30]]
 
 
+def test_the_card_counts_the_sizes_that_it_does_not_list(tmp_path):
+    names = {f"{width}.png": width for width in range(40, 47)}
+    for name, width in names.items():
+        noise_image(tmp_path / "set" / name, (width, 40))
+    annotate(tmp_path / "set", "kim", {name: [] for name in names})
+    assert "44 × 40 (1), and 2 other sizes." in card_of(tmp_path / "set", tmp_path / "out")
+
+
 def test_what_was_not_measured_is_never_zero(flights, tmp_path):
     summary = skyloupe.stats(flights)["summary"]
     assert (summary["overlap"], summary["verification"]["changed_masks_share"]) == (None, None)

@@ -15,6 +15,7 @@ CARD = "dataset-card"
 
 Sections = Mapping[str, Sequence[str]]  # the sentences of each, by its title
 
+_SIZES = 5  # the most common image sizes, which are listed
 _SOURCES = {
     Source.SAM: "From SAM, prompted by an annotator",
     Source.PROPOSAL: "Proposed by a model or carried from another frame, and accepted",
@@ -27,7 +28,9 @@ _SOURCES = {
 def card(result: Statistics, title: str | None = None, more: Sections | None = None) -> str:
     summary = result.summary()
     frames = Counter(f"{x.image.width} × {x.image.height}" for x in result.finished if x.image)
-    sizes = ", ".join(f"{size} ({count:,})" for size, count in frames.most_common(5))
+    sizes = ", ".join(f"{size} ({count:,})" for size, count in frames.most_common(_SIZES))
+    if len(frames) > _SIZES:
+        sizes += f", and {counted(len(frames) - _SIZES, 'other size')}"
     contents = [*presentation.describe_contents(summary), *_flights(result)]
     checks = ", ".join(f"{kind} ({count:,})" for kind, count in summary["checks"].items())
     quality = [
