@@ -1,10 +1,12 @@
 import tracemalloc
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from skyloupe import Annotation, Status
 from skyloupe.core import edits
+from skyloupe.core.annotation import Origin, Source
 from skyloupe.core.cleanup import fill_holes
 from skyloupe.core.history import AnnotationHistory
 from tests.support import block, masks, person
@@ -38,6 +40,16 @@ def test_undo_and_redo_pass_through_every_state(steps):
     for state in states[1:]:
         history.redo()
         assert history.current == state
+
+
+def test_a_redone_acceptance_replaces_the_proposal_that_was_renewed_meanwhile():
+    seen = replace(person(block(5, 5, 5, 5)), track="1-a", origin=Origin(Source.PROPOSAL))
+    history = AnnotationHistory(Annotation(proposals=(seen,)))
+    history.record("accept", edits.put(history.current, seen))
+    history.undo()
+    history.current = edits.propose(history.current, seen.with_mask(block(7, 5, 5, 5)))
+    history.redo()
+    assert (history.current.instances, history.current.proposals) == ((seen,), ())
 
 
 def test_typing_undoes_as_one_step():

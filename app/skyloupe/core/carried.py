@@ -26,6 +26,11 @@ def is_carried(proposal: Instance) -> bool:
     return bool(proposal.track) and proposal.origin.source is Source.PROPOSAL
 
 
+def marked_or_carried(annotation: Annotation) -> list[Instance]:
+    """The masks that say where the people are, whether or not they have been accepted yet."""
+    return [*annotation.instances, *(x for x in annotation.proposals if x.mask and is_carried(x))]
+
+
 def of_track(instances: Iterable[Instance], track: str | None) -> Instance | None:
     return next((each for each in instances if track and each.track == track), None)
 

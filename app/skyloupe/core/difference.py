@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Self, TypeVar
 
 from skyloupe.core.annotation import Annotation, CarryNote, Instance, Status
+from skyloupe.core.carried import is_carried
 from skyloupe.core.edits import set_attributes
 from skyloupe.core.mask import Mask
 
@@ -57,21 +58,16 @@ class Difference:
         later = _keys(merged.objects) - _keys(new.objects)
         later |= _keys(x for x in proposals if x.id not in _ids(new.proposals))
         proposals = [x for x in proposals if x in current.proposals or not _keys([x]) & later]
+        # A mask that comes back takes the place of what was carried here while it was away.
+        back = _keys(x for x in merged.instances if x.id not in _ids(current.instances))
+        since = [x for x in proposals if is_carried(x) and x.id not in _ids(new.proposals)]
+        proposals = [x for x in proposals if not (x in since and _keys([x]) & back)]
         status = _merged(old.status, new.status, current.status)
         if (status, _ids(merged.instances)) != (new.status, _ids(new.instances)):
             empty = Status.TODO, Status.CONFIRMED_EMPTY
             if status in (empty if merged.instances else (Status.DONE,)):
                 status = Status.IN_PROGRESS
-        notes = [{x.track: x for x in each.carried} for each in (old, new, current)]
-        tracks = sorted({track for each in notes for track in each})
-        carried = (_merged(*(each.get(track) for each in notes)) for track in tracks)
-        return replace(
-            merged,
-            proposals=tuple(proposals),
-            carried=tuple(filter(None, carried)),
-            status=status,
-            verdicts=new.verdicts,
-        )
+        return replace(merged, proposals=tuple(proposals), status=status, verdicts=new.verdicts)
 
 
 def _merged(old: _Value, new: _Value, current: _Value) -> _Value:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from skyloupe.core import carried, edits
 from skyloupe.core.annotation import NoteKind, Status
+from skyloupe.core.mask import Mask
 from skyloupe.features.propagation.jobs import jobs_after_edit, jobs_from, load_jobs, save_jobs
 from skyloupe.features.propagation.mask_run import MaskRun
 from skyloupe.metrics.masks import iou
@@ -106,3 +107,28 @@ def test_a_fix_renews_the_lost_frames_on_both_sides_and_then_ends(tmp_path, engi
     before = flight.annotation(3)
     update(flight, 3, partial(edits.put, instance=before.proposals[0]))
     assert not jobs_after_edit(flight, 3, before)
+
+
+def test_a_fix_takes_no_pixels_from_a_neighbour(tmp_path, engine):
+    flight, box = open_flight(write_stills(tmp_path, 2)), person(0, 1).box
+    in_front = Mask.filling(replace(box, top=box.bottom - 9))
+    draw(flight, 0, person(1, 0), "2-b")
+    draw(flight, 1, in_front, "2-b")
+    record(flight, 1, "1-a", kind=NoteKind.LOST)
+    before = flight.annotation(0)
+    draw(flight, 0, person(0, 0), "1-a")
+    carry(jobs_after_edit(flight, 0, before), engine)
+    (renewed,) = flight.annotation(1).proposals
+    assert not renewed.mask & in_front
+    assert iou(renewed.mask, person(0, 1) - in_front) > 0.8
+
+
+def test_a_saved_job_outlasts_the_frames_that_it_names(tmp_path, engine):
+    flight = open_flight(write_stills(tmp_path, 6))
+    draw(flight, 0, person(0, 0), "1-a")
+    job = carry(jobs_from(flight, 0, 1, None), engine, steps=3).job
+    for frame in (0, 2, 5):
+        (tmp_path / f"ridge_{frame:03d}.png").unlink()
+    save_jobs(flight := open_flight(tmp_path), [job])
+    carry(load_jobs(flight), engine)
+    assert proposed(flight) == [0, 1, 2]

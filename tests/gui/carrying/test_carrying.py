@@ -102,3 +102,39 @@ def test_bad_frames_are_named_and_a_stop_keeps_what_was_carried(launch, tmp_path
     assert user.panels.carry_bar.text.text() == "Carrying was stopped. Skipped 2 (ridge_001.png)."
     assert user.on_disk("ridge_002.png").proposals
     assert not has_saved_jobs(user.editor.project.store, "kim")
+
+
+def test_carrying_outlasts_a_killed_worker_a_change_of_annotator_and_the_users_edits(
+    launch, tmp_path
+):
+    user = launch(root := write_stills(tmp_path / "images", 9), model="tiny")
+    queue = user.window.tabs.carrying.queue
+
+    def wait_for_frame(frame):
+        user.wait(lambda: queue.current and queue.current[1] >= frame)
+
+    drag_round(user, person(0, 0))
+    user.keys("Shift+E", "Shift+E")
+    wait_for_frame(2)
+    assert len(queue.jobs) == 1
+    user.window.service.sam.process.kill()
+    wait_for_frame(3)
+    user.window.projects.reopen_as("lee")
+    user.wait(lambda: user.editor.project.annotator == "lee" and user.editor.document)
+    assert (queue.jobs, user.panels.carry_bar.text.text()) == ([], "")
+    assert not any(user.editor.project.read(x)[0].proposals for x in user.editor.project.items)
+
+    user.window.projects.reopen_as("kim")
+    user.wait(lambda: user.editor.project.annotator == "kim" and user.editor.document)
+    user.editor.go_to("ridge_007.png")
+    user.wait_for_image("ridge_007.png")
+    user.keys("C")
+    user.polygon(106, 84, 124, 116)
+    drawn = user.masks
+    user.keys("Shift+D")
+    (root / "ridge_006.png").rename(root / "other.png")
+    user.wait(lambda: not has_saved_jobs(user.editor.project.store, "kim"))
+    saved = [user.on_disk(f"ridge_{x:03d}.png") for x in (0, 1, 2, 3, 4, 5, 7, 8)]
+    assert [len(x.proposals) for x in saved] == [0, 1, 1, 1, 1, 1, 0, 1]
+    assert ([x.mask for x in saved[6].instances], saved[6].status.finished) == (drawn, True)
+    assert len({x.track for y in saved for x in y.instances + y.proposals}) == 1

@@ -4,12 +4,17 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+import skyloupe
 from skyloupe.core import carried
 from skyloupe.core.annotation import NoteKind, Status
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.propagation.jobs import jobs_from
 from skyloupe.features.propagation.review import State
 from skyloupe.gui.carrying import review_grid
+from skyloupe.gui.carrying.queue import CarryQueue
+from skyloupe.metrics.masks import iou
 from tests.carried import draw, open_flight, person, record, tracks_of, write_stills
+from tests.footage import write_video
 from tests.gui.user import LEFT
 
 A, B = "1-a", "2-b"
@@ -191,3 +196,67 @@ def test_stepping_from_a_crop_stays_with_its_person(launch, root):
         assert user.canvas.view.centre == person(number, 2).box.centre
         assert user.editor.proposal.track == track
         open_review(user)
+
+
+def test_no_crop_moves_as_results_come(launch, tmp_path, monkeypatch):
+    flight = open_flight(root := write_stills(tmp_path / "images", 20))
+    for number, track in enumerate((A, B)):
+        draw(flight, 3, person(number, 3), track)
+        record(flight, 4, track, person(number, 4))
+    user = launch(root)
+    user.wait(lambda: user.window.tabs.review.source.here)
+    here, _ = user.window.tabs.review.source.here
+    jobs = [job for step in (1, -1) for job in jobs_from(here, 3, step, None)]
+    monkeypatch.setattr(CarryQueue, "jobs", jobs)  # as if SAM were at work on them
+    user.keys("Shift+G")
+    grid = user.window.tabs.review.grid
+    user.wait(lambda: grid.rows)
+    place = grid.visualRect(grid.model().index_of((B, 4)))
+    for frame in (2, *range(5, 20)):
+        record(flight, frame, A, person(0, frame))  # only its file says so
+    user.wait(lambda: len(grid.rows[A]) == 18)
+    assert grid.visualRect(grid.model().index_of((B, 4))) == place
+    click(user, B, 5)
+    assert (user.tab, grid.selected) == (user.window.tabs.review, [])
+
+
+def test_the_review_follows_the_images_and_the_names(launch, root):
+    user = launch(root)
+    grid = open_review(user).grid
+    (root / "ridge_001.png").unlink()
+    user.editor.check_files()
+    user.wait(lambda: len(grid.rows.get(A, ())) == 5)
+    assert states(user, A) == ["accepted", "doubtful", "lost", "carried", "gone"]
+    skyloupe.rename_class(root, "person", "walker")
+    user.wait(lambda: grid.model().rows[0].caption.startswith("Track 1, walker"))
+
+
+def test_the_review_is_of_the_stills_that_were_opened_after_a_video(review, root, tmp_path):
+    user = review(write_video(tmp_path / "clip.mp4", 3))
+    user.window.tabs.setCurrentIndex(0)
+    user.window.projects.open(root)
+    user.wait(lambda: user.window.editor.document)
+    assert list(open_review(user).grid.rows) == [A, B]
+
+
+def test_a_fix_is_not_carried_into_a_colleagues_range(launch, root):
+    skyloupe.assign(root, "kim", flights="ridge", frames=(1, 3))
+    skyloupe.assign(root, "lee", flights="ridge", frames=(4, 6))
+    user = launch(root)
+    user.wait(lambda: user.panels.items.model.assigned_to_others)
+    queue, lasts = user.window.tabs.carrying.queue, set()
+    queue.add = lambda _, jobs: lasts.update(job.last for job in jobs)
+    open_review(user)
+    open_cell(user, B, 1)
+    user.keys("C")
+    user.polygon(280, 170, 300, 200)
+    assert lasts == {2}
+
+
+def test_a_carried_mask_is_a_ghost_where_its_person_was_lost(launch, root):
+    user = launch(root)
+    open_review(user)
+    open_cell(user, A, 3)
+    user.keys("Ctrl+G")
+    user.wait(lambda: user.panels.ghosts.masks)
+    assert max(iou(ghost, person(0, 3)) for ghost in user.panels.ghosts.masks) > 0.6

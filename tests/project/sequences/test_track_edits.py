@@ -166,6 +166,17 @@ def test_undo_leaves_the_proposals_that_arrived_since(fresh):
     assert (video.at(0).objects, video.at(1).proposals[0].mask) == ((), block(6, 5, 5, 5))
 
 
+def test_a_redone_mask_replaces_what_was_carried_in_its_place(fresh):
+    document = open_video(fresh())
+    for frame in (0, 1):
+        draw(document, frame, block(5, 5, 5, 5))
+    document.undo()
+    propose(document, 1, block(6, 5, 5, 5))
+    document.redo()
+    shown = document.video.at(1)
+    assert ([x.mask for x in shown.instances], shown.proposals) == ([block(5, 5, 5, 5)], ())
+
+
 def test_a_proposal_is_no_truth_until_it_is_accepted(fresh):
     document = open_video(fresh(labelled=True))
     propose(document, 1, (90, 9, 5, 5))

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from skyloupe.core.annotation import Instance
+from skyloupe.core.carried import marked_or_carried
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.project.project import Project
 from skyloupe.project.sequences.video_annotation import VideoAnnotation
@@ -33,4 +34,5 @@ def instances_near_frame(video: VideoAnnotation, frame: int) -> list[Instance]:
 def last_masked_before(video: VideoAnnotation, frame: int) -> int | None:
     """The nearest earlier frame that has masks. On a video, people annotate only some frames."""
     frames = range(frame - 1, frame - _FRAMES - 1, -1)
-    return next((x for x in frames if x in video.records and video.records[x].instances), None)
+    stored = (x for x in frames if x in video.records)
+    return next((x for x in stored if marked_or_carried(video.stored(x))), None)

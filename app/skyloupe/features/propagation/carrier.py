@@ -59,7 +59,7 @@ class Carrier:
             if mask:
                 self.start(track, mask)
         followers = {x: y for x, y in self._followers.items() if x not in known}
-        carried = _share_out(followers, Session(self._sam, stop), union(known.values()))
+        carried = _share_out(followers, Session(self._sam, stop), known)
         return {track: carried.get(track) or _missing(x.course) for track, x in followers.items()}
 
     def start(self, track: str, mask: Mask) -> None:
@@ -89,17 +89,18 @@ class Carrier:
 
 
 def _share_out(
-    followers: Mapping[str, Follower], session: Session, taken: Mask
+    followers: Mapping[str, Follower], session: Session, known: Mapping[str, Mask]
 ) -> dict[str, CarryResult]:
     """Gives each pixel to one track: of two that found the same, to the one that expected it."""
     places = {track: each.course.place for track, each in followers.items()}
+    places |= {track: mask.box.centre for track, mask in known.items() if mask}
     searches = {
         track: each.sightings(session, [places[x] for x in places if x != track])
         for track, each in followers.items()
     }
     firsts = {track: first for track in searches if (first := next(searches[track], None))}
     distances = {x: followers[x].course.distance_to(y.mask.box.centre) for x, y in firsts.items()}
-    results = {}
+    results, taken = {}, union(known.values())
     for track in sorted(distances, key=distances.__getitem__):
         for sighting in chain([firsts[track]], searches[track]):
             mask = sighting.mask - taken

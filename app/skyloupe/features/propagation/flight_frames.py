@@ -27,10 +27,14 @@ class FlightFrames(ABC):
     """One annotator's work on frames that count from 0. Any thread may read it."""
 
     store: Store
-    annotator: str
     key: str  # identifies it in the store
     title: str
     is_flight = True  # otherwise only their pixels can tell whether its frames belong together
+
+    @property
+    @abstractmethod
+    def annotator(self) -> str:
+        """Their present name, since they may be renamed."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -67,9 +71,13 @@ class StillFrames(FlightFrames):
     flight: Flight = field(hash=False)
 
     def __post_init__(self) -> None:
-        self.store, self.annotator = self.project.store, self.project.annotator
+        self.store = self.project.store
         self.key, self.title = self.flight.id, self.flight.title
         self.is_flight = self.flight.is_flight
+
+    @property
+    def annotator(self) -> str:
+        return self.project.annotator
 
     def __len__(self) -> int:
         return len(self.flight.items)
@@ -130,8 +138,12 @@ class VideoFrames(FlightFrames):
 
     def __post_init__(self) -> None:
         sequence = self.document.sequence
-        self.store, self.annotator = self.document.store, self.document.annotator
+        self.store = self.document.store
         self.key, self.title = f"video:{sequence.name}/{sequence.channel}", sequence.name
+
+    @property
+    def annotator(self) -> str:
+        return self.document.annotator
 
     def __len__(self) -> int:
         return self.document.sequence.frame_count()

@@ -63,15 +63,17 @@ def jobs_from(flight: FlightFrames, frame: int, step: int, span: range | None) -
     ]
 
 
-def jobs_after_edit(flight: FlightFrames, frame: int, before: Annotation) -> list[CarryJob]:
+def jobs_after_edit(
+    flight: FlightFrames, frame: int, before: Annotation, span: range | None = None
+) -> list[CarryJob]:
     """The jobs that go on from each shape of a carried track that the user has just fixed."""
-    after, jobs = flight.annotation(frame), []
+    after, frames, jobs = flight.annotation(frame), span or range(len(flight)), []
     old = {(x.track, x.mask, x.box) for x in before.objects + before.proposals}
     for fixed in (x for x in after.objects if (x.track, x.mask, x.box) not in old):
         track, own = fixed.track, carried.note_of(after, fixed.track)
         if not (track and (fixed.mask or _has_tracker(flight))):
             continue
-        for step in (x for x in (1, -1) if 0 <= frame + x < len(flight)):
+        for step in (x for x in (1, -1) if frame + x in frames):
             beside = flight.annotation(frame + step)
             notes = filter(None, (own, carried.note_of(beside, track)))
             went_this_way = any(note.backwards == (step < 0) for note in notes)
@@ -82,7 +84,7 @@ def jobs_after_edit(flight: FlightFrames, frame: int, before: Annotation) -> lis
                     flight=flight,
                     anchors={track: frame},
                     start=frame,
-                    last=len(flight) - 1 if step > 0 else 0,
+                    last=frames[::step][-1],
                     step=step,
                     boxes=not fixed.mask,
                     is_fix=not resumes,
@@ -115,14 +117,14 @@ def has_saved_jobs(store: Store, annotator: str) -> bool:
 def save_jobs(flight: FlightFrames, jobs: list[CarryJob]) -> None:
     """Saves all the jobs of a flight. With none, its file is deleted."""
 
-    def name(frame: int) -> str:
-        return path_text(flight.name_of(frame))
+    def name(job: CarryJob, frame: int) -> str:
+        return path_text(job.flight.name_of(frame))  # as the flight was listed when it began
 
     records = [
         _JobRecord(
-            anchors={track: name(frame) for track, frame in job.anchors.items()},
-            start=name(job.start),
-            last=name(job.last),
+            anchors={track: name(job, frame) for track, frame in job.anchors.items()},
+            start=name(job, job.start),
+            last=name(job, job.last),
             backwards=job.step < 0,
             boxes=job.boxes,
             fix=job.is_fix,
@@ -139,22 +141,28 @@ def save_jobs(flight: FlightFrames, jobs: list[CarryJob]) -> None:
 
 
 def load_jobs(flight: FlightFrames) -> list[CarryJob]:
-    """The saved jobs of a flight, without those whose frames are no longer in it."""
+    """The saved jobs of a flight. The flight's ends stand in for frames that it no longer has."""
+
+    def frame(name: str, otherwise: int) -> int:
+        found = flight.frame_named(text_path(name))
+        return otherwise if found is None else found
+
     stored, jobs = RecordFile(_path(flight), _JobsRecord).read(), []
     for each in stored.jobs if stored else ():
-        names = each.start, each.last, *each.anchors.values()
-        frames = [x for name in names if (x := flight.frame_named(text_path(name))) is not None]
-        if len(frames) == len(names):
-            job = CarryJob(
-                flight=flight,
-                anchors=dict(zip(each.anchors, frames[2:], strict=True)),
-                start=frames[0],
-                last=frames[1],
-                step=-1 if each.backwards else 1,
-                boxes=each.boxes,
-                is_fix=each.fix,
-            )
-            jobs += [job] if job.anchors and all(map(job.is_within, frames)) else []
+        step = -1 if each.backwards else 1
+        first, last = (0, len(flight) - 1)[::step]
+        last = frame(each.last, last)
+        job = CarryJob(
+            flight=flight,
+            # A run goes back from there to the last shape that is left.
+            anchors={track: frame(name, last) for track, name in each.anchors.items()},
+            start=frame(each.start, first),
+            last=last,
+            step=step,
+            boxes=each.boxes,
+            is_fix=each.fix,
+        )
+        jobs += [job] if job.anchors and all(map(job.is_within, job.anchors.values())) else []
     return jobs
 
 

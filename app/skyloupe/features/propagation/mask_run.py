@@ -83,6 +83,7 @@ class MaskRun(Run):
         annotation, anchors = self._annotation(frame), self.job.anchors
         is_complete = annotation.status.finished and all(x.track for x in annotation.instances)
         known = {track: Mask() for track in self._held if track not in anchors}
+        known |= self._neighbours_in(annotation, frame)
         for track in self._joined(frame):
             shape = shape_of(annotation, track)
             if (
@@ -94,6 +95,20 @@ class MaskRun(Run):
             elif is_complete or carried.is_absent(annotation, track):
                 known[track] = Mask()
         return known
+
+    def _neighbours_in(self, annotation: Annotation, frame: int) -> dict[str, Mask]:
+        """The masks of the other tracks that were in view together with these.
+
+        Any other may be the same person under another number, whom `_meet` must be able to find.
+        """
+        anchors = self.job.anchors
+        earlier = [self._annotation(x) for x in {anchors[y] for y in self._joined(frame)}]
+        return {
+            each.track: each.mask
+            for each in annotation.proposals + annotation.instances
+            if each.track and each.mask and each.track not in anchors
+            if all(shape_of(x, each.track) for x in earlier)
+        }
 
     def _work(
         self,

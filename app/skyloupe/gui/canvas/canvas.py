@@ -116,12 +116,18 @@ class Canvas(QWidget):
 
     def fit(self) -> None:
         if self.display:
-            self.zoom_to(self.display.picture.frame, margin=1)
+            frame = self.display.picture.frame
+            self.look_at(frame.centre, self.view.zoom_to_fit(frame))
         self.fitted, self._picture = True, None
         self._redraw()
 
     def zoom_to(self, box: Box, margin: float) -> None:
-        self.look_at(box.centre, self.view.zoom_to_fit(box) / margin)
+        """With a large box, the margin gives way, so that the picture is never shown smaller."""
+        zoom = self.view.zoom_to_fit(box) / margin
+        if self.display and zoom < self.view.zoom_to_fit(self.display.picture.frame):
+            self.fit()
+        else:
+            self.look_at(box.centre, zoom)
 
     def look_at(self, centre: Point, zoom: float) -> None:
         self._set_view(replace(self.view, centre=centre, zoom=self._allowed(zoom)))

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from skyloupe.core.track import describe_frames, stretches_of
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.propagation.flight_frames import FlightFrames, StillFrames, describe_frame
@@ -11,9 +13,10 @@ from skyloupe.features.propagation.review import Obstacle, State, TrackCell
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, proposal_overlay
 from skyloupe.gui.common import theme
 from skyloupe.gui.crops.cells import Cell, Mark
-from skyloupe.media.picture import Picture
+from skyloupe.media.picture import Fingerprint, Picture
 
 _GREY, _ACCEPTED = "#b4bac3", "#2fd6a5"
+_BLANK_GREY = 42
 _MOST_NAMED = 4  # stretches of frames in a message
 
 MARKS = {
@@ -34,6 +37,12 @@ class _FrameSource:
 
     def read(self) -> Picture:
         return self.flight.read(self.frame)
+
+
+@dataclass(frozen=True, slots=True)
+class _Blank:
+    def read(self) -> Picture:
+        return Picture(np.full((1, 1, 3), _BLANK_GREY, np.uint8), Fingerprint(1, 1, ""))
 
 
 def name_of(state: State) -> str:
@@ -57,6 +66,11 @@ def grid_cell(flight: FlightFrames, cell: TrackCell) -> Cell:
     source = _FrameSource(flight, cell.frame)
     tooltip = describe_cell(flight, cell)
     return Cell(cell.key, source, cell.box, _overlays(cell), caption, MARKS[state], tooltip)
+
+
+def blank_cell(track: str, frame: int) -> Cell:
+    """Keeps the place of a result that is still to come."""
+    return Cell((track, frame), _Blank(), None, (), f"{frame + 1:,}", None, tr("Not carried yet"))
 
 
 def describe_cell(flight: FlightFrames, cell: TrackCell) -> str:

@@ -31,7 +31,7 @@ class _Request:
     flight: FlightFrames
     frame: int
     step: int
-    span: range | None
+    span: range
 
 
 class CarryController(QObject):
@@ -81,7 +81,8 @@ class CarryController(QObject):
                 parts.append(text.format(count=waiting))
         elif self.busy:
             parts.append(tr("Carrying starts when SAM is ready…"))
-        if flight and (report := queue.reports.get(flight.key)):
+        if flight:
+            report = queue.report_on(flight)
             if not queue.jobs_on(flight):
                 parts.append(report.reason)
             if count := report.withheld:
@@ -91,7 +92,8 @@ class CarryController(QObject):
                     count,
                 )
                 parts.append(text.format(count=count))
-            if skipped := sorted(report.skipped):
+            listed = map(flight.frame_named, report.skipped)
+            if skipped := sorted(frame for frame in listed if frame is not None):
                 parts.append(tr("Skipped {frames}.").format(frames=list_frames(flight, skipped)))
         return " ".join(filter(None, parts))
 
@@ -129,16 +131,18 @@ class CarryController(QObject):
             return
         view.settle()
         flight, frame = here
-        annotation, frames = editor.annotation, source.span or range(len(flight))
+        annotation, frames = editor.annotation, source.span_around(flight, frame)
         if not (annotation.objects or annotation.proposals or annotation.waiting):
             editor.said.emit(tr("Mark the people on this frame first, and then carry them"))
         elif frame == frames[::step][-1]:
             text = tr("There is no later frame. {carry_back} carries to the earlier ones")
             if step < 0:
                 text = tr("There is no earlier frame. {carry} carries to the later ones")
+            if 0 <= frame + step < len(flight):
+                text = tr("Your range of frames ends here, and nothing is carried past it")
             editor.said.emit(with_keys(text))
         else:
-            request = _Request(source, document, flight, frame, step, source.span)
+            request = _Request(source, document, flight, frame, step, frames)
             source.prepare(partial(self._add_request, request))
 
     def _add_request(self, request: _Request) -> None:
@@ -201,7 +205,7 @@ class CarryController(QObject):
             place := source.place_of(document)
         ):
             with suppress(SkyloupeError):  # a damaged neighbour is reported where it is listed
-                if jobs := jobs_after_edit(*place, before):
+                if jobs := jobs_after_edit(*place, before, source.span_around(*place)):
                     self.queue.add(source, jobs)
 
     def _review(self, source: FlightSource) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 
@@ -22,13 +23,15 @@ from skyloupe.inference.trackers.catalogue import NANO
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.workers.protocol import Priority
 
+_Identity = tuple[Path, str, str]
+
 
 @dataclass(slots=True)
 class Report:
     """What there is to say of a flight's carrying, beside its results."""
 
     reason: str = ""  # why it ended
-    skipped: dict[int, str] = field(default_factory=dict)  # by frame, the cause
+    skipped: dict[str, str] = field(default_factory=dict)  # by the frame's name, the cause
     withheld: int = 0  # proposals that the user had rejected before
 
 
@@ -48,7 +51,7 @@ class CarryQueue(QObject):
     def __init__(self, parent: QObject, service: SamService, weights: Mapping[str, str]) -> None:
         super().__init__(parent)
         self.service, self._weights = service, weights
-        self.reports: dict[str, Report] = {}  # by the flight's key
+        self._reports: dict[_Identity, Report] = {}
         self._entries: list[_Entry] = []
         self._working: _Entry | None = None
         self._tracker: RemoteTracker | None = None  # kept, since loading it takes seconds
@@ -68,13 +71,16 @@ class CarryQueue(QObject):
     def jobs_on(self, flight: FlightFrames) -> list[CarryJob]:
         return [job for job in self.jobs if _is_same(job.flight, flight)]
 
+    def report_on(self, flight: FlightFrames) -> Report:
+        return self._reports.setdefault(_identity(flight), Report())
+
     def add(self, source: FlightSource, jobs: Iterable[CarryJob]) -> None:
         """A fix takes the place of the earlier fixes of its track that have come past its frame."""
         for job in jobs:
             self._drop(x for x in self._entries if job.is_fix and _is_overtaken(x, job))
             self._entries.append(_Entry(job, source))
             if not job.is_fix and len(self.jobs_on(job.flight)) == 1:
-                self.reports[job.flight.key] = Report()
+                self._reports[_identity(job.flight)] = Report()
             self._save(job.flight)
         self._go_on()
 
@@ -96,7 +102,7 @@ class CarryQueue(QObject):
     def _cancel(self, entries: list[_Entry], reason: str = "") -> None:
         self._drop(entries)
         for flight in (entry.job.flight for entry in entries):
-            self._report_on(flight).reason = reason or tr("Carrying was stopped.")
+            self.report_on(flight).reason = reason or tr("Carrying was stopped.")
             self._save(flight)
         self._go_on()
 
@@ -163,9 +169,9 @@ class CarryQueue(QObject):
     def _take(self, entry: _Entry, save: Callable[[], list[int]]) -> None:
         run, flight, self._working = entry.run, entry.job.flight, None
         assert run
-        frames, report = save(), self._report_on(flight)
+        frames, report = save(), self.report_on(flight)
         if run.skipped:
-            report.skipped[run.position] = run.skipped[-1]
+            report.skipped[flight.name_of(run.position)] = run.skipped[-1]
         report.withheld += run.withheld
         run.skipped, run.withheld = [], 0
         if not entry.job.boxes:
@@ -179,7 +185,7 @@ class CarryQueue(QObject):
 
     def _end(self, entry: _Entry, run: Run) -> None:
         if not entry.job.is_fix:
-            self._report_on(run.flight).reason = run.reason
+            self.report_on(run.flight).reason = run.reason
         self._drop([entry])
         self._save(run.flight)
 
@@ -192,9 +198,6 @@ class CarryQueue(QObject):
             self.failed.emit(text.format(flight=entry.job.flight.title, problem=problem))
             self._cancel([entry])
 
-    def _report_on(self, flight: FlightFrames) -> Report:
-        return self.reports.setdefault(flight.key, Report())
-
     def _save(self, flight: FlightFrames) -> None:
         # A disk that refuses this refuses the proposals too, and that is reported.
         with suppress(SkyloupeError), system_errors():
@@ -205,8 +208,13 @@ def _do(work: Work, task: Task) -> Callable[[], list[int]]:
     return work(task.stop)
 
 
+def _identity(flight: FlightFrames) -> _Identity:
+    """It stays the same when the flight gains or loses frames."""
+    return flight.store.folder, flight.annotator, flight.key
+
+
 def _is_same(first: FlightFrames, second: FlightFrames) -> bool:
-    return first.key == second.key and first.store is second.store
+    return _identity(first) == _identity(second)
 
 
 def _is_overtaken(entry: _Entry, fix: CarryJob) -> bool:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Hashable, Iterable
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPaintEvent
 
+from skyloupe.features.propagation.jobs import CarryJob
 from skyloupe.features.propagation.review import FlightReview, TrackCell
-from skyloupe.gui.carrying.cells import grid_cell, row_title
+from skyloupe.gui.carrying.cells import blank_cell, grid_cell, row_title
 from skyloupe.gui.crops.cells import Cell, Section
 from skyloupe.gui.crops.grid import CropGrid
 
@@ -16,7 +17,10 @@ SEEN_SECONDS = 0.5  # a crop that has only just appeared was not looked at
 
 
 class ReviewGrid(CropGrid):
-    """It has a section for each track, which wraps."""
+    """It has a section for each track, which wraps.
+
+    The frames that are still to be carried have blank cells, so that no crop moves as they come.
+    """
 
     def __init__(self) -> None:
         super().__init__("", caption_lines=2)
@@ -24,6 +28,7 @@ class ReviewGrid(CropGrid):
         self.review: FlightReview | None = None
         self.rows: dict[str, list[TrackCell]] = {}
         self.part = 0
+        self._jobs: list[CarryJob] = []
         self._shown: dict[Hashable, tuple[TrackCell, Cell]] = {}
         self._seen_since: dict[Hashable, tuple[TrackCell, float]] = {}
         self._drawn: list[TrackCell] = []
@@ -52,6 +57,11 @@ class ReviewGrid(CropGrid):
         self.refresh()
         self.scrollToTop()
 
+    def follow_jobs(self, jobs: list[CarryJob]) -> None:
+        if jobs != self._jobs:
+            self._jobs = jobs
+            self.refresh()
+
     def refresh(self) -> None:
         self.rows = self.review.rows() if self.review else {}
         self.part = min(self.parts, key=lambda part: abs(part - self.part), default=self.part)
@@ -66,12 +76,19 @@ class ReviewGrid(CropGrid):
                     kept if kept and kept[0] == cell else (cell, grid_cell(flight, cell))
                 )
             if own:
-                cells = [self._shown[cell.key][1] for cell in own]
+                by_frame = {frame: blank_cell(track, frame) for frame in self._due(track)}
+                by_frame |= {cell.frame: self._shown[cell.key][1] for cell in own}
+                cells = [by_frame[frame] for frame in sorted(by_frame)]
                 sections.append(Section(row_title(flight, row), cells, key=track))
         self.set_sections(sections)
+        if self._shown and not old and not self.track_cells(self.page):
+            self.scrollTo(
+                self._model.index_of(next(iter(self._shown))), self.ScrollHint.PositionAtBottom
+            )
 
     def track_cells(self, cells: Iterable[Cell]) -> list[TrackCell]:
-        return [self._shown[cell.key][0] for cell in cells]
+        """Without the blank ones."""
+        return [self._shown[cell.key][0] for cell in cells if cell.key in self._shown]
 
     def was_seen(self, cell: TrackCell) -> bool:
         """Whether it has been on screen for a moment, as it is now."""
@@ -102,3 +119,12 @@ class ReviewGrid(CropGrid):
         for cell in self._drawn:
             if self._seen_since.get(cell.key, (None,))[0] != cell:
                 self._seen_since[cell.key] = cell, time.monotonic()
+
+    def _due(self, track: str) -> list[int]:
+        """The frames of this part through which a track is being carried."""
+        review, frames = self.review, range(self.part * PART, (self.part + 1) * PART)
+        if not (review and review.flight.is_flight):  # or it is not known how far that will go
+            return []
+        jobs = [x for x in self._jobs if x.flight == review.flight and not x.is_fix]
+        within = (x for job in jobs if track in job.anchors for x in frames if job.is_within(x))
+        return [frame for frame in within if frame not in review.finished]

@@ -28,6 +28,7 @@ from skyloupe.project.saving import DocumentSet, PictureDocument
 from skyloupe.project.sequences.frame_document import FrameDocument
 from skyloupe.project.sequences.video_document import VideoDocument
 from skyloupe.project.store import VERIFIED
+from skyloupe.project.store_watcher import StoreChanges
 
 Place = tuple[FlightFrames, int]
 
@@ -38,6 +39,7 @@ class FlightSource(QObject):
     closed = Signal()  # nothing may be written to its flights any more
     opened = Signal()
     frames_changed = Signal(object, object)  # a flight, and a list of its frames
+    listed_again = Signal()  # its flights may have other frames now
 
     def __init__(self, view: EditorView) -> None:
         super().__init__(view)
@@ -51,11 +53,6 @@ class FlightSource(QObject):
         return self.place_of(self.editor.document) if self.editor.document else None
 
     @property
-    def span(self) -> range | None:
-        """The frames that the user has chosen, if any."""
-        return None
-
-    @property
     def is_saving(self) -> bool:
         """Whether an `edit` is still being made."""
         return False
@@ -66,6 +63,10 @@ class FlightSource(QObject):
         return None
 
     def place_of(self, document: PictureDocument) -> Place | None:
+        raise NotImplementedError
+
+    def span_around(self, flight: FlightFrames, frame: int) -> range:
+        """The frames through which this one may be carried."""
         raise NotImplementedError
 
     def saved_jobs(self) -> Callable[[Task], list[CarryJob]]:
@@ -112,13 +113,8 @@ class StillSource(FlightSource):
         view.commands.connect({"absent": self._mark_absent})
         self.editor.changed_elsewhere.connect(self._follow_item)
         self.editor.changed.connect(lambda: self._follow_item(self.editor.item))
-
-    @property
-    def span(self) -> range | None:
-        """Carrying stops where a colleague's share of the flight begins."""
-        if not ((here := self.here) and self._last):
-            return None
-        return range_around(self._last.flight.items, here[1], self._items.assigned_to_others)
+        self.editor.files_changed.connect(self._follow_files)
+        self._items.flights_changed.connect(self.listed_again)
 
     @property
     def is_saving(self) -> bool:
@@ -148,6 +144,11 @@ class StillSource(FlightSource):
             last = self._last = StillFrames(project, flight)
         frame = last.frame_named(document.item)
         return None if frame is None else (last, frame)
+
+    def span_around(self, flight: FlightFrames, frame: int) -> range:
+        """Carrying stops where a colleague's share of the flight begins."""
+        assert isinstance(flight, StillFrames)
+        return range_around(flight.flight.items, frame, self._items.assigned_to_others)
 
     def saved_jobs(self) -> Callable[[Task], list[CarryJob]]:
         project = self.editor.project
@@ -204,6 +205,12 @@ class StillSource(FlightSource):
     def _note_age(self) -> None:
         self._is_new = bool(self.editor.project and not self.editor.project.store.exists)
 
+    def _follow_files(self, changes: StoreChanges) -> None:
+        if project := self.editor.project:
+            own = project.store.folders_of(project.annotator)
+            for item in {file.item for file in changes.files if file.folder in own}:
+                self._follow_item(item)
+
     def _follow_item(self, item: str | None) -> None:
         if self._last and (frame := self._last.frame_named(item or "")) is not None:
             self.frames_changed.emit(self._last, [frame])
@@ -219,15 +226,15 @@ class VideoSource(FlightSource):
         view.editor.applied.connect(self._follow_edit)  # SAM may answer after the user has left
         view.reopening.connect(self.closed)
 
-    @property
-    def span(self) -> range | None:
-        return chosen if len(chosen := self.view.player.chosen) > 1 else None
-
     def place_of(self, document: PictureDocument) -> Place | None:
         assert isinstance(document, FrameDocument)
         flight = self._flights.setdefault(document.document, VideoFrames(document.document))
         flight.look = self.view.player.look
         return (flight, document.frame) if document.frame < len(flight) else None
+
+    def span_around(self, flight: FlightFrames, frame: int) -> range:
+        chosen = self.view.player.chosen
+        return chosen if len(chosen) > 1 and frame in chosen else range(len(flight))
 
     def saved_jobs(self) -> Callable[[Task], list[CarryJob]]:
         videos = self.view.editor.project

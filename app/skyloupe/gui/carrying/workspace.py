@@ -136,7 +136,9 @@ class ReviewWorkspace(QWidget):
         for source in self._carrying.sources:
             source.frames_changed.connect(self._follow_frames)
             source.editor.changed.connect(self._show_state)
-            source.editor.renamed.connect(self._read_again)
+            for signal in (source.editor.renamed, source.listed_again, source.opened):
+                signal.connect(self._read_again)
+            source.editor.loaded.connect(self.follow_editors)  # its tab may have been empty
             source.editor.loaded.connect(
                 partial(self._follow_picture, source), Qt.ConnectionType.QueuedConnection
             )
@@ -161,6 +163,7 @@ class ReviewWorkspace(QWidget):
 
     def _show(self, frame: int, read: FlightReview) -> None:
         self._is_reading = False
+        self.grid.follow_jobs(self._carrying.queue.jobs)
         self.grid.show_review(read, frame)
         self._refresh()
 
@@ -183,6 +186,8 @@ class ReviewWorkspace(QWidget):
         if not self._actions.active:
             return
         grid, editor = self.grid, self.source.editor
+        if not self._stale:  # or the last result's place would close up for a moment
+            grid.follow_jobs(self._carrying.queue.jobs)
         flight = grid.review.flight if grid.review else None
         selected = grid.track_cells(grid.selected)
         grid.hint = tr("Reading the flight…") if self._is_reading else _advice(self._carrying.busy)
@@ -207,7 +212,7 @@ class ReviewWorkspace(QWidget):
         self._finished.setText(
             text.format(done=len(review.finished), count=len(review.flight)) if review else ""
         )
-        report = self._carrying.queue.reports.get(review.flight.key) if review else None
+        report = self._carrying.queue.report_on(review.flight) if review else None
         causes = list(report.skipped.values()) if report else []
         self.skipped.setText(cells.describe_skipped(causes))
         self.skipped.setVisible(bool(causes))
@@ -272,9 +277,10 @@ class ReviewWorkspace(QWidget):
             self._open(cell)
 
     def _open(self, cell: Cell | None) -> None:
-        if cell and self.grid.review:
-            flight, (own,) = self.grid.review.flight, self.grid.track_cells([cell])
-            self.grid.clearSelection()  # or the next verdict would be on this cell alone
+        shown = self.grid.track_cells([cell] if cell else [])
+        self.grid.clearSelection()  # or the next verdict would be on this cell alone
+        if shown and self.grid.review:
+            flight, (own,) = self.grid.review.flight, shown
             self._opening = flight, own
             self.source.go_to(flight, own.frame)
             self.editor_wanted.emit(self.source)

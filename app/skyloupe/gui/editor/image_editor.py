@@ -10,6 +10,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.annotation import Annotation, Instance
+from skyloupe.core.carried import marked_or_carried
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.loupe.nearby import instances_near
 from skyloupe.gui.common.jobs import LatestJob, Task
@@ -170,7 +171,7 @@ class ImageEditor(PictureEditor):
             (project.store.media, flight.id),
             (item, state_of(project.path_of(item))),
             lambda: read(project.path_of(item)).rgb,
-            lambda: project.read(item)[0].instances,
+            lambda: marked_or_carried(project.read(item)[0]),
         )
 
     def _load(self, project: Project, item: str, task: Task) -> _Loaded:

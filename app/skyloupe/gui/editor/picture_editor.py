@@ -218,8 +218,9 @@ class PictureEditor(QObject):
     def targets(self, *, subtract: bool) -> list[Instance]:
         """What drawing would change. Adding to none makes a new instance."""
         if subtract:
-            everything = [*self.annotation.instances, *self._carried_masks()]
-            return [x for x in self.selected if x.mask] or everything
+            return [x for x in self.selected if x.mask] or carried.marked_or_carried(
+                self.annotation
+            )
         return self.selected[:1]
 
     def draw(

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core import colours
 from skyloupe.core.annotation import Annotation, Instance
+from skyloupe.core.carried import marked_or_carried
 from skyloupe.core.keyframes import TARGET, is_target
 from skyloupe.features.loupe.nearby import instances_near_frame, last_masked_before
 from skyloupe.gui.common.theme import track_colour
@@ -78,7 +79,7 @@ class VideoEditor(PictureEditor):
             return None
         if (frame := last_masked_before(self.video, self.document.frame)) is None:
             return None
-        instances = self.video.stored(frame).instances
+        instances = marked_or_carried(self.video.stored(frame))
         return FlightFrame(self._video, frame, self.player.reader_of(frame), lambda: instances)
 
     def colour_of(self, instance: Instance | None) -> str:

@@ -47,12 +47,15 @@ class VideoHistory(History[VideoStep]):
         video, frames, tracks = self._video(), {}, change.change.tracks
         for frame, record in change.change.frames.items():
             old, now = record or _BLANK, video.records.get(frame, _BLANK)
+            # A shape that comes back takes the place of what was carried here while it was away.
+            back = _tracks_in(old) - _tracks_in(now)
+            proposals = _restored(change, frame, old.proposals or [], now.proposals or [])
+            proposals = [x for x in proposals if x.track not in back or x in (old.proposals or ())]
             new = structs.replace(
                 old,
                 inspected=now.inspected,
                 waiting=now.waiting,
-                proposals=_restored(change, frame, old.proposals or [], now.proposals or [])
-                or UNSET,
+                proposals=proposals or UNSET,
                 carried=_restored(change, frame, old.carried or [], now.carried or []) or UNSET,
             )
             frames[frame] = None if new == _BLANK else new
@@ -63,6 +66,10 @@ class VideoHistory(History[VideoStep]):
         return replace(
             change, change=self._apply(replace(change.change, frames=frames, tracks=tracks))
         )
+
+
+def _tracks_in(record: FrameRecord) -> set[str | None]:
+    return {x.track for x in (*record.instances, *(record.boxes or ()))}
 
 
 def _changed_tracks(first: FrameRecord, second: FrameRecord) -> set[str]:
