@@ -35,6 +35,12 @@ def of_track(instances: Iterable[Instance], track: str | None) -> Instance | Non
     return next((each for each in instances if track and each.track == track), None)
 
 
+def shape_of(annotation: Annotation, track: str) -> Instance | None:
+    """A track's accepted mask, or else its proposal, or else its box."""
+    groups = *annotation.instances, *annotation.proposals, *annotation.boxes
+    return of_track(groups, track)
+
+
 def note_of(annotation: Annotation, track: str | None) -> CarryNote | None:
     return next((note for note in annotation.carried if note.track == track), None)
 

@@ -260,3 +260,16 @@ def test_a_carried_mask_is_a_ghost_where_its_person_was_lost(launch, root):
     user.keys("Ctrl+G")
     user.wait(lambda: user.panels.ghosts.masks)
     assert max(iou(ghost, person(0, 3)) for ghost in user.panels.ghosts.masks) > 0.6
+
+
+def test_carrying_goes_on_from_the_proposal_that_an_undone_fix_brings_back(launch, root):
+    user, starts = launch(root), []
+    user.window.tabs.carrying.queue.add = lambda _, jobs: starts.extend(x.anchors for x in jobs)
+    open_review(user)
+    open_cell(user, B, 1)
+    user.keys("C")
+    user.polygon(280, 170, 300, 200)
+    user.keys("Ctrl+Z")
+    assert starts == [{B: 1}, {B: 1}]
+    user.keys("E", "Ctrl+Z")  # no mask changes
+    assert len(starts) == 2

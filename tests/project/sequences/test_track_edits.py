@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from skyloupe import SkyloupeError, Status
 from skyloupe.core import edits
 from skyloupe.core.keyframes import TARGET
+from skyloupe.features.propagation.flight_frames import VideoFrames
+from skyloupe.features.propagation.jobs import jobs_after_edit, jobs_from
 from skyloupe.project.sequences import track_edits
 from skyloupe.project.sequences.frame_document import FrameDocument
 from tests.footage import gliding, write_rows, write_video
@@ -175,6 +177,17 @@ def test_a_redone_mask_replaces_what_was_carried_in_its_place(fresh):
     document.redo()
     shown = document.video.at(1)
     assert ([x.mask for x in shown.instances], shown.proposals) == ([block(5, 5, 5, 5)], ())
+
+
+def test_the_boxes_of_a_label_file_never_take_the_place_of_carried_masks(fresh):
+    flight = VideoFrames(document := open_video(fresh(labelled=True)))
+    draw(document, 0, block(12, 42, 9, 5))
+    for frame in (1, 2):
+        propose(document, frame, block(14, 42, 9, 5))
+    assert [job.boxes for job in jobs_from(flight, 1, 1, None)] == [False]
+    before = flight.annotation(0)
+    document.undo()
+    assert not jobs_after_edit(flight, 0, before)
 
 
 def test_a_proposal_is_no_truth_until_it_is_accepted(fresh):

@@ -7,11 +7,12 @@ from threading import Event
 
 from skyloupe.core import carried
 from skyloupe.core.annotation import Annotation, Instance, NoteKind, Origin, Source
+from skyloupe.core.carried import shape_of
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.core.translation import tr
 from skyloupe.features.propagation.flight_frames import Change, VideoFrames
 from skyloupe.features.propagation.jobs import CarryJob
-from skyloupe.features.propagation.run import Run, Work, shape_of
+from skyloupe.features.propagation.run import Run, Work
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.inference.trackers.worker import TrackingJob
@@ -71,7 +72,7 @@ class BoxRun(Run):
                 if self.position != anchor and (change := self._change(track, result)):
                     changes[self.position] = change
         self.flight.update(changes, None)
-        return list(changes)
+        return [self.job.start, *changes]  # the review shows where it began, too
 
     def _change(self, track: str, result: FrameResult) -> Change | None:
         frame, video = self.position, self.flight.document.video

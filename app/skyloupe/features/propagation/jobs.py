@@ -45,8 +45,9 @@ class CarryJob:
 def jobs_from(flight: FlightFrames, frame: int, step: int, span: range | None) -> list[CarryJob]:
     """The jobs that carry every track of a frame to the end of the flight, or of `span`."""
     annotation, last = flight.annotation(frame), (span or range(len(flight)))[::step][-1]
-    shapes = {x.track: x for x in (*annotation.proposals, *annotation.objects) if x.track}
-    shapes = dict(sorted(shapes.items(), key=lambda pair: flight.number_of(pair[0]) or 0))
+    tracks = {x.track for x in annotation.proposals + annotation.objects if x.track}
+    ordered = sorted(tracks, key=lambda x: (flight.number_of(x) or 0, x))
+    shapes = {x: shape for x in ordered if (shape := carried.shape_of(annotation, x))}
     groups = [([x], True) for x, shape in shapes.items() if not shape.mask and _has_tracker(flight)]
     groups.append(([x for x, shape in shapes.items() if shape.mask], False))
     return [
@@ -66,15 +67,21 @@ def jobs_from(flight: FlightFrames, frame: int, step: int, span: range | None) -
 def jobs_after_edit(
     flight: FlightFrames, frame: int, before: Annotation, span: range | None = None
 ) -> list[CarryJob]:
-    """The jobs that go on from each shape of a carried track that the user has just fixed."""
+    """The jobs that go on from each shape of a carried track that the user has just fixed.
+
+    When a fix is undone, they go on from the shape that has come back.
+    """
     after, frames, jobs = flight.annotation(frame), span or range(len(flight)), []
     old = {(x.track, x.mask, x.box) for x in before.objects + before.proposals}
-    for fixed in (x for x in after.objects if (x.track, x.mask, x.box) not in old):
-        track, own = fixed.track, carried.note_of(after, fixed.track)
-        if not (track and (fixed.mask or _has_tracker(flight))):
+    for track in sorted({x.track for x in before.objects + after.objects if x.track}):
+        fixed, own = carried.shape_of(after, track), carried.note_of(after, track)
+        if not fixed or (track, fixed.mask, fixed.box) in old:
             continue
         for step in (x for x in (1, -1) if frame + x in frames):
             beside = flight.annotation(frame + step)
+            shape = carried.shape_of(beside, track)
+            if not fixed.mask and (not _has_tracker(flight) or (shape and shape.mask)):
+                continue  # boxes must not take the place of masks
             notes = filter(None, (own, carried.note_of(beside, track)))
             went_this_way = any(note.backwards == (step < 0) for note in notes)
             if went_this_way or track in carried.missing_tracks(beside):

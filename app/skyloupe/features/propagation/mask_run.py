@@ -9,13 +9,14 @@ from threading import Event
 from skyloupe.core import carried
 from skyloupe.core.annotation import Annotation, Instance, NoteKind, Origin, Source
 from skyloupe.core.box import Box
+from skyloupe.core.carried import shape_of
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
 from skyloupe.features.propagation.carrier import Carrier, CarryResult
 from skyloupe.features.propagation.flight_frames import describe_frame
 from skyloupe.features.propagation.jobs import CarryJob
-from skyloupe.features.propagation.run import Run, Work, shape_of
+from skyloupe.features.propagation.run import Run, Work
 from skyloupe.inference.sam.messages import SamModel
 from skyloupe.media.display import Display
 from skyloupe.media.picture import Fingerprint
@@ -40,6 +41,10 @@ class MaskRun(Run):
         job = self.job
         for track in [x for x in job.anchors if self.flight.number_of(x) is None]:
             del job.anchors[track]
+        if job.is_fix:
+            fixes = (shape_of(self._annotation(job.start), x) for x in job.anchors)
+            if not any(fix and fix.mask for fix in fixes):
+                self._end()  # it was undone
         if job.anchors and self.position == job.last:
             self._end_at_last()
         if not job.anchors:

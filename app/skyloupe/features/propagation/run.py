@@ -5,8 +5,9 @@ from collections.abc import Callable
 from threading import Event
 
 from skyloupe.core import carried
-from skyloupe.core.annotation import Annotation, CarryNote, Instance, NoteKind
+from skyloupe.core.annotation import Annotation, CarryNote, NoteKind
 from skyloupe.core.box import Box
+from skyloupe.core.carried import shape_of
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.features.propagation.jobs import CarryJob
@@ -67,9 +68,3 @@ class Run(ABC):
         old = carried.note_of(annotation, track) if self.job.is_fix else None
         backwards = old.backwards if old else self.job.step < 0
         return CarryNote(track=track, kind=kind, box=box, doubt=doubt, backwards=backwards)
-
-
-def shape_of(annotation: Annotation, track: str) -> Instance | None:
-    """A track's accepted mask, or else its proposal, or else its box."""
-    groups = *annotation.instances, *annotation.proposals, *annotation.boxes
-    return carried.of_track(groups, track)

@@ -144,7 +144,9 @@ class ImageEditor(PictureEditor):
         if self.document and (step := self.changes.next_step(self.document, redo=redo)):
             self.changes.reverse(step)
         else:
+            before = self.annotation
             self.with_document(Document.redo if redo else Document.undo)
+            self._announce_step(before)
 
     def with_document(self, act: Callable[[Document], object]) -> None:
         if self.document:

@@ -243,6 +243,11 @@ class PictureEditor(QObject):
         elif drawn and self.document:
             self.put(label, drawn[0], self.document)
 
+    def _announce_step(self, before: Annotation) -> None:
+        """Undo and redo are edits of the open picture too."""
+        if self.document and self.annotation != before:
+            self.applied.emit(self.document, before)
+
     def _follow_aliases(self) -> None:
         project, shown = self.project, self._names
         if project and shown != (project, aliases := project.store.aliases):

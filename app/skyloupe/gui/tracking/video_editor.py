@@ -140,9 +140,11 @@ class VideoEditor(PictureEditor):
     def step_history(self, *, redo: bool) -> None:
         """Goes to where the change is, so that nothing is undone out of sight."""
         if self._video:
+            before = self.annotation
             frame = self._video.redo() if redo else self._video.undo()
             self._select_track()
             self.edited.emit()
+            self._announce_step(before)
             self.changed.emit()
             if frame is not None:
                 self.player.seek(frame)
