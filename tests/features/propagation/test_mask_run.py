@@ -127,8 +127,8 @@ def test_a_saved_job_outlasts_the_frames_that_it_names(tmp_path, engine):
     flight = open_flight(write_stills(tmp_path, 6))
     draw(flight, 0, person(0, 0), "1-a")
     job = carry(jobs_from(flight, 0, 1, None), engine, steps=3).job
-    for frame in (0, 2, 5):
-        (tmp_path / f"ridge_{frame:03d}.png").unlink()
+    (tmp_path / "ridge_002.png").rename(tmp_path / "ridge_2.png")
+    (tmp_path / "ridge_005.png").unlink()
     save_jobs(flight := open_flight(tmp_path), [job])
     carry(load_jobs(flight), engine)
-    assert proposed(flight) == [0, 1, 2]
+    assert proposed(flight) == [1, 2, 3, 4]

@@ -16,6 +16,7 @@ from skyloupe.metrics.masks import iou
 from tests.carried import draw, open_flight, person, record, tracks_of, write_stills
 from tests.footage import write_video
 from tests.gui.user import LEFT
+from tests.support import block
 
 A, B = "1-a", "2-b"
 
@@ -223,10 +224,10 @@ def test_no_crop_moves_as_results_come(launch, tmp_path, monkeypatch):
 def test_the_review_follows_the_images_and_the_names(launch, root):
     user = launch(root)
     grid = open_review(user).grid
-    (root / "ridge_001.png").unlink()
+    (root / "ridge_001.png").rename(root / "ridge_009.png")
     user.editor.check_files()
-    user.wait(lambda: len(grid.rows.get(A, ())) == 5)
-    assert states(user, A) == ["accepted", "doubtful", "lost", "carried", "gone"]
+    user.wait(lambda: grid.review and grid.review.flight.name_of(5) == "ridge_009.png")
+    assert states(user, A) == ["accepted", "doubtful", "lost", "carried", "gone", "carried"]
     skyloupe.rename_class(root, "person", "walker")
     user.wait(lambda: grid.model().rows[0].caption.startswith("Track 1, walker"))
 
@@ -273,3 +274,11 @@ def test_carrying_goes_on_from_the_proposal_that_an_undone_fix_brings_back(launc
     assert starts == [{B: 1}, {B: 1}]
     user.keys("E", "Ctrl+Z")  # no mask changes
     assert len(starts) == 2
+
+
+def test_a_large_person_is_opened_no_smaller_than_the_whole_frame(launch, root):
+    record(open_flight(root), 1, A, block(100, 20, 120, 240))
+    user = launch(root)
+    open_review(user)
+    open_cell(user, A, 1)
+    assert user.canvas.fitted

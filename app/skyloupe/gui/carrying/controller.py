@@ -201,9 +201,8 @@ class CarryController(QObject):
     def _follow_edit(
         self, source: FlightSource, document: PictureDocument, before: Annotation
     ) -> None:
-        if any(x.track for x in document.annotation.objects) and (
-            place := source.place_of(document)
-        ):
+        has_tracks = any(x.track for x in before.objects + document.annotation.objects)
+        if has_tracks and (place := source.place_of(document)):
             with suppress(SkyloupeError):  # a damaged neighbour is reported where it is listed
                 if jobs := jobs_after_edit(*place, before, source.span_around(*place)):
                     self.queue.add(source, jobs)

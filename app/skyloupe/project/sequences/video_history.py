@@ -68,8 +68,8 @@ class VideoHistory(History[VideoStep]):
         )
 
 
-def _tracks_in(record: FrameRecord) -> set[str | None]:
-    return {x.track for x in (*record.instances, *(record.boxes or ()))}
+def _tracks_in(record: FrameRecord) -> set[str]:
+    return {x.track for x in (*record.instances, *(record.boxes or ())) if x.track}
 
 
 def _changed_tracks(first: FrameRecord, second: FrameRecord) -> set[str]:
