@@ -5,7 +5,7 @@ from skyloupe.core.annotation import Annotation, Status
 from skyloupe.features.check.doubts import Doubt, ImageCheck, Reason, doubt_key
 from skyloupe.features.check.review_list import ReviewList, RowFilter, Show
 from skyloupe.project.stages import ImageState, Stage
-from tests.support import LEFT_PERSON, person
+from tests.support import LEFT_PERSON, RIGHT_PERSON, block, person
 
 
 def finished(item, *masks):
@@ -38,3 +38,16 @@ def test_doubts_order_only_the_rows_that_have_not_been_seen(values, seen):
     review.start_again(RowFilter(Show.EMPTY))
     review.arrange()
     assert [row.image.item for row in review.rows] == ["empty"]
+
+
+def test_a_corrected_mask_takes_the_place_of_the_one_that_was_seen():
+    review, larger = ReviewList(), LEFT_PERSON | block(10, 28, 10, 6)
+    for item in "ab":
+        review.put_state(finished(item, LEFT_PERSON))
+    review.arrange()
+    review.seen = 2
+    review.put_state(finished("a", larger))
+    review.put_state(finished("b", RIGHT_PERSON))
+    review.arrange()
+    shown = [(row.entry.instance.mask, row.is_gone) for row in review.rows]
+    assert shown == [(larger, False), (LEFT_PERSON, True), (RIGHT_PERSON, False)]

@@ -157,6 +157,26 @@ def test_empty_images_open_large_in_a_row_and_a_missed_person_is_added(launch, k
     assert (verified(kims, "b.png"), verified(kims, "c.png")) == ([], [MISSED])
 
 
+def test_a_person_who_was_missed_beside_approved_masks_is_found_and_added(launch, kims):
+    annotate(kims, "kim", {"b.png": [LEFT_PERSON]})
+    pat = open_verify_tab(launch, kims)
+    user = pat.user
+    pat.user.keys("E")
+    pat.wait()
+    pat.show("Images with masks")
+    assert pat.captions == ["2 masks", "1 mask"]
+    pat.open(0)
+    assert user.canvas.fitted
+    user.keys("Shift+D")
+    user.wait(lambda: user.editor.document and user.editor.document.item == "b.png")
+    user.keys("C")
+    user.polygon(60, 90, 68, 98)
+    user.keys("Shift+D")
+    pat.wait()
+    assert (pat.captions, verified(kims, "b.png")) == (["2 masks"] * 2, [LEFT_PERSON, MISSED])
+    assert stages(kims) == ["verified", "verified", "finished"]
+
+
 def test_the_annotator_sees_the_pins_and_the_correction_comes_back(launch, kims):
     pat = open_verify_tab(launch, kims)
     pat.click(0)
@@ -251,10 +271,26 @@ def hollowed(tmp_path):
 
 
 @pytest.mark.slow
-def test_doubtful_masks_come_first_but_never_move_under_the_verifiers_eyes(launch, hollowed):
+def test_an_untouched_page_is_sorted_and_a_failed_approval_dismisses_no_doubt(launch, hollowed):
+    folder, *_ = hollowed
+    pat = open_verify_tab(launch, folder, model="tiny")
+    assert pat.captions == [""] * 4
+    pat.user.wait(lambda: pat.captions == ["Hollow", "Hollow", "", ""])
+    assert not pat.tab.crops.is_settled
+    pat.wait()
+    (folder / "skyloupe/verified").mkdir()
+    (folder / "skyloupe/verified/a.png.json").write_text('{"version": 99}')
+    pat.user.keys("E")
+    pat.user.wait(lambda: "left out" in str(pat.user.notices))
+    assert dismissed_keys(pat.tab.loader.project.store)[0] == set()
+
+
+@pytest.mark.slow
+def test_doubtful_masks_come_first_but_never_move_under_the_verifiers_hand(launch, hollowed):
     folder, people, _ = hollowed
     pat = open_verify_tab(launch, folder, model="tiny")
     order = [cell.key for cell in pat.grid.cells]
+    pat.click(0)
     pat.user.wait(lambda: not pat.tab.loader.review.unchecked)
     pat.wait()
     assert [cell.key for cell in pat.grid.cells] == order

@@ -24,9 +24,9 @@ class Correction:
         self.start = replace(state, verified=document.annotation)
         self._saved = document.annotation
         masks, boxes = verification.working_masks(self.start), verification.boxes_of(self.start)
-        self.history = AnnotationHistory(
-            replace(self._saved, instances=masks, boxes=boxes, status=Status.IN_PROGRESS)
-        )
+        working = replace(self._saved, instances=masks, boxes=boxes, status=Status.IN_PROGRESS)
+        # With the notes of carrying, a missed person who is added joins their track.
+        self.history = AnnotationHistory(replace(working, carried=state.first.carried))
 
     @property
     def annotation(self) -> Annotation:

@@ -13,11 +13,14 @@ from skyloupe.project.stages import ImageState, Stage
 
 RowKey = tuple[str, str]  # an image, and the key of one of its entries
 
+_OVERVIEW = "overview"
+
 
 class Show(IntEnum):
     OPEN = auto()  # masks, and images whose passes differ
     DOUBTFUL = auto()
     EMPTY = auto()  # apart from the masks, since a missed person cannot be seen in a small crop
+    MARKED = auto()  # the other images, whole, for the same reason
     SENT_BACK = auto()
     CORRECTED = auto()
     ALL = auto()
@@ -54,13 +57,20 @@ class Row:
 
     def __post_init__(self) -> None:
         """Works out once what each sorting of many thousand rows needs."""
-        self.is_open = self.entry.state is EntryState.OPEN and not self.is_gone
+        self.is_open = self.entry.state is EntryState.OPEN and not (
+            self.is_gone or self.is_overview
+        )
         self.lists = tuple(show for show in Show if _is_shown(self, show))
         self.rank = _rank(self)
 
     @property
     def key(self) -> RowKey:
         return self.image.item, self.entry.key
+
+    @property
+    def is_overview(self) -> bool:
+        """Whether it shows a whole image with its masks, which needs no verdict of its own."""
+        return self.entry.key == _OVERVIEW
 
     @property
     def is_open_image(self) -> bool:
@@ -127,10 +137,9 @@ class ReviewList:
 
     def arrange(self) -> None:
         """Brings `rows` up to date."""
-        kept = [
-            self._by_item[x.image.item].get(x.key) or (x if x.is_gone else replace(x, is_gone=True))
-            for x in self.rows[: self.seen]
-        ]
+        seen = self.rows[: self.seen]
+        taken = {row.key for row in seen}
+        kept = [self._by_item[x.image.item].get(x.key) or self._successor(x, taken) for x in seen]
         states = [state for state in self.states.values() if self._is_chosen(state)]
         rows = [row for state in states for row in self._by_item[state.item].values()]
         placed, show = set(kept), self.filter.show
@@ -138,6 +147,15 @@ class ReviewList:
         self.rows = kept + sorted(rest, key=attrgetter("rank"))
         lists = Counter(show for row in rows if row.is_open for show in row.lists)
         self.tally = Tally(Counter(state.stage for state in states), lists)
+
+    def _successor(self, row: Row, taken: set[RowKey]) -> Row:
+        """What stands for a row that has gone: a new one at its place, such as a corrected mask."""
+        for key, new in self._by_item[row.image.item].items():
+            place, new_place = row.entry.place, new.entry.place
+            if key not in taken and place and new_place and place.overlap(new_place):
+                taken.add(key)
+                return new
+        return row if row.is_gone else replace(row, is_gone=True)
 
     def _is_chosen(self, state: ImageState) -> bool:
         items, annotator = self.filter.items, self.filter.annotator
@@ -153,6 +171,8 @@ class ReviewList:
         for entry in entries:
             doubt = check.doubt_of(entry.original.mask) if check and entry.original else None
             yield Row(state, entry, doubt and self._present(doubt), masks)
+        if masks and state.stage is not Stage.UNFINISHED:
+            yield Row(state, Entry(_OVERVIEW, EntryState.OPEN), masks=masks)
         handled = [x.place for x in entries if x.place and not x.original]
         for gap in (self._present(x) for x in (check.doubts if check else ()) if not x.instance):
             if not any(place.overlap(gap.box) for place in handled):
@@ -169,6 +189,8 @@ def needs_check(state: ImageState) -> bool:
 
 def _is_shown(row: Row, show: Show) -> bool:
     stage, entry = row.image.stage, row.entry
+    if row.is_overview or show is Show.MARKED:
+        return row.is_overview and show is Show.MARKED
     if stage is Stage.UNFINISHED:
         return bool(row.problem) and show in (Show.OPEN, Show.ALL)
     match show:

@@ -108,7 +108,7 @@ class ChangeRunner(QObject):
         steps = (x for x in self._steps if x.is_undone == redo and x.project.store is project.store)
         return max(filter(is_next, steps), key=lambda step: step.tick, default=None)
 
-    def reverse(self, step: BulkStep) -> None:
+    def reverse(self, step: BulkStep, on_done: OnDone | None = None) -> None:
         """Undoes a step, or redoes one that was undone."""
         was_undone, tick = step.is_undone, step.tick
         step.is_undone, step.tick = not was_undone, next_tick()
@@ -123,6 +123,8 @@ class ChangeRunner(QObject):
             else:
                 text = tr_n("Undone on {count:,} image", "Undone on {count:,} images", count)
             self._editor.said.emit(f"{text.format(count=count)}: {step.label}")
+            if on_done:
+                on_done(changes)
 
         self._enqueue(step, lambda _: step.changes or ChangeSet(step.project, []), finish, give_up)
 

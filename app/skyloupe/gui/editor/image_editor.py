@@ -9,9 +9,11 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from skyloupe.core.annotation import Annotation, Instance
+from skyloupe.core.annotation import Annotation, Instance, Status
+from skyloupe.core.box import Box
 from skyloupe.core.carried import marked_or_carried
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.agreement.audit_passes import readable_record
 from skyloupe.features.loupe.nearby import instances_near
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
@@ -25,7 +27,12 @@ from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import FileState, state_of
 from skyloupe.project.project import Project, Summary
 from skyloupe.project.references import Reference, References
+from skyloupe.project.saving import PictureDocument
+from skyloupe.project.store import VERIFIED
 from skyloupe.project.store_watcher import StoreChanges
+from skyloupe.project.verdicts import send_backs_of
+
+_PINNED_IOU = 0.3  # of a mask's box with the place of a note, which was that box before any fix
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +170,19 @@ class ImageEditor(PictureEditor):
             self.with_document(Document.refresh)
         super()._follow_files(changes)
 
+    def _disputed(self, document: PictureDocument) -> list[Instance]:
+        places, masks = self._pinned_places(document.item), document.annotation.instances
+        return [x for x in masks if any(x.box.iou(place) >= _PINNED_IOU for place in places)]
+
+    def _pinned_places(self, item: str) -> list[Box]:
+        """Where send-backs point, also once the image is finished, since SAM may answer late."""
+        project = self.project
+        if not project or project.blind_audit or project.annotator == VERIFIED:
+            return []
+        verified = readable_record(project.store, VERIFIED, item)
+        pins = send_backs_of(verified.to_annotation(), project.annotator) if verified else []
+        return [pin.place for pin in pins if pin.place]
+
     def _frame(self, item: str | None, read: Callable[[Path], Picture]) -> FlightFrame | None:
         """A blind audit has no flights, since a neighbouring frame could give a person away."""
         if not ((project := self.project) and item) or project.blind_audit:
@@ -222,6 +242,9 @@ class ImageEditor(PictureEditor):
         self.reference, self.reference_problem = loaded.reference, loaded.reference_problem
         self._neighbours = loaded.neighbours
         self.document = self.project.document(self.item, loaded.display.picture.fingerprint)
+        is_sent_back = self.document.annotation.status is Status.SENT_BACK
+        if is_sent_back and len(self._pinned_places(self.item)) == 1:  # so that the brush fixes it
+            self._selection = frozenset(each.id for each in self._disputed(self.document)[:1])
         self.loaded.emit()
         self.changed.emit()
 

@@ -16,10 +16,13 @@ from skyloupe.gui.common.theme import class_colour
 from skyloupe.gui.editor.flight_frame import FlightFrame
 from skyloupe.gui.editor.store_poller import StorePoller
 from skyloupe.media.display import Display, Enhancement
+from skyloupe.metrics.masks import iou
 from skyloupe.project.aliases import Aliases
 from skyloupe.project.saving import DocumentSet, PictureDocument, SavedDocument
 from skyloupe.project.store import SaveError, UpgradeNeededError
 from skyloupe.project.store_watcher import StoreChanges
+
+_REDRAWN_IOU = 0.15  # low, since the old mask is wrong, but above that of a neighbour who touches
 
 
 class PictureEditor(QObject):
@@ -176,9 +179,15 @@ class PictureEditor(QObject):
 
     def put(self, label: str, instance: Instance, document: PictureDocument) -> None:
         """Adds or replaces an instance. It is selected, so that the next stroke fixes it."""
+        annotation = document.annotation
+        if old := self._redrawn_by(instance, document):
+            annotation = edits.delete(annotation, {old.id})
+            instance = replace(instance, class_name=old.class_name, track=old.track)
         if document == self.document:
             self._selection = frozenset({instance.id})
-        self.apply(label, edits.put(document.annotation, instance), document)
+        self.apply(label, edits.put(annotation, instance), document)
+        if old:
+            self.said.emit(tr("The new mask replaces the old one"))
 
     def propose(self, instance: Instance, document: PictureDocument) -> None:
         self.apply("leave a mask open", edits.propose(document.annotation, instance), document)
@@ -259,6 +268,18 @@ class PictureEditor(QObject):
                 for rename in (x for x in aliases.since(len(shown[1])).renames if not x.adds):
                     text = tr("“{old}” is now “{new}”, for everybody on the project")
                     self.said.emit(text.format(old=rename.old, new=rename.new))
+
+    def _disputed(self, document: PictureDocument) -> list[Instance]:
+        """The masks that a verifier has found wrong."""
+        return []
+
+    def _redrawn_by(self, new: Instance, document: PictureDocument) -> Instance | None:
+        """The disputed mask that a new one was drawn over, and whose place it takes."""
+        if any(each.id == new.id for each in document.annotation.objects):
+            return None
+        overlaps = {old: iou(old.mask, new.mask) or 0 for old in self._disputed(document)}
+        old = max(overlaps, key=overlaps.__getitem__, default=None)
+        return old if old and overlaps[old] >= _REDRAWN_IOU else None
 
     def _carried_masks(self) -> list[Instance]:
         return [x for x in self.annotation.proposals if x.mask and carried.is_carried(x)]

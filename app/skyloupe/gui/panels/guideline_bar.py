@@ -44,7 +44,7 @@ class GuidelineBar(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self._open(False)
         self.hide()
-        actions.connect({"guideline": self._edit})
+        actions.connect({"guideline": self.edit})
         editor.changed.connect(self._follow_store)
         editor.files_changed.connect(self._follow_files)
 
@@ -84,7 +84,7 @@ class GuidelineBar(QWidget):
         self.line.setText("" if is_open else "  ·  ".join(filter(None, lines)))
         self._toggle.setText(tr("Less") if is_open else tr("More"))
 
-    def _edit(self) -> None:
+    def edit(self) -> None:
         if self._store:
             GuidelineDialog(self, Guideline(self._store)).ask()
             self._read()

@@ -112,8 +112,9 @@ class TeamWorkspace(QWidget):
 
     def _lay_out(self) -> None:
         own, command = self._buttons, self._command_button
+        (guideline := command("guideline")).setText(tr("Guideline…"))
         steps = {
-            tr("1. Share out"): [command("assign", "primary"), command("unassign")],
+            tr("1. Share out"): [command("assign", "primary"), command("unassign"), guideline],
             tr("2. Annotate"): [own[x] for x in ("open", "pack_share", "import_work", "send_work")],
             tr("3. Verify"): [own["verify"], own["compare"]],
             tr("4. Publish"): [command("split"), command("export"), command("card")],
@@ -174,6 +175,7 @@ class TeamWorkspace(QWidget):
         may_share = team and not team.project.is_copy
         shares = [team.assignments.of(item) for item in items] if team else []
         self._actions.enable(unassign=may_share and self._selected and any(shares))
+        self._actions.enable(guideline=may_share)
         is_copy = bool(self._editor.project and self._editor.project.is_copy)
         for name in ("pack_share", "import_work", "send_work"):
             self._buttons[name].setVisible(is_copy == (name == "send_work"))

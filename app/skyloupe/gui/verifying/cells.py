@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.agreement.review_entries import Entry, EntryState
 from skyloupe.features.check.review_list import Row
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay
@@ -81,6 +81,9 @@ def _state_of(row: Row) -> tuple[Mark | None, str]:
         return _PROBLEM, tr("Has a problem")
     if row.is_gone:
         return _GONE, tr("No longer open")
+    if row.is_overview:
+        count = len(row.masks)
+        return None, tr_n("{count:,} mask", "{count:,} masks", count).format(count=count)
     if entry.state is EntryState.COMPARED and row.image.stage is Stage.VERIFIED:
         return _MARKS[EntryState.APPROVED], tr("Verified")
     if not row.is_open:

@@ -23,12 +23,14 @@ from skyloupe.gui.verifying.verdicts import VerdictSteps
 _SIDE, _WHOLE_IMAGE_SIDE, _WHOLE_IMAGE_ASPECT = 112, 240, 16 / 9
 _AHEAD = 400  # cells beyond those that were seen. To make them all at once would freeze the window
 _SETTLE_MS = 300  # a second press by mistake must not approve a page that has only just appeared
+_RESORTED_MS = 2000  # nor a press that was meant for the page as it was before the check ended
 
 
 class CropView(QWidget):
     opened = Signal(Row)
     send_back_wanted = Signal(list)  # of rows
     said = Signal(str)
+    refreshed = Signal()
 
     def __init__(self, loader: ReviewLoader, steps: VerdictSteps, actions: Actions) -> None:
         super().__init__()
@@ -40,6 +42,7 @@ class CropView(QWidget):
         self._rows: dict[object, Row] = {}
         self._shows_images = False
         self._settling = QTimer(self, interval=_SETTLE_MS, singleShot=True)
+        self._resorted = QTimer(self, interval=_RESORTED_MS, singleShot=True)
         self._buttons = {
             name: button("", actions[name].trigger, "primary" if name == "accept" else "")
             for name in ("redraw", "delete", "send_back", "dismiss_doubt", "withdraw", "accept")
@@ -65,9 +68,16 @@ class CropView(QWidget):
     @property
     def is_settled(self) -> bool:
         """Whether the page has stood still for long enough to have been seen."""
-        return not self._settling.isActive()
+        return not (self._settling.isActive() or self._resorted.isActive())
+
+    @property
+    def is_untouched(self) -> bool:
+        """Whether the verifier has yet to scroll, select or decide anything in this list."""
+        is_at_top = not (self.grid.verticalScrollBar().value() or self.grid.selected)
+        return is_at_top and all(x.is_open or not _takes_verdict(x) for x in self._rows.values())
 
     def refresh(self) -> None:
+        self.filters.urge_sorting(self._late_doubts)
         selected, count = self.selected, len(self.to_approve)
         if selected:
             approve = tr_n("Approve {count:,} selected", "Approve {count:,} selected", count)
@@ -77,7 +87,7 @@ class CropView(QWidget):
         states: dict[str, tuple[str, object, str]] = {
             "redraw": (tr("Fix"), selected, select_first),
             "delete": (tr("Delete"), self._chosen(_has_mask), tr("First click a mask.")),
-            "send_back": (tr("Send back…"), self._chosen(_is_single_pass), select_first),
+            "send_back": (tr("Send back…"), self._chosen(_takes_verdict), select_first),
             "dismiss_doubt": (
                 tr("Dismiss doubt"),
                 self._chosen(lambda x: x.is_doubtful),
@@ -98,10 +108,11 @@ class CropView(QWidget):
         enabled = {name: state[1] for name, state in states.items()}
         self._actions.enable(**{**enabled, "accept": True}, undo=undo, redo=redo)
         self._actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
+        self.refreshed.emit()
 
-    def next_open(self, after: Row) -> Row | None:
+    def next_to_see(self, after: Row) -> Row | None:
         ahead = dropwhile(lambda each: each.key != after.key, self._loader.review.rows)
-        return next((each for each in islice(ahead, 1, None) if each.is_open), None)
+        return next((x for x in islice(ahead, 1, None) if x.is_open or x.is_overview), None)
 
     def _connect(self) -> None:
         grid, steps, loader = self.grid, self._steps, self._loader
@@ -110,7 +121,7 @@ class CropView(QWidget):
                 "accept": self._approve,
                 "redraw": lambda: self.opened.emit(self.selected[0]),
                 "delete": lambda: self._decide(steps.delete, _has_mask),
-                "send_back": lambda: self.send_back_wanted.emit(self._chosen(_is_single_pass)),
+                "send_back": lambda: self.send_back_wanted.emit(self._chosen(_takes_verdict)),
                 "dismiss_doubt": lambda: self._decide(steps.dismiss, lambda x: x.is_doubtful),
                 "withdraw": lambda: self._decide(steps.withdraw, _has_verdict),
                 "undo": lambda: steps.reverse(redo=False),
@@ -139,10 +150,11 @@ class CropView(QWidget):
             signal.connect(self._show_rows)
         loader.replaced.connect(grid.reload)
         loader.progressed.connect(self._show_hint)
+        loader.check_ended.connect(self._sort_after_check)
         grid.cell_opened.connect(lambda cell: self.opened.emit(self._rows[cell.key]))
         grid.page_changed.connect(self._follow_page)
         grid.verticalScrollBar().valueChanged.connect(self._follow_page)
-        for signal in (grid.selection_changed, self._settling.timeout):
+        for signal in (grid.selection_changed, self._settling.timeout, self._resorted.timeout):
             signal.connect(self.refresh)
         steps.reversed.connect(self._reveal)
 
@@ -165,6 +177,9 @@ class CropView(QWidget):
         grid.clearSelection()
         if rows:
             self._steps.approve(rows)
+        elif has_selection:
+            text = tr("No selected crop was open. Press {accept} again to approve the page")
+            self.said.emit(with_keys(text))
         if has_selection:
             return
         if unseen:
@@ -182,7 +197,7 @@ class CropView(QWidget):
         keys, review = {each.key for each in page}, self._loader.review
         passed = (x for x in review.rows if x.is_open and x.key not in keys)
         other = {Show.OPEN: Show.EMPTY, Show.EMPTY: Show.OPEN}.get(review.filter.show)
-        if following := (page and self.next_open(page[-1])) or next(passed, None):
+        if following := (page and self.next_to_see(page[-1])) or next(passed, None):
             review.seen = max(review.seen, review.rows.index(following))
             self._show_rows()
             self.grid.scroll_to_top(following.key)
@@ -191,15 +206,21 @@ class CropView(QWidget):
 
     def _reveal(self, rows: list[Row]) -> None:
         if rows and rows[0].key not in self._rows:  # it was decided in another list
-            self.filters.choose_kind(Show.OPEN if rows[0].entry.place else Show.EMPTY)
+            whole = Show.MARKED if rows[0].is_overview else Show.EMPTY
+            self.filters.choose_kind(Show.OPEN if rows[0].entry.place else whole)
         elif rows and rows[0].key not in {cell.key for cell in self.grid.page}:
             self.grid.scroll_to_top(rows[0].key)
 
     def sort_if_untouched(self) -> None:
         """For when the view appears, since doubts may have been found while it was hidden."""
-        is_at_top = not (self.grid.verticalScrollBar().value() or self.grid.selected)
-        if is_at_top and all(each.is_open for each in self._rows.values()):
+        if self.is_untouched:
             self._start_again()
+
+    def _sort_after_check(self) -> None:
+        if self.isVisible() and self.is_untouched and self._late_doubts:
+            self._resorted.start()
+            self._start_again()
+            self.said.emit(tr("The check has ended, and the most doubtful masks are now first"))
 
     def _start_again(self) -> None:
         self.grid.set_cells([])
@@ -212,15 +233,15 @@ class CropView(QWidget):
         review = self._loader.review
         if len(self._rows) < min(len(review.rows), review.seen + _AHEAD // 2):
             self._show_rows()
-        self._urge_sorting()
         self.refresh()
 
-    def _urge_sorting(self) -> None:
-        """If the page was filled before the check had found the doubts that should lead it."""
+    @property
+    def _late_doubts(self) -> int:
+        """The number of doubts, if the page was filled before those that should lead it came."""
         review = self._loader.review
         count = review.tally.open[Show.DOUBTFUL] if review.filter.show is Show.OPEN else 0
         leading = [each for each in self._rows_of(self.grid.page) if each.is_open][:count]
-        self.filters.urge_sorting(0 if all(each.is_doubtful for each in leading) else count)
+        return 0 if all(each.is_doubtful for each in leading) else count
 
     def _note_seen(self) -> None:
         review = self._loader.review
@@ -228,7 +249,7 @@ class CropView(QWidget):
 
     def _show_rows(self) -> None:
         project, review, old = self._loader.project, self._loader.review, self._cells
-        if self._shows_images != (wanted := review.filter.show is Show.EMPTY):
+        if self._shows_images != (wanted := review.filter.show in (Show.EMPTY, Show.MARKED)):
             self._shows_images = wanted
             self.grid.set_side(
                 *((_WHOLE_IMAGE_SIDE, _WHOLE_IMAGE_ASPECT) if wanted else (_SIDE, 1))
@@ -241,7 +262,6 @@ class CropView(QWidget):
         self.summary.setText(describe_progress(self._loader))
         self.summary.setToolTip(self.summary.text())
         self._show_hint()
-        self._urge_sorting()
         self.refresh()
 
     def _show_hint(self) -> None:
@@ -250,8 +270,9 @@ class CropView(QWidget):
             self.grid.viewport().update()
 
 
-def _is_single_pass(row: Row) -> bool:
-    return row.entry.state is not EntryState.COMPARED
+def _takes_verdict(row: Row) -> bool:
+    """Verdicts on several passes are given in the Agreement tab."""
+    return not (row.entry.state is EntryState.COMPARED or row.is_overview)
 
 
 def _has_mask(row: Row) -> bool:
@@ -259,7 +280,7 @@ def _has_mask(row: Row) -> bool:
 
 
 def _has_verdict(row: Row) -> bool:
-    return _is_single_pass(row) and (not row.is_open or bool(row.doubt and row.doubt.dismissed))
+    return _takes_verdict(row) and (not row.is_open or bool(row.doubt and row.doubt.dismissed))
 
 
 def _set_state(widget: QPushButton, text: str, is_enabled: object, reason: str) -> None:

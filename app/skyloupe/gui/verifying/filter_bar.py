@@ -25,6 +25,7 @@ class FilterBar(QWidget):
             tr("Masks to verify"),
             tr("Doubtful masks"),
             tr("Empty images"),
+            tr("Images with masks"),
             tr("Sent back"),
             tr("Changed by a verifier"),
             tr("Everything"),
@@ -64,9 +65,9 @@ class FilterBar(QWidget):
         return RowFilter(show, None if items is None else frozenset(items), name)
 
     def choose_items(self, items: Collection[str], title: str, show: Show) -> None:
-        self._given = {title: frozenset(items)}
+        self._given = {title: frozenset(items)} if items else {}
         self._list_choices()
-        self.flight.setCurrentIndex(1)
+        self.flight.setCurrentIndex(1 if items else 0)
         self.annotator.setCurrentIndex(0)
         self.choose_kind(show)
 

@@ -1,28 +1,22 @@
 """The editor in which a verifier corrects one image."""
 
-from dataclasses import replace
 from functools import partial
 
 from PySide6.QtCore import QObject
 
-from skyloupe.core import edits
 from skyloupe.core.annotation import Instance
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import tr
 from skyloupe.features.agreement.correction import Correction
 from skyloupe.features.check.review_list import Row
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
-from skyloupe.metrics.masks import iou
 from skyloupe.project.dataset_rule import changed_image
 from skyloupe.project.document import Document
 from skyloupe.project.project import Project
 from skyloupe.project.saving import PictureDocument
 from skyloupe.project.store import VERIFIED
-
-_REDRAWN_IOU = 0.15  # low, since the old mask is wrong, but above that of a neighbour who touches
 
 
 class FixEditor(PictureEditor):
@@ -58,24 +52,15 @@ class FixEditor(PictureEditor):
         self.item_changed.emit()
         self.select([])
 
-    def put(self, label: str, instance: Instance, document: PictureDocument) -> None:
-        """A mask that is drawn anew over the one that was opened takes its place."""
-        old, present = self.row and self.row.entry.instance, document.annotation
-        is_new = all(each.id != instance.id for each in present.objects)
-        is_over = old and (iou(old.mask, instance.mask) or 0) >= _REDRAWN_IOU
-        if not (old and old in present.instances and is_new and is_over):
-            super().put(label, instance, document)
-            return
-        instance = replace(instance, class_name=old.class_name, track=old.track)
-        self.apply(label, edits.put(edits.delete(present, {old.id}), instance), document)
-        self.select([instance.id])
-        self.said.emit(tr("The new mask replaces the old one"))
-
     def step_history(self, *, redo: bool) -> None:
         if self.document:
             self.document.step_history(redo=redo)
             self.edited.emit()
             self.changed.emit()
+
+    def _disputed(self, document: PictureDocument) -> list[Instance]:
+        opened = self.row and self.row.entry.instance
+        return [each for each in document.annotation.instances if each == opened]
 
     def _show(self, project: Project, row: Row, display: Display) -> None:
         state, picture = row.image, display.picture.fingerprint

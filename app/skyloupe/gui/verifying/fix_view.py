@@ -64,7 +64,9 @@ class FixView(EditorView):
 
     def refresh(self) -> None:
         editor = self.editor
-        if editor.annotation.instances or self.is_mask_pending:
+        if editor.row and editor.row.is_overview and editor.annotation.instances:
+            self._done.setText(with_keys(tr("Next image ({finish})")))
+        elif editor.annotation.instances or self.is_mask_pending:
             self._done.setText(with_keys(tr("Approve and go back ({finish})")))
         else:
             self._done.setText(with_keys(tr("Confirm that nobody is here ({finish})")))

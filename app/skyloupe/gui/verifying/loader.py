@@ -39,6 +39,7 @@ class ReviewLoader(QObject):
 
     changed = Signal()
     progressed = Signal()
+    check_ended = Signal()
     replaced = Signal()  # by another project, or another verifier
 
     def __init__(self, parent: QObject, editor: ImageEditor, service: SamService) -> None:
@@ -178,6 +179,8 @@ class ReviewLoader(QObject):
         self.service.note_answer()
         self._check_again()
         self.announce()
+        if not self.review.unchecked:
+            self.check_ended.emit()
 
     def _fail_check(self, problem: SkyloupeError) -> None:
         self.is_checking = False

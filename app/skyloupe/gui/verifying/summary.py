@@ -25,6 +25,21 @@ def describe_progress(loader: ReviewLoader) -> str:
     return " · ".join([text.format(count=stages[Stage.VERIFIED], total=total), *parts])
 
 
+def step_after(loader: ReviewLoader) -> str:
+    """What to do once no crop is open, or nothing before that."""
+    tally = loader.review.tally
+    if loader.backlog or not loader.review.rows or tally.open[Show.ALL]:
+        return ""
+    if tally.stages[Stage.DIFFERING]:
+        return tr("No mask is open. Double-click each image whose passes differ, to judge it.")
+    if tally.stages[Stage.SENT_BACK]:
+        return tr("No mask is open. What you sent back returns here when it is corrected.")
+    return tr(
+        "No mask is open. Show “Images with masks” to look for missed people. "
+        "{export} exports the dataset."
+    )
+
+
 def empty_hint(loader: ReviewLoader) -> str:
     project, review = loader.project, loader.review
     if not project:
@@ -37,7 +52,12 @@ def empty_hint(loader: ReviewLoader) -> str:
         return with_keys(tr("No mask waits for you. {accept} goes on to the empty images."))
     stages = review.tally.stages
     if stages[Stage.VERIFIED] == len(project.items):
-        return with_keys(tr("Every image is verified. {export} exports the dataset."))
+        return with_keys(
+            tr(
+                "Every image is verified. {export} exports the dataset.\n\n"
+                "To look for people whom everybody missed, show “Images with masks” above."
+            )
+        )
     if review.filter != RowFilter():
         return tr("Nothing here matches. Choose something else above.")
     if stages.total() > stages[Stage.UNFINISHED]:

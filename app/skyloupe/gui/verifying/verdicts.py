@@ -40,31 +40,34 @@ class VerdictSteps(QObject):
         return step.label if step else None
 
     def reverse(self, *, redo: bool) -> None:
-        if step := self._editor.changes.next_step(redo=redo):
-            self._editor.changes.reverse(step)
-            if step in self._dismissals:
-                rows, dismissed = self._dismissals[step]
-                self._save_dismissed(rows, dismissed == redo)
-            self.reversed.emit(list(self._rows.get(step, ())))
+        if not (step := self._editor.changes.next_step(redo=redo)):
+            return
+
+        def follow(changes: ChangeSet) -> None:
+            rows, dismissed = self._dismissals.get(step, ((), False))
+            self._save_dismissed(_saved(rows, changes), dismissed == redo)
+
+        self._editor.changes.reverse(step, follow)
+        self.reversed.emit(list(self._rows.get(step, ())))
 
     def approve(self, rows: Sequence[Row]) -> None:
         """Approving a mask dismisses its doubt too."""
         label = tr_n("approve {count:,} crop", "approve {count:,} crops", len(rows))
-        step = self._run(
-            label.format(count=len(rows)), rows, self._edits(verification.approve, rows)
-        )
-        self._dismiss(step, [row for row in rows if row.is_doubtful], True)
+        edits = self._edits(verification.approve, rows)
+        doubtful = [row for row in rows if row.is_doubtful]
+        self._run(label.format(count=len(rows)), rows, edits, doubtful)
 
     def delete(self, rows: Sequence[Row]) -> None:
         label = tr_n("delete {count:,} mask", "delete {count:,} masks", len(rows))
         self._run(label.format(count=len(rows)), rows, self._edits(verification.delete, rows))
 
     def withdraw(self, rows: Sequence[Row]) -> None:
-        step = self._run(tr("withdraw the verdict"), rows, self._edits(verification.withdraw, rows))
-        self._dismiss(step, [row for row in rows if row.doubt and row.doubt.dismissed], False)
+        edits = self._edits(verification.withdraw, rows)
+        doubts = [row for row in rows if row.doubt and row.doubt.dismissed]
+        self._run(tr("withdraw the verdict"), rows, edits, doubts, dismissed=False)
 
     def dismiss(self, rows: Sequence[Row]) -> None:
-        self._dismiss(self._run(tr("dismiss the doubt"), rows, []), rows, True)
+        self._run(tr("dismiss the doubt"), rows, [], rows)
 
     def send_back(self, pins: Sequence[tuple[Row, str | Box]], note: str) -> None:
         project, edits = self._project, list[ItemEdit]()
@@ -104,19 +107,31 @@ class VerdictSteps(QObject):
             edits += verification.edits_for(project.store, own[0].image, decision)
         return edits
 
-    def _run(self, label: str, rows: Sequence[Row], edits: list[ItemEdit]) -> BulkStep:
-        changes, project = self._editor.changes, self._project
+    def _run(
+        self,
+        label: str,
+        rows: Sequence[Row],
+        edits: list[ItemEdit],
+        doubts: Sequence[Row] = (),
+        *,
+        dismissed: bool = True,
+    ) -> None:
+        """Saves the edits. Only then do the doubts change, so none is lost to a failed verdict."""
+        runner, project = self._editor.changes, self._project
+
+        def follow(changes: ChangeSet) -> None:
+            self._dismiss(step, _saved(doubts, changes), dismissed)
+
         if edits:
-            step = changes.run(project, label, edits, None)
+            step = runner.run(project, label, edits, follow)
         else:
-            step = changes.record(label, ChangeSet(project, []))
+            step = runner.record(label, nothing := ChangeSet(project, []))
+            follow(nothing)
         self._rows[step] = rows
-        return step
 
     def _dismiss(self, step: BulkStep, rows: Sequence[Row], dismissed: bool) -> None:
-        if rows:
-            self._dismissals[step] = rows, dismissed
-            self._save_dismissed(rows, dismissed)
+        self._dismissals[step] = rows, dismissed
+        self._save_dismissed(rows, dismissed)
 
     def _save_dismissed(self, rows: Sequence[Row], dismissed: bool) -> None:
         project, loader = self._project, self._loader
@@ -127,4 +142,12 @@ class VerdictSteps(QObject):
             loader.review.set_dismissed(rows, dismissed)
             loader.announce()
 
-        self._notices.attempt(save)
+        if rows:
+            self._notices.attempt(save)
+
+
+def _saved(rows: Sequence[Row], changes: ChangeSet) -> list[Row]:
+    """The rows, less those whose images the change set had to leave as they were."""
+    made = set(changes.items).difference(changes.overtaken)
+    is_whole = not (changes.problems or changes.overtaken)
+    return [row for row in rows if is_whole or row.image.item in made]

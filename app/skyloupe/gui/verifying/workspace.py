@@ -20,6 +20,7 @@ from skyloupe.gui.verifying.crop_view import CropView
 from skyloupe.gui.verifying.fix_editor import FixEditor
 from skyloupe.gui.verifying.fix_view import FixView
 from skyloupe.gui.verifying.loader import ReviewLoader
+from skyloupe.gui.verifying.summary import step_after
 from skyloupe.gui.verifying.verdicts import VerdictSteps
 
 _LONGEST_NOTE = 500
@@ -64,10 +65,22 @@ class VerifyWorkspace(QStackedWidget):
     def hint(self) -> str:
         if self.currentWidget() is self.fixing:
             return self.fixing.hint
+        if self.loader.review.filter.show is not Show.MARKED and (step := step_after(self.loader)):
+            return step
         if self.loader.review.filter.show is Show.EMPTY:
             return tr(
                 "Look for a missed person: double-click to see the images large, one by one. "
                 "{accept} confirms the page as empty."
+            )
+        if self.loader.review.filter.show is Show.MARKED:
+            return tr(
+                "Look for a person without a mask: double-click to see the images large, "
+                "one by one, and to add one."
+            )
+        if self.loader.is_checking and self.crops.is_untouched:
+            return tr(
+                "Wait for the check, and the most doubtful masks move to the front. "
+                "Or begin now: double-click a wrong mask, then {accept} approves the page."
             )
         return tr(
             "Double-click a wrong mask to fix it, or click it to delete it or send it back. "
@@ -85,7 +98,7 @@ class VerifyWorkspace(QStackedWidget):
         self.fixing.set_bare(bare)
 
     def show_items(self, items: Collection[str], title: str, show: Show = Show.OPEN) -> None:
-        """Comes into view with only these images, which are listed under a title."""
+        """Comes into view with only these images, listed under a title, or with all if none."""
         if self.may_leave():
             self.wanted.emit()
             self.crops.filters.choose_items(items, title, show)
@@ -118,6 +131,7 @@ class VerifyWorkspace(QStackedWidget):
         if row.problem:
             self._notices.post("outcome", row.problem)
         elif row.entry.state is EntryState.COMPARED:
+            self.crops.grid.clearSelection()  # or the key would not approve the page afterwards
             self.comparison_wanted.emit(row.image.item)
         elif project and not row.is_gone:
             self.fixing.editor.open(project, row)
@@ -131,8 +145,8 @@ class VerifyWorkspace(QStackedWidget):
             self._notices.attempt(lambda: self._steps.record(row, correction, approved=approved))
         fixer.close()
         self.crops.grid.clearSelection()
-        following = self.crops.next_open(row) if approved and not row.entry.place else None
-        if following and not following.entry.place:  # empty images are looked through in a row
+        following = self.crops.next_to_see(row) if approved and not row.entry.place else None
+        if following and not following.entry.place:  # whole images are looked through in a row
             self._open(following)
         else:
             self._show(fixing=False)

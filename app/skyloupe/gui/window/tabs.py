@@ -104,6 +104,7 @@ class Tabs(QTabWidget):
             commands.connect({name: partial(self.setCurrentWidget, page)})
         for name in ("agreement_tab", "masks_tab"):  # they show images as Annotate does
             scopes[name].connect({"local_contrast": self.annotate.contrast_bar.toggle_contrast})
+        scopes["team_tab"].connect({"guideline": self.annotate.guideline.edit})
         self._connect_review()
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.redrawing = Redrawing(editor, self.annotate, self.agreement, notices)
