@@ -80,9 +80,13 @@ def test_three_people_turn_two_flights_into_a_verified_dataset_with_its_card(lau
         dialog.verified_only.setChecked(True)
         lead.press("Export", dialog)
 
-    split = [lambda x, text=text: lead.press(text, x) for text in ("Split first…", "Split")]
-    with lead.answering(*split, export_verified):
-        lead.keys("Ctrl+Shift+E")
+    open_team_tab(lead)
+    with lead.answering(lambda dialog: lead.press("Split", dialog)):
+        lead.press("Split…")
+    lead.wait(lambda: "2 train" in lead.notices)
+    assert lead.tab is team
+    with lead.answering(export_verified):
+        lead.press("Export…", team)
     lead.press("Open the card")
     assert "Verified: 4 of 4" in lead.window.findChild(DocumentViewer).text.toPlainText()
     files = sorted((tmp_path / "survey-export").glob("*/GT/*.png"))

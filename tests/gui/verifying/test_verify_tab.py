@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
@@ -5,8 +7,11 @@ from PySide6.QtTest import QTest
 
 import skyloupe
 from skyloupe import Mask, iou
+from skyloupe.core.annotation import CarryNote, NoteKind
+from skyloupe.core.carried import new_track
 from skyloupe.features.agreement.audit import start_audit
 from skyloupe.gui.commands.keymap import KEYMAP
+from skyloupe.media.picture import read_fingerprint
 from skyloupe.project.dismissals import dismissed_keys
 from skyloupe.project.project import Project
 from tests.gui.user import enter
@@ -227,9 +232,11 @@ def test_filters_and_the_way_to_the_agreement_tab(launch, team):
     pat.wait()
     pat.double_click(0)
     pat.user.wait_for_comparison("b.png")
+    assert not pat.grid.selected
     assert pat.user.window.minimumSizeHint().height() <= 700
     pat.user.keys("1")
     pat.come_back()
+    pat.show("Everything")
     pat.user.wait(lambda: pat.captions == ["Verified"])
 
 
@@ -341,3 +348,18 @@ def test_the_check_goes_on_out_of_view_and_a_dismissal_lasts_until_the_mask_chan
     masks = [thinner if each == dismissed else each for each in hollow]
     annotate(folder, "kim", {"a.png": people[:2] + masks})
     again.user.wait(lambda: again.captions.count("Hollow") == 2)
+
+
+def test_a_missed_person_joins_the_track_that_was_carried_there(launch, kims):
+    project, track = Project(kims, annotator="kim"), new_track(1)
+    project.store.upgrade()
+    document = project.document("a.png", read_fingerprint(kims / "a.png"))
+    note = CarryNote(track, NoteKind.LOST, box=MISSED.box)
+    document.update(replace(document.annotation, carried=(note,)))
+    pat = open_verify_tab(launch, kims)
+    pat.show("Images with masks")
+    pat.open(0)
+    pat.user.keys("C")
+    pat.user.polygon(60, 90, 68, 98)
+    (added,) = skyloupe.read_annotations(kims, annotator="verified")["a.png"].instances
+    assert (added.mask, added.track) == (MISSED, track)

@@ -9,6 +9,7 @@ from operator import attrgetter
 from skyloupe.core.annotation import Instance
 from skyloupe.features.agreement.review_entries import WHOLE_IMAGE, Entry, EntryState, entries_of
 from skyloupe.features.check.doubts import Doubt, ImageCheck
+from skyloupe.media.folders import natural_order
 from skyloupe.project.stages import ImageState, Stage
 
 RowKey = tuple[str, str]  # an image, and the key of one of its entries
@@ -141,6 +142,8 @@ class ReviewList:
         taken = {row.key for row in seen}
         kept = [self._by_item[x.image.item].get(x.key) or self._successor(x, taken) for x in seen]
         states = [state for state in self.states.values() if self._is_chosen(state)]
+        if self.filter.show is Show.MARKED:  # to be followed from frame to frame
+            states.sort(key=lambda state: natural_order(state.item))
         rows = [row for state in states for row in self._by_item[state.item].values()]
         placed, show = set(kept), self.filter.show
         rest = (row for row in rows if show in row.lists and row not in placed)

@@ -206,13 +206,21 @@ class DatasetCommands(QObject):
         )
 
     def _show_split(self, split: SplitResult) -> None:
+        """A new split leaves the user in their tab, since the next step is to export it."""
+        choices: dict[str, Callable[[], object]] = {}
         if split.config:
             self._editor.reload()
-        self._actions["statistics"].setChecked(True)
-        self._panel.show_split(split)
-        export = {tr("Export…"): self._actions["export"].trigger} if split.config else {}
+            choices[tr("Show the balance")] = partial(self._show_in_panel, split)
+            choices[tr("Export…")] = self._actions["export"].trigger
+        if self._panel.isVisible() or not split.config:
+            self._show_in_panel(split)
         good = not (split.leaks or split.problems)
-        self._notices.post("outcome", _describe(split), export | self._dismiss(), good=good)
+        self._notices.post("outcome", _describe(split), choices | self._dismiss(), good=good)
+
+    def _show_in_panel(self, split: SplitResult) -> None:
+        self._actions["statistics"].setChecked(True)
+        self.panel_shown.emit()
+        self._panel.show_split(split)
 
     def _export_split(self, project: Project, split: SplitResult) -> None:
         self._editor.reload()
