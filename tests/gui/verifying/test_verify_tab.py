@@ -354,7 +354,7 @@ def test_a_missed_person_joins_the_track_that_was_carried_there(launch, kims):
     project, track = Project(kims, annotator="kim"), new_track(1)
     project.store.upgrade()
     document = project.document("a.png", read_fingerprint(kims / "a.png"))
-    note = CarryNote(track, NoteKind.LOST, box=MISSED.box)
+    note = CarryNote(track=track, kind=NoteKind.LOST, box=MISSED.box)
     document.update(replace(document.annotation, carried=(note,)))
     pat = open_verify_tab(launch, kims)
     pat.show("Images with masks")

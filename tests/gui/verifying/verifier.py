@@ -29,7 +29,9 @@ class VerifyingUser:
             return is_read and self.grid.drawn == self.grid.page and self.tab.crops.is_settled
 
         QTest.qWait(30)
-        self.user.wait(is_still)
+        for _ in range(2):  # a crop that has just been painted starts the pause again
+            self.user.wait(is_still)
+            QTest.qWait(10)
 
     def come_back(self):
         self.user.keys(KEYMAP.first("verify_tab"))
