@@ -7,6 +7,7 @@ from threading import Event
 import pytest
 from PIL import Image
 
+import skyloupe
 from skyloupe.core import carried, edits
 from skyloupe.core.annotation import NoteKind, Status
 from skyloupe.core.mask import Mask
@@ -132,3 +133,12 @@ def test_a_saved_job_outlasts_the_frames_that_it_names(tmp_path, engine):
     save_jobs(flight := open_flight(tmp_path), [job])
     carry(load_jobs(flight), engine)
     assert proposed(flight) == [1, 2, 3, 4]
+
+
+def test_a_saved_job_follows_its_annotators_new_name(tmp_path):
+    flight = open_flight(write_stills(tmp_path, 3))
+    draw(flight, 0, person(0, 0), "1-a")
+    save_jobs(flight, jobs_from(flight, 0, 1, None))
+    skyloupe.rename_annotator(tmp_path, "kim", "kay")
+    renamed = open_flight(tmp_path)
+    assert (renamed.annotator, [x.anchors for x in load_jobs(renamed)]) == ("kay", [{"1-a": 0}])

@@ -10,7 +10,6 @@ from skyloupe.core import carried
 from skyloupe.core.annotation import Annotation, NoteKind
 from skyloupe.core.files import write_atomically
 from skyloupe.features.propagation.flight_frames import FlightFrames, VideoFrames
-from skyloupe.project.annotators import annotator_id
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import NEWEST_VERSION, Record, encode, path_text, text_path
 from skyloupe.project.store import Store
@@ -174,7 +173,9 @@ def load_jobs(flight: FlightFrames) -> list[CarryJob]:
 
 
 def _folder(store: Store, annotator: str) -> Path:
-    return store.folder / CARRYING / annotator_id(annotator)
+    """A renamed annotator keeps the folder of their former name."""
+    folders = [store.folder / CARRYING / each for each in store.aliases.ids_of(annotator)]
+    return next((folder for folder in folders if folder.is_dir()), folders[0])
 
 
 def _path(flight: FlightFrames) -> Path:
