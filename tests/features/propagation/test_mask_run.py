@@ -72,6 +72,31 @@ def test_a_saved_job_goes_on_backwards_and_hands_over_to_the_track_that_it_meets
     assert not load_jobs(flight)
 
 
+def test_carrying_ends_when_its_first_mask_is_removed(tmp_path, engine):
+    flight = open_flight(write_stills(tmp_path, 4))
+    draw(flight, 0, person(0, 0), "1-a")
+    run = carry(jobs_from(flight, 0, 1, None), engine, steps=2)
+    update(flight, 0, lambda old: replace(old, instances=()))
+    assert run.next_work() is None
+    assert run.reason == "Carrying stopped, since its first mask was removed."
+
+
+def test_a_person_who_is_drawn_anew_replaces_the_proposals_of_the_removed_mask(tmp_path, engine):
+    flight, box = open_flight(write_stills(tmp_path, 5)), person(0, 1).box
+    record(flight, 1, "1-a", person(0, 1) & Mask.filling(replace(box, top=box.bottom - 9)))
+    record(flight, 2, "1-a", kind=NoteKind.LOST)
+    record(flight, 3, "1-a", person(0, 3))
+    record(flight, 3, "3-c", person(1, 3))
+    draw(flight, 4, person(0, 4), "1-a")
+    draw(flight, 0, person(0, 0), "2-b")
+    carry(jobs_from(flight, 0, 1, None), engine)
+    frames = [flight.annotation(x) for x in range(1, 5)]
+    assert [tracks_of(x.proposals) for x in frames] == [["2-b"], ["2-b"], ["2-b", "3-c"], []]
+    assert iou(frames[0].proposals[0].mask, person(0, 1)) > 0.8
+    assert not carried.missing_tracks(frames[1])
+    assert tracks_of(frames[3].instances) == ["1-a"]
+
+
 def test_a_class_that_is_changed_while_carrying_is_taken_over(tmp_path, engine):
     flight = open_flight(write_stills(tmp_path, 2))
     drawn = draw(flight, 0, person(0, 0), "1-a")

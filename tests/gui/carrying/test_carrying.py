@@ -89,6 +89,25 @@ def test_the_job_on_a_video(review, tmp_path, monkeypatch):
     assert states(user, track) == ["accepted", "carried", "accepted", "carried", "carried"]
 
 
+def test_undoing_the_first_mask_stops_carrying_and_a_new_one_takes_over(launch, tmp_path):
+    user = launch(write_stills(tmp_path / "images", 30), model="tiny")
+    bar = user.panels.carry_bar.text
+    drag_round(user, person(0, 0))
+    user.keys("Shift+E")
+    user.wait(lambda: "frame 4 " in bar.text())
+    (old,) = user.on_disk("ridge_002.png").proposals
+    while user.editor.annotation.objects or user.editor.annotation.proposals:
+        user.keys("Ctrl+Z")
+    user.wait(lambda: bar.text() == "Carrying stopped, since its first mask was removed.")
+
+    drag_round(user, person(0, 0))
+    user.keys("Shift+E")
+    user.wait(lambda: "frame 4 " in bar.text())
+    user.keys("Shift+Esc")
+    (new,) = user.on_disk("ridge_002.png").proposals
+    assert old.track != new.track == user.editor.annotation.instances[0].track
+
+
 def test_bad_frames_are_named_and_a_stop_keeps_what_was_carried(launch, tmp_path):
     root = write_stills(tmp_path / "images", 30)
     (root / "ridge_001.png").write_bytes(b"not a picture")

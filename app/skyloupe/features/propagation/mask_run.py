@@ -36,6 +36,8 @@ class MaskRun(Run):
         self._held: dict[str, Mask] = {}  # the carrier's mask of each track there
         self._size: Box | None = None
         self._unchanged: Counter[str] = Counter()
+        self._begun = {x for x in job.anchors if shape_of(self._annotation(job.start), x)}
+        self._replaced: dict[str, str] = {}  # by an older track, the one that takes its place
 
     def next_work(self) -> Work | None:
         job = self.job
@@ -45,6 +47,10 @@ class MaskRun(Run):
             fixes = (shape_of(self._annotation(job.start), x) for x in job.anchors)
             if not any(fix and fix.mask for fix in fixes):
                 self._end()  # it was undone
+        elif orphans := [x for x in job.anchors if self._has_lost_its_start(x)]:
+            job.anchors = {x: y for x, y in job.anchors.items() if x not in orphans}
+            if not job.anchors:
+                self._end(tr("Carrying stopped, since its first mask was removed."))
         if job.anchors and self.position == job.last:
             self._end_at_last()
         if not job.anchors:
@@ -55,6 +61,14 @@ class MaskRun(Run):
             return lambda _: partial(self._pass, frame)
         must_overlap = not (self.flight.is_flight or self._is_drawn(frame))
         return partial(self._work, frame, self._edited_since(), known, must_overlap)
+
+    def _has_lost_its_start(self, track: str) -> bool:
+        """Whether the mask that it began from is gone, and no other has been accepted since."""
+        job = self.job
+        if track not in self._begun or shape_of(self._annotation(job.start), track):
+            return False
+        frames = range(job.start, job.anchors[track] + job.step, job.step)
+        return not any(carried.is_drawn(self._annotation(x), track) for x in frames)
 
     def _is_drawn(self, frame: int) -> bool:
         """Whether every track has an accepted mask there, so that there is nothing to follow."""
@@ -185,6 +199,7 @@ class MaskRun(Run):
             return annotation
         if last := shape_of(self._annotation(job.anchors[track]), track):
             self._classes[track] = last.class_name  # it may have been changed or renamed
+        annotation = self._without_replaced(annotation, track, result.mask)
         twin, overlap = _most_alike(annotation, track, self._classes[track], result.mask)
         if twin and not twin.track and overlap > _DRAWN_ALREADY:
             job.anchors[track] = frame
@@ -199,6 +214,23 @@ class MaskRun(Run):
         place = result.place and size.around([result.place], last.box.longer_side if last else 16)
         note = self._note(annotation, track, NoteKind(result.outcome), place, result.doubt)
         return carried.record(annotation, note, None)
+
+    def _without_replaced(self, annotation: Annotation, track: str, mask: Mask) -> Annotation:
+        """Removes what an older track proposed for the same person, who has been drawn anew."""
+        job, start = self.job, self._annotation(self.job.start)
+        if job.is_fix or not carried.is_drawn(start, track):
+            return annotation
+        twin, _ = _most_alike(annotation, track, self._classes[track], mask)
+        if twin and twin.track and twin.track not in job.anchors and _mostly_share(twin.mask, mask):
+            earlier = start, self._annotation(job.anchors[track])
+            if not any(shape_of(x, twin.track) for x in earlier):
+                self._replaced[twin.track] = track
+        for old in [x for x, new in self._replaced.items() if new == track]:
+            if carried.is_drawn(annotation, old):
+                del self._replaced[old]  # what follows comes from the user's own mask
+            elif not carried.is_absent(annotation, old) and (mask or not shape_of(annotation, old)):
+                annotation = carried.forget(annotation, [old])
+        return annotation
 
     def _propose(
         self, annotation: Annotation, frame: int, track: str, result: CarryResult
@@ -233,6 +265,11 @@ class MaskRun(Run):
             anchors[twin.track], self._classes[twin.track] = frame, twin.class_name
         note = self._note(annotation, track, kind, twin.box, text.format(number=number))
         return carried.record(annotation, note, None)
+
+
+def _mostly_share(first: Mask, second: Mask) -> bool:
+    """Unlike the IoU, this holds when a poor mask has only a part of the person, or much more."""
+    return 2 * (first & second).area > min(first.area, second.area)
 
 
 def _most_alike(
