@@ -21,6 +21,10 @@ class UnfinishedError(SkyloupeError):
     """An image is not finished, so its lack of masks does not mean that it is empty."""
 
 
+class UnassignedError(UnfinishedError):
+    """An annotator has not finished an image that is only assigned to others."""
+
+
 class CancelledError(Exception):
     """Work was stopped because nobody wants its result any more."""
 

@@ -7,6 +7,9 @@ import pytest
 import skyloupe
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
+from skyloupe.project.assignments import Assignments
+from skyloupe.project.flights import Flights
+from skyloupe.project.project import Project
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image, write_masks
 
 
@@ -132,3 +135,15 @@ def test_folders_of_masks_have_flights_by_their_names(tmp_path):
     second = write_masks(tmp_path / "B", **masks | {"a_2": RIGHT_PERSON})
     flights = skyloupe.agree(first, second)["summary"]["by"]["flight"]
     assert {name: x["mean_iou"] for name, x in flights.items()} == {"(not set)": 1, "a": 0.5}
+
+
+def test_an_image_that_is_assigned_to_somebody_else_is_not_unfinished(run, folder):
+    annotate(folder, "kim", dict.fromkeys(("a.png", "b.png", "c.png"), (LEFT_PERSON,)))
+    annotate(folder, "lee", {"a.png": [LEFT_PERSON]})
+    shares = {"a.png": ("kim", "lee"), "b.png": ("kim",), "c.png": ("kim", "lee")}
+    Assignments(Project(folder, annotator="kim").store, Flights()).change(shares, None)
+    result = skyloupe.agree("kim", "lee", project=folder)
+    assert [result["summary"][x] for x in ("images", "unfinished", "failed")] == [1, 1, 0]
+    assert result["items"][1]["problem"] == "b.png: not assigned to lee"
+    warnings = run("agree", "kim", "lee", "--project", folder)[2]
+    assert ("b.png" in warnings, "c.png: not finished by lee" in warnings) == (False, True)

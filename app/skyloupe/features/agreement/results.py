@@ -6,13 +6,14 @@ from functools import partial
 from itertools import combinations
 from statistics import fmean
 
-from skyloupe.core.errors import SkyloupeError, UnfinishedError
+from skyloupe.core.errors import SkyloupeError, UnassignedError, UnfinishedError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.features.agreement.cases import comparable, find_cases, measured, read_layer_masks
 from skyloupe.features.comparison.layers import Layer, LayerMask
+from skyloupe.features.comparison.project_layers import AnnotatorLayer
 from skyloupe.features.comparison.rows import (
     ImageResult,
     Row,
@@ -46,6 +47,11 @@ class ComparedImage(ImageResult):
     boxed: bool = False  # somebody gave only boxes, so boxes were compared
     flight: str | None = None  # its title
 
+    @property
+    def faults(self) -> list[SkyloupeError]:
+        """The problems that somebody should put right."""
+        return [x for x in self.problems.values() if not isinstance(x, UnassignedError)]
+
     def mean(self, measure: str) -> float | None:
         return mean_of(figures[measure] for figures in self.pairs.values())
 
@@ -78,7 +84,7 @@ class Agreement(ComparisonResult):
         return self.current.overall if self.current.is_reviewed else None
 
     def summary(self) -> Figures:
-        problems = (image.problems.values() for image in self.images if image.problems)
+        problems = (image.faults for image in self.images if image.faults)
         unfinished = [all(isinstance(x, UnfinishedError) for x in each) for each in problems]
         audit, fields = self.audit, ("name", "seed", "stratified_by", "population")
         return {
@@ -134,7 +140,8 @@ def compare_layers(
     work = partial(_compare_image, layers=layers, tolerance=tolerance)
     images = on_every_core(work, rows, on_progress)
     _name_flights(images, project)
-    problems, unfinished = split_problems(p for image in images for p in image.problems.values())
+    _mark_unassigned(images)
+    problems, unfinished = split_problems(fault for image in images for fault in image.faults)
     notices = sorted(notice for layer in layers for notice in layer.warnings.lines())
     if boxed := sum(image.boxed for image in images):
         text = tr("On {images}, somebody gave only boxes. There, every figure compares boxes.")
@@ -159,6 +166,16 @@ def compare_layers(
         by_annotator={x: _summarise_annotator(x, pairs, images, seed) for x in layers},
         by_group=by_group,
     )
+
+
+def _mark_unassigned(images: Sequence[ComparedImage]) -> None:
+    for image in images:
+        for layer, problem in image.problems.items():
+            if isinstance(layer, AnnotatorLayer) and isinstance(problem, UnfinishedError):
+                item = image.row.entry(layer)
+                if layer.is_left_to_others(item):
+                    text = tr("{item}: not assigned to {name}").format(item=item, name=layer.name)
+                    image.problems[layer] = UnassignedError(text)
 
 
 def _name_flights(images: Sequence[ComparedImage], project: Project | None) -> None:

@@ -8,6 +8,8 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.features.comparison.layers import Layer, LayerMask
+from skyloupe.project.annotators import same_annotator
+from skyloupe.project.assignments import Assignments
 from skyloupe.project.dataset_rule import DatasetRule, changed_image, fits_picture
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import ProjectDataset
@@ -66,6 +68,14 @@ class AnnotatorLayer(ProjectLayer):
             raise UnfinishedError(f"{entry}: not finished by {self.name} ({status})")
         return self._layer_mask(entry, self.project.annotator, record)
 
+    def is_left_to_others(self, entry: str) -> bool:
+        """Whether an image is assigned, but neither an assignment nor an audit is this one's."""
+        name = self.project.annotator
+        if name == VERIFIED or entry in self._audited:
+            return False
+        assignees = self._assignments.of(entry)
+        return bool(assignees) and not any(same_annotator(x, name) for x in assignees)
+
     def _record(self, entry: str) -> AnnotationRecord | None:
         store, annotator = self.project.store, self.project.annotator
         record = store.annotation_file(annotator, entry).read()
@@ -74,6 +84,19 @@ class AnnotatorLayer(ProjectLayer):
         if record and annotator == VERIFIED and record.status.finished:
             return self._verified.select(entry).record  # which refuses outdated verdicts
         return record
+
+    @cached_property
+    def _assignments(self) -> Assignments:
+        return Assignments(self.project.store, self.project.flights.read())
+
+    @cached_property
+    def _audited(self) -> set[str]:
+        return {
+            item
+            for audit in self.project.store.audits()[0]
+            if any(same_annotator(x, self.name) for x in (audit.annotator, audit.auditor))
+            for item in audit.items
+        }
 
     @cached_property
     def _verified(self) -> DatasetRule:
