@@ -51,3 +51,19 @@ def test_a_corrected_mask_takes_the_place_of_the_one_that_was_seen():
     review.arrange()
     shown = [(row.entry.instance.mask, row.is_gone) for row in review.rows]
     assert shown == [(larger, False), (LEFT_PERSON, True), (RIGHT_PERSON, False)]
+
+
+def test_an_image_that_was_approved_before_its_check_still_shows_who_is_missing():
+    review, empty = ReviewList(), Annotation(status=Status.CONFIRMED_EMPTY)
+    review.put_state(ImageState("a", Stage.VERIFIED, "kim", empty, empty))
+    review.put_state(finished("b"))
+    assert review.unchecked == ["b", "a"]
+    gap = Doubt("gap", None, LEFT_PERSON.box, 0.9, (Reason.MISSING,))
+    review.put_check(ImageCheck("a", (gap,), picture="a"))
+    review.arrange()
+    assert [(row.image.item, row.is_gap, row.is_doubtful) for row in review.rows] == [
+        ("a", True, True)
+    ]
+    review.set_dismissed(review.rows, True)
+    review.arrange()
+    assert not review.rows

@@ -105,9 +105,10 @@ class ReviewList:
 
     @property
     def unchecked(self) -> list[str]:
-        """The images that still need their doubts, those that the filter lets through first."""
-        items = sorted(self.to_check - self.checked)
-        return sorted(items, key=lambda item: not self._is_chosen(self.states[item]))
+        """The images that still need their doubts: the filter's first, and verified ones last."""
+        states = [self.states[item] for item in sorted(self.to_check - self.checked)]
+        states.sort(key=lambda x: (x.stage is Stage.VERIFIED, not self._is_chosen(x)))
+        return [state.item for state in states]
 
     def put_state(self, state: ImageState, problem: str = "") -> None:
         item, old = state.item, self.states.get(state.item)
@@ -187,7 +188,8 @@ class ReviewList:
 
 
 def needs_check(state: ImageState) -> bool:
-    return bool(state.annotator and state.stage.needs_verdict)
+    """A verified image needs it too, since approving its masks says nothing of a missing one."""
+    return bool(state.annotator and (state.stage.needs_verdict or state.stage is Stage.VERIFIED))
 
 
 def _is_shown(row: Row, show: Show) -> bool:
