@@ -134,7 +134,7 @@ class DatasetRule:
             if finished:
                 text = tr(
                     "{item}: finished with different masks by {names}. Give a verdict in the "
-                    "Agreement tab, or choose one annotator (--annotator)."
+                    "Agreement tab, or take only one annotator's work."
                 )
                 message = text.format(item=item, names=", ".join(candidates))
                 raise HeldBackError(message, HoldReason.DIFFERING_PASSES)

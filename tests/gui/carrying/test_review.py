@@ -94,6 +94,19 @@ def test_a_page_is_accepted_without_its_doubts_and_finished_without_its_problems
     assert tracks_of(open_flight(root).annotation(4).instances) == [A, B]
 
 
+def test_the_hint_names_the_next_step(launch, root):
+    for frame in (2, 3):
+        record(open_flight(root), frame, A, person(0, frame))
+    user = launch(root)
+    open_review(user)
+    hint = user.window.statusBar().hint
+    assert hint.text().startswith("E accepts")
+    user.keys("E")
+    user.wait(lambda: hint.text() == "Nothing is left to accept. Shift+D finishes the frames")
+    user.keys("Shift+D")
+    user.wait(lambda: hint.text().startswith("These frames are finished. Shift+G returns"))
+
+
 def test_selected_cells_are_accepted_rejected_or_absent(launch, root):
     user = launch(root)
     open_review(user)

@@ -102,6 +102,12 @@ class FlightReview:
         tracks = (x for x, row in rows.items() if any(y.step or y.state.is_proposal for y in row))
         return {x: rows[x] for x in sorted(tracks, key=lambda x: self.flight.number_of(x) or 0)}
 
+    @property
+    def is_finished(self) -> bool:
+        """Whether something was carried, and every frame that it reached is finished."""
+        frames = [x for x, cells in self._cells.items() if any(cell.step for cell in cells)]
+        return bool(frames) and self.finished.issuperset(frames)
+
     def finishing(
         self, frames: Iterable[int], unseen: Collection[int], jobs: Collection[CarryJob]
     ) -> tuple[Changes, dict[Obstacle, list[int]]]:

@@ -20,6 +20,10 @@ class Verdicts:
     ) -> None:
         self._grid, self._queue, self._edit = grid, queue, edit
 
+    @property
+    def has_open_cells(self) -> bool:
+        return any(x.state.is_proposal or x.state.is_missing for x in self._grid.all_cells)
+
     def acceptable(self) -> list[TrackCell]:
         """A doubtful cell counts only in a selection that has no other proposals."""
         grid = self._grid

@@ -40,6 +40,7 @@ class ReviewWorkspace(QWidget):
     """Shows the flight of the editor that was used last."""
 
     editor_wanted = Signal(FlightSource)
+    refreshed = Signal()
 
     def __init__(self, carrying: CarryController, actions: Actions) -> None:
         super().__init__()
@@ -63,6 +64,15 @@ class ReviewWorkspace(QWidget):
 
     @property
     def hint(self) -> str:
+        review = self.grid.review
+        if review and not self._carrying.queue.jobs_on(review.flight):
+            if review.is_finished or len(review.finished) == len(review.flight):
+                return tr(
+                    "These frames are finished. {review} returns to the editor, where you can "
+                    "open the next flight or export ({export})"
+                )
+            if self.grid.rows and not self._verdicts.has_open_cells:
+                return tr("Nothing is left to accept. {finish} finishes the frames")
         return tr(
             "{accept} accepts the page; a click opens a frame to fix it; Shift+click, Ctrl+click "
             "and the arrows select; {next_unfinished}: next problem; {zoom_in} enlarges"
@@ -205,6 +215,7 @@ class ReviewWorkspace(QWidget):
         undo, redo = (editor.history_label(redo=x) for x in (False, True))
         self._actions.enable(undo=undo, redo=redo, stop_carrying=self._carrying.busy)
         self._actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
+        self.refreshed.emit()
 
     def _show_flight(self, review: FlightReview | None) -> None:
         self._title.setText(review.flight.title if review else "")

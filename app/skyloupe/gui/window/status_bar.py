@@ -30,6 +30,7 @@ class StatusBar(QStatusBar):
         for pages in (tabs, tabs.verifying):
             pages.currentChanged.connect(self._start_afresh)
         tabs.verifying.crops.refreshed.connect(self.refresh)
+        tabs.review.refreshed.connect(self.refresh)
         for view in tabs.editor_views:
             view.refreshed.connect(self.refresh)
             view.editor.said.connect(self._say)
