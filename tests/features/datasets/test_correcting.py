@@ -208,6 +208,17 @@ def test_fixed_and_new_masks_are_saved_as_the_originals_are(tmp_path, mode, suff
             assert (read_mask(path), image.mode) == (mask, mode)
 
 
+def test_a_list_from_windows_is_shortened_and_a_licence_is_not(published, tmp_path):
+    licence = b"Licence\n\nYou may:\na. share it;\nb. adapt it.\nKeep this notice.\n"
+    (published / "LICENSE.txt").write_bytes(licence)
+    (published / "names.txt").write_bytes(b"\xef\xbb\xbfImgs\\B.JPG\r\nImgs\\a.jpg\r\n")
+    skyloupe.start_correction(published, annotator="kim")
+    Verifier(published, "pat").approve("Imgs/a.jpg")
+    skyloupe.export(published, out := tmp_path / "v2", verified_only=True)
+    assert (out / "names.txt").read_bytes() == b"Imgs\\a.jpg\r\n"
+    assert (out / "LICENSE.txt").read_bytes() == licence
+
+
 def test_a_list_of_images_loses_those_that_are_left_out(benchmark, tmp_path):
     skyloupe.start_correction(benchmark, annotator="kim")
     Verifier(benchmark, "pat").approve("TestDataset/Image/a.JPG")

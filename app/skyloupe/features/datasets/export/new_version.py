@@ -1,6 +1,5 @@
 """A corrected dataset in its original's layout. Files that no fix concerns are copied."""
 
-import os
 import shutil
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -192,10 +191,11 @@ class NewVersion:
         """Writes the files that are about the whole dataset, and yields what was left out."""
         files = self._files
         attributes.write(self._folder, self._attributes)
-        gone = set(map(stem_of, files.maps)) - set(map(stem_of, self._attributes))
+        stems = {fold(stem_of(item)) for item in files.maps}
+        gone = stems - {fold(stem_of(name)) for name in self._attributes}
         for path in files.documents:
             if gone and path.suffix.lower() == ".txt":
-                write_output(self._target(path), _without_lines_on(gone, path.read_bytes()))
+                write_output(self._target(path), _without_lines_on(gone, stems, path.read_bytes()))
             else:
                 self._target(path).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, self._target(path))
@@ -254,11 +254,19 @@ def _without(file: str, folder: str) -> str:
     return "/".join(part for part in file.split("/") if part != folder)
 
 
-def _without_lines_on(stems: set[str], text: bytes) -> bytes:
-    """A list of images without some of them, since a loader fails on a file that is missing."""
+def _without_lines_on(gone: set[str], stems: set[str], text: bytes) -> bytes:
+    """A list of images without some of them, since a loader fails on a file that is missing.
 
-    def is_kept(line: bytes) -> bool:
-        name = os.fsdecode(line.removeprefix(b"\xef\xbb\xbf")).strip()
-        return stems.isdisjoint(y for x in (name, *name.split()[:1]) for y in (x, stem_of(x)))
+    Other text stays whole, such as a licence whose sections are numbered like the images.
+    """
+    lines = [(line, _stems_in(line)) for line in text.splitlines(keepends=True)]
+    listed = sum(not named.isdisjoint(stems) for _, named in lines)
+    if 2 * listed <= sum(bool(line.strip()) for line, _ in lines):
+        return text
+    return b"".join(line for line, named in lines if named.isdisjoint(gone))
 
-    return b"".join(line for line in text.splitlines(keepends=True) if is_kept(line))
+
+def _stems_in(line: bytes) -> set[str]:
+    """The stems that a line may stand for. A label or a mask's path may follow the image."""
+    name = fold(line.decode("utf-8-sig", "surrogateescape")).replace("\\", "/").strip()
+    return {y for x in (name, *name.split()[:1]) for y in (x, stem_of(x))}
