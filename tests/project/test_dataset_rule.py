@@ -60,7 +60,7 @@ def test_every_command_sees_the_same_images(shared, tmp_path, annotator, count):
 def test_passes_that_differ_are_named_and_never_chosen_between(run, team, tmp_path):
     masks, failed = export(team)
     assert (list(masks), list(failed)) == (["c"], ["a.png", "b.png"])
-    assert all(word in failed["a.png"] for word in ("kim, lee", "Agreement tab", "--annotator"))
+    assert all(word in failed["a.png"] for word in ("kim, lee", "Agreement tab", "one annotator"))
     maps = write_masks(tmp_path / "net", a=LEFT_PERSON, b=LEFT_PERSON, c=LEFT_PERSON)
     for words in (("stats", team), ("split", team), ("score", "masks", maps, team)):
         assert "b.png: finished with different masks" in "".join(run(*words)[1:])
