@@ -14,13 +14,17 @@ _MOST_UNDOS = 10 * ROUND
 
 
 def on_disk(store):
-    """Less what undo leaves (inspected tiles, hashes, carried proposals), and empty files."""
+    """Less what undo leaves (inspected tiles, hashes, carrying's results), and empty files."""
     files = dict(map(state_of, read_videos(store.parent / "thermal")))
     for folder in ("annotations", "items", "verified"):
         for path in (x for x in (store / folder).rglob("*") if x.is_file()):
             record = json.loads(path.read_bytes())
-            for key in ("inspected", "sha256"):
+            for key in ("inspected", "sha256", "carried"):
                 record.pop(key, None)
+            proposals = [x for x in record.pop("proposals", []) if "track" not in x]
+            record |= {"proposals": proposals} if proposals else {}
+            for instance in record.get("instances", []):
+                instance.pop("track", None)
             said = (x for key, x in record.items() if key not in ("version", "annotator", "image"))
             if any(value and value != "todo" for value in said):
                 files[str(path.relative_to(store))] = record
@@ -115,7 +119,10 @@ def _play(monkey, store, actions):
             screen_now, disk_now = undo_everything(monkey), on_disk(store)
             for start, now in ((screen, screen_now), (disk, disk_now)):
                 for key in differences(start, now):
-                    yield f"action {number}: undo leaves {key} as {str(now.get(key))[:500]}"
+                    old, new = start.get(key), now.get(key)
+                    if isinstance(old, dict) and isinstance(new, dict):
+                        new = {name: new.get(name) for name in differences(old, new)}
+                    yield f"action {number}: undo leaves {key} as {str(new)[:500]}"
             screen, disk = screen_now, disk_now
             print(f"Undid everything after action {number:,}")
         while monkey.errors:

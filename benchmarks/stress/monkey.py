@@ -58,6 +58,7 @@ class Monkey(WindowDriver):
         if self.chance.random() < 0.8:  # the rest of the time it is ahead of the window
             self.wait(self._is_loaded)
         self.close_dialogs()
+        self._leave_overviews()
         instances = self.editor.annotation.instances + self.video_editor.annotation.instances
         self.sam_masks |= {x.id for x in instances if x.origin.source is Source.SAM}
         return f"{move.__name__[1:]} {detail}"
@@ -69,7 +70,14 @@ class Monkey(WindowDriver):
                 other.close()
         self.activate()
 
+    def _leave_overviews(self):
+        """Much in those tabs, such as assigning or comparing others, is beyond undo."""
+        tabs = self.window.tabs
+        if tabs.workspace in (tabs.review, tabs.verifying, tabs.team):
+            tabs.setCurrentIndex(0)
+
     def _is_loaded(self):
+        self._leave_overviews()
         tab = self.tab
         if tab is self.tracks:
             return tab.state.tracks and tab.video_view.canvas.display
