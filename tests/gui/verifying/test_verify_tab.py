@@ -60,9 +60,10 @@ def test_one_key_approves_only_the_page_that_was_shown_as_one_undo_step(launch, 
     assert pat.grid.page[0] == pat.grid.cells[0]
     pat.user.keys("Ctrl+Y")
     pat.wait()
-    for _ in range(2):
-        pat.user.keys("E")
-        pat.wait()
+    for _ in range(4):  # how many pages are left depends on the rows that fit
+        if set(stages(folder)) != {"verified"}:
+            pat.user.keys("E")
+            pat.wait()
     assert set(stages(folder)) == {"verified"}
     pat.user.keys("F5")
     assert "Every image is verified" in pat.grid.hint
