@@ -24,7 +24,7 @@ from skyloupe.gui.tracking.sources_panel import SourcesPanel
 from tests.gui.user import LEFT, MIDDLE, RIGHT, turn_wheel
 
 # These close the project, or change or cancel a comparison, which ends its undo history.
-_NEVER = {"quit", "demo"}
+_NEVER = {"quit", "demo", "correct"}
 _OUT_OF_BOUNDS = LayerList, AuditPanel, SourcesPanel, ProgressRow
 # How much more often than others a command is chosen. Those that start a model are rarer.
 _WEIGHTS = {"carry": 0.3, "search_folder": 0.5, "overlay": 0.5, "points": 0.7, "box": 0.7}
