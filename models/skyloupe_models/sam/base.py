@@ -129,7 +129,7 @@ class SamBackend(ABC):
         """
         features = np.stack([each.features for each in memories])
         pointers = np.stack([each.pointer for each in memories])
-        logits, scores, presence, *_ = self._run("recall", embedding, features, pointers)
+        logits, scores, presence = self._run("recall", embedding, features, pointers)
         return logits, scores, float(presence)
 
     def _run(self, part: str, embedding: Embedding, *inputs: Floats) -> Sequence[Floats]:
