@@ -51,8 +51,10 @@ class Stopwatch:
 
 
 def ours(root: Path) -> dict[str, float]:
+    from skyloupe.gui.window.application import keep_responsive
     from skyloupe.gui.window.main_window import MainWindow
 
+    keep_responsive()
     window = MainWindow(Path(tempfile.mkdtemp(dir=root.parent), "preferences.json"), "no model")
     window.projects.annotator = "kim"
     show(window)

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from threading import Event, Lock, Thread
@@ -12,6 +13,8 @@ import psutil
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.core.log import log, start_log
 from skyloupe.workers.protocol import Priority, Reply, Request
+
+_CLICK_SECONDS = 0.15  # one click makes several requests, with about this long between them
 
 
 class Server:
@@ -27,6 +30,7 @@ class Server:
         self._pipe, self._sending = pipe, Lock()
         self._unanswered: dict[int, Request] = {}
         self._arrived = Event()
+        self._reserved_until = 0.0  # for the rest of a click
 
     def run(self, idle_seconds: float | None) -> None:
         Thread(target=self._listen, daemon=True).start()
@@ -35,7 +39,11 @@ class Server:
             self._arrived.clear()
             if self._unanswered:
                 self.running = min(self._unanswered.copy().values())
-                self.serve(self.running)
+                reserved = self._reserved_until - time.monotonic()
+                if self.running.priority is Priority.BACKGROUND and reserved > 0:
+                    self._arrived.wait(reserved)
+                else:
+                    self.serve(self.running)
 
     def serve(self, request: Request) -> None:
         """Runs a request and replies. The running function may call it for `urgent()`."""
@@ -53,6 +61,8 @@ class Server:
             self.reply(Reply.UNEXPECTED, cause_of(error))
         finally:
             self.running = outer
+            if request.priority is Priority.CLICK:
+                self._reserved_until = time.monotonic() + _CLICK_SECONDS
         del self._unanswered[request.number]
 
     def urgent(self) -> Request | None:

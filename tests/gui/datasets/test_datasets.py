@@ -198,6 +198,18 @@ def test_the_side_panel_is_whole_beside_its_scrollbar(launch, folder):
     assert scroll.widget().width() <= scroll.viewport().width()
 
 
+def test_reference_masks_join_a_teams_work_only_if_the_user_agrees(launch, folder):
+    write_masks(folder / "GT", a=LEFT_PERSON, b=LEFT_PERSON)
+    annotate(folder, "lee", {"a.png": [LEFT_PERSON]})
+    user = launch(folder)
+    with user.answering(partial(user.press, "Cancel")):
+        user.window.commands["correct"].trigger()
+    assert user.editor.project.store.link is None
+    with user.answering(partial(user.press, "Take the masks")):
+        user.window.commands["correct"].trigger()
+    user.wait(lambda: user.editor.document and user.masks == [LEFT_PERSON])
+
+
 def test_a_published_set_is_corrected_in_the_editor(launch, tmp_path):
     root = tmp_path / "set"
     for seed, stem in enumerate("ab"):

@@ -33,7 +33,7 @@ from skyloupe.formats.splits import SPLIT, split_of
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
-from skyloupe.gui.common.dialogs import ask_for_file, ask_for_folder
+from skyloupe.gui.common.dialogs import ask_for_file, ask_for_folder, confirm
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.comparison.background import FileSaver
 from skyloupe.gui.datasets.document_viewer import DocumentViewer, viewing_choices
@@ -126,6 +126,13 @@ class DatasetCommands(QObject):
 
     def _correct(self, project: Project) -> None:
         store, annotator = project.store, project.annotator
+        question = tr(
+            "This project already holds work. On each image that {name} has not annotated, the "
+            "reference mask will count as their finished work. This cannot be undone."
+        ).format(name=annotator)
+        title, no, yes = tr("Correct the dataset"), tr("Cancel"), tr("Take the masks")
+        if store.annotators() and not confirm(self._parent, title, question, no=no, yes=yes):
+            return
 
         def work(_: OnProgress) -> None:
             # Not the open project, whose documents would go on showing no masks.

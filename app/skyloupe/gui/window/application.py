@@ -27,6 +27,7 @@ def run(
     demo: bool = False,
 ) -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
+    keep_responsive()
     app = _start_qt()
     window = MainWindow(settings_folder() / "preferences.json", model, device)
     window.projects.annotator = annotator
@@ -41,6 +42,14 @@ def run(
     elif project:
         window.projects.open(project)
     return app.exec()
+
+
+def keep_responsive() -> None:
+    """Makes background threads hand Python's lock back ten times sooner.
+
+    Painting a list takes that lock hundreds of times, and would wait 5 ms for it each time.
+    """
+    sys.setswitchinterval(0.0005)
 
 
 def watch(window: MainWindow) -> BugReporter:
