@@ -11,7 +11,7 @@ from skyloupe.features.check.cache import PictureRecord
 from skyloupe.features.check.checker import Checker
 from skyloupe.features.check.doubts import Doubt, ImageCheck
 from skyloupe.features.check.measuring import Job, Measurer
-from skyloupe.inference.sam.engine import SamEngine, load_sam, prepare_sam
+from skyloupe.inference.sam.engine import LazySam, prepare_sam
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, title_of
 from skyloupe.inference.workload import ModelWorkload
 from skyloupe.project.dataset import Dataset
@@ -92,7 +92,7 @@ def check_dataset(
             threads=model_threads(len(dataset.items)),
             device=device,
         )
-        with workers.start(_Worker(model, device), workload) as executor:
+        with workers.start(_Worker(LazySam(model, device)), workload) as executor:
             results = executor.map(_measure, jobs, _give_up, on_progress)
             for job, result in zip(jobs, results, strict=True):
                 checker.keep(job, result)
@@ -107,16 +107,11 @@ def check_dataset(
 
 @dataclass
 class _Worker:
-    model: str
-    device: str | None
+    sam: LazySam
 
     @cached_property
     def measurer(self) -> Measurer:
-        return Measurer(lambda: self._engine)
-
-    @cached_property
-    def _engine(self) -> SamEngine:
-        return load_sam(self.model, self.device)
+        return Measurer(lambda: self.sam.engine)
 
 
 def _measure(worker: _Worker, job: Job) -> PictureRecord | SkyloupeError:

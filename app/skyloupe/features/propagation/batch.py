@@ -59,7 +59,8 @@ def carry_masks(
 ) -> CarriedFrames:
     """Writes a file for each frame. A bad frame is reported in its result, and stops no other."""
     plan = plan_carrying(images, masks, output, project)
-    jobs = [_job_of(stretch, identity_of(model)) for stretch in plan.stretches]
+    identity = identity_of(model) if plan.stretches else ""  # it may hash the weights
+    jobs = [_job_of(stretch, identity) for stretch in plan.stretches]
     outdated = plan.outdated + [x.target for job in jobs for x in job.waiting if x.target.exists()]
     if outdated and not force:
         raise SkyloupeError(
@@ -93,7 +94,7 @@ def carry_masks(
     return CarriedFrames.of(plan, frames, images, output)
 
 
-def _job_of(stretch: Stretch, model: object) -> _Job:
+def _job_of(stretch: Stretch, model: str) -> _Job:
     digest = hashlib.sha256(repr([model, *map(sha256_of, (stretch.image, stretch.mask))]).encode())
     job = _Job(stretch, [], {})
     for step in stretch.steps:
