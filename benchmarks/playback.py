@@ -71,7 +71,8 @@ def play(app, root):
     wait(
         app,
         lambda: all(
-            x.diagnosis.from_frames for _, x in tab.state.review.failures(tab.state.review.runs)[:5]
+            not x.diagnosis.provisional
+            for _, x in tab.state.review.failures(tab.state.review.runs)[:5]
         ),
     )
     tab.video_view.canvas.installEventFilter(painted := Painted(player))

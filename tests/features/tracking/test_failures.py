@@ -85,15 +85,17 @@ def test_a_planted_cause_is_found_in_a_compressed_clip_and_no_other(tmp_path, fa
     flight = ThermalScenario(40, (320, 256), seed, **fault)
     write_clip(tmp_path / "a.mp4", flight.frames(), flight.size, 25)
     with closing(Video(tmp_path / "a.mp4")) as video:
-        diagnosis = diagnose(Episode(FailureKind.LOST, range(30, 40), 1), flight.truth(), video)
-    assert list(diagnosis.evidence) == causes
+        diagnosis = diagnose(
+            Episode(FailureKind.LOST, range(30, 40), 1), *[flight.truth()] * 2, video
+        )
+    assert [x.cause for x in diagnosis.evidence] == causes
 
 
 def test_without_frames_the_diagnosis_says_what_it_could_not_measure():
     truth = ThermalScenario(40, jerks={30: (25, -12)}).truth()
-    text = diagnose(Episode(FailureKind.LOST, range(30, 40), 1), truth).describe()
+    text = diagnose(Episode(FailureKind.LOST, range(30, 40), 1), truth, truth).describe()
     assert "on frame 31, 1.5 times its size, or the camera does" in text
-    assert "Camera motion and contrast were not measured" in text
+    assert "provisional" in text
 
 
 def test_a_still_real_camera_is_not_seen_to_jerk(real_data):

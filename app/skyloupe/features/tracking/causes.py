@@ -1,11 +1,10 @@
 """The likely cause of a failure, from the labels and, where there are any, the frames."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
-from enum import StrEnum
 from math import hypot
 
 from skyloupe.core.track import Track
+from skyloupe.features.tracking.diagnosis import Cause, CropRole, Diagnosis, Evidence, EvidenceCrop
 from skyloupe.media.frames import Frames
 from skyloupe.metrics.episodes import Episode, FailureKind
 from skyloupe.metrics.imagery import as_grey, camera_shift, contrast
@@ -17,33 +16,9 @@ MIN_CAMERA_MOVE = 3  # px
 LOW_CONTRAST = 3  # standard deviations of the surroundings
 
 
-class Cause(StrEnum):
-    """A possible cause of a failure. Earlier ones take precedence."""
-
-    LEFT_VIEW = "left the view"
-    CAMERA_MOTION = "camera motion"
-    FAST_TARGET = "fast target"
-    SUDDEN_JUMP = "fast target or camera"  # where the frames cannot tell which
-    LOW_CONTRAST = "low contrast"
-    TINY_TARGET = "tiny target"
-
-
-@dataclass(frozen=True, slots=True)
-class Diagnosis:
-    evidence: dict[Cause, str]
-    from_frames: bool = False
-
-    @property
-    def cause(self) -> Cause | None:
-        return next((cause for cause in Cause if cause in self.evidence), None)
-
-    def describe(self) -> str:
-        found = " ".join(self.evidence[cause] for cause in Cause if cause in self.evidence)
-        caveat = "" if self.from_frames else " Camera motion and contrast were not measured."
-        return (found or "Nothing stands out.") + caveat
-
-
-def diagnose(episode: Episode, truth: Track, frames: Frames | None = None) -> Diagnosis:
+def diagnose(
+    episode: Episode, result: Track, truth: Track, frames: Frames | None = None
+) -> Diagnosis:
     start = episode.frames.start
     window = slice(max(0, start - BEFORE), start + AFTER + 1)
     evidence = {}
@@ -68,7 +43,14 @@ def diagnose(episode: Episode, truth: Track, frames: Frames | None = None) -> Di
             f"The target moves {speeds[fastest]:.0f} px on frame {fastest + 1}, "
             f"{speeds[fastest] / size:.1f} times its size{'' if known else ', or the camera does'}."
         )
-    return Diagnosis(evidence, frames is not None)
+    weighed = tuple(Evidence(cause, 1, evidence[cause]) for cause in Cause if cause in evidence)
+    places = (
+        (CropRole.BEFORE, start - 1, truth),
+        (CropRole.AT_FAILURE, start, truth),
+        (CropRole.FOLLOWED, start, result),
+    )
+    crops = (EvidenceCrop(role, x, box) for role, x, track in places if (box := track.at(x)))
+    return Diagnosis(weighed, tuple(crops), frames is None)
 
 
 def _measure(

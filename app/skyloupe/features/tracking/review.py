@@ -268,5 +268,6 @@ def _episode_item(failure: TrackerFailure) -> Figures:
         "last": episode.frames.stop,
         "cost": episode.cost,
         "cause": diagnosis.cause,
+        "provisional": diagnosis.provisional,
         "evidence": diagnosis.describe(),
     }

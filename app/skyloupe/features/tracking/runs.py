@@ -10,7 +10,8 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Track
 from skyloupe.features.tracking import checks
-from skyloupe.features.tracking.causes import Diagnosis, diagnose
+from skyloupe.features.tracking.causes import diagnose
+from skyloupe.features.tracking.diagnosis import Diagnosis
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.results import are_repetitions
 from skyloupe.metrics.episodes import Episode, find_episodes
@@ -74,7 +75,7 @@ def examine(failures: Iterable[TrackerFailure], on_progress: OnProgress | None =
     """Adds what the frames say to each diagnosis. Returns what could not be read."""
     waiting = defaultdict(list)
     for failure in failures:
-        if failure.run.sequence.recording.media and not failure.diagnosis.from_frames:
+        if failure.run.sequence.recording.media and failure.diagnosis.provisional:
             waiting[failure.run.sequence].append(failure)
     problems = []
     for done, (sequence, own) in enumerate(waiting.items()):
@@ -84,8 +85,9 @@ def examine(failures: Iterable[TrackerFailure], on_progress: OnProgress | None =
                 for failure in sorted(own, key=lambda each: each.episode.frames.start):
                     if on_progress:
                         on_progress(done, len(waiting))
-                    if failure.run.truth and failure.episode.frames.start < len(frames):
-                        failure.diagnosis = diagnose(failure.episode, failure.run.truth, frames)
+                    run, episode = failure.run, failure.episode
+                    if run.track and run.truth and episode.frames.start < len(frames):
+                        failure.diagnosis = diagnose(episode, run.track, run.truth, frames)
         except SkyloupeError as problem:
             problems.append(str(problem))
     return problems
@@ -142,7 +144,9 @@ def score_run(run: Run, rules: ScoringRules) -> None:
         run.warnings.append("Some frames have no label, so only the others are scored.")
     if run.repetitions:
         run.warnings.append("Scored as the mean of its runs. The failures are the first run's.")
-    run.failures = [TrackerFailure(run, x, diagnose(x, truth)) for x in find_episodes(seen)]
+    run.failures = [
+        TrackerFailure(run, x, diagnose(x, run.track, truth)) for x in find_episodes(seen)
+    ]
 
 
 def _compared(track: Track, truth: Track) -> Comparison:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.tracking.causes import Diagnosis
+from skyloupe.features.tracking.diagnosis import Diagnosis
 from skyloupe.features.tracking.runs import (
     Run,
     ScoringRules,

@@ -1,0 +1,65 @@
+"""What is known of a failure's cause: the weighed evidence, and where to look at it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from skyloupe.core.track import Rect
+from skyloupe.core.translation import tr
+
+CONVINCING = 0.5  # the weight from which evidence can name the cause
+
+
+class Cause(StrEnum):
+    LEFT_VIEW = "left the view"
+    OCCLUSION = "occlusion"
+    CAMERA_MOTION = "camera motion"
+    FAST_TARGET = "fast target"
+    SUDDEN_JUMP = "fast target or camera"  # where the frames cannot tell which
+    DISTRACTOR = "distractor"
+    CROSSOVER = "thermal crossover"
+    CLUTTER = "clutter"
+    LOW_CONTRAST = "low contrast"
+    TINY_TARGET = "tiny target"
+    LABEL_SIZE = "label size"
+    UNCLEAR = "unclear"
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    cause: Cause
+    weight: float  # from 0 to 1
+    text: str  # a sentence, with the numbers that were measured
+
+
+class CropRole(StrEnum):
+    BEFORE = "before"  # the target, when the tracker last had it
+    AT_FAILURE = "at the failure"  # the target, or the place where it was last seen
+    FOLLOWED = "followed"  # what the tracker's box was on instead
+
+
+@dataclass(frozen=True, slots=True)
+class EvidenceCrop:
+    role: CropRole
+    frame: int
+    box: Rect
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    evidence: tuple[Evidence, ...] = ()  # the heaviest first
+    crops: tuple[EvidenceCrop, ...] = ()
+    provisional: bool = True  # until the frames have been read
+
+    @property
+    def cause(self) -> Cause:
+        if self.evidence and self.evidence[0].weight >= CONVINCING:
+            return self.evidence[0].cause
+        return Cause.UNCLEAR
+
+    def describe(self) -> str:
+        sentences = [each.text for each in self.evidence]
+        if self.cause is Cause.UNCLEAR:
+            sentences.insert(0, tr("Nothing stands out clearly."))
+        if self.provisional:
+            sentences.append(tr("This is provisional, since the frames have not been read."))
+        return " ".join(sentences)
