@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +13,7 @@ FAILING_IOU = 0.5
 DIFFERING_IOU = 0.1
 SHORTEST = 3  # frames. Anything briefer is jitter, and there would be thousands.
 LONGEST_PAUSE = 4  # good frames within one episode
+SHORTEST_MISFIT = 10  # frames. Jitter in the labels turns a drift into a wrong scale, and back.
 
 
 class FailureKind(StrEnum):
@@ -30,6 +32,9 @@ class Episode:
     cost: float  # the points of this sequence's SA that its failing frames lose
 
 
+_Stretch = tuple[FailureKind, range]
+
+
 def find_episodes(comparison: Comparison) -> list[Episode]:
     """Only labelled frames count, so a failure may span frames that nobody labelled."""
     numbers = np.flatnonzero(comparison.truth.known)
@@ -42,18 +47,21 @@ def find_episodes(comparison: Comparison) -> list[Episode]:
 def _episodes(comparison: Comparison) -> list[Episode]:
     visible = comparison.truth.present
     failing = (comparison.credits < FAILING_IOU) & comparison.counted
-    ranges = [
-        frames
-        for part in (visible, ~visible)
-        for frames in _joined_runs(failing & part, barrier=~part)
-    ]
-    if not ranges:
+    if not failing.any():
         return []
+    found = [(FailureKind.FALSE_PRESENCE, x) for x in _joined_runs(failing & ~visible, visible)]
+    # Misses are cut out first, so that loose labels round a loss cannot swallow it.
+    missed, taken = failing & visible & (comparison.ious <= NO_OVERLAP), ~visible
+    for frames in _joined_runs(missed, barrier=~visible):
+        found += _misses(comparison, frames, missed)
+        taken[frames.start : frames.stop] = True
+    for frames in _joined_runs(failing & ~taken, barrier=taken):
+        found += _misfits(comparison, frames, failing)
     lost = np.concatenate(([0], ((1 - comparison.credits) * failing).cumsum()))
     points = 100 / np.count_nonzero(comparison.counted)
     return [
-        Episode(_kind_of(comparison, x, failing), x, float(lost[x.stop] - lost[x.start]) * points)
-        for x in sorted(ranges, key=lambda frames: frames.start)
+        Episode(kind, x, float(lost[x.stop] - lost[x.start]) * points)
+        for kind, x in sorted(found, key=lambda each: each[1].start)
     ]
 
 
@@ -77,22 +85,38 @@ def _joined_runs(flags: Flags, barrier: Flags) -> list[range]:
     return [frames for frames in joined if len(frames) >= SHORTEST]
 
 
-def _kind_of(comparison: Comparison, frames: range, failing: Flags) -> FailureKind:
-    """The kind of failure that most of the failing frames show."""
+def _misses(comparison: Comparison, frames: range, missed: Flags) -> list[_Stretch]:
+    """The failures in a stretch on which the tracker does not touch the visible target."""
     visible, span = comparison.truth.present, slice(frames.start, frames.stop)
-    if not visible[frames.start]:
-        return FailureKind.FALSE_PRESENCE
-    failed = np.count_nonzero(failing[span])
-    off = np.count_nonzero(comparison.ious[span] <= NO_OVERLAP)
-    if 2 * off >= failed:
-        returned = frames.start > 0 and not visible[frames.start - 1]
-        if returned and frames.stop < len(visible) and visible[frames.stop]:
-            return FailureKind.LATE_RECOVERY
-        without_box = len(frames) - np.count_nonzero(comparison.result.has_area[span])
-        return FailureKind.FALSE_ABSENCE if 2 * without_box > off else FailureKind.LOST
-    # Would it still fail if it were centred on the target?
-    mine, true = comparison.result.boxes[span, 2:], comparison.truth.boxes[span, 2:]
-    shared = np.minimum(mine, true).prod(axis=1)
-    covered = mine.prod(axis=1) + true.prod(axis=1) - shared
-    wrong_size = np.count_nonzero(shared < FAILING_IOU * covered)
-    return FailureKind.WRONG_SCALE if 2 * wrong_size > failed else FailureKind.DRIFTED
+    returned = frames.start > 0 and not visible[frames.start - 1]
+    if returned and frames.stop < len(visible) and visible[frames.stop]:
+        return [(FailureKind.LATE_RECOVERY, frames)]
+    parts = _split(frames, missed[span], comparison.result.has_area[span], SHORTEST)
+    return [(FailureKind.LOST if has_box else FailureKind.FALSE_ABSENCE, x) for has_box, x in parts]
+
+
+def _misfits(comparison: Comparison, frames: range, failing: Flags) -> list[_Stretch]:
+    """The failures in a stretch on which the box overlaps the target too little."""
+    span = slice(frames.start, frames.stop)
+    (width, height), (true_width, true_height) = (
+        track.boxes[span, 2:].T for track in (comparison.result, comparison.truth)
+    )
+    shared = np.minimum(width, true_width) * np.minimum(height, true_height)
+    if_centred = shared / np.maximum(width * height + true_width * true_height - shared, 1e-9)
+    parts = _split(frames, failing[span], if_centred < FAILING_IOU, SHORTEST_MISFIT)
+    return [(FailureKind.WRONG_SCALE if wrong else FailureKind.DRIFTED, x) for wrong, x in parts]
+
+
+def _split(frames: range, failing: Flags, flags: Flags, shortest: int) -> list[tuple[bool, range]]:
+    """Cuts where the failing frames' flag changes, and then holds for `shortest` of them.
+
+    Each part comes with the flag that most of its failing frames have.
+    """
+    numbers, flags = np.flatnonzero(failing) + frames.start, flags[failing]
+    changes = (np.flatnonzero(flags[1:] != flags[:-1]) + 1).tolist()
+    lasting = [x for x, stop in pairwise([0, *changes, len(flags)]) if stop - x >= shortest]
+    cuts = [later for earlier, later in pairwise(lasting) if flags[earlier] != flags[later]]
+    return [
+        (2 * np.count_nonzero(flags[a:b]) > b - a, range(numbers[a], numbers[b - 1] + 1))
+        for a, b in pairwise([0, *cuts, len(flags)])
+    ]

@@ -216,7 +216,7 @@ def test_everything_works_with_no_frames(review, root, tmp_path):
     user.keys("N")
     wait_for_frame(user, 20, "b")
     assert [overlay.rect for overlay in user.canvas.overlays] == [tuple(ASTRAY), tuple(ROWS[20])]
-    assert "were not measured" in user.tab.failure.text.text()
+    assert "provisional" in user.tab.failure.text.text()
 
 
 def test_a_failure_is_saved_as_a_clip_with_its_boxes(user, tmp_path):
