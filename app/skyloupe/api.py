@@ -33,6 +33,7 @@ from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.propagation.batch import carry_masks
+from skyloupe.features.tracking import plots as track_plots
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import skip_results, trackers_in
@@ -48,6 +49,7 @@ from skyloupe.metrics.tracks import Protocol
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import ProjectDataset, open_dataset
 from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.reports.figure_files import FigureFiles
 
 
 class Sam:
@@ -301,6 +303,8 @@ def score_tracks(
     any_length: bool = False,
     corners: bool = False,
     zeros_absent: bool = False,
+    plots: str | Path | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """What `skyloupe score tracks --json` prints."""
     for choice, choices in ((protocol, list(Protocol)), (channel, list(Channel))):
@@ -310,11 +314,15 @@ def score_tracks(
     folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
     if not folders:
         raise SkyloupeError("Give at least one folder of results.")
+    plot_files = FigureFiles(Path(plots), [*folders, truth], force) if plots else None
     trackers = trackers_in(folders, corners=["all"] * corners, zeros_absent=["all"] * zeros_absent)
     sequences = SequenceSet(Path(truth), channel=camera, skip=skip_results(folders))
     review = review_trackers(trackers, sequences, rules)
     review.require_scores()
-    return with_causes(review, EXAMINED).as_json()
+    review = with_causes(review, EXAMINED)
+    if plot_files:
+        plot_files.save_plots(track_plots.all_charts(review))
+    return review.as_json()
 
 
 def _path(path: str | Path | None) -> Path | None:

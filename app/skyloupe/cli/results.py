@@ -12,7 +12,7 @@ from rich.table import Table as TerminalTable
 from rich.text import Text
 from typer import Exit, Option, echo
 
-from skyloupe.cli.output import print_json, warn
+from skyloupe.cli.output import print_json, progress_bars, warn
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.wording import listed
@@ -20,6 +20,8 @@ from skyloupe.formats.tables import Column, Table, to_csv, writer_for
 from skyloupe.media.folders import folded
 from skyloupe.media.output_guard import OutputGuard, check_free, is_report
 from skyloupe.metrics.masks import MAX_TOLERANCE
+from skyloupe.reports.chart import Chart
+from skyloupe.reports.figure_files import FigureFiles
 from skyloupe.reports.paths import ShortPaths
 from skyloupe.reports.results import ComparisonResult
 
@@ -37,6 +39,14 @@ NamedProject = Annotated[
 
 TableFile = Annotated[
     Path | None, Option("--table", metavar="FILE", help="Write the main table: .csv, .md or .tex.")
+]
+Plots = Annotated[
+    Path | None,
+    Option(
+        "--plots",
+        metavar="NAME.pdf",
+        help="Write each plot to a file whose name starts with NAME: .pdf, .svg or .png.",
+    ),
 ]
 
 _LISTED = 20
@@ -97,6 +107,12 @@ class OutputOptions:
                 warn(listed(lines[0], lines[1:], _LISTED, "--json and --report list them all."))
         if result.problems:
             raise Exit(1)
+
+
+def write_plots(files: FigureFiles, charts: Sequence[Chart]) -> None:
+    with progress_bars("Plotting") as bars:
+        lines = files.save_plots(charts, bars.advance)
+    warn("\n".join(lines))
 
 
 def print_table(table: Table) -> None:

@@ -13,9 +13,10 @@ from skyloupe.cli.options import (
     WorkerCount,
 )
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Html, OutputOptions, TableFile
+from skyloupe.cli.results import Csv, Html, OutputOptions, Plots, TableFile, write_plots
 from skyloupe.core.files import write_text
 from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.plots import all_charts
 from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
@@ -24,7 +25,7 @@ from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.project.sequences.sequence_set import SequenceSet
-from skyloupe.reports.html import save_charts
+from skyloupe.reports.figure_files import FigureFiles
 from skyloupe.workers.config import Workers
 
 _LISTED = 10
@@ -64,17 +65,16 @@ def tracks(
     failures: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Write every failure, the costliest first.")
     ] = None,
-    plots: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the plots: .svg or .pdf.")
-    ] = None,
+    plots: Plots = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     force: Force = False,
 ) -> None:
     """AUC, P, PNorm and SA of trackers on Anti-UAV sequences, and where they fail."""
     output_options = OutputOptions(
-        json, csv, report, force, [*results, truth], table, others=(failures, plots)
+        json, csv, report, force, [*results, truth], table, others=[failures]
     )
+    plot_files = FigureFiles(plots, [*results, truth], force) if plots else None
     if plots and protocol is Protocol.CHALLENGE:
         raise BadParameter("the challenge protocol has no curves", param_hint="--plots")
     trackers = trackers_in(
@@ -90,10 +90,10 @@ def tracks(
         review = review_trackers(trackers, sequences, rules, bars.advance, executor)
         review = with_causes(review, examine, bars.advance, executor)
     review.require_scores()
+    if plot_files:
+        write_plots(plot_files, all_charts(review))
     if failures:
         write_text(failures, to_csv(presentation.episode_table(review, trackers)))
-    if plots and (charts := presentation.charts(review)):
-        save_charts(plots, charts)
     worst = presentation.episode_table(review, trackers, _LISTED)
     output_options.deliver(
         review,

@@ -14,7 +14,7 @@ from skyloupe.features.datasets.statistics.card import card as card_text
 from skyloupe.features.datasets.statistics.statistics import describe
 from skyloupe.features.datasets.survey import SCENE
 from skyloupe.project.project_dataset import open_dataset
-from skyloupe.reports.html import save_charts
+from skyloupe.reports.figure_files import save_page
 
 _LISTED = 20
 
@@ -47,7 +47,7 @@ def stats(
     with progress_bars("Measuring") as bars:
         result = describe(dataset, by, bars.advance)
     if plots:
-        save_charts(plots, figures.charts(result))
+        save_page(plots, figures.charts(result))
     if card:
         write_text(card, card_text(result))
     checks, remarks = presentation.check_table(result), presentation.remarks(result)

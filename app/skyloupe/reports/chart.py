@@ -1,10 +1,14 @@
 """A plot as data, for the window and a report to draw each in its own way."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 
+from skyloupe.core.colours import series_colour
 from skyloupe.metrics.detection import SMALL_SHARE, TINY_SHARE
+
+# The lengths of a dash, a gap and so on, in line widths. The first line is solid.
+_DASHES = (), (4, 1.5), (1, 1.2), (5, 1.3, 1, 1.3), (8, 2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,6 +18,14 @@ class Series:
     x: Sequence[float]
     y: Sequence[float]
     images: Sequence[str] | None = None  # one for each point; a line has none
+    _: KW_ONLY
+    style: int = 0  # the method's place in the comparison, which gives its dashes and its marker
+    score: float | None = None  # ranks the legend
+    gap: str = ""  # what the score leaves out, such as "20 of 26 sequences"
+
+    @property
+    def dashes(self) -> tuple[float, ...]:
+        return _DASHES[self.style % len(_DASHES)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +40,7 @@ class Bar:
 
 @dataclass(frozen=True, slots=True)
 class Chart:
-    """A plot of lines, points or bars. Its y axis starts at 0."""
+    """A plot of lines, points or bars. The window's y axis runs from 0 to `y_max`."""
 
     title: str
     x_label: str
@@ -40,10 +52,26 @@ class Chart:
     y_max: float = 1
     y_down: bool = False  # as in an image
     bars: Sequence[Bar] = ()
+    rows: Sequence[str] = ()  # the names of stacked bars; each series is one part of them all
+    name: str = ""  # ends the name of its file
+    legend_title: str = ""
+    score_format: str = ".3f"
+    lower_is_better: bool = False
+
+    @property
+    def legend(self) -> list[tuple[str, Series]]:
+        """Each series with its label, the best first. Leaving out hard cases must not win."""
+        sign = 1 if self.lower_is_better else -1
+        ranked = sorted(self.series, key=lambda x: (bool(x.gap), sign * (x.score or 0)))
+        return [(self._label(series), series) for series in ranked]
+
+    def _label(self, series: Series) -> str:
+        score = "" if series.score is None else f"[{series.score:{self.score_format}}] "
+        return score + series.name + (f" ({series.gap})" if series.gap else "")
 
     @property
     def is_empty(self) -> bool:
-        return not (self.bars or any(series.x for series in self.series))
+        return not (self.bars or any(len(series.x) for series in self.series))
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
@@ -63,3 +91,22 @@ def size_chart(measure: str, series: Sequence[Series]) -> Chart:
     bands = 100 * TINY_SHARE, 100 * SMALL_SHARE
     x_label = "Largest target, % of the frame"
     return Chart(f"{measure} by target size", x_label, measure, series, log_x=True, marks=bands)
+
+
+def stacked_bars(
+    title: str,
+    x_label: str,
+    rows: Sequence[str],
+    parts: Mapping[str, Sequence[float]],
+    *,
+    name: str,
+    order: Sequence[str] = (),
+) -> Chart:
+    """A horizontal bar for each row, made of the parts. A part's place in `order` is its colour."""
+    series = [
+        Series(part, series_colour(style), parts[part], range(len(rows)), style=style)
+        for style, part in enumerate(dict.fromkeys([*order, *parts]))
+        if any(parts.get(part, ()))
+    ]
+    longest = max(map(sum, zip(*parts.values(), strict=True)), default=0)
+    return Chart(title, x_label, "", series, x_max=longest or 1, rows=rows, name=name)

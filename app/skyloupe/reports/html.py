@@ -11,8 +11,6 @@ from pathlib import Path
 
 from PIL import Image
 
-from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_output
 from skyloupe.formats.tables import Table
 from skyloupe.media.decoding import encode_image
 from skyloupe.media.picture import Rgb
@@ -60,7 +58,7 @@ def render(report: Report, result: ComparisonResult) -> str:
     from skyloupe.reports.plotting import draw_charts  # late: it takes half a second
 
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    svgs = [(x.title, draw_charts([x], "svg")) for x in report.charts if not x.is_empty]
+    svgs = [(x.title, draw_charts([x], "svg").data) for x in report.charts if not x.is_empty]
     paths = ShortPaths([*(x for x in report.arguments if isinstance(x, Path)), *report.places])
     words = [_word(paths.of(x), report) if isinstance(x, Path) else x for x in report.arguments]
     return fill_template(
@@ -77,16 +75,6 @@ def render(report: Report, result: ComparisonResult) -> str:
 def _word(path: str, report: Report) -> str:
     """The path as an argument, with "./" if it could be read as a flag or an annotator's name."""
     return f"./{path}" if path.startswith("-") or path in report.arguments else path
-
-
-def save_charts(path: Path, charts: Sequence[Chart]) -> None:
-    from skyloupe.reports.plotting import draw_charts
-
-    if path.suffix.lower() not in (".svg", ".pdf"):
-        raise SkyloupeError(f"{path}: the name of plots must end in .svg or .pdf")
-    if not charts:
-        raise SkyloupeError(f"{path}: there is nothing to plot")
-    write_output(path, draw_charts(charts, path.suffix[1:].lower()))
 
 
 def png_uri(rgb: Rgb) -> str:

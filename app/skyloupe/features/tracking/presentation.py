@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from itertools import combinations
 
-from skyloupe.core.colours import series_colour
 from skyloupe.core.track import describe_frames
 from skyloupe.core.wording import counted
 from skyloupe.features.tracking.review import Review
@@ -12,9 +11,8 @@ from skyloupe.formats.layouts.sequences.benchmarks import ANTI_UAV
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import bootstrap_interval, mean_of
 from skyloupe.metrics.episodes import find_disagreements
-from skyloupe.metrics.tracks import THRESHOLDS, Protocol, score_track
+from skyloupe.metrics.tracks import Protocol, score_track
 from skyloupe.project.sequences.sequence import Sequence
-from skyloupe.reports.chart import Chart, Series
 from skyloupe.reports.results import Figures
 
 _MEASURES = {
@@ -29,11 +27,6 @@ _DEFINED = {
     Protocol.ANTIUAV410: ("auc", "p", "sa"),
     Protocol.CHALLENGE: ("acc", "sa"),
     Protocol.CARD: ("auc", "p", "pnorm", "sa"),
-}
-_CURVES = {
-    "success": ("Success", "IoU threshold"),
-    "precision": ("Precision", "Centre error, px"),
-    "normalised": ("Normalised precision", "Centre error over size"),
 }
 _TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
 _PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
@@ -201,20 +194,6 @@ def flag_table(review: Review) -> Table:
         for frame, note in sorted(review.truth.document(sequence).video.notes.items())
     ]
     return Table("Flags", [_SEQUENCE, Column("frame", "Frame", "d"), Column("note", "Note")], rows)
-
-
-def charts(review: Review) -> list[Chart]:
-    found = []
-    for name, (title, x_label) in _CURVES.items():
-        x = THRESHOLDS[name].tolist()
-        series = [
-            Series(tracker.name, series_colour(index), x, (curve / 100).tolist())
-            for index, tracker in enumerate(review.runs)
-            if (curve := review.curve(tracker, name)) is not None
-        ]
-        if series:
-            found.append(Chart(f"{title} ({review.label})", x_label, title, series, x[-1]))
-    return found
 
 
 def _ranked(review: Review) -> list[TrackerResults]:

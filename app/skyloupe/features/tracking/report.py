@@ -8,7 +8,7 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import describe_frames
-from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.rendering import filmstrip, tracks_on
 from skyloupe.features.tracking.review import Review
 from skyloupe.media.palettes import Colouring
@@ -39,7 +39,7 @@ def tracks_report(review: Review) -> str:
             presentation.episode_table(review, review.runs, _LISTED),
             presentation.flag_table(review),
         ],
-        charts=presentation.charts(review),
+        charts=plots.charts(review),
         galleries={"The costliest failures": list(_filmstrips(review))},
         method=[
             f"Protocol {rules.protocol}. {_PROTOCOLS[rules.protocol]}",

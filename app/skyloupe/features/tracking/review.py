@@ -18,7 +18,7 @@ from skyloupe.features.tracking.scoring import examine_all, score_all
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.benchmarks import FLAG_ORDERS
 from skyloupe.metrics.averages import mean_of
-from skyloupe.metrics.tracks import KEYS, TrackScore
+from skyloupe.metrics.tracks import KEYS, THRESHOLDS, TrackScore
 from skyloupe.project.dataset_rule import HeldBackError
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
 from skyloupe.project.sequences.sequence import Sequence
@@ -73,9 +73,13 @@ class Review(ComparisonResult):
         means = {key: mean_of(score.figures.get(key) for score in scores) for key in KEYS}
         return means | {"sequences": len(scores)}
 
-    def curve(self, tracker: TrackerResults, name: str) -> Floats | None:
-        curves = [score.curves[name] for score in self.scores(tracker) if name in score.curves]
-        return np.mean(curves, axis=0) if curves else None
+    def curves(
+        self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
+    ) -> dict[str, Floats]:
+        """The means over the sequences, for each curve that the protocol has."""
+        scores = self.scores(tracker, sequences)
+        names = scores[0].curves if scores else ()
+        return {name: np.mean([score.curves[name] for score in scores], axis=0) for name in names}
 
     def failures(self, trackers: Iterable[TrackerResults]) -> list[tuple[float, TrackerFailure]]:
         """The costliest first, each with the points that it takes from the set's SA."""
@@ -98,11 +102,14 @@ class Review(ComparisonResult):
         """The first tracker's figures, and under `trackers` those of each."""
         trackers = {
             tracker.name: {
-                **self.figures(tracker),
+                **self._figures_and_curves(tracker),
                 "trained": tracker.trained,
                 "unlabelled": sum(run.truth is None and not run.problem for run in runs.values()),
                 "failed": sum(bool(run.problem) for run in runs.values()),
-                "attributes": {x: self.figures(tracker, y) for x, y in self.attributes.items()},
+                "attributes": {
+                    name: self._figures_and_curves(tracker, having)
+                    for name, having in self.attributes.items()
+                },
             }
             for tracker, runs in self.runs.items()
         }
@@ -112,6 +119,15 @@ class Review(ComparisonResult):
             "layout": self.truth.layout or None,
         }
         return about | next(iter(trackers.values())) | {"trackers": trackers}
+
+    def _figures_and_curves(
+        self, tracker: TrackerResults, sequences: list[Sequence] | None = None
+    ) -> Figures:
+        curves = {
+            name: {"thresholds": THRESHOLDS[name].round(2).tolist(), "values": values.tolist()}
+            for name, values in self.curves(tracker, sequences).items()
+        }
+        return self.figures(tracker, sequences) | {"curves": curves}
 
     def items(self) -> list[Figures]:
         return [self.item(run) for runs in self.runs.values() for run in runs.values()]

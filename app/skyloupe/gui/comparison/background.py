@@ -9,17 +9,22 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from skyloupe.core.files import write_text
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import listed
 from skyloupe.gui.commands.keymap import with_keys
-from skyloupe.gui.common.dialogs import ask_where_to_save
+from skyloupe.gui.common.dialogs import ask_where_to_save, confirm
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.widgets import button, row
 from skyloupe.media.output_guard import OutputGuard, is_report
+from skyloupe.reports.chart import Chart
+from skyloupe.reports.figure_files import FigureFiles, plot_paths
 from skyloupe.reports.paths import ShortPaths
 
 Result = TypeVar("Result")
 
 TABLE_KINDS = "CSV (*.csv)", "Markdown (*.md)", "LaTeX (*.tex)"
+FIGURE_KINDS = "PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)"
 
 
 class ProgressRow(QWidget):
@@ -101,3 +106,22 @@ class FileSaver(ProgressRunner):
             write_text(path, ShortPaths.among(inputs).shorten(text) if is_csv else text)
 
         self.save(suggestion, kinds, write)
+
+    def save_plots(
+        self, suggestion: Path, charts: Sequence[Chart], inputs: Sequence[str | Path | None]
+    ) -> None:
+        """Asks for the name that each plot's file starts with."""
+        path = ask_where_to_save(self._parent, tr("Save the plots"), suggestion, *FIGURE_KINDS)
+        if not path:
+            return
+        # The file dialog has asked only about the name that was typed.
+        taken = [x.name for x in plot_paths(path, charts) if x != path and x.exists()]
+        question = listed(tr("These files already exist:"), taken)
+        if not taken or confirm(
+            self._parent, tr("Save the plots"), question, no=tr("Cancel"), yes=tr("Replace")
+        ):
+            self.run(
+                tr("Saving…"),
+                lambda progress: FigureFiles(path, inputs, force=True).save_plots(charts, progress),
+                lambda lines: self.report(" ".join(lines), good=True),
+            )

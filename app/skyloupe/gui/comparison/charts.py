@@ -5,11 +5,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pyqtgraph
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.colours import BASELINE
+from skyloupe.core.wording import shortened
 from skyloupe.gui.common.widgets import column
 from skyloupe.gui.comparison.legend import Legend
 from skyloupe.reports.chart import Chart, Series
@@ -30,6 +32,7 @@ class Charts(QWidget):
         self._image: str | None = None
         self._level: int | None = None
         self._legend = Legend()
+        self._legend.setWordWrap(True)
         self.view.scene().sigMouseClicked.connect(self._pick_bar)
         self.setLayout(column(self.view, self._legend, spacing=0))
 
@@ -42,7 +45,7 @@ class Charts(QWidget):
         for plot, cursor in zip(self.plots, self.cursors, strict=True):
             cursor.setZValue(-1)  # behind the points, so that they get the clicks
             plot.addItem(cursor, ignoreBounds=True)
-        self._legend.set_keys({x.name: x.colour for chart in charts for x in chart.series})
+        self._legend.set_keys({x.name: x.colour for chart in charts for _, x in chart.legend})
         self._move_cursors()
 
     def mark_image(self, image: str | None) -> None:
@@ -71,9 +74,12 @@ class Charts(QWidget):
             axis.setTickSpacing(levels=[(span / 5, 0)])
             axis.enableAutoSIPrefix(False)
             axis.setLabel(html.escape(title))
-        plot.setYRange(0, chart.y_max, padding=0.06)
         plot.setMouseEnabled(x=False, y=False)
         plot.hideButtons()
+        if chart.rows:
+            self._add_stacks(plot, chart)
+            return plot
+        plot.setYRange(0, chart.y_max, padding=0.06)
         plot.invertY(chart.y_down)
         if chart.ticks:
             ticks = [(_plot_x(chart, x), name) for x, name in chart.ticks]
@@ -93,10 +99,23 @@ class Charts(QWidget):
             plot.addItem(self._item(chart, series))
         return plot
 
+    def _add_stacks(self, plot: Any, chart: Chart) -> None:
+        names = [(row, shortened(name, 24)) for row, name in enumerate(chart.rows)]
+        plot.getAxis("left").setTicks([names])
+        plot.getAxis("bottom").setTickSpacing()
+        plot.invertY(True)
+        gap, starts = pyqtgraph.mkPen(self.palette().base().color()), np.zeros(len(chart.rows))
+        for part in chart.series:
+            bars = pyqtgraph.BarGraphItem(
+                x0=starts, width=part.x, y=list(part.y), height=0.7, brush=part.colour, pen=gap
+            )
+            plot.addItem(bars)
+            starts = starts + part.x
+
     def _item(self, chart: Chart, series: Series) -> Any:
         x, y = [_plot_x(chart, value) for value in series.x], list(series.y)
         if series.images is None:
-            pen = pyqtgraph.mkPen(series.colour, width=1.5)
+            pen = pyqtgraph.mkPen(series.colour, width=1.5, dash=series.dashes or None)
             return pyqtgraph.PlotCurveItem(x, y, pen=pen, antialias=True)
         points = pyqtgraph.ScatterPlotItem(
             x=x,

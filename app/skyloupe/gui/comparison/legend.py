@@ -21,7 +21,7 @@ class Legend(QLabel):
 
     def set_keys(self, colours: Mapping[str, str]) -> None:
         keys = (f"{_swatch(x)} {html.escape(shortened(name, 30))}" for name, x in colours.items())
-        self.setText(" &nbsp; ".join(keys))
+        self.setText(" &nbsp; ".join(f"<nobr>{key}</nobr>" for key in keys))
 
 
 def _swatch(colour: str) -> str:

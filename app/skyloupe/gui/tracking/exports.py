@@ -14,7 +14,7 @@ from skyloupe.features.datasets.counts import count_frames
 from skyloupe.features.datasets.export.conversion import convert
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.export.videos import describe_gaps, export_labels
-from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.export_guard import exporting, inputs_of
 from skyloupe.features.tracking.rendering import export_clip
 from skyloupe.features.tracking.report import tracks_report
@@ -28,9 +28,7 @@ from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.review_state import ReviewState
-from skyloupe.media.output_guard import OutputGuard, is_report
 from skyloupe.metrics.tracks import Protocol
-from skyloupe.reports.html import save_charts
 
 
 class Exports:
@@ -100,14 +98,8 @@ class Exports:
         )
 
     def _save_plots(self) -> None:
-        charts, kinds = presentation.charts(self._review), ("SVG (*.svg)", "PDF (*.pdf)")
-        guard = OutputGuard(inputs_of(self._review))
-
-        def write(path: Path, _: OnProgress) -> None:
-            guard.check(path, is_report)
-            save_charts(path, charts)
-
-        self._saver.save(self._suggest("plots"), kinds, write)
+        charts = plots.all_charts(self._review)
+        self._saver.save_plots(self._suggest("plots"), charts, inputs_of(self._review))
 
     def _save_clip(self) -> None:
         sequence, tracks = self._state.sequence, self._state.tracks

@@ -11,7 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.features.agreement.tracks.passes import passes_in
 from skyloupe.features.agreement.tracks.results import TrackAgreement, compare_tracks
-from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
 from skyloupe.features.tracking.runs import examine
 from skyloupe.formats.layouts.sequences.discovery import holds_footage
@@ -264,7 +264,7 @@ class TracksWorkspace(QSplitter):
         assert review
         self._write_headline()
         self._summing.submit(
-            lambda _: (presentation.tables(review), presentation.charts(review)),
+            lambda _: (presentation.tables(review), plots.charts(review)),
             lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
         )
         costliest = [x for tracker in review.runs for _, x in review.failures([tracker])[:EXAMINED]]

@@ -1,0 +1,81 @@
+"""The trackers' curves as charts."""
+
+from typing import NamedTuple
+
+from skyloupe.core.colours import series_colour
+from skyloupe.core.wording import counted
+from skyloupe.features.tracking.review import Review
+from skyloupe.metrics.tracks import THRESHOLDS
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.reports.chart import Chart, Series
+
+
+class _Curve(NamedTuple):
+    title: str
+    x_label: str
+    y_label: str
+    score: str  # as the leaderboard heads it; in lower case, it is the key
+
+
+_CURVES = {
+    "success": _Curve("Success", "Overlap threshold (IoU)", "Success rate (%)", "AUC"),
+    "precision": _Curve("Precision", "Centre error threshold (px)", "Precision (%)", "P"),
+    "normalised": _Curve(
+        "Normalised precision", "Normalised centre error threshold", "Precision (%)", "PNorm"
+    ),
+}
+
+
+def charts(review: Review, attribute: str = "") -> list[Chart]:
+    """The curves that the protocol has, over all sequences or over those with an attribute."""
+    sequences = review.attributes[attribute] if attribute else review.truth.sequences
+    scored = sum(any(runs[x].score for runs in review.runs.values()) for x in sequences)
+    subject = f"{attribute}, " * bool(attribute) + counted(scored, "sequence")
+    return [
+        Chart(
+            f"{curve.title}: {subject}",
+            curve.x_label,
+            curve.y_label,
+            series,
+            x_max=float(THRESHOLDS[key][-1]),
+            y_max=100,
+            name=_file_name(key, attribute),
+            legend_title=f"{curve.score} (protocol {review.label})",
+            score_format=".2f",
+        )
+        for key, curve in _CURVES.items()
+        if (series := _series(review, key, sequences, scored))
+    ]
+
+
+def all_charts(review: Review) -> list[Chart]:
+    """Every plot that is saved."""
+    return [chart for attribute in ("", *review.attributes) for chart in charts(review, attribute)]
+
+
+def _series(review: Review, key: str, sequences: list[Sequence], scored: int) -> list[Series]:
+    series = []
+    for index, tracker in enumerate(review.runs):
+        if (values := review.curves(tracker, sequences).get(key)) is None:
+            continue
+        figures = review.figures(tracker, sequences)
+        own = figures["sequences"]
+        series.append(
+            Series(
+                tracker.name,
+                series_colour(index),
+                THRESHOLDS[key].tolist(),
+                values.tolist(),
+                style=index,
+                score=figures[_CURVES[key].score.lower()],
+                gap=f"{own:,} of {scored:,}" if own < scored else "",
+            )
+        )
+    return series
+
+
+def _file_name(key: str, attribute: str) -> str:
+    """The main plot has none, and so gets the very name that the user gave."""
+    if attribute:
+        return f"{key}-{attribute}"
+    return "" if key == "success" else key
