@@ -22,9 +22,10 @@ settings.load_profile("quick")
 
 @pytest.fixture(autouse=True)
 def own_state_folder(tmp_path_factory, monkeypatch):
-    """Keeps the notes on weights and exports, and the checks, out of the developer's folders."""
+    """Keeps notes on weights and exports, checks and maps out of the developer's folders."""
     monkeypatch.setenv("XDG_STATE_HOME", str(state := tmp_path_factory.mktemp("state")))
     monkeypatch.setattr("skyloupe.features.check.cache.FOLDER", state / "checks")
+    monkeypatch.setattr("skyloupe.features.detection.saved_maps.FOLDER", state / "maps")
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ from skyloupe.features.agreement.tracks.passes import are_tracks, open_passes
 from skyloupe.features.agreement.tracks.results import compare_tracks
 from skyloupe.features.check.results import check_dataset
 from skyloupe.features.comparison.opening import open_layers, open_scored_layers
+from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.datasets.export import conversion
 from skyloupe.features.datasets.export.conversion import ConversionSource
 from skyloupe.features.datasets.export.layout import DESTINATIONS, Layout
@@ -28,6 +29,7 @@ from skyloupe.features.datasets.splits.splitting import (
 )
 from skyloupe.features.datasets.statistics.statistics import describe
 from skyloupe.features.datasets.survey import SCENE
+from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.detection.tiles import TileBlender, check_viewing, override_viewing
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.features.mask_eval.images import ScoringOptions
@@ -268,13 +270,19 @@ def score_masks(
     annotator: str | None = None,
     resize: bool = False,
     tolerance: int = DEFAULT_TOLERANCE,
+    split: str | None = None,
+    flight: str | None = None,
+    scale: float | None = None,
+    whole_image: bool = False,
+    device: str | None = None,
 ) -> dict[str, Any]:
     """What `skyloupe score masks --json` prints."""
     opened = Project.existing(Path(project)) if project else None
     sources = [predictions] if isinstance(predictions, str | Path) else predictions
-    *models, reference = open_scored_layers([*sources, truth], opened, annotator)
-    result = score_layers(models, reference, ScoringOptions(resize, tolerance), opened)
-    return result.as_json()
+    segmenter = LazyPredictor(None, device, scale, whole_image)
+    *models, reference = open_scored_layers([*sources, truth], opened, annotator, segmenter)
+    options = ScoringOptions(resize, tolerance, Subset(split, flight))
+    return score_layers(models, reference, options, opened).as_json()
 
 
 @system_errors()

@@ -15,7 +15,6 @@ from skyloupe.cli.options import (
 )
 from skyloupe.cli.output import progress_bars, report_batch, resumable, warn
 from skyloupe.features.detection.batch import LazyPredictor, describe_unread, write_maps
-from skyloupe.features.detection.tiles import check_viewing
 from skyloupe.workers.config import Workers
 
 
@@ -32,7 +31,6 @@ def predict(
     json: Json = False,
 ) -> None:
     """Write a map of where people probably are, for each image. Run it again to resume."""
-    check_viewing(scale, whole_image)
     predictor = LazyPredictor(weights, device, scale, whole_image)
     executor = Workers(workers, scheduler)
     with resumable(), progress_bars("Predicting") as bars:

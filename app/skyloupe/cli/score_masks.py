@@ -2,10 +2,21 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skyloupe.cli.options import Annotator, Force, Json, Scheduler, WorkerCount
+from skyloupe.cli.options import (
+    Annotator,
+    Device,
+    Force,
+    Json,
+    Scale,
+    Scheduler,
+    WholeImage,
+    WorkerCount,
+)
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Html, NamedProject, OutputOptions, TableFile, Tolerance
 from skyloupe.features.comparison.opening import open_scored_layers
+from skyloupe.features.comparison.subsets import Subset
+from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.images import ScoringOptions
@@ -17,7 +28,11 @@ from skyloupe.workers.config import Workers
 
 def masks(
     predictions: Annotated[
-        list[str], Argument(help="A folder of maps, a project or an annotator, for each model.")
+        list[str],
+        Argument(
+            help="For each model: a folder of maps, a project, an annotator, or a model to run "
+            "(rgam-starter, or a .safetensors, .pt2 or .onnx file)."
+        ),
     ],
     truth: Annotated[
         str,
@@ -25,6 +40,15 @@ def masks(
     ],
     project: NamedProject = None,
     annotator: Annotator = None,
+    split: Annotated[
+        str | None, Option("--split", metavar="NAME", help="Score only this split of the truth.")
+    ] = None,
+    flight: Annotated[
+        str | None, Option("--flight", metavar="NAME", help="Score only this flight of the truth.")
+    ] = None,
+    scale: Scale = None,
+    whole_image: WholeImage = False,
+    device: Device = None,
     resize: Annotated[
         bool, Option("--resize", help="Scale predictions to the size of their truth.")
     ] = False,
@@ -40,9 +64,10 @@ def masks(
     """Score masks by S, E, F, MAE, IoU, Dice, boundary F and people found, beside a blank map."""
     outputs = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
     opened = Project.existing(project) if project else None
-    *models, reference = open_scored_layers([*predictions, truth], opened, annotator)
+    segmenter = LazyPredictor(None, device, scale, whole_image)
+    *models, reference = open_scored_layers([*predictions, truth], opened, annotator, segmenter)
     sources = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
-    options = ScoringOptions(resize, tolerance)
+    options = ScoringOptions(resize, tolerance, Subset(split, flight))
     with progress_bars("Scoring") as bars:
         result = score_layers(models, reference, options, opened, bars.advance, sources)
     outputs.deliver(

@@ -31,6 +31,9 @@ class Remarks:
     def add(self, place: str, remark: str) -> None:
         self._places.setdefault(remark, set()).add(place)
 
+    def about(self, place: str) -> list[str]:
+        return [remark for remark, places in self._places.copy().items() if place in places]
+
     def take_all(self) -> list[tuple[str, str]]:
         """Removes and returns each place and remark, for a worker to send to the main process."""
         taken, self._places = self._places, {}

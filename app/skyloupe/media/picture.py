@@ -90,6 +90,11 @@ def read_picture(path: str | Path, embedded: bytes | None = None) -> Picture:
     return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], *hashes), raw, missing)
 
 
+def fingerprint_of(rgb: Rgb) -> Fingerprint:
+    """That of a picture which has no file, such as a video's frame."""
+    return Fingerprint(rgb.shape[1], rgb.shape[0], "", _sha256_of_pixels(rgb))
+
+
 def read_fingerprint(path: Path) -> Fingerprint:
     return _fingerprint_of_bytes(path, sha256_of(path))
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
+from typing import TypeVar
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError
@@ -14,6 +15,8 @@ from skyloupe.core.mask import Mask
 from skyloupe.core.wording import Remarks
 from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
 from skyloupe.media.picture import Fingerprint
+
+Image = TypeVar("Image")
 
 PROPOSALS = "proposals that nobody has accepted"
 
@@ -61,14 +64,16 @@ class Dataset(ABC):
 
 
 def splits_of(dataset: Dataset) -> dict[str, str]:
-    """The split of each image that has one, without opening any picture or mask.
-
-    Where some are held out and none is marked `train`, the others are for training.
-    """
+    """The split of each image that has one, without opening any picture or mask."""
     splits: dict[str, str | None] = {}
     for item in dataset.items:
         with suppress(SkyloupeError):  # reported when the image is read
             splits[item] = split_of(item, dataset.attributes_of(item))
+    return with_default_split(splits)
+
+
+def with_default_split(splits: Mapping[Image, str | None]) -> dict[Image, str]:
+    """Where some images are held out and none is marked `train`, the others are for training."""
     named = set(splits.values()).intersection(SPLITS)
     default = "train" if named and "train" not in named else None
     return {item: found for item, split in splits.items() if (found := split or default)}

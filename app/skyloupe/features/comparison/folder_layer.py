@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Hashable
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -19,6 +20,7 @@ from skyloupe.formats.annotations import png
 from skyloupe.formats.annotations.labels import Shape
 from skyloupe.formats.masks.rule import MIDDLE, as_probabilities, interpret
 from skyloupe.formats.masks.shades import sharp_regions
+from skyloupe.project.image_hashes import state_of
 
 _SAMPLED_MAPS = 15
 _FAINTEST = 16
@@ -79,6 +81,9 @@ class FolderLayer(Layer):
             return probabilities, None
         objects = masks_by_label(positions, Box.of_size(*positions.shape[::-1])).values()
         return probabilities, bounds_of([mask.box for mask in objects])
+
+    def version(self, entry: str) -> Hashable:
+        return (path := self.folder / entry), state_of(path)
 
     def place(self, entry: str) -> str:
         return str(self.folder / entry)

@@ -1,7 +1,7 @@
 """The interface of a source of masks, such as a folder or an annotator."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -121,6 +121,13 @@ class Layer(ABC):
     def read_empty(self, frame: Box) -> LayerMask:
         """What stands for an image that has no entry, in a layer that `omits_empty`."""
         return LayerMask(Path(self.source), frame, Mask(), ())
+
+    def version(self, entry: str) -> Hashable | None:
+        """A value that changes whenever the entry does, if that is known without reading it."""
+        return None
+
+    def was_trained_on(self, entry: str) -> bool:
+        return False
 
     def place(self, entry: str) -> str:
         return f"{self.source}: {entry}"

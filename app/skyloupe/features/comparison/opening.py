@@ -9,9 +9,12 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.folder_opening import Use, foreign_layer, open_folder
 from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.model_layer import ModelLayer, is_model
 from skyloupe.features.comparison.project_layers import AnnotatorLayer, DatasetLayer
 from skyloupe.features.comparison.results_layer import ResultsLayer
 from skyloupe.features.comparison.table_layer import TableLayer
+from skyloupe.features.comparison.video_layer import VideoLayer, is_video_truth
+from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.formats.annotations import box_table
 from skyloupe.formats.annotations.catalogue import (
     FORMATS,
@@ -36,20 +39,34 @@ def open_layers(sources: Sequence[Source], project: Project | None) -> list[Laye
 
 
 def open_scored_layers(
-    sources: Sequence[Source], project: Project | None, annotator: str | None = None
+    sources: Sequence[Source],
+    project: Project | None,
+    annotator: str | None = None,
+    segmenter: LazyPredictor | None = None,
 ) -> list[Layer]:
-    """A layer for each model, and then one for the truth, which is the last source."""
+    """A layer for each model, and then one for the truth, which is the last source.
+
+    A source that is a model's file is run with the settings of `segmenter`.
+    """
     uses = [*[Use.PREDICTION] * (len(sources) - 1), Use.TRUTH]
-    return _open_all(sources, project, annotator, uses)
+    return _open_all(sources, project, annotator, uses, segmenter)
 
 
 def _open_all(
-    sources: Sequence[Source], project: Project | None, annotator: str | None, uses: list[Use]
+    sources: Sequence[Source],
+    project: Project | None,
+    annotator: str | None,
+    uses: list[Use],
+    segmenter: LazyPredictor | None = None,
 ) -> list[Layer]:
-    opened = [
-        Path(x) if is_coco_results(Path(x)) else _open(x, project, annotator, use)
-        for x, use in zip(sources, uses, strict=True)
-    ]
+    def open_one(source: Source, use: Use) -> Layer | Path:
+        if use is Use.PREDICTION and is_model(source):
+            return ModelLayer(source, segmenter or LazyPredictor())
+        if is_coco_results(Path(source)):
+            return Path(source)
+        return _open(source, project, annotator, use)
+
+    opened = list(map(open_one, sources, uses))
     others = [each for each in opened if isinstance(each, Layer)]
     layers = [each if isinstance(each, Layer) else ResultsLayer(each, others) for each in opened]
     for outer, inner in permutations((x for x in layers if isinstance(x, FolderLayer)), 2):
@@ -75,6 +92,9 @@ def command_arguments(layers: Sequence[Layer], project: Project | None) -> list[
     words = [x.source if isinstance(x, AnnotatorLayer) else Path(x.source) for x in layers]
     if names := {x.rule.annotator for x in layers if isinstance(x, DatasetLayer)} - {None}:
         words.append(f"--annotator={names.pop()}")
+    if model := next((x for x in layers if isinstance(x, ModelLayer)), None):
+        scale, whole_image = model.maps.segmenter.scale, model.maps.segmenter.whole_image
+        words += [f"--scale={scale:g}"] if scale else ["--whole-image"] * whole_image
     if project and project.store.exists:
         words += ["--project", project.store.folder]
     return words
@@ -85,7 +105,9 @@ def _open(source: Source, project: Project | None, annotator: str | None, use: U
         raise SkyloupeError("A folder's or an annotator's name is empty.")
     if project and isinstance(source, str) and (name := find_annotator(project.store, source)):
         return AnnotatorLayer(project.as_annotator(name))
-    path = Path(source)
+    path, work = Path(source), project.store.folder if project else None
+    if use is Use.TRUTH and is_video_truth(path, work):
+        return VideoLayer.open(path, work, annotator)
     if path.is_file() and path.suffix.lower() in _TABLE_SUFFIXES and not _is_label_text(path):
         return TableLayer(path, box_table.read_lines(path))
     if path.is_file() and (found := find_foreign(path)):

@@ -14,6 +14,7 @@ from skyloupe.core.mask import Mask, covered_by
 from skyloupe.core.view import View, sample
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rows import Row
+from skyloupe.features.comparison.video_layer import VideoLayer
 from skyloupe.media.display import Display, Enhancement
 from skyloupe.media.picture import Fingerprint, Picture, Rgb, read_picture
 from skyloupe.reports.html import Crop, png_uri
@@ -58,6 +59,8 @@ def background_image(row: Row, frame: Box) -> tuple[Display, str | None]:
     """The row's image or, if it cannot be used, plain grey and the reason."""
     reason = "No image was found beside the masks"
     try:
+        if video := next((x for x in row.entries if isinstance(x, VideoLayer)), None):
+            return Display(video.picture_of(row.entry(video))), None
         if row.picture:
             picture = read_picture(row.picture)
             if picture.frame == frame:

@@ -8,7 +8,7 @@ from typing import Literal
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.detection.tiles import TileBlender, override_viewing
+from skyloupe.features.detection.tiles import TileBlender, check_viewing, override_viewing
 from skyloupe.formats import mask_png
 from skyloupe.formats.layouts.neighbours import truth_folders
 from skyloupe.formats.layouts.scan import scan_folder
@@ -40,11 +40,33 @@ class LazyPredictor:
     scale: float | None = None
     whole_image: bool = False
 
+    def __post_init__(self) -> None:
+        check_viewing(self.scale, self.whole_image)
+
     @cached_property
     def predictor(self) -> TilePredictor:
         from skyloupe.inference.segmenters.engine import load_predictor  # it loads torch
 
         return load_predictor(self.weights, self.device)
+
+    @property
+    def path(self) -> Path:
+        return (self.weights or STARTER).expanduser()
+
+    def workload(
+        self, images: list[Path], total: int, undone: int, output: Path | None = None
+    ) -> ModelWorkload:
+        """What it takes to run on `undone` images like these, of `total` in the batch."""
+        mean, most = image_pixels(images)
+        return ModelWorkload(
+            items=total,
+            seconds=undone * mean / 10**6,
+            memory=1200 * MEGABYTE + 20 * file_bytes([self.path]) + 16 * most,
+            reads=[*images[:1], *([self.path] if self.weights else [])],
+            writes=output,
+            threads=model_threads(total),
+            device=self.device,
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,17 +121,8 @@ def write_maps(
 ) -> list[PredictionResult]:
     """Writes a file for each image. A bad image is reported in its result, and stops no other."""
     jobs = [_Job(x, y, force, y.exists()) for x, y in plan_maps(source, output).items()]
-    mean, most = image_pixels([job.image for job in jobs])
-    weights = [lazy_predictor.weights.expanduser()] if lazy_predictor.weights else []
-    workload = ModelWorkload(
-        items=len(jobs),
-        seconds=sum(force or not job.existed for job in jobs) * mean / 10**6,
-        memory=1200 * MEGABYTE + 20 * file_bytes(weights or [STARTER]) + 16 * most,
-        reads=[jobs[0].image, *weights],
-        writes=output,
-        threads=model_threads(len(jobs)),
-        device=lazy_predictor.device,
-    )
+    undone = sum(force or not job.existed for job in jobs)
+    workload = lazy_predictor.workload([job.image for job in jobs], len(jobs), undone, output)
     with workers.start(lazy_predictor, workload) as executor:
         return list(executor.map(_write_map, jobs, _Job.give_up, on_progress))
 

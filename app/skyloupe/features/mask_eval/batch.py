@@ -11,11 +11,13 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.model_layer import ModelLayer
 from skyloupe.features.comparison.opening import open_scored_layers
 from skyloupe.features.comparison.rows import Row
 from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions, score_image
+from skyloupe.features.mask_eval.live import Watcher, score_live
 from skyloupe.project.project import Project
-from skyloupe.workers.config import Workers
+from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.process import LEAST_OPENCV_THREADS
 from skyloupe.workers.workload import MEGABYTE, Workload, file_bytes, image_pixels
 
@@ -64,6 +66,7 @@ def score_images(
     options: ScoringOptions,
     on_progress: OnProgress | None,
     sources: ScoringSources | None,
+    watcher: Watcher[list[ScoredImage]] | None = None,
 ) -> list[ScoredImage]:
     layers = [*models, truth]
 
@@ -72,6 +75,10 @@ def score_images(
 
     if sources:
         cv2.setNumThreads(max(LEAST_OPENCV_THREADS, cv2.getNumThreads()))
+    if watcher or any(isinstance(model, ModelLayer) for model in models):
+        workers = sources.workers if sources else HERE
+        return score_live(rows, models, truth, options, workers, on_progress, watcher)
+    if sources:
         with sources.workers.start(sources, _workload(rows, layers, sources)) as executor:
             if not executor.is_here:
                 jobs = [_job(row, layers) for row in rows]

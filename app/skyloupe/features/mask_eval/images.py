@@ -1,6 +1,6 @@
 """Reading and scoring one image."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -15,8 +15,10 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.pieces import Bounds, Objects, bounds_of
 from skyloupe.features.comparison.layers import Layer, LayerMask
+from skyloupe.features.comparison.model_layer import PendingError
 from skyloupe.features.comparison.reading import frame_of, read_layer
 from skyloupe.features.comparison.rows import ImageResult, Row
+from skyloupe.features.comparison.subsets import WHOLE, Subset
 from skyloupe.metrics.detection import find_detections, match_boxes, mostly_within, without_ignored
 from skyloupe.metrics.maps import MapScores, score_map
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE, boundary_f, dice, iou
@@ -29,6 +31,7 @@ GOOD_MAE, GOOD_E = 0.01, 0.9
 class ScoringOptions:
     resize: bool = False
     tolerance: int = DEFAULT_TOLERANCE
+    subset: Subset = WHOLE
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -128,24 +131,50 @@ class ScoredImage(ImageResult):
     blank: MapResult | None = None
     scores: dict[Layer, MapResult] = field(default_factory=dict)
     problems: dict[Layer, SkyloupeError] = field(default_factory=dict)
+    # The scores of models that were trained on this image, which count in no figure of the set.
+    trained: dict[Layer, MapResult] = field(default_factory=dict)
+    pending: set[Layer] = field(default_factory=set)  # the models that have yet to run on it
+
+    def score_of(self, model: Layer) -> MapResult | None:
+        """A model's score, whether or not it counts."""
+        return self.scores.get(model) or self.trained.get(model)
+
+
+Scorer = Callable[[Row, Layer | None, Truth, ScoringOptions], MapResult]
+
+
+def score_layer(row: Row, model: Layer | None, truth: Truth, options: ScoringOptions) -> MapResult:
+    """The scores of a model on one image or, for None, those of a blank map."""
+    if model:
+        return score(read_prediction(row, model, truth.frame, options), truth, options)
+    blank = np.zeros((truth.frame.height, truth.frame.width), np.uint8)
+    return score(Prediction(blank), truth, options)
 
 
 def score_image(
-    row: Row, models: Sequence[Layer], layer: Layer, options: ScoringOptions
+    row: Row,
+    models: Sequence[Layer],
+    layer: Layer,
+    options: ScoringOptions,
+    scorer: Scorer = score_layer,
 ) -> ScoredImage:
     """Scores each model against `layer`, the truth. One model's error does not stop the others."""
     try:
         truth = read_truth(row, layer, models)
     except SkyloupeError as problem:
         return ScoredImage(row, problems=dict.fromkeys(models, problem))
-    frame = truth.frame
-    blank = score(Prediction(np.zeros((frame.height, frame.width), np.uint8)), truth, options)
+    blank = scorer(row, None, truth, options)
     image = ScoredImage(row, truth.share, truth.specks, truth.classes, blank)
     for model in models:
         try:
-            image.scores[model] = score(read_prediction(row, model, frame, options), truth, options)
+            result = scorer(row, model, truth, options)
+        except PendingError:
+            image.pending.add(model)
         except SkyloupeError as problem:
             image.problems[model] = problem
+        else:
+            is_trained = any(map(model.was_trained_on, row.entries.get(model, ())))
+            (image.trained if is_trained else image.scores)[model] = result
     return image
 
 

@@ -13,6 +13,7 @@ from skyloupe.features.comparison.rendering import close_up, colour_errors
 from skyloupe.features.comparison.rows import images_table
 from skyloupe.features.mask_eval.images import GOOD_E, GOOD_MAE, THRESHOLD, ScoredImage
 from skyloupe.features.mask_eval.inspection import inspect
+from skyloupe.features.mask_eval.live import describe_training
 from skyloupe.features.mask_eval.results import (
     ByModel,
     MaskScores,
@@ -86,6 +87,8 @@ def image_table(result: MaskScores, model: Layer | None = None) -> Table:
     """One model's images, worst first, or those of all models in the order of their names."""
     others = (column for column in MEASURES if column is not IOU)
     columns = _applicable(result, [IOU, *_IMAGE_COLUMNS, *others])
+    if any(image.trained for image in result.images):
+        columns.append(Column("trained_on", "Trained on"))
     if model is None:
         return images_table([Column("model", "Model"), *columns], result.items())
     return images_table(columns, [result.item(x, model) for x in _worst_first(result, model)])
@@ -106,8 +109,9 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
     if model is None:
         return [f"{x.name}: {' '.join(remarks(result, x))}" for x in result.models]
     figures = result.overall[model]
+    training = describe_training(result.images, model)
     if not (figures["images"] or figures["empty_truths"]):
-        return ["No image could be scored."]
+        return ["No image could be scored.", *training]
     alarms = counted(figures["false_alarms"], "false alarm")
     lines = [f"Found {figures['found']:,} of {figures['people']:,} people, with {alarms}."]
     if flagged := figures["flagged"]:
@@ -121,7 +125,7 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
             empty,
         )
         lines.append(text.format(count=empty, alarms=figures["false_alarms_on_empty"]))
-    return lines
+    return lines + training
 
 
 def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
@@ -166,7 +170,7 @@ def html_report(result: MaskScores, project: Project | None) -> str:
         galleries={f"Worst for {x.name}": list(_close_ups(result, x)) for x in result.models},
         method=_method(options.tolerance),
         details=image_table(result),
-        arguments=["score", "masks", *inputs, *flags],
+        arguments=["score", "masks", *inputs, *flags, *options.subset.arguments()],
     )
     return render(report, result)
 

@@ -14,6 +14,7 @@ from skyloupe.features.comparison.rows import summarise_groups
 from skyloupe.features.comparison.scored_rows import match_scored_rows
 from skyloupe.features.mask_eval.batch import ScoringSources, score_images
 from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions
+from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.maps import KEYS, MapScores
 from skyloupe.project.project import Project
@@ -39,6 +40,11 @@ class MaskScores(ComparisonResult):
         scores = [score for image in self.images for score in image.scores.values()]
         return not all(x.maps for x in scores) and not any(x.maps and x.people for x in scores)
 
+    @property
+    def pending(self) -> int:
+        """How many maps a model has yet to make. Only a partial result has any."""
+        return sum(len(image.pending) for image in self.images)
+
     def summary(self) -> Figures:
         """The first model's figures, and under `models` those of each."""
         models = {model.name: self._summary(model) for model in self.models}
@@ -52,7 +58,7 @@ class MaskScores(ComparisonResult):
         return [self.item(image, model) for model in self.models for image in self.images]
 
     def item(self, image: ScoredImage, model: Layer) -> Figures:
-        score, problem = image.scores.get(model), image.problems.get(model)
+        score, problem = image.score_of(model), image.problems.get(model)
         return {
             "image": image.row.name,
             "model": model.name,
@@ -61,6 +67,7 @@ class MaskScores(ComparisonResult):
             "size": image.size,
             "target_share": image.share,
             "flag": (" and ".join(score.misleading_measures) or None) if score else None,
+            "trained_on": model in image.trained,
             "attributes": dict(image.row.attributes),
             "problem": str(problem) if problem else None,
         }
@@ -73,6 +80,7 @@ class MaskScores(ComparisonResult):
             for name, groups in self.by_group.items()
         }
         gaps = {"unfinished": unfinished, "failed": len(problems) - unfinished}
+        gaps["trained_on"] = sum(model in image.trained for image in self.images)
         return self.overall[model] | gaps | {"by": by}
 
 
@@ -83,11 +91,19 @@ def score_layers(
     project: Project | None = None,
     on_progress: OnProgress | None = None,
     sources: ScoringSources | None = None,
+    watcher: Watcher[MaskScores] | None = None,
 ) -> MaskScores:
     if not models:
         raise SkyloupeError("Give at least one folder of predictions, and then the truth.")
-    rows = match_scored_rows(models, truth, project)
-    images = score_images(rows, models, truth, options, on_progress, sources)
+    rows = match_scored_rows(models, truth, project, options.subset)
+    gather = partial(_gather, models, truth, options)
+    watching = watcher.through(gather) if watcher else None
+    return gather(score_images(rows, models, truth, options, on_progress, sources, watching))
+
+
+def _gather(
+    models: Sequence[Layer], truth: Layer, options: ScoringOptions, images: list[ScoredImage]
+) -> MaskScores:
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in (truth, *models) for notice in layer.warnings.lines())
     notices += _warnings(models, truth, images)
@@ -135,7 +151,7 @@ def _counts(scores: Sequence[MapResult]) -> Figures:
 
 def scored_on_same_images(images: Sequence[ScoredImage]) -> bool:
     """Whether every model was scored on every image that any of them was."""
-    return not any(image.scores and image.problems for image in images)
+    return not any(x.scores and (x.problems or x.trained or x.pending) for x in images)
 
 
 def _warnings(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) -> list[str]:
@@ -161,6 +177,8 @@ def _warnings(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) 
             "image, and far from it. Check that they are not stray marks."
         )
         warnings.append(text.format(truth=truth.name, count=specks, share=SPECK_SHARE))
+    if any(image.pending for image in images):
+        return warnings
     if not scored_on_same_images(images):
         warnings.append("The models were not all scored on the same images. Compare with care.")
     for model in models:

@@ -10,12 +10,16 @@ from skyloupe.inference.segmenters.messages import PredictorInfo
 from skyloupe.media.picture import Rgb
 from skyloupe.workers.child import Child, ChildError
 from skyloupe.workers.server import Server
+from skyloupe.workers.workload import Workload
 
 
 class RemotePredictor(RemoteModel[PredictorInfo]):
-    def __init__(self, weights: Path | None, device: str | None = None) -> None:
+    def __init__(
+        self, weights: Path | None, device: str | None = None, workload: Workload | None = None
+    ) -> None:
+        """With a batch's `workload`, it has that batch's threads, and so its rounding."""
         child, failure = Child("predictor", low_priority=True), "The model could not be loaded"
-        super().__init__(child, child.submit(_load, weights, device, failure=failure))
+        super().__init__(child, child.submit(_load, weights, device, workload, failure=failure))
 
     def predict(self, rgb: Rgb, layer: str | None = None, stop: Event | None = None) -> Map:
         values: Map = self._call(
@@ -24,7 +28,11 @@ class RemotePredictor(RemoteModel[PredictorInfo]):
         return values
 
 
-def _load(server: Server, weights: Path | None, device: str | None) -> PredictorInfo:
+def _load(
+    server: Server, weights: Path | None, device: str | None, workload: Workload | None
+) -> PredictorInfo:
+    if workload:
+        workload.fix_threads()
     from skyloupe.inference.segmenters.engine import load_predictor  # it loads torch
 
     engine = server.context = load_predictor(weights, device)

@@ -16,10 +16,46 @@ from skyloupe.core.translation import tr
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.frame_origin import FrameOrigin, exif_with
 from skyloupe.media.frames import Frames
-from skyloupe.media.picture import Fingerprint
+from skyloupe.media.picture import Fingerprint, Rgb
 from skyloupe.project.dataset import Dataset, DatasetItem
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
+
+
+class FrameReader:
+    """Reads frames as RGB, with one video open at a time. Any thread may use it."""
+
+    def __init__(self) -> None:
+        self._open: tuple[Sequence, Frames] | None = None
+        self._lock = Lock()
+
+    def read(self, sequence: Sequence, frame: int) -> Rgb:
+        with self._lock:
+            if not self._open or self._open[0] is not sequence:
+                self.close()
+                self._open = sequence, sequence.open_frames()
+            return as_rgb(self._open[1][frame])
+
+    def close(self) -> None:
+        if self._open:
+            self._open[1].close()
+        self._open = None
+
+
+def masked_frames(
+    videos: SequenceSet, sequences: list[Sequence]
+) -> dict[str, tuple[Sequence, int]]:
+    """The frames that have a mask or are confirmed empty, by the names of their stills."""
+    places = {}
+    for sequence in sequences:
+        document = videos.document(sequence)
+        with document.video.lock:
+            records = sorted(document.video.records.items())
+        marked = [frame for frame, x in records if x.instances or x.status.finished]
+        if document.problem or sequence.is_unusable:  # reported when the first is read
+            marked = marked[:1] or [0]
+        places |= {f"{sequence.name}_{frame:06}.png": (sequence, frame) for frame in marked}
+    return places
 
 
 @dataclass(eq=False)
@@ -29,8 +65,7 @@ class VideoDataset(Dataset):
     sequences: SequenceSet
     places: dict[str, tuple[Sequence, int]]
     left_out: Counter[str]  # of all the videos, and reported with the first item
-    _open: tuple[Sequence, Frames] | None = None
-    _lock: Lock = field(default_factory=Lock)
+    _reader: FrameReader = field(default_factory=FrameReader)
 
     @classmethod
     def of(cls, sequences: SequenceSet) -> "VideoDataset":
@@ -40,12 +75,7 @@ class VideoDataset(Dataset):
         for sequence in sequences.sequences:
             document = sequences.document(sequence)
             video = document.video
-            marked = [
-                x for x, y in sorted(video.records.items()) if y.instances or y.status.finished
-            ]
-            if document.problem or sequence.is_unusable:  # reported when the first is read
-                marked = marked[:1] or [0]
-            places |= {f"{sequence.name}_{frame:06}.png": (sequence, frame) for frame in marked}
+            places |= (marked := masked_frames(sequences, [sequence]))
             classes += [video.tracks[track].class_name for track in video.used_tracks]
             left_out += document.left_out()
             boxed += bool(video.used_tracks and not marked)
@@ -66,16 +96,12 @@ class VideoDataset(Dataset):
         document = self.sequences.document(sequence)
         if problem := document.problem or (sequence.problem if sequence.is_unusable else None):
             raise problem
-        with self._lock:
-            if not self._open or self._open[0] is not sequence:
-                self.close()
-                self._open = sequence, sequence.open_frames()
-            image = Image.fromarray(as_rgb(self._open[1][frame]))
+        image = Image.fromarray(self._reader.read(sequence, frame))
         # Splits keep the frames of one video together by this.
         exif = exif_with(FrameOrigin(sequence.name, frame, sequence.content.get() or ""))
         image.save(data := io.BytesIO(), "PNG", compress_level=3, exif=exif)
         size = Fingerprint(image.width, image.height, "")
-        annotation = _as_still(document.video.at(frame), size.frame)
+        annotation = as_still(document.video.at(frame), size.frame)
         skipped = self.left_out if item == self.items[0] else {}
         return DatasetItem(annotation, size, skipped=skipped, embedded=data.getvalue())
 
@@ -86,12 +112,10 @@ class VideoDataset(Dataset):
         return {}
 
     def close(self) -> None:
-        if self._open:
-            self._open[1].close()
-        self._open = None
+        self._reader.close()
 
 
-def _as_still(shown: Annotation, frame: Box) -> Annotation:
+def as_still(shown: Annotation, frame: Box) -> Annotation:
     """Without tracks or proposals. A still's boxes are whole pixels inside the picture."""
     objects = []
     for each in shown.objects:

@@ -1,10 +1,13 @@
 """`skyloupe train segmenter`. Importing this module loads torch."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
+from skyloupe.core.progress import on_every_core
+from skyloupe.features.detection.image_keys import image_keys
 from skyloupe.features.training.config import TrainResult, check_output, checkpoint_of
 from skyloupe.features.training.driver import TrainingCallback, TrainingJob
 from skyloupe.features.training.segmenter.config import (
@@ -26,8 +29,10 @@ from skyloupe.inference.segmenters.training import (
     network_to_train,
     segmenter_task,
 )
+from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES, read_training_images
 from skyloupe.inference.training import SINGLE_PROCESS, Ranks, device_of
-from skyloupe.media.picture import sha256_of
+from skyloupe.media.frame_origin import read_origin
+from skyloupe.media.picture import read_fingerprint, sha256_of
 from skyloupe.project import records
 
 TRAIN_PIXELS = 300_000_000  # of 4 bytes each
@@ -76,7 +81,9 @@ def train_segmenter(
         return read_images(chosen, run.viewing, int(pixels), callback.notice, callback.reading)
 
     train, held_out = images(run.train, TRAIN_PIXELS), []
+    seen: list[str] = []
     if ranks.is_leader:
+        seen = _keys_of(_named(examples, run.train), config.weights, callback)
         scored = config.expected_minutes(_STEPS_PER_MINUTE) * _SCORED_PIXELS_PER_MINUTE
         held_out = images(run.held_out, min(scored, _MOST_SCORED_PIXELS)) if run.held_out else []
         write_output(file.path, records.encode(run))
@@ -85,7 +92,7 @@ def train_segmenter(
     result = TrainingJob(
         segmenter_task(net, train, score, batch_size=batch_size, seed=seed, pretrained=pretrained),
         net.serialised,
-        {"batch_size": batch_size, "seed": seed, "images": len(run.train)},
+        {"batch_size": batch_size, "seed": seed, "images": len(run.train), TRAINING_IMAGES: seen},
         run.train,
         run.held_out,
         identity=f"(Recipe({_identity(config)}), {run.train!r})",
@@ -144,6 +151,18 @@ def _resumed(
         )
     run.config = config
     return run
+
+
+def _keys_of(train: list[Example], start: str | None, callback: TrainingCallback) -> list[str]:
+    """The hashes of the images that it learns from, and of those that its start learned from."""
+
+    def read(example: Example) -> set[str]:
+        with suppress(SkyloupeError):  # reported when it is read for training
+            return image_keys(read_fingerprint(example.path), read_origin(example.path))
+        return set()
+
+    inherited = read_training_images(Path(start)) if start else None
+    return sorted(set(inherited or ()).union(*on_every_core(read, train, callback.reading)))
 
 
 def _named(examples: list[Example], names: list[str]) -> list[Example]:
