@@ -110,7 +110,7 @@ def test_the_examples_of_your_own_model_and_tracker_run(folder, monkeypatch, tor
     monkeypatch.chdir(folder.parent)
     exec(*blocks("docs/segmenters.md", "python"), {"torch": torch, "net": torch.nn.Conv2d(3, 1, 1)})
     assert skyloupe.Predictor("mine.pt2").predict(folder / "a.png").shape == (120, 160)
-    exec(*blocks("docs/running-trackers.md", "python"), names := {})
+    exec(blocks("docs/running-trackers.md", "python")[0], names := {})
     (tracker := names["Still"]()).start(None, (1, 2, 3, 4))
     assert tracker.update(None).box == (1, 2, 3, 4)
 

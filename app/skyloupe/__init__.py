@@ -39,6 +39,7 @@ from skyloupe.features.team.settings_calls import (
     rename_class,
     write_guideline,
 )
+from skyloupe.features.tracking.calls import track
 from skyloupe.metrics.masks import iou
 
 __all__ = [
@@ -80,6 +81,7 @@ __all__ = [
     "start_correction",
     "stats",
     "team_status",
+    "track",
     "unpack_audit",
     "write_guideline",
 ]

@@ -4,10 +4,8 @@ import errno
 import json
 import os
 import sys
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import asdict
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO, cast
@@ -19,6 +17,7 @@ from typer import Exit, echo
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import storable_name
 from skyloupe.core.progress import OnProgress
+from skyloupe.reports.results import Figures
 
 _CLOSED_PIPE = errno.EPIPE, errno.EINVAL  # the second is what Windows gives
 
@@ -72,31 +71,23 @@ def print_json(summary: Mapping[str, object], items: Sequence[Mapping[str, objec
     echo(json.dumps({"summary": summary, "items": items}, indent=1, default=str))
 
 
-def report_batch(things: str, output: Path, results: Sequence[Any], *, json: bool) -> None:
-    """Prints each result's `problem`, and then the summary. Results are dataclasses."""
-    for problem in filter(None, (result.problem for result in results)):
+def report_batch(things: str, output: Path, batch: Figures, *, json: bool) -> None:
+    """Prints each item's `problem`, and then the summary."""
+    for problem in filter(None, (item["problem"] for item in batch["items"])):
         warn(problem)
-    summarise_batch(things, output, results, json=json)
+    summarise_batch(things, output, batch, json=json)
 
 
 def summarise_batch(
-    things: str,
-    output: Path,
-    results: Sequence[Any],
-    *,
-    json: bool,
-    remark: str = "",
-    about: Mapping[str, object] | None = None,
+    things: str, output: Path, batch: Figures, *, json: bool, remark: str = ""
 ) -> None:
-    """Prints the counts, with `remark` as text or `about` as JSON. Exits with 1 on a failure."""
-    counts = Counter(result.outcome for result in results)
-    summary = {outcome: counts[outcome] for outcome in ("written", "kept", "failed")}
+    """Prints a batch's JSON, or its counts and the `remark`. Exits with 1 on a failure."""
     if json:
-        print_json({**summary, **(about or {})}, [asdict(result) for result in results])
+        print_json(**batch)
     else:
         text = "{} in {}: {written} written, {kept} already there, {failed} failed."
-        echo(text.format(things, output, **summary) + remark)
-    if counts["failed"]:
+        echo(text.format(things, output, **batch["summary"]) + remark)
+    if batch["summary"]["failed"]:
         raise Exit(1)
 
 

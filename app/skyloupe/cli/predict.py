@@ -15,6 +15,7 @@ from skyloupe.cli.options import (
 )
 from skyloupe.cli.output import progress_bars, report_batch, resumable, warn
 from skyloupe.features.detection.batch import LazyPredictor, describe_unread, write_maps
+from skyloupe.reports.batches import batch_json
 from skyloupe.workers.config import Workers
 
 
@@ -39,4 +40,4 @@ def predict(
         )
     for notice in describe_unread(images):
         warn(notice)
-    report_batch("Maps", output, results, json=json)
+    report_batch("Maps", output, batch_json(results), json=json)

@@ -7,6 +7,7 @@ from skyloupe.cli.options import Device, Force, Json, Model, Scheduler, WorkerCo
 from skyloupe.cli.output import progress_bars, report_batch, resumable
 from skyloupe.features.loupe.batch import segment_table
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
+from skyloupe.reports.batches import batch_json
 from skyloupe.workers.config import Workers
 
 
@@ -39,4 +40,4 @@ def segment(
             on_export=bars.export,
             workers=Workers(workers, scheduler),
         )
-    report_batch("Masks", output, results, json=json)
+    report_batch("Masks", output, batch_json(results), json=json)

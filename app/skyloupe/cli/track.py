@@ -7,8 +7,10 @@ from typer import Argument, Context, Option
 
 from skyloupe.cli.options import CameraChannel, Device, Force, Json, Scheduler, Weights, WorkerCount
 from skyloupe.cli.output import progress_bars, resumable, summarise_batch, warn
+from skyloupe.core.arguments import split_arguments
 from skyloupe.core.tracking import TrackerSettings
-from skyloupe.features.tracking.batch import track_sequences
+from skyloupe.features.tracking.batch import track_sequences, tracking_json
+from skyloupe.features.tracking.runner import TrackingResult
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -25,9 +27,21 @@ def track(
     sequences: Annotated[Path, Argument(help="One sequence's folder, or a folder of them.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where results go.")],
     tracker: Annotated[
-        str, Option(metavar="NAME", help=f"{NANO}, focustrack, csrt, kcf or a plug-in.")
+        str,
+        Option(
+            metavar="NAME",
+            help=f"{NANO}, focustrack, csrt, kcf, a plug-in, FILE.py:CLASS or MODULE:CLASS.",
+        ),
     ] = NANO,
     weights: Weights = None,
+    settings: Annotated[
+        list[str] | None,
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="An argument of your class, or a built-in tracker's setting. Repeat it for more.",
+        ),
+    ] = None,
     presence_threshold: Annotated[
         float | None, _setting("Below this presence, the target may be lost.")
     ] = None,
@@ -58,8 +72,9 @@ def track(
 ) -> None:
     """Run a tracker from the first box of each sequence. Run it again to resume."""
     given = {x.name: context.params[x.name] for x in fields(TrackerSettings)}
-    setup = set_up(tracker, weights, **{key: x for key, x in given.items() if x is not None})
-    found, results = SequenceSet(sequences, channel=channel), []
+    flags = {name: value for name, value in given.items() if value is not None}
+    setup = set_up(tracker, weights, split_arguments(settings or ()), **flags)
+    found, results = SequenceSet(sequences, channel=channel), list[TrackingResult]()
     with resumable(), progress_bars("Sequences") as bars:
         frames = bars.another("Frames")
         bars.advance(0, len(found.sequences))
@@ -69,15 +84,17 @@ def track(
         )
         with closing(tracked):
             for result in tracked:
+                is_new = all(each.traceback != result.traceback for each in results)
                 results.append(result)
                 bars.advance(len(results), len(found.sequences))
-                for text in filter(None, (result.problem, result.notice)):
+                for text in filter(
+                    None, (result.problem, is_new and result.traceback, result.notice)
+                ):
                     bars.warn(text)
     for notice in found.notices:
         warn(notice)
-    seconds = sum(x.seconds or 0 for x in results)
-    rate = sum(x.frames or 0 for x in results) / seconds if seconds else None
+    batch = tracking_json(results, setup, found)
+    rate = batch["summary"]["frames_per_second"]
     speed = f" {setup.tracker} ran at {rate:,.1f} frames/s." if rate else ""
-    about = {"tracker": setup.tracker, "frames_per_second": rate, "layout": found.layout or None}
     layout = f" {describe_layout('the sequences', found.layout)}" if found.layout else ""
-    summarise_batch("Results", output, results, json=json, remark=speed + layout, about=about)
+    summarise_batch("Results", output, batch, json=json, remark=speed + layout)

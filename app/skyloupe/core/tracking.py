@@ -1,8 +1,8 @@
 """The interface of a tracker, its settings, and its estimate for each frame."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -70,11 +70,35 @@ class TrackerSettings:
 
 @dataclass(frozen=True, slots=True)
 class TrackerConfig:
-    """A tracker's name, with the weights and settings to run it with."""
+    """A tracker's name, with the weights and settings to run it with.
+
+    A class of the user's is named `MODULE:CLASS`, or `FILE.py:CLASS` without the file's folder.
+    """
 
     tracker: str
     weights: str | None = None
     settings: TrackerSettings | None = None  # None for a tracker that has none
+    arguments: dict[str, str] = field(default_factory=dict, hash=False)  # for a class, as typed
+    file: str | None = None  # the whole path of FILE.py
+
+
+class LoadedFile(NamedTuple):
+    """One of the files of a user's tracker, as it was when the tracker loaded it."""
+
+    path: str
+    sha256: str
+
+
+LoadedFiles = dict[str, LoadedFile]
+"""By a name that holds no absolute path, such as `lib/kalman.py`."""
+
+
+class TrackerError(SkyloupeError):
+    """An error in a user's tracker. Its message is the `summary`, and then the `traceback`."""
+
+    def __init__(self, summary: str, traceback: str) -> None:
+        super().__init__(f"{summary}\n{traceback}")
+        self.summary, self.traceback = summary, traceback
 
 
 def check_start(box: Rect, width: int, height: int) -> None:

@@ -3,11 +3,13 @@
 import multiprocessing
 import pickle
 import signal
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count
 from queue import Empty, SimpleQueue
 from threading import Event, Lock
+from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -17,6 +19,7 @@ from skyloupe.workers import server
 from skyloupe.workers.protocol import Priority, Reply, Request
 
 _POLL_SECONDS = 0.02
+_starting = Lock()
 
 
 class ChildError(SkyloupeError):
@@ -42,7 +45,8 @@ class Child:
         self._calls: WeakValueDictionary[int, Call] = WeakValueDictionary()
         options = theirs, is_logging(), low_priority, idle_seconds
         self.process = context.Process(None, server.main, f"skyloupe-{name}", options, daemon=True)
-        self.process.start()
+        with _hiding_main_module():
+            self.process.start()
         theirs.close()
 
     def submit(
@@ -123,3 +127,14 @@ class Call:
 
     def explain(self, cause: str) -> str:
         return f"{self.failure}: {cause}" if self.failure else cause
+
+
+@contextmanager
+def _hiding_main_module() -> Iterator[None]:
+    """A spawned process imports the main module, which would run a user's script again."""
+    with _starting:
+        main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            yield
+        finally:
+            sys.modules["__main__"] = main

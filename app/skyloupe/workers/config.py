@@ -41,7 +41,7 @@ class Workers:
 
 
 HERE = Workers(1)
-"""No workers, for scripts and the window. A spawned process would rerun an unguarded script."""
+"""No workers: the default for scripts, and what the window uses."""
 
 
 def _worker_config(context: object, workload: Workload) -> WorkerConfig:

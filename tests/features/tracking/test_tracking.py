@@ -110,7 +110,7 @@ def test_a_failing_tracker_is_named_and_stops_no_other_sequence(run, root, out, 
     assert code == 1
     assert "1 written, 0 already there, 2 failed" in text
     assert f"{root / 'b/IR.mp4'}, frame 11: {cause}" in errors
-    assert "Traceback" not in errors
+    assert errors.count("Traceback") == (tracker == "raising")
     assert [x.name for x in out.glob("*.txt")] == ["c.txt"]
     assert len(RunFolder(out).read_trace("a")) == FATAL_FRAME
     assert "a.txt is missing" in run("score", "tracks", out, root)[2]

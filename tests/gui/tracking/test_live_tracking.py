@@ -7,6 +7,7 @@ from PySide6.QtTest import QTest
 
 from skyloupe.core.keyframes import TARGET
 from skyloupe.gui.canvas.painting import Outline, ScoreMap
+from skyloupe.gui.datasets.document_viewer import DocumentViewer
 from skyloupe.project.sequences.run_folder import RunFolder
 from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
 from tests.gui.user import LEFT, stored_video
@@ -142,6 +143,84 @@ def test_the_window_and_the_frames_so_far_outlive_a_tracker(user, tracker, cause
     start(user, "kcf")
     wait_for_end(user, "kcf")
     assert not user.notices
+
+
+OWN = """
+class Helper:
+    pass
+
+class Mine:
+    def __init__(self, step=0):
+        self.step = step
+
+    def start(self, frame, box):
+        self.box = box
+
+    def update(self, frame):
+        return self.box[0] + self.step, *self.box[1:]
+"""
+
+
+def run_own(user, file):
+    def answer(dialog):
+        dialog.trackers.setCurrentText("Your own class…")
+        QTest.keyClicks(dialog.source, f'"{file}"')
+        QTest.keyClicks(dialog.arguments, "step = 2")
+        user.press("Run", dialog)
+
+    with user.answering(answer):
+        user.keys("Ctrl+R")
+    wait_for_end(user, "Mine")
+
+
+def run_again(user):
+    with user.answering(lambda dialog: user.press("Run", dialog)):
+        user.keys("Ctrl+R")
+
+
+def test_an_edited_file_makes_its_run_stale_and_runs_afresh(user, tmp_path):
+    (file := tmp_path / "mine.py").write_text(OWN)
+    run_own(user, file)
+    assert "mine.py:Mine; step=2" in user.tab.runs.about.text()
+
+    file.write_text(OWN.replace("+ self.step", "+ self.stop"))
+    user.wait(lambda: [x["stale"] for x in user.tab.results.tables[0].rows] == ["yes"])
+    assert "Mine is stale: mine.py changed" in user.tab.state.review.notices[0]
+    file.write_text(OWN.replace("pass", "1 / 0"))
+    run_again(user)
+    user.wait(lambda: "ZeroDivisionError: division by zero (mine.py, line 3)" in user.notices)
+    assert "1 / 0" in user.notices
+    user.press("Whole traceback…")
+    assert "line 2, in <module>" in user.window.findChild(DocumentViewer).text.toPlainText()
+    user.window.findChild(DocumentViewer).close()
+
+    file.write_text(OWN.replace("+ self.step", "- self.step"))
+    run_again(user)
+    wait_for_end(user, "Mine (2)")
+    boxes = user.tab.state.run.track.boxes
+    assert boxes[1, 0] == pytest.approx(boxes[0, 0] - 2)
+    assert [x.name for x in user.tab.state.review.stale] == ["Mine"]
+    assert not user.notices
+
+
+def test_a_colleagues_run_offers_no_code(user, review, root, monkeypatch):
+    (file := root / "mine.py").write_text(OWN)
+    run_own(user, file)
+    file.write_text(f"open({str(root / 'ran')!r}, 'w')\n{OWN}")
+    monkeypatch.setenv("XDG_STATE_HOME", str(root.parent / "another computer"))
+    monkeypatch.chdir(root)
+    other = review(root)
+    other.wait(lambda: other.tab.state.trace)
+
+    def answer(dialog):
+        other.press("Run", dialog)
+        assert "Choose the file" in dialog.problem.text()
+        assert "your copy of mine.py" in dialog.source.placeholderText()
+        dialog.reject()
+
+    with other.answering(answer):
+        other.keys("Ctrl+Shift+R")
+    assert not (root / "ran").exists()
 
 
 def test_a_restart_beyond_a_failed_run_says_what_was_never_tracked(user):

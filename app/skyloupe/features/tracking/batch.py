@@ -8,8 +8,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import storable_name
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.tracking import TrackerConfig
+from skyloupe.core.tracking import LoadedFiles, TrackerConfig
+from skyloupe.core.wording import first_and_more
+from skyloupe.features.tracking.provenance import files_to_compare
 from skyloupe.features.tracking.runner import (
     OnFrameResults,
     RunStatus,
@@ -18,7 +21,7 @@ from skyloupe.features.tracking.runner import (
     run_sequence,
     sources_of,
 )
-from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, tracker_specs, weights_of
+from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, spec_of, weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
 from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.folders import folded
@@ -27,6 +30,8 @@ from skyloupe.media.output_guard import OutputGuard
 from skyloupe.project.sequences.run_folder import FrameResult, RunFolder, RunRecord, RunSource
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.reports.batches import batch_json
+from skyloupe.reports.results import Figures
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.executor import ATTEMPTS
 from skyloupe.workers.workload import MEGABYTE, model_threads
@@ -53,25 +58,70 @@ def track_sequences(
     _refuse_mixing(folder, record, names, force)
     sources = sources_of(sequences.sequences)
     done = set() if force else _finished(folder, sources)
-    yield from (TrackingResult(name, RunStatus.KEPT) for name in names if name in done)
-    if not (waiting := [each for each in sequences.sequences if each.name not in done]):
+    is_users = bool(spec_of(setup.tracker).target)  # only loading it tells whether it was edited
+    expected = [each for each in sequences.sequences if is_users or each.name not in done]
+    if not expected:
+        yield from (TrackingResult(name, RunStatus.KEPT) for name in names)
         return
-    tracker, workload = RemoteTracker(setup, device), _workload(sequences, waiting, setup, device)
+    tracker, workload = RemoteTracker(setup, device), _workload(sequences, expected, setup, device)
     with closing(tracker), workers.start(tracker, replace(workload, writes=output)) as executor:
-        # Wrong weights end it here, before anything is replaced.
-        list(executor.map(_load, [setup.tracker], _unloadable))
+        # Wrong weights or code end it here, before anything is replaced.
+        [files] = executor.map(_load, [setup.tracker], _unloadable)
+        stored, stale = folder.read_record(), None
+        if stored:
+            now = files_to_compare(folder, stored, files)
+            stale = _why_stale(stored, record, now)
+            files, done = (files, set()) if stale else (now, done)
+        waiting = [each for each in sequences.sequences if each.name not in done]
         # All at once, or a resumed run would keep old results under the new record.
-        outdated = [x.name for x in waiting if force or x.name in sources]
-        stored, kept = folder.read_record(), folder.clear(outdated, keep_results=not force)
-        folder.write_record(record.with_sources((stored.sources if stored else {}) | sources))
-        work = partial(_track, folder=folder, on_progress=on_progress if executor.is_here else None)
-        for result in executor.map(work, waiting, _give_up):
-            if stored and (old := kept.get(result.sequence)):
-                why = _why_again(stored.source_of(result.sequence), sources[result.sequence])
-                notice = f"{result.sequence}: the earlier result {why}. It is kept as {old}."
-                yield replace(result, notice=" ".join(filter(None, (notice, result.notice))))
-            else:
-                yield result
+        outdated = [x.name for x in waiting if force or stale or x.name in sources]
+        kept = folder.clear(outdated, keep_results=not force)
+        others = _set_aside(folder, names, stale) if stale else None
+        record = record.with_sources((stored.sources if stored else {}) | sources)
+        folder.write_record(record, files)
+        yield from (TrackingResult(name, RunStatus.KEPT) for name in names if name in done)
+        on_frames = on_progress if executor.is_here else None
+        work = partial(_track, folder=folder, files=files, on_progress=on_frames)
+        for result, loaded in executor.map(work, waiting, _give_up):
+            if loaded.keys() - files.keys():
+                folder.write_record(record, files := loaded | files)
+            name, notices = result.sequence, [others, result.notice]
+            if stored and (old := kept.get(name)):
+                why = stale or _why_again(stored.source_of(name), sources[name])
+                notices.insert(1, f"{name}: the earlier result {why}. It is kept as {old}.")
+            yield replace(result, notice=" ".join(filter(None, notices)) or None)
+            others = None
+
+
+def tracking_json(
+    results: list[TrackingResult], setup: TrackerConfig, sequences: SequenceSet
+) -> Figures:
+    seconds = sum(x.seconds or 0 for x in results)
+    rate = sum(x.frames or 0 for x in results) / seconds if seconds else None
+    about = {"layout": sequences.layout or None, "notices": sequences.notices}
+    return batch_json(results, tracker=setup.tracker, frames_per_second=rate, **about)
+
+
+def _why_stale(stored: RunRecord, record: RunRecord, files: LoadedFiles) -> str | None:
+    """Why the results of a user's tracker are not those that it would give now."""
+    if stored.arguments_sha256 != record.arguments_sha256:
+        return "is stale, since it was made with other arguments"
+    if files and not stored.files:
+        return "does not say which version of the tracker made it"
+    now = {name: file.sha256 for name, file in files.items()}
+    if edited := [name for name, digest in stored.files.items() if now.get(name, digest) != digest]:
+        return f"is stale, since {first_and_more(edited)} changed"
+    if missing := stored.files.keys() - now.keys():
+        return f"was made with {first_and_more(missing)}, which may have changed"
+    return None
+
+
+def _set_aside(folder: RunFolder, names: list[str], why: str) -> str | None:
+    """Sets aside the results of other sequences, so that the folder holds those of one version."""
+    others = sorted(folder.sequences() - {*names, *map(storable_name, names)})
+    if not (kept := folder.clear(others, keep_results=True)):
+        return None
+    return f"{first_and_more(kept)}: the earlier result {why}. It is kept as {kept[min(kept)]}."
 
 
 def _finished(folder: RunFolder, sources: dict[str, RunSource]) -> set[str]:
@@ -100,13 +150,14 @@ def _workload(
         return replace(
             workload, seconds=frames, memory=2500 * MEGABYTE, threads=threads, device=device
         )
-    if tracker_specs()[setup.tracker].plug_in:  # its needs are unknown, so only --workers adds any
+    if spec_of(setup.tracker).target:  # its needs are unknown, so only --workers adds any
         return replace(workload, seconds=0, threads=model_threads(1))
     return replace(workload, device=device) if device and setup.tracker == NANO else workload
 
 
-def _load(tracker: RemoteTracker, _name: str) -> None:
+def _load(tracker: RemoteTracker, _name: str) -> LoadedFiles:
     tracker.load()
+    return dict(tracker.files)
 
 
 def _unloadable(name: str, cause: str) -> NoReturn:
@@ -114,25 +165,29 @@ def _unloadable(name: str, cause: str) -> NoReturn:
 
 
 def _track(
-    tracker: RemoteTracker, sequence: Sequence, folder: RunFolder, on_progress: OnProgress | None
-) -> TrackingResult:
+    tracker: RemoteTracker,
+    sequence: Sequence,
+    folder: RunFolder,
+    files: LoadedFiles,
+    on_progress: OnProgress | None,
+) -> tuple[TrackingResult, LoadedFiles]:
     """Tracks one sequence, and again if the tracker's own process is killed."""
     for _ in range(ATTEMPTS):
         try:
+            tracker.add_files(files)
             process = tracker.load().process
         except SkyloupeError as problem:
-            result = TrackingResult(sequence.name, RunStatus.FAILED, problem=str(problem))
+            result = TrackingResult.failed(sequence.name, problem)
             continue
         result = run_sequence(tracker, sequence, folder, _counter(on_progress))
         if result.outcome is RunStatus.WRITTEN or process.is_alive():
             break
-    return result
+    return result, tracker.files
 
 
-def _give_up(sequence: Sequence, cause: str) -> TrackingResult:
-    return TrackingResult(
-        sequence.name, RunStatus.FAILED, problem=f"{sequence.recording.media}: {cause}"
-    )
+def _give_up(sequence: Sequence, cause: str) -> tuple[TrackingResult, LoadedFiles]:
+    problem = SkyloupeError(f"{sequence.recording.media}: {cause}")
+    return TrackingResult.failed(sequence.name, problem), {}
 
 
 def _counter(on_progress: OnProgress | None) -> OnFrameResults:

@@ -6,7 +6,8 @@ from itertools import chain, count
 
 from skyloupe.core.files import storable_name
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import TrackerConfig, TrackerSettings
+from skyloupe.core.tracking import LoadedFiles, TrackerConfig, TrackerSettings
+from skyloupe.core.wording import shortened
 from skyloupe.features.tracking.runner import StartPoint, first_box, record_of, sources_of
 from skyloupe.features.tracking.runs import Run
 from skyloupe.inference.trackers.catalogue import tracker_specs
@@ -35,16 +36,18 @@ class Experiment:
     restart: Restart | None = None  # for a single sequence
     after: Run | None = None  # whose frames before the restart are kept
 
-    def create_folder(self) -> RunFolder:
+    def record(self) -> RunRecord:
+        record = record_of(self.setup, self.project.channel, self.restart)
+        return record.with_sources(sources_of(self.sequences, self.start_of))
+
+    def create_folder(self, record: RunRecord, files: LoadedFiles) -> RunFolder:
         store, restart = self.project.store, self.restart
-        record = record_of(self.setup, self.project.channel, restart)
-        record = record.with_sources(sources_of(self.sequences, self.start_of))
-        stem = re.sub(r"[^\w.-]", "_", self.setup.tracker)
+        stem = re.sub(r"[^\w.-]", "_", self.setup.tracker.rpartition(":")[2])
         stem += f" from {restart.frame}" if restart else ""
         names = chain([stem], (f"{stem} ({number})" for number in count(2)))
         with store.writing():
             path = next(store.runs / name for name in names if not (store.runs / name).exists())
-            RunFolder(path).write_record(record)
+            RunFolder(path).write_record(record, files)
         return RunFolder(path)
 
     def start_of(self, sequence: Sequence) -> StartPoint:
@@ -71,6 +74,7 @@ def describe_record(record: RunRecord) -> str:
     parts = [setup.tracker + (f" with {record.weights_name}" if setup.weights else "")]
     if setup.settings and (spec := tracker_specs().get(setup.tracker)) and spec.defaults:
         parts += _differences(setup.settings, spec.defaults) or ["usual settings"]
+    parts += [f"{name}={shortened(text, 40)}" for name, text in setup.arguments.items()]
     if restart:
         box = "a drawn box" if restart.drawn else "the truth"
         after = f", after {restart.after}" if restart.after else ""

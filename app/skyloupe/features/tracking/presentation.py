@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import combinations
 
 from skyloupe.core.track import describe_frames
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -30,6 +31,7 @@ _DEFINED = {
 }
 _TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
 _PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
+_STALE = Column("stale", "Stale", hint="The tracker's files were edited after this run")
 _FEWEST_SEQUENCES = 6  # with fewer, winning them all happens by chance more than 5% of the time
 _MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
 
@@ -45,6 +47,11 @@ def headline(review: Review) -> str:
     noun = f"{review.truth.channel} sequence" if has_cameras else "sequence"
     laid_out = f", laid out as {' and '.join(layouts)}" if layouts else ""
     return f"Protocol {review.label}, on {counted(len(review.truth.sequences), noun)}{laid_out}."
+
+
+def listed_name(review: Review, tracker: TrackerResults) -> str:
+    marks = {tr("stale"): tracker in review.stale, tr("trained on it"): tracker.trained}
+    return tracker.name + "".join(f" ({mark})" for mark, holds in marks.items() if holds)
 
 
 def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | None) -> str:
@@ -72,13 +79,15 @@ def leaderboard(review: Review) -> Table:
             "protocol": review.label,
             "trained": "yes" if tracker.trained else None,
             "episodes": sum(len(run.failures) for run in review.runs[tracker].values()),
+            "stale": "yes" if tracker in review.stale else None,
             **review.figures(tracker),
         }
         for tracker in _ranked(review)
     ]
     trained = [Column("trained", "Trained on it")] if any(x.trained for x in review.runs) else []
     counts = Column("sequences", "Sequences", ","), Column("episodes", "Failures", ",")
-    columns = [_TRACKER, *measures(review), *counts, *trained, _PROTOCOL]
+    stale = [_STALE] if review.stale else []
+    columns = [_TRACKER, *stale, *measures(review), *counts, *trained, _PROTOCOL]
     return Table("Leaderboard", columns, rows, len(rows) if review.comparable else 0)
 
 

@@ -1,14 +1,16 @@
-"""Checks that a result was made from the video that now has its sequence's name."""
+"""Checks that a result was made from the video and the tracker's files as they are now."""
 
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.tracking import LoadedFile, LoadedFiles
 from skyloupe.core.translation import tr
 from skyloupe.features.tracking.runs import Run
 from skyloupe.formats.layouts.sequences.recording import MAX_DEPTH
 from skyloupe.media.footage import footage_digest
+from skyloupe.media.picture import sha256_of
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
 from skyloupe.project.sequences.turning import Turn
 
@@ -42,6 +44,28 @@ class SourceCheck:
             if record := self._record_in(folder):
                 return record, result.relative_to(folder).with_suffix("").as_posix()
         return None, ""
+
+
+def edited_files(folder: RunFolder, record: RunRecord) -> list[str]:
+    """The files of a run's tracker that were edited since. It runs none of them."""
+    now = _files_now(folder, record)
+    return [name for name, file in now.items() if file.sha256 != record.files[name]]
+
+
+def files_to_compare(folder: RunFolder, record: RunRecord, loaded: LoadedFiles) -> LoadedFiles:
+    """What a tracker has just loaded, and what it went on to import during the earlier run."""
+    earlier = _files_now(folder, record)
+    is_same_place = all(earlier.get(name, file).path == file.path for name, file in loaded.items())
+    return earlier | loaded if is_same_place else loaded
+
+
+def _files_now(folder: RunFolder, record: RunRecord) -> LoadedFiles:
+    """The files of a run's tracker that are still where this computer ran them."""
+    note, files = folder.tracker_note(record), {}
+    for name, path in note.paths.items() if note else ():
+        with suppress(SkyloupeError):
+            files[name] = LoadedFile(path, sha256_of(Path(path)))
+    return files
 
 
 def _record_in(folder: Path) -> RunRecord | None:

@@ -11,8 +11,9 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Floats, Track
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, first_and_more
-from skyloupe.features.tracking.provenance import SourceCheck
+from skyloupe.features.tracking.provenance import SourceCheck, edited_files
 from skyloupe.features.tracking.runs import Run, ScoringRules, TrackerFailure, score_run
 from skyloupe.features.tracking.scoring import examine_all, score_all
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -35,6 +36,7 @@ class Review(ComparisonResult):
     rules: ScoringRules
     runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
     strays: list[str]  # notices on result files that match no sequence
+    stale: Mapping[TrackerResults, list[str]]  # a tracker's files that were edited after its run
 
     @property
     def trackers(self) -> list[TrackerResults]:
@@ -104,6 +106,7 @@ class Review(ComparisonResult):
             tracker.name: {
                 **self._figures_and_curves(tracker),
                 "trained": tracker.trained,
+                "stale": tracker in self.stale,
                 "unlabelled": sum(run.truth is None and not run.problem for run in runs.values()),
                 "failed": sum(bool(run.problem) for run in runs.values()),
                 "attributes": {
@@ -199,6 +202,17 @@ def with_causes(
     return replace(review, notices=[*review.notices, *problems])
 
 
+def find_stale(
+    runs: Mapping[TrackerResults, Mapping[Sequence, Run]],
+) -> dict[TrackerResults, list[str]]:
+    return {
+        tracker: edited
+        for tracker, own in runs.items()
+        if (record := next(iter(own.values())).record)
+        and (edited := edited_files(RunFolder(tracker.folder), record))
+    }
+
+
 def _truth_of(sequence: Sequence, truth: SequenceSet, rules: ScoringRules) -> Track | None:
     if not rules.corrected:
         return sequence.truth
@@ -215,13 +229,25 @@ def _gathered(
 ) -> Review:
     every = [run for own in runs.values() for run in own.values()]
     doubts = (doubt for own in runs.values() for doubt in _doubts(own.values()))
-    notices = [*_warnings(truth, rules, runs), *truth.notices, *strays, *doubts]
+    stale = find_stale(runs)
+    notices = [
+        *_stale_warnings(stale),
+        *_warnings(truth, rules, runs),
+        *truth.notices,
+        *strays,
+        *doubts,
+    ]
     problems = [x.problem for x in truth.sequences if x.is_unusable] + [x.problem for x in every]
     problems += [truth.document(x).problem for x in truth.sequences if rules.corrected]
     unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
     unfinished = [f"{x.name}: not labelled on every frame" for x in dict.fromkeys(unlabelled)]
     texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
-    return Review(texts, unfinished, notices, truth, rules, runs, strays)
+    return Review(texts, unfinished, notices, truth, rules, runs, strays, stale)
+
+
+def _stale_warnings(stale: Mapping[TrackerResults, list[str]]) -> list[str]:
+    text = tr("{tracker} is stale: {files} changed after it ran. Run the tracker again.")
+    return [text.format(tracker=x.name, files=first_and_more(y)) for x, y in stale.items()]
 
 
 def _warnings(

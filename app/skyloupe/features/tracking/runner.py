@@ -9,9 +9,10 @@ from threading import Event
 
 import numpy as np
 
+from skyloupe.core.arguments import arguments_digest
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Rect, Track
-from skyloupe.core.tracking import TrackerConfig
+from skyloupe.core.tracking import TrackerConfig, TrackerError
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.trackers.catalogue import weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
@@ -44,6 +45,14 @@ class TrackingResult:
     seconds: float | None = None  # in the tracker, without decoding
     problem: str | None = None
     notice: str | None = None
+    traceback: str | None = None  # of a problem in the user's code
+
+    @classmethod
+    def failed(cls, sequence: str, problem: SkyloupeError) -> "TrackingResult":
+        if isinstance(problem, TrackerError):
+            summary, traceback = problem.summary, problem.traceback
+            return cls(sequence, RunStatus.FAILED, problem=summary, traceback=traceback)
+        return cls(sequence, RunStatus.FAILED, problem=str(problem))
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +69,12 @@ OnFrameResults = Callable[[list[FrameResult], int], None]
 def record_of(setup: TrackerConfig, channel: Channel, restart: Restart | None = None) -> RunRecord:
     digest = sha256_of(weights) if (weights := weights_of(setup)) else None
     return RunRecord(
-        version=FORMAT_VERSION, setup=setup, weights_sha256=digest, channel=channel, restart=restart
+        version=FORMAT_VERSION,
+        setup=setup,
+        weights_sha256=digest,
+        channel=channel,
+        restart=restart,
+        arguments_sha256=arguments_digest(setup.arguments) if setup.arguments else None,
     )
 
 
@@ -115,6 +129,6 @@ def run_sequence(
                 on_frame_results(frame_results, job.frames.stop)
         folder.finish(sequence.name, trace.frame_results)
     except SkyloupeError as problem:
-        return TrackingResult(sequence.name, RunStatus.FAILED, problem=str(problem))
+        return TrackingResult.failed(sequence.name, problem)
     seconds = sum(each.seconds for each in trace.frame_results[start.frame :])
     return TrackingResult(sequence.name, RunStatus.WRITTEN, len(job.frames), seconds, notice=notice)

@@ -29,6 +29,14 @@ class RecentProject(msgspec.Struct, kw_only=True):
     references: str | None = None
 
 
+class OwnTracker(msgspec.Struct, frozen=True):
+    """The user's own tracker, as it was typed into the dialog that runs it."""
+
+    source: str = ""  # a file or a module
+    name: str = ""
+    arguments: str = ""
+
+
 class Preferences(msgspec.Struct, kw_only=True):
     annotator: str | None = None
     model: str = DEFAULT_MODEL
@@ -39,6 +47,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     brush_size: int = 3
     shortcuts: dict[str, list[str]] = msgspec.field(default_factory=dict)  # if not the default
     tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker
+    own_tracker: OwnTracker = OwnTracker()  # the last
     segmenter: str | None = None  # the last that loaded, unless it was the built-in one
     geometry: bytes = b""
     panels: bytes = b""

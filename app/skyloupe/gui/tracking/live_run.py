@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
+from skyloupe.core.tracking import TrackerError
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.tracking.experiments import Experiment
 from skyloupe.features.tracking.runner import RunStatus, TrackingResult, run_sequence
@@ -36,9 +37,10 @@ class SequenceProgress:
 
 
 class LiveRun(QObject):
+    started = Signal()  # before the tracker has loaded
     began = Signal(Path)  # the new folder
     changed = Signal()
-    failed = Signal(str)
+    failed = Signal(str, str)  # the problem, and its traceback if it lies in the user's code
     ended = Signal()
 
     def __init__(self, state: ReviewState, player: Player, device: str | None) -> None:
@@ -60,7 +62,8 @@ class LiveRun(QObject):
         def work(task: Task) -> None:
             with closing(RemoteTracker(experiment.setup, self._device)) as tracker:
                 tracker.load(task.stop)  # first, so that wrong weights leave no empty run
-                folder = experiment.create_folder()
+                record, noted = experiment.record(), len(tracker.files)
+                folder = experiment.create_folder(record, tracker.files)
                 task.post(self._begin, folder.path)
                 for sequence in experiment.sequences:
                     on_frame_results = partial(task.post, self._take, sequence.name)
@@ -72,11 +75,15 @@ class LiveRun(QObject):
                         start_of=experiment.start_of,
                         stop=task.stop,
                     )
+                    if len(tracker.files) > noted:  # it has imported more while it ran
+                        folder.write_record(record, tracker.files)
+                        noted = len(tracker.files)
                     task.post(self._finish, outcome)
 
         self.stop()
         self.experiment, self.finished, self.folder = experiment, [], None
         self._job.submit(work, lambda _: self.stop(), self._fail)
+        self.started.emit()
         self.changed.emit()
 
     def stop(self) -> None:
@@ -107,10 +114,15 @@ class LiveRun(QObject):
         self.progress = self._player.limit = None
         if outcome.problem:
             problems = [each.problem for each in self.finished if each.problem]
-            self.failed.emit(f"{first_and_more(problems)} What was tracked before that is kept.")
+            first = next(each for each in self.finished if each.problem == min(problems))
+            text = f"{first_and_more(problems)} What was tracked before that is kept."
+            self.failed.emit(text, first.traceback or "")
 
     def _fail(self, problem: SkyloupeError) -> None:
-        self.failed.emit(str(problem))
+        if isinstance(problem, TrackerError):
+            self.failed.emit(problem.summary, problem.traceback)
+        else:
+            self.failed.emit(str(problem), "")
         self.stop()
 
     def _show_progress(self, *, complete: bool = False) -> None:
@@ -156,7 +168,7 @@ class LiveRun(QObject):
             self._reader.submit(
                 lambda _: run.read_trace(),
                 self._show_trace,
-                lambda problem: self.failed.emit(str(problem)),
+                lambda problem: self.failed.emit(str(problem), ""),
             )
 
     def _show_trace(self, frame_results: list[FrameResult]) -> None:

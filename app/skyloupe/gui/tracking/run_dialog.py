@@ -1,24 +1,35 @@
 """The dialog that chooses a tracker, its starting point and its settings."""
 
 from enum import Enum
+from pathlib import Path
 
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
     QDialog,
     QDoubleSpinBox,
-    QFileDialog,
     QFormLayout,
     QLineEdit,
+    QPlainTextEdit,
     QWidget,
 )
 
+from skyloupe.core.arguments import split_arguments
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import LIMITS, TrackerConfig
+from skyloupe.core.translation import tr
 from skyloupe.features.tracking.experiments import SETTING_TITLES
-from skyloupe.gui.common.dialogs import confirm_buttons
+from skyloupe.gui.common.dialogs import ask_for_file, confirm_buttons
+from skyloupe.gui.common.preferences import OwnTracker, Preferences
 from skyloupe.gui.common.widgets import button, column, label, panel, row
-from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, set_up, tracker_specs
+from skyloupe.inference.trackers.catalogue import (
+    NANO,
+    PUBLISHED,
+    TrackerSpec,
+    classes_in,
+    set_up,
+    tracker_specs,
+)
 
 _HELP = {
     "presence_threshold": "The target is lost when both presence and score fall below these.",
@@ -50,17 +61,31 @@ class RunDialog(QDialog):
         parent: QWidget,
         scopes: list[Scope],
         frame: int,
+        preferences: Preferences,
         like: TrackerConfig | None,
-        weights: dict[str, str],
+        *,
+        is_known: bool,
     ) -> None:
-        """Starts from the settings of `like`. `weights` remembers each tracker's last file."""
+        """Starts from `like`, whose code it offers only if the user `is_known` to have run it."""
         super().__init__(parent)
         self.setWindowTitle("Run a tracker")
-        self._specs, self._scopes, self._like, self._known = tracker_specs(), scopes, like, weights
+        self._own = tr("Your own class…")
+        about = tr("A class with start(frame, box) and update(frame). Each run loads it afresh.")
+        self._specs = tracker_specs() | {self._own: TrackerSpec(about, takes_weights=True)}
+        self._scopes, self._like, self._preferences = scopes, like, preferences
+        self._like_name = like and (self._own if ":" in like.tracker else like.tracker)
         self._setup: TrackerConfig | None = None
         self.trackers, self.scope, self.weights = QComboBox(), QComboBox(), QLineEdit()
         self.trackers.addItems(list(self._specs))
-        self.trackers.setCurrentText(like.tracker if like else NANO)
+        self.trackers.setCurrentText(self._like_name or NANO)
+        self.source = QLineEdit(placeholderText=tr("A .py file, or the name of a module"))
+        self.classes = QComboBox(editable=True)
+        self.arguments = QPlainTextEdit(tabChangesFocus=True)
+        self.arguments.setPlaceholderText(tr("NAME=VALUE, one on each line"))
+        self.arguments.setFixedHeight(5 * self.fontMetrics().lineSpacing())
+        self._source_row = panel(row(self.source, button("Browse…", self._browse_source)))
+        self.source.textChanged.connect(self._list_classes)
+        self._fill_own(is_known)
         self.scope.addItems([each.value.format(frame=frame + 1) for each in scopes])
         self._summary, self.problem = label(kind="muted", wrap=True), label(wrap=True)
         self._weights_row = panel(row(self.weights, button("Browse…", self._browse)))
@@ -69,6 +94,9 @@ class RunDialog(QDialog):
         self._form.addRow("Tracker", self.trackers)
         self._form.addRow("", self._summary)
         self._form.addRow("Start", self.scope)
+        self._form.addRow(tr("File"), self._source_row)
+        self._form.addRow(tr("Class"), self.classes)
+        self._form.addRow(tr("Arguments"), self.arguments)
         self._form.addRow("Weights", self._weights_row)
         for name, field in self.fields.items():
             self._form.addRow("" if isinstance(field, QCheckBox) else SETTING_TITLES[name], field)
@@ -90,21 +118,55 @@ class RunDialog(QDialog):
             for name, field in self.fields.items()
             if name in spec.adjustable
         }
-        path = self.weights.text().strip().strip('"')  # Windows copies a path with quotes
+        own = OwnTracker(
+            _unquoted(self.source), self.classes.currentText().strip(), self.arguments.toPlainText()
+        )
         try:
-            self._setup = set_up(tracker, path or None, **values)
+            takes_arguments = spec.target or tracker == self._own
+            arguments = split_arguments(own.arguments.splitlines()) if takes_arguments else {}
+            name = _tracker_name(own) if tracker == self._own else tracker
+            weights = _unquoted(self.weights) or None
+            self._setup = set_up(name, weights, arguments, **values)
         except SkyloupeError as problem:
             self.problem.setText(f"⚠ {problem}")
             self.problem.show()
             return
-        self._known[tracker] = self._setup.weights or ""
+        self._preferences.tracker_weights[tracker] = self._setup.weights or ""
+        if tracker == self._own:
+            self._preferences.own_tracker = own
         super().accept()
+
+    def _fill_own(self, is_known: bool) -> None:
+        own, like = self._preferences.own_tracker, self._like
+        if like and self._like_name == self._own:
+            source, _, name = like.tracker.rpartition(":")
+            own = OwnTracker(like.file or source if is_known else "", name, _lines_of(like))
+            if not is_known:
+                hint = tr("This run was made elsewhere. Choose your copy of {source}.")
+                self.source.setPlaceholderText(hint.format(source=source))
+        self.source.setText(own.source)
+        self.classes.setCurrentText(own.name)
+        self._own_arguments = own.arguments
+
+    def _list_classes(self) -> None:
+        source, typed = _unquoted(self.source), self.classes.currentText()
+        if source.lower().endswith(".py") and (names := classes_in(Path(source))):
+            self.classes.clear()
+            self.classes.addItems(names)
+            self.classes.setCurrentText(typed if typed in names else names[-1])
 
     def _show_tracker(self, tracker: str) -> None:
         spec = self._specs[tracker]
-        like = self._like if self._like and self._like.tracker == tracker else None
+        like = self._like if self._like_name == tracker else None
         self._summary.setText(spec.summary)
-        self.weights.setText(like.weights if like else self._known.get(tracker))
+        self.weights.setText(
+            like.weights if like else self._preferences.tracker_weights.get(tracker)
+        )
+        is_own = tracker == self._own
+        self.arguments.setPlainText(self._own_arguments if is_own else _lines_of(like))
+        self._form.setRowVisible(self._source_row, is_own)
+        self._form.setRowVisible(self.classes, is_own)
+        self._form.setRowVisible(self.arguments, is_own or bool(spec.target))
         needed = {NANO: "The built-in ones", PUBLISHED: "Choose the checkpoint"}
         self.weights.setPlaceholderText(needed.get(tracker, "If it takes any"))
         self._form.setRowVisible(self._weights_row, spec.takes_weights)
@@ -120,8 +182,27 @@ class RunDialog(QDialog):
 
     def _browse(self) -> None:
         kinds = "Weights (*.safetensors *.tar *.pth *.pt);;All files (*)"
-        if path := QFileDialog.getOpenFileName(self, "Weights", self.weights.text(), kinds)[0]:
-            self.weights.setText(path)
+        if path := ask_for_file(self, "Weights", self.weights.text(), kinds):
+            self.weights.setText(str(path))
+
+    def _browse_source(self) -> None:
+        if path := ask_for_file(self, tr("Your tracker"), self.source.text(), "Python (*.py)"):
+            self.source.setText(str(path))
+
+
+def _unquoted(field: QLineEdit) -> str:
+    return field.text().strip().strip('"')  # Windows copies a path with quotes
+
+
+def _lines_of(setup: TrackerConfig | None) -> str:
+    return "\n".join(f"{name}={text}" for name, text in setup.arguments.items()) if setup else ""
+
+
+def _tracker_name(own: OwnTracker) -> str:
+    if not own.source:
+        raise SkyloupeError(tr("Choose the file that holds your tracker."))
+    has_class = own.source.rpartition(":")[2].isidentifier() and ":" in own.source
+    return own.source if has_class or not own.name else f"{own.source}:{own.name}"
 
 
 def _field(name: str) -> QCheckBox | QDoubleSpinBox:

@@ -2,25 +2,33 @@
 
 from functools import partial
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.features.tracking.experiments import Experiment, describe_record, restart_at
+from skyloupe.features.tracking.review import find_stale
 from skyloupe.features.tracking.runs import Run
 from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import column, label, panel, row, tool_button
 from skyloupe.gui.tracking.live_run import LiveRun
 from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.run_dialog import RunDialog, Scope
+from skyloupe.gui.tracking.tracebacks import TOPIC, post_problem
 from skyloupe.gui.tracking.video_view import VideoView
+from skyloupe.inference.trackers.catalogue import spec_of
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
+
+_EDIT_POLL_MS = 1500  # editors save by renaming, which a file watcher loses track of
 
 
 class RunPanel(QWidget):
     remembered = Signal()
+    stale_changed = Signal()  # a tracker's file was edited, or put back as it was
 
     def __init__(
         self,
@@ -29,10 +37,12 @@ class RunPanel(QWidget):
         live: LiveRun,
         actions: Actions,
         preferences: Preferences,
+        notices: Notices,
     ) -> None:
         super().__init__()
         self._state, self._video_view, self._live, self._actions = state, video_view, live, actions
-        self._weights = preferences.tracker_weights
+        self._preferences = preferences
+        self._last_setup: TrackerConfig | None = None  # if it was the user's own tracker
         self._last_scope = Scope.SEQUENCE
         self._described: RunRecord | None = None
         self.about, self.bar = label(kind="muted", wrap=True), QProgressBar()
@@ -47,7 +57,23 @@ class RunPanel(QWidget):
         )
         for signal in (state.changed, live.changed):
             signal.connect(self._refresh)
+        live.failed.connect(partial(post_problem, notices))
+        live.started.connect(partial(notices.withdraw, TOPIC))
+        self._checking, self._edit_poll = LatestJob(self), QTimer(self, interval=_EDIT_POLL_MS)
+        self._edit_poll.timeout.connect(self._look_for_edits)
+        state.reviewed.connect(self._edit_poll.start)
         self._refresh()
+
+    def _look_for_edits(self) -> None:
+        if not ((review := self._state.review) and self._actions.active) or self._live.experiment:
+            return
+
+        def compare(stale: object) -> None:
+            if review is self._state.review and stale != review.stale:
+                self._edit_poll.stop()  # until the new review has come
+                self.stale_changed.emit()
+
+        self._checking.submit(lambda _: find_stale(review.runs), compare)
 
     def _ask(self, *, again: bool) -> None:
         state, player = self._state, self._video_view.player
@@ -64,18 +90,19 @@ class RunPanel(QWidget):
             Scope.DRAWN: True,
         }
         scopes = [x for x in Scope if available[x] and (x.restarts or not again)]
-        setup = (
-            RunFolder(run.tracker.folder).setup_to_repeat(run.record)
-            if run and run.record
-            else None
-        )
-        dialog = RunDialog(self, scopes, player.frame, setup, self._weights)
+        setup, is_known = self._last_setup, True
+        if run and run.record:
+            folder = RunFolder(run.tracker.folder)
+            setup = folder.setup_to_repeat(run.record)
+            is_known = folder.tracker_note(run.record) is not None
+        dialog = RunDialog(self, scopes, player.frame, self._preferences, setup, is_known=is_known)
         if self._last_scope in scopes:  # a second tracker is mostly run like the first
             dialog.scope.setCurrentIndex(scopes.index(self._last_scope))
         setup, scope = dialog.ask()
         if setup is None:
             return
         self._last_scope = self._last_scope if scope.restarts else scope
+        self._last_setup = setup if spec_of(setup.tracker).target else None
         self.remembered.emit()
         if scope is Scope.DRAWN:
             self._video_view.ask_for_box(partial(self._restart, setup, run, drawn=True))

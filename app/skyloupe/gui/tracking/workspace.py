@@ -75,7 +75,7 @@ class TracksWorkspace(QSplitter):
         self.lists = Lists(self.state, player)
         self.failure = FailurePanel(self.state, player, actions["rerun"])
         self.live = LiveRun(self.state, player, service.device)
-        self.runs = RunPanel(self.state, self.video_view, self.live, actions, preferences)
+        self.runs = RunPanel(self.state, self.video_view, self.live, actions, preferences, notices)
         self.results = ResultsTabs("tracker")
         self.lanes: Lanes | None = None
         self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
@@ -189,7 +189,7 @@ class TracksWorkspace(QSplitter):
         self.live.began.connect(lambda: self.pages.setCurrentIndex(0))
         self.live.began.connect(self._show_run)
         self.live.ended.connect(self._review)
-        self.live.failed.connect(partial(self._notices.post, "tracker"))
+        self.runs.stale_changed.connect(self._review)
         self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
@@ -249,9 +249,7 @@ class TracksWorkspace(QSplitter):
     def _reviewed(self, scored: dict[Sequence, int], review: Review) -> None:
         self._notices.withdraw("tracks")
         had_trackers = bool(self.state.runs)
-        self.sources.layers.set_names(
-            [x.name + (" (trained on it)" if x.trained else "") for x in review.runs]
-        )
+        self.sources.layers.set_names([presentation.listed_name(review, x) for x in review.runs])
         self.state.set_review(review, scored)
         self.results.show()
         if not (had_trackers and review.runs):
@@ -343,7 +341,6 @@ class TracksWorkspace(QSplitter):
             self._saver.run(tr("Comparing…"), lambda x: compare_tracks(passes_in(videos), x), show)
 
     def _show_run(self, folder: Path) -> None:
-        self._notices.withdraw("tracker")
         self.sources.layers.add(folder)
         self.results.setCurrentIndex(0)
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Estimate, Tracker, TrackerConfig
-from skyloupe.inference.trackers.catalogue import NANO, tracker_specs, weights_of
+from skyloupe.inference.trackers.catalogue import NANO, spec_of, weights_of
+from skyloupe.inference.trackers.user_code import load_user_tracker
 
 if TYPE_CHECKING:
     from skyloupe_models.focustrack.steps import TrackingLoop
@@ -18,9 +19,8 @@ _OPENCV = {"csrt": cv2.TrackerCSRT, "kcf": cv2.TrackerKCF}
 
 def create_tracker(setup: TrackerConfig, device: str | None = None) -> Tracker:
     """Creates a tracker in this process. The built-in network sets torch to one thread."""
-    if point := tracker_specs()[setup.tracker].plug_in:
-        plug_in: Tracker = point.load()(**({"weights": setup.weights} if setup.weights else {}))
-        return plug_in
+    if target := spec_of(setup.tracker).target:
+        return load_user_tracker(setup, target)
     if setup.tracker in _OPENCV:
         return _OpenCv(_OPENCV[setup.tracker])
     return FocusTracker(_loop(setup, device))

@@ -1,12 +1,17 @@
 """The trackers that can be run, by name."""
 
+import ast
+import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from importlib import resources
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
+from skyloupe.core.arguments import parse_switch, parse_value
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import read_limited, storable_name
 from skyloupe.core.tracking import TrackerConfig, TrackerSettings
 
 NANO, PUBLISHED = "focustrack-nano", "focustrack"
@@ -16,6 +21,7 @@ WHERE_TO_GET_WEIGHTS = (
     "Skyloupe may not redistribute it."
 )
 
+_MAX_SOURCE_BYTES = 5_000_000
 _ALL_SETTINGS = tuple(field.name for field in fields(TrackerSettings))
 _NANO_ONLY = "whole_frame", "camera_motion", "size_tolerance"
 
@@ -26,7 +32,7 @@ class TrackerSpec:
     defaults: TrackerSettings | None = None
     adjustable: tuple[str, ...] = ()
     takes_weights: bool = False
-    plug_in: EntryPoint | None = None
+    target: str | None = None  # MODULE:CLASS or FILE.py:CLASS, unless it is built in
 
 
 _BUILT_IN = {
@@ -57,20 +63,44 @@ def tracker_specs() -> dict[str, TrackerSpec]:
     """Every tracker, by name. It imports no plug-in, since a broken one could crash the window."""
     plug_ins = {
         point.name.lower(): TrackerSpec(
-            f"A plug-in: {point.value}", takes_weights=True, plug_in=point
+            f"A plug-in: {point.value}", takes_weights=True, target=f"{point.module}:{point.attr}"
         )
         for point in entry_points(group=ENTRY_POINT_GROUP)
     }
     return _BUILT_IN | {name: spec for name, spec in plug_ins.items() if name not in _BUILT_IN}
 
 
-def set_up(tracker: str, weights: str | Path | None = None, **changes: Any) -> TrackerConfig:
-    """A checked configuration of a tracker. `changes` override its default settings."""
-    known = tracker_specs()
-    if (spec := known.get(name := tracker.lower())) is None:
-        raise SkyloupeError(f"{tracker}: no such tracker. Choose one of {', '.join(known)}.")
+def spec_of(name: str) -> TrackerSpec:
+    """The tracker that a `TrackerConfig` names."""
+    if ":" in name:
+        return TrackerSpec("A class of your own.", takes_weights=True, target=name)
+    if spec := _BUILT_IN.get(name) or tracker_specs().get(name):
+        return spec
+    raise SkyloupeError(
+        f"{name}: no such tracker. Choose one of {', '.join(tracker_specs())}, "
+        "or give FILE.py:CLASS or MODULE:CLASS."
+    )
+
+
+def set_up(
+    tracker: str,
+    weights: str | Path | None = None,
+    arguments: Mapping[str, str] | None = None,
+    **changes: Any,
+) -> TrackerConfig:
+    """A checked configuration of a tracker. It runs none of the user's code.
+
+    `arguments` go to the user's class. For a built-in tracker they are settings, as `changes` are.
+    """
+    name, file = _name_and_file(tracker)
+    spec, arguments = spec_of(name), dict(arguments or {})
+    if "weights" in arguments and weights is not None:
+        raise SkyloupeError("Give the weights once, as a file or as an argument.")
+    if not spec.target:
+        changes, arguments = _as_settings(name, spec, arguments) | changes, {}
     if unknown := [key for key in changes if key not in spec.adjustable]:
-        raise SkyloupeError(f"{name} has no setting for {unknown[0].replace('_', ' ')}.")
+        advice = " Use --set for the arguments of its class." if spec.target else ""
+        raise SkyloupeError(f"{name} has no setting for {unknown[0].replace('_', ' ')}.{advice}")
     if weights is None and name == PUBLISHED:
         raise SkyloupeError(f"{name} needs a weights file. {WHERE_TO_GET_WEIGHTS}")
     if weights is not None:
@@ -79,7 +109,59 @@ def set_up(tracker: str, weights: str | Path | None = None, **changes: Any) -> T
         if not (weights := Path(weights).expanduser().absolute()).is_file():
             raise SkyloupeError(f"{weights}: there is no such file")
     settings = spec.defaults and replace(spec.defaults, **changes)
-    return TrackerConfig(name, None if weights is None else str(weights), settings)
+    return TrackerConfig(name, None if weights is None else str(weights), settings, arguments, file)
+
+
+def classes_in(file: Path) -> list[str]:
+    """The classes in a file that may be trackers. The file is read, and not run."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            module = ast.parse(read_limited(file, _MAX_SOURCE_BYTES))
+    except (OSError, SyntaxError, ValueError, RecursionError, MemoryError, SkyloupeError):
+        return []  # reported when it is run
+    classes = [x for x in module.body if isinstance(x, ast.ClassDef)]
+    methods: dict[str, set[str]] = {}
+    for each in classes:
+        inherited = (methods.get(getattr(base, "id", ""), ()) for base in each.bases)
+        methods[each.name] = {getattr(x, "name", "") for x in each.body}.union(*inherited)
+    return [name for name in methods if {"start", "update"} <= methods[name]] or list(methods)
+
+
+def _name_and_file(tracker: str) -> tuple[str, str | None]:
+    """The name for a `TrackerConfig`, and the whole path of its file if it has one."""
+    source, colon, name = tracker.rpartition(":")  # the last, since a Windows drive has one too
+    if tracker.lower().endswith(".py"):
+        source, name = tracker, ""
+    elif not colon:
+        return tracker.lower(), None
+    if not source.lower().endswith(".py"):
+        if not all(part.isidentifier() for part in f"{source}.{name}".split(".")):
+            raise SkyloupeError(f"{tracker}: name your tracker as FILE.py:CLASS or MODULE:CLASS.")
+        return tracker, None
+    if not (file := Path(source).expanduser()).is_file():
+        raise SkyloupeError(f"{source}: there is no such file")
+    if not name:
+        if len(classes := classes_in(file)) != 1:
+            has = f" It has {', '.join(classes)}." if classes else ""
+            raise SkyloupeError(f"{source}: say which class to run, as {file.name}:CLASS.{has}")
+        name = classes[0]
+    file = file.resolve()
+    return storable_name(f"{file.name}:{name}"), str(file)
+
+
+def _as_settings(name: str, spec: TrackerSpec, arguments: Mapping[str, str]) -> dict[str, Any]:
+    settings: dict[str, Any] = {}
+    for key, text in arguments.items():
+        if key not in spec.adjustable:
+            known = ", ".join(spec.adjustable) or "none"
+            raise SkyloupeError(f"{name} has no setting {key}. It has {known}.")
+        if isinstance(getattr(spec.defaults, key), bool):
+            settings[key] = parse_switch(key, text)
+        elif type(value := parse_value(text)) in (int, float):
+            settings[key] = value
+        else:
+            raise SkyloupeError(f"{key} must be a number, not {text}")
+    return settings
 
 
 def weights_of(setup: TrackerConfig) -> Path | None:

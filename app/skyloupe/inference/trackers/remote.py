@@ -1,9 +1,11 @@
 """A tracker in a process of its own."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from threading import Event
 
-from skyloupe.core.tracking import TrackerConfig
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.tracking import LoadedFiles, TrackerConfig
 from skyloupe.inference.trackers import worker
 from skyloupe.project.sequences.run_folder import FrameResult
 from skyloupe.workers.child import Call, Child
@@ -14,6 +16,7 @@ class RemoteTracker:
 
     def __init__(self, setup: TrackerConfig, device: str | None = None) -> None:
         self.setup, self._device = setup, device
+        self.files: LoadedFiles = {}  # of the user's, that it has loaded so far
         self._child: Child | None = None
         self._call: Call | None = None
 
@@ -25,7 +28,8 @@ class RemoteTracker:
         child = self._child = Child("tracker")
         failure = f"{self.setup.tracker} could not be loaded"
         try:
-            child.submit(worker.load, self.setup, self._device, failure=failure).result(stop)
+            call = child.submit(worker.load, self.setup, self._device, failure=failure)
+            self.add_files(call.result(stop))
         except BaseException:
             self.close()
             raise
@@ -37,10 +41,19 @@ class RemoteTracker:
         if self._call:
             self._call.cancel()
         failure = job.failure(name, job.frames.start)
-        call = self._call = child.submit(worker.follow, name, job, failure=failure)
+        # A user's tracker may change the working folder.
+        sent = replace(job, media=job.media.absolute()) if self.files else job
+        call = self._call = child.submit(worker.follow, name, sent, failure=failure)
         for next_frame, result in enumerate(call.stream(stop), job.frames.start + 1):
             call.failure = job.failure(name, next_frame)
             yield result
+        self.add_files(call.value)
+
+    def add_files(self, files: LoadedFiles) -> None:
+        """Refuses another version of a file, which a new process loads if it has been edited."""
+        for name, file in files.items():
+            if self.files.setdefault(name, file).sha256 != file.sha256:
+                raise SkyloupeError(f"{file.path}: edited during the run. Run the tracker again.")
 
     def close(self) -> None:
         if self._child:

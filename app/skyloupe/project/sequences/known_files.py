@@ -35,19 +35,20 @@ class KnownFiles:
     def places(self, sha256: str) -> list[Path]:
         """Where files with this content were. They may since have changed or gone."""
         with suppress(OSError, ValueError):
-            notes = sorted(self._folder(sha256).glob("[!.]*"))
+            notes = sorted(notes_folder(self._kind, sha256).glob("[!.]*"))
             return [Path(os.fsdecode(note.read_bytes())) for note in notes]
         return []
 
-    def _folder(self, sha256: str) -> Path:
-        state = platformdirs.user_state_path("skyloupe", appauthor=False)
-        return state / "known-files" / self._kind / _short(sha256.encode())
-
     def _note(self, path: Path) -> Path:
-        return self._folder(sha256_of(path)) / _short(os.fsencode(path.resolve()))
+        return notes_folder(self._kind, sha256_of(path)) / short_hash(os.fsencode(path.resolve()))
 
 
-def _short(name: bytes) -> str:
+def notes_folder(kind: str, key: str) -> Path:
+    state = platformdirs.user_state_path("skyloupe", appauthor=False)
+    return state / "known-files" / kind / short_hash(key.encode())
+
+
+def short_hash(name: bytes) -> str:
     return hashlib.sha256(name).hexdigest()[:24]
 
 

@@ -14,10 +14,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from skyloupe.core.arguments import without_folders
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import move, read_limited, storable_name, write_output, write_text
 from skyloupe.core.track import Rect, Track
-from skyloupe.core.tracking import TrackerConfig
+from skyloupe.core.tracking import LoadedFiles, TrackerConfig
 from skyloupe.formats.layouts.sequences.recording import RECORD_NAME
 from skyloupe.formats.track_files import write_result
 from skyloupe.media.output_guard import OutputGuard
@@ -26,6 +27,7 @@ from skyloupe.project import records
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import NEWEST_VERSION, Record
 from skyloupe.project.sequences.known_files import WEIGHTS
+from skyloupe.project.sequences.tracker_notes import TrackerNote, read_note, write_note
 from skyloupe.project.sequences.turning import AS_STORED, OrientationTag, Turn
 
 MAX_TRACE_BYTES = 1_000_000_000
@@ -55,11 +57,17 @@ class RunSource(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class RunRecord(Record, kw_only=True):
-    setup: TrackerConfig  # as stored, its weights are only a file's name
+    setup: TrackerConfig  # as stored, it has no `file`, and its other paths are only names
     weights_sha256: str | None = None
     channel: str
     restart: Restart | None = None
     sources: dict[str, RunSource] = msgspec.field(default_factory=dict)  # by sequence
+    arguments_sha256: str | None = None
+    files: dict[str, str] = msgspec.field(default_factory=dict)  # of a user's tracker: the hashes
+
+    @property
+    def tracker_version(self) -> str:
+        return ascii((self.setup.tracker, self.arguments_sha256, sorted(self.files.items())))
 
     @property
     def weights_name(self) -> str | None:
@@ -136,24 +144,43 @@ class RunFolder:
     def read_record(self) -> RunRecord | None:
         return RecordFile(self.path / RECORD_NAME, RunRecord).read()
 
-    def write_record(self, record: RunRecord) -> None:
-        """Without the path of the weights, which stays on this computer."""
+    def write_record(self, record: RunRecord, files: LoadedFiles | None = None) -> None:
+        """With the hashes of the `files` that a user's tracker loaded, and without any path."""
         if (weights := record.setup.weights) and Path(weights).is_absolute():
             WEIGHTS.add(Path(weights))
-        setup = replace(record.setup, weights=weights and storable_name(record.weights_name or ""))
+        if files:
+            record = msgspec.structs.replace(record, files={x: y.sha256 for x, y in files.items()})
+            paths = {name: file.path for name, file in files.items()}
+            note = TrackerNote(record.setup.file, record.setup.arguments, paths)
+            write_note(record.tracker_version, self.path, note)
+        setup = replace(
+            record.setup,
+            weights=weights and storable_name(record.weights_name or ""),
+            arguments={name: without_folders(x) for name, x in record.setup.arguments.items()},
+            file=None,
+        )
         stored = msgspec.structs.replace(record, setup=setup)
         write_output(self.path / RECORD_NAME, records.encode(stored))
 
+    def tracker_note(self, record: RunRecord) -> TrackerNote | None:
+        """Where the tracker's files are, if this user has run them on this computer."""
+        return read_note(record.tracker_version, self.path) if record.files else None
+
     def setup_to_repeat(self, record: RunRecord) -> TrackerConfig:
-        """With the weights where they are now. If they are not found, it has only their name."""
+        """With the tracker's file and weights where they are now. What is not found has no path."""
+        setup = replace(record.setup, file=None, weights=self._find_weights(record))
+        note = self.tracker_note(record)
+        return replace(setup, file=note.file, arguments=note.arguments) if note else setup
+
+    def _find_weights(self, record: RunRecord) -> str | None:
         if not ((name := record.weights_name) and record.setup.weights and record.weights_sha256):
-            return record.setup
+            return record.setup.weights
         nearby = (folder / name for folder in (self.path, *self.path.absolute().parents))
         for path in (Path(record.setup.weights), *WEIGHTS.places(record.weights_sha256), *nearby):
             with suppress(OSError, ValueError, SkyloupeError):
                 if path.is_file() and sha256_of(path) == record.weights_sha256:
-                    return replace(record.setup, weights=str(path.absolute()))
-        return replace(record.setup, weights=name)
+                    return str(path.absolute())
+        return name
 
     def result(self, sequence: str) -> Path:
         return self.path / f"{sequence}.txt"

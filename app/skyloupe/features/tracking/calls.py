@@ -1,0 +1,59 @@
+"""Running a tracker from a script. The call takes and gives plain values."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from skyloupe.core.arguments import format_value
+from skyloupe.core.choices import choose
+from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors
+from skyloupe.core.progress import OnProgress
+from skyloupe.features.tracking.batch import track_sequences, tracking_json
+from skyloupe.formats.layouts.sequences.recording import Channel
+from skyloupe.inference.trackers.catalogue import NANO, set_up
+from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.reports.results import Figures
+from skyloupe.workers.config import Workers
+
+
+@system_errors()
+def track(
+    sequences: str | Path,
+    output: str | Path,
+    tracker: str | Path | type = NANO,
+    *,
+    weights: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    channel: str = "thermal",
+    device: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Figures:
+    """What `skyloupe track --json` does and prints. `settings` stands for `--set`."""
+    check_working_folder()
+    arguments = {name: format_value(name, value) for name, value in (settings or {}).items()}
+    setup = set_up(_name_of(tracker), weights, arguments)
+    found, results = SequenceSet(Path(sequences), channel=choose(channel, Channel)), []
+    pool = Workers(workers, scheduler)
+    tracked = track_sequences(found, Path(output), setup, device=device, force=force, workers=pool)
+    with closing(tracked):
+        for result in tracked:
+            results.append(result)
+            if on_progress:
+                on_progress(len(results), len(found.sequences))
+    return tracking_json(results, setup, found)
+
+
+def _name_of(tracker: str | Path | type) -> str:
+    """A class is loaded again in the tracker's own process, so it has to come from a file."""
+    if isinstance(tracker, str | Path):
+        return str(tracker)
+    name = f"{tracker.__module__}:{tracker.__qualname__}" if isinstance(tracker, type) else ""
+    if name and "<locals>" not in name and not name.startswith("__main__:"):
+        return name
+    raise SkyloupeError(
+        "Give the tracker as FILE.py:CLASS, or as a class that you import from a file of its own."
+    )
