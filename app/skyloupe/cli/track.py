@@ -85,10 +85,11 @@ def track(
         with closing(tracked):
             for result in tracked:
                 is_new = all(each.traceback != result.traceback for each in results)
+                traceback = result.traceback if is_new else None
                 results.append(result)
                 bars.advance(len(results), len(found.sequences))
                 for text in filter(
-                    None, (result.problem, is_new and result.traceback, result.notice)
+                    None, (result.problem, traceback, result.notice)
                 ):
                     bars.warn(text)
     for notice in found.notices:
