@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from statistics import fmean
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 RESAMPLES = 2000
 
@@ -25,11 +27,15 @@ def bootstrap_interval(
     values = np.array([row for row in table if mean_of(row) is not None], float)
     if len(values) < 2:
         return None
-    defined, filled = np.isfinite(values).astype(float), np.nan_to_num(values)
-    random, means = np.random.default_rng(seed), []
-    for _ in range(RESAMPLES // _BATCH):
-        draws = random.integers(len(values), size=(_BATCH, len(values)))
-        sums, counts = filled[draws].sum(axis=1), defined[draws].sum(axis=1)
-        means += ((sums / counts.clip(1)).sum(axis=1) / (counts > 0).sum(axis=1)).tolist()
+    sums, counts = resampled_totals(np.nan_to_num(values), np.isfinite(values), seed=seed)
+    means = (sums / counts.clip(1)).sum(axis=1) / (counts > 0).sum(axis=1)
     low, high = np.percentile(means, (2.5, 97.5)).tolist()
     return low, high
+
+
+def resampled_totals(*arrays: NDArray[Any], seed: int) -> list[NDArray[Any]]:
+    """Each array's sum over its rows, in each resample. All of them are given the same draws."""
+    random, rows = np.random.default_rng(seed), len(arrays[0])
+    batches = (random.integers(rows, size=(_BATCH, rows)) for _ in range(RESAMPLES // _BATCH))
+    totals = [[array[draws].sum(axis=1) for array in arrays] for draws in batches]
+    return [np.concatenate(parts) for parts in zip(*totals, strict=True)]

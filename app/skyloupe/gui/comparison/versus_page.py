@@ -1,0 +1,118 @@
+"""The page that sets one method against another, in the Masks tab and in the Tracks tab."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Generic, TypeVar
+
+from PySide6.QtCore import Signal
+from PySide6.QtGui import QIcon, QShowEvent
+from PySide6.QtWidgets import QSizePolicy, QWidget
+
+from skyloupe.core.translation import tr
+from skyloupe.formats.tables import Column, Table
+from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.widgets import as_tooltip, choice_box, column, label, panel, row, swatch
+from skyloupe.gui.comparison.table_view import TableView
+from skyloupe.reports.versus import Pairing, Versus
+
+Result = TypeVar("Result")
+
+_NAME_WIDTH = 150
+
+
+class VersusPage(QWidget, Generic[Result]):
+    """The choice of A, B and a measure, the overall difference, and a row for each item.
+
+    It compares only while it is in view. Subclasses implement the methods at the end.
+    """
+
+    chosen = Signal(Pairing)
+
+    def __init__(self, item_key: str, detail: QWidget, hint: str) -> None:
+        """`detail` stands beside the items. `hint` shows while there are not two methods."""
+        super().__init__()
+        self.pairing = Pairing()  # only what the user chose, so the rest follows the results
+        self.a, self.b, self.measure = choice_box(), choice_box(), choice_box()
+        self.summary, self.items = label(), TableView(item_key)
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.items.hides_overflow = True
+        self.measure.setToolTip(tr("The score to compare them by"))
+        self._job, self._is_stale = LatestJob(self), False
+        for box in (self.a, self.b):
+            box.setFixedWidth(_NAME_WIDTH)
+            box.activated.connect(partial(self._choose_method, box is self.a))
+        self.measure.activated.connect(self._choose_measure)
+        self.choices = row(label("A", "heading"), self.a, label("B", "heading"), self.b)
+        self.choices.addWidget(self.measure)
+        head = row(self.choices, self.summary, margin=4, spacing=10, grow=self.summary)
+        self.body = row(self.items, detail, spacing=4)
+        self._content = panel(column(head, self.body, spacing=0, grow=self.body))
+        self._hint = label(hint, "muted")
+        self._hint.setMargin(12)
+        self.setLayout(column(self._hint, self._content))
+        self._content.hide()
+
+    def offer(self, colours: dict[str, str], measures: Sequence[Column]) -> None:
+        """Takes new results. `colours` has each method's, by name. Choices stay if they can."""
+        for box in (self.a, self.b):
+            shown = box.currentText()
+            box.clear()
+            for name, colour in colours.items():
+                box.addItem(swatch(colour), name)
+            box.view().setMinimumWidth(box.view().sizeHintForColumn(0) + 24)
+            box.setCurrentText(shown)
+        shown = self.measure.currentText()
+        self.measure.clear()
+        for measure in measures:
+            self.measure.addItem(measure.title, measure.key)
+        self.measure.setCurrentText(shown)
+        has_two = len(colours) > 1
+        self._content.setVisible(has_two)
+        self._hint.setVisible(not has_two)
+        keys = [measure.key for measure in measures]
+        self._choose(self.pairing.within(list(colours), keys) if has_two else Pairing())
+
+    def refresh(self) -> None:
+        self._job.cancel()
+        self._is_stale = not self.isVisible()
+        if not self._is_stale:
+            work = self.plan(self.pairing)
+            self._job.submit(lambda _: work(), self.show_result)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self._is_stale:
+            self.refresh()
+
+    def show_scores(self, versus: Versus, items: Table) -> None:
+        for box, name in ((self.a, versus.a), (self.b, versus.b)):
+            box.setCurrentText(name)
+            box.setToolTip(as_tooltip(name))
+        self.measure.setCurrentIndex(self.measure.findData(versus.measure.key))
+        self.summary.setText(text := "\n".join(versus.describe()))
+        self.summary.setToolTip(as_tooltip(text))
+        self.items.set_table(items)
+
+    def _choose_method(self, is_a: bool, _index: int) -> None:
+        """Choosing the method that is on the other side swaps the two."""
+        a, b = self.a.currentText(), self.b.currentText()
+        if a == b:
+            other = next(name for name in self._pair if name != a)
+            a, b = (a, other) if is_a else (other, b)
+        self._choose(replace(self.pairing, a=a, b=b))
+
+    def _choose_measure(self) -> None:
+        self._choose(replace(self.pairing, measure=self.measure.currentData()))
+
+    def _choose(self, pairing: Pairing) -> None:
+        self.pairing = pairing
+        self.chosen.emit(pairing)
+        self.refresh()
+
+    def plan(self, pairing: Pairing) -> Callable[[], Result]:
+        """The comparison to run in the background."""
+        raise NotImplementedError
+
+    def show_result(self, result: Result) -> None:
+        raise NotImplementedError

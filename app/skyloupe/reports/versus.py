@@ -1,0 +1,269 @@
+"""One method against another on the same items: the figures, and their tables and sentences."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import cached_property
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.formats.tables import Column, Table
+from skyloupe.metrics.averages import RESAMPLES
+from skyloupe.metrics.paired import FEWEST_GROUPS, PairedDifference, paired_difference
+from skyloupe.reports.results import Figures
+
+Scores = Mapping[str, float | None]  # by measure
+
+_GAPS = "difference", "low", "high"
+_TIE = 1e-9  # a smaller difference comes from rounding
+
+
+class Unit(StrEnum):
+    """What the bootstrap draws."""
+
+    SEQUENCES = "sequences"
+    IMAGES = "images"
+    FLIGHTS = "flights"
+    ONE_FLIGHT = "parts of one flight"
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    """The user's choice of A and B by name, and of a measure by key. None leaves the default."""
+
+    a: str | None = None
+    b: str | None = None
+    measure: str | None = None
+
+    def methods(self, names: Sequence[str], ranking: Sequence[str]) -> tuple[str, str]:
+        """By default, A is the first method and B is the best of the others."""
+        for name in (self.a, self.b):
+            if name is not None and name not in names:
+                raise SkyloupeError(f"{name}: cannot be compared. Choose from {', '.join(names)}.")
+        if self.a is not None and self.a == self.b:
+            raise SkyloupeError(f"{self.a}: cannot be compared with itself. Give two names.")
+        a = self.a or next(name for name in names if name != self.b)
+        return a, self.b or next(name for name in ranking if name != a)
+
+    def column(self, measures: Sequence[Column]) -> Column:
+        """The chosen measure, or by default the first."""
+        by_key = {measure.key: measure for measure in measures}
+        if self.measure is not None and self.measure.lower() not in by_key:
+            raise SkyloupeError(f"{self.measure}: compare by one of {', '.join(by_key)}.")
+        return by_key[self.measure.lower()] if self.measure else measures[0]
+
+    def applies_to(self, names: Sequence[str]) -> bool:
+        """Whether there are two methods to compare. To ask for a pair among fewer is an error."""
+        if len(names) < 2 and self != Pairing():
+            raise SkyloupeError("A against B needs the results of two methods.")
+        return len(names) > 1
+
+
+@dataclass(frozen=True, slots=True)
+class PairedItem:
+    """An image or a sequence, with the scores of both methods."""
+
+    name: str
+    group: Hashable  # the items of one group are not independent
+    a: Scores
+    b: Scores
+
+    def difference(self, key: str) -> float | None:
+        a, b = self.a.get(key), self.b.get(key)
+        return None if a is None or b is None else a - b
+
+    def gain(self, measure: Column) -> float:
+        """How much better A is, whichever way the measure runs. It is 0 if undefined."""
+        difference = self.difference(measure.key) or 0
+        return measure.better * difference if abs(difference) > _TIE else 0
+
+
+@dataclass(frozen=True, eq=False)
+class Versus:
+    """A against B. A difference is always A − B, and a gain is a difference in A's favour."""
+
+    a: str
+    b: str
+    measure: Column  # orders the items
+    measures: Sequence[Column]
+    items: Sequence[PairedItem]
+    unit: Unit
+
+    @cached_property
+    def overall(self) -> PairedDifference:
+        return self.difference(self.measure)
+
+    def difference(self, measure: Column) -> PairedDifference:
+        """On the items for which both methods have this measure."""
+        key = measure.key
+        both = [item for item in self.items if item.difference(key) is not None]
+        a, b = [x.a[key] or 0 for x in both], [x.b[key] or 0 for x in both]
+        return paired_difference(a, b, [item.group for item in both])
+
+    def gains(self) -> list[PairedItem]:
+        """The items on which A is better, the largest difference first."""
+        return [item for item in self._by_size if item.gain(self.measure) > 0]
+
+    def losses(self) -> list[PairedItem]:
+        return [item for item in self._by_size if item.gain(self.measure) < 0]
+
+    def figures(self, measure: Column) -> Figures:
+        """One measure's comparison, under the keys of the JSON."""
+        found = self.overall if measure == self.measure else self.difference(measure)
+        gains = [x.gain(measure) for x in self.items if x.difference(measure.key) is not None]
+        return {
+            "a": found.a,
+            "b": found.b,
+            "difference": found.difference,
+            "low": found.low,
+            "high": found.high,
+            "reading": self._reading(found),
+            "better": self._better(found, measure),
+            self._noun + "s": len(gains),
+            "groups": found.groups,
+            "a_better": sum(gain > 0 for gain in gains),
+            "b_better": sum(gain < 0 for gain in gains),
+        }
+
+    def as_json(self) -> Figures:
+        """The chosen measure's figures, and under `measures` those of each."""
+        measures = {measure.key: self.figures(measure) for measure in self.measures}
+        about = {"a_name": self.a, "b_name": self.b, "measure": self.measure.key}
+        rest = {"resampled": str(self.unit), "measures": measures}
+        items = [self._item_json(item, measures) for item in self.items]
+        return about | measures[self.measure.key] | rest | {"items": items}
+
+    def describe(self) -> list[str]:
+        """Two lines on the chosen measure: its difference, and what that means."""
+        found, style, figures = self.overall, self.measure.style, self.figures(self.measure)
+        if found.difference is None:
+            return [tr("A and B have no scores to compare.")]
+        values = {key: self._gap_column.text({"difference": figures[key]}) for key in _GAPS}
+        values |= {"measure": self.measure.title, "a": f"{found.a:{style}}"}
+        means = tr("{measure}: A has {a} and B has {b}, so A − B is {difference}.")
+        interval = "" if found.low is None else tr("The 95% interval is {low} to {high}.")
+        first = f"{means} {interval}".strip().format(b=f"{found.b:{style}}", **values)
+        return [first, f"{self._describe_reading(figures)} {self._describe_wins(figures)}"]
+
+    def findings(self) -> list[str]:
+        """`describe` for a place that does not show who A and B are."""
+        return [" ".join([f"A is {self.a}, and B is {self.b}.", *self.describe()])]
+
+    def table(self, most: int | None = None) -> Table:
+        """Both scores of each item, with the largest difference either way first."""
+        key, title, style = self.measure.key, self.measure.title, self.measure.style
+        rows = [
+            {
+                self._noun: item.name,
+                "a": item.a.get(key),
+                "b": item.b.get(key),
+                "difference": item.difference(key),
+                "better": "A" if gain > 0 else "B" if gain < 0 else None,
+            }
+            for item in self._by_size[:most]
+            for gain in [item.gain(self.measure)]
+        ]
+        columns = [
+            Column(self._noun, self._noun.capitalize()),
+            Column("a", "A", style, self.measure.better, f"{title} of {self.a}"),
+            Column("b", "B", style, self.measure.better, f"{title} of {self.b}"),
+            self._gap_column,
+            Column("better", "Better"),
+        ]
+        return Table(f"A against B by {self._noun}, in {title}", columns, rows)
+
+    def difference_row(self, measure: Column) -> Figures:
+        """A row of `difference_table`. Its numbers are text, since measures differ in digits."""
+        figures = self.figures(measure)
+        gaps = {key: replace(measure, key=key, style=f"+{measure.style}") for key in _GAPS}
+        return {
+            "a_name": self.a,
+            "b_name": self.b,
+            "measure": measure.title,
+            **{key: column.text(figures) for key, column in gaps.items()},
+            "reading": figures["reading"],
+            "better": figures["better"],
+            "count": figures[self._noun + "s"],
+        }
+
+    @property
+    def _noun(self) -> str:
+        return "sequence" if self.unit is Unit.SEQUENCES else "image"
+
+    @property
+    def _gap_column(self) -> Column:
+        style, hint = f"+{self.measure.style}", f"{self.a} less {self.b}"
+        return Column("difference", "A−B", style, self.measure.better, hint)
+
+    @cached_property
+    def _by_size(self) -> list[PairedItem]:
+        return sorted(self.items, key=lambda item: -abs(item.gain(self.measure)))
+
+    def _item_json(self, item: PairedItem, keys: Iterable[str]) -> Figures:
+        return {
+            self._noun: item.name,
+            "a": {key: item.a.get(key) for key in keys},
+            "b": {key: item.b.get(key) for key in keys},
+            "difference": {key: item.difference(key) for key in keys},
+        }
+
+    def _reading(self, found: PairedDifference) -> str:
+        if self.unit is Unit.ONE_FLIGHT:
+            return f"too few {Unit.FLIGHTS}"
+        if found.groups < FEWEST_GROUPS:
+            return f"too few {self.unit}"
+        return "clear" if found.is_clear else "within noise"
+
+    def _better(self, found: PairedDifference, measure: Column) -> str | None:
+        if self._reading(found) != "clear":
+            return None
+        return "A" if measure.better * (found.difference or 0) > 0 else "B"
+
+    def _describe_reading(self, figures: Figures) -> str:
+        if figures["better"]:
+            return tr("{method} is clearly better.").format(method=figures["better"])
+        if figures["reading"] == "within noise":
+            return tr("That is within noise.")
+        return {
+            Unit.SEQUENCES: tr("There are too few sequences to tell."),
+            Unit.IMAGES: tr("There are too few images to tell."),
+            Unit.FLIGHTS: tr("There are too few flights to tell."),
+            Unit.ONE_FLIGHT: tr("That holds only for this one flight."),
+        }[self.unit]
+
+    def _describe_wins(self, figures: Figures) -> str:
+        count = figures[self._noun + "s"]
+        if self.unit is Unit.SEQUENCES:
+            text = tr_n(
+                "A wins {a_better:,} and B {b_better:,} of {count:,} sequence.",
+                "A wins {a_better:,} and B {b_better:,} of {count:,} sequences.",
+                count,
+            )
+        elif self.unit is Unit.FLIGHTS:
+            text = tr(
+                "A wins {a_better:,} and B {b_better:,} of {count:,} images, in {groups:,} flights."
+            )
+        else:
+            text = tr_n(
+                "A wins {a_better:,} and B {b_better:,} of {count:,} image.",
+                "A wins {a_better:,} and B {b_better:,} of {count:,} images.",
+                count,
+            )
+        return text.format(count=count, **figures)
+
+
+def difference_table(rows: Sequence[Figures], counted: str, *more: Column) -> Table:
+    """The overall differences. `counted` is the heading of the number of items."""
+    hint = f"The 95% interval, from {RESAMPLES:,} resamples"
+    columns = [
+        Column("a_name", "A"),
+        Column("b_name", "B"),
+        Column("measure", "Score"),
+        Column("difference", "A−B", "s"),
+        Column("low", "95% from", "s", hint=hint),
+        Column("high", "95% to", "s", hint=hint),
+        Column("reading", "Reading"),
+        Column("better", "Better"),
+        Column("count", counted, ",", hint="On which both were scored"),
+    ]
+    return Table("Differences", [*columns, *more], rows)
