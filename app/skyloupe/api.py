@@ -39,6 +39,7 @@ from skyloupe.features.tracking import plots as track_plots
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import skip_results, trackers_in
+from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.formats.layouts.sequences.recording import Channel
@@ -52,6 +53,7 @@ from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import ProjectDataset, open_dataset
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.reports.figure_files import FigureFiles
+from skyloupe.reports.versus import Pairing
 
 
 class Sam:
@@ -313,6 +315,8 @@ def score_tracks(
     zeros_absent: bool = False,
     plots: str | Path | None = None,
     force: bool = False,
+    versus: tuple[str, str] | None = None,
+    versus_by: str | None = None,
 ) -> dict[str, Any]:
     """What `skyloupe score tracks --json` prints."""
     for choice, choices in ((protocol, list(Protocol)), (channel, list(Channel))):
@@ -327,10 +331,11 @@ def score_tracks(
     sequences = SequenceSet(Path(truth), channel=camera, skip=skip_results(folders))
     review = review_trackers(trackers, sequences, rules)
     review.require_scores()
+    compared = compare_trackers(review, Pairing.of(versus, versus_by))
     review = with_causes(review, EXAMINED)
     if plot_files:
         plot_files.save_plots(track_plots.all_charts(review))
-    return review.as_json()
+    return review.as_json(versus=compared and compared.as_json())
 
 
 def _path(path: str | Path | None) -> Path | None:

@@ -23,7 +23,7 @@ from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.reports.chart import Chart
 from skyloupe.reports.figure_files import FigureFiles
 from skyloupe.reports.paths import ShortPaths
-from skyloupe.reports.results import ComparisonResult
+from skyloupe.reports.results import ComparisonResult, Figures
 
 Csv = Annotated[Path | None, Option("--csv", metavar="FILE", help="Write a row for each item.")]
 Html = Annotated[
@@ -47,6 +47,14 @@ Plots = Annotated[
         metavar="NAME.pdf",
         help="Write each plot to a file whose name starts with NAME: .pdf, .svg or .png.",
     ),
+]
+VersusNames = Annotated[
+    tuple[str, str] | None,
+    Option("--versus", metavar="A B", help="By default, the first and the best other one."),
+]
+VersusBy = Annotated[
+    str | None,
+    Option("--versus-by", metavar="MEASURE", help="Compare A and B by this JSON key."),
 ]
 
 _LISTED = 20
@@ -85,8 +93,12 @@ class OutputOptions:
         remarks: Sequence[str],
         image_table: Callable[[], Table],
         report: Callable[[], str],
+        more: Callable[[], Figures] = dict,
     ) -> None:
-        """Writes and prints the results, and then exits with 1 if some input could not be used."""
+        """Writes and prints the results, and then exits with 1 if some input could not be used.
+
+        `more` gives further keys of the JSON's summary.
+        """
         # Files come first, since printing fails if the program behind a pipe has ended.
         self.write_csv(image_table)
         if self.table:
@@ -94,7 +106,7 @@ class OutputOptions:
         if self.report:
             write_text(self.report, report())
         if self.json:
-            print_json(**result.as_json())
+            print_json(**result.as_json(**more()))
         else:
             for table in tables:
                 print_table(table)

@@ -13,7 +13,16 @@ from skyloupe.cli.options import (
     WorkerCount,
 )
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Html, OutputOptions, Plots, TableFile, write_plots
+from skyloupe.cli.results import (
+    Csv,
+    Html,
+    OutputOptions,
+    Plots,
+    TableFile,
+    VersusBy,
+    VersusNames,
+    write_plots,
+)
 from skyloupe.core.files import write_text
 from skyloupe.features.tracking import presentation
 from skyloupe.features.tracking.plots import all_charts
@@ -21,11 +30,13 @@ from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import skip_results, trackers_in
+from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.reports.figure_files import FigureFiles
+from skyloupe.reports.versus import Pairing
 from skyloupe.workers.config import Workers
 
 _LISTED = 10
@@ -58,6 +69,8 @@ def tracks(
         int,
         Option(min=0, metavar="N", help="Read frames for the causes of the N costliest failures."),
     ] = EXAMINED,
+    versus: VersusNames = None,
+    versus_by: VersusBy = None,
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
@@ -88,6 +101,7 @@ def tracks(
         rules = ScoringRules(protocol, any_length, corrected or bool(annotator))
         executor = Workers(workers, scheduler)
         review = review_trackers(trackers, sequences, rules, bars.advance, executor)
+        compared = compare_trackers(review, Pairing.of(versus, versus_by))
         review = with_causes(review, examine, bars.advance, executor)
     review.require_scores()
     if plot_files:
@@ -97,8 +111,13 @@ def tracks(
     worst = presentation.episode_table(review, trackers, _LISTED)
     output_options.deliver(
         review,
-        [*presentation.tables(review), worst.without("evidence", "protocol")],
-        [presentation.headline(review)],
+        [
+            *presentation.tables(review),
+            *(compared.tables() if compared else ()),
+            worst.without("evidence", "protocol"),
+        ],
+        [presentation.headline(review), *(compared.scores.findings() if compared else ())],
         lambda: presentation.sequence_table(review),
-        lambda: tracks_report(review),
+        lambda: tracks_report(review, compared),
+        lambda: {"versus": compared and compared.as_json()},
     )

@@ -1,4 +1,4 @@
-"""The frame ranges in which a tracker fails, or two trackers differ."""
+"""The frame ranges in which a tracker fails."""
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -6,11 +6,10 @@ from itertools import pairwise
 
 import numpy as np
 
-from skyloupe.core.track import Flags, Track, runs_of
+from skyloupe.core.track import Flags, runs_of
 from skyloupe.metrics.tracks import NO_OVERLAP, Comparison
 
 FAILING_IOU = 0.5
-DIFFERING_IOU = 0.1
 SHORTEST = 3  # frames. Anything briefer is jitter, and there would be thousands.
 LONGEST_PAUSE = 4  # good frames within one episode
 SHORTEST_MISFIT = 10  # frames. Jitter in the labels turns a drift into a wrong scale, and back.
@@ -49,13 +48,13 @@ def _episodes(comparison: Comparison) -> list[Episode]:
     failing = (comparison.credits < FAILING_IOU) & comparison.counted
     if not failing.any():
         return []
-    found = [(FailureKind.FALSE_PRESENCE, x) for x in _joined_runs(failing & ~visible, visible)]
+    found = [(FailureKind.FALSE_PRESENCE, x) for x in joined_runs(failing & ~visible, visible)]
     # Misses are cut out first, so that loose labels round a loss cannot swallow it.
     missed, taken = failing & visible & (comparison.ious <= NO_OVERLAP), ~visible
-    for frames in _joined_runs(missed, barrier=~visible):
+    for frames in joined_runs(missed, barrier=~visible):
         found += _misses(comparison, frames, missed)
         taken[frames.start : frames.stop] = True
-    for frames in _joined_runs(failing & ~taken, barrier=taken):
+    for frames in joined_runs(failing & ~taken, barrier=taken):
         found += _misfits(comparison, frames, failing)
     lost = np.concatenate(([0], ((1 - comparison.credits) * failing).cumsum()))
     points = 100 / np.count_nonzero(comparison.counted)
@@ -65,16 +64,7 @@ def _episodes(comparison: Comparison) -> list[Episode]:
     ]
 
 
-def find_disagreements(first: Track, second: Track) -> list[range]:
-    """The ranges where only one track has a box, or the boxes hardly overlap. It needs no truth."""
-    length = min(len(first), len(second))
-    first, second = first.resized(length), second.resized(length)
-    has_box = first.has_area | second.has_area
-    differing = has_box & (Comparison(first, second).ious < DIFFERING_IOU)
-    return _joined_runs(differing, barrier=np.zeros(length, bool))
-
-
-def _joined_runs(flags: Flags, barrier: Flags) -> list[range]:
+def joined_runs(flags: Flags, barrier: Flags) -> list[range]:
     joined: list[range] = []
     for run in runs_of(flags):
         gap = barrier[joined[-1].stop : run.start] if joined else None

@@ -29,12 +29,27 @@ class Crop:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Section:
+    """A part of a report with a subject of its own."""
+
+    title: str
+    findings: Sequence[str]
+    tables: Sequence[Table]
+    # Each row has some galleries side by side, by title.
+    galleries: Sequence[Mapping[str, Sequence[Crop]]] = ()
+    details: Sequence[Table]  # long, and so folded
+    method: Sequence[str]
+    arguments: Sequence[str]  # that it adds to the command
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Report:
     title: str
     findings: Sequence[str]
     tables: Sequence[Table]
     charts: Sequence[Chart] = ()
     galleries: Mapping[str, Sequence[Crop]] = field(default_factory=dict)
+    sections: Sequence[Section] = ()
     method: Sequence[str]
     details: Table
     arguments: Arguments  # of the command that gives these figures
@@ -61,6 +76,7 @@ def render(report: Report, result: ComparisonResult) -> str:
     svgs = [(x.title, draw_charts([x], "svg").data) for x in report.charts if not x.is_empty]
     paths = ShortPaths([*(x for x in report.arguments if isinstance(x, Path)), *report.places])
     words = [_word(paths.of(x), report) if isinstance(x, Path) else x for x in report.arguments]
+    words += [word for section in report.sections for word in section.arguments]
     return fill_template(
         "report.html",
         paths,

@@ -40,8 +40,9 @@ class ComparisonResult(ABC):
         counts = ", ".join(f"{len(lines):,} {what}" for what, lines in found.items() if lines)
         return [f"⚠ {counts}. See Notes."] if counts else []
 
-    def as_json(self) -> Figures:
-        summary = self.summary() | {"notices": self.notices}
+    def as_json(self, **more: object) -> Figures:
+        """`more` is added to the summary."""
+        summary = self.summary() | more | {"notices": self.notices}
         if layouts := {name: layout or None for name, layout in self.layouts().items()}:
             summary |= {"layout": next(iter(layouts.values())), "layouts": layouts}
         return {"summary": summary, "items": self.items()}

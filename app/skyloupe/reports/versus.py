@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
+from typing import Self
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
@@ -35,6 +36,15 @@ class Pairing:
     b: str | None = None
     measure: str | None = None
 
+    @classmethod
+    def of(cls, names: Sequence[str] | None, measure: str | None) -> Self:
+        """The choice as a command or a script gives it."""
+        if names is None:
+            return cls(measure=measure)
+        if isinstance(names, str) or len(names) != 2:
+            raise SkyloupeError(f"{names}: give the names of two methods, A and B.")
+        return cls(names[0], names[1], measure)
+
     def methods(self, names: Sequence[str], ranking: Sequence[str]) -> tuple[str, str]:
         """By default, A is the first method and B is the best of the others."""
         for name in (self.a, self.b):
@@ -51,6 +61,11 @@ class Pairing:
         if self.measure is not None and self.measure.lower() not in by_key:
             raise SkyloupeError(f"{self.measure}: compare by one of {', '.join(by_key)}.")
         return by_key[self.measure.lower()] if self.measure else measures[0]
+
+    def within(self, names: Sequence[str], keys: Sequence[str]) -> "Pairing":
+        """Without the choices that are no longer among these methods and measures."""
+        a, b = (name if name in names else None for name in (self.a, self.b))
+        return Pairing(a, b, self.measure if self.measure in keys else None)
 
     def applies_to(self, names: Sequence[str]) -> bool:
         """Whether there are two methods to compare. To ask for a pair among fewer is an error."""
@@ -148,6 +163,10 @@ class Versus:
     def findings(self) -> list[str]:
         """`describe` for a place that does not show who A and B are."""
         return [" ".join([f"A is {self.a}, and B is {self.b}.", *self.describe()])]
+
+    def arguments(self) -> list[str]:
+        """What asks a command for this comparison."""
+        return ["--versus", self.a, self.b, "--versus-by", self.measure.key]
 
     def table(self, most: int | None = None) -> Table:
         """Both scores of each item, with the largest difference either way first."""

@@ -11,7 +11,7 @@ from skyloupe.features.tracking.causes import diagnose
 from skyloupe.formats import track_files
 from skyloupe.media.clips import write_clip
 from skyloupe.media.video import Video
-from skyloupe.metrics.episodes import Episode, FailureKind, find_disagreements, find_episodes
+from skyloupe.metrics.episodes import Episode, FailureKind, find_episodes
 from skyloupe.metrics.imagery import as_grey, camera_shift
 from skyloupe.metrics.tracks import Comparison
 from tests.footage import gliding, track_of
@@ -61,11 +61,6 @@ def test_episodes_never_overlap_or_cost_more_than_was_lost(frames):
     covered = [frame for episode in episodes for frame in episode.frames]
     assert covered == sorted(set(covered))
     assert sum(x.cost for x in episodes) <= 100 - 100 * seen.credits.mean() + 1e-9
-
-
-def test_disagreement_needs_no_truth():
-    other = [*ROWS[:10], *[[300, 300, 20, 10]] * 5, *ROWS[15:]]
-    assert find_disagreements(GAPPED, track_of(other)) == [range(10, 15), range(60, 70)]
 
 
 @pytest.mark.parametrize("seed", [3, 4])

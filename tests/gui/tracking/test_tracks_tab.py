@@ -199,16 +199,6 @@ def test_a_flag_is_listed_and_leads_back_to_its_frame(user, root):
     wait_for_frame(user, 33, "a")
 
 
-def test_disagreements_need_no_truth(review, root):
-    for name in "ab":
-        (root / name / "IR_label.json").unlink()
-    user = review(root, root.parent / "good", root.parent / "poor")
-    user.tab.lists.setCurrentWidget(user.tab.lists.disagreements)
-    assert [row["frames"] for row in user.tab.lists.disagreements.rows] == ["21–40", "11–15"]
-    user.keys("N")
-    wait_for_frame(user, 20, "b")
-
-
 def test_everything_works_with_no_frames(review, root, tmp_path):
     for name in "ab":
         write_rows(tmp_path / f"labels/{name}.txt", ROWS)

@@ -1,7 +1,6 @@
 """A review as the tables and charts that the window, the terminal and the report share."""
 
 from collections.abc import Iterable
-from itertools import combinations
 
 from skyloupe.core.track import describe_frames
 from skyloupe.core.translation import tr
@@ -10,8 +9,6 @@ from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.benchmarks import ANTI_UAV
 from skyloupe.formats.tables import Column, Table
-from skyloupe.metrics.averages import bootstrap_interval, mean_of
-from skyloupe.metrics.episodes import find_disagreements
 from skyloupe.metrics.tracks import Protocol, score_track
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.reports.results import Figures
@@ -32,8 +29,6 @@ _DEFINED = {
 _TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
 _PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
 _STALE = Column("stale", "Stale", hint="The tracker's files were edited after this run")
-_FEWEST_SEQUENCES = 6  # with fewer, winning them all happens by chance more than 5% of the time
-_MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
 
 
 def measures(review: Review) -> list[Column]:
@@ -68,7 +63,7 @@ def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | N
 
 
 def tables(review: Review) -> list[Table]:
-    found = leaderboard(review), _attribute_table(review), _difference_table(review)
+    found = leaderboard(review), _attribute_table(review)
     return [table for table in found if table.rows]
 
 
@@ -82,7 +77,7 @@ def leaderboard(review: Review) -> Table:
             "stale": "yes" if tracker in review.stale else None,
             **review.figures(tracker),
         }
-        for tracker in _ranked(review)
+        for tracker in ranked(review)
     ]
     trained = [Column("trained", "Trained on it")] if any(x.trained for x in review.runs) else []
     counts = Column("sequences", "Sequences", ","), Column("episodes", "Failures", ",")
@@ -163,33 +158,6 @@ def episode_table(
     return Table("Failures", columns, rows)
 
 
-def disagreement_table(review: Review, tracker: TrackerResults) -> Table:
-    """Where one tracker differs from each of the others, the longest first."""
-    rows: list[Figures] = [
-        {
-            "id": f"{other.name}\n{sequence.name}\n{frames.start}",
-            "length": len(frames),
-            "tracker": tracker.name,
-            "other": other.name,
-            "sequence": sequence.name,
-            "frames": describe_frames(frames),
-            "range": frames,
-        }
-        for other in review.runs
-        for sequence, run in review.runs[tracker].items()
-        if other != tracker and run.track and (theirs := review.runs[other][sequence].track)
-        for frames in find_disagreements(run.track, theirs)
-    ]
-    columns = [
-        Column("length", "Length", ",", -1),
-        _SEQUENCE,
-        _FRAMES,
-        Column("other", "With"),
-        _TRACKER,
-    ]
-    return Table("Disagreements", columns, sorted(rows, key=lambda row: -len(row["range"])))
-
-
 def flag_table(review: Review) -> Table:
     rows = [
         {
@@ -205,7 +173,7 @@ def flag_table(review: Review) -> Table:
     return Table("Flags", [_SEQUENCE, Column("frame", "Frame", "d"), Column("note", "Note")], rows)
 
 
-def _ranked(review: Review) -> list[TrackerResults]:
+def ranked(review: Review) -> list[TrackerResults]:
     key = measures(review)[0].key
 
     def sort_key(tracker: TrackerResults) -> tuple[int, float]:
@@ -221,56 +189,8 @@ def _attribute_table(review: Review) -> Table:
         {"tracker": tracker.name, "measure": measure.title, "protocol": review.label}
         | {f"attribute:{name}": figures[measure.key] for name, figures in by_name.items()}
         for measure in measures(review)
-        for tracker in (_ranked(review) if groups else ())
+        for tracker in (ranked(review) if groups else ())
         for by_name in [{name: review.figures(tracker, having) for name, having in groups.items()}]
     ]
     columns = (Column(f"attribute:{x}", f"{x} ({len(y)})", ".1f", 1) for x, y in groups.items())
     return Table("Attributes", [_TRACKER, Column("measure", "Score"), *columns, _PROTOCOL], rows)
-
-
-def _difference_table(review: Review) -> Table:
-    """Paired: the sequences are resampled, with both trackers' scores on each."""
-    ranked = _ranked(review)
-    pairs = list(combinations(ranked, 2))
-    rows = []
-    for first, second in pairs if len(pairs) <= _MOST_PAIRS else pairs[: len(ranked) - 1]:
-        both = [
-            (a.score.figures, b.score.figures)
-            for a, b in zip(review.runs[first].values(), review.runs[second].values(), strict=True)
-            if a.score and b.score
-        ]
-        for key in dict.fromkeys((measures(review)[0].key, "sa")) if both else ():
-            gaps = [a[key] - b[key] for a, b in both if key in a and key in b]
-            low, high = bootstrap_interval([[gap] for gap in gaps], seed=0) or (None, None)
-            rows.append(
-                {
-                    "tracker": first.name,
-                    "other": second.name,
-                    "measure": _MEASURES[key].title,
-                    "difference": mean_of(gaps),
-                    "sequences": len(gaps),
-                    "low": low,
-                    "high": high,
-                    "verdict": _reading(low, high, len(gaps)),
-                    "protocol": review.label,
-                }
-            )
-    hint = "The 95% interval, from 2,000 resamples of the sequences"
-    columns = [
-        _TRACKER,
-        Column("other", "Compared with"),
-        Column("measure", "Score"),
-        Column("difference", "Difference", "+.2f"),
-        Column("low", "95% from", "+.2f", hint=hint),
-        Column("high", "95% to", "+.2f", hint=hint),
-        Column("verdict", "Reading"),
-        Column("sequences", "Sequences", ",", hint="On which both were scored"),
-        _PROTOCOL,
-    ]
-    return Table("Differences", columns, rows)
-
-
-def _reading(low: float | None, high: float | None, sequences: int) -> str:
-    if low is None or high is None or sequences < _FEWEST_SEQUENCES:
-        return "too few sequences"
-    return "within noise" if low <= 0 <= high else "clear"

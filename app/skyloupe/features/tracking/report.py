@@ -11,6 +11,7 @@ from skyloupe.core.track import describe_frames
 from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.rendering import filmstrip, tracks_on
 from skyloupe.features.tracking.review import Review
+from skyloupe.features.tracking.versus import TrackerVersus
 from skyloupe.media.palettes import Colouring
 from skyloupe.metrics.episodes import FAILING_IOU, LONGEST_PAUSE, SHORTEST
 from skyloupe.metrics.tracks import Protocol
@@ -29,7 +30,7 @@ _PROTOCOLS = {
 }
 
 
-def tracks_report(review: Review) -> str:
+def tracks_report(review: Review, versus: TrackerVersus | None) -> str:
     rules = review.rules
     report = Report(
         title=f"Trackers on {review.truth.path.resolve().name}",
@@ -41,13 +42,13 @@ def tracks_report(review: Review) -> str:
         ],
         charts=plots.charts(review),
         galleries={"The costliest failures": list(_filmstrips(review))},
+        sections=[versus.report_section()] if versus else [],
         method=[
             f"Protocol {rules.protocol}. {_PROTOCOLS[rules.protocol]}",
             "SA is a frame's IoU, or 1 for saying that an absent target is absent. Every figure is "
             "in percent, and the unweighted mean over the sequences.",
             f"A failure is {SHORTEST} or more frames that earn under {FAILING_IOU} in SA, with at "
             f"most {LONGEST_PAUSE} good ones in a row. Its cost is what they take from the SA.",
-            "A difference's interval is from 2,000 resamples of the sequences, with seed 0.",
         ],
         details=presentation.sequence_table(review),
         arguments=_arguments(review),

@@ -9,10 +9,14 @@ from skyloupe.features.tracking.presentation import measures, ranked
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.runs import Run
 from skyloupe.formats.tables import Column, Table
-from skyloupe.metrics.disagreements import Disagreement, find_disagreements
+from skyloupe.metrics.averages import RESAMPLES
+from skyloupe.metrics.disagreements import DIFFERING_IOU, LEAD, Disagreement, find_disagreements
+from skyloupe.metrics.episodes import FAILING_IOU
+from skyloupe.reports.html import Section
 from skyloupe.reports.results import Figures
 from skyloupe.reports.versus import PairedItem, Pairing, Unit, Versus, difference_table
 
+_LISTED = 10
 _MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
 _SEQUENCE, _PROTOCOL = Column("sequence", "Sequence"), Column("protocol", "Protocol")
 _STRETCH_COLUMNS = (
@@ -57,6 +61,11 @@ class TrackerVersus:
         ]
         return found | {"pairs": pairs}
 
+    def tables(self) -> list[Table]:
+        """For a terminal: the overall differences, and the sequences that differ most."""
+        found = self.difference_table(), self.sequence_table(_LISTED)
+        return [table.without("protocol") for table in found]
+
     def difference_table(self) -> Table:
         """Each pair's difference in the chosen measure and in SA. The chosen pair comes first."""
         shown = [x for x in self.scores.measures if x.key in (self.scores.measure.key, "sa")]
@@ -98,6 +107,23 @@ class TrackerVersus:
         ]
         columns = _STRETCH_COLUMNS if sequence else (_SEQUENCE, *_STRETCH_COLUMNS)
         return Table("Disagreements", columns, sorted(rows, key=lambda row: -row["length"]))
+
+    def report_section(self) -> Section:
+        return Section(
+            title="A against B",
+            findings=self.scores.findings(),
+            tables=[self.difference_table()],
+            details=[self.sequence_table(), self.disagreement_table()],
+            method=[
+                f"A difference's interval is from {RESAMPLES:,} resamples of the sequences, with "
+                "both trackers' scores on each, and seed 0.",
+                "Two trackers part where only one has a box, where their boxes have an IoU under "
+                f"{DIFFERING_IOU}, or where one earns under {FAILING_IOU} in SA and the other "
+                f"{LEAD} more. One that is not behind like that is right if it earns "
+                f"{DIFFERING_IOU} or more.",
+            ],
+            arguments=self.scores.arguments(),
+        )
 
     @cached_property
     def _pairs(self) -> list[Versus]:

@@ -10,6 +10,7 @@ from skyloupe.core.wording import shortened
 from skyloupe.formats.tables import Table
 from skyloupe.gui.common.widgets import as_menu_text
 from skyloupe.gui.comparison.table_view import TableView
+from skyloupe.gui.comparison.versus_page import VersusPage
 from skyloupe.reports.chart import Chart
 from skyloupe.reports.results import ComparisonResult
 
@@ -38,7 +39,8 @@ class ResultsTabs(QTabWidget):
     def table(self) -> Table:
         """The table in view or, if another kind of page is in view, the first table."""
         page = self.currentWidget()
-        return (page if isinstance(page, TableView) else self.tables[0]).table
+        view = page.items if isinstance(page, VersusPage) else page
+        return (view if isinstance(view, TableView) and view.rows else self.tables[0]).table
 
     def add_own_tab(self, title: str, page: QWidget) -> None:
         self.insertTab(len(self.leading), page, title)

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QIcon, QShowEvent
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from skyloupe.core.translation import tr
@@ -38,6 +38,7 @@ class VersusPage(QWidget, Generic[Result]):
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.items.hides_overflow = True
         self.measure.setToolTip(tr("The score to compare them by"))
+        self._shown = "", ""  # A and B
         self._job, self._is_stale = LatestJob(self), False
         for box in (self.a, self.b):
             box.setFixedWidth(_NAME_WIDTH)
@@ -85,22 +86,26 @@ class VersusPage(QWidget, Generic[Result]):
         if self._is_stale:
             self.refresh()
 
-    def show_scores(self, versus: Versus, items: Table) -> None:
+    def show_scores(self, versus: Versus | None, items: Table) -> None:
+        self.items.set_table(items)
+        if versus is None:
+            return
+        self._shown = versus.a, versus.b
         for box, name in ((self.a, versus.a), (self.b, versus.b)):
             box.setCurrentText(name)
             box.setToolTip(as_tooltip(name))
         self.measure.setCurrentIndex(self.measure.findData(versus.measure.key))
         self.summary.setText(text := "\n".join(versus.describe()))
         self.summary.setToolTip(as_tooltip(text))
-        self.items.set_table(items)
 
     def _choose_method(self, is_a: bool, _index: int) -> None:
         """Choosing the method that is on the other side swaps the two."""
         a, b = self.a.currentText(), self.b.currentText()
         if a == b:
-            other = next(name for name in self._pair if name != a)
+            other = next((name for name in self._shown if name != a), "")
             a, b = (a, other) if is_a else (other, b)
-        self._choose(replace(self.pairing, a=a, b=b))
+        self._shown = a, b
+        self._choose(replace(self.pairing, a=a or None, b=b or None))
 
     def _choose_measure(self) -> None:
         self._choose(replace(self.pairing, measure=self.measure.currentData()))

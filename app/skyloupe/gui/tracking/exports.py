@@ -19,6 +19,7 @@ from skyloupe.features.tracking.export_guard import exporting, inputs_of
 from skyloupe.features.tracking.rendering import export_clip
 from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import Review
+from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats.tables import Table, writer_for
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import confirm
@@ -83,11 +84,11 @@ class Exports:
         )
 
     def _save_report(self) -> None:
-        review = self._review
+        review, pairing = self._review, self._state.pairing
         self._saver.save_text(
             self._suggest("report.html"),
             ["HTML (*.html)"],
-            lambda _: tracks_report(review),
+            lambda _: tracks_report(review, compare_trackers(review, pairing)),
             inputs_of(review),
         )
 

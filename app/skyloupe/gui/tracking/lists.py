@@ -1,10 +1,9 @@
-"""The places to go: failures, sequences, disagreements and flags."""
+"""The places to go: failures, sequences and flags."""
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget
 
 from skyloupe.features.tracking import presentation
-from skyloupe.formats.tables import Table
 from skyloupe.gui.comparison.table_view import TableView
 from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.review_state import ReviewState
@@ -17,12 +16,8 @@ class Lists(QTabWidget):
         super().__init__()
         self._state, self._player = state, player
         self._open: str | None = None
-        self.failures, self.sequences, self.disagreements, self.flags = views = [
-            TableView("id") for _ in range(4)
-        ]
-        for view, title in zip(
-            views, ("Failures", "Sequences", "Disagreements", "Flags"), strict=True
-        ):
+        self.failures, self.sequences, self.flags = views = [TableView("id") for _ in range(3)]
+        for view, title in zip(views, ("Failures", "Sequences", "Flags"), strict=True):
             self.addTab(view, title)
             view.picked.connect(self.go_to)
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -33,10 +28,10 @@ class Lists(QTabWidget):
 
     @property
     def view(self) -> TableView:
-        return (self.failures, self.sequences, self.disagreements, self.flags)[self.currentIndex()]
+        return (self.failures, self.sequences, self.flags)[self.currentIndex()]
 
     def refresh(self) -> None:
-        """Only the list in view: comparing ten trackers on a million frames takes a moment."""
+        """Only the list in view."""
         review, tracker = self._state.review, self._state.tracker
         if review is None:
             return
@@ -44,16 +39,12 @@ class Lists(QTabWidget):
             table = presentation.sequence_table(review, tracker)
         elif self.view is self.flags:
             table = presentation.flag_table(review)
-        elif self.view is self.failures:
-            table = presentation.episode_table(review, [tracker] if tracker else [])
         else:
-            table = (
-                presentation.disagreement_table(review, tracker) if tracker else Table("", [], [])
-            )
+            table = presentation.episode_table(review, [tracker] if tracker else [])
         self.view.set_table(table)
 
     def step(self, direction: int) -> None:
-        """Through the failures, or through the disagreements or flags if those are in view."""
+        """Through the failures, or through the flags if those are in view."""
         if self.view is self.sequences:
             self.setCurrentWidget(self.failures)
         if ahead := self.view.after(self._open, direction):

@@ -12,6 +12,7 @@ from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.project.sequences.run_folder import FrameResult, RunFolder
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
+from skyloupe.reports.versus import Pairing
 
 _RESCORE_MS = 150  # so that an edit never waits for the scores
 
@@ -30,6 +31,7 @@ class ReviewState(QObject):
         self.tracks: list[ColouredTrack] = []  # the truth first; empty until its length is known
         self.failure: TrackerFailure | None = None
         self.trace: list[FrameResult] = []  # the chosen tracker's reasons on the open sequence
+        self.pairing = Pairing()  # the trackers that are set against each other
         self._tracker_number = 0
         self._scored: dict[Sequence, int] = {}
         self._rescoring = QTimer(self, singleShot=True, interval=_RESCORE_MS)

@@ -1,6 +1,7 @@
 """One tracker against another, with a click to each stretch where they part."""
 
 from collections.abc import Callable
+from functools import partial
 
 from skyloupe.core.colours import series_colour
 from skyloupe.core.translation import tr
@@ -28,6 +29,7 @@ class TrackersVersusPage(VersusPage[_Compared]):
         self.body.setStretch(1, 2)
         self.items.picked.connect(self._open_sequence)
         stretches.picked.connect(self._open_stretch)
+        self.chosen.connect(partial(setattr, state, "pairing"))
         state.reviewed.connect(self._follow_review)
         state.sequence_changed.connect(self._list_stretches)
 

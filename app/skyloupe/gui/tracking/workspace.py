@@ -36,6 +36,7 @@ from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.run_panel import RunPanel
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
 from skyloupe.gui.tracking.track_panel import TrackPanel
+from skyloupe.gui.tracking.versus_page import TrackersVersusPage
 from skyloupe.gui.tracking.video_view import VideoView
 from skyloupe.project.annotators import login_name
 from skyloupe.project.location import UnreachableStoreError
@@ -77,6 +78,7 @@ class TracksWorkspace(QSplitter):
         self.live = LiveRun(self.state, player, service.device)
         self.runs = RunPanel(self.state, self.video_view, self.live, actions, preferences, notices)
         self.results = ResultsTabs("tracker")
+        self.versus = TrackersVersusPage(self.state, player)
         self.lanes: Lanes | None = None
         self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
         self._exports = Exports(self.state, player, self.lists, self.results, self._saver, actions)
@@ -160,8 +162,8 @@ class TracksWorkspace(QSplitter):
         layers = self.sources.layers
         self._actions.connect(
             {
-                "next_unfinished": lambda: self.lists.step(1),
-                "previous_unfinished": lambda: self.lists.step(-1),
+                "next_unfinished": partial(self._step, 1),
+                "previous_unfinished": partial(self._step, -1),
                 "next_sequence": partial(self._step_sequence, 1),
                 "previous_sequence": partial(self._step_sequence, -1),
                 "next_model": layers.select_next,
@@ -229,6 +231,7 @@ class TracksWorkspace(QSplitter):
 
             self.lanes = Lanes(self.state, self.video_view.editor)
             self.results.add_own_tab("Lanes", self.lanes)
+            self.results.add_own_tab(tr("A against B"), self.versus)
         if is_new := not (self._sequences and self._sequences.is_like(sequences)):
             self.live.stop()
         self.video_view.reopening.emit()
@@ -357,6 +360,10 @@ class TracksWorkspace(QSplitter):
         assert self.state.review
         self.sources.layers.set_current([x.name for x in self.state.review.runs].index(name))
         self.lists.setCurrentWidget(self.lists.failures)
+
+    def _step(self, direction: int) -> None:
+        is_comparing = self.versus.isVisible() and len(self.state.runs) > 1
+        (self.versus if is_comparing else self.lists).step(direction)
 
     def _step_sequence(self, direction: int) -> None:
         state = self.state
