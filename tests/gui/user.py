@@ -193,3 +193,18 @@ def enter(text):
         dialog.accept()
 
     return answer
+
+
+def select(box, text):
+    """Opens a combo box, and chooses an entry."""
+    QTest.mouseClick(box, LEFT)
+    view = box.view()
+    view.setCurrentIndex(box.model().index(box.findText(text), 0))
+    QTest.keyClick(view, Qt.Key_Return)
+
+
+def open_versus_page(user):
+    page, bar = user.tab.versus, user.tab.results.tabBar()
+    QTest.mouseClick(bar, LEFT, pos=bar.tabRect(user.tab.results.indexOf(page)).center())
+    user.wait(lambda: page.items.rows)
+    return page

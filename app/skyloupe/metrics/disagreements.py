@@ -83,6 +83,7 @@ def _changes(verdicts: NDArray[np.int_]) -> list[int]:
 
 
 def _majority(verdicts: NDArray[np.int_]) -> Right:
-    """The verdict of most of the frames that have a label."""
-    counts = np.bincount(verdicts, minlength=_NO_TRUTH)[:_NO_TRUTH]
-    return _VERDICTS[counts.argmax()] if counts.any() else Right.NO_TRUTH
+    """A tracker is right in a stretch if it is on most of the frames that have a label."""
+    if not (labelled := verdicts[verdicts != _NO_TRUTH]).size:
+        return Right.NO_TRUTH
+    return _VERDICTS[sum(bit for bit in (1, 2) if np.mean(labelled & bit > 0) > 0.5)]
