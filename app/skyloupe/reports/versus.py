@@ -1,7 +1,7 @@
 """One method against another on the same items: the figures, and their tables and sentences."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Self
@@ -15,7 +15,6 @@ from skyloupe.reports.results import Figures
 
 Scores = Mapping[str, float | None]  # by measure
 
-_GAPS = "difference", "low", "high"
 _TIE = 1e-9  # a smaller difference comes from rounding
 
 
@@ -148,21 +147,20 @@ class Versus:
         items = [self._item_json(item, measures) for item in self.items]
         return about | measures[self.measure.key] | rest | {"items": items}
 
-    def describe(self) -> list[str]:
-        """Two lines on the chosen measure: its difference, and what that means."""
-        found, style, figures = self.overall, self.measure.style, self.figures(self.measure)
-        if found.difference is None:
-            return [tr("A and B have no scores to compare.")]
-        values = {key: self._gap_column.text({"difference": figures[key]}) for key in _GAPS}
-        values |= {"measure": self.measure.title, "a": f"{found.a:{style}}"}
-        means = tr("{measure}: A has {a} and B has {b}, so A − B is {difference}.")
-        interval = "" if found.low is None else tr("The 95% interval is {low} to {high}.")
-        first = f"{means} {interval}".strip().format(b=f"{found.b:{style}}", **values)
-        return [first, f"{self._describe_reading(figures)} {self._describe_wins(figures)}"]
+    def describe(self) -> str:
+        """The difference in the chosen measure, and what it means."""
+        figures, measure = self.figures(self.measure), self.measure
+        if figures["difference"] is None:
+            return tr("A and B have no scores to compare.")
+        sentences = [tr("{measure}: A has {a} and B has {b}, so A − B is {difference}.")]
+        if figures["low"] is not None:
+            sentences.append(tr("The 95% interval is {low} to {high}."))
+        numbers = " ".join(sentences).format(measure=measure.title, **_as_text(figures, measure))
+        return f"{numbers} {self._describe_reading(figures)} {self._describe_wins(figures)}"
 
     def findings(self) -> list[str]:
         """`describe` for a place that does not show who A and B are."""
-        return [" ".join([f"A is {self.a}, and B is {self.b}.", *self.describe()])]
+        return [f"A is {self.a}, and B is {self.b}. {self.describe()}"]
 
     def arguments(self) -> list[str]:
         """What asks a command for this comparison."""
@@ -186,7 +184,7 @@ class Versus:
             Column(self._noun, self._noun.capitalize()),
             Column("a", "A", style, self.measure.better, f"{title} of {self.a}"),
             Column("b", "B", style, self.measure.better, f"{title} of {self.b}"),
-            self._gap_column,
+            Column("difference", "A−B", f"+{style}", self.measure.better),
             Column("better", "Better"),
         ]
         return Table(f"A against B by {self._noun}, in {title}", columns, rows)
@@ -194,12 +192,11 @@ class Versus:
     def difference_row(self, measure: Column) -> Figures:
         """A row of `difference_table`. Its numbers are text, since measures differ in digits."""
         figures = self.figures(measure)
-        gaps = {key: replace(measure, key=key, style=f"+{measure.style}") for key in _GAPS}
         return {
             "a_name": self.a,
             "b_name": self.b,
             "measure": measure.title,
-            **{key: column.text(figures) for key, column in gaps.items()},
+            **_as_text(figures, measure),
             "reading": figures["reading"],
             "better": figures["better"],
             "count": figures[self._noun + "s"],
@@ -208,11 +205,6 @@ class Versus:
     @property
     def _noun(self) -> str:
         return "sequence" if self.unit is Unit.SEQUENCES else "image"
-
-    @property
-    def _gap_column(self) -> Column:
-        style, hint = f"+{self.measure.style}", f"{self.a} less {self.b}"
-        return Column("difference", "A−B", style, self.measure.better, hint)
 
     @cached_property
     def _by_size(self) -> list[PairedItem]:
@@ -254,18 +246,19 @@ class Versus:
         count = figures[self._noun + "s"]
         if self.unit is Unit.SEQUENCES:
             text = tr_n(
-                "A wins {a_better:,} and B {b_better:,} of {count:,} sequence.",
-                "A wins {a_better:,} and B {b_better:,} of {count:,} sequences.",
+                "Of {count:,} sequence, A wins {a_better:,} and B wins {b_better:,}.",
+                "Of {count:,} sequences, A wins {a_better:,} and B wins {b_better:,}.",
                 count,
             )
         elif self.unit is Unit.FLIGHTS:
             text = tr(
-                "A wins {a_better:,} and B {b_better:,} of {count:,} images, in {groups:,} flights."
+                "Of {count:,} images in {groups:,} flights, A wins {a_better:,} and B wins "
+                "{b_better:,}."
             )
         else:
             text = tr_n(
-                "A wins {a_better:,} and B {b_better:,} of {count:,} image.",
-                "A wins {a_better:,} and B {b_better:,} of {count:,} images.",
+                "Of {count:,} image, A wins {a_better:,} and B wins {b_better:,}.",
+                "Of {count:,} images, A wins {a_better:,} and B wins {b_better:,}.",
                 count,
             )
         return text.format(count=count, **figures)
@@ -286,3 +279,8 @@ def difference_table(rows: Sequence[Figures], counted: str, *more: Column) -> Ta
         Column("count", counted, ",", hint="On which both were scored"),
     ]
     return Table("Differences", [*columns, *more], rows)
+
+
+def _as_text(figures: Figures, measure: Column) -> dict[str, str]:
+    signs = {"a": "", "b": "", "difference": "+", "low": "+", "high": "+"}
+    return {key: Column(key, "", sign + measure.style).text(figures) for key, sign in signs.items()}

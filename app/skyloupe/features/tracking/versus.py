@@ -21,9 +21,9 @@ _MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
 _SEQUENCE, _PROTOCOL = Column("sequence", "Sequence"), Column("protocol", "Protocol")
 _STRETCH_COLUMNS = (
     Column("frames", "Frames"),
-    Column("length", "Length", ",", -1),
     Column("right", "Who is right", hint="On most of these frames"),
-    Column("difference", "SA", "+.2f", 1, "What they add to A − B in the sequence's SA"),
+    Column("length", "Length", ",", -1),
+    Column("difference", "ΔSA", "+.2f", 1, "What they add to A − B in the sequence's SA"),
 )
 
 

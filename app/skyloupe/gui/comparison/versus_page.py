@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Generic, TypeVar
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -18,7 +18,7 @@ from skyloupe.reports.versus import Pairing, Versus
 
 Result = TypeVar("Result")
 
-_NAME_WIDTH = 150
+_SIDE_WIDTH = 262
 
 
 class VersusPage(QWidget, Generic[Result]):
@@ -29,26 +29,33 @@ class VersusPage(QWidget, Generic[Result]):
 
     chosen = Signal(Pairing)
 
-    def __init__(self, item_key: str, detail: QWidget, hint: str) -> None:
-        """`detail` stands beside the items. `hint` shows while there are not two methods."""
+    def __init__(self, item_key: str, detail: QWidget, shares: tuple[int, int], hint: str) -> None:
+        """The items and `detail` divide the width by `shares`. `hint` asks for a second method."""
         super().__init__()
         self.pairing = Pairing()  # only what the user chose, so the rest follows the results
         self.a, self.b, self.measure = choice_box(), choice_box(), choice_box()
-        self.summary, self.items = label(), TableView(item_key)
-        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.summary, self.items = label(wrap=True), TableView(item_key)
+        self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.items.hides_overflow = True
         self.measure.setToolTip(tr("The score to compare them by"))
         self._shown = "", ""  # A and B
         self._job, self._is_stale = LatestJob(self), False
         for box in (self.a, self.b):
-            box.setFixedWidth(_NAME_WIDTH)
             box.activated.connect(partial(self._choose_method, box is self.a))
         self.measure.activated.connect(self._choose_measure)
-        self.choices = row(label("A", "heading"), self.a, label("B", "heading"), self.b)
-        self.choices.addWidget(self.measure)
-        head = row(self.choices, self.summary, margin=4, spacing=10, grow=self.summary)
-        self.body = row(self.items, detail, spacing=4)
-        self._content = panel(column(head, self.body, spacing=0, grow=self.body))
+        self.choices = row(self.measure)
+        names = (
+            row(label(x, "heading"), box, grow=box) for x, box in (("A", self.a), ("B", self.b))
+        )
+        side = panel(
+            column(*names, self.choices, self.summary, margin=6, spacing=3, grow=self.summary)
+        )
+        side.setFixedWidth(_SIDE_WIDTH)
+        body = row(side, self.items, detail, spacing=4)
+        body.setStretchFactor(self.items, shares[0])
+        body.setStretchFactor(detail, shares[1])
+        self._content = panel(body)
         self._hint = label(hint, "muted")
         self._hint.setMargin(12)
         self.setLayout(column(self._hint, self._content))
@@ -95,7 +102,7 @@ class VersusPage(QWidget, Generic[Result]):
             box.setCurrentText(name)
             box.setToolTip(as_tooltip(name))
         self.measure.setCurrentIndex(self.measure.findData(versus.measure.key))
-        self.summary.setText(text := "\n".join(versus.describe()))
+        self.summary.setText(text := versus.describe())
         self.summary.setToolTip(as_tooltip(text))
 
     def _choose_method(self, is_a: bool, _index: int) -> None:

@@ -21,12 +21,10 @@ class TrackersVersusPage(VersusPage[_Compared]):
     def __init__(self, state: ReviewState, player: Player) -> None:
         stretches = TableView("id")
         hint = tr("Run or add a second tracker, to see where the two differ.")
-        super().__init__("sequence", stretches, hint)
+        super().__init__("sequence", stretches, (3, 2), hint)
         self._state, self._player, self.stretches = state, player, stretches
         self._versus: TrackerVersus | None = None
         self._open: str | None = None
-        self.body.setStretch(0, 3)
-        self.body.setStretch(1, 2)
         self.items.picked.connect(self._open_sequence)
         stretches.picked.connect(self._open_stretch)
         self.chosen.connect(partial(setattr, state, "pairing"))
