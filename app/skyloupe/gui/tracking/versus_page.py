@@ -54,7 +54,7 @@ class TrackersVersusPage(VersusPage[_Compared]):
 
     def show_result(self, result: _Compared) -> None:
         self._versus, sequences = result or (None, Table("", [], []))
-        self.show_scores(self._versus and self._versus.scores, sequences)
+        self.show_scores(self._versus.scores if self._versus else None, sequences)
         self._list_stretches()
 
     def _follow_review(self) -> None:
