@@ -88,9 +88,7 @@ def track(
                 traceback = result.traceback if is_new else None
                 results.append(result)
                 bars.advance(len(results), len(found.sequences))
-                for text in filter(
-                    None, (result.problem, traceback, result.notice)
-                ):
+                for text in filter(None, (result.problem, traceback, result.notice)):
                     bars.warn(text)
     for notice in found.notices:
         warn(notice)

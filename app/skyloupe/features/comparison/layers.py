@@ -14,6 +14,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import Bounds, Objects, bounds_of, split_objects
 from skyloupe.core.wording import Remarks
+from skyloupe.formats.layouts.pairing import pair
 from skyloupe.metrics.detection import box_ious
 
 MAX_TARGETS = 5000  # in one mask
@@ -109,6 +110,14 @@ class Layer(ABC):
     @abstractmethod
     def read(self, entry: str) -> LayerMask:
         """Raises `UnknownSizeError` if the layer does not know the size of the image."""
+
+    def partners(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """The entries that match each of the names that has any."""
+        return pair(names, self.entries)
+
+    def dataset_of(self, entry: str) -> str | None:
+        """The entry's dataset, in a layer that has a folder for each."""
+        return None
 
     def read_within(self, entry: str, frame: Box) -> LayerMask:
         """Reads an entry for which `read` lacked the size."""

@@ -1,15 +1,19 @@
 """Opening layers from the paths and names that a user gives."""
 
-from collections import Counter
 from collections.abc import Sequence
 from itertools import permutations
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
+from skyloupe.features.comparison.dataset_folders import dataset_folders
+from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.folder_opening import Use, foreign_layer, open_folder
 from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.model_folders import ModelFolders, ModelSearch, is_searchable
 from skyloupe.features.comparison.model_layer import ModelLayer, is_model
+from skyloupe.features.comparison.names import name_layers
 from skyloupe.features.comparison.project_layers import AnnotatorLayer, DatasetLayer
 from skyloupe.features.comparison.results_layer import ResultsLayer
 from skyloupe.features.comparison.table_layer import TableLayer
@@ -35,7 +39,7 @@ FILE_SUFFIXES = (".json", ".xml", ".yaml", ".yml", *_TABLE_SUFFIXES)  # that can
 
 def open_layers(sources: Sequence[Source], project: Project | None) -> list[Layer]:
     """A layer for each annotator. A string is an annotator of `project`, or else a path."""
-    return _open_all(sources, project, None, [Use.ANNOTATOR] * len(sources))
+    return _together([_open_or_wait(x, project, None, Use.ANNOTATOR) for x in sources])
 
 
 def open_scored_layers(
@@ -46,32 +50,84 @@ def open_scored_layers(
 ) -> list[Layer]:
     """A layer for each model, and then one for the truth, which is the last source.
 
+    One folder may hold several models, and several folders may be one model's datasets.
     A source that is a model's file is run with the settings of `segmenter`.
     """
-    uses = [*[Use.PREDICTION] * (len(sources) - 1), Use.TRUTH]
-    return _open_all(sources, project, annotator, uses, segmenter)
+    *predictions, last = sources
+    truth = _open_truth(last, project, annotator)
+    search, models = ModelSearch(truth), list[ModelFolders | Source]()
+    for source in predictions:
+        models += search.add(Path(source)) if _is_plain_folder(source, project) else [source]
+    if predictions and not models:
+        raise SkyloupeError(
+            f"{predictions[0]}: has no folder for {' or '.join(search.datasets)}, as in {last}"
+        )
+
+    def open_one(model: ModelFolders | Source) -> Layer | Path:
+        if isinstance(model, ModelFolders):
+            return _open_model(model, truth)
+        if is_model(model):
+            return ModelLayer(model, segmenter or LazyPredictor())
+        return _open_or_wait(model, project, annotator, Use.PREDICTION)
+
+    return _together([*map(open_one, models), truth], search.datasets)
 
 
-def _open_all(
-    sources: Sequence[Source],
-    project: Project | None,
-    annotator: str | None,
-    uses: list[Use],
-    segmenter: LazyPredictor | None = None,
-) -> list[Layer]:
-    def open_one(source: Source, use: Use) -> Layer | Path:
-        if use is Use.PREDICTION and is_model(source):
-            return ModelLayer(source, segmenter or LazyPredictor())
-        if is_coco_results(Path(source)):
-            return Path(source)
-        return _open(source, project, annotator, use)
+def _open_truth(source: Source, project: Project | None, annotator: str | None) -> Layer:
+    path, work = Path(source), project.store.folder if project else None
+    is_plain = _is_plain_folder(source, project) and not is_video_truth(path, work)
+    folders = dataset_folders(path) if is_plain else []
+    parts, problems = {}, {}
+    for folder in folders:
+        try:
+            parts[folder.name] = _open(folder, project, annotator, Use.TRUTH)
+        except SkyloupeError as problem:
+            problems[folder] = str(problem).splitlines()[0].removeprefix(f"{folder}: ")
+    if len(parts) < 2:
+        return _together([_open_or_wait(source, project, annotator, Use.TRUTH)])[0]
+    truth = DatasetsLayer(path, parts)
+    for folder, cause in problems.items():
+        truth.warnings.add(str(folder), tr("Not scored: {cause}").format(cause=cause.rstrip(".")))
+    return truth
 
-    opened = list(map(open_one, sources, uses))
+
+def _open_model(model: ModelFolders, truth: Layer) -> Layer:
+    if isinstance(truth, DatasetsLayer) and "" not in model.parts:
+        # A run that failed leaves an empty folder.
+        folders = {name: x for name, x in model.parts.items() if any(x.iterdir())}
+        parts = {name: open_folder(x, Use.PREDICTION) for name, x in folders.items()}
+        layer: Layer = DatasetsLayer(model.source, parts)
+    else:
+        layer = open_folder(next(iter(model.parts.values())), Use.PREDICTION)
+        layer.source = str(model.source)
+    layer.name = model.name or ""
+    return layer
+
+
+def _is_plain_folder(source: Source, project: Project | None) -> bool:
+    """Whether it is a folder, and neither a project's nor an annotator's name."""
+    if not str(source).strip():
+        return False
+    if project and isinstance(source, str) and find_annotator(project.store, source):
+        return False
+    path = Path(source)
+    return is_searchable(path) and not (path.is_dir() and _store_at(path, project))
+
+
+def _open_or_wait(
+    source: Source, project: Project | None, annotator: str | None, use: Use
+) -> Layer | Path:
+    """The layer or, for COCO results, their path: they can be read only beside another layer."""
+    return Path(source) if is_coco_results(Path(source)) else _open(source, project, annotator, use)
+
+
+def _together(opened: Sequence[Layer | Path], datasets: Sequence[str] = ()) -> list[Layer]:
+    """The layers, each with a name and files of its own."""
     others = [each for each in opened if isinstance(each, Layer)]
     layers = [each if isinstance(each, Layer) else ResultsLayer(each, others) for each in opened]
     for outer, inner in permutations((x for x in layers if isinstance(x, FolderLayer)), 2):
         outer.leave_out(inner)
-    _distinct_names(layers)
+    name_layers(layers, datasets)
     return layers
 
 
@@ -137,16 +193,3 @@ def _store_at(folder: Path, project: Project | None) -> Store | None:
     store = project.store if project and project.store.media == folder else Store.open(folder)
     is_root = folder in (store.media, store.folder, store.folder.parent)
     return store if is_root and has_work(store) else None
-
-
-def _distinct_names(layers: Sequence[Layer]) -> None:
-    """Makes the layers' names unique. Models' folders are often all named after the dataset."""
-    uses = Counter(layer.name for layer in layers)
-    for layer in layers:
-        if uses[layer.name] > 1 and (path := Path(layer.source)).exists():
-            layer.name = "/".join(path.resolve().parts[-2:])
-    taken: set[str] = set()
-    for number, layer in enumerate(layers, start=1):
-        while layer.name in taken:
-            layer.name += f" ({number})"
-        taken.add(layer.name)

@@ -29,6 +29,8 @@ class Row:
     entries: dict[Layer, list[str]]
     picture: Path | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
+    dataset: str | None = None  # where the truth has several
+    lacking: frozenset[Layer] = frozenset()  # the models that have nothing for its whole dataset
 
     def entry(self, layer: Layer) -> str:
         entries = self.entries.get(layer)
@@ -62,13 +64,14 @@ def match_rows(layers: Sequence[Layer], project: Project | None = None) -> list[
     """A row for each image. Every entry of every layer is in one, even if it has no partner."""
     rows: dict[str, Row] = {}
     for layer in layers:
-        partners = pair(list(rows), layer.entries)
+        partners = layer.partners(list(rows))
         for name, entries in partners.items():
             rows[name].entries[layer] = entries
         paired = {entry for entries in partners.values() for entry in entries}
         alone = grouped((key_of(entry), entry) for entry in layer.entries if entry not in paired)
         for entries in alone.values():
-            rows.setdefault(entries[0], Row(entries[0], {})).entries[layer] = entries
+            row = Row(entries[0], {}, dataset=layer.dataset_of(entries[0]))
+            rows.setdefault(row.name, row).entries[layer] = entries
     _add_pictures(rows, layers, project)
     _add_subfolders(list(rows.values()))
     return sorted(rows.values(), key=lambda row: natural_order(row.name))

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import tr_n
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import ModelLayer
 from skyloupe.features.comparison.rows import Row, match_rows, no_match_error
@@ -16,7 +17,7 @@ def match_scored_rows(
 ) -> list[Row]:
     """A row for each image to score. A model's file gets the images that the folders cover."""
     stored = [model for model in models if not isinstance(model, ModelLayer)]
-    rows = match_rows([truth, *stored], project)
+    rows = _in_datasets(match_rows([truth, *stored], project), models, truth)
     covered = _covered(rows, stored, truth) if subset == WHOLE else subset.select(rows, truth)
     for model in models:
         if isinstance(model, ModelLayer):
@@ -43,3 +44,26 @@ def _covered(rows: list[Row], models: Sequence[Layer], truth: Layer) -> list[Row
         )
         truth.warnings.add(truth.source, text.format(count=len(members), split=split))
     return [row for row in rows if row not in left_out]
+
+
+def _in_datasets(rows: list[Row], models: Sequence[Layer], truth: Layer) -> list[Row]:
+    """Marks the datasets that a model lacks, and leaves out those that all of them lack."""
+    if not isinstance(truth, DatasetsLayer):
+        return rows
+    by_dataset, kept = grouped((row.dataset, row) for row in rows), []
+    for name, part in truth.parts.items():
+        members = by_dataset.get(name, [])
+        lacking = frozenset(model for model in models if not _covers(model, name, members))
+        for row in members:
+            row.lacking = lacking
+        if models and len(lacking) == len(models):
+            truth.warnings.add(part.source, tr("Not scored, since no model has maps for it"))
+        else:
+            kept += members
+    return kept + by_dataset.get(None, []) if kept else rows
+
+
+def _covers(model: Layer, dataset: str, rows: Sequence[Row]) -> bool:
+    if isinstance(model, DatasetsLayer):
+        return dataset in model.parts
+    return isinstance(model, ModelLayer) or any(model in row.entries for row in rows)

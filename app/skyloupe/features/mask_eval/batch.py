@@ -9,6 +9,7 @@ import cv2
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import ModelLayer
@@ -44,6 +45,7 @@ class _Job:
     name: str
     entries: dict[int, list[str]]
     picture: Path | None
+    lacking: list[int]
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +91,8 @@ def score_images(
 
 
 def _workload(rows: list[Row], layers: list[Layer], sources: ScoringSources) -> Workload:
-    folder = next((layer for layer in layers if isinstance(layer, FolderLayer)), None)
+    parts = (x for y in layers for x in (y.parts.values() if isinstance(y, DatasetsLayer) else [y]))
+    folder = next((layer for layer in parts if isinstance(layer, FolderLayer)), None)
     images = [folder.folder / entry for entry in folder.entries] if folder else []
     mean, most = image_pixels(images or [row.picture for row in rows if row.picture])
     reads = [*map(Path, sources.arguments), *filter(None, [sources.project])]
@@ -103,12 +106,14 @@ def _workload(rows: list[Row], layers: list[Layer], sources: ScoringSources) -> 
 
 
 def _job(row: Row, layers: list[Layer]) -> _Job:
-    return _Job(row.name, {layers.index(x): y for x, y in row.entries.items()}, row.picture)
+    entries = {layers.index(x): y for x, y in row.entries.items()}
+    return _Job(row.name, entries, row.picture, [layers.index(x) for x in row.lacking])
 
 
 def _score(sources: ScoringSources, job: _Job, options: ScoringOptions) -> _Answer:
     *models, truth = layers = sources.layers
     row = Row(job.name, {layers[number]: x for number, x in job.entries.items()}, job.picture)
+    row.lacking = frozenset(layers[number] for number in job.lacking)
     image = score_image(row, models, truth, options)
     return _Answer(
         {layers.index(model): problem for model, problem in image.problems.items()},

@@ -159,6 +159,7 @@ def score_image(
     scorer: Scorer = score_layer,
 ) -> ScoredImage:
     """Scores each model against `layer`, the truth. One model's error does not stop the others."""
+    models = [model for model in models if model not in row.lacking]
     try:
         truth = read_truth(row, layer, models)
     except SkyloupeError as problem:

@@ -1,11 +1,12 @@
 """Scoring whole layers, and summarising the scores."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, shortened
@@ -33,6 +34,7 @@ class MaskScores(ComparisonResult):
     images: list[ScoredImage]
     overall: ByModel
     by_group: dict[str, dict[str, ByModel]]  # by size and by each attribute
+    datasets: Mapping[str, "MaskScores"]  # empty if the truth is a single one
 
     @property
     def has_only_counts(self) -> bool:
@@ -49,19 +51,25 @@ class MaskScores(ComparisonResult):
         """The first model's figures, and under `models` those of each."""
         models = {model.name: self._summary(model) for model in self.models}
         shared = {"tolerance": self.options.tolerance, "blank": self.overall[None]}
-        return {**models[self.models[0].name], **shared, "models": models}
+        datasets = {name: part.summary() for name, part in self.datasets.items()}
+        return {**models[self.models[0].name], **shared, "models": models, "datasets": datasets}
+
+    def lacks(self, model: Layer) -> bool:
+        """Whether the model has no maps for one of the datasets."""
+        return any(model in image.row.lacking for image in self.images)
 
     def layouts(self) -> dict[str, str]:
         return {x.name: x.layout for x in (self.truth, *self.models)}
 
     def items(self) -> list[Figures]:
-        return [self.item(image, model) for model in self.models for image in self.images]
+        return [self.item(x, y) for y in self.models for x in self.images if y not in x.row.lacking]
 
     def item(self, image: ScoredImage, model: Layer) -> Figures:
         score, problem = image.score_of(model), image.problems.get(model)
         return {
             "image": image.row.name,
             "model": model.name,
+            "dataset": image.row.dataset,
             **dict.fromkeys([*KEYS, *_OVERLAP_KEYS, *_counts([])]),
             **({**score.measures, **_counts([score])} if score else {}),
             "size": image.size,
@@ -81,7 +89,10 @@ class MaskScores(ComparisonResult):
         }
         gaps = {"unfinished": unfinished, "failed": len(problems) - unfinished}
         gaps["trained_on"] = sum(model in image.trained for image in self.images)
-        return self.overall[model] | gaps | {"by": by}
+        datasets = {
+            x: None if y.lacks(model) else y._summary(model) for x, y in self.datasets.items()
+        }
+        return self.overall[model] | gaps | {"by": by, "datasets": datasets}
 
 
 def score_layers(
@@ -107,11 +118,16 @@ def _gather(
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
     notices = sorted(notice for layer in (truth, *models) for notice in layer.warnings.lines())
     notices += _warnings(models, truth, images)
-    summarise = partial(_summarise, models)
-    by_group = summarise_groups([image for image in images if image.blank], summarise)
-    return MaskScores(
-        problems, unfinished, notices, models, truth, options, images, summarise(images), by_group
-    )
+
+    def of(images: list[ScoredImage], parts: Mapping[str, MaskScores]) -> MaskScores:
+        lacking = {model for image in images for model in image.row.lacking}
+        summarise = partial(_summarise, models, lacking)
+        figures = summarise(images), summarise_groups([x for x in images if x.blank], summarise)
+        notes = problems, unfinished, notices
+        return MaskScores(*notes, models, truth, options, images, *figures, parts)
+
+    by_dataset = grouped((x.row.dataset, x) for x in images if x.row.dataset)
+    return of(images, {name: of(members, {}) for name, members in by_dataset.items()})
 
 
 def mean_maps(scores: Iterable[MapResult]) -> MapScores | None:
@@ -119,11 +135,15 @@ def mean_maps(scores: Iterable[MapResult]) -> MapScores | None:
     return MapScores.mean(maps) if maps else None
 
 
-def _summarise(models: Sequence[Layer], images: Sequence[ScoredImage]) -> ByModel:
+def _summarise(
+    models: Sequence[Layer], lacking: set[Layer], images: Sequence[ScoredImage]
+) -> ByModel:
     by_model: ByModel = {
         model: _figures([image.scores[model] for image in images if model in image.scores])
         for model in models
     }
+    for model in lacking:  # a mean over fewer datasets than the others have would mislead
+        by_model[model] |= dict.fromkeys([*KEYS, *_OVERLAP_KEYS, "false_alarms_per_image"])
     return by_model | {None: _figures([x.blank for x in images if x.blank and x.scores])}
 
 

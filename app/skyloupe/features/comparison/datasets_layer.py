@@ -1,0 +1,66 @@
+"""The layers of several datasets as one layer."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+
+from skyloupe.core.box import Box
+from skyloupe.core.grouping import grouped
+from skyloupe.core.mask import Map
+from skyloupe.core.pieces import Bounds
+from skyloupe.features.comparison.dataset_folders import absolute
+from skyloupe.features.comparison.layers import Layer, LayerMask
+
+
+class DatasetsLayer(Layer):
+    """A truth or a model with a folder for each dataset. An entry starts with its dataset."""
+
+    def __init__(self, source: Path, parts: Mapping[str, Layer]) -> None:
+        self.parts = parts
+        entries = [f"{name}/{entry}" for name, part in parts.items() for entry in part.entries]
+        pictures = [absolute(part.pictures) for part in parts.values() if part.pictures]
+        above = Path(os.path.commonpath([x.parent for x in pictures])) if pictures else None
+        super().__init__(absolute(source).name, str(source), entries, above)
+        self.omits_empty = bool(parts) and all(part.omits_empty for part in parts.values())
+        by_layout = grouped((part.layout, name) for name, part in parts.items() if part.layout)
+        self.layout = "; ".join(f"{x} ({', '.join(names)})" for x, names in by_layout.items())
+        for part in parts.values():
+            for place, remark in part.warnings.take_all():
+                self.warnings.add(place, remark)
+            part.warnings = self.warnings
+
+    def dataset_of(self, entry: str) -> str:
+        return entry.partition("/")[0]
+
+    def partners(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """Pairs within each dataset, since datasets reuse file names."""
+        inner = grouped(name.partition("/")[::2] for name in names)
+        return {
+            f"{dataset}/{name}": [f"{dataset}/{entry}" for entry in entries]
+            for dataset, part in self.parts.items()
+            for name, entries in part.partners(inner.get(dataset, [])).items()
+        }
+
+    def read(self, entry: str) -> LayerMask:
+        part, inner = self._find(entry)
+        return part.read(inner)
+
+    def read_within(self, entry: str, frame: Box) -> LayerMask:
+        part, inner = self._find(entry)
+        return part.read_within(inner, frame)
+
+    def read_map(self, entry: str) -> tuple[Map, Bounds | None] | None:
+        part, inner = self._find(entry)
+        return part.read_map(inner)
+
+    def version(self, entry: str) -> Hashable | None:
+        part, inner = self._find(entry)
+        return part.version(inner)
+
+    def place(self, entry: str) -> str:
+        part, inner = self._find(entry)
+        return part.place(inner)
+
+    def _find(self, entry: str) -> tuple[Layer, str]:
+        dataset, _, inner = entry.partition("/")
+        return self.parts[dataset], inner

@@ -1,0 +1,98 @@
+"""The names under which models and annotators are shown."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
+from skyloupe.features.comparison.dataset_folders import absolute, is_dataset_name
+from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.model_folders import ANY_DATASET
+from skyloupe.formats.layouts.vocabulary import is_plain
+from skyloupe.reports.paths import public_parts
+
+MAX_NAME = 80  # characters
+
+
+def method_names(paths: Sequence[Path], datasets: Collection[str] = ()) -> list[str]:
+    """The shortest ends of the paths that differ, without the folders named after a dataset."""
+    parts = [_method_parts(path, datasets) for path in paths]
+    different = {tuple(x) for x in parts}
+    # `A/mine` and `B/mine` differ in A and B, and `mine` is most likely their dataset.
+    while len(different) > 1 and len({x[-1] for x in parts}) == 1 and min(map(len, parts)) > 1:
+        if is_plain(parts[0][-1]):
+            break
+        parts = [x[:-1] for x in parts]
+
+    def name(own: list[str]) -> str:
+        others = [x for x in parts if x != own]
+        depth = next((n for n in (1, 2) if all(x[-n:] != own[-n:] for x in others)), 3)
+        return "/".join(own[-depth:])
+
+    return list(map(name, parts))
+
+
+def name_layers(layers: Sequence[Layer], datasets: Collection[str]) -> None:
+    """Makes the layers' names differ. One that has no name is named after its source."""
+    unnamed = [layer for layer in layers if not layer.name]
+    names = method_names([Path(layer.source) for layer in unnamed], datasets)
+    for layer, name in zip(unnamed, names, strict=True):
+        layer.name = name
+    uses = Counter(layer.name for layer in layers)
+    for layer in layers:
+        if uses[layer.name] > 1 and (path := Path(layer.source)).exists():
+            layer.name = "/".join(_method_parts(path.resolve(), datasets)[-2:])
+    taken: set[str] = set()
+    for number, layer in enumerate(layers, start=1):
+        while layer.name in taken:
+            layer.name += f" ({number})"
+        taken.add(layer.name)
+
+
+def parse_names(pairs: Sequence[str] | None) -> dict[str, str]:
+    """The display names in arguments of the form OLD=NEW."""
+    if wrong := [pair for pair in pairs or () if "=" not in pair]:
+        raise SkyloupeError(f"{wrong[0]}: write a name as OLD=NEW, such as run_7=Ours")
+    return {old: new for old, _, new in (pair.partition("=") for pair in pairs or ())}
+
+
+def display_names(methods: Sequence[tuple[str, str | Path]], names: Mapping[str, str]) -> list[str]:
+    """A name for each method, which is its name and source. `names` may give either as its key."""
+    shown = [name for name, _ in methods]
+    for old, new in names.items():
+        places = [i for i, (name, _) in enumerate(methods) if name == old]
+        places = places or [i for i, x in enumerate(methods) if name_key(x[1]) == name_key(old)]
+        if not places:
+            choices = ", ".join(name for name, _ in methods)
+            raise SkyloupeError(f"{old}: cannot be renamed, since it is not one of {choices}")
+        shown[places[0]] = check_name(new)
+    if twice := [name for name, uses in Counter(shown).items() if uses > 1]:
+        raise SkyloupeError(
+            tr("Two would be named {name}. Give each its own.").format(name=twice[0])
+        )
+    return shown
+
+
+def rename_layers(layers: Sequence[Layer], names: Mapping[str, str]) -> None:
+    shown = display_names([(layer.name, layer.source) for layer in layers], names)
+    for layer, name in zip(layers, shown, strict=True):
+        layer.name = name
+
+
+def check_name(name: str) -> str:
+    """The name on one line."""
+    if not 0 < len(line := " ".join(name.split())) <= MAX_NAME or not line.isprintable():
+        text = tr("A name must have 1 to {limit} printable characters.")
+        raise SkyloupeError(text.format(limit=MAX_NAME))
+    return line
+
+
+def name_key(source: str | Path) -> str:
+    """The same text for every spelling of a source's path."""
+    return str(Path(source).resolve())
+
+
+def _method_parts(path: Path, datasets: Collection[str]) -> list[str]:
+    parts = public_parts(absolute(path))
+    return [x for x in parts if x != ANY_DATASET and not is_dataset_name(x, datasets)] or parts
