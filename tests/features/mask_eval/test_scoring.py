@@ -207,7 +207,7 @@ def test_a_table_of_boxes_gives_the_counts_alone(model, tmp_path):
 def test_models_with_one_folder_name_are_told_apart(truth, tmp_path):
     folders = [write_masks(tmp_path / x / "test", tiny=y) for x, y in (("a", TINY), ("b", SMALL))]
     models = skyloupe.score_masks(folders, truth)["summary"]["models"]
-    assert {name: figures["iou"] for name, figures in models.items()} == {"a/test": 1, "b/test": 0}
+    assert {name: figures["iou"] for name, figures in models.items()} == {"a": 1, "b": 0}
 
 
 def test_names_stay_text_in_every_output(run, model, truth, tmp_path):

@@ -143,9 +143,13 @@ def default_truth(project: Project | None) -> Path | None:
     return folder if folder and not _store_at(folder, project) else None
 
 
+def source_of(layer: Layer) -> Source:
+    return layer.source if isinstance(layer, AnnotatorLayer) else Path(layer.source)
+
+
 def command_arguments(layers: Sequence[Layer], project: Project | None) -> list[str | Path]:
     """The command-line arguments that open these layers again."""
-    words = [x.source if isinstance(x, AnnotatorLayer) else Path(x.source) for x in layers]
+    words = list(map(source_of, layers))
     if names := {x.rule.annotator for x in layers if isinstance(x, DatasetLayer)} - {None}:
         words.append(f"--annotator={names.pop()}")
     if model := next((x for x in layers if isinstance(x, ModelLayer)), None):

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from skyloupe.core.colours import series_colour
 from skyloupe.core.translation import tr
-from skyloupe.features.comparison.opening import FILE_SUFFIXES, Source, annotator_names
+from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.opening import FILE_SUFFIXES, Source, annotator_names, source_of
 from skyloupe.gui.common.dialogs import ask_for_file, ask_for_folder
 from skyloupe.gui.common.widgets import (
     STRETCH,
@@ -78,6 +79,16 @@ class LayerList(QWidget):
     def set_names(self, names: Sequence[str]) -> None:
         for index, name in enumerate(names[: len(self.sources)]):
             self._model.item(index).setText(name)
+
+    def follow(self, layers: Sequence[Layer]) -> None:
+        """Lists the layers that the sources opened as, since one folder may hold several."""
+        given = {str(source): source for source in self.sources}
+        sources = [given.get(layer.source) or source_of(layer) for layer in layers]
+        if sources != self.sources:
+            current = self.current
+            self.set_sources(sources)
+            self.set_current(min(current, len(sources) - 1))
+        self.set_names([layer.name for layer in layers])
 
     def add(self, *sources: Source) -> None:
         self.set_sources(list(dict.fromkeys([*self.sources, *sources])))

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QSpinBox, QSplitter, QWidget
 
 from skyloupe.core.progress import OnProgress
+from skyloupe.features.comparison.model_folders import is_searchable
 from skyloupe.features.comparison.opening import FILE_SUFFIXES, Source
 from skyloupe.formats.tables import Record, Table, to_csv, writer_for
 from skyloupe.gui.canvas.canvas import ZOOM_STEP
@@ -133,7 +134,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     def recall(self, role: str) -> list[Source]:
         """The folders that were compared in this project last time."""
         folders = self._preferences.folders.get(self._project_key, {}).get(role, [])
-        return [Path(folder) for folder in folders if Path(folder).exists()]
+        return [path for path in map(Path, folders) if path.exists() or is_searchable(path)]
 
     def remember(
         self, role: str, sources: Sequence[Source | None], place: Path | None = None

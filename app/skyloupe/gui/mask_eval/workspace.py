@@ -100,7 +100,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         return work
 
     def show_result(self, result: MaskScores) -> None:
-        self.layers.set_names([model.name for model in result.models])
+        self.layers.follow(result.models)
         self._show_figures()
         self._show_model()
 

@@ -1,0 +1,171 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import skyloupe
+from skyloupe.core.errors import SkyloupeError
+from tests.support import block, noise_image, write_masks
+
+# The datasets reuse file names, as real ones do, so a wrong pairing gives an IoU of 0.
+TOPS = {"CAMO": 10, "COD10K": 40, "NC4K": 70}
+WIDTHS = {"A": 16, "B": 12, "C": 8}  # of the 20 px target, so the IoU is 0.8, 0.6 and 0.4
+STEMS = "1", "2", "3"
+
+
+def write_truth(pattern, datasets=TOPS):
+    for name in datasets:
+        target = block(10, TOPS[name], 20, 20)
+        write_masks(Path(pattern.format(dataset=name)), **dict.fromkeys(STEMS, target))
+
+
+def write_maps(pattern, models="AB", datasets=TOPS, spell=str):
+    for model in models:
+        for name in datasets:
+            folder = Path(pattern.format(model=model, dataset=spell(name)))
+            write_masks(folder, **dict.fromkeys(STEMS, block(10, TOPS[name], WIDTHS[model], 20)))
+
+
+def write_pictures(pattern, datasets=TOPS):
+    for name in datasets:
+        for stem in STEMS:
+            noise_image(Path(pattern.format(dataset=name), f"{stem}.jpg"))
+
+
+def ious(*sources, **options):
+    result = skyloupe.score_masks(sources[:-1], sources[-1], **options)
+    assert not [item["problem"] for item in result["items"] if item["problem"]]
+    return {
+        name: {x: y and round(y["iou"], 3) for x, y in model["datasets"].items()}
+        or round(model["iou"], 3)
+        for name, model in result["summary"]["models"].items()
+    }
+
+
+def everywhere(models, datasets=TOPS):
+    return {model: dict.fromkeys(datasets, WIDTHS[model] / 20) for model in models}
+
+
+@pytest.fixture(autouse=True)
+def inside(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "given"),
+    [
+        ("Results/{model}/{dataset}", "Results/A Results/B"),
+        ("Results/{model}/{dataset}", "Results"),
+        ("Results/{model}/{dataset}", "Results/A Results"),
+        ("Results/{model}/{dataset}", "."),
+        ("Results/{model}/{dataset}", " ".join(f"Results/{x}/{y}" for x in "AB" for y in TOPS)),
+        ("Results/{dataset}/{model}", "Results"),
+        ("Results/{dataset}/{model}", "Results/CAMO Results/COD10K Results/NC4K"),
+        ("Results/{dataset}/{model}", " ".join(f"Results/{y}/{x}" for x in "AB" for y in TOPS)),
+        ("Results/{dataset}/{model}", "Results/*/A Results/*/B"),
+        ("Results/{model}/{dataset}/pred", "Results"),
+        ("Results/{model}/{dataset}/pred", "Results/A Results/B"),
+        ("Results/{model}/results/{dataset}", "Results"),
+        ("Results/{model}/epoch_40/{dataset}", "Results"),
+        ("Results/{model}/epoch_40/{dataset}", "Results/A Results/B"),
+    ],
+)
+def test_every_layout_of_results_gives_the_same_models(pattern, given):
+    write_truth("Test/{dataset}/GT")
+    write_maps(pattern)
+    assert ious(*given.split(), "Test") == everywhere("AB")
+
+
+@pytest.mark.parametrize("spell", [str.lower, "{}_Test".format, "{}-TE".format])
+def test_a_dataset_is_known_in_another_spelling(spell):
+    write_truth("Test/{dataset}/GT")
+    write_maps("Results/{model}/{dataset}", spell=spell)
+    assert ious("Results", "Test") == everywhere("AB")
+
+
+@pytest.mark.parametrize(
+    ("masks", "others", "given"),
+    [
+        ("Test/{dataset}/GT", "Test/{dataset}/Imgs", "Test"),
+        ("Test/{dataset}/Test/GT_Object", "Test/{dataset}/Test/Image", "Test"),
+        ("Test/GT/{dataset}", "Test/Imgs/{dataset}", "Test"),
+        ("Test/GT/{dataset}", "Test/Imgs/{dataset}", "Test/GT"),
+        ("gt/{dataset}", None, "gt"),
+    ],
+)
+def test_every_layout_of_the_truth_gives_the_same_datasets(masks, others, given):
+    write_truth(masks)
+    write_maps(masks.replace("GT", "Edge").replace("gt", "edge"), "C")
+    if others:
+        write_pictures(others)
+    write_maps("Results/{model}/{dataset}")
+    assert ious("Results", given) == everywhere("AB")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "given"),
+    [
+        ("Results/{model}/{dataset}", "Results"),
+        ("Results/{model}/{dataset}", "Results/A Results/B"),
+        ("Results/{model}/{dataset}", "Results/A/NC4K Results/B/NC4K"),
+        ("Results/{dataset}/{model}", "Results"),
+        ("Results/{dataset}/{model}", "Results/NC4K"),
+        ("Results/{dataset}/{model}", "Results/NC4K/A Results/NC4K/B"),
+    ],
+)
+def test_one_dataset_takes_its_own_maps(pattern, given):
+    write_truth("Test/{dataset}/GT")
+    write_maps(pattern)
+    assert ious(*given.split(), "Test/NC4K/GT") == {"A": 0.8, "B": 0.6}
+
+
+def test_a_single_model_is_not_named_after_its_dataset():
+    write_truth("Test/{dataset}/GT")
+    write_truth("masks", ["CAMO"])
+    write_maps("Results/{model}/{dataset}", "A")
+    write_maps("other/{model}/mine", datasets=["CAMO"])
+    assert ious("Results", "Test") == everywhere("A")
+    assert ious("Results/A/CAMO", "Test") == everywhere("A", ["CAMO"])
+    assert ious("Results/A/CAMO", "Test/CAMO") == ious("Results/A/CAMO", "masks") == {"A": 0.8}
+    assert ious("other/A/mine", "other/B/mine", "masks") == {"A": 0.8, "B": 0.6}
+
+
+def test_models_beside_their_truth():
+    write_truth("study/GT", ["CAMO"])
+    write_maps("study/{model}", "ABC", ["CAMO"])
+    assert ious("study", "study/GT") == {"A": 0.8, "B": 0.6, "C": 0.4}
+
+
+@pytest.mark.parametrize("masks", ["data/GT/flight_{number}", "data/flight_{number}/GT"])
+def test_flights_are_neither_datasets_nor_models(masks):
+    for number, name in enumerate(TOPS):
+        write_truth(masks.format(number=number), [name])
+        write_maps(f"maps/flight_{number}", "A", [name])
+    assert ious("maps", "data") == {"maps": 0.8}
+
+
+@pytest.mark.parametrize("pattern", ["Results/{model}/{dataset}", "Results/{dataset}/{model}"])
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_a_missing_dataset_has_no_figure_and_is_never_pooled(run, pattern, workers):
+    write_truth("Test/{dataset}/GT")
+    write_maps(pattern, "A")
+    write_maps(pattern, "B", ["CAMO", "NC4K"])
+    code, out, _ = run("score", "masks", "Results", "Test", "--json", "--workers", workers)
+    summary = json.loads(out)["summary"]
+    a, b = summary["models"].values()
+    assert (code, a["iou"], a["images"]) == (0, pytest.approx(0.8), 9)
+    assert b["datasets"]["COD10K"] is b["iou"] is b["s"] is b["by"]["size"]["larger"]["s"] is None
+    assert summary["datasets"]["NC4K"]["models"]["B"]["iou"] == pytest.approx(0.6)
+
+
+def test_what_only_one_side_has_is_named():
+    write_truth("Test/{dataset}/GT", ["CAMO", "COD10K"])
+    write_maps("Results/{model}/{dataset}", "A", ["CAMO", "NC4K"])
+    for given in (["Results"], ["Results/A/CAMO", "Results/A/NC4K"]):
+        summary = skyloupe.score_masks(given, "Test")["summary"]
+        assert list(summary["datasets"]) == ["CAMO"]
+        assert sorted(Path(x.split(":")[0]).name for x in summary["notices"]) == ["COD10K", "NC4K"]
+    shutil.rmtree("Results/A/CAMO")
+    with pytest.raises(SkyloupeError, match="has no folder for CAMO or COD10K"):
+        skyloupe.score_masks("Results/A", "Test")
