@@ -1,6 +1,6 @@
 """Maps from tiles, and the candidates in them."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import cv2
 import numpy as np
@@ -12,8 +12,8 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.features.detection.detections import DetectionIndex, find_in
-from skyloupe.features.detection.review import compare
 from skyloupe.features.detection.tiles import TileBlender, spans
+from skyloupe.features.mask_eval.overlay_score import score_overlay
 from skyloupe.inference.segmenters.messages import PredictorInfo, Viewing
 from tests.support import FRAME, LEFT_PERSON, RIGHT_PERSON, block, person
 
@@ -120,6 +120,9 @@ def test_only_confident_candidates_in_finished_images_count_as_missed(index):
 
 
 def test_a_map_is_scored_against_the_annotation():
+    def compare(*arguments):
+        return astuple(score_overlay(*arguments))[:2]
+
     assert compare(VALUES, 127, Annotation()) == (None, "Marks 2 places")
     done = edits.finish(replace(Annotation(), instances=(person(LEFT_PERSON), person(FAINT))))
     assert compare(VALUES, 127, done) == (200 / 336, "Finds 1 of 2, 1 false alarm")

@@ -14,6 +14,7 @@ from skyloupe.cli.main import app
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.features.comparison.opening import open_scored_layers
 from skyloupe.features.detection import saved_maps
+from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval import images, live, score_cache
 from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import score_layers
@@ -171,7 +172,7 @@ def test_training_images_are_left_out_under_any_name_and_after_more_training(tmp
 
 def watched(sources, cache, stop=None, on_partial=print):
     *models, truth = open_scored_layers(sources, None)
-    watcher = Watcher(cache, stop or Event(), on_partial)
+    watcher = Watcher(cache, Background(stop or Event()), on_partial)
     return score_layers(models, truth, images.ScoringOptions(), watcher=watcher)
 
 

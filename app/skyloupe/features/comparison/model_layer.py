@@ -4,7 +4,6 @@ from collections.abc import Generator, Hashable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
-from threading import Event
 
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.mask import Map
@@ -15,10 +14,11 @@ from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.features.comparison.rows import Row
 from skyloupe.features.comparison.video_layer import VideoLayer
 from skyloupe.features.detection.batch import LazyPredictor
-from skyloupe.features.detection.saved_maps import ModelInput, SavedMaps, Still
+from skyloupe.features.detection.saved_maps import Background, ModelInput, SavedMaps, Still
 from skyloupe.inference.segmenters.messages import EXPORTED_SUFFIXES, STARTER
 from skyloupe.workers.config import Workers
 
+BUILT_IN = Path(STARTER.stem)  # stands for the built-in model among the sources
 MODEL_SUFFIXES = STARTER.suffix, *EXPORTED_SUFFIXES
 
 
@@ -29,9 +29,7 @@ class PendingError(UnfinishedError):
 def is_model(source: str | Path) -> bool:
     """Whether a source is a model's file, or the name of the built-in model."""
     path = Path(source)
-    return (
-        str(path) == STARTER.stem or path.suffix.lower() in MODEL_SUFFIXES
-    ) and not path.is_dir()
+    return (path == BUILT_IN or path.suffix.lower() in MODEL_SUFFIXES) and not path.is_dir()
 
 
 class ModelLayer(Layer):
@@ -39,10 +37,10 @@ class ModelLayer(Layer):
 
     def __init__(self, source: str | Path, settings: LazyPredictor) -> None:
         path = Path(source)
-        is_built_in = path == STARTER or str(path) == STARTER.stem
+        is_built_in = path in (STARTER, BUILT_IN)
         if not (is_built_in or path.expanduser().is_file()):
             raise SkyloupeError(f"{path}: there is no such file")
-        super().__init__(path.stem, STARTER.stem if is_built_in else str(path), [], None)
+        super().__init__(path.stem, str(BUILT_IN if is_built_in else path), [], None)
         self.maps = SavedMaps(replace(settings, weights=None if is_built_in else path))
         self.layout = tr("a model, run on the truth's images")
         self._files = FolderLayer(self.maps.folder, [], None)  # so they are read as `predict`'s are
@@ -68,9 +66,7 @@ class ModelLayer(Layer):
             row.entries[self] = [entry]
             self.entries.append(entry)
 
-    def predict(
-        self, entries: Sequence[str], workers: Workers, stop: Event | None
-    ) -> Generator[int]:
+    def predict(self, entries: Sequence[str], where: Workers | Background) -> Generator[int]:
         """Runs the model, and yields each entry's number once it has a map or a problem.
 
         The images that it was trained on come last, since they count in no figure.
@@ -78,7 +74,7 @@ class ModelLayer(Layer):
         order = sorted(range(len(entries)), key=lambda x: self.was_trained_on(entries[x]))
         images, done = [self._images[entries[number]] for number in order], 0
         try:
-            with closing(self.maps.make(images, len(self._images), workers, stop)) as outcomes:
+            with closing(self.maps.make(images, len(self._images), where)) as outcomes:
                 for problem in outcomes:
                     if problem:
                         self._problems[entries[order[done]]] = problem

@@ -137,6 +137,17 @@ def annotator_names(project: Project) -> list[str]:
     return list(dict.fromkeys([*project.store.annotators(), *verified]))
 
 
+def own_truths(project: Project | None) -> dict[str, Path]:
+    """The sources that stand for the project's reference masks and for its dataset, by title."""
+    truths = {
+        tr("The reference masks"): default_truth(project),
+        tr("The project's finished images"): (
+            project.store.media if project and has_work(project.store) else None
+        ),
+    }
+    return {title: path for title, path in truths.items() if path}
+
+
 def default_truth(project: Project | None) -> Path | None:
     """The folder of the project's reference masks, unless it would open as the project itself."""
     folder = project.references.root if project and project.references else None

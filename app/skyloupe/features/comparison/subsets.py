@@ -8,7 +8,7 @@ from skyloupe.core.grouping import grouped
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.features.comparison.rows import Row
+from skyloupe.features.comparison.rows import Row, match_rows
 from skyloupe.features.comparison.video_layer import VideoLayer
 from skyloupe.formats.layouts.known import optional_part
 from skyloupe.formats.layouts.scan import scan_folder
@@ -18,6 +18,7 @@ from skyloupe.media.folders import fold
 from skyloupe.media.frame_origin import read_origin
 from skyloupe.project.dataset import with_default_split
 from skyloupe.project.flights import group_flights
+from skyloupe.project.project import Project
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,14 @@ class Subset:
 
 
 WHOLE = Subset()
+
+
+def count_subsets(truth: Layer, project: Project | None) -> dict[Subset, int]:
+    """The number of images in the whole truth, and in each split and flight that is less."""
+    rows = match_rows([truth], project)
+    counts = {Subset(split=x): len(y) for x, y in rows_by_split(rows, truth).items()}
+    counts |= {Subset(flight=x): len(y) for x, y in rows_by_flight(rows, truth).items()}
+    return {WHOLE: len(rows)} | {x: count for x, count in counts.items() if count < len(rows)}
 
 
 def rows_by_split(rows: list[Row], truth: Layer) -> dict[str, list[Row]]:

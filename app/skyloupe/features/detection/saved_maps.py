@@ -7,7 +7,7 @@ import hashlib
 import shutil
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
@@ -66,6 +66,14 @@ ModelInput = Still | VideoFrame
 
 
 @dataclass(frozen=True, slots=True)
+class Background:
+    """Asks for the model to run in a process of low priority, until `stop` is set."""
+
+    stop: Event
+    predictor: RemotePredictor | None = None  # such a process, if it has the model loaded already
+
+
+@dataclass(frozen=True, slots=True)
 class _Prediction:
     model: str  # the hashes of what was really read, which may have changed since it was listed
     image: str
@@ -99,28 +107,26 @@ class SavedMaps:
         return not self.training_images.isdisjoint(keys)
 
     def make(
-        self, images: Sequence[ModelInput], total: int, workers: Workers, stop: Event | None
+        self, images: Sequence[ModelInput], total: int, where: Workers | Background
     ) -> Generator[SkyloupeError | None]:
         """Saves each image's map, and yields what was wrong with the image, if anything.
 
-        `total` includes the images that are done. With `stop`, the model runs in a process of low
-        priority, and not on the `workers`.
+        `total` includes the images that are done.
         """
         _make_room()
         files = [each.path for each in images if isinstance(each, Still)]
         workload = self.segmenter.workload(files, total, len(images))
-        if stop:
-            weights, device = self.segmenter.weights, self.segmenter.device
-            with closing(RemotePredictor(weights, device, workload)) as remote:
-                remote.wait_until_ready(stop=stop)
-                predictor = remote.at(Priority.BACKGROUND)
-                yield from (
-                    self._save(_predict(self.segmenter, x, predictor, stop)) for x in images
-                )
-        else:
-            # An open video cannot be sent to a worker.
-            with (workers if files else HERE).start(self.segmenter, workload) as executor:
+        if isinstance(where, Workers):  # an open video cannot be sent to a worker
+            with (where if files else HERE).start(self.segmenter, workload) as executor:
                 yield from map(self._save, executor.map(_predict, images, _give_up))
+            return
+        with ExitStack() as stack:
+            if (remote := where.predictor) is None:
+                remote = RemotePredictor(self.segmenter.weights, self.segmenter.device, workload)
+                stack.enter_context(closing(remote)).wait_until_ready(stop=where.stop)
+            predictor = remote.at(Priority.BACKGROUND)
+            for image in images:
+                yield self._save(_predict(self.segmenter, image, predictor, where.stop))
 
     def _path(self, digest: str) -> Path:
         return self.folder / f"{digest[:32]}.png"

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
-from threading import Event
 from typing import Generic, TypeVar
 
 from skyloupe.core.progress import OnProgress, on_every_core
@@ -13,6 +12,7 @@ from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import ModelLayer
 from skyloupe.features.comparison.rows import Row
+from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval.images import ScoredImage, ScoringOptions, score_image, score_layer
 from skyloupe.features.mask_eval.score_cache import ScoreCache
 from skyloupe.workers.config import Workers
@@ -26,15 +26,15 @@ _PAUSE_FACTOR = 10  # so that summing up stays a small part of the work, however
 
 @dataclass(frozen=True, slots=True)
 class Watcher(Generic[Result]):
-    """Somebody who watches the scores fill in. Models then run in a process of low priority."""
+    """Somebody who watches the scores fill in."""
 
     cache: ScoreCache
-    stop: Event
+    background: Background
     on_partial: Callable[[Result], object]
 
     def through(self, convert: Callable[[Part], Result]) -> "Watcher[Part]":
         """The same watcher, for work whose partial results must first be converted."""
-        return Watcher(self.cache, self.stop, lambda part: self.on_partial(convert(part)))
+        return Watcher(self.cache, self.background, lambda part: self.on_partial(convert(part)))
 
 
 def score_live(
@@ -68,7 +68,7 @@ def score_live(
         report()
         entries = [rows[index].entry(model) for index in waiting]
         with closing(
-            model.predict(entries, workers, watcher.stop if watcher else None)
+            model.predict(entries, watcher.background if watcher else workers)
         ) as finished:
             for index in map(waiting.__getitem__, finished):
                 images[index] = _merged(images[index], score(rows[index], [model]), model)

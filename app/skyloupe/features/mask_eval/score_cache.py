@@ -43,9 +43,11 @@ class ScoreCache:
         with self._lock:
             known = self._known.get(key)
         if known:
-            for remark in known[1] if model and not prediction else ():
-                model.warnings.add(model.place(entry), remark)
-            return known[0]
+            result, remarks = known
+            if model and not prediction:  # which reading the file would have made
+                for remark in remarks:
+                    model.warnings.add(model.place(entry), remark)
+            return result
         if prediction:
             result = score(prediction, truth, options)
         else:

@@ -105,7 +105,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.audits.set_project(self.project)
         self._list_layers()
 
-    def plan(self) -> Callable[[OnProgress], Agreement] | str:
+    def plan(self) -> Callable[[OnProgress, Task], Agreement] | str:
         self.audits.refresh()
         if not self._customised and self._usual_sources() != self.layers.sources:
             self._list_layers()  # somebody new has started
@@ -118,7 +118,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
                 "For tracks on video, press Compare annotators in the Tracks tab."
             )
 
-        def work(on_progress: OnProgress) -> Agreement:
+        def work(on_progress: OnProgress, _: Task) -> Agreement:
             if project and audit:
                 return score_audit(project, audit, tolerance=tolerance, on_progress=on_progress)
             layers = open_layers(sources, project)

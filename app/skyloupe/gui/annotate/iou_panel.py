@@ -13,7 +13,8 @@ class IouPanel(QWidget):
         figures = row(self.figure, self.detail, spacing=10)
         figures.setStretch(1, 1)
         heading = row(label(title, "heading"), STRETCH, *map(tool_button, actions), spacing=2)
-        self.setLayout(column(heading, figures, spacing=2))
+        self.parts = column(heading, figures, spacing=2)
+        self.setLayout(self.parts)
 
     def show_iou(self, iou: float | None, detail: str) -> None:
         self.figure.setText("IoU –" if iou is None else f"IoU {iou:.3f}")

@@ -1,9 +1,10 @@
-"""How the segmenter's map compares with this image's annotation, as that is edited."""
+"""How the segmenter's map compares with this image's annotation or reference."""
 
-from skyloupe.features.detection.review import compare
+from skyloupe.features.mask_eval.overlay_score import OverlayScore, score_overlay
 from skyloupe.gui.annotate.iou_panel import IouPanel
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.widgets import STRETCH, label, row, tool_button
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.editor.image_editor import ImageEditor
 
@@ -13,23 +14,31 @@ class ModelPanel(IouPanel):
         super().__init__("Model", actions["overlay"], actions["train"])
         self._editor, self._overlay, self.job = editor, overlay, LatestJob(self)
         self._compared: object = None
+        self.measures = label(kind="muted", wrap=True)
+        self._score_all = tool_button(actions["score_model"])
+        self.parts.addWidget(self.measures)
+        self.parts.addLayout(row(self._score_all, STRETCH))
         for signal in (editor.changed, overlay.changed):
             signal.connect(self._refresh)
 
     def _refresh(self) -> None:
         editor, service, values = self._editor, self._overlay.service, self._overlay.prediction
         self.setHidden(bool(editor.project and editor.project.blind_audit))
-        for part in (self.figure, self.detail):
+        for part in (self.figure, self.detail, self.measures, self._score_all):
             part.setVisible(service.shown)
         if values is None or self._overlay.display is not editor.display:
             self._compared = None
             self.job.cancel()
-            self.show_iou(None, "Choose Prediction for a score" if service.layer else "")
+            self._show(OverlayScore(None, "Choose Prediction for a score" if service.layer else ""))
             return
-        annotation, threshold = editor.annotation, service.threshold
-        if (compared := (annotation, threshold)) != self._compared:
+        if (compared := (service.threshold, editor.annotation, editor.reference)) != self._compared:
             self._compared = compared
             self.job.submit(
-                lambda _: compare(values, threshold, annotation),
-                lambda found: self.show_iou(*found),
+                lambda _: score_overlay(values, *compared),
+                self._show,
+                lambda problem: self._show(OverlayScore(None, str(problem))),
             )
+
+    def _show(self, score: OverlayScore) -> None:
+        self.show_iou(score.iou, score.found)
+        self.measures.setText("\n".join(score.details))

@@ -163,7 +163,7 @@ class AnnotateWorkspace(EditorView):
         project = self.editor.project
         return super()._command_states() | {
             "show_reference": project and project.references,
-            **dict.fromkeys(("add_attribute", "search_folder"), self._is_sighted),
+            **dict.fromkeys(("add_attribute", "search_folder", "score_model"), self._is_sighted),
             **dict.fromkeys(("rename_class", "guideline"), self._is_sighted),
             "rename_annotator": self._is_sighted and project and project.annotator != VERIFIED,
         }

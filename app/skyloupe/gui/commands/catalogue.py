@@ -160,6 +160,13 @@ MENUS: dict[str, list[list[Command]]] = {
     "M&odel": [
         [
             Command("overlay", "Overlay the model's map", ("Shift+P",), "blur", "Overlay", True),
+            Command(
+                "score_model",
+                "Score the model on all images",
+                ("Ctrl+M",),
+                "table-check",
+                "Score on all images",
+            ),
             Command("search_folder", "Search the folder for people", ("Ctrl+F",), "magnify"),
         ],
         [

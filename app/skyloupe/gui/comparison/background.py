@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from skyloupe.core.files import write_text
@@ -30,13 +31,18 @@ FIGURE_KINDS = "PDF (*.pdf)", "SVG (*.svg)", "PNG (*.png)"
 class ProgressRow(QWidget):
     """A progress bar that shows while its work runs. Unlike a dialog, it blocks nothing."""
 
+    resumed = Signal()
+
     def __init__(self, restart: str = "Press {refresh}") -> None:
         super().__init__()
         self._restart = restart
         self.job = LatestJob(self)
         self._bar = QProgressBar(textVisible=False)
         self._on_failure: Callable[[str], object] = str
-        self.setLayout(row(self._bar, button("Cancel", self._cancel)))
+        self._on_cancel = self._on_failure
+        self._buttons = button("Cancel", self._cancel), button(tr("Go on"), self.resumed.emit)
+        self.is_paused = False
+        self.setLayout(row(self._bar, *self._buttons))
         self.hide()
 
     def run(
@@ -45,28 +51,52 @@ class ProgressRow(QWidget):
         on_done: Callable[[Result], object],
         on_failure: Callable[[str], object],
     ) -> None:
+        self.run_task(lambda on_progress, _: work(on_progress), on_done, on_failure)
+
+    def run_task(
+        self,
+        work: Callable[[OnProgress, Task], Result],
+        on_done: Callable[[Result], object],
+        on_failure: Callable[[str], object],
+        on_cancel: Callable[[str], object] | None = None,
+    ) -> None:
+        """As `run`, for work that posts results of its own."""
+
         def start(task: Task) -> Result:
-            return work(partial(task.post, self._advance))
+            return work(partial(task.post, self._advance), task)
 
         def finish(result: Result) -> None:
             self.hide()
             on_done(result)
 
-        self._on_failure = on_failure
+        self._on_failure, self._on_cancel = on_failure, on_cancel or on_failure
         self._advance(0, 0)
-        self.show()
+        self._show(paused=False)
         self.job.submit(start, finish, lambda problem: self._fail(str(problem)))
 
     def stop(self) -> None:
         self.job.cancel()
+        self.is_paused = False
         self.hide()
+
+    def offer_to_go_on(self) -> None:
+        """Shows the bar again after a cancellation, with a button that emits `resumed`."""
+        self._bar.setMaximum(max(1, self._bar.maximum()))  # or it would look busy
+        self._show(paused=True)
+
+    def _show(self, *, paused: bool) -> None:
+        self.is_paused = paused
+        for each, is_shown in zip(self._buttons, (not paused, paused), strict=True):
+            each.setVisible(is_shown)
+        self.show()
 
     def _advance(self, done: int, total: int) -> None:
         self._bar.setRange(0, total)
         self._bar.setValue(done)
 
     def _cancel(self) -> None:
-        self._fail(f"Cancelled. {with_keys(self._restart)} to start again.")
+        self.stop()
+        self._on_cancel(f"Cancelled. {with_keys(self._restart)} to start again.")
 
     def _fail(self, message: str) -> None:
         self.stop()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTabWidget, QWidget
 
 from skyloupe.core.wording import shortened
@@ -45,6 +45,19 @@ class ResultsTabs(QTabWidget):
     def add_own_tab(self, title: str, page: QWidget) -> None:
         self.insertTab(len(self.leading), page, title)
         self.leading[title] = page
+
+    def add_optional_tab(self, title: str, page: QWidget, wanted: SignalInstance) -> None:
+        """Adds a hidden page. It comes to the front each time that it is wanted."""
+
+        def show(is_wanted: bool) -> None:
+            if is_wanted or self.currentWidget() is page:
+                self.setTabVisible(self.indexOf(page), True)
+                self.setCurrentIndex(self.indexOf(page) if is_wanted else 0)
+            self.setTabVisible(self.indexOf(page), is_wanted)
+
+        self.add_own_tab(title, page)
+        show(False)
+        wanted.connect(show)
 
     def show_results(
         self,

@@ -13,7 +13,7 @@ from skyloupe.gui.common.widgets import Index, as_tooltip
 from skyloupe.media.folders import natural_order
 
 _ROOT = QModelIndex()
-_WIDEST_TEXT = 150
+_NARROWEST_TEXT, _WIDEST_TEXT, _WIDEST_NAME = 60, 150, 220
 _WIDEST = {"tracker": 260, "model": 220, "problem": 600, "evidence": 600, "note": 600}
 _MEASURED_ROWS = 60
 
@@ -82,6 +82,7 @@ class TableView(QTableView):
         self._marked: str | None = None
         self._widths: list[int] = []  # of the columns, also of those that are hidden
         self.hides_overflow = False  # shows only the columns that fit, so it never scrolls sideways
+        self.main_columns = 0  # so many always fit, since the first is narrowed for them
         self.setModel(self._model)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
@@ -135,8 +136,12 @@ class TableView(QTableView):
         self._hide_overflow()
 
     def _hide_overflow(self) -> None:
-        if self.hides_overflow:
-            for section, end in enumerate(accumulate(self._widths)):
+        if self.hides_overflow and (widths := list(self._widths)):
+            if self.main_columns:
+                room = self.viewport().width() - sum(widths[1 : self.main_columns])
+                widths[0] = min(max(room, _NARROWEST_TEXT), _WIDEST_NAME)
+                self.setColumnWidth(0, widths[0])
+            for section, end in enumerate(accumulate(widths)):
                 self.setColumnHidden(section, section > 0 and end > self.viewport().width())
 
     def _sort(self, section: int) -> None:
@@ -161,7 +166,8 @@ class TableView(QTableView):
         advance, widths = self.fontMetrics().horizontalAdvance, []
         for section, column in enumerate(self.table.columns):
             cells = [advance(column.text(row)) for row in self.table.rows[:_MEASURED_ROWS]]
-            widest = max(cells, default=0) * (1.14 if column.better else 1)  # room for bold
+            may_be_bold = column.better and not self.main_columns
+            widest = max(cells, default=0) * (1.14 if may_be_bold else 1)
             heading = max(map(advance, column.heading.split("\n")))
             limit = _WIDEST.get(column.key, _WIDEST_TEXT)
             width = round(min(max(widest, heading), limit)) + (7 if column.style else 10)

@@ -36,6 +36,7 @@ class Viewer(QWidget):
         self.canvases: list[Canvas] = []
         self.panes: Sequence[Pane] = ()
         self._target: Box | None = None  # kept in view as the panes change, until the user moves
+        self.is_steered = False  # whether the user has moved the view of this picture
         self._grid = QGridLayout(self)
         self._grid.setSpacing(2)
         self._grid.setContentsMargins(0, 0, 0, 0)
@@ -46,7 +47,7 @@ class Viewer(QWidget):
         return self.canvases[0]
 
     def show_picture(self, display: Display | None, message: str = "") -> None:
-        self._target = None
+        self._target, self.is_steered = None, False
         if display is None:
             self.set_panes([Pane("", [])])
         for canvas in self.canvases:
@@ -112,7 +113,7 @@ class Viewer(QWidget):
             self.zoom_to(self._target)
 
     def _on_user_moved(self, source: Canvas) -> None:
-        self._target = None
+        self._target, self.is_steered = None, True
         self._sync_views(source)
 
     def _sync_views(self, source: Canvas) -> None:

@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QSpinBox, QSplitter, QWidget
 
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.comparison.model_folders import is_searchable
+from skyloupe.features.comparison.model_layer import BUILT_IN
 from skyloupe.features.comparison.opening import FILE_SUFFIXES, Source
 from skyloupe.formats.tables import Record, Table, to_csv, writer_for
 from skyloupe.gui.canvas.canvas import ZOOM_STEP
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import Part, column, label, menu_button, panel, row, tool_button
@@ -91,14 +92,32 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
 
     def compare(self) -> None:
         """Runs the comparison now if the tab is in view, and otherwise when it next is."""
+        self._compare(quietly=False)
+
+    def compare_quietly(self) -> None:
+        """As `compare`, but the last result stays on screen meanwhile."""
+        self._compare(quietly=bool(self.result))
+
+    def _compare(self, *, quietly: bool) -> None:
         self._progress.stop()
         self._stale = not self.commands.active or bool(self.project and self.project.blind_audit)
         if self._stale:
             return
         work = self.plan()
-        self._clear("Comparing…" if callable(work) else work)
+        if not (quietly and callable(work)):
+            self._clear("Comparing…" if callable(work) else work)
         if callable(work):
-            self._progress.run(work, self.set_result, self._clear)
+            self._progress.run_task(work, self.set_result, self._clear, self.show_cancelled)
+
+    def refresh(self) -> None:
+        """Reads everything again."""
+        self.compare()
+
+    def show_cancelled(self, message: str) -> None:
+        self._clear(message)
+
+    def enable_exports(self, enabled: bool) -> None:
+        self.commands.enable(**dict.fromkeys(_EXPORTS, enabled))
 
     def open_image(self, image: str) -> None:
         self.image = image
@@ -131,10 +150,15 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.headline.setText("\n".join([*lines, *self.result.warnings()]))
         self.headline.show()
 
+    @property
+    def kept(self) -> dict[str, list[str]]:
+        """This project's part of the preferences."""
+        return self._preferences.folders.setdefault(self._project_key, {})
+
     def recall(self, role: str) -> list[Source]:
         """The folders that were compared in this project last time."""
         folders = self._preferences.folders.get(self._project_key, {}).get(role, [])
-        return [path for path in map(Path, folders) if path.exists() or is_searchable(path)]
+        return [x for x in map(Path, folders) if x.exists() or is_searchable(x) or x == BUILT_IN]
 
     def remember(
         self, role: str, sources: Sequence[Source | None], place: Path | None = None
@@ -185,7 +209,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
                 "zoom_in": lambda: viewer.canvas.zoom_by(ZOOM_STEP),
                 "zoom_out": lambda: viewer.canvas.zoom_by(1 / ZOOM_STEP),
                 "add_folder": lambda: self.layers.choose_folder(self.layers.add),
-                "refresh": self.compare,
+                "refresh": self.refresh,
                 "save_report": self._save_report,
                 "save_table": self._save_table,
                 "save_images": self._save_images,
@@ -219,9 +243,15 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         """Whether the tab is in view, and no comparison is under way."""
         return self.commands.active and not self._stale and self._progress.isHidden()
 
+    @property
+    def reads_project(self) -> bool:
+        """Whether an edit in the project can change the result."""
+        store = self.project.store if self.project else None
+        roots = (store.media, store.folder, store.folder.parent) if store else ()
+        return any(isinstance(x, str) or (x and x.resolve() in roots) for x in self.sources())
+
     def _on_edit(self) -> None:
-        only_folders = self.result and not any(isinstance(x, str) for x in self.sources())
-        if not only_folders and self.editor.project is self.project:
+        if (self.reads_project or not self.result) and self.editor.project is self.project:
             self._stale = True
 
     def _clear(self, message: str) -> None:
@@ -232,13 +262,13 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.legend.clear()
         for widget in (self.results, self.headline):
             widget.hide()
-        self.commands.enable(**dict.fromkeys(_EXPORTS, False))
+        self.enable_exports(False)
         self.load(None)
 
     def set_result(self, result: Result) -> None:
         self.result = result
         self.results.show()
-        self.commands.enable(**dict.fromkeys(_EXPORTS, True))
+        self.enable_exports(True)
         self.show_result(result)
         names = [row["image"] for row in self.images.rows]
         self.open_image(self.image if self.image and self.image in names else names[0])
@@ -267,7 +297,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         """Chooses the layers for a project that has just opened."""
         raise NotImplementedError
 
-    def plan(self) -> Callable[[OnProgress], Result] | str:
+    def plan(self) -> Callable[[OnProgress, Task], Result] | str:
         """The comparison to run in the background, or what the user must do first."""
         raise NotImplementedError
 

@@ -4,10 +4,11 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from skyloupe.core.wording import shortened
 from skyloupe.features.detection.detections import FAINTEST
+from skyloupe.gui.common.dialogs import ask_for_file
 from skyloupe.gui.common.widgets import (
     ElidedLabel,
     as_menu_text,
@@ -72,15 +73,22 @@ class ModelBar(QWidget):
         self.state.setText(text)
 
 
+def model_title(path: Path | None) -> str:
+    return as_menu_text(path.stem) if path else "rgam-starter (built in)"
+
+
+def ask_for_model(parent: QWidget) -> Path | None:
+    kinds = "Models (*.safetensors *.pt2 *.onnx);;All files (*)"
+    return ask_for_file(parent, "Choose a model", "", kinds)
+
+
 def offer_models(service: PredictorService, menu: QMenu) -> None:
     def browse() -> None:
-        kinds = "Models (*.safetensors *.pt2 *.onnx);;All files (*)"
-        if path := QFileDialog.getOpenFileName(menu.window(), "Choose a model", "", kinds)[0]:
-            service.load(Path(path))
+        if path := ask_for_model(menu.window()):
+            service.load(path)
 
-    for path in dict.fromkeys([None, *service.offered, service.model]):
-        text = as_menu_text(path.stem) if path else "rgam-starter (built in)"
-        action = menu.addAction(text, partial(service.load, path))
+    for path in service.choices:
+        action = menu.addAction(model_title(path), partial(service.load, path))
         action.setCheckable(True)
         action.setChecked(path == service.model)
     menu.addSeparator()

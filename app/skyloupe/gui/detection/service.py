@@ -40,6 +40,11 @@ class PredictorService(ModelService[Path | None, RemotePredictor]):
     def name(self) -> str:
         return (self.model or STARTER).stem
 
+    @property
+    def choices(self) -> list[Path | None]:
+        """The built-in model, the project's own, and the chosen one."""
+        return list(dict.fromkeys([None, *self.offered, self.model]))
+
     def start(self) -> None:
         """Loads the model, even after a failure, since the user has asked again."""
         self.problem = None

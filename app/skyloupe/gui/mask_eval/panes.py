@@ -63,12 +63,14 @@ def _is_outlined(preview: ScorePreview) -> bool:
 
 
 def _figures(preview: ScorePreview, model: Layer) -> list[str]:
-    if (score := preview.image.scores.get(model)) is None:
+    if (score := preview.image.score_of(model)) is None:
         return []
     found = f"Found {score.found} of {score.people}" if score.people else "Nobody here"
     lines = [f"{found}, {counted(score.false_alarms, 'false alarm')}"]
     if score.maps and score.people:
         lines.append("IoU {iou:.3f} · E mean {e_mean:.3f} · MAE {mae:.4f}".format(**score.measures))
+    if model in preview.image.trained:
+        lines.append(tr("Trained on this image, so it is left out of the figures"))
     if score.misleading_measures:
         lines.append(f"⚠ Good {' and '.join(score.misleading_measures)}, yet nobody found")
     return lines

@@ -1,23 +1,38 @@
 """The Masks tab."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QCheckBox, QToolBar
+from PySide6.QtWidgets import QCheckBox, QMenu, QToolBar
 
 from skyloupe.core.colours import model_colour
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.features.comparison.opening import Source, default_truth, open_scored_layers
+from skyloupe.features.comparison.model_layer import BUILT_IN, is_model
+from skyloupe.features.comparison.opening import (
+    Source,
+    default_truth,
+    open_scored_layers,
+    own_truths,
+)
+from skyloupe.features.comparison.subsets import WHOLE, Subset
+from skyloupe.features.detection.batch import LazyPredictor
+from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval import presentation
+from skyloupe.features.mask_eval.image_list import MAIN_COLUMNS, describe_progress, image_list
 from skyloupe.features.mask_eval.images import THRESHOLD, ScoringOptions
 from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
+from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
+from skyloupe.features.mask_eval.score_cache import ScoreCache
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.commands.actions import Actions
+from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import (
@@ -25,6 +40,7 @@ from skyloupe.gui.common.widgets import (
     as_menu_text,
     as_tooltip,
     choice_box,
+    column,
     label,
     menu_button,
     panel,
@@ -34,8 +50,15 @@ from skyloupe.gui.common.widgets import (
 )
 from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.comparison.workspace import ComparisonWorkspace
+from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.image_editor import ImageEditor
+from skyloupe.gui.mask_eval.choosers import SubsetChooser, offer_models
 from skyloupe.gui.mask_eval.panes import describe_threshold, legend_of, pane_of
+from skyloupe.gui.mask_eval.truth_poller import TruthPoller, versions_of
+from skyloupe.project.store_watcher import StoreChanges
+
+_SUBSET = "split", "flight"  # the roles under which it is remembered
+_SIDE_WIDTH = 480  # holds a name and the main measures
 
 
 class MasksWorkspace(ComparisonWorkspace[MaskScores]):
@@ -45,24 +68,36 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     )
 
     def __init__(
-        self, editor: ImageEditor, actions: Actions, notices: Notices, preferences: Preferences
+        self,
+        editor: ImageEditor,
+        predictors: PredictorService,
+        actions: Actions,
+        notices: Notices,
+        preferences: Preferences,
     ) -> None:
         layers = LayerList(
-            "Predictions", "Add or drop a folder of maps for each model.", model_colour
+            "Predictions", tr("Add or drop a model, or a folder of its maps."), model_colour
         )
         super().__init__(editor, actions, notices, preferences, layers)
         self.truth: Source | None = None
         self.preview: ScorePreview | None = None
         self._match_number = 0
-        self.truth_button = menu_button("", lambda menu: layers.fill_menu(menu, self.set_truth))
+        self._is_outdated = False  # by a colleague's save
+        self._shown: str | None = None  # the image in the viewer, which lags behind `image`
+        self._predictors, self._cache = predictors, ScoreCache()
+        self._worst: str | None = None  # the image that opened by itself, while scores fill in
+        self._poller, self.subsets = TruthPoller(self), SubsetChooser()
+        self.images.hides_overflow, self.images.main_columns = True, MAIN_COLUMNS
+        self.truth_button = menu_button("", self._offer_truths)
         self.resize_box = QCheckBox("Resize")
         self.resize_box.setToolTip("Scale predictions to the size of their truth")
         self.threshold, self._threshold_text = slider(0, 254, "Threshold"), label()
-        self.measure = choice_box(*(column.title for column in presentation.MEASURES))
+        self.measure = choice_box(*(each.title for each in presentation.MEASURES))
         self.measure.setCurrentText(presentation.IOU.title)
         self.measure.setToolTip("The score to plot against target size")
         head = row(label("Truth", "heading"), self.truth_button, STRETCH, self.resize_box)
-        self.lay_out(head, self._build_toolbar(), self.viewer)
+        self.lay_out(column(head, self.subsets), self._build_toolbar(), self.viewer)
+        self.setSizes([_SIDE_WIDTH, 1366 - _SIDE_WIDTH])
         self.corner.insertWidget(0, self.measure)
         self._connect_signals()
         self.threshold.setValue(THRESHOLD)
@@ -75,7 +110,31 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
 
     def set_truth(self, truth: Source) -> None:
         self._show_truth(truth)
+        self.subsets.subset = WHOLE
         self._sources_changed()
+
+    def add_overlay_model(self) -> None:
+        """Lists the overlay's model, to be scored against the open project's own masks."""
+        own = list(own_truths(self.project).values())
+        if own and not (self.truth in own or isinstance(self.truth, str)):
+            self.set_truth(own[0])
+        self._add_model(self._predictors.model or BUILT_IN)
+
+    def take_dropped(self, paths: list[Path]) -> bool:
+        others = [path for path in paths if not is_model(path)]
+        if others and not super().take_dropped(others):
+            return False
+        for path in filter(is_model, paths):
+            self._add_model(path)
+        return True
+
+    def follow_files(self, changes: StoreChanges) -> None:
+        super().follow_files(changes)
+        if changes.files and self.reads_project and self.commands.active:
+            # Not in the middle of a run, which a busy team would keep from ever ending.
+            self._is_outdated = True
+            if self.is_settled:
+                self.compare_quietly()
 
     def sources(self) -> Sequence[Source | None]:
         return [*self.layers.sources, self.truth]
@@ -84,20 +143,66 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         kept = sorted(self.project.store.predictions.glob("[!.]*/")) if self.project else []
         self.layers.set_sources(self.recall("predictions") or kept)
         self._show_truth(next(iter(self.recall("truth")), default_truth(self.project)))
+        self.subsets.subset = Subset(*(next(iter(self.kept.get(x, ())), None) for x in _SUBSET))
 
-    def plan(self) -> Callable[[OnProgress], MaskScores] | str:
+    def plan(self) -> Callable[[OnProgress, Task], MaskScores] | str:
+        self._poller.forget()
+        self._is_outdated = False
         if self.truth is None:
             return "Choose the truth, at the top left: a folder of masks, or an annotator."
+        self.subsets.list_for(self.truth, self.project)
         if not self.layers.sources:
-            return "Add a folder of predictions on the left, or drop one here."
+            return tr("Add a model or a folder of predictions on the left, or drop one here.")
         sources, project = [*self.layers.sources, self.truth], self.project
-        options = ScoringOptions(self.resize_box.isChecked(), self.tolerance.value())
+        subset, segmenter = self.subsets.subset, LazyPredictor(device=self._predictors.device)
+        options = ScoringOptions(self.resize_box.isChecked(), self.tolerance.value(), subset)
 
-        def work(on_progress: OnProgress) -> MaskScores:
-            *models, truth = open_scored_layers(sources, project)
-            return score_layers(models, truth, options, project, on_progress)
+        def work(on_progress: OnProgress, task: Task) -> MaskScores:
+            *models, truth = open_scored_layers(sources, project, segmenter=segmenter)
+            task.post(self._poller.watch, truth, versions_of(truth))
+            show = partial(task.post, self.set_result)
+            watcher = Watcher(self._cache, Background(task.stop), show)
+            return score_layers(models, truth, options, project, on_progress, watcher=watcher)
 
         return work
+
+    def refresh(self) -> None:
+        self._cache = ScoreCache()
+        super().refresh()
+
+    def set_result(self, result: MaskScores) -> None:
+        """Takes a partial result too. One that follows another leaves the view where it is."""
+        before, names = self.result, {image.row.name: image for image in result.images}
+        if not (before and self.image and self.image in names):
+            is_chosen = self.image in names
+            super().set_result(result)
+            self._worst = None if is_chosen else self.image
+        else:
+            was = next(image for image in before.images if image.row.name == self.image)
+            self.result, scrolled = result, self.images.verticalScrollBar().value()
+            if is_changed := was is not names[self.image]:
+                self.preview = None
+            self.show_result(result)
+            self.images.verticalScrollBar().setValue(scrolled)
+            may_move = before.pending and self.image == self._worst and not self.viewer.is_steered
+            if may_move and (was.pending or not result.pending):
+                self._worst = self.images.rows[0]["image"]
+                self.open_image(self._worst)
+            elif is_changed:
+                is_open = self.viewer.canvas.display and self._shown == self.image
+                show = self._redraw_image if is_open else self._show_image
+                self.inspect(partial(inspect, result, names[self.image]), show)
+        self.enable_exports(not result.pending)
+        if self._is_outdated and not result.pending:
+            self.compare_quietly()
+
+    def show_cancelled(self, message: str) -> None:
+        """The scores that have filled in stay."""
+        if self.result and self.result.pending:
+            self._poller.forget()
+            self._progress.offer_to_go_on()
+        else:
+            super().show_cancelled(message)
 
     def show_result(self, result: MaskScores) -> None:
         self.layers.follow(result.models)
@@ -154,7 +259,13 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
                 "zoom_to_target": lambda: self._zoom_to_match(self._match_number),
             }
         )
+        layers.add_button.menu().aboutToShow.connect(
+            lambda: offer_models(layers.add_button.menu(), self._predictors, self._add_model)
+        )
         layers.changed.connect(self._sources_changed)
+        self.subsets.chosen.connect(self._sources_changed)
+        self._progress.resumed.connect(self.compare_quietly)
+        self._poller.changed.connect(self.compare_quietly)
         layers.current_changed.connect(self._show_model)
         self.resize_box.toggled.connect(self.compare)
         self.threshold.valueChanged.connect(self.draw)
@@ -164,6 +275,21 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
             lambda: self.measure.setVisible(self.results.currentWidget() is self.results.charts)
         )
 
+    def _offer_truths(self, menu: QMenu) -> None:
+        for title, truth in own_truths(self.project).items():
+            menu.addAction(title, partial(self.set_truth, truth))
+        menu.addSeparator()
+        self.layers.fill_menu(menu, self.set_truth)
+
+    def _add_model(self, model: Path) -> None:
+        if self.truth is None:
+            self._show_truth(next(iter(own_truths(self.project).values()), None))
+        if model not in self.layers.sources:
+            self.layers.add(model)
+        elif self._progress.is_paused or not self.result:
+            self._sources_changed()
+        self.layers.set_current(self.layers.sources.index(model))
+
     def _show_truth(self, truth: Source | None) -> None:
         self.truth = truth
         place = "/".join(truth.parts[-2:]) if isinstance(truth, Path) else truth
@@ -172,6 +298,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.truth_button.setToolTip(as_tooltip(str(truth)) if truth else "")
 
     def _sources_changed(self) -> None:
+        for role, name in zip(_SUBSET, astuple(self.subsets.subset), strict=True):
+            self.kept[role] = [name] if name else []
         self.remember("predictions", self.layers.sources)
         self.remember("truth", [self.truth])
         self.image = None  # to start again from the worst
@@ -186,16 +314,20 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def _show_model(self) -> None:
         result = self.result
         if result and len(result.models) == len(self.layers.sources):
-            self.images.set_table(presentation.image_table(result, self.model))
-            self.set_headline(presentation.remarks(result, self.model))
+            self.images.set_table(image_list(result, self.model))
+            self.set_headline(describe_progress(result, self.model))
             self.draw()
 
     def _select_model(self, _image: str, name: str) -> None:
         if self.result:
             self.layers.set_current([model.name for model in self.result.models].index(name))
 
-    def _show_image(self, preview: ScorePreview) -> None:
+    def _redraw_image(self, preview: ScorePreview) -> None:
         self.preview = preview
+        self.draw()
+
+    def _show_image(self, preview: ScorePreview) -> None:
+        self.preview, self._shown = preview, preview.image.row.name
         self.viewer.show_picture(preview.display)
         self.draw()
         self._zoom_to_match(0)

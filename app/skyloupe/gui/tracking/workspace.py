@@ -47,6 +47,7 @@ from skyloupe.project.stored_files import VIDEOS
 
 if TYPE_CHECKING:
     from skyloupe.gui.tracking.lanes import Lanes
+    from skyloupe.gui.tracking.model_lanes import ModelLanes
 
 _INVITATION = (
     "Open a folder of Anti-UAV sequences or labels, or a video, at the top left, or drop one here."
@@ -80,6 +81,7 @@ class TracksWorkspace(QSplitter):
         self.results = ResultsTabs("tracker")
         self.versus = TrackersVersusPage(self.state, player)
         self.lanes: Lanes | None = None
+        self.model_lanes: ModelLanes | None = None
         self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
         self._exports = Exports(self.state, player, self.lists, self.results, self._saver, actions)
         self._summing, self._examining = LatestJob(self), LatestJob(self)
@@ -228,10 +230,15 @@ class TracksWorkspace(QSplitter):
         if self.lanes is None:
             # Imported late, so that pyqtgraph does not hold up the window's start.
             from skyloupe.gui.tracking.lanes import Lanes
+            from skyloupe.gui.tracking.model_lanes import ModelLanes
 
             self.lanes = Lanes(self.state, self.video_view.editor)
             self.results.add_own_tab("Lanes", self.lanes)
             self.results.add_own_tab(tr("A against B"), self.versus)
+            self.model_lanes = ModelLanes(
+                self.state, self.video_view.editor, self.video_view.overlay.service
+            )
+            self.results.add_optional_tab(tr("Model"), self.model_lanes, self.model_lanes.wanted)
         if is_new := not (self._sequences and self._sequences.is_like(sequences)):
             self.live.stop()
         self.video_view.reopening.emit()

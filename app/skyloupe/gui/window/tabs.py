@@ -75,7 +75,7 @@ class Tabs(QTabWidget):
         self._fixing_scope = commands.for_workspace()  # which the Verify tab switches to itself
         self.annotate = AnnotateWorkspace(editor, service, predictors, scopes["annotate_tab"])
         self.agreement = AgreementWorkspace(editor, scopes["agreement_tab"], notices, preferences)
-        self.masks = MasksWorkspace(editor, scopes["masks_tab"], notices, preferences)
+        self.masks = MasksWorkspace(editor, predictors, scopes["masks_tab"], notices, preferences)
         self.tracks = TracksWorkspace(
             service, predictors, scopes["tracks_tab"], notices, preferences, stores
         )
@@ -104,6 +104,7 @@ class Tabs(QTabWidget):
             commands.connect({name: partial(self.setCurrentWidget, page)})
         for name in ("agreement_tab", "masks_tab"):  # they show images as Annotate does
             scopes[name].connect({"local_contrast": self.annotate.contrast_bar.toggle_contrast})
+        scopes["annotate_tab"].connect({"score_model": self._score_model})
         scopes["team_tab"].connect({"guideline": self.annotate.guideline.edit})
         self._connect_review()
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -142,6 +143,10 @@ class Tabs(QTabWidget):
         """Shows the annotators' passes of an image."""
         self.agreement.show_item(item)
         self.setCurrentWidget(self.agreement)
+
+    def _score_model(self) -> None:
+        self.masks.add_overlay_model()
+        self.setCurrentWidget(self.masks)
 
     def _connect_review(self) -> None:
         self.carrying.queue.failed.connect(partial(self._notices.post, "carrying"))

@@ -46,7 +46,7 @@ def masked_frames(
     videos: SequenceSet, sequences: list[Sequence]
 ) -> dict[str, tuple[Sequence, int]]:
     """The frames that have a mask or are confirmed empty, by the names of their stills."""
-    places = {}
+    places: dict[str, tuple[Sequence, int]] = {}
     for sequence in sequences:
         document = videos.document(sequence)
         with document.video.lock:

@@ -1,0 +1,68 @@
+"""The short table of one model's images, which fits in the window's side panel."""
+
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from skyloupe.core.translation import tr
+from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.mask_eval import presentation
+from skyloupe.features.mask_eval.results import MaskScores
+from skyloupe.formats.tables import Column, Record, Table
+
+MAP_MEASURES = [x for x in presentation.MEASURES if x.key in ("s", "e_mean", "f_weighted", "mae")]
+
+
+@dataclass(frozen=True, slots=True)
+class _FoundColumn(Column):
+    def text(self, row: Record) -> str:
+        return "–" if row["people"] is None else f"{row['found']:,}/{row['people']:,}"
+
+
+FOUND = _FoundColumn("found_share", "Found", ".0%", 1, "The people found, of those in the truth")
+_MAIN = (*MAP_MEASURES, presentation.IOU, FOUND)
+MAIN_COLUMNS = 2 + len(_MAIN)  # with the name before them, and the false alarms after
+
+_REPLACED = "image", "found", "missed", "trained_on"
+
+
+def image_list(result: MaskScores, model: Layer) -> Table:
+    """The model's images, worst first. Those that count in no figure come last."""
+    table = presentation.image_table(result, model)
+    keys = {column.key for column in table.columns}
+    main = [column for column in _MAIN if column is FOUND or column.key in keys]
+    shown = {*_REPLACED, *(column.key for column in main)}
+    others = [column for column in table.columns if column.key not in shown]
+    rows = [
+        {**row, "name": _marked_name(row), FOUND.key: share_found(row)}
+        for row in sorted(table.rows, key=lambda row: (row["people"] is None, row["trained_on"]))
+    ]
+    return Table(table.title, [Column("name", "Image"), *main, *others], rows)
+
+
+def describe_progress(result: MaskScores, model: Layer) -> list[str]:
+    """The remarks on a model, after a line on the images that it has yet to run on, if any."""
+    left = sum(model in image.pending for image in result.images)
+    if not left:
+        return presentation.remarks(result, model)
+    done = sum(image.score_of(model) is not None for image in result.images)
+    text = tr("{done:,} of {total:,} images are scored so far.")
+    has_figures = any(model in image.scores for image in result.images)
+    remarks = presentation.remarks(result, model) if has_figures else []
+    return [text.format(done=done, total=done + left), *remarks]
+
+
+def share_found(item: Record) -> float | None:
+    return item["found"] / item["people"] if item["people"] else None
+
+
+def describe_map_scores(figures: Record) -> str:
+    """With spaces that do not break, so that a wrapped line keeps each name with its value."""
+    return " · ".join(f"{x.title} {x.text(figures)}".replace(" ", "\xa0") for x in MAP_MEASURES)
+
+
+def _marked_name(row: Record) -> str:
+    """The name without its suffix. A mark comes last, since a long name loses its start."""
+    name = str(row["image"]).removesuffix(PurePosixPath(row["image"]).suffix)
+    if row["trained_on"]:
+        return tr("{image} (trained)").format(image=name)
+    return f"{name} ⚠" if row["flag"] or row["problem"] else name
