@@ -25,6 +25,7 @@ from skyloupe.cli.results import (
 )
 from skyloupe.core.files import write_text
 from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.failure_tables import episode_table, suspect_table
 from skyloupe.features.tracking.plots import all_charts
 from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
@@ -107,14 +108,15 @@ def tracks(
     if plot_files:
         write_plots(plot_files, all_charts(review))
     if failures:
-        write_text(failures, to_csv(presentation.episode_table(review, trackers)))
-    worst = presentation.episode_table(review, trackers, _LISTED)
+        write_text(failures, to_csv(episode_table(review, trackers)))
+    worst = episode_table(review, trackers, _LISTED, is_brief=True)
     output_options.deliver(
         review,
         [
             *presentation.tables(review),
             *(compared.tables() if compared else ()),
-            worst.without("evidence", "protocol"),
+            worst,
+            suspect_table(review, _LISTED),
         ],
         [presentation.headline(review), *(compared.scores.findings() if compared else ())],
         lambda: presentation.sequence_table(review),

@@ -53,6 +53,10 @@ class Track:
         )
         return np.concatenate(([0], steps))
 
+    def equals(self, other: "Track") -> bool:
+        parts = (self.boxes, other.boxes), (self.present, other.present), (self.known, other.known)
+        return all(np.array_equal(*pair) for pair in parts)
+
     def at(self, frame: int) -> Rect | None:
         if not (0 <= frame < len(self) and self.has_area[frame]):
             return None

@@ -81,10 +81,7 @@ def test_two_clicks_lead_from_the_leaderboard_to_the_frame(user):
     click_row(user.tab.lists.failures)
     wait_for_frame(user, 20, "b")
     assert user.tab.lanes.isVisible()
-    assert "Lost on frames 21–40" in user.tab.failure.text.text()
-    user.wait(lambda: user.tab.failure.cells[0].isVisible())
-    QTest.mouseClick(user.tab.failure.cells[0], LEFT)
-    wait_for_frame(user, 15)
+    assert "Lost on frames 21–40" in user.tab.failure.title.text()
     user.keys("N")
     wait_for_frame(user, 10, "a")
     assert [line[2] for line in user.tab.video_view.side.figures.lines] == [
@@ -206,7 +203,7 @@ def test_everything_works_with_no_frames(review, root, tmp_path):
     user.keys("N")
     wait_for_frame(user, 20, "b")
     assert [overlay.rect for overlay in user.canvas.overlays] == [tuple(ASTRAY), tuple(ROWS[20])]
-    assert "provisional" in user.tab.failure.text.text()
+    assert "provisional" in user.tab.failure.cause.text()
 
 
 def test_a_failure_is_saved_as_a_clip_with_its_boxes(user, tmp_path):
@@ -261,7 +258,7 @@ def test_a_range_that_is_out_of_sight_is_not_marked_absent(user, root):
     seek(user, 50)
     user.keys("Shift+A")
     assert absences(root) == (range(50, 51),)
-    assert "False absence on frames 11–15" in user.tab.failure.text.text()
+    assert "False absence on frames 11–15" in user.tab.failure.title.text()
     user.keys("J")
     assert not user.tab.failure.isVisible()
 

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from skyloupe.core.colours import series_colour
 from skyloupe.core.wording import counted
+from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import Review
 from skyloupe.metrics.tracks import THRESHOLDS
 from skyloupe.project.sequences.sequence import Sequence
@@ -50,7 +51,10 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
 
 def all_charts(review: Review) -> list[Chart]:
     """Every plot that is saved."""
-    return [chart for attribute in ("", *review.attributes) for chart in charts(review, attribute)]
+    curves = (
+        chart for attribute in ("", *review.attributes) for chart in charts(review, attribute)
+    )
+    return [*curves, *cause_charts(review)]
 
 
 def _series(review: Review, key: str, sequences: list[Sequence], scored: int) -> list[Series]:

@@ -1,10 +1,9 @@
 """A review as the tables and charts that the window, the terminal and the report share."""
 
-from collections.abc import Iterable
-
 from skyloupe.core.track import describe_frames
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
+from skyloupe.features.tracking.failure_tables import cause_table, correction_table
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.benchmarks import ANTI_UAV
@@ -64,7 +63,8 @@ def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | N
 
 def tables(review: Review) -> list[Table]:
     found = leaderboard(review), _attribute_table(review)
-    return [table for table in found if table.rows]
+    on_failures = cause_table(review), correction_table(review, measures(review))
+    return [table for table in (*found, *on_failures) if table.rows]
 
 
 def leaderboard(review: Review) -> Table:
@@ -99,6 +99,9 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
             "protocol": review.label,
             "episodes": len(run.failures),
             "attributes": " ".join(sorted(run.sequence.attributes)),
+            "suspect_labels": "; ".join(
+                f"{describe_frames(x.frames)} {x.reason}" for x in review.suspects(run.sequence)
+            ),
         }
         for run in runs
     ]
@@ -119,43 +122,9 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
         Column("attributes", "Attributes"),
         _PROTOCOL,
         Column("problem", "Problem"),
+        Column("suspect_labels", "Suspect labels"),
     ]
     return Table("Sequences", columns, [row | {"id": row["sequence"]} for row in rows])
-
-
-def episode_table(
-    review: Review, trackers: Iterable[TrackerResults], most: int | None = None
-) -> Table:
-    rows = [
-        {
-            "id": failure.id,
-            "incident": failure,
-            "range": failure.episode.frames,
-            "cost": cost,
-            "failure": failure.episode.failure,
-            "cause": failure.diagnosis.cause,
-            "provisional": "yes" if failure.diagnosis.provisional else None,
-            "tracker": failure.run.tracker.name,
-            "sequence": failure.run.sequence.name,
-            "frames": describe_frames(failure.episode.frames),
-            "evidence": failure.diagnosis.describe(),
-            "protocol": review.label,
-        }
-        for cost, failure in review.failures(trackers)[:most]
-    ]
-    columns = [
-        Column(
-            "cost", "Cost", ".2f", -1, "The points that it takes from the tracker's SA on the set"
-        ),
-        Column("failure", "Failure"),
-        Column("cause", "Likely cause"),
-        _SEQUENCE,
-        _FRAMES,
-        _TRACKER,
-        Column("evidence", "Evidence"),
-        _PROTOCOL,
-    ]
-    return Table("Failures", columns, rows)
 
 
 def flag_table(review: Review) -> Table:

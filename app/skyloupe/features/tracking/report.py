@@ -9,6 +9,7 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import describe_frames
 from skyloupe.features.tracking import plots, presentation
+from skyloupe.features.tracking.failure_tables import cause_charts, episode_table, suspect_table
 from skyloupe.features.tracking.rendering import filmstrip, tracks_on
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.versus import TrackerVersus
@@ -37,10 +38,11 @@ def tracks_report(review: Review, versus: TrackerVersus | None) -> str:
         findings=[presentation.headline(review)],
         tables=[
             *presentation.tables(review),
-            presentation.episode_table(review, review.runs, _LISTED),
+            episode_table(review, review.runs, _LISTED),
+            suspect_table(review),
             presentation.flag_table(review),
         ],
-        charts=plots.charts(review),
+        charts=[*plots.charts(review), *cause_charts(review)],
         galleries={"The costliest failures": list(_filmstrips(review))},
         sections=[versus.report_section()] if versus else [],
         method=[
@@ -67,8 +69,9 @@ def _arguments(review: Review) -> list[str | Path]:
             "zeros-absent": tracker.zeros_absent,
         }
         words += [f"--{flag}={tracker.name}" for flag, marked in marks.items() if marked]
-    if rules.corrected and truth.store.exists:
-        words += ["--corrected", "--project", truth.store.folder]
+    has_causes = any(failure.correction for _, failure in review.failures(review.runs))
+    if (rules.corrected or has_causes) and truth.store.exists:
+        words += [*["--corrected"] * rules.corrected, "--project", truth.store.folder]
     return words + (["--any-length"] if rules.any_length else [])
 
 
@@ -84,7 +87,9 @@ def _filmstrips(review: Review) -> Iterator[Crop]:
                 cells = [np.pad(x, _BORDER, constant_values=255) for x in strip.values()]
                 cells += [np.full_like(cells[0], 255)] * (6 - len(cells))
                 where = f"{sequence.name}, frames {describe_frames(episode.frames)}"
-                what = f"{episode.failure}. {failure.diagnosis.describe()}"
+                what = (
+                    f"{episode.failure}, {failure.describe_cause()}. {failure.diagnosis.describe()}"
+                )
                 shown = ", ".join(str(number + 1) for number in strip)
                 sheet = np.vstack([np.hstack(cells[:3]), np.hstack(cells[3:])])
                 legend = {track.name: track.colour for track in tracks}

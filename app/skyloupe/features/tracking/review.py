@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,9 +13,11 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Floats, Track
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, first_and_more
+from skyloupe.features.tracking.corrected_causes import apply_corrections
 from skyloupe.features.tracking.provenance import SourceCheck, edited_files
 from skyloupe.features.tracking.runs import Run, ScoringRules, TrackerFailure, score_run
 from skyloupe.features.tracking.scoring import examine_all, score_all
+from skyloupe.features.tracking.suspects import Suspect, find_suspects
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.benchmarks import FLAG_ORDERS
 from skyloupe.metrics.averages import mean_of
@@ -37,16 +39,20 @@ class Review(ComparisonResult):
     runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
     strays: list[str]  # notices on result files that match no sequence
     stale: Mapping[TrackerResults, list[str]]  # a tracker's files that were edited after its run
+    _suspects: dict[Sequence, list[Suspect]] = field(default_factory=dict)  # once looked for
 
     @property
     def trackers(self) -> list[TrackerResults]:
         return list(self.runs)
 
     @cached_property
+    def has_corrected_truth(self) -> bool:
+        return bool(_corrected(self.truth, self.rules))
+
+    @cached_property
     def label(self) -> str:
         """The protocol as tables and plots name it. They must not pass for the benchmark's."""
-        changed = _corrected(self.truth, self.rules)
-        return self.rules.protocol + (", corrected truth" if changed else "")
+        return self.rules.protocol + (", corrected truth" if self.has_corrected_truth else "")
 
     @property
     def comparable(self) -> bool:
@@ -71,9 +77,19 @@ class Review(ComparisonResult):
         self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
     ) -> Figures:
         """The unweighted means over the sequences."""
-        scores = self.scores(tracker, sequences)
-        means = {key: mean_of(score.figures.get(key) for score in scores) for key in KEYS}
-        return means | {"sequences": len(scores)}
+        return _means(self.scores(tracker, sequences))
+
+    @cached_property
+    def on_original_labels(self) -> dict[TrackerResults, Figures]:
+        """The figures without the corrections to the truth. It is empty if there are none."""
+        changed = _corrected(self.truth, self.rules)
+        if not any(sequence.truth for sequence in changed):
+            return {}
+        figures = {}
+        for tracker, own in self.runs.items():
+            runs = {**own, **{x: _rescored(own[x], x.truth, self.rules) for x in changed}}
+            figures[tracker] = _means([run.score for run in runs.values() if run.score])
+        return figures
 
     def curves(
         self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
@@ -91,6 +107,31 @@ class Review(ComparisonResult):
             runs = self.runs[tracker].values()
             costed += [(x.episode.cost * share, x) for run in runs for x in run.failures]
         return sorted(costed, key=lambda each: -each[0])
+
+    def sa_lost(self, tracker: TrackerResults) -> Figures | None:
+        """Where a tracker's SA falls short of 100, in points. `causes` has the costliest first."""
+        figures = self.figures(tracker)
+        if figures["sa"] is None:
+            return None
+        causes: dict[str, float] = defaultdict(float)
+        provisional = 0.0
+        for failure in (x for run in self.runs[tracker].values() for x in run.failures):
+            causes[failure.cause] += (cost := failure.episode.cost / figures["sequences"])
+            provisional += cost * failure.is_provisional
+        return {
+            "total": 100 - figures["sa"],
+            "causes": dict(sorted(causes.items(), key=lambda each: -each[1])),
+            "other_frames": max(0.0, 100 - figures["sa"] - sum(causes.values())),
+            "provisional": provisional,
+        }
+
+    def suspects(self, sequence: Sequence) -> list[Suspect]:
+        """The stretches of its truth that are probably labelled wrongly, by all the trackers."""
+        if sequence not in self._suspects:
+            truth = _truth_of(sequence, self.truth, self.rules)
+            runs = [own[sequence] for own in self.runs.values()]
+            self._suspects[sequence] = find_suspects(sequence, truth, runs) if truth else []
+        return self._suspects[sequence]
 
     def require_scores(self) -> None:
         """For a command, which has nothing else to show."""
@@ -113,6 +154,8 @@ class Review(ComparisonResult):
                     name: self._figures_and_curves(tracker, having)
                     for name, having in self.attributes.items()
                 },
+                "sa_lost": self.sa_lost(tracker),
+                "original_labels": self.on_original_labels.get(tracker),
             }
             for tracker, runs in self.runs.items()
         }
@@ -146,6 +189,7 @@ class Review(ComparisonResult):
             "labelled_frames": int(run.truth.known.sum()) if run.truth else None,
             "attributes": sorted(run.sequence.attributes),
             "episodes": [_episode_item(failure) for failure in run.failures if episodes],
+            "suspect_labels": [suspect.item() for suspect in self.suspects(run.sequence)],
             "problem": str(run.problem) if run.problem else None,
         }
 
@@ -154,12 +198,10 @@ class Review(ComparisonResult):
         runs = {tracker: dict(own) for tracker, own in self.runs.items()}
         for sequence in sequences:
             truth = _truth_of(sequence, self.truth, self.rules)
-            for tracker, own in runs.items():
-                if (old := own[sequence]).track:
-                    read = old.path, old.track, old.record, old.turn, old.repetitions
-                    own[sequence] = Run(tracker, sequence, truth, *read, old.file_warnings)
-                    score_run(own[sequence], self.rules)
-        return _gathered(self.truth, self.rules, runs, self.strays)
+            for own in runs.values():
+                own[sequence] = _rescored(own[sequence], truth, self.rules)
+        known = {x: y for x, y in list(self._suspects.items()) if x not in sequences}
+        return replace(_gathered(self.truth, self.rules, runs, self.strays), _suspects=known)
 
 
 def review_trackers(
@@ -213,6 +255,20 @@ def find_stale(
     }
 
 
+def _rescored(old: Run, truth: Track | None, rules: ScoringRules) -> Run:
+    """The same run if its truth is the same, so that what the frames told of it is kept."""
+    if not old.track or (old.score and old.truth and truth and old.truth.equals(truth)):
+        return old
+    run = replace(old, truth=truth, score=None, failures=[], warnings=[], problem=None)
+    score_run(run, rules)
+    return run
+
+
+def _means(scores: list[TrackScore]) -> Figures:
+    means = {key: mean_of(score.figures.get(key) for score in scores) for key in KEYS}
+    return means | {"sequences": len(scores)}
+
+
 def _truth_of(sequence: Sequence, truth: SequenceSet, rules: ScoringRules) -> Track | None:
     if not rules.corrected:
         return sequence.truth
@@ -237,6 +293,11 @@ def _gathered(
         *strays,
         *doubts,
     ]
+    for sequence in truth.sequences if runs else ():
+        passes = truth.passes(sequence)
+        corrections = [x for document in passes for x in document.video.causes]
+        notices += apply_corrections([own[sequence] for own in runs.values()], corrections)
+        notices += [str(x.problem) for x in passes if x.problem and not rules.corrected]
     problems = [x.problem for x in truth.sequences if x.is_unusable] + [x.problem for x in every]
     problems += [truth.document(x).problem for x in truth.sequences if rules.corrected]
     unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
@@ -254,7 +315,7 @@ def _warnings(
     truth: SequenceSet, rules: ScoringRules, runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
 ) -> Iterator[str]:
     if changed := _corrected(truth, rules):
-        count = counted(changed, "sequence")
+        count = counted(len(changed), "sequence")
         yield f"The truth has your corrections to {count}. These are not the benchmark's figures."
     if not _same_sequences(runs):
         yield "The trackers were not all scored on the same sequences. Compare with care."
@@ -285,9 +346,9 @@ def _warnings_on_run(
         yield f"{name} was run on the {record.channel} camera, not on this one."
 
 
-def _corrected(truth: SequenceSet, rules: ScoringRules) -> int:
-    """How many sequences are scored against something other than their labels."""
-    return sum(rules.corrected and truth.document(x).is_corrected for x in truth.sequences)
+def _corrected(truth: SequenceSet, rules: ScoringRules) -> list[Sequence]:
+    """The sequences that are scored against something other than their labels."""
+    return [x for x in truth.sequences if rules.corrected and truth.document(x).is_corrected]
 
 
 def _doubts(runs: Iterable[Run]) -> list[str]:
@@ -309,7 +370,8 @@ def _episode_item(failure: TrackerFailure) -> Figures:
         "first": episode.frames.start + 1,
         "last": episode.frames.stop,
         "cost": episode.cost,
-        "cause": diagnosis.cause,
-        "provisional": diagnosis.provisional,
+        "cause": failure.cause,
+        "provisional": failure.is_provisional,
+        "corrected_from": failure.corrected_from,
         "evidence": diagnosis.describe(),
     }

@@ -9,9 +9,10 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Track
+from skyloupe.core.translation import tr
 from skyloupe.features.tracking import checks
 from skyloupe.features.tracking.causes import diagnose
-from skyloupe.features.tracking.diagnosis import Diagnosis
+from skyloupe.features.tracking.diagnosis import Cause, Diagnosis
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.results import are_repetitions
 from skyloupe.metrics.episodes import Episode, find_episodes
@@ -36,6 +37,27 @@ class TrackerFailure:
     run: "Run"
     episode: Episode
     diagnosis: Diagnosis
+    correction: Cause | None = None  # the cause that the user chose
+
+    @property
+    def cause(self) -> Cause:
+        return self.correction or self.diagnosis.cause
+
+    @property
+    def is_provisional(self) -> bool:
+        return self.diagnosis.provisional and not self.correction
+
+    @property
+    def corrected_from(self) -> Cause | None:
+        """The measured cause, if the user has chosen one."""
+        return self.diagnosis.cause if self.correction else None
+
+    def describe_cause(self) -> str:
+        if self.correction:
+            return tr("{cause} (corrected)").format(cause=self.cause)
+        return (tr("{cause} (provisional)") if self.is_provisional else "{cause}").format(
+            cause=self.cause
+        )
 
     @property
     def id(self) -> str:

@@ -219,6 +219,7 @@ MENUS: dict[str, list[list[Command]]] = {
                 "eye-off-outline",
                 "Absent",
             ),
+            Command("repair_label", "Repair the suspect label", ("Shift+U",), "auto-fix"),
             Command("flag", "Flag the frame…", ("Shift+F",), "flag-outline", "Flag"),
         ],
         [

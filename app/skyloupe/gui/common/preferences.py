@@ -10,6 +10,8 @@ from filelock import FileLock
 
 from skyloupe.core.files import move, write_atomically
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
+from skyloupe.media.palettes import Palette
+from skyloupe.metrics.tracks import Protocol
 
 _MAX_RECENT = 200
 _LOCK_SECONDS = 1
@@ -37,6 +39,17 @@ class OwnTracker(msgspec.Struct, frozen=True):
     arguments: str = ""
 
 
+class VideoPlace(msgspec.Struct, kw_only=True):
+    """Where the Tracks tab was last, in a set of sequences."""
+
+    sequence: str
+    frame: int
+    tracker: str | None  # its folder
+    protocol: Protocol
+    palette: Palette
+    stretch: bool
+
+
 class Preferences(msgspec.Struct, kw_only=True):
     annotator: str | None = None
     model: str = DEFAULT_MODEL
@@ -52,6 +65,8 @@ class Preferences(msgspec.Struct, kw_only=True):
     geometry: bytes = b""
     panels: bytes = b""
     places: list[RecentProject] = msgspec.field(default_factory=list)  # the latest first
+    video_places: dict[str, VideoPlace] = msgspec.field(default_factory=dict)  # by the set's path
+    was_in_tracks: bool = False  # whether the window was closed on the Tracks tab
     # By project and then by role, such as "truth": the folders that were compared there.
     folders: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
     # By folder of media: the stores that hold work on it, and are kept apart from it.

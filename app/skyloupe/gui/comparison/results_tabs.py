@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTabWidget, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
 from skyloupe.formats.tables import Table
 from skyloupe.gui.common.widgets import as_menu_text
@@ -27,6 +28,7 @@ class ResultsTabs(QTabWidget):
         self.leading: dict[str, QWidget] = {}  # pages of the workspace's own, by title
         self._row_key = row_key
         self.charts: Charts | None = None
+        self.bar_charts: Charts | None = None
         self.tables: list[TableView] = []
         self.notes = QPlainTextEdit(readOnly=True)
         self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -77,8 +79,13 @@ class ResultsTabs(QTabWidget):
         for view, table in zip(self.tables, tables, strict=False):
             view.set_table(table)
             self._add(view, table.title, chosen)
+        if bars := [chart for chart in charts if chart.rows]:  # their legend is not the curves'
+            self.bar_charts = self.bar_charts or self._create_charts()
+            self.bar_charts.set_charts(bars)
+            self._add(self.bar_charts, tr("Causes"), chosen)
+        charts = [chart for chart in charts if not chart.rows]
         if any(chart.series or chart.bars for chart in charts):
-            plots = self.charts or self._create_charts()
+            plots = self.charts = self.charts or self._create_charts()
             plots.set_charts(charts)
             self._add(plots, "Plots", chosen)
             if plots_first:
@@ -106,6 +113,6 @@ class ResultsTabs(QTabWidget):
         # Imported late, so that pyqtgraph does not hold up the window's start.
         from skyloupe.gui.comparison.charts import Charts
 
-        self.charts = Charts()
-        self.charts.picked.connect(self.picked)
-        return self.charts
+        charts = Charts()
+        charts.picked.connect(self.picked)
+        return charts

@@ -48,7 +48,7 @@ class Exports:
             "save_report": self._save_report,
             "save_table": lambda: self._save_table(results.table, TABLE_KINDS),
             "save_images": lambda: self._save_table(presentation.sequence_table(self._review)),
-            "save_list": lambda: self._save_table(lists.view.table),
+            "save_list": lambda: self._save_table(lists.table),
             "save_plots": self._save_plots,
             "save_clip": self._save_clip,
             "save_labels": self._save_labels,

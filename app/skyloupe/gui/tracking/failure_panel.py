@@ -1,85 +1,114 @@
-"""The open failure: what it cost, its likely cause, and the frames round its start."""
+"""The open failure: what it cost, its cause, and the evidence by which to judge that."""
 
-from contextlib import closing
 from functools import partial
 
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QAction, QIcon, QPixmap
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from skyloupe.core.track import describe_frames
-from skyloupe.features.tracking.rendering import STRIP_OFFSETS, filmstrip
+from skyloupe.core.translation import tr
+from skyloupe.features.tracking.corrected_causes import correct_cause
+from skyloupe.features.tracking.diagnosis import Cause, CropRole, EvidenceCrop
 from skyloupe.features.tracking.runs import TrackerFailure, examine
-from skyloupe.gui.canvas.painting import to_qimage
+from skyloupe.gui.canvas.painting import Outline
 from skyloupe.gui.common.jobs import LatestJob
-from skyloupe.gui.common.widgets import STRETCH, column, label, row, tool_button
-from skyloupe.gui.tracking.player import Player
+from skyloupe.gui.common.widgets import ElidedLabel, column, label, menu_button, row, tool_button
+from skyloupe.gui.tracking.crop_strip import CloseUp, CropStrip
 from skyloupe.gui.tracking.review_state import ReviewState
-from skyloupe.media.picture import Rgb
+from skyloupe.gui.tracking.video_editor import VideoEditor
 
-_SIDE = 58
+_EVIDENCE_LINES = 4  # fixed, so that the list above does not move from one failure to the next
 
 
 class FailurePanel(QWidget):
     examined = Signal()
 
-    def __init__(self, state: ReviewState, player: Player, rerun: QAction) -> None:
+    def __init__(self, state: ReviewState, editor: VideoEditor, rerun: QAction) -> None:
         super().__init__()
-        self._state, self._player = state, player
-        self._shown: TrackerFailure | None = None
-        self._numbers: list[int] = []
+        self._state, self._editor = state, editor
+        self._read: TrackerFailure | None = None  # whose frames were last asked for
+        self._drawn: object = None
         self.job = LatestJob(self)
-        self.text = label(wrap=True)
-        self.cells = [tool_button() for _ in STRIP_OFFSETS]
-        for index, cell in enumerate(self.cells):
-            cell.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonIconOnly)
-            cell.setIconSize(QSize(_SIDE, _SIDE))
-            cell.setStyleSheet("padding: 0")
-            cell.clicked.connect(partial(self._seek, index))
-        strip = row(*self.cells, STRETCH, spacing=0)
-        self.setLayout(column(self.text, strip, row(tool_button(rerun), STRETCH), spacing=4))
+        self.title, self.cause = label(wrap=True), ElidedLabel()
+        self.cause.setProperty("kind", "key")
+        self.correct = menu_button(tr("Correct"), self._offer_causes)
+        self.correct.setToolTip(tr("Choose the true cause"))
+        self.crops = CropStrip(editor.player)
+        self.evidence = QPlainTextEdit(readOnly=True)
+        self.evidence.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.evidence.setStyleSheet("QPlainTextEdit { border: none; background: transparent; }")
+        self.evidence.document().setDocumentMargin(0)
+        self.evidence.setFixedHeight(_EVIDENCE_LINES * self.fontMetrics().lineSpacing() + 4)
+        actions = row(self.cause, self.correct, tool_button(rerun), spacing=2, grow=self.cause)
+        self.setLayout(column(self.title, actions, self.crops, self.evidence, spacing=2))
         self.hide()
-        state.changed.connect(self._refresh)
+        state.changed.connect(self.refresh)
+        editor.player.shown.connect(self.refresh)  # perhaps in another palette
 
-    def _seek(self, index: int, _checked: bool = False) -> None:
-        self._player.seek(self._numbers[index])
-
-    def _refresh(self) -> None:
-        failure, look = self._state.failure, self._player.look
-        tracks, ratio = self._state.tracks, self.devicePixelRatioF()
-        if failure is self._shown or (failure and not tracks):
+    def refresh(self) -> None:
+        failure, tracks = self._state.failure, self._state.tracks
+        shown = failure and (failure.diagnosis, failure.correction, self._editor.player.look)
+        if (failure, shown, bool(tracks)) == self._drawn:
             return
-        self._shown = failure
-        self.job.cancel()
+        self._drawn = failure, shown, bool(tracks)
         self.setVisible(failure is not None)
-        if failure is None:
-            return
-        filmed = failure.run.sequence.recording.media is not None
-        self._show(failure, {})
-        own = [each for each in tracks if each is tracks[0] or each.track is failure.run.track]
+        if failure:
+            self._draw(failure)
+        if failure and failure is not self._read and failure.run.sequence.recording.media:
+            self._read = failure  # the player reports what cannot be read
+            self.job.submit(lambda x: examine([failure], x.watch), lambda _: self.examined.emit())
 
-        def read() -> dict[int, Rgb]:
-            examine([failure])
-            with closing(failure.run.sequence.open_frames()) as frames:
-                return filmstrip(
-                    frames, own, failure.episode.frames.start, look, round(_SIDE * ratio)
-                )
-
-        if filmed:  # the player reports what cannot be read
-            self.job.submit(lambda _: read(), partial(self._show, failure), lambda _: None)
-
-    def _show(self, failure: TrackerFailure, strip: dict[int, Rgb]) -> None:
-        episode = failure.episode
-        self.text.setText(
-            f"{failure.run.tracker.name}, {failure.run.sequence.name}\n"
-            f"{episode.failure.capitalize()} on frames {describe_frames(episode.frames)}, for "
-            f"{episode.cost:.1f} points of this sequence's SA. {failure.diagnosis.describe()}"
+    def _draw(self, failure: TrackerFailure) -> None:
+        episode, diagnosis = failure.episode, failure.diagnosis
+        title = tr("{failure} on frames {frames}, for {cost:.1f} points of its SA")
+        self.title.setText(
+            title.format(
+                failure=episode.failure.capitalize(),
+                frames=describe_frames(episode.frames),
+                cost=episode.cost,
+            )
         )
-        self._numbers = list(strip)
-        for index, cell in enumerate(self.cells):
-            cell.setVisible(index < len(strip))
-        for cell, (number, rgb) in zip(self.cells, strip.items(), strict=False):
-            cell.setIcon(QIcon(QPixmap.fromImage(to_qimage(rgb))))
-            cell.setToolTip(f"Frame {number + 1}")
-        if strip:
-            self.examined.emit()
+        self.cause.setText(failure.describe_cause().capitalize())
+        self.evidence.setPlainText(
+            " ".join([*self._doubts_on_label(failure), diagnosis.describe()])
+        )
+        close_ups = (self._close_up(failure, crop) for crop in diagnosis.crops)
+        self.crops.show_close_ups(failure.run.sequence, close_ups)
+
+    def _doubts_on_label(self, failure: TrackerFailure) -> list[str]:
+        review, frames = self._state.review, failure.episode.frames
+        suspects = review.suspects(failure.run.sequence) if review else []
+        text = tr("The label is suspect on {frames}.")
+        shared = (
+            x.frames for x in suspects if x.frames[0] <= frames[-1] and frames[0] <= x.frames[-1]
+        )
+        return [text.format(frames=describe_frames(each)) for each in shared]
+
+    def _close_up(self, failure: TrackerFailure, crop: EvidenceCrop) -> CloseUp:
+        caption = {
+            CropRole.BEFORE: tr("Before"),
+            CropRole.AT_FAILURE: tr("Failure"),
+            CropRole.FOLLOWED: tr("Followed"),
+        }[crop.role]
+        tracks = self._state.tracks
+        own = (x for x in tracks if x is tracks[0] or x.track is failure.run.track)
+        outlines = (Outline(box, x.colour) for x in own if (box := x.track.at(crop.frame)))
+        return CloseUp(caption, crop.frame, crop.box, tuple(outlines))
+
+    def _offer_causes(self, menu: QMenu) -> None:
+        failure = self._state.failure
+        assert failure
+
+        def offer(text: str, cause: Cause | None) -> None:
+            action = menu.addAction(text, partial(self._set_cause, failure, cause))
+            action.setCheckable(True)
+            action.setChecked(cause is failure.correction)
+
+        offer(tr("As measured: {cause}").format(cause=failure.diagnosis.cause), None)
+        menu.addSeparator()
+        for cause in Cause:
+            offer(cause.capitalize(), cause)
+
+    def _set_cause(self, failure: TrackerFailure, cause: Cause | None) -> None:
+        self._editor.edit_video("correct the cause", lambda x: correct_cause(x, failure, cause))

@@ -1,10 +1,16 @@
-"""The places to go: failures, sequences and flags."""
+"""The places to go: failures, sequences, suspect labels and flags."""
+
+from operator import itemgetter
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QTabWidget
 
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.failure_tables import episode_table, suspect_table
+from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.comparison.table_view import TableView
+from skyloupe.gui.tracking.place_list import PlaceList
 from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.review_state import ReviewState
 
@@ -16,8 +22,26 @@ class Lists(QTabWidget):
         super().__init__()
         self._state, self._player = state, player
         self._open: str | None = None
-        self.failures, self.sequences, self.flags = views = [TableView("id") for _ in range(3)]
-        for view, title in zip(views, ("Failures", "Sequences", "Flags"), strict=True):
+        self._beyond: dict[int, list[str]] = {}  # the suspect labels on each side of the open one
+        self.failures = PlaceList(
+            tr("No failures. Run a tracker, or choose another."),
+            {
+                "cost": lambda _: "",
+                "sequence": lambda row: f"{row['frames']}, {row['failure']}",
+                "cause": _status_of_cause,
+            },
+        )
+        self.suspects = PlaceList(
+            tr("No label looks wrong."),
+            {"sequence": itemgetter("frames"), "reason": _support_for_suspect},
+        )
+        self.sequences, self.flags = TableView("id"), TableView("id")
+        for view, title in (
+            (self.failures, tr("Failures")),
+            (self.sequences, tr("Sequences")),
+            (self.suspects, tr("Suspect labels")),
+            (self.flags, tr("Flags")),
+        ):
             self.addTab(view, title)
             view.picked.connect(self.go_to)
         self.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -28,27 +52,39 @@ class Lists(QTabWidget):
 
     @property
     def view(self) -> TableView:
-        return (self.failures, self.sequences, self.flags)[self.currentIndex()]
+        view = self.currentWidget()
+        assert isinstance(view, TableView)
+        return view
+
+    @property
+    def table(self) -> Table:
+        """The list in view, with all its columns."""
+        review, tracker = self._state.review, self._state.tracker
+        assert review
+        if self.view is self.sequences:
+            return presentation.sequence_table(review, tracker)
+        if self.view is self.flags:
+            return presentation.flag_table(review)
+        if self.view is self.suspects:
+            return suspect_table(review)
+        return episode_table(review, [tracker] if tracker else [])
 
     def refresh(self) -> None:
         """Only the list in view."""
-        review, tracker = self._state.review, self._state.tracker
-        if review is None:
-            return
-        if self.view is self.sequences:
-            table = presentation.sequence_table(review, tracker)
-        elif self.view is self.flags:
-            table = presentation.flag_table(review)
-        else:
-            table = presentation.episode_table(review, [tracker] if tracker else [])
-        self.view.set_table(table)
+        if self._state.review:
+            self.view.set_table(self.table)
 
     def step(self, direction: int) -> None:
-        """Through the failures, or through the flags if those are in view."""
+        """Through the list in view, or through the failures in place of the sequences."""
         if self.view is self.sequences:
             self.setCurrentWidget(self.failures)
-        if ahead := self.view.after(self._open, direction):
-            self.go_to(ahead[0]["id"])
+        ahead = [row["id"] for row in self.view.after(self._open, direction)]
+        if len(ahead) == len(self.view.rows) and self.view is self.suspects and self._beyond:
+            # The open one was repaired, so go on from where it stood.
+            still_listed = set(ahead)
+            ahead = [name for name in self._beyond[direction] if name in still_listed]
+        if ahead:
+            self.go_to(ahead[0])
         else:
             self._state.said.emit(f"There are no more {self.tabText(self.currentIndex()).lower()}")
 
@@ -58,6 +94,8 @@ class Lists(QTabWidget):
         row = next(row for row in self.view.rows if row["id"] == name)
         sequence = next(x for x in state.review.truth.sequences if x.name == row["sequence"])
         self._open = name
+        sides = (1, -1) if self.view is self.suspects else ()
+        self._beyond = {x: [y["id"] for y in self.view.after(name, x)] for x in sides}
         self.view.mark(name)
         player.pause()
         state.open(sequence, row.get("incident"))
@@ -69,3 +107,15 @@ class Lists(QTabWidget):
     def _mark_sequence(self) -> None:
         if self._state.sequence:
             self.sequences.mark(self._state.sequence.name)
+
+
+def _status_of_cause(row: Record) -> str:
+    if row["corrected_from"]:
+        return tr("corrected")
+    return tr("provisional") if row["provisional"] else ""
+
+
+def _support_for_suspect(row: Record) -> str:
+    count = len(row["incident"].confirmed_by)
+    text = tr_n("{count} tracker confirms", "{count} trackers confirm", count)
+    return text.format(count=count) if count else ""

@@ -57,6 +57,11 @@ class PlaybackBar(QWidget):
             lambda: actions["play"].setIconText("Pause" if player.playing else "Play")
         )
 
+    def show_look(self, look: Colouring) -> None:
+        self.palettes.setCurrentText(look.palette)
+        self.stretch.setChecked(look.stretch)
+        self._set_look()
+
     def _set_looping(self) -> None:
         self._player.looping = self._actions["loop"].isChecked()
 

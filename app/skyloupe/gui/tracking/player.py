@@ -50,6 +50,11 @@ class Player(QObject):
         return self._clock.isActive()
 
     @property
+    def wanted(self) -> int:
+        """The frame on screen, or the one that is being decoded to replace it."""
+        return self._wanted
+
+    @property
     def chosen(self) -> range:
         """The range if the frame is in it, so that no edit falls wholly out of sight."""
         return (

@@ -8,6 +8,7 @@ from skyloupe.core.track import Track
 from skyloupe.features.tracking.rendering import ColouredTrack, tracks_on
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.runs import Run, TrackerFailure
+from skyloupe.features.tracking.suspects import Suspect
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.project.sequences.run_folder import FrameResult, RunFolder
 from skyloupe.project.sequences.sequence import Sequence
@@ -30,6 +31,7 @@ class ReviewState(QObject):
         self.sequence: Sequence | None = None
         self.tracks: list[ColouredTrack] = []  # the truth first; empty until its length is known
         self.failure: TrackerFailure | None = None
+        self.suspect: Suspect | None = None  # never together with a failure
         self.trace: list[FrameResult] = []  # the chosen tracker's reasons on the open sequence
         self.pairing = Pairing()  # the trackers that are set against each other
         self._tracker_number = 0
@@ -58,7 +60,7 @@ class ReviewState(QObject):
         """`scored` holds how many edits each sequence had when the review began."""
         self.project, self.review, self._scored = review.truth, review, scored
         if self.sequence in review.truth.sequences:
-            self._find_failure_again()
+            self._find_incident_again()
             self.draw_tracks()
         else:
             name, sequences = self.sequence and self.sequence.name, review.truth.sequences
@@ -72,8 +74,9 @@ class ReviewState(QObject):
             self.failure = None
         self.changed.emit()
 
-    def open(self, sequence: Sequence, failure: TrackerFailure | None = None) -> None:
-        self.failure = failure
+    def open(self, sequence: Sequence, incident: TrackerFailure | Suspect | None = None) -> None:
+        self.failure = incident if isinstance(incident, TrackerFailure) else None
+        self.suspect = incident if isinstance(incident, Suspect) else None
         if sequence is not self.sequence:
             self.sequence, self.tracks = sequence, []
             self.sequence_changed.emit()
@@ -95,7 +98,7 @@ class ReviewState(QObject):
         if complete:
             run.path = RunFolder(folder).result(name)
             self.review = self.review.rescored([run.sequence])
-            self._find_failure_again()
+            self._find_incident_again()
         if run.sequence is self.sequence and self.tracks:
             self.draw_tracks()
         if complete:
@@ -107,9 +110,12 @@ class ReviewState(QObject):
         if not self._rescoring.isActive():
             self._rescoring.start()
 
-    def _find_failure_again(self) -> None:
+    def _find_incident_again(self) -> None:
         failures = {each.id: each for run in self.runs for each in run.failures}
         self.failure = failures.get(self.failure.id) if self.failure else None
+        if (old := self.suspect) and self.review:
+            now = self.review.suspects(old.sequence)
+            self.suspect = next((each for each in now if each.id == old.id), None)
 
     def _rescore(self) -> None:
         if not (self.review and self.sequence):
@@ -117,7 +123,7 @@ class ReviewState(QObject):
         now = {each: self.review.truth.document(each).changes for each in self._scored}
         if edited := [each for each in now if now[each] != self._scored[each]]:
             self._scored, self.review = now, self.review.rescored(edited)
-            self._find_failure_again()
+            self._find_incident_again()
             self.tracks = tracks_on(self.review, self.sequence) if self.tracks else []
             self.changed.emit()
             self.reviewed.emit()

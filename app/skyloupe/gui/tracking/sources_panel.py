@@ -4,9 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QMenu, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
 from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import TrackerResults, split_by_tracker, trackers_in
@@ -52,20 +53,25 @@ class SourcesPanel(QWidget):
         self.channels, self.protocols = choice_box(), choice_box(*Protocol)
         self.channels.setMinimumContentsLength(6)
         self.channels.setToolTip("The camera")
+        self.corrected = QCheckBox(tr("Corrected truth"), checked=True)
+        self.corrected.setToolTip(tr("Clear this to score against the original labels"))
+        self.corrected.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.layers = LayerList(
             "Trackers", "Run a tracker, or add or drop a folder of its results."
         )
         self.options = menu_button("Options", self._offer_options)
         self.layers.heading.insertWidget(2, self.options)
         top = row(self.open_button, STRETCH, self.channels)
-        scoring = row(label("Protocol", "heading"), self.protocols)
+        scoring = row(label("Protocol", "heading"), self.protocols, self.corrected)
         scoring.setStretch(1, 1)
         self.setLayout(column(top, scoring, self.layers, spacing=4))
         self.channels.activated.connect(self.channel_chosen)
         self.protocols.activated.connect(self.rules_changed)
+        self.corrected.toggled.connect(self.rules_changed)
         self.layers.changed.connect(self._layers_changed)
         self.layers.setEnabled(False)
         self.channels.hide()
+        self.corrected.hide()
 
     @property
     def channel(self) -> Channel:
@@ -76,7 +82,7 @@ class SourcesPanel(QWidget):
         return ScoringRules(
             Protocol(self.protocols.currentText()),
             self._any_length,
-            corrected=True,
+            corrected=self.corrected.isChecked(),
             unfinished=True,
         )
 
@@ -85,6 +91,11 @@ class SourcesPanel(QWidget):
         folders = [Path(source) for source in self.layers.sources]
         marks = {x: set(self._kept.get(x, ())) & set(map(str, folders)) for x in _MARKS}
         return trackers_in(folders, **marks)
+
+    @property
+    def recent(self) -> list[Path]:
+        """The sets that were opened, the latest first."""
+        return [Path(x) for x in self._preferences.folders.get("", {}).get("sequences", ())]
 
     def show_set(self, sequences: SequenceSet) -> None:
         path, folders = sequences.path.resolve(), self._preferences.folders
@@ -115,8 +126,8 @@ class SourcesPanel(QWidget):
         )
         menu.addAction("Video or label file…", self.choose_file)
         menu.addSeparator()
-        for path in self._preferences.folders.get("", {}).get("sequences", ()):
-            menu.addAction(as_menu_text(path), partial(self.path_chosen.emit, Path(path)))
+        for path in self.recent:
+            menu.addAction(as_menu_text(str(path)), partial(self.path_chosen.emit, path))
 
     def _offer_options(self, menu: QMenu) -> None:
         def offer(text: str, checked: bool, toggle: Callable[[], None]) -> None:

@@ -12,13 +12,14 @@ from skyloupe.core.translation import tr
 from skyloupe.features.agreement.tracks.passes import passes_in
 from skyloupe.features.agreement.tracks.results import TrackAgreement, compare_tracks
 from skyloupe.features.tracking import plots, presentation
+from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
 from skyloupe.features.tracking.runs import examine
 from skyloupe.formats.layouts.sequences.discovery import holds_footage
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.gui.agreement.track_dialog import TrackAgreementDialog
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.jobs import LatestJob, Task
+from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.store_finder import StoreFinder
@@ -32,9 +33,11 @@ from skyloupe.gui.tracking.exports import Exports
 from skyloupe.gui.tracking.failure_panel import FailurePanel
 from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.live_run import LiveRun
+from skyloupe.gui.tracking.place import PlaceKeeper
 from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.run_panel import RunPanel
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
+from skyloupe.gui.tracking.suspect_panel import SuspectPanel
 from skyloupe.gui.tracking.track_panel import TrackPanel
 from skyloupe.gui.tracking.versus_page import TrackersVersusPage
 from skyloupe.gui.tracking.video_view import VideoView
@@ -75,7 +78,9 @@ class TracksWorkspace(QSplitter):
         self.pages, self.track_panel = QTabWidget(), TrackPanel(self.video_view, actions)
         player = self.video_view.player
         self.lists = Lists(self.state, player)
-        self.failure = FailurePanel(self.state, player, actions["rerun"])
+        self.failure = FailurePanel(self.state, self.video_view.editor, actions["rerun"])
+        self.suspect = SuspectPanel(self.state, self.video_view.editor, actions)
+        self.place = PlaceKeeper(preferences, self.state, self.sources, self.video_view)
         self.live = LiveRun(self.state, player, service.device)
         self.runs = RunPanel(self.state, self.video_view, self.live, actions, preferences, notices)
         self.results = ResultsTabs("tracker")
@@ -87,6 +92,7 @@ class TracksWorkspace(QSplitter):
         self._summing, self._examining = LatestJob(self), LatestJob(self)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
+        self._has_opened = False  # or has tried to
         self._declined: set[Path] = set()  # files of corrections that were held back
         self._others: list[str] = []  # the video's annotators, as they were last named
         self._lay_out()
@@ -110,6 +116,8 @@ class TracksWorkspace(QSplitter):
         asked, self._asked = self._asked, None
         if asked and self.may_leave():
             self._read(*asked)
+        elif not self._has_opened and (last := self.place.last_set()):
+            self._read(last, None, Channel.THERMAL)
 
     def take_dropped(self, paths: list[Path]) -> bool:
         """With sequences open, anything that is not itself video is a tracker's results."""
@@ -138,6 +146,7 @@ class TracksWorkspace(QSplitter):
             self.headline,
             self.lists,
             self.failure,
+            self.suspect,
             margin=8,
         )
         side.setStretch(4, 1)
@@ -158,7 +167,7 @@ class TracksWorkspace(QSplitter):
         self.addWidget(self.pages)
         self.addWidget(middle)
         self.setStretchFactor(1, 1)
-        self.setSizes([384, 982])
+        self.setSizes([400, 966])
 
     def _connect(self) -> None:
         layers = self.sources.layers
@@ -197,13 +206,16 @@ class TracksWorkspace(QSplitter):
         self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
-        self.failure.examined.connect(self.lists.refresh)
+        self.failure.examined.connect(self._show_causes)
+        # Or the repair would seem to have done nothing.
+        self._actions.connect({"repair_label": partial(self.sources.corrected.setChecked, True)})
 
     def _reopen(self) -> None:
         if sequences := self._sequences:
             self.open(sequences.path, sequences.store.folder, self.sources.channel)
 
     def _read(self, path: Path, project: Path | None, channel: Channel) -> None:
+        self._has_opened = True
         choose, annotator = self._stores.chooser(path, project), self.annotator
 
         def read(_: object) -> tuple[SequenceSet, list[str]] | UnreachableStoreError:
@@ -241,11 +253,13 @@ class TracksWorkspace(QSplitter):
             self.results.add_optional_tab(tr("Model"), self.model_lanes, self.model_lanes.wanted)
         if is_new := not (self._sequences and self._sequences.is_like(sequences)):
             self.live.stop()
+            self.place.remember()
         self.video_view.reopening.emit()
         self._sequences = sequences
         self._actions.enable(add_folder=True, compare_tracks=True)
         self.sources.show_set(sequences)
         if is_new:
+            self.place.restore_choices(sequences)
             has_scores = self.sources.trackers or any(x.labels for x in sequences.sequences)
             self.pages.setCurrentIndex(0 if has_scores else 1)
         self._review()
@@ -261,6 +275,7 @@ class TracksWorkspace(QSplitter):
         had_trackers = bool(self.state.runs)
         self.sources.layers.set_names([presentation.listed_name(review, x) for x in review.runs])
         self.state.set_review(review, scored)
+        self.place.restore_frame()
         self.results.show()
         if not (had_trackers and review.runs):
             self.lists.setCurrentWidget(
@@ -271,16 +286,28 @@ class TracksWorkspace(QSplitter):
         review = self.state.review
         assert review
         self._write_headline()
-        self._summing.submit(
-            lambda _: (presentation.tables(review), plots.charts(review)),
-            lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
-        )
+        self.sources.corrected.setVisible(not review.rules.corrected or review.has_corrected_truth)
+        self._show_results()
         costliest = [x for tracker in review.runs for _, x in review.failures([tracker])[:EXAMINED]]
 
-        def read_frames(task: Task) -> None:
-            examine(costliest, lambda *_: task.post(lambda: None))  # which raises once cancelled
+        if any(x.diagnosis.provisional and x.run.sequence.recording.media for x in costliest):
+            self._examining.submit(
+                lambda task: examine(costliest, task.watch), lambda _: self._show_causes()
+            )
 
-        self._examining.submit(read_frames, lambda _: self.lists.refresh())
+    def _show_results(self) -> None:
+        review = self.state.review
+        assert review
+        self._summing.submit(
+            lambda _: (presentation.tables(review), [*plots.charts(review), *cause_charts(review)]),
+            lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
+        )
+
+    def _show_causes(self) -> None:
+        """After frames have been read for some failures."""
+        self.lists.refresh()
+        self.failure.refresh()
+        self._show_results()
 
     def _write_headline(self) -> None:
         if review := self.state.review:

@@ -41,6 +41,8 @@ def run(
         window.projects.open(path, project)
     elif project:
         window.projects.open(project)
+    elif window.preferences.was_in_tracks:
+        window.tabs.setCurrentWidget(window.tabs.tracks)
     return app.exec()
 
 

@@ -205,6 +205,7 @@ class MainWindow(QMainWindow):
             self.tabs.agreement.remembered,
             self.tabs.masks.remembered,
             self.tabs.tracks.sources.remembered,
+            self.tabs.tracks.video_view.player.opened,
         ):
             signal.connect(self._remember)
         application = QApplication.instance()
@@ -236,6 +237,8 @@ class MainWindow(QMainWindow):
         preferences = self.preferences
         self._remember_stores()
         self.projects.remember_place()
+        self.tabs.tracks.place.remember()
+        preferences.was_in_tracks = self.tabs.workspace is self.tabs.tracks
         preferences.geometry = bytes(self.saveGeometry().data())
         preferences.panels = bytes(self.annotate.saveState().data())
         preferences.brush_size = BRUSH_SIZES[self.annotate.brush_size.value()]

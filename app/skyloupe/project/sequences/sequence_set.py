@@ -125,6 +125,13 @@ class SequenceSet(DocumentSet):
         has_work = any(same_annotator(annotator, name) for name in annotators_of(link))
         return VideoDocument(sequence, link, annotator) if has_work else None
 
+    def passes(self, sequence: Sequence) -> list[VideoDocument]:
+        """The annotator's work on a video or, if none was named, everybody's saved work."""
+        if self.annotator:
+            return [self.document(sequence)]
+        link = self._links[sequence]
+        return [VideoDocument(sequence, link, name) for name in annotators_of(link)]
+
     def unedited(self, sequence: Sequence) -> VideoDocument:
         return unedited(sequence, self._links[sequence])
 

@@ -17,15 +17,30 @@ _NOT_BY_HAND = Source.PROPOSAL, Source.IMPORT
 
 
 @dataclass(frozen=True, slots=True)
+class CauseCorrection:
+    """The cause that the user chose for a tracker's failure."""
+
+    tracker: str  # the name of its folder
+    result: str  # a hash of its boxes on this video
+    frames: range
+    cause: str
+
+
+@dataclass(frozen=True, slots=True)
 class VideoChange:
     """New values for parts of a `VideoAnnotation`. A frame whose record is None is cleared."""
 
     frames: Mapping[int, FrameRecord | None] = field(default_factory=dict)
     tracks: Mapping[str, TrackInfo] | None = None
     notes: Mapping[int, str] | None = None
+    causes: tuple[CauseCorrection, ...] | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.frames) or self.tracks is not None or self.notes is not None
+        return bool(self.frames) or self.is_beyond_frames
+
+    @property
+    def is_beyond_frames(self) -> bool:
+        return any(part is not None for part in (self.tracks, self.notes, self.causes))
 
     def with_classes(self, name_of: Callable[[str], str]) -> "VideoChange":
         frames = {x: y and with_classes(y, name_of) for x, y in self.frames.items()}
@@ -44,6 +59,7 @@ class VideoAnnotation:
         self.records: dict[int, FrameRecord] = {}
         self.tracks: Mapping[str, TrackInfo] = {}
         self.notes: Mapping[int, str] = {}  # on the flagged frames
+        self.causes: tuple[CauseCorrection, ...] = ()
         self.keyframes: defaultdict[str, Keyframes] = defaultdict(Keyframes)
         self.proposed: defaultdict[str, set[int]] = defaultdict(set)  # by track
         self.finished: set[int] = set()
@@ -126,19 +142,21 @@ class VideoAnnotation:
                 {frame: self.records.get(frame) for frame in change.frames},
                 None if change.tracks is None else self.tracks,
                 None if change.notes is None else self.notes,
+                None if change.causes is None else self.causes,
             )
             for frame, record in change.frames.items():
                 self._set_frame(frame, record)
             if change.tracks is not None:
                 self.tracks, self._boxes = change.tracks, {}
             self.notes = self.notes if change.notes is None else change.notes
+            self.causes = self.causes if change.causes is None else change.causes
             self.revision += 1
             return inverse
 
     def everything(self) -> VideoChange:
         """The change that would build it from nothing."""
         with self.lock:
-            return VideoChange(dict(self.records), self.tracks, self.notes)
+            return VideoChange(dict(self.records), self.tracks, self.notes, self.causes)
 
     def _base(self, track: str) -> Track | None:
         return self.labels if track == TARGET and track in self.tracks else None

@@ -218,14 +218,14 @@ class VideoDocument(SavedDocument):
     def _apply(self, change: VideoChange) -> VideoChange:
         self.changes += 1
         self._changed_frames.update(change.frames)
-        self._tracks_changed |= change.tracks is not None or change.notes is not None
+        self._tracks_changed |= change.is_beyond_frames
         return self.video.apply(change)
 
     def _step(self, move: Callable[[], VideoStep | None]) -> int | None:
         def marks() -> set[tuple[int, object]]:
             video = self.video
             absent = ((x.start, x) for info in video.tracks.values() for x in info.absent)
-            return {*video.notes.items(), *absent}
+            return {*video.notes.items(), *absent, *((x.frames.start, x) for x in video.causes)}
 
         before, step = marks(), move()
         self.save()

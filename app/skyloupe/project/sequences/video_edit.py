@@ -16,6 +16,7 @@ class VideoEdit:
 
     def __init__(self, video: VideoAnnotation) -> None:
         self.video, self.tracks, self.notes = video, dict(video.tracks), dict(video.notes)
+        self.causes = video.causes
         self._frames: dict[int, Annotation] = {}
 
     def __getitem__(self, frame: int) -> Annotation:
@@ -35,6 +36,7 @@ class VideoEdit:
             {frame: x for frame, x in records.items() if x != self.video.records.get(frame)},
             None if self.tracks == self.video.tracks else self.tracks,
             None if self.notes == self.video.notes else self.notes,
+            None if self.causes == self.video.causes else self.causes,
         )
 
     def add_track(self, class_name: str) -> str:

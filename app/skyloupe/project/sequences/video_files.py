@@ -17,7 +17,11 @@ from skyloupe.project.record_file import RecordFile, refuse_too_new
 from skyloupe.project.records import NEWEST_VERSION, FrameRecord, Record
 from skyloupe.project.sequences.track_index import FrameNumber
 from skyloupe.project.sequences.turning import AS_STORED, OrientationTag, Turn, tag_of
-from skyloupe.project.sequences.video_annotation import VideoAnnotation, VideoChange
+from skyloupe.project.sequences.video_annotation import (
+    CauseCorrection,
+    VideoAnnotation,
+    VideoChange,
+)
 from skyloupe.project.store import Store
 
 CHUNK_FRAMES = 100
@@ -32,10 +36,22 @@ class _TrackRecord(msgspec.Struct):
     absent: list[tuple[FrameNumber, FrameNumber]]
 
 
-class TracksRecord(Record, kw_only=True):
+class _CauseRecord(msgspec.Struct):
+    tracker: str
+    result: str
+    frames: tuple[FrameNumber, FrameNumber]
+    cause: str
+
+    def to_correction(self) -> CauseCorrection:
+        first, last = self.frames
+        return CauseCorrection(self.tracker, self.result, range(first - 1, last), self.cause)
+
+
+class TracksRecord(Record, kw_only=True, omit_defaults=True):
     annotator: str
     tracks: list[_TrackRecord]
     notes: dict[FrameNumber, str]
+    causes: list[_CauseRecord] = msgspec.field(default_factory=list)
 
 
 class ChunkRecord(Record, kw_only=True, omit_defaults=True):
@@ -83,7 +99,8 @@ class ChangeSet(Record, kw_only=True):
             if each.track and each.track not in tracks:  # the tracks' file is lost, or syncs late
                 number = max((info.number for info in tracks.values()), default=0) + 1
                 tracks[each.track] = TrackInfo(number, each.class_name)
-        return VideoChange(frames, tracks, {x - 1: text for x, text in notes.items()})
+        causes = tuple(x.to_correction() for x in (self.tracks.causes if self.tracks else ()))
+        return VideoChange(frames, tracks, {x - 1: text for x, text in notes.items()}, causes)
 
 
 def change_set(
@@ -104,6 +121,10 @@ def change_set(
                 for key, x in video.tracks.items()
             ],
             notes={frame + 1: text for frame, text in sorted(video.notes.items())},
+            causes=[
+                _CauseRecord(x.tracker, x.result, (x.frames.start + 1, x.frames.stop), x.cause)
+                for x in video.causes
+            ],
         )
     return changes
 

@@ -1,0 +1,127 @@
+"""The tables and the chart of a review's failures, their causes and its suspect labels."""
+
+from collections.abc import Iterable
+
+from skyloupe.core.track import describe_frames
+from skyloupe.features.tracking.diagnosis import Cause
+from skyloupe.features.tracking.review import Review
+from skyloupe.features.tracking.trackers import TrackerResults
+from skyloupe.formats.tables import Column, Table
+from skyloupe.reports.chart import Chart, stacked_bars
+from skyloupe.reports.results import Figures
+
+_TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
+_PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
+
+
+def episode_table(
+    review: Review,
+    trackers: Iterable[TrackerResults],
+    most: int | None = None,
+    *,
+    is_brief: bool = False,
+) -> Table:
+    """A brief one has no evidence, and says beside a cause if it is provisional or corrected."""
+    rows = [
+        {
+            "id": failure.id,
+            "incident": failure,
+            "range": failure.episode.frames,
+            "cost": cost,
+            "failure": failure.episode.failure,
+            "cause": failure.describe_cause() if is_brief else failure.cause,
+            "provisional": "yes" if failure.is_provisional else None,
+            "corrected_from": failure.corrected_from,
+            "tracker": failure.run.tracker.name,
+            "sequence": failure.run.sequence.name,
+            "frames": describe_frames(failure.episode.frames),
+            "evidence": failure.diagnosis.describe(),
+            "protocol": review.label,
+        }
+        for cost, failure in review.failures(trackers)[:most]
+    ]
+    columns = [
+        Column(
+            "cost", "Cost", ".2f", -1, "The points that it takes from the tracker's SA on the set"
+        ),
+        Column("failure", "Failure"),
+        Column("cause", "Likely cause"),
+        _SEQUENCE,
+        _FRAMES,
+        _TRACKER,
+    ]
+    details = [
+        Column("evidence", "Evidence"),
+        _PROTOCOL,
+        Column("provisional", "Provisional"),
+        Column("corrected_from", "Corrected from"),
+    ]
+    return Table("Failures", columns if is_brief else columns + details, rows)
+
+
+def cause_table(review: Review) -> Table:
+    """The points of SA that each tracker loses to each cause. The costliest cause comes first."""
+    losses = {x.name: lost for x in review.runs if (lost := review.sa_lost(x))}
+    rows = [
+        {"tracker": name, **lost["causes"], **lost, "protocol": review.label}
+        for name, lost in losses.items()
+    ]
+    totals = {cause: sum(row.get(cause, 0) for row in rows) for cause in Cause}
+    causes = sorted(filter(totals.get, Cause), key=totals.__getitem__, reverse=True)
+    columns = [
+        _TRACKER,
+        *(Column(x.value, x.capitalize(), ".2f", hint="The points of SA lost") for x in causes),
+        Column("other_frames", "Other frames", ".2f", hint="Lost outside failures, to loose boxes"),
+        Column("total", "Total", ".2f", hint="100 less the SA"),
+        Column("provisional", "Of it provisional", ".2f", hint="Where no frames have been read"),
+        _PROTOCOL,
+    ]
+    return Table("SA lost", columns, [dict.fromkeys(causes, 0.0) | x for x in rows if causes])
+
+
+def cause_charts(review: Review) -> list[Chart]:
+    """A bar for each tracker, made of the SA that it loses to each cause. None without failures."""
+    rows = cause_table(review).rows
+    parts = {cause.value: [row.get(cause, 0) for row in rows] for cause in Cause}
+    title = "SA lost to each cause"
+    provisional, lost = (sum(x["provisional"] for x in rows), sum(map(sum, parts.values())))
+    if provisional:
+        title += f" ({provisional / lost:.0%} provisional)"
+    names, x_label = [row["tracker"] for row in rows], f"SA lost (points; {review.label})"
+    return [stacked_bars(title, x_label, names, parts, name="causes")] if rows else []
+
+
+def suspect_table(review: Review, most: int | None = None) -> Table:
+    """Those that most trackers confirm come first, and then the longest."""
+    suspects = [x for sequence in review.truth.sequences for x in review.suspects(sequence)]
+    rows: list[Figures] = [
+        {
+            "id": each.id,
+            "incident": each,
+            "range": each.frames,
+            "sequence": each.sequence.name,
+            "frames": describe_frames(each.frames),
+            "reason": each.reason,
+            "trackers": ", ".join(each.confirmed_by),
+        }
+        for each in sorted(suspects, key=lambda x: (-len(x.confirmed_by), -len(x.frames)))[:most]
+    ]
+    columns = _SEQUENCE, _FRAMES, Column("reason", "Reason"), Column("trackers", "Confirmed by")
+    return Table("Suspect labels", columns, rows)
+
+
+def correction_table(review: Review, measures: list[Column]) -> Table:
+    """The scores on the original labels, and with the corrections if there are any."""
+    rows = []
+    for tracker, original in review.on_original_labels.items():
+        rows.append(
+            {"tracker": tracker.name, "protocol": review.rules.protocol}
+            | {f"{key}_original": value for key, value in original.items()}
+            | review.figures(tracker)
+        )
+    columns = [
+        Column(x.key + suffix, f"{x.title} {which}", x.style)
+        for x in [*measures, Column("sequences", "Sequences", ",")]
+        for suffix, which in (("_original", "original"), ("", "corrected"))
+    ]
+    return Table("Corrections", [_TRACKER, *columns, _PROTOCOL], rows)

@@ -1,0 +1,87 @@
+"""A sequence's suspect labels: what to say of them, and how to repair them."""
+
+from dataclasses import dataclass
+
+from skyloupe.core.annotation import Instance, Origin, Source
+from skyloupe.core.keyframes import is_target
+from skyloupe.core.track import Floats, Track, describe_frames
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.features.tracking.runs import Run
+from skyloupe.metrics.suspect_labels import (
+    Reason,
+    find_suspect_labels,
+    followed_boxes,
+    interpolated_boxes,
+)
+from skyloupe.project.sequences.frame_edits import put_keyframe
+from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.project.sequences.video_edit import VideoEdit
+from skyloupe.reports.results import Figures
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    """A stretch of one sequence on which the truth is probably at fault."""
+
+    sequence: Sequence
+    truth: Track
+    frames: range
+    reason: Reason
+    confirmed_by: dict[str, Track]  # trackers' results, by name
+
+    @property
+    def id(self) -> str:
+        return f"{self.sequence.name}\n{self.frames.start}"
+
+    @property
+    def repaired(self) -> Floats | None:
+        """The proposed boxes: along the trackers' path if any confirm it, or else in a line."""
+        if self.confirmed_by:
+            return followed_boxes(self.truth, self.frames, list(self.confirmed_by.values()))
+        return interpolated_boxes(self.truth, self.frames)
+
+    def describe(self) -> str:
+        what = {
+            Reason.JUMP: tr("The label jumps away on {frames}, and then comes back."),
+            Reason.FREEZE: tr("The label stands still on {frames}, while the target moves."),
+            Reason.ABSENT: tr("The target is labelled as absent on {frames} only."),
+            Reason.TRACKERS_AGREE: tr("The label leaves the trackers' common path on {frames}."),
+        }[self.reason]
+        where = tr_n("frame {frames}", "frames {frames}", len(self.frames))
+        who = tr("No tracker confirms this.")
+        if self.confirmed_by:
+            who = tr("Confirmed by {trackers}.").format(trackers=", ".join(self.confirmed_by))
+        return f"{what.format(frames=where.format(frames=describe_frames(self.frames)))} {who}"
+
+    def item(self) -> Figures:
+        return {
+            "first": self.frames.start + 1,
+            "last": self.frames.stop,
+            "reason": self.reason,
+            "trackers": list(self.confirmed_by),
+        }
+
+
+def find_suspects(sequence: Sequence, truth: Track, runs: list[Run]) -> list[Suspect]:
+    """Only scored results count, since a refused one may be of other frames or coordinates."""
+    results = {run.tracker.name: run.track for run in runs if run.score and run.track}
+    return [
+        Suspect(sequence, truth, x.frames, x.reason, {name: results[name] for name in x.trackers})
+        for x in find_suspect_labels(truth, results)
+    ]
+
+
+def repair(edit: VideoEdit, suspect: Suspect) -> None:
+    """Gives each of its frames the proposed box, as a keyframe of the target."""
+    boxes, frames = suspect.repaired, suspect.frames
+    assert boxes is not None
+    targets = [track for track in edit.tracks if is_target(track)]
+    origin = Origin(Source.PROPOSAL, ", ".join(suspect.confirmed_by) or None)
+    for frame, (x, y, width, height) in zip(frames, boxes.round(2).tolist(), strict=True):
+        # An imported target may be several tracks. The one that is shown there is replaced.
+        track = next(
+            x for at in (frame, frames[0] - 1) for x in targets if edit.video.box_at(x, at)
+        )
+        name = edit.tracks[track].class_name
+        box = Instance(rect=(x, y, width, height), track=track, class_name=name, origin=origin)
+        put_keyframe(edit, frame, box)
