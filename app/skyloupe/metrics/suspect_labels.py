@@ -44,7 +44,7 @@ class SuspectLabel:
 def find_suspect_labels(truth: Track, results: Mapping[str, Track]) -> list[SuspectLabel]:
     """In the order of their frames. They never overlap. `results` may be empty."""
     labels = _Motion(truth)
-    trackers = {name: _Motion(x.resized(len(truth)), labels) for name, x in results.items()}
+    trackers = {name: _Motion(x.resized(len(truth))) for name, x in results.items()}
     found, taken = [], np.zeros(len(truth), bool)
     for rule in (_jumps, _freezes, _absences, _left_by_trackers):
         for suspect in rule(labels, trackers):
@@ -76,10 +76,9 @@ def followed_boxes(truth: Track, frames: range, results: list[Track]) -> Floats 
 
 @dataclass(frozen=True, eq=False)
 class _Motion:
-    """How a track moves. A tracker's is measured against the `labels`."""
+    """How a track moves."""
 
     track: Track
-    labels: "_Motion | None" = None
 
     @cached_property
     def points(self) -> Floats:
@@ -108,11 +107,6 @@ class _Motion:
             if _length(steps[frame] - usual) >= max(least[frame], JUMP_OVER_JITTER * jitter):
                 jumps[frame] = steps[frame] - usual
         return jumps
-
-    @cached_property
-    def on_target(self) -> Flags:
-        assert self.labels
-        return _are_near(self.points, self.labels.points, self.labels.track.sizes)
 
     def speed(self, start: int, stop: int) -> float | None:
         """The length of the median step over some frames, in which jitter cancels out."""
@@ -190,8 +184,9 @@ def _absences(labels: _Motion, trackers: _Trackers) -> Iterator[SuspectLabel]:
 
 def _left_by_trackers(labels: _Motion, trackers: _Trackers) -> Iterator[SuspectLabel]:
     """Where no tracker is on the label, and some go smoothly from the one before to the next."""
-    on_label = np.any([each.on_target for each in trackers.values()], axis=0)
-    for frames in runs_of(labels.track.has_area & ~on_label) if trackers else ():
+    sizes = labels.track.sizes
+    near = [_are_near(each.points, labels.points, sizes) for each in trackers.values()]
+    for frames in runs_of(labels.track.has_area & ~np.any(near, axis=0)) if trackers else ():
         if len(frames) > LONGEST_SLIP:
             continue
         steady = {
@@ -224,11 +219,12 @@ def _witnesses(labels: _Motion, trackers: _Trackers, frames: range) -> _Trackers
     """The trackers that are on the target on either side, and are not a copy of the labels."""
     if frames.start == 0 or frames.stop == len(labels.track):
         return {}
-    span = slice(frames.start - 1, frames.stop + 1)
+    span, ends = slice(frames.start - 1, frames.stop + 1), [frames.start - 1, frames.stop]
+    sizes = 2 * labels.track.sizes[ends]  # loosely, since a label may begin to drift before that
     return {
         name: each
         for name, each in trackers.items()
-        if each.on_target[[frames.start - 1, frames.stop]].all()
+        if _are_near(each.points[ends], labels.points[ends], sizes).all()
         and not np.array_equal(each.track.boxes[span], labels.track.boxes[span])
     }
 

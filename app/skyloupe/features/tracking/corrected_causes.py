@@ -38,7 +38,7 @@ def correct_cause(edit: VideoEdit, failure: TrackerFailure, cause: Cause | None)
 def apply_corrections(runs: list[Run], corrections: list[CauseCorrection]) -> Iterator[str]:
     """Sets each failure's `correction`, on one sequence. Yields a notice for each unused one."""
     results = {run: _digest(run.track) for run in runs if corrections and run.score and run.track}
-    used = set()
+    used: set[CauseCorrection] = set()
     for run in runs:
         own = [x for x in corrections if x.result == results.get(run) and x.cause in list(Cause)]
         for failure in run.failures:

@@ -53,7 +53,8 @@ class SourcesPanel(QWidget):
         self.channels, self.protocols = choice_box(), choice_box(*Protocol)
         self.channels.setMinimumContentsLength(6)
         self.channels.setToolTip("The camera")
-        self.corrected = QCheckBox(tr("Corrected truth"), checked=True)
+        self.corrected = QCheckBox(tr("Corrected truth"))
+        self.corrected.setChecked(True)
         self.corrected.setToolTip(tr("Clear this to score against the original labels"))
         self.corrected.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.layers = LayerList(
