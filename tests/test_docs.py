@@ -97,10 +97,13 @@ def test_the_python_examples_run(dataset, monkeypatch, capsys):
     annotate(dataset, "kim", {"Imgs/a.jpg": [LEFT_PERSON]})
     Path("predictions").mkdir()
     Path("predictions/a.png").write_bytes((dataset / "GT/a.png").read_bytes())
-    script, module = blocks("docs/python.md", "python")
+    script, measures, module = blocks("docs/python.md", "python")
     exec(script, {})
     assert capsys.readouterr().out.split()[-2:] == ["1.0", "1.0"]
     assert skyloupe.read_mask("dataset/GT/a.png") == LEFT_PERSON
+    truth = torch.eye(8)[None]
+    exec(measures, {"net": lambda image: 20 * image - 10, "pairs": [(truth, truth)]})
+    assert list(map(float, capsys.readouterr().out.split())) == pytest.approx([1, 1, 100])
     names = {"deep_map": torch.zeros(2, 512, 11, 11), "shallow_map": torch.zeros(2, 256, 22, 22)}
     exec(module, names)
     assert names["side_logits"].shape == (2, 1, 352, 352)

@@ -1,19 +1,15 @@
 """Skyloupe's public API: the names below, and no submodule. See `docs/python.md`."""
 
 from skyloupe.api import (
-    Predictor,
-    Sam,
     agree,
     carry,
     check_masks,
-    convert,
-    export,
+    doctor,
+    models,
     read_annotations,
     read_mask,
     score_masks,
     score_tracks,
-    split,
-    stats,
 )
 from skyloupe.core.annotation import Annotation, Instance, Status
 from skyloupe.core.box import Box
@@ -31,7 +27,11 @@ from skyloupe.features.agreement.audit_calls import (
     unpack_audit,
 )
 from skyloupe.features.agreement.verifier import Verifier
+from skyloupe.features.datasets.calls import convert, export, frames, split, stats
 from skyloupe.features.datasets.correcting import start_correction
+from skyloupe.features.detection.calls import Predictor, predict
+from skyloupe.features.loupe.calls import Sam, segment
+from skyloupe.features.mask_eval.arrays import measure_mask
 from skyloupe.features.team.calls import assign, import_team_work, pack_team_work, team_status
 from skyloupe.features.team.settings_calls import (
     read_guideline,
@@ -39,7 +39,9 @@ from skyloupe.features.team.settings_calls import (
     rename_class,
     write_guideline,
 )
+from skyloupe.features.tracking.arrays import measure_track
 from skyloupe.features.tracking.calls import track
+from skyloupe.features.training.calls import train_segmenter, train_tracker
 from skyloupe.metrics.masks import iou
 
 __all__ = [
@@ -60,14 +62,20 @@ __all__ = [
     "check_masks",
     "close_audit",
     "convert",
+    "doctor",
     "export",
+    "frames",
     "hand_in_audit",
     "import_audit",
     "import_team_work",
     "iou",
     "list_audits",
+    "measure_mask",
+    "measure_track",
+    "models",
     "pack_audit",
     "pack_team_work",
+    "predict",
     "read_annotations",
     "read_guideline",
     "read_mask",
@@ -76,12 +84,15 @@ __all__ = [
     "score_audit",
     "score_masks",
     "score_tracks",
+    "segment",
     "split",
     "start_audit",
     "start_correction",
     "stats",
     "team_status",
     "track",
+    "train_segmenter",
+    "train_tracker",
     "unpack_audit",
     "write_guideline",
 ]

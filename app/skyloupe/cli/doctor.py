@@ -1,5 +1,3 @@
-from collections import Counter
-from dataclasses import asdict
 from itertools import chain
 from textwrap import indent
 
@@ -8,7 +6,7 @@ from typer import Exit, echo, style
 from skyloupe.cli.options import Device, Json
 from skyloupe.cli.output import print_json
 from skyloupe.core.wording import counted
-from skyloupe.features.checkup import Check, check_installation
+from skyloupe.features.checkup import Check, check_installation, checks_json
 from skyloupe.gui.window.checkup import check_window
 
 _COLOURS = {"ok": "green", "note": "yellow", "fault": "red"}
@@ -21,13 +19,13 @@ def doctor(device: Device = None, json: Json = False) -> None:
         checks.append(check)
         if not json:
             _show(check)
-    counts = Counter(check.state for check in checks)
+    found = checks_json(checks)
+    faults = found["summary"]["faults"]
     if json:
-        summary = {"ok": counts["ok"], "notes": counts["note"], "faults": counts["fault"]}
-        print_json(summary, [asdict(check) for check in checks])
+        print_json(**found)
     else:
-        echo(f"\n{counted(counts['fault'], 'fault')}." if counts["fault"] else "\nNo faults.")
-    if counts["fault"]:
+        echo(f"\n{counted(faults, 'fault')}." if faults else "\nNo faults.")
+    if faults:
         raise Exit(1)
 
 

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -6,19 +8,18 @@ from typer import Argument, Exit, Option, echo
 from skyloupe.cli.options import Force, Json
 from skyloupe.cli.output import print_json, progress_bars, resumable, warn
 from skyloupe.cli.results import Csv, Html, OutputOptions
-from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.progress import with_progress
 from skyloupe.features.datasets.frames.extraction import (
     ExtractedFrame,
-    FrameWriter,
-    NameClashError,
     extract_frames,
     find_videos,
+    frame_writers,
 )
 from skyloupe.features.datasets.frames.report import (
     contact_sheet,
     describe_results,
+    frames_json,
     summary_of,
     table_of,
 )
@@ -45,16 +46,15 @@ def frames(
     report: Html = None,
 ) -> None:
     """Take frames from video, and flag blurred ones and near-duplicates. Run it again to resume."""
-    if every is not None and seconds is not None:
-        raise SkyloupeError("Give --every or --seconds, not both.")
-    interval, videos = FrameInterval(every or DEFAULT_EVERY, seconds), find_videos(video, warn)
+    interval, notices = FrameInterval.of(every, seconds), list[str]()
+
+    def notify(show: Callable[[str], None], notice: str) -> None:
+        notices.append(notice)
+        show(notice)
+
+    videos = find_videos(video, partial(notify, warn))
     output_options = OutputOptions(json, csv, report, force, [video, output, *videos.values()])
-    try:
-        writers = [
-            FrameWriter(path, output, name, png=png, force=force) for name, path in videos.items()
-        ]
-    except NameClashError as error:
-        raise SkyloupeError(f"{error} Choose another folder, or add --force.") from error
+    writers = frame_writers(videos, output, png=png, force=force)
     results: list[ExtractedFrame] = []
     with resumable(), progress_bars("Videos") as bars:
         progress = bars.another("Frames")
@@ -63,19 +63,18 @@ def frames(
                 writer,
                 interval,
                 progress,
-                bars.warn,
+                partial(notify, bars.warn),
                 skip_flagged=skip_flagged,
                 thumbnails=report is not None,
             )
-    summary, table = summary_of(results), table_of(results)
-    output_options.write_csv(lambda: table)
+    output_options.write_csv(lambda: table_of(results))
     if report:
         write_text(report, contact_sheet(results, video))
     for problem in filter(None, (each.problem for each in results)):
         warn(problem)
     if json:
-        print_json(summary, table.rows)
+        print_json(**frames_json(results, notices))
     else:
         echo(f"Frames in {output}: {describe_results(results)}")
-    if summary["failed"]:
+    if summary_of(results)["failed"]:
         raise Exit(1)

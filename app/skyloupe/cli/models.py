@@ -5,10 +5,8 @@ from typer import Argument, Exit, Option, echo
 from skyloupe.cli.options import Json
 from skyloupe.cli.output import print_json, progress_bars, resumable, warn
 from skyloupe.cli.results import print_table
-from skyloupe.core.errors import SkyloupeError
 from skyloupe.formats.tables import Column, Table
-from skyloupe.inference.hub import cache_folder
-from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, KnownModel, choose_models
+from skyloupe.inference.inventory import KnownModel, list_models
 
 _COLUMNS = (
     Column("name", "Name"),
@@ -29,35 +27,24 @@ def models(
     json: Json = False,
 ) -> None:
     """List the models, or download them for work without a network."""
-    chosen = choose_models(names or (DEFAULT_DOWNLOADS if download else ["all"]))
-    items = [_described(model, _download(model) if download else None) for model in chosen]
-    ready = all(model.path for model in choose_models(DEFAULT_DOWNLOADS))
-    failed = sum(bool(item["problem"]) for item in items)
+    found = list_models(names or (), _download if download else None)
+    summary, items = found["summary"], found["items"]
+    for problem in filter(None, (item["problem"] for item in items)):
+        warn(problem)
     if json:
-        print_json({"folder": cache_folder(), "ready_offline": ready, "failed": failed}, items)
+        print_json(**found)
     else:
         print_table(Table("Models", _COLUMNS, items))
-        echo(f"Downloads are kept in {cache_folder()}.")
+        echo(f"Downloads are kept in {summary['folder']}.")
         echo(
             "With the default models, everything works offline."
-            if ready
+            if summary["ready_offline"]
             else "To work offline, first run: skyloupe models --download"
         )
-    if failed:
+    if summary["failed"]:
         raise Exit(1)
 
 
-def _download(model: KnownModel) -> str | None:
-    """Downloads a model. A problem is returned, so that it stops no other download."""
-    try:
-        with resumable(), progress_bars(f"Downloading {model.name} (MB)") as bars:
-            model.download(bars.advance)
-    except SkyloupeError as problem:
-        warn(str(problem))
-        return str(problem)
-    return None
-
-
-def _described(model: KnownModel, problem: str | None) -> dict[str, object]:
-    keys = "name", "use", "source", "megabytes", "licence", "state", "path"
-    return {key: getattr(model, key) for key in keys} | {"problem": problem}
+def _download(model: KnownModel) -> None:
+    with resumable(), progress_bars(f"Downloading {model.name} (MB)") as bars:
+        model.download(bars.advance)

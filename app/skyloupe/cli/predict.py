@@ -38,6 +38,6 @@ def predict(
         results = write_maps(
             images, output, predictor, force=force, on_progress=bars.advance, workers=executor
         )
-    for notice in describe_unread(images):
+    for notice in (notices := describe_unread(images)):
         warn(notice)
-    report_batch("Maps", output, batch_json(results), json=json)
+    report_batch("Maps", output, batch_json(results, notices=notices), json=json)

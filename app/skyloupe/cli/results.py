@@ -13,12 +13,10 @@ from rich.text import Text
 from typer import Exit, Option, echo
 
 from skyloupe.cli.output import print_json, progress_bars, warn
-from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.wording import listed
 from skyloupe.formats.tables import Column, Table, to_csv, writer_for
-from skyloupe.media.folders import folded
-from skyloupe.media.output_guard import OutputGuard, check_free, is_report
+from skyloupe.media.output_guard import check_reports
 from skyloupe.metrics.masks import MAX_TOLERANCE
 from skyloupe.reports.chart import Chart
 from skyloupe.reports.figure_files import FigureFiles
@@ -73,12 +71,7 @@ class OutputOptions:
     others: Sequence[Path | None] = ()  # that the command writes itself
 
     def __post_init__(self) -> None:
-        paths = [path for path in (self.csv, self.report, self.table, *self.others) if path]
-        if len(set(map(folded, paths))) < len(paths):
-            raise SkyloupeError("Two outputs have one name. Give each its own.")
-        for path in paths:
-            OutputGuard(self.inputs).check(path, is_report)
-            check_free(path, self.force)
+        check_reports([self.csv, self.report, self.table, *self.others], self.inputs, self.force)
         if self.table:
             writer_for(self.table)
 

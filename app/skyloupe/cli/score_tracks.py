@@ -25,17 +25,17 @@ from skyloupe.cli.results import (
 )
 from skyloupe.core.files import write_text
 from skyloupe.features.tracking import presentation
+from skyloupe.features.tracking.calls import review_results
 from skyloupe.features.tracking.failure_tables import episode_table, suspect_table
 from skyloupe.features.tracking.plots import all_charts
 from skyloupe.features.tracking.report import tracks_report
-from skyloupe.features.tracking.review import EXAMINED, review_trackers, with_causes
+from skyloupe.features.tracking.review import EXAMINED, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
-from skyloupe.features.tracking.trackers import skip_results, trackers_in
+from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
-from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.reports.figure_files import FigureFiles
 from skyloupe.reports.versus import Pairing
 from skyloupe.workers.config import Workers
@@ -94,17 +94,13 @@ def tracks(
     trackers = trackers_in(
         results, trained=trained or (), corners=corners or (), zeros_absent=zeros_absent or ()
     )
+    rules, executor = ScoringRules(protocol, any_length, corrected), Workers(workers, scheduler)
     with progress_bars("Scoring") as bars:
-        sequences = SequenceSet(
-            truth, channel=channel, project=project, annotator=annotator, skip=skip_results(results)
+        review = review_results(
+            trackers, truth, rules, channel, project, annotator, executor, bars.advance
         )
-        sequences.check_annotator()
-        rules = ScoringRules(protocol, any_length, corrected or bool(annotator))
-        executor = Workers(workers, scheduler)
-        review = review_trackers(trackers, sequences, rules, bars.advance, executor)
         compared = compare_trackers(review, Pairing.of(versus, versus_by))
         review = with_causes(review, examine, bars.advance, executor)
-    review.require_scores()
     if plot_files:
         write_plots(plot_files, all_charts(review))
     if failures:

@@ -17,15 +17,12 @@ from skyloupe.cli.sources import (
     VerifiedOnly,
     command_line,
 )
-from skyloupe.features.datasets.export.export import export_dataset
+from skyloupe.features.datasets.calls import split_and_export
 from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.splits import presentation
 from skyloupe.features.datasets.splits.splitting import (
     DEFAULT_SHARES,
     SplitConfig,
-    check_split,
-    draw_split,
-    save_split,
 )
 from skyloupe.features.datasets.survey import SCENE
 from skyloupe.formats.annotations.catalogue import FormatName
@@ -73,23 +70,19 @@ def split(
     dataset = open_dataset(
         source, project=project, annotator=annotator, kind=kind, images=images, lenient=True
     )
-    exported = None
     with progress_bars("Splitting") as bars:
-        result = (check_split if check else draw_split)(dataset, config, bars.advance)
-        if output:
-            exported = export_dataset(
-                dataset,
-                output,
-                layout,
-                verified_only=verified_only,
-                force=force,
-                splits=result.by_item,
-                on_progress=bars.advance,
-            )
-        if isinstance(dataset, ProjectDataset) and not check:
-            save_split(result, dataset.project.store, bars.advance)
-        elif not (check or output or csv or json):
-            result.notices.append("Nothing was saved. Add -o or --csv.")
+        result, exported = split_and_export(
+            dataset,
+            config,
+            output,
+            layout,
+            check=check,
+            verified_only=verified_only,
+            force=force,
+            on_progress=bars.advance,
+        )
+    if not (isinstance(dataset, ProjectDataset) or check or output or csv or json):
+        result.notices.append("Nothing was saved. Add -o or --csv.")
     options = {"from_": kind, "images": images, "project": project, "annotator": annotator}
     flags = {"check": check, "afresh": afresh, "ignore_names": ignore_names}
     arguments = command_line("split", source, **options, shares=shares, seed=seed, by=by, **flags)

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -74,10 +73,9 @@ class TrainingProgress:
         self, result: TrainResult, output: Path, data: str, held_out: str, *, json: bool
     ) -> None:
         """Prints the result of the run."""
-        summary, kept = asdict(result), result.kept_step
-        scores = summary.pop("scores")
+        scores, kept = result.scores, result.kept_step
         if json:
-            print_json(summary, [{"step": x, self._metric.lower(): y} for x, y in scores.items()])
+            print_json(**result.as_json(self._metric.lower()))
             return
         echo(f"Weights in {output}, after {counted(result.steps, 'step')} on {data}.")
         if scores:
@@ -217,7 +215,12 @@ def tracker(
             seed=seed,
         )
         sequences = open_for_training(
-            data, reporter.notice, channel=channel, project=project, by_split=by_split
+            data,
+            reporter.notice,
+            channel=channel,
+            project=project,
+            annotator=annotator,
+            by_split=by_split,
         )
         result = train_tracker(
             sequences, output, config, reporter, device=device, force=force, ranks=ranks

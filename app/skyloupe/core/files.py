@@ -32,6 +32,10 @@ def file_errors(path: Path, action: Literal["read", "written"]) -> Iterator[None
         raise SkyloupeError(f"{path}: cannot be {action} ({cause_of(error)})") from error
 
 
+def optional_path(path: str | Path | None) -> Path | None:
+    return Path(path) if path else None
+
+
 def read_limited(path: Path, max_bytes: int) -> bytes:
     if path.stat().st_size > max_bytes:
         raise SkyloupeError(f"{path}: larger than the limit of {max_bytes // 10**6} MB")

@@ -4,8 +4,9 @@ import os
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
@@ -20,6 +21,8 @@ from skyloupe.inference.hub import cache_folder
 from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models, known_models
 from skyloupe.inference.probes import Probe, run_probes, torch_probes
 from skyloupe.inference.sam.exports import exports_folder
+from skyloupe.reports.batches import plain_json
+from skyloupe.reports.results import Figures
 
 _OPENCV = "opencv-contrib-python-headless"
 _OPENCV_WHEELS = _OPENCV, "opencv-contrib-python", "opencv-python", "opencv-python-headless"
@@ -61,6 +64,12 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
         ("Log folder", log_file().parent, "STATE"),
     ):
         yield _check_folder(name, folder, f"XDG_{kind}_HOME" if sys.platform == "linux" else None)
+
+
+def checks_json(checks: Sequence[Check]) -> Figures:
+    counts = Counter(check.state for check in checks)
+    summary = {"ok": counts["ok"], "notes": counts["note"], "faults": counts["fault"]}
+    return plain_json(summary, map(asdict, checks))
 
 
 def check_in_child(probes: Sequence[Probe]) -> Iterator[Check]:

@@ -114,6 +114,12 @@ def read_labels(path: Path, task: int | None = None, length: Length = lambda: 0)
     return TrackLabels(track, flags, extras, is_plain, is_open_ended)
 
 
+def track_from_json(fields: dict[str, Any], name: str) -> Track:
+    """The boxes of JSON that has been parsed already. `name` stands for its file in messages."""
+    rows = _without_voids(_from_json(fields, Path(name)), Path(name))
+    return Track(rows.boxes, rows.present)
+
+
 def count_frames(path: Path) -> int:
     """The number of frames that a label file covers, or 0 if it cannot be read."""
     with suppress(SkyloupeError):  # reported when the labels are wanted

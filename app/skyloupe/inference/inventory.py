@@ -1,14 +1,15 @@
 """Every model that Skyloupe knows by name, and whether it is on this machine."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.tracking import TrackerConfig
-from skyloupe.inference.hub import TENSORS, HubModel
+from skyloupe.inference.hub import TENSORS, HubModel, cache_folder
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
@@ -76,6 +77,26 @@ def choose_models(names: Sequence[str]) -> list[KnownModel]:
                 "all, or timm/NAME.TAG for another backbone."
             )
     return list(dict.fromkeys(chosen))
+
+
+def list_models(
+    names: Sequence[str], download: Callable[[KnownModel], object] | None = None
+) -> dict[str, Any]:
+    """The JSON of `skyloupe models`. A download that fails is reported, and stops no other."""
+    keys, items = ("name", "use", "source", "megabytes", "licence", "state", "path"), []
+    for model in choose_models(names or (DEFAULT_DOWNLOADS if download else ["all"])):
+        problem = None
+        try:
+            if download:
+                download(model)
+        except SkyloupeError as error:
+            problem = str(error)
+        item = {key: getattr(model, key) for key in keys}
+        items.append(item | {"path": item["path"] and str(item["path"]), "problem": problem})
+    ready = all(model.path for model in choose_models(DEFAULT_DOWNLOADS))
+    failed = sum(bool(item["problem"]) for item in items)
+    summary = {"folder": str(cache_folder()), "ready_offline": ready, "failed": failed}
+    return {"summary": summary, "items": items}
 
 
 def _from_hub(name: str, use: str, hub: HubModel) -> KnownModel:

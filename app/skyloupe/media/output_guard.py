@@ -45,6 +45,18 @@ def check_free(path: Path | None, force: bool) -> None:
         raise SkyloupeError(f"{path}: already exists. Add --force to replace it.")
 
 
+def check_reports(
+    reports: Iterable[str | Path | None], inputs: Iterable[str | Path | None], force: bool
+) -> None:
+    """Refuses the names of tables, reports and plots that must not be written."""
+    paths, guard = [Path(each) for each in reports if each], OutputGuard(inputs)
+    if len(set(map(folded, paths))) < len(paths):
+        raise SkyloupeError("Two outputs have one name. Give each its own.")
+    for path in paths:
+        guard.check(path, is_report)
+        check_free(path, force)
+
+
 def is_report(path: Path) -> bool:
     """Whether the path names a table, a report or a plot. No label file has these suffixes."""
     return path.suffix.lower() in _REPORT_SUFFIXES and not path.is_dir()

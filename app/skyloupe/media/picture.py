@@ -95,6 +95,11 @@ def fingerprint_of(rgb: Rgb) -> Fingerprint:
     return Fingerprint(rgb.shape[1], rgb.shape[0], "", _sha256_of_pixels(rgb))
 
 
+def picture_of(rgb: Rgb) -> Picture:
+    """A picture that has no file."""
+    return Picture(rgb, Fingerprint(rgb.shape[1], rgb.shape[0], "", _sha256_of_pixels(rgb)))
+
+
 def read_fingerprint(path: Path) -> Fingerprint:
     return _fingerprint_of_bytes(path, sha256_of(path))
 

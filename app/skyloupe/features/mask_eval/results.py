@@ -70,11 +70,7 @@ class MaskScores(ComparisonResult):
             "image": image.row.name,
             "model": model.name,
             "dataset": image.row.dataset,
-            **dict.fromkeys([*KEYS, *_OVERLAP_KEYS, *_counts([])]),
-            **({**score.measures, **_counts([score])} if score else {}),
-            "size": image.size,
-            "target_share": image.share,
-            "flag": (" and ".join(score.misleading_measures) or None) if score else None,
+            **image_figures(score, image.size, image.share),
             "trained_on": model in image.trained,
             "attributes": dict(image.row.attributes),
             "problem": str(problem) if problem else None,
@@ -128,6 +124,16 @@ def _gather(
 
     by_dataset = grouped((x.row.dataset, x) for x in images if x.row.dataset)
     return of(images, {name: of(members, {}) for name, members in by_dataset.items()})
+
+
+def image_figures(score: MapResult | None, size: str | None, share: float | None) -> Figures:
+    return {
+        **dict.fromkeys([*KEYS, *_OVERLAP_KEYS, *_counts([])]),
+        **({**score.measures, **_counts([score])} if score else {}),
+        "size": size,
+        "target_share": share,
+        "flag": (" and ".join(score.misleading_measures) or None) if score else None,
+    }
 
 
 def mean_maps(scores: Iterable[MapResult]) -> MapScores | None:

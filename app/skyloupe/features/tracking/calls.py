@@ -1,7 +1,8 @@
-"""Running a tracker from a script. The call takes and gives plain values."""
+"""Running and scoring trackers, for scripts and commands."""
 
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from skyloupe.core.choices import choose
 from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.tracking.batch import track_sequences, tracking_json
+from skyloupe.features.tracking.review import Review, review_trackers
+from skyloupe.features.tracking.runs import ScoringRules
+from skyloupe.features.tracking.trackers import TrackerResults, skip_results
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -45,6 +49,26 @@ def track(
             if on_progress:
                 on_progress(len(results), len(found.sequences))
     return tracking_json(results, setup, found)
+
+
+def review_results(
+    trackers: list[TrackerResults],
+    truth: Path,
+    rules: ScoringRules,
+    channel: Channel,
+    project: Path | None,
+    annotator: str | None,
+    workers: Workers,
+    on_progress: OnProgress | None = None,
+) -> Review:
+    """Opens the truth and scores the trackers. Naming an annotator asks for their corrections."""
+    skip = skip_results([tracker.folder for tracker in trackers])
+    sequences = SequenceSet(truth, channel=channel, project=project, annotator=annotator, skip=skip)
+    sequences.check_annotator()
+    rules = replace(rules, corrected=True) if annotator else rules
+    review = review_trackers(trackers, sequences, rules, on_progress, workers)
+    review.require_scores()
+    return review
 
 
 def _name_of(tracker: str | Path | type) -> str:

@@ -30,22 +30,28 @@ def refuse_wrong_length(path: Path, result: Track, truth: Track) -> None:
         )
 
 
+def are_corners(comparison: Comparison) -> bool:
+    """Whether the first boxes fit the truth only if they are read as x1, y1, x2, y2."""
+    if not (first := _first_frames(comparison)).size:
+        return False
+    as_corners = Comparison(comparison.result.from_corners(), comparison.truth)
+    as_written = np.median(comparison.ious[first])
+    return bool(as_written < 0.5 and np.median(as_corners.ious[first]) > max(0.5, 1.5 * as_written))
+
+
 def refuse_other_coordinates(path: Path, comparison: Comparison, sequence: Sequence) -> None:
     first = _first_frames(comparison)
     if not first.size or (as_written := np.median(comparison.ious[first])) >= 0.5:
         return
     result, truth = comparison.result, comparison.truth
-
-    def fit(boxes: Track, labels: Track) -> float:
-        return float(np.median(Comparison(boxes, labels.resized(len(boxes))).ious[first]))
-
-    if fit(result.from_corners(), truth) > max(0.5, 1.5 * as_written):
+    if are_corners(comparison):
         raise SkyloupeError(
             f"{path}: its boxes are corners (x1,y1,x2,y2), not x,y,w,h. "
             "Use --corners (in the window, Corners)."
         )
     if sequence.other_labels:
-        other = fit(result, track_files.read_labels(sequence.other_labels).track) > 0.5
+        labels = track_files.read_labels(sequence.other_labels).track.resized(len(result))
+        other = bool(np.median(Comparison(result, labels).ious[first]) > 0.5)
     else:  # Anti-UAV's visible frames are 1920 × 1080
         beyond = (result.centres[result.has_area] > _THERMAL_FRAME).any(axis=1).mean()
         inside = (truth.centres <= _THERMAL_FRAME).all()

@@ -1,11 +1,13 @@
 """The options, result and files of any training run. This module loads no torch."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.output_guard import OutputGuard
+from skyloupe.reports.batches import plain_json
+from skyloupe.reports.results import Figures
 
 DEFAULT_MINUTES = 10
 
@@ -21,6 +23,10 @@ class TrainConfig:
     def __post_init__(self) -> None:
         if self.minutes is not None and not 0 < self.minutes < math.inf:
             raise SkyloupeError(f"The minutes must be more than 0, not {self.minutes:g}.")
+        if self.steps is not None and self.steps < 1:
+            raise SkyloupeError(f"The steps must be at least 1, not {self.steps}.")
+        if self.batch_size is not None and self.batch_size < 2:
+            raise SkyloupeError(f"The batch size must be at least 2, not {self.batch_size}.")
 
     @property
     def limits(self) -> tuple[float, float]:
@@ -40,6 +46,11 @@ class TrainResult:
     scores: dict[int, float]  # on the held-out data, by step; empty if there is none
     trained_on: list[str]
     held_out: list[str]
+
+    def as_json(self, metric: str) -> Figures:
+        summary = asdict(self)
+        items = [{"step": step, metric: score} for step, score in summary.pop("scores").items()]
+        return plain_json(summary, items)
 
 
 def checkpoint_of(output: Path) -> Path:

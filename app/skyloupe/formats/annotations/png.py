@@ -63,6 +63,16 @@ def labelled_objects(path: Path, file: mask_png.MaskFile) -> list[Shape] | None:
     return [Shape(name if name in named else "", mask) for name, mask in shapes]
 
 
+def objects_by_value(values: MaskValues) -> list[Mask] | None:
+    """The objects that a mask's values give, with no file beside it. None if it has one value."""
+    if len(values.labels) < 2:
+        return None
+    parts = [mask for _, mask in _labelled_parts(values, Mask(values.targets))]
+    return (
+        [x for part in parts for x in split_objects(part)] if _has_class_levels(values) else parts
+    )
+
+
 def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
     return _draw(path, mask_png.read(path), image)
 

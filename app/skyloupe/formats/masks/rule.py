@@ -64,7 +64,8 @@ def interpret(path: Path, *, is_numbered: bool = False) -> MaskValues:
     """Reads a mask image. If it `is_numbered`, as a map of instances is, it has no shades."""
     stored = read_stored(path, keep_indices=is_numbered)
     is_grey = stored.values.ndim == 2 and stored.palette is None
-    values = (_from_grey if is_grey else _from_colours)(path, stored, is_numbered)
+    legend = find_legend(path)
+    values = (_from_grey if is_grey else _from_colours)(path, stored, legend, is_numbered)
     ignored = stored.no_data
     if values.ignored is not None:
         ignored = values.ignored if ignored is None else ignored | values.ignored
@@ -72,6 +73,12 @@ def interpret(path: Path, *, is_numbered: bool = False) -> MaskValues:
     return replace(
         values, ignored=ignored, grey=grey, is_jpeg=stored.is_jpeg, is_stack=stored.is_stack
     )
+
+
+def interpret_array(name: str, grey: Values) -> MaskValues:
+    """Reads grey levels as it would their file, if that had no legend."""
+    values = _from_grey(Path(name), StoredMask(grey), Legend({}), is_numbered=False)
+    return replace(values, grey=grey)
 
 
 def as_probabilities(path: Path, grey: Values) -> Map:
@@ -86,11 +93,11 @@ def as_probabilities(path: Path, grey: Values) -> Map:
     return np.asarray((grey * np.float32(scale)).round(), np.uint8)
 
 
-def _from_grey(path: Path, stored: StoredMask, is_numbered: bool) -> MaskValues:
+def _from_grey(path: Path, stored: StoredMask, legend: Legend, is_numbered: bool) -> MaskValues:
     grey = stored.values
     if grey.dtype.kind == "f" and (grey != grey.round()).any():
         return _from_shades(path, stored)
-    top, targets, legend = int(grey.max()), grey != 0, find_legend(path)
+    top, targets = int(grey.max()), grey != 0
     area = np.count_nonzero(targets)
     is_binary = area == (np.count_nonzero(grey == top) if top > 0 else 0)
     if is_binary and 2 * area <= grey.size and not legend:  # the usual case, which has to be quick
@@ -145,7 +152,7 @@ def _from_shades(path: Path, stored: StoredMask) -> MaskValues:
     return MaskValues(targets, probabilities=shades)
 
 
-def _from_colours(path: Path, stored: StoredMask, is_numbered: bool) -> MaskValues:
+def _from_colours(path: Path, stored: StoredMask, legend: Legend, is_numbered: bool) -> MaskValues:
     indices, palette = stored.values, stored.palette
     if palette is not None:
         labels = {index: Label(index, tuple(palette[index].tolist())) for index in _used(indices)}
@@ -161,7 +168,6 @@ def _from_colours(path: Path, stored: StoredMask, is_numbered: bool) -> MaskValu
     if not is_numbered and len(labels) > 4 and is_shaded(brightness[indices], 3):
         return _from_shaded_colours(path, replace(stored, values=palette[indices], palette=None))
     is_all_target = 0 not in labels and not palette[0].any()  # its black background is unused
-    legend = find_legend(path)
     return _from_labels(indices, labels, legend, has_usual_background=is_numbered or is_all_target)
 
 

@@ -157,6 +157,16 @@ def find_videos(source: Path, on_notice: Callable[[str], object]) -> dict[str, P
     return videos
 
 
+def frame_writers(
+    videos: dict[str, Path], output: Path, *, png: bool, force: bool
+) -> list[FrameWriter]:
+    """A writer for each video, so that a clash of names is refused before anything is written."""
+    try:
+        return [FrameWriter(x, output, name, png=png, force=force) for name, x in videos.items()]
+    except NameClashError as error:
+        raise SkyloupeError(f"{error} Choose another folder, or add --force.") from error
+
+
 def extract_frames(
     writer: FrameWriter,
     interval: FrameInterval,

@@ -8,8 +8,10 @@ from typing import get_args
 
 from skyloupe.features.datasets.frames.extraction import ExtractedFrame, Outcome
 from skyloupe.formats.tables import Column, Table
+from skyloupe.reports.batches import plain_json
 from skyloupe.reports.html import fill_template
 from skyloupe.reports.paths import ShortPaths
+from skyloupe.reports.results import Figures
 
 
 def summary_of(results: Sequence[ExtractedFrame]) -> dict[str, int]:
@@ -22,6 +24,10 @@ def summary_of(results: Sequence[ExtractedFrame]) -> dict[str, int]:
         "blurred": flags["blurred"],
         "duplicates": flags["duplicate"],
     }
+
+
+def frames_json(results: Sequence[ExtractedFrame], notices: list[str]) -> Figures:
+    return plain_json({**summary_of(results), "notices": notices}, table_of(results).rows)
 
 
 def describe_results(results: Sequence[ExtractedFrame]) -> str:

@@ -39,6 +39,13 @@ class FrameInterval:
         if self.every < 1 or not (self.seconds is None or 0 < self.seconds < math.inf):
             raise SkyloupeError("The step between frames must be a number above 0.")
 
+    @classmethod
+    def of(cls, every: int | None, seconds: float | None) -> "FrameInterval":
+        """From the user's options, of which at most one may be given."""
+        if every is not None and seconds is not None:
+            raise SkyloupeError("Give --every or --seconds, not both.")
+        return cls(DEFAULT_EVERY if every is None else every, seconds)
+
     def indices(self, video: "Video") -> Sequence[int]:
         if self.seconds is None:
             return range(0, len(video), self.every)
