@@ -37,7 +37,7 @@ OTHER_KEYWORDS = {
     "team assign": {"flight": "flights", "nobody": "to"},
     "track": {field.name: "settings" for field in fields(TrackerSettings)},
 }
-FORMS_OF_THE_JSON = {"json", "csv", "report"}
+FORMS_OF_THE_JSON = {"json", "csv", "report", "failures", "table"}
 
 
 def commands(group, name=""):
@@ -57,7 +57,7 @@ def call_of(name):
 def test_a_call_takes_each_option_of_its_command(name):
     options = {x.name for x in COMMANDS[name].params if x.param_type_name == "option"}
     keywords = inspect.signature(call_of(name)).parameters.keys()
-    if not options & {"output", "table", "plots", "card"} and name != "convert":
+    if not options & {"output", "plots", "card"} and name != "convert":
         options -= {"force"}  # it is only for --csv and --report
     wanted = {OTHER_KEYWORDS.get(name, {}).get(x, x) for x in options - FORMS_OF_THE_JSON}
     assert wanted - keywords == set()

@@ -63,7 +63,7 @@ def carry(
         model=str(model),
         device=device,
         force=force,
-        workers=Workers(workers, scheduler),
+        workers=Workers.for_script(workers, scheduler),
     ).as_json()
 
 
@@ -102,7 +102,7 @@ def check_masks(
         optional_path(project),
         model=str(model),
         device=device,
-        workers=Workers(workers, scheduler),
+        workers=Workers.for_script(workers, scheduler),
         on_progress=on_progress,
     ).as_json()
 
@@ -130,7 +130,7 @@ def score_masks(
     segmenter = LazyPredictor(None, device, scale, whole_image)
     *models, reference = open_scored_layers([*sources, truth], opened, annotator, segmenter)
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
-    pool = Workers(workers, scheduler)
+    pool = Workers.for_script(workers, scheduler)
     batch = ScoringSources(
         pool, [*map(str, sources), str(truth)], optional_path(project), annotator
     )
@@ -183,7 +183,7 @@ def score_tracks(
     plot_files = FigureFiles(Path(plots), [*folders, truth], force) if plots else None
     marks = {"corners": corners, "zeros_absent": zeros_absent, "trained": trained}
     trackers = trackers_in(folders, **{mark: _names(which) for mark, which in marks.items()})
-    camera, pool = choose(channel, Channel), Workers(workers, scheduler)
+    camera, pool = choose(channel, Channel), Workers.for_script(workers, scheduler)
     review = review_results(
         trackers, Path(truth), rules, camera, optional_path(project), annotator, pool
     )

@@ -11,7 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.media.picture import Picture, picture_of, read_picture, windowed
 from skyloupe.media.raster import Values
 
-ImageSource = str | Path | ArrayLike
+ImageSource = str | Path | ArrayLike | Image.Image
 
 _CHANNELS = 1, 3, 4
 _ROUNDING = 1e-3  # how far arithmetic may have taken a fraction beyond 0 or 1
@@ -69,7 +69,7 @@ def as_picture(image: ImageSource) -> Picture:
     if isinstance(image, str | Path):
         return read_picture(image)
     if isinstance(image, Image.Image) and image.mode[0] not in "IF":
-        image = image.convert("RGB")
+        image = np.asarray(image.convert("RGB"))
     pixels = as_pixels(image, "image")[..., :3]
     is_float, is_colour = pixels.dtype.kind == "f", pixels.shape[2] == 3
     if are_fractions(pixels):

@@ -18,6 +18,11 @@ class Workers:
     count: int | None = None  # at most. None leaves it to the machine and the job
     scheduler: str | None = None
 
+    @classmethod
+    def for_script(cls, count: int | None, scheduler: str | None) -> "Workers":
+        """A script gets workers only if it asks for them, since it may run its own."""
+        return cls(count if count or scheduler else 1, scheduler)
+
     @contextmanager
     def start(self, context: Context, workload: Workload) -> Iterator[Executor[Context]]:
         pool = self._pool(context, workload)
@@ -41,7 +46,7 @@ class Workers:
 
 
 HERE = Workers(1)
-"""No workers: the default for scripts, and what the window uses."""
+"""No workers, as in the window."""
 
 
 def _worker_config(context: object, workload: Workload) -> WorkerConfig:

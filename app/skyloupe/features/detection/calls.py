@@ -50,7 +50,7 @@ def predict(
 ) -> Figures:
     """What `skyloupe predict --json` does and prints."""
     check_working_folder()
-    source, pool = Path(images), Workers(workers, scheduler)
+    source, pool = Path(images), Workers.for_script(workers, scheduler)
     predictor = LazyPredictor(optional_path(weights), device, scale, whole_image)
     results = write_maps(
         source, Path(output), predictor, force=force, on_progress=on_progress, workers=pool

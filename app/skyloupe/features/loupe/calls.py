@@ -78,6 +78,6 @@ def segment(
         whole_frame=whole_frame,
         force=force,
         on_progress=on_progress,
-        workers=Workers(workers, scheduler),
+        workers=Workers.for_script(workers, scheduler),
     )
     return batch_json(results)

@@ -41,7 +41,7 @@ def track(
     arguments = {name: format_value(name, value) for name, value in (settings or {}).items()}
     setup = set_up(_name_of(tracker), weights, arguments)
     found, results = SequenceSet(Path(sequences), channel=choose(channel, Channel)), []
-    pool = Workers(workers, scheduler)
+    pool = Workers.for_script(workers, scheduler)
     tracked = track_sequences(found, Path(output), setup, device=device, force=force, workers=pool)
     with closing(tracked):
         for result in tracked:
