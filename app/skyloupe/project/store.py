@@ -111,6 +111,11 @@ class Store:
         return (self.folder / PROJECT_FILE).exists()
 
     @property
+    def roots(self) -> tuple[Path, Path, Path]:
+        """The folders by which a user may name the project."""
+        return self.media, self.folder, self.folder.parent
+
+    @property
     def is_apart(self) -> bool:
         """Whether the images' folder alone does not lead to it."""
         return self.folder != self.media / STORE_FOLDER

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 import skyloupe
 from skyloupe.cli.main import app
 from skyloupe.core.errors import CancelledError, SkyloupeError
-from skyloupe.features.comparison.opening import open_scored_layers
+from skyloupe.features.comparison.opening import default_truth, open_scored_layers
 from skyloupe.features.detection import saved_maps
 from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval import images, live, score_cache
@@ -20,8 +20,11 @@ from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.score_cache import ScoreCache
 from skyloupe.inference.segmenters.engine import PredictorEngine
+from skyloupe.media.clips import write_clip
+from skyloupe.project.project import Project
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, write_masks
+from tests.videos import draw, open_video
 
 NAMES = "train/hill_1", "train/hill_2", "test/lake_1", "test/lake_2", "test/wood_1", "test/wood_2"
 
@@ -124,6 +127,39 @@ def test_it_does_not_run_on_a_projects_unfinished_images(tmp_path, redness, tile
     assert (summary["found"], summary["missed"], summary["unfinished"], len(tiles)) == (1, 1, 1, 1)
 
 
+def test_the_reference_stays_the_truth_once_the_project_has_work(tmp_path, redness):
+    for split in ("train", "test"):
+        write_dataset(tmp_path / "set" / split, "ab")
+    source = default_truth(Project(tmp_path / "set"))
+    annotate(tmp_path / "set", "kim", {"test/Imgs/a.png": [block(0, 0, 3, 3)]})
+    reference = skyloupe.score_masks(redness, source, project=tmp_path / "set")["summary"]
+    own = skyloupe.score_masks(redness, tmp_path / "set")["summary"]
+    assert [(x["images"], x["iou"]) for x in (reference, own)] == [(4, 1), (1, 0)]
+
+
+def test_it_is_scored_on_each_dataset_even_one_that_a_folder_lacks(tmp_path, redness):
+    for name in ("CAMO", "NC4K"):
+        write_dataset(tmp_path / "Test" / name, "ab")
+    shutil.copytree(tmp_path / "Test/CAMO/GT", tmp_path / "Results/A/CAMO")
+    result = skyloupe.score_masks([redness, tmp_path / "Results"], tmp_path / "Test")
+    own, folder = (x["datasets"] for x in result["summary"]["models"].values())
+    assert [x["iou"] for x in own.values()] == [1, 1]
+    assert (folder["CAMO"]["iou"], folder["NC4K"]) == (1, None)
+
+
+def test_a_videos_masks_are_a_truth_wherever_they_are_kept(tmp_path, redness):
+    frames = [spotted(tmp_path / "frame.png", {LEFT_PERSON: 250}, seed=x) for x in range(3)]
+    write_clip(video := tmp_path / "set/a.mp4", frames, (160, 120), 25)
+    with pytest.raises(SkyloupeError, match="no frame has a mask"):
+        skyloupe.score_masks(redness, video)
+    document = open_video(video, project=tmp_path / "work")
+    draw(document, 0, LEFT_PERSON)
+    draw(document, 2, RIGHT_PERSON)
+    report = "--report", tmp_path / "report.html"
+    items = run("score", "masks", redness, video, "--project", tmp_path / "work", *report)["items"]
+    assert [(x["image"], x["found"]) for x in items] == [("a_000000.png", 1), ("a_000002.png", 0)]
+
+
 def test_a_bad_model_or_image_is_named_and_stops_no_other(data, redness, tmp_path):
     (tmp_path / "bad.onnx").write_text("no model")
     image = data / "Imgs/test/lake_1.png"
@@ -181,7 +217,8 @@ def test_a_new_folder_or_an_edited_truth_scores_only_what_changed(data, tmp_path
     for module in (images, score_cache):
         monkeypatch.setattr(module, "score", lambda *x: calls.append(x) or score(*x))
     one, two = (shutil.copytree(data / "GT", tmp_path / name) for name in ("one", "two"))
-    write_masks(one / "test", LEFT_PERSON.box, lake_1=block(0, 0, 3, 3))
+    write_masks(one / "test", lake_1=block(0, 0, 3, 3))
+    write_masks(two / "test", lake_2=block(0, 0, 3, 3))
     watched([one, data], cache)
     calls.clear()
     watched([one, two, data], cache)
@@ -194,7 +231,6 @@ def test_a_new_folder_or_an_edited_truth_scores_only_what_changed(data, tmp_path
 
 def test_a_remembered_score_keeps_its_notice(data, tmp_path):
     maps, cache = shutil.copytree(data / "GT", tmp_path / "maps"), ScoreCache()
-    Image.new("L", (160, 120), 0).save(maps / "test/lake_1.png")
     faint = Image.linear_gradient("L").resize((160, 120)).point(lambda x: x // 20)
     for name in NAMES:
         faint.save(maps / f"{name}.png")

@@ -33,6 +33,8 @@ from skyloupe.project.store import VERIFIED, Store
 
 Source = str | Path
 
+REFERENCE = "reference"  # as a truth, it stands for the project's reference masks
+
 _TABLE_SUFFIXES = ".csv", ".tsv", ".txt"
 FILE_SUFFIXES = (".json", ".xml", ".yaml", ".yml", *_TABLE_SUFFIXES)  # that can be a layer
 
@@ -74,17 +76,35 @@ def open_scored_layers(
 
 
 def _open_truth(source: Source, project: Project | None, annotator: str | None) -> Layer:
+    if (
+        project
+        and project.references
+        and source == REFERENCE
+        and not find_annotator(project.store, REFERENCE)
+    ):
+        root = project.references.root
+        truth = (
+            _open_datasets(root, project, annotator) or _together([open_folder(root, Use.TRUTH)])[0]
+        )
+        if _store_at(root, project):  # the folder's name would open the project's own masks
+            truth.source = REFERENCE
+        return truth
     path, work = Path(source), project.store.folder if project else None
     is_plain = _is_plain_folder(source, project) and not is_video_truth(path, work)
-    folders = dataset_folders(path) if is_plain else []
+    datasets = _open_datasets(path, project, annotator) if is_plain else None
+    return datasets or _together([_open_or_wait(source, project, annotator, Use.TRUTH)])[0]
+
+
+def _open_datasets(path: Path, project: Project | None, annotator: str | None) -> Layer | None:
+    """The truth in a folder, if that has several datasets."""
     parts, problems = {}, {}
-    for folder in folders:
+    for folder in dataset_folders(path):
         try:
             parts[folder.name] = _open(folder, project, annotator, Use.TRUTH)
         except SkyloupeError as problem:
             problems[folder] = str(problem).splitlines()[0].removeprefix(f"{folder}: ")
     if len(parts) < 2:
-        return _together([_open_or_wait(source, project, annotator, Use.TRUTH)])[0]
+        return None
     truth = DatasetsLayer(path, parts)
     for folder, cause in problems.items():
         truth.warnings.add(str(folder), tr("Not scored: {cause}").format(cause=cause.rstrip(".")))
@@ -137,21 +157,27 @@ def annotator_names(project: Project) -> list[str]:
     return list(dict.fromkeys([*project.store.annotators(), *verified]))
 
 
-def own_truths(project: Project | None) -> dict[str, Path]:
+def own_truths(project: Project | None) -> dict[str, Source]:
     """The sources that stand for the project's reference masks and for its dataset, by title."""
     truths = {
-        tr("The reference masks"): default_truth(project),
+        tr("The reference masks"): _reference_source(project),
         tr("The project's finished images"): (
             project.store.media if project and has_work(project.store) else None
         ),
     }
-    return {title: path for title, path in truths.items() if path}
+    return {title: source for title, source in truths.items() if source}
 
 
-def default_truth(project: Project | None) -> Path | None:
-    """The folder of the project's reference masks, unless it would open as the project itself."""
-    folder = project.references.root if project and project.references else None
-    return folder if folder and not _store_at(folder, project) else None
+def default_truth(project: Project | None) -> Source | None:
+    return next(iter(own_truths(project).values()), None)
+
+
+def _reference_source(project: Project | None) -> Source | None:
+    """The folder of the reference masks, unless that names the project too, once it has work."""
+    if not (project and project.references):
+        return None
+    root = project.references.root
+    return REFERENCE if root.resolve() in project.store.roots else root
 
 
 def source_of(layer: Layer) -> Source:
@@ -206,5 +232,4 @@ def _store_at(folder: Path, project: Project | None) -> Store | None:
     """The store of the project whose root is `folder`. A subfolder of a project has none."""
     folder = folder.resolve()
     store = project.store if project and project.store.media == folder else Store.open(folder)
-    is_root = folder in (store.media, store.folder, store.folder.parent)
-    return store if is_root and has_work(store) else None
+    return store if folder in store.roots and has_work(store) else None

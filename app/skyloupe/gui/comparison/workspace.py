@@ -246,8 +246,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     @property
     def reads_project(self) -> bool:
         """Whether an edit in the project can change the result."""
-        store = self.project.store if self.project else None
-        roots = (store.media, store.folder, store.folder.parent) if store else ()
+        roots = self.project.store.roots if self.project else ()
         return any(isinstance(x, str) or (x and x.resolve() in roots) for x in self.sources())
 
     def _on_edit(self) -> None:

@@ -16,6 +16,7 @@ from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import BUILT_IN, is_model
 from skyloupe.features.comparison.opening import (
     Source,
+    annotator_names,
     default_truth,
     open_scored_layers,
     own_truths,
@@ -142,7 +143,9 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def restore(self) -> None:
         kept = sorted(self.project.store.predictions.glob("[!.]*/")) if self.project else []
         self.layers.set_sources(self.recall("predictions") or kept)
-        self._show_truth(next(iter(self.recall("truth")), default_truth(self.project)))
+        names = annotator_names(self.project) if self.project else []
+        truths = [*self.recall("truth"), *(x for x in self.kept.get("annotator", ()) if x in names)]
+        self._show_truth(truths[0] if truths else default_truth(self.project))
         self.subsets.subset = Subset(*(next(iter(self.kept.get(x, ())), None) for x in _SUBSET))
 
     def plan(self) -> Callable[[OnProgress, Task], MaskScores] | str:
@@ -282,8 +285,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.layers.fill_menu(menu, self.set_truth)
 
     def _add_model(self, model: Path) -> None:
-        if self.truth is None:
-            self._show_truth(next(iter(own_truths(self.project).values()), None))
+        if self.truth is None:  # the project may have got its first masks since it opened
+            self._show_truth(default_truth(self.project))
         if model not in self.layers.sources:
             self.layers.add(model)
         elif self._progress.is_paused or not self.result:
@@ -300,6 +303,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def _sources_changed(self) -> None:
         for role, name in zip(_SUBSET, astuple(self.subsets.subset), strict=True):
             self.kept[role] = [name] if name else []
+        self.kept["annotator"] = [self.truth] if isinstance(self.truth, str) else []
         self.remember("predictions", self.layers.sources)
         self.remember("truth", [self.truth])
         self.image = None  # to start again from the worst
