@@ -15,7 +15,7 @@ from skyloupe.features.agreement.tracks.passes import are_tracks, open_passes
 from skyloupe.features.agreement.tracks.results import compare_tracks
 from skyloupe.features.check.results import check_dataset
 from skyloupe.features.checkup import check_installation, checks_json
-from skyloupe.features.comparison.opening import open_layers, open_scored_layers
+from skyloupe.features.comparison.opening import open_arguments, open_layers
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.datasets.calls import open_source
 from skyloupe.features.detection.batch import LazyPredictor
@@ -125,10 +125,9 @@ def score_masks(
     scheduler: str | None = None,
 ) -> dict[str, Any]:
     """What `skyloupe score masks --json` prints."""
-    opened = Project.existing(Path(project)) if project else None
     sources = [predictions] if isinstance(predictions, str | Path) else predictions
     segmenter = LazyPredictor(None, device, scale, whole_image)
-    *models, reference = open_scored_layers([*sources, truth], opened, annotator, segmenter)
+    opened, (*models, reference) = open_arguments([*sources, truth], project, annotator, segmenter)
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
     pool = Workers.for_script(workers, scheduler)
     batch = ScoringSources(

@@ -14,7 +14,7 @@ from skyloupe.cli.options import (
 )
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import Csv, Html, NamedProject, OutputOptions, TableFile, Tolerance
-from skyloupe.features.comparison.opening import open_scored_layers
+from skyloupe.features.comparison.opening import open_arguments
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval import presentation
@@ -22,7 +22,6 @@ from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
-from skyloupe.project.project import Project
 from skyloupe.workers.config import Workers
 
 
@@ -63,9 +62,10 @@ def masks(
 ) -> None:
     """Score masks by S, E, F, MAE, IoU, Dice, boundary F and people found, beside a blank map."""
     outputs = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
-    opened = Project.existing(project) if project else None
     segmenter = LazyPredictor(None, device, scale, whole_image)
-    *models, reference = open_scored_layers([*predictions, truth], opened, annotator, segmenter)
+    opened, (*models, reference) = open_arguments(
+        [*predictions, truth], project, annotator, segmenter
+    )
     sources = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
     with progress_bars("Scoring") as bars:

@@ -55,14 +55,38 @@ def open_scored_layers(
     One folder may hold several models, and several folders may be one model's datasets.
     A source that is a model's file is run with the settings of `segmenter`.
     """
-    *predictions, last = sources
-    truth = _open_truth(last, project, annotator)
+    truth = _open_truth(sources[-1], project, annotator)
+    return _with_models(sources[:-1], truth, project, annotator, segmenter)
+
+
+def open_arguments(
+    sources: Sequence[Source],
+    folder: str | Path | None,
+    annotator: str | None = None,
+    segmenter: LazyPredictor | None = None,
+) -> tuple[Project | None, list[Layer]]:
+    """The project in `folder`, and the scored layers. For videos, it is only their store."""
+    if folder and is_video_truth(path := Path(sources[-1]), Path(folder)):
+        truth = VideoLayer.open(path, Path(folder), annotator)
+        return None, _with_models(sources[:-1], truth, None, annotator, segmenter)
+    project = Project.existing(Path(folder)) if folder else None
+    return project, open_scored_layers(sources, project, annotator, segmenter)
+
+
+def _with_models(
+    predictions: Sequence[Source],
+    truth: Layer,
+    project: Project | None,
+    annotator: str | None,
+    segmenter: LazyPredictor | None,
+) -> list[Layer]:
     search, models = ModelSearch(truth), list[ModelFolders | Source]()
     for source in predictions:
         models += search.add(Path(source)) if _is_plain_folder(source, project) else [source]
     if predictions and not models:
         raise SkyloupeError(
-            f"{predictions[0]}: has no folder for {' or '.join(search.datasets)}, as in {last}"
+            f"{predictions[0]}: has no folder for {' or '.join(search.datasets)}, "
+            f"as in {truth.source}"
         )
 
     def open_one(model: ModelFolders | Source) -> Layer | Path:
@@ -192,7 +216,9 @@ def command_arguments(layers: Sequence[Layer], project: Project | None) -> list[
     if model := next((x for x in layers if isinstance(x, ModelLayer)), None):
         scale, whole_image = model.maps.segmenter.scale, model.maps.segmenter.whole_image
         words += [f"--scale={scale:g}"] if scale else ["--whole-image"] * whole_image
-    if project and project.store.exists:
+    if isinstance(layers[-1], VideoLayer):
+        words += layers[-1].arguments()
+    elif project and project.store.exists:
         words += ["--project", project.store.folder]
     return words
 

@@ -46,6 +46,12 @@ class VideoLayer(Layer):
             raise SkyloupeError(text.format(path=path))
         return layer
 
+    def arguments(self) -> list[str | Path]:
+        """The command's options that open the same work again."""
+        store, annotator = self._videos.store, self._videos.annotator
+        words: list[str | Path] = ["--project", store.folder] if store.is_apart else []
+        return [*words, f"--annotator={annotator}"] if annotator else words
+
     def read(self, entry: str) -> LayerMask:
         sequence, number = self.places[entry]
         document = self._videos.document(sequence)

@@ -13,11 +13,10 @@ from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import ModelLayer
-from skyloupe.features.comparison.opening import open_scored_layers
+from skyloupe.features.comparison.opening import open_arguments
 from skyloupe.features.comparison.rows import Row
 from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions, score_image
 from skyloupe.features.mask_eval.live import Watcher, score_live
-from skyloupe.project.project import Project
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.process import LEAST_OPENCV_THREADS
 from skyloupe.workers.workload import MEGABYTE, Workload, file_bytes, image_pixels
@@ -34,8 +33,7 @@ class ScoringSources:
 
     @cached_property
     def layers(self) -> list[Layer]:
-        project = Project.existing(self.project) if self.project else None
-        return open_scored_layers(self.arguments, project, self.annotator)
+        return open_arguments(self.arguments, self.project, self.annotator)[1]
 
 
 @dataclass(frozen=True, slots=True)
