@@ -15,6 +15,7 @@ from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, first_and_more
 from skyloupe.features.tracking.corrected_causes import apply_corrections
 from skyloupe.features.tracking.provenance import SourceCheck, edited_files
+from skyloupe.features.tracking.reuse import ScoredRuns, states_of
 from skyloupe.features.tracking.runs import Run, ScoringRules, TrackerFailure, score_run
 from skyloupe.features.tracking.scoring import examine_all, score_all
 from skyloupe.features.tracking.suspects import Suspect, find_suspects
@@ -210,8 +211,15 @@ def review_trackers(
     rules: ScoringRules,
     on_progress: OnProgress | None = None,
     workers: Workers = HERE,
+    *,
+    previous: Review | None = None,
 ) -> Review:
-    """What is wrong with one file is reported, and stops no other."""
+    """What is wrong with one file is reported, and stops no other.
+
+    The runs of a `previous` review are not scored again, unless something about them has changed.
+    """
+    earlier = previous.runs.values() if previous and previous.rules == rules else ()
+    known, scored = ScoredRuns(run for own in earlier for run in own.values()), []
     truths = {sequence: _truth_of(sequence, truth, rules) for sequence in truth.sequences}
     waiting: dict[Sequence, list[tuple[Run, list[Path]]]] = {sequence: [] for sequence in truths}
     strays, sources = [], SourceCheck()
@@ -226,12 +234,17 @@ def review_trackers(
         except SkyloupeError as problem:
             strays.append(f"{problem}, so the settings of that run are not known.")
         for sequence, track in truths.items():
-            run, own = Run(tracker, sequence, track, record=record), files.get(sequence.name, [])
+            states = states_of(own := files.get(sequence.name, []))
+            if same := known.find(tracker, sequence, track, states):
+                same.record = record
+                scored.append(same)
+                continue
+            run = Run(tracker, sequence, track, record=record, files=states)
             run.problem, run.turn = sources.problem_with(run, own), sources.turn_for(run, own)
             waiting[sequence].append((run, own))
-    runs: dict[TrackerResults, dict[Sequence, Run]] = {tracker: {} for tracker in trackers}
-    for run in score_all(list(waiting.values()), rules, truth.path, workers, on_progress):
-        runs[run.tracker][run.sequence] = run
+    scored += score_all(list(waiting.values()), rules, truth.path, workers, on_progress)
+    found = {(run.tracker, run.sequence): run for run in scored}
+    runs = {tracker: {each: found[tracker, each] for each in truths} for tracker in trackers}
     return _gathered(truth, rules, runs, strays)
 
 

@@ -17,9 +17,12 @@ from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.results import are_repetitions
 from skyloupe.metrics.episodes import Episode, find_episodes
 from skyloupe.metrics.tracks import Comparison, Protocol, TrackScore, mean_score, score_track
+from skyloupe.project.image_hashes import FileState
 from skyloupe.project.sequences.run_folder import FrameResult, RunFolder, RunRecord, track_of
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.turning import Turn
+
+FileStates = list[tuple[Path, FileState | None]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +84,7 @@ class Run:
     failures: list[TrackerFailure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     problem: SkyloupeError | None = None
+    files: FileStates = field(default_factory=list)  # its result files, just before they were read
 
     def read_trace(self) -> list[FrameResult]:
         trace = RunFolder(self.tracker.folder).read_trace(self.sequence.name)

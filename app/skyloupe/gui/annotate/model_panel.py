@@ -1,5 +1,7 @@
 """How the segmenter's map compares with this image's annotation or reference."""
 
+from skyloupe.core.translation import tr
+from skyloupe.features.detection.image_keys import image_keys
 from skyloupe.features.mask_eval.overlay_score import OverlayScore, score_overlay
 from skyloupe.gui.annotate.iou_panel import IouPanel
 from skyloupe.gui.commands.actions import Actions
@@ -41,4 +43,11 @@ class ModelPanel(IouPanel):
 
     def _show(self, score: OverlayScore) -> None:
         self.show_iou(score.iou, score.found)
-        self.measures.setText("\n".join(score.details))
+        warnings = [tr("⚠ The model was trained on this image")] if self._is_trained_on() else []
+        self.measures.setText("\n".join([*score.details, *warnings]))
+
+    def _is_trained_on(self) -> bool:
+        display, predictor = self._editor.display, self._overlay.service.predictor
+        if not (display and predictor and (known := predictor.info.training_images)):
+            return False
+        return not known.isdisjoint(image_keys(display.picture.fingerprint, None))

@@ -267,7 +267,8 @@ class TracksWorkspace(QSplitter):
     def _review(self) -> None:
         if sequences := self._sequences:
             scored = {each: sequences.document(each).changes for each in sequences.sequences}
-            work = partial(review_trackers, self.sources.trackers, sequences, self.sources.rules)
+            trackers, rules = self.sources.trackers, self.sources.rules
+            work = partial(review_trackers, trackers, sequences, rules, previous=self.state.review)
             self._progress.run(work, partial(self._reviewed, scored), self._report)
 
     def _reviewed(self, scored: dict[Sequence, int], review: Review) -> None:

@@ -13,6 +13,7 @@ from skyloupe.inference.segmenters.messages import (
     PredictorInfo,
     Viewing,
 )
+from skyloupe.inference.segmenters.training_record import read_training_images
 from skyloupe.media.picture import Rgb, sha256_of
 from skyloupe_models.device import choose_device
 from skyloupe_models.segmenters.exported import ExportedPredictor
@@ -46,7 +47,8 @@ def load_predictor(weights: Path | None = None, device: str | None = None) -> Pr
             return PredictorEngine(exported, info)
         net = load_network(path, find_sam).to(chosen).eval()
     own, place = NetworkPredictor(net), chosen.type.upper()
-    info = PredictorInfo(*identity, place, net.config.viewing, layers=tuple(own.layers))
+    layers, images = tuple(own.layers), read_training_images(path)
+    info = PredictorInfo(*identity, place, net.config.viewing, None, layers, images)
     return PredictorEngine(own, info)
 
 

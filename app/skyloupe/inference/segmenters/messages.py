@@ -50,6 +50,7 @@ class PredictorInfo:
     viewing: Viewing
     fixed: tuple[int, int] | None = None  # the only width and height that it takes
     layers: tuple[str, ...] = ()  # what it can show beside its prediction
+    training_images: frozenset[str] | None = None  # their hashes, if its file lists them
 
 
 class TilePredictor(Protocol):
