@@ -23,6 +23,7 @@ from benchmarks.planted_mistakes import MISTAKES, spoil
 from skyloupe import Box, Mask
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
+from skyloupe.features.detection import saved_maps
 from skyloupe.gui.window.main_window import MainWindow
 from tests import support
 from tests.gui.user import LEFT, User, Waiter, pause
@@ -204,6 +205,7 @@ def share_out(user: User, folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
+        saved_maps.FOLDER = Path(folder, "maps")
         for kind in ("CONFIG", "DATA", "STATE"):
             os.environ[f"XDG_{kind}_HOME"] = f"{folder}/{kind.lower()}"
         create_demo(demo_folder())

@@ -26,7 +26,7 @@ from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.image_list import MAIN_COLUMNS, describe_progress, image_list
-from skyloupe.features.mask_eval.images import THRESHOLD, ScoringOptions
+from skyloupe.features.mask_eval.images import THRESHOLD, ScoredImage, ScoringOptions
 from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
 from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
@@ -174,30 +174,36 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         super().refresh()
 
     def set_result(self, result: MaskScores) -> None:
-        """Takes a partial result too. One that follows another leaves the view where it is."""
-        before, names = self.result, {image.row.name: image for image in result.images}
-        if not (before and self.image and self.image in names):
-            is_chosen = self.image in names
-            super().set_result(result)
-            self._worst = None if is_chosen else self.image
+        """Takes partial results too, but not while they could slow the work in another tab."""
+        if result.pending and not self.commands.active:
+            return
+        before, image = _image_in(self.result, self.image), _image_in(result, self.image)
+        if before and image:
+            self._update_result(result, before, image)
         else:
-            was = next(image for image in before.images if image.row.name == self.image)
-            self.result, scrolled = result, self.images.verticalScrollBar().value()
-            if is_changed := was is not names[self.image]:
-                self.preview = None
-            self.show_result(result)
-            self.images.verticalScrollBar().setValue(scrolled)
-            may_move = before.pending and self.image == self._worst and not self.viewer.is_steered
-            if may_move and (was.pending or not result.pending):
-                self._worst = self.images.rows[0]["image"]
-                self.open_image(self._worst)
-            elif is_changed:
-                is_open = self.viewer.canvas.display and self._shown == self.image
-                show = self._redraw_image if is_open else self._show_image
-                self.inspect(partial(inspect, result, names[self.image]), show)
+            super().set_result(result)
+            self._worst = None if image else self.image
         self.enable_exports(not result.pending)
         if self._is_outdated and not result.pending:
             self.compare_quietly()
+
+    def _update_result(self, result: MaskScores, before: ScoredImage, image: ScoredImage) -> None:
+        """Replaces the result, and leaves the list and the open image where the user has them."""
+        was_partial = bool(self.result and self.result.pending)
+        scroll = self.images.verticalScrollBar()
+        self.result, position = result, scroll.value()
+        if image is not before:
+            self.preview = None
+        self.show_result(result)
+        scroll.setValue(position)
+        is_untouched = self.image == self._worst and not self.viewer.is_steered
+        if was_partial and is_untouched and (before.pending or not result.pending):
+            self._worst = worst = self.images.rows[0]["image"]
+            self.open_image(worst)
+        elif image is not before:
+            is_open = self.viewer.canvas.display and self._shown == self.image
+            show = self._redraw_image if is_open else self._show_image
+            self.inspect(partial(inspect, result, image), show)
 
     def show_cancelled(self, message: str) -> None:
         """The scores that have filled in stay."""
@@ -214,8 +220,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
 
     def load(self, image: str | None) -> None:
         self.preview = None
-        if self.result:
-            scored = next(each for each in self.result.images if each.row.name == image)
+        if self.result and (scored := _image_in(self.result, image)):
             self.inspect(partial(inspect, self.result, scored), self._show_image)
 
     def draw(self) -> None:
@@ -342,3 +347,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         if self.preview and (matches := self.preview.matches[self.model]):
             self._match_number = number % len(matches)
             self.viewer.zoom_to(matches[self._match_number][1])
+
+
+def _image_in(result: MaskScores | None, name: str | None) -> ScoredImage | None:
+    return next((x for x in result.images if x.row.name == name), None) if result else None
