@@ -291,7 +291,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
 
     def _plan_comparison(self, _: set[str]) -> Callable[[Task], Agreement] | None:
         work = self.plan() if self.is_settled else ""
-        return (lambda task: work(task.watch)) if callable(work) else None
+        return (lambda task: work(task.watch, task)) if callable(work) else None
 
     def _update_result(self, items: set[str], result: Agreement) -> None:
         """Shows a newer result, and leaves the image on screen alone unless it has changed."""

@@ -39,7 +39,7 @@ class ProgressRow(QWidget):
         self.job = LatestJob(self)
         self._bar = QProgressBar(textVisible=False)
         self._on_failure: Callable[[str], object] = str
-        self._on_cancel = self._on_failure
+        self._on_cancel: Callable[[str], object] = str
         self._buttons = button("Cancel", self._cancel), button(tr("Go on"), self.resumed.emit)
         self.is_paused = False
         self.setLayout(row(self._bar, *self._buttons))
