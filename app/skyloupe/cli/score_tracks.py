@@ -114,7 +114,7 @@ def tracks(
             worst,
             suspect_table(review, _LISTED),
         ],
-        [presentation.headline(review), *(compared.scores.findings() if compared else ())],
+        [presentation.headline(review), *(compared.findings() if compared else ())],
         lambda: presentation.sequence_table(review),
         lambda: tracks_report(review, compared),
         lambda: {"versus": compared and compared.as_json()},

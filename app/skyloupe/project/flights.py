@@ -54,6 +54,11 @@ class Flight:
     def is_flight(self) -> bool:
         return not self.id.startswith(_FOLDER)
 
+    @property
+    def is_guessed(self) -> bool:
+        """Whether only the names of its files say that it is a flight."""
+        return self.id.startswith("name:")
+
 
 class Flights:
     """Every image in exactly one `Flight`. They are in the order of their first images."""

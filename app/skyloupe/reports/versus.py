@@ -142,10 +142,9 @@ class Versus:
     def as_json(self) -> Figures:
         """The chosen measure's figures, and under `measures` those of each."""
         measures = {measure.key: self.figures(measure) for measure in self.measures}
-        about = {"a_name": self.a, "b_name": self.b, "measure": self.measure.key}
         rest = {"resampled": str(self.unit), "measures": measures}
         items = [self._item_json(item, measures) for item in self.items]
-        return about | measures[self.measure.key] | rest | {"items": items}
+        return self.choice() | measures[self.measure.key] | rest | {"items": items}
 
     def describe(self) -> str:
         """The difference in the chosen measure, and what it means."""
@@ -158,16 +157,19 @@ class Versus:
         numbers = " ".join(sentences).format(measure=measure.title, **_as_text(figures, measure))
         return f"{numbers} {self._describe_reading(figures)} {self._describe_wins(figures)}"
 
-    def findings(self) -> list[str]:
-        """`describe` for a place that does not show who A and B are."""
-        return [f"A is {self.a}, and B is {self.b}. {self.describe()}"]
+    def introduction(self) -> str:
+        """For a place that does not otherwise show who A and B are."""
+        return f"A is {self.a}, and B is {self.b}."
+
+    def choice(self) -> Figures:
+        return {"a_name": self.a, "b_name": self.b, "measure": self.measure.key}
 
     def arguments(self) -> list[str]:
         """What asks a command for this comparison."""
         return ["--versus", self.a, self.b, "--versus-by", self.measure.key]
 
-    def table(self, most: int | None = None) -> Table:
-        """Both scores of each item, with the largest difference either way first."""
+    def table(self, items: Sequence[PairedItem] | None = None) -> Table:
+        """Both scores of some items, or of all with the largest difference either way first."""
         key, title, style = self.measure.key, self.measure.title, self.measure.style
         rows = [
             {
@@ -177,7 +179,7 @@ class Versus:
                 "difference": item.difference(key),
                 "better": "A" if gain > 0 else "B" if gain < 0 else None,
             }
-            for item in self._by_size[:most]
+            for item in (self._by_size if items is None else items)
             for gain in [item.gain(self.measure)]
         ]
         columns = [
@@ -250,18 +252,16 @@ class Versus:
                 "Of {count:,} sequences, A wins {a_better:,} and B wins {b_better:,}.",
                 count,
             )
-        elif self.unit is Unit.FLIGHTS:
-            text = tr(
-                "Of {count:,} images in {groups:,} flights, A wins {a_better:,} and B wins "
-                "{b_better:,}."
-            )
         else:
             text = tr_n(
                 "Of {count:,} image, A wins {a_better:,} and B wins {b_better:,}.",
                 "Of {count:,} images, A wins {a_better:,} and B wins {b_better:,}.",
                 count,
             )
-        return text.format(count=count, **figures)
+        wins = text.format(count=count, **figures)
+        if self.unit is Unit.FLIGHTS:
+            return f"{wins} {tr('Each flight counts as one sample.')}"
+        return wins
 
 
 def difference_table(rows: Sequence[Figures], counted: str, *more: Column) -> Table:

@@ -85,7 +85,8 @@ def test_the_report_has_the_chosen_pair_and_its_command_makes_it_again(run, tmp_
     shown = run("score", "tracks", "good", "poor", "worst", "truth", *choice, "--report", "r.html")
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     for text in (shown[1], page):
-        assert "A is worst, and B is poor. SA: A has 10.00 and B has 66.00" in text
+        assert "A is worst, and B is poor." in text
+        assert "SA: A has 10.00 and B has 66.00" in text
     assert "A against B by sequence, in SA (8 rows)" in page
     assert "Disagreements (24 rows)" in page
     run(*shlex.split(unescape(page.split("<pre>")[1].split("</pre>")[0]))[1:])

@@ -72,17 +72,19 @@ def background_image(row: Row, frame: Box) -> tuple[Display, str | None]:
     return Display(Picture(plain, Fingerprint(frame.width, frame.height, ""))), reason
 
 
-def close_up(caption: str, display: Display, focus: Box, parts: Sequence[ColouredMask]) -> Crop:
-    """A close-up for a report: the plain image beside the coloured one."""
+def close_up(caption: str, display: Display, focus: Box, *panes: Sequence[ColouredMask]) -> Crop:
+    """A close-up for a report: the plain image, and beside it a coloured one for each pane."""
     view, bare = _look_at(display, focus, _SIDE)
-    coloured, (rows, columns) = bare.copy(), view.pixel_indices()
-    for part in parts:
-        inside = sample(part.mask, rows, columns)
-        colour = np.array(ImageColor.getrgb(part.colour))
-        coloured[inside] = _OPACITY * colour + (1 - _OPACITY) * bare[inside]
-    both = np.hstack([bare, np.full((_SIDE, _GAP, 3), 255, np.uint8), coloured])
-    legend = {part.label: part.colour for part in parts}
-    return Crop(caption, png_uri(both), legend)
+    strip, (rows, columns) = [bare], view.pixel_indices()
+    for parts in panes:
+        coloured = bare.copy()
+        for part in parts:
+            inside = sample(part.mask, rows, columns)
+            colour = np.array(ImageColor.getrgb(part.colour))
+            coloured[inside] = _OPACITY * colour + (1 - _OPACITY) * bare[inside]
+        strip += [np.full((_SIDE, _GAP, 3), 255, np.uint8), coloured]
+    legend = {part.label: part.colour for parts in panes for part in parts}
+    return Crop(caption, png_uri(np.hstack(strip)), legend)
 
 
 def outlined_crop(display: Display, focus: Box, part: ColouredMask | None, side: int) -> str:

@@ -17,7 +17,7 @@ from skyloupe.formats.splits import split_named, split_of
 from skyloupe.media.folders import fold
 from skyloupe.media.frame_origin import read_origin
 from skyloupe.project.dataset import with_default_split
-from skyloupe.project.flights import group_flights
+from skyloupe.project.flights import Flight, group_flights
 from skyloupe.project.project import Project
 
 
@@ -70,16 +70,22 @@ def rows_by_split(rows: list[Row], truth: Layer) -> dict[str, list[Row]]:
 
 
 def rows_by_flight(rows: list[Row], truth: Layer) -> dict[str, list[Row]]:
-    """The rows of each flight, by the title that Annotate gives it. A video is a flight."""
+    """The rows of each flight, by the title that Annotate gives it."""
+    return {flight.title: members for flight, members in flights_of_rows(rows, truth).items()}
+
+
+def flights_of_rows(rows: list[Row], truth: Layer) -> dict[Flight, list[Row]]:
+    """The rows of each flight, in the order of its frames. A video is a flight."""
     if isinstance(truth, VideoLayer):
-        return grouped((truth.places[row.name][0].name, row) for row in rows)
+        videos = grouped((truth.places[row.name][0].name, row) for row in rows)
+        return {Flight(f"origin:{x}", x, tuple(z.name for z in y)): y for x, y in videos.items()}
     names = _picture_names(rows, truth)
     by_name = {names.get(row, row.name): row for row in rows}
     flights = group_flights(
         (name, row.attributes, read_origin(row.picture) if row.picture else None)
         for name, row in by_name.items()
     )
-    return {x.title: [by_name[name] for name in x.items] for x in flights if x.is_flight}
+    return {x: [by_name[name] for name in x.items] for x in flights if x.is_flight}
 
 
 def splits_of_rows(rows: list[Row], truth: Layer) -> dict[Row, str | None]:

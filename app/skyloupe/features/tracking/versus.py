@@ -55,11 +55,14 @@ class TrackerVersus:
                 for each in self.disagreements[item["sequence"]]
             ]
         pairs = [
-            {"a_name": pair.a, "b_name": pair.b, "measure": measure.key} | pair.figures(measure)
+            pair.choice() | {"measure": measure.key} | pair.figures(measure)
             for pair in self._pairs
             for measure in pair.measures
         ]
         return found | {"pairs": pairs}
+
+    def findings(self) -> list[str]:
+        return [self.scores.introduction(), self.scores.describe()]
 
     def tables(self) -> list[Table]:
         """For a terminal: the overall differences, and the sequences that differ most."""
@@ -111,7 +114,7 @@ class TrackerVersus:
     def report_section(self) -> Section:
         return Section(
             title="A against B",
-            findings=self.scores.findings(),
+            findings=self.findings(),
             tables=[self.difference_table()],
             details=[self.sequence_table(), self.disagreement_table()],
             method=[

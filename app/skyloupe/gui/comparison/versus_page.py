@@ -39,7 +39,7 @@ class VersusPage(QWidget, Generic[Result]):
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.items.hides_overflow = True
         self.measure.setToolTip(tr("The score to compare them by"))
-        self._shown = "", ""  # A and B
+        self.shown = "", ""  # A and B
         self._job, self._is_stale = LatestJob(self), False
         for box in (self.a, self.b):
             box.activated.connect(partial(self._choose_method, box is self.a))
@@ -56,7 +56,7 @@ class VersusPage(QWidget, Generic[Result]):
         body.setStretchFactor(self.items, shares[0])
         body.setStretchFactor(detail, shares[1])
         self._content = panel(body)
-        self._hint = label(hint, "muted")
+        self._invitation, self._hint = hint, label(hint, "muted")
         self._hint.setMargin(12)
         self.setLayout(column(self._hint, self._content))
         self._content.hide()
@@ -75,11 +75,22 @@ class VersusPage(QWidget, Generic[Result]):
         for measure in measures:
             self.measure.addItem(measure.title, measure.key)
         self.measure.setCurrentText(shown)
-        has_two = len(colours) > 1
-        self._content.setVisible(has_two)
-        self._hint.setVisible(not has_two)
-        keys = [measure.key for measure in measures]
-        self._choose(self.pairing.within(list(colours), keys) if has_two else Pairing())
+        if len(colours) < 2:
+            self._choose(Pairing())
+            self.wait(self._invitation)
+        else:
+            self._hint.hide()
+            self._content.show()
+            self._choose(self.pairing.within(list(colours), [each.key for each in measures]))
+            self.refresh()
+
+    def wait(self, reason: str) -> None:
+        """Shows why there is nothing to compare, until the next `offer`."""
+        self._job.cancel()
+        self._is_stale = False
+        self._content.hide()
+        self._hint.setText(reason)
+        self._hint.show()
 
     def refresh(self) -> None:
         self._job.cancel()
@@ -93,11 +104,9 @@ class VersusPage(QWidget, Generic[Result]):
         if self._is_stale:
             self.refresh()
 
-    def show_scores(self, versus: Versus | None, items: Table) -> None:
+    def show_scores(self, versus: Versus, items: Table) -> None:
         self.items.set_table(items)
-        if versus is None:
-            return
-        self._shown = versus.a, versus.b
+        self.shown = versus.a, versus.b
         for box, name in ((self.a, versus.a), (self.b, versus.b)):
             box.setCurrentText(name)
             box.setToolTip(as_tooltip(name))
@@ -109,18 +118,19 @@ class VersusPage(QWidget, Generic[Result]):
         """Choosing the method that is on the other side swaps the two."""
         a, b = self.a.currentText(), self.b.currentText()
         if a == b:
-            other = next((name for name in self._shown if name != a), "")
+            other = next((name for name in self.shown if name != a), "")
             a, b = (a, other) if is_a else (other, b)
-        self._shown = a, b
+        self.shown = a, b
         self._choose(replace(self.pairing, a=a or None, b=b or None))
+        self.refresh()
 
     def _choose_measure(self) -> None:
         self._choose(replace(self.pairing, measure=self.measure.currentData()))
+        self.refresh()
 
     def _choose(self, pairing: Pairing) -> None:
         self.pairing = pairing
         self.chosen.emit(pairing)
-        self.refresh()
 
     def plan(self, pairing: Pairing) -> Callable[[], Result]:
         """The comparison to run in the background."""

@@ -53,9 +53,10 @@ class TrackersVersusPage(VersusPage[_Compared]):
         return compare
 
     def show_result(self, result: _Compared) -> None:
-        self._versus, sequences = result or (None, Table("", [], []))
-        self.show_scores(self._versus.scores if self._versus else None, sequences)
-        self._list_stretches()
+        if result:
+            self._versus, sequences = result
+            self.show_scores(self._versus.scores, sequences)
+            self._list_stretches()
 
     def _follow_review(self) -> None:
         if review := self._state.review:
