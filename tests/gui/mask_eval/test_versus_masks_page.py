@@ -1,0 +1,42 @@
+from PySide6.QtTest import QTest
+
+from tests.gui.user import LEFT, choose, open_versus_page, select
+from tests.support import LEFT_PERSON, RIGHT_PERSON, block, write_masks
+
+BOTH, ALARM = LEFT_PERSON | RIGHT_PERSON, block(60, 80, 8, 8)
+
+
+def names_in(grid):
+    return [cell.key[0].rpartition("/")[2] for cell in grid.cells[::2]]
+
+
+def test_gains_and_losses_lead_to_both_models_side_by_side(launch, tmp_path):
+    for dataset in ("CAMO", "NC4K"):
+        write_masks(tmp_path / "Test" / dataset / "GT", a=BOTH, b=BOTH, c=BOTH)
+        write_masks(tmp_path / "one" / dataset, a=BOTH, b=BOTH | ALARM, c=BOTH)
+    write_masks(tmp_path / "two/CAMO", a=BOTH, b=BOTH, c=LEFT_PERSON)
+    write_masks(tmp_path / "two/NC4K", a=LEFT_PERSON, b=BOTH | ALARM, c=BOTH)
+    user = launch()
+    user.keys("Ctrl+3")
+    with user.answering(choose(tmp_path / "Test")):
+        user.pick(user.tab.truth_button, "Folder…")
+    user.drop(tmp_path / "one", tmp_path / "two")
+    user.wait_for_comparison()
+    page, viewer = open_versus_page(user), user.tab.viewer
+    select(page.measure, "MAE")
+    user.wait(lambda: "MAE" in page.summary.text() and page.losses.drawn)
+    assert (names_in(page.gains), names_in(page.losses)) == (["c.png"], ["b.png"])
+
+    cell = page.losses.visualRect(page.losses.model().index(1, 0))
+    QTest.mouseClick(page.losses.viewport(), LEFT, pos=cell.center())
+    user.wait(lambda: viewer.canvas.view.centre == ALARM.box.centre)
+    assert [pane.caption.split("\n")[0] for pane in viewer.panes] == ["A: one", "B: two"]
+    user.keys("A")  # in the page's order, where the larger difference comes first
+    user.wait(lambda: viewer.canvas.view.centre == RIGHT_PERSON.box.centre)
+    assert user.tab.image.endswith("c.png")
+
+    select(page.dataset, "NC4K")
+    user.wait(lambda: names_in(page.gains) == ["a.png"])
+    assert not page.losses.cells
+    user.tab.results.setCurrentWidget(user.tab.results.notes)
+    assert len(viewer.panes) == 1
