@@ -33,7 +33,13 @@ def test_the_interval_is_scipys_paired_one():
     found = paired_difference(a, b, range(80))
     wanted = scipy.stats.bootstrap((a - b,), np.mean, method="percentile", random_state=0)
     assert (found.low, found.high) == pytest.approx(tuple(wanted.confidence_interval), abs=0.001)
-    assert found.is_clear
+    assert found.reading == "clear"
+
+
+def test_few_groups_seldom_make_chance_look_clear():
+    differences = np.random.default_rng(3).normal(size=(150, 6))
+    readings = [paired_difference(x, np.zeros(6), range(6)).reading for x in differences]
+    assert readings.count("clear") <= 0.08 * 150 < 150 - readings.count("within noise")
 
 
 def test_copies_within_a_group_do_not_narrow_the_interval():
@@ -45,7 +51,7 @@ def test_copies_within_a_group_do_not_narrow_the_interval():
 
 def test_every_item_counts_alike_and_few_groups_are_never_clear():
     found = paired_difference([1, 1, 1, 5], [0, 0, 0, 0], "aaab")
-    assert (found.difference, found.low, found.high, found.is_clear) == (2, 1, 5, False)
+    assert (found.difference, found.low, found.high, found.reading) == (2, 1, 5, "too few")
     assert paired_difference([1], [0], "a") == PairedDifference(1, 0, 1, None, None, 1)
     assert paired_difference([], [], []) == PairedDifference()
 

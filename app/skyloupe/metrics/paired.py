@@ -2,13 +2,24 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from statistics import fmean
 
 import numpy as np
+import scipy
 
 from skyloupe.metrics.averages import resampled_totals
 
 FEWEST_GROUPS = 6  # with fewer, winning them all happens by chance more than 5% of the time
+
+_TAIL = 0.025
+
+
+class Reading(StrEnum):
+    CLEAR = "clear"
+    BORDERLINE = "borderline"
+    WITHIN_NOISE = "within noise"
+    TOO_FEW = "too few"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +32,7 @@ class PairedDifference:
     low: float | None = None
     high: float | None = None
     groups: int = 0
-
-    @property
-    def is_clear(self) -> bool:
-        if self.low is None or self.high is None or self.groups < FEWEST_GROUPS:
-            return False
-        return not self.low <= 0 <= self.high
+    reading: Reading = Reading.TOO_FEW
 
 
 def paired_difference(
@@ -41,8 +47,18 @@ def paired_difference(
         return PairedDifference()
     numbers = {group: number for number, group in enumerate(dict.fromkeys(groups))}
     members, gaps = [numbers[group] for group in groups], np.subtract(a, b)
-    low = high = None
-    if len(numbers) > 1:
-        sums, sizes = resampled_totals(np.bincount(members, gaps), np.bincount(members), seed=0)
-        low, high = np.percentile(sums / sizes, (2.5, 97.5)).tolist()
-    return PairedDifference(fmean(a), fmean(b), fmean(gaps), low, high, len(numbers))
+    means = fmean(a), fmean(b), fmean(gaps)
+    if len(numbers) == 1:
+        return PairedDifference(*means, groups=1)
+    sums, sizes = resampled_totals(np.bincount(members, gaps), np.bincount(members), seed=0)
+    resampled, count = sums / sizes, len(numbers)
+    low, high = np.quantile(resampled, (_TAIL, 1 - _TAIL)).tolist()
+    if count < FEWEST_GROUPS:
+        reading = Reading.TOO_FEW
+    elif low <= 0 <= high:
+        reading = Reading.WITHIN_NOISE
+    else:  # a percentile interval from few groups is too narrow, so a t test must agree
+        error = resampled.std() * (count / (count - 1)) ** 0.5
+        is_clear = abs(means[2]) > scipy.special.stdtrit(count - 1, 1 - _TAIL) * error
+        reading = Reading.CLEAR if is_clear else Reading.BORDERLINE
+    return PairedDifference(*means, low, high, count, reading)

@@ -10,7 +10,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import RESAMPLES
-from skyloupe.metrics.paired import FEWEST_GROUPS, PairedDifference, paired_difference
+from skyloupe.metrics.paired import PairedDifference, Reading, paired_difference
 from skyloupe.reports.results import Figures
 
 Scores = Mapping[str, float | None]  # by measure
@@ -223,19 +223,19 @@ class Versus:
     def _reading(self, found: PairedDifference) -> str:
         if self.unit is Unit.ONE_FLIGHT:
             return f"too few {Unit.FLIGHTS}"
-        if found.groups < FEWEST_GROUPS:
-            return f"too few {self.unit}"
-        return "clear" if found.is_clear else "within noise"
+        return f"too few {self.unit}" if found.reading is Reading.TOO_FEW else str(found.reading)
 
     def _better(self, found: PairedDifference, measure: Column) -> str | None:
-        if self._reading(found) != "clear":
+        if self._reading(found) != Reading.CLEAR:
             return None
         return "A" if measure.better * (found.difference or 0) > 0 else "B"
 
     def _describe_reading(self, figures: Figures) -> str:
         if figures["better"]:
             return tr("{method} is clearly better.").format(method=figures["better"])
-        if figures["reading"] == "within noise":
+        if figures["reading"] == Reading.BORDERLINE:
+            return tr("That is borderline: it may well be chance.")
+        if figures["reading"] == Reading.WITHIN_NOISE:
             return tr("That is within noise.")
         return {
             Unit.SEQUENCES: tr("There are too few sequences to tell."),

@@ -35,9 +35,8 @@ def sample_groups(images: Sequence[ScoredImage], truth: Layer) -> tuple[dict[Row
 def _are_photos(series: Sequence[Row], shares: Mapping[Row, float | None]) -> bool:
     """Whether numbered files are separate photos, as `animal-1` to `animal-76` of a dataset are."""
     first = series[0]
-    if PurePosixPath(first.name).stem.isdigit() and {*content_folders(first.name)} <= {
-        first.dataset
-    }:
+    folders = set(content_folders(first.name))
+    if PurePosixPath(first.name).stem.isdigit() and folders <= {first.dataset}:
         return True  # a dataset's own folder names no flight
     steps = [max(a, b) / min(a, b) for a, b in pairwise(filter(None, map(shares.get, series)))]
     # A short series says too little, and it costs little to draw it whole.

@@ -41,8 +41,8 @@ class ResultsTabs(QTabWidget):
     def table(self) -> Table:
         """The table in view or, if another kind of page is in view, the first table."""
         page = self.currentWidget()
-        view = page.items if isinstance(page, VersusPage) else page
-        return (view if isinstance(view, TableView) and view.rows else self.tables[0]).table
+        view = page.items if isinstance(page, VersusPage) and page.items.isVisible() else page
+        return (view if isinstance(view, TableView) else self.tables[0]).table
 
     def add_own_tab(self, title: str, page: QWidget) -> None:
         self.insertTab(len(self.leading), page, title)
