@@ -22,6 +22,7 @@ from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
+from skyloupe.features.mask_eval.versus import check_pairing, compare_models
 from skyloupe.features.propagation.batch import carry_masks
 from skyloupe.features.tracking import plots as track_plots
 from skyloupe.features.tracking.calls import review_results
@@ -121,6 +122,8 @@ def score_masks(
     scale: float | None = None,
     whole_image: bool = False,
     device: str | None = None,
+    versus: tuple[str, str] | None = None,
+    versus_by: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
 ) -> dict[str, Any]:
@@ -129,11 +132,14 @@ def score_masks(
     segmenter = LazyPredictor(None, device, scale, whole_image)
     opened, (*models, reference) = open_arguments([*sources, truth], project, annotator, segmenter)
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
+    check_pairing(models, pairing := Pairing.of(versus, versus_by))
     pool = Workers.for_script(workers, scheduler)
     batch = ScoringSources(
         pool, [*map(str, sources), str(truth)], optional_path(project), annotator
     )
-    return score_layers(models, reference, options, opened, sources=batch).as_json()
+    result = score_layers(models, reference, options, opened, sources=batch)
+    compared = compare_models(result, pairing)
+    return result.as_json(versus=compared and compared.as_json())
 
 
 @system_errors()

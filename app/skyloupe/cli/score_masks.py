@@ -13,7 +13,16 @@ from skyloupe.cli.options import (
     WorkerCount,
 )
 from skyloupe.cli.output import progress_bars
-from skyloupe.cli.results import Csv, Html, NamedProject, OutputOptions, TableFile, Tolerance
+from skyloupe.cli.results import (
+    Csv,
+    Html,
+    NamedProject,
+    OutputOptions,
+    TableFile,
+    Tolerance,
+    VersusBy,
+    VersusNames,
+)
 from skyloupe.features.comparison.opening import open_arguments
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.detection.batch import LazyPredictor
@@ -21,7 +30,9 @@ from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
+from skyloupe.features.mask_eval.versus import check_pairing, compare_models
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.reports.versus import Pairing
 from skyloupe.workers.config import Workers
 
 
@@ -52,6 +63,8 @@ def masks(
         bool, Option("--resize", help="Scale predictions to the size of their truth.")
     ] = False,
     tolerance: Tolerance = DEFAULT_TOLERANCE,
+    versus: VersusNames = None,
+    versus_by: VersusBy = None,
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
@@ -66,14 +79,19 @@ def masks(
     opened, (*models, reference) = open_arguments(
         [*predictions, truth], project, annotator, segmenter
     )
+    check_pairing(models, pairing := Pairing.of(versus, versus_by))
     sources = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
     with progress_bars("Scoring") as bars:
         result = score_layers(models, reference, options, opened, bars.advance, sources)
+    compared = compare_models(result, pairing)
     outputs.deliver(
         result,
-        presentation.tables(result),
-        presentation.remarks(result),
+        [*presentation.tables(result), *(compared.tables() if compared else ())],
+        [*presentation.remarks(result), *(compared.findings() if compared else ())],
         lambda: presentation.image_table(result),
-        lambda: presentation.html_report(result, opened),
+        lambda: presentation.html_report(
+            result, opened, compared.report_section() if compared else None
+        ),
+        lambda: {"versus": compared and compared.as_json()},
     )

@@ -46,11 +46,6 @@ class Pairing:
 
     def methods(self, names: Sequence[str], ranking: Sequence[str]) -> tuple[str, str]:
         """By default, A is the first method and B is the best of the others."""
-        for name in (self.a, self.b):
-            if name is not None and name not in names:
-                raise SkyloupeError(f"{name}: cannot be compared. Choose from {', '.join(names)}.")
-        if self.a is not None and self.a == self.b:
-            raise SkyloupeError(f"{self.a}: cannot be compared with itself. Give two names.")
         a = self.a or next(name for name in names if name != self.b)
         return a, self.b or next(name for name in ranking if name != a)
 
@@ -66,11 +61,15 @@ class Pairing:
         a, b = (name if name in names else None for name in (self.a, self.b))
         return Pairing(a, b, self.measure if self.measure in keys else None)
 
-    def applies_to(self, names: Sequence[str]) -> bool:
-        """Whether there are two methods to compare. To ask for a pair among fewer is an error."""
+    def check(self, names: Sequence[str]) -> None:
+        """Refuses a choice that these methods cannot meet."""
         if len(names) < 2 and self != Pairing():
             raise SkyloupeError("A against B needs the results of two methods.")
-        return len(names) > 1
+        for name in (self.a, self.b):
+            if name is not None and name not in names:
+                raise SkyloupeError(f"{name}: cannot be compared. Choose from {', '.join(names)}.")
+        if self.a is not None and self.a == self.b:
+            raise SkyloupeError(f"{self.a}: cannot be compared with itself. Give two names.")
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,7 +41,8 @@ def versus_of(models=("good", "poor"), truth="Test/GT", **options):
 def test_a_higher_iou_and_a_lower_mae_are_both_gains(run, tmp_path):
     write_set(tmp_path, LETTERS, SHORTER)
     summary = json.loads(run("score", "masks", "good", "poor", "Test/GT", "--json")[1])["summary"]
-    assert (versus := summary["versus"]) == versus_of()
+    versus = summary["versus"]
+    assert versus == versus_of()
     iou, mae = versus["measures"]["iou"], versus["measures"]["mae"]
     assert 0 < iou["low"] < iou["difference"] == versus["difference"] == pytest.approx(0.225)
     assert mae["low"] < mae["difference"] < mae["high"] < 0

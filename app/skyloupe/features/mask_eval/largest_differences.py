@@ -12,7 +12,13 @@ from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import ColouredMask, colour_errors
 from skyloupe.features.comparison.rows import Row
-from skyloupe.features.mask_eval.images import THRESHOLD, Truth, read_prediction, read_truth
+from skyloupe.features.mask_eval.images import (
+    THRESHOLD,
+    Prediction,
+    Truth,
+    read_prediction,
+    read_truth,
+)
 from skyloupe.features.mask_eval.results import MaskScores
 from skyloupe.formats.tables import Column
 from skyloupe.reports.versus import PairedItem
@@ -41,13 +47,17 @@ def examples_of(
     for item in items:
         with suppress(SkyloupeError):  # changed since it was scored, which opening it reports
             truth = read_truth(row := rows[item.name], result.truth, result.models)
-            maps = (read_prediction(row, x, truth.frame, result.options).values for x in models)
-            a, b = (Mask(values > THRESHOLD) - truth.ignored for values in maps)
+            maps = (read_prediction(row, x, truth.frame, result.options) for x in models)
+            a, b = (marked_by(prediction, truth) for prediction in maps)
             focus = where_better(truth, *((a, b) if item.gain(measure) > 0 else (b, a)))
             scores = [measure.text(item.a), measure.text(item.b)]
             errors = [colour_errors(marked, truth.covered) for marked in (a, b)]
             found.append(Example(row, truth.frame, focus, measure, scores, errors))
     return found
+
+
+def marked_by(prediction: Prediction, truth: Truth) -> Mask:
+    return Mask(prediction.values > THRESHOLD) - truth.ignored
 
 
 def where_better(truth: Truth, better: Mask, worse: Mask) -> Box:

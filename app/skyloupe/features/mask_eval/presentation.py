@@ -24,7 +24,7 @@ from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
 from skyloupe.project.project import Project
 from skyloupe.reports.chart import Chart, Series, size_chart
-from skyloupe.reports.html import Crop, Report, render
+from skyloupe.reports.html import Crop, Report, Section, render
 from skyloupe.reports.results import Figures
 
 BLANK = "Blank map"
@@ -158,7 +158,7 @@ def _model_rows(figures: ByModel) -> list[Figures]:
     return [{"model": model.name if model else BLANK, **each} for model, each in figures.items()]
 
 
-def html_report(result: MaskScores, project: Project | None) -> str:
+def html_report(result: MaskScores, project: Project | None, versus: Section | None) -> str:
     options = result.options
     inputs = command_arguments([*result.models, result.truth], project)
     flags = ["--tolerance", str(options.tolerance), *(["--resize"] if options.resize else [])]
@@ -168,6 +168,7 @@ def html_report(result: MaskScores, project: Project | None) -> str:
         tables=tables(result),
         charts=charts(result),
         galleries={f"Worst for {x.name}": list(_close_ups(result, x)) for x in result.models},
+        sections=[versus] if versus else [],
         method=_method(options.tolerance),
         details=image_table(result),
         arguments=["score", "masks", *inputs, *flags, *options.subset.arguments()],

@@ -23,6 +23,7 @@ _COUNTS = (
     Column("found", "Found", ".2f", 1, "People, per image"),
     Column("false_alarms", "False alarms", ".2f", -1, "Per image"),
 )
+_USUAL = "iou", "s", "e_mean", "f_weighted", "mae", "found"
 _BEST_THRESHOLD = {"f_max": 2, "e_max": 3}  # the row of each in the curves
 _LISTED, _IN_REPORT = 5, 4
 
@@ -51,14 +52,14 @@ class MaskVersus:
         lines = (f"{x}: {y.describe()}" if x else y.describe() for x, y in self.parts.items())
         return [self._first.introduction(), *lines]
 
-    def tables(self, keys: Sequence[str]) -> list[Table]:
-        """For a terminal: the differences in these measures, and the largest gains and losses."""
+    def tables(self) -> list[Table]:
+        """For a terminal: the main differences, and the largest gains and losses."""
         largest = [
             part.table([*part.gains()[:_LISTED], *part.losses()[:_LISTED]])
             for part in self.parts.values()
         ]
         rows = [row for table in largest for row in table.rows]
-        return [self.difference_table(keys), replace(largest[0], rows=rows)]
+        return [self.difference_table(_USUAL), replace(largest[0], rows=rows)]
 
     def difference_table(self, keys: Sequence[str] | None = None) -> Table:
         """Each dataset's difference in the chosen measure, and in these others or in all."""
@@ -110,10 +111,17 @@ def comparable_measures(result: MaskScores) -> list[Column]:
     return [*_COUNTS] if result.has_only_counts else [IOU, *others, *_COUNTS]
 
 
+def check_pairing(models: Sequence[Layer], pairing: Pairing) -> None:
+    """Refuses a wrong name before the scoring, which may take long."""
+    pairing.check([model.name for model in models])
+    pairing.column([*MEASURES, *_COUNTS])
+
+
 def compare_models(result: MaskScores, pairing: Pairing) -> MaskVersus | None:
     """None if there is only one model."""
     models, measures = {model.name: model for model in result.models}, comparable_measures(result)
-    if not pairing.applies_to(list(models)):
+    pairing.check(list(models))
+    if len(models) < 2:
         return None
     measure = pairing.column(measures)
 

@@ -140,7 +140,8 @@ class TrackerVersus:
 def compare_trackers(review: Review, pairing: Pairing) -> TrackerVersus | None:
     """None if there is only one tracker."""
     names = [tracker.name for tracker in review.runs]
-    if not pairing.applies_to(names):
+    pairing.check(names)
+    if len(names) < 2:
         return None
     a, b = pairing.methods(names, [tracker.name for tracker in ranked(review)])
     return TrackerVersus(review, _scores(review, a, b, pairing.column(measures(review))))

@@ -69,8 +69,12 @@ class ResultsTabs(QTabWidget):
         remarks: Sequence[str],
         *,
         plots_first: bool = False,
+        versus: QWidget | None = None,
     ) -> None:
+        """`versus` is a page that goes after the first table."""
         chosen = self.tabText(self.currentIndex())
+        if versus:  # or it would come into view, and start to work, as the later pages go
+            self.setCurrentIndex(0)
         while self.count() > len(self.leading):
             self.removeTab(self.count() - 1)
         while len(self.tables) < len(tables):
@@ -79,6 +83,8 @@ class ResultsTabs(QTabWidget):
         for view, table in zip(self.tables, tables, strict=False):
             view.set_table(table)
             self._add(view, table.title, chosen)
+            if versus and view is self.tables[0]:
+                self._add(versus, tr("A against B"), chosen)
         if bars := [chart for chart in charts if chart.rows]:  # their legend is not the curves'
             self.bar_charts = self.bar_charts or self._create_charts()
             self.bar_charts.set_charts(bars)

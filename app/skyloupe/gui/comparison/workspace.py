@@ -131,9 +131,14 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
             lambda _: read(), show, lambda problem: self.viewer.show_picture(None, str(problem))
         )
 
+    @property
+    def listed(self) -> TableView:
+        """The list whose order the keys follow."""
+        return self.images
+
     def step(self, direction: int, *, to_problem: bool = False) -> bool:
         """Opens the next listed image, if there is one. The search for a problem wraps."""
-        ahead = self.images.after(self.image, direction)
+        ahead = (self.images if to_problem else self.listed).after(self.image, direction)
         if to_problem:
             around = ahead + self.images.after(None, direction)
             ahead = [row for row in around if row["image"] != self.image and self.needs_work(row)]

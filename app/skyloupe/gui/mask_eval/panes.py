@@ -43,6 +43,11 @@ def pane_of(preview: ScorePreview, model: Layer, threshold: int, *, heat: bool) 
     return Pane("\n".join(lines), overlays)
 
 
+def lettered(panes: list[Pane]) -> list[Pane]:
+    """The panes of A and of B, which then say so."""
+    return [Pane(f"{x}: {y.caption}", y.overlays) for x, y in zip("AB", panes, strict=True)]
+
+
 def legend_of(preview: ScorePreview, *, heat: bool) -> dict[str, str]:
     if heat:
         levels = {f"{x / 255:.2g}": heat_colours()[x].name() for x in (51, 102, 153, 204, 255)}

@@ -13,7 +13,8 @@ from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import background_image
 from skyloupe.features.comparison.rows import Row
-from skyloupe.features.mask_eval.largest_differences import Example
+from skyloupe.features.mask_eval.inspection import ScorePreview
+from skyloupe.features.mask_eval.largest_differences import Example, marked_by, where_better
 from skyloupe.features.mask_eval.results import MaskScores
 from skyloupe.features.mask_eval.versus import MaskVersus, comparable_measures, compare_models
 from skyloupe.gui.common.jobs import LatestJob
@@ -59,7 +60,7 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
         self.dataset.activated.connect(self._show_dataset)
         self.items.picked.connect(self.picked)
         for grid in grids:
-            grid.cell_clicked.connect(lambda cell: self.picked.emit(cell.source.row.name))
+            grid.cell_clicked.connect(lambda cell: self.picked.emit(cell.key[0]))
 
     @property
     def models(self) -> list[Layer]:
@@ -75,6 +76,15 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
         else:
             colours = {x.name: model_colour(place) for place, x in enumerate(result.models)}
             self.offer(colours, comparable_measures(result))
+
+    def place_in(self, preview: ScorePreview) -> Box | None:
+        """Where A and B differ in an image, while they are in view."""
+        maps = [preview.predictions.get(model) for model in self.models]
+        row = next((x for x in self.items.table.rows if x["image"] == preview.image.row.name), None)
+        if not (row and row["better"] and maps and all(maps)):
+            return None
+        a, b = (marked_by(each, preview.truth) for each in maps if each)
+        return where_better(preview.truth, *((a, b) if row["better"] == "A" else (b, a)))
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -113,15 +123,9 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
 
 
 def _cells(example: Example) -> list[Cell]:
-    source, tooltip = _Background(example.row, example.frame), example.describe()
+    name, source = example.row.name, _Background(example.row, example.frame)
+    cell = partial(Cell, source=source, place=example.focus, tooltip=example.describe())
     return [
-        Cell(
-            (example.row.name, side),
-            source,
-            example.focus,
-            tuple(filled(errors)),
-            f"{side}: {score}",
-            tooltip=tooltip,
-        )
+        cell((name, side), overlays=tuple(filled(errors)), caption=f"{side}: {score}")
         for side, score, errors in zip("AB", example.scores, example.errors, strict=True)
     ]

@@ -31,6 +31,7 @@ from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
 from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
 from skyloupe.features.mask_eval.score_cache import ScoreCache
+from skyloupe.features.mask_eval.versus import compare_models
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.jobs import Task
@@ -50,12 +51,14 @@ from skyloupe.gui.common.widgets import (
     tool_bar,
 )
 from skyloupe.gui.comparison.layer_list import LayerList
+from skyloupe.gui.comparison.table_view import TableView
 from skyloupe.gui.comparison.workspace import ComparisonWorkspace
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.mask_eval.choosers import SubsetChooser, offer_models
-from skyloupe.gui.mask_eval.panes import describe_threshold, legend_of, pane_of
+from skyloupe.gui.mask_eval.panes import describe_threshold, legend_of, lettered, pane_of
 from skyloupe.gui.mask_eval.truth_poller import TruthPoller, versions_of
+from skyloupe.gui.mask_eval.versus_page import ModelsVersusPage
 from skyloupe.project.store_watcher import StoreChanges
 
 _SUBSET = "split", "flight"  # the roles under which it is remembered
@@ -89,6 +92,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self._worst: str | None = None  # the image that opened by itself, while scores fill in
         self._poller, self.subsets = TruthPoller(self), SubsetChooser()
         self.images.hides_overflow, self.images.main_columns = True, MAIN_COLUMNS
+        self.versus = ModelsVersusPage()
         self.truth_button = menu_button("", self._offer_truths)
         self.resize_box = QCheckBox("Resize")
         self.resize_box.setToolTip("Scale predictions to the size of their truth")
@@ -108,6 +112,10 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def model(self) -> Layer:
         assert self.result
         return self.result.models[self.layers.current]
+
+    @property
+    def listed(self) -> TableView:
+        return self.versus.items if self.versus.models else self.images
 
     def set_truth(self, truth: Source) -> None:
         self._show_truth(truth)
@@ -215,11 +223,13 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
 
     def show_result(self, result: MaskScores) -> None:
         self.layers.follow(result.models)
+        self.versus.set_result(result)
         self._show_figures()
         self._show_model()
 
     def load(self, image: str | None) -> None:
         self.preview = None
+        self.versus.items.mark(image)
         if self.result and (scored := _image_in(self.result, image)):
             self.inspect(partial(inspect, self.result, scored), self._show_image)
 
@@ -231,14 +241,18 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         if self.preview and self.result:
             together = self.commands["side_by_side"].isChecked()
             models = self.result.models if together else [self.model]
-            self.viewer.set_panes([pane_of(self.preview, x, level, heat=heat) for x in models])
+            pair = self.versus.models
+            panes = [pane_of(self.preview, x, level, heat=heat) for x in pair or models]
+            self.viewer.set_panes(lettered(panes) if pair else panes)
             self.legend.set_keys(legend_of(self.preview, heat=heat))
 
     def needs_work(self, row: Record) -> bool:
         return bool(row["missed"] or row["false_alarms"])
 
     def report(self, result: MaskScores) -> str:
-        return presentation.html_report(result, self.project)
+        versus = compare_models(result, self.versus.pairing)
+        section = versus.report_section() if versus else None
+        return presentation.html_report(result, self.project, section)
 
     def image_table(self, result: MaskScores) -> Table:
         return presentation.image_table(result)
@@ -279,6 +293,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.threshold.valueChanged.connect(self.draw)
         self.measure.activated.connect(self._show_figures)
         self.results.picked.connect(self._select_model)
+        self.versus.picked.connect(self.open_image)
+        self.versus.models_changed.connect(self.draw)
         self.results.currentChanged.connect(
             lambda: self.measure.setVisible(self.results.currentWidget() is self.results.charts)
         )
@@ -318,7 +334,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         if result := self.result:
             tables = presentation.tables(result)
             charts = presentation.charts(result, presentation.MEASURES[self.measure.currentIndex()])
-            self.results.show_results(result, tables, charts, presentation.remarks(result))
+            remarks = presentation.remarks(result)
+            self.results.show_results(result, tables, charts, remarks, versus=self.versus)
 
     def _show_model(self) -> None:
         result = self.result
@@ -340,6 +357,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.viewer.show_picture(preview.display)
         self.draw()
         self._zoom_to_match(0)
+        if place := self.versus.place_in(preview):
+            self.viewer.zoom_to(place)
         if preview.picture_problem:
             self.editor.said.emit(preview.picture_problem)
 
