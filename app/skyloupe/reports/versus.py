@@ -150,7 +150,7 @@ class Versus:
         figures, measure = self.figures(self.measure), self.measure
         if figures["difference"] is None:
             return tr("A and B have no scores to compare.")
-        sentences = [tr("{measure}: A has {a} and B has {b}, so A − B is {difference}.")]
+        sentences = [tr("{measure}: A has {a} and B has {b}, so A−B is {difference}.")]
         if figures["low"] is not None:
             sentences.append(tr("The 95% interval is {low} to {high}."))
         numbers = " ".join(sentences).format(measure=measure.title, **_as_text(figures, measure))

@@ -63,7 +63,7 @@ def test_only_the_images_that_both_have_count_and_an_empty_truth_only_for_false_
 
 def test_the_frames_of_a_flight_are_one_sample(tmp_path):
     write_set(tmp_path / "stills", LETTERS, SHORTER)
-    frames = [f"{flight}_{number}" for flight in LETTERS for number in range(4)]
+    frames = [f"hill_{flight}_{number}" for flight in LETTERS for number in range(4)]
     write_set(tmp_path, frames, np.repeat(SHORTER, 4).tolist())
     stills, flights = versus_of(("stills/good", "stills/poor"), "stills/Test/GT"), versus_of()
     assert (flights["resampled"], flights["groups"], flights["images"]) == ("flights", 8, 32)

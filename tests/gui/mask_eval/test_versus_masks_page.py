@@ -31,6 +31,7 @@ def test_gains_and_losses_lead_to_both_models_side_by_side(launch, tmp_path):
     QTest.mouseClick(page.losses.viewport(), LEFT, pos=cell.center())
     user.wait(lambda: viewer.canvas.view.centre == ALARM.box.centre)
     assert [pane.caption.split("\n")[0] for pane in viewer.panes] == ["A: one", "B: two"]
+    user.activate()
     user.keys("A")  # in the page's order, where the larger difference comes first
     user.wait(lambda: viewer.canvas.view.centre == RIGHT_PERSON.box.centre)
     assert user.tab.image.endswith("c.png")

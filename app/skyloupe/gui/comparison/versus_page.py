@@ -14,11 +14,13 @@ from skyloupe.formats.tables import Column, Table
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.widgets import as_tooltip, choice_box, column, label, panel, row, swatch
 from skyloupe.gui.comparison.table_view import TableView
+from skyloupe.reports.results import Figures
 from skyloupe.reports.versus import Pairing, Versus
 
 Result = TypeVar("Result")
 
-_SIDE_WIDTH = 262
+_SIDE_WIDTH = 236
+_MAIN_COLUMNS = 4  # the name, both scores and their difference
 
 
 class VersusPage(QWidget, Generic[Result]):
@@ -37,9 +39,10 @@ class VersusPage(QWidget, Generic[Result]):
         self.summary, self.items = label(wrap=True), TableView(item_key)
         self.summary.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
-        self.items.hides_overflow = True
+        self.items.hides_overflow, self.items.main_columns = True, _MAIN_COLUMNS
         self.measure.setToolTip(tr("The score to compare them by"))
         self.shown = "", ""  # A and B
+        self._choice: Figures = {}
         self._job, self._is_stale = LatestJob(self), False
         for box in (self.a, self.b):
             box.activated.connect(partial(self._choose_method, box is self.a))
@@ -106,6 +109,9 @@ class VersusPage(QWidget, Generic[Result]):
 
     def show_scores(self, versus: Versus, items: Table) -> None:
         self.items.set_table(items)
+        if versus.choice() != self._choice:  # and not merely scored again, after an edit
+            self._choice = versus.choice()
+            self.items.scrollToTop()
         self.shown = versus.a, versus.b
         for box, name in ((self.a, versus.a), (self.b, versus.b)):
             box.setCurrentText(name)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QHideEvent, QShowEvent
+from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 
 from skyloupe.core.box import Box
 from skyloupe.core.colours import model_colour
@@ -27,7 +27,7 @@ from skyloupe.media.picture import Picture
 from skyloupe.reports.versus import Pairing
 
 _EXAMPLES = 8  # of each kind
-_SIDE = 80
+_SMALLEST_SIDE, _CELL_MARGIN, _TEXT_HEIGHT = 40, 8, 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,18 +39,28 @@ class _Background:
         return background_image(self.row, self.frame)[0].picture
 
 
+class _PairGrid(CropGrid):
+    """Keeps A's crop and B's side by side, and as large as there is room for."""
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        room = self.viewport().size()
+        side = min(room.width() // 2 - _CELL_MARGIN, room.height() - _TEXT_HEIGHT)
+        self.set_side(max(side, _SMALLEST_SIDE))
+
+
 class ModelsVersusPage(VersusPage[MaskVersus | None]):
     picked = Signal(str)  # an image
     models_changed = Signal()
 
     def __init__(self) -> None:
-        self.gains, self.losses = grids = [CropGrid("", side=_SIDE) for _ in range(2)]
+        self.gains, self.losses = grids = [_PairGrid("") for _ in range(2)]
         titles = tr("Largest gains of A"), tr("Largest losses of A")
         parts = (
             column(label(x, "heading"), y, spacing=2) for x, y in zip(titles, grids, strict=True)
         )
         hint = tr("Add a second model, to see where the two differ.")
-        super().__init__("image", panel(row(*parts, spacing=2)), (3, 5), hint)
+        super().__init__("image", panel(row(*parts, spacing=2)), (4, 5), hint)
         self._result: MaskScores | None = None
         self._versus: MaskVersus | None = None
         self._reading = LatestJob(self)
@@ -58,6 +68,7 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
         self.dataset.setToolTip(tr("The dataset"))
         self.choices.addWidget(self.dataset)
         self.dataset.activated.connect(self._show_dataset)
+        self.dataset.activated.connect(self.items.scrollToTop)
         self.items.picked.connect(self.picked)
         for grid in grids:
             grid.cell_clicked.connect(lambda cell: self.picked.emit(cell.key[0]))
@@ -124,7 +135,8 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
 
 def _cells(example: Example) -> list[Cell]:
     name, source = example.row.name, _Background(example.row, example.frame)
-    cell = partial(Cell, source=source, place=example.focus, tooltip=example.describe())
+    place = example.focus if 2 * example.focus.longer_side < example.frame.longer_side else None
+    cell = partial(Cell, source=source, place=place, tooltip=example.describe())
     return [
         cell((name, side), overlays=tuple(filled(errors)), caption=f"{side}: {score}")
         for side, score, errors in zip("AB", example.scores, example.errors, strict=True)

@@ -55,8 +55,8 @@ class TrackersVersusPage(VersusPage[_Compared]):
     def show_result(self, result: _Compared) -> None:
         if result:
             self._versus, sequences = result
-            self.show_scores(self._versus.scores, sequences)
             self._list_stretches()
+            self.show_scores(self._versus.scores, sequences)
 
     def _follow_review(self) -> None:
         if review := self._state.review:
