@@ -177,6 +177,7 @@ class Versus:
                 "b": item.b.get(key),
                 "difference": item.difference(key),
                 "better": "A" if gain > 0 else "B" if gain < 0 else None,
+                "measure": title,
             }
             for item in (self._by_size if items is None else items)
             for gain in [item.gain(self.measure)]
@@ -187,6 +188,7 @@ class Versus:
             Column("b", "B", style, self.measure.better, f"{title} of {self.b}"),
             Column("difference", "A−B", f"+{style}", self.measure.better),
             Column("better", "Better"),
+            Column("measure", "Score"),
         ]
         return Table(f"A against B by {self._noun}, in {title}", columns, rows)
 

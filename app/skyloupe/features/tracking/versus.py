@@ -19,6 +19,7 @@ from skyloupe.reports.versus import PairedItem, Pairing, Unit, Versus, differenc
 _LISTED = 10
 _MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
 _SEQUENCE, _PROTOCOL = Column("sequence", "Sequence"), Column("protocol", "Protocol")
+_APART = Column("apart", "Apart", ",", -1, "The frames on which they part")
 _STRETCH_COLUMNS = (
     Column("frames", "Frames"),
     Column("right", "Who is right", hint="On most of these frames"),
@@ -89,8 +90,8 @@ class TrackerVersus:
             for row in table.rows
         ]
         rows.sort(key=lambda row: (-abs(row["difference"] or 0), -row["apart"]))
-        more = Column("apart", "Apart", ",", -1, "The frames on which they part"), _PROTOCOL
-        return replace(table, columns=[*table.columns, *more], rows=rows[:most])
+        *scores, measure = table.columns
+        return replace(table, columns=[*scores, _APART, measure, _PROTOCOL], rows=rows[:most])
 
     def disagreement_table(self, sequence: str | None = None) -> Table:
         """The stretches of one sequence or of all, the longest first."""

@@ -76,7 +76,7 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
     @property
     def models(self) -> list[Layer]:
         """A and B while they are in view, and otherwise none."""
-        names = self.shown if self.items.isVisible() else ()
+        names = self.shown if self.isVisible() and self.items.isVisible() else ()
         by_name = {model.name: model for model in self._result.models} if self._result else {}
         return [by_name[name] for name in names] if by_name.keys() >= set(names) else []
 
