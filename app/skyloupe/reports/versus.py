@@ -14,6 +14,7 @@ from skyloupe.metrics.paired import PairedDifference, Reading, paired_difference
 from skyloupe.reports.results import Figures
 
 Scores = Mapping[str, float | None]  # by measure
+Merit = tuple[int, float]  # the items scored come first, since skipping hard ones must not win
 
 _TIE = 1e-9  # a smaller difference comes from rounding
 
@@ -44,10 +45,10 @@ class Pairing:
             raise SkyloupeError(f"{names}: give the names of two methods, A and B.")
         return cls(names[0], names[1], measure)
 
-    def methods(self, names: Sequence[str], ranking: Sequence[str]) -> tuple[str, str]:
-        """By default, A is the first method and B is the best of the others."""
-        a = self.a or next(name for name in names if name != self.b)
-        return a, self.b or next(name for name in ranking if name != a)
+    def methods(self, merits: Mapping[str, Merit]) -> tuple[str, str]:
+        """By default, A is the first method that has scores, and B is the best of the others."""
+        a = self.a or max((x for x in merits if x != self.b), key=lambda x: merits[x][0] > 0)
+        return a, self.b or max((x for x in merits if x != a), key=merits.__getitem__)
 
     def column(self, measures: Sequence[Column]) -> Column:
         """The chosen measure, or by default the first."""

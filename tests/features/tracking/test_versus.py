@@ -42,7 +42,7 @@ def test_the_json_has_the_interval_and_each_sequence_with_its_stretches(run):
     ]
 
 
-def test_the_first_tracker_meets_its_best_rival_unless_two_are_named():
+def test_the_first_tracker_meets_its_best_rival_unless_two_are_named(tmp_path):
     def pairs(**choice):
         versus = skyloupe.score_tracks(["poor", "worst", "good"], "truth", **choice)["summary"]
         return [
@@ -51,6 +51,9 @@ def test_the_first_tracker_meets_its_best_rival_unless_two_are_named():
 
     assert pairs() == [("poor", "good"), ("good", "worst"), ("poor", "worst")]
     assert pairs(versus=("worst", "good"))[0] == ("worst", "good")
+    for name in NAMES:
+        write_rows(tmp_path / f"poor/{name}.txt", ROWS[:9])  # which is refused
+    assert pairs()[0] == ("worst", "good")
     assert skyloupe.score_tracks("good", "truth")["summary"]["versus"] is None
 
 

@@ -17,7 +17,7 @@ from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import RESAMPLES, mean_of
 from skyloupe.reports.html import Crop, Section
 from skyloupe.reports.results import Figures
-from skyloupe.reports.versus import PairedItem, Pairing, Scores, Versus, difference_table
+from skyloupe.reports.versus import Merit, PairedItem, Pairing, Scores, Versus, difference_table
 
 _COUNTS = (
     Column("found", "Found", ".2f", 1, "People, per image"),
@@ -125,13 +125,12 @@ def compare_models(result: MaskScores, pairing: Pairing) -> MaskVersus | None:
         return None
     measure = pairing.column(measures)
 
-    def merit(name: str) -> tuple[int, float]:  # skipping hard images must not win
+    def merit(name: str) -> Merit:
         scores = [x.scores[models[name]] for x in result.images if models[name] in x.scores]
         mean = mean_of(each.get(measure.key) for each in _scores(scores))
         return len(scores), -math.inf if mean is None else measure.better * mean
 
-    ranking = sorted(models, key=merit, reverse=True)
-    a, b = (models[name] for name in pairing.methods(list(models), ranking))
+    a, b = (models[name] for name in pairing.methods({x: merit(x) for x in models}))
     parts = {}
     for name, part in (result.datasets or {"": result}).items():
         images = [image for image in part.images if a in image.scores and b in image.scores]

@@ -144,8 +144,10 @@ def compare_trackers(review: Review, pairing: Pairing) -> TrackerVersus | None:
     pairing.check(names)
     if len(names) < 2:
         return None
-    a, b = pairing.methods(names, [tracker.name for tracker in ranked(review)])
-    return TrackerVersus(review, _scores(review, a, b, pairing.column(measures(review))))
+    measure = pairing.column(measures(review))
+    figures = {tracker.name: review.figures(tracker) for tracker in review.runs}
+    a, b = pairing.methods({x: (y["sequences"], y[measure.key] or 0) for x, y in figures.items()})
+    return TrackerVersus(review, _scores(review, a, b, measure))
 
 
 def _scores(review: Review, a: str, b: str, measure: Column) -> Versus:
