@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import PurePosixPath
 
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
@@ -130,14 +131,15 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
     def _show_examples(self, kinds: Sequence[list[Example]], hint: str = "") -> None:
         for grid, examples in zip((self.gains, self.losses), kinds, strict=True):
             grid.hint = hint or tr("There are none.")
-            grid.set_sections([Section(x.row.name, _cells(x)) for x in examples])
+            grid.set_sections([_section(example) for example in examples])
 
 
-def _cells(example: Example) -> list[Cell]:
+def _section(example: Example) -> Section:
     name, source = example.row.name, _Background(example.row, example.frame)
     place = example.focus if 2 * example.focus.longer_side < example.frame.longer_side else None
     cell = partial(Cell, source=source, place=place, tooltip=example.describe())
-    return [
+    cells = [
         cell((name, side), overlays=tuple(filled(errors)), caption=f"{side}: {score}")
         for side, score, errors in zip("AB", example.scores, example.errors, strict=True)
     ]
+    return Section(PurePosixPath(name).stem, cells, key=name)
