@@ -1,6 +1,7 @@
 """The calls that `skyloupe` offers to scripts. They take plain values, and keep their form."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +16,20 @@ from skyloupe.features.agreement.tracks.passes import are_tracks, open_passes
 from skyloupe.features.agreement.tracks.results import compare_tracks
 from skyloupe.features.check.results import check_dataset
 from skyloupe.features.checkup import check_installation, checks_json
+from skyloupe.features.comparison.names import rename_layers
 from skyloupe.features.comparison.opening import open_arguments, open_layers
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.datasets.calls import open_source
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval.batch import ScoringSources
+from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
+from skyloupe.features.mask_eval.tables import paper_table
 from skyloupe.features.mask_eval.versus import check_pairing, compare_models
 from skyloupe.features.propagation.batch import carry_masks
 from skyloupe.features.tracking import plots as track_plots
+from skyloupe.features.tracking import tables as track_tables
 from skyloupe.features.tracking.calls import review_results
 from skyloupe.features.tracking.review import EXAMINED, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
@@ -38,6 +43,7 @@ from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.project.project import Project
 from skyloupe.reports.figure_files import FigureFiles
+from skyloupe.reports.table_writer import TableWriter
 from skyloupe.reports.versus import Pairing
 from skyloupe.workers.config import Workers
 
@@ -126,11 +132,18 @@ def score_masks(
     versus_by: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    names: Mapping[str, str] | None = None,
+    columns: str | Sequence[str] | None = None,
+    table: str | Path | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
     """What `skyloupe score masks --json` prints."""
     sources = [predictions] if isinstance(predictions, str | Path) else predictions
+    measures = columns_named(columns)
+    table_file = TableWriter(table, [*sources, truth, project], force) if table else None
     segmenter = LazyPredictor(None, device, scale, whole_image)
     opened, (*models, reference) = open_arguments([*sources, truth], project, annotator, segmenter)
+    rename_layers(models, names or {})
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
     check_pairing(models, pairing := Pairing.of(versus, versus_by))
     pool = Workers.for_script(workers, scheduler)
@@ -138,6 +151,8 @@ def score_masks(
         pool, [*map(str, sources), str(truth)], optional_path(project), annotator
     )
     result = score_layers(models, reference, options, opened, sources=batch)
+    if table_file:
+        table_file.write(paper_table(result, measures))
     compared = compare_models(result, pairing)
     return result.as_json(versus=compared and compared.as_json())
 
@@ -179,6 +194,11 @@ def score_tracks(
     force: bool = False,
     versus: tuple[str, str] | None = None,
     versus_by: str | None = None,
+    names: Mapping[str, str] | None = None,
+    columns: str | Sequence[str] | None = None,
+    table: str | Path | None = None,
+    attribute_table: str | Path | None = None,
+    attribute_measure: str | None = None,
 ) -> dict[str, Any]:
     """What `skyloupe score tracks --json` prints."""
     rules = ScoringRules(choose(protocol, Protocol), any_length, corrected)
@@ -186,14 +206,25 @@ def score_tracks(
     if not folders:
         raise SkyloupeError("Give at least one folder of results.")
     plot_files = FigureFiles(Path(plots), [*folders, truth], force) if plots else None
-    marks = {"corners": corners, "zeros_absent": zeros_absent, "trained": trained}
-    trackers = trackers_in(folders, **{mark: _names(which) for mark, which in marks.items()})
+    choice = track_tables.TableChoice.of(rules.protocol, columns, attribute_measure)
+    wanted = (attribute_table, track_tables.attribute_table), (table, track_tables.leaderboard)
+    table_files = [(TableWriter(x, [*folders, truth], force), make) for x, make in wanted if x]
+    trackers = partial(
+        trackers_in,
+        corners=_names(corners),
+        zeros_absent=_names(zeros_absent),
+        trained=_names(trained),
+        names=names,
+        truth=Path(truth),
+    )
     camera, pool = choose(channel, Channel), Workers.for_script(workers, scheduler)
     review = review_results(
-        trackers, Path(truth), rules, camera, optional_path(project), annotator, pool
+        folders, trackers, Path(truth), rules, camera, optional_path(project), annotator, pool
     )
     compared = compare_trackers(review, Pairing.of(versus, versus_by))
     review = with_causes(review, examine, workers=pool)
+    for file, make in table_files:
+        file.write(make(review, choice))
     if plot_files:
         plot_files.save_plots(track_plots.all_charts(review))
     return review.as_json(versus=compared and compared.as_json())

@@ -2,11 +2,13 @@
 
 import shutil
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Annotated
 
 from rich import box
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as TerminalTable
 from rich.text import Text
@@ -54,8 +56,19 @@ VersusBy = Annotated[
     str | None,
     Option("--versus-by", metavar="MEASURE", help="Compare A and B by this JSON key."),
 ]
+Columns = Annotated[
+    list[str] | None,
+    Option("--columns", metavar="KEY,KEY", help="The main table's measures by JSON key, or all."),
+]
+Names = Annotated[
+    list[str] | None,
+    Option("--name", metavar="OLD=NEW", help="Show a method under another name. Can be repeated."),
+]
 
 _LISTED = 20
+_GAP = 2  # between the columns of a table
+_MARKS = {None: "", 1: "bold", 2: "underline"}
+_PLAIN_SIGNS = str.maketrans("αβφ↑↓", "abp^v")  # Windows writes redirected output in a code page
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,22 +139,42 @@ def print_table(table: Table) -> None:
         return
     names = [column for column in table.columns if not column.style]
     room = shutil.get_terminal_size((100, 0)).columns - sum(_width(table, x) for x in names)
+    numbers = (column for column in table.columns if column.style)
     blocks: list[list[Column]] = [[]]
-    for column in (column for column in table.columns if column.style):
-        if blocks[-1] and sum(_width(table, each) for each in (*blocks[-1], column)) > room:
-            blocks.append([])
-        blocks[-1].append(column)
+    for name, members in groupby(numbers, lambda column: column.group):
+        group = list(members)
+        fits = name and sum(_width(table, column) for column in group) <= room
+        for together in [group] if fits else ([column] for column in group):
+            if blocks[-1] and sum(_width(table, x) for x in (*blocks[-1], *together)) > room:
+                blocks.append([])
+            blocks[-1] += together
+    for block in blocks:
+        _print_block(replace(table, columns=[x for x in table.columns if x in names or x in block]))
+    if table.notes:
+        echo("\n".join([*table.notes, ""]))
+
+
+def _print_block(table: Table) -> None:
     console = Console(width=10_000)
-    for columns in ([x for x in table.columns if x in names or x in block] for block in blocks):
-        shown = TerminalTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
-        for column in columns:
-            shown.add_column(Text(column.heading), justify="right" if column.style else "left")
-        for index, row in enumerate(table.rows):
-            shown.add_row(
-                *(Text(x.text(row), "bold" if table.is_best(index, x) else "") for x in columns)
-            )
-        console.print(shown, "")
+    signs = {} if console.encoding.startswith("utf") else _PLAIN_SIGNS
+    shown = TerminalTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+    widths = [_width(table, column) for column in table.columns]
+    for column, width in zip(table.columns, widths, strict=True):
+        heading = Text(column.heading.translate(signs))
+        shown.add_column(heading, justify="right" if column.style else "left", width=width - _GAP)
+    for index in range(len(table.rows)):
+        shown.add_row(
+            *(Text(table.text(index, x), _MARKS[table.place(index, x)]) for x in table.columns)
+        )
+    if table.groups:
+        remaining = iter(widths)
+        spans = ((x, sum(islice(remaining, count)) - _GAP) for x, count in table.groups)
+        line = (" " * _GAP).join(f" {x} ".center(y, "-") if x else " " * y for x, y in spans)
+        console.print(Text(line.translate(signs).rstrip(), "bold"))
+    console.print(shown, "")
 
 
 def _width(table: Table, column: Column) -> int:
-    return 2 + max(map(len, [*column.heading.split("\n"), *map(column.text, table.rows)]))
+    cells = (table.text(index, column) for index in range(len(table.rows)))
+    share = len(column.group) // sum(x.group == column.group for x in table.columns) + 1
+    return _GAP + max(share, *map(cell_len, [*column.heading.split("\n"), *cells]))

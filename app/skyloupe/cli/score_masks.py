@@ -14,22 +14,27 @@ from skyloupe.cli.options import (
 )
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import (
+    Columns,
     Csv,
     Html,
     NamedProject,
+    Names,
     OutputOptions,
     TableFile,
     Tolerance,
     VersusBy,
     VersusNames,
 )
+from skyloupe.features.comparison.names import parse_names, rename_layers
 from skyloupe.features.comparison.opening import open_arguments
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.batch import ScoringSources
+from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
+from skyloupe.features.mask_eval.tables import tables
 from skyloupe.features.mask_eval.versus import check_pairing, compare_models
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.reports.versus import Pairing
@@ -40,13 +45,13 @@ def masks(
     predictions: Annotated[
         list[str],
         Argument(
-            help="For each model: a folder of maps, a project, an annotator, or a model to run "
-            "(rgam-starter, or a .safetensors, .pt2 or .onnx file)."
+            help="For each model, or for all: a folder of maps, a project, an annotator, or a "
+            "model to run (rgam-starter, or a .safetensors, .pt2 or .onnx file)."
         ),
     ],
     truth: Annotated[
         str,
-        Argument(help="A folder or file of masks or boxes, a project or an annotator."),
+        Argument(help="Masks or boxes, a folder of datasets, a project or an annotator."),
     ],
     project: NamedProject = None,
     annotator: Annotator = None,
@@ -65,6 +70,8 @@ def masks(
     tolerance: Tolerance = DEFAULT_TOLERANCE,
     versus: VersusNames = None,
     versus_by: VersusBy = None,
+    columns: Columns = None,
+    name: Names = None,
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
@@ -75,23 +82,28 @@ def masks(
 ) -> None:
     """Score masks by S, E, F, MAE, IoU, Dice, boundary F and people found, beside a blank map."""
     outputs = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
+    measures, names = columns_named(columns), parse_names(name)
     segmenter = LazyPredictor(None, device, scale, whole_image)
     opened, (*models, reference) = open_arguments(
         [*predictions, truth], project, annotator, segmenter
     )
+    rename_layers(models, names)
     check_pairing(models, pairing := Pairing.of(versus, versus_by))
     sources = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
     with progress_bars("Scoring") as bars:
         result = score_layers(models, reference, options, opened, bars.advance, sources)
     compared = compare_models(result, pairing)
+    shown = tables(result, measures)
+    if result.datasets or measures:  # the other tables would push the paper's out of view
+        shown = shown[:1]
     outputs.deliver(
         result,
-        [*presentation.tables(result), *(compared.tables() if compared else ())],
+        [*shown, *(compared.tables() if compared else ())],
         [*presentation.remarks(result), *(compared.findings() if compared else ())],
         lambda: presentation.image_table(result),
         lambda: presentation.html_report(
-            result, opened, compared.report_section() if compared else None
+            result, opened, compared.report_section() if compared else None, measures
         ),
         lambda: {"versus": compared and compared.as_json()},
     )

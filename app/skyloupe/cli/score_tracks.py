@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -14,8 +15,10 @@ from skyloupe.cli.options import (
 )
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import (
+    Columns,
     Csv,
     Html,
+    Names,
     OutputOptions,
     Plots,
     TableFile,
@@ -24,19 +27,22 @@ from skyloupe.cli.results import (
     write_plots,
 )
 from skyloupe.core.files import write_text
-from skyloupe.features.tracking import presentation
+from skyloupe.features.comparison.names import parse_names
+from skyloupe.features.tracking import presentation, tables
 from skyloupe.features.tracking.calls import review_results
 from skyloupe.features.tracking.failure_tables import episode_table, suspect_table
 from skyloupe.features.tracking.plots import all_charts
 from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import EXAMINED, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
+from skyloupe.features.tracking.tables import TableChoice
 from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.reports.figure_files import FigureFiles
+from skyloupe.reports.table_writer import TableWriter
 from skyloupe.reports.versus import Pairing
 from skyloupe.workers.config import Workers
 
@@ -45,7 +51,10 @@ _WHICH = "A tracker's name, or all. Repeat it for more."
 
 
 def tracks(
-    results: Annotated[list[Path], Argument(help="A folder of <sequence>.txt for each tracker.")],
+    results: Annotated[
+        list[Path],
+        Argument(help="A folder of <sequence>.txt for each tracker, or one of such folders."),
+    ],
     truth: Annotated[Path, Argument(help="<sequence>.txt files, or sequence folders with labels.")],
     protocol: Annotated[Protocol, Option(case_sensitive=False)] = Protocol.FOCUSTRACK,
     channel: CameraChannel = Channel.THERMAL,
@@ -72,10 +81,18 @@ def tracks(
     ] = EXAMINED,
     versus: VersusNames = None,
     versus_by: VersusBy = None,
+    columns: Columns = None,
+    attribute_measure: Annotated[
+        str | None, Option(metavar="KEY", help="The measure of the table by attribute.")
+    ] = None,
+    name: Names = None,
     json: Json = False,
     csv: Csv = None,
     report: Html = None,
     table: TableFile = None,
+    attribute_table: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the table by attribute: .csv, .md or .tex.")
+    ] = None,
     failures: Annotated[
         Path | None, Option(metavar="FILE.csv", help="Write every failure, the costliest first.")
     ] = None,
@@ -86,36 +103,47 @@ def tracks(
 ) -> None:
     """AUC, P, PNorm and SA of trackers on Anti-UAV sequences, and where they fail."""
     output_options = OutputOptions(
-        json, csv, report, force, [*results, truth], table, others=[failures]
+        json, csv, report, force, [*results, truth], table, others=[failures, attribute_table]
     )
     plot_files = FigureFiles(plots, [*results, truth], force) if plots else None
     if plots and protocol is Protocol.CHALLENGE:
         raise BadParameter("the challenge protocol has no curves", param_hint="--plots")
-    trackers = trackers_in(
-        results, trained=trained or (), corners=corners or (), zeros_absent=zeros_absent or ()
+    choice, names = TableChoice.of(protocol, columns, attribute_measure), parse_names(name)
+    by_attribute = (
+        TableWriter(attribute_table, [*results, truth], force) if attribute_table else None
+    )
+    trackers = partial(
+        trackers_in,
+        trained=trained or (),
+        corners=corners or (),
+        zeros_absent=zeros_absent or (),
+        names=names,
+        truth=truth,
     )
     rules, executor = ScoringRules(protocol, any_length, corrected), Workers(workers, scheduler)
     with progress_bars("Scoring") as bars:
         review = review_results(
-            trackers, truth, rules, channel, project, annotator, executor, bars.advance
+            results, trackers, truth, rules, channel, project, annotator, executor, bars.advance
         )
         compared = compare_trackers(review, Pairing.of(versus, versus_by))
         review = with_causes(review, examine, bars.advance, executor)
+    if by_attribute:
+        by_attribute.write(tables.attribute_table(review, choice))
     if plot_files:
         write_plots(plot_files, all_charts(review))
     if failures:
-        write_text(failures, to_csv(episode_table(review, trackers)))
-    worst = episode_table(review, trackers, _LISTED, is_brief=True)
+        write_text(failures, to_csv(episode_table(review, review.runs)))
+    worst = episode_table(review, review.runs, _LISTED, is_brief=True)
     output_options.deliver(
         review,
         [
-            *presentation.tables(review),
+            *tables.tables(review, choice),
             *(compared.tables() if compared else ()),
             worst,
             suspect_table(review, _LISTED),
         ],
         [presentation.headline(review), *(compared.findings() if compared else ())],
         lambda: presentation.sequence_table(review),
-        lambda: tracks_report(review, compared),
+        lambda: tracks_report(review, compared, choice),
         lambda: {"versus": compared and compared.as_json()},
     )

@@ -72,7 +72,7 @@ def test_a_run_holds_no_path_and_its_weights_are_found_again(track, out, tmp_pat
 def test_no_tracker_is_named_after_the_user(tmp_path, monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: tmp_path / "kim")
     folders = [tmp_path / "kim/net/test", tmp_path / "disk/net/test"]
-    assert [x.name for x in trackers_in(folders)] == ["net/test", "disk/net/test"]
+    assert [x.name for x in trackers_in(folders)] == ["net", "disk/net"]
 
 
 @pytest.mark.slow

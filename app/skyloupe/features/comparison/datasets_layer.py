@@ -1,6 +1,7 @@
 """The layers of several datasets as one layer."""
 
 import os
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import Map
 from skyloupe.core.pieces import Bounds
+from skyloupe.core.translation import tr
 from skyloupe.features.comparison.dataset_folders import absolute
 from skyloupe.features.comparison.layers import Layer, LayerMask
 
@@ -22,8 +24,7 @@ class DatasetsLayer(Layer):
         above = Path(os.path.commonpath([x.parent for x in pictures])) if pictures else None
         super().__init__(absolute(source).name, str(source), entries, above)
         self.omits_empty = bool(parts) and all(part.omits_empty for part in parts.values())
-        by_layout = grouped((part.layout, name) for name, part in parts.items() if part.layout)
-        self.layout = "; ".join(f"{x} ({', '.join(names)})" for x, names in by_layout.items())
+        self.layout = _describe(parts)
         for part in parts.values():
             for place, remark in part.warnings.take_all():
                 self.warnings.add(place, remark)
@@ -64,3 +65,13 @@ class DatasetsLayer(Layer):
     def _find(self, entry: str) -> tuple[Layer, str]:
         dataset, _, inner = entry.partition("/")
         return self.parts[dataset], inner
+
+
+def _describe(parts: Mapping[str, Layer]) -> str:
+    """Each different layout once, with the datasets that have it."""
+    layouts = grouped(
+        (re.sub(rf"\b{re.escape(Path(part.source).name)}$", tr("its folder"), part.layout), name)
+        for name, part in parts.items()
+        if part.layout
+    )
+    return "; ".join(f"{layout} ({', '.join(names)})" for layout, names in layouts.items())

@@ -101,6 +101,7 @@ class Layer(ABC):
 
     def __init__(self, name: str, source: str, entries: list[str], pictures: Path | None) -> None:
         self.name = name  # made unique within a comparison
+        self.old_name: str | None = None  # if the user chose `name`
         self.author = name
         self.source = source  # as it is written on a command line
         self.entries = entries  # relative paths, one for each image

@@ -1,7 +1,9 @@
 """The names under which models and annotators are shown."""
 
+import os
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain, count
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
@@ -54,7 +56,7 @@ def parse_names(pairs: Sequence[str] | None) -> dict[str, str]:
     """The display names in arguments of the form OLD=NEW."""
     if wrong := [pair for pair in pairs or () if "=" not in pair]:
         raise SkyloupeError(f"{wrong[0]}: write a name as OLD=NEW, such as run_7=Ours")
-    return {old: new for old, _, new in (pair.partition("=") for pair in pairs or ())}
+    return dict(map(_split_pair, pairs or ()))
 
 
 def display_names(methods: Sequence[tuple[str, str | Path]], names: Mapping[str, str]) -> list[str]:
@@ -77,7 +79,30 @@ def display_names(methods: Sequence[tuple[str, str | Path]], names: Mapping[str,
 def rename_layers(layers: Sequence[Layer], names: Mapping[str, str]) -> None:
     shown = display_names([(layer.name, layer.source) for layer in layers], names)
     for layer, name in zip(layers, shown, strict=True):
-        layer.name = name
+        layer.old_name, layer.name = layer.name, name
+
+
+def kept_names(
+    methods: Sequence[tuple[str, str | Path]], kept: Mapping[str, str]
+) -> dict[str, str]:
+    """The names that were saved for these methods by `name_key`. One that is taken is numbered."""
+    keys = [name_key(source) for _, source in methods]
+    taken = {name for (name, _), key in zip(methods, keys, strict=True) if key not in kept}
+    names = {}
+    for key in (key for key in keys if key in kept):
+        choices = chain([kept[key]], (f"{kept[key]} ({number})" for number in count(2)))
+        names[key] = next(name for name in choices if name not in taken)
+        taken.add(names[key])
+    return names
+
+
+def use_kept_names(layers: Sequence[Layer], kept: Mapping[str, str]) -> None:
+    rename_layers(layers, kept_names([(layer.name, layer.source) for layer in layers], kept))
+
+
+def name_arguments(methods: Iterable[tuple[str | None, str]]) -> list[str]:
+    """The command-line arguments that give each method its new name, from its old one."""
+    return [f"--name={old}={new}" for old, new in methods if old and old != new]
 
 
 def check_name(name: str) -> str:
@@ -91,6 +116,13 @@ def check_name(name: str) -> str:
 def name_key(source: str | Path) -> str:
     """The same text for every spelling of a source's path."""
     return str(Path(source).resolve())
+
+
+def _split_pair(pair: str) -> tuple[str, str]:
+    """Splits at the first `=`, unless that is part of a path such as `runs/lr=0.1`."""
+    places = [place for place, sign in enumerate(pair) if sign == "="]
+    place = next((x for x in places[:0:-1] if os.path.exists(pair[:x])), places[0])  # noqa: PTH110
+    return pair[:place], pair[place + 1 :]
 
 
 def _method_parts(path: Path, datasets: Collection[str]) -> list[str]:

@@ -15,6 +15,7 @@ from skyloupe.core.wording import counted
 from skyloupe.features.comparison.model_layer import BUILT_IN, ModelLayer
 from skyloupe.features.comparison.video_layer import VideoLayer
 from skyloupe.features.detection.batch import LazyPredictor
+from skyloupe.features.mask_eval.columns import IOU
 from skyloupe.features.mask_eval.image_list import (
     FOUND,
     MAP_MEASURES,
@@ -23,7 +24,6 @@ from skyloupe.features.mask_eval.image_list import (
 )
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.live import Watcher
-from skyloupe.features.mask_eval.presentation import IOU
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
 from skyloupe.formats.tables import Column, Record
 from skyloupe.project.sequences.sequence import Sequence

@@ -6,10 +6,11 @@ from pathlib import PurePosixPath
 from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.mask_eval import presentation
+from skyloupe.features.mask_eval.columns import IOU, MEASURES
 from skyloupe.features.mask_eval.results import MaskScores
 from skyloupe.formats.tables import Column, Record, Table
 
-MAP_MEASURES = [x for x in presentation.MEASURES if x.key in ("s", "e_mean", "f_weighted", "mae")]
+MAP_MEASURES = [x for x in MEASURES if x.key in ("s", "e_mean", "f_weighted", "mae")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +20,7 @@ class _FoundColumn(Column):
 
 
 FOUND = _FoundColumn("found_share", "Found", ".0%", 1, "The people found, of those in the truth")
-_MAIN = (*MAP_MEASURES, presentation.IOU, FOUND)
+_MAIN = (*MAP_MEASURES, IOU, FOUND)
 MAIN_COLUMNS = 2 + len(_MAIN)  # with the name before them, and the false alarms after
 
 _REPLACED = "image", "found", "missed", "trained_on"

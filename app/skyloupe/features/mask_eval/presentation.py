@@ -5,60 +5,34 @@ from collections.abc import Iterator, Sequence
 from skyloupe.core.colours import model_colour
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import JOINING_RULE
-from skyloupe.core.translation import tr_n
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted
 from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.names import name_arguments
 from skyloupe.features.comparison.opening import command_arguments
 from skyloupe.features.comparison.rendering import close_up, colour_errors
 from skyloupe.features.comparison.rows import images_table
+from skyloupe.features.mask_eval.columns import FOUND, IOU, MEASURES, MISSED, defined
 from skyloupe.features.mask_eval.images import GOOD_E, GOOD_MAE, THRESHOLD, ScoredImage
 from skyloupe.features.mask_eval.inspection import inspect
 from skyloupe.features.mask_eval.live import describe_training
 from skyloupe.features.mask_eval.results import (
-    ByModel,
     MaskScores,
     mean_maps,
-    scored_on_same_images,
 )
+from skyloupe.features.mask_eval.tables import tables
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
 from skyloupe.project.project import Project
 from skyloupe.reports.chart import Chart, Series, size_chart
 from skyloupe.reports.html import Crop, Report, Section, render
-from skyloupe.reports.results import Figures
 
-BLANK = "Blank map"
 _THRESHOLDS = [level / 255 for level in range(256)]
 
-_ADAPTIVE = "at twice the map's mean"
-IOU = Column("iou", "IoU", ".3f", 1, "Of the unstretched map above 0.5")
-MEASURES = (
-    Column("s", "S", ".3f", 1, "Structure measure. A complete miss scores about 0.5."),
-    Column("e_adaptive", "E adaptive", ".3f", 1, f"Enhanced alignment {_ADAPTIVE}"),
-    Column("e_mean", "E mean", ".3f", 1, "Enhanced alignment, the mean over 256 thresholds"),
-    Column("e_max", "E max", ".3f", 1, "Enhanced alignment at the best threshold"),
-    Column("f_adaptive", "F adaptive", ".3f", 1, f"F with β² = 0.3, {_ADAPTIVE}"),
-    Column("f_mean", "F mean", ".3f", 1, "F with β² = 0.3, the mean over 256 thresholds"),
-    Column("f_max", "F max", ".3f", 1, "F with β² = 0.3, at the best threshold"),
-    Column("f_weighted", "F weighted", ".3f", 1, "Weighted F, with β² = 1"),
-    Column("mae", "MAE", ".4f", -1, "Mean absolute error. On tiny targets a blank map does well."),
-    IOU,
-    Column("dice", "Dice", ".3f", 1, "Of the unstretched map above 0.5"),
-    Column("boundary_f", "Boundary F", ".3f", 1, "How much of each outline is near the other"),
-)
-_FOUND = Column("found", "Found", ",", 1, f"People matched one to one at box IoU {MATCH_IOU}")
-_MISSED = Column("missed", "Missed", ",", -1, "People with no match")
-_SET_COLUMNS = (
-    *MEASURES,
-    _FOUND,
-    _MISSED,
-    Column("false_alarms_per_image", "False alarms per image", ".2f", -1, "Over all scored images"),
-    Column("images", "Images", ",", hint="With a target. Empty truths are counted apart."),
-)
 _FLAG_HINT = f"Nobody was found, yet MAE is at most {GOOD_MAE} or E at least {GOOD_E}"
 _IMAGE_COLUMNS = (
-    _FOUND,
-    _MISSED,
+    FOUND,
+    MISSED,
     Column("false_alarms", "False alarms", ",", -1, "Parts of the map that match nobody"),
     Column("flag", "Misleading", hint=_FLAG_HINT),
     Column("size", "Size", hint="Of the largest target: tiny under 0.1%, small under 0.5%"),
@@ -67,30 +41,15 @@ _IMAGE_COLUMNS = (
 _CLOSE_UPS = 6  # in a report, for each model
 
 
-def tables(result: MaskScores) -> list[Table]:
-    """The table of models, whose last row is a blank map's, and then one for each breakdown."""
-    columns = [Column("model", "Model"), *_applicable(result, _SET_COLUMNS)]
-    ranked = len(result.models) if scored_on_same_images(result.images) else 0
-    found = [Table("Models", columns, _model_rows(result.overall), ranked)]
-    for name, groups in result.by_group.items():
-        rows = [
-            {"group": value, **row}
-            for value, figures in groups.items()
-            for row in _model_rows(figures)
-            if row["images"] or row["empty_truths"]
-        ]
-        found.append(Table(f"By {name}", [Column("group", name.capitalize()), *columns], rows))
-    return found
-
-
 def image_table(result: MaskScores, model: Layer | None = None) -> Table:
     """One model's images, worst first, or those of all models in the order of their names."""
     others = (column for column in MEASURES if column is not IOU)
-    columns = _applicable(result, [IOU, *_IMAGE_COLUMNS, *others])
+    columns = defined(result, [IOU, *_IMAGE_COLUMNS, *others])
     if any(image.trained for image in result.images):
         columns.append(Column("trained_on", "Trained on"))
     if model is None:
-        return images_table([Column("model", "Model"), *columns], result.items())
+        dataset = [Column("dataset", "Dataset")] if result.datasets else []
+        return images_table([Column("model", "Model"), *dataset, *columns], result.items())
     return images_table(columns, [result.item(x, model) for x in _worst_first(result, model)])
 
 
@@ -125,6 +84,8 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
             empty,
         )
         lines.append(text.format(count=empty, alarms=figures["false_alarms_on_empty"]))
+    if lacking := [name for name, part in result.datasets.items() if part.lacks(model)]:
+        lines.append(tr("It has no maps for {datasets}.").format(datasets=", ".join(lacking)))
     return lines + training
 
 
@@ -148,24 +109,21 @@ def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
     ]
 
 
-def _applicable(result: MaskScores, columns: Sequence[Column]) -> list[Column]:
-    """The columns that are defined. Boxes give only counts."""
-    undefined = MEASURES if result.has_only_counts else ()
-    return [x for x in columns if x not in undefined]
-
-
-def _model_rows(figures: ByModel) -> list[Figures]:
-    return [{"model": model.name if model else BLANK, **each} for model, each in figures.items()]
-
-
-def html_report(result: MaskScores, project: Project | None, versus: Section | None) -> str:
+def html_report(
+    result: MaskScores,
+    project: Project | None,
+    versus: Section | None,
+    columns: Sequence[Column] = (),
+) -> str:
     options = result.options
     inputs = command_arguments([*result.models, result.truth], project)
     flags = ["--tolerance", str(options.tolerance), *(["--resize"] if options.resize else [])]
+    flags += [f"--columns={','.join(column.key for column in columns)}"] if columns else []
+    flags += name_arguments((model.old_name, model.name) for model in result.models)
     report = Report(
         title=f"Masks scored against {result.truth.name}",
         findings=remarks(result),
-        tables=tables(result),
+        tables=tables(result, columns),
         charts=charts(result),
         galleries={f"Worst for {x.name}": list(_close_ups(result, x)) for x in result.models},
         sections=[versus] if versus else [],

@@ -175,7 +175,7 @@ def _counts(scores: Sequence[MapResult]) -> Figures:
     return {"people": people, "found": found, "missed": people - found, "false_alarms": alarms}
 
 
-def scored_on_same_images(images: Sequence[ScoredImage]) -> bool:
+def _scored_on_same_images(images: Sequence[ScoredImage]) -> bool:
     """Whether every model was scored on every image that any of them was."""
     return not any(x.scores and (x.problems or x.trained or x.pending) for x in images)
 
@@ -205,7 +205,7 @@ def _warnings(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) 
         warnings.append(text.format(truth=truth.name, count=specks, share=SPECK_SHARE))
     if any(image.pending for image in images):
         return warnings
-    if not scored_on_same_images(images):
+    if not _scored_on_same_images(images):
         warnings.append("The models were not all scored on the same images. Compare with care.")
     for model in models:
         scores = [image.scores[model] for image in images if model in image.scores]

@@ -8,10 +8,10 @@ import numpy as np
 
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import background_image, close_up
+from skyloupe.features.mask_eval.columns import IOU, MEASURES
 from skyloupe.features.mask_eval.images import MapResult
 from skyloupe.features.mask_eval.independence import PARTS, sample_groups
 from skyloupe.features.mask_eval.largest_differences import Example, examples_of
-from skyloupe.features.mask_eval.presentation import IOU, MEASURES
 from skyloupe.features.mask_eval.results import MaskScores, mean_maps
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import RESAMPLES, mean_of

@@ -1,6 +1,6 @@
 """Running and scoring trackers, for scripts and commands."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +13,7 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.features.tracking.batch import track_sequences, tracking_json
 from skyloupe.features.tracking.review import Review, review_trackers
 from skyloupe.features.tracking.runs import ScoringRules
-from skyloupe.features.tracking.trackers import TrackerResults, skip_results
+from skyloupe.features.tracking.trackers import TrackerResults, skip_results, tracker_folders
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -52,7 +52,8 @@ def track(
 
 
 def review_results(
-    trackers: list[TrackerResults],
+    folders: list[Path],
+    trackers_of: Callable[[list[Path]], list[TrackerResults]],
     truth: Path,
     rules: ScoringRules,
     channel: Channel,
@@ -61,11 +62,15 @@ def review_results(
     workers: Workers,
     on_progress: OnProgress | None = None,
 ) -> Review:
-    """Opens the truth and scores the trackers. Naming an annotator asks for their corrections."""
-    skip = skip_results([tracker.folder for tracker in trackers])
+    """Opens the truth and scores the trackers. Naming an annotator asks for their corrections.
+
+    A folder may hold several trackers, so `trackers_of` is given the folder of each.
+    """
+    skip = skip_results(folders)
     sequences = SequenceSet(truth, channel=channel, project=project, annotator=annotator, skip=skip)
     sequences.check_annotator()
     rules = replace(rules, corrected=True) if annotator else rules
+    trackers = trackers_of(tracker_folders(folders, sequences))
     review = review_trackers(trackers, sequences, rules, on_progress, workers)
     review.require_scores()
     return review

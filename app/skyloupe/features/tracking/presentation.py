@@ -3,7 +3,6 @@
 from skyloupe.core.track import describe_frames
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
-from skyloupe.features.tracking.failure_tables import cause_table, correction_table
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.benchmarks import ANTI_UAV
@@ -25,14 +24,17 @@ _DEFINED = {
     Protocol.CHALLENGE: ("acc", "sa"),
     Protocol.CARD: ("auc", "p", "pnorm", "sa"),
 }
-_TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
-_PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
-_STALE = Column("stale", "Stale", hint="The tracker's files were edited after this run")
+TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
+PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
 
 
 def measures(review: Review) -> list[Column]:
     """The first is the one that ranks."""
-    return [_MEASURES[key] for key in _DEFINED[review.rules.protocol]]
+    return measures_of(review.rules.protocol)
+
+
+def measures_of(protocol: Protocol) -> list[Column]:
+    return [_MEASURES[key] for key in _DEFINED[protocol]]
 
 
 def headline(review: Review) -> str:
@@ -59,31 +61,6 @@ def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | N
     return (
         f"{sequence.name}{f', {tracker.name}' if tracker else ''}    {'  '.join(figures)}".strip()
     )
-
-
-def tables(review: Review) -> list[Table]:
-    found = leaderboard(review), _attribute_table(review)
-    on_failures = cause_table(review), correction_table(review, measures(review))
-    return [table for table in (*found, *on_failures) if table.rows]
-
-
-def leaderboard(review: Review) -> Table:
-    rows = [
-        {
-            "tracker": tracker.name,
-            "protocol": review.label,
-            "trained": "yes" if tracker.trained else None,
-            "episodes": sum(len(run.failures) for run in review.runs[tracker].values()),
-            "stale": "yes" if tracker in review.stale else None,
-            **review.figures(tracker),
-        }
-        for tracker in ranked(review)
-    ]
-    trained = [Column("trained", "Trained on it")] if any(x.trained for x in review.runs) else []
-    counts = Column("sequences", "Sequences", ","), Column("episodes", "Failures", ",")
-    stale = [_STALE] if review.stale else []
-    columns = [_TRACKER, *stale, *measures(review), *counts, *trained, _PROTOCOL]
-    return Table("Leaderboard", columns, rows, len(rows) if review.comparable else 0)
 
 
 def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Table:
@@ -115,12 +92,12 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
         rows.sort(key=lambda row: 101 if row[key] is None else row[key])
     columns = [
         _SEQUENCE,
-        *([] if tracker or not runs else [_TRACKER]),
+        *([] if tracker or not runs else [TRACKER]),
         *measures(review),
         Column("episodes", "Failures", ",", -1),
         Column("frames", "Frames", ","),
         Column("attributes", "Attributes"),
-        _PROTOCOL,
+        PROTOCOL,
         Column("problem", "Problem"),
         Column("suspect_labels", "Suspect labels"),
     ]
@@ -150,16 +127,3 @@ def ranked(review: Review) -> list[TrackerResults]:
         return figures["sequences"], figures[key] or 0
 
     return sorted(review.runs, key=sort_key, reverse=True)
-
-
-def _attribute_table(review: Review) -> Table:
-    groups = review.attributes
-    rows = [
-        {"tracker": tracker.name, "measure": measure.title, "protocol": review.label}
-        | {f"attribute:{name}": figures[measure.key] for name, figures in by_name.items()}
-        for measure in measures(review)
-        for tracker in (ranked(review) if groups else ())
-        for by_name in [{name: review.figures(tracker, having) for name, having in groups.items()}]
-    ]
-    columns = (Column(f"attribute:{x}", f"{x} ({len(y)})", ".1f", 1) for x, y in groups.items())
-    return Table("Attributes", [_TRACKER, Column("measure", "Score"), *columns, _PROTOCOL], rows)

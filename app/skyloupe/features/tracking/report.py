@@ -8,10 +8,12 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import describe_frames
+from skyloupe.features.comparison.names import name_arguments
 from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.failure_tables import cause_charts, episode_table, suspect_table
 from skyloupe.features.tracking.rendering import filmstrip, tracks_on
 from skyloupe.features.tracking.review import Review
+from skyloupe.features.tracking.tables import DEFAULT_CHOICE, TableChoice, tables
 from skyloupe.features.tracking.versus import TrackerVersus
 from skyloupe.media.palettes import Colouring
 from skyloupe.metrics.episodes import FAILING_IOU, LONGEST_PAUSE, SHORTEST
@@ -31,13 +33,15 @@ _PROTOCOLS = {
 }
 
 
-def tracks_report(review: Review, versus: TrackerVersus | None) -> str:
+def tracks_report(
+    review: Review, versus: TrackerVersus | None, choice: TableChoice = DEFAULT_CHOICE
+) -> str:
     rules = review.rules
     report = Report(
         title=f"Trackers on {review.truth.path.resolve().name}",
         findings=[presentation.headline(review)],
         tables=[
-            *presentation.tables(review),
+            *tables(review, choice),
             episode_table(review, review.runs, _LISTED),
             suspect_table(review),
             presentation.flag_table(review),
@@ -53,7 +57,7 @@ def tracks_report(review: Review, versus: TrackerVersus | None) -> str:
             f"most {LONGEST_PAUSE} good ones in a row. Its cost is what they take from the SA.",
         ],
         details=presentation.sequence_table(review),
-        arguments=_arguments(review),
+        arguments=_arguments(review) + choice.arguments(),
     )
     return render(report, review)
 
@@ -62,6 +66,7 @@ def _arguments(review: Review) -> list[str | Path]:
     rules, truth = review.rules, review.truth
     words: list[str | Path] = ["score", "tracks", *(x.folder for x in review.runs), truth.path]
     words += ["--protocol", rules.protocol, "--channel", truth.channel]
+    words += name_arguments((tracker.old_name, tracker.name) for tracker in review.runs)
     for tracker in review.runs:
         marks = {
             "trained": tracker.trained,

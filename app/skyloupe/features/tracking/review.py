@@ -22,7 +22,7 @@ from skyloupe.features.tracking.suspects import Suspect, find_suspects
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.benchmarks import FLAG_ORDERS
 from skyloupe.metrics.averages import mean_of
-from skyloupe.metrics.tracks import KEYS, THRESHOLDS, TrackScore
+from skyloupe.metrics.tracks import KEYS, THRESHOLDS, Protocol, TrackScore
 from skyloupe.project.dataset_rule import HeldBackError
 from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
 from skyloupe.project.sequences.sequence import Sequence
@@ -100,6 +100,16 @@ class Review(ComparisonResult):
         names = scores[0].curves if scores else ()
         return {name: np.mean([score.curves[name] for score in scores], axis=0) for name in names}
 
+    def speed(
+        self, tracker: TrackerResults, sequences: Iterable[Sequence] | None = None
+    ) -> float | None:
+        """Frames per second, on the sequences that have times."""
+        runs = self.runs[tracker]
+        timings = [x for sequence in sequences or runs if (x := runs[sequence].timing)]
+        if not timings or self.rules.protocol is Protocol.ANTIUAV410:  # as its toolkit has it
+            return mean_of(timing.mean_rate for timing in timings)
+        return sum(x.frames for x in timings) / sum(x.seconds for x in timings)
+
     def failures(self, trackers: Iterable[TrackerResults]) -> list[tuple[float, TrackerFailure]]:
         """The costliest first, each with the points that it takes from the set's SA."""
         # One scale for all, or a re-run of one sequence would seem to fail far worse.
@@ -147,6 +157,7 @@ class Review(ComparisonResult):
         trackers = {
             tracker.name: {
                 **self._figures_and_curves(tracker),
+                "fps": self.speed(tracker),
                 "trained": tracker.trained,
                 "stale": tracker in self.stale,
                 "unlabelled": sum(run.truth is None and not run.problem for run in runs.values()),
@@ -186,6 +197,7 @@ class Review(ComparisonResult):
             "protocol": self.rules.protocol,
             **dict.fromkeys(KEYS),
             **(run.score.figures if run.score else {}),
+            "fps": self.speed(run.tracker, [run.sequence]),
             "frames": len(run.truth) if run.truth else None,
             "labelled_frames": int(run.truth.known.sum()) if run.truth else None,
             "attributes": sorted(run.sequence.attributes),

@@ -15,6 +15,7 @@ from skyloupe.features.tracking.causes import diagnose
 from skyloupe.features.tracking.diagnosis import Cause, Diagnosis
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.results import are_repetitions
+from skyloupe.formats.times import Timing, find_times, read_times
 from skyloupe.metrics.episodes import Episode, find_episodes
 from skyloupe.metrics.tracks import Comparison, Protocol, TrackScore, mean_score, score_track
 from skyloupe.project.image_hashes import FileState
@@ -80,6 +81,7 @@ class Run:
     turn: Turn | None = None  # from the frames that the tracker saw to those that are shown
     repetitions: list[tuple[Path, Track]] = field(default_factory=list)  # its runs after the first
     file_warnings: list[str] = field(default_factory=list)  # from reading it
+    timing: Timing | None = None
     score: TrackScore | None = None
     failures: list[TrackerFailure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -144,6 +146,12 @@ def read_run(run: Run, files: list[Path], rules: ScoringRules) -> None:
         (run.path, run.track), *run.repetitions = turned
     except SkyloupeError as problem:
         run.problem = problem
+    if run.path and (times := find_times(run.path, folder)):
+        try:
+            run.timing = read_times(times)
+        except SkyloupeError as problem:  # the boxes can still be scored
+            cause = str(problem).removeprefix(f"{times}: ").rstrip(".")
+            run.file_warnings.append(f"Its times are left out of the speed ({cause}).")
 
 
 def score_run(run: Run, rules: ScoringRules) -> None:

@@ -1,19 +1,20 @@
 """A tracker's folder of results."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
+from skyloupe.features.comparison.dataset_folders import own_name
+from skyloupe.features.comparison.names import display_names, method_names
 from skyloupe.formats import track_files
 from skyloupe.formats.layouts.sequences.discovery import holds_footage
 from skyloupe.formats.layouts.sequences.recording import SkipFolder
 from skyloupe.formats.layouts.sequences.results import match_results
 from skyloupe.project.sequences.sequence_set import SequenceSet
-from skyloupe.reports.paths import public_parts
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +24,7 @@ class TrackerResults:
     trained: bool = False  # on the benchmark that it is scored on
     corners: bool = False  # its boxes are x1, y1, x2, y2
     zeros_absent: bool = False
+    old_name: str | None = None  # if the user chose `name`
 
     def read(self, path: Path, truth: Track | None, warn: Callable[[str], None]) -> Track:
         return track_files.read_result(
@@ -41,19 +43,23 @@ def trackers_in(
     trained: Collection[str] = (),
     corners: Collection[str] = (),
     zeros_absent: Collection[str] = (),
+    names: Mapping[str, str] | None = None,
+    truth: Path | None = None,
 ) -> list[TrackerResults]:
-    """A tracker for each folder. Each option lists trackers by name, by path, or as "all"."""
-    names = _names_for(folders)
-    if unknown := {*trained, *corners, *zeros_absent} - {"all", *names, *map(str, folders)}:
-        raise SkyloupeError(f"{min(unknown)}: not one of the trackers ({', '.join(names)}), or all")
-    return [
-        TrackerResults(
-            folder,
-            name,
-            *(bool({"all", name, str(folder)} & set(x)) for x in (trained, corners, zeros_absent)),
-        )
-        for folder, name in zip(folders, names, strict=True)
-    ]
+    """A tracker for each folder. Each mark lists trackers by name, by path, or as "all".
+
+    `names` has display names, and `truth` is the dataset that no tracker is to be named after.
+    """
+    own = _names_for(folders, own_name(truth) if truth else [])
+    shown = display_names(list(zip(own, folders, strict=True)), names or {})
+    if unknown := {*trained, *corners, *zeros_absent} - {"all", *own, *shown, *map(str, folders)}:
+        raise SkyloupeError(f"{min(unknown)}: not one of the trackers ({', '.join(shown)}), or all")
+    trackers = []
+    for folder, old, name in zip(folders, own, shown, strict=True):
+        words = {"all", name, str(folder)} | ({old} - set(shown))
+        marks = [not words.isdisjoint(x) for x in (trained, corners, zeros_absent)]
+        trackers.append(TrackerResults(folder, name, marks[0], marks[1], marks[2], old))
+    return trackers
 
 
 def skip_results(folders: list[Path]) -> SkipFolder:
@@ -62,21 +68,24 @@ def skip_results(folders: list[Path]) -> SkipFolder:
     return lambda folder: folder.resolve() in resolved and not holds_footage(folder)
 
 
-def split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
+def _split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
     """The subfolders, if each has its own results for the same sequences; otherwise the folder."""
     with suppress(SkyloupeError):  # reported when it is scored
-        for files in TrackerResults(folder, "").files_for(truth)[0].values():
-            if len(tops := {file.relative_to(folder).parts[0] for file in files}) > 1:
-                return sorted(folder / top for top in tops if (folder / top).is_dir()) or [folder]
+        found = TrackerResults(folder, "").files_for(truth)[0].values() if folder.is_dir() else ()
+        tops = [{folder / file.relative_to(folder).parts[0] for file in files} for files in found]
+        inner = sorted({top for own in tops for top in own})
+        if any(len(own) > 1 for own in tops) and all(map(Path.is_dir, inner)):
+            return inner
     return [folder]
 
 
-def _names_for(folders: list[Path]) -> list[str]:
-    """The shortest names that differ. Result folders are often all named after the dataset."""
+def tracker_folders(folders: list[Path], truth: SequenceSet) -> list[Path]:
+    """A folder for each tracker. One that holds several stands for all of them."""
+    return [each for folder in folders for each in _split_by_tracker(folder, truth)]
+
+
+def _names_for(folders: list[Path], datasets: list[str]) -> list[str]:
     paths = [(x.with_suffix("") if x.is_file() else x).resolve() for x in folders]
-    for depth in (1, 2, 3):
-        names = ["/".join(public_parts(path)[-depth:]) for path in paths]
-        if len(set(names)) == len(set(paths)):
-            break
+    names = method_names(paths, datasets)
     uses = Counter(names)
     return [x if uses[x] == 1 else f"{x} ({number})" for number, x in enumerate(names, start=1)]

@@ -244,6 +244,7 @@ MENUS: dict[str, list[list[Command]]] = {
     "&Compare": [
         [
             Command("add_folder", "Add a folder of masks or results…", icon="folder-plus-outline"),
+            Command("rename_method", "Rename the model or tracker…", icon="rename-outline"),
             Command("refresh", "Refresh from the files", ("F5",), "refresh", "Refresh"),
         ],
         [
@@ -256,6 +257,7 @@ MENUS: dict[str, list[list[Command]]] = {
         [
             Command("save_report", "Save the HTML report…", icon="file-chart-outline"),
             Command("save_table", "Save the table as CSV, Markdown or LaTeX…", icon="table"),
+            Command("choose_columns", "Choose the table's measures…", icon="table-edit"),
             Command("save_images", "Save every image's scores as CSV…", icon="table-large"),
         ],
     ],

@@ -69,6 +69,8 @@ class Preferences(msgspec.Struct, kw_only=True):
     was_in_tracks: bool = False  # whether the window was closed on the Tracks tab
     # By project and then by role, such as "truth": the folders that were compared there.
     folders: dict[str, dict[str, list[str]]] = msgspec.field(default_factory=dict)
+    names: dict[str, str] = msgspec.field(default_factory=dict)  # of models and trackers, by path
+    columns: dict[str, list[str]] = msgspec.field(default_factory=dict)  # their keys, by table
     # By folder of media: the stores that hold work on it, and are kept apart from it.
     stores: dict[str, list[str]] = msgspec.field(default_factory=dict)
 

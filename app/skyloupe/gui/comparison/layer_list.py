@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Signal
-from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QMenu, QWidget
 
 from skyloupe.core.colours import series_colour
@@ -79,6 +79,12 @@ class LayerList(QWidget):
     def set_names(self, names: Sequence[str]) -> None:
         for index, name in enumerate(names[: len(self.sources)]):
             self._model.item(index).setText(name)
+
+    def offer_renaming(self, action: QAction) -> None:
+        """By a double click on a row, and in its context menu."""
+        self.view.doubleClicked.connect(action.trigger)
+        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.view.addAction(action)
 
     def follow(self, layers: Sequence[Layer]) -> None:
         """Lists the layers that the sources opened as, since one folder may hold several."""

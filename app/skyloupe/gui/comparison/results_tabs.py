@@ -97,7 +97,12 @@ class ResultsTabs(QTabWidget):
             if plots_first:
                 self.tabBar().moveTab(self.indexOf(plots), 0)
         sections = {
-            "": [*remarks, *result.describe_layouts(), *result.notices],
+            "": [
+                *remarks,
+                *(tables[0].notes if tables else ()),
+                *result.describe_layouts(),
+                *result.notices,
+            ],
             "Could not be used": result.problems,
             "Unfinished, and so not scored": result.unfinished,
         }

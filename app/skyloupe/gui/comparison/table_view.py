@@ -4,8 +4,8 @@ from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
-from PySide6.QtGui import QFont, QResizeEvent
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QSize, Qt, Signal
+from PySide6.QtGui import QFont, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
 from skyloupe.formats.tables import Record, Table
@@ -34,14 +34,17 @@ class _Model(QAbstractTableModel):
         roles, align = Qt.ItemDataRole, Qt.AlignmentFlag
         number, column = self.order[index.row()], self.table.columns[index.column()]
         if role == roles.DisplayRole:
-            return column.text(self.table.rows[number])
+            return self.table.text(number, column)
         if role == roles.ToolTipRole and not column.style:
             return as_tooltip(text) if (text := column.text(self.table.rows[number])) else None
+        if role == roles.ToolTipRole and (number, column.key) in self.table.partial:
+            return as_tooltip("\n".join(self.table.notes))
         if role == roles.TextAlignmentRole and column.style:
             return align.AlignRight | align.AlignVCenter
-        if role == roles.FontRole and self.table.is_best(number, column):
+        if role == roles.FontRole and (place := self.table.place(number, column)):
             font = QFont()
-            font.setBold(True)
+            font.setBold(place == 1)
+            font.setUnderline(place == 2)
             return font
         return None
 
@@ -69,6 +72,33 @@ class _Model(QAbstractTableModel):
         self.endResetModel()
 
 
+class _Header(QHeaderView):
+    """Also draws the heading of each group of columns, above their own."""
+
+    def __init__(self, parent: QTableView, model: _Model) -> None:
+        super().__init__(Qt.Orientation.Horizontal, parent)
+        self._model = model
+        self.setSectionsClickable(True)
+
+    def sizeHint(self) -> QSize:
+        line = self.fontMetrics().height() + 2 if self._model.table.groups else 0
+        return super().sizeHint() + QSize(0, line)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self.viewport()) as painter:
+            painter.setPen(self.palette().text().color())
+            first = 0
+            for name, count in self._model.table.groups:
+                width = sum(map(self.sectionSize, range(first, first + count)))
+                left = self.sectionViewportPosition(first)
+                area = QRect(left + 6, 1, width - 6, self.fontMetrics().height())
+                if name:
+                    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, name)
+                    painter.drawLine(area.bottomLeft(), area.bottomRight())
+                first += count
+
+
 class TableView(QTableView):
     picked = Signal(str)  # the key of the row that was clicked
 
@@ -83,6 +113,7 @@ class TableView(QTableView):
         self._widths: list[int] = []  # of the columns, also of those that are hidden
         self.hides_overflow = False  # shows only the columns that fit, so it never scrolls sideways
         self.main_columns = 0  # so many always fit, since the first is narrowed for them
+        self.setHorizontalHeader(_Header(self, self._model))
         self.setModel(self._model)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setTextElideMode(Qt.TextElideMode.ElideLeft)
@@ -164,11 +195,14 @@ class TableView(QTableView):
 
     def _fit_columns(self, *, widen_only: bool) -> None:
         advance, widths = self.fontMetrics().horizontalAdvance, []
+        measured = range(min(len(self.table.rows), _MEASURED_ROWS))
         for section, column in enumerate(self.table.columns):
-            cells = [advance(column.text(row)) for row in self.table.rows[:_MEASURED_ROWS]]
+            cells = [advance(self.table.text(index, column)) for index in measured]
             may_be_bold = column.better and not self.main_columns
             widest = max(cells, default=0) * (1.14 if may_be_bold else 1)
             heading = max(map(advance, column.heading.split("\n")))
+            members = sum(each.group == column.group for each in self.table.columns)
+            heading = max(heading, advance(column.group) // members + 1)
             limit = _WIDEST.get(column.key, _WIDEST_TEXT)
             width = round(min(max(widest, heading), limit)) + (7 if column.style else 10)
             self.setColumnHidden(section, False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QSpinBox, QSplitter, QWidget
+from PySide6.QtWidgets import QMenu, QSpinBox, QSplitter, QWidget
 
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.comparison.model_folders import is_searchable
@@ -116,6 +116,9 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     def show_cancelled(self, message: str) -> None:
         self._clear(message)
 
+    def offer_exports(self, menu: QMenu) -> None:
+        menu.addActions([self.commands[name] for name in _EXPORTS])
+
     def enable_exports(self, enabled: bool) -> None:
         self.commands.enable(**dict.fromkeys(_EXPORTS, enabled))
 
@@ -188,8 +191,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         middle.addWidget(self.results)
         middle.setStretchFactor(0, 1)
         middle.setSizes([460, 230])
-        exports = [self.commands[name] for name in _EXPORTS]
-        save = menu_button("Save", lambda menu: menu.addActions(exports))
+        save = menu_button("Save", self.offer_exports)
         self.corner = row(self.tolerance, tool_button(self.commands["refresh"]), save)
         self.results.setCornerWidget(panel(self.corner))
         self.addWidget(panel(side))

@@ -14,6 +14,7 @@ from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import BUILT_IN, is_model
+from skyloupe.features.comparison.names import use_kept_names
 from skyloupe.features.comparison.opening import (
     Source,
     annotator_names,
@@ -25,12 +26,14 @@ from skyloupe.features.comparison.subsets import WHOLE, Subset
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval import presentation
+from skyloupe.features.mask_eval.columns import IOU, MEASURES
 from skyloupe.features.mask_eval.image_list import MAIN_COLUMNS, describe_progress, image_list
 from skyloupe.features.mask_eval.images import THRESHOLD, ScoredImage, ScoringOptions
 from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
 from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
 from skyloupe.features.mask_eval.score_cache import ScoreCache
+from skyloupe.features.mask_eval.tables import tables
 from skyloupe.features.mask_eval.versus import compare_models
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.commands.actions import Actions
@@ -57,6 +60,7 @@ from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.mask_eval.choosers import SubsetChooser, offer_models
 from skyloupe.gui.mask_eval.panes import describe_threshold, legend_of, lettered, pane_of
+from skyloupe.gui.mask_eval.table_options import TableOptions
 from skyloupe.gui.mask_eval.truth_poller import TruthPoller, versions_of
 from skyloupe.gui.mask_eval.versus_page import ModelsVersusPage
 from skyloupe.project.store_watcher import StoreChanges
@@ -94,11 +98,12 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.images.hides_overflow, self.images.main_columns = True, MAIN_COLUMNS
         self.versus = ModelsVersusPage()
         self.truth_button = menu_button("", self._offer_truths)
+        self.table_options = TableOptions(layers, lambda: self.result, actions, preferences)
         self.resize_box = QCheckBox("Resize")
         self.resize_box.setToolTip("Scale predictions to the size of their truth")
         self.threshold, self._threshold_text = slider(0, 254, "Threshold"), label()
-        self.measure = choice_box(*(each.title for each in presentation.MEASURES))
-        self.measure.setCurrentText(presentation.IOU.title)
+        self.measure = choice_box(*(each.title for each in MEASURES))
+        self.measure.setCurrentText(IOU.title)
         self.measure.setToolTip("The score to plot against target size")
         head = row(label("Truth", "heading"), self.truth_button, STRETCH, self.resize_box)
         self.lay_out(column(head, self.subsets), self._build_toolbar(), self.viewer)
@@ -167,9 +172,11 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         sources, project = [*self.layers.sources, self.truth], self.project
         subset, segmenter = self.subsets.subset, LazyPredictor(device=self._predictors.device)
         options = ScoringOptions(self.resize_box.isChecked(), self.tolerance.value(), subset)
+        names = dict(self._preferences.names)
 
         def work(on_progress: OnProgress, task: Task) -> MaskScores:
             *models, truth = open_scored_layers(sources, project, segmenter=segmenter)
+            use_kept_names(models, names)
             task.post(self._poller.watch, truth, versions_of(truth))
             show = partial(task.post, self.set_result)
             watcher = Watcher(self._cache, Background(task.stop), show)
@@ -246,13 +253,21 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
             self.viewer.set_panes(lettered(panes) if pair else panes)
             self.legend.set_keys(legend_of(self.preview, heat=heat))
 
+    def offer_exports(self, menu: QMenu) -> None:
+        super().offer_exports(menu)
+        self.table_options.offer(menu)
+
+    def enable_exports(self, enabled: bool) -> None:
+        super().enable_exports(enabled)
+        self.commands.enable(rename_method=self.result)
+
     def needs_work(self, row: Record) -> bool:
         return bool(row["missed"] or row["false_alarms"])
 
     def report(self, result: MaskScores) -> str:
         versus = compare_models(result, self.versus.pairing)
         section = versus.report_section() if versus else None
-        return presentation.html_report(result, self.project, section)
+        return presentation.html_report(result, self.project, section, self.table_options.columns)
 
     def image_table(self, result: MaskScores) -> Table:
         return presentation.image_table(result)
@@ -292,6 +307,10 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.resize_box.toggled.connect(self.compare)
         self.threshold.valueChanged.connect(self.draw)
         self.measure.activated.connect(self._show_figures)
+        self.table_options.columns_changed.connect(self._show_figures)
+        self.table_options.columns_changed.connect(self.remembered)
+        self.table_options.renamed.connect(self.compare_quietly)
+        self.table_options.renamed.connect(self.remembered)
         self.results.picked.connect(self._select_model)
         self.versus.picked.connect(self.open_image)
         self.versus.models_changed.connect(self.draw)
@@ -332,10 +351,10 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
 
     def _show_figures(self) -> None:
         if result := self.result:
-            tables = presentation.tables(result)
-            charts = presentation.charts(result, presentation.MEASURES[self.measure.currentIndex()])
+            shown = tables(result, self.table_options.columns)
+            charts = presentation.charts(result, MEASURES[self.measure.currentIndex()])
             remarks = presentation.remarks(result)
-            self.results.show_results(result, tables, charts, remarks, versus=self.versus)
+            self.results.show_results(result, shown, charts, remarks, versus=self.versus)
 
     def _show_model(self) -> None:
         result = self.result

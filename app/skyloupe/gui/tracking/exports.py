@@ -29,6 +29,7 @@ from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.review_state import ReviewState
+from skyloupe.gui.tracking.table_options import TableOptions
 from skyloupe.metrics.tracks import Protocol
 
 
@@ -41,8 +42,9 @@ class Exports:
         results: ResultsTabs,
         saver: FileSaver,
         actions: Actions,
+        table_options: TableOptions,
     ) -> None:
-        self._parent = results
+        self._parent, self._table_options = results, table_options
         self._state, self._player, self._saver, self._actions = state, player, saver, actions
         self._handlers = {
             "save_report": self._save_report,
@@ -61,6 +63,7 @@ class Exports:
 
     def offer(self, menu: QMenu) -> None:
         menu.addActions([self._actions[name] for name in self._handlers])
+        self._table_options.offer(menu)
 
     @property
     def _review(self) -> Review:
@@ -85,10 +88,11 @@ class Exports:
 
     def _save_report(self) -> None:
         review, pairing = self._review, self._state.pairing
+        choice = self._table_options.choice(review)
         self._saver.save_text(
             self._suggest("report.html"),
             ["HTML (*.html)"],
-            lambda _: tracks_report(review, compare_trackers(review, pairing)),
+            lambda _: tracks_report(review, compare_trackers(review, pairing), choice),
             inputs_of(review),
         )
 

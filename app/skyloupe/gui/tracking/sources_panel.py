@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QMenu, QWidget
 
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
+from skyloupe.features.comparison.names import kept_names
 from skyloupe.features.tracking.runs import ScoringRules
-from skyloupe.features.tracking.trackers import TrackerResults, split_by_tracker, trackers_in
+from skyloupe.features.tracking.trackers import TrackerResults, tracker_folders, trackers_in
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import (
@@ -91,7 +92,10 @@ class SourcesPanel(QWidget):
     def trackers(self) -> list[TrackerResults]:
         folders = [Path(source) for source in self.layers.sources]
         marks = {x: set(self._kept.get(x, ())) & set(map(str, folders)) for x in _MARKS}
-        return trackers_in(folders, **marks)
+        truth = self._sequences.path if self._sequences else None
+        methods = [(x.name, x.folder) for x in trackers_in(folders, truth=truth)]
+        names = kept_names(methods, self._preferences.names)
+        return trackers_in(folders, **marks, names=names, truth=truth)
 
     @property
     def recent(self) -> list[Path]:
@@ -153,9 +157,7 @@ class SourcesPanel(QWidget):
 
     def _layers_changed(self) -> None:
         assert self._sequences
-        folders = [
-            x for y in self.layers.sources for x in split_by_tracker(Path(y), self._sequences)
-        ]
+        folders = tracker_folders([*map(Path, self.layers.sources)], self._sequences)
         if folders != self.layers.sources:
             self.layers.set_sources(list(dict.fromkeys(folders)))
         self._remember()

@@ -15,6 +15,7 @@ from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
 from skyloupe.features.tracking.runs import examine
+from skyloupe.features.tracking.tables import tables
 from skyloupe.formats.layouts.sequences.discovery import holds_footage
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.gui.agreement.track_dialog import TrackAgreementDialog
@@ -38,6 +39,7 @@ from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.run_panel import RunPanel
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
 from skyloupe.gui.tracking.suspect_panel import SuspectPanel
+from skyloupe.gui.tracking.table_options import TableOptions
 from skyloupe.gui.tracking.track_panel import TrackPanel
 from skyloupe.gui.tracking.versus_page import TrackersVersusPage
 from skyloupe.gui.tracking.video_view import VideoView
@@ -88,7 +90,10 @@ class TracksWorkspace(QSplitter):
         self.lanes: Lanes | None = None
         self.model_lanes: ModelLanes | None = None
         self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
-        self._exports = Exports(self.state, player, self.lists, self.results, self._saver, actions)
+        self.table_options = TableOptions(self.sources.layers, self.state, actions, preferences)
+        self._exports = Exports(
+            self.state, player, self.lists, self.results, self._saver, actions, self.table_options
+        )
         self._summing, self._examining = LatestJob(self), LatestJob(self)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
@@ -202,6 +207,10 @@ class TracksWorkspace(QSplitter):
         self.live.began.connect(lambda: self.pages.setCurrentIndex(0))
         self.live.began.connect(self._show_run)
         self.live.ended.connect(self._review)
+        self.table_options.columns_changed.connect(self._show_results)
+        self.table_options.renamed.connect(self._review)
+        for changed in (self.table_options.columns_changed, self.table_options.renamed):
+            changed.connect(self.sources.remembered)
         self.runs.stale_changed.connect(self._review)
         self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
@@ -299,8 +308,9 @@ class TracksWorkspace(QSplitter):
     def _show_results(self) -> None:
         review = self.state.review
         assert review
+        choice = self.table_options.choice(review)
         self._summing.submit(
-            lambda _: (presentation.tables(review), [*plots.charts(review), *cause_charts(review)]),
+            lambda _: (tables(review, choice), [*plots.charts(review), *cause_charts(review)]),
             lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
         )
 
