@@ -25,6 +25,7 @@ from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.features.detection import saved_maps
 from skyloupe.gui.window.main_window import MainWindow
+from skyloupe.project.store import Store
 from tests import support
 from tests.gui.user import LEFT, User, Waiter, pause
 from tests.teams import assignees, write_flights
@@ -203,12 +204,36 @@ def share_out(user: User, folder: Path) -> None:
     save(user, "team")
 
 
+def export_figures(folder: Path) -> None:
+    """The demo's plots side by side, and its qualitative figures one above the other."""
+    demo = demo_folder()
+    store = Store.open(demo, demo)
+    models, trackers = sorted(store.predictions.iterdir()), sorted(store.runs.iterdir())
+    skyloupe.score_masks(models, demo / "GT", plots=folder / "masks.png")
+    skyloupe.score_tracks(trackers, demo / "thermal", plots=folder / "tracks.png")
+    skyloupe.figure_masks(models, demo / "GT", folder / "maps.png", ["01_meadow", "03_karst"])
+    skyloupe.figure_tracks(trackers, demo / "thermal", folder / "frames.png", {"clouds": []})
+    sheets = {"plots": ("masks-pr", "masks-size-iou", "tracks"), "figure": ("maps", "frames")}
+    for name, stems in sheets.items():
+        parts = [Image.open(folder / f"{stem}.png").convert("RGB") for stem in stems]
+        widths, heights = zip(*(part.size for part in parts), strict=True)
+        is_wide = name == "plots"
+        size = (sum(widths), max(heights)) if is_wide else (max(widths), sum(heights))
+        sheet = Image.new("RGB", size, "white")
+        for number, part in enumerate(parts):
+            sheet.paste(part, (sum(widths[:number]), 0) if is_wide else (0, sum(heights[:number])))
+        sheet.thumbnail((1100, 1100), Image.Resampling.LANCZOS)
+        sheet = sheet.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=200)
+        sheet.save(IMAGES / f"{name}.png", optimize=True)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         saved_maps.FOLDER = Path(folder, "maps")
         for kind in ("CONFIG", "DATA", "STATE"):
             os.environ[f"XDG_{kind}_HOME"] = f"{folder}/{kind.lower()}"
         create_demo(demo_folder())
+        export_figures(Path(folder, "figures"))
         app = QApplication([])
         window = MainWindow(Path(folder, "preferences.json"))
         window.projects.annotator = window.tabs.tracks.annotator = "kim"

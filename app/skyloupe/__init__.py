@@ -32,6 +32,7 @@ from skyloupe.features.datasets.correcting import start_correction
 from skyloupe.features.detection.calls import Predictor, predict
 from skyloupe.features.loupe.calls import Sam, segment
 from skyloupe.features.mask_eval.arrays import measure_mask
+from skyloupe.features.mask_eval.figure_calls import figure_masks
 from skyloupe.features.team.calls import assign, import_team_work, pack_team_work, team_status
 from skyloupe.features.team.settings_calls import (
     read_guideline,
@@ -41,6 +42,7 @@ from skyloupe.features.team.settings_calls import (
 )
 from skyloupe.features.tracking.arrays import measure_track
 from skyloupe.features.tracking.calls import track
+from skyloupe.features.tracking.figure_calls import figure_tracks
 from skyloupe.features.training.calls import train_segmenter, train_tracker
 from skyloupe.metrics.masks import iou
 
@@ -64,6 +66,8 @@ __all__ = [
     "convert",
     "doctor",
     "export",
+    "figure_masks",
+    "figure_tracks",
     "frames",
     "hand_in_audit",
     "import_audit",

@@ -21,6 +21,7 @@ from skyloupe.features.comparison.opening import open_arguments, open_layers
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.datasets.calls import open_source
 from skyloupe.features.detection.batch import LazyPredictor
+from skyloupe.features.mask_eval import plots as mask_plots
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
@@ -135,12 +136,14 @@ def score_masks(
     names: Mapping[str, str] | None = None,
     columns: str | Sequence[str] | None = None,
     table: str | Path | None = None,
+    plots: str | Path | None = None,
     force: bool = False,
 ) -> dict[str, Any]:
     """What `skyloupe score masks --json` prints."""
     sources = [predictions] if isinstance(predictions, str | Path) else predictions
     measures = columns_named(columns)
     table_file = TableWriter(table, [*sources, truth, project], force) if table else None
+    plot_files = FigureFiles(Path(plots), [*sources, truth], force) if plots else None
     segmenter = LazyPredictor(None, device, scale, whole_image)
     opened, (*models, reference) = open_arguments([*sources, truth], project, annotator, segmenter)
     rename_layers(models, names or {})
@@ -154,6 +157,8 @@ def score_masks(
     if table_file:
         table_file.write(paper_table(result, measures))
     compared = compare_models(result, pairing)
+    if plot_files:
+        plot_files.save_plots(mask_plots.all_charts(result, measures))
     return result.as_json(versus=compared and compared.as_json())
 
 

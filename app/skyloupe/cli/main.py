@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from skyloupe.cli import audit, score_masks, score_tracks, team, training
+from skyloupe.cli import audit, figure, score_masks, score_tracks, team, training
 from skyloupe.cli.agree import agree
 from skyloupe.cli.carry import carry
 from skyloupe.cli.check import check
@@ -48,7 +48,13 @@ _score.command("tracks")(score_tracks.tracks)
 _train = Typer(help="Train a model on your own data.", no_args_is_help=True)
 _train.command("segmenter")(training.segmenter)
 _train.command("tracker")(training.tracker)
-_GROUPS = {"score": _score, "train": _train, "audit": audit.app, "team": team.app}
+_GROUPS = {
+    "score": _score,
+    "figure": figure.app,
+    "train": _train,
+    "audit": audit.app,
+    "team": team.app,
+}
 
 app = Typer(
     add_completion=False,

@@ -20,10 +20,12 @@ from skyloupe.cli.results import (
     NamedProject,
     Names,
     OutputOptions,
+    Plots,
     TableFile,
     Tolerance,
     VersusBy,
     VersusNames,
+    write_plots,
 )
 from skyloupe.features.comparison.names import parse_names, rename_layers
 from skyloupe.features.comparison.opening import open_arguments
@@ -33,10 +35,12 @@ from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
+from skyloupe.features.mask_eval.plots import all_charts
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.tables import tables
 from skyloupe.features.mask_eval.versus import check_pairing, compare_models
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
+from skyloupe.reports.figure_files import FigureFiles
 from skyloupe.reports.versus import Pairing
 from skyloupe.workers.config import Workers
 
@@ -76,6 +80,7 @@ def masks(
     csv: Csv = None,
     report: Html = None,
     table: TableFile = None,
+    plots: Plots = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
     force: Force = False,
@@ -83,6 +88,7 @@ def masks(
     """Score masks by S, E, F, MAE, IoU, Dice, boundary F and people found, beside a blank map."""
     outputs = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
     measures, names = columns_named(columns), parse_names(name)
+    plot_files = FigureFiles(plots, outputs.inputs, force) if plots else None
     segmenter = LazyPredictor(None, device, scale, whole_image)
     opened, (*models, reference) = open_arguments(
         [*predictions, truth], project, annotator, segmenter
@@ -97,6 +103,8 @@ def masks(
     shown = tables(result, measures)
     if result.datasets or measures:  # the other tables would push the paper's out of view
         shown = shown[:1]
+    if plot_files:
+        write_plots(plot_files, all_charts(result, measures))
     outputs.deliver(
         result,
         [*shown, *(compared.tables() if compared else ())],

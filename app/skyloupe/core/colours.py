@@ -10,11 +10,10 @@ DISPUTED = "#f0e442"
 TRUTH = "#2fd6a5"
 BASELINE = "#8a9099"
 SIZE_RAMP = ("#c43c9c", "#8f7cf0", "#3c9cf0", "#2fb89a", "#c9b800")  # from small to large
-# Each is far from those before it, also with protanopia or deuteranopia, and shows on white paper
-# and on a dark frame.
+# They are far apart, also with protanopia or deuteranopia, and show on white and on a dark frame.
 _SERIES = (
-    *("#ff7433", "#3c9cf0", "#c61072", "#10b8c6", "#56723a", "#5656d4", "#d4aa8e", "#9c5610"),
-    *("#aa3aaa", "#b8b856", "#f03a56", "#2c7280", "#aaaaf0", "#729c1e", "#f072b8", "#c6808e"),
+    *("#ff7433", "#3c9cf0", "#c61072", "#b8b856", "#5656d4", "#56723a", "#d4aa8e", "#10b8c6"),
+    *("#9c5610", "#aa3aaa", "#f03a56", "#2c7280", "#aaaaf0", "#729c1e", "#f072b8", "#c6808e"),
     "#aa64aa",
 )
 

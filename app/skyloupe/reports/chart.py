@@ -23,10 +23,6 @@ class Series:
     score: float | None = None  # ranks the legend
     gap: str = ""  # what the score leaves out, such as "20 of 26 sequences"
 
-    @property
-    def dashes(self) -> tuple[float, ...]:
-        return _DASHES[self.style % len(_DASHES)]
-
 
 @dataclass(frozen=True, slots=True)
 class Bar:
@@ -54,6 +50,7 @@ class Chart:
     bars: Sequence[Bar] = ()
     rows: Sequence[str] = ()  # the names of stacked bars; each series is one part of them all
     name: str = ""  # ends the name of its file
+    group: str = ""  # a dataset or an attribute; the window shows one group at a time
     legend_title: str = ""
     score_format: str = ".3f"
     lower_is_better: bool = False
@@ -84,6 +81,10 @@ class Chart:
         steps = (1, 2, 5) if decades < 2 else (1, 3) if decades < 3 else (1,)
         values = (step * 10.0**power for power in range(-7, 3, 1 + (decades > 5)) for step in steps)
         return [(x, f"{x:.7f}".rstrip("0").rstrip(".")) for x in values]
+
+
+def dashes_of(style: int) -> tuple[float, ...]:
+    return _DASHES[style % len(_DASHES)]
 
 
 def size_chart(measure: str, series: Sequence[Series]) -> Chart:

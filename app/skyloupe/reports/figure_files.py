@@ -16,7 +16,8 @@ from skyloupe.core.translation import tr, tr_n
 from skyloupe.media.folders import fold
 from skyloupe.media.output_guard import OutputGuard, check_free, is_report
 from skyloupe.reports.chart import Chart
-from skyloupe.reports.rendered import PNG_TAG, RenderedFigure
+from skyloupe.reports.image_grid import FigureWidth, ImageGrid
+from skyloupe.reports.rendered import PNG_TAG
 
 _KINDS = "pdf", "svg", "png"
 _LONGEST_ENDING = 60
@@ -39,16 +40,19 @@ class FigureFiles:
     def kind(self) -> str:
         return self.path.suffix[1:].lower()
 
-    def save_figure(self, figure: RenderedFigure) -> list[str]:
-        """Writes one file. Returns sentences for the user."""
+    def save_grid(self, grid: ImageGrid, width: FigureWidth) -> list[str]:
+        """Writes a qualitative figure. Returns what the user should know of it."""
+        from skyloupe.reports.grid_drawing import draw_grid  # late: it takes half a second
+
+        figure = draw_grid(grid, width, self.kind)
         write_output(self.path, figure.data)
-        return [tr("Saved {path}.").format(path=self.path), *_font_notes(figure.missing)]
+        return [*grid.notices, *_font_notes(figure.missing)]
 
     def save_plots(
         self, charts: Sequence[Chart], on_progress: OnProgress | None = None
     ) -> list[str]:
-        """Writes a file for each chart, or none if any name is refused. Returns as above."""
-        from skyloupe.reports.plotting import draw_charts  # late: it takes half a second
+        """Writes a file for each chart, or none if any name is refused. Returns a report."""
+        from skyloupe.reports.plotting import draw_charts
 
         if not (plots := plot_paths(self.path, charts)):
             return [tr("There are no curves to plot, so no plot was saved.")]

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from skyloupe.core.colours import BASELINE
-from skyloupe.reports.chart import Chart, Series
+from skyloupe.reports.chart import Chart, Series, dashes_of
 from skyloupe.reports.printing import (
     COLUMN_WIDTH,
+    LINE_HEIGHT,
     TYPE_SIZE,
     add_legend,
     finish,
@@ -21,7 +22,6 @@ from skyloupe.reports.printing import (
 from skyloupe.reports.rendered import RenderedFigure
 
 _HEIGHT = 2.55  # of the axes with their labels; the legend adds its own
-_LINE_HEIGHT = 1.25 * TYPE_SIZE / 72
 _MARKERS = "os^Dv*PX"  # filled, and then hollow
 _MARKER_SPACING = 0.19  # of the axes' diagonal
 _HATCHES = "", "/////", ".....", "\\\\\\\\\\", "xxxxx", "|||||", "-----", "ooo", "+++++"
@@ -53,7 +53,7 @@ def _draw(chart: Chart, figure: SubFigure) -> float:
     else:
         axes.set_title(title)
         keys, height = _draw_series(chart, axes), _HEIGHT
-    height += title.count("\n") * _LINE_HEIGHT
+    height += title.count("\n") * LINE_HEIGHT
     return height + (add_legend(figure, keys, COLUMN_WIDTH, chart.legend_title) if keys else 0)
 
 
@@ -93,7 +93,7 @@ def _plot(series: Series, axes: Axes, rank: float) -> Artist:
         return line
     hollow, shape = divmod(series.style % (2 * len(_MARKERS)), len(_MARKERS))
     line.set(
-        dashes=series.dashes,
+        dashes=dashes_of(series.style),
         marker=_MARKERS[shape],
         markersize={"*": 5.5, "D": 3.2, "s": 3.4}.get(_MARKERS[shape], 4),
         markeredgewidth=0.7 if hollow else 0.3,
@@ -111,7 +111,9 @@ def _fit_axes(chart: Chart, axes: Axes) -> None:
     axes.set_ylim(_round_range(y.min(), y.max(), chart.y_max))
     x = np.concatenate([series.x for series in chart.series])
     if chart.log_x:
-        axes.set_xlim(x.min() / 1.5, x.max() * 1.5)  # wide enough to hold a round number
+        ticks = np.array([tick for tick, _ in chart.ticks])
+        low, high = ticks[ticks < x.min()], ticks[ticks > x.max()]
+        axes.set_xlim(low.max(initial=ticks[0]) / 1.03, high.min(initial=ticks[-1]) * 1.03)
     else:
         axes.set_xlim(_round_range(x.min(), x.max(), chart.x_max))
 
@@ -142,4 +144,4 @@ def _draw_stacks(chart: Chart, axes: Axes) -> tuple[list[tuple[str, Artist]], fl
     axes.set(xlim=(0, 1.03 * chart.x_max), ylim=(heights.sum(), 0))
     axes.set_xlabel(wrapped(chart.x_label, 0.55 * COLUMN_WIDTH))
     axes.grid(axis="x")
-    return keys, 0.75 + heights.sum() * _LINE_HEIGHT
+    return keys, 0.75 + heights.sum() * LINE_HEIGHT

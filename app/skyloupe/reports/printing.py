@@ -25,6 +25,7 @@ from skyloupe.reports.rendered import PNG_TAG, RenderedFigure
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.25, 6.875  # as CVPR has them; IEEE's are a little wider
 TYPE_SIZE = 8
+LINE_HEIGHT = 1.25 * TYPE_SIZE / 72
 
 _DPI = 600
 _LONGEST_TEXT = 120

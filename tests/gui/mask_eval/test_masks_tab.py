@@ -98,7 +98,7 @@ def test_a_click_on_a_point_opens_its_image_and_model(user, qtbot):
     user.tab.results.setCurrentWidget(charts)
     qtbot.wait(100)
     place = QPointF(np.log10(100 * 900 / FRAME.area), 0.9)
-    point = charts.view.mapFromScene(charts.plots[2].vb.mapViewToScene(place))
+    point = charts.view.mapFromScene(charts.plots[3].vb.mapViewToScene(place))
     QTest.mouseClick(charts.view.viewport(), Qt.LeftButton, pos=point)
     user.wait_for_comparison("c.png")
     assert user.tab.model.name == "good"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from skyloupe.core.colours import model_colour
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import JOINING_RULE
 from skyloupe.core.translation import tr, tr_n
@@ -16,18 +15,13 @@ from skyloupe.features.mask_eval.columns import FOUND, IOU, MEASURES, MISSED, de
 from skyloupe.features.mask_eval.images import GOOD_E, GOOD_MAE, THRESHOLD, ScoredImage
 from skyloupe.features.mask_eval.inspection import inspect
 from skyloupe.features.mask_eval.live import describe_training
-from skyloupe.features.mask_eval.results import (
-    MaskScores,
-    mean_maps,
-)
+from skyloupe.features.mask_eval.plots import all_charts
+from skyloupe.features.mask_eval.results import MaskScores
 from skyloupe.features.mask_eval.tables import tables
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
 from skyloupe.project.project import Project
-from skyloupe.reports.chart import Chart, Series, size_chart
 from skyloupe.reports.html import Crop, Report, Section, render
-
-_THRESHOLDS = [level / 255 for level in range(256)]
 
 _FLAG_HINT = f"Nobody was found, yet MAE is at most {GOOD_MAE} or E at least {GOOD_E}"
 _IMAGE_COLUMNS = (
@@ -89,26 +83,6 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
     return lines + training
 
 
-def charts(result: MaskScores, measure: Column = IOU) -> list[Chart]:
-    precision_recall, f_curves, by_size = [], [], []
-    for index, model in enumerate(result.models):
-        style = model.name, model_colour(index)
-        images = [image for image in result.images if image.share and model in image.scores]
-        images = [image for image in images if image.scores[model].maps]
-        if maps := mean_maps(image.scores[model] for image in images):
-            precision, recall, f, _ = maps.curves.tolist()
-            precision_recall.append(Series(*style, recall, precision))
-            f_curves.append(Series(*style, _THRESHOLDS, f))
-            shares = [100 * (image.share or 0) for image in images]
-            values = [image.scores[model].measures[measure.key] for image in images]
-            by_size.append(Series(*style, shares, values, [image.row.name for image in images]))
-    return [
-        Chart("Precision and recall", "Recall", "Precision", precision_recall),
-        Chart("F by threshold", "Threshold on the stretched map", "F", f_curves),
-        size_chart(measure.title, by_size),
-    ]
-
-
 def html_report(
     result: MaskScores,
     project: Project | None,
@@ -124,7 +98,7 @@ def html_report(
         title=f"Masks scored against {result.truth.name}",
         findings=remarks(result),
         tables=tables(result, columns),
-        charts=charts(result),
+        charts=all_charts(result, columns),
         galleries={f"Worst for {x.name}": list(_close_ups(result, x)) for x in result.models},
         sections=[versus] if versus else [],
         method=_method(options.tolerance),

@@ -11,9 +11,10 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted, shortened
 from skyloupe.features.comparison.layers import Layer
-from skyloupe.features.comparison.rows import summarise_groups
+from skyloupe.features.comparison.rows import Row, summarise_groups
 from skyloupe.features.comparison.scored_rows import match_scored_rows
 from skyloupe.features.mask_eval.batch import ScoringSources, score_images
+from skyloupe.features.mask_eval.curves import curves_of
 from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions
 from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.metrics.averages import mean_of
@@ -88,7 +89,8 @@ class MaskScores(ComparisonResult):
         datasets = {
             x: None if y.lacks(model) else y._summary(model) for x, y in self.datasets.items()
         }
-        return self.overall[model] | gaps | {"by": by, "datasets": datasets}
+        curves = None if self.lacks(model) else curves_of(self.images, model)
+        return self.overall[model] | gaps | {"by": by, "datasets": datasets, "curves": curves}
 
 
 def score_layers(
@@ -106,6 +108,13 @@ def score_layers(
     gather = partial(_gather, models, truth, options)
     watching = watcher.through(gather) if watcher else None
     return gather(score_images(rows, models, truth, options, on_progress, sources, watching))
+
+
+def score_rows(
+    rows: list[Row], models: Sequence[Layer], truth: Layer, options: ScoringOptions
+) -> MaskScores:
+    """The scores of a few images, which are already matched."""
+    return _gather(models, truth, options, score_images(rows, models, truth, options, None, None))
 
 
 def _gather(

@@ -1,8 +1,10 @@
 """The trackers' curves as charts."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from skyloupe.core.colours import series_colour
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import Review
@@ -41,6 +43,7 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
             x_max=float(THRESHOLDS[key][-1]),
             y_max=100,
             name=_file_name(key, attribute),
+            group=attribute,
             legend_title=f"{curve.score} (protocol {review.label})",
             score_format=".2f",
         )
@@ -50,11 +53,10 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
 
 
 def all_charts(review: Review) -> list[Chart]:
-    """Every plot that is saved."""
-    curves = (
-        chart for attribute in ("", *review.attributes) for chart in charts(review, attribute)
-    )
-    return [*curves, *cause_charts(review)]
+    """The curves over all sequences, the SA lost to each cause, and each attribute's curves."""
+    causes = (replace(chart, group=tr("Causes")) for chart in cause_charts(review))
+    by_attribute = (chart for name in review.attributes for chart in charts(review, name))
+    return [*charts(review), *causes, *by_attribute]
 
 
 def _series(review: Review, key: str, sequences: list[Sequence], scored: int) -> list[Series]:

@@ -224,7 +224,6 @@ MENUS: dict[str, list[list[Command]]] = {
         ],
         [
             Command("save_list", "Save the list as CSV…", icon="format-list-bulleted"),
-            Command("save_plots", "Save the plots…", icon="chart-line"),
             Command("save_clip", "Save the range as an MP4 clip…", icon="movie-outline"),
             Command("save_labels", "Save the labels or the tracks…", icon="code-json"),
             Command("export_frames", "Export the annotated frames…", icon="export"),
@@ -259,6 +258,13 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("save_table", "Save the table as CSV, Markdown or LaTeX…", icon="table"),
             Command("choose_columns", "Choose the table's measures…", icon="table-edit"),
             Command("save_images", "Save every image's scores as CSV…", icon="table-large"),
+        ],
+        [
+            Command("save_plots", "Save the plots…", icon="chart-line"),
+            Command(
+                "pick_for_figure", "Add to the figure, or take out", ("Shift+Y",), "image-plus"
+            ),
+            Command("save_figure", "Save the figure…", ("Ctrl+Shift+Y",), "view-grid-outline"),
         ],
     ],
     "&Audit": [
@@ -367,6 +373,7 @@ MENU_OF = {
 ALSO_KNOWN_AS = {
     "theme": "dark light",
     "ghosts": "onion skin",
+    "pick_for_figure": "qualitative paper",
     "set_attribute": "scene selection flight",
     "shortcuts": "keys keyboard",
     **{name: "export" for name in COMMANDS if name.startswith(("save_", "card"))},

@@ -11,10 +11,12 @@ from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.colours import BASELINE
+from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
-from skyloupe.gui.common.widgets import column
+from skyloupe.gui.common.widgets import choice_box, column, row
 from skyloupe.gui.comparison.legend import Legend
-from skyloupe.reports.chart import Chart, Series
+from skyloupe.reports.chart import Chart, Series, dashes_of
 
 
 class Charts(QWidget):
@@ -28,25 +30,28 @@ class Charts(QWidget):
         self.view.ci.setContentsMargins(2, 4, 8, 0)
         self.plots: list[Any] = []
         self.cursors: list[Any] = []
-        self._charts: Sequence[Chart] = ()
+        self._groups: dict[str, list[Chart]] = {}
+        self._charts: Sequence[Chart] = ()  # those in view
         self._image: str | None = None
         self._level: int | None = None
         self._legend = Legend()
         self._legend.setWordWrap(True)
         self.view.scene().sigMouseClicked.connect(self._pick_bar)
-        self.setLayout(column(self.view, self._legend, spacing=0))
+        self.groups = choice_box()
+        self.groups.setMinimumContentsLength(14)
+        self.groups.setToolTip(tr("What to plot"))
+        self.groups.activated.connect(self._draw)
+        under = row(self._legend, self.groups, grow=self._legend)
+        self.setLayout(column(self.view, under, spacing=0, grow=self.view))
 
     def set_charts(self, charts: Sequence[Chart]) -> None:
-        self._charts = charts
-        self.view.clear()
-        self.view.setBackground(self.palette().base().color())
-        self.plots = [self._add_plot(chart) for chart in charts]
-        self.cursors = [pyqtgraph.ScatterPlotItem(size=14, brush=None) for _ in charts]
-        for plot, cursor in zip(self.plots, self.cursors, strict=True):
-            cursor.setZValue(-1)  # behind the points, so that they get the clicks
-            plot.addItem(cursor, ignoreBounds=True)
-        self._legend.set_keys({x.name: x.colour for chart in charts for _, x in chart.legend})
-        self._move_cursors()
+        self._groups, shown = grouped((x.group, x) for x in charts), self.groups.currentText()
+        self.groups.clear()
+        for name in self._groups:
+            self.groups.addItem(name or tr("All"), name)
+        self.groups.setCurrentText(shown)
+        self.groups.setVisible(any(self._groups))
+        self._draw()
 
     def mark_image(self, image: str | None) -> None:
         self._image = image
@@ -60,7 +65,19 @@ class Charts(QWidget):
     def changeEvent(self, event: QEvent) -> None:
         if event.type() == QEvent.Type.PaletteChange and self._charts:
             # Deferred: Qt is iterating over the widgets, and crashes if one is deleted now.
-            QTimer.singleShot(0, self, lambda: self.set_charts(self._charts))
+            QTimer.singleShot(0, self, self._draw)
+
+    def _draw(self) -> None:
+        self._charts = charts = self._groups.get(self.groups.currentData(), [])
+        self.view.clear()
+        self.view.setBackground(self.palette().base().color())
+        self.plots = [self._add_plot(chart) for chart in charts]
+        self.cursors = [pyqtgraph.ScatterPlotItem(size=14, brush=None) for _ in charts]
+        for plot, cursor in zip(self.plots, self.cursors, strict=True):
+            cursor.setZValue(-1)  # behind the points, so that they get the clicks
+            plot.addItem(cursor, ignoreBounds=True)
+        self._legend.set_keys({x.name: x.colour for chart in charts for _, x in chart.legend})
+        self._move_cursors()
 
     def _add_plot(self, chart: Chart) -> Any:
         plot, text = self.view.addPlot(enableMenu=False), self.palette().placeholderText().color()
@@ -100,7 +117,7 @@ class Charts(QWidget):
         return plot
 
     def _add_stacks(self, plot: Any, chart: Chart) -> None:
-        names = [(row, shortened(name, 24)) for row, name in enumerate(chart.rows)]
+        names = [(y, shortened(name, 24)) for y, name in enumerate(chart.rows)]
         plot.getAxis("left").setTicks([names])
         plot.getAxis("bottom").setTickSpacing()
         plot.invertY(True)
@@ -115,7 +132,7 @@ class Charts(QWidget):
     def _item(self, chart: Chart, series: Series) -> Any:
         x, y = [_plot_x(chart, value) for value in series.x], list(series.y)
         if series.images is None:
-            pen = pyqtgraph.mkPen(series.colour, width=1.5, dash=series.dashes or None)
+            pen = pyqtgraph.mkPen(series.colour, width=1.5, dash=dashes_of(series.style) or None)
             return pyqtgraph.PlotCurveItem(x, y, pen=pen, antialias=True)
         points = pyqtgraph.ScatterPlotItem(
             x=x,

@@ -34,8 +34,6 @@ from skyloupe.reports.results import ComparisonResult
 
 Result = TypeVar("Result", bound=ComparisonResult)
 
-_EXPORTS = "save_report", "save_table", "save_images"
-
 
 class ComparisonWorkspace(QSplitter, Generic[Result]):
     """Layers and images on the left, one image in the middle, and the set's figures below it.
@@ -44,6 +42,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     """
 
     hint = ""
+    exports: tuple[str, ...] = "save_report", "save_table", "save_images"  # the Save menu
 
     remembered = Signal()
 
@@ -117,10 +116,10 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self._clear(message)
 
     def offer_exports(self, menu: QMenu) -> None:
-        menu.addActions([self.commands[name] for name in _EXPORTS])
+        menu.addActions([self.commands[name] for name in self.exports])
 
     def enable_exports(self, enabled: bool) -> None:
-        self.commands.enable(**dict.fromkeys(_EXPORTS, enabled))
+        self.commands.enable(**dict.fromkeys(self.exports, enabled))
 
     def open_image(self, image: str) -> None:
         self.image = image

@@ -25,8 +25,9 @@ from skyloupe.features.comparison.opening import (
 from skyloupe.features.comparison.subsets import WHOLE, Subset
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.detection.saved_maps import Background
-from skyloupe.features.mask_eval import presentation
+from skyloupe.features.mask_eval import plots, presentation
 from skyloupe.features.mask_eval.columns import IOU, MEASURES
+from skyloupe.features.mask_eval.figure import ImagePick, mask_figure
 from skyloupe.features.mask_eval.image_list import MAIN_COLUMNS, describe_progress, image_list
 from skyloupe.features.mask_eval.images import THRESHOLD, ScoredImage, ScoringOptions
 from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
@@ -53,6 +54,7 @@ from skyloupe.gui.common.widgets import (
     slider,
     tool_bar,
 )
+from skyloupe.gui.comparison.figure_dialog import FigurePicker, FigureSource
 from skyloupe.gui.comparison.layer_list import LayerList
 from skyloupe.gui.comparison.table_view import TableView
 from skyloupe.gui.comparison.workspace import ComparisonWorkspace
@@ -74,6 +76,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         "{previous_image} and {next_image} step; {next_unfinished}: next miss or false alarm; "
         "{next_candidate}: next target"
     )
+    exports = *ComparisonWorkspace.exports, "save_plots", "pick_for_figure", "save_figure"
 
     def __init__(
         self,
@@ -90,6 +93,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.truth: Source | None = None
         self.preview: ScorePreview | None = None
         self._match_number = 0
+        self._picker: FigurePicker[ImagePick] = FigurePicker(self, self._saver, editor.said.emit)
         self._is_outdated = False  # by a colleague's save
         self._shown: str | None = None  # the image in the viewer, which lags behind `image`
         self._predictors, self._cache = predictors, ScoreCache()
@@ -290,6 +294,9 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.commands.connect(
             {
                 **dict.fromkeys(("errors", "heat_map", "side_by_side"), self.draw),
+                "save_plots": self._save_plots,
+                "pick_for_figure": lambda: self._picker.toggle(self._figure_source()),
+                "save_figure": lambda: self._picker.save(self._figure_source()),
                 "next_model": layers.select_next,
                 "next_candidate": lambda: self._zoom_to_match(self._match_number + 1),
                 "previous_candidate": lambda: self._zoom_to_match(self._match_number - 1),
@@ -352,9 +359,27 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def _show_figures(self) -> None:
         if result := self.result:
             shown = tables(result, self.table_options.columns)
-            charts = presentation.charts(result, MEASURES[self.measure.currentIndex()])
+            charts = plots.charts(result, [MEASURES[self.measure.currentIndex()]], points=True)
             remarks = presentation.remarks(result)
             self.results.show_results(result, shown, charts, remarks, versus=self.versus)
+
+    def _save_plots(self) -> None:
+        assert self.result
+        charts = plots.all_charts(self.result, [MEASURES[self.measure.currentIndex()]])
+        self._saver.save_plots(self.suggest("plots"), charts, self.sources())
+
+    def _figure_source(self) -> FigureSource[ImagePick]:
+        assert self.result and self.image
+        is_shown = self.preview and self.preview.image.row.name == self.image
+        point = self.viewer.canvas.view.centre if is_shown else None
+        return FigureSource(
+            subject=self.truth,
+            current=(self.image, ImagePick(self.image, point)),
+            methods=[model.name for model in self.result.models],
+            make=partial(mask_figure, self.result),
+            suggestion=self.suggest("figure"),
+            inputs=self.sources(),
+        )
 
     def _show_model(self) -> None:
         result = self.result

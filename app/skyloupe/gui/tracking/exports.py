@@ -16,6 +16,7 @@ from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.features.datasets.export.videos import describe_gaps, export_labels
 from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.export_guard import exporting, inputs_of
+from skyloupe.features.tracking.figure import FramePick, track_figure
 from skyloupe.features.tracking.rendering import export_clip
 from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import Review
@@ -24,6 +25,7 @@ from skyloupe.formats.tables import Table, writer_for
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import confirm
 from skyloupe.gui.comparison.background import TABLE_KINDS, FileSaver
+from skyloupe.gui.comparison.figure_dialog import FigurePicker, FigureSource
 from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.datasets.export_dialog import ExportDialog
 from skyloupe.gui.tracking.lists import Lists
@@ -46,12 +48,15 @@ class Exports:
     ) -> None:
         self._parent, self._table_options = results, table_options
         self._state, self._player, self._saver, self._actions = state, player, saver, actions
+        picker: FigurePicker[FramePick] = FigurePicker(results, saver, state.said.emit)
         self._handlers = {
             "save_report": self._save_report,
             "save_table": lambda: self._save_table(results.table, TABLE_KINDS),
             "save_images": lambda: self._save_table(presentation.sequence_table(self._review)),
             "save_list": lambda: self._save_table(lists.table),
             "save_plots": self._save_plots,
+            "pick_for_figure": lambda: picker.toggle(self._figure_source()),
+            "save_figure": lambda: picker.save(self._figure_source()),
             "save_clip": self._save_clip,
             "save_labels": self._save_labels,
             "export_frames": self._export_frames,
@@ -82,6 +87,8 @@ class Exports:
         self._actions.enable(
             save_list=state.review,
             save_labels=state.tracks,
+            pick_for_figure=filmed,
+            save_figure=filmed,
             save_clip=filmed,
             export_frames=filmed,
         )
@@ -105,6 +112,21 @@ class Exports:
     def _save_plots(self) -> None:
         charts = plots.all_charts(self._review)
         self._saver.save_plots(self._suggest("plots"), charts, inputs_of(self._review))
+
+    def _figure_source(self) -> FigureSource[FramePick]:
+        review, sequence, player = self._review, self._state.sequence, self._player
+        assert sequence
+        return FigureSource(
+            subject=(review.truth.path, [each.name for each in review.truth.sequences]),
+            current=(
+                f"{sequence.name} #{player.frame + 1}",
+                FramePick(sequence.name, player.frame),
+            ),
+            methods=[tracker.name for tracker in review.runs],
+            make=partial(track_figure, review, look=player.look),
+            suggestion=self._suggest("figure"),
+            inputs=inputs_of(review),
+        )
 
     def _save_clip(self) -> None:
         sequence, tracks = self._state.sequence, self._state.tracks

@@ -12,7 +12,6 @@ from skyloupe.core.translation import tr
 from skyloupe.features.agreement.tracks.passes import passes_in
 from skyloupe.features.agreement.tracks.results import TrackAgreement, compare_tracks
 from skyloupe.features.tracking import plots, presentation
-from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
 from skyloupe.features.tracking.runs import examine
 from skyloupe.features.tracking.tables import tables
@@ -310,7 +309,7 @@ class TracksWorkspace(QSplitter):
         assert review
         choice = self.table_options.choice(review)
         self._summing.submit(
-            lambda _: (tables(review, choice), [*plots.charts(review), *cause_charts(review)]),
+            lambda _: (tables(review, choice), plots.all_charts(review)),
             lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
         )
 
