@@ -1,4 +1,4 @@
-"""Camera motion and target contrast, measured on video frames."""
+"""Camera motion, measured on video frames."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyloupe.core.box import Box
-from skyloupe.core.track import Rect
+from skyloupe.core.track import Flags, Rect
 
 Grey = NDArray[np.float32]
 Shift = tuple[int, int]
 
 _CLEARLY_LESS = 0.75
+_SHADING = 41, 41  # px
 _MIN_OVERLAP = 0.08  # of the frame
 _NOISE_FLOOR = 0.05  # grey levels, so that two flat frames decide nothing
 
@@ -29,7 +30,9 @@ def pixels_of(rect: Rect, frame: Box, margin: float = 0) -> Box | None:
     return frame.around([(x, y), (x + width, y + height)], margin)
 
 
-def camera_shift(before: Grey, after: Grey, targets: Sequence[Rect | None]) -> Shift | None:
+def camera_shift(
+    before: Grey, after: Grey, targets: Sequence[Rect | None], overlay: Flags | None = None
+) -> Shift | None:
     """How far the background moved, or None if it has too little texture to tell.
 
     The candidates are the peak of phase correlation and, as that fails on a large movement, the
@@ -40,15 +43,19 @@ def camera_shift(before: Grey, after: Grey, targets: Sequence[Rect | None]) -> S
         return None
     # Leave the target out: against a clear sky, it would be the only thing to match.
     background = np.ones(before.shape, bool)
+    if overlay is not None:  # it stays in place however the camera moves
+        background = cv2.dilate(overlay.view(np.uint8), np.ones((5, 5), np.uint8)) == 0
     for rect in filter(None, targets):
         if box := pixels_of(rect, frame, margin=8):
             background[box.slices] = False
-    smooth = [np.asarray(cv2.GaussianBlur(grey, (0, 0), 1), np.float32) for grey in (before, after)]
+    smooth = [_without_shading(grey, background) for grey in (before, after)]
     proposals = [_correlation_peak(smooth, background)]
     first, second = targets
     if first and second:
         dx, dy = (second[i] - first[i] + (second[i + 2] - first[i + 2]) / 2 for i in (0, 1))
         proposals += [(round(dx) + x, round(dy) + y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
+    else:
+        proposals += [(8, 0), (0, 8)]  # to tell a still camera from a blank picture
     tried = {x: errors for x in proposals if (errors := _differences(smooth, background, x))}
     best = min(tried, key=lambda shift: tried[shift][0] / tried[shift][1], default=None)
     if best is not None and tried[best][0] < _CLEARLY_LESS * tried[best][1]:
@@ -57,6 +64,13 @@ def camera_shift(before: Grey, after: Grey, targets: Sequence[Rect | None]) -> S
     moves = [errors for shift, errors in tried.items() if max(map(abs, shift)) > 2]
     is_still = moves and all(still < _CLEARLY_LESS * moved for moved, still in moves)
     return (0, 0) if is_still else None
+
+
+def _without_shading(grey: Grey, background: Flags) -> Grey:
+    """A thermal lens shades the picture's corners, and that does not move with the scene."""
+    weights = background.astype(np.float32)
+    shading = cv2.blur(grey * weights, _SHADING) / (cv2.blur(weights, _SHADING) + 1e-6)
+    return np.asarray(cv2.GaussianBlur((grey - shading) * weights, (0, 0), 1), np.float32)
 
 
 def _correlation_peak(greys: Sequence[Grey], background: NDArray[np.bool_]) -> Shift:
@@ -89,18 +103,3 @@ def _differences(
         return float(np.abs(difference - difference.mean()).mean()) + _NOISE_FLOOR
 
     return mean_difference(source), mean_difference(moved)
-
-
-def contrast(grey: Grey, rect: Rect) -> float | None:
-    """How far the target's peak differs from its surroundings, in their standard deviations."""
-    frame = Box.of_size(*grey.shape[::-1])
-    inner, outer = pixels_of(rect, frame), pixels_of(rect, frame, margin=max(8, *rect[2:]))
-    if inner is None or outer is None or inner == outer:
-        return None
-    patch = grey[outer.slices]
-    around = np.ones(patch.shape, bool)
-    around[inner.slices_in(outer)] = False
-    # The peak, not the mean: labels are loose, and a drone fills little of its box.
-    target = cv2.blur(patch, (3, 3))[inner.slices_in(outer)]
-    peak = np.abs(target - np.median(patch[around])).max()
-    return float(peak / max(patch[around].std(), 1))

@@ -50,12 +50,16 @@ def test_the_demo_has_every_failure_and_finds_each_planted_cause(demo):
     assert found == {
         ("lost", 61): "camera motion",
         ("drifted", 171): "fast target",
-        ("lost", 43): "low contrast",
+        ("lost", 206): "distractor",
+        ("false absence", 261): "clutter",
+        ("false absence", 331): "occlusion",
+        ("wrong scale", 376): "label size",
+        ("lost", 43): "thermal crossover",
         ("wrong scale", 113): "tiny target",
         ("false presence", 236): "left the view",
         ("late recovery", 267): "left the view",
     }
-    assert "false absence" in {x["failure"] for item in items for x in item["episodes"]}
+    assert not any(x["provisional"] for item in items for x in item["episodes"])
 
 
 def test_making_the_demo_again_keeps_what_is_there(demo):

@@ -1,4 +1,5 @@
 from contextlib import closing
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -7,16 +8,15 @@ from hypothesis import strategies as st
 
 from skyloupe.features.demo.thermal import ThermalScenario
 from skyloupe.features.demo.tracking import simulate_tracker
-from skyloupe.features.tracking.causes import diagnose
 from skyloupe.formats import track_files
-from skyloupe.media.clips import write_clip
 from skyloupe.media.video import Video
-from skyloupe.metrics.episodes import Episode, FailureKind, find_episodes
+from skyloupe.metrics.episodes import FailureKind, find_episodes
 from skyloupe.metrics.imagery import as_grey, camera_shift
 from skyloupe.metrics.tracks import Comparison
 from tests.footage import gliding, track_of
 
 ROWS = gliding(100, speed=1)
+KINDS = FailureKind.LOST, FailureKind.DRIFTED, FailureKind.WRONG_SCALE, FailureKind.FALSE_ABSENCE
 GAPPED = track_of([*ROWS[:60], *[[]] * 10, *ROWS[70:]])
 
 
@@ -45,6 +45,29 @@ def test_a_tracker_that_never_returns_has_not_recovered_late():
     assert found == [("false presence", range(60, 70)), ("lost", range(70, 100))]
 
 
+def planted(*faults):
+    result = simulate_tracker(track_of(ROWS), faults, np.random.default_rng(0), jitter=0)
+    return [(x.failure, x.frames) for x in find_episodes(Comparison(result, track_of(ROWS)))]
+
+
+@pytest.mark.parametrize(("outer", "inner"), list(permutations(KINDS, 2)))
+def test_a_failure_is_cut_where_its_kind_changes(outer, inner):
+    faults = [(outer, range(20, 40)), (inner, range(40, 55)), (outer, range(55, 80))]
+    assert planted(*faults) == faults
+
+
+def test_a_loss_starts_on_its_first_frame_whatever_the_tracker_does_there():
+    loose, lost = (FailureKind.WRONG_SCALE, range(20, 40)), (FailureKind.LOST, range(40, 42))
+    found = planted(loose, lost, (FailureKind.FALSE_ABSENCE, range(42, 60)))
+    assert found == [loose, (FailureKind.FALSE_ABSENCE, range(40, 60))]
+
+
+@pytest.mark.parametrize("blip", [FailureKind.FALSE_ABSENCE, FailureKind.DRIFTED])
+def test_a_blip_of_another_kind_cuts_nothing(blip):
+    before, after = ((FailureKind.WRONG_SCALE, x) for x in (range(20, 40), range(42, 60)))
+    assert planted(before, (blip, range(40, 42)), after) == [("wrong scale", range(20, 60))]
+
+
 def test_flicker_is_one_episode_and_a_blip_is_none():
     rows = [[] if frame in (10, 30, 31, 34, 38) else row for frame, row in enumerate(ROWS)]
     (episode,) = find_episodes(Comparison(track_of(rows), track_of(ROWS)))
@@ -61,36 +84,6 @@ def test_episodes_never_overlap_or_cost_more_than_was_lost(frames):
     covered = [frame for episode in episodes for frame in episode.frames]
     assert covered == sorted(set(covered))
     assert sum(x.cost for x in episodes) <= 100 - 100 * seen.credits.mean() + 1e-9
-
-
-@pytest.mark.parametrize("seed", [3, 4])
-@pytest.mark.parametrize(
-    ("fault", "causes"),
-    [
-        ({}, []),
-        ({"jerks": {30: (25, -12)}}, ["camera motion"]),
-        ({"dashes": {30: (25, -12)}}, ["fast target"]),
-        ({"faint": range(29, 40)}, ["low contrast"]),
-        ({"tiny": range(22, 40)}, ["tiny target"]),
-        ({"away": range(27, 29)}, ["left the view"]),
-    ],
-)
-@pytest.mark.slow
-def test_a_planted_cause_is_found_in_a_compressed_clip_and_no_other(tmp_path, fault, causes, seed):
-    flight = ThermalScenario(40, (320, 256), seed, **fault)
-    write_clip(tmp_path / "a.mp4", flight.frames(), flight.size, 25)
-    with closing(Video(tmp_path / "a.mp4")) as video:
-        diagnosis = diagnose(
-            Episode(FailureKind.LOST, range(30, 40), 1), *[flight.truth()] * 2, video
-        )
-    assert [x.cause for x in diagnosis.evidence] == causes
-
-
-def test_without_frames_the_diagnosis_says_what_it_could_not_measure():
-    truth = ThermalScenario(40, jerks={30: (25, -12)}).truth()
-    text = diagnose(Episode(FailureKind.LOST, range(30, 40), 1), truth, truth).describe()
-    assert "on frame 31, 1.5 times its size, or the camera does" in text
-    assert "provisional" in text
 
 
 def test_a_still_real_camera_is_not_seen_to_jerk(real_data):

@@ -1,5 +1,6 @@
 """The demo's thermal sequences, and simulated trackers that fail on them in every way."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,15 +17,30 @@ FOLDER = "thermal"
 Faults = list[tuple[FailureKind, range]]
 
 _FLIGHTS = {
-    "jerks": ThermalScenario(240, seed=1, jerks={60: (-46, 18)}, dashes={170: (30, -14)}),
+    "jerks": ThermalScenario(
+        400,
+        seed=1,
+        jerks={60: (-46, 18)},
+        dashes={170: (30, -14)},
+        twin=range(205, 240),
+        mast=range(260, 275),
+        text=range(330, 345),
+        loose=range(375, 395),
+    ),
     "clouds": ThermalScenario(
         330, seed=2, faint=range(40, 70), tiny=range(110, 150), away=range(235, 265)
     ),
 }
-_ATTRIBUTES = {"jerks": "0,0,0,1,0,0,0,1,0,0", "clouds": "1,1,1,0,0,0,1,1,0,0"}
+_ATTRIBUTES = {"jerks": "0,0,0,1,1,1,0,1,0,0", "clouds": "1,1,1,0,0,0,1,1,0,0"}
 _FAULTS: dict[str, dict[str, Faults]] = {
     "Simulated local": {
-        "jerks": [(FailureKind.LOST, range(60, 135)), (FailureKind.DRIFTED, range(170, 195))],
+        "jerks": [
+            (FailureKind.LOST, range(60, 135)),
+            (FailureKind.DRIFTED, range(170, 195)),
+            (FailureKind.LOST, range(205, 240)),
+            (FailureKind.FALSE_ABSENCE, range(260, 275)),
+            (FailureKind.FALSE_ABSENCE, range(330, 345)),
+        ],
         "clouds": [
             (FailureKind.LOST, range(42, 80)),
             (FailureKind.WRONG_SCALE, range(112, 150)),
@@ -72,9 +88,10 @@ def add_sequences(media: Path, runs: Path) -> None:
             continue
         track_files.write_labels(folder / "IR_label.json", truth, {})
         write_text(media / FOLDER / "att" / f"{name}.txt", _ATTRIBUTES[name])
+        target = replace(flight, loose=range(0)).truth()  # trackers follow it, not its label
         for number, (tracker, faults) in enumerate(_FAULTS.items()):
             track = simulate_tracker(
-                truth, faults[name], np.random.default_rng([flight.seed, number])
+                target, faults[name], np.random.default_rng([flight.seed, number])
             )
             track_files.write_result(runs / tracker / f"{name}.txt", track)
         write_clip(folder / "IR.mp4", flight.frames(), flight.size, rate=25)

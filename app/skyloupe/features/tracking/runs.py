@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
@@ -11,7 +12,9 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Track
 from skyloupe.core.translation import tr
 from skyloupe.features.tracking import checks
-from skyloupe.features.tracking.causes import diagnose
+from skyloupe.features.tracking.causes.case import Baseline, Case
+from skyloupe.features.tracking.causes.readings import Readings
+from skyloupe.features.tracking.causes.weighing import diagnose
 from skyloupe.features.tracking.diagnosis import Cause, Diagnosis
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.results import are_repetitions
@@ -107,18 +110,28 @@ def examine(failures: Iterable[TrackerFailure], on_progress: OnProgress | None =
             waiting[failure.run.sequence].append(failure)
     problems = []
     for done, (sequence, own) in enumerate(waiting.items()):
+        on_frame = partial(on_progress, done, len(waiting)) if on_progress else lambda: None
         try:
             with closing(sequence.open_frames()) as frames:
                 problems += [frames.notice] if frames.notice else []
-                for failure in sorted(own, key=lambda each: each.episode.frames.start):
-                    if on_progress:
-                        on_progress(done, len(waiting))
-                    run, episode = failure.run, failure.episode
-                    if run.track and run.truth and episode.frames.start < len(frames):
-                        failure.diagnosis = diagnose(episode, run.track, run.truth, frames)
+                cases = _cases(x for x in own if x.episode.frames.start < len(frames))
+                readings = Readings(frames, list(cases.values()), on_frame) if cases else None
+                for failure, case in cases.items():
+                    on_frame()
+                    failure.diagnosis = diagnose(case, readings)
         except SkyloupeError as problem:
             problems.append(str(problem))
     return problems
+
+
+def _cases(failures: Iterable[TrackerFailure]) -> dict[TrackerFailure, Case]:
+    baselines: dict[Run, Baseline] = {}
+    cases = {}
+    for failure in failures:
+        if (run := failure.run) not in baselines and (seen := run.compared()):
+            baselines[run] = Baseline(seen, run.sequence.attributes)
+        cases[failure] = Case(baselines[run], failure.episode)
+    return cases
 
 
 def read_run(run: Run, files: list[Path], rules: ScoringRules) -> None:
@@ -178,8 +191,9 @@ def score_run(run: Run, rules: ScoringRules) -> None:
         run.warnings.append("Some frames have no label, so only the others are scored.")
     if run.repetitions:
         run.warnings.append("Scored as the mean of its runs. The failures are the first run's.")
+    baseline = Baseline(seen, run.sequence.attributes)
     run.failures = [
-        TrackerFailure(run, x, diagnose(x, run.track, truth)) for x in find_episodes(seen)
+        TrackerFailure(run, x, diagnose(Case(baseline, x))) for x in find_episodes(seen)
     ]
 
 
