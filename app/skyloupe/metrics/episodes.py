@@ -107,6 +107,6 @@ def _split(frames: range, failing: Flags, flags: Flags, shortest: int) -> list[t
     lasting = [x for x, stop in pairwise([0, *changes, len(flags)]) if stop - x >= shortest]
     cuts = [later for earlier, later in pairwise(lasting) if flags[earlier] != flags[later]]
     return [
-        (2 * np.count_nonzero(flags[a:b]) > b - a, range(numbers[a], numbers[b - 1] + 1))
+        (bool(2 * np.count_nonzero(flags[a:b]) > b - a), range(numbers[a], numbers[b - 1] + 1))
         for a, b in pairwise([0, *cuts, len(flags)])
     ]

@@ -43,4 +43,6 @@ def find_overlay(strokes: Sequence[Flags], frame: Box) -> Flags:
     lasting = counts >= max(2, _LASTING * len(strokes))
     widened = cv2.dilate(lasting.astype(np.uint8), np.ones((3, 3), np.uint8))
     _, parts, figures, _ = cv2.connectedComponentsWithStats(widened)
-    return np.asarray((figures[:, cv2.CC_STAT_AREA] >= _SMALLEST)[parts] & (widened > 0))
+    return np.asarray(
+        (figures[:, cv2.CC_STAT_AREA] >= _SMALLEST)[np.asarray(parts, int)] & (widened > 0)
+    )

@@ -30,7 +30,7 @@ from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.reports.results import ComparisonResult, Figures
 from skyloupe.workers.config import HERE, Workers
 
-EXAMINED = 50
+EXAMINED = 1000  # failures. The rest of a large benchmark's cost little, and would take minutes.
 
 
 @dataclass(frozen=True, eq=False)

@@ -110,7 +110,7 @@ def examine(failures: Iterable[TrackerFailure], on_progress: OnProgress | None =
             waiting[failure.run.sequence].append(failure)
     problems = []
     for done, (sequence, own) in enumerate(waiting.items()):
-        on_frame = partial(on_progress, done, len(waiting)) if on_progress else lambda: None
+        on_frame = partial(on_progress or _ignore, done, len(waiting))
         try:
             with closing(sequence.open_frames()) as frames:
                 problems += [frames.notice] if frames.notice else []
@@ -122,6 +122,10 @@ def examine(failures: Iterable[TrackerFailure], on_progress: OnProgress | None =
         except SkyloupeError as problem:
             problems.append(str(problem))
     return problems
+
+
+def _ignore(_done: int, _total: int) -> None:
+    pass
 
 
 def _cases(failures: Iterable[TrackerFailure]) -> dict[TrackerFailure, Case]:

@@ -19,11 +19,11 @@ _ONLY_IN_FRAMES = Cause.OCCLUSION, Cause.DISTRACTOR, Cause.CROSSOVER, Cause.CLUT
 def diagnose(case: Case, readings: Readings | None = None) -> Diagnosis:
     """Without readings of the frames, the diagnosis is provisional."""
     found = [*motion.absence(case, readings), *motion.jump(case, readings), *sizes.tiny(case)]
-    crops, of_the_box = {crop.role: crop for crop in _crops(case)}, []
+    crops = {crop.role: crop for crop in _crops(case)}
     if readings:
         looks = Looks(case, readings)
         found += [*motion.at_the_edge(case, readings), *looks.at_the_target()]
-        of_the_box += looks.at_the_box()
+        of_the_box = list(looks.at_the_box())
         if case.is_misfit:
             of_the_box += sizes.label_fit(case, looks.recognisable(), looks.right)
         crops |= {crop.role: crop} if (crop := looks.distractor_crop()) else {}
