@@ -40,6 +40,7 @@ PLANTED = [
     (TRAVELLING | {"mast": SPAN}, ABSENT, "clutter"),
     ({"twin": SPAN}, LOST, "distractor"),
     ({"loose": SPAN}, [], "label size"),
+    ({"dashes": {70: (25, -12)}}, [(FailureKind.DRIFTED, SPAN)], "fast target"),
 ]
 
 

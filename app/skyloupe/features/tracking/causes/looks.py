@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from operator import attrgetter
 from statistics import median
 
+from skyloupe.core.track import Rect
 from skyloupe.core.translation import tr
 from skyloupe.features.tracking.causes import weights
 from skyloupe.features.tracking.causes.case import Case
@@ -131,7 +132,8 @@ class Looks:
 
     def _surroundings(self) -> Iterator[Evidence]:
         clutter = self._worst(_CLUTTER, self._clutter)
-        if found := self._find_look_alike(self._onset, beside=True):
+        is_new = clutter >= _WORSE * self._clutter
+        if is_new and (found := self._find_look_alike(self._onset, beside=True)):
             text = tr("An object beside the target is like it: their correlation is {alike:.2f}.")
             text = text.format(alike=found[0].correlation)
             yield evidence(Cause.DISTRACTOR, weights.CIRCUMSTANTIAL, text)
@@ -153,7 +155,8 @@ class Looks:
             # A treetop is as like the target as a bird is, but it does not stand alone.
             alone = match.clutter < self._busy if beside else _SPOT(each) > _WORSE * match.clutter
             is_alike = match.correlation >= _ALIKE and match.strength >= _AS_STRONG
-            if is_alike and alone and each.covered < _CROSSED:
+            is_other = beside or not _is_centred_in(match.box, self._case.truth.at(number))
+            if is_alike and is_other and alone and each.covered < _CROSSED:
                 found.append((match, number))
         return sorted(found)[len(found) // 2] if 2 * len(found) > len(appearances) else None
 
@@ -165,6 +168,12 @@ class Looks:
         """At the onset or in the episode. What began only later did not lose the target."""
         first, later = _typical(self._onset, measure), _typical(self._during, measure)
         return max(first, min(later, usual + _WORSE * (first - usual)))
+
+
+def _is_centred_in(box: Rect, label: Rect | None) -> bool:
+    return label is not None and all(
+        0 <= box[i] + box[i + 2] / 2 - label[i] <= label[i + 2] for i in (0, 1)
+    )
 
 
 def _typical(appearances: dict[int, Appearance], measure: _Measure) -> float:
