@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import shutil
 from dataclasses import fields
 from pathlib import Path
 
@@ -100,7 +101,8 @@ def test_a_call_writes_and_returns_what_its_command_does(
         write_flight(Path("videos/a"), 24)
     flags = [f"--{key.replace('_', '-')}={value}" for key, value in options.items()]
     code, text, _ = run(*name.split(), source, "-o", f"out/{output}", "--json", *flags)
-    written = files_in(Path("out").rename("by the command"))
+    written = files_in(Path("out"))
+    shutil.rmtree("out")
     found = call_of(name)(source, f"out/{output}", **options)
     assert (code, without_times(found)) == (0, without_times(json.loads(text)))
     assert files_in(Path("out")).keys() == written.keys() != set()
