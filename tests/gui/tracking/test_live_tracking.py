@@ -170,7 +170,7 @@ def run_own(user, file):
 
     with user.answering(answer):
         user.keys("Ctrl+R")
-    wait_for_end(user, "Mine")
+    wait_for_end(user, "Mine step=2")
 
 
 def run_again(user):
@@ -185,7 +185,7 @@ def test_an_edited_file_makes_its_run_stale_and_runs_afresh(user, tmp_path):
 
     file.write_text(OWN.replace("+ self.step", "+ self.stop"))
     user.wait(lambda: [x["stale"] for x in user.tab.results.tables[0].rows] == ["yes"])
-    assert "Mine is stale: mine.py changed" in user.tab.state.review.notices[0]
+    assert "Mine step=2 is stale: mine.py changed" in user.tab.state.review.notices[0]
     file.write_text(OWN.replace("pass", "1 / 0"))
     run_again(user)
     user.wait(lambda: "ZeroDivisionError: division by zero (mine.py, line 3)" in user.notices)
@@ -196,10 +196,10 @@ def test_an_edited_file_makes_its_run_stale_and_runs_afresh(user, tmp_path):
 
     file.write_text(OWN.replace("+ self.step", "- self.step"))
     run_again(user)
-    wait_for_end(user, "Mine (2)")
+    wait_for_end(user, "Mine step=2 (2)")
     boxes = user.tab.state.run.track.boxes
     assert boxes[1, 0] == pytest.approx(boxes[0, 0] - 2)
-    assert [x.name for x in user.tab.state.review.stale] == ["Mine"]
+    assert [x.name for x in user.tab.state.review.stale] == ["Mine step=2"]
     assert not user.notices
 
 

@@ -59,36 +59,38 @@ def track_sequences(
     sources = sources_of(sequences.sequences)
     done = set() if force else _finished(folder, sources)
     is_users = bool(spec_of(setup.tracker).target)  # only loading it tells whether it was edited
-    expected = [each for each in sequences.sequences if is_users or each.name not in done]
-    if not expected:
+    if not (expected := [x for x in sequences.sequences if is_users or x.name not in done]):
         yield from (TrackingResult(name, RunStatus.KEPT) for name in names)
         return
     tracker, workload = RemoteTracker(setup, device), _workload(sequences, expected, setup, device)
     with closing(tracker), workers.start(tracker, replace(workload, writes=output)) as executor:
         # Wrong weights or code end it here, before anything is replaced.
         [files] = executor.map(_load, [setup.tracker], _unloadable)
-        stored, stale = folder.read_record(), None
-        if stored:
+        stale = None
+        if stored := folder.read_record():
             now = files_to_compare(folder, stored, files)
-            stale = _why_stale(stored, record, now)
-            files, done = (files, set()) if stale else (now, done)
-        waiting = [each for each in sequences.sequences if each.name not in done]
+            if stale := _why_stale(stored, record, now):
+                done = set()
+            else:
+                folder.note_files(stored, setup, files := now)  # they may have been moved
+        yield from (TrackingResult(name, RunStatus.KEPT) for name in names if name in done)
+        if not (waiting := [each for each in sequences.sequences if each.name not in done]):
+            return
         # All at once, or a resumed run would keep old results under the new record.
+        others = _set_aside_others(folder, names, stale) if stale else None
         outdated = [x.name for x in waiting if force or stale or x.name in sources]
         kept = folder.clear(outdated, keep_results=not force)
-        others = _set_aside(folder, names, stale) if stale else None
         record = record.with_sources((stored.sources if stored else {}) | sources)
         folder.write_record(record, files)
-        yield from (TrackingResult(name, RunStatus.KEPT) for name in names if name in done)
         on_frames = on_progress if executor.is_here else None
         work = partial(_track, folder=folder, files=files, on_progress=on_frames)
         for result, loaded in executor.map(work, waiting, _give_up):
-            if loaded.keys() - files.keys():
+            if loaded.keys() - files.keys():  # it has imported more while it ran
                 folder.write_record(record, files := loaded | files)
             name, notices = result.sequence, [others, result.notice]
             if stored and (old := kept.get(name)):
                 why = stale or _why_again(stored.source_of(name), sources[name])
-                notices.insert(1, f"{name}: the earlier result {why}. It is kept as {old}.")
+                notices.insert(1, _kept_notice(name, why, old))
             yield replace(result, notice=" ".join(filter(None, notices)) or None)
             others = None
 
@@ -116,12 +118,15 @@ def _why_stale(stored: RunRecord, record: RunRecord, files: LoadedFiles) -> str 
     return None
 
 
-def _set_aside(folder: RunFolder, names: list[str], why: str) -> str | None:
+def _set_aside_others(folder: RunFolder, names: list[str], why: str) -> str | None:
     """Sets aside the results of other sequences, so that the folder holds those of one version."""
     others = sorted(folder.sequences() - {*names, *map(storable_name, names)})
-    if not (kept := folder.clear(others, keep_results=True)):
-        return None
-    return f"{first_and_more(kept)}: the earlier result {why}. It is kept as {kept[min(kept)]}."
+    kept = folder.clear(others, keep_results=True)
+    return _kept_notice(first_and_more(kept), why, kept[min(kept)]) if kept else None
+
+
+def _kept_notice(sequence: str, why: str, place: Path) -> str:
+    return f"{sequence}: the earlier result {why}. It is kept as {place}."
 
 
 def _finished(folder: RunFolder, sources: dict[str, RunSource]) -> set[str]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import chain, count
 
+from skyloupe.core.arguments import without_folders
 from skyloupe.core.files import storable_name
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import LoadedFiles, TrackerConfig, TrackerSettings
@@ -26,6 +27,7 @@ SETTING_TITLES = {
     "whole_frame": "Whole-frame search",
     "camera_motion": "Camera motion",
 }
+_NAME_LENGTH = 36
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,8 +44,7 @@ class Experiment:
 
     def create_folder(self, record: RunRecord, files: LoadedFiles) -> RunFolder:
         store, restart = self.project.store, self.restart
-        stem = re.sub(r"[^\w.-]", "_", self.setup.tracker.rpartition(":")[2])
-        stem += f" from {restart.frame}" if restart else ""
+        stem = _run_name(self.setup) + (f" from {restart.frame}" if restart else "")
         names = chain([stem], (f"{stem} ({number})" for number in count(2)))
         with store.writing():
             path = next(store.runs / name for name in names if not (store.runs / name).exists())
@@ -58,6 +59,15 @@ class Experiment:
             earlier = self.after.read_trace()
             earlier = earlier or [FrameResult(track.at(number)) for number in range(frame)]
         return StartPoint(frame, self.restart.box, earlier)
+
+
+def _run_name(setup: TrackerConfig) -> str:
+    """With the first arguments that fit, so that the leaderboard tells a class's runs apart."""
+    words = [setup.tracker.rpartition(":")[2]]
+    for name, text in setup.arguments.items():
+        if len(" ".join([*words, word := f"{name}={without_folders(text)}"])) <= _NAME_LENGTH:
+            words.append(word)
+    return " ".join(re.sub(r"[^\w.=-]", "_", word) for word in words).rstrip(".")
 
 
 def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Restart:

@@ -150,9 +150,7 @@ class RunFolder:
             WEIGHTS.add(Path(weights))
         if files:
             record = msgspec.structs.replace(record, files={x: y.sha256 for x, y in files.items()})
-            paths = {name: file.path for name, file in files.items()}
-            note = TrackerNote(record.setup.file, record.setup.arguments, paths)
-            write_note(record.tracker_version, self.path, note)
+            self.note_files(record, record.setup, files)
         setup = replace(
             record.setup,
             weights=weights and storable_name(record.weights_name or ""),
@@ -161,6 +159,12 @@ class RunFolder:
         )
         stored = msgspec.structs.replace(record, setup=setup)
         write_output(self.path / RECORD_NAME, records.encode(stored))
+
+    def note_files(self, record: RunRecord, setup: TrackerConfig, files: LoadedFiles) -> None:
+        """Notes on this computer where the files that the run names are."""
+        if paths := {name: files[name].path for name in record.files}:
+            note = TrackerNote(setup.file, setup.arguments, paths)
+            write_note(record.tracker_version, self.path, note)
 
     def tracker_note(self, record: RunRecord) -> TrackerNote | None:
         """Where the tracker's files are, if this user has run them on this computer."""
