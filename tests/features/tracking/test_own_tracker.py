@@ -45,6 +45,7 @@ class MyTracker:
         frame[:] = 0
         return STEP * self.gain, self.y, 5 + len(self.label), 5
 """
+BASE = "class Base:\n  def start(s, f, b): pass\n  def update(s, f): return s.x, 1, 2, 2"
 
 
 def write(files):
@@ -153,13 +154,20 @@ def test_an_edit_during_a_run_does_not_mix_two_versions(track):
 @pytest.mark.parametrize("tracker", ["lib/trackers/csv.py:Sub", "lib.trackers.csv:Sub"])
 def test_a_file_in_a_package_imports_as_it_does_there(track, tracker):
     code = "from ..base import Base\nfrom lib import X\nclass Sub(Base):\n    x = X"
-    base = "class Base:\n  def start(s, f, b): pass\n  def update(s, f): return s.x, 1, 2, 2"
-    write({"lib/__init__.py": "X = 6", "lib/base.py": base, "lib/trackers/csv.py": code})
+    write({"lib/__init__.py": "X = 6", "lib/base.py": BASE, "lib/trackers/csv.py": code})
     write({"lib/trackers/__init__.py": ""})
     assert track(tracker=tracker)[0] == ["written"] * 2
     assert box() == [6, 1, 2, 2]
     edit("lib/__init__.py", "6", "7")
     assert "lib/__init__.py changed" in track(tracker=tracker)[1]
+
+
+def test_a_file_imports_from_its_repository_and_from_a_package_of_its_own_name(track):
+    code = "from lib.x import X\nfrom net import Base\nclass Sub(Base):\n    x = X"
+    write({"repo/.git/HEAD": "", "repo/lib/x.py": "X = 6", "repo/tools/net.py": code})
+    write({"repo/tools/net/__init__.py": BASE})
+    track(tracker="repo/tools/net.py:Sub", source="set/a")
+    assert box() == [6, 1, 2, 2]
 
 
 @pytest.mark.parametrize(

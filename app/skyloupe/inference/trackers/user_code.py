@@ -107,12 +107,14 @@ def _import_file(file: Path) -> ModuleType:
     parts = [*file.parent.relative_to(root).parts, *[file.stem] * (file.stem != "__init__")]
     sys.path.insert(0, str(root))
     # A repository's code is run from its top folder, and imports from there.
-    sys.path += map(str, [file.parent, *[Path.cwd()] * (Path.cwd() in file.parents)])
+    tops = [x for x in file.parents if x == Path.cwd() or (x / ".git").exists()]
+    sys.path += map(str, [file.parent, *tops])
     sys.meta_path.insert(0, _UserFinder(parts[0] if parts else ""))
     if root != file.parent and parts[0] not in sys.modules and "." not in file.stem:
         return import_module(".".join(parts))
     name = file.stem.replace(".", "_")
-    name = f"_user_{name}" if name in sys.modules else name
+    is_taken = name in sys.modules or file.with_name(name).is_dir()  # by a package beside it
+    name = f"_user_{name}" if is_taken else name
     loader = _FreshLoader(name, str(file))
     spec = spec_from_file_location(name, file, loader=loader)
     assert spec
