@@ -27,7 +27,7 @@ from skyloupe.features.detection import saved_maps
 from skyloupe.gui.window.main_window import MainWindow
 from skyloupe.project.store import Store
 from tests import support
-from tests.gui.user import LEFT, User, Waiter, pause
+from tests.gui.user import LEFT, User, Waiter, open_versus_page, pause
 from tests.teams import assignees, write_flights
 
 IMAGES = Path(__file__).parent / "images"
@@ -84,6 +84,12 @@ def compare(user: User) -> None:
     user.wait_for_comparison()
     user.keys("Y")
     save(user, "masks")
+    page = open_versus_page(user)
+    user.wait(lambda: page.gains.drawn or page.losses.drawn)
+    user.tab.open_image(page.items.rows[0]["image"])
+    user.wait_for_comparison()
+    save(user, "a-against-b")
+    user.tab.results.setCurrentIndex(0)
     user.keys("Y", "Ctrl+1", "Ctrl+M")
     user.wait(lambda: user.tab.is_settled and user.tab.preview)
     save(user, "live-model")
