@@ -7,6 +7,7 @@ from threading import Event
 
 import pytest
 from PIL import Image
+from safetensors.torch import load_file, save_file
 from typer.testing import CliRunner
 
 import skyloupe
@@ -14,14 +15,21 @@ from skyloupe.cli.main import app
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.features.comparison.opening import default_truth, open_scored_layers
 from skyloupe.features.detection import saved_maps
+from skyloupe.features.detection.image_keys import image_keys
 from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval import images, live, score_cache
 from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.score_cache import ScoreCache
 from skyloupe.inference.segmenters.engine import PredictorEngine
+from skyloupe.inference.segmenters.messages import STARTER
+from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES
 from skyloupe.media.clips import write_clip
+from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
+from skyloupe.media.frames import video_digest
+from skyloupe.media.picture import read_fingerprint
 from skyloupe.project.project import Project
+from skyloupe_models.weight_files import read_metadata
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, write_masks
 from tests.videos import draw, open_video
@@ -204,6 +212,22 @@ def test_training_images_are_left_out_under_any_name_and_after_more_training(tmp
     train("other", "two.safetensors", "--weights", tmp_path / "one.safetensors")
     again = skyloupe.score_masks(tmp_path / "two.safetensors", tmp_path / "first", split="train")
     assert (again["summary"]["trained_on"], again["summary"]["s"]) == (4, None)
+
+
+@pytest.mark.slow
+def test_a_frame_that_was_trained_on_as_a_jpeg_is_known_in_its_video(tmp_path):
+    frames = [spotted(tmp_path / "frame.png", {LEFT_PERSON: 250}, seed=x) for x in range(3)]
+    write_clip(video := tmp_path / "set/a.mp4", frames, (160, 120), 25)
+    document = open_video(video)
+    for frame in range(3):
+        draw(document, frame, LEFT_PERSON)
+    still, origin = tmp_path / "taken.jpg", FrameOrigin("renamed", 1, video_digest(video))
+    Image.fromarray(frames[1]).save(still, exif=exif_with(origin))
+    keys = sorted(image_keys(read_fingerprint(still), read_origin(still)))
+    metadata = json.dumps(read_metadata(STARTER) | {TRAINING_IMAGES: keys})
+    save_file(load_file(STARTER), model := tmp_path / "mine.safetensors", {"skyloupe": metadata})
+    items = skyloupe.score_masks(model, video)["items"]
+    assert [item["trained_on"] for item in items] == [False, True, False]
 
 
 def watched(sources, cache, stop=None, on_partial=print):
