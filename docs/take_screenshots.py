@@ -23,7 +23,6 @@ from benchmarks.planted_mistakes import MISTAKES, spoil
 from skyloupe import Box, Mask
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
-from skyloupe.features.detection import saved_maps
 from skyloupe.gui.window.main_window import MainWindow
 from skyloupe.project.store import Store
 from tests import support
@@ -90,10 +89,6 @@ def compare(user: User) -> None:
     user.wait_for_comparison()
     save(user, "a-against-b")
     user.tab.results.setCurrentIndex(0)
-    user.keys("Y", "Ctrl+1", "Ctrl+M")
-    user.wait(lambda: user.tab.is_settled and user.tab.preview)
-    save(user, "live-model")
-    user.press("Remove")
     user.keys("Ctrl+1")
     user.editor.go_to("Imgs/01_meadow.jpg")
     user.wait_for_image("Imgs/01_meadow.jpg")
@@ -235,7 +230,6 @@ def export_figures(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        saved_maps.FOLDER = Path(folder, "maps")
         for kind in ("CONFIG", "DATA", "STATE"):
             os.environ[f"XDG_{kind}_HOME"] = f"{folder}/{kind.lower()}"
         create_demo(demo_folder())
