@@ -35,10 +35,10 @@ OTHER_NAMES = {
 }
 OTHER_KEYWORDS = {
     "audit unpack": {"output": "folder"},
-    "team assign": {"flight": "flights", "nobody": "to"},
+    "team assign": {"nobody": "to"},
     "track": {field.name: "settings" for field in fields(TrackerSettings)},
 }
-FORMS_OF_THE_JSON = {"json", "csv", "report", "failures", "table"}
+FORMS_OF_THE_JSON = {"json", "csv", "report", "failures"}
 
 
 def commands(group, name=""):
@@ -57,7 +57,8 @@ def call_of(name):
 @pytest.mark.parametrize("name", sorted(COMMANDS.keys() - WINDOW))
 def test_a_call_takes_each_option_of_its_command(name):
     options = {x.name for x in COMMANDS[name].params if x.param_type_name == "option"}
-    keywords = inspect.signature(call_of(name)).parameters.keys()
+    keywords = set(inspect.signature(call_of(name)).parameters)
+    keywords |= {x.name for x in COMMANDS[name].params if x.multiple and f"{x.name}s" in keywords}
     if not options & {"output", "plots", "card"} and name != "convert":
         options -= {"force"}  # it is only for --csv and --report
     wanted = {OTHER_KEYWORDS.get(name, {}).get(x, x) for x in options - FORMS_OF_THE_JSON}
