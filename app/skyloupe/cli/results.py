@@ -68,7 +68,7 @@ Names = Annotated[
 _LISTED = 20
 _GAP = 2  # between the columns of a table
 _MARKS = {None: "", 1: "bold", 2: "underline"}
-_PLAIN_SIGNS = str.maketrans("αβφ↑↓", "abp^v")  # Windows writes redirected output in a code page
+_PLAIN_SIGNS = str.maketrans("αβφʷ↑↓", "abpw^v")  # Windows writes redirected output in a code page
 
 
 @dataclass(frozen=True, slots=True)

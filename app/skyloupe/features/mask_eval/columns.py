@@ -52,7 +52,7 @@ _SYMBOLS = {  # as plain text, and in LaTeX
     "f_adaptive": ("adaptive Fβ", r"$F_\beta^\mathrm{adp}$"),
     "f_mean": ("mean Fβ", r"$F_\beta^\mathrm{mean}$"),
     "f_max": ("max Fβ", r"$F_\beta^\mathrm{max}$"),
-    "f_weighted": ("weighted Fβ", r"$F_\beta^w$"),
+    "f_weighted": ("Fβʷ", r"$F_\beta^w$"),
     "false_alarms_per_image": ("False alarms per image", "FPPI"),
 }
 
