@@ -28,7 +28,7 @@ def tables(result: MaskScores, columns: Sequence[Column] = ()) -> list[Table]:
     parts, first = result.datasets or {"": result}, [_DATASET] if result.datasets else []
     rest = [_MODEL, *defined(result, COLUMNS)]
     rows = [{"dataset": x, **row} for x, part in parts.items() for row in _rows(part.overall)]
-    found = [paper_table(result, columns), Table(tr("All measures"), [*first, *rest], rows)]
+    found = [paper_table(result, columns), Table(tr("Details"), [*first, *rest], rows)]
     for name in result.by_group:
         rows = [
             {"dataset": dataset, "group": value, **row}
