@@ -80,15 +80,17 @@ def cause_table(review: Review) -> Table:
 
 
 def cause_charts(review: Review) -> list[Chart]:
-    """A bar for each tracker, made of the SA that it loses to each cause. None without failures."""
+    """A bar for each tracker, made of the SA that it loses to each cause. It needs failures."""
     rows = cause_table(review).rows
     parts = {cause.value: [row.get(cause, 0) for row in rows] for cause in Cause}
-    title = "SA lost to each cause"
-    provisional, lost = (sum(x["provisional"] for x in rows), sum(map(sum, parts.values())))
-    if provisional:
-        title += f" ({provisional / lost:.0%} provisional)"
-    names, x_label = [row["tracker"] for row in rows], f"SA lost (points; {review.label})"
-    return [stacked_bars(title, x_label, names, parts, name="causes")] if rows else []
+    if not rows:
+        return []
+    provisional = sum(row["provisional"] for row in rows) / sum(map(sum, parts.values()))
+    x_label = f"Points of SA ({review.label})" + f", {provisional:.0%} provisional" * (
+        provisional > 0
+    )
+    names = [row["tracker"] for row in rows]
+    return [stacked_bars("SA lost to each cause", x_label, names, parts, name="causes")]
 
 
 def suspect_table(review: Review, most: int | None = None) -> Table:

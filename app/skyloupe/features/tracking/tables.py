@@ -54,7 +54,7 @@ DEFAULT_CHOICE = TableChoice()
 def tables(review: Review, choice: TableChoice = DEFAULT_CHOICE) -> list[Table]:
     found = [leaderboard(review, choice)]
     found += [attribute_table(review, choice)] if review.attributes else []
-    found += cause_table(review), correction_table(review, measures_of(review.rules.protocol))
+    found += correction_table(review, measures_of(review.rules.protocol)), cause_table(review)
     return [table for table in found if table.rows]
 
 

@@ -232,7 +232,7 @@ MENUS: dict[str, list[list[Command]]] = {
     "Trac&ker": [
         [
             Command("run_tracker", "Run a tracker…", ("Ctrl+R",), "play-circle-outline", "Run…"),
-            Command("rerun", "Re-run from here…", ("Ctrl+Shift+R",), "replay"),
+            Command("rerun", "Re-run from here…", ("Ctrl+Shift+R",), "replay", "Re-run…"),
             Command("stop_tracker", "Stop the tracker", icon="stop", short="Stop"),
         ],
         [

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
@@ -10,10 +10,9 @@ from skyloupe.core.track import describe_frames
 from skyloupe.core.translation import tr
 from skyloupe.features.tracking.corrected_causes import correct_cause
 from skyloupe.features.tracking.diagnosis import Cause, CropRole, EvidenceCrop
-from skyloupe.features.tracking.runs import TrackerFailure, examine
+from skyloupe.features.tracking.runs import TrackerFailure
 from skyloupe.gui.canvas.painting import Outline
-from skyloupe.gui.common.jobs import LatestJob
-from skyloupe.gui.common.widgets import ElidedLabel, column, label, menu_button, row, tool_button
+from skyloupe.gui.common.widgets import ElidedLabel, column, menu_button, row, tool_button
 from skyloupe.gui.tracking.crop_strip import CloseUp, CropStrip
 from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.video_editor import VideoEditor
@@ -22,17 +21,13 @@ _EVIDENCE_LINES = 4  # fixed, so that the list above does not move from one fail
 
 
 class FailurePanel(QWidget):
-    examined = Signal()
-
     def __init__(self, state: ReviewState, editor: VideoEditor, rerun: QAction) -> None:
         super().__init__()
         self._state, self._editor = state, editor
-        self._read: TrackerFailure | None = None  # whose frames were last asked for
         self._drawn: object = None
-        self.job = LatestJob(self)
-        self.title, self.cause = label(wrap=True), ElidedLabel()
+        self.title, self.cause = ElidedLabel(), ElidedLabel()
         self.cause.setProperty("kind", "key")
-        self.correct = menu_button(tr("Correct"), self._offer_causes)
+        self.correct = menu_button(tr("Change"), self._offer_causes)
         self.correct.setToolTip(tr("Choose the true cause"))
         self.crops = CropStrip(editor.player)
         self.evidence = QPlainTextEdit(readOnly=True)
@@ -55,13 +50,10 @@ class FailurePanel(QWidget):
         self.setVisible(failure is not None)
         if failure:
             self._draw(failure)
-        if failure and failure is not self._read and failure.run.sequence.recording.media:
-            self._read = failure  # the player reports what cannot be read
-            self.job.submit(lambda x: examine([failure], x.watch), lambda _: self.examined.emit())
 
     def _draw(self, failure: TrackerFailure) -> None:
         episode, diagnosis = failure.episode, failure.diagnosis
-        title = tr("{failure} on frames {frames}, for {cost:.1f} points of its SA")
+        title = tr("{failure} on frames {frames}, {cost:.1f} of this video's SA")
         self.title.setText(
             title.format(
                 failure=episode.failure.capitalize(),

@@ -33,9 +33,11 @@ class PlaceList(TableView):
         columns = [x for key in self.second_lines for x in table.columns if x.key == key]
         names = {row["sequence"] for row in table.rows}
         self._longest_name = max(names, key=self.fontMetrics().horizontalAdvance, default="")
+        scrolled = self.verticalScrollBar().value()
         super().set_table(replace(table, columns=columns))
         self._needed = [self._width_of(column) for column in columns]
         self._fit()
+        self.verticalScrollBar().setValue(scrolled)  # causes fill in while the user reads the list
 
     def record_at(self, index: Index) -> Record:
         return self.table.rows[self._model.order[index.row()]]

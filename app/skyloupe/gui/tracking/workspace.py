@@ -12,8 +12,7 @@ from skyloupe.core.translation import tr
 from skyloupe.features.agreement.tracks.passes import passes_in
 from skyloupe.features.agreement.tracks.results import TrackAgreement, compare_tracks
 from skyloupe.features.tracking import plots, presentation
-from skyloupe.features.tracking.review import EXAMINED, Review, review_trackers
-from skyloupe.features.tracking.runs import examine
+from skyloupe.features.tracking.review import Review, review_trackers
 from skyloupe.features.tracking.tables import tables
 from skyloupe.formats.layouts.sequences.discovery import holds_footage
 from skyloupe.formats.layouts.sequences.recording import Channel
@@ -29,6 +28,7 @@ from skyloupe.gui.comparison.results_tabs import ResultsTabs
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.save_guard import SaveGuard
 from skyloupe.gui.loupe.service import SamService
+from skyloupe.gui.tracking.cause_reader import CauseReader
 from skyloupe.gui.tracking.exports import Exports
 from skyloupe.gui.tracking.failure_panel import FailurePanel
 from skyloupe.gui.tracking.lists import Lists
@@ -93,7 +93,7 @@ class TracksWorkspace(QSplitter):
         self._exports = Exports(
             self.state, player, self.lists, self.results, self._saver, actions, self.table_options
         )
-        self._summing, self._examining = LatestJob(self), LatestJob(self)
+        self._summing, self._cause_reader = LatestJob(self), CauseReader(self.state)
         self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
         self._sequences: SequenceSet | None = None
         self._has_opened = False  # or has tried to
@@ -214,7 +214,7 @@ class TracksWorkspace(QSplitter):
         self.runs.remembered.connect(self.sources.remembered)
         self.results.row_picked.connect(self._show_failures_of)
         self.lists.went.connect(lambda: self.results.setCurrentIndex(0))
-        self.failure.examined.connect(self._show_causes)
+        self._cause_reader.examined.connect(self._show_causes)
         # Or the repair would seem to have done nothing.
         self._actions.connect({"repair_label": partial(self.sources.corrected.setChecked, True)})
 
@@ -297,12 +297,6 @@ class TracksWorkspace(QSplitter):
         self._write_headline()
         self.sources.corrected.setVisible(not review.rules.corrected or review.has_corrected_truth)
         self._show_results()
-        costliest = [x for tracker in review.runs for _, x in review.failures([tracker])[:EXAMINED]]
-
-        if any(x.diagnosis.provisional and x.run.sequence.recording.media for x in costliest):
-            self._examining.submit(
-                lambda task: examine(costliest, task.watch), lambda _: self._show_causes()
-            )
 
     def _show_results(self) -> None:
         review = self.state.review
