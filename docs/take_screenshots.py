@@ -21,8 +21,10 @@ import skyloupe
 from benchmarks.generated_flights import VIEW, Person, fly
 from benchmarks.planted_mistakes import MISTAKES, spoil
 from skyloupe import Box, Mask
+from skyloupe.core.track import Track
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
+from skyloupe.formats import track_files
 from skyloupe.gui.window.main_window import MainWindow
 from skyloupe.project.store import Store
 from tests import support
@@ -119,6 +121,24 @@ def review_trackers(user: User) -> None:
     user.editor.player.pause()
     go_to(user, 200)
     save(user, "live")
+
+
+def repair_label(user: User, folder: Path) -> None:
+    """On a copy of a demo video whose label is frozen for a while."""
+    state, lists = user.tab.state, user.tab.lists
+    truth, result = (each.track for each in state.tracks[:2])
+    boxes = truth.boxes.copy()
+    boxes[190:210] = boxes[189]
+    track_files.write_labels(folder / "clouds/IR_label.json", Track(boxes, truth.present), {})
+    track_files.write_result(folder / "skyloupe/runs/Simulated global/clouds.txt", result)
+    shutil.copy(demo_folder() / "thermal/clouds/IR.mp4", folder / "clouds")
+    user.window.projects.open(folder)
+    user.wait(lambda: state.project.path == folder and user.editor.document)
+    lists.setCurrentWidget(lists.suspects)
+    user.keys("N")
+    user.wait(lambda: len(user.tab.suspect.crops.drawn) == 3)
+    go_to(user, 209)
+    save(user, "suspects")
 
 
 def label_video(user: User, folder: Path) -> None:
@@ -246,6 +266,7 @@ def main() -> None:
             user.wait_for_image()
             for step in (annotate, search, compare, review_trackers):
                 step(user)
+            repair_label(user, Path(folder, "slip"))
             label_video(user, Path(folder, "flight"))
             carry_through_flight(user, Path(folder, "meadow"))
             verify_flight(user, Path(folder, "annotated"))

@@ -86,9 +86,8 @@ def cause_charts(review: Review) -> list[Chart]:
     if not rows:
         return []
     provisional = sum(row["provisional"] for row in rows) / sum(map(sum, parts.values()))
-    x_label = f"Points of SA ({review.label})" + f", {provisional:.0%} provisional" * (
-        provisional > 0
-    )
+    x_label = f"Points of SA ({review.label})"
+    x_label += f", {provisional:.0%} provisional" if provisional else ""
     names = [row["tracker"] for row in rows]
     return [stacked_bars("SA lost to each cause", x_label, names, parts, name="causes")]
 
