@@ -53,7 +53,7 @@ class FailurePanel(QWidget):
 
     def _draw(self, failure: TrackerFailure) -> None:
         episode, diagnosis = failure.episode, failure.diagnosis
-        title = tr("{failure} on frames {frames}, {cost:.1f} of this video's SA")
+        title = tr("{failure} on frames {frames} ({cost:.1f} of this video's SA)")
         self.title.setText(
             title.format(
                 failure=episode.failure.capitalize(),

@@ -1,5 +1,6 @@
 """Returns the Tracks tab to where the user left each set of sequences."""
 
+import os
 from pathlib import Path
 
 from skyloupe.gui.common.preferences import Preferences, VideoPlace
@@ -19,8 +20,8 @@ class PlaceKeeper:
         self._returning: VideoPlace | None = None  # until its set is first scored
 
     def last_set(self) -> Path | None:
-        recent = self._sources.recent[:1]
-        return recent[0] if recent and recent[0].exists() else None
+        """The set that was opened last, if it can still be reached."""
+        return next(filter(os.path.exists, self._sources.recent[:1]), None)
 
     def remember(self) -> None:
         state, player = self._state, self._view.player
@@ -38,6 +39,7 @@ class PlaceKeeper:
         """Call it before the set is scored. A set that is new keeps the present choices."""
         sources, key = self._sources, str(sequences.path.resolve())
         self._returning = place = self._preferences.video_places.get(key)
+        sources.corrected.setChecked(True)
         if place:
             sources.protocols.setCurrentText(place.protocol)
             self._view.playback_bar.show_look(Colouring(place.palette, place.stretch))
