@@ -162,5 +162,5 @@ def _scores(results: Sequence[MapResult]) -> list[Scores]:
 
 def _close_up(example: Example) -> Crop:
     display, _ = background_image(example.row, example.frame)
-    caption = f"{example.describe()} Shown: the image, A and B."
+    caption = f"{example.describe()} From the left: the image, A and B."
     return close_up(caption, display, example.focus, *example.errors)

@@ -25,6 +25,7 @@ class TrackersVersusPage(VersusPage[_Compared]):
         self._state, self._player, self.stretches = state, player, stretches
         self._versus: TrackerVersus | None = None
         self._open: str | None = None
+        self.items.main_columns += 2  # who is better, and the frames apart
         self.items.picked.connect(self._open_sequence)
         stretches.picked.connect(self._open_stretch)
         self.chosen.connect(partial(setattr, state, "pairing"))
@@ -76,6 +77,8 @@ class TrackersVersusPage(VersusPage[_Compared]):
             self._state.open(sequence)
             if rows := self.stretches.after(None, direction):
                 self._open_stretch(rows[0]["id"])
+            else:
+                self._state.said.emit(tr("A and B do not part anywhere in this sequence"))
 
     def _open_stretch(self, name: str) -> None:
         frames = next(row["range"] for row in self.stretches.rows if row["id"] == name)
