@@ -177,11 +177,10 @@ class Versus:
                 "a": item.a.get(key),
                 "b": item.b.get(key),
                 "difference": item.difference(key),
-                "better": "A" if gain > 0 else "B" if gain < 0 else None,
+                "better": _winner(item.gain(self.measure)),
                 "measure": title,
             }
             for item in (self._by_size if items is None else items)
-            for gain in [item.gain(self.measure)]
         ]
         columns = [
             Column(self._noun, self._noun.capitalize()),
@@ -230,7 +229,7 @@ class Versus:
     def _better(self, found: PairedDifference, measure: Column) -> str | None:
         if self._reading(found) != Reading.CLEAR:
             return None
-        return "A" if measure.better * (found.difference or 0) > 0 else "B"
+        return _winner(measure.better * (found.difference or 0))
 
     def _describe_reading(self, figures: Figures) -> str:
         if figures["better"]:
@@ -281,6 +280,10 @@ def difference_table(rows: Sequence[Figures], counted: str, *more: Column) -> Ta
         Column("count", counted, ",", hint="On which both were scored"),
     ]
     return Table("Differences", [*columns, *more], rows)
+
+
+def _winner(gain: float) -> str | None:
+    return "A" if gain > 0 else "B" if gain < 0 else None
 
 
 def _as_text(figures: Figures, measure: Column) -> dict[str, str]:

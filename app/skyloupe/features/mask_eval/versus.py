@@ -64,12 +64,11 @@ class MaskVersus:
     def difference_table(self, keys: Sequence[str] | None = None) -> Table:
         """Each dataset's difference in the chosen measure, and in these others or in all."""
         chosen, offered = self._first.measure, self._first.measures
-        others = (x for x in offered if x != chosen and (keys is None or x.key in keys))
+        others = [x for x in offered if x != chosen and (keys is None or x.key in keys)]
         rows = [
             {"dataset": name} | part.difference_row(measure)
-            for measures in [[chosen, *others]]
             for name, part in self.parts.items()
-            for measure in (measures if part.items else [chosen])
+            for measure in ([chosen, *others] if part.items else [chosen])
         ]
         table = difference_table(rows, "Images").without("a_name", "b_name")
         first = [Column("dataset", "Dataset")] if self.result.datasets else []
