@@ -27,7 +27,8 @@ def summary_of(results: Sequence[ExtractedFrame]) -> dict[str, int]:
 
 
 def frames_json(results: Sequence[ExtractedFrame], notices: list[str]) -> Figures:
-    return plain_json({**summary_of(results), "notices": notices}, table_of(results).rows)
+    summary = {**summary_of(results), **({"notices": notices} if notices else {})}
+    return plain_json(summary, table_of(results).rows)
 
 
 def describe_results(results: Sequence[ExtractedFrame]) -> str:
