@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.media.picture import read_frame
+from skyloupe.media.decoding import open_image
 
 MEGABYTE = 10**6
 
@@ -94,8 +94,9 @@ def image_pixels(images: Sequence[Path]) -> tuple[float, int]:
     """The mean and the largest number of pixels, from the headers of a sample."""
     areas = []
     for image in images[:: max(1, len(images) // _SAMPLED_IMAGES)]:
-        with suppress(SkyloupeError):  # reported when its turn comes
-            areas.append(read_frame(image).area)
+        # Not `read_frame`, which decodes a whole PNG to look for its orientation.
+        with suppress(SkyloupeError), open_image(image) as opened:  # reported when its turn comes
+            areas.append(opened.width * opened.height)
     return sum(areas) / max(1, len(areas)), max(areas, default=0)
 
 

@@ -152,3 +152,18 @@ def test_what_only_one_side_has_is_named():
     shutil.rmtree("Results/A/CAMO")
     with pytest.raises(SkyloupeError, match="has no folder for CAMO or COD10K"):
         skyloupe.score_masks("Results/A", "Test")
+
+
+@pytest.mark.parametrize("pattern", ["Results/{model}/{dataset}", "Results/{dataset}/{model}"])
+def test_the_empty_folders_of_a_failed_run_count_as_missing(pattern):
+    write_truth("Test/{dataset}-v3/GT")
+    write_maps(pattern, datasets=["CAMO", "NC4K"])
+    Path(pattern.format(model="B", dataset="COD10K")).mkdir(parents=True)
+    both = ["CAMO-v3", "NC4K-v3"]
+    assert ious("Results", "Test") == everywhere("AB", both)
+
+
+def test_a_truth_with_one_dataset_inside():
+    write_truth("Test/{dataset}/GT", ["NC4K"])
+    write_maps("Results/{model}/{dataset}")
+    assert ious("Results", "Test") == {"A": 0.8, "B": 0.6}

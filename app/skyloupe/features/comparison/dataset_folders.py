@@ -20,6 +20,7 @@ _PUBLISHED = (
     "Anti-UAV Anti-UAV300 Anti-UAV410 Anti-UAV600 UAV123 LaSOT GOT-10k OTB OTB100 TrackingNet"
 )
 _FILLER = frozenset({"test", "testing", "te", "dataset", "set", "testset", "testdataset"})
+_VERSION = re.compile(r"v\d.*")  # as in `COD10K-v3`
 _FLIGHT = re.compile(r"(flight|scene|seq|sequence|video|vid|clip|dji|day|part|batch)?[\d\W_]*")
 
 
@@ -35,11 +36,12 @@ def dataset_named(name: str, datasets: Collection[str]) -> str | None:
     """The one of `datasets` that a folder's name stands for."""
     exact = [x for x in datasets if fold(x) == fold(name)]
     found = exact or [x for x in datasets if _key(x) == _key(name)]
+    found = found or [x for x in datasets if _VERSION.sub("", _key(x)) == _key(name)]
     return found[0] if len(found) == 1 else None
 
 
 def is_published(name: str) -> bool:
-    return _key(name) in _ORDER
+    return _VERSION.sub("", _key(name)) in _ORDER
 
 
 def is_dataset_name(name: str, datasets: Collection[str] = ()) -> bool:
@@ -49,7 +51,9 @@ def is_dataset_name(name: str, datasets: Collection[str] = ()) -> bool:
 
 def own_name(truth: Path) -> list[str]:
     """The name of a single dataset, if its path has one: CAMO for `CAMO/Test/GT`."""
-    nearest = absolute(truth).parts[:0:-1][:3]
+    inner = [x.name for x in subfolders(truth)]
+    is_inside = len(inner) == 1 and is_published(inner[0])
+    nearest = inner if is_inside else absolute(truth).parts[:0:-1][:3]
     return [x for x in nearest if not (is_plain(x) or split_named(x))][:1]
 
 
@@ -65,7 +69,7 @@ def dataset_folders(truth: Path) -> list[Path]:
         return []
     if not any(map(is_published, names)) and _are_flights(truth, names):
         return []
-    return sorted(folders, key=lambda x: _ORDER.get(_key(x.name), len(_ORDER)))
+    return sorted(folders, key=lambda x: _ORDER.get(_VERSION.sub("", _key(x.name)), len(_ORDER)))
 
 
 def subfolders(folder: Path) -> list[Path]:

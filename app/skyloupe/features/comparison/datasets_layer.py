@@ -23,7 +23,7 @@ class DatasetsLayer(Layer):
         pictures = [absolute(part.pictures) for part in parts.values() if part.pictures]
         above = Path(os.path.commonpath([x.parent for x in pictures])) if pictures else None
         super().__init__(absolute(source).name, str(source), entries, above)
-        self.omits_empty = bool(parts) and all(part.omits_empty for part in parts.values())
+        self.omits_empty = all(part.omits_empty for part in parts.values())
         self.layout = _describe(parts)
         for part in parts.values():
             for place, remark in part.warnings.take_all():

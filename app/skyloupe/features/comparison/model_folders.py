@@ -82,6 +82,8 @@ class ModelSearch:
         found = [x for folder in _matches(source) or [source] for x in self._find(folder)]
         if not source.exists():
             found = [x for x in found if x.dataset]
+        # A run that failed leaves an empty folder.
+        found = [x for x in found if not x.dataset or any(x.folder.rglob("*.*"))]
         if not self._is_several and [x.folder for x in found] == [source]:
             return [ModelFolders(source, None, {"": source})]
         names, added = self._names(source, list(dict.fromkeys(x.model for x in found))), []

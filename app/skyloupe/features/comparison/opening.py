@@ -137,9 +137,7 @@ def _open_datasets(path: Path, project: Project | None, annotator: str | None) -
 
 def _open_model(model: ModelFolders, truth: Layer) -> Layer:
     if isinstance(truth, DatasetsLayer) and "" not in model.parts:
-        # A run that failed leaves an empty folder.
-        folders = {name: x for name, x in model.parts.items() if any(x.iterdir())}
-        parts = {name: open_folder(x, Use.PREDICTION) for name, x in folders.items()}
+        parts = {name: open_folder(x, Use.PREDICTION) for name, x in model.parts.items()}
         layer: Layer = DatasetsLayer(model.source, parts)
     else:
         layer = open_folder(next(iter(model.parts.values())), Use.PREDICTION)
