@@ -22,7 +22,7 @@ class ColumnsDialog(QDialog):
     ) -> None:
         """`by_attribute` has the choices for the table by attribute, if there is one."""
         super().__init__(parent)
-        self.setWindowTitle(tr("The table's measures"))
+        self.setWindowTitle(tr("Measures"))
         buttons, self.apply = confirm_buttons(self, tr("Apply"))
         self.boxes, grid = {x.key: QCheckBox(x.title) for x in columns}, QGridLayout()
         for index, each in enumerate(columns):
