@@ -59,6 +59,13 @@ def test_the_axes_fit_the_curves(low, bottom):
     assert laid_out(curves("ab", low))[1].get_ylim() == pytest.approx((bottom, 1), abs=0.021)
 
 
+def test_the_axes_fit_errors_as_small_as_those_on_tiny_targets():
+    errors = Chart("", "", "MAE", [Series("a", "red", [0.02, 0.4], [0.001, 0.003])], log_x=True)
+    axes = laid_out(errors)[1]
+    assert axes.get_ylim() == pytest.approx((0.001, 0.003), abs=0.0003)
+    assert axes.get_xlim() == pytest.approx((0.01, 0.5), rel=0.05)
+
+
 def test_a_lower_score_can_be_the_better_and_a_partial_one_comes_last():
     scores = {"a": (0.2, ""), "b": (0.0, "1 of 2"), "c": (0.1, "")}
     series = [Series(x, "red", X, X, score=score, gap=gap) for x, (score, gap) in scores.items()]

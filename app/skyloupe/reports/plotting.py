@@ -119,8 +119,8 @@ def _fit_axes(chart: Chart, axes: Axes) -> None:
 
 
 def _round_range(low: float, high: float, most: float) -> tuple[float, float]:
-    """A range with a margin for the lines' width. A flat curve still gets a tenth of `most`."""
-    spare = max(0, most / 10 - (high - low)) / 2
+    """A range with a margin for the lines' width. It does not blow up a curve that is nearly flat."""
+    spare = max(0, (high or most) / 10 - (high - low)) / 2
     ticks = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(low - spare, high + spare)
     low, high = max(ticks[0], 0), min(ticks[-1], most)
     margin = 0.02 * (high - low)

@@ -4,6 +4,7 @@ Sizes are in inches, and type is in points. The same figure always gives the sam
 """
 
 import io
+import math
 import re
 import threading
 import warnings
@@ -106,7 +107,7 @@ def wrapped(text: str, width: float, size: float = TYPE_SIZE) -> str:
 def add_legend(
     figure: Figure | SubFigure, keys: Sequence[tuple[str, Artist]], width: float, title: str = ""
 ) -> float:
-    """Puts a legend at the foot, in as many columns as fit. Returns its height."""
+    """Puts a legend at the foot, in as few rows as fit. Returns its height."""
     size = TYPE_SIZE - (len(keys) > 6)  # so that a long legend usually fits in two columns
     em = size / 72
     room, key = width - em, (_KEY_WIDTH + _KEY_GAP) * em
@@ -117,11 +118,14 @@ def add_legend(
         stacks = np.array_split(widths, columns)  # as matplotlib fills them
         return bool(sum(stack.max() for stack in stacks) - _COLUMN_GAP * em <= room)
 
+    # Up to four keys stand in one row or one column, so that their order is clear.
+    choices = [1, len(keys)] if len(keys) <= 4 else range(1, len(keys) + 1)
+    columns = min(filter(fits, choices), key=lambda x: math.ceil(len(keys) / x), default=1)
     legend = figure.legend(
         [handle for _, handle in keys],
         labels,
         loc="outside lower center",
-        ncols=max(filter(fits, range(1, len(keys) + 1)), default=1),
+        ncols=columns,
         title=wrapped(title, room) or None,
         fontsize=size,
         frameon=False,

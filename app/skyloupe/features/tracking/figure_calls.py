@@ -42,7 +42,7 @@ def figure_tracks(
     folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
     files = FigureFiles(Path(output), [*folders, truth], force)
     look, size = Colouring(choose(palette, Palette)), choose(width, FigureWidth)
-    trackers = trackers_in(folders, corners=corners, names=names)
+    trackers = trackers_in(folders, corners=corners, names=names, truth=Path(truth))
     sequences = SequenceSet(
         Path(truth),
         channel=choose(channel, Channel),
