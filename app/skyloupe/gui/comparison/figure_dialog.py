@@ -40,6 +40,7 @@ class FigureSource(Generic[Pick]):
 class FigurePicker(Generic[Pick]):
     def __init__(self, parent: QWidget, saver: FileSaver, say: Callable[[str], object]) -> None:
         self._parent, self._saver, self._say = parent, saver, say
+        self._job = LatestJob(parent)  # not the dialog's own, or closing that would wait for it
         self._subject: object = None
         self._picks: dict[str, Pick] = {}
         self._hidden: set[str] = set()
@@ -65,7 +66,7 @@ class FigurePicker(Generic[Pick]):
         """Shows the figure, and then asks where to save it. With no picks it has the open one."""
         self._follow(source)
         picks = self._picks or dict([source.current])
-        dialog = FigureDialog(self._parent, source, picks, self._hidden, self._width)
+        dialog = FigureDialog(self._parent, self._job, source, picks, self._hidden, self._width)
         accepted, grid, width = dialog.ask(), dialog.grid, dialog.chosen_width
         self._picks = dialog.picks if self._picks else {}
         self._hidden, self._width = set(source.methods) - set(dialog.shown), width
@@ -85,6 +86,7 @@ class FigureDialog(FormDialog, Generic[Pick]):
     def __init__(
         self,
         parent: QWidget,
+        job: LatestJob,
         source: FigureSource[Pick],
         picks: dict[str, Pick],
         hidden: Collection[str],
@@ -92,7 +94,7 @@ class FigureDialog(FormDialog, Generic[Pick]):
     ) -> None:
         super().__init__(parent, tr("Figure"), tr("Save…"), width=1100)
         self.grid: ImageGrid | None = None
-        self._make, self._offered, self._job = source.make, picks, LatestJob(self)
+        self._make, self._offered, self._job = source.make, picks, job
         self.pick_list, self.method_list = _short_list(), _short_list()
         self.pick_list.addItems(list(picks))
         self.pick_list.setCurrentRow(0)
@@ -107,7 +109,7 @@ class FigureDialog(FormDialog, Generic[Pick]):
         self.pick_list.model().rowsMoved.connect(self._redraw)
         self.method_list.itemChanged.connect(self._redraw)
         self.widths.currentIndexChanged.connect(self._redraw)
-        self.finished.connect(self._job.close)
+        self.finished.connect(job.cancel)
         self._redraw()
 
     @property
