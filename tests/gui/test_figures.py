@@ -36,14 +36,19 @@ def test_the_plots_of_every_dataset_are_saved_and_replaced_only_after_asking(mas
     user, earlier = masks_user, tmp_path / "p-f-NC4K.svg"
     charts = user.tab.results.charts
     assert [charts.groups.itemText(n) for n in range(charts.groups.count())] == ["CAMO", "NC4K"]
-    assert len(charts.plots) == 4
+    first = charts.plots
+    QTest.keyClick(charts.groups, Qt.Key_Down)
+    assert (len(charts.plots), charts.plots == first) == (4, False)
+    QTest.keyClick(user.tab.measure, Qt.Key_Home)
+    assert charts.groups.currentText() == "NC4K"
     earlier.write_text("mine")
     for reply in ("Cancel", "Replace"):
         assert earlier.read_text() == "mine"
         with user.answering(choose(tmp_path / "p.svg"), lambda x, y=reply: user.press(y, x)):
             user.window.commands["save_plots"].trigger()
-    user.wait(lambda: "Saved 8 plots" in user.notices)
+    user.wait(lambda: "Saved 10 plots" in user.notices)
     assert "] good<" in earlier.read_text()
+    assert (tmp_path / "p-size-s-CAMO.svg").is_file()
 
 
 def test_picked_images_become_a_figure_of_the_ticked_models(masks_user, tmp_path):

@@ -1,10 +1,8 @@
 """The trackers' curves as charts."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from skyloupe.core.colours import series_colour
-from skyloupe.core.translation import tr
 from skyloupe.core.wording import counted
 from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import Review
@@ -54,9 +52,8 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
 
 def all_charts(review: Review) -> list[Chart]:
     """The curves over all sequences, the SA lost to each cause, and each attribute's curves."""
-    causes = (replace(chart, group=tr("Causes")) for chart in cause_charts(review))
     by_attribute = (chart for name in review.attributes for chart in charts(review, name))
-    return [*charts(review), *causes, *by_attribute]
+    return [*charts(review), *cause_charts(review), *by_attribute]
 
 
 def _series(review: Review, key: str, sequences: list[Sequence], scored: int) -> list[Series]:

@@ -22,7 +22,7 @@ from skyloupe.reports.chart import Chart, Series, dashes_of
 class Charts(QWidget):
     picked = Signal(str, str)  # an image, and the name of its series
 
-    def __init__(self) -> None:
+    def __init__(self, *options: QWidget) -> None:
         super().__init__()
         self.view = pyqtgraph.GraphicsLayoutWidget()
         self.view.setAntialiasing(True)
@@ -41,7 +41,7 @@ class Charts(QWidget):
         self.groups.setMinimumContentsLength(14)
         self.groups.setToolTip(tr("What to plot"))
         self.groups.activated.connect(self._draw)
-        under = row(self._legend, self.groups, grow=self._legend)
+        under = row(self._legend, self.groups, *options, grow=self._legend)
         self.setLayout(column(self.view, under, spacing=0, grow=self.view))
 
     def set_charts(self, charts: Sequence[Chart]) -> None:

@@ -126,7 +126,7 @@ class FigureDialog(FormDialog, Generic[Pick]):
         return list(FigureWidth)[self.widths.currentIndex()]
 
     def _lay_out(self) -> None:
-        hint = tr("Drag to change the order. To add another, open it and press {pick_for_figure}.")
+        hint = tr("Drag to order the rows. To add a picture, open it and press {pick_for_figure}.")
         remove = button(tr("Remove"), self._remove)
         remove.setAutoDefault(False)
         side = panel(
@@ -134,7 +134,7 @@ class FigureDialog(FormDialog, Generic[Pick]):
                 row(label(tr("Pictures"), "heading"), STRETCH, remove),
                 self.pick_list,
                 label(with_keys(hint), "muted", wrap=True),
-                label(tr("Methods"), "heading"),
+                label(tr("Methods to show"), "heading"),
                 self.method_list,
                 self.widths,
             )

@@ -29,6 +29,7 @@ class ResultsTabs(QTabWidget):
         self._row_key = row_key
         self.charts: Charts | None = None
         self.bar_charts: Charts | None = None
+        self.plot_options: list[QWidget] = []  # the workspace's own, for under the plots
         self.tables: list[TableView] = []
         self.notes = QPlainTextEdit(readOnly=True)
         self.notes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -91,7 +92,7 @@ class ResultsTabs(QTabWidget):
             self._add(self.bar_charts, tr("Causes"), chosen)
         charts = [chart for chart in charts if not chart.rows]
         if any(chart.series or chart.bars for chart in charts):
-            plots = self.charts = self.charts or self._create_charts()
+            plots = self.charts = self.charts or self._create_charts(*self.plot_options)
             plots.set_charts(charts)
             self._add(plots, "Plots", chosen)
             if plots_first:
@@ -120,10 +121,10 @@ class ResultsTabs(QTabWidget):
         if self.tabText(index) == chosen:
             self.setCurrentIndex(index)
 
-    def _create_charts(self) -> "Charts":
+    def _create_charts(self, *options: QWidget) -> "Charts":
         # Imported late, so that pyqtgraph does not hold up the window's start.
         from skyloupe.gui.comparison.charts import Charts
 
-        charts = Charts()
+        charts = Charts(*options)
         charts.picked.connect(self.picked)
         return charts

@@ -112,7 +112,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         head = row(label("Truth", "heading"), self.truth_button, STRETCH, self.resize_box)
         self.lay_out(column(head, self.subsets), self._build_toolbar(), self.viewer)
         self.setSizes([_SIDE_WIDTH, 1366 - _SIDE_WIDTH])
-        self.corner.insertWidget(0, self.measure)
+        self.results.plot_options.append(self.measure)
         self._connect_signals()
         self.threshold.setValue(THRESHOLD)
         self.restore()
@@ -321,9 +321,6 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.results.picked.connect(self._select_model)
         self.versus.picked.connect(self.open_image)
         self.versus.models_changed.connect(self.draw)
-        self.results.currentChanged.connect(
-            lambda: self.measure.setVisible(self.results.currentWidget() is self.results.charts)
-        )
 
     def _offer_truths(self, menu: QMenu) -> None:
         for title, truth in own_truths(self.project).items():
