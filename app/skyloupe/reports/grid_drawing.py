@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from matplotlib.patheffects import Normal, Stroke
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 from numpy.typing import NDArray
 
@@ -74,8 +75,8 @@ class _Sheet:
         self._inches = self._from_top + self._figure.dpi_scale_trans
 
     def add_title(self, title: str) -> None:
-        text = wrapped(title, 0.85 * self._width)  # bold type is wider
-        self._write(text, _GAP, self.bottom + _GAP, va="top", weight="bold")
+        text = wrapped(title, self._width - 2 * _GAP)
+        self._write(text, _GAP, self.bottom + _GAP, va="top")
         self.bottom += _GAP + _height(text)
 
     def add_headings(self, keys: Sequence[Key]) -> None:
@@ -164,10 +165,14 @@ def _draw_picture(
 
 
 def _draw_box(axes: Axes, key: Key, rect: Rect, line_width: float) -> None:
-    box = Rectangle(rect[:2], *rect[2:], fill=False, color=key.colour)
-    box.set_linewidth(line_width * key.weight)
-    box.set_linestyle((0, key.dashes) if key.dashes else "solid")
-    axes.add_artist(box)
+    """On a black line, since in grey most colours are as light as a thermal frame."""
+    width = line_width * key.weight
+    under = Stroke(linewidth=width + 0.6, foreground="black")
+    for order, effect in ((2, under), (2.1, Normal())):  # so that no black line hides a colour
+        box = Rectangle(rect[:2], *rect[2:], fill=False, color=key.colour, linewidth=width)
+        box.set(linestyle=(0, key.dashes) if key.dashes else "solid", zorder=order)
+        box.set_path_effects([effect])
+        axes.add_artist(box)
 
 
 def _height(text: str) -> float:

@@ -24,7 +24,10 @@ from skyloupe.reports.rendered import RenderedFigure
 _HEIGHT = 2.55  # of the axes with their labels; the legend adds its own
 _MARKERS = "os^Dv*PX"  # filled, and then hollow
 _MARKER_SPACING = 0.19  # of the axes' diagonal
-_HATCHES = "", "/////", ".....", "\\\\\\\\\\", "xxxxx", "|||||", "-----", "ooo", "+++++"
+_HATCHES = (
+    *("", "/////", ".....", "\\\\\\\\\\", "xxxxx", "|||||"),
+    *("-----", "ooo", "+++++", "***", "//", "||..."),
+)
 
 
 def draw_charts(charts: Sequence[Chart], kind: str) -> RenderedFigure:
@@ -119,7 +122,7 @@ def _fit_axes(chart: Chart, axes: Axes) -> None:
 
 
 def _round_range(low: float, high: float, most: float) -> tuple[float, float]:
-    """A range with a margin for the lines' width. It does not blow up a curve that is nearly flat."""
+    """A range with a margin for the lines' width. It does not magnify a nearly flat curve."""
     spare = max(0, (high or most) / 10 - (high - low)) / 2
     ticks = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(low - spare, high + spare)
     low, high = max(ticks[0], 0), min(ticks[-1], most)
