@@ -146,6 +146,8 @@ def score_masks(
     plot_files = FigureFiles(Path(plots), [*sources, truth], force) if plots else None
     segmenter = LazyPredictor(None, device, scale, whole_image)
     opened, (*models, reference) = open_arguments([*sources, truth], project, annotator, segmenter)
+    if plot_files:
+        plot_files.check_plots(mask_plots.first_names(reference))
     rename_layers(models, names or {})
     options = ScoringOptions(resize, tolerance, Subset(split, flight))
     check_pairing(models, pairing := Pairing.of(versus, versus_by))

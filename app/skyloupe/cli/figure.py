@@ -13,7 +13,7 @@ from skyloupe.cli.options import (
     WholeImage,
 )
 from skyloupe.cli.output import warn
-from skyloupe.cli.results import NamedProject, Names
+from skyloupe.cli.results import Corrected, NamedProject, Names, Resize
 from skyloupe.features.comparison.names import parse_names
 from skyloupe.features.mask_eval.figure_calls import figure_masks
 from skyloupe.features.tracking.figure import parse_frames
@@ -50,9 +50,7 @@ def masks(
     show: _Show = None,
     name: Names = None,
     width: _Width = FigureWidth.PAGE,
-    resize: Annotated[
-        bool, Option("--resize", help="Scale predictions to the size of their truth.")
-    ] = False,
+    resize: Resize = False,
     scale: Scale = None,
     whole_image: WholeImage = False,
     device: Device = None,
@@ -101,9 +99,7 @@ def tracks(
         list[str] | None,
         Option(metavar="NAME", help="A tracker whose boxes are x1,y1,x2,y2, or all."),
     ] = None,
-    corrected: Annotated[
-        bool, Option("--corrected", help="Apply the corrections made in the window to the truth.")
-    ] = False,
+    corrected: Corrected = False,
     project: ProjectFolder = None,
     annotator: Annotator = None,
     force: Force = False,

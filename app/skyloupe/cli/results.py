@@ -40,6 +40,10 @@ NamedProject = Annotated[
 TableFile = Annotated[
     Path | None, Option("--table", metavar="FILE", help="Write the main table: .csv, .md or .tex.")
 ]
+Resize = Annotated[bool, Option("--resize", help="Scale predictions to the size of their truth.")]
+Corrected = Annotated[
+    bool, Option("--corrected", help="Apply the corrections made in the window to the truth.")
+]
 Plots = Annotated[
     Path | None,
     Option(

@@ -21,6 +21,7 @@ from skyloupe.cli.results import (
     Names,
     OutputOptions,
     Plots,
+    Resize,
     TableFile,
     Tolerance,
     VersusBy,
@@ -35,7 +36,7 @@ from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
-from skyloupe.features.mask_eval.plots import all_charts
+from skyloupe.features.mask_eval.plots import all_charts, first_names
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.tables import tables
 from skyloupe.features.mask_eval.versus import check_pairing, compare_models
@@ -68,9 +69,7 @@ def masks(
     scale: Scale = None,
     whole_image: WholeImage = False,
     device: Device = None,
-    resize: Annotated[
-        bool, Option("--resize", help="Scale predictions to the size of their truth.")
-    ] = False,
+    resize: Resize = False,
     tolerance: Tolerance = DEFAULT_TOLERANCE,
     versus: VersusNames = None,
     versus_by: VersusBy = None,
@@ -93,6 +92,8 @@ def masks(
     opened, (*models, reference) = open_arguments(
         [*predictions, truth], project, annotator, segmenter
     )
+    if plot_files:
+        plot_files.check_plots(first_names(reference))
     rename_layers(models, names)
     check_pairing(models, pairing := Pairing.of(versus, versus_by))
     sources = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)

@@ -16,6 +16,7 @@ from skyloupe.cli.options import (
 from skyloupe.cli.output import progress_bars
 from skyloupe.cli.results import (
     Columns,
+    Corrected,
     Csv,
     Html,
     Names,
@@ -70,9 +71,7 @@ def tracks(
     trained: Annotated[
         list[str] | None, Option(metavar="NAME", help=f"It was trained on this benchmark. {_WHICH}")
     ] = None,
-    corrected: Annotated[
-        bool, Option("--corrected", help="Apply the corrections made in the window to the truth.")
-    ] = False,
+    corrected: Corrected = False,
     project: ProjectFolder = None,
     annotator: Annotator = None,
     examine: Annotated[

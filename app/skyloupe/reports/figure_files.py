@@ -40,6 +40,10 @@ class FigureFiles:
     def kind(self) -> str:
         return self.path.suffix[1:].lower()
 
+    def check_plots(self, names: Iterable[str]) -> None:
+        """Refuses early if the charts of these names could not be saved."""
+        self._check(self.path.with_stem(_stem(self.path, name)) for name in names)
+
     def save_grid(self, grid: ImageGrid, width: FigureWidth) -> list[str]:
         """Writes a qualitative figure. Returns what the user should know of it."""
         from skyloupe.reports.grid_drawing import draw_grid  # late: it takes half a second
@@ -77,8 +81,7 @@ def plot_paths(path: Path, charts: Sequence[Chart]) -> dict[Path, Chart]:
     """Each chart that is not empty, by its file. The names suit Windows and LaTeX."""
     plots, taken = {}, set()
     for chart in (chart for chart in charts if not chart.is_empty):
-        ending = re.sub(r"\W+", "-", chart.name)[:_LONGEST_ENDING].strip("-")
-        stem = f"{path.stem}-{ending}" if ending else path.stem
+        stem = _stem(path, chart.name)
         choices = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         free = next(choice for choice in choices if fold(choice) not in taken)
         taken.add(fold(free))
@@ -97,8 +100,13 @@ def save_page(path: Path, charts: Sequence[Chart]) -> None:
     write_output(path, draw_charts(charts, path.suffix[1:].lower()).data)
 
 
+def _stem(path: Path, name: str) -> str:
+    ending = re.sub(r"\W+", "-", name)[:_LONGEST_ENDING].strip("-")
+    return f"{path.stem}-{ending}" if ending else path.stem
+
+
 def _is_figure(path: Path) -> bool:
-    with suppress(OSError, SyntaxError), PngImagePlugin.PngImageFile(path) as image:
+    with suppress(OSError, SyntaxError, ValueError), PngImagePlugin.PngImageFile(path) as image:
         return image.info.get("Software") == PNG_TAG
     return is_report(path)
 

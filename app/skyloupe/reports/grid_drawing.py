@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -159,7 +160,7 @@ def _draw_picture(
         extent = seen.left, seen.right, seen.bottom, seen.top
         axes.imshow(pixels, "gray", vmin=0, vmax=255, extent=extent, aspect="auto")
     for key, rect in boxes:
-        _draw_box(axes, key, rect, line_width)
+        _draw_box(axes, key, _near(rect, seen), line_width)
     axes.set(xlim=(seen.left, seen.right), ylim=(seen.bottom, seen.top), xticks=[], yticks=[])
     axes.spines[:].set(color=BASELINE, linewidth=0.3)
 
@@ -167,12 +168,20 @@ def _draw_picture(
 def _draw_box(axes: Axes, key: Key, rect: Rect, line_width: float) -> None:
     """On a black line, since in grey most colours are as light as a thermal frame."""
     width = line_width * key.weight
-    under = Stroke(linewidth=width + 0.6, foreground="black")
+    under = Stroke(linewidth=width + 0.5, foreground="black")
     for order, effect in ((2, under), (2.1, Normal())):  # so that no black line hides a colour
         box = Rectangle(rect[:2], *rect[2:], fill=False, color=key.colour, linewidth=width)
         box.set(linestyle=(0, key.dashes) if key.dashes else "solid", zorder=order)
         box.set_path_effects([effect])
         axes.add_artist(box)
+
+
+def _near(rect: Rect, seen: Box) -> Rect:
+    """The box, cut well outside the view. A viewer would draw every dash of a huge one."""
+    x, y, width, height = rect
+    left, right = np.clip([x, x + width], seen.left - seen.width, seen.right + seen.width)
+    top, bottom = np.clip([y, y + height], seen.top - seen.height, seen.bottom + seen.height)
+    return left, top, right - left, bottom - top
 
 
 def _height(text: str) -> float:

@@ -55,8 +55,8 @@ def test_each_dataset_gets_its_own_plots(run, tmp_path):
     both, one = files["p-size-iou-CAMO"], files["p-size-iou-NC4K"]
     assert both.index("[1.000] 100% $ours$") < both.index("[0.750] poor")
     assert ("poor" in one, model_colour(0) in one, model_colour(1) in one) == (False, False, True)
-    code, _, said = run("score", "masks", *SOURCES, *options)
-    assert (code, "Add --force" in said) == (1, True)
+    code, _, said = run("score", "masks", *SOURCES, *options, "--split", "refused later")
+    assert (code, "p-pr-CAMO.svg: already exists" in said) == (1, True)
 
 
 def test_a_lower_error_ranks_first():

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from skyloupe.core.colours import model_colour
 from skyloupe.core.wording import counted
+from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.mask_eval.columns import IOU, MEASURES
 from skyloupe.features.mask_eval.curves import curves_of, measured
@@ -12,7 +13,7 @@ from skyloupe.features.mask_eval.results import MaskScores
 from skyloupe.formats.tables import Column
 from skyloupe.reports.chart import Chart, Series, size_chart
 
-_THRESHOLD = "Threshold"
+_FIRST, _THRESHOLD = "pr", "Threshold"
 
 
 def charts(result: MaskScores, by_size: Sequence[Column], *, points: bool = False) -> list[Chart]:
@@ -33,6 +34,11 @@ def all_charts(result: MaskScores, columns: Sequence[Column] = ()) -> list[Chart
     return charts(result, [measure for measure in MEASURES if measure.key in keys])
 
 
+def first_names(truth: Layer) -> list[str]:
+    """The name of each dataset's first chart. It is known before the scoring, which is slow."""
+    return [f"{_FIRST}-{x}" for x in (truth.parts if isinstance(truth, DatasetsLayer) else [""])]
+
+
 class _DatasetCharts:
     def __init__(self, result: MaskScores, dataset: str) -> None:
         self._result, self._dataset = result, dataset
@@ -49,7 +55,7 @@ class _DatasetCharts:
                 "Recall",
                 "Precision",
                 recall,
-                name="pr",
+                name=_FIRST,
                 legend_title="F max",
             ),
             Chart("F-measure", _THRESHOLD, "F", f, name="f", legend_title="F mean"),
