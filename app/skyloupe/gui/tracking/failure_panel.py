@@ -72,10 +72,8 @@ class FailurePanel(QWidget):
         review, frames = self._state.review, failure.episode.frames
         suspects = review.suspects(failure.run.sequence) if review else []
         text = tr("The label is suspect on {frames}.")
-        shared = (
-            x.frames for x in suspects if x.frames[0] <= frames[-1] and frames[0] <= x.frames[-1]
-        )
-        return [text.format(frames=describe_frames(each)) for each in shared]
+        touching = (x.frames for x in suspects if x.frames.start <= frames.stop)
+        return [text.format(frames=describe_frames(x)) for x in touching if frames.start <= x.stop]
 
     def _close_up(self, failure: TrackerFailure, crop: EvidenceCrop) -> CloseUp:
         caption = {

@@ -24,7 +24,7 @@ class Lists(QTabWidget):
         self._open: str | None = None
         self._beyond: dict[int, list[str]] = {}  # the suspect labels on each side of the open one
         self.failures = PlaceList(
-            tr("No failures. Run a tracker, or choose another."),
+            tr("The chosen tracker's failures are listed here, if it has any."),
             {
                 "cost": lambda _: "",
                 "sequence": lambda row: f"{row['frames']}, {row['failure']}",
@@ -32,7 +32,7 @@ class Lists(QTabWidget):
             },
         )
         self.suspects = PlaceList(
-            tr("No label looks wrong."),
+            tr("Labels that look wrong are listed here, if there are any."),
             {"sequence": itemgetter("frames"), "reason": _support_for_suspect},
         )
         self.sequences, self.flags = TableView("id"), TableView("id")

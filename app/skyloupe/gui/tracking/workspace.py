@@ -18,7 +18,7 @@ from skyloupe.formats.layouts.sequences.discovery import holds_footage
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.gui.agreement.track_dialog import TrackAgreementDialog
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.jobs import LatestJob
+from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.store_finder import StoreFinder
@@ -302,10 +302,15 @@ class TracksWorkspace(QSplitter):
         review = self.state.review
         assert review
         choice = self.table_options.choice(review)
-        self._summing.submit(
-            lambda _: (tables(review, choice), plots.all_charts(review)),
-            lambda made: self.results.show_results(review, *made, [presentation.headline(review)]),
-        )
+
+        def work(task: Task) -> None:
+            made = tables(review, choice), plots.all_charts(review)
+            task.post(self.results.show_results, review, *made, [presentation.headline(review)])
+            for sequence in review.truth.sequences:  # now, so that their list opens at once
+                task.watch(0, 0)
+                review.suspects(sequence)
+
+        self._summing.submit(work)
 
     def _show_causes(self) -> None:
         """After frames have been read for some failures."""
