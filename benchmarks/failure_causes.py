@@ -24,7 +24,7 @@ from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.formats import track_files
 from skyloupe.project.sequences.sequence_set import SequenceSet
 
-HERE = Path(__file__).with_name("failure_causes")
+HERE = Path(__file__).with_name("labelled_failures")
 
 
 def failures_on(data, video, alteration, trackers, scratch):

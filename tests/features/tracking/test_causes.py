@@ -113,8 +113,10 @@ def test_what_holds_on_the_right_frames_too_is_no_cause(throughout):
     assert causes(throughout, ABSENT) == ["unclear"]
 
 
-def test_what_comes_only_after_the_loss_is_not_its_cause():
-    assert causes({"faint": SPAN}, [(FailureKind.FALSE_ABSENCE, range(60, 85))]) == ["unclear"]
+@pytest.mark.parametrize(("stop", "cause"), [(85, "thermal crossover"), (LENGTH, "unclear")])
+def test_what_comes_after_the_onset_counts_only_if_the_tracker_can_recover(stop, cause):
+    faults = [(FailureKind.FALSE_ABSENCE, range(50, stop))]
+    assert causes({"faint": range(60, 85)}, faults) == [cause]
 
 
 def test_a_later_failure_keeps_the_cause_of_the_loss_until_a_distractor_takes_the_box():

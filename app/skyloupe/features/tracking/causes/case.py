@@ -86,6 +86,11 @@ class Case:
     def is_continuation(self) -> bool:
         return self.episode.frames.start - self.onset > 2 * LONGEST_PAUSE
 
+    @property
+    def recovers(self) -> bool:
+        stop = self.episode.frames.stop
+        return bool(self.baseline.is_held[stop : stop + LONGEST_PAUSE].any())
+
     @cached_property
     def samples(self) -> list[int]:
         """Failing frames from all through the episode."""

@@ -15,13 +15,15 @@ from skyloupe.metrics.appearance import Appearance, Match
 
 _WORSE = 2  # how many times worse than on the right frames a measure must be
 _WORTH_SAYING = 0.7  # of a threshold
-_BUSY = 0.12  # clutter that matters, as a share of the target's usual contrast
+_BUSY = 0.1  # clutter that matters, as a share of the target's usual contrast
 _FAINT = 3  # a contrast, in standard deviations of the surroundings
 _CROSSED, _COVERED = 0.1, 0.25  # the share of a box under graphics: a thin line, and text
 _RECOGNISED, _ALIKE = 0.5, 0.65  # correlations with the target
 _AS_STRONG = 0.3  # the least contrast of a distractor, as a share of the target's
+_SMEARED = 0.5  # of its size in one frame. Motion blur would pass for a fading target.
 _NO_CONTRAST = 0.01  # grey levels
 
+_ByFrame = dict[int, Appearance]
 _Measure = Callable[[Appearance], float]
 _CONTRAST, _SPOT = attrgetter("contrast"), attrgetter("spot_contrast")
 _CLUTTER, _COVER = attrgetter("clutter"), attrgetter("covered")
@@ -35,11 +37,11 @@ class Looks:
         right = labels_on(baseline, baseline.samples)
         sign = max((1, -1), key=lambda x: _typical(readings.appearances(right, x), _SPOT))
 
-        def target_on(numbers: Iterable[int | None]) -> dict[int, Appearance]:
+        def target_on(numbers: Iterable[int | None]) -> _ByFrame:
             return readings.appearances(labels_on(baseline, numbers), sign)
 
-        self.right, self._during = target_on(baseline.samples), target_on(case.samples)
-        self._onset = self._during if case.is_misfit else target_on(case.onset_samples)
+        self.right, self.during = target_on(baseline.samples), target_on(case.samples)
+        self.onset = target_on(case.onset_samples)
         self._before = target_on([case.last_right])
         self._followed = readings.appearances(followed_in(case), sign)
         self._contrast = max(_typical(self.right, _CONTRAST), _NO_CONTRAST)
@@ -57,19 +59,25 @@ class Looks:
         match, number = self._look_alike
         return EvidenceCrop(CropRole.FOLLOWED, number, match.box)
 
-    def recognisable(self) -> dict[int, Appearance]:
-        """The episode's frames on which the label holds something like the target, in the clear."""
+    def recognisable(self) -> _ByFrame:
+        """The episode's frames on which the label holds the target, with nothing over it."""
+        brightest = max(map(_SPOT, self._templates), default=0)
         return {
             number: each
-            for number, each in self._during.items()
-            if each.covered < _COVERED and self._match(each).correlation >= _RECOGNISED
+            for number, each in self.during.items()
+            if each.covered < _COVERED
+            and each.spot_contrast < _WORSE * brightest
+            and self._match(each).correlation >= _RECOGNISED
         }
 
-    def at_the_target(self) -> Iterator[Evidence]:
-        if self._onset and self.right:
-            yield from self._overlay()
-            yield from self._fading()
-            yield from self._surroundings()
+    def at_the_target(self, seen: _ByFrame) -> Iterator[Evidence]:
+        """What is worse on most of these frames than on the right ones."""
+        truth = self._case.truth
+        sharp = {x: seen[x] for x in seen if truth.speeds[x] < _SMEARED * truth.sizes[x]}
+        if sharp and self.right:
+            yield from self._overlay(sharp)
+            yield from self._fading(sharp)
+            yield from self._surroundings(sharp)
 
     def at_the_box(self) -> Iterator[Evidence]:
         """What the tracker's box landed on, if it is mostly off the target."""
@@ -92,21 +100,21 @@ class Looks:
             text = tr("The box sits on scenery that varies by {clutter:.0f} grey levels.")
             yield evidence(Cause.CLUTTER, weights.ON_SCENERY, text.format(clutter=clutter))
 
-    def _overlay(self) -> Iterator[Evidence]:
-        covered = self._worst(_COVER, self._cover)
+    def _overlay(self, seen: _ByFrame) -> Iterator[Evidence]:
+        covered = _typical(seen, _COVER)
         if covered >= self._cover + _CROSSED:
             text = tr("Burnt-in text or a reticle covers {share:.0%} of the target's box.")
             yield evidence(Cause.OCCLUSION, weights.COVERED, text.format(share=covered))
 
-    def _fading(self) -> Iterator[Evidence]:
+    def _fading(self, seen: _ByFrame) -> Iterator[Evidence]:
         usual = self._contrast
-        now = usual / self._worst(lambda x: usual / max(x.contrast, usual / 100), 1)
+        now = max(_typical(seen, _CONTRAST), _NO_CONTRAST)
         ratio = min(usual / (_WORSE * now), weights.FADED)
-        turned = _typical(self._onset, lambda x: x.inverted().spot_contrast)
-        spot, clutter = (_typical(self._onset, each) for each in (_SPOT, _CLUTTER))
+        turned = _typical(seen, lambda x: x.inverted().spot_contrast)
+        spot, clutter = (_typical(seen, each) for each in (_SPOT, _CLUTTER))
         # Against a background that has become less like it, a target in the open stands out more.
         darker = _typical(self._before, attrgetter("background")) - _typical(
-            self._onset, attrgetter("peak")
+            seen, attrgetter("peak")
         )
         if ratio >= 1 and self._before and darker > _WORSE * _BUSY * usual:
             text = tr(
@@ -130,24 +138,22 @@ class Looks:
                 text = tr("Its contrast is only {times:.1f} times the variation round it.")
                 yield evidence(Cause.LOW_CONTRAST, 1, text.format(times=now / clutter))
 
-    def _surroundings(self) -> Iterator[Evidence]:
-        clutter = self._worst(_CLUTTER, self._clutter)
+    def _surroundings(self, seen: _ByFrame) -> Iterator[Evidence]:
+        clutter = _typical(seen, _CLUTTER)
         is_new = clutter >= _WORSE * self._clutter
-        if is_new and (found := self._find_look_alike(self._onset, beside=True)):
+        if is_new and (found := self._find_look_alike(seen, beside=True)):
             text = tr("An object beside the target is like it: their correlation is {alike:.2f}.")
             text = text.format(alike=found[0].correlation)
             yield evidence(Cause.DISTRACTOR, weights.CIRCUMSTANTIAL, text)
         elif clutter >= _WORTH_SAYING * self._busy:
             text = tr(
-                "The target's surroundings vary by {now:.0f} grey levels, against {usual:.0f} "
+                "The target's surroundings vary by {now:.1f} grey levels, against {usual:.1f} "
                 "on the right frames, where its own contrast is {contrast:.0f}."
             )
             text = text.format(now=clutter, usual=self._clutter, contrast=self._contrast)
             yield evidence(Cause.CLUTTER, min(clutter / self._busy, weights.CLUTTERED), text)
 
-    def _find_look_alike(
-        self, appearances: dict[int, Appearance], *, beside: bool
-    ) -> tuple[Match, int] | None:
+    def _find_look_alike(self, appearances: _ByFrame, *, beside: bool) -> tuple[Match, int] | None:
         """A typical match for the target and its frame, if most of these frames have one."""
         found = []
         for number, each in appearances.items():
@@ -164,11 +170,6 @@ class Looks:
         matches = (appearance.find(target, beside=beside) for target in self._templates)
         return max(matches, default=Match(0, 0, 0, appearance.box))
 
-    def _worst(self, measure: _Measure, usual: float) -> float:
-        """At the onset or in the episode. What began only later did not lose the target."""
-        first, later = _typical(self._onset, measure), _typical(self._during, measure)
-        return max(first, min(later, usual + _WORSE * (first - usual)))
-
 
 def _is_centred_in(box: Rect, label: Rect | None) -> bool:
     return label is not None and all(
@@ -176,7 +177,7 @@ def _is_centred_in(box: Rect, label: Rect | None) -> bool:
     )
 
 
-def _typical(appearances: dict[int, Appearance], measure: _Measure) -> float:
+def _typical(appearances: _ByFrame, measure: _Measure) -> float:
     return median([measure(each) for each in appearances.values()] or [0])
 
 

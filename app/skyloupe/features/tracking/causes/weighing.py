@@ -1,48 +1,63 @@
 """All the evidence on a failure, gathered and weighed into a diagnosis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from operator import attrgetter
 
 from skyloupe.core.translation import tr
-from skyloupe.features.tracking.causes import motion, sizes
+from skyloupe.features.tracking.causes import motion, sizes, weights
 from skyloupe.features.tracking.causes.case import Case
 from skyloupe.features.tracking.causes.looks import Looks
 from skyloupe.features.tracking.causes.readings import Readings
 from skyloupe.features.tracking.causes.tags import tagged
-from skyloupe.features.tracking.causes.weights import INHERITED, evidence, ratio_of
+from skyloupe.features.tracking.causes.weights import evidence, limited, ratio_of
 from skyloupe.features.tracking.diagnosis import Cause, CropRole, Diagnosis, Evidence, EvidenceCrop
 from skyloupe.metrics.episodes import FailureKind
 
 _TAGGED = 1.3  # how many times more a measurement counts where the benchmark agrees with it
+_WEIGHT = attrgetter("weight")
 _ONLY_IN_FRAMES = Cause.OCCLUSION, Cause.DISTRACTOR, Cause.CROSSOVER, Cause.CLUTTER
 
 
 def diagnose(case: Case, readings: Readings | None = None) -> Diagnosis:
     """Without readings of the frames, the diagnosis is provisional."""
-    found = [*motion.absence(case, readings), *motion.jump(case, readings), *sizes.tiny(case)]
+    at_onset = [*motion.absence(case, readings), *motion.jump(case, readings), *sizes.tiny(case)]
     crops = {crop.role: crop for crop in _crops(case)}
     if readings:
         looks = Looks(case, readings)
-        found += [*motion.at_the_edge(case, readings), *looks.at_the_target()]
-        of_the_box = list(looks.at_the_box())
-        if case.is_misfit:
-            of_the_box += sizes.label_fit(case, looks.recognisable(), looks.right)
+        at_onset += motion.at_the_edge(case, readings)
+        at_onset += () if case.is_misfit else looks.at_the_target(looks.onset)
+        later = _through_the_episode(case, looks)
         crops |= {crop.role: crop} if (crop := looks.distractor_crop()) else {}
     else:
-        of_the_box = list(sizes.changed_label(case))
+        later = list(sizes.changed_label(case))
     if case.is_continuation:
-        found = _inherited(case, found)
-    found = _with_tags(case, found + of_the_box, is_measured=bool(readings))
-    found.sort(key=lambda each: -each.weight)
+        at_onset = _inherited(case, at_onset)
+    heaviest: dict[Cause, Evidence] = {}
+    for each in sorted(at_onset + later, key=_WEIGHT, reverse=True):
+        heaviest.setdefault(each.cause, each)
+    found = _with_tags(case, list(heaviest.values()), is_measured=bool(readings))
+    found.sort(key=_WEIGHT, reverse=True)
     return Diagnosis(tuple(found), tuple(crops.values()), provisional=not readings)
 
 
+def _through_the_episode(case: Case, looks: Looks) -> list[Evidence]:
+    found = list(looks.at_the_target(looks.during))
+    if case.is_misfit:
+        found += sizes.label_fit(case, looks.recognisable(), looks.right)
+    else:
+        # What comes after the onset matters only to a tracker that can find the target again.
+        searches = case.recovers or case.is_continuation
+        found = limited(found, weights.LATER if searches else weights.UNCONVINCING)
+    return [*found, *looks.at_the_box()]
+
+
 def _inherited(case: Case, found: list[Evidence]) -> list[Evidence]:
-    """What lost the target long ago is still the cause, unless a distractor now holds the box."""
-    lost = tr("The tracker has not had the target since frame {frame}.").format(frame=case.onset)
-    most = max(map(ratio_of, found), default=0)
-    scale = min(1, INHERITED / most) if most else 1
-    scaled = [evidence(x.cause, scale * ratio_of(x), x.text) for x in found]
-    return [*scaled, Evidence(Cause.UNCLEAR, 0, lost)]
+    """What lost the target long ago is still the cause, unless the episode has a stronger one."""
+    lost = tr("The tracker lost the target earlier, on frame {frame}.").format(frame=case.onset + 1)
+    first, *rest = sorted(found, key=_WEIGHT, reverse=True) or [Evidence(Cause.UNCLEAR, 0, "")]
+    first = replace(first, text=f"{lost} {first.text}".strip())
+    return limited([first, *rest], weights.INHERITED)
 
 
 def _with_tags(case: Case, found: list[Evidence], *, is_measured: bool) -> list[Evidence]:
