@@ -38,16 +38,18 @@ class Match(NamedTuple):
 
 
 def cut_patch(frame: NDArray[Any], box: Rect) -> Grey:
-    """The grey patch round a box. Beyond the frame, the frame's edge is repeated."""
+    """The grey patch round a box. It is NaN beyond the frame."""
     x, y, width, height = box
 
-    def indices(start: float, side: float, limit: int) -> NDArray[np.intp]:
+    def places(start: float, side: float) -> NDArray[np.intp]:
         count = int(np.clip(8 * side, _SIDE, _MOST_SAMPLES))
-        places = start + side * ((np.arange(count) + 0.5) * 4 / count - 1.5)
-        return places.clip(0, limit - 1).astype(np.intp)
+        steps = (np.arange(count) + 0.5) * 4 / count - 1.5
+        return np.floor(start + side * steps).astype(np.intp)
 
-    rows, columns = indices(y, height, frame.shape[0]), indices(x, width, frame.shape[1])
-    grey = as_grey(frame.take(rows, axis=0).take(columns, axis=1))
+    rows, columns = places(y, height), places(x, width)
+    grey = as_grey(frame.take(rows, axis=0, mode="clip").take(columns, axis=1, mode="clip"))
+    grey[(rows < 0) | (rows >= frame.shape[0])] = np.nan
+    grey[:, (columns < 0) | (columns >= frame.shape[1])] = np.nan
     return np.asarray(cv2.resize(grey, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.float32)
 
 
@@ -67,9 +69,9 @@ class Appearance:
 
     @cached_property
     def _levels(self) -> Grey:
-        levels = self.sign * self.patch
-        if self.overlay.any() and not self.overlay.all():
-            levels = np.where(self.overlay, np.median(levels[~self.overlay]), levels)
+        levels, missing = self.sign * self.patch, self.overlay | np.isnan(self.patch)
+        if missing.any():
+            levels[missing] = 0 if missing.all() else np.median(levels[~missing])
         return np.asarray(cv2.GaussianBlur(levels, (0, 0), 1), np.float32)
 
     @cached_property

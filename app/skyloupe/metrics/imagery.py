@@ -48,22 +48,25 @@ def camera_shift(
     for rect in filter(None, targets):
         if box := pixels_of(rect, frame, margin=8):
             background[box.slices] = False
-    smooth = [_without_shading(grey, background) for grey in (before, after)]
-    proposals = [_correlation_peak(smooth, background)]
+    smooth = [np.asarray(cv2.GaussianBlur(grey, (0, 0), 1), np.float32) for grey in (before, after)]
+    details = [_without_shading(grey, background) for grey in (before, after)]
+    proposals = [_correlation_peak(details, background)]
     first, second = targets
     if first and second:
         dx, dy = (second[i] - first[i] + (second[i + 2] - first[i + 2]) / 2 for i in (0, 1))
         proposals += [(round(dx) + x, round(dy) + y) for x in (-1, 0, 1) for y in (-1, 0, 1)]
     else:
         proposals += [(8, 0), (0, 8)]  # to tell a still camera from a blank picture
-    tried = {x: errors for x in proposals if (errors := _differences(smooth, background, x))}
-    best = min(tried, key=lambda shift: tried[shift][0] / tried[shift][1], default=None)
-    if best is not None and tried[best][0] < _CLEARLY_LESS * tried[best][1]:
-        return best
+    # A bare sky has nothing to match but its shading, which may be the sky's or the lens's.
+    # So the shading can show that the camera moved, but only detail can show that it did not.
+    for greys in (smooth, details):
+        tried = {x: errors for x in proposals if (errors := _differences(greys, background, x))}
+        ratios = {shift: moved / still for shift, (moved, still) in tried.items()}
+        if ratios and ratios[best := min(ratios, key=ratios.__getitem__)] < _CLEARLY_LESS:
+            return best
     # The camera stood still if every shift above 2 px fits clearly worse than none.
-    moves = [errors for shift, errors in tried.items() if max(map(abs, shift)) > 2]
-    is_still = moves and all(still < _CLEARLY_LESS * moved for moved, still in moves)
-    return (0, 0) if is_still else None
+    moves = [ratio for shift, ratio in ratios.items() if max(map(abs, shift)) > 2]
+    return (0, 0) if moves and _CLEARLY_LESS * min(moves) > 1 else None
 
 
 def _without_shading(grey: Grey, background: Flags) -> Grey:

@@ -17,7 +17,7 @@ _WORSE = 2  # how many times worse than on the right frames a measure must be
 _WORTH_SAYING = 0.7  # of a threshold
 _BUSY = 0.1  # clutter that matters, as a share of the target's usual contrast
 _FAINT = 3  # a contrast, in standard deviations of the surroundings
-_CROSSED, _COVERED = 0.1, 0.25  # the share of a box under graphics: a thin line, and text
+_CROSSED, _COVERED = 0.07, 0.25  # the share of a box under graphics: a thin line, and text
 _RECOGNISED, _ALIKE = 0.5, 0.65  # correlations with the target
 _AS_STRONG = 0.3  # the least contrast of a distractor, as a share of the target's
 _SMEARED = 0.5  # of its size in one frame. Motion blur would pass for a fading target.
@@ -48,7 +48,8 @@ class Looks:
         # The calmer right frames: a tracker often survives a while in what then defeats it.
         self._clutter = _low(map(_CLUTTER, self.right.values()))
         self._busy = max(_WORSE * self._clutter, _BUSY * self._contrast)
-        self._cover = _low(readings.covered(box) for _, box in labels_on(baseline, baseline.spread))
+        everywhere = labels_on(baseline, baseline.spread)
+        self._least_cover = min((readings.covered(box) for _, box in everywhere), default=0)
         clearest = sorted(self.right.values(), key=lambda x: (x.covered, x.clutter - x.contrast))
         self._templates = [*self._before.values(), *clearest[:2]]
         self._look_alike = self._find_look_alike(self._followed, beside=False)
@@ -93,7 +94,7 @@ class Looks:
             text = text.format(alike=match.correlation, strength=match.strength)
             ratio = weights.ON_LOOK_ALIKE * min(1, match.strength + _AS_STRONG)
             yield evidence(Cause.DISTRACTOR, ratio, text)
-        elif covered >= 1.5 * _CROSSED:
+        elif covered >= _WORSE * _CROSSED:
             text = tr("The box sits on burnt-in text or a reticle, which fills {share:.0%} of it.")
             yield evidence(Cause.OCCLUSION, weights.ON_OVERLAY, text.format(share=covered))
         elif clutter >= self._busy:
@@ -102,7 +103,7 @@ class Looks:
 
     def _overlay(self, seen: _ByFrame) -> Iterator[Evidence]:
         covered = _typical(seen, _COVER)
-        if covered >= self._cover + _CROSSED:
+        if covered >= self._least_cover + _CROSSED:
             text = tr("Burnt-in text or a reticle covers {share:.0%} of the target's box.")
             yield evidence(Cause.OCCLUSION, weights.COVERED, text.format(share=covered))
 
