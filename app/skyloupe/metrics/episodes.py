@@ -36,6 +36,8 @@ _Stretch = tuple[FailureKind, range]
 
 def find_episodes(comparison: Comparison) -> list[Episode]:
     """Only labelled frames count, so a failure may span frames that nobody labelled."""
+    if comparison.truth.gaps is None:
+        return _episodes(comparison)
     numbers = np.flatnonzero(comparison.truth.known)
     return [
         replace(x, frames=range(numbers[x.frames[0]], numbers[x.frames[-1]] + 1))
@@ -88,12 +90,11 @@ def _misses(comparison: Comparison, frames: range, missed: Flags) -> list[_Stret
 def _misfits(comparison: Comparison, frames: range, failing: Flags) -> list[_Stretch]:
     """The failures in a stretch on which the box overlaps the target too little."""
     span = slice(frames.start, frames.stop)
-    (width, height), (true_width, true_height) = (
-        track.boxes[span, 2:].T for track in (comparison.result, comparison.truth)
-    )
-    shared = np.minimum(width, true_width) * np.minimum(height, true_height)
-    if_centred = shared / np.maximum(width * height + true_width * true_height - shared, 1e-9)
-    parts = _split(frames, failing[span], if_centred < FAILING_IOU, SHORTEST_MISFIT)
+    mine, true = comparison.result.boxes[span], comparison.truth.boxes[span]
+    least = np.minimum(mine, true)
+    shared = least[:, 2] * least[:, 3]  # if the box were centred
+    covered = mine[:, 2] * mine[:, 3] + true[:, 2] * true[:, 3] - shared
+    parts = _split(frames, failing[span], shared < FAILING_IOU * covered, SHORTEST_MISFIT)
     return [(FailureKind.WRONG_SCALE if wrong else FailureKind.DRIFTED, x) for wrong, x in parts]
 
 
@@ -102,7 +103,10 @@ def _split(frames: range, failing: Flags, flags: Flags, shortest: int) -> list[t
 
     Each part comes with the flag that most of its failing frames have.
     """
-    numbers, flags = np.flatnonzero(failing) + frames.start, flags[failing]
+    flags = flags[failing]
+    if np.count_nonzero(flags) in (0, len(flags)):
+        return [(bool(flags[0]), frames)]
+    numbers = np.flatnonzero(failing) + frames.start
     changes = (np.flatnonzero(flags[1:] != flags[:-1]) + 1).tolist()
     lasting = [x for x, stop in pairwise([0, *changes, len(flags)]) if stop - x >= shortest]
     cuts = [later for earlier, later in pairwise(lasting) if flags[earlier] != flags[later]]

@@ -195,9 +195,10 @@ def score_run(run: Run, rules: ScoringRules) -> None:
         run.warnings.append("Some frames have no label, so only the others are scored.")
     if run.repetitions:
         run.warnings.append("Scored as the mean of its runs. The failures are the first run's.")
-    baseline = Baseline(seen, run.sequence.attributes)
+    baseline, filmed = Baseline(seen, run.sequence.attributes), bool(run.sequence.recording.media)
     run.failures = [
-        TrackerFailure(run, x, diagnose(Case(baseline, x))) for x in find_episodes(seen)
+        TrackerFailure(run, x, diagnose(Case(baseline, x), with_crops=filmed))
+        for x in find_episodes(seen)
     ]
 
 

@@ -46,8 +46,9 @@ class Baseline:
     def is_held(self) -> Flags:
         """Where the middle of the tracker's box is inside the label, however loose that is."""
         seen = self.comparison
-        inside = 2 * np.abs(seen.offsets) <= seen.truth.boxes[:, 2:]
-        return np.asarray(inside[:, 0] & inside[:, 1] & seen.result.has_area & seen.truth.has_area)
+        (dx, dy), (width, height) = np.abs(seen.offsets).T, seen.truth.boxes[:, 2:].T
+        inside = (2 * dx <= width) & (2 * dy <= height)
+        return np.asarray(inside & seen.result.has_area & seen.truth.has_area)
 
     @cached_property
     def held(self) -> Numbers:

@@ -24,7 +24,9 @@ def absence(case: Case, readings: Readings | None) -> Iterator[Evidence]:
     """The target is absent in the failure, or was when the tracker lost it."""
     first = max(0, case.onset - _BEFORE)
     span = slice(first, case.onset + _AFTER + 1)
-    present, known = case.truth.present[span].tolist(), case.truth.known[span].tolist()
+    if all(present := case.truth.present[span].tolist()):
+        return
+    known = case.truth.known[span].tolist()
     gone = [first + i for i, each in enumerate(known) if each and not present[i]]
     if not gone or (case.is_misfit and case.episode.failure is not FailureKind.DRIFTED):
         return
@@ -79,6 +81,8 @@ def _fastest(case: Case) -> tuple[float, int, int] | None:
     """The move near the onset that most exceeds its threshold: that ratio, and its two frames."""
     start = max(0, case.onset - _BEFORE - 1)
     span = slice(start, case.onset + _AFTER + 1)
+    if max(case.truth.speeds[span].tolist()) * _DASH_FRAMES**0.5 < _MIN_JUMP:
+        return None  # as with most failures, and it saves finding the usual speed
     centres, sizes = case.truth.centres[span].tolist(), case.truth.sizes[span].tolist()
     usual, moves = _UNUSUAL * case.baseline.speed, []
     for frames, share in ((1, _JUMP), (_DASH_FRAMES, _DASH)):

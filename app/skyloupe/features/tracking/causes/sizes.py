@@ -1,6 +1,7 @@
 """Evidence from the sizes of the label, the tracker's box and the target itself."""
 
 from collections.abc import Iterator
+from math import log
 
 import numpy as np
 
@@ -21,9 +22,9 @@ _TIE = 0.15  # in IoU. A box that fits about as well as the label is not to blam
 
 
 def tiny(case: Case) -> Iterator[Evidence]:
-    numbers = case.samples if case.is_misfit else case.onset_samples
-    size = median(case.truth.sizes[numbers])
-    if 0 < size < min(_TINY_SIDE, _SHRUNK * case.baseline.size):
+    middle = (case.episode.frames.start + case.episode.frames.stop) // 2
+    size = case.truth.sizes.item(middle if case.is_misfit else case.onset)
+    if 0 < size < _TINY_SIDE and size < _SHRUNK * case.baseline.size:
         text = tr("The target is {size:.0f} px across, against {usual:.0f} px on the right frames.")
         yield evidence(
             Cause.TINY_TARGET, CIRCUMSTANTIAL, text.format(size=size, usual=case.baseline.size)
@@ -32,15 +33,16 @@ def tiny(case: Case) -> Iterator[Evidence]:
 
 def changed_label(case: Case) -> Iterator[Evidence]:
     """From the boxes alone: the tracker's is centred, and it is the label's size that changed."""
-    numbers, baseline = case.samples, case.baseline
-    if case.episode.failure is not FailureKind.WRONG_SCALE or not baseline.box_size:
+    baseline, span = case.baseline, slice(case.episode.frames.start, case.episode.frames.stop)
+    if case.episode.failure is not FailureKind.WRONG_SCALE:
         return
-    label, box = median(case.truth.sizes[numbers]), median(case.result.sizes[numbers])
-    if box and label and 2 * np.count_nonzero(baseline.is_held[numbers]) > len(numbers):
-        changes = np.abs(np.log([label / baseline.size, box / baseline.box_size]))
-        if changes[0] >= changes[1]:
-            text = tr("The box is centred on the label, which has {times:.1f} times its area.")
-            yield evidence(Cause.LABEL_SIZE, 1, text.format(times=(label / box) ** 2))
+    label, box = median(case.truth.sizes[span]), median(case.result.sizes[span])
+    is_centred = 2 * np.count_nonzero(baseline.is_held[span]) > len(case.episode.frames)
+    if not (is_centred and box and label and baseline.box_size):
+        return
+    if abs(log(label / baseline.size)) >= abs(log(box / baseline.box_size)):
+        text = tr("The box is centred on the label, which has {times:.1f} times its area.")
+        yield evidence(Cause.LABEL_SIZE, 1, text.format(times=(label / box) ** 2))
 
 
 def label_fit(

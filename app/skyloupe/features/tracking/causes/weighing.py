@@ -19,10 +19,10 @@ _WEIGHT = attrgetter("weight")
 _ONLY_IN_FRAMES = Cause.OCCLUSION, Cause.DISTRACTOR, Cause.CROSSOVER, Cause.CLUTTER
 
 
-def diagnose(case: Case, readings: Readings | None = None) -> Diagnosis:
+def diagnose(case: Case, readings: Readings | None = None, *, with_crops: bool = True) -> Diagnosis:
     """Without readings of the frames, the diagnosis is provisional."""
     at_onset = [*motion.absence(case, readings), *motion.jump(case, readings), *sizes.tiny(case)]
-    crops = {crop.role: crop for crop in _crops(case)}
+    crops = {crop.role: crop for crop in _crops(case)} if with_crops else {}
     if readings:
         looks = Looks(case, readings)
         at_onset += motion.at_the_edge(case, readings)
