@@ -1,6 +1,6 @@
 """How often the likely cause of a real tracker's failure is the model-labelled one.
 
-python benchmarks/failure_causes.py DATA [--part tuning|held-out] [--misses]
+python benchmarks/failure_causes.py DATA [--part tuning|held-out-1|held-out-2] [--misses]
 
 DATA holds thermal-drones, thermal-drones-shaken and thermal-gimbal. The trackers' boxes are stored
 beside the labels, so no tracker runs.
@@ -25,6 +25,7 @@ from skyloupe.formats import track_files
 from skyloupe.project.sequences.sequence_set import SequenceSet
 
 HERE = Path(__file__).with_name("labelled_failures")
+PARTS = "tuning", "held-out-1", "held-out-2"
 
 
 def failures_on(data, video, alteration, trackers, scratch):
@@ -71,7 +72,7 @@ def answers(data, rows):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--part", choices=("tuning", "held-out"), default="held-out")
+    parser.add_argument("--part", choices=PARTS, default=PARTS[-1])
     parser.add_argument("--misses", action="store_true", help="List the wrong causes.")
     options = parser.parse_args()
     with (HERE / "labels.csv").open(encoding="utf-8", newline="") as file:
