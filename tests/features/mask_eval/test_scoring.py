@@ -233,7 +233,7 @@ def test_a_report_is_self_contained_and_its_command_makes_it_again(
     run("score", "masks", model, truth, "--tolerance", 3, "--report", "first.html")
     html = (tmp_path / "first.html").read_text(encoding="utf-8")
     assert (html.count('src="data:image/svg'), html.count('src="data:image/png')) == (4, 4)
-    assert html.count("src=") == 7
+    assert html.count("src=") == 8
     run(*shlex.split(unescape(html.split("<pre>")[1].split("</pre>")[0]))[1:])
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == html
 
