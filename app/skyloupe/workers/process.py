@@ -69,9 +69,14 @@ def _allow_children() -> None:
     multiprocessing.current_process().daemon = False
 
 
+def _exit(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a second would break off the clean-up
+    sys.exit()
+
+
 def _run_task(server: Server, task: bytes, config: WorkerConfig | None) -> bytes:
     if config:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())  # so that no half-written file stays
+        signal.signal(signal.SIGTERM, _exit)  # so that no half-written file stays
         _allow_children()  # a tracker has a process of its own
         with suppress(OSError):  # a cluster needs no such folder if all paths are absolute
             os.chdir(config.folder)
