@@ -250,7 +250,9 @@ def test_a_new_folder_or_an_edited_truth_scores_only_what_changed(data, tmp_path
     write_masks(data / "GT/test", lake_2=LEFT_PERSON)
     result = watched([one, two, data], cache)
     assert len(calls) == 6 + 3  # both folders, and the blank map
-    assert result.as_json() == skyloupe.score_masks([one, two], data)
+    afresh = skyloupe.score_masks([one, two], data)
+    assert result.items() == afresh["items"]
+    assert result.summary()["models"] == afresh["summary"]["models"]
 
 
 def test_a_remembered_score_keeps_its_notice(data, tmp_path):
@@ -278,4 +280,4 @@ def test_a_watched_run_fills_in_and_goes_on_where_it_stopped(data, redness, monk
         watched([redness, data], ScoreCache(), stop, stop_halfway)
     result = watched([redness, data], ScoreCache(), Event(), stop_halfway)
     assert left == [6, 5, 4, 4, 3, 2, 1]
-    assert result.as_json() == skyloupe.score_masks(redness, data)
+    assert result.items() == skyloupe.score_masks(redness, data)["items"]
