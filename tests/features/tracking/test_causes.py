@@ -188,6 +188,17 @@ def test_a_video_that_ends_inside_a_failure_is_read_as_far_as_it_goes(tmp_path):
     assert found == [("thermal crossover", False), ("unclear", True)]
 
 
+def test_a_real_loss_at_a_pole_is_not_swallowed_by_the_loose_labels_round_it(real_data, tmp_path):
+    video = real_data / "thermal-gimbal/video_40"
+    given = track_files.read_labels(video / "IR_label.json").track.boxes[:1]
+    with np.load(Path(__file__).parents[3] / "benchmarks/labelled_failures/boxes.npz") as stored:
+        boxes = np.vstack([given, stored["thermal-gimbal/video_40  nano"] / 10])
+    track_files.write_result(tmp_path / "nano/video_40.txt", Track(boxes, boxes[:, 2] > 0))
+    (item,) = skyloupe.score_tracks(tmp_path / "nano", video, project=tmp_path / "project")["items"]
+    found = {(x["first"], x["last"]): x["cause"] for x in item["episodes"]}
+    assert (found[548, 583], found[585, 658]) == ("clutter", "label size")
+
+
 SIDES = st.sampled_from([0.2, 1, 8, 30, 5000])
 PLACES = st.sampled_from([-900, 0, 10, 14, 46, 900])
 BOXES = st.just([]) | st.tuples(PLACES, PLACES, SIDES, SIDES).map(list)

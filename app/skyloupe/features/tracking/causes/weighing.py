@@ -6,7 +6,7 @@ from operator import attrgetter
 
 from skyloupe.core.translation import tr
 from skyloupe.features.tracking.causes import motion, sizes, weights
-from skyloupe.features.tracking.causes.case import Case
+from skyloupe.features.tracking.causes.case import Case, last_before
 from skyloupe.features.tracking.causes.looks import Looks
 from skyloupe.features.tracking.causes.readings import Readings
 from skyloupe.features.tracking.causes.tags import tagged
@@ -15,6 +15,7 @@ from skyloupe.features.tracking.diagnosis import Cause, CropRole, Diagnosis, Evi
 from skyloupe.metrics.episodes import FailureKind
 
 _TAGGED = 1.3  # how many times more a measurement counts where the benchmark agrees with it
+_LEAD = 20  # frames from the first crop to the onset, so that the two show a difference
 _WEIGHT = attrgetter("weight")
 _ONLY_IN_FRAMES = Cause.OCCLUSION, Cause.DISTRACTOR, Cause.CROSSOVER, Cause.CLUTTER
 
@@ -80,7 +81,9 @@ def _with_tags(case: Case, found: list[Evidence], *, is_measured: bool) -> list[
 
 
 def _crops(case: Case) -> Iterator[EvidenceCrop]:
-    if (before := case.last_right) is not None and (box := case.truth.at(before)):
+    before = last_before(case.baseline.right, case.onset - _LEAD)
+    before = case.last_right if before is None else before
+    if before is not None and (box := case.truth.at(before)):
         yield EvidenceCrop(CropRole.BEFORE, before, box)
     middle = case.samples[len(case.samples) // 2]
     is_absent = case.episode.failure is FailureKind.FALSE_PRESENCE
