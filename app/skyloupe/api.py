@@ -16,18 +16,16 @@ from skyloupe.features.agreement.tracks.passes import are_tracks, open_passes
 from skyloupe.features.agreement.tracks.results import compare_tracks
 from skyloupe.features.check.results import check_dataset
 from skyloupe.features.checkup import check_installation, checks_json
-from skyloupe.features.comparison.names import rename_layers
-from skyloupe.features.comparison.opening import open_arguments, open_layers
+from skyloupe.features.comparison.opening import open_layers
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.datasets.calls import open_source
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval import plots as mask_plots
 from skyloupe.features.mask_eval.batch import ScoringSources
+from skyloupe.features.mask_eval.calls import score_sources
 from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
-from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.tables import paper_table
-from skyloupe.features.mask_eval.versus import check_pairing, compare_models
 from skyloupe.features.propagation.batch import carry_masks
 from skyloupe.features.tracking import plots as track_plots
 from skyloupe.features.tracking import tables as track_tables
@@ -126,6 +124,7 @@ def score_masks(
     tolerance: int = DEFAULT_TOLERANCE,
     split: str | None = None,
     flight: str | None = None,
+    dataset: str | None = None,
     scale: float | None = None,
     whole_image: bool = False,
     device: str | None = None,
@@ -140,25 +139,21 @@ def score_masks(
     force: bool = False,
 ) -> dict[str, Any]:
     """What `skyloupe score masks --json` prints."""
-    sources = [predictions] if isinstance(predictions, str | Path) else predictions
+    given = [*([predictions] if isinstance(predictions, str | Path) else predictions), truth]
     measures = columns_named(columns)
-    table_file = TableWriter(table, [*sources, truth, project], force) if table else None
-    plot_files = FigureFiles(Path(plots), [*sources, truth], force) if plots else None
-    segmenter = LazyPredictor(None, device, scale, whole_image)
-    opened, (*models, reference) = open_arguments([*sources, truth], project, annotator, segmenter)
-    if plot_files:
-        plot_files.check_plots(mask_plots.first_names(reference))
-    rename_layers(models, names or {})
-    options = ScoringOptions(resize, tolerance, Subset(split, flight))
-    check_pairing(models, pairing := Pairing.of(versus, versus_by))
+    table_file = TableWriter(table, [*given, project], force) if table else None
+    plot_files = FigureFiles(Path(plots), [*given, project], force) if plots else None
     pool = Workers.for_script(workers, scheduler)
-    batch = ScoringSources(
-        pool, [*map(str, sources), str(truth)], optional_path(project), annotator
+    result, compared, _ = score_sources(
+        ScoringSources(pool, given, optional_path(project), annotator),
+        LazyPredictor(None, device, scale, whole_image),
+        ScoringOptions(resize, tolerance, Subset(split, flight, dataset)),
+        names or {},
+        Pairing.of(versus, versus_by),
+        plot_files,
     )
-    result = score_layers(models, reference, options, opened, sources=batch)
     if table_file:
         table_file.write(paper_table(result, measures))
-    compared = compare_models(result, pairing)
     if plot_files:
         plot_files.save_plots(mask_plots.all_charts(result, measures))
     return result.as_json(versus=compared and compared.as_json())

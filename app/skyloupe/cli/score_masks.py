@@ -28,18 +28,16 @@ from skyloupe.cli.results import (
     VersusNames,
     write_plots,
 )
-from skyloupe.features.comparison.names import parse_names, rename_layers
-from skyloupe.features.comparison.opening import open_arguments
+from skyloupe.features.comparison.names import parse_names
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.batch import ScoringSources
+from skyloupe.features.mask_eval.calls import score_sources
 from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
-from skyloupe.features.mask_eval.plots import all_charts, first_names
-from skyloupe.features.mask_eval.results import score_layers
-from skyloupe.features.mask_eval.tables import tables
-from skyloupe.features.mask_eval.versus import check_pairing, compare_models
+from skyloupe.features.mask_eval.plots import all_charts
+from skyloupe.features.mask_eval.tables import main_tables, tables
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.reports.figure_files import FigureFiles
 from skyloupe.reports.versus import Pairing
@@ -66,6 +64,9 @@ def masks(
     flight: Annotated[
         str | None, Option("--flight", metavar="NAME", help="Score only this flight of the truth.")
     ] = None,
+    dataset: Annotated[
+        str | None, Option("--dataset", metavar="NAME", help="Score only this one of its datasets.")
+    ] = None,
     scale: Scale = None,
     whole_image: WholeImage = False,
     device: Device = None,
@@ -88,22 +89,19 @@ def masks(
     outputs = OutputOptions(json, csv, report, force, [*predictions, truth, project], table)
     measures, names = columns_named(columns), parse_names(name)
     plot_files = FigureFiles(plots, outputs.inputs, force) if plots else None
-    segmenter = LazyPredictor(None, device, scale, whole_image)
-    opened, (*models, reference) = open_arguments(
-        [*predictions, truth], project, annotator, segmenter
-    )
-    if plot_files:
-        plot_files.check_plots(first_names(reference))
-    rename_layers(models, names)
-    check_pairing(models, pairing := Pairing.of(versus, versus_by))
     sources = ScoringSources(Workers(workers, scheduler), [*predictions, truth], project, annotator)
-    options = ScoringOptions(resize, tolerance, Subset(split, flight))
     with progress_bars("Scoring") as bars:
-        result = score_layers(models, reference, options, opened, bars.advance, sources)
-    compared = compare_models(result, pairing)
-    shown = tables(result, measures)
-    if result.datasets or measures:  # the other tables would push the paper's out of view
-        shown = shown[:1]
+        result, compared, opened = score_sources(
+            sources,
+            LazyPredictor(None, device, scale, whole_image),
+            ScoringOptions(resize, tolerance, Subset(split, flight, dataset)),
+            names,
+            Pairing.of(versus, versus_by),
+            plot_files,
+            bars.advance,
+        )
+    # With several datasets, the other tables would push the paper's out of view.
+    shown = (main_tables if result.datasets or measures else tables)(result, measures)
     if plot_files:
         write_plots(plot_files, all_charts(result, measures))
     outputs.deliver(

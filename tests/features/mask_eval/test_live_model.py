@@ -15,7 +15,7 @@ from skyloupe.cli.main import app
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.features.comparison.opening import default_truth, open_scored_layers
 from skyloupe.features.detection import saved_maps
-from skyloupe.features.detection.image_keys import image_keys
+from skyloupe.features.detection.image_keys import file_key, image_keys
 from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval import images, live, score_cache
 from skyloupe.features.mask_eval.live import Watcher
@@ -23,11 +23,11 @@ from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.score_cache import ScoreCache
 from skyloupe.inference.segmenters.engine import PredictorEngine
 from skyloupe.inference.segmenters.messages import STARTER
-from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES
+from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES, read_training_images
 from skyloupe.media.clips import write_clip
 from skyloupe.media.frame_origin import FrameOrigin, exif_with, read_origin
 from skyloupe.media.frames import video_digest
-from skyloupe.media.picture import read_fingerprint
+from skyloupe.media.picture import read_fingerprint, sha256_of
 from skyloupe.project.project import Project
 from skyloupe_models.weight_files import read_metadata
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
@@ -117,7 +117,7 @@ def test_a_split_or_a_flight_is_scored_alone(data, redness, tiles):
     assert len(scored(run("score", "masks", redness, data, "--split", "Testing"))) == 4
     with pytest.raises(SkyloupeError, match=r"no split called val\. Its splits: test, train"):
         skyloupe.score_masks(redness, data, split="val")
-    with pytest.raises(SkyloupeError, match="the flight lake has no image in train"):
+    with pytest.raises(SkyloupeError, match="no image that is in train and lake at once"):
         skyloupe.score_masks(redness, data, split="train", flight="lake")
 
 
@@ -281,3 +281,10 @@ def test_a_watched_run_fills_in_and_goes_on_where_it_stopped(data, redness, monk
     result = watched([redness, data], ScoreCache(), Event(), stop_halfway)
     assert left == [6, 5, 4, 4, 3, 2, 1]
     assert result.items() == skyloupe.score_masks(redness, data)["items"]
+
+
+def test_the_starter_lists_its_training_stills_and_no_test_still(real_data):
+    known = read_training_images(STARTER)
+    for split, is_listed in (("train", True), ("test", False)):
+        stills = list((real_data / "thermal-people" / split / "Imgs").iterdir())
+        assert {file_key(sha256_of(still)) in known for still in stills} == {is_listed}

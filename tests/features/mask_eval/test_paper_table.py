@@ -10,6 +10,7 @@ import skyloupe
 from skyloupe.core.errors import SkyloupeError
 from tests.latex import compile_tables
 from tests.results_folders import write_maps, write_truth
+from tests.support import block, write_masks
 
 
 @pytest.fixture(autouse=True)
@@ -97,3 +98,28 @@ def test_the_reports_command_gives_the_same_names_and_table(run):
 def test_a_wrong_option_is_refused(options, message):
     with pytest.raises(SkyloupeError, match=message):
         skyloupe.score_masks("Results", "Test", **options)
+
+
+def test_one_dataset_can_be_scored_alone():
+    summary = skyloupe.score_masks("Results", "Test", dataset="nc4k")["summary"]
+    assert (list(summary["datasets"]), summary["notices"]) == (["NC4K"], [])
+    assert summary["models"]["B"]["iou"] == pytest.approx(0.6)
+    lacking = skyloupe.score_masks("Results/B", "Test", dataset="COD10K")["summary"]
+    assert "no model has maps for it" in lacking["notices"][0]
+    with pytest.raises(SkyloupeError, match="Its datasets: CAMO, COD10K, NC4K"):
+        skyloupe.score_masks("Results", "Test", dataset="DUTS")
+
+
+def test_only_parts_with_unknown_names_are_also_pooled(run):
+    assert "All" not in run("score", "masks", "Results", "Test")[1]
+    for part, width, stems in (("forest", 20, "a"), ("snow", 10, "abc")):
+        write_masks(Path("mine", part, "GT"), **dict.fromkeys(stems, block(10, 10, 20, 20)))
+        write_masks(Path("maps/A", part), **dict.fromkeys(stems, block(10, 10, width, 20)))
+    write_masks(Path("maps/B/forest"), a=block(10, 10, 20, 20))
+    out = run("score", "masks", "maps", "mine", "--columns", "iou")[1]
+    assert re.findall(r"\n([AB]) +([\d.– ]+?) *(?=\n)", re.sub(" +", " ", out))[:4] == [
+        ("A", "1.000 0.500"),
+        ("B", "1.000 –"),
+        ("A", "0.625"),
+        ("B", "–"),
+    ]

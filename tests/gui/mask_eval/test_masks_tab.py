@@ -75,7 +75,7 @@ def test_errors_are_coloured_and_follow_the_threshold(user):
     canvas = user.tab.viewer.canvas
     for x, wanted in ((11, colours.MISS), (16, colours.HIT), (22, colours.FALSE_ALARM)):
         assert abs(colour_at(canvas, x, 25).hue() - QColor(wanted).hue()) < 4
-    QTest.keyClick(user.tab.threshold, Qt.Key_Home)
+    QTest.keyClick(user.tab.view_bar.threshold, Qt.Key_Home)
     assert abs(colour_at(canvas, 11, 25).hue() - QColor(colours.HIT).hue()) < 4
     assert "IoU 0.714" in user.tab.viewer.panes[0].caption
     user.keys("P")

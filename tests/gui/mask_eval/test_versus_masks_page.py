@@ -1,6 +1,7 @@
 from PySide6.QtTest import QTest
 
 from tests.gui.user import LEFT, choose, open_versus_page, select
+from tests.results_folders import write_maps, write_truth
 from tests.support import LEFT_PERSON, RIGHT_PERSON, block, write_masks
 
 BOTH, ALARM = LEFT_PERSON | RIGHT_PERSON, block(60, 80, 8, 8)
@@ -41,3 +42,31 @@ def test_gains_and_losses_lead_to_both_models_side_by_side(launch, tmp_path):
     assert not page.losses.cells
     user.tab.results.setCurrentWidget(user.tab.results.notes)
     assert len(viewer.panes) == 1
+
+
+def test_the_dataset_and_the_pair_are_there_after_a_restart(launch, tmp_path):
+    write_truth(f"{tmp_path}/Test/{{dataset}}/GT")
+    write_maps(f"{tmp_path}/Results/{{model}}/{{dataset}}", "ABC")
+    user = launch()
+    user.keys("Ctrl+3")
+    with user.answering(choose(tmp_path / "Test")):
+        user.pick(user.tab.truth_button, "Folder…")
+    user.drop(tmp_path / "Results")
+    user.wait_for_comparison()
+    box = user.tab.subsets.box
+    user.wait(box.count)
+    titles = ["All (9)", "Dataset CAMO (3)", "Dataset COD10K (3)", "Dataset NC4K (3)"]
+    assert list(map(box.itemText, range(box.count()))) == titles
+    select(box, "Dataset NC4K (3)")
+    user.wait_for_comparison()
+    page = open_versus_page(user)
+    select(page.b, "C")
+    select(page.measure, "MAE")
+    user.keys("Ctrl+Q")
+
+    user = launch()
+    user.keys("Ctrl+3")
+    user.wait_for_comparison()
+    page = open_versus_page(user)
+    assert (page.shown, page.measure.currentText()) == (("A", "C"), "MAE")
+    assert list(user.tab.result.datasets) == ["NC4K"]

@@ -17,8 +17,11 @@ def match_scored_rows(
 ) -> list[Row]:
     """A row for each image to score. A model's file gets the images that the folders cover."""
     stored = [model for model in models if not isinstance(model, ModelLayer)]
-    rows = _in_datasets(match_rows([truth, *stored], project), models, truth)
-    covered = _covered(rows, stored, truth) if subset == WHOLE else subset.select(rows, truth)
+    rows = match_rows([truth, *stored], project)
+    if subset == WHOLE:
+        covered = _covered(_in_datasets(rows, models, truth), stored, truth)
+    else:
+        covered = _in_datasets(subset.select(rows, truth), models, truth)
     for model in models:
         if isinstance(model, ModelLayer):
             model.cover(covered, truth)
@@ -56,7 +59,7 @@ def _in_datasets(rows: list[Row], models: Sequence[Layer], truth: Layer) -> list
         lacking = frozenset(model for model in models if not _covers(model, name, members))
         for row in members:
             row.lacking = lacking
-        if models and len(lacking) == len(models):
+        if members and models and len(lacking) == len(models):
             truth.warnings.add(part.source, tr("Not scored, since no model has maps for it"))
         else:
             kept += members

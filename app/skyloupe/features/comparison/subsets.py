@@ -1,7 +1,7 @@
-"""The part of a truth that is scored: all of it, one split or one flight."""
+"""The part of a truth that is scored: all of it, or one split, flight or dataset."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
@@ -23,14 +23,13 @@ from skyloupe.project.project import Project
 
 @dataclass(frozen=True, slots=True)
 class Subset:
-    """With neither name, it is the whole truth."""
+    """With no name, it is the whole truth."""
 
     split: str | None = None
     flight: str | None = None
+    dataset: str | None = None
 
     def select(self, rows: list[Row], truth: Layer) -> list[Row]:
-        if not (self.split or self.flight):
-            return rows
         rows = [row for row in rows if truth in row.entries]
         chosen = set(rows)
         if self.split:
@@ -40,28 +39,37 @@ class Subset:
         if self.flight:
             text = tr("{truth}: has no flight called {name}. Its flights: {names}.")
             chosen &= _named(self.flight, rows_by_flight(rows, truth), text, truth)
+        if self.dataset:
+            text = tr("{truth}: has no dataset called {name}. Its datasets: {names}.")
+            chosen &= _named(self.dataset, rows_by_dataset(rows), text, truth)
         if not chosen:
-            text = tr("{truth}: the flight {flight} has no image in {split}.")
-            raise SkyloupeError(
-                text.format(truth=truth.source, flight=self.flight, split=self.split)
-            )
+            text = tr("{truth}: has no image that is in {names} at once.")
+            names = " and ".join(filter(None, asdict(self).values()))
+            raise SkyloupeError(text.format(truth=truth.source, names=names))
         return [row for row in rows if row in chosen]
 
     def arguments(self) -> list[str]:
         """The command's options that choose it."""
-        named = {"split": self.split, "flight": self.flight}
-        return [f"--{option}={name}" for option, name in named.items() if name]
+        return [f"--{option}={name}" for option, name in asdict(self).items() if name]
 
 
 WHOLE = Subset()
 
 
 def count_subsets(truth: Layer, project: Project | None) -> dict[Subset, int]:
-    """The number of images in the whole truth, and in each split and flight that is less."""
+    """The number of images in the whole truth, and in each part of it that is less."""
     rows = match_rows([truth], project)
-    counts = {Subset(split=x): len(y) for x, y in rows_by_split(rows, truth).items()}
-    counts |= {Subset(flight=x): len(y) for x, y in rows_by_flight(rows, truth).items()}
-    return {WHOLE: len(rows)} | {x: count for x, count in counts.items() if count < len(rows)}
+    datasets = rows_by_dataset(rows)
+    parts = {Subset(dataset=x): y for x, y in datasets.items()}
+    parts |= {Subset(split=x): y for x, y in rows_by_split(rows, truth).items()}
+    listed = set(map(frozenset, datasets.values()))  # numbered photos look like a flight
+    flights = rows_by_flight(rows, truth).items()
+    parts |= {Subset(flight=x): y for x, y in flights if frozenset(y) not in listed}
+    return {WHOLE: len(rows)} | {x: len(y) for x, y in parts.items() if len(y) < len(rows)}
+
+
+def rows_by_dataset(rows: list[Row]) -> dict[str, list[Row]]:
+    return grouped((row.dataset, row) for row in rows if row.dataset)
 
 
 def rows_by_split(rows: list[Row], truth: Layer) -> dict[str, list[Row]]:

@@ -13,7 +13,7 @@ from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import ModelLayer
-from skyloupe.features.comparison.opening import open_arguments
+from skyloupe.features.comparison.opening import Source, open_arguments
 from skyloupe.features.comparison.rows import Row
 from skyloupe.features.mask_eval.images import MapResult, ScoredImage, ScoringOptions, score_image
 from skyloupe.features.mask_eval.live import Watcher, score_live
@@ -27,7 +27,7 @@ class ScoringSources:
     """What the user typed. Each worker opens the layers from it, as they cannot be pickled."""
 
     workers: Workers
-    arguments: Sequence[str]  # the models, and then the truth
+    arguments: Sequence[Source]  # the models, and then the truth
     project: Path | None = None
     annotator: str | None = None
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from skyloupe.core.translation import tr
+from skyloupe.features.comparison.dataset_folders import is_published
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.mask_eval.columns import (
     COLUMNS,
@@ -24,11 +25,11 @@ _MODEL, _DATASET = Column("model", "Model"), Column("dataset", "Dataset")
 
 
 def tables(result: MaskScores, columns: Sequence[Column] = ()) -> list[Table]:
-    """The paper's table, then all the measures, and then a table for each breakdown."""
+    """The main tables, then all the measures, and then a table for each breakdown."""
     parts, first = result.datasets or {"": result}, [_DATASET] if result.datasets else []
     rest = [_MODEL, *defined(result, COLUMNS)]
     rows = [{"dataset": x, **row} for x, part in parts.items() for row in _rows(part.overall)]
-    found = [paper_table(result, columns), Table(tr("Details"), [*first, *rest], rows)]
+    found = [*main_tables(result, columns), Table(tr("Details"), [*first, *rest], rows)]
     for name in result.by_group:
         rows = [
             {"dataset": dataset, "group": value, **row}
@@ -41,6 +42,15 @@ def tables(result: MaskScores, columns: Sequence[Column] = ()) -> list[Table]:
         if rows or not result.datasets:
             shown = [*first, Column("group", name.capitalize()), *rest]
             found.append(Table(f"By {name}", shown, rows))
+    return found
+
+
+def main_tables(result: MaskScores, columns: Sequence[Column] = ()) -> list[Table]:
+    """The paper's table and, if its datasets may be only the parts of one, that of the whole."""
+    found = [paper_table(result, columns)]
+    if result.datasets and not any(map(is_published, result.datasets)):
+        pooled = paper_table(replace(result, datasets={tr("All"): result}), columns)
+        found.append(replace(pooled, title=tr("All")))
     return found
 
 
@@ -81,7 +91,7 @@ def _coverage(dataset: str, part: MaskScores) -> tuple[list[Layer], list[str]]:
     readable = [image for image in part.images if image.blank]
     scored = sum(bool(image.scores) for image in readable)
     counts = {x: sum(x in image.scores for image in readable) for x in part.models}
-    fewer = [model for model, count in counts.items() if 0 < count < scored]
+    fewer = [x for x, count in counts.items() if 0 < count < scored and not part.lacks(x)]
     text = tr("{name}: {count:,} of the {total:,} images")
     where = {x: f"{x.name}, {dataset}" if dataset else x.name for x in fewer}
     notes = [

@@ -1,6 +1,7 @@
 """The base of the Masks and Agreement tabs."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -12,6 +13,7 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.features.comparison.model_folders import is_searchable
 from skyloupe.features.comparison.model_layer import BUILT_IN
 from skyloupe.features.comparison.opening import FILE_SUFFIXES, Source
+from skyloupe.features.comparison.subsets import Subset
 from skyloupe.formats.tables import Record, Table, to_csv, writer_for
 from skyloupe.gui.canvas.canvas import ZOOM_STEP
 from skyloupe.gui.commands.actions import Actions
@@ -31,6 +33,7 @@ from skyloupe.project.project import Project
 from skyloupe.project.store import VERIFIED
 from skyloupe.project.store_watcher import StoreChanges
 from skyloupe.reports.results import ComparisonResult
+from skyloupe.reports.versus import Pairing
 
 Result = TypeVar("Result", bound=ComparisonResult)
 
@@ -173,6 +176,14 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         folders = [str(source) for source in sources if isinstance(source, Path)]
         self._preferences.folders.setdefault(str(place or self._project_key), {})[role] = folders
         self.remembered.emit()
+
+    def remember_choice(self, role: str, choice: Subset | Pairing) -> None:
+        self.kept[role] = [name or "" for name in astuple(choice)]
+        self.remembered.emit()
+
+    def recall_choice(self, role: str) -> list[str | None]:
+        """The fields of the choice that was made in this project last time."""
+        return [name or None for name in self.kept.get(role, ())]
 
     def suggest(self, name: str) -> Path:
         """A default path for a file to save: beside the project, and not among its images."""

@@ -33,7 +33,7 @@ def offer_models(menu: QMenu, service: PredictorService, take: Callable[[Path], 
 
 
 class SubsetChooser(QWidget):
-    """Shown only if the truth has splits or flights to choose from."""
+    """Shown only if the truth has datasets, splits or flights to choose from."""
 
     chosen = Signal()
 
@@ -69,6 +69,8 @@ class SubsetChooser(QWidget):
 
 
 def _title(subset: Subset) -> str:
+    if subset.dataset:
+        return tr("Dataset {name}").format(name=subset.dataset)
     if subset.split:
         return tr("Split {name}").format(name=subset.split)
     return tr("Flight {name}").format(name=subset.flight) if subset.flight else tr("All")

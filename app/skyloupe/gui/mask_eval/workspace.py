@@ -1,12 +1,10 @@
 """The Masks tab."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QCheckBox, QMenu, QToolBar
+from PySide6.QtWidgets import QCheckBox, QMenu
 
 from skyloupe.core.colours import model_colour
 from skyloupe.core.progress import OnProgress
@@ -29,7 +27,7 @@ from skyloupe.features.mask_eval import plots, presentation
 from skyloupe.features.mask_eval.columns import IOU, MEASURES
 from skyloupe.features.mask_eval.figure import ImagePick, mask_figure
 from skyloupe.features.mask_eval.image_list import MAIN_COLUMNS, describe_progress, image_list
-from skyloupe.features.mask_eval.images import THRESHOLD, ScoredImage, ScoringOptions
+from skyloupe.features.mask_eval.images import ScoredImage, ScoringOptions
 from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
 from skyloupe.features.mask_eval.live import Watcher
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
@@ -49,10 +47,7 @@ from skyloupe.gui.common.widgets import (
     column,
     label,
     menu_button,
-    panel,
     row,
-    slider,
-    tool_bar,
 )
 from skyloupe.gui.comparison.figure_dialog import FigurePicker, FigureSource
 from skyloupe.gui.comparison.layer_list import LayerList
@@ -61,13 +56,14 @@ from skyloupe.gui.comparison.workspace import ComparisonWorkspace
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.mask_eval.choosers import SubsetChooser, offer_models
-from skyloupe.gui.mask_eval.panes import describe_threshold, legend_of, lettered, pane_of
+from skyloupe.gui.mask_eval.panes import legend_of, lettered, pane_of
 from skyloupe.gui.mask_eval.table_options import TableOptions
 from skyloupe.gui.mask_eval.truth_poller import TruthPoller, versions_of
 from skyloupe.gui.mask_eval.versus_page import ModelsVersusPage
+from skyloupe.gui.mask_eval.view_bar import ViewBar
 from skyloupe.project.store_watcher import StoreChanges
+from skyloupe.reports.versus import Pairing
 
-_SUBSET = "split", "flight"  # the roles under which it is remembered
 _SIDE_WIDTH = 480  # holds a name and the main measures
 
 
@@ -105,16 +101,15 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.table_options = TableOptions(layers, lambda: self.result, actions, preferences)
         self.resize_box = QCheckBox("Resize")
         self.resize_box.setToolTip("Scale predictions to the size of their truth")
-        self.threshold, self._threshold_text = slider(0, 254, "Threshold"), label()
+        self.view_bar = ViewBar(actions)
         self.measure = choice_box(*(each.title for each in MEASURES))
         self.measure.setCurrentText(IOU.title)
         self.measure.setToolTip("The score to plot against target size")
         head = row(label("Truth", "heading"), self.truth_button, STRETCH, self.resize_box)
-        self.lay_out(column(head, self.subsets), self._build_toolbar(), self.viewer)
+        self.lay_out(column(head, self.subsets), self.view_bar.widget, self.viewer)
         self.setSizes([_SIDE_WIDTH, 1366 - _SIDE_WIDTH])
         self.results.plot_options.append(self.measure)
         self._connect_signals()
-        self.threshold.setValue(THRESHOLD)
         self.restore()
 
     @property
@@ -163,7 +158,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         names = annotator_names(self.project) if self.project else []
         truths = [*self.recall("truth"), *(x for x in self.kept.get("annotator", ()) if x in names)]
         self._show_truth(truths[0] if truths else default_truth(self.project))
-        self.subsets.subset = Subset(*(next(iter(self.kept.get(x, ())), None) for x in _SUBSET))
+        self.subsets.subset = Subset(*self.recall_choice("subset"))
+        self.versus.pairing = Pairing(*self.recall_choice("versus"))
 
     def plan(self) -> Callable[[OnProgress, Task], MaskScores] | str:
         self._poller.forget()
@@ -245,8 +241,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
             self.inspect(partial(inspect, self.result, scored), self._show_image)
 
     def draw(self) -> None:
-        level, heat = self.threshold.value(), self.commands["heat_map"].isChecked()
-        self._threshold_text.setText(describe_threshold(level))
+        level, heat = self.view_bar.threshold.value(), self.commands["heat_map"].isChecked()
         if self.results.charts:
             self.results.charts.mark_level(level + 1)
         if self.preview and self.result:
@@ -276,19 +271,6 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def image_table(self, result: MaskScores) -> Table:
         return presentation.image_table(result)
 
-    def _build_toolbar(self) -> QToolBar:
-        bar, views = tool_bar(), QActionGroup(self)
-        for name in ("errors", "heat_map"):
-            views.addAction(self.commands[name])
-        self.commands["errors"].setChecked(True)
-        self.commands.add_to(bar, ["errors", "heat_map"], ["side_by_side"])
-        bar.addSeparator()
-        self.threshold.setFixedWidth(220)
-        self.threshold.setToolTip("For the view only. The tables stay at 0.5.")
-        parts = label("Threshold", "muted"), self.threshold, self._threshold_text
-        bar.addWidget(panel(row(*parts, STRETCH, margin=8)))
-        return bar
-
     def _connect_signals(self) -> None:
         layers = self.layers
         self.commands.connect(
@@ -312,13 +294,14 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self._poller.changed.connect(self.compare_quietly)
         layers.current_changed.connect(self._show_model)
         self.resize_box.toggled.connect(self.compare)
-        self.threshold.valueChanged.connect(self.draw)
+        self.view_bar.threshold.valueChanged.connect(self.draw)
         self.measure.activated.connect(self._show_figures)
         self.table_options.columns_changed.connect(self._show_figures)
         self.table_options.columns_changed.connect(self.remembered)
         self.table_options.renamed.connect(self.compare_quietly)
         self.table_options.renamed.connect(self.remembered)
         self.results.picked.connect(self._select_model)
+        self.versus.chosen.connect(partial(self.remember_choice, "versus"))
         self.versus.picked.connect(self.open_image)
         self.versus.models_changed.connect(self.draw)
 
@@ -345,8 +328,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.truth_button.setToolTip(as_tooltip(str(truth)) if truth else "")
 
     def _sources_changed(self) -> None:
-        for role, name in zip(_SUBSET, astuple(self.subsets.subset), strict=True):
-            self.kept[role] = [name] if name else []
+        self.remember_choice("subset", self.subsets.subset)
         self.kept["annotator"] = [self.truth] if isinstance(self.truth, str) else []
         self.remember("predictions", self.layers.sources)
         self.remember("truth", [self.truth])
