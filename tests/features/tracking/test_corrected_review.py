@@ -12,7 +12,7 @@ from skyloupe.features.tracking.corrected_causes import correct_cause
 from skyloupe.features.tracking.diagnosis import Cause
 from skyloupe.features.tracking.review import review_trackers
 from skyloupe.features.tracking.runs import ScoringRules
-from skyloupe.features.tracking.suspects import repair
+from skyloupe.features.tracking.suspects import repair, toggle_dismissed
 from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.project.sequences import track_edits
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -183,3 +183,15 @@ def test_a_damaged_file_of_causes_is_named(score, root):
     (file,) = (root / "set/skyloupe").rglob("tracks.json")
     file.write_text("{")
     assert "tracks.json: the file is damaged" in notices(score())
+
+
+def test_a_dismissed_label_is_not_reported_and_changes_no_score(root, score):
+    before = score()["items"][0]
+    assert [(x["first"], x["last"]) for x in before["suspect_labels"]] == [(71, 73)]
+    review, run, edit = opened(root)
+    edit(lambda x: toggle_dismissed(x, *review.suspects(run.sequence)))
+    assert score()["items"][0] == before | {"suspect_labels": []}
+    review, run, edit = opened(root)
+    assert not review.has_corrected_truth
+    edit(lambda x: toggle_dismissed(x, *review.suspects(run.sequence, with_dismissed=True)))
+    assert score()["items"][0] == before

@@ -98,6 +98,21 @@ def test_after_a_repair_the_next_key_goes_on_from_there(user):
     wait_for_frame(user, 55)
 
 
+def test_a_dismissed_label_is_saved_skipped_and_restored(user, root):
+    lists = user.tab.lists
+    lists.setCurrentWidget(lists.suspects)
+    user.keys("N", "N")
+    wait_for_frame(user, 5, "b")
+    user.keys("Ctrl+D")
+    assert stored_video(root, "b").dismissed == (range(5, 6),)
+    user.wait(lambda: [x["dismissed"] for x in lists.suspects.rows] == [None, "yes", None])
+    user.keys("N", "Shift+N")
+    wait_for_frame(user, 40)
+    lists.go_to(lists.suspects.rows[1]["id"])
+    user.press("Restore")
+    assert stored_video(root, "b").dismissed == ()
+
+
 def test_the_tab_returns_to_its_place_after_a_restart(user, launch):
     bar = user.tab.video_view.playback_bar
     QTest.keyClick(user.tab.sources.protocols, Qt.Key_End)

@@ -1,6 +1,7 @@
 """The tables and the chart of a review's failures, their causes and its suspect labels."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 from skyloupe.core.track import describe_frames
 from skyloupe.features.tracking.diagnosis import Cause
@@ -92,9 +93,12 @@ def cause_charts(review: Review) -> list[Chart]:
     return [stacked_bars("SA lost to each cause", x_label, names, parts, name="causes")]
 
 
-def suspect_table(review: Review, most: int | None = None) -> Table:
+def suspect_table(
+    review: Review, most: int | None = None, *, with_dismissed: bool = False
+) -> Table:
     """Those that most trackers confirm come first, and then the longest."""
-    suspects = [x for sequence in review.truth.sequences for x in review.suspects(sequence)]
+    found = (review.suspects(x, with_dismissed=with_dismissed) for x in review.truth.sequences)
+    suspects = chain.from_iterable(found)
     rows: list[Figures] = [
         {
             "id": each.id,
@@ -104,10 +108,12 @@ def suspect_table(review: Review, most: int | None = None) -> Table:
             "frames": describe_frames(each.frames),
             "reason": each.reason,
             "trackers": ", ".join(each.confirmed_by),
+            "dismissed": "yes" if each.is_dismissed else None,
         }
         for each in sorted(suspects, key=lambda x: (-len(x.confirmed_by), -len(x.frames)))[:most]
     ]
-    columns = _SEQUENCE, _FRAMES, Column("reason", "Reason"), Column("trackers", "Confirmed by")
+    columns = [_SEQUENCE, _FRAMES, Column("reason", "Reason"), Column("trackers", "Confirmed by")]
+    columns += [Column("dismissed", "Dismissed")] if with_dismissed else []
     return Table("Suspect labels", columns, rows)
 
 

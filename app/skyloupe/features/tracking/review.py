@@ -136,13 +136,14 @@ class Review(ComparisonResult):
             "provisional": provisional,
         }
 
-    def suspects(self, sequence: Sequence) -> list[Suspect]:
+    def suspects(self, sequence: Sequence, *, with_dismissed: bool = False) -> list[Suspect]:
         """The stretches of its truth that are probably labelled wrongly, by all the trackers."""
         if sequence not in self._suspects:
             truth = _truth_of(sequence, self.truth, self.rules)
             runs = [own[sequence] for own in self.runs.values()]
-            self._suspects[sequence] = find_suspects(sequence, truth, runs) if truth else []
-        return self._suspects[sequence]
+            right = [x for each in self.truth.passes(sequence) for x in each.video.dismissed]
+            self._suspects[sequence] = find_suspects(sequence, truth, runs, right) if truth else []
+        return [x for x in self._suspects[sequence] if with_dismissed or not x.is_dismissed]
 
     def require_scores(self) -> None:
         """For a command, which has nothing else to show."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from skyloupe.core.annotation import Instance, Origin, Source
-from skyloupe.core.keyframes import is_target
+from skyloupe.core.keyframes import is_target, with_range, without_range
 from skyloupe.core.track import Floats, Track, describe_frames
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.tracking.runs import Run
@@ -28,6 +28,7 @@ class Suspect:
     frames: range
     reason: Reason
     confirmed_by: dict[str, Track]  # trackers' results, by name
+    is_dismissed: bool = False  # the user has found the label to be right
 
     @property
     def id(self) -> str:
@@ -62,13 +63,29 @@ class Suspect:
         }
 
 
-def find_suspects(sequence: Sequence, truth: Track, runs: list[Run]) -> list[Suspect]:
+def find_suspects(
+    sequence: Sequence, truth: Track, runs: list[Run], dismissed: list[range]
+) -> list[Suspect]:
     """Only scored results count, since a refused one may be of other frames or coordinates."""
     results = {run.tracker.name: run.track for run in runs if run.score and run.track}
+    right = set().union(*dismissed)
     return [
-        Suspect(sequence, truth, x.frames, x.reason, {name: results[name] for name in x.trackers})
-        for x in find_suspect_labels(truth, results)
+        Suspect(
+            sequence,
+            truth,
+            each.frames,
+            each.reason,
+            {name: results[name] for name in each.trackers},
+            is_dismissed=right.issuperset(each.frames),
+        )
+        for each in find_suspect_labels(truth, results)
     ]
+
+
+def toggle_dismissed(edit: VideoEdit, suspect: Suspect) -> None:
+    """Records that the label is right on its frames, or takes that back."""
+    change = without_range if suspect.is_dismissed else with_range
+    edit.dismissed = change(edit.dismissed, suspect.frames)
 
 
 def repair(edit: VideoEdit, suspect: Suspect) -> None:

@@ -66,7 +66,7 @@ class Lists(QTabWidget):
         if self.view is self.flags:
             return presentation.flag_table(review)
         if self.view is self.suspects:
-            return suspect_table(review)
+            return suspect_table(review, with_dismissed=True)
         return episode_table(review, [tracker] if tracker else [])
 
     def refresh(self) -> None:
@@ -83,7 +83,8 @@ class Lists(QTabWidget):
             # The open one was repaired, so go on from where it stood.
             still_listed = set(ahead)
             ahead = [name for name in self._beyond[direction] if name in still_listed]
-        if ahead:
+        dismissed = {row["id"] for row in self.view.rows if row.get("dismissed")}
+        if ahead := [name for name in ahead if name not in dismissed]:
             self.go_to(ahead[0])
         else:
             self._state.said.emit(f"There are no more {self.tabText(self.currentIndex()).lower()}")
@@ -116,6 +117,8 @@ def _status_of_cause(row: Record) -> str:
 
 
 def _support_for_suspect(row: Record) -> str:
+    if row["dismissed"]:
+        return tr("dismissed")
     count = len(row["incident"].confirmed_by)
     text = tr_n("{count} tracker confirms", "{count} trackers confirm", count)
     return text.format(count=count) if count else ""

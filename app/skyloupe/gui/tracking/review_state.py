@@ -114,7 +114,7 @@ class ReviewState(QObject):
         failures = {each.id: each for run in self.runs for each in run.failures}
         self.failure = failures.get(self.failure.id) if self.failure else None
         if (old := self.suspect) and self.review:
-            now = self.review.suspects(old.sequence)
+            now = self.review.suspects(old.sequence, with_dismissed=True)
             self.suspect = next((each for each in now if each.id == old.id), None)
 
     def _rescore(self) -> None:

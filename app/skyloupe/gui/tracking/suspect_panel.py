@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.core import colours
 from skyloupe.core.track import describe_frames
 from skyloupe.core.translation import tr
-from skyloupe.features.tracking.suspects import Suspect, repair
+from skyloupe.features.tracking.suspects import Suspect, repair, toggle_dismissed
 from skyloupe.gui.canvas.painting import Outline
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
@@ -27,9 +27,11 @@ class SuspectPanel(QWidget):
         self.text, self.how = label(wrap=True), label(kind="muted", wrap=True)
         self.crops = CropStrip(editor.player)
         self.repair = button(tr("Repair"), actions["repair_label"].trigger, "primary")
-        last = row(self.repair, self.how, spacing=10, grow=self.how)
+        self.dismiss = button(tr("Dismiss"), actions["dismiss_doubt"].trigger)
+        last = row(self.repair, self.dismiss, self.how, spacing=6, grow=self.how)
         self.setLayout(column(self.text, self.crops, last, spacing=4))
-        actions.connect({"repair_label": self._repair})
+        actions.connect({"repair_label": self._repair, "dismiss_doubt": self._toggle_dismissed})
+        actions.describe(dismiss_doubt=tr("Dismiss or restore the suspect label"))
         state.changed.connect(self._refresh)
         editor.player.shown.connect(self._refresh)  # perhaps in another palette
         self._refresh()
@@ -40,12 +42,15 @@ class SuspectPanel(QWidget):
             return
         self._drawn = suspect, look
         can_repair = bool(suspect and suspect.repaired is not None)
-        self._actions.enable(repair_label=can_repair)
+        self._actions.enable(repair_label=can_repair, dismiss_doubt=suspect is not None)
         self.repair.setEnabled(can_repair)
         self.setVisible(suspect is not None)
         if suspect is None:
             return
-        if not can_repair:
+        self.dismiss.setText(tr("Restore") if suspect.is_dismissed else tr("Dismiss"))
+        if suspect.is_dismissed:
+            how = tr("You have found this label to be right.")
+        elif not can_repair:
             how = tr("It has no label after it. Press {draw_box} and draw the true boxes.")
         elif suspect.confirmed_by:
             how = tr("{repair_label} moves the label along the trackers' path.")
@@ -61,6 +66,12 @@ class SuspectPanel(QWidget):
         self._editor.edit_video("repair the label", lambda edit: repair(edit, suspect))
         text = tr("Repaired the label on {frames}").format(frames=describe_frames(suspect.frames))
         self._editor.said.emit(text)
+
+    def _toggle_dismissed(self) -> None:
+        suspect = self._state.suspect
+        assert suspect
+        step = "restore the suspect label" if suspect.is_dismissed else "dismiss the suspect label"
+        self._editor.edit_video(step, lambda edit: toggle_dismissed(edit, suspect))
 
 
 def _close_ups(suspect: Suspect) -> Iterator[CloseUp]:

@@ -34,13 +34,14 @@ class VideoChange:
     tracks: Mapping[str, TrackInfo] | None = None
     notes: Mapping[int, str] | None = None
     causes: tuple[CauseCorrection, ...] | None = None
+    dismissed: tuple[range, ...] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.frames) or self.is_beyond_frames
 
     @property
     def is_beyond_frames(self) -> bool:
-        return any(part is not None for part in (self.tracks, self.notes, self.causes))
+        return any(x is not None for x in (self.tracks, self.notes, self.causes, self.dismissed))
 
     def with_classes(self, name_of: Callable[[str], str]) -> "VideoChange":
         frames = {x: y and with_classes(y, name_of) for x, y in self.frames.items()}
@@ -60,6 +61,7 @@ class VideoAnnotation:
         self.tracks: Mapping[str, TrackInfo] = {}
         self.notes: Mapping[int, str] = {}  # on the flagged frames
         self.causes: tuple[CauseCorrection, ...] = ()
+        self.dismissed: tuple[range, ...] = ()  # suspect labels that the user found to be right
         self.keyframes: defaultdict[str, Keyframes] = defaultdict(Keyframes)
         self.proposed: defaultdict[str, set[int]] = defaultdict(set)  # by track
         self.finished: set[int] = set()
@@ -143,6 +145,7 @@ class VideoAnnotation:
                 None if change.tracks is None else self.tracks,
                 None if change.notes is None else self.notes,
                 None if change.causes is None else self.causes,
+                None if change.dismissed is None else self.dismissed,
             )
             for frame, record in change.frames.items():
                 self._set_frame(frame, record)
@@ -150,13 +153,16 @@ class VideoAnnotation:
                 self.tracks, self._boxes = change.tracks, {}
             self.notes = self.notes if change.notes is None else change.notes
             self.causes = self.causes if change.causes is None else change.causes
+            self.dismissed = self.dismissed if change.dismissed is None else change.dismissed
             self.revision += 1
             return inverse
 
     def everything(self) -> VideoChange:
         """The change that would build it from nothing."""
         with self.lock:
-            return VideoChange(dict(self.records), self.tracks, self.notes, self.causes)
+            return VideoChange(
+                dict(self.records), self.tracks, self.notes, self.causes, self.dismissed
+            )
 
     def _base(self, track: str) -> Track | None:
         return self.labels if track == TARGET and track in self.tracks else None

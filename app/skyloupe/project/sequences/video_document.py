@@ -225,7 +225,13 @@ class VideoDocument(SavedDocument):
         def marks() -> set[tuple[int, object]]:
             video = self.video
             absent = ((x.start, x) for info in video.tracks.values() for x in info.absent)
-            return {*video.notes.items(), *absent, *((x.frames.start, x) for x in video.causes)}
+            causes = ((x.frames.start, x) for x in video.causes)
+            return {
+                *video.notes.items(),
+                *absent,
+                *causes,
+                *((x.start, x) for x in video.dismissed),
+            }
 
         before, step = marks(), move()
         self.save()

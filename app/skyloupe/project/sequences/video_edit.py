@@ -16,7 +16,7 @@ class VideoEdit:
 
     def __init__(self, video: VideoAnnotation) -> None:
         self.video, self.tracks, self.notes = video, dict(video.tracks), dict(video.notes)
-        self.causes = video.causes
+        self.causes, self.dismissed = video.causes, video.dismissed
         self._frames: dict[int, Annotation] = {}
 
     def __getitem__(self, frame: int) -> Annotation:
@@ -37,6 +37,7 @@ class VideoEdit:
             None if self.tracks == self.video.tracks else self.tracks,
             None if self.notes == self.video.notes else self.notes,
             None if self.causes == self.video.causes else self.causes,
+            None if self.dismissed == self.video.dismissed else self.dismissed,
         )
 
     def add_track(self, class_name: str) -> str:

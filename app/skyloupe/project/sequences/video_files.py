@@ -52,6 +52,7 @@ class TracksRecord(Record, kw_only=True, omit_defaults=True):
     tracks: list[_TrackRecord]
     notes: dict[FrameNumber, str]
     causes: list[_CauseRecord] = msgspec.field(default_factory=list)
+    dismissed: list[tuple[FrameNumber, FrameNumber]] = msgspec.field(default_factory=list)
 
 
 class ChunkRecord(Record, kw_only=True, omit_defaults=True):
@@ -100,7 +101,11 @@ class ChangeSet(Record, kw_only=True):
                 number = max((info.number for info in tracks.values()), default=0) + 1
                 tracks[each.track] = TrackInfo(number, each.class_name)
         causes = tuple(x.to_correction() for x in (self.tracks.causes if self.tracks else ()))
-        return VideoChange(frames, tracks, {x - 1: text for x, text in notes.items()}, causes)
+        dismissed = tuple(
+            range(a - 1, b) for a, b in (self.tracks.dismissed if self.tracks else ())
+        )
+        flags = {x - 1: text for x, text in notes.items()}
+        return VideoChange(frames, tracks, flags, causes, dismissed)
 
 
 def change_set(
@@ -125,6 +130,7 @@ def change_set(
                 _CauseRecord(x.tracker, x.result, (x.frames.start + 1, x.frames.stop), x.cause)
                 for x in video.causes
             ],
+            dismissed=[(x.start + 1, x.stop) for x in video.dismissed],
         )
     return changes
 
