@@ -41,6 +41,10 @@ def test_the_failures_fit_their_panel_with_whole_names(user):
     assert failures.horizontalScrollBar().maximum() == 0
     assert failures.columnWidth(1) > failures.fontMetrics().horizontalAdvance(LONG)
     assert {"frames", "evidence"} < {column.key for column in user.tab.lists.table.columns}
+    user.tab.lists.setCurrentWidget(sequences := user.tab.lists.sequences)
+    user.wait(lambda: sequences.horizontalScrollBar().maximum() == 0)
+    assert [x.key for x in sequences.table.columns].index("sa") == 4
+    assert not sequences.isColumnHidden(4)
 
 
 def test_a_crop_of_the_evidence_is_drawn_and_leads_to_its_frame(user):
@@ -129,3 +133,23 @@ def test_the_tab_returns_to_its_place_after_a_restart(user, launch):
     assert (state.sequence.name, player.frame, state.tracker.name) == ("b", 3, "net")
     assert (state.review.rules.protocol, player.look) == ("card", look)
     assert again.tab.video_view.playback_bar.palettes.currentText() == look.palette != "White-hot"
+
+
+def test_the_camera_and_the_pair_return_after_a_restart(review, root, launch):
+    for name in (LONG, "b"):
+        write_label_json(root / name / "RGB_label.json", TRUE)
+        write_video(root / name / "RGB.mp4", 60)
+    user = review(root, root.parent / "other", root.parent / "net")
+    QTest.keyClick(user.tab.sources.channels, Qt.Key_End)
+    user.wait(lambda: user.tab.state.review.truth.channel == "visible")
+    user.tab.results.setCurrentWidget(versus := user.tab.versus)
+    user.wait(lambda: versus.shown == ("other", "net"))
+    QTest.keyClick(versus.a, Qt.Key_End)
+    QTest.keyClick(versus.measure, Qt.Key_End)
+    user.window.close()
+    again = launch()
+    again.keys("Ctrl+4")
+    again.wait(lambda: again.tab.state.runs)
+    again.tab.results.setCurrentWidget(versus := again.tab.versus)
+    again.wait(lambda: versus.shown == ("net", "other"))
+    assert (again.tab.sources.channel, versus.measure.currentText()) == ("visible", "SA")

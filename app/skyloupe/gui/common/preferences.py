@@ -9,9 +9,11 @@ import msgspec
 from filelock import FileLock
 
 from skyloupe.core.files import move, write_atomically
+from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
 from skyloupe.media.palettes import Palette
 from skyloupe.metrics.tracks import Protocol
+from skyloupe.reports.versus import Pairing
 
 _MAX_RECENT = 200
 _LOCK_SECONDS = 1
@@ -48,6 +50,9 @@ class VideoPlace(msgspec.Struct, kw_only=True):
     protocol: Protocol
     palette: Palette
     stretch: bool
+    channel: Channel
+    pairing: Pairing
+    any_length: bool
 
 
 class Preferences(msgspec.Struct, kw_only=True):

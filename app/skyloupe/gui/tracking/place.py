@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.gui.common.preferences import Preferences, VideoPlace
 from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.sources_panel import SourcesPanel
@@ -23,6 +24,10 @@ class PlaceKeeper:
         """The set that was opened last, if it can still be reached."""
         return next(filter(os.path.exists, self._sources.recent[:1]), None)
 
+    def last_channel(self, path: Path) -> Channel | None:
+        place = self._preferences.video_places.get(str(path.resolve()))
+        return place.channel if place else None
+
     def remember(self) -> None:
         state, player = self._state, self._view.player
         if state.review and state.sequence and not self._returning:
@@ -33,6 +38,9 @@ class PlaceKeeper:
                 protocol=state.review.rules.protocol,
                 palette=player.look.palette,
                 stretch=player.look.stretch,
+                channel=state.review.truth.channel,
+                pairing=state.pairing,
+                any_length=state.review.rules.any_length,
             )
 
     def restore_choices(self, sequences: SequenceSet) -> None:
@@ -41,6 +49,7 @@ class PlaceKeeper:
         self._returning = place = self._preferences.video_places.get(key)
         sources.corrected.setChecked(True)
         if place:
+            self._state.pairing, sources.any_length = place.pairing, place.any_length
             sources.protocols.setCurrentText(place.protocol)
             self._view.playback_bar.show_look(Colouring(place.palette, place.stretch))
             if place.tracker in (folders := [str(x) for x in sources.layers.sources]):

@@ -48,7 +48,7 @@ class SourcesPanel(QWidget):
         super().__init__()
         self._preferences = preferences
         self._kept: dict[str, list[str]] = {}  # this set's part of the preferences
-        self._any_length = False
+        self.any_length = False
         self._sequences: SequenceSet | None = None
         self.open_button = menu_button("Open", self._offer_sequences)
         self.channels, self.protocols = choice_box(), choice_box(*Protocol)
@@ -83,7 +83,7 @@ class SourcesPanel(QWidget):
     def rules(self) -> ScoringRules:
         return ScoringRules(
             Protocol(self.protocols.currentText()),
-            self._any_length,
+            self.any_length,
             corrected=self.corrected.isChecked(),
             unfinished=True,
         )
@@ -145,14 +145,14 @@ class SourcesPanel(QWidget):
             for mark, text in _MARKS.items():
                 offer(text, folder in self._kept.get(mark, ()), partial(self._toggle, mark, folder))
             menu.addSeparator()
-        offer("Any length, for all trackers", self._any_length, self._toggle_any_length)
+        offer("Any length, for all trackers", self.any_length, self._toggle_any_length)
 
     def _toggle(self, mark: str, folder: str) -> None:
         self._kept[mark] = sorted(set(self._kept.get(mark, ())) ^ {folder})
         self._remember()
 
     def _toggle_any_length(self) -> None:
-        self._any_length = not self._any_length
+        self.any_length = not self.any_length
         self.rules_changed.emit()
 
     def _layers_changed(self) -> None:

@@ -62,6 +62,7 @@ class TrackersVersusPage(VersusPage[_Compared]):
     def _follow_review(self) -> None:
         if review := self._state.review:
             colours = {x.name: series_colour(place) for place, x in enumerate(review.runs)}
+            self.pairing = self._state.pairing  # it may have been restored
             self.offer(colours, measures(review))
 
     def _list_stretches(self) -> None:

@@ -94,7 +94,7 @@ class TracksWorkspace(QSplitter):
             self.state, player, self.lists, self.results, self._saver, actions, self.table_options
         )
         self._summing, self._cause_reader = LatestJob(self), CauseReader(self.state)
-        self._asked: tuple[Path, Path | None, Channel] | None = None  # to open when next in view
+        self._asked: tuple[Path, Path | None, Channel | None] | None = None  # to open when in view
         self._sequences: SequenceSet | None = None
         self._has_opened = False  # or has tried to
         self._declined: set[Path] = set()  # files of corrections that were held back
@@ -107,9 +107,8 @@ class TracksWorkspace(QSplitter):
     def hint(self) -> str:
         return self.video_view.hint
 
-    def open(
-        self, path: Path, project: Path | None = None, channel: Channel = Channel.THERMAL
-    ) -> None:
+    def open(self, path: Path, project: Path | None = None, channel: Channel | None = None) -> None:
+        """By default, with the camera that was last used on this set."""
         self._asked = path, project, channel
         if self._actions.active:
             self.enter()
@@ -121,7 +120,7 @@ class TracksWorkspace(QSplitter):
         if asked and self.may_leave():
             self._read(*asked)
         elif not self._has_opened and (last := self.place.last_set()):
-            self._read(last, None, Channel.THERMAL)
+            self._read(last, None, None)
 
     def take_dropped(self, paths: list[Path]) -> bool:
         """With sequences open, anything that is not itself video is a tracker's results."""
@@ -222,16 +221,21 @@ class TracksWorkspace(QSplitter):
         if sequences := self._sequences:
             self.open(sequences.path, sequences.store.folder, self.sources.channel)
 
-    def _read(self, path: Path, project: Path | None, channel: Channel) -> None:
+    def _read(self, path: Path, project: Path | None, channel: Channel | None) -> None:
         self._has_opened = True
         choose, annotator = self._stores.chooser(path, project), self.annotator
+        wanted = channel or self.place.last_channel(path)
 
         def read(_: object) -> tuple[SequenceSet, list[str]] | UnreachableStoreError:
             try:
                 store, notices = choose()
             except UnreachableStoreError as problem:
                 return problem
-            return SequenceSet(path, project=store, channel=channel, annotator=annotator), notices
+            open_set = partial(SequenceSet, path, project=store, annotator=annotator)
+            sequences = open_set(channel=channel or Channel.THERMAL)
+            if wanted and wanted in sequences.channels and wanted is not sequences.channel:
+                sequences = open_set(channel=wanted)  # only now, since that camera may be gone
+            return sequences, notices
 
         def show(found: tuple[SequenceSet, list[str]] | UnreachableStoreError) -> None:
             if isinstance(found, UnreachableStoreError):
