@@ -1,7 +1,7 @@
 """Trackers scored on a set of sequences, and their failures in order of cost."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +11,18 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Floats, Track
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted, first_and_more
+from skyloupe.core.wording import counted
 from skyloupe.features.tracking.corrected_causes import apply_corrections
-from skyloupe.features.tracking.provenance import SourceCheck, edited_files
+from skyloupe.features.tracking.provenance import SourceCheck
 from skyloupe.features.tracking.reuse import ScoredRuns, states_of
+from skyloupe.features.tracking.review_warnings import (
+    Runs,
+    corrected_sequences,
+    doubts_on,
+    find_stale,
+    have_same_sequences,
+    warnings_on,
+)
 from skyloupe.features.tracking.runs import Run, ScoringRules, TrackerFailure, score_run
 from skyloupe.features.tracking.scoring import examine_all, score_all
 from skyloupe.features.tracking.suspects import Suspect, find_suspects
@@ -24,7 +31,7 @@ from skyloupe.formats.layouts.sequences.benchmarks import FLAG_ORDERS
 from skyloupe.metrics.averages import mean_of
 from skyloupe.metrics.tracks import KEYS, THRESHOLDS, Protocol, TrackScore
 from skyloupe.project.dataset_rule import HeldBackError
-from skyloupe.project.sequences.run_folder import RunFolder, RunRecord
+from skyloupe.project.sequences.run_folder import RunFolder
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.reports.results import ComparisonResult, Figures
@@ -37,7 +44,7 @@ EXAMINED = 1000  # failures. The rest of a large benchmark's cost little, and wo
 class Review(ComparisonResult):
     truth: SequenceSet
     rules: ScoringRules
-    runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
+    runs: Runs
     strays: list[str]  # notices on result files that match no sequence
     stale: Mapping[TrackerResults, list[str]]  # a tracker's files that were edited after its run
     _suspects: dict[Sequence, list[Suspect]] = field(default_factory=dict)  # once looked for
@@ -48,7 +55,7 @@ class Review(ComparisonResult):
 
     @cached_property
     def has_corrected_truth(self) -> bool:
-        return bool(_corrected(self.truth, self.rules))
+        return bool(corrected_sequences(self.truth, self.rules))
 
     @cached_property
     def label(self) -> str:
@@ -57,7 +64,7 @@ class Review(ComparisonResult):
 
     @property
     def comparable(self) -> bool:
-        return _same_sequences(self.runs)
+        return have_same_sequences(self.runs)
 
     @cached_property
     def attributes(self) -> dict[str, list[Sequence]]:
@@ -83,7 +90,7 @@ class Review(ComparisonResult):
     @cached_property
     def on_original_labels(self) -> dict[TrackerResults, Figures]:
         """The figures without the corrections to the truth. It is empty if there are none."""
-        changed = _corrected(self.truth, self.rules)
+        changed = corrected_sequences(self.truth, self.rules)
         if not any(sequence.truth for sequence in changed):
             return {}
         figures = {}
@@ -270,17 +277,6 @@ def with_causes(
     return replace(review, notices=[*review.notices, *problems])
 
 
-def find_stale(
-    runs: Mapping[TrackerResults, Mapping[Sequence, Run]],
-) -> dict[TrackerResults, list[str]]:
-    return {
-        tracker: edited
-        for tracker, own in runs.items()
-        if (record := next(iter(own.values())).record)
-        and (edited := edited_files(RunFolder(tracker.folder), record))
-    }
-
-
 def _rescored(old: Run, truth: Track | None, rules: ScoringRules) -> Run:
     """The same run if its truth is the same, so that what the frames told of it is kept."""
     if not old.track or (old.score and old.truth and truth and old.truth.equals(truth)):
@@ -306,19 +302,12 @@ def _truth_of(sequence: Sequence, truth: SequenceSet, rules: ScoringRules) -> Tr
 def _gathered(
     truth: SequenceSet,
     rules: ScoringRules,
-    runs: Mapping[TrackerResults, Mapping[Sequence, Run]],
+    runs: Runs,
     strays: list[str],
 ) -> Review:
     every = [run for own in runs.values() for run in own.values()]
-    doubts = (doubt for own in runs.values() for doubt in _doubts(own.values()))
     stale = find_stale(runs)
-    notices = [
-        *_stale_warnings(stale),
-        *_warnings(truth, rules, runs),
-        *truth.notices,
-        *strays,
-        *doubts,
-    ]
+    notices = [*warnings_on(truth, rules, runs, stale), *truth.notices, *strays, *doubts_on(runs)]
     for sequence in truth.sequences if runs else ():
         passes = truth.passes(sequence)
         corrections = [x for document in passes for x in document.video.causes]
@@ -330,63 +319,6 @@ def _gathered(
     unfinished = [f"{x.name}: not labelled on every frame" for x in dict.fromkeys(unlabelled)]
     texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
     return Review(texts, unfinished, notices, truth, rules, runs, strays, stale)
-
-
-def _stale_warnings(stale: Mapping[TrackerResults, list[str]]) -> list[str]:
-    text = tr("{tracker} is stale: {files} changed after it ran. Run the tracker again.")
-    return [text.format(tracker=x.name, files=first_and_more(y)) for x, y in stale.items()]
-
-
-def _warnings(
-    truth: SequenceSet, rules: ScoringRules, runs: Mapping[TrackerResults, Mapping[Sequence, Run]]
-) -> Iterator[str]:
-    if changed := _corrected(truth, rules):
-        count = counted(len(changed), "sequence")
-        yield f"The truth has your corrections to {count}. These are not the benchmark's figures."
-    if not _same_sequences(runs):
-        yield "The trackers were not all scored on the same sequences. Compare with care."
-    for tracker, own in runs.items():
-        if record := next(iter(own.values())).record:
-            yield from _warnings_on_run(tracker.name, record, own.values(), truth)
-    if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
-        yield (
-            f"Trained on this benchmark: {', '.join(trained)}. The others were not, so the "
-            "comparison is not like for like."
-        )
-
-
-def _warnings_on_run(
-    name: str, record: RunRecord, runs: Iterable[Run], truth: SequenceSet
-) -> Iterator[str]:
-    if (restart := record.restart) and restart.frame > 1:
-        yield (
-            f"{name} was given a box on frame {restart.frame:,}. "
-            "Its figures are not those of one pass."
-        )
-        if restart.untracked:
-            count = counted(restart.untracked, "earlier frame")
-            yield f"{name} counts as absent on {count}, which no tracker had reached."
-    if partial := [run.sequence.name for run in runs if run.track and not run.path]:
-        yield f"{name} has not reached the end of {first_and_more(partial)}, so has no score there."
-    if record.channel != truth.channel:
-        yield f"{name} was run on the {record.channel} camera, not on this one."
-
-
-def _corrected(truth: SequenceSet, rules: ScoringRules) -> list[Sequence]:
-    """The sequences that are scored against something other than their labels."""
-    return [x for x in truth.sequences if rules.corrected and truth.document(x).is_corrected]
-
-
-def _doubts(runs: Iterable[Run]) -> list[str]:
-    files = defaultdict(list)
-    for run in runs:
-        for doubt in run.warnings:
-            files[doubt].append(str(run.path))
-    return [f"{first_and_more(paths)}: {doubt}" for doubt, paths in files.items()]
-
-
-def _same_sequences(runs: Mapping[TrackerResults, Mapping[Sequence, Run]]) -> bool:
-    return len({frozenset(x for x, run in own.items() if run.score) for own in runs.values()}) < 2
 
 
 def _episode_item(failure: TrackerFailure) -> Figures:

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.features.tracking.experiments import Experiment, describe_record, restart_at
-from skyloupe.features.tracking.review import find_stale
+from skyloupe.features.tracking.review_warnings import find_stale
 from skyloupe.features.tracking.runs import Run
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.jobs import LatestJob

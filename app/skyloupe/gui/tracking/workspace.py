@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
-from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
 from skyloupe.features.agreement.tracks.passes import passes_in
 from skyloupe.features.agreement.tracks.results import TrackAgreement, compare_tracks
@@ -41,13 +40,12 @@ from skyloupe.gui.tracking.suspect_panel import SuspectPanel
 from skyloupe.gui.tracking.table_options import TableOptions
 from skyloupe.gui.tracking.track_panel import TrackPanel
 from skyloupe.gui.tracking.versus_page import TrackersVersusPage
+from skyloupe.gui.tracking.video_notices import VideoNotices
 from skyloupe.gui.tracking.video_view import VideoView
 from skyloupe.project.annotators import login_name
 from skyloupe.project.location import UnreachableStoreError
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
-from skyloupe.project.store_watcher import StoreChanges
-from skyloupe.project.stored_files import VIDEOS
 
 if TYPE_CHECKING:
     from skyloupe.gui.tracking.lanes import Lanes
@@ -94,11 +92,10 @@ class TracksWorkspace(QSplitter):
             self.state, player, self.lists, self.results, self._saver, actions, self.table_options
         )
         self._summing, self._cause_reader = LatestJob(self), CauseReader(self.state)
+        self._video_notices = VideoNotices(self.state, self.video_view.editor, actions, notices)
         self._asked: tuple[Path, Path | None, Channel | None] | None = None  # to open when in view
         self._sequences: SequenceSet | None = None
         self._has_opened = False  # or has tried to
-        self._declined: set[Path] = set()  # files of corrections that were held back
-        self._others: list[str] = []  # the video's annotators, as they were last named
         self._lay_out()
         self._connect()
         self.video_view.canvas.show_picture(None, _INVITATION)
@@ -193,12 +190,7 @@ class TracksWorkspace(QSplitter):
         layers.changed.connect(self._stop_removed_run)
         self.state.reviewed.connect(self._sum_up)
         self.state.sequence_changed.connect(self._write_headline)
-        self.state.sequence_changed.connect(partial(self._notices.withdraw, "held back"))
         self.state.changed.connect(self._write_title)
-        self.state.changed.connect(self._offer_held_back)
-        self.state.sequence_changed.connect(self._name_other_annotators)
-        self.video_view.editor.files_changed.connect(self._follow_files)
-        self.video_view.editor.edited.connect(partial(self._notices.withdraw, "other annotators"))
         drawing = (name for name, tool in self.video_view.toolbox.tools.items() if not tool.pans)
         show_panel = partial(self.pages.setCurrentWidget, self.track_panel)
         self._actions.connect(dict.fromkeys(drawing, show_panel))
@@ -331,47 +323,6 @@ class TracksWorkspace(QSplitter):
         review, sequence, tracker = self.state.review, self.state.sequence, self.state.tracker
         if review and sequence:
             self.video_view.title.setText(presentation.describe_run(review, sequence, tracker))
-
-    def _offer_held_back(self) -> None:
-        videos, sequence = self.state.project, self.state.sequence
-        old = sequence.held_back if sequence else None
-        text = videos.held_back_notice(sequence) if videos and sequence and old else None
-        if not (videos and sequence and old and text) or old in self._declined:
-            self._notices.withdraw("held back")
-            return
-
-        def use() -> None:
-            try:
-                videos.document(sequence).copy_from(old)
-                self.video_view.editor.changed.emit()
-                self._offer_held_back()
-            except SkyloupeError as problem:
-                self._report(str(problem))
-
-        def decline() -> None:
-            self._declined.add(old)
-            self._offer_held_back()
-
-        choices = {tr("Use them for this video"): use, tr("Not now"): decline}
-        self._notices.post("held back", text, choices)
-
-    def _follow_files(self, changes: StoreChanges) -> None:
-        videos, sequence = self.state.project, self.state.sequence
-        is_shown = self._actions.active and changes.includes(VIDEOS)
-        if is_shown and videos and sequence and videos.others_on(sequence) != self._others:
-            self._name_other_annotators()
-
-    def _name_other_annotators(self) -> None:
-        """Or a video that a colleague has annotated would look untouched."""
-        videos, sequence = self.state.project, self.state.sequence
-        self._notices.withdraw("other annotators")
-        self._others = others = videos.others_on(sequence) if videos and sequence else []
-        if videos and sequence and others:
-            text = tr(
-                "{annotator} has not annotated {video}. To see the work of {others}, change the "
-                "annotator."
-            ).format(annotator=videos.annotator, video=sequence.name, others=", ".join(others))
-            self._notices.post("other annotators", text)
 
     def _compare_annotators(self) -> None:
         videos, player = self._sequences, self.video_view.player
