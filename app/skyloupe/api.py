@@ -27,11 +27,11 @@ from skyloupe.features.mask_eval.columns import columns_named
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.tables import paper_table
 from skyloupe.features.propagation.batch import carry_masks
-from skyloupe.features.tracking import plots as track_plots
-from skyloupe.features.tracking import tables as track_tables
 from skyloupe.features.tracking.calls import review_results
+from skyloupe.features.tracking.paper_files import PaperFiles
 from skyloupe.features.tracking.review import EXAMINED, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
+from skyloupe.features.tracking.tables import TableChoice
 from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats import mask_png
@@ -207,10 +207,15 @@ def score_tracks(
     folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
     if not folders:
         raise SkyloupeError("Give at least one folder of results.")
-    plot_files = FigureFiles(Path(plots), [*folders, truth], force) if plots else None
-    choice = track_tables.TableChoice.of(rules.protocol, columns, attribute_measure)
-    wanted = (attribute_table, track_tables.attribute_table), (table, track_tables.leaderboard)
-    table_files = [(TableWriter(x, [*folders, truth], force), make) for x, make in wanted if x]
+    choice = TableChoice.of(rules.protocol, columns, attribute_measure)
+    files = PaperFiles(
+        [*folders, truth],
+        choice,
+        table=table,
+        attribute_table=attribute_table,
+        plots=plots,
+        force=force,
+    )
     trackers = partial(
         trackers_in,
         corners=_names(corners),
@@ -225,10 +230,7 @@ def score_tracks(
     )
     compared = compare_trackers(review, Pairing.of(versus, versus_by))
     review = with_causes(review, examine, workers=pool)
-    for file, make in table_files:
-        file.write(make(review, choice))
-    if plot_files:
-        plot_files.save_plots(track_plots.all_charts(review))
+    files.write(review)
     return review.as_json(versus=compared and compared.as_json())
 
 

@@ -2,7 +2,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from skyloupe.cli.options import (
     Annotator,
@@ -13,7 +13,7 @@ from skyloupe.cli.options import (
     Scheduler,
     WorkerCount,
 )
-from skyloupe.cli.output import progress_bars
+from skyloupe.cli.output import progress_bars, warn
 from skyloupe.cli.results import (
     Columns,
     Corrected,
@@ -25,14 +25,13 @@ from skyloupe.cli.results import (
     TableFile,
     VersusBy,
     VersusNames,
-    write_plots,
 )
 from skyloupe.core.files import write_text
 from skyloupe.features.comparison.names import parse_names
 from skyloupe.features.tracking import presentation, tables
 from skyloupe.features.tracking.calls import review_results
 from skyloupe.features.tracking.failure_tables import episode_table, suspect_table
-from skyloupe.features.tracking.plots import all_charts
+from skyloupe.features.tracking.paper_files import PaperFiles
 from skyloupe.features.tracking.report import tracks_report
 from skyloupe.features.tracking.review import EXAMINED, with_causes
 from skyloupe.features.tracking.runs import ScoringRules
@@ -42,8 +41,6 @@ from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.formats.tables import to_csv
 from skyloupe.metrics.tracks import Protocol
-from skyloupe.reports.figure_files import FigureFiles
-from skyloupe.reports.table_writer import TableWriter
 from skyloupe.reports.versus import Pairing
 from skyloupe.workers.config import Workers
 
@@ -101,15 +98,13 @@ def tracks(
     force: Force = False,
 ) -> None:
     """AUC, P, PNorm and SA of trackers on Anti-UAV sequences, and where they fail."""
+    inputs = [*results, truth]
     output_options = OutputOptions(
-        json, csv, report, force, [*results, truth], table, others=[failures, attribute_table]
+        json, csv, report, force, inputs, others=[table, attribute_table, failures]
     )
-    plot_files = FigureFiles(plots, [*results, truth], force) if plots else None
-    if plots and protocol is Protocol.CHALLENGE:
-        raise BadParameter("the challenge protocol has no curves", param_hint="--plots")
     choice, names = TableChoice.of(protocol, columns, attribute_measure), parse_names(name)
-    by_attribute = (
-        TableWriter(attribute_table, [*results, truth], force) if attribute_table else None
+    files = PaperFiles(
+        inputs, choice, table=table, attribute_table=attribute_table, plots=plots, force=force
     )
     trackers = partial(
         trackers_in,
@@ -126,10 +121,10 @@ def tracks(
         )
         compared = compare_trackers(review, Pairing.of(versus, versus_by))
         review = with_causes(review, examine, bars.advance, executor)
-    if by_attribute:
-        by_attribute.write(tables.attribute_table(review, choice))
-    if plot_files:
-        write_plots(plot_files, all_charts(review))
+    with progress_bars("Plotting") as bars:
+        lines = files.write(review, bars.advance)
+    for line in lines:
+        warn(line)
     if failures:
         write_text(failures, to_csv(episode_table(review, review.runs)))
     worst = episode_table(review, review.runs, _LISTED, is_brief=True)

@@ -195,3 +195,16 @@ def test_a_dismissed_label_is_not_reported_and_changes_no_score(root, score):
     assert not review.has_corrected_truth
     edit(lambda x: toggle_dismissed(x, *review.suspects(run.sequence, with_dismissed=True)))
     assert score()["items"][0] == before
+
+
+def test_the_challenge_protocol_has_the_plot_of_causes(root, score):
+    score("--protocol", "challenge", "--plots", root / "out/p.svg")
+    assert [path.name for path in (root / "out").iterdir()] == ["p-causes.svg"]
+
+
+def test_nothing_is_written_if_the_name_of_one_plot_is_taken(run, root):
+    (root / "p-precision.svg").write_text("mine")
+    files = "--plots", root / "p.svg", "--table", root / "t.tex"
+    code, _, errors = run("score", "tracks", root / "net", root / "set", *files)
+    assert (code, "p-precision.svg" in errors) == (1, True)
+    assert [path.name for path in root.glob("*.*")] == ["p-precision.svg"]

@@ -32,7 +32,6 @@ from skyloupe.gui.tracking.lists import Lists
 from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.review_state import ReviewState
 from skyloupe.gui.tracking.table_options import TableOptions
-from skyloupe.metrics.tracks import Protocol
 
 
 class Exports:
@@ -81,8 +80,6 @@ class Exports:
     def _refresh(self) -> None:
         state = self._state
         self._actions.enable(**dict.fromkeys(self._handlers, state.runs))
-        curves = state.runs and self._review.rules.protocol is not Protocol.CHALLENGE
-        self._actions.enable(save_plots=curves)
         filmed = state.tracks and state.sequence and state.sequence.recording.media
         self._actions.enable(
             save_list=state.review,
