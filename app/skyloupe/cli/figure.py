@@ -80,7 +80,10 @@ def masks(
 
 @app.command()
 def tracks(
-    results: Annotated[list[Path], Argument(help="A folder of <sequence>.txt for each tracker.")],
+    results: Annotated[
+        list[Path],
+        Argument(help="A folder of <sequence>.txt for each tracker, or one of such folders."),
+    ],
     truth: Annotated[Path, Argument(help="The sequences, with their frames.")],
     frames: Annotated[
         list[str],

@@ -77,3 +77,11 @@ def test_a_figure_that_cannot_be_whole_is_refused(run, tmp_path, options, messag
     (tmp_path / "poor/b.txt").unlink()
     code, _, said = run(*COMMAND, *options, "-o", "f.pdf")
     assert (code, message in said, (tmp_path / "f.pdf").exists()) == (1, True, False)
+
+
+def test_one_folder_stands_for_all_its_trackers(tmp_path):
+    (tmp_path / "Results").mkdir()
+    for name in ("good", "poor"):
+        (tmp_path / name).rename(tmp_path / "Results" / name)
+    skyloupe.figure_tracks("Results", "set", "f.svg", {"a": [18]})
+    assert "No box: poor" in (tmp_path / "f.svg").read_text()

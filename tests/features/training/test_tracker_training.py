@@ -327,3 +327,9 @@ def test_backgrounds_follow_a_projects_split(folder):
         Store.open(folder).item_file(f"{name}.png").write(facts)
     assert background_files(folder, print, by_split=True) == [folder / "a.png"]
     assert len(background_files(folder, print, by_split=False)) == 3
+
+
+def test_the_command_trains_on_the_annotator_that_it_is_given(run, root, output):
+    draw(open_video(root), 2, (9, 9, 8, 8))
+    code, _, errors = run("train", "tracker", root, "-o", output, *QUICK, "--annotator", "kym")
+    assert (code, "kym" in errors, output.exists()) == (1, True, False)

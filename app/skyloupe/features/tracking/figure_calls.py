@@ -9,7 +9,7 @@ from skyloupe.core.files import optional_path
 from skyloupe.features.tracking.figure import pick_frames, track_figure
 from skyloupe.features.tracking.review import review_trackers
 from skyloupe.features.tracking.runs import ScoringRules
-from skyloupe.features.tracking.trackers import skip_results, trackers_in
+from skyloupe.features.tracking.trackers import skip_results, tracker_folders, trackers_in
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.media.palettes import Colouring, Palette
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -42,7 +42,6 @@ def figure_tracks(
     folders = [Path(each) for each in ([results] if isinstance(results, str | Path) else results)]
     files = FigureFiles(Path(output), [*folders, truth], force)
     look, size = Colouring(choose(palette, Palette)), choose(width, FigureWidth)
-    trackers = trackers_in(folders, corners=corners, names=names, truth=Path(truth))
     sequences = SequenceSet(
         Path(truth),
         channel=choose(channel, Channel),
@@ -51,6 +50,8 @@ def figure_tracks(
         skip=skip_results(folders),
     )
     sequences.check_annotator()
+    folders = tracker_folders(folders, sequences)
+    trackers = trackers_in(folders, corners=corners, names=names, truth=Path(truth))
     picks = pick_frames(sequences, frames)
     review = review_trackers(
         trackers, sequences, ScoringRules(corrected=corrected or bool(annotator))
