@@ -93,8 +93,7 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
     columns = [
         _SEQUENCE,
         *([] if tracker or not runs else [TRACKER]),
-        *measures(review),
-        Column("episodes", "Failures", ",", -1),
+        *([*measures(review), Column("episodes", "Failures", ",", -1)] if runs else []),
         Column("frames", "Frames", ","),
         Column("attributes", "Attributes"),
         PROTOCOL,

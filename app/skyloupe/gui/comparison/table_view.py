@@ -14,7 +14,14 @@ from skyloupe.media.folders import natural_order
 
 _ROOT = QModelIndex()
 _NARROWEST_TEXT, _WIDEST_TEXT, _WIDEST_NAME = 60, 150, 220
-_WIDEST = {"tracker": 260, "model": 220, "problem": 600, "evidence": 600, "note": 600}
+_WIDEST = {
+    "tracker": 260,
+    "model": 220,
+    "sequence": 180,
+    "problem": 600,
+    "evidence": 600,
+    "note": 600,
+}
 _MEASURED_ROWS = 60
 
 

@@ -14,8 +14,6 @@ from skyloupe.gui.tracking.place_list import PlaceList
 from skyloupe.gui.tracking.player import Player
 from skyloupe.gui.tracking.review_state import ReviewState
 
-_MAIN_COLUMNS = 5  # a sequence's name and its scores
-
 
 class Lists(QTabWidget):
     went = Signal()  # to a frame
@@ -38,7 +36,7 @@ class Lists(QTabWidget):
             {"sequence": itemgetter("frames"), "reason": _support_for_suspect},
         )
         self.sequences, self.flags = TableView("id"), TableView("id")
-        self.sequences.hides_overflow, self.sequences.main_columns = True, _MAIN_COLUMNS
+        self.sequences.hides_overflow = True
         for view, title in (
             (self.failures, tr("Failures")),
             (self.sequences, tr("Sequences")),
