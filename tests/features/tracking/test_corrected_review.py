@@ -208,3 +208,10 @@ def test_nothing_is_written_if_the_name_of_one_plot_is_taken(run, root):
     code, _, errors = run("score", "tracks", root / "net", root / "set", *files)
     assert (code, "p-precision.svg" in errors) == (1, True)
     assert [path.name for path in root.glob("*.*")] == ["p-precision.svg"]
+
+
+def test_trackers_are_found_at_any_depth_and_the_truth_is_not_one(root, score):
+    write_rows(root / "tracking_results/dimp/dimp18/a.txt", LOST)
+    write_rows(root / "tracking_results/dimp/dimp50/a.txt", SLIPPED)
+    assert list(score(tracker="tracking_results")["summary"]["trackers"]) == ["dimp18", "dimp50"]
+    assert list(score(tracker=".")["summary"]["trackers"]) == ["net", "dimp18", "dimp50"]

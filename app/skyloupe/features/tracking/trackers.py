@@ -69,13 +69,27 @@ def skip_results(folders: list[Path]) -> SkipFolder:
 
 
 def _split_by_tracker(folder: Path, truth: SequenceSet) -> list[Path]:
-    """The subfolders, if each has its own results for the same sequences; otherwise the folder."""
+    """The subfolders, at any depth, that have their own results for the same sequences.
+
+    The truth's own files are no tracker. A folder with one set of results stands for itself.
+    """
+    found: Collection[list[Path]] = ()
     with suppress(SkyloupeError):  # reported when it is scored
         found = TrackerResults(folder, "").files_for(truth)[0].values() if folder.is_dir() else ()
-        tops = [{folder / file.relative_to(folder).parts[0] for file in files} for files in found]
-        inner = sorted({top for own in tops for top in own})
-        if any(len(own) > 1 for own in tops) and all(map(Path.is_dir, inner)):
-            return inner
+    if all(len({file.parent for file in files}) < 2 for files in found):
+        return [folder]
+    labels = {x.recording.labels.resolve() for x in truth.sequences if x.recording.labels}
+    tops = [
+        {
+            folder / file.relative_to(folder).parts[0]
+            for file in files
+            if file.resolve() not in labels
+        }
+        for files in found
+    ]
+    inner = sorted(set().union(*tops))
+    if (len(inner) == 1 or any(len(own) > 1 for own in tops)) and all(map(Path.is_dir, inner)):
+        return tracker_folders(inner, truth)
     return [folder]
 
 
