@@ -14,6 +14,7 @@ from skyloupe.metrics.imagery import Grey, as_grey
 # A patch is four boxes wide and high, whatever the box's size, so its parts are fixed.
 _BOX, _SIDE = 16, 64
 _LINE = 31  # a shape that is longer than this is scenery, such as a pole or the horizon
+_BLUR = 2  # how far an object's light spreads beyond its box
 _MOST_SAMPLES = 4 * _SIDE
 _OUTLINE = 0.35  # of the target's peak
 
@@ -103,6 +104,18 @@ class Appearance:
     def clutter(self) -> float:
         """The standard deviation of the surroundings, less an even slope such as the sky's."""
         return self._variation(_RING)
+
+    def clutter_without(self, other: Rect | None) -> float:
+        """As `clutter`, less an object that may lie in the surroundings."""
+        if other is None:
+            return self.clutter
+        corner, size = np.array(self.box[:2]), np.array(self.box[2:])
+        start = _INSIDE[0].start + (other[:2] - corner) / size * _BOX - _BLUR
+        stop = start + other[2:] / size * _BOX + 2 * _BLUR
+        (left, top), (right, bottom) = np.clip([start, stop], 0, _SIDE).round().astype(int)
+        rest = _RING.copy()
+        rest[top:bottom, left:right] = False
+        return self._variation(rest)
 
     @property
     def covered(self) -> float:

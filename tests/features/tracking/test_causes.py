@@ -219,3 +219,12 @@ def test_any_boxes_get_a_diagnosis_with_its_evidence_in_order(stretches, is_blan
             assert all(0 <= x < 1 for x in weights)
             assert "nan" not in diagnosis.describe()
             assert all(0 <= x.frame < len(truth) for x in diagnosis.crops)
+
+
+@pytest.mark.parametrize("step", [(0.7, 0), (1.1, 0), (0, -1.1)])
+def test_the_target_beside_the_box_is_not_clutter(step):
+    flight, result = flight_with({}, [])
+    boxes = result.boxes.copy()
+    boxes[SPAN, :2] += boxes[SPAN, 2:] * step
+    (found,) = diagnoses(Track(boxes, result.present), flight.truth(), list(flight.frames()))
+    assert found.cause == "unclear"

@@ -84,7 +84,9 @@ class Looks:
         """What the tracker's box landed on, if it is mostly off the target."""
         if not self.right or 2 * len(self._followed) <= len(self._case.samples):
             return
-        covered, clutter = (_typical(self._followed, each) for each in (_COVER, _CLUTTER))
+        covered, truth = _typical(self._followed, _COVER), self._case.truth
+        # The target itself is no scenery, though it may be right beside the box.
+        clutter = median(each.clutter_without(truth.at(x)) for x, each in self._followed.items())
         if self._look_alike:
             match, _ = self._look_alike
             text = tr(
