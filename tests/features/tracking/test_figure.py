@@ -85,3 +85,11 @@ def test_one_folder_stands_for_all_its_trackers(tmp_path):
         (tmp_path / name).rename(tmp_path / "Results" / name)
     skyloupe.figure_tracks("Results", "set", "f.svg", {"a": [18]})
     assert "No box: poor" in (tmp_path / "f.svg").read_text()
+
+
+def test_a_tracker_that_has_no_result_on_a_frame_is_named(tmp_path):
+    (tmp_path / "poor/b.txt").unlink()
+    trackers = trackers_in([tmp_path / "good", tmp_path / "poor"])
+    review = review_trackers(trackers, SequenceSet(tmp_path / "set"), ScoringRules())
+    grid = track_figure(review, [FramePick("b", 3)], None, Colouring())
+    assert grid.strips[0].cells[0].note == "No result: poor"

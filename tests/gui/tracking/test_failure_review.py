@@ -68,6 +68,7 @@ def test_a_corrected_cause_is_saved_counted_and_undone(user, root):
     ]
     user.wait(lambda: lost_to(user, "thermal crossover") == pytest.approx(100 / 6))
     assert user.tab.failure.cause.text() == "Thermal crossover (corrected)"
+    assert user.tab.failure.evidence.toPlainText().startswith("Measured as ")
     assert user.tab.lists.failures.rows[0]["cause"] == "thermal crossover"
     assert not user.tab.sources.corrected.isVisible()
     user.keys("Ctrl+Z")

@@ -85,20 +85,20 @@ def track_figure(
                     raise SkyloupeError(
                         f"{name}: has no frame {number + 1}. They count from 1 to {len(frames):,}."
                     )
-                cells.append(_cell(look.apply(frames[number]), number, tracks))
+                cells.append(_cell(look.apply(frames[number]), number, tracks, runs))
         strips.append(Strip(cells, name))
     return ImageGrid(strips, [_TRUTH, *keys.values()], problems)
 
 
-def _cell(picture: Picture, frame: int, tracks: dict[Key, Track]) -> Cell:
+def _cell(picture: Picture, frame: int, tracks: dict[Key, Track], trackers: Iterable[Key]) -> Cell:
     """The inset is on the truth or, where that has no box, on the first tracker that has one."""
     boxes = [(key, box) for key, track in tracks.items() if (box := track.at(frame))]
     rects = [rect for _, rect in boxes]
     inset = Inset.on(rects[0], picture.frame, _SPREAD, rects) if rects else None
-    absent = [
-        key.name
-        for key, track in tracks.items()
-        if frame < len(track) and track.known[frame] and not track.has_area[frame]
-    ]
-    note = f"No box: {', '.join(absent)}" if absent else ""
+    known = {key: x for key, x in tracks.items() if frame < len(x) and x.known[frame]}
+    missing = {
+        "No box": [key.name for key, track in known.items() if not track.has_area[frame]],
+        "No result": [key.name for key in trackers if key not in known],
+    }
+    note = ". ".join(f"{what}: {', '.join(names)}" for what, names in missing.items() if names)
     return Cell.of(picture.rgb, Key(f"#{frame + 1}"), inset, boxes, note)

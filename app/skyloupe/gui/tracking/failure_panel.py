@@ -62,9 +62,10 @@ class FailurePanel(QWidget):
             )
         )
         self.cause.setText(failure.describe_cause().capitalize())
-        self.evidence.setPlainText(
-            " ".join([*self._doubts_on_label(failure), diagnosis.describe()])
-        )
+        sentences = self._doubts_on_label(failure)
+        if failure.corrected_from:  # or the evidence would seem to be for the user's cause
+            sentences.append(tr("Measured as {cause}.").format(cause=failure.corrected_from))
+        self.evidence.setPlainText(" ".join([*sentences, diagnosis.describe()]))
         close_ups = (self._close_up(failure, crop) for crop in diagnosis.crops)
         self.crops.show_close_ups(failure.run.sequence, close_ups)
 
