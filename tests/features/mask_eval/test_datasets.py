@@ -114,6 +114,14 @@ def test_a_single_model_is_not_named_after_its_dataset():
     assert ious("other/A/mine", "other/B/mine", "masks") == {"A": 0.8, "B": 0.6}
 
 
+def test_folders_that_differ_only_in_a_split_keep_it_in_their_names():
+    write_truth("masks", ["CAMO"])
+    for model, folder in zip("ABC", ("runs/val", "runs/test", "other/test"), strict=True):
+        write_maps(folder, model, ["CAMO"])
+    scores = ious("runs/val", "runs/test", "other/test", "masks")
+    assert scores == {"runs/val": 0.8, "runs/test": 0.6, "other": 0.4}
+
+
 def test_models_beside_their_truth():
     write_truth("study/GT", ["CAMO"])
     write_maps("study/{model}", "ABC", ["CAMO"])

@@ -69,4 +69,4 @@ def test_the_dataset_and_the_pair_are_there_after_a_restart(launch, tmp_path):
     user.wait_for_comparison()
     page = open_versus_page(user)
     assert (page.shown, page.measure.currentText()) == (("A", "C"), "MAE")
-    assert list(user.tab.result.datasets) == ["NC4K"]
+    assert [row["name"] for row in user.tab.images.rows] == ["NC4K/1", "NC4K/2", "NC4K/3"]

@@ -7,6 +7,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.translation import tr
 from skyloupe.features.comparison.dataset_folders import absolute, is_dataset_name
 from skyloupe.features.comparison.layers import Layer
@@ -20,9 +21,10 @@ MAX_NAME = 80  # characters
 def method_names(paths: Sequence[Path], datasets: Collection[str] = ()) -> list[str]:
     """The shortest ends of the paths that differ, without the folders named after a dataset."""
     parts = [_method_parts(path, datasets) for path in paths]
-    different = {tuple(x) for x in parts}
+    places = grouped((tuple(x), absolute(path)) for x, path in zip(parts, paths, strict=True))
+    alone = [len(set(places[tuple(x)])) == 1 for x in parts]
     # `A/mine` and `B/mine` differ in A and B, and `mine` is most likely their dataset.
-    while len(different) > 1 and len({x[-1] for x in parts}) == 1 and min(map(len, parts)) > 1:
+    while len(places) > 1 and len({x[-1] for x in parts}) == 1 and min(map(len, parts)) > 1:
         if is_plain(parts[0][-1]):
             break
         parts = [x[:-1] for x in parts]
@@ -32,7 +34,11 @@ def method_names(paths: Sequence[Path], datasets: Collection[str] = ()) -> list[
         depth = next((n for n in (1, 2) if all(x[-n:] != own[-n:] for x in others)), 3)
         return "/".join(own[-depth:])
 
-    return list(map(name, parts))
+    # Only their datasets tell `A/val` from `A/test`.
+    return [
+        name(own) if is_alone else "/".join(public_parts(absolute(path))[-2:])
+        for own, path, is_alone in zip(parts, paths, alone, strict=True)
+    ]
 
 
 def name_layers(layers: Sequence[Layer], datasets: Collection[str]) -> None:

@@ -62,8 +62,9 @@ def describe_map_scores(figures: Record) -> str:
 
 
 def _marked_name(row: Record) -> str:
-    """The name without its suffix. A mark comes last, since a long name loses its start."""
-    name = str(row["image"]).removesuffix(PurePosixPath(row["image"]).suffix)
+    """The name without `GT/` or a suffix. A mark comes last, since a long name loses its start."""
+    *folders, stem = PurePosixPath(row["image"]).with_suffix("").parts
+    name = "/".join([*(x for x in folders if x.upper() != "GT"), stem])
     if row["trained_on"]:
         return tr("{image} (trained)").format(image=name)
     return f"{name} ⚠" if row["flag"] or row["problem"] else name

@@ -64,7 +64,8 @@ def describe_threshold(level: int) -> str:
 
 
 def _is_outlined(preview: ScorePreview) -> bool:
-    return preview.truth.outlined and any(x.outlined for x in preview.predictions.values())
+    maps = preview.predictions.values()  # none while a model has yet to run
+    return preview.truth.outlined and (not maps or any(x.outlined for x in maps))
 
 
 def _figures(preview: ScorePreview, model: Layer) -> list[str]:
