@@ -150,6 +150,27 @@ def test_a_missing_dataset_has_no_figure_and_is_never_pooled(run, pattern, worke
     assert summary["datasets"]["NC4K"]["models"]["B"]["iou"] == pytest.approx(0.6)
 
 
+@pytest.mark.parametrize("truth", ["Test/{dataset}/GT", "GT/{dataset}"])
+def test_datasets_of_ones_own_are_not_taken_for_models_or_for_each_other(truth):
+    for own, name in (("SetA", "CAMO"), ("SetB", "NC4K")):
+        write_truth(truth.format(dataset=own), [name])
+        write_maps(f"Results/{{model}}/{own}", "AB" if own == "SetA" else "A", [name])
+    assert ious("Results", Path(truth).parts[0]) == {
+        "A": {"SetA": 0.8, "SetB": 0.8},
+        "B": {"SetA": 0.6, "SetB": None},
+    }
+    assert ious("Results", truth.format(dataset="SetB")) == {"A": 0.8}
+
+
+def test_a_model_that_is_named_like_a_folder_of_images_is_not_left_out_silently():
+    write_truth("Test/{dataset}/GT")
+    write_maps("Results/{model}/{dataset}")
+    write_maps("Results/RGB/{dataset}", "C")
+    (notice,) = skyloupe.score_masks("Results", "Test")["summary"]["notices"]
+    assert notice.startswith(f"{Path('Results/RGB')}: Not taken for a model")
+    assert ious("Results/RGB", "Test") == {"RGB": everywhere("C")["C"]}
+
+
 def test_what_only_one_side_has_is_named():
     write_truth("Test/{dataset}/GT", ["CAMO", "COD10K"])
     write_maps("Results/{model}/{dataset}", "A", ["CAMO", "NC4K"])

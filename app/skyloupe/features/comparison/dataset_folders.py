@@ -26,7 +26,9 @@ _FLIGHT = re.compile(r"(flight|scene|seq|sequence|video|vid|clip|dji|day|part|ba
 
 def _key(name: str) -> str:
     """What `COD10K`, `cod10k_test` and `COD10K-TE` have in common."""
-    return "".join(word for word in other_words(name) if word not in _FILLER) or fold(name)
+    words = other_words(name)
+    key = "".join(word for word in words if word not in _FILLER)
+    return key if len(key) > 1 else "".join(words) or fold(name)  # `SetA` is not the model A
 
 
 _ORDER = {_key(name): place for place, name in enumerate(_PUBLISHED.split())}
@@ -57,10 +59,17 @@ def own_name(truth: Path) -> list[str]:
     return [x for x in nearest if not (is_plain(x) or split_named(x))][:1]
 
 
+def datasets_beside(truth: Path, name: str) -> list[str]:
+    """The other datasets in the folder that holds the dataset `name`, which is `truth`'s."""
+    own = [x for x in (absolute(truth), *absolute(truth).parents) if x.name == name][:1]
+    others = (x for folder in own for x in subfolders(folder.parent) if x != folder)
+    return [x.name for x in others if any(map(_is_truth, [x.parent, *subfolders(x)]))]
+
+
 def dataset_folders(truth: Path) -> list[Path]:
     """The subfolders, if each is a dataset as in `Test/CAMO/GT` or `GT/CAMO`, and not a flight."""
     folders = subfolders(truth)
-    if named := [x for x in folders if is_plain(x.name) and role_of(x.name) is Role.TRUTH]:
+    if named := [x for x in folders if _is_truth(x)]:
         return dataset_folders(named[0]) if len(named) == 1 else []
     folders = [x for x in folders if not _is_made_from_data(x.name)]
     roles = {role_of(x.name) for x in folders}
@@ -81,6 +90,10 @@ def subfolders(folder: Path) -> list[Path]:
 
 def absolute(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps its own name)
+
+
+def _is_truth(folder: Path) -> bool:
+    return is_plain(folder.name) and role_of(folder.name) is Role.TRUTH
 
 
 def _is_made_from_data(name: str) -> bool:

@@ -9,6 +9,7 @@ from skyloupe.core.translation import tr
 from skyloupe.features.comparison.dataset_folders import (
     absolute,
     dataset_named,
+    datasets_beside,
     is_dataset_name,
     is_published,
     own_name,
@@ -69,6 +70,8 @@ class ModelSearch:
             if isinstance(truth, DatasetsLayer)
             else dict.fromkeys(own_name(Path(truth.source)) if self._place.exists() else [], truth)
         )
+        own = () if self._is_several else self._datasets
+        self._others = [x for name in own for x in datasets_beside(Path(truth.source), name)]
         self._known: dict[Path, ModelFolders] = {}
 
     @property
@@ -100,6 +103,11 @@ class ModelSearch:
 
     def _find(self, source: Path) -> list[_Found]:
         below = self._below(_Found(source), _DEPTH)
+        if any(x.model != source for x in below):  # an ablation may have a model called RGB
+            remark = tr("Not taken for a model, because of its name. To score it, add it by itself")
+            for folder in subfolders(source):
+                if _is_beside_maps(folder.name):
+                    self._truth.warnings.add(str(folder), remark)
         if not any(x.dataset for x in below) and (inside := self._inside_dataset(source)):
             return self._below(inside, _DEPTH)
         others = [x for x in below if not x.dataset and self._is_of_other_dataset(x.folder)]
@@ -119,7 +127,9 @@ class ModelSearch:
         if self._is_several and is_published(folder.name):
             return True
         is_named = self._is_several or any(map(is_published, self._datasets))
-        return is_named and bool(inner) and all(map(is_published, inner))
+        return bool(inner) and all(
+            (is_named and is_published(x)) or dataset_named(x, self._others) for x in inner
+        )
 
     def _below(self, start: _Found, depth: int) -> list[_Found]:
         """The folders of maps in a folder, or else the folder itself."""
@@ -184,14 +194,18 @@ class ModelSearch:
         return is_named and role_of(name) not in (Role.TRUTH, Role.PICTURE)
 
     def _is_data(self, folder: Path) -> bool:
-        is_other = is_plain(folder.name) and role_of(folder.name) in (Role.SIDE, Role.PICTURE)
-        return is_other or self._place.is_relative_to(folder.resolve())
+        return _is_beside_maps(folder.name) or self._place.is_relative_to(folder.resolve())
 
     def _leave_out(self, folders: Iterable[Path]) -> None:
         remark = tr("Not scored, since it fits no dataset of {truth}")
         for folder in folders:
             if _images(folder, "**/*"):
                 self._truth.warnings.add(str(folder), remark.format(truth=self._truth.name))
+
+
+def _is_beside_maps(name: str) -> bool:
+    """Whether a folder is named after the images, or after side outputs such as edges."""
+    return is_plain(name) and role_of(name) in (Role.SIDE, Role.PICTURE)
 
 
 def _matches(pattern: Path) -> list[Path]:

@@ -59,7 +59,8 @@ def mask_figure(
     places = shown_places([model.name for model in result.models], shown)
     images = {image.row.name: image for image in result.images}
     if gone := [pick.name for pick in picks if pick.name not in images]:
-        raise SkyloupeError(tr("{image} is not among the scored images.").format(image=gone[0]))
+        text = tr("{image} is not among the scored images. Remove it, or score all the images.")
+        raise SkyloupeError(text.format(image=gone[0]))
     has_pictures = any(images[pick.name].row.picture for pick in picks)
     strips, problems, notices = [], [], []
     for pick in picks:
