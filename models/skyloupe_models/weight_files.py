@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from skyloupe_models.errors import ModelError
+from skyloupe_models.weight_checks import check_weights
 
 Tensors = dict[str, Tensor]
 
@@ -76,14 +77,5 @@ def read_tensors(
 
 
 def load_strictly(net: nn.Module, tensors: Tensors, path: Path, name: str) -> None:
-    """Loads tensors into a network. All must be there, so that no part keeps random weights."""
-    shapes = {key: value.shape for key, value in net.state_dict().items()}
-    given = {key: value.shape for key, value in tensors.items()}
-    if wrong := sorted(key for key in shapes | given if shapes.get(key) != given.get(key)):
-        raise ModelError(
-            f"{path}: not weights for {name}. {len(wrong):,} tensors are missing, extra or of "
-            f"another shape, such as {wrong[0]}."
-        )
-    if broken := next((key for key, value in tensors.items() if not value.isfinite().all()), None):
-        raise ModelError(f"{path}: damaged, as {broken} holds values that are not numbers")
+    check_weights(tensors, {key: x.shape for key, x in net.state_dict().items()}, path, name)
     net.load_state_dict(tensors)

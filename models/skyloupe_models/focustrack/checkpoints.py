@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from skyloupe_models.errors import ModelError
 from skyloupe_models.focustrack.nano import Nano
+from skyloupe_models.focustrack.nano_weights import read_weights
 from skyloupe_models.focustrack.published import SEARCH_CELLS, TEMPLATE_CELLS, FocusTrack
 from skyloupe_models.weight_files import Tensors, load_strictly, read_tensors
 
@@ -19,11 +20,9 @@ _AUTHORS_CLASSES = (
 )
 
 
-def load_nano(path: Path) -> Nano:
-    tensors = _read(path)
-    if "backbone.cls_token" in tensors:
-        raise ModelError(f"{path}: weights for the tracker focustrack, not focustrack-nano")
-    load_strictly(net := Nano(), tensors, path, "focustrack-nano")
+def load_nano(path: Path, built_in: Path) -> Nano:
+    net = Nano()
+    net.load_state_dict({name: torch.tensor(x) for name, x in read_weights(path, built_in).items()})
     return net
 
 
@@ -32,7 +31,8 @@ def load_published(path: Path, *, to_train: bool = False) -> tuple[FocusTrack, b
 
     Training may start from a ViT-B/16 alone, such as DropMAE's.
     """
-    tensors = _read(path)
+    stub_classes = (*_AUTHORS_CLASSES, "argparse.Namespace")
+    tensors = read_tensors(path, inside=("net", "model"), stub_classes=stub_classes)
     if "describe.weight" in tensors:
         raise ModelError(f"{path}: weights for the tracker focustrack-nano, not focustrack")
     net = FocusTrack()
@@ -43,11 +43,6 @@ def load_published(path: Path, *, to_train: bool = False) -> tuple[FocusTrack, b
         tensors |= net.cls_head.state_dict(prefix="cls_head.")
     load_strictly(net, tensors, path, "focustrack")
     return net, has_presence
-
-
-def _read(path: Path) -> Tensors:
-    stub_classes = (*_AUTHORS_CLASSES, "argparse.Namespace")
-    return read_tensors(path, inside=("net", "model"), stub_classes=stub_classes)
 
 
 def _with_pretrained_backbone(vit: Tensors, fresh: Tensors) -> Tensors:

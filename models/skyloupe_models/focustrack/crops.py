@@ -7,8 +7,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from skyloupe_models.pixels import DEVIATION, MEAN
-
 Image = NDArray[Any]
 Floats = NDArray[np.float64]
 
@@ -42,11 +40,6 @@ def published_crop(frame: Image, box: Floats, factor: float, output: int) -> Ima
     return cv2.resize(square, (output, output))
 
 
-def normalised(rgb: Image) -> Image:
-    """The published network's input, channels first."""
-    return ((rgb.astype(np.float32) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
-
-
 def resample(grey: Image, centre: Floats, zoom: float, size: tuple[int, int]) -> Image:
     """A float crop of `size` (width, height), placed to a fraction of a pixel. Edges repeat."""
     half, limits = np.array(size) / zoom / 2, np.array(grey.shape[::-1])
@@ -75,15 +68,3 @@ def in_view(
         for corner in (origin, origin + np.array(frame[1::-1]) * zoom)
     )
     return slice(top, bottom), slice(left, right)
-
-
-def local_contrast(crop: Image, inside: tuple[slice, slice]) -> Image:
-    """The small network's input: coarse and fine detail, (2, H, W), and zero outside the frame.
-
-    The compression lets a target of 10 grey levels and one of 200 share the same filters.
-    """
-    channels = np.zeros((2, *crop.shape), np.float32)
-    for channel, (reach, levels) in zip(channels, ((21, 12), (7, 4)), strict=True):
-        detail = (crop - cv2.blur(crop, (reach, reach)))[inside]
-        channel[inside] = np.copysign(np.log1p(np.abs(detail) / levels), detail)
-    return channels

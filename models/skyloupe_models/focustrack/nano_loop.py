@@ -1,188 +1,153 @@
-"""The small network's loop: it reports absence, follows the camera, and searches everywhere.
-
-A wider search keeps the target's scale and only proposes places. Each proposal then gets the
-same local search as an ordinary frame, so the presence head judges crops like those it learned on.
-"""
-
-import copy
-from typing import NamedTuple
-
+from collections import deque
 import cv2
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
-
-from skyloupe_models.device import device_of
 from skyloupe_models.focustrack import crops
 from skyloupe_models.focustrack.camera import CameraMotion
-from skyloupe_models.focustrack.crops import Floats, Image
-from skyloupe_models.focustrack.nano import (
-    SEARCH_CELLS,
-    SEARCH_SIDE,
-    STRIDE,
-    TARGET_SIDE,
-    TEMPLATE_SIDE,
-    Nano,
-)
-from skyloupe_models.focustrack.steps import BASE_FACTOR, LoopSettings, LoopStep, hanning
+from skyloupe_models.focustrack.nano_inputs import TARGET_SIDE
+from skyloupe_models.focustrack.nano_search import Searcher, View
+from skyloupe_models.focustrack.steps import BASE_FACTOR, LoopStep
 
-_WINDOW = hanning(SEARCH_CELLS)
-_SIZE_RATE = 0.05  # a box's size changes slowly, and each estimate of it is noisy
-_PROPOSALS = 3
-_LEAST_PROPOSAL = 0.2
-_LARGEST_SCAN = 448  # pixels of input. A larger frame is swept in parts, one part per frame.
-
-
-class _Match(NamedTuple):
-    centre: Floats
-    sides: Floats
-    presence: float
-    peak: float
-    focus: Floats
-    scores: Image
-    mask: Image
+P = dict(lag=8, spread=0.6, growth=0.05, keep=0.12, regain=0.25, sure=0.5, beta=0.2, coast=30, texture=0.2, renew=0.4,
+   reach=0.3, new=0.6, decay=0.98, scan=320, size=0.05, gain=0.5, weak=0.3, faded=0.4, report=30, dbg=0, delay=8, others=0.12, claim=2.0, fallback=1, floor=0.0, merge=0.8, far=0.5, slow=0.05)
 
 
 class NanoLoop:
-    def __init__(self, net: Nano, settings: LoopSettings) -> None:
-        self._net, self._settings = _fuse_batch_norms(net), settings
-        self._device = device_of(net)
+    def __init__(self, net, settings):
+        self._net, self._settings = net, settings
 
-    @torch.inference_mode()
-    def start(self, frame: Image, box: Floats) -> None:
+    def start(self, frame, box):
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-        self._centre, self._sides, self._velocity = crops.centre_of(box), box[2:], np.zeros(2)
+        self._searcher = Searcher(self._net, grey, box, atm=self._settings.atm)
+        self._centre, self._velocity, self._offset = crops.centre_of(box), np.zeros(2), np.zeros(2)
         self._first_sides, self._camera, self._frames_lost = box[2:], CameraMotion(grey), 0
-        sides = torch.tensor(box[None, 2:] * self._zoom, dtype=torch.float32, device=self._device)
-        crop = self._input(grey, self._centre, (TEMPLATE_SIDE, TEMPLATE_SIDE))
-        self._template = self._net.encode_template(crop, sides)
+        self._past = deque([(grey, self._offset)], P['lag'])
+        self._anchor = View(grey, grey, self._offset), self._offset, self._centre
+        self._clear, self._others, self._fallback, self._number, self._merged = deque(), [], None, 0, 0
+        self._hidden, self._score, self._unsure = False, 1.0, 0
 
-    @torch.inference_mode()
-    def update(self, frame: Image) -> LoopStep:
+    def update(self, frame):
         grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
-        shift = self._camera.shift(grey) if self._settings.camera_motion else np.zeros(2)
-        compensated = (self._centre + shift).clip(0, grey.shape[::-1])
-        best = self._search_nearby(grey, compensated)
-        region, scores = best.focus, best.scores
-        # Keeping the target needs presence or score. Finding it again needs both.
-        found = self._confidence_votes(best) > (1 if self._frames_lost else 0)
-        if not found and (wider := self._wider_region(grey, compensated)) is not None:
-            region, scores = self._scan(grey, wider)
-            matches = [self._search(grey, place) for place in _peaks(scores, region)]
-            if sure := [each for each in matches if self._confidence_votes(each) == 2]:
-                best, found = max(sure, key=lambda each: each.peak * each.presence), True
-        if found:
-            self._follow(best, compensated)
+        limits = np.array(grey.shape[::-1], float)
+        measured = self._camera.shift(grey) if self._settings.camera_motion else None
+        shift = np.zeros(2) if measured is None else measured
+        self._offset = self._offset + shift
+        view = View(grey, self._past[0][0], self._offset - self._past[0][1])
+        self._past.append((grey, self._offset))
+        size = TARGET_SIDE / self._searcher.zoom
+        expected = self._centre + shift + self._velocity
+        inside = ((expected > 0) & (expected < limits)).all()
+        place = expected.clip(0, limits)
+        search = self._searcher.search(view, place)
+        spread = size * (P['spread'] + P['growth'] * self._frames_lost) + 0.3 * np.hypot(*shift)
+        def weight(p, at=expected): return p.score * np.exp(-np.sum((p.centre - at) ** 2) / (2 * spread**2))
+        self._number += 1
+        for o in self._others: o['c'] = o['c'] + shift + o['v']; o['missed'] += 1
+        free, claimed = list(search.peaks), []
+        pairs = sorted(((np.hypot(*(p.centre - o['c'])), i, j) for i, p in enumerate(search.peaks) for j, o in enumerate(self._others)))
+        used, taken = set(), {}
+        for d, i, j in pairs:
+            p, o = search.peaks[i], self._others[j]
+            if d > size * 0.8 or j in used or i in taken or p.score > P['claim'] * o['s'] + 0.1 or d > np.hypot(*(p.centre - expected)) or np.hypot(*(o['c'] - expected)) < size * P['merge']: continue
+            used.add(j); taken[i] = o
+            o['v'] = o['v'] + max(0.25, 1 / (o['n'] + 1)) * (p.centre - o['c']) / o['missed']; o['c'] = p.centre; o['missed'] = 0; o['n'] += 1; o['s'] += 0.3 * (p.score - o['s'])
+        free = [p for i, p in enumerate(search.peaks) if i not in taken or taken[i]['n'] < 3]
+        merged = any(o['n'] >= 3 and np.hypot(*(o['c'] - expected)) < size * P['merge'] and P['claim'] * o['s'] > 0.4 for o in self._others)
+        best = max(free, key=lambda p: weight(p) + P['floor'] * p.score, default=None)
+        if best and best.score >= P['weak']:
+            self._others += [dict(c=p.centre, v=np.zeros(2), s=p.score, n=0, missed=0) for i, p in enumerate(search.peaks) if i not in taken and p is not best and p.score > P['others'] and np.hypot(*(p.centre - best.centre)) > size]
+        self._others = [o for o in self._others if o['missed'] < (12 if o['n'] >= 3 else 2)]
+        least = P['keep'] if not self._frames_lost else P['regain']
+        if best and (weight(best) + P['floor'] * best.score < least or (self._frames_lost and not (self._hidden and inside))):
+            best = None
+        if not best and not self._frames_lost:
+            self._hidden = bool(inside and (self._score < P['faded'] or (measured is not None and search.texture > P['texture'])))
+        self._hidden &= bool(inside) and self._frames_lost < P['coast']
+        region, scores, jumped = search.region, search.scores, False
+        if not best or best.score < P['weak']:
+            reach = size * (2 + P['reach'] * self._unsure) if (self._hidden and not best) else np.inf
+            places = [p.centre for p in free[:2] if p.score > 0.3 and p is not best]
+            if np.hypot(*shift) > size / 2:
+                places.append(self._centre)
+            if (wider := self._wider_region(limits, place, reach)) is not None:
+                region, scores, peaks = self._searcher.scan(view, wider)
+                places += [p.centre for p in peaks if p.score > 0.25 and np.hypot(*(p.centre - expected)) < reach and np.abs(p.centre - place).max() > 2 * size][:3]
+            found = []
+            for at in places:
+                other = self._searcher.search(view, at)
+                peak = max(other.peaks, key=lambda p: weight(p, at), default=None)
+                if peak and peak.score >= (P['far'] if self._hidden and not best else P['sure']) and other.presence >= 0.5 and np.hypot(*(peak.centre - expected)) < reach and self._is_new(peak, size):
+                    found.append((peak, other))
+            if found:
+                if P['fallback'] and self._hidden and not best and not self._fallback:
+                    self._fallback = [expected - shift - self._velocity, self._velocity, self._frames_lost]
+                (best, search), jumped = max(found, key=lambda x: x[0].score), True
+            self._unsure += 1
+        if self._fallback:
+            at, v, lost = self._fallback
+            at = at + shift + v
+            self._fallback = [at, v * P['decay'], lost + 1] if lost < P['coast'] else None
+            spread = size * (P['spread'] + P['growth'] * lost)
+            if not jumped and np.hypot(*(at - expected)) > size:
+                other = self._searcher.search(view, at)
+                peak = max(other.peaks, key=lambda p: weight(p, at), default=None)
+                if peak and weight(peak, at) > P['regain'] and peak.score > 0.8 * (best.score if best else 0) and not (best and np.hypot(*(peak.centre - best.centre)) < size):
+                    best, search, expected, self._velocity, self._fallback = peak, other, peak.centre, v, None
+        if best:
+            miss = best.centre - expected
+            if jumped and np.hypot(*miss) > 2 * size:
+                self._velocity = self._velocity * (0 if self._frames_lost > 3 else 1)
+                self._centre = best.centre
+            else:
+                trust = 1 if best.score >= P['weak'] or self._frames_lost else P['gain']
+                trust = P['slow'] if merged else trust
+                self._velocity = self._velocity + max(P['beta'], 1 / self._number) * trust * miss / (1 + P['beta'] * self._frames_lost)
+                self._centre = expected + trust * miss
+            if best.score >= P['renew'] and not merged and not self._fallback:
+                sides = self._searcher.sides
+                self._searcher.sides = sides * (best.sides / sides) ** P['size']
+                self._clear.append((grey, best.centre))
+                if len(self._clear) > P['delay']:
+                    self._searcher.renew_template(*self._clear.popleft())
+            if best.score >= P['weak'] and not self._fallback:
+                self._anchor, self._unsure = (view, self._offset, best.centre), 0
+            self._frames_lost, self._score = 0, best.score
         else:
-            self._centre, self._velocity = compensated, np.zeros(2)
+            self._centre, self._velocity = (expected if self._hidden else self._centre + shift), self._velocity * P['decay'] * self._hidden
             self._frames_lost += 1
-        box = crops.box_around(self._centre, self._smoothed_sides) if found else None
-        return LoopStep(box, best.presence, best.peak, region, scores, best.focus, best.mask)
+        shown = best or (self._hidden and self._frames_lost <= P['report'])
+        if P['dbg']: self.dbg = (best and round(best.score, 2), self._hidden, jumped, measured is not None, round(search.texture, 2), round(search.presence, 2))
+        box = crops.box_around(self._centre, self._smoothed_sides) if shown else None
+        return LoopStep(box, search.presence, float(search.scores.max()), region, scores, search.region, search.mask)
+
+    def _is_new(self, peak, size):
+        view, offset, centre = self._anchor
+        at = peak.centre - self._offset + offset
+        before = self._searcher.search(view, at)
+        return not any(p.score > P['new'] * peak.score and np.hypot(*(p.centre - centre)) > size / 2 for p in before.peaks)
 
     @property
-    def _zoom(self) -> float:
-        return TARGET_SIDE / float(np.sqrt(self._sides.prod()))
-
-    @property
-    def _smoothed_sides(self) -> Floats:
-        """The box's sides, which stay those of the first until the size has clearly changed.
-
-        A target of a few pixels swells and shrinks with its warmth and tilt, and labels do not
-        follow that. A change of three times the tolerance is followed in full.
-        """
-        change, tolerance = self._sides / self._first_sides, self._settings.size_tolerance
+    def _smoothed_sides(self):
+        change, tolerance = self._searcher.sides / self._first_sides, self._settings.size_tolerance
         ramp = np.log1p(tolerance) * np.array([1, 3])
         share = np.interp(abs(np.log(change).mean()), ramp, (0, 1)) if tolerance else 1
         return np.asarray(self._first_sides * change**share)
 
-    def _confidence_votes(self, match: _Match) -> int:
-        present = match.presence >= self._settings.presence_threshold
-        return present + (match.peak >= self._settings.score_threshold)
-
-    def _follow(self, best: _Match, compensated: Floats) -> None:
-        move = best.centre - compensated
-        steady = not self._frames_lost and np.abs(move).max() * self._zoom < SEARCH_SIDE / 2
-        self._velocity = (self._velocity + move) / 2 if steady else np.zeros(2)
-        self._sides = self._sides * (best.sides / self._sides) ** _SIZE_RATE
-        self._centre, self._frames_lost = best.centre, 0
-
-    def _search_nearby(self, grey: Image, compensated: Floats) -> _Match:
-        window = self._settings.window and not self._frames_lost
-        expected = compensated + self._velocity
-        best = self._search(grey, expected, window=window)
-        # A gimbal keeps the target in place while the scene moves, and a shift can be wrong.
-        if (
-            self._confidence_votes(best) < 2
-            and np.abs(expected - self._centre).max() * self._zoom > STRIDE
-        ):
-            unmoved = self._search(grey, self._centre, window=window)
-            return max(best, unmoved, key=lambda each: each.peak * each.presence)
-        return best
-
-    def _search(self, grey: Image, centre: Floats, *, window: bool = False) -> _Match:
-        search = self._input(grey, centre, (SEARCH_SIDE, SEARCH_SIDE))
-        maps = self._net(self._template, search, atm=self._settings.atm)
-        scores = maps.score[0, 0].cpu().numpy()
-        row, column = divmod(int((scores * _WINDOW if window else scores).argmax()), SEARCH_CELLS)
-        # The cells around a target all vote for its box.
-        near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
-        cells = torch.arange(SEARCH_CELLS**2, device=self._device).view(scores.shape)[near]
-        boxes = maps.boxes_at(cells.reshape(1, -1))[0].cpu().numpy()
-        found = np.average(boxes, axis=0, weights=scores[near].ravel() ** 3)
-        side = SEARCH_SIDE / self._zoom
-        return _Match(
-            centre + side * (found[:2] - 0.5),
-            side * found[2:],
-            maps.presence.item(),
-            float(scores[near].max()),
-            crops.box_around(centre, side),
-            scores,
-            maps.mask[0, 0].cpu().numpy(),
-        )
-
-    def _wider_region(self, grey: Image, centre: Floats) -> Floats | None:
-        """The region to scan: SRA doubles it on each lost frame, up to the whole frame."""
-        settings, limits = self._settings, np.array(grey.shape[::-1], float)
+    def _wider_region(self, limits, centre, reach):
+        settings, size = self._settings, TARGET_SIDE / self._searcher.zoom
         largest = settings.largest_factor if settings.sra else BASE_FACTOR
-        factor = BASE_FACTOR * 2 ** min(self._frames_lost, 16)
-        if factor >= largest and settings.whole_frame:
+        factor = BASE_FACTOR * 2 ** min(self._unsure, 16)
+        if reach < 3 * size:
+            return None
+        if factor >= largest and settings.whole_frame and reach > largest * size / 2:
             return self._within_budget(np.zeros(2), limits)
         if largest <= BASE_FACTOR:
             return None
-        reach = min(2 * factor, largest) * TARGET_SIDE / self._zoom / 2
+        reach = min(min(2 * factor, largest) * size / 2, reach + size)
         return self._within_budget((centre - reach).clip(0), np.minimum(centre + reach, limits))
 
-    def _within_budget(self, start: Floats, stop: Floats) -> Floats:
-        parts = np.ceil((stop - start) * self._zoom / _LARGEST_SCAN).clip(1).astype(int)
-        turn = np.array(np.unravel_index(self._frames_lost % parts.prod(), parts))
-        sides, overlap = (stop - start) / parts, (parts > 1) * TARGET_SIDE / self._zoom
+    def _within_budget(self, start, stop):
+        zoom = self._searcher.zoom
+        parts = np.ceil((stop - start) * zoom / P['scan']).clip(1).astype(int)
+        turn = np.array(np.unravel_index(self._unsure % parts.prod(), parts))
+        sides, overlap = (stop - start) / parts, (parts > 1) * TARGET_SIDE / zoom
         return np.concatenate([start + turn * sides - overlap, sides + 2 * overlap])
-
-    def _scan(self, grey: Image, region: Floats) -> tuple[Floats, Image]:
-        """The region, grown to whole cells, and their scores."""
-        centre, size = crops.centre_of(region), np.ceil(region[2:] * self._zoom / STRIDE) * STRIDE
-        crop = self._input(grey, centre, (int(size[0]), int(size[1])))
-        scores = self._net.scan(self._template, crop)[0, 0].cpu().numpy()
-        return crops.box_around(centre, size / self._zoom), scores
-
-    def _input(self, grey: Image, centre: Floats, size: tuple[int, int]) -> Tensor:
-        view = centre, self._zoom, size
-        crop = crops.local_contrast(crops.resample(grey, *view), crops.in_view(grey.shape, *view))
-        return torch.from_numpy(crop)[None].to(self._device, memory_format=torch.channels_last)
-
-
-def _peaks(scores: Image, region: Floats) -> list[Floats]:
-    highest = (scores == cv2.dilate(scores, np.ones((3, 3)))) & (scores > _LEAST_PROPOSAL)
-    cells = np.argwhere(highest)[np.argsort(-scores[highest])[:_PROPOSALS]]
-    return list(region[:2] + ((cells + 0.5) / scores.shape)[:, ::-1] * region[2:])
-
-
-def _fuse_batch_norms(net: Nano) -> Nano:
-    """A copy with its batch norms folded into the convolutions, for speed."""
-    net = copy.deepcopy(net).eval()
-    for block in list(net.modules()):
-        if isinstance(block, nn.Sequential) and isinstance(block[1], nn.BatchNorm2d):
-            block[0] = fuse_conv_bn_eval(block[0], block[1])  # type: ignore[type-var]
-            del block[1]
-    return net.to(memory_format=torch.channels_last)

@@ -2,10 +2,13 @@
 
 from functools import partial
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from skyloupe_models.focustrack.attention_mask import AttentionToMask
+from skyloupe_models.pixels import DEVIATION, MEAN
+from skyloupe_models.focustrack.crops import Image
 from skyloupe_models.focustrack.heads import CentreHead, HeadOutputs, PresenceHead, clipped
 
 TEMPLATE_SIDE, SEARCH_SIDE = 128, 256
@@ -13,6 +16,11 @@ TEMPLATE_CELLS, SEARCH_CELLS = 8, 16
 
 _WIDTH, _HEADS, _DEPTH = 768, 12, 12
 _TAPS = 7, 5  # the blocks that ATM reads besides the last
+
+
+def normalised(rgb: Image) -> Image:
+    """The network's input, channels first."""
+    return ((rgb.astype(np.float32) / 255 - MEAN) / DEVIATION).transpose(2, 0, 1)
 
 
 class FocusTrack(nn.Module):

@@ -12,6 +12,7 @@ from skyloupe_models.focustrack.published import (
     SEARCH_SIDE,
     TEMPLATE_SIDE,
     FocusTrack,
+    normalised,
 )
 from skyloupe_models.focustrack.steps import BASE_FACTOR, LoopSettings, LoopStep, hanning
 
@@ -62,7 +63,7 @@ class PublishedLoop:
         )
 
     def _input(self, crop: Image) -> Tensor:
-        return torch.from_numpy(crops.normalised(crop))[None].to(self._device)
+        return torch.from_numpy(normalised(crop))[None].to(self._device)
 
 
 def _clipped(box: Floats, frame: Image) -> Floats:

@@ -52,9 +52,8 @@ def tracker_task(
     def loss(batch: Batch) -> Tensor:
         template, search, sizes, boxes, present = batch
         if isinstance(net, Nano):
-            terms = nano_terms(
-                net(net.encode_template(template, sizes), search), boxes, present > 0
-            )
+            code = net.encode_template(template[:, 0], template[:, 1], sizes)
+            terms = nano_terms(net(code, search), boxes, present > 0)
         else:
             terms = published_terms(net(template, search), boxes, present > 0)
         return torch.stack(list(terms.values())).sum()

@@ -1,33 +1,39 @@
 """Adapters that give each kind of tracker the `Tracker` interface."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from skyloupe.core.track import Rect
-from skyloupe.core.tracking import Estimate, Tracker, TrackerConfig
-from skyloupe.inference.trackers.catalogue import NANO, spec_of, weights_of
+from skyloupe.core.tracking import Estimate, Tracker, TrackerConfig, TrackerSettings
+from skyloupe.inference.trackers.catalogue import NANO, NANO_WEIGHTS, spec_of, weights_of
 from skyloupe.inference.trackers.user_code import load_user_tracker
-
-if TYPE_CHECKING:
-    from skyloupe_models.focustrack.steps import TrackingLoop
+from skyloupe_models.focustrack.nano_weights import read_weights
+from skyloupe_models.focustrack.steps import TrackingLoop
 
 _OPENCV = {"csrt": cv2.TrackerCSRT, "kcf": cv2.TrackerKCF}
 
 
 def create_tracker(setup: TrackerConfig, device: str | None = None) -> Tracker:
-    """Creates a tracker in this process. The built-in network sets torch to one thread."""
+    """Creates a tracker in this process."""
     if target := spec_of(setup.tracker).target:
         return load_user_tracker(setup, target)
     if setup.tracker in _OPENCV:
         return _OpenCv(_OPENCV[setup.tracker])
-    return FocusTracker(_loop(setup, device))
+    weights, settings = weights_of(setup), setup.settings
+    assert weights
+    assert settings
+    if setup.tracker == NANO:
+        return nano_tracker(read_weights(weights, NANO_WEIGHTS), settings)
+    return _published(weights, settings, device)
 
 
 class FocusTracker:
-    def __init__(self, loop: "TrackingLoop") -> None:
+    def __init__(self, loop: TrackingLoop) -> None:
         self._loop = loop
 
     def start(self, frame: NDArray[Any], box: Rect) -> None:
@@ -55,22 +61,22 @@ class _OpenCv:
         return box if found else None
 
 
-def _loop(setup: TrackerConfig, device: str | None) -> "TrackingLoop":
-    # Imported here: torch takes seconds, and the other trackers do without it.
-    from skyloupe_models.device import choose_device, use_threads
-    from skyloupe_models.focustrack.checkpoints import load_nano, load_published
+def nano_tracker(weights: Mapping[str, NDArray[Any]], settings: TrackerSettings) -> Tracker:
+    # Imported here, as below: the other trackers do without ONNX Runtime and torch.
     from skyloupe_models.focustrack.nano_loop import NanoLoop
+    from skyloupe_models.focustrack.onnx_nano import OnnxNano
+
+    return FocusTracker(NanoLoop(OnnxNano(NANO_WEIGHTS.parent, weights), settings))
+
+
+def _published(weights: Path, settings: TrackerSettings, device: str | None) -> Tracker:
+    from skyloupe_models.device import choose_device
+    from skyloupe_models.focustrack.checkpoints import load_published
     from skyloupe_models.focustrack.published_loop import PublishedLoop
 
-    weights = weights_of(setup)
-    assert weights
-    assert setup.settings
-    if setup.tracker == NANO:
-        # It is too small to gain from more threads, or from the trip to a GPU.
-        use_threads(1)
-        return NanoLoop(load_nano(weights).to(choose_device(device or "cpu")), setup.settings)
     net, has_presence = load_published(weights)
-    return PublishedLoop(net.to(choose_device(device)), setup.settings, has_presence=has_presence)
+    net.to(choose_device(device))
+    return FocusTracker(PublishedLoop(net, settings, has_presence=has_presence))
 
 
 def _rect(values: NDArray[Any]) -> Rect:

@@ -15,6 +15,7 @@ from skyloupe.core.files import read_limited, storable_name
 from skyloupe.core.tracking import TrackerConfig, TrackerSettings
 
 NANO, PUBLISHED = "focustrack-nano", "focustrack"
+NANO_WEIGHTS = Path(str(resources.files("skyloupe_resources") / "weights" / f"{NANO}.safetensors"))
 ENTRY_POINT_GROUP = "skyloupe.trackers"
 WHERE_TO_GET_WEIGHTS = (
     "Its authors link FocusTrack_ep0030.pth.tar from github.com/vero1925/FocusTrack; "
@@ -166,5 +167,5 @@ def _as_settings(name: str, spec: TrackerSpec, arguments: Mapping[str, str]) -> 
 
 def weights_of(setup: TrackerConfig) -> Path | None:
     if setup.weights is None and setup.tracker == NANO:
-        return Path(str(resources.files("skyloupe_resources") / "weights" / f"{NANO}.safetensors"))
+        return NANO_WEIGHTS
     return None if setup.weights is None else Path(setup.weights)

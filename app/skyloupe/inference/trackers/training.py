@@ -2,12 +2,11 @@
 
 from skyloupe.core.tracking import Tracker, TrackerConfig
 from skyloupe.inference.model_errors import translate_model_errors
-from skyloupe.inference.trackers.adapters import FocusTracker
-from skyloupe.inference.trackers.catalogue import NANO, weights_of
+from skyloupe.inference.trackers.adapters import FocusTracker, nano_tracker
+from skyloupe.inference.trackers.catalogue import NANO, NANO_WEIGHTS, weights_of
 from skyloupe_models.device import leave_one_core
 from skyloupe_models.focustrack.checkpoints import load_nano, load_published
 from skyloupe_models.focustrack.nano import Nano
-from skyloupe_models.focustrack.nano_loop import NanoLoop
 from skyloupe_models.focustrack.published import FocusTrack
 from skyloupe_models.focustrack.published_loop import PublishedLoop
 from skyloupe_models.focustrack.samples.pairs import Clip
@@ -27,11 +26,13 @@ def network_to_train(
     leave_one_core()  # for making the pairs
     if setup.tracker != NANO:
         return load_published(weights, to_train=True)[0].to(ranks.device(device))
-    return (fresh_nano(seed) if fresh else load_nano(weights)).to(ranks.device(device))
+    net = fresh_nano(seed) if fresh else load_nano(weights, NANO_WEIGHTS)
+    return net.to(ranks.device(device))
 
 
 def as_tracker(net: Nano | FocusTrack, setup: TrackerConfig) -> Tracker:
     assert setup.settings
     if isinstance(net, Nano):
-        return FocusTracker(NanoLoop(net, setup.settings))
+        weights = {name: x.cpu().contiguous().numpy() for name, x in net.state_dict().items()}
+        return nano_tracker(weights, setup.settings)
     return FocusTracker(PublishedLoop(net, setup.settings))

@@ -15,7 +15,6 @@ from skyloupe_models.focustrack.crops import (
     Image,
     box_around,
     centre_of,
-    normalised,
     published_crop,
     published_region,
     size_of,
@@ -29,6 +28,11 @@ CENTRE_JITTER = 2.25  # times the target's size
 _LONGEST_GAP = 199
 
 
+class LabelledFrame(NamedTuple):
+    frame: Image
+    box: Floats
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Clip:
     """Two or more frames of one sequence, all with the target in view."""
@@ -37,14 +41,12 @@ class Clip:
     frames: Sequence[Image]
     boxes: Floats
 
-
-class LabelledFrame(NamedTuple):
-    frame: Image
-    box: Floats
+    def __getitem__(self, index: int) -> LabelledFrame:
+        return LabelledFrame(self.frames[index], self.boxes[index])
 
 
 class Pair(NamedTuple):
-    template: Image
+    template: Image  # for the small network, the first and the recent one
     search: Image
     template_size: Image  # width and height of the target in the template, in pixels
     box: Image  # centre and size in the search crop, as fractions
@@ -56,19 +58,14 @@ def one_of(random: Generator, items: Sequence[Item]) -> Item:
 
 
 def any_labelled_frame(random: Generator, clip: Clip) -> LabelledFrame:
-    index = int(random.integers(len(clip.numbers)))
-    return LabelledFrame(clip.frames[index], clip.boxes[index])
+    return clip[int(random.integers(len(clip.numbers)))]
 
 
-def two_labelled_frames(random: Generator, clip: Clip) -> tuple[LabelledFrame, LabelledFrame]:
+def two_indices(random: Generator, clip: Clip) -> tuple[int, int]:
     """Two frames of a clip: at most 199 frames apart, or else next to each other in it."""
     first = int(random.integers(len(clip.numbers) - 1))
     stop = np.searchsorted(clip.numbers, clip.numbers[first] + _LONGEST_GAP, side="right")
-    second = int(random.integers(first + 1, max(int(stop), first + 2)))
-    return (
-        LabelledFrame(clip.frames[first], clip.boxes[first]),
-        LabelledFrame(clip.frames[second], clip.boxes[second]),
-    )
+    return first, int(random.integers(first + 1, max(int(stop), first + 2)))
 
 
 def published_pair(random: Generator, clips: Sequence[Clip]) -> Pair:
@@ -76,7 +73,7 @@ def published_pair(random: Generator, clips: Sequence[Clip]) -> Pair:
     chosen = random.permutation(len(clips))[:2]
     present = len(clips) == 1 or random.random() < POSITIVE_SHARE
     first, second = (
-        two_labelled_frames(random, clips[chosen[0]])
+        (clips[chosen[0]][index] for index in two_indices(random, clips[chosen[0]]))
         if present
         else (any_labelled_frame(random, clips[index]) for index in chosen)
     )
@@ -96,7 +93,7 @@ def published_pair(random: Generator, clips: Sequence[Clip]) -> Pair:
     if mirrored[1]:
         box[0] = (output - 1) / output - box[0]
     template, search = (
-        normalised((crop[:, :: -1 if mirror else 1] * random.uniform(0.8, 1.2)).clip(0, 255))
+        published.normalised((crop[:, :: -1 if mirror else 1] * random.uniform(0.8, 1.2)).clip(0, 255))
         for crop, mirror in zip(crops, mirrored, strict=True)
     )
     template_size = first.box[2:] / size_of(first.box) * published.TEMPLATE_SIDE / 2

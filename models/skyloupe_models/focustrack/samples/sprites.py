@@ -1,5 +1,6 @@
 """Targets to paint into scenes: cut out of real frames, or drawn."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -47,12 +48,14 @@ def cut_out(labelled_frame: LabelledFrame) -> Sprite | None:
     return Sprite((target / peak).clip(0), sides)
 
 
-def drawn(random: Generator) -> tuple[Sprite, Sprite]:
-    """Two views of one thing: a multicopter, a winged craft or bird, a blob, or any shape."""
+def drawn(random: Generator, changes: Sequence[float] = (0,)) -> list[Sprite]:
+    """Views of one thing: a multicopter, a winged craft or bird, a blob, or any shape.
+
+    Each of `changes` says how far a view strays from the thing's form. 1 is a usual change.
+    """
     kind = (_multicopter, _winged, _blob, _scribble)[random.choice(4, p=[0.4, 0.15, 0.2, 0.25])]
     strokes = np.array(kind(random), float)
-    first, second = (_view(random, strokes) for _ in range(2))
-    return first, second
+    return [_view(random, strokes, change) for change in changes]
 
 
 _Stroke = tuple[float, float, float, float, float, float]  # from x, y, to x, y, width, warmth
@@ -90,9 +93,9 @@ def _scribble(random: Generator) -> list[_Stroke]:
     return [tuple(row) for row in random.uniform(low, high, (random.integers(2, 6), 6))]
 
 
-def _view(random: Generator, strokes: Floats) -> Sprite:
-    ends = strokes[:, :4].reshape(-1, 2) + random.normal(0, 0.05, (2 * len(strokes), 2))
-    ends = ends @ (np.eye(2) + random.normal(0, (0.08, 0.14), (2, 2)))
+def _view(random: Generator, strokes: Floats, change: float) -> Sprite:
+    ends = strokes[:, :4].reshape(-1, 2) + change * random.normal(0, 0.05, (2 * len(strokes), 2))
+    ends = ends @ (np.eye(2) + change * random.normal(0, (0.08, 0.14), (2, 2)))
     radii = strokes[:, 4].repeat(2)[:, None] / 2
     low, high = (ends - radii).min(axis=0), (ends + radii).max(axis=0)
     sides = np.maximum(high - low, (high - low).max() / 3)
