@@ -9,7 +9,7 @@ import torch
 import typer
 
 import skyloupe
-from skyloupe.cli.main import app
+from skyloupe.cli.main import create_app
 from skyloupe.gui.commands.catalogue import COMMANDS
 from skyloupe.gui.commands.keymap import Keymap
 from tests.flights import write_flight
@@ -40,7 +40,7 @@ def leaves(command, name=()):
     return {k: v for word, x in children.items() for k, v in leaves(x, (*name, word)).items()}
 
 
-FLAGS = leaves(typer.main.get_command(app))
+FLAGS = leaves(typer.main.get_command(create_app()))
 
 
 def parse(line):

@@ -12,7 +12,7 @@ import typer
 from PIL import Image
 
 import skyloupe
-from skyloupe.cli.main import app
+from skyloupe.cli.main import create_app
 from skyloupe.core.tracking import TrackerSettings
 from tests.flights import write_flight
 from tests.landscapes import ground, landscape, write_frames
@@ -47,7 +47,7 @@ def commands(group, name=""):
     return {k: v for x, y in group.commands.items() for k, v in commands(y, f"{name} {x}").items()}
 
 
-COMMANDS = commands(typer.main.get_command(app))
+COMMANDS = commands(typer.main.get_command(create_app()))
 
 
 def call_of(name):

@@ -1,70 +1,55 @@
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
+from pkgutil import resolve_name
 from typing import Annotated
 
 from typer import Exit, Option, Typer, echo
 
-from skyloupe.cli import audit, figure, score_masks, score_tracks, team, training
-from skyloupe.cli.agree import agree
-from skyloupe.cli.carry import carry
-from skyloupe.cli.check import check
-from skyloupe.cli.convert import convert
-from skyloupe.cli.correct import correct
-from skyloupe.cli.doctor import doctor
-from skyloupe.cli.frames import frames
-from skyloupe.cli.models import models
 from skyloupe.cli.output import checked_output, warn
-from skyloupe.cli.predict import predict
-from skyloupe.cli.segment import segment
-from skyloupe.cli.split import split
-from skyloupe.cli.stats import stats
-from skyloupe.cli.track import track
-from skyloupe.cli.window import demo, open_window
 from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors
 from skyloupe.core.log import log, record_error, start_log
 from skyloupe.inference.privacy import download_anonymously
 
+# Where each is defined, in this package. Importing them all would take over a second.
 _COMMANDS = {
-    "open": open_window,
-    "demo": demo,
-    "segment": segment,
-    "carry": carry,
-    "predict": predict,
-    "track": track,
-    "frames": frames,
-    "convert": convert,
-    "correct": correct,
-    "split": split,
-    "stats": stats,
-    "check": check,
-    "agree": agree,
-    "models": models,
-    "doctor": doctor,
-}
-_score = Typer(help="Score predictions against a truth.", no_args_is_help=True)
-_score.command("masks")(score_masks.masks)
-_score.command("tracks")(score_tracks.tracks)
-_train = Typer(help="Train a model on your own data.", no_args_is_help=True)
-_train.command("segmenter")(training.segmenter)
-_train.command("tracker")(training.tracker)
-_GROUPS = {
-    "score": _score,
-    "figure": figure.app,
-    "train": _train,
-    "audit": audit.app,
-    "team": team.app,
+    "open": "window:open_window",
+    "demo": "window:demo",
+    "segment": "segment:segment",
+    "carry": "carry:carry",
+    "predict": "predict:predict",
+    "track": "track:track",
+    "frames": "frames:frames",
+    "convert": "convert:convert",
+    "correct": "correct:correct",
+    "split": "split:split",
+    "stats": "stats:stats",
+    "check": "check:check",
+    "agree": "agree:agree",
+    "models": "models:models",
+    "doctor": "doctor:doctor",
+    "score": "score:app",
+    "figure": "figure:app",
+    "train": "training:app",
+    "audit": "audit:app",
+    "team": "team:app",
 }
 
-app = Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
-for _name, _command in _COMMANDS.items():
-    app.command(_name)(_command)  # type: ignore[type-var]
-for _name, _group in _GROUPS.items():
-    app.add_typer(_group, name=_name)
+
+def create_app(names: Iterable[str] = _COMMANDS) -> Typer:
+    """The command line, with these commands and groups of commands."""
+    app = Typer(
+        callback=_options,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for name in names:
+        if isinstance(command := resolve_name(f"{__package__}.{_COMMANDS[name]}"), Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
 
 
 def _print_version(wanted: bool) -> None:
@@ -73,7 +58,6 @@ def _print_version(wanted: bool) -> None:
         raise Exit
 
 
-@app.callback()
 def _options(
     _: Annotated[
         bool, Option("--version", callback=_print_version, help="Show the version.")
@@ -99,8 +83,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _run(words: list[str]) -> None:
-    if not words or words[0] not in (*_COMMANDS, *_GROUPS, "-h", "--help", "--version"):
+    if not words or words[0] not in (*_COMMANDS, "-h", "--help", "--version"):
         words.insert(0, "open")
+    app = create_app(words[:1] if words[0] in _COMMANDS else _COMMANDS)
     try:
         with system_errors(), checked_output():
             app(words, prog_name="skyloupe")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Exit, Option, Typer, echo
 
 from skyloupe.cli.options import (
     Annotator,
@@ -30,6 +30,8 @@ from skyloupe.inference.trackers.catalogue import NANO, set_up
 
 if TYPE_CHECKING:
     from skyloupe.inference.training import Ranks, TrainState
+
+app = Typer(help="Train a model on your own data.", no_args_is_help=True)
 
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .safetensors file.")]
 Minutes = Annotated[
@@ -116,6 +118,7 @@ def training_run(
         raise Exit
 
 
+@app.command()
 def segmenter(
     data: Annotated[Path, Argument(help="A project, or a dataset in any format.")],
     output: Output,
@@ -170,6 +173,7 @@ def segmenter(
     reporter.report(result, output, data_used, "the held-out images", json=json)
 
 
+@app.command()
 def tracker(
     data: Annotated[Path, Argument(help="Sequence folders with labels, or a project of videos.")],
     output: Output,

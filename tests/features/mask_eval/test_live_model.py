@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from typer.testing import CliRunner
 
 import skyloupe
-from skyloupe.cli.main import app
+from skyloupe.cli.main import create_app
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.features.comparison.opening import default_truth, open_scored_layers
 from skyloupe.features.detection import saved_maps
@@ -57,7 +57,7 @@ def tiles(monkeypatch):
 
 
 def run(*words):
-    result = CliRunner().invoke(app, [*map(str, words), "--json"])
+    result = CliRunner().invoke(create_app(), [*map(str, words), "--json"])
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
 

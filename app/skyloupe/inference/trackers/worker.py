@@ -1,8 +1,11 @@
 """The code of a tracker's process. It reads the frames itself, and skips none."""
 
 import time
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 
 from skyloupe.core.track import Rect
@@ -12,6 +15,7 @@ from skyloupe.inference.trackers.answers import as_frame_result
 from skyloupe.inference.trackers.errors import explaining_errors
 from skyloupe.inference.trackers.user_code import loaded_files
 from skyloupe.media.footage import as_rgb, open_frames
+from skyloupe.media.picture import Rgb
 from skyloupe.workers.server import Server
 
 
@@ -35,9 +39,9 @@ def load(server: Server, setup: TrackerConfig, device: str | None) -> LoadedFile
 
 def follow(server: Server, name: str, job: TrackingJob) -> LoadedFiles:
     tracker: Tracker = server.context
-    with closing(open_frames(job.media, job.part, as_stored=job.as_stored)) as frames:
-        for number in job.frames:
-            frame, first = as_rgb(frames[number]), number == job.frames.start
+    with closing(_decoded_ahead(job)) as frames:
+        for number, frame in zip(job.frames, frames, strict=True):
+            first = number == job.frames.start
             with explaining_errors(job.failure(name, number)):
                 if first:
                     check_start(job.box, frame.shape[1], frame.shape[0])
@@ -48,3 +52,13 @@ def follow(server: Server, name: str, job: TrackingJob) -> LoadedFiles:
                 result = as_frame_result(answer, time.perf_counter() - started)
             server.emit(result)
     return loaded_files()
+
+
+def _decoded_ahead(job: TrackingJob) -> Generator[Rgb, None, None]:
+    """Yields the job's frames. Another thread decodes the next one while this one is tracked."""
+    frames = open_frames(job.media, job.part, as_stored=job.as_stored)
+    with closing(frames), ThreadPoolExecutor(1) as decoder:
+        decoding = (decoder.submit(lambda x: as_rgb(frames[x]), number) for number in job.frames)
+        for current, _ in pairwise(chain(decoding, [None])):
+            assert current
+            yield current.result()
