@@ -68,10 +68,12 @@ def landscape(random, stills):
     return cv2.GaussianBlur(scene, (0, 0), 0.9), cv2.GaussianBlur(poles, (0, 0), 0.9)
 
 
-def flight_path(random):
+def flight_path(random, scene):
     """From the sky to waypoints round the skyline, with pauses to hover."""
-    place = random.uniform((600, HORIZON - 300), (1000, HORIZON - 230))
-    path, velocity, speed = [], np.zeros(2), log_uniform(random, 1.2, 5)
+    path, velocity, speed = [], np.zeros(2), log_uniform(random, 0.4, 4)
+    # The start is low, and in the clear.
+    places = random.integers((500, HORIZON - 260), (1100, HORIZON - 20), (12, 2))
+    place = min(places, key=lambda x: cv2.getRectSubPix(scene, (50, 50), x.tolist()).std())
     while len(path) < FRAMES:
         goal = random.uniform((450, HORIZON - 260), (1150, HORIZON + 120))
         wanted = (goal - place) / np.hypot(*(goal - place)) * speed * (random.random() > 0.2)
@@ -125,10 +127,11 @@ def paint(frame, sprite, centre, zoom, level):
 
 def film(random, drones, stills):
     """Yields each frame with the drone's box."""
-    (scene, poles), path = landscape(random, stills), flight_path(random)
+    scene, poles = landscape(random, stills)
+    path = flight_path(random, scene)
     centres, flock, ink = camera_path(random, path), list(birds(random, path)), graphics(random)
     drone, wings = one_of(random, drones), sprites.drawn(random, [1.5] * 6)
-    zooms = log_uniform(random, 0.4, 1) * np.geomspace(1, log_uniform(random, 0.7, 1.3), FRAMES)
+    zooms = log_uniform(random, 0.35, 0.9) * np.geomspace(1, log_uniform(random, 0.7, 1.3), FRAMES)
     warmth = SKY + 10 + log_uniform(random, 35, 160) * np.exp(0.2 * noise_field(random, FRAMES, 40))
     bird_zoom, bird_warmth = zooms[0] * random.uniform(0.3, 0.65), SKY + random.uniform(50, 130)
     corners = np.fromfunction(lambda y, x: (y - 256) ** 2 + (x - 320) ** 2, VIEW[::-1]) / 410**2

@@ -7,8 +7,8 @@ from skyloupe_models.focustrack.nano_inputs import TARGET_SIDE
 from skyloupe_models.focustrack.nano_search import Searcher, View
 from skyloupe_models.focustrack.steps import BASE_FACTOR, LoopStep
 
-P = dict(lag=8, spread=0.6, growth=0.05, keep=0.12, regain=0.25, sure=0.5, beta=0.2, coast=30, texture=0.2, renew=0.4,
-   reach=0.3, new=0.6, decay=0.98, scan=320, size=0.05, gain=0.5, weak=0.3, faded=0.4, report=30, dbg=0, delay=8, others=0.12, claim=2.0, fallback=1, floor=0.0, merge=0.8, far=0.5, slow=0.05)
+P = dict(lag=4, travel=0.5, least=4, spread=0.6, growth=0.05, keep=0.08, regain=0.15, sure=0.5, beta=0.2, coast=50, texture=0.2, renew=0.4,
+   reach=0.15, new=0.6, decay=0.98, scan=320, size=0.05, gain=0.5, weak=0.3, faded=0.4, report=50, dbg=0, delay=8, patience=20, wait=8, others=0.12, claim=2.0, fallback=1, floor=0.0, merge=0.8, far=0.5, slow=0.05)
 
 
 class NanoLoop:
@@ -31,7 +31,9 @@ class NanoLoop:
         measured = self._camera.shift(grey) if self._settings.camera_motion else None
         shift = np.zeros(2) if measured is None else measured
         self._offset = self._offset + shift
-        view = View(grey, self._past[0][0], self._offset - self._past[0][1])
+        lag = int(np.clip(P['travel'] * TARGET_SIDE / self._searcher.zoom / (np.hypot(*self._velocity) + 1e-6), P['least'], P['lag']))
+        then = self._past[-min(lag, len(self._past))]
+        view = View(grey, then[0], self._offset - then[1])
         self._past.append((grey, self._offset))
         size = TARGET_SIDE / self._searcher.zoom
         expected = self._centre + shift + self._velocity
@@ -63,7 +65,10 @@ class NanoLoop:
             self._hidden = bool(inside and (self._score < P['faded'] or (measured is not None and search.texture > P['texture'])))
         self._hidden &= bool(inside) and self._frames_lost < P['coast']
         region, scores, jumped = search.region, search.scores, False
-        if not best or best.score < P['weak']:
+        abrupt = measured is None and self._score >= P['faded']
+        if best and best.score < P['weak'] and not abrupt and self._unsure < P['patience'] or not best and self._hidden and self._unsure < P['wait']:
+            self._unsure += 1
+        elif not best or best.score < P['weak']:
             reach = size * (2 + P['reach'] * self._unsure) if (self._hidden and not best) else np.inf
             places = [p.centre for p in free[:2] if p.score > 0.3 and p is not best]
             if np.hypot(*shift) > size / 2:
@@ -110,7 +115,7 @@ class NanoLoop:
                     self._searcher.renew_template(*self._clear.popleft())
             if best.score >= P['weak'] and not self._fallback:
                 self._anchor, self._unsure = (view, self._offset, best.centre), 0
-            self._frames_lost, self._score = 0, best.score
+            self._frames_lost, self._score = 0, min(best.score, (best.score + 3 * self._score) / 4)
         else:
             self._centre, self._velocity = (expected if self._hidden else self._centre + shift), self._velocity * P['decay'] * self._hidden
             self._frames_lost += 1
