@@ -1,4 +1,7 @@
-"""Looking for the small network's target in one frame."""
+"""Looking for the small network's target in one frame.
+
+Centres are in the scene's pixels. Regions, which are shown to the user, are in the frame's.
+"""
 
 from typing import NamedTuple
 
@@ -13,6 +16,7 @@ from skyloupe_models.focustrack.nano_inputs import (
     STRIDE,
     TARGET_SIDE,
     TEMPLATE_SIDE,
+    Inside,
     channels,
 )
 from skyloupe_models.focustrack.onnx_nano import OnnxNano, Templates
@@ -20,12 +24,20 @@ from skyloupe_models.focustrack.onnx_nano import OnnxNano, Templates
 _LEAST_PEAK = 0.05
 
 
+class Frame(NamedTuple):
+    grey: Image
+    offset: Floats  # from a place in the scene to that place in this frame
+
+    @property
+    def limits(self) -> Floats:
+        return np.array(self.grey.shape[::-1], float)
+
+
 class View(NamedTuple):
     """A frame, with an earlier one that shows what has moved."""
 
-    grey: Image
-    earlier: Image
-    shift: Floats  # of the scene, from the earlier frame to this one
+    now: Frame
+    earlier: Frame
 
 
 class Peak(NamedTuple):
@@ -48,19 +60,26 @@ class Search(NamedTuple):
 class Searcher:
     """The network with its two templates, at the scale of a target with these `sides`."""
 
-    def __init__(self, net: OnnxNano, grey: Image, box: Floats, *, atm: bool) -> None:
+    def __init__(self, net: OnnxNano, frame: Frame, box: Floats, *, atm: bool) -> None:
         self._net, self._atm, self.sides = net, atm, box[2:]
-        first = self._template(grey, crops.centre_of(box))
+        first = self._template(frame, crops.centre_of(box))
         self._templates = Templates(first, first, (self.sides * self.zoom).astype(np.float32))
 
     @property
+    def size(self) -> float:
+        return float(np.sqrt(self.sides.prod()))
+
+    @property
     def zoom(self) -> float:
-        return TARGET_SIDE / float(np.sqrt(self.sides.prod()))
+        return TARGET_SIDE / self.size
 
-    def renew_template(self, grey: Image, centre: Floats) -> None:
-        self._templates = self._templates._replace(recent=self._template(grey, centre))
+    def renew_template(self, frame: Frame, centre: Floats) -> None:
+        self._templates = self._templates._replace(recent=self._template(frame, centre))
 
-    def search(self, view: View, centre: Floats) -> Search:
+    def search(self, view: View, centre: Floats, *, in_frame: bool = True) -> Search:
+        """Searches round a place or, with `in_frame`, round the nearest place in the frame."""
+        offset = view.now.offset
+        centre = (centre + offset).clip(0, view.now.limits) - offset if in_frame else centre
         crop = self._input(view, centre, (SEARCH_SIDE, SEARCH_SIDE))
         maps, side = self._net.search(self._templates, crop), SEARCH_SIDE / self.zoom
         scores, peaks = maps.scores * maps.mask if self._atm else maps.scores, []
@@ -71,32 +90,32 @@ class Searcher:
             score = float(scores[row, column])
             peaks.append(Peak(centre + side * (box[:2] - 0.5), side * box[2:], score))
         texture = float(np.abs(crop[0, 32:-32, 32:-32]).mean())
-        region = crops.box_around(centre, side)
+        region = crops.box_around(centre + offset, side)
         return Search(peaks, maps.presence, region, scores, maps.mask, texture)
 
     def scan(self, view: View, region: Floats) -> tuple[Floats, Image, list[Peak]]:
         """A region of any size, grown to whole cells, with its scores and their peaks."""
         centre, size = crops.centre_of(region), np.ceil(region[2:] * self.zoom / STRIDE) * STRIDE
-        crop = self._input(view, centre, (int(size[0]), int(size[1])))
+        crop = self._input(view, centre - view.now.offset, (int(size[0]), int(size[1])))
         scores = self._net.scan(self._templates, crop)
         region, cell = crops.box_around(centre, size / self.zoom), STRIDE / self.zoom
+        corner = region[:2] - view.now.offset
         peaks = [
-            Peak(region[:2] + cell * np.array([x + 0.5, y + 0.5]), self.sides, float(scores[y, x]))
+            Peak(corner + cell * np.array([x + 0.5, y + 0.5]), self.sides, float(scores[y, x]))
             for y, x in _peak_cells(scores)
         ]
         return region, scores, peaks
 
-    def _template(self, grey: Image, centre: Floats) -> Image:
-        place = centre, self.zoom, (TEMPLATE_SIDE, TEMPLATE_SIDE)
-        return channels(crops.resample(grey, *place), crops.in_view(grey.shape, *place))
+    def _template(self, frame: Frame, centre: Floats) -> Image:
+        return channels(*self._crop(frame, centre, (TEMPLATE_SIDE, TEMPLATE_SIDE)))
 
     def _input(self, view: View, centre: Floats, size: tuple[int, int]) -> Image:
-        wider, place = (size[0] + 2 * MARGIN, size[1] + 2 * MARGIN), (centre, self.zoom, size)
-        return channels(
-            crops.resample(view.grey, *place),
-            crops.in_view(view.grey.shape, *place),
-            crops.resample(view.earlier, centre - view.shift, self.zoom, wider),
-        )
+        earlier, _ = self._crop(view.earlier, centre, (size[0] + 2 * MARGIN, size[1] + 2 * MARGIN))
+        return channels(*self._crop(view.now, centre, size), earlier)
+
+    def _crop(self, frame: Frame, centre: Floats, size: tuple[int, int]) -> tuple[Image, Inside]:
+        place = centre + frame.offset, self.zoom, size
+        return crops.resample(frame.grey, *place), crops.in_view(frame.grey.shape, *place)
 
 
 def _peak_cells(scores: Image) -> list[list[int]]:
