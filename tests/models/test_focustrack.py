@@ -14,6 +14,7 @@ import pytest
 import torch
 
 from skyloupe.core.tracking import TrackerSettings
+from skyloupe.inference.trackers.catalogue import NANO_WEIGHTS
 from skyloupe_models.errors import ModelError
 from skyloupe_models.focustrack import crops
 from skyloupe_models.focustrack.checkpoints import load_nano, load_published
@@ -268,14 +269,14 @@ def test_a_file_that_would_run_code_is_refused_and_runs_none(tmp_path):
     [
         (lambda whole: b"", "not a weights file"),
         (lambda whole: b"<html>Google Drive cannot scan this file</html>", "not a weights file"),
-        (lambda whole: whole[:-1000], "incomplete download"),
+        (lambda whole: whole[:-1000], "incomplete"),
         (lambda whole: whole[:-4] + b"\xff" * 4, "values that are not numbers"),
     ],
 )
 def test_damaged_weights_are_refused_by_name(tmp_path, damage, cause):
     (path := tmp_path / "mine.safetensors").write_bytes(damage(serialised(Nano(), {})))
     with pytest.raises(ModelError, match=f"mine.safetensors: .*{cause}"):
-        load_nano(path)
+        load_nano(path, NANO_WEIGHTS)
 
 
 def test_weights_of_the_other_size_name_their_tracker(tmp_path):

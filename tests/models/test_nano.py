@@ -1,5 +1,6 @@
 """The built-in tracker, with its shipped weights, on scenes of a kind it was not trained on."""
 
+import math
 from importlib import resources
 
 import cv2
@@ -15,8 +16,8 @@ from skyloupe.inference.trackers.adapters import create_tracker
 from skyloupe.inference.trackers.catalogue import NANO, set_up, weights_of
 from skyloupe.metrics.tracks import Comparison
 from skyloupe_models.focustrack import crops
-
-pytestmark = pytest.mark.usefixtures("torch_threads")
+from skyloupe_models.focustrack.camera import CameraMotion
+from skyloupe_models.focustrack.nano_inputs import MARGIN, channels
 
 
 def nano(**settings):
@@ -128,6 +129,68 @@ def test_it_moves_with_the_camera():
     assert not on_target(tracked(flight, camera_motion=False, **near))[6:].any()
 
 
+def errors_along(path, draw):
+    """The tracker's distance from each later place of a path, or None where it says absent."""
+    tracker = nano()
+    tracker.start(draw(0, path[0]), square(path[0], 16))
+    estimates = [tracker.update(draw(number, place)) for number, place in enumerate(path)][1:]
+    return [x.box and math.dist(centre_of(x), y) for x, y in zip(estimates, path[1:], strict=True)]
+
+
+@pytest.mark.parametrize("gap", [0, 5, 12])
+def test_it_stays_on_a_hovering_target_that_its_twin_flies_through(gap):
+    def draw(number, place):
+        twin = "disc", (100 + 2.5 * number, 120 + gap), 5, 200
+        return sky(("disc", place, 5, 190), twin, seed=number)
+
+    assert max(errors_along([(160, 120)] * 50, draw)) < 8
+
+
+def test_it_keeps_to_the_path_of_a_target_behind_a_pole_and_takes_no_twin_for_it():
+    def draw(number, place):
+        frame = sky(("disc", place, 5, 200), ("disc", (195, 90), 5, 200), seed=number)
+        frame[:, 150:176] = 170
+        return frame
+
+    errors = errors_along([(110 + 1.5 * number, 120) for number in range(65)], draw)
+    assert max(errors) < 12
+    assert errors[-1] < 2
+
+
+def test_it_follows_a_target_that_turns_darker_than_its_background():
+    def draw(number, place):
+        frame = sky(("cross", place, 8, 150), seed=number).astype(float)
+        ground = (np.arange(320) - 100).clip(0, 130)[:, None] * (150 - frame).clip(0) / 70
+        return (frame + ground).clip(0, 255).astype(np.uint8)
+
+    errors = errors_along([(80 + 3 * number, 120) for number in range(60)], draw)
+    assert max(errors) < 12
+    assert errors[-1] < 3
+
+
+def test_burnt_in_text_does_not_hide_the_cameras_motion():
+    ground = cv2.GaussianBlur(np.random.default_rng(0).normal(90, 60, (600, 700)), (0, 0), 5)
+
+    def frame(x, y):
+        view = ground[y : y + 512, x : x + 640].astype(np.uint8)
+        for row in range(40, 512, 110):
+            cv2.putText(view, "AZ 52.49  EL 0.87  FOV 0.73  17:38", (10, row), 0, 1, 255, 2)
+        return view
+
+    assert CameraMotion(frame(0, 30)).shift(frame(22, 21)) == pytest.approx((-22, 9), abs=1.5)
+
+
+@given(st.floats(-15, 15), st.floats(-15, 15))
+def test_the_motion_channel_shows_what_moved_and_not_the_background(x, y):
+    ground = cv2.GaussianBlur(np.random.default_rng(0).normal(90, 200, (200, 200)), (0, 0), 3)
+    earlier = crops.resample(ground, np.array([100 + x, 100 + y]), 1, (96 + 2 * MARGIN,) * 2)
+    now = crops.resample(ground, np.array([100, 100]), 1, (96, 96))
+    now[44:52, 44:52] += 30
+    motion = channels(now, np.s_[:, :], earlier)[2]
+    assert motion[44:52, 44:52].min() > 1.3
+    assert np.abs(motion[12:30, 12:84]).max() < 0.4
+
+
 def test_there_is_no_smallest_box():
     tracker = nano()
     tracker.start(sky(("disc", (100, 100), 2, 200)), square((100, 100), 4))
@@ -169,4 +232,4 @@ def test_a_crop_samples_the_frame_where_it_says(x, y, zoom):
     clear[[0, -1]] = False
     assert crop[8, clear] == pytest.approx(places[clear], abs=0.1)
     assert ((places[inside[1]] > -1e-6) & (places[inside[1]] < 100 + 1e-6)).all()
-    assert np.isfinite(crops.local_contrast(crop, inside)).all()
+    assert np.isfinite(channels(crop, inside)).all()

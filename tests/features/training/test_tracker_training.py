@@ -14,7 +14,7 @@ from skyloupe.features.training.config import checkpoint_of
 from skyloupe.features.training.tracker import data as material
 from skyloupe.features.training.tracker.split import background_files
 from skyloupe.features.training.tracker.training import TrackerTrainConfig, train_tracker
-from skyloupe.inference.trackers.catalogue import NANO, set_up, weights_of
+from skyloupe.inference.trackers.catalogue import NANO, NANO_WEIGHTS, set_up, weights_of
 from skyloupe.project.records import ItemRecord
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.store import Store
@@ -161,7 +161,7 @@ def test_fine_tuned_weights_track(run, root, output, tmp_path):
     assert run("track", root / "a", "-o", tmp_path / "out", "--weights", output)[0] == 0
     assert "Use --force" in run("train", "tracker", root, "-o", output, *QUICK)[2]
     assert run("train", "tracker", root / "a", "-o", output, "--minutes", "0.01", "--force")[0] == 0
-    before, after = (load_nano(x).describe.weight for x in (weights_of(set_up(NANO)), output))
+    before, after = (load_nano(x, NANO_WEIGHTS).describe.weight for x in (NANO_WEIGHTS, output))
     assert 0 < (before - after).abs().max() < 0.02
 
 
