@@ -6,7 +6,7 @@ import numpy as np
 from skyloupe_models.focustrack.crops import Floats, Image
 
 _SIZE = 160, 128
-_LEAST_RESPONSE = 0.12
+_LEAST_RESPONSE = 0.3  # noise alone reaches 0.1, and a shared scene mostly gives over 0.7
 _WINDOW = np.sqrt(cv2.createHanningWindow(_SIZE, cv2.CV_32F))  # flatter, for large jerks
 _STROKE = np.ones((5, 5), np.uint8)
 _LEAST_INK = 50  # grey levels

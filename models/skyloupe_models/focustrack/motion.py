@@ -13,7 +13,7 @@ _SLOWING = 0.98  # on each frame with no sighting
 _SPREAD, _SPREAD_GROWTH = 0.6, 0.05  # in target sizes, and more for each frame with no sighting
 _NEAR = 0.8  # target sizes, within which two things give one peak
 _LEAST_DISTRACTOR = 0.12
-_SIGHTINGS_TO_COUNT, _FRAMES_TO_FORGET = 3, 12
+_SIGHTINGS_TO_COUNT, _FRAMES_TO_FORGET = 3, 20
 
 
 @dataclass(slots=True)

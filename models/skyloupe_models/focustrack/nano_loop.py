@@ -33,7 +33,8 @@ _SIZE_RATE = 0.05  # a box's size changes slowly, and each estimate of it is noi
 _PROPOSALS = 3
 _LARGEST_SCAN = 320  # pixels of input. A larger region is swept in parts, one part per frame.
 _RETURN = 1.0
-_ANCHOR = 1.0
+_ANCHOR = 0.8
+_FAR = 1.0
 
 
 class NanoLoop:
@@ -148,15 +149,18 @@ class NanoLoop:
             search = self._searcher.search(view, place.centre)
             peak = max(search.peaks, key=lambda each: place.weigh(each, size), default=None)
             present = search.presence >= self._settings.presence_threshold
-            if peak and present and peak.score >= self._level(1) and self._is_new(peak):
+            if peak and present and peak.score >= self._level(_FAR) and self._is_new(peak):
                 found.append((peak, search))
         return max(found, key=lambda each: each[0].score, default=None)
 
     def _is_new(self, peak: Peak) -> bool:
         """Whether nothing like it was near that place while the target was in sight elsewhere."""
-        view, target = self._last_sure_view
+        (view, target), size = self._last_sure_view, self._searcher.size
+        reach = size * (1 + _REACH_GROWTH * self._last_sure.unseen)
         return not any(
-            each.score > 0.6 * peak.score and math.dist(each.centre, target) > self._searcher.size / 2
+            each.score > 0.6 * peak.score
+            and math.dist(each.centre, peak.centre) < reach
+            and math.dist(each.centre, target) > size / 2
             for each in self._searcher.search(view, peak.centre, in_frame=False).peaks
         )
 
