@@ -16,7 +16,7 @@ import numpy as np
 
 from skyloupe.media.footage import as_rgb
 from skyloupe.project.sequences.sequence_set import SequenceSet
-from skyloupe_models.focustrack.samples import scenery, sprites
+from skyloupe_models.focustrack.samples import sprites
 from skyloupe_models.focustrack.samples.pairs import LabelledFrame, one_of
 from skyloupe_models.focustrack.samples.scenery import log_uniform, noise_field
 

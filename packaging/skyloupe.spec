@@ -49,6 +49,7 @@ analysis = Analysis(
             (str(folder), f"skyloupe_resources/{folder.name}")
             for folder in RESOURCES.glob("[!_]*/")
         ),
+        (str(ROOT / "app/skyloupe/__init__.pyi"), "skyloupe"),  # it lists the lazy imports
         *collect_data_files("kernels"),  # transformers imports it, if it is installed
         *copy_metadata("skyloupe", recursive=True),  # libraries check each other's versions
     ],

@@ -10,11 +10,8 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.progress import OnProgress
-from skyloupe.inference.privacy import switch_off_telemetry
 
 CONFIG, TENSORS = "config.json", "model.safetensors"
-
-switch_off_telemetry()  # here, since every use of a model imports this module first
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,7 +17,7 @@ class CameraMotion:
         self._detail = _detail(grey)
 
     def shift(self, grey: Image) -> Floats | None:
-        """The shift in pixels since the last frame, or None if the two have too little in common."""
+        """The shift in pixels since the last frame, or None if they share too little."""
         before, self._detail = self._detail, _detail(grey)
         shift, response = cv2.phaseCorrelate(before, self._detail)
         if not response > _LEAST_RESPONSE:
@@ -33,7 +33,7 @@ def _detail(grey: Image) -> Image:
     bright, dark = (
         cv2.morphologyEx(doubled, kind, _STROKE) for kind in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
     )
-    marks = cv2.dilate(cv2.inRange(cv2.max(bright, dark), _LEAST_INK, 255), _STROKE)  # type: ignore[call-overload]
+    marks = cv2.dilate(cv2.inRange(cv2.max(bright, dark), _LEAST_INK, 255), _STROKE)
     clear = (cv2.resize(marks, _SIZE, interpolation=cv2.INTER_AREA) == 0).astype(np.float32)
     around = cv2.blur(small * clear, (7, 7)) / (cv2.blur(clear, (7, 7)) + 1e-6)
     return np.asarray((small - around).clip(-6, 6) * clear * _WINDOW)

@@ -37,10 +37,16 @@ class Motion:
     def distance(self, centre: Floats) -> float:
         return math.dist(self.centre, centre)
 
-    def weigh(self, peak: Peak, size: float, slack: float = 0) -> float:
-        """The peak's score, lowered by its distance. `slack` widens the prior, in pixels."""
+    def likeliest(
+        self, peaks: list[Peak], size: float, least: float = 0, slack: float = 0
+    ) -> Peak | None:
+        """The best peak by its score times a Gaussian prior, which `slack` widens, in pixels."""
         spread = size * (_SPREAD + _SPREAD_GROWTH * max(self.unseen - 1, 0)) + slack
-        return peak.score * math.exp(-((self.distance(peak.centre) / spread) ** 2) / 2)
+
+        def weight(peak: Peak) -> float:
+            return peak.score * math.exp(-((self.distance(peak.centre) / spread) ** 2) / 2)
+
+        return max((peak for peak in peaks if weight(peak) >= least), key=weight, default=None)
 
 
 @dataclass(slots=True)
@@ -63,7 +69,7 @@ class Distractors:
         self._known: list[_Distractor] = []
         self._new: list[Peak] = []
 
-    def without(self, peaks: list[Peak], target: Motion, size: float) -> list[Peak]:
+    def unexplained(self, peaks: list[Peak], target: Motion, size: float) -> list[Peak]:
         """Moves on by one frame, and returns the peaks that no distractor explains."""
         self._known = [
             x for x in self._known if x.motion.unseen < (_FRAMES_TO_FORGET if x.counts else 2)

@@ -3,6 +3,7 @@
 Centres are in the scene's pixels. Regions, which are shown to the user, are in the frame's.
 """
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -32,6 +33,9 @@ class Frame(NamedTuple):
     def limits(self) -> Floats:
         return np.array(self.grey.shape[::-1], float)
 
+    def shows(self, place: Floats) -> bool:
+        return bool(((place + self.offset > 0) & (place + self.offset < self.limits)).all())
+
 
 class View(NamedTuple):
     """A frame, with an earlier one that shows what has moved."""
@@ -44,6 +48,10 @@ class Peak(NamedTuple):
     centre: Floats
     sides: Floats
     score: float
+
+    def beats(self, other: "Peak", size: float) -> bool:
+        """Whether it is another thing, with a higher score."""
+        return self.score > other.score and math.dist(self.centre, other.centre) > size / 2
 
 
 class Search(NamedTuple):
@@ -76,10 +84,10 @@ class Searcher:
     def renew_template(self, frame: Frame, centre: Floats) -> None:
         self._templates = self._templates._replace(recent=self._template(frame, centre))
 
-    def search(self, view: View, centre: Floats, *, in_frame: bool = True) -> Search:
-        """Searches round a place or, with `in_frame`, round the nearest place in the frame."""
+    def search(self, view: View, centre: Floats) -> Search:
+        """Searches round a place, or round the nearest place that the frame shows."""
         offset = view.now.offset
-        centre = (centre + offset).clip(0, view.now.limits) - offset if in_frame else centre
+        centre = (centre + offset).clip(0, view.now.limits) - offset
         crop = self._input(view, centre, (SEARCH_SIDE, SEARCH_SIDE))
         maps, side = self._net.search(self._templates, crop), SEARCH_SIDE / self.zoom
         scores, peaks = maps.scores * maps.mask if self._atm else maps.scores, []

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from skyloupe_models.focustrack.attention_mask import AttentionToMask
-from skyloupe_models.pixels import DEVIATION, MEAN
 from skyloupe_models.focustrack.crops import Image
 from skyloupe_models.focustrack.heads import CentreHead, HeadOutputs, PresenceHead, clipped
+from skyloupe_models.pixels import DEVIATION, MEAN
 
 TEMPLATE_SIDE, SEARCH_SIDE = 128, 256
 TEMPLATE_CELLS, SEARCH_CELLS = 8, 16

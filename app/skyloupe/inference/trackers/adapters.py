@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Estimate, Tracker, TrackerConfig, TrackerSettings
-from skyloupe.inference.privacy import switch_off_telemetry
 from skyloupe.inference.trackers.catalogue import NANO, NANO_WEIGHTS, spec_of, weights_of
 from skyloupe.inference.trackers.user_code import load_user_tracker
 from skyloupe_models.focustrack.nano_weights import read_weights
@@ -63,7 +62,6 @@ class _OpenCv:
 
 
 def nano_tracker(weights: Mapping[str, NDArray[Any]], settings: TrackerSettings) -> Tracker:
-    switch_off_telemetry()
     # Imported here, as below: the other trackers do without ONNX Runtime and torch.
     from skyloupe_models.focustrack.nano_loop import NanoLoop
     from skyloupe_models.focustrack.onnx_nano import OnnxNano

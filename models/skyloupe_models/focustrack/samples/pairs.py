@@ -93,7 +93,9 @@ def published_pair(random: Generator, clips: Sequence[Clip]) -> Pair:
     if mirrored[1]:
         box[0] = (output - 1) / output - box[0]
     template, search = (
-        published.normalised((crop[:, :: -1 if mirror else 1] * random.uniform(0.8, 1.2)).clip(0, 255))
+        published.normalised(
+            (crop[:, :: -1 if mirror else 1] * random.uniform(0.8, 1.2)).clip(0, 255)
+        )
         for crop, mirror in zip(crops, mirrored, strict=True)
     )
     template_size = first.box[2:] / size_of(first.box) * published.TEMPLATE_SIDE / 2
