@@ -62,7 +62,7 @@ def landscape(random, stills):
             continue
         for y in range(top, HORIZON + 60, width // 2):
             corners = [(0, 0), (width, width // 2), (width, 0), (0, width // 2)]
-            cv2.polylines(scene, [np.array(corners) + (x, y)], True, level, 2)
+            cv2.polylines(scene, [np.add(corners, (x, y))], True, level, 2)
             if random.random() < 0.3:
                 cv2.circle(scene, (x + int(random.integers(width)), y), 3, 250, cv2.FILLED)
     return cv2.GaussianBlur(scene, (0, 0), 0.9), cv2.GaussianBlur(poles, (0, 0), 0.9)

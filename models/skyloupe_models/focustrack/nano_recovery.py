@@ -20,7 +20,9 @@ _LARGEST_SCAN = 320  # pixels of input. A larger region is swept in parts, one p
 class Recovery:
     """Searches away from the present path. It knows the last view with a clear target in it."""
 
-    def __init__(self, searcher: Searcher, settings: LoopSettings, view: View, target: Motion):
+    def __init__(
+        self, searcher: Searcher, settings: LoopSettings, view: View, target: Motion
+    ) -> None:
         self._searcher, self._settings = searcher, settings
         self.remember(view, target)
 

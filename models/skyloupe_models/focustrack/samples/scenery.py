@@ -25,7 +25,7 @@ def background(
     if choice < 0.35 and stills:
         still, zoom = one_of(random, stills), log_uniform(random, 0.5, 1.8)
         crop = resample(still, _textured_place(random, still), zoom, (side, side))
-        return 100 + (crop - crop.mean()) * log_uniform(random, 0.15, 1)
+        return np.asarray(100 + (crop - crop.mean()) * log_uniform(random, 0.15, 1))
     if choice < 0.6:
         frame, box = any_labelled_frame(random, one_of(random, clips))
         for _ in range(4):

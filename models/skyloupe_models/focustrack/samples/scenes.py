@@ -184,7 +184,7 @@ class SceneGenerator:
         random = self._random
         length = 0 if random.random() < still_share else log_uniform(random, 1.5, 45)
         angle = random.uniform(0, 2 * np.pi)
-        return length * np.array([np.cos(angle), np.sin(angle)])
+        return np.array([length * np.cos(angle), length * np.sin(angle)])
 
     def _add_distractors(self, scene: _Scene, target: Sprite, present: bool) -> None:
         """Adds things that fly, alone or in a flock, and warm spots that stay in place."""
