@@ -29,7 +29,7 @@ _TEMPLATE_DELAY = 8  # so that a moment's mistake is not learned at once
 _HIDDEN_WAIT, _WEAK_WAIT = 8, 20  # before a wider search, since most such spells pass
 
 _LEAST_TEXTURE = 0.2  # that could hide a target
-_SIZE_RATE = 0.05  # a box's size changes slowly, and each estimate of it is noisy
+_SIZE_RATE = 0.08  # a box's size changes slowly, and each estimate of it is noisy
 
 
 class NanoLoop:
@@ -95,19 +95,23 @@ class NanoLoop:
     def _was_clear(self) -> bool:
         return self._recent_score >= self._level(_CLEAR)
 
+    def _at_the_edge(self, view: View) -> bool:
+        """Whether the path is so near the frame's edge that the target may be out of view."""
+        return not view.now.shows(self._target.centre, self._searcher.size / 3)
+
     def _on_path(self, view: View, shift: Floats | None, peaks: list[Peak]) -> Peak | None:
         """The peak that goes on with the target's path, unless the target is lost."""
         target, missed = self._target, self._target.unseen > 1
         if missed and not self._hidden:
             return None
-        least = _WEAK if not view.now.shows(target.centre) else _REGAIN if missed else _KEEP
+        least = _WEAK if self._at_the_edge(view) else _REGAIN if missed else _KEEP
         slack = 0 if shift is None else 0.3 * math.hypot(*shift)  # a large shift is less exact
         slack = slack if self._settings.window else math.inf
         return target.likeliest(peaks, self._searcher.size, self._level(least), slack)
 
     def _may_be_hidden(self, view: View, shift: Floats | None, search: Search) -> bool:
         """Whether an unseen target has faded, or has gone behind something in the same scene."""
-        if self._target.unseen > LONGEST_UNSEEN or not view.now.shows(self._target.centre):
+        if self._target.unseen > LONGEST_UNSEEN or self._at_the_edge(view):
             return False
         if self._target.unseen > 1:
             return self._hidden
@@ -146,9 +150,11 @@ class NanoLoop:
         self._on_trial &= self._recovery.path.unseen <= LONGEST_UNSEEN
         if strong:
             self._distractors.note_beside(peak, searcher.size)
-        if peak.score >= self._level(_CLEAR) and not (crossing or self._on_trial):
+        if crossing or self._on_trial or not strong:
+            return
+        searcher.sides = searcher.sides * (peak.sides / searcher.sides) ** _SIZE_RATE
+        if peak.score >= self._level(_CLEAR):
             self._recovery.remember(view, target)
-            searcher.sides = searcher.sides * (peak.sides / searcher.sides) ** _SIZE_RATE
             self._to_learn.append((view.now, peak.centre))
             if len(self._to_learn) > _TEMPLATE_DELAY:
                 searcher.renew_template(*self._to_learn.popleft())

@@ -33,8 +33,9 @@ class Frame(NamedTuple):
     def limits(self) -> Floats:
         return np.array(self.grey.shape[::-1], float)
 
-    def shows(self, place: Floats) -> bool:
-        return bool(((place + self.offset > 0) & (place + self.offset < self.limits)).all())
+    def shows(self, place: Floats, margin: float = 0) -> bool:
+        inside = place + self.offset
+        return bool(((inside > margin) & (inside < self.limits - margin)).all())
 
 
 class View(NamedTuple):
