@@ -21,11 +21,8 @@ from skyloupe.project.sequences.sequence_set import SequenceSet
 
 ABLATIONS = {
     "without ATM": {"atm": False},
-    "without SRA": {"sra": False},
-    "without the whole frame": {"whole_frame": False},
-    "without either": {"sra": False, "whole_frame": False},
-    "without camera motion": {"camera_motion": False},
-    "without all three": {"sra": False, "whole_frame": False, "camera_motion": False},
+    "without the wider search": {"sra": False, "whole_frame": False},
+    "without that and camera motion": {"sra": False, "whole_frame": False, "camera_motion": False},
     "size tolerance 0": {"size_tolerance": 0},
 }
 
@@ -46,7 +43,7 @@ def main():
     parser.add_argument("--ablate", action="store_true")
     parser.add_argument("--weights")
     options = parser.parse_args()
-    cv2.setNumThreads(1)  # the built-in tracker holds torch to one thread itself
+    cv2.setNumThreads(1)  # the built-in tracker uses one thread
     setups = {"CSRT": set_up("csrt"), NANO: set_up(NANO, options.weights)}
     for name, changes in ABLATIONS.items() if options.ablate else ():
         setups[name] = set_up(NANO, options.weights, **changes)

@@ -144,7 +144,9 @@ def test_it_stays_on_a_hovering_target_that_its_twin_flies_through(gap):
         twin = "disc", (100 + 2.5 * number, 120 + gap), 5, 200
         return sky(("disc", place, 5, 190), twin, seed=number)
 
-    assert max(errors_along([(160, 120)] * 50, draw)) < 8
+    errors = errors_along([(160, 120)] * 50, draw)
+    assert max(errors) < 12  # while they touch, one peak stands for both
+    assert errors[-1] < 2
 
 
 def test_it_keeps_to_the_path_of_a_target_behind_a_pole_and_takes_no_twin_for_it():
@@ -167,6 +169,16 @@ def test_it_follows_a_target_that_turns_darker_than_its_background():
     errors = errors_along([(80 + 3 * number, 120) for number in range(60)], draw)
     assert max(errors) < 12
     assert errors[-1] < 3
+
+
+def test_the_renewed_template_keeps_a_target_whose_looks_change():
+    tracker, place = nano(), (160, 120)
+    tracker.start(sky(("bar", place, 8, 200)), square(place, 20))
+    for seed, share in enumerate(np.linspace(0, 2, 120).clip(0, 1)):
+        looks = sky(("bar", place, 8, 200), seed=seed), sky(("cross", place, 8, 20), seed=seed)
+        estimate = tracker.update(cv2.addWeighted(looks[0], 1 - share, looks[1], share, 0))
+    assert centre_of(estimate) == pytest.approx(place, abs=3)
+    assert estimate.score > 0.3
 
 
 def test_burnt_in_text_does_not_hide_the_cameras_motion():
