@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-import skyloupe
+from skyloupe import score_masks
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
 from skyloupe.features.demo.scenes import generate_scene
@@ -59,7 +59,7 @@ def time_ours(maps, truths):
     arrays = time.perf_counter() - start
     cv2.setNumThreads(threads)
     start, busy = time.perf_counter(), time.process_time()
-    skyloupe.score_masks(maps, truths)
+    score_masks(maps, truths)
     folder = time.perf_counter() - start
     cores = (time.process_time() - busy) / folder
     return {"figures": scores.figures, "arrays": arrays, "folder": folder, "cores": cores}
