@@ -23,7 +23,7 @@ from skyloupe_models.focustrack.checkpoints import load_nano
 from skyloupe_models.focustrack.heads import HeadOutputs
 from skyloupe_models.focustrack.losses import published_terms
 from skyloupe_models.focustrack.published import FocusTrack
-from skyloupe_models.focustrack.samples.pairs import Clip, published_pair, two_labelled_frames
+from skyloupe_models.focustrack.samples.pairs import Clip, published_pair, two_indices
 from skyloupe_models.focustrack.samples.scenes import SceneGenerator
 from skyloupe_models.training import TrainPlan, TrainTask, train
 from tests.flights import write_flight
@@ -65,7 +65,7 @@ def flight_clip(*, grey):
 def test_the_search_frame_is_up_to_199_frames_after_the_template():
     numbers = np.array([*range(0, 600, 3), 5000])
     clip, random = Clip(numbers, list(numbers), np.zeros((201, 4))), np.random.default_rng(0)
-    pairs = [[x.frame for x in two_labelled_frames(random, clip)] for _ in range(2000)]
+    pairs = [[x.frame for x in [clip[x] for x in two_indices(random, clip)]] for _ in range(2000)]
     gaps = {later - first for first, later in pairs if first != 597}
     assert (min(gaps), max(gaps)) == (3, 198)
     assert {later for first, later in pairs if first == 597} == {5000}
