@@ -12,11 +12,11 @@ import ctypes, sys, threading
 from skyloupe.cli import main, models
 from skyloupe.core.log import log, log_file
 
-def bug(_):
+def bug(*_):
     {}
     sys.exit(0)
 
-models.choose_models = bug
+models.list_models = bug
 sys.argv = ["skyloupe", "models"]
 main.main()
 """

@@ -65,7 +65,7 @@ def flight_clip(*, grey):
 def test_the_search_frame_is_up_to_199_frames_after_the_template():
     numbers = np.array([*range(0, 600, 3), 5000])
     clip, random = Clip(numbers, list(numbers), np.zeros((201, 4))), np.random.default_rng(0)
-    pairs = [[x.frame for x in [clip[x] for x in two_indices(random, clip)]] for _ in range(2000)]
+    pairs = [numbers[list(two_indices(random, clip))] for _ in range(2000)]
     gaps = {later - first for first, later in pairs if first != 597}
     assert (min(gaps), max(gaps)) == (3, 198)
     assert {later for first, later in pairs if first == 597} == {5000}
