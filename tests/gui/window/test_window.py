@@ -35,6 +35,7 @@ def test_no_command_fails_before_a_project_is_open(launch):
         "palette",
         "shortcuts",
         "add_folder",
+        "choose_columns",
         "demo",
         "quit",
     }

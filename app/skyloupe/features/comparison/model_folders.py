@@ -158,6 +158,7 @@ class ModelSearch:
         """The subfolders that are models, and not parts of one model's maps."""
         names = self._datasets.get(start.dataset, self._truth).entries
         flights = {fold(folder) for name in names for folder in name.split("/")[:-1]}
+        flights |= {fold(x.name) for x in subfolders(self._place)}  # one may have no labels
         inner = [x for x in inner if self._may_be_model(x.name) and fold(x.name) not in flights]
         if not inner or pair(names, _images(start.folder, "*")):
             return []
