@@ -185,7 +185,7 @@ def test_without_dask_the_error_says_what_to_install(run, cluster, monkeypatch):
 
 def test_an_unguarded_script_starts_no_process_and_loads_no_dask(inputs, tmp_path):
     (script := tmp_path / "script.py").write_text(
-        "import sys, psutil, skyloupe, skyloupe.cli.main\n"
+        "import sys, psutil, skyloupe.cli.main, skyloupe.workers.config\n"
         "skyloupe.workers.config.workers_for = lambda workload: 8\n"
         "skyloupe.score_masks('maps', 'people/GT')\n"
         "skyloupe.score_tracks('lost', 'flights')\n"
