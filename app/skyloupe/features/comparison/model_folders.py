@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -70,13 +71,17 @@ class ModelSearch:
             if isinstance(truth, DatasetsLayer)
             else dict.fromkeys(own_name(Path(truth.source)) if self._place.exists() else [], truth)
         )
-        own = () if self._is_several else self._datasets
-        self._others = [x for name in own for x in datasets_beside(Path(truth.source), name)]
         self._known: dict[Path, ModelFolders] = {}
 
     @property
     def datasets(self) -> list[str]:
         return list(self._datasets)
+
+    @cached_property
+    def _others(self) -> list[str]:
+        """The datasets beside a single truth. Among many folders, they are slow to find."""
+        own = () if self._is_several else self._datasets
+        return [x for name in own for x in datasets_beside(Path(self._truth.source), name)]
 
     def add(self, source: Path) -> list[ModelFolders]:
         """The models in a folder, but for those to which it only adds a dataset."""
