@@ -5,14 +5,12 @@ from itertools import chain
 
 from skyloupe.core.track import describe_frames
 from skyloupe.features.tracking.diagnosis import Cause
+from skyloupe.features.tracking.presentation import FRAMES, PROTOCOL, SEQUENCE, TRACKER
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.tables import Column, Table
 from skyloupe.reports.chart import Chart, stacked_bars
 from skyloupe.reports.results import Figures
-
-_TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
-_PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
 
 
 def episode_table(
@@ -47,13 +45,13 @@ def episode_table(
         ),
         Column("failure", "Failure"),
         Column("cause", "Likely cause"),
-        _SEQUENCE,
-        _FRAMES,
-        _TRACKER,
+        SEQUENCE,
+        FRAMES,
+        TRACKER,
     ]
     details = [
         Column("evidence", "Evidence"),
-        _PROTOCOL,
+        PROTOCOL,
         Column("provisional", "Provisional"),
         Column("corrected_from", "Corrected from"),
     ]
@@ -70,12 +68,12 @@ def cause_table(review: Review) -> Table:
     totals = {cause: sum(row.get(cause, 0) for row in rows) for cause in Cause}
     causes = sorted(filter(totals.get, Cause), key=totals.__getitem__, reverse=True)
     columns = [
-        _TRACKER,
+        TRACKER,
         *(Column(x.value, x.capitalize(), ".2f", hint="The points of SA lost") for x in causes),
         Column("other_frames", "Other frames", ".2f", hint="Lost outside failures, to loose boxes"),
         Column("total", "Total", ".2f", hint="100 less the SA"),
         Column("provisional", "Of it provisional", ".2f", hint="Where no frames have been read"),
-        _PROTOCOL,
+        PROTOCOL,
     ]
     return Table("SA lost", columns, [dict.fromkeys(causes, 0.0) | x for x in rows if causes])
 
@@ -112,7 +110,7 @@ def suspect_table(
         }
         for each in sorted(suspects, key=lambda x: (-len(x.confirmed_by), -len(x.frames)))[:most]
     ]
-    columns = [_SEQUENCE, _FRAMES, Column("reason", "Reason"), Column("trackers", "Confirmed by")]
+    columns = [SEQUENCE, FRAMES, Column("reason", "Reason"), Column("trackers", "Confirmed by")]
     columns += [Column("dismissed", "Dismissed")] if with_dismissed else []
     return Table("Suspect labels", columns, rows)
 
@@ -131,4 +129,4 @@ def correction_table(review: Review, measures: list[Column]) -> Table:
         for x in [*measures, Column("sequences", "Sequences", ",")]
         for suffix, which in (("_original", "original"), ("", "corrected"))
     ]
-    return Table("Corrections", [_TRACKER, *columns, _PROTOCOL], rows)
+    return Table("Corrections", [TRACKER, *columns, PROTOCOL], rows)

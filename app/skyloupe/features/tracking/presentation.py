@@ -24,8 +24,8 @@ _DEFINED = {
     Protocol.CHALLENGE: ("acc", "sa"),
     Protocol.CARD: ("auc", "p", "pnorm", "sa"),
 }
-TRACKER, _SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
-PROTOCOL, _FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
+TRACKER, SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
+PROTOCOL, FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
 
 
 def measures(review: Review) -> list[Column]:
@@ -91,7 +91,7 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
         key = measures(review)[0].key
         rows.sort(key=lambda row: 101 if row[key] is None else row[key])
     columns = [
-        _SEQUENCE,
+        SEQUENCE,
         *([] if tracker or not runs else [TRACKER]),
         *([*measures(review), Column("episodes", "Failures", ",", -1)] if runs else []),
         Column("frames", "Frames", ","),
@@ -115,7 +115,7 @@ def flag_table(review: Review) -> Table:
         for sequence in review.truth.sequences
         for frame, note in sorted(review.truth.document(sequence).video.notes.items())
     ]
-    return Table("Flags", [_SEQUENCE, Column("frame", "Frame", "d"), Column("note", "Note")], rows)
+    return Table("Flags", [SEQUENCE, Column("frame", "Frame", "d"), Column("note", "Note")], rows)
 
 
 def ranked(review: Review) -> list[TrackerResults]:

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations
 
 from skyloupe.core.track import describe_frames
-from skyloupe.features.tracking.presentation import measures, ranked
+from skyloupe.features.tracking.presentation import FRAMES, PROTOCOL, SEQUENCE, measures, ranked
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.runs import Run
 from skyloupe.formats.tables import Column, Table
@@ -18,10 +18,9 @@ from skyloupe.reports.versus import PairedItem, Pairing, Unit, Versus, differenc
 
 _LISTED = 10
 _MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
-_SEQUENCE, _PROTOCOL = Column("sequence", "Sequence"), Column("protocol", "Protocol")
 _APART = Column("apart", "Apart", ",", -1, "The frames on which they part")
 _STRETCH_COLUMNS = (
-    Column("frames", "Frames"),
+    FRAMES,
     Column("right", "Who is right", hint="On most of these frames"),
     Column("length", "Length", ",", -1),
     Column("difference", "ΔSA", "+.2f", 1, "What they add to A − B in the sequence's SA"),
@@ -79,7 +78,7 @@ class TrackerVersus:
             for measure in shown
             if (row := pair.difference_row(measure))["count"]
         ]
-        return difference_table(rows, "Sequences", _PROTOCOL)
+        return difference_table(rows, "Sequences", PROTOCOL)
 
     def sequence_table(self, most: int | None = None) -> Table:
         """The largest difference comes first or, with no scores, the most frames apart."""
@@ -91,7 +90,7 @@ class TrackerVersus:
         ]
         rows.sort(key=lambda row: (-abs(row["difference"] or 0), -row["apart"]))
         *scores, measure = table.columns
-        return replace(table, columns=[*scores, _APART, measure, _PROTOCOL], rows=rows[:most])
+        return replace(table, columns=[*scores, _APART, measure, PROTOCOL], rows=rows[:most])
 
     def disagreement_table(self, sequence: str | None = None) -> Table:
         """The stretches of one sequence or of all, the longest first."""
@@ -109,7 +108,7 @@ class TrackerVersus:
             if sequence in (None, name)
             for each in own
         ]
-        columns = _STRETCH_COLUMNS if sequence else (_SEQUENCE, *_STRETCH_COLUMNS)
+        columns = _STRETCH_COLUMNS if sequence else (SEQUENCE, *_STRETCH_COLUMNS)
         return Table("Disagreements", columns, sorted(rows, key=lambda row: -row["length"]))
 
     def report_section(self) -> Section:
