@@ -5,7 +5,6 @@ from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import chain, pairwise
 from pathlib import Path
 
 from skyloupe.core.track import Rect
@@ -57,8 +56,13 @@ def follow(server: Server, name: str, job: TrackingJob) -> LoadedFiles:
 def _decoded_ahead(job: TrackingJob) -> Generator[Rgb, None, None]:
     """Yields the job's frames. Another thread decodes the next one while this one is tracked."""
     frames = open_frames(job.media, job.part, as_stored=job.as_stored)
+
+    def decode(number: int) -> Rgb:
+        return as_rgb(frames[number])
+
     with closing(frames), ThreadPoolExecutor(1) as decoder:
-        decoding = (decoder.submit(lambda x: as_rgb(frames[x]), number) for number in job.frames)
-        for current, _ in pairwise(chain(decoding, [None])):
-            assert current
+        upcoming = decoder.submit(decode, job.frames.start)
+        for number in job.frames[1:]:
+            current, upcoming = upcoming, decoder.submit(decode, number)
             yield current.result()
+        yield upcoming.result()
