@@ -1,83 +1,25 @@
-"""Trackers run from the window, and labels carried forward."""
+"""Trackers run from the window."""
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from skyloupe.core.keyframes import TARGET
 from skyloupe.gui.canvas.painting import Outline, ScoreMap
 from skyloupe.gui.datasets.document_viewer import DocumentViewer
 from skyloupe.project.sequences.run_folder import RunFolder
-from tests.flights import FATAL_FRAME, install_plug_ins, write_flight
-from tests.gui.user import LEFT, stored_video
+from tests.flights import FATAL_FRAME
+from tests.gui.tracking.live.steps import (
+    JERK,
+    LENGTH,
+    drag_box,
+    go_to,
+    keyframes,
+    start,
+    wait_for_end,
+)
+from tests.gui.user import LEFT
 
 pytestmark = pytest.mark.slow
-
-LENGTH, JERK = 40, 20
-
-
-@pytest.fixture
-def root(tmp_path, monkeypatch):
-    install_plug_ins(tmp_path / "site", monkeypatch)
-    write_flight(tmp_path / "set/a", LENGTH, jerks={JERK: (-90, 50)})
-    write_flight(tmp_path / "set/b", LENGTH, seed=1)
-    return tmp_path / "set"
-
-
-@pytest.fixture
-def user(review, root):
-    return review(root)
-
-
-@pytest.fixture
-def unlabelled(tmp_path):
-    """A bare video, in which the drone fades from frame 26 on, and its true boxes."""
-    flight = write_flight(tmp_path / "new", LENGTH, faint=range(25, LENGTH))
-    (tmp_path / "new/IR_label.json").unlink()
-    return tmp_path / "new", flight.truth().boxes
-
-
-def start(user, tracker, scope=None, *, key="Ctrl+R", **settings):
-    def answer(dialog):
-        dialog.trackers.setCurrentText(tracker)
-        if scope:
-            dialog.scope.setCurrentIndex(dialog.scope.findText(scope, Qt.MatchContains))
-        for name, value in settings.items():
-            field = dialog.fields[name]
-            field.setChecked(value) if isinstance(value, bool) else field.setValue(value)
-        user.press("Run", dialog)
-
-    with user.answering(answer):
-        user.keys(key)
-
-
-def wait_for_end(user, name):
-    tab = user.tab
-    user.wait(lambda: not tab.live.experiment and tab.state.run)
-    user.wait(lambda: tab.state.tracker.name == name and tab.state.run.track)
-    tab.video_view.player.pause()
-
-
-def go_to(user, frame):
-    player = user.tab.video_view.player
-    player.pause()
-    player.seek(frame)
-    user.wait(lambda: player.frame == frame)
-
-
-def drag_box(user, box):
-    x, y, width, height = box
-    user.drag((x - 0.5, y - 0.5), (x + 3, y + 3), (x + width - 0.5, y + height - 0.5))
-
-
-def keyframes(root):
-    video = stored_video(root)
-    return {frame: video.at(frame).objects[0] for frame in video.keyframes[TARGET].frames}
-
-
-def proposed(root):
-    return sorted(stored_video(root).proposed[TARGET])
 
 
 def test_a_run_shows_its_reasons_and_is_there_next_time(user, review, root):
@@ -299,97 +241,6 @@ def test_a_drawn_box_starts_a_run_on_a_bare_video_and_is_no_label(review, unlabe
     assert not track.present[:4].any()
     assert np.abs(track.boxes[4:25] - truth[4:25]).max() < 4
     assert not keyframes(folder)
-
-
-def carry(user):
-    """Returns what the bar above the video says when carrying has ended."""
-    user.keys("Shift+E")
-    user.wait(lambda: not user.window.tabs.carrying.busy)
-    return user.tab.video_view.carry_bar.text.text()
-
-
-def test_a_carried_box_stops_where_the_target_fades_and_waits_to_be_accepted(review, unlabelled):
-    folder, truth = unlabelled
-    user = review(folder)
-    state = user.tab.state
-    user.keys("Shift+W")
-    drag_box(user, truth[0])
-    assert carry(user) == "The tracker is not sure of frame 26."
-    assert proposed(folder) == list(range(1, 25))
-    assert list(keyframes(folder)) == [0]
-
-    go_to(user, 10)
-    user.keys("E")
-    saved = keyframes(folder)
-    assert list(saved) == list(range(11))
-    assert [saved[x].origin.model for x in (0, 10)] == [None, "focustrack-nano"]
-    assert saved[10].bounds == pytest.approx(truth[10], abs=3)
-
-    go_to(user, 15)
-    user.keys("Shift+A")
-    go_to(user, 30)
-    user.keys("E")
-    assert sorted(keyframes(folder)) == [*range(11), *range(16, 25)]
-    user.keys("Ctrl+Z")
-    assert len(keyframes(folder)) == 11
-    waiting, before = [x for x in range(11, 25) if x != 15], state.sequence
-    assert proposed(folder) == waiting
-    user.keys("F5")
-    user.wait(lambda: state.sequence is not before and state.tracks)
-    assert proposed(folder) == waiting
-
-    go_to(user, 10)
-    assert carry(user) == "You have labelled frame 16 yourself."
-    user.keys("Shift+G")
-    user.wait(lambda: user.window.tabs.review.grid.rows)
-    user.press("Discard the proposals")
-    assert not proposed(folder)
-    assert len(keyframes(folder)) == 11
-
-
-def test_a_box_is_carried_back_and_on_from_a_fix(review, unlabelled):
-    folder, truth = unlabelled
-    user = review(folder)
-    go_to(user, 10)
-    user.keys("Shift+W")
-    drag_box(user, truth[10])
-    user.keys("Ctrl+E")
-    user.wait(lambda: not user.window.tabs.carrying.busy)
-    before = stored_video(folder)
-    assert proposed(folder) == list(range(10))
-    assert before.stored(0).proposals[0].bounds == pytest.approx(truth[0], abs=3)
-
-    go_to(user, 5)
-    x, y, width, height = before.stored(5).proposals[0].bounds
-    user.drag((x + width / 2, y + height / 2), (x + width / 2 + 3, y + height / 2 + 3))
-    user.wait(lambda: not user.window.tabs.carrying.busy)
-    after = stored_video(folder)
-    renewed = [x for x in proposed(folder) if after.records[x] != before.records[x]]
-    assert (list(keyframes(folder)), renewed) == ([5, 10], [0, 1, 2, 3, 4])
-
-
-def test_accepting_leaves_the_proposals_of_an_earlier_carry_alone(user, root):
-    video_view = user.tab.video_view
-    for frames in (range(4), range(10, 15)):
-        video_view.player.set_span(frames)
-        go_to(user, frames.start)
-        carry(user)
-    go_to(user, 12)
-    user.keys("E")
-    assert list(keyframes(root)) == [11, 12]
-    assert proposed(root) == [1, 2, 3, 13, 14]
-
-
-def test_proposals_do_not_pass_to_another_video_of_the_same_name(user, root):
-    state, video_view = user.tab.state, user.tab.video_view
-    video_view.player.set_span(range(4))
-    carry(user)
-    assert proposed(root)
-    (root / "b/IR.mp4").replace(root / "a/IR.mp4")
-    before = state.sequence
-    user.keys("F5")
-    user.wait(lambda: state.sequence is not before and state.tracks)
-    assert not any(video_view.editor.video.proposed.values())
 
 
 def test_a_run_is_repeated_with_its_own_weights_and_never_shown_on_another_video(
