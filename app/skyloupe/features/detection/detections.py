@@ -1,4 +1,4 @@
-"""Detections: the places in a map that may be people, and which of them are still to review."""
+"""Detections: the places in a picture that may be people, and which of them are still to review."""
 
 import heapq
 import math
@@ -8,13 +8,16 @@ from operator import attrgetter
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from skyloupe.core.annotation import Annotation
+from skyloupe.core.box import Box
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import bounds_of, clusters, pieces
 from skyloupe.metrics.detection import MATCH_IOU, box_ious
 
 FAINTEST = 25  # of 255: nothing below it is a candidate, whatever the threshold
+DEFAULT_THRESHOLD = 127  # of 255
 MOST_PER_IMAGE, MOST_LISTED = 100, 1000
 CONFIDENT = 0.8
 
@@ -25,10 +28,24 @@ _COVERED = 0.25  # of the smaller mask
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Detection:
+    """A place where a model sees a person. A segmenter gives a mask, and a detector only a box."""
+
     item: str
-    mask: Mask
-    confidence: float  # the mean probability in the mask
-    peak: int
+    box: Box
+    confidence: float  # a detector's score, or the mean probability in the mask
+    peak: int  # of 255. A threshold is compared with this
+    mask: Mask | None = None
+    appearance: NDArray[np.float32] | None = None  # of length 1, to compare it with others
+
+    @property
+    def is_proposed(self) -> bool:
+        """Whether it passes the default threshold."""
+        return self.peak > DEFAULT_THRESHOLD
+
+    @property
+    def region(self) -> Mask:
+        """The pixels of its mask, or else of its box."""
+        return self.mask or Mask.filling(self.box)
 
 
 def find_in(item: str, values: Map) -> list[Detection]:
@@ -47,14 +64,14 @@ def find_in(item: str, values: Map) -> list[Detection]:
         whole = (x for parts in by_component.values() for x in _merge_small_peaks(parts))
         found += [(x, values[x.box.slices][x.pixels]) for x in whole if x.area >= _LEAST_AREA]
     return [
-        Detection(item, mask, float(inside.mean()) / 255, int(inside.max()))
+        Detection(item, mask.box, float(inside.mean()) / 255, int(inside.max()), mask)
         for mask, inside in heapq.nlargest(MOST_PER_IMAGE, found, key=lambda x: x[1].mean())
     ]
 
 
 def is_reviewed(detection: Detection, annotation: Annotation) -> bool:
     """Whether it is annotated or rejected. Both go by place, so they hold for a later model too."""
-    mask, rejected = detection.mask, bounds_of(list(annotation.rejected))
+    mask, rejected = detection.region, bounds_of(list(annotation.rejected))
     drawn = (instance.mask for instance in annotation.instances)
     return bool((box_ious(bounds_of([mask.box])[0], rejected) >= MATCH_IOU).any()) or any(
         (mask & other).area >= _COVERED * min(mask.area, other.area) for other in drawn

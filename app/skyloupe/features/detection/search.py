@@ -24,13 +24,13 @@ def search_image(
     try:
         stored = RecordFile(path, DetectionsRecord).read()
         if stored and stored.image.sha256 == sha256_of(store.media / item):
-            cached = stored.detections
-            return [Detection(item, x.mask.to_mask(), x.confidence, x.peak) for x in cached]
+            cached = ((x, x.mask.to_mask()) for x in stored.detections)
+            return [Detection(item, mask.box, x.confidence, x.peak, mask) for x, mask in cached]
     except SkyloupeError as problem:  # a damaged file is just made again
         is_too_new = isinstance(problem, TooNewError)
     picture = read_picture(store.media / item)
     detections = find_in(item, TileBlender(predictor, picture.rgb).finish(stop))
-    kept = [DetectionRecord(MaskRecord.of(x.mask), x.confidence, x.peak) for x in detections]
+    kept = [DetectionRecord(MaskRecord.of(x.region), x.confidence, x.peak) for x in detections]
     record = DetectionsRecord(version=FORMAT_VERSION, image=picture.fingerprint, detections=kept)
     if not is_too_new:
         with suppress(SaveError), store.writing():  # on a read-only disk they are found again

@@ -76,6 +76,6 @@ class DetectionGrid(QWidget):
 
 
 def _cell(project: Project, detection: Detection) -> Cell:
-    source, mask = StillSource(project.path_of(detection.item)), detection.mask
+    source, mask = StillSource(project.path_of(detection.item)), detection.region
     outline, confidence = proposal_overlay(mask, in_hand=False), f"{detection.confidence:.2f}"
     return Cell(detection, source, mask.box, (outline,), confidence, tooltip=detection.item)

@@ -65,7 +65,7 @@ class DetectionReview(QObject):
         if not (detection := self.in_hand):
             return None
         origin = Origin(Source.PROPOSAL, self.service.name)
-        return Instance(mask=detection.mask, class_name=self._editor.class_name, origin=origin)
+        return Instance(mask=detection.region, class_name=self._editor.class_name, origin=origin)
 
     @property
     def here(self) -> list[Detection]:
@@ -118,7 +118,7 @@ class DetectionReview(QObject):
             return
         self.current = None
         if self.refines and not self._sam_controller.service.problem:
-            self._sam_controller.refine_proposal(detection.mask.box, self.service.name)
+            self._sam_controller.refine_proposal(detection.box, self.service.name)
         else:
             self._editor.accept(proposal)
         self._note_verdict(detection, "Accepted")
@@ -233,7 +233,7 @@ class DetectionReview(QObject):
     def _unclaimed(self, detections: list[Detection]) -> list[Detection]:
         """Without those that were accepted, and still wait for SAM's mask."""
         claimed = {(x.document.item, x.session.prompt.box) for x in self._sam_controller.backlog}
-        return [x for x in detections if (x.item, x.mask.box) not in claimed]
+        return [x for x in detections if (x.item, x.box) not in claimed]
 
     def _list(self) -> None:
         threshold = self.service.threshold
