@@ -96,6 +96,14 @@ def test_the_view_stays_once_the_user_has_clicked(pilot):
     assert [pilot.canvas.view] == views
 
 
+def test_the_view_follows_the_ground_though_the_canvas_changes_its_size(pilot):
+    canvas, (x, y) = pilot.canvas, pilot.canvas.view.centre
+    pilot.editor.loaded.connect(lambda: canvas.resize(canvas.width(), canvas.height() - 10))
+    step(pilot, "D")
+    settle(pilot)
+    assert canvas.view.centre == pytest.approx((x - SHIFT, y), abs=1)
+
+
 def test_a_tracked_person_is_followed_and_taken_up_again(launch, stills):
     project = Project(stills, annotator="kim")
     project.store.upgrade()

@@ -71,7 +71,10 @@ class ViewFollower(QObject):
 
     @property
     def _is_untouched(self) -> bool:
-        return self._canvas.view == self._placed and not self._canvas.is_held
+        view, placed = self._canvas.view, self._placed
+        # The size is left out, since a panel that appears changes it too.
+        is_kept = placed is not None and (view.centre, view.zoom) == (placed.centre, placed.zoom)
+        return is_kept and not self._canvas.is_held
 
     def _let_go(self) -> None:
         self._placed = None
