@@ -18,6 +18,7 @@ from skyloupe.metrics.tracks import Comparison
 from skyloupe_models.focustrack import crops
 from skyloupe_models.focustrack.camera import CameraMotion
 from skyloupe_models.focustrack.nano_inputs import MARGIN, channels
+from skyloupe_models.focustrack.nano_search import Searcher
 
 
 def nano(**settings):
@@ -171,14 +172,21 @@ def test_it_follows_a_target_that_turns_darker_than_its_background():
     assert errors[-1] < 3
 
 
-def test_the_renewed_template_keeps_a_target_whose_looks_change():
-    tracker, place = nano(), (160, 120)
-    tracker.start(sky(("bar", place, 8, 200)), square(place, 20))
-    for seed, share in enumerate(np.linspace(0, 2, 120).clip(0, 1)):
-        looks = sky(("bar", place, 8, 200), seed=seed), sky(("cross", place, 8, 20), seed=seed)
-        estimate = tracker.update(cv2.addWeighted(looks[0], 1 - share, looks[1], share, 0))
-    assert centre_of(estimate) == pytest.approx(place, abs=3)
-    assert estimate.score > 0.3
+def test_the_renewed_template_keeps_a_target_whose_looks_change(monkeypatch):
+    place = 160, 120
+    first, last = ("bar", place, 8, 200), ("cross", place, 8, 20)
+
+    def final_estimate():
+        tracker = nano()
+        tracker.start(sky(first), square(place, 20))
+        for seed, share in enumerate(np.linspace(0, 2, 120).clip(0, 1)):
+            before, after = sky(first, seed=seed), sky(last, seed=seed)
+            estimate = tracker.update(cv2.addWeighted(before, 1 - share, after, share, 0))
+        return estimate
+
+    assert centre_of(renewed := final_estimate()) == pytest.approx(place, abs=3)
+    monkeypatch.setattr(Searcher, "renew_template", lambda *_: None)
+    assert final_estimate().score < renewed.score / 2
 
 
 def test_burnt_in_text_does_not_hide_the_cameras_motion():
