@@ -21,7 +21,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from skyloupe.core.box import Box
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.features.detection.tiles import TileBlender
-from skyloupe.inference.segmenters.engine import find_sam
+from skyloupe.inference.segmenters.engine import find_backbone
 from skyloupe.inference.segmenters.messages import (
     LARGE_CROP,
     NETWORKS,
@@ -44,7 +44,7 @@ def built(name, crop=LARGE_CROP):
     design = NetworkConfig(
         name, NETWORKS[name].backbone, Viewing(1, crop), shallow=crop == SMALL_CROP
     )
-    return Network(design, find_sam, pretrained=False).eval().requires_grad_(False)
+    return Network(design, find_backbone, pretrained=False).eval().requires_grad_(False)
 
 
 def networks():
@@ -64,7 +64,10 @@ def networks():
 def frames(rgb, scratch):
     """Through the model's process, as the window does it, and in turns with SAM's encoder."""
     print("| Model | First tile, s | 1080p, s | SAM's encoder, s | Ratio |")
-    encoder, pixels = read_sam2(find_sam()).vision_encoder, torch.randn(1, 3, 1024, 1024)
+    encoder, pixels = (
+        read_sam2(find_backbone("sam2.1-tiny")).vision_encoder,
+        torch.randn(1, 3, 1024, 1024),
+    )
     models = {"starter": None}
     for name, crop in (("rgam-lite", LARGE_CROP), ("rgam-sam", SMALL_CROP)):
         path = models[f"{name}, crops of {crop}"] = scratch / f"{name}.safetensors"

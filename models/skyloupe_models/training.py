@@ -3,10 +3,11 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -22,6 +23,8 @@ Batch = TypeVar("Batch")
 _WARM_UP = 0.03  # of the run
 _SECONDS_BETWEEN_SAVES = 60
 _MARKS = 200
+_ADAMW = partial(torch.optim.AdamW, weight_decay=1e-4)
+_CLIP = partial(nn.utils.clip_grad_norm_, max_norm=0.1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +53,19 @@ class TrainState:
         return max(reversed(self.scores), key=self.scores.__getitem__, default=self.step)
 
 
+def _warm_cosine(done: float) -> float:
+    return min(1, 0.05 + done / _WARM_UP) * (1 + math.cos(math.pi * done)) / 2
+
+
+@dataclass(frozen=True, slots=True)
+class Optimisation:
+    """How gradients become a step. `schedule` gives the share of the rates from that of the run."""
+
+    optimiser: Callable[..., torch.optim.Optimizer] = _ADAMW
+    schedule: Callable[[float], float] = _warm_cosine
+    clip: Callable[[Iterable[Tensor]], object] | None = _CLIP
+
+
 @dataclass(frozen=True, slots=True)
 class TrainTask(Generic[Batch]):
     net: nn.Module
@@ -58,6 +74,8 @@ class TrainTask(Generic[Batch]):
     loss: Callable[[Batch], Tensor]
     score: Callable[[], float] | None  # higher is better
     precision: torch.dtype | None = None  # to mix with 32 bits
+    optimisation: Optimisation = field(default_factory=Optimisation)
+    before_step: Callable[[TrainState], None] | None = None
 
 
 def train(
@@ -87,7 +105,7 @@ class _Trainer(Generic[Batch]):
     def __init__(self, task: TrainTask[Batch], plan: TrainPlan, ranks: Ranks) -> None:
         self._task, self._plan, self._ranks = task, plan, ranks
         groups = [{"params": part.parameters(), "peak": rate} for part, rate in task.rates.items()]
-        self._optimiser = torch.optim.AdamW(groups, weight_decay=1e-4)
+        self._optimiser = task.optimisation.optimiser(groups)
         self._device = device_of(task.net).type
         self._scaler = torch.GradScaler(self._device, enabled=task.precision == torch.float16)
         self.state = TrainState()
@@ -166,9 +184,10 @@ class _Trainer(Generic[Batch]):
 
     def _step(self, batch: Batch) -> None:
         state, net = self.state, self._task.net.train()
-        schedule = min(1, 0.05 + state.done / _WARM_UP) * (1 + math.cos(math.pi * state.done)) / 2
+        if self._task.before_step:
+            self._task.before_step(state)
         for group in self._optimiser.param_groups:
-            group["lr"] = group["peak"] * schedule
+            group["lr"] = group["peak"] * self._task.optimisation.schedule(state.done)
         self._optimiser.zero_grad()
         torch.manual_seed(self._batch_number(state.step))  # for dropout
         precision = self._task.precision
@@ -178,7 +197,8 @@ class _Trainer(Generic[Batch]):
         if not math.isfinite(value := self._ranks.average(net, loss.item())):
             raise ModelError(f"Training diverged at step {state.step + 1:,}. Try another --seed.")
         self._scaler.unscale_(self._optimiser)
-        nn.utils.clip_grad_norm_(net.parameters(), 0.1)
+        if clip := self._task.optimisation.clip:
+            clip(net.parameters())
         self._scaler.step(self._optimiser)
         self._scaler.update()
         state.step += 1

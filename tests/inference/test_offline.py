@@ -8,7 +8,7 @@ from threading import Thread
 import pytest
 
 from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models, known_models
-from skyloupe.inference.segmenters.messages import NETWORKS, SAM_BACKBONE
+from skyloupe.inference.segmenters.messages import NETWORKS, SAM_BACKBONES
 from tests.processes import python, skyloupe
 from tests.support import LEFT_PERSON, noise_image, write_masks
 
@@ -115,7 +115,7 @@ def test_an_unknown_name_is_refused_with_the_choices(run):
 
 
 def test_every_backbone_is_listed_and_the_sizes_are_true():
-    backbones = {network.backbone for network in NETWORKS.values()} - {SAM_BACKBONE}
+    backbones = {network.backbone for network in NETWORKS.values()} - set(SAM_BACKBONES)
     assert backbones <= {model.name for model in known_models()}
     for model in choose_models(DEFAULT_DOWNLOADS):
         model.download()

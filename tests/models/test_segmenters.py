@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from skyloupe.inference.segmenters.engine import find_sam
+from skyloupe.inference.segmenters.engine import find_backbone
 from skyloupe_models.errors import ModelError
 from skyloupe_models.rgam import RGAM
 from skyloupe_models.segmenters.config import NETWORKS, NetworkConfig, Viewing
@@ -29,7 +29,7 @@ def built(name, backbone=None, crop=128, **options):
     network_config = NetworkConfig(
         name, backbone or NETWORKS[name].backbone, Viewing(1, crop), **options
     )
-    return Network(network_config, find_sam, pretrained=False)
+    return Network(network_config, find_backbone, pretrained=False)
 
 
 def count(module):
@@ -77,13 +77,13 @@ def test_the_base_networks_are_as_large_as_their_authors(name, millions):
 @pytest.mark.parametrize("name", NETWORKS)
 @pytest.mark.slow
 def test_every_weight_of_every_network_learns_on_an_odd_size(name):
-    sam = name == "rgam-sam"
-    net = built(name, None if sam else "resnet10t")
+    sam = "sam" in name
+    net = built(name, "sam2.1-tiny" if sam else "resnet10t")
     truth = torch.zeros(2, 1, *((64, 96) if sam else (70, 90)))
     truth[..., 20:40, 30:45] = 1
     deep_supervision_loss(net(torch.randn(2, 3, *truth.shape[2:])), truth).backward()
     assert [key for key, x in net.trainable.named_parameters() if x.grad is None] == []
-    assert all(each.grad is None for each in net.backbone.parameters()) == sam
+    assert all(each.grad is None for each in net.backbone.net.parameters()) == sam
     assert any(isinstance(each, RGAM) for each in net.modules()) == ("rgam" in name)
 
 
@@ -148,7 +148,7 @@ def test_crops_keep_the_mask_on_its_target_and_some_show_only_ground():
 def test_a_file_gives_back_the_network_with_its_scale(tmp_path):
     net, pixels = built("rgam-lite", shallow=True).eval(), torch.randn(1, 3, 64, 64)
     (tmp_path / "net").write_bytes(net.serialised({}))
-    loaded = load_network(tmp_path / "net", find_sam).eval()
+    loaded = load_network(tmp_path / "net", find_backbone).eval()
     assert loaded.config == net.config
     torch.testing.assert_close(loaded(pixels).maps[-1], net(pixels).maps[-1], atol=0.01, rtol=0)
 

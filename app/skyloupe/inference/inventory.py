@@ -23,6 +23,7 @@ _BACKBONES = {
     "resnet18.a1_in1k": (47, "Apache-2.0"),
     "resnet50.a1_in1k": (102, "Apache-2.0"),
     "res2net50d.in1k": (103, "not stated"),
+    "pvt_v2_b2.in1k": (101, "Apache-2.0"),
 }
 
 

@@ -25,7 +25,7 @@ class BGNet(nn.Module):
         fine = self.fine(levels[0])
         edge = self.edge(torch.cat([aligned(self.deep(levels[-1]), fine), fine], 1))
         guided = [guide(x, edge.sigmoid()) for guide, x in zip(self.guides, levels, strict=True)]
-        return DecoderOutputs(self.decoder(guided).maps, edge)
+        return DecoderOutputs(self.decoder(guided).maps, [edge])
 
 
 class _EdgeGuide(nn.Module):

@@ -5,8 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from skyloupe_models.segmenters.papers import PAPERS
+
 DEFAULT_NETWORK = "rgam-lite"
 SAM_BACKBONE = "sam2.1-tiny"
+SAM_BACKBONES = {f"sam2.1-{size}": size for size in ("tiny", "small", "base-plus", "large")}
 SCALES = 0.02, 4
 SMALL_CROP, LARGE_CROP = 128, 224
 MULTIPLE = 32  # of every input's sides
@@ -21,20 +24,18 @@ class Architecture:
     side: int  # of a whole image, as its authors resize it
 
 
-_PAPERS = {
-    "sinet": ("resnet50.a1_in1k", 352),
-    "bgnet": ("res2net50d.in1k", 416),  # timm's name for Res2Net-50 v1b
-    "prnet": ("resnet18.a1_in1k", 384),  # timm has no SMT-Tiny. This has its widths and size.
+PAPER_NETWORKS = {
+    f"{family}-{variant}" if len(paper.variants) > 1 else family: Architecture(
+        family, variant, paper.backbone, paper.side
+    )
+    for family, paper in PAPERS.items()
+    for variant in paper.variants
 }
 NETWORKS = {
     DEFAULT_NETWORK: Architecture("lite", "rgam", "resnet18.a1_in1k", 352),
     "plain-lite": Architecture("lite", "light", "resnet18.a1_in1k", 352),
     "rgam-sam": Architecture("lite", "rgam", SAM_BACKBONE, 352),
-} | {
-    f"{family}-{variant}": Architecture(family, variant, *usual)
-    for family, usual in _PAPERS.items()
-    for variant in ("base", "light", "rgam")
-}
+} | PAPER_NETWORKS
 
 
 @dataclass(frozen=True, slots=True)

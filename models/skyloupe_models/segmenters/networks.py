@@ -12,37 +12,66 @@ from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.backbones import Backbone, SamBackbone, TimmBackbone
 from skyloupe_models.segmenters.bgnet import BGNet
 from skyloupe_models.segmenters.blocks import DecoderOutputs
-from skyloupe_models.segmenters.config import NETWORKS, SAM_BACKBONE, NetworkConfig
+from skyloupe_models.segmenters.c2fnet import C2FNet
+from skyloupe_models.segmenters.config import NETWORKS, SAM_BACKBONES, NetworkConfig
 from skyloupe_models.segmenters.lite import Lite
 from skyloupe_models.segmenters.prnet import PRNet
+from skyloupe_models.segmenters.sam2unet import AdaptedBackbone, SAM2UNet
+from skyloupe_models.segmenters.sdrnet import SDRNet
 from skyloupe_models.segmenters.sinet import SINet
+from skyloupe_models.segmenters.zoomnet import ZoomBackbone, ZoomNet
 
-FindSam = Callable[[], Path]
+FindBackbone = Callable[[str], Path]  # the folder of a frozen backbone, from its name
 
 _DECODERS: dict[str, Callable[[Backbone, str], nn.Module]] = {
     "lite": Lite,
     "sinet": SINet,
     "bgnet": BGNet,
     "prnet": PRNet,
+    "c2fnet": C2FNet,
+    "zoomnet": ZoomNet,
+    "sdrnet": SDRNet,
+    "sam2-unet": SAM2UNet,
+}
+_WRAPPERS: dict[str, Callable[[Backbone], Backbone]] = {
+    "zoomnet": ZoomBackbone,
+    "sam2-unet": AdaptedBackbone,
 }
 
 
 class Network(nn.Module):
-    def __init__(self, config: NetworkConfig, find_sam: FindSam, *, pretrained: bool) -> None:
+    def __init__(
+        self, config: NetworkConfig, find_backbone: FindBackbone, *, pretrained: bool
+    ) -> None:
         super().__init__()
         self.config, kind = config, NETWORKS[config.network]
-        strides = [2] * (kind.family == "sinet") + [4, 8, 16, 32]
+        strides = [2] * (kind.family in ("sinet", "zoomnet")) + [4, 8, 16, 32]
         strides = strides[:-1] if config.shallow and kind.family == "lite" else strides
         self.backbone: Backbone = (
-            SamBackbone(find_sam(), strides)
-            if config.backbone == SAM_BACKBONE
+            SamBackbone(find_backbone(config.backbone), strides)
+            if config.backbone in SAM_BACKBONES
             else TimmBackbone(config.backbone, strides, pretrained=pretrained)
         )
+        if wrap := _WRAPPERS.get(kind.family):
+            self.backbone = wrap(self.backbone)
         self.decoder = _DECODERS[kind.family](self.backbone, kind.variant)
 
     @property
     def trainable(self) -> nn.Module:
+        """What training changes, and so what a weights file holds."""
+        if isinstance(self.backbone, AdaptedBackbone):
+            return nn.ModuleDict({"adapters": self.backbone.adapters, "decoder": self.decoder})
         return self.decoder if self.backbone.frozen else self
+
+    @property
+    def parts(self) -> tuple[nn.Module, nn.Module]:
+        """The trainable parameters that come from the backbone, and the new ones."""
+        copies = self.decoder.stages.parameters() if isinstance(self.decoder, SINet) else ()
+        inherited, trainable = {*self.backbone.net.parameters(), *copies}, self.trainable
+        return (
+            nn.ParameterList(x for x in trainable.parameters() if x in inherited),
+            nn.ParameterList(x for x in trainable.parameters() if x not in inherited),
+        )
 
     def forward(self, pixels: Tensor) -> DecoderOutputs:
         outputs: DecoderOutputs = self.decoder(self.backbone(pixels))
@@ -54,7 +83,7 @@ class Network(nn.Module):
         )
 
 
-def load_network(path: Path, find_sam: FindSam) -> Network:
+def load_network(path: Path, find_backbone: FindBackbone) -> Network:
     metadata = weight_files.read_metadata(path)
     if metadata is None:
         raise ModelError(
@@ -64,7 +93,7 @@ def load_network(path: Path, find_sam: FindSam) -> Network:
     if (name := str(metadata.get("network"))) not in NETWORKS:
         raise ModelError(f"{path}: weights for {name[:40]}, which is not a segmenter known here")
     try:
-        net = Network(msgspec.convert(metadata, NetworkConfig), find_sam, pretrained=False)
+        net = Network(msgspec.convert(metadata, NetworkConfig), find_backbone, pretrained=False)
     except (msgspec.ValidationError, ModelError) as error:
         raise ModelError(f"{path}: its network cannot be built ({error})") from error
     weight_files.load_strictly(net.trainable, weight_files.read_tensors(path), path, name)

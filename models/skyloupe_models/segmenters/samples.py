@@ -23,6 +23,7 @@ class TrainingImage:
     rgb: NDArray[np.uint8]
     truth: NDArray[np.uint8]  # from 0 to 255
     targets: NDArray[np.float64]  # (N, 2): the x and y of each one's centre
+    known: NDArray[np.uint8] | None = None  # 255 where a pixel counts, 0 in a region to ignore
 
 
 class CropSampler:

@@ -10,7 +10,14 @@ from torch.nn import functional
 
 from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.backbones import Backbone
-from skyloupe_models.segmenters.blocks import FUSIONS, DecoderOutputs, TopDown, aligned, conv_bn
+from skyloupe_models.segmenters.blocks import (
+    FUSIONS,
+    DecoderOutputs,
+    ReceptiveField,
+    TopDown,
+    aligned,
+    linear_conv_bn,
+)
 
 _WIDTH = 32
 _BLUR_SIDE, _BLUR_SIGMA = 31, 4
@@ -50,39 +57,18 @@ class SINet(nn.Module):
         return torch.maximum(blurred / (blurred.amax((2, 3), keepdim=True) + 1e-8), coarse)
 
 
-def _linear(
-    inputs: int, outputs: int, kernel: int | tuple[int, int] = 3, dilation: int = 1
-) -> nn.Sequential:
-    return conv_bn(inputs, outputs, kernel, nn.Identity, dilation)
-
-
-class _ReceptiveField(nn.Module):
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        self.branches = nn.ModuleList([_linear(channels, _WIDTH, 1)])
-        for reach in (3, 5, 7):
-            strips = (_linear(_WIDTH, _WIDTH, x) for x in ((1, reach), (reach, 1)))
-            dilated = _linear(_WIDTH, _WIDTH, dilation=reach)
-            self.branches.append(nn.Sequential(_linear(channels, _WIDTH, 1), *strips, dilated))
-        self.fuse, self.shortcut = _linear(4 * _WIDTH, _WIDTH), _linear(channels, _WIDTH, 1)
-
-    def forward(self, level: Tensor) -> Tensor:
-        joined = torch.cat([branch(level) for branch in self.branches], 1)
-        return functional.relu(self.fuse(joined) + self.shortcut(level))
-
-
 class _PartialDecoder(nn.Module):
     """SINet's decoder of three levels. The search stage adds a fourth in the last step."""
 
     def __init__(self, channels: Sequence[int]) -> None:
         super().__init__()
-        self.fields = nn.ModuleList(map(_ReceptiveField, channels))
-        self.gates = nn.ModuleList(_linear(_WIDTH, _WIDTH) for _ in range(3))
-        self.lift_deep, self.lift_middle = (_linear(x, x) for x in (_WIDTH, 2 * _WIDTH))
-        self.fuse = _linear(2 * _WIDTH, 2 * _WIDTH)
+        self.fields = nn.ModuleList(ReceptiveField(x, _WIDTH) for x in channels)
+        self.gates = nn.ModuleList(linear_conv_bn(_WIDTH, _WIDTH) for _ in range(3))
+        self.lift_deep, self.lift_middle = (linear_conv_bn(x, x) for x in (_WIDTH, 2 * _WIDTH))
+        self.fuse = linear_conv_bn(2 * _WIDTH, 2 * _WIDTH)
         joined = len(channels) * _WIDTH
         self.head = nn.Sequential(
-            _linear(joined, joined), _linear(joined, joined), nn.Conv2d(joined, 1, 1)
+            linear_conv_bn(joined, joined), linear_conv_bn(joined, joined), nn.Conv2d(joined, 1, 1)
         )
 
     def forward(self, levels: Sequence[Tensor]) -> DecoderOutputs:

@@ -22,7 +22,7 @@ from skyloupe.features.training.segmenter.scaled_images import read_images, view
 from skyloupe.features.training.segmenter.training import train_segmenter
 from skyloupe.formats.layouts.scan import scan_folder
 from skyloupe.formats.splits import SPLITS
-from skyloupe.inference.segmenters.engine import find_sam, load_predictor
+from skyloupe.inference.segmenters.engine import find_backbone, load_predictor
 from skyloupe.inference.segmenters.messages import STARTER, NetworkConfig, Viewing
 from skyloupe.media import picture
 from skyloupe.media.frame_origin import FrameOrigin, exif_with
@@ -272,7 +272,7 @@ def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
 
 def small_task(root, network, backbone):
     net = Network(
-        NetworkConfig(network, backbone, Viewing(1, 64), True), find_sam, pretrained=False
+        NetworkConfig(network, backbone, Viewing(1, 64), True), find_backbone, pretrained=False
     )
     images = read_images(
         gather(TrainingSource(root), print)[0][:1], net.config.viewing, 10**6, print

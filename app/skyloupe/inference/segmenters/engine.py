@@ -6,9 +6,10 @@ from threading import Event
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
 from skyloupe.inference.model_errors import translate_model_errors
-from skyloupe.inference.sam.weights import DEFAULT_MODEL, find_weights
+from skyloupe.inference.sam.weights import find_weights
 from skyloupe.inference.segmenters.messages import (
     EXPORTED_SUFFIXES,
+    SAM_BACKBONES,
     STARTER,
     PredictorInfo,
     Viewing,
@@ -45,12 +46,12 @@ def load_predictor(weights: Path | None = None, device: str | None = None) -> Pr
             viewing = Viewing(None if exported.fixed else 1, _EXPORTED_SIDE)
             info = PredictorInfo(*identity, exported.device.type.upper(), viewing, exported.fixed)
             return PredictorEngine(exported, info)
-        net = load_network(path, find_sam).to(chosen).eval()
+        net = load_network(path, find_backbone).to(chosen).eval()
     own, place = NetworkPredictor(net), chosen.type.upper()
     layers, images = tuple(own.layers), read_training_images(path)
     info = PredictorInfo(*identity, place, net.config.viewing, None, layers, images)
     return PredictorEngine(own, info)
 
 
-def find_sam() -> Path:
-    return find_weights(DEFAULT_MODEL)
+def find_backbone(name: str) -> Path:
+    return find_weights(SAM_BACKBONES[name])

@@ -14,12 +14,14 @@ from skyloupe_models.segmenters.config import (
     LARGE_CROP,
     MULTIPLE,
     NETWORKS,
-    SAM_BACKBONE,
+    PAPER_NETWORKS,
+    SAM_BACKBONES,
     SCALES,
     SMALL_CROP,
     NetworkConfig,
     Viewing,
 )
+from skyloupe_models.segmenters.papers import PAPERS
 
 __all__ = [
     "BLANK",
@@ -28,7 +30,9 @@ __all__ = [
     "LARGE_CROP",
     "MULTIPLE",
     "NETWORKS",
-    "SAM_BACKBONE",
+    "PAPERS",
+    "PAPER_NETWORKS",
+    "SAM_BACKBONES",
     "SCALES",
     "SMALL_CROP",
     "STARTER",

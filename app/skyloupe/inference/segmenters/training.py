@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from skyloupe.inference.model_errors import translate_model_errors
-from skyloupe.inference.segmenters.engine import PredictorEngine, find_sam
+from skyloupe.inference.segmenters.engine import PredictorEngine, find_backbone
 from skyloupe.inference.segmenters.messages import NetworkConfig, PredictorInfo, TilePredictor
 from skyloupe_models.device import leave_one_core, seed_weights
 from skyloupe_models.ranks import Ranks
@@ -30,8 +30,8 @@ def network_to_train(
     chosen = ranks.device(device)
     seed_weights(seed)
     if not weights:
-        return Network(config, find_sam, pretrained=pretrained).to(chosen)
-    net = load_network(Path(weights), find_sam)
+        return Network(config, find_backbone, pretrained=pretrained).to(chosen)
+    net = load_network(Path(weights), find_backbone)
     net.config = replace(net.config, viewing=config.viewing)
     return net.to(chosen)
 

@@ -12,7 +12,7 @@ from skyloupe.inference.segmenters.messages import (
     DEFAULT_NETWORK,
     EXPORTED_SUFFIXES,
     NETWORKS,
-    SAM_BACKBONE,
+    SAM_BACKBONES,
     Viewing,
 )
 from skyloupe.project.record_file import RecordFile
@@ -39,7 +39,7 @@ class SegmenterTrainConfig(TrainConfig):
             raise SkyloupeError(f"{self.weights}: an exported model cannot be trained")
         if self.weights and not Path(self.weights).is_file():
             raise SkyloupeError(f"{self.weights}: there is no such file")
-        if self.from_scratch and self.backbone_name == SAM_BACKBONE:
+        if self.from_scratch and self.backbone_name in SAM_BACKBONES:
             raise SkyloupeError("SAM's encoder is frozen, so it cannot start from scratch.")
         check_viewing(self.scale, self.whole_image)
         super().__post_init__()
