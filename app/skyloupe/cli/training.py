@@ -42,6 +42,13 @@ Steps = Annotated[
 ]
 BatchSize = Annotated[int | None, Option(min=2, max=1024, metavar="N")]
 Seed = Annotated[int, Option(min=0, max=2**32, metavar="N")]
+Side = Annotated[
+    int | None, Option(metavar="PX", help="Of whole images, in place of the network's own.")
+]
+AsPublished = Annotated[
+    bool,
+    Option("--as-published", help="With its authors' optimiser, schedule, batch size and epochs."),
+]
 StartAgain = Annotated[
     bool, Option("--force", help="Start again, and replace weights that are already there.")
 ]
@@ -136,6 +143,8 @@ def segmenter(
     ] = False,
     scale: Scale = None,
     whole_image: WholeImage = False,
+    side: Side = None,
+    as_published: AsPublished = False,
     batch_size: BatchSize = None,
     seed: Seed = 0,
     project: ProjectFolder = None,
@@ -158,6 +167,8 @@ def segmenter(
             start,
             scale,
             whole_image,
+            side,
+            as_published,
             from_scratch=from_scratch,
             minutes=minutes,
             steps=steps,

@@ -13,6 +13,7 @@ SAM_BACKBONES = {f"sam2.1-{size}": size for size in ("tiny", "small", "base-plus
 SCALES = 0.02, 4
 SMALL_CROP, LARGE_CROP = 128, 224
 MULTIPLE = 32  # of every input's sides
+SIDES = range(64, 2048 + 1, MULTIPLE)
 BLANK = 124, 116, 104  # ImageNet's mean colour, which fills what lies outside an image
 
 
@@ -43,7 +44,7 @@ class Viewing:
     """How an image becomes input: tiles at `scale` or, with no scale, one resized square."""
 
     scale: Annotated[float, Meta(ge=SCALES[0], le=SCALES[1])] | None
-    side: Annotated[int, Meta(ge=64, le=2048, multiple_of=MULTIPLE)]  # of a training crop
+    side: Annotated[int, Meta(ge=SIDES[0], le=SIDES[-1], multiple_of=MULTIPLE)]  # in training
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,11 +9,19 @@ from skyloupe.inference.segmenters.messages import NetworkConfig, PredictorInfo,
 from skyloupe_models.device import leave_one_core, seed_weights
 from skyloupe_models.ranks import Ranks
 from skyloupe_models.segmenters.networks import Network, load_network
+from skyloupe_models.segmenters.paper_task import paper_task
 from skyloupe_models.segmenters.predictor import NetworkPredictor
 from skyloupe_models.segmenters.samples import TrainingImage
 from skyloupe_models.segmenters.tasks import segmenter_task
 
-__all__ = ["TrainingImage", "as_predictor", "leave_one_core", "network_to_train", "segmenter_task"]
+__all__ = [
+    "TrainingImage",
+    "as_predictor",
+    "leave_one_core",
+    "network_to_train",
+    "paper_task",
+    "segmenter_task",
+]
 
 
 @translate_model_errors()

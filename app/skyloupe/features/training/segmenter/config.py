@@ -12,7 +12,9 @@ from skyloupe.inference.segmenters.messages import (
     DEFAULT_NETWORK,
     EXPORTED_SUFFIXES,
     NETWORKS,
+    PAPER_NETWORKS,
     SAM_BACKBONES,
+    SIDES,
     Viewing,
 )
 from skyloupe.project.record_file import RecordFile
@@ -26,6 +28,9 @@ class SegmenterTrainConfig(TrainConfig):
     weights: str | None = None  # to start from, in place of those two
     scale: float | None = None
     whole_image: bool = False
+    side: int | None = None  # of a whole image, in place of the network's own
+    as_published: bool = False  # with its authors' optimiser, schedule, batch size and epochs
+    holds_out: bool = True  # whether images are set aside for validation, if there is no `val`
 
     def __post_init__(self) -> None:
         if self.network not in NETWORKS:
@@ -42,6 +47,17 @@ class SegmenterTrainConfig(TrainConfig):
         if self.from_scratch and self.backbone_name in SAM_BACKBONES:
             raise SkyloupeError("SAM's encoder is frozen, so it cannot start from scratch.")
         check_viewing(self.scale, self.whole_image)
+        if (self.side or self.as_published) and not self.whole_image:
+            raise SkyloupeError("--side and --as-published apply only with --whole-image.")
+        if self.side is not None and self.side not in SIDES:
+            raise SkyloupeError(
+                f"The side must be a multiple of {SIDES.step} from {SIDES[0]} to {SIDES[-1]:,}, "
+                f"not {self.side}."
+            )
+        if self.as_published and self.network not in PAPER_NETWORKS:
+            raise SkyloupeError(
+                f"--as-published needs a network of the paper: {', '.join(PAPER_NETWORKS)}."
+            )
         super().__post_init__()
 
     @property

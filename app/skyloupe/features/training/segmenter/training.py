@@ -1,7 +1,8 @@
 """`skyloupe train segmenter`. Importing this module loads torch."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
@@ -22,11 +23,19 @@ from skyloupe.features.training.segmenter.scaled_images import (
     read_images,
     viewing_for,
 )
-from skyloupe.inference.segmenters.messages import NETWORKS, SMALL_CROP, NetworkConfig, Viewing
+from skyloupe.inference.segmenters.messages import (
+    NETWORKS,
+    PAPER_NETWORKS,
+    PAPERS,
+    SMALL_CROP,
+    NetworkConfig,
+    Viewing,
+)
 from skyloupe.inference.segmenters.training import (
     TrainingImage,
     as_predictor,
     network_to_train,
+    paper_task,
     segmenter_task,
 )
 from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES, read_training_images
@@ -70,7 +79,11 @@ def train_segmenter(
         if stopped
         else _planned(config, examples, callback)
     )
-    small, pretrained, seed = run.viewing.side == SMALL_CROP, not config.from_scratch, config.seed
+    small = run.viewing.side == SMALL_CROP and not config.whole_image
+    pretrained, seed = not config.from_scratch, config.seed
+    identity = f"(Recipe({_identity(config)}), {run.train!r})"
+    if config.as_published:
+        config = _with_published_budget(config, len(run.train))
     network_config = NetworkConfig(config.network, config.backbone_name, run.viewing, small)
     net = network_to_train(
         network_config, config.weights, device, ranks, pretrained=pretrained, seed=seed
@@ -89,13 +102,15 @@ def train_segmenter(
         write_output(file.path, records.encode(run))
     score = (lambda: held_out_score(as_predictor(net), held_out)) if held_out else None
     batch_size = config.batch_size or (16 if small or device_of(net).type != "cpu" else 8)
+    is_paper = config.whole_image and net.config.network in PAPER_NETWORKS
+    task = partial(paper_task, as_published=config.as_published) if is_paper else segmenter_task
     result = TrainingJob(
-        segmenter_task(net, train, score, batch_size=batch_size, seed=seed, pretrained=pretrained),
+        task(net, train, score, batch_size=batch_size, seed=seed, pretrained=pretrained),
         net.serialised,
         {"batch_size": batch_size, "seed": seed, "images": len(run.train), TRAINING_IMAGES: seen},
         run.train,
         run.held_out,
-        identity=f"(Recipe({_identity(config)}), {run.train!r})",
+        identity=identity,
         checks=_CHECKS,
         score_start=bool(config.weights),
         saves_best=True,
@@ -110,12 +125,14 @@ def _planned(
 ) -> TrainingRunRecord:
     train, held_out = ([x for x in examples if x.is_val is wanted] for wanted in (False, True))
     if not any(each.areas for each in held_out):
-        train, held_out = hold_out(train, callback.notice, callback.reading)
+        held_out = []
+        if config.holds_out:
+            train, held_out = hold_out(train, callback.notice, callback.reading)
     if (with_people := sum(bool(each.areas) for each in train)) < _FEW_IMAGES:
         callback.notice(
             f"With {len(held_out):,} held out, it has only {with_people} images of people."
         )
-    whole = Viewing(None, NETWORKS[config.network].side)
+    whole = Viewing(None, config.side or NETWORKS[config.network].side)
     return TrainingRunRecord(
         version=records.FORMAT_VERSION,
         config=config,
@@ -124,6 +141,14 @@ def _planned(
         held_out=[each.name for each in held_out],
         sources={each.name: (sha256_of(each.path), each.masks_digest) for each in train},
     )
+
+
+def _with_published_budget(config: SegmenterTrainConfig, images: int) -> SegmenterTrainConfig:
+    """The authors' batch size and epochs, wherever the user gave none."""
+    published = PAPERS[NETWORKS[config.network].family].training
+    batch_size = config.batch_size or published.batch_size
+    steps = config.steps or (None if config.minutes else published.steps(images, batch_size))
+    return replace(config, batch_size=batch_size, steps=steps)
 
 
 def _resumed(
@@ -173,7 +198,8 @@ def _named(examples: list[Example], names: list[str]) -> list[Example]:
 def _identity(config: SegmenterTrainConfig) -> str:
     """The options that a resumed run must keep, in the fixed form that checkpoints hold."""
     names = "network", "backbone", "weights", "from_scratch", "scale", "whole_image"
-    options = ", ".join(f"{name}={getattr(config, name)!r}" for name in names)
+    newer = (name for name in ("side", "as_published") if getattr(config, name))
+    options = ", ".join(f"{name}={getattr(config, name)!r}" for name in (*names, *newer))
     return (
         f"{options}, minutes=None, steps=None, batch_size={config.batch_size}, seed={config.seed}"
     )
