@@ -90,6 +90,7 @@ def without_times(value):
         ("split", "set", "dataset", {"to": "coco", "seed": 3}),
         ("segment", "clicks.csv", "masks", {}),
         ("predict", "set/Imgs/0.jpg", "maps", {"scale": 2}),
+        ("find", "set/Imgs/0.jpg", "found", {"person_size": 60}),
         ("track", "videos", "results", {"tracker": "kcf"}),
         ("train segmenter", "set", "a.safetensors", {"steps": 1, "batch_size": 2}),
         ("train tracker", "videos", "a.safetensors", {"steps": 1, "batch_size": 2}),

@@ -28,7 +28,7 @@ from .features.agreement.verifier import Verifier
 from .features.datasets.calls import convert, export, frames, split, stats
 from .features.datasets.correcting import start_correction
 from .features.detection.calls import Predictor, predict
-from .features.loupe.calls import Sam, segment
+from .features.loupe.calls import Sam, find, segment
 from .features.mask_eval.arrays import measure_mask
 from .features.mask_eval.figure_calls import figure_masks
 from .features.team.calls import assign, import_team_work, pack_team_work, team_status
@@ -66,6 +66,7 @@ __all__ = [
     "export",
     "figure_masks",
     "figure_tracks",
+    "find",
     "frames",
     "hand_in_audit",
     "import_audit",

@@ -17,6 +17,7 @@ _COMMANDS = {
     "demo": "window:demo",
     "segment": "segment:segment",
     "carry": "carry:carry",
+    "find": "find:find",
     "predict": "predict:predict",
     "track": "track:track",
     "frames": "frames:frames",

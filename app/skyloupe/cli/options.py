@@ -29,6 +29,10 @@ Weights = Annotated[
     Path | None,
     Option("--weights", metavar="FILE", help="Weights to use instead of the built-in ones."),
 ]
+Detector = Annotated[
+    Path | None,
+    Option("--detector", metavar="DIR", help="A transformers detector to use in place of DETR."),
+]
 Scale = Annotated[
     float | None,
     Option(

@@ -17,10 +17,10 @@ import psutil
 from skyloupe.core.errors import cause_of
 from skyloupe.core.log import about, log_file
 from skyloupe.features.demo.project import demo_folder
+from skyloupe.inference.export_cache import exports_root
 from skyloupe.inference.hub import cache_folder
 from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models, known_models
 from skyloupe.inference.probes import Probe, run_probes, torch_probes
-from skyloupe.inference.sam.exports import exports_folder
 from skyloupe.reports.batches import plain_json
 from skyloupe.reports.results import Figures
 
@@ -58,7 +58,7 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
     complete = all(model.path for model in choose_models(DEFAULT_DOWNLOADS))
     yield _check_folder("Model folder", cache_folder(), "HF_HOME", needed=not complete)
     for name, folder, kind in (
-        ("Cache folder", exports_folder().parent, "CACHE"),
+        ("Cache folder", exports_root(), "CACHE"),
         ("Settings folder", settings_folder(), "CONFIG"),
         ("Demo folder", demo_folder(), "DATA"),
         ("Log folder", log_file().parent, "STATE"),

@@ -9,6 +9,7 @@ from typing import Any
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.tracking import TrackerConfig
+from skyloupe.inference.detectors.weights import DEFAULT_DETECTOR, HUB_DETECTOR
 from skyloupe.inference.hub import TENSORS, HubModel, cache_folder
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
@@ -16,6 +17,7 @@ from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 
 DEFAULT_DOWNLOADS = (
     DEFAULT_MODEL,
+    DEFAULT_DETECTOR,
     NETWORKS[DEFAULT_NETWORK].backbone,
 )  # all that the defaults download
 
@@ -55,6 +57,7 @@ class KnownModel:
 def known_models() -> list[KnownModel]:
     return [
         *(_from_hub(name, "SAM 2.1 masks", hub) for name, hub in HUB_MODELS.items()),
+        _from_hub(DEFAULT_DETECTOR, "finding people in colour", HUB_DETECTOR),
         *(_backbone(name, *facts) for name, facts in _BACKBONES.items()),
         _built_in("finding people", STARTER),
         _built_in("tracking", weights_of(TrackerConfig(NANO, None, None))),

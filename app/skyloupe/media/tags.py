@@ -37,3 +37,12 @@ def read_capture_time(path: Path) -> datetime | None:
         text = tags.get(ExifTags.Base.DateTimeOriginal) or tags[ExifTags.Base.DateTime]
         return datetime.strptime(text[:19], "%Y:%m:%d %H:%M:%S")
     return None
+
+
+def read_focal_length(path: Path) -> float | None:
+    """In millimetres, as for 35 mm film. None if the tag is missing or damaged."""
+    with suppress(SkyloupeError, *_PARSE_ERRORS), open_image(path) as image:
+        tags = header_exif(image).get_ifd(ExifTags.IFD.Exif)
+        length = float(tags[ExifTags.Base.FocalLengthIn35mmFilm])
+        return length if length > 0 else None
+    return None

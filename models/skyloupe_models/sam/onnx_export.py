@@ -1,10 +1,6 @@
 """Exporting SAM 2 to ONNX, with the matrix products of its slow parts in int8."""
 
-import io
-import logging
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +9,11 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
+from skyloupe_models.onnx_tracing import quietly, traced
 from skyloupe_models.sam.base import CROP_SIZES, Embedding
 from skyloupe_models.sam.onnx_sam import INPUTS, graph_path
 from skyloupe_models.sam.sam2 import Sam2
 
-_OPSET = 20  # the first with GELU as one operator
 _QUANTISED = "encoder", "recall"
 _ANY_LENGTH = "points", "labels", "features", "pointers"
 
@@ -27,10 +23,12 @@ def export(weights: Path, folder: Path, on_progress: Callable[[int, int], None])
     total = len(CROP_SIZES) * len(INPUTS)
     on_progress(0, total)
     sam = Sam2(weights, "cpu")
-    with _quietly(), torch.no_grad():
+    with quietly(), torch.no_grad():
         parts = ((size, *part) for size in CROP_SIZES for part in _parts(sam, size))
         for done, (size, name, net, inputs) in enumerate(parts, start=1):
-            graph, path = _traced(net, inputs, INPUTS[name]), graph_path(folder, name, size)
+            free_axes = {each: {0: "length"} for each in INPUTS[name] if each in _ANY_LENGTH}
+            graph = traced(net, inputs, INPUTS[name], free_axes)
+            path = graph_path(folder, name, size)
             if name in _QUANTISED:
                 # Seven bits, since processors without VNNI overflow with eight.
                 quantize_dynamic(graph, path, ["MatMul"], per_channel=True, reduce_range=True)
@@ -52,30 +50,3 @@ def _parts(sam: Sam2, size: int) -> Iterator[tuple[str, nn.Module, Sequence[Tens
         yield "remember", sam.memory["remember"], inputs
         two = (torch.stack([each, each]) for each in sam.memory["remember"](*inputs))
         yield "recall", sam.memory["recall"], [*features, *two]
-
-
-def _traced(net: nn.Module, inputs: Sequence[Tensor], names: Sequence[str]) -> onnx.ModelProto:
-    net(*inputs)  # fills its caches, which then become constants
-    graph = io.BytesIO()
-    torch.onnx.export(
-        net,
-        tuple(inputs),
-        graph,  # type: ignore[arg-type]
-        input_names=list(names),
-        dynamic_axes={name: {0: "length"} for name in names if name in _ANY_LENGTH},
-        opset_version=_OPSET,
-        dynamo=False,  # which would need onnxscript, and the source code of a bundled program
-    )
-    return onnx.load_from_string(graph.getvalue())
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    """Hides the exporter's and the quantiser's advice, which is meant for developers."""
-    # With a handler in place, the quantiser's `logging.warning` neither prints nor adds its own.
-    logging.root.addHandler(handler := logging.NullHandler())
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.root.removeHandler(handler)

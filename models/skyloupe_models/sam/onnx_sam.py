@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from skyloupe_models.errors import ModelError
+from skyloupe_models.onnx_session import ERRORS_ONLY, open_session
 from skyloupe_models.sam.base import CROP_SIZES, Embedding, Floats, SamBackend
 
 _FEATURES = "fine", "medium", "coarse"
@@ -20,7 +20,6 @@ INPUTS = {
     "recall": (*_FEATURES, "features", "pointers"),
 }
 _CALLBACK_SECONDS = 0.01
-_ERRORS_ONLY = 3
 
 
 def graph_path(folder: Path, part: str, size: int) -> Path:
@@ -31,10 +30,9 @@ class OnnxSam(SamBackend):
     runtime = "CPU, int8"
 
     def __init__(self, folder: Path, threads: int) -> None:
-        onnxruntime.disable_telemetry_events()
         self.has_memory = graph_path(folder, "recall", CROP_SIZES[0]).exists()
         self._sessions = {
-            (part, size): _session(graph_path(folder, part, size), threads)
+            (part, size): open_session(graph_path(folder, part, size), threads)
             for part in (INPUTS if self.has_memory else ("encoder", "decoder"))
             for size in CROP_SIZES
         }
@@ -60,7 +58,7 @@ class OnnxSam(SamBackend):
         if self.while_encoding is None:
             return list(session.run(None, inputs))
         options = onnxruntime.RunOptions()
-        options.log_severity_level = _ERRORS_ONLY + 1  # a run that we stop is no error
+        options.log_severity_level = ERRORS_ONLY + 1  # a run that we stop is no error
         with ThreadPoolExecutor(1) as thread:
             running = thread.submit(session.run, None, inputs, options)
             try:
@@ -70,14 +68,3 @@ class OnnxSam(SamBackend):
                 return list(running.result())
             finally:
                 options.terminate = True
-
-
-def _session(path: Path, threads: int) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = threads, _ERRORS_ONLY
-    # Each session has its own threads, which must not spin while the next session runs.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    try:
-        return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-    except Exception as error:  # its errors share no other base class
-        raise ModelError(f"{path}: damaged ({str(error).splitlines()[0]})") from error

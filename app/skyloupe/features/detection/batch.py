@@ -80,19 +80,26 @@ class _Job:
         return PredictionResult(self.image, self.target, "failed", f"{self.image}: {cause}")
 
 
+def list_images(source: Path) -> list[Path]:
+    """The image itself, or those in a folder and its subfolders."""
+    if source.is_file():
+        return [source]
+    scan = scan_folder(source)
+    # An earlier run's maps are no images.
+    images = [source / x for x in scan.images if not mask_png.has_provenance(source / x)]
+    if not images:
+        raise scan.no_images_error()
+    return images
+
+
 def plan_maps(source: Path, output: Path) -> dict[Path, Path]:
     """Where each image's map goes. It never replaces an image, or a mask of the truth."""
     folder = source.parent if source.is_file() else source
-    scan = scan_folder(folder)
-    images = [source] if source.is_file() else [folder / name for name in scan.images]
+    images = list_images(source)
     if folded(output) == folded(folder):
         raise SkyloupeError(f"{output}: maps here would pass for images. Choose another folder.")
     if output.is_file():
         raise SkyloupeError(f"{output}: a file, where the folder of maps should go")
-    # An earlier run's maps are no images.
-    images = [x for x in images if x == source or not mask_png.has_provenance(x)]
-    if not images:
-        raise scan.no_images_error()
     targets = [output / f"{stem}.png" for stem in output_stems(images)]
     truth = truth_folders(images)
     taken = {folded(image.parent) for image in images} | truth

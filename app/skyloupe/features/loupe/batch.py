@@ -1,13 +1,14 @@
 """`skyloupe segment`: a mask for each image in a table of clicks or boxes."""
 
 import hashlib
-from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import union
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.loupe.loupe import Loupe
@@ -52,19 +53,48 @@ def segment_table(
     workers: Workers = HERE,
 ) -> list[SegmentationResult]:
     """Writes a file for each image. A bad image is reported in its result, and stops no other."""
-    backend = backend_of(model)
-    rows: dict[Path, list[PromptRow]] = defaultdict(list)
-    for row in prompt_csv.read(table):
-        rows[row.image].append(row)
-    targets = [output / f"{stem}.png" for stem in output_stems(list(rows))]
-    guard = OutputGuard([table, *rows])
+    backend_of(model)
+    rows = grouped((row.image, row) for row in prompt_csv.read(table))
+    return segment_images(
+        rows,
+        [output / f"{stem}.png" for stem in output_stems(list(rows))],
+        table,
+        output,
+        model=model,
+        device=device,
+        whole_frame=whole_frame,
+        force=force,
+        on_progress=on_progress,
+        on_download=on_download,
+        on_export=on_export,
+        workers=workers,
+    )
+
+
+def segment_images(
+    rows: Mapping[Path, list[PromptRow]],
+    targets: Sequence[Path],
+    table: Path,
+    output: Path,
+    *,
+    model: str,
+    device: str | None,
+    whole_frame: bool = False,
+    force: bool,
+    on_progress: OnProgress | None,
+    on_download: OnProgress | None,
+    on_export: OnProgress | None,
+    workers: Workers,
+) -> list[SegmentationResult]:
+    """Writes the mask of each image's rows to its target. An image with no row gets a blank one."""
+    backend, guard = backend_of(model), OutputGuard([table, *rows])
     for target in targets:
         guard.check(target, mask_png.has_provenance)
     jobs = [
         _Job(image, rows[image], target, whole_frame, force, target.exists())
         for image, target in zip(rows, targets, strict=True)
     ]
-    fresh = [job for job in jobs if force or not job.existed]
+    fresh = [job for job in jobs if job.rows and (force or not job.existed)]
     # Fetched once, and with a bar. A cluster's workers have their own downloads.
     weights = find_weights(model, on_download) if fresh and not workers.scheduler else None
     size = file_bytes([weights / backend.tensors]) if weights else 0
@@ -98,8 +128,13 @@ class _Job:
     def result(self, outcome: Outcome, problem: str | None = None) -> SegmentationResult:
         return SegmentationResult(self.image, self.target, len(self.rows), outcome, problem)
 
+    @property
+    def place(self) -> str:
+        """The start of a message about its image."""
+        return f"{self.rows[0].place}: " if self.rows else ""
+
     def give_up(self, cause: str) -> SegmentationResult:
-        return self.result("failed", f"{self.rows[0].place}: {self.image}: {cause}")
+        return self.result("failed", f"{self.place}{self.image}: {cause}")
 
 
 def _segment(sam: LazySam, job: _Job) -> SegmentationResult:
@@ -113,11 +148,11 @@ def _segment(sam: LazySam, job: _Job) -> SegmentationResult:
         picture = read_picture(job.image)
         prompts = [row.prompt(picture.frame) for row in job.rows]
     except SkyloupeError as error:
-        place = f"{job.rows[0].place}: " if isinstance(error, ImageError) else ""
+        place = job.place if isinstance(error, ImageError) else ""
         return job.result("failed", f"{place}{error}")
-    loupe = partial(Loupe, sam.engine, Display(picture), whole_frame=job.whole_frame)
+    loupe = partial(Loupe, display=Display(picture), whole_frame=job.whole_frame)
     # A loupe each, so that no row's mask depends on the windows of the rows before it.
-    masks = [loupe().segment(prompt).best.mask for prompt in prompts]
+    masks = [loupe(sam.engine).segment(prompt).best.mask for prompt in prompts]
     mask_png.write(job.target, union(masks), picture.frame, provenance)
     empty = "; ".join(row.place for row, mask in zip(job.rows, masks, strict=True) if not mask)
     return job.result("written", f"{empty}: SAM found nothing there" if empty else None)

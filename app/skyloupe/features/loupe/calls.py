@@ -1,4 +1,4 @@
-"""SAM for scripts. The calls take and give plain values."""
+"""SAM, and finding people, for scripts. The calls take and give plain values."""
 
 import math
 from collections.abc import Iterable
@@ -6,10 +6,12 @@ from pathlib import Path
 
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors
+from skyloupe.core.files import optional_path
 from skyloupe.core.mask import Mask
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.loupe.batch import segment_table
+from skyloupe.features.loupe.finding import THRESHOLD, FindConfig, FindProgress, find_people
 from skyloupe.features.loupe.loupe import Loupe
 from skyloupe.inference.sam.engine import load_sam
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
@@ -81,3 +83,26 @@ def segment(
         workers=Workers.for_script(workers, scheduler),
     )
     return batch_json(results)
+
+
+@system_errors()
+def find(
+    images: str | Path,
+    output: str | Path,
+    *,
+    masks: bool = False,
+    person_size: float | None = None,
+    threshold: float = THRESHOLD,
+    detector: str | Path | None = None,
+    model: str | Path = DEFAULT_MODEL,
+    device: str | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Figures:
+    """What `skyloupe find --json` does and prints."""
+    check_working_folder()
+    config = FindConfig(optional_path(detector), person_size, threshold, masks, str(model), device)
+    progress, pool = FindProgress(on_progress), Workers.for_script(workers, scheduler)
+    return find_people(Path(images), Path(output), config, progress, force=force, workers=pool)

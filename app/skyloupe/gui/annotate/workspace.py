@@ -171,7 +171,7 @@ class AnnotateWorkspace(EditorView):
     def _underlays(self) -> Iterator[Drawable]:
         yield from self.overlay.drawables()
         for each in self.detection_review.here if self.overlay.prediction is not None else ():
-            yield Ring(each.mask.box, theme.PROPOSAL, dashed=True)
+            yield Ring(each.box, theme.PROPOSAL, dashed=True)
         yield from self.guides
         if reference := self._shown_reference:
             yield Overlay(reference, theme.REFERENCE, fill=0, dashed=True)
@@ -223,7 +223,7 @@ class AnnotateWorkspace(EditorView):
     def _show_candidate(self) -> None:
         if detection := self.detection_review.in_hand:
             self.lists.setCurrentWidget(self.sheet)
-            self.canvas.zoom_to(detection.mask.box, _CANDIDATE_MARGIN)
+            self.canvas.zoom_to(detection.box, _CANDIDATE_MARGIN)
             self.editor.said.emit(
                 with_keys("{accept} accepts; {delete} rejects; {next_candidate} skips it")
             )

@@ -1,17 +1,14 @@
 """The int8 export of SAM that a CPU runs. It is made once from the weights, and kept."""
 
-import hashlib
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
-
-import platformdirs
-from filelock import FileLock
 
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.core.log import log
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
+from skyloupe.inference.export_cache import export_name, exports_root, write_once
 from skyloupe.inference.sam.weights import backend_of, find_weights
 from skyloupe.inference.workload import runs_on_cpu
 from skyloupe.workers.workload import model_threads
@@ -24,7 +21,7 @@ _VERSION = 2  # raise it whenever the exported graphs change
 
 
 def exports_folder() -> Path:
-    return platformdirs.user_cache_path("skyloupe", appauthor=False) / "sam"
+    return exports_root() / "sam"
 
 
 def export_folder(model: str, device: str | None) -> Path | None:
@@ -32,9 +29,7 @@ def export_folder(model: str, device: str | None) -> Path | None:
     backend = backend_of(model)
     if not (backend.exportable and runs_on_cpu(device)):
         return None
-    tensors = (find_weights(model) / backend.tensors).resolve()
-    facts = _VERSION, tensors, tensors.stat().st_size, tensors.stat().st_mtime_ns
-    return exports_folder() / hashlib.sha256(ascii(facts).encode()).hexdigest()[:16]
+    return exports_folder() / export_name(find_weights(model) / backend.tensors, _VERSION)
 
 
 def make_export(model: str, device: str | None, on_progress: OnProgress | None = None) -> None:
@@ -43,10 +38,7 @@ def make_export(model: str, device: str | None, on_progress: OnProgress | None =
     if folder is None or folder.exists():
         return
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_name("lock")):
-            if not folder.exists():
-                _write(find_weights(model), folder, on_progress or (lambda *_: None))
+        write_once(folder, lambda partial: _write(model, partial, on_progress))
     except CancelledError:
         raise
     except Exception as error:  # whatever the cause, torch can still do the work
@@ -55,13 +47,10 @@ def make_export(model: str, device: str | None, on_progress: OnProgress | None =
         raise SkyloupeError(text.format(folder=folder.parent, cause=cause_of(error))) from error
 
 
-def _write(weights: Path, folder: Path, on_progress: OnProgress) -> None:
+def _write(model: str, folder: Path, on_progress: OnProgress | None) -> None:
     from skyloupe_models.sam.onnx_export import export
 
-    partial = folder.with_name("partial")  # one name, so a killed export leaves no lasting files
-    partial.mkdir(exist_ok=True)
-    export(weights, partial, on_progress)
-    partial.rename(folder)
+    export(find_weights(model), folder, on_progress or (lambda *_: None))
 
 
 def load_export(folder: Path) -> "SamBackend | None":

@@ -1,0 +1,1 @@
+"""Detectors of people, from the hub or from a folder."""

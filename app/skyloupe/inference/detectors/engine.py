@@ -1,0 +1,63 @@
+"""A detector in this process. On a CPU, DETR runs as an int8 export, which needs no torch."""
+
+import shutil
+from pathlib import Path
+
+from skyloupe.core.errors import CancelledError
+from skyloupe.core.log import log
+from skyloupe.core.progress import OnProgress
+from skyloupe.inference.detectors.weights import DetectorWeights
+from skyloupe.inference.export_cache import export_name, exports_root, write_once
+from skyloupe.inference.hub import TENSORS
+from skyloupe.inference.model_errors import translate_model_errors
+from skyloupe.inference.workload import runs_on_cpu
+from skyloupe.workers.workload import model_threads
+from skyloupe_models.detectors.base import MULTIPLE, TileBoxes, TileDetector
+from skyloupe_models.errors import ModelError
+
+__all__ = ["MULTIPLE", "TileBoxes", "TileDetector", "load_detector", "make_export"]
+
+_VERSION = 1  # raise it whenever the exported graphs change
+
+
+def load_detector(
+    weights: DetectorWeights, device: str | None = None, on_export: OnProgress | None = None
+) -> TileDetector:
+    if folder := make_export(weights, device, on_export):
+        from skyloupe_models.detectors.onnx_detr import OnnxDetr
+
+        try:
+            return OnnxDetr(folder, model_threads(1))
+        except ModelError:
+            log.exception("The detector's export is discarded")
+            shutil.rmtree(folder, ignore_errors=True)
+    from skyloupe_models.detectors.networks import TorchDetector, TorchDetr  # it loads torch
+
+    kind = TorchDetr if weights.is_detr else TorchDetector
+    with translate_model_errors():
+        return kind(weights.folder, weights.people, device)
+
+
+def make_export(
+    weights: DetectorWeights, device: str | None, on_progress: OnProgress | None = None
+) -> Path | None:
+    """The export's folder, which is made if it is missing. None if torch must do the work."""
+    if not (weights.is_detr and runs_on_cpu(device)):
+        return None
+    name = export_name(weights.folder / TENSORS, (_VERSION, weights.people))
+    folder = exports_root() / "detectors" / name
+
+    def write(partial: Path) -> None:
+        from skyloupe_models.detectors.onnx_export import export
+
+        export(weights.folder, weights.people, partial, on_progress or (lambda *_: None))
+
+    try:
+        if not folder.exists():
+            write_once(folder, write)
+    except CancelledError:
+        raise
+    except Exception:  # whatever the cause, torch can still do the work, or say what is wrong
+        log.exception("The detector was not exported")
+        return None
+    return folder

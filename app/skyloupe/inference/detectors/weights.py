@@ -1,0 +1,78 @@
+"""Finding a detector's weights, and what its configuration says. This module loads no torch."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import read_text
+from skyloupe.core.progress import OnProgress
+from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
+from skyloupe.media.picture import sha256_of
+
+DEFAULT_DETECTOR = "detr-resnet-50"
+HUB_DETECTOR = HubModel("DETR ResNet-50", f"facebook/{DEFAULT_DETECTOR}", 167)
+
+_PERSON_CLASSES = "person", "people", "pedestrian", "human"
+_MAX_CONFIG_BYTES = 10**7
+
+
+class _Config(msgspec.Struct):
+    model_type: str
+    id2label: dict[int, str] = {}
+
+
+@dataclass(frozen=True, slots=True)
+class DetectorWeights:
+    folder: Path
+    people: tuple[int, ...]  # the numbers of the classes that are people
+    is_detr: bool
+
+
+def find_detector(chosen: Path | None, on_download: OnProgress | None = None) -> DetectorWeights:
+    """The chosen folder's detector, or else the default one, which is downloaded if missing."""
+    advice = "Or choose a folder with a detector's weights."
+    folder = _folder_of(chosen) if chosen else HUB_DETECTOR.fetch(on_download, advice)
+    if not folder.is_dir():
+        raise SkyloupeError(f"{folder}: not a folder. Choose one with {CONFIG} and {TENSORS}.")
+    if missing := [name for name in (CONFIG, TENSORS) if not (folder / name).is_file()]:
+        raise SkyloupeError(
+            f"{folder}: no {' or '.join(missing)} here. Choose a folder that holds an object "
+            "detector, as transformers saves it."
+        )
+    try:
+        config = msgspec.json.decode(read_text(folder / CONFIG, _MAX_CONFIG_BYTES), type=_Config)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise SkyloupeError(f"{folder / CONFIG}: damaged ({cause_of(error)})") from error
+    people = [key for key, name in config.id2label.items() if name.lower() in _PERSON_CLASSES]
+    if not people:
+        raise SkyloupeError(
+            f"{folder / CONFIG}: not a detector of people. One class in id2label must have one of "
+            f"these names: {', '.join(_PERSON_CLASSES)}."
+        )
+    return DetectorWeights(folder, tuple(people), config.model_type == "detr")
+
+
+def detector_is_ready(chosen: Path | None = None) -> bool:
+    """Whether the detector needs no download."""
+    return bool(chosen or HUB_DETECTOR.cached())
+
+
+def detector_name(chosen: Path | None) -> str:
+    return _folder_of(chosen).absolute().name if chosen else DEFAULT_DETECTOR
+
+
+def detector_identity(chosen: Path | None) -> str:
+    """The default detector's name, or the hash of a folder's files. It downloads nothing."""
+    if not chosen:
+        return DEFAULT_DETECTOR
+    folder = find_detector(chosen).folder
+    hashes = [sha256_of(folder / name) for name in (CONFIG, TENSORS)]
+    return hashlib.sha256(repr(hashes).encode()).hexdigest()
+
+
+def _folder_of(chosen: Path) -> Path:
+    """The folder, if one of its files was chosen in its place."""
+    return (chosen.parent if chosen.name in (CONFIG, TENSORS) else chosen).expanduser()

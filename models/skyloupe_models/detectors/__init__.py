@@ -1,0 +1,1 @@
+"""Object detectors, of which only the class of people is used."""
