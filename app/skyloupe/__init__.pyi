@@ -41,7 +41,7 @@ from .features.team.settings_calls import (
 from .features.tracking.arrays import measure_track
 from .features.tracking.calls import track
 from .features.tracking.figure_calls import figure_tracks
-from .features.training.calls import train_segmenter, train_tracker
+from .features.training.calls import train_comparison, train_segmenter, train_tracker
 from .metrics.masks import iou
 
 __all__ = [
@@ -94,6 +94,7 @@ __all__ = [
     "stats",
     "team_status",
     "track",
+    "train_comparison",
     "train_segmenter",
     "train_tracker",
     "unpack_audit",

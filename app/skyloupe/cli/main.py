@@ -31,7 +31,7 @@ _COMMANDS = {
     "doctor": "doctor:doctor",
     "score": "score:app",
     "figure": "figure:app",
-    "train": "training:app",
+    "train": "train:app",
     "audit": "audit:app",
     "team": "team:app",
 }

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option, Typer, echo
+from typer import Argument, Exit, Option, echo
 
 from skyloupe.cli.options import (
     Annotator,
@@ -31,8 +31,6 @@ from skyloupe.inference.trackers.catalogue import NANO, set_up
 if TYPE_CHECKING:
     from skyloupe.inference.training import Ranks, TrainState
 
-app = Typer(help="Train a model on your own data.", no_args_is_help=True)
-
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .safetensors file.")]
 Minutes = Annotated[
     float | None, Option(metavar="N", help="How long. 10, unless --steps is given.")
@@ -44,6 +42,9 @@ BatchSize = Annotated[int | None, Option(min=2, max=1024, metavar="N")]
 Seed = Annotated[int, Option(min=0, max=2**32, metavar="N")]
 Side = Annotated[
     int | None, Option(metavar="PX", help="Of whole images, in place of the network's own.")
+]
+FromScratch = Annotated[
+    bool, Option("--from-scratch", help="With no pretrained backbone, and so no download.")
 ]
 AsPublished = Annotated[
     bool,
@@ -60,10 +61,16 @@ class TrainingProgress:
     """Shows a run's progress: a bar on a terminal, and a line each minute in a log."""
 
     def __init__(self, bars: ProgressBars, things: str, metric: str, digits: int) -> None:
-        self._bars, self.reading, self.notice = bars, bars.another(f"Reading {things}"), bars.warn
+        self._bars, self.reading = bars, bars.another(f"Reading {things}")
         self._things, self._metric, self._digits = things, metric, digits
+        self.restart()
+
+    def restart(self) -> None:
         self._scores: int | None = None
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
+
+    def notice(self, text: str) -> None:
+        self._bars.warn(text)
 
     def training(self, state: "TrainState") -> None:
         if self._scores is None and state.step:
@@ -125,7 +132,6 @@ def training_run(
         raise Exit
 
 
-@app.command()
 def segmenter(
     data: Annotated[Path, Argument(help="A project, or a dataset in any format.")],
     output: Output,
@@ -138,9 +144,7 @@ def segmenter(
     weights: Annotated[
         Path | None, Option(metavar="FILE", help="An earlier result, to go on training.")
     ] = None,
-    from_scratch: Annotated[
-        bool, Option("--from-scratch", help="With no pretrained backbone, and so no download.")
-    ] = False,
+    from_scratch: FromScratch = False,
     scale: Scale = None,
     whole_image: WholeImage = False,
     side: Side = None,
@@ -184,7 +188,6 @@ def segmenter(
     reporter.report(result, output, data_used, "the held-out images", json=json)
 
 
-@app.command()
 def tracker(
     data: Annotated[Path, Argument(help="Sequence folders with labels, or a project of videos.")],
     output: Output,

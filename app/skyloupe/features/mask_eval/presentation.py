@@ -101,7 +101,7 @@ def html_report(
         charts=all_charts(result, columns),
         galleries={f"Worst for {x.name}": list(_close_ups(result, x)) for x in result.models},
         sections=[versus] if versus else [],
-        method=_method(options.tolerance),
+        method=describe_method(options.tolerance),
         details=image_table(result),
         arguments=["score", "masks", *inputs, *flags, *options.subset.arguments()],
     )
@@ -121,7 +121,7 @@ def _close_ups(result: MaskScores, model: Layer) -> Iterator[Crop]:
             yield close_up(caption, preview.display, box, parts)
 
 
-def _method(tolerance: int) -> list[str]:
+def describe_method(tolerance: int) -> list[str]:
     return [
         "S, E, F and MAE follow PySODMetrics: each map is first stretched to the range 0 to 1. "
         "F has β² = 0.3, and weighted F has β² = 1.",

@@ -1,6 +1,7 @@
 """Training from a script. Torch is loaded only by a call."""
 
 import sys
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +10,13 @@ from skyloupe.core.choices import choose
 from skyloupe.core.errors import check_working_folder, system_errors
 from skyloupe.core.files import optional_path
 from skyloupe.core.progress import OnProgress
+from skyloupe.features.mask_eval.columns import columns_named
+from skyloupe.features.training.comparison.config import (
+    DEFAULT_SEEDS,
+    ComparisonConfig,
+    networks_named,
+)
+from skyloupe.features.training.comparison.presentation import network_table
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.features.training.tracker.split import open_for_training
@@ -16,6 +24,7 @@ from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.reports.results import Figures
+from skyloupe.reports.table_writer import TableWriter
 
 if TYPE_CHECKING:
     from skyloupe.inference.training import TrainState
@@ -68,6 +77,51 @@ def train_segmenter(
         source, Path(output), config, _Callback(on_progress), device=device, force=force
     )
     return result.as_json("iou")
+
+
+@system_errors()
+def train_comparison(
+    data: str | Path,
+    output: str | Path,
+    *,
+    networks: str | Sequence[str] | None = None,
+    seeds: int = DEFAULT_SEEDS,
+    steps: int | None = None,
+    as_published: bool = False,
+    backbones: Mapping[str, str] | None = None,
+    side: int | None = None,
+    batch_size: int | None = None,
+    from_scratch: bool = False,
+    project: str | Path | None = None,
+    annotator: str | None = None,
+    device: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    table: str | Path | None = None,
+    force: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Figures:
+    """What `skyloupe train comparison --json` does and prints."""
+    check_working_folder()
+    from skyloupe.features.training.comparison.running import compare_networks
+
+    config = ComparisonConfig(
+        networks=networks_named(networks),
+        seeds=seeds,
+        steps=steps,
+        as_published=as_published,
+        backbones=backbones or {},
+        side=side,
+        batch_size=batch_size,
+        from_scratch=from_scratch,
+    )
+    measures = columns_named(columns)
+    table_file = TableWriter(table, [data, project], force) if table else None
+    source = TrainingSource(Path(data), optional_path(project), annotator)
+    callback = _ComparisonCallback(on_progress)
+    result = compare_networks(source, Path(output), config, callback, device=device, force=force)
+    if table_file:
+        table_file.write(network_table(result, measures))
+    return result.as_json()
 
 
 @system_errors()
@@ -135,3 +189,14 @@ class _Callback:
     def training(self, state: "TrainState") -> None:
         if self.on_progress:
             self.on_progress(int(100 * state.done), 100)
+
+
+class _ComparisonCallback(_Callback):
+    """Counts whole runs, since one run's percent says little of the comparison."""
+
+    def starting(self, task: str, done: int, total: int) -> None:
+        if self.on_progress:
+            self.on_progress(done, total)
+
+    def training(self, state: "TrainState") -> None:
+        pass

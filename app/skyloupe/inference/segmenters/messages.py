@@ -39,6 +39,7 @@ __all__ = [
     "SMALL_CROP",
     "STARTER",
     "NetworkConfig",
+    "NetworkFacts",
     "PredictorInfo",
     "TilePredictor",
     "Viewing",
@@ -57,6 +58,15 @@ class PredictorInfo:
     fixed: tuple[int, int] | None = None  # the only width and height that it takes
     layers: tuple[str, ...] = ()  # what it can show beside its prediction
     training_images: frozenset[str] | None = None  # their hashes, if its file lists them
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkFacts:
+    backbone: str
+    side: int
+    kept_step: int
+    parameters: int  # frozen ones too
+    multiply_adds: int  # for one input of that side
 
 
 class TilePredictor(Protocol):

@@ -1,0 +1,1 @@
+"""Comparing networks: each is trained alike with several seeds, and scored on the test part."""

@@ -1,0 +1,81 @@
+"""`skyloupe train comparison`. Importing this module loads torch."""
+
+from pathlib import Path
+from typing import Protocol
+
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.features.comparison.subsets import Subset
+from skyloupe.features.detection.batch import LazyPredictor
+from skyloupe.features.mask_eval.batch import ScoringSources
+from skyloupe.features.mask_eval.calls import score_sources
+from skyloupe.features.mask_eval.images import ScoringOptions
+from skyloupe.features.mask_eval.results import MaskScores
+from skyloupe.features.training.comparison.config import ComparisonConfig
+from skyloupe.features.training.comparison.folder import RunFolder
+from skyloupe.features.training.comparison.results import NetworkComparison, ScoredRun
+from skyloupe.features.training.driver import TrainingCallback
+from skyloupe.features.training.segmenter.examples import TrainingSource, gather
+from skyloupe.features.training.segmenter.training import train_segmenter
+from skyloupe.inference.segmenters.training import describe_network
+from skyloupe.reports.results import Figures
+from skyloupe.reports.versus import Pairing
+from skyloupe.workers.config import HERE
+
+
+class ComparisonCallback(TrainingCallback, Protocol):
+    def starting(self, task: str, done: int, total: int) -> None:
+        """Is told of each run's training, and then of each run's scoring."""
+
+
+def compare_networks(
+    data: TrainingSource,
+    output: Path,
+    config: ComparisonConfig,
+    callback: ComparisonCallback,
+    *,
+    device: str | None = None,
+    force: bool = False,
+) -> NetworkComparison:
+    """Trains the runs that `output` lacks, and scores them all. A failed run stops no other."""
+    runs, folder = config.runs(), RunFolder(output)
+    examples, splits = gather(data, callback.notice, callback.reading)
+    if "test" not in splits.values():
+        raise SkyloupeError(
+            f"{data.path}: has no test part to score the networks on. Give the folder that holds "
+            "both train and test, or divide the images first with skyloupe split."
+        )
+    folder.prepare(runs, examples, force=force)
+    trained, problems = [], []
+    for number, run in enumerate(runs):
+        try:
+            if not folder.is_finished(run):
+                callback.starting(f"Training {run.name}", number, 2 * len(runs))
+                train_segmenter(data, folder.weights(run), run.config, callback, device=device)
+            trained.append(run)
+        except SkyloupeError as problem:
+            problems.append(f"{run.network}: {problem}")
+            callback.notice(problems[-1])
+    if not trained:
+        raise SkyloupeError("No network could be trained.")
+    scored, blank, unfinished, notices = [], Figures(), [], []
+    for run in trained:  # one at a time, so that only one network is in memory
+        callback.starting(f"Scoring {run.name}", len(runs) + runs.index(run), 2 * len(runs))
+        scores = _score(folder.weights(run), data, device, callback)
+        facts = describe_network(folder.weights(run))
+        scored.append(ScoredRun(run, folder.weights(run), facts, scores.overall[scores.models[0]]))
+        blank = scores.overall[None]
+        problems += scores.problems
+        unfinished += scores.unfinished
+        notices += scores.notices
+    notes = (list(dict.fromkeys(lines)) for lines in (problems, unfinished, notices))
+    validation = sum(each.is_val for each in examples)
+    return NetworkComparison(*notes, config, scored, blank, len(examples) - validation, validation)
+
+
+def _score(
+    weights: Path, data: TrainingSource, device: str | None, callback: TrainingCallback
+) -> MaskScores:
+    sources = ScoringSources(HERE, [weights, data.path], data.project, data.annotator)
+    options, predictor = ScoringOptions(subset=Subset("test")), LazyPredictor(device=device)
+    pairing = Pairing.of(None, None)
+    return score_sources(sources, predictor, options, {}, pairing, None, callback.reading)[0]
