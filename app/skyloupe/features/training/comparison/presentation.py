@@ -25,7 +25,7 @@ _COSTS = (
     Column("millions", "Params (M)", ".2f", hint="Millions of parameters, frozen ones too"),
     Column("billions", "MACs (G)", ".2f", hint="Billions of multiply-adds for one image"),
 )
-_SPREAD = "the standard deviation over the seeds"
+_SPREAD = "Standard deviation over the seeds"
 _VARIANTS = {"base": "", "light": "-Light", "rgam": "-RGAM"}
 
 
@@ -38,7 +38,7 @@ def network_table(result: NetworkComparison, columns: Sequence[Column] = ()) -> 
             mean = replace(with_symbol(column), style=column.style.replace(",", ",.1f"))
             yield mean
             if result.config.seeds > 1:
-                yield Column(f"{column.key}_sd", "±", mean.style, hint=_SPREAD.capitalize())
+                yield Column(f"{column.key}_sd", "±", mean.style, hint=_SPREAD)
 
     first = _NETWORK, _BACKBONE, _SIDE, Column("seeds", "Seeds", ","), *_COUNTS
     return Table(
@@ -105,16 +105,19 @@ def _row(network: str, figures: Figures) -> Figures:
 
 def _budget(result: NetworkComparison) -> list[str]:
     config = result.config
-    length = counted(config.steps, "step") if config.steps else "The authors' epochs"
-    batch_size = config.batch_size or (None if config.as_published else BATCH_SIZE)
-    batch = f" with batches of {batch_size}" if batch_size else ""
-    side = f"{config.side} px" if config.side else "each network's own input size"
-    start = ", from scratch" if config.from_scratch else ""
-    seeds = (
-        f"Means of {config.seeds} seeds, and ± is {_SPREAD}." if config.seeds > 1 else "One seed."
-    )
+    budget = counted(config.steps, "step") if config.steps else "The authors' epochs"
+    if batch_size := config.batch_size or (None if config.as_published else BATCH_SIZE):
+        budget += f" with batches of {batch_size}"
+    budget += f" at {config.side} px" if config.side else " at each network's own input size"
+    budget += ", with the authors' optimisers" * config.as_published
+    budget += ", from scratch" * config.from_scratch
     train, test = (counted(x, "image") for x in (result.train_images, result.blank["images"]))
-    return [f"{length}{batch} at {side}{start}. Trained on {train}, and scored on {test}.", seeds]
+    lines = [f"{budget}. Trained on {train}, and scored on {test}."]
+    if config.seeds > 1:
+        lines.append(
+            f"Scores are means of {config.seeds} seeds, and ± is their standard deviation."
+        )
+    return lines
 
 
 def _exceptions(result: NetworkComparison) -> Iterator[str]:
@@ -140,7 +143,7 @@ def _training_method(result: NetworkComparison) -> list[str]:
         "rates and schedule."
     )
     kept = (
-        f"The weights with the best IoU on the {counted(result.val_images, 'image')} of val are kept."
+        f"The weights with the best IoU on val ({counted(result.val_images, 'image')}) are kept."
         if result.val_images
         else "There is no val part, so the last weights are kept."
     )

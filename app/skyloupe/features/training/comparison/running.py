@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import Protocol
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.features.comparison.subsets import Subset
+from skyloupe.features.comparison.opening import open_arguments
+from skyloupe.features.comparison.rows import match_rows
+from skyloupe.features.comparison.subsets import Subset, rows_by_split
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.calls import score_sources
@@ -38,12 +40,8 @@ def compare_networks(
 ) -> NetworkComparison:
     """Trains the runs that `output` lacks, and scores them all. A failed run stops no other."""
     runs, folder = config.runs(), RunFolder(output)
-    examples, splits = gather(data, callback.notice, callback.reading)
-    if "test" not in splits.values():
-        raise SkyloupeError(
-            f"{data.path}: has no test part to score the networks on. Give the folder that holds "
-            "both train and test, or divide the images first with skyloupe split."
-        )
+    _check_test_part(data)
+    examples, _ = gather(data, callback.notice, callback.reading)
     folder.prepare(runs, examples, force=force)
     trained, problems = [], []
     for number, run in enumerate(runs):
@@ -56,7 +54,7 @@ def compare_networks(
             problems.append(f"{run.network}: {problem}")
             callback.notice(problems[-1])
     if not trained:
-        raise SkyloupeError("No network could be trained.")
+        raise SkyloupeError(f"No network could be trained. {problems[0]}")
     scored, blank, unfinished, notices = [], Figures(), [], []
     for run in trained:  # one at a time, so that only one network is in memory
         callback.starting(f"Scoring {run.name}", len(runs) + runs.index(run), 2 * len(runs))
@@ -70,6 +68,15 @@ def compare_networks(
     notes = (list(dict.fromkeys(lines)) for lines in (problems, unfinished, notices))
     validation = sum(each.is_val for each in examples)
     return NetworkComparison(*notes, config, scored, blank, len(examples) - validation, validation)
+
+
+def _check_test_part(data: TrainingSource) -> None:
+    project, (truth,) = open_arguments([data.path], data.project, data.annotator)
+    if "test" not in rows_by_split(match_rows([truth], project), truth):
+        raise SkyloupeError(
+            f"{data.path}: has no test part with masks to score the networks on. Give the folder "
+            "that holds both train and test, or divide the images first with skyloupe split."
+        )
 
 
 def _score(
