@@ -2,7 +2,7 @@
 
 python benchmarks/segmenter_speed.py [--frames]
 
-Apart from the starter, the weights are random, which changes no time.
+Apart from the starter and SAM, the weights are random, which changes no time.
 """
 
 import subprocess
@@ -16,7 +16,6 @@ import numpy as np
 import psutil
 import torch
 from PIL import Image
-from torch.utils.flop_counter import FlopCounterMode
 
 from skyloupe.core.box import Box
 from skyloupe.features.demo.scenes import generate_scene
@@ -31,6 +30,7 @@ from skyloupe.inference.segmenters.messages import (
 )
 from skyloupe.inference.segmenters.remote import RemotePredictor
 from skyloupe_models.sam.sam2 import read_sam2
+from skyloupe_models.segmenters.cost import cost_of
 from skyloupe_models.segmenters.networks import Network
 
 
@@ -51,14 +51,13 @@ def networks():
     print("| Network | Input | Parameters, M | Multiply-adds, G | ms | Times SINet's |")
     times = {}
     for name in sorted(NETWORKS, key=lambda name: name != "sinet-base"):
-        net, side = built(name).to(memory_format=torch.channels_last), NETWORKS[name].side
+        side = NETWORKS[name].side
+        net = built(name, side).to(memory_format=torch.channels_last)
         pixels = torch.randn(1, side, side, 3).permute(0, 3, 1, 2)
-        with FlopCounterMode(display=False) as counter:
-            net(pixels)
+        size, work = cost_of(net)
         time = times[name] = median(seconds(net, pixels) for _ in range(5))
-        size, work = sum(x.numel() for x in net.parameters()) / 1e6, counter.get_total_flops() / 2e9
         speed = f"{1000 * time:.0f} | {time / times['sinet-base']:.2f}"
-        print(f"| {name} | {side} | {size:.2f} | {work:.1f} | {speed} |", flush=True)
+        print(f"| {name} | {side} | {size / 1e6:.2f} | {work / 1e9:.1f} | {speed} |", flush=True)
 
 
 def frames(rgb, scratch):

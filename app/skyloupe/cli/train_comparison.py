@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from skyloupe.cli.options import Annotator, Device, Json, ProjectFolder
-from skyloupe.cli.output import ProgressBars, progress_bars, resumable
+from skyloupe.cli.output import progress_bars, resumable
 from skyloupe.cli.results import Columns, Csv, Html, OutputOptions, TableFile
 from skyloupe.cli.training import AsPublished, BatchSize, FromScratch, Side, TrainingProgress
 from skyloupe.features.mask_eval.columns import columns_named
@@ -21,17 +21,6 @@ from skyloupe.features.training.segmenter.examples import TrainingSource
 
 
 class _Progress(TrainingProgress):
-    """Names each run as it starts. The runs all read the same data, so a notice is given once."""
-
-    def __init__(self, bars: ProgressBars) -> None:
-        super().__init__(bars, "images", "IoU", 3)
-        self._given: set[str] = set()
-
-    def notice(self, text: str) -> None:
-        if text not in self._given:
-            self._given.add(text)
-            super().notice(text)
-
     def starting(self, task: str, done: int, total: int) -> None:
         self.restart()
         self.notice(f"[{done + 1}/{total}] {task}")
@@ -82,9 +71,8 @@ def comparison(
     with resumable(), progress_bars("Training (%)") as bars:
         from skyloupe.features.training.comparison.running import compare_networks  # loads torch
 
-        result = compare_networks(
-            source, output, config, _Progress(bars), device=device, force=force
-        )
+        progress = _Progress(bars, "images", "IoU", 3)
+        result = compare_networks(source, output, config, progress, device=device, force=force)
     outputs.deliver(
         result,
         [presentation.network_table(result, measures)],

@@ -61,16 +61,13 @@ class TrainingProgress:
     """Shows a run's progress: a bar on a terminal, and a line each minute in a log."""
 
     def __init__(self, bars: ProgressBars, things: str, metric: str, digits: int) -> None:
-        self._bars, self.reading = bars, bars.another(f"Reading {things}")
+        self._bars, self.reading, self.notice = bars, bars.another(f"Reading {things}"), bars.warn
         self._things, self._metric, self._digits = things, metric, digits
         self.restart()
 
     def restart(self) -> None:
         self._scores: int | None = None
         self._next_line = time.monotonic() + _SECONDS_BETWEEN_LINES
-
-    def notice(self, text: str) -> None:
-        self._bars.warn(text)
 
     def training(self, state: "TrainState") -> None:
         if self._scores is None and state.step:

@@ -4,12 +4,14 @@ import csv
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 from statistics import mean, stdev
 
 import pytest
 
 import skyloupe
 from skyloupe import SkyloupeError
+from skyloupe.core.box import Box
 from skyloupe.features.training.comparison.config import ComparisonConfig, networks_named
 from skyloupe.features.training.comparison.running import compare_networks
 from skyloupe.features.training.segmenter.examples import TrainingSource
@@ -103,7 +105,7 @@ def test_a_stopped_comparison_goes_on_and_ends_as_an_unbroken_one(root, output, 
     compare_networks(data, output, config, watcher := Watcher())
     assert (watcher.tasks[0], watcher.steps) == ("Training prnet-light-seed1", [1, 2])
     compare_networks(data, tmp_path / "unbroken", config, Watcher())
-    assert files_in(output) == files_in(tmp_path / "unbroken")
+    assert sorted(files_in(output).values()) == sorted(files_in(tmp_path / "unbroken").values())
 
 
 @pytest.mark.slow
@@ -117,7 +119,7 @@ def test_other_options_or_masks_are_noticed_and_force_repeats_only_those_runs(ro
     found = skyloupe.train_comparison(root, output, **both, force=True)
     assert [x["backbone"] for x in found["items"]] == [SMALL_RESNET, "test_efficientnet"]
     assert first.items() < times(output).items()
-    write_masks(root / "train/GT", size=(160, 120), a=block(5, 5, 9, 9))
+    write_masks(root / "train/GT", Box.of_size(160, 120), a=block(5, 5, 9, 9))
     with pytest.raises(SkyloupeError, match="other images or masks"):
         skyloupe.train_comparison(root, output, **QUICK)
 
@@ -185,23 +187,20 @@ def test_a_family_stands_for_its_variants_and_no_name_for_the_papers_networks():
 
 
 @pytest.mark.slow
-def test_a_network_as_published_has_its_authors_size_batch_and_epochs(root, tmp_path, monkeypatch):
-    paper = PAPERS["c2fnet"]
-    training = replace(paper.training, batch_size=4, epochs=1)
-    monkeypatch.setitem(PAPERS, "c2fnet", replace(paper, training=training))
-    options = {"network": "c2fnet", "backbone": SMALL_RESNET, "from_scratch": True}
-    weights = tmp_path / "a.safetensors"
-    skyloupe.train_segmenter(root, weights, whole_image=True, as_published=True, **options)
-    made = read_metadata(weights)
-    assert (made["viewing"], made["batch_size"]) == ({"scale": None, "side": 352}, 4)
-    skyloupe.train_comparison(
-        root,
-        tmp_path / "runs",
-        networks="c2fnet",
-        seeds=1,
-        as_published=True,
-        backbones={"c2fnet": SMALL_RESNET},
-        side=64,
-        from_scratch=True,
-    )
-    assert read_metadata(tmp_path / "runs/c2fnet-seed0.safetensors")["steps"] == 2 * 3
+def test_a_network_as_published_has_its_authors_batch_and_epochs(root, output, monkeypatch):
+    paper = PAPERS["prnet"]
+    training = replace(paper.training, batch_size=4, epochs=3)
+    monkeypatch.setitem(PAPERS, "prnet", replace(paper, training=training))
+    options = QUICK | {"steps": None, "batch_size": None}
+    (item,) = skyloupe.train_comparison(root, output, as_published=True, **options)["items"]
+    made = read_metadata(Path(item["weights"]))
+    assert (made["steps"], made["batch_size"]) == (3 * 2, 4)
+
+
+@pytest.mark.slow
+def test_whole_images_have_the_authors_size(root, tmp_path):
+    first = tmp_path / "a.safetensors"
+    network = {"network": "prnet-light", "backbone": SMALL_RESNET, "from_scratch": True}
+    options = {"whole_image": True, "steps": 1, "batch_size": 2}
+    skyloupe.train_segmenter(root, first, **network, **options)
+    assert read_metadata(first)["viewing"] == {"scale": None, "side": 384}

@@ -114,9 +114,7 @@ def _budget(result: NetworkComparison) -> list[str]:
     train, test = (counted(x, "image") for x in (result.train_images, result.blank["images"]))
     lines = [f"{budget}. Trained on {train}, and scored on {test}."]
     if config.seeds > 1:
-        lines.append(
-            f"Scores are means of {config.seeds} seeds, and ± is their standard deviation."
-        )
+        lines.append(f"Scores are means of {config.seeds} seeds. ± is their standard deviation.")
     return lines
 
 

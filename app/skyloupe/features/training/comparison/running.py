@@ -1,5 +1,6 @@
 """`skyloupe train comparison`. Importing this module loads torch."""
 
+from functools import cache
 from pathlib import Path
 from typing import Protocol
 
@@ -29,6 +30,14 @@ class ComparisonCallback(TrainingCallback, Protocol):
         """Is told of each run's training, and then of each run's scoring."""
 
 
+class _NoticesOnce:
+    """Passes everything on, but each notice only once, since the runs all read the same data."""
+
+    def __init__(self, callback: TrainingCallback) -> None:
+        self.notice = cache(callback.notice)
+        self.reading, self.training = callback.reading, callback.training
+
+
 def compare_networks(
     data: TrainingSource,
     output: Path,
@@ -40,19 +49,20 @@ def compare_networks(
 ) -> NetworkComparison:
     """Trains the runs that `output` lacks, and scores them all. A failed run stops no other."""
     runs, folder = config.runs(), RunFolder(output)
+    reporter = _NoticesOnce(callback)
     _check_test_part(data)
-    examples, _ = gather(data, callback.notice, callback.reading)
+    examples, _ = gather(data, reporter.notice, reporter.reading)
     folder.prepare(runs, examples, force=force)
     trained, problems = [], []
     for number, run in enumerate(runs):
         try:
             if not folder.is_finished(run):
                 callback.starting(f"Training {run.name}", number, 2 * len(runs))
-                train_segmenter(data, folder.weights(run), run.config, callback, device=device)
+                train_segmenter(data, folder.weights(run), run.config, reporter, device=device)
             trained.append(run)
         except SkyloupeError as problem:
             problems.append(f"{run.network}: {problem}")
-            callback.notice(problems[-1])
+            reporter.notice(problems[-1])
     if not trained:
         raise SkyloupeError(f"No network could be trained. {problems[0]}")
     scored, blank, unfinished, notices = [], Figures(), [], []
@@ -65,9 +75,13 @@ def compare_networks(
         problems += scores.problems
         unfinished += scores.unfinished
         notices += scores.notices
-    notes = (list(dict.fromkeys(lines)) for lines in (problems, unfinished, notices))
+    notes = _once(problems), _once(unfinished), _once(notices)
     validation = sum(each.is_val for each in examples)
     return NetworkComparison(*notes, config, scored, blank, len(examples) - validation, validation)
+
+
+def _once(lines: list[str]) -> list[str]:
+    return list(dict.fromkeys(lines))
 
 
 def _check_test_part(data: TrainingSource) -> None:
