@@ -4,15 +4,19 @@ from pathlib import Path
 
 import pytest
 import torch
+from huggingface_hub import constants
 from hypothesis import settings
 from PIL import Image
 
 from skyloupe.cli.main import main
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union
+from skyloupe.core.settings import settings_folder
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.formats import mask_png
+from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models
 from skyloupe.inference.sam.engine import load_sam
+from tests.hub_server import running_hub
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -32,6 +36,33 @@ def own_state_folder(tmp_path_factory, monkeypatch):
 def engine():
     """The real default SAM. Its first use downloads and exports the weights."""
     return load_sam()
+
+
+@pytest.fixture(scope="session")
+def default_models():
+    """The folder of each real default model, in the developer's own cache."""
+    return {model.hub: model.hub.fetch() for model in choose_models(DEFAULT_DOWNLOADS)}
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    """A hub of our own, with an empty cache and no mirror or proxy, here and in child processes."""
+    for name in [x for x in os.environ if x.startswith("HF_") or x.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "1")
+    monkeypatch.setenv("HF_HUB_ETAG_TIMEOUT", "600")  # so that a busy machine changes nothing
+    monkeypatch.setenv("HF_HUB_DOWNLOAD_TIMEOUT", "600")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")  # or the system's own proxy would be used
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr("skyloupe.inference.hub_client.RETRY_PAUSES", (0, 0, 0))
+    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "settings"))
+    assert settings_folder().is_relative_to(tmp_path)
+    with running_hub() as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.url)
+        yield hub
 
 
 @pytest.fixture(scope="session")

@@ -36,3 +36,7 @@ def skyloupe_unread(home, *words):
 
 def crash(_server):
     os.abort()
+
+
+def fetch(_server, model):
+    return model.fetch()

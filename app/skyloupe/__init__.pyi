@@ -3,7 +3,6 @@ from .api import (
     carry,
     check_masks,
     doctor,
-    models,
     read_annotations,
     read_mask,
     score_masks,
@@ -31,6 +30,7 @@ from .features.detection.calls import Predictor, predict
 from .features.loupe.calls import Sam, find, segment
 from .features.mask_eval.arrays import measure_mask
 from .features.mask_eval.figure_calls import figure_masks
+from .features.models import models
 from .features.team.calls import assign, import_team_work, pack_team_work, team_status
 from .features.team.settings_calls import (
     read_guideline,

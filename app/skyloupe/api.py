@@ -36,7 +36,6 @@ from skyloupe.features.tracking.trackers import trackers_in
 from skyloupe.features.tracking.versus import compare_trackers
 from skyloupe.formats import mask_png
 from skyloupe.formats.layouts.sequences.recording import Channel
-from skyloupe.inference.inventory import KnownModel, list_models
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
 from skyloupe.metrics.masks import DEFAULT_TOLERANCE
 from skyloupe.metrics.tracks import Protocol
@@ -232,12 +231,6 @@ def score_tracks(
     review = with_causes(review, examine, workers=pool)
     files.write(review)
     return review.as_json(versus=compared and compared.as_json())
-
-
-@system_errors()
-def models(*names: str, download: bool = False) -> dict[str, Any]:
-    """What `skyloupe models --json` does and prints."""
-    return list_models(names, KnownModel.download if download else None)
 
 
 @system_errors()

@@ -1,13 +1,10 @@
 """`skyloupe models`, and what reaches the network, against a hub of our own on loopback."""
 
-import hashlib
 import json
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 
 import pytest
 
-from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models, known_models
+from skyloupe.inference.inventory import known_models
 from skyloupe.inference.segmenters.messages import NETWORKS, SAM_BACKBONES
 from tests.processes import python, skyloupe
 from tests.support import LEFT_PERSON, noise_image, write_masks
@@ -15,48 +12,13 @@ from tests.support import LEFT_PERSON, noise_image, write_masks
 pytestmark = pytest.mark.slow
 
 
-class Hub(ThreadingHTTPServer):
-    """Serves the real default models, and keeps every request."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.requests, self.files = [], {}
-        for model in choose_models(DEFAULT_DOWNLOADS):
-            model.download()
-            self.files |= {(model.source, name): model.path / name for name in model.hub.files}
-
-
-class Handler(BaseHTTPRequestHandler):
-    def answer(self):
-        self.server.requests.append((self.command, self.path, str(self.headers).lower()))
-        repository, _, rest = self.path[1:].partition("/resolve/")
-        file = self.server.files.get((repository, rest.partition("/")[2]))
-        self.send_response(200 if file else 404)
-        self.send_header("Content-Length", str(file.stat().st_size if file else 0))
-        self.send_header("ETag", hashlib.sha256(str(file).encode()).hexdigest())
-        self.send_header("X-Repo-Commit", "a" * 40)
-        self.end_headers()
-        if file and self.command == "GET":
-            self.wfile.write(file.read_bytes())
-
-    do_GET = do_HEAD = do_POST = answer  # noqa: N815
-
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture
-def hub():
-    with Hub() as hub:
-        Thread(target=hub.serve_forever, daemon=True).start()
-        yield hub
-        hub.shutdown()
+def command(default_models, hub, tmp_path):
+    for model, folder in default_models.items():
+        hub.serve(model, folder)
 
-
-@pytest.fixture
-def command(hub, tmp_path):
     def command(*words, code=0, **variables):
-        variables |= {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_TOKEN": "hf_kim"}
+        variables |= {"HF_ENDPOINT": hub.url, "HF_TOKEN": "hf_kim"}
         result = skyloupe(tmp_path / "home", *words, "--json", **variables)
         assert result.returncode == code, result.stderr
         return json.loads(result.stdout)
@@ -65,12 +27,12 @@ def command(hub, tmp_path):
 
 
 def test_one_download_says_nothing_of_the_user_and_then_no_network_is_needed(
-    command, hub, tmp_path
+    command, default_models, hub, tmp_path
 ):
     assert not command("models")["summary"]["ready_offline"]
     assert not hub.requests
     assert command("models", "--download")["summary"]["ready_offline"]
-    assert len(hub.requests) == 2 * len(hub.files)  # for each: is it there, and send it
+    assert len(hub.starts) == len(default_models)  # each one's weights are sent once
     for method, path, headers in hub.requests:
         assert (method in ("HEAD", "GET"), "/resolve/" in path) == (True, True)
         assert not any(word in headers for word in ("hf_kim", "torch", "agent/"))
@@ -90,23 +52,12 @@ def test_one_download_says_nothing_of_the_user_and_then_no_network_is_needed(
 
 
 def test_a_script_does_not_send_its_users_login_either(hub, tmp_path):
-    variables = {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_TOKEN": "hf_kim"}
-    assert python(tmp_path, "-c", "import skyloupe; skyloupe.Sam()", **variables).returncode == 0
+    variables = {"HF_ENDPOINT": hub.url, "HF_TOKEN": "hf_kim"}
+    result = python(tmp_path, "-c", "import skyloupe; skyloupe.Sam()", **variables)
+    assert "could not be downloaded" in result.stderr
+    assert "--mirror" in result.stderr
     assert hub.requests
     assert not any("hf_kim" in headers for _, _, headers in hub.requests)
-
-
-def test_a_failed_download_stops_no_other(command):
-    report = command("models", "--download", "timm/nonesuch.in1k", "resnet18.a1_in1k", code=1)
-    failed, fetched = report["items"]
-    assert "nonesuch.in1k could not be downloaded" in failed["problem"]
-    assert (fetched["state"], report["summary"]["failed"]) == ("downloaded", 1)
-
-
-def test_a_folder_that_cannot_hold_the_weights_is_not_blamed_on_the_network(command, tmp_path):
-    (blocked := tmp_path / "a file").touch()
-    report = command("models", "--download", "tiny", code=1, HF_HOME=blocked)
-    assert "Set HF_HOME" in report["items"][0]["problem"]
 
 
 def test_an_unknown_name_is_refused_with_the_choices(run):
@@ -114,12 +65,11 @@ def test_an_unknown_name_is_refused_with_the_choices(run):
     assert (code, "huge: no such model. Choose from tiny, small" in errors) == (1, True)
 
 
-def test_every_backbone_is_listed_and_the_sizes_are_true():
+def test_every_backbone_is_listed_and_the_sizes_are_true(default_models):
     backbones = {network.backbone for network in NETWORKS.values()} - set(SAM_BACKBONES)
     assert backbones <= {model.name for model in known_models()}
-    for model in choose_models(DEFAULT_DOWNLOADS):
-        model.download()
-        assert round((model.path / "model.safetensors").stat().st_size / 1e6) == model.megabytes
+    for model, folder in default_models.items():
+        assert round((folder / "model.safetensors").stat().st_size / 1e6) == model.megabytes
 
 
 def test_the_api_switches_telemetry_off_too(tmp_path):

@@ -7,9 +7,8 @@ from typing import Annotated
 from typer import Exit, Option, Typer, echo
 
 from skyloupe.cli.output import checked_output, warn
-from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors
+from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors, with_notes
 from skyloupe.core.log import log, record_error, start_log
-from skyloupe.inference.privacy import download_anonymously
 
 # Where each is defined, in this package. Importing them all would take over a second.
 _COMMANDS = {
@@ -74,7 +73,6 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _run(list(arguments))
         return
     start_log()
-    download_anonymously()
     try:
         _run(sys.argv[1:])
     except Exception as error:
@@ -93,5 +91,5 @@ def _run(words: list[str]) -> None:
     except SkyloupeError as error:
         if words[0] in ("open", "demo"):  # started from a menu, it has no terminal
             log.error("The window did not open: %s", error)
-        warn(f"Error: {error}")
+        warn(f"Error: {with_notes(error)}")
         sys.exit(1)

@@ -14,6 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from typer import Exit, echo
 
+from skyloupe.core.downloads import Download, DownloadError, watching_downloads
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import storable_name
 from skyloupe.core.progress import OnProgress
@@ -92,9 +93,10 @@ def summarise_batch(
 
 
 class ProgressBars:
-    def __init__(self, progress: Progress, title: str) -> None:
+    def __init__(self, progress: Progress, title: str | None) -> None:
         self._progress = progress
-        self._work = progress.add_task(title, total=None)
+        self._work = progress.add_task(title or "", total=None, visible=bool(title))
+        self._downloads: dict[str, OnProgress] = {}
         self.download = self.another("Downloading SAM (MB)")
         self.export = self.another("Making SAM faster on this CPU (once)")
 
@@ -108,6 +110,16 @@ class ProgressBars:
             task, completed=done, total=total, visible=done < total
         )
 
+    def show_download(self, download: Download | DownloadError) -> None:
+        """Gives each download a bar or, in a log, a line with its size."""
+        if isinstance(download, Download):
+            if download.title not in self._downloads:
+                self._downloads[download.title] = self.another(f"Downloading {download.title} (MB)")
+                if not self._progress.console.is_terminal:
+                    size = f" ({download.total:,} MB)" if download.total > 1 else ""
+                    self.warn(f"Downloading {download.title}{size}.")
+            self._downloads[download.title](download.done, download.total)
+
     def warn(self, message: str) -> None:
         """Prints a warning above the bars."""
         console = self._progress.console
@@ -118,13 +130,16 @@ class ProgressBars:
 
 
 @contextmanager
-def progress_bars(title: str, *, quiet: bool = False) -> Iterator[ProgressBars]:
+def progress_bars(title: str | None, *, quiet: bool = False) -> Iterator[ProgressBars]:
+    """Shows a bar for the work, if that has a title, and one for each download."""
     console = Console(stderr=True, quiet=quiet)
     columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
     with Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bars:
-        yield ProgressBars(bars, title)
+    ) as progress:
+        bars = ProgressBars(progress, title)
+        with watching_downloads(bars.show_download):
+            yield bars
 
 
 @contextmanager

@@ -36,6 +36,11 @@ def cause_of(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
+def with_notes(error: BaseException) -> str:
+    """An error's message and, on the lines below, its advice for those who type commands."""
+    return "\n".join((str(error), *getattr(error, "__notes__", ())))
+
+
 @contextmanager
 def system_errors() -> Iterator[None]:
     """Raises the operating system's errors as `SkyloupeError`s.

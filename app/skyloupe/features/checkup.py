@@ -10,16 +10,18 @@ from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
 from typing import Literal
+from urllib.request import getproxies
 
-import platformdirs
 import psutil
 
-from skyloupe.core.errors import cause_of
+from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.log import about, log_file
+from skyloupe.core.settings import settings_folder
 from skyloupe.features.demo.project import demo_folder
 from skyloupe.inference.export_cache import exports_root
 from skyloupe.inference.hub import cache_folder
-from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models, known_models
+from skyloupe.inference.hub_mirror import endpoint, without_login
+from skyloupe.inference.inventory import known_models, missing_defaults
 from skyloupe.inference.probes import Probe, run_probes, torch_probes
 from skyloupe.reports.batches import plain_json
 from skyloupe.reports.results import Figures
@@ -41,10 +43,6 @@ class Check:
     path: Path | None = None
 
 
-def settings_folder() -> Path:
-    return platformdirs.user_config_path("skyloupe", appauthor=False)
-
-
 def check_installation(device: str | None = None) -> Iterator[Check]:
     yield Check("Version", "ok", about())
     memory = psutil.virtual_memory().total / 2**30
@@ -54,9 +52,9 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
     yield from check_in_child([Probe("Video", _try_video, reinstall("av"))])
     yield from check_in_child(torch_probes(device, reinstall))
     yield _check_models()
+    yield _check_downloads()
     # Downloads are only read once they are there, so a shared, read-only copy will do.
-    complete = all(model.path for model in choose_models(DEFAULT_DOWNLOADS))
-    yield _check_folder("Model folder", cache_folder(), "HF_HOME", needed=not complete)
+    yield _check_folder("Model folder", cache_folder(), "HF_HOME", needed=bool(missing_defaults()))
     for name, folder, kind in (
         ("Cache folder", exports_root(), "CACHE"),
         ("Settings folder", settings_folder(), "CONFIG"),
@@ -122,10 +120,21 @@ def _check_models() -> Check:
     if lost := [x.built_in for x in models if x.built_in and not x.built_in.is_file()]:
         return Check("Models", "fault", f"{lost[0]} is missing", "Install Skyloupe again.")
     here = ", ".join(model.name for model in models if model.path)
-    if absent := [model.name for model in choose_models(DEFAULT_DOWNLOADS) if not model.path]:
+    if absent := [model.name for model in missing_defaults()]:
         detail = f"{here}. Not yet downloaded: {', '.join(absent)}"
         return Check("Models", "note", detail, "To work offline, run: skyloupe models --download")
     return Check("Models", "ok", f"{here}. Ready to work offline")
+
+
+def _check_downloads() -> Check:
+    try:
+        detail = f"From {without_login(endpoint())}"
+    except SkyloupeError as problem:
+        return Check("Downloads", "fault", str(problem), "Run: skyloupe models --mirror none")
+    proxies = getproxies()
+    if proxy := proxies.get(endpoint().partition(":")[0]) or proxies.get("all"):
+        detail += f". The proxy is {without_login(proxy)}"
+    return Check("Downloads", "ok", detail)
 
 
 def _check_folder(name: str, folder: Path, variable: str | None, *, needed: bool = True) -> Check:

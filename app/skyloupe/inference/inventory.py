@@ -1,16 +1,14 @@
 """Every model that Skyloupe knows by name, and whether it is on this machine."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.progress import OnProgress
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.inference.detectors.weights import DEFAULT_DETECTOR, HUB_DETECTOR
-from skyloupe.inference.hub import TENSORS, HubModel, cache_folder
+from skyloupe.inference.hub import TENSORS, HubModel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
@@ -49,10 +47,6 @@ class KnownModel:
             return "downloaded" if self.path else "not downloaded"
         return "built in" if self.built_in else "your own file"
 
-    def download(self, on_download: OnProgress | None = None) -> None:
-        if self.hub:
-            self.hub.fetch(on_download, "Check the network, and run this again.")
-
 
 def known_models() -> list[KnownModel]:
     return [
@@ -73,7 +67,7 @@ def choose_models(names: Sequence[str]) -> list[KnownModel]:
     for name in map(str.lower, names):
         if matches := [each for each in known if name in ("all", each.name, each.source)]:
             chosen += matches
-        elif re.fullmatch(r"timm/\w+\.\w+", name):
+        elif re.fullmatch(r"timm/\w+\.[\w-]+", name, re.ASCII):
             chosen.append(_backbone(name.removeprefix("timm/"), None, "see its card"))
         else:
             raise SkyloupeError(
@@ -83,24 +77,17 @@ def choose_models(names: Sequence[str]) -> list[KnownModel]:
     return list(dict.fromkeys(chosen))
 
 
-def list_models(
-    names: Sequence[str], download: Callable[[KnownModel], object] | None = None
-) -> dict[str, Any]:
-    """The JSON of `skyloupe models`. A download that fails is reported, and stops no other."""
-    keys, items = ("name", "use", "source", "megabytes", "licence", "state", "path"), []
-    for model in choose_models(names or (DEFAULT_DOWNLOADS if download else ["all"])):
-        problem = None
-        try:
-            if download:
-                download(model)
-        except SkyloupeError as error:
-            problem = str(error)
-        item = {key: getattr(model, key) for key in keys}
-        items.append(item | {"path": item["path"] and str(item["path"]), "problem": problem})
-    ready = all(model.path for model in choose_models(DEFAULT_DOWNLOADS))
-    failed = sum(bool(item["problem"]) for item in items)
-    summary = {"folder": str(cache_folder()), "ready_offline": ready, "failed": failed}
-    return {"summary": summary, "items": items}
+def hub_model(repository: str) -> HubModel:
+    """The model in this repository, which must be a listed one or one of timm's."""
+    for model in choose_models([repository]):
+        if model.hub and model.source == repository:
+            return model.hub
+    raise SkyloupeError(f"{repository}: not the repository of a model that Skyloupe uses.")
+
+
+def missing_defaults() -> list[KnownModel]:
+    """The models that the default settings need, and that are not on this machine."""
+    return [model for model in choose_models(DEFAULT_DOWNLOADS) if not model.path]
 
 
 def _from_hub(name: str, use: str, hub: HubModel) -> KnownModel:

@@ -9,8 +9,3 @@ def switch_off_telemetry() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     # ONNX Runtime starts its uploader before its API for this can be called.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-
-def download_anonymously() -> None:
-    """Keeps the user's token out of timm's downloads. The Python API leaves that to its caller."""
-    os.environ.setdefault("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")

@@ -37,8 +37,8 @@ PROJECT = f"{STORE_FOLDER}/{PROJECT_FILE}"
 
 _ALIASES = f"{STORE_FOLDER}/{ALIASES}"
 _GUIDELINE = f"{STORE_FOLDER}/{GUIDELINE_FILE}"
-_ZIP_ERRORS = EOFError, OverflowError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error
-_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the others with no limit
+ZIP_ERRORS = EOFError, OverflowError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error
+ZIP_METHODS = zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED  # zipfile unpacks the others with no limit
 
 
 class PackageKind(StrEnum):
@@ -65,7 +65,7 @@ class Package:
         # Windows' own zip tools have written backslashes, and macOS decomposes accents.
         files = [x for x in archive.infolist() if x.filename and not x.is_dir()]
         members = {fold(x.filename.replace("\\", "/")): x for x in files}
-        if any(x.compress_type not in _METHODS for x in files):
+        if any(x.compress_type not in ZIP_METHODS for x in files):
             raise SkyloupeError(f"{path}: has an unusual compression. Zip it again with Deflate.")
         described = {name: x.file_size for name, x in members.items() if name.endswith(".json")}
         if sum(described.values()) > (limit := MAX_BYTES_OF_ALL_RECORDS):
@@ -93,7 +93,7 @@ class Package:
         try:
             with self._archive.open(self._members[fold(name)]) as source:
                 return records.decode(source.read(size + 1), kind, place)
-        except _ZIP_ERRORS as error:
+        except ZIP_ERRORS as error:
             raise SkyloupeError(f"{place}: cannot be unpacked ({cause_of(error)})") from error
 
     def check_room(self, pictures: Collection[str], folder: Path) -> None:
@@ -197,7 +197,7 @@ def read_package(path: Path, kind: PackageKind | None = None) -> Iterator[Packag
                     f"{path}: holds {what}. Open it in the window, or see `skyloupe {command}`."
                 )
             yield package
-    except (OSError, *_ZIP_ERRORS) as error:
+    except (OSError, *ZIP_ERRORS) as error:
         if Path(getattr(error, "filename", None) or path) != path:
             raise  # about the place that it is unpacked to, which the error names
         raise SkyloupeError(f"{path}: cannot be unpacked ({cause_of(error)})") from error

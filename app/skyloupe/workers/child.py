@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
+from skyloupe.core.downloads import Download, DownloadError, report_download
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.core.log import is_logging
 from skyloupe.workers import server
@@ -111,8 +112,11 @@ class Call:
 
     def stream(self, stop: Event | None = None) -> Iterator[Any]:
         """Yields what the function emits, until it returns or raises."""
-        while (reply := self.child.receive(self, stop))[0] is Reply.ITEM:
-            yield reply[1]
+        while (reply := self.child.receive(self, stop))[0] in (Reply.ITEM, Reply.DOWNLOAD):
+            if reply[0] is Reply.ITEM:
+                yield reply[1]
+            else:
+                self._report(reply[1])
         kind, self.value = reply
         if kind is not Reply.RESULT:
             raise self.value if kind is Reply.ERROR else ChildError(self.explain(self.value))
@@ -127,6 +131,13 @@ class Call:
 
     def explain(self, cause: str) -> str:
         return f"{self.failure}: {cause}" if self.failure else cause
+
+    def _report(self, download: Download | DownloadError) -> None:
+        try:
+            report_download(download)
+        except BaseException:  # a watcher has cancelled it
+            self.cancel()
+            raise
 
 
 @contextmanager

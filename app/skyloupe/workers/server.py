@@ -10,6 +10,7 @@ from typing import Any
 
 import psutil
 
+from skyloupe.core.downloads import Download, DownloadError, watching_downloads
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.core.log import log, start_log
 from skyloupe.workers.protocol import Priority, Reply, Request
@@ -79,6 +80,10 @@ class Server:
         self.check_cancelled()
         self.reply(Reply.ITEM, item)
 
+    def pass_on(self, download: Download | DownloadError) -> None:
+        self.check_cancelled()
+        self.reply(Reply.DOWNLOAD, download)
+
     def check_cancelled(self) -> None:
         if self.running.cancelled:
             raise CancelledError
@@ -110,4 +115,6 @@ def main(pipe: Connection, logged: bool, low_priority: bool, idle_seconds: float
         # Only a little lower: at the lowest priority, any busy program would starve it.
         process = psutil.Process()
         process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(process.nice() + 5, 19)))
-    Server(pipe).run(idle_seconds)
+    server = Server(pipe)
+    with watching_downloads(server.pass_on):
+        server.run(idle_seconds)

@@ -7,7 +7,7 @@ import pytest
 import skyloupe
 from skyloupe import Status, iou
 from skyloupe.core.mask import union
-from skyloupe.inference.sam.weights import find_weights
+from skyloupe.inference.sam.weights import HUB_MODELS, find_weights
 from tests.gui.user import RIGHT, choose
 from tests.support import block, middle_of
 
@@ -205,11 +205,9 @@ def test_a_killed_worker_restarts_and_answers(user, scene):
 
 
 def test_with_no_network_the_window_says_so_and_takes_a_folder(
-    launch, dataset, scene, tmp_path, monkeypatch
+    launch, dataset, scene, engine, default_models, hub
 ):
-    weights = find_weights("tiny")
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "empty"))
+    hub.blocked, weights = 403, default_models[HUB_MODELS["tiny"]]
     user = launch(dataset, model="tiny")
     user.wait(lambda: "could not be downloaded" in user.notices)
     user.keys("B")
@@ -217,6 +215,8 @@ def test_with_no_network_the_window_says_so_and_takes_a_folder(
     assert user.on_disk().mask.area == 9
     with user.answering(choose(weights)):
         user.press("Choose a folder…")
+    user.wait(lambda: "Now on this machine: SAM 2.1 tiny" in user.notices)
+    user.press("Dismiss")
     user.keys("W")
     drag_round(user, scene.people[2])
     user.wait_for_sam()

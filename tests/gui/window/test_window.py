@@ -37,6 +37,7 @@ def test_no_command_fails_before_a_project_is_open(launch):
         "add_folder",
         "choose_columns",
         "demo",
+        "models",
         "quit",
     }
     for tab in ("Ctrl+1", "Ctrl+2", "Ctrl+3", "Ctrl+4"):

@@ -173,6 +173,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("segmenter", "Segmenter", icon="chip"),
             Command("train", "Train on the finished images…", ("Ctrl+T",), "school", "Train…"),
         ],
+        [Command("models", "Download models, or work offline…", icon="download")],
     ],
     "Vi&deo": [
         [

@@ -29,6 +29,8 @@ class Notices(QWidget):
         if self.texts.get(topic) == text:
             return
         self.withdraw(topic)
+        if not choices and text in self.texts.values():  # a job's error, already shown with choices
+            return
         message = label(text, wrap=True)
         message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         message.setFocusPolicy(Qt.FocusPolicy.NoFocus)

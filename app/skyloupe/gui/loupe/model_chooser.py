@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QToolButton
 
+from skyloupe.core.downloads import DownloadError
 from skyloupe.core.translation import tr
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import as_menu_text
@@ -51,7 +52,7 @@ class ModelChooser(QToolButton):
         for name, action in self._listed.items():
             action.setCheckable(True)
             action.setChecked(name == service.model)
-        if service.problem:
+        if service.problem and not isinstance(service.problem, DownloadError):  # it has a banner
             choices = {
                 "Try again": lambda: service.load(service.model),
                 "Choose a folder…": self._choose_folder,

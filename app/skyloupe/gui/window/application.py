@@ -12,7 +12,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from skyloupe.core.log import about, log, on_unexpected_error
-from skyloupe.features.checkup import settings_folder
+from skyloupe.core.settings import settings_folder
 from skyloupe.gui.window.bug_reporter import BugReporter
 from skyloupe.gui.window.main_window import MainWindow
 

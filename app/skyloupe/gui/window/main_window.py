@@ -21,6 +21,10 @@ from skyloupe.gui.common.widgets import as_menu_text, column, panel, row, tool_b
 from skyloupe.gui.datasets.commands import DatasetCommands
 from skyloupe.gui.datasets.frames_dialog import FrameExtractor
 from skyloupe.gui.detection.service import PredictorService
+from skyloupe.gui.downloads.choices import DownloadChoices
+from skyloupe.gui.downloads.dialog import ModelsDialog
+from skyloupe.gui.downloads.monitor import DownloadMonitor
+from skyloupe.gui.downloads.progress import DownloadProgress
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.editor.save_guard import SaveGuard
 from skyloupe.gui.loupe.model_chooser import ModelChooser
@@ -34,6 +38,7 @@ from skyloupe.gui.window.status_bar import StatusBar
 from skyloupe.gui.window.tabs import Tabs
 from skyloupe.gui.window.teamwork import Teamwork
 from skyloupe.gui.window.welcome import Welcome
+from skyloupe.inference.model_packs import is_pack
 from skyloupe.project.annotators import distinct
 from skyloupe.project.store import VERIFIED
 
@@ -56,6 +61,8 @@ class MainWindow(QMainWindow):
         self.commands = WindowActions(self)
         self.commands.bind_keys(self.preferences.shortcuts)
         self.notices = Notices()
+        self.downloads = DownloadMonitor(self)
+        self._download_choices = DownloadChoices(self, self.notices, self.downloads)
         self._stores = StoreFinder(self, self.notices, self._preferences_file)
         self.editor = ImageEditor(self, self.notices)
         self.service = SamService(self, model or self.preferences.model, device)
@@ -111,7 +118,9 @@ class MainWindow(QMainWindow):
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
 
         def take() -> None:
-            if not self.tabs.workspace.take_dropped(paths):
+            if is_pack(paths[0]):
+                self._download_choices.take(paths[0])
+            elif not self.tabs.workspace.take_dropped(paths):
                 self.projects.open(paths[0])
 
         self.notices.attempt(take)
@@ -133,7 +142,7 @@ class MainWindow(QMainWindow):
             job.close()
         self.tabs.tracks.video_view.shut_down()
         self.tabs.carrying.close_files()
-        for part in (self.frames, self.service, self.predictors):
+        for part in (self.frames, self.service, self.predictors, self.downloads):
             part.close()
 
     def _lay_out(self) -> None:
@@ -142,6 +151,7 @@ class MainWindow(QMainWindow):
         recent = self.preferences.places[:_RECENT]
         self.tabs.welcome_with(Welcome(self.commands, recent, self.projects.open))
         self.setCentralWidget(panel(column(self.notices, self.tabs, spacing=0)))
+        self.status.addPermanentWidget(DownloadProgress(self.downloads))
         self.setStatusBar(self.status)
         recent_menu = QMenu(self)
         recent_menu.aboutToShow.connect(lambda: self._list_recent(recent_menu))
@@ -171,6 +181,7 @@ class MainWindow(QMainWindow):
                 "annotator": self._choose_annotator,
                 "quit": self.close,
                 "keys": self._show_keys,
+                "models": self._show_models,
                 "palette": lambda: run_from_palette(self, commands),
                 "shortcuts": self._edit_shortcuts,
             }
@@ -335,6 +346,11 @@ class MainWindow(QMainWindow):
 
     def _show_keys(self) -> None:
         (self.findChild(KeySheet) or KeySheet(self, self._edit_shortcuts)).show()
+
+    def _show_models(self) -> None:
+        dialog = self.findChild(ModelsDialog) or ModelsDialog(self, self.downloads)
+        dialog.show()
+        dialog.raise_()
 
     def _edit_shortcuts(self) -> None:
         dialog = ShortcutEditor(self, self.commands)

@@ -65,7 +65,8 @@ def _export(server: Server, model: str, device: str | None) -> None:
 def _load(server: Server, model: str, device: str | None) -> SamInfo:
     from tqdm import tqdm
 
-    tqdm.set_lock(RLock())  # its default is a semaphore, which would leak when we are killed
+    # transformers makes bars. Their default lock is a semaphore, which leaks when we are killed.
+    tqdm.set_lock(RLock())
     engine = server.context = SamEngine(model, device, lambda *progress: server.emit(progress))
     engine.while_encoding(partial(_serve_urgent, server, engine))
     return engine.info

@@ -1,0 +1,1 @@
+"""Downloading models, and bringing them from a pack or a folder."""
