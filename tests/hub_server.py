@@ -59,6 +59,14 @@ def running_hub():
 
 
 class Handler(BaseHTTPRequestHandler):
+    def handle(self):
+        if self.rfile.peek(1)[:1] == b"\5":  # as a SOCKS proxy, it agrees and then answers itself
+            self.rfile.read(3)
+            self.wfile.write(b"\5\0")
+            self.rfile.read(10)
+            self.wfile.write(b"\5\0\0\1" + bytes(6))
+        super().handle()
+
     def answer(self):
         hub, path = self.server, urlsplit(self.path).path  # a proxy gets the whole address
         hub.requests.append((self.command, self.path, str(self.headers).lower()))

@@ -252,6 +252,15 @@ def test_a_proxy_is_used_unless_the_host_is_exempt(hub, monkeypatch, variable):
         assert is_whole(MODEL.fetch())
 
 
+def test_a_socks_proxy_is_used(hub, monkeypatch):
+    with running_hub() as proxy:
+        proxy.serve(MODEL)
+        monkeypatch.setenv("ALL_PROXY", proxy.url.replace("http", "socks5"))
+        monkeypatch.delenv("no_proxy")
+        assert is_whole(MODEL.fetch())
+    assert not hub.requests
+
+
 def test_a_proxy_that_cannot_be_used_is_named(monkeypatch):
     monkeypatch.setenv("all_proxy", "gopher://127.0.0.1:1")
     with pytest.raises(DownloadError, match="proxy"):

@@ -189,7 +189,7 @@ def is_well_formed(path: Path, suffix: str) -> bool:
     """Whether a model's file is whole and of its kind, as far as its format can tell."""
     try:
         if suffix == ".safetensors":
-            with safe_open(path, "numpy"):  # type: ignore[no-untyped-call]
+            with safe_open(path, "numpy"):
                 pass
         elif suffix == ".json":
             json.loads(read_limited(path, _MAX_JSON_BYTES))

@@ -205,8 +205,9 @@ def test_a_killed_worker_restarts_and_answers(user, scene):
 
 
 def test_with_no_network_the_window_says_so_and_takes_a_folder(
-    launch, dataset, scene, engine, default_models, hub
+    launch, dataset, scene, engine, default_models, hub, tmp_path, monkeypatch
 ):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))  # for the export of the copy
     hub.blocked, weights = 403, default_models[HUB_MODELS["tiny"]]
     user = launch(dataset, model="tiny")
     user.wait(lambda: "could not be downloaded" in user.notices)

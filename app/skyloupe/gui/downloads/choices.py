@@ -13,7 +13,7 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.features.models import Problems, check_pack_name, import_models
 from skyloupe.gui.common.dialogs import FormDialog, ask_for_file, ask_for_folder, ask_where_to_save
-from skyloupe.gui.common.notices import Notices
+from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.widgets import label
 from skyloupe.gui.downloads.monitor import DownloadMonitor
@@ -89,7 +89,7 @@ class DownloadChoices(QObject):
         self._shown = set(monitor.problems)
         for repository, problem in monitor.problems.items():
             model = hub_model(repository)
-            choices = {
+            choices: Choices = {
                 tr("Try again"): partial(monitor.download, model),
                 tr("Use a mirror…"): self.choose_mirror,
                 tr("Choose a folder…"): partial(self.choose_folder, model),

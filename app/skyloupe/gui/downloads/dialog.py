@@ -25,7 +25,7 @@ class ModelsDialog(QDialog):
         self.setWindowTitle(tr("Models"))
         self.resize(860, 500)
         self._monitor, self.notices, self.address = monitor, Notices(), ElidedLabel()
-        self.table = QTreeWidget(rootIsDecorated=False)
+        self.table = QTreeWidget()
         self.rows = self._fill_table()
         choices = DownloadChoices(self, self.notices, monitor)
         self._download = button(tr("Download"), self._download_ticked, "primary")
@@ -62,6 +62,7 @@ class ModelsDialog(QDialog):
     def _fill_table(self) -> dict[HubModel, QTreeWidgetItem]:
         table, rows = self.table, {}
         table.setHeaderLabels([tr("Model"), tr("Used for"), tr("MB"), tr("On this machine")])
+        table.setRootIsDecorated(False)
         table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
         table.header().setStretchLastSection(False)
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)

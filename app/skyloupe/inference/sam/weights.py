@@ -19,7 +19,8 @@ DEFAULT_MODEL = "tiny"
 
 def find_weights(model: str, on_download: OnProgress | None = None) -> Path:
     """The folder or file of a model's weights, which are downloaded if they are missing."""
-    return listed.fetch(on_download) if (listed := _listed(model)) else _local(model)[1]
+    advice = "With --model, you can also choose a folder or file with SAM's weights."
+    return listed.fetch(on_download, advice) if (listed := _listed(model)) else _local(model)[1]
 
 
 def backend_of(model: str) -> BackendSpec:
