@@ -20,7 +20,7 @@ from PIL import Image
 from skyloupe.core.box import Box
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.features.detection.tiles import TileBlender
-from skyloupe.inference.segmenters.engine import find_backbone
+from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe.inference.segmenters.messages import (
     LARGE_CROP,
     NETWORKS,

@@ -4,8 +4,10 @@ import json
 
 import pytest
 
+from skyloupe.inference.hub import TENSORS
 from skyloupe.inference.inventory import known_models
 from skyloupe.inference.segmenters.messages import NETWORKS, SAM_BACKBONES
+from tests.hub_server import weights
 from tests.processes import python, skyloupe
 from tests.support import LEFT_PERSON, noise_image, write_masks
 
@@ -78,3 +80,17 @@ def test_the_api_switches_telemetry_off_too(tmp_path):
         "print(constants.HF_HUB_DISABLE_TELEMETRY, os.environ['ORT_DISABLE_TELEMETRY'])"
     )
     assert python(tmp_path, "-c", code).stdout.split() == ["True", "1"]
+
+
+def test_training_gets_its_backbone_in_the_same_way(hub, run, tmp_path, torch_threads):
+    for seed, name in enumerate("abcd"):
+        noise_image(tmp_path / f"data/Imgs/{name}.png", seed=seed)
+        write_masks(tmp_path / "data/GT", **{name: LEFT_PERSON})
+    words = "train", "segmenter", tmp_path / "data", "-o", tmp_path / "m.safetensors"
+    words += "--network", "rgam-lite", "--backbone", "resnet18", "--steps", 1
+    code, _, errors = run(*words)
+    assert (code, "--mirror" in errors, "--from-scratch" in errors) == (1, True, True)
+    assert [x for _, x, _ in hub.requests] == [f"/timm/resnet18.a1_in1k/resolve/main/{TENSORS}"]
+    hub.files["timm/resnet18.a1_in1k", TENSORS] = weights(1)
+    code, _, errors = run(*words)
+    assert (code, "not the weights of resnet18" in errors) == (1, True)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from skyloupe.inference.segmenters.engine import find_backbone
+from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe_models.errors import ModelError
 from skyloupe_models.rgam import RGAM
 from skyloupe_models.segmenters.config import NETWORKS, NetworkConfig, Viewing

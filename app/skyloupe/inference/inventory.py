@@ -1,6 +1,5 @@
 """Every model that Skyloupe knows by name, and whether it is on this machine."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,8 +7,9 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.inference.detectors.weights import DEFAULT_DETECTOR, HUB_DETECTOR
-from skyloupe.inference.hub import TENSORS, HubModel
+from skyloupe.inference.hub import HubModel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
+from skyloupe.inference.segmenters.backbone_weights import TIMM_BACKBONES, timm_model
 from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 
@@ -18,13 +18,6 @@ DEFAULT_DOWNLOADS = (
     DEFAULT_DETECTOR,
     NETWORKS[DEFAULT_NETWORK].backbone,
 )  # all that the defaults download
-
-_BACKBONES = {
-    "resnet18.a1_in1k": (47, "Apache-2.0"),
-    "resnet50.a1_in1k": (102, "Apache-2.0"),
-    "res2net50d.in1k": (103, "not stated"),
-    "pvt_v2_b2.in1k": (101, "Apache-2.0"),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,8 +44,7 @@ class KnownModel:
 def known_models() -> list[KnownModel]:
     return [
         *(_from_hub(name, "SAM 2.1 masks", hub) for name, hub in HUB_MODELS.items()),
-        _from_hub(DEFAULT_DETECTOR, "finding people in colour", HUB_DETECTOR),
-        *(_backbone(name, *facts) for name, facts in _BACKBONES.items()),
+        *(_backbone(hub) for name in TIMM_BACKBONES if (hub := timm_model(f"timm/{name}"))),
         _built_in("finding people", STARTER),
         _built_in("tracking", weights_of(TrackerConfig(NANO, None, None))),
         KnownModel("sam1", "SAM 1 masks", "Meta's .pth files", None, "Apache-2.0"),
@@ -67,8 +59,8 @@ def choose_models(names: Sequence[str]) -> list[KnownModel]:
     for name in map(str.lower, names):
         if matches := [each for each in known if name in ("all", each.name, each.source)]:
             chosen += matches
-        elif re.fullmatch(r"timm/\w+\.[\w-]+", name, re.ASCII):
-            chosen.append(_backbone(name.removeprefix("timm/"), None, "see its card"))
+        elif hub := timm_model(name):
+            chosen.append(_backbone(hub))
         else:
             raise SkyloupeError(
                 f"{name}: no such model. Choose from {', '.join(each.name for each in known)}, "
@@ -94,10 +86,9 @@ def _from_hub(name: str, use: str, hub: HubModel) -> KnownModel:
     return KnownModel(name, use, hub.repository, hub.megabytes, hub.licence, hub)
 
 
-def _backbone(name: str, megabytes: int | None, licence: str) -> KnownModel:
-    families = dict.fromkeys(x.family for x in NETWORKS.values() if x.backbone == name)
-    use = f"training {', '.join(families) or 'with --backbone'}"
-    return _from_hub(name, use, HubModel(name, f"timm/{name}", megabytes, licence, (TENSORS,)))
+def _backbone(hub: HubModel) -> KnownModel:
+    families = dict.fromkeys(x.family for x in NETWORKS.values() if x.backbone == hub.title)
+    return _from_hub(hub.title, f"training {', '.join(families) or 'with --backbone'}", hub)
 
 
 def _built_in(use: str, path: Path | None) -> KnownModel:

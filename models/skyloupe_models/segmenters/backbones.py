@@ -1,11 +1,11 @@
 """Backbones, which turn normalised pixels into one feature map for each stride."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 import timm
-from huggingface_hub import try_to_load_from_cache
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from skyloupe_models.errors import ModelError
@@ -18,7 +18,10 @@ class Backbone(nn.Module):
 
 
 class TimmBackbone(Backbone):
-    def __init__(self, name: str, strides: Sequence[int], *, pretrained: bool) -> None:
+    def __init__(
+        self, name: str, strides: Sequence[int], find_weights: Callable[[str], Path] | None
+    ) -> None:
+        """`find_weights` gives a repository's folder. Without it, the weights are random."""
         super().__init__()
         if not timm.is_model(name):  # which also keeps a weights file from naming a download
             raise ModelError(f"{name}: not a timm model. One that is: resnet18.a1_in1k.")
@@ -28,16 +31,11 @@ class TimmBackbone(Backbone):
         except (RuntimeError, ValueError, AssertionError, TypeError) as error:
             wanted = ", ".join(map(str, strides))
             raise ModelError(f"{name}: timm gives no features of it at strides {wanted}") from error
-        try:
-            source = _downloaded(name) if pretrained else None
-            self.net = _created(
-                name, pretrained=pretrained, pretrained_cfg_overlay=source, out_indices=levels
-            )
-        except Exception as error:  # the hub's HTTP clients share no base class
-            raise ModelError(
-                f"{name} could not be downloaded from huggingface.co. Check the network, or train "
-                f"from scratch. ({str(error).splitlines()[0]})"
-            ) from error
+        self.net = (
+            _pretrained(name, find_weights, out_indices=levels)
+            if find_weights
+            else _created(name, out_indices=levels)
+        )
         self.channels = self.net.feature_info.channels()
 
     def forward(self, pixels: Tensor) -> list[Tensor]:
@@ -65,11 +63,15 @@ class SamBackbone(Backbone):
         return [level.permute(0, 3, 1, 2) for level in levels]
 
 
-def _downloaded(name: str) -> dict[str, str] | None:
-    """Points timm at downloaded weights, or it would ask the hub each time for changes."""
+def _pretrained(name: str, find_weights: Callable[[str], Path], **options: Any) -> Any:
+    """Gives timm a file of weights, so that it makes no download of its own."""
     repository = getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None)
-    file = repository and try_to_load_from_cache(repository, "model.safetensors")
-    return {"file": file} if isinstance(file, str) else None
+    file = find_weights(repository or name) / "model.safetensors"
+    source = {"file": str(file), "custom_load": False}
+    try:
+        return _created(name, pretrained=True, pretrained_cfg_overlay=source, **options)
+    except (RuntimeError, SafetensorError) as error:
+        raise ModelError(f"{file}: not the weights of {name}. Delete it, and try again.") from error
 
 
 def _created(name: str, **options: Any) -> Any:

@@ -21,7 +21,7 @@ from skyloupe_models.segmenters.sdrnet import SDRNet
 from skyloupe_models.segmenters.sinet import SINet
 from skyloupe_models.segmenters.zoomnet import ZoomBackbone, ZoomNet
 
-FindBackbone = Callable[[str], Path]  # the folder of a frozen backbone, from its name
+FindBackbone = Callable[[str], Path]  # the folder of a backbone's pretrained weights
 
 _DECODERS: dict[str, Callable[[Backbone, str], nn.Module]] = {
     "lite": Lite,
@@ -50,7 +50,7 @@ class Network(nn.Module):
         self.backbone: Backbone = (
             SamBackbone(find_backbone(config.backbone), strides)
             if config.backbone in SAM_BACKBONES
-            else TimmBackbone(config.backbone, strides, pretrained=pretrained)
+            else TimmBackbone(config.backbone, strides, find_backbone if pretrained else None)
         )
         if wrap := _WRAPPERS.get(kind.family):
             self.backbone = wrap(self.backbone)

@@ -22,7 +22,8 @@ from skyloupe.features.training.segmenter.scaled_images import read_images, view
 from skyloupe.features.training.segmenter.training import train_segmenter
 from skyloupe.formats.layouts.scan import scan_folder
 from skyloupe.formats.splits import SPLITS
-from skyloupe.inference.segmenters.engine import find_backbone, load_predictor
+from skyloupe.inference.segmenters.backbone_weights import find_backbone
+from skyloupe.inference.segmenters.engine import load_predictor
 from skyloupe.inference.segmenters.messages import STARTER, NetworkConfig, Viewing
 from skyloupe.media import picture
 from skyloupe.media.frame_origin import FrameOrigin, exif_with

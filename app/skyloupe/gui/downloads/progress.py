@@ -25,7 +25,9 @@ class DownloadProgress(QWidget):
         running = list(self._monitor.running.values())
         self.setVisible(bool(running))
         done, total = sum(x.done for x in running), sum(x.total for x in running)
-        if len(running) == 1:
+        if total <= 1:  # the hub has not said its size yet
+            text = tr("Downloading {model}…")
+        elif len(running) == 1:
             text = tr("Downloading {model}: {done} of {total} MB")
         else:
             text = tr("Downloading {count} models: {done} of {total} MB")

@@ -6,10 +6,9 @@ from threading import Event
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
 from skyloupe.inference.model_errors import translate_model_errors
-from skyloupe.inference.sam.weights import find_weights
+from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe.inference.segmenters.messages import (
     EXPORTED_SUFFIXES,
-    SAM_BACKBONES,
     STARTER,
     PredictorInfo,
     Viewing,
@@ -51,7 +50,3 @@ def load_predictor(weights: Path | None = None, device: str | None = None) -> Pr
     layers, images = tuple(own.layers), read_training_images(path)
     info = PredictorInfo(*identity, place, net.config.viewing, None, layers, images)
     return PredictorEngine(own, info)
-
-
-def find_backbone(name: str) -> Path:
-    return find_weights(SAM_BACKBONES[name])

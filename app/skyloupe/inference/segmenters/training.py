@@ -4,7 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from skyloupe.inference.model_errors import translate_model_errors
-from skyloupe.inference.segmenters.engine import PredictorEngine, find_backbone
+from skyloupe.inference.segmenters.backbone_weights import find_backbone
+from skyloupe.inference.segmenters.engine import PredictorEngine
 from skyloupe.inference.segmenters.messages import (
     NetworkConfig,
     NetworkFacts,
