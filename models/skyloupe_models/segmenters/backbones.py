@@ -1,11 +1,13 @@
 """Backbones, which turn normalised pixels into one feature map for each stride."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 import timm
 from safetensors import SafetensorError
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from skyloupe_models.errors import ModelError
@@ -68,10 +70,13 @@ def _pretrained(name: str, find_weights: Callable[[str], Path], **options: Any) 
     repository = getattr(timm.models.get_pretrained_cfg(name), "hf_hub_id", None)
     file = find_weights(repository or name) / "model.safetensors"
     source = {"file": str(file), "custom_load": False}
-    try:
-        return _created(name, pretrained=True, pretrained_cfg_overlay=source, **options)
-    except (RuntimeError, SafetensorError) as error:
-        raise ModelError(f"{file}: not the weights of {name}. Delete it, and try again.") from error
+    with suppress(RuntimeError, SafetensorError):
+        net = _created(name, pretrained=True, pretrained_cfg_overlay=source, **options)
+        # timm skips the tensors that it does not know, and would leave the network random.
+        largest = max(net.parameters(), key=Tensor.numel).flatten()
+        if any(largest.equal(x.flatten().float()) for x in load_file(file).values()):
+            return net
+    raise ModelError(f"{file}: not the weights of {name}. Delete it, and try again.")
 
 
 def _created(name: str, **options: Any) -> Any:
