@@ -44,6 +44,7 @@ class KnownModel:
 def known_models() -> list[KnownModel]:
     return [
         *(_from_hub(name, "SAM 2.1 masks", hub) for name, hub in HUB_MODELS.items()),
+        _from_hub(DEFAULT_DETECTOR, "finding people in colour", HUB_DETECTOR),
         *(_backbone(hub) for name in TIMM_BACKBONES if (hub := timm_model(f"timm/{name}"))),
         _built_in("finding people", STARTER),
         _built_in("tracking", weights_of(TrackerConfig(NANO, None, None))),
