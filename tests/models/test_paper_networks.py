@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 from torch.nn import functional
 
-from skyloupe.inference.segmenters.engine import find_backbone
+from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe_models.errors import ModelError
 from skyloupe_models.segmenters.blocks import DecoderOutputs
 from skyloupe_models.segmenters.config import NETWORKS, PAPER_NETWORKS, NetworkConfig, Viewing
