@@ -1,6 +1,8 @@
 """Choosing the device, the precision and the number of threads."""
 
+import gc
 import os
+import re
 
 import torch
 
@@ -8,9 +10,9 @@ from skyloupe_models.errors import ModelError
 
 
 def choose_device(requested: str | None = None) -> torch.device:
-    """The requested device, or else CUDA, Apple's MPS or the CPU, whichever is present first."""
+    """The requested device, or else CUDA, Apple's MPS or the CPU, whichever first works."""
     if requested is None:
-        if torch.cuda.is_available():
+        if torch.cuda.is_available() and fits_card():
             return torch.device("cuda")
         return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
     try:
@@ -23,6 +25,30 @@ def choose_device(requested: str | None = None) -> torch.device:
             f"The device {requested!r} cannot be used ({cause}). Choose cpu, cuda or mps."
         ) from error
     return device
+
+
+def cuda_build() -> str | None:
+    """The version of CUDA that torch was built for."""
+    return torch.version.cuda
+
+
+def fits_card() -> bool:
+    """False if torch has no code for the NVIDIA card, which would fail only when it computes."""
+    if not (cuda_build() and torch.cuda.is_available()):
+        return True
+    card = torch.cuda.get_device_capability()
+    built = re.findall(r"(sm|compute)_(\d+)(\d)", " ".join(torch.cuda.get_arch_list()))
+    # Machine code runs within its major version. The driver compiles `compute` for any later card.
+    return not built or any(
+        (int(major), int(minor)) <= card and (kind == "compute" or int(major) == card[0])
+        for kind, major, minor in built
+    )
+
+
+def release_gpu_memory() -> None:
+    """Gives the memory of tensors that are no longer used back to other processes."""
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 def fast_precision(device: torch.device) -> torch.dtype | None:

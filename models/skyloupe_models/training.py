@@ -171,8 +171,9 @@ class _Trainer(Generic[Batch]):
         if identity != self._plan.identity:
             raise ModelError(f"{path}: left by a run with other data or options. {advice}")
         self._task.net.load_state_dict(content["net"])
-        self._optimiser.load_state_dict(content["optimiser"])
         self.state, self.best = TrainState(**content["state"]), content["best"]
+        if self.state.step:  # memory may have run out while the first step made the state
+            self._optimiser.load_state_dict(content["optimiser"])
 
     def _batch_number(self, step: int) -> int:
         """This rank's batch at a step. The ranks share the batches that one process would take."""

@@ -10,8 +10,8 @@ import pytest
 from huggingface_hub import constants, hf_hub_download, scan_cache_dir
 
 import skyloupe
-from skyloupe.core.downloads import DownloadError, watching_downloads
 from skyloupe.core.errors import CancelledError, SkyloupeError, with_notes
+from skyloupe.core.events import DownloadError, watching
 from skyloupe.core.settings import settings_folder
 from skyloupe.inference import hub_client
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
@@ -224,9 +224,9 @@ def test_a_second_download_of_a_model_follows_the_first_and_takes_over(hub):
 def test_a_download_in_a_child_is_watched_and_cancelled_in_the_parent(hub):
     hub.faults, seen = [("stall", 2 * MB + 50_000)], []
     with closing(Child("test")) as child:
-        with watching_downloads(lambda x: cancel_at(2)(x.done, 3)), pytest.raises(CancelledError):
+        with watching(lambda x: cancel_at(2)(x.done, 3)), pytest.raises(CancelledError):
             child.submit(fetch, MODEL).result()
-        with watching_downloads(seen.append):
+        with watching(seen.append):
             assert is_whole(child.submit(fetch, MODEL).result())
     assert (seen[-1].title, seen[-1].done, hub.starts[1] >= 2 * MB) == ("Small net", 3, True)
 

@@ -114,6 +114,7 @@ def test_wrong_weights_name_the_file_and_the_cause(tmp_path):
 )
 def test_an_accelerator_is_chosen_when_present(monkeypatch, cuda, mps, expected):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda)
+    monkeypatch.setattr(torch.version, "cuda", None)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert choose_device().type == expected
 

@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from typer import Exit, echo
 
-from skyloupe.core.downloads import Download, DownloadError, watching_downloads
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.events import CpuFallback, Download, ModelEvent, watching
 from skyloupe.core.files import storable_name
 from skyloupe.core.progress import OnProgress
 from skyloupe.reports.results import Figures
@@ -110,15 +110,11 @@ class ProgressBars:
             task, completed=done, total=total, visible=done < total
         )
 
-    def show_download(self, download: Download | DownloadError) -> None:
-        """Gives each download a bar or, in a log, a line with its size."""
-        if isinstance(download, Download):
-            if download.title not in self._downloads:
-                self._downloads[download.title] = self.another(f"Downloading {download.title} (MB)")
-                if not self._progress.console.is_terminal:
-                    size = f" ({download.total:,} MB)" if download.total > 1 else ""
-                    self.warn(f"Downloading {download.title}{size}.")
-            self._downloads[download.title](download.done, download.total)
+    def show_event(self, event: ModelEvent) -> None:
+        if isinstance(event, Download):
+            self._show_download(event)
+        elif isinstance(event, CpuFallback):
+            self.warn(str(event))
 
     def warn(self, message: str) -> None:
         """Prints a warning above the bars."""
@@ -127,6 +123,15 @@ class ProgressBars:
             console.out(message, highlight=False)
         elif not console.quiet:
             warn(message)
+
+    def _show_download(self, download: Download) -> None:
+        """Gives each download a bar or, in a log, a line with its size."""
+        if download.title not in self._downloads:
+            self._downloads[download.title] = self.another(f"Downloading {download.title} (MB)")
+            if not self._progress.console.is_terminal:
+                size = f" ({download.total:,} MB)" if download.total > 1 else ""
+                self.warn(f"Downloading {download.title}{size}.")
+        self._downloads[download.title](download.done, download.total)
 
 
 @contextmanager
@@ -138,7 +143,7 @@ def progress_bars(title: str | None, *, quiet: bool = False) -> Iterator[Progres
         *columns, console=console, transient=True, disable=not console.is_terminal
     ) as progress:
         bars = ProgressBars(progress, title)
-        with watching_downloads(bars.show_download):
+        with watching(bars.show_event):
             yield bars
 
 

@@ -22,7 +22,7 @@ from skyloupe.inference.export_cache import exports_root
 from skyloupe.inference.hub import cache_folder
 from skyloupe.inference.hub_mirror import endpoint, without_login
 from skyloupe.inference.inventory import known_models, missing_defaults
-from skyloupe.inference.probes import Probe, run_probes, torch_probes
+from skyloupe.inference.probes import Note, Probe, run_probes, torch_probes
 from skyloupe.reports.batches import plain_json
 from skyloupe.reports.results import Figures
 
@@ -74,6 +74,8 @@ def check_in_child(probes: Sequence[Probe]) -> Iterator[Check]:
     for probe, answer in run_probes(probes):
         if isinstance(answer, str):
             yield Check(probe.name, "ok", answer)
+        elif isinstance(answer, Note):
+            yield Check(probe.name, "note", answer.detail, answer.fix)
         else:
             yield Check(probe.name, "fault", str(answer), probe.fix)
 

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 from safetensors import SafetensorError, safe_open
 
-from skyloupe.core.downloads import Download, DownloadError, report_download
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.events import Download, DownloadError, report
 from skyloupe.core.files import move, read_limited, write_atomically
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
@@ -77,7 +77,7 @@ class HubModel:
                 return _Downloader(self, on_download).run()
         except DownloadError as error:
             error.add_note(f"{self._choices}\n{advice}".rstrip())
-            report_download(error)
+            report(error)
             raise
 
     def publish(self, revision: str, snapshot: Path) -> None:
@@ -174,7 +174,7 @@ class _Downloader:
             self._report(min(here, self._total - 1))
 
     def _report(self, done: int) -> None:
-        report_download(Download(self._model.title, self._model.repository, done, self._total))
+        report(Download(self._model.title, self._model.repository, done, self._total))
         if self._on_download:
             self._on_download(done, self._total)
 

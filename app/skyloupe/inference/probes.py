@@ -10,6 +10,7 @@ from threading import Event, Timer
 from typing import NoReturn
 
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
+from skyloupe.inference.devices import find_unused_gpu
 from skyloupe.workers.child import Child
 from skyloupe.workers.protocol import Reply
 from skyloupe.workers.server import Server
@@ -19,11 +20,19 @@ _TIMEOUT_SECONDS = 300
 
 
 @dataclass(frozen=True, slots=True)
+class Note:
+    """An answer that is worth acting on, though nothing is broken."""
+
+    detail: str
+    fix: str
+
+
+@dataclass(frozen=True, slots=True)
 class Probe:
     """One check. `run` returns what it found or raises; a callback may call `sys.excepthook`."""
 
     name: str
-    run: Callable[[], str]
+    run: Callable[[], str | Note]
     fix: str
 
 
@@ -37,13 +46,13 @@ def torch_probes(device: str | None, reinstall: Callable[[str], str]) -> list[Pr
         Probe("Networks", health.try_networks, reinstall("transformers timm segment-anything")),
         Probe(
             "Device",
-            partial(health.try_device, device),
+            partial(_try_device, device),
             "Update the graphics driver, or work with --device cpu.",
         ),
     ]
 
 
-def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | SkyloupeError]]:
+def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | Note | SkyloupeError]]:
     """Yields each probe's answer, up to the first failure, since each builds on the last."""
     timer = Timer(_TIMEOUT_SECONDS, (late := Event()).set)
     timer.daemon = True
@@ -57,12 +66,18 @@ def run_probes(probes: Sequence[Probe]) -> Iterator[tuple[Probe, str | SkyloupeE
             except SkyloupeError as problem:
                 answer = problem
             yield probe, answer
-            if not isinstance(answer, str):
+            if isinstance(answer, SkyloupeError):
                 break
     timer.cancel()
 
 
-def _run(server: Server, probe: Probe) -> str:
+def _try_device(device: str | None) -> str | Note:
+    found = health.try_device(device)
+    unused = find_unused_gpu(device)
+    return Note(f"{found}. {unused.reason}", unused.fix) if unused else found
+
+
+def _run(server: Server, probe: Probe) -> str | Note:
     def give_up(error: BaseException) -> NoReturn:
         server.reply(Reply.ERROR, SkyloupeError(cause_of(error)))
         os._exit(1)

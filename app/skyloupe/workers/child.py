@@ -13,8 +13,8 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
-from skyloupe.core.downloads import Download, DownloadError, report_download
 from skyloupe.core.errors import CancelledError, SkyloupeError
+from skyloupe.core.events import ModelEvent, report
 from skyloupe.core.log import is_logging
 from skyloupe.workers import server
 from skyloupe.workers.protocol import Priority, Reply, Request
@@ -112,7 +112,7 @@ class Call:
 
     def stream(self, stop: Event | None = None) -> Iterator[Any]:
         """Yields what the function emits, until it returns or raises."""
-        while (reply := self.child.receive(self, stop))[0] in (Reply.ITEM, Reply.DOWNLOAD):
+        while (reply := self.child.receive(self, stop))[0] in (Reply.ITEM, Reply.EVENT):
             if reply[0] is Reply.ITEM:
                 yield reply[1]
             else:
@@ -132,9 +132,9 @@ class Call:
     def explain(self, cause: str) -> str:
         return f"{self.failure}: {cause}" if self.failure else cause
 
-    def _report(self, download: Download | DownloadError) -> None:
+    def _report(self, event: ModelEvent) -> None:
         try:
-            report_download(download)
+            report(event)
         except BaseException:  # a watcher has cancelled it
             self.cancel()
             raise

@@ -1,7 +1,7 @@
 """The messages between a `Child` and its `Server`.
 
 The parent sends a `Request`, or a request's number to cancel it. The child replies with any
-number of items and downloads, and then with one result or error.
+number of items and events, and then with one result or error.
 """
 
 import pickle
@@ -22,7 +22,7 @@ class Priority(IntEnum):
 
 class Reply(Enum):
     ITEM = auto()
-    DOWNLOAD = auto()  # the state of a download, for those who watch in the parent
+    EVENT = auto()  # a `ModelEvent`, for those who watch in the parent
     RESULT = auto()
     ERROR = auto()  # a `SkyloupeError` or `CancelledError`, which the parent raises
     UNEXPECTED = auto()  # the cause of any other exception, as text

@@ -10,8 +10,8 @@ from typing import Any
 
 import psutil
 
-from skyloupe.core.downloads import Download, DownloadError, watching_downloads
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
+from skyloupe.core.events import Download, ModelEvent, watching
 from skyloupe.core.log import log, start_log
 from skyloupe.workers.protocol import Priority, Reply, Request
 
@@ -80,9 +80,10 @@ class Server:
         self.check_cancelled()
         self.reply(Reply.ITEM, item)
 
-    def pass_on(self, download: Download | DownloadError) -> None:
-        self.check_cancelled()
-        self.reply(Reply.DOWNLOAD, download)
+    def pass_on(self, event: ModelEvent) -> None:
+        if isinstance(event, Download):
+            self.check_cancelled()
+        self.reply(Reply.EVENT, event)
 
     def check_cancelled(self) -> None:
         if self.running.cancelled:
@@ -116,5 +117,5 @@ def main(pipe: Connection, logged: bool, low_priority: bool, idle_seconds: float
         process = psutil.Process()
         process.nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", min(process.nice() + 5, 19)))
     server = Server(pipe)
-    with watching_downloads(server.pass_on):
+    with watching(server.pass_on):
         server.run(idle_seconds)

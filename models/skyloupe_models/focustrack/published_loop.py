@@ -1,5 +1,7 @@
 """The published tracking loop, with its search region adjustment (SRA)."""
 
+from typing import Self
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -33,8 +35,14 @@ class PublishedLoop:
         self._net, self._settings, self._has_presence = net.eval(), settings, has_presence
         self._device = device_of(net)
 
+    def to(self, device: torch.device) -> Self:
+        """Moves the network, also in the middle of a sequence."""
+        self._net.to(device)
+        self._device = device
+        return self
+
     def start(self, frame: Image, box: Floats) -> None:
-        self._template = self._input(crops.published_crop(frame, box, 2, TEMPLATE_SIDE))
+        self._template = crops.published_crop(frame, box, 2, TEMPLATE_SIDE)
         self.box, self.factor, self.lost = box, BASE_FACTOR, False
 
     @torch.inference_mode()
@@ -42,7 +50,7 @@ class PublishedLoop:
         settings = self._settings
         left, top, side = crops.published_region(self.box, self.factor)
         search = self._input(crops.published_crop(frame, self.box, self.factor, SEARCH_SIDE))
-        maps = self._net(self._template, search, atm=settings.atm)
+        maps = self._net(self._input(self._template), search, atm=settings.atm)
         scores = maps.score[0, 0].cpu().numpy()
         cell = (scores * _WINDOW if settings.window and not self.lost else scores).argmax()
         found = maps.boxes_at(torch.tensor([[cell]], device=self._device))[0, 0].cpu().numpy()

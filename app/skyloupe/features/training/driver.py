@@ -3,11 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from skyloupe.core.files import write_output
+from skyloupe.core.translation import tr
 from skyloupe.features.training.config import TrainConfig, TrainResult, checkpoint_of
+from skyloupe.inference.devices import with_cpu_fallback
 from skyloupe.inference.training import Ranks, TrainPlan, TrainState, TrainTask, train
+
+Result = TypeVar("Result", bound=TrainResult)
 
 
 class TrainingCallback(Protocol):
@@ -18,6 +22,29 @@ class TrainingCallback(Protocol):
     def reading(self, done: int, total: int) -> None: ...
 
     def training(self, state: TrainState) -> None: ...
+
+
+def train_with_cpu_fallback(
+    attempt: Callable[[str | None, bool], Result],
+    output: Path,
+    device: str | None,
+    force: bool,
+    ranks: Ranks,
+) -> Result:
+    """Calls `attempt(device, force)`. If the GPU is full, the CPU goes on from the checkpoint."""
+    if ranks.count > 1:  # the other ranks could not follow
+        return attempt(device, force)
+    checkpoint = checkpoint_of(output)
+
+    def last_saved() -> int | None:
+        return checkpoint.stat().st_mtime_ns if checkpoint.exists() else None
+
+    def move_to_cpu() -> None:
+        nonlocal device, force
+        device, force = "cpu", force and last_saved() in (None, before)
+
+    before = last_saved()
+    return with_cpu_fallback(tr("the training"), lambda: attempt(device, force), move_to_cpu)
 
 
 @dataclass(frozen=True, slots=True)

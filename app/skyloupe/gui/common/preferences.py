@@ -67,6 +67,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker
     own_tracker: OwnTracker = OwnTracker()  # the last
     segmenter: str | None = None  # the last that loaded, unless it was the built-in one
+    dismissed_gpu_reason: str | None = None  # why the card is unused, which need not be said again
     geometry: bytes = b""
     panels: bytes = b""
     places: list[RecentProject] = msgspec.field(default_factory=list)  # the latest first

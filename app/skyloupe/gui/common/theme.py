@@ -129,7 +129,8 @@ def _style_sheet(scheme: _Scheme) -> str:
         [kind="alarm"] {{ color: white; background: #b23c00; border-radius: 3px; padding: 0 6px; }}
         QFrame[kind="notice"] {{ background: {scheme.notice}; }}
         QFrame[kind="good news"] {{ background: {scheme.selected}; }}
-        QCheckBox::indicator:unchecked, QListWidget::indicator:unchecked {{
+        QCheckBox::indicator:unchecked,
+        QListWidget::indicator:unchecked, QTreeWidget::indicator:unchecked {{
             border: 1px solid {scheme.muted}; border-radius: 2px;
         }}
         QRadioButton::indicator:unchecked {{

@@ -26,12 +26,22 @@ from skyloupe.inference.model_packs import is_pack, write_pack
 class DownloadChoices(QObject):
     """Its dialogs open over `parent`, and its banners go to `notices`."""
 
-    def __init__(self, parent: QWidget, notices: Notices, monitor: DownloadMonitor) -> None:
+    def __init__(
+        self,
+        parent: QWidget,
+        notices: Notices,
+        monitor: DownloadMonitor,
+        *,
+        has_buttons: bool = False,
+    ) -> None:
+        """With `has_buttons`, the parent already offers a mirror, a folder and a pack."""
         super().__init__(parent)
+        self._has_buttons = has_buttons
         self._parent, self._notices, self._monitor = parent, notices, monitor
         self._runner = ProgressRunner(parent, notices)
         self._shown: set[str] = set()
         monitor.changed.connect(self._show_problems)
+        monitor.downloaded.connect(self._report_download)
         monitor.failed.connect(self._runner.report)
         self._show_problems()
 
@@ -89,14 +99,21 @@ class DownloadChoices(QObject):
         self._shown = set(monitor.problems)
         for repository, problem in monitor.problems.items():
             model = hub_model(repository)
-            choices: Choices = {
-                tr("Try again"): partial(monitor.download, model),
+            other_ways: Choices = {
                 tr("Use a mirror…"): self.choose_mirror,
                 tr("Choose a folder…"): partial(self.choose_folder, model),
                 tr("Open a pack…"): self.choose_pack,
+            }
+            choices: Choices = {
+                tr("Try again"): partial(monitor.download, model),
+                **({} if self._has_buttons else other_ways),
                 tr("Dismiss"): partial(monitor.dismiss, repository),
             }
             self._notices.post(repository, str(problem), choices)
+
+    def _report_download(self, title: str) -> None:
+        text = tr("{model} is downloaded. If a job stopped for lack of it, start that again.")
+        self._runner.report(text.format(model=title), good=True)
 
     def _report_import(self, problems: Problems) -> None:
         taken = [repository for repository, problem in problems.items() if not problem]

@@ -15,6 +15,7 @@ from skyloupe.inference.hub_mirror import endpoint, without_login
 from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, known_models
 
 _MODEL, _USE, _SIZE, _STATE = range(4)
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ModelsDialog(QDialog):
@@ -23,11 +24,11 @@ class ModelsDialog(QDialog):
     def __init__(self, window: QWidget, monitor: DownloadMonitor) -> None:
         super().__init__(window)
         self.setWindowTitle(tr("Models"))
-        self.resize(860, 500)
+        self.resize(860, 470)
         self._monitor, self.notices, self.address = monitor, Notices(), ElidedLabel()
         self.table = QTreeWidget()
         self.rows = self._fill_table()
-        choices = DownloadChoices(self, self.notices, monitor)
+        choices = DownloadChoices(self, self.notices, monitor, has_buttons=True)
         self._download = button(tr("Download"), self._download_ticked, "primary")
         self._pack = button(tr("Save a pack…"), lambda: choices.save_pack(self._ticked))
         buttons = [
@@ -67,16 +68,16 @@ class ModelsDialog(QDialog):
         table.header().setStretchLastSection(False)
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.header().setSectionResizeMode(_USE, QHeaderView.ResizeMode.Stretch)
-        table.headerItem().setTextAlignment(_SIZE, Qt.AlignmentFlag.AlignRight)
+        table.header().setSectionResizeMode(_STATE, QHeaderView.ResizeMode.Fixed)
+        table.setColumnWidth(_STATE, 30 * self.fontMetrics().averageCharWidth())
+        table.headerItem().setTextAlignment(_SIZE, _RIGHT)
         for model in sorted(known_models(), key=lambda each: each.name not in DEFAULT_DOWNLOADS):
             if model.hub:
                 texts = [model.hub.title, model.use, str(model.megabytes)]
                 item = rows[model.hub] = QTreeWidgetItem(table, texts)
                 is_default, states = model.name in DEFAULT_DOWNLOADS, Qt.CheckState
                 item.setCheckState(_MODEL, states.Checked if is_default else states.Unchecked)
-                item.setTextAlignment(
-                    _SIZE, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-                )
+                item.setTextAlignment(_SIZE, _RIGHT)
         return rows
 
     @property

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
-from skyloupe.core.downloads import Download, DownloadError, watching_downloads
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.events import CpuFallback, Download, DownloadError, ModelEvent, watching
 from skyloupe.core.translation import tr
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.model_service import ModelService
@@ -20,6 +20,7 @@ class DownloadMonitor(QObject):
     """Its parent is the window, whose model services it loads again once they can work."""
 
     changed = Signal()
+    downloaded = Signal(str)  # the title of a model that came at a later try
     failed = Signal(str)  # for another cause than the network, such as a full disk
 
     _reported = Signal(object)
@@ -36,10 +37,11 @@ class DownloadMonitor(QObject):
         self._sweeper.timeout.connect(self._drop_silent)
         self._reported.connect(self._take, Qt.ConnectionType.QueuedConnection)
         self._watching = ExitStack()
-        self._watching.enter_context(watching_downloads(self._watch))
+        self._watching.enter_context(watching(self._watch))
 
     def download(self, model: HubModel) -> None:
         """Downloads a model in the background, unless that is happening."""
+        has_failed = model.repository in self.problems
         self.dismiss(model.repository)
         if model.repository in self.running or self._reload_services(model.repository):
             return
@@ -50,7 +52,11 @@ class DownloadMonitor(QObject):
 
         if model.repository not in self._jobs:
             self._jobs[model.repository] = LatestJob(self)
-        self._jobs[model.repository].submit(lambda task: model.fetch(task.watch), on_error=report)
+        self._jobs[model.repository].submit(
+            lambda task: model.fetch(task.watch),
+            (lambda _: self.downloaded.emit(model.title)) if has_failed else None,
+            report,
+        )
 
     def try_again(self) -> None:
         for repository in list(self.problems):
@@ -83,7 +89,7 @@ class DownloadMonitor(QObject):
             service.load(service.model)
         return bool(waiting)
 
-    def _watch(self, state: Download | DownloadError) -> None:
+    def _watch(self, state: ModelEvent) -> None:
         """Runs on the thread that waits for the download."""
         if isinstance(state, Download) and state.repository in self._cancelled:
             self._cancelled.discard(state.repository)
@@ -91,7 +97,8 @@ class DownloadMonitor(QObject):
             error = DownloadError(text.format(model=state.title), state.repository)
             self._reported.emit(error)
             raise error
-        self._reported.emit(state)
+        if not isinstance(state, CpuFallback):
+            self._reported.emit(state)
 
     def _take(self, state: Download | DownloadError) -> None:
         repository = state.repository

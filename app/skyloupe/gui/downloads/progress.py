@@ -18,6 +18,7 @@ class DownloadProgress(QWidget):
         cancel.setStyleSheet("padding: 0 6px; border: 1px solid palette(placeholder-text);")
         cancel.setFixedHeight(self.fontMetrics().height() + 2)
         self.setLayout(row(self.text, self._bar, cancel, spacing=8))
+        self.setContentsMargins(12, 0, 0, 0)
         monitor.changed.connect(self._refresh)
         self.hide()
 

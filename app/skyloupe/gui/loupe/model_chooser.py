@@ -6,10 +6,10 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QToolButton
 
-from skyloupe.core.downloads import DownloadError
+from skyloupe.core.events import DownloadError
 from skyloupe.core.translation import tr
 from skyloupe.gui.common.notices import Notices
-from skyloupe.gui.common.widgets import as_menu_text
+from skyloupe.gui.common.widgets import as_menu_text, as_tooltip
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.inference.sam.weights import HUB_MODELS
 
@@ -19,7 +19,6 @@ class ModelChooser(QToolButton):
         super().__init__(popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self._service, self._notices = service, notices
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setToolTip("Choose SAM's weights")
         menu = QMenu(self)
         self._listed = {
             name: menu.addAction(
@@ -49,6 +48,9 @@ class ModelChooser(QToolButton):
         service = self._service
         title = self.fontMetrics().elidedText(service.title, Qt.TextElideMode.ElideMiddle, 200)
         self.setText(as_menu_text(f"{title}: {service.state} ▾"))
+        unused = service.ready.info.unused_gpu if service.ready else None
+        about_gpu = f"\n\n{unused.reason} {unused.fix}" if unused else ""
+        self.setToolTip(as_tooltip(tr("Choose SAM's weights") + about_gpu))
         for name, action in self._listed.items():
             action.setCheckable(True)
             action.setChecked(name == service.model)

@@ -32,6 +32,7 @@ from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.training.model_menu import SegmenterMenu
 from skyloupe.gui.window.blind_pass import BlindPass
+from skyloupe.gui.window.device_notices import DeviceNotices
 from skyloupe.gui.window.image_notices import ImageNotices
 from skyloupe.gui.window.projects import ProjectOpener
 from skyloupe.gui.window.status_bar import StatusBar
@@ -68,6 +69,7 @@ class MainWindow(QMainWindow):
         self.service = SamService(self, model or self.preferences.model, device)
         last = Path(self.preferences.segmenter or "")
         self.predictors = PredictorService(self, last if last.is_file() else None, device)
+        self._devices = DeviceNotices(self.service, self.predictors, self.notices, self.preferences)
         shared = self.predictors, self.commands, self.notices
         self.tabs = Tabs(self.editor, self.service, *shared, self.preferences, self._stores)
         self.annotate = self.tabs.annotate
@@ -142,7 +144,7 @@ class MainWindow(QMainWindow):
             job.close()
         self.tabs.tracks.video_view.shut_down()
         self.tabs.carrying.close_files()
-        for part in (self.frames, self.service, self.predictors, self.downloads):
+        for part in (self.frames, self.service, self.predictors, self.downloads, self._devices):
             part.close()
 
     def _lay_out(self) -> None:

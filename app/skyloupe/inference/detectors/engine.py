@@ -1,16 +1,21 @@
 """A detector in this process. On a CPU, DETR runs as an int8 export, which needs no torch."""
 
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import CancelledError
 from skyloupe.core.log import log
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.inference.detectors.weights import DetectorWeights
+from skyloupe.inference.devices import FallbackModel
 from skyloupe.inference.export_cache import export_name, exports_root, write_once
 from skyloupe.inference.hub import TENSORS
 from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.workload import runs_on_cpu
+from skyloupe.media.picture import Rgb
 from skyloupe.workers.workload import model_threads
 from skyloupe_models.detectors.base import MULTIPLE, TileBoxes, TileDetector
 from skyloupe_models.errors import ModelError
@@ -18,6 +23,14 @@ from skyloupe_models.errors import ModelError
 __all__ = ["MULTIPLE", "TileBoxes", "TileDetector", "load_detector", "make_export"]
 
 _VERSION = 1  # raise it whenever the exported graphs change
+
+
+class _FallbackDetector:
+    def __init__(self, load: Callable[[str | None], TileDetector], device: str | None) -> None:
+        self._detector = FallbackModel(tr("the detector"), load, device)
+
+    def detect(self, rgb: Rgb) -> TileBoxes:
+        return self._detector.run(lambda detector: detector.detect(rgb))
 
 
 def load_detector(
@@ -35,7 +48,7 @@ def load_detector(
 
     kind = TorchDetr if weights.is_detr else TorchDetector
     with translate_model_errors():
-        return kind(weights.folder, weights.people, device)
+        return _FallbackDetector(partial(kind, weights.folder, weights.people), device)
 
 
 def make_export(
@@ -47,10 +60,10 @@ def make_export(
     name = export_name(weights.folder / TENSORS, (_VERSION, weights.people))
     folder = exports_root() / "detectors" / name
 
-    def write(partial: Path) -> None:
+    def write(target: Path) -> None:
         from skyloupe_models.detectors.onnx_export import export
 
-        export(weights.folder, weights.people, partial, on_progress or (lambda *_: None))
+        export(weights.folder, weights.people, target, on_progress or (lambda *_: None))
 
     try:
         if not folder.exists():

@@ -5,12 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from threading import Event
+from typing import TypeVar
 
 from cachetools import LRUCache
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
+from skyloupe.inference.devices import with_cpu_fallback
 from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.sam.exports import export_folder, load_export, make_export
 from skyloupe.inference.sam.messages import (
@@ -25,6 +27,8 @@ from skyloupe.inference.sam.messages import (
 )
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, find_weights, title_of
 from skyloupe_models.sam.base import CROP_SIZES, Embedding, SamBackend
+
+Result = TypeVar("Result")
 
 CACHE_BYTES = 256 * 2**20  # about 330 small windows
 _CARRIED_BYTES = 64 * 2**20  # for the windows of about eight people on two frames
@@ -48,11 +52,12 @@ class SamEngine:
         self._torch: SamBackend | None = None
         folder = export_folder(model, device) if int8 else None
         self._export = load_export(folder) if folder else None
-        runtime = self._backend(CROP_SIZES[0]).runtime
-        self.info = SamInfo(title_of(model), runtime, bool(folder) and not self._export)
         self._embeddings = _cache(cache_bytes)
         # Kept apart, so that carrying cannot push out the windows of the user's clicks.
         self._carried = _cache(_CARRIED_BYTES)
+        self._title = title_of(model)
+        runtime = self._or_on_cpu(lambda: self._backend(CROP_SIZES[0]).runtime)
+        self.info = SamInfo(self._title, runtime, bool(folder) and not self._export)
 
     def is_encoded(self, request: Request) -> bool:
         return request.embedding_key in self._cache_for(request)
@@ -64,43 +69,69 @@ class SamEngine:
     def segment(self, request: SamRequest, stop: Event | None = None) -> SamAnswer:
         if stop and stop.is_set():
             raise CancelledError
-        logits, scores = self._backend(request.input_size).decode(
-            self.encode(request),
-            points=request.points,
-            positive=request.positive,
-            box=request.box,
-            previous=request.previous,
-        )
-        return SamAnswer(logits, scores)
+
+        def decode() -> SamAnswer:
+            embedding = self.encode(request)
+            logits, scores = self._backend(request.input_size).decode(
+                embedding,
+                points=request.points,
+                positive=request.positive,
+                box=request.box,
+                previous=request.previous,
+            )
+            return SamAnswer(logits, scores)
+
+        return self._or_on_cpu(decode)
 
     def remember(self, request: RememberRequest, stop: Event | None = None) -> Memory:
-        return self._with_memory(request, stop).remember(self.encode(request), request.cover)
+        return self._with_memory(request, stop, lambda sam, x: sam.remember(x, request.cover))
 
     def recall(self, request: RecallRequest, stop: Event | None = None) -> RecallAnswer:
-        backend = self._with_memory(request, stop)
-        return RecallAnswer(*backend.recall(self.encode(request), request.memories))
+        found = self._with_memory(request, stop, lambda sam, x: sam.recall(x, request.memories))
+        return RecallAnswer(*found)
 
     def encode(self, request: Request) -> Embedding:
         cache, key = self._cache_for(request), request.embedding_key
-        if key not in cache:
+
+        def encode() -> None:
             backend = self._backend(request.input_size)
             backend.while_encoding = self._callback
-            cache[key] = backend.encode(request.rgb, request.input_size)
+            embedding = backend.encode(request.rgb, request.input_size)
+            if backend in (self._export, self._torch):  # the callback may have left the GPU
+                cache[key] = embedding
+
+        while key not in cache:
+            self._or_on_cpu(encode)
         return cache[key]
 
     def _cache_for(self, request: Request) -> LRUCache[Hashable, Embedding]:
         return self._embeddings if isinstance(request, SamRequest) else self._carried
 
-    def _with_memory(self, request: Request, stop: Event | None) -> SamBackend:
+    def _with_memory(
+        self, request: Request, stop: Event | None, work: Callable[[SamBackend, Embedding], Result]
+    ) -> Result:
         if stop and stop.is_set():
             raise CancelledError
-        if not (backend := self._backend(request.input_size)).has_memory:
+        if not self._backend(request.input_size).has_memory:
             text = tr(
                 "{model} cannot carry a mask, since it has no memory for video. "
                 "Choose a SAM 2 model, such as SAM 2.1 tiny."
             )
             raise SkyloupeError(text.format(model=self.info.name))
-        return backend
+
+        def run() -> Result:
+            embedding = self.encode(request)
+            return work(self._backend(request.input_size), embedding)
+
+        return self._or_on_cpu(run)
+
+    def _or_on_cpu(self, work: Callable[[], Result]) -> Result:
+        def unload() -> None:
+            self._device, self._torch = "cpu", None
+            self._embeddings.clear()
+            self._carried.clear()
+
+        return with_cpu_fallback(self._title, work, unload)
 
     def _backend(self, size: int) -> SamBackend:
         if self._export and size in CROP_SIZES:

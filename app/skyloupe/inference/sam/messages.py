@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from skyloupe.inference.devices import UnusedGpu
 from skyloupe_models.sam import base
 
 Floats = base.Floats
@@ -76,6 +77,7 @@ class SamInfo:
     name: str
     runtime: str
     awaits_export: bool  # it would be quicker with an int8 export, which has not been made
+    unused_gpu: UnusedGpu | None = None
 
 
 class SamModel(Protocol):

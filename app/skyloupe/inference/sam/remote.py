@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from threading import Event, RLock
 from typing import cast
 
 from skyloupe.core.errors import CancelledError
+from skyloupe.inference.devices import find_unused_gpu
 from skyloupe.inference.remote import RemoteModel
 from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.inference.sam.exports import make_export
@@ -69,7 +71,7 @@ def _load(server: Server, model: str, device: str | None) -> SamInfo:
     tqdm.set_lock(RLock())
     engine = server.context = SamEngine(model, device, lambda *progress: server.emit(progress))
     engine.while_encoding(partial(_serve_urgent, server, engine))
-    return engine.info
+    return replace(engine.info, unused_gpu=find_unused_gpu(device))
 
 
 def _answer(server: Server, method: str, request: Request) -> object:

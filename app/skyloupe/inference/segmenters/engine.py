@@ -1,16 +1,19 @@
 """A predictor in this process. Importing this module loads torch."""
 
+from functools import partial
 from pathlib import Path
 from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
+from skyloupe.inference.devices import FallbackModel
 from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe.inference.segmenters.messages import (
     EXPORTED_SUFFIXES,
     STARTER,
     PredictorInfo,
+    TilePredictor,
     Viewing,
 )
 from skyloupe.inference.segmenters.training_record import read_training_images
@@ -32,10 +35,23 @@ class PredictorEngine:
             return self._model.predict(rgb, layer)
 
 
-def load_predictor(weights: Path | None = None, device: str | None = None) -> PredictorEngine:
+class _FallbackPredictor:
+    def __init__(self, path: Path, device: str | None) -> None:
+        self._engine = FallbackModel(path.stem, partial(_load, path), device)
+        self.info = self._engine.run(lambda engine: engine.info)
+
+    def predict(self, rgb: Rgb, layer: str | None = None, stop: Event | None = None) -> Map:
+        return self._engine.run(lambda engine: engine.predict(rgb, layer))
+
+
+def load_predictor(weights: Path | None = None, device: str | None = None) -> TilePredictor:
     path = (weights or STARTER).expanduser()
     if not path.is_file():
         raise SkyloupeError(f"{path}: there is no such file")
+    return _FallbackPredictor(path, device)
+
+
+def _load(path: Path, device: str | None) -> PredictorEngine:
     identity = path.stem, sha256_of(path)
     with translate_model_errors():
         chosen = choose_device(device)

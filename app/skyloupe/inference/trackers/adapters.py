@@ -1,6 +1,6 @@
 """Adapters that give each kind of tracker the `Tracker` interface."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import Estimate, Tracker, TrackerConfig, TrackerSettings
-from skyloupe.inference.trackers.catalogue import NANO, NANO_WEIGHTS, spec_of, weights_of
+from skyloupe.inference.devices import FallbackModel
+from skyloupe.inference.trackers.catalogue import NANO, NANO_WEIGHTS, PUBLISHED, spec_of, weights_of
 from skyloupe.inference.trackers.user_code import load_user_tracker
 from skyloupe_models.focustrack.nano_weights import read_weights
-from skyloupe_models.focustrack.steps import TrackingLoop
+from skyloupe_models.focustrack.steps import LoopStep, TrackingLoop
 
 _OPENCV = {"csrt": cv2.TrackerCSRT, "kcf": cv2.TrackerKCF}
 
@@ -46,6 +47,19 @@ class FocusTracker:
         return Estimate(box, step.presence, step.peak, region, step.scores, step.mask, focus)
 
 
+class _FallbackLoop:
+    """A loop that is moved to the CPU with its target, even in the middle of a sequence."""
+
+    def __init__(self, place: Callable[[str | None], TrackingLoop], device: str | None) -> None:
+        self._loop = FallbackModel(PUBLISHED, place, device)
+
+    def start(self, frame: NDArray[Any], box: NDArray[Any]) -> None:
+        self._loop.run(lambda loop: loop.start(frame, box))
+
+    def update(self, frame: NDArray[Any]) -> LoopStep:
+        return self._loop.run(lambda loop: loop.update(frame))
+
+
 class _OpenCv:
     def __init__(self, kind: Any) -> None:
         self._kind = kind
@@ -75,8 +89,8 @@ def _published(weights: Path, settings: TrackerSettings, device: str | None) -> 
     from skyloupe_models.focustrack.published_loop import PublishedLoop
 
     net, has_presence = load_published(weights)
-    net.to(choose_device(device))
-    return FocusTracker(PublishedLoop(net, settings, has_presence=has_presence))
+    loop = PublishedLoop(net, settings, has_presence=has_presence)
+    return FocusTracker(_FallbackLoop(lambda name: loop.to(choose_device(name)), device))
 
 
 def _rect(values: NDArray[Any]) -> Rect:

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, with_notes
 from skyloupe.features.comparison.opening import open_arguments
 from skyloupe.features.comparison.rows import match_rows
 from skyloupe.features.comparison.subsets import Subset, rows_by_split
@@ -62,7 +62,7 @@ def compare_networks(
             trained.append(run)
         except SkyloupeError as problem:
             problems.append(f"{run.network}: {problem}")
-            reporter.notice(problems[-1])
+            reporter.notice(f"{run.network}: {with_notes(problem)}")
     if not trained:
         raise SkyloupeError(f"No network could be trained. {problems[0]}")
     scored, blank, unfinished, notices = [], Figures(), [], []

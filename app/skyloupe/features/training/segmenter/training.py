@@ -10,7 +10,7 @@ from skyloupe.core.files import write_output
 from skyloupe.core.progress import on_every_core
 from skyloupe.features.detection.image_keys import image_keys
 from skyloupe.features.training.config import TrainResult, check_output, checkpoint_of
-from skyloupe.features.training.driver import TrainingCallback, TrainingJob
+from skyloupe.features.training.driver import TrainingCallback, TrainingJob, train_with_cpu_fallback
 from skyloupe.features.training.segmenter.config import (
     SegmenterTrainConfig,
     TrainingRunRecord,
@@ -70,6 +70,19 @@ def train_segmenter(
     ranks: Ranks = SINGLE_PROCESS,
 ) -> TrainedSegmenter:
     """Trains a segmenter, keeping its best weights in `output`. `force` ignores a checkpoint."""
+    attempt = partial(_train, data, output, config, callback, ranks)
+    return train_with_cpu_fallback(attempt, output, device, force, ranks)
+
+
+def _train(
+    data: TrainingSource,
+    output: Path,
+    config: SegmenterTrainConfig,
+    callback: TrainingCallback,
+    ranks: Ranks,
+    device: str | None,
+    force: bool,
+) -> TrainedSegmenter:
     file = run_file(output)
     stopped = file.read() if checkpoint_of(output).exists() and not force else None
     check_output(output, config.weights, force or bool(stopped))

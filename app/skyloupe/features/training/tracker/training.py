@@ -12,7 +12,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import TrackerConfig
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.training.config import TrainConfig, TrainResult, check_output
-from skyloupe.features.training.driver import TrainingCallback, TrainingJob
+from skyloupe.features.training.driver import TrainingCallback, TrainingJob, train_with_cpu_fallback
 from skyloupe.features.training.tracker.data import ClipPool, LabelledSequence, read_stills
 from skyloupe.features.training.tracker.split import (
     Notice,
@@ -69,6 +69,23 @@ def train_tracker(
     ranks: Ranks = SINGLE_PROCESS,
 ) -> TrainResult:
     """Trains a tracker. It goes on from a checkpoint beside `output`, unless `force` is set."""
+
+    def attempt(used: str | None, force: bool) -> TrainResult:
+        return _train(sequences, output, config, callback, ranks, used, force, used != device)
+
+    return train_with_cpu_fallback(attempt, output, device, force, ranks)
+
+
+def _train(
+    sequences: SequenceSet,
+    output: Path,
+    config: TrackerTrainConfig,
+    callback: TrainingCallback,
+    ranks: Ranks,
+    device: str | None,
+    force: bool,
+    has_left_gpu: bool,
+) -> TrainResult:
     setup, fresh, seed = config.setup, config.from_scratch, config.seed
     check_output(output, weights_of(setup), force)
     # Loaded first, so that a wrong file is refused before any video is read.
@@ -82,7 +99,8 @@ def train_tracker(
         callback.notice("With one sequence none can be held out, so the last weights are kept.")
     if not small and on_cpu:
         callback.notice(f"{PUBLISHED} learns a few pairs a minute on a CPU. It wants a GPU.")
-    batch_size = config.batch_size or (32 if small else 2 if on_cpu else 16)
+    # A checkpoint holds its batch size, so a run that began on a GPU keeps that.
+    batch_size = config.batch_size or (32 if small else 2 if on_cpu and not has_left_gpu else 16)
 
     # Scoring stays a small part of the run, however short that is.
     expected = config.expected_minutes(_STEPS_PER_MINUTE)
