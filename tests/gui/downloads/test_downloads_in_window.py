@@ -45,7 +45,8 @@ def test_a_download_shows_its_progress_is_cancelled_and_goes_on(launch, hub):
     assert not progress.isVisible()
     user.press("Try again", dialog)
     wait_for_state(user, dialog, "Yes")
-    assert (hub.starts[-1] >= 5_000_000, user.notices) == (True, "")
+    user.wait(lambda: user.notices.startswith("resnet18.a1_in1k is downloaded."))
+    assert hub.starts[-1] >= 5_000_000
 
 
 def test_a_blocked_hub_offers_a_mirror_which_then_holds_for_commands(launch, hub):
@@ -66,7 +67,7 @@ def test_a_blocked_hub_offers_a_mirror_which_then_holds_for_commands(launch, hub
 
         with user.answering(mend):
             user.press("Use a mirror…")
-        user.wait(lambda: BACKBONE.cached() and not user.notices)
+        user.wait(lambda: user.notices.startswith("resnet18.a1_in1k is downloaded."))
     assert skyloupe.models("tiny")["summary"]["endpoint"] == mirror.url
 
 
