@@ -57,7 +57,7 @@ class DeviceNotices(QObject):
         copy = {tr("Copy the commands"): lambda: QApplication.clipboard().setText(commands)}
         dismiss = {tr("Do not show again"): lambda: self._dismiss(unused)}
         choices: Choices = copy | dismiss if commands else dismiss
-        self._notices.post("gpu", f"{unused.reason} {unused.fix}", choices)
+        self._notices.post("gpu", f"{unused.reason}\n{unused.fix}", choices)
 
     def _dismiss(self, unused: UnusedGpu) -> None:
         self._preferences.dismissed_gpu_reason = unused.reason
