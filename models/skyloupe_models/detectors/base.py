@@ -13,10 +13,11 @@ MULTIPLE = 32  # of a tile's sides
 
 @dataclass(frozen=True, slots=True, eq=False)
 class TileBoxes:
-    """The people that a detector sees in one tile, however unlikely."""
+    """The things that a detector sees in one tile, however unlikely."""
 
     corners: Floats  # (N, 4): left, top, right and bottom, in the tile's pixels
-    scores: Floats  # (N,)
+    scores: Floats  # (N,): the probability that it is a person
+    others: Floats  # (N,): the probability that it is any other thing
     features: Floats | None = None  # (C, h, w): a coarse map of what the tile looks like
 
 

@@ -28,8 +28,8 @@ class TorchDetr:
     @torch.inference_mode()
     def detect(self, rgb: NDArray[np.uint8]) -> TileBoxes:
         features, tokens = self.backbone(torch.tensor(rgb, device=self._device))
-        boxes, scores = (each.cpu().numpy() for each in self.head(tokens))
-        return TileBoxes(in_pixels(boxes, rgb), scores, features[0].cpu().numpy())
+        boxes, scores, others = (each.cpu().numpy() for each in self.head(tokens))
+        return TileBoxes(in_pixels(boxes, rgb), scores, others, features[0].cpu().numpy())
 
 
 class TorchDetector:
@@ -47,7 +47,7 @@ class TorchDetector:
         (found,) = self._processor.post_process_object_detection(outputs, 0, [rgb.shape[:2]])
         boxes, scores, labels = (found[x].cpu().numpy() for x in ("boxes", "scores", "labels"))
         is_person = np.isin(labels, self._people)
-        return TileBoxes(boxes[is_person], scores[is_person])
+        return TileBoxes(boxes, scores * is_person, scores * ~is_person)
 
 
 class _Backbone(nn.Module):
@@ -64,13 +64,13 @@ class _Backbone(nn.Module):
 
 
 class _Head(nn.Module):
-    """DETR's transformer. It gives each query's box, and the probability that it is a person."""
+    """DETR's transformer. It gives each query's box and its two probabilities."""
 
     def __init__(self, net: Any, people: Sequence[int]) -> None:
         super().__init__()
         self.net, self.people = net, list(people)
 
-    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, tokens: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         model, everywhere = self.net.model, torch.ones_like(tokens[:, 0])
         codes = model.position_embedding(tokens.shape, tokens.device, tokens.dtype, everywhere)
         memory, codes = (each.flatten(2).transpose(1, 2) for each in (tokens, codes))
@@ -83,7 +83,8 @@ class _Head(nn.Module):
             states = layer(states, None, codes, queries, memory)
         states = model.decoder.layernorm(states)[0]
         classes = self.net.class_labels_classifier(states).softmax(-1)
-        return self.net.bbox_predictor(states).sigmoid(), classes[:, self.people].sum(-1)
+        people, nothing = classes[:, self.people].sum(-1), classes[:, -1]
+        return self.net.bbox_predictor(states).sigmoid(), people, 1 - people - nothing
 
 
 def _read_network(folder: Path) -> Any:

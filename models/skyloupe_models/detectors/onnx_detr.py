@@ -17,5 +17,5 @@ class OnnxDetr:
 
     def detect(self, rgb: NDArray[np.uint8]) -> TileBoxes:
         features, tokens = self._backbone.run(None, {"rgb": rgb})
-        boxes, scores = self._head.run(None, {"tokens": tokens})
-        return TileBoxes(in_pixels(boxes, rgb), scores, features[0])
+        boxes, scores, others = self._head.run(None, {"tokens": tokens})
+        return TileBoxes(in_pixels(boxes, rgb), scores, others, features[0])

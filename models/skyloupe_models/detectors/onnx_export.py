@@ -38,7 +38,9 @@ def export(
         rgb = torch.zeros(64, 96, 3, dtype=torch.uint8)
         free_axes = {"tokens": {2: "rows", 3: "columns"}}
         head = traced(detr.head, [detr.backbone(rgb)[1]], ["tokens"], free_axes)
-        quantize_dynamic(head, folder / HEAD, ["MatMul"], **_WEIGHTS)
+        # The last layers are of the type Gemm, and stay exact. In int8, boxes grow by half.
+        products = [node.name for node in head.graph.node if node.op_type == "MatMul"]
+        quantize_dynamic(head, folder / HEAD, ["MatMul"], nodes_to_quantize=products, **_WEIGHTS)
         on_progress(2, _STEPS)
         _round_kernels(detr.backbone)
         backbone = traced(detr.backbone, [rgb], ["rgb"], {"rgb": {0: "height", 1: "width"}})

@@ -1,51 +1,136 @@
-"""The people in a colour photo, from a detector's boxes in tiles."""
+"""The people in a colour photo: a first look in tiles, and a second, closer one at what it saw."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from skyloupe.core.box import Box
 from skyloupe.features.detection.detections import MOST_PER_IMAGE, Detection
 from skyloupe.features.detection.tiles import resize, spans
 from skyloupe.inference.detectors.engine import MULTIPLE, TileDetector
+from skyloupe.inference.segmenters.messages import BLANK
 from skyloupe.media.picture import Rgb
+from skyloupe.metrics.detection import box_ious
 
 _TILE_SIDE, _OVERLAP = 1024, 48  # in the detector's pixels
-_WEAKEST = 0.05
-_SAME_PERSON = 0.6  # the share of the smaller box that two boxes have in common
+_CELL, _CELLS, _ASPECT = 192, 24, 1.5  # of a mosaic. In a thin strip, boxes are less exact
+_CONTEXT = 2  # a cell shows this many times the longer side of its box
+_LEAST_SIDE = 20  # in the detector's pixels: a smaller box is enlarged no further
+
+_OTHER_WEIGHT = 0.1  # from above, a person is often taken for another thing at first
+_LEAST_PROMISE = 0.003
+_WORTH_ANOTHER_MOSAIC, _MOST_MOSAICS = 0.2, 2
+_SEEN_AGAIN_IOU, _SEEN_AGAIN_SCORE = 0.3, 0.3
+_SAME_SHARE, _SAME_IOU = 0.6, 0.1  # the first is of the smaller box
+_PROPOSED, _WEAKEST = 0.35, 0.035  # the scores that become a confidence of 0.5 and of 0.05
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Sighting:
+    box: Box
+    score: float  # that it is a person
+    promise: float  # how much it deserves a second look
+    appearance: NDArray[np.float32] | None
 
 
 def detect_people(
     item: str, rgb: Rgb, detector: TileDetector, scale: float, check: Callable[[], object]
 ) -> list[Detection]:
-    """The detections, the best first. `check` is called before each tile."""
-    frame, found = Box.of_size(*rgb.shape[1::-1]), []
+    """The detections, the best first. `check` is called before each run of the detector."""
+    frame, seen = Box.of_size(*rgb.shape[1::-1]), list[_Sighting]()
     reach = int(_TILE_SIDE / scale), int(_OVERLAP / scale)
     for x, y in product(spans(frame.width, *reach), spans(frame.height, *reach)):
         check()
-        tile = Box(x.start, y.start, x.stop, y.stop)
-        size = np.array([math.ceil(n * scale / MULTIPLE) * MULTIPLE for n in tile.rect[2:]])
-        boxes = detector.detect(resize(rgb[tile.slices], tuple(size)))
-        for corners, score in zip(boxes.corners, boxes.scores.tolist(), strict=True):
-            shares = (corners.reshape(2, 2) / size).clip(0, 1)
-            box = tile.around(shares * tile.rect[2:] + tile.rect[:2])
-            if box and score >= _WEAKEST:
-                appearance = None
-                if (features := boxes.features) is not None:
-                    grid = Box.of_size(*features.shape[:0:-1])
-                    cells = grid.around(shares * grid.rect[2:]) or grid
-                    appearance = features[:, *cells.slices].mean((1, 2))
-                    appearance /= np.linalg.norm(appearance)
-                found.append(Detection(item, box, score, round(255 * score), None, appearance))
-    kept: list[Detection] = []
-    for each in sorted(found, key=lambda x: -x.confidence):
-        if not any(_is_same(each.box, other.box) for other in kept):
+        seen += _first_look(rgb, Box(x.start, y.start, x.stop, y.stop), detector, scale)
+    seen = _distinct(sorted(seen, key=lambda x: -x.promise))
+    for start in range(0, _MOST_MOSAICS * _CELLS, _CELLS):
+        some = seen[start : start + _CELLS]
+        if some and (start == 0 or some[0].score >= _WORTH_ANOTHER_MOSAIC):
+            check()
+            seen[start : start + _CELLS] = _second_look(rgb, some, detector, scale)
+    seen = _distinct(sorted((x for x in seen if x.score >= _WEAKEST), key=lambda x: -x.score))
+    confidences = np.interp([x.score for x in seen], (0, _PROPOSED, 1), (0, 0.5, 1)).tolist()
+    return [
+        Detection(item, each.box, confidence, round(255 * confidence), None, each.appearance)
+        for each, confidence in zip(seen, confidences, strict=True)
+    ]
+
+
+def _first_look(rgb: Rgb, tile: Box, detector: TileDetector, scale: float) -> Iterator[_Sighting]:
+    width, height = (math.ceil(side * scale / MULTIPLE) * MULTIPLE for side in tile.rect[2:])
+    found = detector.detect(resize(rgb[tile.slices], (width, height)))
+    promises = found.scores + _OTHER_WEIGHT * found.others
+    for index in np.flatnonzero(promises >= _LEAST_PROMISE):
+        shares = found.corners[index].reshape(2, 2) / (width, height)
+        if box := tile.around(shares * tile.rect[2:] + tile.rect[:2]):
+            appearance = None if found.features is None else _pooled(found.features, shares)
+            yield _Sighting(box, float(found.scores[index]), float(promises[index]), appearance)
+
+
+def _pooled(features: NDArray[np.float32], shares: NDArray[np.float64]) -> NDArray[np.float32]:
+    """The mean of the features between two corners, at length 1."""
+    grid = Box.of_size(features.shape[2], features.shape[1])
+    rows, columns = (grid.around(shares * grid.rect[2:]) or grid).slices
+    mean: NDArray[np.float32] = features[:, rows, columns].mean((1, 2))
+    return mean / (float(np.linalg.norm(mean)) or 1)
+
+
+def _second_look(
+    rgb: Rgb, seen: Sequence[_Sighting], detector: TileDetector, scale: float
+) -> list[_Sighting]:
+    """The sightings with the mean of both scores. One run sees them all, enlarged side by side."""
+    frame, columns = Box.of_size(*rgb.shape[1::-1]), math.ceil(math.sqrt(_ASPECT * len(seen)))
+    mosaic = np.full((math.ceil(len(seen) / columns) * _CELL, columns * _CELL, 3), BLANK, np.uint8)
+    placings = [
+        _paste(rgb, each.box, mosaic, number, _LEAST_SIDE / scale)
+        for number, each in enumerate(seen)
+    ]
+    found, revised = detector.detect(mosaic), []
+    for each, (zoom, shift) in zip(seen, placings, strict=True):
+        corners = (found.corners - np.tile(shift, 2)) / zoom
+        first = np.array([each.box.left, each.box.top, each.box.right, each.box.bottom])
+        scores = found.scores * (box_ious(first, corners) > _SEEN_AGAIN_IOU)
+        score, box = float(scores.max(initial=0)), None
+        if score > _SEEN_AGAIN_SCORE:
+            box = frame.around(corners[scores.argmax()].reshape(2, 2))
+        revised.append(replace(each, box=box or each.box, score=(each.score + score) / 2))
+    return revised
+
+
+def _paste(
+    rgb: Rgb, box: Box, mosaic: Rgb, number: int, least_side: float
+) -> tuple[float, NDArray[np.float64]]:
+    """Draws a box's surroundings in a cell. Returns the zoom and shift from picture to mosaic."""
+    side = _CONTEXT * max(box.longer_side, least_side)
+    window = Box.of_size(*rgb.shape[1::-1]).around([box.centre], side / 2) or box
+    zoom = _CELL / max(math.ceil(side) + 1, window.longer_side)
+    width, height = (max(1, round(each * zoom)) for each in window.rect[2:])
+    row, column = divmod(number, mosaic.shape[1] // _CELL)
+    left, top = column * _CELL + (_CELL - width) // 2, row * _CELL + (_CELL - height) // 2
+    method = cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA
+    cell = cv2.resize(rgb[window.slices], (width, height), interpolation=method)
+    mosaic[top : top + height, left : left + width] = cell
+    return zoom, np.array([left - window.left * zoom, top - window.top * zoom])
+
+
+def _distinct(seen: Iterable[_Sighting]) -> list[_Sighting]:
+    """The first sighting of each person, up to the most that an image may have."""
+    kept: list[_Sighting] = []
+    for each in seen:
+        if len(kept) < MOST_PER_IMAGE and not any(_is_same(each.box, x.box) for x in kept):
             kept.append(each)
-    return kept[:MOST_PER_IMAGE]
+    return kept
 
 
 def _is_same(first: Box, second: Box) -> bool:
-    shared = first.overlap(second)
-    return shared is not None and shared.area >= _SAME_PERSON * min(first.area, second.area)
+    """Whether one box is mostly in the other, as where a tile's edge has cut a person.
+
+    A far larger box, such as one round a crowd, is another thing.
+    """
+    shared, smaller = first.overlap(second), min(first.area, second.area)
+    return bool(shared and shared.area >= _SAME_SHARE * smaller and first.iou(second) >= _SAME_IOU)

@@ -13,7 +13,7 @@ from skyloupe.media.tags import read_focal_length
 PERSON_SIZES = 4, 10_000  # px
 
 _WANTED_SIZE = 48  # px: a person's longer side, as the detector should see it
-_USUAL_PIXELS = 4e6  # brings the people of most drone photos near that size
+_USUAL_SIDE = 2640  # px: as its longer side, it brings the people of many photos near that size
 _USUAL_SCALES = 0.5, 2
 _LARGEST_SCALE, _MOST_PIXELS = 3, 30e6
 _LEAST_SIDE = 800  # px: large people are still seen at the size of the detector's training photos
@@ -44,7 +44,7 @@ def check_person_size(size: float | None) -> None:
 
 def choose_scale(frame: Box, person_size: float | None = None, path: Path | None = None) -> float:
     """The scale for people of a known size, or else by the file's altitude, or by the frame."""
-    usual = _clipped(math.sqrt(_USUAL_PIXELS / frame.area), *_USUAL_SCALES)
+    usual = _clipped(_USUAL_SIDE / frame.longer_side, *_USUAL_SCALES)
     least = min(usual, _LEAST_SIDE / math.sqrt(frame.area))
     most = max(usual, min(_LARGEST_SCALE, math.sqrt(_MOST_PIXELS / frame.area)))
     if person_size:

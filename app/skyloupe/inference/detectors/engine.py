@@ -22,7 +22,7 @@ from skyloupe_models.errors import ModelError
 
 __all__ = ["MULTIPLE", "TileBoxes", "TileDetector", "load_detector", "make_export"]
 
-_VERSION = 1  # raise it whenever the exported graphs change
+_VERSION = 3  # raise it whenever the exported graphs change
 
 
 class _FallbackDetector:

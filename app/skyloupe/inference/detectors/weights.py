@@ -16,6 +16,8 @@ DEFAULT_DETECTOR = "detr-resnet-50"
 HUB_DETECTOR = HubModel("DETR ResNet-50", f"facebook/{DEFAULT_DETECTOR}", 167)
 
 _PERSON_CLASSES = "person", "people", "pedestrian", "human"
+# COCO has few people seen from above, so its detectors call many of them birds.
+_LIKE_PEOPLE = *_PERSON_CLASSES, "bird"
 _MAX_CONFIG_BYTES = 10**7
 
 
@@ -27,7 +29,7 @@ class _Config(msgspec.Struct):
 @dataclass(frozen=True, slots=True)
 class DetectorWeights:
     folder: Path
-    people: tuple[int, ...]  # the numbers of the classes that are people
+    people: tuple[int, ...]  # the numbers of the classes that count as people
     is_detr: bool
 
 
@@ -46,13 +48,14 @@ def find_detector(chosen: Path | None, on_download: OnProgress | None = None) ->
         config = msgspec.json.decode(read_text(folder / CONFIG, _MAX_CONFIG_BYTES), type=_Config)
     except (msgspec.DecodeError, RecursionError) as error:
         raise SkyloupeError(f"{folder / CONFIG}: damaged ({cause_of(error)})") from error
-    people = [key for key, name in config.id2label.items() if name.lower() in _PERSON_CLASSES]
-    if not people:
+    classes = {number: name.lower() for number, name in config.id2label.items()}
+    if not any(name in _PERSON_CLASSES for name in classes.values()):
         raise SkyloupeError(
             f"{folder / CONFIG}: not a detector of people. One class in id2label must have one of "
             f"these names: {', '.join(_PERSON_CLASSES)}."
         )
-    return DetectorWeights(folder, tuple(people), config.model_type == "detr")
+    people = tuple(number for number, name in classes.items() if name in _LIKE_PEOPLE)
+    return DetectorWeights(folder, people, config.model_type == "detr")
 
 
 def detector_is_ready(chosen: Path | None = None) -> bool:
