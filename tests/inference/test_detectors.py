@@ -1,0 +1,51 @@
+"""The real detector: its export, and its process."""
+
+import shutil
+from contextlib import closing
+from threading import Event
+
+import pytest
+
+from skyloupe.core.errors import CancelledError
+from skyloupe.features.detection.finder import Finder
+from skyloupe.features.detection.remote import RemoteFinder
+from skyloupe.inference.detectors import engine
+from skyloupe.inference.detectors.weights import find_detector
+from skyloupe.media.decoding import ImageError
+from skyloupe.metrics.detection import box_ious
+from skyloupe_models.detectors.networks import TorchDetr
+from tests.detectors import WALKERS, lawn, write_lawn
+
+pytestmark = pytest.mark.slow
+
+
+def test_the_export_gives_the_boxes_of_torch_which_stands_in_if_it_is_damaged(
+    tmp_path, monkeypatch
+):
+    weights, rgb = find_detector(None), lawn(size=(480, 352))
+    export = engine.make_export(weights, "cpu")
+    monkeypatch.setattr(engine, "exports_root", lambda: tmp_path)
+    copy = shutil.copytree(export, tmp_path / "detectors" / export.name)
+    quick = engine.load_detector(weights, "cpu").detect(rgb)
+    (copy / "head.onnx").write_bytes(b"cut short")
+    detector = engine.load_detector(weights, "cpu")
+    assert (type(detector), copy.exists()) == (TorchDetr, False)
+    exact = detector.detect(rgb)
+    people = exact.corners[exact.scores > 0.8]
+    assert len(people) == len(WALKERS)
+    assert all(box_ious(box, quick.corners[quick.scores > 0.5]).max() > 0.85 for box in people)
+
+
+def test_the_windows_process_finds_the_same_after_a_cancelled_and_a_bad_picture(tmp_path):
+    photo, stop = write_lawn(tmp_path / "a.jpg"), Event()
+    with closing(RemoteFinder(None, "cpu")) as remote:
+        assert remote.wait_until_ready().identity == Finder().identity
+        stop.set()
+        with pytest.raises(CancelledError):
+            remote.find(photo, stop=stop)
+        with pytest.raises(ImageError, match=r"missing\.jpg"):
+            remote.find(tmp_path / "missing.jpg")
+        there = remote.find(photo, "a.jpg").proposed
+    here = Finder(device="cpu").find(photo).proposed
+    assert [(x.item, x.box) for x in there] == [("a.jpg", x.box) for x in here]
+    assert len(here) == len(WALKERS)
