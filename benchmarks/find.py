@@ -1,10 +1,10 @@
 """Scores and times `skyloupe find`, beside DETR as it is published, on 896 px tiles in torch.
 
-python benchmarks/find.py SET... [--every N] [--peer N] ["--options=OPTIONS"]
+python benchmarks/find.py SET... [--every N] [--no-peer] ["--options=OPTIONS"]
 
 A SET holds photos with VOC files beside them, or Imgs with boxes.csv or GT. --every takes each
-Nth photo. The peer runs on N photos of each set. Both start as a new process for each set, and the
-times are CPU seconds, with that start. The download and the export are done beforehand.
+Nth photo. Each method starts as a new process for each set, and the times are CPU seconds, with
+that start. The download and the export are done beforehand.
 """
 
 import argparse
@@ -111,7 +111,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", type=Path, nargs="+")
     parser.add_argument("--every", type=int, default=1)
-    parser.add_argument("--peer", type=int, default=1)
+    parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--options", type=shlex.split, default=[])
     given = parser.parse_args()
     make_export(weights := find_detector(None), None)
@@ -127,8 +127,8 @@ def main():
         photos = folder / "Imgs" if (folder / "Imgs").is_dir() else folder
         images = sorted(x for x in photos.iterdir() if x.suffix != ".xml")[:: given.every]
         measure(folder, images, "skyloupe find", ours)
-        if given.peer:
-            measure(folder, images[: given.peer], "DETR on tiles", theirs)
+        if not given.no_peer:
+            measure(folder, images, "DETR on tiles", theirs)
 
 
 if __name__ == "__main__":

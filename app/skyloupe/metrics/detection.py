@@ -1,6 +1,7 @@
 """Matching detections with people, and classing targets by size."""
 
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import scipy
@@ -31,7 +32,7 @@ class SizeClass(StrEnum):
         return cls.SMALL if share_of_frame < SMALL_SHARE else cls.LARGER
 
 
-def box_ious(box: Bounds, others: Bounds) -> NDArray[np.float64]:
+def box_ious(box: NDArray[Any], others: NDArray[Any]) -> NDArray[np.float64]:
     """The IoU of one box with each of many."""
     sides = np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])
     shared = sides.clip(0).prod(axis=1)

@@ -67,7 +67,7 @@ class Finder:
         on_export: OnProgress | None = None,
     ) -> None:
         """Downloads and exports the detector, if that is still to do and an image needs it."""
-        if any(map(_is_colour, images)):
+        if not self._loaded and any(map(_is_colour, images)):
             make_export(find_detector(self.detector, on_download), self.device, on_export)
 
     def find(
