@@ -40,7 +40,6 @@ def carry(
             device=device,
             force=force,
             on_progress=bars.advance,
-            on_download=bars.download,
             on_export=bars.export,
             workers=Workers(workers, scheduler),
         )

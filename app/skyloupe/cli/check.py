@@ -46,7 +46,6 @@ def check(
             device=device,
             workers=Workers(workers, scheduler),
             on_progress=bars.advance,
-            on_download=bars.download,
             on_export=bars.export,
         )
     remarks = presentation.remarks(result)

@@ -65,7 +65,7 @@ def convert(
     )
     output_options = OutputOptions(json, csv, None, force, [source, images, project])
     with progress_bars("Exporting") as bars:
-        load = cache(lambda: load_sam(model or DEFAULT_MODEL, device, bars.download, bars.export))
+        load = cache(lambda: load_sam(model or DEFAULT_MODEL, device, bars.export))
         result = conversion.convert(
             conversion.ConversionSource(source, project, annotator, kind, images, verified).open(
                 layout.to

@@ -39,7 +39,6 @@ def find(
             download=bars.another("Downloading the detector (MB)"),
             export=bars.another("Making the detector faster on this CPU (once)"),
             masks=bars.another("Outlining"),
-            sam_download=bars.download,
             sam_export=bars.export,
         )
         pool = Workers(workers, scheduler)

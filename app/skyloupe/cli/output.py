@@ -97,7 +97,6 @@ class ProgressBars:
         self._progress = progress
         self._work = progress.add_task(title or "", total=None, visible=bool(title))
         self._downloads: dict[str, OnProgress] = {}
-        self.download = self.another("Downloading SAM (MB)")
         self.export = self.another("Making SAM faster on this CPU (once)")
 
     def advance(self, done: int, total: int) -> None:

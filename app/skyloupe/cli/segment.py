@@ -36,7 +36,6 @@ def segment(
             whole_frame=whole_frame,
             force=force,
             on_progress=bars.advance,
-            on_download=bars.download,
             on_export=bars.export,
             workers=Workers(workers, scheduler),
         )

@@ -5,7 +5,6 @@ from copy import copy
 from threading import Event
 from typing import Any, Generic, Self, TypeVar
 
-from skyloupe.core.progress import OnProgress
 from skyloupe.workers.child import Call, Child
 from skyloupe.workers.protocol import Priority
 
@@ -21,13 +20,8 @@ class RemoteModel(Generic[Info]):
         self._child, self._loading, self.process = child, loading, child.process
         self.priority = Priority.CLICK
 
-    def wait_until_ready(
-        self, on_download: OnProgress | None = None, stop: Event | None = None
-    ) -> Info:
-        for done, total in self._loading.stream(stop):
-            if on_download:
-                on_download(done, total)
-        self.info = self._loading.value
+    def wait_until_ready(self, stop: Event | None = None) -> Info:
+        self.info = self._loading.result(stop)
         return self.info
 
     def at(self, priority: Priority) -> Self:

@@ -70,7 +70,6 @@ def check_dataset(
     device: str | None = None,
     workers: Workers = HERE,
     on_progress: OnProgress | None = None,
-    on_download: OnProgress | None = None,
     on_export: OnProgress | None = None,
 ) -> CheckResult:
     """Checks every image. `project` holds the dismissals for another tool's files."""
@@ -82,7 +81,7 @@ def check_dataset(
     if jobs := list(checker.jobs()):
         masks = sum(len(job.wanted) for job in jobs)
         if masks and not workers.scheduler:  # a cluster's workers have their own downloads
-            prepare_sam(model, device, on_download, on_export)
+            prepare_sam(model, device, on_export)
         workload = ModelWorkload(
             items=len(jobs),
             seconds=0.1 * len(jobs) + 0.2 * masks,

@@ -48,7 +48,6 @@ def segment_table(
     whole_frame: bool = False,
     force: bool = False,
     on_progress: OnProgress | None = None,
-    on_download: OnProgress | None = None,
     on_export: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> list[SegmentationResult]:
@@ -65,7 +64,6 @@ def segment_table(
         whole_frame=whole_frame,
         force=force,
         on_progress=on_progress,
-        on_download=on_download,
         on_export=on_export,
         workers=workers,
     )
@@ -82,7 +80,6 @@ def segment_images(
     whole_frame: bool = False,
     force: bool,
     on_progress: OnProgress | None,
-    on_download: OnProgress | None,
     on_export: OnProgress | None,
     workers: Workers,
 ) -> list[SegmentationResult]:
@@ -96,7 +93,7 @@ def segment_images(
     ]
     fresh = [job for job in jobs if job.rows and (force or not job.existed)]
     # Fetched once, and with a bar. A cluster's workers have their own downloads.
-    weights = find_weights(model, on_download) if fresh and not workers.scheduler else None
+    weights = find_weights(model) if fresh and not workers.scheduler else None
     size = file_bytes([weights / backend.tensors]) if weights else 0
     if weights and not whole_frame:
         prepare_sam(model, device, on_export=on_export)

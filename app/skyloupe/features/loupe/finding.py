@@ -53,7 +53,6 @@ class FindProgress:
     download: OnProgress | None = None
     export: OnProgress | None = None
     masks: OnProgress | None = None
-    sam_download: OnProgress | None = None
     sam_export: OnProgress | None = None
 
 
@@ -170,7 +169,6 @@ def _with_masks(
         device=config.device,
         force=force,
         on_progress=progress.masks,
-        on_download=progress.sam_download,
         on_export=progress.sam_export,
         workers=workers,
     )

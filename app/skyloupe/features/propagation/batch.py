@@ -53,7 +53,6 @@ def carry_masks(
     device: str | None = None,
     force: bool = False,
     on_progress: OnProgress | None = None,
-    on_download: OnProgress | None = None,
     on_export: OnProgress | None = None,
     workers: Workers = HERE,
 ) -> CarriedFrames:
@@ -70,7 +69,7 @@ def carry_masks(
     if force:
         jobs = [_Job(job.stretch, job.digests, {}) for job in jobs]
     if any(job.waiting for job in jobs) and not workers.scheduler:
-        prepare_sam(model, device, on_download, on_export)
+        prepare_sam(model, device, on_export)
     # All at once, or a run that is stopped could not be resumed.
     for path in (*plan.outdated, *(step.target for job in jobs for step in job.waiting)):
         path.unlink(missing_ok=True)

@@ -1,7 +1,6 @@
 """A model's process as the window sees it: loading, ready or unavailable."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QObject, Signal
@@ -18,7 +17,6 @@ class ModelService(QObject, Generic[Name, Remote]):
     """Loads the chosen `model` in a process, and starts that again if it dies."""
 
     changed = Signal()
-    progressed = Signal()  # of a download
     failed = Signal(str)
 
     _launch: Callable[[Name, str | None], Remote]
@@ -28,7 +26,6 @@ class ModelService(QObject, Generic[Name, Remote]):
         self.model, self.device = model, device
         self.ready: Remote | None = None
         self.problem: SkyloupeError | None = None
-        self.download = 0, 0  # megabytes done, and in all
         self._process: Remote | None = None
         self._may_restart = True
         self._loader = LatestJob(self)
@@ -40,11 +37,11 @@ class ModelService(QObject, Generic[Name, Remote]):
 
     def load(self, model: Name) -> None:
         self._stop()
-        self.model, self.problem, self.download = model, None, (0, 0)
+        self.model, self.problem = model, None
         process = self._process = self._launch(model, self.device)
 
         def wait(task: Task) -> None:
-            process.wait_until_ready(partial(task.post, self._show_download), task.stop)
+            process.wait_until_ready(task.stop)
 
         self._loader.submit(wait, lambda _: self._loaded(), self._not_loaded)
         self.changed.emit()
@@ -83,7 +80,3 @@ class ModelService(QObject, Generic[Name, Remote]):
         if self._process:
             self._process.close()
         self.ready = self._process = None
-
-    def _show_download(self, done: int, total: int) -> None:
-        self.download = done, total
-        self.progressed.emit()

@@ -1,6 +1,6 @@
 """The window's model service for SAM."""
 
-from PySide6.QtCore import QObject
+from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
@@ -12,6 +12,8 @@ from skyloupe.inference.sam.weights import title_of
 
 class SamService(ModelService[str, RemoteSam]):
     """At first use on a CPU, torch answers until the int8 export is made and takes over."""
+
+    progressed = Signal()  # of the export
 
     _launch = RemoteSam
 
@@ -38,8 +40,7 @@ class SamService(ModelService[str, RemoteSam]):
             return f"ready ({self.ready.info.runtime})"
         if self.problem:
             return "unavailable"
-        done, total = self.download
-        return f"downloading, {done} of {total} MB" if done < total else "loading…"
+        return "loading…"
 
     def close(self) -> None:
         super().close()

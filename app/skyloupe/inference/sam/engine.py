@@ -41,13 +41,12 @@ class SamEngine:
         self,
         model: str = DEFAULT_MODEL,
         device: str | None = None,
-        on_download: OnProgress | None = None,
         *,
         int8: bool = True,
         cache_bytes: int = CACHE_BYTES,
     ) -> None:
         self._spec, self._device = backend_of(model), device
-        self._weights = find_weights(model, on_download)
+        self._weights = find_weights(model)
         self._callback: Callable[[], None] | None = None
         self._torch: SamBackend | None = None
         folder = export_folder(model, device) if int8 else None
@@ -164,11 +163,10 @@ def _cache(size: int) -> LRUCache[Hashable, Embedding]:
 def prepare_sam(
     model: str,
     device: str | None,
-    on_download: OnProgress | None = None,
     on_export: OnProgress | None = None,
 ) -> None:
     """Downloads and exports what is missing, so that one runtime makes every mask of a job."""
-    find_weights(model, on_download)
+    find_weights(model)
     with suppress(SkyloupeError):  # it is logged, and torch does the work
         make_export(model, device, on_export)
 
@@ -176,8 +174,7 @@ def prepare_sam(
 def load_sam(
     model: str = DEFAULT_MODEL,
     device: str | None = None,
-    on_download: OnProgress | None = None,
     on_export: OnProgress | None = None,
 ) -> SamEngine:
-    prepare_sam(model, device, on_download, on_export)
+    prepare_sam(model, device, on_export)
     return SamEngine(model, device)

@@ -69,7 +69,7 @@ def _load(server: Server, model: str, device: str | None) -> SamInfo:
 
     # transformers makes bars. Their default lock is a semaphore, which leaks when we are killed.
     tqdm.set_lock(RLock())
-    engine = server.context = SamEngine(model, device, lambda *progress: server.emit(progress))
+    engine = server.context = SamEngine(model, device)
     engine.while_encoding(partial(_serve_urgent, server, engine))
     return replace(engine.info, unused_gpu=find_unused_gpu(device))
 

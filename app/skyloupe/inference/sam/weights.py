@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.progress import OnProgress
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.inference.sam.backends import BACKENDS, BackendSpec
 from skyloupe.media.picture import sha256_of
@@ -17,10 +16,10 @@ HUB_MODELS = {
 DEFAULT_MODEL = "tiny"
 
 
-def find_weights(model: str, on_download: OnProgress | None = None) -> Path:
+def find_weights(model: str) -> Path:
     """The folder or file of a model's weights, which are downloaded if they are missing."""
     advice = "With --model, you can also choose a folder or file with SAM's weights."
-    return listed.fetch(on_download, advice) if (listed := _listed(model)) else _local(model)[1]
+    return listed.fetch(advice=advice) if (listed := _listed(model)) else _local(model)[1]
 
 
 def backend_of(model: str) -> BackendSpec:
