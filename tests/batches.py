@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from skyloupe.features.check import cache
+from skyloupe.features.detection import search
 from skyloupe.project.sequences.run_folder import RunFolder
 from tests.flights import write_flight
 from tests.footage import write_rows
@@ -62,7 +63,8 @@ def outcome_of(run, name, *flags):
         elif path.parent.name != "times":
             files[path] = content
         path.unlink()
-    shutil.rmtree(cache.FOLDER, ignore_errors=True)  # or the next run would only resume
+    for folder in (cache.FOLDER, search.FOLDER):  # or the next run would only resume
+        shutil.rmtree(folder, ignore_errors=True)
     return code, report, warned, files
 
 

@@ -30,6 +30,7 @@ def own_state_folder(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(state := tmp_path_factory.mktemp("state")))
     monkeypatch.setattr("skyloupe.features.check.cache.FOLDER", state / "checks")
     monkeypatch.setattr("skyloupe.features.detection.saved_maps.FOLDER", state / "maps")
+    monkeypatch.setattr("skyloupe.features.detection.search.FOLDER", state / "searches")
 
 
 @pytest.fixture(scope="session")

@@ -12,9 +12,7 @@ from skyloupe import Box
 from skyloupe.core.prompt import Click, Prompt
 from skyloupe.features.agreement.audit_packages import unpack
 from skyloupe.project import record_file
-from skyloupe.project.detection_record import DetectionsRecord
 from skyloupe.project.project import Project
-from skyloupe.project.record_file import RecordFile
 from skyloupe.project.sequences.run_folder import Restart, RunFolder, unpack_map
 from skyloupe.project.sequences.sequence_set import SequenceSet
 from skyloupe.project.store import UpgradeNeededError
@@ -141,7 +139,7 @@ def test_an_edit_to_a_video_waits_for_the_upgrade_which_raises_project_json_firs
     assert skyloupe.read_annotations(root, annotator="kim") == annotations
 
 
-def test_runs_and_candidates_open(root):
+def test_runs_open(root):
     run = RunFolder(root / "skyloupe/runs/nano")
     record, (first, *_, last) = run.read_record(), run.read_trace("one")
     assert (record.setup.tracker, record.restart) == (
@@ -151,9 +149,6 @@ def test_runs_and_candidates_open(root):
     assert (first.box, first.presence, last.box) == ((10, 10, 8, 6), 0.9, None)
     assert np.array_equal(unpack_map(first.score_map), 255 * np.eye(4))
     assert skyloupe.score_tracks(run.path, root / "videos")["summary"]["sa"] == 75
-    (file,) = (root / "skyloupe/proposals").rglob("*.json")
-    (detection,) = RecordFile(file, DetectionsRecord).read().detections
-    assert (detection.mask.to_mask(), detection.confidence) == (RIGHT_PERSON, 0.75)
 
 
 def test_work_goes_on_in_it(root, tmp_path):

@@ -165,7 +165,7 @@ def test_no_report_or_table_holds_an_absolute_path(run, team, tmp_path):
         ("agree", "kim", "lee", maps, "--project", team),
         ("audit", "report", team),
         ("stats", team),
-        ("check", team, "--annotator", "kim"),
+        ("check", team, "--annotator", "kim", "--no-missed"),
         ("split", team, "--annotator", "kim"),
     ]
     for number, words in enumerate(commands):

@@ -14,12 +14,14 @@ from skyloupe.core.progress import OnProgress
 from skyloupe.features.agreement.results import compare_layers
 from skyloupe.features.agreement.tracks.passes import are_tracks, open_passes
 from skyloupe.features.agreement.tracks.results import compare_tracks
+from skyloupe.features.check.missed import MissedProgress
 from skyloupe.features.check.results import check_dataset
 from skyloupe.features.checkup import check_installation, checks_json
 from skyloupe.features.comparison.opening import open_layers
 from skyloupe.features.comparison.subsets import Subset
 from skyloupe.features.datasets.calls import open_source
 from skyloupe.features.detection.batch import LazyPredictor
+from skyloupe.features.detection.finder import Finder
 from skyloupe.features.mask_eval import plots as mask_plots
 from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.calls import score_sources
@@ -95,6 +97,8 @@ def check_masks(
     project: str | Path | None = None,
     annotator: str | None = None,
     model: str | Path = DEFAULT_MODEL,
+    missed: bool = True,
+    detector: str | Path | None = None,
     device: str | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -106,9 +110,11 @@ def check_masks(
         dataset,
         optional_path(project),
         model=str(model),
+        finder=Finder(optional_path(detector), device) if missed else None,
         device=device,
         workers=Workers.for_script(workers, scheduler),
         on_progress=on_progress,
+        missed_progress=MissedProgress(on_progress),
     ).as_json()
 
 

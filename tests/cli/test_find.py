@@ -12,6 +12,7 @@ from PIL import Image
 import skyloupe
 from skyloupe.core.box import Box
 from skyloupe.core.errors import CancelledError
+from skyloupe.features.detection import search
 from tests.detectors import WALKERS, write_lawn, write_yolos
 from tests.support import files_in
 
@@ -77,6 +78,7 @@ def test_people_get_boxes_and_then_masks_which_segment_makes_too(find, run):
 
 def test_workers_write_the_same_table(find):
     find("--workers", 1)
+    shutil.rmtree(search.FOLDER)
     find("--workers", 2, output="two")
     assert rows_of() == rows_of("two/boxes.csv") != []
 
@@ -93,7 +95,9 @@ def test_a_stopped_run_goes_on_and_new_images_are_added(quick):
 
     with pytest.raises(CancelledError):
         skyloupe.find("photos", "out", detector="mine", on_progress=stop)
-    assert outcomes(quick()) == ["kept", "written"]
+    steps = []
+    skyloupe.find("photos", "out", detector="mine", on_progress=lambda *step: steps.append(step))
+    assert steps == [(2, 2)]
     write_lawn(Path("photos/two/b.jpg"))
     assert outcomes(quick()) == ["kept", "kept", "written"]
     quick(output="whole")

@@ -18,6 +18,7 @@ def launch(qtbot, tmp_path, request):
         window = MainWindow(tmp_path / "preferences.json", model)
         windows.append(window)
         window.projects.annotator = window.tabs.tracks.annotator = "kim"
+        window.commands["search_missed"].setChecked(False)  # or verifying would start the detector
         window.showNormal()
         window.resize(1366, 740)
         user = User(qtbot, window)

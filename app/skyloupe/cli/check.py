@@ -1,5 +1,10 @@
+from typing import Annotated
+
+from typer import Option
+
 from skyloupe.cli.options import (
     Annotator,
+    Detector,
     Device,
     Force,
     Json,
@@ -12,7 +17,9 @@ from skyloupe.cli.output import progress_bars, resumable
 from skyloupe.cli.results import Csv, Html, OutputOptions
 from skyloupe.cli.sources import From, Images, Source, command_line
 from skyloupe.features.check import presentation
+from skyloupe.features.check.missed import MissedProgress
 from skyloupe.features.check.results import check_dataset
+from skyloupe.features.detection.finder import Finder
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
 from skyloupe.project.project_dataset import open_dataset
 from skyloupe.workers.config import Workers
@@ -27,6 +34,10 @@ def check(
     project: ProjectFolder = None,
     annotator: Annotator = None,
     model: Model = None,
+    missed: Annotated[
+        bool, Option(help="Count unmarked people with a detector, which takes seconds an image.")
+    ] = True,
+    detector: Detector = None,
     device: Device = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -43,13 +54,19 @@ def check(
             dataset,
             project,
             model=model or DEFAULT_MODEL,
+            finder=Finder(detector, device) if missed else None,
             device=device,
             workers=Workers(workers, scheduler),
             on_progress=bars.advance,
             on_export=bars.export,
+            missed_progress=MissedProgress(
+                images=bars.another("Looking for unmarked people"),
+                export=bars.another("Making the detector faster on this CPU (once)"),
+                notice=bars.warn,
+            ),
         )
     remarks = presentation.remarks(result)
-    if (more := result.summary()["doubtful"] - _LISTED) > 0:
+    if (more := len(presentation.doubtful_table(result).rows) - _LISTED) > 0:
         remarks.append(f"The table leaves out {more:,}. --json, --csv and --report list them all.")
     arguments = command_line(
         "check",
@@ -59,6 +76,8 @@ def check(
         project=project,
         annotator=annotator,
         model=model,
+        no_missed=not missed,
+        detector=detector,
     )
     output_options.deliver(
         result,

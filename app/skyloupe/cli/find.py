@@ -3,7 +3,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from skyloupe.cli.options import Detector, Device, Force, Json, Model, Scheduler, WorkerCount
+from skyloupe.cli.options import (
+    Annotator,
+    Detector,
+    Device,
+    Force,
+    Json,
+    Model,
+    ProjectFolder,
+    Scheduler,
+    WorkerCount,
+)
 from skyloupe.cli.output import progress_bars, resumable, summarise_batch, warn
 from skyloupe.features.loupe.finding import THRESHOLD, FindConfig, FindProgress, find_people
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
@@ -24,6 +34,8 @@ def find(
         float, Option(metavar="N", help="From 0 to 1. A lower one gives more candidates.")
     ] = THRESHOLD,
     detector: Detector = None,
+    project: ProjectFolder = None,
+    annotator: Annotator = None,
     model: Model = None,
     device: Device = None,
     workers: WorkerCount = None,
@@ -32,11 +44,12 @@ def find(
     json: Json = False,
 ) -> None:
     """Find people with no training, and write a table of their boxes. Run it again to resume."""
-    config = FindConfig(detector, person_size, threshold, masks, model or DEFAULT_MODEL, device)
+    config = FindConfig(
+        detector, person_size, threshold, masks, model or DEFAULT_MODEL, device, project, annotator
+    )
     with resumable(), progress_bars("Finding people") as bars:
         progress = FindProgress(
             images=bars.advance,
-            download=bars.another("Downloading the detector (MB)"),
             export=bars.another("Making the detector faster on this CPU (once)"),
             masks=bars.another("Outlining"),
             sam_export=bars.export,
@@ -47,4 +60,6 @@ def find(
     for line in filter(None, [*summary["notices"], *(x["problem"] for x in found["items"])]):
         warn(line)
     remark = "\nCandidates: {candidates}. {caution}".format(**summary)
+    if summary["annotator"]:
+        remark += f"\nWhat {summary['annotator']} has marked, rejected or finished is left out."
     summarise_batch("Images", summary["boxes"], found, json=json, remark=remark)

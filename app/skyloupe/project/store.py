@@ -142,10 +142,9 @@ class Store:
         """Holds the segmenters that were trained in the window."""
         return self.folder / "models"
 
-    @property
-    def proposals(self) -> Path:
-        """Holds a folder of candidates for each model that has searched the images."""
-        return self.folder / "proposals"
+    def trained_models(self) -> list[Path]:
+        """The project's segmenters, the newest first."""
+        return sorted(self.models.glob("*.safetensors"), key=lambda x: -x.stat().st_mtime)
 
     @property
     def stored_classes(self) -> list[str]:

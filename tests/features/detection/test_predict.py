@@ -9,13 +9,10 @@ from PIL import Image
 import skyloupe
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import pieces
-from skyloupe.features.detection.search import search_image
 from skyloupe.formats import mask_png
-from skyloupe.inference.segmenters.engine import load_predictor
 from skyloupe.inference.segmenters.messages import STARTER
-from skyloupe.project.store import Store
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
-from tests.support import LEFT_PERSON, RIGHT_PERSON, files_in
+from tests.support import LEFT_PERSON, files_in
 
 
 @pytest.fixture(scope="module")
@@ -73,19 +70,6 @@ def test_earlier_maps_are_not_taken_for_images(run, folder, tmp_path, redness):
     for output in (folder / "maps", folder / "maps", tmp_path / "out"):
         printed = run("predict", folder, "-o", output, "--weights", redness, "--json")[1]
         assert len(outcomes(printed)) == 3
-
-
-def test_a_search_is_kept_until_the_image_changes(tmp_path, redness):
-    spotted(tmp_path / "a.png", {LEFT_PERSON: 230})
-    store, predictor = Store.open(tmp_path), load_predictor(redness)
-    assert [x.mask for x in search_image(store, "a.png", predictor)] == [LEFT_PERSON]
-    (kept,) = store.proposals.rglob("*.json")
-    kept.write_text(kept.read_text().replace('"peak": 2', '"peak": 1'))
-    assert search_image(store, "a.png", predictor)[0].peak < 200
-    spotted(tmp_path / "a.png", {RIGHT_PERSON: 230})
-    assert [x.mask for x in search_image(store, "a.png", predictor)] == [RIGHT_PERSON]
-    kept.write_text("{")
-    assert [x.mask for x in search_image(store, "a.png", predictor)] == [RIGHT_PERSON]
 
 
 def test_the_starter_is_small_and_has_a_card():

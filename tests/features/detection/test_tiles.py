@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
-from skyloupe.features.detection.detections import DetectionIndex, find_in
+from skyloupe.features.detection.detections import find_in
 from skyloupe.features.detection.tiles import TileBlender, spans
 from skyloupe.features.mask_eval.overlay_score import score_overlay
 from skyloupe.inference.segmenters.messages import PredictorInfo, Viewing
@@ -80,21 +80,9 @@ VALUES = sum(
 )
 
 
-@pytest.fixture
-def index():
-    listed = DetectionIndex()
-    listed.add("a", find_in("a", VALUES), Annotation())
-    return listed
-
-
-def ranked(index, annotation, threshold=127, missed=False):
-    index.follow("a", annotation)
-    return [each.mask for each in index.ranked(threshold, missed=missed)]
-
-
-def test_candidates_are_ranked_and_a_lower_threshold_adds_faint_ones(index):
-    assert ranked(index, Annotation()) == [LEFT_PERSON, RIGHT_PERSON]
-    assert ranked(index, Annotation(), 40) == [LEFT_PERSON, RIGHT_PERSON, FAINT]
+def test_a_map_gives_its_peaks_and_a_faint_one_is_not_proposed():
+    found = [(each.mask, each.is_proposed) for each in find_in("a", VALUES)]
+    assert found == [(LEFT_PERSON, True), (RIGHT_PERSON, True), (FAINT, False)]
 
 
 def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
@@ -105,18 +93,6 @@ def test_a_head_belongs_to_its_body_and_a_neighbour_does_not():
         LEFT_PERSON | head,
         neighbour,
     }
-
-
-def test_a_place_that_is_annotated_or_rejected_is_no_candidate(index):
-    drawn = Annotation(instances=(person(block(12, 12, 10, 20)),))
-    assert ranked(index, drawn) == [RIGHT_PERSON]
-    assert ranked(index, edits.reject(drawn, person(block(101, 61, 6, 12)))) == []
-
-
-def test_only_confident_candidates_in_finished_images_count_as_missed(index):
-    assert ranked(index, Annotation(), missed=True) == []
-    assert ranked(index, edits.finish(Annotation()), missed=True) == [LEFT_PERSON]
-    assert ranked(index, edits.finish(Annotation())) == []
 
 
 def test_a_map_is_scored_against_the_annotation():

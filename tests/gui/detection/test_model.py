@@ -1,15 +1,14 @@
-"""The overlay, the candidates and training, through the real processes."""
+"""The overlay and training, through the real processes."""
 
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
-from skyloupe import Mask, iou
-from skyloupe.core.annotation import Source
+from skyloupe import Mask
 from skyloupe.gui.canvas.painting import HeatMap
 from skyloupe.inference.segmenters.remote import RemotePredictor
 from tests.flights import write_flight
-from tests.gui.user import LEFT, choose
+from tests.gui.user import choose
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
 
@@ -46,22 +45,6 @@ def marked(user):
     return Mask(heat.values > heat.threshold)
 
 
-def search(user, weights):
-    overlay_with(user, weights)
-    user.keys("Ctrl+F")
-    user.wait(lambda: not user.panels.detection_review.searching)
-
-
-def step(user):
-    user.keys("Tab")
-    return in_hand(user)
-
-
-def in_hand(user):
-    user.wait(lambda: user.panels.detection_review.in_hand)
-    return user.editor.item, user.panels.detection_review.in_hand.mask
-
-
 def test_the_overlay_follows_the_image_and_is_scored_as_you_edit(user, redness):
     overlay_with(user, redness)
     assert marked(user) == LEFT_PERSON | RIGHT_PERSON
@@ -76,70 +59,12 @@ def test_the_overlay_follows_the_image_and_is_scored_as_you_edit(user, redness):
     user.keys("D")
     user.wait_for_image("b.png")
     assert marked(user) == OTHER
+    user.wait(lambda: [each.mask for each in user.panels.detection_review.here] == [OTHER])
     user.keys("A")
     user.wait_for_image("a.png")
     assert user.panels.overlay.prediction is first
     user.keys("Shift+P")
     assert not any(isinstance(each, HeatMap) for each in user.canvas.overlays)
-
-
-def test_one_key_each_goes_to_accepts_and_rejects_a_candidate(launch, user, folder, redness):
-    search(user, redness)
-    assert step(user) == ("b.png", OTHER)
-    user.keys("E")
-    (accepted,) = user.on_disk("b.png").instances
-    assert (accepted.mask, accepted.origin.source) == (OTHER, Source.PROPOSAL)
-    assert accepted.origin.model == "redness"
-    assert in_hand(user) == ("a.png", LEFT_PERSON)
-    user.keys("Ctrl+Z")
-    user.wait(lambda: user.panels.detection_review.in_hand)
-    assert (user.panels.detection_review.in_hand.mask, user.on_disk("b.png").instances) == (
-        OTHER,
-        (),
-    )
-    QTest.keyClick(user.panels.sheet.goes_on, Qt.Key_Space)
-    user.keys("E")
-    assert (user.editor.item, user.panels.detection_review.in_hand) == ("b.png", None)
-    assert step(user) == ("a.png", LEFT_PERSON)
-    user.keys("Del")
-    assert [each.mask for each in user.panels.detection_review.listed] == [RIGHT_PERSON]
-    user.keys("Ctrl+Z")
-    assert len(user.panels.detection_review.listed) == 2
-    user.keys("Ctrl+Y", "Ctrl+Q")
-
-    user = launch(folder)
-    user.keys("Ctrl+F")
-    user.wait(lambda: not user.panels.detection_review.searching)
-    assert [each.mask for each in user.panels.detection_review.listed] == [RIGHT_PERSON]
-    assert not user.on_disk("a.png").instances
-
-
-def test_a_person_missed_in_a_finished_image_is_listed(user, redness):
-    search(user, redness)
-    sheet = user.panels.sheet
-    QTest.keyClick(sheet.kinds, Qt.Key_Down)
-    assert sheet.view.model().rowCount() == 1
-    crop = sheet.view.visualRect(sheet.view.model().index(0))
-    QTest.mouseClick(sheet.view.viewport(), LEFT, pos=crop.center())
-    user.wait_for_image("c.png")
-    user.press("Accept (E)")
-    assert user.on_disk().mask == RIGHT_PERSON
-    assert sheet.view.model().rowCount() == 0
-
-
-def test_sam_refines_a_candidate_though_you_have_moved_on(launch, folder, redness):
-    user = launch(folder, model="tiny")
-    search(user, redness)
-    QTest.keyClick(user.panels.sheet.refines, Qt.Key_Space)
-    step(user)
-    user.keys("E")
-    assert in_hand(user) == ("a.png", LEFT_PERSON)
-    user.wait_for_sam()
-    (accepted,) = user.on_disk("b.png").instances
-    assert iou(accepted.mask, OTHER) > 0.8
-    assert accepted.origin.source == Source.PROPOSAL
-    assert "redness" in accepted.origin.model
-    assert "SAM" in accepted.origin.model
 
 
 def test_a_bad_file_or_a_killed_model_is_reported_and_it_starts_again(user, folder, redness):

@@ -31,6 +31,7 @@ class Reason(StrEnum):
     PLACE_JUMP = "jump in place"
     SWAPPED_TRACK = "swapped track"
     MISSING = "missing between two frames"
+    UNMARKED = "unmarked person"  # only of the places that `missed` counts
 
     @property
     def label(self) -> str:
@@ -75,6 +76,7 @@ def _wording() -> dict[Reason, tuple[str, str]]:
             tr("Missing"),
             tr("Nobody is marked here, but somebody is in the frames before and after."),
         ),
+        Reason.UNMARKED: (tr("Missed?"), tr("A model sees a person here whom nobody has marked.")),
     }
 
 

@@ -27,7 +27,8 @@ _METHOD = (
     "its outline, and with the masks in the frames before and after it.",
     "A doubt is from 0 to 1, and has reasons from 0.5 on. It gives an order in which to look, and "
     "is no proof of a mistake. An image's doubt is that of its most doubtful mask.",
-    "The check does not search for people whom nobody has marked in any frame.",
+    "Missed counts a detector's confident candidates at places that nobody has marked or rejected. "
+    "A detector misses people too, so 0 does not show that everybody is marked.",
 )
 
 
@@ -41,6 +42,12 @@ def remarks(result: CheckResult) -> list[str]:
         lines.append(f"Verifiers have dismissed {counted(summary['dismissed'], 'doubt')}.")
     if unseen := summary["images"] - summary["checked"] - summary["failed"]:
         lines.append(f"Not checked: {counted(unseen, 'image')} with no mask so far.")
+    if (total := result.missed.total) is not None:
+        images = sum(bool(result.missed.of(item)) for item in result.missed.places)
+        lines.append(
+            f"A model sees an unmarked person at {counted(total, 'place')} in "
+            f"{counted(images, 'image')}. It misses people too, so there may be more."
+        )
     return lines
 
 
@@ -56,9 +63,10 @@ def image_table(result: CheckResult) -> Table:
     return Table("Images", columns, rows)
 
 
-def doubtful_table(result: CheckResult, most: int) -> Table:
-    table = image_table(result).without("missed", "problem")
-    return replace(table, rows=[row for row in table.rows if row["reasons"]][:most])
+def doubtful_table(result: CheckResult, most: int | None = None) -> Table:
+    """The images that have a reason for doubt, or an unmarked person."""
+    table = image_table(result).without("problem", *["missed"] * (result.missed.total is None))
+    return replace(table, rows=[x for x in table.rows if x["reasons"] or x.get("missed")][:most])
 
 
 def check_report(result: CheckResult, arguments: Arguments) -> str:
@@ -72,12 +80,20 @@ def check_report(result: CheckResult, arguments: Arguments) -> str:
         Column("meaning", "Meaning"),
     )
     doubtful = [check for check in result.checks if check.reasons]
-    crops = (crop for check in doubtful for crop in _crops(result.dataset, check))
+    unmarked = [ImageCheck(item, tuple(places)) for item, places in result.missed.places.items()]
+    unmarked.sort(key=lambda check: -max((each.value for each in check.doubts), default=0))
+    galleries = {
+        title: list(islice((x for check in own for x in _crops(result.dataset, check)), _SHOWN))
+        for title, own in (
+            ("The most doubtful masks", doubtful),
+            ("People whom nobody may have marked", [check for check in unmarked if check.reasons]),
+        )
+    }
     report = Report(
         title=f"Check of {result.dataset.source.name}",
         findings=remarks(result),
         tables=[Table("Reasons", columns, rows)],
-        galleries={"The most doubtful masks": list(islice(crops, _SHOWN))},
+        galleries=galleries,
         method=_METHOD,
         details=image_table(result),
         arguments=arguments,

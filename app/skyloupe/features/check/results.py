@@ -1,7 +1,7 @@
 """`skyloupe check`: the doubts about all of a dataset's images, measured as a batch."""
 
 from collections import Counter
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -11,6 +11,9 @@ from skyloupe.features.check.cache import PictureRecord
 from skyloupe.features.check.checker import Checker
 from skyloupe.features.check.doubts import Doubt, ImageCheck
 from skyloupe.features.check.measuring import Job, Measurer
+from skyloupe.features.check.missed import MissedCount, MissedProgress, count_missed
+from skyloupe.features.detection.finder import Finder
+from skyloupe.inference.detectors.weights import find_detector
 from skyloupe.inference.sam.engine import LazySam, prepare_sam
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of, title_of
 from skyloupe.inference.workload import ModelWorkload
@@ -28,6 +31,7 @@ class CheckResult(ComparisonResult):
     dataset: Dataset
     model: str
     checks: list[ImageCheck]  # the most doubtful first, and those that were not checked last
+    missed: MissedCount
 
     def summary(self) -> Figures:
         doubts = [each for check in self.checks for each in check.doubts]
@@ -42,7 +46,8 @@ class CheckResult(ComparisonResult):
             "doubtful": sum(bool(check.reasons) for check in self.checks),
             "dismissed": sum(each.dismissed for each in doubts),
             "reasons": dict(reasons.most_common()),
-            "missed": None,
+            "missed": self.missed.total,
+            "detectors": self.missed.models,
         }
 
     def items(self) -> list[Figures]:
@@ -51,8 +56,9 @@ class CheckResult(ComparisonResult):
                 "image": check.item,
                 "doubt": check.doubt,
                 "reasons": list(map(str, check.reasons)),
-                "missed": None,
+                "missed": self.missed.of(check.item),
                 "doubts": list(map(_doubt_figures, check.doubts)),
+                "unmarked": list(map(_place_figures, self.missed.places.get(check.item, ()))),
                 "problem": check.problem,
             }
             for check in self.checks
@@ -67,17 +73,24 @@ def check_dataset(
     project: Path | None = None,
     *,
     model: str = DEFAULT_MODEL,
+    finder: Finder | None = None,
     device: str | None = None,
     workers: Workers = HERE,
     on_progress: OnProgress | None = None,
     on_export: OnProgress | None = None,
+    missed_progress: MissedProgress | None = None,
 ) -> CheckResult:
-    """Checks every image. `project` holds the dismissals for another tool's files."""
+    """Checks every image. `project` holds the dismissals for another tool's files.
+
+    Without a `finder`, unmarked people are not counted.
+    """
     if isinstance(dataset, ProjectDataset):
         store = dataset.project.store
     else:
         store = Store.open(dataset.media, project)
     checker = Checker(dataset, store, model)
+    if finder and finder.detector:  # a wrong folder is refused before the long work
+        find_detector(finder.detector)
     if jobs := list(checker.jobs()):
         masks = sum(len(job.wanted) for job in jobs)
         if masks and not workers.scheduler:  # a cluster's workers have their own downloads
@@ -98,10 +111,15 @@ def check_dataset(
     found = {check.item: check for check in checker.stored()}
     changed = "{}: changed while it was checked. Run the check again."
     checks = [found.get(x) or ImageCheck(x, problem=changed.format(x)) for x in dataset.items]
+    missed = MissedCount()
+    if finder:
+        missed = count_missed(dataset, store, finder, workers, missed_progress or MissedProgress())
+    checks = [replace(x, problem=x.problem or missed.problems.get(x.item)) for x in checks]
     checks.sort(key=lambda check: 1 if check.doubt is None else -check.doubt)
     problems = [check.problem for check in checks if check.problem]
     notices = [*dataset.notices, *checker.notes.lines(), *map(str, dismissed_keys(store)[1])]
-    return CheckResult(problems, [], notices, dataset, title_of(model), checks)
+    notices += missed.notices
+    return CheckResult(problems, [], notices, dataset, title_of(model), checks, missed)
 
 
 @dataclass
@@ -130,3 +148,8 @@ def _doubt_figures(doubt: Doubt) -> Figures:
         "reasons": list(map(str, doubt.reasons)),
         "dismissed": doubt.dismissed,
     }
+
+
+def _place_figures(place: Doubt) -> Figures:
+    box = list(astuple(place.box))
+    return {"key": place.key, "box": box, "score": place.value, "dismissed": place.dismissed}

@@ -1,14 +1,14 @@
 """What a verifier goes through: every mask of a project, the most doubtful first."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, auto
 from operator import attrgetter
 
 from skyloupe.core.annotation import Instance
 from skyloupe.features.agreement.review_entries import WHOLE_IMAGE, Entry, EntryState, entries_of
-from skyloupe.features.check.doubts import Doubt, ImageCheck
+from skyloupe.features.check.doubts import Doubt, ImageCheck, Reason
 from skyloupe.media.folders import natural_order
 from skyloupe.project.stages import ImageState, Stage
 
@@ -99,14 +99,30 @@ class ReviewList:
         self.tally = Tally()
         self.to_check: set[str] = set()
         self.checked: set[str] = set()
+        self.searched: set[str] = set()  # for unmarked people
         self._checks: dict[str, ImageCheck] = {}
+        self._unmarked: dict[str, Sequence[Doubt]] = {}
         self._dismissed: dict[str, bool] = {}  # since the checks were made
         self._by_item: dict[str, dict[RowKey, Row]] = {}
 
     @property
     def unchecked(self) -> list[str]:
         """The images that still need their doubts: the filter's first, and verified ones last."""
-        states = [self.states[item] for item in sorted(self.to_check - self.checked)]
+        return self._waiting(self.checked)
+
+    @property
+    def unsearched(self) -> list[str]:
+        """Likewise, those that the detector has yet to run on."""
+        return self._waiting(self.searched)
+
+    @property
+    def open_unmarked(self) -> int:
+        """The number of places where the detector sees an unmarked person, with no verdict yet."""
+        rows = (row for item in self._unmarked for row in self._by_item[item].values())
+        return sum(x.is_open and bool(x.doubt and Reason.UNMARKED in x.doubt.reasons) for x in rows)
+
+    def _waiting(self, done: set[str]) -> list[str]:
+        states = [self.states[item] for item in sorted(self.to_check - done)]
         states.sort(key=lambda x: (x.stage is Stage.VERIFIED, not self._is_chosen(x)))
         return [state.item for state in states]
 
@@ -117,6 +133,8 @@ class ReviewList:
         if old and old.first.instances != state.first.instances:
             self._checks.pop(item, None)
             self.checked.discard(item)
+            self._unmarked.pop(item, None)
+            self.searched.discard(item)
         self.states[item] = state
         (self.to_check.add if needs_check(state) else self.to_check.discard)(item)
         rows = [Row(state, Entry(WHOLE_IMAGE, EntryState.COMPARED), problem=problem)]
@@ -126,6 +144,11 @@ class ReviewList:
         self._checks[check.item] = check
         self.checked.add(check.item)
         self._renew(check.item)
+
+    def put_unmarked(self, item: str, places: Sequence[Doubt]) -> None:
+        self._unmarked[item] = places
+        self.searched.add(item)
+        self._renew(item)
 
     def set_dismissed(self, rows: Iterable[Row], dismissed: bool) -> None:
         for row in rows:
@@ -178,7 +201,10 @@ class ReviewList:
         if masks and state.stage is not Stage.UNFINISHED:
             yield Row(state, Entry(_OVERVIEW, EntryState.OPEN), masks=masks)
         handled = [x.place for x in entries if x.place and not x.original]
-        for gap in (self._present(x) for x in (check.doubts if check else ()) if not x.instance):
+        gaps = [x for x in (check.doubts if check else ()) if not x.instance]
+        unmarked = self._unmarked.get(state.item, ())
+        gaps += [x for x in unmarked if not any(x.box.overlap(gap.box) for gap in gaps)]
+        for gap in map(self._present, gaps):
             if not any(place.overlap(gap.box) for place in handled):
                 decided = EntryState.APPROVED if gap.dismissed else EntryState.OPEN
                 yield Row(state, Entry(gap.key, decided, gap.box), gap, masks)

@@ -3,7 +3,8 @@
 import heapq
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 import cv2
@@ -14,16 +15,16 @@ from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import bounds_of, clusters, pieces
-from skyloupe.metrics.detection import MATCH_IOU, box_ious
+from skyloupe.metrics.detection import MATCH_IOU, match_boxes
 
 FAINTEST = 25  # of 255: nothing below it is a candidate, whatever the threshold
 DEFAULT_THRESHOLD = 127  # of 255
-MOST_PER_IMAGE, MOST_LISTED = 100, 1000
+MOST_PER_IMAGE = 100
 CONFIDENT = 0.8
 
 _LEAST_AREA = 4
 _SMALL_PEAK = 0.25  # a share of the area of the largest peak in its component
-_COVERED = 0.25  # of the smaller mask
+_COVERED = 0.5  # of the smaller shape
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -35,12 +36,18 @@ class Detection:
     confidence: float  # a detector's score, or the mean probability in the mask
     peak: int  # of 255. A threshold is compared with this
     mask: Mask | None = None
-    appearance: NDArray[np.float32] | None = None  # of length 1, to compare it with others
+    appearance: NDArray[np.float32] | None = None  # for its likeness to others
+    model: str = ""  # its name, once the detections of several are put together
 
     @property
     def is_proposed(self) -> bool:
         """Whether it passes the default threshold."""
         return self.peak > DEFAULT_THRESHOLD
+
+    @property
+    def is_confident(self) -> bool:
+        """Whether it is sure enough to say that an annotator has missed somebody."""
+        return self.confidence >= CONFIDENT
 
     @property
     def region(self) -> Mask:
@@ -69,40 +76,45 @@ def find_in(item: str, values: Map) -> list[Detection]:
     ]
 
 
+def reviewed_places(annotation: Annotation) -> list[Box]:
+    """The boxes of all that is marked, proposed or rejected, or waits for SAM's outline."""
+    asked = (each.prompt.box for each in annotation.waiting if each.prompt.box)
+    shapes = (each.box for each in annotation.objects + annotation.proposals)
+    return [*annotation.rejected, *asked, *shapes]
+
+
 def is_reviewed(detection: Detection, annotation: Annotation) -> bool:
-    """Whether it is annotated or rejected. Both go by place, so they hold for a later model too."""
-    mask, rejected = detection.region, bounds_of(list(annotation.rejected))
-    drawn = (instance.mask for instance in annotation.instances)
-    return bool((box_ious(bounds_of([mask.box])[0], rejected) >= MATCH_IOU).any()) or any(
-        (mask & other).area >= _COVERED * min(mask.area, other.area) for other in drawn
-    )
+    """Whether it is marked, carried or rejected. All go by place, so they hold for any model."""
+    box, shapes = detection.box, annotation.objects + annotation.proposals
+    if any(box.iou(place) >= MATCH_IOU for place in reviewed_places(annotation)):
+        return True
+    near = (x.mask or Mask.filling(x.box) for x in shapes if box.overlap(x.box))
+    return any(_mostly_share(detection.region, other) for other in near)
 
 
-class DetectionIndex:
-    """One model's candidates across a folder."""
+def detection_at(box: Box, found: Sequence[Detection]) -> Detection | None:
+    """The detection that matches a box best, if any does."""
+    nearest = max(found, key=lambda each: each.box.iou(box), default=None)
+    return nearest if nearest and nearest.box.iou(box) >= MATCH_IOU else None
 
-    def __init__(self) -> None:
-        self.found: dict[str, list[Detection]] = {}
-        self._open: dict[str, tuple[bool, list[Detection]]] = {}  # and whether it is finished
 
-    def add(self, item: str, detections: list[Detection], annotation: Annotation) -> None:
-        self.found.setdefault(item, detections)
-        self.follow(item, annotation)
+def joined(first: Sequence[Detection], second: Sequence[Detection]) -> list[Detection]:
+    """Two models' detections in one image. Those of the same person become one."""
+    matches = match_boxes(*(bounds_of([x.box for x in own]) for own in (first, second))).tolist()
+    pairs = zip(first, matches, strict=True)
+    merged = [each if match < 0 else _merged(each, second[match]) for each, match in pairs]
+    return merged + [each for number, each in enumerate(second) if number not in matches]
 
-    def follow(self, item: str, annotation: Annotation) -> bool:
-        """Takes in an image's new annotation, and returns whether the list has changed."""
-        unreviewed = [x for x in self.found.get(item, ()) if not is_reviewed(x, annotation)]
-        before, self._open[item] = self._open.get(item), (annotation.status.finished, unreviewed)
-        return before != self._open[item]
 
-    def ranked(self, threshold: int, *, missed: bool) -> list[Detection]:
-        """Detections in unfinished images or, with `missed`, confident ones in finished images."""
-        every = (x for finished, own in self._open.values() if finished == missed for x in own)
-        wanted = (x for x in every if x.peak > threshold and x.confidence >= CONFIDENT * missed)
-        return heapq.nlargest(MOST_LISTED, wanted, key=attrgetter("confidence"))
+def _merged(first: Detection, second: Detection) -> Detection:
+    """It has the shape of the surer one, and is surer than either, as two witnesses are."""
+    confidence = 1 - (1 - first.confidence) * (1 - second.confidence)
+    surer, model = max(first, second, key=attrgetter("peak")), f"{first.model} and {second.model}"
+    return replace(surer, confidence=confidence, model=model)
 
-    def open_in(self, item: str, threshold: int) -> list[Detection]:
-        return [x for x in self._open.get(item, (False, []))[1] if x.peak > threshold]
+
+def _mostly_share(first: Mask, second: Mask) -> bool:
+    return (first & second).area >= _COVERED * min(first.area, second.area)
 
 
 def _merge_small_peaks(cores: list[Mask]) -> list[Mask]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.detection.detections import Detection, find_in
+from skyloupe.features.detection.likeness import with_appearances
 from skyloupe.features.detection.people import detect_people
 from skyloupe.features.detection.scale import choose_scale
 from skyloupe.features.detection.tiles import TileBlender
@@ -87,19 +88,27 @@ class Finder:
         item: str = "",
         person_size: float | None = None,
         check: Callable[[], object] | None = None,
+        *,
+        always_detects: bool = False,
     ) -> Found:
-        """The same for a picture that has been read. Its tags are read from `path`."""
+        """The same for a picture that has been read. Its tags are read from `path`.
+
+        With `always_detects`, no picture counts as thermal.
+        """
         check = check or (lambda: None)
-        if is_thermal(path, picture.rgb):
+        if not always_detects and is_thermal(path, picture.rgb):
             blender = TileBlender(self._segmenter.predictor, without_colour(picture.rgb))
             while blender.done < 1:
                 check()
                 blender.advance()
-            return Found(find_in(item, blender.values), STARTER.stem, True, picture.fingerprint)
+            detections = with_appearances(find_in(item, blender.values), picture.rgb)
+            return Found(detections, STARTER.stem, True, picture.fingerprint)
         self._loaded = self._loaded or load_detector(find_detector(self.detector), self.device)
         scale = choose_scale(picture.frame, person_size, path)
         detections = detect_people(item, picture.rgb, self._loaded, scale, check)
-        return Found(detections, self.name, False, picture.fingerprint)
+        return Found(
+            with_appearances(detections, picture.rgb), self.name, False, picture.fingerprint
+        )
 
 
 def _is_colour(image: Path) -> bool:

@@ -1,17 +1,15 @@
 """A `Finder` in a process of its own, which reads each picture itself."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
-from typing import Literal
 
+from skyloupe.core.progress import OnProgress
 from skyloupe.features.detection.finder import Finder, Found
+from skyloupe.features.detection.search import SearchJob
 from skyloupe.inference.remote import RemoteModel
 from skyloupe.workers.child import Child
 from skyloupe.workers.server import Server
-
-Stage = Literal["download", "export"]
 
 _FAILURE = "The detector failed"
 
@@ -31,19 +29,18 @@ class RemoteFinder(RemoteModel[FinderInfo]):
 
     def find(
         self,
-        path: Path,
-        item: str = "",
-        person_size: float | None = None,
+        job: SearchJob,
         stop: Event | None = None,
-        on_progress: Callable[[Stage, int, int], object] | None = None,
+        on_export: OnProgress | None = None,
+        always_detects: bool = False,
     ) -> Found:
-        """What `Finder.find` gives. `stop` cancels it after the current tile."""
+        """What `Finder.find_in` gives. `stop` cancels it after the current tile."""
         call = self._child.submit(
-            _find, path, item, person_size, failure=_FAILURE, priority=self.priority
+            _find, job, always_detects, failure=_FAILURE, priority=self.priority
         )
         for progress in call.stream(stop):
-            if on_progress:
-                on_progress(*progress)
+            if on_export:
+                on_export(*progress)
         found: Found = call.value
         return found
 
@@ -53,11 +50,8 @@ def _load(server: Server, detector: Path | None, device: str | None) -> FinderIn
     return FinderInfo(finder.name, finder.identity)
 
 
-def _find(server: Server, path: Path, item: str, person_size: float | None) -> Found:
+def _find(server: Server, job: SearchJob, always_detects: bool) -> Found:
     finder: Finder = server.context
-    finder.prepare(
-        [path],
-        lambda *progress: server.emit(("download", *progress)),
-        lambda *progress: server.emit(("export", *progress)),
-    )
-    return finder.find(path, item, person_size, server.check_cancelled)
+    finder.prepare([job.path], on_export=lambda *progress: server.emit(progress))
+    details = job.tagged_file, job.item, job.person_size, server.check_cancelled
+    return finder.find_in(job.read(), *details, always_detects=always_detects)

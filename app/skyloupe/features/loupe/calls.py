@@ -94,6 +94,8 @@ def find(
     person_size: float | None = None,
     threshold: float = THRESHOLD,
     detector: str | Path | None = None,
+    project: str | Path | None = None,
+    annotator: str | None = None,
     model: str | Path = DEFAULT_MODEL,
     device: str | None = None,
     workers: int | None = None,
@@ -103,6 +105,15 @@ def find(
 ) -> Figures:
     """What `skyloupe find --json` does and prints."""
     check_working_folder()
-    config = FindConfig(optional_path(detector), person_size, threshold, masks, str(model), device)
+    config = FindConfig(
+        optional_path(detector),
+        person_size,
+        threshold,
+        masks,
+        str(model),
+        device,
+        optional_path(project),
+        annotator,
+    )
     progress, pool = FindProgress(on_progress), Workers.for_script(workers, scheduler)
     return find_people(Path(images), Path(output), config, progress, force=force, workers=pool)

@@ -3,30 +3,30 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
-from skyloupe.features.detection.batch import describe_unread, list_images, plan_maps
-from skyloupe.features.detection.finder import Finder
+from skyloupe.features.detection.batch import LazyPredictor, describe_unread, list_images, plan_maps
+from skyloupe.features.detection.finder import Finder, Found
+from skyloupe.features.detection.project_search import ProjectSearch
 from skyloupe.features.detection.scale import check_person_size
+from skyloupe.features.detection.search import SavedSearch, SearchJob
+from skyloupe.features.detection.search_batch import SearchBatch
 from skyloupe.features.loupe.batch import Outcome, segment_images
 from skyloupe.features.loupe.found_boxes import FoundBoxes, ImageRecord, ScoredBox
 from skyloupe.formats import prompt_csv
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, backend_of
-from skyloupe.inference.workload import ModelWorkload
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.picture import sha256_of
 from skyloupe.reports.batches import batch_json
 from skyloupe.reports.results import Figures
 from skyloupe.workers.config import HERE, Workers
-from skyloupe.workers.workload import MEGABYTE, image_pixels, model_threads
 
 THRESHOLD = 0.5
 CAUTION = "Models miss people, so ground with no candidate still needs your own search."
-
-_SECONDS_AN_IMAGE = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +37,8 @@ class FindConfig:
     masks: bool = False
     model: str = DEFAULT_MODEL  # of SAM, for the masks
     device: str | None = None
+    project: Path | None = None
+    annotator: str | None = None
 
     def __post_init__(self) -> None:
         check_person_size(self.person_size)
@@ -50,7 +52,6 @@ class FindProgress:
     """Who is told of each stage."""
 
     images: OnProgress | None = None
-    download: OnProgress | None = None
     export: OnProgress | None = None
     masks: OnProgress | None = None
     sam_export: OnProgress | None = None
@@ -81,27 +82,28 @@ def find_people(
     finder, images = Finder(config.detector, config.device), list_images(source)
     targets = plan_maps(source, output) if config.masks else {}
     saved = FoundBoxes(output)
-    settings = finder.identity, float(config.person_size or 0), float(config.threshold)
-    jobs = [_Job(x, _key_of(x, saved.name_of(x), settings), config, saved) for x in images]
-    saved.check_replaceable({job.key for job in jobs}, force)
-    fresh = [job for job in jobs if force or not saved.read(job.key)]
-    if not workers.scheduler:  # a cluster's workers have their own downloads
-        finder.prepare((job.image for job in fresh), progress.download, progress.export)
+    work = ProjectSearch.open(source, config.project, config.annotator)
+    settings: object = finder.identity, float(config.person_size or 0), float(config.threshold)
+    if work:  # each image's rows then depend on all the others
+        settings = settings, work.digest(), [_key_of(x, "", None) for x in images]
+        settings = hashlib.sha256(repr(settings).encode()).hexdigest()
+    keys = {x: _key_of(x, saved.name_of(x), settings) for x in images}
+    saved.check_replaceable(set(keys.values()), force)
+    kept = {} if force else {x: earlier for x in images if (earlier := saved.read(keys[x]))}
+    fresh = [x for x in images if x not in kept or (work and len(kept) < len(images))]
+    found = _search(fresh, finder, work, config, progress, workers)
     if force:
         saved.clear()
-
-    workload = ModelWorkload(
-        items=len(jobs),
-        seconds=len(fresh) * _SECONDS_AN_IMAGE,
-        memory=1200 * MEGABYTE + 16 * image_pixels(images)[1],
-        reads=[images[0], *([config.detector] if config.detector else [])],
-        writes=output,
-        threads=model_threads(len(jobs)),
-        device=config.device,
-    )
-    with workers.start(finder, workload) as executor:
-        results = list(executor.map(_find, jobs, _Job.give_up, progress.images))
-    saved.write_table({x.image: x.key for x, y in zip(jobs, results, strict=True) if not y.problem})
+    results = []
+    for image in images:
+        if isinstance(record := found.get(image) or kept[image], SkyloupeError):
+            results.append(FindResult(image, "failed", problem=str(record)))
+            continue
+        outcome: Outcome = "kept" if record == kept.get(image) else "written"
+        if outcome == "written":
+            saved.write(keys[image], record)
+        results.append(FindResult(image, outcome, record.model, len(record.boxes)))
+    saved.write_table({x.image: keys[x.image] for x in results if not x.problem})
     if config.masks:
         results = _with_masks(results, saved.table, targets, config, progress, force, workers)
     return batch_json(
@@ -109,20 +111,10 @@ def find_people(
         boxes=saved.table,
         candidates=sum(result.candidates or 0 for result in results),
         models=Counter(result.model for result in results if result.model),
+        annotator=work and work.annotator,
         caution=CAUTION,
         notices=describe_unread(source),
     )
-
-
-@dataclass(frozen=True, slots=True)
-class _Job:
-    image: Path
-    key: str
-    config: FindConfig
-    saved: FoundBoxes
-
-    def give_up(self, cause: str) -> FindResult:
-        return FindResult(self.image, "failed", problem=f"{self.image}: {cause}")
 
 
 def _key_of(image: Path, name: str, settings: object) -> str:
@@ -134,17 +126,52 @@ def _key_of(image: Path, name: str, settings: object) -> str:
     return hashlib.sha256(ascii((name, content, settings)).encode()).hexdigest()[:32]
 
 
-def _find(finder: Finder, job: _Job) -> FindResult:
-    if record := job.saved.read(job.key):
-        return FindResult(job.image, "kept", record.model, len(record.boxes))
-    try:
-        found = finder.find(job.image, person_size=job.config.person_size)
-    except ImageError as problem:
-        return FindResult(job.image, "failed", problem=str(problem))
-    proposed = (x for x in found.detections if x.peak > 255 * job.config.threshold)
-    boxes = [ScoredBox(*x.box.rect, round(x.confidence, 4)) for x in proposed]
-    job.saved.write(job.key, ImageRecord(found.model, boxes))
-    return FindResult(job.image, "written", found.model, len(boxes))
+def _search(
+    images: list[Path],
+    finder: Finder,
+    work: ProjectSearch | None,
+    config: FindConfig,
+    progress: FindProgress,
+    workers: Workers,
+) -> dict[Path, ImageRecord | SkyloupeError]:
+    """Each image's rows. The searches are saved as they end, so a stopped run loses none."""
+    size = config.person_size
+    jobs = [
+        SearchJob(x, work.item_of(x), size or work.person_size(x))
+        if work
+        else SearchJob(x, str(x), size)
+        for x in images
+    ]
+    batches = [SearchBatch.plan(jobs, partial(SavedSearch.by_finder, finder.identity))]
+    if not workers.scheduler:  # a cluster's workers have their own downloads
+        finder.prepare((job.path for job in batches[0].waiting), on_export=progress.export)
+    batches[0].run_finder(finder, workers, progress.images)
+    if work and (weights := work.segmenter):
+        batches.append(
+            SearchBatch.plan(jobs, partial(SavedSearch.by_segmenter, sha256_of(weights)))
+        )
+        batches[1].run_segmenter(LazyPredictor(weights, config.device), workers, progress.images)
+
+    outcomes = {job: [batch.outcomes[job] for batch in batches] for job in jobs}
+    failed = {x.path: y for x, own in outcomes.items() for y in own if isinstance(y, SkyloupeError)}
+    searches = {
+        job.item: [each for each in own if isinstance(each, Found)]
+        for job, own in outcomes.items()
+        if job.path not in failed
+    }
+    least = 255 * config.threshold
+    if work:
+        proposed = work.propose(searches, least)
+    else:
+        proposed = {
+            x: [y for y in own.detections if y.peak > least] for x, (own,) in searches.items()
+        }
+
+    def record_of(item: str) -> ImageRecord:
+        boxes = [ScoredBox(*x.box.rect, round(x.confidence, 4)) for x in proposed.get(item, ())]
+        return ImageRecord(" and ".join(each.model for each in searches[item]), boxes)
+
+    return {job.path: failed.get(job.path) or record_of(job.item) for job in jobs}
 
 
 def _with_masks(

@@ -102,6 +102,9 @@ class PromptSession:
         """The instance that accepting would put into `annotation`, if SAM has shown anything."""
         answers = [turn.proposal for turn in self._turns if turn.proposal]
         if not (answers and self.shown and self.shown.mask):
+            if self.proposed_by and (box := self.prompt.box):  # the user has accepted that
+                origin = Origin(Source.PROPOSAL, self.proposed_by)
+                return Instance(rect=box.rect, class_name=class_name, origin=origin)
             return None
         origin = Origin(Source.SAM, answers[-1].model)
         if self.proposed_by:

@@ -1,81 +1,166 @@
-"""The candidates of the whole folder, as a sheet of crops with the surest first."""
+"""The Candidates panel: a crop of each candidate in the folder, the likeliest first."""
+
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
-from skyloupe.features.detection.detections import MOST_LISTED, Detection
+from skyloupe.features.detection.candidates import Listing, Ranked
+from skyloupe.features.detection.detections import Detection
 from skyloupe.gui.annotate.detection_review import DetectionReview
-from skyloupe.gui.canvas.painting import proposal_overlay
+from skyloupe.gui.annotate.search_menu import offer_search_models, title_of_choice
+from skyloupe.gui.annotate.search_summary import describe_models, describe_progress, empty_hint
+from skyloupe.gui.canvas.painting import Drawable, Outline, proposal_overlay
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
-from skyloupe.gui.common.widgets import button, choice_box, column, label, row
-from skyloupe.gui.crops.cells import Cell, StillSource
+from skyloupe.gui.common import theme
+from skyloupe.gui.common.widgets import (
+    as_menu_text,
+    as_tooltip,
+    button,
+    choice_box,
+    column,
+    label,
+    menu_button,
+    row,
+)
+from skyloupe.gui.crops.cells import Cell, Mark, StillSource
 from skyloupe.gui.crops.grid import CropGrid
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.project import Project
 
 _CROP = 60
-_VERDICTS = "Accept ({accept})", "Reject ({delete})"
+_RAISED = Mark("mdi6.arrow-up-bold", theme.ATTENTION)
 
 
 class DetectionGrid(QWidget):
-    def __init__(
-        self, editor: ImageEditor, detection_review: DetectionReview, actions: Actions
-    ) -> None:
+    def __init__(self, editor: ImageEditor, review: DetectionReview, actions: Actions) -> None:
         super().__init__()
-        self._editor, self._detection_review = editor, detection_review
-        self._listed: list[Detection] = []
+        self._editor, self._review, self._actions = editor, review, actions
+        self._shown: list[tuple[Detection, Ranked]] = []
         self._marked: Detection | None = None
-        self.kinds = choice_box("In unfinished images", "Missed in finished images?")
-        self._search = button("", actions["search_folder"].trigger)
-        self.view = CropGrid(tr("No candidates in the images searched so far."), side=_CROP)
-        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.count, self.refines = label(kind="muted", wrap=True), QCheckBox("Refine with SAM")
-        self.goes_on = QCheckBox("Go on after a verdict")
-        self.goes_on.setChecked(detection_review.goes_on)
-        options = self.refines, self.goes_on
-        for option in options:
-            option.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self._verdicts = button("", detection_review.accept), button("", detection_review.reject)
-        parts = self._search, self.kinds, self.view, self.count, *options, row(*self._verdicts)
-        self.setLayout(column(*parts, margin=8))
-        self.kinds.activated.connect(lambda index: detection_review.show_missed(bool(index)))
-        self.refines.toggled.connect(lambda checked: setattr(detection_review, "refines", checked))
-        self.goes_on.toggled.connect(lambda checked: setattr(detection_review, "goes_on", checked))
-        self.view.cell_clicked.connect(lambda cell: detection_review.go_to(cell.key))
-        editor.enhancement_changed.connect(lambda: self.view.set_enhancement(editor.enhancement))
-        detection_review.changed.connect(self._refresh)
-        editor.loaded.connect(self._refresh)
+        self._is_following = False  # the grid's selection is being set from the review's
+        self.start = button("", actions["search_folder"].trigger, "primary")
+        self.models = menu_button("", partial(offer_search_models, review))
+        self.kinds = choice_box(
+            tr("In unfinished images"), tr("With the weak ones"), tr("Missed in finished images?")
+        )
+        self._sort = button(tr("Sort"), actions["refresh"].trigger)
+        self.view = CropGrid("", side=_CROP)
+        self.used, self.count = label(kind="muted", wrap=True), label(kind="muted", wrap=True)
+        self.goes_on = QCheckBox(tr("Go on after a verdict"))
+        self.goes_on.setChecked(review.goes_on)
+        self._accept = button("", actions["accept"].trigger)
+        self._reject = button("", actions["delete"].trigger)
+        self._carry = button("", actions["carry"].trigger)
+        self._lay_out()
+        self._connect()
         self._refresh()
 
+    @property
+    def to_judge(self) -> list[Detection]:
+        """The selected candidates whose crops have been on screen."""
+        seen = {cell.key for cell in self.view.selected if self.view.was_drawn(cell)}
+        return [each for each in self._review.selected if each in seen]
+
+    def select_page(self) -> None:
+        page = {cell.key for cell in self.view.page}
+        self._review.select([each for each in self._review.listed if each in page])
+
+    def sort(self) -> None:
+        self._review.sort()
+        self.view.scrollToTop()
+
+    def _lay_out(self) -> None:
+        for each in (self.view, self.goes_on):
+            each.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        top = self.start, self.models, self.used, row(self.kinds, self._sort, grow=self.kinds)
+        verdicts = row(self._accept, self._reject)
+        bottom = self.count, self.goes_on, verdicts, self._carry
+        self.setLayout(column(*top, self.view, *bottom, margin=6, spacing=4, grow=self.view))
+
+    def _connect(self) -> None:
+        editor, review, view = self._editor, self._review, self.view
+        self.kinds.activated.connect(lambda index: review.candidates.show(Listing(index)))
+        self.goes_on.toggled.connect(partial(setattr, review, "goes_on"))
+        view.cell_clicked.connect(lambda cell: review.go_to(cell.key))
+        view.selection_changed.connect(self._take_selection)
+        view.page_changed.connect(self._show_verdicts)
+        review.candidates.about_to_sort.connect(self._hold_page)
+        editor.enhancement_changed.connect(lambda: view.set_enhancement(editor.enhancement))
+        for signal in (review.changed, editor.loaded):
+            signal.connect(self._refresh)
+
+    def _hold_page(self) -> None:
+        """What is in view stays in place once the user points at it, or has begun with it."""
+        view, review = self.view, self._review
+        is_touched = view.underMouse() or view.verticalScrollBar().value() or view.selected
+        if is_touched and view.isVisible():
+            for each in (*review.listed[: view.reached][-1:], *review.selected):
+                review.candidates.hold(each)
+
+    def _take_selection(self) -> None:
+        if not self._is_following:
+            chosen = {cell.key for cell in self.view.selected}
+            self._review.select([each for each in self._review.listed if each in chosen])
+
     def _refresh(self) -> None:
-        detection_review, project = self._detection_review, self._editor.project
-        if project and detection_review.listed != self._listed:
-            self._listed = detection_review.listed
-            self.view.set_cells([_cell(project, each) for each in self._listed])
-        current = detection_review.current
-        self.view.select([current], scroll=current is not self._marked)
-        self._marked = current
-        for verdict, text in zip(self._verdicts, _VERDICTS, strict=True):
-            verdict.setText(with_keys(text))
-            verdict.setEnabled(detection_review.in_hand is not None)
-        self._search.setText(
-            "Stop searching" if detection_review.searching else "Search the folder"
+        review, search = self._review, self._review.search
+        self._show_cells()
+        self._show_verdicts()
+        start = tr("Find candidates ({search_folder})")
+        if search.is_running or search.is_outdated:
+            start = tr("Stop") if search.is_running else tr("Again, at the size of your masks")
+        self.start.setText(with_keys(start))
+        self.models.setText(as_menu_text(f"{title_of_choice(search)} ▾"))
+        self.used.setText(describe_models(search))
+        self.count.setText(describe_progress(self._editor.project, review))
+        self.count.setToolTip(as_tooltip("\n".join(list(search.problems.values())[:20])))
+        self._sort.setEnabled(not review.candidates.is_sorted)
+        self._sort.setToolTip(with_keys(tr("Puts the likeliest first again ({refresh})")))
+        self.view.hint = empty_hint(review)
+        self.view.viewport().update()
+
+    def _show_cells(self) -> None:
+        review, project, current = self._review, self._editor.project, self._review.current
+        self._is_following = True
+        shown = [(each, review.candidates.ranks[each]) for each in review.listed]
+        if project and shown != self._shown:
+            self._shown = shown
+            self.view.set_cells([_cell(project, *each) for each in shown])
+        chosen = [current] if current else review.selected
+        if set(chosen) != {cell.key for cell in self.view.selected}:
+            self.view.select(chosen, scroll=bool(current) and current is not self._marked)
+        self._marked, self._is_following = current, False
+
+    def _show_verdicts(self) -> None:
+        count, review = len(self.to_judge), self._review
+        texts = tr("Accept ({accept})"), tr("Reject ({delete})")
+        if count > 1:
+            texts = tr("Accept {{count:,}}"), tr("Reject {{count:,}}")
+        for verdict, text in zip((self._accept, self._reject), texts, strict=True):
+            verdict.setText(with_keys(text).format(count=count))
+            verdict.setEnabled(bool(count or review.in_hand))
+        self._carry.setText(with_keys(tr("Carry the accepted ({carry})")))
+        self._carry.setEnabled(bool(review.to_carry))
+        self._carry.setToolTip(
+            tr("Carries the people whom you have accepted through their flights, both ways")
         )
-        count, total = len(detection_review.listed), len(project.items) if project else 0
-        some = f"The best {count:,}" if count == MOST_LISTED else counted(count, "candidate")
-        searched = f"{len(detection_review.index.found):,} of {counted(total, 'image')} searched"
-        lines = (
-            searched,
-            some + with_keys(". {next_candidate}: next") if count else "",
-            detection_review.problem,
-        )
-        self.count.setText("\n".join(filter(None, lines)))
 
 
-def _cell(project: Project, detection: Detection) -> Cell:
-    source, mask = StillSource(project.path_of(detection.item)), detection.region
-    outline, confidence = proposal_overlay(mask, in_hand=False), f"{detection.confidence:.2f}"
-    return Cell(detection, source, mask.box, (outline,), confidence, tooltip=detection.item)
+def outline_of(detection: Detection) -> Drawable:
+    """A candidate as every proposal is drawn."""
+    if detection.mask:
+        return proposal_overlay(detection.mask, in_hand=False)
+    return Outline(detection.box.rect, theme.PROPOSAL, dashed=True)
+
+
+def _cell(project: Project, detection: Detection, rank: Ranked) -> Cell:
+    text = tr("{model} is {confidence:.0%} sure.")
+    lines = [detection.item, text.format(model=detection.model, confidence=detection.confidence)]
+    if rank.is_raised:
+        lines.append(tr("It is listed because it looks like the people whom you have marked."))
+    source, mark = StillSource(project.path_of(detection.item)), _RAISED if rank.is_raised else None
+    caption, outlines = f"{rank.score:.2f}", (outline_of(detection),)
+    return Cell(detection, source, detection.box, outlines, caption, mark, "\n".join(lines))

@@ -1,6 +1,6 @@
 """Lays out the Annotate tab, and connects its commands."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from PySide6.QtCore import Qt
@@ -14,9 +14,11 @@ from skyloupe.core.annotation import Instance
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
-from skyloupe.gui.annotate.detection_grid import DetectionGrid
+from skyloupe.features.detection.detections import Detection
+from skyloupe.gui.annotate.detection_grid import DetectionGrid, outline_of
 from skyloupe.gui.annotate.detection_review import DetectionReview
 from skyloupe.gui.annotate.filmstrip import Filmstrip
+from skyloupe.gui.annotate.folder_search import FolderSearch
 from skyloupe.gui.annotate.image_panel import ImagePanel
 from skyloupe.gui.annotate.item_list import ItemList
 from skyloupe.gui.annotate.model_panel import ModelPanel
@@ -27,6 +29,7 @@ from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import column, panel
+from skyloupe.gui.detection.finder_service import FinderService
 from skyloupe.gui.detection.model_bar import ModelBar
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.detection.service import PredictorService
@@ -50,6 +53,7 @@ class AnnotateWorkspace(EditorView):
         editor: ImageEditor,
         service: SamService,
         predictors: PredictorService,
+        finder: FinderService,
         actions: Actions,
     ) -> None:
         super().__init__(editor, service, actions)
@@ -60,7 +64,8 @@ class AnnotateWorkspace(EditorView):
         self.filmstrip = Filmstrip(editor, self.items.model, actions)
         self.follower.fits_when_lost = True  # numbered photos may have nothing in common
         self.overlay = LiveOverlay(predictors, self.canvas)
-        self.detection_review = DetectionReview(editor, self.sam_controller, self.overlay)
+        self.search = FolderSearch(editor, finder, self.overlay)
+        self.detection_review = DetectionReview(editor, self.sam_controller, self.search)
         self.sheet = DetectionGrid(editor, self.detection_review, actions)
         self.model_bar = ModelBar(self.overlay)
         self.model = ModelPanel(editor, self.overlay, actions)
@@ -80,9 +85,23 @@ class AnnotateWorkspace(EditorView):
     @property
     def hint(self) -> str:
         editor = self.editor
+        if self.detection_review.selected:
+            return tr("{accept} accepts the selected candidates; {delete} rejects them")
+        if self.detection_review.in_hand and not self.toolbox.tool.busy:
+            return tr(
+                "{accept} accepts; {delete} rejects; {next_candidate} skips it. "
+                "To judge several at once, Ctrl+click them, or press {select_all} for the page"
+            )
         if editor.document:
             return super().hint
         return tr("Opening the image…") if editor.item and not editor.load_problem else ""
+
+    def take_accepted(self) -> list[str]:
+        """While Candidates is in view, the frames on which some were accepted and not carried."""
+        items = self.detection_review.to_carry if self.sheet.isVisible() else []
+        if items:
+            self.detection_review.note_carrying()
+        return items
 
     def enter(self) -> None:
         self.editor.with_document(Document.refresh)
@@ -132,9 +151,11 @@ class AnnotateWorkspace(EditorView):
                 "next_unfinished": lambda: items.step(1, unfinished=True),
                 "local_contrast": self.contrast_bar.toggle_contrast,
                 "search_folder": self._search,
+                "refresh": self.sheet.sort,
                 "cancel": review.let_go,
             }
         )
+        self._actions.describe(refresh=tr("Sort the candidates again"))
         self.editor.loaded.connect(self._show_image)
         self.editor.loaded.connect(self.follower.follow)
         self.follower.proposal_found.connect(self.editor.select_proposal)
@@ -147,6 +168,7 @@ class AnnotateWorkspace(EditorView):
             self._actions["show_reference"].toggled,
             self.overlay.changed,
             review.changed,
+            self.lists.currentChanged,
         ):
             signal.connect(self.refresh)
 
@@ -161,7 +183,9 @@ class AnnotateWorkspace(EditorView):
 
     def _command_states(self) -> dict[str, object]:
         project = self.editor.project
-        return super()._command_states() | {
+        states = super()._command_states()
+        return states | {
+            "delete": states["delete"] or self.detection_review.selected,
             "show_reference": project and project.references,
             **dict.fromkeys(("add_attribute", "search_folder", "score_model"), self._is_sighted),
             **dict.fromkeys(("rename_class", "guideline"), self._is_sighted),
@@ -170,8 +194,9 @@ class AnnotateWorkspace(EditorView):
 
     def _underlays(self) -> Iterator[Drawable]:
         yield from self.overlay.drawables()
-        for each in self.detection_review.here if self.overlay.prediction is not None else ():
-            yield Ring(each.box, theme.PROPOSAL, dashed=True)
+        if self.lists.currentWidget() is self.sheet or self.overlay.prediction is not None:
+            for each in self.detection_review.here:
+                yield from (outline_of(each), Ring(each.box, theme.PROPOSAL, dashed=True))
         yield from self.guides
         if reference := self._shown_reference:
             yield Overlay(reference, theme.REFERENCE, fill=0, dashed=True)
@@ -180,12 +205,11 @@ class AnnotateWorkspace(EditorView):
         return self._shown_reference.box if self._shown_reference else self.pins.first_place
 
     def _undo_label(self) -> str | None:
-        is_elsewhere = self.detection_review.judged_elsewhere
-        return "the last verdict" if is_elsewhere else super()._undo_label()
+        return "the last verdict" if self.detection_review.can_undo else super()._undo_label()
 
     def _undo(self) -> None:
-        if self.detection_review.judged_elsewhere:
-            self.detection_review.return_to_verdict()
+        if self.detection_review.can_undo:
+            self.detection_review.undo()
         else:
             super()._undo()
 
@@ -198,14 +222,30 @@ class AnnotateWorkspace(EditorView):
     def _accept_proposal(self) -> None:
         if self.detection_review.in_hand:
             self.detection_review.accept()
+        elif self.detection_review.selected:
+            self._judge_selected(self.detection_review.accept_all)
         else:
             super()._accept_proposal()
 
     def _delete(self) -> None:
         if self.detection_review.in_hand:
             self.detection_review.reject()
+        elif self.detection_review.selected:
+            self._judge_selected(self.detection_review.reject_all)
         else:
             super()._delete()
+
+    def _judge_selected(self, judge: Callable[[list[Detection]], None]) -> None:
+        if seen := self.sheet.to_judge:
+            judge(seen)
+
+    def _select_all(self) -> None:
+        review = self.detection_review
+        is_listing = self.sheet.isVisible() and review.listed and not self.editor.selected
+        if is_listing and not self.toolbox.tool.busy:
+            self.sheet.select_page()
+        else:
+            super()._select_all()
 
     def _has_candidates(self) -> bool:
         return bool(self.detection_review.listed) or super()._has_candidates()
@@ -218,15 +258,12 @@ class AnnotateWorkspace(EditorView):
 
     def _search(self) -> None:
         self.lists.setCurrentWidget(self.sheet)
-        self.detection_review.toggle_search()
+        self.search.toggle()
 
     def _show_candidate(self) -> None:
         if detection := self.detection_review.in_hand:
             self.lists.setCurrentWidget(self.sheet)
             self.canvas.zoom_to(detection.box, _CANDIDATE_MARGIN)
-            self.editor.said.emit(
-                with_keys("{accept} accepts; {delete} rejects; {next_candidate} skips it")
-            )
 
     def _show_image(self) -> None:
         problem, advice = self.editor.load_problem, "Press {next_image} for the next image."

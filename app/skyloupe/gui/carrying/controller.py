@@ -32,6 +32,9 @@ class _Request:
     frame: int
     step: int
     span: range
+    # For accepted candidates. One person may have been accepted on several frames, so each frame
+    # waits for the carrying before it, which takes in the masks that it meets.
+    is_for_candidates: bool = False
 
 
 class CarryController(QObject):
@@ -51,6 +54,7 @@ class CarryController(QObject):
         for source in sources:
             self._connect(source)
         self.queue.changed.connect(self._follow_queue)
+        self.queue.changed.connect(self._serve, Qt.ConnectionType.QueuedConnection)
 
     @property
     def busy(self) -> bool:
@@ -130,6 +134,9 @@ class CarryController(QObject):
         if not (here and document):
             return
         view.settle()
+        if step > 0 and (accepted := source.take_accepted()):
+            source.prepare(partial(self._carry_accepted, source, accepted))
+            return
         flight, frame = here
         annotation, frames = editor.annotation, source.span_around(flight, frame)
         if not (annotation.objects or annotation.proposals or annotation.waiting):
@@ -145,6 +152,12 @@ class CarryController(QObject):
             request = _Request(source, document, flight, frame, step, frames)
             source.prepare(partial(self._add_request, request))
 
+    def _carry_accepted(self, source: FlightSource, documents: Sequence[PictureDocument]) -> None:
+        for document in documents:
+            if place := source.place_of(document):
+                span = source.span_around(*place)
+                self._add_request(_Request(source, document, *place, 1, span, True))
+
     def _add_request(self, request: _Request) -> None:
         self._requests.append(request)
         self._serve()
@@ -152,9 +165,11 @@ class CarryController(QObject):
 
     def _serve(self) -> None:
         """Starts the first request, once its masks have come and its tracks can be numbered."""
-        if self._is_numbering or not self._requests:
+        due = (
+            x for x in self._requests if not (x.is_for_candidates and self.queue.jobs_on(x.flight))
+        )
+        if self._is_numbering or not (request := next(due, None)):
             return
-        request = self._requests[0]
         sam_controller, flight = request.source.view.sam_controller, request.flight
         is_waiting = any(x.document == request.document for x in sam_controller.backlog)
         if is_waiting and not sam_controller.service.problem:
@@ -183,6 +198,8 @@ class CarryController(QObject):
             request.flight,
             request.frame,
         )
+        if request.is_for_candidates:
+            return self._jobs_for_candidates(request, highest)
         if left_open := [x for x in document.annotation.proposals if not carried.is_carried(x)]:
             accepted = reduce(edits.put, left_open, document.annotation)
             source.editor.apply("accept the open masks", accepted, document)
@@ -196,6 +213,19 @@ class CarryController(QObject):
             for other in self.queue.jobs_on(flight):
                 if not other.is_fix and other.step == job.step and other.is_within(frame):
                     job.anchors = {x: y for x, y in job.anchors.items() if x not in other.anchors}
+        return [job for job in jobs if job.anchors]
+
+    def _jobs_for_candidates(self, request: _Request, highest: int) -> list[CarryJob]:
+        """Both ways, and only for the masks that no carrying has reached."""
+        flight, frame = request.flight, request.frame
+        new = {each.id for each in flight.annotation(frame).instances if not each.track}
+        change = partial(carried.with_tracks, wanted=None, highest=highest)
+        flight.update({frame: change}, request.document.image)
+        request.source.announce(flight, [frame])
+        tracks = {each.track for each in flight.annotation(frame).instances if each.id in new}
+        jobs = [job for step in (1, -1) for job in jobs_from(flight, frame, step, request.span)]
+        for job in jobs:
+            job.anchors = {x: y for x, y in job.anchors.items() if x in tracks}
         return [job for job in jobs if job.anchors]
 
     def _follow_edit(

@@ -1,6 +1,7 @@
 """What carrying needs of the two editors: their flights, and how to edit and show any frame."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from PySide6.QtCore import QObject, Signal
@@ -73,6 +74,10 @@ class FlightSource(QObject):
         """Work for the background, which finds the jobs that were interrupted."""
         raise NotImplementedError
 
+    def take_accepted(self) -> list[PictureDocument]:
+        """The frames that Carry is meant for in place of the open one, while judging candidates."""
+        return []
+
     def prepare(self, start: Callable[[], object]) -> None:
         """Calls `start` when the project can hold tracks."""
         start()
@@ -106,7 +111,7 @@ class StillSource(FlightSource):
 
     def __init__(self, view: AnnotateWorkspace) -> None:
         super().__init__(view)
-        self._items = view.items.model
+        self._items, self._take_accepted = view.items.model, view.take_accepted
         self._is_new = False
         self._last: StillFrames | None = None
         self.opened.connect(self._note_age)
@@ -162,6 +167,22 @@ class StillSource(FlightSource):
             return [job for x in flights for job in load_jobs(StillFrames(project, x))]
 
         return find
+
+    def take_accepted(self) -> list[PictureDocument]:
+        """With the open frame, if people were drawn there who have no track yet."""
+        editor, project = self.editor, self.editor.project
+        if not (project and (items := self._take_accepted())):
+            return []
+        if editor.item and any(not each.track for each in editor.annotation.instances):
+            items.append(editor.item)
+        documents: list[PictureDocument] = []
+        for item in dict.fromkeys(items):
+            with suppress(SkyloupeError):  # a damaged file is reported where its image is listed
+                if document := project.open_document(item):
+                    documents.append(document)
+                elif image := project.read(item)[1]:
+                    documents.append(project.document(item, image))
+        return documents
 
     def prepare(self, start: Callable[[], object]) -> None:
         """A project that this window began, and that is the user's alone, has no older reader."""

@@ -167,7 +167,8 @@ MENUS: dict[str, list[list[Command]]] = {
                 "table-check",
                 "Score on all images",
             ),
-            Command("search_folder", "Search the folder for people", ("Ctrl+F",), "magnify"),
+            Command("search_folder", "Find candidates in the folder", ("Ctrl+F",), "magnify"),
+            Command("search_missed", "Look for missed people while verifying", checkable=True),
         ],
         [
             Command("segmenter", "Segmenter", icon="chip"),
@@ -376,6 +377,7 @@ ALSO_KNOWN_AS = {
     "ghosts": "onion skin",
     "pick_for_figure": "qualitative paper",
     "set_attribute": "scene selection flight",
+    "search_folder": "search detect people",
     "shortcuts": "keys keyboard",
     **{name: "export" for name in COMMANDS if name.startswith(("save_", "card"))},
 }

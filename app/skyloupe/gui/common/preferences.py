@@ -62,11 +62,13 @@ class Preferences(msgspec.Struct, kw_only=True):
     hover_preview: bool = True
     filmstrip: bool = True
     ghosts: bool = False
+    search_missed: bool = True
     brush_size: int = 3
     shortcuts: dict[str, list[str]] = msgspec.field(default_factory=dict)  # if not the default
     tracker_weights: dict[str, str] = msgspec.field(default_factory=dict)  # the last, by tracker
     own_tracker: OwnTracker = OwnTracker()  # the last
     segmenter: str | None = None  # the last that loaded, unless it was the built-in one
+    detector: str | None = None  # the same, of the detector's folder
     dismissed_gpu_reason: str | None = None  # why the card is unused, which need not be said again
     geometry: bytes = b""
     panels: bytes = b""

@@ -63,7 +63,7 @@ class ModelBar(QWidget):
         if predictor is None:
             text = "Unavailable" if self._service.problem else "Loading…"
         elif overlay.done < 1:
-            text = f"Looking: {overlay.done:.0%} of this frame"
+            text = f"Computing the map: {overlay.done:.0%}"
         elif overlay.gains:
             text = "Gain {:.2f} (dark) to {:.2f} (bright)".format(*overlay.gains)
         else:

@@ -177,13 +177,15 @@ class PictureEditor(QObject):
         ids = {instance.id for instance in self.selected}
         self.edit(label, lambda annotation: change(annotation, ids))
 
-    def put(self, label: str, instance: Instance, document: PictureDocument) -> None:
+    def put(
+        self, label: str, instance: Instance, document: PictureDocument, *, selects: bool = True
+    ) -> None:
         """Adds or replaces an instance. It is selected, so that the next stroke fixes it."""
         annotation = document.annotation
         if old := self._redrawn_by(instance, document):
             annotation = edits.delete(annotation, {old.id})
             instance = replace(instance, class_name=old.class_name, track=old.track)
-        if document == self.document:
+        if selects and document == self.document:
             self._selection = frozenset({instance.id})
         self.apply(label, edits.put(annotation, instance), document)
         if old:

@@ -38,6 +38,7 @@ class QueuedPrompt:
     hints: SizeHints
     finishes: bool = False
     accepted: bool = True
+    selects: bool = True  # its mask, when that comes
 
     def to_keep(self) -> PendingPrompt:
         session = self.session
@@ -111,11 +112,12 @@ class SamController(QObject):
             self.session.set_box(box)
         self._ask()
 
-    def refine_proposal(self, box: Box, model: str) -> None:
+    def refine_proposal(self, box: Box, model: str, *, selects: bool) -> None:
         """Accepts whatever SAM makes of a box that a model proposed."""
         self.session = PromptSession(proposed_by=model)
         self.session.set_box(box)
         self.keep()
+        self.backlog[-1].selects = selects
 
     def outline_boxes(self, *, of_tracks: bool = False) -> None:
         """Accepts whatever SAM makes of each instance that is only a box, or of the tracks'."""
@@ -225,9 +227,11 @@ class SamController(QObject):
         display = self._editor.display
         return display.picture.frame.overlap(instance.box) if display else None
 
-    def _store(self, instance: Instance, document: PictureDocument, *, accept: bool) -> None:
+    def _store(
+        self, instance: Instance, document: PictureDocument, *, accept: bool, selects: bool = True
+    ) -> None:
         if accept:
-            self._editor.put("SAM mask", instance, document)
+            self._editor.put("SAM mask", instance, document, selects=selects)
         else:
             self._editor.propose(instance, document)
 
@@ -296,7 +300,7 @@ class SamController(QObject):
         queued.session.answer(proposal)
         document = queued.document
         if instance := queued.session.result(document.annotation, queued.class_name):
-            self._store(instance, document, accept=queued.accepted)
+            self._store(instance, document, accept=queued.accepted, selects=queued.selects)
             if queued.finishes:
                 self._editor.apply("finish", edits.finish(document.annotation), document)
         else:

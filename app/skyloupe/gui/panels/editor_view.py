@@ -195,7 +195,7 @@ class EditorView(QSplitter):
                     "remove specks", partial(edits.reshape, change=remove_specks)
                 ),
                 "merge": lambda: editor.edit_selected("merge", edits.merge),
-                "select_all": lambda: editor.select(each.id for each in editor.annotation.objects),
+                "select_all": self._select_all,
                 "add_class": self._add_class,
                 "rename_class": partial(ask_to_rename, self, editor, "class"),
                 "rename_annotator": partial(ask_to_rename, self, editor, "annotator"),
@@ -293,6 +293,9 @@ class EditorView(QSplitter):
             self.editor.edit_selected("delete", edits.delete)
         elif self.proposal:
             self.editor.reject(self.proposal)
+
+    def _select_all(self) -> None:
+        self.editor.select(each.id for each in self.editor.annotation.objects)
 
     def _cancel(self) -> None:
         if not self.canvas.hasFocus():

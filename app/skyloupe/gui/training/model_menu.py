@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu, QWidget
 
-from skyloupe.features.training.segmenter.background import trained_models
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.detection.model_bar import offer_models
@@ -55,7 +54,7 @@ class SegmenterMenu(QObject):
         own = project and not blind and project.annotator != VERIFIED
         self._commands.enable(overlay=not blind, segmenter=not blind, train=own)
         if project:
-            self._service.offer(trained_models(project.store))
+            self._service.offer(project.store.trained_models())
         if blind:
             self._commands["overlay"].setChecked(False)
         if self.dialog and not own:

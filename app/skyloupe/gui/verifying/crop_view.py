@@ -17,6 +17,7 @@ from skyloupe.gui.crops.grid import CropGrid
 from skyloupe.gui.verifying.cells import cell_of
 from skyloupe.gui.verifying.filter_bar import FilterBar
 from skyloupe.gui.verifying.loader import ReviewLoader
+from skyloupe.gui.verifying.missed_search import MissedBar, MissedSearch
 from skyloupe.gui.verifying.summary import describe_progress, empty_hint
 from skyloupe.gui.verifying.verdicts import VerdictSteps
 
@@ -32,10 +33,13 @@ class CropView(QWidget):
     said = Signal(str)
     refreshed = Signal()
 
-    def __init__(self, loader: ReviewLoader, steps: VerdictSteps, actions: Actions) -> None:
+    def __init__(
+        self, loader: ReviewLoader, missed: MissedSearch, steps: VerdictSteps, actions: Actions
+    ) -> None:
         super().__init__()
         self._loader, self._steps, self._actions = loader, steps, actions
         self.filters = FilterBar(loader, actions)
+        self.missed = MissedBar(missed, actions)
         self.grid = CropGrid("", side=_SIDE, caption_lines=2)
         self.summary = ElidedLabel()
         self._cells: dict[Row, Cell] = {}
@@ -49,7 +53,9 @@ class CropView(QWidget):
         }
         self._buttons["accept"].setMinimumWidth(190)
         bottom = row(self.summary, *self._buttons.values(), grow=self.summary)
-        self.setLayout(column(self.filters, self.grid, bottom, margin=6, grow=self.grid))
+        self.setLayout(
+            column(self.filters, self.missed, self.grid, bottom, margin=6, grow=self.grid)
+        )
         self._connect()
         self._show_rows()
 

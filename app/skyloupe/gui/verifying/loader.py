@@ -172,6 +172,9 @@ class ReviewLoader(QObject):
     def _take_checks(self, checks: Sequence[ImageCheck]) -> None:
         for check in checks:
             self.review.put_check(check)
+        self.announce_soon()
+
+    def announce_soon(self) -> None:
         if self.is_loaded and self._is_active and not self._redraw.isActive():
             self._redraw.start()
 

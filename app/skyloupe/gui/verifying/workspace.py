@@ -14,12 +14,14 @@ from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.dialogs import FormDialog
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import label
+from skyloupe.gui.detection.finder_service import FinderService
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.verifying.crop_view import CropView
 from skyloupe.gui.verifying.fix_editor import FixEditor
 from skyloupe.gui.verifying.fix_view import FixView
 from skyloupe.gui.verifying.loader import ReviewLoader
+from skyloupe.gui.verifying.missed_search import MissedSearch
 from skyloupe.gui.verifying.summary import step_after
 from skyloupe.gui.verifying.verdicts import VerdictSteps
 
@@ -34,6 +36,7 @@ class VerifyWorkspace(QStackedWidget):
         self,
         editor: ImageEditor,
         service: SamService,
+        finder: FinderService,
         crop_actions: Actions,
         fix_actions: Actions,
         notices: Notices,
@@ -42,8 +45,9 @@ class VerifyWorkspace(QStackedWidget):
         self._notices, self._scopes = notices, (crop_actions, fix_actions)
         self._notes: list[str] = []  # the latest first
         self.loader = ReviewLoader(self, editor, service)
+        self.missed = MissedSearch(self.loader, finder)
         self._steps = VerdictSteps(editor, self.loader, notices)
-        self.crops = CropView(self.loader, self._steps, crop_actions)
+        self.crops = CropView(self.loader, self.missed, self._steps, crop_actions)
         self.fixing = FixView(FixEditor(self), service, fix_actions)
         self.addWidget(self.crops)
         self.addWidget(self.fixing)

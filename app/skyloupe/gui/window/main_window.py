@@ -20,6 +20,7 @@ from skyloupe.gui.common.theme import apply_theme
 from skyloupe.gui.common.widgets import as_menu_text, column, panel, row, tool_button
 from skyloupe.gui.datasets.commands import DatasetCommands
 from skyloupe.gui.datasets.frames_dialog import FrameExtractor
+from skyloupe.gui.detection.finder_service import FinderService
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.downloads.choices import DownloadChoices
 from skyloupe.gui.downloads.dialog import ModelsDialog
@@ -44,7 +45,8 @@ from skyloupe.project.annotators import distinct
 from skyloupe.project.store import VERIFIED
 
 _RECENT = 8
-_REMEMBERED_SWITCHES = "hover_preview", "filmstrip", "ghosts"  # commands, and preferences
+# These are commands, and preferences.
+_REMEMBERED_SWITCHES = "hover_preview", "filmstrip", "ghosts", "search_missed"
 
 _FITS_EVERY_TOOL = QSize(1366, 768)
 
@@ -70,10 +72,12 @@ class MainWindow(QMainWindow):
         last = Path(self.preferences.segmenter or "")
         self.predictors = PredictorService(self, last if last.is_file() else None, device)
         self._devices = DeviceNotices(self.service, self.predictors, self.notices, self.preferences)
-        shared = self.predictors, self.commands, self.notices
-        self.tabs = Tabs(self.editor, self.service, *shared, self.preferences, self._stores)
+        self.finder = FinderService(self, self.preferences.detector, device, self.notices)
+        services = self.service, self.predictors, self.finder
+        shared = self.commands, self.notices
+        self.tabs = Tabs(self.editor, *services, *shared, self.preferences, self._stores)
         self.annotate = self.tabs.annotate
-        self.models = SegmenterMenu(self, self.editor, *shared)
+        self.models = SegmenterMenu(self, self.editor, self.predictors, *shared)
         canvas = self.annotate.canvas
         self.guard = SaveGuard(self, self.editor, self.notices)
         self._image_notices = ImageNotices(self, self.editor, self.notices, self.tabs.document)
@@ -144,7 +148,8 @@ class MainWindow(QMainWindow):
             job.close()
         self.tabs.tracks.video_view.shut_down()
         self.tabs.carrying.close_files()
-        for part in (self.frames, self.service, self.predictors, self.downloads, self._devices):
+        services = self.service, self.predictors, self.finder
+        for part in (self.frames, *services, self.downloads, self._devices):
             part.close()
 
     def _lay_out(self) -> None:
@@ -261,6 +266,8 @@ class MainWindow(QMainWindow):
             preferences.model = self.service.model
         if self.predictors.predictor:
             preferences.segmenter = str(self.predictors.model or "") or None
+        if self.finder.ready:
+            preferences.detector = str(self.finder.model or "") or None
         self._preferences_file.save()
 
     def _remember_stores(self) -> None:

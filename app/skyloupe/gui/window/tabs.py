@@ -18,6 +18,7 @@ from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.store_finder import StoreFinder
 from skyloupe.gui.datasets.statistics_panel import StatisticsPanel
+from skyloupe.gui.detection.finder_service import FinderService
 from skyloupe.gui.detection.service import PredictorService
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.loupe.service import SamService
@@ -64,6 +65,7 @@ class Tabs(QTabWidget):
         editor: ImageEditor,
         service: SamService,
         predictors: PredictorService,
+        finder: FinderService,
         commands: WindowActions,
         notices: Notices,
         preferences: Preferences,
@@ -73,7 +75,9 @@ class Tabs(QTabWidget):
         self._editor, self._commands, self._notices = editor, commands, notices
         self._scopes = scopes = {name: commands.for_workspace() for name in _TABS}
         self._fixing_scope = commands.for_workspace()  # which the Verify tab switches to itself
-        self.annotate = AnnotateWorkspace(editor, service, predictors, scopes["annotate_tab"])
+        self.annotate = AnnotateWorkspace(
+            editor, service, predictors, finder, scopes["annotate_tab"]
+        )
         self.agreement = AgreementWorkspace(editor, scopes["agreement_tab"], notices, preferences)
         self.masks = MasksWorkspace(editor, predictors, scopes["masks_tab"], notices, preferences)
         self.tracks = TracksWorkspace(
@@ -87,7 +91,7 @@ class Tabs(QTabWidget):
         )
         self.review = ReviewWorkspace(self.carrying, scopes["review_tab"])
         self.verifying = VerifyWorkspace(
-            editor, service, scopes["verify_tab"], self._fixing_scope, notices
+            editor, service, finder, scopes["verify_tab"], self._fixing_scope, notices
         )
         self.team = TeamWorkspace(editor, scopes["team_tab"], commands, notices)
         later = self.agreement, self.masks, self.tracks, self.review, self.verifying, self.team

@@ -15,9 +15,9 @@ from skyloupe.media.picture import sha256_of
 DEFAULT_DETECTOR = "detr-resnet-50"
 HUB_DETECTOR = HubModel("DETR ResNet-50", f"facebook/{DEFAULT_DETECTOR}", 167)
 
-_PERSON_CLASSES = "person", "people", "pedestrian", "human"
+PERSON_CLASSES = "person", "people", "pedestrian", "human"
 # COCO has few people seen from above, so its detectors call many of them birds.
-_LIKE_PEOPLE = *_PERSON_CLASSES, "bird"
+_LIKE_PEOPLE = *PERSON_CLASSES, "bird"
 _MAX_CONFIG_BYTES = 10**7
 
 
@@ -49,10 +49,10 @@ def find_detector(chosen: Path | None, on_download: OnProgress | None = None) ->
     except (msgspec.DecodeError, RecursionError) as error:
         raise SkyloupeError(f"{folder / CONFIG}: damaged ({cause_of(error)})") from error
     classes = {number: name.lower() for number, name in config.id2label.items()}
-    if not any(name in _PERSON_CLASSES for name in classes.values()):
+    if not any(name in PERSON_CLASSES for name in classes.values()):
         raise SkyloupeError(
             f"{folder / CONFIG}: not a detector of people. One class in id2label must have one of "
-            f"these names: {', '.join(_PERSON_CLASSES)}."
+            f"these names: {', '.join(PERSON_CLASSES)}."
         )
     people = tuple(number for number, name in classes.items() if name in _LIKE_PEOPLE)
     return DetectorWeights(folder, people, config.model_type == "detr")

@@ -34,11 +34,6 @@ Report = str | tuple[int, int] | Curves
 """A notice, how many of how many images have been read, or the state of the training."""
 
 
-def trained_models(store: Store) -> list[Path]:
-    """The project's trained models, the newest first."""
-    return sorted(store.models.glob("*.safetensors"), key=lambda x: -x.stat().st_mtime)
-
-
 def is_trained_model(path: Path) -> bool:
     """Whether a weights file is in some project's folder of models."""
     return path.parent.name == "models" and (path.parent.parent / "project.json").is_file()
