@@ -41,6 +41,7 @@ Truths = dict[str, dict[Mask, Mask]]  # for each image, the right mask by the on
 def window_for_pat(folder: Path, model: str) -> Iterator[User]:
     window = MainWindow(folder / "preferences.json", model)
     window.projects.annotator = "pat"
+    window.commands["search_missed"].setChecked(False)  # only the check of the masks is timed
     window.showNormal()
     window.setGeometry(0, 0, 1366, 740)
     user = User(Waiter(), window)

@@ -68,7 +68,9 @@ def annotate(user: User) -> None:
 def search(user: User) -> None:
     review = user.panels.detection_review
     user.keys("Shift+P", "Ctrl+F")
-    user.wait(lambda: review.listed and not review.searching)
+    user.wait(
+        lambda: review.listed and not (review.search.is_running or review.candidates.is_ranking)
+    )
     user.keys("Tab")
     user.wait(lambda: review.in_hand and user.panels.overlay.prediction is not None)
     save(user, "model")
@@ -257,6 +259,7 @@ def main() -> None:
         app = QApplication([])
         window = MainWindow(Path(folder, "preferences.json"))
         window.projects.annotator = window.tabs.tracks.annotator = "kim"
+        window.commands["search_missed"].setChecked(False)
         window.showNormal()
         window.setGeometry(0, 0, 1366, 768)
         user = User(Waiter(), window)
