@@ -89,6 +89,15 @@ def test_a_mask_brings_up_the_weak_candidates_that_look_like_it(folder, was_cand
     assert {(x.detection.box, x.is_raised) for x in ranked} == {(x, True) for x in PEOPLE[1:]}
 
 
+def test_examples_in_colour_say_nothing_of_thermal_images(folder):
+    index, found = CandidateIndex(lambda: ["person"]), folder.found(dict.fromkeys(PEOPLE, 0.6))
+    index.put("a.png", [folder.found(dict.fromkeys(PEOPLE + STONES, 0.6))], marked(PEOPLE[0]))
+    index.put("heat.png", [replace(found, is_thermal=True)], Annotation())
+    ranked = Ranker(folder.root.joinpath).rank(index.images)
+    assert {round(x.score, 6) for x in ranked if x.detection.item == "heat.png"} == {0.6}
+    assert ranked[0].score > 0.7
+
+
 def test_finished_images_list_only_confident_candidates_and_only_as_missed(folder):
     confidences = {PEOPLE[0]: 0.9, PEOPLE[1]: 0.9, PEOPLE[2]: 0.6}
     finished = edits.finish(marked(PEOPLE[0]))

@@ -240,5 +240,5 @@ def test_the_verifier_gets_a_crop_of_an_unmarked_person(launch, tmp_path):
     user.wait(lambda: len(crops.to_approve) == 2)
     assert sum(cell.caption.startswith("Missed?") for cell in crops.grid.cells) == 1
     user.keys("E")
-    user.wait(lambda: "0 crops say" in crops.missed.text.text())
+    user.wait(lambda: "Missed?" not in crops.missed.text.text())
     assert skyloupe.check_masks(tmp_path / "set", detector=detector)["summary"]["missed"] == 0

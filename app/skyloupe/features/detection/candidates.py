@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
+from skyloupe.core.grouping import grouped
 from skyloupe.features.detection.detections import (
     DEFAULT_THRESHOLD,
     Detection,
@@ -20,7 +21,7 @@ from skyloupe.features.detection.detections import (
     is_reviewed,
     joined,
 )
-from skyloupe.features.detection.examples import ExampleReader
+from skyloupe.features.detection.examples import Example, ExampleReader, Place
 from skyloupe.features.detection.finder import Found
 from skyloupe.features.detection.likeness import likeness
 from skyloupe.features.detection.marks import Marks, PersonSizes
@@ -39,6 +40,7 @@ class ImageCandidates:
     marks: Marks = field(default_factory=Marks)
     found: tuple[Detection, ...] = ()
     open: tuple[Detection, ...] = ()  # those that are neither marked, carried nor rejected
+    is_thermal: bool = False
 
 
 class Ranked(NamedTuple):
@@ -69,7 +71,8 @@ class CandidateIndex:
             found = joined(
                 found, [replace(x, item=item, model=each.model) for x in each.detections]
             )
-        self.images[item] = replace(self.images.get(item, ImageCandidates()), found=tuple(found))
+        old = self.images.get(item, ImageCandidates())
+        self.images[item] = replace(old, found=tuple(found), is_thermal=searches[0].is_thermal)
         self.follow(item, annotation, searches[0].fingerprint.frame)
 
     def follow(self, item: str, annotation: Annotation, frame: Box | None) -> bool:
@@ -77,7 +80,7 @@ class CandidateIndex:
         old = self.images.get(item, ImageCandidates())
         unreviewed = tuple(x for x in old.found if not is_reviewed(x, annotation))
         marks = Marks.of(annotation, frame, self._classes())
-        self.images[item] = new = ImageCandidates(marks, old.found, unreviewed)
+        self.images[item] = new = replace(old, marks=marks, open=unreviewed)
         if marks.people != old.marks.people:
             self._sizes = None
         return new != old
@@ -110,11 +113,7 @@ class Ranker:
         wanted = [x for image in ordered.values() if _is_listed(image, listing) for x in image.open]
         if not wanted:
             return []
-        examples = self._examples.read({x: (y.marks, y.found) for x, y in ordered.items()})
-        looks = {
-            x: x.appearance for y in ordered.values() for x in y.found if x.appearance is not None
-        }
-        shift_of = dict(zip(looks, likeness(list(looks.values()), *examples).tolist(), strict=True))
+        shift_of = self._likeness(ordered)
         shifts = np.array([shift_of.get(each, 0) for each in wanted], float)
         scores = _shifted((each.confidence for each in wanted), shifts)
         peaks = 255 * _shifted((each.peak / 255 for each in wanted), shifts)
@@ -125,6 +124,25 @@ class Ranker:
             if (is_proposed, True, each.is_confident)[listing]:
                 ranked.append(Ranked(each, score, is_raised))
         return heapq.nlargest(most or len(ranked), ranked, key=attrgetter("score"))
+
+    def _likeness(self, images: Mapping[str, ImageCandidates]) -> dict[Detection, float]:
+        """Colour and thermal are ranked apart, since people look nothing alike in the two."""
+
+        def known(place: Place) -> Example | None:
+            image = images[place[0]]
+            found = detection_at(place[1], image.found)
+            appearance = found.appearance if found else None
+            return None if appearance is None else Example(appearance, image.is_thermal)
+
+        people = [(item, box) for item, x in images.items() for box in x.marks.people]
+        rejected = [(item, box) for item, x in images.items() for box in x.marks.rejected]
+        examples = [self._examples.read(places, known) for places in (people, rejected)]
+        shifts: dict[Detection, float] = {}
+        for is_thermal, own in grouped((x.is_thermal, x) for x in images.values()).items():
+            looks = {x: x.appearance for y in own for x in y.found if x.appearance is not None}
+            alike = ([x.appearance for x in y if x.is_thermal == is_thermal] for y in examples)
+            shifts.update(zip(looks, likeness(list(looks.values()), *alike).tolist(), strict=True))
+        return shifts
 
 
 def _is_listed(image: ImageCandidates, listing: Listing) -> bool:

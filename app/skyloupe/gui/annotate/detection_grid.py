@@ -30,7 +30,8 @@ from skyloupe.gui.crops.grid import CropGrid
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.project.project import Project
 
-_CROP = 60
+_CROP = 66
+_CLEARANCE = 0.1  # round a box, as a share of it, or its outline would hide a thin person
 _RAISED = Mark("mdi6.arrow-up-bold", theme.ATTENTION)
 
 
@@ -49,6 +50,7 @@ class DetectionGrid(QWidget):
         self._sort = button(tr("Sort"), actions["refresh"].trigger)
         self.view = CropGrid("", side=_CROP)
         self.used, self.count = label(kind="muted", wrap=True), label(kind="muted", wrap=True)
+        self.used.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 2)  # so no crop moves
         self.goes_on = QCheckBox(tr("Go on after a verdict"))
         self.goes_on.setChecked(review.goes_on)
         self._accept = button("", actions["accept"].trigger)
@@ -111,7 +113,7 @@ class DetectionGrid(QWidget):
         self._show_verdicts()
         start = tr("Find candidates ({search_folder})")
         if search.is_running or search.is_outdated:
-            start = tr("Stop") if search.is_running else tr("Again, at the size of your masks")
+            start = tr("Stop") if search.is_running else tr("Run again at your masks' scale")
         self.start.setText(with_keys(start))
         self.models.setText(as_menu_text(f"{title_of_choice(search)} ▾"))
         self.used.setText(describe_models(search))
@@ -153,7 +155,9 @@ def outline_of(detection: Detection) -> Drawable:
     """A candidate as every proposal is drawn."""
     if detection.mask:
         return proposal_overlay(detection.mask, in_hand=False)
-    return Outline(detection.box.rect, theme.PROPOSAL, dashed=True)
+    (x, y, width, height), gap = detection.box.rect, _CLEARANCE * detection.box.longer_side
+    rect = x - gap, y - gap, width + 2 * gap, height + 2 * gap
+    return Outline(rect, theme.PROPOSAL, dashed=True)
 
 
 def _cell(project: Project, detection: Detection, rank: Ranked) -> Cell:

@@ -22,6 +22,7 @@ from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.picture import read_frame
+from skyloupe.media.thermal import is_thermal
 
 _Annotated = tuple[str, Annotation, Box | None]
 
@@ -189,11 +190,12 @@ class FolderSearch(QObject):
             return
         if self.is_running or self.done or ((image := self.index.images.get(item)) and image.found):
             return
-        picture = display.picture
+        assert self._project
+        picture, path = display.picture, self._project.path_of(item)
 
         def read(_: Task) -> list[Found]:
             detections = with_appearances(find_in(item, values), picture.rgb)
-            return [Found(detections, name, False, picture.fingerprint)]
+            return [Found(detections, name, is_thermal(path, picture.rgb), picture.fingerprint)]
 
         self._map_reader.submit(read, partial(self._put, item))
 

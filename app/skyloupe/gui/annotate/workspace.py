@@ -194,9 +194,11 @@ class AnnotateWorkspace(EditorView):
 
     def _underlays(self) -> Iterator[Drawable]:
         yield from self.overlay.drawables()
+        review = self.detection_review
         if self.lists.currentWidget() is self.sheet or self.overlay.prediction is not None:
-            for each in self.detection_review.here:
-                yield from (outline_of(each), Ring(each.box, theme.PROPOSAL, dashed=True))
+            yield from (Ring(each.box, theme.PROPOSAL, dashed=True) for each in review.here)
+            if not review.in_hand:  # in a crowd, it must be plain which one the keys are for
+                yield from map(outline_of, review.here)
         yield from self.guides
         if reference := self._shown_reference:
             yield Overlay(reference, theme.REFERENCE, fill=0, dashed=True)

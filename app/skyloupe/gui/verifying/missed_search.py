@@ -110,5 +110,5 @@ class MissedBar(QWidget):
         found = tr_n("{count:,} crop says “Missed?”.", "{count:,} crops say “Missed?”.", count)
         text = tr("A model has run on {done:,} of {total:,} images.")
         rest = tr("It takes seconds for each.") if done < total else ""
-        parts = text.format(done=done, total=total), rest, found.format(count=count)
+        parts = text.format(done=done, total=total), rest, found.format(count=count) * bool(count)
         return " ".join([*filter(None, parts), tr("Models miss people too, so look yourself.")])
