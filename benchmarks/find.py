@@ -25,6 +25,15 @@ from PIL import Image
 TILE, STRIDE, THRESHOLD, SAME_IOU = 896, 768, 0.6, 0.5
 CORNERS = "xmin", "ymin", "xmax", "ymax"
 
+# The command, but with no saved search to take the place of its work.
+WITH_EMPTY_CACHE = """
+import pathlib, sys
+from skyloupe.cli.main import main
+from skyloupe.features.detection import search
+search.FOLDER = pathlib.Path(sys.argv[1])
+main(sys.argv[2:])
+"""
+
 
 def peer(weights, images, table):
     import torch
@@ -117,7 +126,8 @@ def main():
     make_export(weights := find_detector(None), None)
 
     def ours(images, output):
-        return "-m", "skyloupe", "find", images, "-o", output, "--workers", 1, *given.options
+        words = "find", images, "-o", output, "--workers", 1, *given.options
+        return "-c", WITH_EMPTY_CACHE, output / ".searches", *words
 
     def theirs(images, output):
         return __file__, "peer", weights.folder, images, output / "boxes.csv"

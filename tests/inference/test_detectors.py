@@ -9,6 +9,7 @@ import pytest
 from skyloupe.core.errors import CancelledError
 from skyloupe.features.detection.finder import Finder
 from skyloupe.features.detection.remote import RemoteFinder
+from skyloupe.features.detection.search import SearchJob
 from skyloupe.inference.detectors import engine
 from skyloupe.inference.detectors.weights import find_detector
 from skyloupe.media.decoding import ImageError
@@ -41,10 +42,10 @@ def test_the_windows_process_finds_the_same_after_a_cancelled_and_a_bad_picture(
         assert remote.wait_until_ready().identity == Finder().identity
         stop.set()
         with pytest.raises(CancelledError):
-            remote.find(photo, stop=stop)
+            remote.find(SearchJob(photo, "a.jpg"), stop)
         with pytest.raises(ImageError, match=r"missing\.jpg"):
-            remote.find(tmp_path / "missing.jpg")
-        there = remote.find(photo, "a.jpg").proposed
+            remote.find(SearchJob(tmp_path / "missing.jpg", "missing.jpg"))
+        there = remote.find(SearchJob(photo, "a.jpg")).proposed
     here = Finder(device="cpu").find(photo).proposed
     assert [(x.item, x.box) for x in there] == [("a.jpg", x.box) for x in here]
     assert len(here) == len(WALKERS)
