@@ -1,4 +1,4 @@
-"""The Candidates panel. Most tests use a tiny segmenter, and one goes through the real detector."""
+"""The Candidates panel. Most tests use a tiny segmenter, and two go through the real detector."""
 
 import csv
 
@@ -230,9 +230,8 @@ def test_offline_the_starter_stands_in_and_the_panel_says_so(launch, tmp_path, m
 
 def test_the_verifier_gets_a_crop_of_an_unmarked_person(launch, tmp_path):
     write_lawn(tmp_path / "set/a.jpg")
-    annotate(tmp_path / "set", "lee", {"a.jpg": [block(10, 10, 10, 20)]})
+    annotate(tmp_path / "set", "lee", {"a.jpg": [block(*WALKERS[0].rect)]})
     user = launch(tmp_path / "set")
-    user.window.finder.model = detector = write_yolos(tmp_path / "mine")
     user.keys("Ctrl+6")
     crops = user.tab.crops
     QTest.keyClick(crops.missed.switch, Qt.Key_Space)
@@ -241,4 +240,4 @@ def test_the_verifier_gets_a_crop_of_an_unmarked_person(launch, tmp_path):
     assert sum(cell.caption.startswith("Missed?") for cell in crops.grid.cells) == 1
     user.keys("E")
     user.wait(lambda: "Missed?" not in crops.missed.text.text())
-    assert skyloupe.check_masks(tmp_path / "set", detector=detector)["summary"]["missed"] == 0
+    assert skyloupe.check_masks(tmp_path / "set")["summary"]["missed"] == 0
