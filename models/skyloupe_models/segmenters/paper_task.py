@@ -73,7 +73,8 @@ def paper_task(
         rate, gentle_rate = published.rate, published.rate * published.backbone_share
         optimisation = _published(published, fused)
     else:
-        rate, gentle_rate = _NEW_RATE, _PRETRAINED_RATE if pretrained else _NEW_RATE
+        rate = _NEW_RATE * PAPERS[family].rate_share
+        gentle_rate = _PRETRAINED_RATE if pretrained else _NEW_RATE
         optimisation = Optimisation(partial(Optimisation().optimiser, fused=fused))
     rates = dict(zip(net.parts, (gentle_rate, rate), strict=True))
     precision = fast_precision(device)

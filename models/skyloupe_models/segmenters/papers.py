@@ -31,6 +31,7 @@ class Paper:
     side: int  # of a whole image, as its authors resize it
     training: PublishedTraining
     variants: tuple[str, ...] = VARIANTS[:1]
+    rate_share: float = 1  # of the usual rate for new layers, unless it is trained as published
 
 
 def _tenths(epochs: int, drops: range) -> Callable[[float], float]:
@@ -92,6 +93,7 @@ PAPERS = {
         "pvt_v2_b2.in1k",
         384,
         PublishedTraining("Adam", 1e-4, _cosine(5, least=0.05), 8, 100, gradient_limit=0.5),
+        rate_share=0.1,  # its wide layers have no normalisation, and diverge at the usual rate
     ),
     "sam2-unet": Paper(
         "SAM2-UNet", "sam2.1-large", 352, PublishedTraining("AdamW", 1e-3, _cosine(), 12, 20, 5e-4)
