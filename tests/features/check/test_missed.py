@@ -79,10 +79,10 @@ def test_offline_the_masks_are_still_checked_and_thermal_images_counted(run, fol
     annotate(folder, "kim", {"heat.png": []})
     fetch = HubModel.fetch
 
-    def fetch_all_but_the_detector(model, *arguments):
+    def fetch_all_but_the_detector(model, *arguments, **options):
         if "detr" in model.repository:
             raise DownloadError("DETR: there is no network", model.repository)
-        return fetch(model, *arguments)
+        return fetch(model, *arguments, **options)
 
     monkeypatch.setattr(HubModel, "fetch", fetch_all_but_the_detector)
     code, printed, warned = run("check", folder, "--json", "--workers", 1)

@@ -64,12 +64,11 @@ class Finder:
     def prepare(
         self,
         images: Iterable[Path],
-        on_download: OnProgress | None = None,
         on_export: OnProgress | None = None,
     ) -> None:
         """Downloads and exports the detector, if that is still to do and an image needs it."""
         if not self._loaded and any(map(_is_colour, images)):
-            make_export(find_detector(self.detector, on_download), self.device, on_export)
+            make_export(find_detector(self.detector), self.device, on_export)
 
     def find(
         self,

@@ -8,7 +8,6 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_text
-from skyloupe.core.progress import OnProgress
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.media.picture import sha256_of
 
@@ -33,10 +32,10 @@ class DetectorWeights:
     is_detr: bool
 
 
-def find_detector(chosen: Path | None, on_download: OnProgress | None = None) -> DetectorWeights:
+def find_detector(chosen: Path | None) -> DetectorWeights:
     """The chosen folder's detector, or else the default one, which is downloaded if missing."""
-    advice = "Or choose a folder with a detector's weights."
-    folder = _folder_of(chosen) if chosen else HUB_DETECTOR.fetch(on_download, advice)
+    advice = "With --detector, you can also choose a folder with another detector."
+    folder = _folder_of(chosen) if chosen else HUB_DETECTOR.fetch(advice=advice)
     if not folder.is_dir():
         raise SkyloupeError(f"{folder}: not a folder. Choose one with {CONFIG} and {TENSORS}.")
     if missing := [name for name in (CONFIG, TENSORS) if not (folder / name).is_file()]:
