@@ -139,10 +139,20 @@ def test_crops_keep_the_mask_on_its_target_and_some_show_only_ground():
     image = TrainingImage(np.dstack([truth] * 3), truth, np.array([[705.0, 110]]))
     crops, random = CropSampler([image], Viewing(1, 128)), np.random.default_rng(0)
     drawn = [crops.draw(random) for _ in range(200)]
-    with_people = [(rgb, mask) for rgb, mask in drawn if mask.any()]
+    with_people = [(rgb, mask) for rgb, mask, _ in drawn if mask.any()]
     assert len(with_people) / 200 == pytest.approx(0.7, abs=0.1)
     assert np.median([mask.sum() / 255 for _, mask in with_people]) == pytest.approx(200, rel=0.15)
     assert all(rgb[mask == 255].min(initial=255) > 150 for rgb, mask in with_people)
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, None]))
+def test_crops_keep_a_region_to_ignore_on_its_pixels(seed, scale):
+    known = np.full((128, 128), 255, np.uint8)
+    known[40:90, 30:70] = 0
+    image = TrainingImage(np.dstack([known] * 3), ~known, np.array([[50.0, 65]]), known)
+    crop = CropSampler([image], Viewing(scale, 128)).draw(np.random.default_rng(seed))
+    assert crop.truth.any()
+    assert np.abs(255 - crop.known.astype(int) - crop.truth).max() <= 1
 
 
 def test_a_file_gives_back_the_network_with_its_scale(tmp_path):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -26,6 +26,12 @@ class TrainingImage:
     known: NDArray[np.uint8] | None = None  # 255 where a pixel counts, 0 in a region to ignore
 
 
+class Crop(NamedTuple):
+    rgb: NDArray[np.uint8]
+    truth: NDArray[np.uint8]
+    known: NDArray[np.uint8]
+
+
 class CropSampler:
     def __init__(self, images: Sequence[TrainingImage], viewing: Viewing) -> None:
         self._images, self._viewing = images, viewing
@@ -33,7 +39,7 @@ class CropSampler:
         crowds = np.sqrt([len(image.targets) for image in images])
         self._weights = crowds / crowds.sum()
 
-    def draw(self, random: Generator) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    def draw(self, random: Generator) -> Crop:
         side = self._viewing.side
         on_target = self._viewing.scale is not None and random.random() > BACKGROUND_SHARE
         image = self._images[
@@ -50,8 +56,11 @@ class CropSampler:
         linear = turn * zoom * (random.choice([-1, 1]), 1)
         matrix = np.column_stack([linear, (side - 1) / 2 - linear @ (centre - 0.5)])
         rgb = cv2.warpAffine(image.rgb, matrix, (side, side), borderValue=BLANK)
-        truth = cv2.warpAffine(image.truth, matrix, (side, side))
-        return _recoloured(rgb, random), np.asarray(truth, np.uint8)
+        truth = np.asarray(cv2.warpAffine(image.truth, matrix, (side, side)), np.uint8)
+        known = np.full_like(truth, 255)
+        if image.known is not None:
+            cv2.warpAffine(image.known, matrix, (side, side), known, borderValue=255)
+        return Crop(_recoloured(rgb, random), truth, known)
 
 
 def _recoloured(rgb: NDArray[Any], random: Generator) -> NDArray[np.uint8]:

@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     keys: list[int]  # each seeds one crop
     pixels: Tensor
     truth: Tensor
+    known: Tensor
 
 
 def segmenter_task(
@@ -45,9 +46,10 @@ def segmenter_task(
 
     def batch(step: int) -> Batch:
         keys = np.random.default_rng([seed, step]).integers(pool_size, size=batch_size).tolist()
-        rgb, truth = zip(*(crops.draw(np.random.default_rng([seed, x])) for x in keys), strict=True)
-        masks = torch.from_numpy(np.stack(truth)).to(device)[:, None] / 255
-        return Batch(keys, as_input(np.stack(rgb), device), masks)
+        drawn = (crops.draw(np.random.default_rng([seed, key])) for key in keys)
+        rgb, *masks = map(np.stack, zip(*drawn, strict=True))
+        truth, known = (torch.from_numpy(x).to(device)[:, None] / 255 for x in masks)
+        return Batch(keys, as_input(rgb, device), truth, known)
 
     def cached_features(batch: Batch) -> list[Tensor]:
         if new := [index for index, key in enumerate(batch.keys) if key not in cache]:
@@ -59,9 +61,10 @@ def segmenter_task(
     def loss(batch: Batch) -> Tensor:
         levels = cached_features(batch) if frozen else net.backbone(batch.pixels)
         outputs = net.decoder(levels)
-        total, last = deep_supervision_loss(outputs, batch.truth), outputs.maps[-1]
+        total, last = deep_supervision_loss(outputs, batch.truth, batch.known), outputs.maps[-1]
         if viewing.side == SMALL_CROP:
-            total = total + false_alarm_loss(last, batch.truth) + gap_loss(last, batch.truth)
+            total = total + false_alarm_loss(last, batch.truth, batch.known)
+            total = total + gap_loss(last, batch.truth, batch.known)
         return total
 
     net.to(memory_format=torch.channels_last)

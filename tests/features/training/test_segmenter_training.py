@@ -5,7 +5,9 @@ import os
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -18,13 +20,17 @@ from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
 from skyloupe.features.training.segmenter.examples import Example, TrainingSource, gather
-from skyloupe.features.training.segmenter.scaled_images import read_images, viewing_for
+from skyloupe.features.training.segmenter.scaled_images import (
+    held_out_score,
+    read_images,
+    viewing_for,
+)
 from skyloupe.features.training.segmenter.training import train_segmenter
 from skyloupe.formats.layouts.scan import scan_folder
 from skyloupe.formats.splits import SPLITS
 from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe.inference.segmenters.engine import load_predictor
-from skyloupe.inference.segmenters.messages import STARTER, NetworkConfig, Viewing
+from skyloupe.inference.segmenters.messages import STARTER, NetworkConfig, PredictorInfo, Viewing
 from skyloupe.media import picture
 from skyloupe.media.frame_origin import FrameOrigin, exif_with
 from skyloupe_models.segmenters.networks import Network
@@ -286,6 +292,58 @@ def test_a_frozen_encoder_sees_each_crop_once(root, tmp_path):
     net.backbone.register_forward_hook(lambda _, given, __: encoded.append(len(given[0])))
     train(task, TrainPlan(tmp_path / "checkpoint", "", steps=30), print)
     assert sum(encoded) < 30  # of 120 crops
+
+
+@pytest.fixture
+def partly_labelled(root, tmp_path):
+    """COCO labels with a mask, a region to ignore around it, and a person who is only a box."""
+    shapes = [
+        {"bbox": [20, 20, 10, 20], "segmentation": [[20, 20, 30, 20, 30, 40, 20, 40]]},
+        {"bbox": [0, 0, 60, 120], "ignore": True},
+        {"bbox": [100, 50, 20, 30]},
+    ]
+    images = [
+        {"id": number, "file_name": f"{name}.png", "width": 160, "height": 120}
+        for number, name in enumerate(NAMES)
+    ]
+    annotations = [
+        {"id": number, "image_id": image["id"], "category_id": 1, **shape}
+        for number, (image, shape) in enumerate(product(images, shapes))
+    ]
+    labels = {"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "a"}]}
+    folder = (root / "Imgs").rename(tmp_path / "coco")
+    (folder / "instances.json").write_text(json.dumps(labels))
+    return folder
+
+
+def test_regions_to_ignore_and_boxes_count_in_no_score(partly_labelled):
+    notices = []
+    examples = gather(TrainingSource(partly_labelled), notices.append)[0]
+    (image,) = read_images(examples[:1], Viewing(1, 128), 10**6, print)
+    unknown = (block(0, 0, 60, 120) - block(20, 20, 10, 20)) | block(100, 50, 20, 30)
+    assert (Mask(image.known == 0), notices) == (unknown, [])
+
+    def score(marked):
+        values = marked.within(Box.of_size(160, 128)) * np.uint8(255)
+        info = PredictorInfo("", "", "", Viewing(1, 128))
+        return held_out_score(SimpleNamespace(info=info, predict=lambda *_: values), [image])
+
+    assert score(block(0, 0, 60, 120)) == 1
+    assert score(block(0, 0, 60, 120) | block(70, 0, 10, 20)) == 0.5
+
+
+@pytest.mark.parametrize("pixels", [10**6, 1])  # the latter leaves only patches
+def test_nothing_is_learned_in_a_region_to_ignore(partly_labelled, pixels):
+    config = NetworkConfig("rgam-lite", "resnet10t", Viewing(4, 128), True)
+    net, outputs = Network(config, find_backbone, pretrained=False), []
+    net.decoder.register_forward_hook(lambda _, __, given: outputs.append(given.maps[-1]))
+    examples = gather(TrainingSource(partly_labelled), print)[0]
+    images = read_images(examples, config.viewing, pixels, print)
+    task = segmenter_task(net, images, None, batch_size=4, seed=0, pretrained=False)
+    (gradient,) = torch.autograd.grad(task.loss(batch := task.batch(0)), outputs)
+    assert (batch.known == 0).any()
+    assert not gradient[batch.known == 0].any()
+    assert gradient[batch.known == 1].all()
 
 
 def test_half_precision_learns_with_a_scaled_loss(root, tmp_path):

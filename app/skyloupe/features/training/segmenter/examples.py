@@ -13,6 +13,8 @@ from skyloupe.core.pieces import Bounds, bounds_of
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import counted, first_and_more, listed
+from skyloupe.features.comparison.layers import LayerMask
+from skyloupe.formats.annotations.labels import IGNORED
 from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
 from skyloupe.media.picture import check_unresized
 from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes, splits_of
@@ -49,6 +51,7 @@ class Example:
     attributes: Mapping[str, str]
     is_val: bool
     masks_digest: str
+    read_ignored: Callable[[], Mask] = Mask  # the pixels that are neither target nor background
 
 
 def training_part(dataset: Dataset, *, by_split: bool = True) -> tuple[Dataset, dict[str, str]]:
@@ -83,6 +86,7 @@ def gather(
     outcomes = on_every_core(attempt, dataset.items, on_progress)
     if problems := [str(each) for each in outcomes if isinstance(each, SkyloupeError)]:
         notice(listed(tr("These images are left out:"), problems))
+    del remarks.skipped[IGNORED]  # unlike an export, training uses them
     for line in remarks.lines():
         notice(line)
     if splits and (unplaced := [item for item in whole.items if item not in splits]):
@@ -139,6 +143,10 @@ def _example(dataset: Dataset, item: str, reading: DatasetItem, *, is_val: bool)
         if each.origin.source is not Source.IMPORT or each.mask.area >= SPECK_SHARE * largest
     ]
     runs = [MaskRecord.of(each.mask) for each in annotation.instances]
+    # A box says that somebody is there, but not in which of its pixels.
+    boxes = LayerMask.of(path, reading.image.frame, annotation, reading.ignored).boxes
+    unknown = [reading.ignored, *(Mask.filling(each.box) for each in boxes)]
+    ignored = [MaskRecord.of(mask) for mask in unknown if mask]
     return Example(
         item,
         path,
@@ -149,4 +157,5 @@ def _example(dataset: Dataset, item: str, reading: DatasetItem, *, is_val: bool)
         annotation.attributes,
         is_val,
         masks_digest(annotation.instances),
+        lambda: union(each.to_mask() for each in ignored),
     )

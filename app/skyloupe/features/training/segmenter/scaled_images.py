@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.mask import Mask
+from skyloupe.core.mask import Map, Mask
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.detection.tiles import TileBlender, resize, scaled_size
@@ -80,18 +80,24 @@ def held_out_score(predictor: TilePredictor, images: Sequence[TrainingImage]) ->
     viewing = predictor.info.viewing
     viewing = replace(viewing, scale=viewing.scale and 1)  # the images are scaled already
     maps = (TileBlender(predictor, image.rgb, viewing).finish() for image in images)
-    pairs = zip(maps, images, strict=True)
-    ious = (iou(Mask(x > THRESHOLD), Mask(image.truth > THRESHOLD)) for x, image in pairs)
-    return float(np.mean([each for each in ious if each is not None] or [0]))
+    return float(np.mean([each for each in map(_iou, maps, images) if each is not None] or [0]))
+
+
+def _iou(values: Map, image: TrainingImage) -> float | None:
+    counted = True if image.known is None else image.known > THRESHOLD
+    return iou(Mask((values > THRESHOLD) & counted), Mask(image.truth > THRESHOLD))
 
 
 def _scaled(example: Example, viewing: Viewing) -> TrainingImage:
     rgb = read_picture(example.path).rgb
-    size, truth = scaled_size(rgb, viewing), example.read_mask().within(example.frame)
+    size, mask = scaled_size(rgb, viewing), example.read_mask()
+
+    def levels(mask: Mask) -> Map:
+        return resize(mask.within(example.frame).view(np.uint8) * np.uint8(255), size)
+
     centres = (example.targets[:, :2] + example.targets[:, 2:]) / 2 * size / rgb.shape[1::-1]
-    return TrainingImage(
-        resize(rgb, size), resize(truth.view(np.uint8) * np.uint8(255), size), centres
-    )
+    known = ~levels(ignored) if (ignored := example.read_ignored() - mask) else None
+    return TrainingImage(resize(rgb, size), levels(mask), centres, known)
 
 
 def _patches(image: TrainingImage, side: int, count: int) -> list[TrainingImage]:
@@ -103,7 +109,8 @@ def _patches(image: TrainingImage, side: int, count: int) -> list[TrainingImage]
         left, top = corner = (centre - sides / 2).clip(0, size - sides).astype(int)
         part, targets = np.s_[top : top + sides[1], left : left + sides[0]], image.targets - corner
         inside = ((targets >= 0) & (targets < sides)).all(axis=1)
+        known = None if image.known is None else image.known[part].copy()
         patches.append(
-            TrainingImage(image.rgb[part].copy(), image.truth[part].copy(), targets[inside])
+            TrainingImage(image.rgb[part].copy(), image.truth[part].copy(), targets[inside], known)
         )
     return patches
