@@ -13,6 +13,7 @@ from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe_models.errors import ModelError
 from skyloupe_models.rgam import RGAM
 from skyloupe_models.segmenters.config import NETWORKS, NetworkConfig, Viewing
+from skyloupe_models.segmenters.dino import DinoBackbone
 from skyloupe_models.segmenters.losses import (
     border_weights,
     deep_supervision_loss,
@@ -77,13 +78,13 @@ def test_the_base_networks_are_as_large_as_their_authors(name, millions):
 @pytest.mark.parametrize("name", NETWORKS)
 @pytest.mark.slow
 def test_every_weight_of_every_network_learns_on_an_odd_size(name):
-    sam = "sam" in name
-    net = built(name, "sam2.1-tiny" if sam else "resnet10t")
-    truth = torch.zeros(2, 1, *((64, 96) if sam else (70, 90)))
+    frozen = "sam2.1-tiny" if "sam" in name else "dinov2-small" if "dino" in name else None
+    net = built(name, frozen or "resnet10t")
+    truth = torch.zeros(2, 1, *((64, 96) if frozen else (70, 90)))
     truth[..., 20:40, 30:45] = 1
     deep_supervision_loss(net(torch.randn(2, 3, *truth.shape[2:])), truth).backward()
     assert [key for key, x in net.trainable.named_parameters() if x.grad is None] == []
-    assert all(each.grad is None for each in net.backbone.net.parameters()) == sam
+    assert all(each.grad is None for each in net.backbone.net.parameters()) == bool(frozen)
     assert any(isinstance(each, RGAM) for each in net.modules()) == ("rgam" in name)
 
 
@@ -98,11 +99,33 @@ def test_the_backbone_can_be_swapped(backbone):
         ("rgam-lite", "hf-hub:somebody/something", "not a timm model"),
         ("rgam-lite", "vit_tiny_patch16_224", "no features of it at strides"),
         ("sinet-rgam", "mobilenetv3_small_050", "needs a ResNet"),
+        ("bgnet-rgam", "dinov2-small", "one stride only"),
     ],
 )
 def test_an_unfit_backbone_is_refused(name, backbone, cause):
     with pytest.raises(ModelError, match=cause):
         built(name, backbone)
+
+
+@pytest.mark.parametrize("shallow", [False, True])
+@pytest.mark.slow
+def test_dinos_levels_show_a_target_where_it_is(shallow):
+    backbone, pixels = built("rgam-dino", shallow=shallow).backbone, torch.zeros(2, 3, 96, 160)
+    pixels[1, :, 16:48, 112:144] = 2 * torch.rand(3, 32, 32, generator=torch.manual_seed(0))
+    levels = backbone(pixels)
+    assert [x.shape[1] for x in levels] == backbone.channels
+    assert [160 // x.shape[-1] for x in levels] == [4, 8, 16, 16][: 4 - shallow]
+    for blank, marked in levels:
+        change, stride = (marked - blank).norm(dim=0), 160 // blank.shape[-1]
+        target = change[16 // stride : 48 // stride, 112 // stride : 144 // stride]
+        assert target.mean() > 1.2 * change.mean()
+
+
+def test_a_damaged_dino_is_refused_with_its_folder(tmp_path):
+    (tmp_path / "config.json").write_text('{"num_hidden_layers": 1}')
+    (tmp_path / "model.safetensors").write_text("<html>")
+    with pytest.raises(ModelError, match=f"{tmp_path.name}: not the weights of DINOv2"):
+        DinoBackbone(tmp_path, [4, 8, 16])
 
 
 def test_the_structure_loss_weighs_both_its_terms():

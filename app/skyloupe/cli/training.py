@@ -21,11 +21,10 @@ from skyloupe.cli.output import ProgressBars, print_json, progress_bars, resumab
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
 from skyloupe.features.training.config import TrainResult
-from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
+from skyloupe.features.training.segmenter.config import AUTO, NETWORK_CHOICES, SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.features.training.tracker.split import open_for_training
 from skyloupe.formats.layouts.sequences.recording import Channel
-from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 
 if TYPE_CHECKING:
@@ -134,7 +133,7 @@ def segmenter(
     output: Output,
     minutes: Minutes = None,
     steps: Steps = None,
-    network: Annotated[str, Option(metavar="NAME", help=", ".join(NETWORKS))] = DEFAULT_NETWORK,
+    network: Annotated[str, Option(metavar="NAME", help=", ".join(NETWORK_CHOICES))] = AUTO,
     backbone: Annotated[
         str | None, Option(metavar="NAME", help="A timm model, in place of the network's own.")
     ] = None,

@@ -9,14 +9,15 @@ from skyloupe.core.tracking import TrackerConfig
 from skyloupe.inference.detectors.weights import DEFAULT_DETECTOR, HUB_DETECTOR
 from skyloupe.inference.hub import HubModel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
-from skyloupe.inference.segmenters.backbone_weights import TIMM_BACKBONES, timm_model
-from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, NETWORKS, STARTER
+from skyloupe.inference.segmenters.backbone_weights import HUB_DINO, TIMM_BACKBONES, timm_model
+from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK, DINO_BACKBONE, NETWORKS, STARTER
 from skyloupe.inference.trackers.catalogue import NANO, PUBLISHED, weights_of
 
 DEFAULT_DOWNLOADS = (
     DEFAULT_MODEL,
     DEFAULT_DETECTOR,
     NETWORKS[DEFAULT_NETWORK].backbone,
+    DINO_BACKBONE,
 )  # all that the defaults download
 
 
@@ -45,6 +46,7 @@ def known_models() -> list[KnownModel]:
     return [
         *(_from_hub(name, "SAM 2.1 masks", hub) for name, hub in HUB_MODELS.items()),
         _from_hub(DEFAULT_DETECTOR, "finding people in colour", HUB_DETECTOR),
+        _from_hub(DINO_BACKBONE, "training on large targets", HUB_DINO),
         *(_backbone(hub) for name in TIMM_BACKBONES if (hub := timm_model(f"timm/{name}"))),
         _built_in("finding people", STARTER),
         _built_in("tracking", weights_of(TrackerConfig(NANO, None, None))),

@@ -8,6 +8,7 @@ from msgspec import Meta
 from skyloupe_models.segmenters.papers import PAPERS
 
 DEFAULT_NETWORK = "rgam-lite"
+DINO_NETWORK, DINO_BACKBONE = "rgam-dino", "dinov2-small"
 SAM_BACKBONE = "sam2.1-tiny"
 SAM_BACKBONES = {f"sam2.1-{size}": size for size in ("tiny", "small", "base-plus", "large")}
 SCALES = 0.02, 4
@@ -34,6 +35,7 @@ PAPER_NETWORKS = {
 }
 NETWORKS = {
     DEFAULT_NETWORK: Architecture("lite", "rgam", "resnet18.a1_in1k", 352),
+    DINO_NETWORK: Architecture("lite", "rgam", DINO_BACKBONE, 256),
     "plain-lite": Architecture("lite", "light", "resnet18.a1_in1k", 352),
     "rgam-sam": Architecture("lite", "rgam", SAM_BACKBONE, 352),
 } | PAPER_NETWORKS

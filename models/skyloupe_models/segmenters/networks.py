@@ -13,7 +13,14 @@ from skyloupe_models.segmenters.backbones import Backbone, SamBackbone, TimmBack
 from skyloupe_models.segmenters.bgnet import BGNet
 from skyloupe_models.segmenters.blocks import DecoderOutputs
 from skyloupe_models.segmenters.c2fnet import C2FNet
-from skyloupe_models.segmenters.config import NETWORKS, SAM_BACKBONES, NetworkConfig
+from skyloupe_models.segmenters.config import (
+    DINO_BACKBONE,
+    NETWORKS,
+    PAPER_NETWORKS,
+    SAM_BACKBONES,
+    NetworkConfig,
+)
+from skyloupe_models.segmenters.dino import DinoBackbone
 from skyloupe_models.segmenters.lite import Lite
 from skyloupe_models.segmenters.prnet import PRNet
 from skyloupe_models.segmenters.sam2unet import AdaptedBackbone, SAM2UNet
@@ -47,11 +54,7 @@ class Network(nn.Module):
         self.config, kind = config, NETWORKS[config.network]
         strides = [2] * (kind.family in ("sinet", "zoomnet")) + [4, 8, 16, 32]
         strides = strides[:-1] if config.shallow and kind.family == "lite" else strides
-        self.backbone: Backbone = (
-            SamBackbone(find_backbone(config.backbone), strides)
-            if config.backbone in SAM_BACKBONES
-            else TimmBackbone(config.backbone, strides, find_backbone if pretrained else None)
-        )
+        self.backbone = _backbone(config, strides, find_backbone, pretrained=pretrained)
         if wrap := _WRAPPERS.get(kind.family):
             self.backbone = wrap(self.backbone)
         self.decoder = _DECODERS[kind.family](self.backbone, kind.variant)
@@ -81,6 +84,19 @@ class Network(nn.Module):
         return weight_files.serialised(
             self.trainable, {**asdict(self.config), **metadata}, half_precision=True
         )
+
+
+def _backbone(
+    config: NetworkConfig, strides: list[int], find_backbone: FindBackbone, *, pretrained: bool
+) -> Backbone:
+    name = config.backbone
+    if name in SAM_BACKBONES:
+        return SamBackbone(find_backbone(name), strides)
+    if name != DINO_BACKBONE:
+        return TimmBackbone(name, strides, find_backbone if pretrained else None)
+    if config.network in PAPER_NETWORKS:
+        raise ModelError(f"{name}: has features at one stride only, too few for {config.network}")
+    return DinoBackbone(find_backbone(name), strides)
 
 
 def load_network(path: Path, find_backbone: FindBackbone) -> Network:

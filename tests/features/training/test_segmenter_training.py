@@ -19,11 +19,10 @@ from skyloupe import SkyloupeError
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
-from skyloupe.features.training.segmenter.examples import Example, TrainingSource, gather
+from skyloupe.features.training.segmenter.examples import TrainingSource, gather
 from skyloupe.features.training.segmenter.scaled_images import (
     held_out_score,
     read_images,
-    viewing_for,
 )
 from skyloupe.features.training.segmenter.training import train_segmenter
 from skyloupe.formats.layouts.scan import scan_folder
@@ -57,10 +56,6 @@ def root(tmp_path):
 @pytest.fixture
 def output(tmp_path):
     return tmp_path / "mine.safetensors"
-
-
-def example(name, areas=(100,)):
-    return Example(name, None, Box.of_size(9, 9), Mask, None, list(areas), {}, False, "")
 
 
 def stems(paths):
@@ -112,6 +107,41 @@ def test_a_stopped_run_goes_on_to_the_same_weights(root, output, tmp_path):
     write_dataset(root, [*NAMES, "south_10"])  # finished meanwhile
     train_segmenter(TrainingSource(root), output, config, callback := Quiet())
     assert callback.steps == [3, 4, 5, 6]
+    assert output.read_bytes() == unbroken.read_bytes()
+
+
+def write_large_people(root, names):
+    for seed, name in enumerate(names):
+        person = block(*np.random.default_rng(seed).integers(4, 55, 2).tolist(), 70, 60)
+        spotted(root / f"Imgs/{name}.png", {person: 230}, seed=seed)
+        write_masks(root / "GT", Box.of_size(160, 120), **{name: person})
+    return root
+
+
+def test_large_people_are_learned_on_whole_images_with_dino(run, output, tmp_path):
+    root = write_large_people(tmp_path / "set", NAMES)
+    words = "--whole-image", "--side", "64", "--steps", "40", "--batch-size", "4", "--json"
+    code, printed, warned = run("train", "segmenter", root, "-o", output, *words)
+    summary = json.loads(printed)["summary"]
+    assert (code, summary["network"], summary["scale"]) == (0, "rgam-dino", None)
+    assert "covers 22% of its image. Training rgam-dino on whole images." in warned
+    assert output.stat().st_size < 10**6  # the decoder alone
+    spotted(tmp_path / "new.png", {(person := block(150, 30, 130, 130)): 230}, size=(320, 240))
+    found = Mask(skyloupe.Predictor(output).predict(tmp_path / "new.png") > 127)
+    assert skyloupe.iou(found, person) > 0.6
+
+    further = skyloupe.train_segmenter(root, tmp_path / "b", weights=output, steps=1, batch_size=2)
+    assert (further["summary"]["network"], further["summary"]["scale"]) == ("rgam-dino", None)
+
+
+def test_a_stopped_run_keeps_its_network_though_new_masks_suggest_another(output, tmp_path):
+    source = TrainingSource(root := write_large_people(tmp_path / "set", NAMES))
+    config = SegmenterTrainConfig(whole_image=True, side=64, steps=6, batch_size=2)
+    train_segmenter(source, unbroken := tmp_path / "unbroken", config, Quiet())
+    with pytest.raises(KeyboardInterrupt):
+        train_segmenter(source, output, config, Quiet(stop_at=3))
+    write_dataset(root, [f"south_{frame}" for frame in range(8)])
+    assert train_segmenter(source, output, config, Quiet()).network == "rgam-dino"
     assert output.read_bytes() == unbroken.read_bytes()
 
 
@@ -258,11 +288,6 @@ def test_a_run_does_not_resume_on_other_images(tmp_path, output, source, part, c
         train_segmenter(TrainingSource(root), output, SHORT, Quiet())
 
 
-@pytest.mark.parametrize(("side", "scale"), [(4, 2), (20, 1), (70, 1), (480, 0.2)])
-def test_the_scale_comes_from_the_masks(side, scale):
-    assert viewing_for([example("a", [1, side**2, 10**7])]).scale == scale
-
-
 def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
     person, frame = block(1500, 900, 10, 20), Box.of_size(1920, 1080)
     for name in "abcd":
@@ -277,21 +302,23 @@ def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
     assert all((image.truth[y, x], image.rgb[y, x, 0]) == (255, 230) for image, x, y in aimed)
 
 
-def small_task(root, network, backbone):
+def small_task(root, network, backbone, batch_size=4):
     net = Network(
         NetworkConfig(network, backbone, Viewing(1, 64), True), find_backbone, pretrained=False
     )
     images = read_images(
         gather(TrainingSource(root), print)[0][:1], net.config.viewing, 10**6, print
     )
-    return net, segmenter_task(net, images, None, batch_size=4, seed=0, pretrained=False)
+    return net, segmenter_task(net, images, None, batch_size=batch_size, seed=0, pretrained=False)
 
 
 def test_a_frozen_encoder_sees_each_crop_once(root, tmp_path):
-    (net, task), encoded = small_task(root, "rgam-sam", "sam2.1-tiny"), []
-    net.backbone.register_forward_hook(lambda _, given, __: encoded.append(len(given[0])))
+    net, task = small_task(root, "rgam-sam", "sam2.1-tiny", batch_size=2)
+    encoded = []
+    net.backbone.net.register_forward_hook(lambda _, given, __: encoded.append(len(given[0])))
     train(task, TrainPlan(tmp_path / "checkpoint", "", steps=30), print)
-    assert sum(encoded) < 30  # of 120 crops
+    crops = {x.numpy().tobytes() for step in range(30) for x in task.batch(step).pixels}
+    assert sum(encoded) == len(crops) < 40  # of 60
 
 
 @pytest.fixture

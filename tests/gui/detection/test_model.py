@@ -140,7 +140,7 @@ def test_training_stops_resumes_and_lets_you_annotate(launch, folder, tmp_path):
     if not run.useful:  # on a slow machine, six seconds teach it nothing
         user.press("Use it", dialog)
     marked(user)
-    assert user.window.predictors.name == "rgam-lite-1"
+    assert user.window.predictors.name == "segmenter-1"
     user.window.projects.open(folder)
     user.wait_for_image("a.png")
     marked(user)

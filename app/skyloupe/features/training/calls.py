@@ -17,11 +17,10 @@ from skyloupe.features.training.comparison.config import (
     networks_named,
 )
 from skyloupe.features.training.comparison.presentation import network_table
-from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
+from skyloupe.features.training.segmenter.config import AUTO, SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.features.training.tracker.split import open_for_training
 from skyloupe.formats.layouts.sequences.recording import Channel
-from skyloupe.inference.segmenters.messages import DEFAULT_NETWORK
 from skyloupe.inference.trackers.catalogue import NANO, set_up
 from skyloupe.reports.results import Figures
 from skyloupe.reports.table_writer import TableWriter
@@ -35,7 +34,7 @@ def train_segmenter(
     data: str | Path,
     output: str | Path,
     *,
-    network: str = DEFAULT_NETWORK,
+    network: str = AUTO,
     backbone: str | None = None,
     scale: float | None = None,
     whole_image: bool = False,

@@ -13,14 +13,13 @@ from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.counts import ImageCounts, count_images
 from skyloupe.features.training.config import DEFAULT_MINUTES
 from skyloupe.features.training.segmenter.background import Curves, next_output, stopped_run
-from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
+from skyloupe.features.training.segmenter.config import NETWORK_CHOICES, SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import LEAST_IMAGES, training_part
 from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
 from skyloupe.gui.comparison.charts import Charts
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.training.run import TrainingRun
-from skyloupe.inference.segmenters.messages import NETWORKS
 from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import dataset_of
 from skyloupe.reports.chart import Chart, Series
@@ -42,8 +41,13 @@ class TrainingDialog(QDialog):
         self.state = label(wrap=True)
         self._notices = label(kind="muted", wrap=True)
         self.networks, self.charts = QComboBox(), Charts()
-        self.networks.addItems(list(NETWORKS))
-        self.networks.setToolTip("rgam-lite suits a CPU. The paper's networks want a GPU.")
+        self.networks.addItems(NETWORK_CHOICES)
+        self.networks.setToolTip(
+            tr(
+                "auto chooses rgam-lite for small targets and rgam-dino for large ones. Both suit "
+                "a CPU. The paper's networks need a GPU."
+            )
+        )
         self.minutes = QDoubleSpinBox(decimals=1, minimum=0.1, maximum=10_000, suffix=" min")
         self.minutes.setValue(DEFAULT_MINUTES)
         self._bar = QProgressBar(textVisible=False, maximum=1000)

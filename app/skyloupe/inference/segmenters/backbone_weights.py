@@ -6,7 +6,9 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.inference.hub import TENSORS, HubModel
 from skyloupe.inference.sam.weights import find_weights
-from skyloupe.inference.segmenters.messages import SAM_BACKBONES
+from skyloupe.inference.segmenters.messages import DINO_BACKBONE, SAM_BACKBONES
+
+HUB_DINO = HubModel("DINOv2 small", "facebook/dinov2-small", 88)
 
 # The size in megabytes and the licence of those that the networks use by default.
 TIMM_BACKBONES = {
@@ -31,6 +33,8 @@ def find_backbone(name: str) -> Path:
     """The folder of a backbone's weights, from its name or, for timm's, from its repository."""
     if name in SAM_BACKBONES:
         return find_weights(SAM_BACKBONES[name])
+    if name == DINO_BACKBONE:
+        return HUB_DINO.fetch()
     if not (model := timm_model(name)):
         raise SkyloupeError(
             f"{name}: its pretrained weights are not in a form that Skyloupe downloads. "

@@ -11,6 +11,8 @@ from skyloupe.media.picture import Rgb
 from skyloupe_models.segmenters.config import (
     BLANK,
     DEFAULT_NETWORK,
+    DINO_BACKBONE,
+    DINO_NETWORK,
     LARGE_CROP,
     MULTIPLE,
     NETWORKS,
@@ -27,6 +29,8 @@ from skyloupe_models.segmenters.papers import PAPERS
 __all__ = [
     "BLANK",
     "DEFAULT_NETWORK",
+    "DINO_BACKBONE",
+    "DINO_NETWORK",
     "EXPORTED_SUFFIXES",
     "LARGE_CROP",
     "MULTIPLE",

@@ -1,20 +1,31 @@
-"""The record of a segmenter's training images, in its weights. This module loads no torch."""
+"""What a segmenter's weights record of its training. This module loads no torch."""
 
 import json
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import safetensors
 
 TRAINING_IMAGES = "training_images"  # the key in the metadata
 
+Value = TypeVar("Value")
+
 
 def read_training_images(weights: Path) -> frozenset[str] | None:
     """The hashes of the images. None if the file has no record, as no exported model has."""
+    return _read(weights, TRAINING_IMAGES, frozenset[str])
+
+
+def read_backbone(weights: Path) -> str | None:
+    return _read(weights, "backbone", str)
+
+
+def _read(weights: Path, key: str, kind: type[Value]) -> Value | None:
     try:
         with safetensors.safe_open(weights, "numpy") as file:
             metadata = json.loads(file.metadata()["skyloupe"])
-        return msgspec.convert(metadata[TRAINING_IMAGES], frozenset[str])
+        return msgspec.convert(metadata[key], kind)
     except (
         OSError,
         safetensors.SafetensorError,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.features.training.config import checkpoint_of
-from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
+from skyloupe.features.training.segmenter.config import AUTO, SegmenterTrainConfig, run_file
 from skyloupe.features.training.segmenter.examples import TrainingSource
 from skyloupe.project.store import Store
 from skyloupe.workers.server import Server
@@ -40,7 +40,8 @@ def is_trained_model(path: Path) -> bool:
 
 
 def next_output(store: Store, network: str) -> Path:
-    paths = (store.models / f"{network}-{number}.safetensors" for number in count(1))
+    name = "segmenter" if network == AUTO else network
+    paths = (store.models / f"{name}-{number}.safetensors" for number in count(1))
     return next(x for x in paths if not (x.exists() or checkpoint_of(x).exists()))
 
 

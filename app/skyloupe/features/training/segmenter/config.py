@@ -10,6 +10,7 @@ from skyloupe.features.detection.tiles import check_viewing
 from skyloupe.features.training.config import TrainConfig
 from skyloupe.inference.segmenters.messages import (
     DEFAULT_NETWORK,
+    DINO_BACKBONE,
     EXPORTED_SUFFIXES,
     NETWORKS,
     PAPER_NETWORKS,
@@ -20,10 +21,13 @@ from skyloupe.inference.segmenters.messages import (
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import Record
 
+AUTO = "auto"  # the network that suits the sizes of the targets
+NETWORK_CHOICES = AUTO, *NETWORKS
+
 
 @dataclass(frozen=True)
 class SegmenterTrainConfig(TrainConfig):
-    network: str = DEFAULT_NETWORK
+    network: str = AUTO
     backbone: str | None = None
     weights: str | None = None  # to start from, in place of those two
     scale: float | None = None
@@ -33,9 +37,11 @@ class SegmenterTrainConfig(TrainConfig):
     holds_out: bool = True  # whether images are set aside for validation, if there is no `val`
 
     def __post_init__(self) -> None:
-        if self.network not in NETWORKS:
-            raise SkyloupeError(f"{self.network}: no such network. Choose {', '.join(NETWORKS)}.")
-        if self.weights and (self.backbone or self.from_scratch or self.network != DEFAULT_NETWORK):
+        if self.network not in NETWORK_CHOICES:
+            choices = ", ".join(NETWORK_CHOICES)
+            raise SkyloupeError(f"{self.network}: no such network. Choose {choices}.")
+        is_named = self.network not in (AUTO, DEFAULT_NETWORK)
+        if self.weights and (self.backbone or self.from_scratch or is_named):
             raise SkyloupeError(
                 "Weights bring their own network, so leave out --network, --backbone and "
                 "--from-scratch."
@@ -44,8 +50,8 @@ class SegmenterTrainConfig(TrainConfig):
             raise SkyloupeError(f"{self.weights}: an exported model cannot be trained")
         if self.weights and not Path(self.weights).is_file():
             raise SkyloupeError(f"{self.weights}: there is no such file")
-        if self.from_scratch and self.backbone_name in SAM_BACKBONES:
-            raise SkyloupeError("SAM's encoder is frozen, so it cannot start from scratch.")
+        if self.from_scratch and self.backbone_name in (*SAM_BACKBONES, DINO_BACKBONE):
+            raise SkyloupeError(f"{self.backbone_name} is frozen, so it cannot start from scratch.")
         check_viewing(self.scale, self.whole_image)
         if (self.side or self.as_published) and not self.whole_image:
             raise SkyloupeError("--side and --as-published apply only with --whole-image.")
@@ -62,8 +68,9 @@ class SegmenterTrainConfig(TrainConfig):
 
     @property
     def backbone_name(self) -> str:
-        name = self.backbone or NETWORKS[self.network].backbone
-        return name.strip().lower().removeprefix("timm/")
+        network = NETWORKS[DEFAULT_NETWORK if self.network == AUTO else self.network]
+        name = (self.backbone or network.backbone).strip().lower()
+        return name.removeprefix("timm/").removeprefix("facebook/")
 
 
 class TrainingRunRecord(Record, kw_only=True):

@@ -13,27 +13,12 @@ from skyloupe.core.wording import first_and_more
 from skyloupe.features.detection.tiles import TileBlender, resize, scaled_size
 from skyloupe.features.mask_eval.images import THRESHOLD
 from skyloupe.features.training.segmenter.examples import Example
-from skyloupe.inference.segmenters.messages import (
-    LARGE_CROP,
-    SCALES,
-    SMALL_CROP,
-    TilePredictor,
-    Viewing,
-)
+from skyloupe.inference.segmenters.messages import TilePredictor, Viewing
 from skyloupe.inference.segmenters.training import TrainingImage
 from skyloupe.media.picture import read_picture
 from skyloupe.metrics.masks import iou
 
-TARGET_SIZES = 8, 96  # the square root of the median target's area is brought into this range
-SMALL_TARGET = 32
-
 _PATCH_CROPS = 2.5  # a patch's side, which leaves room to shift and zoom a crop
-
-
-def viewing_for(examples: Sequence[Example], scale: float | None = None) -> Viewing:
-    size = math.sqrt(np.median([area for each in examples for area in each.areas]))
-    scale = scale or round(float(np.clip(np.clip(size, *TARGET_SIZES) / size, *SCALES)), 2)
-    return Viewing(scale, SMALL_CROP if size * scale <= SMALL_TARGET else LARGE_CROP)
 
 
 def read_images(

@@ -12,24 +12,23 @@ from skyloupe.features.detection.image_keys import image_keys
 from skyloupe.features.training.config import TrainResult, check_output, checkpoint_of
 from skyloupe.features.training.driver import TrainingCallback, TrainingJob, train_with_cpu_fallback
 from skyloupe.features.training.segmenter.config import (
+    AUTO,
     SegmenterTrainConfig,
     TrainingRunRecord,
     run_file,
 )
+from skyloupe.features.training.segmenter.defaults import describe_choice, viewing_for, with_network
 from skyloupe.features.training.segmenter.examples import Example, TrainingSource, gather
 from skyloupe.features.training.segmenter.hold_out import hold_out
-from skyloupe.features.training.segmenter.scaled_images import (
-    held_out_score,
-    read_images,
-    viewing_for,
-)
+from skyloupe.features.training.segmenter.scaled_images import held_out_score, read_images
 from skyloupe.inference.segmenters.messages import (
+    DEFAULT_NETWORK,
+    DINO_NETWORK,
     NETWORKS,
     PAPER_NETWORKS,
     PAPERS,
     SMALL_CROP,
     NetworkConfig,
-    Viewing,
 )
 from skyloupe.inference.segmenters.training import (
     TrainingImage,
@@ -92,6 +91,7 @@ def _train(
         if stopped
         else _planned(config, examples, callback)
     )
+    config = run.config
     small = run.viewing.side == SMALL_CROP and not config.whole_image
     pretrained, seed = not config.from_scratch, config.seed
     identity = f"(Recipe({_identity(config)}), {run.train!r})"
@@ -145,11 +145,14 @@ def _planned(
         callback.notice(
             f"With {len(held_out):,} held out, it has only {with_people} images of people."
         )
-    whole = Viewing(None, config.side or NETWORKS[config.network].side)
+    chosen = with_network(config, train)
+    viewing = viewing_for(chosen, train)
+    if config.network == AUTO and not config.weights:
+        callback.notice(describe_choice(chosen.network, viewing, train))
     return TrainingRunRecord(
         version=records.FORMAT_VERSION,
-        config=config,
-        viewing=whole if config.whole_image else viewing_for(train, config.scale),
+        config=chosen,
+        viewing=viewing,
         train=[each.name for each in train],
         held_out=[each.name for each in held_out],
         sources={each.name: (sha256_of(each.path), each.masks_digest) for each in train},
@@ -172,6 +175,8 @@ def _resumed(
     output: Path,
 ) -> TrainingRunRecord:
     """The stopped run, if it can go on. Up to half of its images may have been edited since."""
+    if config.network == AUTO and run.config.network in (DEFAULT_NETWORK, DINO_NETWORK):
+        config = replace(config, network=run.config.network)  # new masks may suggest the other
     train = _named(examples, run.train)
     known = [(each, *run.sources[each.name]) for each in train if each.name in run.sources]
     redrawn = sum(each.masks_digest != masks for each, _, masks in known)
