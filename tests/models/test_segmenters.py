@@ -23,7 +23,7 @@ from skyloupe_models.segmenters.losses import (
 )
 from skyloupe_models.segmenters.networks import Network, load_network
 from skyloupe_models.segmenters.predictor import NetworkPredictor, suppress_weak_peaks
-from skyloupe_models.segmenters.samples import CropSampler, TrainingImage
+from skyloupe_models.segmenters.samples import CropSampler, TrainingImage, plain_view
 
 
 def built(name, backbone=None, crop=128, **options):
@@ -176,6 +176,16 @@ def test_crops_keep_a_region_to_ignore_on_its_pixels(seed, scale):
     crop = CropSampler([image], Viewing(scale, 128)).draw(np.random.default_rng(seed))
     assert crop.truth.any()
     assert np.abs(255 - crop.known.astype(int) - crop.truth).max() <= 1
+
+
+@given(st.integers(1, 9), st.integers(0, 2**32))
+def test_plain_views_show_each_image_once_and_then_once_mirrored(count, seed):
+    rows = [np.array([[number, 99]], np.uint8) for number in range(count)]
+    images = [TrainingImage(np.dstack([x] * 3), x, np.zeros((0, 2)), x) for x in rows]
+    views = [plain_view(images, seed, number) for number in range(2 * count)]
+    assert sorted(x.truth[0, 0] for x in views[:count]) == list(range(count))
+    assert sorted(x.truth[0, 1] for x in views[count:]) == list(range(count))
+    assert all((x.rgb[..., 0] == x.truth).all() and (x.known == x.truth).all() for x in views)
 
 
 def test_a_file_gives_back_the_network_with_its_scale(tmp_path):

@@ -63,6 +63,14 @@ class CropSampler:
         return Crop(_recoloured(rgb, random), truth, known)
 
 
+def plain_view(images: Sequence[TrainingImage], seed: int, number: int) -> Crop:
+    """A whole image. The numbers go through the images in a random order, and then mirrored."""
+    turn, place = divmod(number, len(images))
+    image = images[np.random.default_rng(seed).permutation(len(images))[place]]
+    known = np.full_like(image.truth, 255) if image.known is None else image.known
+    return Crop(*(x[:, :: (-1) ** turn] for x in (image.rgb, image.truth, known)))
+
+
 def _recoloured(rgb: NDArray[Any], random: Generator) -> NDArray[np.uint8]:
     """Changes saturation, tint, contrast and brightness at random, with one matrix."""
     saturation, contrast = np.exp(random.uniform(-0.35, 0.35, 2))

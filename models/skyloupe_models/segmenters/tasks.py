@@ -13,7 +13,7 @@ from skyloupe_models.segmenters.config import SMALL_CROP
 from skyloupe_models.segmenters.feature_cache import CachedBackbone
 from skyloupe_models.segmenters.losses import deep_supervision_loss, false_alarm_loss, gap_loss
 from skyloupe_models.segmenters.networks import Network
-from skyloupe_models.segmenters.samples import CropSampler, TrainingImage
+from skyloupe_models.segmenters.samples import Crop, CropSampler, TrainingImage, plain_view
 from skyloupe_models.training import TrainTask
 
 _FIRST_BATCHES = 16  # that a frozen backbone's pool of crops holds at the start
@@ -43,11 +43,16 @@ def segmenter_task(
         net.backbone = CachedBackbone(net.backbone)
         capacity = net.backbone.capacity(viewing.side)
 
+    def draw(key: int) -> Crop:
+        # A short run encodes few inputs, and a new image teaches more than an altered one.
+        if frozen and viewing.scale is None and key < 2 * len(images):
+            return plain_view(images, seed, key)
+        return crops.draw(np.random.default_rng([seed, key]))
+
     def batch(step: int) -> Batch:
         pool = crop_pool(step, batch_size, capacity) if frozen else range(2**62)
         keys = np.random.default_rng([seed, step]).integers(pool.start, pool.stop, batch_size)
-        drawn = (crops.draw(np.random.default_rng([seed, key])) for key in keys.tolist())
-        rgb, *masks = map(np.stack, zip(*drawn, strict=True))
+        rgb, *masks = map(np.stack, zip(*map(draw, keys.tolist()), strict=True))
         truth, known = (torch.from_numpy(x).to(device)[:, None] / 255 for x in masks)
         return Batch(as_input(rgb, device), truth, known)
 
