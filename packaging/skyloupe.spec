@@ -13,6 +13,8 @@ from PyInstaller.utils.hooks import (
 )
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QImageReader
+from transformers.models.auto.configuration_auto import model_type_to_module_name
+from transformers.models.auto.modeling_auto import MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES
 
 HERE, WORK = Path(SPECPATH), Path(workpath)
 ROOT = HERE.parent
@@ -22,6 +24,11 @@ from notices import third_party_notices
 
 # Triton is 900 MB that only torch.compile needs. The rest is reached by optional imports.
 LEFT_OUT = "triton", "hypothesis", "mypy", "pytest", "IPython", "readline", "tkinter"
+# transformers imports a detector and its backbone by the names in its configuration.
+DETECTORS = (
+    *map(model_type_to_module_name, MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES),
+    *("auto", "timm_backbone", "resnet", "swin", "hgnet_v2"),
+)
 
 
 def without_gtk(binaries):
@@ -62,6 +69,7 @@ analysis = Analysis(
         *collect_submodules("imagecodecs"),  # it imports each codec at its first use
         *collect_submodules("transformers.models.sam2"),
         *collect_submodules("transformers.models.sam2_video"),
+        *(x for name in DETECTORS for x in collect_submodules(f"transformers.models.{name}")),
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
     excludes=[*LEFT_OUT, "_pytest", "PySide6.QtQml", "PySide6.QtQuick"],

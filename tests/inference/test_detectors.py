@@ -5,6 +5,7 @@ from contextlib import closing
 from threading import Event
 
 import pytest
+import transformers
 
 from skyloupe.core.errors import CancelledError
 from skyloupe.features.detection.finder import Finder
@@ -49,3 +50,22 @@ def test_the_windows_process_finds_the_same_after_a_cancelled_and_a_bad_picture(
     here = Finder(device="cpu").find(photo).proposed
     assert [(x.item, x.box) for x in there] == [("a.jpg", x.box) for x in here]
     assert len(here) == len(WALKERS)
+
+
+def test_a_detector_of_one_input_size_gets_tiles_of_that_size(tmp_path):
+    backbone = transformers.RTDetrResNetConfig(
+        embedding_size=8, hidden_sizes=[8] * 4, depths=[1] * 4, out_indices=[2, 3, 4]
+    )
+    config = transformers.RTDetrConfig(
+        backbone_config=backbone,
+        encoder_in_channels=[8] * 3,
+        decoder_layers=1,
+        num_queries=5,
+        anchor_image_size=[128, 128],
+        id2label={0: "person", 1: "car"},
+    )
+    transformers.RTDetrForObjectDetection(config).save_pretrained(tmp_path)
+    transformers.RTDetrImageProcessor(size={"height": 128, "width": 128}).save_pretrained(tmp_path)
+    detector = engine.load_detector(find_detector(tmp_path), "cpu")
+    found = detector.detect(lawn((), size=(96, 64)))
+    assert (detector.tile_side, found.corners.shape, found.scores.shape) == (128, (5, 4), (5,))

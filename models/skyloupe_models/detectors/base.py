@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 MULTIPLE = 32  # of a tile's sides
+TILE_SIDE = 1024  # for a detector that takes any size
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -18,10 +19,11 @@ class TileBoxes:
     corners: Floats  # (N, 4): left, top, right and bottom, in the tile's pixels
     scores: Floats  # (N,): the probability that it is a person
     others: Floats  # (N,): the probability that it is any other thing
-    features: Floats | None = None  # (C, h, w): a coarse map of what the tile looks like
 
 
 class TileDetector(Protocol):
+    tile_side: int  # the longest that suits it
+
     def detect(self, rgb: NDArray[np.uint8]) -> TileBoxes:
         """The boxes in an (H, W, 3) tile, whose sides are multiples of `MULTIPLE`."""
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from PIL import Image
 from torch import Tensor, nn
 from transformers import AutoImageProcessor, AutoModelForObjectDetection
 from transformers.utils import logging
 
-from skyloupe_models.detectors.base import TileBoxes, in_pixels
+from skyloupe_models.detectors.base import TILE_SIDE, TileBoxes, in_pixels
 from skyloupe_models.device import choose_device
 from skyloupe_models.errors import ModelError
 from skyloupe_models.pixels import normalised
@@ -20,6 +21,8 @@ from skyloupe_models.pixels import normalised
 class TorchDetr:
     """DETR, in the two parts that its export has too."""
 
+    tile_side = TILE_SIDE
+
     def __init__(self, folder: Path, people: Sequence[int], device: str | None) -> None:
         self._device = choose_device(device)
         net = _read_network(folder).to(self._device)
@@ -27,9 +30,9 @@ class TorchDetr:
 
     @torch.inference_mode()
     def detect(self, rgb: NDArray[np.uint8]) -> TileBoxes:
-        features, tokens = self.backbone(torch.tensor(rgb, device=self._device))
+        tokens = self.backbone(torch.tensor(rgb, device=self._device))
         boxes, scores, others = (each.cpu().numpy() for each in self.head(tokens))
-        return TileBoxes(in_pixels(boxes, rgb), scores, others, features[0].cpu().numpy())
+        return TileBoxes(in_pixels(boxes, rgb), scores, others)
 
 
 class TorchDetector:
@@ -39,10 +42,14 @@ class TorchDetector:
         self._device, self._people = choose_device(device), people
         self._net = _read_network(folder).to(self._device)
         self._processor = _read(AutoImageProcessor, folder)
+        # Some, such as RT-DETR, know one size of input. Their tiles are resized to it.
+        self._fixed_side = self._processor.size.get("height")
+        self.tile_side = self._fixed_side or TILE_SIDE
 
     @torch.inference_mode()
     def detect(self, rgb: NDArray[np.uint8]) -> TileBoxes:
-        inputs = self._processor(rgb, do_resize=False, do_pad=False, return_tensors="pt")
+        image, resizes = Image.fromarray(rgb), bool(self._fixed_side)
+        inputs = self._processor(image, do_resize=resizes, do_pad=False, return_tensors="pt")
         outputs = self._net(inputs["pixel_values"].to(self._device))
         (found,) = self._processor.post_process_object_detection(outputs, 0, [rgb.shape[:2]])
         boxes, scores, labels = (found[x].cpu().numpy() for x in ("boxes", "scores", "labels"))
@@ -51,16 +58,17 @@ class TorchDetector:
 
 
 class _Backbone(nn.Module):
-    """DETR's convolutions. It gives the features of the last stage but one, and the tokens."""
+    """DETR's convolutions. It gives a grid of tokens for the transformer."""
 
     def __init__(self, net: Any) -> None:
         super().__init__()
         self.stages, self.projection = net.model.backbone.model, net.model.input_projection
 
-    def forward(self, rgb: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, rgb: Tensor) -> Tensor:
         maps = self.stages(normalised(rgb[None]))
         maps = getattr(maps, "feature_maps", maps)  # timm's backbones give a plain list
-        return maps[-2:][0], self.projection(maps[-1])
+        tokens: Tensor = self.projection(maps[-1])
+        return tokens
 
 
 class _Head(nn.Module):

@@ -37,7 +37,7 @@ def export(
     with quietly(), torch.no_grad():
         rgb = torch.zeros(64, 96, 3, dtype=torch.uint8)
         free_axes = {"tokens": {2: "rows", 3: "columns"}}
-        head = traced(detr.head, [detr.backbone(rgb)[1]], ["tokens"], free_axes)
+        head = traced(detr.head, [detr.backbone(rgb)], ["tokens"], free_axes)
         # The last layers are of the type Gemm, and stay exact. In int8, boxes grow by half.
         products = [node.name for node in head.graph.node if node.op_type == "MatMul"]
         quantize_dynamic(head, folder / HEAD, ["MatMul"], nodes_to_quantize=products, **_WEIGHTS)

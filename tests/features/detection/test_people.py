@@ -21,6 +21,8 @@ FOUR_K, FULL_HD = Box.of_size(3840, 2160), Box.of_size(1920, 1080)
 class RedBlocks:
     """Sees red blocks. Its scores for a person and another thing depend on a block's length."""
 
+    tile_side = 1024
+
     def __init__(self, scores=lambda length: (0.9, 0)):
         self.scores, self.runs = scores, 0
 
@@ -30,7 +32,7 @@ class RedBlocks:
         blocks = cv2.connectedComponentsWithStats((rgb[..., 0] > 160).view(np.uint8))[2][1:, :4]
         scores = np.reshape([self.scores(max(each[2:])) for each in blocks], (-1, 2))
         corners = np.hstack([blocks[:, :2], blocks[:, :2] + blocks[:, 2:]])
-        return TileBoxes(corners, *scores.T, rgb[::4, ::4].transpose(2, 0, 1).astype(np.float32))
+        return TileBoxes(corners, *scores.T)
 
 
 def found_in(boxes, detector, size=(1300, 400), scale=1, check=lambda: None):
@@ -49,7 +51,6 @@ def test_a_person_is_found_once_and_in_place_wherever_the_tiles_end(x, y, scale)
     person = Box(x, y, x + 30, y + 40)
     (found,) = found_in([person], RedBlocks(), scale=scale)
     assert (found.is_proposed, found.mask, found.box.iou(person) > 0.6) == (True, None, True)
-    assert found.appearance == pytest.approx([1, 0, 0])
 
 
 @pytest.mark.parametrize(
@@ -57,7 +58,7 @@ def test_a_person_is_found_once_and_in_place_wherever_the_tiles_end(x, y, scale)
     [((0.1, 0), (0.9, 0), True), ((0, 0.9), (0.9, 0), True), ((0.55, 0), (0, 0.9), False)],
 )
 def test_the_second_look_confirms_or_weakens_a_candidate(afar, close, proposed):
-    detector = RedBlocks(lambda length: close if length > 60 else afar)
+    detector = RedBlocks(lambda length: close if length > 50 else afar)
     (found,) = found_in([Box(100, 100, 120, 140)], detector)
     assert found.is_proposed == proposed
 
@@ -69,7 +70,7 @@ def test_a_thing_that_is_no_person_from_close_either_is_no_candidate():
 def test_a_crowd_is_found_whole_at_a_bounded_cost():
     crowd = [Box(x, y, x + 20, y + 40) for x in range(0, 900, 60) for y in range(0, 400, 80)]
     found = found_in(crowd, detector := RedBlocks(), size=(896, 384))
-    assert (len(found), detector.runs) == (len(crowd), 3)
+    assert (len(found), detector.runs) == (len(crowd), 5)
     assert all(max(each.box.iou(person) for each in found) > 0.6 for person in crowd)
 
 

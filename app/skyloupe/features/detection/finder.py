@@ -28,7 +28,7 @@ from skyloupe.media.thermal import is_thermal, without_colour
 
 __all__ = ["Finder", "Found", "detector_is_ready"]
 
-_RULE_VERSION = 2  # raise it whenever the same picture would give other detections
+_RULE_VERSION = 3  # raise it whenever the same picture would give other detections
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from statistics import fmean
 
 import cv2
 import numpy as np
@@ -17,46 +18,47 @@ from skyloupe.inference.segmenters.messages import BLANK
 from skyloupe.media.picture import Rgb
 from skyloupe.metrics.detection import box_ious
 
-_TILE_SIDE, _OVERLAP = 1024, 48  # in the detector's pixels
+Check = Callable[[], object]
+
+_OVERLAP = 48  # in the detector's pixels
 _CELL, _CELLS, _ASPECT = 192, 24, 1.5  # of a mosaic. In a thin strip, boxes are less exact
-_CONTEXT = 2  # a cell shows this many times the longer side of its box
+_CONTEXTS = 2, 3  # a cell shows this many times the longer side of its box
 _LEAST_SIDE = 20  # in the detector's pixels: a smaller box is enlarged no further
 
 _OTHER_WEIGHT = 0.1  # from above, a person is often taken for another thing at first
 _LEAST_PROMISE = 0.003
-_WORTH_ANOTHER_MOSAIC, _MOST_MOSAICS = 0.2, 2
+_MOST_LOOKED_AT, _WORTH_MORE_MOSAICS = 2 * _CELLS, 0.2
 _SEEN_AGAIN_IOU, _SEEN_AGAIN_SCORE = 0.3, 0.3
 _SAME_SHARE, _SAME_IOU = 0.6, 0.1  # the first is of the smaller box
-_PROPOSED, _WEAKEST = 0.35, 0.035  # the scores that become a confidence of 0.5 and of 0.05
+_PROPOSED, _WEAKEST = 0.3, 0.03  # the scores that become a confidence of 0.5 and of 0.05
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True)
 class _Sighting:
     box: Box
     score: float  # that it is a person
     promise: float  # how much it deserves a second look
-    appearance: NDArray[np.float32] | None
 
 
 def detect_people(
-    item: str, rgb: Rgb, detector: TileDetector, scale: float, check: Callable[[], object]
+    item: str, rgb: Rgb, detector: TileDetector, scale: float, check: Check
 ) -> list[Detection]:
     """The detections, the best first. `check` is called before each run of the detector."""
     frame, seen = Box.of_size(*rgb.shape[1::-1]), list[_Sighting]()
-    reach = int(_TILE_SIDE / scale), int(_OVERLAP / scale)
+    reach = int(detector.tile_side / scale), int(_OVERLAP / scale)
     for x, y in product(spans(frame.width, *reach), spans(frame.height, *reach)):
         check()
         seen += _first_look(rgb, Box(x.start, y.start, x.stop, y.stop), detector, scale)
     seen = _distinct(sorted(seen, key=lambda x: -x.promise))
-    for start in range(0, _MOST_MOSAICS * _CELLS, _CELLS):
+    for start in range(0, _MOST_LOOKED_AT, _CELLS):
         some = seen[start : start + _CELLS]
-        if some and (start == 0 or some[0].score >= _WORTH_ANOTHER_MOSAIC):
-            check()
-            seen[start : start + _CELLS] = _second_look(rgb, some, detector, scale)
+        if some and (start == 0 or some[0].score >= _WORTH_MORE_MOSAICS):
+            revised = _second_look(rgb, some, detector, _LEAST_SIDE / scale, check)
+            seen[start : start + _CELLS] = revised
     seen = _distinct(sorted((x for x in seen if x.score >= _WEAKEST), key=lambda x: -x.score))
     confidences = np.interp([x.score for x in seen], (0, _PROPOSED, 1), (0, 0.5, 1)).tolist()
     return [
-        Detection(item, each.box, confidence, round(255 * confidence), None, each.appearance)
+        Detection(item, each.box, confidence, round(255 * confidence))
         for each, confidence in zip(seen, confidences, strict=True)
     ]
 
@@ -68,45 +70,45 @@ def _first_look(rgb: Rgb, tile: Box, detector: TileDetector, scale: float) -> It
     for index in np.flatnonzero(promises >= _LEAST_PROMISE):
         shares = found.corners[index].reshape(2, 2) / (width, height)
         if box := tile.around(shares * tile.rect[2:] + tile.rect[:2]):
-            appearance = None if found.features is None else _pooled(found.features, shares)
-            yield _Sighting(box, float(found.scores[index]), float(promises[index]), appearance)
-
-
-def _pooled(features: NDArray[np.float32], shares: NDArray[np.float64]) -> NDArray[np.float32]:
-    """The mean of the features between two corners, at length 1."""
-    grid = Box.of_size(features.shape[2], features.shape[1])
-    rows, columns = (grid.around(shares * grid.rect[2:]) or grid).slices
-    mean: NDArray[np.float32] = features[:, rows, columns].mean((1, 2))
-    return mean / (float(np.linalg.norm(mean)) or 1)
+            yield _Sighting(box, float(found.scores[index]), float(promises[index]))
 
 
 def _second_look(
-    rgb: Rgb, seen: Sequence[_Sighting], detector: TileDetector, scale: float
-) -> list[_Sighting]:
-    """The sightings with the mean of both scores. One run sees them all, enlarged side by side."""
-    frame, columns = Box.of_size(*rgb.shape[1::-1]), math.ceil(math.sqrt(_ASPECT * len(seen)))
-    mosaic = np.full((math.ceil(len(seen) / columns) * _CELL, columns * _CELL, 3), BLANK, np.uint8)
-    placings = [
-        _paste(rgb, each.box, mosaic, number, _LEAST_SIDE / scale)
-        for number, each in enumerate(seen)
-    ]
-    found, revised = detector.detect(mosaic), []
-    for each, (zoom, shift) in zip(seen, placings, strict=True):
+    rgb: Rgb, seen: Sequence[_Sighting], detector: TileDetector, least_side: float, check: Check
+) -> Iterator[_Sighting]:
+    """The sightings with the mean score of all their looks, and the box from the closest."""
+    looks = []
+    for context in _CONTEXTS:
+        check()
+        sides = [context * max(each.box.longer_side, least_side) for each in seen]
+        looks.append(list(_look_closely(rgb, [each.box for each in seen], sides, detector)))
+    for each, *again in zip(seen, *looks, strict=True):
+        boxes, scores = zip(*again, strict=True)
+        yield replace(each, box=boxes[0], score=fmean([each.score, *scores]))
+
+
+def _look_closely(
+    rgb: Rgb, boxes: Sequence[Box], sides: Sequence[float], detector: TileDetector
+) -> Iterator[tuple[Box, float]]:
+    """A new box and score for each box. One run sees a square round each, side by side."""
+    frame, columns = Box.of_size(*rgb.shape[1::-1]), math.ceil(math.sqrt(_ASPECT * len(boxes)))
+    mosaic = np.full((math.ceil(len(boxes) / columns) * _CELL, columns * _CELL, 3), BLANK, np.uint8)
+    placings = [_paste(rgb, box, sides[number], mosaic, number) for number, box in enumerate(boxes)]
+    found = detector.detect(mosaic)
+    for box, (zoom, shift) in zip(boxes, placings, strict=True):
         corners = (found.corners - np.tile(shift, 2)) / zoom
-        first = np.array([each.box.left, each.box.top, each.box.right, each.box.bottom])
+        first = np.array([box.left, box.top, box.right, box.bottom])
         scores = found.scores * (box_ious(first, corners) > _SEEN_AGAIN_IOU)
-        score, box = float(scores.max(initial=0)), None
+        score, closer = float(scores.max(initial=0)), None
         if score > _SEEN_AGAIN_SCORE:
-            box = frame.around(corners[scores.argmax()].reshape(2, 2))
-        revised.append(replace(each, box=box or each.box, score=(each.score + score) / 2))
-    return revised
+            closer = frame.around(corners[scores.argmax()].reshape(2, 2))
+        yield closer or box, score
 
 
 def _paste(
-    rgb: Rgb, box: Box, mosaic: Rgb, number: int, least_side: float
+    rgb: Rgb, box: Box, side: float, mosaic: Rgb, number: int
 ) -> tuple[float, NDArray[np.float64]]:
     """Draws a box's surroundings in a cell. Returns the zoom and shift from picture to mosaic."""
-    side = _CONTEXT * max(box.longer_side, least_side)
     window = Box.of_size(*rgb.shape[1::-1]).around([box.centre], side / 2) or box
     zoom = _CELL / max(math.ceil(side) + 1, window.longer_side)
     width, height = (max(1, round(each * zoom)) for each in window.rect[2:])

@@ -22,12 +22,13 @@ from skyloupe_models.errors import ModelError
 
 __all__ = ["MULTIPLE", "TileBoxes", "TileDetector", "load_detector", "make_export"]
 
-_VERSION = 3  # raise it whenever the exported graphs change
+_VERSION = 4  # raise it whenever the exported graphs change
 
 
 class _FallbackDetector:
     def __init__(self, load: Callable[[str | None], TileDetector], device: str | None) -> None:
         self._detector = FallbackModel(tr("the detector"), load, device)
+        self.tile_side = self._detector.run(lambda detector: detector.tile_side)
 
     def detect(self, rgb: Rgb) -> TileBoxes:
         return self._detector.run(lambda detector: detector.detect(rgb))
