@@ -21,6 +21,7 @@ from skyloupe_models.segmenters.paper_task import paper_task
 from skyloupe_models.segmenters.papers import PAPERS
 from skyloupe_models.segmenters.samples import TrainingImage
 from skyloupe_models.segmenters.sdrnet import guided_filter
+from skyloupe_models.segmenters.tasks import segmenter_task
 from skyloupe_models.training import TrainPlan, train
 
 SMALL_RESNET = "test_resnet"  # of timm, with 0.4 M parameters
@@ -224,6 +225,16 @@ def test_the_copied_stages_of_sinet_learn_at_the_backbones_rate():
     inherited, new = (set(part.parameters()) for part in net.parts)
     assert inherited == {*net.backbone.parameters(), *net.decoder.stages.parameters()}
     assert new == set(net.parameters()) - inherited
+
+
+def test_sdrnet_learns_at_a_tenth_of_the_rate_on_whole_images_and_on_crops():
+    def rates(name):
+        with torch.device("meta"):
+            net = built(name, SMALL_RESNET)
+        crops = segmenter_task(net, images(), None, batch_size=2, seed=0, pretrained=True)
+        return np.array([list(task_of(net).rates.values())[-1], crops.rates[net.decoder]])
+
+    assert rates("sdrnet") == pytest.approx(rates("c2fnet") / 10)
 
 
 def test_the_first_batch_replaces_the_starting_statistics():

@@ -24,11 +24,12 @@ class Architecture:
     variant: str
     backbone: str
     side: int  # of a whole image, as its authors resize it
+    rate_share: float = 1  # of the usual learning rate for new layers
 
 
 PAPER_NETWORKS = {
     f"{family}-{variant}" if len(paper.variants) > 1 else family: Architecture(
-        family, variant, paper.backbone, paper.side
+        family, variant, paper.backbone, paper.side, paper.rate_share
     )
     for family, paper in PAPERS.items()
     for variant in paper.variants

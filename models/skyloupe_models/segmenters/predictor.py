@@ -33,7 +33,8 @@ class NetworkPredictor:
         pixels, seen = as_input(rgb[None], device_of(self._net)), list[Tensor]()
         if layer is None:
             logits = resized(self._net(pixels).maps[-1], rgb.shape[:2])
-            tiny = self._net.config.viewing.side == SMALL_CROP
+            viewing = self._net.config.viewing
+            tiny = viewing.scale and viewing.side == SMALL_CROP
             return as_levels((suppress_weak_peaks(logits) if tiny else logits).sigmoid())
         with self.layers[layer].register_forward_hook(partial(_keep, seen)):
             self._net(pixels)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from skyloupe_models.device import device_of, fast_precision
 from skyloupe_models.pixels import as_input
-from skyloupe_models.segmenters.config import SMALL_CROP
+from skyloupe_models.segmenters.config import NETWORKS, SMALL_CROP
 from skyloupe_models.segmenters.feature_cache import CachedBackbone
 from skyloupe_models.segmenters.losses import deep_supervision_loss, false_alarm_loss, gap_loss
 from skyloupe_models.segmenters.networks import Network
@@ -59,11 +59,12 @@ def segmenter_task(
     def loss(batch: Batch) -> Tensor:
         outputs, labels = net(batch.pixels), (batch.truth, batch.known)
         total, last = deep_supervision_loss(outputs, *labels), outputs.maps[-1]
-        if viewing.side == SMALL_CROP:
+        if viewing.scale and viewing.side == SMALL_CROP:
             total = total + false_alarm_loss(last, *labels) + gap_loss(last, *labels)
         return total
 
-    rates = {net.decoder: 3e-3} | ({} if frozen else {net.backbone: 6e-4 if pretrained else 3e-3})
+    rates = {net.decoder: 3e-3 * NETWORKS[net.config.network].rate_share}
+    rates |= {} if frozen else {net.backbone: 6e-4 if pretrained else 3e-3}
     return TrainTask(net.trainable, rates, batch, loss, score, fast_precision(device))
 
 

@@ -198,9 +198,11 @@ def test_a_network_as_published_has_its_authors_batch_and_epochs(root, output, m
 
 
 @pytest.mark.slow
-def test_whole_images_have_the_authors_size(root, tmp_path):
-    first = tmp_path / "a.safetensors"
+def test_whole_images_have_the_authors_size_also_from_earlier_weights(root, tmp_path):
+    first, second = tmp_path / "a.safetensors", tmp_path / "b.safetensors"
     network = {"network": "prnet-light", "backbone": SMALL_RESNET, "from_scratch": True}
     options = {"whole_image": True, "steps": 1, "batch_size": 2}
     skyloupe.train_segmenter(root, first, **network, **options)
-    assert read_metadata(first)["viewing"] == {"scale": None, "side": 384}
+    skyloupe.train_segmenter(root, second, weights=first, **options)
+    for weights in (first, second):
+        assert read_metadata(weights)["viewing"] == {"scale": None, "side": 384}

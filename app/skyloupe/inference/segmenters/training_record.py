@@ -21,6 +21,10 @@ def read_backbone(weights: Path) -> str | None:
     return _read(weights, "backbone", str)
 
 
+def read_network(weights: Path) -> str | None:
+    return _read(weights, "network", str)
+
+
 def _read(weights: Path, key: str, kind: type[Value]) -> Value | None:
     try:
         with safetensors.safe_open(weights, "numpy") as file:

@@ -20,7 +20,7 @@ from skyloupe.inference.segmenters.messages import (
     SMALL_CROP,
     Viewing,
 )
-from skyloupe.inference.segmenters.training_record import read_backbone
+from skyloupe.inference.segmenters.training_record import read_backbone, read_network
 
 TARGET_SIZES = 8, 96  # the square root of the median target's area is brought into this range
 SMALL_TARGET = 32
@@ -41,7 +41,9 @@ def viewing_for(config: SegmenterTrainConfig, examples: Sequence[Example]) -> Vi
     backbone = read_backbone(Path(config.weights)) if config.weights else config.backbone_name
     is_dino = backbone == DINO_BACKBONE
     if config.whole_image or (is_dino and not config.scale and _are_large(examples)):
-        own = NETWORKS[DINO_NETWORK if is_dino else config.network]
+        stored = read_network(Path(config.weights)) if config.weights else None
+        network = stored if stored in NETWORKS else config.network
+        own = NETWORKS[DINO_NETWORK if is_dino else network]
         return Viewing(None, config.side or own.side)
     size = math.sqrt(np.median([area for each in examples for area in each.areas]))
     scale = config.scale or round(float(np.clip(np.clip(size, *TARGET_SIZES) / size, *SCALES)), 2)
