@@ -1,6 +1,7 @@
 """The Candidates panel. Most tests use a tiny segmenter, and two go through the real detector."""
 
 import csv
+import shutil
 
 import pytest
 from PySide6.QtCore import Qt
@@ -12,6 +13,7 @@ from skyloupe.core.annotation import Source
 from skyloupe.core.box import Box
 from skyloupe.core.events import DownloadError
 from skyloupe.features.detection.remote import RemoteFinder
+from skyloupe.inference.segmenters.messages import STARTER
 from tests.detectors import WALKERS, write_lawn, write_yolos
 from tests.figures import figure, photograph
 from tests.gui.user import LEFT, choose, select
@@ -211,6 +213,23 @@ def test_a_detector_folder_is_joined_by_the_segmenter_and_remembered(launch, tmp
     assert (review.in_hand.model, sheet.used.text()) == ("mine", "Colour: mine + redness")
     user.keys("Ctrl+Q")
     assert launch().window.finder.model == tmp_path / "mine"
+
+
+def test_a_projects_trained_segmenter_joins_in_for_the_window_and_for_find(launch, tmp_path):
+    write_lawn(tmp_path / "set/a.jpg")
+    models = annotate(tmp_path / "set", "kim", {"a.jpg": [LEFT_PERSON]}, finish=False).store.models
+    models.mkdir(exist_ok=True)
+    shutil.copy(STARTER, models / "trained.safetensors")
+    user = launch()
+    user.panels.search.choose_detector(detector := write_yolos(tmp_path / "mine"))
+    user.window.projects.open(tmp_path / "set")
+    user.wait_for_image()
+    user.keys("Ctrl+F")
+    settle(user)
+    assert user.panels.sheet.used.text() == "Colour: mine + trained"
+    (item,) = skyloupe.find(tmp_path / "set", tmp_path / "out", detector=detector)["items"]
+    listed = user.panels.detection_review.listed
+    assert (item["model"], item["candidates"]) == ("mine and trained", len(listed))
 
 
 def test_offline_the_starter_stands_in_and_the_panel_says_so(launch, tmp_path, monkeypatch):

@@ -45,7 +45,6 @@ class CandidateList(QObject):
 
     def sort(self) -> None:
         """Lets every candidate move."""
-        self._order = [x for x in self.ranks if x in self._order]
         self._order.sort(key=lambda x: -self.ranks[x].score)
         self._held = 0
         self._rank_soon()

@@ -182,7 +182,7 @@ class StillSource(FlightSource):
                     documents.append(document)
                 elif image := project.read(item)[1]:
                     documents.append(project.document(item, image))
-        return documents
+        return [x for x in documents if x.annotation.instances or x.annotation.waiting]
 
     def prepare(self, start: Callable[[], object]) -> None:
         """A project that this window began, and that is the user's alone, has no older reader."""

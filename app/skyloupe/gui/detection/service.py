@@ -62,6 +62,7 @@ class PredictorService(ModelService[Path | None, RemotePredictor]):
             self._stop()
             self.model = self._last_good = None
             self.show(self.shown)
+        self.changed.emit()
 
     def show(self, shown: bool) -> None:
         self.shown = shown
