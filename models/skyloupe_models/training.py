@@ -117,6 +117,8 @@ class _Trainer(Generic[Batch]):
         state, plan = self.state, self._plan
         started, next_save = time.monotonic() - state.seconds, time.monotonic()
         state.done = self._share_done()
+        if state.done == 1:  # resumed with less time than it has had
+            self._validate()
         on_step(state)
         if plan.score_start and state.step == 0:
             self._validate()
@@ -139,7 +141,6 @@ class _Trainer(Generic[Batch]):
                     next_save = now + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - now))
                 on_step(state)
                 self._ranks.stop_if_asked()
-        self._validate()
 
     def save(self) -> None:
         if not self._ranks.is_leader:

@@ -145,6 +145,16 @@ def test_a_stopped_run_keeps_its_network_though_new_masks_suggest_another(output
     assert output.read_bytes() == unbroken.read_bytes()
 
 
+def test_a_run_that_is_resumed_with_no_time_left_reports_its_score(root, output):
+    config = replace(SHORT, steps=100)
+    with pytest.raises(KeyboardInterrupt):
+        train_segmenter(TrainingSource(root), output, config, Quiet(stop_at=1))
+    callback, reported = Quiet(), []
+    callback.training = lambda state: reported.extend(state.scores)
+    train_segmenter(TrainingSource(root), output, replace(config, minutes=1e-9), callback)
+    assert reported == [1]
+
+
 def test_the_time_budget_ends_a_run(root, output):
     trained = train_segmenter(
         TrainingSource(root), output, SegmenterTrainConfig(minutes=1e-6, batch_size=2), Quiet()
