@@ -12,6 +12,7 @@ DINO_NETWORK, DINO_BACKBONE = "rgam-dino", "dinov2-small"
 SAM_BACKBONE = "sam2.1-tiny"
 SAM_BACKBONES = {f"sam2.1-{size}": size for size in ("tiny", "small", "base-plus", "large")}
 SCALES = 0.02, 4
+REDUCTION, ENLARGEMENT = 0.5, 1.25  # the furthest that an image is scaled towards Full HD
 SMALL_CROP, LARGE_CROP = 128, 224
 MULTIPLE = 32  # of every input's sides
 SIDES = range(64, 2048 + 1, MULTIPLE)

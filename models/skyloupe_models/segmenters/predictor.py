@@ -14,7 +14,9 @@ from skyloupe_models.rgam import RGAM, resized
 from skyloupe_models.segmenters.config import SMALL_CROP
 from skyloupe_models.segmenters.networks import Network
 
-_NEARBY, _PENALTY = 15, 1.6  # pixels, and a logit: for about one false alarm an image
+PEAK_LOGIT = 1.6  # which a mark must reach somewhere, for about one false alarm an image
+
+_NEARBY = 15  # pixels
 
 
 class NetworkPredictor:
@@ -46,7 +48,7 @@ def suppress_weak_peaks(logits: Tensor) -> Tensor:
     """Lowers the logits around weak peaks, and leaves the outlines of strong ones as they are."""
     values = logits[0, 0].cpu().numpy()
     local_max = cv2.dilate(values, np.ones((_NEARBY, _NEARBY), np.uint8))
-    return torch.from_numpy(np.minimum(values, local_max - _PENALTY))[None, None]
+    return torch.from_numpy(np.minimum(values, local_max - PEAK_LOGIT))[None, None]
 
 
 def _keep(seen: list[Tensor], module: nn.Module, inputs: object, output: Tensor) -> None:

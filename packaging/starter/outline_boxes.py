@@ -1,34 +1,28 @@
-"""Makes the Imgs and GT folders on which the starter weights are trained.
+"""Turns a table of boxes into masks for the starter's training. They are model-labelled, by SAM.
 
-python packaging/starter_data.py BOXES.csv OUTPUT [--scenes N]
+python packaging/starter/outline_boxes.py BOXES.csv OUTPUT
 
-The thermal masks are model-labelled: SAM draws them from the table's boxes.
+OUTPUT gets a copy of each image in Imgs, and in GT a PNG in which each person has a number.
 """
 
 import argparse
 import shutil
 from collections import defaultdict
-from itertools import cycle
 from pathlib import Path
 
 import cv2
 import numpy as np
 from PIL import Image
-from scipy import ndimage
 
-from skyloupe.core.box import Box
 from skyloupe.core.cleanup import remove_specks
 from skyloupe.core.mask import Mask, union
-from skyloupe.features.demo.scenes import generate_scene
-from skyloupe.features.demo.terrain import LANDSCAPES
-from skyloupe.formats import mask_png, prompt_csv
+from skyloupe.formats import prompt_csv
 from skyloupe.inference.sam.engine import SamEngine
 from skyloupe.inference.sam.messages import SamRequest
 from skyloupe.media.picture import read_picture
 
 # Sixteen people share one pass of SAM's encoder, each enlarged to a cell of its input.
 ACROSS, CELL, CONTEXT = 4, 112, 2
-FIRST_SEED = 1000  # the demo and the tests use small ones
 LEAST_FILL = 0.35  # of its box. A smaller mask is a part of the person.
 
 
@@ -72,56 +66,36 @@ def outline(sam, people):
     return masks
 
 
-def parted(mask, boxes, frame):
-    """With a gap between people who touch, or the model would learn to count them as one."""
-    pixels = mask.within(frame)
-    y, x = np.nonzero(pixels)
+def numbered(masks, boxes, frame):
+    """Each pixel's person, counted from 1. A pixel of several masks goes to the nearest box."""
+    y, x = np.nonzero(union(masks).within(frame))
     far = [
         np.hypot((x + 0.5 - b.centre[0]) / b.width, (y + 0.5 - b.centre[1]) / b.height)
         for b in boxes
     ]
-    owners = np.full(pixels.shape, -1)
-    owners[y, x] = np.argmin(far, axis=0)
-    highest = ndimage.maximum_filter(owners, 5)
-    lowest = ndimage.minimum_filter(np.where(pixels, owners, len(boxes)), 5)
-    return Mask(pixels & (highest == lowest))
-
-
-def add_thermal(table, output):
-    rows, found, sam = prompt_csv.read(table), defaultdict(list), SamEngine()
-    pictures = {path: read_picture(path) for path in {row.image for row in rows}}
-    for first in range(0, len(rows), ACROSS**2):
-        some = rows[first : first + ACROSS**2]
-        people = [(pictures[x.image].rgb, x.prompt(pictures[x.image].frame).box) for x in some]
-        for row, (_, box), mask in zip(some, people, outline(sam, people), strict=True):
-            found[row.image].append((mask, box))
-    for path, picture in pictures.items():
-        masks, boxes = zip(*found[path], strict=True)
-        mask = parted(union(masks), boxes, picture.frame)
-        mask_png.write(output / "GT" / f"{path.stem}.png", mask, picture.frame)
-        shutil.copyfile(path, output / "Imgs" / path.name)
-
-
-def add_scenes(count, output):
-    frame = Box.of_size(800, 448)
-    for seed, landscape in zip(range(FIRST_SEED, FIRST_SEED + count), cycle(LANDSCAPES)):
-        scene = generate_scene(seed, landscape, 4, frame.width, frame.height)
-        name = f"generated_{seed}_{landscape}_0"  # so that each counts as a video of its own
-        Image.fromarray(scene.rgb).save(output / "Imgs" / f"{name}.jpg", quality=90)
-        mask_png.write(
-            output / "GT" / f"{name}.png", union(map(remove_specks, scene.people)), frame
-        )
+    numbers = np.zeros((frame.height, frame.width), np.uint8)
+    numbers[y, x] = np.argmin(far, axis=0) + 1
+    return numbers
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("boxes", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--scenes", type=int, default=80)
     options = parser.parse_args()
-    (options.output / "Imgs").mkdir(parents=True, exist_ok=True)
-    add_scenes(options.scenes, options.output)
-    add_thermal(options.boxes, options.output)
+    rows, found, sam = prompt_csv.read(options.boxes), defaultdict(list), SamEngine()
+    pictures = {path: read_picture(path) for path in {row.image for row in rows}}
+    for first in range(0, len(rows), ACROSS**2):
+        some = rows[first : first + ACROSS**2]
+        people = [(pictures[x.image].rgb, x.prompt(pictures[x.image].frame).box) for x in some]
+        for row, (_, box), mask in zip(some, people, outline(sam, people), strict=True):
+            found[row.image].append((mask, box))
+    for name in "Imgs", "GT":
+        (options.output / name).mkdir(parents=True, exist_ok=True)
+    for path, picture in pictures.items():
+        numbers = numbered(*zip(*found[path], strict=True), picture.frame)
+        Image.fromarray(numbers).save(options.output / "GT" / f"{path.stem}.png")
+        shutil.copyfile(path, options.output / "Imgs" / path.name)
 
 
 if __name__ == "__main__":
