@@ -1,5 +1,6 @@
 """The segmenters' architectures and input sizes. This module needs no torch."""
 
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -49,6 +50,14 @@ class Viewing:
 
     scale: Annotated[float, Meta(ge=SCALES[0], le=SCALES[1])] | None
     side: Annotated[int, Meta(ge=SIDES[0], le=SIDES[-1], multiple_of=MULTIPLE)]  # in training
+    adapts: bool = False  # whether the scale is for Full HD, and differs for other sizes
+
+    def for_image(self, width: int, height: int) -> "Viewing":
+        """With the scale for one image. A camera with more pixels shows people in more of them."""
+        if not (self.adapts and self.scale):
+            return self
+        factor = min(max(math.sqrt(1920 * 1080 / (width * height)), REDUCTION), ENLARGEMENT)
+        return Viewing(round(self.scale * factor, 2), self.side)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """A probability map of a whole image, blended from overlapping tiles."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from threading import Event
 from typing import Any
@@ -60,7 +60,7 @@ class TileBlender:
         layer: str | None = None,
     ) -> None:
         self._predictor, self._rgb, self._layer = predictor, rgb, layer
-        self._viewing = viewing = viewing or predictor.info.viewing
+        self._viewing = viewing = (viewing or predictor.info.viewing).for_image(*rgb.shape[1::-1])
         fixed, axes = predictor.info.fixed, []
         for length, side in zip(rgb.shape[1::-1], fixed or (TILE_SIDE,) * 2, strict=True):
             if scale := viewing.scale:
@@ -134,4 +134,4 @@ def override_viewing(viewing: Viewing, scale: float | None, whole_image: bool) -
     """The model's own input scale, unless the user asks for another or for whole images."""
     if whole_image and viewing.scale:
         return Viewing(None, PAPER_SIDE)
-    return replace(viewing, scale=scale) if scale else viewing
+    return Viewing(scale, viewing.side) if scale else viewing
