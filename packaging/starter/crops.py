@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from material import IGNORED, Photo
-from paving import pave, shade
 from solids import PERSON_PIXELS
+from terrain import pave, shade
 
 from skyloupe_models.segmenters.config import ENLARGEMENT, SMALL_CROP
 
@@ -37,6 +37,7 @@ class Material:
     ground: list
     coco: list
     demo: list
+    rocks: list
     drawn_people: list
     drawn_things: list
     real_people: list
@@ -44,11 +45,11 @@ class Material:
 
     def draw(self, random):
         shares = {
-            self._thermal: 0.33,
-            self._composite: 0.53,
-            self._coco: 0.07,
+            self._thermal: 0.3,
+            self._composite: 0.59,
+            self._coco: 0.05,
             self._sea: 0.03,
-            self._demo: 0.04,
+            self._demo: 0.03,
         }
         return random.choice(list(shares), p=list(shares.values()))(random)
 
@@ -104,9 +105,12 @@ class Material:
 
     def _background(self, random):
         source = random.random()
-        if source < 0.62:
+        if source < 0.2:
+            crop = _crop(self.rocks, random, 0.8 * _spread(random, 0.5), 0, 180)
+            return replace(crop, rgb=_recoloured(crop.rgb, random))
+        if source < 0.68:
             crop = _crop(self.ground, random, 0.75 * _spread(random, 0.65), 0, 180)
-        elif source < 0.87:
+        elif source < 0.9:
             crop = _crop(self.coco, random, 0.8 * _spread(random, 0.6), 0, 40)
         else:  # the only real streets that may be trained on, in made-up colours
             crop = _crop(self.thermal, random, 1.3 * _spread(random, 0.4), 0, 20)
@@ -116,7 +120,10 @@ class Material:
             crop = Crop(rgb, np.where(crop.numbers, IGNORED, crop.numbers))
         if not crop.numbers.any() and random.random() < 0.27:
             return Crop(pave(crop.rgb, random), crop.numbers)
-        return replace(crop, rgb=_recoloured(crop.rgb, random))
+        rgb = crop.rgb
+        if random.random() < 0.25:  # leaves turn to autumn leaves, heather or scree
+            rgb = cv2.transform(rgb, random.dirichlet(np.full(3, 0.5), 3))
+        return replace(crop, rgb=_recoloured(rgb, random, random.choice([1, 1.6])))
 
 
 def _any(items, random):

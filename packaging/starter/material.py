@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from pycocotools.coco import COCO
 from solids import PERSON_PIXELS, Sprite, person, render, thing
+from terrain import rocks
 
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.features.demo.terrain import LANDSCAPES
@@ -30,7 +31,9 @@ class Photo:
     def __post_init__(self):
         numbers = [x for x in np.unique(self.numbers).tolist() if 0 < x < IGNORED]
         rects = [cv2.boundingRect((self.numbers == x).view(np.uint8)) for x in numbers]
-        self.people = {n: (x, y, x + w, y + h) for n, (x, y, w, h) in zip(numbers, rects, strict=True)}
+        self.people = {
+            n: (x, y, x + w, y + h) for n, (x, y, w, h) in zip(numbers, rects, strict=True)
+        }
 
     def add_mistake(self, x, y, zoom):
         cell = x // _CELL, y // _CELL
@@ -55,6 +58,17 @@ def ground_photos(folder):
         rgb = read_picture(path).rgb
         rgb = cv2.convertScaleAbs(rgb, alpha=max(1, 100 / rgb.mean()))
         photos.append(Photo(rgb, np.zeros(rgb.shape[:2], np.uint8), path))
+    return photos
+
+
+def rocky_scenes(count, ground, side=512):
+    photos = []
+    for seed in range(count):
+        random = np.random.default_rng(seed)
+        # The greenest of a few places, so that it is most likely a tree.
+        places = [_square(random.choice(ground).rgb, side, random) for _ in range(4)]
+        plants = max(places, key=lambda x: x.std() * (x.mean((0, 1)) @ (-1, 2, -1)))
+        photos.append(Photo(rocks(plants, random), np.zeros((side, side), np.uint8)))
     return photos
 
 
@@ -95,6 +109,11 @@ def drawn_sprites(count, seed=0):
     """So many people, and as many things."""
     random = np.random.default_rng(seed)
     return ([render(build(random), random) for _ in range(count)] for build in (person, thing))
+
+
+def _square(rgb, side, random):
+    top, left = random.integers(np.subtract(rgb.shape[:2], side))
+    return rgb[top : top + side, left : left + side].copy()
 
 
 def _is_whole_person(mask):

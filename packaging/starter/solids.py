@@ -80,7 +80,9 @@ def any_colour(random):
     """Dark, white, grey or a dye, about as often as in a crowd."""
     kind = random.random()
     if kind < 0.55:
-        level = random.uniform(*((12, 55) if kind < 0.25 else (70, 170) if kind < 0.36 else (190, 250)))
+        level = random.uniform(
+            *((12, 55) if kind < 0.25 else (70, 170) if kind < 0.36 else (190, 250))
+        )
         return level * random.uniform(0.92, 1.08, 3)
     hsv = np.uint8([[[random.integers(180), random.uniform(50, 230), random.uniform(60, 240)]]])
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2RGB)[0, 0].astype(float)
@@ -102,7 +104,9 @@ def person(random):
 
     def limb(start, angle, spread, length, radius, colour):
         """The angle is forwards from straight down, and the spread is to the left."""
-        end = start + length * np.array([np.sin(angle), spread, -np.cos(angle)]) / np.hypot(1, spread)
+        end = start + length * np.array([np.sin(angle), spread, -np.cos(angle)]) / np.hypot(
+            1, spread
+        )
         capsules.append(Capsule(start, end, build * radius, colour))
         return end
 
@@ -130,10 +134,22 @@ def person(random):
     length, hat = random.choice([0, 0.2], p=[0.65, 0.35]), random.random() < 0.2
     capsules += [
         Capsule(head - 0.03 * UP, head, 0.092, skin),
-        Capsule(crown, crown - length * np.array([0.3, 0, 1]), 0.098, any_colour(random) if hat else hair),
+        Capsule(
+            crown,
+            crown - length * np.array([0.3, 0, 1]),
+            0.098,
+            any_colour(random) if hat else hair,
+        ),
     ]
     if random.random() < 0.3:  # a backpack
-        limb(chest - (0.16, 0, 0.04), -lean, 0, 0.18, 0.125, random.choice([dark, any_colour(random)]))
+        limb(
+            chest - (0.16, 0, 0.04),
+            -lean,
+            0,
+            0.18,
+            0.125,
+            random.choice([dark, any_colour(random)]),
+        )
     if random.random() < 0.15:  # a skirt or a coat
         limb(np.zeros(3), 0, 0, random.uniform(0.1, 0.4), 0.16, random.choice([top, bottom]))
     if random.random() < 0.25:  # a print, or an open jacket
@@ -156,16 +172,25 @@ def thing(random):
 def _post(random):
     """A bollard, a bin, a sign or a lamp."""
     is_thin = random.random() < 0.6
-    height, radius = random.uniform(*(((0.6, 0.03), (3, 0.1)) if is_thin else ((0.2, 0.13), (1, 0.3))))
+    height, radius = random.uniform(
+        *(((0.6, 0.03), (3, 0.1)) if is_thin else ((0.2, 0.13), (1, 0.3)))
+    )
     yield (0, 0, 0), (0, 0, height), radius, any_colour(random)
     if random.random() < 0.6:
         arm = random.choice([0, 0.3]), 0, height + 0.1
-        yield (0, 0, height), arm, radius * random.uniform(1, 3 if is_thin else 1.1), any_colour(random)
+        yield (
+            (0, 0, height),
+            arm,
+            radius * random.uniform(1, 3 if is_thin else 1.1),
+            any_colour(random),
+        )
 
 
 def _lump(random):
     """Rocks or bags."""
-    colour = random.choice([any_colour(random), random.uniform(0.5, 1.5) * np.array([165, 160, 150])])
+    colour = random.choice(
+        [any_colour(random), random.uniform(0.5, 1.5) * np.array([165, 160, 150])]
+    )
     for _ in range(random.integers(1, 5)):
         start, end = random.normal(0, (0.25, 0.25, 0.06), (2, 3))
         yield start, end, random.uniform(0.1, 0.3), colour * random.uniform(0.8, 1.1)
@@ -174,7 +199,12 @@ def _lump(random):
 def _plant(random):
     height, width = random.uniform((0.2, 0.1), (1.8, 0.4))
     green = random.uniform((40, 60, 20), (120, 130, 70))
-    yield (0, 0, 0), (0, 0, height), random.uniform(0.03, 0.12), any_colour(random) * (0.7, 0.6, 0.5)
+    yield (
+        (0, 0, 0),
+        (0, 0, height),
+        random.uniform(0.03, 0.12),
+        any_colour(random) * (0.7, 0.6, 0.5),
+    )
     for leaf in random.normal((0, 0, height), width, (14, 3)):
         end = leaf + random.normal(0, 0.1, 3)
         yield leaf, end, random.uniform(0.05, 0.16), green * random.uniform(0.5, 1.3)
@@ -182,7 +212,9 @@ def _plant(random):
 
 def _bench(random):
     half, colour, legs = random.uniform(0.2, 0.9), any_colour(random), any_colour(random)
-    for x, z in ((0, 0.45), (0.14, 0.45), (0.28, 0.45), (0, 0.65), (0, 0.8))[: random.integers(2, 6)]:
+    for x, z in ((0, 0.45), (0.14, 0.45), (0.28, 0.45), (0, 0.65), (0, 0.8))[
+        : random.integers(2, 6)
+    ]:
         yield (x, -half, z), (x, half, z), 0.08, colour
     for x, y in (0, -half), (0, half), (0.3, -half), (0.3, half):
         yield (x, y, 0), (x, y, 0.45), 0.035, legs

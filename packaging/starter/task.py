@@ -17,7 +17,7 @@ BATCH_SIZE = 16
 
 _CELL = 4  # pixels, in which false alarms are looked for
 _LEAST_AREA = 14  # of a person who has to be found, and is not just cut by the crop's edge
-_PEAK_WEIGHT, _SIDE_WEIGHT = 0.5, 0.15
+_PEAK_WEIGHT, _SIDE_WEIGHT, _GAP_WEIGHT = 0.5, 0.15, 0.006
 
 
 def starter_task(net, material, seed):
@@ -31,10 +31,11 @@ def starter_task(net, material, seed):
         return crops, pixels, *(torch.from_numpy(np.stack(x)).to(device)[:, None] for x in layers)
 
     def loss(batch):
-        crops, pixels, numbers, weights, is_clear = batch
+        crops, pixels, numbers, weights, is_gap, is_clear = batch
         *sides, logits = (x.float() for x in net(pixels).maps)
         truth = (numbers > 0).float()
         total = structure_loss(logits, truth, weights)
+        total += _GAP_WEIGHT * functional.softplus(logits[is_gap]).sum() / BATCH_SIZE
         coarse = [functional.avg_pool2d(x, _CELL) for x in (truth, weights)]
         total += _SIDE_WEIGHT * sum(structure_loss(aligned(x, coarse[0]), *coarse) for x in sides)
         false_alarms, cells = _false_alarms(logits, is_clear)
@@ -42,7 +43,9 @@ def starter_task(net, material, seed):
             if logit > 0:
                 row, column = divmod(int(cell), is_clear.shape[-1])
                 crop.add_mistake(_CELL * (column + 0.5), _CELL * (row + 0.5))
-        margins = torch.cat([PEAK_LOGIT - _peaks(logits, numbers), false_alarms.ravel() - PEAK_LOGIT])
+        margins = torch.cat(
+            [PEAK_LOGIT - _peaks(logits, numbers), false_alarms.ravel() - PEAK_LOGIT]
+        )
         return total + _PEAK_WEIGHT * functional.softplus(margins).sum() / BATCH_SIZE / 2
 
     net.to(memory_format=torch.channels_last)
@@ -53,7 +56,7 @@ def starter_task(net, material, seed):
 
 
 def _targets(numbers):
-    """The people with gaps between them, each pixel's weight, and the cells with nobody near."""
+    """The people, each pixel's weight, the gaps between people, and the cells far from all."""
 
     def grown(image, side):
         return cv2.dilate(image, np.ones((side, side), np.uint8))
@@ -62,10 +65,10 @@ def _targets(numbers):
     is_gap = grown(people, 5) > 255 - grown(np.where(people, 255 - people, 0), 5)
     people[is_gap] = 0  # or the network would learn to count two who touch as one
     truth = (people > 0).astype(np.float32)
-    weights = 1 + 5 * abs(cv2.blur(truth, (31, 31)) - truth) + 4 * is_gap
+    weights = 1 + 5 * abs(cv2.blur(truth, (31, 31)) - truth)
     weights[grown((numbers == IGNORED).view(np.uint8), 5) > 0] = 1e-4
     is_clear = grown(numbers, 13)[_CELL // 2 :: _CELL, _CELL // 2 :: _CELL] == 0
-    return people.astype(np.int64), weights.astype(np.float32), is_clear
+    return people.astype(np.int64), weights.astype(np.float32), is_gap, is_clear
 
 
 def _peaks(logits, numbers):

@@ -1,0 +1,79 @@
+"""Trains the built-in starter. A stopped run goes on from its checkpoint.
+
+python packaging/starter/train.py THERMAL SEA GROUND COCO -o OUTPUT [--steps N]
+
+THERMAL and SEA are made by outline_boxes.py. GROUND holds photos with nobody in them, and COCO
+holds images and instances.json. The model's card says where each comes from.
+"""
+
+import argparse
+import zlib
+from pathlib import Path
+
+from crops import Material
+from material import (
+    coco_material,
+    demo_scenes,
+    drawn_sprites,
+    ground_photos,
+    outlined_photos,
+    rocky_scenes,
+)
+from task import BATCH_SIZE, starter_task
+from tqdm import tqdm
+
+from skyloupe.features.detection.image_keys import image_keys
+from skyloupe.features.training.config import checkpoint_of
+from skyloupe.inference.segmenters.messages import (
+    DEFAULT_NETWORK,
+    NETWORKS,
+    SMALL_CROP,
+    NetworkConfig,
+    Viewing,
+)
+from skyloupe.inference.segmenters.training import network_to_train
+from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES
+from skyloupe.inference.training import SINGLE_PROCESS, TrainPlan, train
+from skyloupe.media.picture import read_fingerprint
+
+
+def is_held_out(path):
+    """One in seven of HIT-UAV's settings, which start a name: day or night, altitude and angle."""
+    return zlib.crc32("_".join(path.stem.split("_")[:3]).encode()) % 7 == 1
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in "thermal", "sea", "ground", "coco":
+        parser.add_argument(name, type=Path)
+    parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--steps", type=int, default=6500)
+    given = parser.parse_args()
+    thermal, sea = outlined_photos(given.thermal), outlined_photos(given.sea)
+    ground, (coco, *cut_outs) = ground_photos(given.ground), coco_material(given.coco)
+    material = Material(
+        [x for x in thermal if not is_held_out(x.path)],
+        sea,
+        ground,
+        coco,
+        demo_scenes(40),
+        rocky_scenes(90, ground),
+        *drawn_sprites(5000),
+        *cut_outs,
+    )
+    viewing, backbone = Viewing(1, SMALL_CROP, adapts=True), NETWORKS[DEFAULT_NETWORK].backbone
+    config = NetworkConfig(DEFAULT_NETWORK, backbone, viewing, shallow=True)
+    net = network_to_train(config, None, None, SINGLE_PROCESS, pretrained=True, seed=0)
+    plan = TrainPlan(checkpoint_of(given.output), "starter", given.steps)
+    with tqdm(total=given.steps) as bar:
+        train(starter_task(net, material, 0), plan, lambda state: bar.update(state.step - bar.n))
+    # The held-out stills are listed too, since they chose the threshold.
+    photos = *thermal, *sea, *ground, *coco
+    keys = sorted(key for x in photos for key in image_keys(read_fingerprint(x.path), None))
+    metadata = {"steps": given.steps, "batch_size": BATCH_SIZE, TRAINING_IMAGES: keys}
+    given.output.write_bytes(net.serialised(metadata))
+    plan.checkpoint.unlink()
+
+
+if __name__ == "__main__":
+    main()
