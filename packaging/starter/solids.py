@@ -1,5 +1,6 @@
 """Draws people and street furniture, built of capsules, as a drone would see them."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -153,7 +154,8 @@ def person(random):
     if random.random() < 0.15:  # a skirt or a coat
         limb(np.zeros(3), 0, 0, random.uniform(0.1, 0.4), 0.16, random.choice([top, bottom]))
     if random.random() < 0.25:  # a print, or an open jacket
-        limb(chest + (0.07, 0, -0.05), -lean, 0, random.uniform(0, 0.25), 0.07, any_colour(random))
+        front = np.add(chest, (0.07, 0, -0.05))
+        limb(front, -lean, 0, random.uniform(0, 0.25), 0.07, any_colour(random))
     if pose != "lie":
         return capsules
     turn = Rotation.from_euler("zy", (random.uniform(0, 360), 90), degrees=True)
@@ -224,7 +226,7 @@ def _bicycle(random):
     black, radius = np.full(3, random.uniform(15, 50)), random.choice([0.03, 0.14])
     rim = [(0.3 * np.cos(x), 0, 0.3 * np.sin(x)) for x in np.linspace(0, 2 * np.pi, 7)]
     for hub in (-0.55, 0, 0.3), (0.55, 0, 0.3):
-        for start, end in zip(rim, rim[1:], strict=False):
+        for start, end in pairwise(rim):
             yield np.add(hub, start), np.add(hub, end), 0.02 + radius / 3, black
         yield hub, (0.7 * hub[0], 0, 0.8), radius, any_colour(random)
     yield (-0.5, 0, 0.75), (0.3, 0, 0.65), radius, black
