@@ -38,6 +38,8 @@ def starter_task(net, material, seed):
         total += _GAP_WEIGHT * functional.softplus(logits[is_gap]).sum() / BATCH_SIZE
         coarse = [functional.avg_pool2d(x, _CELL) for x in (truth, weights)]
         total += _SIDE_WEIGHT * sum(structure_loss(aligned(x, coarse[0]), *coarse) for x in sides)
+        # A peak is a mean, or the network would learn to raise single pixels in a grid.
+        logits = functional.avg_pool2d(functional.pad(logits, (1, 2, 1, 2), "replicate"), _CELL, 1)
         false_alarms, cells = _false_alarms(logits, is_clear)
         for crop, logit, cell in zip(crops, false_alarms[:, 0].tolist(), cells[:, 0], strict=True):
             if logit > 0:
