@@ -17,7 +17,9 @@ BATCH_SIZE = 16
 
 _CELL = 4  # pixels, in which false alarms are looked for
 _LEAST_AREA = 14  # of a person who has to be found, and is not just cut by the crop's edge
-_PEAK_WEIGHT, _SIDE_WEIGHT, _GAP_WEIGHT = 0.5, 0.15, 0.006
+_PEAK_WEIGHT, _SIDE_WEIGHT, _GAP_WEIGHT = 0.25, 0.15, 0.0015
+# Of a false alarm, in missed people. They set how bold the network is on each kind of picture.
+_THERMAL_COST, _COLOUR_COST = 5, 1.5
 
 
 def starter_task(net, material, seed):
@@ -45,10 +47,10 @@ def starter_task(net, material, seed):
             if logit > 0:
                 row, column = divmod(int(cell), is_clear.shape[-1])
                 crop.add_mistake(_CELL * (column + 0.5), _CELL * (row + 0.5))
-        margins = torch.cat(
-            [PEAK_LOGIT - _peaks(logits, numbers), false_alarms.ravel() - PEAK_LOGIT]
-        )
-        return total + _PEAK_WEIGHT * functional.softplus(margins).sum() / BATCH_SIZE / 2
+        costs = logits.new_tensor([_THERMAL_COST if x.is_thermal else _COLOUR_COST for x in crops])
+        wrong = (costs[:, None] * functional.softplus(false_alarms - PEAK_LOGIT)).sum()
+        missed = functional.softplus(PEAK_LOGIT - _peaks(logits, numbers)).sum()
+        return total + _PEAK_WEIGHT * (wrong + missed) / BATCH_SIZE
 
     net.to(memory_format=torch.channels_last)
     net.backbone.net.conv1.requires_grad_(False)  # ImageNet's edge filters do, and it saves time
