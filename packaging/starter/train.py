@@ -1,6 +1,6 @@
 """Trains the built-in starter. A stopped run goes on from its checkpoint.
 
-python packaging/starter/train.py THERMAL SEA GROUND COCO -o OUTPUT [--steps N]
+python packaging/starter/train.py THERMAL SEA GROUND COCO -o OUTPUT [--steps N] [--threshold LOGIT]
 
 THERMAL and SEA are made by outline_boxes.py. GROUND holds photos with nobody in them, and COCO
 holds images and instances.json. The model's card says where each comes from.
@@ -10,6 +10,7 @@ import argparse
 import zlib
 from pathlib import Path
 
+import torch
 from crops import Material
 from material import (
     coco_material,
@@ -35,6 +36,7 @@ from skyloupe.inference.segmenters.training import network_to_train
 from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES
 from skyloupe.inference.training import SINGLE_PROCESS, TrainPlan, train
 from skyloupe.media.picture import read_fingerprint
+from skyloupe_models.segmenters.predictor import PEAK_LOGIT
 
 
 def is_held_out(path):
@@ -42,12 +44,20 @@ def is_held_out(path):
     return zlib.crc32("_".join(path.stem.split("_")[:3]).encode()) % 7 == 1
 
 
+@torch.no_grad()
+def set_threshold(net, logit):
+    """Scales the output, so that a mark needs this peak to be shown. Outlines stay as they are."""
+    for parameter in *net.decoder.joins[-1].head.parameters(), *net.decoder.detail.parameters():
+        parameter *= PEAK_LOGIT / logit
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name in "thermal", "sea", "ground", "coco":
         parser.add_argument(name, type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=6500)
+    parser.add_argument("--steps", type=int, default=7200)
+    parser.add_argument("--threshold", type=float, default=2.4)
     given = parser.parse_args()
     thermal, sea = outlined_photos(given.thermal), outlined_photos(given.sea)
     ground, (coco, *cut_outs) = ground_photos(given.ground), coco_material(given.coco)
@@ -67,6 +77,7 @@ def main():
     plan = TrainPlan(checkpoint_of(given.output), "starter", given.steps)
     with tqdm(total=given.steps) as bar:
         train(starter_task(net, material, 0), plan, lambda state: bar.update(state.step - bar.n))
+    set_threshold(net, given.threshold)
     # The held-out stills are listed too, since they chose the threshold.
     photos = *thermal, *sea, *ground, *coco
     keys = sorted(key for x in photos for key in image_keys(read_fingerprint(x.path), None))

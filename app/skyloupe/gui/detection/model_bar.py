@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QMenu, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
 from skyloupe.features.detection.detections import FAINTEST
 from skyloupe.gui.common.dialogs import ask_for_file
@@ -67,9 +68,12 @@ class ModelBar(QWidget):
         elif overlay.gains:
             text = "Gain {:.2f} (dark) to {:.2f} (bright)".format(*overlay.gains)
         else:
-            scale = predictor.info.viewing.scale
-            viewing = f"Tiles at scale {scale:g}" if scale else "Whole image"
-            text = f"{viewing} ({predictor.info.device})"
+            viewing = predictor.info.viewing
+            if overlay.display:
+                viewing = viewing.for_image(*overlay.display.picture.frame.rect[2:])
+            tiles, whole = tr("Tiles at scale {scale:g} ({device})"), tr("Whole image ({device})")
+            text = tiles if viewing.scale else whole
+            text = text.format(scale=viewing.scale, device=predictor.info.device)
         self.state.setText(text)
 
 
