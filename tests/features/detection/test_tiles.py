@@ -12,7 +12,7 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.features.detection.detections import find_in
-from skyloupe.features.detection.tiles import TileBlender, spans
+from skyloupe.features.detection.tiles import TileBlender, override_viewing, spans
 from skyloupe.features.mask_eval.overlay_score import score_overlay
 from skyloupe.inference.segmenters.messages import PredictorInfo, Viewing
 from tests.support import FRAME, LEFT_PERSON, RIGHT_PERSON, block, person
@@ -58,6 +58,23 @@ def test_tiles_give_back_every_pixel_in_its_place(width, height, fixed):
 def test_a_scaled_map_lines_up_with_its_image(scale):
     rgb = smooth(1201, 803)
     assert np.abs(TileBlender(Echo(scale), rgb).finish() - rgb[..., 0].astype(int)).mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("size", "scale"),
+    [((640, 512), 1.25), ((1920, 1080), 1), ((2560, 1440), 0.75), ((8000, 6000), 0.5)],
+)
+def test_a_scale_that_adapts_follows_the_images_size_unless_the_user_sets_one(size, scale):
+    viewing = Viewing(1, 128, adapts=True)
+    assert viewing.for_image(*size).scale == scale
+    assert override_viewing(viewing, 2, whole_image=False).for_image(*size).scale == 2
+    assert Viewing(1, 128).for_image(*size).scale == 1
+
+
+def test_tiles_are_cut_at_the_adapted_scale():
+    echo, rgb = Echo(), np.zeros((256, 512, 3), np.uint8)
+    assert TileBlender(echo, rgb, Viewing(1, 128, adapts=True)).finish().shape == (256, 512)
+    assert echo.shapes == [(320, 640)]
 
 
 def test_the_edges_of_tiles_leave_no_seam():
