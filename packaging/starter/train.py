@@ -57,7 +57,7 @@ def main():
         parser.add_argument(name, type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
     parser.add_argument("--steps", type=int, default=7200)
-    parser.add_argument("--threshold", type=float, default=2.4)
+    parser.add_argument("--threshold", type=float, default=2.1)
     given = parser.parse_args()
     thermal, sea = outlined_photos(given.thermal), outlined_photos(given.sea)
     ground, (coco, *cut_outs) = ground_photos(given.ground), coco_material(given.coco)
