@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -140,6 +141,14 @@ def test_an_odd_name_is_no_formula_and_still_leads_to_its_image(quick):
     image = write_lawn(Path("odd/=1,é.jpg"))
     quick(source="odd", output="odd")
     assert [row["image"] for row in rows_of("odd/boxes.csv")] == [f"./{image.name}"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such name")
+def test_a_name_that_the_table_cannot_hold_still_gets_its_mask(quick):
+    write_lawn(Path("odd/flight\\a.jpg"))
+    (item,) = quick("--masks", source="odd")["items"]
+    assert item["candidates"] == 1
+    assert skyloupe.read_mask(item["mask"])
 
 
 def test_only_the_class_of_people_counts(find):

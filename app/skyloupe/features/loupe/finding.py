@@ -4,10 +4,10 @@ import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.detection.batch import LazyPredictor, describe_unread, list_images, plan_maps
 from skyloupe.features.detection.finder import Finder, Found
@@ -184,12 +184,12 @@ def _with_masks(
     workers: Workers,
 ) -> list[FindResult]:
     """Outlines the table's boxes as `skyloupe segment` would, and adds that to the results."""
-    has_rows = any(result.candidates for result in results)
-    rows = grouped((row.image.resolve(), row) for row in prompt_csv.read(table)) if has_rows else {}
-    images = [result.image for result in results if not result.problem]
+    searched = [result for result in results if not result.problem]
+    # Rows go to images by their order, since a name may not read back as it was written.
+    rows = iter(prompt_csv.read(table) if any(each.candidates for each in searched) else ())
     outlined = segment_images(
-        {image: rows.get(image.resolve(), []) for image in images},
-        [targets[image] for image in images],
+        {each.image: list(islice(rows, each.candidates)) for each in searched},
+        [targets[each.image] for each in searched],
         table,
         table.parent,
         model=config.model,
