@@ -15,18 +15,11 @@ from skyloupe.features.detection.people import detect_people
 from skyloupe.features.detection.scale import choose_scale
 from skyloupe.features.detection.tiles import TileBlender
 from skyloupe.inference.detectors.engine import TileDetector, load_detector, make_export
-from skyloupe.inference.detectors.weights import (
-    detector_identity,
-    detector_is_ready,
-    detector_name,
-    find_detector,
-)
+from skyloupe.inference.detectors.weights import detector_identity, detector_name, find_detector
 from skyloupe.inference.segmenters.messages import STARTER
 from skyloupe.media.decoding import ImageError
 from skyloupe.media.picture import Fingerprint, Picture, read_picture, sha256_of
 from skyloupe.media.thermal import is_thermal, without_colour
-
-__all__ = ["Finder", "Found", "detector_is_ready"]
 
 _RULE_VERSION = 3  # raise it whenever the same picture would give other detections
 

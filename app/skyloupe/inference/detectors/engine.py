@@ -34,10 +34,8 @@ class _FallbackDetector:
         return self._detector.run(lambda detector: detector.detect(rgb))
 
 
-def load_detector(
-    weights: DetectorWeights, device: str | None = None, on_export: OnProgress | None = None
-) -> TileDetector:
-    if folder := make_export(weights, device, on_export):
+def load_detector(weights: DetectorWeights, device: str | None = None) -> TileDetector:
+    if folder := make_export(weights, device):
         from skyloupe_models.detectors.onnx_detr import OnnxDetr
 
         try:

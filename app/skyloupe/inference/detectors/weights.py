@@ -57,11 +57,6 @@ def find_detector(chosen: Path | None) -> DetectorWeights:
     return DetectorWeights(folder, people, config.model_type == "detr")
 
 
-def detector_is_ready(chosen: Path | None = None) -> bool:
-    """Whether the detector needs no download."""
-    return bool(chosen or HUB_DETECTOR.cached())
-
-
 def detector_name(chosen: Path | None) -> str:
     return _folder_of(chosen).absolute().name if chosen else DEFAULT_DETECTOR
 
