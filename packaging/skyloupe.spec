@@ -69,6 +69,7 @@ analysis = Analysis(
         *collect_submodules("imagecodecs"),  # it imports each codec at its first use
         *collect_submodules("transformers.models.sam2"),
         *collect_submodules("transformers.models.sam2_video"),
+        *collect_submodules("transformers.models.dinov2"),
         *(x for name in DETECTORS for x in collect_submodules(f"transformers.models.{name}")),
     ],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
