@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import mean, stdev
 
 import pytest
+import timm
 
 import skyloupe
 from skyloupe import SkyloupeError
@@ -142,6 +143,26 @@ def test_a_network_that_fails_stops_no_other(run, root, output):
     assert "zoomnet: nothing: not a timm model" in errors
 
 
+def test_a_blocked_hub_is_reported_before_the_data_is_read(hub, run, root, output):
+    hub.blocked = 403
+    code, _, errors = run(
+        "train", "comparison", root, "-o", output, "--steps=1", "--networks=bgnet"
+    )
+    assert (code, errors.count("--mirror"), len(hub.requests), output.exists()) == (1, 1, 1, False)
+
+
+@pytest.mark.slow
+def test_a_backbone_that_cannot_be_had_stops_no_other_network(hub, root, output, monkeypatch):
+    def build(name, find_weights, **options):
+        return timm.create_model(name, features_only=True, **options)
+
+    monkeypatch.setattr("skyloupe_models.segmenters.backbones._pretrained", build)
+    options = QUICK | {"from_scratch": False, "networks": "prnet-light,c2fnet", "seeds": 2}
+    summary = skyloupe.train_comparison(root, output, **options)["summary"]
+    assert [each["seeds"] for each in summary["networks"].values()] == [2, 0]
+    assert (len(summary["problems"]), len(hub.requests)) == (1, 1)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("layout", ["split inside Imgs", "project"])
 def test_it_follows_any_split_and_chooses_the_weights_on_val(tmp_path, output, layout):
@@ -205,4 +226,5 @@ def test_whole_images_have_the_authors_size_also_from_earlier_weights(root, tmp_
     skyloupe.train_segmenter(root, first, **network, **options)
     skyloupe.train_segmenter(root, second, weights=first, **options)
     for weights in (first, second):
-        assert read_metadata(weights)["viewing"] == {"scale": None, "side": 384}
+        viewing = read_metadata(weights)["viewing"]
+        assert (viewing["scale"], viewing["side"]) == (None, 384)

@@ -312,6 +312,23 @@ def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
     assert all((image.truth[y, x], image.rgb[y, x, 0]) == (255, 230) for image, x, y in aimed)
 
 
+def test_images_that_do_not_fit_in_memory_are_counted_in_a_notice(run, root, output, monkeypatch):
+    monkeypatch.setattr("skyloupe.features.training.segmenter.training.TRAIN_PIXELS", 3 * 64**2)
+    words = "--from-scratch", "--whole-image", "--side", 64
+    code, _, errors = run("train", "segmenter", root, "-o", output, *QUICK, *words)
+    assert (code, "Only 3 of the 4 training images fit" in errors) == (0, True)
+
+
+@pytest.mark.parametrize(("network", "skipped"), [("rgam-lite", "gather"), ("auto", "hold_out")])
+def test_a_blocked_hub_is_reported_as_soon_as_the_backbone_is_known(
+    hub, root, output, monkeypatch, network, skipped
+):
+    monkeypatch.delattr(f"skyloupe.features.training.segmenter.training.{skipped}")
+    hub.blocked = 403
+    with pytest.raises(SkyloupeError, match=r"resnet18\.a1_in1k could not be downloaded"):
+        skyloupe.train_segmenter(root, output, network=network, steps=1)
+
+
 def small_task(root, network, backbone, batch_size=4):
     net = Network(
         NetworkConfig(network, backbone, Viewing(1, 64), True), find_backbone, pretrained=False

@@ -41,3 +41,11 @@ def find_backbone(name: str) -> Path:
             "Choose another backbone, or train from scratch."
         )
     return model.fetch(advice="With --from-scratch, you can also train without it.")
+
+
+def fetch_listed_backbone(name: str) -> None:
+    """Downloads a backbone that `skyloupe models` lists. timm must check any other name first."""
+    if name in TIMM_BACKBONES:
+        find_backbone(f"timm/{name}")
+    elif name in (*SAM_BACKBONES, DINO_BACKBONE):
+        find_backbone(name)

@@ -141,7 +141,8 @@ def _training_method(result: NetworkComparison) -> list[str]:
         "rates and schedule."
     )
     kept = (
-        f"The weights with the best IoU on val ({counted(result.val_images, 'image')}) are kept."
+        f"The weights with the best IoU on val ({counted(result.val_images, 'image')}, of which a "
+        "short run scores a sample) are kept."
         if result.val_images
         else "There is no val part, so the last weights are kept."
     )

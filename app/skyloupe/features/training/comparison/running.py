@@ -1,10 +1,12 @@
 """`skyloupe train comparison`. Importing this module loads torch."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Protocol
 
 from skyloupe.core.errors import SkyloupeError, with_notes
+from skyloupe.core.grouping import grouped
 from skyloupe.features.comparison.opening import open_arguments
 from skyloupe.features.comparison.rows import match_rows
 from skyloupe.features.comparison.subsets import Subset, rows_by_split
@@ -13,12 +15,12 @@ from skyloupe.features.mask_eval.batch import ScoringSources
 from skyloupe.features.mask_eval.calls import score_sources
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import MaskScores
-from skyloupe.features.training.comparison.config import ComparisonConfig
+from skyloupe.features.training.comparison.config import ComparisonConfig, Run
 from skyloupe.features.training.comparison.folder import RunFolder
 from skyloupe.features.training.comparison.results import NetworkComparison, ScoredRun
 from skyloupe.features.training.driver import TrainingCallback
 from skyloupe.features.training.segmenter.examples import TrainingSource, gather
-from skyloupe.features.training.segmenter.training import train_segmenter
+from skyloupe.features.training.segmenter.training import fetch_backbone, train_segmenter
 from skyloupe.inference.segmenters.training import describe_network
 from skyloupe.reports.results import Figures
 from skyloupe.reports.versus import Pairing
@@ -51,10 +53,16 @@ def compare_networks(
     runs, folder = config.runs(), RunFolder(output)
     reporter = _NoticesOnce(callback)
     _check_test_part(data)
+    blocked = _fetch_backbones([run for run in runs if not folder.is_finished(run)], reporter)
+    if len(blocked) == len(runs):
+        raise SkyloupeError(f"No network could be trained. {blocked[runs[0].name]}")
     examples, _ = gather(data, reporter.notice, reporter.reading)
     folder.prepare(runs, examples, force=force)
     trained, problems = [], []
     for number, run in enumerate(runs):
+        if run.name in blocked:
+            problems.append(f"{run.network}: {blocked[run.name]}")
+            continue
         try:
             if not folder.is_finished(run):
                 callback.starting(f"Training {run.name}", number, 2 * len(runs))
@@ -78,6 +86,18 @@ def compare_networks(
     notes = _once(problems), _once(unfinished), _once(notices)
     validation = sum(each.is_val for each in examples)
     return NetworkComparison(*notes, config, scored, blank, len(examples) - validation, validation)
+
+
+def _fetch_backbones(runs: Sequence[Run], callback: TrainingCallback) -> dict[str, str]:
+    """Asks once for each backbone. Returns the problem of each run that lacks its own, by name."""
+    problems: dict[str, str] = {}
+    for users in grouped((run.config.backbone_name, run) for run in runs).values():
+        try:
+            fetch_backbone(users[0].config)
+        except SkyloupeError as problem:
+            callback.notice(with_notes(problem))
+            problems |= {run.name: str(problem) for run in users}
+    return problems
 
 
 def _once(lines: list[str]) -> list[str]:

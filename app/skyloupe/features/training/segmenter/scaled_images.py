@@ -21,6 +21,17 @@ from skyloupe.metrics.masks import iou
 _PATCH_CROPS = 2.5  # a patch's side, which leaves room to shift and zoom a crop
 
 
+def that_fit(examples: Sequence[Example], viewing: Viewing, pixels: int) -> Sequence[Example]:
+    """All the examples or, if two patches of each would not fit in `pixels`, an even sample."""
+    patch = int(_PATCH_CROPS * viewing.side)
+    least = float(np.minimum(_areas(examples, viewing), 2 * patch**2).mean())
+    if (count := max(1, int(pixels / least))) >= len(examples):
+        return examples
+    kept = set(np.linspace(0, len(examples) - 1, count).astype(int).tolist())
+    kept.add(next((index for index, each in enumerate(examples) if each.areas), 0))
+    return [examples[index] for index in sorted(kept)]
+
+
 def read_images(
     examples: Sequence[Example],
     viewing: Viewing,
@@ -29,16 +40,9 @@ def read_images(
     on_progress: OnProgress | None = None,
 ) -> list[TrainingImage]:
     """Reads whole images if they fit in `pixels`, or else patches of people and of ground."""
-    patch = int(_PATCH_CROPS * viewing.side)
-    areas = [
-        x.frame.area * viewing.scale**2 if viewing.scale else viewing.side**2 for x in examples
-    ]
-    least = float(np.minimum(areas, 2 * patch**2).mean())
-    if (count := max(1, int(pixels / least))) < len(examples):
-        kept = set(np.linspace(0, len(examples) - 1, count).astype(int).tolist())
-        kept.add(next((index for index, each in enumerate(examples) if each.areas), 0))
-        examples = [examples[index] for index in sorted(kept)]
-    share = math.inf if sum(areas) <= pixels else pixels / len(examples)
+    patch, total = int(_PATCH_CROPS * viewing.side), sum(_areas(examples, viewing))
+    examples = that_fit(examples, viewing, pixels)
+    share = math.inf if total <= pixels else pixels / len(examples)
     problems = []
 
     def read(example: Example) -> list[TrainingImage]:
@@ -66,6 +70,10 @@ def held_out_score(predictor: TilePredictor, images: Sequence[TrainingImage]) ->
     viewing = replace(viewing, scale=viewing.scale and 1)  # the images are scaled already
     maps = (TileBlender(predictor, image.rgb, viewing).finish() for image in images)
     return float(np.mean([each for each in map(_iou, maps, images) if each is not None] or [0]))
+
+
+def _areas(examples: Sequence[Example], viewing: Viewing) -> list[float]:
+    return [x.frame.area * viewing.scale**2 if viewing.scale else viewing.side**2 for x in examples]
 
 
 def _iou(values: Map, image: TrainingImage) -> float | None:

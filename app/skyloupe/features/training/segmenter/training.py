@@ -20,7 +20,12 @@ from skyloupe.features.training.segmenter.config import (
 from skyloupe.features.training.segmenter.defaults import describe_choice, viewing_for, with_network
 from skyloupe.features.training.segmenter.examples import Example, TrainingSource, gather
 from skyloupe.features.training.segmenter.hold_out import hold_out
-from skyloupe.features.training.segmenter.scaled_images import held_out_score, read_images
+from skyloupe.features.training.segmenter.scaled_images import (
+    held_out_score,
+    read_images,
+    that_fit,
+)
+from skyloupe.inference.segmenters.backbone_weights import fetch_listed_backbone
 from skyloupe.inference.segmenters.messages import (
     DEFAULT_NETWORK,
     DINO_NETWORK,
@@ -73,6 +78,13 @@ def train_segmenter(
     return train_with_cpu_fallback(attempt, output, device, force, ranks)
 
 
+def fetch_backbone(config: SegmenterTrainConfig) -> None:
+    """Downloads the backbone if it is known, so that a blocked hub is reported before long work."""
+    is_known = config.network != AUTO or config.backbone
+    if is_known and not (config.weights or config.from_scratch):
+        fetch_listed_backbone(config.backbone_name)
+
+
 def _train(
     data: TrainingSource,
     output: Path,
@@ -85,6 +97,7 @@ def _train(
     file = run_file(output)
     stopped = file.read() if checkpoint_of(output).exists() and not force else None
     check_output(output, config.weights, force or bool(stopped))
+    fetch_backbone(config)
     examples, splits = gather(data, callback.notice, callback.reading)
     run = (
         _resumed(stopped, config, examples, splits, output)
@@ -106,10 +119,16 @@ def _train(
         chosen = _named(examples, names)
         return read_images(chosen, run.viewing, int(pixels), callback.notice, callback.reading)
 
+    wanted = _named(examples, run.train)
+    if (count := len(that_fit(wanted, run.viewing, TRAIN_PIXELS))) < len(wanted):
+        callback.notice(
+            f"Only {count:,} of the {len(wanted):,} training images fit in memory. "
+            "It learns from an even sample of that many."
+        )
     train, held_out = images(run.train, TRAIN_PIXELS), []
     seen: list[str] = []
     if ranks.is_leader:
-        seen = _keys_of(_named(examples, run.train), config.weights, callback)
+        seen = _keys_of(wanted, config.weights, callback)
         scored = config.expected_minutes(_STEPS_PER_MINUTE) * _SCORED_PIXELS_PER_MINUTE
         held_out = images(run.held_out, min(scored, _MOST_SCORED_PIXELS)) if run.held_out else []
         write_output(file.path, records.encode(run))
@@ -137,6 +156,8 @@ def _planned(
     config: SegmenterTrainConfig, examples: list[Example], callback: TrainingCallback
 ) -> TrainingRunRecord:
     train, held_out = ([x for x in examples if x.is_val is wanted] for wanted in (False, True))
+    chosen = with_network(config, train)
+    fetch_backbone(chosen)
     if not any(each.areas for each in held_out):
         held_out = []
         if config.holds_out:
@@ -145,7 +166,6 @@ def _planned(
         callback.notice(
             f"With {len(held_out):,} held out, it has only {with_people} images of people."
         )
-    chosen = with_network(config, train)
     viewing = viewing_for(chosen, train)
     if config.network == AUTO and not config.weights:
         callback.notice(describe_choice(chosen.network, viewing, train))
