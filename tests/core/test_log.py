@@ -12,11 +12,11 @@ import ctypes, sys, threading
 from skyloupe.cli import main, models
 from skyloupe.core.log import log, log_file
 
-def bug(*_):
+def bug(*_, **__):
     {}
     sys.exit(0)
 
-models.list_models = bug
+models.manage_models = bug
 sys.argv = ["skyloupe", "models"]
 main.main()
 """

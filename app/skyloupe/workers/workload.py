@@ -69,7 +69,7 @@ def model_threads(items: int) -> int:
     if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
         return int(asked)
     cores = min(usable_cores(), psutil.cpu_count(logical=False) or usable_cores())
-    return max(min(cores, _MODEL_THREADS), cores // items)
+    return max(min(cores, _MODEL_THREADS), cores // max(1, items))
 
 
 def usable_cores() -> int:

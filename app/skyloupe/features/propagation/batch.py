@@ -79,7 +79,7 @@ def carry_masks(
         memory=1400 * MEGABYTE + 40 * image_pixels(plan.images)[1],
         reads=[images, Path(model)],
         writes=output,
-        threads=model_threads(max(1, len(jobs))),
+        threads=model_threads(len(jobs)),
         device=device,
     )
     frames, total, done = list[CarriedFrame](), sum(len(x.digests) for x in jobs), count(1)
