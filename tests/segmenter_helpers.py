@@ -1,12 +1,18 @@
 """Images in which a person is a red block, and an exported model that sees just that."""
 
+import json
+
 import numpy as np
 import torch
 from PIL import Image
+from safetensors.torch import load_file, save_file
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union
 from skyloupe.formats import mask_png
+from skyloupe.inference.segmenters.messages import STARTER
+from skyloupe.inference.segmenters.training_record import HELD_OUT_SCORE
+from skyloupe_models.weight_files import read_metadata
 from tests.support import block
 
 
@@ -26,6 +32,14 @@ def export(model, path, size=None):
     free = None if size else [{2: torch.export.Dim.AUTO, 3: torch.export.Dim.AUTO}]
     example = (torch.zeros(1, 3, *(size or (64, 96))),)
     torch.export.save(torch.export.export(model.eval(), example, dynamic_shapes=free), path)
+    return path
+
+
+def write_trained(path, score):
+    """The starter, as if a training had given it this held-out IoU."""
+    path.parent.mkdir(exist_ok=True)
+    metadata = json.dumps(read_metadata(STARTER) | {HELD_OUT_SCORE: score})
+    save_file(load_file(STARTER), path, {"skyloupe": metadata})
     return path
 
 

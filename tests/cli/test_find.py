@@ -15,7 +15,8 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import CancelledError
 from skyloupe.features.detection import search
 from tests.detectors import WALKERS, write_lawn, write_yolos
-from tests.support import files_in
+from tests.segmenter_helpers import write_trained
+from tests.support import LEFT_PERSON, annotate, files_in
 
 pytestmark = pytest.mark.slow
 
@@ -88,6 +89,22 @@ def test_a_thermal_picture_goes_to_the_segmenter(quick):
     Image.fromarray(np.full((64, 80), 3000, np.uint16)).save("photos/heat.tif")
     models = {Path(x["image"]).name: x["model"] for x in quick()["items"]}
     assert models == {"heat.tif": "rgam-starter", "a.jpg": "mine"}
+
+
+def test_the_projects_segmenter_can_be_left_out_or_another_named(quick):
+    def models(*words):
+        return set(quick(*words, source="photos/one")["summary"]["models"])
+
+    other = write_trained(Path("other.safetensors"), 0.01)
+    assert models("--segmenter", other) == {"mine and other"}
+    assert "Add --force" in quick(source="photos/one", code=1)
+    store = annotate(Path("photos/one"), "kim", {"a.jpg": [LEFT_PERSON]}, finish=False).store
+    write_trained(store.models / "trained.safetensors", 0.3)
+    assert models("--force") == {"mine and trained"}
+    assert models("--force", "--no-segmenter") == {"mine"}
+    assert models("--force", "--segmenter", other) == {"mine and other"}
+    assert "not both" in quick("--segmenter", other, "--no-segmenter", code=1)
+    assert "gone.pt2: cannot be read" in quick("--segmenter", "gone.pt2", code=1)
 
 
 def test_a_stopped_run_goes_on_and_new_images_are_added(quick):

@@ -34,6 +34,13 @@ def find(
         float, Option(metavar="N", help="From 0 to 1. A lower one gives more candidates.")
     ] = THRESHOLD,
     detector: Detector = None,
+    segmenter: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A segmenter to join in, in place of the project's own."),
+    ] = None,
+    no_segmenter: Annotated[
+        bool, Option("--no-segmenter", help="Leave the project's trained segmenter out.")
+    ] = False,
     project: ProjectFolder = None,
     annotator: Annotator = None,
     model: Model = None,
@@ -45,7 +52,16 @@ def find(
 ) -> None:
     """Find people with no training, and write a table of their boxes. Run it again to resume."""
     config = FindConfig(
-        detector, person_size, threshold, masks, model or DEFAULT_MODEL, device, project, annotator
+        detector,
+        person_size,
+        threshold,
+        masks,
+        model or DEFAULT_MODEL,
+        device,
+        project,
+        annotator,
+        segmenter,
+        no_segmenter,
     )
     with resumable(), progress_bars("Finding people") as bars:
         progress = FindProgress(

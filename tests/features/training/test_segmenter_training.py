@@ -30,6 +30,7 @@ from skyloupe.formats.splits import SPLITS
 from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe.inference.segmenters.engine import load_predictor
 from skyloupe.inference.segmenters.messages import STARTER, NetworkConfig, PredictorInfo, Viewing
+from skyloupe.inference.segmenters.training_record import read_held_out_score
 from skyloupe.media import picture
 from skyloupe.media.frame_origin import FrameOrigin, exif_with
 from skyloupe_models.segmenters.networks import Network
@@ -268,6 +269,7 @@ def test_it_learns_from_the_whole_team(tmp_path, output):
         annotate(root, annotator, {name: people[name] for name in own})
     trained = train_segmenter(TrainingSource(root), output, SHORT, Quiet())
     assert sorted(trained.trained_on + trained.held_out) == names
+    assert read_held_out_score(output) == max(trained.scores.values())
     assert [each.name for each in gather(TrainingSource(root, annotator="kim"), print)[0]] == names[
         :4
     ]

@@ -1,7 +1,7 @@
 """The Candidates panel. Most tests use a tiny segmenter, and two go through the real detector."""
 
 import csv
-import shutil
+import os
 
 import pytest
 from PySide6.QtCore import Qt
@@ -13,11 +13,10 @@ from skyloupe.core.annotation import Source
 from skyloupe.core.box import Box
 from skyloupe.core.events import DownloadError
 from skyloupe.features.detection.remote import RemoteFinder
-from skyloupe.inference.segmenters.messages import STARTER
 from tests.detectors import WALKERS, write_lawn, write_yolos
 from tests.figures import figure, photograph
 from tests.gui.user import LEFT, choose, select
-from tests.segmenter_helpers import Redness, export, spotted
+from tests.segmenter_helpers import Redness, export, spotted, write_trained
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
 
 pytestmark = pytest.mark.slow
@@ -218,8 +217,8 @@ def test_a_detector_folder_is_joined_by_the_segmenter_and_remembered(launch, tmp
 def test_a_projects_trained_segmenter_joins_in_for_the_window_and_for_find(launch, tmp_path):
     write_lawn(tmp_path / "set/a.jpg")
     models = annotate(tmp_path / "set", "kim", {"a.jpg": [LEFT_PERSON]}, finish=False).store.models
-    models.mkdir(exist_ok=True)
-    shutil.copy(STARTER, models / "trained.safetensors")
+    os.utime(write_trained(models / "trained.safetensors", 0.3), (1e9, 1e9))
+    write_trained(models / "newer but useless.safetensors", 0.01)
     user = launch()
     user.panels.search.choose_detector(detector := write_yolos(tmp_path / "mine"))
     user.window.projects.open(tmp_path / "set")

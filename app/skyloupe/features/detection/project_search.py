@@ -12,14 +12,15 @@ from skyloupe.features.detection.candidates import CandidateIndex, Ranker
 from skyloupe.features.detection.detections import Detection, reviewed_places
 from skyloupe.features.detection.finder import Found
 from skyloupe.features.detection.marks import read_annotations
+from skyloupe.features.detection.own_segmenter import first_useful
 from skyloupe.media.decoding import ImageError
-from skyloupe.media.picture import read_frame, sha256_of
+from skyloupe.media.picture import read_frame
 from skyloupe.project.project import Project
 from skyloupe.project.store import Store
 
 
 class ProjectSearch:
-    """One annotator's marks, and the project's newest trained segmenter."""
+    """One annotator's marks, and the project's newest useful segmenter."""
 
     def __init__(self, project: Project) -> None:
         self._project, self._index = project, CandidateIndex(lambda: project.store.classes)
@@ -28,7 +29,7 @@ class ProjectSearch:
             self._annotations[item] = annotation
             self._index.follow(item, annotation, frame)
         self.annotator = project.annotator
-        self.segmenter = next(iter(project.store.trained_models()), None)
+        self.segmenter = first_useful(project.store.trained_models())
 
     @classmethod
     def open(
@@ -49,15 +50,14 @@ class ProjectSearch:
         return None
 
     def digest(self) -> str:
-        """A hash of all in the project that decides the candidates."""
+        """A hash of all in the annotations that decides the candidates."""
         facts = [
             (item, each.status.finished, sorted(map(astuple, own)))
             for item, each in self._annotations.items()
             for own in (reviewed_places(each), self._index.images[item].marks.people)
             if own or each.status.finished
         ]
-        segmenter = self.segmenter and sha256_of(self.segmenter)
-        return hashlib.sha256(ascii((facts, segmenter)).encode()).hexdigest()
+        return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
     def propose(
         self, searches: Mapping[str, Sequence[Found]], threshold: float

@@ -94,6 +94,8 @@ def find(
     person_size: float | None = None,
     threshold: float = THRESHOLD,
     detector: str | Path | None = None,
+    segmenter: str | Path | None = None,
+    no_segmenter: bool = False,
     project: str | Path | None = None,
     annotator: str | None = None,
     model: str | Path = DEFAULT_MODEL,
@@ -114,6 +116,8 @@ def find(
         device,
         optional_path(project),
         annotator,
+        optional_path(segmenter),
+        no_segmenter,
     )
     progress, pool = FindProgress(on_progress), Workers.for_script(workers, scheduler)
     return find_people(Path(images), Path(output), config, progress, force=force, workers=pool)

@@ -3,13 +3,14 @@
 import hashlib
 from collections import Counter
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.detection.batch import LazyPredictor, describe_unread, list_images, plan_maps
+from skyloupe.features.detection.detections import joined
 from skyloupe.features.detection.finder import Finder, Found
 from skyloupe.features.detection.project_search import ProjectSearch
 from skyloupe.features.detection.scale import check_person_size
@@ -39,11 +40,15 @@ class FindConfig:
     device: str | None = None
     project: Path | None = None
     annotator: str | None = None
+    segmenter: Path | None = None  # which joins in, in place of the project's own
+    no_segmenter: bool = False
 
     def __post_init__(self) -> None:
         check_person_size(self.person_size)
         if not 0 <= self.threshold < 1:
             raise SkyloupeError(f"The threshold must be from 0 to below 1, not {self.threshold:g}.")
+        if self.segmenter and self.no_segmenter:
+            raise SkyloupeError("Give --segmenter or --no-segmenter, not both.")
         backend_of(self.model)
 
 
@@ -84,6 +89,9 @@ def find_people(
     saved = FoundBoxes(output)
     work = ProjectSearch.open(source, config.project, config.annotator)
     settings: object = finder.identity, float(config.person_size or 0), float(config.threshold)
+    segmenter = _segmenter_of(config, work)
+    if segmenter:
+        settings = settings, sha256_of(segmenter.path)
     if work:  # each image's rows then depend on all the others
         settings = settings, work.digest(), [_key_of(x, "", None) for x in images]
         settings = hashlib.sha256(repr(settings).encode()).hexdigest()
@@ -91,7 +99,7 @@ def find_people(
     saved.check_replaceable(set(keys.values()), force)
     kept = {} if force else {x: earlier for x in images if (earlier := saved.read(keys[x]))}
     fresh = [x for x in images if x not in kept or (work and len(kept) < len(images))]
-    found = _search(fresh, finder, work, config, progress, workers)
+    found = _search(fresh, finder, segmenter, work, config, progress, workers)
     if force:
         saved.clear()
     results = []
@@ -117,6 +125,11 @@ def find_people(
     )
 
 
+def _segmenter_of(config: FindConfig, work: ProjectSearch | None) -> LazyPredictor | None:
+    weights = config.segmenter or (work.segmenter if work and not config.no_segmenter else None)
+    return LazyPredictor(weights, config.device) if weights else None
+
+
 def _key_of(image: Path, name: str, settings: object) -> str:
     """The hash of all that decides an image's rows."""
     try:
@@ -129,6 +142,7 @@ def _key_of(image: Path, name: str, settings: object) -> str:
 def _search(
     images: list[Path],
     finder: Finder,
+    segmenter: LazyPredictor | None,
     work: ProjectSearch | None,
     config: FindConfig,
     progress: FindProgress,
@@ -146,11 +160,10 @@ def _search(
     if not workers.scheduler:  # a cluster's workers have their own downloads
         finder.prepare((job.path for job in batches[0].waiting), on_export=progress.export)
     batches[0].run_finder(finder, workers, progress.images)
-    if work and (weights := work.segmenter):
-        batches.append(
-            SearchBatch.plan(jobs, partial(SavedSearch.by_segmenter, sha256_of(weights)))
-        )
-        batches[1].run_segmenter(LazyPredictor(weights, config.device), workers, progress.images)
+    if segmenter:
+        place_of = partial(SavedSearch.by_segmenter, sha256_of(segmenter.path))
+        batches.append(SearchBatch.plan(jobs, place_of))
+        batches[1].run_segmenter(segmenter, workers, progress.images)
 
     outcomes = {job: [batch.outcomes[job] for batch in batches] for job in jobs}
     failed = {x.path: y for x, own in outcomes.items() for y in own if isinstance(y, SkyloupeError)}
@@ -164,7 +177,8 @@ def _search(
         proposed = work.propose(searches, least)
     else:
         proposed = {
-            x: [y for y in own.detections if y.peak > least] for x, (own,) in searches.items()
+            item: [x for x in reduce(joined, (each.detections for each in own)) if x.peak > least]
+            for item, own in searches.items()
         }
 
     def record_of(item: str) -> ImageRecord:

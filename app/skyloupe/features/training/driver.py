@@ -9,6 +9,7 @@ from skyloupe.core.files import write_output
 from skyloupe.core.translation import tr
 from skyloupe.features.training.config import TrainConfig, TrainResult, checkpoint_of
 from skyloupe.inference.devices import with_cpu_fallback
+from skyloupe.inference.segmenters.training_record import HELD_OUT_SCORE
 from skyloupe.inference.training import Ranks, TrainPlan, TrainState, TrainTask, train
 
 Result = TypeVar("Result", bound=TrainResult)
@@ -72,7 +73,8 @@ class TrainingJob:
         """Trains and writes `output`. It goes on from a checkpoint, unless `force` is set."""
 
         def save(state: TrainState) -> None:
-            write_output(output, self.serialise({"steps": state.best_step, **self.metadata}))
+            facts = {"steps": state.best_step, HELD_OUT_SCORE: state.scores.get(state.best_step)}
+            write_output(output, self.serialise({**facts, **self.metadata}))
 
         def on_step(state: TrainState) -> None:
             if self.saves_best and state.step in state.scores and state.step == state.best_step:

@@ -161,7 +161,7 @@ def outline_of(detection: Detection) -> Drawable:
 
 
 def _cell(project: Project, detection: Detection, rank: Ranked) -> Cell:
-    text = tr("{model} is {confidence:.0%} sure.")
+    text = tr("{model} gives it a score of {confidence:.2f}.")
     lines = [detection.item, text.format(model=detection.model, confidence=detection.confidence)]
     if rank.is_raised:
         lines.append(tr("It is listed because it looks like the people whom you have marked."))

@@ -53,8 +53,8 @@ class FolderSearch(QObject):
 
     @property
     def own_segmenter(self) -> Path | None:
-        """The one that was chosen for the overlay, or else the project's newest."""
-        return self.segmenters.model or next(iter(self.segmenters.offered), None)
+        """The one that was chosen for the overlay, or else the project's newest useful one."""
+        return self.segmenters.model or self.segmenters.newest_useful
 
     @property
     def is_outdated(self) -> bool:

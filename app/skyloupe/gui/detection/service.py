@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
+from skyloupe.features.detection.own_segmenter import first_useful
 from skyloupe.features.mask_eval.images import THRESHOLD
 from skyloupe.features.training.segmenter.background import is_trained_model
 from skyloupe.gui.common.model_service import ModelService
@@ -27,6 +28,7 @@ class PredictorService(ModelService[Path | None, RemotePredictor]):
     def __init__(self, parent: QObject, model: Path | None, device: str | None) -> None:
         super().__init__(parent, model, device)
         self.offered: list[Path] = []  # the open project's own models
+        self.newest_useful: Path | None = None  # of those
         self.shown, self.threshold = False, THRESHOLD
         self.layer: str | None = None
         self.maps: LRUCache[Hashable, Map] = LRUCache(_CACHE_BYTES, lambda values: values.nbytes)
@@ -57,7 +59,7 @@ class PredictorService(ModelService[Path | None, RemotePredictor]):
 
     def offer(self, own: list[Path]) -> None:
         """Lists the open project's own models, and stops using another project's."""
-        self.offered = own
+        self.offered, self.newest_useful = own, first_useful(own)
         if self.model and self.model not in own and is_trained_model(self.model):
             self._stop()
             self.model = self._last_good = None

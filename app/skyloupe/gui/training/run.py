@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
+from skyloupe.features.detection.own_segmenter import has_learned
 from skyloupe.features.training.config import checkpoint_of
 from skyloupe.features.training.segmenter.background import Curves, Report, train_in_worker
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
@@ -14,7 +15,6 @@ from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.project.project import Project
 from skyloupe.workers.child import Call, Child
 
-_LEAST_IOU = 0.05
 _SECONDS_TO_SAVE = 10  # a checkpoint, before the process is killed
 
 
@@ -37,8 +37,7 @@ class TrainingRun(QObject):
     @property
     def useful(self) -> bool:
         """Whether it has ended with a model that the overlay should switch to."""
-        best = self._best_score  # None if no image could be held out
-        return self.completed and (best is None or best >= _LEAST_IOU)
+        return self.completed and has_learned(self._best_score)
 
     def start(self, project: Project, output: Path, config: SegmenterTrainConfig) -> None:
         data = TrainingSource(project.origin, project.store.folder)

@@ -7,7 +7,8 @@ from typing import TypeVar
 import msgspec
 import safetensors
 
-TRAINING_IMAGES = "training_images"  # the key in the metadata
+TRAINING_IMAGES = "training_images"  # the keys in the metadata
+HELD_OUT_SCORE = "held_out_score"
 
 Value = TypeVar("Value")
 
@@ -15,6 +16,11 @@ Value = TypeVar("Value")
 def read_training_images(weights: Path) -> frozenset[str] | None:
     """The hashes of the images. None if the file has no record, as no exported model has."""
     return _read(weights, TRAINING_IMAGES, frozenset[str])
+
+
+def read_held_out_score(weights: Path) -> float | None:
+    """None if no image was held out, or if the file has no record."""
+    return _read(weights, HELD_OUT_SCORE, float)
 
 
 def read_backbone(weights: Path) -> str | None:
