@@ -148,6 +148,7 @@ def test_one_key_carries_the_accepted_both_ways_and_they_are_not_asked_again(
     for frame in range(4):
         person = figure(200 - 12 * frame, 80)
         photograph(tmp_path / f"flight/a_{frame}.png", [person], pan=12 * frame)
+    (tmp_path / "flight/z.png").write_text("no picture")
     user = launch(tmp_path / "flight", model="tiny")
     review = find_with(user, redness)
     user.window.predictors.set_threshold(60)
@@ -158,6 +159,8 @@ def test_one_key_carries_the_accepted_both_ways_and_they_are_not_asked_again(
         assert in_hand(user)[0] == item
         user.keys("E")
         assert user.on_disk(item).waiting or user.on_disk(item).instances
+    user.editor.go_to("z.png")  # with no picture, as while the next candidate's is being opened
+    user.wait(lambda: user.editor.load_problem)
     user.keys("Shift+E")
     user.wait(lambda: not user.window.tabs.carrying.busy)
     frames = [user.on_disk(f"a_{frame}.png") for frame in range(4)]

@@ -96,10 +96,12 @@ class AnnotateWorkspace(EditorView):
             return super().hint
         return tr("Opening the image…") if editor.item and not editor.load_problem else ""
 
-    def take_accepted(self) -> list[str]:
+    def accepted(self) -> list[str]:
         """While Candidates is in view, the frames on which some were accepted and not carried."""
-        items = self.detection_review.to_carry if self.sheet.isVisible() else []
-        if items:
+        return self.detection_review.to_carry if self.sheet.isVisible() else []
+
+    def take_accepted(self) -> list[str]:
+        if items := self.accepted():
             self.detection_review.note_carrying()
         return items
 

@@ -131,11 +131,12 @@ class CarryController(QObject):
     def _ask(self, source: FlightSource, step: int) -> None:
         view, editor, here = source.view, source.editor, source.here
         document = editor.document
-        if not (here and document):
-            return
-        view.settle()
+        if here:
+            view.settle()
         if step > 0 and (accepted := source.take_accepted()):
             source.prepare(partial(self._carry_accepted, source, accepted))
+            return
+        if not (here and document):
             return
         flight, frame = here
         annotation, frames = editor.annotation, source.span_around(flight, frame)
@@ -250,7 +251,10 @@ class CarryController(QObject):
         here, view = source.here, source.view
         can_carry = here and source.editor.display
         view.commands.enable(
-            carry=can_carry, carry_back=can_carry, review=here, stop_carrying=self.busy
+            carry=can_carry or source.has_accepted,
+            carry_back=can_carry,
+            review=here,
+            stop_carrying=self.busy,
         )
         parts = _describe_notes(here[0], source.editor.annotation) if here else ""
         text = f"{parts} {self.describe(here[0] if here else None)}".strip()

@@ -63,6 +63,11 @@ class FlightSource(QObject):
         """What the toolbar says while carrying has nothing to report, unless it has a title."""
         return None
 
+    @property
+    def has_accepted(self) -> bool:
+        """Whether `take_accepted` has frames. Those need no picture to be open."""
+        return False
+
     def place_of(self, document: PictureDocument) -> Place | None:
         raise NotImplementedError
 
@@ -112,6 +117,7 @@ class StillSource(FlightSource):
     def __init__(self, view: AnnotateWorkspace) -> None:
         super().__init__(view)
         self._items, self._take_accepted = view.items.model, view.take_accepted
+        self._accepted = view.accepted
         self._is_new = False
         self._last: StillFrames | None = None
         self.opened.connect(self._note_age)
@@ -137,6 +143,10 @@ class StillSource(FlightSource):
                 tr("Mark the people once, and {carry} carries them through the flight.")
             )
         return ""
+
+    @property
+    def has_accepted(self) -> bool:
+        return bool(self._accepted())
 
     def place_of(self, document: PictureDocument) -> Place | None:
         project = self.editor.project
