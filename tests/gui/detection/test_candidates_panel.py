@@ -257,8 +257,15 @@ def test_the_verifier_gets_a_crop_of_an_unmarked_person(launch, tmp_path):
     crops = user.tab.crops
     QTest.keyClick(crops.missed.switch, Qt.Key_Space)
     user.wait(lambda: "1 crop says “Missed?”" in crops.missed.text.text())
-    user.wait(lambda: len(crops.to_approve) == 2)
-    assert sum(cell.caption.startswith("Missed?") for cell in crops.grid.cells) == 1
+
+    def captions():
+        return {cell.caption.split("\n")[0] for cell in crops.grid.cells}
+
+    user.wait(lambda: len(crops.grid.drawn) == 2 and crops.to_approve)
     user.keys("E")
-    user.wait(lambda: "Missed?" not in crops.missed.text.text())
+    user.wait(lambda: captions() == {"Approved", "Missed?"} and crops.has_only_gaps)
+    assert "nobody is there" in user.tab.hint
+    user.keys("E")
+    user.wait(lambda: captions() == {"Approved", "Nobody there"})
+    assert "Missed?" not in crops.missed.text.text()
     assert skyloupe.check_masks(tmp_path / "set")["summary"]["missed"] == 0

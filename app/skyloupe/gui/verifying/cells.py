@@ -86,6 +86,8 @@ def _state_of(row: Row) -> tuple[Mark | None, str]:
         return None, tr_n("{count:,} mask", "{count:,} masks", count).format(count=count)
     if entry.state is EntryState.COMPARED and row.image.stage is Stage.VERIFIED:
         return _MARKS[EntryState.APPROVED], tr("Verified")
+    if row.is_gap and not row.is_open:
+        return _GONE, tr("Nobody there")
     if not row.is_open:
         return _MARKS[entry.state], {
             EntryState.SENT_BACK: tr("Sent back"),

@@ -65,11 +65,24 @@ class CropView(QWidget):
 
     @property
     def to_approve(self) -> list[Row]:
-        """What the key would approve: the selection, or else the page, as far as it was seen."""
+        """What the key would approve: the selection, or else the page, as far as it was seen.
+
+        To approve a gap says that nobody is there, so gaps take a press of their own.
+        """
+        rows = self._seen_and_open
+        return [x for x in rows if not x.is_gap] or rows
+
+    @property
+    def _seen_and_open(self) -> list[Row]:
         grid = self.grid
         if selected := grid.selected:
             return [x for x in self._rows_of(list(filter(grid.was_drawn, selected))) if x.is_open]
         return [x for x in self._rows_of(grid.drawn) if x.is_open] if self.is_settled else []
+
+    @property
+    def has_only_gaps(self) -> bool:
+        """Whether the key would say that nobody is there."""
+        return any(each.is_gap for each in self.to_approve)
 
     @property
     def is_settled(self) -> bool:
@@ -85,7 +98,9 @@ class CropView(QWidget):
     def refresh(self) -> None:
         self.filters.urge_sorting(self._late_doubts)
         selected, count = self.selected, len(self.to_approve)
-        if selected:
+        if self.has_only_gaps:
+            approve = tr("Nobody is there: {count:,}")
+        elif selected:
             approve = tr_n("Approve {count:,} selected", "Approve {count:,} selected", count)
         else:
             approve = tr("Approve the page: {count:,}") if count else tr("Approve the page")
@@ -179,7 +194,8 @@ class CropView(QWidget):
     def _approve(self) -> None:
         grid, rows = self.grid, self.to_approve
         has_selection, page = bool(grid.selected), self._rows_of(grid.page)
-        unseen = sum(x.is_open for x in page) - len(rows)
+        seen = len(self._seen_and_open)
+        unseen = sum(x.is_open for x in page) - seen
         grid.clearSelection()
         if rows:
             self._steps.approve(rows)
@@ -195,6 +211,8 @@ class CropView(QWidget):
                 unseen,
             )
             self.said.emit(text.format(count=unseen))
+        elif seen > len(rows):
+            self._settling.start()
         else:
             self._go_on(page)
 

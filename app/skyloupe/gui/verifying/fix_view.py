@@ -63,10 +63,12 @@ class FixView(EditorView):
         return super().hint
 
     def refresh(self) -> None:
-        editor = self.editor
-        if editor.row and editor.row.is_overview and editor.annotation.instances:
+        editor, instances = self.editor, self.editor.annotation.instances
+        if editor.row and editor.row.is_gap and (place := editor.row.entry.place):
+            instances = tuple(each for each in instances if place.overlap(each.box))
+        if editor.row and editor.row.is_overview and instances:
             self._done.setText(with_keys(tr("Next image ({finish})")))
-        elif editor.annotation.instances or self.is_mask_pending:
+        elif instances or self.is_mask_pending:
             self._done.setText(with_keys(tr("Approve and go back ({finish})")))
         else:
             self._done.setText(with_keys(tr("Confirm that nobody is here ({finish})")))

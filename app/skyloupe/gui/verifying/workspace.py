@@ -69,6 +69,11 @@ class VerifyWorkspace(QStackedWidget):
     def hint(self) -> str:
         if self.currentWidget() is self.fixing:
             return self.fixing.hint
+        if self.crops.has_only_gaps:
+            return tr(
+                "A dashed box has no mask. Double-click it to add the person. "
+                "{accept} says that nobody is there."
+            )
         if self.loader.review.filter.show is not Show.MARKED and (step := step_after(self.loader)):
             return step
         if self.loader.review.filter.show is Show.EMPTY:
