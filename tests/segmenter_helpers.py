@@ -11,7 +11,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.mask import union
 from skyloupe.formats import mask_png
 from skyloupe.inference.segmenters.messages import STARTER
-from skyloupe.inference.segmenters.training_record import HELD_OUT_SCORE
+from skyloupe.inference.segmenters.training_record import HAS_ENDED, HELD_OUT_SCORE
 from skyloupe_models.weight_files import read_metadata
 from tests.support import block
 
@@ -35,10 +35,10 @@ def export(model, path, size=None):
     return path
 
 
-def write_trained(path, score):
+def write_trained(path, score, has_ended=True):
     """The starter, as if a training had given it this held-out IoU."""
     path.parent.mkdir(exist_ok=True)
-    metadata = json.dumps(read_metadata(STARTER) | {HELD_OUT_SCORE: score})
+    metadata = json.dumps(read_metadata(STARTER) | {HELD_OUT_SCORE: score, HAS_ENDED: has_ended})
     save_file(load_file(STARTER), path, {"skyloupe": metadata})
     return path
 

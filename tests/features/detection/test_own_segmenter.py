@@ -3,7 +3,6 @@
 import pytest
 
 from skyloupe.features.detection.own_segmenter import first_useful
-from skyloupe.features.training.config import checkpoint_of
 from tests.segmenter_helpers import write_trained
 
 
@@ -17,6 +16,5 @@ def test_one_that_has_learned_nothing_is_passed_over(tmp_path, score, joins):
 
 
 def test_one_whose_training_has_not_ended_is_passed_over(tmp_path):
-    stopped = write_trained(tmp_path / "stopped.safetensors", 0.3)
-    checkpoint_of(stopped).touch()
+    stopped = write_trained(tmp_path / "stopped.safetensors", 0.3, has_ended=False)
     assert first_useful([stopped]) is None

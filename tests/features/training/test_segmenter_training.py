@@ -30,7 +30,7 @@ from skyloupe.formats.splits import SPLITS
 from skyloupe.inference.segmenters.backbone_weights import find_backbone
 from skyloupe.inference.segmenters.engine import load_predictor
 from skyloupe.inference.segmenters.messages import STARTER, NetworkConfig, PredictorInfo, Viewing
-from skyloupe.inference.segmenters.training_record import read_held_out_score
+from skyloupe.inference.segmenters.training_record import is_unfinished, read_held_out_score
 from skyloupe.media import picture
 from skyloupe.media.frame_origin import FrameOrigin, exif_with
 from skyloupe_models.segmenters.networks import Network
@@ -103,6 +103,7 @@ def test_a_stopped_run_goes_on_to_the_same_weights(root, output, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         train_segmenter(TrainingSource(root), output, config, Quiet(stop_at=3))
     assert load_predictor(output).info.viewing == Viewing(1, 128)
+    assert (is_unfinished(output), is_unfinished(unbroken)) == (True, False)
     with pytest.raises(SkyloupeError, match="other data or options"):
         train_segmenter(TrainingSource(root), output, replace(config, seed=1), Quiet())
     write_dataset(root, [*NAMES, "south_10"])  # finished meanwhile

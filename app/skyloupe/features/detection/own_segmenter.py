@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from skyloupe.features.training.config import checkpoint_of
-from skyloupe.inference.segmenters.training_record import read_held_out_score
+from skyloupe.inference.segmenters.training_record import is_unfinished, read_held_out_score
 
 _LEAST_IOU = 0.05
 
@@ -16,5 +15,5 @@ def has_learned(held_out_iou: float | None) -> bool:
 
 def first_useful(segmenters: Iterable[Path]) -> Path | None:
     """The first whose training has ended, and has taught it something."""
-    ended = (each for each in segmenters if not checkpoint_of(each).exists())
+    ended = (each for each in segmenters if not is_unfinished(each))
     return next((each for each in ended if has_learned(read_held_out_score(each))), None)

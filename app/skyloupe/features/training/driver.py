@@ -9,7 +9,7 @@ from skyloupe.core.files import write_output
 from skyloupe.core.translation import tr
 from skyloupe.features.training.config import TrainConfig, TrainResult, checkpoint_of
 from skyloupe.inference.devices import with_cpu_fallback
-from skyloupe.inference.segmenters.training_record import HELD_OUT_SCORE
+from skyloupe.inference.segmenters.training_record import HAS_ENDED, HELD_OUT_SCORE
 from skyloupe.inference.training import Ranks, TrainPlan, TrainState, TrainTask, train
 
 Result = TypeVar("Result", bound=TrainResult)
@@ -72,13 +72,13 @@ class TrainingJob:
     ) -> TrainResult:
         """Trains and writes `output`. It goes on from a checkpoint, unless `force` is set."""
 
-        def save(state: TrainState) -> None:
+        def save(state: TrainState, *, has_ended: bool) -> None:
             facts = {"steps": state.best_step, HELD_OUT_SCORE: state.scores.get(state.best_step)}
-            write_output(output, self.serialise({**facts, **self.metadata}))
+            write_output(output, self.serialise({**facts, HAS_ENDED: has_ended, **self.metadata}))
 
         def on_step(state: TrainState) -> None:
             if self.saves_best and state.step in state.scores and state.step == state.best_step:
-                save(state)
+                save(state, has_ended=False)
             callback.training(state)
 
         checkpoint = checkpoint_of(output)
@@ -87,7 +87,7 @@ class TrainingJob:
         plan = TrainPlan(checkpoint, self.identity, *config.limits, self.checks, self.score_start)
         state = train(self.task, plan, on_step if ranks.is_leader else callback.training, ranks)
         if ranks.is_leader:
-            save(state)
+            save(state, has_ended=True)
             checkpoint.unlink()
         outcome = state.step, state.seconds / 60, state.best_step, state.scores
         return TrainResult(*outcome, self.trained_on, self.held_out)

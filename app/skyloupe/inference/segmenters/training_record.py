@@ -9,6 +9,7 @@ import safetensors
 
 TRAINING_IMAGES = "training_images"  # the keys in the metadata
 HELD_OUT_SCORE = "held_out_score"
+HAS_ENDED = "has_ended"
 
 Value = TypeVar("Value")
 
@@ -21,6 +22,11 @@ def read_training_images(weights: Path) -> frozenset[str] | None:
 def read_held_out_score(weights: Path) -> float | None:
     """None if no image was held out, or if the file has no record."""
     return _read(weights, HELD_OUT_SCORE, float)
+
+
+def is_unfinished(weights: Path) -> bool:
+    """Whether they are only the best so far, of a run that goes on or was stopped."""
+    return _read(weights, HAS_ENDED, bool) is False
 
 
 def read_backbone(weights: Path) -> str | None:
