@@ -43,14 +43,10 @@ class Material:
     real_people: list
     real_things: list
 
-    def draw(self, random):
-        shares = {
-            self._thermal: 0.3,
-            self._composite: 0.59,
-            self._coco: 0.05,
-            self._sea: 0.03,
-            self._demo: 0.03,
-        }
+    def draw(self, random, thermal_share):
+        if random.random() < thermal_share:
+            return self._thermal(random)
+        shares = {self._composite: 0.84, self._coco: 0.07, self._sea: 0.045, self._demo: 0.045}
         return random.choice(list(shares), p=list(shares.values()))(random)
 
     def _thermal(self, random):

@@ -22,12 +22,12 @@ _PEAK_WEIGHT, _SIDE_WEIGHT, _GAP_WEIGHT = 0.25, 0.15, 0.0015
 _THERMAL_COST, _COLOUR_COST = 5, 1.5
 
 
-def starter_task(net, material, seed):
+def starter_task(net, material, seed, thermal_share, rate):
     device = device_of(net)
 
     def batch(step):
         random = np.random.default_rng([seed, step])
-        crops = [material.draw(random) for _ in range(BATCH_SIZE)]
+        crops = [material.draw(random, thermal_share) for _ in range(BATCH_SIZE)]
         pixels = as_input(np.stack([x.rgb for x in crops]), device)
         layers = zip(*(_targets(x.numbers) for x in crops), strict=True)
         return crops, pixels, *(torch.from_numpy(np.stack(x)).to(device)[:, None] for x in layers)
@@ -55,7 +55,7 @@ def starter_task(net, material, seed):
     net.to(memory_format=torch.channels_last)
     net.backbone.net.conv1.requires_grad_(False)  # ImageNet's edge filters do, and it saves time
     net.backbone.net.bn1.requires_grad_(False)
-    rates = {net.decoder: 3e-3, net.backbone: 5e-4}
+    rates = {net.decoder: rate, net.backbone: rate / 6}
     return TrainTask(net, rates, batch, loss, None, fast_precision(device))
 
 
