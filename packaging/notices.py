@@ -48,8 +48,9 @@ _CONDITIONS = {
     ),
     r"pyi_rth": "PyInstaller's GPL has an exception for the programs that it builds.",
     r"rgam-starter": (
-        "The built-in models were trained on HIT-UAV (CC BY 4.0) and the Halmstad drone dataset "
-        "(CC0). Their cards, in skyloupe_resources/weights, give the credits."
+        "The built-in models were trained on HIT-UAV, COCO, SeaDronesSee, the Halmstad drone "
+        "dataset and openly licensed drone photos. Their cards, in skyloupe_resources/weights, "
+        "give the credits and the licences."
     ),
 }
 
