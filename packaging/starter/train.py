@@ -1,6 +1,6 @@
 """Trains the built-in starter. A stopped run goes on from its checkpoint.
 
-python packaging/starter/train.py THERMAL SEA GROUND COCO -o OUTPUT [--steps N] [--threshold LOGIT]
+python packaging/starter/train.py THERMAL SEA GROUND COCO -o OUTPUT [--threshold LOGIT]
 
 THERMAL and SEA are made by outline_boxes.py. GROUND holds photos with nobody in them, and COCO
 holds images and instances.json. The model's card says where each comes from.
@@ -24,7 +24,6 @@ from task import BATCH_SIZE, starter_task
 from tqdm import tqdm
 
 from skyloupe.features.detection.image_keys import image_keys
-from skyloupe.features.training.config import checkpoint_of
 from skyloupe.inference.segmenters.messages import (
     DEFAULT_NETWORK,
     NETWORKS,
@@ -37,6 +36,9 @@ from skyloupe.inference.segmenters.training_record import TRAINING_IMAGES
 from skyloupe.inference.training import SINGLE_PROCESS, TrainPlan, train
 from skyloupe.media.picture import read_fingerprint
 from skyloupe_models.segmenters.predictor import PEAK_LOGIT
+
+# The steps, the share of thermal crops, and the learning rate.
+STAGES = (7200, 0.3, 3e-3), (750, 0.7, 1e-3)
 
 
 def is_held_out(path):
@@ -56,7 +58,6 @@ def main():
     for name in "thermal", "sea", "ground", "coco":
         parser.add_argument(name, type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=7200)
     parser.add_argument("--threshold", type=float, default=2.1)
     given = parser.parse_args()
     thermal, sea = outlined_photos(given.thermal), outlined_photos(given.sea)
@@ -74,16 +75,20 @@ def main():
     viewing, backbone = Viewing(1, SMALL_CROP, adapts=True), NETWORKS[DEFAULT_NETWORK].backbone
     config = NetworkConfig(DEFAULT_NETWORK, backbone, viewing, shallow=True)
     net = network_to_train(config, None, None, SINGLE_PROCESS, pretrained=True, seed=0)
-    plan = TrainPlan(checkpoint_of(given.output), "starter", given.steps)
-    with tqdm(total=given.steps) as bar:
-        train(starter_task(net, material, 0), plan, lambda state: bar.update(state.step - bar.n))
+    checkpoints = [Path(f"{given.output}.{number}.checkpoint") for number in range(len(STAGES))]
+    for seed, (steps, thermal_share, rate) in enumerate(STAGES):
+        task = starter_task(net, material, seed, thermal_share, rate)
+        with tqdm(total=steps) as bar:
+            plan = TrainPlan(checkpoints[seed], "starter", steps)
+            train(task, plan, lambda state: bar.update(state.step - bar.n))
     set_threshold(net, given.threshold)
     # The held-out stills are listed too, since they chose the threshold.
     photos = *thermal, *sea, *ground, *coco
     keys = sorted(key for x in photos for key in image_keys(read_fingerprint(x.path), None))
-    metadata = {"steps": given.steps, "batch_size": BATCH_SIZE, TRAINING_IMAGES: keys}
+    metadata = {"steps": sum(x[0] for x in STAGES), "batch_size": BATCH_SIZE, TRAINING_IMAGES: keys}
     given.output.write_bytes(net.serialised(metadata))
-    plan.checkpoint.unlink()
+    for checkpoint in checkpoints:
+        checkpoint.unlink()
 
 
 if __name__ == "__main__":
