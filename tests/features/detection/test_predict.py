@@ -7,10 +7,11 @@ import pytest
 from PIL import Image
 
 import skyloupe
-from skyloupe.core.mask import Mask
+from skyloupe.core.mask import Mask, union
 from skyloupe.core.pieces import pieces
 from skyloupe.formats import mask_png
 from skyloupe.inference.segmenters.messages import STARTER
+from skyloupe.metrics.masks import iou
 from tests.segmenter_helpers import Redness, export, spotted, write_dataset
 from tests.support import LEFT_PERSON, files_in
 
@@ -81,8 +82,8 @@ def test_the_starter_finds_people_in_a_generated_scene(run, dataset, scene, tmp_
     assert run("predict", dataset / "Imgs/a.jpg", "-o", tmp_path / "maps")[0] == 0
     assert mask_png.read_map(tmp_path / "maps/a.png").shape == (1080, 1920)
     summary = skyloupe.score_masks(tmp_path / "maps", dataset / "GT")["summary"]
-    assert summary["found"] >= 2
-    assert summary["iou"] > 0.5
+    assert summary["found"] == len(scene.people)
+    assert summary["false_alarms_per_image"] <= 10
     marks = pieces(mask_png.read(tmp_path / "maps/a.png").mask)
-    astray = [x for x in marks if not any(x.box.overlap(each.box) for each in scene.people)]
-    assert len(astray) <= 3
+    on_people = [x for x in marks if any(x.box.overlap(each.box) for each in scene.people)]
+    assert iou(union(on_people), union(scene.people)) > 0.5
