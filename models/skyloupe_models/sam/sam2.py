@@ -9,14 +9,13 @@ import numpy as np
 import torch
 import torch.nn.functional as F  # noqa: N812
 from numpy.typing import NDArray
-from safetensors import SafetensorError
 from torch import Tensor, nn
 from transformers import Sam2VideoModel
-from transformers.utils import logging
 
 from skyloupe_models.device import choose_device
 from skyloupe_models.errors import ModelError
 from skyloupe_models.pixels import normalised
+from skyloupe_models.pretrained import READ_ERRORS, read_pretrained
 from skyloupe_models.sam.base import (
     FULL_SIZE,
     MASK_STRIDE,
@@ -123,22 +122,13 @@ class _Decoder(nn.Module):
 
 def read_sam2(folder: Path) -> Any:
     """The network. Weights that were saved for stills alone give one without `has_memory`."""
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     try:
-        loaded: Any = Sam2VideoModel.from_pretrained(
-            folder,
-            use_safetensors=True,
-            local_files_only=True,
-            output_loading_info=True,
-            dtype=torch.float32,
-        )
-    except (OSError, ValueError, RuntimeError, TypeError, SafetensorError) as error:
+        net, missing = read_pretrained(Sam2VideoModel, folder)
+    except READ_ERRORS as error:
         cause = str(error).splitlines()[0]
         raise ModelError(f"{folder}: cannot be read as SAM 2 weights ({cause})") from error
-    net, report = loaded
-    net.has_memory = not report["missing_keys"]
-    if missing := [name for name in report["missing_keys"] if name.startswith(_FOR_STILLS)]:
+    net.has_memory = not missing
+    if missing := [name for name in missing if name.startswith(_FOR_STILLS)]:
         raise ModelError(f"{folder}: not SAM 2 weights ({len(missing)} tensors are missing)")
     for block in net.vision_encoder.backbone.blocks:
         block.attn.forward = partial(_attend, block.attn)

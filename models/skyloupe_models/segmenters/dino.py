@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
-from safetensors import SafetensorError
 from torch import Tensor
 from torch.nn import functional
 
 from skyloupe_models.errors import ModelError
+from skyloupe_models.pretrained import READ_ERRORS, read_pretrained
 from skyloupe_models.segmenters.backbones import Backbone
 
 _BLOCKS = 8, 12  # whose outputs are the deep levels
@@ -46,22 +45,12 @@ class DinoBackbone(Backbone):
 
 def _read(folder: Path) -> Any:
     from transformers import Dinov2Model  # it takes seconds
-    from transformers.utils import logging
 
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     problem = ModelError(f"{folder}: not the weights of DINOv2. Delete it, and try again.")
     try:
-        loaded: Any = Dinov2Model.from_pretrained(
-            folder,
-            use_safetensors=True,
-            local_files_only=True,
-            output_loading_info=True,
-            dtype=torch.float32,
-        )
-    except (OSError, ValueError, RuntimeError, TypeError, SafetensorError) as error:
+        net, missing = read_pretrained(Dinov2Model, folder)
+    except READ_ERRORS as error:
         raise problem from error
-    net, report = loaded
-    if report["missing_keys"]:
+    if missing:
         raise problem
     return net
