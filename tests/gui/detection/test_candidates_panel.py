@@ -15,29 +15,12 @@ from skyloupe.core.events import DownloadError
 from skyloupe.features.detection.remote import RemoteFinder
 from tests.detectors import WALKERS, write_lawn, write_yolos
 from tests.figures import figure, photograph
+from tests.gui.detection.conftest import OTHER
 from tests.gui.user import LEFT, choose, select
-from tests.segmenter_helpers import Redness, export, spotted, write_trained
+from tests.segmenter_helpers import spotted, write_trained
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block
 
 pytestmark = pytest.mark.slow
-
-OTHER = block(70, 40, 16, 24)
-
-
-@pytest.fixture(scope="module")
-def redness(tmp_path_factory):
-    return export(Redness(), tmp_path_factory.mktemp("model") / "redness.pt2")
-
-
-@pytest.fixture
-def folder(tmp_path):
-    """The surest is in b.png, then come a.png's two. c.png was confirmed empty by mistake."""
-    root = tmp_path / "images"
-    spotted(root / "a.png", {LEFT_PERSON: 215, RIGHT_PERSON: 185})
-    spotted(root / "b.png", {OTHER: 250})
-    spotted(root / "c.png", {RIGHT_PERSON: 240})
-    annotate(root, "kim", {"c.png": []})
-    return root
 
 
 def settle(user):
