@@ -12,6 +12,7 @@ from skyloupe.cli.main import main
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union
 from skyloupe.core.settings import settings_folder
+from skyloupe.core.translation import ENGLISH, set_language
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.formats import mask_png
 from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models
@@ -135,3 +136,10 @@ def team(folder):
         {"a.png": [block(12, 10, 10, 20)], "b.png": [block(10, 10, 10, 18)], "c.png": []},
     )
     return folder
+
+
+@pytest.fixture
+def chinese():
+    set_language("zh_CN")
+    yield
+    set_language(ENGLISH)

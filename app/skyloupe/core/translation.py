@@ -1,20 +1,81 @@
-"""Marks the window's sentences for translation with gettext.
+"""Translates the window's sentences with gettext. Commands and scripts stay in English.
 
 Mark whole sentences, and fill in their `{names}` afterwards: `tr("{item} is gone.").format(...)`.
 """
 
 import gettext
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
+from importlib import resources
+from importlib.resources.abc import Traversable
+from io import BytesIO
 
-DOMAIN = "skyloupe"
+ENGLISH = "en"
+LANGUAGES = {ENGLISH: "English", "zh_CN": "简体中文"}  # each named in its own words
+
+_language = ENGLISH
+_english_only = ContextVar("english_only", default=False)
 
 
-@cache  # gettext looks for its files on every call
 def tr(sentence: str) -> str:
-    return gettext.dgettext(DOMAIN, sentence)
+    return _translations().gettext(sentence) if sentence else ""  # "" is gettext's header
+
+
+def tr_n(singular: str, plural: str, count: int) -> str:
+    """The form of a sentence that suits the count."""
+    return _translations().ngettext(singular, plural, count)
+
+
+def tr_in(context: str, word: str) -> str:
+    """Translates a word that has several meanings, such as "Split". The context says which."""
+    return _translations().pgettext(context, word)
+
+
+def translatable(sentence: str) -> str:
+    """Marks a constant, which `tr` translates where it is shown."""
+    return sentence
+
+
+def language() -> str:
+    return _language
+
+
+def set_language(code: str) -> None:
+    """Sets the language of this process, and of the children that it starts from now on."""
+    global _language
+    _language = code
+
+
+@contextmanager
+def in_english() -> Iterator[None]:
+    """Switches translation off in this thread, so that a file is the same in every language."""
+    token = _english_only.set(True)
+    try:
+        yield
+    finally:
+        _english_only.reset(token)
+
+
+def catalogue_file(code: str) -> Traversable:
+    return resources.files("skyloupe_resources") / "translations" / f"{code}.po"
+
+
+def _translations() -> gettext.NullTranslations:
+    return _load(ENGLISH if _english_only.get() else _language)
 
 
 @cache
-def tr_n(singular: str, plural: str, count: int) -> str:
-    """The form of a sentence that suits the count."""
-    return gettext.dngettext(DOMAIN, singular, plural, count)
+def _load(code: str) -> gettext.NullTranslations:
+    """Compiles the catalogue on first use, so that there is no compiled file to go stale."""
+    if code == ENGLISH:
+        return gettext.NullTranslations()
+    from babel.messages.mofile import write_mo
+    from babel.messages.pofile import read_po
+
+    compiled = BytesIO()
+    with catalogue_file(code).open("rb") as file:
+        write_mo(compiled, read_po(file), use_fuzzy=False)
+    compiled.seek(0)
+    return gettext.GNUTranslations(compiled)
