@@ -21,6 +21,7 @@ from tests.hub_server import running_hub
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+os.environ["SKYLOUPE_LANGUAGE"] = ENGLISH  # whatever the developer's system speaks
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -139,7 +140,12 @@ def team(folder):
 
 
 @pytest.fixture
-def chinese():
+def chinese(monkeypatch):
+    monkeypatch.setenv("SKYLOUPE_LANGUAGE", "zh_CN")
     set_language("zh_CN")
+
+
+@pytest.fixture(autouse=True)
+def english_afterwards():
     yield
     set_language(ENGLISH)

@@ -5,7 +5,7 @@ Mark whole sentences, and fill in their `{names}` afterwards: `tr("{item} is gon
 
 import gettext
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from importlib import resources
@@ -16,7 +16,7 @@ ENGLISH = "en"
 LANGUAGES = {ENGLISH: "English", "zh_CN": "简体中文"}  # each named in its own words
 
 _language = ENGLISH
-_english_only = ContextVar("english_only", default=False)
+_override: ContextVar[str | None] = ContextVar("language", default=None)
 
 
 def tr(sentence: str) -> str:
@@ -49,13 +49,18 @@ def set_language(code: str) -> None:
 
 
 @contextmanager
-def in_english() -> Iterator[None]:
-    """Switches translation off in this thread, so that a file is the same in every language."""
-    token = _english_only.set(True)
+def in_language(code: str) -> Iterator[None]:
+    """Uses another language in this thread."""
+    token = _override.set(code)
     try:
         yield
     finally:
-        _english_only.reset(token)
+        _override.reset(token)
+
+
+def in_english() -> AbstractContextManager[None]:
+    """Goes round the making of a file's content, which must be the same in every language."""
+    return in_language(ENGLISH)
 
 
 def catalogue_file(code: str) -> Traversable:
@@ -63,7 +68,7 @@ def catalogue_file(code: str) -> Traversable:
 
 
 def _translations() -> gettext.NullTranslations:
-    return _load(ENGLISH if _english_only.get() else _language)
+    return _load(_override.get() or _language)
 
 
 @cache

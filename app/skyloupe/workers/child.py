@@ -16,6 +16,7 @@ from weakref import WeakValueDictionary
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.core.events import ModelEvent, report
 from skyloupe.core.log import is_logging
+from skyloupe.core.translation import language
 from skyloupe.workers import server
 from skyloupe.workers.protocol import Priority, Reply, Request
 
@@ -44,7 +45,7 @@ class Child:
         self._pipe, theirs = context.Pipe()
         self._sending, self._reading, self._numbers = Lock(), Lock(), count()
         self._calls: WeakValueDictionary[int, Call] = WeakValueDictionary()
-        options = theirs, is_logging(), low_priority, idle_seconds
+        options = theirs, language(), is_logging(), low_priority, idle_seconds
         self.process = context.Process(None, server.main, f"skyloupe-{name}", options, daemon=True)
         with _hiding_main_module():
             self.process.start()

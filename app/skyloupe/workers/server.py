@@ -13,6 +13,7 @@ import psutil
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.core.events import Download, ModelEvent, watching
 from skyloupe.core.log import log, start_log
+from skyloupe.core.translation import set_language
 from skyloupe.workers.protocol import Priority, Reply, Request
 
 _CLICK_SECONDS = 0.15  # one click makes several requests, with about this long between them
@@ -105,7 +106,10 @@ class Server:
         os._exit(0)  # the parent is gone, perhaps killed
 
 
-def main(pipe: Connection, logged: bool, low_priority: bool, idle_seconds: float | None) -> None:
+def main(
+    pipe: Connection, language: str, logged: bool, low_priority: bool, idle_seconds: float | None
+) -> None:
+    set_language(language)
     if logged:
         start_log()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent to handle

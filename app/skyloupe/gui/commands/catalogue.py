@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from skyloupe.core.translation import translatable
+
 
 @dataclass(frozen=True, slots=True)
 class Command:
@@ -344,6 +346,8 @@ MENUS: dict[str, list[list[Command]]] = {
             ),
             Command("filmstrip", "Filmstrip of the flight", icon="filmstrip", checkable=True),
             Command("theme", "Theme", icon="theme-light-dark"),
+            # In both languages, for those who cannot read the present one.
+            Command("language", translatable("Language (语言)"), icon="translate"),
         ],
     ],
     "&Help": [

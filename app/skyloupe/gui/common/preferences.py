@@ -59,6 +59,7 @@ class Preferences(msgspec.Struct, kw_only=True):
     annotator: str | None = None
     model: str = DEFAULT_MODEL
     theme: str = "system"
+    language: str = "system"
     hover_preview: bool = True
     filmstrip: bool = True
     ghosts: bool = False

@@ -29,11 +29,9 @@ def run(
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
     keep_responsive()
     app = _start_qt()
-    window = MainWindow(settings_folder() / "preferences.json", model, device)
-    window.projects.annotator = annotator
-    window.tabs.tracks.annotator = annotator or window.tabs.tracks.annotator
-    on_unexpected_error(watch(window).report)
-    window.show()
+    host = WindowHost(settings_folder() / "preferences.json", model, device, annotator)
+    on_unexpected_error(lambda error: host.reporter.report(error))
+    window = host.window
     log.info("The window is open on %s. %s", app.platformName(), about())
     if demo:
         window.projects.open_demo()
@@ -44,6 +42,41 @@ def run(
     elif window.preferences.was_in_tracks:
         window.tabs.setCurrentWidget(window.tabs.tracks)
     return app.exec()
+
+
+class WindowHost:
+    """Shows the window, and replaces it when the language changes.
+
+    A widget's text is set when it is made, so a new window is the sure way to change all of it.
+    """
+
+    def __init__(
+        self, preferences: Path, model: str | None, device: str | None, annotator: str | None
+    ) -> None:
+        self._create = partial(MainWindow, preferences, model, device)
+        self._show(annotator, annotator)
+
+    def _show(self, annotator: str | None, video_annotator: str | None) -> None:
+        self.window = window = self._create()
+        window.projects.annotator = annotator
+        window.tabs.tracks.annotator = video_annotator or window.tabs.tracks.annotator
+        window.reopening_wanted.connect(self._reopen)
+        self.reporter = watch(window)
+        window.show()
+
+    def _reopen(self) -> None:
+        old = self.window
+        images, videos = old.editor.project, old.tabs.tracks.state.project
+        self._show(old.projects.annotator, old.tabs.tracks.annotator)
+        old.hide()
+        old.deleteLater()
+        new = self.window
+        if images:
+            new.projects.reopen(images)
+        if videos:
+            new.tabs.tracks.open(videos.path, videos.store.folder)
+        if new.preferences.was_in_tracks:
+            new.tabs.setCurrentWidget(new.tabs.tracks)
 
 
 def keep_responsive() -> None:

@@ -3,10 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QEvent, QSize, Qt, QTimer
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu
 
+from skyloupe.core.translation import language
 from skyloupe.features.agreement.adjudication import note_for_annotator
 from skyloupe.gui.commands.actions import WindowActions
 from skyloupe.gui.commands.key_sheet import KeySheet
@@ -35,6 +36,12 @@ from skyloupe.gui.training.model_menu import SegmenterMenu
 from skyloupe.gui.window.blind_pass import BlindPass
 from skyloupe.gui.window.device_notices import DeviceNotices
 from skyloupe.gui.window.image_notices import ImageNotices
+from skyloupe.gui.window.language import (
+    agrees_to_reopen,
+    apply_language,
+    chosen_language,
+    language_menu,
+)
 from skyloupe.gui.window.projects import ProjectOpener
 from skyloupe.gui.window.status_bar import StatusBar
 from skyloupe.gui.window.tabs import Tabs
@@ -52,6 +59,8 @@ _FITS_EVERY_TOOL = QSize(1366, 768)
 
 
 class MainWindow(QMainWindow):
+    reopening_wanted = Signal()  # it has shut down, so that a window in another language can follow
+
     def __init__(
         self, preferences_file: Path, model: str | None = None, device: str | None = None
     ) -> None:
@@ -60,6 +69,7 @@ class MainWindow(QMainWindow):
         self.setAcceptDrops(True)
         self._preferences_file, self._model_for_this_run = PreferencesFile(preferences_file), model
         self.preferences = self._preferences_file.preferences
+        apply_language(self.preferences.language)
         apply_theme(self.preferences.theme)
         self.commands = WindowActions(self)
         self.commands.bind_keys(self.preferences.shortcuts)
@@ -132,11 +142,7 @@ class MainWindow(QMainWindow):
         self.notices.attempt(take)
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if not (self._may_leave() and self.tabs.tracks.may_leave()):
-            event.ignore()
-            return
-        self._remember()
-        self.shut_down()
+        event.setAccepted(self._finish())
 
     def shut_down(self) -> None:
         """Stops all background work."""
@@ -151,6 +157,14 @@ class MainWindow(QMainWindow):
         services = self.service, self.predictors, self.finder
         for part in (self.frames, *services, self.downloads, self._devices):
             part.close()
+
+    def _finish(self) -> bool:
+        """Ends the window's work, unless the user goes back to an edit that is not saved."""
+        if not (self._may_leave() and self.tabs.tracks.may_leave()):
+            return False
+        self._remember()
+        self.shut_down()
+        return True
 
     def _lay_out(self) -> None:
         corner = row(self._annotator, self.model_chooser, margin=2, spacing=10)
@@ -167,6 +181,7 @@ class MainWindow(QMainWindow):
             "model": self.model_chooser.menu(),
             "segmenter": self.models.menu,
             "theme": self._theme_menu(),
+            "language": language_menu(self, self.preferences.language, self._set_language),
         }
         self.commands.fill(self.menuBar(), submenus)
         self.commands.paint_icons()
@@ -388,6 +403,15 @@ class MainWindow(QMainWindow):
             action.setChecked(choice == self.preferences.theme)
             group.addAction(action)
         return menu
+
+    def _set_language(self, choice: str) -> None:
+        self.preferences.language, code = choice, chosen_language(choice)
+        self._preferences_file.save()
+        if code == language():
+            return
+        is_idle = not (self.editor.project or self.tabs.tracks.state.project)
+        if (is_idle or agrees_to_reopen(self, code)) and self._finish():
+            self.reopening_wanted.emit()
 
     def _follow_system_theme(self) -> None:
         self._set_theme(self.preferences.theme)

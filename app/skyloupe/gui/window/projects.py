@@ -118,8 +118,11 @@ class ProjectOpener(QObject):
     def reopen_as(self, annotator: str) -> None:
         if project := self._editor.project:
             self.annotator = annotator
-            store = project.store  # a correction that has just begun has another one
-            self.open(project.origin, store.folder if store.exists or store.is_apart else None)
+            self.reopen(project)
+
+    def reopen(self, project: Project) -> None:
+        store = project.store  # a correction that has just begun has another one
+        self.open(project.origin, store.folder if store.exists or store.is_apart else None)
 
     def choose_references(self, on_chosen: Callable[[], object]) -> None:
         project, title = self._editor.project, "Choose a folder of reference masks"
