@@ -11,6 +11,7 @@ from babel.messages.extract import extract_from_dir
 from babel.messages.pofile import read_po, write_po
 
 from skyloupe.core.translation import ENGLISH, LANGUAGES, catalogue_file
+from skyloupe.gui.commands.catalogue import COMMANDS
 
 SOURCE = Path(__file__).parent.parent / "app" / "skyloupe"
 KEYWORDS = {"tr": None, "translatable": None, "tr_n": (1, 2), "tr_in": ((1, "c"), 2)}
@@ -21,6 +22,9 @@ def marked_sentences() -> Catalog:
     catalogue = Catalog()
     for file, _, sentence, _, context in extract_from_dir(SOURCE, keywords=KEYWORDS):
         catalogue.add(sentence, locations=[(file, None)], context=context)
+    for command in COMMANDS.values():
+        for context, text in command.translatable_texts():
+            catalogue.add(text, locations=[("gui/commands/catalogue.py", None)], context=context)
     return catalogue
 
 

@@ -6,7 +6,38 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, translatable
+
+# The operating system's words for the usual causes, listed here so that they get translated.
+SYSTEM_CAUSES = (
+    translatable("No such file or directory"),
+    translatable("Permission denied"),
+    translatable("Operation not permitted"),
+    translatable("No space left on device"),
+    translatable("Disk quota exceeded"),
+    translatable("Read-only file system"),
+    translatable("File exists"),
+    translatable("Is a directory"),
+    translatable("Not a directory"),
+    translatable("Directory not empty"),
+    translatable("File name too long"),
+    translatable("File too large"),
+    translatable("Too many open files"),
+    translatable("Too many levels of symbolic links"),
+    translatable("Input/output error"),
+    translatable("Invalid argument"),
+    translatable("Stale file handle"),
+    translatable("Connection refused"),
+    translatable("Connection reset by peer"),
+    translatable("Connection timed out"),
+    translatable("Network is unreachable"),
+    translatable("Access is denied"),
+    translatable("The system cannot find the file specified"),
+    translatable("The system cannot find the path specified"),
+    translatable("The network path was not found"),
+    translatable("There is not enough space on the disk"),
+    translatable("The process cannot access the file because it is being used by another process"),
+)
 
 
 class SkyloupeError(Exception):
@@ -32,7 +63,7 @@ class CancelledError(Exception):
 def cause_of(error: BaseException) -> str:
     """One line on why a library call failed, without the path that OSError repeats."""
     if isinstance(error, OSError) and error.strerror:
-        return error.strerror
+        return tr(error.strerror)
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 

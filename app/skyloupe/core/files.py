@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.translation import tr
 
 _ON_WINDOWS = os.name == "nt"
 _PAUSES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.4  # seconds
@@ -29,7 +30,11 @@ def file_errors(path: Path, action: Literal["read", "written"]) -> Iterator[None
     try:
         yield
     except OSError as error:
-        raise SkyloupeError(f"{path}: cannot be {action} ({cause_of(error)})") from error
+        if action == "read":
+            text = tr("{path}: cannot be read ({cause})")
+        else:
+            text = tr("{path}: cannot be written ({cause})")
+        raise SkyloupeError(text.format(path=path, cause=cause_of(error))) from error
 
 
 def optional_path(path: str | Path | None) -> Path | None:
@@ -38,7 +43,8 @@ def optional_path(path: str | Path | None) -> Path | None:
 
 def read_limited(path: Path, max_bytes: int) -> bytes:
     if path.stat().st_size > max_bytes:
-        raise SkyloupeError(f"{path}: larger than the limit of {max_bytes // 10**6} MB")
+        text = tr("{path}: larger than the limit of {megabytes} MB")
+        raise SkyloupeError(text.format(path=path, megabytes=max_bytes // 10**6))
     return _with_retries(path.read_bytes)
 
 
@@ -47,11 +53,12 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
         return read_limited(path, max_bytes)
 
 
-def read_text(path: Path, max_bytes: int, advice: str = "Save it as UTF-8.") -> str:
+def read_text(path: Path, max_bytes: int, advice: str = "") -> str:
     try:
         return read_bytes(path, max_bytes).decode("utf-8-sig")
     except UnicodeDecodeError as error:
-        raise SkyloupeError(f"{path}: not UTF-8 text. {advice}") from error
+        text, advice = tr("{path}: not UTF-8 text. {advice}"), advice or tr("Save it as UTF-8.")
+        raise SkyloupeError(text.format(path=path, advice=advice)) from error
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -114,7 +121,8 @@ def check_name(path: Path) -> None:
     if _ON_WINDOWS:
         for name in path.parts[bool(path.anchor) :]:
             if name != ".." and not is_portable_name(name):
-                raise OSError(errno.EINVAL, f"Windows does not allow the name {name!r}", str(path))
+                cause = tr("Windows does not allow the name {name!r}").format(name=name)
+                raise OSError(errno.EINVAL, cause, str(path))
 
 
 def _with_retries(action: Callable[[], _Result]) -> _Result:

@@ -1,10 +1,18 @@
 """Helpers that format and collect messages."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+
+from skyloupe.core.translation import tr, tr_in
 
 
 def counted(count: int, noun: str) -> str:
+    """A count with its noun, in English only. Text for the window uses `tr_n`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def joined(names: Iterable[str]) -> str:
+    """Names with the language's own comma between them."""
+    return tr_in("between names", ", ").join(names)
 
 
 def shortened(text: str, length: int) -> str:
@@ -14,12 +22,15 @@ def shortened(text: str, length: int) -> str:
 
 
 def listed(heading: str, lines: Sequence[str], most: int = 4, advice: str = "") -> str:
-    more = [f"…and {len(lines) - most:,} more. {advice}".strip()] if len(lines) > most else []
+    rest = tr("…and {count:,} more.").format(count=len(lines) - most)
+    more = [f"{rest} {advice}".strip()] if len(lines) > most else []
     return "\n".join([heading, *lines[:most], *more])
 
 
 def first_and_more(names: Collection[str]) -> str:
-    return min(names) + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
+    if len(names) == 1:
+        return min(names)
+    return tr("{name} and {count:,} more").format(name=min(names), count=len(names) - 1)
 
 
 class Remarks:
@@ -40,4 +51,7 @@ class Remarks:
         return [(place, remark) for remark, places in taken.items() for place in places]
 
     def lines(self) -> list[str]:
-        return [f"{first_and_more(x)}: {remark}." for remark, x in sorted(self._places.items())]
+        return [
+            tr("{places}: {remark}.").format(places=first_and_more(places), remark=remark)
+            for remark, places in sorted(self._places.items())
+        ]

@@ -6,6 +6,7 @@ import qtawesome
 from PySide6.QtGui import QAction, QKeySequence, QPalette
 from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QToolBar, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.commands.catalogue import COMMANDS, MENUS, Command
 from skyloupe.gui.commands.keymap import KEYMAP
 from skyloupe.gui.common.widgets import as_menu_text
@@ -51,6 +52,13 @@ class Actions:
         for name, text in texts.items() if self.active else ():
             self[name].setText(as_menu_text(text.strip()))
 
+    def describe_history(self, undo: str | None, redo: str | None) -> None:
+        """Names the edits that Undo and Redo would act on."""
+        self.describe(
+            undo=tr("Undo {edit}").format(edit=undo) if undo else COMMANDS["undo"].title,
+            redo=tr("Redo {edit}").format(edit=redo) if redo else COMMANDS["redo"].title,
+        )
+
     def set_active(self, active: bool) -> None:
         if self.active and not active:
             self._checked = {name: self[name].isChecked() for name in self._enabled}
@@ -60,7 +68,7 @@ class Actions:
         for name, checked in self._checked.items() if active else ():
             self[name].setChecked(checked)
         for name in self._texts:
-            self[name].setText(COMMANDS[name].text)
+            self[name].setText(COMMANDS[name].title)
         self.describe(**self._texts)
 
 
@@ -78,7 +86,7 @@ class WindowActions(Actions):
         for name, submenu in submenus.items():
             self[name].setMenu(submenu)
         for title, groups in MENUS.items():
-            menu = bar.addMenu(title)
+            menu = bar.addMenu(tr(title))
             for group in groups:
                 menu.addSeparator()
                 menu.addActions([self[command.name] for command in group])
@@ -89,7 +97,7 @@ class WindowActions(Actions):
         for name, command in COMMANDS.items():
             self[name].setShortcuts([QKeySequence(key) for key in KEYMAP[name]])
             keys = KEYMAP.describe(name)
-            self[name].setToolTip(f"{command.text} ({keys})" if keys else command.text)
+            self[name].setToolTip(f"{command.title} ({keys})" if keys else command.title)
 
     def paint_icons(self) -> None:
         """Draws the commands' icons in the current theme's colours."""
@@ -102,9 +110,9 @@ class WindowActions(Actions):
 
 
 def _create(command: Command, window: QWidget) -> QAction:
-    action = QAction(command.text, window)
+    action = QAction(command.title, window)
     action.setCheckable(command.checkable)
     action.setAutoRepeat(command.repeats)
-    action.setIconText(command.short or command.text)
+    action.setIconText(command.button_text)
     window.addAction(action)
     return action

@@ -1,12 +1,16 @@
 """Every command of the window, declared once. Menus, buttons and the key sheet follow it."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from skyloupe.core.translation import translatable
+from skyloupe.core.translation import tr, tr_in, translatable
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
+    """A command, in English. The window shows `title` and `button_text`, which are translated."""
+
     name: str
     text: str
     keys: tuple[str, ...] = ()
@@ -15,12 +19,26 @@ class Command:
     checkable: bool = False
     repeats: bool = False  # while its key is held
 
+    @property
+    def title(self) -> str:
+        return tr_in("command", self.text)
+
+    @property
+    def button_text(self) -> str:
+        return tr_in("button", self.short) if self.short else self.title
+
+    def translatable_texts(self) -> Iterator[tuple[str, str]]:
+        """Each text with its context, for the translations' catalogue."""
+        yield "command", self.text
+        if self.short:
+            yield "button", self.short
+
 
 TAKE_KEYS = {"A": "1", "B": "2", "C": "6", "D": "7", "E": "8", "F": "9"}
 
 # Each menu is a list of groups. The keys follow ISAT, which most users come from.
 MENUS: dict[str, list[list[Command]]] = {
-    "&File": [
+    translatable("&File"): [
         [
             Command("open_folder", "Open folder…", ("Ctrl+O",), "folder-open-outline"),
             Command("open_image", "Open image…", ("Ctrl+Shift+O",), "image-outline"),
@@ -37,7 +55,7 @@ MENUS: dict[str, list[list[Command]]] = {
         [Command("annotator", "Change annotator…", icon="account-outline")],
         [Command("quit", "Quit", ("Ctrl+Q",))],
     ],
-    "&Edit": [
+    translatable("&Edit"): [
         [
             Command("undo", "Undo", ("Ctrl+Z",), "undo", "Undo", repeats=True),
             Command("redo", "Redo", ("Ctrl+Shift+Z", "Ctrl+Y"), "redo", "Redo", repeats=True),
@@ -74,7 +92,7 @@ MENUS: dict[str, list[list[Command]]] = {
             ),
         ],
     ],
-    "&Tools": [
+    translatable("&Tools"): [
         [
             Command("points", "SAM points", ("Q",), "cursor-default-click-outline", "Points", True),
             Command("box", "SAM box", ("W",), "vector-rectangle", "Box", True),
@@ -101,7 +119,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("model", "SAM model", icon="chip"),
         ],
     ],
-    "&Image": [
+    translatable("&Image"): [
         [
             Command(
                 "previous_image",
@@ -139,7 +157,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("review", "Review what was carried, or go back", ("Shift+G",), "view-grid"),
         ],
     ],
-    "Data&set": [
+    translatable("Data&set"): [
         [
             Command("frames", "Take frames from a video…", icon="filmstrip"),
             Command("import_folder", "Import annotations from a folder…", icon="import"),
@@ -159,7 +177,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("export", "Export the dataset…", ("Ctrl+Shift+E",), "export", "Export…"),
         ],
     ],
-    "M&odel": [
+    translatable("M&odel"): [
         [
             Command("overlay", "Overlay the model's map", ("Shift+P",), "blur", "Overlay", True),
             Command(
@@ -178,7 +196,7 @@ MENUS: dict[str, list[list[Command]]] = {
         ],
         [Command("models", "Download models, or work offline…", icon="download")],
     ],
-    "Vi&deo": [
+    translatable("Vi&deo"): [
         [
             Command("play", "Play or pause", ("Space",), "play-pause", "Play"),
             Command("loop", "Loop the range", ("Shift+L",), "repeat", "Loop", True),
@@ -233,7 +251,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("export_frames", "Export the annotated frames…", icon="export"),
         ],
     ],
-    "Trac&ker": [
+    translatable("Trac&ker"): [
         [
             Command("run_tracker", "Run a tracker…", ("Ctrl+R",), "play-circle-outline", "Run…"),
             Command("rerun", "Re-run from here…", ("Ctrl+Shift+R",), "replay", "Re-run…"),
@@ -244,7 +262,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("atm_mask", "ATM mask on the video", ("Shift+M",), None, "ATM mask", True),
         ],
     ],
-    "&Compare": [
+    translatable("&Compare"): [
         [
             Command("add_folder", "Add a folder of masks or results…", icon="folder-plus-outline"),
             Command("rename_method", "Rename the model or tracker…", icon="rename-outline"),
@@ -271,7 +289,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("save_figure", "Save the figure…", ("Ctrl+Shift+Y",), "view-grid-outline"),
         ],
     ],
-    "&Audit": [
+    translatable("&Audit"): [
         [
             Command("start_audit", "New audit…", icon="plus"),
             Command("pack", "Save a package to send…", icon="package-up", short="Package…"),
@@ -300,7 +318,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("dismiss_doubt", "Dismiss the doubt", ("Ctrl+D",), "alert-remove-outline"),
         ],
     ],
-    "Tea&m": [
+    translatable("Tea&m"): [
         [
             Command("assign", "Assign flights…", (), "account-arrow-left-outline", "Assign…"),
             Command("unassign", "Take back the selected flights", short="Take back"),
@@ -312,7 +330,7 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("send_work", "Send my work back…", icon="send-outline"),
         ],
     ],
-    "&View": [
+    translatable("&View"): [
         [
             Command("annotate_tab", "Annotate", ("Ctrl+1",)),
             Command("agreement_tab", "Agreement", ("Ctrl+2",)),
@@ -347,10 +365,10 @@ MENUS: dict[str, list[list[Command]]] = {
             Command("filmstrip", "Filmstrip of the flight", icon="filmstrip", checkable=True),
             Command("theme", "Theme", icon="theme-light-dark"),
             # In both languages, for those who cannot read the present one.
-            Command("language", translatable("Language (语言)"), icon="translate"),
+            Command("language", "Language (语言)", icon="translate"),
         ],
     ],
-    "&Help": [
+    translatable("&Help"): [
         [Command("palette", "Find a command…", ("Ctrl+K", "Ctrl+Shift+P"), "magnify")],
         [
             Command("keys", "Keys and mouse", ("?", "F1"), "keyboard-outline"),
@@ -360,28 +378,30 @@ MENUS: dict[str, list[list[Command]]] = {
 }
 
 GESTURES = (
-    ("Click", "This is the object"),
-    ("Right-click, Shift+click", "This is not the object"),
-    ("Wheel", "Zoom"),
-    ("Middle drag, Ctrl+drag", "Pan"),
-    ("Hold V", "Hide all overlays"),
+    (translatable("Click"), translatable("This is the object")),
+    (translatable("Right-click, Shift+click"), translatable("This is not the object")),
+    (translatable("Wheel"), translatable("Zoom")),
+    (translatable("Middle drag, Ctrl+drag"), translatable("Pan")),
+    (translatable("Hold V"), translatable("Hide all overlays")),
 )
 
 COMMANDS = {command.name: command for menu in MENUS.values() for group in menu for command in group}
 MENU_OF = {
-    command.name: title.replace("&", "")
-    for title, groups in MENUS.items()
-    for group in groups
-    for command in group
+    command.name: title for title, groups in MENUS.items() for group in groups for command in group
 }
 
 # Other words under which people look for a command.
 ALSO_KNOWN_AS = {
-    "theme": "dark light",
-    "ghosts": "onion skin",
-    "pick_for_figure": "qualitative paper",
-    "set_attribute": "scene selection flight",
-    "search_folder": "search detect people",
-    "shortcuts": "keys keyboard",
-    **{name: "export" for name in COMMANDS if name.startswith(("save_", "card"))},
+    "theme": translatable("dark light"),
+    "ghosts": translatable("onion skin"),
+    "pick_for_figure": translatable("qualitative paper"),
+    "set_attribute": translatable("scene selection flight"),
+    "search_folder": translatable("search detect people"),
+    "shortcuts": translatable("keys keyboard"),
+    **{name: translatable("export") for name in COMMANDS if name.startswith(("save_", "card"))},
 }
+
+
+def menu_name(title: str) -> str:
+    """A menu's translated title without its access key, which Chinese writes as `文件(&F)`."""
+    return re.sub(r"\(&.\)|&", "", tr(title))

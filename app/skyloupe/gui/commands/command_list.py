@@ -13,7 +13,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from skyloupe.gui.commands.catalogue import ALSO_KNOWN_AS, COMMANDS, MENU_OF
+from skyloupe.core.translation import in_english, tr
+from skyloupe.gui.commands.catalogue import ALSO_KNOWN_AS, COMMANDS, MENU_OF, menu_name
 from skyloupe.gui.commands.keymap import Keymap
 from skyloupe.gui.common.widgets import column
 from skyloupe.media.folders import fold
@@ -26,7 +27,7 @@ class CommandList(QWidget):
         """Lists the commands. Those that are not `usable` come last, and cannot be chosen."""
         super().__init__()
         self._keymap, self._usable = keymap, usable
-        self.search = QLineEdit(placeholderText="Search the commands, or type a key")
+        self.search = QLineEdit(placeholderText=tr("Search the commands, or type a key"))
         self.view = QTreeWidget(columnCount=3)
         self.view.setHeaderHidden(True)
         self.view.setRootIsDecorated(False)
@@ -48,11 +49,12 @@ class CommandList(QWidget):
         self.view.clear()
         names = self._matches(fold(self.search.text()).strip())
         if not names:
-            self.view.addTopLevelItem(nothing := QTreeWidgetItem(["No command has these words."]))
+            nothing = QTreeWidgetItem([tr("No command has these words.")])
+            self.view.addTopLevelItem(nothing)
             nothing.setDisabled(True)
         for name in names:
             keys = self._keymap.describe(name)
-            item = QTreeWidgetItem([COMMANDS[name].text, MENU_OF[name], keys])
+            item = QTreeWidgetItem([COMMANDS[name].title, menu_name(MENU_OF[name]), keys])
             item.setData(0, Qt.ItemDataRole.UserRole, name)
             item.setForeground(1, self.palette().placeholderText())
             item.setDisabled(not self._usable(name))
@@ -69,15 +71,22 @@ class CommandList(QWidget):
 
     def _matches(self, query: str) -> list[str]:
         def has_key(name: str) -> bool:
-            return query in fold(self._keymap.describe(name)).split(" or ")
+            return query in map(fold, self._keymap.shown(name))
 
         def fits(name: str) -> bool:
-            text = fold(f"{COMMANDS[name].text} {MENU_OF[name]} {ALSO_KNOWN_AS.get(name, '')}")
+            with in_english():  # the manual and colleagues may name a command in English
+                english = _search_words(name)
+            text = fold(f"{_search_words(name)} {english}")
             return all(word in text for word in query.split())
 
         def rank(name: str) -> tuple[bool, ...]:
-            text = fold(COMMANDS[name].text)
-            fit = query and has_key(name), text.startswith(query), query in text
+            titles = fold(COMMANDS[name].title), fold(COMMANDS[name].text)
+            starts = any(title.startswith(query) for title in titles)
+            fit = query and has_key(name), starts, any(query in title for title in titles)
             return tuple(not each for each in (self._usable(name), *fit))
 
         return sorted((name for name in COMMANDS if fits(name) or has_key(name)), key=rank)
+
+
+def _search_words(name: str) -> str:
+    return f"{COMMANDS[name].title} {menu_name(MENU_OF[name])} {tr(ALSO_KNOWN_AS.get(name, ''))}"

@@ -6,6 +6,7 @@ from typing import Self
 from PySide6.QtGui import QKeySequence
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.gui.commands.catalogue import COMMANDS
 
 _RESERVED = "V"  # hides the overlays for as long as it is down, so it cannot be a shortcut
@@ -38,7 +39,8 @@ class Keymap:
         """Sets a command's keys. Returns the commands that have lost a key to it."""
         wanted = list(dict.fromkeys(map(_normalised, keys)))
         if _RESERVED in wanted:
-            raise SkyloupeError(f"{_RESERVED} is kept for hiding the overlays. Choose another key.")
+            text = tr("{key} is kept for hiding the overlays. Choose another key.")
+            raise SkyloupeError(text.format(key=_RESERVED))
         previous_owners = [
             x for x, held in self._keys.items() if x != name and set(held) & set(wanted)
         ]
@@ -48,13 +50,14 @@ class Keymap:
         return previous_owners
 
     def describe(self, name: str) -> str:
-        return " or ".join(self._shown(name))
+        separator = tr_in("between keys", "or")
+        return f" {separator} ".join(self.shown(name))
 
     def first(self, name: str) -> str:
         """A command's first key, for a hint, or its name if it has no key."""
-        return next(iter(self._shown(name)), f"“{COMMANDS[name].text.rstrip('…')}”")
+        return next(iter(self.shown(name)), f"“{COMMANDS[name].title.rstrip('…')}”")
 
-    def _shown(self, name: str) -> list[str]:
+    def shown(self, name: str) -> list[str]:
         native = QKeySequence.SequenceFormat.NativeText
         keys = (key.replace("Return", "Enter") for key in self._keys[name])  # one key, to a user
         return [QKeySequence(key).toString(native) for key in dict.fromkeys(keys)]

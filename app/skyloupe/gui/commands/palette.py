@@ -3,6 +3,7 @@
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QDialog, QMenu, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.command_list import CommandList
 from skyloupe.gui.commands.keymap import KEYMAP
@@ -12,7 +13,7 @@ from skyloupe.gui.common.widgets import column
 class CommandPalette(QDialog):
     def __init__(self, parent: QWidget, actions: Actions) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Find a command")
+        self.setWindowTitle(tr("Find a command"))
         self.resize(620, 400)
         self.commands = CommandList(KEYMAP, lambda x: x != "palette" and actions[x].isEnabled())
         self.setLayout(column(self.commands, margin=10))
