@@ -14,7 +14,11 @@ from skyloupe.core.translation import ENGLISH, LANGUAGES, catalogue_file
 from skyloupe.gui.commands.catalogue import COMMANDS
 
 SOURCE = Path(__file__).parent.parent / "app" / "skyloupe"
-KEYWORDS = {"tr": None, "translatable": None, "tr_n": (1, 2), "tr_in": ((1, "c"), 2)}
+KEYWORDS = {
+    **dict.fromkeys(("tr", "tr_later", "translatable")),
+    **dict.fromkeys(("tr_in", "tr_later_in"), ((1, "c"), 2)),
+    "tr_n": (1, 2),
+}
 
 
 def marked_sentences() -> Catalog:

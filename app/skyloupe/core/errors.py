@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from skyloupe.core.translation import tr, translatable
+from skyloupe.core.translation import reworded, tr, translatable
 
 # The operating system's words for the usual causes, listed here so that they get translated.
 SYSTEM_CAUSES = (
@@ -64,7 +64,7 @@ def cause_of(error: BaseException) -> str:
     """One line on why a library call failed, without the path that OSError repeats."""
     if isinstance(error, OSError) and error.strerror:
         return tr(error.strerror)
-    return str(error).strip().partition("\n")[0] or type(error).__name__
+    return reworded(str(error), lambda x: x.strip().partition("\n")[0]) or type(error).__name__
 
 
 def with_notes(error: BaseException) -> str:

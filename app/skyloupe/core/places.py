@@ -1,8 +1,9 @@
 """Messages that start with a place, such as a file. Their punctuation depends on the language."""
 
 import re
+from functools import partial
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import reworded, tr
 
 _COLON = re.compile(": |\N{FULLWIDTH COLON}")
 _FULL_STOPS = ".\N{IDEOGRAPHIC FULL STOP}"
@@ -18,19 +19,22 @@ def with_place(place: object, cause: object) -> str:
 
 def without_place(place: object, message: object) -> str:
     """The message without the place that it starts with. Any other message stays whole."""
-    text = str(message)
-    colon = text.startswith(str(place)) and _COLON.match(text, len(str(place)))
-    return text[colon.end() :] if colon else text
+
+    def rest_of(text: str) -> str:
+        colon = text.startswith(str(place)) and _COLON.match(text, len(str(place)))
+        return text[colon.end() :] if colon else text
+
+    return reworded(str(message), rest_of)
 
 
 def split_place(message: str) -> tuple[str, str]:
     """A message's place, and the rest without its full stop. The place is empty if it has none."""
-    *place, rest = _COLON.split(without_full_stop(message), maxsplit=1)
-    return "".join(place), rest
+    text, parts = without_full_stop(message), partial(_COLON.split, maxsplit=1)
+    return reworded(text, lambda x: "".join(parts(x)[:-1])), reworded(text, lambda x: parts(x)[-1])
 
 
 def without_full_stop(message: object) -> str:
-    return str(message).rstrip(_FULL_STOPS)
+    return reworded(str(message), lambda text: text.rstrip(_FULL_STOPS))
 
 
 def as_sentence(message: object) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from skyloupe.core.translation import tr, tr_in
+from skyloupe.core.translation import english, join_text, tr, tr_in
 
 
 def counted(count: int, noun: str) -> str:
@@ -12,7 +12,7 @@ def counted(count: int, noun: str) -> str:
 
 def joined(names: Iterable[str]) -> str:
     """Names with the language's own comma between them."""
-    return tr_in("between names", ", ").join(names)
+    return join_text(tr_in("between names", ", "), names)
 
 
 def shortened(text: str, length: int) -> str:
@@ -23,14 +23,15 @@ def shortened(text: str, length: int) -> str:
 
 def listed(heading: str, lines: Sequence[str], most: int = 4, advice: str = "") -> str:
     rest = tr("…and {count:,} more.").format(count=len(lines) - most)
-    more = [f"{rest} {advice}".strip()] if len(lines) > most else []
-    return "\n".join([heading, *lines[:most], *more])
+    more = [join_text(" ", filter(None, [rest, advice]))] if len(lines) > most else []
+    return join_text("\n", [heading, *lines[:most], *more])
 
 
 def first_and_more(names: Collection[str]) -> str:
     if len(names) == 1:
         return min(names)
-    return tr("{name} and {count:,} more").format(name=min(names), count=len(names) - 1)
+    first = min(names, key=english)
+    return tr("{name} and {count:,} more").format(name=first, count=len(names) - 1)
 
 
 class Remarks:
@@ -53,5 +54,5 @@ class Remarks:
     def lines(self) -> list[str]:
         return [
             tr("{places}: {remark}.").format(places=first_and_more(places), remark=remark)
-            for remark, places in sorted(self._places.items())
+            for remark, places in sorted(self._places.items(), key=lambda x: english(x[0]))
         ]

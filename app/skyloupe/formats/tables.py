@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import in_english, localised, tr
 from skyloupe.formats.latex import as_latex
 
 Record = Mapping[str, Any]
@@ -28,6 +29,8 @@ _FIT_START = (
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """Marked text in it is shown in the window's language, and saved in English."""
+
     key: str  # in the rows, in JSON and in CSV
     title: str
     style: str = ""  # a format for numbers; none for text
@@ -35,6 +38,7 @@ class Column:
     hint: str = ""
     group: str = ""  # a heading that it shares with its neighbours, such as their dataset
     symbol: str = ""  # in LaTeX. A column that has one is a paper's, and always shows its arrow.
+    translated: bool = False  # its cells are `translatable` words, such as an enum's values
 
     @property
     def arrow(self) -> str:
@@ -43,23 +47,26 @@ class Column:
 
     @property
     def label(self) -> str:
-        return self.title + self.arrow if self.symbol else self.title
+        return localised(self.title) + (self.arrow if self.symbol else "")
 
     @property
     def heading(self) -> str:
         """The label on two lines, which keeps a column of numbers narrow."""
+        title = localised(self.title)
         if not self.style:
-            return self.title
-        words = self.title.split()
+            return title
+        words = title.split()
         half = (len(words) + 1) // 2
         lines = f"{' '.join(words[:half])}\n{' '.join(words[half:])}".strip()
-        return lines + self.label.removeprefix(self.title)
+        return lines + self.label.removeprefix(title)
 
     def text(self, row: Record) -> str:
         value = row.get(self.key)
-        if not self.style:
-            return "" if value is None else str(value)
-        return "–" if value is None else format(value, self.style)
+        if value is None:
+            return "–" if self.style else ""
+        if self.style:
+            return format(value, self.style)
+        return localised(tr(str(value)) if self.translated else str(value))
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ class Table:
     def groups(self) -> list[tuple[str, int]]:
         """Each group's heading and its number of columns. Empty if no column is in a group."""
         groups = [(x, len(list(y))) for x, y in groupby(column.group for column in self.columns)]
-        return groups if any(name for name, _ in groups) else []
+        return [(localised(x), y) for x, y in groups] if any(x for x, _ in groups) else []
 
     @cached_property
     def _places(self) -> dict[tuple[int, str], int]:
@@ -126,14 +133,15 @@ def choose_columns(
     return list(dict.fromkeys(column for key in keys.values() for column in known[key]))
 
 
+@in_english()
 def to_csv(table: Table) -> str:
     """The table as CSV. Numbers keep all their digits, and undefined ones are empty."""
     text, columns = io.StringIO(), table.csv_columns or table.columns
     text.write("\N{BYTE ORDER MARK}")  # without it, Excel does not read the file as UTF-8
     writer = csv.writer(text)
-    writer.writerow(_escape_formula(column.key) for column in columns)
+    writer.writerow(_csv_cell(column.key) for column in columns)
     for row in table.rows:
-        writer.writerow(_escape_formula(row.get(column.key)) for column in columns)
+        writer.writerow(_csv_cell(row.get(column.key)) for column in columns)
     return text.getvalue()
 
 
@@ -141,21 +149,26 @@ def as_markdown(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", text)
 
 
+@in_english()
 def to_markdown(table: Table) -> str:
     """The best values are bold, and the second best are in italics."""
     table = _for_paper(table)
-    header = [as_markdown(_one_line(f"{x.group} {x.title}{x.arrow}")) for x in table.columns]
+    header = [as_markdown(_one_line(_titles(x))) for x in table.columns]
     rule = ["---:" if column.style else "---" for column in table.columns]
     rows = _cells(table, as_markdown, {1: "**{}**", 2: "*{}*"})
     lines = [f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows)]
     return "".join([*lines, *(f"\n{as_markdown(_one_line(note))}\n" for note in table.notes)])
 
 
+@in_english()
 def to_latex(table: Table) -> str:
     """For the booktabs package. The best values are bold, and the second best are underlined."""
     table = _for_paper(table)
     count = len(table.columns)
-    header = [(x.symbol or as_latex(_one_line(x.title))) + as_latex(x.arrow) for x in table.columns]
+    header = [
+        (localised(x.symbol) or as_latex(_one_line(x.title))) + as_latex(x.arrow)
+        for x in table.columns
+    ]
     cells = _cells(table, as_latex, {1: r"\textbf{{{}}}", 2: r"\underline{{{}}}"})
     rows = list(map(_latex_row, cells))
     if 0 < table.compared_rows < len(rows):
@@ -184,7 +197,9 @@ def to_latex(table: Table) -> str:
 def writer_for(path: Path) -> Callable[[Table], str]:
     writers = {".csv": to_csv, ".md": to_markdown, ".tex": to_latex}
     if path.suffix.lower() not in writers:
-        raise SkyloupeError(f"{path}: a table's name must end in .csv, .md or .tex")
+        raise SkyloupeError(
+            tr("{path}: a table's name must end in .csv, .md or .tex").format(path=path)
+        )
     return writers[path.suffix.lower()]
 
 
@@ -215,11 +230,17 @@ def _latex_row(cells: Sequence[str]) -> str:
     return " & ".join(cells) + r" \\"
 
 
+def _titles(column: Column) -> str:
+    return f"{localised(column.group)} {localised(column.title)}{column.arrow}"
+
+
 def _one_line(text: str) -> str:
-    return " ".join(text.split())
+    return " ".join(localised(text).split())
 
 
-def _escape_formula(value: object) -> object:
+def _csv_cell(value: object) -> object:
     """Keeps a spreadsheet from running a name as a formula."""
-    runs = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if runs else value
+    if not isinstance(value, str):
+        return value
+    text = localised(value)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -25,6 +25,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
 from skyloupe.core.track import Rect
+from skyloupe.core.translation import english
 from skyloupe.core.verdict import Verdict
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.picture import Fingerprint
@@ -257,7 +258,7 @@ def text_path(text: str) -> str:
 
 def encode(record: Record | AnnotationRecord, replacing: bytes | None = None) -> bytes:
     """A file's bytes, with any fields of the old file that only a later release knows."""
-    data = msgspec.json.encode(record)
+    data = msgspec.json.encode(record, enc_hook=english)
     if replacing:
         old = msgspec.json.decode(replacing.decode("utf-8-sig"))
         known = msgspec.json.encode(decode(replacing, type(record), ""))

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 from skyloupe.core.colours import series_colour
+from skyloupe.core.translation import localised, tr
 from skyloupe.metrics.detection import SMALL_SHARE, TINY_SHARE
 
 # The lengths of a dash, a gap and so on, in line widths. The first line is solid.
@@ -64,7 +65,8 @@ class Chart:
 
     def _label(self, series: Series) -> str:
         score = "" if series.score is None else f"[{series.score:{self.score_format}}] "
-        return score + series.name + (f" ({series.gap})" if series.gap else "")
+        gap = f" ({localised(series.gap)})" if series.gap else ""
+        return score + localised(series.name) + gap
 
     @property
     def is_empty(self) -> bool:
@@ -74,7 +76,7 @@ class Chart:
     def ticks(self) -> list[tuple[float, str]]:
         """The labelled x positions: round numbers on a log scale, and otherwise the bars' names."""
         if not self.log_x:
-            return [((bar.start + bar.stop) / 2, bar.name) for bar in self.bars if bar.name]
+            return [((x.start + x.stop) / 2, localised(x.name)) for x in self.bars if x.name]
         points = (x for series in self.series for x in series.x)
         xs = [*self.marks, *(bar.start for bar in self.bars), *points]
         decades = math.log10(max(xs, default=1) / min(xs, default=1))
@@ -90,8 +92,9 @@ def dashes_of(style: int) -> tuple[float, ...]:
 def size_chart(measure: str, series: Sequence[Series]) -> Chart:
     """A chart of a measure against target size. Each x is a share of the frame, in percent."""
     bands = 100 * TINY_SHARE, 100 * SMALL_SHARE
-    x_label = "Largest target, % of the frame"
-    return Chart(f"{measure} by target size", x_label, measure, series, log_x=True, marks=bands)
+    x_label = tr("Largest target, % of the frame")
+    title = tr("{measure} by target size").format(measure=measure)
+    return Chart(title, x_label, measure, series, log_x=True, marks=bands)
 
 
 def stacked_bars(

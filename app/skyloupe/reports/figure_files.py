@@ -12,7 +12,7 @@ from PIL import PngImagePlugin
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
 from skyloupe.core.progress import OnProgress, with_progress
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import english, tr, tr_n
 from skyloupe.media.folders import fold
 from skyloupe.media.output_guard import OutputGuard, check_free, is_report
 from skyloupe.reports.chart import Chart
@@ -101,7 +101,7 @@ def save_page(path: Path, charts: Sequence[Chart]) -> None:
 
 
 def _stem(path: Path, name: str) -> str:
-    ending = re.sub(r"\W+", "-", name)[:_LONGEST_ENDING].strip("-")
+    ending = re.sub(r"\W+", "-", english(name))[:_LONGEST_ENDING].strip("-")
     return f"{path.stem}-{ending}" if ending else path.stem
 
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from skyloupe.core.translation import Text, in_english, localised
 from skyloupe.formats.tables import Table
 from skyloupe.media.decoding import encode_image
 from skyloupe.media.picture import Rgb
@@ -56,6 +57,7 @@ class Report:
     places: Sequence[Path] = ()  # the other folders that its messages may name
 
 
+@in_english()
 def fill_template(name: str, paths: ShortPaths | None = None, /, **values: object) -> str:
     import jinja2  # late, so that it does not slow every start
 
@@ -64,7 +66,7 @@ def fill_template(name: str, paths: ShortPaths | None = None, /, **values: objec
         loader=jinja2.PackageLoader("skyloupe_resources"),
         autoescape=True,
         trim_blocks=True,
-        finalize=lambda value: shorten(value) if type(value) is str else value,
+        finalize=lambda value: shorten(localised(value)) if type(value) in (str, Text) else value,
     )
     return templates.get_template(name).render(values, data_uri=_data_uri)
 

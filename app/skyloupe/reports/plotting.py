@@ -9,6 +9,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from skyloupe.core.colours import BASELINE
+from skyloupe.core.translation import localised
 from skyloupe.reports.chart import Chart, Series, dashes_of
 from skyloupe.reports.printing import (
     COLUMN_WIDTH,
@@ -47,7 +48,7 @@ def _draw(chart: Chart, figure: SubFigure) -> float:
     """Returns the height that the chart needs."""
     axes = figure.subplots()
     title = wrapped(chart.title, COLUMN_WIDTH - 0.7, TYPE_SIZE + 0.5)
-    axes.set(xlabel=chart.x_label, ylabel=chart.y_label)
+    axes.set(xlabel=localised(chart.x_label), ylabel=localised(chart.y_label))
     axes.spines[["top", "right"]].set_visible(False)
     axes.tick_params(length=2.5, width=0.6, pad=2)
     if chart.rows:

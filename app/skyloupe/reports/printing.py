@@ -21,6 +21,7 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from skyloupe.core.files import storable_name
+from skyloupe.core.translation import in_english, localised
 from skyloupe.core.wording import shortened
 from skyloupe.reports.rendered import PNG_TAG, RenderedFigure
 
@@ -65,6 +66,7 @@ def print_style() -> Iterator[None]:
     family = {"font.family": [*(font for font in _FONTS if font in installed), "sans-serif"]}
     with (
         _SETTINGS_LOCK,
+        in_english(),
         matplotlib.style.context(["default", _SETTINGS, family]),
         warnings.catch_warnings(),
     ):
@@ -91,7 +93,7 @@ def text_width(text: str, size: float = TYPE_SIZE) -> float:
 
 def wrapped(text: str, width: float, size: float = TYPE_SIZE) -> str:
     """The text in lines that fit the width. They end between words, or else wherever they must."""
-    printable = "".join(x if x.isprintable() else " " for x in storable_name(text))
+    printable = "".join(x if x.isprintable() else " " for x in storable_name(localised(text)))
     text = shortened(printable, _LONGEST_TEXT)
     if text_width(text, size) <= width:
         return text

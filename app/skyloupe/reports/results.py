@@ -7,6 +7,7 @@ from typing import Any
 
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 
 Figures = dict[str, Any]
 
@@ -33,12 +34,12 @@ class ComparisonResult(ABC):
     def warnings(self) -> list[str]:
         """One line that counts the problems and points to the notes, or none."""
         found = {
-            "could not be used": self.problems,
-            "unfinished": self.unfinished,
-            "to note": self.notices,
+            tr("{count:,} could not be used"): self.problems,
+            tr("{count:,} unfinished"): self.unfinished,
+            tr("{count:,} to note"): self.notices,
         }
-        counts = ", ".join(f"{len(lines):,} {what}" for what, lines in found.items() if lines)
-        return [f"⚠ {counts}. See Notes."] if counts else []
+        counts = joined((x.format(count=len(y)) for x, y in found.items() if y))
+        return [tr("⚠ {counts}. See Notes.").format(counts=counts)] if counts else []
 
     def as_json(self, **more: object) -> Figures:
         """`more` is added to the summary."""

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import join_text, tr, tr_in, tr_n
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import RESAMPLES
 from skyloupe.metrics.paired import PairedDifference, Reading, paired_difference
@@ -151,11 +151,14 @@ class Versus:
         figures, measure = self.figures(self.measure), self.measure
         if figures["difference"] is None:
             return tr("A and B have no scores to compare.")
-        sentences = [tr("{measure}: A has {a} and B has {b}, so A−B is {difference}.")]
+        texts = [tr("{measure}: A has {a} and B has {b}, so A−B is {difference}.")]
         if figures["low"] is not None:
-            sentences.append(tr("The 95% interval is {low} to {high}."))
-        numbers = " ".join(sentences).format(measure=measure.title, **_as_text(figures, measure))
-        return f"{numbers} {self._describe_reading(figures)} {self._describe_wins(figures)}"
+            texts.append(tr("The 95% interval is {low} to {high}."))
+        fields = _as_text(figures, measure) | {"measure": measure.title}
+        numbers = [text.format(**fields) for text in texts]
+        return join_text(
+            " ", [*numbers, self._describe_reading(figures), self._describe_wins(figures)]
+        )
 
     def introduction(self) -> str:
         """For a place that does not otherwise show who A and B are."""
@@ -182,15 +185,20 @@ class Versus:
             }
             for item in (self._by_size if items is None else items)
         ]
+        if self.unit is Unit.SEQUENCES:
+            first, heading = tr("Sequence"), tr("A against B by sequence, in {measure}")
+        else:
+            first, heading = tr("Image"), tr("A against B by image, in {measure}")
+        hint = tr("{measure} of {method}")
         columns = [
-            Column(self._noun, self._noun.capitalize()),
-            Column("a", "A", style, self.measure.better, f"{title} of {self.a}"),
-            Column("b", "B", style, self.measure.better, f"{title} of {self.b}"),
+            Column(self._noun, first),
+            Column("a", "A", style, self.measure.better, hint.format(measure=title, method=self.a)),
+            Column("b", "B", style, self.measure.better, hint.format(measure=title, method=self.b)),
             Column("difference", "A−B", f"+{style}", self.measure.better),
-            Column("better", "Better"),
-            Column("measure", "Score"),
+            Column("better", tr("Better")),
+            Column("measure", tr_in("measure", "Score")),
         ]
-        return Table(f"A against B by {self._noun}, in {title}", columns, rows)
+        return Table(heading.format(measure=title), columns, rows)
 
     def difference_row(self, measure: Column) -> Figures:
         """A row of `difference_table`. Its numbers are text, since measures differ in digits."""
@@ -261,7 +269,7 @@ class Versus:
             )
         wins = text.format(count=count, **figures)
         if self.unit is Unit.FLIGHTS:
-            return f"{wins} {tr('Each flight counts as one sample.')}"
+            return join_text(" ", [wins, tr("Each flight counts as one sample.")])
         return wins
 
 

@@ -8,9 +8,10 @@ from typing import TypeVar
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import in_english, localised, tr
 from skyloupe.core.wording import listed
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.dialogs import ask_where_to_save, confirm
@@ -33,14 +34,15 @@ class ProgressRow(QWidget):
 
     resumed = Signal()
 
-    def __init__(self, restart: str = "Press {refresh}") -> None:
+    def __init__(self, cancelled: str = "") -> None:
+        """`cancelled` says that the work was cancelled, and how to start it again."""
         super().__init__()
-        self._restart = restart
+        self._cancelled = cancelled or tr("Cancelled. Press {refresh} to start again.")
         self.job = LatestJob(self)
         self._bar = QProgressBar(textVisible=False)
         self._on_failure: Callable[[str], object] = str
         self._on_cancel: Callable[[str], object] = str
-        self._buttons = button("Cancel", self._cancel), button(tr("Go on"), self.resumed.emit)
+        self._buttons = button(tr("Cancel"), self._cancel), button(tr("Go on"), self.resumed.emit)
         self.is_paused = False
         self.setLayout(row(self._bar, *self._buttons))
         self.hide()
@@ -96,7 +98,7 @@ class ProgressRow(QWidget):
 
     def _cancel(self) -> None:
         self.stop()
-        self._on_cancel(f"Cancelled. {with_keys(self._restart)} to start again.")
+        self._on_cancel(with_keys(self._cancelled))
 
     def _fail(self, message: str) -> None:
         self.stop()
@@ -113,12 +115,12 @@ class FileSaver(ProgressRunner):
         write: Callable[[Path, OnProgress], list[str] | None],
     ) -> None:
         """Asks for a name. `write` may return remarks, which are shown."""
-        if path := ask_where_to_save(self._parent, "Save", suggestion, *kinds):
+        if path := ask_where_to_save(self._parent, tr("Save"), suggestion, *kinds):
             self.run(
-                "Saving…",
+                tr("Saving…"),
                 partial(write, path),
                 lambda remarks: self.report(
-                    " ".join([f"Saved {path}.", *(remarks or ())]), good=True
+                    " ".join([tr("Saved {path}.").format(path=path), *(remarks or ())]), good=True
                 ),
             )
 
@@ -129,9 +131,15 @@ class FileSaver(ProgressRunner):
         text_for: Callable[[Path], str],
         inputs: Sequence[str | Path | None] = (),
     ) -> None:
+        """The text is made in English, whatever the window's language."""
+
         def write(path: Path, _: OnProgress) -> None:
             OutputGuard(inputs).check(path, is_report)
-            text = text_for(path)
+            try:
+                with in_english():
+                    text = text_for(path)
+            except SkyloupeError as error:
+                raise SkyloupeError(localised(str(error))) from error
             is_csv = path.suffix.lower() == ".csv"  # a report shortens its own paths
             write_text(path, ShortPaths.among(inputs).shorten(text) if is_csv else text)
 

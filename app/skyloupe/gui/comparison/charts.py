@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.colours import BASELINE
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import localised, tr
 from skyloupe.core.wording import shortened
 from skyloupe.gui.common.widgets import choice_box, column, row
 from skyloupe.gui.comparison.legend import Legend
@@ -48,7 +48,7 @@ class Charts(QWidget):
         self._groups, shown = grouped((x.group, x) for x in charts), self.groups.currentText()
         self.groups.clear()
         for name in self._groups:
-            self.groups.addItem(name or tr("All"), name)
+            self.groups.addItem(localised(name) or tr("All"), name)
         self.groups.setCurrentText(shown)
         self.groups.setVisible(any(self._groups))
         self._draw()
@@ -90,7 +90,7 @@ class Charts(QWidget):
             axis.setTextPen(text)
             axis.setTickSpacing(levels=[(span / 5, 0)])
             axis.enableAutoSIPrefix(False)
-            axis.setLabel(html.escape(title))
+            axis.setLabel(html.escape(localised(title)))
         plot.setMouseEnabled(x=False, y=False)
         plot.hideButtons()
         if chart.rows:
@@ -117,7 +117,7 @@ class Charts(QWidget):
         return plot
 
     def _add_stacks(self, plot: Any, chart: Chart) -> None:
-        names = [(y, shortened(name, 24)) for y, name in enumerate(chart.rows)]
+        names = [(y, shortened(localised(name), 24)) for y, name in enumerate(chart.rows)]
         plot.getAxis("left").setTicks([names])
         plot.getAxis("bottom").setTickSpacing()
         plot.invertY(True)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel, QSizePolicy
 
+from skyloupe.core.translation import localised
 from skyloupe.core.wording import shortened
 from skyloupe.gui.common.theme import REFERENCE
 
@@ -20,7 +21,10 @@ class Legend(QLabel):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def set_keys(self, colours: Mapping[str, str]) -> None:
-        keys = (f"{_swatch(x)} {html.escape(shortened(name, 30))}" for name, x in colours.items())
+        keys = (
+            f"{_swatch(x)} {html.escape(shortened(localised(name), 30))}"
+            for name, x in colours.items()
+        )
         self.setText(" &nbsp; ".join(f"<nobr>{key}</nobr>" for key in keys))
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt, Signal, SignalInstance
 from PySide6.QtWidgets import QPlainTextEdit, QSizePolicy, QTabWidget, QWidget
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import localised, tr
 from skyloupe.core.wording import shortened
 from skyloupe.formats.tables import Table
 from skyloupe.gui.common.widgets import as_menu_text
@@ -94,7 +94,7 @@ class ResultsTabs(QTabWidget):
         if any(chart.series or chart.bars for chart in charts):
             plots = self.charts = self.charts or self._create_charts(*self.plot_options)
             plots.set_charts(charts)
-            self._add(plots, "Plots", chosen)
+            self._add(plots, tr("Plots"), chosen)
             if plots_first:
                 self.tabBar().moveTab(self.indexOf(plots), 0)
         sections = {
@@ -104,20 +104,22 @@ class ResultsTabs(QTabWidget):
                 *result.describe_layouts(),
                 *result.notices,
             ],
-            "Could not be used": result.problems,
-            "Unfinished, and so not scored": result.unfinished,
+            tr("Could not be used"): result.problems,
+            tr("Unfinished, and so not scored"): result.unfinished,
         }
-        texts = ("\n".join([title, *lines]).strip() for title, lines in sections.items() if lines)
-        self.notes.setPlainText("\n\n".join(texts) or "Nothing to report.")
-        self._add(self.notes, "Notes", chosen)
+        texts = (
+            "\n".join(map(localised, [x, *lines])).strip() for x, lines in sections.items() if lines
+        )
+        self.notes.setPlainText("\n\n".join(texts) or tr("Nothing to report."))
+        self._add(self.notes, tr("Notes"), chosen)
 
     def show_page(self, title: str) -> bool:
-        found = [index for index in range(self.count()) if self.tabText(index) == title]
+        found = [x for x in range(self.count()) if self.tabText(x) == localised(title)]
         self.setCurrentIndex(found[0] if found else self.currentIndex())
         return bool(found)
 
     def _add(self, page: QWidget, title: str, chosen: str) -> None:
-        index = self.addTab(page, as_menu_text(shortened(title, 24)))
+        index = self.addTab(page, as_menu_text(shortened(localised(title), 24)))
         if self.tabText(index) == chosen:
             self.setCurrentIndex(index)
 

@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QRect, QSize, Qt, S
 from PySide6.QtGui import QFont, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QHeaderView, QTableView
 
+from skyloupe.core.translation import localised
 from skyloupe.formats.tables import Record, Table
 from skyloupe.gui.common.widgets import Index, as_tooltip
 from skyloupe.media.folders import natural_order
@@ -45,7 +46,7 @@ class _Model(QAbstractTableModel):
         if role == roles.ToolTipRole and not column.style:
             return as_tooltip(text) if (text := column.text(self.table.rows[number])) else None
         if role == roles.ToolTipRole and (number, column.key) in self.table.partial:
-            return as_tooltip("\n".join(self.table.notes))
+            return as_tooltip("\n".join(map(localised, self.table.notes)))
         if role == roles.TextAlignmentRole and column.style:
             return align.AlignRight | align.AlignVCenter
         if role == roles.FontRole and (place := self.table.place(number, column)):
@@ -64,7 +65,7 @@ class _Model(QAbstractTableModel):
         if role == roles.TextAlignmentRole:
             return align.AlignBottom | (align.AlignRight if column.style else align.AlignLeft)
         if role == roles.ToolTipRole and column.hint:
-            return as_tooltip(column.hint)
+            return as_tooltip(localised(column.hint))
         return column.heading if role == roles.DisplayRole else None
 
     def show(self, table: Table, key: str | None, descending: bool) -> None:
@@ -209,7 +210,7 @@ class TableView(QTableView):
             widest = max(cells, default=0) * (1.14 if may_be_bold else 1)
             heading = max(map(advance, column.heading.split("\n")))
             members = sum(each.group == column.group for each in self.table.columns)
-            heading = max(heading, advance(column.group) // members + 1)
+            heading = max(heading, advance(localised(column.group)) // members + 1)
             limit = _WIDEST.get(column.key, _WIDEST_TEXT)
             width = round(min(max(widest, heading), limit)) + (7 if column.style else 10)
             self.setColumnHidden(section, False)

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import localised, tr
 from skyloupe.formats.tables import Column, Table
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.widgets import as_tooltip, choice_box, column, label, panel, row, swatch
@@ -76,7 +76,7 @@ class VersusPage(QWidget, Generic[Result]):
         shown = self.measure.currentText()
         self.measure.clear()
         for measure in measures:
-            self.measure.addItem(measure.title, measure.key)
+            self.measure.addItem(localised(measure.title), measure.key)
         self.measure.setCurrentText(shown)
         if len(colours) < 2:
             self._choose(Pairing())

@@ -4,6 +4,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.features.datasets.splits import presentation as split_presentation
 from skyloupe.features.datasets.splits.splitting import SplitResult
 from skyloupe.features.datasets.statistics import figures, presentation
@@ -34,7 +35,7 @@ class StatisticsPanel(QWidget):
         self._split: SplitResult | None = None
         self._stale, self._wanted_page = True, "Plots"
         self.headline, self.tabs = ElidedLabel(), ResultsTabs()
-        self.progress = ProgressRow("Reopen this panel")
+        self.progress = ProgressRow(tr("Cancelled. Reopen this panel to start again."))
         self.progress.setFixedWidth(220)
         self._debounce = QTimer(self, interval=_DEBOUNCE_MS, singleShot=True)
         self._debounce.timeout.connect(self._measure)
