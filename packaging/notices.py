@@ -46,6 +46,10 @@ _CONDITIONS = {
         "Font Awesome and Elusive Icons (OFL-1.1), Phosphor (MIT), Remix Icon (Apache-2.0) and "
         "Microsoft's Codicons (CC BY 4.0)."
     ),
+    r"wqy-microhei": (
+        "The font WenQuanYi Micro Hei is used under Apache-2.0. Its credits are beside it, in "
+        "skyloupe_resources/fonts."
+    ),
     r"pyi_rth": "PyInstaller's GPL has an exception for the programs that it builds.",
     r"rgam-starter": (
         "The built-in models were trained on HIT-UAV, COCO, SeaDronesSee, the Halmstad drone "

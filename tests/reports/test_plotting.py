@@ -95,7 +95,7 @@ def test_files_are_repeatable_and_have_true_type_whatever_the_users_settings():
 
 def test_a_character_that_no_font_has_is_named(tmp_path):
     lines = FigureFiles(tmp_path / "p.pdf", [], False).save_plots([curves(["a\U00012000"])])
-    assert "No installed font has \U00012000." in lines[1]
+    assert "The figure's fonts lack \U00012000." in lines[1]
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)

@@ -13,6 +13,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.wording import counted
 from skyloupe.features.team import calls
 from skyloupe.features.team.report import report_on
+from skyloupe.project.annotators import split_names
 from skyloupe.project.project import Project
 from skyloupe.project.store import UpgradeNeededError
 from skyloupe.reports.results import Figures
@@ -53,7 +54,7 @@ def assign(
     with progress_bars("Assigning") as bars:
         result = calls.assign(
             path,
-            [name for each in to or () for name in each.split(",")],
+            [name for each in to or () for name in split_names(each)],
             flights=flight or (),
             frames=_parse_frames(frames) if frames else None,
             overlap=overlap or 0,

@@ -35,6 +35,11 @@ def distinct(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(first.values())
 
 
+def split_names(text: str) -> list[str]:
+    """The names in a typed list, also with the commas of Chinese and Japanese."""
+    return [name.strip() for name in re.split("[,;，；、]", text) if name.strip()]  # noqa: RUF001
+
+
 def login_name() -> str:
     try:
         return getpass.getuser()

@@ -112,5 +112,5 @@ def _is_figure(path: Path) -> bool:
 
 
 def _font_notes(missing: Iterable[str]) -> list[str]:
-    text = tr("No installed font has {characters}. Choose a display name without them.")
+    text = tr("The figure's fonts lack {characters}. Choose a display name without them.")
     return [text.format(characters=" ".join(sorted(missing)))] if missing else []

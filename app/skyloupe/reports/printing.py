@@ -23,6 +23,7 @@ from matplotlib.textpath import text_to_path
 from skyloupe.core.files import storable_name
 from skyloupe.core.translation import in_english, localised
 from skyloupe.core.wording import shortened
+from skyloupe.reports.fonts import CJK_FAMILY, CJK_FONT_FILE
 from skyloupe.reports.rendered import PNG_TAG, RenderedFigure
 
 COLUMN_WIDTH, PAGE_WIDTH = 3.25, 6.875  # as CVPR has them; IEEE's are a little wider
@@ -32,17 +33,14 @@ LINE_HEIGHT = 1.25 * TYPE_SIZE / 72
 _DPI = 600
 _LONGEST_TEXT = 120
 _KEY_WIDTH, _KEY_GAP, _COLUMN_GAP = 2.8, 0.5, 1.0  # in a legend, as multiples of the type size
-# The first comes with matplotlib. The others have Chinese, Japanese and Korean.
-_FONTS = (
-    *("DejaVu Sans", "Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS"),
-    *("WenQuanYi Micro Hei", "Droid Sans Fallback", "Noto Sans CJK JP"),
-)
 _SETTINGS: dict[Any, object] = {
     "pdf.fonttype": 42,  # TrueType, since publishers refuse Type 3
     "svg.fonttype": "none",  # text stays text, so the browser's fonts can show any name
     "svg.hashsalt": "skyloupe",  # makes the ids repeatable
     "text.parse_math": False,
     "text.hinting": "none",  # so that text is as wide in a PNG as it was measured
+    # Fonts that come with the program, so that a figure is the same on every machine.
+    "font.family": ["DejaVu Sans", CJK_FAMILY, "sans-serif"],
     "font.size": TYPE_SIZE,
     "axes.titlesize": TYPE_SIZE + 0.5,
     "axes.linewidth": 0.6,
@@ -58,16 +56,16 @@ _METADATA: dict[str, dict[str, str | None]] = {
 }
 _SETTINGS_LOCK = threading.Lock()  # matplotlib's settings are global
 
+font_manager.fontManager.addfont(CJK_FONT_FILE)
+
 
 @contextmanager
 def print_style() -> Iterator[None]:
     """Draw inside this. It also sets aside the user's own `matplotlibrc`."""
-    installed = font_manager.get_font_names()
-    family = {"font.family": [*(font for font in _FONTS if font in installed), "sans-serif"]}
     with (
         _SETTINGS_LOCK,
         in_english(),
-        matplotlib.style.context(["default", _SETTINGS, family]),
+        matplotlib.style.context(["default", _SETTINGS]),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # `finish` reports them

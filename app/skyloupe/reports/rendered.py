@@ -8,4 +8,4 @@ PNG_TAG = "Skyloupe figure"  # under "Software"; it tells a figure from a mask o
 @dataclass(frozen=True, slots=True)
 class RenderedFigure:
     data: bytes  # of a PDF, SVG or PNG file
-    missing: frozenset[str]  # characters that no installed font has
+    missing: frozenset[str]  # characters that the figure's fonts lack

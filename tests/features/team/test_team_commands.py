@@ -64,3 +64,8 @@ def test_a_verifier_sees_those_who_join_or_are_renamed_later(tmp_path):
     annotate(root, "max", {item: []})
     with pytest.raises(skyloupe.SkyloupeError, match="several passes"):
         pat.approve(item)
+
+
+def test_names_may_be_separated_as_a_chinese_keyboard_does(run, root):
+    run("team", "assign", root, "--to", "甲，乙、", "--overlap", "0")  # noqa: RUF001
+    assert set(assignees(root).values()) == {"甲", "乙"}

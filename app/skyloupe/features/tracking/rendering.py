@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
 from skyloupe.core.colours import DISPUTED, TRUTH, series_colour
 from skyloupe.core.errors import SkyloupeError
@@ -18,6 +18,7 @@ from skyloupe.media.frames import Frames
 from skyloupe.media.palettes import Colouring
 from skyloupe.media.picture import Rgb
 from skyloupe.project.sequences.sequence import Sequence
+from skyloupe.reports.fonts import CJK_FONT_FILE
 
 STRIP_OFFSETS = -5, -2, -1, 0, 2, 6
 CLIP_MARGIN = 25  # frames before and after
@@ -89,6 +90,7 @@ def export_clip(
     height, width = frames[numbers.start].shape[:2]
     zoom = max(1, round(_CLIP_WIDTH / width))
     view = View((width / 2, height / 2), zoom, width * zoom // 2 * 2, height * zoom // 2 * 2)
+    font = ImageFont.truetype(CJK_FONT_FILE, 14)  # Pillow's own has only Latin letters
 
     def render(number: int) -> Rgb:
         if on_progress:
@@ -99,8 +101,8 @@ def export_clip(
         pen = ImageDraw.Draw(image)
         for row, (text, colour) in enumerate(lines):  # on plates, as footage has text of its own
             top = view.height - 18 * (len(lines) - row)
-            pen.rectangle((0, top, pen.textlength(text, font_size=14) + 10, top + 18), "black")
-            pen.text((5, top), text, colour, font_size=14)
+            pen.rectangle((0, top, pen.textlength(text, font) + 10, top + 18), "black")
+            pen.text((5, top), text, colour, font)
         return np.asarray(image)
 
     write_clip(path, map(render, numbers), (view.width, view.height), frames.rate)

@@ -1,12 +1,14 @@
 """Colours. Those over the image are Okabe and Ito's, which colour-blind users can tell apart."""
 
 from dataclasses import dataclass
+from functools import cache
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor, QPalette
+from PySide6.QtGui import QColor, QFontDatabase, QFontInfo, QPalette
 from PySide6.QtWidgets import QApplication
 
 from skyloupe.core.annotation import Status
+from skyloupe.reports.fonts import CJK_FAMILY, CJK_FONT_FILE
 
 PROPOSAL = "#56d4ff"
 ATTENTION = "#56b4e9"
@@ -50,6 +52,7 @@ _LIGHT = _Scheme(
     "#f1f2f4", "#ffffff", "#fafbfc", "#cdd1d7", "#1d2025", "#636b76", "#cfe3f7", "#fdf0cd"
 )
 _ACCENT = "#1f74c4"
+_CHINESE_FONTS = "Microsoft YaHei UI", "PingFang SC", "Noto Sans CJK SC", CJK_FAMILY
 
 
 def class_colour(name: str, classes: list[str]) -> str:
@@ -70,8 +73,18 @@ def apply_theme(choice: str) -> None:
     sheet = _style_sheet(scheme)
     if app.styleSheet() != sheet:
         app.setStyle("Fusion")
+        _add_chinese_fonts()
         app.setPalette(_palette(scheme))
         app.setStyleSheet(sheet)
+
+
+@cache
+def _add_chinese_fonts() -> None:
+    """Left to itself, Qt may draw Chinese in a Japanese font, or as empty boxes."""
+    QFontDatabase.addApplicationFont(CJK_FONT_FILE)
+    font = QApplication.font()
+    font.setFamilies([QFontInfo(font).family(), *_CHINESE_FONTS])
+    QApplication.setFont(font)
 
 
 def _palette(scheme: _Scheme) -> QPalette:

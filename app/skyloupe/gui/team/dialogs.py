@@ -1,6 +1,5 @@
 """The dialogs that assign flights, pack a share, and ask a newcomer's name."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
@@ -17,11 +16,10 @@ from skyloupe.features.team.sharing import Stretch, added_to, checked_names, sha
 from skyloupe.features.team.team import Team
 from skyloupe.gui.common.dialogs import FormDialog, browse_button
 from skyloupe.gui.common.widgets import STRETCH, as_menu_text, label, menu_button, row
+from skyloupe.project.annotators import split_names
 from skyloupe.project.assignments import People
 from skyloupe.project.audit_record import MAX_NAME
 from skyloupe.project.project import Project
-
-_SEPARATORS = re.compile("[,;，、]")  # noqa: RUF001 (the commas of Chinese and Japanese)
 
 
 class AssignDialog(FormDialog):
@@ -64,7 +62,7 @@ class AssignDialog(FormDialog):
         self.people.setText(", ".join([*self._names(), name]))
 
     def _names(self) -> list[str]:
-        return [name.strip() for name in _SEPARATORS.split(self.people.text()) if name.strip()]
+        return split_names(self.people.text())
 
     def _only_flight(self) -> Stretch | None:
         """The flight's frames, if the chosen images are one unbroken range of them."""
