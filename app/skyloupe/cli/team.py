@@ -54,7 +54,8 @@ def assign(
     with progress_bars("Assigning") as bars:
         result = calls.assign(
             path,
-            [name for each in to or () for name in split_names(each)],
+            # A blank name is kept, to be refused. No names would mean "nobody".
+            [name for each in to or () for name in split_names(each) or [each]],
             flights=flight or (),
             frames=_parse_frames(frames) if frames else None,
             overlap=overlap or 0,

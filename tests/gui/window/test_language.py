@@ -44,7 +44,8 @@ def first_menu(window):
 
 
 def cancel_text():
-    return QDialogButtonBox(QDialogButtonBox.Cancel).buttons()[0].text()
+    box = QDialogButtonBox(QDialogButtonBox.Cancel)
+    return box.buttons()[0].text()
 
 
 @pytest.mark.parametrize(
