@@ -11,6 +11,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask, union
 from skyloupe.core.prompt import Prompt
 from skyloupe.core.track import Rect
+from skyloupe.core.translation import tr
 from skyloupe.core.verdict import Verdict
 
 
@@ -29,6 +30,16 @@ class Status(StrEnum):
     def was_finished(self) -> bool:
         """Whether it is finished, or was sent back and has not been edited since."""
         return self.finished or self is Status.SENT_BACK
+
+    def describe(self) -> str:
+        """The status for the window. Files hold the value."""
+        return {
+            Status.TODO: tr("todo"),
+            Status.IN_PROGRESS: tr("in progress"),
+            Status.DONE: tr("done"),
+            Status.CONFIRMED_EMPTY: tr("confirmed empty"),
+            Status.SENT_BACK: tr("sent back"),
+        }[self]
 
 
 class Source(StrEnum):

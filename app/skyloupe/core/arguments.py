@@ -12,6 +12,7 @@ from typing import Any
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import storable_name
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import shortened
 
 MAX_LENGTH = 10_000
@@ -27,9 +28,11 @@ def split_arguments(lines: Iterable[str]) -> dict[str, str]:
     for line in filter(str.strip, lines):
         name, equals, text = line.partition("=")
         if not (equals and (name := name.strip().replace("-", "_")).isidentifier()):
-            raise SkyloupeError(f"{shortened(line, 60)}: write an argument as NAME=VALUE.")
+            message = tr("{line}: write an argument as NAME=VALUE.")
+            raise SkyloupeError(message.format(line=shortened(line, 60)))
         if len(text) > MAX_LENGTH:
-            raise SkyloupeError(f"{name}: a value may have at most {MAX_LENGTH:,} characters.")
+            message = tr("{name}: a value may have at most {most:,} characters.")
+            raise SkyloupeError(message.format(name=name, most=MAX_LENGTH))
         arguments[name] = text.strip()
     return arguments
 
@@ -56,7 +59,8 @@ def parse_switch(name: str, text: str) -> bool:
     """The value of an argument that is on or off. As text, "off" would count as true."""
     value = _SWITCHES.get(text.lower(), parse_value(text))
     if value not in (True, False):
-        raise SkyloupeError(f"{name} must be true or false, not {shortened(text, 60)}")
+        message = tr("{name} must be true or false, not {value}")
+        raise SkyloupeError(message.format(name=name, value=shortened(text, 60)))
     return bool(value)
 
 

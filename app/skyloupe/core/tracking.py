@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Rect
+from skyloupe.core.translation import tr
 
 LIMITS = {
     "presence_threshold": (0, 1),
@@ -104,8 +105,8 @@ class TrackerError(SkyloupeError):
 def check_start(box: Rect, width: int, height: int) -> None:
     x, y, across, down = box
     if not (x < width and y < height and x + across > 0 and y + down > 0):
-        raise SkyloupeError(f"the first box lies outside the frame of {width} × {height}")
+        text = tr("the first box lies outside the frame of {width} × {height}")
+        raise SkyloupeError(text.format(width=width, height=height))
     if math.sqrt(across * down) < 1 or across > 2 * width or down > 2 * height:
-        raise SkyloupeError(
-            f"the first box is {across:g} × {down:g} px, in a frame of {width} × {height}"
-        )
+        text = tr("the first box is {across:g} × {down:g} px, in a frame of {width} × {height}")
+        raise SkyloupeError(text.format(across=across, down=down, width=width, height=height))

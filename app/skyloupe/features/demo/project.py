@@ -13,6 +13,7 @@ from skyloupe.core.cleanup import remove_specks
 from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Mask, union
 from skyloupe.core.progress import OnProgress, with_progress
+from skyloupe.core.translation import translatable
 from skyloupe.features.agreement.audit import close_audit
 from skyloupe.features.demo.scenes import generate_flight, generate_scene
 from skyloupe.features.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
@@ -26,7 +27,7 @@ from skyloupe.project.document import Document
 from skyloupe.project.records import FORMAT_VERSION
 from skyloupe.project.store import Store
 
-NOTICE = (
+NOTICE = translatable(
     "In this demo the images and videos are generated. Its annotators, trackers and models are "
     "simulated: they are the truth, with mistakes added. The Model menu has a real one."
 )

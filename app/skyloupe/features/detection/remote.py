@@ -5,13 +5,14 @@ from pathlib import Path
 from threading import Event
 
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr, translatable
 from skyloupe.features.detection.finder import Finder, Found
 from skyloupe.features.detection.search import SearchJob
 from skyloupe.inference.remote import RemoteModel
 from skyloupe.workers.child import Child
 from skyloupe.workers.server import Server
 
-_FAILURE = "The detector failed"
+_FAILURE = translatable("The detector failed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +26,7 @@ class RemoteFinder(RemoteModel[FinderInfo]):
 
     def __init__(self, detector: Path | None, device: str | None = None) -> None:
         child = Child("finder", low_priority=True)
-        super().__init__(child, child.submit(_load, detector, device, failure=_FAILURE))
+        super().__init__(child, child.submit(_load, detector, device, failure=tr(_FAILURE)))
 
     def find(
         self,
@@ -36,7 +37,7 @@ class RemoteFinder(RemoteModel[FinderInfo]):
     ) -> Found:
         """What `Finder.find_in` gives. `stop` cancels it after the current tile."""
         call = self._child.submit(
-            _find, job, always_detects, failure=_FAILURE, priority=self.priority
+            _find, job, always_detects, failure=tr(_FAILURE), priority=self.priority
         )
         for progress in call.stream(stop):
             if on_export:

@@ -10,6 +10,7 @@ from types import MappingProxyType
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
 from skyloupe.core.translation import tr
+from skyloupe.features.propagation import doubts
 from skyloupe.features.propagation.appearance import Session
 from skyloupe.features.propagation.course import Course, Frame
 from skyloupe.features.propagation.follower import Follower, Sighting
@@ -106,7 +107,7 @@ def _share_out(
             mask = sighting.mask - taken
             if (share := mask.area / sighting.mask.area) > _LEAST_SHARE:
                 followers[track].take(left := replace(sighting, mask=mask))
-                doubt = sighting.doubt or (tr("Overlaps another") if share < _WHOLE else "")
+                doubt = sighting.doubt or (doubts.OVERLAPPING if share < _WHOLE else "")
                 results[track] = CarryResult(Outcome.CARRIED, mask, doubt, mask.box.centre, left)
                 taken |= mask
                 break

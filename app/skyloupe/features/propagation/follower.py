@@ -8,8 +8,8 @@ import numpy as np
 from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point
 from skyloupe.core.mask import Mask
-from skyloupe.core.translation import tr
 from skyloupe.features.loupe.windows import square
+from skyloupe.features.propagation import doubts
 from skyloupe.features.propagation.appearance import Appearance, Match, Session, look
 from skyloupe.features.propagation.course import Course
 from skyloupe.features.propagation.template import Fit, Matrix, Template
@@ -132,7 +132,7 @@ class Follower:
             pose = fit.pose
         doubt = self._doubt(close.mask)
         if not (doubt or is_steady):
-            doubt = tr("SAM is not sure of the outline")
+            doubt = doubts.UNSURE_OUTLINE
         sighting = Sighting(close.mask, doubt, pose, (rough.window, window))
         if is_steady and close.presence > _CLEARLY_PRESENT:
             yield sighting, True
@@ -147,11 +147,11 @@ class Follower:
 
     def _doubt(self, mask: Mask) -> str:
         if self.course.steps > 1:
-            return tr("Found again")
+            return doubts.FOUND_AGAIN
         if self._change_of(mask) < _MOST_GROWTH:
             return ""
         is_larger = mask.area > self.course.area
-        return tr("Much larger than before") if is_larger else tr("Much smaller than before")
+        return doubts.LARGER if is_larger else doubts.SMALLER
 
     def _change_of(self, mask: Mask) -> float:
         """How many times larger or smaller a mask is than the closer of the expected areas."""

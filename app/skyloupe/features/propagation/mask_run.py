@@ -13,6 +13,7 @@ from skyloupe.core.carried import shape_of
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
+from skyloupe.features.propagation import doubts
 from skyloupe.features.propagation.carrier import Carrier, CarryResult
 from skyloupe.features.propagation.flight_frames import describe_frame
 from skyloupe.features.propagation.jobs import CarryJob
@@ -258,9 +259,9 @@ class MaskRun(Run):
         assert twin.track
         anchors, number = self.job.anchors, self.flight.number_of(twin.track)
         if twin.track in anchors or shape_of(self._annotation(anchors[track]), twin.track):
-            kind, text = NoteKind.LOST, tr("It could not be told from track {number}")
+            kind, text = NoteKind.LOST, doubts.CONFUSED_WITH_TRACK
         else:
-            kind, text = NoteKind.GONE, tr("It goes on as track {number}")
+            kind, text = NoteKind.GONE, doubts.CONTINUED_AS_TRACK
             del anchors[track]
             anchors[twin.track], self._classes[twin.track] = frame, twin.class_name
         note = self._note(annotation, track, kind, twin.box, text.format(number=number))

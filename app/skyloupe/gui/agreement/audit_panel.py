@@ -12,7 +12,7 @@ from skyloupe.features.agreement import audit as audits
 from skyloupe.features.agreement.audit_packages import AuditImport, import_masks, pack_images
 from skyloupe.gui.agreement.dialogs import AuditDialog
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_file, ask_where_to_save, confirm
+from skyloupe.gui.common.dialogs import ask_for_file, ask_where_to_save, confirm, package_kind
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.progress_runner import ProgressRunner
 from skyloupe.gui.common.widgets import (
@@ -127,14 +127,14 @@ class AuditPanel(QWidget):
         assert self._project and self.audit
         store, audit = self._project.store, self.audit
         suggestion = store.outside / f"{annotator_id(audit.name)}.zip"
-        if path := ask_where_to_save(self, "Save the package", suggestion, PACKAGE_KIND):
+        if path := ask_where_to_save(self, "Save the package", suggestion, package_kind()):
             work = partial(pack_images, store, audit, path)
             self._runner.run("Packing…", work, partial(self._notices.post, "outcome", good=True))
 
     def _import(self) -> None:
         assert self._project
         near = self._project.store.outside
-        if file := ask_for_file(self, "Import returned masks", near, PACKAGE_KIND):
+        if file := ask_for_file(self, "Import returned masks", near, package_kind()):
             self.import_package(file)
 
     def import_package(self, path: Path) -> None:

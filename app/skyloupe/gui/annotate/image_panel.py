@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QComboBox, QFormLayout, QPlainTextEdit, QSizePolicy, QWidget
 
 from skyloupe.core import edits
+from skyloupe.core.translation import tr
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.annotate.source_line import SourceLine
 from skyloupe.gui.commands.actions import Actions
@@ -20,12 +21,12 @@ class ImagePanel(QWidget):
         self._editor, self._items = editor, items
         self.attributes: dict[str, QComboBox] = {}
         self._form = QFormLayout(verticalSpacing=4)
-        self.note = QPlainTextEdit(placeholderText="Note", tabChangesFocus=True)
+        self.note = QPlainTextEdit(placeholderText=tr("Note"), tabChangesFocus=True)
         self.note.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 12)
         self.note.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self._status = label(kind="muted")
         add = tool_button(actions["add_attribute"])
-        heading = row(label("Image", "heading"), self._status, STRETCH, add)
+        heading = row(label(tr("Image"), "heading"), self._status, STRETCH, add)
         self.source = SourceLine(editor)
         self._make_flight = tool_button(actions["make_flight"])
         self._set_for_many = tool_button(actions["set_attribute"])
@@ -38,16 +39,16 @@ class ImagePanel(QWidget):
 
     def _set_note(self) -> None:
         note = self.note.toPlainText()
-        self._editor.edit("note", lambda old: edits.set_note(old, note), typing=True)
+        self._editor.edit(tr("note"), lambda old: edits.set_note(old, note), typing=True)
 
     def _set_attribute(self, name: str, text: str) -> None:
         change = partial(edits.set_attribute, name=name, value=text.strip())
-        self._editor.edit(f"set {name}", change, typing=True)
+        self._editor.edit(tr("set {name}").format(name=name), change, typing=True)
 
     def _refresh(self) -> None:
         editor, annotation = self._editor, self._editor.annotation
         self.setEnabled(editor.document is not None)
-        self._status.setText(annotation.status if editor.document else "")
+        self._status.setText(annotation.status.describe() if editor.document else "")
         if self.note.toPlainText() != annotation.note:
             with QSignalBlocker(self.note):
                 self.note.setPlainText(annotation.note)

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from skyloupe.core.progress import with_progress
 from skyloupe.core.translation import tr
 from skyloupe.features.team.team import Share
-from skyloupe.gui.annotate.item_model import FILTERS, QUEUE, ItemModel
+from skyloupe.gui.annotate.item_model import ALL_IMAGES, FILTERS, QUEUE, ItemModel
 from skyloupe.gui.annotate.item_rows import ROW_HEIGHT, RowDelegate
 from skyloupe.gui.common.catch_up import CatchUp
 from skyloupe.gui.common.jobs import Task
@@ -39,14 +39,15 @@ class ItemList(QWidget):
         super().__init__()
         self._editor = editor
         self.model = ItemModel(self)
-        self.search = QLineEdit(placeholderText="Search names", clearButtonEnabled=True)
+        self.search = QLineEdit(placeholderText=tr("Search names"), clearButtonEnabled=True)
         self.filter, self.order = QComboBox(), QComboBox()
-        self.filter.addItems(list(FILTERS))
-        self.order.addItems(["By name", "Worst IoU"])
+        for name in FILTERS:
+            self.filter.addItem(tr(name), name)
+        self.order.addItems([tr("By name"), tr("Worst IoU")])
         self.view = _View(self.model)
         self.progress, self._bar = label(kind="muted"), QProgressBar(textVisible=False)
         self._bar.setFixedHeight(5)
-        self.sample_only = QCheckBox("Only the audit's sample")
+        self.sample_only = QCheckBox(tr("Only the audit's sample"))
         self.sample_only.setChecked(True)
         self.sample_only.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.sample_only.toggled.connect(self._arrange)
@@ -105,7 +106,7 @@ class ItemList(QWidget):
         """Offers the queue as the first filter, for as long as the share has any image."""
         had_queue, self.model.share = bool(self.model.share.items), share
         if share.items and not had_queue:
-            self.filter.insertItem(0, QUEUE)
+            self.filter.insertItem(0, tr(QUEUE), QUEUE)
         elif had_queue and not share.items:
             self.filter.removeItem(0)
         if self.model.is_queue:
@@ -113,7 +114,7 @@ class ItemList(QWidget):
 
     def choose_queue(self, is_chosen: bool) -> None:
         if is_chosen != self.model.is_queue:
-            self.filter.setCurrentText(QUEUE if is_chosen else "All images")
+            self.filter.setCurrentText(tr(QUEUE if is_chosen else ALL_IMAGES))
             self._arrange()
             self._reveal_current()
 
@@ -136,9 +137,11 @@ class ItemList(QWidget):
         if ahead:
             self._editor.go_to(ahead[0])
         elif unfinished:
-            self._editor.said.emit("No other listed image is unfinished")
+            self._editor.said.emit(tr("No other listed image is unfinished"))
+        elif direction > 0:
+            self._editor.said.emit(tr("This is the last image"))
         else:
-            self._editor.said.emit(f"This is the {'last' if direction > 0 else 'first'} image")
+            self._editor.said.emit(tr("This is the first image"))
         return bool(ahead)
 
     def _load_project(self) -> None:
@@ -152,7 +155,7 @@ class ItemList(QWidget):
     def _arrange(self) -> None:
         worst_first = self.order.currentIndex() == 1
         self.model.sample_only = self.sample_only.isChecked()
-        self.model.arrange(self.search.text(), self.filter.currentText(), worst_first)
+        self.model.arrange(self.search.text(), self.filter.currentData(), worst_first)
         self._show_progress()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -210,8 +213,10 @@ class ItemList(QWidget):
         total, finished = len(self.model.items), self.model.count_finished(self.model.items)
         self._bar.setRange(0, max(total, 1))
         self._bar.setValue(finished)
-        counting = "" if self.model.surveyed else ", counting…"
-        self.progress.setText(f"{finished:,} of {total:,} finished{counting}")
+        text = tr("{finished:,} of {total:,} finished")
+        if not self.model.surveyed:
+            text = tr("{finished:,} of {total:,} finished, counting…")
+        self.progress.setText(text.format(finished=finished, total=total))
 
     def _load_thumbnails(self) -> None:
         first = self.view.verticalScrollBar().value()
@@ -229,7 +234,7 @@ class _View(HintedList):
     chosen = Signal(str)  # an image, by a plain click
 
     def __init__(self, model: ItemModel) -> None:
-        super().__init__("No image matches.\nChange the search or the filter.")
+        super().__init__(tr("No image matches.\nChange the search or the filter."))
         self._model = model
         self.setModel(model)
         self.setItemDelegate(RowDelegate(model))

@@ -9,6 +9,7 @@ from PySide6.QtGui import QImage
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import translatable
 from skyloupe.features.team.team import Share
 from skyloupe.formats.splits import attribute_value
 from skyloupe.gui.canvas.painting import to_qimage
@@ -19,17 +20,18 @@ from skyloupe.media.picture import read_thumbnail
 from skyloupe.project.flights import FLIGHT_ATTRIBUTES, Flight, Flights
 from skyloupe.project.project import Project, Summary
 
+ALL_IMAGES = translatable("All images")
 FILTERS: dict[str, Callable[[Summary], bool]] = {
-    "All images": lambda _: True,
-    "Unfinished": lambda summary: not summary.status.finished,
-    "To do": lambda summary: summary.status is Status.TODO,
-    "In progress": lambda summary: summary.status is Status.IN_PROGRESS,
-    "Done": lambda summary: summary.status is Status.DONE,
-    "Confirmed empty": lambda summary: summary.status is Status.CONFIRMED_EMPTY,
-    "Sent back": lambda summary: summary.status is Status.SENT_BACK,
-    "Problems": lambda summary: summary.problem is not None,
+    ALL_IMAGES: lambda _: True,
+    translatable("Unfinished"): lambda summary: not summary.status.finished,
+    translatable("To do"): lambda summary: summary.status is Status.TODO,
+    translatable("In progress"): lambda summary: summary.status is Status.IN_PROGRESS,
+    translatable("Done"): lambda summary: summary.status is Status.DONE,
+    translatable("Confirmed empty"): lambda summary: summary.status is Status.CONFIRMED_EMPTY,
+    translatable("Sent back"): lambda summary: summary.status is Status.SENT_BACK,
+    translatable("Problems"): lambda summary: summary.problem is not None,
 }
-QUEUE = "My queue"  # a filter that only those with a share of the work have
+QUEUE = translatable("My queue")  # a filter that only those with a share of the work have
 KEPT_THUMBNAILS = 400
 _THUMBNAIL_SIDE = 128
 _BATCH_SECONDS = 0.25
@@ -62,7 +64,7 @@ class ItemModel(QStringListModel):
         self._project: Project | None = None
         self._finished: set[str] = set()  # since counting 10,000 summaries takes too long
         self._from_editor: set[str] = set()  # known from the editor, which is ahead of the survey
-        self._query = "", "All images", False
+        self._query = "", ALL_IMAGES, False
         self._groups: dict[str, list[str]] = {}  # the rows of each flight, by its id
         self._own: dict[str, list[str]] = {}  # and its images in the share
         self._expanded: dict[str, bool] = {}  # where that is not the default
@@ -133,7 +135,7 @@ class ItemModel(QStringListModel):
         """The search looks at the names of images and the titles of flights."""
         if self._query != (text, filter_name, worst_first):
             self._query, self._expanded = (text, filter_name, worst_first), {}
-        wanted, text = FILTERS["All images" if self.is_queue else filter_name], fold(text.strip())
+        wanted, text = FILTERS[ALL_IMAGES if self.is_queue else filter_name], fold(text.strip())
         titled = {x for each in self.flights if text and _has_title(each, text) for x in each.items}
         found = (item for item in self.items if not text or text in fold(item) or item in titled)
         self._lay_out({item for item in found if wanted(self.summary(item))})
@@ -239,7 +241,7 @@ class ItemModel(QStringListModel):
         self._add_summaries(batch)
         self.summaries_changed.emit()
         self._read_flights()
-        if self._query[1] not in ("All images", QUEUE) or self._query[2]:
+        if self._query[1] not in (ALL_IMAGES, QUEUE) or self._query[2]:
             self.arrange(*self._query)
 
     def _add_thumbnail(self, item: str, image: QImage, error: ImageError | None) -> None:

@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import joined
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.common import theme
 from skyloupe.gui.common.widgets import Index, as_tooltip, fitted
@@ -83,8 +84,8 @@ class RowDelegate(QStyledItemDelegate):
 
     def _state_of(self, item: str) -> str:
         summary, names = self._model.summary(item), self._model.assigned_to_others.get(item)
-        if names and describe(summary) == Status.TODO:
-            return tr("assigned to {names}").format(names=", ".join(names))
+        if names and describe(summary) == Status.TODO.describe():
+            return tr("assigned to {names}").format(names=joined(names))
         return describe(summary)
 
     def _paint_flight(
@@ -135,7 +136,9 @@ def describe(summary: Summary) -> str:
     if summary.proposals and not summary.problem:
         text = tr_n("{count:,} proposal", "{count:,} proposals", summary.proposals)
         return text.format(count=summary.proposals)
-    return summary.problem or ("waiting for SAM" if summary.waiting else summary.status)
+    return summary.problem or (
+        tr("waiting for SAM") if summary.waiting else summary.status.describe()
+    )
 
 
 @cache

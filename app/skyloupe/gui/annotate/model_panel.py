@@ -13,7 +13,7 @@ from skyloupe.gui.editor.image_editor import ImageEditor
 
 class ModelPanel(IouPanel):
     def __init__(self, editor: ImageEditor, overlay: LiveOverlay, actions: Actions) -> None:
-        super().__init__("Model", actions["overlay"], actions["train"])
+        super().__init__(tr("Model"), actions["overlay"], actions["train"])
         self._editor, self._overlay, self.job = editor, overlay, LatestJob(self)
         self._compared: object = None
         self.measures = label(kind="muted", wrap=True)
@@ -31,7 +31,9 @@ class ModelPanel(IouPanel):
         if values is None or self._overlay.display is not editor.display:
             self._compared = None
             self.job.cancel()
-            self._show(OverlayScore(None, "Choose Prediction for a score" if service.layer else ""))
+            self._show(
+                OverlayScore(None, tr("Choose Prediction for a score") if service.layer else "")
+            )
             return
         if (compared := (service.threshold, editor.annotation, editor.reference)) != self._compared:
             self._compared = compared

@@ -134,8 +134,8 @@ class AnnotateWorkspace(EditorView):
         bar = scroll.verticalScrollBar().sizeHint().width()  # so that it covers nothing
         scroll.setMinimumWidth(self.instances.minimumSizeHint().width() + bar)
         side = panel(column(self.magnifier, scroll, self.finish_bar, margin=8, spacing=8))
-        self.lists.addTab(self.items, "Images")
-        self.lists.addTab(self.sheet, "Candidates")
+        self.lists.addTab(self.items, tr("Images"))
+        self.lists.addTab(self.sheet, tr("Candidates"))
         self.lists.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for pane in (self.lists, panel(middle), side):
             self.addWidget(pane)
@@ -209,7 +209,7 @@ class AnnotateWorkspace(EditorView):
         return self._shown_reference.box if self._shown_reference else self.pins.first_place
 
     def _undo_label(self) -> str | None:
-        return "the last verdict" if self.detection_review.can_undo else super()._undo_label()
+        return tr("the last verdict") if self.detection_review.can_undo else super()._undo_label()
 
     def _undo(self) -> None:
         if self.detection_review.can_undo:
@@ -270,6 +270,6 @@ class AnnotateWorkspace(EditorView):
             self.canvas.zoom_to(detection.box, _CANDIDATE_MARGIN)
 
     def _show_image(self) -> None:
-        problem, advice = self.editor.load_problem, "Press {next_image} for the next image."
+        problem, advice = self.editor.load_problem, tr("Press {next_image} for the next image.")
         message = f"{problem}\n\n{with_keys(advice)}" if problem else ""
         self.canvas.show_picture(self.editor.display, message)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point
+from skyloupe.core.translation import tr
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import MAX_ZOOM, Canvas
 from skyloupe.gui.canvas.painting import Overlay, ScoreMap, draw_line, render_picture, with_overlays
@@ -50,7 +51,7 @@ class Magnifier(QWidget):
             if canvas.display is None or view is None:
                 painter.fillRect(self.rect(), QColor(theme.CANVAS))
                 painter.setPen(QColor("#9aa1ab"))
-                hint = "Magnifier\nMove the cursor over the image"
+                hint = tr("Magnifier\nMove the cursor over the image")
                 painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, hint)
                 return
             sharp = view.at_pixel_ratio(ratio)

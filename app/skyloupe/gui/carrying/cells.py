@@ -7,7 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from skyloupe.core.track import describe_frames, stretches_of
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr, tr_in, tr_n
+from skyloupe.core.wording import joined
+from skyloupe.features.propagation.doubts import describe_doubt
 from skyloupe.features.propagation.flight_frames import FlightFrames, StillFrames, describe_frame
 from skyloupe.features.propagation.review import Obstacle, State, TrackCell
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay, proposal_overlay
@@ -62,7 +64,7 @@ def grid_cell(flight: FlightFrames, cell: TrackCell) -> Cell:
     is_plain = state in (State.CARRIED, State.ACCEPTED)
     caption = number if is_plain else f"{number} · {name_of(state)}"
     if state is State.DOUBTFUL:
-        caption = f"{number} · {cell.doubt}"
+        caption = f"{number} · {describe_doubt(cell.doubt)}"
     source = _FrameSource(flight, cell.frame)
     tooltip = describe_cell(flight, cell)
     return Cell(cell.key, source, cell.box, _overlays(cell), caption, MARKS[state], tooltip)
@@ -79,15 +81,21 @@ def describe_cell(flight: FlightFrames, cell: TrackCell) -> str:
         frame=describe_frame(flight, cell.frame),
         state=name_of(cell.state),
     )
-    return f"{text} {cell.doubt}".strip()
+    return f"{text} {describe_doubt(cell.doubt)}".strip()
 
 
 def row_title(flight: FlightFrames, cells: Sequence[TrackCell]) -> str:
     counts = Counter(cell.state for cell in cells)
-    title = tr("Track {number}").format(number=flight.number_of(cells[0].track))
-    if class_name := next((x.shape.class_name for x in cells if x.shape), ""):
-        title += f", {class_name}"
-    return f"{title}:  " + " · ".join(f"{counts[x]:,} {name_of(x)}" for x in MARKS if counts[x])
+    class_name = next((x.shape.class_name for x in cells if x.shape), "")
+    title = (
+        tr("Track {number}, {class_name}:  {counts}")
+        if class_name
+        else tr("Track {number}:  {counts}")
+    )
+    tally = tr_in("crops of a track", "{count:,} {state}")
+    tallies = (tally.format(count=counts[x], state=name_of(x)) for x in MARKS if counts[x])
+    number = flight.number_of(cells[0].track)
+    return title.format(number=number, class_name=class_name, counts=" · ".join(tallies))
 
 
 def describe_finishing(flight: FlightFrames, count: int, left: dict[Obstacle, list[int]]) -> str:
@@ -124,7 +132,7 @@ def list_frames(flight: FlightFrames, frames: list[int]) -> str:
     stretches = stretches_of(frames)
     more = [describe_frames(x) for x in stretches[_MOST_NAMED : 10 * _MOST_NAMED]]
     rest = ["…"] if len(stretches) > 10 * _MOST_NAMED else []
-    return ", ".join([*map(named, stretches[:_MOST_NAMED]), *more, *rest])
+    return joined([*map(named, stretches[:_MOST_NAMED]), *more, *rest])
 
 
 def _overlays(cell: TrackCell) -> tuple[Drawable, ...]:

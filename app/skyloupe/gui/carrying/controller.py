@@ -11,6 +11,7 @@ from skyloupe.core import carried, edits
 from skyloupe.core.annotation import Annotation, NoteKind
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.features.propagation.doubts import describe_doubt
 from skyloupe.features.propagation.flight_frames import FlightFrames, StillFrames
 from skyloupe.features.propagation.jobs import CarryJob, jobs_after_edit, jobs_from
 from skyloupe.gui.carrying.cells import list_frames
@@ -203,7 +204,7 @@ class CarryController(QObject):
             return self._jobs_for_candidates(request, highest)
         if left_open := [x for x in document.annotation.proposals if not carried.is_carried(x)]:
             accepted = reduce(edits.put, left_open, document.annotation)
-            source.editor.apply("accept the open masks", accepted, document)
+            source.editor.apply(tr("accept the open masks"), accepted, document)
         if isinstance(flight, StillFrames):
             wanted = source.editor.wanted_track(document)
             change = partial(carried.with_tracks, wanted=wanted, highest=highest)
@@ -273,6 +274,6 @@ def _describe_notes(flight: FlightFrames, annotation: Annotation) -> str:
         elif note.track in missing:
             parts.append(tr("Track {number} has no mask here.").format(number=number))
         elif note.doubt and carried.of_track(annotation.proposals, note.track):
-            text = tr("Track {number}: {doubt}.")
-            parts.append(text.format(number=number, doubt=note.doubt.removesuffix(".")))
+            doubt = describe_doubt(note.doubt).removesuffix(".")
+            parts.append(tr("Track {number}: {doubt}.").format(number=number, doubt=doubt))
     return " ".join(parts)

@@ -229,7 +229,7 @@ class StillSource(FlightSource):
         wanted = editor.wanted_track(editor.document)
         if tracks := [wanted] if wanted else carried.missing_tracks(editor.annotation):
             editor.forget_aim()
-            editor.edit("mark as absent", partial(carried.mark_absent, tracks=tracks))
+            editor.edit(tr("mark as absent"), partial(carried.mark_absent, tracks=tracks))
         else:
             editor.said.emit(tr("No carried person is lost or rejected on this image"))
 

@@ -48,7 +48,7 @@ class Verdicts:
                 unseen,
             )
             parts.append(text.format(count=unseen))
-        self._edit("accept the proposals", review.accepting(seen))
+        self._edit(tr("accept the proposals"), review.accepting(seen))
         if is_page and not unseen:
             if following := self.next_page():
                 grid.bring_into_view(following)
@@ -60,7 +60,7 @@ class Verdicts:
         chosen = [x for x in self._grid.track_cells(self._grid.selected) if x.state.is_proposal]
         if not chosen:
             return tr("Select the proposals to reject, with Ctrl+click, Shift+click or the arrows.")
-        self._edit("reject the proposals", review.rejecting(chosen))
+        self._edit(tr("reject the proposals"), review.rejecting(chosen))
         self._grid.select((cell.key for cell in chosen), scroll=False)
         return with_keys(
             tr("Click a crop to mark the person, or press {absent} if they are absent.")
@@ -68,13 +68,13 @@ class Verdicts:
 
     def mark_absent(self) -> str:
         chosen = [x for x in self._grid.track_cells(self._grid.selected) if x.state not in _SETTLED]
-        self._edit("mark as absent", review.marking_absent(chosen))
+        self._edit(tr("mark as absent"), review.marking_absent(chosen))
         return "" if chosen else tr("First select the crops without the person.")
 
     def discard(self) -> None:
         if self._grid.review:
             self._queue.stop(self._grid.review.flight)
-            self._edit("discard the proposals", review.discarding(self.discardable()))
+            self._edit(tr("discard the proposals"), review.discarding(self.discardable()))
 
     def finish(self) -> str:
         grid, current = self._grid, self._grid.review
@@ -85,7 +85,7 @@ class Verdicts:
             frames = range(min(frames), max(frames) + 1) if current.flight.is_flight else frames
         unseen = {x.frame for x in grid.all_cells if x.state is State.GONE and not grid.was_seen(x)}
         changes, left = current.finishing(frames, unseen, self._queue.jobs_on(current.flight))
-        self._edit("finish the frames", changes)
+        self._edit(tr("finish the frames"), changes)
         return describe_finishing(current.flight, len(changes), left)
 
     def go_to_problem(self, step: int) -> str:

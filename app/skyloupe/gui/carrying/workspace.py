@@ -214,7 +214,7 @@ class ReviewWorkspace(QWidget):
         self._show_buttons(selected)
         undo, redo = (editor.history_label(redo=x) for x in (False, True))
         self._actions.enable(undo=undo, redo=redo, stop_carrying=self._carrying.busy)
-        self._actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
+        self._actions.describe_history(undo, redo)
         self.refreshed.emit()
 
     def _show_flight(self, review: FlightReview | None) -> None:

@@ -14,10 +14,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.gui.common.widgets import Part, button, column
 
-PACKAGE_KIND = "Skyloupe packages (*.zip)"
+
+def package_kind() -> str:
+    """The filter of a file dialog for packages."""
+    return tr("Skyloupe packages (*.zip)")
 
 
 def ask(
@@ -48,10 +51,15 @@ def ask(
 def wait_for_sam(parent: QWidget, prompts: Sized) -> bool:
     """Waits until `prompts` is empty or the user discards them. False if the user goes back."""
     roles = QMessageBox.ButtonRole
-    text = f"Waiting for SAM to answer {counted(len(prompts), 'prompt')}…"
-    choices = {"Go back": roles.RejectRole, "Discard": roles.DestructiveRole}
+    text = tr_n(
+        "Waiting for SAM to answer {count:,} prompt…",
+        "Waiting for SAM to answer {count:,} prompts…",
+        len(prompts),
+    ).format(count=len(prompts))
+    choices = {tr("Go back"): roles.RejectRole, tr("Discard"): roles.DestructiveRole}
     return (
-        ask(parent, "SAM is still working", text, choices, lambda: not prompts) != roles.RejectRole
+        ask(parent, tr("SAM is still working"), text, choices, lambda: not prompts)
+        != roles.RejectRole
     )
 
 
@@ -111,7 +119,7 @@ def browse_button(field: QLineEdit, title: str) -> QPushButton:
         if folder := ask_for_folder(field.window(), title, field.text()):
             field.setText(str(folder))
 
-    return button("Browse…", browse)
+    return button(tr("Browse…"), browse)
 
 
 def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, *kinds: str) -> Path | None:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QProgressBar, QProgressDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.notices import Notices
 
@@ -35,7 +36,7 @@ class ProgressRunner:
         `on_end` is called however the work ends, even if it is cancelled.
         """
         self._notices.withdraw("outcome")
-        dialog = QProgressDialog(text, "Cancel", 0, 0, self._parent, minimumDuration=400)
+        dialog = QProgressDialog(text, tr("Cancel"), 0, 0, self._parent, minimumDuration=400)
         dialog.setWindowTitle("Skyloupe")
         dialog.setWindowModality(Qt.WindowModality.WindowModal)
         dialog.setBar(bar := QProgressBar(minimum=0, maximum=0))

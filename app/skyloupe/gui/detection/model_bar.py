@@ -22,15 +22,13 @@ from skyloupe.gui.common.widgets import (
 from skyloupe.gui.detection.overlay import LiveOverlay
 from skyloupe.gui.detection.service import PredictorService
 
-_PREDICTION = "Prediction"
-
 
 class ModelBar(QWidget):
     def __init__(self, overlay: LiveOverlay) -> None:
         super().__init__()
         self._overlay, self._service = overlay, overlay.service
         self.models = menu_button("", partial(offer_models, self._service))
-        self.layers, self.threshold = choice_box(), slider(FAINTEST, 252, "Threshold")
+        self.layers, self.threshold = choice_box(), slider(FAINTEST, 252, tr("Threshold"))
         self.layers.setMinimumContentsLength(18)
         self._level, self.state = label(kind="muted"), ElidedLabel()
         layout = row(self.models, self.layers, self._level, self.threshold, self.state, spacing=8)
@@ -39,9 +37,7 @@ class ModelBar(QWidget):
         layout.setStretch(4, 1)
         self.setLayout(layout)
         self.threshold.valueChanged.connect(self._service.set_threshold)
-        self.layers.textActivated.connect(
-            lambda text: self._service.set_layer(None if text == _PREDICTION else text)
-        )
+        self.layers.activated.connect(lambda: self._service.set_layer(self.layers.currentData()))
         self._service.changed.connect(self._show_choices)
         overlay.changed.connect(self._show_state)
         self._show_choices()
@@ -50,23 +46,25 @@ class ModelBar(QWidget):
         service = self._service
         self.setVisible(service.shown)
         self.models.setText(as_menu_text(f"{shortened(service.name, 24)} ▾"))
-        layers = [_PREDICTION, *(service.predictor.info.layers if service.predictor else ())]
         self.layers.clear()
-        self.layers.addItems(layers)
-        self.layers.setCurrentText(service.layer or _PREDICTION)
-        self.layers.setEnabled(len(layers) > 1)
-        self._level.setText(f"Threshold {service.threshold / 255:.2f}")
+        self.layers.addItem(tr("Prediction"))
+        for layer in service.predictor.info.layers if service.predictor else ():
+            self.layers.addItem(_layer_title(layer), layer)
+        self.layers.setCurrentIndex(max(0, self.layers.findData(service.layer)))
+        self.layers.setEnabled(self.layers.count() > 1)
+        self._level.setText(tr("Threshold {level:.2f}").format(level=service.threshold / 255))
         with QSignalBlocker(self.threshold):
             self.threshold.setValue(service.threshold)
 
     def _show_state(self) -> None:
         overlay, predictor = self._overlay, self._service.predictor
         if predictor is None:
-            text = "Unavailable" if self._service.problem else "Loading…"
+            text = tr("Unavailable") if self._service.problem else tr("Loading…")
         elif overlay.done < 1:
-            text = f"Computing the map: {overlay.done:.0%}"
+            text = tr("Computing the map: {done:.0%}").format(done=overlay.done)
         elif overlay.gains:
-            text = "Gain {:.2f} (dark) to {:.2f} (bright)".format(*overlay.gains)
+            low, high = overlay.gains
+            text = tr("Gain {low:.2f} (dark) to {high:.2f} (bright)").format(low=low, high=high)
         else:
             viewing = predictor.info.viewing
             if overlay.display:
@@ -77,13 +75,19 @@ class ModelBar(QWidget):
         self.state.setText(text)
 
 
+def _layer_title(layer: str) -> str:
+    module, _, output = layer.partition(": ")
+    titles = {"gate": tr("{module}: gate"), "side prediction": tr("{module}: side prediction")}
+    return titles[output].format(module=module) if output in titles else layer
+
+
 def model_title(path: Path | None) -> str:
-    return as_menu_text(path.stem) if path else "rgam-starter (built in)"
+    return as_menu_text(path.stem) if path else tr("rgam-starter (built in)")
 
 
 def ask_for_model(parent: QWidget) -> Path | None:
-    kinds = "Models (*.safetensors *.pt2 *.onnx);;All files (*)"
-    return ask_for_file(parent, "Choose a model", "", kinds)
+    kinds = tr("Models (*.safetensors *.pt2 *.onnx);;All files (*)")
+    return ask_for_file(parent, tr("Choose a model"), "", kinds)
 
 
 def offer_models(service: PredictorService, menu: QMenu) -> None:
@@ -96,4 +100,4 @@ def offer_models(service: PredictorService, menu: QMenu) -> None:
         action.setCheckable(True)
         action.setChecked(path == service.model)
     menu.addSeparator()
-    menu.addAction("From a file…", browse)
+    menu.addAction(tr("From a file…"), browse)

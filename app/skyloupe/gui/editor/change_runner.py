@@ -119,10 +119,14 @@ class ChangeRunner(QObject):
         def finish(changes: ChangeSet) -> None:
             count = len(changes.items)
             if was_undone:
-                text = tr_n("Redone on {count:,} image", "Redone on {count:,} images", count)
+                text = tr_n(
+                    "Redone on {count:,} image: {edit}", "Redone on {count:,} images: {edit}", count
+                )
             else:
-                text = tr_n("Undone on {count:,} image", "Undone on {count:,} images", count)
-            self._editor.said.emit(f"{text.format(count=count)}: {step.label}")
+                text = tr_n(
+                    "Undone on {count:,} image: {edit}", "Undone on {count:,} images: {edit}", count
+                )
+            self._editor.said.emit(text.format(count=count, edit=step.label))
             if on_done:
                 on_done(changes)
 

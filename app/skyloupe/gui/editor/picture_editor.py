@@ -192,16 +192,16 @@ class PictureEditor(QObject):
             self.said.emit(tr("The new mask replaces the old one"))
 
     def propose(self, instance: Instance, document: PictureDocument) -> None:
-        self.apply("leave a mask open", edits.propose(document.annotation, instance), document)
+        self.apply(tr("leave a mask open"), edits.propose(document.annotation, instance), document)
 
     def accept(self, proposal: Instance) -> None:
         if self.document:
-            self.put("accept the proposal", proposal, self.document)
+            self.put(tr("accept the proposal"), proposal, self.document)
             if following := self.proposal:  # or Del, meant for that one, would hit this one
                 self.select_proposal(following)
 
     def reject(self, proposal: Instance) -> None:
-        self.edit("reject the proposal", lambda old: edits.reject(old, proposal))
+        self.edit(tr("reject the proposal"), lambda old: edits.reject(old, proposal))
 
     def apply(
         self, label: str, annotation: Annotation, document: PictureDocument, *, typing: bool = False

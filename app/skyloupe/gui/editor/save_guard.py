@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
 
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import joined
 from skyloupe.gui.common.dialogs import ask
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.editor.picture_editor import PictureEditor
@@ -23,11 +24,15 @@ _RETRY_MS = 5000
 
 class SaveGuard(QObject):
     def __init__(
-        self, parent: QWidget, editor: PictureEditor, notices: Notices, noun: str = "image"
+        self,
+        parent: QWidget,
+        editor: PictureEditor,
+        notices: Notices,
+        kind: Literal["image", "sequence"] = "image",
     ) -> None:
         super().__init__(parent)
         self._parent, self._editor, self._notices = parent, editor, notices
-        self._noun, self._topic = noun, f"save {noun}"
+        self._kind, self._topic = kind, f"save {kind}"
         self._retry = QTimer(self, singleShot=True, interval=_RETRY_MS)
         self._retry.timeout.connect(self.retry)
         self._troubled: set[SavedDocument] = set()
@@ -40,28 +45,50 @@ class SaveGuard(QObject):
             self._editor.changed.emit()
 
     def save_elsewhere(self) -> None:
-        title = "Choose a folder for the project (the media stay where they are)"
+        title = tr("Choose a folder for the project (the media stay where they are)")
         project = self._editor.project
         if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
-            self._attempt(lambda: f"The project is now in {project.save_elsewhere(Path(folder))}.")
+            text = tr("The project is now in {folder}.")
+            self._attempt(lambda: text.format(folder=project.save_elsewhere(Path(folder))))
 
     def may_leave(self) -> bool:
         """Whether the project can be closed: all is saved, or the user gives the rest up."""
         self.retry()
         project = self._editor.project
         while project and (unsaved := project.unsaved):
-            what = counted(len(unsaved), self._noun)
-            text = f"Edits to {what} are not saved.\n\n{unsaved[0].problem}"
+            text = f"{self._describe_unsaved(len(unsaved))}\n\n{unsaved[0].problem}"
             needs_upgrade = isinstance(unsaved[0].problem, UpgradeNeededError)
             roles = QMessageBox.ButtonRole
-            choices = {"Keep working": roles.RejectRole, "Discard them": roles.DestructiveRole}
+            choices = {
+                tr("Keep working"): roles.RejectRole,
+                tr("Discard them"): roles.DestructiveRole,
+            }
             if not isinstance(unsaved[0].problem, ConflictError):
-                choices[_upgrade_text() if needs_upgrade else "Save elsewhere…"] = roles.AcceptRole
-            answer = ask(self._parent, "Unsaved edits", text, choices, lambda: not project.unsaved)
+                choices[_upgrade_text() if needs_upgrade else tr("Save elsewhere…")] = (
+                    roles.AcceptRole
+                )
+            answer = ask(
+                self._parent, tr("Unsaved edits"), text, choices, lambda: not project.unsaved
+            )
             if answer != roles.AcceptRole:
                 return answer in (None, roles.DestructiveRole)
             self._upgrade() if needs_upgrade else self.save_elsewhere()
         return True
+
+    def _describe_unsaved(self, count: int) -> str:
+        if self._kind == "image":
+            text = tr_n(
+                "Edits to {count:,} image are not saved.",
+                "Edits to {count:,} images are not saved.",
+                count,
+            )
+        else:
+            text = tr_n(
+                "Edits to {count:,} sequence are not saved.",
+                "Edits to {count:,} sequences are not saved.",
+                count,
+            )
+        return text.format(count=count)
 
     def _refresh(self) -> None:
         editor = self._editor
@@ -83,13 +110,19 @@ class SaveGuard(QObject):
             self._attempt(lambda: _describe_kept(document.keep_mine()))
 
         def take_theirs() -> None:
-            self._attempt(lambda: f"Your version is kept as {document.take_theirs()}.")
+            text = tr("Your version is kept as {file}.")
+            self._attempt(lambda: text.format(file=document.take_theirs()))
 
         if isinstance(problem, UnusableFileError):
-            text = (
-                f"{problem}. It is untouched, and edits to this {self._noun} cannot be saved yet."
-            )
-            self._notices.post(self._topic, text, {"Set it aside": keep_mine})
+            text = {
+                "image": tr(
+                    "{problem}. It is untouched, and edits to this image cannot be saved yet."
+                ),
+                "sequence": tr(
+                    "{problem}. It is untouched, and edits to this sequence cannot be saved yet."
+                ),
+            }[self._kind].format(problem=problem)
+            self._notices.post(self._topic, text, {tr("Set it aside"): keep_mine})
         elif isinstance(problem, TooNewError):
             self._notices.post(
                 self._topic, tr("{problem} Edits to it cannot be saved.").format(problem=problem)
@@ -98,16 +131,15 @@ class SaveGuard(QObject):
             text = tr("Not saved. {question}").format(question=_upgrade_question())
             self._notices.post(self._topic, text, {_upgrade_text(): self._upgrade})
         elif isinstance(problem, ConflictError):
-            text = f"Not saved. {problem}. Choose one version; the other is kept beside it."
-            self._notices.post(
-                self._topic, text, {"Keep mine": keep_mine, "Take theirs": take_theirs}
-            )
+            text = tr("Not saved. {problem}. Choose one version; the other is kept beside it.")
+            versions = {tr("Keep mine"): keep_mine, tr("Take theirs"): take_theirs}
+            self._notices.post(self._topic, text.format(problem=problem), versions)
         else:
-            text = f"Not saved. {problem}. Your edits stay in memory until they can be saved."
-            choices = {"Try again": self.retry, "Save elsewhere…": self.save_elsewhere}
+            text = tr("Not saved. {problem}. Your edits stay in memory until they can be saved.")
+            choices = {tr("Try again"): self.retry, tr("Save elsewhere…"): self.save_elsewhere}
             if isinstance(problem, FolderGoneError):
                 choices = {tr("Find it…"): self._find_folder} | choices
-            self._notices.post(self._topic, text, choices)
+            self._notices.post(self._topic, text.format(problem=problem), choices)
             if not self._retry.isActive():
                 self._retry.start()
 
@@ -151,4 +183,4 @@ def _upgrade_question() -> str:
 
 def _describe_kept(paths: list[Path]) -> str | None:
     text = tr("The other version is kept as {files}.")
-    return text.format(files=", ".join(map(str, paths))) if paths else None
+    return text.format(files=joined(map(str, paths))) if paths else None

@@ -231,7 +231,7 @@ class SamController(QObject):
         self, instance: Instance, document: PictureDocument, *, accept: bool, selects: bool = True
     ) -> None:
         if accept:
-            self._editor.put("SAM mask", instance, document, selects=selects)
+            self._editor.put(tr("SAM mask"), instance, document, selects=selects)
         else:
             self._editor.propose(instance, document)
 
@@ -302,7 +302,7 @@ class SamController(QObject):
         if instance := queued.session.result(document.annotation, queued.class_name):
             self._store(instance, document, accept=queued.accepted, selects=queued.selects)
             if queued.finishes:
-                self._editor.apply("finish", edits.finish(document.annotation), document)
+                self._editor.apply(tr("finish"), edits.finish(document.annotation), document)
         else:
             text = tr("SAM found only ground at a prompt on {item}, so it added no mask")
             self._editor.said.emit(text.format(item=document.item))

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QToolButton
 
 from skyloupe.core.events import DownloadError
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import as_menu_text, as_tooltip
 from skyloupe.gui.loupe.service import SamService
@@ -27,27 +27,28 @@ class ModelChooser(QToolButton):
             for name, model in HUB_MODELS.items()
         }
         menu.addSeparator()
-        menu.addAction("A SAM 2 folder…", self._choose_folder)
-        menu.addAction("A SAM 1 .pth file…", self._choose_file)
+        menu.addAction(tr("A SAM 2 folder…"), self._choose_folder)
+        menu.addAction(tr("A SAM 1 .pth file…"), self._choose_file)
         self.setMenu(menu)
         service.changed.connect(self._refresh)
         service.progressed.connect(self._refresh)
         self._refresh()
 
     def _choose_folder(self) -> None:
-        title = "Choose a folder with config.json and model.safetensors"
+        title = tr("Choose a folder with config.json and model.safetensors")
         if folder := QFileDialog.getExistingDirectory(self, title):
             self._service.load(str(Path(folder)))
 
     def _choose_file(self) -> None:
-        kinds = "SAM weights (*.pth *.pt model.safetensors)"
-        if file := QFileDialog.getOpenFileName(self, "Choose SAM's weights", filter=kinds)[0]:
+        kinds = tr("SAM weights (*.pth *.pt model.safetensors)")
+        if file := QFileDialog.getOpenFileName(self, tr("Choose SAM's weights"), filter=kinds)[0]:
             self._service.load(str(Path(file)))
 
     def _refresh(self) -> None:
         service = self._service
         title = self.fontMetrics().elidedText(service.title, Qt.TextElideMode.ElideMiddle, 200)
-        self.setText(as_menu_text(f"{title}: {service.state} ▾"))
+        text = tr("{model}: {state} ▾").format(model=title, state=service.state)
+        self.setText(as_menu_text(text))
         unused = service.ready.info.unused_gpu if service.ready else None
         about_gpu = f"\n\n{unused.reason} {unused.fix}" if unused else ""
         self.setToolTip(as_tooltip(tr("Choose SAM's weights") + about_gpu))
@@ -56,15 +57,15 @@ class ModelChooser(QToolButton):
             action.setChecked(name == service.model)
         if service.problem and not isinstance(service.problem, DownloadError):  # it has a banner
             choices = {
-                "Try again": lambda: service.load(service.model),
-                "Choose a folder…": self._choose_folder,
-                "Choose a file…": self._choose_file,
-                "Dismiss": lambda: self._notices.withdraw("sam"),
+                tr("Try again"): lambda: service.load(service.model),
+                tr("Choose a folder…"): self._choose_folder,
+                tr("Choose a file…"): self._choose_file,
+                tr_in("notice", "Dismiss"): lambda: self._notices.withdraw("sam"),
             }
-            text = f"{service.problem}\nThe brush, eraser and polygon work without SAM."
-            self._notices.post("sam", text, choices)
+            advice = tr("The brush, eraser and polygon work without SAM.")
+            self._notices.post("sam", f"{service.problem}\n{advice}", choices)
         elif service.export_problem:
-            dismiss = {tr("Dismiss"): lambda: self._notices.withdraw("sam")}
+            dismiss = {tr_in("notice", "Dismiss"): lambda: self._notices.withdraw("sam")}
             self._notices.post("sam", str(service.export_problem), dismiss)
         else:
             self._notices.withdraw("sam")

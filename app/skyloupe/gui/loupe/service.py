@@ -37,10 +37,10 @@ class SamService(ModelService[str, RemoteSam]):
         if self.ready and self._export_percent is not None:
             return tr("ready; getting faster, {percent}%").format(percent=self._export_percent)
         if self.ready:
-            return f"ready ({self.ready.info.runtime})"
+            return tr("ready ({runtime})").format(runtime=self.ready.info.runtime)
         if self.problem:
-            return "unavailable"
-        return "loading…"
+            return tr("unavailable")
+        return tr("loading…")
 
     def close(self) -> None:
         super().close()

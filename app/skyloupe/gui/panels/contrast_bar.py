@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.common.widgets import label, slider, tool_button
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.media.display import Enhancement
@@ -13,12 +14,12 @@ class ContrastBar(QWidget):
     def __init__(self, editor: PictureEditor, *, stacked: bool = False) -> None:
         super().__init__()
         self._editor = editor
-        self.contrast = slider(0, 100, "Local contrast")
-        self.brightness = slider(-100, 100, "Brightness")
-        self.gamma = slider(-100, 100, "Gamma")
+        self.contrast = slider(0, 100, tr("Local contrast"))
+        self.brightness = slider(-100, 100, tr("Brightness"))
+        self.gamma = slider(-100, 100, tr("Gamma"))
         self._sliders = self.contrast, self.brightness, self.gamma
         self.reset = tool_button()
-        self.reset.setText("Reset")
+        self.reset.setText(tr("Reset"))
         self.reset.clicked.connect(self._reset)
         layout = QGridLayout(self)
         layout.setHorizontalSpacing(8)

@@ -61,7 +61,7 @@ class EditorView(QSplitter):
         self.toolbox = Toolbox(editor, self.sam_controller, canvas, actions)
         self.instances = InstancePanel(editor, actions)
         self.guideline = GuidelineBar(editor, actions)
-        self.brush_size = slider(0, len(BRUSH_SIZES) - 1, "Brush size")
+        self.brush_size = slider(0, len(BRUSH_SIZES) - 1, tr("Brush size"))
         self.carry_bar = CarryBar(actions)
         self._sweeper = Sweeper(editor, canvas)
         self.follower = ViewFollower(editor, canvas, camera := CameraMotion())
@@ -149,9 +149,7 @@ class EditorView(QSplitter):
         self.canvas.set_overlays(drawn)
         self.magnifier.set_target(self._magnified())
         self._actions.enable(**self._command_states())
-        self._actions.describe(
-            undo=f"Undo {self._undo_label() or ''}", redo=f"Redo {self._redo_label() or ''}"
-        )
+        self._actions.describe_history(self._undo_label(), self._redo_label())
         self.refreshed.emit()
 
     def _build_toolbar(self, *groups: tuple[str, ...]) -> QToolBar:
@@ -167,7 +165,7 @@ class EditorView(QSplitter):
 
         def resize_brush(index: int) -> None:
             self.toolbox.set_brush_size(BRUSH_SIZES[index])
-            size_label.setText(f"Size {BRUSH_SIZES[index]} px")
+            size_label.setText(tr("Size {size} px").format(size=BRUSH_SIZES[index]))
 
         self.brush_size.valueChanged.connect(resize_brush)
         resize_brush(0)
@@ -189,12 +187,12 @@ class EditorView(QSplitter):
                 "next_candidate": partial(self._step_candidate, 1),
                 "previous_candidate": partial(self._step_candidate, -1),
                 "fill_holes": lambda: editor.edit_selected(
-                    "fill holes", partial(edits.reshape, change=fill_holes)
+                    tr("fill holes"), partial(edits.reshape, change=fill_holes)
                 ),
                 "remove_specks": lambda: editor.edit_selected(
-                    "remove specks", partial(edits.reshape, change=remove_specks)
+                    tr("remove specks"), partial(edits.reshape, change=remove_specks)
                 ),
-                "merge": lambda: editor.edit_selected("merge", edits.merge),
+                "merge": lambda: editor.edit_selected(tr("merge"), edits.merge),
                 "select_all": self._select_all,
                 "add_class": self._add_class,
                 "rename_class": partial(ask_to_rename, self, editor, "class"),
@@ -202,9 +200,9 @@ class EditorView(QSplitter):
                 "smaller_brush": lambda: size.setValue(size.value() - 1),
                 "larger_brush": lambda: size.setValue(size.value() + 1),
                 "finish": self._finish,
-                "reopen": lambda: editor.edit("reopen", edits.reopen),
+                "reopen": lambda: editor.edit(tr("reopen"), edits.reopen),
                 "outline_boxes": self.sam_controller.outline_boxes,
-                "drop_boxes": lambda: editor.edit("discard the boxes", edits.drop_boxes),
+                "drop_boxes": lambda: editor.edit(tr("discard the boxes"), edits.drop_boxes),
                 "fit": canvas.fit,
                 "zoom_to_target": self._zoom_to_target,
                 "zoom_in": lambda: canvas.zoom_by(ZOOM_STEP),
@@ -233,7 +231,7 @@ class EditorView(QSplitter):
         }
 
     def _undo_label(self) -> str | None:
-        return "last step" if self.is_mask_pending else self.editor.history_label(redo=False)
+        return tr("last step") if self.is_mask_pending else self.editor.history_label(redo=False)
 
     def _redo_label(self) -> str | None:
         return self.editor.history_label(redo=True)
@@ -290,7 +288,7 @@ class EditorView(QSplitter):
         elif self.sam_controller.awaited:
             self.sam_controller.take_back()
         elif self.editor.selected:
-            self.editor.edit_selected("delete", edits.delete)
+            self.editor.edit_selected(tr("delete"), edits.delete)
         elif self.proposal:
             self.editor.reject(self.proposal)
 
@@ -317,7 +315,7 @@ class EditorView(QSplitter):
     def _refine(self) -> None:
         editor = self.editor
         if not editor.selected and (proposal := self.proposal) and editor.document:
-            editor.put("accept the proposal", proposal, editor.document)
+            editor.put(tr("accept the proposal"), proposal, editor.document)
         if selected := editor.selected:
             self.toolbox.choose("points")
             self.sam_controller.refine(selected[0])
@@ -348,7 +346,7 @@ class EditorView(QSplitter):
             self.sam_controller.outline_boxes()
         else:
             if not self.sam_controller.finish_when_answered():
-                editor.edit("finish", edits.finish)
+                editor.edit(tr("finish"), edits.finish)
             if not (editor.saved_document and editor.saved_document.problem):
                 self._go_on()
 
@@ -361,7 +359,11 @@ class EditorView(QSplitter):
             self.editor.select([])
 
     def _declare(self, kind: str) -> str:
-        text, confirmed = QInputDialog.getText(self, f"Add {kind}", f"Name of the new {kind}:")
+        title, question = {
+            "class": (tr("Add class"), tr("Name of the new class:")),
+            "attribute": (tr("Add attribute"), tr("Name of the new attribute:")),
+        }[kind]
+        text, confirmed = QInputDialog.getText(self, title, question)
         name, project = text.strip() if confirmed else "", self.editor.project
         if name and project:
             try:

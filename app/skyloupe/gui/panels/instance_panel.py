@@ -30,11 +30,11 @@ class InstancePanel(QWidget):
         self.view.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
         self.view.setMinimumHeight(64)
         self.classes = QComboBox()
-        self.classes.setToolTip("The class of the selection, and of new instances")
+        self.classes.setToolTip(tr("The class of the selection, and of new instances"))
         self.classes.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.classes.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         heading = row(
-            label("Instances", "heading"), self.classes, tool_button(actions["add_class"])
+            label(tr("Instances"), "heading"), self.classes, tool_button(actions["add_class"])
         )
         heading.setStretch(1, 1)
         buttons = row(
@@ -51,7 +51,9 @@ class InstancePanel(QWidget):
 
     def set_class(self, name: str) -> None:
         self._editor.class_name = name
-        self._editor.edit_selected("change class", lambda old, ids: edits.set_class(old, ids, name))
+        self._editor.edit_selected(
+            tr("change class"), lambda old, ids: edits.set_class(old, ids, name)
+        )
 
     def _select(self) -> None:
         if self._syncing:
@@ -80,7 +82,8 @@ class InstancePanel(QWidget):
         self.view.selectionModel().select(selection, flags)
         self._syncing = False
         boxes = sum(each.origin.source is Source.IMPORT for each in editor.annotation.boxes)
-        self._outline.setText(f"Outline the boxes: {boxes:,} " + with_keys("({outline_boxes})"))
+        text = tr("Outline the boxes: {count:,} ({key})")
+        self._outline.setText(text.format(count=boxes, key=with_keys("{outline_boxes}")))
         # Otherwise it is the main button.
         self._outline.setVisible(bool(boxes and editor.annotation.instances))
         if editor.classes != [self.classes.itemText(x) for x in range(self.classes.count())]:
@@ -94,7 +97,13 @@ class InstancePanel(QWidget):
         if is_proposal:
             state = tr("proposal")
         elif instance.mask:
-            state = {Source.SAM: "SAM", Source.PROPOSAL: "model"}.get(source, source)
+            state = {
+                Source.SAM: "SAM",
+                Source.PROPOSAL: tr("model"),
+                Source.BRUSH: tr("brush"),
+                Source.POLYGON: tr("polygon"),
+                Source.IMPORT: tr("import"),
+            }[source]
         elif instance.is_keyframe or source is Source.IMPORT:
             state = tr("box")
         else:

@@ -6,6 +6,7 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from skyloupe.core.box import Box
+from skyloupe.core.translation import tr
 from skyloupe.core.view import View
 from skyloupe.features.loupe.sweep import sweep_tiles
 from skyloupe.gui.canvas.canvas import Canvas
@@ -43,7 +44,8 @@ class Sweeper:
         else:
             self._index = None
             self._canvas.fit()
-        editor.said.emit(f"{len(seen.intersection(tiles))} of {len(tiles)} tiles inspected")
+        text = tr("{done} of {total} tiles inspected")
+        editor.said.emit(text.format(done=len(seen.intersection(tiles)), total=len(tiles)))
 
     def reset(self) -> None:
         self._index = None

@@ -23,7 +23,7 @@ from skyloupe.features.team.opening import (
 from skyloupe.features.team.packing import MAIL_MB, Packed, pack_share, pack_work
 from skyloupe.features.team.team import Team
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_files, ask_where_to_save
+from skyloupe.gui.common.dialogs import ask_for_files, ask_where_to_save, package_kind
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.progress_runner import ProgressRunner
@@ -119,14 +119,14 @@ class PackageCommands(QObject):
         assert self._editor.project
         store = self._editor.project.store
         suggestion = (self._folder or store.outside) / f"{store.media.name}{ending}.zip"
-        path = ask_where_to_save(self._parent, title, suggestion, PACKAGE_KIND)
+        path = ask_where_to_save(self._parent, title, suggestion, package_kind())
         self._folder = path.parent if path else self._folder
         return path
 
     def _choose_returned(self) -> None:
         assert self._editor.project
         store, title = self._editor.project.store, tr("Import returned work")
-        paths = ask_for_files(self._parent, title, self._folder or store.outside, PACKAGE_KIND)
+        paths = ask_for_files(self._parent, title, self._folder or store.outside, package_kind())
         if paths and self._all_saved():
             self._folder = paths[0].parent
             self._import(paths, (store.media, store.folder))

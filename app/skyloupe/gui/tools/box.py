@@ -88,7 +88,7 @@ class BoxTool(Tool):
             origin = Origin(Source.POLYGON)
             old = self._gripped or Instance(class_name=editor.class_name, origin=origin)
             new = replace(old, rect=rect, mask=Mask(), origin=origin, modified=now())
-            editor.put("box", new, editor.document)
+            editor.put(tr("box"), new, editor.document)
 
     def cancel(self) -> None:
         self._rect = self._start = None

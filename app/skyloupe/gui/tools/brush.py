@@ -6,6 +6,7 @@ from PySide6.QtGui import QPainter, QPainterPath
 from skyloupe.core.annotation import Source
 from skyloupe.core.drawing import Point, Stroke, brush_centre
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import tr
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import Overlay, draw_line
@@ -31,12 +32,13 @@ class BrushTool(Tool):
 
     @property
     def hint(self) -> str:
+        if self._erases and self.editor.selected:
+            return tr("Drag to erase from the selection; [ and ] change the size")
         if self._erases:
-            scope = "the selection" if self.editor.selected else "any instance"
-            return f"Drag to erase from {scope}; [ and ] change the size"
+            return tr("Drag to erase from any instance; [ and ] change the size")
         if self.editor.selected:
-            return "Drag to add to the selected instance; right-drag erases; {cancel} deselects"
-        return "Drag to paint a new instance; [ and ] change the size"
+            return tr("Drag to add to the selected instance; right-drag erases; {cancel} deselects")
+        return tr("Drag to paint a new instance; [ and ] change the size")
 
     def press(self, pointer: Pointer) -> None:
         self._erasing = self._erases != pointer.right
@@ -59,7 +61,7 @@ class BrushTool(Tool):
     def keep(self) -> None:
         if self._stroke is not None:
             shape, self._stroke = self._stroke.to_mask(), None
-            label = "erase" if self._erasing else "brush"
+            label = tr("erase") if self._erasing else tr("brush")
             self.editor.draw(label, shape, Source.BRUSH, subtract=self._erasing)
             self.changed.emit()
 

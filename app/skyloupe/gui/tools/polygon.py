@@ -5,6 +5,7 @@ from PySide6.QtGui import QPainter, QPainterPath
 
 from skyloupe.core.annotation import Source
 from skyloupe.core.drawing import Point, fill_polygon
+from skyloupe.core.translation import tr
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.canvas.painting import draw_line
@@ -29,17 +30,18 @@ class PolygonTool(Tool):
     @property
     def hint(self) -> str:
         if self._corners:
-            return (
+            return tr(
                 "Click more corners; right-click takes one back; {accept} closes; {cancel} cancels"
             )
+        if self._subtracts and self.editor.selected:
+            return tr("Click the corners of an area to cut from the selection")
         if self._subtracts:
-            scope = "the selection" if self.editor.selected else "any instance"
-            return f"Click the corners of an area to cut from {scope}"
+            return tr("Click the corners of an area to cut from any instance")
         if self.editor.selected:
-            return (
+            return tr(
                 "Click the corners of an area to add to the selected instance; {cancel} deselects"
             )
-        return "Click the corners of a new instance"
+        return tr("Click the corners of a new instance")
 
     def press(self, pointer: Pointer) -> None:
         def near(corner: Point) -> bool:
@@ -64,7 +66,7 @@ class PolygonTool(Tool):
         if self._corners:
             shape = fill_polygon(self._corners, self.frame)
             self.cancel()
-            label = "cut" if self._subtracts else "polygon"
+            label = tr("cut") if self._subtracts else tr("polygon")
             self.editor.draw(label, shape, Source.POLYGON, subtract=self._subtracts, accept=accept)
 
     def set_aside(self) -> None:

@@ -52,27 +52,32 @@ class SamTool(Tool):
         if not self.editor.display:
             return tr("SAM needs the frame, and there is none")
         if service.problem:
-            return "SAM is unavailable. The brush ({brush}) and the polygon ({polygon}) still work"
+            return tr(
+                "SAM is unavailable. The brush ({brush}) and the polygon ({polygon}) still work"
+            )
         asking = session.waiting or self._sam_controller.backlog
         if asking and not service.sam:
-            return "SAM will answer as soon as it has loaded"
+            return tr("SAM will answer as soon as it has loaded")
         if asking:
-            return "SAM is looking…"
+            return tr("SAM is looking…")
         if proposal := session.proposal:
             if not (session.shown and session.shown.mask):
                 return tr("SAM found only ground there. Click again, or drag a box")
-            text = tr("{accept} accepts; click adds; right-click removes; {cancel} cancels")
-            if len(proposal.candidates) > 1:
-                choice = tr("mask {number} of {count}")
-                place = choice.format(number=session.choice + 1, count=len(proposal.candidates))
-                text += "; {next_candidate}: " + place
-            return text
+            return _hint_for_mask(session.choice + 1, len(proposal.candidates))
         if session.instance:
-            return "Click what is missing; right-click what is too much; {cancel} cancels"
-        ask = "Drag a box round" if self._boxes else "Click"
+            return tr("Click what is missing; right-click what is too much; {cancel} cancels")
+        if self._boxes and self.editor.annotation.instances:
+            return tr(
+                "Drag a box round the next person; {brush} and {eraser} fix a mask; "
+                "{finish} finishes"
+            )
+        if self._boxes:
+            return tr(
+                "Drag a box round a person; the wheel zooms; {sweep} sweeps the image tile by tile"
+            )
         if self.editor.annotation.instances:
-            return ask + " the next person; {brush} and {eraser} fix a mask; {finish} finishes"
-        return ask + " a person; the wheel zooms; {sweep} sweeps the image tile by tile"
+            return tr("Click the next person; {brush} and {eraser} fix a mask; {finish} finishes")
+        return tr("Click a person; the wheel zooms; {sweep} sweeps the image tile by tile")
 
     def press(self, pointer: Pointer) -> None:
         self._start, self._at = pointer, pointer.point
@@ -175,13 +180,13 @@ class SamTool(Tool):
                 if click.positive:
                     editor.said.emit(
                         with_keys(
-                            "{refine} refines it; {brush} and {eraser} paint; {delete} deletes"
+                            tr("{refine} refines it; {brush} and {eraser} paint; {delete} deletes")
                         )
                     )
                     return
                 sam_controller.refine(under)
             elif not click.positive:
-                editor.said.emit("Click the person first; a right-click then removes a part")
+                editor.said.emit(tr("Click the person first; a right-click then removes a part"))
                 return
         sam_controller.click(click)
 
@@ -191,6 +196,15 @@ class SamTool(Tool):
         painter.setPen(QColor(255, 255, 255, 90))
         painter.drawLine(QPointF(x, 0), QPointF(x, view.height))
         painter.drawLine(QPointF(0, y), QPointF(view.width, y))
+
+
+def _hint_for_mask(number: int, count: int) -> str:
+    if count == 1:
+        return tr("{accept} accepts; click adds; right-click removes; {cancel} cancels")
+    return tr(
+        "{{accept}} accepts; click adds; right-click removes; {{cancel}} cancels; "
+        "{{next_candidate}}: mask {number} of {count}"
+    ).format(number=number, count=count)
 
 
 def _paint_click(painter: QPainter, view: View, click: Click) -> None:

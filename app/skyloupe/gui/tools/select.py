@@ -1,6 +1,7 @@
 from PySide6.QtCore import Qt
 
 from skyloupe.core.annotation import smallest_at
+from skyloupe.core.translation import tr
 from skyloupe.gui.canvas.canvas import Pointer
 from skyloupe.gui.tools.tool import Tool
 
@@ -11,7 +12,7 @@ class SelectTool(Tool):
 
     @property
     def hint(self) -> str:
-        return "Click an instance; Shift+click adds another; {merge} merges; {delete} deletes"
+        return tr("Click an instance; Shift+click adds another; {merge} merges; {delete} deletes")
 
     def press(self, pointer: Pointer) -> None:
         annotation = self.editor.annotation

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from skyloupe.core.log import about, log, on_unexpected_error
 from skyloupe.core.settings import settings_folder
+from skyloupe.core.translation import in_english
 from skyloupe.gui.window.bug_reporter import BugReporter
 from skyloupe.gui.window.main_window import MainWindow
 
@@ -91,7 +92,9 @@ def watch(window: MainWindow) -> BugReporter:
     sam, editors = window.service, (window.editor, window.tabs.tracks.state)
 
     def log_sam() -> None:
-        (log.warning if sam.problem else log.info)("%s: %s", sam.title, sam.problem or sam.state)
+        write = log.warning if sam.problem else log.info
+        with in_english():
+            write("%s: %s", sam.title, sam.problem or sam.state)
 
     sam.changed.connect(log_sam)
     reporter = BugReporter(

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.agreement.audit import close_audit, unfinished_items
 from skyloupe.features.agreement.audit_packages import pack_masks
 from skyloupe.gui.commands.actions import Actions
-from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_where_to_save, confirm
+from skyloupe.gui.common.dialogs import ask_where_to_save, confirm, package_kind
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.gui.window.projects import ProjectOpener
@@ -45,11 +45,11 @@ class BlindPass:
         self._actions.enable(hand_in=self._editor.project and self._editor.project.blind_audit)
         self._notices.withdraw("audit")
         if self._editor.project and (audit := self._editor.project.blind_audit):
-            text = (
-                f"Blind pass for {audit.name}: mark everyone in the sample, and then hand it in. "
+            text = tr(
+                "Blind pass for {audit}: mark everyone in the sample, and then hand it in. "
                 "Until then, nobody else's work is shown."
-            )
-            self._notices.post("audit", text, {"Hand in…": self._hand_in}, good=True)
+            ).format(audit=audit.name)
+            self._notices.post("audit", text, {tr("Hand in…"): self._hand_in}, good=True)
 
     def _hand_in(self) -> None:
         project = self._editor.project
@@ -69,14 +69,19 @@ class BlindPass:
 
     def _confirmed(self, store: Store, audit: AuditRecord) -> bool:
         left = len(unfinished_items(store, audit))
-        text = f"Not finished: {counted(left, 'image')}. Unfinished images will not be scored."
+        text = tr_n(
+            "Not finished: {count:,} image. Unfinished images will not be scored.",
+            "Not finished: {count:,} images. Unfinished images will not be scored.",
+            left,
+        ).format(count=left)
         return not left or confirm(
-            self._parent, "Hand in", text, no="Keep working", yes="Hand in anyway"
+            self._parent, tr("Hand in"), text, no=tr("Keep working"), yes=tr("Hand in anyway")
         )
 
     def _save_masks(self, store: Store, audit: AuditRecord) -> None:
         name = f"{annotator_id(audit.name)}-{annotator_id(audit.auditor)}-masks.zip"
-        title, kind = "Save your masks to send back", PACKAGE_KIND
+        title, kind = tr("Save your masks to send back"), package_kind()
         if path := ask_where_to_save(self._parent, title, store.outside / name, kind):
             pack_masks(store, audit, path)
-            self._notices.post("outcome", f"Send {path} back to whoever sent the audit.", good=True)
+            text = tr("Send {path} back to whoever sent the audit.")
+            self._notices.post("outcome", text.format(path=path), good=True)

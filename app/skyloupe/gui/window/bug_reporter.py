@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 
 from skyloupe.core.errors import cause_of, describe_system_error
 from skyloupe.core.log import about, record_error
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.gui.common.widgets import button, column, label, row
 from skyloupe.reports.paths import ShortPaths
 
@@ -48,17 +48,23 @@ class BugReporter(QObject):
             if self.dialog:
                 self.dialog.deleteLater()
             self.dialog = BugDialog(self._window)
-        kept = f"The details are in {file}" if file else "The log file cannot be written"
-        self.dialog.add(error, f"{self._state_of_work()}\n\n{kept}. Nothing is sent anywhere.")
+        if file:
+            kept = tr("The details are in {file}. Nothing is sent anywhere.").format(file=file)
+        else:
+            kept = tr("The log file cannot be written. Nothing is sent anywhere.")
+        self.dialog.add(error, f"{self._state_of_work()}\n\n{kept}")
         self.dialog.open()
 
     def _state_of_work(self) -> str:
         if unsaved := len(self._unsaved()):
-            return (
-                f"Edits to {counted(unsaved, 'file')} are not saved, and closing Skyloupe may "
-                "lose them. Each further edit tries again, or the File menu can save elsewhere."
-            )
-        return (
+            return tr_n(
+                "Edits to {count:,} file are not saved, and closing Skyloupe may "
+                "lose them. Each further edit tries again, or the File menu can save elsewhere.",
+                "Edits to {count:,} files are not saved, and closing Skyloupe may "
+                "lose them. Each further edit tries again, or the File menu can save elsewhere.",
+                unsaved,
+            ).format(count=unsaved)
+        return tr(
             "Every finished edit is saved, but your last step may not have taken effect. "
             "If anything looks wrong, start Skyloupe again."
         )
@@ -69,20 +75,21 @@ class BugDialog(QDialog):
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Unexpected error")
+        self.setWindowTitle(tr("Unexpected error"))
         self.message = label(wrap=True)
         self.details = QPlainTextEdit(about(), readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        close = button("Carry on", self.accept)
+        close = button(tr("Carry on"), self.accept)
         close.setDefault(True)
-        buttons = row(button("Copy the details", self._copy), close)
+        buttons = row(button(tr("Copy the details"), self._copy), close)
         buttons.insertStretch(1)
         self.setLayout(column(self.message, self.details, buttons, margin=16, spacing=12))
         self.resize(680, 420)
 
     def add(self, error: BaseException, advice: str) -> None:
         cause = f"{type(error).__name__}: {cause_of(error)[:200]}"
-        self.message.setText(f"Skyloupe met an error of its own ({cause}).\n\n{advice}")
+        heading = tr("Skyloupe met an error of its own ({cause}).").format(cause=cause)
+        self.message.setText(f"{heading}\n\n{advice}")
         details = "".join(traceback.format_exception(error)).rstrip()
         # They are copied into bug reports, where a path in the home folder would name the user.
         self.details.appendPlainText("\n" + ShortPaths([]).shorten(details))

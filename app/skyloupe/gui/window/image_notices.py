@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import joined
 from skyloupe.gui.common.dialogs import confirm
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.common.progress_runner import ProgressRunner
@@ -72,7 +73,7 @@ class ImageNotices(QObject):
 
     def _settle(self, choice: Callable[[], list[Path] | None], document: Document) -> None:
         def act() -> str | None:
-            kept = ", ".join(map(str, choice() or ()))
+            kept = joined(map(str, choice() or ()))
             return tr("The old work is kept as {files}.").format(files=kept) if kept else None
 
         self._notices.attempt(act)

@@ -7,7 +7,7 @@ from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu
 
-from skyloupe.core.translation import language
+from skyloupe.core.translation import language, tr, tr_in
 from skyloupe.features.agreement.adjudication import note_for_annotator
 from skyloupe.gui.commands.actions import WindowActions
 from skyloupe.gui.commands.key_sheet import KeySheet
@@ -319,7 +319,7 @@ class MainWindow(QMainWindow):
         name = (project and project.annotator) or ""
         self.commands.enable(annotator=name and name != VERIFIED)
         self._annotator.setEnabled(name != VERIFIED)
-        self._annotator.setText(as_menu_text(f"Annotator: {name[:40]} ▾"))
+        self._annotator.setText(as_menu_text(tr("Annotator: {name} ▾").format(name=name[:40])))
         self._annotator.setVisible(bool(name))
 
     def _choose_annotator(self) -> None:
@@ -333,9 +333,9 @@ class MainWindow(QMainWindow):
         current = (
             project.annotator if project and self.tabs.workspace is not tracks else tracks.annotator
         )
-        question = "Each annotator has their own masks. Choose or type a name:"
+        question = tr("Each annotator has their own masks. Choose or type a name:")
         name, confirmed = QInputDialog.getItem(
-            self, "Annotator", question, distinct([current, *names])
+            self, tr("Annotator"), question, distinct([current, *names])
         )
         if confirmed and (name := name.strip()):
             self.preferences.annotator = name
@@ -364,7 +364,8 @@ class MainWindow(QMainWindow):
             return
         notes = [note_for_annotator(editor.project, editor.item)]
         if editor.reference_problem:
-            notes.append(f"The reference cannot be used. {editor.reference_problem}")
+            text = tr("The reference cannot be used. {problem}")
+            notes.append(text.format(problem=editor.reference_problem))
         if any(notes):
             self.notices.post("image", "\n".join(filter(None, notes)))
 
@@ -393,12 +394,17 @@ class MainWindow(QMainWindow):
                 as_menu_text(place.media), partial(self.projects.open, Path(place.media))
             )
         if menu.isEmpty():
-            menu.addAction("None yet").setEnabled(False)
+            menu.addAction(tr("None yet")).setEnabled(False)
 
     def _theme_menu(self) -> QMenu:
         menu, group = QMenu(self), QActionGroup(self)
-        for choice in ("system", "dark", "light"):
-            action = menu.addAction(choice.capitalize(), partial(self._set_theme, choice))
+        titles = {
+            "system": tr_in("theme", "System"),
+            "dark": tr_in("theme", "Dark"),
+            "light": tr_in("theme", "Light"),
+        }
+        for choice, title in titles.items():
+            action = menu.addAction(title, partial(self._set_theme, choice))
             action.setCheckable(True)
             action.setChecked(choice == self.preferences.theme)
             group.addAction(action)

@@ -17,7 +17,7 @@ from skyloupe.features.demo.project import NOTICE, create_demo, demo_folder
 from skyloupe.features.team.team import Share, Team
 from skyloupe.formats.layouts.sequences.discovery import holds_sequences
 from skyloupe.gui.canvas.canvas import Canvas
-from skyloupe.gui.common.dialogs import PACKAGE_KIND, ask_for_file, ask_for_folder
+from skyloupe.gui.common.dialogs import ask_for_file, ask_for_folder, package_kind
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.preferences import Preferences, RecentProject
 from skyloupe.gui.common.progress_runner import ProgressRunner
@@ -91,29 +91,29 @@ class ProjectOpener(QObject):
                 else:
                     self._runner.report(problem)
 
-            self._runner.run("Opening the folder…", read, enter, fail)
+            self._runner.run(tr("Opening the folder…"), read, enter, fail)
 
     def open_demo(self) -> None:
         folder = demo_folder()
         self._runner.run(
-            "Generating the demo…", partial(create_demo, folder), lambda _: self.open(folder)
+            tr("Generating the demo…"), partial(create_demo, folder), lambda _: self.open(folder)
         )
 
     def choose_folder(self) -> None:
-        if folder := ask_for_folder(self._parent, "Open folder", self._near()):
+        if folder := ask_for_folder(self._parent, tr("Open folder"), self._near()):
             self.open(folder)
 
     def choose_image(self) -> None:
         patterns = " ".join(f"*{x} *{x.upper()}" for x in sorted(SUFFIXES))
-        self._choose_file("Open image", f"Images ({patterns})")
+        self._choose_file(tr("Open image"), tr("Images ({patterns})").format(patterns=patterns))
 
     def choose_labels(self) -> None:
         self._choose_file(
-            "Open a file of annotations", "Annotations (*.json *.xml *.yaml *.yml *.csv)"
+            tr("Open a file of annotations"), tr("Annotations (*.json *.xml *.yaml *.yml *.csv)")
         )
 
     def choose_package(self) -> None:
-        self._choose_file(tr("Open a package"), PACKAGE_KIND)
+        self._choose_file(tr("Open a package"), package_kind())
 
     def reopen_as(self, annotator: str) -> None:
         if project := self._editor.project:
@@ -125,7 +125,7 @@ class ProjectOpener(QObject):
         self.open(project.origin, store.folder if store.exists or store.is_apart else None)
 
     def choose_references(self, on_chosen: Callable[[], object]) -> None:
-        project, title = self._editor.project, "Choose a folder of reference masks"
+        project, title = self._editor.project, tr("Choose a folder of reference masks")
 
         def use(references: References) -> None:
             self._editor.set_references(references)
@@ -133,7 +133,7 @@ class ProjectOpener(QObject):
 
         if project and (folder := ask_for_folder(self._parent, title, self._near())):
             self._runner.run(
-                "Pairing…", lambda _: References.from_folder(folder, project.items), use
+                tr("Pairing…"), lambda _: References.from_folder(folder, project.items), use
             )
 
     def remember_place(self) -> None:
@@ -180,7 +180,8 @@ class ProjectOpener(QObject):
             try:
                 project.references = References.from_folder(Path(place.references), project.items)
             except SkyloupeError as problem:
-                project.notices.append(f"The reference masks are gone. {problem}")
+                text = tr("The reference masks are gone. {problem}")
+                project.notices.append(text.format(problem=problem))
         item, own = project.item_at(path), project.annotator
         if project.blind_audit:
             return _Opened(project, item)
@@ -205,7 +206,7 @@ class ProjectOpener(QObject):
         self._canvas.show_picture(None)
         self._editor.open(project, item or assigned[0])
         if project.store.media == demo_folder().resolve() and not project.blind_audit:
-            self._notices.post("outcome", NOTICE, good=True)
+            self._notices.post("outcome", tr(NOTICE), good=True)
             self.demo_opened.emit(project.store.media / tracking.FOLDER)
         elif notices := project.notices[:4] + opened.hints:
             self._notices.post("outcome", "\n".join(notices))

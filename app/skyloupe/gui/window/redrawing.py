@@ -3,6 +3,7 @@
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from skyloupe.core.annotation import Status
+from skyloupe.core.translation import tr
 from skyloupe.gui.agreement.panes import outlines
 from skyloupe.gui.agreement.workspace import AgreementWorkspace
 from skyloupe.gui.annotate.workspace import AnnotateWorkspace
@@ -45,7 +46,7 @@ class Redrawing(QObject):
                 self._agreement.advance()
             elif queue.verified.status is Status.IN_PROGRESS:
                 self._editor.said.emit(
-                    with_keys("No verdict yet. {redraw} goes on with what you drew.")
+                    with_keys(tr("No verdict yet. {redraw} goes on with what you drew."))
                 )
 
     def _begin(self) -> None:
@@ -55,11 +56,11 @@ class Redrawing(QObject):
         self._annotate.guides = list(outlines(queue, dashed=True).values())
         editor.open(editor.project.as_annotator(VERIFIED, [item]), item)
         self._home = home
-        text = (
-            f"Redrawing the verified masks of {item}. The annotators' outlines are dashed. "
-            + with_keys("{finish} makes that your verdict.")
-        )
-        self._notices.post("redrawing", text, {"Back, with no verdict": self.end}, good=True)
+        text = tr(
+            "Redrawing the verified masks of {item}. The annotators' outlines are dashed. "
+            "{key} makes that your verdict."
+        ).format(item=item, key=with_keys("{finish}"))
+        self._notices.post("redrawing", text, {tr("Back, with no verdict"): self.end}, good=True)
         self.began.emit()
 
     def _aim(self) -> None:

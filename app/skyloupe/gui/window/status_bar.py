@@ -5,6 +5,7 @@ from functools import partial
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStatusBar
 
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.gui.canvas.canvas import Canvas, Pointer
 from skyloupe.gui.commands.keymap import with_keys
 from skyloupe.gui.common.widgets import ElidedLabel, label
@@ -46,7 +47,7 @@ class StatusBar(QStatusBar):
         unsaved = any(project.unsaved for project in projects)
         self.saved.setVisible(bool(projects))
         if self.saved.property("kind") != (kind := "alarm" if unsaved else "muted"):
-            self.saved.setText("Not saved" if unsaved else "Saved")
+            self.saved.setText(tr("Not saved") if unsaved else tr("Saved"))
             self.saved.setProperty("kind", kind)
             self.saved.style().polish(self.saved)
         if not self._message.isActive():
@@ -63,7 +64,8 @@ class StatusBar(QStatusBar):
             self.refresh()
             return
         self.hint.setText(message)
-        self._message.start(max(_MESSAGE_MS, _MS_PER_LETTER * len(message)))
+        letters = len(message.encode(errors="replace"))  # a Chinese character counts as three
+        self._message.start(max(_MESSAGE_MS, _MS_PER_LETTER * letters))
 
     def _show_zoom(self, canvas: Canvas) -> None:
         if canvas.isVisible():
@@ -73,7 +75,7 @@ class StatusBar(QStatusBar):
         display, (x, y) = canvas.display, pointer.pixel
         if display and display.picture.frame.contains(x, y):
             values = display.picture.values_at(x, y)
-            kind = {1: "value", 3: "RGB"}.get(len(values), "bands")
+            kind = {1: tr_in("of a pixel", "value"), 3: "RGB"}.get(len(values), tr("bands"))
             self.readout.setText(f"x {x}  y {y} · {kind} {' '.join(f'{v:,.6g}' for v in values)} ·")
         else:
             self.readout.clear()

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.preferences import RecentProject
 from skyloupe.gui.common.widgets import (
@@ -30,10 +31,11 @@ class Welcome(QWidget):
             STRETCH,
             label("Skyloupe", "title"),
             label(
-                "Open a folder of images or videos, or drop one here. Then click a person.", "muted"
+                tr("Open a folder of images or videos, or drop one here. Then click a person."),
+                "muted",
             ),
             row(
-                button("Open a folder…", actions["open_folder"].trigger, "primary"),
+                button(tr("Open a folder…"), actions["open_folder"].trigger, "primary"),
                 tool_button(actions["open_package"]),
                 tool_button(actions["demo"]),
                 tool_button(actions["frames"]),
@@ -45,7 +47,7 @@ class Welcome(QWidget):
         )
         if recent:
             layout.addSpacing(12)
-            layout.addWidget(label("Recent", "heading"))
+            layout.addWidget(label(tr("Recent"), "heading"))
         for place in recent:
             text = self.fontMetrics().elidedText(place.media, Qt.TextElideMode.ElideLeft, 520)
             layout.addWidget(flat_button(as_menu_text(text), partial(open_path, Path(place.media))))
