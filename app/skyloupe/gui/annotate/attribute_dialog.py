@@ -11,7 +11,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr, tr_in, tr_n
 from skyloupe.gui.annotate.item_model import ItemModel
 from skyloupe.gui.common.dialogs import FormDialog
 from skyloupe.gui.common.widgets import as_menu_text, column, label
@@ -50,7 +50,7 @@ class AttributeDialog(FormDialog):
         else:
             form.addRow(tr("Attribute"), self._name)
         form.addRow(tr("Flight's name") if for_flight else tr("Value"), self._value)
-        form.addRow(tr("For"), column(*self._choices.buttons(), spacing=4))
+        form.addRow(tr_in("which images", "For"), column(*self._choices.buttons(), spacing=4))
         self.lay_out(form, self._remark)
         for field in (self._name, self._value):
             field.setInsertPolicy(QComboBox.InsertPolicy.NoInsert)
