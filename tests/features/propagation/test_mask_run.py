@@ -11,6 +11,7 @@ import skyloupe
 from skyloupe.core import carried, edits
 from skyloupe.core.annotation import NoteKind, Status
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import LANGUAGES, set_language
 from skyloupe.features.propagation.jobs import jobs_after_edit, jobs_from, load_jobs, save_jobs
 from skyloupe.features.propagation.mask_run import MaskRun
 from skyloupe.metrics.masks import iou
@@ -55,7 +56,11 @@ def test_the_users_work_stays_and_bad_frames_are_named_and_skipped(tmp_path, eng
     assert (run.withheld, run.reason) == (1, "Carried to the last frame.")
 
 
-def test_a_saved_job_goes_on_backwards_and_hands_over_to_the_track_that_it_meets(tmp_path, engine):
+@pytest.mark.parametrize("language", LANGUAGES)  # the stored doubt is the same in each
+def test_a_saved_job_goes_on_backwards_and_hands_over_to_the_track_that_it_meets(
+    tmp_path, engine, language
+):
+    set_language(language)
     flight = open_flight(write_stills(tmp_path, 5))
     draw(flight, 4, person(0, 4), "1-a")
     draw(flight, 1, person(0, 1), "2-b")

@@ -83,7 +83,7 @@ def plain_texts(node):
     called = getattr(getattr(node, "func", None), "id", None)
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
         yield node.value
-    elif called == "with_keys":
+    elif called == "with_keys" or (isinstance(node, ast.FunctionDef) and node.name == "hint"):
         yield from (x.value for x in ast.walk(node) if isinstance(getattr(x, "value", 0), str))
     elif called not in ("tr", "tr_n"):
         for child in ast.iter_child_nodes(node):

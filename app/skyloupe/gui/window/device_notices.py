@@ -7,7 +7,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication
 
 from skyloupe.core.events import CpuFallback, ModelEvent, watching
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import english, tr
 from skyloupe.gui.common.notices import Choices, Notices
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.detection.service import PredictorService
@@ -51,7 +51,7 @@ class DeviceNotices(QObject):
 
     def _show_unused_gpu(self) -> None:
         unused = self._sam.ready.info.unused_gpu if self._sam.ready else None
-        if not unused or unused.reason == self._preferences.dismissed_gpu_reason:
+        if not unused or english(unused.reason) == self._preferences.dismissed_gpu_reason:
             return
         commands = "\n".join(unused.commands)
         copy = {tr("Copy the commands"): lambda: QApplication.clipboard().setText(commands)}
@@ -60,5 +60,5 @@ class DeviceNotices(QObject):
         self._notices.post("gpu", f"{unused.reason}\n{unused.fix}", choices)
 
     def _dismiss(self, unused: UnusedGpu) -> None:
-        self._preferences.dismissed_gpu_reason = unused.reason
+        self._preferences.dismissed_gpu_reason = english(unused.reason)
         self._notices.withdraw("gpu")
