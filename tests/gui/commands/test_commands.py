@@ -85,7 +85,7 @@ def plain_texts(node):
         yield node.value
     elif called == "with_keys" or (isinstance(node, ast.FunctionDef) and node.name == "hint"):
         yield from (x.value for x in ast.walk(node) if isinstance(getattr(x, "value", 0), str))
-    elif called not in ("tr", "tr_n"):
+    elif called not in ("tr", "tr_n", "tr_in", "tr_later"):
         for child in ast.iter_child_nodes(node):
             yield from plain_texts(child)
 
