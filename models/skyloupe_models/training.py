@@ -2,10 +2,11 @@
 
 import copy
 import math
+import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,7 @@ class TrainPlan:
     minutes: float = math.inf
     checks: int = 1  # how often the weights are scored, the last time at the end
     score_start: bool = False  # whether the starting weights may be kept, if none are better
+    move: Callable[[Path, Path], object] = Path.replace  # puts a new checkpoint in its place
 
 
 @dataclass(slots=True)
@@ -94,7 +96,7 @@ def train(
     try:
         trainer.run(on_step)
     finally:
-        trainer.save()
+        trainer.save(unless_in_use=True)
     if trainer.best:
         task.net.load_state_dict(trainer.best)
     ranks.broadcast_weights(task.net)
@@ -137,12 +139,14 @@ class _Trainer(Generic[Batch]):
                 if check_due:
                     self._validate()
                 if (now := time.monotonic()) > next_save:
-                    self.save()  # the large network's takes a while, so it is saved less often
+                    self.save(unless_in_use=True)
+                    # The large network's takes a while, so it is saved less often.
                     next_save = now + max(_SECONDS_BETWEEN_SAVES, 20 * (time.monotonic() - now))
                 on_step(state)
                 self._ranks.stop_if_asked()
 
-    def save(self) -> None:
+    def save(self, *, unless_in_use: bool = False) -> None:
+        """Windows cannot replace a file that is open, as a sync program's is for a whole upload."""
         if not self._ranks.is_leader:
             return
         content = {
@@ -156,9 +160,16 @@ class _Trainer(Generic[Batch]):
         temporary = path.with_name(f".{path.name}.tmp")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            torch.save(content, temporary)
-            temporary.replace(path)
+            with temporary.open("wb") as file:  # torch's own opening mishandles some paths
+                torch.save(content, file)
+                file.flush()
+                os.fsync(file.fileno())
+            self._plan.move(temporary, path)
         except (OSError, RuntimeError) as error:
+            with suppress(OSError):
+                temporary.unlink()
+            if unless_in_use and isinstance(error, PermissionError):
+                return  # the last checkpoint is still whole
             cause = "its folder is a file" if isinstance(error, FileExistsError) else error
             raise ModelError(f"{path}: cannot be written ({cause})") from error
 
@@ -167,6 +178,8 @@ class _Trainer(Generic[Batch]):
         try:
             content = torch.load(path, map_location="cpu", weights_only=True)
             identity = content["identity"]
+        except PermissionError as error:
+            raise ModelError(f"{path}: cannot be read ({error.strerror})") from error
         except Exception as error:  # a damaged file fails in as many ways as it can be damaged
             raise ModelError(f"{path}: damaged, so training cannot go on. {advice}") from error
         if identity != self._plan.identity:

@@ -1,5 +1,6 @@
 import sys
 from collections.abc import Iterable, Sequence
+from glob import glob
 from importlib.metadata import version
 from pkgutil import resolve_name
 from typing import Annotated
@@ -7,8 +8,10 @@ from typing import Annotated
 from typer import Exit, Option, Typer, echo
 
 from skyloupe.cli.output import checked_output, warn
+from skyloupe.core import windows
 from skyloupe.core.errors import SkyloupeError, check_working_folder, system_errors, with_notes
 from skyloupe.core.log import log, record_error, start_log
+from skyloupe.core.streams import show_if_no_console
 
 # Where each is defined, in this package. Importing them all would take over a second.
 _COMMANDS = {
@@ -34,6 +37,7 @@ _COMMANDS = {
     "audit": "audit:app",
     "team": "team:app",
 }
+_WINDOW_COMMANDS = "open", "demo"
 
 
 def create_app(names: Iterable[str] = _COMMANDS) -> Typer:
@@ -74,22 +78,41 @@ def main(arguments: Sequence[str] | None = None) -> None:
         return
     start_log()
     try:
-        _run(sys.argv[1:])
+        _run(_expand_wildcards(sys.argv[1:]))
     except Exception as error:
         kept = f"The details are in {file}. " if (file := record_error(error)) else ""
-        warn(f"Skyloupe met an error of its own. {kept}`skyloupe doctor` checks the installation.")
+        text = f"Skyloupe met an error of its own. {kept}`skyloupe doctor` checks the installation."
+        warn(text)
+        if _command_in(sys.argv[1:]) in _WINDOW_COMMANDS:
+            show_if_no_console(text)
         sys.exit(1)
 
 
+def _expand_wildcards(words: list[str]) -> list[str]:
+    """Replaces `*` and `?` with the files that match, which Windows' shells leave to programs."""
+    expanded = []
+    for word in words:
+        is_pattern = windows.ON_WINDOWS and ("*" in word or "?" in word)
+        found = glob(word.replace("[", "[[]")) if is_pattern else []  # noqa: PTH207
+        expanded += sorted(found) or [word]
+    return expanded
+
+
+def _command_in(words: list[str]) -> str:
+    is_named = words and words[0] in (*_COMMANDS, "-h", "--help", "--version")
+    return words[0] if is_named else "open"
+
+
 def _run(words: list[str]) -> None:
-    if not words or words[0] not in (*_COMMANDS, "-h", "--help", "--version"):
-        words.insert(0, "open")
+    if words[:1] != [command := _command_in(words)]:
+        words.insert(0, command)
     app = create_app(words[:1] if words[0] in _COMMANDS else _COMMANDS)
     try:
         with system_errors(), checked_output():
             app(words, prog_name="skyloupe")
     except SkyloupeError as error:
-        if words[0] in ("open", "demo"):  # started from a menu, it has no terminal
+        if command in _WINDOW_COMMANDS:  # started from a menu, it has no terminal
             log.error("The window did not open: %s", error)
+            show_if_no_console(with_notes(error))
         warn(f"Error: {with_notes(error)}")
         sys.exit(1)

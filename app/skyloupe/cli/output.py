@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
-from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO, cast
 
@@ -18,6 +17,7 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.events import CpuFallback, Download, ModelEvent, watching
 from skyloupe.core.files import storable_name
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.streams import prepare_streams
 from skyloupe.reports.results import Figures
 
 _CLOSED_PIPE = errno.EPIPE, errno.EINVAL  # the second is what Windows gives
@@ -48,10 +48,9 @@ class _CheckedOutput:
 
 @contextmanager
 def checked_output() -> Iterator[None]:
-    """Lets standard output take any file name, and end the command cleanly if it fails."""
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    with redirect_stdout(sys.stdout and cast(TextIO, _CheckedOutput(sys.stdout))):
+    """Lets standard output take any text, and end the command cleanly if it fails."""
+    prepare_streams()
+    with redirect_stdout(cast(TextIO, _CheckedOutput(sys.stdout))):
         yield
 
 

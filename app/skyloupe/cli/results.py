@@ -72,7 +72,6 @@ Names = Annotated[
 _LISTED = 20
 _GAP = 2  # between the columns of a table
 _MARKS = {None: "", 1: "bold", 2: "underline"}
-_PLAIN_SIGNS = str.maketrans("αβφʷ↑↓", "abpw^v")  # Windows writes redirected output in a code page
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,11 +159,10 @@ def print_table(table: Table) -> None:
 
 def _print_block(table: Table) -> None:
     console = Console(width=10_000)
-    signs = {} if console.encoding.startswith("utf") else _PLAIN_SIGNS
     shown = TerminalTable(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
     widths = [_width(table, column) for column in table.columns]
     for column, width in zip(table.columns, widths, strict=True):
-        heading = Text(column.heading.translate(signs))
+        heading = Text(column.heading)
         shown.add_column(heading, justify="right" if column.style else "left", width=width - _GAP)
     for index in range(len(table.rows)):
         shown.add_row(
@@ -174,7 +172,7 @@ def _print_block(table: Table) -> None:
         remaining = iter(widths)
         spans = ((x, sum(islice(remaining, count)) - _GAP) for x, count in table.groups)
         line = (" " * _GAP).join(f" {x} ".center(y, "-") if x else " " * y for x, y in spans)
-        console.print(Text(line.translate(signs).rstrip(), "bold"))
+        console.print(Text(line.rstrip(), "bold"))
     console.print(shown, "")
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from skyloupe.core.translation import reworded, tr, translatable
+from skyloupe.core.windows import with_likely_reason
 
 # The operating system's words for the usual causes, listed here so that they get translated.
 SYSTEM_CAUSES = (
@@ -63,7 +64,7 @@ class CancelledError(Exception):
 def cause_of(error: BaseException) -> str:
     """One line on why a library call failed, without the path that OSError repeats."""
     if isinstance(error, OSError) and error.strerror:
-        return tr(error.strerror)
+        return with_likely_reason(tr(error.strerror), error)
     return reworded(str(error), lambda x: x.strip().partition("\n")[0]) or type(error).__name__
 
 

@@ -2,26 +2,17 @@
 
 import errno
 import os
-import re
 import secrets
-import tempfile
-import time
-from collections.abc import Callable, Iterator
+import shutil
+import stat
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 
+from skyloupe.core import windows
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.translation import tr
-
-_ON_WINDOWS = os.name == "nt"
-_PAUSES = 0.01, 0.02, 0.05, 0.1, 0.2, 0.4  # seconds
-_INVALID_ON_WINDOWS = re.compile(
-    r'^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\.|$)|[<>:"|?*\\\x00-\x1f]|[. ]$',
-    re.IGNORECASE,
-)
-
-_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -42,10 +33,15 @@ def optional_path(path: str | Path | None) -> Path | None:
 
 
 def read_limited(path: Path, max_bytes: int) -> bytes:
-    if path.stat().st_size > max_bytes:
+    try:
+        size = windows.with_retries(path.stat).st_size
+    except FileNotFoundError:
+        windows.check_really_missing(path)
+        raise
+    if size > max_bytes:
         text = tr("{path}: larger than the limit of {megabytes} MB")
         raise SkyloupeError(text.format(path=path, megabytes=max_bytes // 10**6))
-    return _with_retries(path.read_bytes)
+    return windows.with_retries(path.read_bytes)
 
 
 def read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -61,46 +57,69 @@ def read_text(path: Path, max_bytes: int, advice: str = "") -> str:
         raise SkyloupeError(text.format(path=path, advice=advice)) from error
 
 
-def write_atomically(path: Path, data: bytes) -> None:
+def write_atomically(path: Path, data: bytes, *, patient: bool = False) -> None:
     """Writes a file so that, after a crash, it holds either the old bytes or all the new ones."""
-    check_name(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = path.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
-        with temporary.open("xb") as file:
+        with staging(path, patient=patient) as staged, staged.open("xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        move(temporary, path)
     except OSError as error:
-        if error.errno:  # a full disk names no file, and the user knows nothing of the temporary
-            error.filename, error.filename2 = str(path), None
+        if error.errno and not error.filename:  # a full disk names no file
+            error.filename = str(path)
         raise
-    finally:
-        with suppress(OSError):  # an error here would hide why the write failed
-            temporary.unlink()
-    if not _ON_WINDOWS:  # the folder records the rename, but Windows cannot sync a folder
+    if not windows.ON_WINDOWS:  # the folder records the rename, but Windows cannot sync a folder
         _sync_folder(path.parent)
 
 
 @contextmanager
-def staging(path: Path) -> Iterator[Path]:
+def staging(path: Path, *, patient: bool = True) -> Iterator[Path]:
     """Yields a hidden path to write a file or folder at, and then moves that to `path`."""
+    windows.check_name(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".staging-", dir=path.parent) as scratch:
-        yield (staged := Path(scratch).absolute() / f"staged{path.suffix}")
-        move(staged, path)
+    with _hidden_path(path.parent, shown_as=path) as staged:
+        yield staged
+        move(staged, path, patient=patient)
 
 
-def move(source: Path, target: Path) -> None:
+@contextmanager
+def scratch_folder(parent: Path) -> Iterator[Path]:
+    """Yields a new hidden folder in `parent`, and deletes it afterwards.
+
+    On Windows, what is moved out of one of `tempfile`'s folders stays closed to colleagues, and
+    `tempfile` tries for hours to make one where it may not write.
+    """
+    with _hidden_path(parent, shown_as=parent) as folder:
+        folder.mkdir()
+        yield folder
+
+
+def move(source: Path, target: Path, *, patient: bool = False) -> None:
     """Renames a file or folder. A file at `target` is replaced."""
-    check_name(target)
-    _with_retries(lambda: source.replace(target))
+    windows.check_name(target)
+    windows.with_retries(lambda: source.replace(target), patient=patient)
 
 
-def is_portable_name(name: str) -> bool:
-    """Whether Windows allows the name. It mishandles `aux.jpg`, `a:b` and a final dot."""
-    return not _INVALID_ON_WINDOWS.search(name)
+def remove(file: Path, *, patient: bool = False) -> None:
+    """Deletes a file, if it is there."""
+    windows.with_retries(lambda: file.unlink(missing_ok=True), patient=patient)
+
+
+def remove_folder(folder: Path) -> None:
+    """Deletes a folder of our own with all that is in it, even what is read-only."""
+    try:
+        shutil.rmtree(folder)
+    except PermissionError:
+        for path in (folder, *folder.rglob("*")):
+            if not path.is_symlink():
+                path.chmod(stat.S_IRWXU)
+        windows.with_retries(lambda: shutil.rmtree(folder), patient=True)
+
+
+def discard(path: Path) -> None:
+    """Deletes a file or folder that would do no harm if it stayed."""
+    with suppress(OSError):
+        remove_folder(path) if path.is_dir() else remove(path)
 
 
 def storable_name(name: str) -> str:
@@ -114,24 +133,21 @@ def write_text(path: Path, text: str) -> None:
 
 def write_output(path: Path, data: bytes) -> None:
     with file_errors(path, "written"):
-        write_atomically(path, data)
+        write_atomically(path, data, patient=True)
 
 
-def check_name(path: Path) -> None:
-    if _ON_WINDOWS:
-        for name in path.parts[bool(path.anchor) :]:
-            if name != ".." and not is_portable_name(name):
-                cause = tr("Windows does not allow the name {name!r}").format(name=name)
-                raise OSError(errno.EINVAL, cause, str(path))
-
-
-def _with_retries(action: Callable[[], _Result]) -> _Result:
-    """Retries on Windows, which refuses a file while another program has it open."""
-    for pause in _PAUSES if _ON_WINDOWS else ():
-        with suppress(PermissionError):
-            return action()
-        time.sleep(pause)
-    return action()
+@contextmanager
+def _hidden_path(folder: Path, shown_as: Path) -> Iterator[Path]:
+    """Yields a free path, and deletes what is left there. Errors name `shown_as` in its place."""
+    path = folder.absolute() / f".{secrets.token_hex(4)}.tmp"  # short, for Windows' sake
+    try:
+        yield path
+    except OSError as error:
+        if error.filename == str(path):
+            error.filename, error.filename2 = str(shown_as), None
+        raise
+    finally:
+        discard(path)
 
 
 def _sync_folder(path: Path) -> None:

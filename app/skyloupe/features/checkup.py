@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -15,6 +14,7 @@ from urllib.request import getproxies
 import psutil
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import scratch_folder
 from skyloupe.core.log import about, log_file
 from skyloupe.core.settings import settings_folder
 from skyloupe.features.demo.project import demo_folder
@@ -145,8 +145,8 @@ def _check_folder(name: str, folder: Path, variable: str | None, *, needed: bool
     lineage = folder.absolute(), *folder.absolute().parents
     holder = next((each for each in lineage if os.path.lexists(each)), folder)
     try:
-        with tempfile.TemporaryFile(dir=holder, buffering=0) as trial:
-            trial.write(b"trial")
+        with scratch_folder(holder) as scratch:
+            (scratch / "trial").write_bytes(b"trial")
         free = shutil.disk_usage(holder).free
     except OSError as error:
         detail = f"{folder} cannot be written ({cause_of(error)})"

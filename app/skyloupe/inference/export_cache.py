@@ -7,6 +7,8 @@ from pathlib import Path
 import platformdirs
 from filelock import FileLock
 
+from skyloupe.core.files import move
+
 
 def exports_root() -> Path:
     return platformdirs.user_cache_path("skyloupe", appauthor=False)
@@ -27,4 +29,4 @@ def write_once(folder: Path, write: Callable[[Path], None]) -> None:
             partial = folder.with_name("partial")  # one name, so a killed export leaves little
             partial.mkdir(exist_ok=True)
             write(partial)
-            partial.rename(folder)
+            move(partial, folder, patient=True)

@@ -18,7 +18,7 @@ from safetensors import SafetensorError, safe_open
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.events import Download, DownloadError, report
-from skyloupe.core.files import move, read_limited, write_atomically
+from skyloupe.core.files import discard, move, read_limited, remove, write_atomically
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.inference.hub_mirror import EXAMPLE_MIRROR, endpoint, without_login
@@ -152,7 +152,7 @@ class _Downloader:
                     self._complete(file, partials[name], snapshot / name)
             model.publish(DOWNLOADED, snapshot)
             for left in blobs.glob("*.partial"):  # of an older commit
-                left.unlink()
+                discard(left)
         return snapshot
 
     def _complete(self, file: "RemoteFile", partial: Path, target: Path) -> None:
@@ -161,10 +161,10 @@ class _Downloader:
         download_file(file, partial, self._wait)
         is_changed = file.sha256 and _sha256(partial, self._wait) != file.sha256
         if is_changed or not is_well_formed(partial, target.suffix):
-            partial.unlink()
+            remove(partial, patient=True)
             raise RefusedError(tr("{name} arrived damaged").format(name=target.name))
         target.parent.mkdir(parents=True, exist_ok=True)
-        move(partial, target)
+        move(partial, target, patient=True)
 
     def _wait(self) -> None:
         """Reports what is on the disk, so a process that waits for another shows progress too."""

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import read_text, write_output
+from skyloupe.core.files import read_text, remove, write_output
 from skyloupe.core.settings import settings_folder
 from skyloupe.core.translation import tr
 
@@ -34,7 +34,7 @@ def endpoint() -> str:
 def save_mirror(address: str) -> None:
     """Saves a mirror for the window, commands and scripts. An empty text or `none` removes it."""
     if address.strip().lower() in ("", "none"):
-        _file().unlink(missing_ok=True)
+        remove(_file())
     else:
         mirror = _SavedMirror(check_address(address), without_login(_variable()))
         write_output(_file(), msgspec.json.encode(mirror))

@@ -6,7 +6,6 @@ from it, and we choose where they go, so a name in a pack never decides a destin
 
 import hashlib
 import shutil
-import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,7 @@ from typing import IO, Annotated
 import msgspec
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import file_errors, move, staging
+from skyloupe.core.files import file_errors, move, scratch_folder, staging
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.inference.hub import IMPORTED, HubModel, is_well_formed
@@ -60,13 +59,13 @@ class ModelSource:
             if total > shutil.disk_usage(model.storage).free:
                 text = tr("{path}: the disk has no room for {count:,.0f} MB.")
                 raise SkyloupeError(text.format(path=model.storage, count=total / 1e6))
-            with tempfile.TemporaryDirectory(prefix=".staging-", dir=model.storage) as scratch:
+            with scratch_folder(model.storage) as scratch:
                 copier, checksums = _Copier(total, on_progress), {}
                 for name in model.files:
-                    with (Path(scratch) / name).open("wb") as target:
+                    with (scratch / name).open("wb") as target:
                         checksums[name] = copier.copy(self._pieces(prefix + name), target)
-                self._check_contents(model, Path(scratch), checksums)
-                _keep(model, Path(scratch), checksums)
+                self._check_contents(model, scratch, checksums)
+                _keep(model, scratch, checksums)
 
     def _check_size(self, model: HubModel, size: int) -> None:
         listed = model.megabytes
@@ -211,5 +210,5 @@ def _keep(model: HubModel, staged: Path, checksums: Mapping[str, str]) -> None:
     commit = hashlib.sha256("".join(checksums.values()).encode()).hexdigest()[:40]
     (snapshot := model.storage / "snapshots" / commit).mkdir(parents=True, exist_ok=True)
     for name in checksums:
-        move(staged / name, snapshot / name)
+        move(staged / name, snapshot / name, patient=True)
     model.publish(IMPORTED, snapshot)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import is_portable_name
+from skyloupe.core.windows import is_portable_name
 from skyloupe.media.folders import fold
 
 

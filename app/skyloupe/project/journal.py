@@ -11,6 +11,7 @@ from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, new_id
 from skyloupe.core.difference import Difference
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import remove
 from skyloupe.core.translation import tr
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.changed_images import fits_file
@@ -100,7 +101,7 @@ class Journal:
 
     def delete(self) -> None:
         with self._store.writing():
-            self._file.path.unlink(missing_ok=True)
+            remove(self._file.path)
 
     def finish(self) -> None:
         """Makes the changes that are not made yet. Those to pictures that are gone are dropped."""

@@ -1,7 +1,7 @@
 """The links between stored files and renamed images, and moving the files to match them."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,6 +13,7 @@ import msgspec
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import move
 from skyloupe.core.grouping import grouped
+from skyloupe.core.windows import portable_path
 from skyloupe.media.picture import sha256_of
 from skyloupe.project.audit_record import AuditRecord
 from skyloupe.project.image_hashes import FileState
@@ -87,6 +88,12 @@ def tagged_name(item: str, tag: str) -> str:
     """A name such as `a (replaced).png`, for work that must not match the image `a.png`."""
     path = PurePosixPath(item)
     return str(path.with_name(f"{path.stem} ({tag}){path.suffix}"))
+
+
+def portable_names(item: str) -> Iterator[str]:
+    """The names that an image from another computer may be given, on any system."""
+    name = portable_path(item)
+    return chain([name], (tagged_name(name, str(number)) for number in count(2)))
 
 
 def has_hash(picture: Path, sha256: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 import platformdirs
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import file_errors
+from skyloupe.core.files import file_errors, remove
 from skyloupe.core.translation import tr
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.project.record_file import RecordFile
@@ -92,7 +92,7 @@ def set_pointer(old: Path, new: Path | None) -> None:
     shared, own = old / POINTER_FILE, _own_pointer(old)
     with file_errors(shared, "written"):
         for file in filter(Path.exists, (shared, own)):
-            file.unlink()
+            remove(file)
         if new:
             pointer = _Pointer(version=FORMAT_VERSION, to=path_text(new.as_posix()))
             try:

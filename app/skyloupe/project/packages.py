@@ -18,7 +18,8 @@ from pathlib import Path, PurePosixPath
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import check_name, file_errors, staging, write_atomically
+from skyloupe.core.files import file_errors, staging, write_atomically
+from skyloupe.core.windows import with_retries
 from skyloupe.media.folders import STORE_FOLDER, fold
 from skyloupe.media.location import describe_location, has_position, without_location
 from skyloupe.media.output_guard import OutputGuard
@@ -74,6 +75,7 @@ class Package:
         root = manifest.rpartition(self.kind.partition("*")[0])[0]
         self._members = {name.removeprefix(root): member for name, member in members.items()}
         self._manifest = manifest.removeprefix(root)
+        self._exact = {x.filename: x for x in files}  # on Linux, names may differ only in case
 
     def manifest(self, kind: type[AnyRecord]) -> AnyRecord:
         return self.record(self._manifest, kind)
@@ -91,7 +93,7 @@ class Package:
     def record(self, name: str, kind: type[AnyRecord]) -> AnyRecord:
         size, place = self._size(name, MAX_BYTES), f"{self.path}: {name}"
         try:
-            with self._archive.open(self._members[fold(name)]) as source:
+            with self._archive.open(self._member(name)) as source:
                 return records.decode(source.read(size + 1), kind, place)
         except ZIP_ERRORS as error:
             raise SkyloupeError(f"{place}: cannot be unpacked ({cause_of(error)})") from error
@@ -102,9 +104,8 @@ class Package:
             raise SkyloupeError(f"{folder}: the disk has no room for {needed / 10**6:,.0f} MB")
 
     def copy(self, name: str, destination: Path) -> None:
-        check_name(destination)
         with (
-            self._archive.open(self._members[fold(name)]) as source,
+            self._archive.open(self._member(name)) as source,
             file_errors(destination, "written"),
             staging(destination) as staged,
             staged.open("xb") as file,
@@ -134,13 +135,17 @@ class Package:
                     write_atomically(staged / _GUIDELINE, records.encode(GuidelineRecord.of(text)))
                 yield staged
                 if folder.exists():
-                    folder.rmdir()
+                    with_retries(folder.rmdir, patient=True)
+
+    def _member(self, name: str) -> zipfile.ZipInfo:
+        alike = self._members[fold(name)]
+        return self._exact.get(alike.filename[: -len(name)] + name, alike)
 
     def _size(self, name: str, limit: int) -> int:
         """A file's declared size. The zipfile module never reads more than that."""
         if not self.has(name):
             raise SkyloupeError(f"{self.path}: {name} is missing from it")
-        if (size := self._members[fold(name)].file_size) > limit:
+        if (size := self._member(name).file_size) > limit:
             raise SkyloupeError(f"{self.path}: {name} is above the limit of {limit // 10**6:,} MB")
         return size
 

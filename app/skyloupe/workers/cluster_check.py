@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.files import discard
 from skyloupe.workers.workload import Workload
 
 _SHARE = "Put it on a file system that every worker has at the same path."
@@ -59,5 +60,4 @@ def _marker(output: Path | None) -> Iterator[dict[Path, Path]]:
     try:
         yield {marker: output} if marker.exists() else {}
     finally:
-        with suppress(OSError):
-            marker.unlink()
+        discard(marker)

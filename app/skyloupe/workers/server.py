@@ -13,6 +13,7 @@ import psutil
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
 from skyloupe.core.events import Download, ModelEvent, watching
 from skyloupe.core.log import log, start_log
+from skyloupe.core.streams import prepare_streams
 from skyloupe.core.translation import set_language
 from skyloupe.workers.protocol import Priority, Reply, Request
 
@@ -109,6 +110,7 @@ class Server:
 def main(
     pipe: Connection, language: str, logged: bool, low_priority: bool, idle_seconds: float | None
 ) -> None:
+    prepare_streams()
     set_language(language)
     if logged:
         start_log()

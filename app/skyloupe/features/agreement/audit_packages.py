@@ -21,6 +21,7 @@ from skyloupe.media.picture import read_fingerprint
 from skyloupe.project import records
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord
+from skyloupe.project.links import portable_names
 from skyloupe.project.packages import (
     PROJECT,
     PackageImport,
@@ -109,10 +110,21 @@ def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | Non
             return folder
         with package.new_project(folder) as staged:
             package.check_room(audit.items, staged)
-            write_atomically(staged / _audit_name(audit), records.encode(audit))
+            names = _local_names(audit.items)
+            local = replace(audit, items=[names[item] for item in audit.items])
+            write_atomically(staged / _audit_name(audit), records.encode(local))
             for item in with_progress(audit.items, on_progress):
-                package.copy(item, staged / item)
+                package.copy(item, staged / names[item])
     return folder
+
+
+def _local_names(items: list[str]) -> dict[str, str]:
+    """A name for each image that Windows allows, and that differs from the rest in any case."""
+    names, taken = {}, set()
+    for item in dict.fromkeys(items):
+        names[item] = next(name for name in portable_names(item) if fold(name) not in taken)
+        taken.add(fold(names[item]))
+    return names
 
 
 def import_masks(store: Store, path: Path) -> AuditImport:

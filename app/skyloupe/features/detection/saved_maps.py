@@ -4,7 +4,6 @@ A map's path is made of the hashes of the model, its settings and the image, so 
 """
 
 import hashlib
-import shutil
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -15,7 +14,7 @@ from threading import Event
 import platformdirs
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import file_errors
+from skyloupe.core.files import discard, file_errors
 from skyloupe.core.mask import Map
 from skyloupe.core.translation import tr
 from skyloupe.features.detection.batch import LazyPredictor
@@ -172,4 +171,4 @@ def _make_room() -> None:
         for folder in sorted(FOLDER.iterdir(), key=lambda x: -x.stat().st_mtime):
             used += sum(file.stat().st_size for file in folder.iterdir())
             if used > MAX_BYTES and time.time() - folder.stat().st_mtime > _IN_USE_SECONDS:
-                shutil.rmtree(folder)
+                discard(folder)

@@ -4,7 +4,6 @@ import csv
 import hashlib
 import io
 import os
-import shutil
 from collections.abc import Mapping, Set
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import read_bytes, write_output
+from skyloupe.core.files import read_bytes, remove, remove_folder, write_output
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.media.picture import sha256_of
 
@@ -71,9 +70,9 @@ class FoundBoxes:
 
     def clear(self) -> None:
         """Removes an earlier run, so that this one can be resumed without `--force`."""
-        self.table.unlink(missing_ok=True)
+        remove(self.table, patient=True)
         if self._records.exists():
-            shutil.rmtree(self._records)
+            remove_folder(self._records)
 
     def read(self, key: str) -> ImageRecord | None:
         return self._read(key, ImageRecord)
@@ -90,7 +89,9 @@ class FoundBoxes:
             if not (record := self.read(key)):
                 raise SkyloupeError(f"{self._records}: changed during the run. Run this again.")
             writer.writerows([self.name_of(image), *box] for box in record.boxes)
-        data = text.getvalue().encode(errors="backslashreplace")
+        # Excel needs the mark to read UTF-8, and plain names are better off without it.
+        encoding = "utf-8" if text.getvalue().isascii() else "utf-8-sig"
+        data = text.getvalue().encode(encoding, "backslashreplace")
         self.write(hashlib.sha256(data).hexdigest(), list(keys.values()))
         write_output(self.table, data)
 

@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import remove
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.propagation import carried_file
 from skyloupe.features.propagation.batch_results import CarriedFrame, CarriedFrames
@@ -72,7 +73,7 @@ def carry_masks(
         prepare_sam(model, device, on_export)
     # All at once, or a run that is stopped could not be resumed.
     for path in (*plan.outdated, *(step.target for job in jobs for step in job.waiting)):
-        path.unlink(missing_ok=True)
+        remove(path, patient=True)
     workload = ModelWorkload(
         items=len(jobs),
         seconds=sum(len(job.waiting) * len(job.stretch.people) for job in jobs),

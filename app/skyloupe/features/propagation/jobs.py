@@ -8,7 +8,7 @@ import msgspec
 
 from skyloupe.core import carried
 from skyloupe.core.annotation import Annotation, NoteKind
-from skyloupe.core.files import write_atomically
+from skyloupe.core.files import remove, write_atomically
 from skyloupe.features.propagation.flight_frames import FlightFrames, VideoFrames
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import NEWEST_VERSION, Record, encode, path_text, text_path
@@ -138,7 +138,7 @@ def save_jobs(flight: FlightFrames, jobs: list[CarryJob]) -> None:
         for job in jobs
     ]
     if not records:
-        _path(flight).unlink(missing_ok=True)
+        remove(_path(flight))
     elif flight.store.version >= NEWEST_VERSION:  # no file changes before an upgrade is agreed
         with flight.store.writing():
             write_atomically(

@@ -4,15 +4,14 @@ Both directions go by the versions of each image's work, so packages may come tw
 """
 
 import dataclasses
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import remove
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.versions import Arrival, Versions
@@ -26,7 +25,7 @@ from skyloupe.project.attributes import attribute_record, read_attributes
 from skyloupe.project.exchanges import ExchangedImage, ExchangeRecord, copy_file, exchange_file
 from skyloupe.project.flights import Flights
 from skyloupe.project.guideline import Guideline
-from skyloupe.project.links import has_hash, tagged_name
+from skyloupe.project.links import has_hash, portable_names
 from skyloupe.project.packages import (
     PROJECT,
     Package,
@@ -211,7 +210,7 @@ class Merge:
             return False
         item = item or next(
             name
-            for name in _names_like(theirs.name)
+            for name in portable_names(theirs.name)
             if self._keys.get(fold(name), key) == key
             and (not (media / name).exists() or has_hash(media / name, theirs.packed_sha256))
         )
@@ -306,7 +305,7 @@ class Merge:
                 notes = self._for_our_picture(work.notes, entry, theirs)
                 file.write(replace(notes, annotator=VERIFIED))
             else:
-                file.path.unlink(missing_ok=True)
+                remove(file.path)
             entry.send_backs = theirs.send_backs
         return set(entry.send_backs) - set(entry.answered)
 
@@ -373,7 +372,3 @@ def _adds_class(store: Store, rename: RenameRecord) -> bool:
     """Whether it only names a class that is new here. A copy cannot rename the project's own."""
     is_known = rename.old in store.classes or store.aliases.class_name(rename.old) != rename.old
     return rename.adds and rename.kind == "class" and not is_known
-
-
-def _names_like(item: str) -> Iterator[str]:
-    return chain([item], (tagged_name(item, str(number)) for number in count(2)))

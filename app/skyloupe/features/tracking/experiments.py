@@ -8,6 +8,7 @@ from skyloupe.core.arguments import without_folders
 from skyloupe.core.files import storable_name
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import LoadedFiles, TrackerConfig, TrackerSettings
+from skyloupe.core.windows import portable_path
 from skyloupe.core.wording import shortened
 from skyloupe.features.tracking.runner import StartPoint, first_box, record_of, sources_of
 from skyloupe.features.tracking.runs import Run
@@ -67,7 +68,7 @@ def _run_name(setup: TrackerConfig) -> str:
     for name, text in setup.arguments.items():
         if len(" ".join([*words, word := f"{name}={without_folders(text)}"])) <= _NAME_LENGTH:
             words.append(word)
-    return " ".join(re.sub(r"[^\w.=-]", "_", word) for word in words).rstrip(".")
+    return portable_path(" ".join(re.sub(r"[^\w.=-]", "_", word) for word in words).rstrip("."))
 
 
 def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Restart:

@@ -180,7 +180,7 @@ class _Callback:
     on_progress: OnProgress | None
 
     def notice(self, text: str) -> None:
-        sys.stderr.write(f"{text}\n")
+        print(text, file=sys.stderr)  # which does nothing where there is no console
 
     def reading(self, done: int, total: int) -> None:
         pass

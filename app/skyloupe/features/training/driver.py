@@ -1,11 +1,14 @@
 """The driver that trains segmenters and trackers alike. Importing this module loads torch."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
-from skyloupe.core.files import write_output
+from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import move, remove, write_output
 from skyloupe.core.translation import tr
 from skyloupe.features.training.config import TrainConfig, TrainResult, checkpoint_of
 from skyloupe.inference.devices import with_cpu_fallback
@@ -78,16 +81,21 @@ class TrainingJob:
 
         def on_step(state: TrainState) -> None:
             if self.saves_best and state.step in state.scores and state.step == state.best_step:
-                save(state, has_ended=False)
+                with suppress(SkyloupeError):  # it may be in use; the checkpoint has them too
+                    save(state, has_ended=False)
             callback.training(state)
 
         checkpoint = checkpoint_of(output)
         if force and ranks.is_leader:
-            checkpoint.unlink(missing_ok=True)
-        plan = TrainPlan(checkpoint, self.identity, *config.limits, self.checks, self.score_start)
+            remove(checkpoint, patient=True)
+        (steps, minutes), replace = config.limits, partial(move, patient=True)
+        plan = TrainPlan(
+            checkpoint, self.identity, steps, minutes, self.checks, self.score_start, replace
+        )
         state = train(self.task, plan, on_step if ranks.is_leader else callback.training, ranks)
         if ranks.is_leader:
             save(state, has_ended=True)
-            checkpoint.unlink()
+            with suppress(PermissionError):  # if it stays, the same command only ends again
+                remove(checkpoint, patient=True)
         outcome = state.step, state.seconds / 60, state.best_step, state.scores
         return TrainResult(*outcome, self.trained_on, self.held_out)

@@ -9,6 +9,7 @@ import msgspec
 from filelock import FileLock
 
 from skyloupe.core.files import move, write_atomically
+from skyloupe.core.windows import with_retries
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL
 from skyloupe.media.palettes import Palette
@@ -139,7 +140,7 @@ class PreferencesFile:
 
     def _read(self) -> Preferences | None:
         try:
-            stored = dict(json.loads(self._path.read_bytes()))
+            stored = dict(json.loads(with_retries(self._path.read_bytes)))
         except (OSError, ValueError, TypeError, RecursionError):
             return None  # the defaults will do, since this file holds no annotations
         preferences = Preferences()

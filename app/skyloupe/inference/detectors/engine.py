@@ -1,11 +1,11 @@
 """A detector in this process. On a CPU, DETR runs as an int8 export, which needs no torch."""
 
-import shutil
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import CancelledError
+from skyloupe.core.files import discard
 from skyloupe.core.log import log
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
@@ -42,7 +42,7 @@ def load_detector(weights: DetectorWeights, device: str | None = None) -> TileDe
             return OnnxDetr(folder, model_threads(1))
         except ModelError:
             log.exception("The detector's export is discarded")
-            shutil.rmtree(folder, ignore_errors=True)
+            discard(folder)
     from skyloupe_models.detectors.networks import TorchDetector, TorchDetr  # it loads torch
 
     kind = TorchDetr if weights.is_detr else TorchDetector

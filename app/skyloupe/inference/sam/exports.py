@@ -1,10 +1,10 @@
 """The int8 export of SAM that a CPU runs. It is made once from the weights, and kept."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from skyloupe.core.errors import CancelledError, SkyloupeError, cause_of
+from skyloupe.core.files import discard
 from skyloupe.core.log import log
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
@@ -62,5 +62,5 @@ def load_export(folder: Path) -> "SamBackend | None":
             return OnnxSam(folder, model_threads(1))
         except ModelError:
             log.exception("SAM's export is discarded")
-            shutil.rmtree(folder, ignore_errors=True)
+            discard(folder)
     return None

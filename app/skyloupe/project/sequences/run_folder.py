@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.arguments import without_folders
 from skyloupe.core.errors import SkyloupeError, cause_of
-from skyloupe.core.files import move, read_limited, storable_name, write_output, write_text
+from skyloupe.core.files import move, read_limited, remove, storable_name, write_output, write_text
 from skyloupe.core.track import Rect, Track
 from skyloupe.core.tracking import LoadedFiles, TrackerConfig
 from skyloupe.formats.layouts.sequences.recording import RECORD_NAME
@@ -227,9 +227,9 @@ class RunFolder:
                 if keep_results and (result := self.result(name)).exists():
                     spares = (result.with_name(f"{result.name}.kept-{n}") for n in count(1))
                     kept[name] = next(spare for spare in spares if not spare.exists())
-                    move(result, kept[name])
+                    move(result, kept[name], patient=True)
                 for path in self._files(name):
-                    path.unlink(missing_ok=True)
+                    remove(path, patient=True)
         except OSError as error:
             raise SkyloupeError(f"{self.path}: cannot be written ({cause_of(error)})") from error
         return kept
@@ -260,8 +260,8 @@ class RunFolder:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             # A new file, since a worker that was given up may still be writing to the old one.
-            with suppress(FileNotFoundError, PermissionError):
-                path.unlink()
+            with suppress(PermissionError):
+                remove(path)
             with path.open("wb", buffering=0) as file:
                 yield TraceWriter(file)
         except OSError as error:

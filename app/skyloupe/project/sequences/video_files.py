@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import remove
 from skyloupe.core.keyframes import TrackInfo
 from skyloupe.media.orientation import Orientation
 from skyloupe.project.aliases import with_classes
@@ -204,7 +205,7 @@ class VideoFiles:
             with self._store.writing():
                 file.write(record)
         with self._store.writing():
-            self._journal.path.unlink(missing_ok=True)
+            remove(self._journal.path)
         self._unfinished = None
 
     def set_aside_others(self, changes: ChangeSet) -> list[Path]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_text
+from skyloupe.core.files import remove, write_text
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import listed
@@ -161,7 +161,7 @@ class _Export:
             folders = {split: f"{split}/{Writer.PICTURES}" for split in self._output_folders}
             yolo.describe(self._folder, self._classes, folders)
             for split in folders:
-                (self._folder / split / yolo.SETTINGS).unlink()
+                remove(self._folder / split / yolo.SETTINGS, patient=True)
         if self._layout.to is FormatName.YOLO and "val" not in self._output_folders:
             result.warnings.append(
                 tr("data.yaml names no validation images. To train with it, split the dataset.")

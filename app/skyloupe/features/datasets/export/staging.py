@@ -2,7 +2,6 @@
 
 import json
 import os
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import file_errors, move, write_text
+from skyloupe.core.files import file_errors, move, scratch_folder, write_text
 from skyloupe.core.translation import tr
 from skyloupe.formats.documents import read_json
 from skyloupe.formats.layouts.sequences.recording import MANIFEST
@@ -19,9 +18,8 @@ from skyloupe.media.output_guard import OutputGuard
 from skyloupe.media.picture import sha256_of
 from skyloupe.project.dataset import Dataset
 
-_SCRATCH = ".exporting-"
 # File managers and YOLO trainers leave these in a folder, and make them again.
-_CACHES = frozenset({".DS_Store", "Thumbs.db", "labels.cache"})
+_CACHES = frozenset({".DS_Store", "Thumbs.db", "desktop.ini", "labels.cache"})
 
 
 class _Part(msgspec.Struct):
@@ -62,8 +60,8 @@ def staged(
     with file_errors(destination, "written"):
         _replaceable(destination, parts, kind, force)
         destination.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=destination) as scratch:
-            yield (folder := Path(scratch))
+        with scratch_folder(destination) as folder:
+            yield folder
             old = _replaceable(destination, parts, kind, force)  # again, since time has passed
             new = occupied(folder, parts)
             manifest = {x: y for x, y in _read_manifest(destination).items() if x not in old}
@@ -129,6 +127,6 @@ def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
     """Makes all the moves, or undoes them if one fails, as when Windows locks a folder."""
     with ExitStack() as undo:
         for source, target in moves:
-            move(source, target)
-            undo.callback(move, target, source)
+            move(source, target, patient=True)
+            undo.callback(move, target, source, patient=True)
         undo.pop_all()

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import file_errors, write_output
+from skyloupe.core.files import file_errors, remove, write_output
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr
@@ -100,7 +100,7 @@ class FrameWriter:
         """Removes all of another video's frames, so that the two videos do not mix."""
         with file_errors(self._folder, "written"):
             while self._others:
-                self._others.pop().unlink(missing_ok=True)
+                remove(self._others.pop(), patient=True)
 
     def write(self, sample: SampledFrame, pixels: Pixels) -> tuple[Outcome, Path]:
         self._remove_others()

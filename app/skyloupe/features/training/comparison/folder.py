@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.files import remove
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.training.comparison.config import Run
 from skyloupe.features.training.config import check_output, checkpoint_of
@@ -52,7 +53,7 @@ class RunFolder:
         for run in stale:
             check_output(self.weights(run), None, force)
             for path in self._work(run):
-                path.unlink()
+                remove(path, patient=True)
         for run in filter(changes.get, runs):
             files[run].write(wanted[run])
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.files import write_output
+from skyloupe.core.files import discard, write_output
 from skyloupe.core.progress import on_every_core
 from skyloupe.features.detection.image_keys import image_keys
 from skyloupe.features.training.config import TrainResult, check_output, checkpoint_of
@@ -148,7 +148,7 @@ def _train(
         saves_best=True,
     ).run(output, config, callback, force, ranks)
     if ranks.is_leader:
-        file.path.unlink()
+        discard(file.path)
     return TrainedSegmenter(**vars(result), network=net.config.network, scale=run.viewing.scale)
 
 
