@@ -1,7 +1,9 @@
 """The manual is checked against the product: its commands, flags, keys, links and examples."""
 
+import inspect
 import re
 import shlex
+from operator import attrgetter
 from pathlib import Path
 
 import pytest
@@ -88,6 +90,22 @@ def test_the_page_of_keys_is_the_windows(qapp):
 def test_the_public_api_is_what_the_manual_lists():
     listed = set(re.findall(r"(?m)^\| `(\w+)", text_of("docs/python.md")))
     assert listed == set(skyloupe.__all__)
+
+
+def test_every_listed_argument_exists():
+    calls = re.findall(r"(?m)^\| `([\w.]+)\((.*?)\)`", text_of("docs/python.md"))
+    assert calls
+    for name, arguments in calls:
+        parameters = inspect.signature(attrgetter(name)(skyloupe)).parameters
+        assert set(re.findall(r"(?:^|, )\*?(\w+)", arguments)) <= parameters.keys(), name
+
+
+def test_the_table_of_models_is_the_commands():
+    row = r"(?m)^\| \[?`([\w.-]+)`[^|]*\|[^|]*\|[^|]*\| ?([\d.]*) \|[^|]*\|$"
+    rows = re.findall(row, text_of("docs/models.md"))
+    assert {name: float(size) if size else None for name, size in rows} == {
+        each["name"]: each["megabytes"] for each in skyloupe.models()["items"]
+    }
 
 
 @pytest.mark.slow
