@@ -52,6 +52,8 @@ class Text(str):
 
 
 def tr(sentence: str) -> str:
+    if isinstance(sentence, Text):  # such as a key from `tr_later`, with its names filled in
+        return _now(partial(localised, sentence))
     # "" is gettext's header.
     return _now(lambda: _translations().gettext(sentence)) if sentence else ""
 

@@ -15,6 +15,10 @@ def joined(names: Iterable[str]) -> str:
     return join_text(tr_in("between names", ", "), names)
 
 
+def joined_by_and(names: Iterable[str]) -> str:
+    return join_text(tr_in("between names", " and "), names)
+
+
 def shortened(text: str, length: int) -> str:
     """The text on one line, cut at the start, since names usually differ at the end."""
     text = " ".join(text.split())

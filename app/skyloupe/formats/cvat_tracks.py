@@ -14,7 +14,9 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import file_errors
 from skyloupe.core.mask import Mask
+from skyloupe.core.places import with_place
 from skyloupe.core.track import Rect
+from skyloupe.core.translation import tr, tr_later, translatable
 from skyloupe.formats.annotations import coco_raster, cvat
 from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
 from skyloupe.formats.annotations.labels import clean_class_name
@@ -24,7 +26,7 @@ from skyloupe.formats.video_tracks import MAX_FRAMES, VideoTrack, VideoTracks
 MAX_FILLED_IN = 300_000  # shapes that a file leaves to be interpolated
 
 _ANY_FRAME = Box.of_size(15_000, 15_000)  # where neither the file nor a video gives a size
-_NOT_VIDEO = 'not the tracks of a video. Export it as "CVAT for video".'
+_NOT_VIDEO = translatable('not the tracks of a video. Export it as "CVAT for video".')
 
 
 class _Task(NamedTuple):
@@ -48,18 +50,18 @@ def read(path: Path, frame: Box | None = None, number: int | None = None) -> Vid
     """
     tasks = _tasks(path)
     if (number or 0) >= len(tasks) or (number is None and len(tasks) > 1):
-        raise SkyloupeError(
-            f"{path}: a project of {len(tasks)} videos, but named after one. Give it another name."
-        )
+        text = tr("{path}: a project of {count} videos, but named after one. Give it another name.")
+        raise SkyloupeError(text.format(path=path, count=len(tasks)))
     task = tasks[number or 0]
     with naming_file(path):
         listed = [(track, _by_frame(track, task.offset)) for track in task.tracks]
         keyframes = {number for _, shapes in listed for number, _ in shapes}
         shown = _shown_frames(task.meta, max(keyframes, default=-1))
         if not 0 < (length := shown.stop) <= MAX_FRAMES:
-            raise ValueError(_NOT_VIDEO)
+            raise ValueError(tr(_NOT_VIDEO))
         if sum(len(x) - 1 for _, y in listed for x, _, _ in _stretches(y, length)) > MAX_FILLED_IN:
-            raise ValueError(f"more than {MAX_FILLED_IN:,} shapes are left to be interpolated")
+            text = tr("more than {limit:,} shapes are left to be interpolated")
+            raise ValueError(text.format(limit=MAX_FILLED_IN))
         gaps = np.ones(length, bool)
         gaps[shown.start :: shown.step] = gaps[list(keyframes)] = False
         sides = (task.meta.findtext(f".//original_size/{x}") for x in ("width", "height"))
@@ -67,7 +69,8 @@ def read(path: Path, frame: Box | None = None, number: int | None = None) -> Vid
         drawing = Drawing(frame or _ANY_FRAME, *size, as_stored=False)
         if frame and drawing.frame != frame:
             made_for, video = (f"{x.width} × {x.height}" for x in (drawing.frame, frame))
-            raise ValueError(f"made for a {made_for} video, but this one is {video}")
+            text = tr("made for a {made_for} video, but this one is {video}")
+            raise ValueError(text.format(made_for=made_for, video=video))
         objects: dict[object, tuple[str, dict[int, Rect | Mask]]] = {}
         for track, shapes in listed:
             name, group = clean_class_name(track.get("label", "")), track.get("group_id", "0")
@@ -115,11 +118,12 @@ def _read_tasks(_absolute: Path, path: Path, *_state: int) -> list[_Task]:
     root = read_xml(path)
     meta, tracks = next(iter(root.findall("meta")), Element("meta")), root.findall("track")
     if root.tag != "annotations" or root.findall("image"):
-        raise SkyloupeError(f"{path}: {_NOT_VIDEO}")
+        raise SkyloupeError(with_place(path, tr(_NOT_VIDEO)))
     if len(listed := meta.findall("project/tasks/task")) < 2:
         return [_Task(_video_of(meta), meta, tracks)]
     if not {x.get("task_id") for x in tracks} <= {x.findtext("id") for x in listed}:
-        raise SkyloupeError(f"{path}: a track belongs to none of the project's tasks")
+        text = tr("{path}: a track belongs to none of the project's tasks")
+        raise SkyloupeError(text.format(path=path))
     names = [_video_of(task) for task in listed]
     if len(set(names)) < len(names):  # such as an `IR.mp4` in each sequence's folder
         names = [PureWindowsPath(task.findtext("name", "")).name for task in listed]
@@ -152,7 +156,7 @@ def _shown_frames(meta: Element, last_keyframe: int) -> range:
 def _by_frame(track: Element, offset: int) -> list[tuple[int, Element]]:
     shapes = {int(cvat.numbers(x, "frame")[0]) - offset: x for x in track if x.tag != "attribute"}
     if min(shapes, default=0) < 0:
-        raise ValueError("a frame has a negative number")
+        raise ValueError(tr("a frame has a negative number"))
     return sorted(shapes.items())
 
 
@@ -172,7 +176,7 @@ def _draw(
 ) -> Iterator[tuple[int, Rect | Mask]]:
     for frames, shape, following in _stretches(shapes, length):
         shares = [(frame, step / len(frames)) for step, frame in enumerate(frames)]
-        drawing.skipped["attributes of objects"] += len(shape.findall("attribute"))
+        drawing.skipped[translatable("attributes of objects")] += len(shape.findall("attribute"))
         if shape.tag == "box":
             ends = list(zip(_corners(shape), _corners(following), strict=True))
             for frame, share in shares:
@@ -190,13 +194,13 @@ def _draw(
                 if mask := coco_raster.fill(ring, drawing.frame):
                     yield frame, mask
         else:
-            drawing.skipped[f"{shape.tag} shapes"] += 1
+            drawing.skipped[tr_later("{kind} shapes").format(kind=shape.tag)] += 1
 
 
 def _corners(box: Element) -> list[float]:
     """Left, top, right and bottom. A rotated box gives the upright one round it."""
     if not np.isfinite(ring := cvat.outline_of(box)).all():
-        raise ValueError("a corner of a box is not a number")
+        raise ValueError(tr("a corner of a box is not a number"))
     return [*ring.min(axis=0).tolist(), *ring.max(axis=0).tolist()]
 
 

@@ -11,6 +11,7 @@ from defusedxml import DefusedXmlException, ElementTree
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_bytes, read_text
+from skyloupe.core.translation import tr
 
 MAX_BYTES = 500_000_000
 MAX_YAML_BYTES = 1_000_000
@@ -22,9 +23,11 @@ def parse_json(text: str, path: Path) -> Any:
     try:
         return json.loads(text)
     except RecursionError as error:
-        raise SkyloupeError(f"{path}: damaged JSON (nested hundreds of levels deep)") from error
+        message = tr("{path}: damaged JSON (nested hundreds of levels deep)")
+        raise SkyloupeError(message.format(path=path)) from error
     except ValueError as error:
-        raise SkyloupeError(f"{path}: damaged JSON ({cause_of(error)})") from error
+        message = tr("{path}: damaged JSON ({cause})")
+        raise SkyloupeError(message.format(path=path, cause=cause_of(error))) from error
 
 
 def read_json(path: Path, schema: type[_Schema]) -> _Schema:
@@ -36,7 +39,8 @@ def read_yaml(path: Path, schema: type[_Schema]) -> _Schema:
     try:
         content = yaml.load(read_text(path, MAX_YAML_BYTES), yaml.BaseLoader)  # "no" stays a name
     except (yaml.YAMLError, RecursionError) as error:
-        raise SkyloupeError(f"{path}: damaged YAML ({' '.join(str(error).split())})") from error
+        text = tr("{path}: damaged YAML ({cause})")
+        raise SkyloupeError(text.format(path=path, cause=" ".join(str(error).split()))) from error
     return validated(content or {}, schema, path)
 
 
@@ -44,9 +48,11 @@ def read_xml(path: Path) -> Element:
     try:
         return ElementTree.fromstring(read_bytes(path, MAX_BYTES).lstrip())
     except DefusedXmlException as error:
-        raise SkyloupeError(f"{path}: defines XML entities, which are never expanded") from error
+        text = tr("{path}: defines XML entities, which are never expanded")
+        raise SkyloupeError(text.format(path=path)) from error
     except (ParseError, ValueError, LookupError) as error:
-        raise SkyloupeError(f"{path}: damaged XML ({cause_of(error)})") from error
+        text = tr("{path}: damaged XML ({cause})")
+        raise SkyloupeError(text.format(path=path, cause=cause_of(error))) from error
 
 
 def validated(content: Any, schema: type[_Schema], place: object) -> _Schema:
@@ -54,4 +60,5 @@ def validated(content: Any, schema: type[_Schema], place: object) -> _Schema:
     try:
         return msgspec.convert(content, schema, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise SkyloupeError(f"{place}: does not follow its format ({error})") from error
+        text = tr("{place}: does not follow its format ({cause})")
+        raise SkyloupeError(text.format(place=place, cause=error)) from error

@@ -11,14 +11,17 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Map, Mask
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.masks.rule import MIDDLE, MaskValues, interpret
 from skyloupe.formats.masks.shades import is_textured
 from skyloupe.media.decoding import ImageError, encode_image, open_image
 
-_SOFT = "Has shades of grey, of which those above the middle count"
-_INVERTED = "Covers nearly the whole frame. It may be inverted"
-_VOID = 'Holds both small numbers and 255, so 255 is read as "ignore" and not as a target'
-STACK = "Holds several pictures, of which only the first is read. Save each as a file"
+_SOFT = translatable("Has shades of grey, of which those above the middle count")
+_INVERTED = translatable("Covers nearly the whole frame. It may be inverted")
+_VOID = translatable(
+    'Holds both small numbers and 255, so 255 is read as "ignore" and not as a target'
+)
+STACK = translatable("Holds several pictures, of which only the first is read. Save each as a file")
 _PROVENANCE_KEY = "skyloupe-recipe"
 
 
@@ -41,20 +44,20 @@ def read(path: Path) -> MaskFile:
     warning, undecided, note = None, Mask(), None
     if (shades := values.probabilities) is not None:
         warning = _warning_of_shades(path, values, shades, mask)
-        undecided, note = Mask(shades == MIDDLE) - mask, _SOFT
+        undecided, note = Mask(shades == MIDDLE) - mask, tr(_SOFT)
     if values.has_guessed_void:
-        warning = _VOID
+        warning = tr(_VOID)
     elif mask.area > 0.95 * frame.area:
-        warning = _INVERTED
+        warning = tr(_INVERTED)
     elif values.ignored is not None and not mask and values.grey is None:
-        warning = "Holds only a region to ignore. If that is the target, save it with 0 and 255"
+        warning = tr("Holds only a region to ignore. If that is the target, save it with 0 and 255")
     elif values.is_stack:
-        warning = STACK
+        warning = tr(STACK)
     elif values.unread_legend:
-        warning = (
-            f"Its labels have no names, since {values.unread_legend} was not understood. "
-            "See the forms of a legend under Class names in the manual"
-        )
+        warning = tr(
+            "Its labels have no names, since {legend} was not understood. See the forms of a "
+            "legend under Class names in the manual"
+        ).format(legend=values.unread_legend)
     return MaskFile(mask, frame, values, ignored, undecided, warning, note)
 
 
@@ -71,7 +74,7 @@ def is_mask(path: Path) -> bool:
         return False
     values, shades = file.values, file.values.probabilities
     if shades is None:
-        return not values.has_guessed_background and file.warning != _INVERTED
+        return not values.has_guessed_background and file.warning != tr(_INVERTED)
     is_on_black = bool(np.percentile(shades[::4, ::4], 25) <= 2)
     if not file.mask:  # a faint map, or a photo at night
         return is_on_black and not is_textured(shades)
@@ -83,11 +86,11 @@ def _warning_of_shades(path: Path, values: MaskValues, shades: Map, mask: Mask) 
     is_grainy = is_textured(shades if values.grey is None else values.grey)
     has_detail = is_grainy or np.count_nonzero(counts) > 16
     if has_detail and counts[16:240].sum() > shades.size / 2:
-        raise ImageError(path, "full of grey detail, so a photo and not a mask")
+        raise ImageError(path, tr("full of grey detail, so a photo and not a mask"))
     if not mask:
-        return "Has shades of grey, but none above the middle, so it marks nothing"
+        return tr("Has shades of grey, but none above the middle, so it marks nothing")
     if counts[16:240].sum() > min(3 * mask.area, shades.size / 5) or is_grainy:
-        return "Mostly shades of grey, so perhaps a photo or a soft map rather than a mask"
+        return tr("Mostly shades of grey, so perhaps a photo or a soft map rather than a mask")
     return None
 
 

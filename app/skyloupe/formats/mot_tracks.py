@@ -12,6 +12,7 @@ from skyloupe.core.files import write_text
 from skyloupe.core.keyframes import TARGET
 from skyloupe.core.mask import Mask
 from skyloupe.core.track import Flags, Rect, Track
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.annotations.labels import clean_class_name
 from skyloupe.formats.track_text import BoxRows
 from skyloupe.formats.video_tracks import (
@@ -54,7 +55,7 @@ def tracks_of(rows: BoxRows, path: Path, length: int, classes: Mapping[str, str]
         x, y, width, height = rows.boxes[row].tolist()
         tracks.setdefault((*key, uses[*key, frame]), {})[frame] = x, y, width, height
     length = max(length, int(frames.max()) + 1)
-    skipped = +Counter({"boxes that are marked to be ignored": int(ignored.sum())})
+    skipped = +Counter({translatable("boxes that are marked to be ignored"): int(ignored.sum())})
     in_order = sorted(tracks.items(), key=lambda each: (len(each[0][0]), each[0]))
     found = [VideoTrack(names[kind], shapes) for (_, kind, _), shapes in in_order]
     return VideoTracks(found, length, None, skipped, _gaps(rows, frames, length))
@@ -91,9 +92,8 @@ def _frames(rows: BoxRows, path: Path) -> NDArray[np.intp]:
     """Each row's frame, from 0. A file that has a frame 0 counts from there."""
     numbers = np.array(rows.columns["frame"], float)
     if (wrong := ~np.isin(numbers, numbers.clip(0, MAX_FRAMES).round())).any():
-        raise SkyloupeError(
-            f"{path}: {numbers[wrong][0]:g} is not the number of a frame, from 0 to {MAX_FRAMES:,}"
-        )
+        text = tr("{path}: {number:g} is not the number of a frame, from 0 to {limit:,}")
+        raise SkyloupeError(text.format(path=path, number=numbers[wrong][0], limit=MAX_FRAMES))
     return np.asarray(numbers - min(numbers.min(), 1), np.intp)
 
 

@@ -14,7 +14,9 @@ from pathlib import Path
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text
+from skyloupe.core.places import line_in, with_place
 from skyloupe.core.prompt import Click, Prompt
+from skyloupe.core.translation import tr
 from skyloupe.formats import numerals
 
 MAX_BYTES = 100_000_000
@@ -79,9 +81,14 @@ class PromptRow:
         raise SkyloupeError(self.describe_outside(frame))
 
     def describe_outside(self, frame: Box) -> str:
-        return (
-            f"{self.place}: x={self.x:g}, y={self.y:g} is outside {self.image.name}, "
-            f"which is {frame.width} × {frame.height}"
+        text = tr("{place}: x={x:g}, y={y:g} is outside {image}, which is {width} × {height}")
+        return text.format(
+            place=self.place,
+            x=self.x,
+            y=self.y,
+            image=self.image.name,
+            width=frame.width,
+            height=frame.height,
         )
 
 
@@ -107,9 +114,9 @@ class TableLine:
     @property
     def image(self) -> Path:
         if not self["image"]:
-            raise SkyloupeError(f"{self.place}: the image is missing")
+            raise SkyloupeError(tr("{place}: the image is missing").format(place=self.place))
         if "\0" in self["image"]:
-            raise SkyloupeError(f"{self.place}: the image's name is damaged")
+            raise SkyloupeError(tr("{place}: the image's name is damaged").format(place=self.place))
         return Path(os.path.normpath(self.folder / self["image"].replace("\\", "/")))
 
     @property
@@ -119,13 +126,15 @@ class TableLine:
 
     def parse(self) -> PromptRow:
         if any(self.cells[self.header.count :]):
-            raise SkyloupeError(
-                f"{self.place}: more values than the {self.header.count} columns. "
-                "Put quotes round a name or a number that holds the separator."
+            text = tr(
+                "{place}: more values than the {count} columns. Put quotes round a name or a "
+                "number that holds the separator."
             )
+            raise SkyloupeError(text.format(place=self.place, count=self.header.count))
         image, (x, y, *sides) = self.image, self._place()
         if sides and min(sides) <= 0:
-            raise SkyloupeError(f"{self.place}: a box's width and height must be above zero")
+            text = tr("{place}: a box's width and height must be above zero")
+            raise SkyloupeError(text.format(place=self.place))
         size = (sides[0], sides[1]) if sides else None
         return PromptRow(self.place, image, x, y, size, self["class"], self._image_size(sides))
 
@@ -136,8 +145,9 @@ class TableLine:
             return self._numbers(*style, *(("w", "h") if self["w"] or self["h"] else ()))
         if style == ("bbox",):
             if len(texts := re.findall(r"[^\s,;\[\]()]+", self["bbox"])) != 4:
-                raise SkyloupeError(f"{self.place}: bbox is not x, y, width and height")
-            return [_number(f"{self.place}: bbox", text, ",") for text in texts]
+                message = tr("{place}: bbox is not x, y, width and height")
+                raise SkyloupeError(message.format(place=self.place))
+            return [_number(with_place(self.place, "bbox"), text, ",") for text in texts]
         a, b, c, d, *more = self._numbers(*style)
         if style == _CENTRED:
             return [a - c / 2, b - d / 2, c, d]
@@ -157,7 +167,7 @@ class TableLine:
         return None
 
     def _numbers(self, *names: str) -> list[float]:
-        return [_number(f"{self.place}: {x}", self[x], self.header.separator) for x in names]
+        return [_number(with_place(self.place, x), self[x], self.header.separator) for x in names]
 
 
 def read(path: Path) -> list[PromptRow]:
@@ -170,15 +180,15 @@ def read(path: Path) -> list[PromptRow]:
 
 def read_lines(path: Path) -> list[TableLine]:
     """The lines below the header, without titles and empty rows."""
-    header, rows = _find_table(path, read_text(path, MAX_BYTES, 'Save it as "CSV UTF-8".'))
+    header, rows = _find_table(path, read_text(path, MAX_BYTES, tr('Save it as "CSV UTF-8".')))
     folder = path.parent.absolute()
     lines = [
-        TableLine(f"{path}, line {line}", cells, header, folder)
+        TableLine(line_in(path, line), cells, header, folder)
         for line, cells in rows
         if not (_is_filler(cells) or _is_repeated_header(cells, header))
     ]
     if not lines:
-        raise SkyloupeError(f"{path}: there are no rows below the header")
+        raise SkyloupeError(tr("{path}: there are no rows below the header").format(path=path))
     return lines
 
 
@@ -191,14 +201,17 @@ def _find_table(path: Path, text: str) -> tuple[_Header, Iterator[tuple[int, lis
                 names = _names(cells)
                 if header.style == _PLAIN:
                     if twice := [name for name in _COLUMNS if names.count(name) > 1]:
-                        raise SkyloupeError(f"{path}, line {line}: two columns mean {twice[0]!r}")
+                        message = tr("{path}, line {line}: two columns mean {column!r}")
+                        raise SkyloupeError(message.format(path=path, line=line, column=twice[0]))
                     if ("w" in header.columns) != ("h" in header.columns):
-                        raise SkyloupeError(f"{path}, line {line}: a box needs both w and h")
+                        message = tr("{path}, line {line}: a box needs both w and h")
+                        raise SkyloupeError(message.format(path=path, line=line))
                 return header, lines
-    raise SkyloupeError(
-        f"{path}: no header found. Name the columns image,x,y for clicks, and image,x,y,w,h or "
+    message = tr(
+        "{path}: no header found. Name the columns image,x,y for clicks, and image,x,y,w,h or "
         "image,xmin,ymin,xmax,ymax for boxes, and save the file as UTF-8."
     )
+    raise SkyloupeError(message.format(path=path))
 
 
 def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -207,7 +220,7 @@ def _split(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[st
         for cells in reader:
             yield reader.line_num, [cell.strip() for cell in cells]
     except csv.Error as error:
-        raise SkyloupeError(f"{path}, line {reader.line_num}: {error}") from error
+        raise SkyloupeError(with_place(line_in(path, reader.line_num), error)) from error
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -239,17 +252,19 @@ def _is_filler(cells: list[str]) -> bool:
 
 def _number(subject: str, text: str, separator: str) -> float:
     if not text:
-        raise SkyloupeError(f"{subject} is missing")
+        raise SkyloupeError(tr("{subject} is missing").format(subject=subject))
     # Where semicolons separate the cells, a point may well group thousands.
     if re.fullmatch(r"[1-9]\d?[,.]\d{3}", text) and ("," in text or separator == ";"):
-        raise SkyloupeError(
-            f"{subject} is {text!r}, which may have decimals or a thousands separator. "
-            "Save the numbers without grouping, and with fewer than three decimals."
+        message = tr(
+            "{subject} is {text!r}, which may have decimals or a thousands separator. Save the "
+            "numbers without grouping, and with fewer than three decimals."
         )
+        raise SkyloupeError(message.format(subject=subject, text=text))
     try:
         value = float(numerals.normalise(text))
     except ValueError:
         value = math.nan
     if not abs(value) < 1e9:
-        raise SkyloupeError(f"{subject} is {text!r}, which is not a number of pixels")
+        message = tr("{subject} is {text!r}, which is not a number of pixels")
+        raise SkyloupeError(message.format(subject=subject, text=text))
     return value

@@ -9,6 +9,7 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text
+from skyloupe.core.translation import tr
 
 MAX_BYTES = 50_000_000
 
@@ -39,6 +40,7 @@ def read_times(path: Path) -> Timing | None:
     try:
         times = np.array(words, float)
     except ValueError as error:
-        raise SkyloupeError(f"{path}: expected a number of seconds on each line") from error
+        text = tr("{path}: expected a number of seconds on each line")
+        raise SkyloupeError(text.format(path=path)) from error
     times = times[(times > 1e-9) & (times < math.inf)]
     return Timing(len(times), float(times.sum()), float(np.mean(1 / times))) if len(times) else None

@@ -14,6 +14,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text, write_text
 from skyloupe.core.track import Track
+from skyloupe.core.translation import tr
 from skyloupe.formats import cvat_tracks, mot_tracks, track_text
 from skyloupe.formats.documents import parse_json
 from skyloupe.formats.track_text import BoxRows
@@ -67,8 +68,10 @@ def read_result(
     void = said.present & ~track.present  # a tracker also writes NaN when its arithmetic fails
     if truth and 2 * truth.resized(len(void)).present[void].sum() > void.sum():
         warn(
-            "NaN or a negative box is read as absent, but on most such frames the target is "
-            "present. Check that it is not a fault in the tracker."
+            tr(
+                "NaN or a negative box is read as absent, but on most such frames the target is "
+                "present. Check that it is not a fault in the tracker."
+            )
         )
     if corners and rows.from_corners:  # the header has done all but count the last pixel
         track = Track(track.boxes + np.outer(track.present, (0, 0, 1, 1)), track.present)
@@ -102,10 +105,11 @@ def read_labels(path: Path, task: int | None = None, length: Length = lambda: 0)
     else:
         track = Track(rows.boxes, rows.present)
         if rows.empty_lines and len(track) + rows.empty_lines == length():
-            raise SkyloupeError(
-                f"{path}: its empty lines seem to stand for frames, so the later boxes would be "
+            text = tr(
+                "{path}: its empty lines seem to stand for frames, so the later boxes would be "
                 "misplaced. Write [] where the target is absent."
             )
+            raise SkyloupeError(text.format(path=path))
     exists = track.present if "exist" in fields else track.has_area
     extras = {key: value for key, value in fields.items() if key not in ("exist", *_BOX_KEYS)}
     flags = frozenset(key for key, x in extras.items() if _is_flag_array(x, len(track)))
@@ -161,7 +165,8 @@ def _read(
     if re.match(r"\s*<(\?|!|annotations?\b)", text):
         return cvat_tracks.read(path, size, task), {}
     if _LABEL_STUDIO in text[:_HEAD_BYTES]:
-        raise SkyloupeError(f"{path}: Label Studio's tracks are not read. Convert them to a table.")
+        message = tr("{path}: Label Studio's tracks are not read. Convert them to a table.")
+        raise SkyloupeError(message.format(path=path))
     return track_text.parse(text, path), {}
 
 
@@ -169,16 +174,17 @@ def _without_voids(rows: BoxRows, path: Path) -> BoxRows:
     """NaN or a negative number means absent, if no number is above 0. Refuses other such boxes."""
     void = (rows.boxes != 0).any(axis=1) & ~(rows.boxes > 0).any(axis=1)
     for cause, wrong in (
-        ("NaN, or a number too large for a pixel", ~(np.abs(rows.boxes) < MAX_COORDINATE)),
-        ("a negative width or height", rows.boxes[:, 2:] < 0),
+        (tr("NaN, or a number too large for a pixel"), ~(np.abs(rows.boxes) < MAX_COORDINATE)),
+        (tr("a negative width or height"), rows.boxes[:, 2:] < 0),
     ):
         if (found := wrong.any(axis=1) & ~void).any():
             row = int(found.argmax())
             frame = rows.columns["frame"][row] if "frame" in rows.columns else row + 1
-            raise SkyloupeError(
-                f"{path}, frame {frame}: {cause}. "
-                "If it means that the target is absent, write [] instead."
+            text = tr(
+                "{path}, frame {frame}: {cause}. If it means that the target is absent, write [] "
+                "instead."
             )
+            raise SkyloupeError(text.format(path=path, frame=frame, cause=cause))
     return replace(rows, boxes=np.where(void[:, None], 0, rows.boxes), present=rows.present & ~void)
 
 
@@ -198,7 +204,8 @@ def _is_flag_array(values: object, length: int) -> bool:
 def _from_json(fields: dict[str, Any], path: Path) -> BoxRows:
     entries = next((fields[key] for key in _BOX_KEYS if key in fields), None)
     if not (isinstance(entries, list) and entries):
-        raise SkyloupeError(f'{path}: no boxes. Expected a list under "res" or "gt_rect".')
+        text = tr('{path}: no boxes. Expected a list under "res" or "gt_rect".')
+        raise SkyloupeError(text.format(path=path))
     boxes, present = np.zeros((len(entries), 4)), np.zeros(len(entries), bool)
     for index, entry in enumerate(entries):
         says_absent = isinstance(entry, int | float) or (
@@ -209,9 +216,8 @@ def _from_json(fields: dict[str, Any], path: Path) -> BoxRows:
                 x, y, width, height = entry if isinstance(entry, list) else list[float]()
                 boxes[index], present[index] = (x, y, width, height), True
             except (TypeError, ValueError, OverflowError) as error:
-                raise SkyloupeError(
-                    f"{path}, frame {index + 1}: not a box of four numbers"
-                ) from error
+                text = tr("{path}, frame {frame}: not a box of four numbers")
+                raise SkyloupeError(text.format(path=path, frame=index + 1)) from error
     if "exist" in fields:
         exists = fields["exist"]
         if not (
@@ -219,9 +225,8 @@ def _from_json(fields: dict[str, Any], path: Path) -> BoxRows:
             and len(exists) == len(entries)
             and all(x in (0, 1, "0", "1") for x in exists)
         ):
-            raise SkyloupeError(
-                f'{path}: "exist" must be 0 or 1 for each of {len(entries):,} boxes'
-            )
+            text = tr('{path}: "exist" must be 0 or 1 for each of {count:,} boxes')
+            raise SkyloupeError(text.format(path=path, count=len(entries)))
         present = np.array([int(x) for x in exists], bool)
         boxes[~present] = 0
     return BoxRows(boxes, present)

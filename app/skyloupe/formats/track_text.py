@@ -11,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import line_in
 from skyloupe.core.track import Flags, Floats
+from skyloupe.core.translation import tr
 from skyloupe.formats import numerals
 from skyloupe.formats.track_columns import (
     CENTRE,
@@ -60,7 +62,8 @@ def _rows_in(text: str, path: Path) -> BoxRows:
         return _from_mot(table)
     header: Header = {}
     if not (lines := list(_data_lines(text, path, header))):
-        raise SkyloupeError(f"{path}: no boxes. Write one line of x,y,w,h for each frame.")
+        message = tr("{path}: no boxes. Write one line of x,y,w,h for each frame.")
+        raise SkyloupeError(message.format(path=path))
     if not header:
         lines, header = with_implied_header(lines)
     return _from_named_columns(lines, header) if header else _from_numbers(lines)
@@ -118,10 +121,11 @@ def _data_lines(text: str, path: Path, header: Header) -> Iterator[Line]:
     marks = {found[1] for found in decimals if found} or {"."}
     for number, (line, written) in enumerate(lines, start=1):
         if unclear := [x for x in written if _THOUSANDS.fullmatch(x) and x[1] not in marks]:
-            raise SkyloupeError(
-                f"{path}, line {number}: {unclear[0]} may have a decimal mark or a thousands "
-                "separator. Save the numbers without thousands separators."
+            message = tr(
+                "{path}, line {line}: {number} may have a decimal mark or a thousands separator. "
+                "Save the numbers without thousands separators."
             )
+            raise SkyloupeError(message.format(path=path, line=number, number=unclear[0]))
         cells = [numerals.normalise(cell) for cell in written]
         if line.strip(" \t\"',;").lower() in ("[]", "()", "null", "none"):
             cells = []
@@ -134,7 +138,7 @@ def _data_lines(text: str, path: Path, header: Header) -> Iterator[Line]:
             titles += 1
             continue
         has_begun = True
-        yield f"{path}, line {number}", cells
+        yield line_in(path, number), cells
 
 
 def _starts_data(cells: list[str], header: Header) -> bool:
@@ -146,7 +150,8 @@ def _starts_data(cells: list[str], header: Header) -> bool:
 
 def _numbers(cells: list[str], place: str) -> list[float]:
     if wrong := [cell for cell in cells if cell and not NUMBER.fullmatch(cell)]:
-        raise SkyloupeError(f"{place}: {wrong[0][:40]!r} is not a number")
+        text = tr("{place}: {text!r} is not a number")
+        raise SkyloupeError(text.format(place=place, text=wrong[0][:40]))
     return [float(cell) for cell in cells if cell]
 
 
@@ -157,7 +162,8 @@ def _from_named_columns(lines: list[Line], header: Header) -> BoxRows:
     form, rows = form_of(header), []
     for (place, _), *cells in zip(lines, *map(column, form), strict=True):
         if len(numbers := _numbers(cells, place)) in (2, 3):
-            raise SkyloupeError(f"{place}: {len(numbers)} numbers, but a box has four")
+            text = tr("{place}: {count} numbers, but a box has four")
+            raise SkyloupeError(text.format(place=place, count=len(numbers)))
         rows.append(numbers if len(numbers) == 4 else [])
     present = np.array([bool(row) for row in rows])
     for name, absent in _ABSENT.items():
@@ -188,10 +194,11 @@ def _box(numbers: list[float], place: str) -> list[float]:
         corners = np.reshape(numbers, (4, 2))
         return [*corners.min(axis=0), *(corners.max(axis=0) - corners.min(axis=0))]
     if len(numbers) not in (0, 1, 4):
-        raise SkyloupeError(
-            f"{place}: {len(numbers)} numbers, but a box is x,y,w,h. If there are other columns, "
-            "name them all in a header, such as frame,x,y,w,h. Write [] where the target is absent."
+        text = tr(
+            "{place}: {count} numbers, but a box is x,y,w,h. If there are other columns, name them "
+            "all in a header, such as frame,x,y,w,h. Write [] where the target is absent."
         )
+        raise SkyloupeError(text.format(place=place, count=len(numbers)))
     return numbers if len(numbers) == 4 else list(_NO_BOX)
 
 
@@ -204,7 +211,7 @@ def _mask_bounds(place: str, cells: list[str]) -> list[float]:
     left, top, width, height, *runs = [*_numbers([cells[0][1:], *cells[1:]], place), 0, 0, 0]
     ends = np.cumsum(runs)
     if not (min(runs) >= 0 and ends[-1] <= width * height < 1e12):
-        raise SkyloupeError(f"{place}: a mask's runs do not fit its box")
+        raise SkyloupeError(tr("{place}: a mask's runs do not fit its box").format(place=place))
     first, last = ends[:-1:2], ends[1::2] - 1
     if not (filled := last >= first).any():
         return []

@@ -12,6 +12,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.track import Flags, Rect, Track
+from skyloupe.core.translation import tr
 
 MAX_FRAMES = 10_000_000
 
@@ -54,7 +55,8 @@ def bounds_of(shape: Rect | Mask) -> Rect:
 
 
 def several_targets(path: Path, frame: int) -> SeveralTargetsError:
-    return SeveralTargetsError(
-        f"{path}, frame {frame + 1:,}: two boxes on one frame, but trackers are scored on one "
-        "target. Keep one track in the file to score them."
+    text = tr(
+        "{path}, frame {frame:,}: two boxes on one frame, but trackers are scored on one target. "
+        "Keep one track in the file to score them."
     )
+    return SeveralTargetsError(text.format(path=path, frame=frame + 1))

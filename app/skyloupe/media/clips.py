@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import staging
+from skyloupe.core.translation import tr
 from skyloupe.media.picture import Rgb
 
 
@@ -23,4 +24,5 @@ def write_clip(path: Path, frames: Iterable[Rgb], size: tuple[int, int], rate: f
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
             container.mux(stream.encode())
     except (OSError, av.FFmpegError) as error:
-        raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
+        text = tr("{path}: cannot be written ({cause})")
+        raise SkyloupeError(text.format(path=path, cause=cause_of(error))) from error

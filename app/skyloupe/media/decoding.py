@@ -10,6 +10,8 @@ from typing import IO, Any
 from PIL import Image, UnidentifiedImageError
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.places import with_place
+from skyloupe.core.translation import tr
 from skyloupe.media.tiff import TiffImage
 
 MAX_PIXELS = 250_000_000
@@ -24,7 +26,7 @@ Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
 
 class ImageError(SkyloupeError):
     def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path}: {cause}")
+        super().__init__(with_place(path, cause))
 
 
 @contextmanager
@@ -33,24 +35,35 @@ def open_image(path: Path, embedded: bytes | None = None) -> Iterator[Image.Imag
 
     `embedded` is an image that the file at `path` carries inside it.
     """
-    limit = f"the limit of {MAX_PIXELS // 10**6} megapixels. Cut it into tiles first"
+    limit = MAX_PIXELS // 10**6
     try:
         with (
             path.open("rb") if embedded is None else io.BytesIO(embedded) as file,
             _identify(file) as image,
         ):
             if image.width * image.height > MAX_PIXELS:
-                raise ImageError(path, f"{image.width} × {image.height} is above {limit}")
+                text = tr(
+                    "{size} is above the limit of {limit} megapixels. Cut it into tiles first"
+                )
+                size = f"{image.width} × {image.height}"
+                raise ImageError(path, text.format(size=size, limit=limit))
             yield image
     except Image.DecompressionBombError as error:
-        raise ImageError(path, f"far above {limit}") from error
+        text = tr("far above the limit of {limit} megapixels. Cut it into tiles first")
+        raise ImageError(path, text.format(limit=limit)) from error
     except UnidentifiedImageError as error:
-        empty = path.stat().st_size == 0
-        cause = "the file is empty" if empty else "not a JPEG, PNG, TIFF, WebP, BMP or AVIF image"
-        subject = "" if embedded is None else "what it embeds is "
-        raise ImageError(path, subject + cause) from error
+        if embedded is not None:
+            cause = tr("what it embeds is not a JPEG, PNG, TIFF, WebP, BMP or AVIF image")
+        elif path.stat().st_size == 0:
+            cause = tr("the file is empty")
+        else:
+            cause = tr("not a JPEG, PNG, TIFF, WebP, BMP or AVIF image")
+        raise ImageError(path, cause) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
-        raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
+        cause = cause_of(error)
+        if "truncated" in cause.lower():  # Pillow's usual complaint, in one of several wordings
+            cause = tr("image file is truncated")
+        raise ImageError(path, tr("cannot be read ({cause})").format(cause=cause)) from error
 
 
 def _identify(file: IO[bytes]) -> Image.Image:

@@ -9,6 +9,8 @@ from natsort import natsort_keygen
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import join_text, tr
+from skyloupe.core.wording import joined_by_and
 
 STORE_FOLDER = "skyloupe"
 
@@ -36,11 +38,10 @@ def output_stems(images: Sequence[PurePath]) -> list[PurePosixPath]:
     try:
         common = os.path.commonpath([image.parent for image in images])
     except ValueError as error:
-        raise SkyloupeError("The images must all be on one drive.") from error
+        raise SkyloupeError(tr("The images must all be on one drive.")) from error
     stems = [PurePosixPath(*image.relative_to(common).with_suffix("").parts) for image in images]
     sharing = grouped((fold(str(stem)), str(x)) for x, stem in zip(images, stems, strict=True))
-    if clashes := [" and ".join(names) for names in sharing.values() if len(names) > 1]:
-        raise SkyloupeError(
-            f"{'; '.join(clashes[:5])} would get masks of the same name. Rename one of each."
-        )
+    if clashes := [joined_by_and(names) for names in sharing.values() if len(names) > 1]:
+        text = tr("{files} would get masks of the same name. Rename one of each.")
+        raise SkyloupeError(text.format(files=join_text(tr("; "), clashes[:5])))
     return stems

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import file_errors
+from skyloupe.core.translation import tr
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.flight_log import FlightLog
 from skyloupe.media.frame_order import first_gap, in_order
@@ -54,7 +55,8 @@ class Frames(ABC):
 
     def __getitem__(self, index: int) -> NDArray[Any]:
         if not 0 <= index < len(self):
-            raise SkyloupeError(f"{self.path}: has no frame {index + 1:,}, only {len(self):,}")
+            text = tr("{path}: has no frame {frame:,}, only {count:,}")
+            raise SkyloupeError(text.format(path=self.path, frame=index + 1, count=len(self)))
         with self._lock:
             if (frame := self._cache.get(index)) is None:
                 self._cache_frame(index, frame := self._decode(index))
@@ -85,11 +87,10 @@ class FrameFolder(Frames):
             self._names = in_order([x for x in names if not x.startswith(".")])
         self._names = self._names[part.start : part.stop] if part else self._names
         if not self._names:
-            raise SkyloupeError(f"{path}: holds no frames")
+            raise SkyloupeError(tr("{path}: holds no frames").format(path=path))
         if gap := first_gap(self._names):
-            self.notice = (
-                f"{path}: {gap[1]} follows {gap[0]}, so later frames may not fit the labels."
-            )
+            text = tr("{path}: {later} follows {earlier}, so later frames may not fit the labels.")
+            self.notice = text.format(path=path, later=gap[1], earlier=gap[0])
 
     def __len__(self) -> int:
         return len(self._names)
@@ -100,7 +101,8 @@ class FrameFolder(Frames):
         try:
             sizes = [file.stat().st_size for file in files]
         except OSError as error:
-            raise SkyloupeError(f"{error.filename}: cannot be read ({cause_of(error)})") from error
+            text = tr("{path}: cannot be read ({cause})")
+            raise SkyloupeError(text.format(path=error.filename, cause=cause_of(error))) from error
         step = max(1, min(sum(sizes) // _DIGESTED_FRAME_BYTES, len(files) // 2))
         hashes = [sha256_of(file) for file in (*files[:-1:step], files[-1])]
         return hashlib.sha256(repr((sizes, hashes)).encode()).hexdigest()[:16]

@@ -16,7 +16,7 @@ from PIL import ExifTags, Image
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_output
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr, tr_n, translatable
 from skyloupe.media.decoding import open_image
 from skyloupe.media.frame_origin import exif_with, origin_in
 from skyloupe.media.pixels import upright_pixels
@@ -24,7 +24,7 @@ from skyloupe.media.radiometry import radiometric_segments
 from skyloupe.media.tags import gps_tags, header_exif
 from skyloupe.media.tiff_tags import with_only_picture_tags
 
-_CUT_SHORT = "the file is cut short or damaged"
+_CUT_SHORT = translatable("the file is cut short or damaged")
 _EXIF_PREFIX = b"Exif\0\0"
 _JPEG_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")  # the others have no length
 _JPEG_CODING, _JPEG_END = range(0xC0, 0xE0), 0xD9
@@ -131,7 +131,7 @@ def _jpeg(data: bytes, exif: bytes, image: Image.Image) -> bytes:
             jfif = segment(marker, body[:12] + b"\0\0")  # with no thumbnail
         elif marker == 0xEE and body.startswith(b"Adobe"):  # says how the colours are coded
             parts.append(segment(marker, body[:12]))
-    raise ValueError(_CUT_SHORT)
+    raise ValueError(tr(_CUT_SHORT))
 
 
 def png_with_tags(data: bytes, tags: Image.Exif, xmp: bytes = b"") -> bytes:
@@ -143,7 +143,7 @@ def png_with_tags(data: bytes, tags: Image.Exif, xmp: bytes = b"") -> bytes:
     parts, at, kind = [data[:8]], 8, b""
     while kind != b"IEND":
         if at + 12 > len(data):
-            raise ValueError(_CUT_SHORT)
+            raise ValueError(tr(_CUT_SHORT))
         length, kind = struct.unpack_from(">I4s", data, at)
         if kind in _PNG_CHUNKS:
             parts.append(data[at : at + length + 12])

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.media.folders import folded
 
 _REPORT_SUFFIXES = frozenset({".csv", ".tsv", ".md", ".tex", ".html", ".htm", ".svg", ".pdf"})
@@ -24,25 +25,27 @@ class OutputGuard:
         """Raises if `target` is an input, or exists and `is_result` is false for it."""
         self.check_not_input(target)
         if os.path.lexists(target) and not is_result(target):
-            raise SkyloupeError(
-                f"{target}: already there, and not a result of this command, so it is never "
-                "replaced. Move it, or choose another folder."
+            text = tr(
+                "{path}: already there, and not a result of this command, so it is never replaced. "
+                "Move it, or choose another folder."
             )
+            raise SkyloupeError(text.format(path=target))
 
     def check_not_input(self, target: Path) -> None:
         """Raises if `target` is an input, or a folder that holds one."""
         real = folded(target)
         if real in self._inputs:
-            raise SkyloupeError(
-                f"{target}: an input, so it is never replaced. Choose another folder."
-            )
+            text = tr("{path}: an input, so it is never replaced. Choose another folder.")
+            raise SkyloupeError(text.format(path=target))
         if real in self._folders:
-            raise SkyloupeError(f"{target}: holds the source's own files. Choose another folder.")
+            text = tr("{path}: holds the source's own files. Choose another folder.")
+            raise SkyloupeError(text.format(path=target))
 
 
 def check_free(path: Path | None, force: bool) -> None:
     if path and path.exists() and not force:
-        raise SkyloupeError(f"{path}: already exists. Add --force to replace it.")
+        text = tr("{path}: already exists. Add --force to replace it.")
+        raise SkyloupeError(text.format(path=path))
 
 
 def check_reports(

@@ -15,6 +15,7 @@ from PIL import Image
 from skyloupe.core.box import Box
 from skyloupe.core.errors import cause_of
 from skyloupe.core.mask import Bitmap
+from skyloupe.core.translation import tr
 from skyloupe.media.decoding import ImageError, open_image
 from skyloupe.media.orientation import Orientation
 from skyloupe.media.pixels import upright_pixels
@@ -129,7 +130,7 @@ def read_frame(path: Path) -> Box:
 
 def check_unresized(path: Path, annotated: Box) -> None:
     if read_frame(path) != annotated:
-        raise ImageError(path, "its size has changed since it was annotated")
+        raise ImageError(path, tr("its size has changed since it was annotated"))
 
 
 def read_thumbnail(path: Path, side: int) -> Rgb:
@@ -160,7 +161,8 @@ def sha256_of(path: Path, embedded: bytes | None = None) -> str:
             return _hash_file.__wrapped__(path, None)
         return _hash_file(path, (stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns))
     except OSError as error:
-        raise ImageError(path, f"cannot be read ({cause_of(error)})") from error
+        text = tr("cannot be read ({cause})")
+        raise ImageError(path, text.format(cause=cause_of(error))) from error
 
 
 def has_stable_time(changed_ns: int) -> bool:

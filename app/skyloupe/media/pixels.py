@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, PngImagePlugin
 
+from skyloupe.core.translation import tr
 from skyloupe.media.orientation import Orientation
 from skyloupe.media.raster import Raster
 from skyloupe.media.tiff import TiffImage
@@ -31,6 +32,6 @@ def _stored_pixels(image: Image.Image) -> Image.Image | Raster:
         image.fp.seek(0)  # colour, of which Pillow would keep only the high byte
         bgra = cv2.imdecode(np.frombuffer(image.fp.read(), np.uint8), cv2.IMREAD_UNCHANGED)
         if bgra is None:
-            raise ValueError("its 16-bit data is damaged")
+            raise ValueError(tr("its 16-bit data is damaged"))
         return Raster(bgra[..., 2::-1], bgra[..., 3] if bgra.shape[2] == 4 else None)
     return image

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from PIL import ExifTags, Image
 
+from skyloupe.core.translation import tr
 from skyloupe.media.tags import header_exif
 
 Segment = tuple[int, bytes]  # a marker and its body
@@ -47,7 +48,7 @@ def _with_known_records(fff: bytes) -> bytes:
     order = ">" if 100 <= struct.unpack_from(">I", fff, 20)[0] < 200 else "<"  # by its version
     directory, count = struct.unpack_from(f"{order}II", fff, 24)
     if not fff.startswith(b"FFF\0") or count > 1000:
-        raise ValueError("not a FLIR file")
+        raise ValueError(tr("not a FLIR file"))
     cleaned, kept = bytearray(len(fff)), [slice(_FFF_HEADER)]
     for entry in range(directory, directory + count * _FFF_ENTRY, _FFF_ENTRY):
         kind, start, length = struct.unpack_from(f"{order}H10xII", fff, entry)

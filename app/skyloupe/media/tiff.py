@@ -14,6 +14,7 @@ from PIL import Image, ImageFile
 from PIL.ExifTags import Base as Tag
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
+from skyloupe.core.translation import tr
 from skyloupe.media.raster import Raster, Values
 
 MAX_BYTES = 2_000_000_000  # of all bands, decoded
@@ -113,9 +114,10 @@ class TiffImage(ImageFile.ImageFile):
         """All the values, indexed [row, column, sample]."""
         page = self.page
         if page.dtype is None or page.dtype.kind not in "buif":
-            raise ValueError("its values are not real numbers")
+            raise ValueError(tr("its values are not real numbers"))
         if self._values_to_decode * page.dtype.itemsize > MAX_BYTES:
-            raise ValueError(f"its bands are above the limit of {MAX_BYTES // 10**9} GB together")
+            text = tr("its bands are above the limit of {limit} GB together")
+            raise ValueError(text.format(limit=MAX_BYTES // 10**9))
         with as_value_error():
             self.check_whole()
             if self.has_rows_as_pages:
@@ -130,7 +132,7 @@ class TiffImage(ImageFile.ImageFile):
         page = self.page
         ends = [a + b for a, b in zip(page.dataoffsets, page.databytecounts, strict=False)]
         if len(ends) < math.prod(page.chunked) or max(ends) > self._file.filehandle.size:
-            raise ValueError("the file is cut short or damaged")
+            raise ValueError(tr("the file is cut short or damaged"))
 
     def _split_alpha(self, samples: Values, colours: int) -> tuple[Values, Values | None]:
         last, extra = samples[..., -1], self.page.extrasamples
@@ -169,4 +171,4 @@ def as_value_error() -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        raise ValueError(f"a damaged or unusual TIFF: {error}") from error
+        raise ValueError(tr("a damaged or unusual TIFF: {cause}").format(cause=error)) from error

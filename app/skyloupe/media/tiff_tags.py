@@ -8,6 +8,7 @@ from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 from PIL.TiffTags import LONG
 
+from skyloupe.core.translation import tr
 from skyloupe.media.raster import Raster
 from skyloupe.media.tiff import GDAL_NO_DATA, TiffImage, as_value_error, encode_tiff
 
@@ -44,7 +45,7 @@ def with_only_picture_tags(data: bytes, added: Mapping[int, Any]) -> bytes:
     starts = Tag.TileOffsets if tiled else Tag.StripOffsets
     sizes = Tag.TileByteCounts if tiled else Tag.StripByteCounts
     if starts not in old or sizes not in old or sum(old[sizes]) > len(data):
-        raise ValueError("the file is cut short or damaged")
+        raise ValueError(tr("the file is cut short or damaged"))
     pixels, offsets = bytearray(), []
     for start, size in zip(old[starts], old[sizes], strict=True):
         offsets.append(len(pixels))

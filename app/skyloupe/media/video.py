@@ -10,13 +10,14 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import file_errors
+from skyloupe.core.translation import tr
 from skyloupe.media.flight_log import FlightLog, read_flight_log
 from skyloupe.media.frames import Frames
 from skyloupe.media.orientation import Orientation
 from skyloupe.media.video_index import VideoIndex, build_index
-from skyloupe.media.video_stream import VideoStream, orientation_of
+from skyloupe.media.video_stream import VideoStream, describe_failure, orientation_of
 
 _KEPT_BEHIND = 12  # frames decoded on the way to a seek's goal, which makes stepping back quick
 
@@ -35,7 +36,8 @@ class Video(Frames):
         self._last: int | None = None  # the frame that `_decoded` has just given
         self.rate = self._index.rate
         if self._index.truncated:
-            self.notice = f"{path}: cut short or damaged. It opens up to frame {len(self):,}."
+            text = tr("{path}: cut short or damaged. It opens up to frame {frame:,}.")
+            self.notice = text.format(path=path, frame=len(self))
 
     def __len__(self) -> int:
         return len(self._index.seconds)
@@ -66,11 +68,12 @@ class Video(Frames):
                     return frame
                 if self._last is not None:  # earlier frames came, so more of them would not help
                     break
-            cause = "it is damaged or missing"
+            cause = tr("it is damaged or missing")
         except av.FFmpegError as error:
-            cause = error.strerror or cause_of(error)
+            cause = describe_failure(error)
         self._last = None
-        raise SkyloupeError(f"{self.path}: frame {index + 1:,} cannot be decoded ({cause})")
+        text = tr("{path}: frame {frame:,} cannot be decoded ({cause})")
+        raise SkyloupeError(text.format(path=self.path, frame=index + 1, cause=cause))
 
     def _advance(self, index: int) -> NDArray[Any] | None:
         for number, frame in self._decoded:
@@ -126,4 +129,4 @@ def _tag_of(path: Path, _version: object) -> Orientation:
     with closing(VideoStream(path)) as stream:
         for _, frame in stream.frames(0, {}):
             return orientation_of(frame)
-    raise SkyloupeError(f"{path}: holds no frames")
+    raise SkyloupeError(tr("{path}: holds no frames").format(path=path))

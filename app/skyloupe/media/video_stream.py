@@ -12,7 +12,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 
 from skyloupe.core.box import Box
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.translation import tr
 from skyloupe.media.decoding import MAX_PIXELS
 from skyloupe.media.orientation import Orientation
 
@@ -74,7 +75,8 @@ class VideoStream:
         video = next((x for x in videos if not x.disposition & Disposition.attached_pic), None)
         if not (video and video.codec_context) or video.width * video.height > MAX_PIXELS:
             self.close()
-            raise SkyloupeError(f"{self.path}: has no pictures of a known codec and a usable size")
+            text = tr("{path}: has no pictures of a known codec and a usable size")
+            raise SkyloupeError(text.format(path=self.path))
         video.codec_context.options = {"max_pixels": str(MAX_PIXELS)}  # the size may change later
         self.video, self._is_open, self._is_unread = video, True, True
 
@@ -127,6 +129,13 @@ def orientation_of(frame: av.VideoFrame) -> Orientation:
     return Orientation(stored, ((1, 4), (2, 3))[a < 0][d < 0])
 
 
+def describe_failure(error: av.FFmpegError) -> str:
+    """FFmpeg's words for an error. The usual ones are in the user's language."""
+    if isinstance(error, av.InvalidDataError):
+        return tr("Invalid data found when processing input")
+    return tr(error.strerror or cause_of(error))
+
+
 def _decoded(frame: av.VideoFrame, latest: int) -> Decoded:
     return Decoded(latest if frame.pts is None else frame.pts, frame)
 
@@ -136,5 +145,10 @@ def _open_container(path: Path) -> InputContainer:
         return av.open(str(path.absolute()), options=_OPTIONS, metadata_errors="ignore")
     except av.FFmpegError as error:
         unindexed = path.suffix.lower() in _INDEXED_LAST and isinstance(error, ValueError)
-        hint = " If the recording was cut short, its index was never written." * unindexed
-        raise SkyloupeError(f"{path}: cannot be read as video ({error.strerror}).{hint}") from error
+        text = tr("{path}: cannot be read as video ({cause}).")
+        if unindexed:
+            text = tr(
+                "{path}: cannot be read as video ({cause}). If the recording was cut short, its "
+                "index was never written."
+            )
+        raise SkyloupeError(text.format(path=path, cause=describe_failure(error))) from error

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import Bounds, Objects
+from skyloupe.core.translation import translatable
 
 MATCH_IOU = 0.25
 IGNORED_SHARE = 0.5  # of an object that must lie in a region to ignore, to be no false alarm
@@ -21,9 +22,9 @@ SIZE_RULE = (
 
 
 class SizeClass(StrEnum):
-    TINY = "tiny"
-    SMALL = "small"
-    LARGER = "larger"
+    TINY = translatable("tiny")
+    SMALL = translatable("small")
+    LARGER = translatable("larger")
 
     @classmethod
     def of(cls, share_of_frame: float) -> "SizeClass":

@@ -14,7 +14,7 @@ import msgspec
 
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, translatable
 from skyloupe.media.folders import natural_order
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.assignments import Assignments, read_assignments
@@ -25,9 +25,9 @@ from skyloupe.project.verdicts import changed_since, masks_digest, readable_pass
 
 
 class HoldReason(StrEnum):
-    CHANGED_IMAGE = "changed image"
-    DIFFERING_PASSES = "differing passes"
-    OUTDATED_VERDICT = "outdated verdict"
+    CHANGED_IMAGE = translatable("changed image")
+    DIFFERING_PASSES = translatable("differing passes")
+    OUTDATED_VERDICT = translatable("outdated verdict")
 
 
 class HeldBackError(SkyloupeError):

@@ -1,11 +1,12 @@
 """What changed between two versions of an image's masks, person by person."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
 from skyloupe.core.annotation import Instance
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.translation import tr
 from skyloupe.metrics.instances import group_instances
 from skyloupe.metrics.masks import iou
 
@@ -45,3 +46,14 @@ def find_changes(before: Sequence[Instance], after: Sequence[Instance]) -> list[
     old, new = ([x for x in y if (x.mask, x.class_name) not in same] for y in (before, after))
     people = group_instances([[x.mask for x in old], [x.mask for x in new]]) if old or new else []
     return [MaskChange(tuple(old[i] for i in a), tuple(new[i] for i in b)) for a, b in people]
+
+
+def describe_kinds(counts: Mapping[str, int]) -> str:
+    """How many changes there are of each kind, as in "2 added, 1 removed"."""
+    texts = {
+        ChangeKind.ADDED: tr("{count:,} added"),
+        ChangeKind.REMOVED: tr("{count:,} removed"),
+        ChangeKind.RESHAPED: tr("{count:,} reshaped"),
+        ChangeKind.RELABELLED: tr("{count:,} relabelled"),
+    }
+    return tr(", ").join(text.format(count=counts[x]) for x, text in texts.items() if counts[x])

@@ -8,8 +8,9 @@ from functools import partial
 from skyloupe.core.annotation import Annotation, Origin, Status
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import without_place
 from skyloupe.core.progress import OnProgress, on_every_core
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_n, translatable
 from skyloupe.formats.layouts.vocabulary import content_folders
 from skyloupe.formats.splits import attribute_value, split_named, split_of
 from skyloupe.media.folders import fold
@@ -19,8 +20,8 @@ from skyloupe.metrics.detection import SizeClass
 from skyloupe.project.dataset import Dataset, DatasetItem, DatasetNotes
 from skyloupe.project.dataset_rule import HeldBackError
 
-SCENE = "scene"
-NOT_SET = "(not set)"
+SCENE = translatable("scene")
+NOT_SET = translatable("(not set)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +36,7 @@ class Target:
 
 @dataclass(frozen=True, slots=True)
 class SuspectedMistake:
-    kind: str
+    kind: str  # `translatable`, since the card and JSON count by it
     evidence: str
 
 
@@ -53,10 +54,12 @@ class ImageSurvey:
 
     @property
     def size(self) -> str:
-        """The size class of its largest target."""
+        """The size class of its largest target, as an English word that `tr` knows."""
         if not self.status.finished:
-            return "unfinished"
-        return SizeClass.of(max(x.share for x in self.targets)) if self.targets else "empty"
+            return translatable("unfinished")
+        if not self.targets:
+            return translatable("empty")
+        return SizeClass.of(max(x.share for x in self.targets))
 
     @property
     def split(self) -> str | None:
@@ -79,11 +82,17 @@ def scenes_of(images: Sequence[ImageSurvey], attribute: str) -> dict[ImageSurvey
         return {image: image.value(attribute) or NOT_SET for image in images}
     if fold(attribute) != SCENE:
         known = sorted({name for image in images for name in image.attributes})
-        others = f" Choose from {', '.join(known)}." if known else ""
-        raise SkyloupeError(f"No image has the attribute {attribute}.{others}")
+        text = tr("No image has the attribute {attribute}.")
+        if known:
+            text = tr("No image has the attribute {attribute}. Choose from {known}.")
+        raise SkyloupeError(text.format(attribute=attribute, known=", ".join(known)))
     folders = {image: _subfolder(image.item) for image in images}
     differ = len(set(folders.values())) > 1
     return {image: (differ and folder) or NOT_SET for image, folder in folders.items()}
+
+
+def scene_title(scene: str) -> str:
+    return tr(NOT_SET) if scene == NOT_SET else scene
 
 
 def _subfolder(item: str) -> str:
@@ -120,7 +129,7 @@ def _unusable(dataset: Dataset, item: str, problem: SkyloupeError) -> ImageSurve
         attributes = dataset.attributes_of(item)
     held = []
     if isinstance(problem, HeldBackError):
-        held.append(SuspectedMistake(problem.reason.value, str(problem).removeprefix(f"{item}: ")))
+        held.append(SuspectedMistake(problem.reason.value, without_place(item, problem)))
     return ImageSurvey(item, attributes=attributes, suspected=held, problem=str(problem))
 
 
@@ -137,13 +146,21 @@ def _suspected_mistakes(annotation: Annotation) -> Iterator[SuspectedMistake]:
     masks = [each.mask for each in annotation.instances]
     for number, mask in enumerate(masks, start=1):
         if mask.area <= mistakes.SPECK_PIXELS:
-            place = f"x {mask.box.left}, y {mask.box.top}"
-            yield SuspectedMistake("speck", f"instance {number} is {mask.area} px, at {place}")
+            text, box = tr("instance {number} is {pixels} px, at x {x}, y {y}"), mask.box
+            evidence = text.format(number=number, pixels=mask.area, x=box.left, y=box.top)
+            yield SuspectedMistake(translatable("speck"), evidence)
         elif specks := mistakes.count_specks(mask):
-            evidence = f"instance {number} has {counted(specks, 'stray speck')}"
-            yield SuspectedMistake("speck", evidence)
+            text = tr_n(
+                "instance {number} has {count:,} stray speck",
+                "instance {number} has {count:,} stray specks",
+                specks,
+            )
+            yield SuspectedMistake(translatable("speck"), text.format(number=number, count=specks))
     for first, second, iou in mistakes.duplicate_pairs(masks):
-        evidence = f"instances {first + 1} and {second + 1} have an IoU of {iou:.2f}"
-        yield SuspectedMistake("near-identical instances", evidence)
+        evidence = tr("instances {first} and {second} have an IoU of {iou:.2f}").format(
+            first=first + 1, second=second + 1, iou=iou
+        )
+        yield SuspectedMistake(translatable("near-identical instances"), evidence)
     if annotation.boxes:
-        yield SuspectedMistake("box with no mask", f"{len(annotation.boxes):,} for SAM to outline")
+        evidence = tr("{count:,} for SAM to outline").format(count=len(annotation.boxes))
+        yield SuspectedMistake(translatable("box with no mask"), evidence)

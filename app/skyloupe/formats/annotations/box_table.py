@@ -8,6 +8,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import tr
 from skyloupe.formats import prompt_csv
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing
@@ -36,12 +37,13 @@ def read_lines(path: Path) -> list[TableLine]:
             if _rows([line]):
                 return lines
     _rows(lines)  # raises the first cause
-    raise SkyloupeError(f"{path}: no row has a box")
+    raise SkyloupeError(tr("{path}: no row has a box").format(path=path))
 
 
 def describe_unnamed(lines: Sequence[TableLine]) -> list[str]:
     first = next((line for line in lines if not line["image"]), None)
-    return [f"{first.place}: Rows that name no image are left out."] if first else []
+    text = tr("{place}: Rows that name no image are left out.")
+    return [text.format(place=first.place)] if first else []
 
 
 def labels(lines: Sequence[TableLine], image: ImageOrSize) -> ImageLabels:
@@ -69,5 +71,6 @@ def labels(lines: Sequence[TableLine], image: ImageOrSize) -> ImageLabels:
 def _rows(lines: Sequence[TableLine]) -> list[PromptRow]:
     rows = [line.parse() for line in lines if not line.is_blank]
     if click := next((row for row in rows if row.size is None), None):
-        raise SkyloupeError(f"{click.place}: labels need boxes, with the columns w and h")
+        text = tr("{place}: labels need boxes, with the columns w and h")
+        raise SkyloupeError(text.format(place=click.place))
     return rows

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.annotations import (
     box_table,
     coco,
@@ -86,13 +87,18 @@ FORMATS = {
 
 # JSON files that are not read, by keys that they all have.
 _UNREAD = {
-    "FiftyOne's own dataset": (b'"samples"', b'"filepath"'),
-    "Label Studio's JSON-MIN": (b'"annotation_id"', b'"lead_time"', b'"annotator"'),
-    "Datumaro's own JSON": (b'"categories"', b'"items"', b'"label_id"'),
-    "VGG Image Annotator's JSON": (b'"regions"', b'"shape_attributes"'),
-    "Supervisely's JSON": (b'"classTitle"', b'"geometryType"'),
-    "Create ML's JSON": (b'"annotations"', b'"coordinates"', b'"label"'),
-    "HIT-UAV's own JSON or the like": (b'"images"', b'"filename"', b'"height"', b'"id"'),
+    translatable("FiftyOne's own dataset"): (b'"samples"', b'"filepath"'),
+    translatable("Label Studio's JSON-MIN"): (b'"annotation_id"', b'"lead_time"', b'"annotator"'),
+    translatable("Datumaro's own JSON"): (b'"categories"', b'"items"', b'"label_id"'),
+    translatable("VGG Image Annotator's JSON"): (b'"regions"', b'"shape_attributes"'),
+    translatable("Supervisely's JSON"): (b'"classTitle"', b'"geometryType"'),
+    translatable("Create ML's JSON"): (b'"annotations"', b'"coordinates"', b'"label"'),
+    translatable("HIT-UAV's own JSON or the like"): (
+        b'"images"',
+        b'"filename"',
+        b'"height"',
+        b'"id"',
+    ),
 }
 
 
@@ -118,9 +124,13 @@ def is_coco_results(file: Path) -> bool:
 def describe_unread(file: Path) -> str | None:
     """A message that names a file's kind, if it is of a known kind that is no dataset of ours."""
     if is_coco_results(file) and b"{" in _head(file):
-        return f"{file}: a list of COCO results, which names no files. Score it against its truth."
+        text = tr(
+            "{file}: a list of COCO results, which names no files. Score it against its truth."
+        )
+        return text.format(file=file)
     if file.suffix.lower() == ".json" and (kind := _unread_kind(_head(file))):
-        return f"{file}: {kind}, which Skyloupe does not read. Export it as COCO instead."
+        text = tr("{file}: {kind}, which Skyloupe does not read. Export it as COCO instead.")
+        return text.format(file=file, kind=tr(kind))
     return None
 
 

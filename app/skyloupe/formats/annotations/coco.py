@@ -14,6 +14,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import tr, translatable
 from skyloupe.core.wording import first_and_more
 from skyloupe.formats.annotations import coco_raster, isat, isat_raster
 from skyloupe.formats.annotations.drawing import Drawable, Drawing, naming_file, upright_bounds
@@ -48,9 +49,10 @@ class Object(msgspec.Struct):
         shape, frame = self.segmentation, drawing.frame
         if isinstance(shape, _Runs):
             if shape.size != (frame.height, frame.width):
+                text = tr("a mask claims {claimed}, but the image is {width} × {height}")
+                claimed = f"{shape.size[1]} × {shape.size[0]}"
                 raise ValueError(
-                    f"a mask claims {shape.size[1]} × {shape.size[0]}, "
-                    f"but the image is {frame.width} × {frame.height}"
+                    text.format(claimed=claimed, width=frame.width, height=frame.height)
                 )
             return [coco_raster.decode(shape.counts, drawing)]
         parts = shape if isinstance(shape, list) else []
@@ -70,7 +72,7 @@ class Object(msgspec.Struct):
         if len(numbers) == 5:
             return upright_bounds(*numbers)
         if len(numbers) != 4:
-            raise ValueError("a box is not four numbers")
+            raise ValueError(tr("a box is not four numbers"))
         x, y, width, height = numbers
         if degrees := float(str(self.named_attributes.get("rotation") or 0)):  # from CVAT
             return upright_bounds(x + width / 2, y + height / 2, width, height, degrees)
@@ -121,7 +123,8 @@ def read(files: list[Path]) -> Listing:
     has_masks = {path: any(x.get("segmentation") for x in contents[path].objects) for path in files}
     for path in sorted(files, key=lambda path: not has_masks[path]):
         if contents[path].annotations is msgspec.UNSET:  # as for a test set whose truth is secret
-            listing.notices.append(f'{path}: It has no "annotations", so it labels no image.')
+            text = tr('{path}: It has no "annotations", so it labels no image.')
+            listing.notices.append(text.format(path=path))
         else:
             _add_file(listing, path, contents[path])
     return listing
@@ -131,20 +134,23 @@ def _add_file(listing: Listing, path: Path, file: _File) -> None:
     images, problems = {}, []
     for number, record in enumerate(file.images, start=1):
         try:
-            image = validated(record, _Image, f"{path}: image {number} of its list")
+            place = tr("{path}: image {number} of its list").format(path=path, number=number)
+            image = validated(record, _Image, place)
             images[id_text(image.id), image.file_name] = image
         except SkyloupeError as problem:
             problems.append(problem)
     if problems and not images:
         raise problems[0]
-    listing.notices.extend(f"{problem}. It is left out." for problem in problems[:_MOST_NOTICES])
+    text = tr("{problem}. It is left out.")
+    listing.notices.extend(text.format(problem=problem) for problem in problems[:_MOST_NOTICES])
     uses = Counter(key for key, _ in images)
     objects = grouped((id_text(each.get("image_id")), each) for each in file.objects)
     if unknown := objects.keys() - uses.keys():
-        listing.notices.append(
-            f"{path}: The objects of image {first_and_more(unknown)} are left out, since the file "
-            "does not list that image."
+        text = tr(
+            "{path}: The objects of image {image} are left out, since the file does not list that "
+            "image."
         )
+        listing.notices.append(text.format(path=path, image=first_and_more(unknown)))
     by_isat = isinstance(file.info, dict) and file.info.get("description") == "coco from ISAT"
     classes = {id_text(x.id): str(x.name) for x in file.categories or () if x.name is not None}
     source = _Source(path, classes, by_isat, {key for key in uses if uses[key] > 1})
@@ -160,7 +166,7 @@ def _labels(
 ) -> ImageLabels:
     with naming_file(place := f"{source.path}, {listed.file_name}"):
         if records and id_text(listed.id) in source.shared_ids:
-            raise ValueError("two images have one id, so their objects cannot be told apart")
+            raise ValueError(tr("two images have one id, so their objects cannot be told apart"))
         drawing = Drawing(image, listed.width, listed.height, as_stored=source.by_isat)
         holes = []
         for group, each in enumerate(validated(records, list[Object], place)):
@@ -183,16 +189,16 @@ def _labels(
         for hole in holes:
             drawing.erase(hole, enclosing_only=True)
         if source.by_isat:
-            drawing.remarks.append("Converted by ISAT, and so drawn by ISAT's rule")
+            drawing.remarks.append(tr("Converted by ISAT, and so drawn by ISAT's rule"))
         return drawing.labels()
 
 
 def _count_skipped(each: Object, skipped: Counter[str]) -> None:
     attributes = (value for name, value in each.named_attributes.items() if name != "rotation")
-    skipped["crowd flags"] += each.iscrowd == 1
-    skipped["keypoints"] += sum(map(bool, (each.keypoints or [])[2::3]))
-    skipped["attributes of objects"] += sum(map(bool, attributes))
-    skipped["confidence scores"] += each.score is not None
+    skipped[translatable("crowd flags")] += each.iscrowd == 1
+    skipped[translatable("keypoints")] += sum(map(bool, (each.keypoints or [])[2::3]))
+    skipped[translatable("attributes of objects")] += sum(map(bool, attributes))
+    skipped[translatable("confidence scores")] += each.score is not None
 
 
 class CocoWriter(Writer):

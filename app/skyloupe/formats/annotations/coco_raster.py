@@ -9,6 +9,7 @@ import pycocotools.mask
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
+from skyloupe.core.translation import tr
 from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring
 
 _FIRST_CHARACTER, _MORE, _SIGN, _BITS = 48, 32, 16, 5
@@ -63,7 +64,7 @@ def _expand(text: str) -> list[int]:
     for character in text:
         group = ord(character) - _FIRST_CHARACTER
         if not 0 <= group < 2 * _MORE or shift > _MOST_BITS:
-            raise ValueError("a mask's compressed runs are damaged")
+            raise ValueError(tr("a mask's compressed runs are damaged"))
         value |= group % _MORE << shift
         shift += _BITS
         if not group & _MORE:

@@ -9,6 +9,7 @@ from typing import Any
 from skyloupe.core.box import Box
 from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.translation import tr
 from skyloupe.formats.annotations import coco
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
 from skyloupe.formats.documents import read_json, validated
@@ -69,7 +70,8 @@ def draw(records: Sequence[Record], frame: Box, place: str) -> list[Detection]:
         for each in validated(records, list[coco.Object], place):
             score = 1 if each.score is None else each.score
             if not 0 <= score <= 1:
-                raise ValueError(f"a score is {score:g}, but scores run from 0 to 1")
+                text = tr("a score is {score:g}, but scores run from 0 to 1")
+                raise ValueError(text.format(score=score))
             if masks := each.masks(drawing):
                 mask = union(x if isinstance(x, Mask) else x() for x in masks)
                 detections.append(Detection(score, mask, is_box=False))

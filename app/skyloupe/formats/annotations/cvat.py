@@ -16,6 +16,7 @@ from skyloupe.core.colours import series_colour
 from skyloupe.core.files import write_output
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
+from skyloupe.core.translation import tr, tr_later, translatable
 from skyloupe.formats.annotations import coco_raster
 from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing, Writer
@@ -58,7 +59,7 @@ def read(files: list[Path]) -> Listing:
 
 def numbers(element: Element, *names: str) -> list[float]:
     if missing := [name for name in names if name not in element.attrib]:
-        raise ValueError(f"a {element.tag} has no {missing[0]}")
+        raise ValueError(tr("a {shape} has no {field}").format(shape=element.tag, field=missing[0]))
     return [float(element.attrib[name]) for name in names]
 
 
@@ -79,12 +80,13 @@ def _add_tracks(listing: Listing, path: Path, root: Element) -> None:
     lengths = [int(task.findtext("size") or 0) for task in tasks.values()]
     starts = dict(zip(tasks, accumulate(lengths, initial=0), strict=False))  # frames count on
     shapes = defaultdict(list)
+    notice = tr("{path}: Shapes with no frame are left out.").format(path=path)
     for track in root.findall("track"):
         for shape in (x for x in track if x.tag != "attribute" and x.get("outside") != "1"):
             shape.set("label", track.get("label", ""))
             if "frame" in shape.attrib:
                 shapes[int(numbers(shape, "frame")[0]), track.get("task_id", "")].append(shape)
-            elif (notice := f"{path}: Shapes with no frame are left out.") not in listing.notices:
+            elif notice not in listing.notices:
                 listing.notices.append(notice)
     for index, task_id in sorted(shapes):
         task = tasks.get(task_id, root)
@@ -121,8 +123,8 @@ def _add(drawing: Drawing, shape: Element) -> None:
         corners = outline_of(shape)
         drawing.add_box(name, [*corners.min(axis=0).tolist(), *corners.max(axis=0).tolist()])
     else:
-        drawing.skipped[f"{shape.tag} shapes"] += 1
-    drawing.skipped["attributes of objects"] += len(shape.findall("attribute"))
+        drawing.skipped[tr_later("{kind} shapes").format(kind=shape.tag)] += 1
+    drawing.skipped[translatable("attributes of objects")] += len(shape.findall("attribute"))
 
 
 def mask_of(shape: Element, drawing: Drawing) -> Callable[[], Mask]:

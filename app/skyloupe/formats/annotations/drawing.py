@@ -1,6 +1,7 @@
 """Collecting one image's shapes as its file gives them, and turning them upright."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,6 +16,8 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.places import with_place
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.annotations.labels import (
     IGNORED,
     ImageLabels,
@@ -27,6 +30,8 @@ from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.orientation import Orientation
 
 MAX_OUTLINE = 10_000_000  # pixels along one ring
+
+_NOT_A_NUMBER = re.compile("could not convert string to float: (.*)")  # as Python words it
 
 Ring = NDArray[np.float64]
 Drawable = Mask | Callable[[], Mask]
@@ -62,20 +67,21 @@ class Drawing:
         elif size := declared or image:
             self._orientation = Orientation(size)
         else:
-            raise _NoSizeError("its image is missing, and it gives no size")
+            raise _NoSizeError(tr("its image is missing, and it gives no size"))
         self.frame = self._orientation.stored
 
     def ring(self, numbers: Sequence[Any]) -> Ring:
         """A checked outline, from (x, y) pairs or a flat list. Huge ones are refused."""
         flat = np.asarray(numbers, np.float64).ravel()
         if flat.size % 2:
-            raise ValueError("an outline has an odd number of coordinates")
+            raise ValueError(tr("an outline has an odd number of coordinates"))
         ring = flat.reshape(-1, 2)
         if not (
             (np.abs(ring) <= MAX_OUTLINE).all()
             and np.abs(np.diff(ring, axis=0)).sum() <= MAX_OUTLINE
         ):
-            raise ValueError(f"an outline is not finite, or longer than {MAX_OUTLINE:,} px")
+            text = tr("an outline is not finite, or longer than {limit:,} px")
+            raise ValueError(text.format(limit=MAX_OUTLINE))
         if len(ring) and (box := self.frame.around(ring.tolist(), 1)):
             self.reserve(box.area)
         return ring
@@ -83,9 +89,11 @@ class Drawing:
     def reserve(self, pixels: int) -> None:
         self._reserved_pixels += pixels
         if pixels > MAX_PIXELS:
-            raise ValueError(f"a mask is above the limit of {MAX_PIXELS // 10**6} megapixels")
+            text = tr("a mask is above the limit of {limit} megapixels")
+            raise ValueError(text.format(limit=MAX_PIXELS // 10**6))
         if self._reserved_pixels > MAX_MASK_PIXELS:
-            raise ValueError(f"its masks span more than {MAX_MASK_PIXELS // 10**6:,} megapixels")
+            text = tr("its masks span more than {limit:,} megapixels")
+            raise ValueError(text.format(limit=MAX_MASK_PIXELS // 10**6))
 
     def add(self, class_name: str, mask: Drawable, group: Hashable | None = None) -> None:
         """Adds a mask. Masks that share a class and a group are one object."""
@@ -112,12 +120,12 @@ class Drawing:
                 LabelledBox(clean_class_name(class_name), self._orientation.turn_box(box))
             )
         else:
-            self.skipped["boxes outside the image"] += 1
+            self.skipped[translatable("boxes outside the image")] += 1
 
     def box(self, corners: Sequence[float]) -> Box | None:
         """The pixels between a left, top, right and bottom. None if they are outside the image."""
         if len(corners) != 4 or not all(map(math.isfinite, corners)):
-            raise ValueError("a box is not four numbers")
+            raise ValueError(tr("a box is not four numbers"))
         (left, right), (top, bottom) = (sorted(map(round, corners[i::2])) for i in (0, 1))
         return self.frame.clip(left, top, max(right, left + 1), max(bottom, top + 1))
 
@@ -132,7 +140,7 @@ class Drawing:
             if mask := union(masks):
                 shapes.append(Shape(clean_class_name(class_name), self._orientation.turn(mask)))
             else:
-                self.skipped["objects with no pixel of their own"] += 1
+                self.skipped[translatable("objects with no pixel of their own")] += 1
         return ImageLabels(
             self._orientation.upright,
             shapes,
@@ -177,18 +185,20 @@ def naming_file(place: object) -> Iterator[None]:
     try:
         yield
     except _NoSizeError as error:
-        raise UnknownSizeError(f"{place}: {error}") from error
+        raise UnknownSizeError(with_place(place, error)) from error
     except (ValueError, OverflowError) as error:
-        raise SkyloupeError(f"{place}: {error}") from error
+        cause = str(error)
+        if found := _NOT_A_NUMBER.fullmatch(cause):
+            cause = tr("{text} is not a number").format(text=found[1])
+        raise SkyloupeError(with_place(place, cause)) from error
 
 
 def _declared_frame(width: float | None, height: float | None) -> Box | None:
     if not (width and height and width >= 1 and height >= 1):
         return None
     if width * height > MAX_PIXELS:
-        raise ValueError(
-            f"{width:.0f} × {height:.0f} is above the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
+        text = tr("{width:.0f} × {height:.0f} is above the limit of {limit} megapixels")
+        raise ValueError(text.format(width=width, height=height, limit=MAX_PIXELS // 10**6))
     return Box.of_size(int(width), int(height))
 
 
@@ -200,7 +210,6 @@ def _matching_orientation(
         if declared in (None, orientation.stored):
             return orientation
     assert declared
-    raise ValueError(
-        f"made for a {declared.width} × {declared.height} image, "
-        f"but {image.name} is {found.upright.width} × {found.upright.height}"
-    )
+    made_for, size = (f"{x.width} × {x.height}" for x in (declared, found.upright))
+    text = tr("made for a {made_for} image, but {image} is {size}")
+    raise ValueError(text.format(made_for=made_for, image=image.name, size=size))

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from skyloupe.core.translation import translatable
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing
 from skyloupe.formats.documents import read_json, validated
@@ -53,5 +54,5 @@ def _labels(
             (x, y, width, height), label = each.bounding_box, each.label
             name = label if isinstance(label, str) else classes.get(label, f"class {label}")
             drawing.add_box(name, [x * across, y * down, (x + width) * across, (y + height) * down])
-            drawing.skipped["confidence scores"] += each.confidence is not None
+            drawing.skipped[translatable("confidence scores")] += each.confidence is not None
         return drawing.labels()

@@ -13,6 +13,7 @@ import yaml
 
 from skyloupe.core.colours import series_colour
 from skyloupe.core.files import write_text
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.annotations import isat_raster
 from skyloupe.formats.annotations.drawing import Drawing, Ring, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing, Writer
@@ -79,12 +80,12 @@ def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
             if ring.category != BACKGROUND:
                 group = str(ring.group or 0).strip().removesuffix(".0")
                 if group == "0":
-                    drawing.remarks.append("Rings of group 0 are kept as separate objects")
+                    drawing.remarks.append(tr("Rings of group 0 are kept as separate objects"))
                 key = ring.category, object() if group == "0" else group
                 owner = owners.setdefault(key, len(owners) + 1)
             layers.append((owner, drawing.ring(ring.segmentation)))
-            drawing.skipped["crowd flags"] += bool(ring.iscrowd)
-            drawing.skipped["notes on objects"] += bool(ring.note)
+            drawing.skipped[translatable("crowd flags")] += bool(ring.iscrowd)
+            drawing.skipped[translatable("notes on objects")] += bool(ring.note)
         shown = isat_raster.flatten([(x, isat_raster.fill(y, drawing.frame)) for x, y in layers])
         for (class_name, _), owner in owners.items():
             drawing.add(class_name, shown[owner])

@@ -13,6 +13,7 @@ import numpy as np
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import tr, tr_later, translatable
 from skyloupe.formats.annotations import coco_raster
 from skyloupe.formats.annotations.drawing import Drawing, bounds_of_points, naming_file
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, ImageOrSize, Listing
@@ -67,7 +68,8 @@ def read(files: list[Path]) -> Listing:
         for number, task in enumerate(read_json(path, list[_Task]), start=1):
             passes = [each for each in task.annotations if not each.was_cancelled]
             if not (name := next(filter(None, map(_image_name, task.data.values())), None)):
-                listing.notices.append(f"{path}: Task {number} names no image, and is left out.")
+                text = tr("{path}: Task {number} names no image, and is left out.")
+                listing.notices.append(text.format(path=path, number=number))
             elif passes:
                 listing.entries.append(Entry(path, name, partial(_labels, path, name, passes)))
     return listing
@@ -86,7 +88,7 @@ def _labels(path: Path, name: str, passes: list[_Pass], image: ImageOrSize) -> I
         regions = validated(max(passes, key=lambda x: x.ground_truth).result, list[_Region], place)
         sizes = ((x.original_width, x.original_height) for x in regions if x.original_width)
         drawing = Drawing(image, *next(sizes, (None, None)), as_stored=False)
-        drawing.skipped["further annotations of an image"] += len(passes) - 1
+        drawing.skipped[translatable("further annotations of an image")] += len(passes) - 1
         classes = {x.id: x.value.get("labels") for x in regions if x.type == "labels"}
         attributes = {}
         for region in regions:
@@ -124,7 +126,7 @@ def _add(drawing: Drawing, kind: str, name: str, value: _Value) -> None:
         drawing.reserve(frame.area)
         drawing.add(name, partial(_brush, bytes(value.rle), frame))
     else:
-        drawing.skipped[f"{kind} shapes"] += 1
+        drawing.skipped[tr_later("{kind} shapes").format(kind=kind)] += 1
 
 
 def _brush(data: bytes, frame: Box) -> Mask:
@@ -135,11 +137,12 @@ def _brush(data: bytes, frame: Box) -> Mask:
         nonlocal position
         first, position = position // 8, position + count
         if (last := -(-position // 8)) > len(data):
-            raise ValueError("a brush's runs end too early")
+            raise ValueError(tr("a brush's runs end too early"))
         return int.from_bytes(data[first:last]) >> (-position % 8) & ((1 << count) - 1)
 
     if (total := take(32)) != _CHANNELS * frame.area:
-        raise ValueError(f"a brush does not cover its image of {frame.width} × {frame.height}")
+        text = tr("a brush does not cover its image of {width} × {height}")
+        raise ValueError(text.format(width=frame.width, height=frame.height))
     value_bits, length_bits = take(5) + 1, [take(4) + 1 for _ in range(4)]
     painted, done = np.zeros(frame.area, bool), 0
     while done < total:

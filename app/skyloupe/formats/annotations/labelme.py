@@ -15,6 +15,7 @@ from PIL import Image, ImageDraw
 from skyloupe.core.box import Box
 from skyloupe.core.files import write_text
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import tr, tr_later, translatable
 from skyloupe.formats.annotations.drawing import Drawable, Drawing, Ring, naming_file
 from skyloupe.formats.annotations.labels import (
     Entry,
@@ -96,7 +97,7 @@ def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
 def _add(drawing: Drawing, shape: _Shape, path: Path) -> None:
     kind, ring = shape.kind, drawing.ring(shape.points)
     if len(ring) < (_LEAST_POINTS | {"point": 1}).get(kind, math.inf):
-        drawing.skipped[f"{kind} shapes that cannot be drawn"] += 1
+        drawing.skipped[tr_later("{kind} shapes that cannot be drawn").format(kind=kind)] += 1
         return
     mask = (
         _mask_patch(shape, ring, drawing, path)
@@ -109,10 +110,10 @@ def _add(drawing: Drawing, shape: _Shape, path: Path) -> None:
         drawing.add(str(shape.label), mask, None if shape.group_id == "" else shape.group_id)
     if shape.label == _IGNORE:
         drawing.ignore(mask)
-    flags_set = sum(map(bool, (shape.flags or {}).values()))
-    drawing.skipped["notes on objects"] += bool(shape.description)
-    drawing.skipped["attributes of objects"] += flags_set + len(shape.attributes or {})
-    drawing.skipped["confidence scores"] += shape.score is not None
+    attributes = sum(map(bool, (shape.flags or {}).values())) + len(shape.attributes or {})
+    drawing.skipped[translatable("notes on objects")] += bool(shape.description)
+    drawing.skipped[translatable("attributes of objects")] += attributes
+    drawing.skipped[translatable("confidence scores")] += shape.score is not None
 
 
 def _geometric_shape(kind: str, ring: Ring, drawing: Drawing) -> Drawable:
@@ -141,7 +142,7 @@ def _draw(kind: str, ring: Ring, frame: Box) -> Mask:
 
 def _mask_patch(shape: _Shape, ring: Ring, drawing: Drawing, path: Path) -> Drawable:
     if not shape.mask:
-        raise ValueError(f"the mask shape {shape.label!r} has no mask")
+        raise ValueError(tr("the mask shape {label!r} has no mask").format(label=shape.label))
     png = base64.b64decode(shape.mask)
     with open_image(path, png) as patch:
         drawing.reserve(patch.width * patch.height)
@@ -153,7 +154,7 @@ def _place(png: bytes, ring: Ring, frame: Box, path: Path) -> Mask:
     with open_image(path, png) as patch:
         pixels = np.asarray(patch)
     if pixels.ndim != 2:
-        raise ValueError("a mask shape is in colour")
+        raise ValueError(tr("a mask shape is in colour"))
     if (ring == ring.round()).all():
         width, height = (ring[1] - ring[0] + 1).clip(0).astype(int)
         pixels = pixels[:height, :width]

@@ -10,12 +10,14 @@ from skyloupe.core.annotation import LabelledBox
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.translation import translatable
 
 ImageOrSize = Path | Box | None
 """An image's file. If that is missing, its size, or None if that is unknown too."""
 
 UNNAMED = "unnamed"  # the class of an object whose file gives it none
-IGNORED = "regions to ignore"  # as `skipped` counts them: scores use them, but a project cannot
+# As `skipped` counts them: scores use them, but a project cannot.
+IGNORED = translatable("regions to ignore")
 
 
 class UnknownSizeError(SkyloupeError):

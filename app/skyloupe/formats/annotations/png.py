@@ -12,6 +12,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.files import write_output, write_text
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import Objects, masks_by_label, split_objects
+from skyloupe.core.translation import tr
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
 from skyloupe.formats.annotations.labels import (
@@ -119,7 +120,7 @@ def _has_class_levels(values: MaskValues) -> bool:
 def _numbering(path: Path | None, file: mask_png.MaskFile) -> MaskValues | None:
     values = interpret(path, is_numbered=True) if path and file.mask else None
     if values and values.targets.shape != file.values.targets.shape:
-        raise ValueError(f"{path} does not number the objects of this mask")
+        raise ValueError(tr("{path} does not number the objects of this mask").format(path=path))
     return values
 
 
@@ -138,7 +139,9 @@ def _labelled_parts(values: MaskValues | None, area: Mask) -> Iterator[tuple[Lab
 def _separate_objects(mask: Mask, drawing: Drawing) -> list[Mask]:
     if not 1 < len(Objects.of(mask).areas) <= _MOST_OBJECTS:
         return [mask]
-    drawing.remarks.append("Does not tell objects apart, so pieces that lie close together are one")
+    drawing.remarks.append(
+        tr("Does not tell objects apart, so pieces that lie close together are one")
+    )
     return split_objects(mask)
 
 

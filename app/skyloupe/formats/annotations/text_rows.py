@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from skyloupe.core.files import read_text
+from skyloupe.core.places import line_in
 from skyloupe.formats.annotations.drawing import Drawing, naming_file
 from skyloupe.formats.annotations.labels import ImageLabels, ImageOrSize
 
@@ -24,7 +25,7 @@ def draw(path: Path, add: Callable[[Drawing, str], None], image: ImageOrSize) ->
     with naming_file(path):
         drawing = Drawing(image, None, None, as_stored=False)
     for number, line in lines(path):
-        with naming_file(f"{path}, line {number}"):
+        with naming_file(line_in(path, number)):
             add(drawing, line)
     with naming_file(path):
         return drawing.labels()

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.annotations import text_rows
 from skyloupe.formats.annotations.drawing import Drawing
 from skyloupe.formats.annotations.labels import Entry, Listing
@@ -47,11 +48,11 @@ def _numbers(line: str) -> list[float]:
 def _add(drawing: Drawing, line: str) -> None:
     values = _numbers(line)
     if len(values) != 8:
-        raise ValueError("expected x, y, width, height, score, class, truncation and occlusion")
+        raise ValueError(tr("expected x, y, width, height, score, class, truncation and occlusion"))
     x, y, width, height, score, number, *_ = values
     corners = [x, y, x + width, y + height]
     if score and number:
         drawing.add_box(CLASSES.get(int(number), f"class {number:.0f}"), corners)
-        drawing.skipped["confidence scores"] += score != 1
+        drawing.skipped[translatable("confidence scores")] += score != 1
     else:
         drawing.ignore_box(corners)

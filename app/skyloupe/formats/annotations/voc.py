@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.annotations.drawing import (
     Drawing,
     bounds_of_points,
@@ -35,16 +36,17 @@ def _labels(path: Path, image: ImageOrSize) -> ImageLabels:
     root = read_xml(path)
     with naming_file(path):
         if root.tag != "annotation":
-            raise ValueError(f"starts with <{root.tag}>, where VOC has <annotation>")
+            text = tr("starts with <{tag}>, where VOC has <annotation>")
+            raise ValueError(text.format(tag=root.tag))
         width, height = (float(_text(root, f"size/{side}") or 0) for side in ("width", "height"))
         drawing = Drawing(image, width, height, as_stored=False)
         for each in root.findall("object"):
             if corners := _corners(each):
                 drawing.add_box(_text(each, "name"), corners)
             else:
-                drawing.skipped["objects with no box"] += 1
-            drawing.skipped["parts of objects"] += len(each.findall("part"))
-            drawing.skipped["outlines in VOC files"] += len(each.findall("polygon"))
+                drawing.skipped[translatable("objects with no box")] += 1
+            drawing.skipped[translatable("parts of objects")] += len(each.findall("part"))
+            drawing.skipped[translatable("outlines in VOC files")] += len(each.findall("polygon"))
         return drawing.labels()
 
 

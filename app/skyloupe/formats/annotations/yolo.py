@@ -13,6 +13,7 @@ import yaml
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_text
 from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import tr, translatable
 from skyloupe.formats.annotations import text_rows, yolo_ring, yolo_settings
 from skyloupe.formats.annotations.drawing import Drawing
 from skyloupe.formats.annotations.labels import Entry, ImageLabels, Listing, Writer
@@ -90,9 +91,11 @@ def _all_end_in_ids(files: list[Path]) -> bool:
 def _add(settings: Settings, has_ids: Callable[[], bool], drawing: Drawing, line: str) -> None:
     number, *values = map(float, _cells(line))
     if len(values) < 4 or not (number >= 0 and number.is_integer()):
-        raise ValueError("expected the number of a class, and then a box or at least three points")
+        raise ValueError(
+            tr("expected the number of a class, and then a box or at least three points")
+        )
     if settings.keypoints:
-        drawing.skipped["keypoints"] += settings.keypoints
+        drawing.skipped[translatable("keypoints")] += settings.keypoints
         del values[4:]
     extra = len(values) % 2
     if len(values) >= 6 and not extra:
@@ -100,14 +103,16 @@ def _add(settings: Settings, has_ids: Callable[[], bool], drawing: Drawing, line
         extra = 2 * is_tracked
     fractions, columns = values[: len(values) - extra], values[len(values) - extra :]
     if not all(map(_is_fraction, fractions)):
-        raise ValueError("its numbers are not fractions of the image")
+        raise ValueError(tr("its numbers are not fractions of the image"))
     if len(fractions) == 4 and any(not (0 <= x <= 1 or x.is_integer()) for x in columns):
         raise ValueError(
-            "after its box comes neither a confidence nor a track id. If that is an angle, give "
-            "the four corners instead"
+            tr(
+                "after its box comes neither a confidence nor a track id. If that is an angle, "
+                "give the four corners instead"
+            )
         )
-    drawing.skipped["track ids"] += (ids := extra == 2 or any(map(_is_id, columns)))
-    drawing.skipped["confidence scores"] += extra - ids
+    drawing.skipped[translatable("track ids")] += (ids := extra == 2 or any(map(_is_id, columns)))
+    drawing.skipped[translatable("confidence scores")] += extra - ids
     name = settings.names.get(int(number), f"class {number:.0f}")
     points = np.reshape(fractions, (-1, 2)) * (drawing.frame.width, drawing.frame.height)
     if len(points) == 2:

@@ -11,6 +11,8 @@ from typing import Any
 import msgspec
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined_by_and
 from skyloupe.formats.annotations import class_list
 from skyloupe.formats.documents import read_yaml
 from skyloupe.formats.splits import SPLITS, split_named
@@ -79,10 +81,9 @@ def near(label_file: Path) -> tuple[Settings, list[str]]:
         fitting = {x: y for x, y in found.items() if _covers(y, label_file)}
         fitting = fitting or (found if is_own else {})
         if len({str(each.names) for each in fitting.values()}) > 1:
-            files = " and ".join(path.name for path in fitting)
-            return Settings(), [
-                f"{folder}: {files} name the classes differently. Open one of them."
-            ]
+            files = joined_by_and(path.name for path in fitting)
+            text = tr("{folder}: {files} name the classes differently. Open one of them.")
+            return Settings(), [text.format(folder=folder, files=files)]
         if fitting:
             return next(iter(fitting.values())), []
     return Settings(), []

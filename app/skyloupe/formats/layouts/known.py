@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, translatable
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +32,7 @@ KNOWN_LAYOUTS = (
     KnownLayout("Roboflow", (r"(readme\.roboflow\.txt|_annotations\.coco\.json|_classes\.csv)$",)),
     KnownLayout("Label Studio", (r"notes\.json$", r"classes\.txt$")),
     KnownLayout("Label Studio", (r"result\.json$", r"images/")),
-    KnownLayout("labelme's VOC export", (r"jpegimages/", r"class_names\.txt$")),
+    KnownLayout(translatable("labelme's VOC export"), (r"jpegimages/", r"class_names\.txt$")),
     KnownLayout("CVAT", (r"(labelmap\.txt$|obj_\w+_data/|annotations\.xml$)",)),
     KnownLayout("Pascal VOC", (r"jpegimages/", r"(annotations|segmentationclass)/")),
     KnownLayout("FiftyOne", (r"data/[^/\n]*$", r"labels(/|\.json$|\.xml$)")),

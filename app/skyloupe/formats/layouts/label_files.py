@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import tr
 from skyloupe.formats.annotations import attributes, png
 from skyloupe.formats.annotations.catalogue import FORMATS, FormatName, format_of
 from skyloupe.formats.layouts.appearance import Look, look_of
@@ -46,7 +47,8 @@ def choose_label_files(
         same_suffix = (x for x in unknown if x.suffix.lower() == file_format.suffix)
         doubtful = [x for x in same_suffix if x.parent in folders or not recognised]
         if not (recognised or doubtful):
-            raise SkyloupeError(f"{source}: no {file_format.title} files here")
+            text = tr("{source}: no {format} files here")
+            raise SkyloupeError(text.format(source=source, format=file_format.title))
         return LabelFiles(kind, recognised, doubtful)
 
     usual = MASKS_FIRST if scan.known and scan.known.masks_first else FormatName

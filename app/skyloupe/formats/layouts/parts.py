@@ -6,8 +6,8 @@ from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
+from skyloupe.core.places import as_sentence
+from skyloupe.core.translation import join_text, tr, tr_n
 from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
 from skyloupe.formats.annotations.labels import Listing
 from skyloupe.formats.layouts.image_lookup import (
@@ -44,16 +44,22 @@ def read_parts(
             part = _read(files, scan, images)
             located = _apart(part.located, [x for each in parts for x in each.located], scan.root)
         except SkyloupeError as problem:
-            notices.append(f"{problem}".rstrip(".") + ".")
+            notices.append(as_sentence(problem))
             continue
         if located:
             parts.append(replace(part, located=located))
         if unused := set(files.recognised) - {each.entry.file for each in located}:
+            text = tr_n(
+                "{source}: read as {title}. For its {count:,} {other} file, add --from {kind}.",
+                "{source}: read as {title}. For its {count:,} {other} files, add --from {kind}.",
+                len(unused),
+            )
             notices.append(
-                tr("{source}: read as {title}. For its {files}, add --from {kind}.").format(
+                text.format(
                     source=source,
                     title=FORMATS[choices[0].kind].title,
-                    files=counted(len(unused), f"{FORMATS[files.kind].title} file"),
+                    count=len(unused),
+                    other=FORMATS[files.kind].title,
                     kind=files.kind,
                 )
             )
@@ -72,7 +78,8 @@ def check_parts(source: Path, parts: list[Part], scan: Scan) -> None:
             check_masks_pair(part.located, part.unlabelled if is_alone else [], source)
     if not any(part.located for part in parts):
         notices = (notice for part in parts for notice in part.listing.notices)
-        raise SkyloupeError("\n".join([f"{source}: lists no images", *notices]))
+        text = tr("{source}: lists no images")
+        raise SkyloupeError(join_text("\n", [text.format(source=source), *notices]))
 
 
 def _read(files: LabelFiles, scan: Scan, images: Path | None) -> Part:

@@ -8,8 +8,9 @@ from posixpath import basename, dirname, splitext
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import first_and_more
+from skyloupe.core.places import with_place
+from skyloupe.core.translation import join_text, tr
+from skyloupe.core.wording import first_and_more, joined, joined_by_and
 from skyloupe.formats.layouts.known import KnownLayout, known_layout
 from skyloupe.formats.layouts.recognition import Recognition, recognise
 from skyloupe.formats.layouts.vocabulary import (
@@ -50,7 +51,7 @@ class Scan:
 
     def notices(self, *, of_unused: bool = True) -> list[str]:
         """What was left out that the user may miss. `of_unused` includes masks that were."""
-        notices = [f"Skipped {cause}." for cause in self.unreadable_folders]
+        notices = [tr("Skipped {cause}.").format(cause=cause) for cause in self.unreadable_folders]
         for suffix, names in grouped((_suffix(x), x) for x in self.unread).items():
             text = tr("{files}: left out, since {kind} files cannot be read. Convert them to TIFF.")
             notices.append(text.format(files=first_and_more(names), kind=suffix[1:].upper()))
@@ -78,7 +79,7 @@ class Scan:
                     "{folder}: {places} are different masks of the same pictures. Move the ones "
                     "that are meant to a folder of their own. Name that, and add --images."
                 )
-            places = " and ".join(rivals)
+            places = joined_by_and(rivals)
             raise SkyloupeError(text.format(folder=self.root, places=places, example=first))
 
     def describe(self, truth: str | None = None) -> str:
@@ -92,16 +93,16 @@ class Scan:
             parts.append(tr("masks in {places}").format(places=some_of(found.places(Role.TRUTH))))
         if left_out := found.places(Role.SIDE) + found.places(Role.PREDICTION):
             parts.append(tr("{places} left out").format(places=some_of(left_out)))
-        details = "; ".join(parts)
+        details = join_text(tr("; "), parts)
         if self.known is None:
             return details
-        return tr("{details} (as in {name})").format(details=details, name=self.known.title)
+        return tr("{details} (as in {name})").format(details=details, name=tr(self.known.title))
 
     def photos_error(self, notices: Iterable[str] = ()) -> SkyloupeError:
         """The error for a folder that was given as masks, and has only pictures."""
         text = tr("{folder}: its images, such as {example}, are photos and not masks.")
         first = text.format(folder=self.root, example=self.images[0])
-        return SkyloupeError("\n".join([first, *self.notices(), *notices]))
+        return SkyloupeError(join_text("\n", [first, *self.notices(), *notices]))
 
     def no_images_error(self) -> SkyloupeError:
         if self.masks:
@@ -109,7 +110,7 @@ class Scan:
         else:
             text = tr("{folder}: no JPEG, PNG, TIFF, WebP, BMP or AVIF images")
         causes = self.unreadable_folders[:1] or [text.format(folder=self.root), *self.notices()]
-        return SkyloupeError("\n".join(causes))
+        return SkyloupeError(join_text("\n", causes))
 
 
 def scan_folder(
@@ -120,7 +121,7 @@ def scan_folder(
     The files in `keep` count as pictures, wherever they lie.
     """
     if not root.is_dir():
-        raise SkyloupeError(f"{root}: there is no such folder")
+        raise SkyloupeError(tr("{folder}: there is no such folder").format(folder=root))
     walk = _Walk()
     files = list(walk.files(root, only))
     images, labels, unread, others = (
@@ -155,7 +156,7 @@ class _Walk:
                 with os.scandir(folder) as listing:
                     entries = [entry for entry in listing if not is_clutter(entry.name)]
             except OSError as error:
-                self.failed.append(f"{folder}: {cause_of(error)}")
+                self.failed.append(with_place(folder, cause_of(error)))
                 continue
             for entry in entries:
                 if not _is_folder(entry):
@@ -197,8 +198,8 @@ def _picture_folders(images: list[str]) -> list[str]:
 def some_of(places: list[str]) -> str:
     """The first few names, and how many more there are."""
     places = sorted(places, key=natural_order)
-    more = f" and {len(places) - _LISTED:,} more" if len(places) > _LISTED else ""
-    return ", ".join(places[:_LISTED]) + more
+    first, others = joined(places[:_LISTED]), len(places) - _LISTED
+    return tr("{name} and {count:,} more").format(name=first, count=others) if others > 0 else first
 
 
 def _suffix(name: str) -> str:

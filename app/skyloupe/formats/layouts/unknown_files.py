@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import as_sentence
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.formats.annotations.catalogue import FormatName, describe_unread, format_of
@@ -23,7 +24,7 @@ _EXPORT = re.compile(r"instances.*|export.*|results?|project-\d+-at-.*", re.IGNO
 def describe_unknown(scan: Scan, files: Sequence[Path]) -> list[str]:
     """Notices about these unrecognised files. Notes and settings are passed over in silence."""
     damaged = dict(damage_in(files))
-    notices = [f"{problem}".rstrip(".") + "." for problem in damaged.values()][:3]
+    notices = [as_sentence(problem) for problem in damaged.values()][:3]
     stems = {key_of(image)[-1] for image in scan.images}
     names = [x.relative_to(scan.root) for x in files if x not in damaged]
     names += [] if scan.masks else map(Path, scan.others)

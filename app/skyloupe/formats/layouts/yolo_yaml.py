@@ -4,6 +4,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.formats.annotations import class_list, yolo, yolo_settings
 from skyloupe.formats.annotations.labels import Listing
 from skyloupe.formats.layouts.image_lookup import LocatedImage
@@ -31,17 +32,15 @@ def read(path: Path) -> ListedDataset:
         splits = dict.fromkeys(splits, "")
     files = {x: file for x in splits if (file := yolo_settings.label_file_of(x)).is_file()}
     if not files:
-        raise SkyloupeError(
-            f"{path}: no images with YOLO labels are where its path, train, val and test lead"
-        )
+        text = tr("{path}: no images with YOLO labels are where its path, train, val and test lead")
+        raise SkyloupeError(text.format(path=path))
     listing = yolo.read(list(files.values()), settings)
     located = [
         LocatedImage(entry, PurePosixPath(picture.name), [picture])
         for picture, entry in zip(files, listing.entries, strict=True)
     ]
-    listing.notices.extend(
-        f"{path}: {name} was not found, and is left out." for name in settings.missing
-    )
+    text = tr("{path}: {name} was not found, and is left out.")
+    listing.notices.extend(text.format(path=path, name=name) for name in settings.missing)
     return ListedDataset(listing, located, splits)
 
 

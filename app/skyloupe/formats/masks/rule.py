@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image
 
 from skyloupe.core.mask import Bitmap, Map
+from skyloupe.core.translation import tr
 from skyloupe.formats.masks import roles
 from skyloupe.formats.masks.legend import Label, Legend, find_legend
 from skyloupe.formats.masks.roles import BLACK, SMALL_NUMBERS, VOID, Labels, grey_label
@@ -88,7 +89,8 @@ def as_probabilities(path: Path, grey: Values) -> Map:
     low, top = float(grey.min()), float(grey.max())
     is_float = grey.dtype.kind == "f"
     if not 0 <= low <= top <= (255 if is_float else 65535):
-        raise ImageError(path, f"its values run from {low:g} to {top:g}, so are not probabilities")
+        text = tr("its values run from {low:g} to {top:g}, so are not probabilities")
+        raise ImageError(path, text.format(low=low, top=top))
     scale = 255 if is_float and top <= 1 else 1 if top <= 255 else 1 / 257
     return np.asarray((grey * np.float32(scale)).round(), np.uint8)
 
@@ -182,7 +184,8 @@ def _from_shaded_colours(path: Path, stored: StoredMask) -> MaskValues:
     regions = _regions_of_colour(cv2.absdiff(rgb, np.full_like(rgb, background)), is_black)
     if regions is None:
         raise ImageError(
-            path, "in colour with shades, so a photo or a colour-mapped plot. Save masks in grey"
+            path,
+            tr("in colour with shades, so a photo or a colour-mapped plot. Save masks in grey"),
         )
     return MaskValues(regions, has_guessed_background=not is_black)
 

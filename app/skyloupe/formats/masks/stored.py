@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from skyloupe.core.mask import Bitmap
+from skyloupe.core.translation import tr
 from skyloupe.media.decoding import open_image
 from skyloupe.media.pixels import upright_pixels
 from skyloupe.media.raster import Raster, Values, is_no_data
@@ -59,7 +60,7 @@ def packed(rgb: Values) -> Values:
 
 def _from_image(image: Image.Image, keep_indices: bool) -> tuple[StoredMask, Values | None]:
     if image.mode == "P" and image.palette is None:
-        raise ValueError("its palette is missing")
+        raise ValueError(tr("its palette is missing"))
     alpha = None
     if image.mode in ("RGBA", "LA"):
         alpha = np.asarray(image.getchannel("A"))
@@ -118,7 +119,7 @@ def _with_no_data(stored: StoredMask, declared: float | None) -> StoredMask:
     if stored.values.ndim == 3 or not (missing := is_no_data(stored.values, declared)).any():
         return stored
     if missing.all() and declared is None:
-        raise ValueError("none of its values is a number")
+        raise ValueError(tr("none of its values is a number"))
     values = np.where(missing, 0, stored.values)
     is_margin = values[~missing].min(initial=1) < 1  # there is a background besides it
     return replace(stored, values=values, no_data=missing if is_margin else None)

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted, listed
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import listed
 from skyloupe.features.datasets.correcting import is_correction, take_masks
 from skyloupe.features.datasets.counts import ImageCounts, count_images
 from skyloupe.features.datasets.export.changes import PAGE
@@ -47,7 +47,7 @@ from skyloupe.project.project import Project
 from skyloupe.project.project_dataset import dataset_of
 from skyloupe.project.store import VERIFIED, SaveError
 
-_LABEL_FILES = f"Annotations ({' '.join(f'*{suffix}' for suffix in sorted(LABEL_SUFFIXES))})"
+_LABEL_PATTERNS = " ".join(f"*{suffix}" for suffix in sorted(LABEL_SUFFIXES))
 
 
 class DatasetCommands(QObject):
@@ -113,14 +113,16 @@ class DatasetCommands(QObject):
             )
             self._notices.post("linked", text.format(folder=project.store.folder), good=True)
             return
-        text = (
-            f"Showing the {linked.dataset.title} annotations of "
-            f"{counted(len(linked.items), 'image')}. Their files are only read, "
-            "and your edits are saved in the project."
-        )
+        text = tr_n(
+            "Showing the {format} annotations of {count:,} image. Their files are only read, "
+            "and your edits are saved in the project.",
+            "Showing the {format} annotations of {count:,} images. Their files are only read, "
+            "and your edits are saved in the project.",
+            len(linked.items),
+        ).format(format=linked.dataset.title, count=len(linked.items))
         choices: Choices = {
-            "Copy them all into the project": self._actions["adopt"].trigger,
-            "Dismiss": partial(self._notices.withdraw, "linked"),
+            tr("Copy them all into the project"): self._actions["adopt"].trigger,
+            tr("Dismiss"): partial(self._notices.withdraw, "linked"),
         }
         self._notices.post("linked", text, choices, good=True)
 
@@ -154,7 +156,8 @@ class DatasetCommands(QObject):
             text = describe_skipped(skipped)
             # An image that has only boxes shows a button for this instead.
             if editor.annotation.boxes and not editor.annotation.is_only_boxes:
-                text = with_keys("{outline_boxes} lets SAM outline the imported boxes. ") + text
+                hint = with_keys(tr("{outline_boxes} lets SAM outline the imported boxes."))
+                text = f"{hint} {text}"
             if text := text.strip():
                 editor.said.emit(text)
 
@@ -169,7 +172,7 @@ class DatasetCommands(QObject):
             self._editor.leaving.emit()
             project.save_all()
             if project.unsaved:
-                self._notices.post("outcome", "Some edits are not saved. Save them first.")
+                self._notices.post("outcome", tr("Some edits are not saved. Save them first."))
             else:
                 handler(project)
 
@@ -178,22 +181,27 @@ class DatasetCommands(QObject):
         self._notices.post("outcome", listed(heading, lines), choices, good=not lines)
 
     def _import_folder(self, project: Project) -> None:
-        title = "Import a folder of annotations or masks"
+        title = tr("Import a folder of annotations or masks")
         if folder := ask_for_folder(self._parent, title, project.store.media.parent):
             self._import(partial(import_into, project, folder))
 
     def _import_file(self, project: Project) -> None:
-        title = "Import a file of annotations"
-        if file := ask_for_file(self._parent, title, project.store.media.parent, _LABEL_FILES):
+        title = tr("Import a file of annotations")
+        kinds = tr("Annotations ({patterns})").format(patterns=_LABEL_PATTERNS)
+        if file := ask_for_file(self._parent, title, project.store.media.parent, kinds):
             self._import(partial(import_into, project, file))
 
     def _import(self, work: Callable[[OnProgress], ExportResult]) -> None:
         def finish(result: ExportResult) -> None:
             self._editor.reload()
-            images = counted(len(result.exported), "image")
-            self._report(f"Imported the annotations of {images}.", result)
+            text = tr_n(
+                "Imported the annotations of {count:,} image.",
+                "Imported the annotations of {count:,} images.",
+                len(result.exported),
+            )
+            self._report(text.format(count=len(result.exported)), result)
 
-        self._saver.run("Importing…", work, finish)
+        self._saver.run(tr("Importing…"), work, finish)
 
     def _split(self, project: Project, *, then_export: bool = False) -> None:
         summaries = self._items.summaries
@@ -203,11 +211,11 @@ class DatasetCommands(QObject):
         if dialog.ask():
             work = partial(_split_and_save, project, dialog.config)
             show = partial(self._export_split, project) if then_export else self._show_split
-            self._saver.run("Splitting…", work, show)
+            self._saver.run(tr("Splitting…"), work, show)
 
     def _check_split(self, project: Project) -> None:
         self._saver.run(
-            "Looking for leaks…",
+            tr("Looking for leaks…"),
             lambda on_progress: check_split(dataset_of(project), SplitConfig(), on_progress),
             self._show_split,
         )
@@ -256,7 +264,7 @@ class DatasetCommands(QObject):
             arguments = "stats", project.origin, "--project", project.store.folder
             return presentation.statistics_report(result, arguments)
 
-        kinds = "Markdown (*.md)", "HTML with plots (*.html)"
+        kinds = "Markdown (*.md)", tr("HTML with plots (*.html)")
         self._saver.save_text(project.store.outside / CARD, kinds, text_for)
 
     def _export(self, project: Project, note: str = "") -> None:
@@ -291,7 +299,7 @@ class DatasetCommands(QObject):
                 force=dialog.replace.isChecked(),
             )
             self._saver.run(
-                "Exporting…",
+                tr("Exporting…"),
                 lambda on_progress: export(
                     dataset_of(project, annotator, use_verified=verified), on_progress=on_progress
                 ),

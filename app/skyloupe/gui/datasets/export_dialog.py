@@ -5,8 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
-from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_in, tr_n, translatable
 from skyloupe.features.datasets.counts import ImageCounts
 from skyloupe.features.datasets.export.layout import TILE_SIDES, Layout
 from skyloupe.features.datasets.export.staging import occupied
@@ -15,16 +14,16 @@ from skyloupe.gui.common.dialogs import FormDialog, browse_button
 from skyloupe.gui.common.widgets import STRETCH, button, label, row
 
 _LONG_TITLES = {
-    FormatName.PNG: "PNG: Imgs and GT, as in CPD-UAV",
+    FormatName.PNG: translatable("PNG: Imgs and GT, as in CPD-UAV"),
     FormatName.CVAT: "CVAT XML",
-    FormatName.LABELME: "LabelMe and X-AnyLabeling",
-    FormatName.YOLO: "YOLO segmentation",
+    FormatName.LABELME: translatable("LabelMe and X-AnyLabeling"),
+    FormatName.YOLO: translatable("YOLO segmentation"),
 }
-_FORMATS = {
-    _LONG_TITLES.get(kind, x.title) + " (lossy)" * x.writer.LOSSY: kind
-    for kind, x in FORMATS.items()
-    if x.writer
-}
+
+
+def _title_of(kind: FormatName, *, lossy: bool) -> str:
+    title = tr(_LONG_TITLES.get(kind, "")) or FORMATS[kind].title
+    return tr("{format} (lossy)").format(format=title) if lossy else title
 
 
 class ExportDialog(FormDialog):
@@ -39,7 +38,7 @@ class ExportDialog(FormDialog):
         note: str = "",
         is_correction: bool = False,
     ) -> None:
-        super().__init__(parent, "Export the dataset", "Export", width=560)
+        super().__init__(parent, tr("Export the dataset"), tr("Export"), width=560)
         self._counts, begun, verified = counts, counts.begun, counts.verified
         self._finished = counts.done + counts.empty
         self.explanation, self.whose, self._note = label(wrap=True), QComboBox(), note
@@ -47,15 +46,19 @@ class ExportDialog(FormDialog):
         for name in annotators:
             self.whose.addItem(tr("Only {annotator}").format(annotator=name), name)
         self.folder, self.format = QLineEdit(str(suggestion)), QComboBox()
-        self.format.addItems([*[tr("As the original")] * is_correction, *_FORMATS])
-        self.edges, self.instances = QCheckBox("Edge maps"), QCheckBox("Instance maps")
-        self.classes = QCheckBox("Class maps")
-        self.tiled = QCheckBox("Cut into tiles of")
+        if is_correction:
+            self.format.addItem(tr("As the original"))
+        for kind, each in FORMATS.items():
+            if each.writer:
+                self.format.addItem(_title_of(kind, lossy=each.writer.LOSSY), kind.value)
+        self.edges, self.instances = QCheckBox(tr("Edge maps")), QCheckBox(tr("Instance maps"))
+        self.classes = QCheckBox(tr("Class maps"))
+        self.tiled = QCheckBox(tr("Cut into tiles of"))
         self.tile = QSpinBox(suffix=" px", minimum=TILE_SIDES[0], maximum=TILE_SIDES[-1], value=640)
-        self.overlap = QSpinBox(prefix="overlapping by ", suffix=" px", singleStep=16)
-        self.by_split = QCheckBox("A folder each for train, val and test")
+        self.overlap = QSpinBox(prefix=tr("overlapping by "), suffix=" px", singleStep=16)
+        self.by_split = QCheckBox(tr("A folder each for train, val and test"))
         self.by_split.setChecked(counts.is_split)
-        self.by_split.setToolTip("Needs a split: Dataset › Split")
+        self.by_split.setToolTip(tr("Needs a split: Dataset › Split"))
         self.wants_split = False
         self._split_first = button(tr("Split first…"), self._leave_to_split)
         self._split_first.setAutoDefault(False)
@@ -63,11 +66,21 @@ class ExportDialog(FormDialog):
             tr("Remove GPS positions and camera tags from the pictures")
         )
         self.strip_location.setChecked(True)
-        self.unfinished = QCheckBox(f"Also export {counted(begun, 'image')} still in progress")
+        text = tr_n(
+            "Also export {count:,} image still in progress",
+            "Also export {count:,} images still in progress",
+            begun,
+        )
+        self.unfinished = QCheckBox(text.format(count=begun))
         self.unfinished.setEnabled(begun > 0)
         self.unfinished.setChecked(begun > 0 and not self._finished)
         self.replace = QCheckBox()
-        self.verified = QCheckBox(f"Use the verifier's masks on {counted(verified, 'image')}")
+        text = tr_n(
+            "Use the verifier's masks on {count:,} image",
+            "Use the verifier's masks on {count:,} images",
+            verified,
+        )
+        self.verified = QCheckBox(text.format(count=verified))
         self.verified.setChecked(True)
         self.verified_only = QCheckBox(self._describe_limit())
         self._build_form(is_team=len(annotators) > 1)
@@ -97,13 +110,13 @@ class ExportDialog(FormDialog):
 
     @property
     def _is_as_original(self) -> bool:
-        return self.format.currentText() not in _FORMATS
+        return self.format.currentData() is None
 
     @property
     def chosen(self) -> Layout:
         if self._is_as_original:
             return Layout(strip_location=self.strip_location.isChecked())
-        kind, tiled = _FORMATS[self.format.currentText()], self.tiled.isChecked()
+        kind, tiled = FormatName(self.format.currentData()), self.tiled.isChecked()
         edges, instances, palette = (
             kind is FormatName.PNG and box.isChecked()
             for box in (self.edges, self.instances, self.classes)
@@ -121,11 +134,12 @@ class ExportDialog(FormDialog):
 
     def _build_form(self, *, is_team: bool) -> None:
         form = QFormLayout(verticalSpacing=10)
-        form.addRow("Folder", row(self.folder, browse_button(self.folder, "Export to")))
+        form.addRow(tr("Folder"), row(self.folder, browse_button(self.folder, tr("Export to"))))
         form.addRow(tr("Masks of"), self.whose)
         form.setRowVisible(self.whose, is_team)
-        form.addRow("Format", self.format)
-        form.addRow("Add", row(self.edges, self.instances, self.classes, STRETCH, spacing=14))
+        form.addRow(tr("Format"), self.format)
+        maps = row(self.edges, self.instances, self.classes, STRETCH, spacing=14)
+        form.addRow(tr_in("export", "Add"), maps)
         tiles = row(self.tiled, self.tile, self.overlap, STRETCH)
         split = row(self.by_split, self._split_first, STRETCH, spacing=14)
         which = self.verified, self.verified_only, self.unfinished

@@ -4,6 +4,7 @@ from PySide6.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt, Si
 from PySide6.QtGui import QColor, QKeyEvent, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.features.datasets.frames.screening import SampledFrame
 from skyloupe.gui.common.theme import CANVAS, POSITIVE, WARNING
 from skyloupe.gui.common.widgets import HintedList, Index, fitted
@@ -51,7 +52,7 @@ class SampleModel(QAbstractListModel):
         if role == Qt.ItemDataRole.CheckStateRole:
             return Qt.CheckState.Checked if sample in self.ticked else Qt.CheckState.Unchecked
         if role == Qt.ItemDataRole.DisplayRole:
-            return f"{sample.index} · {sample.flag or sample.clock}"
+            return f"{sample.index} · {tr(sample.flag) or sample.clock}"
         return None
 
 
@@ -59,7 +60,7 @@ class FrameGrid(HintedList):
     """The thumbnails. A click or Space ticks one; arrow keys and a right click preview it."""
 
     def __init__(self) -> None:
-        super().__init__("Choose a video. Its frames appear here, with the good ones ticked.")
+        super().__init__(tr("Choose a video. Its frames appear here, with the good ones ticked."))
         self.frames = SampleModel(self)
         self.setModel(self.frames)
         self.setItemDelegate(_Cell(self, self.frames))
@@ -69,7 +70,7 @@ class FrameGrid(HintedList):
         self.setSelectionMode(QListView.SelectionMode.NoSelection)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
-        self.setAccessibleName("Frames")
+        self.setAccessibleName(tr("Frames"))
         self.frames.changed.connect(self.viewport().update)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

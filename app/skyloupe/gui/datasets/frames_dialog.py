@@ -21,8 +21,8 @@ from PySide6.QtWidgets import (
 )
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
+from skyloupe.core.places import with_place
+from skyloupe.core.translation import tr, tr_in, tr_n, translatable
 from skyloupe.features.datasets.frames.extraction import FrameWriter, NameClashError, save_frames
 from skyloupe.features.datasets.frames.provenance import describe_flight
 from skyloupe.features.datasets.frames.screening import (
@@ -40,7 +40,7 @@ from skyloupe.gui.datasets.frame_preview import FramePreview
 from skyloupe.gui.editor.image_editor import ImageEditor
 from skyloupe.media.frames import VIDEO_SUFFIXES
 
-_HINT = "Click or Space ticks a frame. The arrow keys or a right click only show it."
+_HINT = translatable("Click or Space ticks a frame. The arrow keys or a right click only show it.")
 
 
 class FramesDialog(QDialog):
@@ -49,21 +49,24 @@ class FramesDialog(QDialog):
     def __init__(self, parent: QWidget, editor: ImageEditor) -> None:
         super().__init__(parent)
         self._editor = editor
-        self.setWindowTitle("Take frames from a video")
+        self.setWindowTitle(tr("Take frames from a video"))
         self.resize(self.screen().availableSize().boundedTo(parent.size()) * 0.9)
         self._job, self._path, self.busy = LatestJob(self), Path(), False
-        self.video = QLineEdit(readOnly=True, placeholderText="None chosen")
+        self.video = QLineEdit(readOnly=True, placeholderText=tr("None chosen"))
         self.amount = QDoubleSpinBox(maximum=100_000)
         self.amount.setKeyboardTracking(False)
         self.unit, self.folder = QComboBox(), QLineEdit()
-        self.unit.addItems(["frames", "seconds"])
-        self.png, self.replace = QCheckBox("Lossless PNG"), QCheckBox("Replace what is there")
+        self.unit.addItems([tr_in("unit", "frames"), tr_in("unit", "seconds")])
+        self.png, self.replace = (
+            QCheckBox(tr("Lossless PNG")),
+            QCheckBox(tr("Replace what is there")),
+        )
         self.grid, self.preview = FrameGrid(), FramePreview()
         self._frames = self.grid.frames
         self.caption, self.count, self.message = label(wrap=True), label(), label(wrap=True)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedSize(160, 6)
-        self._stop = button("Stop", self._stop_scan)
+        self._stop = button(tr("Stop"), self._stop_scan)
         self._to_project = button(tr("Add to the open project"), self._choose_project)
         self._to_project.setAutoDefault(False)
         buttons, self.confirm = confirm_buttons(self, "")
@@ -84,18 +87,18 @@ class FramesDialog(QDialog):
         self.hide()
 
     def _lay_out(self, buttons: QDialogButtonBox) -> None:
-        choose = QPushButton("Choose…", autoDefault=False)
+        choose = QPushButton(tr("Choose…"), autoDefault=False)
         choose.clicked.connect(self.choose_video)
-        form, browse = QFormLayout(), browse_button(self.folder, "Save frames in")
-        interval = label("One frame every"), self.amount, self.unit
-        form.addRow("Video", row(self.video, choose, *interval))
-        form.addRow("Folder", row(self.folder, browse, self._to_project, self.png))
+        form, browse = QFormLayout(), browse_button(self.folder, tr("Save frames in"))
+        interval = label(tr("One frame every")), self.amount, self.unit
+        form.addRow(tr("Video"), row(self.video, choose, *interval))
+        form.addRow(tr("Folder"), row(self.folder, browse, self._to_project, self.png))
         self._settings = panel(column(form))
-        tick = button("Tick all", partial(self._tick_all, True))
-        untick = button("Untick all", partial(self._tick_all, False))
+        tick = button(tr("Tick all"), partial(self._tick_all, True))
+        untick = button(tr("Untick all"), partial(self._tick_all, False))
         self._middle = QSplitter(childrenCollapsible=False, handleWidth=6)
         self._middle.setStyleSheet("QSplitter::handle { background: none; }")
-        self._middle.addWidget(panel(column(self.grid, row(label(_HINT, "muted"), STRETCH))))
+        self._middle.addWidget(panel(column(self.grid, row(label(tr(_HINT), "muted"), STRETCH))))
         self._middle.addWidget(panel(column(self.preview, self.caption)))
         self._middle.setSizes([640, self.width() - 680])
         foot = row(tick, untick, self.count, self._bar, self._stop, STRETCH, self.replace, buttons)
@@ -104,8 +107,9 @@ class FramesDialog(QDialog):
         choose.setFocus()
 
     def choose_video(self) -> None:
-        kinds = f"Videos ({' '.join(f'*{s} *{s.upper()}' for s in sorted(VIDEO_SUFFIXES))})"
-        if file := ask_for_file(self, "Choose a video", self._path, kinds):
+        patterns = " ".join(f"*{x} *{x.upper()}" for x in sorted(VIDEO_SUFFIXES))
+        kinds = tr("Videos ({patterns})").format(patterns=patterns)
+        if file := ask_for_file(self, tr("Choose a video"), self._path, kinds):
             self.set_video(file)
 
     def set_video(self, file: Path) -> None:
@@ -201,9 +205,8 @@ class FramesDialog(QDialog):
         self._stop_scan()
         is_clash = isinstance(problem, NameClashError)
         self.replace.setVisible(is_clash or self.replace.isChecked())
-        self._show_message(
-            f"{problem}{' Choose another folder, or replace what is there.' * is_clash}"
-        )
+        advice = tr("Choose another folder, or replace what is there.")
+        self._show_message(f"{problem} {advice}" if is_clash else str(problem))
 
     def _show_message(self, text: str) -> None:
         self.message.setText(text)
@@ -228,16 +231,23 @@ class FramesDialog(QDialog):
         if index.isValid():
             sample = self._frames.samples[index.row()]
             self.preview.show_frame(self._path, sample.index, self._frames.thumbnails[index.row()])
-            words = f"Index {sample.index} at {sample.clock}", sample.remark
-            lines = ": ".join(filter(None, words)), " · ".join(describe_flight(sample.flight))
-            self.caption.setText("\n".join(lines).strip())
+            place = tr("Index {index} at {time}").format(index=sample.index, time=sample.clock)
+            heading = with_place(place, sample.remark) if sample.remark else place
+            flight = " · ".join(describe_flight(sample.flight))
+            self.caption.setText(f"{heading}\n{flight}".strip())
 
     def _refresh(self) -> None:
         ticked, total = len(self._frames.ticked), len(self._frames.samples)
         if total and not self.grid.currentIndex().isValid():
             self.grid.setCurrentIndex(self._frames.index(0))
-        self.count.setText(f"{ticked:,} of {counted(total, 'frame')} ticked" if total else "")
-        self.confirm.setText(f"Save {counted(ticked, 'frame')} and annotate")
+        text = tr_n(
+            "{ticked:,} of {count:,} frame ticked", "{ticked:,} of {count:,} frames ticked", total
+        )
+        self.count.setText(text.format(ticked=ticked, count=total) if total else "")
+        text = tr_n(
+            "Save {count:,} frame and annotate", "Save {count:,} frames and annotate", ticked
+        )
+        self.confirm.setText(text.format(count=ticked))
         self.confirm.setEnabled(bool(ticked and self.folder.text().strip() and not self.busy))
         project = self._editor.project
         self._to_project.setVisible(bool(project and not project.blind_audit))

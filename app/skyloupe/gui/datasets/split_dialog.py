@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QSpinBox, QWidget
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.features.datasets.splits.splitting import SplitConfig
 from skyloupe.features.datasets.survey import SCENE
 from skyloupe.gui.common.dialogs import FormDialog
@@ -13,18 +13,19 @@ from skyloupe.gui.common.widgets import label, row
 
 class SplitDialog(FormDialog):
     def __init__(self, parent: QWidget, attributes: Sequence[str], has_split: bool) -> None:
-        super().__init__(parent, "Split into train, val and test", "Split")
+        super().__init__(parent, tr("Split into train, val and test"), tr_in("dataset", "Split"))
         self.val = QSpinBox(prefix="val ", suffix="%", maximum=49, value=10)
         self.test = QSpinBox(prefix="test ", suffix="%", maximum=50, value=10)
         self.seed, self.by, self._train = QSpinBox(maximum=10**9), QComboBox(), label()
-        self.by.addItems(list(dict.fromkeys([SCENE, *attributes])))
+        for name in dict.fromkeys([SCENE, *attributes]):
+            self.by.addItem(tr(SCENE) if name == SCENE else name, name)
         self.by_name = QCheckBox(tr("Treat names such as a_001 and a_002 as one flight"))
         self.by_name.setChecked(True)
         self.afresh = QCheckBox(tr("Split afresh: also move the images that are already placed"))
         form = QFormLayout(verticalSpacing=8)
-        form.addRow("Shares", row(self._train, self.val, self.test))
-        form.addRow("Balance by size and", self.by)
-        form.addRow("Seed", self.seed)
+        form.addRow(tr_in("proportion", "Shares"), row(self._train, self.val, self.test))
+        form.addRow(tr("Balance by size and"), self.by)
+        form.addRow(tr("Seed"), self.seed)
         explanation = tr(
             "Frames of one flight, overlapping shots and copies stay together. With too few "
             "flights, one is cut into stretches, and the shots between them are excluded. Each "
@@ -41,7 +42,7 @@ class SplitDialog(FormDialog):
         return SplitConfig(
             shares=f"{self._rest}/{self.val.value()}/{self.test.value()}",
             seed=self.seed.value(),
-            by=self.by.currentText(),
+            by=self.by.currentData(),
             by_name=self.by_name.isChecked(),
             afresh=self.afresh.isChecked(),
         )

@@ -33,14 +33,14 @@ class StatisticsPanel(QWidget):
         self._editor = editor
         self.result: Statistics | None = None
         self._split: SplitResult | None = None
-        self._stale, self._wanted_page = True, "Plots"
+        self._stale, self._wanted_page = True, tr("Plots")
         self.headline, self.tabs = ElidedLabel(), ResultsTabs()
         self.progress = ProgressRow(tr("Cancelled. Reopen this panel to start again."))
         self.progress.setFixedWidth(220)
         self._debounce = QTimer(self, interval=_DEBOUNCE_MS, singleShot=True)
         self._debounce.timeout.connect(self._measure)
         buttons = (tool_button(actions[x]) for x in ("split", "check_split", "card", "export"))
-        close = flat_button("Close", actions["statistics"].toggle)
+        close = flat_button(tr("Close"), actions["statistics"].toggle)
         heading = row(self.headline, self.progress, *buttons, close, grow=self.headline)
         heading.setContentsMargins(8, 2, 4, 0)
         self.setLayout(column(heading, self.tabs, spacing=0))
@@ -56,7 +56,7 @@ class StatisticsPanel(QWidget):
         self._measure()
 
     def show_split(self, split: SplitResult) -> None:
-        self._split, self._wanted_page = split, "Leaks" if split.leaks else "Balance"
+        self._split, self._wanted_page = split, tr("Leaks") if split.leaks else tr("Balance")
         self._draw()
 
     def _reset(self) -> None:
@@ -74,7 +74,7 @@ class StatisticsPanel(QWidget):
         if project and self._stale and self.isVisible() and not project.blind_audit:
             self._stale = False
             if self.result is None:
-                self.headline.setText("Measuring…")
+                self.headline.setText(tr("Measuring…"))
             self.progress.run(
                 lambda on_progress: describe(dataset_of(project), on_progress=on_progress),
                 self._show_result,
@@ -99,10 +99,12 @@ class StatisticsPanel(QWidget):
         self.tabs.show_results(result, tables, figures.charts(result), remarks, plots_first=True)
         if self.tabs.show_page(self._wanted_page):
             self._wanted_page = ""
-        whose = ["Of the reference masks:"] if isinstance(result.dataset, ReferenceDataset) else []
+        whose = (
+            [tr("Of the reference masks:")] if isinstance(result.dataset, ReferenceDataset) else []
+        )
         sentences = [*result.warnings(), *whose, *remarks]
         if not result.finished:
-            sentences.append(with_keys("Finish an image ({finish}) to see the plots."))
+            sentences.append(with_keys(tr("Finish an image ({finish}) to see the plots.")))
         self.headline.setText(" ".join(sentences))
         self.headline.setToolTip(as_tooltip("\n".join(remarks)))
         self._highlight_image()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from skyloupe.core.annotation import Status
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import in_english
 from skyloupe.core.wording import counted
 from skyloupe.features.datasets.export.changes import LIST, PAGE, describe_changes
 from skyloupe.features.datasets.export.layout import Layout
@@ -38,6 +39,7 @@ def export_card(
     return card(describe_images(dataset, by_image, on_progress=on_progress), title, about)
 
 
+@in_english()
 def describe_export(layout: Layout, result: ExportResult, in_progress: int) -> Sections:
     lossy = " This format does not hold the masks exactly." * result.lossy
     lines = [f"Format: {FORMATS[layout.to].title}.{lossy}"]

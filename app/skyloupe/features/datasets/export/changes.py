@@ -9,10 +9,15 @@ from skyloupe.core.annotation import Annotation
 from skyloupe.core.files import write_text
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, on_every_core
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import in_english, tr_n
 from skyloupe.features.comparison.rendering import ColouredMask, outlined_crop
 from skyloupe.features.datasets.correcting import published_instances
-from skyloupe.features.datasets.mask_changes import ChangeKind, MaskChange, find_changes
+from skyloupe.features.datasets.mask_changes import (
+    ChangeKind,
+    MaskChange,
+    describe_kinds,
+    find_changes,
+)
 from skyloupe.formats.tables import Column, Record, Table, to_csv
 from skyloupe.media.display import Display
 from skyloupe.media.picture import read_picture
@@ -94,11 +99,13 @@ class ChangeList:
         crops: dict[_Change, list[str]] = {}
         for found in on_every_core(lambda x: _crops(x, new), by_item, on_progress):
             crops |= found
+        with in_english():
+            findings = describe_changes(self.summary())
         page = fill_template(
             "changes.html",
             title=title,
             side=_SIDE,
-            findings=describe_changes(self.summary()),
+            findings=findings,
             changes=[(each.row(), crops.get(each, [])) for each in shown],
             not_shown=len(self._changes) - len(shown),
             images=self._images,
@@ -107,18 +114,36 @@ class ChangeList:
 
 
 def describe_changes(summary: Figures) -> list[str]:
-    compared = counted(summary["compared_images"], "image")
-    kinds = ", ".join(f"{summary[kind]:,} {kind}" for kind in ChangeKind if summary[kind])
-    lines = [
-        f"Changed from the original: {counted(summary['changed_masks'], 'mask')} ({kinds}), in "
-        f"{summary['changed_images']:,} of {compared}."
-        if kinds
-        else f"No mask differs from the original, in {compared}."
-    ]
+    compared, count = summary["compared_images"], summary["changed_masks"]
+    if count:
+        text = tr_n(
+            "Changed from the original: {masks} ({kinds}), in {changed:,} of {count:,} image.",
+            "Changed from the original: {masks} ({kinds}), in {changed:,} of {count:,} images.",
+            compared,
+        )
+    else:
+        text = tr_n(
+            "No mask differs from the original, in {count:,} image.",
+            "No mask differs from the original, in {count:,} images.",
+            compared,
+        )
+    masks = tr_n("{count:,} mask", "{count:,} masks", count).format(count=count)
+    kinds, changed = describe_kinds(summary), summary["changed_images"]
+    lines = [text.format(masks=masks, kinds=kinds, changed=changed, count=compared)]
     if count := summary["added_images"]:
-        lines.append(f"Added to the original: {counted(count, 'image')}.")
+        text = tr_n(
+            "Added to the original: {count:,} image.",
+            "Added to the original: {count:,} images.",
+            count,
+        )
+        lines.append(text.format(count=count))
     if count := summary["left_out_images"]:
-        lines.append(f"Left out of the original: {counted(count, 'image')}.")
+        text = tr_n(
+            "Left out of the original: {count:,} image.",
+            "Left out of the original: {count:,} images.",
+            count,
+        )
+        lines.append(text.format(count=count))
     return lines
 
 

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import remove, write_text
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import listed
+from skyloupe.core.translation import tr, translatable
+from skyloupe.core.wording import joined_by_and, listed
 from skyloupe.features.datasets.correcting import original_of
 from skyloupe.features.datasets.export.card import card_name, describe_export, export_card
 from skyloupe.features.datasets.export.changes import LIST, PAGE, ChangeList
@@ -50,7 +50,7 @@ from skyloupe.project.dataset_rule import HeldBackError, HoldReason
 from skyloupe.project.foreign_dataset import ForeignDataset
 from skyloupe.project.project_dataset import ProjectDataset
 
-_BOXES = "boxes with no mask"
+_BOXES = translatable("boxes with no mask")
 _NEEDS_VERDICT = HoldReason.DIFFERING_PASSES, HoldReason.OUTDATED_VERDICT
 
 
@@ -217,9 +217,8 @@ class _Export:
                     if self._is_wanted(reading := self._dataset.read(item)):
                         seen[item] = self._split(item, reading)
             if len(set(seen.values())) < len(seen):
-                raise SkyloupeError(
-                    f"{' and '.join(seen)} would get masks of the same name. Rename one."
-                )
+                text = tr("{items} would get masks of the same name. Rename one.")
+                raise SkyloupeError(text.format(items=joined_by_and(seen)))
 
     def _add(self, item: str, name: PurePosixPath) -> None:
         result, reading = self._result, self._dataset.read(item)
@@ -261,7 +260,7 @@ class _Export:
             x.mask.area for x in shapes
         ):
             self._remarks.add(
-                item, "ISAT gives a pixel to one object, so overlaps went to the smaller"
+                item, tr("ISAT gives a pixel to one object, so overlaps went to the smaller")
             )
 
     def _output_folder(self, split: str) -> OutputFolder:
@@ -272,7 +271,7 @@ class _Export:
 
     def _note_tags(self, item: str, picture: Path) -> None:
         if is_turned := not self._new_version and Orientation.of(picture).is_turned:
-            self._remarks.add(item, "Turned by EXIF, and so saved upright as PNG")
+            self._remarks.add(item, tr("Turned by EXIF, and so saved upright as PNG"))
         if has_position(picture):
             self._result.located.append(item)
         with open_image(picture) as image:
@@ -300,14 +299,16 @@ def _nothing_exported(dataset: Dataset, result: ExportResult) -> SkyloupeError:
         )
         return SkyloupeError(text.format(source=dataset.source, count=len(result.left_unverified)))
     if result.failed:
-        return SkyloupeError(listed("Nothing was exported.", list(result.failed.values()), 20))
+        return SkyloupeError(listed(tr("Nothing was exported."), list(result.failed.values()), 20))
     masks = (dataset.read(item).annotation.instances for item in result.unfinished)
     if (boxes := result.skipped.get(_BOXES)) and not any(masks):
-        return SkyloupeError(
-            f"{dataset.source}: has only boxes ({boxes:,}), and no masks. Let SAM outline them: "
-            "with --sam, or in the window."
+        message = tr(
+            "{source}: has only boxes ({boxes:,}), and no masks. Let SAM outline them: with --sam, "
+            "or in the window."
         )
-    return SkyloupeError(
-        f"{dataset.source}: no image is finished. Mark some as done, or export those in progress "
-        "too (--include-unfinished)."
+        return SkyloupeError(message.format(source=dataset.source, boxes=boxes))
+    message = tr(
+        "{source}: no image is finished. Mark some as done, or export those in progress too "
+        "(--include-unfinished)."
     )
+    return SkyloupeError(message.format(source=dataset.source))

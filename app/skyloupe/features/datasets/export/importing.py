@@ -9,6 +9,7 @@ from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
 from skyloupe.core.progress import OnProgress, with_progress
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.datasets.export.folder_writer import changed_pixels
 from skyloupe.features.datasets.export.layout import Layout
@@ -39,10 +40,12 @@ def import_into(
         if x.pictures and x.pictures[0].is_relative_to(store.media)
     }
     if not pairs:
-        raise SkyloupeError(f"{source}: none of its images is in {store.media}")
+        text = tr("{source}: none of its images is in {folder}")
+        raise SkyloupeError(text.format(source=source, folder=store.media))
     result = _copy(dataset, pairs, store, project.annotator, on_progress)
     if others := dataset.entries.keys() - set(pairs.values()):
-        result.warnings.append(f"Not in this project, and left out: {first_and_more(others)}.")
+        text = tr("Not in this project, and left out: {images}.")
+        result.warnings.append(text.format(images=first_and_more(others)))
     return result
 
 
@@ -91,7 +94,8 @@ def _copy(
                 if with_pictures.strips_location:
                     copy_picture(target, target, strip_location=True)
             if _has_work(store, annotator, item):
-                notes.add(item, f"Keeps the masks that {annotator} has already")
+                text = tr("Keeps the masks that {annotator} has already")
+                notes.add(item, text.format(annotator=annotator))
                 continue
             result.changed_pixels[item] = _save(store, annotator, item, loaded)
         except SaveError:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import counted, first_and_more
+from skyloupe.core.wording import first_and_more
 from skyloupe.features.datasets.export.changes import describe_changes
 from skyloupe.formats.tables import Column, Table
 from skyloupe.media.location import describe_location
@@ -51,22 +51,17 @@ class ExportResult:
         self.skipped.update(remarks.skipped)
         self.warnings.extend(remarks.lines())
         if self.missing:
-            self.warnings.append(
-                f"No image was found for {first_and_more(self.missing)}. The masks have the size "
-                "that their file declares. If the images are elsewhere, add --images."
+            text = tr(
+                "No image was found for {images}. The masks have the size that their file "
+                "declares. If the images are elsewhere, add --images."
             )
+            self.warnings.append(text.format(images=first_and_more(self.missing)))
 
     def describe(self, destination: Path) -> str:
-        verified = f" ({len(self.verified):,} with verified masks)" if self.verified else ""
-        changed = counted(sum(self.changed_pixels.values()), "pixel")
-        check = f" Read back, {changed} changed{' (this format is lossy)' * self.lossy}."
-        held = f"{len(self.held_back):,} held back, " if self.held_back else ""
-        sentences = [
-            f"Dataset in {destination}: {len(self.exported):,} exported{verified}, "
-            f"{len(self.unfinished):,} left out as unfinished, {held}"
-            f"{len(self.failed) - len(self.held_back):,} failed."
-            f"{check if self.changed_pixels else ''}"
-        ]
+        text = tr("Dataset in {destination}: {counts}.")
+        sentences = [text.format(destination=destination, counts=self._describe_counts())]
+        if self.changed_pixels:
+            sentences.append(_describe_check(sum(self.changed_pixels.values()), lossy=self.lossy))
         if count := len(self.unverified or ()):
             sentences.append(_describe_unverified(count, left_out=self.verified_only))
         if count := len(self.excluded):
@@ -121,6 +116,18 @@ class ExportResult:
         keys = "image", "outcome", "problem", "missing", "changed_pixels", "verified"
         return Table("Images", [Column(key, key) for key in keys], rows)
 
+    def _describe_counts(self) -> str:
+        exported, held = tr("{count:,} exported"), len(self.held_back)
+        if self.verified:
+            exported = tr("{count:,} exported ({verified:,} with verified masks)")
+        counts = (
+            exported.format(count=len(self.exported), verified=len(self.verified)),
+            tr("{count:,} left out as unfinished").format(count=len(self.unfinished)),
+            tr("{count:,} held back").format(count=held) if held else "",
+            tr("{count:,} failed").format(count=len(self.failed) - held),
+        )
+        return tr(", ").join(filter(None, counts))
+
     def _outcomes(self) -> dict[str, list[str]]:
         return {
             "exported": self.exported,
@@ -129,6 +136,20 @@ class ExportResult:
             "excluded": self.excluded,
             "failed": [*self.failed],
         }
+
+
+def _describe_check(count: int, *, lossy: bool) -> str:
+    if lossy:
+        text = tr_n(
+            "Read back, {count:,} pixel changed (this format is lossy).",
+            "Read back, {count:,} pixels changed (this format is lossy).",
+            count,
+        )
+    else:
+        text = tr_n(
+            "Read back, {count:,} pixel changed.", "Read back, {count:,} pixels changed.", count
+        )
+    return text.format(count=count)
 
 
 def _describe_unverified(count: int, *, left_out: bool) -> str:

@@ -11,6 +11,7 @@ import msgspec
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import file_errors, move, scratch_folder, write_text
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined_by_and
 from skyloupe.formats.documents import read_json
 from skyloupe.formats.layouts.sequences.recording import MANIFEST
 from skyloupe.media.folders import folded
@@ -42,10 +43,11 @@ def is_free_for(destination: Path, part: str, kind: str) -> bool:
 
 def check_destination(dataset: Dataset, destination: Path, replaced: Sequence[str]) -> None:
     if folded(destination).is_relative_to(folded(dataset.source)):
-        raise SkyloupeError(
-            f"{destination}: inside the image folder, where its pictures would be listed as "
-            "more work. Choose a folder outside it."
+        text = tr(
+            "{destination}: inside the image folder, where its pictures would be listed as more "
+            "work. Choose a folder outside it."
         )
+        raise SkyloupeError(text.format(destination=destination))
     if replaced:
         guard = OutputGuard([*dataset.own_places(), *map(dataset.path_of, dataset.items)])
         for part in replaced:
@@ -83,9 +85,8 @@ def _replaceable(
         for name in _files_in(destination, part):
             _check_written(destination / name, hashes.get(name))
     if taken and not force:
-        raise SkyloupeError(
-            f"{destination}: already has {' and '.join(taken)}. Add --force to replace them."
-        )
+        text = tr("{destination}: already has {parts}. Add --force to replace them.")
+        raise SkyloupeError(text.format(destination=destination, parts=joined_by_and(taken)))
     return taken
 
 

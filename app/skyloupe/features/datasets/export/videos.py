@@ -5,6 +5,7 @@ from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
+from skyloupe.core.places import with_place
 from skyloupe.core.track import Flags, Rect, describe_frames, runs_of
 from skyloupe.core.translation import tr
 from skyloupe.core.wording import listed
@@ -53,7 +54,9 @@ def export_tracks(
             except SkyloupeError as problem:
                 result.failed[sequence.name] = str(problem)
         if not result.exported:
-            raise SkyloupeError(listed("Nothing was exported.", list(result.failed.values()), 20))
+            raise SkyloupeError(
+                listed(tr("Nothing was exported."), list(result.failed.values()), 20)
+            )
     return result
 
 
@@ -133,7 +136,7 @@ def _remarks(document: VideoDocument, written: VideoTracks, *, keeps_masks: bool
         boxed if masks and not keeps_masks else "",
         "" if written.gaps is None else describe_gaps(runs_of(written.gaps)),
     )
-    return [f"{document.sequence.name}: {remark}" for remark in remarks if remark]
+    return [with_place(document.sequence.name, remark) for remark in remarks if remark]
 
 
 def _all_tracks(video: VideoAnnotation) -> list[VideoTrack]:
@@ -149,7 +152,6 @@ def _by_file_name(sequences: list[Sequence], suffix: str) -> dict[str, Sequence]
     for sequence in sequences:
         name = f"{'_'.join(PurePosixPath(sequence.name).parts)}{suffix}"
         if (other := files.setdefault(fold(name), (name, sequence))[1]) is not sequence:
-            raise SkyloupeError(
-                f"{other.name} and {sequence.name} would both be written as {name}. Rename one."
-            )
+            text = tr("{first} and {second} would both be written as {name}. Rename one.")
+            raise SkyloupeError(text.format(first=other.name, second=sequence.name, name=name))
     return dict(files.values())

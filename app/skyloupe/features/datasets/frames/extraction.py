@@ -74,7 +74,8 @@ class FrameWriter:
         pattern = re.compile(rf"{re.escape(fold(video.stem))}_\d{{6,}}\.(jpg|png)")
         with file_errors(self._folder, "read"):
             if output.is_file():
-                raise SkyloupeError(f"{output}: a file, where the folder of frames should go")
+                message = tr("{path}: a file, where the folder of frames should go")
+                raise SkyloupeError(message.format(path=output))
             there = sorted(self._folder.iterdir()) if self._folder.exists() else []
         frames = {x: read_origin(x) for x in there if pattern.fullmatch(fold(x.name))}
         self._others = [x for x, origin in frames.items() if not self._is_own(x, origin)]
@@ -107,9 +108,10 @@ class FrameWriter:
         png = self._png or pixels.dtype != np.uint8
         path = self._folder / f"{self.video.stem}_{sample.index:06d}.{'png' if png else 'jpg'}"
         if (other := path.with_suffix(".jpg" if png else ".png")).exists():
-            raise SkyloupeError(
-                f"{other}: this frame is already there in another format. Choose another folder."
+            text = tr(
+                "{file}: this frame is already there in another format. Choose another folder."
             )
+            raise SkyloupeError(text.format(file=other))
         origin = FrameOrigin(self.name, sample.index, self._digest)
         if not self._force and self._is_own(path, read_origin(path)):
             return "kept", path

@@ -11,7 +11,7 @@ def describe_source(path: Path) -> list[str]:
     """Short phrases on the video and the flight data in an image's header, if any."""
     facts = []
     if origin := read_origin(path):
-        facts.append(f"index {origin.index} of {origin.video}")
+        facts.append(tr("index {index} of {video}").format(index=origin.index, video=origin.video))
     return facts + describe_flight(read_flight(path))
 
 

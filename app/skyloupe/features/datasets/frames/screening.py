@@ -12,6 +12,7 @@ import cv2
 from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr, translatable
 from skyloupe.media.flight import FlightTags
 from skyloupe.media.footage import as_rgb
 from skyloupe.media.picture import shrunk
@@ -66,16 +67,16 @@ class SampledFrame:
 
     @property
     def flag(self) -> str:
-        """What is wrong with the frame, in one word. Empty for a good frame."""
+        """What is wrong with the frame, in one English word. Empty for a good frame."""
         if self.problem or self.blurred:
-            return "damaged" if self.problem else "blurred"
-        return "" if self.duplicate_of is None else "duplicate"
+            return translatable("damaged") if self.problem else translatable("blurred")
+        return "" if self.duplicate_of is None else translatable("duplicate")
 
     @property
     def remark(self) -> str:
         if self.flag == "duplicate":
-            return f"nearly the same as index {self.duplicate_of}"
-        return self.problem or self.flag
+            return tr("nearly the same as index {index}").format(index=self.duplicate_of)
+        return self.problem or tr(self.flag)
 
     @property
     def clock(self) -> str:

@@ -12,6 +12,7 @@ import scipy
 
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.features.datasets.splits.shots import Shot, ShotLinks, find_links, in_order
 from skyloupe.metrics.overlap_graph import OverlapGraph
 from skyloupe.project.flights import FlightId, exposure_of, original_of
@@ -86,8 +87,8 @@ class LeakageGraph:
         found = [
             *self.leaking_flights(splits),
             *self._derived,
-            *(LeakageGroup("near-duplicates", x) for x in copies),
-            *(LeakageGroup("overlapping shots", x) for x in self._joined(crossing)),
+            *(LeakageGroup(tr("near-duplicates"), x) for x in copies),
+            *(LeakageGroup(tr("overlapping shots"), x) for x in self._joined(crossing)),
         ]
         return [each for each in found if len({splits[image] for image in each.images}) > 1]
 
@@ -104,8 +105,9 @@ class LeakageGraph:
             is_checked = not linked.isdisjoint(images)
             is_most = len(images) >= max(_LONG_FLIGHT, len(self.shots) / 2)
             if count_returns(along) or not (is_checked or had_to_cut or is_most):
-                known = "named like frames" if flight.source == "name" else "frames"
-                leaks.append(LeakageGroup(f"{known} of {flight.title}", images))
+                is_named = flight.source == "name"
+                text = tr("named like frames of {flight}") if is_named else tr("frames of {flight}")
+                leaks.append(LeakageGroup(text.format(flight=flight.title), images))
         return leaks
 
     def is_only_numbering(self, flight: FlightId) -> bool:
@@ -117,12 +119,12 @@ class LeakageGraph:
         groups = defaultdict(list)
         for shot in self.shots:
             sources = {
-                "tiles of": shot.tile_of,
-                "variants of": original_of(shot.name),
-                "lenses of": exposure_of(shot.name),
+                tr("tiles of {image}"): shot.tile_of,
+                tr("variants of {image}"): original_of(shot.name),
+                tr("lenses of {image}"): exposure_of(shot.name),
             }
             for kind in filter(sources.get, sources):
-                groups[f"{kind} {sources[kind]}"].append(shot.name)
+                groups[kind.format(image=sources[kind])].append(shot.name)
         return [LeakageGroup(reason, images) for reason, images in groups.items()]
 
     @cached_property

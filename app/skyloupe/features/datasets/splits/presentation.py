@@ -3,29 +3,47 @@
 from collections import Counter, defaultdict
 
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted, first_and_more
+from skyloupe.core.places import as_sentence, with_place
+from skyloupe.core.translation import tr, tr_in, tr_n, translatable
+from skyloupe.core.wording import first_and_more
 from skyloupe.features.datasets.splits.splitting import SplitResult
+from skyloupe.features.datasets.survey import SCENE, scene_title
 from skyloupe.formats.splits import EXCLUDED
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.likeness import ALIKE
 from skyloupe.reports.html import Arguments, Report, render
 
 _MOST_LEAKS = 200
+_ALL, _SIZE = translatable("all"), translatable("size")
 
 
 def remarks(result: SplitResult) -> list[str]:
     counts = Counter(result.splits.values())
-    sizes = ", ".join(f"{counts[split]:,} {split}" for split in result.split_names)
-    seed = f", drawn with seed {result.config.seed}" if result.config and result.is_new else ""
-    leaking = {image for leak in result.leaks for image in leak.images}
-    verdict = (
-        f"{counted(len(result.leaks), 'leak')} between splits, in {counted(len(leaking), 'image')}."
-        if leaking
-        else tr("No leak was found between the splits.")
+    sizes = tr(", ").join(
+        tr("{count:,} {split}").format(count=counts[split], split=_title_of(split))
+        for split in result.split_names
     )
-    advice = [tr("To fix this, split afresh.")] if leaking else []
-    return [f"{sizes}{seed}.", verdict, *advice]
+    if result.config and result.is_new:
+        sizes = tr("{sizes}, drawn with seed {seed}").format(sizes=sizes, seed=result.config.seed)
+    return [as_sentence(sizes), *_describe_leaks(result)]
+
+
+def _describe_leaks(result: SplitResult) -> list[str]:
+    leaking = {image for leak in result.leaks for image in leak.images}
+    if not leaking:
+        return [tr("No leak was found between the splits.")]
+    text = tr_n(  # a leak has at least two images
+        "{count:,} leak between splits, in {images:,} images.",
+        "{count:,} leaks between splits, in {images:,} images.",
+        len(result.leaks),
+    )
+    verdict = text.format(count=len(result.leaks), images=len(leaking))
+    return [verdict, tr("To fix this, split afresh.")]
+
+
+def _title_of(split: str) -> str:
+    """The other splits keep their names, which are also those of their folders."""
+    return tr("excluded") if split == EXCLUDED else split
 
 
 def tables(result: SplitResult) -> list[Table]:
@@ -35,15 +53,19 @@ def tables(result: SplitResult) -> list[Table]:
 def balance_table(result: SplitResult) -> Table:
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     for image, split in result.splits.items():
-        for stratum in (("all", ""), ("scene", result.scenes[image]), ("size", image.size)):
+        for stratum in ((_ALL, ""), (SCENE, result.scenes[image]), (_SIZE, image.size)):
             counts[stratum][split] += 1
     names = {f"split {name}": name for name in result.split_names}
     rows = [
-        {"by": by, "value": value, **{key: found[name] for key, name in names.items()}}
+        {
+            "by": tr(by),
+            "value": tr(value) if by == _SIZE else scene_title(value),
+            **{key: found[name] for key, name in names.items()},
+        }
         for (by, value), found in sorted(counts.items())
     ]
-    splits = (Column(key, name, ",") for key, name in names.items())
-    return Table("Balance", [Column("by", "Images by"), Column("value", ""), *splits], rows)
+    splits = (Column(key, _title_of(name), ",") for key, name in names.items())
+    return Table(tr("Balance"), [Column("by", tr("Images by")), Column("value", ""), *splits], rows)
 
 
 def leak_table(result: SplitResult) -> Table:
@@ -51,11 +73,15 @@ def leak_table(result: SplitResult) -> Table:
     rows, splits = [], result.by_item
     for leak in result.leaks[:_MOST_LEAKS]:
         by_split = grouped((splits[item], item) for item in leak.images)
-        where = "; ".join(f"{split}: {first_and_more(items)}" for split, items in by_split.items())
+        where = tr("; ").join(with_place(x, first_and_more(items)) for x, items in by_split.items())
         image_name = min(by_split.values(), key=len)[0]
         rows.append({"image": image_name, "problem": leak.reason, "evidence": where})
-    columns = Column("image", "Image"), Column("problem", "Leak"), Column("evidence", "Where")
-    return Table("Leaks", columns, rows)
+    columns = (
+        Column("image", tr("Image")),
+        Column("problem", tr("Leak")),
+        Column("evidence", tr_in("leak", "Where")),
+    )
+    return Table(tr("Leaks"), columns, rows)
 
 
 def image_table(result: SplitResult) -> Table:

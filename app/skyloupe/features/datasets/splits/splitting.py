@@ -142,12 +142,14 @@ def check_split(
     followed = splits_of(dataset)  # by exports and training, where unmarked images may be `train`
     splits = {x: split for x in everything if (split := x.split or followed.get(x.item))}
     if not (used := {image: split for image, split in splits.items() if split != EXCLUDED}):
-        raise SkyloupeError(
-            f"{dataset.source}: no split to check. Expected folders such as train and test, or "
-            f"the attribute {SPLIT}."
+        text = tr(
+            "{source}: no split to check. Expected folders such as train and test, or the "
+            "attribute {attribute}."
         )
+        raise SkyloupeError(text.format(source=dataset.source, attribute=SPLIT))
     if outside := len(everything) - len(splits):
-        notices.append(f"In no split, and so not checked: {outside:,} images.")
+        text = tr("In no split, and so not checked: {count:,} images.")
+        notices.append(text.format(count=outside))
     scenes = scenes_of(list(splits), config.by)
     graph = _leakage_graph(dataset, list(used), config, notices, on_progress)
     leaks = graph.leaks({image.item: split for image, split in used.items()})

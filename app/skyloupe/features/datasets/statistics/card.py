@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 from skyloupe.core.annotation import Source
+from skyloupe.core.translation import in_english
 from skyloupe.core.wording import counted
 from skyloupe.features.datasets.statistics import presentation
 from skyloupe.features.datasets.statistics.statistics import Statistics
@@ -25,6 +26,7 @@ _SOURCES = {
 }
 
 
+@in_english()
 def card(result: Statistics, title: str | None = None, more: Sections | None = None) -> str:
     summary = result.summary()
     frames = Counter(f"{x.image.width} × {x.image.height}" for x in result.finished if x.image)

@@ -1,12 +1,13 @@
 """A dataset's statistics as tables, sentences and a report."""
 
 from skyloupe.core.grouping import grouped
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import in_english, tr, tr_in, tr_n
 from skyloupe.features.agreement import presentation as agreement
-from skyloupe.features.datasets.mask_changes import ChangeKind
+from skyloupe.features.datasets.mask_changes import describe_kinds
 from skyloupe.features.datasets.statistics.figures import charts
 from skyloupe.features.datasets.statistics.quality import Quality
 from skyloupe.features.datasets.statistics.statistics import Statistics
+from skyloupe.features.datasets.survey import SCENE, scene_title
 from skyloupe.formats.splits import SPLITS
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics import mistakes
@@ -24,7 +25,6 @@ METHOD = (
     "A verified mask counts as changed if it differs from the annotator's by any pixel or by its "
     "class. Where there are several passes, the nearest counts.",
 )
-_SHARE = Column("share", "Share", ".1%")
 _CHECKS = (
     f"A speck has at most {mistakes.SPECK_PIXELS} px. Instances are near-identical from an IoU of "
     f"{mistakes.TWIN_IOU}. A size outlier lies 3.5 robust deviations from its class's median log "
@@ -40,16 +40,35 @@ def remarks(result: Statistics) -> list[str]:
 
 
 def describe_contents(summary: Figures) -> list[str]:
-    images, targets = counted(summary["images"], "image"), counted(summary["targets"], "target")
+    count = summary["targets"]
+    targets = tr_n("{count:,} target", "{count:,} targets", count).format(count=count)
     if summary["finished"] < summary["images"]:
-        images = f"{summary['finished']:,} of {images} finished"
-    lines = [f"{images}, with {targets}; {summary['empty']:,} confirmed empty."]
+        text = tr_n(
+            "{finished:,} of {images:,} image finished, with {targets}; {empty:,} confirmed empty.",
+            "{finished:,} of {images:,} images finished, with {targets}; "
+            "{empty:,} confirmed empty.",
+            summary["images"],
+        )
+    else:
+        text = tr_n(
+            "{images:,} image, with {targets}; {empty:,} confirmed empty.",
+            "{images:,} images, with {targets}; {empty:,} confirmed empty.",
+            summary["images"],
+        )
+    lines = [text.format(**summary | {"targets": targets})]
     if summary["targets"]:
         tiny, small = (summary["sizes"][size]["share"] for size in ("tiny", "small"))
+        text = tr(
+            "The median target is {pixels:,.0f} px, or {percent:.2g}% of its frame; {tiny:.0%} are "
+            "tiny and {small:.0%} small."
+        )
         lines.append(
-            f"The median target is {summary['median_pixels']:,.0f} px, or "
-            f"{100 * summary['median_share']:.2g}% of its frame; {tiny:.0%} are tiny and "
-            f"{small:.0%} small."
+            text.format(
+                pixels=summary["median_pixels"],
+                percent=100 * summary["median_share"],
+                tiny=tiny,
+                small=small,
+            )
         )
     return lines
 
@@ -60,12 +79,16 @@ def tables(result: Statistics) -> list[Table]:
 
 def check_table(result: Statistics) -> Table:
     rows = [
-        {"image": image.item, "problem": each.kind, "evidence": each.evidence}
+        {"image": image.item, "problem": tr(each.kind), "evidence": each.evidence}
         for image, found in result.suspected.items()
         for each in found
     ]
-    columns = Column("image", "Image"), Column("problem", "Check"), Column("evidence", "Evidence")
-    return Table("Checks", columns, rows)
+    columns = (
+        Column("image", tr("Image")),
+        Column("problem", tr_in("statistics", "Check")),
+        Column("evidence", tr("Evidence")),
+    )
+    return Table(tr_in("statistics", "Checks"), columns, rows)
 
 
 def image_table(result: Statistics) -> Table:
@@ -86,6 +109,7 @@ def image_table(result: Statistics) -> Table:
     )
 
 
+@in_english()
 def statistics_report(result: Statistics, arguments: Arguments) -> str:
     report = Report(
         title=f"Dataset card: {result.dataset.source.name}",
@@ -116,42 +140,66 @@ def describe_quality(result: Statistics) -> list[str]:
 def _agreements(quality: Quality) -> list[str]:
     lines = []
     for number, audit in enumerate(quality.audits, start=1):
-        which = f"audit {number}" if len(quality.audits) > 1 else "an audit"
+        heading = tr("Blind agreement, from an audit.")
+        if len(quality.audits) > 1:
+            heading = tr("Blind agreement, from audit {number}.").format(number=number)
         later = (
             [agreement.describe_reviewed(audit["after_review"])] if audit["after_review"] else []
         )
-        lines.append(" ".join([f"Blind agreement, from {which}.", _audit_agreement(audit), *later]))
+        lines.append(" ".join([heading, *_audit_agreement(audit), *later]))
     if overlap := quality.overlap:
-        lines.append(f"Blind agreement, from overlapping shares. {_overlap_agreement(overlap)}")
+        heading = tr("Blind agreement, from overlapping shares.")
+        lines.append(" ".join([heading, *_overlap_agreement(overlap)]))
     return lines
 
 
-def _audit_agreement(audit: Figures) -> str:
+def _audit_agreement(audit: Figures) -> list[str]:
     if audit["images"] is None:
-        return agreement.describe_lost_passes()
-    compared, sample = audit["images"] + audit["both_empty"], counted(audit["sample"], "image")
-    return f"The second pass covers {compared:,} of its {sample}{_mean_iou(audit)}"
+        return [agreement.describe_lost_passes()]
+    text = tr_n(
+        "The second pass covers {compared:,} of its {count:,} image",
+        "The second pass covers {compared:,} of its {count:,} images",
+        audit["sample"],
+    )
+    compared = audit["images"] + audit["both_empty"]
+    return _with_mean_iou(text.format(compared=compared, count=audit["sample"]), audit)
 
 
-def _overlap_agreement(overlap: Figures) -> str:
+def _overlap_agreement(overlap: Figures) -> list[str]:
     if overlap["images"] is None:
-        return "There is no blind figure, because the masks were changed after a verdict."
-    compared = counted(overlap["images"] + overlap["both_empty"], "image")
-    changed = f" Left out, since changed after a verdict: {counted(overlap['reviewed'], 'image')}."
-    return (
-        f"Two or more annotators finished {compared} independently{_mean_iou(overlap)}"
-        f"{changed if overlap['reviewed'] else ''}"
+        return [tr("There is no blind figure, because the masks were changed after a verdict.")]
+    count = overlap["images"] + overlap["both_empty"]
+    text = tr_n(
+        "Two or more annotators finished {count:,} image independently",
+        "Two or more annotators finished {count:,} images independently",
+        count,
     )
+    sentences = _with_mean_iou(text.format(count=count), overlap)
+    if count := overlap["reviewed"]:
+        text = tr_n(
+            "Left out, since changed after a verdict: {count:,} image.",
+            "Left out, since changed after a verdict: {count:,} images.",
+            count,
+        )
+        sentences.append(text.format(count=count))
+    return sentences
 
 
-def _mean_iou(figures: Figures) -> str:
+def _with_mean_iou(coverage: str, figures: Figures) -> list[str]:
+    """Completes a clause that says how many images were compared."""
     if figures["mean_iou"] is None:
-        return ", and found no target."
-    empty = f" It leaves out {counted(figures['both_empty'], 'image')} with no target."
-    return (
-        f": the mean IoU is {figures['mean_iou']:.3f}{agreement.describe_interval(figures)}."
-        f"{empty if figures['both_empty'] else ''}"
-    )
+        return [tr("{coverage}, and found no target.").format(coverage=coverage)]
+    text = tr("{coverage}: the mean IoU is {iou:.3f}{interval}.")
+    interval = agreement.describe_interval(figures)
+    sentences = [text.format(coverage=coverage, iou=figures["mean_iou"], interval=interval)]
+    if count := figures["both_empty"]:
+        text = tr_n(
+            "It leaves out {count:,} image with no target.",
+            "It leaves out {count:,} images with no target.",
+            count,
+        )
+        sentences.append(text.format(count=count))
+    return sentences
 
 
 def _verification(figures: Figures | None) -> list[str]:
@@ -159,22 +207,43 @@ def _verification(figures: Figures | None) -> list[str]:
         return ["Whether a verifier reviewed the masks is not recorded."]
     if not figures["verified"]:
         return ["No image is verified, so the share that a verifier changed was not measured."]
-    total = counted(figures["verified"] + figures["unverified"], "image")
-    changed = (
-        f"Changed by the verifier: {figures['changed_images']:,} of the verified images "
-        f"({_percent(figures['changed_images_share'])})"
+    count, share = figures["verified"] + figures["unverified"], _percent(figures["verified_share"])
+    text = tr_n(
+        "Verified: {verified:,} of {count:,} image ({share}).",
+        "Verified: {verified:,} of {count:,} images ({share}).",
+        count,
     )
-    if figures["changed_masks"]:
-        kinds = ", ".join(f"{figures[kind]:,} {kind}" for kind in ChangeKind if figures[kind])
-        changed += (
-            f", and {figures['changed_masks']:,} of {counted(figures['masks'], 'mask')} "
-            f"({_percent(figures['changed_masks_share'])}): {kinds}"
+    verified = text.format(verified=figures["verified"], count=count, share=share)
+    changed = _verifiers_changes(figures)
+    if count := figures["sent_back"]:
+        text = tr_n(
+            "Sent back to the annotator first: {count:,} image.",
+            "Sent back to the annotator first: {count:,} images.",
+            count,
         )
-    sent_back = f" Sent back to the annotator first: {counted(figures['sent_back'], 'image')}."
-    return [
-        f"Verified: {figures['verified']:,} of {total} ({_percent(figures['verified_share'])}).",
-        f"{changed}.{sent_back if figures['sent_back'] else ''}",
-    ]
+        changed += f" {text.format(count=count)}"
+    return [verified, changed]
+
+
+def _verifiers_changes(figures: Figures) -> str:
+    images, share = figures["changed_images"], _percent(figures["changed_images_share"])
+    if not figures["changed_masks"]:
+        text = tr("Changed by the verifier: {images:,} of the verified images ({share}).")
+        return text.format(images=images, share=share)
+    return tr_n(
+        "Changed by the verifier: {images:,} of the verified images ({share}), and {changed:,} of "
+        "{count:,} mask ({masks_share}): {kinds}.",
+        "Changed by the verifier: {images:,} of the verified images ({share}), and {changed:,} of "
+        "{count:,} masks ({masks_share}): {kinds}.",
+        figures["masks"],
+    ).format(
+        images=images,
+        share=share,
+        changed=figures["changed_masks"],
+        count=figures["masks"],
+        masks_share=_percent(figures["changed_masks_share"]),
+        kinds=describe_kinds(figures),
+    )
 
 
 def _percent(share: float) -> str:
@@ -184,20 +253,27 @@ def _percent(share: float) -> str:
 
 def composition(result: Statistics) -> list[Table]:
     summary = result.summary()
+    by_scene = f"By {result.by.lower()}", result.by.capitalize()
+    if result.by == SCENE:  # the window offers no other attribute
+        by_scene = tr("By scene"), tr("Scene")
     kinds = (
-        ("scenes", result.by.capitalize(), "Images"),
-        ("sizes", "Size", "Targets"),
-        ("classes", "Class", "Targets"),
+        ("scenes", *by_scene, tr("Images"), scene_title),
+        ("sizes", tr("By size"), tr("Size"), tr("Targets"), tr),
+        ("classes", tr("By class"), tr("Class"), tr("Targets"), str),
     )
     shares = (
         Table(
-            f"By {name.lower()}",
-            [Column("name", name), Column("count", unit, ","), _SHARE],
-            [{"name": value, **figures} for value, figures in summary[key].items()],
+            title,
+            [Column("name", name), Column("count", unit, ","), _share_column()],
+            [{"name": shown(value), **figures} for value, figures in summary[key].items()],
         )
-        for key, name, unit in kinds
+        for key, title, name, unit, shown in kinds
     )
     return [*shares, _split_table(result)]
+
+
+def _share_column() -> Column:
+    return Column("share", tr_in("proportion", "Share"), ".1%")
 
 
 def _split_table(result: Statistics) -> Table:
@@ -213,14 +289,31 @@ def _split_table(result: Statistics) -> Table:
         for split in dict.fromkeys([*SPLITS, *by_split])
         if split in by_split
     ]
-    counts = Column("targets", "Targets", ","), Column("flights", "Flights", ",")
+    counts = Column("targets", tr("Targets"), ","), Column("flights", tr("Flights"), ",")
     return Table(
-        "By split", [Column("name", "Split"), Column("count", "Images", ","), _SHARE, *counts], rows
+        tr("By split"),
+        [
+            Column("name", tr_in("dataset", "Split")),
+            Column("count", tr("Images"), ","),
+            _share_column(),
+            *counts,
+        ],
+        rows,
     )
 
 
 def _annotator_table(result: Statistics) -> Table:
-    keys = "done", "confirmed_empty", "in_progress", "sent_back", "instances"
-    counts = (Column(key, key.replace("_", " ").capitalize(), ",") for key in keys)
-    columns = Column("annotator", "Annotator"), Column("finished_share", "Finished", ".0%"), *counts
-    return Table("Annotators", columns, result.annotators)
+    titles = {
+        "done": tr_in("status", "Done"),
+        "confirmed_empty": tr("Confirmed empty"),
+        "in_progress": tr("In progress"),
+        "sent_back": tr("Sent back"),
+        "instances": tr("Instances"),
+    }
+    counts = (Column(key, title, ",") for key, title in titles.items())
+    columns = (
+        Column("annotator", tr("Annotator")),
+        Column("finished_share", tr_in("proportion", "Finished"), ".0%"),
+        *counts,
+    )
+    return Table(tr("Annotators"), columns, result.annotators)

@@ -9,7 +9,9 @@ from statistics import median
 from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
+from skyloupe.core.places import without_place
 from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.core.translation import english, tr, translatable
 from skyloupe.features.datasets.statistics.quality import Quality, is_own_work, measure_quality
 from skyloupe.features.datasets.survey import (
     SCENE,
@@ -96,7 +98,7 @@ class Statistics(ComparisonResult):
                 "height": image.image and image.image.height,
                 "size": image.size,
                 "targets": [_target_figures(target) for target in image.targets],
-                "checks": [f"{x.kind}: {x.evidence}" for x in self.suspected[image]],
+                "checks": [f"{x.kind}: {english(x.evidence)}" for x in self.suspected[image]],
                 "problem": image.problem,
             }
             for image, scene in self.scenes.items()
@@ -160,14 +162,20 @@ def _shares(counts: dict[str, int]) -> dict[str, Figures]:
 def _check_file(dataset: Dataset, image: ImageSurvey) -> list[SuspectedMistake]:
     path, annotated = dataset.path_of(image.item), image.image
     if not path.is_file():
-        missing = SuspectedMistake("missing image", "its file was not found")
+        missing = SuspectedMistake(translatable("missing image"), tr("its file was not found"))
         return [] if image.embedded else [missing]
     try:
         frame = read_frame(path)
         if annotated and annotated.frame != frame:
-            return [SuspectedMistake("changed image", f"it is now {frame.width} × {frame.height}")]
+            text = tr("it is now {width} × {height}")
+            return [
+                SuspectedMistake(
+                    translatable("changed image"),
+                    text.format(width=frame.width, height=frame.height),
+                )
+            ]
     except SkyloupeError as problem:
-        return [SuspectedMistake("unreadable image", str(problem).removeprefix(f"{path}: "))]
+        return [SuspectedMistake(translatable("unreadable image"), without_place(path, problem))]
     return []
 
 
@@ -179,9 +187,12 @@ def _add_outliers(suspected: dict[ImageSurvey, list[SuspectedMistake]]) -> None:
     for name, members in by_class.items():
         for index, ratio in size_outliers([share for *_, share in members]).items():
             image, number, _ = members[index]
-            times = f"{ratio:,.0f} times" if ratio > 1 else f"1/{1 / ratio:,.0f} of"
-            evidence = f"instance {number} is {times} the median {name}"
-            suspected[image].append(SuspectedMistake("size outlier", evidence))
+            if ratio > 1:
+                text = tr("instance {number} is {factor:,.0f} times the median {name}")
+            else:
+                text = tr("instance {number} is 1/{factor:,.0f} of the median {name}")
+            evidence = text.format(number=number, factor=max(ratio, 1 / ratio), name=name)
+            suspected[image].append(SuspectedMistake(translatable("size outlier"), evidence))
 
 
 def _progress(store: Store, annotator: str, images: int) -> Figures:

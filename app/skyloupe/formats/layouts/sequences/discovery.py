@@ -44,12 +44,13 @@ def find_sequences(path: Path, skip: SkipFolder = skip_none) -> list[FoundSequen
     Where it holds only the footage or only the labels of a known layout, the other half is found.
     """
     if not path.exists():
-        raise SkyloupeError(f"{path}: there is no such file or folder")
+        raise SkyloupeError(tr("{path}: there is no such file or folder").format(path=path))
     if not (found := _found_at(path, skip)):
-        raise NoSequencesError(
-            f"{path}: no videos, folders of frames, or labels such as IR_label.json or "
+        text = tr(
+            "{path}: no videos, folders of frames, or labels such as IR_label.json or "
             "groundtruth.txt"
         )
+        raise NoSequencesError(text.format(path=path))
     return sorted(found, key=lambda each: natural_order(each.name))
 
 

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.sequences import benchmarks
 from skyloupe.formats.layouts.sequences.recording import SkipFolder, skip_none
 from skyloupe.formats.layouts.vocabulary import is_clutter
@@ -27,7 +28,8 @@ class Listing:
                 # Unlike `is_dir`, this does not raise for a link to itself.
                 entries = sorted((x.name, os.path.isdir(x)) for x in shown)  # noqa: PTH112
         except OSError as error:
-            raise SkyloupeError(f"{folder}: cannot be read ({cause_of(error)})") from error
+            text = tr("{path}: cannot be read ({cause})")
+            raise SkyloupeError(text.format(path=folder, cause=cause_of(error))) from error
         self.folder = folder
         self.frames: list[str] = []  # their stems
         self.files: dict[str, list[Path]] = {}

@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.pairing import pair
 from skyloupe.formats.layouts.sequences import benchmarks
 from skyloupe.formats.layouts.sequences.listing import is_track_text
@@ -52,7 +53,7 @@ def _result_files(folder: Path) -> list[Path]:
     if folder.is_file():
         return [folder]
     if not folder.is_dir():
-        raise SkyloupeError(f"{folder}: there is no such folder")
+        raise SkyloupeError(tr("{folder}: there is no such folder").format(folder=folder))
     files = [
         path
         for path in folder.rglob("*")
@@ -61,7 +62,8 @@ def _result_files(folder: Path) -> list[Path]:
         and benchmarks.SIDE_FOLDERS.isdisjoint(map(fold, parts))
     ]
     if not (files or (folder / RECORD_NAME).exists()):
-        raise SkyloupeError(f"{folder}: no results here. Expected a <sequence>.txt for each.")
+        text = tr("{folder}: no results here. Expected a <sequence>.txt for each.")
+        raise SkyloupeError(text.format(folder=folder))
     # A table beside a result of the same name is a copy of it.
     stems = {x.with_suffix("") for x in files if fold(x.suffix) != ".csv"}
     files = [x for x in files if fold(x.suffix) != ".csv" or x.with_suffix("") not in stems]

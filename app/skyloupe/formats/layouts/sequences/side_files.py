@@ -11,6 +11,7 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text
 from skyloupe.core.track import Track
+from skyloupe.core.translation import join_text, tr
 from skyloupe.formats import mot_tracks
 from skyloupe.formats.annotations import class_list, visdrone
 from skyloupe.formats.documents import parse_json
@@ -37,8 +38,9 @@ class SideFiles:
         track = labels.track
         for file, zero_is_absent in self._absence_files(path) if len(track) > 1 else ():
             if len(numbers := self._numbers(file)) != len(track):
+                text = tr("{file}: {count:,} numbers, but {labels} has {frames:,} frames")
                 raise SkyloupeError(
-                    f"{file}: {len(numbers):,} numbers, but {path.name} has {len(track):,} frames"
+                    text.format(file=file, count=len(numbers), labels=path.name, frames=len(track))
                 )
             present = track.present & ((np.array(numbers) == 0) != zero_is_absent)
             track = Track(track.boxes * present[:, None], present, track.gaps)
@@ -81,7 +83,8 @@ class SideFiles:
         self.read.append(path)
         cells = re.findall(r"[^\s,;|\"'\[\]]+", read_text(path, MAX_BYTES))
         if wrong := [cell for cell in cells if not re.fullmatch(r"\d+(\.0*(e\+00)?)?", cell)]:
-            raise SkyloupeError(f"{path}: {wrong[0][:40]!r} is not a flag of 0 or 1")
+            text = tr("{path}: {text!r} is not a flag of 0 or 1")
+            raise SkyloupeError(text.format(path=path, text=wrong[0][:40]))
         return [float(cell) for cell in cells]
 
     def _read_attribute_names(self, path: Path) -> dict[str, frozenset[str]]:
@@ -91,7 +94,8 @@ class SideFiles:
         self.read.append(path)
         fields = parse_json(read_text(path, MAX_BYTES), path)
         if not (isinstance(fields, dict) and all(isinstance(x, list) for x in fields.values())):
-            raise SkyloupeError(f"{path}: expected a list of attributes for each sequence")
+            text = tr("{path}: expected a list of attributes for each sequence")
+            raise SkyloupeError(text.format(path=path))
         return {sequence: frozenset(map(str, names)) for sequence, names in fields.items()}
 
 
@@ -116,7 +120,8 @@ def stated_length(labels: Path) -> int:
         return 0
     found = _LENGTH.search(read_text(info, MAX_BYTES))
     if (length := int(found[1]) if found else 0) > MAX_FRAMES:
-        raise SkyloupeError(f"{info}: more than the limit of {MAX_FRAMES:,} frames")
+        text = tr("{path}: more than the limit of {limit:,} frames")
+        raise SkyloupeError(text.format(path=info, limit=MAX_FRAMES))
     return length
 
 
@@ -154,10 +159,12 @@ def _named_flags(numbers: list[float], path: Path, layout: str) -> frozenset[str
     signs = fold("/".join([layout, *path.absolute().parts[-5:]]))
     orders = fitting if len(fitting) == 1 else [x for x in fitting if re.search(x.sign, signs)]
     if not orders:
-        either = " or ".join(x.layout for x in fitting)
-        raise SkyloupeError(
-            f"{path}: these flags may be {either}'s. Put the benchmark's name in the folder's"
-            if fitting
-            else f"{path}: expected a known benchmark's flags of 0 or 1, such as Anti-UAV410's ten"
-        )
+        either = join_text(tr(" or "), (x.layout for x in fitting))
+        text = tr("{path}: expected a known benchmark's flags of 0 or 1, such as Anti-UAV410's ten")
+        if fitting:
+            text = tr(
+                "{path}: these flags may be {benchmarks}'s. Put the benchmark's name in the "
+                "folder's"
+            )
+        raise SkyloupeError(text.format(path=path, benchmarks=either))
     return frozenset(x for x, y in zip(orders[0].names, numbers, strict=True) if y and x.isalpha())

@@ -8,6 +8,7 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_bytes
 from skyloupe.core.track import Track
+from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.sequences.listing import Listing
 
 _STEP = 10
@@ -24,10 +25,19 @@ def spread(track: Track, path: Path, frames: Path) -> Track:
     first = min((int(stem) for stem in stems if stem.isdecimal()), default=0)
     labelled = range(0 if start is None else start - first, len(stems), _STEP)
     if labelled.start < 0 or len(labelled) != len(track):
+        text = tr(
+            "{path}: {rows:,} rows are not every tenth of its {frames:,} frames, from frame "
+            "{first}. Put VTUAV's {list} in the dataset's folder, or give the rows' frames under "
+            "the header frame,x,y,w,h."
+        )
         raise SkyloupeError(
-            f"{path}: {len(track):,} rows are not every tenth of its {len(stems):,} frames, from "
-            f"frame {first + labelled.start}. Put VTUAV's {_STARTS} in the dataset's folder, or "
-            "give the rows' frames under the header frame,x,y,w,h."
+            text.format(
+                path=path,
+                rows=len(track),
+                frames=len(stems),
+                first=first + labelled.start,
+                list=_STARTS,
+            )
         )
     boxes, present = np.zeros((len(stems), 4)), np.zeros(len(stems), bool)
     boxes[labelled], present[labelled] = track.boxes, track.present
@@ -47,11 +57,13 @@ def _listed_start(sequence: Path) -> int | None:
             if not step.name.endswith(("PUT", "MEMOIZE", "FRAME"))
         ]
     except ValueError as error:
-        raise SkyloupeError(f"{file}: not VTUAV's list of first frames") from error
+        text = tr("{file}: not VTUAV's list of first frames")
+        raise SkyloupeError(text.format(file=file)) from error
     values = [value for _, value in steps]
     if sequence.name not in values:
         return None
     kind, start = steps[values.index(sequence.name) + 1]
     if "INT" not in kind or not isinstance(start, int):
-        raise SkyloupeError(f"{file}: the first frame of {sequence.name} is not a plain integer")
+        text = tr("{file}: the first frame of {sequence} is not a plain integer")
+        raise SkyloupeError(text.format(file=file, sequence=sequence.name))
     return start
