@@ -5,7 +5,7 @@ Mark whole sentences, and fill in their `{names}` afterwards: `tr("{item} is gon
 
 import gettext
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from importlib import resources
@@ -129,9 +129,11 @@ def in_language(code: str) -> Iterator[None]:
         _override.reset(token)
 
 
-def in_english() -> AbstractContextManager[None]:
+@contextmanager
+def in_english() -> Iterator[None]:
     """Goes round the making of a file's content, which must be the same in every language."""
-    return in_language(ENGLISH)
+    with in_language(ENGLISH):
+        yield
 
 
 def catalogue_file(code: str) -> Traversable:
