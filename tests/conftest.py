@@ -1,7 +1,10 @@
 import json
 import os
+import shutil
+import sys
 from pathlib import Path
 
+import matplotlib
 import pytest
 import torch
 from huggingface_hub import constants
@@ -30,9 +33,20 @@ settings.load_profile("quick")
 def own_state_folder(tmp_path_factory, monkeypatch):
     """Keeps notes on weights and exports, checks and maps out of the developer's folders."""
     monkeypatch.setenv("XDG_STATE_HOME", str(state := tmp_path_factory.mktemp("state")))
+    monkeypatch.setenv("XDG_DATA_HOME", str(state / "data"))
+    monkeypatch.setattr("skyloupe.project.image_hashes.FOLDER", state / "hashes")
     monkeypatch.setattr("skyloupe.features.check.cache.FOLDER", state / "checks")
     monkeypatch.setattr("skyloupe.features.detection.saved_maps.FOLDER", state / "maps")
     monkeypatch.setattr("skyloupe.features.detection.search.FOLDER", state / "searches")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offscreen_fonts(tmp_path_factory):
+    """With no screen, Qt finds no fonts on Windows. It gets the one that it has on Linux."""
+    if sys.platform == "win32":
+        folder = os.environ["QT_QPA_FONTDIR"] = str(tmp_path_factory.mktemp("fonts"))
+        for name in ("DejaVuSans.ttf", "DejaVuSans-Bold.ttf"):
+            shutil.copy(Path(matplotlib.get_data_path(), "fonts/ttf", name), folder)
 
 
 @pytest.fixture(scope="session")
@@ -60,8 +74,7 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr("skyloupe.inference.hub_client.RETRY_PAUSES", (0, 0, 0))
-    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
-        monkeypatch.setenv(name, str(tmp_path / "settings"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
     assert settings_folder().is_relative_to(tmp_path)
     with running_hub() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)

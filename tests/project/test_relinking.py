@@ -205,9 +205,8 @@ def test_a_package_comes_back_to_images_that_were_renamed_meanwhile(folder, tmp_
     assert skyloupe.read_annotations(folder, annotator="ann")["2.png"].mask == mask_of(1)
 
 
-def test_an_image_is_hashed_again_only_once_it_has_changed(folder, tmp_path, monkeypatch):
+def test_an_image_is_hashed_again_only_once_it_has_changed(folder, monkeypatch):
     hashed, sha256_of = [], image_hashes.sha256_of
-    monkeypatch.setattr(image_hashes.platformdirs, "user_cache_path", lambda *_, **__: tmp_path)
     monkeypatch.setattr(image_hashes, "sha256_of", lambda x: hashed.append(x.name) or sha256_of(x))
     monkeypatch.setattr(image_hashes, "has_stable_time", lambda _: True)
     monkeypatch.setattr(image_hashes, "_WORTH_SAVING_SECONDS", 0)

@@ -12,7 +12,7 @@ from importlib.metadata import version
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-import platformdirs
+from skyloupe.core.user_folders import user_log_folder
 
 MAX_BYTES, OLDER_KEPT = 1_000_000, 3
 
@@ -21,7 +21,7 @@ log.addHandler(logging.NullHandler())  # a script that uses the API logs as it c
 
 
 def log_file() -> Path:
-    return platformdirs.user_log_path("skyloupe", appauthor=False) / "skyloupe.log"
+    return user_log_folder() / "skyloupe.log"
 
 
 def about() -> str:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-import platformdirs
+from skyloupe.core.user_folders import user_config_folder
 
 
 def settings_folder() -> Path:
-    return platformdirs.user_config_path("skyloupe", appauthor=False)
+    return user_config_folder()

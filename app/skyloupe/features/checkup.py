@@ -61,7 +61,7 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
         ("Demo folder", demo_folder(), "DATA"),
         ("Log folder", log_file().parent, "STATE"),
     ):
-        yield _check_folder(name, folder, f"XDG_{kind}_HOME" if sys.platform == "linux" else None)
+        yield _check_folder(name, folder, f"XDG_{kind}_HOME")
 
 
 def checks_json(checks: Sequence[Check]) -> Figures:
@@ -139,9 +139,9 @@ def _check_downloads() -> Check:
     return Check("Downloads", "ok", detail)
 
 
-def _check_folder(name: str, folder: Path, variable: str | None, *, needed: bool = True) -> Check:
+def _check_folder(name: str, folder: Path, variable: str, *, needed: bool = True) -> Check:
     """Checks that a folder can be written. One that is not there yet is judged by its parent."""
-    elsewhere = f", or set {variable} to another folder." if variable else "."
+    elsewhere = f", or set {variable} to another folder."
     lineage = folder.absolute(), *folder.absolute().parents
     holder = next((each for each in lineage if os.path.lexists(each)), folder)
     try:

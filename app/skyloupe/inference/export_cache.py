@@ -4,14 +4,14 @@ import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
-import platformdirs
 from filelock import FileLock
 
 from skyloupe.core.files import move
+from skyloupe.core.user_folders import user_cache_folder
 
 
 def exports_root() -> Path:
-    return platformdirs.user_cache_path("skyloupe", appauthor=False)
+    return user_cache_folder()
 
 
 def export_name(tensors: Path, version: object) -> str:

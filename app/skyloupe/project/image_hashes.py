@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-import platformdirs
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
+from skyloupe.core.user_folders import user_cache_folder
 from skyloupe.media.picture import Fingerprint, has_stable_time, read_fingerprint, sha256_of
+
+FOLDER = user_cache_folder() / "hashes"
 
 _WORTH_SAVING_SECONDS = 0.5
 
@@ -40,7 +42,7 @@ class ImageHashes:
     def __init__(self, media: Path) -> None:
         self.media = media
         name = hashlib.sha256(os.fsencode(media)).hexdigest()[:24]
-        self._path = platformdirs.user_cache_path("skyloupe", appauthor=False) / "hashes" / name
+        self._path = FOLDER / name
         self._seconds = 0.0
         try:
             # The standard library's JSON, since it can hold file names that are not UTF-8.

@@ -7,11 +7,10 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import platformdirs
-
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import file_errors, remove
 from skyloupe.core.translation import tr
+from skyloupe.core.user_folders import user_data_folder, user_state_folder
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.project.record_file import RecordFile
 from skyloupe.project.records import FORMAT_VERSION, ProjectRecord, Record, path_text, text_path
@@ -137,7 +136,7 @@ def _find_pointer(store: Path) -> tuple[Path, str] | None:
 
 def _own_pointer(store: Path) -> Path:
     name = hashlib.sha256(os.fsencode(store)).hexdigest()[:24]
-    return platformdirs.user_state_path("skyloupe", appauthor=False) / "moved" / f"{name}.json"
+    return user_state_folder() / "moved" / f"{name}.json"
 
 
 def _time_of(file: Path) -> int | None:
@@ -180,7 +179,7 @@ def recorded_media(folder: Path) -> Path | None:
 def correction_stores(dataset: Path) -> tuple[Path, Path]:
     """Where a dataset's correction is kept: beside it, or else in the user's own folder."""
     name, code = f"{dataset.name}-fixes", hashlib.sha256(os.fsencode(dataset)).hexdigest()[:8]
-    own = platformdirs.user_data_path("skyloupe", appauthor=False) / "corrections"
+    own = user_data_folder() / "corrections"
     return dataset.parent / name / STORE_FOLDER, own / f"{name[-60:]}-{code}" / STORE_FOLDER
 
 

@@ -258,7 +258,7 @@ def test_a_new_split_gives_new_folders_with_the_same_maps(published, tmp_path):
 def test_the_project_is_outside_and_is_found_again(
     published, tmp_path, monkeypatch, opened, is_blocked
 ):
-    monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "own")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "own"))
     if is_blocked:
         (tmp_path / "set-fixes").touch()
     before, source = sorted(published.rglob("*")), published / opened

@@ -7,12 +7,12 @@ import hashlib
 from contextlib import suppress
 
 import msgspec
-import platformdirs
 
 from skyloupe.core.files import write_atomically
+from skyloupe.core.user_folders import user_cache_folder
 from skyloupe.features.check.doubts import Suspicion
 
-FOLDER = platformdirs.user_cache_path("skyloupe", appauthor=False) / "checks"
+FOLDER = user_cache_folder() / "checks"
 RULE_VERSION = 3  # raise it with any change to what is measured, or to how that is weighed
 
 _Row = tuple[float, float, float]

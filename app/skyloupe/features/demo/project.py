@@ -4,7 +4,6 @@ import uuid
 from dataclasses import replace
 from pathlib import Path
 
-import platformdirs
 from PIL import Image
 
 from skyloupe.core import edits
@@ -14,6 +13,7 @@ from skyloupe.core.files import write_atomically
 from skyloupe.core.mask import Mask, union
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import translatable
+from skyloupe.core.user_folders import user_data_folder
 from skyloupe.features.agreement.audit import close_audit
 from skyloupe.features.demo.scenes import generate_flight, generate_scene
 from skyloupe.features.demo.simulation import ANNOTATORS, MODELS, simulate_map, simulate_masks
@@ -37,7 +37,7 @@ _FLIGHT = [f"{png.PICTURES}/walk_{10 * number:04}.jpg" for number in range(12)]
 
 
 def demo_folder() -> Path:
-    return platformdirs.user_data_path("skyloupe", appauthor=False) / "demo"
+    return user_data_folder() / "demo"
 
 
 def create_demo(folder: Path, on_progress: OnProgress | None = None) -> None:

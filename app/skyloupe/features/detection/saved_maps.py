@@ -11,12 +11,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-import platformdirs
-
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import discard, file_errors
 from skyloupe.core.mask import Map
 from skyloupe.core.translation import tr
+from skyloupe.core.user_folders import user_cache_folder
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.detection.image_keys import file_key, image_keys
 from skyloupe.features.detection.tiles import TileBlender, override_viewing
@@ -29,7 +28,7 @@ from skyloupe.media.picture import Picture, read_picture, sha256_of
 from skyloupe.workers.config import HERE, Workers
 from skyloupe.workers.protocol import Priority
 
-FOLDER = platformdirs.user_cache_path("skyloupe", appauthor=False) / "maps"
+FOLDER = user_cache_folder() / "maps"
 MAX_BYTES = 5 * 10**9
 
 _VERSION = 1  # raise it with any change to how a map is computed

@@ -12,10 +12,10 @@ from threading import Event
 
 import msgspec
 import numpy as np
-import platformdirs
 
 from skyloupe.core.box import Box
 from skyloupe.core.files import write_atomically
+from skyloupe.core.user_folders import user_cache_folder
 from skyloupe.features.detection.detections import Detection, find_in
 from skyloupe.features.detection.finder import Found
 from skyloupe.features.detection.likeness import with_appearances
@@ -27,7 +27,7 @@ from skyloupe.media.picture import Fingerprint, Picture, read_picture, sha256_of
 from skyloupe.media.thermal import is_thermal, without_colour
 from skyloupe.project.records import MaskRecord
 
-FOLDER = platformdirs.user_cache_path("skyloupe", appauthor=False) / "searches"
+FOLDER = user_cache_folder() / "searches"
 
 _VERSION = 1  # raise it with any change to a segmenter's detections, or to their appearances
 

@@ -8,10 +8,9 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import write_atomically
+from skyloupe.core.user_folders import user_state_folder
 from skyloupe.media.picture import sha256_of
 
 
@@ -44,8 +43,7 @@ class KnownFiles:
 
 
 def notes_folder(kind: str, key: str) -> Path:
-    state = platformdirs.user_state_path("skyloupe", appauthor=False)
-    return state / "known-files" / kind / short_hash(key.encode())
+    return user_state_folder() / "known-files" / kind / short_hash(key.encode())
 
 
 def short_hash(name: bytes) -> str:
