@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Sets up whatever is missing, then runs skyloupe with these arguments.
 set -euo pipefail
-root=$(cd "$(dirname "$0")/.." && pwd)
-bash "$root/packaging/setup.sh" >&2
-exec "$root/.venv/bin/skyloupe" "$@"
+here=$(dirname "$0")
+bash "$here/setup.sh" --system-only >&2
+exec "${PYTHON:-python3}" "$here/bootstrap.py" run "$@"

@@ -30,15 +30,4 @@ install_system_packages() {
 if command -v apt-get >/dev/null && command -v dpkg-query >/dev/null; then
   install_system_packages
 fi
-[[ ${1:-} != --system-only ]] || exit 0
-
-if ! cmp -s pyproject.toml .venv/installed-pyproject.toml; then
-  if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
-    echo "Skyloupe needs Python 3.11 or later. Name one, as in: PYTHON=python3.12" >&2
-    exit 1
-  fi
-  echo "Installing Skyloupe into .venv. With torch, this takes a few minutes."
-  "$python" -m venv .venv
-  .venv/bin/python -m pip install --editable '.[dev]'
-  cp pyproject.toml .venv/installed-pyproject.toml
-fi
+[[ ${1:-} == --system-only ]] || exec "$python" packaging/bootstrap.py setup

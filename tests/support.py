@@ -1,7 +1,9 @@
+from contextlib import suppress
 from dataclasses import replace
 
 import cv2
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from PIL import Image
@@ -93,3 +95,12 @@ def rename(folder, names):
     for old, new in names.items():
         (folder / new).parent.mkdir(parents=True, exist_ok=True)
         spares[old].replace(folder / new)
+
+
+def link(path, target):
+    """Windows refuses a symbolic link to most users, and Wine makes none without saying so."""
+    with suppress(OSError):
+        path.symlink_to(target, target.is_dir())
+    if not path.is_symlink():
+        pytest.skip("this user may not make symbolic links")
+    return path

@@ -57,8 +57,8 @@ def test_each_clash_between_packages_is_named_with_its_fix(examine, site):
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: opencv-python\nVersion: 4.12\n")
     checks, faults = examine(QT_QPA_PLATFORM="nonesuch")
     assert faults == {"torchvision", "OpenCV", "Display"}
-    assert "--force-reinstall torch torchvision" in checks["torchvision"]["fix"]
-    assert "-y opencv-contrib-python-headless opencv-python," in checks["OpenCV"]["fix"]
+    assert "install_torch --replace" in checks["torchvision"]["fix"]
+    assert "-y opencv-contrib-python-headless opencv-python\n" in checks["OpenCV"]["fix"]
     assert '"nonesuch"' in checks["Display"]["detail"]
 
 

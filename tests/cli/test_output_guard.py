@@ -11,21 +11,13 @@ import skyloupe
 from skyloupe import SkyloupeError
 from tests.foreign import FORMATS
 from tests.segmenter_helpers import write_dataset
-from tests.support import LEFT_PERSON, annotate, files_in, noise_image, write_masks
+from tests.support import LEFT_PERSON, annotate, files_in, link, noise_image, write_masks
 
 
 @pytest.fixture
 def project(folder):
     annotate(folder, "kim", {"a.png": [LEFT_PERSON], "b.png": []})
     return folder
-
-
-def link(path, target):
-    try:
-        path.symlink_to(target, target.is_dir())
-    except OSError:
-        pytest.skip("this user may not make links")
-    return path
 
 
 @pytest.mark.parametrize("to", FORMATS)

@@ -19,7 +19,7 @@ from tests.support import LEFT_PERSON, annotate, write_masks
 
 pytestmark = linux_only
 
-LONG, LATIN = "x" * 300, os.fsdecode(b"caf\xe9")
+LONG, LATIN = "x" * 300, "caf\udce9"
 COMMANDS = [  # each word with an @ is replaced in turn
     "open @ds",
     "stats @ds --images @ds/Imgs --csv @o.csv --card @o.md",

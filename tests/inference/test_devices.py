@@ -63,7 +63,7 @@ def test_an_unused_card_is_explained_with_the_command_that_fixes_it(
     assert (note.detail.startswith("CPU"), reason in note.detail, CARD in note.detail) == (
         True,
     ) * 3
-    assert "-m uv pip install --torch-backend=auto" in note.fix
+    assert note.fix.endswith("-m skyloupe_models.install_torch --replace")
     assert find_unused_gpu("cpu") is None
 
 
@@ -79,7 +79,7 @@ def test_a_hidden_card_is_not_blamed_on_torch(machine, monkeypatch):
     machine("13.0")
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
     unused = find_unused_gpu(None)
-    assert ("CUDA_VISIBLE_DEVICES hides" in unused.reason, unused.commands) == (True, ())
+    assert ("CUDA_VISIBLE_DEVICES hides" in unused.reason, unused.command) == (True, None)
 
 
 @linux_only

@@ -15,7 +15,7 @@ from skyloupe.formats.layouts.scan import scan_folder
 from skyloupe.media.display import Enhancement
 from skyloupe.media.folders import natural_order, output_stems
 from skyloupe.media.picture import read_picture, read_thumbnail
-from tests.support import display_of, noise_image
+from tests.support import display_of, link, noise_image
 
 
 @pytest.mark.parametrize("name", ["a.PNG", "a.TiF", "a.tiff", "a.WebP", "无人机 é/a.BMP"])
@@ -115,7 +115,7 @@ def test_a_scan_finds_images_in_natural_order_and_nothing_else(tmp_path):
     for name in names.split():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
-    (tmp_path / "day2/loop").symlink_to(tmp_path)
+    link(tmp_path / "day2/loop", tmp_path)
     scan = scan_folder(tmp_path)
     assert scan.images == ["day2/gt/x.png", "Imgs/f9.JPG", "Imgs/f10.jpg"]
     assert (scan.masks, scan.inner_projects) == (["GT/f9.png"], ["day2"])

@@ -16,8 +16,10 @@ import psutil
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import scratch_folder
 from skyloupe.core.log import about, log_file
+from skyloupe.core.python_command import python_command
 from skyloupe.core.settings import settings_folder
 from skyloupe.features.demo.project import demo_folder
+from skyloupe.inference.devices import replace_torch_command
 from skyloupe.inference.export_cache import exports_root
 from skyloupe.inference.hub import cache_folder
 from skyloupe.inference.hub_mirror import endpoint, without_login
@@ -50,7 +52,7 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
     yield Check("Libraries", "ok", _with_versions(_installed(_LIBRARIES)))
     yield _check_opencv()
     yield from check_in_child([Probe("Video", _try_video, reinstall("av"))])
-    yield from check_in_child(torch_probes(device, reinstall))
+    yield from check_in_child(torch_probes(device, _repair(replace_torch_command()), reinstall))
     yield _check_models()
     yield _check_downloads()
     # Downloads are only read once they are there, so a shared, read-only copy will do.
@@ -80,10 +82,18 @@ def check_in_child(probes: Sequence[Probe]) -> Iterator[Check]:
             yield Check(probe.name, "fault", str(answer), probe.fix)
 
 
-def reinstall(packages: str) -> str:
+def reinstall(packages: str, *, instead_of: str | None = None) -> str:
+    """In two steps, since `--force-reinstall` would also replace the build of torch."""
+    return _repair(
+        python_command(f"-m pip uninstall -y {instead_of or packages}"),
+        python_command(f"-m pip install {packages}"),
+    )
+
+
+def _repair(*commands: str) -> str:
     if getattr(sys, "frozen", False):
         return "Unpack the application again, all of it, into an empty folder."
-    return f"Run: pip install --force-reinstall {packages}"
+    return "Run: " + "\nThen: ".join(commands)
 
 
 def _installed(names: Sequence[str]) -> dict[str, str]:
@@ -100,7 +110,7 @@ def _check_opencv() -> Check:
     wheels = _installed(_OPENCV_WHEELS)
     found = _with_versions(wheels) or cv2.__version__
     # The wheels share their files, so removing just one of them breaks the other.
-    fix = f"Run: pip uninstall -y {' '.join(wheels or [_OPENCV])}, and then: pip install {_OPENCV}"
+    fix = reinstall(_OPENCV, instead_of=" ".join(wheels))
     if len(wheels) > 1:
         return Check("OpenCV", "fault", f"{found} overwrite each other's files", fix)
     if any("headless" not in name for name in wheels):

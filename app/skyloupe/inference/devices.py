@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from skyloupe.core.events import CpuFallback, report
+from skyloupe.core.python_command import python_command
 from skyloupe.core.translation import tr
 from skyloupe.inference.workload import runs_on_cpu
 from skyloupe_models.gpus import find_nvidia_card, is_out_of_gpu_memory
@@ -19,11 +20,11 @@ Result = TypeVar("Result")
 class UnusedGpu:
     reason: str
     advice: str
-    commands: tuple[str, ...] = ()
+    command: str | None = None
 
     @property
     def fix(self) -> str:
-        return "\n".join((self.advice, *self.commands))
+        return f"{self.advice}\n{self.command}" if self.command else self.advice
 
 
 def find_unused_gpu(device: str | None) -> UnusedGpu | None:
@@ -51,17 +52,14 @@ def find_unused_gpu(device: str | None) -> UnusedGpu | None:
     return _with_reinstall(reason.format(card=card.name, cuda=cuda, driver=card.driver))
 
 
+def replace_torch_command() -> str:
+    return python_command("-m skyloupe_models.install_torch --replace")
+
+
 def _with_reinstall(reason: str) -> UnusedGpu:
     if getattr(sys, "frozen", False):
         return UnusedGpu(reason, tr("Install Skyloupe with Python, where torch can be replaced."))
-    python = f'"{sys.executable}"' if " " in sys.executable else sys.executable
-    # uv chooses the build that suits the driver. torchvision must be of the same build.
-    again = "--reinstall-package torch --reinstall-package torchvision"
-    commands = (
-        f"{python} -m pip install uv",
-        f"{python} -m uv pip install --torch-backend=auto {again} torch torchvision",
-    )
-    return UnusedGpu(reason, tr("Close Skyloupe, and run these commands:"), commands)
+    return UnusedGpu(reason, tr("Close Skyloupe, and run this command:"), replace_torch_command())
 
 
 def with_cpu_fallback(

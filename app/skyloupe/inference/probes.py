@@ -36,12 +36,13 @@ class Probe:
     fix: str
 
 
-def torch_probes(device: str | None, reinstall: Callable[[str], str]) -> list[Probe]:
-    together = reinstall("torch torchvision")
+def torch_probes(
+    device: str | None, torch_fix: str, reinstall: Callable[[str], str]
+) -> list[Probe]:
     return [
-        Probe("torch", health.try_torch, together),
+        Probe("torch", health.try_torch, torch_fix),
         Probe(
-            "torchvision", health.try_torchvision, f"It must be built for this torch. {together}"
+            "torchvision", health.try_torchvision, f"It must be built for this torch. {torch_fix}"
         ),
         Probe("Networks", health.try_networks, reinstall("transformers timm segment-anything")),
         Probe(

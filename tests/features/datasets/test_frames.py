@@ -13,7 +13,7 @@ from skyloupe.media.picture import read_values
 from tests.footage import number_on, write_video
 from tests.landscapes import ground, write_flight, write_frames
 from tests.processes import skyloupe_unread
-from tests.support import LEFT_PERSON, annotate, files_in, noise_image
+from tests.support import LEFT_PERSON, annotate, files_in, link, noise_image
 
 
 @pytest.fixture
@@ -154,9 +154,9 @@ def test_force_never_replaces_annotated_frames(take, run, tmp_path, out, work):
     else:
         (tmp_path / work).parent.mkdir(exist_ok=True)
         (tmp_path / work).touch()
-    (link := tmp_path / "monday/link").symlink_to(out)
+    linked = link(tmp_path / "monday/link", out)
     before, other = files_in(out), write_video(tmp_path / "tuesday/a.mp4", 25)
-    code, _, error = run("frames", other, "-o", link, "--force")
+    code, _, error = run("frames", other, "-o", linked, "--force")
     assert (code, "there are annotations here" in error, files_in(out)) == (1, True, before)
     assert take(video, "--force")["summary"]["kept"] == 2
 

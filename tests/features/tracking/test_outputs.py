@@ -17,7 +17,7 @@ from skyloupe.project.sequences.sequence_set import SequenceSet
 from tests.flights import install_plug_ins
 from tests.footage import gliding, numbered_frame, write_label_json, write_rows, write_video
 from tests.processes import skyloupe_unread
-from tests.support import files_in
+from tests.support import files_in, link
 
 LENGTH = 6
 
@@ -151,7 +151,7 @@ def test_force_replaces_only_what_a_run_wrote(track, out, name, after_a_run):
 def test_no_sequences_labels_are_replaced_through_a_link(track, root, out, labels):
     track()
     (root / labels).unlink(missing_ok=True)
-    (root / labels).symlink_to(out / "a.txt")
+    link(root / labels, out / "a.txt")
     before = files_in(out)
     assert track("--force")[0] == 1
     assert files_in(out) == before

@@ -28,7 +28,7 @@ from skyloupe_models.focustrack.samples.scenes import SceneGenerator
 from skyloupe_models.training import TrainPlan, TrainTask, train
 from tests.flights import write_flight
 from tests.footage import write_label_json
-from tests.support import noise_image
+from tests.support import link, noise_image
 from tests.training_helpers import Quiet
 from tests.videos import draw, interpolate, open_video, propose
 
@@ -287,7 +287,7 @@ def test_it_learns_from_train_chooses_on_val_and_never_opens_test(
     train_on, root, output, monkeypatch
 ):
     data = lay_out(root, "train/a train/b Validation/c test/d loose")
-    (data / "linked").symlink_to(data / "test/d")
+    link(data / "linked", data / "test/d")
     for side in ("train", "test"):
         noise_image(root.parent / f"stills/{side}/a.png")
     opened, plain_open = [], Path.open

@@ -17,8 +17,8 @@ def test_an_unused_card_is_explained_until_that_is_dismissed(launch, folder, tmp
     user.wait(lambda: CARD in user.notices)
     chooser = user.window.model_chooser
     assert "ready (CPU" in chooser.text()
-    user.press("Copy the commands")
-    assert QApplication.clipboard().text().endswith("torch torchvision")
+    user.press("Copy the command")
+    assert QApplication.clipboard().text().endswith("install_torch --replace")
     user.press("Do not show again")
 
     report(CpuFallback("SAM 2.1 tiny"))

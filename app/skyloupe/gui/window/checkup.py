@@ -27,12 +27,12 @@ def check_window() -> Iterator[Check]:
     if missing := _missing_libraries():
         yield Check("Qt", "fault", f"needs {', '.join(missing)}", _how_to_install(missing))
         return
-    probes = [Probe("Qt", _try_import, reinstall("PySide6-Essentials"))]
+    probes = [Probe("Qt", _try_import, reinstall("PySide6-Essentials shiboken6"))]
     if has_display():
         fix = (
             "Unset QT_QPA_PLATFORM, QT_PLUGIN_PATH and QT_QPA_PLATFORM_PLUGIN_PATH.\n"
             "On Linux, check that DISPLAY names a screen that you may use.\n"
-            f"The plug-in itself may be lost. {reinstall('PySide6-Essentials')}"
+            f"The plug-in itself may be lost. {reinstall('PySide6-Essentials shiboken6')}"
         )
         probes.append(Probe("Display", _try_display, fix))
     yield from check_in_child(probes)

@@ -53,10 +53,10 @@ class DeviceNotices(QObject):
         unused = self._sam.ready.info.unused_gpu if self._sam.ready else None
         if not unused or english(unused.reason) == self._preferences.dismissed_gpu_reason:
             return
-        commands = "\n".join(unused.commands)
-        copy = {tr("Copy the commands"): lambda: QApplication.clipboard().setText(commands)}
+        command = unused.command or ""
+        copy = {tr("Copy the command"): lambda: QApplication.clipboard().setText(command)}
         dismiss = {tr("Do not show again"): lambda: self._dismiss(unused)}
-        choices: Choices = copy | dismiss if commands else dismiss
+        choices: Choices = copy | dismiss if command else dismiss
         self._notices.post("gpu", f"{unused.reason}\n{unused.fix}", choices)
 
     def _dismiss(self, unused: UnusedGpu) -> None:
