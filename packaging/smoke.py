@@ -1,10 +1,11 @@
-"""Proves that a stand-alone build works with no Python on the path.
+"""Uses Skyloupe once from end to end: the window, SAM, carrying, tracking, training and export.
 
-python packaging/smoke.py dist/skyloupe    # on macOS, dist/Skyloupe.app
+python packaging/smoke.py                  # as it is installed in this Python
+python packaging/smoke.py dist/skyloupe    # a stand-alone build; on macOS, dist/Skyloupe.app
 
-The application gets an empty environment, as with `env -i`, an empty home and a working folder
-outside the checkout. It downloads the default models itself, and then works offline. It needs a
-screen: on Linux, `xvfb-run` gives one.
+The application gets an empty environment, as with `env -i`, and an empty home outside the checkout,
+with a space and Chinese letters in its name. It downloads the default models itself, and then works
+offline. It needs a screen: on Linux, `xvfb-run` gives one.
 """
 
 import argparse
@@ -20,21 +21,31 @@ from pathlib import Path
 from typing import Any
 
 import psutil
+from PIL import Image
 
 import skyloupe
 
 # The screen, the way to the network, and what Windows cannot start a program without.
 _PASSED_ON = ("DISPLAY", "XAUTHORITY", "HF_", "SSL_CERT_", "HTTPS_PROXY", "SYSTEMROOT")
+_PASSED_ON += ("WINE", "KMP_", "OMP_")  # for packaging/wine.sh
 _PATIENCE_SECONDS = 600
 
 
+def _commands(build: Path | None) -> tuple[list[str], list[str]]:
+    """What starts a command, and what starts the window. On Windows, that has no console."""
+    if build is None:
+        windowed = shutil.which("pythonw", path=Path(sys.executable).parent) or sys.executable
+        return [sys.executable, "-m", "skyloupe"], [windowed, "-m", "skyloupe"]
+    folder = build / "Contents/MacOS" if build.suffix == ".app" else build
+    if not (program := shutil.which("skyloupe", path=folder)):
+        sys.exit(f"{build}: no application here. Build it with packaging/build_app.py.")
+    return [program], [shutil.which("skyloupew", path=folder) or program]
+
+
 class Application:
-    def __init__(self, build: Path, home: Path) -> None:
-        folder = build / "Contents/MacOS" if build.suffix == ".app" else build
-        if not (program := shutil.which("skyloupe", path=folder)):
-            sys.exit(f"{build}: no application here. Build it with packaging/build_app.py.")
-        self.program, self.windowed = program, shutil.which("skyloupew", path=folder) or program
-        self.home = home
+    def __init__(self, build: Path | None, home: Path) -> None:
+        self.program, self.windowed = _commands(build)
+        self.build, self.home = build, home
         places = "HOME", "USERPROFILE", "TEMP", "WIN_PD_OVERRIDE_LOCAL_APPDATA"
         self.environment = {
             **{name: x for name, x in os.environ.items() if name.upper().startswith(_PASSED_ON)},
@@ -45,7 +56,7 @@ class Application:
 
     def run(self, *words: str | Path) -> Any:
         result = subprocess.run(
-            [self.program, *words, "--json"],
+            [*self.program, *words, "--json"],
             cwd=self.home,
             env=self.environment,
             stdout=subprocess.PIPE,
@@ -65,7 +76,7 @@ def expect(holds: object, claim: str) -> None:
 
 def open_demo(app: Application, log: Path) -> None:
     """SAM is started, in a process of its own, only once the window shows an image."""
-    window = psutil.Popen([app.windowed, "demo"], cwd=app.home, env=app.environment)
+    window = psutil.Popen([*app.windowed, "demo"], cwd=app.home, env=app.environment)
     deadline, text = time.monotonic() + _PATIENCE_SECONDS, ""
     try:
         while not any(sign in text for sign in (": ready (", "WARNING SAM", "ERROR")):
@@ -76,7 +87,7 @@ def open_demo(app: Application, log: Path) -> None:
                 text = log.read_text(encoding="utf-8")
         print(text, end="")
         expect(": ready (" in text and "ERROR" not in text, "the window opens, and SAM is ready")
-        if sys.platform == "linux":
+        if app.build and sys.platform == "linux":
             family = [window, *window.children(recursive=True)]
             loaded = {Path(x.path) for process in family for x in process.memory_maps()}
             borrowed = [x for x in loaded if x.is_relative_to(sys.prefix)]
@@ -88,6 +99,22 @@ def open_demo(app: Application, log: Path) -> None:
             psutil.wait_procs(family, timeout=30)
 
 
+def carry(app: Application, demo: Path) -> None:
+    """Carries one person through three frames that show the same ground, a little further on."""
+    for folder in ("flight", "first"):
+        (app.home / folder).mkdir()
+    with Image.open(demo / "Imgs/05_forest.jpg") as photo:
+        for step in range(3):
+            moved = photo.rotate(0, translate=(6 * step, 4 * step))
+            moved.save(app.home / f"flight/{step}.jpg", quality=95)
+    shutil.copy(demo / "GT/05_forest.png", app.home / "first/0.png")
+    with Image.open(demo / "GT/05_forest.png") as first:
+        first.rotate(0, translate=(12, 8)).save(truth := app.home / "last.png")
+    app.run("carry", "flight", "first", "-o", "carried")
+    iou = skyloupe.iou(*map(skyloupe.read_mask, (app.home / "carried/2.png", truth))) or 0
+    expect(iou > 0.5, f"a mask is carried, with an IoU of {iou:.2f}")
+
+
 def use_models(app: Application, demo: Path) -> None:
     image, truth = demo / "Imgs/05_forest.jpg", demo / "GT/05_forest.png"
     person = skyloupe.read_mask(truth)
@@ -97,6 +124,8 @@ def use_models(app: Application, demo: Path) -> None:
     app.run("segment", "prompts.csv", "-o", "masks")
     iou = skyloupe.iou(skyloupe.read_mask(app.home / "masks" / truth.name), person) or 0
     expect(iou > 0.5, f"SAM makes a mask, with an IoU of {iou:.2f}")
+
+    carry(app, demo)
 
     for tracker, least in (("focustrack-nano", 50), ("kcf", 0)):
         app.run("track", demo / "thermal", "-o", tracker, "--tracker", tracker)
@@ -117,15 +146,17 @@ def use_models(app: Application, demo: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Test a stand-alone build.")
-    parser.add_argument("build", type=Path, help="its folder, or the .app")
-    build = parser.parse_args().build.resolve()
-    with tempfile.TemporaryDirectory(prefix="skyloupe smoke ", ignore_cleanup_errors=True) as home:
-        app = Application(build, Path(home))
+    parser = argparse.ArgumentParser(description="Test an installation or a stand-alone build.")
+    parser.add_argument("build", type=Path, nargs="?", help="the build's folder, or the .app")
+    build = parser.parse_args().build
+    sys.stdout.reconfigure(errors="backslashreplace")
+    with tempfile.TemporaryDirectory(prefix="skyloupe 测试 ", ignore_cleanup_errors=True) as home:
+        app = Application(build and build.resolve(), Path(home))
         expect(app.run("models", "--download")["summary"]["ready_offline"], "it downloads models")
         app.environment["HF_HUB_OFFLINE"] = "1"
         checks = {check["name"]: check for check in app.run("doctor")["items"]}
-        expect("stand-alone" in checks["Version"]["detail"], "the doctor finds no fault")
+        kind = "stand-alone" if build else "installed"
+        expect(kind in checks["Version"]["detail"], "the doctor finds no fault")
         open_demo(app, Path(checks["Log folder"]["path"], "skyloupe.log"))
         use_models(app, Path(checks["Demo folder"]["path"]))
 

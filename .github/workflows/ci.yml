@@ -38,7 +38,6 @@ jobs:
         with:
           python: ${{ matrix.python }}
           extra: dev
-          torch-index: ${{ vars.TORCH_CPU_INDEX }}
       - uses: actions/cache@v4
         with:
           path: ~/.cache/huggingface/hub
@@ -49,10 +48,25 @@ jobs:
           ruff check
           ruff format --check
           mypy
+          mypy --platform win32
           lint-imports
           desktop-file-validate packaging/skyloupe.desktop
       - run: skyloupe doctor
       - run: pytest
+
+  set-up-on-windows:
+    runs-on: windows-latest
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          path: 测试 (R & D)
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - shell: cmd
+        working-directory: 测试 (R & D)
+        run: packaging\test.bat -m "not slow" <nul
 
   build:
     strategy:
@@ -68,7 +82,6 @@ jobs:
         with:
           python: "3.11"
           extra: bundle
-          torch-index: ${{ vars.TORCH_CPU_INDEX }}
       - run: python packaging/build_app.py --archive
       - name: Run it with no Python on the path
         run: |
@@ -78,8 +91,9 @@ jobs:
             Windows) python packaging/smoke.py dist/skyloupe ;;
           esac
       # Offering a build is distribution, which has conditions: see docs/installing.md.
+      # One that holds CUDA is never offered.
       - uses: actions/upload-artifact@v4
-        if: vars.UPLOAD_BUILDS == 'true' && (runner.os != 'Linux' || vars.TORCH_CPU_INDEX != '')
+        if: vars.UPLOAD_BUILDS == 'true' && hashFiles('dist/**/*cublas*') == ''
         with:
           name: skyloupe-${{ runner.os }}
           path: dist/skyloupe-*

@@ -8,9 +8,6 @@ inputs:
   extra:
     description: Which of Skyloupe's extras to install.
     required: true
-  torch-index:
-    description: PyTorch's index of CPU builds. Without it, Linux gets a CUDA build of several GB.
-    default: ""
 
 runs:
   using: composite
@@ -25,16 +22,10 @@ runs:
         bash packaging/setup.sh --system-only
         sudo apt-get update -qq
         sudo apt-get install -qq desktop-file-utils xvfb
-    - name: Install torch for the CPU
-      if: runner.os == 'Linux' && inputs.torch-index != ''
+    - name: Install the torch that fits the machine
       shell: bash
-      env:
-        TORCH_INDEX: ${{ inputs.torch-index }}
-      run: python -m pip install --index-url "$TORCH_INDEX" torch torchvision
-    - name: Make room for CUDA
-      if: runner.os == 'Linux' && inputs.torch-index == '' && runner.environment == 'github-hosted'
-      shell: bash
-      run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet
+      working-directory: models
+      run: python -m skyloupe_models.install_torch
     - name: Install Skyloupe
       shell: bash
       env:
