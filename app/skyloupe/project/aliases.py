@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from skyloupe.core.annotation import new_id
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.core.verdict import Verdict
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import AuditRecord, Name, PassesRecord
@@ -67,7 +68,8 @@ class Aliases:
     def add(self, store: Path, rename: RenameRecord) -> None:
         """Writes a file for the renaming, so that two people never write the same one."""
         if len(self) >= MAX_RENAMES:
-            raise SkyloupeError(f"{store}: a project may have up to {MAX_RENAMES:,} renamings")
+            text = tr("{store}: a project may have up to {count:,} renamings")
+            raise SkyloupeError(text.format(store=store, count=MAX_RENAMES))
         path = store / ALIASES / f"{len(self) + 1:04}-{new_id()}.json"
         RecordFile(path, RenameRecord).write(rename)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.core.windows import is_portable_name
 from skyloupe.media.folders import fold
 
@@ -16,7 +17,7 @@ def annotator_id(name: str) -> str:
     """A folder name that is safe on every system. Letter case and spacing make no difference."""
     plain = " ".join(fold(name).split())
     if not plain:
-        raise SkyloupeError("The annotator's name is empty.")
+        raise SkyloupeError(tr("The annotator's name is empty."))
     slug = re.sub(r"[^a-z0-9]+", "-", plain)[:48].strip("-")
     if slug == plain and is_portable_name(slug):
         return slug

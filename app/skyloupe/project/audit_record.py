@@ -6,6 +6,7 @@ from typing import Annotated
 
 import msgspec
 
+from skyloupe.core.translation import tr
 from skyloupe.media.decoding import SUFFIXES
 from skyloupe.media.folders import STORE_FOLDER, fold
 from skyloupe.project.records import AnnotationRecord, Record
@@ -36,7 +37,8 @@ class AuditRecord(Record, kw_only=True):
     def __post_init__(self) -> None:
         for item in self.items:
             if not is_image_inside(item):
-                raise ValueError(f"{item!r} is not the path of an image inside a project")
+                text = tr("{name!r} is not the path of an image inside a project")
+                raise ValueError(text.format(name=item))
 
 
 class PassesRecord(Record, kw_only=True):

@@ -37,12 +37,14 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> FolderCon
     except SkyloupeError as problem:
         if is_label_file or not scan.images:
             raise
-        notices.append(f"Another tool's annotations cannot be read. {problem}")
+        text = tr("Another tool's annotations cannot be read. {problem}")
+        notices.append(text.format(problem=problem))
     if is_label_file and not found:
-        raise SkyloupeError(
-            f"{path}: not a JPEG, PNG, TIFF, WebP, BMP or AVIF image, "
-            "nor a known file of annotations"
+        text = tr(
+            "{path}: not a JPEG, PNG, TIFF, WebP, BMP or AVIF image, nor a known file of "
+            "annotations"
         )
+        raise SkyloupeError(text.format(path=path))
     if found and not found.media.is_relative_to(store.media):
         store = Store.open(found.media, project)
         scan = store.linker.scan()
@@ -53,12 +55,14 @@ def find_contents(path: Path, project: Path | None, annotator: str) -> FolderCon
     try:
         linked = follow_link(store, scan)
     except SkyloupeError as problem:
-        notices.append(f"The annotations that this project started from are gone. {problem}")
+        text = tr("The annotations that this project started from are gone. {problem}")
+        notices.append(text.format(problem=problem))
     if found and not (linked and linked.dataset.source == found.source):
-        notices.append(
-            f"These images have a project already. To add {path.name} to it, choose "
-            "Dataset › Import annotations from a file."
+        text = tr(
+            "These images have a project already. To add {file} to it, choose Dataset › Import "
+            "annotations from a file."
         )
+        notices.append(text.format(file=path.name))
     return FolderContents(store, scan, linked, notices)
 
 

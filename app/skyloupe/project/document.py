@@ -250,7 +250,8 @@ class Document(SavedDocument):
         try:
             return AnnotationRecord.of(self.annotation, image or self._made_for, self.annotator)
         except ValueError as error:
-            raise SaveError(f"{self._file.path}: cannot be saved ({error})") from error
+            text = tr("{path}: cannot be saved ({cause})")
+            raise SaveError(text.format(path=self._file.path, cause=error)) from error
 
     def _follow_picture(self) -> None:
         """If it was renamed while it was open, its work goes with it."""

@@ -10,6 +10,7 @@ from typing import Annotated
 import msgspec
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.core.versions import Versions
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.audit_record import MAX_SAMPLE, Name, is_image_inside
@@ -37,7 +38,8 @@ class ExchangedImage(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def __post_init__(self) -> None:
         if not is_image_inside(self.name):
-            raise ValueError(f"{self.name!r} is not the path of an image inside a project")
+            text = tr("{name!r} is not the path of an image inside a project")
+            raise ValueError(text.format(name=self.name))
 
 
 class ExchangeRecord(Record, kw_only=True, omit_defaults=True):

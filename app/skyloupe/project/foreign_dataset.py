@@ -64,8 +64,9 @@ class ForeignDataset(Dataset):
             return DatasetItem(Annotation(attributes=known))
         entry, pictures = located.entry, located.pictures
         if len(pictures) > 1:
-            names = " and ".join(each.name for each in pictures[:2])
-            raise SkyloupeError(f"{entry.file}: fits both {names}. Rename one.")
+            text = tr("{file}: fits both {first} and {second}. Rename one.")
+            first, second = (each.name for each in pictures[:2])
+            raise SkyloupeError(text.format(file=entry.file, first=first, second=second))
         labels = entry.read(pictures[0] if pictures else size)
         annotation = _annotation(labels, entry.file, known)
         image = Fingerprint(labels.frame.width, labels.frame.height, "")
@@ -145,10 +146,10 @@ def find_foreign(
     if dataset.formats != [FormatName.YOLO]:
         unseen = set(dataset.without_yolo_file())
     if unseen and not scored:
-        dataset.notices.append(
-            f"{first_and_more(unseen)}: no label file, so not looked at. If nothing is there, "
-            "give it an empty one."
+        text = tr(
+            "{images}: no label file, so not looked at. If nothing is there, give it an empty one."
         )
+        dataset.notices.append(text.format(images=first_and_more(unseen)))
     if path == root:
         read = {each.entry.file for part in parts for each in part.located}
         dataset.notices += scan.notices()
@@ -169,11 +170,11 @@ def explain_absence(path: Path) -> SkyloupeError:
         else []
     )
     titles = ", ".join(each.title for each in FORMATS.values())
-    message = (
-        f"{path}: no annotations here, of ours or as {titles}. If they are kept elsewhere, "
+    text = tr(
+        "{path}: no annotations here, of ours or as {formats}. If they are kept elsewhere, "
         "add --project or, for another tool's, name their folder and add --images."
     )
-    return SkyloupeError("\n".join([message, *notices]))
+    return SkyloupeError("\n".join([text.format(path=path, formats=titles), *notices]))
 
 
 def _has_label_files(found: Sequence[LabelFiles | Part]) -> bool:
@@ -226,7 +227,8 @@ def _build_dataset(source: Path, root: Path, parts: list[Part]) -> ForeignDatase
     try:
         common_folder = Path(os.path.commonpath(pictures or [root]))
     except ValueError as error:
-        raise SkyloupeError(f"{source}: its images must all be on one drive") from error
+        text = tr("{source}: its images must all be on one drive")
+        raise SkyloupeError(text.format(source=source)) from error
     media = root if common_folder.is_relative_to(root) else common_folder
     inner = PurePosixPath(common_folder.relative_to(media).as_posix())
     entries: dict[str, LocatedImage] = {}
@@ -242,9 +244,11 @@ def _build_dataset(source: Path, root: Path, parts: list[Part]) -> ForeignDatase
             recorded_place(media, item, each.entry.file)  # refuses an invalid path
         if entries.setdefault(item, each) is not each:
             repeated.setdefault(each.entry.file, set()).add(item)
+    text = tr("{file}: not used for {images}, which came earlier, in {earlier}.")
     notices = [x for part in parts for x in part.listing.notices] + [
-        f"{file}: not used for {first_and_more(items)}, which came earlier, in "
-        f"{entries[min(items)].entry.file.name}."
+        text.format(
+            file=file, images=first_and_more(items), earlier=entries[min(items)].entry.file.name
+        )
         for file, items in repeated.items()
     ]
     items = sorted(entries, key=natural_order)

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.formats.annotations.catalogue import FormatName, format_of
 from skyloupe.formats.annotations.drawing import naming_file
 from skyloupe.formats.layouts.scan import Scan
@@ -80,7 +81,7 @@ def follow_link(store: Store, scan: Scan) -> LinkedDataset | None:
     source = recorded_place(store.media, link.source, store.folder)
     names = link.format, *link.other_formats
     if not (source.exists() and set(names) <= set(FormatName)):
-        raise SkyloupeError(f"{source}: there is no such file or folder")
+        raise SkyloupeError(tr("{path}: there is no such file or folder").format(path=source))
     known_scan = scan if source == store.media else None
     if names == (FormatName.PNG,):
         dataset = find_masks(source, store, known_scan)

@@ -119,8 +119,9 @@ def recorded_place(base: Path, name: str, record: Path) -> Path:
     try:
         (place := (base / text_path(name)).resolve()).exists()
     except (OSError, ValueError, RuntimeError) as error:  # the last is a loop of links
+        text = tr("{path}: {name!r} cannot be opened ({cause})")
         raise SkyloupeError(
-            f"{record}: {name[:80]!r} cannot be opened ({cause_of(error)})"
+            text.format(path=record, name=name[:80], cause=cause_of(error))
         ) from error
     return place
 
@@ -199,16 +200,17 @@ def find_store(path: Path, project: Path | None) -> tuple[Path, Path]:
     """The folders of the images and of the store, for what `Store.open` is given."""
     path = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
     if not path.exists():
-        raise SkyloupeError(f"{path}: there is no such file or folder")
+        raise SkyloupeError(tr("{path}: there is no such file or folder").format(path=path))
     start = path if path.is_dir() else path.parent
     own = store_in(start)
     if project is None and (media := recorded_media(own)):
         own = follow_pointers(own)
         if not media.is_dir():
-            raise SkyloupeError(
-                f"{own}: its images were in {media}, which is gone. "
-                f'Open them with: skyloupe IMAGES --project "{own}"'
+            text = tr(
+                "{store}: its images were in {media}, which is gone. "
+                'Open them with: skyloupe IMAGES --project "{store}"'
             )
+            raise SkyloupeError(text.format(store=own, media=media))
         return media, own
     # A part of a project opens that project, or its work would seem to have vanished.
     stores = (

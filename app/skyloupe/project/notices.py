@@ -10,10 +10,8 @@ from skyloupe.project.store import Store
 
 
 def describe_left_out(scan: Scan) -> list[str]:
-    return scan.notices() + [
-        f"{name} has a project of its own. Open that folder to see the work done there."
-        for name in scan.inner_projects
-    ]
+    sentence = tr("{folder} has a project of its own. Open that folder to see the work done there.")
+    return scan.notices() + [sentence.format(folder=name) for name in scan.inner_projects]
 
 
 def describe_uncounted(store: Store) -> list[str]:

@@ -19,6 +19,7 @@ from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import file_errors, staging, write_atomically
+from skyloupe.core.translation import tr
 from skyloupe.core.windows import with_retries
 from skyloupe.media.folders import STORE_FOLDER, fold
 from skyloupe.media.location import describe_location, has_position, without_location
@@ -67,10 +68,12 @@ class Package:
         files = [x for x in archive.infolist() if x.filename and not x.is_dir()]
         members = {fold(x.filename.replace("\\", "/")): x for x in files}
         if any(x.compress_type not in ZIP_METHODS for x in files):
-            raise SkyloupeError(f"{path}: has an unusual compression. Zip it again with Deflate.")
+            text = tr("{path}: has an unusual compression. Zip it again with Deflate.")
+            raise SkyloupeError(text.format(path=path))
         described = {name: x.file_size for name, x in members.items() if name.endswith(".json")}
         if sum(described.values()) > (limit := MAX_BYTES_OF_ALL_RECORDS):
-            raise SkyloupeError(f"{path}: its masks are above the limit of {limit // 10**6:,} MB")
+            text = tr("{path}: its masks are above the limit of {size:,} MB")
+            raise SkyloupeError(text.format(path=path, size=limit // 10**6))
         self.kind, manifest = _find_manifest(path, described)
         root = manifest.rpartition(self.kind.partition("*")[0])[0]
         self._members = {name.removeprefix(root): member for name, member in members.items()}
@@ -96,12 +99,14 @@ class Package:
             with self._archive.open(self._member(name)) as source:
                 return records.decode(source.read(size + 1), kind, place)
         except ZIP_ERRORS as error:
-            raise SkyloupeError(f"{place}: cannot be unpacked ({cause_of(error)})") from error
+            text = tr("{path}: cannot be unpacked ({cause})")
+            raise SkyloupeError(text.format(path=place, cause=cause_of(error))) from error
 
     def check_room(self, pictures: Collection[str], folder: Path) -> None:
         needed = sum(self._size(name, MAX_IMAGE_BYTES) for name in pictures)
         if needed > shutil.disk_usage(folder).free:
-            raise SkyloupeError(f"{folder}: the disk has no room for {needed / 10**6:,.0f} MB")
+            text = tr("{folder}: the disk has no room for {size:,.0f} MB")
+            raise SkyloupeError(text.format(folder=folder, size=needed / 10**6))
 
     def copy(self, name: str, destination: Path) -> None:
         with (
@@ -119,7 +124,8 @@ class Package:
         """The entries of its alias table, by the names of their files."""
         names = sorted(x for x in self._members if fnmatchcase(x, f"{_ALIASES}/{FILE_NAME}"))
         if len(names) > MAX_RENAMES:
-            raise SkyloupeError(f"{self.path}: has more than {MAX_RENAMES:,} renamings")
+            text = tr("{path}: has more than {count:,} renamings")
+            raise SkyloupeError(text.format(path=self.path, count=MAX_RENAMES))
         return {PurePosixPath(name).name: self.record(name, RenameRecord) for name in names}
 
     @contextmanager
@@ -127,7 +133,8 @@ class Package:
         """Yields a hidden project to fill, which becomes `folder` once it is complete."""
         with file_errors(folder, "written"):
             if not is_free(folder):
-                raise SkyloupeError(f"{folder}: already exists. Move it, or unpack elsewhere.")
+                text = tr("{folder}: already exists. Move it, or unpack elsewhere.")
+                raise SkyloupeError(text.format(folder=folder))
             project = replace(self.record(PROJECT, ProjectRecord), media="..", link=None)
             with staging(folder) as staged:
                 write_atomically(staged / PROJECT, records.encode(project))
@@ -144,9 +151,11 @@ class Package:
     def _size(self, name: str, limit: int) -> int:
         """A file's declared size. The zipfile module never reads more than that."""
         if not self.has(name):
-            raise SkyloupeError(f"{self.path}: {name} is missing from it")
+            text = tr("{path}: {name} is missing from it")
+            raise SkyloupeError(text.format(path=self.path, name=name))
         if (size := self._member(name).file_size) > limit:
-            raise SkyloupeError(f"{self.path}: {name} is above the limit of {limit // 10**6:,} MB")
+            text = tr("{path}: {name} is above the limit of {size:,} MB")
+            raise SkyloupeError(text.format(path=self.path, name=name, size=limit // 10**6))
         return size
 
 
@@ -196,23 +205,20 @@ def read_package(path: Path, kind: PackageKind | None = None) -> Iterator[Packag
         with zipfile.ZipFile(path) as archive:
             package = Package(path, archive)
             if kind and package.kind is not kind:
-                what = "an audit" if package.kind is PackageKind.AUDIT else "a team's work"
-                command = "audit" if package.kind is PackageKind.AUDIT else "team"
-                raise SkyloupeError(
-                    f"{path}: holds {what}. Open it in the window, or see `skyloupe {command}`."
-                )
+                raise SkyloupeError(_describe_kind(path, package.kind))
             yield package
     except (OSError, *ZIP_ERRORS) as error:
         if Path(getattr(error, "filename", None) or path) != path:
             raise  # about the place that it is unpacked to, which the error names
-        raise SkyloupeError(f"{path}: cannot be unpacked ({cause_of(error)})") from error
+        text = tr("{path}: cannot be unpacked ({cause})")
+        raise SkyloupeError(text.format(path=path, cause=cause_of(error))) from error
 
 
 @contextmanager
 def write_package(path: Path, *, strip_location: bool = True) -> Iterator[PackageWriter]:
     """Opens a new zip file, which appears at `path` only once it is complete."""
     if path.suffix.lower() != ".zip":
-        raise SkyloupeError(f"{path}: a package's name must end in .zip")
+        raise SkyloupeError(tr("{path}: a package's name must end in .zip").format(path=path))
     OutputGuard().check(path, _is_package)
     with (
         file_errors(path, "written"),
@@ -222,12 +228,20 @@ def write_package(path: Path, *, strip_location: bool = True) -> Iterator[Packag
         yield PackageWriter(archive, strip_location)
 
 
+def _describe_kind(path: Path, kind: PackageKind) -> str:
+    if kind is PackageKind.AUDIT:
+        text = tr("{path}: holds an audit. Open it in the window, or see `skyloupe audit`.")
+    else:
+        text = tr("{path}: holds a team's work. Open it in the window, or see `skyloupe team`.")
+    return text.format(path=path)
+
+
 def _find_manifest(path: Path, names: Collection[str]) -> tuple[PackageKind, str]:
     for kind in PackageKind:
         paths = (x for x in map(PurePosixPath, names) if not x.name.startswith("."))
         if len(found := [str(x) for x in paths if x.match(kind)]) == 1 and found[0] in names:
             return kind, found[0]
-    raise SkyloupeError(f"{path}: not a package made by Skyloupe")
+    raise SkyloupeError(tr("{path}: not a package made by Skyloupe").format(path=path))
 
 
 def _is_package(path: Path) -> bool:

@@ -1,6 +1,7 @@
 """One annotator's view of a folder of images."""
 
 import copy
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -58,8 +59,9 @@ class Summary:
             return self
         if isinstance(problem, ImageChangedError):
             return replace(self, status=Status.IN_PROGRESS, problem=tr("image has changed"))
-        _file, _, cause = str(problem).partition(": ")  # the row already names the image
-        return replace(self, problem=cause or str(problem))
+        # The row already names the image. In Chinese, a wide colon follows the file's name.
+        cause = re.split(": |\N{FULLWIDTH COLON}", str(problem), maxsplit=1)[-1]
+        return replace(self, problem=cause)
 
 
 class Project(DocumentSet):
@@ -109,7 +111,8 @@ class Project(DocumentSet):
     def existing(cls, path: Path) -> "Project":
         """The project at `path`, which is the folder of its images or of its store."""
         if not Store.open(path).exists:
-            raise SkyloupeError(f"{path}: there is no Skyloupe project here")
+            text = tr("{folder}: there is no Skyloupe project here")
+            raise SkyloupeError(text.format(folder=path))
         return cls(path)
 
     @classmethod

@@ -8,6 +8,7 @@ from typing import Generic
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import move, read_limited, write_atomically
+from skyloupe.core.translation import tr
 from skyloupe.project import records
 from skyloupe.project.records import AnyRecord, Record, TooNewError
 from skyloupe.project.stored_files import KEPT
@@ -59,7 +60,8 @@ class RecordFile(Generic[AnyRecord]):
         try:
             data = _bytes_of(path)
         except OSError as error:
-            raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
+            text = tr("{path}: cannot be read ({cause})")
+            raise SkyloupeError(text.format(path=path, cause=cause_of(error))) from error
         if data is None:
             self.forget()  # its disk may only be away
             stand_in = self._fallback()
@@ -84,7 +86,8 @@ class RecordFile(Generic[AnyRecord]):
         """Returns the file's bytes, or raises `ConflictError` if they are not the known ones."""
         data = _bytes_of(self.path)
         if data is not None and _digest(data) != self._known_digest:
-            raise ConflictError(f"{self.path}: changed by someone else since it was opened")
+            text = tr("{path}: changed by someone else since it was opened")
+            raise ConflictError(text.format(path=self.path))
         return data
 
     def holds(self, record: AnyRecord) -> bool:

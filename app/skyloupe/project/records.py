@@ -25,7 +25,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
 from skyloupe.core.track import Rect
-from skyloupe.core.translation import english
+from skyloupe.core.translation import english, tr
 from skyloupe.core.verdict import Verdict
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.picture import Fingerprint
@@ -119,7 +119,7 @@ class InstanceRecord(msgspec.Struct, kw_only=True):
 
     def __post_init__(self) -> None:
         if not all(abs(x) < MAX_PIXELS for x in self.bounds) or min(self.bounds[2:]) <= 0:
-            raise ValueError("an instance has no mask, and no box with an area")
+            raise ValueError(tr("an instance has no mask, and no box with an area"))
 
     @property
     def bounds(self) -> Rect:
@@ -157,11 +157,12 @@ class FrameRecord(msgspec.Struct, kw_only=True):
     def __post_init__(self) -> None:
         areas = [box.area for box in self._mask_boxes()]
         if sum(areas) > MAX_MASK_PIXELS or max(areas, default=0) > MAX_PIXELS:
-            raise ValueError(f"the masks span more than {MAX_MASK_PIXELS // 10**6} megapixels")
+            text = tr("the masks span more than {count} megapixels")
+            raise ValueError(text.format(count=MAX_MASK_PIXELS // 10**6))
         if not all(each.mask and each.id for each in self.instances):
-            raise ValueError("an instance has no mask or no id")
+            raise ValueError(tr("an instance has no mask or no id"))
         if len(ids := [each.id for each in self.objects if each.id]) > len(set(ids)):
-            raise ValueError("two instances have one id")
+            raise ValueError(tr("two instances have one id"))
         self._places()
 
     @property
@@ -213,10 +214,11 @@ class AnnotationRecord(FrameRecord):
         super().__post_init__()
         frame = self.image.frame
         if frame.area > MAX_PIXELS:
-            raise ValueError(f"the image is above {MAX_PIXELS // 10**6} megapixels")
+            text = tr("the image is above {count} megapixels")
+            raise ValueError(text.format(count=MAX_PIXELS // 10**6))
         boxes = [Box(*map(math.floor, each.box)) for each in self.objects if each.box]
         if not all(map(frame.covers, boxes + self._mask_boxes() + self._places())):
-            raise ValueError("a mask or tile lies outside the image")
+            raise ValueError(tr("a mask or tile lies outside the image"))
 
 
 def frame_record(annotation: Annotation) -> FrameRecord:
@@ -273,12 +275,14 @@ def decode(data: bytes, kind: type[AnyRecord], path: object) -> AnyRecord:
         text = data.decode("utf-8-sig")
         version = msgspec.json.decode(text, type=Record).version
         if version > NEWEST_VERSION:
-            raise TooNewError(
-                f"{path}: written by a newer Skyloupe (format {version}). Update to open it."
+            message = tr(
+                "{path}: written by a newer Skyloupe (format {version}). Update to open it."
             )
+            raise TooNewError(message.format(path=path, version=version))
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise SkyloupeError(f"{path}: the file is damaged ({error})") from error
+        message = tr("{path}: the file is damaged ({cause})")
+        raise SkyloupeError(message.format(path=path, cause=error)) from error
 
 
 def _add_unknown(new: Any, old: Any, understood: Any) -> None:

@@ -9,6 +9,7 @@ from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
+from skyloupe.core.translation import tr
 from skyloupe.formats import mask_png
 from skyloupe.formats.layouts.appearance import look_of
 from skyloupe.formats.layouts.neighbours import masks_near
@@ -36,7 +37,8 @@ class References:
             raise scan.photos_error()
         references = cls(folder, scan.masks or scan.images, items)
         if not references:
-            raise SkyloupeError(f"{folder}: no mask here is named like an image of this project")
+            text = tr("{folder}: no mask here is named like an image of this project")
+            raise SkyloupeError(text.format(folder=folder))
         return references
 
     @classmethod
@@ -69,14 +71,15 @@ class References:
         if not matches:
             return None
         if len(matches) > 1:
-            raise SkyloupeError(f"{self.folder}: {' and '.join(matches)} both match {item}")
+            text = tr("{folder}: {first} and {second} both match {item}")
+            names = {"first": matches[0], "second": matches[1], "item": item}
+            raise SkyloupeError(text.format(folder=self.folder, **names))
         path = self.folder / matches[0]
         reference = mask_png.read(path)
         if reference.frame != frame:
-            raise SkyloupeError(
-                f"{path}: {reference.frame.width} × {reference.frame.height}, "
-                f"but the image is {frame.width} × {frame.height}"
-            )
+            size, expected = (f"{x.width} × {x.height}" for x in (reference.frame, frame))
+            text = tr("{path}: {size}, but the image is {expected}")
+            raise SkyloupeError(text.format(path=path, size=size, expected=expected))
         return Reference(reference.mask, reference.ignored)
 
 

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.history import History
+from skyloupe.core.translation import tr
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.record_file import UnusableFileError
 from skyloupe.project.records import TooNewError
@@ -36,7 +37,8 @@ class SavedDocument(ABC):
             except SkyloupeError as error:
                 self.problem = error
             except Exception as error:  # a bug, which must not pass for a saved edit either
-                self.problem = SaveError(f"{self.item}: cannot be saved ({cause_of(error)})")
+                text = tr("{path}: cannot be saved ({cause})")
+                self.problem = SaveError(text.format(path=self.item, cause=cause_of(error)))
                 sys.excepthook(type(error), error, error.__traceback__)
 
     @abstractmethod

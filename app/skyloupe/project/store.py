@@ -268,11 +268,13 @@ class Store:
                     self._tracked_folder = TrackedFolder(self.folder)
                 yield
         except Timeout as error:
-            raise SaveError(f"{self.folder}: another program is holding its lock") from error
+            text = tr("{folder}: another program is holding its lock")
+            raise SaveError(text.format(folder=self.folder)) from error
         except UnicodeEncodeError as error:
             raise SaveError(f"{self.folder}: {describe_system_error(error)}") from error
         except OSError as error:
-            raise SaveError(f"{self.folder}: cannot be written ({cause_of(error)})") from error
+            text = tr("{path}: cannot be written ({cause})")
+            raise SaveError(text.format(path=self.folder, cause=cause_of(error))) from error
 
     def follow_folder(self) -> None:
         """Goes where the folders are now, after a renaming or another window's Save elsewhere."""
@@ -291,7 +293,7 @@ class Store:
         try:
             self._set_folder(follow_pointers(folder))
         except UnreachableStoreError as error:
-            raise SaveError(str(error).removesuffix(".")) from error
+            raise SaveError(str(error).rstrip(".。")) from error
 
     def is_reachable(self) -> bool:
         """Follows the folders first."""
@@ -317,13 +319,15 @@ class Store:
             self.follow_folder()
         folder, old = store_in(project.resolve()), self.folder
         if (folder / PROJECT_FILE).exists() or folder.is_relative_to(old):
-            raise SkyloupeError(f"{project}: already part of a project. Choose an empty folder.")
+            text = tr("{folder}: already part of a project. Choose an empty folder.")
+            raise SkyloupeError(text.format(folder=project))
         try:
             copy_store(old, folder)
             _create_ignore_file(folder)
             project_file(folder).write(self._record(media_text(self.media, folder)))
         except OSError as error:
-            raise SaveError(f"{folder}: cannot be written ({cause_of(error)})") from error
+            text = tr("{path}: cannot be written ({cause})")
+            raise SaveError(text.format(path=folder, cause=cause_of(error))) from error
         self._set_folder(folder)
         with suppress(OSError, SkyloupeError):  # the window remembers the new store as well
             if (old / PROJECT_FILE).exists():

@@ -8,7 +8,7 @@ from skyloupe.core.annotation import Annotation, Status, now
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import AnnotationHistory, History
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.core.verdict import Verdict, VerdictChoice, in_force
 from skyloupe.features.agreement.audit_passes import freeze_before_review, readable_record
 from skyloupe.features.agreement.cases import Case
@@ -124,7 +124,8 @@ class Adjudication(History[_Step]):
         document.refresh()
         current, recipients = document.annotation, self._recipients(document)
         if current.verdicts != change.expected:
-            raise SkyloupeError(f"{document.item}: someone has given another verdict on it since.")
+            text = tr("{item}: someone has given another verdict on it since.")
+            raise SkyloupeError(text.format(item=document.item))
         restored = replace(change.target, attributes=current.attributes)
         self._save(document, restored, change.recipients)
         return _Step(document, change.target.verdicts, current, recipients)
@@ -187,14 +188,18 @@ def read_verdicts(
 
 
 def describe_verdict(verdict: Verdict) -> str:
-    names = " and ".join(verdict.annotators)
-    what = {
-        VerdictChoice.TAKE: f"took the masks of {names}",
-        VerdictChoice.REDRAW: "redrew it",
-        VerdictChoice.SEND_BACK: f"sent it back to {names}",
-        VerdictChoice.WITHDRAW: "withdrew the verdict",
-    }.get(verdict.choice, f"took the {verdict.choice}")
-    return f"{verdict.verifier} {what}" + (f": {verdict.note}" if verdict.note else "")
+    text = {
+        VerdictChoice.TAKE: tr("{verifier} took the masks of {names}"),
+        VerdictChoice.UNION: tr("{verifier} took the union"),
+        VerdictChoice.INTERSECTION: tr("{verifier} took the intersection"),
+        VerdictChoice.MAJORITY: tr("{verifier} took the majority"),
+        VerdictChoice.REDRAW: tr("{verifier} redrew it"),
+        VerdictChoice.SEND_BACK: tr("{verifier} sent it back to {names}"),
+        VerdictChoice.WITHDRAW: tr("{verifier} withdrew the verdict"),
+    }[verdict.choice]
+    names = tr_in("between names", " and ").join(verdict.annotators)
+    what = text.format(verifier=verdict.verifier, names=names)
+    return tr("{verdict}: {note}").format(verdict=what, note=verdict.note) if verdict.note else what
 
 
 def note_for_annotator(project: Project, item: str) -> str | None:

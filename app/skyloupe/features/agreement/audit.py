@@ -9,12 +9,13 @@ import uuid
 from collections.abc import Mapping
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from skyloupe.core.annotation import now
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.features.agreement.audit_passes import (
     freeze_passes,
     frozen_passes,
@@ -49,12 +50,14 @@ def start_audit(
     """Draws and saves an audit of the project's annotator. The seed is random by default."""
     store, auditor = project.store, project.store.aliases.annotator(auditor.strip())
     if same_annotator(auditor, project.annotator):
-        raise SkyloupeError(f"The second pass must be by someone other than {project.annotator}.")
+        text = tr("The second pass must be by someone other than {name}.")
+        raise SkyloupeError(text.format(name=project.annotator))
     if VERIFIED in (auditor, project.annotator) or same_annotator(auditor, "verified"):
-        raise SkyloupeError("An audit is between two annotators, and not the verified set.")
+        raise SkyloupeError(tr("An audit is between two annotators, and not the verified set."))
     name = (name or "").strip() or free_name(store)
     if max(map(len, (name, auditor, project.annotator))) > MAX_NAME:
-        raise SkyloupeError(f"A name may have at most {MAX_NAME} characters.")
+        text = tr("A name may have at most {count} characters.")
+        raise SkyloupeError(text.format(count=MAX_NAME))
     if stratify:
         stratify = _known_stratum(store, stratify)
     strata = _candidates(project, auditor, stratify)
@@ -74,7 +77,8 @@ def start_audit(
     )
     with store.writing():
         if (file := store.audit_file(name)).path.exists():
-            raise SkyloupeError(f"{store.folder}: there is already an audit called {name}.")
+            text = tr("{folder}: there is already an audit called {name}.")
+            raise SkyloupeError(text.format(folder=store.folder, name=name))
         file.write(audit)
     return audit
 
@@ -166,12 +170,19 @@ class _FrozenLayer(AnnotatorLayer):
 
 
 def describe_audit(audit: AuditRecord, *, with_names: bool = True) -> str:
-    strata = f", stratified by {audit.stratified_by}" if audit.stratified_by else ""
-    first, second = (f" by {name}" * with_names for name in (audit.annotator, audit.auditor))
-    return (
-        f"{len(audit.items):,} of {audit.population:,} eligible images{first}, "
-        f"drawn with seed {audit.seed}{strata}, for a blind second pass{second}."
-    )
+    if with_names:
+        text = tr(
+            "{count:,} of {population:,} eligible images by {annotator}, drawn with seed "
+            "{seed}{strata}, for a blind second pass by {auditor}."
+        )
+    else:
+        text = tr(
+            "{count:,} of {population:,} eligible images, drawn with seed {seed}{strata}, "
+            "for a blind second pass."
+        )
+    stratum = tr("size") if audit.stratified_by == BY_SIZE else audit.stratified_by
+    strata = tr(", stratified by {name}").format(name=stratum) if stratum else ""
+    return text.format(count=len(audit.items), strata=strata, **asdict(audit))
 
 
 def summarise_audit(store: Store, audit: AuditRecord) -> dict[str, Any]:
@@ -188,7 +199,8 @@ def _known_stratum(store: Store, wanted: str) -> str:
     known = [BY_SIZE, *store.attributes]
     if found := [name for name in known if name.casefold() == wanted.strip().casefold()]:
         return found[0]
-    raise SkyloupeError(f"Cannot stratify by {wanted}. Choose from {', '.join(known)}.")
+    text = tr("Cannot stratify by {name}. Choose from {names}.")
+    raise SkyloupeError(text.format(name=wanted, names=", ".join(known)))
 
 
 def _candidates(project: Project, auditor: str, stratify: str | None) -> dict[str, str]:
@@ -205,8 +217,9 @@ def _candidates(project: Project, auditor: str, stratify: str | None) -> dict[st
             largest = max((instance.mask.area for instance in annotation.instances), default=0)
             strata[item] = SizeClass.of(largest / image.frame.area) if largest else "empty"
     if not strata:
+        text = tr("{folder}: {annotator} has no finished image that is new to {auditor}.")
         raise SkyloupeError(
-            f"{store.media}: {project.annotator} has no finished image that is new to {auditor}."
+            text.format(folder=store.media, annotator=project.annotator, auditor=auditor)
         )
     return strata
 
@@ -215,16 +228,17 @@ def _sample_size(population: int, count: int | None, share: float | None) -> int
     if share is not None:
         if count is not None or not 0 < share <= 1:
             raise SkyloupeError(
-                "Give either a count, or a share of up to 100%, written as 0.1 or 10%."
+                tr("Give either a count, or a share of up to 100%, written as 0.1 or 10%.")
             )
         count = max(1, math.ceil(round(share * population, 6)))
     if count is None:
         return min(DEFAULT_COUNT, population)
     if not 1 <= count <= (most := min(population, MAX_SAMPLE)):
-        raise SkyloupeError(
-            f"A sample of {count:,} is not possible: choose from 1 to {most:,}. Only finished "
+        text = tr(
+            "A sample of {count:,} is not possible: choose from 1 to {most:,}. Only finished "
             "images that are new to the auditor can be drawn."
         )
+        raise SkyloupeError(text.format(count=count, most=most))
     return count
 
 

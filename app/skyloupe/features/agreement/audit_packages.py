@@ -42,10 +42,12 @@ class AuditImport(PackageImport):
     unfinished: list[str]
 
     def describe(self) -> str:
-        return (
-            f"{self.audit.name}: {len(self.imported):,} imported from {self.audit.auditor}, "
-            f"{len(self.unfinished):,} unfinished, {len(self.failed):,} failed."
+        text = tr(
+            "{audit}: {imported:,} imported from {auditor}, {unfinished:,} unfinished, "
+            "{failed:,} failed."
         )
+        counts = {key: len(getattr(self, key)) for key in ("imported", "unfinished", "failed")}
+        return text.format(audit=self.audit.name, auditor=self.audit.auditor, **counts)
 
 
 def pack_images(
@@ -69,7 +71,8 @@ def pack_images(
         package.add_record(_audit_name(packaged), packaged)
         for item in with_progress(audit.items, on_progress):
             if not (picture := store.media / item).is_file():
-                raise SkyloupeError(f"{picture}: in the sample, but no longer there")
+                text = tr("{picture}: in the sample, but no longer there")
+                raise SkyloupeError(text.format(picture=picture))
             package.add_picture(item, picture)
     advice = tr("Send {path} to {auditor}, who opens it with Skyloupe.")
     return (
@@ -80,7 +83,8 @@ def pack_images(
 def pack_masks(store: Store, audit: AuditRecord, path: Path) -> None:
     """Packs the auditor's masks, without their notes and without images."""
     if not set(audit.items) & set(store.annotated_items(audit.auditor)):
-        raise SkyloupeError(f"{store.media}: {audit.auditor} has not annotated anything yet")
+        text = tr("{folder}: {auditor} has not annotated anything yet")
+        raise SkyloupeError(text.format(folder=store.media, auditor=audit.auditor))
     with write_package(path) as package:
         packaged = _anonymised(audit)
         package.add_record(_audit_name(packaged), packaged)
@@ -103,9 +107,8 @@ def unpack(path: Path, folder: Path | None = None, on_progress: OnProgress | Non
     with read_package(path, PackageKind.AUDIT) as package:
         audit = replace(package.manifest(AuditRecord), packaged=True)
         if not (package.has(PROJECT) and any(map(package.has, audit.items))):
-            raise SkyloupeError(
-                f"{path}: holds masks and no images. Import it into the audit's own project."
-            )
+            text = tr("{path}: holds masks and no images. Import it into the audit's own project.")
+            raise SkyloupeError(text.format(path=path))
         if folder.is_dir() and any(each.id == audit.id for each in Store.open(folder).audits()[0]):
             return folder
         with package.new_project(folder) as staged:
@@ -133,16 +136,16 @@ def import_masks(store: Store, path: Path) -> AuditImport:
         sent = package.manifest(AuditRecord)
         audit = next((each for each in store.audits()[0] if each.id == sent.id), None)
         if audit is None:
-            raise SkyloupeError(f"{path}: from {sent.name}, not an audit of this project")
+            text = tr("{path}: from {audit}, not an audit of this project")
+            raise SkyloupeError(text.format(path=path, audit=sent.name))
         result = AuditImport(audit, unfinished_items(store, audit))
         # Images may have been renamed on either machine, so they are paired by their order.
         is_whole = len(sent.items) == len(audit.items)
         pairs = zip(audit.items, (sent if is_whole else audit).items, strict=True)
         names = {item: annotation_name(sent.auditor, theirs) for item, theirs in pairs}
         if not any(map(package.has, names.values())):
-            raise SkyloupeError(
-                f"{path}: holds no masks by {audit.auditor}. Ask for the file that Hand in saves."
-            )
+            text = tr("{path}: holds no masks by {auditor}. Ask for the file that Hand in saves.")
+            raise SkyloupeError(text.format(path=path, auditor=audit.auditor))
         renamed = store.aliases.since(sent.renames or 0)
         for item, name in names.items():
             try:
@@ -152,9 +155,8 @@ def import_masks(store: Store, path: Path) -> AuditImport:
             except SkyloupeError as problem:
                 result.failed[item] = str(problem)
         if others := package.others({*names, *names.values()}):
-            result.warnings.append(
-                f"{path}: not part of the audit, so left out: {', '.join(others[:5])}"
-            )
+            text = tr("{path}: not part of the audit, so left out: {files}")
+            result.warnings.append(text.format(path=path, files=", ".join(others[:5])))
     result.unfinished = [x for x in unfinished_items(store, audit) if x not in result.failed]
     if audit.closed:  # work on a package is blind, even if it is handed in after the close
         freeze_passes(store, audit, [x for x in result.imported if frozen_passes(store, audit, x)])
@@ -170,18 +172,22 @@ def _import_record(store: Store, item: str, record: AnnotationRecord, result: Au
             record = replace(record, image=read_fingerprint(picture))
     original = store.annotation_file(audit.annotator, item).read()
     if original and original.image.frame != record.image.frame:
-        raise SkyloupeError(f"{item}: {audit.auditor} annotated an image of another size")
+        text = tr("{item}: {auditor} annotated an image of another size")
+        raise SkyloupeError(text.format(item=item, auditor=audit.auditor))
     if original and not original.image.matches(record.image):
-        result.warnings.append(f"{item}: the two passes saw different versions of the file.")
+        text = tr("{item}: the two passes saw different versions of the file.")
+        result.warnings.append(text.format(item=item))
     record = replace(record, annotator=audit.auditor)
     with store.writing():
         file = store.annotation_file(audit.auditor, item)
         if not record.status.finished and item not in result.unfinished:
-            result.warnings.append(f"{item}: unfinished in this file, so the finished one stays.")
+            text = tr("{item}: unfinished in this file, so the finished one stays.")
+            result.warnings.append(text.format(item=item))
             return
         if not file.holds(record):
             if file.path.exists():
-                result.warnings.append(f"{item}: the earlier masks are kept as {file.set_aside()}.")
+                text = tr("{item}: the earlier masks are kept as {file}.")
+                result.warnings.append(text.format(item=item, file=file.set_aside()))
             file.write(record)
     result.imported.append(item)
 

@@ -7,6 +7,7 @@ from enum import StrEnum
 from skyloupe.core import edits
 from skyloupe.core.annotation import Annotation, Instance, Status, now
 from skyloupe.core.mask import Mask, covered_by, union
+from skyloupe.core.translation import translatable
 from skyloupe.core.verdict import Verdict, VerdictChoice, in_force
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.comparison.layers import Layer
@@ -15,12 +16,12 @@ from skyloupe.features.comparison.layers import Layer
 class ReviewStatus(StrEnum):
     """The state of an image in the review queue."""
 
-    OPEN = "open"
-    BEGUN = "begun"
-    OUTDATED = "outdated"  # verified, but on masks other than those now compared
-    SENT_BACK = "sent back"
-    VERIFIED = "verified"
-    AGREED = "identical"
+    OPEN = translatable("open")
+    BEGUN = translatable("begun")
+    OUTDATED = translatable("outdated")  # verified, but on masks other than those now compared
+    SENT_BACK = translatable("sent back")
+    VERIFIED = translatable("verified")
+    AGREED = translatable("identical")
 
     @property
     def needs_verdict(self) -> bool:

@@ -12,6 +12,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.translation import tr
 from skyloupe.features.check.cache import PictureRecord
 from skyloupe.features.check.doubts import Reason, Suspicion
 from skyloupe.features.check.evidence import is_piece_of, measure
@@ -71,7 +72,7 @@ class Measurer:
         except ImageError as problem:
             return problem
         if picture.frame != job.size:
-            return ImageError(job.file.path, "its size is not that of its masks")
+            return ImageError(job.file.path, tr("its size is not that of its masks"))
         record, display = PictureRecord(), Display(picture)
         masks = [each.to_mask() for each in job.masks]
         largest = max((mask.area for mask in masks), default=0)

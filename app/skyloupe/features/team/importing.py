@@ -120,7 +120,8 @@ class Merge:
                 [x.name for x in images.values() if package.has(x.name)], store.media
             )
         elif not any(self._find(*each) for each in images.items()):
-            raise SkyloupeError(f"{package.path}: none of its images is in {store.media}")
+            text = tr("{path}: none of its images is in {folder}")
+            raise SkyloupeError(text.format(path=package.path, folder=store.media))
         if project.version > store.version:
             store.upgrade(agreed=may_upgrade)
         self._merge_settings(project)
@@ -166,7 +167,8 @@ class Merge:
                 remark = tr("The picture is not here. Ask your lead for a package with all images")
                 self._remarks.add(theirs.name, remark)
             elif work.record:
-                raise SkyloupeError(f"{theirs.name}: not among the images in {self._store.media}")
+                text = tr("{item}: not among the images in {folder}")
+                raise SkyloupeError(text.format(item=theirs.name, folder=self._store.media))
         except SaveError:
             raise
         except SkyloupeError as problem:

@@ -82,7 +82,8 @@ def _import_file(
         if not is_free(folder):
             store = Project(folder, project=project, on_progress=on_progress).store
             if not store.exists:
-                raise SkyloupeError(f"{folder}: has no project, and is not empty")
+                text = tr("{folder}: has no project, and is not empty")
+                raise SkyloupeError(text.format(folder=folder))
             return Merge(package, store, is_copy=bool(own)).run(
                 on_progress, may_upgrade=may_upgrade
             )

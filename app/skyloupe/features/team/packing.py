@@ -129,7 +129,8 @@ def pack_share(
     exchange.annotator, exchange.number = annotator, exchange.number + 1
     keys = {item: key for key, item in exchange.follow_renamings(store).items()}
     if len(exchange.images) + len(set(share.items) - keys.keys()) > MAX_SAMPLE:
-        raise SkyloupeError(f"{path}: packages may take up to {MAX_SAMPLE:,} images to one person")
+        text = tr("{path}: packages may take up to {count:,} images to one person")
+        raise SkyloupeError(text.format(path=path, count=MAX_SAMPLE))
     result, images = Packed([], annotator, is_returned=False), []
     for item in with_progress(share.items, on_progress):
         key = keys.get(item) or new_id()
@@ -170,7 +171,8 @@ def pack_share(
 def pack_work(store: Store, path: Path, on_progress: OnProgress | None = None) -> Packed:
     """Packs all the work in an annotator's copy, with no pictures."""
     if not (exchange := (file := copy_file(store.folder)).read()):
-        raise SkyloupeError(f"{store.media}: not unpacked from a package of work")
+        text = tr("{folder}: not unpacked from a package of work")
+        raise SkyloupeError(text.format(folder=store.media))
     annotator, items = exchange.annotator, exchange.follow_renamings(store)
     result, sent, version = Packed([path], annotator, is_returned=True), {}, FORMAT_VERSION
     with write_package(path) as package:
@@ -201,7 +203,8 @@ def _entry_for(picture: Path, item: str, old: ExchangedImage | None) -> Exchange
         if old is None:
             return ExchangedImage(**facts)  # type: ignore[arg-type]
     except ValueError as error:
-        raise SkyloupeError(f"{picture}: rename it, since a package cannot hold it") from error
+        text = tr("{picture}: rename it, since a package cannot hold it")
+        raise SkyloupeError(text.format(picture=picture)) from error
     is_received = old.is_received and old.sha256 == facts["sha256"]
     return msgspec.structs.replace(old, is_received=is_received, **facts)
 

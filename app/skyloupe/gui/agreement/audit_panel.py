@@ -7,7 +7,8 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.wording import counted, listed, shortened
+from skyloupe.core.translation import tr, tr_in, tr_n
+from skyloupe.core.wording import listed, shortened
 from skyloupe.features.agreement import audit as audits
 from skyloupe.features.agreement.audit_packages import AuditImport, import_masks, pack_images
 from skyloupe.gui.agreement.dialogs import AuditDialog
@@ -46,7 +47,7 @@ class AuditPanel(QWidget):
         buttons = (tool_button(actions[name]) for name in ("pack", "import"))
         self._open_only = panel(row(self._hand_over_button, *buttons, STRETCH, spacing=2))
         start = tool_button(actions["start_audit"])
-        top = row(label("Audit", "heading"), self.choice, start, grow=self.choice)
+        top = row(label(tr("Audit"), "heading"), self.choice, start, grow=self.choice)
         self.setLayout(column(top, self.description, self._open_only, spacing=4))
         actions.connect(
             {
@@ -80,7 +81,9 @@ class AuditPanel(QWidget):
     def _list_audits(self, keep: AuditRecord | None) -> None:
         self._audits = self._project.store.audits()[0] if self._project else []
         self.choice.clear()
-        self.choice.addItems(["None: compare all images", *(audit.name for audit in self._audits)])
+        self.choice.addItems(
+            [tr("None: compare all images"), *(audit.name for audit in self._audits)]
+        )
         ids = [audit.id for audit in self._audits]
         self.choice.setCurrentIndex(ids.index(keep.id) + 1 if keep and keep.id in ids else 0)
 
@@ -92,15 +95,16 @@ class AuditPanel(QWidget):
         enabled = {"pack": is_open, "close_audit": is_open, "import": self._audits}
         self._actions.enable(start_audit=project, **enabled)
         if audit:
-            state = "Open" if is_open else "Closed"
-            self.description.setText(f"{state}. {audits.describe_audit(audit)}")
-            self._hand_over_button.setText(as_menu_text(f"Go on as {shortened(audit.auditor, 16)}"))
+            text = tr("Open. {description}") if is_open else tr("Closed. {description}")
+            self.description.setText(text.format(description=audits.describe_audit(audit)))
+            text = tr("Go on as {name}").format(name=shortened(audit.auditor, 16))
+            self._hand_over_button.setText(as_menu_text(text))
 
     def _start(self) -> None:
         if self._project and self._project.store.annotators():
             self._ask_for_sample(AuditDialog(self, self._project), self._project)
         else:
-            self._runner.report("An audit checks finished images. Annotate some first.")
+            self._runner.report(tr("An audit checks finished images. Annotate some first."))
 
     def _ask_for_sample(self, dialog: AuditDialog, project: Project) -> None:
         def ask_again(problem: SkyloupeError) -> None:
@@ -115,7 +119,7 @@ class AuditPanel(QWidget):
         if dialog.exec():
             checked, options = project.as_annotator(dialog.annotator.currentText()), dialog.options
             draw = partial(audits.start_audit, checked, **options)
-            self._runner.run("Drawing…", lambda _: draw(), started, ask_again)
+            self._runner.run(tr_in("a sample", "Drawing…"), lambda _: draw(), started, ask_again)
         else:
             dialog.deleteLater()
 
@@ -127,20 +131,22 @@ class AuditPanel(QWidget):
         assert self._project and self.audit
         store, audit = self._project.store, self.audit
         suggestion = store.outside / f"{annotator_id(audit.name)}.zip"
-        if path := ask_where_to_save(self, "Save the package", suggestion, package_kind()):
+        if path := ask_where_to_save(self, tr("Save the package"), suggestion, package_kind()):
             work = partial(pack_images, store, audit, path)
-            self._runner.run("Packing…", work, partial(self._notices.post, "outcome", good=True))
+            self._runner.run(
+                tr("Packing…"), work, partial(self._notices.post, "outcome", good=True)
+            )
 
     def _import(self) -> None:
         assert self._project
         near = self._project.store.outside
-        if file := ask_for_file(self, "Import returned masks", near, package_kind()):
+        if file := ask_for_file(self, tr("Import returned masks"), near, package_kind()):
             self.import_package(file)
 
     def import_package(self, path: Path) -> None:
         if project := self._project:
             self._runner.run(
-                "Importing…", lambda _: import_masks(project.store, path), self._imported
+                tr("Importing…"), lambda _: import_masks(project.store, path), self._imported
             )
 
     def _imported(self, result: AuditImport) -> None:
@@ -151,11 +157,15 @@ class AuditPanel(QWidget):
     def _close(self) -> None:
         assert self._project and self.audit
         store, audit = self._project.store, self.audit
-        left = counted(len(audits.unfinished_items(store, audit)), "image")
-        text = f"{audit.auditor} has {left} left. Once closed, their window is no longer blind."
-        if confirm(self, "Close the audit", text, no="Keep it open", yes="Close it"):
+        left = len(audits.unfinished_items(store, audit))
+        text = tr_n(
+            "{name} has {count:,} image left. Once closed, their window is no longer blind.",
+            "{name} has {count:,} images left. Once closed, their window is no longer blind.",
+            left,
+        ).format(name=audit.auditor, count=left)
+        if confirm(self, tr("Close the audit"), text, no=tr("Keep it open"), yes=tr("Close it")):
             self._runner.run(
-                "Closing…", lambda _: audits.close_audit(store, audit), lambda _: self.refresh()
+                tr("Closing…"), lambda _: audits.close_audit(store, audit), lambda _: self.refresh()
             )
 
     def _show(self, audit: AuditRecord) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QSpinBox, QWidget
 
+from skyloupe.core.translation import tr, tr_in, translatable
 from skyloupe.features.agreement.audit import BY_SIZE, DEFAULT_COUNT, free_name, new_seed
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.gui.common.dialogs import FormDialog
@@ -13,7 +14,7 @@ from skyloupe.project.annotators import same_annotator
 from skyloupe.project.audit_record import MAX_NAME, MAX_SAMPLE
 from skyloupe.project.project import Project
 
-_AUDIT_EXPLANATION = (
+_AUDIT_EXPLANATION = translatable(
     "A random sample of finished images goes to a second annotator, who sees nobody else's masks "
     "until they hand it in."
 )
@@ -21,7 +22,7 @@ _AUDIT_EXPLANATION = (
 
 class AuditDialog(FormDialog):
     def __init__(self, parent: QWidget, project: Project) -> None:
-        super().__init__(parent, "New audit", "Start")
+        super().__init__(parent, tr("New audit"), tr("Start"))
         store = project.store
         names = sorted(store.annotators(), key=lambda x: not same_annotator(x, project.annotator))
         self.annotator, self.auditor = QComboBox(), QComboBox(editable=True)
@@ -29,20 +30,21 @@ class AuditDialog(FormDialog):
         self.auditor.addItems(["", *names])
         self.amount = QSpinBox(minimum=1, maximum=MAX_SAMPLE)
         self.unit, self.stratify = QComboBox(), QComboBox()
-        self.unit.addItems(["images", "% of the finished images"])
-        self.stratify.addItems(["Nothing", BY_SIZE, *store.attributes])
+        self.unit.addItems([tr_in("after a number", "images"), tr("% of the finished images")])
+        self.stratify.addItems([tr_in("stratify by", "Nothing"), tr("size"), *store.attributes])
+        self._strata = None, BY_SIZE, *store.attributes
         self.seed = QSpinBox(maximum=10**9, value=new_seed())
         self.name = QLineEdit(free_name(store), maxLength=MAX_NAME)
         self.problem = label(kind="alarm", wrap=True)
         self.problem.hide()
         form = QFormLayout()
-        form.addRow("Check the work of", self.annotator)
-        form.addRow("Second pass by", self.auditor)
-        form.addRow("Sample", row(self.amount, self.unit))
-        form.addRow("Stratify by", self.stratify)
-        form.addRow("Seed", self.seed)
-        form.addRow("Name", self.name)
-        self.lay_out(label(_AUDIT_EXPLANATION, wrap=True), form, self.problem)
+        form.addRow(tr("Check the work of"), self.annotator)
+        form.addRow(tr("Second pass by"), self.auditor)
+        form.addRow(tr_in("of an audit", "Sample"), row(self.amount, self.unit))
+        form.addRow(tr("Stratify by"), self.stratify)
+        form.addRow(tr("Seed"), self.seed)
+        form.addRow(tr("Name"), self.name)
+        self.lay_out(label(tr(_AUDIT_EXPLANATION), wrap=True), form, self.problem)
         self.amount.setValue(min(DEFAULT_COUNT, len(project.items)))
         self.auditor.editTextChanged.connect(
             lambda text: self.confirm.setEnabled(bool(text.strip()))
@@ -58,21 +60,21 @@ class AuditDialog(FormDialog):
             "auditor": self.auditor.currentText(),
             **({"share": amount / 100} if self.unit.currentIndex() else {"count": amount}),
             "seed": self.seed.value(),
-            "stratify": self.stratify.currentText() if self.stratify.currentIndex() else None,
+            "stratify": self._strata[self.stratify.currentIndex()],
             "name": self.name.text(),
         }
 
 
 class SendBackDialog(FormDialog):
     def __init__(self, parent: QWidget, names: Mapping[Layer, str], ticked: list[Layer]) -> None:
-        super().__init__(parent, "Send back", "Send back")
-        self.note = QLineEdit(placeholderText="What should they look at?")
+        super().__init__(parent, tr("Send back"), tr("Send back"))
+        self.note = QLineEdit(placeholderText=tr("What should they look at?"))
         self._boxes = {layer: QCheckBox(as_menu_text(name)) for layer, name in names.items()}
         for layer, box in self._boxes.items():
             box.setChecked(layer in ticked or not set(ticked) & names.keys())
             box.toggled.connect(lambda: self.confirm.setEnabled(bool(self.recipients)))
-        caveat = label("It does not reach anybody who works from a package.", "muted")
-        self.lay_out(label("Send this image back to"), *self._boxes.values(), caveat, self.note)
+        caveat = label(tr("It does not reach anybody who works from a package."), "muted")
+        self.lay_out(label(tr("Send this image back to")), *self._boxes.values(), caveat, self.note)
         self.note.setFocus()
 
     @property

@@ -1,6 +1,7 @@
 """The panes that show the annotators' masks of one image."""
 
 from skyloupe.core import colours
+from skyloupe.core.translation import tr
 from skyloupe.features.comparison.rendering import colour_disagreement
 from skyloupe.gui.agreement.queue import ReviewQueue
 from skyloupe.gui.canvas.painting import Drawable, Overlay, Ring
@@ -14,7 +15,7 @@ def overlay_pane(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
     parts = colour_disagreement(queue.preview.masks, queue.letters)
     verified = _verified(queue)
     legend = {part.label: part.colour for part in parts}
-    legend |= {"verified": theme.REFERENCE} if verified else {}
+    legend |= {tr("verified"): theme.REFERENCE} if verified else {}
     return [Pane(_caption(queue), [*filled(parts), *verified, *_rings(queue)])], legend
 
 
@@ -22,7 +23,7 @@ def side_by_side_panes(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
     """A pane for each annotator, with only an outline, so that the image itself can be judged."""
     panes = [Pane(name, [outline, *_rings(queue)]) for name, outline in outlines(queue).items()]
     if verified := _verified(queue):
-        panes.append(Pane(f"Verified\n{queue.review_status}", verified))
+        panes.append(Pane(f"{tr('Verified')}\n{tr(queue.review_status)}", verified))
     return panes, {}
 
 
@@ -49,7 +50,9 @@ def _rings(queue: ReviewQueue) -> list[Drawable]:
 
 def _caption(queue: ReviewQueue) -> str:
     assert queue.preview
-    name = queue.preview.image.row.name
     if queue.case is None:
-        return f"{name}\nEveryone left it empty"
-    return f"{name}\nPerson {queue.cases.index(queue.case) + 1} of {len(queue.cases)}"
+        about = tr("Everyone left it empty")
+    else:
+        number = queue.cases.index(queue.case) + 1
+        about = tr("Person {number} of {count}").format(number=number, count=len(queue.cases))
+    return f"{queue.preview.image.row.name}\n{about}"

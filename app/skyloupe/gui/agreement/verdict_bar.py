@@ -6,6 +6,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtWidgets import QToolBar
 
 from skyloupe.core.annotation import Status
+from skyloupe.core.translation import tr
 from skyloupe.core.verdict import VerdictChoice
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.gui.agreement.dialogs import SendBackDialog
@@ -42,7 +43,7 @@ class VerdictBar(QToolBar):
                 "withdraw": lambda: self._give(VerdictChoice.WITHDRAW, []),
             }
         )
-        actions.describe(undo="Undo the verdict", redo="Redo the verdict")
+        actions.describe(undo=tr("Undo the verdict"), redo=tr("Redo the verdict"))
         queue.changed.connect(self._refresh)
 
     def _refresh(self) -> None:

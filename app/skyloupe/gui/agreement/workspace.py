@@ -41,16 +41,12 @@ _Statuses = dict[ComparedImage, ReviewStatus]
 
 
 class AgreementWorkspace(ComparisonWorkspace[Agreement]):
-    hint = (
-        "Each verdict has a key; {next_candidate}: next person; {next_unfinished}: next open image"
-    )
-
     images_wanted = Signal(Path)  # a folder to open as the project
 
     def __init__(
         self, editor: ImageEditor, actions: Actions, notices: Notices, preferences: Preferences
     ) -> None:
-        layers = LayerList("Annotators", "Add annotators, or folders of their masks.")
+        layers = LayerList(tr("Annotators"), tr("Add annotators, or folders of their masks."))
         super().__init__(editor, actions, notices, preferences, layers)
         self.queue = ReviewQueue(self)
         self.audits = AuditPanel(actions, notices)
@@ -66,6 +62,13 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.lay_out(self.audits, self.bar, panel(centre), "hide_names", "side_by_side")
         self._connect_signals()
         self.restore()
+
+    @property
+    def hint(self) -> str:
+        return tr(
+            "Each verdict has a key; {next_candidate}: next person; "
+            "{next_unfinished}: next open image"
+        )
 
     @property
     def preview(self) -> AgreementPreview | None:
@@ -112,7 +115,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         project, audit, sources = self.project, self.audits.audit, list(self.layers.sources)
         tolerance = self.tolerance.value()
         if len(sources) < 2:
-            return (
+            return tr(
                 "Add two or more annotators or folders of masks on the left.\n\n"
                 "Or start an audit, to have a sample annotated a second time.\n\n"
                 "For tracks on video, press Compare annotators in the Tracks tab."
@@ -175,7 +178,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         if self.queue.review_status.needs_verdict and self.queue.open_cases:
             self.queue.choose(self.queue.open_cases[0])
         elif not self.step(1, to_problem=True):
-            self.editor.said.emit("The queue is done. Export now uses the verified masks.")
+            self.editor.said.emit(tr("The queue is done. Export now uses the verified masks."))
 
     def _connect_signals(self) -> None:
         queue = self.queue
@@ -255,7 +258,8 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         if self.result is None:  # a verdict was undone during a new comparison
             return
         waiting = [status.needs_verdict for x, status in self._statuses.items() if not x.boxed]
-        left = f"Waiting for a verdict: {sum(waiting):,} of {len(waiting):,}."
+        text = tr("Waiting for a verdict: {count:,} of {total:,}.")
+        left = text.format(count=sum(waiting), total=len(waiting))
         self.set_headline([presentation.headline(self.result), *([left] if waiting else [])])
 
     def _show_image(self, preview: AgreementPreview) -> None:
@@ -263,12 +267,14 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.queue.show(preview, self.result.current.layers if self.result else ())
         folder = next((layer.pictures for layer in preview.masks if layer.pictures), None)
         if preview.picture_problem:
-            self.editor.said.emit(f"{preview.picture_problem}. Verdicts need the image.")
+            text = tr("{problem}. Verdicts need the image.")
+            self.editor.said.emit(text.format(problem=preview.picture_problem))
         elif preview.has_boxes:
             self.editor.said.emit(tr("Verdicts need masks, and this image has boxes."))
         elif self.queue.document is None and folder:
-            text = f"Verdicts are kept in a project. To give them, open {folder} as one."
-            self.notices.post("verdicts", text, {"Open it": partial(self._open_images, folder)})
+            text = tr("Verdicts are kept in a project. To give them, open {folder} as one.")
+            text = text.format(folder=folder)
+            self.notices.post("verdicts", text, {tr("Open it"): partial(self._open_images, folder)})
 
     def _open_images(self, folder: Path) -> None:
         self.remember("annotators", self.layers.sources, Store.open(folder).media)

@@ -9,7 +9,7 @@ from PySide6.QtCore import QStandardPaths
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QMenu, QSpinBox, QWidget
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr, tr_in, tr_n
 from skyloupe.core.wording import shortened
 from skyloupe.features.team.packing import MAIL_MB
 from skyloupe.features.team.sharing import Stretch, added_to, checked_names, share_out
@@ -40,9 +40,11 @@ class AssignDialog(FormDialog):
         explanation = label(tr("of each flight also goes to a second person"), "muted")
         self._form = QFormLayout()
         self._form.addRow(tr("Images"), self.images)
-        self._form.addRow(tr("Frames"), self._frames)
-        self._form.addRow(tr("People"), row(self.people, known))
-        self._form.addRow(tr("Overlap"), row(self.overlap, explanation, STRETCH))
+        self._form.addRow(tr_in("a range", "Frames"), self._frames)
+        self._form.addRow(tr_in("of a team", "People"), row(self.people, known))
+        self._form.addRow(
+            tr_in("of assignments", "Overlap"), row(self.overlap, explanation, STRETCH)
+        )
         self._form.addRow("", self.keep)
         self.lay_out(self._form, self.outcome, STRETCH)
         known.setVisible(bool(team.people))
@@ -141,7 +143,7 @@ class PackDialog(FormDialog):
             "into the copy that they have."
         )
         form = QFormLayout()
-        form.addRow(tr("For"), self.person)
+        form.addRow(tr_in("a package", "For"), self.person)
         self.lay_out(
             label(explanation, wrap=True), form, self.in_parts, self.all_images, self.keep_location
         )

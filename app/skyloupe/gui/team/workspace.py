@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLabel, QLayout, QPushButton, QSplitter, QTreeWidg
 
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr, tr_in, tr_n
 from skyloupe.core.wording import first_and_more, listed
 from skyloupe.features.team.sharing import Stretch
 from skyloupe.features.team.team import Team
@@ -46,7 +46,7 @@ class TeamWorkspace(QWidget):
         self._runner = ProgressRunner(self, notices)
         self.reader = OverviewReader(self, editor, self.isVisible)
         self.flights = ProgressTable(tr("Flight"), tr("Assigned to"))
-        self.people = ProgressTable(tr("Person"), tr("Flights"))
+        self.people = ProgressTable(tr_in("of a team", "Person"), tr("Flights"))
         self.headline, self._problems = label(kind="key"), label(kind="muted", wrap=True)
         self.steps = [label(kind="muted", wrap=True) for _ in range(4)]
         self._buttons = {

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from skyloupe.core.annotation import Annotation
+from skyloupe.core.translation import tr
 from skyloupe.media.picture import Fingerprint
 from skyloupe.project.sequences.frame_edits import set_frame
 from skyloupe.project.sequences.video_document import VideoDocument
@@ -23,7 +24,7 @@ class FrameDocument:
 
     @property
     def item(self) -> str:
-        return f"{self.document.item}, frame {self.frame + 1:,}"
+        return tr("{video}, frame {frame:,}").format(video=self.document.item, frame=self.frame + 1)
 
     @property
     def history(self) -> VideoHistory:

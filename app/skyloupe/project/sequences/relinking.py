@@ -70,7 +70,8 @@ def relink(attachments: list[Attachment], stores: Iterable[Store], skip: SkipFol
         _attach_by_name(attachments)
         return list(_notices(attachments, _unattached(free, attachments)))
     except OSError as error:
-        raise SkyloupeError(f"{error.filename}: cannot be read ({cause_of(error)})") from error
+        text = tr("{path}: cannot be read ({cause})")
+        raise SkyloupeError(text.format(path=error.filename, cause=cause_of(error))) from error
 
 
 def _attach_unchanged(each: Attachment) -> None:

@@ -19,6 +19,7 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import move, read_limited, remove, storable_name, write_output, write_text
 from skyloupe.core.track import Rect, Track
 from skyloupe.core.tracking import LoadedFiles, TrackerConfig
+from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.sequences.recording import RECORD_NAME
 from skyloupe.formats.track_files import write_result
 from skyloupe.media.output_guard import OutputGuard
@@ -231,7 +232,8 @@ class RunFolder:
                 for path in self._files(name):
                     remove(path, patient=True)
         except OSError as error:
-            raise SkyloupeError(f"{self.path}: cannot be written ({cause_of(error)})") from error
+            text = tr("{path}: cannot be written ({cause})")
+            raise SkyloupeError(text.format(path=self.path, cause=cause_of(error))) from error
         return kept
 
     def _files(self, sequence: str) -> dict[Path, re.Pattern[bytes]]:
@@ -250,9 +252,11 @@ class RunFolder:
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:
-            raise SkyloupeError(f"{path}: cannot be read ({cause_of(error)})") from error
+            text = tr("{path}: cannot be read ({cause})")
+            raise SkyloupeError(text.format(path=path, cause=cause_of(error))) from error
         except (msgspec.DecodeError, RecursionError) as error:
-            raise SkyloupeError(f"{path}: the file is damaged ({error})") from error
+            text = tr("{path}: the file is damaged ({cause})")
+            raise SkyloupeError(text.format(path=path, cause=error)) from error
 
     @contextmanager
     def tracing(self, sequence: str) -> Iterator["TraceWriter"]:
@@ -265,7 +269,8 @@ class RunFolder:
             with path.open("wb", buffering=0) as file:
                 yield TraceWriter(file)
         except OSError as error:
-            raise SkyloupeError(f"{path}: cannot be written ({cause_of(error)})") from error
+            text = tr("{path}: cannot be written ({cause})")
+            raise SkyloupeError(text.format(path=path, cause=cause_of(error))) from error
 
     def finish(self, sequence: str, frame_results: list[FrameResult]) -> None:
         """The names and forms are those of the Anti-UAV410 toolkit."""

@@ -82,9 +82,8 @@ class Sequence:
     def open_frames(self) -> Frames:
         """Opens its frames, which the caller closes."""
         if (media := self.recording.media) is None:
-            raise clash_in(self.recording) or SkyloupeError(
-                f"{self.name}: there are only labels, and no frames"
-            )
+            text = tr("{name}: there are only labels, and no frames")
+            raise clash_in(self.recording) or SkyloupeError(text.format(name=self.name))
         if self.content.has_changed():  # or the work would be shown on other footage
             text = tr("{video}: has changed since it was opened. Open the sequences again.")
             raise SkyloupeError(text.format(video=media))
@@ -100,7 +99,8 @@ class Sequence:
     def misfit(self, frames: Frames) -> str | None:
         """What the user should know of the frames, or of how they fit the labels."""
         if not frames.notice and self.truth and len(frames) != (labelled := len(self.truth)):
-            return f"{frames.path}: {len(frames):,} frames, but the labels have {labelled:,}."
+            text = tr("{path}: {frames:,} frames, but the labels have {labelled:,}.")
+            return text.format(path=frames.path, frames=len(frames), labelled=labelled)
         if not frames.notice and self.orientation != video_orientation(frames.path):
             text = tr(
                 "{video}: its rotation tag is ignored, since the labels were made without it."

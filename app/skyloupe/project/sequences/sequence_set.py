@@ -57,7 +57,8 @@ class SequenceSet(DocumentSet):
         self.annotator = annotator and self.store.aliases.annotator(annotator)
         self.channels = [x for x in Channel if any(x in each.recordings for each in found)]
         if channel is Channel.VISIBLE and channel not in self.channels:
-            raise SkyloupeError(f"{path}: no sequence here has visible labels or video")
+            text = tr("{path}: no sequence here has visible labels or video")
+            raise SkyloupeError(text.format(path=path))
         self.channel = channel if channel in self.channels else self.channels[0]
         self.files = [x for each in found for y in each.recordings.values() for x in y.paths]
         self.files += (unused := [x for each in found for x in each.unused])
@@ -79,9 +80,12 @@ class SequenceSet(DocumentSet):
         self._documents: dict[Sequence, VideoDocument] = {}
         self._notices += [x for link in self._links.values() for x in second_versions(link)]
         if others := [each.name for each in found if self.channel not in each.recordings]:
-            self._notices.append(
-                f"Left out, having no {self.channel} recording: {', '.join(others)}."
+            text = (
+                tr("Left out, having no thermal recording: {names}.")
+                if self.channel is Channel.THERMAL
+                else tr("Left out, having no visible recording: {names}.")
             )
+            self._notices.append(text.format(names=", ".join(others)))
         if unused and path.is_dir():
             self._notices.append(
                 tr("Not used, since a sequence has one video for each camera: {files}.").format(
@@ -156,8 +160,13 @@ class SequenceSet(DocumentSet):
         """Refuses a name that has no work here, which is most likely misspelled."""
         names = self.annotators()
         if not self._is_among(names):
-            advice = f"Choose from {', '.join(names)}." if names else "Leave --annotator out."
-            raise SkyloupeError(f"{self.path}: {self.annotator} has annotated no video. {advice}")
+            text = (
+                tr("{path}: {name} has annotated no video. Choose from {names}.")
+                if names
+                else tr("{path}: {name} has annotated no video. Leave --annotator out.")
+            )
+            message = text.format(path=self.path, name=self.annotator, names=", ".join(names))
+            raise SkyloupeError(message)
 
     def is_like(self, other: "SequenceSet") -> bool:
         """Whether it is the same set, read again."""
@@ -168,9 +177,8 @@ class SequenceSet(DocumentSet):
         try:
             OutputGuard(self.files).check_not_input(path)
         except SkyloupeError as error:
-            raise SkyloupeError(
-                f"{path}: part of the dataset, which is never changed. Choose another name."
-            ) from error
+            text = tr("{path}: part of the dataset, which is never changed. Choose another name.")
+            raise SkyloupeError(text.format(path=path)) from error
 
     def _is_among(self, names: list[str]) -> bool:
         return not self.annotator or any(same_annotator(self.annotator, name) for name in names)
@@ -256,5 +264,6 @@ class SequenceSet(DocumentSet):
             listed = self._side_files.attributes(found, recording.labels)
             sequence.attributes = listed or sequence.attributes
         except SkyloupeError as problem:
-            self._notices.append(f"{problem}. It is left out of the attribute table.")
+            text = tr("{problem}. It is left out of the attribute table.")
+            self._notices.append(text.format(problem=problem))
         return sequence

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import remove
 from skyloupe.core.keyframes import TrackInfo
+from skyloupe.core.translation import tr
 from skyloupe.media.orientation import Orientation
 from skyloupe.project.aliases import with_classes
 from skyloupe.project.record_file import RecordFile, refuse_too_new
@@ -66,7 +67,7 @@ class ChunkRecord(Record, kw_only=True, omit_defaults=True):
             if len(set(tracks)) < len(tracks) or not all(
                 each.track for each in frame.objects + (frame.proposals or [])
             ):
-                raise ValueError("an instance has no track, or a track has two on one frame")
+                raise ValueError(tr("an instance has no track, or a track has two on one frame"))
 
 
 class ChangeSet(Record, kw_only=True):
@@ -232,7 +233,8 @@ class VideoFiles:
             return self._turned(record) if isinstance(record, ChunkRecord) else record
         except ValueError as error:
             file.forget()
-            raise SkyloupeError(f"{file.path}: a mask lies outside the video's frames") from error
+            text = tr("{path}: a mask lies outside the video's frames")
+            raise SkyloupeError(text.format(path=file.path)) from error
 
     def _turned(self, chunk: ChunkRecord) -> ChunkRecord:
         if not (turn := Turn.between(chunk.orientation, self._shown())):
