@@ -129,7 +129,7 @@ class Document(SavedDocument):
                 kept = self._attributes.write_aside(mine.attributes)
                 self._attributes.saved = self._attributes.read()
                 theirs = replace(mine, attributes=self._attributes.saved)
-        self.apply("take the other version", theirs)
+        self.apply(tr("take the other version"), theirs)
         return kept
 
     def confirm_masks(self) -> None:

@@ -1,7 +1,6 @@
 """One annotator's view of a folder of images."""
 
 import copy
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -10,6 +9,7 @@ from pathlib import Path
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import Ticks
+from skyloupe.core.places import split_place
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.scan import Scan
@@ -59,8 +59,7 @@ class Summary:
             return self
         if isinstance(problem, ImageChangedError):
             return replace(self, status=Status.IN_PROGRESS, problem=tr("image has changed"))
-        # The row already names the image. In Chinese, a wide colon follows the file's name.
-        cause = re.split(": |\N{FULLWIDTH COLON}", str(problem), maxsplit=1)[-1]
+        _file, cause = split_place(str(problem))  # the row already names the image
         return replace(self, problem=cause)
 
 

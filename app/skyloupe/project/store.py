@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from skyloupe.core.errors import SkyloupeError, cause_of, describe_system_error
 from skyloupe.core.files import write_atomically
+from skyloupe.core.places import with_place, without_full_stop
 from skyloupe.core.translation import tr
 from skyloupe.media.folders import STORE_FOLDER, natural_order
 from skyloupe.media.picture import sha256_of
@@ -271,7 +272,7 @@ class Store:
             text = tr("{folder}: another program is holding its lock")
             raise SaveError(text.format(folder=self.folder)) from error
         except UnicodeEncodeError as error:
-            raise SaveError(f"{self.folder}: {describe_system_error(error)}") from error
+            raise SaveError(with_place(self.folder, describe_system_error(error))) from error
         except OSError as error:
             text = tr("{path}: cannot be written ({cause})")
             raise SaveError(text.format(path=self.folder, cause=cause_of(error))) from error
@@ -293,7 +294,7 @@ class Store:
         try:
             self._set_folder(follow_pointers(folder))
         except UnreachableStoreError as error:
-            raise SaveError(str(error).rstrip(".。")) from error
+            raise SaveError(without_full_stop(error)) from error
 
     def is_reachable(self) -> bool:
         """Follows the folders first."""

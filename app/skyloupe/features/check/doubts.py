@@ -10,7 +10,7 @@ import numpy as np
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.core.verdict import case_key
 
 
@@ -47,13 +47,19 @@ def _wording() -> dict[Reason, tuple[str, str]]:
     return {
         Reason.SHIFTED: (tr("Shifted"), tr("The mask is shifted off the person.")),
         Reason.EMPTY_GROUND: (tr("Empty ground"), tr("The mask seems to lie on empty ground.")),
-        Reason.RECTANGLE: (tr("Rectangle"), tr("The mask is a filled rectangle.")),
+        Reason.RECTANGLE: (tr_in("a doubt", "Rectangle"), tr("The mask is a filled rectangle.")),
         Reason.HALF: (tr("Only a part"), tr("The mask covers only a part of the person.")),
         Reason.HOLLOW: (tr("Hollow"), tr("The mask is hollow.")),
-        Reason.SHADOW: (tr("Shadow"), tr("The mask takes in the shadow, or other ground.")),
+        Reason.SHADOW: (
+            tr_in("a doubt", "Shadow"),
+            tr("The mask takes in the shadow, or other ground."),
+        ),
         Reason.TOO_FAT: (tr("Too fat"), tr("The mask is wider than the person all round.")),
         Reason.TOO_THIN: (tr("Too thin"), tr("The mask is thinner than the person all round.")),
-        Reason.OUTLINE: (tr("Outline"), tr("The outline differs from the one that SAM finds.")),
+        Reason.OUTLINE: (
+            tr_in("a doubt", "Outline"),
+            tr("The outline differs from the one that SAM finds."),
+        ),
         Reason.SPECKS: (tr("Specks"), tr("The mask has stray specks, or is one.")),
         Reason.DUPLICATE: (tr("Marked twice"), tr("Another mask covers the same person.")),
         Reason.UNUSUAL_SIZE: (
@@ -73,7 +79,7 @@ def _wording() -> dict[Reason, tuple[str, str]]:
             tr("The track seems to have changed to another person."),
         ),
         Reason.MISSING: (
-            tr("Missing"),
+            tr_in("a doubt", "Missing"),
             tr("Nobody is marked here, but somebody is in the frames before and after."),
         ),
         Reason.UNMARKED: (tr("Missed?"), tr("A model sees a person here whom nobody has marked.")),

@@ -12,7 +12,7 @@ import msgspec
 from skyloupe.core.annotation import new_id
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, with_progress
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.team.exchanged import ImageWork, open_notes
 from skyloupe.features.team.team import Team
@@ -75,10 +75,10 @@ class Packed:
     def describe(self) -> str:
         figures = self.summary()
         figures["left"] = figures["images"] - figures["finished"]
-        files = tr_n(
-            "{package} ({size:,.1f} MB)",
-            "the {count:,} parts of {whole} ({size:,.1f} MB)",
-            len(self.paths),
+        files = (
+            tr("{package} ({size:,.1f} MB)")
+            if len(self.paths) == 1
+            else tr("the {count:,} parts of {whole} ({size:,.1f} MB)")
         ).format(
             package=self.paths[0],
             whole=self.paths[0].with_name(whole_name(self.paths[0])),

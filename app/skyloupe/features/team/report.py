@@ -54,15 +54,15 @@ class TeamReport(ComparisonResult):
         ]
 
     def flight_table(self) -> Table:
-        names = Column("flight", tr("Flight")), Column("assigned", tr("Assigned to"))
-        return Table(tr("Flights"), [*names, *count_columns()], self.items())
+        names = Column("flight", "Flight"), Column("assigned", "Assigned to")
+        return Table("Flights", [*names, *count_columns()], self.items())
 
     def people_table(self) -> Table:
-        columns = [Column("annotator", tr("Annotator")), *count_columns()]
-        return Table(tr("People"), columns, self.people())
+        columns = [Column("annotator", "Annotator"), *count_columns()]
+        return Table("People", columns, self.people())
 
     def describe(self) -> str:
-        text = tr(
+        text = (
             "Finished: {finished:,} of {images:,}. Verified: {verified:,}. "
             "Sent back: {sent_back:,}. Assigned to nobody: {unassigned:,}."
         )

@@ -128,7 +128,7 @@ class CropView(QWidget):
         undo, redo = (self._steps.next_label(redo=x) for x in (False, True))
         enabled = {name: state[1] for name, state in states.items()}
         self._actions.enable(**{**enabled, "accept": True}, undo=undo, redo=redo)
-        self._actions.describe(undo=f"Undo {undo or ''}", redo=f"Redo {redo or ''}")
+        self._actions.describe_history(undo, redo)
         self.refreshed.emit()
 
     def next_to_see(self, after: Row) -> Row | None:

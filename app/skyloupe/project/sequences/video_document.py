@@ -12,6 +12,7 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.keyframes import TARGET, TrackInfo
 from skyloupe.core.track import Flags, Track
+from skyloupe.core.translation import tr
 from skyloupe.formats import track_files
 from skyloupe.formats.layouts.sequences.side_files import class_names
 from skyloupe.project.dataset import PROPOSALS
@@ -112,7 +113,7 @@ class VideoDocument(SavedDocument):
         if other.problem:
             raise other.problem
         cleared: dict[int, FrameRecord | None] = dict.fromkeys(self.video.records)
-        self._commit("use the old work", replace(theirs, frames=cleared | dict(theirs.frames)))
+        self._commit(tr("use the old work"), replace(theirs, frames=cleared | dict(theirs.frames)))
 
     def refresh(self, changed: Collection[str]) -> bool:
         """Picks up what another window has saved in these files, unless there is unsaved work."""
