@@ -12,13 +12,14 @@ from typing import TypeVar
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
-from skyloupe.core.wording import Remarks
+from skyloupe.core.translation import tr, translatable
+from skyloupe.core.wording import Remarks, joined
 from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
 from skyloupe.media.picture import Fingerprint
 
 Image = TypeVar("Image")
 
-PROPOSALS = "proposals that nobody has accepted"
+PROPOSALS = translatable("proposals that nobody has accepted")
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,5 +104,7 @@ class DatasetNotes(Remarks):
 
 
 def describe_skipped(skipped: Mapping[str, int]) -> str:
-    counts = ", ".join(f"{what} ({count:,})" for what, count in sorted(skipped.items()))
-    return f"Left out: {counts}." if counts else ""
+    """The keys are English, and `translatable`."""
+    text = tr("{what} ({count:,})")
+    counts = joined(text.format(what=tr(x), count=y) for x, y in sorted(skipped.items()))
+    return tr("Left out: {counts}.").format(counts=counts) if counts else ""

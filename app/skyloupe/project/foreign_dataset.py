@@ -11,7 +11,7 @@ from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Statu
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import join_text, tr, tr_in
 from skyloupe.core.wording import first_and_more
 from skyloupe.formats.annotations import attributes
 from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
@@ -174,7 +174,7 @@ def explain_absence(path: Path) -> SkyloupeError:
         "{path}: no annotations here, of ours or as {formats}. If they are kept elsewhere, "
         "add --project or, for another tool's, name their folder and add --images."
     )
-    return SkyloupeError("\n".join([text.format(path=path, formats=titles), *notices]))
+    return SkyloupeError(join_text("\n", [text.format(path=path, formats=titles), *notices]))
 
 
 def _has_label_files(found: Sequence[LabelFiles | Part]) -> bool:
@@ -193,7 +193,7 @@ def _listed_in_yaml(path: Path) -> ForeignDataset:
         _add_attributes(dataset, root, scan_folder(root))
     for item in (x for x in items if splits[items[x]]):
         dataset.attributes[item] = {**dataset.attributes_of(item), SPLIT: splits[items[item]]}
-    dataset.layout = tr("{format} in {place}").format(format=dataset.title, place=path.name)
+    dataset.layout = tr("{format} in {places}").format(format=dataset.title, places=path.name)
     return dataset
 
 
@@ -211,7 +211,7 @@ def _describe_layout(dataset: ForeignDataset, scan: Scan) -> str:
         return tr("{format} in {places}").format(format=FORMATS[kind].title, places=some_of(names))
 
     by_kind = grouped((dataset.kinds[item], x.entry.file) for item, x in dataset.entries.items())
-    truth = "; ".join(describe(kind, files) for kind, files in by_kind.items())
+    truth = join_text(tr("; "), (describe(kind, files) for kind, files in by_kind.items()))
     if not dataset.has_pictures:
         return tr("{labels}; no pictures found").format(labels=truth)
     if dataset.media == scan.root:
@@ -252,7 +252,7 @@ def _build_dataset(source: Path, root: Path, parts: list[Part]) -> ForeignDatase
         for file, items in repeated.items()
     ]
     items = sorted(entries, key=natural_order)
-    title = " and ".join(FORMATS[part.kind].title for part in parts)
+    title = join_text(tr_in("between names", " and "), (FORMATS[x.kind].title for x in parts))
     names = (clean_class_name(x) for part in parts for x in part.listing.classes)
     classes, kinds = list(dict.fromkeys(names)), {x: located[y] for x, y in entries.items()}
     return ForeignDataset(source, title, media, items, classes, notices, kinds, entries, {})

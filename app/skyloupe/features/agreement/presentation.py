@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from skyloupe.core import colours
 from skyloupe.core.pieces import JOINING_RULE
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in, tr_later, tr_later_in, tr_n
 from skyloupe.core.verdict import VerdictChoice
 from skyloupe.core.wording import counted
 from skyloupe.features.agreement.adjudication import describe_verdict, read_verdicts
-from skyloupe.features.agreement.audit import describe_audit
+from skyloupe.features.agreement.audit import BY_SIZE, describe_audit
 from skyloupe.features.agreement.inspection import inspect
 from skyloupe.features.agreement.results import Agreement, ComparedImage
 from skyloupe.features.comparison.opening import command_arguments
@@ -18,35 +18,54 @@ from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import RESAMPLES
 from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
 from skyloupe.metrics.instances import MATCH_OVERLAP
+from skyloupe.project.flights import FLIGHT
 from skyloupe.project.project import Project
 from skyloupe.reports.chart import Chart, Series, size_chart
 from skyloupe.reports.html import Arguments, Crop, Report, render
 from skyloupe.reports.results import Figures
 
 _MEASURES = (
-    Column("iou", "IoU", ".3f", 1, "Of each annotator's union"),
-    Column("shift_iou", "1 px shift", ".3f", 0, "The IoU that a 1 px shift alone would give"),
-    Column("outline_iou", "Outline IoU", ".3f", 1, "Of the people whom both marked"),
+    Column("iou", "IoU", ".3f", 1, tr_later("Of each annotator's union")),
+    Column(
+        "shift_iou",
+        tr_later("1 px shift"),
+        ".3f",
+        0,
+        tr_later("The IoU that a 1 px shift alone would give"),
+    ),
+    Column(
+        "outline_iou", tr_later("Outline IoU"), ".3f", 1, tr_later("Of the people whom both marked")
+    ),
     Column("dice", "Dice", ".3f", 1),
-    Column("boundary_f", "Boundary F", ".3f", 1, "How much of each outline is near the other"),
+    Column(
+        "boundary_f",
+        tr_later("Boundary F"),
+        ".3f",
+        1,
+        tr_later("How much of each outline is near the other"),
+    ),
 )
-_INTERVAL = "The 95% bootstrap interval of the mean IoU"
+_INTERVAL = tr_later("The 95% bootstrap interval of the mean IoU")
 _MEANS = [Column(f"mean_{x.key}", x.title, x.style, x.better, x.hint) for x in _MEASURES]
 _SET_COLUMNS = (
     _MEANS[0],
-    Column("iou_low", "95% from", ".3f", hint=_INTERVAL),
-    Column("iou_high", "95% to", ".3f", hint=_INTERVAL),
+    Column("iou_low", tr_later("95% from"), ".3f", hint=_INTERVAL),
+    Column("iou_high", tr_later("95% to"), ".3f", hint=_INTERVAL),
     *_MEANS[1:],
-    Column("images", "Images", ","),
-    Column("both_empty", "Both empty", ",", hint="Images counted apart"),
+    Column("images", tr_later("Images"), ","),
+    Column("both_empty", tr_later("Both empty"), ",", hint=tr_later("Images counted apart")),
 )
 _COUNT_COLUMNS = (
-    Column("matched", "Both marked", ",", hint="People"),
-    Column("only_first", "Only first", ",", hint="People whom the second missed"),
-    Column("only_second", "Only second", ",", hint="People whom the first missed"),
+    Column("matched", tr_later("Both marked"), ",", hint=tr_later_in("in an image", "People")),
+    Column(
+        "only_first", tr_later("Only first"), ",", hint=tr_later("People whom the second missed")
+    ),
+    Column(
+        "only_second", tr_later("Only second"), ",", hint=tr_later("People whom the first missed")
+    ),
 )
 _CLASS_DIFFERS = Column(
-    "class_differs", "Class differs", ",", hint="People given different classes"
+    "class_differs", tr_later("Class differs"), ",", hint=tr_later("People given different classes")
 )
 
 _CLOSE_UPS = 9  # in a report
@@ -74,29 +93,38 @@ def describe_lost_passes() -> str:
 
 
 def describe_interval(figures: Figures) -> str:
-    text = " (95% interval {iou_low:.3f} to {iou_high:.3f})"
+    text = tr(" (95% interval {iou_low:.3f} to {iou_high:.3f})")
     return "" if figures["iou_low"] is None else text.format(**figures)
 
 
 def _describe(figures: Figures) -> str:
     if figures["mean_iou"] is None:
-        return "There is no mean IoU: no image with a target is finished by two annotators."
-    interval = describe_interval(figures)
-    return (
-        f"Mean IoU {figures['mean_iou']:.3f}{interval} on {counted(figures['images'], 'image')}. "
-        f"A 1 px shift alone would give {figures['mean_shift_iou']:.3f}."
+        return tr("There is no mean IoU: no image with a target is finished by two annotators.")
+    text = tr_n(
+        "Mean IoU {mean_iou:.3f}{interval} on {images:,} image. "
+        "A 1 px shift alone would give {mean_shift_iou:.3f}.",
+        "Mean IoU {mean_iou:.3f}{interval} on {images:,} images. "
+        "A 1 px shift alone would give {mean_shift_iou:.3f}.",
+        figures["images"],
     )
+    return text.format(interval=describe_interval(figures), **figures)
 
 
 def remarks(result: Agreement) -> list[str]:
     lines = [headline(result)]
     if missed := sum(image.missed for image in result.images):
         people = sum(image.people for image in result.images)
-        lines.append(f"People missed by at least one annotator: {missed:,} of {people:,}.")
+        text = tr("People missed by at least one annotator: {missed:,} of {people:,}.")
+        lines.append(text.format(missed=missed, people=people))
     if differing := sum(image.class_differs or 0 for image in result.images):
         lines.append(tr("People given different classes: {count:,}.").format(count=differing))
     if empty := result.overall["both_empty"]:
-        lines.append(f"Left empty by all, and counted apart: {counted(empty, 'image')}.")
+        text = tr_n(
+            "Left empty by all, and counted apart: {count:,} image.",
+            "Left empty by all, and counted apart: {count:,} images.",
+            empty,
+        )
+        lines.append(text.format(count=empty))
     return lines
 
 
@@ -105,8 +133,18 @@ def tables(result: Agreement) -> list[Table]:
     found.append(_annotator_table(result))
     for name, groups in result.by_group.items():
         rows = [{"group": key, **x} for key, x in groups.items() if x["images"] + x["both_empty"]]
-        found.append(Table(f"By {name}", [Column("group", name.capitalize()), *_SET_COLUMNS], rows))
+        title, column = _group_headings(name)
+        found.append(Table(title, [column, *_SET_COLUMNS], rows))
     return found
+
+
+def _group_headings(name: str) -> tuple[str, Column]:
+    """The title and the first column of a table by size, by flight or by a user's attribute."""
+    if name == BY_SIZE:
+        return tr("By size"), Column("group", tr("Size"), translated=True)
+    if name == FLIGHT:
+        return tr("By flight"), Column("group", tr("Flight"))
+    return tr("By {name}").format(name=name), Column("group", name.capitalize())
 
 
 def _pair_table(result: Agreement) -> Table:
@@ -116,19 +154,31 @@ def _pair_table(result: Agreement) -> Table:
     ]
     if len(rows) > 1:
         counts = dict.fromkeys(column.key for column in (*_COUNT_COLUMNS, _CLASS_DIFFERS))
-        rows.append({"first": "All pairs", **result.overall, **counts})
-    names = Column("first", "First"), Column("second", "Second")
-    return Table("Pairs", [*names, *_SET_COLUMNS, *_COUNT_COLUMNS, *_class_column(result)], rows)
+        rows.append({"first": tr("All pairs"), **result.overall, **counts})
+    names = (
+        Column("first", tr_in("annotator", "First")),
+        Column("second", tr_in("annotator", "Second")),
+    )
+    return Table(
+        tr("Pairs"), [*names, *_SET_COLUMNS, *_COUNT_COLUMNS, *_class_column(result)], rows
+    )
 
 
 def _annotator_table(result: Agreement) -> Table:
     rows = [{"annotator": layer.name, **x} for layer, x in result.by_annotator.items()]
     counts = (
         _COUNT_COLUMNS[0],
-        Column("only_annotator", "Marked alone", ",", hint="People whom the other missed"),
-        Column("only_others", "Missed", ",", hint="People whom only the other marked"),
+        Column("only_annotator", tr("Marked alone"), ",", hint=tr("People whom the other missed")),
+        Column(
+            "only_others",
+            tr_in("by an annotator", "Missed"),
+            ",",
+            hint=tr("People whom only the other marked"),
+        ),
     )
-    return Table("By annotator", [Column("annotator", "Annotator"), *_SET_COLUMNS, *counts], rows)
+    return Table(
+        tr("By annotator"), [Column("annotator", tr("Annotator")), *_SET_COLUMNS, *counts], rows
+    )
 
 
 def _class_column(result: Agreement) -> list[Column]:
@@ -141,7 +191,7 @@ def _matrix_table(result: Agreement) -> Table:
         for one, other in (pair, pair[::-1]):
             rows[one][f"with {other.name}"] = figures["mean_iou"]
     columns = (Column(f"with {layer.name}", layer.name, ".3f") for layer in result.layers)
-    return Table("Matrix", [Column("annotator", "Mean IoU"), *columns], list(rows.values()))
+    return Table(tr("Matrix"), [Column("annotator", tr("Mean IoU")), *columns], list(rows.values()))
 
 
 def image_table(result: Agreement, statuses: Mapping[ComparedImage, str] | None = None) -> Table:
@@ -149,13 +199,19 @@ def image_table(result: Agreement, statuses: Mapping[ComparedImage, str] | None 
     pairs = {f"iou:{a.name}:{b.name}": (a, b) for a, b in result.by_pair if len(result.by_pair) > 1}
     columns = [
         _MEASURES[0],
-        Column("missed", "Missed", ",", -1, "People whom at least one annotator left out"),
+        Column(
+            "missed",
+            tr_in("by an annotator", "Missed"),
+            ",",
+            -1,
+            tr("People whom at least one annotator left out"),
+        ),
         *_class_column(result),
-        *([] if statuses is None else [Column("verdict", "Verdict")]),
+        *([] if statuses is None else [Column("verdict", tr("Verdict"), translated=True)]),
         *_MEASURES[1:],
         *(Column(key, f"IoU {a.name} – {b.name}", ".3f", 1) for key, (a, b) in pairs.items()),
-        Column("size", "Size"),
-        *([Column("flight", "Flight")] if any(x.flight for x in result.images) else []),
+        Column("size", tr("Size"), translated=True),
+        *([Column("flight", tr("Flight"))] if any(x.flight for x in result.images) else []),
     ]
     rows = [
         result.item(image)
@@ -181,8 +237,8 @@ def charts(result: Agreement) -> list[Chart]:
     series = [
         Series(title, colour, shares, [image.mean(key) or 0 for image in images], names)
         for title, colour, key in (
-            ("A 1 px shift alone", colours.BASELINE, "shift_iou"),
-            ("Annotators", colours.series_colour(1), "iou"),
+            (tr("A 1 px shift alone"), colours.BASELINE, "shift_iou"),
+            (tr("Annotators"), colours.series_colour(1), "iou"),
         )
     ]
     return [size_chart("IoU", series)]

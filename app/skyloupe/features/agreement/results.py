@@ -9,8 +9,7 @@ from statistics import fmean
 from skyloupe.core.errors import SkyloupeError, UnassignedError, UnfinishedError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, on_every_core
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import english, join_text, tr, tr_n
 from skyloupe.features.agreement.cases import comparable, find_cases, measured, read_layer_masks
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.features.comparison.project_layers import AnnotatorLayer
@@ -120,7 +119,7 @@ class Agreement(ComparisonResult):
             "target_share": image.share,
             "attributes": dict(image.row.attributes),
             "pairs": [_names(pair) | figures for pair, figures in image.pairs.items()],
-            "problem": "; ".join(map(str, image.problems.values())) or None,
+            "problem": join_text(tr("; "), map(str, image.problems.values())) or None,
         }
 
 
@@ -133,7 +132,7 @@ def compare_layers(
     on_progress: OnProgress | None = None,
 ) -> Agreement:
     if len(layers) < 2:
-        raise SkyloupeError("Give at least two folders or annotators.")
+        raise SkyloupeError(tr("Give at least two folders or annotators."))
     rows = match_rows(layers, project)
     if not any(len(row.entries) > 1 for row in rows):
         raise no_match_error(layers[1], layers[0])
@@ -142,16 +141,20 @@ def compare_layers(
     _name_flights(images, project)
     _mark_unassigned(images)
     problems, unfinished = split_problems(fault for image in images for fault in image.faults)
-    notices = sorted(notice for layer in layers for notice in layer.warnings.lines())
+    notices = sorted((x for layer in layers for x in layer.warnings.lines()), key=english)
     if boxed := sum(image.boxed for image in images):
-        text = tr("On {images}, somebody gave only boxes. There, every figure compares boxes.")
-        notices.append(text.format(images=counted(boxed, "image")))
+        text = tr_n(
+            "On {count:,} image, somebody gave only boxes. There, every figure compares boxes.",
+            "On {count:,} images, somebody gave only boxes. There, every figure compares boxes.",
+            boxed,
+        )
+        notices.append(text.format(count=boxed))
     pairs = list(combinations(layers, 2))
     summarise = partial(_summarise, pairs, seed=seed)
     compared = [image for image in images if image.pairs]
     by_group = summarise_groups(compared, summarise)
     if any(image.flight for image in compared):
-        flights = grouped((image.flight or "(not set)", image) for image in compared)
+        flights = grouped((image.flight or tr("(not set)"), image) for image in compared)
         by_group[FLIGHT] = {x: summarise(flights[x]) for x in sorted(flights, key=natural_order)}
     return Agreement(
         problems,

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QSplitter, QWidget
 
 from skyloupe.core import colours
 from skyloupe.core.box import Box
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.features.agreement.tracks import presentation
 from skyloupe.features.agreement.tracks.results import ComparedVideo, TrackAgreement
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay
@@ -38,7 +38,7 @@ class TrackAgreementDialog(QDialog):
         self._saver, remarks = FileSaver(self, notices), presentation.remarks(result)
         self.headline = label(" ".join([*remarks, *result.warnings()]), wrap=True)
         self.viewer, self.tracks, self.results = Viewer(), TableView("id"), ResultsTabs()
-        self.results.add_own_tab(tr("Tracks"), self.tracks)
+        self.results.add_own_tab(tr_in("of targets", "Tracks"), self.tracks)
         self.results.show_results(result, presentation.tables(result), [], remarks)
         self.tracks.set_table(presentation.track_table(result))
         self.tracks.picked.connect(self._show)
@@ -93,7 +93,7 @@ class TrackAgreementDialog(QDialog):
                     boxes.append(each.box)
             number = tracks.tracks[track].number if track else None
             caption = caption.format(annotator=video.passes[side].name, number=number)
-            place = tr("{video}, frame {frame}").format(video=video.name, frame=frame + 1)
+            place = tr("{video}, frame {frame:,}").format(video=video.name, frame=frame + 1)
             panes.append(Pane(f"{caption}\n{place}", drawn))
         self.viewer.show_picture(display)
         self.viewer.set_panes(panes)

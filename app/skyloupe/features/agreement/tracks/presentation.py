@@ -2,27 +2,48 @@
 
 from pathlib import Path
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in, tr_later, tr_later_in
 from skyloupe.features.agreement.tracks.results import TrackAgreement
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.detection import MATCH_IOU
 from skyloupe.reports.html import Report, render
 
-_IOU = "Over the frames that either track has, with 0 where only one has the target"
-_OUTLINE = "Over the frames on which both mark the same target"
+_IOU = tr_later("Over the frames that either track has, with 0 where only one has the target")
+_OUTLINE = tr_later("Over the frames on which both mark the same target")
 _FIGURES = (
     Column("mean_iou", "IoU", ".3f", 1, _IOU),
-    Column("mean_outline_iou", "Outline IoU", ".3f", 1, _OUTLINE),
-    Column("idf1", "IDF1", ".3f", 1, "The share of instances that the matched track has too"),
-    Column("id_switches", "ID switches", ",", -1, "How often a track changes its partner"),
-    Column("frames", "Frames", ",", hint="That both have looked at"),
-    Column("matched", "Both marked", ",", hint="Tracks"),
+    Column("mean_outline_iou", tr_later("Outline IoU"), ".3f", 1, _OUTLINE),
+    Column(
+        "idf1", "IDF1", ".3f", 1, tr_later("The share of instances that the matched track has too")
+    ),
+    Column(
+        "id_switches",
+        tr_later("ID switches"),
+        ",",
+        -1,
+        tr_later("How often a track changes its partner"),
+    ),
+    Column("frames", tr_later("Frames"), ",", hint=tr_later("That both have looked at")),
+    Column("matched", tr_later("Both marked"), ",", hint=tr_later_in("of targets", "Tracks")),
 )
 _MISSED = (
-    Column("only_first", "Only first", ",", hint="Tracks that match none of the second's"),
-    Column("only_second", "Only second", ",", hint="Tracks that match none of the first's"),
+    Column(
+        "only_first",
+        tr_later("Only first"),
+        ",",
+        hint=tr_later("Tracks that match none of the second's"),
+    ),
+    Column(
+        "only_second",
+        tr_later("Only second"),
+        ",",
+        hint=tr_later("Tracks that match none of the first's"),
+    ),
 )
-_NAMES = Column("first", "First"), Column("second", "Second")
+_NAMES = (
+    Column("first", tr_later_in("annotator", "First")),
+    Column("second", tr_later_in("annotator", "Second")),
+)
 _METHOD = (
     "Only the frames that both annotators have looked at are compared. Frames on which both still "
     "show the video's label file are left out.",
@@ -59,36 +80,52 @@ def tables(result: TrackAgreement) -> list[Table]:
     annotators = [{"annotator": name, **x} for name, x in summary["by_annotator"].items()]
     videos = [{"video": name, **x} for name, x in summary["by"]["video"].items()]
     own = (
-        Column("only_annotator", "Marked alone", ",", hint="Tracks that the other lacks"),
-        Column("only_others", "Missed", ",", hint="Tracks that only the other has"),
+        Column("only_annotator", tr("Marked alone"), ",", hint=tr("Tracks that the other lacks")),
+        Column(
+            "only_others",
+            tr_in("by an annotator", "Missed"),
+            ",",
+            hint=tr("Tracks that only the other has"),
+        ),
     )
     return [
-        Table("Pairs", [*_NAMES, *_FIGURES, *_MISSED], summary["pairs"]),
-        Table("By annotator", [Column("annotator", "Annotator"), *_FIGURES, *own], annotators),
-        Table("By video", [Column("video", "Video"), *_FIGURES, *_MISSED], videos),
+        Table(tr("Pairs"), [*_NAMES, *_FIGURES, *_MISSED], summary["pairs"]),
+        Table(
+            tr("By annotator"), [Column("annotator", tr("Annotator")), *_FIGURES, *own], annotators
+        ),
+        Table(tr("By video"), [Column("video", tr("Video")), *_FIGURES, *_MISSED], videos),
     ]
 
 
 def track_table(result: TrackAgreement) -> Table:
     """A row for each of `result.tracks()`, whose index is the row's `id`."""
     columns = (
-        Column("video", "Video"),
+        Column("video", tr("Video")),
         _NAMES[0],
-        Column("first_track", "Track", "d"),
+        Column("first_track", tr_in("noun", "Track"), "d"),
         _NAMES[1],
-        Column("second_track", "Track", "d"),
+        Column("second_track", tr_in("noun", "Track"), "d"),
         Column("iou", "IoU", ".3f", 1, _IOU),
-        Column("outline_iou", "Outline IoU", ".3f", 1, _OUTLINE),
-        Column("frames", "Frames", ",", hint="That either track has"),
-        Column("agreed_frames", "Frames agreed", ",", hint="With the same target in both tracks"),
-        Column("id_switches", "ID switches", ",", -1, "Frames where either changes its partner"),
-        Column("worst_frame", "Worst frame", "d", hint="The first switch, or the lowest IoU"),
+        Column("outline_iou", tr("Outline IoU"), ".3f", 1, _OUTLINE),
+        Column("frames", tr("Frames"), ",", hint=tr("That either track has")),
+        Column(
+            "agreed_frames",
+            tr("Frames agreed"),
+            ",",
+            hint=tr("With the same target in both tracks"),
+        ),
+        Column(
+            "id_switches", tr("ID switches"), ",", -1, tr("Frames where either changes its partner")
+        ),
+        Column(
+            "worst_frame", tr("Worst frame"), "d", hint=tr("The first switch, or the lowest IoU")
+        ),
     )
     rows = [
         item | {"id": str(index), "id_switches": len(item["switch_frames"])}
         for index, item in enumerate(result.items())
     ]
-    return Table("Tracks", columns, rows)
+    return Table(tr_in("of targets", "Tracks"), columns, rows)
 
 
 def html_report(result: TrackAgreement) -> str:
