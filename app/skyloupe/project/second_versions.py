@@ -74,7 +74,7 @@ class SecondVersion:
             return tr("nothing")
         count = len(record.instances)
         text = tr_n("{count} instance, {status}", "{count} instances, {status}", count)
-        return text.format(status=record.status, count=count)
+        return text.format(status=record.status.describe(), count=count)
 
     def _merge_attributes(self, other: Path, chosen: Path) -> None:
         with suppress(SkyloupeError):  # a damaged file is only set aside

@@ -82,7 +82,9 @@ class CropDelegate(QStyledItemDelegate):
             self._paint_mark(painter, frame, cell.mark)
         painter.setPen((palette.highlightedText() if is_selected else palette.text()).color())
         below = rect.adjusted(1, self.side + _PADDING + 1, -1, 0)
-        painter.drawText(below, _WRAPPED, self._fitted(cell.caption, below, painter.fontMetrics()))
+        caption = self._fitted(cell.caption, below, painter.fontMetrics())
+        # A line of Chinese is taller than the font says, and would cut off the line below it.
+        painter.drawText(below, _WRAPPED | Qt.TextFlag.TextDontClip, caption)
 
     def _paint_crop(self, painter: QPainter, frame: QRect, cell: Cell) -> bool:
         """Returns whether the crop has arrived."""
