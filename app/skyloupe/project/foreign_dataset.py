@@ -11,8 +11,8 @@ from skyloupe.core.annotation import Annotation, Instance, Origin, Source, Statu
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import join_text, tr, tr_in
-from skyloupe.core.wording import first_and_more
+from skyloupe.core.translation import join_text, tr
+from skyloupe.core.wording import first_and_more, joined_by_and
 from skyloupe.formats.annotations import attributes
 from skyloupe.formats.annotations.catalogue import FORMATS, FormatName
 from skyloupe.formats.annotations.labels import (
@@ -64,9 +64,9 @@ class ForeignDataset(Dataset):
             return DatasetItem(Annotation(attributes=known))
         entry, pictures = located.entry, located.pictures
         if len(pictures) > 1:
-            text = tr("{file}: fits both {first} and {second}. Rename one.")
-            first, second = (each.name for each in pictures[:2])
-            raise SkyloupeError(text.format(file=entry.file, first=first, second=second))
+            text = tr("{file}: fits both {names}. Rename one.")
+            names = joined_by_and(each.name for each in pictures[:2])
+            raise SkyloupeError(text.format(file=entry.file, names=names))
         labels = entry.read(pictures[0] if pictures else size)
         annotation = _annotation(labels, entry.file, known)
         image = Fingerprint(labels.frame.width, labels.frame.height, "")
@@ -252,7 +252,7 @@ def _build_dataset(source: Path, root: Path, parts: list[Part]) -> ForeignDatase
         for file, items in repeated.items()
     ]
     items = sorted(entries, key=natural_order)
-    title = join_text(tr_in("between names", " and "), (FORMATS[x.kind].title for x in parts))
+    title = joined_by_and(FORMATS[part.kind].title for part in parts)
     names = (clean_class_name(x) for part in parts for x in part.listing.classes)
     classes, kinds = list(dict.fromkeys(names)), {x: located[y] for x, y in entries.items()}
     return ForeignDataset(source, title, media, items, classes, notices, kinds, entries, {})

@@ -10,6 +10,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined_by_and
 from skyloupe.formats import mask_png
 from skyloupe.formats.layouts.appearance import look_of
 from skyloupe.formats.layouts.neighbours import masks_near
@@ -71,9 +72,8 @@ class References:
         if not matches:
             return None
         if len(matches) > 1:
-            text = tr("{folder}: {first} and {second} both match {item}")
-            names = {"first": matches[0], "second": matches[1], "item": item}
-            raise SkyloupeError(text.format(folder=self.folder, **names))
+            text, names = tr("{folder}: {names} both match {item}"), joined_by_and(matches)
+            raise SkyloupeError(text.format(folder=self.folder, names=names, item=item))
         path = self.folder / matches[0]
         reference = mask_png.read(path)
         if reference.frame != frame:

@@ -8,8 +8,9 @@ from skyloupe.core.annotation import Annotation, Status, now
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import AnnotationHistory, History
-from skyloupe.core.translation import tr, tr_in
+from skyloupe.core.translation import tr
 from skyloupe.core.verdict import Verdict, VerdictChoice, in_force
+from skyloupe.core.wording import joined_by_and
 from skyloupe.features.agreement.audit_passes import freeze_before_review, readable_record
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.agreement.results import Agreement, ComparedImage
@@ -197,8 +198,7 @@ def describe_verdict(verdict: Verdict) -> str:
         VerdictChoice.SEND_BACK: tr("{verifier} sent it back to {names}"),
         VerdictChoice.WITHDRAW: tr("{verifier} withdrew the verdict"),
     }[verdict.choice]
-    names = tr_in("between names", " and ").join(verdict.annotators)
-    what = text.format(verifier=verdict.verifier, names=names)
+    what = text.format(verifier=verdict.verifier, names=joined_by_and(verdict.annotators))
     return tr("{verdict}: {note}").format(verdict=what, note=verdict.note) if verdict.note else what
 
 
