@@ -61,7 +61,7 @@ class Exports:
             "export_frames": self._export_frames,
         }
         actions.connect(self._handlers)
-        actions.describe(save_images="Save every sequence's scores as CSV…")
+        actions.describe(save_images=tr("Save every sequence's scores as CSV…"))
         state.changed.connect(self._refresh)
         self._refresh()
 
@@ -178,5 +178,5 @@ class Exports:
                 lines = result.describe(destination), *result.failed.values(), *result.warnings
                 self._saver.report("\n".join(lines), good=not result.failed)
 
-            self._saver.run("Exporting…", lambda progress: export(on_progress=progress), report)
+            self._saver.run(tr("Exporting…"), lambda progress: export(on_progress=progress), report)
         dialog.deleteLater()

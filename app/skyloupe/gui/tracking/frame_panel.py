@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from skyloupe.core import colours
 from skyloupe.core.box import Box
 from skyloupe.core.keyframes import TARGET, is_target
+from skyloupe.core.translation import tr
 from skyloupe.features.datasets.frames.provenance import describe_flight
 from skyloupe.gui.canvas.magnifier import Magnifier
 from skyloupe.gui.commands.actions import Actions
@@ -59,19 +60,19 @@ class FramePanel(QWidget):
 
     def _refresh(self) -> None:
         state, frame = self._state, self._player.frame
-        lines = [(colours.TRUTH, "Truth", self._describe_truth())] if state.tracks else []
+        lines = [(colours.TRUTH, tr("Truth"), self._describe_truth())] if state.tracks else []
         for index, (run, seen) in enumerate(zip(state.runs, self._compared, strict=False)):
             if run.track is None or frame >= len(run.track):
-                text = "no result"
+                text = tr("no result")
             elif not run.track.has_area[frame]:
-                text = "0,0,0,0" if run.track.present[frame] else "absent"
+                text = "0,0,0,0" if run.track.present[frame] else tr("absent")
             elif seen and frame < len(seen.truth) and seen.truth.has_area[frame]:
                 text = f"IoU {seen.ious[frame]:.2f}, {seen.errors[frame]:.0f} px"
             else:
-                text = "present"
+                text = tr("present")
             lines.append((colours.series_colour(index), run.tracker.name, text))
         if (note := self._frames.video.notes.get(frame)) is not None:
-            lines.insert(0, (colours.DISPUTED, "Flag", note))
+            lines.insert(0, (colours.DISPUTED, tr("Flag"), note))
         lines += [("transparent", x, "") for x in describe_flight(self._player.log.at(frame))]
         self.figures.set_lines(lines)
 
@@ -81,14 +82,15 @@ class FramePanel(QWidget):
         for track in targets:
             if box := video.box_at(track, frame):
                 keys = video.keyframes[track]
-                kind = ", interpolated" if keys.is_linked_at(frame) else ""
+                text = tr("{size}, interpolated") if keys.is_linked_at(frame) else "{size}"
                 if key := keys.at.get(frame):
-                    kind = ", keyframe" if key.by_hand else ", accepted" * (track == TARGET)
-                return f"{box[2]:.0f} × {box[3]:.0f} px{kind}"
+                    accepted = tr("{size}, accepted") if track == TARGET else "{size}"
+                    text = tr("{size}, keyframe") if key.by_hand else accepted
+                return text.format(size=f"{box[2]:.0f} × {box[3]:.0f} px")
         in_labels = video.labels and frame < len(video.labels) and video.labels.known[frame]
         is_said = frame in video.finished or in_labels
         is_absent = is_said or any(video.tracks[track].is_absent(frame) for track in targets)
-        return "absent" if is_absent else "not labelled"
+        return tr("absent") if is_absent else tr("not labelled")
 
 
 class _Figures(QWidget):

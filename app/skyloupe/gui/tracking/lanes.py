@@ -13,6 +13,7 @@ from PySide6.QtGui import (
 
 from skyloupe.core import colours
 from skyloupe.core.track import Flags, Floats, runs_of, stretches_of
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.gui.common import theme
 from skyloupe.gui.tracking.lane_view import LaneView
 from skyloupe.gui.tracking.review_state import ReviewState
@@ -20,14 +21,15 @@ from skyloupe.gui.tracking.video_editor import VideoEditor
 
 _ERROR_CEILING = 50  # px, where the precision curve ends
 _LIVE_REDRAW_MS = 300
-_LANES = "IoU", "Error, px", "Tracks", "Size, speed", "Presence, peak"
-_TRACKS = _LANES.index("Tracks")
+_TRACKS = 2  # the place of their lane
 _MOST_SYMBOLS = 300  # more keyframes than this are drawn as a line
 
 
 class Lanes(LaneView):
     def __init__(self, state: ReviewState, frames: VideoEditor) -> None:
-        super().__init__(frames.player, _LANES, _TRACKS)
+        tracks = tr_in("lane", "Tracks")
+        titles = "IoU", tr("Error, px"), tracks, tr("Size, speed"), tr("Presence, peak")
+        super().__init__(frames.player, titles, _TRACKS)
         self._state, self._frames = state, frames
         self.tracks: list[str] = []  # those with a lane, from the top
         self._drawn: object = None

@@ -88,7 +88,12 @@ class Lists(QTabWidget):
         if ahead := [name for name in ahead if name not in dismissed]:
             self.go_to(ahead[0])
         else:
-            self._state.said.emit(f"There are no more {self.tabText(self.currentIndex()).lower()}")
+            texts: dict[TableView, str] = {
+                self.failures: tr("There are no more failures"),
+                self.suspects: tr("There are no more suspect labels"),
+                self.flags: tr("There are no more flags"),
+            }
+            self._state.said.emit(texts[self.view])
 
     def go_to(self, name: str) -> None:
         state, player = self._state, self._player

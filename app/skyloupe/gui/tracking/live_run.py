@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
 from skyloupe.core.tracking import TrackerError
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.tracking.experiments import Experiment
 from skyloupe.features.tracking.runner import RunStatus, TrackingResult, run_sequence
@@ -115,8 +116,8 @@ class LiveRun(QObject):
         if outcome.problem:
             problems = [each.problem for each in self.finished if each.problem]
             first = next(each for each in self.finished if each.problem == min(problems))
-            text = f"{first_and_more(problems)} What was tracked before that is kept."
-            self.failed.emit(text, first.traceback or "")
+            kept = tr("What was tracked before that is kept.")
+            self.failed.emit(f"{first_and_more(problems)} {kept}", first.traceback or "")
 
     def _fail(self, problem: SkyloupeError) -> None:
         if isinstance(problem, TrackerError):

@@ -3,6 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from skyloupe.core.translation import tr, tr_in, translatable
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.widgets import choice_box, label, row, slider, tool_button
 from skyloupe.gui.tracking.player import Player
@@ -10,18 +11,25 @@ from skyloupe.media.palettes import Colouring, Palette
 
 SPEEDS = 0.1, 0.25, 0.5, 1, 2, 4, 8
 
+_PALETTES = {
+    Palette.WHITE_HOT: translatable("White-hot"),
+    Palette.BLACK_HOT: translatable("Black-hot"),
+    Palette.INFERNO: translatable("Inferno"),
+    Palette.TURBO: translatable("Turbo"),
+}
+
 
 class PlaybackBar(QWidget):
     def __init__(self, player: Player, actions: Actions) -> None:
         super().__init__()
         self._player, self._actions = player, actions
-        self.scrubber, self.position = slider(0, 0, "Frame"), label()
+        self.scrubber, self.position = slider(0, 0, tr("Frame")), label()
         self.speed = choice_box(*(f"{speed:g}×" for speed in SPEEDS))
         self.speed.setCurrentIndex(SPEEDS.index(1))
         self.speed.setMinimumContentsLength(3)
-        self.palettes = choice_box(*Palette)
-        self.stretch = QCheckBox("Stretch")
-        self.stretch.setToolTip("Between two percentiles. 16-bit frames always are.")
+        self.palettes = choice_box(*map(tr, _PALETTES.values()))
+        self.stretch = QCheckBox(tr_in("contrast", "Stretch"))
+        self.stretch.setToolTip(tr("Between two percentiles. 16-bit frames always are."))
         self.stretch.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         buttons = [
             tool_button(actions[name]) for name in ("play", "range_start", "range_end", "loop")
@@ -54,11 +62,11 @@ class PlaybackBar(QWidget):
         self.stretch.toggled.connect(self._set_look)
         player.shown.connect(self._refresh)
         player.state_changed.connect(
-            lambda: actions["play"].setIconText("Pause" if player.playing else "Play")
+            lambda: actions["play"].setIconText(tr("Pause") if player.playing else tr("Play"))
         )
 
     def show_look(self, look: Colouring) -> None:
-        self.palettes.setCurrentText(look.palette)
+        self.palettes.setCurrentIndex(list(_PALETTES).index(look.palette))
         self.stretch.setChecked(look.stretch)
         self._set_look()
 
@@ -78,9 +86,8 @@ class PlaybackBar(QWidget):
         )
 
     def _set_look(self) -> None:
-        self._player.set_look(
-            Colouring(Palette(self.palettes.currentText()), self.stretch.isChecked())
-        )
+        palette = list(_PALETTES)[self.palettes.currentIndex()]
+        self._player.set_look(Colouring(palette, self.stretch.isChecked()))
 
     def _refresh(self) -> None:
         player = self._player

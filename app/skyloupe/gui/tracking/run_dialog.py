@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from skyloupe.core.arguments import split_arguments
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import LIMITS, TrackerConfig
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in, translatable
 from skyloupe.features.tracking.experiments import SETTING_TITLES
 from skyloupe.gui.common.dialogs import ask_for_file, confirm_buttons
 from skyloupe.gui.common.preferences import OwnTracker, Preferences
@@ -32,23 +32,29 @@ from skyloupe.inference.trackers.catalogue import (
 )
 
 _HELP = {
-    "presence_threshold": "The target is lost when both presence and score fall below these.",
-    "score_threshold": "For the highest value of the score map.",
-    "largest_factor": "How far SRA widens the search region, in target sizes. It starts at 6.",
-    "size_tolerance": "The box keeps its size until the target's has changed by this share.",
-    "window": "Prefers places near the last one, while the target is not lost.",
-    "sra": "Widens the search region while the target is lost.",
-    "atm": "Lets the attention mask weigh the score map.",
-    "whole_frame": "Searches everywhere once SRA has reached its largest factor.",
-    "camera_motion": "Moves the search region with the scene.",
+    "presence_threshold": translatable(
+        "The target is lost when both presence and score fall below these."
+    ),
+    "score_threshold": translatable("For the highest value of the score map."),
+    "largest_factor": translatable(
+        "How far SRA widens the search region, in target sizes. It starts at 6."
+    ),
+    "size_tolerance": translatable(
+        "The box keeps its size until the target's has changed by this share."
+    ),
+    "window": translatable("Prefers places near the last one, while the target is not lost."),
+    "sra": translatable("Widens the search region while the target is lost."),
+    "atm": translatable("Lets the attention mask weigh the score map."),
+    "whole_frame": translatable("Searches everywhere once SRA has reached its largest factor."),
+    "camera_motion": translatable("Moves the search region with the scene."),
 }
 
 
 class Scope(Enum):
-    SEQUENCE = "This sequence, from its first box"
-    ALL = "Every sequence, from its first box"
-    TRUTH = "Frame {frame:,}, from the true box"
-    DRAWN = "Frame {frame:,}, from a box that I draw next"
+    SEQUENCE = translatable("This sequence, from its first box")
+    ALL = translatable("Every sequence, from its first box")
+    TRUTH = translatable("Frame {frame:,}, from the true box")
+    DRAWN = translatable("Frame {frame:,}, from a box that I draw next")
 
     @property
     def restarts(self) -> bool:
@@ -68,7 +74,7 @@ class RunDialog(QDialog):
     ) -> None:
         """Starts from `like`, whose code it offers only if the user `is_known` to have run it."""
         super().__init__(parent)
-        self.setWindowTitle("Run a tracker")
+        self.setWindowTitle(tr("Run a tracker"))
         self._own = tr("Your own class…")
         about = tr("A class with start(frame, box) and update(frame). Each run loads it afresh.")
         self._specs = tracker_specs() | {self._own: TrackerSpec(about, takes_weights=True)}
@@ -83,24 +89,25 @@ class RunDialog(QDialog):
         self.arguments = QPlainTextEdit(tabChangesFocus=True)
         self.arguments.setPlaceholderText(tr("NAME=VALUE, one on each line"))
         self.arguments.setFixedHeight(5 * self.fontMetrics().lineSpacing())
-        self._source_row = panel(row(self.source, button("Browse…", self._browse_source)))
+        self._source_row = panel(row(self.source, button(tr("Browse…"), self._browse_source)))
         self.source.textChanged.connect(self._list_classes)
         self._fill_own(is_known)
-        self.scope.addItems([each.value.format(frame=frame + 1) for each in scopes])
+        self.scope.addItems([tr(each.value).format(frame=frame + 1) for each in scopes])
         self._summary, self.problem = label(kind="muted", wrap=True), label(wrap=True)
-        self._weights_row = panel(row(self.weights, button("Browse…", self._browse)))
+        self._weights_row = panel(row(self.weights, button(tr("Browse…"), self._browse)))
         self.fields = {name: _field(name) for name in SETTING_TITLES}
         self._form = QFormLayout()
-        self._form.addRow("Tracker", self.trackers)
+        self._form.addRow(tr("Tracker"), self.trackers)
         self._form.addRow("", self._summary)
-        self._form.addRow("Start", self.scope)
+        self._form.addRow(tr_in("where a tracker starts", "Start"), self.scope)
         self._form.addRow(tr("File"), self._source_row)
-        self._form.addRow(tr("Class"), self.classes)
+        self._form.addRow(tr_in("Python", "Class"), self.classes)
         self._form.addRow(tr("Arguments"), self.arguments)
-        self._form.addRow("Weights", self._weights_row)
+        self._form.addRow(tr("Weights"), self._weights_row)
         for name, field in self.fields.items():
-            self._form.addRow("" if isinstance(field, QCheckBox) else SETTING_TITLES[name], field)
-        buttons, _ = confirm_buttons(self, "Run")
+            title = "" if isinstance(field, QCheckBox) else tr(SETTING_TITLES[name])
+            self._form.addRow(title, field)
+        buttons, _ = confirm_buttons(self, tr_in("verb", "Run"))
         self.setLayout(column(self._form, self.problem, None, buttons, margin=14, spacing=8))
         self.setMinimumWidth(520)
         self.trackers.currentTextChanged.connect(self._show_tracker)
@@ -167,8 +174,8 @@ class RunDialog(QDialog):
         self._form.setRowVisible(self._source_row, is_own)
         self._form.setRowVisible(self.classes, is_own)
         self._form.setRowVisible(self.arguments, is_own or bool(spec.target))
-        needed = {NANO: "The built-in ones", PUBLISHED: "Choose the checkpoint"}
-        self.weights.setPlaceholderText(needed.get(tracker, "If it takes any"))
+        needed = {NANO: tr("The built-in ones"), PUBLISHED: tr("Choose the checkpoint")}
+        self.weights.setPlaceholderText(needed.get(tracker, tr("If it takes any")))
         self._form.setRowVisible(self._weights_row, spec.takes_weights)
         settings = (like and like.settings) or spec.defaults
         for name, field in self.fields.items():
@@ -181,8 +188,8 @@ class RunDialog(QDialog):
         self.adjustSize()
 
     def _browse(self) -> None:
-        kinds = "Weights (*.safetensors *.tar *.pth *.pt);;All files (*)"
-        if path := ask_for_file(self, "Weights", self.weights.text(), kinds):
+        kinds = tr("Weights (*.safetensors *.tar *.pth *.pt);;All files (*)")
+        if path := ask_for_file(self, tr("Weights"), self.weights.text(), kinds):
             self.weights.setText(str(path))
 
     def _browse_source(self) -> None:
@@ -214,6 +221,6 @@ def _field(name: str) -> QCheckBox | QDoubleSpinBox:
         field.setRange(low, high)
         field.setMaximumWidth(100)
     else:
-        field = QCheckBox(SETTING_TITLES[name])
-    field.setToolTip(_HELP[name])
+        field = QCheckBox(tr(SETTING_TITLES[name]))
+    field.setToolTip(tr(_HELP[name]))
     return field

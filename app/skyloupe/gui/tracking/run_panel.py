@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import TrackerConfig
+from skyloupe.core.translation import tr
 from skyloupe.features.tracking.experiments import Experiment, describe_record, restart_at
 from skyloupe.features.tracking.review_warnings import find_stale
 from skyloupe.features.tracking.runs import Run
@@ -136,10 +137,12 @@ class RunPanel(QWidget):
         if experiment and progress:
             self.bar.setRange(0, progress.length)
             self.bar.setValue(len(progress.frame_results))
-            done, total = len(self._live.finished), len(experiment.sequences)
-            which = f"Sequence {done + 1} of {total}, frame" if total > 1 else "Frame"
-            self.bar.setFormat(f"{which} %v of %m")
+            number, total = len(self._live.finished) + 1, len(experiment.sequences)
+            text = tr("Frame {frame} of {frames}")
+            if total > 1:
+                text = tr("Sequence {number} of {total}, frame {frame} of {frames}")
+            self.bar.setFormat(text.format(number=number, total=total, frame="%v", frames="%m"))
         elif experiment and not self._live.finished:
             self.bar.setRange(0, 1)
             self.bar.setValue(0)
-            self.bar.setFormat("Loading the tracker…")
+            self.bar.setFormat(tr("Loading the tracker…"))

@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QMenu, QWidget
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, translatable
 from skyloupe.core.wording import shortened
 from skyloupe.features.comparison.names import kept_names
 from skyloupe.features.tracking.runs import ScoringRules
@@ -31,9 +31,9 @@ from skyloupe.project.sequences.run_folder import runs_in
 from skyloupe.project.sequences.sequence_set import SequenceSet
 
 _MARKS = {
-    "trained": "Trained on this benchmark",
-    "corners": "Corners (x1, y1, x2, y2)",
-    "zeros_absent": "Zeros are absent",
+    "trained": translatable("Trained on this benchmark"),
+    "corners": translatable("Corners (x1, y1, x2, y2)"),
+    "zeros_absent": translatable("Zeros are absent"),
 }
 _RECENT = 8
 
@@ -50,21 +50,21 @@ class SourcesPanel(QWidget):
         self._kept: dict[str, list[str]] = {}  # this set's part of the preferences
         self.any_length = False
         self._sequences: SequenceSet | None = None
-        self.open_button = menu_button("Open", self._offer_sequences)
+        self.open_button = menu_button(tr("Open"), self._offer_sequences)
         self.channels, self.protocols = choice_box(), choice_box(*Protocol)
         self.channels.setMinimumContentsLength(6)
-        self.channels.setToolTip("The camera")
+        self.channels.setToolTip(tr("The camera"))
         self.corrected = QCheckBox(tr("Corrected truth"))
         self.corrected.setChecked(True)
         self.corrected.setToolTip(tr("Clear this to score against the original labels"))
         self.corrected.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.layers = LayerList(
-            "Trackers", "Run a tracker, or add or drop a folder of its results."
+            tr("Trackers"), tr("Run a tracker, or add or drop a folder of its results.")
         )
-        self.options = menu_button("Options", self._offer_options)
+        self.options = menu_button(tr("Options"), self._offer_options)
         self.layers.heading.insertWidget(2, self.options)
         top = row(self.open_button, STRETCH, self.channels)
-        scoring = row(label("Protocol", "heading"), self.protocols, self.corrected)
+        scoring = row(label(tr("Protocol"), "heading"), self.protocols, self.corrected)
         scoring.setStretch(1, 1)
         self.setLayout(column(top, scoring, self.layers, spacing=4))
         self.channels.activated.connect(self.channel_chosen)
@@ -77,7 +77,7 @@ class SourcesPanel(QWidget):
 
     @property
     def channel(self) -> Channel:
-        return Channel(self.channels.currentText() or Channel.THERMAL)
+        return Channel(self.channels.currentData() or Channel.THERMAL)
 
     @property
     def rules(self) -> ScoringRules:
@@ -110,8 +110,9 @@ class SourcesPanel(QWidget):
         self.open_button.setText(as_menu_text(f"{shortened(path.name, 17)} ▾"))
         self.open_button.setToolTip(as_tooltip(str(path)))
         self.channels.clear()
-        self.channels.addItems(sequences.channels)
-        self.channels.setCurrentText(sequences.channel)
+        for channel in sequences.channels:
+            self.channels.addItem(tr(channel), channel.value)
+        self.channels.setCurrentText(tr(sequences.channel))
         self.channels.show()
         listed = self._kept.get("trackers", runs_in(sequences.store.runs))
         self.layers.set_sources([Path(x) for x in listed if Path(x).exists()])
@@ -120,16 +121,17 @@ class SourcesPanel(QWidget):
 
     def choose_file(self) -> None:
         patterns = " ".join(f"*{x} *{x.upper()}" for x in sorted(VIDEO_SUFFIXES))
-        kinds = f"Videos and labels ({patterns} *.json *.txt)"
-        if file := QFileDialog.getOpenFileName(self, "Open a video or its labels", "", kinds)[0]:
+        kinds = tr("Videos and labels ({patterns})").format(patterns=f"{patterns} *.json *.txt")
+        title = tr("Open a video or its labels")
+        if file := QFileDialog.getOpenFileName(self, title, "", kinds)[0]:
             self.path_chosen.emit(Path(file))
 
     def _offer_sequences(self, menu: QMenu) -> None:
         menu.addAction(
-            "Folder of sequences or labels…",
+            tr("Folder of sequences or labels…"),
             partial(self.layers.choose_folder, self.path_chosen.emit),
         )
-        menu.addAction("Video or label file…", self.choose_file)
+        menu.addAction(tr("Video or label file…"), self.choose_file)
         menu.addSeparator()
         for path in self.recent:
             menu.addAction(as_menu_text(str(path)), partial(self.path_chosen.emit, path))
@@ -143,9 +145,10 @@ class SourcesPanel(QWidget):
         if self.layers.sources:
             folder = str(self.layers.sources[self.layers.current])
             for mark, text in _MARKS.items():
-                offer(text, folder in self._kept.get(mark, ()), partial(self._toggle, mark, folder))
+                is_marked = folder in self._kept.get(mark, ())
+                offer(tr(text), is_marked, partial(self._toggle, mark, folder))
             menu.addSeparator()
-        offer("Any length, for all trackers", self.any_length, self._toggle_any_length)
+        offer(tr("Any length, for all trackers"), self.any_length, self._toggle_any_length)
 
     def _toggle(self, mark: str, folder: str) -> None:
         self._kept[mark] = sorted(set(self._kept.get(mark, ())) ^ {folder})

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core import colours
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, tr_in, translatable
 from skyloupe.features.tracking.suspects import Suspect, repair, toggle_dismissed
 from skyloupe.gui.canvas.painting import Outline
 from skyloupe.gui.commands.actions import Actions
@@ -27,7 +27,7 @@ class SuspectPanel(QWidget):
         self.text, self.how = label(wrap=True), label(kind="muted", wrap=True)
         self.crops = CropStrip(editor.player)
         self.repair = button(tr("Repair"), actions["repair_label"].trigger, "primary")
-        self.dismiss = button(tr("Dismiss"), actions["dismiss_doubt"].trigger)
+        self.dismiss = button(tr_in("doubt", "Dismiss"), actions["dismiss_doubt"].trigger)
         last = row(self.repair, self.dismiss, self.how, spacing=6, grow=self.how)
         self.setLayout(column(self.text, self.crops, last, spacing=4))
         actions.connect({"repair_label": self._repair, "dismiss_doubt": self._toggle_dismissed})
@@ -47,7 +47,7 @@ class SuspectPanel(QWidget):
         self.setVisible(suspect is not None)
         if suspect is None:
             return
-        self.dismiss.setText(tr("Restore") if suspect.is_dismissed else tr("Dismiss"))
+        self.dismiss.setText(tr("Restore") if suspect.is_dismissed else tr_in("doubt", "Dismiss"))
         if suspect.is_dismissed:
             how = tr("You have found this label to be right.")
         elif not can_repair:
@@ -63,14 +63,20 @@ class SuspectPanel(QWidget):
     def _repair(self) -> None:
         suspect = self._state.suspect
         assert suspect
-        self._editor.edit_video("repair the label", lambda edit: repair(edit, suspect))
+        self._editor.edit_video(
+            translatable("repair the label"), lambda edit: repair(edit, suspect)
+        )
         text = tr("Repaired the label on {frames}").format(frames=describe_frames(suspect.frames))
         self._editor.said.emit(text)
 
     def _toggle_dismissed(self) -> None:
         suspect = self._state.suspect
         assert suspect
-        step = "restore the suspect label" if suspect.is_dismissed else "dismiss the suspect label"
+        step = (
+            translatable("restore the suspect label")
+            if suspect.is_dismissed
+            else translatable("dismiss the suspect label")
+        )
         self._editor.edit_video(step, lambda edit: toggle_dismissed(edit, suspect))
 
 

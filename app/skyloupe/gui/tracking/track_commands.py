@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, translatable
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.tracking.video_editor import VideoEditor
 from skyloupe.project.sequences import track_edits
@@ -46,12 +46,14 @@ class TrackCommands:
 
     def clear(self) -> None:
         frames = self._player.chosen
-        self._edit("delete", partial(track_edits.clear, frames=frames))
+        self._edit(translatable("delete"), partial(track_edits.clear, frames=frames))
         self._say(tr("Deleted the track's keyframes, absences and proposals on {frames}"), frames)
 
     def finish_range(self) -> None:
         frames = self._player.chosen
-        if left := self._editor.edit_video("finish", partial(track_edits.finish, frames=frames)):
+        if left := self._editor.edit_video(
+            translatable("finish"), partial(track_edits.finish, frames=frames)
+        ):
             text = tr("Finished {frames}, except {left:,} with a proposal or with only boxes")
             self._editor.said.emit(text.format(frames=describe_frames(frames), left=left))
         else:
@@ -74,12 +76,15 @@ class TrackCommands:
         self._editor.said.emit(text.format(frames=describe_frames(frames)))
 
     def _add_keyframe(self) -> None:
-        self._edit("add a keyframe", partial(track_edits.add_keyframe, frame=self._player.frame))
+        self._edit(
+            translatable("add a keyframe"),
+            partial(track_edits.add_keyframe, frame=self._player.frame),
+        )
         self._editor.pick_track(self._editor.track)
 
     def _interpolate(self) -> None:
         toggle = partial(track_edits.toggle_interpolation, frame=self._player.frame)
-        frames, is_linked = self._edit("interpolate", toggle)
+        frames, is_linked = self._edit(translatable("interpolate"), toggle)
         if is_linked:
             self._say(tr("Frames {frames} are interpolated"), frames)
         else:
@@ -87,12 +92,14 @@ class TrackCommands:
 
     def _mark_absent(self) -> None:
         frames = self._player.chosen
-        self._edit("mark as absent", partial(track_edits.mark_absent, frames=frames))
+        self._edit(translatable("mark as absent"), partial(track_edits.mark_absent, frames=frames))
         self._say(tr("Marked as absent: {frames}"), frames)
 
     def _split(self) -> None:
         editor = self._editor
-        new = self._edit("split the track", partial(track_edits.split, frame=self._player.frame))
+        new = self._edit(
+            translatable("split the track"), partial(track_edits.split, frame=self._player.frame)
+        )
         editor.pick_track(new)
         text = tr("From this frame on, it is track {number}")
         editor.said.emit(text.format(number=editor.video.tracks[new].number))
@@ -108,7 +115,9 @@ class TrackCommands:
                 self._parent, tr("Join tracks"), question, list(names), editable=False
             )
         if confirmed:
-            kept = self._edit("join the tracks", partial(track_edits.join, second=names[name]))
+            kept = self._edit(
+                translatable("join the tracks"), partial(track_edits.join, second=names[name])
+            )
             editor.pick_track(kept)
             editor.said.emit(tr("Both are now track {number}").format(number=tracks[kept].number))
 
@@ -116,9 +125,14 @@ class TrackCommands:
         self._player.pause()
         frame = self._player.frame
         old = self._editor.video.notes.get(frame)
-        question = f"A note on frame {frame + 1}{'' if old is None else ' (clear it to unflag)'}:"
-        text, confirmed = QInputDialog.getText(self._parent, "Flag", question, text=old or "")
+        question = tr("A note on frame {frame}:")
+        if old is not None:
+            question = tr("A note on frame {frame} (clear it to unflag):")
+        text, confirmed = QInputDialog.getText(
+            self._parent, tr("Flag"), question.format(frame=frame + 1), text=old or ""
+        )
         if confirmed and (text.strip() or old is None):
-            self._editor.edit_video("flag", lambda edit: edit.notes.update({frame: text.strip()}))
+            note = {frame: text.strip()}
+            self._editor.edit_video(translatable("flag"), lambda edit: edit.notes.update(note))
         elif confirmed:
-            self._editor.edit_video("unflag", lambda edit: edit.notes.pop(frame))
+            self._editor.edit_video(translatable("unflag"), lambda edit: edit.notes.pop(frame))

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.track import Rect
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.gui.canvas.painting import Drawable, Outline, ScoreMap
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common import theme
@@ -57,14 +58,17 @@ class TrackerMaps(QWidget):
 
     def figures(self) -> list[tuple[str, str]]:
         frame_result = self.frame_result or FrameResult(None)
-        shares = ("Presence", frame_result.presence), ("Peak", frame_result.score)
+        shares = (tr("Presence"), frame_result.presence), (tr("Peak"), frame_result.score)
         lines = [(name, f"{value:.2f}") for name, value in shares if value is not None]
         if frame_result.region:
             lines.append(
-                ("Search", f"{math.sqrt(frame_result.region[2] * frame_result.region[3]):.0f} px")
+                (
+                    tr_in("region", "Search"),
+                    f"{math.sqrt(frame_result.region[2] * frame_result.region[3]):.0f} px",
+                )
             )
         return (
-            [*lines, ("Took", f"{1000 * frame_result.seconds:.0f} ms")]
+            [*lines, (tr("Took"), f"{1000 * frame_result.seconds:.0f} ms")]
             if frame_result.seconds
             else lines
         )

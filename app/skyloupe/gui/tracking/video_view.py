@@ -10,7 +10,7 @@ from skyloupe.core.annotation import Instance
 from skyloupe.core.box import Box
 from skyloupe.core.keyframes import TARGET
 from skyloupe.core.track import Rect, Track, describe_frames
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr, tr_n, translatable
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.painting import Drawable, Outline, draw_caption
 from skyloupe.gui.commands.actions import Actions
@@ -128,7 +128,7 @@ class VideoView(EditorView):
         if display := self.player.display:
             self.canvas.swap_picture(display)
         else:
-            self.canvas.show_picture(None, "Opening…")
+            self.canvas.show_picture(None, tr("Opening…"))
 
     @property
     def _is_asking(self) -> bool:
@@ -170,7 +170,7 @@ class VideoView(EditorView):
         return super()._numbered() if len(self.editor.video.tracks) > 1 else []
 
     def _paint_text(self, painter: QPainter, view: View) -> None:
-        asking = "Drag a box round the target to start from it. {cancel} cancels."
+        asking = tr("Drag a box round the target to start from it. {cancel} cancels.")
         draw_caption(
             painter, view, with_keys(asking) if self._is_asking else self.player.problem or ""
         )
@@ -189,7 +189,7 @@ class VideoView(EditorView):
         track = editor.track or ""
         if frames := track_edits.stretch_to(editor.video, track, self.player.frame):
             editor.edit_video(
-                "accept the proposals", lambda x: track_edits.accept(x, track, frames)
+                translatable("accept the proposals"), lambda x: track_edits.accept(x, track, frames)
             )
             if following := editor.proposal:  # or Del, meant for that one, would hit this one
                 editor.select_proposal(following)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import tr, translatable
 from skyloupe.features.agreement.tracks.passes import passes_in
 from skyloupe.features.agreement.tracks.results import TrackAgreement, compare_tracks
 from skyloupe.features.tracking import plots, presentation
@@ -51,7 +51,7 @@ if TYPE_CHECKING:
     from skyloupe.gui.tracking.lanes import Lanes
     from skyloupe.gui.tracking.model_lanes import ModelLanes
 
-_INVITATION = (
+_INVITATION = translatable(
     "Open a folder of Anti-UAV sequences or labels, or a video, at the top left, or drop one here."
     "\n\nThen run a tracker, or add a folder of its results."
 )
@@ -98,7 +98,7 @@ class TracksWorkspace(QSplitter):
         self._has_opened = False  # or has tried to
         self._lay_out()
         self._connect()
-        self.video_view.canvas.show_picture(None, _INVITATION)
+        self.video_view.canvas.show_picture(None, tr(_INVITATION))
 
     @property
     def hint(self) -> str:
@@ -157,7 +157,7 @@ class TracksWorkspace(QSplitter):
         middle.setStretchFactor(0, 1)
         middle.setSizes([460, 230])
         corner = row(
-            tool_button(self._actions["refresh"]), menu_button("Save", self._exports.offer)
+            tool_button(self._actions["refresh"]), menu_button(tr("Save"), self._exports.offer)
         )
         self.results.setCornerWidget(panel(corner))
         self.results.hide()
@@ -249,7 +249,7 @@ class TracksWorkspace(QSplitter):
             from skyloupe.gui.tracking.model_lanes import ModelLanes
 
             self.lanes = Lanes(self.state, self.video_view.editor)
-            self.results.add_own_tab("Lanes", self.lanes)
+            self.results.add_own_tab(tr("Lanes"), self.lanes)
             self.results.add_own_tab(tr("A against B"), self.versus)
             self.model_lanes = ModelLanes(
                 self.state, self.video_view.editor, self.video_view.overlay.service

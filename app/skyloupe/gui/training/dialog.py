@@ -9,7 +9,7 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QProgressBar, QWidget
 
 from skyloupe.core.colours import series_colour
-from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.translation import tr, tr_in, tr_n
 from skyloupe.features.datasets.counts import ImageCounts, count_images
 from skyloupe.features.training.config import DEFAULT_MINUTES
 from skyloupe.features.training.segmenter.background import Curves, next_output, stopped_run
@@ -32,7 +32,7 @@ class TrainingDialog(QDialog):
 
     def __init__(self, parent: QWidget, editor: ImageEditor, run: TrainingRun) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Train a segmenter")
+        self.setWindowTitle(tr("Train a segmenter"))
         self._editor, self._run = editor, run
         self._counts: ImageCounts | None = None
         self._drawn: object = ()
@@ -48,13 +48,27 @@ class TrainingDialog(QDialog):
                 "a CPU. The paper's networks need a GPU."
             )
         )
-        self.minutes = QDoubleSpinBox(decimals=1, minimum=0.1, maximum=10_000, suffix=" min")
+        self.minutes = QDoubleSpinBox(
+            decimals=1, minimum=0.1, maximum=10_000, suffix=" " + tr("min")
+        )
         self.minutes.setValue(DEFAULT_MINUTES)
         self._bar = QProgressBar(textVisible=False, maximum=1000)
         self._bar.setFixedHeight(5)
-        self._train, self._stop = button("Train", self._start, "primary"), button("Stop", run.stop)
-        self._resume, self._use = button("Resume", self._go_on), button("Use it", self._choose)
-        choices = row(label("Network"), self.networks, label("for"), self.minutes, STRETCH)
+        self._train, self._stop = (
+            button(tr("Train"), self._start, "primary"),
+            button(tr("Stop"), run.stop),
+        )
+        self._resume, self._use = (
+            button(tr("Resume"), self._go_on),
+            button(tr("Use it"), self._choose),
+        )
+        choices = row(
+            label(tr("Network")),
+            self.networks,
+            label(tr_in("duration", "for")),
+            self.minutes,
+            STRETCH,
+        )
         for each in (self._use, self._resume, self._stop, self._train):
             choices.addWidget(each)
         layout = column(
@@ -89,7 +103,8 @@ class TrainingDialog(QDialog):
         self._stop.setVisible(not idle)
         self._offer_to_resume(stopped_run(project.store) if idle else None)
         self._use.setVisible(bool(run.output and run.output.exists() and not run.useful))
-        left = f"{self._stopped[0].stem} was stopped, and can be resumed." if self._stopped else ""
+        stopped = tr("{model} was stopped, and can be resumed.")
+        left = stopped.format(model=self._stopped[0].stem) if self._stopped else ""
         self.state.setText(run.state or left)
         self._notices.setText("\n".join(run.notices))
         self._notices.setVisible(bool(run.notices))
@@ -150,7 +165,10 @@ def _charts(curves: Curves) -> list[Chart]:
     def chart(number: int, name: str, points: list[tuple[float, float]], top: float) -> Chart:
         x, y = [100 * x for x, _ in points], [y for _, y in points]
         series = Series(name, series_colour(number), x, y)
-        return Chart(name, "% of the run", name, [series], x_max=100, y_max=top)
+        return Chart(name, tr("% of the run"), name, [series], x_max=100, y_max=top)
 
     top = math.ceil(max((loss for _, loss in curves.losses), default=1))
-    return [chart(0, "Loss", curves.losses, top), chart(1, "Held-out IoU", curves.scores, 1)]
+    return [
+        chart(0, tr("Loss"), curves.losses, top),
+        chart(1, tr("Held-out IoU"), curves.scores, 1),
+    ]

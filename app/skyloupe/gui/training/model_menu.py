@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QMenu, QWidget
 
+from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.detection.model_bar import offer_models
@@ -74,7 +75,7 @@ class SegmenterMenu(QObject):
 
     def _show_progress(self) -> None:
         done = self.run.curves.done if self.run.curves else 0
-        self._commands["train"].setIconText(f"{done:.0%}" if self.run.running else "Train…")
+        self._commands["train"].setIconText(f"{done:.0%}" if self.run.running else tr("Train…"))
 
     def _end(self) -> None:
         self._follow_project()

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from skyloupe.core.errors import CancelledError, SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.features.detection.own_segmenter import has_learned
 from skyloupe.features.training.config import checkpoint_of
 from skyloupe.features.training.segmenter.background import Curves, Report, train_in_worker
@@ -43,9 +44,9 @@ class TrainingRun(QObject):
         data = TrainingSource(project.origin, project.store.folder)
         child = Child("training", low_priority=True, idle_seconds=0)
         job = data, output, config, self._device
-        call = self.running = child.submit(train_in_worker, *job, failure="Training failed")
+        call = self.running = child.submit(train_in_worker, *job, failure=tr("Training failed"))
         self.output, self.curves, self.notices = output, None, []
-        self.state, self.completed, self._stopping = "Starting…", False, False
+        self.state, self.completed, self._stopping = tr("Starting…"), False, False
 
         def listen(task: Task) -> None:
             with suppress(CancelledError):
@@ -58,7 +59,7 @@ class TrainingRun(QObject):
     def stop(self) -> None:
         if self.running:
             self.running.cancel()
-            self.state, self._stopping = "Stopping…", True
+            self.state, self._stopping = tr("Stopping…"), True
             self.changed.emit()
 
     def shut_down(self) -> None:
@@ -74,10 +75,11 @@ class TrainingRun(QObject):
             self.notices.append(report)
         elif isinstance(report, Curves):
             self.curves = report
-            self.state = f"Step {report.step:,}.{self._best}"
+            self.state = tr("Step {step:,}.").format(step=report.step) + self._best
         else:
-            self.state = "Reading image {:,} of {:,}…".format(*report)
-        self.state = "Stopping…" if self._stopping else self.state
+            done, total = report
+            self.state = tr("Reading image {done:,} of {total:,}…").format(done=done, total=total)
+        self.state = tr("Stopping…") if self._stopping else self.state
         self.changed.emit()
 
     def _end(self, problem: SkyloupeError | None) -> None:
@@ -85,17 +87,19 @@ class TrainingRun(QObject):
         self.running.child.close(_SECONDS_TO_SAVE)
         self.running = None
         self.completed = self.output.exists() and not checkpoint_of(self.output).exists()
-        ending = f"{self.output.stem} is trained." if self.completed else "Stopped."
+        trained = tr("{model} is trained.").format(model=self.output.stem)
+        ending = trained if self.completed else tr("Stopped.")
         self.state = f"⚠ {problem}" if problem else ending + self._best
         if self.completed and not self.useful:
-            self.state += " It has learned next to nothing: give it more time, or more images."
+            advice = tr("It has learned next to nothing: give it more time, or more images.")
+            self.state += f" {advice}"
         self.changed.emit()
         self.ended.emit()
 
     @property
     def _best(self) -> str:
-        best = self._best_score
-        return "" if best is None else f" Its best IoU on the held-out images is {best:.3f}."
+        best, text = self._best_score, tr("Its best IoU on the held-out images is {iou:.3f}.")
+        return "" if best is None else " " + text.format(iou=best)
 
     @property
     def _best_score(self) -> float | None:

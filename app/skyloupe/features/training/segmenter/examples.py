@@ -12,7 +12,7 @@ from skyloupe.core.mask import Mask, union
 from skyloupe.core.pieces import Bounds, bounds_of
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import counted, first_and_more, listed
+from skyloupe.core.wording import first_and_more, listed
 from skyloupe.features.comparison.layers import LayerMask
 from skyloupe.formats.annotations.labels import IGNORED
 from skyloupe.formats.splits import EXCLUDED, SPLITS, split_of
@@ -104,11 +104,14 @@ def gather(
         advice = tr("Only finished images count.")
         if splits:
             advice = tr("Only finished images in train count, unless you add --no-by-split.")
-        raise SkyloupeError(
-            f"Too little to learn from: {counted(usable, 'usable image')} with somebody marked, "
-            f"of {len(whole.items):,} in {data.path}. Training needs at least {LEAST_IMAGES}, and "
-            f"does far better with dozens. {advice}"
-        )
+        text = tr_n(
+            "Too little to learn from: {count:,} usable image with somebody marked, of {total:,} "
+            "in {folder}. Training needs at least {least}, and does far better with dozens.",
+            "Too little to learn from: {count:,} usable images with somebody marked, of {total:,} "
+            "in {folder}. Training needs at least {least}, and does far better with dozens.",
+            usable,
+        ).format(count=usable, total=len(whole.items), folder=data.path, least=LEAST_IMAGES)
+        raise SkyloupeError(f"{text} {advice}")
     replaced = (
         item
         for item, each in zip(dataset.items, outcomes, strict=True)
@@ -122,10 +125,11 @@ def _check_source(dataset: Dataset, data: TrainingSource, notice: Callable[[str]
         return
     project = dataset.project
     if not has_work(project.store):
-        raise SkyloupeError(
-            f"{data.path}: no annotations, and no GT folder of masks beside an Imgs folder. "
+        text = tr(
+            "{folder}: no annotations, and no GT folder of masks beside an Imgs folder. "
             "If the annotations are kept elsewhere, add --project."
         )
+        raise SkyloupeError(text.format(folder=data.path))
     if project.references:
         text = tr("Using the project's masks, and not those in {folder}.")
         notice(text.format(folder=project.references.root))

@@ -9,6 +9,7 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.progress import OnProgress, on_every_core
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.detection.tiles import TileBlender, resize, scaled_size
 from skyloupe.features.mask_eval.images import THRESHOLD
@@ -57,10 +58,11 @@ def read_images(
 
     images = [image for some in on_every_core(read, examples, on_progress) for image in some]
     if problems:
-        notice(f"Left out: {first_and_more(problems)}.")
+        notice(tr("Left out: {problems}.").format(problems=first_and_more(problems)))
     if not any(len(image.targets) for image in images):
-        cause = first_and_more(problems) if problems else "Finish more images"
-        raise SkyloupeError(f"No image with somebody in it is left to train or score on. {cause}.")
+        text = tr("No image with somebody in it is left to train or score on.")
+        cause = f"{first_and_more(problems)}." if problems else tr("Finish more images.")
+        raise SkyloupeError(f"{text} {cause}")
     return images
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import discard, write_output
 from skyloupe.core.progress import on_every_core
+from skyloupe.core.translation import tr
 from skyloupe.features.detection.image_keys import image_keys
 from skyloupe.features.training.config import TrainResult, check_output, checkpoint_of
 from skyloupe.features.training.driver import TrainingCallback, TrainingJob, train_with_cpu_fallback
@@ -121,10 +122,11 @@ def _train(
 
     wanted = _named(examples, run.train)
     if (count := len(that_fit(wanted, run.viewing, TRAIN_PIXELS))) < len(wanted):
-        callback.notice(
-            f"Only {count:,} of the {len(wanted):,} training images fit in memory. "
+        text = tr(
+            "Only {count:,} of the {total:,} training images fit in memory. "
             "It learns from an even sample of that many."
         )
+        callback.notice(text.format(count=count, total=len(wanted)))
     train, held_out = images(run.train, TRAIN_PIXELS), []
     seen: list[str] = []
     if ranks.is_leader:
@@ -163,9 +165,8 @@ def _planned(
         if config.holds_out:
             train, held_out = hold_out(train, callback.notice, callback.reading)
     if (with_people := sum(bool(each.areas) for each in train)) < _FEW_IMAGES:
-        callback.notice(
-            f"With {len(held_out):,} held out, it has only {with_people} images of people."
-        )
+        text = tr("With {held_out:,} held out, it has only {count} images of people.")
+        callback.notice(text.format(held_out=len(held_out), count=with_people))
     viewing = viewing_for(chosen, train)
     if config.network == AUTO and not config.weights:
         callback.notice(describe_choice(chosen.network, viewing, train))
@@ -208,10 +209,11 @@ def _resumed(
         or any(splits.get(name) == "test" for name in run.held_out)
         or (run.held_out and not _named(examples, run.held_out))
     ):
-        raise SkyloupeError(
-            f"{checkpoint_of(output)}: left by a run with other data or options. "
+        text = tr(
+            "{checkpoint}: left by a run with other data or options. "
             "Use --force to start again, or another output."
         )
+        raise SkyloupeError(text.format(checkpoint=checkpoint_of(output)))
     run.config = config
     return run
 
