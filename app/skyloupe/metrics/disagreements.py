@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyloupe.core.track import Flags, Floats, Track, runs_of
+from skyloupe.core.translation import translatable
 from skyloupe.metrics.episodes import FAILING_IOU, LONGEST_PAUSE, joined_runs
 from skyloupe.metrics.tracks import Comparison
 
@@ -18,11 +19,11 @@ _LABEL_GAP = 30  # frames. Sparse labels must not cut a stretch into pieces.
 
 
 class Right(StrEnum):
-    NEITHER = "neither"
+    NEITHER = translatable("neither")
     A = "A"
     B = "B"
-    BOTH = "both"
-    NO_TRUTH = "no truth"
+    BOTH = translatable("both")
+    NO_TRUTH = translatable("no truth")
 
 
 _VERDICTS = list(Right)  # a frame's verdict is a place in it: 1 if A is right, plus 2 if B is

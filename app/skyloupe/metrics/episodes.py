@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from skyloupe.core.track import Flags, runs_of
+from skyloupe.core.translation import translatable
 from skyloupe.metrics.tracks import NO_OVERLAP, Comparison
 
 FAILING_IOU = 0.5
@@ -16,12 +17,12 @@ SHORTEST_MISFIT = 10  # frames. Jitter in the labels turns a drift into a wrong 
 
 
 class FailureKind(StrEnum):
-    LOST = "lost"
-    DRIFTED = "drifted"
-    WRONG_SCALE = "wrong scale"
-    FALSE_PRESENCE = "false presence"
-    FALSE_ABSENCE = "false absence"
-    LATE_RECOVERY = "late recovery"
+    LOST = translatable("lost")
+    DRIFTED = translatable("drifted")
+    WRONG_SCALE = translatable("wrong scale")
+    FALSE_PRESENCE = translatable("false presence")
+    FALSE_ABSENCE = translatable("false absence")
+    LATE_RECOVERY = translatable("late recovery")
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from itertools import combinations
 import numpy as np
 
 from skyloupe.core.track import Flags, Floats, Track, runs_of
+from skyloupe.core.translation import translatable
 
 # Distances are in target sizes, and lengths in frames.
 NEAR = 0.5  # a box whose centre is this close is on the target, and a longer step is a jump
@@ -28,10 +29,10 @@ _NEXT_TO, _AROUND = 2, 8  # the frames on each side that show the usual motion, 
 
 
 class Reason(StrEnum):
-    JUMP = "jumps away and back"
-    FREEZE = "freezes"
-    ABSENT = "briefly absent"
-    TRACKERS_AGREE = "trackers agree elsewhere"
+    JUMP = translatable("jumps away and back")
+    FREEZE = translatable("freezes")
+    ABSENT = translatable("briefly absent")
+    TRACKERS_AGREE = translatable("trackers agree elsewhere")
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import joined, tr, tr_n
 from skyloupe.formats import track_files
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.media.folders import fold
@@ -22,12 +22,17 @@ _MIN_MOVING_FRAMES = 8
 
 def refuse_wrong_length(path: Path, result: Track, truth: Track) -> None:
     if len(result) != len(truth):
-        hint = " Is the first frame missing?" if len(result) == len(truth) - 1 else ""
-        raise SkyloupeError(
-            f"{path}: {counted(len(result), 'frame')}, but the truth has {len(truth):,}.{hint} "
+        problem = tr_n(
+            "{path}: {count:,} frame, but the truth has {total:,}.",
+            "{path}: {count:,} frames, but the truth has {total:,}.",
+            len(result),
+        ).format(path=path, count=len(result), total=len(truth))
+        hint = [tr("Is the first frame missing?")] if len(result) == len(truth) - 1 else []
+        advice = tr(
             "Write a line for every frame, with [] and not an empty line for absent, or use "
             "--any-length (in the window, Any length) for the protocol's own handling."
         )
+        raise SkyloupeError(joined(" ", [problem, *hint, advice]))
 
 
 def are_corners(comparison: Comparison) -> bool:
@@ -45,10 +50,11 @@ def refuse_other_coordinates(path: Path, comparison: Comparison, sequence: Seque
         return
     result, truth = comparison.result, comparison.truth
     if are_corners(comparison):
-        raise SkyloupeError(
-            f"{path}: its boxes are corners (x1,y1,x2,y2), not x,y,w,h. "
+        text = tr(
+            "{path}: its boxes are corners (x1,y1,x2,y2), not x,y,w,h. "
             "Use --corners (in the window, Corners)."
         )
+        raise SkyloupeError(text.format(path=path))
     if sequence.other_labels:
         labels = track_files.read_labels(sequence.other_labels).track.resized(len(result))
         other = bool(np.median(Comparison(result, labels).ious[first]) > 0.5)
@@ -61,12 +67,18 @@ def refuse_other_coordinates(path: Path, comparison: Comparison, sequence: Seque
         named = fold(path.stem).endswith("_rgb")
         other = bool(as_written < 0.1 and inside and (beyond > 0.3 or enlarged or named))
     if other:
-        theirs = next(channel for channel in Channel if channel is not sequence.channel)
-        choice = f", or use --channel {theirs}" if sequence.other_labels else ""
-        raise SkyloupeError(
-            f"{path}: its boxes seem to be from the {theirs} camera, but the truth is "
-            f"{sequence.channel}. Run the tracker on the {sequence.channel} video{choice}."
-        )
+        raise SkyloupeError(_describe_other_camera(path, sequence))
+
+
+def _describe_other_camera(path: Path, sequence: Sequence) -> str:
+    theirs = next(channel for channel in Channel if channel is not sequence.channel)
+    problem = tr("{path}: its boxes seem to be from the {other} camera, but the truth is {camera}.")
+    advice = tr("Run the tracker on the {camera} video.")
+    if sequence.other_labels:
+        advice = tr("Run the tracker on the {camera} video, or use --channel {option}.")
+    return joined(" ", [problem, advice]).format(
+        path=path, camera=tr(sequence.channel), other=tr(theirs), option=theirs
+    )
 
 
 def doubts_about(comparison: Comparison) -> list[str]:
@@ -75,28 +87,37 @@ def doubts_about(comparison: Comparison) -> list[str]:
     result, truth = comparison.result, comparison.truth
     if (result.present & ~result.has_area & truth.known & ~truth.present).any():
         doubts.append(
-            "0,0,0,0 on absent frames earns no credit in SA. Write [] instead, or use "
-            "--zeros-absent (in the window, Zeros are absent)."
+            tr(
+                "0,0,0,0 on absent frames earns no credit in SA. Write [] instead, or use "
+                "--zeros-absent (in the window, Zeros are absent)."
+            )
         )
     if truth.has_area[1:].any() and not result.has_area[1:].any():
         doubts.append(
-            "No box after the first frame has an area. Check the tracker, and use --corners (in "
-            "the window, Corners) only if its boxes are x1,y1,x2,y2."
+            tr(
+                "No box after the first frame has an area. Check the tracker, and use --corners (in "
+                "the window, Corners) only if its boxes are x1,y1,x2,y2."
+            )
         )
     if not result.known[1:].all():
         doubts.append(
-            "VOT's toolkit started the tracker again after a failure, so its figures are not "
-            "those of one pass."
+            tr(
+                "VOT's toolkit started the tracker again after a failure, so its figures are not "
+                "those of one pass."
+            )
         )
     if shift := _frame_offset(comparison):
-        doubts.append(
-            f"The boxes fit the truth of the frame {'after' if shift > 0 else 'before'} much "
-            "better than their own. Check whether the frames count from 0 or from 1."
-        )
+        if shift > 0:
+            doubt = tr("The boxes fit the truth of the frame after much better than their own.")
+        else:
+            doubt = tr("The boxes fit the truth of the frame before much better than their own.")
+        doubts.append(joined(" ", [doubt, tr("Check whether the frames count from 0 or from 1.")]))
     elif (first := _first_frames(comparison)).size and comparison.ious[first[-3:]].max() < 0.2:
         doubts.append(
-            "The boxes are off the target from the start. Check that they are x, y, width and "
-            "height in pixels, from the top left corner."
+            tr(
+                "The boxes are off the target from the start. Check that they are x, y, width and "
+                "height in pixels, from the top left corner."
+            )
         )
     return doubts
 

@@ -67,7 +67,7 @@ def _describe_unused(correction: CauseCorrection, run: Run, *, has_changed: bool
     return text.format(
         tracker=run.tracker.name,
         sequence=run.sequence.name,
-        cause=correction.cause,
+        cause=tr(correction.cause) if correction.cause in list(Cause) else correction.cause,
         frames=describe_frames(correction.frames),
         reason=reason,
     )

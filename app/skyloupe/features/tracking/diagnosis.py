@@ -4,24 +4,29 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from skyloupe.core.track import Rect
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import Text, joined, tr, translatable
 
 CONVINCING = 0.5  # the weight from which evidence can name the cause
 
 
 class Cause(StrEnum):
-    LEFT_VIEW = "left the view"
-    OCCLUSION = "occlusion"
-    CAMERA_MOTION = "camera motion"
-    FAST_TARGET = "fast target"
-    SUDDEN_JUMP = "fast target or camera"  # where the frames cannot tell which
-    DISTRACTOR = "distractor"
-    CROSSOVER = "thermal crossover"
-    CLUTTER = "clutter"
-    LOW_CONTRAST = "low contrast"
-    TINY_TARGET = "tiny target"
-    LABEL_SIZE = "label size"
-    UNCLEAR = "unclear"
+    LEFT_VIEW = translatable("left the view")
+    OCCLUSION = translatable("occlusion")
+    CAMERA_MOTION = translatable("camera motion")
+    FAST_TARGET = translatable("fast target")
+    SUDDEN_JUMP = translatable("fast target or camera")  # where the frames cannot tell which
+    DISTRACTOR = translatable("distractor")
+    CROSSOVER = translatable("thermal crossover")
+    CLUTTER = translatable("clutter")
+    LOW_CONTRAST = translatable("low contrast")
+    TINY_TARGET = translatable("tiny target")
+    LABEL_SIZE = translatable("label size")
+    UNCLEAR = translatable("unclear")
+
+    @property
+    def heading(self) -> str:
+        """With a capital letter, for a table's column or a menu."""
+        return Text(self.capitalize(), lambda: tr(self.value).capitalize())
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,4 +67,4 @@ class Diagnosis:
             sentences.insert(0, tr("Nothing stands out clearly."))
         if self.provisional:
             sentences.append(tr("This is provisional, since the frames have not been read."))
-        return " ".join(sentences)
+        return joined(" ", sentences)

@@ -8,6 +8,7 @@ from skyloupe.core.arguments import without_folders
 from skyloupe.core.files import storable_name
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import LoadedFiles, TrackerConfig, TrackerSettings
+from skyloupe.core.translation import tr, translatable
 from skyloupe.core.windows import portable_path
 from skyloupe.core.wording import shortened
 from skyloupe.features.tracking.runner import StartPoint, first_box, record_of, sources_of
@@ -18,15 +19,15 @@ from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.project.sequences.sequence_set import SequenceSet
 
 SETTING_TITLES = {
-    "presence_threshold": "Presence threshold",
-    "score_threshold": "Score threshold",
-    "largest_factor": "Largest factor",
-    "size_tolerance": "Size tolerance",
-    "window": "Hanning window",
-    "sra": "Search region adjustment (SRA)",
-    "atm": "Attention-to-mask (ATM)",
-    "whole_frame": "Whole-frame search",
-    "camera_motion": "Camera motion",
+    "presence_threshold": translatable("Presence threshold"),
+    "score_threshold": translatable("Score threshold"),
+    "largest_factor": translatable("Largest factor"),
+    "size_tolerance": translatable("Size tolerance"),
+    "window": translatable("Hanning window"),
+    "sra": translatable("Search region adjustment (SRA)"),
+    "atm": translatable("Attention-to-mask (ATM)"),
+    "whole_frame": translatable("Whole-frame search"),
+    "camera_motion": translatable("Camera motion"),
 }
 _NAME_LENGTH = 36
 
@@ -82,23 +83,36 @@ def restart_at(frame: int, box: Rect, after: Run | None, *, drawn: bool) -> Rest
 def describe_record(record: RunRecord) -> str:
     """How a run differs from its tracker's usual one."""
     setup, restart = record.setup, record.restart
-    parts = [setup.tracker + (f" with {record.weights_name}" if setup.weights else "")]
+    name = tr("{tracker} with {weights}") if setup.weights else "{tracker}"
+    parts = [name.format(tracker=setup.tracker, weights=record.weights_name)]
     if setup.settings and (spec := tracker_specs().get(setup.tracker)) and spec.defaults:
-        parts += _differences(setup.settings, spec.defaults) or ["usual settings"]
+        parts += _differences(setup.settings, spec.defaults) or [tr("usual settings")]
     parts += [f"{name}={shortened(text, 40)}" for name, text in setup.arguments.items()]
-    if restart:
-        box = "a drawn box" if restart.drawn else "the truth"
-        after = f", after {restart.after}" if restart.after else ""
-        parts.append(f"from {box} on frame {restart.frame:,}{after}")
-    return "; ".join(parts) + "."
+    parts += [_describe_restart(restart)] if restart else []
+    return tr("{message}.").format(message=tr("; ").join(parts))
+
+
+def _describe_restart(restart: Restart) -> str:
+    if restart.drawn and restart.after:
+        text = tr("from a drawn box on frame {frame:,}, after {run}")
+    elif restart.drawn:
+        text = tr("from a drawn box on frame {frame:,}")
+    elif restart.after:
+        text = tr("from the truth on frame {frame:,}, after {run}")
+    else:
+        text = tr("from the truth on frame {frame:,}")
+    return text.format(frame=restart.frame, run=restart.after)
 
 
 def _differences(settings: TrackerSettings, usual: TrackerSettings) -> list[str]:
-    values = (
-        (title, getattr(settings, x), getattr(usual, x)) for x, title in SETTING_TITLES.items()
-    )
     return [
-        f"{title} {('off', 'on')[value] if isinstance(value, bool) else f'{value:g}'}"
-        for title, value, default in values
-        if value != default
+        _describe_setting(tr(title), getattr(settings, name))
+        for name, title in SETTING_TITLES.items()
+        if getattr(settings, name) != getattr(usual, name)
     ]
+
+
+def _describe_setting(title: str, value: float) -> str:
+    if isinstance(value, bool):
+        return (tr("{setting} on") if value else tr("{setting} off")).format(setting=title)
+    return f"{title} {value:g}"

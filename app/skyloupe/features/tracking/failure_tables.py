@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from itertools import chain
 
 from skyloupe.core.track import describe_frames
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.features.tracking.diagnosis import Cause
-from skyloupe.features.tracking.presentation import FRAMES, PROTOCOL, SEQUENCE, TRACKER
+from skyloupe.features.tracking.presentation import FRAMES, PROTOCOL, SEQUENCE, SEQUENCES, TRACKER
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.tables import Column, Table
@@ -29,7 +30,7 @@ def episode_table(
             "cost": cost,
             "failure": failure.episode.failure,
             "cause": failure.describe_cause() if is_brief else failure.cause,
-            "provisional": "yes" if failure.is_provisional else None,
+            "provisional": tr("yes") if failure.is_provisional else None,
             "corrected_from": failure.corrected_from,
             "tracker": failure.run.tracker.name,
             "sequence": failure.run.sequence.name,
@@ -41,21 +42,25 @@ def episode_table(
     ]
     columns = [
         Column(
-            "cost", "Cost", ".2f", -1, "The points that it takes from the tracker's SA on the set"
+            "cost",
+            tr("Cost"),
+            ".2f",
+            -1,
+            tr("The points that it takes from the tracker's SA on the set"),
         ),
-        Column("failure", "Failure"),
-        Column("cause", "Likely cause"),
+        Column("failure", tr_in("kind", "Failure"), translated=True),
+        Column("cause", tr("Likely cause"), translated=not is_brief),
         SEQUENCE,
         FRAMES,
         TRACKER,
     ]
     details = [
-        Column("evidence", "Evidence"),
+        Column("evidence", tr("Evidence")),
         PROTOCOL,
-        Column("provisional", "Provisional"),
-        Column("corrected_from", "Corrected from"),
+        Column("provisional", tr("Provisional")),
+        Column("corrected_from", tr("Corrected from"), translated=True),
     ]
-    return Table("Failures", columns if is_brief else columns + details, rows)
+    return Table(tr("Failures"), columns if is_brief else columns + details, rows)
 
 
 def cause_table(review: Review) -> Table:
@@ -69,26 +74,35 @@ def cause_table(review: Review) -> Table:
     causes = sorted(filter(totals.get, Cause), key=totals.__getitem__, reverse=True)
     columns = [
         TRACKER,
-        *(Column(x.value, x.capitalize(), ".2f", hint="The points of SA lost") for x in causes),
-        Column("other_frames", "Other frames", ".2f", hint="Lost outside failures, to loose boxes"),
-        Column("total", "Total", ".2f", hint="100 less the SA"),
-        Column("provisional", "Of it provisional", ".2f", hint="Where no frames have been read"),
+        *(Column(x.value, x.heading, ".2f", hint=tr("The points of SA lost")) for x in causes),
+        Column(
+            "other_frames",
+            tr("Other frames"),
+            ".2f",
+            hint=tr("Lost outside failures, to loose boxes"),
+        ),
+        Column("total", tr("Total"), ".2f", hint=tr("100 less the SA")),
+        Column(
+            "provisional", tr("Of it provisional"), ".2f", hint=tr("Where no frames have been read")
+        ),
         PROTOCOL,
     ]
-    return Table("SA lost", columns, [dict.fromkeys(causes, 0.0) | x for x in rows if causes])
+    return Table(tr("SA lost"), columns, [dict.fromkeys(causes, 0.0) | x for x in rows if causes])
 
 
 def cause_charts(review: Review) -> list[Chart]:
     """A bar for each tracker, made of the SA that it loses to each cause. It needs failures."""
     rows = cause_table(review).rows
-    parts = {cause.value: [row.get(cause, 0) for row in rows] for cause in Cause}
+    parts = {tr(cause.value): [row.get(cause, 0) for row in rows] for cause in Cause}
     if not rows:
         return []
     provisional = sum(row["provisional"] for row in rows) / sum(map(sum, parts.values()))
-    x_label = f"Points of SA ({review.label})"
-    x_label += f", {provisional:.0%} provisional" if provisional else ""
+    text = tr("Points of SA ({protocol})")
+    if provisional:
+        text = tr("Points of SA ({protocol}), {share:.0%} provisional")
+    x_label = text.format(protocol=review.label, share=provisional)
     names = [row["tracker"] for row in rows]
-    return [stacked_bars("SA lost to each cause", x_label, names, parts, name="causes")]
+    return [stacked_bars(tr("SA lost to each cause"), x_label, names, parts, name="causes")]
 
 
 def suspect_table(
@@ -106,13 +120,18 @@ def suspect_table(
             "frames": describe_frames(each.frames),
             "reason": each.reason,
             "trackers": ", ".join(each.confirmed_by),
-            "dismissed": "yes" if each.is_dismissed else None,
+            "dismissed": tr("yes") if each.is_dismissed else None,
         }
         for each in sorted(suspects, key=lambda x: (-len(x.confirmed_by), -len(x.frames)))[:most]
     ]
-    columns = [SEQUENCE, FRAMES, Column("reason", "Reason"), Column("trackers", "Confirmed by")]
-    columns += [Column("dismissed", "Dismissed")] if with_dismissed else []
-    return Table("Suspect labels", columns, rows)
+    columns = [
+        SEQUENCE,
+        FRAMES,
+        Column("reason", tr("Reason"), translated=True),
+        Column("trackers", tr("Confirmed by")),
+    ]
+    columns += [Column("dismissed", tr("Dismissed"))] if with_dismissed else []
+    return Table(tr("Suspect labels"), columns, rows)
 
 
 def correction_table(review: Review, measures: list[Column]) -> Table:
@@ -124,9 +143,10 @@ def correction_table(review: Review, measures: list[Column]) -> Table:
             | {f"{key}_original": value for key, value in original.items()}
             | review.figures(tracker)
         )
+    titles = {"_original": tr("{measure} original"), "": tr("{measure} corrected")}
     columns = [
-        Column(x.key + suffix, f"{x.title} {which}", x.style)
-        for x in [*measures, Column("sequences", "Sequences", ",")]
-        for suffix, which in (("_original", "original"), ("", "corrected"))
+        Column(x.key + suffix, title.format(measure=x.title), x.style)
+        for x in [*measures, SEQUENCES]
+        for suffix, title in titles.items()
     ]
-    return Table("Corrections", [TRACKER, *columns, PROTOCOL], rows)
+    return Table(tr("Corrections"), [TRACKER, *columns, PROTOCOL], rows)

@@ -12,6 +12,7 @@ from skyloupe.core.colours import TRUTH, series_colour
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.track import Track
+from skyloupe.core.translation import tr
 from skyloupe.features.tracking.rendering import tracks_on
 from skyloupe.features.tracking.review import Review
 from skyloupe.media.palettes import Colouring
@@ -82,8 +83,9 @@ def track_figure(
             tracks |= {key: run.track for key, run in runs.items() if run.track}
             for number in sorted(numbers):
                 if not 0 <= number < len(frames):
+                    text = tr("{sequence}: has no frame {frame}. They count from 1 to {last:,}.")
                     raise SkyloupeError(
-                        f"{name}: has no frame {number + 1}. They count from 1 to {len(frames):,}."
+                        text.format(sequence=name, frame=number + 1, last=len(frames))
                     )
                 cells.append(_cell(look.apply(frames[number]), number, tracks, runs))
         strips.append(Strip(cells, name))

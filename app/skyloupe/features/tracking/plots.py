@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from skyloupe.core.colours import series_colour
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import joined, tr, tr_later, tr_later_in, tr_n
+from skyloupe.core.wording import headed
 from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import Review
 from skyloupe.metrics.tracks import THRESHOLDS
@@ -19,10 +20,23 @@ class _Curve(NamedTuple):
 
 
 _CURVES = {
-    "success": _Curve("Success", "Overlap threshold (IoU)", "Success rate (%)", "AUC"),
-    "precision": _Curve("Precision", "Centre error threshold (px)", "Precision (%)", "P"),
+    "success": _Curve(
+        tr_later("Success"),
+        tr_later("Overlap threshold (IoU)"),
+        tr_later("Success rate (%)"),
+        "AUC",
+    ),
+    "precision": _Curve(
+        tr_later_in("tracking", "Precision"),
+        tr_later("Centre error threshold (px)"),
+        tr_later_in("tracking", "Precision (%)"),
+        "P",
+    ),
     "normalised": _Curve(
-        "Normalised precision", "Normalised centre error threshold", "Precision (%)", "PNorm"
+        tr_later("Normalised precision"),
+        tr_later("Normalised centre error threshold"),
+        tr_later_in("tracking", "Precision (%)"),
+        "PNorm",
     ),
 }
 
@@ -31,10 +45,12 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
     """The curves that the protocol has, over all sequences or over those with an attribute."""
     sequences = review.attributes[attribute] if attribute else review.truth.sequences
     scored = sum(any(runs[x].score for runs in review.runs.values()) for x in sequences)
-    subject = f"{attribute}, " * bool(attribute) + counted(scored, "sequence")
+    count = tr_n("{count:,} sequence", "{count:,} sequences", scored).format(count=scored)
+    subject = joined(tr(", "), filter(None, [attribute, count]))
+    legend = tr("{measure} (protocol {protocol})")
     return [
         Chart(
-            f"{curve.title}: {subject}",
+            headed(curve.title, subject),
             curve.x_label,
             curve.y_label,
             series,
@@ -42,7 +58,7 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
             y_max=100,
             name=_file_name(key, attribute),
             group=attribute,
-            legend_title=f"{curve.score} (protocol {review.label})",
+            legend_title=legend.format(measure=curve.score, protocol=review.label),
             score_format=".2f",
         )
         for key, curve in _CURVES.items()
@@ -63,6 +79,7 @@ def _series(review: Review, key: str, sequences: list[Sequence], scored: int) ->
             continue
         figures = review.figures(tracker, sequences)
         own = figures["sequences"]
+        gap = tr("{count:,} of {total:,}").format(count=own, total=scored) if own < scored else ""
         series.append(
             Series(
                 tracker.name,
@@ -71,7 +88,7 @@ def _series(review: Review, key: str, sequences: list[Sequence], scored: int) ->
                 values.tolist(),
                 style=index,
                 score=figures[_CURVES[key].score.lower()],
-                gap=f"{own:,} of {scored:,}" if own < scored else "",
+                gap=gap,
             )
         )
     return series

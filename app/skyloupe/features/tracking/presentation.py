@@ -1,22 +1,27 @@
 """A review as the tables and charts that the window, the terminal and the report share."""
 
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import joined, tr, tr_in, tr_later, tr_later_in, tr_n
 from skyloupe.features.tracking.review import Review
+from skyloupe.features.tracking.suspects import Suspect
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.layouts.sequences.benchmarks import ANTI_UAV
+from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.tracks import Protocol, score_track
 from skyloupe.project.sequences.sequence import Sequence
 from skyloupe.reports.results import Figures
 
 _MEASURES = {
-    "auc": Column("auc", "AUC", ".2f", 1, "The area under the success curve"),
-    "p": Column("p", "P", ".2f", 1, "The share of frames within 20 px"),
-    "pnorm": Column("pnorm", "PNorm", ".2f", 1, "Precision relative to the target's size"),
-    "sa": Column("sa", "SA", ".2f", 1, "State accuracy: IoU, or 1 for rightly saying absent"),
-    "acc": Column("acc", "Acc", ".2f", 1, "SA, less the challenge's penalty for misses"),
+    "auc": Column("auc", "AUC", ".2f", 1, tr_later("The area under the success curve")),
+    "p": Column("p", "P", ".2f", 1, tr_later("The share of frames within 20 px")),
+    "pnorm": Column(
+        "pnorm", "PNorm", ".2f", 1, tr_later("Precision relative to the target's size")
+    ),
+    "sa": Column(
+        "sa", "SA", ".2f", 1, tr_later("State accuracy: IoU, or 1 for rightly saying absent")
+    ),
+    "acc": Column("acc", "Acc", ".2f", 1, tr_later("SA, less the challenge's penalty for misses")),
 }
 _DEFINED = {
     Protocol.FOCUSTRACK: ("auc", "p", "pnorm", "sa"),
@@ -24,8 +29,11 @@ _DEFINED = {
     Protocol.CHALLENGE: ("acc", "sa"),
     Protocol.CARD: ("auc", "p", "pnorm", "sa"),
 }
-TRACKER, SEQUENCE = Column("tracker", "Tracker"), Column("sequence", "Sequence")
-PROTOCOL, FRAMES = Column("protocol", "Protocol"), Column("frames", "Frames")
+TRACKER = Column("tracker", tr_later("Tracker"))
+SEQUENCE = Column("sequence", tr_later("Sequence"))
+PROTOCOL = Column("protocol", tr_later("Protocol"))
+FRAMES = Column("frames", tr_later_in("range", "Frames"))
+SEQUENCES = Column("sequences", tr_later_in("count", "Sequences"), ",")
 
 
 def measures(review: Review) -> list[Column]:
@@ -38,11 +46,21 @@ def measures_of(protocol: Protocol) -> list[Column]:
 
 
 def headline(review: Review) -> str:
-    layouts = review.truth.layouts
-    has_cameras = not layouts or ANTI_UAV in layouts
-    noun = f"{review.truth.channel} sequence" if has_cameras else "sequence"
-    laid_out = f", laid out as {' and '.join(layouts)}" if layouts else ""
-    return f"Protocol {review.label}, on {counted(len(review.truth.sequences), noun)}{laid_out}."
+    layouts, count = review.truth.layouts, len(review.truth.sequences)
+    if layouts and ANTI_UAV not in layouts:  # the others have only one camera
+        sequences = tr_n("{count:,} sequence", "{count:,} sequences", count)
+    elif review.truth.channel is Channel.THERMAL:
+        sequences = tr_n("{count:,} thermal sequence", "{count:,} thermal sequences", count)
+    else:
+        sequences = tr_n("{count:,} visible sequence", "{count:,} visible sequences", count)
+    text = tr("Protocol {protocol}, on {sequences}.")
+    if layouts:
+        text = tr("Protocol {protocol}, on {sequences}, laid out as {layouts}.")
+    return text.format(
+        protocol=review.label,
+        sequences=sequences.format(count=count),
+        layouts=joined(tr(" and "), layouts),
+    )
 
 
 def listed_name(review: Review, tracker: TrackerResults) -> str:
@@ -57,7 +75,8 @@ def describe_run(review: Review, sequence: Sequence, tracker: TrackerResults | N
         figures = [f"{x.title} {x.text(run.score.figures)}" for x in measures(review)]
     elif run and run.path is None and (seen := run.compared()) and seen.truth.known.any():
         so_far, first = score_track(seen, review.rules.protocol, seen.truth), measures(review)[0]
-        figures = [f"{first.title} {first.text(so_far.figures)} up to frame {len(seen.truth):,}"]
+        score = f"{first.title} {first.text(so_far.figures)}"
+        figures = [tr("{score} up to frame {frame:,}").format(score=score, frame=len(seen.truth))]
     return (
         f"{sequence.name}{f', {tracker.name}' if tracker else ''}    {'  '.join(figures)}".strip()
     )
@@ -76,9 +95,7 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
             "protocol": review.label,
             "episodes": len(run.failures),
             "attributes": " ".join(sorted(run.sequence.attributes)),
-            "suspect_labels": "; ".join(
-                f"{describe_frames(x.frames)} {x.reason}" for x in review.suspects(run.sequence)
-            ),
+            "suspect_labels": joined("; ", map(_frames_and_reason, review.suspects(run.sequence))),
         }
         for run in runs
     ]
@@ -93,14 +110,22 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
     columns = [
         SEQUENCE,
         *([] if tracker or not runs else [TRACKER]),
-        *([*measures(review), Column("episodes", "Failures", ",", -1)] if runs else []),
-        Column("frames", "Frames", ","),
-        Column("attributes", "Attributes"),
+        *(
+            [*measures(review), Column("episodes", tr_in("count", "Failures"), ",", -1)]
+            if runs
+            else []
+        ),
+        Column("frames", tr_in("count", "Frames"), ","),
+        Column("attributes", tr("Attributes")),
         PROTOCOL,
-        Column("problem", "Problem"),
-        Column("suspect_labels", "Suspect labels"),
+        Column("problem", tr("Problem")),
+        Column("suspect_labels", tr("Suspect labels")),
     ]
-    return Table("Sequences", columns, [row | {"id": row["sequence"]} for row in rows])
+    return Table(tr("Sequences"), columns, [row | {"id": row["sequence"]} for row in rows])
+
+
+def _frames_and_reason(suspect: Suspect) -> str:
+    return joined(" ", [describe_frames(suspect.frames), tr(suspect.reason)])
 
 
 def flag_table(review: Review) -> Table:
@@ -115,7 +140,8 @@ def flag_table(review: Review) -> Table:
         for sequence in review.truth.sequences
         for frame, note in sorted(review.truth.document(sequence).video.notes.items())
     ]
-    return Table("Flags", [SEQUENCE, Column("frame", "Frame", "d"), Column("note", "Note")], rows)
+    columns = [SEQUENCE, Column("frame", tr("Frame"), "d"), Column("note", tr("Note"))]
+    return Table(tr("Flags"), columns, rows)
 
 
 def ranked(review: Review) -> list[TrackerResults]:

@@ -10,6 +10,7 @@ from skyloupe.core.colours import DISPUTED, TRUTH, series_colour
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Track
+from skyloupe.core.translation import tr
 from skyloupe.core.view import View
 from skyloupe.features.tracking.review import Review
 from skyloupe.media.clips import write_clip
@@ -85,7 +86,7 @@ def export_clip(
     on_progress: OnProgress | None = None,
 ) -> None:
     if path.suffix.lower() != ".mp4":
-        raise SkyloupeError(f"{path}: a clip's name must end in .mp4")
+        raise SkyloupeError(tr("{path}: a clip's name must end in .mp4").format(path=path))
     numbers = range(max(0, span.start - CLIP_MARGIN), min(span.stop + CLIP_MARGIN, len(frames)))
     height, width = frames[numbers.start].shape[:2]
     zoom = max(1, round(_CLIP_WIDTH / width))

@@ -8,6 +8,7 @@ import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import describe_frames
+from skyloupe.core.translation import english
 from skyloupe.features.comparison.names import name_arguments
 from skyloupe.features.tracking import plots, presentation
 from skyloupe.features.tracking.failure_tables import cause_charts, episode_table, suspect_table
@@ -92,9 +93,8 @@ def _filmstrips(review: Review) -> Iterator[Crop]:
                 cells = [np.pad(x, _BORDER, constant_values=255) for x in strip.values()]
                 cells += [np.full_like(cells[0], 255)] * (6 - len(cells))
                 where = f"{sequence.name}, frames {describe_frames(episode.frames)}"
-                what = (
-                    f"{episode.failure}, {failure.describe_cause()}. {failure.diagnosis.describe()}"
-                )
+                cause, evidence = failure.describe_cause(), failure.diagnosis.describe()
+                what = f"{episode.failure}, {english(cause)}. {english(evidence)}"
                 shown = ", ".join(str(number + 1) for number in strip)
                 sheet = np.vstack([np.hstack(cells[:3]), np.hstack(cells[3:])])
                 legend = {track.name: track.colour for track in tracks}

@@ -11,7 +11,8 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Floats, Track
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import headed
 from skyloupe.features.tracking.corrected_causes import apply_corrections
 from skyloupe.features.tracking.provenance import SourceCheck
 from skyloupe.features.tracking.reuse import ScoredRuns, states_of
@@ -60,7 +61,8 @@ class Review(ComparisonResult):
     @cached_property
     def label(self) -> str:
         """The protocol as tables and plots name it. They must not pass for the benchmark's."""
-        return self.rules.protocol + (", corrected truth" if self.has_corrected_truth else "")
+        text = tr("{protocol}, corrected truth") if self.has_corrected_truth else "{protocol}"
+        return text.format(protocol=self.rules.protocol)
 
     @property
     def comparable(self) -> bool:
@@ -246,13 +248,20 @@ def review_trackers(
     for tracker in trackers:
         files, unmatched = tracker.files_for(truth)
         if unmatched:
-            count = counted(len(unmatched), "file")
-            strays.append(f"{tracker.name}: no sequence goes with {count}, such as {unmatched[0]}.")
+            text = tr_n(
+                "{tracker}: no sequence goes with {count:,} file, such as {file}.",
+                "{tracker}: no sequence goes with {count:,} files, such as {file}.",
+                len(unmatched),
+            )
+            strays.append(
+                text.format(tracker=tracker.name, count=len(unmatched), file=unmatched[0])
+            )
         record = None
         try:
             record = RunFolder(tracker.folder).read_record()
         except SkyloupeError as problem:
-            strays.append(f"{problem}, so the settings of that run are not known.")
+            text = tr("{problem}, so the settings of that run are not known.")
+            strays.append(text.format(problem=problem))
         for sequence, track in truths.items():
             states = states_of(own := files.get(sequence.name, []))
             if same := known.find(tracker, sequence, track, states):
@@ -316,7 +325,9 @@ def _gathered(
     problems = [x.problem for x in truth.sequences if x.is_unusable] + [x.problem for x in every]
     problems += [truth.document(x).problem for x in truth.sequences if rules.corrected]
     unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
-    unfinished = [f"{x.name}: not labelled on every frame" for x in dict.fromkeys(unlabelled)]
+    unfinished = [
+        headed(x.name, tr("not labelled on every frame")) for x in dict.fromkeys(unlabelled)
+    ]
     texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
     return Review(texts, unfinished, notices, truth, rules, runs, strays, stale)
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted, first_and_more
+from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import first_and_more, headed
 from skyloupe.features.tracking.provenance import edited_files
 from skyloupe.features.tracking.runs import Run, ScoringRules
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -31,35 +31,46 @@ def warnings_on(
     text = tr("{tracker} is stale: {files} changed after it ran. Run the tracker again.")
     yield from (text.format(tracker=x.name, files=first_and_more(y)) for x, y in stale.items())
     if changed := corrected_sequences(truth, rules):
-        count = counted(len(changed), "sequence")
-        yield f"The truth has your corrections to {count}. These are not the benchmark's figures."
+        yield tr_n(
+            "The truth has your corrections to {count:,} sequence. These are not the benchmark's "
+            "figures.",
+            "The truth has your corrections to {count:,} sequences. These are not the benchmark's "
+            "figures.",
+            len(changed),
+        ).format(count=len(changed))
     if not have_same_sequences(runs):
-        yield "The trackers were not all scored on the same sequences. Compare with care."
+        yield tr("The trackers were not all scored on the same sequences. Compare with care.")
     for tracker, own in runs.items():
         if record := next(iter(own.values())).record:
             yield from _warnings_on_run(tracker.name, record, own.values(), truth)
     if 0 < len(trained := [x.name for x in runs if x.trained]) < len(runs):
-        yield (
-            f"Trained on this benchmark: {', '.join(trained)}. The others were not, so the "
-            "comparison is not like for like."
-        )
+        yield tr(
+            "Trained on this benchmark: {trackers}. The others were not, so the comparison is not "
+            "like for like."
+        ).format(trackers=", ".join(trained))
 
 
 def _warnings_on_run(
     name: str, record: RunRecord, runs: Iterable[Run], truth: SequenceSet
 ) -> Iterator[str]:
     if (restart := record.restart) and restart.frame > 1:
-        yield (
-            f"{name} was given a box on frame {restart.frame:,}. "
-            "Its figures are not those of one pass."
-        )
+        yield tr(
+            "{tracker} was given a box on frame {frame:,}. Its figures are not those of one pass."
+        ).format(tracker=name, frame=restart.frame)
         if restart.untracked:
-            count = counted(restart.untracked, "earlier frame")
-            yield f"{name} counts as absent on {count}, which no tracker had reached."
+            yield tr_n(
+                "{tracker} counts as absent on {count:,} earlier frame, which no tracker had "
+                "reached.",
+                "{tracker} counts as absent on {count:,} earlier frames, which no tracker had "
+                "reached.",
+                restart.untracked,
+            ).format(tracker=name, count=restart.untracked)
     if partial := [run.sequence.name for run in runs if run.track and not run.path]:
-        yield f"{name} has not reached the end of {first_and_more(partial)}, so has no score there."
+        text = tr("{tracker} has not reached the end of {sequences}, so has no score there.")
+        yield text.format(tracker=name, sequences=first_and_more(partial))
     if record.channel != truth.channel:
-        yield f"{name} was run on the {record.channel} camera, not on this one."
+        text = tr("{tracker} was run on the {camera} camera, not on this one.")
+        yield text.format(tracker=name, camera=tr(record.channel))
 
 
 def corrected_sequences(truth: SequenceSet, rules: ScoringRules) -> list[Sequence]:
@@ -74,7 +85,7 @@ def doubts_on(runs: Runs) -> Iterator[str]:
         for run in own.values():
             for doubt in run.warnings:
                 files[doubt].append(str(run.path))
-        yield from (f"{first_and_more(paths)}: {doubt}" for doubt, paths in files.items())
+        yield from (headed(first_and_more(paths), doubt) for doubt, paths in files.items())
 
 
 def have_same_sequences(runs: Runs) -> bool:

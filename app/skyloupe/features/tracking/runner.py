@@ -13,6 +13,7 @@ from skyloupe.core.arguments import arguments_digest
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Rect, Track
 from skyloupe.core.tracking import TrackerConfig, TrackerError
+from skyloupe.core.translation import tr
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.inference.trackers.catalogue import weights_of
 from skyloupe.inference.trackers.remote import RemoteTracker
@@ -82,10 +83,11 @@ def first_box(sequence: Sequence, corrected: Track | None = None) -> StartPoint:
     track = corrected or (sequence.labels.track if sequence.labels else None)
     frame = int(np.argmax(track.has_area)) if track else 0
     if not (track and (box := track.at(frame))):
-        raise sequence.problem or SkyloupeError(
-            f"{sequence.recording.labels or sequence.recording.media}: no box to start from. "
-            f"Give the first frame one{'' if corrected else ' in a label file'}."
-        )
+        text = tr("{path}: no box to start from. Give the first frame one in a label file.")
+        if corrected:
+            text = tr("{path}: no box to start from. Give the first frame one.")
+        path = sequence.recording.labels or sequence.recording.media
+        raise sequence.problem or SkyloupeError(text.format(path=path))
     return StartPoint(frame, box)
 
 
@@ -121,7 +123,8 @@ def run_sequence(
             job = TrackingJob(frames.path, span, start.box, part, as_stored)
             notice = sequence.misfit(frames)
         if not job.frames:
-            raise SkyloupeError(f"{job.media}: ends before frame {start.frame + 1:,}")
+            text = tr("{video}: ends before frame {frame:,}")
+            raise SkyloupeError(text.format(video=job.media, frame=start.frame + 1))
         earlier = (start.earlier + [FrameResult(None)] * start.frame)[: start.frame]
         with folder.tracing(sequence.name) as trace:
             for frame_results in chain([earlier], ([each] for each in tracker.follow(job, stop))):

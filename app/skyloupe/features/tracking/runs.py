@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import without_full_stop, without_place
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Track
 from skyloupe.core.translation import tr
@@ -60,11 +61,10 @@ class TrackerFailure:
         return self.diagnosis.cause if self.correction else None
 
     def describe_cause(self) -> str:
+        cause = tr(self.cause.value)
         if self.correction:
-            return tr("{cause} (corrected)").format(cause=self.cause)
-        return (tr("{cause} (provisional)") if self.is_provisional else "{cause}").format(
-            cause=self.cause
-        )
+            return tr("{cause} (corrected)").format(cause=cause)
+        return tr("{cause} (provisional)").format(cause=cause) if self.is_provisional else cause
 
     @property
     def id(self) -> str:
@@ -149,13 +149,11 @@ def read_run(run: Run, files: list[Path], rules: ScoringRules) -> None:
         if not (files or run.truth):
             return  # reported as not labelled
         if not files:
-            raise SkyloupeError(
-                f"{folder}: {name}.txt is missing. Run the tracker on that sequence."
-            )
+            text = tr("{folder}: {sequence}.txt is missing. Run the tracker on that sequence.")
+            raise SkyloupeError(text.format(folder=folder, sequence=name))
         if len(files) > 1 and not are_repetitions(files):
-            raise SkyloupeError(
-                f"{files[0]} and {files[1]} are both for {name}. Give one tracker's folder."
-            )
+            text = tr("{first} and {second} are both for {sequence}. Give one tracker's folder.")
+            raise SkyloupeError(text.format(first=files[0], second=files[1], sequence=name))
         read = [
             (file, run.tracker.read(file, run.truth, run.file_warnings.append)) for file in files
         ]
@@ -167,8 +165,9 @@ def read_run(run: Run, files: list[Path], rules: ScoringRules) -> None:
         try:
             run.timing = read_times(times)
         except SkyloupeError as problem:  # the boxes can still be scored
-            cause = str(problem).removeprefix(f"{times}: ").rstrip(".")
-            run.file_warnings.append(f"Its times are left out of the speed ({cause}).")
+            cause = without_full_stop(without_place(times, problem))
+            text = tr("Its times are left out of the speed ({cause}).")
+            run.file_warnings.append(text.format(cause=cause))
 
 
 def score_run(run: Run, rules: ScoringRules) -> None:
@@ -190,11 +189,11 @@ def score_run(run: Run, rules: ScoringRules) -> None:
     run.score = mean_score([score_track(each, rules.protocol, truth) for each in compared])
     run.warnings = [*dict.fromkeys(run.file_warnings), *checks.doubts_about(seen := compared[0])]
     if len(run.track) != len(truth):
-        run.warnings.append("Not as long as the truth, and so handled as the protocol does.")
+        run.warnings.append(tr("Not as long as the truth, and so handled as the protocol does."))
     if not truth.known.all():
-        run.warnings.append("Some frames have no label, so only the others are scored.")
+        run.warnings.append(tr("Some frames have no label, so only the others are scored."))
     if run.repetitions:
-        run.warnings.append("Scored as the mean of its runs. The failures are the first run's.")
+        run.warnings.append(tr("Scored as the mean of its runs. The failures are the first run's."))
     baseline, filmed = Baseline(seen, run.sequence.attributes), bool(run.sequence.recording.media)
     run.failures = [
         TrackerFailure(run, x, diagnose(Case(baseline, x), with_crops=filmed))

@@ -42,17 +42,33 @@ class Suspect:
         return interpolated_boxes(self.truth, self.frames)
 
     def describe(self) -> str:
+        count = len(self.frames)
         what = {
-            Reason.JUMP: tr("The label jumps away on {frames}, and then comes back."),
-            Reason.FREEZE: tr("The label stands still on {frames}, while the target moves."),
-            Reason.ABSENT: tr("The target is labelled as absent on {frames} only."),
-            Reason.TRACKERS_AGREE: tr("The label leaves the trackers' common path on {frames}."),
+            Reason.JUMP: tr_n(
+                "The label jumps away on frame {frames}, and then comes back.",
+                "The label jumps away on frames {frames}, and then comes back.",
+                count,
+            ),
+            Reason.FREEZE: tr_n(
+                "The label stands still on frame {frames}, while the target moves.",
+                "The label stands still on frames {frames}, while the target moves.",
+                count,
+            ),
+            Reason.ABSENT: tr_n(
+                "The target is labelled as absent on frame {frames} only.",
+                "The target is labelled as absent on frames {frames} only.",
+                count,
+            ),
+            Reason.TRACKERS_AGREE: tr_n(
+                "The label leaves the trackers' common path on frame {frames}.",
+                "The label leaves the trackers' common path on frames {frames}.",
+                count,
+            ),
         }[self.reason]
-        where = tr_n("frame {frames}", "frames {frames}", len(self.frames))
         who = tr("No tracker confirms this.")
         if self.confirmed_by:
             who = tr("Confirmed by {trackers}.").format(trackers=", ".join(self.confirmed_by))
-        return f"{what.format(frames=where.format(frames=describe_frames(self.frames)))} {who}"
+        return f"{what.format(frames=describe_frames(self.frames))} {who}"
 
     def item(self) -> Figures:
         return {

@@ -4,20 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import english, joined, tr, tr_later, tr_later_in
 from skyloupe.features.tracking.failure_tables import cause_table, correction_table
-from skyloupe.features.tracking.presentation import PROTOCOL, TRACKER, measures_of, ranked
+from skyloupe.features.tracking.presentation import (
+    PROTOCOL,
+    SEQUENCES,
+    TRACKER,
+    measures_of,
+    ranked,
+)
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.trackers import TrackerResults
 from skyloupe.formats.tables import DAGGER, Column, Table, choose_columns
 from skyloupe.metrics.tracks import Protocol
 from skyloupe.project.sequences.sequence import Sequence as VideoSequence
 
-SPEED = Column("fps", "FPS", ".1f", 1, "Frames per second, from the run's own times")
+SPEED = Column("fps", "FPS", ".1f", 1, tr_later("Frames per second, from the run's own times"))
 
-_STALE = Column("stale", "Stale", hint="The tracker's files were edited after this run")
-_TRAINED = Column("trained", "Trained on it")
-_COUNTS = Column("sequences", "Sequences", ","), Column("episodes", "Failures", ",")
+_STALE = Column(
+    "stale", tr_later("Stale"), hint=tr_later("The tracker's files were edited after this run")
+)
+_TRAINED = Column("trained", tr_later("Trained on it"))
+_COUNTS = SEQUENCES, Column("episodes", tr_later_in("count", "Failures"), ",")
 _SYMBOLS = {"pnorm": r"P$_\mathrm{Norm}$"}
 
 
@@ -64,9 +72,9 @@ def leaderboard(review: Review, choice: TableChoice = DEFAULT_CHOICE) -> Table:
         {
             "tracker": tracker.name,
             "protocol": review.label,
-            "trained": "yes" if tracker.trained else None,
+            "trained": tr("yes") if tracker.trained else None,
             "episodes": sum(len(run.failures) for run in review.runs[tracker].values()),
-            "stale": "yes" if tracker in review.stale else None,
+            "stale": tr("yes") if tracker in review.stale else None,
             "fps": review.speed(tracker),
             **review.figures(tracker),
         }
@@ -79,14 +87,14 @@ def leaderboard(review: Review, choice: TableChoice = DEFAULT_CHOICE) -> Table:
     trained = [_TRAINED] if any(tracker.trained for tracker in trackers) else []
     fewer = _on_fewer(review, trackers, sequences)
     return Table(
-        "Leaderboard",
+        tr("Leaderboard"),
         [*first, *_COUNTS, *trained, PROTOCOL],
         rows,
         len(rows),
         partial=frozenset((index, column.key) for index in fewer for column in measures),
         notes=_notes(review, trackers),
         paper_columns=[*first, *trained],
-        paper_notes=[tr("Protocol: {label}").format(label=review.label)],
+        paper_notes=[f"Protocol: {english(review.label)}"],
     )
 
 
@@ -107,7 +115,7 @@ def attribute_table(review: Review, choice: TableChoice = DEFAULT_CHOICE) -> Tab
         for key, (name, having) in zip(groups, review.attributes.items(), strict=True)
     ]
     return Table(
-        "Attributes",
+        tr("Attributes"),
         [TRACKER, *columns, PROTOCOL],
         rows,
         len(rows),
@@ -115,9 +123,7 @@ def attribute_table(review: Review, choice: TableChoice = DEFAULT_CHOICE) -> Tab
         notes=_notes(review, trackers),
         csv_columns=[TRACKER, Column("measure", "Score"), *columns, PROTOCOL],
         paper_columns=[TRACKER, *columns],
-        paper_notes=[
-            tr("Protocol: {label}. In brackets: the number of sequences").format(label=review.label)
-        ],
+        paper_notes=[f"Protocol: {english(review.label)}. In brackets: the number of sequences"],
     )
 
 
@@ -132,7 +138,8 @@ def _on_fewer(
 def _notes(review: Review, trackers: Sequence[TrackerResults]) -> list[str]:
     text, sequences = tr("{name}: {count:,} of the {total:,} sequences"), review.truth.sequences
     fewer = (trackers[index] for index in _on_fewer(review, trackers, sequences))
+    total = len(sequences)
     return [
-        f"{DAGGER} " + text.format(name=x.name, count=len(review.scores(x)), total=len(sequences))
+        joined(" ", [DAGGER, text.format(name=x.name, count=len(review.scores(x)), total=total)])
         for x in fewer
     ]

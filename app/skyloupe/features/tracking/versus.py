@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import combinations
 
 from skyloupe.core.track import describe_frames
+from skyloupe.core.translation import tr, tr_later
 from skyloupe.features.tracking.presentation import FRAMES, PROTOCOL, SEQUENCE, measures, ranked
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.runs import Run
@@ -18,12 +19,14 @@ from skyloupe.reports.versus import PairedItem, Pairing, Unit, Versus, differenc
 
 _LISTED = 10
 _MOST_PAIRS = 10  # beyond it, each tracker is compared with the leader only
-_APART = Column("apart", "Apart", ",", -1, "The frames on which they part")
+_APART = Column("apart", tr_later("Apart"), ",", -1, tr_later("The frames on which they part"))
 _STRETCH_COLUMNS = (
     FRAMES,
-    Column("right", "Who is right", hint="On most of these frames"),
-    Column("length", "Length", ",", -1),
-    Column("difference", "ΔSA", "+.2f", 1, "What they add to A − B in the sequence's SA"),
+    Column(
+        "right", tr_later("Who is right"), hint=tr_later("On most of these frames"), translated=True
+    ),
+    Column("length", tr_later("Length"), ",", -1),
+    Column("difference", "ΔSA", "+.2f", 1, tr_later("What they add to A − B in the sequence's SA")),
 )
 
 
@@ -109,7 +112,7 @@ class TrackerVersus:
             for each in own
         ]
         columns = _STRETCH_COLUMNS if sequence else (SEQUENCE, *_STRETCH_COLUMNS)
-        return Table("Disagreements", columns, sorted(rows, key=lambda row: -row["length"]))
+        return Table(tr("Disagreements"), columns, sorted(rows, key=lambda row: -row["length"]))
 
     def report_section(self) -> Section:
         return Section(

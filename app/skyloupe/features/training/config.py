@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.media.output_guard import OutputGuard
 from skyloupe.reports.batches import plain_json
 from skyloupe.reports.results import Figures
@@ -63,8 +64,10 @@ def check_output(output: Path, start_weights: str | Path | None, force: bool) ->
     guard.check_not_input(output)
     guard.check(checkpoint_of(output), _is_checkpoint)
     if output.exists() and not (force and _holds_weights(output)):
-        advice = "Use --force to replace it." if _holds_weights(output) else "Choose another name."
-        raise SkyloupeError(f"{output}: already there. {advice}")
+        text = tr("{path}: already there. Choose another name.")
+        if _holds_weights(output):
+            text = tr("{path}: already there. Use --force to replace it.")
+        raise SkyloupeError(text.format(path=output))
 
 
 def _is_checkpoint(path: Path) -> bool:

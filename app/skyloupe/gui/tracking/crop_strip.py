@@ -72,7 +72,7 @@ class CropStrip(CropGrid):
             _FrameSource(sequence, close_up.frame, self._player.look),
             Box(left, top, left + side, top + side),
             close_up.outlines,
-            tr("{caption}, {frame}").format(caption=close_up.caption, frame=close_up.frame + 1),
+            tr(", ").join([close_up.caption, str(close_up.frame + 1)]),
             tooltip=tr("Click to go to frame {frame}").format(frame=close_up.frame + 1),
         )
 

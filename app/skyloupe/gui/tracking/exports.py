@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu
 from skyloupe.core.keyframes import TARGET
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import runs_of
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import english, tr
 from skyloupe.features.datasets.counts import count_frames
 from skyloupe.features.datasets.export.conversion import convert
 from skyloupe.features.datasets.export.result import ExportResult
@@ -101,7 +101,7 @@ class Exports:
         )
 
     def _save_table(self, table: Table, kinds: tuple[str, ...] = TABLE_KINDS[:1]) -> None:
-        suggestion = self._suggest(table.title.lower())
+        suggestion = self._suggest(english(table.title).lower())
         self._saver.save_text(
             suggestion, kinds, lambda path: writer_for(path)(table), inputs_of(self._review)
         )

@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import tr, translatable
+from skyloupe.core.translation import localised, tr, tr_in, translatable
 from skyloupe.features.tracking.corrected_causes import correct_cause
 from skyloupe.features.tracking.diagnosis import Cause, CropRole, EvidenceCrop
 from skyloupe.features.tracking.runs import TrackerFailure
@@ -56,7 +56,7 @@ class FailurePanel(QWidget):
         title = tr("{failure} on frames {frames} ({cost:.1f} of this video's SA)")
         self.title.setText(
             title.format(
-                failure=episode.failure.capitalize(),
+                failure=tr(episode.failure).capitalize(),
                 frames=describe_frames(episode.frames),
                 cost=episode.cost,
             )
@@ -64,7 +64,7 @@ class FailurePanel(QWidget):
         self.cause.setText(failure.describe_cause().capitalize())
         sentences = self._doubts_on_label(failure)
         if failure.corrected_from:  # or the evidence would seem to be for the user's cause
-            sentences.append(tr("Measured as {cause}.").format(cause=failure.corrected_from))
+            sentences.append(tr("Measured as {cause}.").format(cause=tr(failure.corrected_from)))
         self.evidence.setPlainText(" ".join([*sentences, diagnosis.describe()]))
         close_ups = (self._close_up(failure, crop) for crop in diagnosis.crops)
         self.crops.show_close_ups(failure.run.sequence, close_ups)
@@ -79,7 +79,7 @@ class FailurePanel(QWidget):
     def _close_up(self, failure: TrackerFailure, crop: EvidenceCrop) -> CloseUp:
         caption = {
             CropRole.BEFORE: tr("Before"),
-            CropRole.AT_FAILURE: tr("Failure"),
+            CropRole.AT_FAILURE: tr_in("moment", "Failure"),
             CropRole.FOLLOWED: tr("Followed"),
         }[crop.role]
         tracks = self._state.tracks
@@ -96,10 +96,10 @@ class FailurePanel(QWidget):
             action.setCheckable(True)
             action.setChecked(cause is failure.correction)
 
-        offer(tr("As measured: {cause}").format(cause=failure.diagnosis.cause), None)
+        offer(tr("As measured: {cause}").format(cause=tr(failure.diagnosis.cause)), None)
         menu.addSeparator()
         for cause in Cause:
-            offer(cause.capitalize(), cause)
+            offer(localised(cause.heading), cause)
 
     def _set_cause(self, failure: TrackerFailure, cause: Cause | None) -> None:
         self._editor.edit_video(

@@ -27,7 +27,7 @@ class Lists(QTabWidget):
             tr("The chosen tracker's failures are listed here, if it has any."),
             {
                 "cost": lambda _: "",
-                "sequence": lambda row: f"{row['frames']}, {row['failure']}",
+                "sequence": lambda row: tr(", ").join([row["frames"], tr(row["failure"])]),
                 "cause": _status_of_cause,
             },
         )

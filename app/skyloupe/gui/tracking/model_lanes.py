@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from skyloupe.core import colours
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import localised, tr
 from skyloupe.features.detection.saved_maps import Background
 from skyloupe.features.mask_eval.frame_scores import LANES, FrameScores, score_video
 from skyloupe.features.mask_eval.live import Watcher
@@ -31,7 +31,7 @@ class ScoreLanes(LaneView):
     """A bar for each frame, over a pale one that tells a score of 0 from no score."""
 
     def __init__(self, player: Player) -> None:
-        super().__init__(player, [lane.title for lane in LANES])
+        super().__init__(player, [localised(lane.title) for lane in LANES])
         self.ci.layout.setVerticalSpacing(3)
 
     def show_scores(self, scores: FrameScores) -> None:

@@ -7,6 +7,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
+from skyloupe.core.translation import localised
 from skyloupe.formats.tables import Column, Record, Table
 from skyloupe.gui.common.widgets import Index
 from skyloupe.gui.comparison.table_view import TableView
@@ -57,7 +58,7 @@ class PlaceList(TableView):
 
     def _width_of(self, column: Column) -> int:
         lines = column.text, self.second_lines[column.key]
-        texts = {column.title, *(line(row) for row in self.table.rows for line in lines)}
+        texts = {localised(column.title), *(line(row) for row in self.table.rows for line in lines)}
         return max(map(self.fontMetrics().horizontalAdvance, texts)) + 2 * _MARGIN + 2
 
     def _fit(self) -> None:

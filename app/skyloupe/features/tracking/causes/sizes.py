@@ -81,7 +81,7 @@ def label_fit(
 
 
 def _px(sides: Floats) -> str:
-    return tr("{width:.0f} × {height:.0f} px").format(width=sides[0], height=sides[1])
+    return f"{sides[0]:.0f} × {sides[1]:.0f} px"
 
 
 def _extents(appearances: dict[int, Appearance]) -> dict[int, Floats]:

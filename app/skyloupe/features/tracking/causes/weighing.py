@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import joined, tr
 from skyloupe.features.tracking.causes import motion, sizes, weights
 from skyloupe.features.tracking.causes.case import Case, last_before
 from skyloupe.features.tracking.causes.looks import Looks
@@ -57,7 +57,7 @@ def _inherited(case: Case, found: list[Evidence]) -> list[Evidence]:
     """What lost the target long ago is still the cause, unless the episode has a stronger one."""
     lost = tr("The tracker lost the target earlier, on frame {frame}.").format(frame=case.onset + 1)
     first, *rest = sorted(found, key=_WEIGHT, reverse=True) or [Evidence(Cause.UNCLEAR, 0, "")]
-    first = replace(first, text=f"{lost} {first.text}".strip())
+    first = replace(first, text=joined(" ", filter(None, [lost, first.text])))
     return limited([first, *rest], weights.INHERITED)
 
 
@@ -68,14 +68,14 @@ def _with_tags(case: Case, found: list[Evidence], *, is_measured: bool) -> list[
     sentence, weighed = tr("The benchmark tags this sequence as {tag} ({cause})."), []
     for each in found:
         if tag := tags.get(each.cause):
-            text = f"{each.text} {sentence.format(tag=tag, cause=each.cause)}"
+            text = joined(" ", [each.text, sentence.format(tag=tag, cause=tr(each.cause))])
             each = evidence(each.cause, _TAGGED * ratio_of(each), text)
         weighed.append(each)
     if not (is_measured or found or case.is_misfit):
         # Several tags share the weight, so that none of them convinces.
         causes = [cause for cause in _ONLY_IN_FRAMES if cause in tags]
         weighed += [
-            evidence(x, 1 / len(causes), sentence.format(tag=tags[x], cause=x)) for x in causes
+            evidence(x, 1 / len(causes), sentence.format(tag=tags[x], cause=tr(x))) for x in causes
         ]
     return weighed
 

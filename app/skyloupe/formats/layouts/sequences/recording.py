@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
 
+from skyloupe.core.translation import translatable
+
 MAX_DEPTH = 4
 RECORD_NAME = "skyloupe-run.json"  # marks a folder of results that Skyloupe wrote
 MANIFEST = ".skyloupe-export.json"  # and this one a folder that it exported to
@@ -17,8 +19,8 @@ def skip_none(_folder: Path) -> bool:
 
 
 class Channel(StrEnum):
-    THERMAL = "thermal"
-    VISIBLE = "visible"
+    THERMAL = translatable("thermal")
+    VISIBLE = translatable("visible")
 
 
 @dataclass(frozen=True, slots=True)
