@@ -95,8 +95,8 @@ def doubts_about(comparison: Comparison) -> list[str]:
     if truth.has_area[1:].any() and not result.has_area[1:].any():
         doubts.append(
             tr(
-                "No box after the first frame has an area. Check the tracker, and use --corners (in "
-                "the window, Corners) only if its boxes are x1,y1,x2,y2."
+                "No box after the first frame has an area. Check the tracker, and use --corners "
+                "(in the window, Corners) only if its boxes are x1,y1,x2,y2."
             )
         )
     if not result.known[1:].all():

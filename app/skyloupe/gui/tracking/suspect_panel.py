@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from skyloupe.core import colours
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import tr, tr_in, translatable
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.features.tracking.suspects import Suspect, repair, toggle_dismissed
 from skyloupe.gui.canvas.painting import Outline
 from skyloupe.gui.commands.actions import Actions
@@ -63,9 +63,7 @@ class SuspectPanel(QWidget):
     def _repair(self) -> None:
         suspect = self._state.suspect
         assert suspect
-        self._editor.edit_video(
-            translatable("repair the label"), lambda edit: repair(edit, suspect)
-        )
+        self._editor.edit_video(tr("repair the label"), lambda edit: repair(edit, suspect))
         text = tr("Repaired the label on {frames}").format(frames=describe_frames(suspect.frames))
         self._editor.said.emit(text)
 
@@ -73,9 +71,9 @@ class SuspectPanel(QWidget):
         suspect = self._state.suspect
         assert suspect
         step = (
-            translatable("restore the suspect label")
+            tr("restore the suspect label")
             if suspect.is_dismissed
-            else translatable("dismiss the suspect label")
+            else tr("dismiss the suspect label")
         )
         self._editor.edit_video(step, lambda edit: toggle_dismissed(edit, suspect))
 

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QInputDialog, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import tr, translatable
+from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.tracking.video_editor import VideoEditor
 from skyloupe.project.sequences import track_edits
@@ -46,13 +46,13 @@ class TrackCommands:
 
     def clear(self) -> None:
         frames = self._player.chosen
-        self._edit(translatable("delete"), partial(track_edits.clear, frames=frames))
+        self._edit(tr("delete"), partial(track_edits.clear, frames=frames))
         self._say(tr("Deleted the track's keyframes, absences and proposals on {frames}"), frames)
 
     def finish_range(self) -> None:
         frames = self._player.chosen
         if left := self._editor.edit_video(
-            translatable("finish"), partial(track_edits.finish, frames=frames)
+            tr("finish"), partial(track_edits.finish, frames=frames)
         ):
             text = tr("Finished {frames}, except {left:,} with a proposal or with only boxes")
             self._editor.said.emit(text.format(frames=describe_frames(frames), left=left))
@@ -77,14 +77,14 @@ class TrackCommands:
 
     def _add_keyframe(self) -> None:
         self._edit(
-            translatable("add a keyframe"),
+            tr("add a keyframe"),
             partial(track_edits.add_keyframe, frame=self._player.frame),
         )
         self._editor.pick_track(self._editor.track)
 
     def _interpolate(self) -> None:
         toggle = partial(track_edits.toggle_interpolation, frame=self._player.frame)
-        frames, is_linked = self._edit(translatable("interpolate"), toggle)
+        frames, is_linked = self._edit(tr("interpolate"), toggle)
         if is_linked:
             self._say(tr("Frames {frames} are interpolated"), frames)
         else:
@@ -92,13 +92,13 @@ class TrackCommands:
 
     def _mark_absent(self) -> None:
         frames = self._player.chosen
-        self._edit(translatable("mark as absent"), partial(track_edits.mark_absent, frames=frames))
+        self._edit(tr("mark as absent"), partial(track_edits.mark_absent, frames=frames))
         self._say(tr("Marked as absent: {frames}"), frames)
 
     def _split(self) -> None:
         editor = self._editor
         new = self._edit(
-            translatable("split the track"), partial(track_edits.split, frame=self._player.frame)
+            tr("split the track"), partial(track_edits.split, frame=self._player.frame)
         )
         editor.pick_track(new)
         text = tr("From this frame on, it is track {number}")
@@ -115,9 +115,7 @@ class TrackCommands:
                 self._parent, tr("Join tracks"), question, list(names), editable=False
             )
         if confirmed:
-            kept = self._edit(
-                translatable("join the tracks"), partial(track_edits.join, second=names[name])
-            )
+            kept = self._edit(tr("join the tracks"), partial(track_edits.join, second=names[name]))
             editor.pick_track(kept)
             editor.said.emit(tr("Both are now track {number}").format(number=tracks[kept].number))
 
@@ -133,6 +131,6 @@ class TrackCommands:
         )
         if confirmed and (text.strip() or old is None):
             note = {frame: text.strip()}
-            self._editor.edit_video(translatable("flag"), lambda edit: edit.notes.update(note))
+            self._editor.edit_video(tr("flag"), lambda edit: edit.notes.update(note))
         elif confirmed:
-            self._editor.edit_video(translatable("unflag"), lambda edit: edit.notes.pop(frame))
+            self._editor.edit_video(tr("unflag"), lambda edit: edit.notes.pop(frame))

@@ -10,7 +10,7 @@ from skyloupe.core.annotation import Instance
 from skyloupe.core.box import Box
 from skyloupe.core.keyframes import TARGET
 from skyloupe.core.track import Rect, Track, describe_frames
-from skyloupe.core.translation import tr, tr_n, translatable
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.view import View
 from skyloupe.gui.canvas.painting import Drawable, Outline, draw_caption
 from skyloupe.gui.commands.actions import Actions
@@ -189,7 +189,7 @@ class VideoView(EditorView):
         track = editor.track or ""
         if frames := track_edits.stretch_to(editor.video, track, self.player.frame):
             editor.edit_video(
-                translatable("accept the proposals"), lambda x: track_edits.accept(x, track, frames)
+                tr("accept the proposals"), lambda x: track_edits.accept(x, track, frames)
             )
             if following := editor.proposal:  # or Del, meant for that one, would hit this one
                 editor.select_proposal(following)
