@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from skyloupe.core.colours import series_colour
+from skyloupe.core.places import with_place
 from skyloupe.core.translation import joined, tr, tr_later, tr_later_in, tr_n
-from skyloupe.core.wording import headed
 from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import Review
 from skyloupe.metrics.tracks import THRESHOLDS
@@ -50,7 +50,7 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
     legend = tr("{measure} (protocol {protocol})")
     return [
         Chart(
-            headed(curve.title, subject),
+            with_place(curve.title, subject),
             curve.x_label,
             curve.y_label,
             series,

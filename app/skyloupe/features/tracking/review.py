@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import with_place
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Floats, Track
 from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import headed
 from skyloupe.features.tracking.corrected_causes import apply_corrections
 from skyloupe.features.tracking.provenance import SourceCheck
 from skyloupe.features.tracking.reuse import ScoredRuns, states_of
@@ -326,7 +326,7 @@ def _gathered(
     problems += [truth.document(x).problem for x in truth.sequences if rules.corrected]
     unlabelled = (run.sequence for run in every if run.truth is None and not run.sequence.problem)
     unfinished = [
-        headed(x.name, tr("not labelled on every frame")) for x in dict.fromkeys(unlabelled)
+        with_place(x.name, tr("not labelled on every frame")) for x in dict.fromkeys(unlabelled)
     ]
     texts = list(dict.fromkeys(str(problem) for problem in problems if problem))
     return Review(texts, unfinished, notices, truth, rules, runs, strays, stale)

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
+from skyloupe.core.places import with_place
 from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import first_and_more, headed
+from skyloupe.core.wording import first_and_more
 from skyloupe.features.tracking.provenance import edited_files
 from skyloupe.features.tracking.runs import Run, ScoringRules
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -85,7 +86,7 @@ def doubts_on(runs: Runs) -> Iterator[str]:
         for run in own.values():
             for doubt in run.warnings:
                 files[doubt].append(str(run.path))
-        yield from (headed(first_and_more(paths), doubt) for doubt, paths in files.items())
+        yield from (with_place(first_and_more(paths), doubt) for doubt, paths in files.items())
 
 
 def have_same_sequences(runs: Runs) -> bool:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import with_place
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.wording import headed
 from skyloupe.features.tracking.diagnosis import Diagnosis
 from skyloupe.features.tracking.runs import (
     Run,
@@ -78,7 +78,7 @@ def _score(rules: ScoringRules, job: Unscored) -> list[Run]:
 
 def _unscored(job: Unscored, cause: str) -> list[Run]:
     for run, _ in job:
-        run.problem = SkyloupeError(headed(run.sequence.name, cause))
+        run.problem = SkyloupeError(with_place(run.sequence.name, cause))
     return [run for run, _ in job]
 
 
