@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.track import Track
-from skyloupe.core.translation import joined, tr, tr_n
+from skyloupe.core.translation import join_text, tr, tr_n
 from skyloupe.formats import track_files
 from skyloupe.formats.layouts.sequences.recording import Channel
 from skyloupe.media.folders import fold
@@ -32,7 +32,7 @@ def refuse_wrong_length(path: Path, result: Track, truth: Track) -> None:
             "Write a line for every frame, with [] and not an empty line for absent, or use "
             "--any-length (in the window, Any length) for the protocol's own handling."
         )
-        raise SkyloupeError(joined(" ", [problem, *hint, advice]))
+        raise SkyloupeError(join_text(" ", [problem, *hint, advice]))
 
 
 def are_corners(comparison: Comparison) -> bool:
@@ -76,7 +76,7 @@ def _describe_other_camera(path: Path, sequence: Sequence) -> str:
     advice = tr("Run the tracker on the {camera} video.")
     if sequence.other_labels:
         advice = tr("Run the tracker on the {camera} video, or use --channel {option}.")
-    return joined(" ", [problem, advice]).format(
+    return join_text(" ", [problem, advice]).format(
         path=path, camera=tr(sequence.channel), other=tr(theirs), option=theirs
     )
 
@@ -111,7 +111,9 @@ def doubts_about(comparison: Comparison) -> list[str]:
             doubt = tr("The boxes fit the truth of the frame after much better than their own.")
         else:
             doubt = tr("The boxes fit the truth of the frame before much better than their own.")
-        doubts.append(joined(" ", [doubt, tr("Check whether the frames count from 0 or from 1.")]))
+        doubts.append(
+            join_text(" ", [doubt, tr("Check whether the frames count from 0 or from 1.")])
+        )
     elif (first := _first_frames(comparison)).size and comparison.ious[first[-3:]].max() < 0.2:
         doubts.append(
             tr(

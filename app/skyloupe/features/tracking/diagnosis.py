@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from skyloupe.core.track import Rect
-from skyloupe.core.translation import Text, joined, tr, translatable
+from skyloupe.core.translation import join_text, reworded, tr, translatable
 
 CONVINCING = 0.5  # the weight from which evidence can name the cause
 
@@ -26,7 +26,7 @@ class Cause(StrEnum):
     @property
     def heading(self) -> str:
         """With a capital letter, for a table's column or a menu."""
-        return Text(self.capitalize(), lambda: tr(self.value).capitalize())
+        return reworded(tr(self.value), str.capitalize)
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,4 +67,4 @@ class Diagnosis:
             sentences.insert(0, tr("Nothing stands out clearly."))
         if self.provisional:
             sentences.append(tr("This is provisional, since the frames have not been read."))
-        return joined(" ", sentences)
+        return join_text(" ", sentences)

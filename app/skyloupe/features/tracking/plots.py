@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from skyloupe.core.colours import series_colour
 from skyloupe.core.places import with_place
-from skyloupe.core.translation import joined, tr, tr_later, tr_later_in, tr_n
+from skyloupe.core.translation import join_text, tr, tr_later, tr_later_in, tr_n
 from skyloupe.features.tracking.failure_tables import cause_charts
 from skyloupe.features.tracking.review import Review
 from skyloupe.metrics.tracks import THRESHOLDS
@@ -46,7 +46,7 @@ def charts(review: Review, attribute: str = "") -> list[Chart]:
     sequences = review.attributes[attribute] if attribute else review.truth.sequences
     scored = sum(any(runs[x].score for runs in review.runs.values()) for x in sequences)
     count = tr_n("{count:,} sequence", "{count:,} sequences", scored).format(count=scored)
-    subject = joined(tr(", "), filter(None, [attribute, count]))
+    subject = join_text(tr(", "), filter(None, [attribute, count]))
     legend = tr("{measure} (protocol {protocol})")
     return [
         Chart(

@@ -1,7 +1,7 @@
 """A review as the tables and charts that the window, the terminal and the report share."""
 
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import joined, tr, tr_in, tr_later, tr_later_in, tr_n
+from skyloupe.core.translation import join_text, tr, tr_in, tr_later, tr_later_in, tr_n
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.suspects import Suspect
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -59,7 +59,7 @@ def headline(review: Review) -> str:
     return text.format(
         protocol=review.label,
         sequences=sequences.format(count=count),
-        layouts=joined(tr(" and "), layouts),
+        layouts=join_text(tr(" and "), layouts),
     )
 
 
@@ -95,7 +95,9 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
             "protocol": review.label,
             "episodes": len(run.failures),
             "attributes": " ".join(sorted(run.sequence.attributes)),
-            "suspect_labels": joined("; ", map(_frames_and_reason, review.suspects(run.sequence))),
+            "suspect_labels": join_text(
+                "; ", map(_frames_and_reason, review.suspects(run.sequence))
+            ),
         }
         for run in runs
     ]
@@ -125,7 +127,7 @@ def sequence_table(review: Review, tracker: TrackerResults | None = None) -> Tab
 
 
 def _frames_and_reason(suspect: Suspect) -> str:
-    return joined(" ", [describe_frames(suspect.frames), tr(suspect.reason)])
+    return join_text(" ", [describe_frames(suspect.frames), tr(suspect.reason)])
 
 
 def flag_table(review: Review) -> Table:

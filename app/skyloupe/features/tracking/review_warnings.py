@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from skyloupe.core.places import with_place
 from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import first_and_more
+from skyloupe.core.wording import first_and_more, joined
 from skyloupe.features.tracking.provenance import edited_files
 from skyloupe.features.tracking.runs import Run, ScoringRules
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -48,7 +48,7 @@ def warnings_on(
         yield tr(
             "Trained on this benchmark: {trackers}. The others were not, so the comparison is not "
             "like for like."
-        ).format(trackers=", ".join(trained))
+        ).format(trackers=joined(trained))
 
 
 def _warnings_on_run(

@@ -6,6 +6,7 @@ from skyloupe.core.annotation import Instance, Origin, Source
 from skyloupe.core.keyframes import is_target, with_range, without_range
 from skyloupe.core.track import Floats, Track, describe_frames
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.core.wording import joined
 from skyloupe.features.tracking.runs import Run
 from skyloupe.metrics.suspect_labels import (
     Reason,
@@ -67,7 +68,7 @@ class Suspect:
         }[self.reason]
         who = tr("No tracker confirms this.")
         if self.confirmed_by:
-            who = tr("Confirmed by {trackers}.").format(trackers=", ".join(self.confirmed_by))
+            who = tr("Confirmed by {trackers}.").format(trackers=joined(self.confirmed_by))
         return f"{what.format(frames=describe_frames(self.frames))} {who}"
 
     def item(self) -> Figures:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import english, joined, tr, tr_later, tr_later_in
+from skyloupe.core.translation import english, join_text, tr, tr_later, tr_later_in
 from skyloupe.features.tracking.failure_tables import cause_table, correction_table
 from skyloupe.features.tracking.presentation import (
     PROTOCOL,
@@ -140,6 +140,6 @@ def _notes(review: Review, trackers: Sequence[TrackerResults]) -> list[str]:
     fewer = (trackers[index] for index in _on_fewer(review, trackers, sequences))
     total = len(sequences)
     return [
-        joined(" ", [DAGGER, text.format(name=x.name, count=len(review.scores(x)), total=total)])
+        join_text(" ", [DAGGER, text.format(name=x.name, count=len(review.scores(x)), total=total)])
         for x in fewer
     ]

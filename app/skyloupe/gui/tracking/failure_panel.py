@@ -7,7 +7,7 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu, QPlainTextEdit, QWidget
 
 from skyloupe.core.track import describe_frames
-from skyloupe.core.translation import localised, tr, tr_in
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.features.tracking.corrected_causes import correct_cause
 from skyloupe.features.tracking.diagnosis import Cause, CropRole, EvidenceCrop
 from skyloupe.features.tracking.runs import TrackerFailure
@@ -99,7 +99,7 @@ class FailurePanel(QWidget):
         offer(tr("As measured: {cause}").format(cause=tr(failure.diagnosis.cause)), None)
         menu.addSeparator()
         for cause in Cause:
-            offer(localised(cause.heading), cause)
+            offer(cause.heading, cause)
 
     def _set_cause(self, failure: TrackerFailure, cause: Cause | None) -> None:
         self._editor.edit_video(tr("correct the cause"), lambda x: correct_cause(x, failure, cause))

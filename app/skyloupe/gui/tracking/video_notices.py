@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.tracking.review_state import ReviewState
@@ -69,5 +70,5 @@ class VideoNotices(QObject):
             text = tr(
                 "{annotator} has not annotated {video}. To see the work of {others}, change the "
                 "annotator."
-            ).format(annotator=videos.annotator, video=sequence.name, others=", ".join(others))
+            ).format(annotator=videos.annotator, video=sequence.name, others=joined(others))
             self._notices.post("other annotators", text)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from math import hypot
 
 from skyloupe.core.track import Rect
-from skyloupe.core.translation import joined, tr
+from skyloupe.core.translation import join_text, tr
 from skyloupe.features.tracking.causes import weights
 from skyloupe.features.tracking.causes.case import Case, last_before
 from skyloupe.features.tracking.causes.readings import Readings
@@ -71,7 +71,7 @@ def jump(case: Case, readings: Readings | None) -> Iterator[Evidence]:
     else:
         cause, dx, dy = Cause.FAST_TARGET, dx - shift[0], dy - shift[1]
         text = tr("The target moves {moved:.0f} px a frame at frame {frame}.")
-    text = joined(
+    text = join_text(
         " ", [text, tr("The target is {size:.0f} px across, and usually moves {usual:.1f} px.")]
     )
     moved, size = hypot(dx, dy) / (last - first), case.truth.sizes[first]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 
-from skyloupe.core.translation import joined, tr
+from skyloupe.core.translation import join_text, tr
 from skyloupe.features.tracking.causes import motion, sizes, weights
 from skyloupe.features.tracking.causes.case import Case, last_before
 from skyloupe.features.tracking.causes.looks import Looks
@@ -57,7 +57,7 @@ def _inherited(case: Case, found: list[Evidence]) -> list[Evidence]:
     """What lost the target long ago is still the cause, unless the episode has a stronger one."""
     lost = tr("The tracker lost the target earlier, on frame {frame}.").format(frame=case.onset + 1)
     first, *rest = sorted(found, key=_WEIGHT, reverse=True) or [Evidence(Cause.UNCLEAR, 0, "")]
-    first = replace(first, text=joined(" ", filter(None, [lost, first.text])))
+    first = replace(first, text=join_text(" ", filter(None, [lost, first.text])))
     return limited([first, *rest], weights.INHERITED)
 
 
@@ -68,7 +68,7 @@ def _with_tags(case: Case, found: list[Evidence], *, is_measured: bool) -> list[
     sentence, weighed = tr("The benchmark tags this sequence as {tag} ({cause})."), []
     for each in found:
         if tag := tags.get(each.cause):
-            text = joined(" ", [each.text, sentence.format(tag=tag, cause=tr(each.cause))])
+            text = join_text(" ", [each.text, sentence.format(tag=tag, cause=tr(each.cause))])
             each = evidence(each.cause, _TAGGED * ratio_of(each), text)
         weighed.append(each)
     if not (is_measured or found or case.is_misfit):
