@@ -106,6 +106,7 @@ class _Figures(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics, align = self.fontMetrics(), Qt.AlignmentFlag
+        middle = align.AlignVCenter | Qt.TextFlag.TextDontClip  # a line of Chinese is taller
         with QPainter(self) as painter:
             for index, (colour, name, value) in enumerate(self.lines):
                 line = QRect(
@@ -116,7 +117,7 @@ class _Figures(QWidget):
                 room = line.width() - metrics.horizontalAdvance(value) - 8
                 painter.drawText(
                     line,
-                    align.AlignLeft,
+                    align.AlignLeft | middle,
                     metrics.elidedText(name, Qt.TextElideMode.ElideLeft, room),
                 )
-                painter.drawText(line, align.AlignRight, value)
+                painter.drawText(line, align.AlignRight | middle, value)

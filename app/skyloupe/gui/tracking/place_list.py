@@ -14,6 +14,8 @@ from skyloupe.gui.comparison.table_view import TableView
 
 _MARGIN = 3
 _ANYWHERE = Qt.TextFlag.TextWrapAnywhere
+# A line of Chinese is taller than the window's font says, though its letters are not.
+_ONE_LINE = Qt.AlignmentFlag.AlignVCenter | Qt.TextFlag.TextDontClip
 
 SecondLines = Mapping[str, Callable[[Record], str]]  # by the key of the column
 
@@ -88,8 +90,13 @@ class _TwoLines(QStyledItemDelegate):
         def elided(text: str) -> str:
             return option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, room.width())
 
-        first = column.text(record) if column.key == "sequence" else elided(column.text(record))
+        spare = room.height() - option.fontMetrics.height()
+        top, bottom = room.adjusted(0, 0, 0, -spare), room.adjusted(0, spare, 0, 0)
         painter.setPen(view.palette().text().color())
-        painter.drawText(room, (align.AlignRight if column.style else 0) | _ANYWHERE, first)
+        if column.key == "sequence":
+            painter.drawText(room, _ANYWHERE, column.text(record))
+        else:
+            side = align.AlignRight if column.style else align.AlignLeft
+            painter.drawText(top, side | _ONE_LINE, elided(column.text(record)))
         painter.setPen(view.palette().placeholderText().color())
-        painter.drawText(room, align.AlignBottom, elided(view.second_lines[column.key](record)))
+        painter.drawText(bottom, _ONE_LINE, elided(view.second_lines[column.key](record)))

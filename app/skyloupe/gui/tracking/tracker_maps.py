@@ -85,8 +85,8 @@ class TrackerMaps(QWidget):
             left = 2 * (_TILE + _GAP) + 2
             for index, (name, value) in enumerate(self.figures()):
                 place = QRect(left, index * line, self.width() - left, line)
-                painter.drawText(place, align.AlignLeft, name)
-                painter.drawText(place, align.AlignRight, value)
+                painter.drawText(place, align.AlignLeft | align.AlignVCenter, name)
+                painter.drawText(place, align.AlignRight | align.AlignVCenter, value)
 
     def _maps(self) -> tuple[ScoreMap | None, ScoreMap | None]:
         frame_result = self.frame_result or FrameResult(None)
