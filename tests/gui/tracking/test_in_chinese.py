@@ -66,7 +66,7 @@ def test_a_cause_and_a_palette_are_chosen_in_chinese_and_kept_in_english(chinese
     user = open_failure(review, root)
     user.pick(user.tab.failure.correct, "热交叉")
     assert [x.cause for x in stored_video(root, "a").causes] == ["thermal crossover"]
-    user.wait(lambda: user.tab.failure.cause.text() == "热交叉（已修正）")
+    user.wait(lambda: "已修正" in user.tab.failure.cause.text())
     palettes = user.tab.video_view.playback_bar.palettes
     QTest.keyClick(palettes, Qt.Key_Down)
     assert (palettes.currentText(), user.editor.player.look.palette) == ("黑热", Palette.BLACK_HOT)

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from skyloupe.core.arguments import split_arguments
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import LIMITS, TrackerConfig
-from skyloupe.core.translation import tr, tr_in, translatable
+from skyloupe.core.translation import english, tr, tr_in, translatable
 from skyloupe.features.tracking.experiments import SETTING_TITLES
 from skyloupe.gui.common.dialogs import ask_for_file, confirm_buttons
 from skyloupe.gui.common.preferences import OwnTracker, Preferences
@@ -138,10 +138,14 @@ class RunDialog(QDialog):
             self.problem.setText(f"⚠ {problem}")
             self.problem.show()
             return
-        self._preferences.tracker_weights[tracker] = self._setup.weights or ""
+        self._preferences.tracker_weights[self._key(tracker)] = self._setup.weights or ""
         if tracker == self._own:
             self._preferences.own_tracker = own
         super().accept()
+
+    def _key(self, tracker: str) -> str:
+        """For the preferences, which outlast a change of language."""
+        return english(self._own) if tracker == self._own else tracker
 
     def _fill_own(self, is_known: bool) -> None:
         own, like = self._preferences.own_tracker, self._like
@@ -167,7 +171,7 @@ class RunDialog(QDialog):
         like = self._like if self._like_name == tracker else None
         self._summary.setText(spec.summary)
         self.weights.setText(
-            like.weights if like else self._preferences.tracker_weights.get(tracker)
+            like.weights if like else self._preferences.tracker_weights.get(self._key(tracker))
         )
         is_own = tracker == self._own
         self.arguments.setPlainText(self._own_arguments if is_own else _lines_of(like))
