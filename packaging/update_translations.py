@@ -13,9 +13,10 @@ from babel.messages.pofile import read_po, write_po
 from skyloupe.core.translation import ENGLISH, LANGUAGES, catalogue_file
 from skyloupe.gui.commands.catalogue import COMMANDS
 
-SOURCE = Path(__file__).parent.parent / "app" / "skyloupe"
+ROOT = Path(__file__).parent.parent
+SOURCES = ROOT / "app" / "skyloupe", ROOT / "models"
 KEYWORDS = {
-    **dict.fromkeys(("tr", "tr_later", "translatable")),
+    **dict.fromkeys(("tr", "tr_later", "translatable", "ModelError")),
     **dict.fromkeys(("tr_in", "tr_later_in"), ((1, "c"), 2)),
     "tr_n": (1, 2),
 }
@@ -24,8 +25,9 @@ KEYWORDS = {
 def marked_sentences() -> Catalog:
     """Every marked sentence, with its files. Line numbers would change with each edit."""
     catalogue = Catalog()
-    for file, _, sentence, _, context in extract_from_dir(SOURCE, keywords=KEYWORDS):
-        catalogue.add(sentence, locations=[(file, None)], context=context)
+    for source in SOURCES:
+        for file, _, sentence, _, context in extract_from_dir(source, keywords=KEYWORDS):
+            catalogue.add(sentence, locations=[(file, None)], context=context)
     for command in COMMANDS.values():
         for context, text in command.translatable_texts():
             catalogue.add(text, locations=[("gui/commands/catalogue.py", None)], context=context)

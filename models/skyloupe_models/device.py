@@ -22,7 +22,9 @@ def choose_device(requested: str | None = None) -> torch.device:
     except (RuntimeError, AssertionError, ImportError) as error:
         cause = str(error).splitlines()[0]
         raise ModelError(
-            f"The device {requested!r} cannot be used ({cause}). Choose cpu, cuda or mps."
+            "The device {requested!r} cannot be used ({cause}). Choose cpu, cuda or mps.",
+            requested=requested,
+            cause=cause,
         ) from error
     return device
 

@@ -19,4 +19,6 @@ def open_session(path: Path, threads: int) -> Any:
     try:
         return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
     except Exception as error:  # its errors share no other base class
-        raise ModelError(f"{path}: damaged ({str(error).splitlines()[0]})") from error
+        raise ModelError(
+            "{path}: damaged ({cause})", path=path, cause=str(error).splitlines()[0]
+        ) from error

@@ -64,7 +64,9 @@ class _DistributedRanks(Ranks):
         if (device := choose_device(requested)).type != "cuda":
             return device
         if (own := int(os.environ["LOCAL_RANK"])) >= (present := torch.cuda.device_count()):
-            raise ModelError(f"This machine has {present} GPUs. Use --nproc-per-node {present}.")
+            raise ModelError(
+                "This machine has {present} GPUs. Use --nproc-per-node {present}.", present=present
+            )
         torch.cuda.set_device(own)
         return torch.device("cuda", own)
 
@@ -77,7 +79,9 @@ class _DistributedRanks(Ranks):
         for rank, (_, problem, _) in enumerate(gathered):
             if problem is not None:
                 self.aborted = True
-                raise ModelError(f"Rank {rank}: {problem}") if problem else KeyboardInterrupt
+                if not problem:
+                    raise KeyboardInterrupt
+                raise ModelError("Rank {rank}: {problem}", rank=rank, problem=problem)
         return [value for value, _, _ in gathered]
 
     def average(self, net: nn.Module, loss: float) -> float:
@@ -130,8 +134,10 @@ class _DistributedRanks(Ranks):
         except RuntimeError as error:
             self.aborted = True
             raise ModelError(
-                f"Rank {self.rank} lost touch with the others ({str(error).splitlines()[0]}). "
-                "Run the same command, without --force, to go on."
+                "Rank {rank} lost touch with the others ({cause}). Run the same command, without "
+                "--force, to go on.",
+                rank=self.rank,
+                cause=str(error).splitlines()[0],
             ) from error
 
 
@@ -147,7 +153,9 @@ def join_ranks() -> Iterator[Ranks]:
     try:
         dist.init_process_group("gloo", timeout=_TIMEOUT)  # `all_gather` needs no GPU
     except (RuntimeError, ValueError) as error:
-        raise ModelError(f"The ranks could not connect ({error}). Check --master-addr.") from error
+        raise ModelError(
+            "The ranks could not connect ({error}). Check --master-addr.", error=error
+        ) from error
     ranks = _DistributedRanks()
     # Left in place: torchrun ends the rest when one exits, and the leader has yet to say why.
     for number in _STOP_SIGNALS:

@@ -90,7 +90,9 @@ def train(
     ranks.all_gather(None)  # the leader may first have had a checkpoint to remove
     trainer = _Trainer(task, plan, ranks)
     if len(set(ranks.all_gather(trainer.state.step))) > 1:
-        raise ModelError(f"{plan.checkpoint}: not every rank sees it. Put it on a shared disk.")
+        raise ModelError(
+            "{path}: not every rank sees it. Put it on a shared disk.", path=plan.checkpoint
+        )
     ranks.broadcast_weights(task.net)
     trainer.save()  # a place that cannot be written is refused before any work is done
     try:
@@ -171,19 +173,29 @@ class _Trainer(Generic[Batch]):
             if unless_in_use and isinstance(error, PermissionError):
                 return  # the last checkpoint is still whole
             cause = "its folder is a file" if isinstance(error, FileExistsError) else error
-            raise ModelError(f"{path}: cannot be written ({cause})") from error
+            raise ModelError(
+                "{path}: cannot be written ({cause})", path=path, cause=cause
+            ) from error
 
     def _resume(self) -> None:
-        path, advice = self._plan.checkpoint, "Use --force to start again, or another output."
+        path = self._plan.checkpoint
         try:
             content = torch.load(path, map_location="cpu", weights_only=True)
             identity = content["identity"]
         except PermissionError as error:
             raise ModelError(f"{path}: cannot be read ({error.strerror})") from error
         except Exception as error:  # a damaged file fails in as many ways as it can be damaged
-            raise ModelError(f"{path}: damaged, so training cannot go on. {advice}") from error
+            raise ModelError(
+                "{path}: damaged, so training cannot go on. Use --force to start again, or "
+                "another output.",
+                path=path,
+            ) from error
         if identity != self._plan.identity:
-            raise ModelError(f"{path}: left by a run with other data or options. {advice}")
+            raise ModelError(
+                "{path}: left by a run with other data or options. Use --force to start again, or "
+                "another output.",
+                path=path,
+            )
         self._task.net.load_state_dict(content["net"])
         self.state, self.best = TrainState(**content["state"]), content["best"]
         if self.state.step:  # memory may have run out while the first step made the state
@@ -210,7 +222,9 @@ class _Trainer(Generic[Batch]):
             loss = self._task.loss(batch)
         self._scaler.scale(loss).backward()
         if not math.isfinite(value := self._ranks.average(net, loss.item())):
-            raise ModelError(f"Training diverged at step {state.step + 1:,}. Try another --seed.")
+            raise ModelError(
+                "Training diverged at step {step:,}. Try another --seed.", step=state.step + 1
+            )
         self._scaler.unscale_(self._optimiser)
         if clip := self._task.optimisation.clip:
             clip(net.parameters())

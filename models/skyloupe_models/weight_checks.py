@@ -15,8 +15,16 @@ def check_weights(
     given = {key: value.shape for key, value in weights.items()}
     if wrong := sorted(key for key in {*shapes, *given} if shapes.get(key) != given.get(key)):
         raise ModelError(
-            f"{path}: not weights for {name}. {len(wrong):,} tensors are missing, extra or of "
-            f"another shape, such as {wrong[0]}."
+            "{path}: not weights for {name}. {count:,} tensors are missing, extra or of another "
+            "shape, such as {example}.",
+            path=path,
+            name=name,
+            count=len(wrong),
+            example=wrong[0],
         )
     if broken := next((x for x in weights if not (abs(weights[x]) < math.inf).all()), None):
-        raise ModelError(f"{path}: damaged, as {broken} holds values that are not numbers")
+        raise ModelError(
+            "{path}: damaged, as {broken} holds values that are not numbers",
+            path=path,
+            broken=broken,
+        )

@@ -36,10 +36,12 @@ def read_metadata(path: Path) -> dict[str, Any] | None:
         with safetensors.safe_open(path, "pt") as file:
             return dict(json.loads(file.metadata()["skyloupe"]))
     except OSError as error:
-        raise ModelError(f"{path}: cannot be read ({error.strerror or error})") from error
+        raise ModelError(
+            "{path}: cannot be read ({cause})", path=path, cause=error.strerror or error
+        ) from error
     except (safetensors.SafetensorError, LookupError, TypeError, ValueError, RecursionError):
         if path.suffix == ".safetensors" and re.search(r"[\udc80-\udcff]", str(path)):
-            raise ModelError(f"{path}: the name is not UTF-8. Rename it.") from None
+            raise ModelError("{path}: the name is not UTF-8. Rename it.", path=path) from None
         return None
 
 
@@ -59,20 +61,24 @@ def read_tensors(
         with torch.serialization.safe_globals(placeholders):
             content = torch.load(path, map_location="cpu", weights_only=True)
     except OSError as error:
-        cause = error.strerror or error
-        raise ModelError(f"{path}: cannot be read ({cause})") from error
+        raise ModelError(
+            "{path}: cannot be read ({cause})", path=path, cause=error.strerror or error
+        ) from error
     except Exception as error:  # a damaged file fails in as many ways as it can be damaged
         if "GLOBAL" in str(error):
             raise ModelError(
-                f"{path}: holds Python objects besides weights. Loading those could run code, "
-                "so it is refused. Save the weights alone."
+                "{path}: holds Python objects besides weights. Loading those could run code, so "
+                "it is refused. Save the weights alone.",
+                path=path,
             ) from error
-        raise ModelError(f"{path}: not a weights file, or an incomplete download") from error
+        raise ModelError(
+            "{path}: not a weights file, or an incomplete download", path=path
+        ) from error
     for key in inside:
         if isinstance(content, dict) and isinstance(content.get(key), dict):
             content = content[key]
     if not (isinstance(content, dict) and all(isinstance(x, Tensor) for x in content.values())):
-        raise ModelError(f"{path}: holds no network's weights")
+        raise ModelError("{path}: holds no network's weights", path=path)
     return {str(name).removeprefix("module."): value for name, value in content.items()}
 
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import TrackerConfig
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.inference.detectors.weights import DEFAULT_DETECTOR, HUB_DETECTOR
 from skyloupe.inference.hub import HubModel
 from skyloupe.inference.sam.weights import DEFAULT_MODEL, HUB_MODELS
@@ -44,9 +46,9 @@ class KnownModel:
 
 def known_models() -> list[KnownModel]:
     return [
-        *(_from_hub(name, "SAM 2.1 masks", hub) for name, hub in HUB_MODELS.items()),
-        _from_hub(DEFAULT_DETECTOR, "finding people in colour", HUB_DETECTOR),
-        _from_hub(DINO_BACKBONE, "training on large targets", HUB_DINO),
+        *(_from_hub(name, tr("SAM 2.1 masks"), hub) for name, hub in HUB_MODELS.items()),
+        _from_hub(DEFAULT_DETECTOR, tr("finding people in colour"), HUB_DETECTOR),
+        _from_hub(DINO_BACKBONE, tr("training on large targets"), HUB_DINO),
         *(_backbone(hub) for name in TIMM_BACKBONES if (hub := timm_model(f"timm/{name}"))),
         _built_in("finding people", STARTER),
         _built_in("tracking", weights_of(TrackerConfig(NANO, None, None))),
@@ -91,7 +93,8 @@ def _from_hub(name: str, use: str, hub: HubModel) -> KnownModel:
 
 def _backbone(hub: HubModel) -> KnownModel:
     families = dict.fromkeys(x.family for x in NETWORKS.values() if x.backbone == hub.title)
-    return _from_hub(hub.title, f"training {', '.join(families) or 'with --backbone'}", hub)
+    use = tr("training {networks}").format(networks=joined(families))
+    return _from_hub(hub.title, use if families else tr("training with --backbone"), hub)
 
 
 def _built_in(use: str, path: Path | None) -> KnownModel:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe_models.errors import ModelError
 
 
@@ -12,4 +13,13 @@ def translate_model_errors() -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        raise SkyloupeError(str(error)) from error
+        raise SkyloupeError(describe_model_error(error)) from error
+
+
+def describe_model_error(error: ModelError) -> str:
+    """Its message in the window's language."""
+    fields = {
+        name: describe_model_error(value) if isinstance(value, ModelError) else value
+        for name, value in error.fields.items()
+    }
+    return tr(error.sentence).format(**fields)

@@ -33,7 +33,8 @@ class FigureFiles:
 
     def __post_init__(self) -> None:
         if self.kind not in _KINDS:
-            raise SkyloupeError(f"{self.path}: the name must end in .pdf, .svg or .png")
+            text = tr("{path}: the name must end in .pdf, .svg or .png")
+            raise SkyloupeError(text.format(path=self.path))
         self._check([self.path])
 
     @property

@@ -16,7 +16,8 @@ from weakref import WeakValueDictionary
 from skyloupe.core.errors import CancelledError, SkyloupeError
 from skyloupe.core.events import ModelEvent, report
 from skyloupe.core.log import is_logging
-from skyloupe.core.translation import language
+from skyloupe.core.places import with_place
+from skyloupe.core.translation import language, tr
 from skyloupe.workers import server
 from skyloupe.workers.protocol import Priority, Reply, Request
 
@@ -98,10 +99,9 @@ class Child:
     def _ending(self) -> str:
         self.process.join(5)
         if (code := self.process.exitcode or 0) >= 0:
-            return f"its process ended with exit code {code}."
-        return (
-            f"its process was killed ({signal.strsignal(-code)}), by a crash or for lack of memory."
-        )
+            return tr("its process ended with exit code {code}.").format(code=code)
+        text = tr("its process was killed ({signal}), by a crash or for lack of memory.")
+        return text.format(signal=signal.strsignal(-code))
 
 
 class Call:
@@ -131,7 +131,7 @@ class Call:
         self.child.send(self.number)
 
     def explain(self, cause: str) -> str:
-        return f"{self.failure}: {cause}" if self.failure else cause
+        return with_place(self.failure, cause) if self.failure else cause
 
     def _report(self, event: ModelEvent) -> None:
         try:

@@ -99,7 +99,11 @@ def _read_network(folder: Path) -> Any:
     options = {"use_safetensors": True, "output_loading_info": True, "dtype": torch.float32}
     net, report = _read(AutoModelForObjectDetection, folder, **options)
     if missing := report["missing_keys"]:
-        raise ModelError(f"{folder}: not a whole detector ({len(missing)} tensors are missing)")
+        raise ModelError(
+            "{folder}: not a whole detector ({count} tensors are missing)",
+            folder=folder,
+            count=len(missing),
+        )
     return net.eval()
 
 
@@ -112,4 +116,6 @@ def _read(kind: Any, folder: Path, **options: object) -> Any:
         )
     except Exception as error:  # each architecture fails in its own way on a wrong file
         cause = str(error).partition("\n")[0]
-        raise ModelError(f"{folder}: cannot be read as an object detector ({cause})") from error
+        raise ModelError(
+            "{folder}: cannot be read as an object detector ({cause})", folder=folder, cause=cause
+        ) from error

@@ -34,7 +34,9 @@ def load_published(path: Path, *, to_train: bool = False) -> tuple[FocusTrack, b
     stub_classes = (*_AUTHORS_CLASSES, "argparse.Namespace")
     tensors = read_tensors(path, inside=("net", "model"), stub_classes=stub_classes)
     if "describe.weight" in tensors:
-        raise ModelError(f"{path}: weights for the tracker focustrack-nano, not focustrack")
+        raise ModelError(
+            "{path}: weights for the tracker focustrack-nano, not focustrack", path=path
+        )
     net = FocusTrack()
     has_presence = any(name.startswith("cls_head.") for name in tensors)
     if to_train and "patch_embed.proj.weight" in tensors:

@@ -17,14 +17,20 @@ def read_weights(path: Path, built_in: Path) -> dict[str, Image]:
     try:
         weights = safetensors.numpy.load(path.read_bytes())
     except OSError as error:
-        raise ModelError(f"{path}: cannot be read ({error.strerror or error})") from error
+        raise ModelError(
+            "{path}: cannot be read ({cause})", path=path, cause=error.strerror or error
+        ) from error
     except (safetensors.SafetensorError, LookupError) as error:
         raise ModelError(
-            f"{path}: not a weights file of {NAME}, or an incomplete one. "
-            "The authors' checkpoint is for the tracker focustrack."
+            "{path}: not a weights file of {name}, or an incomplete one. The authors' checkpoint "
+            "is for the tracker focustrack.",
+            path=path,
+            name=NAME,
         ) from error
     if "backbone.cls_token" in weights:
-        raise ModelError(f"{path}: weights for the tracker focustrack, not {NAME}")
+        raise ModelError(
+            "{path}: weights for the tracker focustrack, not {name}", path=path, name=NAME
+        )
     expected = safetensors.numpy.load(built_in.read_bytes())
     weights = _upgraded(weights, expected)
     check_weights(weights, {name: each.shape for name, each in expected.items()}, path, NAME)

@@ -85,8 +85,9 @@ def _read(file: Path) -> Any:
     positions = tensors.get("image_encoder.pos_embed")
     if positions is None or positions.shape[-1] not in _VARIANT_BY_WIDTH:
         raise ModelError(
-            f"{file}: not a SAM 1 checkpoint (ViT-B, L or H). For SAM 2, choose a folder with "
-            "config.json and model.safetensors, as published on huggingface.co."
+            "{file}: not a SAM 1 checkpoint (ViT-B, L or H). For SAM 2, choose a folder with "
+            "config.json and model.safetensors, as published on huggingface.co.",
+            file=file,
         )
     variant = _VARIANT_BY_WIDTH[positions.shape[-1]]
     net = sam_model_registry[variant]()
@@ -94,6 +95,8 @@ def _read(file: Path) -> Any:
         net.load_state_dict(tensors)
     except RuntimeError as error:
         raise ModelError(
-            f"{file}: its tensors differ from SAM 1 {variant}. Variants such as SAM-HQ do not load."
+            "{file}: its tensors differ from SAM 1 {variant}. Variants such as SAM-HQ do not load.",
+            file=file,
+            variant=variant,
         ) from error
     return net

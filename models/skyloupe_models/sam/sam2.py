@@ -126,10 +126,16 @@ def read_sam2(folder: Path) -> Any:
         net, missing = read_pretrained(Sam2VideoModel, folder)
     except READ_ERRORS as error:
         cause = str(error).splitlines()[0]
-        raise ModelError(f"{folder}: cannot be read as SAM 2 weights ({cause})") from error
+        raise ModelError(
+            "{folder}: cannot be read as SAM 2 weights ({cause})", folder=folder, cause=cause
+        ) from error
     net.has_memory = not missing
     if missing := [name for name in missing if name.startswith(_FOR_STILLS)]:
-        raise ModelError(f"{folder}: not SAM 2 weights ({len(missing)} tensors are missing)")
+        raise ModelError(
+            "{folder}: not SAM 2 weights ({count} tensors are missing)",
+            folder=folder,
+            count=len(missing),
+        )
     for block in net.vision_encoder.backbone.blocks:
         block.attn.forward = partial(_attend, block.attn)
     return net

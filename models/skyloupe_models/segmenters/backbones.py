@@ -26,13 +26,15 @@ class TimmBackbone(Backbone):
         """`find_weights` gives a repository's folder. Without it, the weights are random."""
         super().__init__()
         if not timm.is_model(name):  # which also keeps a weights file from naming a download
-            raise ModelError(f"{name}: not a timm model. One that is: resnet18.a1_in1k.")
+            raise ModelError("{name}: not a timm model. One that is: resnet18.a1_in1k.", name=name)
         try:
             offered = _created(name).feature_info.reduction()
             levels = [offered.index(stride) for stride in strides]
         except (RuntimeError, ValueError, AssertionError, TypeError) as error:
             wanted = ", ".join(map(str, strides))
-            raise ModelError(f"{name}: timm gives no features of it at strides {wanted}") from error
+            raise ModelError(
+                "{name}: timm gives no features of it at strides {wanted}", name=name, wanted=wanted
+            ) from error
         self.net = (
             _pretrained(name, find_weights, out_indices=levels)
             if find_weights
@@ -76,7 +78,9 @@ def _pretrained(name: str, find_weights: Callable[[str], Path], **options: Any) 
         largest = max(net.parameters(), key=Tensor.numel).flatten()
         if any(largest.equal(x.flatten().float()) for x in load_file(file).values()):
             return net
-    raise ModelError(f"{file}: not the weights of {name}. Delete it, and try again.")
+    raise ModelError(
+        "{file}: not the weights of {name}. Delete it, and try again.", file=file, name=name
+    )
 
 
 def _created(name: str, **options: Any) -> Any:

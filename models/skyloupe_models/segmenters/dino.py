@@ -46,7 +46,9 @@ class DinoBackbone(Backbone):
 def _read(folder: Path) -> Any:
     from transformers import Dinov2Model  # it takes seconds
 
-    problem = ModelError(f"{folder}: not the weights of DINOv2. Delete it, and try again.")
+    problem = ModelError(
+        "{folder}: not the weights of DINOv2. Delete it, and try again.", folder=folder
+    )
     try:
         net, missing = read_pretrained(Dinov2Model, folder)
     except READ_ERRORS as error:

@@ -44,7 +44,7 @@ class ExportedGraph:
         self._device = device
         with ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-                raise ModelError(f"it unpacks to more than {MAX_BYTES // 10**9} GB")
+                raise ModelError("it unpacks to more than {limit} GB", limit=MAX_BYTES // 10**9)
             root = archive.namelist()[0].partition("/")[0]
             module = json.loads(archive.read(f"{root}/models/model.json"))["graph_module"]
             stored = _tensors(archive, root, "weights") | _tensors(archive, root, "constants")
@@ -57,7 +57,7 @@ class ExportedGraph:
             else:
                 self._constants[spec["arg"]["name"]] = stored[spec[f"{kind}_name"]].to(device)
         if len(inputs) != 1:
-            raise ModelError(f"it takes {len(inputs)} inputs, and not the image alone")
+            raise ModelError("it takes {count} inputs, and not the image alone", count=len(inputs))
         self._input = inputs[0]
         self.shape = [size.get("as_int") for size in graph["tensor_values"][self._input]["sizes"]]
         outputs = (x.get("user_output") for x in module["signature"]["output_specs"])
@@ -115,7 +115,9 @@ def _operator(target: str) -> Callable[..., Any]:
         found = getattr(getattr(torch.ops.aten, name, None), overload, None)
         if isinstance(found, torch._ops.OpOverload):
             return found
-    raise ModelError(f"it calls {target[:80]}, which is not a plain tensor operator")
+    raise ModelError(
+        "it calls {operator}, which is not a plain tensor operator", operator=target[:80]
+    )
 
 
 def _tensors(archive: ZipFile, root: str, kind: str) -> dict[str, Tensor]:

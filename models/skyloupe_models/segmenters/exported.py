@@ -24,7 +24,8 @@ class ExportedPredictor:
     def __init__(self, path: Path, device: torch.device) -> None:
         self._path, is_onnx = path, path.suffix.lower() == ".onnx"
         self.device = torch.device("cpu") if is_onnx else device
-        with self._explaining_errors(f"not a usable {'ONNX' if is_onnx else 'torch.export'} model"):
+        kind = "ONNX" if is_onnx else "torch.export"
+        with self._explaining_errors(ModelError("not a usable {kind} model", kind=kind)):
             self._run: Callable[[Tensor], Tensor]
             if is_onnx:
                 self._run, shape = _onnx(path)
@@ -45,30 +46,39 @@ class ExportedPredictor:
 
     @torch.inference_mode()
     def _output(self, rgb: NDArray[np.uint8]) -> Tensor:
-        with self._explaining_errors(f"failed on an input of {rgb.shape[1]} × {rgb.shape[0]}"):
+        height, width = rgb.shape[:2]
+        what = ModelError("failed on an input of {width} × {height}", width=width, height=height)
+        with self._explaining_errors(what):
             output = self._run(as_input(rgb[None], self.device).contiguous()).float()
             if output.shape[:-2] not in ((1,), (1, 1)):
-                raise ModelError(f"its first output is {list(output.shape)}, not [1, 1, H, W]")
+                raise ModelError(
+                    "its first output is {shape}, not [1, 1, H, W]", shape=list(output.shape)
+                )
             if output.isnan().any():
                 raise ModelError("its output holds values that are not numbers")
         return output.reshape(1, 1, *output.shape[-2:])
 
     @contextmanager
-    def _explaining_errors(self, what: str) -> Iterator[None]:
+    def _explaining_errors(self, what: ModelError) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # a damaged file fails in as many ways as it can be damaged
-            cause = str(error).strip().partition("\n")[0][:200]
-            raise ModelError(f"{self._path}: {what} ({cause or type(error).__name__})") from error
+            line = str(error).strip().partition("\n")[0][:200] or type(error).__name__
+            cause = error if isinstance(error, ModelError) else line
+            raise ModelError(
+                "{path}: {what} ({cause})", path=self._path, what=what, cause=cause
+            ) from error
 
 
 def _fixed_size(shape: Sequence[object]) -> tuple[int, int] | None:
     sizes = [size if isinstance(size, int) else None for size in shape]
     if len(sizes) != 4 or sizes[0] not in (1, None) or sizes[1] not in (3, None):
-        raise ModelError(f"its input is {list(shape)}, not [1, 3, H, W]")
+        raise ModelError("its input is {shape}, not [1, 3, H, W]", shape=list(shape))
     height, width = sizes[2:]
     if max(height or 0, width or 0) > _LARGEST_SIDE:
-        raise ModelError(f"its input is above the limit of {_LARGEST_SIDE:,} px a side")
+        raise ModelError(
+            "its input is above the limit of {largest_side:,} px a side", largest_side=_LARGEST_SIDE
+        )
     side = height or width
     return (width or side, height or side) if side else None
 
@@ -79,7 +89,7 @@ def _onnx(path: Path) -> tuple[Callable[[Tensor], Tensor], Sequence[object]]:
     onnxruntime.disable_telemetry_events()
     runtime = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     if len(inputs := runtime.get_inputs()) != 1:
-        raise ModelError(f"it takes {len(inputs)} inputs, and not the image alone")
+        raise ModelError("it takes {count} inputs, and not the image alone", count=len(inputs))
 
     def run(pixels: Tensor) -> Tensor:
         return torch.from_numpy(runtime.run(None, {inputs[0].name: pixels.numpy()})[0])

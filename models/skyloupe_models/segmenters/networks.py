@@ -95,7 +95,11 @@ def _backbone(
     if name != DINO_BACKBONE:
         return TimmBackbone(name, strides, find_backbone if pretrained else None)
     if config.network in PAPER_NETWORKS:
-        raise ModelError(f"{name}: has features at one stride only, too few for {config.network}")
+        raise ModelError(
+            "{name}: has features at one stride only, too few for {network}",
+            name=name,
+            network=config.network,
+        )
     return DinoBackbone(find_backbone(name), strides)
 
 
@@ -103,14 +107,21 @@ def load_network(path: Path, find_backbone: FindBackbone) -> Network:
     metadata = weight_files.read_metadata(path)
     if metadata is None:
         raise ModelError(
-            f"{path}: not weights that Skyloupe trained, or an incomplete download. "
-            "For a model of your own, export it as .pt2 or .onnx."
+            "{path}: not weights that Skyloupe trained, or an incomplete download. For a model of "
+            "your own, export it as .pt2 or .onnx.",
+            path=path,
         )
     if (name := str(metadata.get("network"))) not in NETWORKS:
-        raise ModelError(f"{path}: weights for {name[:40]}, which is not a segmenter known here")
+        raise ModelError(
+            "{path}: weights for {name}, which is not a segmenter known here",
+            path=path,
+            name=name[:40],
+        )
     try:
         net = Network(msgspec.convert(metadata, NetworkConfig), find_backbone, pretrained=False)
     except (msgspec.ValidationError, ModelError) as error:
-        raise ModelError(f"{path}: its network cannot be built ({error})") from error
+        raise ModelError(
+            "{path}: its network cannot be built ({error})", path=path, error=error
+        ) from error
     weight_files.load_strictly(net.trainable, weight_files.read_tensors(path), path, name)
     return net

@@ -9,7 +9,8 @@ from skyloupe.core.box import Box
 from skyloupe.core.grouping import grouped
 from skyloupe.core.mask import Map
 from skyloupe.core.pieces import Bounds
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import english, join_text, reworded, tr, tr_in
+from skyloupe.core.wording import joined
 from skyloupe.features.comparison.dataset_folders import absolute
 from skyloupe.features.comparison.layers import Layer, LayerMask
 
@@ -69,9 +70,16 @@ class DatasetsLayer(Layer):
 
 def _describe(parts: Mapping[str, Layer]) -> str:
     """Each different layout once, with the datasets that have it."""
-    layouts = grouped(
-        (re.sub(rf"\b{re.escape(Path(part.source).name)}$", tr("its folder"), part.layout), name)
-        for name, part in parts.items()
-        if part.layout
+    layouts = {name: _general_layout(part) for name, part in parts.items() if part.layout}
+    alike = grouped((english(layout), name) for name, layout in layouts.items()).values()
+    text = tr("{layout} ({datasets})")
+    return join_text(
+        tr_in("between clauses", "; "),
+        (text.format(layout=layouts[names[0]], datasets=joined(names)) for names in alike),
     )
-    return "; ".join(f"{layout} ({', '.join(names)})" for layout, names in layouts.items())
+
+
+def _general_layout(part: Layer) -> str:
+    """The layout without the dataset's own name, so that it can stand for several."""
+    own_name = re.compile(rf"\b{re.escape(Path(part.source).name)}$")
+    return reworded(part.layout, lambda layout: own_name.sub(tr("its folder"), layout))

@@ -14,6 +14,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
 from skyloupe.core.pieces import Bounds, bounds_of, masks_by_label
+from skyloupe.core.translation import tr, translatable
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.formats import mask_png
 from skyloupe.formats.annotations import png
@@ -24,8 +25,10 @@ from skyloupe.project.image_hashes import state_of
 
 _SAMPLED_MAPS = 15
 _FAINTEST = 16
-_FAINT = "Read as a very faint map. If its values are labels, save it with 0 and 255"
-_AMONG_MAPS = "Read as a map, like the files beside it. If it is a mask, save it with 0 and 255"
+_FAINT = translatable("Read as a very faint map. If its values are labels, save it with 0 and 255")
+_AMONG_MAPS = translatable(
+    "Read as a map, like the files beside it. If it is a mask, save it with 0 and 255"
+)
 
 
 class FolderLayer(Layer):
@@ -74,9 +77,9 @@ class FolderLayer(Layer):
                 None if np.array_equal(probabilities >= MIDDLE, values.targets) else _AMONG_MAPS
             )
         if remark := _FAINT if 0 < probabilities.max() <= _FAINTEST else remark:
-            self.warnings.add(self.place(entry), remark)
+            self.warnings.add(self.place(entry), tr(remark))
         if values.is_stack:
-            self.warnings.add(self.place(entry), mask_png.STACK)
+            self.warnings.add(self.place(entry), tr(mask_png.STACK))
         if positions is None:
             return probabilities, None
         objects = masks_by_label(positions, Box.of_size(*positions.shape[::-1])).values()

@@ -5,7 +5,8 @@ from enum import Enum, auto
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
-from skyloupe.core.translation import tr
+from skyloupe.core.places import split_place
+from skyloupe.core.translation import join_text, tr
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.foreign_layers import ForeignLayer
 from skyloupe.features.comparison.layers import Layer, LayerMask
@@ -90,7 +91,7 @@ def _image_layer(scan: Scan, entries: list[str]) -> Layer:
     layer = FolderLayer(scan.root, entries, pictures)
     layer.layout = layout
     for notice in scan.notices(of_unused=entries is scan.masks):
-        layer.warnings.add(*notice.rstrip(".").split(": ", 1))
+        layer.warnings.add(*split_place(notice))
     return layer
 
 
@@ -98,9 +99,9 @@ def _own_images(scan: Scan, use: Use) -> list[str]:
     """The images of a folder that has no layout, unless they are photos."""
     unknown = describe_unknown(scan, [scan.root / name for name in scan.labels])
     if not scan.images:
-        first = f"{scan.root}: no PNG or other image files"
+        first = tr("{path}: no PNG or other image files").format(path=scan.root)
         causes = scan.unreadable_folders[:1] or [first, *scan.notices(), *unknown]
-        raise SkyloupeError("\n".join(causes))
+        raise SkyloupeError(join_text("\n", causes))
     look = look_of(scan.root, scan.images)
     folders = scan.root.resolve().name, *scan.images[0].split("/")[:-1]
     are_named_pictures = not PICTURE_FOLDERS.isdisjoint(map(fold, folders))

@@ -6,6 +6,8 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import UnfinishedError
 from skyloupe.core.mask import Map
 from skyloupe.core.pieces import Bounds
+from skyloupe.core.places import split_place
+from skyloupe.core.translation import tr
 from skyloupe.features.comparison.folder_layer import FolderLayer
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.formats.annotations.catalogue import FormatName
@@ -21,7 +23,7 @@ class ForeignLayer(Layer):
         pictures = dataset.media if dataset.has_pictures else None
         super().__init__(dataset.source.name, str(source), list(dataset.entries), pictures)
         for notice in dataset.notices:
-            self.warnings.add(*notice.rstrip(".").split(": ", 1))
+            self.warnings.add(*split_place(notice))
         # The masks of a dataset beside the others are read as they would be on their own.
         self._mask_files = {
             item: each.entry.file.relative_to(dataset.source).as_posix()
@@ -47,9 +49,11 @@ class ForeignLayer(Layer):
         item, file = self._dataset.read(entry, frame), self._dataset.entries[entry].entry.file
         unread = item.skipped.keys() - {IGNORED}
         if not item.image or (unread and not item.annotation.objects):
-            raise UnfinishedError(f"{entry}: {file.name} has objects, but no masks or boxes")
+            text = tr("{entry}: {file} has objects, but no masks or boxes")
+            raise UnfinishedError(text.format(entry=entry, file=file.name))
         for what in item.skipped:
-            self.warnings.add(self.place(entry), f"Its {what} do not count")
+            text = tr("Its {what} do not count")
+            self.warnings.add(self.place(entry), text.format(what=tr(what)))
         for remark in item.remarks:
             self.warnings.add(self.place(entry), remark)
         found = LayerMask.of(file, item.image.frame, item.annotation, item.ignored)

@@ -13,6 +13,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask, union
 from skyloupe.core.pieces import Bounds, Objects, bounds_of, split_objects
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import Remarks
 from skyloupe.formats.layouts.pairing import pair
 from skyloupe.metrics.detection import box_ious
@@ -49,17 +50,19 @@ class LayerMask:
 
     def check_frame(self, frame: Box, other: object) -> None:
         if self.frame != frame:
+            own, theirs = (f"{x.width} × {x.height}" for x in (self.frame, frame))
+            text = tr("{path}: {size}, but {other} is {other_size}")
             raise SkyloupeError(
-                f"{self.place}: {self.frame.width} × {self.frame.height}, "
-                f"but {other} is {frame.width} × {frame.height}"
+                text.format(path=self.place, size=own, other=other, other_size=theirs)
             )
 
     def check_count(self, targets: int) -> None:
         if targets > MAX_TARGETS:
-            raise SkyloupeError(
-                f"{self.place}: {targets:,} separate pieces, above the limit of {MAX_TARGETS:,}. "
-                "Is it a picture rather than a mask?"
+            text = tr(
+                "{path}: {targets:,} separate pieces, above the limit of {limit:,}. Is it a "
+                "picture rather than a mask?"
             )
+            raise SkyloupeError(text.format(path=self.place, targets=targets, limit=MAX_TARGETS))
 
     @cached_property
     def instances(self) -> tuple[Instance, ...]:

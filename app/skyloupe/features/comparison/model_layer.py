@@ -39,7 +39,7 @@ class ModelLayer(Layer):
         path = Path(source)
         is_built_in = path in (STARTER, BUILT_IN)
         if not (is_built_in or path.expanduser().is_file()):
-            raise SkyloupeError(f"{path}: there is no such file")
+            raise SkyloupeError(tr("{path}: there is no such file").format(path=path))
         super().__init__(path.stem, str(BUILT_IN if is_built_in else path), [], None)
         self.maps = SavedMaps(replace(settings, weights=None if is_built_in else path))
         self.layout = tr("a model, run on the truth's images")

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from itertools import permutations
 from pathlib import Path
 
-from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.places import without_full_stop, without_place
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined, joined_with_or
 from skyloupe.features.comparison.dataset_folders import dataset_folders
 from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.folder_layer import FolderLayer
@@ -84,9 +86,11 @@ def _with_models(
     for source in predictions:
         models += search.add(Path(source)) if _is_plain_folder(source, project) else [source]
     if predictions and not models:
+        text = tr("{path}: has no folder for {datasets}, as in {truth}")
         raise SkyloupeError(
-            f"{predictions[0]}: has no folder for {' or '.join(search.datasets)}, "
-            f"as in {truth.source}"
+            text.format(
+                path=predictions[0], datasets=joined_with_or(search.datasets), truth=truth.source
+            )
         )
 
     def open_one(model: ModelFolders | Source) -> Layer | Path:
@@ -126,12 +130,13 @@ def _open_datasets(path: Path, project: Project | None, annotator: str | None) -
         try:
             parts[folder.name] = _open(folder, project, annotator, Use.TRUTH)
         except SkyloupeError as problem:
-            problems[folder] = str(problem).splitlines()[0].removeprefix(f"{folder}: ")
+            problems[folder] = without_place(folder, cause_of(problem))
     if len(parts) < 2:
         return None
     truth = DatasetsLayer(path, parts)
     for folder, cause in problems.items():
-        truth.warnings.add(str(folder), tr("Not scored: {cause}").format(cause=cause.rstrip(".")))
+        remark = tr("Not scored: {cause}").format(cause=without_full_stop(cause))
+        truth.warnings.add(str(folder), remark)
     return truth
 
 
@@ -236,12 +241,15 @@ def _open(source: Source, project: Project | None, annotator: str | None, use: U
     if is_label_file(path):
         raise explain_absence(path)
     if path.is_file():
-        raise SkyloupeError(f"{path}: a file. Give the folder that holds the masks.")
+        text = tr("{path}: a file. Give the folder that holds the masks.")
+        raise SkyloupeError(text.format(path=path))
     if not path.is_dir():
         if project is None:
-            raise SkyloupeError(f"{path}: no such folder. For an annotator's name, add --project.")
-        names = ", ".join(project.store.annotators()) or "nobody yet"
-        raise SkyloupeError(f"{source}: neither a folder nor one of the annotators ({names})")
+            text = tr("{path}: no such folder. For an annotator's name, add --project.")
+            raise SkyloupeError(text.format(path=path))
+        names = joined(project.store.annotators()) or tr("nobody yet")
+        text = tr("{source}: neither a folder nor one of the annotators ({names})")
+        raise SkyloupeError(text.format(source=source, names=names))
     if store := _store_at(path, project):
         return DatasetLayer(open_saved_work(store.media, store.folder, annotator))
     return open_folder(path, use)

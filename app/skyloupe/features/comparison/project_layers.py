@@ -7,6 +7,7 @@ from functools import cached_property
 from skyloupe.core import edits
 from skyloupe.core.annotation import Status
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
+from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.project.annotators import same_annotator
 from skyloupe.project.assignments import Assignments
@@ -45,7 +46,8 @@ class ProjectLayer(Layer):
     def _layer_mask(self, entry: str, annotator: str, record: AnnotationRecord) -> LayerMask:
         annotation = record.to_annotation()
         if annotation.boxes and annotation.status.was_finished:
-            self.warnings.add(self.place(entry), "Finished without its boxes, which do not count")
+            remark = tr("Finished without its boxes, which do not count")
+            self.warnings.add(self.place(entry), remark)
             annotation = edits.drop_boxes(annotation)
         path = self.project.store.annotation_file(annotator, entry).path
         ignored = self.project.as_annotator(annotator).linked_item(entry).ignored
@@ -65,7 +67,10 @@ class AnnotatorLayer(ProjectLayer):
         # An image that was sent back still counts. Leaving it out would raise the scores.
         is_finished = status.finished if self.project.annotator == VERIFIED else status.was_finished
         if not (record and (is_finished or self._counts_as_boxes(record))):
-            raise UnfinishedError(f"{entry}: not finished by {self.name} ({status})")
+            text = tr("{entry}: not finished by {annotator} ({status})")
+            raise UnfinishedError(
+                text.format(entry=entry, annotator=self.name, status=tr(status.value))
+            )
         return self._layer_mask(entry, self.project.annotator, record)
 
     def is_left_to_others(self, entry: str) -> bool:
@@ -116,7 +121,10 @@ class DatasetLayer(ProjectLayer):
         record = chosen.record
         status = record.status if record else Status.TODO
         if not (record and chosen.annotator and (status.finished or self._counts_as_boxes(record))):
-            raise UnfinishedError(f"{entry}: not finished in {self.name} ({status})")
+            text = tr("{entry}: not finished in {dataset} ({status})")
+            raise UnfinishedError(
+                text.format(entry=entry, dataset=self.name, status=tr(status.value))
+            )
         for remark in chosen.remarks:
             self.warnings.add(entry, remark)
         return self._layer_mask(entry, chosen.annotator, record)

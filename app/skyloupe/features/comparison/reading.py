@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.features.comparison.rows import Row
 from skyloupe.formats.annotations.labels import UnknownSizeError
@@ -36,7 +37,8 @@ def frame_of(row: Row, layers: Sequence[Layer]) -> Box:
         except SkyloupeError as error:
             problem = problem or error
     first = next(iter(row.entries))
-    raise problem or SkyloupeError(
-        f"{first.place(row.name)}: its image is missing, and no file gives its size. Put the "
-        "images beside the labels, or in a folder named images next to them."
+    text = tr(
+        "{place}: its image is missing, and no file gives its size. Put the images beside the "
+        "labels, or in a folder named images next to them."
     )
+    raise problem or SkyloupeError(text.format(place=first.place(row.name)))

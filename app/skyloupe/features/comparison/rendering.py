@@ -11,6 +11,7 @@ from skyloupe.core import colours
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, covered_by
+from skyloupe.core.translation import tr, tr_in
 from skyloupe.core.view import View, sample
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rows import Row
@@ -34,9 +35,9 @@ class ColouredMask:
 
 def colour_errors(marked: Mask, truth: Mask) -> list[ColouredMask]:
     return [
-        ColouredMask("hit", colours.HIT, marked & truth),
-        ColouredMask("false alarm", colours.FALSE_ALARM, marked - truth),
-        ColouredMask("miss", colours.MISS, truth - marked),
+        ColouredMask(tr("hit"), colours.HIT, marked & truth),
+        ColouredMask(tr("false alarm"), colours.FALSE_ALARM, marked - truth),
+        ColouredMask(tr("miss"), colours.MISS, truth - marked),
     ]
 
 
@@ -45,11 +46,13 @@ def colour_disagreement(
 ) -> list[ColouredMask]:
     """The parts that all, some or one marked. `names` has everyone, so colours stay the same."""
     shared, agreed = covered_by(masks.values(), 2), covered_by(masks.values(), len(masks))
-    parts = [ColouredMask("both" if len(masks) == 2 else "all", colours.AGREED, agreed)]
+    everyone = tr_in("marked by", "both") if len(masks) == 2 else tr_in("marked by", "all")
+    parts = [ColouredMask(everyone, colours.AGREED, agreed)]
     if len(masks) > 2:
-        parts.append(ColouredMask("some", colours.DISPUTED, shared - agreed))
+        parts.append(ColouredMask(tr_in("marked by", "some"), colours.DISPUTED, shared - agreed))
+    text = tr("only {name}")
     return parts + [
-        ColouredMask(f"only {name}", colours.series_colour(index), masks[layer] - shared)
+        ColouredMask(text.format(name=name), colours.series_colour(index), masks[layer] - shared)
         for index, (layer, name) in enumerate(names.items())
         if layer in masks
     ]
@@ -57,7 +60,7 @@ def colour_disagreement(
 
 def background_image(row: Row, frame: Box) -> tuple[Display, str | None]:
     """The row's image or, if it cannot be used, plain grey and the reason."""
-    reason = "No image was found beside the masks"
+    reason = tr("No image was found beside the masks")
     try:
         if video := next((x for x in row.entries if isinstance(x, VideoLayer)), None):
             return Display(video.picture_of(row.entry(video))), None
@@ -65,7 +68,7 @@ def background_image(row: Row, frame: Box) -> tuple[Display, str | None]:
             picture = read_picture(row.picture)
             if picture.frame == frame:
                 return Display(picture), None
-            reason = f"{row.picture}: not the size of its masks"
+            reason = tr("{path}: not the size of its masks").format(path=row.picture)
     except SkyloupeError as problem:
         reason = str(problem)
     plain = np.full((frame.height, frame.width, 3), _GREY, np.uint8)

@@ -7,6 +7,7 @@ from pathlib import Path
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask, union
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import first_and_more
 from skyloupe.features.comparison.foreign_layers import ForeignLayer
 from skyloupe.features.comparison.layers import Layer, LayerMask, unclassed
@@ -21,7 +22,8 @@ class ResultsLayer(Layer):
 
     def __init__(self, path: Path, others: Sequence[Layer]) -> None:
         if not others:
-            raise SkyloupeError(f"{path}: a list of COCO results. Give its truth as well.")
+            text = tr("{path}: a list of COCO results. Give its truth as well.")
+            raise SkyloupeError(text.format(path=path))
         partner = next((x for x in reversed(others) if _numbered(x)), others[-1])
         numbered, records = _numbered(partner), coco_results.read(path)
         ids = {x: numbered[x].id if x in numbered else None for x in partner.entries}
@@ -31,23 +33,29 @@ class ResultsLayer(Layer):
         entries = [x for x in numbered if numbered[x].file in files] or partner.entries
         super().__init__(path.name, str(path), entries, partner.pictures)
         if unknown and not self._records:
-            raise SkyloupeError(
-                f"{path}: image {min(unknown)} is not one image of {partner.source}. Give the one "
-                "COCO file whose ids these results use."
+            text = tr(
+                "{path}: image {image} is not one image of {truth}. Give the one COCO file whose "
+                "ids these results use."
             )
+            raise SkyloupeError(text.format(path=path, image=min(unknown), truth=partner.source))
         if unknown:
-            remark = f"The results for image {first_and_more(unknown)} are left out"
-            self.warnings.add(self.source, f"{remark}, since {partner.name} has no such image")
+            text = tr(
+                "The results for image {images} are left out, since {truth} has no such image"
+            )
+            remark = text.format(images=first_and_more(unknown), truth=partner.name)
+            self.warnings.add(self.source, remark)
         self._outlined = not records or any(each.get("segmentation") for each in records)
 
     def read(self, entry: str) -> LayerMask:
-        raise UnknownSizeError(f"{self.source}: gives no size for {entry}")
+        text = tr("{path}: gives no size for {entry}")
+        raise UnknownSizeError(text.format(path=self.source, entry=entry))
 
     def read_within(self, entry: str, frame: Box) -> LayerMask:
         found = coco_results.draw(self._records.get(entry, []), frame, self.place(entry))
         sure = [each for each in found if each.score >= LEAST_SCORE]
         if len(sure) < len(found):
-            remark = f"Results with a score under {LEAST_SCORE} count as a map's faint pixels do"
+            text = tr("Results with a score under {least_score} count as a map's faint pixels do")
+            remark = text.format(least_score=LEAST_SCORE)
             self.warnings.add(self.place(entry), remark)
         masks = [each.mask for each in sure if not each.is_box]
         boxes = unclassed(each.mask for each in sure if each.is_box)

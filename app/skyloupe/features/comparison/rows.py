@@ -7,6 +7,8 @@ from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
+from skyloupe.core.translation import join_text, reworded, tr, translatable
+from skyloupe.core.wording import joined_with_and
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.project_layers import ProjectLayer
 from skyloupe.formats.layouts.known import explain_name
@@ -22,6 +24,8 @@ from skyloupe.project.store import Store
 Result = TypeVar("Result", bound="ImageResult")
 Summary = TypeVar("Summary")
 
+_EMPTY, _NOT_SET = translatable("empty"), translatable("(not set)")
+
 
 @dataclass(eq=False)
 class Row:
@@ -36,12 +40,14 @@ class Row:
         entries = self.entries.get(layer)
         if not entries:
             other, names = next(iter(self.entries.items()))
-            raise SkyloupeError(f"{other.place(names[0])} has no partner in {layer.source}")
+            text = tr("{place} has no partner in {other}")
+            raise SkyloupeError(text.format(place=other.place(names[0]), other=layer.source))
         if len(entries) > 1:
-            raise SkyloupeError(
-                f"{layer.source}: {' and '.join(entries)} have one stem. Rename one or, if they "
-                "are different models' maps, give each folder on its own."
+            text = tr(
+                "{path}: {files} have one stem. Rename one or, if they are different models' "
+                "maps, give each folder on its own."
             )
+            raise SkyloupeError(text.format(path=layer.source, files=joined_with_and(entries)))
         return entries[0]
 
 
@@ -57,7 +63,7 @@ class ImageResult:
         """The size class of its largest target, or "empty". None if it was not scored."""
         if self.share is None:
             return None
-        return SizeClass.of(self.share) if self.share else "empty"
+        return SizeClass.of(self.share) if self.share else _EMPTY
 
 
 def match_rows(layers: Sequence[Layer], project: Project | None = None) -> list[Row]:
@@ -80,36 +86,54 @@ def match_rows(layers: Sequence[Layer], project: Project | None = None) -> list[
 def no_match_error(layer: Layer, other: Layer) -> SkyloupeError:
     stem = key_of(layer.entries[0])[-1]
     if len(namesakes := [x for x in other.entries if key_of(x)[-1] == stem]) > 1:
+        text = tr("{place} fits both {files} in {other}. Name the subfolder that is meant.")
         return SkyloupeError(
-            f"{layer.place(layer.entries[0])} fits both {' and '.join(namesakes[:2])} in "
-            f"{other.source}. Name the subfolder that is meant."
+            text.format(
+                place=layer.place(layer.entries[0]),
+                files=joined_with_and(namesakes[:2]),
+                other=other.source,
+            )
         )
-    return SkyloupeError(
-        f"{layer.source}: no file here is named like one in {other.source} "
-        f"(compare {layer.entries[0]} with {other.entries[0]})"
-        + (explain_name(layer.entries[0]) or explain_name(other.entries[0]))
-    )
+    text = tr("{path}: no file here is named like one in {other} (compare {first} with {second})")
+    first, second = layer.entries[0], other.entries[0]
+    problem = text.format(path=layer.source, other=other.source, first=first, second=second)
+    return SkyloupeError(join_text("", [problem, explain_name(first) or explain_name(second)]))
 
 
 def summarise_groups(
     images: Sequence[Result], summarise: Callable[[list[Result]], Summary]
 ) -> dict[str, dict[str, Summary]]:
     """A summary for each target size, and for each value of each attribute."""
-    sizes = [*map(str, SizeClass), *(["empty"] if any(x.share == 0 for x in images) else [])]
+    sizes = [*map(str, SizeClass), *([_EMPTY] if any(x.share == 0 for x in images) else [])]
     groups = {"size": {size: summarise([x for x in images if x.size == size]) for size in sizes}}
     for name in sorted({name for image in images for name in image.row.attributes}):
-        by_value = grouped((x.row.attributes.get(name) or "(not set)", x) for x in images)
+        by_value = grouped((x.row.attributes.get(name) or _NOT_SET, x) for x in images)
         title = "size (attribute)" if name == "size" else name
         groups[title] = {x: summarise(by_value[x]) for x in sorted(by_value, key=natural_order)}
     return groups
 
 
+def group_table(name: str, columns: Sequence[Column], rows: Sequence[Record]) -> Table:
+    """A table of the groups that `summarise_groups` has under `name`. Each row has a `group`."""
+    title = _attribute_title(name)
+    first = Column("group", reworded(title, str.capitalize), translated=name == "size")
+    rows = [{**row, "group": tr(_NOT_SET)} if row["group"] == _NOT_SET else row for row in rows]
+    return Table(tr("By {name}").format(name=title), [first, *columns], rows)
+
+
 def images_table(columns: Sequence[Column], items: Sequence[Record]) -> Table:
     """A table of images. After `columns` it has one for each attribute, and one for the problem."""
     names = sorted({name for item in items for name in item["attributes"]})
-    last = *(Column(f"attribute:{name}", name) for name in names), Column("problem", "Problem")
+    last = [Column(f"attribute:{x}", tr("folder") if x == "folder" else x) for x in names]
+    last.append(Column("problem", tr("Problem")))
     rows = [{**x, **{f"attribute:{k}": v for k, v in x["attributes"].items()}} for x in items]
-    return Table("Images", [Column("image", "Image"), *columns, *last], rows)
+    return Table(tr("Images"), [Column("image", tr("Image")), *columns, *last], rows)
+
+
+def _attribute_title(name: str) -> str:
+    """Only Skyloupe's own names are translated."""
+    own = {"size": tr("size"), "size (attribute)": tr("size (attribute)"), "folder": tr("folder")}
+    return own.get(name, name)
 
 
 def _add_pictures(rows: dict[str, Row], layers: Sequence[Layer], project: Project | None) -> None:
@@ -140,7 +164,7 @@ def _attributes(store: Store, picture: Path, layer: Layer) -> Mapping[str, str]:
     try:
         facts = store.item_file(picture.relative_to(store.media).as_posix()).read()
     except SkyloupeError as problem:
-        layer.warnings.add(str(problem), "Its attributes are left out")
+        layer.warnings.add(str(problem), tr("Its attributes are left out"))
         return {}
     return facts.attributes if facts else {}
 

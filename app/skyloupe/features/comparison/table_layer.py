@@ -9,6 +9,9 @@ from skyloupe.core.annotation import Instance, Origin, Source
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
+from skyloupe.core.places import split_place
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined_with_and
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.formats.annotations import box_table
 from skyloupe.formats.prompt_csv import TableLine
@@ -25,13 +28,14 @@ class TableLayer(Layer):
         try:
             common = Path(os.path.commonpath([line.image.parent for line in named]))
         except ValueError as error:
-            raise SkyloupeError(f"{source}: the images must all be on one drive") from error
+            text = tr("{source}: the images must all be on one drive")
+            raise SkyloupeError(text.format(source=source)) from error
         self._lines = grouped((line.image.relative_to(common).as_posix(), line) for line in named)
         entries = sorted(self._lines, key=natural_order)
         super().__init__(source.name, str(source), entries, common if common.is_dir() else None)
-        self.warnings.add(self.source, "An image with no row counts as empty")
+        self.warnings.add(self.source, tr("An image with no row counts as empty"))
         for notice in box_table.describe_unnamed(lines):
-            self.warnings.add(*notice.rstrip(".").rsplit(": ", 1))
+            self.warnings.add(*split_place(notice))
 
     @classmethod
     def in_folder(cls, folder: Path) -> "TableLayer | None":
@@ -42,8 +46,9 @@ class TableLayer(Layer):
                 with suppress(SkyloupeError):  # it may be any table
                     tables[path] = box_table.read_lines(path)
             if len({path.parent for path in tables}) < len(tables):
-                names = " and ".join(path.name for path in tables)
-                raise SkyloupeError(f"{folder}: {names} are all tables of boxes. Name one of them.")
+                names = joined_with_and(path.name for path in tables)
+                text = tr("{folder}: {names} are all tables of boxes. Name one of them.")
+                raise SkyloupeError(text.format(folder=folder, names=names))
             if tables:
                 return cls(folder, [line for lines in tables.values() for line in lines])
         return None

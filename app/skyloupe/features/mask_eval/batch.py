@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import with_place
 from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.folder_layer import FolderLayer
@@ -71,7 +72,8 @@ def score_images(
     layers = [*models, truth]
 
     def give_up(job: _Job, cause: str) -> _Answer:
-        return _Answer(dict.fromkeys(range(len(models)), SkyloupeError(f"{job.name}: {cause}")))
+        problem = SkyloupeError(with_place(job.name, cause))
+        return _Answer(dict.fromkeys(range(len(models)), problem))
 
     if sources:
         cv2.setNumThreads(max(LEAST_OPENCV_THREADS, cv2.getNumThreads()))

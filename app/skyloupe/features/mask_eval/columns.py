@@ -3,33 +3,57 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from skyloupe.core.translation import tr_later, tr_later_in
 from skyloupe.features.mask_eval.results import MaskScores
 from skyloupe.formats.tables import Column, choose_columns
 from skyloupe.metrics.detection import MATCH_IOU
 
-_ADAPTIVE = "at twice the map's mean"
-IOU = Column("iou", "IoU", ".3f", 1, "Of the unstretched map above 0.5")
+_HINTS = {
+    "s": tr_later("Structure measure. A complete miss scores about 0.5."),
+    "e_adaptive": tr_later("Enhanced alignment at twice the map's mean"),
+    "e_mean": tr_later("Enhanced alignment, the mean over 256 thresholds"),
+    "e_max": tr_later("Enhanced alignment at the best threshold"),
+    "f_adaptive": tr_later("F with β² = 0.3, at twice the map's mean"),
+    "f_mean": tr_later("F with β² = 0.3, the mean over 256 thresholds"),
+    "f_max": tr_later("F with β² = 0.3, at the best threshold"),
+    "f_weighted": tr_later("Weighted F, with β² = 1"),
+    "mae": tr_later("Mean absolute error. On tiny targets a blank map does well."),
+    "iou": tr_later("Of the unstretched map above 0.5"),
+    "dice": tr_later("Of the unstretched map above 0.5"),
+    "boundary_f": tr_later("How much of each outline is near the other"),
+    "found": tr_later("People matched one to one at box IoU {iou}").format(iou=MATCH_IOU),
+    "missed": tr_later("People with no match"),
+    "false_alarms_per_image": tr_later("Over all scored images"),
+    "images": tr_later("With a target. Empty truths are counted apart."),
+}
+
+
+def _column(key: str, title: str, style: str = ".3f", better: int = 1) -> Column:
+    return Column(key, title, style, better, _HINTS[key])
+
+
+IOU = _column("iou", "IoU")
 MEASURES = (
-    Column("s", "S", ".3f", 1, "Structure measure. A complete miss scores about 0.5."),
-    Column("e_adaptive", "E adaptive", ".3f", 1, f"Enhanced alignment {_ADAPTIVE}"),
-    Column("e_mean", "E mean", ".3f", 1, "Enhanced alignment, the mean over 256 thresholds"),
-    Column("e_max", "E max", ".3f", 1, "Enhanced alignment at the best threshold"),
-    Column("f_adaptive", "F adaptive", ".3f", 1, f"F with β² = 0.3, {_ADAPTIVE}"),
-    Column("f_mean", "F mean", ".3f", 1, "F with β² = 0.3, the mean over 256 thresholds"),
-    Column("f_max", "F max", ".3f", 1, "F with β² = 0.3, at the best threshold"),
-    Column("f_weighted", "F weighted", ".3f", 1, "Weighted F, with β² = 1"),
-    Column("mae", "MAE", ".4f", -1, "Mean absolute error. On tiny targets a blank map does well."),
+    _column("s", "S"),
+    _column("e_adaptive", tr_later("E adaptive")),
+    _column("e_mean", tr_later("E mean")),
+    _column("e_max", tr_later("E max")),
+    _column("f_adaptive", tr_later("F adaptive")),
+    _column("f_mean", tr_later("F mean")),
+    _column("f_max", tr_later("F max")),
+    _column("f_weighted", tr_later("F weighted")),
+    _column("mae", "MAE", ".4f", -1),
     IOU,
-    Column("dice", "Dice", ".3f", 1, "Of the unstretched map above 0.5"),
-    Column("boundary_f", "Boundary F", ".3f", 1, "How much of each outline is near the other"),
+    _column("dice", "Dice"),
+    _column("boundary_f", tr_later("Boundary F")),
 )
-FOUND = Column("found", "Found", ",", 1, f"People matched one to one at box IoU {MATCH_IOU}")
-MISSED = Column("missed", "Missed", ",", -1, "People with no match")
-IMAGES = Column("images", "Images", ",", hint="With a target. Empty truths are counted apart.")
+FOUND = _column("found", tr_later_in("by a model", "Found"), ",")
+MISSED = _column("missed", tr_later_in("by a model", "Missed"), ",", -1)
+IMAGES = _column("images", tr_later("Images"), ",", 0)
 COUNTS = (
     FOUND,
     MISSED,
-    Column("false_alarms_per_image", "False alarms per image", ".2f", -1, "Over all scored images"),
+    _column("false_alarms_per_image", tr_later("False alarms per image"), ".2f", -1),
     IMAGES,
 )
 COLUMNS = *MEASURES, *COUNTS
@@ -46,14 +70,14 @@ _ALIASES = {
 }
 _SYMBOLS = {  # as plain text, and in LaTeX
     "s": ("Sα", r"$S_\alpha$"),
-    "e_adaptive": ("adaptive Eφ", r"$E_\phi^\mathrm{adp}$"),
-    "e_mean": ("mean Eφ", r"$E_\phi^\mathrm{mean}$"),
-    "e_max": ("max Eφ", r"$E_\phi^\mathrm{max}$"),
-    "f_adaptive": ("adaptive Fβ", r"$F_\beta^\mathrm{adp}$"),
-    "f_mean": ("mean Fβ", r"$F_\beta^\mathrm{mean}$"),
-    "f_max": ("max Fβ", r"$F_\beta^\mathrm{max}$"),
+    "e_adaptive": (tr_later("adaptive Eφ"), r"$E_\phi^\mathrm{adp}$"),
+    "e_mean": (tr_later("mean Eφ"), r"$E_\phi^\mathrm{mean}$"),
+    "e_max": (tr_later("max Eφ"), r"$E_\phi^\mathrm{max}$"),
+    "f_adaptive": (tr_later("adaptive Fβ"), r"$F_\beta^\mathrm{adp}$"),
+    "f_mean": (tr_later("mean Fβ"), r"$F_\beta^\mathrm{mean}$"),
+    "f_max": (tr_later("max Fβ"), r"$F_\beta^\mathrm{max}$"),
     "f_weighted": ("Fβʷ", r"$F_\beta^w$"),
-    "false_alarms_per_image": ("False alarms per image", "FPPI"),
+    "false_alarms_per_image": (tr_later("False alarms per image"), "FPPI"),
 }
 
 

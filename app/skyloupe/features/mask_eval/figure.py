@@ -13,6 +13,7 @@ from skyloupe.core.colours import model_colour
 from skyloupe.core.drawing import Point
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
+from skyloupe.core.places import as_sentence, with_place
 from skyloupe.core.translation import tr
 from skyloupe.features.comparison.rows import Row
 from skyloupe.features.mask_eval.inspection import ScorePreview, inspect
@@ -68,7 +69,7 @@ def mask_figure(
         frame, inset = preview.truth.frame, _inset(preview, pick.point)
         cells = [Cell.of(_truth_map(preview), Key("Truth"), inset)]
         if preview.picture_problem:
-            notices.append(f"{pick.name}: {preview.picture_problem}.")
+            notices.append(with_place(pick.name, as_sentence(preview.picture_problem)))
             cells[:0] = [Cell(frame, Key("Image"))] * has_pictures
         else:
             cells.insert(0, Cell.of(preview.display.picture.rgb, Key("Image"), inset))

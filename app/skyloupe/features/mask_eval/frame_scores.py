@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.track import Flags, Floats
-from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import localised, tr, tr_n
 from skyloupe.features.comparison.model_layer import BUILT_IN, ModelLayer
 from skyloupe.features.comparison.video_layer import VideoLayer
 from skyloupe.features.detection.batch import LazyPredictor
@@ -24,6 +23,7 @@ from skyloupe.features.mask_eval.image_list import (
 )
 from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.live import Watcher
+from skyloupe.features.mask_eval.presentation import count_false_alarms
 from skyloupe.features.mask_eval.results import MaskScores, score_layers
 from skyloupe.formats.tables import Column, Record
 from skyloupe.project.sequences.sequence import Sequence
@@ -91,8 +91,8 @@ def _by_frame(truth: VideoLayer, result: MaskScores) -> FrameScores:
 
 
 def _describe(figures: Record) -> str:
-    alarms = counted(figures["false_alarms"], "false alarm")
+    alarms = count_false_alarms(figures["false_alarms"])
     if not figures["people"]:
         return alarms
-    others = (f"{column.title} {column.text(figures)}" for column in (IOU, FOUND))
+    others = (f"{localised(column.title)} {column.text(figures)}" for column in (IOU, FOUND))
     return " · ".join([describe_map_scores(figures), *others, alarms])

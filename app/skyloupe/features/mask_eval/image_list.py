@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import localised, tr, tr_later, tr_later_in
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.mask_eval import presentation
 from skyloupe.features.mask_eval.columns import IOU, MEASURES
@@ -19,7 +19,13 @@ class _FoundColumn(Column):
         return "–" if row["people"] is None else f"{row['found']:,}/{row['people']:,}"
 
 
-FOUND = _FoundColumn("found_share", "Found", ".0%", 1, "The people found, of those in the truth")
+FOUND = _FoundColumn(
+    "found_share",
+    tr_later_in("by a model", "Found"),
+    ".0%",
+    1,
+    tr_later("The people found, of those in the truth"),
+)
 _MAIN = (*MAP_MEASURES, IOU, FOUND)
 MAIN_COLUMNS = 2 + len(_MAIN)  # with the name before them, and the false alarms after
 
@@ -37,7 +43,7 @@ def image_list(result: MaskScores, model: Layer) -> Table:
         {**row, "name": _marked_name(row), FOUND.key: share_found(row)}
         for row in sorted(table.rows, key=lambda row: (row["people"] is None, row["trained_on"]))
     ]
-    return Table(table.title, [Column("name", "Image"), *main, *others], rows)
+    return Table(table.title, [Column("name", tr("Image")), *main, *others], rows)
 
 
 def describe_progress(result: MaskScores, model: Layer) -> list[str]:
@@ -58,7 +64,8 @@ def share_found(item: Record) -> float | None:
 
 def describe_map_scores(figures: Record) -> str:
     """With spaces that do not break, so that a wrapped line keeps each name with its value."""
-    return " · ".join(f"{x.title} {x.text(figures)}".replace(" ", "\xa0") for x in MAP_MEASURES)
+    parts = (f"{localised(x.title)} {x.text(figures)}" for x in MAP_MEASURES)
+    return " · ".join(part.replace(" ", "\xa0") for part in parts)
 
 
 def _marked_name(row: Record) -> str:

@@ -14,6 +14,7 @@ from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map, Mask
 from skyloupe.core.pieces import Bounds, Objects, bounds_of
+from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.features.comparison.model_layer import PendingError
 from skyloupe.features.comparison.reading import frame_of, read_layer
@@ -215,9 +216,11 @@ def read_prediction(row: Row, layer: Layer, frame: Box, options: ScoringOptions)
         return prediction
     place = layer.place(row.entry(layer))
     if not options.resize:
-        raise SkyloupeError(
-            f"{place}: {width} × {height}, but the truth is "
-            f"{frame.width} × {frame.height}. Use --resize (in the window, Resize) to scale it."
+        text = tr(
+            "{place}: {size}, but the truth is {truth_size}. Use --resize (in the window, Resize) "
+            "to scale it."
         )
-    layer.warnings.add(place, "Resized to the size of the truth, bilinearly")
+        size, truth_size = f"{width} × {height}", f"{frame.width} × {frame.height}"
+        raise SkyloupeError(text.format(place=place, size=size, truth_size=truth_size))
+    layer.warnings.add(place, tr("Resized to the size of the truth, bilinearly"))
     return prediction.resized(frame)

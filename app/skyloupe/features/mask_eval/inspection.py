@@ -7,6 +7,7 @@ import numpy as np
 
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import translatable
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import background_image
 from skyloupe.features.mask_eval.images import (
@@ -23,9 +24,9 @@ _LARGEST_FALSE_ALARMS = 20
 
 
 class MatchKind(StrEnum):
-    MISSED = "missed"
-    FOUND = "found"
-    FALSE_ALARM = "false alarm"
+    MISSED = translatable("missed")
+    FOUND = translatable("found")
+    FALSE_ALARM = translatable("false alarm")
 
 
 Match = tuple[MatchKind, Box]

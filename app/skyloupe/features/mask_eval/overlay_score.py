@@ -8,8 +8,7 @@ import numpy as np
 from skyloupe.core.annotation import Annotation
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Map, Mask
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.comparison.layers import LayerMask
 from skyloupe.features.mask_eval.image_list import describe_map_scores
 from skyloupe.features.mask_eval.images import Prediction, Truth
@@ -42,14 +41,27 @@ def score_overlay(
     truth = Truth.of(source)
     partners, detections = Prediction(above * np.uint8(255)).match(truth)
     if not (reference or annotation.has_verdict):
-        return OverlayScore(None, f"Marks {counted(len(detections), 'place')}")
+        text = tr_n("Marks {count:,} place", "Marks {count:,} places", len(detections))
+        return OverlayScore(None, text.format(count=len(detections)))
     found = int(np.count_nonzero(partners >= 0))
     # Until the image is finished, the rest may be people whom nobody has marked yet.
-    rest = counted(len(detections) - found, "false alarm" if is_complete else "other")
+    rest = len(detections) - found
+    if is_complete:
+        text = tr_n(
+            "Finds {found} of {people}, {count:,} false alarm",
+            "Finds {found} of {people}, {count:,} false alarms",
+            rest,
+        )
+    else:
+        text = tr_n(
+            "Finds {found} of {people}, {count:,} other",
+            "Finds {found} of {people}, {count:,} others",
+            rest,
+        )
     if truth.mask:
         details.insert(0, describe_map_scores(score_map(values, truth.mask, truth.unknown).figures))
     return OverlayScore(
         iou(marked - truth.unknown, truth.mask),
-        f"Finds {found} of {len(truth.people)}, {rest}",
+        text.format(found=found, people=len(truth.people), count=rest),
         (title, *details),
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from skyloupe.core.colours import model_colour
+from skyloupe.core.translation import english, tr, tr_in, tr_later
 from skyloupe.core.wording import counted
 from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.layers import Layer
@@ -13,7 +14,7 @@ from skyloupe.features.mask_eval.results import MaskScores
 from skyloupe.formats.tables import Column
 from skyloupe.reports.chart import Chart, Series, size_chart
 
-_FIRST, _THRESHOLD = "pr", "Threshold"
+_FIRST, _THRESHOLD = "pr", tr_later("Threshold")
 
 
 def charts(result: MaskScores, by_size: Sequence[Column], *, points: bool = False) -> list[Chart]:
@@ -52,8 +53,8 @@ class _DatasetCharts:
         found = [
             Chart(
                 "Precision and recall",
-                "Recall",
-                "Precision",
+                tr("Recall"),
+                tr_in("of masks", "Precision"),
                 recall,
                 name=_FIRST,
                 legend_title="F max",
@@ -62,11 +63,12 @@ class _DatasetCharts:
             Chart("E-measure", _THRESHOLD, "E", e, name="e", legend_title="E mean"),
             *(self._by_size(measure, points) for measure in by_size),
         ]
+        # Only files show a chart's title.
         subject = f"{self._dataset}, " * bool(self._dataset) + counted(self._count, "image")
         return [
             replace(
                 chart,
-                title=f"{chart.title}: {subject}",
+                title=f"{english(chart.title)}: {subject}",
                 name=f"{chart.name}-{self._dataset}",
                 group=self._dataset,
             )
@@ -89,7 +91,7 @@ class _DatasetCharts:
         return replace(
             size_chart(measure.title, series),
             name=f"size-{key}",
-            legend_title=f"{measure.title} over all sizes",
+            legend_title=f"{english(measure.title)} over all sizes",
             score_format=measure.style,
             lower_is_better=measure.better < 0,
         )

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from skyloupe.core.mask import Mask
 from skyloupe.core.pieces import JOINING_RULE
-from skyloupe.core.translation import tr, tr_n
-from skyloupe.core.wording import counted
+from skyloupe.core.places import with_place
+from skyloupe.core.translation import join_text, tr, tr_later, tr_n
+from skyloupe.core.wording import joined
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.names import name_arguments
 from skyloupe.features.comparison.opening import command_arguments
@@ -23,13 +24,26 @@ from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
 from skyloupe.project.project import Project
 from skyloupe.reports.html import Crop, Report, Section, render
 
-_FLAG_HINT = f"Nobody was found, yet MAE is at most {GOOD_MAE} or E at least {GOOD_E}"
+_FLAG_HINT = tr_later(
+    "Nobody was found, yet MAE is at most {good_mae} or E at least {good_e}"
+).format(good_mae=GOOD_MAE, good_e=GOOD_E)
 _IMAGE_COLUMNS = (
     FOUND,
     MISSED,
-    Column("false_alarms", "False alarms", ",", -1, "Parts of the map that match nobody"),
-    Column("flag", "Misleading", hint=_FLAG_HINT),
-    Column("size", "Size", hint="Of the largest target: tiny under 0.1%, small under 0.5%"),
+    Column(
+        "false_alarms",
+        tr_later("False alarms"),
+        ",",
+        -1,
+        tr_later("Parts of the map that match nobody"),
+    ),
+    Column("flag", tr_later("Misleading"), hint=_FLAG_HINT),
+    Column(
+        "size",
+        tr_later("Size"),
+        translated=True,
+        hint=tr_later("Of the largest target: tiny under 0.1%, small under 0.5%"),
+    ),
 )
 
 _CLOSE_UPS = 6  # in a report, for each model
@@ -40,10 +54,10 @@ def image_table(result: MaskScores, model: Layer | None = None) -> Table:
     others = (column for column in MEASURES if column is not IOU)
     columns = defined(result, [IOU, *_IMAGE_COLUMNS, *others])
     if any(image.trained for image in result.images):
-        columns.append(Column("trained_on", "Trained on"))
+        columns.append(Column("trained_on", tr("Trained on")))
     if model is None:
-        dataset = [Column("dataset", "Dataset")] if result.datasets else []
-        return images_table([Column("model", "Model"), *dataset, *columns], result.items())
+        dataset = [Column("dataset", tr("Dataset"))] if result.datasets else []
+        return images_table([Column("model", tr("Model")), *dataset, *columns], result.items())
     return images_table(columns, [result.item(x, model) for x in _worst_first(result, model)])
 
 
@@ -60,17 +74,24 @@ def _worst_first(result: MaskScores, model: Layer) -> list[ScoredImage]:
 def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
     """Sentences that go with the model table, about one model or about each by name."""
     if model is None:
-        return [f"{x.name}: {' '.join(remarks(result, x))}" for x in result.models]
+        return [with_place(x.name, join_text(" ", remarks(result, x))) for x in result.models]
     figures = result.overall[model]
     training = describe_training(result.images, model)
     if not (figures["images"] or figures["empty_truths"]):
-        return ["No image could be scored.", *training]
-    alarms = counted(figures["false_alarms"], "false alarm")
-    lines = [f"Found {figures['found']:,} of {figures['people']:,} people, with {alarms}."]
+        return [tr("No image could be scored."), *training]
+    text = tr_n(
+        "Found {found:,} of {people:,} people, with {false_alarms:,} false alarm.",
+        "Found {found:,} of {people:,} people, with {false_alarms:,} false alarms.",
+        figures["false_alarms"],
+    )
+    lines = [text.format(**figures)]
     if flagged := figures["flagged"]:
-        lines.append(
-            f"On {counted(flagged, 'image')}, MAE or E looks good although nobody was found."
+        text = tr_n(
+            "On {count:,} image, MAE or E looks good although nobody was found.",
+            "On {count:,} images, MAE or E looks good although nobody was found.",
+            flagged,
         )
+        lines.append(text.format(count=flagged))
     if empty := figures["empty_truths"]:
         text = tr_n(
             "{count:,} image has an empty truth, and {alarms:,} of those false alarms.",
@@ -79,8 +100,12 @@ def remarks(result: MaskScores, model: Layer | None = None) -> list[str]:
         )
         lines.append(text.format(count=empty, alarms=figures["false_alarms_on_empty"]))
     if lacking := [name for name, part in result.datasets.items() if part.lacks(model)]:
-        lines.append(tr("It has no maps for {datasets}.").format(datasets=", ".join(lacking)))
+        lines.append(tr("It has no maps for {datasets}.").format(datasets=joined(lacking)))
     return lines + training
+
+
+def count_false_alarms(count: int) -> str:
+    return tr_n("{count:,} false alarm", "{count:,} false alarms", count).format(count=count)
 
 
 def html_report(

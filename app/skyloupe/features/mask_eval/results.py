@@ -8,8 +8,8 @@ from skyloupe.core.cleanup import SPECK_SHARE
 from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted, shortened
+from skyloupe.core.translation import english, tr, tr_n
+from skyloupe.core.wording import joined_with_and, shortened
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rows import Row, summarise_groups
 from skyloupe.features.comparison.scored_rows import match_scored_rows
@@ -121,7 +121,7 @@ def _gather(
     models: Sequence[Layer], truth: Layer, options: ScoringOptions, images: list[ScoredImage]
 ) -> MaskScores:
     problems, unfinished = split_problems(p for image in images for p in image.problems.values())
-    notices = sorted(notice for layer in (truth, *models) for notice in layer.warnings.lines())
+    notices = sorted((x for layer in (truth, *models) for x in layer.warnings.lines()), key=english)
     notices += _warnings(models, truth, images)
 
     def of(images: list[ScoredImage], parts: Mapping[str, MaskScores]) -> MaskScores:
@@ -141,7 +141,7 @@ def image_figures(score: MapResult | None, size: str | None, share: float | None
         **({**score.measures, **_counts([score])} if score else {}),
         "size": size,
         "target_share": share,
-        "flag": (" and ".join(score.misleading_measures) or None) if score else None,
+        "flag": (joined_with_and(score.misleading_measures) or None) if score else None,
     }
 
 
@@ -194,12 +194,14 @@ def _warnings(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) 
     outlined = [image for image in images if image.blank and image.blank.maps]
     for model in models:
         boxed[model] = sum(model in x.scores and not x.scores[model].maps for x in outlined)
-    text = tr(
-        "{name} has boxes in place of masks on {images}. There, only people and false alarms "
-        "are counted."
-    )
     warnings = [
-        text.format(name=layer.name, images=counted(count, "image"))
+        tr_n(
+            "{name} has boxes in place of masks on {count:,} image. There, only people and false "
+            "alarms are counted.",
+            "{name} has boxes in place of masks on {count:,} images. There, only people and false "
+            "alarms are counted.",
+            count,
+        ).format(name=layer.name, count=count)
         for layer, count in boxed.items()
         if count
     ]
@@ -215,9 +217,10 @@ def _warnings(models: Sequence[Layer], truth: Layer, images: list[ScoredImage]) 
     if any(image.pending for image in images):
         return warnings
     if not _scored_on_same_images(images):
-        warnings.append("The models were not all scored on the same images. Compare with care.")
+        warnings.append(tr("The models were not all scored on the same images. Compare with care."))
     for model in models:
         scores = [image.scores[model] for image in images if model in image.scores]
         if scores and not any(score.found or score.false_alarms for score in scores):
-            warnings.append(f"{model.name}: no map passes 0.5, which IoU, Dice and the counts use.")
+            text = tr("{model}: no map passes 0.5, which IoU, Dice and the counts use.")
+            warnings.append(text.format(model=model.name))
     return warnings

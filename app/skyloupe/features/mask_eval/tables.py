@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import english, join_text, tr, tr_later
+from skyloupe.core.wording import joined
 from skyloupe.features.comparison.dataset_folders import is_published
 from skyloupe.features.comparison.layers import Layer
+from skyloupe.features.comparison.rows import group_table
 from skyloupe.features.mask_eval.columns import (
     COLUMNS,
     COUNTS,
@@ -19,9 +21,9 @@ from skyloupe.features.mask_eval.results import ByModel, MaskScores
 from skyloupe.formats.tables import DAGGER, Column, Table
 from skyloupe.reports.results import Figures
 
-BLANK = "Blank map"
+BLANK = tr_later("Blank map")
 
-_MODEL, _DATASET = Column("model", "Model"), Column("dataset", "Dataset")
+_MODEL, _DATASET = Column("model", tr_later("Model")), Column("dataset", tr_later("Dataset"))
 
 
 def tables(result: MaskScores, columns: Sequence[Column] = ()) -> list[Table]:
@@ -40,8 +42,8 @@ def tables(result: MaskScores, columns: Sequence[Column] = ()) -> list[Table]:
             if row["images"] or row["empty_truths"]
         ]
         if rows or not result.datasets:
-            shown = [*first, Column("group", name.capitalize()), *rest]
-            found.append(Table(f"By {name}", shown, rows))
+            table = group_table(name, rest, rows)
+            found.append(replace(table, columns=[*first, *table.columns]))
     return found
 
 
@@ -76,7 +78,7 @@ def paper_table(result: MaskScores, columns: Sequence[Column] = ()) -> Table:
     # A CSV file is read by programs, and has no daggers to tell that images are missing.
     in_csv = [*measures, *[IMAGES] * bool(notes)] if columns else defined(result, COLUMNS)
     return Table(
-        "Models",
+        tr("Models"),
         grouped(measures),
         rows,
         len(result.models),
@@ -93,9 +95,9 @@ def _coverage(dataset: str, part: MaskScores) -> tuple[list[Layer], list[str]]:
     counts = {x: sum(x in image.scores for image in readable) for x in part.models}
     fewer = [x for x, count in counts.items() if 0 < count < scored and not part.lacks(x)]
     text = tr("{name}: {count:,} of the {total:,} images")
-    where = {x: f"{x.name}, {dataset}" if dataset else x.name for x in fewer}
+    where = {x: joined([x.name, dataset]) if dataset else x.name for x in fewer}
     notes = [
-        f"{DAGGER} " + text.format(name=where[x], count=counts[x], total=len(readable))
+        join_text(" ", [DAGGER, text.format(name=where[x], count=counts[x], total=len(readable))])
         for x in fewer
     ]
     if 0 < scored < len(readable):
@@ -106,7 +108,7 @@ def _coverage(dataset: str, part: MaskScores) -> tuple[list[Layer], list[str]]:
 
 
 def _key(dataset: str, key: str) -> str:
-    return f"{dataset}/{key}" if dataset else key
+    return f"{english(dataset)}/{key}" if dataset else key
 
 
 def _rows(figures: ByModel) -> list[Figures]:

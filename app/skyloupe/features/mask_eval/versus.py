@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skyloupe.core.translation import tr_later, tr_later_in
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import background_image, close_up
 from skyloupe.features.mask_eval.columns import IOU, MEASURES
@@ -20,8 +21,8 @@ from skyloupe.reports.results import Figures
 from skyloupe.reports.versus import Merit, PairedItem, Pairing, Scores, Versus, difference_table
 
 _COUNTS = (
-    Column("found", "Found", ".2f", 1, "People, per image"),
-    Column("false_alarms", "False alarms", ".2f", -1, "Per image"),
+    Column("found", tr_later_in("by a model", "Found"), ".2f", 1, tr_later("People, per image")),
+    Column("false_alarms", tr_later("False alarms"), ".2f", -1, tr_later("Per image")),
 )
 _USUAL = "iou", "s", "e_mean", "f_weighted", "mae", "found"
 _BEST_THRESHOLD = {"f_max": 2, "e_max": 3}  # the row of each in the curves

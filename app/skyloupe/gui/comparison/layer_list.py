@@ -44,8 +44,8 @@ class LayerList(QWidget):
         self._model = QStandardItemModel(self)
         self.view = HintedList(hint)
         self.view.setModel(self._model)
-        self.add_button = menu_button("Add", lambda menu: self.fill_menu(menu, self.add))
-        self._remove = flat_button("Remove", self._remove_current)
+        self.add_button = menu_button(tr("Add"), lambda menu: self.fill_menu(menu, self.add))
+        self._remove = flat_button(tr("Remove"), self._remove_current)
         self.heading = row(label(title, "heading"), STRETCH, self.add_button, self._remove)
         self.setLayout(column(self.heading, self.view, spacing=2))
         self.view.selectionModel().currentChanged.connect(self.current_changed)
@@ -102,14 +102,14 @@ class LayerList(QWidget):
         self.changed.emit()
 
     def fill_menu(self, menu: QMenu, take: Callable[[Source], object]) -> None:
-        menu.addAction("Folder…", partial(self.choose_folder, take))
+        menu.addAction(tr("Folder…"), partial(self.choose_folder, take))
         menu.addAction(tr("File of labels or boxes…"), partial(self._choose_file, take))
         menu.addSeparator()
         for name in annotator_names(self.project) if self.project else ():
             menu.addAction(as_menu_text(name), partial(take, name))
 
     def choose_folder(self, take: Callable[[Source], object]) -> None:
-        if folder := ask_for_folder(self, "Choose a folder", self._last_place()):
+        if folder := ask_for_folder(self, tr("Choose a folder"), self._last_place()):
             take(folder)
 
     def _choose_file(self, take: Callable[[Source], object]) -> None:

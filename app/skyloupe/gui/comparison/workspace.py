@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QMenu, QSpinBox, QSplitter, QWidget
 
 from skyloupe.core.progress import OnProgress
+from skyloupe.core.translation import tr
 from skyloupe.features.comparison.model_folders import is_searchable
 from skyloupe.features.comparison.model_layer import BUILT_IN
 from skyloupe.features.comparison.opening import FILE_SUFFIXES, Source
@@ -66,11 +67,11 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.layers, self.images = layers, TableView()
         self.viewer, self.legend, self.results = Viewer(), Legend(), ResultsTabs()
         self.headline = label(wrap=True)
-        self.tolerance = QSpinBox(prefix="Tolerance ", suffix=" px", maximum=MAX_TOLERANCE)
+        self.tolerance = QSpinBox(prefix=tr("Tolerance "), suffix=" px", maximum=MAX_TOLERANCE)
         self.tolerance.setValue(DEFAULT_TOLERANCE)
         self.tolerance.setKeyboardTracking(False)
         self.tolerance.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self.tolerance.setToolTip("How far apart two outlines may be for boundary F")
+        self.tolerance.setToolTip(tr("How far apart two outlines may be for boundary F"))
         self._progress, self._saver = ProgressRow(), FileSaver(self, notices)
         self._loading = LatestJob(self)
         self._stale = True
@@ -107,7 +108,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
             return
         work = self.plan()
         if not (quietly and callable(work)):
-            self._clear("Comparing…" if callable(work) else work)
+            self._clear(tr("Comparing…") if callable(work) else work)
         if callable(work):
             self._progress.run_task(work, self.set_result, self._clear, self.show_cancelled)
 
@@ -150,9 +151,10 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         if ahead:
             self.open_image(ahead[0]["image"])
         elif to_problem:
-            self.editor.said.emit("No other image needs work")
+            self.editor.said.emit(tr("No other image needs work"))
         else:
-            self.editor.said.emit(f"This is the {'last' if direction > 0 else 'first'} image")
+            last, first = tr("This is the last image"), tr("This is the first image")
+            self.editor.said.emit(last if direction > 0 else first)
         return bool(ahead)
 
     def set_headline(self, lines: Sequence[str]) -> None:
@@ -201,7 +203,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         middle.addWidget(self.results)
         middle.setStretchFactor(0, 1)
         middle.setSizes([460, 230])
-        save = menu_button("Save", self.offer_exports)
+        save = menu_button(tr("Save"), self.offer_exports)
         corner = row(self.tolerance, tool_button(self.commands["refresh"]), save)
         self.results.setCornerWidget(panel(corner))
         self.addWidget(panel(side))

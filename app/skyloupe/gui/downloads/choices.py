@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QComboBox, QInputDialog, QWidget
 from skyloupe.core.errors import SkyloupeError, system_errors
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.features.models import Problems, check_pack_name, import_models
 from skyloupe.gui.common.dialogs import FormDialog, ask_for_file, ask_for_folder, ask_where_to_save
 from skyloupe.gui.common.notices import Choices, Notices
@@ -53,7 +54,7 @@ class DownloadChoices(QObject):
     def choose_folder(self, model: HubModel | None = None) -> None:
         title = tr("Choose a folder with a model's files")
         if model:
-            title = tr("Choose a folder with {files}").format(files=", ".join(model.files))
+            title = tr("Choose a folder with {files}").format(files=joined(model.files))
         if not (folder := ask_for_folder(self._parent, title)):
             return
         if is_pack(folder):
@@ -122,9 +123,9 @@ class DownloadChoices(QObject):
         lines = [problem for problem in problems.values() if problem]
         is_complete = not lines
         if taken:
-            titles = ", ".join(hub_model(repository).title for repository in taken)
+            titles = joined(hub_model(repository).title for repository in taken)
             lines.append(tr("Now on this machine: {models}.").format(models=titles))
-        if missing := ", ".join(each.hub.title for each in missing_defaults() if each.hub):
+        if missing := joined(each.hub.title for each in missing_defaults() if each.hub):
             lines.append(tr("The default settings also need: {models}.").format(models=missing))
         self._runner.report("\n".join(lines), good=is_complete)
 

@@ -3,11 +3,12 @@
 from skyloupe.core import colours
 from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import counted
+from skyloupe.core.wording import joined_with_and
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import colour_errors
 from skyloupe.features.mask_eval.images import THRESHOLD
 from skyloupe.features.mask_eval.inspection import MatchKind, ScorePreview
+from skyloupe.features.mask_eval.presentation import count_false_alarms
 from skyloupe.gui.canvas.painting import Drawable, HeatMap, Outline, Overlay, Ring, heat_colours
 from skyloupe.gui.common import theme
 from skyloupe.gui.comparison.viewer import Pane, filled
@@ -39,7 +40,8 @@ def pane_of(preview: ScorePreview, model: Layer, threshold: int, *, heat: bool) 
     lines = [model.name, *_figures(preview, model)]
     is_live = threshold != THRESHOLD and truth.outlined and prediction.outlined
     if is_live and (live := iou(marked - truth.unknown, truth.mask)) is not None:
-        lines.append(f"Above {describe_threshold(threshold)}: IoU {live:.3f}")
+        text = tr("Above {threshold}: IoU {iou:.3f}")
+        lines.append(text.format(threshold=describe_threshold(threshold), iou=live))
     return Pane("\n".join(lines), overlays)
 
 
@@ -51,11 +53,11 @@ def lettered(panes: list[Pane]) -> list[Pane]:
 def legend_of(preview: ScorePreview, *, heat: bool) -> dict[str, str]:
     if heat:
         levels = {f"{x / 255:.2g}": heat_colours()[x].name() for x in (51, 102, 153, 204, 255)}
-        keys = levels | {"truth": theme.REFERENCE}
+        keys = levels | {tr("truth"): theme.REFERENCE}
     elif _is_outlined(preview):
         keys = {part.label: part.colour for part in colour_errors(Mask(), Mask())}
     else:
-        keys = {"prediction": colours.DISPUTED, **{str(x): colour for x, colour in _RINGS.items()}}
+        keys = {tr("prediction"): colours.DISPUTED} | {tr(x.value): y for x, y in _RINGS.items()}
     return keys | ({tr("ignored"): colours.BASELINE} if preview.truth.ignored else {})
 
 
@@ -71,12 +73,17 @@ def _is_outlined(preview: ScorePreview) -> bool:
 def _figures(preview: ScorePreview, model: Layer) -> list[str]:
     if (score := preview.image.score_of(model)) is None:
         return []
-    found = f"Found {score.found} of {score.people}" if score.people else "Nobody here"
-    lines = [f"{found}, {counted(score.false_alarms, 'false alarm')}"]
+    text = (
+        tr("Found {found} of {people}, {alarms}") if score.people else tr("Nobody here, {alarms}")
+    )
+    alarms = count_false_alarms(score.false_alarms)
+    lines = [text.format(found=score.found, people=score.people, alarms=alarms)]
     if score.maps and score.people:
-        lines.append("IoU {iou:.3f} · E mean {e_mean:.3f} · MAE {mae:.4f}".format(**score.measures))
+        text = tr("IoU {iou:.3f} · E mean {e_mean:.3f} · MAE {mae:.4f}")
+        lines.append(text.format(**score.measures))
     if model in preview.image.trained:
         lines.append(tr("Trained on this image, so it is left out of the figures"))
     if score.misleading_measures:
-        lines.append(f"⚠ Good {' and '.join(score.misleading_measures)}, yet nobody found")
+        text = tr("⚠ Good {measures}, yet nobody found")
+        lines.append(text.format(measures=joined_with_and(score.misleading_measures)))
     return lines

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QMenu
 
 from skyloupe.core.colours import model_colour
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import localised, tr, translatable
 from skyloupe.core.wording import shortened
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import BUILT_IN, is_model
@@ -68,7 +68,7 @@ _SIDE_WIDTH = 480  # holds a name and the main measures
 
 
 class MasksWorkspace(ComparisonWorkspace[MaskScores]):
-    hint = (
+    hint = translatable(
         "{previous_image} and {next_image} step; {next_unfinished}: next miss or false alarm; "
         "{next_candidate}: next target"
     )
@@ -83,7 +83,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         preferences: Preferences,
     ) -> None:
         layers = LayerList(
-            "Predictions", tr("Add or drop a model, or a folder of its maps."), model_colour
+            tr("Predictions"), tr("Add or drop a model, or a folder of its maps."), model_colour
         )
         super().__init__(editor, actions, notices, preferences, layers)
         self.truth: Source | None = None
@@ -99,13 +99,13 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.versus = ModelsVersusPage()
         self.truth_button = menu_button("", self._offer_truths)
         self.table_options = TableOptions(layers, lambda: self.result, actions, preferences)
-        self.resize_box = QCheckBox("Resize")
-        self.resize_box.setToolTip("Scale predictions to the size of their truth")
+        self.resize_box = QCheckBox(tr("Resize"))
+        self.resize_box.setToolTip(tr("Scale predictions to the size of their truth"))
         self.view_bar = ViewBar(actions)
-        self.measure = choice_box(*(each.title for each in MEASURES))
-        self.measure.setCurrentText(IOU.title)
-        self.measure.setToolTip("The score to plot against target size")
-        head = row(label("Truth", "heading"), self.truth_button, STRETCH, self.resize_box)
+        self.measure = choice_box(*(localised(each.title) for each in MEASURES))
+        self.measure.setCurrentIndex(MEASURES.index(IOU))
+        self.measure.setToolTip(tr("The score to plot against target size"))
+        head = row(label(tr("Truth"), "heading"), self.truth_button, STRETCH, self.resize_box)
         self.lay_out(column(head, self.subsets), self.view_bar.widget, self.viewer)
         self.setSizes([_SIDE_WIDTH, 1366 - _SIDE_WIDTH])
         self.results.plot_options.append(self.measure)
@@ -165,7 +165,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self._poller.forget()
         self._is_outdated = False
         if self.truth is None:
-            return "Choose the truth, at the top left: a folder of masks, or an annotator."
+            return tr("Choose the truth, at the top left: a folder of masks, or an annotator.")
         self.subsets.list_for(self.truth, self.project)
         if not self.layers.sources:
             return tr("Add a model or a folder of predictions on the left, or drop one here.")
@@ -323,7 +323,7 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def _show_truth(self, truth: Source | None) -> None:
         self.truth = truth
         place = "/".join(truth.parts[-2:]) if isinstance(truth, Path) else truth
-        name = shortened(place or "Choose", 28)
+        name = shortened(place or tr("Choose"), 28)
         self.truth_button.setText(as_menu_text(f"{name} ▾"))
         self.truth_button.setToolTip(as_tooltip(str(truth)) if truth else "")
 

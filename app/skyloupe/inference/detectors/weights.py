@@ -8,6 +8,8 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_text
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined, joined_with_or
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.media.picture import sha256_of
 
@@ -37,22 +39,26 @@ def find_detector(chosen: Path | None) -> DetectorWeights:
     advice = "With --detector, you can also choose a folder with another detector."
     folder = _folder_of(chosen) if chosen else HUB_DETECTOR.fetch(advice=advice)
     if not folder.is_dir():
-        raise SkyloupeError(f"{folder}: not a folder. Choose one with {CONFIG} and {TENSORS}.")
+        text = tr("{folder}: not a folder. Choose one with {config} and {tensors}.")
+        raise SkyloupeError(text.format(folder=folder, config=CONFIG, tensors=TENSORS))
     if missing := [name for name in (CONFIG, TENSORS) if not (folder / name).is_file()]:
-        raise SkyloupeError(
-            f"{folder}: no {' or '.join(missing)} here. Choose a folder that holds an object "
-            "detector, as transformers saves it."
+        text = tr(
+            "{folder}: no {files} here. Choose a folder that holds an object detector, as "
+            "transformers saves it."
         )
+        raise SkyloupeError(text.format(folder=folder, files=joined_with_or(missing)))
     try:
         config = msgspec.json.decode(read_text(folder / CONFIG, _MAX_CONFIG_BYTES), type=_Config)
     except (msgspec.DecodeError, RecursionError) as error:
-        raise SkyloupeError(f"{folder / CONFIG}: damaged ({cause_of(error)})") from error
+        text = tr("{path}: damaged ({cause})")
+        raise SkyloupeError(text.format(path=folder / CONFIG, cause=cause_of(error))) from error
     classes = {number: name.lower() for number, name in config.id2label.items()}
     if not any(name in PERSON_CLASSES for name in classes.values()):
-        raise SkyloupeError(
-            f"{folder / CONFIG}: not a detector of people. One class in id2label must have one of "
-            f"these names: {', '.join(PERSON_CLASSES)}."
+        text = tr(
+            "{path}: not a detector of people. One class in id2label must have one of these "
+            "names: {names}."
         )
+        raise SkyloupeError(text.format(path=folder / CONFIG, names=joined(PERSON_CLASSES)))
     people = tuple(number for number, name in classes.items() if name in _LIKE_PEOPLE)
     return DetectorWeights(folder, people, config.model_type == "detr")
 

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_limited
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined_with_or
 from skyloupe.inference.hub import CONFIG, TENSORS
 
 if TYPE_CHECKING:
@@ -39,18 +41,19 @@ def _locate_sam2(path: Path) -> Path | None:
     if not (folder := path.parent if path.name in (CONFIG, TENSORS) else path).is_dir():
         return None
     if missing := [name for name in (CONFIG, TENSORS) if not (folder / name).is_file()]:
-        raise SkyloupeError(
-            f"{folder}: no {' or '.join(missing)} here. A SAM 2 folder holds both; "
-            "for SAM 1, choose the .pth file itself."
+        text = tr(
+            "{folder}: no {files} here. A SAM 2 folder holds both; for SAM 1, choose the .pth "
+            "file itself."
         )
+        raise SkyloupeError(text.format(folder=folder, files=joined_with_or(missing)))
     try:
         kind = json.loads(read_limited(folder / CONFIG, 10**6))["model_type"]
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
-        raise SkyloupeError(f"{folder / CONFIG}: damaged ({cause_of(error)})") from error
+        text = tr("{path}: damaged ({cause})")
+        raise SkyloupeError(text.format(path=folder / CONFIG, cause=cause_of(error))) from error
     if kind not in ("sam2", "sam2_video"):
-        raise SkyloupeError(
-            f"{folder}: holds a {kind!r} model, not SAM 2. SAM 1 loads from its .pth file."
-        )
+        text = tr("{folder}: holds a {kind!r} model, not SAM 2. SAM 1 loads from its .pth file.")
+        raise SkyloupeError(text.format(folder=folder, kind=kind))
     return folder
 
 

@@ -8,6 +8,7 @@ from threading import Event, RLock
 from typing import cast
 
 from skyloupe.core.errors import CancelledError
+from skyloupe.core.translation import tr, translatable
 from skyloupe.inference.devices import find_unused_gpu
 from skyloupe.inference.remote import RemoteModel
 from skyloupe.inference.sam.engine import SamEngine
@@ -25,18 +26,18 @@ from skyloupe.inference.sam.messages import (
 from skyloupe.workers.child import Child, WorkerLostError
 from skyloupe.workers.server import Server
 
-_FAILURE = "SAM failed"
+_FAILURE = translatable("SAM failed")
 
 
 class WorkerStoppedError(WorkerLostError):
     def __init__(self) -> None:
-        super().__init__("SAM's process stopped, perhaps for lack of memory. No edit was lost.")
+        super().__init__(tr("SAM's process stopped, perhaps for lack of memory. No edit was lost."))
 
 
 class RemoteSam(RemoteModel[SamInfo]):
     def __init__(self, model: str, device: str | None = None) -> None:
         child = Child("sam")
-        super().__init__(child, child.submit(_load, model, device, failure=_FAILURE))
+        super().__init__(child, child.submit(_load, model, device, failure=tr(_FAILURE)))
 
     def segment(self, request: SamRequest, stop: Event | None = None) -> SamAnswer:
         return cast(SamAnswer, self._ask("segment", request, stop))
@@ -49,7 +50,7 @@ class RemoteSam(RemoteModel[SamInfo]):
 
     def _ask(self, method: str, request: Request, stop: Event | None) -> object:
         try:
-            return self._call(_answer, method, request, failure=_FAILURE, stop=stop)
+            return self._call(_answer, method, request, failure=tr(_FAILURE), stop=stop)
         except WorkerLostError as error:
             raise WorkerStoppedError from error
 
@@ -57,7 +58,7 @@ class RemoteSam(RemoteModel[SamInfo]):
 def export_in_child(model: str, device: str | None, stop: Event) -> Iterator[tuple[int, int]]:
     """Makes the int8 export at a low priority. Yields the steps done, and their number."""
     with closing(Child("sam-export", low_priority=True)) as child:
-        yield from child.submit(_export, model, device, failure=_FAILURE).stream(stop)
+        yield from child.submit(_export, model, device, failure=tr(_FAILURE)).stream(stop)
 
 
 def _export(server: Server, model: str, device: str | None) -> None:

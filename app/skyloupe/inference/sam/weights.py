@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.inference.sam.backends import BACKENDS, BackendSpec
 from skyloupe.media.picture import sha256_of
@@ -32,10 +34,11 @@ def _local(model: str) -> tuple[BackendSpec, Path]:
     for backend in BACKENDS.values():
         if path.exists() and (weights := backend.locate(path)):
             return backend, weights
-    raise SkyloupeError(
-        f"{model}: no such model or file. Choose one of {', '.join(HUB_MODELS)}, "
-        "a SAM 2 folder or a SAM 1 .pth file."
+    text = tr(
+        "{model}: no such model or file. Choose one of {names}, a SAM 2 folder or a SAM 1 .pth "
+        "file."
     )
+    raise SkyloupeError(text.format(model=model, names=joined(HUB_MODELS)))
 
 
 def title_of(model: str) -> str:

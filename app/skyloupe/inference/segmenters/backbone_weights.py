@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.translation import tr
 from skyloupe.inference.hub import TENSORS, HubModel
 from skyloupe.inference.sam.weights import find_weights
 from skyloupe.inference.segmenters.messages import DINO_BACKBONE, SAM_BACKBONES
@@ -36,10 +37,11 @@ def find_backbone(name: str) -> Path:
     if name == DINO_BACKBONE:
         return HUB_DINO.fetch()
     if not (model := timm_model(name)):
-        raise SkyloupeError(
-            f"{name}: its pretrained weights are not in a form that Skyloupe downloads. "
-            "Choose another backbone, or train from scratch."
+        text = tr(
+            "{name}: its pretrained weights are not in a form that Skyloupe downloads. Choose "
+            "another backbone, or train from scratch."
         )
+        raise SkyloupeError(text.format(name=name))
     return model.fetch(advice="With --from-scratch, you can also train without it.")
 
 

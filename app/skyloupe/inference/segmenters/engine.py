@@ -6,6 +6,7 @@ from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Map
+from skyloupe.core.translation import tr
 from skyloupe.inference.devices import FallbackModel
 from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.segmenters.backbone_weights import find_backbone
@@ -47,7 +48,7 @@ class _FallbackPredictor:
 def load_predictor(weights: Path | None = None, device: str | None = None) -> TilePredictor:
     path = (weights or STARTER).expanduser()
     if not path.is_file():
-        raise SkyloupeError(f"{path}: there is no such file")
+        raise SkyloupeError(tr("{path}: there is no such file").format(path=path))
     return _FallbackPredictor(path, device)
 
 

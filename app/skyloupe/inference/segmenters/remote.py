@@ -5,6 +5,7 @@ from threading import Event
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.mask import Map
+from skyloupe.core.translation import tr
 from skyloupe.inference.remote import RemoteModel
 from skyloupe.inference.segmenters.messages import PredictorInfo
 from skyloupe.media.picture import Rgb
@@ -18,13 +19,12 @@ class RemotePredictor(RemoteModel[PredictorInfo]):
         self, weights: Path | None, device: str | None = None, workload: Workload | None = None
     ) -> None:
         """With a batch's `workload`, it has that batch's threads, and so its rounding."""
-        child, failure = Child("predictor", low_priority=True), "The model could not be loaded"
+        child, failure = Child("predictor", low_priority=True), tr("The model could not be loaded")
         super().__init__(child, child.submit(_load, weights, device, workload, failure=failure))
 
     def predict(self, rgb: Rgb, layer: str | None = None, stop: Event | None = None) -> Map:
-        values: Map = self._call(
-            _predict, rgb, layer, failure=f"{self.info.name} failed", stop=stop
-        )
+        failure = tr("{model} failed").format(model=self.info.name)
+        values: Map = self._call(_predict, rgb, layer, failure=failure, stop=stop)
         return values
 
 

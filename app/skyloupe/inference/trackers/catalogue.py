@@ -13,13 +13,15 @@ from skyloupe.core.arguments import parse_switch, parse_value
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_limited, storable_name
 from skyloupe.core.tracking import TrackerConfig, TrackerSettings
+from skyloupe.core.translation import join_text, tr, tr_later
+from skyloupe.core.wording import joined
 
 NANO, PUBLISHED = "focustrack-nano", "focustrack"
 NANO_WEIGHTS = Path(str(resources.files("skyloupe_resources") / "weights" / f"{NANO}.safetensors"))
 ENTRY_POINT_GROUP = "skyloupe.trackers"
-WHERE_TO_GET_WEIGHTS = (
-    "Its authors link FocusTrack_ep0030.pth.tar from github.com/vero1925/FocusTrack; "
-    "Skyloupe may not redistribute it."
+WHERE_TO_GET_WEIGHTS = tr_later(
+    "Its authors link FocusTrack_ep0030.pth.tar from github.com/vero1925/FocusTrack; Skyloupe may "
+    "not redistribute it."
 )
 
 _MAX_SOURCE_BYTES = 5_000_000
@@ -29,7 +31,7 @@ _NANO_ONLY = "whole_frame", "camera_motion", "size_tolerance"
 
 @dataclass(frozen=True, slots=True)
 class TrackerSpec:
-    summary: str
+    summary: str  # for `localised`
     defaults: TrackerSettings | None = None
     adjustable: tuple[str, ...] = ()
     takes_weights: bool = False
@@ -38,7 +40,7 @@ class TrackerSpec:
 
 _BUILT_IN = {
     NANO: TrackerSpec(
-        "Built in, and fast on a CPU. It reports absence, and finds the target again.",
+        tr_later("Built in, and fast on a CPU. It reports absence, and finds the target again."),
         TrackerSettings(
             presence_threshold=0.5,
             largest_factor=24,
@@ -50,13 +52,15 @@ _BUILT_IN = {
         takes_weights=True,
     ),
     PUBLISHED: TrackerSpec(
-        f"The published ViT-B model, which needs a weights file. {WHERE_TO_GET_WEIGHTS}",
+        tr_later("The published ViT-B model, which needs a weights file. {where}").format(
+            where=WHERE_TO_GET_WEIGHTS
+        ),
         TrackerSettings(),
         tuple(name for name in _ALL_SETTINGS if name not in _NANO_ONLY),
         takes_weights=True,
     ),
-    "csrt": TrackerSpec("OpenCV's CSRT, as a baseline."),
-    "kcf": TrackerSpec("OpenCV's KCF, as a baseline."),
+    "csrt": TrackerSpec(tr_later("OpenCV's CSRT, as a baseline.")),
+    "kcf": TrackerSpec(tr_later("OpenCV's KCF, as a baseline.")),
 }
 
 
@@ -64,7 +68,9 @@ def tracker_specs() -> dict[str, TrackerSpec]:
     """Every tracker, by name. It imports no plug-in, since a broken one could crash the window."""
     plug_ins = {
         point.name.lower(): TrackerSpec(
-            f"A plug-in: {point.value}", takes_weights=True, target=f"{point.module}:{point.attr}"
+            tr_later("A plug-in: {target}").format(target=point.value),
+            takes_weights=True,
+            target=f"{point.module}:{point.attr}",
         )
         for point in entry_points(group=ENTRY_POINT_GROUP)
     }
@@ -74,13 +80,13 @@ def tracker_specs() -> dict[str, TrackerSpec]:
 def spec_of(name: str) -> TrackerSpec:
     """The tracker that a `TrackerConfig` names."""
     if ":" in name:
-        return TrackerSpec("A class of your own.", takes_weights=True, target=name)
+        return TrackerSpec(tr_later("A class of your own."), takes_weights=True, target=name)
     if spec := _BUILT_IN.get(name) or tracker_specs().get(name):
         return spec
-    raise SkyloupeError(
-        f"{name}: no such tracker. Choose one of {', '.join(tracker_specs())}, "
-        "or give FILE.py:CLASS or MODULE:CLASS."
+    text = tr(
+        "{name}: no such tracker. Choose one of {trackers}, or give FILE.py:CLASS or MODULE:CLASS."
     )
+    raise SkyloupeError(text.format(name=name, trackers=joined(tracker_specs())))
 
 
 def set_up(
@@ -96,19 +102,20 @@ def set_up(
     name, file = _name_and_file(tracker)
     spec, arguments = spec_of(name), dict(arguments or {})
     if "weights" in arguments and weights is not None:
-        raise SkyloupeError("Give the weights once, as a file or as an argument.")
+        raise SkyloupeError(tr("Give the weights once, as a file or as an argument."))
     if not spec.target:
         changes, arguments = _as_settings(name, spec, arguments) | changes, {}
     if unknown := [key for key in changes if key not in spec.adjustable]:
         advice = " Use --set for the arguments of its class." if spec.target else ""
         raise SkyloupeError(f"{name} has no setting for {unknown[0].replace('_', ' ')}.{advice}")
     if weights is None and name == PUBLISHED:
-        raise SkyloupeError(f"{name} needs a weights file. {WHERE_TO_GET_WEIGHTS}")
+        text = tr("{name} needs a weights file. {where}")
+        raise SkyloupeError(text.format(name=name, where=WHERE_TO_GET_WEIGHTS))
     if weights is not None:
         if not spec.takes_weights:
-            raise SkyloupeError(f"{name} takes no weights file.")
+            raise SkyloupeError(tr("{name} takes no weights file.").format(name=name))
         if not (weights := Path(weights).expanduser().absolute()).is_file():
-            raise SkyloupeError(f"{weights}: there is no such file")
+            raise SkyloupeError(tr("{path}: there is no such file").format(path=weights))
     settings = spec.defaults and replace(spec.defaults, **changes)
     return TrackerConfig(name, None if weights is None else str(weights), settings, arguments, file)
 
@@ -137,14 +144,17 @@ def _name_and_file(tracker: str) -> tuple[str, str | None]:
         return tracker.lower(), None
     if not source.lower().endswith(".py"):
         if not all(part.isidentifier() for part in f"{source}.{name}".split(".")):
-            raise SkyloupeError(f"{tracker}: name your tracker as FILE.py:CLASS or MODULE:CLASS.")
+            text = tr("{tracker}: name your tracker as FILE.py:CLASS or MODULE:CLASS.")
+            raise SkyloupeError(text.format(tracker=tracker))
         return tracker, None
     if not (file := Path(source).expanduser()).is_file():
-        raise SkyloupeError(f"{source}: there is no such file")
+        raise SkyloupeError(tr("{path}: there is no such file").format(path=source))
     if not name:
         if len(classes := classes_in(file)) != 1:
-            has = f" It has {', '.join(classes)}." if classes else ""
-            raise SkyloupeError(f"{source}: say which class to run, as {file.name}:CLASS.{has}")
+            text = tr("{path}: say which class to run, as {file}:CLASS.")
+            parts = [text.format(path=source, file=file.name)]
+            parts += [tr("It has {classes}.").format(classes=joined(classes))] if classes else []
+            raise SkyloupeError(join_text(" ", parts))
         name = classes[0]
     file = file.resolve()
     return storable_name(f"{file.name}:{name}"), str(file)
@@ -154,14 +164,15 @@ def _as_settings(name: str, spec: TrackerSpec, arguments: Mapping[str, str]) -> 
     settings: dict[str, Any] = {}
     for key, text in arguments.items():
         if key not in spec.adjustable:
-            known = ", ".join(spec.adjustable) or "none"
-            raise SkyloupeError(f"{name} has no setting {key}. It has {known}.")
+            known = joined(spec.adjustable) or tr("none")
+            text = tr("{name} has no setting {key}. It has {known}.")
+            raise SkyloupeError(text.format(name=name, key=key, known=known))
         if isinstance(getattr(spec.defaults, key), bool):
             settings[key] = parse_switch(key, text)
         elif type(value := parse_value(text)) in (int, float):
             settings[key] = value
         else:
-            raise SkyloupeError(f"{key} must be a number, not {text}")
+            raise SkyloupeError(tr("{key} must be a number, not {text}").format(key=key, text=text))
     return settings
 
 

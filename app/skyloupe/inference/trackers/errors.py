@@ -6,7 +6,10 @@ from pathlib import Path
 from traceback import FrameSummary, StackSummary, TracebackException
 
 from skyloupe.core.errors import SkyloupeError, cause_of
+from skyloupe.core.places import as_sentence, with_place
 from skyloupe.core.tracking import TrackerError
+from skyloupe.core.translation import tr
+from skyloupe.inference.model_errors import describe_model_error
 from skyloupe.inference.trackers.user_code import is_library
 from skyloupe_models.errors import ModelError
 
@@ -16,9 +19,9 @@ def explaining_errors(what: str) -> Iterator[None]:
     try:
         yield
     except ModelError as error:
-        raise SkyloupeError(str(error)) from error
+        raise SkyloupeError(describe_model_error(error)) from error
     except SkyloupeError as error:
-        raise SkyloupeError(f"{what}: {str(error).removesuffix('.')}.") from error
+        raise SkyloupeError(with_place(what, as_sentence(error))) from error
     except (Exception, SystemExit, KeyboardInterrupt) as error:  # other people's code may exit
         raise _explained(error, what) from error
 
@@ -31,13 +34,15 @@ def _explained(error: BaseException, what: str) -> SkyloupeError:
     cause = cause_of(error)
     if isinstance(error, SyntaxError) and error.filename:
         cause, places = error.msg, [*places, (error.filename, error.lineno)]
-    summary = f"{what} with {type(error).__name__}"
-    summary += f": {cause.removesuffix('.')}" if str(error).strip() else ""
+    summary = tr("{failure} with {error}").format(failure=what, error=type(error).__name__)
+    if str(error).strip():
+        summary = with_place(summary, cause.removesuffix("."))
     if not places:
-        return SkyloupeError(f"{summary}.")
+        return SkyloupeError(tr("{message}.").format(message=summary))
     file, line = ([x for x in places if not is_library(x[0])] or places)[-1]
     traceback = "".join(report.format()).rstrip()
-    return TrackerError(f"{summary} ({Path(file).name}, line {line}).", traceback)
+    text = tr("{summary} ({file}, line {line}).")
+    return TrackerError(text.format(summary=summary, file=Path(file).name, line=line), traceback)
 
 
 def _is_loading(frame: FrameSummary) -> bool:

@@ -6,6 +6,7 @@ from threading import Event
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import LoadedFiles, TrackerConfig
+from skyloupe.core.translation import tr
 from skyloupe.inference.trackers import worker
 from skyloupe.project.sequences.run_folder import FrameResult
 from skyloupe.workers.child import Call, Child
@@ -26,7 +27,7 @@ class RemoteTracker:
             return self._child
         self.close()
         child = self._child = Child("tracker")
-        failure = f"{self.setup.tracker} could not be loaded"
+        failure = tr("{tracker} could not be loaded").format(tracker=self.setup.tracker)
         try:
             call = child.submit(worker.load, self.setup, self._device, failure=failure)
             self.add_files(call.result(stop))
@@ -53,7 +54,8 @@ class RemoteTracker:
         """Refuses another version of a file, which a new process loads if it has been edited."""
         for name, file in files.items():
             if self.files.setdefault(name, file).sha256 != file.sha256:
-                raise SkyloupeError(f"{file.path}: edited during the run. Run the tracker again.")
+                text = tr("{path}: edited during the run. Run the tracker again.")
+                raise SkyloupeError(text.format(path=file.path))
 
     def close(self) -> None:
         if self._child:

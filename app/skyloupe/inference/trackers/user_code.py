@@ -20,6 +20,8 @@ from skyloupe.core.arguments import parse_switch, parse_value
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import storable_name
 from skyloupe.core.tracking import LoadedFile, LoadedFiles, Tracker, TrackerConfig
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.media.picture import sha256_of
 
 # An argument that names such a file counts by its content. Other files may be the tracker's logs.
@@ -43,10 +45,11 @@ def load_user_tracker(setup: TrackerConfig, target: str) -> Tracker:
     kind = _find_class(module, name)
     tracker: Tracker = kind(**_arguments_for(kind, name, setup))
     if missing := [x for x in ("start", "update") if not callable(getattr(tracker, x, None))]:
-        raise SkyloupeError(
-            f"{name} has no method {missing[0]}. A tracker needs start(frame, box) and "
-            'update(frame). The manual has an adapter under "Your own tracker"'
+        text = tr(
+            "{name} has no method {method}. A tracker needs start(frame, box) and update(frame). "
+            'The manual has an adapter under "Your own tracker"'
         )
+        raise SkyloupeError(text.format(name=name, method=missing[0]))
     return tracker
 
 
@@ -133,10 +136,12 @@ def _find_class(module: ModuleType, name: str) -> Callable[..., Any]:
     except AttributeError:
         classes = inspect.getmembers(module, inspect.isclass)
         own = [x for x, each in classes if each.__module__.startswith(module.__name__)]
-        others = f". It has {', '.join(own)}" if own else ""
-        raise SkyloupeError(f"there is no class {name} in it{others}") from None
+        text = tr("there is no class {name} in it")
+        if own:
+            text = tr("there is no class {name} in it. It has {classes}")
+        raise SkyloupeError(text.format(name=name, classes=joined(own))) from None
     if not callable(kind):
-        raise SkyloupeError(f"{name} is not a class")
+        raise SkyloupeError(tr("{name} is not a class").format(name=name))
     return kind  # type: ignore[no-any-return]
 
 
@@ -148,14 +153,18 @@ def _arguments_for(kind: Callable[..., Any], name: str, setup: TrackerConfig) ->
     values |= {"weights": setup.weights} if setup.weights else {}
     unknown = [key for key in values if key not in named]
     if unknown and not any(x.kind is x.VAR_KEYWORD for x in every):
-        close = get_close_matches(unknown[0], named, 1)
-        hint = f"The nearest is {close[0]}" if close else f"It takes {', '.join(named) or 'none'}"
-        raise SkyloupeError(f"{name} has no argument {unknown[0]}. {hint}")
+        if close := get_close_matches(unknown[0], named, 1):
+            text = tr("{name} has no argument {argument}. The nearest is {known}")
+        else:
+            text = tr("{name} has no argument {argument}. It takes {known}")
+        known = joined(close or named) or tr("none")
+        raise SkyloupeError(text.format(name=name, argument=unknown[0], known=known))
     if needed := [key for key, x in named.items() if x.default is x.empty and key not in values]:
-        raise SkyloupeError(
-            f"{name} needs a value for {', '.join(needed)}. "
-            f"Use --set {needed[0]}=VALUE (in the window, Arguments)"
+        text = tr(
+            "{name} needs a value for {arguments}. Use --set {first}=VALUE (in the window, "
+            "Arguments)"
         )
+        raise SkyloupeError(text.format(name=name, arguments=joined(needed), first=needed[0]))
     return values
 
 

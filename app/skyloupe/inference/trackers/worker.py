@@ -9,6 +9,7 @@ from pathlib import Path
 
 from skyloupe.core.track import Rect
 from skyloupe.core.tracking import LoadedFiles, Tracker, TrackerConfig, check_start
+from skyloupe.core.translation import tr
 from skyloupe.inference.trackers.adapters import create_tracker
 from skyloupe.inference.trackers.answers import as_frame_result
 from skyloupe.inference.trackers.errors import explaining_errors
@@ -27,11 +28,12 @@ class TrackingJob:
     as_stored: bool = False  # whether a video's rotation tag is ignored
 
     def failure(self, tracker: str, frame: int) -> str:
-        return f"{self.media}, frame {frame + 1:,}: {tracker} failed"
+        text = tr("{path}, frame {frame:,}: {tracker} failed")
+        return text.format(path=self.media, frame=frame + 1, tracker=tracker)
 
 
 def load(server: Server, setup: TrackerConfig, device: str | None) -> LoadedFiles:
-    with explaining_errors(f"{setup.tracker} could not be loaded"):
+    with explaining_errors(tr("{tracker} could not be loaded").format(tracker=setup.tracker)):
         server.context = create_tracker(setup, device)
     return loaded_files()
 
