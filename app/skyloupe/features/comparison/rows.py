@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import join_text, reworded, tr, translatable
+from skyloupe.core.translation import join_text, tr, translatable
 from skyloupe.core.wording import joined_with_and
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.project_layers import ProjectLayer
@@ -115,10 +115,10 @@ def summarise_groups(
 
 def group_table(name: str, columns: Sequence[Column], rows: Sequence[Record]) -> Table:
     """A table of the groups that `summarise_groups` has under `name`. Each row has a `group`."""
-    title = _attribute_title(name)
-    first = Column("group", reworded(title, str.capitalize), translated=name == "size")
+    own = {"size": (tr("By size"), tr("Size")), "folder": (tr("By folder"), tr("Folder"))}
+    title, heading = own.get(name) or (tr("By {name}").format(name=name), name.capitalize())
     rows = [{**row, "group": tr(_NOT_SET)} if row["group"] == _NOT_SET else row for row in rows]
-    return Table(tr("By {name}").format(name=title), [first, *columns], rows)
+    return Table(title, [Column("group", heading, translated=name == "size"), *columns], rows)
 
 
 def images_table(columns: Sequence[Column], items: Sequence[Record]) -> Table:
@@ -128,12 +128,6 @@ def images_table(columns: Sequence[Column], items: Sequence[Record]) -> Table:
     last.append(Column("problem", tr("Problem")))
     rows = [{**x, **{f"attribute:{k}": v for k, v in x["attributes"].items()}} for x in items]
     return Table(tr("Images"), [Column("image", tr("Image")), *columns, *last], rows)
-
-
-def _attribute_title(name: str) -> str:
-    """Only Skyloupe's own names are translated."""
-    own = {"size": tr("size"), "size (attribute)": tr("size (attribute)"), "folder": tr("folder")}
-    return own.get(name, name)
 
 
 def _add_pictures(rows: dict[str, Row], layers: Sequence[Layer], project: Project | None) -> None:

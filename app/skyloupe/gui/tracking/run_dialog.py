@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 from skyloupe.core.arguments import split_arguments
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.tracking import LIMITS, TrackerConfig
-from skyloupe.core.translation import english, tr, tr_in, translatable
+from skyloupe.core.translation import english, localised, tr, tr_in, translatable
 from skyloupe.features.tracking.experiments import SETTING_TITLES
 from skyloupe.gui.common.dialogs import ask_for_file, confirm_buttons
 from skyloupe.gui.common.preferences import OwnTracker, Preferences
@@ -169,7 +169,7 @@ class RunDialog(QDialog):
     def _show_tracker(self, tracker: str) -> None:
         spec = self._specs[tracker]
         like = self._like if self._like_name == tracker else None
-        self._summary.setText(spec.summary)
+        self._summary.setText(localised(spec.summary))
         self.weights.setText(
             like.weights if like else self._preferences.tracker_weights.get(self._key(tracker))
         )
