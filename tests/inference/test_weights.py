@@ -12,8 +12,11 @@ from transformers import Sam2Model
 
 import skyloupe
 from skyloupe import SkyloupeError
+from skyloupe.core.translation import english
+from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.sam.weights import find_weights
 from skyloupe_models.device import choose_device
+from skyloupe_models.errors import ModelError
 from skyloupe_models.sam.sam2 import Sam2
 from tests.support import middle_of
 
@@ -122,3 +125,12 @@ def test_an_accelerator_is_chosen_when_present(monkeypatch, cuda, mps, expected)
 def test_an_unusable_device_is_refused():
     with pytest.raises(SkyloupeError, match="'gpu' cannot be used"):
         skyloupe.Sam(device="gpu")
+
+
+def test_a_model_error_is_translated_with_its_cause(chinese):
+    cause = ModelError("its output holds values that are not numbers")
+    error = ModelError("{path}: its network cannot be built ({error})", path="{a}.pt", error=cause)
+    with pytest.raises(SkyloupeError) as raised, translate_model_errors():
+        raise pickle.loads(pickle.dumps(error))
+    assert raised.match(r"^\{a\}\.pt.无法构建.*无效数值")
+    assert english(str(raised.value)) == str(error)

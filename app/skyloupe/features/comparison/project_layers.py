@@ -69,7 +69,7 @@ class AnnotatorLayer(ProjectLayer):
         if not (record and (is_finished or self._counts_as_boxes(record))):
             text = tr("{entry}: not finished by {annotator} ({status})")
             raise UnfinishedError(
-                text.format(entry=entry, annotator=self.name, status=tr(status.value))
+                text.format(entry=entry, annotator=self.name, status=status.describe())
             )
         return self._layer_mask(entry, self.project.annotator, record)
 
@@ -123,7 +123,7 @@ class DatasetLayer(ProjectLayer):
         if not (record and chosen.annotator and (status.finished or self._counts_as_boxes(record))):
             text = tr("{entry}: not finished in {dataset} ({status})")
             raise UnfinishedError(
-                text.format(entry=entry, dataset=self.name, status=tr(status.value))
+                text.format(entry=entry, dataset=self.name, status=status.describe())
             )
         for remark in chosen.remarks:
             self.warnings.add(entry, remark)

@@ -45,7 +45,6 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     It compares only while it is in view. Subclasses implement the methods at the end.
     """
 
-    hint = ""
     exports: tuple[str, ...] = "save_report", "save_table", "save_images"  # the Save menu
 
     remembered = Signal()
@@ -307,6 +306,11 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         if result := self.result:
             text_for = partial(text_of, result)
             self._saver.save_text(self.suggest(name), kinds, text_for, self.sources())
+
+    @property
+    def hint(self) -> str:
+        """The keys, for the status bar."""
+        raise NotImplementedError
 
     def sources(self) -> Sequence[Source | None]:
         return self.layers.sources

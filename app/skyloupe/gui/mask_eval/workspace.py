@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QMenu
 
 from skyloupe.core.colours import model_colour
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import localised, tr, translatable
+from skyloupe.core.translation import localised, tr
 from skyloupe.core.wording import shortened
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.model_layer import BUILT_IN, is_model
@@ -68,10 +68,6 @@ _SIDE_WIDTH = 480  # holds a name and the main measures
 
 
 class MasksWorkspace(ComparisonWorkspace[MaskScores]):
-    hint = translatable(
-        "{previous_image} and {next_image} step; {next_unfinished}: next miss or false alarm; "
-        "{next_candidate}: next target"
-    )
     exports = *ComparisonWorkspace.exports, "save_plots", "pick_for_figure", "save_figure"
 
     def __init__(
@@ -111,6 +107,13 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
         self.results.plot_options.append(self.measure)
         self._connect_signals()
         self.restore()
+
+    @property
+    def hint(self) -> str:
+        return tr(
+            "{previous_image} and {next_image} step; {next_unfinished}: next miss or false alarm; "
+            "{next_candidate}: next target"
+        )
 
     @property
     def model(self) -> Layer:
