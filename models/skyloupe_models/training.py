@@ -183,7 +183,9 @@ class _Trainer(Generic[Batch]):
             content = torch.load(path, map_location="cpu", weights_only=True)
             identity = content["identity"]
         except PermissionError as error:
-            raise ModelError(f"{path}: cannot be read ({error.strerror})") from error
+            raise ModelError(
+                "{path}: cannot be read ({cause})", path=path, cause=error.strerror
+            ) from error
         except Exception as error:  # a damaged file fails in as many ways as it can be damaged
             raise ModelError(
                 "{path}: damaged, so training cannot go on. Use --force to start again, or "

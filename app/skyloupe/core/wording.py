@@ -15,11 +15,11 @@ def joined(names: Iterable[str]) -> str:
     return join_text(tr_in("between names", ", "), names)
 
 
-def joined_with_and(names: Iterable[str]) -> str:
+def joined_by_and(names: Iterable[str]) -> str:
     return join_text(tr_in("between names", " and "), names)
 
 
-def joined_with_or(names: Iterable[str]) -> str:
+def joined_by_or(names: Iterable[str]) -> str:
     return join_text(tr_in("between names", " or "), names)
 
 

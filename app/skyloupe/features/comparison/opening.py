@@ -7,7 +7,7 @@ from pathlib import Path
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.places import without_full_stop, without_place
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import joined, joined_with_or
+from skyloupe.core.wording import joined, joined_by_or
 from skyloupe.features.comparison.dataset_folders import dataset_folders
 from skyloupe.features.comparison.datasets_layer import DatasetsLayer
 from skyloupe.features.comparison.folder_layer import FolderLayer
@@ -89,7 +89,7 @@ def _with_models(
         text = tr("{path}: has no folder for {datasets}, as in {truth}")
         raise SkyloupeError(
             text.format(
-                path=predictions[0], datasets=joined_with_or(search.datasets), truth=truth.source
+                path=predictions[0], datasets=joined_by_or(search.datasets), truth=truth.source
             )
         )
 

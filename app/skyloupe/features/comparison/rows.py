@@ -8,7 +8,7 @@ from typing import TypeVar
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.translation import join_text, tr, translatable
-from skyloupe.core.wording import joined_with_and
+from skyloupe.core.wording import joined_by_and
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.project_layers import ProjectLayer
 from skyloupe.formats.layouts.known import explain_name
@@ -47,7 +47,7 @@ class Row:
                 "{path}: {files} have one stem. Rename one or, if they are different models' "
                 "maps, give each folder on its own."
             )
-            raise SkyloupeError(text.format(path=layer.source, files=joined_with_and(entries)))
+            raise SkyloupeError(text.format(path=layer.source, files=joined_by_and(entries)))
         return entries[0]
 
 
@@ -90,7 +90,7 @@ def no_match_error(layer: Layer, other: Layer) -> SkyloupeError:
         return SkyloupeError(
             text.format(
                 place=layer.place(layer.entries[0]),
-                files=joined_with_and(namesakes[:2]),
+                files=joined_by_and(namesakes[:2]),
                 other=other.source,
             )
         )

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import joined_with_and, shortened
+from skyloupe.core.wording import joined_by_and, shortened
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rows import Row, match_rows
 from skyloupe.features.comparison.video_layer import VideoLayer
@@ -44,7 +44,7 @@ class Subset:
             chosen &= _named(self.dataset, rows_by_dataset(rows), text, truth)
         if not chosen:
             text = tr("{truth}: has no image that is in {names} at once.")
-            names = joined_with_and(filter(None, asdict(self).values()))
+            names = joined_by_and(filter(None, asdict(self).values()))
             raise SkyloupeError(text.format(truth=truth.source, names=names))
         return [row for row in rows if row in chosen]
 

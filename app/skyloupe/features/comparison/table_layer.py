@@ -11,7 +11,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.places import split_place
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import joined_with_and
+from skyloupe.core.wording import joined_by_and
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.formats.annotations import box_table
 from skyloupe.formats.prompt_csv import TableLine
@@ -46,7 +46,7 @@ class TableLayer(Layer):
                 with suppress(SkyloupeError):  # it may be any table
                     tables[path] = box_table.read_lines(path)
             if len({path.parent for path in tables}) < len(tables):
-                names = joined_with_and(path.name for path in tables)
+                names = joined_by_and(path.name for path in tables)
                 text = tr("{folder}: {names} are all tables of boxes. Name one of them.")
                 raise SkyloupeError(text.format(folder=folder, names=names))
             if tables:

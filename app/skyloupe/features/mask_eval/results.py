@@ -9,7 +9,7 @@ from skyloupe.core.errors import SkyloupeError, UnfinishedError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import english, tr, tr_n
-from skyloupe.core.wording import joined_with_and, shortened
+from skyloupe.core.wording import joined_by_and, shortened
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rows import Row, summarise_groups
 from skyloupe.features.comparison.scored_rows import match_scored_rows
@@ -141,7 +141,7 @@ def image_figures(score: MapResult | None, size: str | None, share: float | None
         **({**score.measures, **_counts([score])} if score else {}),
         "size": size,
         "target_share": share,
-        "flag": (joined_with_and(score.misleading_measures) or None) if score else None,
+        "flag": (joined_by_and(score.misleading_measures) or None) if score else None,
     }
 
 

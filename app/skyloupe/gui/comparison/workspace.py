@@ -66,7 +66,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.layers, self.images = layers, TableView()
         self.viewer, self.legend, self.results = Viewer(), Legend(), ResultsTabs()
         self.headline = label(wrap=True)
-        self.tolerance = QSpinBox(prefix=tr("Tolerance "), suffix=" px", maximum=MAX_TOLERANCE)
+        self.tolerance = QSpinBox(prefix=tr("Tolerance") + " ", suffix=" px", maximum=MAX_TOLERANCE)
         self.tolerance.setValue(DEFAULT_TOLERANCE)
         self.tolerance.setKeyboardTracking(False)
         self.tolerance.setFocusPolicy(Qt.FocusPolicy.ClickFocus)

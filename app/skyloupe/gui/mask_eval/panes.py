@@ -3,7 +3,7 @@
 from skyloupe.core import colours
 from skyloupe.core.mask import Mask
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import joined_with_and
+from skyloupe.core.wording import joined_by_and
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import colour_errors
 from skyloupe.features.mask_eval.images import THRESHOLD
@@ -85,5 +85,5 @@ def _figures(preview: ScorePreview, model: Layer) -> list[str]:
         lines.append(tr("Trained on this image, so it is left out of the figures"))
     if score.misleading_measures:
         text = tr("⚠ Good {measures}, yet nobody found")
-        lines.append(text.format(measures=joined_with_and(score.misleading_measures)))
+        lines.append(text.format(measures=joined_by_and(score.misleading_measures)))
     return lines

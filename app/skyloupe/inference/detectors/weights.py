@@ -9,7 +9,7 @@ import msgspec
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_text
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import joined, joined_with_or
+from skyloupe.core.wording import joined, joined_by_or
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.media.picture import sha256_of
 
@@ -46,7 +46,7 @@ def find_detector(chosen: Path | None) -> DetectorWeights:
             "{folder}: no {files} here. Choose a folder that holds an object detector, as "
             "transformers saves it."
         )
-        raise SkyloupeError(text.format(folder=folder, files=joined_with_or(missing)))
+        raise SkyloupeError(text.format(folder=folder, files=joined_by_or(missing)))
     try:
         config = msgspec.json.decode(read_text(folder / CONFIG, _MAX_CONFIG_BYTES), type=_Config)
     except (msgspec.DecodeError, RecursionError) as error:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import read_limited
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import joined_with_or
+from skyloupe.core.wording import joined_by_or
 from skyloupe.inference.hub import CONFIG, TENSORS
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _locate_sam2(path: Path) -> Path | None:
             "{folder}: no {files} here. A SAM 2 folder holds both; for SAM 1, choose the .pth "
             "file itself."
         )
-        raise SkyloupeError(text.format(folder=folder, files=joined_with_or(missing)))
+        raise SkyloupeError(text.format(folder=folder, files=joined_by_or(missing)))
     try:
         kind = json.loads(read_limited(folder / CONFIG, 10**6))["model_type"]
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
