@@ -5,15 +5,24 @@ import pytest
 
 import skyloupe
 from skyloupe import Mask, SkyloupeError, Verifier
-from skyloupe.core.translation import english, set_language
+from skyloupe.core.translation import english, set_language, tr
 from skyloupe.features.datasets.calls import open_source
 from skyloupe.features.datasets.export.layout import WRITABLE
 from skyloupe.features.datasets.statistics import figures, presentation
 from skyloupe.features.datasets.statistics.statistics import describe
+from skyloupe.formats.annotations import cvat
 from skyloupe.formats.annotations.catalogue import FormatName
 from skyloupe.formats.track_files import read_labels
 from skyloupe.media.picture import read_picture
-from tests.support import LEFT_PERSON, RIGHT_PERSON, block, files_in, noise_image, write_masks
+from tests.support import (
+    FRAME,
+    LEFT_PERSON,
+    RIGHT_PERSON,
+    block,
+    files_in,
+    noise_image,
+    write_masks,
+)
 
 SPECKED = LEFT_PERSON | block(40, 10, 1, 1)
 
@@ -88,3 +97,14 @@ def test_an_error_is_in_chinese_and_keeps_its_english_for_reports(tmp_path, name
         messages.append(str(raised.value))
     assert not english_words(messages[1], path, "box", "xtl")
     assert english(messages[1]) == messages[0]
+
+
+def test_what_a_file_leaves_out_is_counted_in_english_and_shown_in_chinese(chinese, tmp_path):
+    shape = '<polyline points="1,1;5,5"><attribute>1</attribute></polyline>'
+    (path := tmp_path / "a.xml").write_text(
+        f'<annotations><image name="a">{shape}</image></annotations>'
+    )
+    skipped = cvat.read([path]).entries[0].read(FRAME).skipped
+    assert skipped == {"polyline shapes": 1, "attributes of objects": 1}
+    assert not english_words(" ".join(map(tr, skipped)), "polyline")
+    assert [english(tr(x)) for x in skipped] == list(skipped)

@@ -11,7 +11,7 @@ from urllib.parse import unquote
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
-from skyloupe.core.translation import tr
+from skyloupe.core.translation import join_text, tr
 from skyloupe.formats.annotations.labels import Entry
 from skyloupe.formats.layouts.known import explain_name
 from skyloupe.formats.layouts.neighbours import pictures_near
@@ -120,7 +120,8 @@ def check_masks_pair(located: Sequence[LocatedImage], free: Sequence[Path], sour
     if free and not masks:
         text = tr("{source}: no mask is named like a picture (compare {mask} with {picture})")
         names = {"mask": located[0].entry.file.name, "picture": free[0].name}
-        raise SkyloupeError(text.format(source=source, **names) + explain_name(names["mask"]))
+        parts = text.format(source=source, **names), explain_name(names["mask"])
+        raise SkyloupeError(join_text("", parts))
 
 
 def _expected_name(entry: Entry, root: Path, subsets: set[str]) -> PurePosixPath:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from skyloupe.core.translation import tr, translatable
+from skyloupe.core.places import as_sentence
+from skyloupe.core.translation import join_text, tr, translatable
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,10 +50,11 @@ def explain_name(path: str) -> str:
     """A sentence to follow the error that this file matches no other, if the cause is known."""
     if not _BRUSH_FILE.search(path):
         return ""
-    return ". " + tr(
+    advice = tr(
         "Label Studio's PNG export does not name the pictures. Export as JSON instead, which has "
         "the same masks."
     )
+    return join_text(" ", [as_sentence(""), advice])  # the error has no full stop of its own
 
 
 def optional_part(path: str) -> str | None:

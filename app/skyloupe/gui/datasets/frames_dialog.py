@@ -57,10 +57,8 @@ class FramesDialog(QDialog):
         self.amount.setKeyboardTracking(False)
         self.unit, self.folder = QComboBox(), QLineEdit()
         self.unit.addItems([tr_in("unit", "frames"), tr_in("unit", "seconds")])
-        self.png, self.replace = (
-            QCheckBox(tr("Lossless PNG")),
-            QCheckBox(tr("Replace what is there")),
-        )
+        self.png = QCheckBox(tr("Lossless PNG"))
+        self.replace = QCheckBox(tr("Replace what is there"))
         self.grid, self.preview = FrameGrid(), FramePreview()
         self._frames = self.grid.frames
         self.caption, self.count, self.message = label(wrap=True), label(), label(wrap=True)

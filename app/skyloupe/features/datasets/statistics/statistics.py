@@ -168,12 +168,8 @@ def _check_file(dataset: Dataset, image: ImageSurvey) -> list[SuspectedMistake]:
         frame = read_frame(path)
         if annotated and annotated.frame != frame:
             text = tr("it is now {width} × {height}")
-            return [
-                SuspectedMistake(
-                    translatable("changed image"),
-                    text.format(width=frame.width, height=frame.height),
-                )
-            ]
+            evidence = text.format(width=frame.width, height=frame.height)
+            return [SuspectedMistake(translatable("changed image"), evidence)]
     except SkyloupeError as problem:
         return [SuspectedMistake(translatable("unreadable image"), without_place(path, problem))]
     return []
