@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QTranslator
 from PySide6.QtGui import QActionGroup
@@ -38,7 +39,8 @@ def apply_language(choice: str) -> None:
     app = QCoreApplication.instance()
     assert app
     if not (translator := app.findChild(QTranslator, _QT_TRANSLATOR)):
-        translator = QTranslator(app, objectName=_QT_TRANSLATOR)
+        translator = QTranslator(app)
+        translator.setObjectName(_QT_TRANSLATOR)
     app.removeTranslator(translator)
     folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
     if code != ENGLISH and translator.load(f"qtbase_{code}", folder):
@@ -48,7 +50,7 @@ def apply_language(choice: str) -> None:
 def language_menu(parent: QWidget, current: str, choose: Callable[[str], object]) -> QMenu:
     menu, group = QMenu(parent), QActionGroup(parent)
     for choice, name in {SYSTEM: tr("The system's language"), **LANGUAGES}.items():
-        action = menu.addAction(name, lambda choice=choice: choose(choice))
+        action = menu.addAction(name, partial(choose, choice))
         action.setCheckable(True)
         action.setChecked(choice == current)
         group.addAction(action)
