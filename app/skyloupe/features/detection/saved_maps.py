@@ -14,6 +14,7 @@ from threading import Event
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import discard, file_errors
 from skyloupe.core.mask import Map
+from skyloupe.core.places import with_place
 from skyloupe.core.translation import tr
 from skyloupe.core.user_folders import user_cache_folder
 from skyloupe.features.detection.batch import LazyPredictor
@@ -160,7 +161,7 @@ def _predict(
 
 
 def _give_up(image: ModelInput, cause: str) -> SkyloupeError:
-    return SkyloupeError(f"{image.path}: {cause}" if isinstance(image, Still) else cause)
+    return SkyloupeError(with_place(image.path, cause) if isinstance(image, Still) else cause)
 
 
 def _make_room() -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from skyloupe.core.errors import SkyloupeError
+from skyloupe.core.places import with_place
 from skyloupe.core.progress import OnProgress
 from skyloupe.features.detection.batch import LazyPredictor
 from skyloupe.features.detection.finder import Finder, Found
@@ -101,4 +102,4 @@ def _segment(segmenter: LazyPredictor, job: SearchJob) -> Outcome:
 
 
 def _give_up(job: SearchJob, cause: str) -> Outcome:
-    return SkyloupeError(f"{job.path}: {cause}")
+    return SkyloupeError(with_place(job.path, cause))

@@ -13,6 +13,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPainterPath, QPen, qRgba
 from skyloupe.core.box import Box
 from skyloupe.core.drawing import Point, Stroke
 from skyloupe.core.mask import Map, Mask
+from skyloupe.core.places import split_place
 from skyloupe.core.view import View, sample
 from skyloupe.gui.common import theme
 from skyloupe.media.display import Display, Enhancement
@@ -158,7 +159,8 @@ def draw_caption(painter: QPainter, view: View, caption: str) -> None:
     metrics, top = painter.fontMetrics(), 0
     painter.setPen(QColor("white"))
     for line in caption.splitlines():
-        end = Qt.TextElideMode.ElideLeft if ": " in line else Qt.TextElideMode.ElideRight
+        place, _ = split_place(line)
+        end = Qt.TextElideMode.ElideLeft if place else Qt.TextElideMode.ElideRight
         text = metrics.elidedText(line, end, view.width - 12)
         plate = QRect(0, top, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
         painter.fillRect(plate, QColor(0, 0, 0, 170))

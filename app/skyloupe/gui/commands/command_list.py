@@ -71,7 +71,7 @@ class CommandList(QWidget):
 
     def _matches(self, query: str) -> list[str]:
         def has_key(name: str) -> bool:
-            return query in map(fold, self._keymap.shown(name))
+            return query in map(fold, [*self._keymap.shown(name), *self._keymap[name]])
 
         def fits(name: str) -> bool:
             with in_english():  # the manual and colleagues may name a command in English

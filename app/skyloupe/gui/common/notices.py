@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QSizePolicy, QWidget
 
 from skyloupe.core.errors import SkyloupeError, system_errors
-from skyloupe.core.translation import tr_in
+from skyloupe.core.translation import tr
 from skyloupe.gui.common.widgets import button, column, label, row
 
 Choices = Mapping[str, Callable[[], object]]
@@ -36,7 +36,7 @@ class Notices(QWidget):
         message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         message.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         message.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        choices = choices or {tr_in("notice", "Dismiss"): lambda: self.withdraw(topic)}
+        choices = choices or {tr("Dismiss"): lambda: self.withdraw(topic)}
         layout = row(
             message, *(button(*choice) for choice in choices.items()), margin=8, grow=message
         )

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFileDialog, QMenu, QToolButton
 
 from skyloupe.core.events import DownloadError
-from skyloupe.core.translation import tr, tr_in
+from skyloupe.core.translation import tr
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import as_menu_text, as_tooltip
 from skyloupe.gui.loupe.service import SamService
@@ -60,12 +60,12 @@ class ModelChooser(QToolButton):
                 tr("Try again"): lambda: service.load(service.model),
                 tr("Choose a folder…"): self._choose_folder,
                 tr("Choose a file…"): self._choose_file,
-                tr_in("notice", "Dismiss"): lambda: self._notices.withdraw("sam"),
+                tr("Dismiss"): lambda: self._notices.withdraw("sam"),
             }
             advice = tr("The brush, eraser and polygon work without SAM.")
             self._notices.post("sam", f"{service.problem}\n{advice}", choices)
         elif service.export_problem:
-            dismiss = {tr_in("notice", "Dismiss"): lambda: self._notices.withdraw("sam")}
+            dismiss = {tr("Dismiss"): lambda: self._notices.withdraw("sam")}
             self._notices.post("sam", str(service.export_problem), dismiss)
         else:
             self._notices.withdraw("sam")
