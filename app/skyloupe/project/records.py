@@ -25,7 +25,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.mask import Mask
 from skyloupe.core.runs import check_runs, from_runs, runs_in
 from skyloupe.core.track import Rect
-from skyloupe.core.translation import english, tr
+from skyloupe.core.translation import english, join_text, tr
 from skyloupe.core.verdict import Verdict
 from skyloupe.media.decoding import MAX_MASK_PIXELS, MAX_PIXELS
 from skyloupe.media.picture import Fingerprint
@@ -282,7 +282,13 @@ def decode(data: bytes, kind: type[AnyRecord], path: object) -> AnyRecord:
         return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         message = tr("{path}: the file is damaged ({cause})")
-        raise SkyloupeError(message.format(path=path, cause=error)) from error
+        raise SkyloupeError(message.format(path=path, cause=_cause_of_damage(error))) from error
+
+
+def _cause_of_damage(error: Exception) -> str:
+    """msgspec copies the words of a record's own check, which loses their English for reports."""
+    own, whole = str(error.__cause__ or ""), str(error)
+    return join_text("", [own, whole.removeprefix(own)]) if whole.startswith(own) else whole
 
 
 def _add_unknown(new: Any, old: Any, understood: Any) -> None:

@@ -1,5 +1,6 @@
 """A team may mix languages, so what it saves and sends is the same in all of them."""
 
+import json
 import zipfile
 
 import skyloupe
@@ -21,7 +22,9 @@ def test_an_audit_is_shown_in_chinese_and_saved_in_english(chinese, folder):
     audit = start_audit(project := annotate(folder, "kim", people), "lee", stratify="size")
     annotate(folder, "lee", {"a.png": [block(10, 10, 10, 10)], "b.png": [LEFT_PERSON]})
     skyloupe.Verifier(folder, "pat").choose("a.png", "union", note="Both are right.")
-    project.store.annotation_file("lee", "b.png").path.write_text("{}")
+    damaged = project.store.annotation_file("lee", "b.png").path
+    record = json.loads(damaged.read_bytes())
+    damaged.write_text(json.dumps(record | {"instances": record["instances"] * 2}))
 
     def saved(result):
         tables = [*presentation.tables(result), presentation.image_table(result)]
@@ -31,7 +34,7 @@ def test_an_audit_is_shown_in_chinese_and_saved_in_english(chinese, folder):
 
     result = score_audit(project, audit)
     assert "平均 IoU 为 0.500" in presentation.headline(result)
-    assert "文件已损坏" in result.problems[0]
+    assert "两个实例的 ID 相同" in result.problems[0]
     from_chinese = saved(result)
     set_language(ENGLISH)
     assert from_chinese == saved(score_audit(project, audit))
