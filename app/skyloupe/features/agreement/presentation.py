@@ -8,17 +8,16 @@ from skyloupe.core.translation import tr, tr_in, tr_later, tr_later_in, tr_n
 from skyloupe.core.verdict import VerdictChoice
 from skyloupe.core.wording import counted
 from skyloupe.features.agreement.adjudication import describe_verdict, read_verdicts
-from skyloupe.features.agreement.audit import BY_SIZE, describe_audit
+from skyloupe.features.agreement.audit import describe_audit
 from skyloupe.features.agreement.inspection import inspect
 from skyloupe.features.agreement.results import Agreement, ComparedImage
 from skyloupe.features.comparison.opening import command_arguments
 from skyloupe.features.comparison.rendering import close_up, colour_disagreement
-from skyloupe.features.comparison.rows import images_table
+from skyloupe.features.comparison.rows import group_table, images_table
 from skyloupe.formats.tables import Column, Table
 from skyloupe.metrics.averages import RESAMPLES
 from skyloupe.metrics.detection import MATCH_IOU, SIZE_RULE
 from skyloupe.metrics.instances import MATCH_OVERLAP
-from skyloupe.project.flights import FLIGHT
 from skyloupe.project.project import Project
 from skyloupe.reports.chart import Chart, Series, size_chart
 from skyloupe.reports.html import Arguments, Crop, Report, render
@@ -133,18 +132,8 @@ def tables(result: Agreement) -> list[Table]:
     found.append(_annotator_table(result))
     for name, groups in result.by_group.items():
         rows = [{"group": key, **x} for key, x in groups.items() if x["images"] + x["both_empty"]]
-        title, column = _group_headings(name)
-        found.append(Table(title, [column, *_SET_COLUMNS], rows))
+        found.append(group_table(name, _SET_COLUMNS, rows))
     return found
-
-
-def _group_headings(name: str) -> tuple[str, Column]:
-    """The title and the first column of a table by size, by flight or by a user's attribute."""
-    if name == BY_SIZE:
-        return tr("By size"), Column("group", tr("Size"), translated=True)
-    if name == FLIGHT:
-        return tr("By flight"), Column("group", tr("Flight"))
-    return tr("By {name}").format(name=name), Column("group", name.capitalize())
 
 
 def _pair_table(result: Agreement) -> Table:

@@ -154,7 +154,7 @@ def compare_layers(
     compared = [image for image in images if image.pairs]
     by_group = summarise_groups(compared, summarise)
     if any(image.flight for image in compared):
-        flights = grouped((image.flight or tr("(not set)"), image) for image in compared)
+        flights = grouped((image.flight or "(not set)", image) for image in compared)
         by_group[FLIGHT] = {x: summarise(flights[x]) for x in sorted(flights, key=natural_order)}
     return Agreement(
         problems,

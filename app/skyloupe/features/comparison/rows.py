@@ -115,7 +115,11 @@ def summarise_groups(
 
 def group_table(name: str, columns: Sequence[Column], rows: Sequence[Record]) -> Table:
     """A table of the groups that `summarise_groups` has under `name`. Each row has a `group`."""
-    own = {"size": (tr("By size"), tr("Size")), "folder": (tr("By folder"), tr("Folder"))}
+    own = {
+        "size": (tr("By size"), tr("Size")),
+        "folder": (tr("By folder"), tr("Folder")),
+        "flight": (tr("By flight"), tr("Flight")),
+    }
     title, heading = own.get(name) or (tr("By {name}").format(name=name), name.capitalize())
     rows = [{**row, "group": tr(_NOT_SET)} if row["group"] == _NOT_SET else row for row in rows]
     return Table(title, [Column("group", heading, translated=name == "size"), *columns], rows)

@@ -10,7 +10,7 @@ from PySide6.QtCore import Signal
 from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr, translatable
+from skyloupe.core.translation import tr
 from skyloupe.features.agreement import presentation
 from skyloupe.features.agreement.adjudication import Adjudication, item_of, read_verdicts
 from skyloupe.features.agreement.audit import score_audit
@@ -41,10 +41,6 @@ _Statuses = dict[ComparedImage, ReviewStatus]
 
 
 class AgreementWorkspace(ComparisonWorkspace[Agreement]):
-    hint = translatable(
-        "Each verdict has a key; {next_candidate}: next person; {next_unfinished}: next open image"
-    )
-
     images_wanted = Signal(Path)  # a folder to open as the project
 
     def __init__(
@@ -66,6 +62,13 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
         self.lay_out(self.audits, self.bar, panel(centre), "hide_names", "side_by_side")
         self._connect_signals()
         self.restore()
+
+    @property
+    def hint(self) -> str:
+        return tr(
+            "Each verdict has a key; {next_candidate}: next person; "
+            "{next_unfinished}: next open image"
+        )
 
     @property
     def preview(self) -> AgreementPreview | None:
