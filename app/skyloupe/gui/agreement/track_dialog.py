@@ -12,6 +12,7 @@ from skyloupe.core.translation import tr, tr_in
 from skyloupe.features.agreement.tracks import presentation
 from skyloupe.features.agreement.tracks.results import ComparedVideo, TrackAgreement
 from skyloupe.gui.canvas.painting import Drawable, Outline, Overlay
+from skyloupe.gui.common.dialogs import resize_within_screen
 from skyloupe.gui.common.jobs import LatestJob
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
@@ -58,7 +59,7 @@ class TrackAgreementDialog(QDialog):
         save = button(tr("Save the report…"), self._save_report)
         buttons = row(go, save, STRETCH, button(tr("Close"), self.close))
         self.setLayout(column(notices, self.headline, middle, buttons, margin=10, grow=middle))
-        self.resize(860, 640)
+        resize_within_screen(self, 860, 640)
 
     def _show(self, key: str) -> None:
         self._index = int(key)

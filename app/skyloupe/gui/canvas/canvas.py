@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, Signal
 from PySide6.QtGui import (
     QColor,
     QImage,
@@ -73,7 +73,7 @@ class Canvas(QWidget):
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
-        self.setMinimumSize(320, 240)
+        self.setMinimumSize(240, 120)
         self.setCursor(Qt.CursorShape.OpenHandCursor if drag_pans else Qt.CursorShape.CrossCursor)
 
     @property
@@ -198,10 +198,12 @@ class Canvas(QWidget):
         self.left.emit()
 
     def _pointer(self, event: QMouseEvent) -> Pointer:
-        # The middle of the screen pixel, which is where its colour was taken from.
-        half = 0.5 / self.devicePixelRatioF()
+        # At 125% or 150%, the widget may begin within a screen pixel, and Qt then rounds its place.
+        ratio, corner = self.devicePixelRatioF(), QPointF(self.mapTo(self.window(), QPoint()))
+        pixel = (corner + event.position()) * ratio - QPointF((corner * ratio).toPoint())
         return Pointer(
-            self.view.to_image(event.position().x() + half, event.position().y() + half),
+            # The middle of the screen pixel, which is where its colour was taken from.
+            self.view.at_pixel_ratio(ratio).to_image(pixel.x() + 0.5, pixel.y() + 0.5),
             self.view.zoom,
             right=event.button() == Qt.MouseButton.RightButton,
             shift=bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier),

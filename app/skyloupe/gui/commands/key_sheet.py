@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QScrollArea, QWidget
 from skyloupe.core.translation import tr, translatable
 from skyloupe.gui.commands.catalogue import COMMANDS, GESTURES, MENU_OF, menu_name
 from skyloupe.gui.commands.keymap import KEYMAP
+from skyloupe.gui.common.dialogs import resize_within_screen
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, panel, row
 
 _MOUSE = translatable("Mouse")
@@ -30,7 +31,7 @@ class KeySheet(QDialog):
         change = button(COMMANDS["shortcuts"].title, lambda: (self.close(), edit()))
         self.setLayout(column(scroll, row(STRETCH, change), margin=10))
         wanted = sheet.sizeHint().grownBy(QMargins(0, 0, 40, 64))
-        self.resize(wanted.boundedTo(self.screen().availableSize() * 0.94))
+        resize_within_screen(self, wanted.width(), wanted.height())
 
 
 def _form(titles: tuple[str, ...]) -> QFormLayout:

@@ -7,6 +7,7 @@ from skyloupe.core.translation import tr
 from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.command_list import CommandList
 from skyloupe.gui.commands.keymap import KEYMAP
+from skyloupe.gui.common.dialogs import resize_within_screen
 from skyloupe.gui.common.widgets import column
 
 
@@ -14,7 +15,7 @@ class CommandPalette(QDialog):
     def __init__(self, parent: QWidget, actions: Actions) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Find a command"))
-        self.resize(620, 400)
+        resize_within_screen(self, 620, 400)
         self.commands = CommandList(KEYMAP, lambda x: x != "palette" and actions[x].isEnabled())
         self.setLayout(column(self.commands, margin=10))
         self.commands.search.returnPressed.connect(self._choose)

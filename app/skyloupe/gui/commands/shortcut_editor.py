@@ -11,7 +11,7 @@ from skyloupe.gui.commands.actions import Actions
 from skyloupe.gui.commands.catalogue import COMMANDS
 from skyloupe.gui.commands.command_list import CommandList
 from skyloupe.gui.commands.keymap import KEYMAP, Keymap
-from skyloupe.gui.common.dialogs import confirm_buttons
+from skyloupe.gui.common.dialogs import confirm_buttons, resize_within_screen
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
 
 _HINT = translatable("Click a command, and then press its new key.")
@@ -23,7 +23,7 @@ class ShortcutEditor(QDialog):
     def __init__(self, parent: QWidget, actions: Actions) -> None:
         super().__init__(parent)
         self.setWindowTitle(tr("Shortcuts"))
-        self.resize(660, 520)
+        resize_within_screen(self, 660, 520)
         self.keymap = Keymap().load(KEYMAP.changed)
         self.commands = CommandList(self.keymap, lambda name: not actions[name].menu())
         self.key = QKeySequenceEdit(maximumSequenceLength=1)

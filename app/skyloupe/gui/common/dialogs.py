@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sized
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -87,6 +87,11 @@ class FormDialog(QDialog):
         accepted = self.exec()
         self.deleteLater()
         return bool(accepted)
+
+
+def resize_within_screen(dialog: QDialog, width: int, height: int) -> None:
+    """Leaves room for the title bar. A laptop's screen at 125% may have only 566 rows."""
+    dialog.resize(QSize(width, height).boundedTo(dialog.screen().availableSize() * 0.92))
 
 
 def confirm_buttons(dialog: QDialog, verb: str) -> tuple[QDialogButtonBox, QPushButton]:

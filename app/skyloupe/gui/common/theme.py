@@ -112,6 +112,7 @@ def _style_sheet(scheme: _Scheme) -> str:
         QToolButton {{ border: none; border-radius: 4px; padding: 3px 4px; }}
         QToolButton:hover {{ background: {scheme.line}; }}
         QToolButton:checked {{ background: {scheme.selected}; }}
+        QToolBarExtension {{ padding: 0; background: {scheme.muted}; }}
         QToolButton::menu-indicator {{ image: none; }}
         QSplitter::handle {{ background: {scheme.line}; }}
         QStatusBar {{ border-top: 1px solid {scheme.line}; }}

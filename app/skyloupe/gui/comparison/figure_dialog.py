@@ -13,7 +13,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import listed
 from skyloupe.gui.commands.keymap import with_keys
-from skyloupe.gui.common.dialogs import FormDialog
+from skyloupe.gui.common.dialogs import FormDialog, resize_within_screen
 from skyloupe.gui.common.jobs import LatestJob, Task
 from skyloupe.gui.common.widgets import STRETCH, button, choice_box, column, label, panel, row
 from skyloupe.gui.comparison.background import FIGURE_KINDS, FileSaver
@@ -92,7 +92,7 @@ class FigureDialog(FormDialog, Generic[Pick]):
         hidden: Collection[str],
         width: FigureWidth,
     ) -> None:
-        super().__init__(parent, tr("Figure"), tr("Save…"), width=1100)
+        super().__init__(parent, tr("Figure"), tr("Save…"))
         self.grid: ImageGrid | None = None
         self._make, self._offered, self._job = source.make, picks, job
         self.pick_list, self.method_list = _short_list(), _short_list()
@@ -143,8 +143,8 @@ class FigureDialog(FormDialog, Generic[Pick]):
         self.preview.setAlignment(Qt.AlignmentFlag.AlignCenter)
         paper = QScrollArea(widgetResizable=True)
         paper.setWidget(self.preview)
-        paper.setMinimumHeight(500)
         self.lay_out(row(side, paper, spacing=12, grow=paper), self.remarks)
+        resize_within_screen(self, 1100, 590)
 
     def _remove(self) -> None:
         self.pick_list.takeItem(self.pick_list.currentRow())

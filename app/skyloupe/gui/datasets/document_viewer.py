@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTextBrowser, QWidget
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import file_errors
 from skyloupe.core.translation import tr
+from skyloupe.gui.common.dialogs import resize_within_screen
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import button, column
 
@@ -25,7 +26,7 @@ class DocumentViewer(QDialog):
         self._buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         self._buttons.rejected.connect(self.close)
         self.setLayout(column(self.text, self._buttons, margin=10))
-        self.resize(860, 620)
+        resize_within_screen(self, 860, 620)
 
     def add_button(self, text: str, on_click: Callable[[], object]) -> None:
         self._buttons.addButton(button(text, on_click), QDialogButtonBox.ButtonRole.ActionRole)

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QDialog, QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
+from skyloupe.gui.common.dialogs import resize_within_screen
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import STRETCH, ElidedLabel, button, column, label, row
 from skyloupe.gui.downloads.choices import DownloadChoices
@@ -24,7 +25,7 @@ class ModelsDialog(QDialog):
     def __init__(self, window: QWidget, monitor: DownloadMonitor) -> None:
         super().__init__(window)
         self.setWindowTitle(tr("Models"))
-        self.resize(860, 470)
+        resize_within_screen(self, 860, 470)
         self._monitor, self.notices, self.address = monitor, Notices(), ElidedLabel()
         self.table = QTreeWidget()
         self.rows = self._fill_table()

@@ -32,6 +32,8 @@ class FramePanel(QWidget):
         self._last: Box | None = None
         self._compared: list[Comparison | None] = []
         layout = column(self.magnifier, self.reasons, self.figures, margin=6, spacing=4)
+        self.magnifier.setMinimumHeight(80)  # on a low screen, it gives way to the figures
+        layout.setStretch(0, 4)
         layout.setStretch(2, 1)
         self.setLayout(layout)
         self.setFixedWidth(270)
@@ -54,7 +56,7 @@ class FramePanel(QWidget):
 
     def _compare(self) -> None:
         self._compared = [run.compared() for run in self._state.runs]
-        self.magnifier.setFixedHeight(140 if self.reasons.wanted else 190)
+        self.magnifier.setMaximumHeight(140 if self.reasons.wanted else 190)
         self.reasons.setVisible(self.reasons.wanted)
         self._refresh()
 

@@ -95,7 +95,6 @@ class VideoView(EditorView):
         self.toolbox.use(self._asking[0])
 
     def _lay_out(self) -> None:
-        self.canvas.setMinimumSize(240, 160)
         tools = self._build_toolbar(("absent", "flag"), ("fit", "zoom_to_target"))
         middle = row(self.canvas, self.side, spacing=0, grow=self.canvas)
         parts = tools, self.carry_bar, middle, ModelBar(self.overlay)

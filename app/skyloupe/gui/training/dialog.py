@@ -15,6 +15,7 @@ from skyloupe.features.training.config import DEFAULT_MINUTES
 from skyloupe.features.training.segmenter.background import Curves, next_output, stopped_run
 from skyloupe.features.training.segmenter.config import NETWORK_CHOICES, SegmenterTrainConfig
 from skyloupe.features.training.segmenter.examples import LEAST_IMAGES, training_part
+from skyloupe.gui.common.dialogs import resize_within_screen
 from skyloupe.gui.common.jobs import Task
 from skyloupe.gui.common.widgets import STRETCH, button, column, label, row
 from skyloupe.gui.comparison.charts import Charts
@@ -76,7 +77,7 @@ class TrainingDialog(QDialog):
         )
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.resize(680, 420)
+        resize_within_screen(self, 680, 420)
         run.changed.connect(self.refresh)
         self._settle = QTimer(self, interval=_SETTLE_MS, singleShot=True)
         self._settle.timeout.connect(self.count)

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QWidget
 from skyloupe.core.errors import cause_of, describe_system_error
 from skyloupe.core.log import about, record_error
 from skyloupe.core.translation import tr, tr_n
+from skyloupe.gui.common.dialogs import resize_within_screen
 from skyloupe.gui.common.widgets import button, column, label, row
 from skyloupe.reports.paths import ShortPaths
 
@@ -84,7 +85,7 @@ class BugDialog(QDialog):
         buttons = row(button(tr("Copy the details"), self._copy), close)
         buttons.insertStretch(1)
         self.setLayout(column(self.message, self.details, buttons, margin=16, spacing=12))
-        self.resize(680, 420)
+        resize_within_screen(self, 680, 420)
 
     def add(self, error: BaseException, advice: str) -> None:
         cause = f"{type(error).__name__}: {cause_of(error)[:200]}"
