@@ -5,6 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 import onnx
 import torch
@@ -44,3 +45,22 @@ def quietly() -> Iterator[None]:
             yield
     finally:
         logging.root.removeHandler(handler)
+
+
+@contextmanager
+def unicode_paths() -> Iterator[None]:
+    """Lets the quantiser work on Windows for a user with a Chinese name.
+
+    It passes files in the user's folders to ONNX's shape inference, which misspells such a path.
+    """
+    native = onnx.shape_inference.infer_shapes_path
+    onnx.shape_inference.infer_shapes_path = _infer_shapes  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        onnx.shape_inference.infer_shapes_path = native
+
+
+def _infer_shapes(source: str, target: str) -> None:
+    graph = onnx.shape_inference.infer_shapes(Path(source).read_bytes())
+    Path(target).write_bytes(graph.SerializeToString())

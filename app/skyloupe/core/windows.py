@@ -63,6 +63,7 @@ def with_likely_reason(cause: str, error: OSError) -> str:
     """Adds to an error's cause, where Windows' own words would mislead."""
     path = error.filename2 or error.filename
     if ON_WINDOWS and isinstance(path, str | Path):
+        cause = cause.rstrip(".\N{IDEOGRAPHIC FULL STOP}")
         if error.errno in (errno.ENOENT, errno.ENAMETOOLONG) and _is_long(path):
             text = tr("{cause}; at {count} characters, the path may be too long for Windows")
             return text.format(cause=cause, count=len(_absolute(path)))

@@ -18,7 +18,7 @@ from onnxruntime.quantization import (
 
 from skyloupe_models.detectors.networks import TorchDetr
 from skyloupe_models.detectors.onnx_detr import BACKBONE, HEAD
-from skyloupe_models.onnx_tracing import quietly, traced
+from skyloupe_models.onnx_tracing import quietly, traced, unicode_paths
 
 _STEPS = 3
 _SIDE, _PICTURES, _SHAPES = 320, 4, 1500  # of the calibration
@@ -34,7 +34,7 @@ def export(
     on_progress(0, _STEPS)
     detr = TorchDetr(weights, people, "cpu")
     on_progress(1, _STEPS)
-    with quietly(), torch.no_grad():
+    with quietly(), unicode_paths(), torch.no_grad():
         rgb = torch.zeros(64, 96, 3, dtype=torch.uint8)
         free_axes = {"tokens": {2: "rows", 3: "columns"}}
         head = traced(detr.head, [detr.backbone(rgb)], ["tokens"], free_axes)

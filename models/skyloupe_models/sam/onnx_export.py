@@ -9,7 +9,7 @@ import torch
 from onnxruntime.quantization import quantize_dynamic
 from torch import Tensor, nn
 
-from skyloupe_models.onnx_tracing import quietly, traced
+from skyloupe_models.onnx_tracing import quietly, traced, unicode_paths
 from skyloupe_models.sam.base import CROP_SIZES, Embedding
 from skyloupe_models.sam.onnx_sam import INPUTS, graph_path
 from skyloupe_models.sam.sam2 import Sam2
@@ -23,7 +23,7 @@ def export(weights: Path, folder: Path, on_progress: Callable[[int, int], None])
     total = len(CROP_SIZES) * len(INPUTS)
     on_progress(0, total)
     sam = Sam2(weights, "cpu")
-    with quietly(), torch.no_grad():
+    with quietly(), unicode_paths(), torch.no_grad():
         parts = ((size, *part) for size in CROP_SIZES for part in _parts(sam, size))
         for done, (size, name, net, inputs) in enumerate(parts, start=1):
             free_axes = {each: {0: "length"} for each in INPUTS[name] if each in _ANY_LENGTH}

@@ -101,6 +101,7 @@ class _Figures(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.lines: list[tuple[str, str, str]] = []  # a colour, a name and a value
+        self.setMinimumHeight(3 * (self.fontMetrics().height() + 3))
 
     def set_lines(self, lines: list[tuple[str, str, str]]) -> None:
         self.lines = lines
