@@ -45,10 +45,14 @@ def picture_level(folder: Path) -> Path | None:
 
 def truths_beside(pictures: Path) -> list[Path]:
     """The files and folders beside a folder of pictures whose names suggest their truth."""
-    beside = (x for x in sorted(pictures.parent.glob("*")) if not is_clutter(x.name))
-    named = ((x, x.name if x.is_dir() else x.stem) for x in beside)
-    truths = ((x, name) for x, name in named if role_of(name) in (Role.TRUTH, Role.SIDE))
-    return [x for x, name in truths if _go_together(name, pictures.name)]
+    truths = []
+    # A listing knows its folders, which saves asking the disk about each of thousands.
+    with suppress(OSError), os.scandir(pictures.parent) as listing:
+        for entry in (x for x in listing if not is_clutter(x.name)):
+            name = entry.name if entry.is_dir() else PurePath(entry.name).stem
+            if role_of(name) in (Role.TRUTH, Role.SIDE) and _go_together(name, pictures.name):
+                truths.append(pictures.parent / entry.name)
+    return sorted(truths)
 
 
 def masks_near(pictures: Path) -> tuple[Path, list[str]] | None:

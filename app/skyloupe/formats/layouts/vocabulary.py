@@ -65,7 +65,7 @@ def words_of(name: str) -> tuple[str, ...]:
     return tuple(_WORD.findall(fold(_CAMEL_HUMP.sub(" ", name))))
 
 
-@lru_cache(4096)
+@lru_cache(65536)  # opening a folder asks several times about each of its neighbours
 def role_of(name: str) -> Role | None:
     """What the words of a name suggest. `flight_images` has a role, and `flight` has none."""
     if _SIDE_NAME.fullmatch(fold(name)):
