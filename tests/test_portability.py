@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -307,3 +308,29 @@ def test_found_boxes_with_chinese_names_open_in_excel(tmp_path):
     for name, start in (("a.jpg", "image,"), ("山.jpg", "\N{BYTE ORDER MARK}image,")):
         found.write_table({tmp_path / name: "key"})
         assert found.table.read_text(encoding="utf-8").startswith(start)
+
+
+@pytest.mark.slow
+def test_a_network_is_quantised_for_a_user_with_a_chinese_name(tmp_path, monkeypatch):
+    import onnx
+    from onnxruntime.quantization import CalibrationDataReader, quantize_dynamic, quantize_static
+
+    from skyloupe_models.onnx_session import open_session
+    from skyloupe_models.onnx_tracing import quietly, traced, unicode_paths
+
+    class Calibration(CalibrationDataReader):
+        get_next = partial(next, iter([{"x": torch.ones(1, 64).numpy()}]), None)
+
+    (home := tmp_path / "张三").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(home))
+    monkeypatch.setattr(onnx.shape_inference, "infer_shapes_path", print)  # it writes elsewhere
+    net, ones = torch.nn.Linear(64, 64, bias=False), torch.ones(1, 64)
+    with quietly(), unicode_paths(), torch.no_grad():
+        onnx.save(graph := traced(net, [ones], ["x"], {}), home / "static.onnx")
+        quantize_static(
+            home / "static.onnx", home / "static.onnx", Calibration(), reduce_range=True
+        )
+        quantize_dynamic(graph, home / "dynamic.onnx", reduce_range=True)
+        for name in ("static.onnx", "dynamic.onnx"):
+            (result,) = open_session(home / name, 1).run(None, {"x": ones.numpy()})
+            assert result == pytest.approx(net(ones).numpy(), abs=0.05)

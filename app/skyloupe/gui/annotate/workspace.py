@@ -137,6 +137,7 @@ class AnnotateWorkspace(EditorView):
         self.lists.addTab(self.items, tr("Images"))
         self.lists.addTab(self.sheet, tr("Candidates"))
         self.lists.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.lists.setMinimumHeight(240)  # on a low screen, it gives way to the statistics
         for pane in (self.lists, panel(middle), side):
             self.addWidget(pane)
         self.setStretchFactor(1, 1)
