@@ -7,7 +7,7 @@ import re
 import stat
 import sys
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pytest
 import torch
@@ -24,6 +24,7 @@ from skyloupe.features.loupe.found_boxes import FoundBoxes, ImageRecord, ScoredB
 from skyloupe.features.training.config import TrainConfig, checkpoint_of
 from skyloupe.features.training.driver import TrainingJob
 from skyloupe.inference.export_cache import write_once
+from skyloupe.media.folders import common_folder
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.project import Project
 from skyloupe_models.ranks import SINGLE_PROCESS
@@ -250,6 +251,12 @@ def test_any_annotator_gets_a_folder_that_every_system_allows(name):
     folder = annotator_id(name)
     assert is_portable_name(folder)
     assert folder == folder.lower() == annotator_id(name.casefold())
+
+
+def test_images_on_two_drives_are_refused_by_name():
+    folders = map(PureWindowsPath, ("D:/a", "d:/b", "//server/share/c"))
+    with pytest.raises(SkyloupeError, match=r"D:.a and ..server.share.c: .* one drive"):
+        common_folder(folders)
 
 
 def test_a_shared_drive_that_cannot_sync_a_folder_still_takes_a_save(tmp_path, monkeypatch):

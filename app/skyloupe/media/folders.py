@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePath, PurePosixPath
 
 from natsort import natsort_keygen
@@ -33,12 +33,18 @@ def folded(path: Path) -> PurePath:
     return PurePath(fold(str(path.resolve())))
 
 
+def common_folder(folders: Iterable[PurePath]) -> Path:
+    """The deepest folder that holds these folders of images. On Windows there may be none."""
+    drives = list(grouped((fold(folder.anchor), folder) for folder in folders).values())
+    if len(drives) > 1:
+        text = tr("{first} and {second}: the images must all be on one drive")
+        raise SkyloupeError(text.format(first=drives[0][0], second=drives[1][0]))
+    return Path(os.path.commonpath(drives[0]))
+
+
 def output_stems(images: Sequence[PurePath]) -> list[PurePosixPath]:
     """Each path without its suffix, relative to the folder that they share."""
-    try:
-        common = os.path.commonpath([image.parent for image in images])
-    except ValueError as error:
-        raise SkyloupeError(tr("The images must all be on one drive.")) from error
+    common = common_folder(image.parent for image in images)
     stems = [PurePosixPath(*image.relative_to(common).with_suffix("").parts) for image in images]
     sharing = grouped((fold(str(stem)), str(x)) for x, stem in zip(images, stems, strict=True))
     if clashes := [joined_by_and(names) for names in sharing.values() if len(names) > 1]:

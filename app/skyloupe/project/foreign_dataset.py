@@ -1,6 +1,5 @@
 """Finding another tool's annotations in a folder, and reading them as a dataset."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -35,7 +34,7 @@ from skyloupe.formats.layouts.unknown_files import (
 )
 from skyloupe.formats.layouts.vocabulary import dataset_folder
 from skyloupe.formats.splits import SPLIT, split_named, split_of
-from skyloupe.media.folders import natural_order
+from skyloupe.media.folders import common_folder, natural_order
 from skyloupe.media.picture import Fingerprint, read_frame
 from skyloupe.project.dataset import Dataset, DatasetItem
 from skyloupe.project.location import recorded_place
@@ -183,7 +182,7 @@ def _has_label_files(found: Sequence[LabelFiles | Part]) -> bool:
 
 def _listed_in_yaml(path: Path) -> ForeignDataset:
     listing, located, splits = yolo_yaml.read(path)
-    common = Path(os.path.commonpath([picture.parent for picture in splits]))
+    common = common_folder(picture.parent for picture in splits)
     root = path.parent if common.is_relative_to(path.parent) else common
     dataset = _build_dataset(path, root, [Part(FormatName.YOLO, listing, located, [])])
     items = {picture.relative_to(root).as_posix(): picture for picture in splits}
@@ -224,13 +223,9 @@ def _describe_layout(dataset: ForeignDataset, scan: Scan) -> str:
 def _build_dataset(source: Path, root: Path, parts: list[Part]) -> ForeignDataset:
     located = {each: part.kind for part in parts for each in part.located}
     pictures = {each.pictures[0].parent for each in located if each.pictures}
-    try:
-        common_folder = Path(os.path.commonpath(pictures or [root]))
-    except ValueError as error:
-        text = tr("{source}: its images must all be on one drive")
-        raise SkyloupeError(text.format(source=source)) from error
-    media = root if common_folder.is_relative_to(root) else common_folder
-    inner = PurePosixPath(common_folder.relative_to(media).as_posix())
+    common = common_folder(pictures or [root])
+    media = root if common.is_relative_to(root) else common
+    inner = PurePosixPath(common.relative_to(media).as_posix())
     entries: dict[str, LocatedImage] = {}
     repeated: dict[Path, set[str]] = {}
     for each in located:

@@ -22,6 +22,7 @@ from skyloupe.workers import server
 from skyloupe.workers.protocol import Priority, Reply, Request
 
 _POLL_SECONDS = 0.02
+_FIRST_WINDOWS_CRASH = 0xC0000000  # Windows has such exit codes in place of signals
 _starting = Lock()
 
 
@@ -98,10 +99,10 @@ class Child:
 
     def _ending(self) -> str:
         self.process.join(5)
-        if (code := self.process.exitcode or 0) >= 0:
+        if 0 <= (code := self.process.exitcode or 0) < _FIRST_WINDOWS_CRASH:
             return tr("its process ended with exit code {code}.").format(code=code)
         text = tr("its process was killed ({signal}), by a crash or for lack of memory.")
-        return text.format(signal=signal.strsignal(-code))
+        return text.format(signal=signal.strsignal(-code) if code < 0 else f"0x{code:X}")
 
 
 class Call:

@@ -1,6 +1,5 @@
 """The layers of several datasets as one layer."""
 
-import os
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
@@ -13,6 +12,7 @@ from skyloupe.core.translation import english, join_text, reworded, tr, tr_in
 from skyloupe.core.wording import joined
 from skyloupe.features.comparison.dataset_folders import absolute
 from skyloupe.features.comparison.layers import Layer, LayerMask
+from skyloupe.media.folders import common_folder
 
 
 class DatasetsLayer(Layer):
@@ -22,7 +22,7 @@ class DatasetsLayer(Layer):
         self.parts = parts
         entries = [f"{name}/{entry}" for name, part in parts.items() for entry in part.entries]
         pictures = [absolute(part.pictures) for part in parts.values() if part.pictures]
-        above = Path(os.path.commonpath([x.parent for x in pictures])) if pictures else None
+        above = common_folder(x.parent for x in pictures) if pictures else None
         super().__init__(absolute(source).name, str(source), entries, above)
         self.omits_empty = all(part.omits_empty for part in parts.values())
         self.layout = _describe(parts)

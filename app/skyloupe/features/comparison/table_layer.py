@@ -1,6 +1,5 @@
 """A table of boxes as a layer."""
 
-import os
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,7 @@ from skyloupe.core.wording import joined_by_and
 from skyloupe.features.comparison.layers import Layer, LayerMask
 from skyloupe.formats.annotations import box_table
 from skyloupe.formats.prompt_csv import TableLine
-from skyloupe.media.folders import natural_order
+from skyloupe.media.folders import common_folder, natural_order
 
 
 class TableLayer(Layer):
@@ -25,11 +24,7 @@ class TableLayer(Layer):
 
     def __init__(self, source: Path, lines: list[TableLine]) -> None:
         named = [line for line in lines if line["image"]]
-        try:
-            common = Path(os.path.commonpath([line.image.parent for line in named]))
-        except ValueError as error:
-            text = tr("{source}: the images must all be on one drive")
-            raise SkyloupeError(text.format(source=source)) from error
+        common = common_folder(line.image.parent for line in named)
         self._lines = grouped((line.image.relative_to(common).as_posix(), line) for line in named)
         entries = sorted(self._lines, key=natural_order)
         super().__init__(source.name, str(source), entries, common if common.is_dir() else None)

@@ -90,8 +90,9 @@ class FormDialog(QDialog):
 
 
 def resize_within_screen(dialog: QDialog, width: int, height: int) -> None:
-    """Leaves room for the title bar. A laptop's screen at 125% may have only 566 rows."""
-    dialog.resize(QSize(width, height).boundedTo(dialog.screen().availableSize() * 0.92))
+    """Leaves room for the title bar. A laptop's screen at 125% may be under 600 px high."""
+    room = dialog.screen().availableSize() - QSize(24, 48)
+    dialog.resize(QSize(width, height).boundedTo(room))
 
 
 def confirm_buttons(dialog: QDialog, verb: str) -> tuple[QDialogButtonBox, QPushButton]:
