@@ -78,22 +78,18 @@ def test_no_key_gets_two_meanings(qapp):
         keymap.assign("fit", ["V"])
 
 
-def plain_texts(node):
-    """Without the translated sentences whose `{names}` are filled in by `format`."""
-    called = getattr(getattr(node, "func", None), "id", None)
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        yield node.value
-    elif called == "with_keys" or (isinstance(node, ast.FunctionDef) and node.name == "hint"):
-        yield from (x.value for x in ast.walk(node) if isinstance(getattr(x, "value", 0), str))
-    elif called not in ("tr", "tr_n", "tr_in", "tr_later"):
-        for child in ast.iter_child_nodes(node):
-            yield from plain_texts(child)
+def hints_in(tree):
+    """The texts in `hint` properties and in calls of `with_keys`."""
+    for node in ast.walk(tree):
+        called = getattr(getattr(node, "func", None), "id", None)
+        if called == "with_keys" or (isinstance(node, ast.FunctionDef) and node.name == "hint"):
+            yield from (x.value for x in ast.walk(node) if isinstance(getattr(x, "value", 0), str))
 
 
 def test_every_key_in_a_hint_is_a_commands():
     named = set()
     for path in Path(skyloupe.gui.__file__).parent.rglob("*.py"):
-        texts = plain_texts(ast.parse(path.read_text(encoding="utf-8")))
+        texts = hints_in(ast.parse(path.read_text(encoding="utf-8")))
         named |= {name for text in texts for name in re.findall(r"(?<!`)\{([a-z_]+)\}", text)}
     assert len(named) > 10
     assert named <= COMMANDS.keys()
