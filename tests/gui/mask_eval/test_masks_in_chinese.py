@@ -21,11 +21,12 @@ FILES = {
 
 @pytest.fixture
 def results(tmp_path, monkeypatch):
-    """Two datasets, with a missing map, a map of another size, and a miss that scores well."""
+    """Two datasets, with a miss, and with maps that are missing, damaged or of another size."""
     monkeypatch.setattr("tests.results_folders.TOPS", dict.fromkeys(DATASETS, 10))
     write_truth(f"{tmp_path}/Test/{{dataset}}/GT", DATASETS)
     write_maps(f"{tmp_path}/Results/{{model}}/{{dataset}}", datasets=DATASETS)
     (tmp_path / "Results/A/east/1.png").unlink()
+    (tmp_path / "Results/B/west/1.png").write_bytes(b"")
     write_masks(tmp_path / "Results/B/east", Box.of_size(80, 60), **{"2": block(5, 5, 9, 9)})
     write_masks(tmp_path / "Results/A/west", **{"3": block(90, 90, 2, 2)})
     return tmp_path
