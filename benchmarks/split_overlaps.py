@@ -16,12 +16,12 @@ from PIL import Image
 
 import skyloupe
 from skyloupe.features.datasets.splits.leakage import LeakageGraph
-from skyloupe.features.datasets.splits.shots import Shot
 from skyloupe.formats.layouts.scan import scan_folder
 from skyloupe.formats.splits import SPLITS
 from skyloupe.media.picture import read_picture, read_thumbnail
 from skyloupe.metrics.likeness import find_copies, signature
 from skyloupe.metrics.registration import SIDE, find_features, register
+from skyloupe.project.shots import Shot
 
 OVERLAPS = 0.8, 0.6, 0.4, 0.2, 0.1
 SURVEYS = (0.1, 1), (0.3, 5), (0.6, 7)  # the step as a share of a shot, and the number of strips

@@ -19,10 +19,10 @@ import numpy as np
 import skyloupe
 from skyloupe.features.datasets.splits.assignment import assign_splits
 from skyloupe.features.datasets.splits.leakage import LeakageGraph
-from skyloupe.features.datasets.splits.shots import Shot, ShotLinks
 from skyloupe.formats.annotations import attributes
 from skyloupe.metrics.likeness import find_copies, signature
 from skyloupe.project.flights import FlightId
+from skyloupe.project.shots import Shot, ShotLinks
 
 SHARES = {"train": 0.8, "val": 0.1, "test": 0.1}
 

@@ -9,6 +9,7 @@ from skyloupe.media.folders import fold
 SPLIT = "split"  # the attribute
 SPLITS = "train", "val", "test"
 EXCLUDED = "excluded"  # the attribute's value for an image that no export or training may use
+TILE_OF = "tile of"  # the attribute that keeps an image's tiles in one split
 
 _NAME = r"(train|val|test)(ing|id|idation|(?<=train)val)?[ _-]?(data|set|dataset|\d{4})?"
 

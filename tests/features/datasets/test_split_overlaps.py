@@ -10,7 +10,7 @@ from PIL import Image
 
 import skyloupe
 from skyloupe import SkyloupeError
-from skyloupe.features.datasets.splits import overlaps
+from skyloupe.metrics import overlap_search
 from skyloupe.metrics.stretches import Cutter
 from tests.landscapes import ground, landscape
 from tests.support import annotate, block, files_in
@@ -60,7 +60,12 @@ def test_a_flight_too_short_for_three_splits_is_refused_and_gives_two(tmp_path, 
 
 @pytest.mark.parametrize(
     ("name", "attributes"),
-    [("DJI_{:04}.jpg", {}), ("ridge_{}.jpg", {}), ("{}.jpg", {"flight": "north"})],
+    [
+        ("DJI_{:04}.jpg", {}),
+        ("ridge_{}.jpg", {}),
+        ("{}.jpg", {"flight": "north"}),
+        ("Imgs/{:04}.jpg", {}),
+    ],
 )
 def test_one_flight_is_cut_and_stays_clean_as_it_grows(run, tmp_path, name, attributes):
     root, land = tmp_path / "photos", ground(7, (3200, 240))
@@ -171,7 +176,7 @@ def test_the_check_takes_unmarked_images_for_train_as_an_export_does(tmp_path):
 
 
 def test_a_long_flight_overlaps_its_own_start(tmp_path, monkeypatch):
-    monkeypatch.setattr(overlaps, "_BATCH", 4)
+    monkeypatch.setattr(overlap_search, "_BATCH", 4)
     places = [(400 * x, 0) for x in range(14)] + [(500, 0), (6000, 0)]
     names = [*photograph(tmp_path, dict(zip(line(16, 0), places, strict=True)))]
     assert groups(tmp_path, [names[1], names[14]]) == 1
@@ -186,14 +191,14 @@ def test_a_long_flight_overlaps_its_own_start(tmp_path, monkeypatch):
     ],
 )
 def test_neighbours_by_a_cameras_numbers(tmp_path, monkeypatch, names):
-    monkeypatch.setattr(overlaps, "_BATCH", 1)  # as if the flight were too long to look up
+    monkeypatch.setattr(overlap_search, "_BATCH", 1)  # as if the flight were too long to look up
     photograph(tmp_path, {name: (200 * x, 0) for x, name in enumerate(names.split())})
     assert groups(tmp_path, names.split()) == 1
 
 
 @pytest.mark.parametrize("is_timed", [True, False])
 def test_neighbours_by_capture_time(tmp_path, monkeypatch, is_timed):
-    monkeypatch.setattr(overlaps, "_BATCH", 1)
+    monkeypatch.setattr(overlap_search, "_BATCH", 1)
     landscape(tmp_path / "0/first.jpg", 9)
     corners = {"a/hut.jpg": (0, 0), "z/path.jpg": (150, 0)}
     times = {name: f"2026:03:01 10:15:0{x}" for x, name in enumerate(corners)}

@@ -13,7 +13,9 @@ from skyloupe.features.mask_eval.images import ScoringOptions
 from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.versus import compare_models
 from skyloupe.reports.versus import Pairing
+from tests.landscapes import ground, landscape
 from tests.support import LEFT_PERSON, RIGHT_PERSON, block, write_masks
+from tests.surveys import photograph
 
 LETTERS = "abcdefgh"
 SHORTER = [1, 2, 3, 4, 5, 6, 7, 8]
@@ -86,6 +88,37 @@ def test_few_flights_are_never_clear_but_numbered_photos_can_be(
     versus = versus_of()
     assert (versus["resampled"], versus["groups"], versus["reading"]) == (drawn, groups, reading)
     assert versus["low"] > 0
+
+
+def write_videos(folder, videos, frames, name):
+    """The frames of each video overlap, and their numbers run on through all the videos."""
+    names = [name.format(number) for number in range(videos * frames)]
+    for video in range(videos):
+        corners = {f"{names[video * frames + x]}.jpg": (20 * x, 0) for x in range(frames)}
+        photograph(folder, corners, land=ground(video, (320 + 20 * frames, 240)), size=(320, 240))
+    return names
+
+
+@pytest.mark.parametrize(("name", "dataset"), [("{:04}", ""), ("DJI_{:04}", ""), ("{}", "UAV")])
+def test_frames_that_only_their_pictures_relate_are_one_sample(tmp_path, name, dataset):
+    names = write_videos(tmp_path / "Test" / dataset / "Imgs", 8, 2, name)
+    write_set(tmp_path, names, np.repeat(SHORTER, 2).tolist(), dataset=dataset)
+    write_set(tmp_path / "stills", LETTERS, SHORTER)
+    stills = versus_of(("stills/good", "stills/poor"), "stills/Test/GT")
+    frames = versus_of(truth="Test")
+    assert (frames["resampled"], frames["groups"], frames["images"]) == ("flights", 8, 16)
+    assert (frames["low"], frames["high"]) == pytest.approx((stills["low"], stills["high"]))
+
+
+def test_a_numbered_video_is_never_clear_but_numbered_photos_can_be(tmp_path):
+    names = write_videos(tmp_path / "Test/Imgs", 1, 12, "{:04}")
+    write_set(tmp_path, names, [1, 2, 3, 4] * 3)
+    versus = versus_of()
+    assert (versus["resampled"], versus["reading"]) == ("parts of one flight", "too few flights")
+    for seed, name in enumerate(names):
+        landscape(tmp_path / f"Test/Imgs/{name}.jpg", seed)
+    versus = versus_of()
+    assert (versus["resampled"], versus["groups"], versus["reading"]) == ("images", 12, "clear")
 
 
 def test_each_dataset_is_compared_by_itself(run, tmp_path):

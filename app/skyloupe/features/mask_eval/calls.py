@@ -34,4 +34,4 @@ def score_sources(
     rename_layers(models, names)
     check_pairing(models, pairing)
     result = score_layers(models, truth, options, project, on_progress, sources)
-    return result, compare_models(result, pairing), project
+    return result, compare_models(result, pairing, on_progress), project

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr_later, tr_later_in
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import background_image, close_up
@@ -117,7 +118,9 @@ def check_pairing(models: Sequence[Layer], pairing: Pairing) -> None:
     pairing.column([*MEASURES, *_COUNTS])
 
 
-def compare_models(result: MaskScores, pairing: Pairing) -> MaskVersus | None:
+def compare_models(
+    result: MaskScores, pairing: Pairing, on_progress: OnProgress | None = None
+) -> MaskVersus | None:
     """None if there is only one model."""
     models, measures = {model.name: model for model in result.models}, comparable_measures(result)
     pairing.check(list(models))
@@ -134,7 +137,7 @@ def compare_models(result: MaskScores, pairing: Pairing) -> MaskVersus | None:
     parts = {}
     for name, part in (result.datasets or {"": result}).items():
         images = [image for image in part.images if a in image.scores and b in image.scores]
-        groups, unit = sample_groups(images, result.truth)
+        groups, unit = sample_groups(images, result.truth, on_progress)
         of_a, of_b = (_scores([image.scores[model] for image in images]) for model in (a, b))
         items = [
             PairedItem(image.row.name, groups[image.row], first, second)

@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
+from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import localised, tr
 from skyloupe.formats.tables import Column, Table
 from skyloupe.gui.common.jobs import LatestJob
@@ -100,7 +101,7 @@ class VersusPage(QWidget, Generic[Result]):
         self._is_stale = not self.isVisible()
         if not self._is_stale:
             work = self.plan(self.pairing)
-            self._job.submit(lambda _: work(), self.show_result)
+            self._job.submit(lambda task: work(task.watch), self.show_result)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -138,7 +139,7 @@ class VersusPage(QWidget, Generic[Result]):
         self.pairing = pairing
         self.chosen.emit(pairing)
 
-    def plan(self, pairing: Pairing) -> Callable[[], Result]:
+    def plan(self, pairing: Pairing) -> Callable[[OnProgress], Result]:
         """The comparison to run in the background."""
         raise NotImplementedError
 

@@ -10,6 +10,7 @@ from PySide6.QtGui import QHideEvent, QResizeEvent, QShowEvent
 
 from skyloupe.core.box import Box
 from skyloupe.core.colours import model_colour
+from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.features.comparison.layers import Layer
 from skyloupe.features.comparison.rendering import background_image
@@ -106,7 +107,7 @@ class ModelsVersusPage(VersusPage[MaskVersus | None]):
         super().hideEvent(event)
         self.models_changed.emit()
 
-    def plan(self, pairing: Pairing) -> Callable[[], MaskVersus | None]:
+    def plan(self, pairing: Pairing) -> Callable[[OnProgress], MaskVersus | None]:
         assert self._result
         return partial(compare_models, self._result, pairing)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from skyloupe.core.colours import series_colour
+from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
 from skyloupe.features.tracking.presentation import measures
 from skyloupe.features.tracking.versus import TrackerVersus, compare_trackers
@@ -44,10 +45,10 @@ class TrackersVersusPage(VersusPage[_Compared]):
         else:
             self._state.said.emit(tr("There are no more disagreements"))
 
-    def plan(self, pairing: Pairing) -> Callable[[], _Compared]:
+    def plan(self, pairing: Pairing) -> Callable[[OnProgress], _Compared]:
         review = self._state.review
 
-        def compare() -> _Compared:
+        def compare(_: OnProgress) -> _Compared:
             versus = compare_trackers(review, pairing) if review else None
             return (versus, versus.sequence_table()) if versus else None
 

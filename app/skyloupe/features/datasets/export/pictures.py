@@ -15,6 +15,7 @@ from skyloupe.core.box import Box
 from skyloupe.core.files import write_output
 from skyloupe.core.mask import Mask
 from skyloupe.formats.annotations.labels import ImageLabels, Shape
+from skyloupe.formats.splits import TILE_OF
 from skyloupe.media.decoding import encode_image, open_image
 from skyloupe.media.location import copy_without_location, harmless_exif, png_with_tags
 from skyloupe.media.orientation import Orientation
@@ -23,8 +24,6 @@ from skyloupe.media.raster import Raster
 from skyloupe.media.tags import gps_tags
 from skyloupe.media.tiff import encode_tiff
 from skyloupe.media.tiff_tags import with_only_picture_tags
-
-TILE_OF = "tile of"  # the attribute that keeps an image's tiles in one split
 
 # By content and in lower case, since many training loaders accept only `.jpg` and `.png`.
 _SUFFIX_BY_FORMAT = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png"}

@@ -204,7 +204,7 @@ class _Assigner:
             splits = {shot.name: self._splits[shot.name] for shot in shots}
             sizes, leaking = Counter(splits.values()), set[str]()
             flights = (leak.images for leak in graph.leaking_flights(splits))
-            for images in (*graph.pairs, *flights):
+            for images in (*graph.links.pairs, *flights):
                 # The image in the smallest split stays, since that split needs it most.
                 stays = min(images, key=lambda x: (x not in self._kept, sizes[splits[x]]))
                 leaking.update(x for x in images if splits[x] != splits[stays])

@@ -13,9 +13,9 @@ import scipy
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
-from skyloupe.features.datasets.splits.shots import Shot, ShotLinks, find_links, in_order
 from skyloupe.metrics.overlap_graph import OverlapGraph
 from skyloupe.project.flights import FlightId, exposure_of, original_of
+from skyloupe.project.shots import Shot, ShotLinks, find_links, in_order
 
 _LONG_FLIGHT = 10  # images
 _UNSEEN_OVERLAP = 0.05  # of a flight, before and after a frame that cannot be registered
@@ -46,14 +46,9 @@ class LeakageGraph:
         return grouped((shot.flight, shot.name) for shot in self.shots if shot.flight)
 
     @cached_property
-    def pairs(self) -> list[tuple[str, str]]:
-        """Images that were seen to overlap, or to be copies."""
-        return [link[:2] for link in (*self.links.overlaps, *self.links.copies)]
-
-    @cached_property
     def groups(self) -> list[list[str]]:
         """Images that are related in any way, even through others. Each image is in one group."""
-        return self._joined([*self.flights.values(), *self.exposures, *self.pairs])
+        return self._joined([*self.flights.values(), *self.exposures, *self.links.pairs])
 
     @cached_property
     def exposures(self) -> list[list[str]]:
@@ -94,7 +89,7 @@ class LeakageGraph:
 
     def leaking_flights(self, splits: Mapping[str, str]) -> list[LeakageGroup]:
         """The flights in several splits, except those that were properly cut into stretches."""
-        linked = {image for pair in self.pairs for image in pair}
+        linked = {image for pair in self.links.pairs for image in pair}
         had_to_cut = len(self.groups) < len(set(splits.values()))
         leaks = []
         for flight, images in self.flights.items():

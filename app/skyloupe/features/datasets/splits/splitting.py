@@ -12,12 +12,12 @@ from skyloupe.core.progress import OnProgress, on_every_core, with_progress
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.splits.assignment import Assignment, CannotSplitError, assign_splits
 from skyloupe.features.datasets.splits.leakage import LeakageGraph, LeakageGroup
-from skyloupe.features.datasets.splits.shots import Shot
 from skyloupe.features.datasets.survey import SCENE, ImageSurvey, scenes_of, survey
 from skyloupe.formats.splits import EXCLUDED, SPLIT, SPLITS
 from skyloupe.media.folders import fold, natural_order
 from skyloupe.project.attributes import attribute_record, read_attributes
 from skyloupe.project.dataset import Dataset, splits_of
+from skyloupe.project.shots import Shot
 from skyloupe.project.store import Store
 from skyloupe.reports.results import ComparisonResult, Figures
 

@@ -7,8 +7,8 @@ from skyloupe.core.progress import OnProgress, on_every_core
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.datasets.splits.assignment import CannotSplitError, assign_splits
 from skyloupe.features.datasets.splits.leakage import LeakageGraph
-from skyloupe.features.datasets.splits.shots import Shot
 from skyloupe.features.training.segmenter.examples import Example
+from skyloupe.project.shots import Shot
 
 HELD_OUT_SHARE = 0.1
 

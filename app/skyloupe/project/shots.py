@@ -3,20 +3,20 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from itertools import groupby, pairwise
 from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress, on_every_core
-from skyloupe.features.datasets.export.pictures import TILE_OF
-from skyloupe.features.datasets.splits.overlaps import NEIGHBOURS, OverlapSearch
-from skyloupe.formats.splits import attribute_value
+from skyloupe.formats.splits import TILE_OF, attribute_value
 from skyloupe.media.folders import natural_order
 from skyloupe.media.frame_origin import read_origin
 from skyloupe.media.picture import read_thumbnail
 from skyloupe.media.tags import read_capture_time
 from skyloupe.metrics.likeness import Signature, find_copies, signature
 from skyloupe.metrics.overlap_graph import Link
+from skyloupe.metrics.overlap_search import NEIGHBOURS, OverlapSearch
 from skyloupe.metrics.registration import SIDE, Features, find_features
 from skyloupe.project.flights import FlightId, flight_of, normalised_path
 
@@ -55,11 +55,16 @@ class Shot:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ShotLinks:
     overlaps: list[Link]
     copies: list[Link]
     unreadable: int  # how many images could not be compared
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Images that were seen to overlap, or to be copies."""
+        return [link[:2] for link in (*self.overlaps, *self.copies)]
 
 
 def in_order(shots: Sequence[Shot]) -> list[Shot]:
