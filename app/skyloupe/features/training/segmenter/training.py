@@ -24,7 +24,7 @@ from skyloupe.features.training.segmenter.hold_out import hold_out
 from skyloupe.features.training.segmenter.scaled_images import (
     held_out_score,
     read_images,
-    that_fit,
+    read_sample,
 )
 from skyloupe.inference.segmenters.backbone_weights import fetch_listed_backbone
 from skyloupe.inference.segmenters.messages import (
@@ -37,7 +37,6 @@ from skyloupe.inference.segmenters.messages import (
     NetworkConfig,
 )
 from skyloupe.inference.segmenters.training import (
-    TrainingImage,
     as_predictor,
     network_to_train,
     paper_task,
@@ -49,7 +48,7 @@ from skyloupe.media.frame_origin import read_origin
 from skyloupe.media.picture import read_fingerprint, sha256_of
 from skyloupe.project import records
 
-TRAIN_PIXELS = 300_000_000  # of 4 bytes each
+TRAIN_PIXELS = 300_000_000  # that are held in memory, of 4 bytes each
 
 _SCORED_PIXELS_PER_MINUTE = 1_000_000  # so that scoring stays a small part of any run
 _MOST_SCORED_PIXELS = 30_000_000
@@ -115,24 +114,15 @@ def _train(
     net = network_to_train(
         network_config, config.weights, device, ranks, pretrained=pretrained, seed=seed
     )
-
-    def images(names: list[str], pixels: float) -> list[TrainingImage]:
-        chosen = _named(examples, names)
-        return read_images(chosen, run.viewing, int(pixels), callback.notice, callback.reading)
-
-    wanted = _named(examples, run.train)
-    if (count := len(that_fit(wanted, run.viewing, TRAIN_PIXELS))) < len(wanted):
-        text = tr(
-            "Only {count:,} of the {total:,} training images fit in memory. "
-            "It learns from an even sample of that many."
-        )
-        callback.notice(text.format(count=count, total=len(wanted)))
-    train, held_out = images(run.train, TRAIN_PIXELS), []
+    wanted, reports = _named(examples, run.train), (callback.notice, callback.reading)
+    train, held_out = read_images(wanted, run.viewing, TRAIN_PIXELS, *reports), []
     seen: list[str] = []
     if ranks.is_leader:
         seen = _keys_of(wanted, config.weights, callback)
         scored = config.expected_minutes(_STEPS_PER_MINUTE) * _SCORED_PIXELS_PER_MINUTE
-        held_out = images(run.held_out, min(scored, _MOST_SCORED_PIXELS)) if run.held_out else []
+        if run.held_out:
+            pixels = int(min(scored, _MOST_SCORED_PIXELS))
+            held_out = read_sample(_named(examples, run.held_out), run.viewing, pixels, *reports)
         write_output(file.path, records.encode(run))
     score = (lambda: held_out_score(as_predictor(net), held_out)) if held_out else None
     batch_size = config.batch_size or (16 if small or device_of(net).type != "cpu" else 8)
