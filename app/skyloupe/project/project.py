@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from skyloupe.core.annotation import Annotation, Status
+from skyloupe.core.box import Box
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.history import Ticks
 from skyloupe.core.places import split_place
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
+from skyloupe.formats.annotations.labels import IGNORED
 from skyloupe.formats.layouts.scan import Scan
 from skyloupe.media.decoding import open_image
 from skyloupe.media.folders import natural_order
@@ -275,6 +277,22 @@ class Project(DocumentSet):
         if self.linked and self.is_linked_annotator and not file.path.exists():
             return self.linked.read(item)
         return DatasetItem()
+
+    def labels_behind(self, annotator: str, item: str, frame: Box) -> DatasetItem:
+        """What another tool's file adds to an annotator's work on an image of this size.
+
+        Its regions to ignore belong to the image, so they outlast edits and hold for everybody.
+        """
+        if (unedited := self.as_annotator(annotator).linked_item(item)).image or not self.linked:
+            return unedited
+        try:
+            loaded = self.linked.read(item)
+        except SkyloupeError:  # the saved work is still good
+            remark = tr("The other tool's file cannot be read, so no region of it is ignored")
+            return DatasetItem(remarks=[remark])
+        if not (loaded.ignored and loaded.image and loaded.image.frame == frame):
+            return DatasetItem()
+        return DatasetItem(skipped={IGNORED: loaded.skipped[IGNORED]}, ignored=loaded.ignored)
 
     def summarise(self, item: str) -> Summary:
         """Does not decode the image, and is safe to call from another thread."""

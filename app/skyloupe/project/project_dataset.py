@@ -46,8 +46,8 @@ class ProjectDataset(Dataset):
     def read(self, item: str) -> DatasetItem:
         chosen, attributes = self.rule.select(item), self.project.attributes_of(item)
         record, imported = chosen.record, DatasetItem()
-        if chosen.annotator and chosen.annotator != VERIFIED:
-            imported = self.project.as_annotator(chosen.annotator).linked_item(item)
+        if record and chosen.annotator:
+            imported = self.project.labels_behind(chosen.annotator, item, record.image.frame)
         annotation = record.to_annotation() if record else Annotation()
         return replace(
             imported,

@@ -105,7 +105,9 @@ def test_frames_that_only_their_pictures_relate_are_one_sample(tmp_path, name, d
     write_set(tmp_path, names, np.repeat(SHORTER, 2).tolist(), dataset=dataset)
     write_set(tmp_path / "stills", LETTERS, SHORTER)
     stills = versus_of(("stills/good", "stills/poor"), "stills/Test/GT")
-    frames = versus_of(truth="Test")
+    if dataset:
+        write_set(tmp_path, LETTERS, SHORTER, dataset="SOD")
+    frames = versus_of(truth="Test")["datasets"][dataset] if dataset else versus_of()
     assert (frames["resampled"], frames["groups"], frames["images"]) == ("flights", 8, 16)
     assert (frames["low"], frames["high"]) == pytest.approx((stills["low"], stills["high"]))
 

@@ -112,14 +112,26 @@ def comparable(layer_masks: dict[Layer, LayerMask]) -> dict[Layer, LayerMask]:
 def measured(layer_masks: dict[Layer, LayerMask]) -> dict[Layer, LayerMask]:
     """The `comparable` layers without what any of them ignores. Verdicts still cover that."""
     layer_masks = comparable(layer_masks)
-    if ignored := union(x.ignored - x.covered for x in layer_masks.values() if x.ignored):
+    marking = [each for each in layer_masks.values() if each.ignored]
+    # A person inside a region is compared in full if all who have that region labelled them.
+    labelled = union(
+        x.mask
+        for each in marking
+        for x in each.objects
+        if _is_mostly_in(x.mask, each.ignored) and all(x.mask & y.covered for y in marking)
+    )
+    if ignored := union(x.ignored - x.covered for x in marking) - labelled:
         return {layer: _outside(each, ignored) for layer, each in layer_masks.items()}
     return layer_masks
 
 
+def _is_mostly_in(mask: Mask, region: Mask) -> bool:
+    return (mask & region).area >= IGNORED_SHARE * mask.area
+
+
 def _outside(source: LayerMask, ignored: Mask) -> LayerMask:
     """Leaves out the objects that are mostly in a region, and that region's part of other masks."""
-    kept = [x for x in source.objects if (x.mask & ignored).area < IGNORED_SHARE * x.mask.area]
+    kept = [x for x in source.objects if not _is_mostly_in(x.mask, ignored)]
     drawn = tuple(replace(x, mask=x.mask - ignored) for x in kept if not x.rect)
     boxes = tuple(x for x in kept if x.rect)
     return replace(source, mask=union(x.mask for x in drawn), drawn=drawn, boxes=boxes)

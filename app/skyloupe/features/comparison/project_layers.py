@@ -50,8 +50,11 @@ class ProjectLayer(Layer):
             self.warnings.add(self.place(entry), remark)
             annotation = edits.drop_boxes(annotation)
         path = self.project.store.annotation_file(annotator, entry).path
-        ignored = self.project.as_annotator(annotator).linked_item(entry).ignored
-        return LayerMask.of(path, record.image.frame, annotation, ignored)
+        linked = self.project.labels_behind(annotator, entry, record.image.frame)
+        if not linked.image:  # the remarks on an unedited file are about importing it
+            for remark in linked.remarks:
+                self.warnings.add(entry, remark)
+        return LayerMask.of(path, record.image.frame, annotation, linked.ignored)
 
 
 class AnnotatorLayer(ProjectLayer):

@@ -16,7 +16,7 @@ from skyloupe.features.datasets.export.layout import Layout
 from skyloupe.features.datasets.export.pictures import copy_picture
 from skyloupe.features.datasets.export.result import ExportResult
 from skyloupe.formats.annotations.drawing import naming_file
-from skyloupe.formats.annotations.labels import Writer
+from skyloupe.formats.annotations.labels import IGNORED, Writer
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.media.picture import check_unresized, read_fingerprint
 from skyloupe.project.attributes import attribute_record, read_attributes
@@ -50,11 +50,18 @@ def import_into(
 
 
 def copy_linked(project: Project, on_progress: OnProgress | None = None) -> ExportResult:
-    """Copies the linked annotations into the project, and unlinks them if none fails."""
+    """Copies the linked annotations into the project, and unlinks them if nothing is lost."""
     store, linked = project.store, project.linked
     assert linked and store.link  # noqa: PT018
-    result = _copy(linked.dataset, linked.items, store, store.link.annotator, on_progress)
-    if not result.failed:
+    result = _copy(
+        linked.dataset, linked.items, store, store.link.annotator, on_progress, is_linked=True
+    )
+    if result.failed:
+        return result
+    if any(linked.read(item).ignored for item in linked.items):
+        text = tr("The regions to ignore are still read from {source}, so keep its files.")
+        result.warnings.append(text.format(source=linked.dataset.source))
+    else:
         store.unlink()
     return result
 
@@ -77,6 +84,8 @@ def _copy(
     annotator: str,
     on_progress: OnProgress | None,
     with_pictures: Layout | None = None,
+    *,
+    is_linked: bool = False,
 ) -> ExportResult:
     """Copies annotations into a store. `pairs` maps the store's items to the dataset's."""
     result, notes = (
@@ -108,6 +117,8 @@ def _copy(
         result.exported.append(item)
         if not target.is_file():
             result.missing.append(item)
+    if is_linked:
+        del notes.skipped[IGNORED]  # they are still read from there
     result.close(notes)
     return result
 
