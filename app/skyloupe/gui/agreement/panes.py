@@ -23,7 +23,7 @@ def side_by_side_panes(queue: ReviewQueue) -> tuple[list[Pane], dict[str, str]]:
     """A pane for each annotator, with only an outline, so that the image itself can be judged."""
     panes = [Pane(name, [outline, *_rings(queue)]) for name, outline in outlines(queue).items()]
     if verified := _verified(queue):
-        panes.append(Pane(f"{tr('Verified')}\n{tr(queue.review_status)}", verified))
+        panes.append(Pane("\n".join((tr("Verified"), tr(queue.review_status))), verified))
     return panes, {}
 
 
