@@ -1,6 +1,7 @@
 """Takes the manual's pictures in the real window.
 
     python -m docs.take_screenshots
+    SKYLOUPE_LANGUAGE=zh_CN python -m docs.take_screenshots
 
 Needs Linux, a display of at least 1366 × 768 (Xvfb will do) and the `dev` extra. It works on a
 new demo in a temporary folder, as the annotator "kim".
@@ -22,6 +23,7 @@ from benchmarks.generated_flights import VIEW, Person, fly
 from benchmarks.planted_mistakes import MISTAKES, spoil
 from skyloupe import Box, Mask
 from skyloupe.core.track import Track
+from skyloupe.core.translation import ENGLISH, language
 from skyloupe.features.demo.project import create_demo, demo_folder
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.formats import track_files
@@ -32,11 +34,16 @@ from tests.gui.user import LEFT, User, Waiter, open_versus_page, pause
 from tests.teams import assignees, write_flights
 
 IMAGES = Path(__file__).parent / "images"
+TRANSLATED = "annotate", "proposal", "masks", "tracks"  # those of the README and the tutorial
 # The people in the demo's first image, as the corners of a box.
 PEOPLE = ((80, 212), (148, 272)), ((826, 230), (876, 288)), ((1632, 958), (1688, 1016))
 
 
 def save(user: User, name: str) -> None:
+    if language() != ENGLISH:
+        if name not in TRANSLATED:
+            return
+        name += "." + language().replace("_", "-")
     for topic in list(user.window.notices.texts):  # they may name the temporary folder
         user.window.notices.withdraw(topic)
     QApplication.sendEvent(user.canvas, QEvent(QEvent.Type.Leave))  # to magnify the target

@@ -12,6 +12,7 @@ import typer
 
 import skyloupe
 from skyloupe.cli.main import create_app
+from skyloupe.core.translation import catalogue_file
 from skyloupe.gui.commands.catalogue import COMMANDS
 from skyloupe.gui.commands.keymap import Keymap
 from tests.flights import write_flight
@@ -19,7 +20,7 @@ from tests.landscapes import ground, landscape, write_frames
 from tests.support import LEFT_PERSON, annotate, write_masks
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def text_of(page):
@@ -162,3 +163,17 @@ def test_the_examples_of_training(run, tmp_path, monkeypatch, torch_threads, pag
     lines = [x.replace("--minutes 10", "--steps 1") for x in command_lines(page)]
     assert [run(*shlex.split(line)[1:])[0] for line in lines] == [0, 0]
     assert Path(made).is_file()
+
+
+@pytest.mark.parametrize("page", ["README", "docs/tutorial"])
+def test_a_chinese_page_has_the_figures_keys_and_buttons_of_the_product(page):
+    def facts(text):
+        prose = re.sub(r"\]\([^)]*\)", "", text.partition("\n## Manual")[0])
+        return set(re.findall(r"\d+(?:[.,]\d+)+|\d\d+|(?:Ctrl|Shift)\+[\w+]+", prose, re.ASCII))
+
+    chinese = text_of(f"{page}.zh-CN.md")
+    assert facts(chinese.partition("\n## 手册")[0]) == facts(text_of(f"{page}.md"))
+    catalogue = catalogue_file("zh_CN").read_text(encoding="utf-8")
+    names = [x for bold in re.findall(r"\*\*(.+?)\*\*", chinese) for x in bold.split(" › ")]
+    buttons = {x for x in names if not x.isascii()} - {"拖动"}
+    assert [x for x in buttons if not re.search(f'"{re.escape(x)}(\\(&.\\))?"', catalogue)] == []
