@@ -75,8 +75,9 @@ def annotate(user: User) -> None:
 def search(user: User) -> None:
     review = user.panels.detection_review
     user.keys("Shift+P", "Ctrl+F")
-    user.wait(
-        lambda: review.listed and not (review.search.is_running or review.candidates.is_ranking)
+    user.qtbot.waitUntil(
+        lambda: review.listed and not (review.search.is_running or review.candidates.is_ranking),
+        timeout=900_000,  # the detector takes minutes for all the demo's images
     )
     user.keys("Tab")
     user.wait(lambda: review.in_hand and user.panels.overlay.prediction is not None)

@@ -12,7 +12,8 @@ from skyloupe.core.translation import catalogue_file
 
 PROPERTIES = "text", "title", "windowTitle", "toolTip", "placeholderText", "plainText"
 ROLES = Qt.DisplayRole, Qt.ToolTipRole
-KEYS = {"Ctrl", "Shift", "Alt", "Esc", "Del", "Tab", "Enter", "Space", "Home", "End"}
+MEASURES = {"AUC", "PNorm", "Acc", "FPS", "Dice"}
+KEYS = {"Ctrl", "Shift", "Alt", "Esc", "Del", "Tab", "Enter", "Space", "Home", "End", "PgUp", "PgDown"}
 # Markup, placeholders, and names with a digit, a slash or the like, which are files or models.
 NO_PROSE = re.compile(r"<[^>]*>|\{[^}]*\}|&\w+;|[\w./\\:~-]*(?:[\d/\\_]|[.-]\w)[\w./\\-]*", re.A)
 
@@ -26,7 +27,7 @@ def kept_words():
     """The names that the translation itself leaves in English, such as IoU."""
     with catalogue_file("zh_CN").open("rb") as file:
         texts = [x.string[0] if x.pluralizable else x.string for x in read_po(file) if x.id]
-    return KEYS.union(*map(words_in, texts))
+    return KEYS.union(MEASURES, *map(words_in, texts))
 
 
 def texts_of(part):
