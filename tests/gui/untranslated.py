@@ -13,7 +13,7 @@ from skyloupe.core.translation import catalogue_file
 PROPERTIES = "text", "title", "windowTitle", "toolTip", "placeholderText", "plainText"
 ROLES = Qt.DisplayRole, Qt.ToolTipRole
 MEASURES = {"AUC", "PNorm", "Acc", "FPS", "Dice"}
-KEYS = {"Ctrl", "Shift", "Alt", "Esc", "Del", "Tab", "Enter", "Space", "Home", "End", "PgUp", "PgDown"}
+KEYS = {"Ctrl", "Shift", "Alt", "Esc", "Del", "Tab", "Home", "End", "PgUp", "PgDown"}
 # Markup, placeholders, and names with a digit, a slash or the like, which are files or models.
 NO_PROSE = re.compile(r"<[^>]*>|\{[^}]*\}|&\w+;|[\w./\\:~-]*(?:[\d/\\_]|[.-]\w)[\w./\\-]*", re.A)
 
