@@ -19,6 +19,7 @@ from skyloupe import SkyloupeError
 from skyloupe.cli.main import main
 from skyloupe.core import edits, files
 from skyloupe.core.streams import prepare_streams
+from skyloupe.core.translation import english
 from skyloupe.core.windows import is_portable_name, portable_path
 from skyloupe.features.loupe.found_boxes import FoundBoxes, ImageRecord, ScoredBox
 from skyloupe.features.training.config import TrainConfig, checkpoint_of
@@ -76,6 +77,15 @@ def test_a_table_that_is_open_in_excel_is_reported_and_left_whole(windows, tmp_p
     with pytest.raises(SkyloupeError, match=r"cannot be written .*a\.csv may be open in another"):
         files.write_text(path, "new")
     assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_a_report_has_the_likely_reason_in_english(windows, chinese, tmp_path):
+    (path := tmp_path / "a.csv").write_text("old")
+    windows.keep_open(lambda x: x == path, readable=False)
+    with pytest.raises(SkyloupeError, match="无法读取") as caught:
+        files.read_text(path, 100)
+    cause = "Permission denied; a.csv may be open in another program, or read-only"
+    assert english(str(caught.value)) == f"{path}: cannot be read ({cause})"
 
 
 def test_an_edit_outlasts_a_long_hold_and_the_window_waits_only_briefly(windows, folder):

@@ -1,9 +1,9 @@
 """Messages that start with a place, such as a file. Their punctuation depends on the language."""
 
 import re
-from functools import partial
+from os.path import commonprefix
 
-from skyloupe.core.translation import reworded, tr
+from skyloupe.core.translation import english, reworded, tr
 
 _COLON = re.compile(": |\N{FULLWIDTH COLON}")
 _FULL_STOPS = ".\N{IDEOGRAPHIC FULL STOP}"
@@ -29,8 +29,15 @@ def without_place(place: object, message: object) -> str:
 
 def split_place(message: str) -> tuple[str, str]:
     """A message's place, and the rest without its full stop. The place is empty if it has none."""
-    text, parts = without_full_stop(message), partial(_COLON.split, maxsplit=1)
-    return reworded(text, lambda x: "".join(parts(x)[:-1])), reworded(text, lambda x: parts(x)[-1])
+    whole = without_full_stop(message)
+    # A Chinese file name may hold the Chinese colon. The English shows where such a name ends.
+    english_place = "".join(english(whole).split(": ", 1)[:-1])
+
+    def parts(text: str) -> tuple[str, str]:
+        colon = _COLON.search(text, len(commonprefix([text, english_place])))
+        return (text[: colon.start()], text[colon.end() :]) if colon else ("", text)
+
+    return reworded(whole, lambda x: parts(x)[0]), reworded(whole, lambda x: parts(x)[1])
 
 
 def without_full_stop(message: object) -> str:

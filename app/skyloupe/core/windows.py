@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
+from skyloupe.core.places import without_full_stop
 from skyloupe.core.translation import tr
 
 ON_WINDOWS = os.name == "nt"
@@ -63,7 +64,7 @@ def with_likely_reason(cause: str, error: OSError) -> str:
     """Adds to an error's cause, where Windows' own words would mislead."""
     path = error.filename2 or error.filename
     if ON_WINDOWS and isinstance(path, str | Path):
-        cause = cause.rstrip(".\N{IDEOGRAPHIC FULL STOP}")
+        cause = without_full_stop(cause)
         if error.errno in (errno.ENOENT, errno.ENAMETOOLONG) and _is_long(path):
             text = tr("{cause}; at {count} characters, the path may be too long for Windows")
             return text.format(cause=cause, count=len(_absolute(path)))

@@ -1,8 +1,10 @@
 """Files that a folder holds, and that are not read, are named."""
 
+from skyloupe.formats.layouts.neighbours import truths_beside
 from skyloupe.project.project import Project
 from tests.foreign import coco, save
 from tests.layouts import lay_out, report
+from tests.support import link
 
 
 def test_files_that_are_not_read_are_named(run, tmp_path):
@@ -34,3 +36,11 @@ def test_an_empty_file_among_good_ones_is_named(run, tmp_path):
     save(tmp_path / "annotations/instances_train.json", coco([], (64, 48), "a.jpg"))
     save(tmp_path / "annotations/instances_val.json", "")
     assert "instances_val.json" in report(run, "stats", tmp_path)[0]["notices"][0]
+
+
+def test_a_link_that_cannot_be_followed_does_not_hide_the_truth_beside_it(tmp_path):
+    for name in ("Imgs", "GT"):
+        (tmp_path / name).mkdir()
+    for loop in (tmp_path / f"loop {number}" for number in range(50)):  # listed in any order
+        link(loop, loop)
+    assert truths_beside(tmp_path / "Imgs") == [tmp_path / "GT"]

@@ -49,7 +49,9 @@ def truths_beside(pictures: Path) -> list[Path]:
     # A listing knows its folders, which saves asking the disk about each of thousands.
     with suppress(OSError), os.scandir(pictures.parent) as listing:
         for entry in (x for x in listing if not is_clutter(x.name)):
-            name = entry.name if entry.is_dir() else PurePath(entry.name).stem
+            name = PurePath(entry.name).stem
+            with suppress(OSError):  # a link that cannot be followed
+                name = entry.name if entry.is_dir() else name
             if role_of(name) in (Role.TRUTH, Role.SIDE) and _go_together(name, pictures.name):
                 truths.append(pictures.parent / entry.name)
     return sorted(truths)
