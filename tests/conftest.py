@@ -14,8 +14,8 @@ from PIL import Image
 from skyloupe.cli.main import main
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union
-from skyloupe.core.settings import settings_folder
 from skyloupe.core.translation import ENGLISH, set_language
+from skyloupe.core.user_folders import user_config_folder
 from skyloupe.features.demo.scenes import generate_scene
 from skyloupe.formats import mask_png
 from skyloupe.inference.inventory import DEFAULT_DOWNLOADS, choose_models
@@ -75,7 +75,7 @@ def hub(tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setattr("skyloupe.inference.hub_client.RETRY_PAUSES", (0, 0, 0))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
-    assert settings_folder().is_relative_to(tmp_path)
+    assert user_config_folder().is_relative_to(tmp_path)
     with running_hub() as hub:
         monkeypatch.setenv("HF_ENDPOINT", hub.url)
         yield hub

@@ -25,7 +25,7 @@ def test_the_export_gives_the_boxes_of_torch_which_stands_in_if_it_is_damaged(
 ):
     weights, rgb = find_detector(None), lawn(size=(480, 352))
     export = engine.make_export(weights, "cpu")
-    monkeypatch.setattr(engine, "exports_root", lambda: tmp_path)
+    monkeypatch.setattr(engine, "user_cache_folder", lambda: tmp_path)
     copy = shutil.copytree(export, tmp_path / "detectors" / export.name)
     quick = engine.load_detector(weights, "cpu").detect(rgb)
     (copy / "head.onnx").write_bytes(b"cut short")

@@ -12,7 +12,7 @@ from huggingface_hub import constants, hf_hub_download, scan_cache_dir
 import skyloupe
 from skyloupe.core.errors import CancelledError, SkyloupeError, with_notes
 from skyloupe.core.events import DownloadError, watching
-from skyloupe.core.settings import settings_folder
+from skyloupe.core.user_folders import user_config_folder
 from skyloupe.inference import hub_client
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.inference.hub_mirror import HUB, endpoint, save_mirror
@@ -289,7 +289,7 @@ def test_what_is_no_address_is_not_saved(hub, text):
 
 def test_a_damaged_setting_is_named_and_can_be_set_again(hub):
     save_mirror(hub.url)
-    (settings_folder() / "mirror.json").write_text("{")
+    (user_config_folder() / "mirror.json").write_text("{")
     with pytest.raises(SkyloupeError, match=r"mirror\.json: cannot be read"):
         MODEL.fetch()
     assert skyloupe.models("tiny", mirror=hub.url)["summary"]["endpoint"] == hub.url

@@ -34,7 +34,8 @@ def split_place(message: str) -> tuple[str, str]:
     english_place = "".join(english(whole).split(": ", 1)[:-1])
 
     def parts(text: str) -> tuple[str, str]:
-        colon = _COLON.search(text, len(commonprefix([text, english_place])))
+        shared = commonprefix([text, english_place])  # noqa: RUF071 (by characters, as meant)
+        colon = _COLON.search(text, len(shared))
         return (text[: colon.start()], text[colon.end() :]) if colon else ("", text)
 
     return reworded(whole, lambda x: parts(x)[0]), reworded(whole, lambda x: parts(x)[1])

@@ -17,10 +17,9 @@ from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import scratch_folder
 from skyloupe.core.log import about, log_file
 from skyloupe.core.python_command import python_command
-from skyloupe.core.settings import settings_folder
+from skyloupe.core.user_folders import user_cache_folder, user_config_folder
 from skyloupe.features.demo.project import demo_folder
 from skyloupe.inference.devices import replace_torch_command
-from skyloupe.inference.export_cache import exports_root
 from skyloupe.inference.hub import cache_folder
 from skyloupe.inference.hub_mirror import endpoint, without_login
 from skyloupe.inference.inventory import known_models, missing_defaults
@@ -58,8 +57,8 @@ def check_installation(device: str | None = None) -> Iterator[Check]:
     # Downloads are only read once they are there, so a shared, read-only copy will do.
     yield _check_folder("Model folder", cache_folder(), "HF_HOME", needed=bool(missing_defaults()))
     for name, folder, kind in (
-        ("Cache folder", exports_root(), "CACHE"),
-        ("Settings folder", settings_folder(), "CONFIG"),
+        ("Cache folder", user_cache_folder(), "CACHE"),
+        ("Settings folder", user_config_folder(), "CONFIG"),
         ("Demo folder", demo_folder(), "DATA"),
         ("Log folder", log_file().parent, "STATE"),
     ):

@@ -7,11 +7,6 @@ from pathlib import Path
 from filelock import FileLock
 
 from skyloupe.core.files import move
-from skyloupe.core.user_folders import user_cache_folder
-
-
-def exports_root() -> Path:
-    return user_cache_folder()
 
 
 def export_name(tensors: Path, version: object) -> str:

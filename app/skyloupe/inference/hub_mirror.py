@@ -8,8 +8,8 @@ import msgspec
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text, remove, write_output
-from skyloupe.core.settings import settings_folder
 from skyloupe.core.translation import tr
+from skyloupe.core.user_folders import user_config_folder
 
 HUB = "https://huggingface.co"
 EXAMPLE_MIRROR = "https://hf-mirror.com"
@@ -65,7 +65,7 @@ def _variable() -> str:
 
 
 def _file() -> Path:
-    return settings_folder() / "mirror.json"
+    return user_config_folder() / "mirror.json"
 
 
 def _read_mirror() -> _SavedMirror | None:

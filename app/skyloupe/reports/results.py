@@ -38,7 +38,7 @@ class ComparisonResult(ABC):
             tr("{count:,} unfinished"): self.unfinished,
             tr("{count:,} to note"): self.notices,
         }
-        counts = joined((x.format(count=len(y)) for x, y in found.items() if y))
+        counts = joined(x.format(count=len(y)) for x, y in found.items() if y)
         return [tr("⚠ {counts}. See Notes.").format(counts=counts)] if counts else []
 
     def as_json(self, **more: object) -> Figures:

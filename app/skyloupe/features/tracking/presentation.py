@@ -2,6 +2,7 @@
 
 from skyloupe.core.track import describe_frames
 from skyloupe.core.translation import join_text, tr, tr_in, tr_later, tr_later_in, tr_n
+from skyloupe.core.wording import joined_by_and
 from skyloupe.features.tracking.review import Review
 from skyloupe.features.tracking.suspects import Suspect
 from skyloupe.features.tracking.trackers import TrackerResults
@@ -59,7 +60,7 @@ def headline(review: Review) -> str:
     return text.format(
         protocol=review.label,
         sequences=sequences.format(count=count),
-        layouts=join_text(tr(" and "), layouts),
+        layouts=joined_by_and(layouts),
     )
 
 

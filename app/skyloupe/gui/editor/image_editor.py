@@ -9,7 +9,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from skyloupe.core.annotation import Annotation, Instance, Status
+from skyloupe.core.annotation import Instance, Status
 from skyloupe.core.box import Box
 from skyloupe.core.carried import marked_or_carried
 from skyloupe.core.errors import SkyloupeError
@@ -21,7 +21,7 @@ from skyloupe.gui.editor.change_runner import ChangeRunner, OnDone
 from skyloupe.gui.editor.flight_frame import FlightFrame
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.media.display import Display
-from skyloupe.media.picture import Fingerprint, Picture, read_picture
+from skyloupe.media.picture import Picture, read_picture
 from skyloupe.project.change_sets import ItemEdit
 from skyloupe.project.document import Document
 from skyloupe.project.image_hashes import FileState, state_of
@@ -132,16 +132,6 @@ class ImageEditor(PictureEditor):
         """Changes many images as one undo step. It returns at once, and `on_done` comes later."""
         if self.project:
             self.changes.run(self.project, label, edits, on_done)
-
-    def update_item(
-        self, item: str, image: Fingerprint, change: Callable[[Annotation], Annotation]
-    ) -> Document:
-        """Saves a change to any image. It is no undo step, and undo leaves it alone."""
-        assert self.project
-        with self.project.borrowed(item, image) as document:
-            document.update(change(document.annotation))
-        self.announce(document)
-        return document
 
     def history_label(self, *, redo: bool) -> str | None:
         step = self.document and self.changes.next_step(self.document, redo=redo)

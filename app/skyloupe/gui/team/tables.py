@@ -107,9 +107,6 @@ class ProgressTable(QTreeWidget):
         kept = (x for x in sorted(places) if len(x) == 1 or x[:1] not in places)
         return [self._row_at(place) for place in kept]
 
-    def row_of(self, item: QTreeWidgetItem) -> Row:
-        return self._row_at(self._place_of(item))
-
     def set_rows(self, rows: Sequence[Row]) -> None:
         root = self.invisibleRootItem()
         if _outline(rows) != _outline(self._rows):

@@ -12,8 +12,8 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from skyloupe.core.log import about, log, on_unexpected_error
-from skyloupe.core.settings import settings_folder
 from skyloupe.core.translation import in_english
+from skyloupe.core.user_folders import user_config_folder
 from skyloupe.gui.window.bug_reporter import BugReporter
 from skyloupe.gui.window.main_window import MainWindow
 
@@ -30,7 +30,7 @@ def run(
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would swallow Ctrl+C
     keep_responsive()
     app = _start_qt()
-    host = WindowHost(settings_folder() / "preferences.json", model, device, annotator)
+    host = WindowHost(user_config_folder() / "preferences.json", model, device, annotator)
     on_unexpected_error(lambda error: host.reporter.report(error))
     window = host.window
     log.info("The window is open on %s. %s", app.platformName(), about())

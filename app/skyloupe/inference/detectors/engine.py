@@ -9,9 +9,10 @@ from skyloupe.core.files import discard
 from skyloupe.core.log import log
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
+from skyloupe.core.user_folders import user_cache_folder
 from skyloupe.inference.detectors.weights import DetectorWeights
 from skyloupe.inference.devices import FallbackModel
-from skyloupe.inference.export_cache import export_name, exports_root, write_once
+from skyloupe.inference.export_cache import export_name, write_once
 from skyloupe.inference.hub import TENSORS
 from skyloupe.inference.model_errors import translate_model_errors
 from skyloupe.inference.workload import runs_on_cpu
@@ -57,7 +58,7 @@ def make_export(
     if not (weights.is_detr and runs_on_cpu(device)):
         return None
     name = export_name(weights.folder / TENSORS, (_VERSION, weights.people))
-    folder = exports_root() / "detectors" / name
+    folder = user_cache_folder() / "detectors" / name
 
     def write(target: Path) -> None:
         from skyloupe_models.detectors.onnx_export import export

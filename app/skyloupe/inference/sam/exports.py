@@ -8,7 +8,8 @@ from skyloupe.core.files import discard
 from skyloupe.core.log import log
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
-from skyloupe.inference.export_cache import export_name, exports_root, write_once
+from skyloupe.core.user_folders import user_cache_folder
+from skyloupe.inference.export_cache import export_name, write_once
 from skyloupe.inference.sam.weights import backend_of, find_weights
 from skyloupe.inference.workload import runs_on_cpu
 from skyloupe.workers.workload import model_threads
@@ -21,7 +22,7 @@ _VERSION = 2  # raise it whenever the exported graphs change
 
 
 def exports_folder() -> Path:
-    return exports_root() / "sam"
+    return user_cache_folder() / "sam"
 
 
 def export_folder(model: str, device: str | None) -> Path | None:

@@ -9,15 +9,15 @@ from threading import Lock
 from typing import IO, NamedTuple
 
 import numpy as np
-import platformdirs
 from numpy.typing import NDArray
 
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.translation import tr
+from skyloupe.core.user_folders import user_cache_folder
 from skyloupe.inference.segmenters.training import TrainingImage
 
 # Not the system's temporary folder, which may itself be in memory.
-FOLDER = platformdirs.user_cache_path("skyloupe", appauthor=False)
+FOLDER = user_cache_folder()
 
 
 class _Place(NamedTuple):

@@ -11,7 +11,8 @@ import numpy as np
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.files import read_text
 from skyloupe.core.track import Track
-from skyloupe.core.translation import join_text, tr
+from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined_by_or
 from skyloupe.formats import mot_tracks
 from skyloupe.formats.annotations import class_list, visdrone
 from skyloupe.formats.documents import parse_json
@@ -159,7 +160,7 @@ def _named_flags(numbers: list[float], path: Path, layout: str) -> frozenset[str
     signs = fold("/".join([layout, *path.absolute().parts[-5:]]))
     orders = fitting if len(fitting) == 1 else [x for x in fitting if re.search(x.sign, signs)]
     if not orders:
-        either = join_text(tr(" or "), (x.layout for x in fitting))
+        either = joined_by_or(x.layout for x in fitting)
         text = tr("{path}: expected a known benchmark's flags of 0 or 1, such as Anti-UAV410's ten")
         if fitting:
             text = tr(
