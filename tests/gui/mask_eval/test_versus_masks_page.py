@@ -1,6 +1,11 @@
-from PySide6.QtTest import QTest
+from threading import Event
 
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QProgressBar, QProgressDialog
+
+from skyloupe.features.mask_eval import independence
 from tests.gui.user import LEFT, choose, open_versus_page, select
+from tests.landscapes import landscape
 from tests.results_folders import write_maps, write_truth
 from tests.support import LEFT_PERSON, RIGHT_PERSON, block, write_masks
 
@@ -70,3 +75,39 @@ def test_the_dataset_and_the_pair_are_there_after_a_restart(launch, tmp_path):
     page = open_versus_page(user)
     assert (page.shown, page.measure.currentText()) == (("A", "C"), "MAE")
     assert [row["name"] for row in user.tab.images.rows] == ["NC4K/1", "NC4K/2", "NC4K/3"]
+
+
+def test_the_search_for_overlaps_shows_its_progress_on_the_page_and_for_a_report(
+    launch, tmp_path, monkeypatch
+):
+    may_go_on, find_links = Event(), independence.find_links
+
+    def pausing(shots, on_progress):
+        while not may_go_on.wait(0.02):
+            on_progress(1, 4)
+        return find_links(shots, on_progress)
+
+    monkeypatch.setattr(independence, "find_links", pausing)
+    for folder in ("Test/GT", "one", "two"):
+        write_masks(tmp_path / folder, a=BOTH, b=BOTH)
+    for seed, name in enumerate("ab"):
+        landscape(tmp_path / f"Test/Imgs/{name}.jpg", seed)
+    user = launch()
+    user.keys("Ctrl+3")
+    user.tab.set_truth(tmp_path / "Test/GT")
+    user.drop(tmp_path / "one", tmp_path / "two")
+    user.wait_for_comparison()
+    user.wait(user.window.commands["save_report"].isEnabled)
+    with user.answering(choose(tmp_path / "r.html")):
+        user.window.commands["save_report"].trigger()
+    dialog = user.window.findChild(QProgressDialog)
+    user.wait(lambda: dialog.findChild(QProgressBar).text() == "25%")
+    dialog.canceled.emit()
+    user.wait(lambda: not user.window.findChild(QProgressDialog))
+    assert not (tmp_path / "r.html").exists()
+
+    page = user.tab.versus
+    user.tab.results.setCurrentWidget(page)
+    user.wait(lambda: page.summary.text().endswith("one flight: 25%"))
+    may_go_on.set()
+    user.wait(lambda: page.summary.text().startswith("IoU: A has"))

@@ -62,7 +62,11 @@ def _find_views(pictures: Mapping[str, Path], on_progress: OnProgress | None) ->
     def read(name: str) -> Shot:
         return Shot.read(name, pictures[name], {}, by_name=False)
 
-    shots = in_order(on_every_core(read, list(pictures), None))
+    def report_start(_done: int, total: int) -> None:
+        if on_progress:  # headers are a small part of the work, but it can be cancelled there too
+            on_progress(0, total)
+
+    shots = in_order(on_every_core(read, list(pictures), report_start))
     joined = scipy.cluster.hierarchy.DisjointSet(pictures)
     for first, second in find_links(shots, on_progress).pairs:
         joined.merge(first, second)

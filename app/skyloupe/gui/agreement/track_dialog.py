@@ -109,5 +109,5 @@ class TrackAgreementDialog(QDialog):
         result = self._agreement
         suggestion = result.passes[0].videos.store.outside / "track-agreement.html"
         self._saver.save_text(
-            suggestion, ["HTML (*.html)"], lambda _: presentation.html_report(result)
+            suggestion, ["HTML (*.html)"], lambda *_: presentation.html_report(result)
         )

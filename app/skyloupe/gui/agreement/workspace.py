@@ -165,7 +165,7 @@ class AgreementWorkspace(ComparisonWorkspace[Agreement]):
     def needs_work(self, row: Record) -> bool:
         return bool(row["verdict"] and row["verdict"].needs_verdict)
 
-    def report(self, result: Agreement) -> str:
+    def report(self, result: Agreement, on_progress: OnProgress) -> str:
         return presentation.html_report(result, self.project)
 
     def image_table(self, result: Agreement) -> Table:

@@ -128,16 +128,16 @@ class FileSaver(ProgressRunner):
         self,
         suggestion: Path,
         kinds: Sequence[str],
-        text_for: Callable[[Path], str],
+        text_for: Callable[[Path, OnProgress], str],
         inputs: Sequence[str | Path | None] = (),
     ) -> None:
         """The text is made in English, whatever the window's language."""
 
-        def write(path: Path, _: OnProgress) -> None:
+        def write(path: Path, on_progress: OnProgress) -> None:
             OutputGuard(inputs).check(path, is_report)
             try:
                 with in_english():
-                    text = text_for(path)
+                    text = text_for(path, on_progress)
             except SkyloupeError as error:
                 raise SkyloupeError(localised(str(error))) from error
             is_csv = path.suffix.lower() == ".csv"  # a report shortens its own paths

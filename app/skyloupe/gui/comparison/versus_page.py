@@ -101,7 +101,9 @@ class VersusPage(QWidget, Generic[Result]):
         self._is_stale = not self.isVisible()
         if not self._is_stale:
             work = self.plan(self.pairing)
-            self._job.submit(lambda task: work(task.watch), self.show_result)
+            self._job.submit(
+                lambda task: work(partial(task.post, self._show_progress)), self.show_result
+            )
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -120,6 +122,11 @@ class VersusPage(QWidget, Generic[Result]):
         self.measure.setCurrentIndex(self.measure.findData(versus.measure.key))
         self.summary.setText(text := versus.describe())
         self.summary.setToolTip(as_tooltip(text))
+
+    def _show_progress(self, done: int, total: int) -> None:
+        text = tr("Looking for images that overlap, which count as one flight: {done:.0%}")
+        self.summary.setText(text.format(done=done / total))
+        self.summary.setToolTip("")
 
     def _choose_method(self, is_a: bool, _index: int) -> None:
         """Choosing the method that is on the other side swaps the two."""
@@ -140,7 +147,7 @@ class VersusPage(QWidget, Generic[Result]):
         self.chosen.emit(pairing)
 
     def plan(self, pairing: Pairing) -> Callable[[OnProgress], Result]:
-        """The comparison to run in the background."""
+        """The comparison to run in the background. Only a search for overlaps has progress."""
         raise NotImplementedError
 
     def show_result(self, result: Result) -> None:

@@ -291,17 +291,19 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
         self.open_image(self.image if self.image and self.image in names else names[0])
 
     def _save_report(self) -> None:
-        self._save_text("report.html", ["HTML (*.html)"], lambda result, _: self.report(result))
+        self._save_text(
+            "report.html", ["HTML (*.html)"], lambda x, _, on_progress: self.report(x, on_progress)
+        )
 
     def _save_table(self) -> None:
         table = self.results.table
-        self._save_text("table", TABLE_KINDS, lambda _, path: writer_for(path)(table))
+        self._save_text("table", TABLE_KINDS, lambda _result, path, _: writer_for(path)(table))
 
     def _save_images(self) -> None:
-        self._save_text("images.csv", TABLE_KINDS[:1], lambda x, _: to_csv(self.image_table(x)))
+        self._save_text("images.csv", TABLE_KINDS[:1], lambda x, *_: to_csv(self.image_table(x)))
 
     def _save_text(
-        self, name: str, kinds: Sequence[str], text_of: Callable[[Result, Path], str]
+        self, name: str, kinds: Sequence[str], text_of: Callable[[Result, Path, OnProgress], str]
     ) -> None:
         if result := self.result:
             text_for = partial(text_of, result)
@@ -335,7 +337,7 @@ class ComparisonWorkspace(QSplitter, Generic[Result]):
     def needs_work(self, row: Record) -> bool:
         raise NotImplementedError
 
-    def report(self, result: Result) -> str:
+    def report(self, result: Result, on_progress: OnProgress) -> str:
         raise NotImplementedError
 
     def image_table(self, result: Result) -> Table:

@@ -257,8 +257,8 @@ class DatasetCommands(QObject):
         )
 
     def _save_card(self, project: Project) -> None:
-        def text_for(path: Path) -> str:
-            result = describe(dataset_of(project))
+        def text_for(path: Path, on_progress: OnProgress) -> str:
+            result = describe(dataset_of(project), on_progress=on_progress)
             if path.suffix.lower() == ".md":
                 return card(result)
             arguments = "stats", project.origin, "--project", project.store.folder

@@ -266,8 +266,8 @@ class MasksWorkspace(ComparisonWorkspace[MaskScores]):
     def needs_work(self, row: Record) -> bool:
         return bool(row["missed"] or row["false_alarms"])
 
-    def report(self, result: MaskScores) -> str:
-        versus = compare_models(result, self.versus.pairing)
+    def report(self, result: MaskScores, on_progress: OnProgress) -> str:
+        versus = compare_models(result, self.versus.pairing, on_progress)
         section = versus.report_section() if versus else None
         return presentation.html_report(result, self.project, section, self.table_options.columns)
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.progress import OnProgress
-from skyloupe.core.translation import tr, tr_in
+from skyloupe.core.translation import tr
 from skyloupe.core.wording import listed
 from skyloupe.features.agreement.audit_packages import unpack
 from skyloupe.features.team.importing import WorkImport
@@ -163,7 +163,7 @@ class PackageCommands(QObject):
     def _report(self, *results: Packed | WorkImport) -> None:
         causes = [line for each in results for line in (*each.failed.values(), *each.warnings)]
         text = listed(" ".join(each.describe() for each in results), causes)
-        choices: Choices = {tr_in("notice", "Dismiss"): partial(self._notices.withdraw, _TOPIC)}
+        choices: Choices = {tr("Dismiss"): partial(self._notices.withdraw, _TOPIC)}
         if isinstance(packed := results[0], Packed) and len(packed.paths) == 1:
             choices = {tr("Copy the file"): partial(self._copy, packed.paths[0]), **choices}
         self._notices.withdraw(_TOPIC)

@@ -6,7 +6,7 @@ from functools import partial
 from PySide6.QtCore import QObject
 
 from skyloupe.core.annotation import Status
-from skyloupe.core.translation import tr, tr_in, tr_n
+from skyloupe.core.translation import tr, tr_n
 from skyloupe.features.demo.project import demo_folder
 from skyloupe.features.team.team import Share, Team
 from skyloupe.gui.annotate.item_list import ItemList
@@ -75,7 +75,7 @@ class QueueGuide(QObject):
             if text:
                 self._editor.said.emit(text)
             return
-        choices: Choices = {tr_in("notice", "Dismiss"): partial(self._dismiss, text)}
+        choices: Choices = {tr("Dismiss"): partial(self._dismiss, text)}
         if self._items.model.share.items:
             choices = {tr("Go to my queue"): self._commands["queue"].trigger, **choices}
         self._notices.post(_TOPIC, text, choices)
@@ -156,7 +156,7 @@ class QueueGuide(QObject):
         self._sent_back = now
 
     def _report_end(self) -> None:
-        choices: Choices = {tr_in("notice", "Dismiss"): partial(self._notices.withdraw, _TOPIC)}
+        choices: Choices = {tr("Dismiss"): partial(self._notices.withdraw, _TOPIC)}
         if self._editor.project and self._editor.project.is_copy:
             choices = {self._send.text(): self._commands["send_work"].trigger, **choices}
         self._notices.post(_TOPIC, tr("Your queue is done."), choices, good=True)

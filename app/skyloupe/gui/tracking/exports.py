@@ -96,14 +96,14 @@ class Exports:
         self._saver.save_text(
             self._suggest("report.html"),
             ["HTML (*.html)"],
-            lambda _: tracks_report(review, compare_trackers(review, pairing), choice),
+            lambda *_: tracks_report(review, compare_trackers(review, pairing), choice),
             inputs_of(review),
         )
 
     def _save_table(self, table: Table, kinds: tuple[str, ...] = TABLE_KINDS[:1]) -> None:
         suggestion = self._suggest(english(table.title).lower())
         self._saver.save_text(
-            suggestion, kinds, lambda path: writer_for(path)(table), inputs_of(self._review)
+            suggestion, kinds, lambda path, _: writer_for(path)(table), inputs_of(self._review)
         )
 
     def _save_plots(self) -> None:
