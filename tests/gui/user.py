@@ -7,7 +7,14 @@ from contextlib import contextmanager
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit, QProgressDialog
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QFileDialog,
+    QLabel,
+    QLineEdit,
+    QProgressDialog,
+)
 
 import skyloupe
 from skyloupe.project.sequences.sequence_set import SequenceSet
@@ -75,6 +82,16 @@ class User:
 
         self.wait(found)
         QTest.mouseClick(found()[0], LEFT)
+
+    def try_again(self, words):
+        """On the banner with these words. SAM's may come at any time, and has the same button."""
+
+        def found():
+            labels = self.window.notices.findChildren(QLabel)
+            return [each.parent() for each in labels if words in each.text() and each.isVisible()]
+
+        self.wait(found)
+        self.press("Try again", found()[0])
 
     def pick(self, button, text):
         """From a button's menu, which in some versions of Qt blocks while it is open."""

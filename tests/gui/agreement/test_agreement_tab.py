@@ -157,7 +157,7 @@ def test_a_verdict_that_cannot_be_saved_is_kept_and_reported(user, team):
     user.keys("I", "2")
     assert ("Not saved" in user.notices, user.tab.image) == (True, "a.png")
     (team / "skyloupe/verified").unlink()
-    user.press("Try again")
+    user.try_again("Not saved")
     assert verified(team).mask == LEES
 
 

@@ -125,7 +125,7 @@ def test_the_store_of_a_video_is_not_forgotten_either(launch, tmp_path):
     user.window.tabs.open_sequences(videos, None)
     user.wait(lambda: "cannot be reached" in user.notices)
     (tmp_path / "unplugged").rename(tmp_path / "work")
-    user.press("Try again")
+    user.try_again("cannot be reached")
     user.wait(lambda: user.tab.state.project)
     assert user.tab.state.project.store.folder == tmp_path / "work/skyloupe"
 
@@ -213,7 +213,7 @@ def test_masks_stay_while_their_folder_is_away(user, folder, tmp_path):
     user.keys("Ctrl+4", "Ctrl+1", "Esc")
     user.click(90, 90)
     (tmp_path / "far/away").rename(folder)
-    user.press("Try again")
+    user.try_again("Not saved")
     assert user.on_disk().mask == DAB | block(89, 89, 3, 3)
 
 

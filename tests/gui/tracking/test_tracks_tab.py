@@ -233,7 +233,7 @@ def test_a_failed_save_is_shown_and_holds_up_quitting(user, root):
     with user.answering(lambda dialog: user.press("Keep working", dialog)):
         user.keys("Ctrl+Q")
     (root / "skyloupe").unlink()
-    user.press("Try again")
+    user.try_again("Not saved")
     assert absences(root) == (range(1),)
 
 
