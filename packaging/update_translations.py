@@ -34,21 +34,22 @@ def marked_sentences() -> Catalog:
     return catalogue
 
 
-def save(catalogue: Catalog, path: Path) -> None:
+def update(path: Path, sentences: Catalog) -> int:
+    """Returns how many sentences need a translation."""
+    with path.open("rb") as file:
+        catalogue = read_po(file)
+    catalogue.update(sentences, update_creation_date=False)
     with path.open("wb") as file:
         write_po(file, catalogue, width=0, ignore_obsolete=True, include_lineno=False)
+    return sum(1 for x in catalogue if x.id and (x.fuzzy or not any(x.string or ())))
 
 
 def main() -> None:
     sentences = marked_sentences()
     for code in LANGUAGES.keys() - {ENGLISH}:
         path = Path(str(catalogue_file(code)))
-        with path.open("rb") as file:
-            catalogue = read_po(file)
-        catalogue.update(sentences, update_creation_date=False)
-        save(catalogue, path)
-        left = sum(1 for x in catalogue if x.id and (x.fuzzy or not any(x.string)))
-        print(f"{path}: {left} of {len(catalogue)} sentences need a translation.")
+        left = update(path, sentences)
+        print(f"{path}: {left} of {len(sentences)} sentences need a translation.")
 
 
 if __name__ == "__main__":

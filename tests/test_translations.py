@@ -8,7 +8,7 @@ from string import Formatter
 
 import pytest
 from babel.messages.catalog import Catalog
-from babel.messages.pofile import read_po
+from babel.messages.pofile import read_po, write_po
 
 from skyloupe.core.translation import ENGLISH, LANGUAGES, catalogue_file
 
@@ -68,6 +68,20 @@ def test_each_kind_of_fault_is_found():
         *("missing: Empty", "missing: New", "outdated: Gone", "outdated: Reworded"),
         *("placeholders differ: Files (*.csv)", "placeholders differ: {count:,} of {total}"),
     ]
+
+
+def test_an_update_keeps_what_is_translated_and_counts_the_rest(tmp_path):
+    old, sentences, path = Catalog(locale="zh_CN"), Catalog(), tmp_path / "zh_CN.po"
+    for text, translation in (("Same", "同"), ("Open the folder", "打开"), ("Withdrawn", "旧")):
+        old.add(text, translation)
+    for text in ("Same", "Open a folder", "New", ("{count} mask", "{count} masks")):
+        sentences.add(text)
+    with path.open("wb") as file:
+        write_po(file, old)
+    assert UPDATER["update"](path, sentences) == 3
+    with path.open("rb") as file:
+        left = faults(read_po(file), sentences)
+    assert left == ["missing: New", "missing: {count} mask", "outdated: Open a folder"]
 
 
 def is_mark(node):
