@@ -64,7 +64,9 @@ def works(*words: str) -> bool:
 
 
 def install(*command: object, folder: Path = ROOT) -> None:
-    if subprocess.call(list(map(str, command)), cwd=folder, stdout=sys.stderr):
+    # pip prints paths, and into a file or a pipe it fails on letters that the code page lacks.
+    environment = {"PYTHONIOENCODING": ":backslashreplace", **os.environ}
+    if subprocess.call(list(map(str, command)), cwd=folder, env=environment, stdout=sys.stderr):
         text = in_users_language(
             "The set-up failed, and the lines above say why. Run this again to go on. "
             "docs/installing.md has help with mirrors, proxies and versions of Python.",

@@ -46,7 +46,7 @@ in_wine() {
   local variables=(
     HOME=/root PATH=/usr/bin LANG=C.UTF-8 XDG_RUNTIME_DIR=/run WINEPREFIX=/wine WINEDEBUG=-all
     "DISPLAY=${DISPLAY:-}" 'WINEPATH=C:\python;C:\python\Library\bin' 'HF_HOME=Z:\models'
-    'PIP_CERT=Z:\certificates.crt' 'SSL_CERT_FILE=Z:\certificates.crt'
+    PIP_COMPILE=false 'PIP_CERT=Z:\certificates.crt' 'SSL_CERT_FILE=Z:\certificates.crt'
     'WINEDLLOVERRIDES=mscoree=;mshtml=;winedbg.exe=d;ucrtbase=n,b' # NumPy needs conda's ucrtbase
     KMP_AFFINITY=disabled                                          # or torch's OpenMP aborts
   ) name

@@ -1,5 +1,8 @@
+import shlex
+import sys
 from contextlib import suppress
 from dataclasses import replace
+from html import unescape
 
 import cv2
 import numpy as np
@@ -104,3 +107,12 @@ def link(path, target):
     if not path.is_symlink():
         pytest.skip("this user may not make symbolic links")
     return path
+
+
+def command_in(report):
+    """The arguments of the command that makes this HTML report again."""
+    lexer = shlex.shlex(unescape(report.split("<pre>")[1].split("</pre>")[0]), posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":
+        lexer.quotes, lexer.escape = '"', ""
+    return list(lexer)[1:]

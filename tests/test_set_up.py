@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from skyloupe.core.python_command import python_command
+from skyloupe.core.shell import join_command, python_command
 
 PACKAGING = Path(__file__).parents[1] / "packaging"
 windows_only = pytest.mark.skipif(sys.platform != "win32", reason="it needs Windows")
@@ -83,5 +83,7 @@ def test_an_advised_command_runs_in_the_shell_wherever_python_lies(clone, monkey
     python = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
     monkeypatch.setattr(sys, "executable", str(clone / ".venv" / python))
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    result = subprocess.run(python_command("-m skyloupe x"), shell=True, capture_output=True)
-    assert result.stdout.strip() == b"['x']"
+    words = ["R&D", "<b>o'hara", 'say "a & b"', "a b\\", "", "飞"]
+    command = python_command(f"-m skyloupe {join_command(words)}")
+    result = subprocess.run(command, shell=True, capture_output=True)
+    assert result.stdout.decode().strip() == ascii(words)

@@ -77,5 +77,7 @@ def test_a_log_that_another_process_holds_open_grows_and_drops_no_older_one(fail
 
 
 def test_a_full_log_of_crashes_is_set_aside(fail, tmp_path):
-    fail(f"log_file().with_name('crashes.log').write_bytes(bytes({MAX_BYTES})); main.start_log()")
+    fail("pass")
+    next(tmp_path.rglob("crashes.log")).write_bytes(bytes(MAX_BYTES))
+    fail("pass")
     assert [x.stat().st_size for x in sorted(tmp_path.rglob("crashes.log*"))] == [0, MAX_BYTES]

@@ -16,7 +16,7 @@ import psutil
 from skyloupe.core.errors import SkyloupeError, cause_of
 from skyloupe.core.files import scratch_folder
 from skyloupe.core.log import about, log_file
-from skyloupe.core.python_command import python_command
+from skyloupe.core.shell import python_command
 from skyloupe.core.user_folders import user_cache_folder, user_config_folder
 from skyloupe.features.demo.project import demo_folder
 from skyloupe.inference.devices import replace_torch_command

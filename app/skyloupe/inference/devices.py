@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from skyloupe.core.events import CpuFallback, report
-from skyloupe.core.python_command import python_command
+from skyloupe.core.shell import python_command
 from skyloupe.core.translation import tr
 from skyloupe.inference.workload import runs_on_cpu
 from skyloupe_models.gpus import find_nvidia_card, is_out_of_gpu_memory

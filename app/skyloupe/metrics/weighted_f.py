@@ -43,7 +43,8 @@ def _discount(values: Map, levels: NDArray[np.float64], truth: Mask, window: Box
     if not wrong.any():
         return 0.0
     distances = cv2.distanceTransform(outside.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-    nearness = np.exp2(distances[wrong] / -_HALVING_DISTANCE)
+    # On Windows, OpenCV's last digit differs between calls. The squares are whole numbers.
+    nearness = np.exp2(np.sqrt(np.rint(distances[wrong] ** 2)) / -_HALVING_DISTANCE)
     return float(np.bincount(values[window.slices][wrong], nearness, 256) @ levels)
 
 

@@ -1,9 +1,6 @@
 """Self-contained HTML reports. The same input always gives the same bytes."""
 
 import base64
-import os
-import shlex
-import subprocess
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.metadata import version
@@ -11,6 +8,7 @@ from pathlib import Path
 
 from PIL import Image
 
+from skyloupe.core.shell import join_command
 from skyloupe.core.translation import Text, in_english, localised
 from skyloupe.formats.tables import Table
 from skyloupe.media.decoding import encode_image
@@ -74,7 +72,6 @@ def fill_template(name: str, paths: ShortPaths | None = None, /, **values: objec
 def render(report: Report, result: ComparisonResult) -> str:
     from skyloupe.reports.plotting import draw_charts  # late: it takes half a second
 
-    quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     svgs = [(x.title, draw_charts([x], "svg").data) for x in report.charts if not x.is_empty]
     paths = ShortPaths([*(x for x in report.arguments if isinstance(x, Path)), *report.places])
     words = [_word(paths.of(x), report) if isinstance(x, Path) else x for x in report.arguments]
@@ -85,7 +82,7 @@ def render(report: Report, result: ComparisonResult) -> str:
         report=report,
         outcome=result,
         charts=[(title, _data_uri("image/svg+xml", svg)) for title, svg in svgs],
-        command=quote(["skyloupe", *words, "--report", "report.html"]),
+        command=join_command(["skyloupe", *words, "--report", "report.html"]),
         version=version("skyloupe"),
     )
 

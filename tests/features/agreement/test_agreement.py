@@ -1,6 +1,4 @@
 import json
-import shlex
-from html import unescape
 
 import pytest
 
@@ -10,7 +8,15 @@ from skyloupe.core.mask import Mask
 from skyloupe.project.assignments import Assignments
 from skyloupe.project.flights import Flights
 from skyloupe.project.project import Project
-from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, block, noise_image, write_masks
+from tests.support import (
+    LEFT_PERSON,
+    RIGHT_PERSON,
+    annotate,
+    block,
+    command_in,
+    noise_image,
+    write_masks,
+)
 
 
 def test_three_real_annotators_match_plain_pixel_counts(run, real_data, expected):
@@ -102,7 +108,7 @@ def test_the_report_has_its_seed_and_is_made_again_by_its_command(run, team, mon
     html = (team / "first.html").read_text(encoding="utf-8")
     assert ("with seed 77" in html, "<b>" in html) == (True, False)
     assert "a.png: not marked by lee or &lt;b&gt;" in html
-    run(*shlex.split(unescape(html.split("<pre>")[1].split("</pre>")[0]))[1:])
+    run(*command_in(html))
     assert (team / "report.html").read_text(encoding="utf-8") == html
 
 

@@ -98,19 +98,19 @@ def test_no_change_is_said_and_a_second_start_does_nothing(published, tmp_path):
 
 
 def test_images_that_only_one_version_has_are_listed(published, tmp_path):
-    noise_image(published / "Imgs/<e>.jpg", seed=9)
+    noise_image(published / "Imgs/&e.jpg", seed=9)
     (published / "GT/d.png").write_bytes(b"cut short")
     skyloupe.start_correction(published, annotator="kim")
-    annotate(published, "kim", {"Imgs/<e>.jpg": [HALF]})
+    annotate(published, "kim", {"Imgs/&e.jpg": [HALF]})
     annotate(published, "kim", {"Imgs/b.jpg": []}, finish=False)
     counts = skyloupe.convert(published, tmp_path / "v2", "coco")["summary"]["changes"]
     assert (counts["added_images"], counts["left_out_images"]) == (1, 2)
     assert {x["image"]: x["note"] for x in listed(tmp_path / "v2")} == {
-        "Imgs/<e>.jpg": "The original has no mask file for it.",
+        "Imgs/&e.jpg": "The original has no mask file for it.",
         "Imgs/b.jpg": "Unfinished.",
         "Imgs/d.jpg": "Held back or unreadable.",
     }
-    assert "&lt;e&gt;" in (tmp_path / "v2/changes.html").read_text(encoding="utf-8")
+    assert "&amp;e.jpg" in (tmp_path / "v2/changes.html").read_text(encoding="utf-8")
 
 
 def test_a_published_split_is_kept(tmp_path):

@@ -174,7 +174,7 @@ def test_a_bad_model_or_image_is_named_and_stops_no_other(data, redness, tmp_pat
     image.write_bytes(image.read_bytes()[:900])
     result = skyloupe.score_masks([tmp_path / "bad.onnx", redness], data)
     assert [x["failed"] for x in result["summary"]["models"].values()] == [6, 1]
-    assert {x["problem"].split(":")[0] for x in result["items"] if x["problem"]} == {
+    assert {x["problem"].split(": ")[0] for x in result["items"] if x["problem"]} == {
         str(tmp_path / "bad.onnx"),
         str(image),
     }

@@ -1,7 +1,6 @@
 import csv
 import html
 import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -10,7 +9,7 @@ import skyloupe
 from skyloupe.core.errors import SkyloupeError
 from tests.latex import compile_tables
 from tests.results_folders import write_maps, write_truth
-from tests.support import block, write_masks
+from tests.support import block, command_in, write_masks
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +79,7 @@ def test_the_reports_command_gives_the_same_names_and_table(run):
     assert re.search(r"\nB +0\.0083 +0\.600 +– +– ", out)
     page = html.unescape(Path("r.html").read_text("utf-8"))
     assert '<th class="group" colspan="2">CAMO</th>' in page
-    again = shlex.split(re.search(r"skyloupe (score masks .*) --report", page)[1])
+    again = command_in(page)[:-2]
     assert run(*again)[1] == out
     assert "λ=1" in out
 

@@ -1,7 +1,5 @@
 import csv
 import json
-import shlex
-from html import unescape
 
 import cv2
 import numpy as np
@@ -12,7 +10,7 @@ import skyloupe
 from skyloupe.core.box import Box
 from skyloupe.core.mask import Mask
 from skyloupe.formats import mask_png
-from tests.support import FRAME, annotate, block, files_in, noise_image, write_masks
+from tests.support import FRAME, annotate, block, command_in, files_in, noise_image, write_masks
 
 TINY, SMALL, LARGE = block(10, 10, 3, 6), block(50, 50, 6, 12), block(100, 20, 30, 30)
 
@@ -234,7 +232,7 @@ def test_a_report_is_self_contained_and_its_command_makes_it_again(
     html = (tmp_path / "first.html").read_text(encoding="utf-8")
     assert (html.count('src="data:image/svg'), html.count('src="data:image/png')) == (4, 4)
     assert html.count("src=") == 8
-    run(*shlex.split(unescape(html.split("<pre>")[1].split("</pre>")[0]))[1:])
+    run(*command_in(html))
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == html
 
 

@@ -1,6 +1,4 @@
 import json
-import shlex
-from html import unescape
 
 import numpy as np
 import pytest
@@ -14,7 +12,7 @@ from skyloupe.features.mask_eval.results import score_layers
 from skyloupe.features.mask_eval.versus import compare_models
 from skyloupe.reports.versus import Pairing
 from tests.landscapes import ground, landscape
-from tests.support import LEFT_PERSON, RIGHT_PERSON, block, write_masks
+from tests.support import LEFT_PERSON, RIGHT_PERSON, block, command_in, write_masks
 from tests.surveys import photograph
 
 LETTERS = "abcdefgh"
@@ -160,7 +158,7 @@ def test_the_report_has_the_pictures_and_its_command_makes_it_again(run, tmp_pat
     page = (tmp_path / "r.html").read_text(encoding="utf-8")
     assert "The largest gains of A" not in page
     assert "h.png: in Dice, A has 0.750 and B has 1.000" in page.split("The largest losses of A")[1]
-    run(*shlex.split(unescape(page.split("<pre>")[1].split("</pre>")[0]))[1:])
+    run(*command_in(page))
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == page
 
 

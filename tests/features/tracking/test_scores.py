@@ -1,6 +1,4 @@
 import json
-import shlex
-from html import unescape
 
 import numpy as np
 import pytest
@@ -12,6 +10,7 @@ import skyloupe
 from skyloupe.formats import track_files
 from skyloupe.metrics.tracks import Comparison, Protocol, score_track
 from tests.footage import gliding, track_of, write_label_json, write_rows, write_video
+from tests.support import command_in
 
 BOX = [100, 100, 20, 10]
 TRUTH = [BOX, BOX, BOX, BOX, [], [], [0, 50, 20, 10], [200, 200, 20, 10]]
@@ -346,5 +345,5 @@ def test_every_output_names_the_protocol_and_the_report_can_be_made_again(
     assert "+36.67  +33.33  +40.00  too few sequences" in shown
     assert ",'=poor," in texts[2]
     assert texts[-1].count("data:image/png") == 3
-    run(*shlex.split(unescape(texts[-1].split("<pre>")[1].split("</pre>")[0]))[1:])
+    run(*command_in(texts[-1]))
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == texts[-1]

@@ -1,11 +1,10 @@
 import json
-import shlex
-from html import unescape
 
 import pytest
 
 import skyloupe
 from tests.footage import gliding, write_rows
+from tests.support import command_in
 
 ROWS, ASTRAY = gliding(50), [300, 300, 20, 10]
 NAMES = [f"s{number}" for number in range(8)]
@@ -92,5 +91,5 @@ def test_the_report_has_the_chosen_pair_and_its_command_makes_it_again(run, tmp_
         assert "SA: A has 10.00 and B has 66.00" in text
     assert "A against B by sequence, in SA (8 rows)" in page
     assert "Disagreements (24 rows)" in page
-    run(*shlex.split(unescape(page.split("<pre>")[1].split("</pre>")[0]))[1:])
+    run(*command_in(page))
     assert (tmp_path / "report.html").read_text(encoding="utf-8") == page

@@ -1,6 +1,7 @@
 import base64
 import io
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -315,6 +316,7 @@ def test_half_a_character_becomes_a_question_mark(root):
     assert read.attributes == {"c?": "yes", "scene": "d?"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows only says that it is missing")
 def test_a_name_that_no_file_can_have_is_refused(root):
     save(root / "c.json", coco([{"bbox": [1, 1, 2, 2]}], name="x" * 300 + ".png"))
     with pytest.raises(SkyloupeError, match=r"c\.json: 'x+' cannot be opened"):

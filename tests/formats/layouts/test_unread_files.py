@@ -1,5 +1,7 @@
 """Files that a folder holds, and that are not read, are named."""
 
+from pathlib import Path
+
 from skyloupe.formats.layouts.neighbours import truths_beside
 from skyloupe.project.project import Project
 from tests.foreign import coco, save
@@ -14,7 +16,7 @@ def test_files_that_are_not_read_are_named(run, tmp_path):
     save(tmp_path / "labels/export.json", [{"id": 1}])
     save(tmp_path / "settings.json", {})
     for notices in (report(run, "stats", tmp_path)[0]["notices"], Project(tmp_path).notices):
-        named = {x.partition(": ")[0].rpartition("/")[2] for x in notices}
+        named = {Path(x.partition(": ")[0]).name for x in notices}
         assert named == {"c.DNG", "d.cr3", "annotations.json", "export.json"}
     assert (
         "annotations.json: the file is empty"
