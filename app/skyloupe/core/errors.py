@@ -64,7 +64,10 @@ class CancelledError(Exception):
 def cause_of(error: BaseException) -> str:
     """One line on why a library call failed, without the path that OSError repeats."""
     if isinstance(error, OSError) and error.strerror:
-        return with_likely_reason(tr(error.strerror), error)
+        # Windows has words of its own, in its own language, for a missing file and for no access.
+        is_common = getattr(error, "winerror", None) in (2, 3, 5)
+        cause = os.strerror(error.errno) if is_common and error.errno else error.strerror
+        return with_likely_reason(tr(cause), error)
     return reworded(str(error), lambda x: x.strip().partition("\n")[0]) or type(error).__name__
 
 
