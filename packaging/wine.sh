@@ -28,6 +28,8 @@ build_debian() {
 
 build_prefix() {
   in_wine wineboot --init
+  # With a colour profile, Qt calls a function that Wine lacks.
+  rm "$drive"/windows/system32/spool/drivers/color/*
 }
 
 build_python() {
