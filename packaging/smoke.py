@@ -133,7 +133,8 @@ def use_models(app: Application, demo: Path) -> None:
         accuracy = app.run("score", "tracks", tracker, demo / "thermal", *outputs)["summary"]["sa"]
         expect(accuracy > least, f"{tracker} tracks, with a state accuracy of {accuracy:.1f}")
 
-    app.run("predict", demo / "Imgs", "-o", "maps")
+    shutil.copytree(demo / "Imgs", app.home / "photos", ignore=shutil.ignore_patterns("walk_*"))
+    app.run("predict", "photos", "-o", "maps")  # the flight has no true masks
     scores = app.run("score", "masks", "maps", demo / "GT", "--report", "maps.html")["summary"]
     found, people = scores["found"], scores["people"]
     expect(found > people / 2, f"the starter predicts, and finds {found} of {people} people")
