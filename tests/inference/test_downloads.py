@@ -12,13 +12,14 @@ from huggingface_hub import constants, hf_hub_download, scan_cache_dir
 import skyloupe
 from skyloupe.core.errors import CancelledError, SkyloupeError, with_notes
 from skyloupe.core.events import DownloadError, watching
+from skyloupe.core.translation import english
 from skyloupe.core.user_folders import user_config_folder
 from skyloupe.inference import hub_client
 from skyloupe.inference.hub import CONFIG, TENSORS, HubModel
 from skyloupe.inference.hub_mirror import HUB, endpoint, save_mirror
 from skyloupe.workers.child import Child
 from tests.hub_server import running_hub, weights
-from tests.processes import fetch
+from tests.processes import fetch, linux_only
 
 MODEL = HubModel("Small net", "timm/small.net", 3)
 MB = 10**6
@@ -99,6 +100,16 @@ def test_a_closed_port_is_reported(monkeypatch):
         with pytest.raises(DownloadError, match=r"no connection|no answer") as raised:
             MODEL.fetch()
     assert "secret" not in with_notes(raised.value)
+
+
+@linux_only  # Windows has its own words, in the system's language
+def test_the_reason_for_a_refusal_is_translated(monkeypatch, chinese):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        with pytest.raises(DownloadError, match="连接被拒绝") as raised:
+            MODEL.fetch()
+    assert "no connection: Connection refused" in english(str(raised.value))
 
 
 def test_a_silent_hub_is_given_up_on_after_the_users_timeout(hub, monkeypatch):

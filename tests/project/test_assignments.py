@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 import skyloupe
+from skyloupe.core.translation import english
 from skyloupe.project.dataset_rule import DatasetRule, HeldBackError
 from skyloupe.project.store import Store
 from tests.support import LEFT_PERSON, RIGHT_PERSON, annotate, files_in, rename
@@ -56,6 +57,15 @@ def test_two_leads_on_a_synced_folder_both_keep_their_changes(root, tmp_path):
     assign(other, frames("valley", 20), "max")
     shutil.copytree(other, root, dirs_exist_ok=True)
     assert list(assignees(root).values())[4:] == ["lee", "max"]
+
+
+def test_names_are_listed_with_the_languages_own_comma(root, chinese):
+    (item,) = frames("ridge", 10)
+    annotate(root, "Kim", {item: (LEFT_PERSON,)})
+    annotate(root, "lee", {item: (RIGHT_PERSON,)})
+    with pytest.raises(HeldBackError, match="Kim、lee") as raised:
+        DatasetRule(Store.open(root)).select(item)
+    assert "different masks by Kim, lee" in english(str(raised.value))
 
 
 def test_the_dataset_takes_the_assignees_pass_and_holds_back_an_overlap(root, tmp_path):

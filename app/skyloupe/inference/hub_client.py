@@ -135,7 +135,7 @@ class _Patience:
         return TransferError(tr("no answer in {count:g} seconds").format(count=self.seconds))
 
     def _explain(self, error: Exception) -> TransferError:
-        cause = re.sub(r"^\[\w+ -?\d+\] ", "", cause_of(error))
+        cause = tr(re.sub(r"^\[\w+ -?\d+\] ", "", cause_of(error)))  # one of SYSTEM_CAUSES
         match error:
             case TransferError():
                 return type(error)(*error.args)

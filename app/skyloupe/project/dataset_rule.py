@@ -15,6 +15,7 @@ import msgspec
 from skyloupe.core.annotation import Annotation, Status
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr, translatable
+from skyloupe.core.wording import joined
 from skyloupe.media.folders import natural_order
 from skyloupe.project.annotators import annotator_id
 from skyloupe.project.assignments import Assignments, read_assignments
@@ -83,7 +84,7 @@ class DatasetRule:
                     "{item}: changed by {names} after its verdict. Judge it again in the "
                     "Verify tab."
                 )
-                message = text.format(item=item, names=", ".join(newer))
+                message = text.format(item=item, names=joined(newer))
                 raise HeldBackError(message, HoldReason.OUTDATED_VERDICT)
             remarks = (tr("Changed after its verdict, so the annotator's own masks are used"),)
         elif verified and verified.status is Status.IN_PROGRESS:
@@ -136,7 +137,7 @@ class DatasetRule:
                     "{item}: finished with different masks by {names}. Give a verdict in the "
                     "Agreement tab, or take only one annotator's work."
                 )
-                message = text.format(item=item, names=", ".join(candidates))
+                message = text.format(item=item, names=joined(candidates))
                 raise HeldBackError(message, HoldReason.DIFFERING_PASSES)
             blank = msgspec.structs.replace(record, instances=[])
             remark = tr("Begun by several annotators, and left out until one finishes it")

@@ -1,7 +1,7 @@
 """Notices about work that an opened project does not show."""
 
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import first_and_more
+from skyloupe.core.wording import first_and_more, joined
 from skyloupe.formats.layouts.scan import Scan
 from skyloupe.media.folders import STORE_FOLDER
 from skyloupe.project.location import is_used_despite_pointer
@@ -38,4 +38,4 @@ def describe_other_annotators(store: Store, annotator: str) -> list[str]:
         "{annotator} has no masks here yet. To see those of {others}, go to the Verify tab, or "
         "change the annotator."
     )
-    return [sentence.format(annotator=annotator, others=", ".join(others))]
+    return [sentence.format(annotator=annotator, others=joined(others))]

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.formats.annotations.labels import clean_class_name
 from skyloupe.media.folders import natural_order
 from skyloupe.project.aliases import RenameRecord
@@ -22,7 +23,7 @@ def plan_class(store: Store, old: str, new: str, others: Collection[str] = ()) -
     known, new = list(dict.fromkeys([*store.classes, *others])), clean_class_name(_checked(new))
     if old not in known:
         text = tr("There is no class “{name}”. Choose from {names}.")
-        raise SkyloupeError(text.format(name=old, names=", ".join(known)))
+        raise SkyloupeError(text.format(name=old, names=joined(known)))
     if new == old or len(old) > MAX_NAME:
         raise SkyloupeError(tr("Choose another name."))
     return RenameRecord.of("class", old, new, merges=new in known)
@@ -35,7 +36,7 @@ def plan_annotator(store: Store, old: str, new: str, others: Collection[str] = (
     people = {annotator_id(name): name for name in distinct([*people_in(store), *others])}
     if (key := annotator_id(aliases.annotator(old))) not in people:
         text = tr("Nobody here is called {name}. Choose from {names}.")
-        raise SkyloupeError(text.format(name=old, names=", ".join(people.values())))
+        raise SkyloupeError(text.format(name=old, names=joined(people.values())))
     old, owner = people[key], aliases.annotator(new)
     if new == old or any(same_annotator(new, name) for name in (VERIFIED, "verified")):
         raise SkyloupeError(tr("Choose another name."))

@@ -69,6 +69,15 @@ def test_a_bug_while_saving_is_not_called_saved(user, reporter, monkeypatch):
     assert user.window.status.saved.text() == "Not saved"
 
 
+def test_sams_problem_is_logged_in_english(chinese, user, reporter, tmp_path, caplog):
+    user.window.service.load(str(tmp_path / "gone.pth"))
+    user.wait(lambda: "gone.pth" in user.notices)
+    logged = [x.getMessage() for x in caplog.records if x.levelname == "WARNING"]
+    assert not user.notices.isascii()
+    assert "gone.pth" in logged[-1]
+    assert logged[-1].replace(str(tmp_path), "").isascii()
+
+
 def test_the_icon_is_drawn(qapp):
     picture = application_icon().pixmap(64, 64).toImage()
     assert [picture.pixelColor(at, at).alpha() for at in (0, 32)] == [0, 255]

@@ -1,7 +1,7 @@
 """Choosing the window's language, and typing with an input method."""
 
 import pytest
-from PySide6.QtCore import QEvent, Qt
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QFocusEvent, QInputMethodEvent, QInputMethodQueryEvent, QTextLayout
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -9,12 +9,14 @@ from PySide6.QtWidgets import (
     QApplication,
     QComboBox,
     QDialogButtonBox,
+    QFileDialog,
     QLineEdit,
     QPlainTextEdit,
     QWidget,
 )
 
 from skyloupe.core.translation import language, tr
+from skyloupe.gui.common.dialogs import ask_for_folder
 from skyloupe.gui.window.application import WindowHost
 from skyloupe.gui.window.language import first_offered
 from skyloupe.workers.child import Child
@@ -104,6 +106,20 @@ def test_the_change_can_wait_for_the_next_start(launch, folder):
         choose_language(user.window, "简体中文")
     assert (language(), user.window.isVisible()) == ("en", True)
     assert first_menu(launch().window) == "文件(&F)"
+
+
+def test_a_file_dialog_has_no_english_label(chinese, user):
+    labels = []
+
+    def read():
+        dialog = QApplication.activeModalWidget()
+        labels.extend(map(dialog.labelText, QFileDialog.DialogLabel))
+        dialog.reject()
+
+    QTimer.singleShot(0, read)
+    assert ask_for_folder(user.window, "") is None
+    assert len(labels) == 5
+    assert [x for x in labels if x.isascii()] == []
 
 
 def translate_in_child(_):

@@ -37,7 +37,7 @@ def test_every_tab_and_dialog(launch, team, tmp_path):
         if (dialog := QApplication.activeModalWidget()) and not isinstance(dialog, QProgressDialog):
             titles.add(dialog.windowTitle())
             if isinstance(dialog, QFileDialog):  # its lists hold this machine's files
-                found.update(filter(words_in, [dialog.labelText(QFileDialog.FileName)]))
+                found.update(filter(words_in, map(dialog.labelText, QFileDialog.DialogLabel)))
             else:
                 found.update(untranslated(dialog, NAMES))
             dialog.reject()

@@ -16,6 +16,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.features.agreement.audit_passes import (
     freeze_passes,
     frozen_passes,
@@ -200,7 +201,7 @@ def _known_stratum(store: Store, wanted: str) -> str:
     if found := [name for name in known if name.casefold() == wanted.strip().casefold()]:
         return found[0]
     text = tr("Cannot stratify by {name}. Choose from {names}.")
-    raise SkyloupeError(text.format(name=wanted, names=", ".join(known)))
+    raise SkyloupeError(text.format(name=wanted, names=joined(known)))
 
 
 def _candidates(project: Project, auditor: str, stratify: str | None) -> dict[str, str]:

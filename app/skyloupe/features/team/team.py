@@ -9,6 +9,7 @@ from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.grouping import grouped
 from skyloupe.core.progress import OnProgress, with_progress
 from skyloupe.core.translation import tr
+from skyloupe.core.wording import joined
 from skyloupe.features.agreement.adjudication import waiting_send_backs
 from skyloupe.project.annotators import annotator_id, distinct
 from skyloupe.project.assignments import Assignments, People
@@ -105,13 +106,13 @@ class Team:
         sentences = []
         if assignees and not is_mine:
             text = tr("This image is assigned to {names}.")
-            sentences.append(text.format(names=", ".join(assignees)))
+            sentences.append(text.format(names=joined(assignees)))
         elif project.is_copy and not assignees and item in self.assignments.named:
             sentences.append(tr("This image is no longer assigned to you."))
         if finishers := _finishers(self.statuses(item, others)):
             text = tr("It has already been finished by {names}.")
             text = text if sentences else tr("This image has already been finished by {names}.")
-            sentences.append(text.format(names=", ".join(finishers)))
+            sentences.append(text.format(names=joined(finishers)))
         return " ".join(sentences) or None
 
     def _status(self, annotator: str, item: str) -> Status:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QPlainTextEdit, QWidget
 from skyloupe.core import colours
 from skyloupe.core.translation import tr, tr_in
 from skyloupe.core.verdict import Verdict
+from skyloupe.core.wording import joined
 from skyloupe.features.agreement.adjudication import describe_verdict
 from skyloupe.features.agreement.cases import Case
 from skyloupe.features.agreement.verdicts import added_by_verifier
@@ -74,7 +75,7 @@ class CasePanel(QWidget):
             return tr("marked by {name} only").format(name=letters[marked.pop()])
         if case.missed_by:
             text = tr("missed by {names}")
-            return text.format(names=", ".join(sorted(letters[x] for x in case.missed_by)))
+            return text.format(names=joined(sorted(letters[x] for x in case.missed_by)))
         if case.class_differs:
             given = sorted(f"{letters[x]}: {'/'.join(sorted(y))}" for x, y in case.classes.items())
             return ", ".join(given) + ("" if case.iou == 1 else f" (IoU {case.iou:.2f})")

@@ -105,17 +105,18 @@ def confirm_buttons(dialog: QDialog, verb: str) -> tuple[QDialogButtonBox, QPush
 
 
 def ask_for_folder(parent: QWidget, title: str, near: str | Path = "") -> Path | None:
-    folder = QFileDialog.getExistingDirectory(parent, title, str(near))
-    return Path(folder) if folder else None
+    dialog = _file_dialog(parent, title, near, QFileDialog.FileMode.Directory)
+    dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    return next(iter(_chosen_in(dialog)), None)
 
 
 def ask_for_file(parent: QWidget, title: str, near: str | Path, kinds: str) -> Path | None:
-    file, _ = QFileDialog.getOpenFileName(parent, title, str(near), kinds)
-    return Path(file) if file else None
+    dialog = _file_dialog(parent, title, near, QFileDialog.FileMode.ExistingFile, kinds)
+    return next(iter(_chosen_in(dialog)), None)
 
 
 def ask_for_files(parent: QWidget, title: str, near: str | Path, kinds: str) -> list[Path]:
-    return list(map(Path, QFileDialog.getOpenFileNames(parent, title, str(near), kinds)[0]))
+    return _chosen_in(_file_dialog(parent, title, near, QFileDialog.FileMode.ExistingFiles, kinds))
 
 
 def browse_button(field: QLineEdit, title: str) -> QPushButton:
@@ -130,7 +131,7 @@ def browse_button(field: QLineEdit, title: str) -> QPushButton:
 
 def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, *kinds: str) -> Path | None:
     """Asks for a file name. `kinds` are filters such as "CSV (*.csv)", which give its suffix."""
-    dialog = QFileDialog(parent, title, str(suggestion))
+    dialog = _file_dialog(parent, title, suggestion, QFileDialog.FileMode.AnyFile)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setNameFilters(kinds)
 
@@ -139,6 +140,21 @@ def ask_where_to_save(parent: QWidget, title: str, suggestion: Path, *kinds: str
 
     dialog.filterSelected.connect(follow)
     follow(kinds[0])
-    chosen = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+    return next(iter(_chosen_in(dialog)), None)
+
+
+def _file_dialog(
+    parent: QWidget, title: str, near: str | Path, mode: QFileDialog.FileMode, kinds: str = ""
+) -> QFileDialog:
+    dialog = QFileDialog(parent, title, str(near), kinds)
+    dialog.setFileMode(mode)
+    # Qt's own Chinese lacks these two labels.
+    dialog.setLabelText(QFileDialog.DialogLabel.LookIn, tr("&Look in:"))
+    dialog.setLabelText(QFileDialog.DialogLabel.FileType, tr("Files of &type:"))
+    return dialog
+
+
+def _chosen_in(dialog: QFileDialog) -> list[Path]:
+    chosen = list(map(Path, dialog.selectedFiles())) if dialog.exec() else []
     dialog.deleteLater()
     return chosen

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Literal
 
 from PySide6.QtCore import QObject, QTimer
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from skyloupe.core.translation import tr, tr_n
 from skyloupe.core.wording import joined
-from skyloupe.gui.common.dialogs import ask
+from skyloupe.gui.common.dialogs import ask, ask_for_folder
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.editor.picture_editor import PictureEditor
 from skyloupe.project.changed_images import ImageChangedError
@@ -47,9 +47,9 @@ class SaveGuard(QObject):
     def save_elsewhere(self) -> None:
         title = tr("Choose a folder for the project (the media stay where they are)")
         project = self._editor.project
-        if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
+        if project and (folder := ask_for_folder(self._parent, title)):
             text = tr("The project is now in {folder}.")
-            self._attempt(lambda: text.format(folder=project.save_elsewhere(Path(folder))))
+            self._attempt(lambda: text.format(folder=project.save_elsewhere(folder)))
 
     def may_leave(self) -> bool:
         """Whether the project can be closed: all is saved, or the user gives the rest up."""
@@ -162,8 +162,8 @@ class SaveGuard(QObject):
 
     def _find_folder(self) -> None:
         project, title = self._editor.project, tr("Choose the folder where it is now")
-        if project and (folder := QFileDialog.getExistingDirectory(self._parent, title)):
-            self._attempt(lambda: project.relocate(Path(folder)))
+        if project and (folder := ask_for_folder(self._parent, title)):
+            self._attempt(lambda: project.relocate(folder))
 
     def _attempt(self, act: Callable[[], str | None]) -> None:
         self._notices.attempt(act)

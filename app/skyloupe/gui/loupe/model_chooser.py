@@ -1,13 +1,13 @@
 """Shows SAM's state, and lets the user choose its weights."""
 
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMenu, QToolButton
+from PySide6.QtWidgets import QMenu, QToolButton
 
 from skyloupe.core.events import DownloadError
 from skyloupe.core.translation import tr
+from skyloupe.gui.common.dialogs import ask_for_file, ask_for_folder
 from skyloupe.gui.common.notices import Notices
 from skyloupe.gui.common.widgets import as_menu_text, as_tooltip
 from skyloupe.gui.loupe.service import SamService
@@ -36,13 +36,13 @@ class ModelChooser(QToolButton):
 
     def _choose_folder(self) -> None:
         title = tr("Choose a folder with config.json and model.safetensors")
-        if folder := QFileDialog.getExistingDirectory(self, title):
-            self._service.load(str(Path(folder)))
+        if folder := ask_for_folder(self, title):
+            self._service.load(str(folder))
 
     def _choose_file(self) -> None:
         kinds = tr("SAM weights (*.pth *.pt model.safetensors)")
-        if file := QFileDialog.getOpenFileName(self, tr("Choose SAM's weights"), filter=kinds)[0]:
-            self._service.load(str(Path(file)))
+        if file := ask_for_file(self, tr("Choose SAM's weights"), "", kinds):
+            self._service.load(str(file))
 
     def _refresh(self) -> None:
         service = self._service

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QCheckBox, QFileDialog, QMenu, QWidget
+from PySide6.QtWidgets import QCheckBox, QMenu, QWidget
 
 from skyloupe.core.translation import tr, translatable
 from skyloupe.core.wording import shortened
@@ -13,6 +13,7 @@ from skyloupe.features.comparison.names import kept_names
 from skyloupe.features.tracking.runs import ScoringRules
 from skyloupe.features.tracking.trackers import TrackerResults, tracker_folders, trackers_in
 from skyloupe.formats.layouts.sequences.recording import Channel
+from skyloupe.gui.common.dialogs import ask_for_file
 from skyloupe.gui.common.preferences import Preferences
 from skyloupe.gui.common.widgets import (
     STRETCH,
@@ -123,8 +124,8 @@ class SourcesPanel(QWidget):
         patterns = " ".join(f"*{x} *{x.upper()}" for x in sorted(VIDEO_SUFFIXES))
         kinds = tr("Videos and labels ({patterns})").format(patterns=f"{patterns} *.json *.txt")
         title = tr("Open a video or its labels")
-        if file := QFileDialog.getOpenFileName(self, title, "", kinds)[0]:
-            self.path_chosen.emit(Path(file))
+        if file := ask_for_file(self, title, "", kinds):
+            self.path_chosen.emit(file)
 
     def _offer_sequences(self, menu: QMenu) -> None:
         menu.addAction(

@@ -12,7 +12,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from skyloupe.core.log import about, log, on_unexpected_error
-from skyloupe.core.translation import in_english
+from skyloupe.core.translation import english
 from skyloupe.core.user_folders import user_config_folder
 from skyloupe.gui.window.bug_reporter import BugReporter
 from skyloupe.gui.window.main_window import MainWindow
@@ -93,8 +93,7 @@ def watch(window: MainWindow) -> BugReporter:
 
     def log_sam() -> None:
         write = log.warning if sam.problem else log.info
-        with in_english():
-            write("%s: %s", sam.title, sam.problem or sam.state)
+        write("%s: %s", english(sam.title), english(str(sam.problem or sam.state)))
 
     sam.changed.connect(log_sam)
     reporter = BugReporter(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from skyloupe.core.errors import SkyloupeError
 from skyloupe.core.translation import tr
-from skyloupe.core.wording import first_and_more
+from skyloupe.core.wording import first_and_more, joined
 from skyloupe.formats import track_files
 from skyloupe.formats.layouts.sequences import side_files
 from skyloupe.formats.layouts.sequences.discovery import find_sequences
@@ -85,7 +85,7 @@ class SequenceSet(DocumentSet):
                 if self.channel is Channel.THERMAL
                 else tr("Left out, having no visible recording: {names}.")
             )
-            self._notices.append(text.format(names=", ".join(others)))
+            self._notices.append(text.format(names=joined(others)))
         if unused and path.is_dir():
             self._notices.append(
                 tr("Not used, since a sequence has one video for each camera: {files}.").format(
@@ -165,7 +165,7 @@ class SequenceSet(DocumentSet):
                 if names
                 else tr("{path}: {name} has annotated no video. Leave --annotator out.")
             )
-            message = text.format(path=self.path, name=self.annotator, names=", ".join(names))
+            message = text.format(path=self.path, name=self.annotator, names=joined(names))
             raise SkyloupeError(message)
 
     def is_like(self, other: "SequenceSet") -> bool:
