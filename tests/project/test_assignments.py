@@ -60,7 +60,7 @@ def test_two_leads_on_a_synced_folder_both_keep_their_changes(root, tmp_path):
 
 
 def test_names_are_listed_with_the_languages_own_comma(root, chinese):
-    (item,) = frames("ridge", 10)
+    (item,) = frames("ridge", 40)  # which is assigned to nobody
     annotate(root, "Kim", {item: (LEFT_PERSON,)})
     annotate(root, "lee", {item: (RIGHT_PERSON,)})
     with pytest.raises(HeldBackError, match="Kim、lee") as raised:

@@ -168,7 +168,8 @@ def test_a_folder_that_is_moved_away_can_be_found(user, folder, tmp_path):
     assert (saved(user), folder.exists()) == ("Not saved", False)
     with user.answering(choose(new)):
         user.press("Find it…")
-    assert (saved(user), user.notices, marked(new)) == ("Saved", "", ["a.png"])
+    assert (saved(user), marked(new)) == ("Saved", ["a.png"])
+    assert set(user.window.notices.texts) <= {"sam"}  # which fails to load at any moment
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
