@@ -6,13 +6,15 @@ setlocal DisableDelayedExpansion
 rem Each is tried, since the Microsoft Store puts a python.exe on the path that is no Python.
 set "fits=import sys; sys.exit(not (sys.version_info >= (3, 11) and sys.maxsize > 2**32))"
 set "PYTHON_MANAGER_AUTOMATIC_INSTALL=false"
-if defined PYTHON set "PYTHON=%PYTHON:"=%"
 if not defined PYTHON goto search
+set "PYTHON=%PYTHON:"=%"
 "%PYTHON%" -c "%fits%" <nul >nul 2>&1 && goto found
 :search
 set "PYTHON=python.exe"
 "%PYTHON%" -c "%fits%" <nul >nul 2>&1 && goto found
 set "PYTHON=py.exe"
+"%PYTHON%" -c "%fits%" <nul >nul 2>&1 && goto found
+set "PYTHON=%~dp0..\.venv\Scripts\python.exe"
 "%PYTHON%" -c "%fits%" <nul >nul 2>&1 && goto found
 
 for /f "tokens=2 delims=:." %%p in ('chcp') do set "page=%%p"

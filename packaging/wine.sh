@@ -36,8 +36,8 @@ build_python() {
   micromamba create --yes --prefix "$drive/python" --channel conda-forge --platform win-64 \
     python=3.11 icu
   # Qt needs the ICU of Windows, which Wine lacks. This forwards its names to conda's numbered ones.
-  cd "$drive/python"
-  cp Library/bin/icu{uc,dt}[0-9]*.dll .
+  cd "$drive/windows/system32"
+  cp "$drive"/python/Library/bin/icu{uc,dt}[0-9]*.dll .
   objdump -p icuuc[0-9]*.dll |
     sed -nE -e '1i EXPORTS' -e 's/^\s*\[ *[0-9]+\] (\w+)_([0-9]+)$/\1 = icuuc\2.\1_\2/p' >icuuc.def
   ld -m i386pep --shared -e 0 -o icuuc.dll icuuc.def

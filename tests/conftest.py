@@ -11,6 +11,7 @@ from huggingface_hub import constants
 from hypothesis import settings
 from PIL import Image
 
+import skyloupe.gui  # noqa: F401 (on Windows, it must come before pytest-qt loads Qt)
 from skyloupe.cli.main import main
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union

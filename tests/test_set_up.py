@@ -58,6 +58,7 @@ def test_a_double_click_opens_the_demo_and_a_dropped_folder_is_passed_on(clone, 
 
 @windows_only
 def test_without_python_it_says_what_to_do_in_both_languages(clone):
+    shutil.rmtree(clone / ".venv")
     result = run_batch_file(clone, PATH=str(Path(os.environ["COMSPEC"]).parent))
     said = [text in result.stdout for text in ("none was found", "没有找到")]
     assert (result.returncode, said) == (1, [True, True])
