@@ -15,6 +15,8 @@ from skyloupe_models.weight_checks import check_weights
 
 Tensors = dict[str, Tensor]
 
+_OLD_FORMAT = b"\x80\x02\x8a\x0a"  # the start of its pickled magic number
+
 
 def serialised(
     net: nn.Module, metadata: Mapping[str, object], *, half_precision: bool = False
@@ -55,8 +57,8 @@ def read_tensors(
     placeholders: list[Any] = [(type("Placeholder", (), {}), name) for name in stub_classes]
     try:
         with path.open("rb") as file:
-            is_safetensors = file.read(9)[8:] == b"{"
-        if is_safetensors:
+            start = file.read(9)
+        if start[8:] == b"{":
             return safetensors.torch.load_file(path)
         with torch.serialization.safe_globals(placeholders):
             content = torch.load(path, map_location="cpu", weights_only=True)
@@ -69,6 +71,12 @@ def read_tensors(
             raise ModelError(
                 "{path}: holds Python objects besides weights. Loading those could run code, so "
                 "it is refused. Save the weights alone.",
+                path=path,
+            ) from error
+        if start.startswith(_OLD_FORMAT) and "zipfile" in str(error):
+            raise ModelError(
+                "{path}: in the format of PyTorch 1.5, which this torch cannot load safely. Ask "
+                "for the weights in a newer format.",
                 path=path,
             ) from error
         raise ModelError(

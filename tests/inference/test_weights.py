@@ -90,10 +90,17 @@ class Payload:
 
 
 def test_a_weights_file_cannot_run_code(tmp_path):
-    (tmp_path / "sam.pth").write_bytes(pickle.dumps(Payload(tmp_path / "ran"), protocol=2))
+    torch.save(Payload(tmp_path / "ran"), tmp_path / "sam.pth")
     with pytest.raises(SkyloupeError, match=r"sam\.pth: holds Python objects"):
         skyloupe.Sam(tmp_path / "sam.pth")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.skipif(torch.__version__ < "2.16", reason="this torch may still load that format")
+def test_weights_in_the_old_format_are_not_called_damaged(tmp_path):
+    torch.save({"a": torch.ones(1)}, tmp_path / "sam.pth", _use_new_zipfile_serialization=False)
+    with pytest.raises(SkyloupeError, match=r"sam\.pth: in the format of PyTorch 1\.5"):
+        skyloupe.Sam(tmp_path / "sam.pth")
 
 
 def test_wrong_weights_name_the_file_and_the_cause(tmp_path):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFontDatabase, QFontInfo, QPalette
@@ -81,7 +82,8 @@ def apply_theme(choice: str) -> None:
 @cache
 def _add_chinese_fonts() -> None:
     """Left to itself, Qt may draw Chinese in a Japanese font, or as empty boxes."""
-    QFontDatabase.addApplicationFont(CJK_FONT_FILE)
+    # By its bytes, since FreeType on Windows cannot open a path with letters of another code page.
+    QFontDatabase.addApplicationFontFromData(Path(CJK_FONT_FILE).read_bytes())
     font = QApplication.font()
     font.setFamilies([QFontInfo(font).family(), *_CHINESE_FONTS])
     QApplication.setFont(font)
