@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -63,7 +64,7 @@ def test_each_flight_is_carried_both_ways_into_its_subfolder(carry, tmp_path):
         assert iou(read_mask(tmp_path / "out" / name), truths[name]) > 0.8
         assert set(np.unique(Image.open(tmp_path / "out" / name))) == {0, 255}
     assert before.items() <= files_in(tmp_path).items()
-    assert "b/ridge_1.png,out/b/ridge_1.png" in (tmp_path / "rows.csv").read_text()
+    assert f"b/ridge_1.png,{Path('out/b/ridge_1.png')}" in (tmp_path / "rows.csv").read_text()
     assert str(tmp_path) not in (tmp_path / "report.html").read_text()
 
 
