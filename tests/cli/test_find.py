@@ -47,7 +47,7 @@ def quick(find, tmp_path):
 
 
 def rows_of(table="out/boxes.csv"):
-    return list(csv.DictReader(Path(table).read_text(encoding="utf-8").splitlines()))
+    return list(csv.DictReader(Path(table).read_text(encoding="utf-8-sig").splitlines()))
 
 
 def box_of(row):

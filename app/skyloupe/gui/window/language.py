@@ -1,17 +1,13 @@
 """Chooses the window's language, for our own sentences and for those in Qt's dialogs."""
 
 import os
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections.abc import Iterable
 
 from PySide6.QtCore import QCoreApplication, QLibraryInfo, QLocale, QTranslator
-from PySide6.QtGui import QActionGroup
-from PySide6.QtWidgets import QMenu, QWidget
+from PySide6.QtWidgets import QWidget
 
 from skyloupe.core.translation import ENGLISH, LANGUAGES, in_language, set_language, tr
 from skyloupe.gui.common.dialogs import confirm
-
-SYSTEM = "system"
 
 _QT_TRANSLATOR = "qt_translator"
 
@@ -45,16 +41,6 @@ def apply_language(choice: str) -> None:
     folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
     if code != ENGLISH and translator.load(f"qtbase_{code}", folder):
         app.installTranslator(translator)
-
-
-def language_menu(parent: QWidget, current: str, choose: Callable[[str], object]) -> QMenu:
-    menu, group = QMenu(parent), QActionGroup(parent)
-    for choice, name in {SYSTEM: tr("The system's language"), **LANGUAGES}.items():
-        action = menu.addAction(name, partial(choose, choice))
-        action.setCheckable(True)
-        action.setChecked(choice == current)
-        group.addAction(action)
-    return menu
 
 
 def agrees_to_reopen(parent: QWidget, code: str) -> bool:

@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QMainWindow, QMenu
 
-from skyloupe.core.translation import language, tr, tr_in
+from skyloupe.core.translation import language, tr
 from skyloupe.features.agreement.adjudication import note_for_annotator
 from skyloupe.gui.commands.actions import WindowActions
 from skyloupe.gui.commands.key_sheet import KeySheet
@@ -34,14 +34,10 @@ from skyloupe.gui.loupe.service import SamService
 from skyloupe.gui.tools.brush import BRUSH_SIZES
 from skyloupe.gui.training.model_menu import SegmenterMenu
 from skyloupe.gui.window.blind_pass import BlindPass
+from skyloupe.gui.window.choice_menus import language_menu, theme_menu
 from skyloupe.gui.window.device_notices import DeviceNotices
 from skyloupe.gui.window.image_notices import ImageNotices
-from skyloupe.gui.window.language import (
-    agrees_to_reopen,
-    apply_language,
-    chosen_language,
-    language_menu,
-)
+from skyloupe.gui.window.language import agrees_to_reopen, apply_language, chosen_language
 from skyloupe.gui.window.projects import ProjectOpener
 from skyloupe.gui.window.status_bar import StatusBar
 from skyloupe.gui.window.tabs import Tabs
@@ -180,7 +176,7 @@ class MainWindow(QMainWindow):
             "recent": recent_menu,
             "model": self.model_chooser.menu(),
             "segmenter": self.models.menu,
-            "theme": self._theme_menu(),
+            "theme": theme_menu(self, self.preferences.theme, self._set_theme),
             "language": language_menu(self, self.preferences.language, self._set_language),
         }
         self.commands.fill(self.menuBar(), submenus)
@@ -395,20 +391,6 @@ class MainWindow(QMainWindow):
             )
         if menu.isEmpty():
             menu.addAction(tr("None yet")).setEnabled(False)
-
-    def _theme_menu(self) -> QMenu:
-        menu, group = QMenu(self), QActionGroup(self)
-        titles = {
-            "system": tr_in("theme", "System"),
-            "dark": tr_in("theme", "Dark"),
-            "light": tr_in("theme", "Light"),
-        }
-        for choice, title in titles.items():
-            action = menu.addAction(title, partial(self._set_theme, choice))
-            action.setCheckable(True)
-            action.setChecked(choice == self.preferences.theme)
-            group.addAction(action)
-        return menu
 
     def _set_language(self, choice: str) -> None:
         self.preferences.language, code = choice, chosen_language(choice)
