@@ -4,6 +4,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import scipy
 from PyInstaller.depend.bindepend import get_imports
 from PyInstaller.utils.hooks import (
     collect_data_files,
@@ -66,6 +67,7 @@ analysis = Analysis(
         "matplotlib.backends.backend_svg",
         # Workers and cluster tasks are unpickled by name.
         *collect_submodules("skyloupe"),
+        *(f"scipy.{name}" for name in scipy.submodules),  # it imports them at their first use
         *collect_submodules("imagecodecs"),  # it imports each codec at its first use
         *collect_submodules("transformers.models.sam2"),
         *collect_submodules("transformers.models.sam2_video"),
