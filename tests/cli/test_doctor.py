@@ -1,4 +1,6 @@
+import ctypes
 import json
+import sys
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -7,6 +9,10 @@ import pytest
 from tests.processes import linux_only, skyloupe
 
 pytestmark = pytest.mark.slow
+needs_console = pytest.mark.skipif(
+    sys.platform == "win32" and not ctypes.windll.kernel32.GetConsoleWindow(),
+    reason="with no console, Qt reports a missing plug-in in a message box, and waits",
+)
 
 
 @pytest.fixture
@@ -51,6 +57,7 @@ def test_it_outlives_a_torch_that_crashes_and_a_qt_that_cannot_be_imported(exami
     assert checks["Log folder"]["state"] == "ok"
 
 
+@needs_console
 def test_each_clash_between_packages_is_named_with_its_fix(examine, site):
     add_package(site, "torchvision", "raise RuntimeError('operator torchvision::nms is missing')")
     (info := site / "opencv_python-4.12.dist-info").mkdir()
@@ -79,6 +86,7 @@ def test_missing_libraries_and_unusable_folders_are_all_listed(examine, site, tm
     assert "XDG_STATE_HOME" in checks["Log folder"]["fix"]
 
 
+@needs_console
 def test_a_window_that_cannot_open_points_to_the_doctor(tmp_path):
     result = skyloupe(tmp_path, QT_QPA_PLATFORM="nonesuch")
     assert (result.returncode, "`skyloupe doctor`" in result.stderr) == (1, True)
