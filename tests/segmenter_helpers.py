@@ -9,11 +9,15 @@ from safetensors.torch import load_file, save_file
 
 from skyloupe.core.box import Box
 from skyloupe.core.mask import union
+from skyloupe.features.training.segmenter.config import SegmenterTrainConfig
 from skyloupe.formats import mask_png
 from skyloupe.inference.segmenters.messages import STARTER
 from skyloupe.inference.segmenters.training_record import HAS_ENDED, HELD_OUT_SCORE
 from skyloupe_models.weight_files import read_metadata
 from tests.support import block
+
+NAMES = [f"{video}_{frame}" for video in ("east", "west", "north") for frame in (10, 20)]
+SHORT = SegmenterTrainConfig(from_scratch=True, steps=2, batch_size=2)
 
 
 class Redness(torch.nn.Module):

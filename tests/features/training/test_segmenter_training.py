@@ -1,6 +1,5 @@
 """What a segmenter learns from, and `skyloupe train segmenter`."""
 
-import gc
 import json
 import os
 import sys
@@ -18,7 +17,7 @@ from PIL import Image, ImageOps
 import skyloupe
 from skyloupe import SkyloupeError
 from skyloupe.core.box import Box
-from skyloupe.core.mask import Mask, union
+from skyloupe.core.mask import Mask
 from skyloupe.features.training.segmenter.config import SegmenterTrainConfig, run_file
 from skyloupe.features.training.segmenter.examples import TrainingSource, gather
 from skyloupe.features.training.segmenter.scaled_images import (
@@ -37,35 +36,14 @@ from skyloupe.media.frame_origin import FrameOrigin, exif_with
 from skyloupe_models.segmenters.networks import Network
 from skyloupe_models.segmenters.tasks import segmenter_task
 from skyloupe_models.training import TrainPlan, train
-from tests.segmenter_helpers import spotted, write_dataset
+from tests.segmenter_helpers import NAMES, SHORT, spotted, write_dataset
 from tests.support import annotate, block, files_in, write_masks
 from tests.surveys import line, photograph
 from tests.training_helpers import Quiet
 
-NAMES = [f"{video}_{frame}" for video in ("east", "west", "north") for frame in (10, 20)]
 QUICK = "--steps", "2", "--batch-size", "2"
-SHORT = SegmenterTrainConfig(from_scratch=True, steps=2, batch_size=2)
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("torch_threads")]
-
-
-@pytest.fixture
-def root(tmp_path):
-    write_dataset(tmp_path / "set", NAMES)
-    return tmp_path / "set"
-
-
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "mine.safetensors"
-
-
-@pytest.fixture(autouse=True)
-def spool_folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "skyloupe.features.training.segmenter.image_spool.FOLDER", tmp_path / "spool"
-    )
-    return tmp_path / "spool"
 
 
 def stems(paths):
@@ -308,57 +286,6 @@ def test_a_run_does_not_resume_on_other_images(tmp_path, output, source, part, c
         annotate(root, "kim", {name: people[name]}, split=change)
     with pytest.raises(SkyloupeError, match="other data or options"):
         train_segmenter(TrainingSource(root), output, SHORT, Quiet())
-
-
-def test_large_images_are_kept_as_patches_that_hold_their_people(tmp_path):
-    person, frame = block(1500, 900, 10, 20), Box.of_size(1920, 1080)
-    for name in "abcd":
-        spotted(tmp_path / f"Imgs/{name}.png", {person: 230}, size=(1920, 1080))
-        write_masks(tmp_path / "GT", frame, **{name: person})
-    images = read_images(
-        gather(TrainingSource(tmp_path), print)[0], Viewing(1, 128), 1_000_000, print
-    )
-    assert sum(image.truth.size for image in images) <= 1_000_000
-    aimed = [(image, *target.astype(int)) for image in images for target in image.targets]
-    assert len(aimed) >= 4
-    assert all((image.truth[y, x], image.rgb[y, x, 0]) == (255, 230) for image, x, y in aimed)
-
-
-@pytest.mark.parametrize(("across", "down"), [(3, 2), (8, 5)])  # the latter is kept whole
-def test_everybody_in_a_large_image_is_in_a_patch(tmp_path, across, down):
-    places = product(
-        np.linspace(50, 1800, across, dtype=int), np.linspace(50, 1000, down, dtype=int)
-    )
-    people = {block(int(x), int(y), 10, 20): 200 + i for i, (x, y) in enumerate(places)}
-    for name in "abcd":
-        spotted(tmp_path / f"Imgs/{name}.png", people, size=(1920, 1080))
-        write_masks(tmp_path / "GT", Box.of_size(1920, 1080), **{name: union(people)})
-    examples = gather(TrainingSource(tmp_path), print)[0][:1]
-    images = read_images(examples, Viewing(1, 128), 1, print)
-    seen = {image.rgb[y, x, 0] for image in images for x, y in image.targets.astype(int)}
-    assert seen == set(people.values())
-    assert sum(image.truth.size for image in images) <= 1920 * 1080
-
-
-def test_images_that_do_not_fit_in_memory_give_the_same_weights(
-    root, output, tmp_path, monkeypatch, spool_folder
-):
-    config = replace(SHORT, network="rgam-lite", whole_image=True, side=64, steps=4)
-    train_segmenter(TrainingSource(root), in_memory := tmp_path / "in memory", config, Quiet())
-    assert not spool_folder.exists()
-    monkeypatch.setattr("skyloupe.features.training.segmenter.training.TRAIN_PIXELS", 64**2)
-    with pytest.raises(KeyboardInterrupt):
-        train_segmenter(TrainingSource(root), output, config, Quiet(stop_at=2))
-    train_segmenter(TrainingSource(root), output, config, Quiet())
-    assert output.read_bytes() == in_memory.read_bytes()
-    gc.collect()  # on Windows, the file is listed for as long as it is mapped
-    assert not list(spool_folder.iterdir())
-
-
-def test_a_cache_that_cannot_hold_the_images_is_named(root, spool_folder):
-    spool_folder.write_text("")
-    with pytest.raises(SkyloupeError, match="spool: cannot hold the training images"):
-        read_images(gather(TrainingSource(root), print)[0], Viewing(1, 128), 1, print)
 
 
 @pytest.mark.parametrize(("network", "skipped"), [("rgam-lite", "gather"), ("auto", "hold_out")])
